@@ -1,0 +1,1 @@
+"""Mass appraisal as a library: tables in, results out."""

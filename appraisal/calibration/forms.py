@@ -1,0 +1,38 @@
+"""The model forms. A new form is a module and a line here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from appraisal import wording
+from appraisal.calibration import additive
+from appraisal.calibration.interface import Calibration, Model
+from appraisal.errors import AppraisalError
+from appraisal.progress import Progress, unwatched
+from appraisal.specification import Specification
+from appraisal.tables.frames import as_table
+from appraisal.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Form:
+    model: type[Model]
+    check: Callable[[Table, Specification], object]  # refuses what calibrate would, but quickly
+    calibrate: Callable[[Table, Specification, Progress], Calibration]
+
+
+FORMS = {"additive": Form(additive.AdditiveModel, additive.check, additive.calibrate)}
+
+
+def form_named(name: str) -> Form:
+    if name not in FORMS:
+        known = wording.listing([f'"{known}"' for known in FORMS])
+        raise AppraisalError(f'The form "{name}" is not available. This release has {known}.')
+    return FORMS[name]
+
+
+def calibrate(
+    sales: Table | pd.DataFrame, spec: Specification, progress: Progress = unwatched
+) -> Calibration:
+    return form_named(spec.form).calibrate(as_table(sales), spec, progress)

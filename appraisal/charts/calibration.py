@@ -1,0 +1,74 @@
+"""How well one run fits, and how the runs progress."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from appraisal.calibration.interface import Results
+from appraisal.charts.figure import BLUE, DOLLARS, GREEN, ORANGE, Figure, axis, figure, inert, line
+from appraisal.charts.scatter import cloud
+
+
+def actual_against_predicted(sales: pd.DataFrame) -> Figure:
+    estimate, price = sales["estimate"].to_numpy().round(), sales["price"].to_numpy()
+    ends = [float(estimate.min()), float(estimate.max())]
+    hover = "Predicted: %{x:$,.0f}<br>Sold for: %{y:$,.0f}"
+    return figure(
+        [cloud(estimate, price, pa.array(sales["parcel"]), hover), line(ends, ends)],
+        axis("Predicted value", **DOLLARS),
+        axis("Sale price", **DOLLARS),
+    )
+
+
+def residuals_against_predicted(sales: pd.DataFrame) -> Figure:
+    estimate = sales["estimate"].to_numpy().round()
+    residual = sales["price"].to_numpy() - estimate
+    ends = [float(estimate.min()), float(estimate.max())]
+    hover = "Predicted: %{x:$,.0f}<br>Residual: %{y:$,.0f}"
+    return figure(
+        [cloud(estimate, residual, pa.array(sales["parcel"]), hover), line(ends, [0, 0])],
+        axis("Predicted value", **DOLLARS),
+        axis("Price less predicted value", tickformat="$,.0f"),
+    )
+
+
+def _series(name: str, x: list[str], y: list[float | None], colour: str) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": name,
+        "x": [inert(text) for text in x],
+        "y": [value if value == value else None for value in y],
+        "line": {"color": colour, "width": 2},
+        "marker": {"size": 8},
+        "hovertemplate": f"%{{x}}<br>{name}: %{{y:,.3f}}<extra></extra>",
+    }
+
+
+def fit_progression(runs: Mapping[str, Results]) -> Figure:
+    series = _series("Adjusted R²", list(runs), [r.summary.adj_r2 for r in runs.values()], BLUE)
+    labelled = {"mode": "lines+markers+text", "texttemplate": "%{y:.3f}", "cliponaxis": False}
+    return figure(
+        [series | labelled | {"textposition": "top center"}],
+        axis("", type="category", showgrid=False),
+        axis("Adjusted R²", tickformat=".2f"),
+    )
+
+
+def error_progression(runs: Mapping[str, Results]) -> Figure:
+    names, results = list(runs), list(runs.values())
+    cod = _series("COD", names, [r.ratios.cod if r.ratios else None for r in results], GREEN)
+    cov = _series("COV", names, [r.summary.cov for r in results], ORANGE)
+    cov["customdata"] = [r.summary.see for r in results]
+    cov["hovertemplate"] = "%{x}<br>COV: %{y:.3f}<br>SEE: %{customdata:$,.0f}<extra></extra>"
+    return figure(
+        [
+            cov | {"name": "COV (SEE as a share of mean price)"},
+            cod | {"marker": {"symbol": "square", "size": 8}},
+        ],
+        axis("", type="category", showgrid=False),
+        axis("Percent", rangemode="tozero"),
+        showlegend=True,
+    )

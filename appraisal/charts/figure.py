@@ -1,0 +1,42 @@
+"""The look that every chart shares."""
+
+import html
+from typing import Any, TypeAlias
+
+Figure: TypeAlias = dict[str, Any]
+
+# From Okabe and Ito's colour-blind-safe palette.
+BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"
+INK, RULE = "#1c2733", "#e6eaee"
+DOLLARS = {"tickprefix": "$", "tickformat": ",.0f"}
+
+
+def inert(text: str) -> str:
+    """Plotly reads labels as markup, and %{...} in hover text as a placeholder."""
+    return html.escape(text, quote=False).replace("%{", "&#37;{")
+
+
+def axis(title: str, **settings: Any) -> dict[str, Any]:
+    look = {"gridcolor": RULE, "linecolor": "#aab4be", "zeroline": False, "automargin": True}
+    return look | {"title": {"text": inert(title), "standoff": 10}} | settings
+
+
+def figure(
+    traces: list[dict[str, Any]], x: dict[str, Any], y: dict[str, Any], **more: Any
+) -> Figure:
+    layout = {
+        "xaxis": x,
+        "yaxis": y,
+        "font": {"family": "Inter, system-ui, 'Segoe UI', sans-serif", "size": 12, "color": INK},
+        "margin": {"l": 10, "r": 16, "t": 24, "b": 10},
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": "white", "bordercolor": "#aab4be", "font": {"color": INK}},
+        "showlegend": False,
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+    }
+    return {"data": traces, "layout": layout | more}
+
+
+def line(x: list[Any], y: list[float], colour: str = ORANGE) -> dict[str, Any]:
+    look = {"color": colour, "width": 2}
+    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": look, "hoverinfo": "skip"}

@@ -1,0 +1,1 @@
+"""The expression language, and the terms made from it."""

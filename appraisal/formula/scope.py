@@ -1,0 +1,295 @@
+"""Work out expressions on the rows of a table.
+
+The use of a column decides how it is read: as numbers, as dates or as levels. So a model reads
+every file alike, even if one file's codes happen to be all digits and another's do not.
+"""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.errors import AppraisalError
+from appraisal.formula.flags import Flag
+from appraisal.formula.functions import FUNCTIONS
+from appraisal.formula.syntax import (
+    COMPARISONS,
+    Call,
+    Name,
+    Node,
+    Number,
+    Text,
+    columns_in,
+    label,
+    reference,
+    show,
+)
+from appraisal.tables import dates
+from appraisal.tables.column import Column, Kind
+from appraisal.tables.levels import BLANK, Levels
+from appraisal.tables.table import Table
+from appraisal.tables.text import joined
+
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_QUOTED_LENGTH = 60
+
+
+class Scope:
+    """A table, and the dates as of which its rows are seen."""
+
+    def __init__(
+        self, table: Table, sale_date: Node | None = None, valuation_day: float | None = None
+    ) -> None:
+        self.table = table
+        self._sale_date = sale_date  # None puts every row at the valuation date
+        self._valuation_day = valuation_day
+        self._flags: list[Flag] = []
+        # The rows whose result depends on the part in hand: not those on an if's other branch.
+        self._active = np.ones(len(table), bool)
+
+    def take_flags(self, missing: BoolArray) -> list[Flag]:
+        """The flags raised since the last call. A blank counts only where it left no result."""
+        flags = [flag.among(missing) if flag.kind == "blank" else flag for flag in self._flags]
+        self._flags = []
+        return [flag for flag in flags if len(flag.rows)]
+
+    def kind(self, node: Node) -> Kind:
+        match node:
+            case Number():
+                return "number"
+            case Text():
+                return "text"
+            case Name():
+                return self.table.column(node.name).kind
+        if gives := FUNCTIONS[node.function].gives:
+            return gives
+        kinds = {self.kind(part) for part in node.arguments[node.function == "if" :]}
+        return kinds.pop() if len(kinds) == 1 else "text" if "text" in kinds else "number"
+
+    def numbers(self, node: Node) -> FloatArray:
+        """NaN where there is no result; true is 1 and false is 0."""
+        if self.kind(node) == "date":
+            raise AppraisalError(
+                f"{label(node)} is a date, not a number. Use months_ago() for a time trend, "
+                f"or year({show(node)})."
+            )
+        match node:
+            case Number():
+                return np.full(len(self.table), node.value)
+            case Text():
+                raise AppraisalError(
+                    f"{show(node)} is text where a number is needed. "
+                    "A column's name goes in square brackets, not in quotes."
+                )
+            case Name():
+                column = self.table.column(node.name)
+                return self._read(column, column.numbers(), "a number")
+        return self._call(node, self.numbers)
+
+    def days(self, node: Node) -> FloatArray:
+        match node:
+            case Name():
+                column = self.table.column(node.name)
+                return self._read(column, column.days(), "a date")
+            case Text():
+                day = dates.read_dates(pa.array([node.value]), "month-first")[0]
+                if np.isfinite(day) and not dates.order_question("", pa.array([node.value])):
+                    return np.full(len(self.table), day)
+            case Call("date" | "if" | "coalesce"):
+                return self._call(node, self.days)
+        raise AppraisalError(f"{show(node)} is not a date. Write one like '2024-01-31'.")
+
+    def levels(self, node: Node) -> Levels:
+        match node:
+            case Number(_, text) | Text(text):
+                return Levels(np.zeros(len(self.table), np.intp), (text,))
+            case Name():
+                column = self.table.column(node.name)
+                levels = column.levels()
+                self._flag("blank", f"{column.name} is blank", levels.codes == BLANK)
+                return levels
+            case Call("if" | "coalesce"):
+                spellings: list[str] = []
+
+                def codes(part: Node) -> FloatArray:
+                    levels = self.levels(part)
+                    shifted = np.where(levels.codes < 0, np.nan, levels.codes + len(spellings))
+                    spellings.extend(levels.labels)
+                    return shifted
+
+                chosen = np.nan_to_num(self._call(node, codes), nan=BLANK).astype(np.intp)
+                return Levels.from_spellings(chosen, spellings)
+        if self.kind(node) == "date":
+            return Column("", "date", self.days(node)).levels()
+        return Levels.from_numbers(self.numbers(node))
+
+    def truths(self, node: Node) -> FloatArray:
+        numbers = self.numbers(node)
+        return np.where(np.isnan(numbers), np.nan, numbers != 0)
+
+    def contents(self, node: Node, rows: IntArray) -> TextArray:
+        """What the expression's columns hold in those rows, as in `Lot Area is 0`."""
+        columns = [self.table.column(name) for name in columns_in(node)]
+        parts = [joined(f"{column.name} is ", _cells(column, rows)) for column in columns[:4]]
+        return joined(*parts, between=" and ") if parts else pa.repeat("it is used", len(rows))
+
+    def _flag(
+        self,
+        kind: Literal["blank", "fault", "doubt"],
+        cause: str,
+        where: BoolArray,
+        details: Callable[[IntArray], TextArray] | None = None,
+        remedy: str = Flag.remedy,
+    ) -> None:
+        if len(rows := np.flatnonzero(where & self._active)):
+            self._flags.append(Flag(kind, cause, rows, details(rows) if details else None, remedy))
+
+    @contextmanager
+    def _only(self, rows: BoolArray) -> Iterator[None]:
+        before, self._active = self._active, self._active & rows
+        try:
+            yield
+        finally:
+            self._active = before
+
+    def _read(self, column: Column, values: FloatArray, what: str) -> FloatArray:
+        if not (missing := np.isnan(values)).any():
+            return values
+        blank = column.no_value()
+        self._flag("blank", f"{column.name} is blank", blank)
+        name = reference(column.name)
+        if what == "a date":
+            remedy = "Correct it. A year and a month make a date with date(year, month)."
+        elif column.kind == "text":
+            remedy = f"The column holds text: use it as binaries, category({name})."
+        else:
+            remedy = f"Correct it, or leave the row out by keeping only isnumber({name})."
+        self._flag(
+            "fault",
+            f"{column.name} is not {what}",
+            missing & ~blank,
+            lambda rows: joined('"', _cells(column, rows), f'" in {column.name} is not {what}'),
+            remedy,
+        )
+        return values
+
+    def _call(self, call: Call, read: Callable[[Node], FloatArray]) -> FloatArray:
+        """`read` is how the caller wants the branches of if and coalesce."""
+        match call.function, call.arguments:
+            case "if", (condition, then, otherwise):
+                truth = self.truths(condition)
+                result = np.full(len(self.table), np.nan)
+                for rows, branch in ((truth == 1, then), (truth == 0, otherwise)):
+                    with self._only(rows):
+                        result = np.where(rows, read(branch), result)
+                return result
+            case "coalesce", _:
+                return self._coalesce(call, read)
+            case "and" | "or" as sign, (left, right):
+                decisive = float(sign == "or")
+                first = self.truths(left)
+                with self._only(first != decisive):
+                    second = self.truths(right)
+                return np.where(
+                    (first == decisive) | (second == decisive), decisive, first * second
+                )
+            case "not", (operand,):
+                return 1 - self.truths(operand)
+            case "=" | "in", (left, *members):
+                return self._member(left, members)
+            case "<>", (left, right):
+                return 1 - self._member(left, [right])
+            case sign, (left, right) if sign in COMPARISONS:
+                read = self.days if "date" in (self.kind(left), self.kind(right)) else self.numbers
+                first, second = read(left), read(right)
+                return np.where(np.isnan(first + second), np.nan, _ORDERINGS[sign](first, second))
+            case "isblank", (Name(name),):
+                return self.table.column(name).blank().astype(np.float64)
+            case "isnumber", (Name(name),):
+                return np.isfinite(self.table.column(name).numbers()).astype(np.float64)
+            case "year", (date,):
+                return dates.year_of(self.days(date))
+            case "month", (date,):
+                return dates.month_of(self.days(date))
+            case "age", (built,):
+                return dates.year_of(self._as_of(call)) - self.numbers(built)
+            case "months_ago", _:
+                now = dates.months_since_1970(self._valuation_days(call))
+                return now - dates.months_since_1970(self._as_of(call))
+        return self._arithmetic(call)
+
+    def _arithmetic(self, call: Call) -> FloatArray:
+        function = FUNCTIONS[call.function]
+        if function.compute is None:
+            raise AppraisalError(f'"{show(call)}" should read like {function.usage}.')
+        arguments = [self.numbers(part) for part in call.arguments]
+        with np.errstate(all="ignore"):
+            result = function.compute(*arguments)
+        given = np.logical_and.reduce([~np.isnan(argument) for argument in arguments])
+        sound = np.abs(result) < 1e150  # beyond this, a sum of squares overflows
+        cause = f"{label(call)} cannot be worked out"
+        self._flag(
+            "fault",
+            cause,
+            given & ~sound,
+            lambda rows: joined(f"{cause} when ", self.contents(call, rows)),
+            "Change the term, or leave such rows out.",
+        )
+        return np.where(given & sound, result, np.nan)
+
+    def _coalesce(self, call: Call, read: Callable[[Node], FloatArray]) -> FloatArray:
+        result = read(call.arguments[0])
+        for fill in call.arguments[1:]:
+            missing = np.isnan(result)
+            with self._only(missing):
+                result = np.where(missing, read(fill), result)
+            # A blank filled with text is a level of its own, priced from sales like any other.
+            if not isinstance(fill, Text):
+                cause = f"{label(call.arguments[0])} is blank and was filled with {label(fill)}"
+                self._flag("doubt", cause, missing & ~np.isnan(result))
+        return result
+
+    def _member(self, left: Node, members: Sequence[Node]) -> FloatArray:
+        if all(isinstance(member, Text) for member in members) and self.kind(left) != "date":
+            wanted = [member.value for member in members if isinstance(member, Text)]
+            positions = self.levels(left).positions_in(wanted)
+            return np.where(positions == BLANK, np.nan, positions >= 0)
+        results = [self._equal(left, member) for member in members]
+        return np.where(np.any(np.equal(results, 1), axis=0), 1, np.sum(results, axis=0))
+
+    def _equal(self, left: Node, right: Node) -> FloatArray:
+        kinds = self.kind(left), self.kind(right)
+        if isinstance(left, Number | Text) and not isinstance(right, Number | Text):
+            return self._member(right, [left])
+        if isinstance(left, Name) and isinstance(right, Number) and kinds[0] != "date":
+            column = self.table.column(left.name)
+            if column.kind == "text":  # a code such as 5A is simply not 5
+                self._flag("blank", f"{column.name} is blank", column.blank())
+                return np.where(column.blank(), np.nan, column.numbers() == right.value)
+        if "text" in kinds and "date" not in kinds:
+            one, other = self.levels(left), self.levels(right)
+            positions = one.positions_in(other.labels)
+            blank = (positions == BLANK) | (other.codes == BLANK)
+            return np.where(blank, np.nan, positions == other.codes)
+        read = self.days if "date" in kinds else self.numbers
+        first, second = read(left), read(right)
+        return np.where(np.isnan(first + second), np.nan, first == second)
+
+    def _as_of(self, call: Call) -> FloatArray:
+        return self._valuation_days(call) if self._sale_date is None else self.days(self._sale_date)
+
+    def _valuation_days(self, call: Call) -> FloatArray:
+        if self._valuation_day is None:
+            raise AppraisalError(
+                f"{label(call)} needs a date to count to. Name the sale date or a valuation date."
+            )
+        return np.full(len(self.table), self._valuation_day)
+
+
+def _cells(column: Column, rows: IntArray) -> TextArray:
+    return pc.utf8_slice_codeunits(column.take(rows).text, 0, _QUOTED_LENGTH).fill_null("blank")

@@ -1,0 +1,34 @@
+"""Parcel ids, exactly as the file has them."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from appraisal.arrays import TextArray
+from appraisal.formula.scope import Scope
+from appraisal.formula.syntax import Name, label
+from appraisal.specification import concerning, parse_role
+from appraisal.tables.table import Table
+from appraisal.tables.text import joined
+
+
+def id_columns(table: Table, ids: Sequence[str]) -> dict[str, TextArray]:
+    columns = {}
+    for text in ids:
+        with concerning("parcel id"):
+            if isinstance(node := parse_role(text), Name):
+                column = table.column(node.name)
+                columns[column.name] = column.text
+            else:
+                levels = Scope(table).levels(node)
+                codes = pa.array(levels.codes, mask=levels.codes < 0)
+                columns[label(node)] = pa.array(levels.labels, pa.string()).take(codes)
+    return columns
+
+
+def parcel_labels(table: Table, ids: Sequence[str]) -> TextArray:
+    """One text a row to show it by: its id's parts together, or else its row number."""
+    parts = list(id_columns(table, ids).values())
+    if not parts:
+        return joined("Row ", pa.array(table.row_numbers).cast(pa.string()))
+    return joined(*parts, between="-")

@@ -1,0 +1,81 @@
+"""What a dataset's columns stand for, and a first guess at that from their names."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from appraisal.formula.syntax import literal, reference
+from appraisal.tables.names import best_named
+from appraisal.tables.profile import Profile
+
+MAX_VALIDITY_CODES = 100
+_MID_YEAR = 7
+_SOUNDS_VALID = re.compile(r"(?i)(\w+:)?(normal|valid|qualified|arm.?s.?length|market)( sale)?")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Column names; empty where the dataset has no such column."""
+
+    id: tuple[str, ...] = ()
+    price: str = ""
+    date: str = ""
+    year: str = ""
+    month: str = ""
+    neighbourhood: str = ""
+    latitude: str = ""
+    longitude: str = ""
+    prior_value: str = ""
+    validity: str = ""
+    valid_codes: tuple[str, ...] = ()
+    condition: str = ""  # an expression that a sale must also meet
+
+    @property
+    def id_expressions(self) -> tuple[str, ...]:
+        return tuple(map(reference, self.id))
+
+    @property
+    def date_expression(self) -> str | None:
+        if self.date:
+            return reference(self.date)
+        month = reference(self.month) if self.month else _MID_YEAR
+        return f"date({reference(self.year)}, {month})" if self.year else None
+
+    @property
+    def keep_expression(self) -> str | None:
+        if not self.validity:
+            return self.condition or None
+        codes = ", ".join(map(literal, self.valid_codes))
+        test = f"= {codes}" if len(self.valid_codes) == 1 else f"in ({codes})"
+        valid = f"{reference(self.validity)} {test}"
+        return f"{valid} and ({self.condition})" if self.condition else valid
+
+
+def suggest_roles(profile: Profile) -> Roles:
+    filled = [column for column in profile.columns if column.missing < profile.rows]
+    names = [column.name for column in filled]
+
+    def named(meaning: str, among: list[str] = names) -> str:
+        return best_named(among, meaning) or ""
+
+    dates = [column.name for column in filled if column.type == "date"]
+    date = named("date", dates) or next(iter(dates), "")
+    parts = tuple(name for part in ("borough", "map", "block", "lot") if (name := named(part)))
+    few_codes = [column.name for column in filled if column.distinct <= MAX_VALIDITY_CODES]
+    return Roles(
+        id=(named("id"),) if named("id") else parts[:3] if len(parts) > 1 else (),
+        price=named("price"),
+        date=date,
+        year="" if date else named("sale year"),
+        month="" if date else named("sale month"),
+        neighbourhood=named("neighbourhood"),
+        latitude=named("latitude"),
+        longitude=named("longitude"),
+        prior_value=named("prior value"),
+        validity=named("validity", few_codes),
+    )
+
+
+def suggest_valid_codes(codes: Iterable[str]) -> tuple[str, ...]:
+    """Only codes that say so in words: 0 means valid in some offices and invalid in others."""
+    return tuple(code for code in codes if _SOUNDS_VALID.fullmatch(code))

@@ -1,0 +1,36 @@
+"""What a term would do, before any fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from appraisal import wording
+from appraisal.errors import AppraisalError
+from appraisal.formula.flags import flagged, refuse_faults
+from appraisal.formula.terms import learn_term, parse_term, read_term
+from appraisal.sales.selection import Selection
+
+
+@dataclass(frozen=True)
+class TermPreview:
+    description: str
+    blanks: int  # the sales that the term would leave out
+
+
+def preview_term(sales: Selection, text: str) -> TermPreview:
+    """Raises the refusal that a fit would."""
+    reading = read_term(parse_term(text), sales.scope())
+    refuse_faults(reading.flags, sales.table.row_numbers)
+    blank = flagged(reading.flags, len(sales.table), "blank")
+    if blank.all():
+        raise AppraisalError(f"{reading.flags[0].cause} in every sale.")
+    term = learn_term(text, reading.among(~blank))
+    if term.base is not None:
+        description = f"{wording.count(len(term.levels), 'level')}, base {term.levels[term.base]}"
+    elif term.levels:
+        description = wording.count(len(term.levels), "rate")
+    elif term.binary:
+        description = f"true for {wording.count(term.sales[0], 'sale')}"
+    else:
+        description = f"{wording.figure(term.least)} to {wording.figure(term.most)}"
+    return TermPreview(description, int(np.sum(blank)))

@@ -1,0 +1,1 @@
+"""A made-up county with known rates, and a lesson on it."""

@@ -1,0 +1,124 @@
+"""Make up a county of any size. No parcel, sale or place in it is real."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal.arrays import FloatArray, IntArray
+
+VALUATION_DATE = dt.date(2026, 1, 1)
+MONTHS_OF_SALES = 24
+MONTHLY_TREND = 0.0025
+PRICE_NOISE = 0.07
+
+# The true rates, in dollars at the valuation date.
+CONSTANT = 48_000
+AREA_RATES = {1: 68, 2: 80, 3: 95, 4: 122, 5: 165}  # a square foot, by quality
+LAND_RATE, LAND_POWER = 42, 0.75
+AGE_RATE = -620
+GARAGE_RATE, POOL_RATE, BATH_RATE = 9_000, 18_000, 8_500
+NEIGHBOURHOODS = {  # each one's amount, and its share of the parcels
+    "Midtown": (0, 0.24),
+    "Old Mill": (-24_000, 0.14),
+    "Railside": (-36_000, 0.10),
+    "Fairview": (12_000, 0.16),
+    "Orchard Park": (26_000, 0.12),
+    "Northgate": (-9_000, 0.10),
+    "Hillcrest": (47_000, 0.08),
+    "Lakeshore": (78_000, 0.06),
+}
+UNSOLD_NEIGHBOURHOOD = "Quarry Ridge"
+_BAD_SALES = {"Family": (0.025, 0.55), "Foreclosure": (0.025, 0.68), "Quitclaim": (0.015, 0)}
+
+
+@dataclass(frozen=True)
+class County:
+    parcels: pa.Table
+    sales: pa.Table
+    true_values: FloatArray  # of the parcels, at the valuation date
+
+
+def make_county(parcels: int = 12_000, sales: int = 2_400, seed: int = 4) -> County:
+    random = np.random.default_rng(seed)
+    houses, values = _houses(random, parcels)
+    sold = np.sort(random.choice(parcels, sales, replace=sales > parcels))
+    return County(
+        _with_gaps(random, houses, sold), _sales(random, houses.take(sold), values[sold]), values
+    )
+
+
+def _houses(random: np.random.Generator, size: int) -> tuple[pa.Table, FloatArray]:
+    amounts, shares = np.array(list(NEIGHBOURHOODS.values())).T
+    place = random.choice(len(amounts), size, p=shares)
+    standing = amounts[place] / 60_000 + random.normal(0, 0.85, size)
+    quality = np.clip(np.round(2.9 + standing * 0.8), 1, 5).astype(np.int64)
+    area = np.round(1_650 * np.exp(0.1 * standing + random.normal(0, 0.27, size)))
+    lot = np.round(9_000 * (area / 1_650) ** 0.4 * np.exp(random.normal(0, 0.5, size)))
+    lot *= np.where(random.random(size) < 0.04, 5, 1)  # some acreage
+    age = np.clip(np.round(48 - 7 * standing + random.normal(0, 24, size)), 3, 110)
+    garage = np.clip(np.round(1.5 + 0.2 * standing + random.normal(0, 0.8, size)), 0, 3)
+    baths = np.clip(np.round(2 * (0.6 + area / 1_200 + random.normal(0, 0.5, size))) / 2, 1, 5)
+    pool = random.random(size) < 0.06 + 0.05 * (quality > 3)
+    values = (
+        CONSTANT
+        + np.array([0, *AREA_RATES.values()])[quality] * area
+        + LAND_RATE * lot**LAND_POWER
+        + AGE_RATE * age
+        + amounts[place]
+        + GARAGE_RATE * garage
+        + POOL_RATE * pool
+        + BATH_RATE * baths
+    )
+    prior = values * 0.86 * (values / 260_000) ** -0.08 * np.exp(random.normal(0, 0.11, size))
+    angle = place * 2.4
+    reach = np.sqrt(place) * 0.018
+    houses = {
+        "parcel_id": pc.utf8_lpad(
+            pa.array(np.arange(size) * 10 + 10_010).cast(pa.string()), 10, "0"
+        ),
+        "neighbourhood": pa.array(list(NEIGHBOURHOODS)).take(place),
+        "living_area": area.astype(np.int64),
+        "lot_area": lot.astype(np.int64),
+        "year_built": (VALUATION_DATE.year - age).astype(np.int64),
+        "quality": quality,
+        "garage_spaces": garage.astype(np.int64),
+        "pool": pa.array(["N", "Y"]).take(pool.astype(np.int8)),
+        "baths": baths,
+        # Open water in Lake Superior, so that no real home is at these coordinates.
+        "latitude": (47.7 + reach * np.sin(angle) + random.normal(0, 0.005, size)).round(5),
+        "longitude": (-87.5 + 1.5 * reach * np.cos(angle) + random.normal(0, 0.007, size)).round(5),
+        "prior_value": prior.round(-2).astype(np.int64),
+    }
+    return pa.table(houses), values
+
+
+def _sales(random: np.random.Generator, houses: pa.Table, values: FloatArray) -> pa.Table:
+    size = len(values)
+    months_ago = random.integers(1, MONTHS_OF_SALES + 1, size)
+    months = np.datetime64(VALUATION_DATE, "M") - months_ago
+    price = values / (1 + MONTHLY_TREND) ** months_ago * random.normal(1, PRICE_NOISE, size)
+    shares, factors = np.array(list(_BAD_SALES.values())).T
+    kind = random.choice(len(shares) + 1, size, p=[1 - shares.sum(), *shares])
+    price = np.maximum((price * np.array([1, *factors])[kind]).round(-2), 1)
+    dates = months.astype("datetime64[D]") + random.integers(0, 28, size)
+    return (
+        houses.add_column(1, "sale_date", pa.array(dates))
+        .add_column(2, "sale_price", pa.array(price.astype(np.int64)))
+        .add_column(3, "validity", pa.array(["Valid", *_BAD_SALES]).take(kind))
+    )
+
+
+def _with_gaps(random: np.random.Generator, houses: pa.Table, sold: IntArray) -> pa.Table:
+    """As in a real roll, a few unsold parcels lack an area or lie where nothing has sold."""
+    chance = random.random(len(houses))
+    chance[sold] = 1
+    for name, rows, content in (
+        ("living_area", chance < 0.001, None),
+        ("neighbourhood", (chance >= 0.001) & (chance < 0.003), UNSOLD_NEIGHBOURHOOD),
+    ):
+        at = houses.column_names.index(name)
+        houses = houses.set_column(at, name, pc.if_else(rows, content, houses[name]))
+    return houses

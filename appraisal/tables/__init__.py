@@ -1,0 +1,1 @@
+"""Read, type and write users' files."""

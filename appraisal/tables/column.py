@@ -1,0 +1,91 @@
+"""One typed column. It keeps the file's own spelling, so that typing loses nothing."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.errors import AmbiguousError
+from appraisal.tables.dates import days_from_numbers
+from appraisal.tables.levels import Levels
+from appraisal.tables.numbers import plain_number
+from appraisal.tables.text import NO_VALUE, distinct, matches
+
+Kind: TypeAlias = Literal["number", "text", "date", "boolean"]
+
+# As codes, 1.10 and 1.1 may be two neighbourhoods.
+_CLOSING_ZERO = re.compile(r"\d+\.\d*[1-9]0+")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    # Days for dates, 0 or 1 for booleans, NaN for the rest. In text, any cell that is a number.
+    values: FloatArray
+    spelling: TextArray | None = None  # None when the values, printed plainly, are the spelling
+    question: AmbiguousError | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def text(self) -> TextArray:
+        """The cells as they were written."""
+        if self.spelling is not None:
+            return self.spelling
+        values = pa.array(self.values, from_pandas=True)
+        if self.kind == "date":
+            return values.cast(pa.int32()).cast(pa.date32()).cast(pa.string())
+        if np.all(np.isnan(self.values) | ((self.values % 1 == 0) & (abs(self.values) < 2**53))):
+            return values.cast(pa.int64()).cast(pa.string())
+        levels = Levels.from_numbers(self.values)
+        return pa.array(levels.labels).take(pa.array(levels.codes, mask=levels.codes < 0))
+
+    def numbers(self) -> FloatArray:
+        if self.question:
+            raise self.question
+        return self.values
+
+    def days(self) -> FloatArray:
+        return self.numbers() if self.kind == "date" else days_from_numbers(self.numbers())
+
+    def levels(self) -> Levels:
+        if self.kind == "date" or self.spelling is not None:
+            codes, spellings = distinct(self.text)
+            labels = spellings.to_pylist()
+        else:
+            return Levels.from_numbers(self.values)
+        if self.kind == "number":
+            numbers = np.full(len(labels) + 1, np.nan)
+            numbers[codes] = self.numbers()
+            labels = [
+                label
+                if np.isnan(number) or _CLOSING_ZERO.fullmatch(label)
+                else plain_number(number)
+                for label, number in zip(labels, numbers, strict=False)
+            ]
+        return Levels.from_spellings(codes, labels)
+
+    def no_value(self) -> BoolArray:
+        """Cells that are empty or say so, as N/A does."""
+        missing = np.isnan(self.values)
+        if self.spelling is not None and missing.any():
+            cells = self.spelling.filter(missing)
+            missing[missing] = np.asarray(cells.is_null()) | matches(cells, NO_VALUE)
+        return missing
+
+    def blank(self) -> BoolArray:
+        return np.asarray(self.text.is_null()) if self.kind == "text" else self.no_value()
+
+    def unreadable(self) -> BoolArray:
+        """Cells whose content is not of the column's kind."""
+        return np.isnan(self.values) & ~self.no_value() & (self.kind != "text")
+
+    def take(self, rows: IntArray) -> Self:
+        spelling = None if self.spelling is None else self.spelling.take(rows)
+        return replace(self, values=self.values[rows], spelling=spelling)

@@ -1,0 +1,178 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from appraisal.arrays import IntArray
+from appraisal.errors import AppraisalError
+from appraisal.tables.grid import TOTALS, TOTALS_LABEL, Grid
+from appraisal.tables.header import HEAD_ROWS, find_header
+from appraisal.tables.limits import check_shape
+from appraisal.tables.options import ReadOptions
+from appraisal.tables.table import SetAside
+from appraisal.tables.text import decode, matches
+
+_SEPARATORS = ",;\t|"
+_HEAD_CHARACTERS = 2**20
+_MOST_BROKEN_ROWS = 10_000
+_NOT_A_TABLE = (
+    "The file is not a table: it has no columns separated by commas, semicolons, tabs or bars. "
+    "Save it as CSV or Excel, with the column names above the rows."
+)
+
+
+def read_delimited(content: bytes, options: ReadOptions) -> Grid:
+    text = decode(content).replace("\0", "")
+    if not text or text.isspace():
+        raise AppraisalError("The file is empty. Export it again.")
+    start = text[:_HEAD_CHARACTERS]
+    if re.match(r'\s*(<[!?a-zA-Z]|\{|\[\s*[\[{"]|%PDF)', start) or _is_binary(start):
+        raise AppraisalError(_NOT_A_TABLE)
+    separator = max(_SEPARATORS, key=lambda mark: _regularity(_head(start, mark)))
+    head = _head(start, separator)
+    share, usual_width = _regularity(head)
+    if share < 1 / 3:
+        raise AppraisalError(_NOT_A_TABLE)
+    header_row = find_header(head, options.header_row)
+    header = head[header_row - 1] if header_row else []
+    width = _width(header, head[header_row:], usual_width)
+    check_shape(0, width)
+
+    above = io.StringIO(start, newline="")
+    list(
+        itertools.islice(csv.reader(above, delimiter=separator, skipinitialspace=True), header_row)
+    )
+    if start[: above.tell()].count(f"{separator} ") >= width - 1:
+        text = text[: above.tell()] + text[above.tell() :].replace(
+            f'{separator} "', f'{separator}"'
+        )
+    body = pa.py_buffer(text.encode())[len(start[: above.tell()].encode()) :]
+    del text
+    cells, ragged = _parse(body, separator, width, header_row)
+    numbers = np.arange(len(cells) + len(ragged)) + header_row + 1
+    numbers = np.delete(numbers, [row - header_row - 1 for row in ragged])
+    if b'"' in content:
+        _check_quotes(cells, numbers, ragged, separator)
+    aside = [_set_aside(row, line, separator, width) for row, line in ragged.items()]
+    broken = [row for row in aside if row and row.broken]
+    if len(broken) > max(len(cells), 2):
+        raise AppraisalError(_uneven(broken[0].row, broken[0].reason))
+    return Grid(
+        header_row,
+        header,
+        cells.columns,
+        numbers,
+        # Where the comma is the decimal mark, it cannot separate the columns.
+        usual_decimal="point" if separator == "," else None,
+        set_aside=[row for row in aside if row],
+    )
+
+
+def _is_binary(start: str) -> bool:
+    return len(re.findall("[\x01-\x08\x0e-\x19]", start[:4096])) > len(start[:4096]) / 100
+
+
+def _head(start: str, separator: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(start, newline=""), delimiter=separator, skipinitialspace=True)
+    rows = []
+    try:
+        for row in itertools.islice(reader, HEAD_ROWS):
+            rows.append(row)  # noqa: PERF402 (the rows before an error are wanted)
+    except csv.Error:
+        pass  # an overlong cell; the full parse names its row
+    return rows
+
+
+def _regularity(head: list[list[str]]) -> tuple[float, int]:
+    """The share of rows that have the commonest number of cells, and that number."""
+    widths = [len(row) for row in head if "".join(row).strip()]
+    several = Counter(width for width in widths if width > 1)
+    return max(((rows / len(widths), width) for width, rows in several.items()), default=(0, 1))
+
+
+def _width(header: list[str], below: list[list[str]], usual: int) -> int:
+    """The header sets the width, unless it differs from the rows only by empty end cells."""
+    spare = header[usual:] + [
+        cell for row in below if len(row) == usual for cell in row[len(header) :]
+    ]
+    return len(header) if header and "".join(spare).strip() else usual
+
+
+def _parse(
+    body: pa.Buffer, separator: str, width: int, rows_above: int
+) -> tuple[pa.Table, dict[int, str]]:
+    """The rows of the right width as text, and the other lines by row number."""
+    ragged: dict[int, str] = {}
+
+    def note(row: pyarrow.csv.InvalidRow) -> str:
+        ragged[row.number + rows_above] = row.text
+        return "skip" if len(ragged) <= _MOST_BROKEN_ROWS else "error"
+
+    names = [str(at) for at in range(width)]
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(body or b"\n"),
+            # Only a single thread knows the row numbers.
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=note,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        if len(ragged) > _MOST_BROKEN_ROWS:
+            raise AppraisalError(_uneven(min(ragged), f"does not have {width} cells")) from error
+        raise AppraisalError(
+            "A row runs on for more than 4 MB. Look for a quotation mark that is never closed."
+        ) from error
+    return cells, ragged
+
+
+def _uneven(row: int, reason: str) -> str:
+    return (
+        f"Too many rows do not line up with the column names: row {row} {reason}. "
+        "Export the file again, with text in quotes."
+    )
+
+
+def _check_quotes(cells: pa.Table, rows: IntArray, ragged: dict[int, str], separator: str) -> None:
+    """A stray opening quote swallows the rows after it, up to the next quote."""
+    mark = re.escape(separator)
+    swallowed = rf"[\r\n]([^\r\n{mark}]*{mark}){{{min(cells.num_columns - 1, 500)}}}"
+    found = [row for row, line in ragged.items() if re.search(swallowed, line)]
+    for column in cells.columns:
+        if any(b"\n" in (raw := _bytes(chunk)) or b"\r" in raw for chunk in column.chunks):
+            found += rows[matches(column, swallowed)][:1].tolist()
+    if found:
+        raise AppraisalError(
+            f"Row {min(found)} opens a quotation mark that it does not close, which hides the "
+            "rows after it. Remove or close the mark."
+        )
+
+
+def _bytes(chunk: pa.Array) -> bytes:
+    return bytes(chunk.buffers()[2] or b"")
+
+
+def _set_aside(row: int, line: str, separator: str, width: int) -> SetAside | None:
+    cells = tuple(cell.strip().strip('"') for cell in line.split(separator)[: 2 * width])
+    filled = [cell for cell in cells if cell]
+    if not filled:
+        return None
+    if re.match(TOTALS_LABEL, filled[0]):
+        return SetAside(row, TOTALS, cells)
+    if len(cells) == 1 and not re.fullmatch(r"\S*\d\S*", cells[0]):
+        return SetAside(row, "is a line of text, not a record", cells)
+    return SetAside(row, f"does not have the header's {width} cells", cells, broken=True)

@@ -1,0 +1,41 @@
+"""Tables from data that already has types: Parquet files and pandas frames."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal.errors import AppraisalError
+from appraisal.tables.column import Column
+from appraisal.tables.header import column_names
+from appraisal.tables.inference import Habits, infer_column
+from appraisal.tables.options import ReadOptions
+from appraisal.tables.table import Table
+from appraisal.tables.text import tidy
+
+
+def as_table(data: Table | pd.DataFrame) -> Table:
+    if isinstance(data, Table):
+        return data
+    columns = [
+        pa.array(series.astype("str") if series.dtype == object else series, from_pandas=True)
+        for _, series in data.items()
+    ]
+    return from_arrow(pa.table(columns, names=[str(name) for name in data.columns]), ReadOptions())
+
+
+def from_arrow(arrow: pa.Table, options: ReadOptions) -> Table:
+    names = column_names(arrow.column_names, arrow.num_columns)
+
+    def load(name: str) -> Column:
+        cells = arrow.column(names.index(name)).combine_chunks()
+        if pa.types.is_floating(cells.type):
+            values = np.asarray(cells.cast(pa.float64()))
+            return Column(name, "number", np.where(np.isfinite(values), values, np.nan))
+        try:
+            text = pc.replace_substring(cells.cast(pa.string()), "\0", "")
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise AppraisalError(f"{name} holds {cells.type}, not single values.") from error
+        return infer_column(name, tidy(text), Habits(options))
+
+    return Table(tuple(names), np.arange(arrow.num_rows) + 1, load)

@@ -1,0 +1,134 @@
+"""From the cells below a header to a table: tell the records from the rows that are not."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal import wording
+from appraisal.arrays import FloatArray, IntArray, TextArray
+from appraisal.errors import AppraisalError
+from appraisal.tables.column import Column
+from appraisal.tables.header import column_names
+from appraisal.tables.inference import Habits, infer_column, observe_habits
+from appraisal.tables.limits import check_shape
+from appraisal.tables.options import DecimalMark, ReadOptions
+from appraisal.tables.table import SetAside, Table
+from appraisal.tables.text import matches, tidy
+
+TOTALS = "is a totals row"
+TOTALS_LABEL = r"(?i)^\s*((grand|sub)[- ]?)?(totals?|sum|average)\s*(:.*|\(.*| for .*)?$"
+_SAMPLE_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Grid:
+    header_row: int
+    header: Sequence[str]
+    columns: Sequence[TextArray]  # untidied, with "" for an empty cell
+    row_numbers: IntArray
+    usual_decimal: DecimalMark | None = "point"
+    set_aside: Sequence[SetAside] = ()
+    notes: Sequence[str] = ()
+
+    def cells(self, position: int) -> tuple[str, ...]:
+        return tuple(column[position].as_py().strip() for column in self.columns)
+
+
+def to_table(grid: Grid, options: ReadOptions) -> Table:
+    check_shape(len(grid.row_numbers), len(grid.columns))
+    sample = [tidy(column[:_SAMPLE_ROWS]) for column in grid.columns]
+    habits = observe_habits(sample, options, grid.usual_decimal)
+    leading = _first_filled_cells(grid.columns)
+    records = np.asarray(leading.is_valid()).copy()
+    others = dict(_labelled_rows(grid, leading))
+    records[list(others)] = False
+    others |= dict(_end_rows(grid, np.flatnonzero(records), habits))
+    records[list(others)] = False
+    if not records.any():
+        raise AppraisalError("The file has column names but no rows below them.")
+
+    header = [*grid.header, *[""] * len(grid.columns)]
+    names = column_names(grid.header, len(grid.columns))
+    raw = {
+        name: column
+        for name, title, column in zip(names, header, grid.columns, strict=False)
+        if title.strip() or tidy(column).null_count < len(column)
+    }
+
+    def load(name: str) -> Column:
+        cells = raw[name] if records.all() else raw[name].filter(records)
+        return infer_column(name, tidy(cells), habits)
+
+    aside = [SetAside(int(grid.row_numbers[at]), why, grid.cells(at)) for at, why in others.items()]
+    notes = list(grid.notes)
+    if grid.header_row > 1:
+        above = wording.count(grid.header_row - 1, "row")
+        notes.append(f"The column names are in row {grid.header_row}, below {above} of titles.")
+    return Table(
+        tuple(raw),
+        grid.row_numbers[records],
+        load,
+        tuple(sorted([*grid.set_aside, *aside], key=lambda row: row.row)),
+        tuple(notes),
+    )
+
+
+def _first_filled_cells(columns: Sequence[TextArray]) -> TextArray:
+    leading = tidy(columns[0])
+    for column in columns[1:]:
+        if not leading.null_count:
+            break
+        empty = leading.is_null()
+        leading = pc.replace_with_mask(leading, empty, tidy(column.filter(empty)))
+    return leading
+
+
+def _labelled_rows(grid: Grid, leading: TextArray) -> Iterator[tuple[int, str]]:
+    """Page headers and totals, which announce themselves in their first cell."""
+    titles = [title.strip() for title in grid.header if title.strip()]
+    if titles:
+        repeats = np.flatnonzero(np.asarray(pc.equal(leading, titles[0]).fill_null(False)))
+        for at in repeats.tolist():
+            if [cell for cell in grid.cells(at) if cell] == titles:
+                yield at, "repeats the column names"
+    labelled = matches(leading, TOTALS_LABEL)
+    if not labelled.any():
+        return
+    filled = sum(np.asarray(pc.not_equal(column, "")).astype(int) for column in grid.columns)
+    sparse = filled < np.median(np.asarray(filled)[~labelled]) if not labelled.all() else False
+    last = np.flatnonzero(np.asarray(leading.is_valid()))[-1]
+    for at in np.flatnonzero(labelled & (sparse | (np.arange(len(labelled)) == last))).tolist():
+        # "Average" is also a grade, so it marks a summary only below ids or other figures.
+        if "average" not in leading[at].as_py().lower() or matches(leading, r"\d").mean() > 0.5:
+            yield at, TOTALS
+
+
+def _end_rows(grid: Grid, records: IntArray, habits: Habits) -> Iterator[tuple[int, str]]:
+    """A row of units below the names, and totals without a label below the records."""
+    if len(records) < 4:
+        return
+    first, second, last = (int(records[at]) for at in (0, 1, -1))
+    has_digits = re.compile(r"(?<![A-Za-z^])\d").search
+    if not any(map(has_digits, grid.cells(first))) and any(map(has_digits, grid.cells(second))):
+        below = [c for c in grid.columns if matches(c.take(records[1:50]), r"\d").all()]
+        if any(column[first].as_py().strip() for column in below):
+            yield first, "holds units or labels, not figures"
+    ends = list(zip(grid.columns, grid.cells(last), strict=True))
+    if any(not cell and not tidy(column.take(records[:-1])).null_count for column, cell in ends):
+        filled = (tidy(column.take(records)) for column, cell in ends if cell)
+        if any(_ends_in_its_sum(infer_column("", cells, habits).values) for cells in filled):
+            yield last, TOTALS
+
+
+def _ends_in_its_sum(values: FloatArray) -> bool:
+    """Of several large amounts, so that it is no coincidence."""
+    several = np.count_nonzero(np.nan_to_num(values)) > 3
+    return bool(several and values[-1] > 100 and abs(np.nansum(values[:-1]) - values[-1]) < 0.01)
+
+
+def text_columns(rows: Sequence[Sequence[str]]) -> list[TextArray]:
+    return [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)]

@@ -1,0 +1,112 @@
+"""Decide a column's kind from all of its cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal.arrays import FloatArray, IntArray, TextArray
+from appraisal.tables import dates, numbers
+from appraisal.tables.column import Column, Kind
+from appraisal.tables.levels import TRUTHS
+from appraisal.tables.names import suggests
+from appraisal.tables.options import DateOrder, DecimalMark, ReadOptions
+from appraisal.tables.text import NO_VALUE, distinct, matches
+
+# A few mistyped cells leave a column its kind. They are reported wherever they would be used.
+_SHARE_OF_KIND = 0.8
+_CODE = r"^(0\d+|\d{16,})$"
+_DATE_LIKE = r"^[^$]*\d[-/.]\d+[-/.]\d|^\d{1,4}[-/]\d{2,4}$|\dT\d|(?i)^[\d\W]*[a-z]{3,9}[\W]*\d"
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How the file as a whole is written, for the columns that do not show it themselves."""
+
+    options: ReadOptions
+    decimal: DecimalMark | None = "point"
+    date_order: DateOrder | None = None
+
+
+def infer_column(name: str, cells: TextArray, habits: Habits) -> Column:
+    """Type a column of tidied text."""
+    if cells.null_count == len(cells):
+        return Column(name, "text", np.full(len(cells), np.nan), cells)
+    column = _plain_numbers(name, cells, habits)
+    if column is None:
+        column = _written_out(name, cells, habits)
+    if column.kind == "number" and suggests(name, "id"):
+        return Column(name, "text", column.values, cells, column.question)
+    if column.kind == "number" and suggests(name, "any date"):
+        days = dates.days_from_numbers(column.values)
+        if np.isfinite(days).sum() >= _SHARE_OF_KIND * np.isfinite(column.values).sum():
+            return Column(name, "date", days, cells)
+    return column
+
+
+def _plain_numbers(name: str, cells: TextArray, habits: Habits) -> Column | None:
+    """Most columns are digits and perhaps a point, and one cast reads them."""
+    whole = pc.all(pc.ascii_is_decimal(cells)).as_py()
+    if not whole and (habits.options.decimal or habits.decimal) != "point":
+        return None
+    try:
+        cells[:100].cast(pa.float64())  # failing on all the cells is slow
+        values = np.asarray(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    if np.isfinite(values).sum() + cells.null_count < len(cells):
+        return None
+    suspect = np.asarray(pc.starts_with(cells, "0").fill_null(False)) | (values >= 1e15)
+    if matches(cells.filter(suspect).unique(), _CODE).any():
+        return Column(name, "text", values, cells)
+    return Column(name, "number", values, None if whole else cells)
+
+
+def _written_out(name: str, cells: TextArray, habits: Habits) -> Column:
+    codes, spellings = distinct(cells)
+    counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
+    enough = _SHARE_OF_KIND * max(counts[~matches(spellings, NO_VALUE)].sum(), 1)
+
+    def spread(found: IntArray, values: FloatArray) -> FloatArray:
+        by_spelling = np.full(len(spellings) + 1, np.nan)
+        by_spelling[found] = values
+        return by_spelling[codes]
+
+    found = np.flatnonzero(matches(spellings, rf"(?i)^({'|'.join(TRUTHS)})$"))
+    if counts[found].sum() * _SHARE_OF_KIND >= enough:
+        truths = [TRUTHS[word.casefold()] for word in spellings.take(found).to_pylist()]
+        return Column(name, "boolean", spread(found, np.array(truths)), cells)
+
+    found = np.flatnonzero(matches(spellings, _DATE_LIKE))
+    if counts[found].sum() >= enough:
+        some = spellings.take(found)
+        order = habits.options.date_order or dates.evident_date_order(some) or habits.date_order
+        days = dates.read_dates(some, order or "month-first")
+        if counts[found][np.isfinite(days)].sum() >= enough and not suggests(name, "id"):
+            question = None if order else dates.order_question(name, some)
+            return Column(name, "date", spread(found, days), cells, question)
+
+    found = np.flatnonzero(~matches(spellings, r"[A-DF-Za-df-z]"))
+    some = spellings.take(found)
+    mark = habits.options.decimal or numbers.evident_decimal_mark(some) or habits.decimal
+    values = numbers.read_numbers(some, mark or "point")
+    numeric = counts[found][np.isfinite(values)].sum() >= enough
+    kind: Kind = "number" if numeric and not matches(some, _CODE).any() else "text"
+    question = None if mark else numbers.decimal_question(name, some)
+    return Column(name, kind, spread(found, values), cells, question)
+
+
+def observe_habits(
+    sample: list[TextArray], options: ReadOptions, usual_decimal: DecimalMark | None
+) -> Habits:
+    """Learn from a sample of each column. Codes such as `1,2` among text prove nothing."""
+
+    def mostly(pattern: str) -> TextArray:
+        columns = [c.drop_null() for c in sample]
+        alike = [c for c in columns if matches(c, pattern).sum() >= _SHARE_OF_KIND * len(c)]
+        return pa.concat_arrays([pa.array([], pa.string()), *alike]).unique()
+
+    decimal = usual_decimal or numbers.evident_decimal_mark(mostly(r"^[^A-Za-z]+$"))
+    order = dates.evident_date_order(mostly(r"^\d\d?[-/.]\d\d?[-/.](19|20)\d\d"))
+    return Habits(options, decimal, order)

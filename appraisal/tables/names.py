@@ -1,0 +1,57 @@
+"""What a column's name says about it."""
+
+import re
+import unicodedata
+
+# Whole names, without case or punctuation. Earlier patterns are stronger evidence.
+_PATTERNS = {
+    "id": (
+        r"(parcel|par|tax|apn|pin|account|acct|folio)(id|no|num|nbr|number|key)|pid|pinx?|apn",
+        r"parcel|account|folio|strap|prop(erty)?id",
+        r"id",
+    ),
+    "borough": (r"boro(ugh)?",),
+    "map": (r"map",),
+    "block": (r"block",),
+    "lot": (r"lot",),
+    "price": (
+        r"(sales?|sold|selling)(price|prc|amount|amt)|price|consideration|valeurfonciere",
+        r".*price",
+    ),
+    "date": (
+        r"(sales?|sold|deed|transfer)(date|dt)|dateof(sale|transfer)|datesold",
+        r"date.*|.*date",
+    ),
+    "any date": (r"date.*|.*date|(sales?|deed)dt",),
+    "sale year": (r"(sales?|sold)(year|yr)|(year|yr)(of)?(sale|sold)",),
+    "sale month": (r"(sales?|sold)(month|mo)|(month|mo)(of)?(sale|sold)",),
+    "neighbourhood": (r"(neighbou?rhood|nbhd|nbrhd|nghd)(code|cd|id)?", r"zip(code)?|marketarea"),
+    "latitude": (r"lat(itude)?",),
+    "longitude": (r"lon|lng|long(itude)?",),
+    "prior value": (r"(prior|previous|current|old|total)?(assessed|appraised|market)?val(ue)?",),
+    "validity": (r"(sales?)?valid(ity)?(code|cd)?|sales?(condition|verification)|qualcd",),
+    "year built": (r"(year|yr)(built|blt)|(built|build)(year|yr)",),
+    "living area": (r".*(liv|finishedsq|finsq).*|totsf|sfla|gla", r".*(sqft|squarefeet|area).*"),
+    "code": (r".*(zip|code|class|district|nbhd|neighbou?rhood).*",),
+}
+
+
+def name_key(name: str) -> str:
+    """Names that differ only in case, spaces or underscores are the same column."""
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"\W", "", name_key(name))
+
+
+def suggests(name: str, meaning: str) -> bool:
+    return best_named([name], meaning) is not None
+
+
+def best_named(names: list[str], meaning: str) -> str | None:
+    for pattern in _PATTERNS[meaning]:
+        for name in names:
+            if re.fullmatch(pattern, _letters(name)):
+                return name
+    return None

@@ -1,0 +1,58 @@
+"""A typed table as Parquet, read back a column or a row at a time."""
+
+import json
+from dataclasses import asdict
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from appraisal.errors import AppraisalError
+from appraisal.tables.column import Column
+from appraisal.tables.table import SetAside, Table
+
+FORMAT_VERSION = 1
+ROW_GROUP = 65_536
+_KEY = b"appraisal"
+
+
+def store_table(table: Table, file: IO[bytes]) -> None:
+    fields = {"row": pa.array(table.row_numbers)}
+    for at, name in enumerate(table.names):
+        column = table.column(name)
+        fields[f"value {at}"] = pa.array(column.values, from_pandas=True)
+        if column.spelling is not None:
+            fields[f"text {at}"] = column.spelling
+    about = {
+        "format_version": FORMAT_VERSION,
+        "columns": {name: table.column(name).kind for name in table.names},
+        "set_aside": [asdict(row) for row in table.set_aside],
+        "notes": table.notes,
+    }
+    arrow = pa.table(fields, metadata={_KEY: json.dumps(about)})
+    pq.write_table(arrow, file, row_group_size=ROW_GROUP, write_statistics=["row"])
+
+
+def open_table(file: IO[bytes], around_row: int | None = None) -> Table:
+    """The stored table, or just the block of it that holds a row. The file must stay open."""
+    parquet = pq.ParquetFile(file)
+    about = json.loads(parquet.schema_arrow.metadata[_KEY])
+    if about["format_version"] > FORMAT_VERSION:
+        raise AppraisalError("This dataset was stored by a newer release. Upgrade to open it.")
+    names = tuple(about["columns"])
+    groups = list(range(parquet.num_row_groups))
+    if around_row is not None:
+        firsts = [parquet.metadata.row_group(at).column(0).statistics.min for at in groups]
+        groups = [max(int(np.searchsorted(firsts, around_row, side="right")) - 1, 0)]
+
+    def read(field: str) -> pa.Array:
+        return parquet.read_row_groups(groups, [field], use_threads=False)[0].combine_chunks()
+
+    def load(name: str) -> Column:
+        at = names.index(name)
+        spelling = read(f"text {at}") if f"text {at}" in parquet.schema_arrow.names else None
+        return Column(name, about["columns"][name], np.asarray(read(f"value {at}")), spelling)
+
+    aside = [SetAside(**{**row, "cells": tuple(row["cells"])}) for row in about["set_aside"]]
+    return Table(names, np.asarray(read("row")), load, tuple(aside), tuple(about["notes"]))

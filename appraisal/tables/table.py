@@ -1,0 +1,81 @@
+"""A table whose columns are typed or loaded only when something asks for them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from appraisal import wording
+from appraisal.arrays import IntArray
+from appraisal.errors import AppraisalError
+from appraisal.tables.column import Column
+from appraisal.tables.names import name_key
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A row of the file that is not used as a record."""
+
+    row: int
+    reason: str
+    cells: tuple[str, ...]
+    broken: bool = False  # meant as a record, but its cells cannot be trusted
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    names: tuple[str, ...]
+    row_numbers: IntArray  # as a spreadsheet would number the file's rows
+    load: Callable[[str], Column]
+    set_aside: tuple[SetAside, ...] = ()
+    notes: tuple[str, ...] = ()
+    _loaded: dict[str, Column] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def find(self, name: str) -> str | None:
+        """The table's own spelling of a column's name."""
+        if name in self.names:
+            return name
+        alike = [own for own in self.names if name_key(own) == name_key(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def column(self, name: str) -> Column:
+        own = self.find(name)
+        if own is None:
+            hint = wording.did_you_mean(name, self.names)
+            hint = hint or f" The columns are {wording.listing(self.names, 12)}."
+            raise AppraisalError(f'There is no column "{name}".{hint}')
+        if own not in self._loaded:
+            self._loaded[own] = self.load(own)
+        return self._loaded[own]
+
+    def take(self, rows: IntArray) -> "Table":
+        return Table(self.names, self.row_numbers[rows], lambda name: self.column(name).take(rows))
+
+    def with_columns(self, columns: Sequence[Column]) -> "Table":
+        """The table with these columns added, or in place of its own of the same names."""
+        added = {self.find(column.name) or column.name: column for column in columns}
+        return replace(
+            self,
+            names=tuple(dict.fromkeys([*self.names, *added])),
+            load=lambda name: added[name] if name in added else self.column(name),
+        )
+
+    def with_aliases(self, aliases: Mapping[str, str]) -> "Table":
+        """The table with each key as another name for the column that it maps to."""
+        return self.with_columns([replace(self.column(own), name=n) for n, own in aliases.items()])
+
+    def remarks(self) -> list[str]:
+        """All that the user should be told about how the file was read."""
+        rows: dict[str, list[str]] = {}
+        for aside in self.set_aside:
+            rows.setdefault(aside.reason, []).append(str(aside.row))
+        return [
+            *self.notes,
+            *(
+                f"Row {found[0]} is set aside: it {reason}."
+                if len(found) == 1
+                else f"Rows {wording.listing(found)} are set aside: each {reason}."
+                for reason, found in rows.items()
+            ),
+        ]

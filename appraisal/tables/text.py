@@ -1,0 +1,47 @@
+"""Bytes to text, and the operations on columns of text that the readers share."""
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal.arrays import BoolArray, IntArray, TextArray
+from appraisal.errors import AppraisalError
+
+# Blank in a column of numbers or dates. In a column of text they are levels like any other.
+NO_VALUE = r"(?i)^(n/?a|#n/a|nan|nat|none|-+|\.|\?)$"
+
+
+def decode(content: bytes) -> str:
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+    ).best()
+    if match is None:
+        raise AppraisalError("The file is not text or a table. Save it as CSV or Excel.")
+    return str(match)
+
+
+def tidy(cells: TextArray) -> TextArray:
+    """One array without padding, in which empty cells and a database's NULL are blank."""
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.combine_chunks()
+    cells = pc.utf8_trim_whitespace(cells)
+    if pc.any(pc.starts_with(cells, '="')).as_py():  # how exports protect zeros from Excel
+        cells = pc.replace_substring_regex(cells, r'^="([^"]*)"$', r"\1")
+    blank = pc.is_in(cells, pa.array(["", "NULL", "null"]))
+    return pc.if_else(blank, None, cells) if blank.true_count else cells
+
+
+def matches(cells: TextArray, pattern: str) -> BoolArray:
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
+
+
+def distinct(cells: TextArray) -> tuple[IntArray, TextArray]:
+    """Each cell's position among the distinct spellings (-1 if blank), and those spellings."""
+    encoded = cells.dictionary_encode()
+    return np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary
+
+
+def joined(*parts: TextArray | str, between: str = "") -> TextArray:
+    """The parts side by side, row by row. A blank counts as no text."""
+    return pc.binary_join_element_wise(*parts, between, null_handling="replace")

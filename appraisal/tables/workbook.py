@@ -1,0 +1,78 @@
+"""Excel and OpenDocument workbooks."""
+
+import datetime as dt
+import io
+import zipfile
+
+import numpy as np
+import python_calamine as calamine
+
+from appraisal import wording
+from appraisal.errors import AmbiguousError, AppraisalError
+from appraisal.tables.grid import Grid, text_columns
+from appraisal.tables.header import HEAD_ROWS, find_header
+from appraisal.tables.limits import check_bytes, check_shape
+from appraisal.tables.numbers import plain_number
+from appraisal.tables.options import ReadOptions
+
+
+def read_workbook(content: bytes, options: ReadOptions) -> Grid:
+    try:
+        if content.startswith(b"PK"):
+            check_bytes(sum(p.file_size for p in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = {
+            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            for sheet in book.sheets_metadata
+            if sheet.visible == calamine.SheetVisibleEnum.Visible or sheet.name == options.sheet
+        }
+    except calamine.PasswordError as error:
+        raise AppraisalError("The workbook has a password. Save a copy without it.") from error
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise AppraisalError(
+            "The file is not a table, or is a damaged workbook. Save it as CSV or Excel."
+        ) from error
+    name = _choose_sheet({name: s.height * s.width for name, s in sheets.items()}, options.sheet)
+    check_shape(sheets[name].total_height, sheets[name].total_width)
+    cells = sheets[name].to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [list(map(_as_text, row)) for row in cells]
+    if not any(map(any, rows)):
+        raise AppraisalError(f'The sheet "{name}" is empty.')
+    header_row = find_header(rows[:HEAD_ROWS], options.header_row)
+    body = rows[header_row:] or [[""] * len(rows[0])]
+    return Grid(
+        header_row,
+        rows[header_row - 1] if header_row else [],
+        text_columns(body),
+        np.arange(len(body)) + header_row + 1,
+        notes=[f'Read the sheet "{name}", one of {len(sheets)}.'] if len(sheets) > 1 else [],
+    )
+
+
+def _choose_sheet(sizes: dict[str, int], chosen: str | None) -> str:
+    if chosen is not None:
+        if chosen not in sizes:
+            names = wording.listing([f'"{name}"' for name in sizes])
+            raise AppraisalError(f'There is no sheet "{chosen}". The workbook has {names}.')
+        return chosen
+    if not any(sizes.values()):
+        raise AppraisalError("The workbook is empty. Export it again.")
+    tables = [name for name, size in sizes.items() if size * 10 >= max(sizes.values())]
+    if len(tables) > 1:
+        names = wording.listing([f'"{name}"' for name in tables])
+        raise AmbiguousError(
+            f"The workbook has tables on the sheets {names}. Say which sheet to read.",
+            "sheet",
+            {name: name for name in tables},
+        )
+    return tables[0]
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell.replace("\0", "")
+    if isinstance(cell, calamine.CellError):
+        return cell.value
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else plain_number(cell)
+    return cell.isoformat() if isinstance(cell, dt.date) else str(cell)

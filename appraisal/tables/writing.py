@@ -1,0 +1,38 @@
+"""CSV that a CAMA system reads exactly and a spreadsheet does not run."""
+
+from dataclasses import replace
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from appraisal.arrays import TextArray
+from appraisal.tables.column import Column
+from appraisal.tables.table import Table
+from appraisal.tables.text import joined, matches
+
+# A sign before plain digits, as in a negative number or an id such as -12-003, runs nothing.
+FORMULA = r"^[=@\t\r]|^[-+].*[^\d.-]"
+
+
+def write_csv(table: pa.Table, file: IO[bytes]) -> None:
+    columns = [_inert(c) if pa.types.is_string(c.type) else c for c in table.columns]
+    names = _inert(pa.array(table.column_names, pa.string())).to_pylist()
+    pyarrow.csv.write_csv(pa.table(columns, names=names), file)
+
+
+def _inert(cells: TextArray) -> TextArray:
+    risky = matches(cells, FORMULA)
+    return pc.if_else(risky, joined("'", cells), cells) if risky.any() else cells
+
+
+def write_clean_csv(table: Table, file: IO[bytes]) -> None:
+    """Plain numbers and ISO dates. A cell that could not be read stays as it was written."""
+    write_csv(pa.table({name: _clean(table.column(name)) for name in table.names}), file)
+
+
+def _clean(column: Column) -> TextArray:
+    if column.kind in ("text", "boolean") or column.spelling is None:
+        return column.text
+    return pc.if_else(column.unreadable(), column.text, replace(column, spelling=None).text)

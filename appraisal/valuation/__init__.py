@@ -1,0 +1,1 @@
+"""Applying a calibrated model to parcels."""

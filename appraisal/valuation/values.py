@@ -1,0 +1,165 @@
+"""Value parcels. Every row ends as ok, review or unvalued, and the last two say why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal import wording
+from appraisal.arrays import BoolArray, FloatArray, TextArray
+from appraisal.calibration.interface import Model
+from appraisal.formula.flags import Flag, flagged
+from appraisal.progress import Progress, unwatched
+from appraisal.sales.identity import id_columns
+from appraisal.tables.frames import as_table
+from appraisal.tables.table import SetAside, Table
+from appraisal.tables.text import distinct, joined, matches
+from appraisal.tables.writing import FORMULA
+from appraisal.valuation.setting import check_columns, parcel_scope
+
+STATUSES = ("ok", "review", "unvalued")
+OUTCOME = ("value", "low", "high", "status", "reason")
+_CHUNK_ROWS = 65_536
+_LARGEST_VALUE = 1e13
+
+
+@dataclass(frozen=True)
+class Valuation:
+    """A row for each parcel, in the file's order."""
+
+    ids: pa.Table
+    outcomes: pa.Table  # row, the OUTCOME columns, and cause: the first reason in general words
+
+    def table(self) -> pa.Table:
+        """The ids, or else the row numbers, and then the outcomes."""
+        ids = self.ids if self.ids.num_columns else self.outcomes.select(["row"])
+        names = [f"{name} (id)" if name in OUTCOME else name for name in ids.column_names]
+        return pa.table([*ids.columns, *self.outcomes.select(OUTCOME).columns], [*names, *OUTCOME])
+
+
+def value(model: Model, parcels: Table | pd.DataFrame, at_sale_date: bool = False) -> pd.DataFrame:
+    table = value_parcels(model, as_table(parcels), at_sale_date=at_sale_date).table()
+    frame: pd.DataFrame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    return frame.fillna({"reason": ""})
+
+
+def value_parcels(
+    model: Model,
+    parcels: Table,
+    *,
+    ids: Sequence[str] | None = None,
+    at_sale_date: bool = False,
+    progress: Progress = unwatched,
+) -> Valuation:
+    check_columns(model, parcels, at_sale_date)
+    keys = id_columns(parcels, model.specification.id if ids is None else ids)
+    id_flags = _doubtful_ids(keys, repeats_expected=at_sale_date)
+    chunks = []
+    for first in range(0, max(len(parcels), 1), _CHUNK_ROWS):
+        progress(first / max(len(parcels), 1), f"Valued {first:,} of {len(parcels):,} parcels")
+        chunk = parcels.take(np.arange(first, min(first + _CHUNK_ROWS, len(parcels))))
+        doubts = [flag.between(first, first + len(chunk)) for flag in id_flags]
+        chunks.append(_outcomes(model, chunk, at_sale_date, doubts))
+    valuation = Valuation(pa.table(keys), pa.concat_tables(chunks))
+    broken = [row for row in parcels.set_aside if row.broken]
+    return _with_broken_rows(valuation, broken, parcels.names) if broken else valuation
+
+
+def whole_dollars(amounts: FloatArray) -> FloatArray:
+    """Halves go away from zero, as they do in a spreadsheet and in SQL."""
+    return np.copysign(np.floor(np.abs(amounts) + 0.5), amounts)
+
+
+def _outcomes(model: Model, parcels: Table, at_sale_date: bool, doubts: list[Flag]) -> pa.Table:
+    estimate = model.estimate(parcel_scope(model, parcels, at_sale_date))
+    total, size = estimate.total, len(parcels)
+    values = whole_dollars(total)
+    failed = flagged(estimate.flags, size, "blank", "fault")
+    absurd = np.flatnonzero(~failed & ~((values > 0) & (values < _LARGEST_VALUE)))
+    amounts = pa.array([wording.dollars(amount) for amount in values[absurd]], pa.string())
+    details = joined("The model gives ", amounts, ", which cannot be a value")
+    flags = [*estimate.flags, Flag("fault", "The model gives an impossible value", absurd, details)]
+    flags = sorted([*flags, *doubts], key=lambda flag: flag.kind == "doubt")
+    failed[absurd] = True
+    status = np.where(failed, 2, flagged(flags, size, "doubt"))
+
+    def dollars(amounts: FloatArray) -> pa.Array:
+        amounts = np.clip(np.nan_to_num(whole_dollars(amounts)), 0, 2**62)
+        return pa.array(amounts.astype(np.int64), mask=failed)
+
+    reason, cause = _reasons(flags, size)
+    return pa.table(
+        {
+            "row": parcels.row_numbers.astype(np.int64),
+            "value": dollars(total),
+            "low": dollars(total - estimate.below),
+            "high": dollars(total + estimate.above),
+            "status": pa.array(STATUSES).take(status),
+            "reason": reason,
+            "cause": cause,
+        }
+    )
+
+
+def _reasons(flags: Sequence[Flag], size: int) -> tuple[TextArray, TextArray]:
+    """All of each row's reasons, and the cause of its first."""
+    reason = pa.nulls(size, pa.string())
+    first = np.full(size, -1)
+    said: dict[str, BoolArray] = {}  # two terms may trip on the same cell
+    for at, flag in enumerate(flags):
+        already = said.setdefault(flag.cause, np.zeros(size, bool))
+        if len((fresh := flag.among(~already)).rows):
+            already[fresh.rows] = True
+            first[fresh.rows[first[fresh.rows] < 0]] = at
+            texts = pc.binary_join_element_wise(
+                reason.take(fresh.rows), fresh.reasons(), "; ", null_handling="skip"
+            )
+            reason = pc.replace_with_mask(reason, flagged([fresh], size, fresh.kind), texts)
+    causes = pa.array([flag.cause for flag in flags], pa.string())
+    return reason, causes.take(pa.array(first, mask=first < 0))
+
+
+def _doubtful_ids(keys: dict[str, TextArray], repeats_expected: bool) -> list[Flag]:
+    """Ids that would put a value on no parcel, or on the wrong one, in the CAMA system."""
+    if not keys:
+        return []
+    name, parts = wording.listing(list(keys)), list(keys.values())
+    whole = parts[0] if len(parts) == 1 else joined(*parts, between="\x1f")
+    blank = np.logical_and.reduce([np.asarray(part.is_null()) for part in parts])
+    found = {
+        "is blank": blank,
+        "was shortened by a spreadsheet": matches(whole, r"^\d\.\d+[eE]\+\d+$"),
+        "would run as a spreadsheet formula, so exports put ' before it": np.logical_or.reduce(
+            [matches(part, FORMULA) for part in parts]
+        ),
+    }
+    if not repeats_expected:
+        codes, spellings = distinct(whole)
+        repeated = np.bincount(codes + 1, minlength=len(spellings) + 1)[codes + 1] > 1
+        found["is in more than one row"] = repeated & ~blank
+    return [Flag("doubt", f"{name} {what}", np.flatnonzero(rows)) for what, rows in found.items()]
+
+
+def _with_broken_rows(
+    valuation: Valuation, broken: list[SetAside], names: tuple[str, ...]
+) -> Valuation:
+    """A row whose cells do not line up is still somebody's parcel, so it is listed as unvalued."""
+    cells = [dict(zip(names, row.cells, strict=False)) for row in broken]
+    lost = [
+        {
+            "row": row.row,
+            "status": "unvalued",
+            "reason": f"Row {row.row} {row.reason}",
+            "cause": f"The row {row.reason}",
+        }
+        for row in broken
+    ]
+    ids, outcomes = (
+        pa.concat_tables([table, pa.Table.from_pylist(rows, table.schema)])
+        for table, rows in ((valuation.ids, cells), (valuation.outcomes, lost))
+    )
+    order = pc.sort_indices(outcomes["row"])
+    return Valuation(ids.take(order) if ids.num_columns else ids, outcomes.take(order))

@@ -1,0 +1,1 @@
+"""The Django application: it stores, queues and shows. It does no statistics."""

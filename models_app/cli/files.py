@@ -1,0 +1,66 @@
+"""The commands' input and output."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from appraisal.errors import AppraisalError
+from appraisal.serial import to_plain
+from appraisal.tables.options import ReadOptions
+from appraisal.tables.reading import read_table
+from appraisal.tables.table import Table
+
+
+def read(arguments: Namespace) -> Table:
+    inputs = [getattr(arguments, name, None) for name in ("file", "spec", "model")]
+    out = getattr(arguments, "out", None)
+    if out and out.is_file() and any(path and path.samefile(out) for path in inputs):
+        raise AppraisalError(f"--out would overwrite the input {out}. Choose another name.")
+    options = ReadOptions(
+        arguments.sheet, arguments.header_row, arguments.decimal, arguments.date_order
+    )
+    return read_table(arguments.file, options)
+
+
+def write(path: Path, content: Callable[[IO[bytes]], object]) -> None:
+    """The file appears whole or not at all, so a failure leaves the last good one in place."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        with path.open("wb") as file:
+            content(file)
+        return
+    if not path.parent.is_dir():
+        raise AppraisalError(f"The folder {path.parent} does not exist.")
+    target = path.resolve()
+    partial = target.with_name(f"{target.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            content(file)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def tell(remarks: Iterable[str]) -> None:
+    for remark in remarks:
+        print(_printable(remark), file=sys.stderr)
+
+
+def print_json(data: dict[str, Any]) -> None:
+    print(json.dumps(to_plain(data), indent=2))
+
+
+def print_table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> None:
+    """Columns are right-aligned, except those in `left`."""
+    rows = [[_printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = [(c.ljust if at in left else c.rjust)(widths[at]) for at, c in enumerate(row)]
+        print("  ".join(cells).rstrip())
+
+
+def _printable(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

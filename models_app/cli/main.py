@@ -1,0 +1,109 @@
+"""The command line. Nothing heavy is imported until a command needs it."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from appraisal.errors import AmbiguousError, AppraisalError
+from models_app.environment import prepare
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See: {self.prog} --help\n")
+
+
+def _reading_options() -> _Parser:
+    parser = _Parser(add_help=False)
+    group = parser.add_argument_group("for a file that can be read in more than one way")
+    group.add_argument("--sheet", metavar="NAME")
+    group.add_argument("--header-row", type=int, metavar="N", help="from 1; 0 if there is none")
+    group.add_argument("--decimal", choices=["point", "comma"])
+    group.add_argument("--date-order", choices=["month-first", "day-first"])
+    return parser
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="appraisal", description="Value every property from its sales.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    reading = _reading_options()
+    printing = _Parser(add_help=False)
+    printing.add_argument("--json", action="store_true", help="print JSON")
+    stored = _Parser(add_help=False)
+    stored.add_argument("--data-dir", type=Path, metavar="DIR", help="where projects are kept")
+
+    def command(name: str, module: str, about: str, *shared: _Parser) -> _Parser:
+        added = commands.add_parser(name, help=about, description=about, parents=shared)
+        added.set_defaults(module=f"models_app.cli.{module}")
+        return added
+
+    serve = command("serve", "office", "start the web application", stored)
+    serve.add_argument("--port", type=int, default=8000, metavar="N", help="default 8000")
+    worker = command("worker", "office", "run jobs from Redis", stored)
+    worker.add_argument("--processes", type=int, default=2, metavar="N", help="default 2")
+    worker.add_argument("--only", choices=["fits", "bulk"], help="take only this kind of job")
+    manage = command("manage", "office", "run a Django command, such as changepassword", stored)
+    manage.add_argument("words", nargs=argparse.REMAINDER)
+
+    inspect = command("inspect", "inspect", "show how a file is understood", printing, reading)
+    inspect.add_argument("file", type=Path, metavar="FILE")
+    inspect.add_argument("--out", type=Path, metavar="CLEAN.csv", help="write a clean copy")
+    fit = command("fit", "fit", "calibrate a model on sales", printing, reading)
+    fit.add_argument("file", type=Path, metavar="SALES")
+    fit.add_argument("--spec", type=Path, required=True, metavar="SPEC.toml")
+    fit.add_argument("--out", type=Path, metavar="MODEL", help="write the model")
+    value = command("value", "value", "value parcels with a model", reading)
+    value.add_argument("model", type=Path, metavar="MODEL")
+    value.add_argument("file", type=Path, metavar="PARCELS")
+    value.add_argument("--out", type=Path, required=True, metavar="VALUES.csv")
+    value.add_argument("--at-sale-date", action="store_true", help="not at the valuation date")
+    ratio = command("ratio", "ratio", "compare values with sale prices", printing, reading)
+    ratio.add_argument("file", type=Path, metavar="FILE")
+    ratio.add_argument("--value", required=True, metavar="COLUMN")
+    ratio.add_argument("--price", required=True, metavar="COLUMN")
+    ratio.add_argument("--by", metavar="COLUMN", help="also for each group")
+    sample = command("sample", "sample", "write a made-up county's files")
+    sample.add_argument("folder", type=Path, metavar="FOLDER")
+    sample.add_argument("--parcels", type=int, default=12_000, metavar="N")
+    sample.add_argument("--sales", type=int, default=2_400, metavar="N")
+    return parser
+
+
+def main(words: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    parser = _parser()
+    arguments = parser.parse_args(words)
+    if arguments.version:
+        print(importlib.import_module("importlib.metadata").version("appraisal-workbench"))
+        return 0
+    if not arguments.command:
+        parser.print_help()
+        return 0
+    prepare()
+    try:
+        getattr(importlib.import_module(arguments.module), arguments.command)(arguments)
+    except AmbiguousError as error:
+        option = f"--{error.option.replace('_', '-')}"
+        choices = " or ".join(f'{option} "{choice}"' for choice in error.choices)
+        return _refuse(f"{error} Add {choices}.")
+    except AppraisalError as error:
+        return _refuse(str(error))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        return _refuse(f"{error.filename or arguments.command}: {error.strerror or error}.")
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _refuse(message: str) -> int:
+    print(message, file=sys.stderr)
+    return 1

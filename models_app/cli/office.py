@@ -1,0 +1,86 @@
+"""The commands that work on the office's stored projects."""
+
+import os
+import signal
+import sys
+from argparse import Namespace
+
+from appraisal.errors import AppraisalError
+from models_app.environment import start_django
+
+_WEB_THREADS = 8
+_ROOM_FOR_FORM_FIELDS = 2**20
+
+
+def _start(arguments: Namespace) -> None:
+    if arguments.data_dir:
+        os.environ["APPRAISAL_DATA_DIR"] = str(arguments.data_dir.resolve())
+    start_django()
+
+
+def serve(arguments: Namespace) -> None:
+    _start(arguments)
+    from django.conf import settings
+    from django.core.wsgi import get_wsgi_application
+    from django.urls import reverse
+    from waitress.server import create_server
+
+    from appraisal.tables.limits import MAX_BYTES
+    from models_app.jobs import worker
+    from models_app.models.user import User, setup_token
+
+    host = os.environ.get("APPRAISAL_LISTEN", "127.0.0.1")
+    try:
+        server = create_server(
+            get_wsgi_application(),
+            host=host,
+            port=arguments.port,
+            threads=_WEB_THREADS,
+            max_request_body_size=MAX_BYTES + _ROOM_FOR_FORM_FIELDS,
+            ident="",
+        )
+    except (OSError, ValueError, OverflowError) as error:
+        raise AppraisalError(
+            f"Cannot listen on {host} port {arguments.port} ({error}). Try another, with --port."
+        ) from error
+    _migrate()
+    if not settings.REDIS_URL:
+        worker.start_embedded()
+    worker.watch_for_stranded_jobs()
+    address = settings.PUBLIC_URL or f"http://127.0.0.1:{server.effective_port}"
+    lines = [f"Projects are kept in {settings.DATA_DIR}"]
+    setup = reverse("setup", args=[setup_token()])
+    if not User.objects.exists():
+        lines.append(f"Create the first administrator (the link works once):\n  {address}{setup}")
+    print(*lines, f"Appraisal Workbench is at {address}/  (Ctrl-C stops it)", sep="\n", flush=True)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    server.run()
+
+
+def _migrate() -> None:
+    from django.core.management import call_command
+    from django.db import OperationalError
+
+    try:
+        call_command("migrate", verbosity=0)
+    except OperationalError as error:
+        raise AppraisalError(f"The database cannot be opened: {error}") from error
+
+
+def worker(arguments: Namespace) -> None:
+    if not os.environ.get("REDIS_URL"):
+        raise AppraisalError(
+            "A separate worker needs REDIS_URL. Without it, appraisal serve runs the jobs itself."
+        )
+    _start(arguments)
+    from models_app.jobs.broker import BULK, FITS
+    from models_app.jobs.worker import run_office_worker
+
+    run_office_worker(arguments.processes, [arguments.only] if arguments.only else [FITS, BULK])
+
+
+def manage(arguments: Namespace) -> None:
+    _start(arguments)
+    from django.core.management import execute_from_command_line
+
+    execute_from_command_line(["appraisal manage", *arguments.words])

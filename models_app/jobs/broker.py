@@ -1,0 +1,34 @@
+"""The Celery application: on Redis if there is one, otherwise in memory."""
+
+from celery import Celery
+from django.conf import settings
+
+from models_app.models import Job
+
+TASK = "appraisal.job"
+# Two lanes, so that a fit never waits behind a long import or roll.
+FITS, BULK = "fits", "bulk"
+_TIME_LIMIT_SECONDS = 6 * 3600
+
+app = Celery("appraisal", broker=settings.REDIS_URL or "memory://")
+app.conf.update(
+    task_ignore_result=True,
+    task_acks_late=True,
+    task_time_limit=_TIME_LIMIT_SECONDS,
+    task_publish_retry=False,  # a job that could not be sent is sent again from its row
+    worker_prefetch_multiplier=1,
+    worker_hijack_root_logger=False,
+    worker_enable_remote_control=False,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_transport_options=(
+        {"visibility_timeout": 2 * _TIME_LIMIT_SECONDS, "socket_connect_timeout": 2}
+        if settings.REDIS_URL
+        else {"polling_interval": 0.02}
+    ),
+)
+
+
+def lane_of(job: Job) -> str:
+    return FITS if job.kind == Job.Kind.CALIBRATE else BULK

@@ -1,0 +1,59 @@
+from functools import cached_property
+
+import pandas as pd
+from django.db import models
+from django.urls import reverse
+
+from appraisal.calibration.interface import Model, Results
+from appraisal.calibration.model_file import load_model
+from appraisal.serial import from_data
+from appraisal.specification import Specification, specification_from
+from models_app.models.dataset import Dataset
+from models_app.models.outcome import Numbered, opened, stored_name
+
+
+class Run(Numbered):
+    """One calibration. Once it has a number it never changes."""
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="runs")
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    specification_data = models.JSONField()
+    teaching = models.TextField(blank=True)  # in the sample county's lesson
+    results_data = models.JSONField(null=True)
+    model_file = models.FileField(upload_to=stored_name)
+    sales_file = models.FileField(upload_to=stored_name)
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [self.title, self.name]))
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.project_id, self.pk])
+
+    @property
+    def title(self) -> str:
+        return f"Model {self.number}" if self.number else "Next model"
+
+    @property
+    def name(self) -> str:
+        return str(self.specification_data["name"])
+
+    @cached_property
+    def specification(self) -> Specification:
+        return specification_from(self.specification_data)
+
+    @cached_property
+    def results(self) -> Results:
+        return from_data(Results, self.results_data)
+
+    @cached_property
+    def model(self) -> Model:
+        with opened(self.model_file) as file:
+            return load_model(file.read())
+
+    def sales(self) -> pd.DataFrame:
+        with opened(self.sales_file) as file:
+            return pd.read_parquet(file)
+
+
+def finished(project_id: int) -> models.QuerySet[Run]:
+    return Run.objects.filter(project=project_id, number__isnull=False)

@@ -1,0 +1,45 @@
+"""The sample county."""
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from appraisal.sample_county import generator
+from appraisal.sample_county.lesson import TIME_ADJUSTED_PRICE, true_rates
+from models_app.jobs import queue
+from models_app.models import Job, Project
+from models_app.models.run import finished
+from models_app.views.page import page, waiting
+
+
+@require_POST
+@transaction.atomic
+def create_sample(request: HttpRequest) -> HttpResponse:
+    project = Project.objects.create(
+        name="Sample county (made up)",
+        jurisdiction="Not a real place",
+        property_class="Houses",
+        valuation_date=generator.VALUATION_DATE,
+        is_sample=True,
+    )
+    queue.submit(project, Job.Kind.SAMPLE)
+    return redirect("lesson", project.pk)
+
+
+def lesson(request: HttpRequest, project_id: int) -> HttpResponse:
+    job = get_object_or_404(Job, project=project_id, kind=Job.Kind.SAMPLE)
+    if job.status != Job.Status.DONE:
+        return waiting(request, "lesson", "Sample county", job)
+    runs, truth = list(finished(project_id).exclude(teaching="")), true_rates()
+    return page(
+        request,
+        job.project,
+        "lesson",
+        "models/lesson",
+        runs=runs,
+        last=runs[-1],
+        rates=[(found, truth.get(found.name)) for found in runs[-1].results.coefficients],
+        trend=100 * generator.MONTHLY_TREND,
+        adjusted_price=TIME_ADJUSTED_PRICE,
+    )

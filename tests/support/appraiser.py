@@ -1,0 +1,146 @@
+"""An appraiser at a browser."""
+
+import csv
+import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PASSWORD = "made-up test password"
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def chromium():
+    names = [
+        os.environ.get("APPRAISAL_TEST_BROWSER", "chromium"),
+        "chromium-browser",
+        "google-chrome",
+    ]
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+def amount(text):
+    return float(text.replace("$", "").replace(",", "").replace("−", "-"))
+
+
+class Appraiser:
+    def __init__(self, browser, server):
+        self.server = server
+        self.page = browser.new_page(viewport={"width": 1280, "height": 860})
+        self.faults = []
+        self.page.on("console", lambda m: m.type == "error" and self.faults.append(m.text))
+        self.page.on("pageerror", lambda error: self.faults.append(str(error)))
+        self.page.on("request", self._note_outside_request)
+
+    def _note_outside_request(self, request):
+        if not request.url.startswith((self.server.url + "/", "data:", "blob:")):
+            self.faults.append(f"a request to {request.url}")
+
+    def press(self, name):
+        button, link = (self.page.get_by_role(r, name=name, exact=True) for r in ("button", "link"))
+        button.or_(link).first.click()
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()
+
+    def heading(self, text):
+        expect(self.page.get_by_role("heading", name=text).first).to_be_visible()
+
+    def charts(self, number):
+        expect(self.page.locator(".chart .cartesianlayer .point").first).to_be_visible()
+        expect(self.page.locator(".js-plotly-plot")).to_have_count(number)
+
+    def set_up(self):
+        self.page.goto(self.server.setup_link)
+        self.page.get_by_label("Username").fill("admin")
+        self.page.get_by_label("Password", exact=True).fill(PASSWORD)
+        self.page.get_by_label("Password confirmation").fill(PASSWORD)
+        self.press("Create the account")
+        self.heading("Value every property")
+        return self
+
+    def create_project(self, name):
+        self.page.goto(self.server.url)
+        self.press("New project")
+        self.page.get_by_label("Name").fill(name)
+        self.press("Create the project")
+
+    def upload(self, kind, path):
+        self.press("Data")
+        self.heading("Data")
+        self.page.wait_for_load_state()
+        self.page.get_by_label(f"Upload {kind}").set_input_files(path)
+
+    def import_file(self, kind, path):
+        self.upload(kind, path)
+        self.press("Confirm roles")
+        self.page.wait_for_url("**/explore/" if kind == "sales" else "**/values/")
+
+    def term(self, number=-1):
+        return self.page.locator(".term").nth(number)
+
+    def pick(self, row, label, value):
+        """The row is redrawn after each pick."""
+        row.evaluate("row => row.dataset.stale = 1")
+        row.get_by_label(label, exact=True).select_option(value)
+        expect(row).not_to_have_attribute("data-stale", "1")
+        expect(self.page.locator(".htmx-settling, .htmx-added")).to_have_count(0)
+
+    def add_term(self, column, **picks):
+        self.page.wait_for_load_state()
+        before = self.page.locator(".term").count()
+        self.press(column)
+        expect(self.page.locator(".term:not(.htmx-added)")).to_have_count(before + 1)
+        for label, value in picks.items():
+            self.pick(self.term(), label.capitalize(), value)
+        return self.term()
+
+    def upload_specification(self, path):
+        self.page.wait_for_load_state()
+        with self.page.expect_navigation():
+            self.page.get_by_label("Upload TOML").set_input_files(path)
+
+    def run(self, number):
+        self.press("Run")
+        self.heading("The equation")
+        self.heading(f"Model {number}")
+
+    def refine(self, name):
+        self.press("Refine")
+        self.heading("Build Model")
+        self.page.wait_for_load_state()
+        self.page.get_by_label("Name").fill(name)
+
+    def table(self, selector):
+        rows = self.page.locator(f"{selector} tbody tr")
+        return rows.evaluate_all("rows => rows.map(r => [...r.cells].map(c => c.innerText.trim()))")
+
+    def download(self, name):
+        with self.page.expect_download() as download:
+            self.press(name)
+        return Path(download.value.path())
+
+    def download_rows(self, name):
+        with self.download(name).open(newline="") as file:
+            return list(csv.DictReader(file))
+
+    def value_and_export_the_sample(self):
+        """The short way through every kind of job. Returns the exported rows."""
+        self.press("Open the sample county")
+        self.press("Open Model 1")
+        self.charts(2)
+        self.refine("Again")
+        self.add_term("lot_area")
+        self.run(10)
+        self.press("Value parcels")
+        self.press("Value the parcels")
+        self.press("Export these values")
+        return self.download_rows("Download every parcel")
