@@ -1,6 +1,7 @@
 """Frozen dataclasses to JSON data and back."""
 
 import json
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,17 +15,18 @@ T = TypeVar("T")
 def _adapter(kind: Any) -> pydantic.TypeAdapter[Any]:
     # Wrapped, because a bare dataclass takes no configuration. JSON has no NaN, so it is text.
     config = pydantic.ConfigDict(ser_json_inf_nan="strings")
-    return pydantic.TypeAdapter(tuple[kind], config=config)  # type: ignore[valid-type]
+    return pydantic.TypeAdapter(tuple[kind], config=config)
 
 
 def to_data(value: object) -> dict[str, Any]:
-    data: dict[str, Any] = json.loads(_adapter(type(value)).dump_json((value,)))[0]  # type: ignore[arg-type]
+    kind: Any = type(value)
+    data: dict[str, Any] = json.loads(_adapter(kind).dump_json((value,)))[0]
     return data
 
 
-def from_data(kind: type[T], data: object) -> T:
+def from_data(kind: Callable[..., T], data: object) -> T:
     """Raises ValueError if the data does not fit."""
-    value: T = _adapter(kind).validate_python((data,))[0]  # type: ignore[arg-type]
+    value: T = _adapter(kind).validate_python((data,))[0]
     return value
 
 

@@ -40,7 +40,9 @@ def tour(appraiser):
     appraiser.charts(2)
     yield "run"
     appraiser.refine("Pools by quality")
-    appraiser.add_term("Add a typed expression").get_by_label("Expression").fill("pool and quality > 3")
+    appraiser.add_term("Add a typed expression").get_by_label("Expression").fill(
+        "pool and quality > 3"
+    )
     appraiser.sees("true for")
     page.evaluate("scrollTo(0, 0)")
     yield "builder"
@@ -75,7 +77,9 @@ def main(everything_in=None):
             appraiser.page.wait_for_load_state("networkidle")
             appraiser.page.mouse.move(0, 0)
             if everything_in or name in IN_THE_MANUAL:
-                appraiser.page.screenshot(path=folder / f"{name}.png", full_page=bool(everything_in))
+                appraiser.page.screenshot(
+                    path=folder / f"{name}.png", full_page=bool(everything_in)
+                )
         assert not appraiser.faults, appraiser.faults
 
 

@@ -41,6 +41,7 @@ class Anova:
 @dataclass(frozen=True)
 class Coefficient:
     name: str
+    sales: int
     b: float
     se: float
     beta: float
@@ -52,7 +53,6 @@ class Coefficient:
     part_r: float
     tolerance: float
     vif: float
-    sales: int
 
 
 def _quotient(above: float, below: float) -> float:
@@ -124,6 +124,4 @@ def coefficient_table(
             diagonal * spread,
         )
     rows = np.column_stack(columns).tolist()
-    return tuple(
-        Coefficient(n, *row, sales=s) for n, row, s in zip(names, rows, sales, strict=True)
-    )
+    return tuple(Coefficient(n, s, *row) for n, row, s in zip(names, rows, sales, strict=True))

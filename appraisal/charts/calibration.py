@@ -51,24 +51,25 @@ def fit_progression(runs: Mapping[str, Results]) -> Figure:
     series = _series("Adjusted R²", list(runs), [r.summary.adj_r2 for r in runs.values()], BLUE)
     labelled = {"mode": "lines+markers+text", "texttemplate": "%{y:.3f}", "cliponaxis": False}
     return figure(
-        [series | labelled | {"textposition": "top center"}],
+        [series | labelled | {"textposition": "top left"}],
         axis("", type="category", showgrid=False),
         axis("Adjusted R²", tickformat=".2f"),
     )
 
 
 def error_progression(runs: Mapping[str, Results]) -> Figure:
+    """SEE in dollars as bars, under COV and COD in percent as lines."""
     names, results = list(runs), list(runs.values())
-    cod = _series("COD", names, [r.ratios.cod if r.ratios else None for r in results], GREEN)
+    see = _series("SEE", names, [r.summary.see for r in results], BLUE)
+    see |= {"type": "bar", "marker": {"color": "#d3e5f1"}, "width": 0.5}
+    del see["mode"], see["line"]
     cov = _series("COV", names, [r.summary.cov for r in results], ORANGE)
-    cov["customdata"] = [r.summary.see for r in results]
-    cov["hovertemplate"] = "%{x}<br>COV: %{y:.3f}<br>SEE: %{customdata:$,.0f}<extra></extra>"
+    cod = _series("COD", names, [r.ratios.cod if r.ratios else None for r in results], GREEN)
+    cod["marker"]["symbol"] = "square"
     return figure(
-        [
-            cov | {"name": "COV (SEE as a share of mean price)"},
-            cod | {"marker": {"symbol": "square", "size": 8}},
-        ],
+        [see, cov | {"yaxis": "y2"}, cod | {"yaxis": "y2"}],
         axis("", type="category", showgrid=False),
-        axis("Percent", rangemode="tozero"),
+        axis("SEE", side="right", showgrid=False, **DOLLARS),
+        yaxis2=axis("COV and COD, percent", overlaying="y", rangemode="tozero", tickmode="auto"),
         showlegend=True,
     )

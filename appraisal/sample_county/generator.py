@@ -99,7 +99,12 @@ def _sales(random: np.random.Generator, houses: pa.Table, values: FloatArray) ->
     size = len(values)
     months_ago = random.integers(1, MONTHS_OF_SALES + 1, size)
     months = np.datetime64(VALUATION_DATE, "M") - months_ago
-    price = values / (1 + MONTHLY_TREND) ** months_ago * random.normal(1, PRICE_NOISE, size)
+    younger = np.ceil(months_ago / 12)  # the valuation date is 1 January
+    price = (
+        (values - AGE_RATE * younger)
+        / (1 + MONTHLY_TREND) ** months_ago
+        * random.normal(1, PRICE_NOISE, size)
+    )
     shares, factors = np.array(list(_BAD_SALES.values())).T
     kind = random.choice(len(shares) + 1, size, p=[1 - shares.sum(), *shares])
     price = np.maximum((price * np.array([1, *factors])[kind]).round(-2), 1)

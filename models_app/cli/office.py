@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from argparse import Namespace
+from typing import Any
 
 from appraisal.errors import AppraisalError
 from models_app.environment import start_django
@@ -31,7 +32,7 @@ def serve(arguments: Namespace) -> None:
 
     host = os.environ.get("APPRAISAL_LISTEN", "127.0.0.1")
     try:
-        server = create_server(
+        server: Any = create_server(
             get_wsgi_application(),
             host=host,
             port=arguments.port,

@@ -24,7 +24,7 @@ USES = {
     "category": "Binaries",
     "power": "To a power",
     "rate": "Rate by category",
-    "age": "Age since this year",
+    "age": "Age, from the year",
     "present": "Has any (above 0)",
     "ln": "Logarithm",
     "expression": "Typed expression",

@@ -56,6 +56,11 @@ class Process:
 
         return wait_for(said, seconds)
 
+    def interrupt(self):
+        """Ctrl-C, which a terminal sends to the whole group. Returns the exit code."""
+        os.killpg(self.process.pid, signal.SIGINT)
+        return self.process.wait(20)
+
     def kill(self):
         if self.process.poll() is None:
             os.killpg(self.process.pid, signal.SIGKILL) if os.name != "nt" else self.process.kill()

@@ -1,0 +1,115 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from models_app.cli.main import main
+from tests.support.real_data import real
+from tests.support.tables import fit, houses
+
+
+@pytest.fixture
+def appraisal(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    houses().to_csv("sales.csv", index=False)
+    (tmp_path / "spec.toml").write_text(
+        fit(houses(), "area", "age(built)").model.specification.as_toml()
+    )
+
+    def run(words, *more):
+        code = main([*words.split(), *map(str, more)])
+        return (code, *capsys.readouterr())
+
+    return run
+
+
+def test_inspect_reports_types_and_writes_a_clean_copy(appraisal, tmp_path):
+    (tmp_path / "raw.txt").write_text(
+        "pin;price;sold;pool\n007;$1,200.50;1/31/24;Y\n008;NULL;2/1/24;N\n"
+    )
+    code, out, _ = appraisal("inspect raw.txt --json --out clean.csv")
+    columns = [(c["name"], c["type"], c["missing"]) for c in json.loads(out)["columns"]]
+    assert (code, json.loads(out)["rows"]) == (0, 2)
+    assert columns == [
+        ("pin", "text", 0),
+        ("price", "number", 1),
+        ("sold", "date", 0),
+        ("pool", "boolean", 0),
+    ]
+    assert pd.read_csv("clean.csv", dtype=str).loc[0].tolist() == [
+        "007",
+        "1200.5",
+        "2024-01-31",
+        "Y",
+    ]
+    assert "2 rows, 4 columns" in appraisal("inspect raw.txt")[1]
+
+
+def test_fit_value_and_ratio_agree_with_one_another(appraisal):
+    fitted = json.loads(appraisal("fit sales.csv --spec spec.toml --out model --json")[1])
+    assert {"n", "r2", "adj_r2", "see", "cov", "f"} <= fitted.keys()
+    assert [c["name"] for c in fitted["coefficients"]] == ["(Constant)", "area", "age(built)"]
+    assert fitted["coefficients"][0]["vif"] is None
+    code, out, err = appraisal("value model sales.csv --out values.csv --at-sale-date")
+    assert (code, out, err[:21]) == (0, "", "120 parcels: 120 ok, ")
+    values = pd.read_csv("values.csv", dtype={"pid": str})
+    assert list(values) == ["pid", "value", "low", "high", "status", "reason"]
+    values.merge(houses()).to_csv("both.csv")
+    study = json.loads(appraisal("ratio both.csv --value value --price price --by nbhd --json")[1])
+    assert {key: study[key] for key in fitted["ratios"]} == pytest.approx(
+        fitted["ratios"], abs=1e-4
+    )
+    assert [(g["group"], g["n"]) for g in study["groups"]] == [
+        ("East", 24),
+        ("North", 72),
+        ("South", 24),
+    ]
+    assert "Adjusted R²" in appraisal("fit sales.csv --spec spec.toml")[1]
+    assert "All sales" in appraisal("ratio both.csv --value value --price price")[1]
+
+
+def test_ratio_on_cook_says_what_it_left_out(appraisal):
+    cook = real("cook/cook_sales_assessed.csv")
+    _, out, err = appraisal("ratio --value ASSESSED_VALUE --price SALE_PRICE --json", cook)
+    study = json.loads(out)
+    assert study["n"] + sum(each["count"] for each in study["omissions"]) == 346_164
+    assert (round(study["median"], 3), "ASSESSED_VALUE is blank" in err) == (0.924, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("inspect nothing.csv", "nothing.csv: No such file"),
+        ("inspect spec.toml", "not a table"),
+        ("inspect dates.csv", '--date-order "month-first" or --date-order "day-first"'),
+        ("inspect sales.csv --out sales.csv", "would overwrite the input"),
+        ("inspect sales.csv --out no/where.csv", "does not exist"),
+        ("fit sales.csv --spec sales.csv", "not valid TOML"),
+        ("fit dates.csv --spec spec.toml --out out", 'no column "pid"'),
+        ("value sales.csv sales.csv --out out", "not a model"),
+        ("ratio sales.csv --value valu --price price", 'no column "valu"'),
+        ("worker", "needs REDIS_URL"),
+    ],
+)
+def test_a_refusal_is_one_line_on_standard_error_and_writes_nothing(
+    appraisal, tmp_path, words, message
+):
+    (tmp_path / "dates.csv").write_text("a,sold\n1,01/02/2020\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    code, out, err = appraisal(words)
+    assert (code, out, err.count("\n"), message in err) == (1, "", 1, True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_sample_files_fit_and_the_file_commands_never_load_django(tmp_path):
+    script = (
+        "import sys; from models_app.cli.main import main;"
+        "assert main(['sample', '.']) == 0;"
+        "assert main(['fit', 'made-up-sales.csv', '--spec', 'made-up-model-9.toml']) == 0;"
+        "assert not {'django', 'celery'} & set(sys.modules)"
+    )
+    assert b"lot_area ^ 0.75" in subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path
+    )

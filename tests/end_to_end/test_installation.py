@@ -1,0 +1,64 @@
+"""The product installed outside the checkout, and started from a fresh clone."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.appraiser import Appraiser
+from tests.support.real_data import ROOT
+from tests.support.server import Server, user_environment
+
+PROGRAMS = "Scripts" if os.name == "nt" else "bin"
+
+
+def run(*words, **options):
+    subprocess.run(list(map(str, words)), check=True, env=user_environment(), **options)
+
+
+def uv(*words):
+    run(sys.executable, "-m", "uv", "--quiet", *words)
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A repository of the working tree as it stands."""
+    if not shutil.which("git") or not (ROOT / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    folder = tmp_path_factory.mktemp("clone")
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines():
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Test"]):
+        run("git", *words, cwd=folder)
+    return folder
+
+
+def does_the_job(browser, folder, command):
+    with Server(folder, command) as server:
+        appraiser = Appraiser(browser, server).set_up()
+        rows = appraiser.value_and_export_the_sample()
+        assert (len(rows), rows[0]["parcel_id"], appraiser.faults) == (12_000, "0000010010", [])
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_does_the_job(source, clone, browser, tmp_path):
+    if source == "wheel":
+        uv("build", clone, "--out-dir", tmp_path)  # by way of the source distribution
+    package = next(tmp_path.glob("*.whl"), f"git+{clone.as_uri()}")
+    environment = tmp_path / "environment"
+    uv("venv", "--python", sys.executable, environment)
+    uv("pip", "install", "--python", environment, "-c", clone / "requirements.lock", package)
+    does_the_job(browser, tmp_path, [environment / PROGRAMS / "appraisal", "serve"])
+
+
+def test_run_py_installs_and_serves_from_a_fresh_clone(clone, browser, tmp_path):
+    bare_python = getattr(sys, "_base_executable", sys.executable)
+    does_the_job(browser, tmp_path, [bare_python, clone / "run.py"])
+    version = subprocess.run([bare_python, clone / "run.py", "--version"], capture_output=True)
+    assert (version.stdout[:1].isdigit(), version.stderr) == (True, b"")

@@ -1,0 +1,129 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from appraisal.errors import AppraisalError
+from appraisal.formula.scope import Scope
+from appraisal.formula.syntax import parse, reference, show
+from appraisal.formula.terms import parse_term, read_term
+from appraisal.specification import parse_role
+from tests.support.tables import table
+
+NAN = math.nan
+TABLE = table(
+    "a,Lot Area,style,code,sold,built,air\n"
+    "4,100,Ranch,01,2020-03-15,1990,Y\n"
+    "0,,split ,5A,2021-12-31,2000,N\n"
+    "-2.5,400,,7,2019-01-01,2018,Y\n"
+)
+
+
+def scope():
+    return Scope(TABLE, parse("sold"), 19_000)  # 8 January 2022
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1 + 2 * 3 ^ 2 / 6 - a", [0, 4, 6.5]),
+        ("-2 ^ 2 + 2 ^ -1 + 2 ^ 3 ^ 2", [508.5] * 3),
+        ("SQRT([lot area])", [10, NAN, 20]),
+        ("round(a) + round(1.005, 2)", [5.01, 1.01, -1.99]),
+        ("min(a, 1, 2) + max(a, 1) + abs(a)", [9, 1, 1]),
+        ("if(a > 0, ln(a), 0)", [math.log(4), 0, 0]),
+        ("coalesce([Lot Area], a, 9)", [100, 0, 400]),
+        ("style = 'RANCH'", [1, 0, NAN]),
+        ("style not in (\"Split\", 'Cape')", [1, 0, NAN]),
+        ("coalesce(style, 'Split') = 'split'", [0, 1, 1]),
+        ("code = 1", [1, 0, 0]),
+        ("code = '1'", [0, 0, 0]),
+        ("a in (0, -2.5)", [0, 1, 1]),
+        ("a > 0 and [Lot Area] > 0", [1, 0, 0]),
+        ("a = 0 or [Lot Area] > 200", [0, 1, 1]),
+        ("not a <> 0 AND air = 'no'", [0, 1, 0]),
+        ("isnumber(code) and code > 3", [0, 0, 1]),
+        ("isblank(style) + air", [1, 0, 2]),
+        ("sold >= '2020-03-15'", [1, 1, 0]),
+        ("sold < date(2020, 4)", [1, 0, 1]),
+        ("year(sold) * 100 + month(sold)", [202003, 202112, 201901]),
+        ("age(built)", [30, 21, 1]),
+        ("months_ago()", [22, 1, 36]),
+    ],
+)
+def test_an_expression_gives_what_a_spreadsheet_user_expects(text, expected):
+    reading = read_term(parse_term(text), scope())
+    np.testing.assert_allclose(reading.quantity, expected)
+    assert not [flag for flag in reading.flags if flag.kind == "fault"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a +", "ends too soon"),
+        ("ln(a", r"a \( is not closed"),
+        ("Lot Area", "goes in square brackets"),
+        ("[Lot Area", r"the \[ at character 1 is not closed"),
+        ("a > $5", r'"\$" at character 5'),
+        ("log(a)", 'Did you mean "ln"'),
+        ("ln(a, 2)", r"should read like ln\(number\)"),
+        ("2 * category(style)", "must be a whole term"),
+        ("rate(a)", r"should read like rate\(column, by=category\)"),
+        ("[Lot Aera]", 'Did you mean "Lot Area"'),
+        ("sold", r"Use months_ago\(\)"),
+        ("'a' * 2", "is text where a number is needed"),
+        ("sold > '01/02/2020'", "Write one like"),
+        ("__import__('os')", "no function"),
+        ("a.real", "is not expected"),
+        ("-" * 200 + "a", "nests more than 100"),
+        ("a" * 10_001, "longer than 10,000"),
+    ],
+)
+def test_a_bad_expression_is_refused_with_its_cause(text, message):
+    with pytest.raises(AppraisalError, match=message):
+        read_term(parse_term(text), scope())
+
+
+def test_a_fill_does_not_hide_a_mistyped_cell():
+    (flag, *_) = read_term(parse_term("coalesce(code, 0)"), scope()).flags
+    assert (flag.kind, flag.reasons().to_pylist()) == ("fault", ['"5A" in code is not a number'])
+
+
+@given(st.text(min_size=1).filter(lambda name: name == name.strip() and "\0" not in name))
+def test_any_column_name_can_be_written(name):
+    assert parse(reference(name)).name == name
+
+
+def combined(parts):
+    signs = st.sampled_from(["+", "-", "*", "/", "^", "=", "<", "<>", "and", "or"])
+    functions = st.sampled_from(["-", "not ", "ln", "age", "year", "round", "isblank"])
+    return (
+        st.builds("({}) {} ({})".format, parts, signs, parts)
+        | st.builds("{}({})".format, functions, parts)
+        | st.builds("if({}, {}, {})".format, parts, parts, parts)
+        | st.builds("coalesce({}, {})".format, parts, parts)
+        | st.builds("({}) in (({}), 1)".format, parts, parts)
+    )
+
+
+LEAVES = ["a", "[Lot Area]", "style", "code", "sold", "air", "0", "2.5", "'Ranch'", "'2020-01-31'"]
+EXPRESSIONS = st.recursive(st.sampled_from(LEAVES), combined, max_leaves=6)
+
+
+@given(EXPRESSIONS)
+def test_the_standard_spelling_means_the_same(text):
+    assert parse(show(parse(text))) == parse(text)
+
+
+@given(EXPRESSIONS, st.sampled_from(["{}", "category({})"]))
+def test_a_row_without_a_result_always_has_a_reason(text, wrapper):
+    try:
+        parse_role(text)
+        reading = read_term(parse_term(wrapper.format(text)), scope())
+    except AppraisalError:
+        return
+    missing = np.isnan(reading.quantity) | (reading.levels.codes < 0 if reading.levels else False)
+    explained = {row for flag in reading.flags if flag.kind != "doubt" for row in flag.rows}
+    assert set(np.flatnonzero(missing)) <= explained

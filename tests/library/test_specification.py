@@ -1,0 +1,56 @@
+import datetime as dt
+
+import pytest
+
+from appraisal.calibration.comparison import changes
+from appraisal.errors import AppraisalError
+from appraisal.specification import Specification, read_specification, specification_from
+from tests.support.real_data import real_spec
+
+LEAST = 'price = "p"\nterms = ["a"]\n'
+
+
+def test_a_specification_survives_toml_and_json():
+    spec = Specification(
+        name='Año "1"',
+        id=("map", "[lot no]"),
+        price="p",
+        valuation_date=dt.date(2025, 1, 1),
+        constant=False,
+        terms=("a", "category(b, base='O''Neil')"),
+    )
+    assert read_specification(spec.as_toml().encode("utf-8-sig")) == spec
+    assert specification_from(spec.as_dict()) == spec
+
+
+@pytest.mark.parametrize("name", ["ames-9", "ames-market", "king-additive", "king-market"])
+def test_real_specifications_are_written_back_with_the_same_meaning(name):
+    spec = read_specification(real_spec(name).read_bytes())
+    assert read_specification(spec.as_toml().encode()) == spec
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('terms = ["a"]', 'needs the key "price"'),
+        ('price = "p"\nterms = []', "no terms"),
+        (LEAST + 'kepe = "a > 1"', 'unknown key "kepe". Did you mean "keep"'),
+        (LEAST + 'constant = "maybe"', "constant must be true or false"),
+        (LEAST + "valuation_date = 2025", "a date like"),
+        (LEAST + 'keep = "a >"', "Keep: .* ends too soon"),
+        ('price = "p"\nterms = ["a", "b c"]', "Term 2: "),
+        ('price = "p"\nterms = [1]', "terms must be a list of expressions"),
+        ("price = p", "not valid TOML.*line 1"),
+        ("a = " + "[" * 5000, "not valid TOML"),
+    ],
+)
+def test_a_bad_specification_is_refused_with_its_cause(text, message):
+    with pytest.raises(AppraisalError, match=message):
+        read_specification(text.encode())
+
+
+def test_changes_ignore_spelling():
+    before = Specification(price="p", terms=("[a]", "b^2", "c"))
+    after = Specification(price="p", keep="p > 1", terms=("b ^ 2", "a", "d"))
+    found = changes(before, after)
+    assert (found.added, found.removed, found.settings) == (["d"], ["c"], ["Sales to use: p > 1"])

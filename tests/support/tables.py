@@ -1,0 +1,41 @@
+"""Small made-up tables."""
+
+import numpy as np
+import pandas as pd
+
+from appraisal.calibration.forms import calibrate
+from appraisal.specification import specification_from
+from appraisal.tables.options import ReadOptions
+from appraisal.tables.reading import read_table
+
+
+def table(text, **options):
+    return read_table(text.encode(), ReadOptions(**options))
+
+
+def column(*cells, name="x", **options):
+    rows = "".join(f'r{at},"{cell}"\n' for at, cell in enumerate(cells))
+    return table(f"key,{name}\n{rows}", **options).column(name)
+
+
+def houses(size=120, seed=0):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "pid": [f"{n:06}" for n in range(size)],
+            "sold": pd.Timestamp("2023-01-01")
+            + pd.to_timedelta(random.integers(0, 700, size), "D"),
+            "area": random.integers(700, 3500, size).astype(float),
+            "lot": random.integers(2000, 30_000, size).astype(float),
+            "built": random.integers(1920, 2020, size),
+            "grade": np.resize([1, 2, 2, 3], size),
+            "nbhd": np.resize(["East", "North", "North", "South", "North"], size),
+        }
+    )
+    signal = 40_000 + frame.area * (50 + 20 * frame.grade) + 2 * frame.lot
+    return frame.assign(price=(signal + random.normal(0, 12_000, size)).round())
+
+
+def fit(sales, *terms, **settings):
+    roles = {"price": "price", "id": "pid", "date": "sold"}
+    return calibrate(sales, specification_from(roles | settings | {"terms": list(terms)}))
