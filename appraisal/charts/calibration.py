@@ -52,7 +52,7 @@ def fit_progression(runs: Mapping[str, Results]) -> Figure:
     labelled = {"mode": "lines+markers+text", "texttemplate": "%{y:.3f}", "cliponaxis": False}
     return figure(
         [series | labelled | {"textposition": "top left"}],
-        axis("", type="category", showgrid=False),
+        axis("", type="category", showgrid=False, automargin=True),
         axis("Adjusted R²", tickformat=".2f"),
     )
 
@@ -68,8 +68,8 @@ def error_progression(runs: Mapping[str, Results]) -> Figure:
     cod["marker"]["symbol"] = "square"
     return figure(
         [see, cov | {"yaxis": "y2"}, cod | {"yaxis": "y2"}],
-        axis("", type="category", showgrid=False),
-        axis("SEE", side="right", showgrid=False, **DOLLARS),
+        axis("", type="category", showgrid=False, automargin=True),
+        axis("SEE", side="right", showgrid=False, automargin=True, **DOLLARS),
         yaxis2=axis("COV and COD, percent", overlaying="y", rangemode="tozero", tickmode="auto"),
         showlegend=True,
     )

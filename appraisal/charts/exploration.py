@@ -26,7 +26,7 @@ def relationship_figure(found: Relationship) -> Figure:
             "hovertemplate": "<b>%{text}</b><br>Mean price: %{y:$,.0f}<extra></extra>",
         }
         points = cloud((found.x + spread).round(3), found.price, found.parcels, price)
-        x_axis = axis(found.column, tickvals=positions.tolist(), ticktext=names, showgrid=False)
+        x_axis = axis(found.column, tickvals=positions.tolist(), ticktext=names, showgrid=False, automargin=True)
         return figure([points, means], x_axis, price_axis)
     dated = found.kind == "date"
     x = found.x * (_MILLISECONDS_A_DAY if dated else 1)

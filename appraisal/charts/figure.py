@@ -17,8 +17,8 @@ def inert(text: str) -> str:
 
 
 def axis(title: str, **settings: Any) -> dict[str, Any]:
-    look = {"gridcolor": RULE, "linecolor": "#aab4be", "zeroline": False, "automargin": True}
-    return look | {"title": {"text": inert(title), "standoff": 10}} | settings
+    look = {"gridcolor": RULE, "linecolor": "#aab4be", "zeroline": False}
+    return look | {"title": {"text": inert(title), "standoff": 14}} | settings
 
 
 def figure(
@@ -28,7 +28,8 @@ def figure(
         "xaxis": x,
         "yaxis": y,
         "font": {"family": "Inter, system-ui, 'Segoe UI', sans-serif", "size": 12, "color": INK},
-        "margin": {"l": 10, "r": 16, "t": 24, "b": 10},
+        # Fixed, because an automatic margin makes Plotly draw every point several times.
+        "margin": {"l": 92, "r": 16, "t": 24, "b": 46},
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "white", "bordercolor": "#aab4be", "font": {"color": INK}},
         "showlegend": False,

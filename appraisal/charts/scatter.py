@@ -7,7 +7,7 @@ import numpy as np
 from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.charts.figure import BLUE, inert
 
-MOST_POINTS = 3_000
+MOST_POINTS = 2_500
 _CELLS_ACROSS = 70
 
 

@@ -14,6 +14,7 @@ from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.grid import TOTALS, TOTALS_LABEL, Grid
 from appraisal.tables.header import HEAD_ROWS, find_header
+from appraisal.tables.inference import file_decimal_mark
 from appraisal.tables.limits import check_shape
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.table import SetAside
@@ -70,7 +71,7 @@ def read_delimited(content: bytes, options: ReadOptions) -> Grid:
         cells.columns,
         numbers,
         # Where the comma is the decimal mark, it cannot separate the columns.
-        usual_decimal="point" if separator == "," else None,
+        decimal="point" if separator == "," else file_decimal_mark(cells.columns),
         set_aside=[row for row in aside if row],
     )
 

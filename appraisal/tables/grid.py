@@ -13,7 +13,7 @@ from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.header import column_names
-from appraisal.tables.inference import Habits, infer_column, observe_habits
+from appraisal.tables.inference import Habits, file_date_order, infer_column
 from appraisal.tables.limits import check_shape
 from appraisal.tables.options import DecimalMark, ReadOptions
 from appraisal.tables.table import SetAside, Table
@@ -21,7 +21,6 @@ from appraisal.tables.text import matches, tidy
 
 TOTALS = "is a totals row"
 TOTALS_LABEL = r"(?i)^\s*((grand|sub)[- ]?)?(totals?|sum|average)\s*(:.*|\(.*| for .*)?$"
-_SAMPLE_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Grid:
     header: Sequence[str]
     columns: Sequence[TextArray]  # untidied, with "" for an empty cell
     row_numbers: IntArray
-    usual_decimal: DecimalMark | None = "point"
+    decimal: DecimalMark | None  # None where the file as a whole does not show it
     set_aside: Sequence[SetAside] = ()
     notes: Sequence[str] = ()
 
@@ -40,8 +39,7 @@ class Grid:
 
 def to_table(grid: Grid, options: ReadOptions) -> Table:
     check_shape(len(grid.row_numbers), len(grid.columns))
-    sample = [tidy(column[:_SAMPLE_ROWS]) for column in grid.columns]
-    habits = observe_habits(sample, options, grid.usual_decimal)
+    habits = Habits(options, grid.decimal, file_date_order(grid.columns))
     leading = _first_filled_cells(grid.columns)
     records = np.asarray(leading.is_valid()).copy()
     others = dict(_labelled_rows(grid, leading))

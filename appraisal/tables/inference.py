@@ -1,5 +1,6 @@
 """Decide a column's kind from all of its cells."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,10 +13,11 @@ from appraisal.tables.column import Column, Kind
 from appraisal.tables.levels import TRUTHS
 from appraisal.tables.names import suggests
 from appraisal.tables.options import DateOrder, DecimalMark, ReadOptions
-from appraisal.tables.text import NO_VALUE, distinct, matches
+from appraisal.tables.text import NO_VALUE, distinct, matches, tidy
 
 # A few mistyped cells leave a column its kind. They are reported wherever they would be used.
 _SHARE_OF_KIND = 0.8
+_SAMPLE_ROWS = 500
 _CODE = r"^(0\d+|\d{16,})$"
 _DATE_LIKE = r"^[^$]*\d[-/.]\d+[-/.]\d|^\d{1,4}[-/]\d{2,4}$|\dT\d|(?i)^[\d\W]*[a-z]{3,9}[\W]*\d"
 
@@ -97,16 +99,16 @@ def _written_out(name: str, cells: TextArray, habits: Habits) -> Column:
     return Column(name, kind, spread(found, values), cells, question)
 
 
-def observe_habits(
-    sample: list[TextArray], options: ReadOptions, usual_decimal: DecimalMark | None
-) -> Habits:
-    """Learn from a sample of each column. Codes such as `1,2` among text prove nothing."""
+def file_decimal_mark(columns: Sequence[TextArray]) -> DecimalMark | None:
+    return numbers.evident_decimal_mark(_sample(columns, r"^[^A-Za-z]+$"))
 
-    def mostly(pattern: str) -> TextArray:
-        columns = [c.drop_null() for c in sample]
-        alike = [c for c in columns if matches(c, pattern).sum() >= _SHARE_OF_KIND * len(c)]
-        return pa.concat_arrays([pa.array([], pa.string()), *alike]).unique()
 
-    decimal = usual_decimal or numbers.evident_decimal_mark(mostly(r"^[^A-Za-z]+$"))
-    order = dates.evident_date_order(mostly(r"^\d\d?[-/.]\d\d?[-/.](19|20)\d\d"))
-    return Habits(options, decimal, order)
+def file_date_order(columns: Sequence[TextArray]) -> DateOrder | None:
+    return dates.evident_date_order(_sample(columns, r"^\d\d?[-/.]\d\d?[-/.](19|20)\d\d"))
+
+
+def _sample(columns: Sequence[TextArray], pattern: str) -> TextArray:
+    """The first cells of the columns that mostly match. A code such as 1,2 in text is no proof."""
+    heads = [tidy(column[:_SAMPLE_ROWS]).drop_null() for column in columns]
+    alike = [head for head in heads if matches(head, pattern).sum() >= _SHARE_OF_KIND * len(head)]
+    return pa.concat_arrays([pa.array([], pa.string()), *alike]).unique()

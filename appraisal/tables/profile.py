@@ -11,6 +11,7 @@ from appraisal.tables.column import Column, Kind
 from appraisal.tables.dates import date_of
 from appraisal.tables.table import Table
 
+_COLUMNS_AT_ONCE = 8
 _KIND_IN_WORDS = {"number": "a number", "date": "a date", "boolean": "yes or no"}
 
 
@@ -36,6 +37,8 @@ def profile_table(table: Table, progress: Progress = unwatched) -> Profile:
     columns, remarks = [], table.remarks()
     for at, name in enumerate(table.names):
         progress(at / len(table.names), f"Reading {name}")
+        if at % _COLUMNS_AT_ONCE == 0:
+            table.preload(table.names[at : at + _COLUMNS_AT_ONCE])
         column = table.column(name)
         unreadable = np.flatnonzero(column.unreadable())
         if len(unreadable):

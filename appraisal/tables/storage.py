@@ -1,6 +1,7 @@
 """A typed table as Parquet, read back a column or a row at a time."""
 
 import json
+import threading
 from dataclasses import asdict
 from typing import IO
 
@@ -46,8 +47,11 @@ def open_table(file: IO[bytes], around_row: int | None = None) -> Table:
         firsts = [parquet.metadata.row_group(at).column(0).statistics.min for at in groups]
         groups = [max(int(np.searchsorted(firsts, around_row, side="right")) - 1, 0)]
 
+    one_reader = threading.Lock()
+
     def read(field: str) -> pa.Array:
-        return parquet.read_row_groups(groups, [field], use_threads=False)[0].combine_chunks()
+        with one_reader:
+            return parquet.read_row_groups(groups, [field], use_threads=False)[0].combine_chunks()
 
     def load(name: str) -> Column:
         at = names.index(name)

@@ -1,6 +1,8 @@
 """A table whose columns are typed or loaded only when something asks for them."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from appraisal import wording
@@ -8,6 +10,8 @@ from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.names import name_key
+
+_THREADS = min(os.cpu_count() or 1, 4)
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,11 @@ class Table:
         if own not in self._loaded:
             self._loaded[own] = self.load(own)
         return self._loaded[own]
+
+    def preload(self, names: Sequence[str]) -> None:
+        """Type several columns at once, on the machine's cores: Arrow works outside the GIL."""
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(self.column, names))
 
     def take(self, rows: IntArray) -> "Table":
         return Table(self.names, self.row_numbers[rows], lambda name: self.column(name).take(rows))

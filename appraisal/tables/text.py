@@ -25,6 +25,8 @@ def tidy(cells: TextArray) -> TextArray:
     """One array without padding, in which empty cells and a database's NULL are blank."""
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
+    if pc.all(pc.ascii_is_decimal(cells)).as_py():
+        return cells
     cells = pc.utf8_trim_whitespace(cells)
     if pc.any(pc.starts_with(cells, '="')).as_py():  # how exports protect zeros from Excel
         cells = pc.replace_substring_regex(cells, r'^="([^"]*)"$', r"\1")

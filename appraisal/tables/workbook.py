@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import zipfile
+from collections.abc import Sequence
 
 import numpy as np
 import python_calamine as calamine
@@ -11,9 +12,10 @@ from appraisal import wording
 from appraisal.errors import AmbiguousError, AppraisalError
 from appraisal.tables.grid import Grid, text_columns
 from appraisal.tables.header import HEAD_ROWS, find_header
+from appraisal.tables.inference import file_decimal_mark
 from appraisal.tables.limits import check_bytes, check_shape
-from appraisal.tables.numbers import plain_number
-from appraisal.tables.options import ReadOptions
+from appraisal.tables.numbers import decimal_question, plain_number
+from appraisal.tables.options import DecimalMark, ReadOptions
 
 
 def read_workbook(content: bytes, options: ReadOptions) -> Grid:
@@ -35,7 +37,9 @@ def read_workbook(content: bytes, options: ReadOptions) -> Grid:
     name = _choose_sheet({name: s.height * s.width for name, s in sheets.items()}, options.sheet)
     check_shape(sheets[name].total_height, sheets[name].total_width)
     cells = sheets[name].to_python(skip_empty_area=False, preserve_errors=True)
-    rows = [list(map(_as_text, row)) for row in cells]
+    decimal = options.decimal or _decimal_mark(cells)
+    mark = "," if decimal == "comma" else "."
+    rows = [[_as_text(cell, mark) for cell in row] for row in cells]
     if not any(map(any, rows)):
         raise AppraisalError(f'The sheet "{name}" is empty.')
     header_row = find_header(rows[:HEAD_ROWS], options.header_row)
@@ -45,6 +49,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Grid:
         rows[header_row - 1] if header_row else [],
         text_columns(body),
         np.arange(len(body)) + header_row + 1,
+        decimal,
         notes=[f'Read the sheet "{name}", one of {len(sheets)}.'] if len(sheets) > 1 else [],
     )
 
@@ -68,11 +73,20 @@ def _choose_sheet(sizes: dict[str, int], chosen: str | None) -> str:
     return tables[0]
 
 
-def _as_text(cell: object) -> str:
+def _decimal_mark(rows: Sequence[Sequence[object]]) -> DecimalMark | None:
+    """Only numbers that were typed as text have a mark to be in doubt about."""
+    typed = text_columns(
+        [[c if isinstance(c, str) else "" for c in row] for row in rows[:HEAD_ROWS]]
+    )
+    doubtful = any(decimal_question("", column) for column in typed)
+    return file_decimal_mark(typed) or (None if doubtful else "point")
+
+
+def _as_text(cell: object, mark: str) -> str:
     if isinstance(cell, str):
         return cell.replace("\0", "")
     if isinstance(cell, calamine.CellError):
         return cell.value
     if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else plain_number(cell)
+        return str(int(cell)) if cell.is_integer() else plain_number(cell).replace(".", mark)
     return cell.isoformat() if isinstance(cell, dt.date) else str(cell)

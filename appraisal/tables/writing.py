@@ -3,17 +3,18 @@
 from dataclasses import replace
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from appraisal.arrays import TextArray
+from appraisal.arrays import BoolArray, TextArray
 from appraisal.tables.column import Column
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined, matches
 
 # A sign before plain digits, as in a negative number or an id such as -12-003, runs nothing.
-FORMULA = r"^[=@\t\r]|^[-+].*[^\d.-]"
+_FORMULA = r"^[=@\t\r]|^[-+].*[^\d.-]"
 
 
 def write_csv(table: pa.Table, file: IO[bytes]) -> None:
@@ -22,8 +23,15 @@ def write_csv(table: pa.Table, file: IO[bytes]) -> None:
     pyarrow.csv.write_csv(pa.table(columns, names=names), file)
 
 
+def is_formula(cells: TextArray) -> BoolArray:
+    first = pc.binary_slice(cells.cast(pa.binary()), 0, 1)  # far quicker than the pattern
+    risky = np.array(pc.is_in(first, pa.array([sign.encode() for sign in "=@\t\r+-"])))
+    risky[risky] = matches(cells.filter(risky), _FORMULA)
+    return risky
+
+
 def _inert(cells: TextArray) -> TextArray:
-    risky = matches(cells, FORMULA)
+    risky = is_formula(cells)
     return pc.if_else(risky, joined("'", cells), cells) if risky.any() else cells
 
 

@@ -17,8 +17,8 @@ from appraisal.sales.identity import id_columns
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import SetAside, Table
 from appraisal.tables.text import distinct, joined, matches
-from appraisal.tables.writing import FORMULA
-from appraisal.valuation.setting import check_columns, parcel_scope
+from appraisal.tables.writing import is_formula
+from appraisal.valuation.setting import check_columns, needed_columns, parcel_scope
 
 STATUSES = ("ok", "review", "unvalued")
 OUTCOME = ("value", "low", "high", "status", "reason")
@@ -55,6 +55,7 @@ def value_parcels(
     progress: Progress = unwatched,
 ) -> Valuation:
     check_columns(model, parcels, at_sale_date)
+    parcels.preload(needed_columns(model, at_sale_date))
     keys = id_columns(parcels, model.specification.id if ids is None else ids)
     id_flags = _doubtful_ids(keys, repeats_expected=at_sale_date)
     chunks = []
@@ -133,7 +134,7 @@ def _doubtful_ids(keys: dict[str, TextArray], repeats_expected: bool) -> list[Fl
         "is blank": blank,
         "was shortened by a spreadsheet": matches(whole, r"^\d\.\d+[eE]\+\d+$"),
         "would run as a spreadsheet formula, so exports put ' before it": np.logical_or.reduce(
-            [matches(part, FORMULA) for part in parts]
+            [is_formula(part) for part in parts]
         ),
     }
     if not repeats_expected:

@@ -153,6 +153,17 @@ def test_a_workbook_with_two_tables_asks_which():
     assert read_table(content, ReadOptions(sheet="New")).column("b").text[0].as_py() == "#DIV/0!"
 
 
+def test_numbers_typed_as_text_in_a_workbook_do_not_take_its_true_numbers_mark():
+    content = workbook(Sales=[["baths", "price"], [1.5, "215.000"], [2.125, "98.500"]])
+    with pytest.raises(AmbiguousError):
+        read_table(content).column("price").numbers()
+    read = read_table(content, ReadOptions(decimal="comma"))
+    assert (read.column("baths").numbers()[1], read.column("price").numbers()[0]) == (
+        2.125,
+        215_000,
+    )
+
+
 def test_parquet_reads_like_its_csv():
     frame = pd.read_csv(io.StringIO(CLEAN), dtype={"pid": str}, parse_dates=["sold"])
     assert clean(read_table(frame.to_parquet())) == clean(table(CLEAN))

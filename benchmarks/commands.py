@@ -1,0 +1,40 @@
+"""Whole commands, from file to file, each against a script that does the same."""
+
+import sys
+
+from benchmarks import peers
+from benchmarks.measure import command, heading, large_county, row
+from tests.support.real_data import real, real_spec
+from tests.support.server import APPRAISAL
+
+
+def compare(job, ours, peer):
+    mine, theirs = command(APPRAISAL, *ours), command(sys.executable, peers.__file__, *peer)
+    figures = [f"{time:.2f} s, {memory:,.0f} MB" for time, memory in (mine, theirs)]
+    row(job, *figures, f"{theirs[0] / mine[0]:.1f}×")
+
+
+def million_like(king, path):
+    """King's rows over and over, each with an id of its own."""
+    header, *lines = king.read_text().splitlines()
+    with path.open("w") as file:
+        print(header, file=file)
+        for number in range(1_000_000):
+            print(f'"{number:010}",{lines[number % len(lines)].partition(",")[2]}', file=file)
+    return path
+
+
+def main(folder):
+    heading("Command", "Ours", "Peer script", "Faster by")
+    king, cook = real("king/kc_house_data.csv"), real("cook/cook_sales_assessed.csv")
+    model, pickled, out = folder / "model", folder / "pickled", folder / "out.csv"
+    spec = real_spec("king-additive")
+    compare("`fit` King", ["fit", king, "--spec", spec, "--out", model], ["fit", king, pickled])
+    for name, parcels in (("King", king), ("1M like King's", million_like(king, folder / "m.csv"))):
+        ours = ["value", model, parcels, "--out", out]
+        compare(f"`value` {name}", ours, ["value", pickled, parcels, out])
+    columns = ["--value", "ASSESSED_VALUE", "--price", "SALE_PRICE"]
+    compare("`ratio` Cook", ["ratio", cook, *columns], ["ratio", cook])
+    parcels = large_county(folder) / "made-up-parcels.csv"
+    compare("`inspect` 1M made-up parcels", ["inspect", parcels], ["inspect", parcels])
+    row("`--help`", f"{command(APPRAISAL, '--help')[0]:.2f} s", "", "")

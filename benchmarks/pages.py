@@ -1,0 +1,80 @@
+"""What the appraiser waits for, in Chromium, on a warm server."""
+
+import statistics
+import time
+
+from benchmarks.measure import heading, large_county, row, seconds
+from tests.support.appraiser import Appraiser, chromium
+from tests.support.real_data import real, real_spec
+from tests.support.server import Server
+
+# The page notes the moments itself, so that the test driver's own delays are not counted.
+_STOPWATCH = """
+addEventListener("submit", () => sessionStorage.pressed = Date.now());
+new MutationObserver(() => {
+  if (!window.shown && document.querySelector("#coefficients")) {
+    window.shown = true;
+    requestAnimationFrame(() => window.tables = Date.now() - sessionStorage.pressed);
+  }
+  if (!window.charts && document.querySelectorAll(".scatterlayer .points:has(.point)").length > 1)
+    window.charts = Date.now() - sessionStorage.pressed;
+}).observe(document, { childList: true, subtree: true });
+"""
+
+
+def time_runs(appraiser, name, sales, spec):
+    appraiser.create_project(name)
+    appraiser.import_file("sales", sales)
+    appraiser.press("Build a model")
+    appraiser.upload_specification(spec)
+    times = []
+    for _ in range(6):
+        appraiser.page.wait_for_load_state("networkidle")
+        appraiser.press("Run")
+        appraiser.page.wait_for_timeout(3000)  # polling the page would slow it
+        appraiser.charts(2)
+        times.append(appraiser.page.evaluate("() => [window.tables, window.charts]"))
+        appraiser.refine("")
+    tables, charts = (statistics.median(each) / 1000 for each in zip(*times[1:], strict=True))
+    row(f"{name}: from pressing Run to the results", f"{tables:.2f} s")
+    row(f"{name}: from pressing Run to both charts as well", f"{charts:.2f} s")
+
+
+def once(job, action):
+    start = time.perf_counter()
+    action()
+    row(job, f"{time.perf_counter() - start:.1f} s")
+
+
+def main(folder):
+    county = large_county(folder)
+    heading("In the browser", "Wait")
+    with Server(folder) as server, chromium() as browser:
+        appraiser = Appraiser(browser, server).set_up()
+        page = appraiser.page
+        page.add_init_script(_STOPWATCH)
+        time_runs(appraiser, "King", real("king/kc_house_data.csv"), real_spec("king-additive"))
+        time_runs(
+            appraiser,
+            "100,000 sales",
+            county / "made-up-sales.csv",
+            county / "made-up-model-9.toml",
+        )
+        project = page.url.partition("models/")[0]
+        parcels = county / "made-up-parcels.csv"
+        once("Upload and read 1M parcels", lambda: appraiser.import_file("parcels", parcels))
+        appraiser.press("Value the parcels")
+        once("Value them and write the exports", lambda: appraiser.heading("Roll 1"))
+        roll = page.url
+        for name, address in {
+            "Explore 100,000 sales": f"{project}explore/",
+            "The builder on them": f"{project}models/new/?from=12",
+            "Their ratios": f"{project}ratios/",
+            "The roll of 1M": roll,
+            "A search in it": f"{roll}?search=777771",
+            "Its unvalued parcels": f"{roll}?status=unvalued",
+            "One parcel": f"{roll}rows/900001/",
+        }.items():
+            assert page.request.get(address).ok
+            wait = seconds(lambda address=address: page.request.get(address))
+            row(f"{name} (the server's answer)", f"{wait:.2f} s")

@@ -1,0 +1,57 @@
+"""What a programmer would write without this product."""
+
+import sys
+
+KING = (
+    "price ~ sqft_living:C(grade) + I(sqft_lot ** 0.75) + yr_built + C(zipcode) + bathrooms"
+    " + waterfront + C(view) + C(condition)"
+)
+
+
+def fit_king(sales):
+    import statsmodels.formula.api as smf
+
+    result = smf.ols(KING, sales).fit()
+    result.summary()
+    return result
+
+
+def fit(sales, model):
+    import pandas as pd
+
+    fit_king(pd.read_csv(sales)).save(model)
+
+
+def value(model, parcels, out):
+    import pandas as pd
+    import statsmodels.api as sm
+
+    frame = pd.read_csv(parcels, dtype={"id": str})
+    found = sm.load(model).get_prediction(frame).summary_frame(alpha=0.1)
+    values = found[["mean", "obs_ci_lower", "obs_ci_upper"]].round().astype("int64")
+    values.assign(id=frame["id"]).to_csv(out, index=False)
+
+
+def ratio(path):
+    import pandas as pd
+
+    print(ratio_of(pd.read_csv(path)))
+
+
+def ratio_of(frame):
+    import assesspy
+
+    frame = frame[(frame.ASSESSED_VALUE > 0) & (frame.SALE_PRICE > 0)]
+    measures = (assesspy.cod, assesspy.prd, assesspy.prb)
+    return [measure(frame.ASSESSED_VALUE, frame.SALE_PRICE) for measure in measures]
+
+
+def inspect(path):
+    import pandas as pd
+
+    frame = pd.read_csv(path)
+    print(frame.dtypes, frame.isna().sum(), frame.nunique())
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
