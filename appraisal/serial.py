@@ -1,6 +1,7 @@
-"""Frozen dataclasses to JSON data and back."""
+"""Frozen dataclasses to JSON or TOML data, and back."""
 
 import json
+import tomllib
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
@@ -8,19 +9,22 @@ from typing import Any, TypeVar
 import pydantic
 import pydantic_core
 
+from appraisal.errors import AppraisalError
+
 T = TypeVar("T")
 
 
 @cache
 def _adapter(kind: Any) -> pydantic.TypeAdapter[Any]:
     # Wrapped, because a bare dataclass takes no configuration. JSON has no NaN, so it is text.
-    config = pydantic.ConfigDict(ser_json_inf_nan="strings")
+    config = pydantic.ConfigDict(ser_json_inf_nan="strings", extra="forbid")
     return pydantic.TypeAdapter(tuple[kind], config=config)
 
 
-def to_data(value: object) -> dict[str, Any]:
+def to_data(value: object, without_defaults: bool = False) -> dict[str, Any]:
     kind: Any = type(value)
-    data: dict[str, Any] = json.loads(_adapter(kind).dump_json((value,)))[0]
+    text = _adapter(kind).dump_json((value,), exclude_defaults=without_defaults)
+    data: dict[str, Any] = json.loads(text)[0]
     return data
 
 
@@ -33,3 +37,26 @@ def from_data(kind: Callable[..., T], data: object) -> T:
 def to_plain(value: object) -> Any:
     """For other programs to read: null where a figure does not exist."""
     return json.loads(pydantic_core.to_json(value, inf_nan_mode="null"))
+
+
+def parse_toml(text: str, what: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise AppraisalError(f"{what} is not valid TOML: {error}.") from error
+
+
+def from_toml(kind: Callable[..., T], text: str, what: str) -> T:
+    try:
+        return from_data(kind, parse_toml(text, what))
+    except pydantic.ValidationError as error:
+        raise AppraisalError(f"{what} has a mistake at {first_problem(error)}.") from error
+
+
+def first_problem(error: pydantic.ValidationError) -> str:
+    problem = error.errors()[0]
+    place = " ".join(
+        str(part + 1 if isinstance(part, int) else part) for part in problem["loc"][1:]
+    )
+    unknown = problem["type"] == "unexpected_keyword_argument"
+    return f"{place}: {'there is no such key' if unknown else problem['msg'].lower()}"

@@ -1,9 +1,6 @@
 """What to fit, and its TOML file."""
 
-import datetime as dt
-import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -11,14 +8,16 @@ import pydantic
 import tomli_w
 
 from appraisal import wording
-from appraisal.errors import AppraisalError
-from appraisal.formula.functions import check_calls
-from appraisal.formula.syntax import Node, parse
+from appraisal.errors import AppraisalError, concerning
+from appraisal.formula.functions import parse_expression
 from appraisal.formula.terms import parse_term
+from appraisal.sales.sample import Sample
+from appraisal.serial import first_problem, from_data, parse_toml, to_data
 from appraisal.tables.text import decode
 
-MAX_BYTES = 2**20
+MAX_BYTES = 8 * 2**20
 MAX_TERMS = 1_000
+DECISIONS = ("edits", "screens", "time")
 _EXPECTED = {
     "terms": 'a list of expressions in quotes, like ["area", "category(quality)"]',
     "constant": "true or false",
@@ -27,18 +26,13 @@ _EXPECTED = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Specification:
+class Specification(Sample):
     name: str = ""
     form: str = "additive"
-    id: tuple[str, ...] = ()
-    price: str
-    date: str | None = None
     latitude: str | None = None
     longitude: str | None = None
     x: str | None = None
     y: str | None = None
-    valuation_date: dt.date | None = None
-    keep: str | None = None
     method: str = "enter"
     constant: bool = True
     group_by: str | None = None
@@ -49,47 +43,31 @@ class Specification:
             raise AppraisalError("The model has no terms. Add at least one, such as living area.")
         if len(self.terms) > MAX_TERMS:
             raise AppraisalError(f"A model can have at most {MAX_TERMS:,} terms.")
-        roles = ("price", "date", "keep", "latitude", "longitude", "x", "y", "group_by")
-        for role, text in [(r, getattr(self, r)) for r in roles] + [("id", t) for t in self.id]:
-            if text is not None:
+        super().__post_init__()
+        for role in ("latitude", "longitude", "x", "y", "group_by"):
+            if (text := getattr(self, role)) is not None:
                 with concerning(role):
-                    parse_role(text)
+                    parse_expression(text)
         for number, text in enumerate(self.terms, 1):
             with concerning(f"term {number}"):
                 parse_term(text)
 
-    @property
-    def date_node(self) -> Node | None:
-        return None if self.date is None else parse(self.date)
-
     def as_dict(self) -> dict[str, Any]:
         """JSON-ready, without the keys that are at their defaults."""
-        data = _ADAPTER.dump_python(self, mode="json", exclude_defaults=True)
+        data = to_data(self, without_defaults=True)
         if len(self.id) == 1:
             data["id"] = self.id[0]
-        return {"name": self.name, "form": self.form} | dict(data)
+        for key, tag in (("edits", "edit"), ("screens", "rule")):
+            if steps := data.pop(key, None):  # each one's kind is its default, but must be said
+                data[key] = [
+                    {tag: getattr(step, tag)} | each
+                    for step, each in zip(getattr(self, key), steps, strict=True)
+                ]
+        return {"name": self.name, "form": self.form} | data
 
     def as_toml(self) -> str:
         dated = {"valuation_date": self.valuation_date} if self.valuation_date else {}
         return tomli_w.dumps(self.as_dict() | dated, indent=2)
-
-
-_ADAPTER = pydantic.TypeAdapter(Specification)
-
-
-def parse_role(text: str) -> Node:
-    check_calls(node := parse(text))
-    return node
-
-
-@contextmanager
-def concerning(part: str) -> Iterator[None]:
-    """Say which part of the specification a refusal is about."""
-    try:
-        yield
-    except AppraisalError as error:
-        error.args = (f"{part[0].upper()}{part[1:]}: {error}",)
-        raise
 
 
 def specification_from(data: Mapping[str, Any]) -> Specification:
@@ -109,19 +87,20 @@ def specification_from(data: Mapping[str, Any]) -> Specification:
     if isinstance(given.get("valuation_date"), int | float):
         raise AppraisalError(f"valuation_date must be {_EXPECTED['valuation_date']}.")
     try:
-        return _ADAPTER.validate_python(given)
+        return from_data(Specification, given)
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
-        key = str(problem["loc"][0])
-        if problem["type"] == "missing":
-            raise AppraisalError(f'The specification needs the key "{key}".') from error
-        raise AppraisalError(f"{key} must be {_EXPECTED.get(key, 'text in quotes')}.") from error
+        key = str(problem["loc"][1])
+        if key in DECISIONS:
+            message = f"The specification has a mistake at {first_problem(error)}."
+        elif problem["type"] == "missing":
+            message = f'The specification needs the key "{key}".'
+        else:
+            message = f"{key} must be {_EXPECTED.get(key, 'text in quotes')}."
+        raise AppraisalError(message) from error
 
 
 def read_specification(content: bytes) -> Specification:
     if len(content) > MAX_BYTES:
-        raise AppraisalError("The file is over 1 MB, so it is not a specification.")
-    try:
-        return specification_from(tomllib.loads(decode(content)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise AppraisalError(f"The specification is not valid TOML: {error}.") from error
+        raise AppraisalError("The file is over 8 MB, so it is not a specification.")
+    return specification_from(parse_toml(decode(content), "The specification"))

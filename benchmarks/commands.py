@@ -8,8 +8,11 @@ from tests.support.real_data import real, real_spec
 from tests.support.server import APPRAISAL
 
 
-def compare(job, ours, peer):
-    mine, theirs = command(APPRAISAL, *ours), command(sys.executable, peers.__file__, *peer)
+def compare(job, ours, peer, whole=False):
+    mine, theirs = (
+        command(*[APPRAISAL] * (not whole), *ours),
+        command(sys.executable, peers.__file__, *peer),
+    )
     figures = [f"{time:.2f} s, {memory:,.0f} MB" for time, memory in (mine, theirs)]
     row(job, *figures, f"{theirs[0] / mine[0]:.1f}×")
 
@@ -21,6 +24,19 @@ def million_like(king, path):
         print(header, file=file)
         for number in range(1_000_000):
             print(f'"{number:010}",{lines[number % len(lines)].partition(",")[2]}', file=file)
+    return path
+
+
+def wide_million(ames, path):
+    """Numbers, codes and blanks from Ames, with an id, a date and coordinates that vary."""
+    header, *lines = (line.split(",") for line in ames.read_text().splitlines())
+    rest = [",".join(cells[2:22] + cells[-3:-2]) for cells in (header, *lines)]
+    with path.open("w") as file:
+        print(f"PID,Sale date,Latitude,Longitude,{rest[0]}", file=file)
+        for n in range(1_000_000):
+            place = f"{42 + n * 0.618034 % 0.1:.6f},{-93 - n * 0.414214 % 0.1:.6f}"
+            date = f"{n % 12 + 1}/{n % 27 + 1}/{2010 + n % 13}"
+            print(f"{n:010},{date},{place},{rest[1 + n % len(lines)]}", file=file)
     return path
 
 
@@ -37,4 +53,9 @@ def main(folder):
     compare("`ratio` Cook", ["ratio", cook, *columns], ["ratio", cook])
     parcels = large_county(folder) / "made-up-parcels.csv"
     compare("`inspect` 1M made-up parcels", ["inspect", parcels], ["inspect", parcels])
+    wide = wide_million(real("ames/ames.csv"), folder / "wide.csv")
+    storing = (sys.executable, "-m", "benchmarks.store", wide, folder / "wide.parquet")
+    compare(
+        "Type and store 1M × 25, against a bare `read_csv`", storing, ["read", wide], whole=True
+    )
     row("`--help`", f"{command(APPRAISAL, '--help')[0]:.2f} s", "", "")

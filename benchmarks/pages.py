@@ -25,7 +25,8 @@ new MutationObserver(() => {
 def time_runs(appraiser, name, sales, spec):
     appraiser.create_project(name)
     appraiser.import_file("sales", sales)
-    appraiser.press("Build a model")
+    appraiser.press("Models")
+    appraiser.press("Build Model 1")
     appraiser.upload_specification(spec)
     times = []
     for _ in range(6):
@@ -61,13 +62,30 @@ def main(folder):
             county / "made-up-model-9.toml",
         )
         project = page.url.partition("models/")[0]
+        appraiser.press("Data")
+        appraiser.press("Screening")
+        page.get_by_role("button", name="Apply all").click()
+        once(
+            "Find their trend three ways", lambda: page.goto(f"{project}time/", wait_until="commit")
+        )
+        appraiser.press("Adjust prices this way")
+        appraiser.sees("Prices are adjusted")
+        once(
+            "Draw their scatterplot",
+            lambda: page.goto(f"{project}explore/") and appraiser.charts(1),
+        )
         parcels = county / "made-up-parcels.csv"
         once("Upload and read 1M parcels", lambda: appraiser.import_file("parcels", parcels))
         appraiser.press("Value the parcels")
         once("Value them and write the exports", lambda: appraiser.heading("Roll 1"))
         roll = page.url
+        once("Audit the 1M", lambda: page.goto(f"{project}audit/?of=parcels"))
         for name, address in {
-            "Explore 100,000 sales": f"{project}explore/",
+            "Screening of the 100,000": f"{project}screening/",
+            "Their scatterplot": f"{project}explore/?colour=neighbourhood&bands",
+            "Their box plots": f"{project}explore/groups/",
+            "Their map": f"{project}explore/map/",
+            "Their correlations": f"{project}explore/correlations/",
             "The builder on them": f"{project}models/new/?from=12",
             "Their ratios": f"{project}ratios/",
             "The roll of 1M": roll,

@@ -46,6 +46,12 @@ def ratio_of(frame):
     return [measure(frame.ASSESSED_VALUE, frame.SALE_PRICE) for measure in measures]
 
 
+def read(path):
+    import pandas as pd
+
+    pd.read_csv(path)
+
+
 def inspect(path):
     import pandas as pd
 

@@ -5,11 +5,11 @@ const plotly = new Promise((resolve) => {
   requestAnimationFrame(() => document.head.append(script));
 });
 
+const TOOLS = ["zoom2d", "pan2d", "resetScale2d", "toImage"];
 const CONFIG = {
   responsive: true,
   displaylogo: false,
   showSendToCloud: false,
-  modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
   toImageButtonOptions: { scale: 2, filename: "chart" },
 };
 
@@ -18,7 +18,10 @@ async function drawCharts() {
   for (const source of document.querySelectorAll(".chart > script")) {
     const chart = source.parentElement;
     source.remove();
-    Plotly.newPlot(chart, { ...JSON.parse(source.textContent), config: CONFIG });
+    const figure = JSON.parse(source.textContent);
+    const tools = figure.layout.dragmode === "lasso" ? ["lasso2d", ...TOOLS] : TOOLS;
+    Plotly.newPlot(chart, { ...figure, config: { ...CONFIG, modeBarButtons: [tools] } });
+    chart.dispatchEvent(new Event("chart:drawn", { bubbles: true }));
   }
 }
 

@@ -9,8 +9,8 @@ function showTrouble(text) {
 document.addEventListener("change", ({ target }) => {
   if (!target.matches("[data-submit]")) return;
   const limit = Number(target.dataset.limit ?? Infinity);
-  if (target.files?.[0]?.size > limit) {
-    showTrouble(`The file is over the limit of ${limit / 2 ** 30} GB. Export fewer columns, or split it.`);
+  if ([...(target.files ?? [])].reduce((bytes, file) => bytes + file.size, 0) > limit) {
+    showTrouble(`The upload is over the limit of ${limit / 2 ** 30} GB. Export fewer columns, or split it.`);
     return;
   }
   if (target.files) target.form.setAttribute("aria-busy", "true");

@@ -11,6 +11,7 @@ from scipy import special
 from appraisal import wording
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.calibration import least_squares
+from appraisal.calibration.basis import Basis, basis_of
 from appraisal.calibration.design import Design, first_slots, make_design, slot_names
 from appraisal.calibration.interface import Calibration, Clause, Estimate, LevelRate, Line, total_of
 from appraisal.calibration.regression_tables import anova_table, coefficient_table
@@ -38,6 +39,7 @@ class Alias:
 class AdditiveModel:
     specification: Specification
     valuation_date: dt.date | None
+    basis: Basis
     terms: tuple[Term, ...]
     rates: tuple[float, ...]  # by slot; zero where a rate was not estimated
     covariance: tuple[float, ...]  # of the rates: the lower triangle, row by row
@@ -186,6 +188,7 @@ def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibrat
     model = AdditiveModel(
         specification=spec,
         valuation_date=None if sales.valuation_day is None else date_of(sales.valuation_day),
+        basis=basis_of(sales, spec),
         terms=design.terms,
         rates=tuple(rates.tolist()),
         covariance=tuple(covariance[np.tril_indices(len(names))].tolist()),
@@ -197,9 +200,9 @@ def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibrat
     coefficients = coefficient_table(
         solution, anova, [names[slot] for slot in slots], [counts[slot] for slot in slots]
     )
-    used = sales_used(sales, spec, total_of(model.lines(design.placements)))
+    used = sales_used(sales, total_of(model.lines(design.placements)))
     notes = [*(_why_left_out(alias, names) for alias in aliases), *design.fills]
-    return Calibration(model, report(sales, used, anova, coefficients, notes), used)
+    return Calibration(model, report(sales, spec, used, anova, coefficients, notes), used)
 
 
 def _why_left_out(alias: Alias, names: list[str]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from appraisal.calibration.interface import Results
 from appraisal.calibration.regression_tables import Coefficient
 from appraisal.formula.syntax import label, parse
-from appraisal.specification import Specification
+from appraisal.specification import DECISIONS, Specification
 
 _SETTINGS = {"keep": "Sales to use", "id": "Parcel id", "date": "Sale date"}
 
@@ -24,9 +24,22 @@ def changes(before: Specification | None, after: Specification) -> Changes:
     settings = [
         f"{_SETTINGS.get(key, key.replace('_', ' ').capitalize())}: {_shown(getattr(after, key))}"
         for key in (field.name for field in fields(Specification))
-        if before and key not in ("name", "terms") and getattr(before, key) != getattr(after, key)
+        if before
+        and key not in ("name", "terms", *DECISIONS)
+        and getattr(before, key) != getattr(after, key)
     ]
+    settings += _decisions(before, after) if before else []
     return Changes([t for t in new if t not in old], [t for t in old if t not in new], settings)
+
+
+def _decisions(before: Specification, after: Specification) -> list[str]:
+    old, new = ([*spec.edits, *spec.screens] for spec in (before, after))
+    found = [f"Sample, now: {step.describe()}" for step in new if step not in old]
+    found += [f"Sample, no longer: {step.describe()}" for step in old if step not in new]
+    if len(found) > 3:
+        found = [f"Sample: {len(found)} decisions differ"]
+    time = after.time.describe() if after.time else "none"
+    return found + [f"Time adjustment: {time}"] * (before.time != after.time)
 
 
 def _shown(setting: object) -> str:

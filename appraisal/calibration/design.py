@@ -7,14 +7,13 @@ import numpy as np
 
 from appraisal import wording
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.errors import AppraisalError
+from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.flags import refuse_faults
+from appraisal.formula.identity import id_columns
 from appraisal.formula.terms import MAX_LEVELS, Placement, Term, learn_term, parse_term, read_term
 from appraisal.progress import Progress
-from appraisal.sales.identity import id_columns
-from appraisal.sales.selection import SaleRoles, Selection, account_for, select_sales
-from appraisal.specification import Specification, concerning
-from appraisal.tables.dates import day_of
+from appraisal.sales.selection import Selection, account_for, select_sales
+from appraisal.specification import Specification
 from appraisal.tables.table import Table
 
 CONSTANT = "(Constant)"
@@ -67,15 +66,10 @@ def slot_names(terms: Sequence[Term]) -> list[str]:
     return [CONSTANT, *(name for term in terms for name in term.slot_names)]
 
 
-def sale_roles(spec: Specification) -> SaleRoles:
-    day = day_of(spec.valuation_date) if spec.valuation_date else None
-    return SaleRoles(spec.price, spec.date, spec.keep, day, signed=not spec.id)
-
-
 def make_design(table: Table, spec: Specification) -> Design:
     """Raises every refusal that the sales and the terms can draw."""
     id_columns(table.take(np.arange(0)), spec.id)
-    sales = select_sales(table, sale_roles(spec))
+    sales = select_sales(table, spec, signed=not spec.id)
     scope, readings = sales.scope(), []
     for text in spec.terms:
         with concerning(f"term {text}"):

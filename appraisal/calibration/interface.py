@@ -7,6 +7,7 @@ from typing import Protocol
 import pandas as pd
 
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.calibration.basis import Basis
 from appraisal.calibration.regression_tables import Anova, Coefficient, Summary
 from appraisal.formula.flags import Flag
 from appraisal.formula.scope import Scope
@@ -72,6 +73,9 @@ class Model(Protocol):
     @property
     def valuation_date(self) -> dt.date | None: ...
 
+    @property
+    def basis(self) -> Basis: ...
+
     def estimate(self, scope: Scope) -> Estimate: ...
 
     def equation(self) -> list[Clause]: ...
@@ -93,4 +97,4 @@ class Results:
 class Calibration:
     model: Model
     results: Results
-    sales: pd.DataFrame  # exactly the sales used: row, parcel, date, price, estimate
+    sales: pd.DataFrame  # exactly the sales used: see results.sales_used

@@ -20,10 +20,10 @@ def dump_model(model: Model) -> bytes:
 def load_model(content: bytes) -> Model:
     try:
         data = json.loads(content)
-        if data["format"] != FORMAT:
+        if data.pop("format") != FORMAT:
             raise AppraisalError(_NOT_A_MODEL)
-        if data["format_version"] > FORMAT_VERSION:
+        if data.pop("format_version") > FORMAT_VERSION:
             raise AppraisalError("This model was made by a newer release. Upgrade to use it.")
         return from_data(form_named(data["specification"]["form"]).model, data)
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise AppraisalError(_NOT_A_MODEL) from error

@@ -14,11 +14,11 @@ from appraisal.charts.scatter import cloud
 def actual_against_predicted(sales: pd.DataFrame) -> Figure:
     estimate, price = sales["estimate"].to_numpy().round(), sales["price"].to_numpy()
     ends = [float(estimate.min()), float(estimate.max())]
-    hover = "Predicted: %{x:$,.0f}<br>Sold for: %{y:$,.0f}"
+    hover = "<br>Predicted: %{x:$,.0f}<br>Price: %{y:$,.0f}"
     return figure(
         [cloud(estimate, price, pa.array(sales["parcel"]), hover), line(ends, ends)],
         axis("Predicted value", **DOLLARS),
-        axis("Sale price", **DOLLARS),
+        axis("Price", **DOLLARS),
     )
 
 
@@ -26,7 +26,7 @@ def residuals_against_predicted(sales: pd.DataFrame) -> Figure:
     estimate = sales["estimate"].to_numpy().round()
     residual = sales["price"].to_numpy() - estimate
     ends = [float(estimate.min()), float(estimate.max())]
-    hover = "Predicted: %{x:$,.0f}<br>Residual: %{y:$,.0f}"
+    hover = "<br>Predicted: %{x:$,.0f}<br>Residual: %{y:$,.0f}"
     return figure(
         [cloud(estimate, residual, pa.array(sales["parcel"]), hover), line(ends, [0, 0])],
         axis("Predicted value", **DOLLARS),
@@ -51,8 +51,8 @@ def fit_progression(runs: Mapping[str, Results]) -> Figure:
     series = _series("Adjusted R²", list(runs), [r.summary.adj_r2 for r in runs.values()], BLUE)
     labelled = {"mode": "lines+markers+text", "texttemplate": "%{y:.3f}", "cliponaxis": False}
     return figure(
-        [series | labelled | {"textposition": "top left"}],
-        axis("", type="category", showgrid=False, automargin=True),
+        [series | labelled | {"textposition": "top center"}],
+        axis("", type="category", showgrid=False, automargin=True, range=[-0.6, len(runs) - 0.4]),
         axis("Adjusted R²", tickformat=".2f"),
     )
 

@@ -7,6 +7,7 @@ Figure: TypeAlias = dict[str, Any]
 
 # From Okabe and Ito's colour-blind-safe palette.
 BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"
+PALETTE = (BLUE, ORANGE, GREEN, "#e69f00", "#cc79a7", "#56b4e9", "#b8a900", "#000000")
 INK, RULE = "#1c2733", "#e6eaee"
 DOLLARS = {"tickprefix": "$", "tickformat": ",.0f"}
 
@@ -38,6 +39,7 @@ def figure(
     return {"data": traces, "layout": layout | more}
 
 
-def line(x: list[Any], y: list[float], colour: str = ORANGE) -> dict[str, Any]:
+def line(x: list[Any], y: list[Any], colour: str = ORANGE) -> dict[str, Any]:
     look = {"color": colour, "width": 2}
-    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": look, "hoverinfo": "skip"}
+    quiet = {"hoverinfo": "skip", "showlegend": False}
+    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": look, **quiet}

@@ -35,7 +35,7 @@ def ratio_against_worth(sales: pd.DataFrame, median: float) -> Figure:
     """Worth is half price and half value, as in the PRB; either alone would tilt the cloud."""
     estimate, price = sales["estimate"].to_numpy(), sales["price"].to_numpy()
     worth = ((price + estimate / median) / 2).round()
-    points = cloud(worth, estimate / price, pa.array(sales["parcel"]), "Ratio: %{y:.3f}")
+    points = cloud(worth, estimate / price, pa.array(sales["parcel"]), "<br>Ratio: %{y:.3f}")
     return figure(
         [points, line([float(worth.min()), float(worth.max())], [median, median])],
         axis("Worth (the mean of price and value)", **DOLLARS),

@@ -27,14 +27,16 @@ def points_to_draw(x: FloatArray, y: FloatArray) -> IntArray:
     return np.union1d(alone, sample)
 
 
-def cloud(x: FloatArray, y: FloatArray, parcels: TextArray, hover: str) -> dict[str, Any]:
-    drawn = points_to_draw(x, y)
+def cloud(
+    x: FloatArray, y: FloatArray, parcels: TextArray, hover: str, thin: bool = True
+) -> dict[str, Any]:
+    drawn = points_to_draw(x, y) if thin else np.arange(len(x))
     return {
         "type": "scatter",
         "mode": "markers",
         "x": x[drawn].tolist(),
-        "y": y[drawn].round(4).tolist(),
+        "y": y[drawn].round(6).tolist(),
         "text": [inert(parcel or "") for parcel in parcels.take(drawn).to_pylist()],
         "marker": {"color": BLUE, "size": 5, "opacity": 0.45 if len(drawn) > 300 else 0.8},
-        "hovertemplate": f"<b>%{{text}}</b><br>{hover}<extra></extra>",
+        "hovertemplate": f"<b>%{{text}}</b>{hover}<extra></extra>",
     }

@@ -9,9 +9,9 @@ import numpy as np
 from appraisal import wording
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
-from appraisal.formula.syntax import COMPARISONS, Call, Node, show, walk
-from appraisal.tables.column import Kind
+from appraisal.formula.syntax import COMPARISONS, Call, Node, Number, Text, parse, show, walk
 from appraisal.tables.dates import days_from_parts
+from appraisal.tables.options import Kind
 
 _MANY = 10_000
 
@@ -76,6 +76,16 @@ def check_calls(node: Node) -> None:
         if name not in FUNCTIONS:
             hint = wording.did_you_mean({"log": "ln"}.get(name, name), [*FUNCTIONS, *WHOLE_TERMS])
             raise AppraisalError(f'There is no function "{name}".{hint}')
+        if name in ("and", "or") and any(isinstance(p, Number | Text) for p in call.arguments):
+            raise AppraisalError(
+                f'In "{show(call)}", each side of "{name}" must be a whole condition. '
+                "For several values, write: column in (5, 6)"
+            )
         function = FUNCTIONS[name]
         if call.options or not function.fewest <= len(call.arguments) <= function.most:
             raise AppraisalError(f'"{show(call)}" should read like {function.usage}.')
+
+
+def parse_expression(text: str) -> Node:
+    check_calls(node := parse(text))
+    return node

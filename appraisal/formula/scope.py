@@ -30,13 +30,15 @@ from appraisal.formula.syntax import (
     show,
 )
 from appraisal.tables import dates
-from appraisal.tables.column import Column, Kind
+from appraisal.tables.column import Column
 from appraisal.tables.levels import BLANK, Levels
+from appraisal.tables.options import Kind
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _QUOTED_LENGTH = 60
+_EARLIEST_YEAR = 1000
 
 
 class Scope:
@@ -217,7 +219,10 @@ class Scope:
             case "month", (date,):
                 return dates.month_of(self.days(date))
             case "age", (built,):
-                return dates.year_of(self._as_of(call)) - self.numbers(built)
+                years = self.numbers(built)  # offices write 0 where the year is not known
+                self._flag("blank", f"{label(built)} is not a year", years < _EARLIEST_YEAR)
+                years = np.where(years < _EARLIEST_YEAR, np.nan, years)
+                return dates.year_of(self._as_of(call)) - years
             case "months_ago", _:
                 now = dates.months_since_1970(self._valuation_days(call))
                 return now - dates.months_since_1970(self._as_of(call))

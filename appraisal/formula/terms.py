@@ -156,7 +156,7 @@ def learn_term(text: str, reading: Reading) -> Term:
         if len(reading.levels.labels) > MAX_LEVELS:
             raise AppraisalError(
                 f"{shape.label} has {len(reading.levels.labels):,} levels, and the limit is "
-                f"{MAX_LEVELS:,}. Use it as a number, or group its levels."
+                f"{MAX_LEVELS:,}. Group its levels, or use another column."
             )
         levels = tuple(reading.levels.counts())
         slots = reading.levels.positions_in(levels)

@@ -9,12 +9,12 @@ from appraisal.arrays import FloatArray
 from appraisal.formula.flags import Flag
 from appraisal.formula.syntax import Name, reference
 from appraisal.ratios.statistics import RatioStatistics, ratio_statistics
-from appraisal.sales.selection import Omission, SaleRoles, select_sales
+from appraisal.sales.sample import Sample
+from appraisal.sales.selection import Omission, select_sales
 from appraisal.tables.frames import as_table
-from appraisal.tables.levels import Levels, natural_order
+from appraisal.tables.groups import members
+from appraisal.tables.levels import Levels
 from appraisal.tables.table import Table
-
-BLANK_GROUP = "(blank)"
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def ratio_study(
     """Nothing is trimmed. Rows with no value or no price have no ratio, and are counted."""
     table = as_table(data)
     value, price = table.column(value).name, table.column(price).name
-    sales = select_sales(table, SaleRoles(reference(price)))
+    sales = select_sales(table, Sample(price=reference(price)))
     scope = sales.scope()
     values = scope.numbers(Name(value))
     unvalued = Flag("blank", f"{value} is zero or less", np.flatnonzero(values <= 0))
@@ -42,11 +42,4 @@ def ratio_study(
 
 
 def by_group(values: FloatArray, prices: FloatArray, levels: Levels) -> dict[str, RatioStatistics]:
-    order = np.argsort(levels.codes, kind="stable")
-    codes, starts = np.unique(levels.codes[order], return_index=True)
-    labels = [*levels.labels, BLANK_GROUP]
-    members = dict(zip((labels[code] for code in codes), np.split(order, starts[1:]), strict=True))
-    return {
-        name: ratio_statistics(values[members[name]], prices[members[name]])
-        for name in sorted(members, key=natural_order)
-    }
+    return {name: ratio_statistics(values[rows], prices[rows]) for name, rows in members(levels)}

@@ -1,1 +1,1 @@
-"""Choosing and exploring sales."""
+"""Which sales a model uses: roles, screening and the sample."""

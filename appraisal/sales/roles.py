@@ -4,11 +4,19 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from appraisal.formula.syntax import literal, reference
+import numpy as np
+
+from appraisal.errors import AppraisalError
+from appraisal.formula.flags import refuse_faults
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.scope import Scope
+from appraisal.formula.syntax import reference
 from appraisal.tables.names import best_named
 from appraisal.tables.profile import Profile
+from appraisal.tables.table import Table
 
 MAX_VALIDITY_CODES = 100
+NOT_VALID = "Not coded as an arm's-length sale"
 _MID_YEAR = 7
 _SOUNDS_VALID = re.compile(r"(?i)(\w+:)?(normal|valid|qualified|arm.?s.?length|market)( sale)?")
 
@@ -27,8 +35,6 @@ class Roles:
     longitude: str = ""
     prior_value: str = ""
     validity: str = ""
-    valid_codes: tuple[str, ...] = ()
-    condition: str = ""  # an expression that a sale must also meet
 
     @property
     def id_expressions(self) -> tuple[str, ...]:
@@ -40,15 +46,6 @@ class Roles:
             return reference(self.date)
         month = reference(self.month) if self.month else _MID_YEAR
         return f"date({reference(self.year)}, {month})" if self.year else None
-
-    @property
-    def keep_expression(self) -> str | None:
-        if not self.validity:
-            return self.condition or None
-        codes = ", ".join(map(literal, self.valid_codes))
-        test = f"= {codes}" if len(self.valid_codes) == 1 else f"in ({codes})"
-        valid = f"{reference(self.validity)} {test}"
-        return f"{valid} and ({self.condition})" if self.condition else valid
 
 
 def suggest_roles(profile: Profile) -> Roles:
@@ -79,3 +76,16 @@ def suggest_roles(profile: Profile) -> Roles:
 def suggest_valid_codes(codes: Iterable[str]) -> tuple[str, ...]:
     """Only codes that say so in words: 0 means valid in some offices and invalid in others."""
     return tuple(code for code in codes if _SOUNDS_VALID.fullmatch(code))
+
+
+def check_roles(table: Table, roles: Roles) -> None:
+    """Refuse a price or date that is mostly unreadable. A few bad cells are for screening."""
+    scope = Scope(table)
+    for text, read in (
+        (reference(roles.price), scope.numbers),
+        (roles.date_expression, scope.days),
+    ):
+        if text and (missing := np.isnan(read(parse_expression(text)))).mean() > 0.5:
+            refuse_faults(scope.take_flags(missing), table.row_numbers)
+            if missing.all():
+                raise AppraisalError(f"{text} is blank in every row.")

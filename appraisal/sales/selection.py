@@ -1,19 +1,24 @@
 """Which sales a model uses, with every other row of the file accounted for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from appraisal import wording
-from appraisal.arrays import BoolArray, FloatArray, IntArray
-from appraisal.errors import AppraisalError
+from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.flags import Flag, refuse_faults
+from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node, columns_in, label
-from appraisal.specification import concerning, parse_role
+from appraisal.sales.sample import Sample, Screening, in_order, screen
+from appraisal.sales.transfers import Transfers
 from appraisal.tables.table import Table
+from appraisal.trends.adjustment import TimeAdjustment, TimeIndex
+from appraisal.trends.estimation import Evidence, estimate_index
 
 _EXAMPLES = 20
 
@@ -28,31 +33,41 @@ class Omission:
 
 
 @dataclass(frozen=True)
-class SaleRoles:
-    """The part of a specification that says what a sale is."""
-
-    price: str
-    date: str | None = None
-    keep: str | None = None
-    valuation_day: float | None = None
-    signed: bool = False  # a plain regression, whose dependent variable may be negative
-
-
-@dataclass(frozen=True)
 class Selection:
+    transfers: Transfers  # every row of the file
+    positions: IntArray  # of the sales in use among them
     table: Table
-    date: Node | None
     valuation_day: float | None
-    price: FloatArray = field(default_factory=lambda: np.empty(0))
     omissions: tuple[Omission, ...] = ()
+    index: TimeIndex | None = None
+    factors: FloatArray | None = None  # that bring each price to the valuation date
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @cached_property
+    def sold_for(self) -> FloatArray:
+        return self.scope().numbers(self.transfers.price_node)
+
+    @cached_property
+    def price(self) -> FloatArray:
+        return self.sold_for if self.factors is None else self.sold_for * self.factors
+
+    @cached_property
+    def days(self) -> FloatArray:
+        return self.transfers.days[self.positions]
+
+    @property
+    def labels(self) -> TextArray:
+        return self.transfers.labels.take(self.positions)
 
     def scope(self) -> Scope:
-        return Scope(self.table, self.date, self.valuation_day)
+        return Scope(self.table, self.transfers.date_node, self.valuation_day)
 
     def without(self, flags: Sequence[Flag]) -> tuple[Self, BoolArray]:
         """The selection less the rows with a blank, and which rows stay. A fault is refused."""
         refuse_faults(flags, self.table.row_numbers)
-        stay = np.ones(len(self.table), bool)
+        stay = np.ones(len(self), bool)
         omissions = list(self.omissions)
         for flag in flags:
             if flag.kind == "blank" and len(rows := flag.rows[stay[flag.rows]]):
@@ -60,15 +75,22 @@ class Selection:
                 stay[rows] = False
         if not stay.any():
             raise AppraisalError(f"No sale is left. {account_for(omissions)}")
+        if stay.all():
+            return self, stay
         return replace(
             self,
-            table=self.table if stay.all() else self.table.take(np.flatnonzero(stay)),
-            price=self.price[stay] if len(self.price) else self.price,
+            positions=self.positions[stay],
+            table=self.transfers.table.take(self.positions[stay]),
+            factors=None if self.factors is None else self.factors[stay],
             omissions=tuple(omissions),
         ), stay
 
-    def sale_days(self) -> FloatArray:
-        return self.scope().days(self.date) if self.date else np.full(len(self.table), np.nan)
+    def evidence(self) -> Evidence:
+        self.transfers.needed_days()
+        if self.valuation_day is None:
+            raise AppraisalError("No sale has a date.")
+        parcels = self.transfers.parcels[self.positions]
+        return Evidence(self.table, self.sold_for, self.days, parcels, self.valuation_day)
 
 
 def _omission(reason: str, rows: IntArray | Sequence[int]) -> Omission:
@@ -77,45 +99,71 @@ def _omission(reason: str, rows: IntArray | Sequence[int]) -> Omission:
 
 def account_for(omissions: Sequence[Omission]) -> str:
     parts = [f"{wording.count(each.count, 'row')} ({each.reason})" for each in omissions]
-    return f"Left out: {wording.listing(parts)}." if parts else ""
+    return f"Left out: {wording.listing(parts, 20)}." if parts else ""
 
 
-def select_sales(table: Table, roles: SaleRoles) -> Selection:
-    """The rows that are kept and have a price."""
+def unread_rows(table: Table) -> list[Omission]:
     aside: dict[str, list[int]] = {}
     for row in table.set_aside:
         aside.setdefault(f"the row {row.reason}", []).append(row.row)
-    selection = Selection(
-        table,
-        parse_role(roles.date) if roles.date else None,
-        roles.valuation_day,
-        omissions=tuple(_omission(reason, rows) for reason, rows in aside.items()),
-    )
-    if roles.keep:
+    passed_over = [Omission("the import settings leave it out", table.passed_over, ())]
+    return passed_over[: table.passed_over] + [_omission(*each) for each in aside.items()]
+
+
+def select_sales(table: Table, sample: Sample, signed: bool = False) -> Selection:
+    """`signed` keeps prices below zero, for a regression that is not about sales."""
+    return adjusted(priced(screen(table, sample), sample, signed), sample.time)
+
+
+def priced(screening: Screening, sample: Sample, signed: bool = False) -> Selection:
+    """The rows that pass the screens and `keep`, and have a price."""
+    transfers = screening.transfers
+    for at, failure in screening.failures.items():
+        raise AppraisalError(f'The rule "{sample.screens[at].describe()}" fails. {failure}')
+    every = np.arange(len(transfers.table))
+    omissions = tuple(unread_rows(transfers.table))
+    selection = Selection(transfers, every, transfers.table, sample.valuation_day, omissions)
+    selection = selection.without(
+        [
+            Flag("blank", sample.screens[at].describe(), np.flatnonzero(screening.verdicts == at))
+            for at in in_order(sample.screens)
+        ]
+    )[0]
+    if sample.keep:
         with concerning("sales to use"):
-            selection = _kept(_dated(selection, strict=False), parse_role(roles.keep))
-    with concerning("sale date"):
-        selection = _dated(replace(selection, valuation_day=roles.valuation_day), strict=True)
+            selection = _kept(_dated(selection), parse_expression(sample.keep))
+    selection = _dated(replace(selection, valuation_day=sample.valuation_day))
+    if transfers.date_node and np.isnan(selection.days).any():
+        with concerning("sale date"):
+            days = (scope := selection.scope()).days(transfers.date_node)
+            refuse_faults(scope.take_flags(np.isnan(days)), selection.table.row_numbers)
     with concerning("price"):
-        scope, node = selection.scope(), parse_role(roles.price)
-        price = scope.numbers(node)
-        unpriced = np.flatnonzero(price == 0 if roles.signed else price <= 0)
+        price = (scope := selection.scope()).numbers(transfers.price_node)
+        unpriced = np.flatnonzero(price == 0 if signed else price <= 0)
         flags = scope.take_flags(np.isnan(price))
-        flags.append(Flag("blank", f"{label(node)} is zero or less", unpriced))
-        return replace(selection, price=price).without(flags)[0]
+        flags.append(Flag("blank", f"{label(transfers.price_node)} is zero or less", unpriced))
+        return selection.without(flags)[0]
 
 
-def _dated(selection: Selection, strict: bool) -> Selection:
+def adjusted(
+    sales: Selection, time: TimeAdjustment | None, index: TimeIndex | None = None
+) -> Selection:
+    """With prices brought to the valuation date, by the index if it is already known."""
+    if time is None:
+        return sales
+    with concerning("time adjustment"):
+        sales.transfers.needed_days()
+        undated = Flag("blank", "the sale date is blank", np.flatnonzero(np.isnan(sales.days)))
+        sales = sales.without([undated])[0]
+        index = index or estimate_index(sales.evidence(), time)
+        return replace(sales, index=index, factors=index.factors_for(sales.days, sales.table))
+
+
+def _dated(selection: Selection) -> Selection:
     """The valuation date is by default that of the latest sale."""
-    if selection.date is None:
+    if selection.valuation_day is not None or np.isnan(selection.days).all():
         return selection
-    scope = selection.scope()
-    days = scope.days(selection.date)
-    if strict:
-        refuse_faults(scope.take_flags(np.isnan(days)), selection.table.row_numbers)
-    if selection.valuation_day is not None or np.isnan(days).all():
-        return selection
-    return replace(selection, valuation_day=float(np.nanmax(days)))
+    return replace(selection, valuation_day=float(np.nanmax(selection.days)))
 
 
 def _kept(selection: Selection, keep: Node) -> Selection:

@@ -15,6 +15,7 @@ from appraisal.sales.selection import Selection
 class TermPreview:
     description: str
     blanks: int  # the sales that the term would leave out
+    why: str
 
 
 def preview_term(sales: Selection, text: str) -> TermPreview:
@@ -33,4 +34,5 @@ def preview_term(sales: Selection, text: str) -> TermPreview:
         description = f"true for {wording.count(term.sales[0], 'sale')}"
     else:
         description = f"{wording.figure(term.least)} to {wording.figure(term.most)}"
-    return TermPreview(description, int(np.sum(blank)))
+    why = wording.listing([flag.cause for flag in reading.flags if flag.kind == "blank"])
+    return TermPreview(description, int(np.sum(blank)), why)

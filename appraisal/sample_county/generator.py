@@ -44,7 +44,7 @@ class County:
 def make_county(parcels: int = 12_000, sales: int = 2_400, seed: int = 4) -> County:
     random = np.random.default_rng(seed)
     houses, values = _houses(random, parcels)
-    sold = np.sort(random.choice(parcels, sales, replace=sales > parcels))
+    sold = np.sort(random.choice(parcels, sales))
     return County(
         _with_gaps(random, houses, sold), _sales(random, houses.take(sold), values[sold]), values
     )

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from appraisal.calibration.design import CONSTANT
 from appraisal.formula.syntax import reference
-from appraisal.sales.roles import Roles
+from appraisal.sales.roles import NOT_VALID, Roles
+from appraisal.sales.screens import Codes
 from appraisal.sample_county import generator as truth
 from appraisal.specification import Specification
 
@@ -15,10 +16,8 @@ PARCEL_ROLES = Roles(
     longitude="longitude",
     prior_value="prior_value",
 )
-SALES_ROLES = replace(
-    PARCEL_ROLES, price="sale_price", date="sale_date", validity="validity", valid_codes=("Valid",)
-)
-TIME_ADJUSTED_PRICE = f"sale_price * {1 + truth.MONTHLY_TREND} ^ months_ago()"
+SALES_ROLES = replace(PARCEL_ROLES, price="sale_price", date="sale_date", validity="validity")
+VALID_SALES = Codes(column="validity", valid=("Valid",), reason=NOT_VALID)
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ def lesson() -> list[Step]:
             price=reference(SALES_ROLES.price),
             date=SALES_ROLES.date_expression,
             valuation_date=truth.VALUATION_DATE,
-            keep=SALES_ROLES.keep_expression,
+            screens=(VALID_SALES,),
             terms=tuple(terms),
         )
         steps.append(Step(spec, teaching))

@@ -3,19 +3,19 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AmbiguousError
 from appraisal.tables.dates import days_from_numbers
 from appraisal.tables.levels import Levels
 from appraisal.tables.numbers import plain_number
+from appraisal.tables.options import Kind
 from appraisal.tables.text import NO_VALUE, distinct, matches
-
-Kind: TypeAlias = Literal["number", "text", "date", "boolean"]
 
 # As codes, 1.10 and 1.1 may be two neighbourhoods.
 _CLOSING_ZERO = re.compile(r"\d+\.\d*[1-9]0+")
@@ -45,6 +45,13 @@ class Column:
             return values.cast(pa.int64()).cast(pa.string())
         levels = Levels.from_numbers(self.values)
         return pa.array(levels.labels).take(pa.array(levels.codes, mask=levels.codes < 0))
+
+    @property
+    def clean_text(self) -> TextArray:
+        """Plain numbers and ISO dates. A cell that could not be read stays as it was written."""
+        if self.kind in ("text", "boolean") or self.spelling is None:
+            return self.text
+        return pc.if_else(self.unreadable(), self.text, replace(self, spelling=None).text)
 
     def numbers(self) -> FloatArray:
         if self.question:

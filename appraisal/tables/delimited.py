@@ -5,23 +5,26 @@ import io
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from appraisal import wording
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.grid import TOTALS, TOTALS_LABEL, Grid
 from appraisal.tables.header import HEAD_ROWS, find_header
 from appraisal.tables.inference import file_decimal_mark
 from appraisal.tables.limits import check_shape
+from appraisal.tables.lines import keep_lines, line_count
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.table import SetAside
-from appraisal.tables.text import decode, matches
+from appraisal.tables.text import as_utf8, matches
 
 _SEPARATORS = ",;\t|"
-_HEAD_CHARACTERS = 2**20
+_HEAD_BYTES = 2**20
 _MOST_BROKEN_ROWS = 10_000
 _NOT_A_TABLE = (
     "The file is not a table: it has no columns separated by commas, semicolons, tabs or bars. "
@@ -30,33 +33,27 @@ _NOT_A_TABLE = (
 
 
 def read_delimited(content: bytes, options: ReadOptions) -> Grid:
-    text = decode(content).replace("\0", "")
-    if not text or text.isspace():
+    check_shape(line_count(content), 1)
+    content, passed_over = keep_lines(as_utf8(content), options)
+    if not content or content.isspace():
         raise AppraisalError("The file is empty. Export it again.")
-    start = text[:_HEAD_CHARACTERS]
-    if re.match(r'\s*(<[!?a-zA-Z]|\{|\[\s*[\[{"]|%PDF)', start) or _is_binary(start):
-        raise AppraisalError(_NOT_A_TABLE)
-    separator = max(_SEPARATORS, key=lambda mark: _regularity(_head(start, mark)))
+    start = content[:_HEAD_BYTES].decode(errors="ignore")
+    separator = options.separator or max(_SEPARATORS, key=lambda m: _regularity(_head(start, m)))
     head = _head(start, separator)
     share, usual_width = _regularity(head)
-    if share < 1 / 3:
-        raise AppraisalError(_NOT_A_TABLE)
-    header_row = find_header(head, options.header_row)
+    _check_is_delimited(start, head, share, options)
+    chosen = options.header_row or 0 if options.starts_with else options.header_row
+    header_row = find_header(head, chosen)
     header = head[header_row - 1] if header_row else []
     width = _width(header, head[header_row:], usual_width)
-    check_shape(0, width)
+    check_shape(line_count(content), width)
 
     above = io.StringIO(start, newline="")
-    list(
-        itertools.islice(csv.reader(above, delimiter=separator, skipinitialspace=True), header_row)
-    )
-    if start[: above.tell()].count(f"{separator} ") >= width - 1:
-        text = text[: above.tell()] + text[above.tell() :].replace(
-            f'{separator} "', f'{separator}"'
-        )
-    body = pa.py_buffer(text.encode())[len(start[: above.tell()].encode()) :]
-    del text
-    cells, ragged = _parse(body, separator, width, header_row)
+    list(itertools.islice(_rows(above, separator), header_row))
+    top = len(start[: above.tell()].encode())
+    if content.count(mark := f"{separator} ".encode(), 0, top) >= width - 1:
+        content = content[:top] + content[top:].replace(mark + b'"', mark[:1] + b'"')
+    cells, ragged = _parse(pa.py_buffer(content)[top:], separator, width, header_row)
     numbers = np.arange(len(cells) + len(ragged)) + header_row + 1
     numbers = np.delete(numbers, [row - header_row - 1 for row in ragged])
     if b'"' in content:
@@ -73,7 +70,45 @@ def read_delimited(content: bytes, options: ReadOptions) -> Grid:
         # Where the comma is the decimal mark, it cannot separate the columns.
         decimal="point" if separator == "," else file_decimal_mark(cells.columns),
         set_aside=[row for row in aside if row],
+        passed_over=passed_over,
     )
+
+
+def _check_is_delimited(
+    start: str, head: list[list[str]], share: float, options: ReadOptions
+) -> None:
+    if re.match(r'\s*(<[!?a-zA-Z]|\{|\[\s*[\[{"]|%PDF)', start) or _is_binary(start):
+        raise AppraisalError(_NOT_A_TABLE)
+    rows = [row for row in head if "".join(row).strip()]
+    spaced = sum(any(re.search(r"\S {2,}\S.*? {2,}\S", cell[:500]) for cell in row) for row in rows)
+    if spaced > len(rows) / 2 and not options.separator and (share < 0.9 or _one_column(rows)):
+        raise AppraisalError(
+            "The file's columns are lined up with spaces, as in a printed report. Give its layout: "
+            "each column's name, and its first and last position."
+        )
+    widths: dict[str, set[int]] = {}
+    for row in rows:
+        widths.setdefault(row[0], set()).add(len(row))
+    if (
+        share < 0.9
+        and 1 < len(widths) < len(rows) / 5
+        and all(len(w) == 1 for w in widths.values())
+    ):
+        kinds = wording.listing([f'"{kind[:12]}"' for kind in widths])
+        raise AppraisalError(
+            f"The file mixes kinds of record, whose lines start with {kinds}. "
+            "Say what the lines to read start with."
+        )
+    if share < 1 / 3:
+        raise AppraisalError(_NOT_A_TABLE)
+
+
+def _one_column(rows: list[list[str]]) -> bool:
+    return sum(not "".join(row[1:]).strip() for row in rows) > len(rows) / 2
+
+
+def _rows(text: io.StringIO, separator: str) -> Iterator[list[str]]:
+    return csv.reader(text, delimiter=separator, skipinitialspace=separator != " ")
 
 
 def _is_binary(start: str) -> bool:
@@ -81,7 +116,7 @@ def _is_binary(start: str) -> bool:
 
 
 def _head(start: str, separator: str) -> list[list[str]]:
-    reader = csv.reader(io.StringIO(start, newline=""), delimiter=separator, skipinitialspace=True)
+    reader = _rows(io.StringIO(start, newline=""), separator)
     rows = []
     try:
         for row in itertools.islice(reader, HEAD_ROWS):
@@ -172,7 +207,7 @@ def _set_aside(row: int, line: str, separator: str, width: int) -> SetAside | No
     filled = [cell for cell in cells if cell]
     if not filled:
         return None
-    if re.match(TOTALS_LABEL, filled[0]):
+    if re.search(TOTALS_LABEL, filled[0]):
         return SetAside(row, TOTALS, cells)
     if len(cells) == 1 and not re.fullmatch(r"\S*\d\S*", cells[0]):
         return SetAside(row, "is a line of text, not a record", cells)

@@ -9,6 +9,7 @@ from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.header import column_names
 from appraisal.tables.inference import Habits, infer_column
+from appraisal.tables.names import suggests
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.table import Table
 from appraisal.tables.text import tidy
@@ -31,7 +32,10 @@ def from_arrow(arrow: pa.Table, options: ReadOptions) -> Table:
         cells = arrow.column(names.index(name)).combine_chunks()
         if pa.types.is_floating(cells.type):
             values = np.asarray(cells.cast(pa.float64()))
-            return Column(name, "number", np.where(np.isfinite(values), values, np.nan))
+            column = Column(name, "number", np.where(np.isfinite(values), values, np.nan))
+            if name not in options.types and not any(suggests(name, m) for m in ("id", "any date")):
+                return column
+            cells = column.text
         try:
             text = pc.replace_substring(cells.cast(pa.string()), "\0", "")
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:

@@ -9,18 +9,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import wording
-from appraisal.arrays import FloatArray, IntArray, TextArray
+from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.header import column_names
 from appraisal.tables.inference import Habits, file_date_order, infer_column
 from appraisal.tables.limits import check_shape
+from appraisal.tables.names import name_key
 from appraisal.tables.options import DecimalMark, ReadOptions
 from appraisal.tables.table import SetAside, Table
 from appraisal.tables.text import matches, tidy
 
 TOTALS = "is a totals row"
-TOTALS_LABEL = r"(?i)^\s*((grand|sub)[- ]?)?(totals?|sum|average)\s*(:.*|\(.*| for .*)?$"
+TOTALS_LABEL = (
+    r"(?i)^\s*((grand|sub)[- ]?)?(totals?|sum|average)\s*(:.*|\(.*| for .*)?$|\s(sub-?)?totals?:?$"
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Grid:
     decimal: DecimalMark | None  # None where the file as a whole does not show it
     set_aside: Sequence[SetAside] = ()
     notes: Sequence[str] = ()
+    passed_over: int = 0
 
     def cells(self, position: int) -> tuple[str, ...]:
         return tuple(column[position].as_py().strip() for column in self.columns)
@@ -42,7 +46,12 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
     habits = Habits(options, grid.decimal, file_date_order(grid.columns))
     leading = _first_filled_cells(grid.columns)
     records = np.asarray(leading.is_valid()).copy()
-    others = dict(_labelled_rows(grid, leading))
+    names = column_names(grid.header, len(grid.columns))
+    filled = int(records.sum())
+    if options.number_in:
+        records &= _has_number(grid, names, options)
+    passed_over = grid.passed_over + filled - int(records.sum())
+    others = {at: why for at, why in _labelled_rows(grid, leading) if records[at]}
     records[list(others)] = False
     others |= dict(_end_rows(grid, np.flatnonzero(records), habits))
     records[list(others)] = False
@@ -50,7 +59,6 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
         raise AppraisalError("The file has column names but no rows below them.")
 
     header = [*grid.header, *[""] * len(grid.columns)]
-    names = column_names(grid.header, len(grid.columns))
     raw = {
         name: column
         for name, title, column in zip(names, header, grid.columns, strict=False)
@@ -72,7 +80,15 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
         load,
         tuple(sorted([*grid.set_aside, *aside], key=lambda row: row.row)),
         tuple(notes),
+        passed_over,
     )
+
+
+def _has_number(grid: Grid, names: list[str], options: ReadOptions) -> BoolArray:
+    for name, column in zip(names, grid.columns, strict=True):
+        if name_key(str(options.number_in)) in map(name_key, (name, options.names.get(name, name))):
+            return matches(column, r"^\s*[-+($€£]*\s*\d[\d.,]*\)?\s*$")
+    raise AppraisalError(f'There is no column "{options.number_in}" to tell the records by.')
 
 
 def _first_filled_cells(columns: Sequence[TextArray]) -> TextArray:
@@ -93,15 +109,15 @@ def _labelled_rows(grid: Grid, leading: TextArray) -> Iterator[tuple[int, str]]:
         for at in repeats.tolist():
             if [cell for cell in grid.cells(at) if cell] == titles:
                 yield at, "repeats the column names"
-    labelled = matches(leading, TOTALS_LABEL)
+    labelled = np.zeros(len(leading), bool)
+    wordy = np.asarray(pc.invert(pc.ascii_is_decimal(leading)).fill_null(False))
+    labelled[wordy] = matches(leading.filter(wordy), TOTALS_LABEL)
     if not labelled.any():
         return
-    filled = sum(np.asarray(pc.not_equal(column, "")).astype(int) for column in grid.columns)
-    sparse = filled < np.median(np.asarray(filled)[~labelled]) if not labelled.all() else False
-    last = np.flatnonzero(np.asarray(leading.is_valid()))[-1]
-    for at in np.flatnonzero(labelled & (sparse | (np.arange(len(labelled)) == last))).tolist():
-        # "Average" is also a grade, so it marks a summary only below ids or other figures.
-        if "average" not in leading[at].as_py().lower() or matches(leading, r"\d").mean() > 0.5:
+    # Among words it may be a word: "Average" is a grade. Among ids it marks a summary.
+    among_ids = not labelled.all() and matches(leading.filter(~labelled), r"\d").mean() > 0.5
+    for at in np.flatnonzero(labelled).tolist():
+        if among_ids or ("total" in leading[at].as_py().lower() and labelled.mean() < 0.5):
             yield at, TOTALS
 
 

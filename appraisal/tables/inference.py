@@ -1,7 +1,7 @@
 """Decide a column's kind from all of its cells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,14 +9,15 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.tables import dates, numbers
-from appraisal.tables.column import Column, Kind
+from appraisal.tables.column import Column
 from appraisal.tables.levels import TRUTHS
 from appraisal.tables.names import suggests
-from appraisal.tables.options import DateOrder, DecimalMark, ReadOptions
+from appraisal.tables.options import DateOrder, DecimalMark, Kind, ReadOptions
 from appraisal.tables.text import NO_VALUE, distinct, matches, tidy
 
 # A few mistyped cells leave a column its kind. They are reported wherever they would be used.
 _SHARE_OF_KIND = 0.8
+_SHARE_OF_BINARY = 0.995
 _SAMPLE_ROWS = 500
 _CODE = r"^(0\d+|\d{16,})$"
 _DATE_LIKE = r"^[^$]*\d[-/.]\d+[-/.]\d|^\d{1,4}[-/]\d{2,4}$|\dT\d|(?i)^[\d\W]*[a-z]{3,9}[\W]*\d"
@@ -31,20 +32,23 @@ class Habits:
     date_order: DateOrder | None = None
 
 
-def infer_column(name: str, cells: TextArray, habits: Habits) -> Column:
-    """Type a column of tidied text."""
+def infer_column(name: str, cells: TextArray, habits: Habits, kind: Kind | None = None) -> Column:
+    """Type a column of tidied text, as the given kind if the user has chosen one."""
+    kind = kind or habits.options.types.get(name)
     if cells.null_count == len(cells):
-        return Column(name, "text", np.full(len(cells), np.nan), cells)
-    column = _plain_numbers(name, cells, habits)
+        return Column(name, kind or "text", np.full(len(cells), np.nan), cells)
+    column = _plain_numbers(name, cells, habits) if kind != "boolean" else None
     if column is None:
-        column = _written_out(name, cells, habits)
-    if column.kind == "number" and suggests(name, "id"):
-        return Column(name, "text", column.values, cells, column.question)
-    if column.kind == "number" and suggests(name, "any date"):
+        column = _written_out(name, cells, habits, kind)
+    if column.kind in ("date", "boolean"):
+        return column
+    if kind == "date" or (not kind and column.kind == "number" and suggests(name, "any date")):
         days = dates.days_from_numbers(column.values)
-        if np.isfinite(days).sum() >= _SHARE_OF_KIND * np.isfinite(column.values).sum():
+        if kind or np.isfinite(days).sum() >= _SHARE_OF_KIND * np.isfinite(column.values).sum():
             return Column(name, "date", days, cells)
-    return column
+    codes = suggests(name, "id") or (suggests(name, "code") and column.unreadable().any())
+    kind = kind or ("text" if codes else column.kind)
+    return column if kind == column.kind else replace(column, kind=kind, spelling=cells)
 
 
 def _plain_numbers(name: str, cells: TextArray, habits: Habits) -> Column | None:
@@ -59,33 +63,46 @@ def _plain_numbers(name: str, cells: TextArray, habits: Habits) -> Column | None
         return None
     if np.isfinite(values).sum() + cells.null_count < len(cells):
         return None
-    suspect = np.asarray(pc.starts_with(cells, "0").fill_null(False)) | (values >= 1e15)
-    if matches(cells.filter(suspect).unique(), _CODE).any():
+    digits = cells if whole else cells.filter(pc.ascii_is_decimal(cells))
+    longest = pc.max(pc.binary_length(digits)).as_py() or 0
+    if longest > 15 or (longest > 1 and _has_leading_zero(digits)):
         return Column(name, "text", values, cells)
     return Column(name, "number", values, None if whole else cells)
 
 
-def _written_out(name: str, cells: TextArray, habits: Habits) -> Column:
+def _has_leading_zero(digits: TextArray) -> bool:
+    padded = pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))
+    return bool(padded.true_count)
+
+
+def _written_out(name: str, cells: TextArray, habits: Habits, chosen: Kind | None) -> Column:
     codes, spellings = distinct(cells)
     counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
-    enough = _SHARE_OF_KIND * max(counts[~matches(spellings, NO_VALUE)].sum(), 1)
+    filled = max(counts[~matches(spellings, NO_VALUE)].sum(), 1)
+    enough = _SHARE_OF_KIND * filled
 
     def spread(found: IntArray, values: FloatArray) -> FloatArray:
         by_spelling = np.full(len(spellings) + 1, np.nan)
         by_spelling[found] = values
         return by_spelling[codes]
 
-    found = np.flatnonzero(matches(spellings, rf"(?i)^({'|'.join(TRUTHS)})$"))
-    if counts[found].sum() * _SHARE_OF_KIND >= enough:
-        truths = [TRUTHS[word.casefold()] for word in spellings.take(found).to_pylist()]
-        return Column(name, "boolean", spread(found, np.array(truths)), cells)
+    words = matches(spellings, rf"(?i)^({'|'.join(TRUTHS)})$")
+    if chosen == "boolean" or (not chosen and counts[words].sum() > filled / 2):
+        found = np.flatnonzero(words | matches(spellings, "^[01]$"))
+        truths = [TRUTHS.get(w.casefold(), w) for w in spellings.take(found).to_pylist()]
+        # With a real third level, such as P for partly, it is text. Its Y and N still count.
+        binary = chosen or counts[found].sum() >= _SHARE_OF_BINARY * filled
+        values = spread(found, np.array(truths, np.float64))
+        return Column(name, "boolean" if binary else "text", values, cells)
 
     found = np.flatnonzero(matches(spellings, _DATE_LIKE))
-    if counts[found].sum() >= enough:
+    if (chosen == "date" and len(found)) or (not chosen and counts[found].sum() >= enough):
         some = spellings.take(found)
         order = habits.options.date_order or dates.evident_date_order(some) or habits.date_order
         days = dates.read_dates(some, order or "month-first")
-        if counts[found][np.isfinite(days)].sum() >= enough and not suggests(name, "id"):
+        if chosen or (
+            counts[found][np.isfinite(days)].sum() >= enough and not suggests(name, "id")
+        ):
             question = None if order else dates.order_question(name, some)
             return Column(name, "date", spread(found, days), cells, question)
 

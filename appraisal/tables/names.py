@@ -25,14 +25,33 @@ _PATTERNS = {
     "any date": (r"date.*|.*date|(sales?|deed)dt",),
     "sale year": (r"(sales?|sold)(year|yr)|(year|yr)(of)?(sale|sold)",),
     "sale month": (r"(sales?|sold)(month|mo)|(month|mo)(of)?(sale|sold)",),
-    "neighbourhood": (r"(neighbou?rhood|nbhd|nbrhd|nghd)(code|cd|id)?", r"zip(code)?|marketarea"),
+    "neighbourhood": (
+        r"(neighbou?rhood|nbhd|nbrhd|nghd)(code|cd|id)?",
+        r"zip(code)?|marketarea|mktar",
+    ),
     "latitude": (r"lat(itude)?",),
     "longitude": (r"lon|lng|long(itude)?",),
     "prior value": (r"(prior|previous|current|old|total)?(assessed|appraised|market)?val(ue)?",),
     "validity": (r"(sales?)?valid(ity)?(code|cd)?|sales?(condition|verification)|qualcd",),
     "year built": (r"(year|yr)(built|blt)|(built|build)(year|yr)",),
     "living area": (r".*(liv|finishedsq|finsq).*|totsf|sfla|gla", r".*(sqft|squarefeet|area).*"),
-    "code": (r".*(zip|code|class|district|nbhd|neighbou?rhood).*",),
+    "size": (
+        r"(?!.*15$)(.*(liv|finishedsq|finsq|lotarea|lotsize|lotsq|lotsf|landsq|landarea|grosssq).*|totsf|sfla|gla|sqftlot|acres|acreage)",
+    ),
+    "age": (r"age",),
+    "property class": (
+        r"(prop(erty)?|bldg|building|use|landuse)(type|class|use|code|cd)(code|category)?|class|doruc",
+    ),
+    "land": (r".*(lot|land|acre).*",),
+    "grade": (r".*(grade|overallqual|quality).*",),
+    "record number": (
+        r"(record|object|row|rec)(id|no|num|number)(int)?|order|sourcerow|sourcefile|fid",
+    ),
+    "deed": (r"bookpage|(deed|instrument|document|doc|clerk)(no|num|number|id)?",),
+    "book": (r"(or|deed)?book",),
+    "page": (r"(or|deed)?page",),
+    "parcel count": (r"(no|num|number)?ofparcels|parcelcount|numparcels",),
+    "code": (r".*(zip|code|class|district|mappage|streetnum|stnum|mktar|nbhd|neighbou?rhood).*",),
 }
 
 
@@ -42,7 +61,7 @@ def name_key(name: str) -> str:
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"\W", "", name_key(name))
+    return re.sub(r"\(.*\)|\W", "", name_key(name))
 
 
 def suggests(name: str, meaning: str) -> bool:

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from appraisal import wording
 from appraisal.progress import Progress, unwatched
-from appraisal.tables.column import Column, Kind
+from appraisal.tables.column import Column
 from appraisal.tables.dates import date_of
+from appraisal.tables.options import Kind
 from appraisal.tables.table import Table
 
 _COLUMNS_AT_ONCE = 8
@@ -48,9 +49,13 @@ def profile_table(table: Table, progress: Progress = unwatched) -> Profile:
                 f'Row {table.row_numbers[first]}: "{column.text[first].as_py()[:60]}" in {name} is '
                 f"not {_KIND_IN_WORDS[column.kind]}{others if len(unreadable) > 1 else ''}."
             )
-        blanks = int(column.blank().sum())
-        columns.append(ColumnProfile(name, column.kind, blanks, len(unreadable), *_spread(column)))
+        columns.append(profile_column(column))
     return Profile(len(table), tuple(columns), tuple(remarks))
+
+
+def profile_column(column: Column) -> ColumnProfile:
+    counts = int(column.blank().sum()), int(column.unreadable().sum())
+    return ColumnProfile(column.name, column.kind, *counts, *_spread(column))
 
 
 def _spread(column: Column) -> tuple[int, str]:

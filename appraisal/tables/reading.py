@@ -1,21 +1,18 @@
 """Read a user's file, whatever its name says that it is."""
 
-import io
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from appraisal.errors import AppraisalError
+from appraisal.tables import archive, typed_files
 from appraisal.tables.delimited import read_delimited
-from appraisal.tables.frames import from_arrow
+from appraisal.tables.fixed_width import read_fixed_width
 from appraisal.tables.grid import to_table
-from appraisal.tables.limits import check_bytes, check_shape
+from appraisal.tables.limits import check_bytes
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.table import Table
 from appraisal.tables.workbook import read_workbook
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOKS = (archive.SIGNATURE, b"\xd0\xcf\x11\xe0")
 
 
 def read_table(source: Path | str | bytes, options: ReadOptions | None = None) -> Table:
@@ -23,20 +20,14 @@ def read_table(source: Path | str | bytes, options: ReadOptions | None = None) -
     options = options or ReadOptions()
     check_bytes(len(source) if isinstance(source, bytes) else Path(source).stat().st_size)
     content = source if isinstance(source, bytes) else Path(source).read_bytes()
+    content, options, notes = archive.unpack(content, options)
     if not content:
         raise AppraisalError("The file is empty. Export it again.")
-    if content.startswith(b"PAR1\x15"):
-        return _read_parquet(content, options)
-    reader = read_workbook if content.startswith(_WORKBOOKS) else read_delimited
-    return to_table(reader(content, options), options)
-
-
-def _read_parquet(content: bytes, options: ReadOptions) -> Table:
-    try:
-        file = pq.ParquetFile(io.BytesIO(content))
-        check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        if not file.metadata.num_rows:
-            raise AppraisalError("The file has column names but no rows below them.")
-        return from_arrow(file.read(), options)
-    except (pa.ArrowException, OSError) as error:
-        raise AppraisalError("The Parquet file is damaged. Export it again.") from error
+    if typed_reader := typed_files.reader_for(content):
+        table = typed_reader(content, options)
+    elif content.startswith(_WORKBOOKS):
+        table = to_table(read_workbook(content, options), options)
+    else:
+        reader = read_fixed_width if options.layout else read_delimited
+        table = to_table(reader(content, options), options)
+    return table.renamed(options.names).noting(notes)

@@ -22,7 +22,7 @@ def store_table(table: Table, file: IO[bytes]) -> None:
     fields = {"row": pa.array(table.row_numbers)}
     for at, name in enumerate(table.names):
         column = table.column(name)
-        fields[f"value {at}"] = pa.array(column.values, from_pandas=True)
+        fields[f"value {at}"] = pa.array(column.values)
         if column.spelling is not None:
             fields[f"text {at}"] = column.spelling
     about = {
@@ -30,9 +30,17 @@ def store_table(table: Table, file: IO[bytes]) -> None:
         "columns": {name: table.column(name).kind for name in table.names},
         "set_aside": [asdict(row) for row in table.set_aside],
         "notes": table.notes,
+        "passed_over": table.passed_over,
     }
     arrow = pa.table(fields, metadata={_KEY: json.dumps(about)})
-    pq.write_table(arrow, file, row_group_size=ROW_GROUP, write_statistics=["row"])
+    pq.write_table(
+        arrow,
+        file,
+        row_group_size=ROW_GROUP,
+        write_statistics=["row"],
+        use_dictionary=False,
+        compression="lz4",
+    )
 
 
 def open_table(file: IO[bytes], around_row: int | None = None) -> Table:
@@ -59,4 +67,5 @@ def open_table(file: IO[bytes], around_row: int | None = None) -> Table:
         return Column(name, about["columns"][name], np.asarray(read(f"value {at}")), spelling)
 
     aside = [SetAside(**{**row, "cells": tuple(row["cells"])}) for row in about["set_aside"]]
-    return Table(names, np.asarray(read("row")), load, tuple(aside), tuple(about["notes"]))
+    rows, notes = np.asarray(read("row")), tuple(about["notes"])
+    return Table(names, rows, load, tuple(aside), notes, about["passed_over"])

@@ -31,6 +31,7 @@ class Table:
     load: Callable[[str], Column]
     set_aside: tuple[SetAside, ...] = ()
     notes: tuple[str, ...] = ()
+    passed_over: int = 0  # lines that the import settings leave out
     _loaded: dict[str, Column] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -63,12 +64,26 @@ class Table:
 
     def with_columns(self, columns: Sequence[Column]) -> "Table":
         """The table with these columns added, or in place of its own of the same names."""
-        added = {self.find(column.name) or column.name: column for column in columns}
+        given = {column.name: column for column in columns}
+        return self.deriving(list(given), given.__getitem__)
+
+    def deriving(self, names: Sequence[str], make: Callable[[str], Column]) -> "Table":
+        """Likewise, for columns that are made only if something asks for them."""
+        added = {self.find(name) or name: name for name in names}
         return replace(
             self,
             names=tuple(dict.fromkeys([*self.names, *added])),
-            load=lambda name: added[name] if name in added else self.column(name),
+            load=lambda name: make(added[name]) if name in added else self.column(name),
         )
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        own = {names.get(name, name): name for name in self.names}
+        if len(own) < len(self.names):
+            raise AppraisalError("Two columns were given the same name. Change one.")
+        return replace(self, names=tuple(own), load=lambda n: replace(self.load(own[n]), name=n))
+
+    def noting(self, notes: Sequence[str]) -> "Table":
+        return replace(self, notes=(*notes, *self.notes))
 
     def with_aliases(self, aliases: Mapping[str, str]) -> "Table":
         """The table with each key as another name for the column that it maps to."""
@@ -79,8 +94,10 @@ class Table:
         rows: dict[str, list[str]] = {}
         for aside in self.set_aside:
             rows.setdefault(aside.reason, []).append(str(aside.row))
+        skipped = wording.count(self.passed_over, "line")
         return [
             *self.notes,
+            *[f"The import settings leave out {skipped}."] * bool(self.passed_over),
             *(
                 f"Row {found[0]} is set aside: it {reason}."
                 if len(found) == 1

@@ -1,5 +1,7 @@
 """Bytes to text, and the operations on columns of text that the readers share."""
 
+import codecs
+
 import charset_normalizer
 import numpy as np
 import pyarrow as pa
@@ -12,13 +14,24 @@ from appraisal.errors import AppraisalError
 NO_VALUE = r"(?i)^(n/?a|#n/a|nan|nat|none|-+|\.|\?)$"
 
 
-def decode(content: bytes) -> str:
+def encoding_of(content: bytes) -> str:
     match = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
     ).best()
     if match is None:
         raise AppraisalError("The file is not text or a table. Save it as CSV or Excel.")
-    return str(match)
+    return match.encoding
+
+
+def decode(content: bytes) -> str:
+    return as_utf8(content).decode()
+
+
+def as_utf8(content: bytes) -> bytes:
+    """Without a byte-order mark, or the NULs that pad fixed-width exports."""
+    if (encoding := encoding_of(content)) != "utf_8":
+        content = content.decode(encoding).encode()
+    return content.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
 
 
 def tidy(cells: TextArray) -> TextArray:

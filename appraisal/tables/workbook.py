@@ -2,8 +2,11 @@
 
 import datetime as dt
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import python_calamine as calamine
@@ -13,7 +16,7 @@ from appraisal.errors import AmbiguousError, AppraisalError
 from appraisal.tables.grid import Grid, text_columns
 from appraisal.tables.header import HEAD_ROWS, find_header
 from appraisal.tables.inference import file_decimal_mark
-from appraisal.tables.limits import check_bytes, check_shape
+from appraisal.tables.limits import MAX_WORKBOOK_CELLS, check_bytes, check_shape
 from appraisal.tables.numbers import decimal_question, plain_number
 from appraisal.tables.options import DecimalMark, ReadOptions
 
@@ -21,7 +24,7 @@ from appraisal.tables.options import DecimalMark, ReadOptions
 def read_workbook(content: bytes, options: ReadOptions) -> Grid:
     try:
         if content.startswith(b"PK"):
-            check_bytes(sum(p.file_size for p in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+            _check_size(zipfile.ZipFile(io.BytesIO(content)))
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {
             sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
@@ -30,7 +33,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Grid:
         }
     except calamine.PasswordError as error:
         raise AppraisalError("The workbook has a password. Save a copy without it.") from error
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise AppraisalError(
             "The file is not a table, or is a damaged workbook. Save it as CSV or Excel."
         ) from error
@@ -52,6 +55,18 @@ def read_workbook(content: bytes, options: ReadOptions) -> Grid:
         decimal,
         notes=[f'Read the sheet "{name}", one of {len(sheets)}.'] if len(sheets) > 1 else [],
     )
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """Before any sheet is loaded: one stray cell far from the rest can ask for all the memory."""
+    check_bytes(sum(part.file_size for part in archive.infolist()), " when unpacked")
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+            with archive.open(name) as sheet:
+                extent = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+            if extent:
+                columns = reduce(lambda total, letter: total * 26 + letter - 64, extent[1], 0)
+                check_shape(int(extent[2]), columns, MAX_WORKBOOK_CELLS)
 
 
 def _choose_sheet(sizes: dict[str, int], chosen: str | None) -> str:

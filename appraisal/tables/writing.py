@@ -1,6 +1,5 @@
 """CSV that a CAMA system reads exactly and a spreadsheet does not run."""
 
-from dataclasses import replace
 from typing import IO
 
 import numpy as np
@@ -9,7 +8,6 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from appraisal.arrays import BoolArray, TextArray
-from appraisal.tables.column import Column
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined, matches
 
@@ -36,11 +34,4 @@ def _inert(cells: TextArray) -> TextArray:
 
 
 def write_clean_csv(table: Table, file: IO[bytes]) -> None:
-    """Plain numbers and ISO dates. A cell that could not be read stays as it was written."""
-    write_csv(pa.table({name: _clean(table.column(name)) for name in table.names}), file)
-
-
-def _clean(column: Column) -> TextArray:
-    if column.kind in ("text", "boolean") or column.spelling is None:
-        return column.text
-    return pc.if_else(column.unreadable(), column.text, replace(column, spelling=None).text)
+    write_csv(pa.table({name: table.column(name).clean_text for name in table.names}), file)

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appraisal.calibration.interface import Model
 from appraisal.tables.table import Table
-from appraisal.valuation.setting import parcel_scope
+from appraisal.valuation.setting import Appraisal
 from appraisal.valuation.values import whole_dollars
 
 
@@ -19,9 +18,9 @@ class LineItem:
     amount: float  # in whole dollars
 
 
-def line_items(model: Model, parcels: Table, position: int) -> list[LineItem]:
+def line_items(appraisal: Appraisal, parcels: Table, position: int) -> list[LineItem]:
     """The amounts total the value exactly: a last line carries what rounding each one left."""
-    estimate = model.estimate(parcel_scope(model, parcels.take(np.array([position]))))
+    estimate = appraisal.estimate(appraisal.prepare(parcels.take(np.array([position])))[0])
     items = []
     for line in estimate.lines:
         known = not np.isnan(line.amount[0])

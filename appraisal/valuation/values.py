@@ -12,13 +12,13 @@ from appraisal import wording
 from appraisal.arrays import BoolArray, FloatArray, TextArray
 from appraisal.calibration.interface import Model
 from appraisal.formula.flags import Flag, flagged
+from appraisal.formula.identity import id_columns
 from appraisal.progress import Progress, unwatched
-from appraisal.sales.identity import id_columns
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import SetAside, Table
 from appraisal.tables.text import distinct, joined, matches
 from appraisal.tables.writing import is_formula
-from appraisal.valuation.setting import check_columns, needed_columns, parcel_scope
+from appraisal.valuation.setting import Appraisal
 
 STATUSES = ("ok", "review", "unvalued")
 OUTCOME = ("value", "low", "high", "status", "reason")
@@ -54,16 +54,18 @@ def value_parcels(
     at_sale_date: bool = False,
     progress: Progress = unwatched,
 ) -> Valuation:
-    check_columns(model, parcels, at_sale_date)
-    parcels.preload(needed_columns(model, at_sale_date))
-    keys = id_columns(parcels, model.specification.id if ids is None else ids)
-    id_flags = _doubtful_ids(keys, repeats_expected=at_sale_date)
+    appraisal = Appraisal(
+        model, model.specification.id if ids is None else tuple(ids), at_sale_date
+    )
+    prepared, flags = appraisal.prepare(parcels)
+    keys = id_columns(parcels, appraisal.ids)
+    flags += _doubtful_ids(keys, repeats_expected=at_sale_date)
     chunks = []
     for first in range(0, max(len(parcels), 1), _CHUNK_ROWS):
         progress(first / max(len(parcels), 1), f"Valued {first:,} of {len(parcels):,} parcels")
-        chunk = parcels.take(np.arange(first, min(first + _CHUNK_ROWS, len(parcels))))
-        doubts = [flag.between(first, first + len(chunk)) for flag in id_flags]
-        chunks.append(_outcomes(model, chunk, at_sale_date, doubts))
+        chunk = prepared.take(np.arange(first, min(first + _CHUNK_ROWS, len(parcels))))
+        doubts = [flag.between(first, first + len(chunk)) for flag in flags]
+        chunks.append(_outcomes(appraisal, chunk, doubts))
     valuation = Valuation(pa.table(keys), pa.concat_tables(chunks))
     broken = [row for row in parcels.set_aside if row.broken]
     return _with_broken_rows(valuation, broken, parcels.names) if broken else valuation
@@ -74,8 +76,8 @@ def whole_dollars(amounts: FloatArray) -> FloatArray:
     return np.copysign(np.floor(np.abs(amounts) + 0.5), amounts)
 
 
-def _outcomes(model: Model, parcels: Table, at_sale_date: bool, doubts: list[Flag]) -> pa.Table:
-    estimate = model.estimate(parcel_scope(model, parcels, at_sale_date))
+def _outcomes(appraisal: Appraisal, parcels: Table, doubts: list[Flag]) -> pa.Table:
+    estimate = appraisal.estimate(parcels)
     total, size = estimate.total, len(parcels)
     values = whole_dollars(total)
     failed = flagged(estimate.flags, size, "blank", "fault")
@@ -83,6 +85,9 @@ def _outcomes(model: Model, parcels: Table, at_sale_date: bool, doubts: list[Fla
     amounts = pa.array([wording.dollars(amount) for amount in values[absurd]], pa.string())
     details = joined("The model gives ", amounts, ", which cannot be a value")
     flags = [*estimate.flags, Flag("fault", "The model gives an impossible value", absurd, details)]
+    floor = appraisal.model.basis.low_price / 2
+    cheap = f"The value is under {wording.dollars(floor)}, half of what the cheapest sales fetched"
+    flags.append(Flag("doubt", cheap, np.flatnonzero((values > 0) & (values < floor))))
     flags = sorted([*flags, *doubts], key=lambda flag: flag.kind == "doubt")
     failed[absurd] = True
     status = np.where(failed, 2, flagged(flags, size, "doubt"))

@@ -4,14 +4,18 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import IO, Any
 
 from appraisal.errors import AppraisalError
 from appraisal.serial import to_plain
+from appraisal.tables.fixed_width import parse_layout
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.reading import read_table
+from appraisal.tables.settings_file import read_settings
 from appraisal.tables.table import Table
+from appraisal.tables.text import decode
 
 
 def read(arguments: Namespace) -> Table:
@@ -19,10 +23,14 @@ def read(arguments: Namespace) -> Table:
     out = getattr(arguments, "out", None)
     if out and out.is_file() and any(path and path.samefile(out) for path in inputs):
         raise AppraisalError(f"--out would overwrite the input {out}. Choose another name.")
-    options = ReadOptions(
-        arguments.sheet, arguments.header_row, arguments.decimal, arguments.date_order
+    options = (
+        read_settings(arguments.settings.read_bytes()) if arguments.settings else ReadOptions()
     )
-    return read_table(arguments.file, options)
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(options)}
+    if arguments.layout:
+        given["layout"] = parse_layout(decode(arguments.layout.read_bytes()))
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    return read_table(arguments.file, replace(options, **changes))
 
 
 def write(path: Path, content: Callable[[IO[bytes]], object]) -> None:

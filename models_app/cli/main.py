@@ -20,10 +20,15 @@ class _Parser(argparse.ArgumentParser):
 def _reading_options() -> _Parser:
     parser = _Parser(add_help=False)
     group = parser.add_argument_group("for a file that can be read in more than one way")
-    group.add_argument("--sheet", metavar="NAME")
+    group.add_argument("--settings", type=Path, metavar="FILE.toml", help="saved import settings")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook, or a file within a zip")
     group.add_argument("--header-row", type=int, metavar="N", help="from 1; 0 if there is none")
     group.add_argument("--decimal", choices=["point", "comma"])
     group.add_argument("--date-order", choices=["month-first", "day-first"])
+    group.add_argument("--separator", metavar="CHARACTER")
+    group.add_argument("--layout", type=Path, metavar="FILE", help="lines such as: Price 21-30")
+    group.add_argument("--starts-with", metavar="TEXT", help="read only the lines that do")
+    group.add_argument("--number-in", metavar="COLUMN", help="read only the rows that have one")
     return parser
 
 

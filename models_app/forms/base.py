@@ -6,6 +6,10 @@ from contextlib import contextmanager
 from django import forms
 
 from appraisal.errors import AppraisalError
+from appraisal.tables.groups import BLANK_GROUP, members
+from appraisal.tables.levels import Levels
+
+CODE = {"class": "code", "spellcheck": "false", "autocomplete": "off"}
 
 
 class DateInput(forms.DateInput):
@@ -29,3 +33,22 @@ def refusals(form: forms.BaseForm, field: str | None = None) -> Iterator[None]:
         yield
     except AppraisalError as error:
         form.add_error(field, str(error))
+
+
+def code_choices(levels: Levels) -> list[tuple[str, str]]:
+    return [(code, f"{code} ({len(rows):,})") for code, rows in members(levels)]
+
+
+def valid_codes(ticked: Iterable[str]) -> tuple[str, ...]:
+    return tuple("" if code == BLANK_GROUP else code for code in ticked)
+
+
+def reason_field() -> forms.CharField:
+    return forms.CharField(
+        max_length=500, error_messages={"required": "Give a reason, for the record."}
+    )
+
+
+def expression_field(label: str, help_text: str = "", required: bool = False) -> forms.CharField:
+    widget = forms.TextInput(CODE)
+    return forms.CharField(label=label, help_text=help_text, required=required, widget=widget)

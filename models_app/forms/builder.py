@@ -1,5 +1,6 @@
 """The builder: a specification as a form."""
 
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -7,21 +8,15 @@ from django.http import QueryDict
 
 from appraisal.calibration.forms import form_named
 from appraisal.errors import AppraisalError
-from appraisal.sales.selection import SaleRoles, Selection, select_sales
-from appraisal.specification import MAX_TERMS, Specification, specification_from
-from appraisal.tables.dates import day_of
-from appraisal.tables.table import Table
-from models_app.forms.base import DateInput, refusals
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.spelling import unmatched_texts
+from appraisal.sales.sample import screen
+from appraisal.sales.selection import Selection, priced
+from appraisal.specification import DECISIONS, MAX_TERMS, Specification, specification_from
+from models_app.forms.base import CODE, DateInput, expression_field, refusals
 from models_app.forms.recipes import recipe_of
 from models_app.forms.terms import TermRow, posted_row
-from models_app.models import Dataset
-
-_CODE = {"class": "code", "spellcheck": "false", "autocomplete": "off"}
-
-
-def _expression(label: str, help_text: str = "", required: bool = False) -> forms.CharField:
-    widget = forms.TextInput(_CODE)
-    return forms.CharField(label=label, help_text=help_text, required=required, widget=widget)
+from models_app.models.sample import OpenSample
 
 
 class BuilderForm(forms.Form):
@@ -30,32 +25,39 @@ class BuilderForm(forms.Form):
         required=False,
         widget=forms.TextInput({"placeholder": "What this model tries, in a few words"}),
     )
-    keep = _expression("Sales to use", "A condition. Blank uses every sale.")
-    price = _expression("Price", required=True)
-    date = _expression("Sale date")
+    keep = expression_field(
+        "Of those, use only sales where", "For this model alone. Blank uses them all."
+    )
+    price = expression_field("Price", required=True)
+    date = expression_field("Sale date")
     id = forms.CharField(
         label="Parcel id",
         help_text="One part on each line.",
         required=False,
-        widget=forms.Textarea(_CODE | {"rows": 1}),
+        widget=forms.Textarea(CODE | {"rows": 1}),
     )
     valuation_date = forms.DateField(
         required=False, widget=DateInput, help_text="Blank: the latest sale's date."
     )
     constant = forms.BooleanField(label="Include a constant", required=False)
+    own_decisions = forms.BooleanField(
+        label="Use the specification's own edits, rules and time adjustment, not the project's",
+        required=False,
+    )
     # Keys of an uploaded specification that have no field here, to be handed on unchanged.
     others = forms.JSONField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, table: Table, data: Any, rows: list[TermRow] | None = None) -> None:
+    def __init__(self, sample: OpenSample, data: Any, rows: list[TermRow] | None = None) -> None:
         super().__init__(data)
-        self.table = table
+        self.sample = sample
         keys = data.getlist("term")[: MAX_TERMS + 1] if rows is None else []
         self.rows = rows or [posted_row(data, key) for key in keys]
         self.sales: Selection | None = None
         self.sales_error = ""
+        self.cautions: list[str] = []
 
     @classmethod
-    def showing(cls, table: Table, spec: dict[str, Any]) -> "BuilderForm":
+    def showing(cls, sample: OpenSample, spec: dict[str, Any]) -> "BuilderForm":
         """A builder filled in from a specification, which may have no terms yet."""
         others = {k: v for k, v in spec.items() if k not in (*cls.base_fields, "terms")}
         ids = spec.get("id") or []
@@ -63,15 +65,38 @@ class BuilderForm(forms.Form):
         data.update({"constant": "true"} | {k: str(v) for k, v in spec.items() if v is not None})
         data["id"] = ids if isinstance(ids, str) else "\n".join(ids)
         data["others"] = cls.base_fields["others"].prepare_value(others)
-        return cls(table, data, [TermRow(recipe_of(t, table)) for t in spec.get("terms", [])])
+        data["own_decisions"] = str(any(key in others for key in DECISIONS))
+        rows = [TermRow(recipe_of(text, sample.edited)) for text in spec.get("terms", [])]
+        return cls(sample, data, rows)
+
+    @property
+    def others_given(self) -> dict[str, Any]:
+        others = self.cleaned_data.get("others")
+        return others if isinstance(others, dict) else {}
+
+    @property
+    def came_with_decisions(self) -> bool:
+        return any(key in self.others_given for key in DECISIONS)
+
+    def _with_terms(self, terms: list[str]) -> Specification:
+        data = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
+        own = data.pop("own_decisions", False)
+        data.pop("others", None)
+        data["id"] = [line.strip() for line in data.get("id", "").splitlines() if line.strip()]
+        spec = specification_from(self.others_given | data | {"terms": terms})
+        decisions = {key: getattr(self.sample.definition, key) for key in DECISIONS}
+        return spec if own else replace(spec, **decisions)
 
     def choose_sales(self) -> Selection | None:
+        """Without the time adjustment, which changes no term."""
         self.is_valid()
-        data = self.cleaned_data
-        day = day_of(data["valuation_date"]) if data.get("valuation_date") else None
-        roles = SaleRoles(data.get("price", ""), data.get("date"), data.get("keep"), day)
         try:
-            self.sales = select_sales(self.table, roles)
+            spec = self._with_terms(["0"])
+            self.sales = priced(screen(self.sample.table, spec), spec)
+            if spec.keep:
+                self.cautions = unmatched_texts(
+                    parse_expression(spec.keep), self.sales.transfers.table
+                )
         except AppraisalError as error:
             self.sales_error = str(error)
         return self.sales
@@ -85,24 +110,15 @@ class BuilderForm(forms.Form):
         """None, with the errors on the form, if it cannot be made or, if asked, cannot be run."""
         if not self.is_valid():
             return None
-        data = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
-        others = data.pop("others", {})
         with refusals(self):
-            data["id"] = [line.strip() for line in data.get("id", "").splitlines() if line.strip()]
-            data["terms"] = [row.recipe.text() for row in self.rows]
-            spec = specification_from((others if isinstance(others, dict) else {}) | data)
+            spec = self._with_terms([row.recipe.text() for row in self.rows])
             if runnable:
-                form_named(spec.form).check(self.table, spec)
+                form_named(spec.form).check(self.sample.table, replace(spec, time=None))
             return spec
         return None
 
 
-def first_specification(dataset: Dataset) -> dict[str, Any]:
-    roles = dataset.sale_roles()
+def first_specification(sample: OpenSample) -> dict[str, Any]:
     return {
-        "id": dataset.roles.id_expressions,
-        "price": roles.price,
-        "date": roles.date,
-        "keep": roles.keep,
-        "valuation_date": dataset.project.valuation_date,
+        key: getattr(sample.definition, key) for key in ("id", "price", "date", "valuation_date")
     }

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from appraisal import wording
-from appraisal.valuation.setting import needed_columns
+from appraisal.valuation.setting import Appraisal
 from models_app.forms.base import choices
 from models_app.models import Dataset, Project, Run
 from models_app.models.dataset import confirmed
@@ -31,7 +31,9 @@ class RollForm(forms.Form):
         dataset = self.cleaned_data["dataset"]
         with dataset.table() as table:
             missing = [
-                n for n in needed_columns(self.cleaned_data["run"].model) if not table.find(n)
+                n
+                for n in Appraisal(self.cleaned_data["run"].model, ()).needed_columns()
+                if not table.find(n)
             ]
         for name in missing:
             key = f"column {name}"

@@ -40,7 +40,7 @@ class TermRow:
 
     @property
     def offers_fill(self) -> bool:
-        blanks = bool(self.preview and self.preview.blanks) or " is blank" in self.error
+        blanks = " is blank" in (self.preview.why if self.preview else self.error)
         return self.recipe.use != "expression" and bool(self.recipe.fill or blanks)
 
 

@@ -10,7 +10,7 @@ TASK = "appraisal.job"
 FITS, BULK = "fits", "bulk"
 _TIME_LIMIT_SECONDS = 6 * 3600
 
-app = Celery("appraisal", broker=settings.REDIS_URL or "memory://")
+app = Celery("appraisal", broker=settings.REDIS_URL or "memory://localhost/")
 app.conf.update(
     task_ignore_result=True,
     task_acks_late=True,

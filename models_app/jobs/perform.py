@@ -10,7 +10,7 @@ from django.db import close_old_connections, transaction
 from appraisal.errors import AmbiguousError, AppraisalError
 from appraisal.progress import Progress
 from models_app.jobs import queue
-from models_app.jobs.work import WORK
+from models_app.jobs.work import WORK, Record
 from models_app.models import Job
 from models_app.models.outcome import Outcome
 
@@ -63,13 +63,13 @@ def _reporter(token: uuid.UUID) -> Progress:
     return progress
 
 
-def _finish(token: uuid.UUID, outcomes: list[Outcome]) -> None:
+def _finish(token: uuid.UUID, records: list[Record]) -> None:
     with transaction.atomic():
         if queue.report(token, status=Job.Status.DONE, progress=1, step=""):
-            for outcome in outcomes:
-                outcome.complete()
+            for record in records:
+                record.complete() if isinstance(record, Outcome) else record.save()
             return
-    for outcome in outcomes:
+    for outcome in (record for record in records if isinstance(record, Outcome)):
         for file in outcome.files():
             if outcome.pk is None or file.field.name != "original":
                 file.delete(save=False)

@@ -1,31 +1,51 @@
 """What each kind of job does. Each returns its records unsaved, to appear whole or not at all."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
+
+from django.utils import timezone
 
 from appraisal.calibration.forms import calibrate
 from appraisal.calibration.model_file import dump_model
-from appraisal.exports.cama import write_all_parcels, write_values_only
+from appraisal.exports.cama import values_only, write_all_parcels
+from appraisal.preparation.append import Append, append_tables
+from appraisal.preparation.join import Join, join_tables
 from appraisal.progress import Progress, part_of, unwatched
 from appraisal.sample_county import lesson
 from appraisal.sample_county.generator import make_county
 from appraisal.serial import from_data, to_data
-from appraisal.tables.options import ReadOptions
 from appraisal.tables.profile import profile_table
 from appraisal.tables.reading import read_table
 from appraisal.tables.storage import store_table
+from appraisal.tables.table import Table
 from appraisal.tables.writing import write_csv
 from appraisal.valuation.ledger import store_ledger
 from appraisal.valuation.totals import totals_of
 from appraisal.valuation.values import value_parcels
-from models_app.models import Dataset, Job, Roll, Run
+from models_app.models import Dataset, Decision, Job, Roll, Run
 from models_app.models.outcome import Outcome, fill, opened
+
+Record = Outcome | Decision
 
 
 def import_dataset(dataset: Dataset, progress: Progress) -> Dataset:
     progress(0.02, "Finding the rows and columns")
-    with opened(dataset.original) as file:
-        table = read_table(file.read(), from_data(ReadOptions, dataset.read_options))
+    if not dataset.recipe:
+        with opened(dataset.original) as file:
+            return _stored(dataset, read_table(file.read(), dataset.options), progress)
+    with ExitStack() as stack:
+        files = [(source.name, stack.enter_context(source.table())) for source in dataset.sources]
+        if "append" in dataset.recipe:
+            table = append_tables(files, from_data(Append, dataset.recipe["append"]))
+        else:
+            (_, main), (_, other) = files
+            plan = from_data(Join, dataset.recipe["join"])
+            table = join_tables(main, other, dataset.recipe["other"], plan)
+        return _stored(dataset, table, progress)
+
+
+def _stored(dataset: Dataset, table: Table, progress: Progress) -> Dataset:
     dataset.profile_data = to_data(profile_table(table, part_of(progress, 0.25, 0.8)))
     progress(0.8, "Storing the table")
     fill(dataset.parquet, "table.parquet", partial(store_table, table))
@@ -47,18 +67,20 @@ def value_roll(roll: Roll, progress: Progress) -> Roll:
         valuation = value_parcels(
             roll.run.model,
             table.with_aliases(roll.aliases),
-            ids=roles.id_expressions,
+            ids=roll.ids,
             progress=part_of(progress, 0, 0.7),
         )
         progress(0.7, "Writing the files")
         fill(roll.ledger, "ledger.parquet", partial(store_ledger, valuation, table, roles))
     fill(roll.all_parcels_csv, "all.csv", partial(write_all_parcels, valuation))
-    fill(roll.values_only_csv, "values.csv", partial(write_values_only, valuation))
+    loadable, control = values_only(valuation)
+    fill(roll.values_only_csv, "values.csv", partial(write_csv, loadable))
+    roll.control_data = to_data(control)
     roll.totals_data = to_data(totals_of(valuation))
     return roll
 
 
-def make_sample(job: Job, progress: Progress) -> list[Outcome]:
+def make_sample(job: Job, progress: Progress) -> list[Record]:
     county = make_county()
     datasets: list[Dataset] = []
     for kind, rows, roles in (
@@ -68,6 +90,7 @@ def make_sample(job: Job, progress: Progress) -> list[Outcome]:
         progress(0.1 * len(datasets), f"Making up the {kind}")
         name = f"made-up-{kind}.csv"
         dataset = Dataset(project=job.project, kind=kind, name=name, roles_data=to_data(roles))
+        dataset.confirmed = timezone.now()
         fill(dataset.original, name, partial(write_csv, rows))
         datasets.append(import_dataset(dataset, unwatched))
     runs: list[Run] = []
@@ -81,10 +104,10 @@ def make_sample(job: Job, progress: Progress) -> list[Outcome]:
             teaching=step.teaching,
         )
         runs.append(calibrate_run(run, unwatched))
-    return [*datasets, *runs]
+    return [*datasets, Decision.of(job.project, lesson.VALID_SALES, None), *runs]
 
 
-WORK: dict[str, Callable[[Job, Progress], list[Outcome]]] = {
+WORK: dict[str, Callable[[Job, Progress], list[Record]]] = {
     Job.Kind.IMPORT: lambda job, progress: [import_dataset(job.dataset, progress)],
     Job.Kind.CALIBRATE: lambda job, progress: [calibrate_run(job.run, progress)],
     Job.Kind.VALUE: lambda job, progress: [value_roll(job.roll, progress)],

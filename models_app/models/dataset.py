@@ -5,19 +5,17 @@ from functools import cached_property
 from django.db import models
 from django.urls import reverse
 
-from appraisal.formula.syntax import reference
 from appraisal.sales.roles import Roles
-from appraisal.sales.selection import SaleRoles
 from appraisal.serial import from_data
-from appraisal.tables.dates import day_of
-from appraisal.tables.profile import ColumnProfile, Profile
+from appraisal.tables.options import ReadOptions
+from appraisal.tables.profile import Profile
 from appraisal.tables.storage import open_table
 from appraisal.tables.table import Table
 from models_app.models.outcome import Outcome, opened, stored_name
 
 
 class Dataset(Outcome):
-    """An uploaded table: the original file, and typed Parquet."""
+    """A table that never changes once it is in use: an upload, or others appended or joined."""
 
     class Kind(models.TextChoices):
         SALES = "sales", "Sales"
@@ -25,17 +23,23 @@ class Dataset(Outcome):
 
     kind = models.CharField(max_length=20, choices=Kind)
     name = models.CharField(max_length=255)
+    previous = models.ForeignKey("self", models.SET_NULL, null=True, related_name="successors")
+    version = models.PositiveIntegerField(default=1)
     original = models.FileField(upload_to=stored_name)
     read_options = models.JSONField(default=dict)
+    # In place of an original: {"sources": [ids], and "append" or "join": the plan}.
+    recipe = models.JSONField(null=True)
     parquet = models.FileField(upload_to=stored_name)
     profile_data = models.JSONField(null=True)
     roles_data = models.JSONField(null=True)  # None until someone confirms the roles
+    # The latest confirmed of each kind is the project's current one.
+    confirmed = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ("-id",)
 
     def __str__(self) -> str:
-        return self.name
+        return self.name if self.version == 1 else f"{self.name} (version {self.version})"
 
     def get_absolute_url(self) -> str:
         return reverse("dataset", args=[self.project_id, self.pk])
@@ -48,28 +52,33 @@ class Dataset(Outcome):
     def roles(self) -> Roles:
         return from_data(Roles, self.roles_data or {})
 
+    @property
+    def options(self) -> ReadOptions:
+        return from_data(ReadOptions, self.read_options)
+
     @cached_property
-    def column_names(self) -> list[str]:
-        return [column.name for column in self.profile.columns]
+    def sources(self) -> list["Dataset"]:
+        ids = self.recipe["sources"] if self.recipe else []
+        found = Dataset.objects.in_bulk(ids)
+        return [found[pk] for pk in ids]
+
+    def newest(self) -> "Dataset":
+        """Its latest version that has been read."""
+        later = self.successors.exclude(parquet="").first()
+        return later.newest() if later else self
 
     @property
-    def characteristics(self) -> list[ColumnProfile]:
-        """The columns that might explain a price: all but the price and the id."""
-        others = (self.roles.price, *self.roles.id)
-        return [column for column in self.profile.columns if column.name not in others]
-
-    def sale_roles(self, roles: Roles | None = None) -> SaleRoles:
-        roles, date = roles or self.roles, self.project.valuation_date
-        return SaleRoles(
-            reference(roles.price),
-            roles.date_expression,
-            roles.keep_expression,
-            day_of(date) if date else None,
+    def stale(self) -> bool:
+        return (
+            any(source.newest() != source for source in self.sources)
+            and not self.successors.exists()
         )
 
-    @property
+    @cached_property
     def in_use(self) -> bool:
-        return self.runs.exists() or self.rolls.exists()
+        recipes = self.project.datasets.exclude(recipe=None).values_list("recipe", flat=True)
+        is_source = any(recipe and self.pk in recipe["sources"] for recipe in recipes)
+        return is_source or self.runs.exists() or self.rolls.exists()
 
     @contextmanager
     def table(self, around_row: int | None = None) -> Iterator[Table]:
@@ -78,5 +87,10 @@ class Dataset(Outcome):
 
 
 def confirmed(project_id: int, kind: str) -> models.QuerySet[Dataset]:
-    """The datasets that are ready for use, the latest first."""
-    return Dataset.objects.filter(project=project_id, kind=kind, roles_data__isnull=False)
+    """The datasets that are ready for use, the current one first."""
+    ready = Dataset.objects.filter(project=project_id, kind=kind, confirmed__isnull=False)
+    return ready.order_by("-confirmed")
+
+
+def readable(project_id: int) -> models.QuerySet[Dataset]:
+    return Dataset.objects.filter(project=project_id).exclude(parquet="")

@@ -3,7 +3,9 @@ from functools import cached_property
 from django.db import models
 from django.urls import reverse
 
+from appraisal.exports.cama import ControlTotals
 from appraisal.serial import from_data
+from appraisal.valuation.setting import Appraisal
 from appraisal.valuation.totals import Totals
 from models_app.models.dataset import Dataset
 from models_app.models.outcome import Numbered, stored_name
@@ -16,7 +18,9 @@ class Roll(Numbered):
     run = models.ForeignKey(Run, models.PROTECT, related_name="rolls")
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="rolls")
     aliases = models.JSONField(default=dict)  # the model's name for a column: the dataset's
+    ids = models.JSONField(default=list)  # the dataset's id role when it was valued
     totals_data = models.JSONField(null=True)
+    control_data = models.JSONField(null=True)
     ledger = models.FileField(upload_to=stored_name)
     all_parcels_csv = models.FileField(upload_to=stored_name)
     values_only_csv = models.FileField(upload_to=stored_name)
@@ -26,6 +30,14 @@ class Roll(Numbered):
 
     def get_absolute_url(self) -> str:
         return reverse("roll", args=[self.project_id, self.pk])
+
+    @cached_property
+    def control(self) -> ControlTotals:
+        return from_data(ControlTotals, self.control_data)
+
+    @property
+    def appraisal(self) -> Appraisal:
+        return Appraisal(self.run.model, tuple(self.ids))
 
     @cached_property
     def totals(self) -> Totals:

@@ -18,6 +18,8 @@ class Run(Numbered):
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="runs")
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     specification_data = models.JSONField()
+    # Whether its edits, rules and time adjustment came with a file, not from the project's sample.
+    own_decisions = models.BooleanField(default=False)
     teaching = models.TextField(blank=True)  # in the sample county's lesson
     results_data = models.JSONField(null=True)
     model_file = models.FileField(upload_to=stored_name)

@@ -40,4 +40,7 @@ _register("squares", lambda n: wording.fixed(n) if n >= 1e6 else wording.rate(n)
 # With enough decimals that an owner's calculator gives the same dollar.
 _register("precise", lambda n: wording.fixed(n, 4).rstrip("0").rstrip("."))
 _register("unit_rate", lambda n, quantity: wording.dollars(n, 1 + len(f"{abs(quantity):.0f}")))
+register.filter("drawn", lambda figure: sum(len(t["x"]) for t in figure["data"] if "text" in t))
+_register("amount", lambda n: wording.fixed(n) if abs(n) >= 10_000 else wording.figure(n))
+_register("share", lambda n: f"{n:.1%}")
 register.filter("kind", lambda kind: "yes/no" if kind == "boolean" else kind)

@@ -1,115 +1,119 @@
 """Building the next model."""
 
 from dataclasses import replace
+from typing import Any
 
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import FUNCTIONS
-from appraisal.specification import MAX_BYTES, read_specification
-from appraisal.tables.table import Table
+from appraisal.specification import DECISIONS, MAX_BYTES, read_specification
 from models_app.forms.builder import BuilderForm, first_specification
 from models_app.forms.recipes import Recipe, first_recipe
 from models_app.forms.terms import TermRow, posted_row
 from models_app.jobs import queue
-from models_app.models import Dataset, Job, Project, Run
-from models_app.models.dataset import confirmed
+from models_app.models import Job, Run
 from models_app.models.run import finished
-from models_app.views.page import author, number, page
+from models_app.models.sample import OpenSample
+from models_app.views.page import author, number, page, sample_view
 from models_app.views.runs import toml_download
 
 
-def build(request: HttpRequest, project_id: int) -> HttpResponse:
-    project = get_object_or_404(Project, pk=project_id)
-    given = request.POST or request.GET
-    source = project.runs.filter(pk=number(given.get("from"))).first()
-    datasets = confirmed(project_id, Dataset.Kind.SALES)
-    dataset = datasets.filter(pk=number(given.get("dataset"))).first()
-    dataset = dataset or (source.dataset if source else datasets.first())
-    if dataset is None:
-        return page(request, project, "models", "empty/no_sales")
-    with dataset.table() as table:
-        form = _form(request, table, dataset, source)
-        action = request.POST.get("action")
-        if action in ("run", "download") and (spec := form.specification(action == "run")):
-            if action == "download":
-                return toml_download(spec, spec.name or "specification")
-            parent = source if source is None or source.number else source.parent
-            run = Run(project=project, author=author(request), dataset=dataset, parent=parent)
-            run.specification_data = spec.as_dict()
-            with transaction.atomic():
-                run.job = queue.submit(project, Job.Kind.CALIBRATE)
-                run.save()
-            return redirect(run)
-        form.check_rows()
+@sample_view("models")
+def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    project = sample.project
+    source = project.runs.filter(pk=number((request.POST or request.GET).get("from"))).first()
+    form, action = _form(request, sample, source), request.POST.get("action")
+    if action in ("run", "download") and (spec := form.specification(action == "run")):
+        if action == "download":
+            return toml_download(spec.as_toml(), spec.name or "specification")
+        with transaction.atomic():
+            run = Run.objects.create(
+                project=project,
+                author=author(request),
+                dataset=sample.dataset,
+                parent=source if source is None or source.number else source.parent,
+                specification_data=spec.as_dict(),
+                own_decisions=form.cleaned_data["own_decisions"],
+                job=queue.submit(project, Job.Kind.CALIBRATE),
+            )
+        return redirect(run)
+    form.check_rows()
     return page(
         request,
         project,
         "models",
         "models/builder",
         form=form,
-        dataset=dataset,
-        datasets=datasets,
-        columns=dataset.characteristics,
+        sample=sample,
         source=source,
-        number=finished(project_id).count() + 1,
+        number=finished(project.pk).count() + 1,
         functions=[f.usage for name, f in FUNCTIONS.items() if f.usage.startswith(f"{name}(")],
     )
 
 
-def _form(request: HttpRequest, table: Table, dataset: Dataset, source: Run | None) -> BuilderForm:
+def _form(request: HttpRequest, sample: OpenSample, source: Run | None) -> BuilderForm:
     if request.method != "POST":
-        spec = source.specification_data if source else first_specification(dataset)
-        renamed = {"name": ""} if source and source.number else {}
-        form = BuilderForm.showing(table, spec | renamed)
-        form.rows += [TermRow(recipe) for recipe in _picked(dataset, request.GET.get("add"))]
+        form = BuilderForm.showing(
+            sample, _refined(sample, source) if source else first_specification(sample)
+        )
+        form.rows += [TermRow(recipe) for recipe in _picked(sample, request.GET.get("add"))]
         return form
     if file := request.FILES.get("toml"):
         try:
-            spec = read_specification(file.read(MAX_BYTES + 1)).as_dict()
-            dated = {"valuation_date": dataset.project.valuation_date}
-            return BuilderForm.showing(table, dated | spec)
+            spec = read_specification(file.read(MAX_BYTES + 1))
+            data = {"valuation_date": sample.project.valuation_date} | spec.as_dict()
+            ours = all(getattr(spec, key) == getattr(sample.definition, key) for key in DECISIONS)
+            return BuilderForm.showing(sample, _without_decisions(data) if ours else data)
         except AppraisalError as error:
             messages.error(request, f"{file.name} was not loaded. {error}")
-    return BuilderForm(table, request.POST)
+    return BuilderForm(sample, request.POST)
 
 
-def _picked(dataset: Dataset, name: str | None) -> list[Recipe]:
-    return [first_recipe(column) for column in dataset.profile.columns if column.name == name]
+def _without_decisions(spec: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in spec.items() if key not in DECISIONS}
 
 
-def _posted_dataset(request: HttpRequest, project_id: int) -> Dataset:
-    datasets = confirmed(project_id, Dataset.Kind.SALES)
-    return get_object_or_404(datasets, pk=number(request.POST.get("dataset")))
+def _refined(sample: OpenSample, source: Run) -> dict[str, Any]:
+    """The run's terms, on the project's sample and valuation date as they are now."""
+    spec = source.specification_data
+    spec = spec if source.own_decisions else _without_decisions(spec)
+    if source.number is None:
+        return dict(spec)
+    roles = first_specification(sample) if source.dataset != sample.dataset else {}
+    date = sample.project.valuation_date or spec.get("valuation_date")
+    return {**spec, **roles, "name": "", "valuation_date": date}
+
+
+def _picked(sample: OpenSample, name: str | None) -> list[Recipe]:
+    return [first_recipe(column) for column in sample.columns if column.name == name]
 
 
 @require_POST
-def term(request: HttpRequest, project_id: int) -> HttpResponse:
+@sample_view("models")
+def term(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     """A new row, a row after one of its pickers changed, or just the check of what was typed."""
-    dataset = _posted_dataset(request, project_id)
     if key := request.GET.get("key"):
         row = posted_row(request.POST, key)
     else:
-        row = TermRow(next(iter(_picked(dataset, request.POST.get("add"))), Recipe()))
+        row = TermRow(next(iter(_picked(sample, request.POST.get("add"))), Recipe()))
     changed = request.POST.get("changed", "")
     if changed.endswith("-column"):
-        row.recipe = replace(row.recipe, base="", fill="")
-    elif changed.endswith("-use") and row.recipe.use == "expression":
+        row.recipe = replace(row.recipe, base="", fill="", expression="")
+    elif changed.endswith("-use") and row.recipe.use == "expression" and not row.recipe.expression:
         row.recipe = replace(row.recipe, expression=request.POST.get(f"{key}-text", ""))
-    with dataset.table() as table:
-        row.check(BuilderForm(table, request.POST, []).choose_sales())
+    row.check(BuilderForm(sample, request.POST, []).choose_sales())
     template = "models/_term_check.html" if "check" in request.GET else "models/_term.html"
-    return render(request, template, {"row": row, "dataset": dataset, "fresh": not key})
+    return render(request, template, {"row": row, "sample": sample, "fresh": not key})
 
 
 @require_POST
-def sales_in_use(request: HttpRequest, project_id: int) -> HttpResponse:
-    dataset = _posted_dataset(request, project_id)
-    with dataset.table() as table:
-        form = BuilderForm(table, request.POST)
-        form.check_rows()
-    return render(request, "models/_sales_changed.html", {"form": form, "dataset": dataset})
+@sample_view("models")
+def sales_in_use(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    form = BuilderForm(sample, request.POST)
+    form.check_rows()
+    return render(request, "models/_sales_changed.html", {"form": form, "sample": sample})

@@ -1,16 +1,24 @@
-"""The Data step: upload, preview and roles."""
+"""The project's files: upload, preview and roles."""
+
+import tempfile
 
 import numpy as np
+from django.conf import settings
 from django.contrib import messages
 from django.db import transaction
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from appraisal.serial import to_data
-from models_app.forms.datasets import ReadOptionsForm, SalesRolesForm, UploadForm, roles_form
+from appraisal.tables.writing import write_clean_csv
+from models_app.forms.reading import UploadForm
+from models_app.forms.roles import RolesForm, SalesRolesForm, roles_form
 from models_app.jobs import queue
 from models_app.models import Dataset, Job, Project
+from models_app.models.dataset import confirmed, readable
+from models_app.models.decision import decide, undo
 from models_app.models.outcome import opened
 from models_app.views.page import author, page, waiting
 
@@ -21,85 +29,109 @@ def data(request: HttpRequest, project_id: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
     form = UploadForm(request.POST or None, request.FILES or None)
     if form.is_valid():
-        file, kind = form.cleaned_data["file"], form.cleaned_data["kind"]
-        dataset = Dataset(project=project, author=author(request), kind=kind, name=file.name)
-        dataset.original.save("original", file, save=False)
-        with transaction.atomic():
-            dataset.job = queue.submit(project, Job.Kind.IMPORT)
-            dataset.save()
-        return redirect(dataset)
+        previous = project.datasets.filter(pk=form.cleaned_data["previous"] or 0).first()
+        for file in form.uploads:
+            dataset = Dataset(project=project, kind=form.cleaned_data["kind"], name=str(file.name))
+            if previous:
+                dataset.read_options = previous.read_options
+            dataset.original.save("original", file, save=False)
+            start_import(request, dataset, previous)
+        return redirect(dataset) if len(form.uploads) == 1 else redirect("data", project_id)
     datasets = list(project.datasets.select_related("job"))
-    kinds = [(kind, [d for d in datasets if d.kind == kind]) for kind in Dataset.Kind.values]
-    return page(request, project, "data", "data/index", form=form, kinds=kinds)
+    kinds = [
+        (kind, [d for d in datasets if d.kind == kind], confirmed(project_id, kind).first())
+        for kind in Dataset.Kind.values
+    ]
+    busy = any(dataset.job and dataset.job.active for dataset in datasets)
+    several = len(datasets) > 1
+    return page(
+        request, project, "data", "data/index", form=form, kinds=kinds, busy=busy, several=several
+    )
+
+
+@transaction.atomic
+def start_import(request: HttpRequest, dataset: Dataset, previous: Dataset | None = None) -> None:
+    dataset.previous, dataset.version = previous, previous.version + 1 if previous else 1
+    dataset.author, dataset.job = author(request), queue.submit(dataset.project, Job.Kind.IMPORT)
+    dataset.save()
 
 
 def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id)
-    shared = {"dataset": dataset, "options": ReadOptionsForm(initial=dataset.read_options)}
     if dataset.profile_data is None and dataset.job:
         return waiting(
-            request, "data", dataset.name, dataset.job, template="data/waiting", **shared
+            request, "data", str(dataset), dataset.job, template="data/waiting", dataset=dataset
         )
     with dataset.table() as table:
         form = roles_form(dataset, table, request.POST or None)
         if form.is_valid():
-            dataset.roles_data = to_data(form.roles())
-            dataset.save(update_fields=["roles_data"])
+            _confirm(request, dataset, form)
             return redirect(
-                "explore" if dataset.kind == Dataset.Kind.SALES else "values", project_id
+                "screening" if dataset.kind == Dataset.Kind.SALES else "values", project_id
             )
     with dataset.table(around_row=0) as table:
         head = table.take(np.arange(min(len(table), _PREVIEW_ROWS)))
-        columns = [head.column(name).text.to_pylist() for name in head.names]
+        columns = [head.column(name).clean_text.to_pylist() for name in head.names]
     rows = [
         (row, zip(cells, dataset.profile.columns, strict=True))
         for row, *cells in zip(head.row_numbers.tolist(), *columns, strict=True)
     ]
-    return page(request, dataset.project, "data", "data/dataset", form=form, rows=rows, **shared)
+    current = confirmed(project_id, dataset.kind).first()
+    return page(
+        request,
+        dataset.project,
+        "data",
+        "data/dataset",
+        form=form,
+        rows=rows,
+        dataset=dataset,
+        current=current,
+    )
+
+
+@transaction.atomic
+def _confirm(request: HttpRequest, dataset: Dataset, form: RolesForm) -> None:
+    dataset.roles_data, dataset.confirmed = to_data(form.roles()), timezone.now()
+    dataset.save(update_fields=["roles_data", "confirmed"])
+    if isinstance(form, SalesRolesForm):
+        rule, project = form.validity_rule(), dataset.project
+        replaced = [earlier.pk for earlier in form.validity_rules() if earlier.step != rule]
+        undo(project.decisions.filter(pk__in=replaced), author(request))
+        if rule:
+            decide(project, rule, author(request))
 
 
 def validity_codes(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
-    read = Dataset.objects.exclude(parquet="")
-    dataset = get_object_or_404(read, project=project_id, pk=dataset_id)
+    dataset = get_object_or_404(readable(project_id), pk=dataset_id)
     with dataset.table() as table:
         form = SalesRolesForm(dataset, table)
         form.offer_codes(request.GET.get("validity", ""))
     return render(request, "data/_codes.html", {"form": form})
 
 
-@require_POST
-def reread(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
-    form = ReadOptionsForm(request.POST)
-    with transaction.atomic():
-        locked = Dataset.objects.select_for_update()
-        dataset = get_object_or_404(locked, project=project_id, pk=dataset_id)
-        if dataset.in_use or dataset.job is None or dataset.job.active:
-            messages.error(request, "This file is in use. Upload it again to read it another way.")
-        elif form.is_valid():
-            earlier = dataset.read_options if "answer" in request.POST else {}
-            dataset.read_options = earlier | form.options()
-            dataset.profile_data = dataset.roles_data = None
-            dataset.parquet.delete(save=False)
-            dataset.parquet = ""
-            dataset.save()
-            queue.retry(dataset.job, even_if_done=True)
-        else:
-            messages.error(request, " ".join(str(e) for es in form.errors.values() for e in es))
-    return redirect(dataset)
-
-
 def original(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponseBase:
+    """An appended or joined table has no original, and is written as CSV."""
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id)
-    file, kind = opened(dataset.original), "application/octet-stream"
-    return FileResponse(file, as_attachment=True, filename=dataset.name, content_type=kind)
+    if dataset.original:
+        file, name = opened(dataset.original), dataset.name
+    else:
+        file, name = tempfile.TemporaryFile(dir=settings.DATA_DIR), f"{dataset.name}.csv"  # noqa: SIM115
+        with get_object_or_404(readable(project_id), pk=dataset_id).table() as table:
+            write_clean_csv(table, file)
+        file.seek(0)
+    return FileResponse(
+        file, as_attachment=True, filename=name, content_type="application/octet-stream"
+    )
 
 
 @require_POST
 def remove(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id)
     if dataset.in_use:
-        messages.error(request, f"{dataset.name} stays, because a model or a roll depends on it.")
+        messages.error(
+            request, f"{dataset} stays, because a model, a roll or a table depends on it."
+        )
     else:
         dataset.delete()
-        messages.success(request, f"Removed {dataset.name}.")
+        messages.success(request, f"Removed {dataset}.")
     return redirect("data", project_id)

@@ -1,39 +1,158 @@
 """The Explore step."""
 
+from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.http import HttpRequest, HttpResponse, QueryDict
 
-from appraisal.charts.exploration import relationship_figure
+from appraisal.charts import exploration as charts
 from appraisal.errors import AppraisalError
-from appraisal.sales.exploration import price_against
-from appraisal.sales.identity import parcel_labels
-from appraisal.sales.selection import select_sales
+from appraisal.exploration import statistics
+from appraisal.exploration.scatter import Scatter, axis_of, fit_of, scatter_of
+from appraisal.tables.column import Column
 from appraisal.tables.names import best_named, suggests
-from models_app.models import Dataset, Project
-from models_app.models.dataset import confirmed
-from models_app.views.page import number, page
+from models_app.models.sample import OpenSample
+from models_app.views.page import page, sample_view
+
+Findings = dict[str, Any]
+_MOST_CORRELATED = 400
 
 
-def explore(request: HttpRequest, project_id: int) -> HttpResponse:
-    project = get_object_or_404(Project, pk=project_id)
-    datasets = confirmed(project_id, Dataset.Kind.SALES)
-    dataset = datasets.filter(pk=number(request.GET.get("dataset"))).first() or datasets.first()
-    if dataset is None:
-        return page(request, project, "explore", "empty/no_sales")
-    roles, columns = dataset.roles, dataset.characteristics
-    numbers = [c.name for c in columns if c.type == "number"] or [roles.price]
-    name = request.GET.get("column") or best_named(numbers, "living area") or numbers[0]
-    as_levels = request.GET.get("as", "levels" if suggests(name, "code") else "") == "levels"
-    found: dict[str, Any] = {}
-    with dataset.table() as table:
+def _explore(
+    request: HttpRequest, sample: OpenSample, template: str, name: str, find: Callable[[], Findings]
+) -> HttpResponse:
+    """A column that cannot be shown leaves the rest of the page, so that another can be chosen."""
+    sales = sample.sales
+    try:
+        found = find()
+    except AppraisalError as error:
+        found = {"error": str(error)}
+    return page(
+        request,
+        sample.project,
+        "explore",
+        f"explore/{template}",
+        sample=sample,
+        sales=sales,
+        name=name,
+        numbers=[column.name for column in sample.characteristics if column.type == "number"],
+        **found,
+    )
+
+
+def _first_column(sample: OpenSample) -> str:
+    numbers = [c.name for c in sample.characteristics if c.type == "number"] or [sample.roles.price]
+    return best_named([n for n in numbers if not suggests(n, "land")], "living area") or numbers[0]
+
+
+def _first_category(sample: OpenSample) -> str:
+    few = [c.name for c in sample.characteristics if 1 < c.distinct <= 50]
+    return sample.roles.neighbourhood or next(iter(few), sample.roles.price)
+
+
+def plotted(sample: OpenSample, query: QueryDict, on_map: bool = False) -> Scatter:
+    sales = sample.sales
+    if on_map:
+        if not (sample.roles.longitude and sample.roles.latitude):
+            raise AppraisalError(
+                "A map needs coordinates. Say which columns hold them, in the sales file's roles."
+            )
+        x, y = (axis_of(sales, name) for name in (sample.roles.longitude, sample.roles.latitude))
+        return scatter_of(sales, x, y)
+    name = query.get("column") or _first_column(sample)
+    as_levels = query.get("as", "levels" if suggests(name, "code") else "") == "levels"
+    x = axis_of(sales, name, "logx" in query, as_levels)
+    return scatter_of(sales, x, axis_of(sales, query.get("y") or None, "logy" in query))
+
+
+@sample_view("explore")
+def scatter(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    def find() -> Findings:
+        points, by = plotted(sample, request.GET), request.GET.get("colour")
+        fit, colour = fit_of(points), sample.sales.table.column(by) if by else None
+        figure = charts.scatter_figure(points, fit, colour, "bands" in request.GET)
+        return {"points": points, "fit": fit, "figure": figure}
+
+    return _explore(
+        request, sample, "scatter", request.GET.get("column") or _first_column(sample), find
+    )
+
+
+@sample_view("explore")
+def sales_map(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    name = request.GET.get("column", "")
+
+    def find() -> Findings:
+        points, sales = plotted(sample, request.GET, on_map=True), sample.sales
+        colour = (
+            sales.table.column(name) if name else Column("Price", "number", sales.price.round())
+        )
+        return {"points": points, "figure": charts.map_figure(points, colour)}
+
+    return _explore(request, sample, "map", name, find)
+
+
+@sample_view("explore")
+def distribution(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    name = request.GET.get("column", "")
+
+    def find() -> Findings:
+        if name and (column := sample.sales.table.column(name)).kind in ("text", "boolean"):
+            levels = column.levels()
+            counts = sorted(levels.counts().items(), key=lambda pair: -pair[1])[:200]
+            return {"figure": charts.levels_figure(name, levels), "counts": counts}
+        along = axis_of(sample.sales, name or None, "logx" in request.GET)
+        described = (
+            None if along.dated else statistics.describe(axis_of(sample.sales, name or None).values)
+        )
+        return {"figure": charts.histogram_figure(along), "along": along, "overall": described}
+
+    return _explore(request, sample, "distribution", name, find)
+
+
+@sample_view("explore")
+def groups(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    name = request.GET.get("column") or _first_category(sample)
+
+    def find() -> Findings:
+        sales = sample.sales
+        up = axis_of(sales, request.GET.get("y") or None)
+        levels = sales.table.column(name).levels()
+        if up.levels or up.dated or len(levels.labels) > 5_000:
+            raise AppraisalError("Choose a number to describe, and a column with fewer levels.")
+        described = statistics.describe_groups(up.values, levels)
+        found = {
+            "along": up,
+            "groups": list(described.items()),
+            "overall": statistics.describe(up.values),
+        }
         try:
-            found["sales"] = sales = select_sales(table, dataset.sale_roles())
-            parcels = parcel_labels(sales.table, roles.id_expressions)
-            found["relationship"] = price_against(sales, parcels, name, as_levels)
-            found["figure"] = relationship_figure(found["relationship"])
-        except AppraisalError as error:
-            found["error"] = str(error)
-    chosen = {"dataset": dataset, "datasets": datasets, "columns": columns, "name": name}
-    return page(request, project, "explore", "explore/index", **chosen, **found)
+            points = scatter_of(sales, axis_of(sales, name, as_levels=True), up)
+        except AppraisalError as error:  # the table still stands
+            return found | {"caution": str(error)}
+        return found | {"figure": charts.box_figure(points, described)}
+
+    return _explore(request, sample, "groups", name, find)
+
+
+@sample_view("explore")
+def correlation(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    def find() -> Findings:
+        names = [
+            column.name
+            for column in sample.characteristics
+            if column.type in ("number", "boolean")
+            and not any(suggests(column.name, m) for m in ("code", "record number"))
+        ]
+        found = statistics.correlations(sample.sales, names[:_MOST_CORRELATED])
+        return {
+            "ranking": [
+                (name, r, n, abs(r) * 100 if r == r else 0) for name, r, n in found.with_price()
+            ],
+            "pairs": found.collinear_pairs()[:100],
+            "figure": charts.heat_map(found),
+            "passed_over": max(len(names) - _MOST_CORRELATED, 0),
+            "strong": 100 * statistics.STRONG,
+        }
+
+    return _explore(request, sample, "correlations", "", find)

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from appraisal.sample_county import generator
-from appraisal.sample_county.lesson import TIME_ADJUSTED_PRICE, true_rates
+from appraisal.sample_county.lesson import true_rates
 from models_app.jobs import queue
 from models_app.models import Job, Project
 from models_app.models.run import finished
@@ -16,6 +16,8 @@ from models_app.views.page import page, waiting
 @require_POST
 @transaction.atomic
 def create_sample(request: HttpRequest) -> HttpResponse:
+    if existing := Project.objects.filter(is_sample=True, archived=False).first():
+        return redirect("lesson", existing.pk)
     project = Project.objects.create(
         name="Sample county (made up)",
         jurisdiction="Not a real place",
@@ -41,5 +43,4 @@ def lesson(request: HttpRequest, project_id: int) -> HttpResponse:
         last=runs[-1],
         rates=[(found, truth.get(found.name)) for found in runs[-1].results.coefficients],
         trend=100 * generator.MONTHLY_TREND,
-        adjusted_price=TIME_ADJUSTED_PRICE,
     )

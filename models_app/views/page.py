@@ -1,11 +1,16 @@
 """The frame around a project's pages."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 
-from models_app.models import Job, Project, User
+from appraisal.errors import AppraisalError
+from models_app.models import Dataset, Job, Project, User
+from models_app.models.dataset import confirmed
+from models_app.models.sample import open_sample
 
 STEPS = ("data", "explore", "models", "ratios", "values", "export")
 
@@ -15,6 +20,26 @@ def page(
 ) -> HttpResponse:
     frame = {"project": project, "step": step, "steps": STEPS}
     return render(request, f"{template}.html", frame | context)
+
+
+def sample_view(step: str) -> Callable[[Callable[..., HttpResponse]], Callable[..., HttpResponse]]:
+    """Gives a view the project's open sample, or shows that there are no sales yet."""
+
+    def decorate(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+        @wraps(view)
+        def respond(request: HttpRequest, project_id: int, **arguments: Any) -> HttpResponse:
+            project = get_object_or_404(Project, pk=project_id)
+            if (dataset := confirmed(project_id, Dataset.Kind.SALES).first()) is None:
+                return page(request, project, step, "empty/no_sales")
+            with open_sample(project, dataset) as sample:
+                try:
+                    return view(request, sample, **arguments)
+                except AppraisalError as error:
+                    return page(request, project, step, "empty/no_sample", error=str(error))
+
+        return respond
+
+    return decorate
 
 
 def waiting(request: HttpRequest, step: str, title: str, job: Job, **context: Any) -> HttpResponse:

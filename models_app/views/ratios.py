@@ -29,7 +29,8 @@ def ratios(request: HttpRequest, project_id: int) -> HttpResponse:
     by, groups = request.GET.get("by", run.dataset.roles.neighbourhood), {}
     if by in columns:
         with run.dataset.table() as table:
-            used = table.take(np.searchsorted(table.row_numbers, sales["row"]))
+            edited = run.specification.transfers(table).table
+            used = edited.take(np.searchsorted(table.row_numbers, sales["row"]))
             levels = used.column(by).levels()
         groups = by_group(sales["estimate"].to_numpy(), sales["price"].to_numpy(), levels)
     return page(

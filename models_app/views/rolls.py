@@ -7,7 +7,6 @@ from django.utils.text import slugify
 
 from appraisal.valuation.ledger import ledger_entry, ledger_page
 from appraisal.valuation.line_items import line_items
-from appraisal.valuation.setting import needed_columns
 from appraisal.valuation.values import STATUSES
 from models_app.forms.rolls import RollForm
 from models_app.jobs import queue
@@ -30,6 +29,7 @@ def values(request: HttpRequest, project_id: int) -> HttpResponse:
                 author=author(request),
                 job=queue.submit(project, Job.Kind.VALUE),
                 aliases=form.aliases,
+                ids=form.cleaned_data["dataset"].roles.id_expressions,
                 **form.cleaned_data,
             )
         return redirect(roll)
@@ -54,13 +54,16 @@ def parcel(request: HttpRequest, project_id: int, roll_id: int, row: int) -> Htt
         entry = ledger_entry(file, min(row, 2**62))
     if entry is None:
         raise Http404
-    model, items, cells = roll.run.model, [], {}
+    appraisal, items, cells, used = roll.appraisal, [], {}, []
     with roll.dataset.table(around_row=row) as table:
-        record = table.take((table.row_numbers == row).nonzero()[0])
+        record = table.take((table.row_numbers == row).nonzero()[0]).with_aliases(roll.aliases)
         if len(record):  # not so for a row whose cells did not line up
-            items = line_items(model, record.with_aliases(roll.aliases), 0)
-            cells = {name: record.column(name).text[0].as_py() for name in record.names}
-        used = {table.find(roll.aliases.get(name, name)) for name in needed_columns(model)}
+            items, read = line_items(appraisal, record, 0), appraisal.prepare(record)[0]
+            cells = {name: record.column(name).text[0].as_py() for name in table.names}
+            for column in map(read.column, appraisal.read_columns()):
+                own = record.column(column.name) if record.find(column.name) else column
+                edited = not own.clean_text.equals(column.clean_text)
+                used.append((column.name, column.text[0].as_py(), edited, own.text[0].as_py()))
     return page(
         request,
         roll.project,
@@ -69,8 +72,8 @@ def parcel(request: HttpRequest, project_id: int, roll_id: int, row: int) -> Htt
         roll=roll,
         entry=entry,
         items=items,
-        used=[(name, cell) for name, cell in cells.items() if name in used],
-        unused=[(name, cell) for name, cell in cells.items() if name not in used],
+        used=used,
+        cells=list(cells.items()),
     )
 
 

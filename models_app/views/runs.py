@@ -12,7 +12,6 @@ from appraisal.calibration.comparison import changes, comparable
 from appraisal.charts.calibration import actual_against_predicted, residuals_against_predicted
 from appraisal.exports.sales import write_sales_used
 from appraisal.ratios.ranges import standings
-from appraisal.specification import Specification
 from models_app.models import Run
 from models_app.models.outcome import opened
 from models_app.models.run import finished
@@ -48,15 +47,15 @@ def discard(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     return redirect("models", project_id)
 
 
-def toml_download(spec: Specification, name: str) -> HttpResponse:
+def toml_download(content: str, name: str) -> HttpResponse:
     disposition = content_disposition_header(True, f"{slugify(name) or 'model'}.toml")
     headers = {"Content-Disposition": str(disposition)}
-    return HttpResponse(spec.as_toml(), "application/toml; charset=utf-8", headers=headers)
+    return HttpResponse(content, "application/toml; charset=utf-8", headers=headers)
 
 
 def specification(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     run = get_object_or_404(Run, project=project_id, pk=run_id)
-    return toml_download(run.specification, run.title)
+    return toml_download(run.specification.as_toml(), run.title)
 
 
 def model_file(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support.appraiser import Appraiser, chromium
@@ -19,3 +21,15 @@ def appraiser(browser, tmp_path):
         appraiser.page.close()
         assert appraiser.faults == []
         assert "Traceback" not in server.output()
+
+
+@pytest.fixture
+def picture(appraiser):
+    """Saves the page for a person to look at, if APPRAISAL_TEST_PICTURES names a folder."""
+
+    def save(name):
+        if folder := os.environ.get("APPRAISAL_TEST_PICTURES"):
+            appraiser.page.wait_for_timeout(700)
+            appraiser.page.screenshot(path=f"{folder}/{name}.png", full_page=name != "lasso")
+
+    return save

@@ -56,7 +56,9 @@ def build_the_nine_models(appraiser):
     appraiser.sees("true for 9 sales")
     appraiser.add_term("Full Bath")
     built = tomllib.loads(appraiser.download("Download TOML").read_text())
-    assert built == tomllib.loads(real_spec("ames-9").read_text())
+    given = tomllib.loads(real_spec("ames-9").read_text())
+    assert (built.pop("screens")[0]["valid"], given.pop("keep")[-8:]) == (["Normal"], "'Normal'")
+    assert built == given
     appraiser.run(9)
 
 
@@ -71,6 +73,7 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
         expect(page.get_by_label(role, exact=True)).to_have_value(column)
     expect(page.get_by_label("Normal (2,413)")).to_be_checked()
     appraiser.press("Confirm roles")
+    appraiser.press("Explore the sample")
 
     appraiser.sees("Price = $15,784 + $108.15 × Gr Liv Area")
     appraiser.sees("R² 0.542")
@@ -127,6 +130,7 @@ def test_king_goes_through_from_an_uploaded_specification(appraiser):
     king, spec = real("king/kc_house_data.csv"), real_spec("king-additive")
     appraiser.create_project("King")
     appraiser.import_file("sales", king)
+    appraiser.press("Explore the sample")
     appraiser.sees("no outlier is hidden")
     appraiser.press("Build a model")
     appraiser.upload_specification(spec)
@@ -163,6 +167,7 @@ def test_bad_input_is_explained_and_what_was_typed_is_kept(appraiser, tmp_path):
     appraiser.upload("sales", sales)
     appraiser.press("Day first: 01/02/2024 is 01 February 2024")
     appraiser.press("Confirm roles")
+    appraiser.press("Explore the sample")
     appraiser.press("<b>style</b>")
     expect(page.locator(".xtick").first).to_have_text("<img src=x>0")
     appraiser.press("Build a model")

@@ -147,7 +147,7 @@ def test_fills_nominal_prices_and_repeated_sales_are_pointed_out():
     sales.loc[0, "area"], sales.loc[1, "price"], sales.loc[120] = np.nan, 100, sales.loc[2]
     filled, nominal, repeated = fit(sales, "coalesce(area, 1500)").results.notes
     assert filled == "In 1 sale, area is blank and was filled with 1500."
-    assert ("nominal" in nominal, nominal[-7:], repeated[-7:]) == (True, "000001.", "000002.")
+    assert ("Nominal" in nominal, nominal[-7:], repeated[-7:]) == (True, "000001.", "000002.")
 
 
 def test_prices_rising_one_percent_a_month_are_multiplied_up_to_the_valuation_date():

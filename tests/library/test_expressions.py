@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from appraisal.errors import AppraisalError
+from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import parse, reference, show
 from appraisal.formula.terms import parse_term, read_term
-from appraisal.specification import parse_role
 from tests.support.tables import table
 
 NAN = math.nan
@@ -62,6 +62,7 @@ def test_an_expression_gives_what_a_spreadsheet_user_expects(text, expected):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("a = 5 or 6", r"column in \(5, 6\)"),
         ("a +", "ends too soon"),
         ("ln(a", r"a \( is not closed"),
         ("Lot Area", "goes in square brackets"),
@@ -120,7 +121,7 @@ def test_the_standard_spelling_means_the_same(text):
 @given(EXPRESSIONS, st.sampled_from(["{}", "category({})"]))
 def test_a_row_without_a_result_always_has_a_reason(text, wrapper):
     try:
-        parse_role(text)
+        parse_expression(text)
         reading = read_term(parse_term(wrapper.format(text)), scope())
     except AppraisalError:
         return

@@ -71,6 +71,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(content):
         (6, "Total,,219003,", "is a totals row"),
         (6, ",,219003,", "is a totals row"),
         (3, "Subtotal:,,64501.5,", "is a totals row"),
+        (3, "Ward 3 Total,x,64501.5,2024-01-21", "is a totals row"),
         (3, HEADER, "repeats the column names"),
         (0, ",,dollars,", "holds units"),
         (2, "009,Elm St, Apt 2,500,2024-01-25", "does not have the header's 4 cells"),
@@ -132,7 +133,7 @@ def test_files_past_the_limits_are_refused(tmp_path, monkeypatch):
         table(",".join(f"c{n}" for n in range(2001)) + "\n" + ",".join("1" * 2001))
     monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("sheet", "0" * 20_000)
+        archive.writestr("xl/workbook.xml", "0" * 20_000)
     with pytest.raises(AppraisalError, match="the limit is"):
         read_table(tmp_path / "a.xlsx")
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from appraisal.calibration.forms import calibrate
-from appraisal.sample_county.generator import make_county
-from appraisal.sample_county.lesson import TIME_ADJUSTED_PRICE, lesson, true_rates
+from appraisal.sample_county.generator import MONTHLY_TREND, make_county
+from appraisal.sample_county.lesson import lesson, true_rates
+from appraisal.trends.adjustment import TimeAdjustment
 from appraisal.valuation.values import value
 
 
@@ -31,9 +32,11 @@ def test_the_lesson_shows_what_its_text_says():
 @pytest.mark.parametrize("seed", [11, 12])
 def test_the_true_rates_and_values_are_recovered_from_time_adjusted_prices(seed):
     county = make_county(80_000, 60_000, seed)
-    spec = replace(lesson()[-1].specification, price=TIME_ADJUSTED_PRICE)
+    spec = replace(
+        lesson()[-1].specification, time=TimeAdjustment(method="rate", rate=100 * MONTHLY_TREND)
+    )
     run = calibrate(county.sales.to_pandas(), spec)
-    assert {c.name: c.b for c in run.results.coefficients} == pytest.approx(true_rates(), rel=0.08)
+    assert max(abs(c.b - true_rates()[c.name]) / c.se for c in run.results.coefficients) < 4
     values = value(run.model, county.parcels.to_pandas()).value.to_numpy(float, na_value=np.nan)
     assert 0 < np.isnan(values).sum() < 400
     assert np.nanmean(np.abs(values / county.true_values - 1)) < 0.003

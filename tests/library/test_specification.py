@@ -40,6 +40,12 @@ def test_real_specifications_are_written_back_with_the_same_meaning(name):
         (LEAST + 'keep = "a >"', "Keep: .* ends too soon"),
         ('price = "p"\nterms = ["a", "b c"]', "Term 2: "),
         ('price = "p"\nterms = [1]', "terms must be a list of expressions"),
+        (
+            LEAST + '[[screens]]\nrule = "prices"\nlest = 5',
+            "screens 1 prices lest: there is no such key",
+        ),
+        (LEAST + '[[screens]]\nrule = "prices"', "Give a lower limit"),
+        (LEAST + '[time]\nmethod = "guess"', "time method: input should be"),
         ("price = p", "not valid TOML.*line 1"),
         ("a = " + "[" * 5000, "not valid TOML"),
     ],
@@ -47,6 +53,23 @@ def test_real_specifications_are_written_back_with_the_same_meaning(name):
 def test_a_bad_specification_is_refused_with_its_cause(text, message):
     with pytest.raises(AppraisalError, match=message):
         read_specification(text.encode())
+
+
+def test_decisions_survive_toml():
+    spec = specification_from(
+        {
+            "price": "p",
+            "terms": ["a"],
+            "edits": [{"edit": "recode", "column": "g", "levels": {"C +": "C"}}],
+            "screens": [
+                {"rule": "duplicates"},
+                {"rule": "dates", "first": "2020-01-01", "reason": "Stale"},
+                {"rule": "sales", "sales": [{"parcel": "01", "price": 5}]},
+            ],
+            "time": {"method": "factors", "factors": {"": {"2024-01": 1.05}}},
+        }
+    )
+    assert read_specification(spec.as_toml().encode()) == spec
 
 
 def test_changes_ignore_spelling():

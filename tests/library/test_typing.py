@@ -123,6 +123,18 @@ def test_levels_match_across_files_that_spell_them_differently():
     assert column("1.10", "1.1").levels().positions_in(["1.1", "1.10"]).tolist() == [1, 0]
 
 
+def test_a_stray_cell_among_y_and_n_spoils_only_itself():
+    np.testing.assert_array_equal(column("Y", "N", "X", "1", "Y").numbers(), [1, 0, np.nan, 1, 1])
+
+
+def test_the_user_can_choose_a_columns_type():
+    assert column("5", "7", types={"x": "text"}).kind == "text"
+    assert column("007", "n/a", types={"x": "number"}).clean_text.to_pylist() == ["7", None]
+    assert column("20010412", types={"x": "date"}).clean_text.to_pylist() == ["2001-04-12"]
+    assert column("0", "1", "2", types={"x": "boolean"}).unreadable().tolist() == [0, 0, 1]
+    assert column("5", "6", "7", "8", "5A", name="Tax class").kind == "text"
+
+
 def test_y_and_n_are_a_binary():
     read = column("Y", "n", "")
     assert (read.kind, read.numbers()[:2].tolist()) == ("boolean", [1, 0])

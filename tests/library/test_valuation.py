@@ -8,11 +8,13 @@ import statsmodels.formula.api as smf
 
 from appraisal.calibration.model_file import dump_model, load_model
 from appraisal.errors import AppraisalError
-from appraisal.exports.cama import write_all_parcels, write_values_only
+from appraisal.exports.cama import values_only, write_all_parcels
 from appraisal.sales.roles import Roles
 from appraisal.tables.frames import as_table
+from appraisal.tables.writing import write_csv
 from appraisal.valuation.ledger import ledger_entry, ledger_page, store_ledger
 from appraisal.valuation.line_items import line_items
+from appraisal.valuation.setting import Appraisal
 from appraisal.valuation.totals import totals_of
 from appraisal.valuation.values import value, value_parcels
 from tests.support.tables import fit, houses, table
@@ -46,7 +48,7 @@ def test_values_and_ranges_agree_with_statsmodels(model):
 def test_line_items_total_the_value_to_the_dollar(model, parcels):
     values, read = value(model, parcels).value, as_table(parcels)
     for position in range(len(parcels)):
-        items = line_items(model, read, position)
+        items = line_items(Appraisal(model, ()), read, position)
         assert sum(item.amount for item in items) == values[position]
         assert all(abs(i.quantity * i.rate - i.amount) <= 0.5 for i in items[:5])
         assert all(abs(rounding.amount) <= 3 for rounding in items[5:])
@@ -63,6 +65,7 @@ def test_line_items_total_the_value_to_the_dollar(model, parcels):
         ("area", -9000, "unvalued", "The model gives −$"),
         ("area", 9000, "review", "area is 9000, outside the sales' range of "),
         ("built", 1800, "review", "built is 1800, which puts age(built) outside the sales' range"),
+        ("built", 0, "unvalued", "built is not a year"),
         ("pid", None, "review", "pid is blank"),
         ("pid", "1.23457E+13", "review", "pid was shortened by a spreadsheet"),
         ("nbhd", " NORTH", "ok", ""),
@@ -127,12 +130,34 @@ def test_exports_keep_ids_and_run_no_formula(model, parcels):
     parcels.loc[0:3, "pid"] = ["123456789012345678", "=1+1", "-12-003", 'a,"b']
     parcels.loc[4, "nbhd"] = "NEW"
     valuation = value_parcels(model, as_table(parcels))
+
+    def write_values_only(valuation, file):
+        write_csv(values_only(valuation)[0], file)
+
     for write, rows in ((write_all_parcels, 120), (write_values_only, 119)):
         write(valuation, file := io.BytesIO())
         read = pd.read_csv(io.BytesIO(file.getvalue()), dtype=str)
         assert read.pid[:4].tolist() == ["123456789012345678", "'=1+1", "-12-003", 'a,"b']
         assert (len(read), read.value.dropna().str.isdigit().all()) == (rows, True)
         assert read.value.dropna().astype(int).sum() == totals_of(valuation).total_value
+
+
+def test_the_cama_file_gives_each_parcel_one_value_or_none(model, parcels):
+    parcels = parcels.iloc[[0, 0, 1, 2, 3, 4]].assign(pid=["a", "a", "b", "b", None, "c"])
+    rows, control = values_only(value_parcels(model, as_table(parcels)))
+    assert rows["pid"].to_pylist() == ["a", "c"]
+    assert (control.parcels, control.repeats, control.withheld) == (2, 1, 3)
+    assert control.total_value == sum(rows["value"].to_pylist())
+
+
+def test_a_parcel_of_a_class_that_the_sales_left_out_is_valued_for_review():
+    frame = houses().assign(PropType=np.resize(["House", "House", "Shop"], 120))
+    values = value(fit(frame, "grade", keep="PropType = 'House'").model, frame)
+    assert values.value.notna().all()
+    assert values.reason[1:3].tolist() == [
+        "",
+        'PropType is "Shop", but the model\'s sales were only House',
+    ]
 
 
 def test_a_large_roll_is_the_same_across_its_chunks_and_can_be_searched(model, parcels):

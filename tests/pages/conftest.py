@@ -41,8 +41,9 @@ class Office:
         return Dataset.objects.get(pk=dataset.pk, roles_data__isnull=False)
 
     def builder_data(self, *terms, **more):
-        dataset = Dataset.objects.filter(kind="sales").first() or self.dataset()
-        data = ROLES | {"dataset": dataset.pk, "constant": "on", "action": "run"}
+        if not Dataset.objects.filter(kind="sales").exists():
+            self.dataset()
+        data = ROLES | {"constant": "on", "action": "run"}
         rows = {f"{n}-expression": term for n, term in enumerate(terms)}
         return data | rows | {"term": list(range(len(terms)))} | more
 

@@ -6,7 +6,19 @@ from tests.support.tables import houses
 
 
 @pytest.mark.parametrize(
-    "step", ["", "explore/", "models/", "models/new/", "ratios/", "values/", "export/"]
+    "step",
+    [
+        "",
+        "audit/",
+        "screening/",
+        "time/",
+        "explore/",
+        "models/",
+        "models/new/",
+        "ratios/",
+        "values/",
+        "export/",
+    ],
 )
 def test_each_step_of_a_new_project_shows_what_to_do_next(office, step):
     text = office.get(step).text
@@ -30,7 +42,7 @@ def test_the_original_is_kept_byte_for_byte_and_only_in_its_own_project(office):
 def test_a_file_that_fails_says_why_and_can_be_read_another_way(office):
     address = office.upload(b"1,250000\n2,310000\n").get_absolute_url()
     assert "figures where the column names should be" in office.get(address).text
-    office.post(address + "reread/", {"header_row": 0})
+    office.post(address + "reading/", {"header_row": 0})
     office.work()
     assert "2 rows, 2 columns" in office.get(address).text
 
@@ -38,11 +50,11 @@ def test_a_file_that_fails_says_why_and_can_be_read_another_way(office):
 def test_two_questions_about_one_file_are_asked_in_turn(office):
     address = office.upload(b"price;sold\n215.000;01/02/2020\n").get_absolute_url()
     for words, answer in (
-        ("A decimal comma", {"decimal": "comma"}),
-        ("Day first", {"date_order": "day-first"}),
+        ("A decimal comma", "comma"),
+        ("Day first", "day-first"),
     ):
         assert words in office.get(address).text
-        office.post(address + "reread/", {"answer": ""} | answer)
+        office.post(address + "reading/", {"answer": answer})
         office.work()
     spans = [column.span for column in Dataset.objects.get().profile.columns]
     assert spans == ["215,000 to 215,000", "2020-02-01 to 2020-02-01"]
@@ -54,7 +66,7 @@ def test_two_questions_about_one_file_are_asked_in_turn(office):
         ({"price": ""}, "Choose the column that holds the price"),
         ({"price": "nbhd"}, "in nbhd is not a number"),
         ({"validity": "grade"}, "Tick the codes"),
-        ({"condition": "aera > 0"}, "Did you mean"),
+        ({"date": "nbhd"}, "in nbhd is not a date"),
     ],
 )
 def test_roles_that_cannot_work_are_refused_and_the_choices_kept(office, roles, message):
@@ -70,7 +82,14 @@ def test_the_valid_codes_choose_the_sales_for_plots_and_new_models(office):
     dataset = office.dataset(validity="grade", valid_codes=["1", "3"])
     assert "East (24)" in office.get(dataset.get_absolute_url() + "codes/", validity="nbhd").text
     assert "60 sales of the 120 rows" in office.get("explore/").text
-    assert office.get("models/new/").context["form"]["keep"].value() == "grade in (1, 3)"
+    first = office.run("area")
+    office.post(
+        dataset.get_absolute_url(), ROLES | {"validity": "grade", "valid_codes": ["2", "3"]}
+    )
+    office.post("settings/", {"name": "Later", "valuation_date": "2026-01-01"})
+    refined = office.get("models/new/", **{"from": first.pk}).context["form"]
+    assert (first.results.summary.n, len(refined.sales)) == (60, 90)
+    assert refined["valuation_date"].value() == "2026-01-01"
 
 
 def test_explore_explains_a_column_that_it_cannot_plot(office):
@@ -79,11 +98,15 @@ def test_explore_explains_a_column_that_it_cannot_plot(office):
     assert "There is no column" in office.get("explore/", column="nothing").text
 
 
-def test_a_file_that_a_model_depends_on_cannot_be_removed_or_reread(office):
+def test_a_file_that_a_model_depends_on_cannot_be_removed_and_is_reread_as_a_new_version(office):
     address = office.run("area").dataset.get_absolute_url()
     assert "depends on it" in office.post(address + "remove/").text
-    assert "is in use" in office.post(address + "reread/", {"header_row": 2}).text
+    office.post(address + "reading/", {"name-2": "size"})
+    office.work()
+    second, first = Dataset.objects.all()
+    assert [d.profile.columns[2].name for d in (first, second)] == ["area", "size"]
+    assert str(second) == "file.csv (version 2)"
     unused = office.upload(houses())
     office.post(unused.get_absolute_url() + "remove/")
-    assert Dataset.objects.count() == 1
+    assert Dataset.objects.count() == 2
     assert not unused.original.storage.exists(unused.original.name)

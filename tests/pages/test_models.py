@@ -37,7 +37,7 @@ def test_a_column_with_blanks_offers_a_fill(office):
     sales.loc[:4, "lot"] = None
     office.dataset(sales)
     row = office.post("models/new/term/", office.builder_data(add="lot")).text
-    assert ("Blank in 5 sales" in row, "If blank" in row) == (True, True)
+    assert ("Leaves out 5 sales: lot is blank" in row, "If blank" in row) == (True, True)
     filled = office.run("", **{"0-use": "value", "0-column": "lot", "0-fill": "8000"})
     assert (filled.specification.terms, filled.results.summary.n) == (("coalesce(lot, 8000)",), 120)
 

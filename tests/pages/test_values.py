@@ -39,7 +39,7 @@ def test_a_column_under_another_name_is_asked_for_and_then_used(office):
     assert roll.totals.total_value == value(run.model, houses()).value.sum()
     page = office.get(roll.get_absolute_url() + "rows/2/").context
     assert sum(item.amount for item in page["items"]) == page["entry"]["value"]
-    assert [name for name, _ in page["used"]] == ["SFLA"]
+    assert page["used"][0][:2] == ("area", str(houses().area[0]))
 
 
 def test_a_broken_row_has_a_page_that_says_what_is_wrong(office):

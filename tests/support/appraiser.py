@@ -38,6 +38,7 @@ class Appraiser:
         self.faults = []
         self.page.on("console", lambda m: m.type == "error" and self.faults.append(m.text))
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
+        self.page.on("dialog", lambda dialog: dialog.accept())
         self.page.on("request", self._note_outside_request)
 
     def _note_outside_request(self, request):
@@ -82,7 +83,7 @@ class Appraiser:
     def import_file(self, kind, path):
         self.upload(kind, path)
         self.press("Confirm roles")
-        self.page.wait_for_url("**/explore/" if kind == "sales" else "**/values/")
+        self.page.wait_for_url("**/screening/" if kind == "sales" else "**/values/")
 
     def term(self, number=-1):
         return self.page.locator(".term").nth(number)
@@ -122,6 +123,16 @@ class Appraiser:
     def table(self, selector):
         rows = self.page.locator(f"{selector} tbody tr")
         return rows.evaluate_all("rows => rows.map(r => [...r.cells].map(c => c.innerText.trim()))")
+
+    def lasso(self, *corners):
+        """Corners are shares of the plot's width and height, from its top left."""
+        box = self.page.locator(".nsewdrag").bounding_box()
+        points = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in corners]
+        self.page.mouse.move(*points[0])
+        self.page.mouse.down()
+        for point in points[1:]:
+            self.page.mouse.move(*point, steps=4)
+        self.page.mouse.up()
 
     def download(self, name):
         with self.page.expect_download() as download:

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from appraisal.calibration.forms import calibrate
+from appraisal.sales.selection import select_sales
 from appraisal.specification import specification_from
+from appraisal.tables.frames import as_table
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.reading import read_table
 
@@ -37,5 +39,13 @@ def houses(size=120, seed=0):
 
 
 def fit(sales, *terms, **settings):
+    return calibrate(sales, specified(*terms, **settings))
+
+
+def specified(*terms, **settings):
     roles = {"price": "price", "id": "pid", "date": "sold"}
-    return calibrate(sales, specification_from(roles | settings | {"terms": list(terms)}))
+    return specification_from(roles | settings | {"terms": list(terms or ["0"])})
+
+
+def selected(sales, **settings):
+    return select_sales(as_table(sales), specified(**settings))

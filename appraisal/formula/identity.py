@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from appraisal.arrays import TextArray
+from appraisal.errors import concerning
+from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Name, label
-from appraisal.specification import concerning, parse_role
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined
 
@@ -16,7 +17,7 @@ def id_columns(table: Table, ids: Sequence[str]) -> dict[str, TextArray]:
     columns = {}
     for text in ids:
         with concerning("parcel id"):
-            if isinstance(node := parse_role(text), Name):
+            if isinstance(node := parse_expression(text), Name):
                 column = table.column(node.name)
                 columns[column.name] = column.text
             else:

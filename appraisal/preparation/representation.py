@@ -1,0 +1,87 @@
+"""How the sales differ from the parcels that they are to value."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from appraisal import wording
+from appraisal.preparation.audit import MAX_LEVELS
+from appraisal.tables.column import Column
+from appraisal.tables.levels import UNKNOWN
+from appraisal.tables.names import suggests
+from appraisal.tables.table import Table
+from appraisal.tables.text import distinct
+
+_NOTABLE_GAP = 0.1
+
+
+@dataclass(frozen=True)
+class Representation:
+    column: str
+    sales: str
+    parcels: str
+    # The most by which their shares differ: below any one number, or in any set of levels.
+    gap: float
+    uncovered: int  # parcels beyond the sales' range, or at a level with no sales
+    uncovered_levels: tuple[str, ...]
+    notable: bool  # large, and more than chance would give this many sales
+
+
+def representation(sold: Column, every: Column) -> Representation | None:
+    """None for a column that has nothing to compare, such as an address."""
+    if sold.kind == every.kind == "number" and not suggests(sold.name, "code"):
+        return _of_numbers(sold, every)
+    if "date" in (sold.kind, every.kind) or len(distinct(every.text)[1]) > MAX_LEVELS:
+        return None
+    ours, levels = sold.levels().counts(), every.levels()
+    theirs = levels.counts()
+    if not ours or not theirs:
+        return None
+    positions = levels.positions_in(list(ours))
+    in_parcels = np.bincount(positions[positions >= 0], minlength=len(ours)) / sum(theirs.values())
+    size = sum(ours.values())
+    in_sales = np.array(list(ours.values())) / size
+    gap = float(np.maximum(in_sales - in_parcels, 0).sum())
+    by_chance = 0.4 * np.sqrt(in_parcels / size).sum() + 1 / np.sqrt(size)
+    at = int(np.abs(in_sales - in_parcels).argmax())
+    unsold = [levels.labels[code] for code in np.unique(levels.codes[positions == UNKNOWN])]
+    return Representation(
+        sold.name,
+        f"{in_sales[at]:.1%} {list(ours)[at]}",
+        f"{in_parcels[at]:.1%} {list(ours)[at]}",
+        gap,
+        int(np.sum(positions == UNKNOWN)),
+        tuple(unsold),
+        bool(gap > max(_NOTABLE_GAP, by_chance)),
+    )
+
+
+def _of_numbers(sold: Column, every: Column) -> Representation | None:
+    ours, theirs = (np.sort(c.values[~np.isnan(c.values)]) for c in (sold, every))
+    if not len(ours) or not len(theirs):
+        return None
+    gap = max(
+        float(
+            np.abs(
+                ours.searchsorted(ours, side) / len(ours)
+                - theirs.searchsorted(ours, side) / len(theirs)
+            ).max()
+        )
+        for side in ("left", "right")
+    )
+    sales, parcels = (f"median {wording.figure(float(np.median(v)))}" for v in (ours, theirs))
+    uncovered = int(np.sum((theirs < ours[0]) | (theirs > ours[-1])))
+    by_chance = 1.36 / np.sqrt(len(ours))  # Kolmogorov and Smirnov's 5% point
+    notable = bool(gap > max(_NOTABLE_GAP, by_chance))
+    return Representation(sold.name, sales, parcels, gap, uncovered, (), notable)
+
+
+def compare_tables(sales: Table, parcels: Table) -> list[Representation]:
+    """The columns that both have, those that differ most first."""
+    shared = [
+        name
+        for name in sales.names
+        if parcels.find(name) and not any(suggests(name, m) for m in ("id", "record number"))
+    ]
+    found = filter(None, (representation(sales.column(n), parcels.column(n)) for n in shared))
+    return sorted(found, key=lambda each: (not each.notable, -each.gap))

@@ -1,0 +1,1 @@
+"""The market's movement over time, and prices adjusted for it."""

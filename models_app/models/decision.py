@@ -1,0 +1,72 @@
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from appraisal.preparation.edits import Edit
+from appraisal.sales.screens import Screen
+from appraisal.serial import from_data, to_data
+from appraisal.trends.adjustment import TimeAdjustment
+from models_app.models.project import Project
+from models_app.models.user import User
+
+_TYPES: dict[str, Any] = {"edits": Edit, "screens": Screen, "time": TimeAdjustment}
+
+
+class Decision(models.Model):
+    """One step of a project's sample. It is undone, never deleted, so the record stays whole."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="decisions")
+    kind = models.CharField(max_length=20, choices=[(kind, kind) for kind in _TYPES])
+    data = models.JSONField()
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    created = models.DateTimeField(auto_now_add=True)
+    undone = models.DateTimeField(null=True)
+    undone_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return str(self.step.describe())
+
+    @classmethod
+    def of(
+        cls, project: Project, step: Edit | Screen | TimeAdjustment, author: User | None
+    ) -> "Decision":
+        kind = (
+            "time"
+            if isinstance(step, TimeAdjustment)
+            else "edits"
+            if hasattr(step, "edit")
+            else "screens"
+        )
+        return cls(project=project, kind=kind, data=to_data(step), author=author)
+
+    @cached_property
+    def step(self) -> Any:
+        return from_data(_TYPES[self.kind], self.data)
+
+
+def in_force(project: Project) -> models.QuerySet[Decision]:
+    return project.decisions.filter(undone=None).select_related("author")
+
+
+def decide(project: Project, step: Edit | Screen | TimeAdjustment, author: User | None) -> None:
+    """A step that is already in force is not doubled. There is one time adjustment at most."""
+    decision = Decision.of(project, step, author)
+    alike = in_force(project).filter(kind=decision.kind)
+    if not any(other.step == step for other in alike):
+        if decision.kind == "time":
+            undo(alike, author)
+        decision.save()
+
+
+def undo(decisions: models.QuerySet[Decision], author: User | None) -> None:
+    decisions.filter(undone=None).update(undone=timezone.now(), undone_by=author)

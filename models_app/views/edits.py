@@ -1,0 +1,83 @@
+"""One column: what is odd in it, and the edits that mend it."""
+
+import numpy as np
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from appraisal.charts.exploration import histogram_figure, levels_figure
+from appraisal.charts.figure import Figure
+from appraisal.exploration.scatter import Axis
+from appraisal.preparation.audit import MAX_LEVELS, oddities
+from appraisal.tables.column import Column
+from appraisal.tables.profile import profile_column
+from models_app.forms.edits import CorrectionForm, FillForm, RecodeForm
+from models_app.models.decision import decide
+from models_app.models.sample import OpenSample
+from models_app.views.audit import Audited, audited
+from models_app.views.page import author, page, sample_view
+
+_MOST_CELLS_LISTED = 50
+
+
+@sample_view("data")
+def column(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    with audited(request, sample) as files:
+        rows = files.rows
+        found = rows.table.column(request.GET.get("name", ""))
+        # A sale that a bad cell got screened out must still be correctable.
+        every = rows if files.of_parcels else sample.screening.transfers
+        forms = {
+            str(kind.prefix): kind(
+                sample, every, found.name, request.POST if kind.prefix in request.POST else None
+            )
+            for kind in (CorrectionForm, FillForm, RecodeForm)
+        }
+        forms["correct"].initial = {key: request.GET.get(key) for key in ("parcel", "old")}
+        for form in forms.values():
+            if form.is_valid():
+                decide(sample.project, form.edit, author(request))
+                messages.success(request, f"Recorded: {form.edit.describe()}.")
+                query = {"name": found.name, "of": request.GET.get("of", "sales")}
+                return redirect(reverse("column", args=[sample.project.pk], query=query))
+        odd = [
+            (
+                rows.table.row_numbers[at],
+                rows.labels[at].as_py(),
+                found.take(np.array([at])).clean_text[0].as_py(),
+                oddity.what,
+            )
+            for oddity in oddities(found)
+            for at in oddity.rows[:_MOST_CELLS_LISTED].tolist()
+        ]
+        profile = profile_column(found)
+        figure = (
+            _figure(files, found)
+            if found.kind != "text" or profile.distinct <= MAX_LEVELS
+            else None
+        )
+        return page(
+            request,
+            sample.project,
+            "data",
+            "sample/column",
+            files=files,
+            profile=profile,
+            odd=odd,
+            figure=figure,
+            **forms,
+        )
+
+
+def _figure(files: Audited, found: Column) -> Figure:
+    both = [
+        each.table.column(found.name)
+        for each in (files.sales, files.parcels)
+        if each and each.table.find(found.name)
+    ]
+    first, second = both if len(both) == 2 else (found, None)
+    if found.kind in ("number", "date"):
+        along = Axis(found.name, first.values, dated=found.kind == "date")
+        return histogram_figure(along, None if second is None else second.values)
+    return levels_figure(found.name, first.levels(), None if second is None else second.levels())
