@@ -10,7 +10,18 @@ from pathlib import Path
 from tests.support.appraiser import Appraiser, chromium
 from tests.support.server import Server
 
-IN_THE_MANUAL = {"roles", "explore", "builder", "run", "compare", "roll", "parcel"}
+IN_THE_MANUAL = {
+    "roles",
+    "screening",
+    "audit",
+    "time",
+    "explore",
+    "builder",
+    "run",
+    "compare",
+    "roll",
+    "parcel",
+}
 
 
 def tour(appraiser):
@@ -27,12 +38,25 @@ def tour(appraiser):
     yield "data"
     appraiser.press("made-up-sales.csv")
     yield "roles"
+    appraiser.press("Screening")
+    yield "screening"
+    appraiser.press("Audit")
+    yield "audit"
+    appraiser.press("Time")
+    appraiser.charts(1, ".js-line")
+    yield "time"
     appraiser.press("Explore")
+    page.get_by_label("Colour by").select_option("quality")
+    page.wait_for_url("**colour=quality**")
     appraiser.charts(1)
     yield "explore"
     appraiser.press("neighbourhood")
     appraiser.sees("the mean price for its")
     yield "explore-levels"
+    for tab in ("Histogram", "By group", "Map", "Correlations"):
+        appraiser.press(tab)
+        appraiser.charts(1, ".xtick")
+        yield tab
     appraiser.press("Models")
     appraiser.charts(2)
     yield "compare"

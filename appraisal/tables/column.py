@@ -15,10 +15,15 @@ from appraisal.tables.dates import days_from_numbers
 from appraisal.tables.levels import Levels
 from appraisal.tables.numbers import plain_number
 from appraisal.tables.options import Kind
-from appraisal.tables.text import NO_VALUE, distinct, matches
+from appraisal.tables.text import NO_VALUE, distinct, is_coded, matches
 
 # As codes, 1.10 and 1.1 may be two neighbourhoods.
 _CLOSING_ZERO = re.compile(r"\d+\.\d*[1-9]0+")
+
+
+def no_values(rows: int) -> FloatArray:
+    """The values of a column of words. They take no memory."""
+    return np.broadcast_to(np.nan, rows)
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,8 @@ class Column:
     kind: Kind
     # Days for dates, 0 or 1 for booleans, NaN for the rest. In text, any cell that is a number.
     values: FloatArray
-    spelling: TextArray | None = None  # None when the values, printed plainly, are the spelling
+    # Perhaps coded as a dictionary. None when the values, printed plainly, are the spelling.
+    spelling: TextArray | None = None
     question: AmbiguousError | None = None
 
     def __len__(self) -> int:
@@ -37,7 +43,7 @@ class Column:
     def text(self) -> TextArray:
         """The cells as they were written."""
         if self.spelling is not None:
-            return self.spelling
+            return self.spelling.dictionary_decode() if is_coded(self.spelling) else self.spelling
         values = pa.array(self.values, from_pandas=True)
         if self.kind == "date":
             return values.cast(pa.int32()).cast(pa.date32()).cast(pa.string())
@@ -63,7 +69,7 @@ class Column:
 
     def levels(self) -> Levels:
         if self.kind == "date" or self.spelling is not None:
-            codes, spellings = distinct(self.text)
+            codes, spellings = distinct(self.text if self.spelling is None else self.spelling)
             labels = spellings.to_pylist()
         else:
             return Levels.from_numbers(self.values)
@@ -87,11 +93,15 @@ class Column:
         return missing
 
     def blank(self) -> BoolArray:
-        return np.asarray(self.text.is_null()) if self.kind == "text" else self.no_value()
+        if self.kind == "text" and self.spelling is not None:
+            return np.asarray(self.spelling.is_null())
+        return self.no_value()
 
     def unreadable(self) -> BoolArray:
         """Cells whose content is not of the column's kind."""
-        return np.isnan(self.values) & ~self.no_value() & (self.kind != "text")
+        if self.kind == "text" or self.spelling is None:
+            return np.zeros(len(self), bool)
+        return np.isnan(self.values) & ~self.no_value()
 
     def take(self, rows: IntArray) -> Self:
         spelling = None if self.spelling is None else self.spelling.take(rows)

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +34,7 @@ _NOT_A_TABLE = (
 
 
 def read_delimited(content: bytes, options: ReadOptions) -> Grid:
-    check_shape(line_count(content), 1)
+    check_shape(lines := line_count(content), 1)
     content, passed_over = keep_lines(as_utf8(content), options)
     if not content or content.isspace():
         raise AppraisalError("The file is empty. Export it again.")
@@ -46,7 +47,7 @@ def read_delimited(content: bytes, options: ReadOptions) -> Grid:
     header_row = find_header(head, chosen)
     header = head[header_row - 1] if header_row else []
     width = _width(header, head[header_row:], usual_width)
-    check_shape(line_count(content), width)
+    check_shape(lines, width)
 
     above = io.StringIO(start, newline="")
     list(itertools.islice(_rows(above, separator), header_row))
@@ -151,22 +152,26 @@ def _parse(
         ragged[row.number + rows_above] = row.text
         return "skip" if len(ragged) <= _MOST_BROKEN_ROWS else "error"
 
-    names = [str(at) for at in range(width)]
-    try:
-        cells = pyarrow.csv.read_csv(
+    def parse(threads: bool) -> pa.Table:
+        names = [str(at) for at in range(width)]
+        return pyarrow.csv.read_csv(
             pa.BufferReader(body or b"\n"),
-            # Only a single thread knows the row numbers.
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=2**22),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
-                invalid_row_handler=note,
+                invalid_row_handler=None if threads else note,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
             ),
         )
+
+    with suppress(pa.ArrowInvalid):  # only a single thread knows the numbers of ragged rows
+        return parse(threads=True), ragged
+    try:
+        cells = parse(threads=False)
     except pa.ArrowInvalid as error:
         if len(ragged) > _MOST_BROKEN_ROWS:
             raise AppraisalError(_uneven(min(ragged), f"does not have {width} cells")) from error

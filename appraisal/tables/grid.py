@@ -18,7 +18,7 @@ from appraisal.tables.limits import check_shape
 from appraisal.tables.names import name_key
 from appraisal.tables.options import DecimalMark, ReadOptions
 from appraisal.tables.table import SetAside, Table
-from appraisal.tables.text import matches, tidy
+from appraisal.tables.text import compact, matches, tidy
 
 TOTALS = "is a totals row"
 TOTALS_LABEL = (
@@ -67,7 +67,7 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
 
     def load(name: str) -> Column:
         cells = raw[name] if records.all() else raw[name].filter(records)
-        return infer_column(name, tidy(cells), habits)
+        return infer_column(name, compact(cells), habits)
 
     aside = [SetAside(int(grid.row_numbers[at]), why, grid.cells(at)) for at, why in others.items()]
     notes = list(grid.notes)

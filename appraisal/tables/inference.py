@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.tables import dates, numbers
-from appraisal.tables.column import Column
+from appraisal.tables.column import Column, no_values
 from appraisal.tables.levels import TRUTHS
 from appraisal.tables.names import suggests
 from appraisal.tables.options import DateOrder, DecimalMark, Kind, ReadOptions
-from appraisal.tables.text import NO_VALUE, distinct, matches, tidy
+from appraisal.tables.text import NO_VALUE, distinct, is_coded, matches, tidy
 
 # A few mistyped cells leave a column its kind. They are reported wherever they would be used.
 _SHARE_OF_KIND = 0.8
@@ -36,7 +36,7 @@ def infer_column(name: str, cells: TextArray, habits: Habits, kind: Kind | None 
     """Type a column of tidied text, as the given kind if the user has chosen one."""
     kind = kind or habits.options.types.get(name)
     if cells.null_count == len(cells):
-        return Column(name, kind or "text", np.full(len(cells), np.nan), cells)
+        return Column(name, kind or "text", no_values(len(cells)), cells)
     column = _plain_numbers(name, cells, habits) if kind != "boolean" else None
     if column is None:
         column = _written_out(name, cells, habits, kind)
@@ -53,6 +53,12 @@ def infer_column(name: str, cells: TextArray, habits: Habits, kind: Kind | None 
 
 def _plain_numbers(name: str, cells: TextArray, habits: Habits) -> Column | None:
     """Most columns are digits and perhaps a point, and one cast reads them."""
+    if is_coded(cells):
+        codes, spellings = distinct(cells)
+        if (each := _plain_numbers(name, spellings, habits)) is None:
+            return None
+        values = np.append(each.values, np.nan)[codes]
+        return Column(name, each.kind, values, None if each.spelling is None else cells)
     whole = pc.all(pc.ascii_is_decimal(cells)).as_py()
     if not whole and (habits.options.decimal or habits.decimal) != "point":
         return None
@@ -77,11 +83,13 @@ def _has_leading_zero(digits: TextArray) -> bool:
 
 def _written_out(name: str, cells: TextArray, habits: Habits, chosen: Kind | None) -> Column:
     codes, spellings = distinct(cells)
-    counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
+    counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
     filled = max(counts[~matches(spellings, NO_VALUE)].sum(), 1)
     enough = _SHARE_OF_KIND * filled
 
     def spread(found: IntArray, values: FloatArray) -> FloatArray:
+        if np.isnan(values).all():
+            return no_values(len(cells))
         by_spelling = np.full(len(spellings) + 1, np.nan)
         by_spelling[found] = values
         return by_spelling[codes]

@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from appraisal import wording
 from appraisal.progress import Progress, unwatched
 from appraisal.tables.column import Column
 from appraisal.tables.dates import date_of
 from appraisal.tables.options import Kind
-from appraisal.tables.table import Table
+from appraisal.tables.table import Table, in_parallel
+from appraisal.tables.text import distinct
 
-_COLUMNS_AT_ONCE = 8
 _KIND_IN_WORDS = {"number": "a number", "date": "a date", "boolean": "yes or no"}
 
 
@@ -36,20 +35,18 @@ class Profile:
 def profile_table(table: Table, progress: Progress = unwatched) -> Profile:
     """Type every column. Raises AmbiguousError if one can be read in two ways."""
     columns, remarks = [], table.remarks()
-    for at, name in enumerate(table.names):
-        progress(at / len(table.names), f"Reading {name}")
-        if at % _COLUMNS_AT_ONCE == 0:
-            table.preload(table.names[at : at + _COLUMNS_AT_ONCE])
-        column = table.column(name)
-        unreadable = np.flatnonzero(column.unreadable())
-        if len(unreadable):
-            first = int(unreadable[0])
-            others = f", like {wording.count(len(unreadable) - 1, 'other cell')} there"
+    for found in in_parallel(lambda name: profile_column(table.column(name)), table.names):
+        columns.append(found)
+        progress(len(columns) / len(table.names), f"Reading {found.name}")
+        if found.unreadable:
+            column = table.column(found.name)
+            first = int(column.unreadable().argmax())
+            others = f", like {wording.count(found.unreadable - 1, 'other cell')} there"
             remarks.append(
-                f'Row {table.row_numbers[first]}: "{column.text[first].as_py()[:60]}" in {name} is '
-                f"not {_KIND_IN_WORDS[column.kind]}{others if len(unreadable) > 1 else ''}."
+                f'Row {table.row_numbers[first]}: "{column.text[first].as_py()[:60]}" in '
+                f"{found.name} is not {_KIND_IN_WORDS[column.kind]}"
+                f"{others if found.unreadable > 1 else ''}."
             )
-        columns.append(profile_column(column))
     return Profile(len(table), tuple(columns), tuple(remarks))
 
 
@@ -60,10 +57,12 @@ def profile_column(column: Column) -> ColumnProfile:
 
 def _spread(column: Column) -> tuple[int, str]:
     if column.kind in ("text", "boolean"):
-        spellings = column.text.unique().drop_null()
+        codes, spellings = distinct(column.text if column.spelling is None else column.spelling)
+        spellings = spellings.filter(np.bincount(codes + 1, minlength=len(spellings) + 1)[1:] > 0)
         examples = [text[:30] for text in spellings[:4].to_pylist()]
         return len(spellings), wording.listing(examples, total=len(spellings))
-    values = np.asarray(pa.array(column.numbers(), from_pandas=True).unique().drop_null())
+    values = np.unique(column.numbers())
+    values = values[~np.isnan(values)]
     if not len(values):
         return 0, ""
     show = date_of if column.kind == "date" else wording.figure

@@ -3,15 +3,16 @@
 import json
 import threading
 from dataclasses import asdict
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from appraisal.errors import AppraisalError
-from appraisal.tables.column import Column
+from appraisal.tables.column import Column, no_values
 from appraisal.tables.table import SetAside, Table
+from appraisal.tables.text import is_coded
 
 FORMAT_VERSION = 1
 ROW_GROUP = 65_536
@@ -22,7 +23,8 @@ def store_table(table: Table, file: IO[bytes]) -> None:
     fields = {"row": pa.array(table.row_numbers)}
     for at, name in enumerate(table.names):
         column = table.column(name)
-        fields[f"value {at}"] = pa.array(column.values)
+        if not np.isnan(column.values).all():
+            fields[f"value {at}"] = pa.array(column.values)
         if column.spelling is not None:
             fields[f"text {at}"] = column.spelling
     about = {
@@ -37,8 +39,9 @@ def store_table(table: Table, file: IO[bytes]) -> None:
         arrow,
         file,
         row_group_size=ROW_GROUP,
+        write_batch_size=ROW_GROUP,
         write_statistics=["row"],
-        use_dictionary=False,
+        use_dictionary=[name for name, cells in fields.items() if is_coded(cells)],
         compression="lz4",
     )
 
@@ -57,14 +60,18 @@ def open_table(file: IO[bytes], around_row: int | None = None) -> Table:
 
     one_reader = threading.Lock()
 
-    def read(field: str) -> pa.Array:
+    fields = set(parquet.schema_arrow.names)
+
+    def read(field: str) -> Any:
+        if field not in fields:
+            return None
         with one_reader:
             return parquet.read_row_groups(groups, [field], use_threads=False)[0].combine_chunks()
 
     def load(name: str) -> Column:
-        at = names.index(name)
-        spelling = read(f"text {at}") if f"text {at}" in parquet.schema_arrow.names else None
-        return Column(name, about["columns"][name], np.asarray(read(f"value {at}")), spelling)
+        values, spelling = (read(f"{part} {names.index(name)}") for part in ("value", "text"))
+        values = no_values(len(rows)) if values is None else np.asarray(values)
+        return Column(name, about["columns"][name], values, spelling)
 
     aside = [SetAside(**{**row, "cells": tuple(row["cells"])}) for row in about["set_aside"]]
     rows, notes = np.asarray(read("row")), tuple(about["notes"])

@@ -1,9 +1,10 @@
 """A table whose columns are typed or loaded only when something asks for them."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from appraisal import wording
 from appraisal.arrays import IntArray
@@ -11,7 +12,17 @@ from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.names import name_key
 
+T = TypeVar("T")
 _THREADS = min(os.cpu_count() or 1, 4)
+
+
+def in_parallel(work: Callable[[str], T], names: Sequence[str]) -> Iterator[T]:
+    """Work on several columns at once, in order. Arrow and NumPy run outside the GIL."""
+    pool = ThreadPoolExecutor(_THREADS)
+    try:
+        yield from pool.map(work, names)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)
@@ -55,9 +66,7 @@ class Table:
         return self._loaded[own]
 
     def preload(self, names: Sequence[str]) -> None:
-        """Type several columns at once, on the machine's cores: Arrow works outside the GIL."""
-        with ThreadPoolExecutor(_THREADS) as pool:
-            list(pool.map(self.column, names))
+        list(in_parallel(self.column, names))
 
     def take(self, rows: IntArray) -> "Table":
         return Table(self.names, self.row_numbers[rows], lambda name: self.column(name).take(rows))

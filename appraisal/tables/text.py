@@ -12,6 +12,7 @@ from appraisal.errors import AppraisalError
 
 # Blank in a column of numbers or dates. In a column of text they are levels like any other.
 NO_VALUE = r"(?i)^(n/?a|#n/a|nan|nat|none|-+|\.|\?)$"
+_PROBE = 4_096
 
 
 def encoding_of(content: bytes) -> str:
@@ -47,13 +48,33 @@ def tidy(cells: TextArray) -> TextArray:
     return pc.if_else(blank, None, cells) if blank.true_count else cells
 
 
+def compact(cells: TextArray) -> TextArray:
+    """Tidied, and if its spellings repeat, coded, so that each is looked at once."""
+    if len(cells) < _PROBE or len(cells[:_PROBE].unique()) > _PROBE / 2:
+        return tidy(cells)
+    codes, spellings = distinct(cells)
+    recode, tidied = distinct(tidy(spellings))
+    if len(tidied) < len(spellings):
+        codes = np.append(recode, np.int32(-1))[codes]
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), tidied, safe=False)
+
+
+def is_coded(cells: TextArray) -> bool:
+    return isinstance(cells, pa.DictionaryArray)
+
+
 def matches(cells: TextArray, pattern: str) -> BoolArray:
+    if is_coded(cells):
+        codes, spellings = distinct(cells)
+        return np.append(matches(spellings, pattern), False)[codes]
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
 
 
 def distinct(cells: TextArray) -> tuple[IntArray, TextArray]:
     """Each cell's position among the distinct spellings (-1 if blank), and those spellings."""
     encoded = cells.dictionary_encode()
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
     return np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary
 
 

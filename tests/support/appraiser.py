@@ -55,8 +55,8 @@ class Appraiser:
     def heading(self, text):
         expect(self.page.get_by_role("heading", name=text).first).to_be_visible()
 
-    def charts(self, number):
-        expect(self.page.locator(".chart .cartesianlayer .point").first).to_be_visible()
+    def charts(self, number, showing=".point"):
+        expect(self.page.locator(f".chart .cartesianlayer {showing}").first).to_be_attached()
         expect(self.page.locator(".js-plotly-plot")).to_have_count(number)
 
     def set_up(self):
