@@ -51,7 +51,7 @@ def tour(appraiser):
     appraiser.charts(1)
     yield "explore"
     appraiser.press("neighbourhood")
-    appraiser.sees("the mean price for its")
+    appraiser.sees("the mean for its")
     yield "explore-levels"
     for tab in ("Histogram", "By group", "Map", "Correlations"):
         appraiser.press(tab)
