@@ -1,8 +1,8 @@
 """What to fit, and its TOML file."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self
 
 import pydantic
 import tomli_w
@@ -10,9 +10,14 @@ import tomli_w
 from appraisal import wording
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.functions import parse_expression
+from appraisal.formula.lags import lags_in, with_lags
+from appraisal.formula.response import Response
+from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import parse_term
 from appraisal.sales.sample import Sample
+from appraisal.sales.transfers import Transfers
 from appraisal.serial import first_problem, from_data, parse_toml, to_data
+from appraisal.tables.table import Table
 from appraisal.tables.text import decode
 
 MAX_BYTES = 8 * 2**20
@@ -21,6 +26,7 @@ DECISIONS = ("edits", "screens", "time")
 _EXPECTED = {
     "terms": 'a list of expressions in quotes, like ["area", "category(quality)"]',
     "constant": "true or false",
+    "robust": "true or false",
     "valuation_date": "a date like 2025-01-01",
 }
 
@@ -33,28 +39,75 @@ class Specification(Sample):
     longitude: str | None = None
     x: str | None = None
     y: str | None = None
-    method: str = "enter"
+    method: Literal["enter", "stepwise", "forward", "backward"] = "enter"
+    enter_p: float = 0.05
+    remove_p: float = 0.10
     constant: bool = True
+    weight: str | None = None
+    robust: bool = False
+    errors: Literal["ordinary", "robust"] = "ordinary"
+    level: Literal["median", "mean", "total"] = "median"
     group_by: str | None = None
+    group_least: int = 30
+    holdout: float = 0  # the share of the latest sales to test on as well
     terms: tuple[str, ...]
+    options: tuple[TermOptions, ...] = ()  # of each term in turn; in a file, beside the term
 
     def __post_init__(self) -> None:
         if not self.terms:
             raise AppraisalError("The model has no terms. Add at least one, such as living area.")
+        if all(options == TermOptions() for options in self.options):
+            object.__setattr__(self, "options", ())  # so that equal meanings compare equal
         if len(self.terms) > MAX_TERMS:
             raise AppraisalError(f"A model can have at most {MAX_TERMS:,} terms.")
         super().__post_init__()
-        for role in ("latitude", "longitude", "x", "y", "group_by"):
+        for role in ("latitude", "longitude", "x", "y", "group_by", "weight"):
             if (text := getattr(self, role)) is not None:
                 with concerning(role):
                     parse_expression(text)
         for number, text in enumerate(self.terms, 1):
             with concerning(f"term {number}"):
-                parse_term(text)
+                lags_in(parse_term(text).nodes)
+        if not 0 < self.enter_p < 1 or not 0 < self.remove_p < 1:
+            raise AppraisalError("The p to enter and the p to remove must be between 0 and 1.")
+        if self.method == "stepwise" and self.enter_p >= self.remove_p:
+            raise AppraisalError("The p to enter must be below the p to remove.")
+        if not 0 <= self.holdout <= 0.5:
+            raise AppraisalError("holdout is a share of the sales, from 0 to 0.5.")
+        if self.form == "hybrid" and self.method != "enter":
+            raise AppraisalError("A hybrid model takes all its terms. Select them in another form.")
+
+    def options_of(self, term: int) -> TermOptions:
+        return self.options[term] if term < len(self.options) else TermOptions()
+
+    @property
+    def response(self) -> Response:
+        plain = super().response
+        return Response.of(
+            parse_expression(self.price), self.form == "multiplicative" and not plain.logged
+        )
+
+    def transfers(self, table: Table) -> Transfers:
+        found = super().transfers(table)
+        nodes = [node for text in self.terms for node in parse_term(text).nodes]
+        return replace(found, table=with_lags(found.table, nodes, self.date_node))
+
+    def with_terms(self, terms: Sequence[tuple[str, TermOptions]]) -> Self:
+        options = tuple(options for _, options in terms)
+        return replace(self, terms=tuple(text for text, _ in terms), options=options)
+
+    @property
+    def terms_with_options(self) -> list[tuple[str, TermOptions]]:
+        return [(text, self.options_of(at)) for at, text in enumerate(self.terms)]
 
     def as_dict(self) -> dict[str, Any]:
         """JSON-ready, without the keys that are at their defaults."""
         data = to_data(self, without_defaults=True)
+        data.pop("options", None)
+        data["terms"] = [
+            {"term": text} | given if (given := to_data(options, without_defaults=True)) else text
+            for text, options in self.terms_with_options
+        ]
         if len(self.id) == 1:
             data["id"] = self.id[0]
         for key, tag in (("edits", "edit"), ("screens", "rule")):
@@ -71,7 +124,7 @@ class Specification(Sample):
 
 
 def specification_from(data: Mapping[str, Any]) -> Specification:
-    known = [field.name for field in fields(Specification)]
+    known = [field.name for field in fields(Specification) if field.name != "options"]
     given = {key.strip().lower(): value for key, value in data.items()}
     for key in given.keys() - known:
         hint = wording.did_you_mean(key, known) or f" The keys are {wording.listing(known, 20)}."
@@ -81,9 +134,12 @@ def specification_from(data: Mapping[str, Any]) -> Specification:
     for key in ("id", "terms"):
         if isinstance(given.get(key), str):
             given[key] = [given[key]]
-    for key in ("form", "method"):
+    for key in ("form", "method", "errors", "level"):
         if isinstance(given.get(key), str):
             given[key] = given[key].strip().lower()
+    if isinstance(terms := given.get("terms"), list) and any(isinstance(t, dict) for t in terms):
+        tables = [dict(term) if isinstance(term, dict) else {"term": term} for term in terms]
+        given |= {"terms": [table.pop("term", None) for table in tables], "options": tables}
     if isinstance(given.get("valuation_date"), int | float):
         raise AppraisalError(f"valuation_date must be {_EXPECTED['valuation_date']}.")
     try:
@@ -91,8 +147,11 @@ def specification_from(data: Mapping[str, Any]) -> Specification:
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         key = str(problem["loc"][1])
-        if key in DECISIONS:
-            message = f"The specification has a mistake at {first_problem(error)}."
+        if key in (*DECISIONS, "options") or problem["type"].startswith(
+            ("literal", "float", "int")
+        ):
+            place = first_problem(error).replace("options", "term", 1)
+            message = f"The specification has a mistake at {place}."
         elif problem["type"] == "missing":
             message = f'The specification needs the key "{key}".'
         else:

@@ -1,6 +1,7 @@
 """Whole commands, from file to file, each against a script that does the same."""
 
 import sys
+from random import Random
 
 from benchmarks import peers
 from benchmarks.measure import command, heading, large_county, row
@@ -40,6 +41,27 @@ def wide_million(ames, path):
     return path
 
 
+def many_rates(folder):
+    """450 neighbourhoods and 50 numbers."""
+    random, names = Random(0), [f"x{n}" for n in range(50)]
+    tails = [",".join(str(random.randrange(1000)) for _ in names) for _ in range(50_021)]
+    with (folder / "rates.csv").open("w") as file:
+        print("pid,price,nbhd", *names, sep=",", file=file)
+        for n in range(500_000):
+            print(
+                n,
+                random.randrange(10**5, 10**6),
+                f"N{n % 450}",
+                tails[n % len(tails)],
+                sep=",",
+                file=file,
+            )
+    (folder / "rates.toml").write_text(
+        f'id = "pid"\nprice = "price"\nterms = {["category(nbhd)", *names]}'
+    )
+    return folder / "rates.csv", "--spec", folder / "rates.toml"
+
+
 def main(folder):
     heading("Command", "Ours", "Peer script", "Faster by")
     king, cook = real("king/kc_house_data.csv"), real("cook/cook_sales_assessed.csv")
@@ -57,5 +79,12 @@ def main(folder):
     storing = (sys.executable, "-m", "benchmarks.store", wide, folder / "wide.parquet")
     compare(
         "Type and store 1M × 25, against a bare `read_csv`", storing, ["read", wide], whole=True
+    )
+    time, memory = command(APPRAISAL, "fit", *many_rates(folder))
+    row(
+        "`fit` 500,000 sales with 500 rates, cross-validated",
+        f"{time:.1f} s, {memory:,.0f} MB",
+        "",
+        "",
     )
     row("`--help`", f"{command(APPRAISAL, '--help')[0]:.2f} s", "", "")

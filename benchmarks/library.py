@@ -1,16 +1,22 @@
 """The library, on tables already in memory."""
 
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
+from appraisal.calibration.design import usable_sales
 from appraisal.calibration.forms import calibrate
+from appraisal.calibration.regression import fit_model
+from appraisal.calibration.regression_tables import anova_of, coefficient_table
 from appraisal.ratios.study import ratio_study
 from appraisal.sales.roles import suggest_roles
 from appraisal.sales.sample import screen
 from appraisal.sales.selection import select_sales
 from appraisal.sales.suggestions import suggest_screens
-from appraisal.specification import read_specification
+from appraisal.specification import Specification, read_specification
+from appraisal.tables.frames import as_table
 from appraisal.tables.profile import profile_table
 from appraisal.tables.reading import read_table
 from benchmarks import peers
@@ -18,9 +24,23 @@ from benchmarks.measure import heading, row, seconds
 from tests.support.real_data import real, real_spec
 
 
-def compare(job, ours, peer_name, peer):
-    mine, theirs = seconds(ours), seconds(peer)
+def compare(job, ours, peer_name, peer, repeats=5):
+    mine, theirs = seconds(ours), seconds(peer, repeats)
     row(job, f"{mine:.3f} s", peer_name, f"{theirs:.3f} s", f"{theirs / mine:.1f}×")
+
+
+def fit_alone(table, spec):
+    fit = fit_model(usable_sales(table, spec)[0], spec).pooled
+    return coefficient_table(fit, anova_of(fit))
+
+
+def many_candidates():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(100_000, 200)) + random.normal(size=(100_000, 1))
+    frame = pd.DataFrame(x).add_prefix("x")
+    price = 300_000 + x[:, :40] @ random.normal(0, 2000, 40) + random.normal(0, 20_000, len(x))
+    spec = Specification(price="price", method="stepwise", terms=tuple(frame.columns))
+    return as_table(frame.assign(price=price)), spec
 
 
 def main(folder):
@@ -29,11 +49,37 @@ def main(folder):
     spec = read_specification(real_spec("king-additive").read_bytes())
     king, frame = read_table(path), pd.read_csv(path)
     compare(
-        "Fit King: 21,613 sales, 94 coefficients",
+        "Run King (94 coefficients), against a plain fit",
         lambda: calibrate(king, spec),
         "statsmodels",
         lambda: peers.fit_king(frame),
     )
+    compare(
+        "The same, with the VIFs",
+        lambda: calibrate(king, spec),
+        "statsmodels",
+        lambda: peers.king_vifs(frame),
+        1,
+    )
+    compare(
+        "The same, both cross-validated",
+        lambda: calibrate(king, spec),
+        "statsmodels",
+        lambda: peers.cross_validate_king(frame),
+    )
+    compare(
+        "King's fit and tables alone",
+        lambda: fit_alone(king, spec),
+        "statsmodels",
+        lambda: peers.fit_king(frame),
+    )
+    for name, work in {
+        "King as a hybrid, cross-validated": partial(calibrate, king, replace(spec, form="hybrid")),
+        "Stepwise over 200 candidates on 100,000 sales, cross-validated": partial(
+            calibrate, *many_candidates()
+        ),
+    }.items():
+        row(name, f"{seconds(work, 3):.3f} s", "", "", "")
     roles = suggest_roles(profile_table(king))
 
     def screen_king():

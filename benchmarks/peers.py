@@ -16,6 +16,22 @@ def fit_king(sales):
     return result
 
 
+def king_vifs(sales):
+    from statsmodels.stats.outliers_influence import variance_inflation_factor
+
+    x = fit_king(sales).model.exog
+    return [variance_inflation_factor(x, column) for column in range(1, x.shape[1])]
+
+
+def cross_validate_king(sales):
+    import statsmodels.api as sm
+
+    model = fit_king(sales).model
+    folds = (sales.index % 5).to_numpy()
+    fits = [sm.OLS(model.endog[folds != k], model.exog[folds != k]).fit() for k in range(5)]
+    return [each.predict(model.exog[folds == k]) for k, each in enumerate(fits)]
+
+
 def fit(sales, model):
     import pandas as pd
 

@@ -19,9 +19,10 @@ class Basis:
     # Where the sales were limited to some classes of property: the column, and those classes.
     classes: dict[str, tuple[str, ...]]
     low_price: float  # one sale in a hundred was at or under it
+    converged: bool = True
 
 
-def basis_of(sales: Selection, sample: Sample) -> Basis:
+def basis_of(sales: Selection, sample: Sample, converged: bool) -> Basis:
     conditions = [sample.keep, *(s.keep for s in sample.screens if isinstance(s, Condition))]
     names = [name for text in conditions if text for name in columns_in(parse_expression(text))]
     names += [screen.column for screen in sample.screens if isinstance(screen, Codes)]
@@ -30,4 +31,5 @@ def basis_of(sales: Selection, sample: Sample) -> Basis:
         sales.index,
         {column.name: tuple(column.levels().counts()) for column in classes},
         float(np.quantile(sales.price, 0.01, method="lower")),
+        converged,
     )

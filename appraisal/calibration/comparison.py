@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
-from appraisal.calibration.interface import Results
-from appraisal.calibration.regression_tables import Coefficient
+import numpy as np
+import pandas as pd
+
+from appraisal.calibration.figures import Coefficient, Results, Test
+from appraisal.calibration.regression_tables import f_test
 from appraisal.formula.syntax import label, parse
+from appraisal.formula.term_options import TermOptions
+from appraisal.serial import to_data
 from appraisal.specification import DECISIONS, Specification
 
+_FEWEST_TO_COMPARE = 20
 _SETTINGS = {"keep": "Sales to use", "id": "Parcel id", "date": "Sale date"}
 
 
@@ -18,14 +24,20 @@ class Changes:
     settings: list[str]
 
 
+def _described(text: str, options: TermOptions) -> str:
+    given = to_data(options, without_defaults=True)
+    said = [key if value is True else f"{key} {value}" for key, value in given.items()]
+    return label(parse(text)) + f" ({', '.join(said)})" * bool(said)
+
+
 def changes(before: Specification | None, after: Specification) -> Changes:
-    old = [label(parse(text)) for text in before.terms] if before else []
-    new = [label(parse(text)) for text in after.terms]
+    old = [_described(*term) for term in before.terms_with_options] if before else []
+    new = [_described(*term) for term in after.terms_with_options]
     settings = [
         f"{_SETTINGS.get(key, key.replace('_', ' ').capitalize())}: {_shown(getattr(after, key))}"
         for key in (field.name for field in fields(Specification))
         if before
-        and key not in ("name", "terms", *DECISIONS)
+        and key not in ("name", "terms", "options", *DECISIONS)
         and getattr(before, key) != getattr(after, key)
     ]
     settings += _decisions(before, after) if before else []
@@ -60,3 +72,44 @@ def side_by_side(runs: Sequence[Results]) -> dict[str, list[Coefficient | None]]
         for coefficient in results.coefficients:
             table.setdefault(coefficient.name, [None] * len(runs))[at] = coefficient
     return table
+
+
+def nested_change(before: Results, after: Results) -> Test | None:
+    """SPSS's F change, where one model holds all of the other's coefficients."""
+    old, new = ({each.name for each in run.coefficients} for run in (before, after))
+    if comparable(before, after) and old < new and not (before.grouping or after.grouping):
+        return f_test(before.anova, after.anova)
+    return None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """In held-out COD, on the sales that both runs valued. Below zero, the later run is better."""
+
+    n: int
+    cod: float
+    se: float
+
+    @property
+    def verdict(self) -> str:
+        if abs(self.cod) <= 2 * self.se:
+            return "Within noise"
+        return "Better, beyond noise" if self.cod < 0 else "Worse, beyond noise"
+
+
+def held_out_difference(before: pd.DataFrame, after: pd.DataFrame) -> Difference | None:
+    """Each sale is its own control. A parcel's sales count as one piece of evidence."""
+    key = ["parcel", "date", "sold_for"]
+    first, second = (
+        run.dropna(subset="held_out").drop_duplicates(key)[[*key, "held_out"]]
+        for run in (before, after)
+    )
+    both = first.merge(second, on=key)
+    if len(both) < _FEWEST_TO_COMPARE or (both["sold_for"] <= 0).any():
+        return None
+    old, new = (both[f"held_out_{run}"] / both["sold_for"] for run in "xy")
+    gaps = 100 * ((new / new.median() - 1).abs() - (old / old.median() - 1).abs())
+    by_parcel = (gaps - gaps.mean()).groupby(both["parcel"], sort=False).sum()
+    return Difference(
+        len(both), float(gaps.mean()), float(np.sqrt((by_parcel**2).sum())) / len(both)
+    )

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from appraisal import wording
-from appraisal.calibration import additive
+from appraisal.calibration import results
 from appraisal.calibration.interface import Calibration, Model
+from appraisal.calibration.regression import RegressionModel
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, unwatched
 from appraisal.specification import Specification
@@ -22,7 +23,8 @@ class Form:
     calibrate: Callable[[Table, Specification, Progress], Calibration]
 
 
-FORMS = {"additive": Form(additive.AdditiveModel, additive.check, additive.calibrate)}
+_REGRESSION = Form(RegressionModel, results.check, results.calibrate)
+FORMS = {"additive": _REGRESSION, "multiplicative": _REGRESSION, "hybrid": _REGRESSION}
 
 
 def form_named(name: str) -> Form:

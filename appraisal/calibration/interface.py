@@ -8,11 +8,10 @@ import pandas as pd
 
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.calibration.basis import Basis
-from appraisal.calibration.regression_tables import Anova, Coefficient, Summary
+from appraisal.calibration.figures import Results
 from appraisal.formula.flags import Flag
 from appraisal.formula.scope import Scope
-from appraisal.ratios.statistics import RatioStatistics
-from appraisal.sales.selection import Omission
+from appraisal.formula.syntax import Node
 from appraisal.specification import Specification
 
 
@@ -22,45 +21,44 @@ class Line:
 
     term: str
     levels: tuple[str, ...]
-    slot: IntArray  # each row's position in levels, where there are levels
+    slot: IntArray | None  # each row's position in levels, where there are levels
     quantity: FloatArray
     rate: FloatArray
     amount: FloatArray
+    part: str = ""
+    factor: bool = False  # the rate multiplies what came before, and the amount is what that adds
 
 
 @dataclass(frozen=True)
 class Estimate:
     lines: list[Line]
     flags: list[Flag]
-    below: FloatArray  # from the total down to the 90% range's low end
-    above: FloatArray
+    # In dollars: the 90% limits for one price (low, high) and for the mean of like properties
+    # (mean_low, mean_high); and land, if the form tells it from the building.
+    columns: dict[str, FloatArray]
 
     @property
     def total(self) -> FloatArray:
-        return total_of(self.lines)
-
-
-def total_of(lines: list[Line]) -> FloatArray:
-    total = lines[0].amount.copy()
-    for line in lines[1:]:
-        total += line.amount
-    return total
+        total = self.lines[0].amount.copy()
+        for line in self.lines[1:]:
+            total += line.amount
+        return total
 
 
 @dataclass(frozen=True)
 class LevelRate:
     level: str
-    rate: float
+    effect: str
     sales: int
-    remark: str  # "base" or "left out" where the rate was not estimated
 
 
 @dataclass(frozen=True)
 class Clause:
     """One term of the equation in words: a single rate, or a table of them."""
 
+    lead: str
     words: str
-    rate: float | None
+    part: str = ""
     levels: tuple[LevelRate, ...] = ()
 
 
@@ -76,25 +74,16 @@ class Model(Protocol):
     @property
     def basis(self) -> Basis: ...
 
-    def estimate(self, scope: Scope) -> Estimate: ...
+    def nodes(self) -> list[Node]:
+        """The expressions that it works out for a parcel."""
 
-    def equation(self) -> list[Clause]: ...
+    def estimate(self, scope: Scope, ranges: bool = True) -> Estimate: ...
 
-
-@dataclass(frozen=True)
-class Results:
-    rows: int  # in the file: the sales used plus the omissions
-    omissions: tuple[Omission, ...]
-    notes: tuple[str, ...]
-    summary: Summary
-    anova: Anova
-    coefficients: tuple[Coefficient, ...]
-    ratios: RatioStatistics | None  # None where the dependent variable goes below zero
-    fingerprint: str  # equal between runs on the same sales and prices
+    def equation(self, group: str = "") -> list[Clause]: ...
 
 
 @dataclass(frozen=True)
 class Calibration:
     model: Model
     results: Results
-    sales: pd.DataFrame  # exactly the sales used: see results.sales_used
+    sales: pd.DataFrame  # exactly the sales used; see casewise.py

@@ -1,127 +1,163 @@
-"""The summary, ANOVA and coefficient tables, with SPSS's columns."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""The summary, ANOVA and coefficient tables of one fitted equation."""
 
 import numpy as np
 from scipy import special
 
 from appraisal.arrays import FloatArray
-from appraisal.calibration.least_squares import Solution
+from appraisal.calibration.figures import Anova, Coefficient, Summary, Test
+from appraisal.calibration.fitting import Fit
+from appraisal.calibration.least_squares import triangle
+from appraisal.calibration.matrix import slot_names
+from appraisal.calibration.words import effect
 
-
-@dataclass(frozen=True)
-class Summary:
-    n: int
-    predictors: int
-    r: float
-    r2: float
-    adj_r2: float
-    centred: bool  # False without a constant, when R² is measured about zero
-    see: float
-    cov: float
-    mean_price: float
-    durbin_watson: float
-
-
-@dataclass(frozen=True)
-class Anova:
-    regression_squares: float
-    residual_squares: float
-    total_squares: float
-    regression_df: int
-    residual_df: int
-    total_df: int
-    regression_mean_square: float
-    residual_mean_square: float
-    f: float
-    p: float
-
-
-@dataclass(frozen=True)
-class Coefficient:
-    name: str
-    sales: int
-    b: float
-    se: float
-    beta: float
-    t: float
-    p: float
-    low: float  # 95% limits
-    high: float
-    partial_r: float
-    part_r: float
-    tolerance: float
-    vif: float
+LEVELS = (0.90, 0.95, 0.99)
 
 
 def _quotient(above: float, below: float) -> float:
     return above / below if below else np.nan
 
 
-def anova_table(solution: Solution, n: int, constant: bool) -> Anova:
-    regression_df, residual_df = len(solution.kept) - constant, n - len(solution.kept)
-    explained = max(solution.total_squares - solution.residual_squares, 0)
-    regression_mean = _quotient(explained, regression_df)
-    residual_mean = solution.residual_squares / residual_df
+def anova_table(
+    y: FloatArray,
+    weights: FloatArray | None,
+    residual_squares: float,
+    residual_df: int,
+    centred: bool,
+) -> Anova:
+    spread = (y - np.average(y, weights=weights) * centred) ** 2
+    total, total_df = (
+        float(np.sum(spread if weights is None else spread * weights)),
+        len(y) - centred,
+    )
+    regression_df = total_df - residual_df
+    regression_mean = _quotient(total - residual_squares, regression_df)
+    residual_mean = residual_squares / residual_df
     f = _quotient(regression_mean, residual_mean)
+    p = float(special.fdtrc(regression_df, residual_df, f))
     return Anova(
-        explained,
-        solution.residual_squares,
-        solution.total_squares,
+        total - residual_squares,
+        residual_squares,
+        total,
         regression_df,
         residual_df,
-        n - constant,
+        total_df,
         regression_mean,
         residual_mean,
         f,
-        float(special.fdtrc(regression_df, residual_df, f)),
+        p,
     )
 
 
-def summary_table(anova: Anova, prices: FloatArray, residuals: FloatArray) -> Summary:
-    """The residuals come in order of sale, for Durbin-Watson."""
-    r2 = anova.regression_squares / anova.total_squares
-    see, mean_price = float(np.sqrt(anova.residual_mean_square)), float(prices.mean())
+def anova_of(fit: Fit) -> Anova:
+    centred = fit.design.spec.constant or fit.equation.is_hybrid
+    squares = fit.solution.residual_squares
+    if fit.equation.is_hybrid:
+        squares = float(np.sum(fit.residuals**2 * (1 if fit.weights is None else fit.weights)))
+    return anova_table(fit.design.y, fit.weights, squares, fit.equation.residual_df, centred)
+
+
+def summary_table(
+    anova: Anova, in_time: FloatArray, prices: FloatArray, values: FloatArray
+) -> Summary:
+    """`in_time` is the residuals in order of sale, for Durbin-Watson."""
+    r2 = _quotient(anova.regression_squares, anova.total_squares)
+    dollar_see = float(np.sqrt(np.sum((prices - values) ** 2) / anova.residual_df))
     return Summary(
         n=len(prices),
         predictors=anova.regression_df,
-        r=float(np.sqrt(r2)),
+        r=float(np.sqrt(max(r2, 0))),
         r2=r2,
         adj_r2=1 - (1 - r2) * anova.total_df / anova.residual_df,
         centred=anova.total_df < len(prices),
-        see=see,
-        cov=_quotient(100 * see, mean_price),
-        mean_price=mean_price,
-        durbin_watson=_quotient(
-            float(np.sum(np.diff(residuals) ** 2)), float(residuals @ residuals)
-        ),
+        see=float(np.sqrt(anova.residual_mean_square)),
+        durbin_watson=_quotient(float(np.sum(np.diff(in_time) ** 2)), float(in_time @ in_time)),
+        dollar_see=dollar_see,
+        mean_price=float(prices.mean()),
+        cov=_quotient(100 * dollar_see, float(prices.mean())),
     )
 
 
-def coefficient_table(
-    solution: Solution, anova: Anova, names: Sequence[str], sales: Sequence[int]
-) -> tuple[Coefficient, ...]:
-    b, df = solution.coefficients, anova.residual_df
-    diagonal = np.diag(solution.unscaled_covariance)
-    se = np.sqrt(diagonal * anova.residual_mean_square)
+def _robust_variances(fit: Fit) -> FloatArray:
+    """White's, with the usual correction for degrees of freedom (HC1)."""
+    weights = np.ones(len(fit.design)) if fit.weights is None else fit.weights
+    slopes = fit.equation.slopes(fit.design.matrix)
+    meat = triangle(slopes.blocks(fit.slots, fit.design.y, (weights * fit.residuals) ** 2))[
+        :-1, :-1
+    ]
+    spread: FloatArray = np.sum((meat @ fit.solution.unscaled_covariance) ** 2, axis=0)
+    return spread * len(weights) / fit.equation.residual_df
+
+
+def coefficient_table(fit: Fit, anova: Anova) -> tuple[Coefficient, ...]:
+    design, solution, df = fit.design, fit.solution, anova.residual_df
+    b, diagonal = solution.coefficients, np.sum(solution.root**2, axis=1)
+    diagonal[diagonal == 0] = np.nan  # held at a limit
+    robust = design.spec.errors == "robust"
+    se = np.sqrt(
+        _robust_variances(fit) + 0 * diagonal if robust else diagonal * anova.residual_mean_square
+    )
     margin = special.stdtrit(df, 0.975) * se
-    spread = np.where(solution.column_squares > 0, solution.column_squares, np.nan)
-    predictor = np.where(np.isnan(spread), np.nan, 1)  # these columns are blank for the constant
+    usual = (solution.column_squares > 0) & (not fit.equation.is_hybrid)
+    spread = np.where(usual, solution.column_squares, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):  # a perfect fit has no error to divide by
-        t = b / se
-        columns = (
-            b,
-            se,
-            b * np.sqrt(spread / anova.total_squares),
-            t,
-            2 * special.stdtr(df, -np.abs(t)),
-            b - margin,
-            b + margin,
-            predictor * t / np.sqrt(t**2 + df),
-            predictor * b / np.sqrt(diagonal * anova.total_squares),
-            1 / (diagonal * spread),
-            diagonal * spread,
+        t, part = b / se, b / np.sqrt(diagonal * anova.total_squares) + 0 * spread
+        partial = part / np.sqrt(part**2 + anova.residual_squares / anova.total_squares)
+        beta, p = b * np.sqrt(spread / anova.total_squares), 2 * special.stdtr(df, -np.abs(t))
+        vif = diagonal * spread
+        figures = np.c_[b, se, beta, t, p, b - margin, b + margin, partial, part, 1 / vif, vif]
+    rows = dict(zip(fit.slots.tolist(), figures.tolist(), strict=True))
+    names, table = slot_names(design.terms), []
+    for slot, at, term in [(0, 0, None), *design.slots()]:
+        chosen = term and at in term.fixed and design.spec.options_of(term.source).fixed is not None
+        if term and chosen:
+            rows[slot] = [term.fixed[at], *[np.nan] * 10]
+        if row := rows.get(slot):
+            remark = "fixed" if chosen else "at its limit" if np.isnan(row[1]) else ""
+            sales = term.sales[at] if term else len(design)
+            table.append(
+                Coefficient(names[slot], effect(design.spec, term, row[0]), remark, sales, *row)
+            )
+    return tuple(table)
+
+
+def leverages(fit: Fit) -> FloatArray:
+    inverse = np.zeros((len(fit.equation.rates),) * 2)
+    inverse[np.ix_(fit.slots, fit.slots)] = fit.solution.unscaled_covariance
+    plain = fit.equation.slopes(fit.design.matrix).quadratic(inverse)
+    return np.minimum(plain if fit.weights is None else plain * fit.weights, 1)
+
+
+def breusch_pagan(fit: Fit) -> Test:
+    """Koenker's form: n·R² of the squared residuals on the terms, or else on the fitted values."""
+    design, spec = fit.design, fit.design.spec
+    squares = fit.residuals**2 * (1 if design.weights is None else design.weights)
+    squares -= squares.mean()
+    plain = fit.weights is None and spec.constant and not fit.solution.binding
+    if plain and not fit.equation.is_hybrid:
+        explained = float(
+            np.sum((fit.solution.root.T @ design.matrix.across(squares)[fit.slots]) ** 2)
         )
-    rows = np.column_stack(columns).tolist()
-    return tuple(Coefficient(n, s, *row) for n, row, s in zip(names, rows, sales, strict=True))
+        df = len(fit.slots) - 1
+    else:
+        fitted = design.y - fit.residuals
+        fitted -= fitted.mean()
+        explained, df = _quotient(float(fitted @ squares) ** 2, float(fitted @ fitted)), 1
+    statistic = len(design) * _quotient(explained, float(squares @ squares))
+    return Test(statistic, df, float(special.chdtrc(df, statistic)))
+
+
+def critical_values(anova: Anova) -> list[tuple[float, float, float]]:
+    """At each level of confidence, the two-sided t and the F that a result must exceed."""
+    df = anova.regression_df, anova.residual_df
+    return [
+        (c, float(special.stdtrit(df[1], (1 + c) / 2)), float(special.fdtri(*df, c)))
+        for c in LEVELS
+    ]
+
+
+def f_test(simpler: Anova, fuller: Anova) -> Test:
+    """Whether a model that contains another fits better than chance would."""
+    df = simpler.residual_df - fuller.residual_df
+    gain = _quotient(simpler.residual_squares - fuller.residual_squares, df)
+    f = _quotient(gain, fuller.residual_mean_square)
+    return Test(f, df, float(special.fdtrc(df, fuller.residual_df, f)))

@@ -1,66 +1,186 @@
-"""What is reported of any fit, given its estimates for the sales."""
+"""Calibrate a regression model, and report on it."""
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from appraisal import wording
-from appraisal.arrays import BoolArray, FloatArray
-from appraisal.calibration.interface import Results
-from appraisal.calibration.regression_tables import Anova, Coefficient, summary_table
+from appraisal.arrays import BoolArray, FloatArray, IntArray
+from appraisal.calibration import regression_tables as tables
+from appraisal.calibration import validation
+from appraisal.calibration.casewise import casewise
+from appraisal.calibration.design import make_design, usable_sales
+from appraisal.calibration.equation import Equation
+from appraisal.calibration.figures import Anova, Coefficient, Group, Grouping, Results, Summary
+from appraisal.calibration.fitting import Fit
+from appraisal.calibration.interface import Calibration
+from appraisal.calibration.matrix import slot_names
+from appraisal.calibration.regression import Fitted, RegressionModel, fit_model
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.spelling import unmatched_texts
+from appraisal.progress import Progress, part_of
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.sales.selection import Selection
 from appraisal.sales.suggestions import unsound_sales
 from appraisal.specification import Specification
+from appraisal.tables.table import Table
 
 
-def sales_used(sales: Selection, estimates: FloatArray) -> pd.DataFrame:
-    """`price` is what the model was fitted to: `sold_for`, adjusted for time."""
-    return pd.DataFrame(
-        {
-            "row": sales.table.row_numbers,
-            "parcel": sales.labels.to_pandas(),
-            "date": pd.to_datetime(sales.days, unit="D"),
-            "sold_for": sales.sold_for,
-            "price": sales.price,
-            "estimate": estimates,
-        }
+def check(table: Table, spec: Specification) -> object:
+    return make_design(usable_sales(table, spec)[0], spec).limits
+
+
+def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibration:
+    progress(0.02, "Choosing the sales")
+    sales, fills = usable_sales(table, spec)
+    design, folds = make_design(sales, spec), validation.folds_of(sales)
+    shared = validation.Shared.of(design, folds, part_of(progress, 0.1, 0.6))
+    upper = shared.without(None) if shared else None
+    fitted = fit_model(
+        sales,
+        spec,
+        part_of(progress, 0.6 if shared else 0.1, 0.6 if shared else 0.25),
+        design,
+        upper,
     )
-
-
-def report(
-    sales: Selection,
-    spec: Specification,
-    used: pd.DataFrame,
-    anova: Anova,
-    coefficients: tuple[Coefficient, ...],
-    notes: list[str],
-) -> Results:
-    prices, estimates = sales.price, used["estimate"].to_numpy()
+    held, held_pooled = validation.cross_validate(
+        sales, spec, folds, shared, part_of(progress, 0.6 if shared else 0.25, 0.9)
+    )
+    progress(0.9, "Making the tables")
+    used, pooled = casewise(sales, fitted).assign(held_out=held), fitted.pooled
     # The id breaks ties, so that the order of the file's rows does not matter.
-    in_time = used.sort_values(["date", "parcel", "price"]) if spec.date else used
-    residuals = (in_time["price"] - in_time["estimate"]).to_numpy()
-    positive = bool(np.all(prices > 0))
-    if spec.keep:
-        notes = notes + unmatched_texts(parse_expression(spec.keep), sales.transfers.table)
-    for caution, found in _cautions(sales, spec, estimates) if positive else ():
-        if len(parcels := used["parcel"][found]):
-            examples = wording.listing(parcels[:3].tolist(), total=len(parcels))
-            notes = [*notes, f"{caution}: {examples}."]
-    return Results(
-        rows=len(prices) + sum(omission.count for omission in sales.omissions),
-        omissions=sales.omissions,
-        notes=(*notes, *(sales.index.notes if sales.index else ())),
-        summary=summary_table(anova, prices, residuals),
-        anova=anova,
-        coefficients=coefficients,
-        ratios=ratio_statistics(estimates, prices) if positive else None,
-        fingerprint=hashlib.sha256(np.sort(prices).tobytes()).hexdigest()[:16],
+    order = (
+        used.sort_values(["date", "parcel", "price"]).index.to_numpy()
+        if spec.date
+        else np.arange(len(used))
     )
+    anova = pooled_anova = tables.anova_of(pooled)
+    grouping = None
+    if fitted.groups:
+        anova = _combined_anova(fitted, used)
+        grouping = Grouping(
+            tuple(_groups(fitted, used, order, held_pooled)),
+            _summary(
+                pooled_anova, pooled.residuals, used.assign(estimate=used["pooled_estimate"]), order
+            ),
+            validation.held_out(held_pooled, sales.sold_for),
+            tables.f_test(pooled_anova, anova),
+        )
+    positive = bool(np.all(sales.price > 0))
+    estimates = used["estimate"].to_numpy()
+    results = Results(
+        rows=len(sales) + sum(omission.count for omission in sales.omissions),
+        omissions=sales.omissions,
+        notes=(*_fit_notes(pooled), *fills, *_sales_notes(sales, spec, used, positive)),
+        converged=pooled.converged,
+        summary=_summary(anova, used["residual"].to_numpy(), used, order),
+        anova=anova,
+        coefficients=tables.coefficient_table(pooled, pooled_anova),
+        steps=pooled.steps,
+        excluded=pooled.excluded,
+        breusch_pagan=tables.breusch_pagan(pooled),
+        ratios=ratio_statistics(estimates, sales.price) if positive else None,
+        cross_validated=validation.held_out(held, sales.sold_for),
+        latest=validation.latest_held_out(sales, spec),
+        grouping=grouping,
+        fingerprint=_fingerprint(design.y, pooled.weights),
+    )
+    return Calibration(_with_reach(fitted, used), results, used.drop(columns="pooled_estimate"))
+
+
+def _fingerprint(y: FloatArray, weights: FloatArray | None) -> str:
+    weighing = b"" if weights is None else np.sort(weights).round(9).tobytes()
+    return hashlib.sha256(np.sort(y).tobytes() + weighing).hexdigest()[:16]
+
+
+def _with_reach(fitted: Fitted, used: pd.DataFrame) -> RegressionModel:
+    """Each equation learns how far from the centre its furthest sale lies."""
+
+    def reaching(fit: Fit) -> Equation:
+        leverage = tables.leverages(fit) if fitted.groups else used["leverage"].to_numpy()
+        furthest = float(np.max(leverage if fit.weights is None else leverage / fit.weights))
+        mean_square = fit.solution.residual_squares / fit.equation.residual_df
+        return replace(fit.equation, most_variance=furthest * mean_square)
+
+    groups = {
+        name: reaching(group.fit) if group.fit else None for name, group in fitted.groups.items()
+    }
+    return replace(fitted.model, pooled=reaching(fitted.pooled), groups=groups)
+
+
+def _summary(anova: Anova, residuals: FloatArray, used: pd.DataFrame, order: IntArray) -> Summary:
+    return tables.summary_table(
+        anova, residuals[order], used["price"].to_numpy(), used["estimate"].to_numpy()
+    )
+
+
+def _combined_anova(fitted: Fitted, used: pd.DataFrame) -> Anova:
+    """A thin group uses its leverage's share of the pooled model's degrees of freedom."""
+    pooled = fitted.pooled
+    weights = np.ones(len(used)) if pooled.weights is None else pooled.weights
+    squares = float(np.sum(weights * used["residual"].to_numpy() ** 2))
+    df = max(len(used) - round(used["leverage"].sum()), 1)
+    centred = pooled.design.spec.constant or pooled.equation.is_hybrid
+    return tables.anova_table(pooled.design.y, pooled.weights, squares, df, centred)
+
+
+def _groups(
+    fitted: Fitted, used: pd.DataFrame, order: IntArray, held_pooled: FloatArray
+) -> Iterator[Group]:
+    def cod(values: FloatArray, prices: FloatArray) -> float:
+        valued = ~np.isnan(values) & (prices > 0)
+        return ratio_statistics(values[valued], prices[valued]).cod if valued.any() else np.nan
+
+    ranks = np.argsort(order)
+    for name, group in fitted.groups.items():
+        own, fit, summary = used.iloc[group.rows], group.fit, None
+        coefficients: tuple[Coefficient, ...] = ()
+        if fit:
+            anova = tables.anova_of(fit)
+            summary = _summary(anova, fit.residuals, own, np.argsort(ranks[group.rows]))
+            coefficients = tables.coefficient_table(fit, anova)
+        price, sold_for = own["price"].to_numpy(), own["sold_for"].to_numpy()
+        fits = (cod(own[column].to_numpy(), price) for column in ("estimate", "pooled_estimate"))
+        held = (
+            cod(values, sold_for)
+            for values in (own["held_out"].to_numpy(), held_pooled[group.rows])
+        )
+        yield Group(name, len(own), summary, coefficients, *fits, *held)
+
+
+def _fit_notes(fit: Fit) -> Iterator[str]:
+    if not fit.converged:
+        yield (
+            "The fit did not converge, so these rates are not the best ones, and their standard "
+            "errors cannot be trusted. Merge thin levels, or use fewer factors."
+        )
+    names = slot_names(fit.design.terms)
+    for alias in fit.equation.aliases:
+        others = wording.listing([names[slot] for slot in alias.weights if slot], 4)
+        why = (
+            f"in these sales it follows exactly from {others}"
+            if others
+            else "it is the same in every sale"
+        )
+        yield f"{names[alias.slot]} was left out: {why}."
+    if fit.design.spec.robust and fit.weights is not None:
+        own = 1 if fit.design.weights is None else fit.design.weights
+        halved = wording.count(int(np.sum(fit.weights / own < 0.5)), "sale")
+        yield f"Robust fitting gave {halved} under half weight. R², SEE and the tests are weighted."
+
+
+def _sales_notes(
+    sales: Selection, spec: Specification, used: pd.DataFrame, positive: bool
+) -> Iterator[str]:
+    if spec.keep:
+        yield from unmatched_texts(parse_expression(spec.keep), sales.transfers.table)
+    for caution, found in _cautions(sales, spec, used["estimate"].to_numpy()) if positive else ():
+        if len(parcels := used["parcel"][found]):
+            yield f"{caution}: {wording.listing(parcels[:3].tolist(), total=len(parcels))}."
+    yield from sales.index.notes if sales.index else ()
 
 
 def _cautions(

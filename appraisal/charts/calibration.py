@@ -6,8 +6,19 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from appraisal.calibration.interface import Results
-from appraisal.charts.figure import BLUE, DOLLARS, GREEN, ORANGE, Figure, axis, figure, inert, line
+from appraisal.calibration.figures import Results
+from appraisal.charts.figure import (
+    BLUE,
+    DOLLARS,
+    GREEN,
+    INK,
+    ORANGE,
+    Figure,
+    axis,
+    figure,
+    inert,
+    line,
+)
 from appraisal.charts.scatter import cloud
 
 
@@ -60,14 +71,20 @@ def fit_progression(runs: Mapping[str, Results]) -> Figure:
 def error_progression(runs: Mapping[str, Results]) -> Figure:
     """SEE in dollars as bars, under COV and COD in percent as lines."""
     names, results = list(runs), list(runs.values())
-    see = _series("SEE", names, [r.summary.see for r in results], BLUE)
+    see = _series("SEE", names, [r.summary.dollar_see for r in results], BLUE)
     see |= {"type": "bar", "marker": {"color": "#d3e5f1"}, "width": 0.5}
     del see["mode"], see["line"]
     cov = _series("COV", names, [r.summary.cov for r in results], ORANGE)
     cod = _series("COD", names, [r.ratios.cod if r.ratios else None for r in results], GREEN)
-    cod["marker"]["symbol"] = "square"
+    held = [r.cross_validated.ratios.cod if r.cross_validated else None for r in results]
+    unseen = _series("COD, held out", names, held, INK)
+    cod["marker"]["symbol"], unseen["marker"]["symbol"], unseen["line"]["dash"] = (
+        "square",
+        "x",
+        "dot",
+    )
     return figure(
-        [see, cov | {"yaxis": "y2"}, cod | {"yaxis": "y2"}],
+        [see, cov | {"yaxis": "y2"}, cod | {"yaxis": "y2"}, unseen | {"yaxis": "y2"}],
         axis("", type="category", showgrid=False, automargin=True),
         axis("SEE", side="right", showgrid=False, automargin=True, **DOLLARS),
         yaxis2=axis("COV and COD, percent", overlaying="y", rangemode="tozero", tickmode="auto"),

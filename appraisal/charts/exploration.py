@@ -18,7 +18,7 @@ from appraisal.charts.figure import (
     line,
 )
 from appraisal.charts.scatter import cloud, points_to_draw
-from appraisal.exploration.scatter import Axis, Fit, Scatter
+from appraisal.exploration.scatter import Axis, Fit, Scatter, stretch
 from appraisal.exploration.statistics import COLLINEAR, Correlations, Description
 from appraisal.tables.column import Column
 from appraisal.tables.groups import members
@@ -134,10 +134,7 @@ def scatter_figure(scatter: Scatter, fit: Fit, colour: Column | None, bands: boo
 
 
 def map_figure(scatter: Scatter, colour: Column | None) -> Figure:
-    """Equal distances look equal: a degree of longitude shrinks away from the equator."""
-    x, y = scatter.points
-    degrees = np.abs(x).max() <= 180 and np.abs(y).max() <= 90
-    ratio = 1 / max(float(np.cos(np.radians(np.median(y)))), 0.1) if degrees else 1
+    ratio = stretch(*scatter.points)
     up = _axis(scatter.y) | {"scaleanchor": "x", "scaleratio": ratio}
     return figure(
         _clouds(scatter, colour, ""), _axis(scatter.x), up, showlegend=True, dragmode="lasso"

@@ -40,16 +40,18 @@ def axis_of(sales: Selection, name: str | None, log: bool = False, as_levels: bo
     else:
         column = sales.table.column(name)
     if as_levels or column.kind in ("text", "boolean"):
-        found = plottable_levels(column)
-        levels = tuple(found.counts())
-        positions = found.positions_in(levels)
-        # Each level's sales spread sideways, by the golden ratio so that every drawing is alike.
-        spread = (sales.table.row_numbers * 0.618034 % 1 - 0.5) * 0.6
-        return Axis(column.name, np.where(positions < 0, np.nan, positions + spread), levels=levels)
+        return level_axis(column.name, plottable_levels(column), sales.table.row_numbers)
     values, dated = column.numbers(), column.kind == "date"
     log = log and not dated
     values = np.where(values > 0, values, np.nan) if log else values
     return Axis(column.name, values, dated, log, dollars=name is None)
+
+
+def level_axis(name: str, found: Levels, rows: IntArray) -> Axis:
+    """Each level's sales spread sideways, by the golden ratio so that every drawing is alike."""
+    levels = tuple(found.counts())
+    positions, spread = found.positions_in(levels), (rows * 0.618034 % 1 - 0.5) * 0.6
+    return Axis(name, np.where(positions < 0, np.nan, positions + spread), levels=levels)
 
 
 def plottable_levels(column: Column) -> Levels:
@@ -162,3 +164,9 @@ def _in_polygon(x: FloatArray, y: FloatArray, xs: FloatArray, ys: FloatArray) ->
             odd ^= ((y1 > y) != (y2 > y)) & (x > x1 + (y - y1) * (x2 - x1) / (y2 - y1))
     inside[inside] = odd
     return inside
+
+
+def stretch(east: FloatArray, north: FloatArray) -> float:
+    """How much longer a unit north is than a unit east: in degrees, it depends on the latitude."""
+    degrees = np.abs(east).max() <= 180 and np.abs(north).max() <= 90
+    return 1 / max(float(np.cos(np.radians(np.median(north)))), 0.1) if degrees else 1

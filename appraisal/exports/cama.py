@@ -29,7 +29,13 @@ def values_only(valuation: Valuation) -> tuple[pa.Table, ControlTotals]:
     """One value an id: a load might take a blank for zero, or the last of two as the truth."""
     table = valuation.table().drop_columns(list(OUTCOME[1:]))
     values = np.asarray(table["value"].fill_null(0))
-    ids = joined(*(column.cast(pa.string()) for column in table.columns[:-1]), between="\x1f")
+    ids = joined(
+        *(
+            column.cast(pa.string())
+            for column in table.columns[: table.column_names.index("value")]
+        ),
+        between="\x1f",
+    )
     named = np.asarray(pc.not_equal(pc.utf8_trim(ids, "\x1f"), ""))
     codes, parcels = distinct(ids.combine_chunks())
     first = np.empty(len(parcels), np.intp)

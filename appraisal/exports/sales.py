@@ -9,6 +9,7 @@ import pyarrow as pa
 from appraisal.sales.sample import Sample, Screening
 from appraisal.sales.selection import Selection
 from appraisal.tables.column import Column
+from appraisal.tables.header import column_names
 from appraisal.tables.writing import write_csv
 from appraisal.valuation.values import whole_dollars
 
@@ -21,7 +22,10 @@ def write_sales_used(sales: pd.DataFrame, file: IO[bytes]) -> None:
         "price": Column("", "number", sales["sold_for"].to_numpy()).text,
         "adjusted_price": Column("", "number", sales["price"].to_numpy().round(2)).text,
         "value": Column("", "number", whole_dollars(sales["estimate"].to_numpy())).text,
+        "held_out_value": Column("", "number", whole_dollars(sales["held_out"].to_numpy())).text,
     }
+    for name in ("standardised", "leverage", "cooks"):
+        columns[name] = Column("", "number", sales[name].to_numpy().round(6)).text
     write_csv(pa.table(columns), file)
 
 
@@ -44,4 +48,10 @@ def write_screened_rows(
         "Adjusted price": Column("", "number", price).text,
     }
     cells = [table.column(name).clean_text for name in table.names]
-    write_csv(pa.table([*columns.values(), *cells], [*columns, *table.names]), file)
+    write_csv(
+        pa.table(
+            [*columns.values(), *cells],
+            column_names([*columns, *table.names], len(columns) + len(cells)),
+        ),
+        file,
+    )

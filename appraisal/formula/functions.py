@@ -1,6 +1,6 @@
 """The functions and operators of the language: what each takes and gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -61,9 +61,34 @@ FUNCTIONS = {
     "year": Function("year(date)", 1, 1, "number"),
     "month": Function("month(date)", 1, 1, "number"),
     "age": Function("age(year_built)", 1, 1, "number"),
+    "bands": Function("bands(number, 1000, 2000, ...)", 2, 100, "text"),
+    "lookup": Function("lookup(code, 'A', 1.2, 'B', 1, ...)", 3, _MANY, "number"),
+    "lag": Function("lag(column, 1)", 2, 2, "number"),
     "months_ago": Function("months_ago()", 0, 0, "number"),
 }
-WHOLE_TERMS = {"category": 'category(column, base="level")', "rate": "rate(column, by=category)"}
+WHOLE_TERMS = {
+    "category": 'category(column, base="level", merge=5)',
+    "rate": "rate(column, by=category)",
+    "curve": "curve(column, 1000, 2000, ...)",
+    "power": "power(column)",
+}
+
+
+def constant_of(node: Node) -> str:
+    """A number or text as it was written; empty for anything else."""
+    match node:
+        case Text(text) | Number(_, text):
+            return text
+        case Call("negate", (Number(_, digits),)):
+            return f"-{digits}"
+    return ""
+
+
+def rising_numbers(call: Call, nodes: Sequence[Node]) -> tuple[float, ...]:
+    numbers = [float(constant_of(n)) for n in nodes if constant_of(n) and not isinstance(n, Text)]
+    if len(numbers) < len(nodes) or sorted(set(numbers)) != numbers:
+        raise AppraisalError(f'In "{show(call)}", the breaks must be numbers, each above the last.')
+    return tuple(numbers)
 
 
 def check_calls(node: Node) -> None:
@@ -82,7 +107,16 @@ def check_calls(node: Node) -> None:
                 "For several values, write: column in (5, 6)"
             )
         function = FUNCTIONS[name]
-        if call.options or not function.fewest <= len(call.arguments) <= function.most:
+        if name == "bands":
+            rising_numbers(call, call.arguments[1:])
+        paired = name != "lookup" or (
+            len(call.arguments) % 2 and all(map(constant_of, call.arguments[1::2]))
+        )
+        if (
+            call.options
+            or not paired
+            or not function.fewest <= len(call.arguments) <= function.most
+        ):
             raise AppraisalError(f'"{show(call)}" should read like {function.usage}.')
 
 

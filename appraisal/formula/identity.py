@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from appraisal.arrays import TextArray
+from appraisal.arrays import IntArray, TextArray
 from appraisal.errors import concerning
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
@@ -33,3 +35,17 @@ def parcel_labels(table: Table, ids: Sequence[str]) -> TextArray:
     if not parts:
         return joined("Row ", pa.array(table.row_numbers).cast(pa.string()))
     return joined(*parts, between="-")
+
+
+def without_zeros(labels: TextArray) -> TextArray:
+    return pc.replace_substring_regex(labels, r"(^|-)0+(\w)", r"\1\2")
+
+
+def rows_of_parcels(labels: TextArray, parcels: Sequence[str]) -> IntArray:
+    """A parcel whose id is not there as it is spelt is sought without its leading zeros."""
+    wanted = pa.array(parcels, pa.string())
+    found = np.array(pc.is_in(labels, wanted))
+    lost = wanted.filter(pc.invert(pc.is_in(wanted, labels.filter(found))))
+    if len(lost):
+        found |= np.asarray(pc.is_in(without_zeros(labels), without_zeros(lost)))
+    return np.flatnonzero(found)

@@ -7,16 +7,18 @@ every file alike, even if one file's codes happen to be all digits and another's
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from appraisal import wording
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import Flag
-from appraisal.formula.functions import FUNCTIONS
+from appraisal.formula.functions import FUNCTIONS, constant_of, rising_numbers
 from appraisal.formula.syntax import (
     COMPARISONS,
     Call,
@@ -31,7 +33,7 @@ from appraisal.formula.syntax import (
 )
 from appraisal.tables import dates
 from appraisal.tables.column import Column
-from appraisal.tables.levels import BLANK, Levels
+from appraisal.tables.levels import BLANK, UNKNOWN, Levels
 from appraisal.tables.options import Kind
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined
@@ -53,6 +55,9 @@ class Scope:
         self._flags: list[Flag] = []
         # The rows whose result depends on the part in hand: not those on an if's other branch.
         self._active = np.ones(len(table), bool)
+
+    def take(self, rows: IntArray) -> "Scope":
+        return Scope(self.table.take(rows), self._sale_date, self._valuation_day)
 
     def take_flags(self, missing: BoolArray) -> list[Flag]:
         """The flags raised since the last call. A blank counts only where it left no result."""
@@ -115,6 +120,8 @@ class Scope:
                 levels = column.levels()
                 self._flag("blank", f"{column.name} is blank", levels.codes == BLANK)
                 return levels
+            case Call("bands", (number, *breaks)):
+                return _bands(self.numbers(number), rising_numbers(node, breaks))
             case Call("if" | "coalesce"):
                 spellings: list[str] = []
 
@@ -214,6 +221,14 @@ class Scope:
                 return self.table.column(name).blank().astype(np.float64)
             case "isnumber", (Name(name),):
                 return np.isfinite(self.table.column(name).numbers()).astype(np.float64)
+            case "lookup", (code, *scale):
+                return self._lookup(code, scale)
+            case "lag", _:
+                if not self.table.find(label(call)):
+                    raise AppraisalError(f"{label(call)} can only be used in a model's term.")
+                return self.numbers(Name(label(call)))
+            case "bands", _:
+                raise AppraisalError(f"{label(call)} is a category, not a number.")
             case "year", (date,):
                 return dates.year_of(self.days(date))
             case "month", (date,):
@@ -259,6 +274,22 @@ class Scope:
                 self._flag("doubt", cause, missing & ~np.isnan(result))
         return result
 
+    def _lookup(self, code: Node, scale: Sequence[Node]) -> FloatArray:
+        at = self.levels(code).positions_in([constant_of(key) for key in scale[::2]])
+        cause = f"{label(code)} is not on the lookup scale"
+        self._flag(
+            "fault",
+            cause,
+            at == UNKNOWN,
+            lambda rows: joined(self.contents(code, rows), ", which is not on the lookup scale"),
+            "Add it to the scale.",
+        )
+        result = np.full(len(self.table), np.nan)
+        for position, value in enumerate(scale[1::2]):
+            with self._only(at == position):
+                result = np.where(at == position, self.numbers(value), result)
+        return result
+
     def _member(self, left: Node, members: Sequence[Node]) -> FloatArray:
         if all(isinstance(member, Text) for member in members) and self.kind(left) != "date":
             wanted = [member.value for member in members if isinstance(member, Text)]
@@ -294,6 +325,18 @@ class Scope:
                 f"{label(call)} needs a date to count to. Name the sale date or a valuation date."
             )
         return np.full(len(self.table), self._valuation_day)
+
+
+def _bands(numbers: FloatArray, breaks: tuple[float, ...]) -> Levels:
+    """A break belongs to the band above it. The labels are numbered so that they sort."""
+    shown = [wording.figure(each) for each in breaks]
+    spans = [
+        f"under {shown[0]}",
+        *(f"{a} to under {b}" for a, b in pairwise(shown)),
+        f"{shown[-1]} and over",
+    ]
+    codes = np.where(np.isnan(numbers), BLANK, np.searchsorted(breaks, numbers, "right"))
+    return Levels(codes, tuple(f"{at}: {span}" for at, span in enumerate(spans, 1)))
 
 
 def _cells(column: Column, rows: IntArray) -> TextArray:

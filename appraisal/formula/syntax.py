@@ -39,7 +39,7 @@ OR.2: /or\b/i
 AND.2: /and\b/i
 NOT.2: /not\b/i
 _IN.2: /in\b/i
-OPTION.3: /(base|by)\s*=(?!=)/i
+OPTION.3: /(base|by|merge)\s*=(?!=)/i
 COMPARE: "<>" | "!=" | "<=" | ">=" | "==" | "=" | "<" | ">"
 PLUS: "+"
 MINUS: "-"
@@ -60,7 +60,7 @@ _BINDING = {"or": 1, "and": 2, "not": 3, "in": 4, **dict.fromkeys(COMPARISONS, 4
     "negate": 7,
     "^": 8,
 }
-_RESERVED = {"and", "or", "not", "in", "base", "by"}
+_RESERVED = {"and", "or", "not", "in", "base", "by", "merge"}
 
 
 @dataclass(frozen=True)

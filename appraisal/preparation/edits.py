@@ -15,7 +15,7 @@ from appraisal.arrays import BoolArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import Flag
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.identity import parcel_labels
+from appraisal.formula.identity import parcel_labels, rows_of_parcels
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, columns_in, walk
 from appraisal.tables.column import Column
@@ -60,7 +60,7 @@ class Correction:
 
     def make(self, table: Table, setting: Setting) -> Column:
         column = table.column(self.column)
-        rows = np.flatnonzero(np.asarray(pc.equal(parcel_labels(table, setting.ids), self.parcel)))
+        rows = rows_of_parcels(parcel_labels(table, setting.ids), [self.parcel])
         cells = column.take(rows).clean_text.fill_null("").to_pylist()
         chosen = np.zeros(len(table), bool)
         chosen[rows[[cell == self.old for cell in cells]]] = True
@@ -167,9 +167,33 @@ def _with_cells(column: Column, rows: BoolArray, cells: TextArray) -> Column:
     return infer_column(column.name, text, _PLAIN, "date" if column.kind == "date" else None)
 
 
+def in_order(edits: Sequence[Edit]) -> list[Edit]:
+    """As recorded, except that a column is computed after every edit to its sources."""
+    ranks = {name_key(e.column): at for at, e in enumerate(edits, 1) if isinstance(e, Computed)}
+    return sorted(
+        edits, key=lambda e: max(ranks.get(name_key(n), 0) for n in (e.column, *e.sources()))
+    )
+
+
+def cells_changed(table: Table, edits: Sequence[Edit], setting: Setting) -> list[int | None]:
+    """For each edit; None where the table lacks a column that it needs."""
+    counts: dict[int, int] = {}
+    for edit in in_order(edits):
+        before, table = table, apply_edits(table, [edit], setting)
+        if table is not before:
+            new = table.column(edit.column).clean_text.fill_null("")
+            old = (
+                before.column(edit.column).clean_text.fill_null("")
+                if before.find(edit.column)
+                else ""
+            )
+            counts[id(edit)] = pc.not_equal(old, new).true_count
+    return [counts.get(id(edit)) for edit in edits]
+
+
 def apply_edits(table: Table, edits: Sequence[Edit], setting: Setting) -> Table:
     """Each edit is made when its column is first used, so one that is not needed costs nothing."""
-    for edit in edits:
+    for edit in in_order(edits):
         if all(map(table.find, edit.sources())):
             table = table.deriving([edit.column], partial(_made, edit, table, setting))
     return table
@@ -182,7 +206,7 @@ def _made(edit: Edit, table: Table, setting: Setting, _name: str) -> Column:
 def source_columns(names: Sequence[str], edits: Sequence[Edit]) -> list[str]:
     """The columns that a file needs for the edits to give it these."""
     needed = {name_key(name): name for name in names}
-    for edit in reversed(edits):
+    for edit in reversed(in_order(edits)):
         if name_key(edit.column) in needed:
             if isinstance(edit, Computed):
                 del needed[name_key(edit.column)]
@@ -194,7 +218,7 @@ def filled_blanks(
     table: Table, edits: Sequence[Edit], setting: Setting, names: Sequence[str]
 ) -> list[Flag]:
     """A doubt for each row in which a number behind these columns is a fill, not a fact."""
-    flags = []
+    flags, edits = [], in_order(edits)
     for at, edit in enumerate(edits):
         behind = map(name_key, source_columns(names, edits[at + 1 :]))
         if isinstance(edit, Fill) and name_key(edit.column) in behind:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import wording
@@ -42,6 +41,10 @@ class MatchReport:
     @property
     def unmatched(self) -> int:
         return self.rows - self.matched
+
+    @property
+    def doubtful_key(self) -> bool:
+        return self.with_several > self.matched / 2
 
     @property
     def rate(self) -> float:
@@ -166,7 +169,7 @@ def join_tables(main: Table, other: Table, other_name: str, plan: Join) -> Table
         if name not in added:
             return Column(name, "number", counts.astype(np.float64))
         column = other.column(added[name])
-        taken = _take_or_blank(column, name, source)
+        taken = replace(column.take_or_blank(source), name=name)
         if column.name not in plan.total:
             return taken
         sums = np.bincount(keys, np.nan_to_num(column.numbers()[rows]), slots)[found.main]
@@ -187,18 +190,11 @@ def _says_the_same(main: Table, column: Column, source: IntArray) -> bool:
     return bool(main.column(column.name).take(rows).text.equals(column.take(source[rows]).text))
 
 
-def _take_or_blank(column: Column, name: str, rows: IntArray) -> Column:
-    indices = pa.array(rows, mask=rows < 0)
-    spelling = None if column.spelling is None else column.spelling.take(indices)
-    values = np.where(rows < 0, np.nan, column.values[rows])
-    return replace(column, name=name, values=values, spelling=spelling)
-
-
 def _fuller_keys(main: Table, other: Table, plan: Join, source: IntArray) -> list[Column]:
     """Of two spellings of an id, the longer has kept its zeros."""
     columns = []
     for name, own in plan.keys:
-        ours, theirs = main.column(name), _take_or_blank(other.column(own), name, source)
+        ours, theirs = main.column(name), other.column(own).take_or_blank(source)
         longer = pc.greater(pc.binary_length(theirs.text), pc.binary_length(ours.text))
         if longer.true_count:
             text = pc.if_else(longer.fill_null(False), theirs.text, ours.text)

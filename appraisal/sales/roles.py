@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -59,17 +59,28 @@ def suggest_roles(profile: Profile) -> Roles:
     date = named("date", dates) or next(iter(dates), "")
     parts = tuple(name for part in ("borough", "map", "block", "lot") if (name := named(part)))
     few_codes = [column.name for column in filled if column.distinct <= MAX_VALIDITY_CODES]
-    return Roles(
+    return replace(
+        roles_by_name(names),
         id=(named("id"),) if named("id") else parts[:3] if len(parts) > 1 else (),
-        price=named("price"),
         date=date,
         year="" if date else named("sale year"),
         month="" if date else named("sale month"),
-        neighbourhood=named("neighbourhood"),
-        latitude=named("latitude"),
-        longitude=named("longitude"),
-        prior_value=named("prior value"),
         validity=named("validity", few_codes),
+    )
+
+
+def roles_by_name(names: list[str]) -> Roles:
+    """The roles that a column's name alone suggests."""
+    price, neighbourhood, latitude, longitude, prior_value = (
+        best_named(names, meaning) or ""
+        for meaning in ("price", "neighbourhood", "latitude", "longitude", "prior value")
+    )
+    return Roles(
+        price=price,
+        neighbourhood=neighbourhood,
+        latitude=latitude,
+        longitude=longitude,
+        prior_value=prior_value,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from appraisal.arrays import BoolArray, IntArray
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.functions import parse_expression
+from appraisal.formula.response import Response
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
 from appraisal.preparation.edits import Edit, Setting, apply_edits
@@ -47,15 +48,21 @@ class Sample:
         return None if self.date is None else parse_expression(self.date)
 
     @property
+    def response(self) -> Response:
+        return Response.of(parse_expression(self.price))
+
+    @property
     def valuation_day(self) -> float | None:
         return day_of(self.valuation_date) if self.valuation_date else None
 
+    @property
+    def setting(self) -> Setting:
+        return Setting(self.id, lambda rows: Scope(rows, self.date_node, self.valuation_day))
+
     def transfers(self, table: Table) -> Transfers:
         """The table's rows, with the edits made."""
-        setting = Setting(self.id, lambda rows: Scope(rows, self.date_node, self.valuation_day))
-        edited = apply_edits(table, self.edits, setting)
-        price = parse_expression(self.price)
-        return Transfers(edited, self.id, price, self.date_node, self.valuation_day)
+        edited = apply_edits(table, self.edits, self.setting)
+        return Transfers(edited, self.id, self.response.price, self.date_node, self.valuation_day)
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,27 @@
 """The rules that leave transfers out of a sample. Each sees the rows that earlier ones kept."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pydantic
 
 from appraisal import wording
 from appraisal.arrays import BoolArray, FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
+from appraisal.formula.identity import rows_of_parcels, without_zeros
 from appraisal.formula.syntax import columns_in, label
+from appraisal.preparation.edits import Recode
 from appraisal.preparation.join import records_column
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.dates import date_of, day_of, year_of
 from appraisal.tables.groups import group_codes, is_first
+from appraisal.tables.levels import fold
+from appraisal.tables.names import name_key
 from appraisal.tables.text import distinct, matches
 
 _DAYS_IN_A_MONTH = 365.25 / 12
@@ -271,12 +274,26 @@ class Chosen(_Screen):
         return f"Chosen by the appraiser: {wording.listing(parcels, total=len(self.sales))}"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
-        parcels = pa.array([sale.parcel for sale in self.sales], pa.string())
-        found = np.array(pc.is_in(sales.labels, parcels))
-        chosen, rows = set(self.sales), np.flatnonzero(found).tolist()
-        found[rows] = [
-            (sale := sale_at(sales, row)) in chosen or Sale(sale.parcel) in chosen for row in rows
-        ]
+        """A sale whose price or date has been corrected since is known by the other of the two."""
+        parcels = [sale.parcel for sale in self.sales]
+        rows = rows_of_parcels(sales.labels, parcels)
+        of_parcel: dict[str, dict[int, Sale]] = {}
+        for row, key in zip(
+            rows.tolist(), without_zeros(sales.labels.take(rows)).to_pylist(), strict=True
+        ):
+            of_parcel.setdefault(key, {})[row] = sale_at(sales, row)
+        found = np.zeros(len(kept), bool)
+        for sale, key in zip(
+            self.sales, without_zeros(pa.array(parcels, pa.string())).to_pylist(), strict=True
+        ):
+            likeness = {
+                row: (sale.date == other.date) + (sale.price == other.price)
+                if sale != Sale(sale.parcel)
+                else 2
+                for row, other in of_parcel.get(key, {}).items()
+            }
+            best = max([1, *likeness.values()])
+            found[[row for row, alike in likeness.items() if alike == best]] = True
         return found
 
 
@@ -318,3 +335,12 @@ def columns_of_rule(screen: Screen) -> list[str]:
         return columns_in(parse_expression(screen.keep))
     named = (getattr(screen, key, None) for key in ("column", "by"))
     return [*filter(None, named), *getattr(screen, "deed", ())]
+
+
+def following(screen: Screen, recode: Recode) -> Screen:
+    """A rule that keeps some codes keeps them under their new names too."""
+    if not isinstance(screen, Codes) or name_key(screen.column) != name_key(recode.column):
+        return screen
+    kept = set(map(fold, screen.valid))
+    renamed = [new for old, new in recode.levels.items() if fold(old) in kept]
+    return replace(screen, valid=tuple(dict.fromkeys([*screen.valid, *renamed])))

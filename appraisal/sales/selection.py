@@ -77,13 +77,15 @@ class Selection:
             raise AppraisalError(f"No sale is left. {account_for(omissions)}")
         if stay.all():
             return self, stay
+        return replace(self.take(np.flatnonzero(stay)), omissions=tuple(omissions)), stay
+
+    def take(self, rows: IntArray) -> Self:
         return replace(
             self,
-            positions=self.positions[stay],
-            table=self.transfers.table.take(self.positions[stay]),
-            factors=None if self.factors is None else self.factors[stay],
-            omissions=tuple(omissions),
-        ), stay
+            positions=self.positions[rows],
+            table=self.transfers.table.take(self.positions[rows]),
+            factors=None if self.factors is None else self.factors[rows],
+        )
 
     def evidence(self) -> Evidence:
         self.transfers.needed_days()

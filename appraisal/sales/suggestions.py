@@ -99,7 +99,7 @@ def _quick_resales(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[
 
 
 def _joined(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]:
-    for name in sales.table.names:
+    for name in reversed(sales.table.names):  # the last join first: it blanks the earlier counts
         if name.startswith(records_column("")):
             yield screens.Range(column=name, least=1, reason="No characteristics to model it by")
 

@@ -106,3 +106,11 @@ class Column:
     def take(self, rows: IntArray) -> Self:
         spelling = None if self.spelling is None else self.spelling.take(rows)
         return replace(self, values=self.values[rows], spelling=spelling)
+
+    def take_or_blank(self, rows: IntArray) -> Self:
+        """A position below zero gives a blank."""
+        indices = pa.array(rows, mask=rows < 0)
+        spelling = None if self.spelling is None else self.spelling.take(indices)
+        return replace(
+            self, values=np.where(rows < 0, np.nan, self.values[rows]), spelling=spelling
+        )

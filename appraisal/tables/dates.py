@@ -31,8 +31,11 @@ _PLAIN_FORMS = (
     r"(?P<day>)(?P<month>[a-z]{3,9})[-., ]+(?P<year>\d{4})",
 )
 _ORDERED_FORMS = {
-    "month-first": rf"(?P<month>\d\d?)[-/.](?P<day>\d\d?)[-/.]{_YEAR}",
-    "day-first": rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}",
+    order: (
+        rf"(?P<{first}>\d\d?)[-/.](?P<{second}>\d\d?)[-/.]{_YEAR}",
+        rf"(?P<{first}>\d\d?)(?P<{second}>\d\d)(?P<year>(?:19|20)\d\d)",
+    )
+    for order, first, second in (("month-first", "month", "day"), ("day-first", "day", "month"))
 }
 
 
@@ -81,7 +84,7 @@ def read_dates(cells: TextArray, order: DateOrder) -> FloatArray:
     """NaN where a cell is not a date. A time of day is ignored."""
     cells = pc.utf8_lower(pc.replace_substring_regex(cells, _TIME, ""))
     days = np.full(len(cells), np.nan)
-    for form in (*_PLAIN_FORMS, _ORDERED_FORMS[order]):
+    for form in (*_PLAIN_FORMS, *_ORDERED_FORMS[order]):
         unread = np.flatnonzero(np.isnan(days))
         parts = pc.extract_regex(cells.take(unread), rf"^{form}\s*$")
         found = np.asarray(parts.is_valid())

@@ -42,10 +42,13 @@ def infer_column(name: str, cells: TextArray, habits: Habits, kind: Kind | None 
         column = _written_out(name, cells, habits, kind)
     if column.kind in ("date", "boolean"):
         return column
-    if kind == "date" or (not kind and column.kind == "number" and suggests(name, "any date")):
-        days = dates.days_from_numbers(column.values)
-        if kind or np.isfinite(days).sum() >= _SHARE_OF_KIND * np.isfinite(column.values).sum():
-            return Column(name, "date", days, cells)
+    digits = np.isfinite(column.values).sum()
+    if kind == "date" or (not kind and digits > len(cells) / 2 and suggests(name, "any date")):
+        dated = Column(name, "date", dates.days_from_numbers(column.values), cells)
+        if np.isfinite(dated.values).sum() < _SHARE_OF_KIND * digits:  # perhaps 05152010
+            dated = _dates(name, cells, habits)
+        if kind or np.isfinite(dated.values).sum() >= _SHARE_OF_KIND * digits:
+            return dated
     codes = suggests(name, "id") or (suggests(name, "code") and column.unreadable().any())
     kind = kind or ("text" if codes else column.kind)
     return column if kind == column.kind else replace(column, kind=kind, spelling=cells)
@@ -81,6 +84,15 @@ def _has_leading_zero(digits: TextArray) -> bool:
     return bool(padded.true_count)
 
 
+def _dates(name: str, cells: TextArray, habits: Habits) -> Column:
+    codes, spellings = distinct(cells)
+    order = habits.options.date_order or dates.evident_date_order(spellings) or habits.date_order
+    days = np.append(dates.read_dates(spellings, order or "month-first"), np.nan)[codes]
+    return Column(
+        name, "date", days, cells, None if order else dates.order_question(name, spellings)
+    )
+
+
 def _written_out(name: str, cells: TextArray, habits: Habits, chosen: Kind | None) -> Column:
     codes, spellings = distinct(cells)
     counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
@@ -103,16 +115,11 @@ def _written_out(name: str, cells: TextArray, habits: Habits, chosen: Kind | Non
         values = spread(found, np.array(truths, np.float64))
         return Column(name, "boolean" if binary else "text", values, cells)
 
-    found = np.flatnonzero(matches(spellings, _DATE_LIKE))
-    if (chosen == "date" and len(found)) or (not chosen and counts[found].sum() >= enough):
-        some = spellings.take(found)
-        order = habits.options.date_order or dates.evident_date_order(some) or habits.date_order
-        days = dates.read_dates(some, order or "month-first")
-        if chosen or (
-            counts[found][np.isfinite(days)].sum() >= enough and not suggests(name, "id")
-        ):
-            question = None if order else dates.order_question(name, some)
-            return Column(name, "date", spread(found, days), cells, question)
+    date_like = counts[matches(spellings, _DATE_LIKE)].sum()
+    if (chosen == "date" and date_like) or (not chosen and date_like >= enough):
+        dated = _dates(name, cells, habits)
+        if chosen or (np.isfinite(dated.values).sum() >= enough and not suggests(name, "id")):
+            return dated
 
     found = np.flatnonzero(~matches(spellings, r"[A-DF-Za-df-z]"))
     some = spellings.take(found)

@@ -38,6 +38,11 @@ _PATTERNS = {
     "size": (
         r"(?!.*15$)(.*(liv|finishedsq|finsq|lotarea|lotsize|lotsq|lotsf|landsq|landarea|grosssq).*|totsf|sfla|gla|sqftlot|acres|acreage)",
     ),
+    "rating": (r".*(cond|condition|qual|view|rating)",),
+    "amenity": (
+        r".*(bath|garagecars|garagespaces|garagearea|pool|fireplace|waterfront|wfnt|basement|bsmtsf).*",
+    ),
+    "about the sale": (r"sale(type|id|key).*|recordsin.*|streetn.*|address|unit",),
     "age": (r"age",),
     "property class": (
         r"(prop(erty)?|bldg|building|use|landuse)(type|class|use|code|cd)(code|category)?|class|doruc",

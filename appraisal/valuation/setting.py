@@ -9,9 +9,10 @@ from appraisal import wording
 from appraisal.calibration.interface import Estimate, Line, Model
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import Flag
+from appraisal.formula.lags import lags_in, with_lags
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, Name, columns_in, walk
-from appraisal.formula.terms import parse_term
+from appraisal.formula.terms import ones
 from appraisal.preparation.edits import Setting, apply_edits, filled_blanks, source_columns
 from appraisal.tables.column import Column
 from appraisal.tables.dates import day_of
@@ -45,7 +46,13 @@ class Appraisal:
         parcels = parcels.with_columns(self._valuation_date_columns(len(parcels)))
         edits, setting = self.model.specification.edits, Setting(self.ids, self._scope)
         doubts = filled_blanks(parcels, edits, setting, self.read_columns())
-        return apply_edits(parcels, edits, setting), doubts
+        date = self.model.specification.date_node if self.at_sale_date else None
+        if date is None and self.model.specification.date_node and lags_in(self.model.nodes()):
+            raise AppraisalError(
+                "A model with lags values each period at its own date. Use its forecast, "
+                "or --at-sale-date."
+            )
+        return with_lags(apply_edits(parcels, edits, setting), self.model.nodes(), date), doubts
 
     def estimate(self, prepared: Table) -> Estimate:
         estimate = self.model.estimate(self._scope(prepared))
@@ -55,9 +62,13 @@ class Appraisal:
     def read_columns(self) -> list[str]:
         """The columns that the model reads, after the edits."""
         spec, index = self.model.specification, self.model.basis.index
-        nodes = [node for text in spec.terms for node in parse_term(text).nodes]
+        nodes = self.model.nodes()
         called = {part.function for node in nodes for part in walk(node) if isinstance(part, Call)}
-        if self.at_sale_date and spec.date_node and (index or called & {"age", "months_ago"}):
+        if (
+            self.at_sale_date
+            and spec.date_node
+            and (index or called & {"age", "months_ago", "lag"})
+        ):
             nodes += [spec.date_node, *([Name(index.by)] if index and index.by else [])]
         return list(dict.fromkeys(name for node in nodes for name in columns_in(node)))
 
@@ -101,17 +112,11 @@ class Appraisal:
             return estimate
         days = (scope := self._scope(sales)).days(date)
         share, total = 1 / index.lookup(days, sales), estimate.total
-        line = Line(
-            "Time", (), np.zeros(len(sales), np.int8), total, share - 1, total * (share - 1)
-        )
+        line = Line("Time", (), None, ones(len(sales)), share, total * (share - 1), factor=True)
         lacking = np.flatnonzero(np.isnan(share) & ~np.isnan(days))
         flags = [
             *scope.take_flags(np.isnan(days)),
             Flag("fault", "Its month has no time factor", lacking),
         ]
-        return Estimate(
-            [*estimate.lines, line],
-            [*estimate.flags, *flags],
-            estimate.below * share,
-            estimate.above * share,
-        )
+        columns = {name: values * share for name, values in estimate.columns.items()}
+        return Estimate([*estimate.lines, line], [*estimate.flags, *flags], columns)

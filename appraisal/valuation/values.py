@@ -31,13 +31,14 @@ class Valuation:
     """A row for each parcel, in the file's order."""
 
     ids: pa.Table
-    outcomes: pa.Table  # row, the OUTCOME columns, and cause: the first reason in general words
+    outcomes: pa.Table  # row, the OUTCOME columns, the first reason's cause, and any land split
 
     def table(self) -> pa.Table:
         """The ids, or else the row numbers, and then the outcomes."""
         ids = self.ids if self.ids.num_columns else self.outcomes.select(["row"])
-        names = [f"{name} (id)" if name in OUTCOME else name for name in ids.column_names]
-        return pa.table([*ids.columns, *self.outcomes.select(OUTCOME).columns], [*names, *OUTCOME])
+        own = self.outcomes.drop_columns(["row", "cause"])
+        names = [f"{name} (id)" if name in own.column_names else name for name in ids.column_names]
+        return pa.table([*ids.columns, *own.columns], [*names, *own.column_names])
 
 
 def value(model: Model, parcels: Table | pd.DataFrame, at_sale_date: bool = False) -> pd.DataFrame:
@@ -88,6 +89,12 @@ def _outcomes(appraisal: Appraisal, parcels: Table, doubts: list[Flag]) -> pa.Ta
     floor = appraisal.model.basis.low_price / 2
     cheap = f"The value is under {wording.dollars(floor)}, half of what the cheapest sales fetched"
     flags.append(Flag("doubt", cheap, np.flatnonzero((values > 0) & (values < floor))))
+    if not appraisal.model.basis.converged:
+        flags.append(Flag("doubt", "The model's fit did not converge", np.arange(size)))
+    if (land := estimate.columns.get("land")) is not None:
+        odd = np.flatnonzero((values > 0) & ((land < 0) | (land > total)))
+        flags.append(Flag("doubt", "The model gives its land or building less than nothing", odd))
+        land = np.clip(whole_dollars(land), 0, np.maximum(values, 0))
     flags = sorted([*flags, *doubts], key=lambda flag: flag.kind == "doubt")
     failed[absurd] = True
     status = np.where(failed, 2, flagged(flags, size, "doubt"))
@@ -97,16 +104,18 @@ def _outcomes(appraisal: Appraisal, parcels: Table, doubts: list[Flag]) -> pa.Ta
         return pa.array(amounts.astype(np.int64), mask=failed)
 
     reason, cause = _reasons(flags, size)
+    split = {} if land is None else {"land": dollars(land), "building": dollars(values - land)}
     return pa.table(
         {
             "row": parcels.row_numbers.astype(np.int64),
             "value": dollars(total),
-            "low": dollars(total - estimate.below),
-            "high": dollars(total + estimate.above),
+            "low": dollars(estimate.columns["low"]),
+            "high": dollars(estimate.columns["high"]),
             "status": pa.array(STATUSES).take(status),
             "reason": reason,
             "cause": cause,
         }
+        | split
     )
 
 

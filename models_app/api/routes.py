@@ -50,6 +50,7 @@ class RunOut(Schema):
 class RunDetail(RunOut):
     specification: dict[str, Any]
     results: dict[str, Any] | None
+    findings: list[dict[str, Any]] = Field(alias="findings_data")
 
     @staticmethod
     def resolve_specification(run: Run) -> Any:

@@ -1,12 +1,16 @@
 from argparse import Namespace
 from dataclasses import asdict
+from typing import Any
 
+from appraisal.calibration.figures import Results
 from appraisal.calibration.forms import calibrate
-from appraisal.calibration.interface import Results
+from appraisal.calibration.interface import Calibration
 from appraisal.calibration.model_file import dump_model
 from appraisal.ratios.ranges import standings
 from appraisal.sales.selection import account_for
 from appraisal.specification import read_specification
+from appraisal.tables.table import Table
+from appraisal.valuation.forecast import forecast
 from appraisal.wording import fixed, rate
 from models_app.cli import files
 
@@ -15,16 +19,28 @@ def fit(arguments: Namespace) -> None:
     spec = read_specification(arguments.spec.read_bytes())
     table = files.read(arguments)
     calibration = calibrate(table, spec)
-    results = calibration.results
+    results, more = (
+        calibration.results,
+        _diagnosed(calibration, table) if arguments.diagnostics else {},
+    )
+    if arguments.forecast is not None:
+        more["forecast"] = forecast(calibration.model, table, arguments.forecast)
     if arguments.out:
         files.write(arguments.out, lambda file: file.write(dump_model(calibration.model)))
     files.tell(filter(None, [*table.remarks(), account_for(results.omissions), *results.notes]))
     if arguments.json:
         data = asdict(results)
         del data["fingerprint"]
-        files.print_json(data.pop("summary") | {"f": results.anova.f} | data)
+        files.print_json(data.pop("summary") | {"f": results.anova.f} | data | more)
     else:
         _print(results)
+        _print_more(more)
+
+
+def _diagnosed(calibration: Calibration, table: Table) -> dict[str, Any]:
+    from appraisal.diagnostics.review import review  # slow to load, and not always wanted
+
+    return vars(review(calibration, table)).copy()
 
 
 def _print(results: Results) -> None:
@@ -41,9 +57,61 @@ def _print(results: Results) -> None:
         figures += [
             (s.name, s.figure, f"{s.verdict}, {s.range}") for s in standings(results.ratios)
         ]
+    for name, held in (("held out", results.cross_validated), ("latest sales", results.latest)):
+        if held:
+            figures.append((f"COD, {name}", fixed(held.ratios.cod, 2), f"{held.n:,} sales"))
     files.print_table(figures, left=(0, 2))
-    print()
-    rows = [
-        (c.name, rate(c.b), rate(c.se), fixed(c.t, 2), fixed(c.p, 3)) for c in results.coefficients
-    ]
-    files.print_table([("Term", "B", "Std. error", "t", "p"), *rows])
+    _section(
+        ("Step", "Term", "R²", "F change", "p"),
+        [
+            (s.action, s.term[:60], fixed(s.r2, 4), fixed(s.f_change, 2), fixed(s.p, 3))
+            for s in results.steps
+        ],
+        (0, 1),
+    )
+    _section(
+        ("Term", "B", "Std. error", "t", "p", "Effect"),
+        [
+            (c.name, rate(c.b), rate(c.se), fixed(c.t, 2), fixed(c.p, 3), f"{c.effect} {c.remark}")
+            for c in results.coefficients
+        ],
+        (0, 5),
+    )
+    _section(
+        ("Group", "Sales", "Model", "Held-out COD", "Pooled model's"),
+        [
+            (
+                g.name,
+                f"{g.n:,}",
+                "own" if g.summary else "pooled",
+                fixed(g.held_out_cod, 2),
+                fixed(g.pooled_held_out_cod, 2),
+            )
+            for g in (results.grouping.groups if results.grouping else ())
+        ],
+    )
+
+
+def _print_more(more: dict[str, Any]) -> None:
+    _section(
+        ("Findings", ""),
+        [(f.weight, f"{f.title}. {f.evidence}") for f in more.get("findings", ())],
+        (0, 1),
+    )
+    _section(
+        ("What to try next", "Held-out COD", "Gain"),
+        [(s.change.label, fixed(s.cod, 2), fixed(s.gain, 2)) for s in more.get("suggestions", ())],
+    )
+    _section(
+        ("Periods ahead", "Date", "Forecast", "90% low", "90% high"),
+        [
+            (str(p.ahead), str(p.date or ""), *map(rate, (p.value, p.low, p.high)))
+            for p in more.get("forecast", ())
+        ],
+    )
+
+
+def _section(header: tuple[str, ...], rows: list[Any], left: tuple[int, ...] = (0,)) -> None:
+    if rows:
+        print()
+        files.print_table([header, *rows], left)

@@ -62,6 +62,10 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("file", type=Path, metavar="SALES")
     fit.add_argument("--spec", type=Path, required=True, metavar="SPEC.toml")
     fit.add_argument("--out", type=Path, metavar="MODEL", help="write the model")
+    fit.add_argument(
+        "--diagnostics", action="store_true", help="add findings, tests and what to try next"
+    )
+    fit.add_argument("--forecast", type=int, metavar="N", help="periods, for a model with lags")
     value = command("value", "value", "value parcels with a model", reading)
     value.add_argument("model", type=Path, metavar="MODEL")
     value.add_argument("file", type=Path, metavar="PARCELS")

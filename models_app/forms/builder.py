@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from appraisal.calibration.forms import form_named
+from appraisal.calibration.forms import FORMS, form_named
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.spelling import unmatched_texts
@@ -14,7 +14,6 @@ from appraisal.sales.sample import screen
 from appraisal.sales.selection import Selection, priced
 from appraisal.specification import DECISIONS, MAX_TERMS, Specification, specification_from
 from models_app.forms.base import CODE, DateInput, expression_field, refusals
-from models_app.forms.recipes import recipe_of
 from models_app.forms.terms import TermRow, posted_row
 from models_app.models.sample import OpenSample
 
@@ -39,6 +38,43 @@ class BuilderForm(forms.Form):
     valuation_date = forms.DateField(
         required=False, widget=DateInput, help_text="Blank: the latest sale's date."
     )
+    form = forms.ChoiceField(required=False, choices=[(name, name.capitalize()) for name in FORMS])
+    method = forms.ChoiceField(
+        label="Selection",
+        required=False,
+        choices=[
+            ("enter", "Enter every term"),
+            *((m, m.capitalize()) for m in ("stepwise", "forward", "backward")),
+        ],
+    )
+    group_by = expression_field(
+        "A separate model for each", "A column. Thin groups use the pooled model."
+    )
+    weight = expression_field("Weight", "For example: 1 / living_area")
+    holdout = forms.FloatField(
+        label="Also test on the latest share", required=False, help_text="For example: 0.1"
+    )
+    enter_p = forms.FloatField(
+        label="p to enter", required=False, widget=forms.NumberInput({"placeholder": "0.05"})
+    )
+    remove_p = forms.FloatField(
+        label="p to remove", required=False, widget=forms.NumberInput({"placeholder": "0.10"})
+    )
+    errors_ = forms.ChoiceField(
+        label="Standard errors",
+        required=False,
+        choices=[("ordinary", "Ordinary"), ("robust", "Robust to fanning")],
+    )
+    level = forms.ChoiceField(
+        label="From logs to dollars",
+        required=False,
+        choices=[
+            ("median", "Median ratio of 1"),
+            ("total", "Total value equals total price"),
+            ("mean", "Mean (smearing)"),
+        ],
+    )
+    robust = forms.BooleanField(label="Robust fit: give odd sales less weight", required=False)
     constant = forms.BooleanField(label="Include a constant", required=False)
     own_decisions = forms.BooleanField(
         label="Use the specification's own edits, rules and time adjustment, not the project's",
@@ -59,14 +95,15 @@ class BuilderForm(forms.Form):
     @classmethod
     def showing(cls, sample: OpenSample, spec: dict[str, Any]) -> "BuilderForm":
         """A builder filled in from a specification, which may have no terms yet."""
-        others = {k: v for k, v in spec.items() if k not in (*cls.base_fields, "terms")}
+        others = {k: v for k, v in spec.items() if k not in (*cls.base_fields, "terms", "errors")}
         ids = spec.get("id") or []
         data = QueryDict(mutable=True)
         data.update({"constant": "true"} | {k: str(v) for k, v in spec.items() if v is not None})
+        data["errors_"] = spec.get("errors", "")
         data["id"] = ids if isinstance(ids, str) else "\n".join(ids)
         data["others"] = cls.base_fields["others"].prepare_value(others)
         data["own_decisions"] = str(any(key in others for key in DECISIONS))
-        rows = [TermRow(recipe_of(text, sample.edited)) for text in spec.get("terms", [])]
+        rows = [TermRow.of(term, sample.edited) for term in spec.get("terms", [])]
         return cls(sample, data, rows)
 
     @property
@@ -75,13 +112,24 @@ class BuilderForm(forms.Form):
         return others if isinstance(others, dict) else {}
 
     @property
+    def refined(self) -> bool:
+        """Whether any of the less usual settings is in use."""
+        usual = {"errors_": "ordinary", "level": "median"}
+        names = ("weight", "holdout", "enter_p", "remove_p", "robust", *usual)
+        return any(
+            self.cleaned_data.get(name, True) not in (None, "", False, usual.get(name))
+            for name in names
+        )
+
+    @property
     def came_with_decisions(self) -> bool:
         return any(key in self.others_given for key in DECISIONS)
 
-    def _with_terms(self, terms: list[str]) -> Specification:
+    def _with_terms(self, terms: list[Any]) -> Specification:
         data = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
         own = data.pop("own_decisions", False)
         data.pop("others", None)
+        data["errors"] = data.pop("errors_", "ordinary")
         data["id"] = [line.strip() for line in data.get("id", "").splitlines() if line.strip()]
         spec = specification_from(self.others_given | data | {"terms": terms})
         decisions = {key: getattr(self.sample.definition, key) for key in DECISIONS}
@@ -111,7 +159,7 @@ class BuilderForm(forms.Form):
         if not self.is_valid():
             return None
         with refusals(self):
-            spec = self._with_terms([row.recipe.text() for row in self.rows])
+            spec = self._with_terms([row.data() for row in self.rows])
             if runnable:
                 form_named(spec.form).check(self.sample.table, replace(spec, time=None))
             return spec

@@ -35,9 +35,8 @@ class EditForm(forms.Form):
         raise NotImplementedError
 
     def check(self, after: Column) -> None:
-        if after.kind != self.column.kind and after.kind == "text":
-            return
-        if after.unreadable().sum() > self.column.unreadable().sum():
+        spoilt = after.kind == "text" and self.column.kind in ("number", "date")
+        if spoilt or after.unreadable().sum() > self.column.unreadable().sum():
             raise AppraisalError(f"{self.name} holds {self.column.kind}s, and that is not one.")
 
     def clean(self) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from appraisal import wording
+from appraisal.valuation.forecast import has_lags
 from appraisal.valuation.setting import Appraisal
 from models_app.forms.base import choices
 from models_app.models import Dataset, Project, Run
@@ -29,6 +30,9 @@ class RollForm(forms.Form):
         if self.errors:
             return
         dataset = self.cleaned_data["dataset"]
+        if has_lags(self.cleaned_data["run"].model):
+            self.add_error("run", "This model is of a time series. Its page has the forecast.")
+            return
         with dataset.table() as table:
             missing = [
                 n

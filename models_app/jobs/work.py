@@ -8,6 +8,8 @@ from django.utils import timezone
 
 from appraisal.calibration.forms import calibrate
 from appraisal.calibration.model_file import dump_model
+from appraisal.diagnostics.findings import findings_of
+from appraisal.diagnostics.probe import Probe
 from appraisal.exports.cama import values_only, write_all_parcels
 from appraisal.preparation.append import Append, append_tables
 from appraisal.preparation.join import Join, join_tables
@@ -54,7 +56,10 @@ def _stored(dataset: Dataset, table: Table, progress: Progress) -> Dataset:
 
 def calibrate_run(run: Run, progress: Progress) -> Run:
     with run.dataset.table() as table:
-        calibration = calibrate(table, run.specification, progress)
+        calibration = calibrate(table, run.specification, part_of(progress, 0, 0.9))
+        progress(0.9, "Reading the results")
+        findings = findings_of(Probe.of(calibration, table, run.dataset.roles))
+    run.findings_data = [to_data(finding) for finding in findings]
     run.results_data = to_data(calibration.results)
     fill(run.model_file, "model.json", lambda file: file.write(dump_model(calibration.model)))
     fill(run.sales_file, "sales.parquet", calibration.sales.to_parquet)

@@ -62,7 +62,10 @@ def decide(project: Project, step: Edit | Screen | TimeAdjustment, author: User 
     """A step that is already in force is not doubled. There is one time adjustment at most."""
     decision = Decision.of(project, step, author)
     alike = in_force(project).filter(kind=decision.kind)
-    if not any(other.step == step for other in alike):
+    # An edit may be needed again after later ones; only a double click repeats the last.
+    if not any(
+        other.step == step for other in (list(alike)[-1:] if decision.kind == "edits" else alike)
+    ):
         if decision.kind == "time":
             undo(alike, author)
         decision.save()

@@ -1,15 +1,25 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
+from typing import TypeVar, cast
 
 import pandas as pd
+from django.core.cache import cache
 from django.db import models
 from django.urls import reverse
 
-from appraisal.calibration.interface import Model, Results
+from appraisal.calibration.figures import Results
+from appraisal.calibration.interface import Calibration, Model
 from appraisal.calibration.model_file import load_model
+from appraisal.diagnostics.finding import Finding
+from appraisal.diagnostics.next_steps import Suggestion, suggest_next
+from appraisal.diagnostics.probe import Probe
 from appraisal.serial import from_data
 from appraisal.specification import Specification, specification_from
 from models_app.models.dataset import Dataset
 from models_app.models.outcome import Numbered, opened, stored_name
+
+T = TypeVar("T")
 
 
 class Run(Numbered):
@@ -22,6 +32,7 @@ class Run(Numbered):
     own_decisions = models.BooleanField(default=False)
     teaching = models.TextField(blank=True)  # in the sample county's lesson
     results_data = models.JSONField(null=True)
+    findings_data = models.JSONField(default=list)
     model_file = models.FileField(upload_to=stored_name)
     sales_file = models.FileField(upload_to=stored_name)
 
@@ -52,9 +63,32 @@ class Run(Numbered):
         with opened(self.model_file) as file:
             return load_model(file.read())
 
-    def sales(self) -> pd.DataFrame:
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [from_data(Finding, data) for data in self.findings_data]
+
+    @contextmanager
+    def probe(self) -> Iterator[Probe]:
+        with self.dataset.table() as table:
+            yield Probe.of(
+                Calibration(self.model, self.results, self.sales()), table, self.dataset.roles
+            )
+
+    def remembered(self, work: Callable[[Probe], T]) -> T:
+        """A run never changes, so neither does what is worked out from it."""
+
+        def worked() -> T:
+            with self.probe() as probe:
+                return work(probe)
+
+        return cast(T, cache.get_or_set(f"{self.model_file.name}:{work.__name__}", worked, None))
+
+    def suggestions(self) -> list[Suggestion]:
+        return self.remembered(suggest_next)
+
+    def sales(self, *columns: str) -> pd.DataFrame:
         with opened(self.sales_file) as file:
-            return pd.read_parquet(file)
+            return pd.read_parquet(file, columns=list(columns) or None)
 
 
 def finished(project_id: int) -> models.QuerySet[Run]:

@@ -98,7 +98,7 @@ class OpenSample:
     @property
     def characteristics(self) -> list[ColumnProfile]:
         """The columns that might explain a price: all but the price and the id."""
-        others = (self.roles.price, *self.roles.id)
+        others = (self.roles.price, *self.roles.id[-1:])  # an id's borough or map is a place too
         return [column for column in self.columns if column.name not in others]
 
 

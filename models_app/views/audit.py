@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from appraisal.preparation.audit import audit_table
+from appraisal.preparation.edits import cells_changed
 from appraisal.preparation.representation import compare_tables
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.dates import date_of
@@ -66,14 +67,8 @@ def audit(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         compared = parcels and sample.remembered(
             ("compared", about), lambda: compare_tables(files.sales.table, parcels.table)
         )
-        edits = [
-            (
-                decision,
-                sample.edited.find(decision.step.column)
-                and all(map(sample.edited.find, decision.step.sources())),
-            )
-            for decision in sample.of_kind("edits")
-        ]
+        counts = cells_changed(sample.table, sample.definition.edits, sample.definition.setting)
+        edits = list(zip(sample.of_kind("edits"), counts, strict=True))
         return page(
             request,
             sample.project,

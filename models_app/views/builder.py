@@ -6,12 +6,18 @@ from typing import Any
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.functions import FUNCTIONS
-from appraisal.specification import DECISIONS, MAX_BYTES, read_specification
+from appraisal.formula.functions import FUNCTIONS, WHOLE_TERMS
+from appraisal.specification import (
+    DECISIONS,
+    MAX_BYTES,
+    Specification,
+    read_specification,
+    specification_from,
+)
 from models_app.forms.builder import BuilderForm, first_specification
 from models_app.forms.recipes import Recipe, first_recipe
 from models_app.forms.terms import TermRow, posted_row
@@ -31,17 +37,7 @@ def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     if action in ("run", "download") and (spec := form.specification(action == "run")):
         if action == "download":
             return toml_download(spec.as_toml(), spec.name or "specification")
-        with transaction.atomic():
-            run = Run.objects.create(
-                project=project,
-                author=author(request),
-                dataset=sample.dataset,
-                parent=source if source is None or source.number else source.parent,
-                specification_data=spec.as_dict(),
-                own_decisions=form.cleaned_data["own_decisions"],
-                job=queue.submit(project, Job.Kind.CALIBRATE),
-            )
-        return redirect(run)
+        return _submit(request, sample, spec, source, form.cleaned_data["own_decisions"])
     form.check_rows()
     return page(
         request,
@@ -52,14 +48,60 @@ def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         sample=sample,
         source=source,
         number=finished(project.pk).count() + 1,
-        functions=[f.usage for name, f in FUNCTIONS.items() if f.usage.startswith(f"{name}(")],
+        functions=[f.usage for name, f in FUNCTIONS.items() if f.usage.startswith(f"{name}(")]
+        + list(WHOLE_TERMS.values()),
     )
+
+
+@transaction.atomic
+def _submit(
+    request: HttpRequest, sample: OpenSample, spec: Specification, source: Run | None, own: bool
+) -> HttpResponse:
+    run = Run.objects.create(
+        project=sample.project,
+        author=author(request),
+        dataset=sample.dataset,
+        parent=source if source is None or source.number else source.parent,
+        specification_data=spec.as_dict(),
+        own_decisions=own,
+        job=queue.submit(sample.project, Job.Kind.CALIBRATE),
+    )
+    return redirect(run)
+
+
+@require_POST
+@sample_view("models")
+def follow(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpResponse:
+    """Run the next model that a finding or a suggestion proposed."""
+    source = get_object_or_404(finished(sample.project.pk), pk=run_id)
+    offered = [finding.fix for finding in source.findings if finding.fix]
+    wanted = request.POST.get("change")
+    if all(change.label != wanted for change in offered):
+        offered = [suggestion.change for suggestion in source.suggestions()]
+    for change in offered:
+        if change.label == wanted:
+            spec = change.applied_to(source.specification)
+            spec = specification_from(
+                _refined(sample, source, spec.as_dict()) | {"name": spec.name}
+            )
+            decisions = (
+                {}
+                if source.own_decisions
+                else {key: getattr(sample.definition, key) for key in DECISIONS}
+            )
+            return _submit(
+                request, sample, replace(spec, **decisions), source, source.own_decisions
+            )
+    return redirect(source)
 
 
 def _form(request: HttpRequest, sample: OpenSample, source: Run | None) -> BuilderForm:
     if request.method != "POST":
         form = BuilderForm.showing(
-            sample, _refined(sample, source) if source else first_specification(sample)
+            sample,
+            _refined(sample, source, source.specification_data)
+            if source
+            else first_specification(sample),
         )
         form.rows += [TermRow(recipe) for recipe in _picked(sample, request.GET.get("add"))]
         return form
@@ -78,9 +120,8 @@ def _without_decisions(spec: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in spec.items() if key not in DECISIONS}
 
 
-def _refined(sample: OpenSample, source: Run) -> dict[str, Any]:
+def _refined(sample: OpenSample, source: Run, spec: dict[str, Any]) -> dict[str, Any]:
     """The run's terms, on the project's sample and valuation date as they are now."""
-    spec = source.specification_data
     spec = spec if source.own_decisions else _without_decisions(spec)
     if source.number is None:
         return dict(spec)
@@ -108,7 +149,11 @@ def term(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         row.recipe = replace(row.recipe, expression=request.POST.get(f"{key}-text", ""))
     row.check(BuilderForm(sample, request.POST, []).choose_sales())
     template = "models/_term_check.html" if "check" in request.GET else "models/_term.html"
-    return render(request, template, {"row": row, "sample": sample, "fresh": not key})
+    return render(
+        request,
+        template,
+        {"row": row, "sample": sample, "fresh": not key, "more": f"{key}-more" in request.POST},
+    )
 
 
 @require_POST

@@ -1,6 +1,7 @@
 """Appending and joining files. Each makes a new dataset, and leaves its sources as they are."""
 
 from contextlib import ExitStack
+from itertools import combinations
 from pathlib import PurePath
 from typing import Any
 
@@ -52,6 +53,7 @@ def append(request: HttpRequest, project_id: int) -> HttpResponse:
                 "names": list(columns),
             }
             try:
+                _check_apart(chosen)
                 found["zeros"] = list(lost_zeros(files, plan.same).items())
                 found["columns"] = len(columns_of(files, plan.same))
             except AppraisalError as error:
@@ -70,6 +72,25 @@ def append(request: HttpRequest, project_id: int) -> HttpResponse:
         rows=rows,
         **found,
     )
+
+
+def _check_apart(chosen: list[Dataset]) -> None:
+    def holds(dataset: Dataset) -> list[Dataset]:
+        parts = (
+            dataset.sources
+            if dataset.recipe and "append" in dataset.recipe
+            else dataset.sources[:1]
+        )
+        return [each for part in parts for each in holds(part.newest())] or [dataset]
+
+    for one, other in combinations([each for dataset in chosen for each in holds(dataset)], 2):
+        if (
+            one.profile.columns == other.profile.columns
+            and one.profile.rows == other.profile.rows > 20
+        ):
+            raise AppraisalError(
+                f"The rows of {one} would be in twice. Untick a file that holds them."
+            )
 
 
 def _posted_append(given: QueryDict, files: Files) -> Append:

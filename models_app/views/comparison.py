@@ -8,6 +8,7 @@ from appraisal.charts.calibration import error_progression, fit_progression
 from models_app.models import Dataset, Project
 from models_app.models.dataset import confirmed
 from models_app.views.page import page
+from models_app.views.runs import difference
 
 _MOST_SIDE_BY_SIDE = 12
 
@@ -29,6 +30,7 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
                 "before": before,
                 "changes": changes(before.specification if before else None, run.specification),
                 "alike": alike,
+                "difference": before and difference(before, run),
                 "gain": gain if before and alike else None,
             }
         )

@@ -51,6 +51,8 @@ def data(request: HttpRequest, project_id: int) -> HttpResponse:
 
 @transaction.atomic
 def start_import(request: HttpRequest, dataset: Dataset, previous: Dataset | None = None) -> None:
+    while previous and (later := previous.successors.first()):
+        previous = later
     dataset.previous, dataset.version = previous, previous.version + 1 if previous else 1
     dataset.author, dataset.job = author(request), queue.submit(dataset.project, Job.Kind.IMPORT)
     dataset.save()

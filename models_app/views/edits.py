@@ -1,19 +1,26 @@
 """One column: what is odd in it, and the edits that mend it."""
 
+from dataclasses import replace
+
 import numpy as np
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from appraisal import wording
 from appraisal.charts.exploration import histogram_figure, levels_figure
 from appraisal.charts.figure import Figure
 from appraisal.exploration.scatter import Axis
+from appraisal.formula.identity import rows_of_parcels
 from appraisal.preparation.audit import MAX_LEVELS, oddities
+from appraisal.preparation.edits import Correction, Edit, Recode, cells_changed
+from appraisal.sales.screens import following
 from appraisal.tables.column import Column
 from appraisal.tables.profile import profile_column
 from models_app.forms.edits import CorrectionForm, FillForm, RecodeForm
-from models_app.models.decision import decide
+from models_app.models.decision import decide, in_force, undo
 from models_app.models.sample import OpenSample
 from models_app.views.audit import Audited, audited
 from models_app.views.page import author, page, sample_view
@@ -37,8 +44,7 @@ def column(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         forms["correct"].initial = {key: request.GET.get(key) for key in ("parcel", "old")}
         for form in forms.values():
             if form.is_valid():
-                decide(sample.project, form.edit, author(request))
-                messages.success(request, f"Recorded: {form.edit.describe()}.")
+                _record(request, sample, files, form.edit)
                 query = {"name": found.name, "of": request.GET.get("of", "sales")}
                 return redirect(reverse("column", args=[sample.project.pk], query=query))
         odd = [
@@ -68,6 +74,32 @@ def column(request: HttpRequest, sample: OpenSample) -> HttpResponse:
             figure=figure,
             **forms,
         )
+
+
+@transaction.atomic
+def _record(request: HttpRequest, sample: OpenSample, files: Audited, edit: Edit) -> None:
+    """Say what the edit did to each file and to the sample, since it may be less than was meant."""
+    decide(sample.project, edit, author(request))
+    for rule in sample.of_kind("screens"):
+        if isinstance(edit, Recode) and (renamed := following(rule.step, edit)) != rule.step:
+            undo(sample.project.decisions.filter(pk=rule.pk), author(request))
+            decide(sample.project, renamed, author(request))
+    said = [f"Recorded: {edit.describe()}."]
+    for name, rows in (("sales", sample.screening.transfers), ("parcels", files.parcels)):
+        if rows:
+            setting = replace(sample.definition, id=rows.ids).setting
+            changed = cells_changed(rows.table, [edit], setting)[0] or 0
+            said.append(f"In the {name} file it changes {wording.count(changed, 'cell')}.")
+            if (
+                isinstance(edit, Correction)
+                and not changed
+                and len(rows_of_parcels(rows.labels, [edit.parcel]))
+            ):
+                said.append(f"The parcel reads differently in the {name}: correct it there too.")
+    after = replace(sample, decisions=list(in_force(sample.project))).screening.kept.sum()
+    if (before := sample.screening.kept.sum()) != after:
+        said.append(f"The sales that screening keeps go from {before:,} to {after:,}.")
+    messages.success(request, " ".join(said))
 
 
 def _figure(files: Audited, found: Column) -> Figure:

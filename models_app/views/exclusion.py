@@ -72,7 +72,12 @@ def selection(request: HttpRequest, sample: OpenSample) -> HttpResponse:
 def exclude(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     chosen = _named_rows(request, sample)
     reason = request.POST.get("reason", "").replace("\0", "").strip()[:500]
-    if not reason or not 0 < len(chosen) <= MOST_AT_ONCE:
+    if not 0 < len(chosen) <= MOST_AT_ONCE:
+        messages.error(
+            request, "Nothing was excluded: the sample has changed. Select the sales again."
+        )
+        return HttpResponseClientRefresh()
+    if not reason:
         return _panel(request, sample, chosen, "Give a reason, for the record.")
     sales = tuple(sale_at(sample.sales.transfers, at) for at in sample.sales.positions[chosen])
     decide(sample.project, Chosen(sales=sales, reason=reason), author(request))

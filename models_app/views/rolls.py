@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.text import slugify
 
 from appraisal.valuation.ledger import ledger_entry, ledger_page
-from appraisal.valuation.line_items import line_items
+from appraisal.valuation.line_items import break_down
 from appraisal.valuation.values import STATUSES
 from models_app.forms.rolls import RollForm
 from models_app.jobs import queue
@@ -54,11 +54,11 @@ def parcel(request: HttpRequest, project_id: int, roll_id: int, row: int) -> Htt
         entry = ledger_entry(file, min(row, 2**62))
     if entry is None:
         raise Http404
-    appraisal, items, cells, used = roll.appraisal, [], {}, []
+    appraisal, breakdown, cells, used = roll.appraisal, None, {}, []
     with roll.dataset.table(around_row=row) as table:
         record = table.take((table.row_numbers == row).nonzero()[0]).with_aliases(roll.aliases)
         if len(record):  # not so for a row whose cells did not line up
-            items, read = line_items(appraisal, record, 0), appraisal.prepare(record)[0]
+            breakdown, read = break_down(appraisal, record, 0), appraisal.prepare(record)[0]
             cells = {name: record.column(name).text[0].as_py() for name in table.names}
             for column in map(read.column, appraisal.read_columns()):
                 own = record.column(column.name) if record.find(column.name) else column
@@ -71,7 +71,8 @@ def parcel(request: HttpRequest, project_id: int, roll_id: int, row: int) -> Htt
         "values/parcel",
         roll=roll,
         entry=entry,
-        items=items,
+        breakdown=breakdown,
+        items=breakdown.items if breakdown else [],
         used=used,
         cells=list(cells.items()),
     )

@@ -1,17 +1,28 @@
 """One run's results."""
 
 import io
+from typing import Any
 
+from django.core.cache import cache
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
-from appraisal.calibration.comparison import changes, comparable
+from appraisal.calibration.comparison import (
+    Difference,
+    changes,
+    comparable,
+    held_out_difference,
+    nested_change,
+)
+from appraisal.calibration.regression_tables import critical_values
 from appraisal.charts.calibration import actual_against_predicted, residuals_against_predicted
+from appraisal.errors import AppraisalError
 from appraisal.exports.sales import write_sales_used
 from appraisal.ratios.ranges import standings
+from appraisal.valuation.forecast import forecast, has_lags
 from models_app.models import Run
 from models_app.models.outcome import opened
 from models_app.models.run import finished
@@ -23,6 +34,8 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     if run.number is None and run.job:
         return waiting(request, "models", str(run), run.job, template="models/waiting", run=run)
     sales, parent, results = run.sales(), run.parent, run.results
+    groups = results.grouping.groups if results.grouping else ()
+    group = next((g for g in groups if g.summary and g.name == request.GET.get("group")), None)
     return page(
         request,
         run.project,
@@ -31,13 +44,45 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         run=run,
         results=results,
         runs=finished(project_id).only("project", "number", "specification_data"),
-        equation=run.model.equation(),
+        equation=run.model.equation(group.name if group else ""),
+        group=group,
+        coefficients=group.coefficients if group else results.coefficients,
+        factors=run.specification.form == "hybrid" or run.specification.response.logged,
+        r2_change=parent and results.summary.r2 - parent.results.summary.r2,
+        critical=critical_values(results.anova),
+        change=parent and nested_change(parent.results, results),
+        difference=parent and difference(parent, run),
+        **_forecast(run),
         standings=standings(results.ratios) if results.ratios else [],
         changes=parent and changes(parent.specification, run.specification),
         before=parent.results if parent and comparable(parent.results, results) else None,
         actual=actual_against_predicted(sales),
         residuals=residuals_against_predicted(sales),
     )
+
+
+def difference(before: Run, after: Run) -> Difference | None:
+    def work() -> Difference | None:
+        return held_out_difference(
+            *(run.sales("parcel", "date", "sold_for", "held_out") for run in (before, after))
+        )
+
+    return cache.get_or_set(f"{before.sales_file.name}:{after.sales_file.name}", work, None)
+
+
+def _forecast(run: Run) -> dict[str, Any]:
+    if not has_lags(run.model):
+        return {}
+    try:
+        with run.dataset.table() as table:
+            return {"forecast": forecast(run.model, table)}
+    except AppraisalError as error:
+        return {"no_forecast": str(error)}
+
+
+def next_steps(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+    run = get_object_or_404(finished(project_id), pk=run_id)
+    return render(request, "models/_next.html", {"run": run, "suggestions": run.suggestions()})
 
 
 @require_POST

@@ -70,6 +70,24 @@ def test_fit_value_and_ratio_agree_with_one_another(appraisal):
     assert "All sales" in appraisal("ratio both.csv --value value --price price")[1]
 
 
+def test_fit_gives_the_diagnostics_and_a_forecast_when_asked(appraisal, tmp_path):
+    found = json.loads(appraisal("fit sales.csv --spec spec.toml --json --diagnostics")[1])
+    assert (found["findings"][-1]["kind"], found["cross_validated"]["n"]) == ("verdict", 120)
+    assert "grade" in found["suggestions"][0]["change"]["label"]
+    assert "What to try next" in appraisal("fit sales.csv --spec spec.toml --diagnostics")[1]
+    (tmp_path / "lag.toml").write_text(
+        'price = "price"\nmethod = "backward"\nterms = ["lag(price, 4)"]'
+    )
+    assert (
+        len(
+            json.loads(appraisal("fit sales.csv --spec lag.toml --json --forecast 3")[1])[
+                "forecast"
+            ]
+        )
+        == 3
+    )
+
+
 def test_ratio_on_cook_says_what_it_left_out(appraisal):
     cook = real("cook/cook_sales_assessed.csv")
     _, out, err = appraisal("ratio --value ASSESSED_VALUE --price SALE_PRICE --json", cook)

@@ -91,7 +91,7 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     constants = appraiser.table("#side-by-side")[0][1:]
     for row, constant, expected in zip(progression, constants, AMES_MODELS.values(), strict=True):
         predictors, adj_r2, see, cov, f, intercept, cod = expected
-        shown = [amount(cell) for cell in (*row[2:5], *row[6:])]
+        shown = [amount(cell) for cell in (*row[2:5], *row[6:10])]
         assert shown == [2413, predictors, adj_r2, see, cov, f, cod]
         assert amount(constant) == round(intercept)
     assert progression[7][1] == "added Lot Area ^ 0.75\nremoved Lot Area"

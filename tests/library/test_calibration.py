@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -171,7 +170,7 @@ def test_prices_rising_one_percent_a_month_are_multiplied_up_to_the_valuation_da
         (["area"], {"price": "1000"}, "Every sale has the price 1,000"),
         (["age(built)"], {"date": None}, "needs a date to count to"),
         (["area"], {"form": "cubist"}, 'The form "cubist" is not available'),
-        (["area"], {"method": "guess"}, 'The method "guess" is not available'),
+        (["area"], {"method": "guess"}, "method: input should be"),
     ],
 )
 def test_a_fit_that_cannot_be_made_is_refused_with_its_cause(terms, settings, message):
@@ -191,11 +190,31 @@ def test_a_mistyped_price_is_refused_and_the_remedy_offered_works():
 
 
 def test_the_order_of_the_rows_changes_nothing():
-    first, second = (
-        fit(sales, "area", "category(grade > 2)", "category(built > 1970)").model
-        for sales in (houses(), houses()[::-1])
+    terms = ("curve(area)", "category(grade > 2)", "category(built, merge=4)")
+    first, second = (fit(sales, *terms) for sales in (houses(), houses()[::-1]))
+    assert first.model.pooled.terms == second.model.pooled.terms
+    assert first.model.pooled.rates == pytest.approx(second.model.pooled.rates)
+    np.testing.assert_allclose(first.sales.held_out, second.sales.held_out[::-1])
+
+
+def test_greenes_monet_regression_is_matched():
+    results = textbook(
+        "textbook/monet.csv", "PRICE", "ln(HEIGHT * WIDTH)", "HEIGHT / WIDTH", form="multiplicative"
     )
-    assert (
-        replace(first, rates=second.rates, covariance=second.covariance, see=second.see) == second
-    )
-    assert first.rates == pytest.approx(second.rates)
+    assert [round(c.b, 5) for c in results.coefficients] == [-8.42653, 1.33372, -0.16537]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"method": "stepwise"}, {"(Constant)": 103.0974, "x1": 1.44, "x4": -0.614}),
+        ({"method": "backward"}, {"(Constant)": 52.5773, "x1": 1.4683, "x2": 0.6623}),
+        (
+            {"method": "stepwise", "enter_p": 0.1, "remove_p": 0.15},
+            {"(Constant)": 52.5773, "x1": 1.4683, "x2": 0.6623},
+        ),
+    ],
+)
+def test_selection_on_halds_cement_ends_where_the_textbooks_do(settings, expected):
+    results = textbook("textbook/cement.csv", "y", "x1", "x2", "x3", "x4", **settings)
+    assert {c.name: round(c.b, 4) for c in results.coefficients} == expected

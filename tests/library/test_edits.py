@@ -38,6 +38,8 @@ def test_a_correction_changes_only_that_parcels_cells_that_still_read_so():
         "33",
         None,
     ]
+    no_zeros = {"edit": "correct", "parcel": "1", "column": "beds", "old": "33", "new": "3"}
+    assert edited("beds", no_zeros) == ["3", "3", None]
     assert RAW.column("beds").values[0] == 33
 
 
@@ -46,7 +48,7 @@ def test_steps_build_on_one_another():
     fill = {"edit": "fill", "column": "beds", "value": "2"}
     compute = {"edit": "compute", "column": "score", "expression": "grade * beds"}
     assert edited("score", recode, fill, compute) == ["115.5", "115.5", "8"]
-    assert edited("score", recode, compute, fill) == ["115.5", "115.5", None]
+    assert edited("score", compute, recode, fill) == ["115.5", "115.5", "8"]
     assert edited(
         "size", compute | {"column": "size", "expression": "if(beds > 5, 'Big', 'Small')"}
     ) == ["Big", "Big", None]

@@ -43,6 +43,8 @@ RULES = [
     ({"rule": "built-after", "column": "built"}, [8]),
     ({"rule": "condition", "keep": "pid <> 'b' and built > 0"}, [3, 9]),
     ({"rule": "sales", "sales": [{"parcel": "a", "date": "2020-05-01", "price": 260000}]}, [2]),
+    ({"rule": "sales", "sales": [{"parcel": "0a", "date": "2020-05-01", "price": 26}]}, [2]),
+    ({"rule": "sales", "sales": [{"parcel": "a", "date": "2019-01-01", "price": 26}]}, []),
     ({"rule": "sales", "sales": [{"parcel": "a"}, {"parcel": "h", "price": 100}]}, [0, 1, 2, 9]),
 ]
 

@@ -13,7 +13,7 @@ from appraisal.sales.roles import Roles
 from appraisal.tables.frames import as_table
 from appraisal.tables.writing import write_csv
 from appraisal.valuation.ledger import ledger_entry, ledger_page, store_ledger
-from appraisal.valuation.line_items import line_items
+from appraisal.valuation.line_items import break_down
 from appraisal.valuation.setting import Appraisal
 from appraisal.valuation.totals import totals_of
 from appraisal.valuation.values import value, value_parcels
@@ -48,7 +48,7 @@ def test_values_and_ranges_agree_with_statsmodels(model):
 def test_line_items_total_the_value_to_the_dollar(model, parcels):
     values, read = value(model, parcels).value, as_table(parcels)
     for position in range(len(parcels)):
-        items = line_items(Appraisal(model, ()), read, position)
+        items = break_down(Appraisal(model, ()), read, position).items
         assert sum(item.amount for item in items) == values[position]
         assert all(abs(i.quantity * i.rate - i.amount) <= 0.5 for i in items[:5])
         assert all(abs(rounding.amount) <= 3 for rounding in items[5:])

@@ -1,6 +1,8 @@
 import html
+import re
 import tomllib
 
+import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -21,6 +23,15 @@ from tests.support.tables import houses
         ("rate(area, by=grade)", "rate"),
         ("age(built)", "age"),
         ("lot > 0", "present"),
+        ("category(nbhd, merge=5)", "category"),
+        ("power(lot)", "best"),
+        ("curve(area)", "curve"),
+        ("bands(area, 1000, 2000.5)", "bands"),
+        ("lookup(nbhd, 'East', 1.2, 'North', -1)", "lookup"),
+        ("area * grade", "times"),
+        ("area * 2", "expression"),
+        ("lag(price, 2)", "lag"),
+        ("lot > 5", "expression"),
         ("ln(area) ^ 2", "expression"),
         ("category(area > 1000)", "expression"),
         ("rate(ln(area), by=grade)", "expression"),
@@ -97,7 +108,7 @@ def test_a_run_shows_its_equation_and_gives_its_files(office):
     run = office.run("area", "category(nbhd)", name="<script>x</script>")
     address = run.get_absolute_url()
     text = office.get(address).text
-    assert f"${run.results.coefficients[1].b:,.2f}</dt>" in text
+    assert f"+ ${run.results.coefficients[1].b:,.2f}</dt>" in text
     assert ("compared with North" in text, "<script>x" in text) == (True, False)
     assert office.get(address + "sales.csv").getvalue().count(b"\n") == 121
     assert b'"format_version":1' in office.get(address + "model.json").getvalue()
@@ -124,3 +135,103 @@ def test_the_sample_county_comes_with_nine_models_and_says_that_it_is_made_up(of
     project = Project.objects.get(is_sample=True)
     assert [run.number for run in project.runs.order_by("id")] == list(range(1, 10))
     assert "made up" in office.get(f"{project.get_absolute_url()}lesson/").text
+
+
+EVERYTHING = """name = "All"
+form = "multiplicative"
+id = "pid"
+price = "price / area"
+date = "sold"
+method = "stepwise"
+enter_p = 0.01
+weight = "1 / lot"
+robust = true
+errors = "robust"
+level = "total"
+group_by = "nbhd"
+holdout = 0.2
+terms = [
+  { term = "ln(area)", force = true, singly = true, least = -1.0, most = 0.5 },
+  { term = "category(grade, base=2, merge=3)", order = "rising", levels = ["1", "2", "3"] },
+  { term = "bands(built, 1950, 1990)", fixed = { "1: under 1950" = 0.95 }, part = "land" },
+  "curve(lot, 9000)",
+]
+"""
+
+
+def as_posted(page):
+    """What a browser would send from the builder as it is shown."""
+    data = {"term": []}
+    for attributes in re.findall(r"<input([^>]*)>", page):
+        found = dict(re.findall(r'(\w+)="([^"]*)"', attributes))
+        if "name" in found and (
+            found.get("type") not in ("checkbox", "file") or " checked" in attributes
+        ):
+            given = html.unescape(
+                found.get("value", "on" if found.get("type") == "checkbox" else "")
+            )
+            data[found["name"]] = [*data["term"], given] if found["name"] == "term" else given
+    for name, options in re.findall(r'<select[^>]*name="([^"]*)"[^>]*>(.*?)</select>', page, re.S):
+        data[name] = html.unescape("".join(re.findall(r'value="([^"]*)" selected', options)))
+    return data | dict(re.findall(r'<textarea name="(\w+)"[^>]*>\s*(.*?)</textarea>', page, re.S))
+
+
+def test_every_setting_passes_through_the_builder_and_every_page_shows_the_run(office):
+    office.dataset(houses(600), latitude="built", longitude="lot")
+    upload = office.builder_data(action="", toml=SimpleUploadedFile("a.toml", EVERYTHING.encode()))
+    shown = as_posted(office.post("models/new/", upload).text)
+    assert tomllib.loads(
+        office.post("models/new/", shown | {"action": "download"}).text
+    ) == tomllib.loads(EVERYTHING)
+    office.post("models/new/", shown | {"action": "run"})
+    office.work()
+    address = Run.objects.get(number=1).get_absolute_url()
+    text = office.get(address, group="East").text
+    for words in (
+        "The equation for East",
+        "Stepwise selection",
+        "Excluded variables",
+        "The latest sales",
+        "Chow",
+    ):
+        assert words in text
+    for term in range(5):
+        assert "Moran" in office.get(address + "diagnostics/", term=term).text
+    assert "most influential" in office.get(address + "stability/").text
+    assert all(each.gain > 0 for each in office.get(address + "next/").context["suggestions"])
+
+
+def test_a_findings_fix_and_a_suggestion_each_make_the_next_model_in_one_click(office):
+    run = office.run("area", "grade")
+    assert "grade is a code, but is used as a number" in office.get(run.get_absolute_url()).text
+    for change, terms in (
+        ("Use grade as binaries", ("area", "category(grade, merge=5)")),
+        ("Add lot", ("area", "grade", "lot")),
+    ):
+        office.post(run.get_absolute_url() + "follow/", {"change": change})
+        office.work()
+        made = Run.objects.latest("id")
+        assert (made.name, made.parent, made.specification.terms) == (change, run, terms)
+    assert office.get("models/").context["rows"][2]["difference"].verdict == "Better, beyond noise"
+
+
+def test_an_influential_sale_is_excluded_from_the_list(office):
+    sales = houses()
+    sales.loc[7, "price"] *= 5
+    office.dataset(sales)
+    address = office.run("area").get_absolute_url()
+    first = office.get(address + "diagnostics/").context["influential"][0]
+    page = office.post(address + "exclude/", {"row": first["row"], "reason": "A typing slip"})
+    assert (first["parcel"], len(page.context["form"].sales)) == ("000007", 119)
+
+
+def test_a_time_series_shows_its_forecast_and_makes_no_roll(office):
+    series = houses(60).assign(sold=pd.date_range("2015-01-01", periods=60, freq="QS"))
+    office.dataset(series)
+    run = office.run("", **{"0-use": "lag", "0-column": "price"})
+    assert len(office.get(run.get_absolute_url()).context["forecast"]) == 12
+    parcels = office.dataset(series, "parcels")
+    assert (
+        "Its page has the forecast"
+        in office.post("values/", {"run": run.pk, "dataset": parcels.pk}).text
+    )

@@ -228,3 +228,25 @@ def test_the_time_page_compares_methods_and_keeps_typed_factors_when_they_are_wr
     for rate in ("1", "2"):
         office.post("time/", {"method": "rate", "rate": rate, "adopt": ""})
     assert str(Decision.objects.get(undone=None)) == "2% a month"
+
+
+def test_an_edit_says_what_it_changed_and_a_codes_rule_follows_a_recode(office):
+    frame = houses()
+    frame.loc[:60, "lot"] = None
+    office.dataset(frame)
+    add_rule(office, "codes", column="nbhd", valid=["East", "South"])
+    recode = {"recode": "", "level East": "Eastside", "recode-reason": "Renamed"}
+    assert "it changes 24 cells" in office.post("audit/column/?name=nbhd", recode).text
+    assert office.get("screening/").context["left"] == 48
+    typo = {"fill": "", "fill-value": "1O0", "fill-reason": "Unknown"}
+    assert "that is not one" in office.post("audit/column/?name=lot", typo).text
+
+
+def test_appending_a_file_to_a_stack_that_holds_it_is_refused(office):
+    office.upload(houses())
+    office.upload(houses(seed=1))
+    office.post("data/append/", {"go": ""})
+    office.work()
+    every = list(Dataset.objects.values_list("pk", flat=True))
+    assert "would be in twice" in office.post("data/append/", {"chosen": "", "file": every}).text
+    assert Dataset.objects.count() == 3

@@ -1,0 +1,47 @@
+"""A row for each sale that a run used."""
+
+import numpy as np
+import pandas as pd
+
+from appraisal.arrays import FloatArray
+from appraisal.calibration.fitting import Fit
+from appraisal.calibration.regression import Fitted
+from appraisal.calibration.regression_tables import leverages
+from appraisal.sales.selection import Selection
+
+
+def _of_fit(fit: Fit) -> dict[str, FloatArray]:
+    residual, leverage = fit.residuals, leverages(fit)
+    fitted = fit.design.y - residual
+    weighted = residual if fit.weights is None else residual * np.sqrt(fit.weights)
+    with np.errstate(all="ignore"):  # a perfect fit, or the only sale at its level
+        standardised = weighted / np.sqrt(weighted @ weighted / fit.equation.residual_df)
+        cooks = standardised**2 * leverage / (1 - leverage) ** 2 / len(fit.slots)
+    return {
+        "estimate": fit.design.scale.to_dollars(fitted) * fit.equation.level,
+        "fitted": fitted,
+        "residual": residual,
+        "standardised": standardised,
+        "leverage": leverage,
+        "cooks": np.where(leverage > 1 - 1e-8, np.nan, cooks),
+    }
+
+
+def casewise(sales: Selection, fitted: Fitted) -> pd.DataFrame:
+    """`price` is `sold_for` adjusted for time, and `estimate` is its value in dollars.
+
+    `fitted` and `residual` are in the dependent variable's unit.
+    """
+    figures = _of_fit(fitted.pooled)
+    figures["pooled_estimate"] = figures["estimate"].copy()
+    for group in fitted.groups.values():
+        for name, values in _of_fit(group.fit).items() if group.fit else ():
+            figures[name][group.rows] = values
+    about = {
+        "row": sales.table.row_numbers,
+        "parcel": sales.labels.to_pandas(),
+        "date": pd.to_datetime(sales.days, unit="D"),
+        "sold_for": sales.sold_for,
+        "price": sales.price,
+    }
+    return pd.DataFrame(about | figures)

@@ -1,0 +1,176 @@
+"""A regression model: one equation, or one for each group with a pooled one to fall back on."""
+
+import datetime as dt
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from appraisal.arrays import FloatArray, IntArray
+from appraisal.calibration.basis import Basis, basis_of
+from appraisal.calibration.design import Design, make_design
+from appraisal.calibration.equation import Equation
+from appraisal.calibration.fitting import Fit, fit_equation
+from appraisal.calibration.interface import Clause, Estimate, Line
+from appraisal.calibration.words import in_words
+from appraisal.errors import AppraisalError
+from appraisal.formula.flags import Flag, flagged
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.scope import Scope
+from appraisal.formula.syntax import Call, Node, Number, Text, label, show
+from appraisal.formula.terms import parse_term
+from appraisal.progress import Progress, unwatched
+from appraisal.sales.selection import Selection
+from appraisal.specification import Specification
+from appraisal.tables.dates import date_of
+from appraisal.tables.groups import members
+from appraisal.tables.levels import UNKNOWN
+from appraisal.tables.text import joined
+
+SALES_A_COEFFICIENT = 5  # the fewest for a group to have a model of its own
+
+
+@dataclass(frozen=True)
+class RegressionModel:
+    specification: Specification
+    valuation_date: dt.date | None
+    basis: Basis
+    pooled: Equation
+    groups: dict[str, Equation | None] = field(default_factory=dict)  # None: too thin for its own
+
+    def nodes(self) -> list[Node]:
+        spec, equations = self.specification, [self.pooled, *filter(None, self.groups.values())]
+        nodes = [node for each in equations for term in each.terms for node in term.shape.nodes]
+        grouping = [parse_expression(spec.group_by)] if spec.group_by else []
+        return list(dict.fromkeys([*nodes, *spec.response.nodes, *grouping]))
+
+    def equation(self, group: str = "") -> list[Clause]:
+        return in_words(self.groups.get(group) or self.pooled, self.specification)
+
+    def estimate(self, scope: Scope, ranges: bool = True) -> Estimate:
+        spec = self.specification
+        if not spec.group_by:
+            return self.pooled.estimate(scope, spec.response, ranges)
+        levels = scope.levels(node := parse_expression(spec.group_by))
+        flags, at = scope.take_flags(levels.codes < 0), levels.positions_in(list(self.groups))
+        pieces, pooled = [], np.ones(len(at), bool)
+        for position, equation in enumerate(self.groups.values()):
+            if equation and len(rows := np.flatnonzero(at == position)):
+                estimate = equation.estimate(scope.take(rows), spec.response, ranges)
+                if (failed := flagged(estimate.flags, len(rows), "fault")).any():
+                    cause = f"Its {label(node)} has no sale like it, so the pooled model is used"
+                    flags.append(Flag("doubt", cause, rows[failed]))
+                    rows = rows[~failed]
+                    estimate = equation.estimate(scope.take(rows), spec.response, ranges)
+                pieces.append((rows, estimate))
+                pooled[rows] = False
+        rows, unseen = np.flatnonzero(pooled), np.flatnonzero(at == UNKNOWN)
+        pieces.append((rows, self.pooled.estimate(scope.take(rows), spec.response, ranges)))
+        names, so = (
+            pa.array(levels.labels, pa.string()).take(levels.codes[unseen]),
+            "has no sales, so the pooled model is used",
+        )
+        flags.append(
+            Flag(
+                "doubt",
+                f"Its {label(node)} {so}",
+                unseen,
+                joined(f'{label(node)} "', names, f'" {so}'),
+            )
+        )
+        return _put_together(pieces, flags, len(at))
+
+
+def _put_together(
+    pieces: list[tuple[IntArray, Estimate]], flags: list[Flag], size: int
+) -> Estimate:
+    """A row gets nothing from the lines that only other groups have."""
+    lines: dict[tuple[str, int], Line] = {}
+    columns: dict[str, FloatArray] = {}
+    for rows, estimate in [piece for piece in pieces if len(piece[0])] or pieces:
+        flags += [replace(flag, rows=rows[flag.rows]) for flag in estimate.flags]
+        for name, values in estimate.columns.items():
+            columns.setdefault(name, np.full(size, np.nan))[rows] = values
+        titles = [line.term for line in estimate.lines]
+        for at, line in enumerate(estimate.lines):
+            key = line.term, titles[:at].count(line.term)
+            if key not in lines:
+                quantity, rate, amount = np.zeros((3, size))
+                lines[key] = replace(
+                    line,
+                    levels=(),
+                    slot=np.zeros(size, np.intp),
+                    quantity=quantity,
+                    rate=rate,
+                    amount=amount,
+                )
+            whole = lines[key]
+            whole.quantity[rows], whole.rate[rows], whole.amount[rows] = (
+                line.quantity,
+                line.rate,
+                line.amount,
+            )
+            if line.slot is not None and whole.slot is not None:
+                whole.slot[rows] = line.slot + len(whole.levels)
+                lines[key] = replace(whole, levels=whole.levels + line.levels)
+    return Estimate(list(lines.values()), flags, columns)
+
+
+@dataclass(frozen=True)
+class GroupFit:
+    rows: IntArray
+    fit: Fit | None
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: RegressionModel
+    pooled: Fit
+    groups: dict[str, GroupFit]
+
+
+def fit_model(
+    sales: Selection,
+    spec: Specification,
+    progress: Progress = unwatched,
+    design: Design | None = None,
+    upper: FloatArray | None = None,
+) -> Fitted:
+    """Everything that is learnt, from these sales alone."""
+    pooled = fit_equation(design or make_design(sales, spec), upper, progress)
+    groups: dict[str, GroupFit] = {}
+    if spec.group_by:
+        found = list(members(sales.scope().levels(parse_expression(spec.group_by))))
+        for name, rows in found:
+            progress(len(groups) / len(found), f"Fitting {name}")
+            groups[name] = GroupFit(rows, _fit_group(sales, rows, spec, pooled))
+    date = None if sales.valuation_day is None else date_of(sales.valuation_day)
+    own = {name: group.fit.equation if group.fit else None for name, group in groups.items()}
+    return Fitted(
+        RegressionModel(spec, date, basis_of(sales, spec, pooled.converged), pooled.equation, own),
+        pooled,
+        groups,
+    )
+
+
+def _for_a_group(spec: Specification, pooled: Equation) -> Specification:
+    """A group may lack the chosen base, so it picks its own. Limits keep the pooled model's."""
+    bases = {t.source: t.levels[t.base] for t in pooled.terms if t.base is not None}
+    terms = spec.terms_with_options
+    for at, (text, options) in enumerate(terms):
+        if (shape := parse_term(text)).quantity is None and shape.by:
+            base = [("base", Text(bases[at]))] if options.constrained and at in bases else []
+            merge = [("merge", Number(shape.merge, str(shape.merge)))]
+            terms[at] = show(Call("category", (shape.by,), (*base, *merge))), options
+    return spec.with_terms(terms)
+
+
+def _fit_group(sales: Selection, rows: IntArray, spec: Specification, pooled: Fit) -> Fit | None:
+    if len(rows) < spec.group_least:
+        return None
+    try:
+        fit = fit_equation(make_design(sales.take(rows), _for_a_group(spec, pooled.equation)))
+    except AppraisalError:
+        return None
+    enough = len(rows) >= SALES_A_COEFFICIENT * len(fit.slots)
+    return fit if enough and (fit.converged or not pooled.converged) else None

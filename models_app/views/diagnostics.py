@@ -1,0 +1,93 @@
+"""A run's residuals, its influential sales and its stability."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from appraisal import wording
+from appraisal.charts import diagnostics as charts
+from appraisal.diagnostics import residuals
+from appraisal.exploration.scatter import Axis
+from appraisal.sales.screens import Chosen, sale_at
+from models_app.models.decision import decide
+from models_app.models.run import finished
+from models_app.views.page import author, number, page
+
+_MOST_LISTED = 50
+
+
+def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+    run = get_object_or_404(finished(project_id), pk=run_id)
+    with run.probe() as probe:
+        sales, axes = probe.run.sales, residuals.term_names(probe)
+        chosen = min(number(request.GET.get("term")), len(axes) - 1)
+        found: dict[str, Any] = {}
+        if axes:
+            found["against"] = charts.residuals_against(sales, residuals.term_axis(probe, chosen))
+        if not np.isnan(probe.sales.days).all():
+            found["in_time"] = charts.residuals_against(
+                sales, Axis("Sale date", probe.sales.days, True)
+            )
+        if (places := residuals.coordinates(probe)) and (
+            moran := run.remembered(residuals.location_test)
+        ):
+            found |= {"moran": moran, "on_map": charts.residual_map(sales, *places)}
+    outlying = residuals.outlying(sales)
+    return page(
+        request,
+        run.project,
+        "models",
+        "models/diagnostics",
+        run=run,
+        results=run.results,
+        axes=list(enumerate(axes)),
+        chosen=chosen,
+        by_fit=charts.residuals_against(sales, Axis("Fitted value", sales["fitted"].to_numpy())),
+        histogram=charts.residual_histogram(sales),
+        quantiles=charts.quantile_plot(sales),
+        outlying=_records(outlying[:_MOST_LISTED]),
+        outliers=len(outlying),
+        influential=_records(residuals.influential(sales)),
+        **found,
+    )
+
+
+def _records(sales: pd.DataFrame) -> Any:
+    return sales.assign(date=sales["date"].dt.strftime("%d %b %Y").fillna("")).to_dict("records")
+
+
+def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+    run = get_object_or_404(finished(project_id), pk=run_id)
+    refits = run.remembered(residuals.stability)
+    rows = [
+        (each, [(refit.rates.get(each.name), refit.moves.get(each.name)) for refit in refits])
+        for each in run.results.coefficients
+    ]
+    rows.sort(key=lambda row: -max((abs(move or 0) for _, move in row[1]), default=0))
+    return render(request, "models/_stability.html", {"refits": refits, "rows": rows})
+
+
+@require_POST
+def exclude(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+    run = get_object_or_404(finished(project_id), pk=run_id)
+    reason = request.POST.get("reason", "").replace("\0", "").strip()[:500]
+    with run.probe() as probe:
+        ticked = np.isin(
+            probe.sales.table.row_numbers, list(map(number, request.POST.getlist("row")))
+        )
+        sales = tuple(sale_at(probe.sales.transfers, at) for at in probe.sales.positions[ticked])
+    if not sales or not reason:
+        messages.error(request, "Nothing was excluded. Tick the sales, and give a reason.")
+        return redirect("diagnostics", project_id, run_id)
+    decide(run.project, Chosen(sales=sales, reason=reason), author(request))
+    excluded = wording.count(len(sales), "sale")
+    messages.success(
+        request, f"Excluded {excluded} from the sample. Run the model again without them."
+    )
+    return redirect(reverse("build", args=[project_id], query={"from": run_id}))
