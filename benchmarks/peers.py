@@ -1,6 +1,7 @@
 """What a programmer would write without this product."""
 
 import sys
+import warnings
 
 KING = (
     "price ~ sqft_living:C(grade) + I(sqft_lot ** 0.75) + yr_built + C(zipcode) + bathrooms"
@@ -28,7 +29,8 @@ def cross_validate_king(sales):
 
     model = fit_king(sales).model
     folds = (sales.index % 5).to_numpy()
-    fits = [sm.OLS(model.endog[folds != k], model.exog[folds != k]).fit() for k in range(5)]
+    with warnings.catch_warnings(action="ignore"):  # a fold lacks a rare grade
+        fits = [sm.OLS(model.endog[folds != k], model.exog[folds != k]).fit() for k in range(5)]
     return [each.predict(model.exog[folds == k]) for k, each in enumerate(fits)]
 
 

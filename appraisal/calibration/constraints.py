@@ -14,6 +14,8 @@ from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import OTHER, Term, slot_of
 from appraisal.specification import Specification
 
+LEAST_FACTOR = 0.05
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -73,7 +75,9 @@ def limits_of(spec: Specification, terms: Sequence[Term]) -> list[Limit]:
 def _limits(
     spec: Specification, term: Term, options: TermOptions
 ) -> Iterator[tuple[dict[int, float], float]]:
-    for sign, stated in ((1, options.least), (-1, options.most)):
+    # Where the other amounts already exceed a level's prices, its factor would sink for ever.
+    floored = options.least is None and term.binary and bool(term.part) and is_factor(spec, term)
+    for sign, stated in ((1, LEAST_FACTOR if floored else options.least), (-1, options.most)):
         for at in range(len(term.sales)) if stated is not None else ():
             if at != term.base and at not in term.fixed:
                 yield {at: sign}, sign * _rate(spec, term, stated or 0)

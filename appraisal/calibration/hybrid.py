@@ -107,8 +107,9 @@ def descend(
     rates, damping = start, 1e-4
     if rates is None:
         rates = design.fixed_rates
-        for _ in range(1 + bool(limits)):  # the second brings the factors within their limits
-            rates = step(linearise(design, rates, weights), rates, damping * bool(rates.any()))[0]
+        rates = step(linearise(design, rates, weights), rates, damping * bool(rates.any()))[0]
+        if limits:  # so heavily damped that it does no more than bring the factors within them
+            rates = step(linearise(design, rates, weights), rates, 1e6)[0]
     for _ in range(MOST_ITERATIONS):
         upper, before = linearise(design, rates, weights), error(rates)
         if before - step(upper, rates, 0)[1] <= _SETTLED * before + 1e-20 * float(

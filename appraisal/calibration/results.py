@@ -12,6 +12,7 @@ from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.calibration import regression_tables as tables
 from appraisal.calibration import validation
 from appraisal.calibration.casewise import casewise
+from appraisal.calibration.constraints import LEAST_FACTOR
 from appraisal.calibration.design import make_design, usable_sales
 from appraisal.calibration.equation import Equation
 from appraisal.calibration.figures import Anova, Coefficient, Group, Grouping, Results, Summary
@@ -166,6 +167,14 @@ def _fit_notes(fit: Fit) -> Iterator[str]:
             else "it is the same in every sale"
         )
         yield f"{names[alias.slot]} was left out: {why}."
+    floor = np.log(LEAST_FACTOR)
+    if fit.equation.is_hybrid and (
+        sunk := [n for n, b in zip(names, fit.equation.rates, strict=True) if abs(b - floor) < 1e-6]
+    ):
+        yield (
+            f"The sales put the factor for {wording.listing(sunk)} at next to nothing, so it is "
+            f"held at {LEAST_FACTOR}. Merge such levels, or leave out the constant."
+        )
     if fit.design.spec.robust and fit.weights is not None:
         own = 1 if fit.design.weights is None else fit.design.weights
         halved = wording.count(int(np.sum(fit.weights / own < 0.5)), "sale")

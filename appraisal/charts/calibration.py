@@ -41,7 +41,7 @@ def residuals_against_predicted(sales: pd.DataFrame) -> Figure:
     return figure(
         [cloud(estimate, residual, pa.array(sales["parcel"]), hover), line(ends, [0, 0])],
         axis("Predicted value", **DOLLARS),
-        axis("Price less predicted value", tickformat="$,.0f"),
+        axis("Price less predicted value", **DOLLARS),
     )
 
 

@@ -51,7 +51,7 @@ def _axis(along: Axis) -> dict[str, Any]:
     if along.log:
         look = {
             "dtick": "D2",
-            "tickformat": "$,.0f" if along.dollars else ",~r",
+            "tickformat": "$~s" if along.dollars else ",~r",
             "minorloglabels": "complete",
         }
     return axis(along.name, type=kind, **look)

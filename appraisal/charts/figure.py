@@ -9,7 +9,7 @@ Figure: TypeAlias = dict[str, Any]
 BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"
 PALETTE = (BLUE, ORANGE, GREEN, "#e69f00", "#cc79a7", "#56b4e9", "#b8a900", "#000000")
 INK, RULE = "#1c2733", "#e6eaee"
-DOLLARS = {"tickprefix": "$", "tickformat": ",.0f"}
+DOLLARS = {"tickformat": "$~s"}  # $200k and $1.5M fit the fixed margin at any price
 
 
 def inert(text: str) -> str:
@@ -30,7 +30,7 @@ def figure(
         "yaxis": y,
         "font": {"family": "Inter, system-ui, 'Segoe UI', sans-serif", "size": 12, "color": INK},
         # Fixed, because an automatic margin makes Plotly draw every point several times.
-        "margin": {"l": 92, "r": 16, "t": 24, "b": 46},
+        "margin": {"l": 72, "r": 16, "t": 24, "b": 46},
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "white", "bordercolor": "#aab4be", "font": {"color": INK}},
         "showlegend": False,

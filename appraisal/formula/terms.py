@@ -1,5 +1,6 @@
 """Terms. Each gives a row a quantity and a slot; its amount is the slot's rate × the quantity."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,7 @@ from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, Name, Node, columns_in, label, parse, show
 from appraisal.formula.term_options import Part
 from appraisal.tables.levels import BLANK, UNKNOWN, Levels
+from appraisal.tables.names import suggests
 from appraisal.tables.text import joined
 
 MAX_LEVELS = 5_000
@@ -251,21 +253,15 @@ def learn_term(text: str, reading: Reading, extra_levels: tuple[str, ...] = ()) 
         sales = np.bincount(reading.levels.positions_in(found)[present], minlength=len(found))
         counts = dict(zip(found, sales.tolist(), strict=True))
         counts |= {level: 0 for level in extra_levels if slot_of(level, found) < 0}
-        counts, merged = _merge_thin(counts, shape.merge, extra_levels)
+        counts, merged = _merge_thin(
+            counts, shape.merge, extra_levels, not suggests(shape.label, "code")
+        )
     levels = tuple(counts) if reading.levels else ()
     slots = {old: levels.index(new) for old, new in merged.items()}
     if reading.levels and shape.quantity is None:
-        base = (
-            int(
-                np.argmax(
-                    [n * (slot_of(level, extra_levels) < 0) for level, n in counts.items()]
-                    if extra_levels
-                    else list(counts.values())
-                )
-            )
-            if shape.base is None
-            else _base_slot(shape, levels, slots)
-        )
+        priced = {slot_of(level, levels) for level in extra_levels}
+        base = int(np.argmax([n * (at not in priced) for at, n in enumerate(counts.values())]))
+        base = base if shape.base is None else _base_slot(shape, levels, slots)
     return Term(
         text=show(parse(text)),
         title=shape.label if shape.quantity or not shape.by else _category_name(shape.by),
@@ -280,18 +276,17 @@ def learn_term(text: str, reading: Reading, extra_levels: tuple[str, ...] = ()) 
 
 
 def _merge_thin(
-    counts: dict[str, int], fewest: int, spared: tuple[str, ...]
+    counts: dict[str, int], fewest: int, spared: tuple[str, ...], graded: bool
 ) -> tuple[dict[str, int], dict[str, str]]:
-    """A thin number joins the nearest that is not thin. Thin words join one another."""
+    """A thin grade joins the nearest. Thin words and codes join one another, or the commonest."""
     thin = [level for level, n in counts.items() if n < fewest and slot_of(level, spared) < 0]
     kept = {level: n for level, n in counts.items() if level not in thin}
     if not thin or not kept:
         return counts, {}
-    try:
+    if graded and all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", level) for level in counts):
         merged = {old: min(kept, key=lambda new: abs(float(new) - float(old))) for old in thin}
-    except ValueError:
-        enough = sum(counts[level] for level in thin) >= fewest or len(thin) > 1
-        merged = dict.fromkeys(thin, OTHER if enough else max(kept, key=kept.__getitem__))
+    else:
+        merged = dict.fromkeys(thin, OTHER if len(thin) > 1 else max(kept, key=kept.__getitem__))
     for old, new in merged.items():
         kept[new] = kept.get(new, 0) + counts[old]
     return kept, merged

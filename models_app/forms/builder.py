@@ -10,6 +10,8 @@ from appraisal.calibration.forms import FORMS, form_named
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.spelling import unmatched_texts
+from appraisal.formula.syntax import reference
+from appraisal.formula.terms import MAX_LEVELS
 from appraisal.sales.sample import screen
 from appraisal.sales.selection import Selection, priced
 from appraisal.specification import DECISIONS, MAX_TERMS, Specification, specification_from
@@ -47,8 +49,8 @@ class BuilderForm(forms.Form):
             *((m, m.capitalize()) for m in ("stepwise", "forward", "backward")),
         ],
     )
-    group_by = expression_field(
-        "A separate model for each", "A column. Thin groups use the pooled model."
+    group_by = forms.CharField(
+        label="A separate model for each", required=False, widget=forms.Select
     )
     weight = expression_field("Weight", "For example: 1 / living_area")
     holdout = forms.FloatField(
@@ -86,6 +88,19 @@ class BuilderForm(forms.Form):
     def __init__(self, sample: OpenSample, data: Any, rows: list[TermRow] | None = None) -> None:
         super().__init__(data)
         self.sample = sample
+        groups = {
+            reference(c.name): c.name
+            for c in sample.characteristics
+            if 1 < c.distinct <= MAX_LEVELS
+        }
+        chosen = data.get("group_by", "")
+        self.fields["group_by"].widget.choices = list(
+            (
+                {"": "No: one model"}
+                | groups
+                | ({} if not chosen or chosen in groups else {chosen: chosen})
+            ).items()
+        )
         keys = data.getlist("term")[: MAX_TERMS + 1] if rows is None else []
         self.rows = rows or [posted_row(data, key) for key in keys]
         self.sales: Selection | None = None

@@ -64,6 +64,7 @@ def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, pictur
     picture("builder")
     appraiser.run(4)
     expect(page.locator("#equation")).to_contain_text("if Pool Area > 0 (fixed by the appraiser)")
+    expect(page.get_by_text("did not converge")).to_have_count(0)
     picture("hybrid")
     appraiser.press("Compare")
     appraiser.charts(2)

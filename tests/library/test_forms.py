@@ -108,6 +108,14 @@ def test_the_hybrid_converges_unaided_on_real_sales_and_beats_the_additive_fit(d
     assert mixed.summary.see < additive.summary.see
 
 
+def test_a_factor_that_the_sales_would_sink_to_nothing_is_held_and_said():
+    terms = ("[Gr Liv Area]", "[Lot Area]", "category([Overall Qual])", "category(Neighborhood)")
+    spec = replace(read_specification(real_spec("ames-1").read_bytes()), form="hybrid", terms=terms)
+    results = calibrate(read_table(real("ames/ames.csv")), spec).results
+    assert results.converged
+    assert results.notes[0].startswith("The sales put the factor for Overall Qual = 1")
+
+
 def test_a_hybrid_that_does_not_converge_says_so_and_its_values_are_for_review(monkeypatch):
     monkeypatch.setattr(hybrid, "MOST_ITERATIONS", 1)
     run = fit(county(300), *HYBRID, form="hybrid")
