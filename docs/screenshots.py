@@ -18,6 +18,7 @@ IN_THE_MANUAL = {
     "explore",
     "builder",
     "run",
+    "diagnostics",
     "compare",
     "roll",
     "parcel",
@@ -63,6 +64,9 @@ def tour(appraiser):
     appraiser.press("Model 9")
     appraiser.charts(2)
     yield "run"
+    appraiser.press("Diagnostics")
+    appraiser.charts(6)
+    yield "diagnostics"
     appraiser.refine("Pools by quality")
     appraiser.add_term("Add a typed expression").get_by_label("Expression").fill(
         "pool and quality > 3"
