@@ -18,6 +18,7 @@ IN_THE_MANUAL = {
     "explore",
     "builder",
     "run",
+    "findings",
     "diagnostics",
     "compare",
     "roll",
@@ -61,8 +62,13 @@ def tour(appraiser):
     appraiser.press("Models")
     appraiser.charts(2)
     yield "compare"
+    appraiser.press("Model 4")
+    page.locator("#next button").first.wait_for()
+    yield "findings"
+    appraiser.press("Compare")
     appraiser.press("Model 9")
     appraiser.charts(2)
+    page.get_by_text("Trying the unused").wait_for(state="detached")
     yield "run"
     appraiser.press("Diagnostics")
     appraiser.charts(6)
