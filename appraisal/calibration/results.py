@@ -178,7 +178,10 @@ def _fit_notes(fit: Fit) -> Iterator[str]:
     if fit.design.spec.robust and fit.weights is not None:
         own = 1 if fit.design.weights is None else fit.design.weights
         halved = wording.count(int(np.sum(fit.weights / own < 0.5)), "sale")
-        yield f"Robust fitting gave {halved} under half weight. R², SEE and the tests are weighted."
+        yield (
+            f"Robust fitting gave less than half weight to {halved}. "
+            "R², SEE and the tests are weighted."
+        )
 
 
 def _sales_notes(

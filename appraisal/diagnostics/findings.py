@@ -10,6 +10,7 @@ from appraisal.diagnostics import term_findings
 from appraisal.diagnostics.changes import Change, adding, in_percentages, merging
 from appraisal.diagnostics.finding import Finding
 from appraisal.diagnostics.probe import Probe
+from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import columns_in, reference
 from appraisal.tables.dates import months_since_1970, year_of
 from appraisal.tables.groups import BLANK_GROUP, members
@@ -150,7 +151,8 @@ def _neighbourhoods(probe: Probe) -> Iterator[Finding]:
 
 
 def _timed(probe: Probe) -> bool:
-    return bool(probe.spec.time) or "months_ago" in " ".join([probe.spec.price, *probe.spec.terms])
+    trended = "months_ago" in " ".join([probe.spec.price, *probe.spec.terms])
+    return bool(probe.spec.time or trended or lags_in(probe.run.model.nodes()))
 
 
 def _with_trend(probe: Probe) -> Change | None:

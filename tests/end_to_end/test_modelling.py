@@ -1,5 +1,7 @@
 """Beyond the additive model, in Chromium."""
 
+import numpy as np
+import pandas as pd
 from playwright.sync_api import expect
 
 from tests.support.appraiser import amount
@@ -81,3 +83,47 @@ def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, pictur
     appraiser.press("Export")
     first = appraiser.download_rows("Download the CAMA file")[0]
     assert int(first["land"]) + int(first["building"]) == int(first["value"]) == total
+
+
+def test_stepwise_models_by_neighbourhood_with_weights_and_a_hold_out(appraiser, picture):
+    page = appraiser.page
+    appraiser.create_project("Ames")
+    appraiser.import_file("sales", real("ames/ames.csv"))
+    appraiser.press("Models")
+    appraiser.press("Build Model 1")
+    for column in ("Gr Liv Area", "Year Built", "Garage Area", "Misc Val"):
+        appraiser.add_term(column)
+    page.get_by_label("Selection").select_option("stepwise")
+    page.get_by_label("A separate model for each").select_option("Neighborhood")
+    page.get_by_text("Weights, standard errors and tests").click()
+    page.get_by_label("Weight", exact=True).fill("1 / [Gr Liv Area]")
+    page.get_by_label("Also test on the latest share").fill("0.1")
+    page.get_by_label("Robust fit").check()
+    appraiser.run(1)
+    assert appraiser.table("#steps")[0][1] == "Gr Liv Area"
+    assert [row[0] for row in appraiser.table("#excluded")] == ["Misc Val"]
+    assert len(appraiser.table("#held-out")) == 3
+    assert sum(amount(row[1]) for row in appraiser.table("#group-models")) == 2413
+    picture("groups")
+
+
+def test_a_forecast_of_rents(appraiser, picture, tmp_path):
+    rents, noise = [1000.0], np.random.default_rng(4).normal(0, 2, 59)
+    for shock in noise:
+        rents.append(300 + 0.8 * rents[-1] + shock)
+    months = pd.date_range("2020-01-01", periods=60, freq="MS")
+    pd.DataFrame({"date": months, "price": rents}).round({"price": 2}).to_csv(
+        path := tmp_path / "made-up-rents.csv", index=False
+    )
+    appraiser.create_project("Rents")
+    appraiser.upload("sales", path)
+    appraiser.page.get_by_label("Parcel id").select_option("date")
+    appraiser.press("Confirm roles")
+    appraiser.press("Models")
+    appraiser.press("Build Model 1")
+    appraiser.pick(appraiser.add_term("Add a typed expression", use="lag"), "Column", "price")
+    appraiser.run(1)
+    ahead = appraiser.table("#forecast")
+    assert ahead[0][1] == "1 Jan 2025"
+    assert abs(float(ahead[-1][2].replace(",", "")) - 1500) < 5  # the level that it settles at
+    picture("forecast")
