@@ -13,10 +13,14 @@ from appraisal.sales.selection import Selection
 def _of_fit(fit: Fit) -> dict[str, FloatArray]:
     residual, leverage = fit.residuals, leverages(fit)
     fitted = fit.design.y - residual
-    weighted = residual if fit.weights is None else residual * np.sqrt(fit.weights)
+    # A robust fit's weights lessen a sale's influence, but must not hide its miss.
+    weighted, missed = (
+        residual if weights is None else residual * np.sqrt(weights)
+        for weights in (fit.weights, fit.design.weights)
+    )
     with np.errstate(all="ignore"):  # a perfect fit, or the only sale at its level
-        standardised = weighted / np.sqrt(weighted @ weighted / fit.equation.residual_df)
-        cooks = standardised**2 * leverage / (1 - leverage) ** 2 / len(fit.slots)
+        see = np.sqrt(weighted @ weighted / fit.equation.residual_df)
+        standardised, cooks = missed / see, (weighted / see) ** 2 * leverage / (1 - leverage) ** 2
     return {
         "estimate": fit.design.scale.to_dollars(fitted) * fit.equation.level,
         "fitted": fitted,
@@ -37,6 +41,7 @@ def casewise(sales: Selection, fitted: Fitted) -> pd.DataFrame:
     for group in fitted.groups.values():
         for name, values in _of_fit(group.fit).items() if group.fit else ():
             figures[name][group.rows] = values
+    figures["cooks"] /= max(round(figures["leverage"].sum()), 1)  # the coefficients of all groups
     about = {
         "row": sales.table.row_numbers,
         "parcel": sales.labels.to_pandas(),

@@ -108,6 +108,8 @@ def held_out_difference(before: pd.DataFrame, after: pd.DataFrame) -> Difference
     if len(both) < _FEWEST_TO_COMPARE or (both["sold_for"] <= 0).any():
         return None
     old, new = (both[f"held_out_{run}"] / both["sold_for"] for run in "xy")
+    if min(old.median(), new.median()) <= 0:
+        return None
     gaps = 100 * ((new / new.median() - 1).abs() - (old / old.median() - 1).abs())
     by_parcel = (gaps - gaps.mean()).groupby(both["parcel"], sort=False).sum()
     return Difference(

@@ -11,6 +11,7 @@ from appraisal.calibration.bends import concrete_terms
 from appraisal.calibration.constraints import Limit, fixed_rates, limits_of
 from appraisal.calibration.hybrid_parts import with_parts
 from appraisal.calibration.matrix import Matrix
+from appraisal.calibration.units import check_price_unit, check_stated_rates
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.flags import Flag, refuse_faults
 from appraisal.formula.functions import parse_expression
@@ -113,6 +114,8 @@ def make_design(sales: Selection, spec: Specification) -> Design:
     terms = [replace(term, fixed=fixed_rates(spec, term)) for term in terms]
     design = Design(spec, tuple(terms), Matrix.of(terms, placements, len(y)), y, weights, scale)
     _check_size(design, sales)
+    check_price_unit(sales, spec)
+    check_stated_rates(spec, terms, design.matrix, y)
     return design
 
 

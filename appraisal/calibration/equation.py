@@ -13,6 +13,7 @@ from appraisal.calibration.matrix import Matrix, first_slots, slot_names
 from appraisal.formula.flags import Flag, flagged
 from appraisal.formula.response import Response, Scale
 from appraisal.formula.scope import Scope
+from appraisal.formula.syntax import label
 from appraisal.formula.terms import OUTSIDE, Term, ones
 
 _HYBRID_ORDER = ("building", "building factor", "land", "land factor", "other", "general factor")
@@ -127,19 +128,22 @@ class Equation:
         """A ladder: each line is the change in dollars that its term makes to those before it."""
         if not response.steps:
             return steps
-        size = len(steps[0].amount)
+        size, per = len(steps[0].amount), "".join(f" × {label(n)}" for n in response.nodes)
         if response.linear:
             units = scale.to_dollars(ones(size))
             return [
                 replace(
-                    s, amount=s.amount * units, quantity=s.quantity * (1 if s.factor else units)
+                    s,
+                    term=s.term if s.factor else s.term + per,
+                    amount=s.amount * units,
+                    quantity=s.quantity * (1 if s.factor else units),
                 )
                 for s in steps
             ]
         lines, running = [], np.zeros(size)
         before = running if self.constant else scale.to_dollars(running)
         if not self.constant:
-            lines.append(Line("Start", (), None, ones(size), before, before))
+            lines.append(Line(f"Start{per}", (), None, ones(size), before, before))
         for step in steps:
             running = running + step.amount
             after = scale.to_dollars(running)
@@ -151,9 +155,8 @@ class Equation:
                 if lines
                 else after
             )
-            lines.append(
-                replace(step, rate=rate, amount=after - before, factor=multiplies or step.factor)
-            )
+            title, factor = step.term + per * (not lines), multiplies or step.factor
+            lines.append(replace(step, term=title, rate=rate, amount=after - before, factor=factor))
             before = after
         level = Line(
             "Level",

@@ -26,7 +26,11 @@ def likely_part(shape: Shape) -> Part:
         return "general factor"
     if named("land"):
         return "land" if shape.quantity and "ln" not in called else "land factor"
-    if shape.quantity is None or called & {"age", "ln"} or named("year built", "age", "grade"):
+    if (
+        shape.quantity is None
+        or called & {"age", "ln"}
+        or named("year built", "age", "grade", "rating")
+    ):
         return "building factor"
     return "building" if shape.by or (named("living area") and not named("amenity")) else "other"
 

@@ -167,6 +167,11 @@ def _fit_notes(fit: Fit) -> Iterator[str]:
             else "it is the same in every sale"
         )
         yield f"{names[alias.slot]} was left out: {why}."
+    for slot, at, term in fit.design.slots():
+        if term.levels and at in term.fixed and not term.sales[at]:
+            sold = [level for level, n in zip(term.levels, term.sales, strict=True) if n]
+            hint = wording.did_you_mean(term.levels[at], sold)
+            yield f"{names[slot]} has a fixed rate, but no sale has that level.{hint}"
     floor = np.log(LEAST_FACTOR)
     if fit.equation.is_hybrid and (
         sunk := [n for n, b in zip(names, fit.equation.rates, strict=True) if abs(b - floor) < 1e-6]
@@ -180,7 +185,7 @@ def _fit_notes(fit: Fit) -> Iterator[str]:
         halved = wording.count(int(np.sum(fit.weights / own < 0.5)), "sale")
         yield (
             f"Robust fitting gave less than half weight to {halved}. "
-            "R², SEE and the tests are weighted."
+            "R² and the regression tables are weighted; the typical miss and COV are not."
         )
 
 

@@ -12,6 +12,7 @@ from appraisal.calibration.words import effect
 from appraisal.diagnostics.changes import THIN, Change, merging, replacing
 from appraisal.diagnostics.finding import Finding
 from appraisal.diagnostics.probe import Probe
+from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import Call, Name, Number, columns_in, show
 from appraisal.formula.terms import OTHER, Placement, Term
 from appraisal.preparation.edits import source_columns
@@ -31,7 +32,8 @@ def _plain(probe: Probe) -> Iterator[tuple[Term, Coefficient, Placement]]:
 
 
 def _removal(probe: Probe, term: Term) -> Change | None:
-    if len(probe.spec.terms) == 1:
+    alike = {other.source for other in probe.equation.terms if other.part == term.part}
+    if len(probe.spec.terms) == 1 or (term.part in ("building", "land") and len(alike) == 1):
         return None
     return Change.to(replacing(probe.spec, term.source), f"Remove {term.title}")
 
@@ -57,7 +59,13 @@ def codes_as_numbers(probe: Probe) -> Iterator[Finding]:
             )
 
 
-def _expected_sign(term: Term) -> int:
+def _expected_sign(probe: Probe, term: Term) -> int:
+    own, divisors = (
+        {name_key(name) for node in nodes for name in columns_in(node)}
+        for nodes in (term.shape.nodes, probe.spec.response.nodes)
+    )
+    if own & divisors:  # the price per unit falls with size
+        return 0
     match term.shape.quantity:
         case Call("age"):
             return -1
@@ -82,7 +90,7 @@ def signs_and_weak_terms(probe: Probe) -> Iterator[Finding]:
                 f"{wording.count(found.sales, 'sale')}. If you know its worth, fix its rate.",
                 _removal(probe, term),
             )
-        elif found.b * _expected_sign(term) < 0:
+        elif found.b * _expected_sign(probe, term) < 0:
             yield Finding(
                 "sign",
                 "worth fixing",
@@ -95,7 +103,7 @@ def signs_and_weak_terms(probe: Probe) -> Iterator[Finding]:
 
 
 def collinear_terms(probe: Probe) -> Iterator[Finding]:
-    plain = list(_plain(probe))
+    plain = list(_plain(probe)) if probe.spec.constant else []  # uncentred VIFs are always high
     said: set[str] = set()
     for term, found, placed in sorted(plain, key=lambda each: abs(each[1].t)):
         others = [(t, p) for t, _, p in plain if t is not term and np.ptp(p.quantity)]
@@ -184,7 +192,7 @@ def _out_of_order(probe: Probe, term: Term, rates: tuple[float, ...]) -> Iterato
 def leaks(probe: Probe) -> Iterator[Finding]:
     price = {name_key(name) for name in columns_in(probe.spec.response.price)}
     for term, placed in zip(probe.equation.terms, probe.matrix.placements[1:], strict=True):
-        if any(isinstance(node, Call) and node.function == "lag" for node in term.shape.nodes):
+        if lags_in(term.shape.nodes):
             continue
         names = source_columns(
             [n for node in term.shape.nodes for n in columns_in(node)], probe.spec.edits

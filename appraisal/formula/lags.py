@@ -37,5 +37,9 @@ def _lagged(table: Table, date: Node | None, lags: dict[str, tuple[str, int]], n
         raise AppraisalError(f"{name} needs one row for each period, but some rows share a date.")
     source, back = lags[name]
     values = np.full(len(table), np.nan)
-    values[order[back:]] = table.column(source).numbers()[order[:-back]]
+    if len(steps := np.diff(days[order])):  # after missing periods, the lag is blank
+        periods = np.append(0, np.cumsum(np.maximum(np.round(steps / np.median(steps)), 1)))
+        earlier = np.searchsorted(periods, periods - back)
+        known = periods[earlier] == periods - back
+        values[order[known]] = table.column(source).numbers()[order[earlier[known]]]
     return Column(name, "number", values)

@@ -181,3 +181,34 @@ def test_from_ames_model_1_the_suggestions_alone_beat_model_9():
     assert reached == pytest.approx(best.cod, abs=0.02)
     assert reached < nine - 0.5
     assert not any(word in " ".join(spec.terms) for word in ("Sale", "PID", "Order", "Sold"))
+
+
+def test_a_robust_fit_still_lists_the_sales_that_it_plays_down():
+    sales = houses(600)
+    sales.loc[:14, "price"] += 150_000
+    run = fit(sales, *TRUE_MODEL, robust=True)
+    assert set(run.sales.row[:15]) <= set(review(run, sales).outlying_rows)
+
+
+def test_cooks_distance_by_groups_is_that_of_the_one_model_which_holds_them_all():
+    sales = houses(600)
+    peer = smf.ols("price ~ nbhd * area", sales).fit().get_influence()
+    ours = fit(sales, "area", group_by="nbhd").sales
+    np.testing.assert_allclose(ours.leverage, peer.hat_matrix_diag)
+    # Each group has its own variance, where the peer has one.
+    np.testing.assert_allclose(ours.cooks, peer.cooks_distance[0], rtol=0.5)
+
+
+def test_a_price_per_square_foot_may_fall_with_size():
+    sales = houses(600).eval("price = price + 100000")
+    found, run = findings(sales, "area", price="price / area")
+    assert run.results.coefficients[1].t < -2
+    assert "sign" not in found
+
+
+def test_a_lag_does_not_jump_over_missing_periods():
+    quarters = np.arange("2015-01", "2030-01", 3, "datetime64[M]").astype("datetime64[s]")
+    series = houses(60).assign(sold=quarters).drop(range(20, 24))
+    found, run = findings(series, "ln(lag(price, 2))")
+    assert run.results.summary.n == 56 - 2 - 2
+    assert not found.keys() & {"leak", "stale"}

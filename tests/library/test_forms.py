@@ -329,3 +329,32 @@ def test_each_group_has_its_own_model_and_thin_or_new_ones_use_the_pooled():
     values = value(run.model, odd)
     assert values.value.equals(value(pooled.model, odd).value)
     assert values.reason.str.endswith("so the pooled model is used").all()
+
+
+@pytest.mark.parametrize(
+    ("options", "model", "says"),
+    [
+        ({"fixed": 8000}, {"price": "price / area"}, "in the unit of price / area"),
+        ({"least": 8000}, {"price": "price / 1000"}, "in the unit of price / 1000"),
+        ({"fixed": 8000}, {"form": "multiplicative"}, "a multiplier such as 1.05"),
+        ({"fixed": 8000, "part": "general factor"}, {"form": "hybrid"}, "a multiplier"),
+        ({}, {"price": "round(price / area, 2)"}, "cannot be turned back into dollars"),
+        ({}, {"price": "1 / price"}, "cannot be turned back into dollars"),
+    ],
+)
+def test_a_figure_in_the_wrong_unit_is_refused(options, model, says):
+    with pytest.raises(AppraisalError, match=says):
+        fit(county(300), "area", {"term": "pool", **options}, **model)
+
+
+def test_a_fixed_level_that_no_sale_has_is_pointed_out():
+    run = fit(county(300), "area", {"term": "category(nbhd)", "fixed": {"Nort": 5000}})
+    assert any("no sale has that level" in note and "North" in note for note in run.results.notes)
+
+
+def test_line_items_per_square_foot_say_what_multiplies_them():
+    sales = county(300)
+    run = fit(sales, "pool", price="price / area")
+    first, second, *_ = break_down(Appraisal(run.model, ()), as_table(sales), 0).items
+    assert (first.term, first.quantity) == ("Constant × area", sales.area[0])
+    assert second.term == "pool × area"
