@@ -54,7 +54,7 @@ class RegressionModel:
         levels = scope.levels(node := parse_expression(spec.group_by))
         flags, at = scope.take_flags(levels.codes < 0), levels.positions_in(list(self.groups))
         pieces, pooled = [], np.ones(len(at), bool)
-        for position, equation in enumerate(self.groups.values()):
+        for position, (name, equation) in enumerate(self.groups.items()):
             if equation and len(rows := np.flatnonzero(at == position)):
                 estimate = equation.estimate(scope.take(rows), spec.response, ranges)
                 if (failed := flagged(estimate.flags, len(rows), "fault")).any():
@@ -62,10 +62,11 @@ class RegressionModel:
                     flags.append(Flag("doubt", cause, rows[failed]))
                     rows = rows[~failed]
                     estimate = equation.estimate(scope.take(rows), spec.response, ranges)
-                pieces.append((rows, estimate))
+                pieces.append((rows, _signed(estimate, f"{label(node)} {name}")))
                 pooled[rows] = False
         rows, unseen = np.flatnonzero(pooled), np.flatnonzero(at == UNKNOWN)
-        pieces.append((rows, self.pooled.estimate(scope.take(rows), spec.response, ranges)))
+        estimate = self.pooled.estimate(scope.take(rows), spec.response, ranges)
+        pieces.append((rows, _signed(estimate, "all groups pooled")))
         names, so = (
             pa.array(levels.labels, pa.string()).take(levels.codes[unseen]),
             "has no sales, so the pooled model is used",
@@ -79,6 +80,16 @@ class RegressionModel:
             )
         )
         return _put_together(pieces, flags, len(at))
+
+
+def _signed(estimate: Estimate, group: str) -> Estimate:
+    """The first line with no levels of its own says whose equation this is."""
+    lines = list(estimate.lines)
+    if plain := [at for at, line in enumerate(lines) if not line.levels]:
+        line = lines[plain[0]]
+        slot = np.zeros(len(line.amount), np.intp)
+        lines[plain[0]] = replace(line, levels=(f"Equation for {group}",), slot=slot)
+    return replace(estimate, lines=lines)
 
 
 def _put_together(

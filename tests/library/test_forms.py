@@ -358,3 +358,13 @@ def test_line_items_per_square_foot_say_what_multiplies_them():
     first, second, *_ = break_down(Appraisal(run.model, ()), as_table(sales), 0).items
     assert (first.term, first.quantity) == ("Constant × area", sales.area[0])
     assert second.term == "pool × area"
+
+
+def test_a_parcels_lines_say_which_groups_equation_valued_it():
+    sales = county(300)
+    appraisal = Appraisal(fit(sales, "area", group_by="nbhd").model, ())
+    parcels = as_table(sales[:2].assign(nbhd=["East", "New"]))
+    assert [break_down(appraisal, parcels, at).items[0].level for at in (0, 1)] == [
+        "Equation for nbhd East",
+        "Equation for all groups pooled",
+    ]
