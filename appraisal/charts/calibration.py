@@ -60,9 +60,10 @@ def _series(name: str, x: list[str], y: list[float | None], colour: str) -> dict
 
 def fit_progression(runs: Mapping[str, Results]) -> Figure:
     series = _series("Adjusted R²", list(runs), [r.summary.adj_r2 for r in runs.values()], BLUE)
+    # With more than a dozen runs, the labels would overprint.
     labelled = {"mode": "lines+markers+text", "texttemplate": "%{y:.3f}", "cliponaxis": False}
     return figure(
-        [series | labelled | {"textposition": "top center"}],
+        [series | labelled | {"textposition": "top center"} if len(runs) <= 12 else series],
         axis("", type="category", showgrid=False, automargin=True, range=[-0.6, len(runs) - 0.4]),
         axis("Adjusted R²", tickformat=".2f"),
     )
