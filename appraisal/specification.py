@@ -123,6 +123,14 @@ class Specification(Sample):
         return tomli_w.dumps(self.as_dict() | dated, indent=2)
 
 
+def decisions_of(sample: Sample) -> dict[str, Any]:
+    return {key: getattr(sample, key) for key in DECISIONS}
+
+
+def without_decisions(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if key not in DECISIONS}
+
+
 def specification_from(data: Mapping[str, Any]) -> Specification:
     known = [field.name for field in fields(Specification) if field.name != "options"]
     given = {key.strip().lower(): value for key, value in data.items()}

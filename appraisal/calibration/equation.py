@@ -14,9 +14,8 @@ from appraisal.formula.flags import Flag, flagged
 from appraisal.formula.response import Response, Scale
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import label
+from appraisal.formula.term_options import PARTS
 from appraisal.formula.terms import OUTSIDE, Term, ones
-
-_HYBRID_ORDER = ("building", "building factor", "land", "land factor", "other", "general factor")
 
 
 @dataclass(frozen=True)
@@ -195,7 +194,7 @@ class Equation:
 def _with_factors_applied(lines: list[Line]) -> list[Line]:
     """Each side's amounts, then its factors, each as the dollars that it adds to the subtotal."""
     ladder: list[Line] = []
-    for line in sorted(lines, key=lambda line: _HYBRID_ORDER.index(line.part)):
+    for line in sorted(lines, key=lambda line: PARTS.index(line.part)):
         if line.part.endswith("factor"):
             side = line.part.split()[0]
             subtotal = sum(e.amount for e in ladder if side == "general" or e.part.startswith(side))

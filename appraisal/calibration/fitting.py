@@ -32,6 +32,11 @@ class Fit:
     converged: bool
 
     @property
+    def centred(self) -> bool:
+        """Whether R² is measured about the mean."""
+        return self.design.spec.constant or self.equation.is_hybrid
+
+    @property
     def residuals(self) -> FloatArray:
         return self.design.y - self.equation.fitted(self.design.matrix)
 

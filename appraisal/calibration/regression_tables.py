@@ -49,11 +49,10 @@ def anova_table(
 
 
 def anova_of(fit: Fit) -> Anova:
-    centred = fit.design.spec.constant or fit.equation.is_hybrid
     squares = fit.solution.residual_squares
     if fit.equation.is_hybrid:
         squares = float(np.sum(fit.residuals**2 * (1 if fit.weights is None else fit.weights)))
-    return anova_table(fit.design.y, fit.weights, squares, fit.equation.residual_df, centred)
+    return anova_table(fit.design.y, fit.weights, squares, fit.equation.residual_df, fit.centred)
 
 
 def summary_table(

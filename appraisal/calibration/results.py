@@ -124,8 +124,7 @@ def _combined_anova(fitted: Fitted, used: pd.DataFrame) -> Anova:
     weights = np.ones(len(used)) if pooled.weights is None else pooled.weights
     squares = float(np.sum(weights * used["residual"].to_numpy() ** 2))
     df = max(len(used) - round(used["leverage"].sum()), 1)
-    centred = pooled.design.spec.constant or pooled.equation.is_hybrid
-    return tables.anova_table(pooled.design.y, pooled.weights, squares, df, centred)
+    return tables.anova_table(pooled.design.y, pooled.weights, squares, df, pooled.centred)
 
 
 def _groups(

@@ -8,10 +8,9 @@ from appraisal.calibration.equation import Equation
 from appraisal.calibration.interface import Clause, LevelRate
 from appraisal.calibration.matrix import first_slots
 from appraisal.formula.syntax import Call, Name, label
+from appraisal.formula.term_options import PARTS
 from appraisal.formula.terms import Term
 from appraisal.specification import Specification
-
-_PARTS = ("building", "building factor", "land", "land factor", "other", "general factor", "")
 
 
 def effect(spec: Specification, term: Term | None, rate: float) -> str:
@@ -74,7 +73,7 @@ def in_words(equation: Equation, spec: Specification) -> list[Clause]:
         clauses.append(
             Clause(f"× {equation.level:.4f}", f"to put the {spec.level} level right, in dollars")
         )
-    return sorted(clauses, key=lambda clause: _PARTS.index(clause.part))
+    return sorted(clauses, key=lambda clause: (*PARTS, "").index(clause.part))
 
 
 def _what(term: Term, factor: bool) -> str:

@@ -8,7 +8,12 @@ from appraisal.calibration.equation import Equation
 from appraisal.formula.syntax import Call, Name, Number, columns_in, parse, show
 from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import parse_term
-from appraisal.specification import DECISIONS, Specification, specification_from
+from appraisal.specification import (
+    Specification,
+    decisions_of,
+    specification_from,
+    without_decisions,
+)
 from appraisal.tables.names import suggests
 
 THIN = 5  # a level with fewer sales has a rate that is mostly those sales' own noise
@@ -23,12 +28,10 @@ class Change:
 
     @classmethod
     def to(cls, spec: Specification, label: str) -> "Change":
-        data = replace(spec, name=label).as_dict()
-        return cls(label, {key: value for key, value in data.items() if key not in DECISIONS})
+        return cls(label, without_decisions(replace(spec, name=label).as_dict()))
 
     def applied_to(self, spec: Specification) -> Specification:
-        decisions = {key: getattr(spec, key) for key in DECISIONS}
-        return replace(specification_from(self.specification), **decisions)
+        return replace(specification_from(self.specification), **decisions_of(spec))
 
 
 def adding(spec: Specification, text: str) -> Specification:

@@ -1,7 +1,7 @@
 """What the appraiser says about a term, beyond its expression."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, get_args
 
 import pydantic
 
@@ -10,6 +10,7 @@ from appraisal.errors import AppraisalError
 Part: TypeAlias = Literal[
     "building", "building factor", "land", "land factor", "other", "general factor"
 ]
+PARTS: tuple[str, ...] = get_args(Part)  # in the order that a hybrid applies them
 _Finite: TypeAlias = Annotated[float, pydantic.AllowInfNan(False)]
 
 

@@ -14,7 +14,13 @@ from appraisal.formula.syntax import reference
 from appraisal.formula.terms import MAX_LEVELS
 from appraisal.sales.sample import screen
 from appraisal.sales.selection import Selection, priced
-from appraisal.specification import DECISIONS, MAX_TERMS, Specification, specification_from
+from appraisal.specification import (
+    DECISIONS,
+    MAX_TERMS,
+    Specification,
+    decisions_of,
+    specification_from,
+)
 from models_app.forms.base import CODE, DateInput, expression_field, refusals
 from models_app.forms.terms import TermRow, posted_row
 from models_app.models.sample import OpenSample
@@ -147,7 +153,7 @@ class BuilderForm(forms.Form):
         data["errors"] = data.pop("errors_", "ordinary")
         data["id"] = [line.strip() for line in data.get("id", "").splitlines() if line.strip()]
         spec = specification_from(self.others_given | data | {"terms": terms})
-        decisions = {key: getattr(self.sample.definition, key) for key in DECISIONS}
+        decisions = decisions_of(self.sample.definition)
         return spec if own else replace(spec, **decisions)
 
     def choose_sales(self) -> Selection | None:

@@ -2,13 +2,13 @@
 
 import secrets
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, get_args
+from typing import Any
 
 from django.http import QueryDict
 
 from appraisal.calibration.hybrid_parts import likely_part
 from appraisal.errors import AppraisalError
-from appraisal.formula.term_options import Part
+from appraisal.formula.term_options import PARTS
 from appraisal.formula.terms import parse_term
 from appraisal.sales.selection import Selection
 from appraisal.sales.term_preview import TermPreview, preview_term
@@ -81,7 +81,7 @@ class TermRow:
     preview: TermPreview | None = None
     bases: dict[str, int] = field(default_factory=dict)
     uses = USES
-    parts = get_args(Part)
+    parts = PARTS
 
     @classmethod
     def of(cls, term: str | dict[str, Any], table: Table) -> "TermRow":

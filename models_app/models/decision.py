@@ -58,6 +58,10 @@ def in_force(project: Project) -> models.QuerySet[Decision]:
     return project.decisions.filter(undone=None).select_related("author")
 
 
+def undone(project: Project, kind: str) -> models.QuerySet[Decision]:
+    return project.decisions.filter(kind=kind).exclude(undone=None).select_related("undone_by")
+
+
 def decide(project: Project, step: Edit | Screen | TimeAdjustment, author: User | None) -> None:
     """A step that is already in force is not doubled. There is one time adjustment at most."""
     decision = Decision.of(project, step, author)

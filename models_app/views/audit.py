@@ -16,7 +16,7 @@ from appraisal.tables.dates import date_of
 from models_app.forms.edits import ComputedForm
 from models_app.models import Dataset
 from models_app.models.dataset import confirmed
-from models_app.models.decision import decide
+from models_app.models.decision import decide, undone
 from models_app.models.sample import OpenSample
 from models_app.views.page import author, page, sample_view
 
@@ -79,8 +79,6 @@ def audit(request: HttpRequest, sample: OpenSample) -> HttpResponse:
             findings=findings,
             compared=compared,
             edits=edits,
-            undone=sample.project.decisions.filter(kind="edits")
-            .exclude(undone=None)
-            .select_related("undone_by"),
+            undone=undone(sample.project, "edits"),
             form=form,
         )

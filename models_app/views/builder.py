@@ -12,11 +12,12 @@ from django.views.decorators.http import require_POST
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import FUNCTIONS, WHOLE_TERMS
 from appraisal.specification import (
-    DECISIONS,
     MAX_BYTES,
     Specification,
+    decisions_of,
     read_specification,
     specification_from,
+    without_decisions,
 )
 from models_app.forms.builder import BuilderForm, first_specification
 from models_app.forms.recipes import Recipe, first_recipe
@@ -84,11 +85,7 @@ def follow(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpRespons
             spec = specification_from(
                 _refined(sample, source, spec.as_dict()) | {"name": spec.name}
             )
-            decisions = (
-                {}
-                if source.own_decisions
-                else {key: getattr(sample.definition, key) for key in DECISIONS}
-            )
+            decisions = {} if source.own_decisions else decisions_of(sample.definition)
             return _submit(
                 request, sample, replace(spec, **decisions), source, source.own_decisions
             )
@@ -109,20 +106,16 @@ def _form(request: HttpRequest, sample: OpenSample, source: Run | None) -> Build
         try:
             spec = read_specification(file.read(MAX_BYTES + 1))
             data = {"valuation_date": sample.project.valuation_date} | spec.as_dict()
-            ours = all(getattr(spec, key) == getattr(sample.definition, key) for key in DECISIONS)
-            return BuilderForm.showing(sample, _without_decisions(data) if ours else data)
+            ours = decisions_of(spec) == decisions_of(sample.definition)
+            return BuilderForm.showing(sample, without_decisions(data) if ours else data)
         except AppraisalError as error:
             messages.error(request, f"{file.name} was not loaded. {error}")
     return BuilderForm(sample, request.POST)
 
 
-def _without_decisions(spec: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in spec.items() if key not in DECISIONS}
-
-
 def _refined(sample: OpenSample, source: Run, spec: dict[str, Any]) -> dict[str, Any]:
     """The run's terms, on the project's sample and valuation date as they are now."""
-    spec = spec if source.own_decisions else _without_decisions(spec)
+    spec = spec if source.own_decisions else without_decisions(spec)
     if source.number is None:
         return dict(spec)
     roles = first_specification(sample) if source.dataset != sample.dataset else {}

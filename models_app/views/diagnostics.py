@@ -14,9 +14,9 @@ from appraisal import wording
 from appraisal.charts import diagnostics as charts
 from appraisal.diagnostics import residuals
 from appraisal.exploration.scatter import Axis
-from appraisal.sales.screens import Chosen, sale_at
 from models_app.models.decision import decide
 from models_app.models.run import finished
+from models_app.views.exclusion import exclusion_of, reason_given
 from models_app.views.page import author, number, page
 
 _MOST_LISTED = 50
@@ -76,17 +76,16 @@ def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpR
 @require_POST
 def exclude(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     run = get_object_or_404(finished(project_id), pk=run_id)
-    reason = request.POST.get("reason", "").replace("\0", "").strip()[:500]
     with run.probe() as probe:
         ticked = np.isin(
             probe.sales.table.row_numbers, list(map(number, request.POST.getlist("row")))
         )
-        sales = tuple(sale_at(probe.sales.transfers, at) for at in probe.sales.positions[ticked])
-    if not sales or not reason:
+        rule = exclusion_of(probe.sales, np.flatnonzero(ticked), reason_given(request))
+    if not rule.sales or not rule.reason:
         messages.error(request, "Nothing was excluded. Tick the sales, and give a reason.")
         return redirect("diagnostics", project_id, run_id)
-    decide(run.project, Chosen(sales=sales, reason=reason), author(request))
-    excluded = wording.count(len(sales), "sale")
+    decide(run.project, rule, author(request))
+    excluded = wording.count(len(rule.sales), "sale")
     messages.success(
         request, f"Excluded {excluded} from the sample. Run the model again without them."
     )

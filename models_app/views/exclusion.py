@@ -13,6 +13,7 @@ from appraisal import wording
 from appraisal.arrays import IntArray
 from appraisal.charts.exploration import MILLISECONDS_A_DAY
 from appraisal.sales.screens import Chosen, sale_at
+from appraisal.sales.selection import Selection
 from models_app.models.decision import decide
 from models_app.models.sample import OpenSample
 from models_app.views.explore import plotted
@@ -21,6 +22,15 @@ from models_app.views.page import author, number, sample_view
 MOST_AT_ONCE = 5_000
 _MOST_CORNERS = 2_000
 _MOST_LISTED = 8
+
+
+def reason_given(request: HttpRequest) -> str:
+    return request.POST.get("reason", "").replace("\0", "").strip()[:500]
+
+
+def exclusion_of(sales: Selection, chosen: IntArray, reason: str) -> Chosen:
+    named = tuple(sale_at(sales.transfers, at) for at in sales.positions[chosen])
+    return Chosen(sales=named, reason=reason)
 
 
 def _named_rows(request: HttpRequest, sample: OpenSample) -> IntArray:
@@ -71,7 +81,7 @@ def selection(request: HttpRequest, sample: OpenSample) -> HttpResponse:
 @sample_view("explore")
 def exclude(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     chosen = _named_rows(request, sample)
-    reason = request.POST.get("reason", "").replace("\0", "").strip()[:500]
+    reason = reason_given(request)
     if not 0 < len(chosen) <= MOST_AT_ONCE:
         messages.error(
             request, "Nothing was excluded: the sample has changed. Select the sales again."
@@ -79,10 +89,9 @@ def exclude(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         return HttpResponseClientRefresh()
     if not reason:
         return _panel(request, sample, chosen, "Give a reason, for the record.")
-    sales = tuple(sale_at(sample.sales.transfers, at) for at in sample.sales.positions[chosen])
-    decide(sample.project, Chosen(sales=sales, reason=reason), author(request))
+    decide(sample.project, exclusion_of(sample.sales, chosen, reason), author(request))
     messages.success(
         request,
-        f"Excluded {wording.count(len(sales), 'sale')}. You can undo that under Data, Screening.",
+        f"Excluded {wording.count(len(chosen), 'sale')}. You can undo that under Data, Screening.",
     )
     return HttpResponseClientRefresh()

@@ -19,7 +19,7 @@ from appraisal.sales.selection import unread_rows
 from appraisal.sales.suggestions import suggest_screens
 from models_app.forms.screens import SCREEN_FORMS, ScreenForm
 from models_app.models import Decision
-from models_app.models.decision import decide, undo
+from models_app.models.decision import decide, undo, undone
 from models_app.models.sample import OpenSample
 from models_app.views.page import author, number, page, sample_view
 
@@ -43,9 +43,7 @@ def screening(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         form=form,
         rules=[(rule, kind.title) for rule, kind in SCREEN_FORMS.items()],
         suggestions=suggestions,
-        undone=sample.project.decisions.filter(kind="screens")
-        .exclude(undone=None)
-        .select_related("undone_by"),
+        undone=undone(sample.project, "screens"),
         **_waterfall(sample),
     )
 
