@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from appraisal.errors import AmbiguousError, AppraisalError
+from models_app.cli import ratio_options
 from models_app.environment import prepare
 
 
@@ -72,10 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     value.add_argument("--out", type=Path, required=True, metavar="VALUES.csv")
     value.add_argument("--at-sale-date", action="store_true", help="not at the valuation date")
     ratio = command("ratio", "ratio", "compare values with sale prices", printing, reading)
-    ratio.add_argument("file", type=Path, metavar="FILE")
-    ratio.add_argument("--value", required=True, metavar="COLUMN")
-    ratio.add_argument("--price", required=True, metavar="COLUMN")
-    ratio.add_argument("--by", metavar="COLUMN", help="also for each group")
+    ratio_options.add_to(ratio)
     sample = command("sample", "sample", "write a made-up county's files")
     sample.add_argument("folder", type=Path, metavar="FOLDER")
     sample.add_argument("--parcels", type=int, default=12_000, metavar="N")

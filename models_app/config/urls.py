@@ -1,7 +1,7 @@
 """Every address."""
 
 from django.contrib.auth import views as auth
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from models_app.api.routes import api
 from models_app.views import (
@@ -18,15 +18,13 @@ from models_app.views import (
     jobs,
     lesson,
     projects,
-    ratios,
     reading,
-    rolls,
     runs,
     screening,
     trends,
 )
 
-_PROJECT = [
+_PROJECT: list[URLPattern | URLResolver] = [
     path("", datasets.data, name="data"),
     path("settings/", projects.edit, name="edit_project"),
     path("archive/", projects.archive, name="archive_project"),
@@ -70,12 +68,8 @@ _PROJECT = [
     path("runs/<int:run_id>/model.json", runs.model_file, name="run_model"),
     path("runs/<int:run_id>/sales.csv", runs.sales, name="run_sales"),
     path("lesson/", lesson.lesson, name="lesson"),
-    path("ratios/", ratios.ratios, name="ratios"),
-    path("values/", rolls.values, name="values"),
-    path("values/<int:roll_id>/", rolls.detail, name="roll"),
-    path("values/<int:roll_id>/rows/<int:row>/", rolls.parcel, name="parcel"),
-    path("export/", rolls.export, name="export"),
-    path("export/<int:roll_id>/<str:layout>.csv", rolls.download, name="download"),
+    path("", include("models_app.config.routes.ratios")),
+    path("", include("models_app.config.routes.rolls")),
     path("jobs/<int:job_id>/", jobs.progress, name="job"),
     path("jobs/<int:job_id>/cancel/", jobs.cancel, name="cancel"),
     path("jobs/<int:job_id>/retry/", jobs.retry, name="retry"),
