@@ -1,5 +1,7 @@
 from functools import cached_property
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from django.db import models
 from django.urls import reverse
 
@@ -8,7 +10,7 @@ from appraisal.serial import from_data
 from appraisal.valuation.setting import Appraisal
 from appraisal.valuation.totals import Totals
 from models_app.models.dataset import Dataset
-from models_app.models.outcome import Numbered, stored_name
+from models_app.models.outcome import Numbered, opened, stored_name
 from models_app.models.run import Run
 
 
@@ -42,3 +44,12 @@ class Roll(Numbered):
     @cached_property
     def totals(self) -> Totals:
         return from_data(Totals, self.totals_data)
+
+    def final_values(self, *columns: str) -> pa.Table:
+        """Of row, parcel, value, prior, status and neighbourhood. Read these here, not in `ledger`.
+
+        They are as they stand after overrides and changes, in order of row. A parcel that a file
+        of changes added has a row past the dataset's last, and a retired one has none.
+        """
+        with opened(self.ledger) as file:
+            return pq.read_table(file, columns=list(columns))
