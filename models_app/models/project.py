@@ -1,6 +1,10 @@
 from django.db import models
 from django.urls import reverse
 
+from appraisal.ratios.ranges import Standard, likely_class
+from appraisal.reports.statements import Statements
+from appraisal.serial import from_data
+
 
 class Project(models.Model):
     """One revaluation: a property class in a jurisdiction, with a valuation date."""
@@ -12,6 +16,8 @@ class Project(models.Model):
     is_sample = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
+    standard_data = models.JSONField(null=True)  # None until someone sets the ranges
+    statements_data = models.JSONField(default=dict)
 
     class Meta:
         ordering = ("-id",)
@@ -21,3 +27,14 @@ class Project(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("data", args=[self.pk])
+
+    @property
+    def standard(self) -> Standard:
+        """What its ratio studies are judged against, with the legal assessment level."""
+        if self.standard_data is None:
+            return Standard(property_class=likely_class(self.property_class))
+        return from_data(Standard, self.standard_data)
+
+    @property
+    def statements(self) -> Statements:
+        return from_data(Statements, self.statements_data)

@@ -1,50 +1,117 @@
-"""The Ratios step."""
+"""The Ratios step: a study's results."""
 
-import numpy as np
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from appraisal.charts.ratios import ratio_against_worth, ratio_histogram
-from appraisal.ratios.ranges import standings
-from appraisal.ratios.study import by_group
-from models_app.models import Project
-from models_app.models.run import finished
-from models_app.views.page import number, page
+from django.http import HttpResponse
 
-_MOST_GROUPS = 3_000
-_FEWEST_SALES_TO_JUDGE = 5
+from appraisal.ratios.chasing import signs_of_chasing
+from appraisal.ratios.horizontal import usual_likeness
+from appraisal.reports import equity_blocks, ratio_blocks, study_report
+from appraisal.reports.document import Block
+from models_app.models.study import OpenStudy
+from models_app.views.study_page import StudyPage, study_view
+
+_MOST_LEVELS = 3_000
+_FEW_NUMBERS = 12
 
 
-def ratios(request: HttpRequest, project_id: int) -> HttpResponse:
-    project = get_object_or_404(Project, pk=project_id)
-    runs = finished(project_id)
-    run = runs.filter(pk=number(request.GET.get("run"))).first() or runs.last()
-    if run is None:
-        return page(request, project, "ratios", "empty/no_models")
-    chosen = {"run": run, "runs": runs.defer("results_data")}
-    if (overall := run.results.ratios) is None:
-        return page(request, project, "ratios", "ratios/index", **chosen)
-    sales = run.sales()
-    columns = [c.name for c in run.dataset.profile.columns if 1 < c.distinct <= _MOST_GROUPS]
-    by, groups = request.GET.get("by", run.dataset.roles.neighbourhood), {}
-    if by in columns:
-        with run.dataset.table() as table:
-            edited = run.specification.transfers(table).table
-            used = edited.take(np.searchsorted(table.row_numbers, sales["row"]))
-            levels = used.column(by).levels()
-        groups = by_group(sales["estimate"].to_numpy(), sales["price"].to_numpy(), levels)
-    return page(
-        request,
-        project,
-        "ratios",
-        "ratios/index",
-        **chosen,
-        overall=overall,
-        standings=standings(overall),
-        histogram=ratio_histogram(sales),
-        equity=ratio_against_worth(sales, overall.median),
-        columns=columns,
+def _shown(
+    frame: StudyPage,
+    study: OpenStudy,
+    template: str,
+    work: Callable[[], Sequence[Block]],
+    *about: object,
+    **context: Any,
+) -> HttpResponse:
+    blocks = study.remembered((frame.request.path, about), work)
+    return frame.show(study, f"ratios/{template}", blocks, **context)
+
+
+@study_view
+def summary(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+    def work() -> list[Block]:
+        found = ratio_blocks.findings(study.study, signs_of_chasing(study.study, None, study.as_of))
+        return [*found, *ratio_blocks.summary(study.study), ratio_blocks.accounting(study.study)]
+
+    return _shown(frame, study, "base", work)
+
+
+def groupings_offered(study: OpenStudy) -> dict[str, dict[str, str]]:
+    """Under each heading, the keys on offer with their names."""
+    columns = study.columns()
+    return {
+        "Usual": study.remembered("usual", lambda: study.study.usual_groupings()),
+        "Each value of": {
+            f"levels:{c.name}": c.name for c in columns if c.distinct <= _MOST_LEVELS
+        },
+        "Ten bands of": {
+            f"bands:{c.name}": c.name
+            for c in columns
+            if c.type in ("number", "date") and c.distinct > _FEW_NUMBERS
+        },
+    }
+
+
+@study_view
+def groups(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+    offered = groupings_offered(study)
+    keys = [key for found in offered.values() for key in found]
+    by = asked if (asked := frame.request.GET.get("by", "")) in keys else keys[0]
+    return _shown(
+        frame,
+        study,
+        "groups",
+        lambda: ratio_blocks.breakdown(study.study, by),
+        by,
         by=by,
-        groups=[(name, found, standings(found)) for name, found in groups.items()],
-        fewest=_FEWEST_SALES_TO_JUDGE,
+        offered=offered,
+    )
+
+
+@study_view
+def places(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+    def work() -> list[Block]:
+        return [*ratio_blocks.over_time(study.study), *ratio_blocks.on_the_map(study.study)]
+
+    return _shown(frame, study, "base", work)
+
+
+@study_view
+def change(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+    return _shown(frame, study, "change", lambda: study_report.change(study.inquiry()))
+
+
+@study_view
+def chasing(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+    return _shown(frame, study, "change", lambda: study_report.chasing(study.inquiry()))
+
+
+@study_view
+def representation(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+    return _shown(
+        frame, study, "base", lambda: study_report.representation(study.inquiry(compared=False))
+    )
+
+
+def alike_in(frame: StudyPage, study: OpenStudy) -> list[str]:
+    if "alike" not in frame.request.GET:
+        return study.remembered("alike", lambda: usual_likeness(study.study))
+    names = [column.name for column in study.columns()]
+    return [name for name in dict.fromkeys(frame.request.GET.getlist("alike")) if name in names]
+
+
+@study_view
+def like(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+    alike = alike_in(frame, study)
+    numbers = ("number", "date")
+    names = [c.name for c in study.columns() if c.type in numbers or c.distinct <= _MOST_LEVELS]
+    return _shown(
+        frame,
+        study,
+        "like",
+        lambda: equity_blocks.like_homes(study.study, alike),
+        alike,
+        alike=alike,
+        names=sorted(names, key=lambda name: name not in alike),
     )

@@ -98,7 +98,9 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
 
     appraiser.press("Ratios")
     appraiser.charts(2)
-    assert len(appraiser.table("#groups")) == 28
+    appraiser.press("Groups")
+    appraiser.heading("Statistics by Neighborhood")
+    assert len(appraiser.table(".figures")) == 28
 
     appraiser.import_file("parcels", ames)
     appraiser.press("Value the parcels")

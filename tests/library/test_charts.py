@@ -48,8 +48,7 @@ def test_every_figure_is_valid_plotly_and_users_text_is_not_markup():
         calibration.residuals_against_predicted(run.sales),
         calibration.fit_progression({"Model 1": run.results}),
         calibration.error_progression({"Model 1": run.results}),
-        ratios.ratio_against_worth(run.sales, 1),
-        ratios.ratio_histogram(run.sales),
+        ratios.ratio_histogram((run.sales.estimate / run.sales.price).to_numpy(), 1, (0.9, 1.1)),
         exploration.histogram_figure(axis_of(sales, None)),
     ]
     for figure in figures:

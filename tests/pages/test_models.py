@@ -113,11 +113,8 @@ def test_a_run_shows_its_equation_and_gives_its_files(office):
     assert office.get(address + "sales.csv").getvalue().count(b"\n") == 121
     assert b'"format_version":1' in office.get(address + "model.json").getvalue()
     assert tomllib.loads(office.get(address + "specification.toml").text) == run.specification_data
-    assert [name for name, *_ in office.get("ratios/").context["groups"]] == [
-        "East",
-        "North",
-        "South",
-    ]
+    groups = office.get("ratios/groups/").context["blocks"][-1].table
+    assert [name.text for name, *_ in groups.rows] == ["East", "North", "South"]
 
 
 def test_the_api_gives_the_same_figures(office):

@@ -1,9 +1,24 @@
 """The Ratios step."""
 
-from django.urls import path
+from django.urls import path, re_path
 
-from models_app.views import ratios
+from models_app.views import ratio_sales, ratios, reports, standard
 
 urlpatterns = [
-    path("ratios/", ratios.ratios, name="ratios"),
+    path("ratios/", ratios.summary, name="ratios"),
+    path("ratios/groups/", ratios.groups, name="ratio_groups"),
+    path("ratios/places/", ratios.places, name="ratio_places"),
+    path("ratios/change/", ratios.change, name="ratio_change"),
+    path("ratios/like/", ratios.like, name="ratio_like"),
+    path("ratios/chasing/", ratios.chasing, name="ratio_chasing"),
+    path("ratios/representation/", ratios.representation, name="ratio_representation"),
+    path("ratios/sales/", ratio_sales.sales, name="ratio_sales"),
+    path("ratios/sales.csv", ratio_sales.download, name="ratio_sales_csv"),
+    path("ratios/standard/", standard.edit, name="ratio_standard"),
+    path("ratios/reports/", reports.reports, name="reports"),
+    re_path(
+        r"^ratios/reports/(?P<kind>ratio-study|mass-appraisal)\.(?P<suffix>html|xlsx)$",
+        reports.document,
+        name="report",
+    ),
 ]

@@ -1,0 +1,63 @@
+"""A run's sales and a roll's parcels, as a study needs them."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from appraisal.errors import AppraisalError
+from appraisal.ratios.pairs import Values
+from appraisal.ratios.population import Population
+from appraisal.sales.roles import Roles
+from appraisal.sales.selection import Omission, Selection
+from appraisal.sales.transfers import Transfers
+from appraisal.tables.column import Column, no_values
+from appraisal.tables.dates import day_of
+from appraisal.tables.table import Table
+from appraisal.trends.adjustment import TimeIndex
+
+ROLL_VALUE, PRIOR_VALUE = "The roll's value", "The prior value"
+
+
+def run_selection(
+    transfers: Transfers,
+    used: pd.DataFrame,
+    omissions: tuple[Omission, ...],
+    valuation_date: dt.date | None,
+    index: TimeIndex | None,
+) -> Selection:
+    """Exactly the sales that it used, at the prices that it used."""
+    positions = np.searchsorted(transfers.table.row_numbers, used["row"].to_numpy())
+    price, sold_for = used["price"].to_numpy(), used["sold_for"].to_numpy()
+    if np.any(sold_for <= 0):
+        raise AppraisalError("This model's price goes below zero, so it has no ratios.")
+    factors = None if index is None and np.array_equal(price, sold_for) else price / sold_for
+    day = day_of(valuation_date) if valuation_date else None
+    table = transfers.table.take(positions)
+    return Selection(transfers, positions, table, day, omissions, index, factors)
+
+
+def run_values(sales: Selection, used: pd.DataFrame, held_out: bool) -> Values:
+    amounts = np.full(len(sales.transfers.table), np.nan)
+    amounts[sales.positions] = used["held_out" if held_out else "estimate"].to_numpy()
+    if not held_out:
+        return Values("the model's value", amounts)
+    unseen = {"the model could not value it from the other sales": np.isnan(amounts)}
+    return Values("the held-out value", amounts, at_sale_date=True, missing=unseen)
+
+
+def roll_population(name: str, final: pa.Table, parcels: Table, roles: Roles) -> Population:
+    """`final` has each parcel's row, parcel, value, prior and neighbourhood."""
+    rows = final["row"].to_numpy()
+    at = np.minimum(np.searchsorted(parcels.row_numbers, rows), len(parcels) - 1)
+    at = np.where(parcels.row_numbers[at] == rows, at, -1)  # a parcel added since has no row
+    own = [
+        Column(title, "number", np.asarray(final[column].cast(pa.float64()).to_numpy()))
+        for title, column in ((ROLL_VALUE, "value"), (PRIOR_VALUE, "prior"))
+    ]
+    if roles.neighbourhood:
+        areas = final["neighbourhood"].combine_chunks()
+        own.append(Column(roles.neighbourhood, "text", no_values(len(rows)), areas))
+    table = Table(parcels.names, rows, lambda column: parcels.column(column).take_or_blank(at))
+    return Population(name, table.with_columns(own), final["parcel"].combine_chunks(), roles)

@@ -1,0 +1,1 @@
+"""Reports: their content as plain data, which pages, documents and workbooks all show."""

@@ -1,0 +1,78 @@
+"""The mass appraisal report: a run's or a roll's record, with room for the appraiser's words."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from appraisal import wording
+from appraisal.ratios.inquiry import Inquiry
+from appraisal.ratios.timing import long_date
+from appraisal.reports import model_blocks, ratio_blocks, roll_blocks
+from appraisal.reports.document import Block, Facts, Report, Section, Text
+from appraisal.reports.front import Front
+from appraisal.reports.model_blocks import ModelRecord
+from appraisal.reports.roll_blocks import RollRecord
+from appraisal.reports.statements import OF_AN_APPRAISAL
+from appraisal.reports.study_report import appendices, findings, study_facts, study_sections
+from appraisal.sales.sample import Sample
+
+_SCOPE = ("client", "use", "value", "property", "scope", "assumptions", "best_use")
+_NO_CLAIM = (
+    "This report is arranged around the subjects that USPAP Standard 6 asks a mass appraisal "
+    "report to cover. Its figures come from the project's records. Whether the appraisal and this "
+    "report comply with USPAP or any law is for the appraiser who signs it to determine."
+)
+
+
+def appraisal_report(
+    front: Front,
+    models: Sequence[ModelRecord],
+    roll: RollRecord | None,
+    inquiry: Inquiry,
+    sample: Sample,
+) -> Report:
+    """`sample` is the study's, which need not be any model's."""
+    own, study = front.statements, inquiry.study
+    dates = dict.fromkeys(long_date(each.model.valuation_date) or "Not set" for each in models)
+    facts = [
+        ("Valuation date", wording.listing(list(dates))),
+        ("Models" if len(models) > 1 else "Model", wording.listing([m.title for m in models], 20)),
+        *(roll_blocks.roll_facts(roll) if roll else ()),
+    ]
+
+    def of_each(describe: Callable[[ModelRecord], list[Block]]) -> list[Block]:
+        lead = len(models) > 1
+        return [b for m in models for b in [*[Text(f"{m.title}.", "plain")] * lead, *describe(m)]]
+
+    no_roll: list[Block] = [
+        Text("This report is of a model. No parcel is valued or overridden in it.")
+    ]
+    result = [Text(f"The ratio study of {inquiry.name}: {study.disclosure()}"), *findings(inquiry)]
+    tested: list[Block] = [
+        Facts(study_facts(inquiry)),
+        ratio_blocks.accounting(study, front.reasons(sample)),
+    ]
+    return Report(
+        "Mass appraisal report",
+        front.subject,
+        [*front.cover(facts, OF_AN_APPRAISAL), Text(_NO_CLAIM), *result],
+        [
+            Section("Scope and valuation date", [Facts(facts[:1]), *map(own.part, _SCOPE)]),
+            Section("Data", [*front.data(), own.part("collection")]),
+            Section(
+                "Screening of the sales", of_each(partial(model_blocks.screening, front=front))
+            ),
+            Section("Time adjustment", of_each(model_blocks.time_adjustment)),
+            Section(
+                "Specification and its history",
+                [*of_each(model_blocks.specification), own.part("rationale")],
+            ),
+            Section("Calibration", of_each(model_blocks.calibration)),
+            Section("Tests of the model", of_each(model_blocks.tests)),
+            Section("Values and overrides", roll_blocks.values(roll) if roll else no_roll),
+            Section("The ratio study's sales", tested),
+            *study_sections(inquiry),
+            Section("Reconciliation", [own.part("reconciliation", titled=False)]),
+            Section("Certification", [own.part("certification", titled=False, signed=True)]),
+            *appendices(study),
+        ],
+    )

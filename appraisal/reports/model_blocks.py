@@ -1,0 +1,311 @@
+"""What a mass appraisal report says of a model, whatever its form."""
+
+import datetime as dt
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from appraisal import wording
+from appraisal.calibration.comparison import changes
+from appraisal.calibration.figures import Coefficient, HeldOut, Results
+from appraisal.calibration.interface import Model
+from appraisal.charts.figure import Figure
+from appraisal.charts.trends import index_figure
+from appraisal.diagnostics.finding import Finding
+from appraisal.ratios.statistics import RatioStatistics
+from appraisal.ratios.timing import long_date
+from appraisal.reports.document import (
+    Block,
+    Cell,
+    Chart,
+    Facts,
+    Row,
+    Tabular,
+    Text,
+    cells,
+    row,
+)
+from appraisal.reports.front import Front
+from appraisal.reports.ratio_blocks import waterfall
+from appraisal.sales.screens import Chosen
+from appraisal.specification import Specification
+from appraisal.trends.adjustment import EVERYWHERE
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A run, as its history shows it."""
+
+    title: str
+    date: dt.date
+    author: str
+    specification: Specification
+    results: Results
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    model: Model
+    history: Sequence[Attempt]  # each the parent of the next, ending with this model's own
+    findings: Sequence[Finding] = ()
+    others: int = 0  # runs in the project that are not in that line
+
+    @property
+    def title(self) -> str:
+        return self.history[-1].title
+
+    @property
+    def results(self) -> Results:
+        return self.history[-1].results
+
+
+def screening(record: ModelRecord, front: Front) -> list[Block]:
+    spec, results = record.model.specification, record.results
+    *rows, total = waterfall(
+        results.omissions, results.summary.n, "Sales used", front.reasons(spec)
+    )
+    note = "Each row is counted under the first reason that it meets."
+    blocks: list[Block] = [
+        Tabular(f"Screening for {record.title}", ("Step", "Rows", "Remaining"), rows, note, total),
+        front.edits(spec),
+    ]
+    chosen = [
+        row(sale.parcel, sale.date, Cell(sale.price, "dollars"), rule.reason)
+        for rule in spec.screens
+        if isinstance(rule, Chosen)
+        for sale in rule.sales
+    ]
+    headings = ("Parcel", "Sale date", "Price", "Reason")
+    return blocks + [Tabular("Sales excluded by hand", headings, chosen, printed_rows=40)] * bool(
+        chosen
+    )
+
+
+def time_adjustment(record: ModelRecord) -> list[Block]:
+    index, time = record.model.basis.index, record.model.specification.time
+    if index is None:
+        return [
+            Text(
+                f"Prices were not adjusted for time before {record.title} was calibrated. Any "
+                "allowance for time is in the model itself, and is shown with its equation."
+            )
+        ]
+    facts = [
+        ("Method", time.describe() if time else "Found by the model"),
+        ("Reason", time.reason if time else ""),
+        ("Held constant", wording.listing(time.columns, 30) if time else ""),
+        ("Adjusted to", long_date(record.model.valuation_date)),
+        ("Evidence", f"{index.evidence:,} sales or pairs of sales" * bool(index.evidence)),
+        ("Average change", f"{wording.fixed(index.monthly_rate(), 3)}% a month"),
+    ]
+    areas = [EVERYWHERE, *(area for area in index.factors if area != EVERYWHERE)]
+    by_year: dict[tuple[str, str], dict[int, float]] = {}
+    for area in areas:
+        for month, factor in zip(index.months, index.factors[area], strict=True):
+            by_year.setdefault((area, month[:4]), {})[int(month[5:])] = factor
+    rows = [
+        row(f"{area} {year}".strip(), *(Cell(factors.get(m), 3) for m in range(1, 13)))
+        for (area, year), factors in by_year.items()
+    ]
+    months = (f"{dt.date(2000, month, 1):%b}" for month in range(1, 13))
+    note = "Each month's prices are multiplied by its factor."
+    overall = sum(area == EVERYWHERE for area, _ in by_year)
+    return [
+        Facts([fact for fact in facts if fact[1]]),
+        *map(Text, index.notes),
+        Chart(
+            "Price index",
+            _by_month(index_figure("All sales", index, {}), index.months),
+            size="wide",
+        ),
+        Tabular("Time factors", ("Year", *months), rows, note, printed_rows=max(overall, 30)),
+    ]
+
+
+def _by_month(figure: Figure, months: Sequence[str]) -> Figure:
+    """With a plain axis in place of the dated one, which only Plotly can draw."""
+    step = next(each for each in (1, 3, 6, 12, 24, 120) if len(months) <= 9 * each)
+    ticks = {"tickvals": list(range(0, len(months), step)), "ticktext": months[::step]}
+    layout = figure["layout"] | {"xaxis": figure["layout"]["xaxis"] | ticks, "showlegend": False}
+    return {"data": [t | {"x": list(range(len(months)))} for t in figure["data"]], "layout": layout}
+
+
+def specification(record: ModelRecord) -> list[Block]:
+    spec = record.model.specification
+    method = (
+        f"{spec.method.capitalize()}: enter at p ≤ {spec.enter_p:g}, remove at p ≥ "
+        f"{spec.remove_p:g}"
+    )
+    facts = [
+        ("Model", ": ".join(filter(None, [record.title, spec.name]))),
+        ("Form", spec.form.capitalize() + ", with no constant" * (not spec.constant)),
+        ("Price", spec.price),
+        ("Sales to use", spec.keep or ""),
+        ("Terms", "; ".join(changes(None, spec).added)),
+        ("Choice of terms", method * (spec.method != "enter")),
+        ("Weights", spec.weight or ""),
+        ("Robust fitting", "Sales that miss widely weigh less" * spec.robust),
+        ("A model for each", spec.group_by or ""),
+    ]
+    rows = []
+    for before, each in zip([None, *record.history], record.history, strict=False):
+        moved = changes(before.specification if before else None, each.specification)
+        words = [f"Added {', '.join(moved.added)}"] * bool(moved.added)
+        words += [f"Removed {', '.join(moved.removed)}"] * bool(moved.removed) + moved.settings
+        summary, held = each.results.summary, each.results.cross_validated
+        rows.append(
+            row(
+                Cell(each.title, "id"),
+                Cell(each.date, remark=each.author),
+                ". ".join(words) or "No change",
+                *cells(
+                    (summary.n, summary.adj_r2, summary.cov, held.ratios.cod if held else None),
+                    0,
+                    3,
+                    1,
+                    2,
+                ),
+            )
+        )
+    note = "Adjusted R² compares only between models of the same sales and the same form of price."
+    note += f" Other models run in this project, outside this line: {record.others:,}." * bool(
+        record.others
+    )
+    headings = ("Model", "Run on", "Change", "Sales", "Adjusted R²", "COV", "COD, held out")
+    return [
+        Facts([f for f in facts if f[1]]),
+        Tabular(f"How {record.title} came about", headings, rows, note),
+    ]
+
+
+def calibration(record: ModelRecord) -> list[Block]:
+    results, summary = record.results, record.results.summary
+    figures = (
+        summary.n,
+        summary.r2,
+        summary.adj_r2,
+        summary.dollar_see,
+        summary.mean_price,
+        summary.cov,
+    )
+    fit = Tabular(
+        f"Fit of {record.title}",
+        ("Sales", "R²", "Adjusted R²", "SEE", "Mean price", "COV"),
+        [cells(figures, 0, 4, 4, "dollars", "dollars", 2)],
+        "SEE is the typical miss in dollars, and COV is that as a percentage of the mean price."
+        + " R² is uncentred, since there is no constant." * (not summary.centred),
+    )
+    blocks: list[Block] = [fit, *(Text(note, "doubt") for note in results.notes)]
+    groups = results.grouping.groups if results.grouping else ()
+    blocks += [_equation(record.model, "", "The pooled equation" if groups else "The equation")]
+    if len(results.coefficients) > 1:
+        blocks += [_coefficients("Coefficients", results.coefficients), _anova(results)]
+    if groups:
+        rows = [
+            row(
+                g.name,
+                "Its own" if g.summary else "The pooled",
+                *cells((g.n, g.cod, g.held_out_cod), 0, 2, 2),
+            )
+            for g in groups
+        ]
+        blocks.append(
+            Tabular("Groups", ("Group", "Equation", "Sales", "COD", "COD, held out"), rows)
+        )
+    for group in (group for group in groups if group.summary):
+        blocks.append(_equation(record.model, group.name, f"The equation for {group.name}"))
+        blocks += [_coefficients(f"Coefficients for {group.name}", group.coefficients)] * (
+            len(group.coefficients) > 1
+        )
+    return blocks
+
+
+def _equation(model: Model, group: str, title: str) -> Tabular:
+    def lines() -> Iterator[Row]:
+        for clause in model.equation(group):
+            part = f"{clause.part.capitalize()}: " * bool(clause.part)
+            yield row(Cell(clause.lead, "id"), part + clause.words, Cell("", 0))
+            for level in clause.levels:
+                yield row(
+                    Cell(level.effect, "id"), f"\N{EM SPACE}{level.level}", Cell(level.sales, 0)
+                )
+
+    return Tabular(title, ("Effect", "Term", "Sales"), list(lines()), printed_rows=2_000)
+
+
+def _coefficients(title: str, found: Sequence[Coefficient]) -> Tabular:
+    rows = [
+        row(
+            Cell(c.name, remark=c.remark),
+            *cells((c.sales, c.b, c.se, c.beta, c.t, c.p, c.vif), 0, "rate", "rate", 3, 2, "p", 2),
+            *cells((c.low, c.high, c.partial_r, c.part_r, c.tolerance), "rate", "rate", 3, 3, 3),
+        )
+        for c in found
+    ]
+    printed = ("Term", "Sales", "B", "Std. error", "Beta", "t", "p", "VIF")
+    headings = (*printed, "95% lower", "95% upper", "Partial r", "Part r", "Tolerance")
+    return Tabular(title, headings, rows, printed_columns=len(printed), printed_rows=2_000)
+
+
+def _anova(results: Results) -> Tabular:
+    a = results.anova
+    lines = (
+        ("Regression", a.regression_squares, a.regression_df, a.regression_mean_square, a.f, a.p),
+        ("Residual", a.residual_squares, a.residual_df, a.residual_mean_square, "", ""),
+        ("Total", a.total_squares, a.total_df, "", "", ""),
+    )
+    squares = 0 if a.residual_mean_square >= 1e4 else 4
+    rows = [cells(line, "text", squares, 0, squares, 2, "p") for line in lines]
+    return Tabular("ANOVA", ("Source", "Sum of squares", "df", "Mean square", "F", "p"), rows)
+
+
+def tests(record: ModelRecord) -> list[Block]:
+    results = record.results
+
+    def line(name: str, r: RatioStatistics, held: HeldOut | None) -> Row:
+        figures = (
+            r.n,
+            held.unvalued if held else "",
+            r.median,
+            r.cod,
+            r.prd,
+            r.prb,
+            held.rmse if held else "",
+        )
+        return row(name, *cells(figures, 0, 0, 3, 2, 3, 3, "dollars"))
+
+    rows = [line("The sales that it was fitted to", results.ratios, None)] if results.ratios else []
+    tried = {
+        "Each sale, held out in turn": results.cross_validated,
+        "The latest sales, held out": results.latest,
+    }
+    rows += [line(name, held.ratios, held) for name, held in tried.items() if held]
+    headings = ("Tested on", "Sales", "Unvalued", "Median", "COD", "PRD", "PRB", "RMSE")
+    note = (
+        "A held-out sale is valued by the same specification, calibrated again without that parcel."
+    )
+    blocks: list[Block] = (
+        [Tabular(f"Tests of {record.title}", headings, rows, note)] if rows else []
+    )
+    if len(results.coefficients) > 1:
+        spread = results.breusch_pagan
+        blocks.append(
+            Facts(
+                [
+                    (
+                        "Durbin-Watson",
+                        f"{wording.fixed(results.summary.durbin_watson, 3)}. Near 2, "
+                        "consecutive sales' misses are unrelated.",
+                    ),
+                    (
+                        "Breusch-Pagan",
+                        f"{wording.fixed(spread.statistic, 1)}, p "
+                        f"{Cell(spread.p, 'p').text}. Under .05, the size of the misses "
+                        "varies with the property.",
+                    ),
+                ]
+            )
+        )
+    found = [row(f.weight.capitalize(), Cell(f.title, remark=f.evidence)) for f in record.findings]
+    if not found:
+        return [*blocks, Text("The automatic checks of the model found nothing to report.")]
+    return [*blocks, Tabular("What the automatic checks found", ("Weight", "Finding"), found)]

@@ -1,0 +1,24 @@
+"""The appraiser's own words in a project's reports."""
+
+from typing import Any
+
+from django import forms
+
+from appraisal.reports.statements import MAX_LETTERS, Statements
+
+
+class StatementsForm(forms.Form):
+    def __init__(self, parts: dict[str, tuple[str, str]], stored: Statements, data: Any) -> None:
+        super().__init__(data, initial=stored.texts)
+        for key, (title, prompt) in parts.items():
+            self.fields[key] = forms.CharField(
+                label=title,
+                help_text=prompt,
+                required=False,
+                max_length=MAX_LETTERS,
+                widget=forms.Textarea({"rows": 2}),
+            )
+
+    def added_to(self, stored: Statements) -> Statements:
+        given = {key: text for key, text in self.cleaned_data.items() if key in self.data}
+        return Statements(stored.texts | given)

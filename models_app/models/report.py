@@ -1,0 +1,106 @@
+"""A project's records, gathered for its reports."""
+
+from collections.abc import Sequence
+
+from django.utils import timezone
+
+from appraisal.errors import AppraisalError
+from appraisal.ratios.inquiry import Inquiry
+from appraisal.ratios.timing import long_date
+from appraisal.reports.appraisal_report import appraisal_report
+from appraisal.reports.document import Report
+from appraisal.reports.front import Front, Source
+from appraisal.reports.model_blocks import Attempt, ModelRecord
+from appraisal.reports.roll_blocks import RollRecord
+from appraisal.reports.study_report import study_report
+from models_app.models.dataset import Dataset
+from models_app.models.decision import Decision
+from models_app.models.outcome import Outcome
+from models_app.models.run import Run, finished
+from models_app.models.study import OpenStudy
+from models_app.models.user import User
+from models_app.models.value_sources import ValueSource
+
+
+def runs_behind(source: ValueSource) -> list[Run]:
+    """None for values that were uploaded."""
+    if source.uploaded:
+        return []
+    return [source.roll.run] if source.roll else list(filter(None, [source.run]))
+
+
+def ratio_report(study: OpenStudy, inquiry: Inquiry, author: User) -> Report:
+    return study_report(_front(study, author, []), inquiry, study.definition)
+
+
+def mass_appraisal_report(study: OpenStudy, inquiry: Inquiry, author: User) -> Report:
+    source = study.choices.values
+    if not (runs := runs_behind(source)):
+        raise AppraisalError("A mass appraisal report is of a model or a roll. Choose one.")
+    roll = RollRecord(str(source.roll), source.roll.totals) if source.roll else None
+    front, models = _front(study, author, runs), list(map(_record, runs))
+    return appraisal_report(front, models, roll, inquiry, study.definition)
+
+
+def _name(user: User | None) -> str:
+    return user.get_full_name() or user.username if user else ""
+
+
+def _signed(record: Outcome | Decision) -> str:
+    return ", ".join(
+        filter(None, [_name(record.author), long_date(timezone.localdate(record.created))])
+    )
+
+
+def _front(study: OpenStudy, author: User, runs: Sequence[Run]) -> Front:
+    project, before = study.project, study.choices.before
+    earlier = before and (before.roll.dataset if before.roll else before.dataset)
+    files = [*(run.dataset for run in runs), study.dataset, study.parcels_file, earlier]
+    every = dict.fromkeys(part for file in files if file for part in _with_its_sources(file))
+    # A decision made twice keeps the one in force, or else the later.
+    decisions = sorted(project.decisions.select_related("author"), key=lambda each: not each.undone)
+    return Front(
+        subject=project.name,
+        date=timezone.localdate(),
+        jurisdiction=project.jurisdiction,
+        property_class=project.property_class,
+        author=_name(author),
+        made_up=project.is_sample,
+        statements=project.statements,
+        sources=list(map(_source, every)),
+        decided={str(decision): _signed(decision) for decision in decisions},
+    )
+
+
+def _with_its_sources(dataset: Dataset) -> list[Dataset]:
+    return [*(part for source in dataset.sources for part in _with_its_sources(source)), dataset]
+
+
+def _source(dataset: Dataset) -> Source:
+    made = "" if not dataset.recipe else ", appended" if "append" in dataset.recipe else ", joined"
+    profile = dataset.profile
+    return Source(
+        str(dataset),
+        dataset.get_kind_display() + made,
+        profile.rows,
+        _signed(dataset),
+        profile.remarks,
+    )
+
+
+def _record(run: Run) -> ModelRecord:
+    runs = {each.pk: each for each in finished(run.project_id).select_related("author")}
+    line = [runs[run.pk]]
+    while parent := runs.get(line[0].parent_id or 0):
+        line.insert(0, parent)
+    history = [
+        Attempt(
+            each.title,
+            timezone.localdate(each.created),
+            _name(each.author),
+            each.specification,
+            each.results,
+        )
+        for each in line
+    ]
+    return ModelRecord(run.model, history, line[-1].findings, len(runs) - len(line))

@@ -1,0 +1,230 @@
+"""A ratio study of stored records. It is worked out when it is asked for, and never stored."""
+
+import datetime as dt
+import hashlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar, cast
+
+import numpy as np
+import pyarrow as pa
+from django.core.cache import cache
+
+from appraisal.arrays import IntArray
+from appraisal.errors import AppraisalError
+from appraisal.ratios import timing
+from appraisal.ratios.inquiry import Earlier, Inquiry
+from appraisal.ratios.pairs import Values, pair, unpriced, values_in
+from appraisal.ratios.population import Match, Population
+from appraisal.ratios.stored import (
+    PRIOR_VALUE,
+    ROLL_VALUE,
+    roll_population,
+    run_selection,
+    run_values,
+)
+from appraisal.ratios.study import Study
+from appraisal.ratios.trimming import Trim
+from appraisal.sales.sample import Sample, screen
+from appraisal.sales.selection import Selection
+from appraisal.tables.profile import ColumnProfile, profile_column
+from appraisal.tables.table import Table
+from models_app.models.dataset import Dataset, confirmed
+from models_app.models.decision import in_force
+from models_app.models.project import Project
+from models_app.models.run import Run
+from models_app.models.sample import OpenSample
+from models_app.models.value_sources import ValueSource
+
+T = TypeVar("T")
+_REMEMBERED_SECONDS = 3600
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    values: ValueSource
+    before: ValueSource | None = None
+    current_sample: bool = False  # for a roll, in place of the sales that its model used
+    time: str = ""  # as the sales were adjusted; or "none", or "trend"
+    as_of: dt.date | None = None
+    first: dt.date | None = None
+    last: dt.date | None = None
+    trim: Trim | None = None
+    market: bool = False  # uploaded values are full market values, whatever the legal level
+
+    @property
+    def run(self) -> Run | None:
+        """Whose sales are studied, if they are not the current sample's."""
+        roll = None if self.current_sample else self.values.roll
+        return self.values.run or (roll.run if roll else None)
+
+
+@dataclass(frozen=True)
+class OpenStudy:
+    project: Project
+    choices: Choices
+    files: ExitStack
+    _tables: dict[int, Table] = field(default_factory=dict)
+    _parcels: dict[str, Population] = field(default_factory=dict)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        """Of the sales."""
+        run = self.choices.run
+        found = run.dataset if run else confirmed(self.project.pk, Dataset.Kind.SALES).first()
+        if found is None:
+            raise AppraisalError("A ratio study needs sales. Upload them under Data.")
+        return found
+
+    def _table(self, dataset: Dataset) -> Table:
+        if dataset.pk not in self._tables:
+            self._tables[dataset.pk] = self.files.enter_context(dataset.table())
+        return self._tables[dataset.pk]
+
+    @cached_property
+    def _sample(self) -> OpenSample:
+        decisions = list(in_force(self.project))
+        return OpenSample(self.project, self.dataset, self._table(self.dataset), decisions)
+
+    @property
+    def definition(self) -> Sample:
+        return run.specification if (run := self.choices.run) else self._sample.definition
+
+    @cached_property
+    def _sales(self) -> tuple[Selection, dict[str, IntArray], Values | None]:
+        """With the rows that have no price, and a run's own values."""
+        if (run := self.choices.run) is None:
+            sample = self._sample
+            sales = sample.unadjusted if self.choices.time else sample.sales
+            return sales, unpriced(sample.screening, sample.definition), None
+        used = run.sales("row", "sold_for", "price", "estimate", "held_out")
+        screening = screen(self._table(run.dataset), run.specification)
+        sales = run_selection(
+            screening.transfers,
+            used,
+            run.results.omissions,
+            run.model.valuation_date,
+            run.model.basis.index,
+        )
+        source = self.choices.values
+        own = run_values(sales, used, held_out=source.kind == "held") if source.run else None
+        return sales, unpriced(screening, run.specification), own
+
+    def _level(self, source: ValueSource) -> float:
+        return self.project.standard.level if source.uploaded and not self.choices.market else 1
+
+    def _population(self, source: ValueSource) -> Population | None:
+        if roll := source.roll:
+            if str(roll) not in self._parcels:
+                final = roll.final_values("row", "parcel", "value", "prior", "neighbourhood")
+                self._parcels[str(roll)] = roll_population(
+                    str(roll), final, self._table(roll.dataset), roll.dataset.roles
+                )
+            column = PRIOR_VALUE if source.kind == "prior" else ROLL_VALUE
+            return self._parcels[str(roll)].valued_by(column, self._level(source))
+        if source.kind != "parcels" or source.dataset is None:
+            return None
+        return self._parcels_in(source.dataset).valued_by(source.column, self._level(source))
+
+    def _parcels_in(self, dataset: Dataset) -> Population:
+        if (key := str(dataset.pk)) not in self._parcels:
+            self._parcels[key] = Population.of(str(dataset), self._table(dataset), dataset.roles)
+        return self._parcels[key]
+
+    @cached_property
+    def _match(self) -> Match | None:
+        population = self._population(self.choices.values)
+        return Match.of(self._sales[0], population) if population else None
+
+    @cached_property
+    def study(self) -> Study:
+        choices, (sales, listed, values) = self.choices, self._sales
+        roles, time = self.dataset.roles, self.definition.time
+        if match := self._match:
+            values, sales = match.values(sales), match.described(sales)
+            own = {role: name for role, name in asdict(roles).items() if name}
+            roles = replace(match.population.roles, **own)
+        sales = timing.sold_between(sales, choices.first, choices.last)
+        values = values or values_in(sales, choices.values.column, self._level(choices.values))
+        method = time.describe() if time else ""
+        if choices.time == "trend":
+            sales, method = timing.by_ratio_trend(sales, values, choices.as_of), timing.RATIO_TREND
+        else:
+            sales = (
+                timing.unadjusted(sales) if choices.time else timing.rebased(sales, choices.as_of)
+            )
+        pairs = pair(sales, values, listed)
+        seen = choices.run is not None and choices.values.kind in ("fit", "roll")
+        return Study(pairs, self.project.standard, choices.trim, roles, method, seen)
+
+    def inquiry(self, compared: bool = True) -> Inquiry:
+        choices, study, match = self.choices, self.study, self._match
+        sales, earlier = study.every.sales, None
+        if compared and (before := choices.before):
+            if (population := self._population(before)) is None:
+                values = values_in(sales, before.column, self._level(before))
+            else:
+                values = Match.of(sales, population).values(sales)
+            earlier = Earlier(before.name, values, population)
+        if match is None and (parcels := self.parcels_file):
+            match = Match.of(sales, self._parcels_in(parcels))
+        return Inquiry(study, choices.values.name, self.as_of, earlier, match)
+
+    @property
+    def as_of(self) -> dt.date | None:
+        source = self.choices.values
+        roll = source.roll if source.kind == "roll" else None
+        return self.choices.as_of or (roll.run.model.valuation_date if roll else None)
+
+    @cached_property
+    def parcels_file(self) -> Dataset | None:
+        source = self.choices.values
+        if source.roll or source.kind == "parcels":
+            return source.roll.dataset if source.roll else source.dataset
+        return confirmed(self.project.pk, Dataset.Kind.PARCELS).first()
+
+    def columns(self) -> list[ColumnProfile]:
+        """Those that the sales can be grouped by. Grouping by price or value tilts the ratios."""
+
+        def work() -> list[ColumnProfile]:
+            files = [self.dataset, *filter(None, [self.parcels_file if self._match else None])]
+            known = {c.name: c for file in reversed(files) for c in file.profile.columns}
+            edited = {edit.column for edit in self.definition.edits}
+            table, roles = self.study.pairs.table, self.study.roles
+            others = (roles.price, self.choices.values.column, *roles.id[-1:])
+            found = (
+                profile_column(table.column(name)) if name in edited else known.get(name)
+                for name in table.names
+                if name not in others
+            )
+            return [column for column in found if column and column.distinct > 1]
+
+        return self.remembered("columns", work)
+
+    @cached_property
+    def _state(self) -> str:
+        """All that the results depend on."""
+        choices, run = self.choices, self.choices.run
+        sources = [source for source in (choices.values, choices.before) if source]
+        files = [self.dataset, self.parcels_file, *(source.dataset for source in sources)]
+        rolls = {source.roll for source in sources if source.roll}
+        return repr(
+            (
+                [source.key for source in sources],
+                {k: v for k, v in vars(choices).items() if k not in ("values", "before")},
+                [(each.parquet.name, each.roles_data) for each in files if each],
+                run.sales_file.name if run else [d.pk for d in in_force(self.project)],
+                sorted(_digest(roll.final_values("value", "prior")) for roll in rolls),
+                (self.project.standard, self.project.valuation_date),
+            )
+        )
+
+    def remembered(self, about: object, work: Callable[[], T]) -> T:
+        key = hashlib.sha256(f"{self._state}{about!r}".encode()).hexdigest()
+        return cast(T, cache.get_or_set(key, work, _REMEMBERED_SECONDS))
+
+
+def _digest(values: pa.Table) -> str:
+    return hashlib.sha256(np.concatenate([c.to_numpy() for c in values.columns]).data).hexdigest()

@@ -1,0 +1,69 @@
+"""The reports that an office signs."""
+
+import io
+from dataclasses import replace
+
+from django.contrib import messages
+from django.http import FileResponse, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.text import slugify
+
+from appraisal.reports.page import as_html
+from appraisal.reports.statements import OF_A_STUDY, OF_AN_APPRAISAL, PARTS
+from appraisal.reports.workbook import write_workbook
+from appraisal.serial import to_data
+from models_app.forms.statements import StatementsForm
+from models_app.models.report import mass_appraisal_report, ratio_report, runs_behind
+from models_app.models.study import OpenStudy
+from models_app.views.page import author
+from models_app.views.ratios import alike_in, groupings_offered
+from models_app.views.study_page import StudyPage, study_view
+
+_MAKERS = {"ratio-study": ratio_report, "mass-appraisal": mass_appraisal_report}
+_ENDINGS = {"open": ("html", {}), "html": ("html", {"download": 1}), "xlsx": ("xlsx", {})}
+
+
+@study_view
+def reports(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+    """Each button saves the text first, so that no report lacks what was just typed."""
+    request, project = frame.request, frame.project
+    of_a_model = bool(runs_behind(study.choices.values))
+    form = StatementsForm(
+        PARTS if of_a_model else OF_A_STUDY, project.statements, request.POST or None
+    )
+    if form.is_valid():
+        project.statements_data = to_data(form.added_to(project.statements))
+        project.save(update_fields=["statements_data"])
+        if "HX-Request" in request.headers:  # a field was left, and the page stays as it is
+            return HttpResponse(status=204)
+        kind, _, wanted = request.POST.get("make", "").partition(".")
+        if kind not in _MAKERS or wanted not in _ENDINGS:
+            messages.success(request, "The text is saved.")
+            return redirect(request.get_full_path())
+        suffix, more = _ENDINGS[wanted]
+        query = frame.kept | more | {"by": request.POST.get("by", "")}
+        return redirect(reverse("report", args=[project.pk, kind, suffix], query=query))
+    return frame.show(
+        study,
+        "reports/index",
+        form=form,
+        of_a_study=[form[key] for key in OF_A_STUDY],
+        of_an_appraisal=[form[key] for key in OF_AN_APPRAISAL if of_a_model],
+        offered=groupings_offered(study),
+    )
+
+
+@study_view
+def document(frame: StudyPage, study: OpenStudy, kind: str, suffix: str) -> HttpResponseBase:
+    query, file = frame.request.GET, io.BytesIO()
+    also_by = tuple(filter(None, [query.get("by")]))
+    inquiry = replace(study.inquiry(), also_by=also_by, alike=tuple(alike_in(frame, study)))
+    report = _MAKERS[kind](study, inquiry, author(frame.request))
+    if suffix == "xlsx":
+        write_workbook(report, file)
+    else:
+        file.write(as_html(report))
+    file.seek(0)
+    name = f"{slugify(frame.project.name) or 'project'}-{kind}.{suffix}"
+    return FileResponse(file, as_attachment=suffix == "xlsx" or "download" in query, filename=name)

@@ -1,0 +1,104 @@
+"""An office tests the assessments that it has, with no model, from upload to report."""
+
+import os
+import re
+import shutil
+
+import openpyxl
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.appraiser import amount
+from tests.support.real_data import real
+
+
+def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, picture, tmp_path):
+    page = appraiser.page
+    appraiser.create_project("Charlottesville")
+    appraiser.upload("parcels", real("charlottesville/parcels_joined.csv"))
+    page.get_by_label("Neighbourhood").select_option("MapPage")
+    appraiser.press("Confirm roles")
+    page.wait_for_url("**/values/")
+    appraiser.import_file("sales", real("charlottesville/sales.csv"))
+    page.get_by_role("button", name="Apply all").click()
+    appraiser.sees("Several parcels share its BookPage and date")
+
+    appraiser.press("Ratios")
+    appraiser.sees("Adjust the prices for time")
+    appraiser.charts(2)
+    picture("ratios-first")
+    page.get_by_text("Sales, prices and trimming").click()
+    page.get_by_label("Values are as of").fill("2021-01-01")
+    page.get_by_label("Prices").select_option("trend")
+    appraiser.sees("Prices are adjusted to 1 January 2021")
+    page.get_by_label("Trim", exact=True).select_option("3")
+    appraiser.sees("Trimmed: 66 of 1,329 sales")
+    appraiser.sees("signs of sales chasing")
+    shown = {
+        name: amount(figure) for name, figure, *_ in appraiser.table("[aria-label=Statistics]")
+    }
+    picture("ratios")
+
+    appraiser.press("Sales")
+    sales = pd.read_csv(appraiser.download("Download them all"), dtype={"Parcel": str})
+    houses = pd.read_csv(real("charlottesville/parcels_joined.csv"), dtype={"ParcelNumber": str})
+    sales = sales[sales["Reason left out"].isna()].merge(
+        houses, left_on="Parcel", right_on="ParcelNumber"
+    )
+    ratios = sales.CurrentAssessedValue / sales["Adjusted price"]
+    assert (shown["Median ratio"], shown["COD"]) == (
+        round(ratios.median(), 3),
+        round(100 * (ratios / ratios.median() - 1).abs().mean(), 2),
+    )
+
+    appraiser.press("Groups")
+    for order in ("ascending", "descending"):
+        page.locator("thead").get_by_role("link", name="Sales").click()
+        expect(page.locator("[aria-sort]")).to_have_attribute("aria-sort", order)
+    appraiser.charts(1, ".box")
+    picture("ratio-groups")
+    busiest = sales.MapPage.value_counts()
+    assert appraiser.table(".figures")[0][:2] == [busiest.index[0], str(busiest.iloc[0])]
+    page.locator("tbody a").first.click()
+    appraiser.heading(f"MapPage: {busiest.index[0]}")
+    assert {row[1] for row in appraiser.table("#sales")} == set(
+        sales.Parcel[sales.MapPage == busiest.index[0]]
+    )
+    picture("ratio-sales")
+    for tab, text in (
+        ("Time and place", "Each dot is a sale"),
+        ("Like homes", "Two homes in one set differ"),
+        ("Sales chasing", "Signs of sales chasing: 2 of the 4"),
+        ("Representation", "of the 8,047 parcels"),
+    ):
+        appraiser.press(tab)
+        appraiser.sees(text)
+        picture(tab)
+
+    appraiser.press("Reports")
+    page.get_by_label("Purpose").fill("To test the 2021 roll.")
+    with page.expect_response(lambda response: response.status == 204):
+        page.get_by_label("Conclusions").focus()
+    picture("reports")
+    with page.expect_popup() as opened:
+        appraiser.press("Open the ratio study")
+    expect(opened.value.get_by_text("To test the 2021 roll.")).to_be_visible()
+    book = openpyxl.load_workbook(
+        shutil.copy(appraiser.download("Its tables: ratio study"), tmp_path / "t.xlsx")
+    )
+    assert book["Statistics"]["B2"].value == pytest.approx(ratios.median())
+
+    (report := tmp_path / "report.html").write_bytes(
+        appraiser.download("Download the ratio study").read_bytes()
+    )
+    reader, requests = browser.new_page(viewport={"width": 680, "height": 900}), []  # A4's text
+    reader.on("request", lambda request: requests.append(request.url))
+    reader.emulate_media(media="print")
+    reader.goto(report.as_uri())
+    assert (requests, reader.locator("svg").count()) == ([report.as_uri()], 5)
+    assert reader.evaluate("document.documentElement.scrollWidth") <= 680
+    folder = os.environ.get("APPRAISAL_TEST_PICTURES") or tmp_path
+    pdf = reader.pdf(path=f"{folder}/ratio-study.pdf", format="A4")
+    assert 10 < len(re.findall(rb"/Type /Page\b", pdf)) < 25
+    reader.close()
