@@ -51,7 +51,7 @@ def _categories(title: str, names: Sequence[str]) -> dict[str, Any]:
 def ratio_histogram(ratios: FloatArray, median: float, limits: tuple[float, float]) -> Figure:
     """The end bars gather all that lies beyond them, so every sale is counted."""
     level = sum(limits) / 2
-    unit = float(f"{level if 0.67 < median / level < 1.5 else median:.1g}")
+    unit = float(f"{level if 0.67 < median / level < 1.5 else median:.2g}")
     steps = np.round(np.clip(ratios / unit, _LOWEST, _HIGHEST) / _BAR_WIDTH).astype(np.intp)
     counts = np.bincount(steps)
     places = np.flatnonzero(counts) * _BAR_WIDTH

@@ -17,6 +17,7 @@ from appraisal.tables.dates import day_of
 FEWEST = 30
 _CHANCE = 0.01  # an accusation needs more than the usual confidence
 _BUNCHED_SHARE, _SPIKE_SHARE = 0.32, 0.03
+_WINDOWS = 5  # about how many separate places near the middle a bunch could be at
 _CHANGE_GAP = 0.05
 _LATER_SPREAD = 1.5
 
@@ -111,6 +112,11 @@ def _bunching(logs: list[FloatArray], sales: str) -> Sign:
         return Sign(*test, *_too_few(n, sales))
     most, point = max(_densest(each, 0.02) for each in logs)
     evidence = f"Of {n:,} {sales}, {most / n:.1%} are bunched at about {np.exp(point):.3f}."
+    # A few dozen honest ratios with a low COD often pass the share by luck.
+    bell = float(special.erf(0.02 / np.sqrt(2) / max(min(each.std() for each in logs), 1e-9)))
+    lucky = bell < _BUNCHED_SHARE and special.bdtrc(most - 1, n, bell) * _WINDOWS > _CHANCE
+    if most / n >= _BUNCHED_SHARE and lucky:
+        return Sign(*test, False, f"{evidence} Chance could give that in so few.")
     return Sign(*test, most / n >= _BUNCHED_SHARE, evidence)
 
 
@@ -129,8 +135,7 @@ def _spike(logs: list[FloatArray], sales: str) -> Sign:
         inside, point = _densest(ordered, reach)
         near = int(np.sum(np.abs(ordered - point) <= 5 * reach))
         excess = inside - (near - inside) / 4
-        places = min(n, 100)  # about as many as a spike might have been found at
-        chance = special.bdtrc(inside - 1, near, 1 / 5) * places
+        chance = special.bdtrc(inside - 1, near, 1 / 5) * n  # it might have been at any of them
         return bool(excess >= _SPIKE_SHARE * n and chance < _CHANCE), excess, inside, point
 
     found, excess, inside, point = max(map(tallest, logs))

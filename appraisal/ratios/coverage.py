@@ -37,7 +37,8 @@ class Coverage:
 
     @cached_property
     def table(self) -> Table:
-        return self.match.population.table.take(self.match.population.parcels)
+        table, parcels = self.match.population.table, self.match.population.parcels
+        return table if len(parcels) == len(table) else table.take(parcels)
 
     @cached_property
     def sold(self) -> IntArray:

@@ -41,11 +41,6 @@ class Grouping:
         keys = np.where(keys < 0, blank, keys)
         occurs = np.bincount(keys) > 0
         found = np.flatnonzero(occurs).tolist()
-        if len(found) > MAX_GROUPS:
-            raise AppraisalError(
-                f"{title} makes {len(found):,} groups, and the limit is {MAX_GROUPS:,}. "
-                "Use bands of it, or another column."
-            )
         names = tuple(BLANK_GROUP if key == blank else name(key) for key in found)
         return cls(title, (np.cumsum(occurs) - 1)[keys], names)
 
@@ -53,9 +48,12 @@ class Grouping:
 def by_level(column: Column) -> Grouping:
     levels = column.levels()
     labels = levels.labels
-    order = list(range(len(labels)))
-    if len(order) <= MAX_GROUPS:  # more is about to be refused
-        order.sort(key=lambda code: natural_order(labels[code]))
+    if len(labels) > MAX_GROUPS:
+        raise AppraisalError(
+            f"{column.name} makes {len(labels):,} groups, and the limit is {MAX_GROUPS:,}. "
+            "Use bands of it, or another column."
+        )
+    order = sorted(range(len(labels)), key=lambda code: natural_order(labels[code]))
     places = np.append(np.argsort(order), -1)
     return Grouping.of(column.name, places[levels.codes], lambda place: labels[order[place]])
 

@@ -49,11 +49,16 @@ class Population:
         return np.full(len(self.table), np.nan) if self.amounts is None else self.amounts
 
     @cached_property
+    def in_order(self) -> bool:
+        """As a roll usually is, which shows far more quickly than hashing that no id repeats."""
+        return bool(pc.all(pc.less(self.labels[:-1], self.labels[1:]), skip_nulls=False).as_py())
+
+    @cached_property
     def parcels(self) -> IntArray:
         """A row for each parcel, however many it has, unless they disagree on its value."""
+        if self.in_order:
+            return np.arange(len(self.table))
         codes, labels = distinct(self.labels)
-        if len(labels) == len(codes):
-            return np.arange(len(codes))
         rows = self._speakers(codes, len(labels))
         return np.sort(
             np.r_[rows[(rows >= 0) & ~_blank(labels)], np.flatnonzero(_blank(self.labels))]
@@ -108,6 +113,11 @@ class Match:
         rows = np.full(len(sales.transfers.table), _UNMATCHED)
         rows[sales.positions] = population.rows_for(sales.labels)
         return cls(population, rows)
+
+    def again(self, sales: Selection, other: Population) -> "Match":
+        """In another population, which may be other values of the same parcels."""
+        same = other.labels is self.population.labels and other.in_order
+        return replace(self, population=other) if same else Match.of(sales, other)
 
     def values(self, sales: Selection) -> Values:
         parcels, rows = self.population, self.rows

@@ -50,14 +50,16 @@ def run_values(sales: Selection, used: pd.DataFrame, held_out: bool) -> Values:
 def roll_population(name: str, final: pa.Table, parcels: Table, roles: Roles) -> Population:
     """`final` has each parcel's row, parcel, value, prior and neighbourhood."""
     rows = final["row"].to_numpy()
-    at = np.minimum(np.searchsorted(parcels.row_numbers, rows), len(parcels) - 1)
-    at = np.where(parcels.row_numbers[at] == rows, at, -1)  # a parcel added since has no row
     own = [
         Column(title, "number", np.asarray(final[column].cast(pa.float64()).to_numpy()))
         for title, column in ((ROLL_VALUE, "value"), (PRIOR_VALUE, "prior"))
     ]
     if roles.neighbourhood:
-        areas = final["neighbourhood"].combine_chunks()
+        areas = final["neighbourhood"].combine_chunks().dictionary_encode()
         own.append(Column(roles.neighbourhood, "text", no_values(len(rows)), areas))
-    table = Table(parcels.names, rows, lambda column: parcels.column(column).take_or_blank(at))
+    table = parcels
+    if not np.array_equal(rows, parcels.row_numbers):
+        at = np.minimum(np.searchsorted(parcels.row_numbers, rows), len(parcels) - 1)
+        at = np.where(parcels.row_numbers[at] == rows, at, -1)  # a parcel added since has no row
+        table = Table(parcels.names, rows, lambda name: parcels.column(name).take_or_blank(at))
     return Population(name, table.with_columns(own), final["parcel"].combine_chunks(), roles)

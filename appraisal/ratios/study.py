@@ -1,6 +1,6 @@
 """A ratio study: values against prices, judged against a standard."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -73,6 +73,15 @@ class Study:
 
     def by(self, grouping: Grouping, only: Collection[str] = ()) -> list[tuple[str, Figures]]:
         return list(zip(grouping.names, self.measure(self.pairs, grouping, only), strict=True))
+
+    def some(self, grouping: Grouping, places: Sequence[int]) -> list[tuple[str, Figures]]:
+        """Only those groups, in that order."""
+        turn = np.full(len(grouping.names), -1)
+        turn[list(places)] = range(len(places))
+        codes, names = turn[grouping.codes], tuple(grouping.names[at] for at in places)
+        pairs = replace(self.pairs, sales=self.pairs.sales.take(np.flatnonzero(codes >= 0)))
+        found = self.measure(pairs, Grouping(grouping.title, codes[codes >= 0], names))
+        return list(zip(names, found, strict=True))
 
     def disclosure(self) -> str:
         """What goes with the figures wherever they are shown."""

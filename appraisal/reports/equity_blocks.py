@@ -13,9 +13,17 @@ from appraisal.ratios.groupings import Grouping
 from appraisal.ratios.ranges import FAILS, MEASURES, range_in_words, verdict
 from appraisal.ratios.study import TRIMMED, Study
 from appraisal.reports.document import Block, Cell, Chart, Row, Tabular, Text, Tone, cells, row
-from appraisal.reports.ratio_blocks import decile_chart, estimate, group_table, judged, numbered
+from appraisal.reports.ratio_blocks import (
+    decile_chart,
+    estimate,
+    group_table,
+    judged,
+    numbered,
+    off_level,
+)
 from appraisal.tables.groups import BLANK_GROUP
 
+_MOST_SETS = 500
 _CHANGE_TONES: dict[str, Tone] = {"Better": "good", "Worse": "bad"}
 _SIGNS = {
     True: Cell("Found", tone="bad"),
@@ -69,7 +77,12 @@ def before_and_after(before: Study, after: Study, names: tuple[str, str]) -> lis
         )
     deciles = groupings.by_worth((before.worth + after.worth) / 2)
     chart = decile_chart({"Before": before, "After": after}, deciles)
-    return [Text(lead), comparison_table(before, after), chart]
+    return [
+        Text(lead),
+        *off_level(before, "The earlier values"),
+        comparison_table(before, after),
+        chart,
+    ]
 
 
 def groups_before_and_after(before: Study, after: Study, key: str) -> Tabular:
@@ -132,10 +145,13 @@ def like_homes(study: Study, columns: Sequence[str]) -> list[Block]:
     if (found := horizontal.likeness(study, sets)) is None:
         few = f"No {study.office.fewest} sales are alike in {alike}. Use fewer columns."
         return [Text(few, "plain")]
-    table = group_table(study, sets, "like")
-    table = replace(table, title="Sets of like homes", rows=table.rows[: found.sets], total=None)
-    verdicts = [each[table.headings.index("Verdict")] for each in table.rows]
-    uneven = sum(cell.value == FAILS and "COD" in cell.remark for cell in verdicts)
+    spreads = [figures for _, figures in study.by(sets, ["cod"])[: found.sets]]
+    uneven = sum(verdict(figures, "cod", study.standard).word == FAILS for figures in spreads)
+    worst = sorted(range(found.sets), key=lambda at: -spreads[at]["cod"].low)[:_MOST_SETS]
+    table = group_table(study, sets, "like", worst)
+    cut = f" The first {_MOST_SETS:,} are listed." * (found.sets > _MOST_SETS)
+    note = f"The sets that are most surely uneven come first.{cut} {table.note}"
+    table = replace(table, title="Sets of like homes", note=note, total=None, printed_rows=15)
     text = (
         f"{found.sales:,} of the {len(study.pairs):,} sales fall in "
         f"{wording.count(found.sets, 'set')} of {study.office.fewest} or more that "
@@ -144,8 +160,7 @@ def like_homes(study: Study, columns: Sequence[str]) -> list[Block]:
         f"The COD within sets is {found.cod:.2f}, against {study.overall['cod'].figure:.2f} "
         f"overall. Sets that fail on COD: {uneven:,}."
     )
-    worst_first = table.sorted_by(table.headings.index("COD"), descending=True)
-    return [Text(text, "doubt" if uneven else "plain"), replace(worst_first, printed_rows=15)]
+    return [Text(text, "doubt" if uneven else "plain"), table]
 
 
 def chasing(signs: Sequence[Sign]) -> list[Block]:

@@ -49,9 +49,15 @@ def level_range(study: Study) -> tuple[float, float]:
     return study.standard.range_for("median") or (study.standard.level,) * 2
 
 
+def places(key: str, figure: float) -> int:
+    """A level of 10% or less takes more decimals to say as much."""
+    small = (figure < 0.2) + (figure < 0.02) if MEASURES[key].range == "level" else 0
+    return MEASURES[key].places + small
+
+
 def estimate(figures: Figures, key: str, tone: Tone = "") -> Cell:
     figure, low, high = figures[key]
-    return Cell(figure, MEASURES[key].places, (low, high), tone)
+    return Cell(figure, places(key, figure), (low, high), tone)
 
 
 def judged(found: Verdict) -> Cell:
@@ -76,16 +82,19 @@ def headline(study: Study) -> Text:
     return Text(text, TONES[study.verdict.word])
 
 
+def off_level(study: Study, values: str) -> Iterator[Text]:
+    if not 0.6 < (found := study.pairs.median / study.standard.level) < 1.6:
+        yield Text(
+            f"{values} are at {found:.0%} of the level that they are judged against. Check the "
+            "legal assessment level, whether they are market values, and the sales' dates.",
+            "doubt",
+        )
+
+
 def cautions(study: Study) -> Iterator[Text]:
     """What would make the figures mislead."""
     pairs, median = study.pairs, study.overall["median"].figure
-    if not 0.6 < median / study.standard.level < 1.6:
-        yield Text(
-            f"The values are at about {median:.0%} of prices, far from the level of "
-            f"{study.standard.level:.0%} that they are judged against. Check the legal assessment "
-            "level, and the sales' dates.",
-            "doubt",
-        )
+    yield from off_level(study, "The values")
     wild = int(np.sum(np.abs(np.log(pairs.ratios / median)) > np.log(5)))
     if wild:
         yield Text(
@@ -106,11 +115,12 @@ def cautions(study: Study) -> Iterator[Text]:
 def statistics_table(study: Study, meanings: bool = True) -> Tabular:
     def line(key: str) -> Row:
         measure, found = MEASURES[key], verdict(study.overall, key, study.standard)
+        digits = places(key, study.overall[key].figure)
         unjudged = Cell("No range is set" if measure.range else "")
         return row(
             measure.name,
-            *(Cell(number, measure.places) for number in study.overall[key]),
-            *[Cell(study.untrimmed[key].figure, measure.places)] * bool(study.trim),
+            *(Cell(number, digits) for number in study.overall[key]),
+            *[Cell(study.untrimmed[key].figure, digits)] * bool(study.trim),
             range_in_words(study.standard.range_for(key)),
             judged(found) if found.word else unjudged,
             *[measure.meaning] * meanings,
@@ -195,7 +205,7 @@ def accounting(study: Study, remarks: dict[str, str] | None = None) -> Tabular:
 
 
 def group_table(
-    study: Study, grouping: Grouping, key: str = "", only: int | None = None
+    study: Study, grouping: Grouping, key: str = "", only: Sequence[int] = ()
 ) -> Tabular:
     # Within a narrow band of value there is no room for a tilt, and any that shows is an artefact.
     wide = key not in ("decile", "like")
@@ -229,12 +239,13 @@ def group_table(
     return Tabular(
         f"Statistics {grouping.by}",
         (grouping.title, "Sales", *first, "Against all", "Verdict", *rest),
-        [line(*group) for at, group in enumerate(study.by(grouping)) if only in (None, at)],
+        [line(*group) for group in (study.some(grouping, only) if only else study.by(grouping))],
         f"Under a figure is its {confidence(study)} interval. A group is higher or lower than all "
         f"if its median's whole interval is over {horizontal.TOLERANCE:.0%} from theirs.",
         line("All sales", study.overall, whole=True),
         len(printed) + 4,
         grouping=key,
+        places=only,
     )
 
 

@@ -2,12 +2,14 @@
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 
 from appraisal.reports.document import Cell, Facts, Report, Tabular, Text
 from appraisal.tables.xlsx import add_sheet, open_workbook
+
+_WIDEST = 90  # letters
 
 
 def write_workbook(report: Report, file: IO[bytes]) -> None:
@@ -21,12 +23,20 @@ def write_workbook(report: Report, file: IO[bytes]) -> None:
             about.append(("Note", block.text))
     about += [(table.title, table.note) for table in tables if table.note]
     with open_workbook(file) as workbook:
-        add_sheet(workbook, "About", pa.table(list(zip(*about, strict=True)), ["Item", "Says"]))
+        _add_fitted(workbook, "About", pa.table(list(zip(*about, strict=True)), ["Item", "Says"]))
         for table in tables:
-            add_sheet(workbook, table.title, as_arrow(table))
+            _add_fitted(workbook, table.title, _as_arrow(table))
 
 
-def as_arrow(table: Tabular) -> pa.Table:
+def _add_fitted(workbook: Any, title: str, table: pa.Table) -> None:
+    add_sheet(workbook, title, table)
+    for at, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
+        texts = filter(None, column.to_pylist()) if column.type == pa.string() else ()
+        width = min(max(map(len, [name, *texts, "0" * 12])) + 2, _WIDEST)
+        workbook.worksheets()[-1].set_column(at, at, width)
+
+
+def _as_arrow(table: Tabular) -> pa.Table:
     rows = [*table.rows, *filter(None, [table.total])]
     names, columns = zip(
         *(

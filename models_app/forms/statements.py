@@ -16,9 +16,17 @@ class StatementsForm(forms.Form):
                 help_text=prompt,
                 required=False,
                 max_length=MAX_LETTERS,
-                widget=forms.Textarea({"rows": 2}),
+                show_hidden_initial=True,
+                widget=forms.Textarea(
+                    {"rows": 2, "hx-post": "", "hx-params": key, "hx-swap": "none"}
+                ),
             )
 
     def added_to(self, stored: Statements) -> Statements:
-        given = {key: text for key, text in self.cleaned_data.items() if key in self.data}
+        """Only what this person changed, so that a colleague's work on another part stays."""
+        given = {
+            key: text
+            for key, text in self.cleaned_data.items()
+            if key in self.changed_data or (key in self.data and f"initial-{key}" not in self.data)
+        }
         return Statements(stored.texts | given)

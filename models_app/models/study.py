@@ -29,6 +29,7 @@ from appraisal.ratios.study import Study
 from appraisal.ratios.trimming import Trim
 from appraisal.sales.sample import Sample, screen
 from appraisal.sales.selection import Selection
+from appraisal.tables.names import suggests
 from appraisal.tables.profile import ColumnProfile, profile_column
 from appraisal.tables.table import Table
 from models_app.models.dataset import Dataset, confirmed
@@ -166,7 +167,8 @@ class OpenStudy:
             if (population := self._population(before)) is None:
                 values = values_in(sales, before.column, self._level(before))
             else:
-                values = Match.of(sales, population).values(sales)
+                found = match.again(sales, population) if match else Match.of(sales, population)
+                values = found.values(sales)
             earlier = Earlier(before.name, values, population)
         if match is None and (parcels := self.parcels_file):
             match = Match.of(sales, self._parcels_in(parcels))
@@ -197,7 +199,7 @@ class OpenStudy:
             found = (
                 profile_column(table.column(name)) if name in edited else known.get(name)
                 for name in table.names
-                if name not in others
+                if name not in others and not suggests(name, "record number")
             )
             return [column for column in found if column and column.distinct > 1]
 

@@ -33,7 +33,7 @@ def _chosen(frame: StudyPage, opened: OpenStudy) -> tuple[str, Listing, list[Blo
     grouping = like_homes(study, alike_in(frame, opened)) if key == "like" else study.grouping(key)
     if (at := number(query["group"], -1)) not in range(len(grouping.names)):
         raise AppraisalError("That group is no longer in the study. Choose it again.")
-    table = ratio_blocks.group_table(study, grouping, key, only=at)
+    table = ratio_blocks.group_table(study, grouping, key, [at])
     figures = replace(table, title="Its statistics", grouping="", sortable=False)
     title = grouping.names[at] if key == "like" else f"{grouping.title}: {grouping.names[at]}"
     return title, every.take(np.flatnonzero(grouping.codes == at)), [figures]

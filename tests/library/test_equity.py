@@ -1,6 +1,5 @@
 """Before and after, like homes, sales chasing, and whether the sales stand for the parcels."""
 
-import datetime as dt
 import itertools
 
 import numpy as np
@@ -12,34 +11,14 @@ from appraisal.ratios import horizontal
 from appraisal.ratios.change import TaxBase, on_the_same_sales, progress
 from appraisal.ratios.coverage import Coverage
 from appraisal.ratios.groupings import by_level
-from appraisal.ratios.inquiry import Earlier, Inquiry
 from appraisal.ratios.pairs import values_in
 from appraisal.ratios.trimming import Trim
-from tests.support.ratios import matched, parcels, studied, town
-
-AS_OF = dt.date(2024, 1, 1)
+from tests.support.ratios import chased, inquiry, matched, parcels, signs, studied, town
 
 
-def inquiry(frame, sold):
-    study, before = studied(frame[:sold]), parcels(frame, "prior_value")
-    earlier = Earlier("prior", matched(study, before).values(study.every.sales), before)
-    return Inquiry(study, "new", AS_OF, earlier, matched(study, parcels(frame)))
-
-
-def signs(frame, sold=600):
-    return {sign.test for sign in inquiry(frame, sold).signs if sign.found}
-
-
-def chased(frame, share, blur=0.0, sold=600):
-    """That share of the sales known when the values were set are valued at 97% of their price."""
-    random = np.random.default_rng(1)
-    rows = (frame.index < sold) & (frame.sold <= str(AS_OF)) & (random.random(len(frame)) < share)
-    copied = 0.97 * frame.price * random.lognormal(0, blur, len(frame))
-    return frame.assign(assessed=frame.assessed.mask(rows, copied.round(-2)))
-
-
-def test_clean_rolls_seldom_show_a_sign_of_chasing():
-    assert sum(bool(signs(town(1500, seed))) for seed in range(40)) <= 1
+@pytest.mark.parametrize(("sold", "noise"), [(600, 0.09), (100, 0.05)])
+def test_clean_rolls_seldom_show_a_sign_of_chasing(sold, noise):
+    assert sum(bool(signs(town(1200, seed, noise=noise), sold)) for seed in range(30)) <= 1
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from appraisal.charts.ratios import ratio_map, shift_chart
 from appraisal.charts.svg import as_svg
 from appraisal.errors import AppraisalError
-from appraisal.ratios.inquiry import Earlier, Inquiry
+from appraisal.ratios.inquiry import Inquiry
 from appraisal.ratios.trimming import Trim
 from appraisal.reports.appraisal_report import appraisal_report
 from appraisal.reports.document import Cell, Chart, Tabular, row
@@ -27,12 +27,11 @@ from appraisal.reports.page import as_html
 from appraisal.reports.statements import PARTS, Statements
 from appraisal.reports.study_report import study_report
 from appraisal.reports.workbook import write_workbook
-from tests.support.ratios import ROLES, matched, parcels, studied, town
+from tests.support.ratios import inquiry, studied, town
 from tests.support.tables import fit, houses, specified
 
 HOSTILE = '=1+1"</style><script>x</script><a href="//e">%{y}'
 FRONT = Front(subject="Made-up town", date=dt.date(2025, 3, 1))
-PLACED = replace(ROLES, latitude="lat", longitude="lon")
 
 
 class Parsed(HTMLParser):
@@ -55,12 +54,6 @@ def sheets(report):
     return openpyxl.load_workbook(file)
 
 
-def full_inquiry(frame, sold, **settings):
-    study, before = studied(frame[:sold], roles=PLACED, **settings), parcels(frame, "prior_value")
-    earlier = Earlier("prior", matched(study, before).values(study.every.sales), before)
-    return Inquiry(study, "new", dt.date(2024, 1, 1), earlier, matched(study, parcels(frame)))
-
-
 def test_a_report_stands_alone_and_users_text_stays_text():
     frame = town(500)
     frame["nbhd"], frame["pid"] = frame.nbhd + HOSTILE, HOSTILE + frame.pid
@@ -71,7 +64,7 @@ def test_a_report_stands_alone_and_users_text_stays_text():
         sources=[Source(HOSTILE, "Sales", 500, HOSTILE, [HOSTILE])],
         statements=Statements({"purpose": f"First line\n{HOSTILE}"}),
     )
-    report = study_report(front, full_inquiry(frame, 300), specified())
+    report = study_report(front, inquiry(frame, 300), specified())
     page = Parsed(report)
     assert not page.tags & {"script", "img", "iframe"}
     assert all(link.startswith(("#section-", "data:")) for link in page.links)
@@ -87,12 +80,12 @@ def test_a_report_stands_alone_and_users_text_stays_text():
 
 
 def test_the_workbook_has_every_table_with_its_figures_as_numbers():
-    inquiry = full_inquiry(frame := town(500), 300, trim=Trim(1.5))
-    book = sheets(report := study_report(FRONT, inquiry, specified()))
+    found = inquiry(frame := town(500), 300, trim=Trim(1.5))
+    book = sheets(report := study_report(FRONT, found, specified()))
     assert len(book.sheetnames) == 1 + sum(isinstance(b, Tabular) for b in report.blocks())
     headings, east, *_, whole = book["Statistics by nbhd"].values
     east, whole = (dict(zip(headings, each, strict=True)) for each in (east, whole))
-    cod = inquiry.study.overall["cod"]
+    cod = found.study.overall["cod"]
     assert (whole["COD"], whole["COD, low"], whole["COD, high"]) == pytest.approx(cod)
     assert {"MKI", "COV", "Mean", "Within 10% of price"} <= east.keys()
     headings, east, *_ = book["Tax base by nbhd"].values
@@ -104,7 +97,7 @@ def test_the_workbook_has_every_table_with_its_figures_as_numbers():
 def test_a_report_does_not_depend_on_the_order_of_the_rows():
     frame = town(300).assign(price=lambda f: f.price.round(-5) + 50_000)
     pages = [
-        as_html(study_report(FRONT, full_inquiry(rows, 300), specified()))
+        as_html(study_report(FRONT, inquiry(rows, 300), specified()))
         for rows in (frame, frame.sample(frac=1, random_state=1).reset_index(drop=True))
     ]
     # The marks of a map are drawn in turn, which shows only where two lie on one spot.
@@ -124,7 +117,7 @@ def test_any_handful_of_sales_makes_a_report(seed, size, constant, gaps):
     frame = frame.assign(**{name: frame[name][0] for name in constant})
     if gaps:
         frame.loc[1::2, ["sold", "nbhd", "lat", "living_area", "year_built"]] = None
-    report = study_report(FRONT, full_inquiry(frame, size, trim=Trim(1.5, cap=0.1)), specified())
+    report = study_report(FRONT, inquiry(frame, size, trim=Trim(1.5, cap=0.1)), specified())
     assert not re.search(rb"\b(nan|inf|None)\b", as_html(report))
     write_workbook(report, file := io.BytesIO())
     assert openpyxl.load_workbook(file, read_only=True)["Every row of the file"]["C2"].value == size
@@ -150,10 +143,10 @@ def test_a_mass_appraisal_report_records_the_model(settings, expected):
         Attempt(f"Model {at}", FRONT.date, "", run.model.specification, run.results)
         for at, run in enumerate(runs, 1)
     ]
-    inquiry = Inquiry(studied(sales.assign(assessed=sales.price * 0.9)), "values")
+    tested = Inquiry(studied(sales.assign(assessed=sales.price * 0.9)), "values")
     front = replace(FRONT, statements=Statements(dict.fromkeys(PARTS, "Our words")))
     record = ModelRecord(runs[1].model, history)
-    page = Parsed(appraisal_report(front, [record], None, inquiry, specified()))
+    page = Parsed(appraisal_report(front, [record], None, tested, specified()))
     held_out = f"{runs[1].results.cross_validated.ratios.cod:.2f}"
     for text in (*expected, "Added category(grade)", held_out, "Certification", "Signature"):
         assert text in page.text
@@ -162,7 +155,7 @@ def test_a_mass_appraisal_report_records_the_model(settings, expected):
 
     alone = replace(runs[1].results, coefficients=runs[1].results.coefficients[:1])
     record = replace(record, history=[replace(history[1], results=alone)])
-    assert "ANOVA" not in Parsed(appraisal_report(front, [record], None, inquiry, specified())).text
+    assert "ANOVA" not in Parsed(appraisal_report(front, [record], None, tested, specified())).text
 
 
 def test_a_still_chart_is_drawn_to_scale():

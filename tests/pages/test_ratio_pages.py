@@ -177,7 +177,11 @@ def test_the_appraisers_words_are_saved_and_reach_the_report(office, uploaded):
     assert all(
         text in report for text in ("For the &lt;b&gt;state", "Trimmed: ", "Statistics by lat")
     )
-    book = office.post("ratios/reports/", {"conclusions": "Sound", "make": "ratio-study.xlsx"})
+    # As from a page that was opened before the purpose was written.
+    book = office.post(
+        "ratios/reports/",
+        {"purpose": "", "initial-purpose": "", "conclusions": "Sound", "make": "ratio-study.xlsx"},
+    )
     assert "Statistics" in openpyxl.load_workbook(io.BytesIO(book.getvalue()))
     assert Project.objects.get().statements.texts == {
         "purpose": typed["purpose"],

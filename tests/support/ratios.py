@@ -1,8 +1,11 @@
 """Made-up rolls, with faults planted in them."""
 
+import datetime as dt
+
 import numpy as np
 import pandas as pd
 
+from appraisal.ratios.inquiry import Earlier, Inquiry
 from appraisal.ratios.pairs import pair, values_in
 from appraisal.ratios.population import Match, Population
 from appraisal.ratios.ranges import Standard
@@ -11,7 +14,10 @@ from appraisal.sales.roles import Roles
 from appraisal.tables.frames import as_table
 from tests.support.tables import selected
 
-ROLES = Roles(id=("pid",), price="price", date="sold", neighbourhood="nbhd")
+ROLES = Roles(
+    id=("pid",), price="price", date="sold", neighbourhood="nbhd", latitude="lat", longitude="lon"
+)
+AS_OF = dt.date(2024, 1, 1)
 
 
 def fair(size, seed=0, tilt=0.0, noise=0.09):
@@ -55,3 +61,22 @@ def parcels(frame, column="assessed", level=1):
 
 def matched(study, population):
     return Match.of(study.every.sales, population)
+
+
+def inquiry(frame, sold, **settings):
+    """The first rows are the sales."""
+    study, before = studied(frame[:sold], **settings), parcels(frame, "prior_value")
+    earlier = Earlier("prior", matched(study, before).values(study.every.sales), before)
+    return Inquiry(study, "new", AS_OF, earlier, matched(study, parcels(frame)))
+
+
+def signs(frame, sold=600):
+    return {sign.test for sign in inquiry(frame, sold).signs if sign.found}
+
+
+def chased(frame, share, blur=0.0, sold=600):
+    """That share of the sales known when the values were set are valued at 97% of their price."""
+    random = np.random.default_rng(1)
+    rows = (frame.index < sold) & (frame.sold <= str(AS_OF)) & (random.random(len(frame)) < share)
+    copied = 0.97 * frame.price * random.lognormal(0, blur, len(frame))
+    return frame.assign(assessed=frame.assessed.mask(rows, copied.round(-2)))
