@@ -35,7 +35,8 @@ def library(cook):
     import pandas as pd
 
     from appraisal.ratios.study import ratio_study
-    from appraisal.reports.ratio_blocks import breakdown, summary
+    from appraisal.reports.group_blocks import breakdown
+    from appraisal.reports.ratio_blocks import summary
     from appraisal.tables.column import Column
     from appraisal.tables.reading import read_table
 

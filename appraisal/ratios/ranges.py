@@ -163,12 +163,12 @@ def verdict(figures: Figures, key: str, standard: Standard) -> Verdict:
     if low > most or (high < least and not spread):
         return Verdict(FAILS, _leaning(key, above=low > most))
     if low < least and high > most:
-        return Verdict(TOO_FEW, "The interval is wider than the range")
+        return Verdict(TOO_FEW, "Its interval spans the range")
     if spread and figure < least:
         return Verdict(MEETS, "Below the range: check for sales chasing")
     if least <= figure <= most:
         return Verdict(MEETS)
-    return Verdict(TOO_FEW, "Outside the range, but its interval reaches it")
+    return Verdict(TOO_FEW, "Borderline")
 
 
 def _leaning(key: str, above: bool) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 from appraisal import wording
 from appraisal.ratios.inquiry import Inquiry
 from appraisal.ratios.timing import long_date
-from appraisal.reports import model_blocks, ratio_blocks, roll_blocks
+from appraisal.reports import model_blocks, roll_blocks, sales_blocks
 from appraisal.reports.document import Block, Facts, Report, Section, Text
 from appraisal.reports.front import Front
 from appraisal.reports.model_blocks import ModelRecord
@@ -49,7 +49,7 @@ def appraisal_report(
     result = [Text(f"The ratio study of {inquiry.name}: {study.disclosure()}"), *findings(inquiry)]
     tested: list[Block] = [
         Facts(study_facts(inquiry)),
-        ratio_blocks.accounting(study, front.reasons(sample)),
+        sales_blocks.accounting(study, front.reasons(sample)),
     ]
     return Report(
         "Mass appraisal report",

@@ -12,6 +12,7 @@ from appraisal.charts.figure import Figure
 Tone: TypeAlias = Literal["", "good", "doubt", "bad", "plain"]
 # A whole number is that many decimal places.
 Form: TypeAlias = int | Literal["text", "id", "dollars", "share", "change", "rate", "p"]
+_SHORT_TEXT = 16
 
 
 def shown(value: str | float | dt.date | None, form: Form) -> str:
@@ -54,6 +55,11 @@ class Cell(NamedTuple):
         return " to ".join(shown(limit, self.form) for limit in self.limits)
 
     @property
+    def short(self) -> bool:
+        """So not to be split between lines."""
+        return len(self.text) <= _SHORT_TEXT
+
+    @property
     def numeric(self) -> bool:
         return self.form != "text"
 
@@ -67,6 +73,11 @@ def row(*cells: Cell | str | dt.date | None) -> Row:
 
 def cells(values: Iterable[str | float | dt.date | None], *forms: Form) -> Row:
     return tuple(Cell(value, form) for value, form in zip(values, forms, strict=True))
+
+
+def picked(record: object, **forms: Form) -> Row:
+    """Those of its attributes, each in its form."""
+    return cells((getattr(record, name) for name in forms), *forms.values())
 
 
 @dataclass(frozen=True)
@@ -120,6 +131,10 @@ class Facts:
     facts: Sequence[tuple[str, str]]
     kind: str = "facts"
 
+    @classmethod
+    def given(cls, facts: Iterable[tuple[str, str]]) -> "Facts":
+        return cls([(name, fact) for name, fact in facts if fact])
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -142,6 +157,10 @@ class Statement:
 
 
 Block: TypeAlias = Tabular | Text | Facts | Chart | Statement
+
+
+def filled(*tables: Tabular) -> list[Block]:
+    return [table for table in tables if table.rows]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 
 from appraisal.ratios.timing import long_date
-from appraisal.reports.document import Block, Cell, Facts, Tabular, Text, row
+from appraisal.reports.document import Block, Cell, Facts, Tabular, Text, filled, row
 from appraisal.reports.statements import Statements
 from appraisal.sales.sample import Sample
 
@@ -44,7 +44,7 @@ class Front:
             ("Produced by", self.author),
             ("Software", f"Appraisal Workbench {version('appraisal-workbench')}"),
         ]
-        blocks: list[Block] = [Facts([(name, fact) for name, fact in every if fact])]
+        blocks: list[Block] = [Facts.given(every)]
         if self.made_up:
             blocks.append(Text("This county is made up. No parcel or sale in it is real.", "doubt"))
         if unwritten := self.statements.unwritten(parts):
@@ -54,11 +54,10 @@ class Front:
     def data(self) -> list[Block]:
         rows = [row(s.name, s.holds, Cell(s.rows, 0), s.origin) for s in self.sources]
         notes = [row(s.name, remark) for s in self.sources for remark in s.remarks]
-        return [
+        return filled(
             Tabular("Data sources", ("File", "Holds", "Rows", "Added"), rows),
-            *[Tabular("Notes on the files", ("File", "Note"), notes, printed_rows=30)]
-            * bool(notes),
-        ]
+            Tabular("Notes on the files", ("File", "Note"), notes, printed_rows=30),
+        )
 
     def edits(self, sample: Sample) -> Block:
         rows = [

@@ -22,10 +22,12 @@ from appraisal.reports.document import (
     Tabular,
     Text,
     cells,
+    filled,
+    picked,
     row,
 )
 from appraisal.reports.front import Front
-from appraisal.reports.ratio_blocks import waterfall
+from appraisal.reports.sales_blocks import waterfall
 from appraisal.sales.screens import Chosen
 from appraisal.specification import Specification
 from appraisal.trends.adjustment import EVERYWHERE
@@ -75,9 +77,7 @@ def screening(record: ModelRecord, front: Front) -> list[Block]:
         for sale in rule.sales
     ]
     headings = ("Parcel", "Sale date", "Price", "Reason")
-    return blocks + [Tabular("Sales excluded by hand", headings, chosen, printed_rows=40)] * bool(
-        chosen
-    )
+    return blocks + filled(Tabular("Sales excluded by hand", headings, chosen, printed_rows=40))
 
 
 def time_adjustment(record: ModelRecord) -> list[Block]:
@@ -110,7 +110,7 @@ def time_adjustment(record: ModelRecord) -> list[Block]:
     note = "Each month's prices are multiplied by its factor."
     overall = sum(area == EVERYWHERE for area, _ in by_year)
     return [
-        Facts([fact for fact in facts if fact[1]]),
+        Facts.given(facts),
         *map(Text, index.notes),
         Chart(
             "Price index",
@@ -151,46 +151,32 @@ def specification(record: ModelRecord) -> list[Block]:
         moved = changes(before.specification if before else None, each.specification)
         words = [f"Added {', '.join(moved.added)}"] * bool(moved.added)
         words += [f"Removed {', '.join(moved.removed)}"] * bool(moved.removed) + moved.settings
-        summary, held = each.results.summary, each.results.cross_validated
+        held = each.results.cross_validated
         rows.append(
             row(
                 Cell(each.title, "id"),
                 Cell(each.date, remark=each.author),
                 ". ".join(words) or "No change",
-                *cells(
-                    (summary.n, summary.adj_r2, summary.cov, held.ratios.cod if held else None),
-                    0,
-                    3,
-                    1,
-                    2,
-                ),
+                *picked(each.results.summary, n=0, adj_r2=3, cov=1),
+                Cell(held.ratios.cod if held else None, 2),
             )
         )
     note = "Adjusted R² compares only between models of the same sales and the same form of price."
-    note += f" Other models run in this project, outside this line: {record.others:,}." * bool(
-        record.others
-    )
+    if record.others:
+        note += f" Other models run in this project, outside this line: {record.others:,}."
     headings = ("Model", "Run on", "Change", "Sales", "Adjusted R²", "COV", "COD, held out")
     return [
-        Facts([f for f in facts if f[1]]),
+        Facts.given(facts),
         Tabular(f"How {record.title} came about", headings, rows, note),
     ]
 
 
 def calibration(record: ModelRecord) -> list[Block]:
     results, summary = record.results, record.results.summary
-    figures = (
-        summary.n,
-        summary.r2,
-        summary.adj_r2,
-        summary.dollar_see,
-        summary.mean_price,
-        summary.cov,
-    )
     fit = Tabular(
         f"Fit of {record.title}",
         ("Sales", "R²", "Adjusted R²", "SEE", "Mean price", "COV"),
-        [cells(figures, 0, 4, 4, "dollars", "dollars", 2)],
+        [picked(summary, n=0, r2=4, adj_r2=4, dollar_see="dollars", mean_price="dollars", cov=2)],
         "SEE is the typical miss in dollars, and COV is that as a percentage of the mean price."
         + " R² is uncentred, since there is no constant." * (not summary.centred),
     )
@@ -199,23 +185,19 @@ def calibration(record: ModelRecord) -> list[Block]:
     blocks += [_equation(record.model, "", "The pooled equation" if groups else "The equation")]
     if len(results.coefficients) > 1:
         blocks += [_coefficients("Coefficients", results.coefficients), _anova(results)]
-    if groups:
-        rows = [
-            row(
-                g.name,
-                "Its own" if g.summary else "The pooled",
-                *cells((g.n, g.cod, g.held_out_cod), 0, 2, 2),
-            )
-            for g in groups
-        ]
-        blocks.append(
-            Tabular("Groups", ("Group", "Equation", "Sales", "COD", "COD, held out"), rows)
+    rows = [
+        row(
+            g.name, "Its own" if g.summary else "The pooled", *picked(g, n=0, cod=2, held_out_cod=2)
         )
+        for g in groups
+    ]
+    blocks += filled(
+        Tabular("Groups", ("Group", "Equation", "Sales", "COD", "COD, held out"), rows)
+    )
     for group in (group for group in groups if group.summary):
         blocks.append(_equation(record.model, group.name, f"The equation for {group.name}"))
-        blocks += [_coefficients(f"Coefficients for {group.name}", group.coefficients)] * (
-            len(group.coefficients) > 1
-        )
+        if len(group.coefficients) > 1:
+            blocks.append(_coefficients(f"Coefficients for {group.name}", group.coefficients))
     return blocks
 
 
@@ -236,8 +218,8 @@ def _coefficients(title: str, found: Sequence[Coefficient]) -> Tabular:
     rows = [
         row(
             Cell(c.name, remark=c.remark),
-            *cells((c.sales, c.b, c.se, c.beta, c.t, c.p, c.vif), 0, "rate", "rate", 3, 2, "p", 2),
-            *cells((c.low, c.high, c.partial_r, c.part_r, c.tolerance), "rate", "rate", 3, 3, 3),
+            *picked(c, sales=0, b="rate", se="rate", beta=3, t=2, p="p", vif=2),
+            *picked(c, low="rate", high="rate", partial_r=3, part_r=3, tolerance=3),
         )
         for c in found
     ]
@@ -262,16 +244,8 @@ def tests(record: ModelRecord) -> list[Block]:
     results = record.results
 
     def line(name: str, r: RatioStatistics, held: HeldOut | None) -> Row:
-        figures = (
-            r.n,
-            held.unvalued if held else "",
-            r.median,
-            r.cod,
-            r.prd,
-            r.prb,
-            held.rmse if held else "",
-        )
-        return row(name, *cells(figures, 0, 0, 3, 2, 3, 3, "dollars"))
+        more = picked(held, unvalued=0, rmse="dollars") if held else cells(("", ""), 0, 0)
+        return row(name, *picked(r, n=0, median=3, cod=2, prd=3, prb=3), *more)
 
     rows = [line("The sales that it was fitted to", results.ratios, None)] if results.ratios else []
     tried = {
@@ -279,32 +253,19 @@ def tests(record: ModelRecord) -> list[Block]:
         "The latest sales, held out": results.latest,
     }
     rows += [line(name, held.ratios, held) for name, held in tried.items() if held]
-    headings = ("Tested on", "Sales", "Unvalued", "Median", "COD", "PRD", "PRB", "RMSE")
+    headings = ("Tested on", "Sales", "Median", "COD", "PRD", "PRB", "Unvalued", "RMSE")
     note = (
         "A held-out sale is valued by the same specification, calibrated again without that parcel."
     )
-    blocks: list[Block] = (
-        [Tabular(f"Tests of {record.title}", headings, rows, note)] if rows else []
-    )
+    blocks = filled(Tabular(f"Tests of {record.title}", headings, rows, note))
     if len(results.coefficients) > 1:
-        spread = results.breusch_pagan
-        blocks.append(
-            Facts(
-                [
-                    (
-                        "Durbin-Watson",
-                        f"{wording.fixed(results.summary.durbin_watson, 3)}. Near 2, "
-                        "consecutive sales' misses are unrelated.",
-                    ),
-                    (
-                        "Breusch-Pagan",
-                        f"{wording.fixed(spread.statistic, 1)}, p "
-                        f"{Cell(spread.p, 'p').text}. Under .05, the size of the misses "
-                        "varies with the property.",
-                    ),
-                ]
-            )
-        )
+        order, spread = wording.fixed(results.summary.durbin_watson, 3), results.breusch_pagan
+        facts = {
+            "Durbin-Watson": f"{order}. Near 2, consecutive sales' misses are unrelated.",
+            "Breusch-Pagan": f"{wording.fixed(spread.statistic, 1)}, p {Cell(spread.p, 'p').text}. "
+            "Under .05, the size of the misses varies with the property.",
+        }
+        blocks.append(Facts.given(facts.items()))
     found = [row(f.weight.capitalize(), Cell(f.title, remark=f.evidence)) for f in record.findings]
     if not found:
         return [*blocks, Text("The automatic checks of the model found nothing to report.")]

@@ -19,7 +19,6 @@ from appraisal.reports.document import (
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _CHART_SIZES = {"half": (340, 230), "wide": (700, 270), "large": (700, 470)}
-_SHORT_TEXT = 14  # letters; such text is not split between lines
 _SHORT_TABLE = 11  # rows; such a table is not split between pages
 
 
@@ -114,8 +113,7 @@ def _table(frame: Element, block: Tabular) -> None:
 
 
 def _cell(line: Element, cell: Cell) -> None:
-    short = len(cell.text) <= _SHORT_TEXT
-    box = _add(line, "td", look="n" if cell.numeric else "short" * short)
+    box = _add(line, "td", look="n" if cell.numeric else "short" * cell.short)
     if cell.tone:
         _add(box, "span", cell.text, cell.tone)
     else:

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from appraisal import wording
 from appraisal.ratios.change import TaxBase
 from appraisal.ratios.coverage import Coverage
 from appraisal.ratios.horizontal import usual_likeness
 from appraisal.ratios.inquiry import Inquiry
 from appraisal.ratios.listing import Listing
-from appraisal.ratios.ranges import MEASURES
+from appraisal.ratios.ranges import FAILS, MEASURES, MEETS, TOO_FEW
 from appraisal.ratios.study import Study
 from appraisal.ratios.timing import long_date
-from appraisal.reports import equity_blocks, ratio_blocks
+from appraisal.reports import change_blocks, equity_blocks, group_blocks, ratio_blocks, sales_blocks
 from appraisal.reports.document import Block, Facts, Report, Section, Text
 from appraisal.reports.front import Front
 from appraisal.reports.statements import OF_A_STUDY
@@ -31,10 +30,10 @@ def change(inquiry: Inquiry) -> list[Block]:
     before, after = inquiry.compared
     base = inquiry.whole_base or TaxBase.of_sales(before.pairs, after.pairs)
     area = after.traits.get("neighbourhood", "")
-    areas = [equity_blocks.groups_before_and_after(before, after, "neighbourhood")] if area else []
+    areas = [change_blocks.groups_before_and_after(before, after, "neighbourhood")] if area else []
     return [
-        *equity_blocks.before_and_after(before, after, (inquiry.earlier.name, inquiry.name)),
-        *equity_blocks.tax_shift(base, area, inquiry.whole_base is not None),
+        *change_blocks.before_and_after(before, after, (inquiry.earlier.name, inquiry.name)),
+        *change_blocks.tax_shift(base, area, inquiry.whole_base is not None),
         *areas,
     ]
 
@@ -71,7 +70,7 @@ def study_sections(inquiry: Inquiry) -> list[Section]:
         block
         for key in keys
         if key in also_by or len(study.grouping(key).names) > 1
-        for block in ratio_blocks.breakdown(study, key, key == "neighbourhood" or key in also_by)
+        for block in group_blocks.breakdown(study, key, key == "neighbourhood" or key in also_by)
     ]
     sections = {
         "Level, uniformity and vertical equity": [
@@ -80,8 +79,8 @@ def study_sections(inquiry: Inquiry) -> list[Section]:
         ],
         "Ratios by group": groups,
         "Ratios over time and place": [
-            *ratio_blocks.over_time(study),
-            *ratio_blocks.on_the_map(study),
+            *group_blocks.over_time(study),
+            *group_blocks.on_the_map(study),
         ],
         "Before and after": change(inquiry) if inquiry.earlier else [],
         "Equity among like homes": equity_blocks.like_homes(
@@ -94,46 +93,27 @@ def study_sections(inquiry: Inquiry) -> list[Section]:
 
 
 def appendices(study: Study) -> list[Section]:
-    terms = [(m.name, m.meaning) for m in MEASURES.values() if m.range]
-    terms += [
-        ("Ratio", "A parcel's value divided by its sale price."),
-        (
-            "Value decile",
-            "A tenth of the sales, ranked by the mean of price and value at market level.",
-        ),
-        (
-            "Interval",
-            f"The range that holds the true figure with {ratio_blocks.confidence(study)} "
-            "confidence.",
-        ),
-        (
-            "Meets",
-            "The figure is in the range, and its interval does not pass both ends. A COD "
-            "below the range also meets.",
-        ),
-        ("Fails", "The whole interval is outside the range."),
-        (
-            "Too few sales to tell",
-            f"Neither of those, or there are under {study.office.fewest} sales. The VEI needs 20.",
-        ),
-    ]
+    terms = {measure.name: measure.meaning for measure in MEASURES.values() if measure.range} | {
+        "Ratio": "A parcel's value divided by its sale price.",
+        "Value decile": "A tenth of the sales, ranked by the mean of price and market value.",
+        "Interval": f"It holds the true figure with {ratio_blocks.confidence(study)} confidence.",
+        MEETS: "The figure is in the range, and its interval does not pass both ends. A COD below "
+        "the range also meets.",
+        FAILS: "The whole interval is outside the range.",
+        TOO_FEW: f"Neither, or there are under {study.office.fewest} sales. The VEI needs 20.",
+    }
     caveat = Text(
-        "The ranges are as commonly cited from the IAAO Standard on Ratio Studies, except "
-        "the MKI's "
-        "and any that the office set. The edition and the rules that bind the office may differ."
+        "The ranges are as commonly cited from the IAAO Standard on Ratio Studies, except the "
+        "MKI's and any that the office set. The rules that bind the office may differ."
     )
-    sections = [Section("Appendix: terms", [Facts(terms), caveat])]
+    sections = [Section("Appendix: terms", [Facts.given(terms.items()), caveat])]
     if len(left_out := Listing.of(study.pairs).left_out()):
         shown = left_out.take(np.arange(min(len(left_out), _MOST_LISTED)))
-        blocks: list[Block] = [ratio_blocks.sales_table("Sales left out", shown, shown.names)]
-        lead = (
-            f"{wording.count(len(left_out), 'sale')} passed the screening but "
-            f"{'is' if len(left_out) == 1 else 'are'} not in the study."
-        )
-        lead += f" The first {_MOST_LISTED:,} are listed; the file of sales has them all." * (
-            len(left_out) > _MOST_LISTED
-        )
-        sections.append(Section("Appendix: sales left out of the study", [Text(lead), *blocks]))
+        lead = f"Sales that were trimmed, or that lack a value or a price: {len(left_out):,}."
+        if len(shown) < len(left_out):
+            lead += f" The first {len(shown):,} are listed, and the study's download has them all."
+        table = sales_blocks.sales_table("Sales left out", shown, shown.names)
+        sections.append(Section("Appendix: sales left out of the study", [Text(lead), table]))
     return sections
 
 
@@ -143,7 +123,7 @@ def study_report(front: Front, inquiry: Inquiry, sample: Sample) -> Report:
     sales = [
         *front.data(),
         front.edits(sample),
-        ratio_blocks.accounting(study, front.reasons(sample)),
+        sales_blocks.accounting(study, front.reasons(sample)),
     ]
     return Report(
         "Ratio study",

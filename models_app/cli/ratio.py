@@ -14,7 +14,7 @@ from appraisal.ratios.ranges import MEASURES, Standard, overall_verdict, verdict
 from appraisal.ratios.study import Study
 from appraisal.ratios.timing import RATIO_TREND, by_ratio_trend
 from appraisal.ratios.trimming import Trim
-from appraisal.reports import equity_blocks, ratio_blocks
+from appraisal.reports import change_blocks, group_blocks, ratio_blocks
 from appraisal.reports.document import Tabular
 from appraisal.sales.roles import Roles, roles_by_name
 from appraisal.sales.sample import Sample, screen
@@ -67,9 +67,9 @@ def ratio(arguments: Namespace) -> None:
     print(headline.text)
     _print(ratio_blocks.statistics_table(study, meanings=False))
     if grouping:
-        _print(ratio_blocks.group_table(study, grouping, key))
+        _print(group_blocks.group_table(study, grouping, key))
     if inquiry.compared:
-        _print(equity_blocks.comparison_table(*inquiry.compared))
+        _print(change_blocks.comparison_table(*inquiry.compared))
     print(f"\n{study.standard.describe()}.")
 
 

@@ -66,9 +66,8 @@ class StudyForm(forms.Form):
         self.source = source = next((s for s in self.sources if s.key == key), None)
         unused = [] if source and source.roll else ["sales"]
         unused += ["time", "as_of"] * bool(source and source.run)
-        unused += ["logs", "cap"] * ("trim" not in given) + ["market"] * (
-            project.standard.level == 1
-        )
+        unused += ["logs", "cap"] * ("trim" not in given)
+        unused += ["market"] * (project.standard.level == 1)
         self.given = {name: value for name, value in given.items() if name not in unused}
         self.earlier = self._earlier(source) if source else []
         # A comparison chosen for other values may mean nothing for these.

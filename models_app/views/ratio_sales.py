@@ -12,7 +12,7 @@ from django.utils.text import slugify
 from appraisal.errors import AppraisalError
 from appraisal.ratios.horizontal import like_homes
 from appraisal.ratios.listing import Listing
-from appraisal.reports import ratio_blocks
+from appraisal.reports import group_blocks, sales_blocks
 from appraisal.reports.document import Block
 from models_app.models.study import OpenStudy
 from models_app.views.page import number
@@ -33,7 +33,7 @@ def _chosen(frame: StudyPage, opened: OpenStudy) -> tuple[str, Listing, list[Blo
     grouping = like_homes(study, alike_in(frame, opened)) if key == "like" else study.grouping(key)
     if (at := number(query["group"], -1)) not in range(len(grouping.names)):
         raise AppraisalError("That group is no longer in the study. Choose it again.")
-    table = ratio_blocks.group_table(study, grouping, key, [at])
+    table = group_blocks.group_table(study, grouping, key, [at])
     figures = replace(table, title="Its statistics", grouping="", sortable=False)
     title = grouping.names[at] if key == "like" else f"{grouping.title}: {grouping.names[at]}"
     return title, every.take(np.flatnonzero(grouping.codes == at)), [figures]
@@ -48,7 +48,7 @@ def sales(frame: StudyPage, study: OpenStudy) -> HttpResponse:
         sort, descending = names.index("Ratio"), True
     listing = listing if sort is None else listing.sorted_by(names[sort], descending)
     found = Paginator(range(len(listing)), PAGE_SIZE).get_page(wanted)
-    table = ratio_blocks.sales_table(title, listing.take(np.array(found, np.intp)), names)
+    table = sales_blocks.sales_table(title, listing.take(np.array(found, np.intp)), names)
     return frame.show(
         study,
         "ratios/sales",

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 
 from appraisal.ratios.chasing import signs_of_chasing
 from appraisal.ratios.horizontal import usual_likeness
-from appraisal.reports import equity_blocks, ratio_blocks, study_report
+from appraisal.reports import equity_blocks, group_blocks, ratio_blocks, sales_blocks, study_report
 from appraisal.reports.document import Block
 from models_app.models.study import OpenStudy
 from models_app.views.study_page import StudyPage, study_view
@@ -32,7 +32,7 @@ def _shown(
 def summary(frame: StudyPage, study: OpenStudy) -> HttpResponse:
     def work() -> list[Block]:
         found = ratio_blocks.findings(study.study, signs_of_chasing(study.study, None, study.as_of))
-        return [*found, *ratio_blocks.summary(study.study), ratio_blocks.accounting(study.study)]
+        return [*found, *ratio_blocks.summary(study.study), sales_blocks.accounting(study.study)]
 
     return _shown(frame, study, "base", work)
 
@@ -62,7 +62,7 @@ def groups(frame: StudyPage, study: OpenStudy) -> HttpResponse:
         frame,
         study,
         "groups",
-        lambda: ratio_blocks.breakdown(study.study, by),
+        lambda: group_blocks.breakdown(study.study, by),
         by,
         by=by,
         offered=offered,
@@ -72,7 +72,7 @@ def groups(frame: StudyPage, study: OpenStudy) -> HttpResponse:
 @study_view
 def places(frame: StudyPage, study: OpenStudy) -> HttpResponse:
     def work() -> list[Block]:
-        return [*ratio_blocks.over_time(study.study), *ratio_blocks.on_the_map(study.study)]
+        return [*group_blocks.over_time(study.study), *group_blocks.on_the_map(study.study)]
 
     return _shown(frame, study, "base", work)
 

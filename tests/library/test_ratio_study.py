@@ -35,10 +35,10 @@ from tests.support.tables import selected, table
     ("key", "estimate", "word", "remark"),
     [
         ("cod", (14, 12, 17), MEETS, ""),
-        ("cod", (16, 14.9, 18), TOO_FEW, "reaches"),
+        ("cod", (16, 14.9, 18), TOO_FEW, "Borderline"),
         ("cod", (17, 15.1, 19), FAILS, "Not uniform"),
         ("cod", (3, 2, 4), MEETS, "sales chasing"),
-        ("cod", (9, 4, 22), TOO_FEW, "wider"),
+        ("cod", (9, 4, 22), TOO_FEW, "spans"),
         ("median", (0.85, 0.8, 0.89), FAILS, "too low"),
         ("prd", (1.1, 1.04, 1.2), FAILS, "Regressive"),
         ("prb", (-0.1, -0.14, -0.06), FAILS, "Regressive"),

@@ -24,6 +24,7 @@ from appraisal.reports.document import Cell, Chart, Tabular, row
 from appraisal.reports.front import Front, Source
 from appraisal.reports.model_blocks import Attempt, ModelRecord
 from appraisal.reports.page import as_html
+from appraisal.reports.ratio_blocks import headline
 from appraisal.reports.statements import PARTS, Statements
 from appraisal.reports.study_report import study_report
 from appraisal.reports.workbook import write_workbook
@@ -156,6 +157,17 @@ def test_a_mass_appraisal_report_records_the_model(settings, expected):
     alone = replace(runs[1].results, coefficients=runs[1].results.coefficients[:1])
     record = replace(record, history=[replace(history[1], results=alone)])
     assert "ANOVA" not in Parsed(appraisal_report(front, [record], None, tested, specified())).text
+
+
+def test_the_headline_says_what_fails_and_which_way():
+    assert headline(
+        studied(town(900, tilt=-0.3).assign(assessed=lambda f: f.assessed * 0.7))
+    ).text == (
+        "Fails on level (values are too low); COD (not uniform); PRD, PRB and VEI (regressive)."
+    )
+    assert (
+        headline(studied(town(4))).text == "Too few sales to tell on level, COD, PRD, PRB and VEI."
+    )
 
 
 def test_a_still_chart_is_drawn_to_scale():

@@ -1,0 +1,53 @@
+"""Retake the pictures of ratio studies and reports: python -m docs.ratio_screenshots"""
+
+import tempfile
+from pathlib import Path
+
+from tests.support.appraiser import Appraiser, chromium
+from tests.support.server import Server
+
+
+def tour(appraiser):
+    """On the made-up sample county. Visit each page, and yield its name."""
+    page = appraiser.page
+    appraiser.press("Open the sample county")
+    appraiser.heading("in nine steps")
+    appraiser.press("Values")
+    appraiser.press("Value the parcels")
+    appraiser.heading("Roll 1")
+    appraiser.press("Ratios")
+    values = page.get_by_label("Values", exact=True)
+    values.select_option("sales:prior_value")
+    page.wait_for_url("**prior_value**")
+    appraiser.charts(2)
+    yield "ratios"
+    appraiser.press("Groups")
+    appraiser.charts(1, ".box")
+    yield "ratio-groups"
+    values.select_option(label="Roll 1")
+    page.wait_for_url("**roll**")
+    appraiser.press("Before and after")
+    appraiser.charts(2)
+    page.get_by_role("heading", name="Ratio by value decile").evaluate(
+        "heading => scrollBy(0, heading.getBoundingClientRect().top - 80)"
+    )
+    yield "ratio-change"
+    appraiser.press("Reports")
+    yield "reports"
+    page.goto(page.url.replace("reports/?", "reports/mass-appraisal.html?"))
+    yield "report"
+
+
+def main():
+    with tempfile.TemporaryDirectory() as work, Server(Path(work)) as server, chromium() as browser:
+        appraiser = Appraiser(browser, server).set_up()
+        for name in tour(appraiser):
+            appraiser.page.wait_for_load_state("networkidle")
+            appraiser.page.mouse.move(0, 0)
+            path = Path(__file__).with_name("images") / f"{name}.png"
+            appraiser.page.screenshot(path=path, full_page=name == "ratio-groups")
+        assert not appraiser.faults, appraiser.faults
+
+
+if __name__ == "__main__":
+    main()
