@@ -1,6 +1,7 @@
 """The sales behind a study, and those left out of it, row by row."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import IO
 
 import numpy as np
@@ -15,6 +16,7 @@ from appraisal.tables.writing import write_csv
 
 REASON = "Reason left out"
 _PLACES = {"Price": 2, "Adjusted price": 2, "Value": 2, "Ratio": 6}
+_OWN = ("Row", "Parcel", "Sale date", *_PLACES, REASON)
 
 
 @dataclass(frozen=True)
@@ -22,19 +24,21 @@ class Listing:
     pairs: Pairs
     positions: IntArray  # in the file
     reasons: IntArray  # places in pairs.listed; −1 for a sale in the study
+    traits: tuple[str, ...] = ()  # columns of the file to show as well
 
     @classmethod
-    def of(cls, pairs: Pairs) -> "Listing":
+    def of(cls, pairs: Pairs, traits: Iterable[str] = ()) -> "Listing":
         """The sales in the study, in its order, and then those left out."""
         parts = [pairs.sales.positions, *map(np.sort, pairs.listed.values())]
         reasons = np.repeat(np.arange(len(parts)) - 1, [len(part) for part in parts])
-        return cls(pairs, np.concatenate(parts), reasons)
+        others = tuple(name for name in dict.fromkeys(traits) if name not in _OWN)
+        return cls(pairs, np.concatenate(parts), reasons, others)
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def take(self, rows: IntArray) -> "Listing":
-        return Listing(self.pairs, self.positions[rows], self.reasons[rows])
+        return replace(self, positions=self.positions[rows], reasons=self.reasons[rows])
 
     def left_out(self) -> "Listing":
         """By the last reason first: the trimmed sales matter most, and the unmatched least."""
@@ -48,6 +52,7 @@ class Listing:
             "Row": True,
             "Parcel": transfers.ids,
             "Sale date": transfers.date_node,
+            **dict.fromkeys(self.traits, True),
             "Price": True,
             "Adjusted price": self.pairs.adjusted,
             "Value": True,
@@ -58,6 +63,8 @@ class Listing:
 
     def column(self, name: str) -> pa.Array:
         transfers, at = self.pairs.sales.transfers, self.positions
+        if name in self.traits:
+            return transfers.table.column(name).take(at).text
         match name:
             case "Row":
                 return pa.array(transfers.table.row_numbers[at])
@@ -76,7 +83,12 @@ class Listing:
 
     def sorted_by(self, name: str, descending: bool = False) -> "Listing":
         order = "descending" if descending else "ascending"
-        return self.take(np.asarray(pc.array_sort_indices(self.column(name), order), np.intp))
+        trait = self.pairs.sales.transfers.table.column(name) if name in self.traits else None
+        if trait and trait.kind == "number":
+            keys = pa.array(trait.values[self.positions], from_pandas=True)
+        else:
+            keys = self.column(name)
+        return self.take(np.asarray(pc.array_sort_indices(keys, order), np.intp))
 
     def write_csv(self, file: IO[bytes]) -> None:
         in_order = self.take(np.argsort(self.positions))

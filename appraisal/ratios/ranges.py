@@ -185,7 +185,9 @@ def overall_verdict(figures: Figures, standard: Standard, vertical: bool = True)
     words = {key: verdict(figures, key, standard).word for key in keys}
     if failed := [RANGE_NAMES[MEASURES[key].range] for key in keys if words[key] == FAILS]:
         return Verdict(FAILS, ", ".join(failed))
-    return Verdict(MEETS if words["median"] == words["cod"] == MEETS else TOO_FEW)
+    if TOO_FEW in (words["median"], words["cod"]):
+        return Verdict(TOO_FEW)
+    return Verdict(MEETS, "On level and COD" * (TOO_FEW in words.values()))
 
 
 @dataclass(frozen=True)

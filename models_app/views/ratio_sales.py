@@ -25,7 +25,7 @@ _NAME = "sales"
 def _chosen(frame: StudyPage, opened: OpenStudy) -> tuple[str, Listing, list[Block]]:
     """A title, the sales that the address asks for, and a group's own figures."""
     study, query = opened.study, frame.request.GET
-    every = Listing.of(study.pairs)
+    every = Listing.of(study.pairs, study.traits.values())
     if "left_out" in query:
         return "Sales left out", every.left_out(), []
     if not (key := query.get("by")) or "group" not in query:
@@ -61,7 +61,7 @@ def sales(frame: StudyPage, study: OpenStudy) -> HttpResponse:
 @study_view
 def download(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
     file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115 (the response closes it)
-    Listing.of(study.study.pairs).write_csv(file)
+    Listing.of(study.study.pairs, study.study.traits.values()).write_csv(file)
     file.seek(0)
     name = f"{slugify(frame.project.name)}-ratios.csv"
     return FileResponse(file, as_attachment=True, filename=name, content_type="text/csv")

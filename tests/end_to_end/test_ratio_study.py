@@ -41,10 +41,12 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     picture("ratios")
 
     appraiser.press("Sales")
-    sales = pd.read_csv(appraiser.download("Download them all"), dtype={"Parcel": str})
+    sales = pd.read_csv(
+        appraiser.download("Download them all"), dtype={"Parcel": str, "MapPage": str}
+    )
     houses = pd.read_csv(real("charlottesville/parcels_joined.csv"), dtype={"ParcelNumber": str})
     sales = sales[sales["Reason left out"].isna()].merge(
-        houses, left_on="Parcel", right_on="ParcelNumber"
+        houses[["ParcelNumber", "CurrentAssessedValue"]], left_on="Parcel", right_on="ParcelNumber"
     )
     ratios = sales.CurrentAssessedValue / sales["Adjusted price"]
     assert (shown["Median ratio"], shown["COD"]) == (

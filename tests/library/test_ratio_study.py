@@ -59,6 +59,10 @@ def test_the_ranges_follow_the_class_the_edition_the_level_and_the_office():
     assert (own.range_for("mean"), own.range_for("cov")) == ((0.38, 0.42), (0, 20))
     assert from_data(Standard, to_data(own)) == own
     assert overall_verdict(measure(*fair(59))[0], own).word == TOO_FEW
+    assert overall_verdict(measure(*fair(19, noise=0.06))[0], Standard()) == (
+        MEETS,
+        "On level and COD",
+    )
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,10 @@ def test_uploaded_values_are_studied_with_no_model_and_no_join(office, uploaded)
     drilled = office.client.get(link(groups, html.escape(medians.index[0])))
     inside = ratios[sold.nbhd == medians.index[0]].nlargest(100)
     assert [row[1] for row in table(drilled, "nbhd: ")] == sold.pid[inside.index].tolist()
+    by_size = table(
+        office.get("ratios/sales/", table="sales", sort=4, down=1), "Sales in the study"
+    )
+    assert [float(row[4]) for row in by_size] == sold.living_area.nlargest(100).tolist()
     like = office.get("ratios/like/", alike=["nbhd", "living_area"])
     name, size, *_ = table(like, "Sets of like homes")[0]
     assert len(table(office.client.get(link(like, html.escape(name))), name)) == size
