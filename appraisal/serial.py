@@ -17,7 +17,9 @@ T = TypeVar("T")
 @cache
 def _adapter(kind: Any) -> pydantic.TypeAdapter[Any]:
     # Wrapped, because a bare dataclass takes no configuration. JSON has no NaN, so it is text.
-    config = pydantic.ConfigDict(ser_json_inf_nan="strings", extra="forbid")
+    config = pydantic.ConfigDict(
+        ser_json_inf_nan="strings", ser_json_bytes="base64", val_json_bytes="base64", extra="forbid"
+    )
     return pydantic.TypeAdapter(tuple[kind], config=config)
 
 

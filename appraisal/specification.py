@@ -27,6 +27,7 @@ _EXPECTED = {
     "terms": 'a list of expressions in quotes, like ["area", "category(quality)"]',
     "constant": "true or false",
     "robust": "true or false",
+    "equity": "true or false",
     "valuation_date": "a date like 2025-01-01",
 }
 
@@ -50,6 +51,10 @@ class Specification(Sample):
     group_by: str | None = None
     group_least: int = 30
     holdout: float = 0  # the share of the latest sales to test on as well
+    # Of a market model alone.
+    location: Literal["comparables", "surface", "areas"] = "comparables"
+    neighbourhood: str | None = None  # the term that is one, if its name does not say so
+    equity: bool = True
     terms: tuple[str, ...]
     options: tuple[TermOptions, ...] = ()  # of each term in turn; in a file, beside the term
 
@@ -61,7 +66,7 @@ class Specification(Sample):
         if len(self.terms) > MAX_TERMS:
             raise AppraisalError(f"A model can have at most {MAX_TERMS:,} terms.")
         super().__post_init__()
-        for role in ("latitude", "longitude", "x", "y", "group_by", "weight"):
+        for role in ("latitude", "longitude", "x", "y", "neighbourhood", "group_by", "weight"):
             if (text := getattr(self, role)) is not None:
                 with concerning(role):
                     parse_expression(text)
@@ -142,7 +147,7 @@ def specification_from(data: Mapping[str, Any]) -> Specification:
     for key in ("id", "terms"):
         if isinstance(given.get(key), str):
             given[key] = [given[key]]
-    for key in ("form", "method", "errors", "level"):
+    for key in ("form", "method", "errors", "level", "location"):
         if isinstance(given.get(key), str):
             given[key] = given[key].strip().lower()
     if isinstance(terms := given.get("terms"), list) and any(isinstance(t, dict) for t in terms):

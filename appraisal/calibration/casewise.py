@@ -42,11 +42,16 @@ def casewise(sales: Selection, fitted: Fitted) -> pd.DataFrame:
         for name, values in _of_fit(group.fit).items() if group.fit else ():
             figures[name][group.rows] = values
     figures["cooks"] /= max(round(figures["leverage"].sum()), 1)  # the coefficients of all groups
-    about = {
-        "row": sales.table.row_numbers,
-        "parcel": sales.labels.to_pandas(),
-        "date": pd.to_datetime(sales.days, unit="D"),
-        "sold_for": sales.sold_for,
-        "price": sales.price,
-    }
-    return pd.DataFrame(about | figures)
+    return about_sales(sales).assign(**figures)
+
+
+def about_sales(sales: Selection) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "row": sales.table.row_numbers,
+            "parcel": sales.labels.to_pandas(),
+            "date": pd.to_datetime(sales.days, unit="D"),
+            "sold_for": sales.sold_for,
+            "price": sales.price,
+        }
+    )

@@ -69,7 +69,7 @@ def side_by_side(runs: Sequence[Results]) -> dict[str, list[Coefficient | None]]
     """Each coefficient's name, with its estimate in each run that has it."""
     table: dict[str, list[Coefficient | None]] = {}
     for at, results in enumerate(runs):
-        for coefficient in results.coefficients:
+        for coefficient in () if results.market else results.coefficients:
             table.setdefault(coefficient.name, [None] * len(runs))[at] = coefficient
     return table
 

@@ -82,9 +82,9 @@ def _limits(
             if at != term.base and at not in term.fixed:
                 yield {at: sign}, sign * _rate(spec, term, stated or 0)
     direction = -1.0 if options.order == "falling" else 1
-    if options.order and not term.levels:
+    if options.ordered and not term.levels:
         yield {0: direction}, 0
-    elif options.order:
+    elif options.ordered:
         listed = [_slot(term, level) for level in options.levels or term.levels if level != OTHER]
         slots = [
             at for at in dict.fromkeys(listed) if at >= 0 and (term.sales[at] or at in term.fixed)

@@ -96,6 +96,27 @@ class Grouping:
 
 
 @dataclass(frozen=True)
+class Driver:
+    name: str
+    swing: float  # the share by which it moves a sale's value from the middle, on average
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The share of held-out prices that fell within their 90% range."""
+
+    overall: float
+    by_fifth: tuple[float, ...]  # of value, from the cheapest
+
+
+@dataclass(frozen=True)
+class MarketFigures:
+    drivers: tuple[Driver, ...]
+    coverage: Coverage
+    with_comparables: HeldOut | None  # for a model of tables alone: what it gives up
+
+
+@dataclass(frozen=True)
 class Results:
     rows: int  # in the file: the sales used plus the omissions
     omissions: tuple[Omission, ...]
@@ -112,3 +133,4 @@ class Results:
     latest: HeldOut | None
     grouping: Grouping | None
     fingerprint: str  # equal between runs on the same sales and dependent variable
+    market: MarketFigures | None = None

@@ -7,10 +7,15 @@ import pandas as pd
 
 from appraisal import wording
 from appraisal.calibration import results
+from appraisal.calibration.design import usable_sales
 from appraisal.calibration.interface import Calibration, Model
+from appraisal.calibration.market import results as market
+from appraisal.calibration.market.model import MarketModel
+from appraisal.calibration.market.sales import market_sales
 from appraisal.calibration.regression import RegressionModel
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, unwatched
+from appraisal.sales.selection import Selection
 from appraisal.specification import Specification
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table
@@ -19,12 +24,23 @@ from appraisal.tables.table import Table
 @dataclass(frozen=True)
 class Form:
     model: type[Model]
+    sales: Callable[[Table, Specification], Selection]  # those that it uses, in the file's order
     check: Callable[[Table, Specification], object]  # refuses what calibrate would, but quickly
     calibrate: Callable[[Table, Specification, Progress], Calibration]
 
 
-_REGRESSION = Form(RegressionModel, results.check, results.calibrate)
-FORMS = {"additive": _REGRESSION, "multiplicative": _REGRESSION, "hybrid": _REGRESSION}
+_REGRESSION = Form(
+    RegressionModel,
+    lambda table, spec: usable_sales(table, spec)[0],
+    results.check,
+    results.calibrate,
+)
+FORMS = {
+    "additive": _REGRESSION,
+    "multiplicative": _REGRESSION,
+    "hybrid": _REGRESSION,
+    "market": Form(MarketModel, market_sales, market.check, market.calibrate),
+}
 
 
 def form_named(name: str) -> Form:

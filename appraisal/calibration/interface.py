@@ -1,6 +1,7 @@
 """What every model form provides. Pages, commands and exports know nothing else about a form."""
 
 import datetime as dt
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -30,12 +31,34 @@ class Line:
 
 
 @dataclass(frozen=True)
+class Comparable:
+    """A sale that moved a value."""
+
+    parcel: str
+    date: dt.date | None
+    price: float
+    table_value: float  # what the tables alone give it, at its own date
+    miles: float | None
+    weight: float
+    amount: float  # in dollars; a parcel's comparables total its line for them
+
+    @property
+    def difference(self) -> float:
+        return self.price / self.table_value - 1
+
+
+@dataclass(frozen=True)
 class Estimate:
     lines: list[Line]
     flags: list[Flag]
     # In dollars: the 90% limits for one price (low, high) and for the mean of like properties
     # (mean_low, mean_high); and land, if the form tells it from the building.
     columns: dict[str, FloatArray]
+    comparables: Callable[[int], list[Comparable]] | None = None  # of a row, the weightiest first
+
+    @property
+    def first_comparables(self) -> list[Comparable]:
+        return self.comparables(0) if self.comparables else []
 
     @property
     def total(self) -> FloatArray:

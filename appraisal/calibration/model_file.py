@@ -25,5 +25,5 @@ def load_model(content: bytes) -> Model:
         if data.pop("format_version") > FORMAT_VERSION:
             raise AppraisalError("This model was made by a newer release. Upgrade to use it.")
         return from_data(form_named(data["specification"]["form"]).model, data)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, LookupError, OSError, TypeError, AttributeError, RecursionError) as error:
         raise AppraisalError(_NOT_A_MODEL) from error

@@ -75,7 +75,7 @@ def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibrat
     results = Results(
         rows=len(sales) + sum(omission.count for omission in sales.omissions),
         omissions=sales.omissions,
-        notes=(*_fit_notes(pooled), *fills, *_sales_notes(sales, spec, used, positive)),
+        notes=(*_fit_notes(pooled), *fills, *sales_notes(sales, spec, used, positive)),
         converged=pooled.converged,
         summary=_summary(anova, used["residual"].to_numpy(), used, order),
         anova=anova,
@@ -85,14 +85,14 @@ def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibrat
         breusch_pagan=tables.breusch_pagan(pooled),
         ratios=ratio_statistics(estimates, sales.price) if positive else None,
         cross_validated=validation.held_out(held, sales.sold_for),
-        latest=validation.latest_held_out(sales, spec),
+        latest=validation.latest_held_out(sales, spec, lambda some: fit_model(some, spec).model),
         grouping=grouping,
-        fingerprint=_fingerprint(design.y, pooled.weights),
+        fingerprint=fingerprint(design.y, pooled.weights),
     )
     return Calibration(_with_reach(fitted, used), results, used.drop(columns="pooled_estimate"))
 
 
-def _fingerprint(y: FloatArray, weights: FloatArray | None) -> str:
+def fingerprint(y: FloatArray, weights: FloatArray | None) -> str:
     weighing = b"" if weights is None else np.sort(weights).round(9).tobytes()
     return hashlib.sha256(np.sort(y).tobytes() + weighing).hexdigest()[:16]
 
@@ -188,7 +188,7 @@ def _fit_notes(fit: Fit) -> Iterator[str]:
         )
 
 
-def _sales_notes(
+def sales_notes(
     sales: Selection, spec: Specification, used: pd.DataFrame, positive: bool
 ) -> Iterator[str]:
     if spec.keep:

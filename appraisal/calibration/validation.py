@@ -1,17 +1,19 @@
 """Values for sales that the model did not see. All that a model learns is learnt again."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from appraisal.arrays import BoolArray, FloatArray, IntArray
+from appraisal.arrays import FloatArray, IntArray
 from appraisal.calibration.design import Design
 from appraisal.calibration.figures import HeldOut
 from appraisal.calibration.fitting import linear_triangle
+from appraisal.calibration.interface import Estimate, Model
 from appraisal.calibration.least_squares import triangle
-from appraisal.calibration.regression import RegressionModel, fit_model
+from appraisal.calibration.regression import fit_model
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.flags import flagged
 from appraisal.formula.terms import parse_term
@@ -59,16 +61,15 @@ class Shared:
         return triangle(upper for at, upper in enumerate(self.triangles) if at != fold)
 
 
-def _values(model: RegressionModel, sales: Selection) -> FloatArray:
-    """At each sale's own date, by the model's own time index."""
-    estimate = model.estimate(sales.scope(), ranges=False)
+def at_sale_date(estimate: Estimate, model: Model, sales: Selection) -> FloatArray:
+    """By the model's own time index."""
     index = model.basis.index
     values = estimate.total / (index.lookup(sales.days, sales.table) if index else 1)
     return np.where(flagged(estimate.flags, len(sales), "blank", "fault"), np.nan, values)
 
 
-def _trained(sales: Selection, spec: Specification, training: BoolArray) -> RegressionModel:
-    return fit_model(adjusted(sales.take(np.flatnonzero(training)), spec.time), spec).model
+def _values(model: Model, sales: Selection) -> FloatArray:
+    return at_sale_date(model.estimate(sales.scope(), ranges=False), model, sales)
 
 
 def cross_validate(
@@ -90,7 +91,7 @@ def cross_validate(
                     sales.take(rest), spec, design=design, upper=shared.without(fold)
                 ).model
             elif len(rest):
-                model = _trained(sales, spec, folds != fold)
+                model = fit_model(adjusted(sales.take(rest), spec.time), spec).model
             else:
                 continue
             values[held] = pooled[held] = _values(model, testing := sales.take(held))
@@ -99,7 +100,9 @@ def cross_validate(
     return values, pooled
 
 
-def latest_held_out(sales: Selection, spec: Specification) -> HeldOut | None:
+def latest_held_out(
+    sales: Selection, spec: Specification, fit: Callable[[Selection], Model]
+) -> HeldOut | None:
     """The model without its latest sales, or any earlier sale of their parcels, tested on them."""
     if not spec.holdout:
         return None
@@ -115,7 +118,8 @@ def latest_held_out(sales: Selection, spec: Specification) -> HeldOut | None:
                 "It leaves nothing to fit, since so many sales share the last date."
             )
         testing = sales.take(np.flatnonzero(latest))
-        return held_out(_values(_trained(sales, spec, training), testing), testing.sold_for)
+        model = fit(adjusted(sales.take(np.flatnonzero(training)), spec.time))
+        return held_out(_values(model, testing), testing.sold_for)
 
 
 def held_out(values: FloatArray, prices: FloatArray) -> HeldOut | None:

@@ -7,9 +7,9 @@ from scipy import special
 
 from appraisal.arrays import FloatArray, TextArray
 from appraisal.charts.exploration import MILLISECONDS_A_DAY, histogram_figure
-from appraisal.charts.figure import BLUE, ORANGE, Figure, axis, figure, inert, line
-from appraisal.charts.scatter import cloud, points_to_draw
-from appraisal.exploration.scatter import Axis, stretch
+from appraisal.charts.figure import ORANGE, Figure, axis, figure, inert, line
+from appraisal.charts.scatter import cloud, coloured_map
+from appraisal.exploration.scatter import Axis
 
 _TITLE = "Standardised residual"
 _HOVER = "<br>Standardised residual: %{y:.2f}"
@@ -67,17 +67,4 @@ def quantile_plot(sales: pd.DataFrame) -> Figure:
 
 def residual_map(sales: pd.DataFrame, east: FloatArray, north: FloatArray) -> Figure:
     misses, parcels = _residuals(sales)
-    placed = np.flatnonzero(~np.isnan(east + north))
-    drawn = placed[points_to_draw(east[placed], north[placed])]
-    drawn = np.union1d(drawn, placed[np.argsort(-np.abs(misses[placed]))[:200]])
-    points = cloud(east[drawn], north[drawn], parcels.take(drawn), "<br>%{marker.color:.2f}", False)
-    points["marker"] |= {
-        "color": misses[drawn].round(2).tolist(),
-        "colorscale": [[0, ORANGE], [0.5, "#dfe3e8"], [1, BLUE]],
-        "cmin": -2,
-        "cmax": 2,
-        "opacity": 0.9,
-        "colorbar": {"thickness": 12},
-    }
-    up = axis("North", scaleanchor="x", scaleratio=stretch(east[drawn], north[drawn]))
-    return figure([points], axis("East"), up)
+    return coloured_map(east, north, parcels, misses, 2, misses)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray, TextArray
-from appraisal.charts.figure import BLUE, inert
+from appraisal.charts.figure import BLUE, ORANGE, Figure, axis, figure, inert
+from appraisal.exploration.scatter import stretch
 
+DIVERGING = ((0, ORANGE), (0.5, "#dfe3e8"), (1, BLUE))
 MOST_POINTS = 2_500
 _CELLS_ACROSS = 70
 
@@ -40,3 +42,29 @@ def cloud(
         "marker": {"color": BLUE, "size": 5, "opacity": 0.45 if len(drawn) > 300 else 0.8},
         "hovertemplate": f"<b>%{{text}}</b>{hover}<extra></extra>",
     }
+
+
+def coloured_map(
+    east: FloatArray,
+    north: FloatArray,
+    parcels: TextArray,
+    colours: FloatArray,
+    reach: float,
+    shown: FloatArray,
+) -> Figure:
+    """Orange at −reach and blue at +reach. The most extreme are always drawn."""
+    placed = np.flatnonzero(~np.isnan(east + north))
+    drawn = placed[points_to_draw(east[placed], north[placed])]
+    drawn = np.union1d(drawn, placed[np.argsort(-np.abs(colours[placed]))[:200]])
+    points = cloud(east[drawn], north[drawn], parcels.take(drawn), "<br>%{customdata:.2f}", False)
+    points["customdata"] = shown[drawn].round(2).tolist()
+    points["marker"] |= {
+        "color": colours[drawn].round(3).tolist(),
+        "colorscale": DIVERGING,
+        "cmin": -reach,
+        "cmax": reach,
+        "opacity": 0.9,
+        "colorbar": {"thickness": 12},
+    }
+    up = axis("North", scaleanchor="x", scaleratio=stretch(east[drawn], north[drawn]))
+    return figure([points], axis("East"), up)

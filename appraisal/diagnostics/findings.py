@@ -24,6 +24,8 @@ _WEIGHTS = ("serious", "worth fixing", "note")
 
 
 def findings_of(probe: Probe) -> list[Finding]:
+    if not probe.is_regression:
+        return []
     checks = (
         _unconverged,
         term_findings.leaks,

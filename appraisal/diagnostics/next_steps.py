@@ -58,7 +58,7 @@ class _Idea:
 
 def suggest_next(probe: Probe) -> list[Suggestion]:
     """A quick test on the residuals picks the likeliest; cross-validation then ranks those."""
-    if probe.run.results.cross_validated is None:
+    if probe.run.results.cross_validated is None or not probe.is_regression:
         return []
     ideas = [*_new_columns(probe), *_new_shapes(probe)]
     promise = [(_promise(probe, idea), at) for at, idea in enumerate(ideas)]

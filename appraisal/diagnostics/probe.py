@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse, special
 
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.calibration.design import usable_sales
 from appraisal.calibration.equation import Equation
+from appraisal.calibration.forms import form_named
 from appraisal.calibration.interface import Calibration
 from appraisal.calibration.matrix import Matrix
 from appraisal.calibration.regression import RegressionModel
@@ -30,7 +30,13 @@ class Probe:
 
     @classmethod
     def of(cls, run: Calibration, table: Table, roles: Roles) -> "Probe":
-        return cls(run, usable_sales(table, run.model.specification)[0], roles)
+        spec = run.model.specification
+        return cls(run, form_named(spec.form).sales(table, spec), roles)
+
+    @property
+    def is_regression(self) -> bool:
+        """Findings, suggestions and refits are about terms that the appraiser chose."""
+        return isinstance(self.run.model, RegressionModel)
 
     @property
     def spec(self) -> Specification:

@@ -83,8 +83,12 @@ def term_names(probe: Probe) -> list[str]:
 
 def _term_nodes(probe: Probe) -> dict[Node, bool]:
     """What the specification's terms read, and whether each is a category."""
-    shapes = map(parse_term, probe.spec.terms)
-    return {node: node is shape.by for shape in shapes for node in shape.nodes}
+    shapes, scope = map(parse_term, probe.spec.terms), probe.sales.scope()
+    return {
+        node: node is shape.by or (not probe.is_regression and scope.kind(node) == "text")
+        for shape in shapes
+        for node in shape.nodes
+    }
 
 
 def term_axis(probe: Probe, position: int) -> Axis:
@@ -116,6 +120,8 @@ class Refit:
 
 def stability(probe: Probe) -> list[Refit]:
     """The coefficients without a few of the latest sales, and without the most influential."""
+    if not probe.is_regression:
+        return []
     sales, refits = probe.run.sales, []
     few = int(np.clip(len(sales) // 100, 1 + 2 * (len(sales) > 30), 100))
     left_out = {f"the {few:,} most influential": sales["cooks"].nlargest(few).index}

@@ -24,7 +24,7 @@ class TermOptions:
     fixed: _Finite | dict[str, _Finite] | None = None  # for the whole term, or by level
     least: _Finite | None = None
     most: _Finite | None = None
-    order: Literal["rising", "falling"] | None = None
+    order: Literal["rising", "falling", "free"] | None = None
     levels: tuple[str, ...] = ()  # the order of the levels, where it is not the natural one
 
     def __post_init__(self) -> None:
@@ -33,4 +33,9 @@ class TermOptions:
 
     @property
     def constrained(self) -> bool:
-        return any(each is not None for each in (self.fixed, self.least, self.most, self.order))
+        limited = any(each is not None for each in (self.fixed, self.least, self.most))
+        return limited or self.ordered
+
+    @property
+    def ordered(self) -> bool:
+        return self.order in ("rising", "falling")

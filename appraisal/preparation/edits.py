@@ -18,6 +18,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import parcel_labels, rows_of_parcels
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, columns_in, walk
+from appraisal.location.areas import MarketAreas
 from appraisal.tables.column import Column
 from appraisal.tables.groups import BLANK_GROUP, members
 from appraisal.tables.inference import Habits, infer_column
@@ -151,7 +152,28 @@ class Computed:
         return column
 
 
-Edit: TypeAlias = Annotated[Correction | Fill | Recode | Computed, pydantic.Discriminator("edit")]
+@dataclass(frozen=True, kw_only=True)
+class Areas:
+    """Each row's market area, from its coordinates."""
+
+    edit: Literal["areas"] = "areas"
+    column: str
+    areas: MarketAreas
+    reason: str = ""
+
+    def describe(self) -> str:
+        return f"Draw {self.column} from the coordinates: {len(self.areas.names)} areas"
+
+    def sources(self) -> list[str]:
+        return [name for node in self.areas.plane.nodes for name in columns_in(node)]
+
+    def make(self, table: Table, setting: Setting) -> Column:
+        return infer_column(self.column, _cells_of(self.areas.levels(setting.scope(table))), _PLAIN)
+
+
+Edit: TypeAlias = Annotated[
+    Correction | Fill | Recode | Computed | Areas, pydantic.Discriminator("edit")
+]
 
 
 def _cells_of(levels: Levels) -> TextArray:
@@ -169,7 +191,9 @@ def _with_cells(column: Column, rows: BoolArray, cells: TextArray) -> Column:
 
 def in_order(edits: Sequence[Edit]) -> list[Edit]:
     """As recorded, except that a column is computed after every edit to its sources."""
-    ranks = {name_key(e.column): at for at, e in enumerate(edits, 1) if isinstance(e, Computed)}
+    ranks = {
+        name_key(e.column): at for at, e in enumerate(edits, 1) if isinstance(e, Computed | Areas)
+    }
     return sorted(
         edits, key=lambda e: max(ranks.get(name_key(n), 0) for n in (e.column, *e.sources()))
     )
@@ -208,7 +232,7 @@ def source_columns(names: Sequence[str], edits: Sequence[Edit]) -> list[str]:
     needed = {name_key(name): name for name in names}
     for edit in reversed(in_order(edits)):
         if name_key(edit.column) in needed:
-            if isinstance(edit, Computed):
+            if isinstance(edit, Computed | Areas):
                 del needed[name_key(edit.column)]
             needed |= {name_key(name): name for name in edit.sources()}
     return list(needed.values())

@@ -32,11 +32,20 @@ _PATTERNS = {
     "latitude": (r"lat(itude)?",),
     "longitude": (r"lon|lng|long(itude)?",),
     "prior value": (r"(prior|previous|current|old|total)?(assessed|appraised|market)?val(ue)?",),
+    "money": (
+        r".*(price|ppsf|assess|apprais|mortgage|loan|tax(es|amount|amt|bill)).*|(sales?)?ratio|.*(land|total|improvement|imp|bldg|building|market|just|taxable)val(ue)?.*",
+    ),
     "validity": (r"(sales?)?valid(ity)?(code|cd)?|sales?(condition|verification)|qualcd",),
     "year built": (r"(year|yr)(built|blt)|(built|build)(year|yr)",),
     "living area": (r".*(liv|finishedsq|finsq).*|totsf|sfla|gla", r".*(sqft|squarefeet|area).*"),
     "size": (
         r"(?!.*15$)(.*(liv|finishedsq|finsq|lotarea|lotsize|lotsq|lotsf|landsq|landarea|grosssq).*|totsf|sfla|gla|sqftlot|acres|acreage)",
+    ),
+    "floor area": (
+        r"(?!.*15$)(.*(liv(ing)?(area|sf|sq)|finishedsq|finsq|footagefin|flrsf|floorarea|heated(area|sq|sf)|(bldg|building)(area|sq|sf)).*|.*living|sqft(above)?|squarefeet|totsf|sfla|gla)",
+    ),
+    "district": (
+        r"area|.*(district|mappage|subdivision|tract|township|marketarea)(code|cd|id)?|ward|boro(ugh)?",
     ),
     "rating": (r".*(cond|condition|qual|view|rating)",),
     "amenity": (

@@ -5,6 +5,8 @@ from typing import Any
 from appraisal.calibration.figures import Results
 from appraisal.calibration.forms import calibrate
 from appraisal.calibration.interface import Calibration
+from appraisal.calibration.market.model import MarketModel
+from appraisal.calibration.market.printed import printed, printed_grid
 from appraisal.calibration.model_file import dump_model
 from appraisal.ratios.ranges import standings
 from appraisal.sales.selection import account_for
@@ -25,6 +27,9 @@ def fit(arguments: Namespace) -> None:
     )
     if arguments.forecast is not None:
         more["forecast"] = forecast(calibration.model, table, arguments.forecast)
+    if isinstance(model := calibration.model, MarketModel) and arguments.json:
+        more["tables"] = [printed(model, table) for table in model.tables]
+        more["two_way_tables"] = [printed_grid(model, table) for table in model.two_ways]
     if arguments.out:
         files.write(arguments.out, lambda file: file.write(dump_model(calibration.model)))
     files.tell(filter(None, [*table.remarks(), account_for(results.omissions), *results.notes]))
@@ -60,7 +65,17 @@ def _print(results: Results) -> None:
     for name, held in (("held out", results.cross_validated), ("latest sales", results.latest)):
         if held:
             figures.append((f"COD, {name}", fixed(held.ratios.cod, 2), f"{held.n:,} sales"))
+    if market := results.market:
+        figures.append(
+            ("In 90% range", f"{market.coverage.overall:.1%}", "every figure is held out")
+        )
+        if other := market.with_comparables:
+            figures.append(("COD with comparables", fixed(other.ratios.cod, 2), ""))
     files.print_table(figures, left=(0, 2))
+    _section(
+        ("What drives value", "Swing"),
+        [(each.name, f"{each.swing:.1%}") for each in (market.drivers if market else ())],
+    )
     _section(
         ("Step", "Term", "R²", "F change", "p"),
         [

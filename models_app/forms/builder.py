@@ -46,7 +46,9 @@ class BuilderForm(forms.Form):
     valuation_date = forms.DateField(
         required=False, widget=DateInput, help_text="Blank: the latest sale's date."
     )
-    form = forms.ChoiceField(required=False, choices=[(name, name.capitalize()) for name in FORMS])
+    form = forms.ChoiceField(
+        required=False, choices=[(name, name.capitalize()) for name in FORMS if name != "market"]
+    )
     method = forms.ChoiceField(
         label="Selection",
         required=False,

@@ -1,10 +1,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar, cast
 
 import pandas as pd
 from django.core.cache import cache
+from django.core.files.storage import default_storage
 from django.db import models
 from django.urls import reverse
 
@@ -20,6 +21,13 @@ from models_app.models.dataset import Dataset
 from models_app.models.outcome import Numbered, opened, stored_name
 
 T = TypeVar("T")
+
+
+@lru_cache(maxsize=4)
+def _loaded(name: str) -> Model:
+    """A stored file never changes, and a bank of comparables is slow to index for each page."""
+    with default_storage.open(name, "rb") as file:
+        return load_model(file.read())
 
 
 class Run(Numbered):
@@ -60,8 +68,7 @@ class Run(Numbered):
 
     @cached_property
     def model(self) -> Model:
-        with opened(self.model_file) as file:
-            return load_model(file.read())
+        return _loaded(str(self.model_file.name))
 
     @cached_property
     def findings(self) -> list[Finding]:

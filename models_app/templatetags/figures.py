@@ -43,4 +43,5 @@ _register("unit_rate", lambda n, quantity: wording.dollars(n, 1 + len(f"{abs(qua
 register.filter("drawn", lambda figure: sum(len(t["x"]) for t in figure["data"] if "text" in t))
 _register("amount", lambda n: wording.fixed(n) if abs(n) >= 10_000 else wording.figure(n))
 _register("share", lambda n: f"{n:.1%}")
+register.filter("amounts", lambda lines: sum(line.amount for line in lines))
 register.filter("kind", lambda kind: "yes/no" if kind == "boolean" else kind)

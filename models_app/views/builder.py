@@ -1,44 +1,47 @@
 """Building the next model."""
 
 from dataclasses import replace
-from typing import Any
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import FUNCTIONS, WHOLE_TERMS
 from appraisal.specification import (
     MAX_BYTES,
-    Specification,
     decisions_of,
     read_specification,
-    specification_from,
     without_decisions,
 )
 from models_app.forms.builder import BuilderForm, first_specification
+from models_app.forms.market import MarketForm
 from models_app.forms.recipes import Recipe, first_recipe
 from models_app.forms.terms import TermRow, posted_row
-from models_app.jobs import queue
-from models_app.models import Job, Run
+from models_app.models import Run
 from models_app.models.run import finished
 from models_app.models.sample import OpenSample
-from models_app.views.page import author, number, page, sample_view
+from models_app.views import market_builder
+from models_app.views.page import number, page, sample_view
 from models_app.views.runs import toml_download
+from models_app.views.submitting import changed, refined, submit
 
 
 @sample_view("models")
 def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     project = sample.project
     source = project.runs.filter(pk=number((request.POST or request.GET).get("from"))).first()
+    if source and source.specification.form == "market" and request.method != "POST":
+        return redirect(reverse("build_market", args=[project.pk], query={"from": source.pk}))
     form, action = _form(request, sample, source), request.POST.get("action")
+    if isinstance(form, MarketForm):
+        return market_builder.shown(request, form, source)
     if action in ("run", "download") and (spec := form.specification(action == "run")):
         if action == "download":
             return toml_download(spec.as_toml(), spec.name or "specification")
-        return _submit(request, sample, spec, source, form.cleaned_data["own_decisions"])
+        return submit(request, sample, spec, source, form.cleaned_data["own_decisions"])
     form.check_rows()
     return page(
         request,
@@ -54,22 +57,6 @@ def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     )
 
 
-@transaction.atomic
-def _submit(
-    request: HttpRequest, sample: OpenSample, spec: Specification, source: Run | None, own: bool
-) -> HttpResponse:
-    run = Run.objects.create(
-        project=sample.project,
-        author=author(request),
-        dataset=sample.dataset,
-        parent=source if source is None or source.number else source.parent,
-        specification_data=spec.as_dict(),
-        own_decisions=own,
-        job=queue.submit(sample.project, Job.Kind.CALIBRATE),
-    )
-    return redirect(run)
-
-
 @require_POST
 @sample_view("models")
 def follow(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpResponse:
@@ -81,22 +68,16 @@ def follow(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpRespons
         offered = [suggestion.change for suggestion in source.suggestions()]
     for change in offered:
         if change.label == wanted:
-            spec = change.applied_to(source.specification)
-            spec = specification_from(
-                _refined(sample, source, spec.as_dict()) | {"name": spec.name}
-            )
-            decisions = {} if source.own_decisions else decisions_of(sample.definition)
-            return _submit(
-                request, sample, replace(spec, **decisions), source, source.own_decisions
-            )
+            spec = changed(sample, source, change)
+            return submit(request, sample, spec, source, source.own_decisions)
     return redirect(source)
 
 
-def _form(request: HttpRequest, sample: OpenSample, source: Run | None) -> BuilderForm:
+def _form(request: HttpRequest, sample: OpenSample, source: Run | None) -> BuilderForm | MarketForm:
     if request.method != "POST":
         form = BuilderForm.showing(
             sample,
-            _refined(sample, source, source.specification_data)
+            refined(sample, source, source.specification_data)
             if source
             else first_specification(sample),
         )
@@ -107,20 +88,13 @@ def _form(request: HttpRequest, sample: OpenSample, source: Run | None) -> Build
             spec = read_specification(file.read(MAX_BYTES + 1))
             data = {"valuation_date": sample.project.valuation_date} | spec.as_dict()
             ours = decisions_of(spec) == decisions_of(sample.definition)
-            return BuilderForm.showing(sample, without_decisions(data) if ours else data)
+            data = without_decisions(data) if ours else data
+            if spec.form == "market":
+                return MarketForm.showing(sample, data, bool(spec.time))
+            return BuilderForm.showing(sample, data)
         except AppraisalError as error:
             messages.error(request, f"{file.name} was not loaded. {error}")
     return BuilderForm(sample, request.POST)
-
-
-def _refined(sample: OpenSample, source: Run, spec: dict[str, Any]) -> dict[str, Any]:
-    """The run's terms, on the project's sample and valuation date as they are now."""
-    spec = spec if source.own_decisions else without_decisions(spec)
-    if source.number is None:
-        return dict(spec)
-    roles = first_specification(sample) if source.dataset != sample.dataset else {}
-    date = sample.project.valuation_date or spec.get("valuation_date")
-    return {**spec, **roles, "name": "", "valuation_date": date}
 
 
 def _picked(sample: OpenSample, name: str | None) -> list[Recipe]:

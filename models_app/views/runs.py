@@ -26,6 +26,7 @@ from appraisal.valuation.forecast import forecast, has_lags
 from models_app.models import Run
 from models_app.models.outcome import opened
 from models_app.models.run import finished
+from models_app.views import market
 from models_app.views.page import page, waiting
 
 
@@ -40,7 +41,8 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         request,
         run.project,
         "models",
-        "models/run",
+        "market/run" if results.market else "models/run",
+        **(market.overview(run) if results.market else {}),
         run=run,
         results=results,
         runs=finished(project_id).only("project", "number", "specification_data"),

@@ -1,0 +1,1 @@
+"""The market model: printed tables, a time index, a location factor and comparable sales."""

@@ -1,0 +1,53 @@
+"""The printed tables. An effect is the log of a factor, and is zero for the typical home."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from appraisal.arrays import FloatArray
+from appraisal.calibration.market.priors import spread_over
+from appraisal.calibration.market.variables import Variable
+
+
+@dataclass(frozen=True)
+class OneWay:
+    """Each figure is by slot. Between knots, the effect is a straight line."""
+
+    variable: Variable
+    effects: tuple[float, ...]
+    doubts: tuple[float, ...]  # the variance of each effect
+    noise: tuple[float, ...] = ()  # what it adds to the log of the variance of a price
+    likeness: tuple[float, ...] = ()  # its scale, if comparables are matched on it
+
+    def __post_init__(self) -> None:
+        given = [self.effects, self.doubts, *filter(None, [self.noise, self.likeness])]
+        if any(len(each) != self.variable.size for each in given) or not np.isfinite(given).all():
+            raise ValueError("the table's figures do not match its slots")
+
+
+@dataclass(frozen=True)
+class Side:
+    table: int  # among the model's one-way tables
+    slots: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class TwoWay:
+    """What two things are worth together, beyond their own tables. Zero if either is typical."""
+
+    rows: Side
+    columns: Side
+    effects: tuple[tuple[float, ...], ...]
+
+    def variables(self, tables: tuple[OneWay, ...]) -> tuple[Variable, Variable]:
+        return tables[self.rows.table].variable, tables[self.columns.table].variable
+
+    def title(self, tables: tuple[OneWay, ...]) -> str:
+        return " with ".join(variable.title for variable in self.variables(tables))
+
+    def grid(self, tables: tuple[OneWay, ...]) -> FloatArray:
+        """At every slot of both variables."""
+        down, across = self.variables(tables)
+        rows, columns = spread_over(down, self.rows.slots), spread_over(across, self.columns.slots)
+        grid: FloatArray = rows @ np.array(self.effects) @ columns.T
+        return grid

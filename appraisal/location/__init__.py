@@ -1,0 +1,1 @@
+"""Where properties lie: coordinates, cells of nearby sales, and market areas."""

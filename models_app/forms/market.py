@@ -1,0 +1,175 @@
+"""The market model's columns and settings."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from appraisal.calibration.forms import form_named
+from appraisal.calibration.market.columns import offers
+from appraisal.calibration.market.scales import adds_value
+from appraisal.errors import concerning
+from appraisal.formula.syntax import columns_in, label, parse, reference
+from appraisal.formula.terms import parse_term
+from appraisal.specification import (
+    DECISIONS,
+    MAX_TERMS,
+    Specification,
+    decisions_of,
+    specification_from,
+)
+from appraisal.tables.names import name_key
+from models_app.forms.base import DateInput, expression_field, refusals
+from models_app.forms.builder import first_specification
+from models_app.forms.terms import TypedOptions
+from models_app.models import Dataset
+from models_app.models.dataset import confirmed
+from models_app.models.sample import OpenSample
+
+LOCATIONS = {
+    "comparables": "Tables, a map and comparable sales",
+    "surface": "Tables only, with a location factor for each parcel",
+    "areas": "Tables only, with a location factor for each area",
+}
+DIRECTIONS = {
+    "": "As usual",
+    "rising": "Never falls",
+    "falling": "Never rises",
+    "free": "Either way",
+}
+
+
+@dataclass(frozen=True)
+class ColumnRow:
+    term: str
+    ticked: bool
+    against: str = ""
+    options: TypedOptions = field(default_factory=TypedOptions)
+
+    @property
+    def title(self) -> str:
+        return parse_term(self.term).label
+
+    @property
+    def unseen(self) -> dict[str, str]:
+        """What the row has no field for, to be handed on."""
+        given = vars(self.options) | {"against": self.against}
+        return {key: text for key, text in given.items() if text and key not in ("order", "fixed")}
+
+    @property
+    def usually_rises(self) -> bool:
+        return adds_value(parse_term(self.term).nodes[0])
+
+
+def usual_rows(sample: OpenSample) -> list[ColumnRow]:
+    parcels = confirmed(sample.project.pk, Dataset.Kind.PARCELS).first()
+    names = [column.name for column in parcels.profile.columns] if parcels else []
+    found = offers(sample.unadjusted, sample.roles, sample.definition.edits, names)
+    return [ColumnRow(offer.term, not offer.against, offer.against) for offer in found]
+
+
+def usual_settings(sample: OpenSample) -> dict[str, Any]:
+    places = {key: getattr(sample.roles, key) for key in ("latitude", "longitude", "neighbourhood")}
+    given = {key: reference(name) for key, name in places.items() if name}
+    return first_specification(sample) | given | {"form": "market"}
+
+
+class MarketForm(forms.Form):
+    name = forms.CharField(max_length=200, required=False)
+    location = forms.ChoiceField(
+        label="Made of",
+        choices=LOCATIONS.items(),
+        help_text="Tables only is for a CAMA system that must work out the value itself.",
+    )
+    keep = expression_field("Use only sales where", "For this model alone. Blank uses them all.")
+    valuation_date = forms.DateField(
+        required=False, widget=DateInput, help_text="Blank: the latest sale's date."
+    )
+    holdout = forms.FloatField(
+        label="Also test on the latest share", required=False, help_text="For example: 0.1"
+    )
+    latitude = expression_field("Latitude")
+    longitude = expression_field("Longitude")
+    equity = forms.BooleanField(
+        label="Correct any tendency to overvalue cheap homes", required=False
+    )
+    project_time = forms.BooleanField(
+        label="Use the project's time adjustment, not an index of the model's own", required=False
+    )
+    own_decisions = forms.BooleanField(
+        label="Use the specification's own edits, rules and time adjustment, not the project's",
+        required=False,
+    )
+    # The keys that have no field here, to be handed on unchanged.
+    others = forms.JSONField(widget=forms.HiddenInput)
+
+    def __init__(self, sample: OpenSample, data: Any, rows: list[ColumnRow] | None = None) -> None:
+        super().__init__(data)
+        self.sample, self.rows = sample, self._posted(data) if rows is None else rows
+
+    def _posted(self, data: QueryDict) -> list[ColumnRow]:
+        typed = vars(TypedOptions())
+        return [
+            ColumnRow(
+                term,
+                f"{at}-use" in data,
+                data.get(f"{at}-against", ""),
+                TypedOptions(**{key: data.get(f"{at}-{key}", "") for key in typed}),
+            )
+            for at, term in enumerate(data.getlist("term")[: MAX_TERMS + 1])
+        ]
+
+    @classmethod
+    def showing(
+        cls, sample: OpenSample, spec: dict[str, Any] | None = None, timed: bool = False
+    ) -> "MarketForm":
+        """With the usual columns ticked, or else a specification's."""
+        rows, given = usual_rows(sample), spec or usual_settings(sample)
+        if spec:
+            terms = [term if isinstance(term, dict) else {"term": term} for term in spec["terms"]]
+            used = {name_key(name) for term in terms for name in columns_in(parse(term["term"]))}
+            rows = [ColumnRow(term["term"], True, "", TypedOptions.of(term)) for term in terms] + [
+                replace(row, ticked=False)
+                for row in rows
+                if name_key(columns_in(parse(row.term))[0]) not in used
+            ]
+        others = {
+            key: value for key, value in given.items() if key not in (*cls.base_fields, "terms")
+        }
+        data = QueryDict(mutable=True)
+        data.update({"location": "comparables", "equity": "true", "project_time": str(timed)})
+        data.update({key: str(value) for key, value in given.items() if value is not None})
+        data["others"] = cls.base_fields["others"].prepare_value(others)
+        data["own_decisions"] = str(any(key in others for key in DECISIONS))
+        return cls(sample, data, rows)
+
+    @cached_property
+    def _others(self) -> dict[str, Any]:
+        self.is_valid()
+        others = self.cleaned_data.get("others")
+        return others if isinstance(others, dict) else {}
+
+    @property
+    def came_with_decisions(self) -> bool:
+        return any(key in self._others for key in DECISIONS)
+
+    def specification(self) -> Specification | None:
+        """None, with the errors on the form, if it cannot be run."""
+        if not self.is_valid():
+            return None
+        data = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
+        own, timed, _ = (data.pop(key) for key in ("own_decisions", "project_time", "others"))
+        with refusals(self):
+            terms = []
+            for row in self.rows:
+                with concerning(label(parse(row.term))):
+                    terms += [{"term": row.term} | row.options.data()] if row.ticked else []
+            spec = specification_from(self._others | data | {"terms": terms, "form": "market"})
+            if not own:
+                spec = replace(spec, **decisions_of(self.sample.definition))
+                spec = spec if timed else replace(spec, time=None)
+            form_named(spec.form).check(self.sample.table, replace(spec, time=None))
+            return spec
+        return None

@@ -1,0 +1,81 @@
+"""Building a market model: in one click, from its columns, or by one change to the last."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from appraisal.calibration.forms import form_named
+from appraisal.calibration.market.controls import controlled, term_of
+from appraisal.diagnostics.changes import Change
+from appraisal.errors import AppraisalError
+from models_app.forms.market import DIRECTIONS, LOCATIONS, MarketForm
+from models_app.forms.recipes import number_text
+from models_app.models import Run
+from models_app.models.run import finished
+from models_app.models.sample import OpenSample
+from models_app.views.page import number, page, sample_view
+from models_app.views.runs import toml_download
+from models_app.views.submitting import changed, refined, submit
+
+
+@sample_view("models")
+def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    source = sample.project.runs.filter(
+        pk=number((request.POST or request.GET).get("from"))
+    ).first()
+    action = request.POST.get("action")
+    if action in ("run", "download"):
+        form = MarketForm(sample, request.POST)
+    elif source and source.specification.form == "market":
+        spec = refined(sample, source, source.specification_data)
+        form = MarketForm.showing(sample, spec, bool(source.specification.time))
+    else:
+        form = MarketForm.showing(sample)
+    if action and (made := form.specification()):
+        if action == "download":
+            return toml_download(made.as_toml(), made.name or "specification")
+        if action == "best":
+            made, source = (
+                replace(made, name="The market model"),
+                finished(sample.project.pk).last(),
+            )
+        return submit(request, sample, made, source, form.cleaned_data["own_decisions"])
+    return shown(request, form, source)
+
+
+def shown(request: HttpRequest, form: MarketForm, source: Run | None) -> HttpResponse:
+    project = form.sample.project
+    context: dict[str, Any] = {"form": form, "sample": form.sample, "source": source}
+    context |= {"number": finished(project.pk).count() + 1, "directions": DIRECTIONS}
+    return page(request, project, "models", "market/builder", **context)
+
+
+@require_POST
+@sample_view("models")
+def control(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpResponse:
+    source = get_object_or_404(finished(sample.project.pk), pk=run_id)
+    spec, given = source.specification, request.POST
+    try:
+        if (location := given.get("location", "")) in LOCATIONS and spec.form == "market":
+            change = Change.to(replace(spec, location=location), LOCATIONS[location])  # type: ignore[arg-type]
+        elif (term := term_of(source.model, number(given.get("table")))) is None:
+            raise Http404
+        elif "drop" in given:
+            change = Change.to(*controlled(spec, term, drop=True))
+        elif "order" in given:
+            change = Change.to(*controlled(spec, term, order=given["order"]))
+        else:
+            fixed = given.get("at", ""), float(number_text(given.get("factor", ""), "The factor"))
+            change = Change.to(*controlled(spec, term, fixed=fixed))
+        spec = changed(sample, source, change)
+        form_named(spec.form).check(sample.table, replace(spec, time=None))
+    except AppraisalError as error:
+        messages.error(request, str(error))
+        query = {"table": number(given.get("table"))}
+        return redirect(reverse("market_tables", args=[sample.project.pk, run_id], query=query))
+    return submit(request, sample, spec, source, source.own_decisions)
