@@ -1,11 +1,13 @@
 """One fitted equation, additive, multiplicative or hybrid, and the line items that it gives."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
+from appraisal import wording
 from appraisal.arrays import FloatArray
 from appraisal.calibration import hybrid
 from appraisal.calibration.interface import Estimate, Line
@@ -16,6 +18,8 @@ from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import label
 from appraisal.formula.term_options import PARTS
 from appraisal.formula.terms import OUTSIDE, Term, ones
+
+TYPICAL = "A typical home"
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,22 @@ class Equation:
         matrix = np.zeros((len(self.rates),) * 2)
         matrix[np.tril_indices(len(matrix))] = self.covariance
         return matrix + np.tril(matrix, -1).T
+
+    @cached_property
+    def typical(self) -> tuple[float, ...]:
+        """For each term, a round quantity near the sales' mean; 0 for a binary or a category.
+
+        The mean sale is where a fitted value varies least, so the covariance says where it is.
+        """
+        covariance, starts = self.covariance_matrix, first_slots(self.terms)
+        known = np.flatnonzero(np.diag(covariance)[1:] > 0) + 1
+        scale, means = np.sqrt(np.diag(covariance)[known]), np.zeros(len(self.rates))
+        correlation = covariance[np.ix_(known, known)] / np.outer(scale, scale)
+        means[known] = -np.linalg.lstsq(correlation, covariance[known, 0] / scale)[0] / scale
+        return tuple(
+            0 if term.binary else _round_quantity(term, float(means[start:stop].sum()))
+            for term, start, stop in zip(self.terms, starts, starts[1:], strict=False)
+        )
 
     def fitted(self, matrix: Matrix) -> FloatArray:
         """In the dependent variable's unit."""
@@ -139,6 +159,8 @@ class Equation:
                 )
                 for s in steps
             ]
+        if response.logged and self.constant and not self.is_hybrid:
+            steps = self._from_a_typical_home(steps)
         lines, running = [], np.zeros(size)
         before = running if self.constant else scale.to_dollars(running)
         if not self.constant:
@@ -168,6 +190,26 @@ class Equation:
         )
         return [*lines, level]
 
+    def _from_a_typical_home(self, steps: list[Line]) -> list[Line]:
+        """The constant alone is the price of one square foot built in the year 0."""
+        start, *rest = steps
+        moved = 0.0
+        for at, (term, first, typical) in enumerate(
+            zip(self.terms, first_slots(self.terms), self.typical, strict=False)
+        ):
+            if typical:
+                usual, step = int(np.argmax(term.sales)), rest[at]
+                moved += (amount := self.rates[first + usual] * typical)
+                shown = wording.figure(math.exp(typical) if term.is_log else typical)
+                against = f"typical: {shown}" + (f" at {term.levels[usual]}" if term.levels else "")
+                rest[at] = replace(
+                    step,
+                    levels=tuple(f"{level} ({against})" for level in step.levels) or (against,),
+                    slot=np.zeros(len(step.amount), np.intp) if step.slot is None else step.slot,
+                    amount=step.amount - amount,
+                )
+        return [replace(start, term=TYPICAL, amount=start.amount + moved), *rest]
+
     def _unsupported(self, slopes: Matrix) -> list[Flag]:
         """Parcels that break the pattern which made a slot redundant: its worth is unknown."""
         flags, names = [], slot_names(self.terms) if self.aliases else []
@@ -189,6 +231,17 @@ class Equation:
         said = flagged([flag for flag in flags if OUTSIDE in flag.cause], len(variance), "doubt")
         rows = np.flatnonzero((variance > 1.5 * self.most_variance) & ~said)
         return [Flag("doubt", f"Its characteristics, taken together, are {OUTSIDE}", rows)]
+
+
+def _round_quantity(term: Term, mean: float) -> float:
+    """To a figure that an owner can read: a whole year, 2 baths, 1,800 square feet."""
+    least, most, mean = (
+        math.exp(min(each, 300)) if term.is_log else each
+        for each in (term.least, term.most, min(max(mean, term.least), term.most))
+    )
+    size = min(most - least, abs(mean)) or 1
+    rounded = round(mean, 1 - math.floor(math.log10(size)) - (1 <= size < 10 and abs(mean) > 1))
+    return math.log(rounded) if term.is_log else rounded
 
 
 def _with_factors_applied(lines: list[Line]) -> list[Line]:

@@ -1,6 +1,7 @@
 """One typed column. It keeps the file's own spelling, so that typing loses nothing."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -114,3 +115,15 @@ class Column:
         return replace(
             self, values=np.where(rows < 0, np.nan, self.values[rows]), spelling=spelling
         )
+
+
+def stacked(columns: Sequence[Column]) -> Column:
+    """One below another, under the first one's name. Text that meets numbers makes all text."""
+    kinds = {column.kind for column in columns if not column.blank().all()} or {columns[0].kind}
+    spelt = len(kinds) > 1 or any(column.spelling is not None for column in columns)
+    return Column(
+        columns[0].name,
+        kinds.pop() if len(kinds) == 1 else "text",
+        np.concatenate([column.numbers() for column in columns]),
+        pa.concat_arrays([column.text for column in columns]) if spelt else None,
+    )

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -33,9 +34,28 @@ _NOT_A_TABLE = (
 )
 
 
+@dataclass(frozen=True)
+class Dialect:
+    """What the top of a file says about the rest."""
+
+    separator: str
+    header_row: int
+    header: list[str]
+    width: int
+    top: int  # the bytes above the first record
+    spaced: bool  # a space follows each separator
+
+
 def read_delimited(content: bytes, options: ReadOptions) -> Grid:
     check_shape(lines := line_count(content), 1)
     content, passed_over = keep_lines(as_utf8(content), options)
+    dialect = dialect_of(content, options)
+    check_shape(lines, dialect.width)
+    grid = read_rows(content, dialect, dialect.top, dialect.header_row)[0]
+    return replace(grid, passed_over=passed_over)
+
+
+def dialect_of(content: bytes, options: ReadOptions) -> Dialect:
     if not content or content.isspace():
         raise AppraisalError("The file is empty. Export it again.")
     start = content[:_HEAD_BYTES].decode(errors="ignore")
@@ -47,32 +67,38 @@ def read_delimited(content: bytes, options: ReadOptions) -> Grid:
     header_row = find_header(head, chosen)
     header = head[header_row - 1] if header_row else []
     width = _width(header, head[header_row:], usual_width)
-    check_shape(lines, width)
-
     above = io.StringIO(start, newline="")
     list(itertools.islice(_rows(above, separator), header_row))
     top = len(start[: above.tell()].encode())
-    if content.count(mark := f"{separator} ".encode(), 0, top) >= width - 1:
+    spaced = content.count(f"{separator} ".encode(), 0, top) >= width - 1
+    return Dialect(separator, header_row, header, width, top, spaced)
+
+
+def read_rows(content: bytes, dialect: Dialect, top: int, rows_above: int) -> tuple[Grid, int]:
+    """The rows that start at byte `top`, and the number of the last."""
+    separator, width = dialect.separator, dialect.width
+    if dialect.spaced:
+        mark = f"{separator} ".encode()
         content = content[:top] + content[top:].replace(mark + b'"', mark[:1] + b'"')
-    cells, ragged = _parse(pa.py_buffer(content)[top:], separator, width, header_row)
-    numbers = np.arange(len(cells) + len(ragged)) + header_row + 1
-    numbers = np.delete(numbers, [row - header_row - 1 for row in ragged])
+    cells, ragged = _parse(pa.py_buffer(content)[top:], separator, width, rows_above)
+    numbers = np.arange(len(cells) + len(ragged)) + rows_above + 1
+    numbers = np.delete(numbers, [row - rows_above - 1 for row in ragged])
     if b'"' in content:
         _check_quotes(cells, numbers, ragged, separator)
     aside = [_set_aside(row, line, separator, width) for row, line in ragged.items()]
     broken = [row for row in aside if row and row.broken]
     if len(broken) > max(len(cells), 2):
         raise AppraisalError(_uneven(broken[0].row, broken[0].reason))
-    return Grid(
-        header_row,
-        header,
+    grid = Grid(
+        dialect.header_row,
+        dialect.header,
         cells.columns,
         numbers,
         # Where the comma is the decimal mark, it cannot separate the columns.
         decimal="point" if separator == "," else file_decimal_mark(cells.columns),
         set_aside=[row for row in aside if row],
-        passed_over=passed_over,
     )
+    return grid, rows_above + len(cells) + len(ragged)
 
 
 def _check_is_delimited(

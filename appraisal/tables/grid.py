@@ -36,14 +36,21 @@ class Grid:
     set_aside: Sequence[SetAside] = ()
     notes: Sequence[str] = ()
     passed_over: int = 0
+    # Of a file that is read in parts: whether this is its first and its last.
+    opens: bool = True
+    closes: bool = True
 
     def cells(self, position: int) -> tuple[str, ...]:
         return tuple(column[position].as_py().strip() for column in self.columns)
 
 
-def to_table(grid: Grid, options: ReadOptions) -> Table:
+def habits_of(grid: Grid, options: ReadOptions) -> Habits:
+    return Habits(options, grid.decimal, file_date_order(grid.columns))
+
+
+def to_table(grid: Grid, options: ReadOptions, habits: Habits | None = None) -> Table:
     check_shape(len(grid.row_numbers), len(grid.columns))
-    habits = Habits(options, grid.decimal, file_date_order(grid.columns))
+    habits = habits or habits_of(grid, options)
     leading = _first_filled_cells(grid.columns)
     records = np.asarray(leading.is_valid()).copy()
     names = column_names(grid.header, len(grid.columns))
@@ -55,14 +62,14 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
     records[list(others)] = False
     others |= dict(_end_rows(grid, np.flatnonzero(records), habits))
     records[list(others)] = False
-    if not records.any():
+    if grid.opens and not records.any():
         raise AppraisalError("The file has column names but no rows below them.")
 
     header = [*grid.header, *[""] * len(grid.columns)]
     raw = {
         name: column
         for name, title, column in zip(names, header, grid.columns, strict=False)
-        if title.strip() or tidy(column).null_count < len(column)
+        if title.strip() or not grid.opens or tidy(column).null_count < len(column)
     }
 
     def load(name: str) -> Column:
@@ -71,7 +78,7 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
 
     aside = [SetAside(int(grid.row_numbers[at]), why, grid.cells(at)) for at, why in others.items()]
     notes = list(grid.notes)
-    if grid.header_row > 1:
+    if grid.opens and grid.header_row > 1:
         above = wording.count(grid.header_row - 1, "row")
         notes.append(f"The column names are in row {grid.header_row}, below {above} of titles.")
     return Table(
@@ -127,21 +134,24 @@ def _end_rows(grid: Grid, records: IntArray, habits: Habits) -> Iterator[tuple[i
         return
     first, second, last = (int(records[at]) for at in (0, 1, -1))
     has_digits = re.compile(r"(?<![A-Za-z^])\d").search
-    if not any(map(has_digits, grid.cells(first))) and any(map(has_digits, grid.cells(second))):
+    wordy = grid.opens and not any(map(has_digits, grid.cells(first)))
+    if wordy and any(map(has_digits, grid.cells(second))):
         below = [c for c in grid.columns if matches(c.take(records[1:50]), r"\d").all()]
         if any(column[first].as_py().strip() for column in below):
             yield first, "holds units or labels, not figures"
-    ends = list(zip(grid.columns, grid.cells(last), strict=True))
+    ends = list(zip(grid.columns, grid.cells(last), strict=True)) * grid.closes
     if any(not cell and not tidy(column.take(records[:-1])).null_count for column, cell in ends):
         filled = (tidy(column.take(records)) for column, cell in ends if cell)
-        if any(_ends_in_its_sum(infer_column("", cells, habits).values) for cells in filled):
+        columns = (infer_column("", cells, habits).values for cells in filled)
+        if any(_ends_in_its_sum(values, whole=grid.opens) for values in columns):
             yield last, TOTALS
 
 
-def _ends_in_its_sum(values: FloatArray) -> bool:
-    """Of several large amounts, so that it is no coincidence."""
+def _ends_in_its_sum(values: FloatArray, whole: bool) -> bool:
+    """Of several large amounts, so that it is no coincidence. Earlier parts add to a total."""
     several = np.count_nonzero(np.nan_to_num(values)) > 3
-    return bool(several and values[-1] > 100 and abs(np.nansum(values[:-1]) - values[-1]) < 0.01)
+    excess = values[-1] - np.nansum(values[:-1])
+    return bool(several and values[-1] > 100 and excess > -0.01 and (excess < 0.01 or not whole))
 
 
 def text_columns(rows: Sequence[Sequence[str]]) -> list[TextArray]:

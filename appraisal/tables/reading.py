@@ -31,3 +31,7 @@ def read_table(source: Path | str | bytes, options: ReadOptions | None = None) -
         reader = read_fixed_width if options.layout else read_delimited
         table = to_table(reader(content, options), options)
     return table.renamed(options.names).noting(notes)
+
+
+def is_text(start: bytes) -> bool:
+    return not (typed_files.reader_for(start) or start.startswith(_WORKBOOKS))

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column, no_values
 from appraisal.tables.table import SetAside, Table
@@ -46,8 +47,16 @@ def store_table(table: Table, file: IO[bytes]) -> None:
     )
 
 
-def open_table(file: IO[bytes], around_row: int | None = None) -> Table:
-    """The stored table, or just the block of it that holds a row. The file must stay open."""
+def groups_holding(parquet: pq.ParquetFile, rows: IntArray | int) -> list[int]:
+    """Of a file whose first column is its rising row numbers. Never none."""
+    groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+    firsts = [group.column(0).statistics.min for group in groups if group.num_rows]
+    found = np.searchsorted(firsts, np.atleast_1d(rows), side="right") - 1
+    return np.unique(found.clip(0)).tolist() or [0]
+
+
+def open_table(file: IO[bytes], around_row: IntArray | int | None = None) -> Table:
+    """The stored table, or just the blocks of it that hold some rows. The file must stay open."""
     parquet = pq.ParquetFile(file)
     about = json.loads(parquet.schema_arrow.metadata[_KEY])
     if about["format_version"] > FORMAT_VERSION:
@@ -55,8 +64,7 @@ def open_table(file: IO[bytes], around_row: int | None = None) -> Table:
     names = tuple(about["columns"])
     groups = list(range(parquet.num_row_groups))
     if around_row is not None:
-        firsts = [parquet.metadata.row_group(at).column(0).statistics.min for at in groups]
-        groups = [max(int(np.searchsorted(firsts, around_row, side="right")) - 1, 0)]
+        groups = groups_holding(parquet, around_row)
 
     one_reader = threading.Lock()
 

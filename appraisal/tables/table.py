@@ -100,17 +100,21 @@ class Table:
 
     def remarks(self) -> list[str]:
         """All that the user should be told about how the file was read."""
-        rows: dict[str, list[str]] = {}
-        for aside in self.set_aside:
-            rows.setdefault(aside.reason, []).append(str(aside.row))
-        skipped = wording.count(self.passed_over, "line")
-        return [
-            *self.notes,
-            *[f"The import settings leave out {skipped}."] * bool(self.passed_over),
-            *(
-                f"Row {found[0]} is set aside: it {reason}."
-                if len(found) == 1
-                else f"Rows {wording.listing(found)} are set aside: each {reason}."
-                for reason, found in rows.items()
-            ),
-        ]
+        return remarks_on(self.notes, self.set_aside, self.passed_over)
+
+
+def remarks_on(notes: Sequence[str], set_aside: Sequence[SetAside], passed_over: int) -> list[str]:
+    rows: dict[str, list[str]] = {}
+    for aside in set_aside:
+        rows.setdefault(aside.reason, []).append(str(aside.row))
+    skipped = wording.count(passed_over, "line")
+    return [
+        *notes,
+        *[f"The import settings leave out {skipped}."] * bool(passed_over),
+        *(
+            f"Row {found[0]} is set aside: it {reason}."
+            if len(found) == 1
+            else f"Rows {wording.listing(found)} are set aside: each {reason}."
+            for reason, found in rows.items()
+        ),
+    ]

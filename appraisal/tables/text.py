@@ -30,7 +30,8 @@ def decode(content: bytes) -> str:
 
 def as_utf8(content: bytes) -> bytes:
     """Without a byte-order mark, or the NULs that pad fixed-width exports."""
-    if (encoding := encoding_of(content)) != "utf_8":
+    plain = content.isascii() and b"\0" not in content
+    if not plain and (encoding := encoding_of(content)) != "utf_8":
         content = content.decode(encoding).encode()
     return content.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
 

@@ -15,10 +15,11 @@ from appraisal.tables.text import joined, matches
 _FORMULA = r"^[=@\t\r]|^[-+].*[^\d.-]"
 
 
-def write_csv(table: pa.Table, file: IO[bytes]) -> None:
-    columns = [_inert(c) if pa.types.is_string(c.type) else c for c in table.columns]
-    names = _inert(pa.array(table.column_names, pa.string())).to_pylist()
-    pyarrow.csv.write_csv(pa.table(columns, names=names), file)
+def write_csv(table: pa.Table, file: IO[bytes], header: bool = True) -> None:
+    columns = [inert(c) if pa.types.is_string(c.type) else c for c in table.columns]
+    names = inert(pa.array(table.column_names, pa.string())).to_pylist()
+    options = pyarrow.csv.WriteOptions(include_header=header)
+    pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)
 
 
 def is_formula(cells: TextArray) -> BoolArray:
@@ -28,7 +29,7 @@ def is_formula(cells: TextArray) -> BoolArray:
     return risky
 
 
-def _inert(cells: TextArray) -> TextArray:
+def inert(cells: TextArray) -> TextArray:
     risky = is_formula(cells)
     return pc.if_else(risky, joined("'", cells), cells) if risky.any() else cells
 

@@ -1,7 +1,7 @@
 """Workbooks in which text stays text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
 import pyarrow as pa
@@ -22,9 +22,7 @@ def open_workbook(file: IO[bytes]) -> Any:
     )
 
 
-def add_sheet(workbook: Any, name: str, table: pa.Table) -> None:
-    if len(table) > MAX_ROWS:
-        raise AppraisalError(f"A sheet holds at most {MAX_ROWS:,} rows. Use CSV or Parquet.")
+def open_sheet(workbook: Any, name: str, titles: Sequence[str]) -> Any:
     name = re.sub(r"[][:*?/\\\']", " ", name).strip()[:_NAME_LENGTH]
     taken = {sheet.name.lower() for sheet in workbook.worksheets()}
     if not name or name.lower() in taken:
@@ -33,8 +31,15 @@ def add_sheet(workbook: Any, name: str, table: pa.Table) -> None:
     # The library takes {=...} for an array formula whatever its options say.
     sheet.add_write_handler(str, _write_text)
     sheet.freeze_panes(1, 0)
-    sheet.set_column(0, table.num_columns, 16)
-    sheet.write_row(0, 0, table.column_names, workbook.add_format({"bold": True}))
+    sheet.set_column(0, len(titles), 16)
+    sheet.write_row(0, 0, titles, workbook.add_format({"bold": True}))
+    return sheet
+
+
+def add_sheet(workbook: Any, name: str, table: pa.Table) -> None:
+    if len(table) > MAX_ROWS:
+        raise AppraisalError(f"A sheet holds at most {MAX_ROWS:,} rows. Use CSV or Parquet.")
+    sheet = open_sheet(workbook, name, table.column_names)
     rows = (
         row
         for batch in table.to_batches(10_000)

@@ -1,11 +1,16 @@
 """One parcel's value, dollar by dollar."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from appraisal import wording
+from appraisal.calibration.interface import Estimate
 from appraisal.formula.terms import OUTSIDE
 from appraisal.tables.table import Table
+from appraisal.valuation.plan import Rules
+from appraisal.valuation.rules import STEPS
 from appraisal.valuation.setting import Appraisal
 from appraisal.valuation.values import whole_dollars
 
@@ -30,27 +35,62 @@ class Breakdown:
 
 
 def break_down(appraisal: Appraisal, parcels: Table, position: int) -> Breakdown:
+    return itemise(appraisal.estimate(appraisal.prepare(parcels)[0].take(np.array([position]))))
+
+
+def itemise(estimate: Estimate, at: int = 0) -> Breakdown:
     """The amounts total the value exactly: a last line carries what rounding each one left."""
-    estimate = appraisal.estimate(appraisal.prepare(parcels)[0].take(np.array([position])))
     items = []
     for line in estimate.lines:
-        known = not np.isnan(line.quantity[0])
+        known = not np.isnan(line.quantity[at])
+        named = line.levels and line.slot is not None and known
         items.append(
             LineItem(
                 line.term,
-                line.levels[line.slot[0]]
-                if line.levels and line.slot is not None and known
-                else "",
-                float(line.quantity[0]),
-                float(line.rate[0]) if known else np.nan,
-                float(whole_dollars(line.amount)[0]),
+                line.levels[line.slot[at]] if named and line.slot is not None else "",
+                float(line.quantity[at]),
+                float(line.rate[at]) if known else np.nan,
+                float(whole_dollars(line.amount[at : at + 1])[0]),
                 line.part,
                 line.factor,
             )
         )
-    rounding = float(whole_dollars(estimate.total)[0]) - sum(item.amount for item in items)
+    rounding = float(whole_dollars(estimate.total)[at]) - sum(item.amount for item in items)
     if abs(rounding) > 0:
         items.append(LineItem("Rounding", "", np.nan, np.nan, rounding))
-    low, high = (float(estimate.columns[end][0]) for end in ("mean_low", "mean_high"))
-    beyond = any(OUTSIDE in flag.cause and len(flag.rows) for flag in estimate.flags)
+    low, high = (float(estimate.columns[end][at]) for end in ("mean_low", "mean_high"))
+    beyond = any(OUTSIDE in flag.cause and at in flag.rows for flag in estimate.flags)
     return Breakdown(items, max(low, 0), high, beyond)
+
+
+def rule_items(entry: dict[str, Any], rules: Rules) -> list[LineItem]:
+    """From the model's value to the roll's. A rule that moved nothing has no line."""
+    before_rounding = (entry["model_value"] or 0) + sum(
+        entry[step] for step in STEPS[: STEPS.index("by_rounding")]
+    )
+    step = next((t.step for t in reversed(rules.tiers) if t.start <= before_rounding), 1)
+    titles = {
+        "by_buildings": "Its other buildings, without their land"
+        if entry["by_buildings"] > 0
+        else "Land, which is counted on the main card"
+        if rules.buildings == "cards"
+        else "Valued with the parcel as a whole",
+        "by_prior": "Its prior value, kept",
+        "by_identical": "To equal its identical units",
+        "by_factor": "Appraiser's factor",
+        "by_rounding": f"Rounded {'down ' * rules.round_down}to {wording.dollars(step)}",
+        "by_minimum": f"Raised to the minimum of {wording.dollars(rules.minimum)}",
+        "by_override": "Appraiser's override",
+    }
+    return [
+        LineItem(
+            titles[name],
+            "",
+            np.nan,
+            entry["factor"] if name == "by_factor" else np.nan,
+            entry[name],
+            factor=name == "by_factor",
+        )
+        for name in STEPS
+        if entry[name]
+    ]

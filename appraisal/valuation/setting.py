@@ -1,5 +1,6 @@
 """Parcels as a model must see them: edited as its sales were, and as of the right date."""
 
+import datetime as dt
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,7 +31,7 @@ class Appraisal:
     ids: tuple[str, ...]
     at_sale_date: bool = False
 
-    def _scope(self, table: Table) -> Scope:
+    def scope(self, table: Table) -> Scope:
         date, spec = self.model.valuation_date, self.model.specification
         return Scope(
             table, spec.date_node if self.at_sale_date else None, day_of(date) if date else None
@@ -44,7 +45,7 @@ class Appraisal:
             raise AppraisalError(f"The model needs {names}, which the parcels file lacks.{hint}")
         parcels.preload(self.needed_columns())
         parcels = parcels.with_columns(self._valuation_date_columns(len(parcels)))
-        edits, setting = self.model.specification.edits, Setting(self.ids, self._scope)
+        edits, setting = self.model.specification.edits, Setting(self.ids, self.scope)
         doubts = filled_blanks(parcels, edits, setting, self.read_columns())
         date = self.model.specification.date_node if self.at_sale_date else None
         if date is None and self.model.specification.date_node and lags_in(self.model.nodes()):
@@ -55,7 +56,7 @@ class Appraisal:
         return with_lags(apply_edits(parcels, edits, setting), self.model.nodes(), date), doubts
 
     def estimate(self, prepared: Table) -> Estimate:
-        estimate = self.model.estimate(self._scope(prepared))
+        estimate = self.model.estimate(self.scope(prepared))
         estimate = replace(estimate, flags=[*estimate.flags, *self._other_classes(prepared)])
         return self._back_in_time(estimate, prepared) if self.at_sale_date else estimate
 
@@ -80,8 +81,11 @@ class Appraisal:
 
     def _valuation_date_columns(self, rows: int) -> list[Column]:
         """A term that reads the sale date reads the valuation date when it values a parcel."""
-        if self.at_sale_date or (date := self.model.valuation_date) is None:
-            return []
+        date = self.model.valuation_date
+        return [] if self.at_sale_date or date is None else self.date_columns(date, rows)
+
+    def date_columns(self, date: dt.date, rows: int) -> list[Column]:
+        """The columns by which every row would have sold on that date."""
         match self.model.specification.date_node:
             case Name(name):
                 return [Column(name, "date", np.broadcast_to(day_of(date), rows))]
@@ -110,7 +114,7 @@ class Appraisal:
         index, date = self.model.basis.index, self.model.specification.date_node
         if index is None or date is None:
             return estimate
-        days = (scope := self._scope(sales)).days(date)
+        days = (scope := self.scope(sales)).days(date)
         share, total = 1 / index.lookup(days, sales), estimate.total
         line = Line("Time", (), None, ones(len(sales)), share, total * (share - 1), factor=True)
         lacking = np.flatnonzero(np.isnan(share) & ~np.isnan(days))
@@ -119,4 +123,5 @@ class Appraisal:
             Flag("fault", "Its month has no time factor", lacking),
         ]
         columns = {name: values * share for name, values in estimate.columns.items()}
-        return Estimate([*estimate.lines, line], [*estimate.flags, *flags], columns)
+        lines, flags = [*estimate.lines, line], [*estimate.flags, *flags]
+        return replace(estimate, lines=lines, flags=flags, columns=columns)

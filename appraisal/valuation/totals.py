@@ -1,10 +1,14 @@
 """Control totals of a valuation."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal.valuation.values import STATUSES, Valuation
+from appraisal.valuation.values import STATUSES
+
+SUMMED = ("value", "land", "building", "assessed")
 
 
 @dataclass(frozen=True)
@@ -16,23 +20,55 @@ class Cause:
 
 @dataclass(frozen=True)
 class Totals:
-    parcels: int
-    counts: dict[str, int]  # by status
-    total_value: int
-    median_value: float | None
-    causes: tuple[Cause, ...]  # each parcel under its first reason; the unvalued come first
+    """They add and subtract, so a change to a few parcels need not look at the rest."""
+
+    tallies: tuple[Cause, ...] = ()  # each parcel under its first reason; the unvalued come first
+    sums: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def parcels(self) -> int:
+        return sum(each.parcels for each in self.tallies)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {s: sum(each.parcels for each in self.tallies if each.status == s) for s in STATUSES}
+
+    @property
+    def causes(self) -> list[Cause]:
+        return [each for each in self.tallies if each.status != "ok"]
+
+    @property
+    def total_value(self) -> int:
+        return self.sums.get("value", 0)
+
+    @property
+    def change(self) -> float | None:
+        """In the total of the parcels that have both a value and a prior value."""
+        prior = self.sums.get("prior")
+        return self.sums["with_prior"] / prior - 1 if prior else None
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return self._with(other, 1)
+
+    def __sub__(self, other: "Totals") -> "Totals":
+        return self._with(other, -1)
+
+    def _with(self, other: "Totals", sign: int) -> "Totals":
+        tallies, sums = Counter({(c.status, c.cause): c.parcels for c in self.tallies}), self.sums
+        for each in other.tallies:
+            tallies[each.status, each.cause] += sign * each.parcels
+        causes = [Cause(status, cause, n) for (status, cause), n in tallies.items() if n]
+        causes.sort(key=lambda c: (c.status != "unvalued", -c.parcels, c.cause, c.status))
+        sums = sums | {name: sums.get(name, 0) + sign * n for name, n in other.sums.items()}
+        return Totals(tuple(causes), sums)
 
 
-def totals_of(valuation: Valuation) -> Totals:
-    outcomes = valuation.outcomes
+def totals_of(outcomes: pa.Table) -> Totals:
     groups = outcomes.group_by(["status", "cause"]).aggregate([([], "count_all")]).to_pylist()
-    causes = [Cause(g["status"], g["cause"], g["count_all"]) for g in groups]
-    counts = {status: sum(c.parcels for c in causes if c.status == status) for status in STATUSES}
-    causes.sort(key=lambda c: (c.status != "unvalued", -c.parcels, c.cause or ""))
-    return Totals(
-        parcels=len(outcomes),
-        counts=counts,
-        total_value=pc.sum(outcomes["value"]).as_py() or 0,
-        median_value=pc.quantile(outcomes["value"], 0.5)[0].as_py(),
-        causes=tuple(cause for cause in causes if cause.status != "ok"),
-    )
+    causes = tuple(Cause(g["status"], g["cause"] or "", g["count_all"]) for g in groups)
+    amounts = {name: outcomes[name] for name in SUMMED if name in outcomes.column_names}
+    if "prior" in outcomes.column_names:
+        both = outcomes.select(["value", "prior"]).filter(pc.field("prior") > 0).drop_null()
+        amounts |= {"with_prior": both["value"], "prior": pc.round(both["prior"])}
+    sums = {name: int(pc.sum(column).as_py() or 0) for name, column in amounts.items()}
+    return Totals() + Totals(causes, sums)

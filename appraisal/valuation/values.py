@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,9 @@ import pyarrow.compute as pc
 
 from appraisal import wording
 from appraisal.arrays import BoolArray, FloatArray, TextArray
-from appraisal.calibration.interface import Model
+from appraisal.calibration.interface import Estimate, Model
 from appraisal.formula.flags import Flag, flagged
 from appraisal.formula.identity import id_columns
-from appraisal.progress import Progress, unwatched
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import SetAside, Table
 from appraisal.tables.text import distinct, joined, matches
@@ -22,8 +22,8 @@ from appraisal.valuation.setting import Appraisal
 
 STATUSES = ("ok", "review", "unvalued")
 OUTCOME = ("value", "low", "high", "status", "reason")
-_CHUNK_ROWS = 65_536
-_LARGEST_VALUE = 1e13
+CHUNK_ROWS = 65_536
+LARGEST_VALUE = 1e13
 
 
 @dataclass(frozen=True)
@@ -40,33 +40,34 @@ class Valuation:
         names = [f"{name} (id)" if name in own.column_names else name for name in ids.column_names]
         return pa.table([*ids.columns, *own.columns], [*names, *own.column_names])
 
+    def doubting(self, repeats: BoolArray) -> "Valuation":
+        cause = repeat_of(self.ids.column_names)
+        return Valuation(self.ids, with_doubt(self.outcomes, repeats, cause))
+
 
 def value(model: Model, parcels: Table | pd.DataFrame, at_sale_date: bool = False) -> pd.DataFrame:
-    table = value_parcels(model, as_table(parcels), at_sale_date=at_sale_date).table()
+    table = value_parcels(model, as_table(parcels), at_sale_date).table()
     frame: pd.DataFrame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return frame.fillna({"reason": ""})
 
 
-def value_parcels(
-    model: Model,
-    parcels: Table,
-    *,
-    ids: Sequence[str] | None = None,
-    at_sale_date: bool = False,
-    progress: Progress = unwatched,
-) -> Valuation:
-    appraisal = Appraisal(
-        model, model.specification.id if ids is None else tuple(ids), at_sale_date
-    )
+def value_parcels(model: Model, parcels: Table, at_sale_date: bool = False) -> Valuation:
+    valuation = value_part(Appraisal(model, model.specification.id, at_sale_date), parcels)
+    if at_sale_date or not valuation.ids.num_columns:
+        return valuation
+    return valuation.doubting(repeated(id_keys(valuation.ids.columns)))
+
+
+def value_part(appraisal: Appraisal, parcels: Table) -> Valuation:
+    """All but the doubt about repeated ids, which needs the whole file."""
     prepared, flags = appraisal.prepare(parcels)
     keys = id_columns(parcels, appraisal.ids)
-    flags += _doubtful_ids(keys, repeats_expected=at_sale_date)
+    flags += doubtful_ids(keys)
     chunks = []
-    for first in range(0, max(len(parcels), 1), _CHUNK_ROWS):
-        progress(first / max(len(parcels), 1), f"Valued {first:,} of {len(parcels):,} parcels")
-        chunk = prepared.take(np.arange(first, min(first + _CHUNK_ROWS, len(parcels))))
+    for first in range(0, max(len(parcels), 1), CHUNK_ROWS):
+        chunk = prepared.take(np.arange(first, min(first + CHUNK_ROWS, len(parcels))))
         doubts = [flag.between(first, first + len(chunk)) for flag in flags]
-        chunks.append(_outcomes(appraisal, chunk, doubts))
+        chunks.append(outcomes_of(appraisal, chunk, appraisal.estimate(chunk), doubts))
     valuation = Valuation(pa.table(keys), pa.concat_tables(chunks))
     broken = [row for row in parcels.set_aside if row.broken]
     return _with_broken_rows(valuation, broken, parcels.names) if broken else valuation
@@ -77,12 +78,13 @@ def whole_dollars(amounts: FloatArray) -> FloatArray:
     return np.copysign(np.floor(np.abs(amounts) + 0.5), amounts)
 
 
-def _outcomes(appraisal: Appraisal, parcels: Table, doubts: list[Flag]) -> pa.Table:
-    estimate = appraisal.estimate(parcels)
+def outcomes_of(
+    appraisal: Appraisal, parcels: Table, estimate: Estimate, doubts: list[Flag]
+) -> pa.Table:
     total, size = estimate.total, len(parcels)
     values = whole_dollars(total)
     failed = flagged(estimate.flags, size, "blank", "fault")
-    absurd = np.flatnonzero(~failed & ~((values > 0) & (values < _LARGEST_VALUE)))
+    absurd = np.flatnonzero(~failed & ~((values > 0) & (values < LARGEST_VALUE)))
     amounts = pa.array([wording.dollars(amount) for amount in values[absurd]], pa.string())
     details = joined("The model gives ", amounts, ", which cannot be a value")
     flags = [*estimate.flags, Flag("fault", "The model gives an impossible value", absurd, details)]
@@ -103,7 +105,7 @@ def _outcomes(appraisal: Appraisal, parcels: Table, doubts: list[Flag]) -> pa.Ta
         amounts = np.clip(np.nan_to_num(whole_dollars(amounts)), 0, 2**62)
         return pa.array(amounts.astype(np.int64), mask=failed)
 
-    reason, cause = _reasons(flags, size)
+    reason, cause = reasons_of(flags, size)
     split = {} if land is None else {"land": dollars(land), "building": dollars(values - land)}
     return pa.table(
         {
@@ -119,7 +121,7 @@ def _outcomes(appraisal: Appraisal, parcels: Table, doubts: list[Flag]) -> pa.Ta
     )
 
 
-def _reasons(flags: Sequence[Flag], size: int) -> tuple[TextArray, TextArray]:
+def reasons_of(flags: Sequence[Flag], size: int) -> tuple[TextArray, TextArray]:
     """All of each row's reasons, and the cause of its first."""
     reason = pa.nulls(size, pa.string())
     first = np.full(size, -1)
@@ -137,41 +139,70 @@ def _reasons(flags: Sequence[Flag], size: int) -> tuple[TextArray, TextArray]:
     return reason, causes.take(pa.array(first, mask=first < 0))
 
 
-def _doubtful_ids(keys: dict[str, TextArray], repeats_expected: bool) -> list[Flag]:
+def doubtful_ids(keys: dict[str, TextArray]) -> list[Flag]:
     """Ids that would put a value on no parcel, or on the wrong one, in the CAMA system."""
     if not keys:
         return []
     name, parts = wording.listing(list(keys)), list(keys.values())
-    whole = parts[0] if len(parts) == 1 else joined(*parts, between="\x1f")
-    blank = np.logical_and.reduce([np.asarray(part.is_null()) for part in parts])
+    whole = id_keys(parts)
     found = {
-        "is blank": blank,
+        "is blank": np.asarray(whole.is_null()),
         "was shortened by a spreadsheet": matches(whole, r"^\d\.\d+[eE]\+\d+$"),
         "would run as a spreadsheet formula, so exports put ' before it": np.logical_or.reduce(
             [is_formula(part) for part in parts]
         ),
     }
-    if not repeats_expected:
-        codes, spellings = distinct(whole)
-        repeated = np.bincount(codes + 1, minlength=len(spellings) + 1)[codes + 1] > 1
-        found["is in more than one row"] = repeated & ~blank
     return [Flag("doubt", f"{name} {what}", np.flatnonzero(rows)) for what, rows in found.items()]
+
+
+def id_keys(parts: Sequence[TextArray]) -> TextArray:
+    """One text for the parts of each id; blank if they all are."""
+    if len(parts) == 1:
+        return parts[0]
+    whole = joined(*parts, between="\x1f")
+    return pc.if_else(pc.equal(whole, "\x1f" * (len(parts) - 1)), None, whole)
+
+
+def repeated(keys: TextArray) -> BoolArray:
+    codes, spellings = distinct(keys)
+    found: BoolArray = np.bincount(codes + 1, minlength=len(spellings) + 1)[codes + 1] > 1
+    return found & (codes >= 0)
+
+
+def repeat_of(id_names: Sequence[str]) -> str:
+    return f"{wording.listing(id_names)} is in more than one row"
+
+
+def with_doubt(outcomes: pa.Table, rows: BoolArray, cause: str) -> pa.Table:
+    """One more reason for those rows, which are then for review unless they are unvalued."""
+    if not rows.any():
+        return outcomes
+    status, reason, first = (outcomes[name] for name in ("status", "reason", "cause"))
+    both = pc.coalesce(pc.binary_join_element_wise(reason, cause, "; "), cause)
+    return with_columns(
+        outcomes,
+        status=pc.if_else(rows & np.asarray(pc.equal(status, "ok")), "review", status),
+        reason=pc.if_else(rows, both, reason),
+        cause=pc.if_else(rows, pc.coalesce(first, cause), first),
+    )
+
+
+def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
+    """In place of its own of the same names, or after them."""
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
+
+
+def broken_row(row: SetAside) -> dict[str, Any]:
+    """A row whose cells do not line up is still somebody's parcel, so it is listed as unvalued."""
+    reason, cause = f"Row {row.row} {row.reason}", f"The row {row.reason}"
+    return {"row": row.row, "status": "unvalued", "reason": reason, "cause": cause}
 
 
 def _with_broken_rows(
     valuation: Valuation, broken: list[SetAside], names: tuple[str, ...]
 ) -> Valuation:
-    """A row whose cells do not line up is still somebody's parcel, so it is listed as unvalued."""
     cells = [dict(zip(names, row.cells, strict=False)) for row in broken]
-    lost = [
-        {
-            "row": row.row,
-            "status": "unvalued",
-            "reason": f"Row {row.row} {row.reason}",
-            "cause": f"The row {row.reason}",
-        }
-        for row in broken
-    ]
+    lost = list(map(broken_row, broken))
     ids, outcomes = (
         pa.concat_tables([table, pa.Table.from_pylist(rows, table.schema)])
         for table, rows in ((valuation.ids, cells), (valuation.outcomes, lost))

@@ -1,79 +1,56 @@
-"""Projects and their contents, to read. The browser's sign-in is the credential."""
+"""The API's addresses. A token is the credential, or else the browser's sign-in."""
 
-import datetime as dt
-from typing import Any
+from typing import Any, Literal
 
+import pyarrow as pa
+from django.db import transaction
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Field, NinjaAPI, Schema
-from ninja.security import django_auth
+from ninja import File, Form, NinjaAPI, Status, UploadedFile
+from ninja.security import HttpBearer, django_auth
 
-from appraisal.serial import to_plain
-from models_app.models import Project, Run
-
-# The stock documentation page loads its scripts from an outside host.
-api = NinjaAPI(title="Appraisal Workbench", auth=django_auth, docs_url=None)
-
-
-class ProjectOut(Schema):
-    id: int
-    name: str
-    jurisdiction: str
-    property_class: str
-    valuation_date: dt.date | None
-    is_sample: bool
-    archived: bool
-
-
-class JobOut(Schema):
-    status: str
-    progress: float
-    error: str
-
-
-class DatasetOut(Schema):
-    id: int
-    kind: str
-    name: str
-    job: JobOut | None
+from appraisal.errors import AppraisalError
+from appraisal.tables.numbers import plain_number
+from appraisal.valuation.parcel import Parcel, what_if
+from appraisal.valuation.review import Query, queue_page
+from models_app.api.schemas import (
+    ProjectDetail,
+    ProjectOut,
+    QueueOut,
+    Refusal,
+    RevaluationIn,
+    RevaluationOut,
+    RollOut,
+    RunDetail,
+    ValueIn,
+    ValueOut,
+)
+from models_app.jobs import chain, queue
+from models_app.models import Job, Project, Revaluation, Run
+from models_app.models.roll import finished_rolls
+from models_app.views import exports, outputs
+from models_app.views.page import author
 
 
-class RunOut(Schema):
-    id: int
-    number: int | None
-    name: str
-    dataset_id: int
-    parent_id: int | None
-    job: JobOut | None
+class ApiToken(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Any:
+        return request.user  # the middleware has refused any token that is not valid
 
 
-class RunDetail(RunOut):
-    specification: dict[str, Any]
-    results: dict[str, Any] | None
-    findings: list[dict[str, Any]] = Field(alias="findings_data")
-
-    @staticmethod
-    def resolve_specification(run: Run) -> Any:
-        return run.specification_data
-
-    @staticmethod
-    def resolve_results(run: Run) -> Any:
-        return to_plain(run.results) if run.number else None
+api = NinjaAPI(
+    title="Appraisal Workbench",
+    description="Send a token as: Authorization: Bearer TOKEN",
+    auth=[ApiToken(), django_auth],
+    docs_url=None,  # the stock page loads its scripts from an outside host
+    urls_namespace="api",
+)
+_ROLL = "/projects/{int:project_id}/rolls/{int:roll_id}"
+_REFUSED = frozenset({400, 401, 404, 422})
 
 
-class RollOut(Schema):
-    id: int
-    number: int | None
-    run_id: int
-    dataset_id: int
-    job: JobOut | None
-    totals: dict[str, Any] | None = Field(alias="totals_data")
-
-
-class ProjectDetail(ProjectOut):
-    datasets: list[DatasetOut]
-    runs: list[RunOut]
-    rolls: list[RollOut]
+@api.exception_handler(AppraisalError)
+def refuse(request: HttpRequest, error: Any) -> Any:
+    return api.create_response(request, {"detail": str(error)}, status=422)
 
 
 @api.get("/projects", response=list[ProjectOut])
@@ -90,3 +67,93 @@ def project(request: HttpRequest, project_id: int) -> Any:
 @api.get("/projects/{int:project_id}/runs/{int:run_id}", response=RunDetail)
 def run(request: HttpRequest, project_id: int, run_id: int) -> Any:
     return get_object_or_404(Run, project=project_id, pk=run_id)
+
+
+@api.get(_ROLL, response={200: RollOut, _REFUSED: Refusal})
+def roll(request: HttpRequest, project_id: int, roll_id: int) -> Any:
+    return get_object_or_404(finished_rolls(project_id), pk=roll_id)
+
+
+@api.get(f"{_ROLL}/parcels", response={200: QueueOut, _REFUSED: Refusal})
+def parcels(
+    request: HttpRequest,
+    project_id: int,
+    roll_id: int,
+    search: str = "",
+    status: Literal["", "ok", "review", "unvalued"] = "",
+    neighbourhood: str = "",
+    page: int = 1,
+) -> Any:
+    """Fifty at a time, the riskiest first."""
+    query = Query(search=search, status=status, neighbourhood=neighbourhood)
+    with get_object_or_404(finished_rolls(project_id), pk=roll_id).entries() as ledger:
+        return queue_page(ledger, query, number=page)
+
+
+@api.post(f"{_ROLL}/value", response={200: ValueOut, _REFUSED: Refusal})
+def value(request: HttpRequest, project_id: int, roll_id: int, given: ValueIn) -> Any:
+    """Value one parcel with the roll's models and rules. Nothing is saved."""
+    cells = {
+        name: "" if cell is None else cell if isinstance(cell, str) else plain_number(cell)
+        for name, cell in given.attributes.items()
+    }
+    with get_object_or_404(finished_rolls(project_id), pk=roll_id).open() as book:
+        if given.parcel is None:
+            parcel: Parcel | None = Parcel.outside(book, cells)
+        elif len(rows := book.ledger.rows_of(pa.array([given.parcel]))) != 1:
+            how_many = "several rows for" if len(rows) else "no"
+            raise AppraisalError(f'The roll has {how_many} parcel "{given.parcel}".')
+        else:
+            parcel = what_if(book, rows[0], cells) if cells else Parcel.at(book, rows[0])
+        assert parcel
+        return parcel.entry | {"line_items": parcel.items}
+
+
+@api.get(f"{_ROLL}/{{layout}}.csv")
+def values(
+    request: HttpRequest, project_id: int, roll_id: int, layout: Literal["values", "all"]
+) -> Any:
+    """The CAMA file, or every parcel with its range, status and reason."""
+    return exports.download(request, project_id, roll_id, layout=layout)
+
+
+@api.post(
+    "/projects/{int:project_id}/revaluations", response={202: RevaluationOut, _REFUSED: Refusal}
+)
+def revalue(
+    request: HttpRequest,
+    project_id: int,
+    given: Form[RevaluationIn],
+    sales: File[UploadedFile] = None,  # type: ignore[assignment]
+    parcels: File[UploadedFile] = None,  # type: ignore[assignment]
+    others: File[list[UploadedFile]] = None,  # type: ignore[assignment]
+) -> Any:
+    """Run the chain behind a roll on new files. `others` replace uploads of the same names."""
+    project = get_object_or_404(Project, pk=project_id)
+    files = {str(file.name): file for file in others or ()} | {"sales": sales, "parcels": parcels}
+    revaluation = chain.plan_revaluation(
+        project,
+        chain.Request(**given.model_dump(exclude={"roll", "layout"})),
+        {name: file for name, file in files.items() if file},
+        given.roll,
+        given.layout,
+        author(request),
+    )
+    with transaction.atomic():
+        revaluation.job = queue.submit(project, Job.Kind.REVALUE)
+        revaluation.save()
+    return Status(202, revaluation)
+
+
+@api.get(
+    "/projects/{int:project_id}/revaluations/{int:revaluation_id}",
+    response={200: RevaluationOut, _REFUSED: Refusal},
+)
+def revaluation(request: HttpRequest, project_id: int, revaluation_id: int) -> Any:
+    """Ask until its job is done, failed or cancelled."""
+    return get_object_or_404(Revaluation, project=project_id, pk=revaluation_id)
+
+
+@api.get("/projects/{int:project_id}/exports/{int:output_id}")
+def output_file(request: HttpRequest, project_id: int, output_id: int) -> Any:
+    return outputs.download(request, project_id, output_id)

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from appraisal.errors import AppraisalError
 from appraisal.serial import to_plain
@@ -17,12 +17,16 @@ from appraisal.tables.settings_file import read_settings
 from appraisal.tables.table import Table
 from appraisal.tables.text import decode
 
+T = TypeVar("T")
+
 
 def read(arguments: Namespace) -> Table:
-    inputs = [getattr(arguments, name, None) for name in ("file", "spec", "model")]
-    out = getattr(arguments, "out", None)
-    if out and out.is_file() and any(path and path.samefile(out) for path in inputs):
-        raise AppraisalError(f"--out would overwrite the input {out}. Choose another name.")
+    return read_table(arguments.file, read_options(arguments))
+
+
+def read_options(arguments: Namespace) -> ReadOptions:
+    if out := getattr(arguments, "out", None):
+        check_out(out, [getattr(arguments, name, None) for name in ("file", "spec", "model")])
     options = (
         read_settings(arguments.settings.read_bytes()) if arguments.settings else ReadOptions()
     )
@@ -30,23 +34,29 @@ def read(arguments: Namespace) -> Table:
     if arguments.layout:
         given["layout"] = parse_layout(decode(arguments.layout.read_bytes()))
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    return read_table(arguments.file, replace(options, **changes))
+    return replace(options, **changes)
 
 
-def write(path: Path, content: Callable[[IO[bytes]], object]) -> None:
+def check_out(out: Path, inputs: Iterable[Path | None] = ()) -> None:
+    if out.is_file() and any(path and path.samefile(out) for path in inputs):
+        raise AppraisalError(f"--out would overwrite the input {out}. Choose another name.")
+    if not out.parent.is_dir():
+        raise AppraisalError(f"The folder {out.parent} does not exist.")
+
+
+def write(path: Path, content: Callable[[IO[bytes]], T]) -> T:
     """The file appears whole or not at all, so a failure leaves the last good one in place."""
     if path.exists() and not path.is_file():  # such as /dev/stdout
         with path.open("wb") as file:
-            content(file)
-        return
-    if not path.parent.is_dir():
-        raise AppraisalError(f"The folder {path.parent} does not exist.")
+            return content(file)
+    check_out(path)
     target = path.resolve()
     partial = target.with_name(f"{target.name}.partial")
     try:
         with partial.open("wb") as file:
-            content(file)
+            result = content(file)
         partial.replace(target)
+        return result
     finally:
         partial.unlink(missing_ok=True)
 

@@ -5,6 +5,7 @@ import importlib
 import io
 import os
 import sys
+from datetime import date
 from pathlib import Path
 from typing import NoReturn
 
@@ -33,6 +34,27 @@ def _reading_options() -> _Parser:
     return parser
 
 
+def _add_revalue_options(parser: _Parser) -> None:
+    add = parser.add_argument
+    add("project", metavar="PROJECT", help="its name, or the number in its address")
+    add("--sales", type=Path, metavar="FILE", help="a new sales file")
+    add("--parcels", type=Path, metavar="FILE", help="a new parcels file")
+    add(
+        "--replace",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "FILE"),
+        help="a new version of another upload that is joined or appended",
+    )
+    add("--roll", type=int, metavar="N", help="the roll to follow; by default the latest")
+    add("--valuation-date", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    add("--stop-on-ratio-failure", action="store_true", help="exit with 3, before valuing")
+    add("--max-unvalued", type=int, metavar="N", help="with more, exit with 4, before exporting")
+    add("--layout", default="", metavar="NAME", help="a saved layout; by default the CAMA file")
+    add("--out", type=Path, metavar="FILE", help="write the export here too")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="appraisal", description="Value every property from its sales.")
     parser.add_argument("--version", action="store_true", help="print the version")
@@ -53,6 +75,10 @@ def _parser() -> argparse.ArgumentParser:
     worker = command("worker", "office", "run jobs from Redis", stored)
     worker.add_argument("--processes", type=int, default=2, metavar="N", help="default 2")
     worker.add_argument("--only", choices=["fits", "bulk"], help="take only this kind of job")
+    revalue = command(
+        "revalue", "revalue", "run a project's whole chain on new files", stored, printing
+    )
+    _add_revalue_options(revalue)
     manage = command("manage", "office", "run a Django command, such as changepassword", stored)
     manage.add_argument("words", nargs=argparse.REMAINDER)
 
@@ -95,7 +121,8 @@ def main(words: list[str] | None = None) -> int:
         return 0
     prepare()
     try:
-        getattr(importlib.import_module(arguments.module), arguments.command)(arguments)
+        run = getattr(importlib.import_module(arguments.module), arguments.command)
+        return int(run(arguments) or 0)
     except AmbiguousError as error:
         option = f"--{error.option.replace('_', '-')}"
         choices = " or ".join(f'{option} "{choice}"' for choice in error.choices)

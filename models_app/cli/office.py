@@ -13,14 +13,14 @@ _WEB_THREADS = 8
 _ROOM_FOR_FORM_FIELDS = 2**20
 
 
-def _start(arguments: Namespace) -> None:
+def start(arguments: Namespace) -> None:
     if arguments.data_dir:
         os.environ["APPRAISAL_DATA_DIR"] = str(arguments.data_dir.resolve())
     start_django()
 
 
 def serve(arguments: Namespace) -> None:
-    _start(arguments)
+    start(arguments)
     from django.conf import settings
     from django.core.wsgi import get_wsgi_application
     from django.urls import reverse
@@ -44,7 +44,7 @@ def serve(arguments: Namespace) -> None:
         raise AppraisalError(
             f"Cannot listen on {host} port {arguments.port} ({error}). Try another, with --port."
         ) from error
-    _migrate()
+    migrate()
     if not settings.REDIS_URL:
         worker.start_embedded()
     worker.watch_for_stranded_jobs()
@@ -58,7 +58,7 @@ def serve(arguments: Namespace) -> None:
     server.run()
 
 
-def _migrate() -> None:
+def migrate() -> None:
     from django.core.management import call_command
     from django.db import OperationalError
 
@@ -73,7 +73,7 @@ def worker(arguments: Namespace) -> None:
         raise AppraisalError(
             "A separate worker needs REDIS_URL. Without it, appraisal serve runs the jobs itself."
         )
-    _start(arguments)
+    start(arguments)
     from models_app.jobs.broker import BULK, FITS
     from models_app.jobs.worker import run_office_worker
 
@@ -81,7 +81,7 @@ def worker(arguments: Namespace) -> None:
 
 
 def manage(arguments: Namespace) -> None:
-    _start(arguments)
+    start(arguments)
     from django.core.management import execute_from_command_line
 
     execute_from_command_line(["appraisal manage", *arguments.words])

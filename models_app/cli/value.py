@@ -1,11 +1,11 @@
 from argparse import Namespace
-from functools import partial
 
 from appraisal import wording
 from appraisal.calibration.model_file import load_model
-from appraisal.exports.cama import write_all_parcels
-from appraisal.valuation.totals import totals_of
-from appraisal.valuation.values import value_parcels
+from appraisal.tables.parts import read_in_parts
+from appraisal.valuation.forecast import has_lags
+from appraisal.valuation.streaming import write_values
+from appraisal.valuation.totals import Totals
 from models_app.cli import files
 
 _MOST_CAUSES = 10
@@ -13,16 +13,21 @@ _MOST_CAUSES = 10
 
 def value(arguments: Namespace) -> None:
     model = load_model(arguments.model.read_bytes())
-    parcels = files.read(arguments)
-    valuation = value_parcels(model, parcels, at_sale_date=arguments.at_sale_date)
-    files.write(arguments.out, partial(write_all_parcels, valuation))
-    totals = totals_of(valuation)
-    counts = ", ".join(f"{count:,} {status}" for status, count in totals.counts.items())
-    files.tell(
-        [
-            *parcels.remarks(),
-            f"{wording.count(totals.parcels, 'parcel')}: {counts}. "
-            f"Total value {wording.dollars(totals.total_value)}.",
-            *(f"  {c.parcels:,} {c.status}: {c.cause}" for c in totals.causes[:_MOST_CAUSES]),
-        ]
+    parts = (
+        [files.read(arguments)]  # a lag looks across rows
+        if has_lags(model)
+        else read_in_parts(arguments.file, files.read_options(arguments))
     )
+    totals, remarks = files.write(
+        arguments.out, lambda file: write_values(model, parts, file, arguments.at_sale_date)
+    )
+    files.tell([*remarks, *in_words(totals)])
+
+
+def in_words(totals: Totals) -> list[str]:
+    counts = ", ".join(f"{count:,} {status}" for status, count in totals.counts.items())
+    return [
+        f"{wording.count(totals.parcels, 'parcel')}: {counts}. "
+        f"Total value {wording.dollars(totals.total_value)}.",
+        *(f"  {c.parcels:,} {c.status}: {c.cause}" for c in totals.causes[:_MOST_CAUSES]),
+    ]

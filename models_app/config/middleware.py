@@ -9,6 +9,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import resolve_url
 from django_htmx.http import HttpResponseClientRedirect
 
+from models_app.models.token import owner_of
+
 View = Callable[[HttpRequest], HttpResponse]
 
 # Plotly styles its charts inline, and saves them as images through data: and blob: addresses.
@@ -28,9 +30,18 @@ def content_security_policy(get_response: View) -> View:
 
 
 class SignInRequired(LoginRequiredMiddleware):
+    def process_view(self, request: HttpRequest, *view: Any) -> Any:
+        """The API also takes a token. Pages do not."""
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        if request.path.startswith("/api/") and scheme.lower() == "bearer":
+            if (owner := owner_of(secret.strip())) is None:
+                return JsonResponse({"detail": "The token is not valid."}, status=401)
+            request.user = owner
+        return super().process_view(request, *view)
+
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         if request.path.startswith("/api/"):
-            return JsonResponse({"detail": "Sign in first."}, status=401)
+            return JsonResponse({"detail": "Sign in first, or send a token."}, status=401)
         if request.headers.get("HX-Request"):
             return HttpResponseClientRedirect(resolve_url(settings.LOGIN_URL))
         return super().handle_no_permission(request, view_func)

@@ -1,54 +1,219 @@
-"""Choosing the run and the parcels to value."""
+"""Planning a roll: its parcels, its models and the office's rules."""
 
+from dataclasses import replace
 from typing import Any
 
 from django import forms
 
 from appraisal import wording
-from appraisal.valuation.forecast import has_lags
-from appraisal.valuation.setting import Appraisal
-from models_app.forms.base import choices
-from models_app.models import Dataset, Project, Run
+from appraisal.errors import AppraisalError
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.syntax import Name
+from appraisal.serial import to_data
+from appraisal.tables.table import Table
+from appraisal.valuation.estimates import Valuer
+from appraisal.valuation.plan import BUILDINGS, MAX_PARTS, REMEDIES, Part, Plan, Rules, Tier
+from models_app.forms.base import choices, expression_field, offer, refusals
+from models_app.models import Dataset, Project, Roll
 from models_app.models.dataset import confirmed
+from models_app.models.roll import model_of, with_typical_sales
 from models_app.models.run import finished
+
+_TIERS = 4
+_SUFFIXES = [str(at) for at in range(1, MAX_PARTS)]
+_SHARE = "share"
+_PART_FIELDS = ("run", "where", "land", "share")
+
+
+def _dollars_field(label: str, least: int = 1) -> forms.IntegerField:
+    return forms.IntegerField(label=label, min_value=least, max_value=10**12, required=False)
+
+
+def _percent_field(label: str, least: float, help_text: str = "") -> forms.FloatField:
+    return forms.FloatField(
+        label=label, min_value=least, max_value=100, required=False, help_text=help_text
+    )
+
+
+def _remedy_field(label: str) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices=list(REMEDIES.items()), required=False)
 
 
 class RollForm(forms.Form):
-    run = forms.ModelChoiceField(Run.objects.none(), label="Model", empty_label=None)
-    dataset = forms.ModelChoiceField(Dataset.objects.none(), label="Parcels", empty_label=None)
+    """The main part's fields have plain names. Those of the others end in their number."""
 
-    def __init__(self, project: Project, data: Any = None, **kwargs: Any) -> None:
-        super().__init__(data, **kwargs)
-        self.runs = finished(project.pk).defer("results_data").order_by("-number")
+    dataset = forms.ModelChoiceField(Dataset.objects.none(), label="Parcels", empty_label=None)
+    blank = _remedy_field("If a characteristic is blank")
+    unseen = _remedy_field("If a level had no sales")
+    buildings = forms.ChoiceField(
+        label="If a parcel has several buildings", choices=list(BUILDINGS.items()), required=False
+    )
+    identical = forms.MultipleChoiceField(
+        label="Units that agree in all of these get one value, their median",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    round_down = forms.BooleanField(label="Round down, not to the nearest", required=False)
+    minimum = _dollars_field("Minimum value ($)")
+    level = _percent_field(
+        "Assessment level (%)", 0.01, "Gives an assessed value beside the market value."
+    )
+    carry = forms.BooleanField(required=False, initial=True)
+
+    def __init__(
+        self, project: Project, source: Roll | None, data: Any = None, run: str | None = None
+    ) -> None:
+        self.project, self.source = project, source
+        self.runs = {
+            r.pk: r for r in finished(project.pk).defer("results_data").order_by("-number")
+        }
+        initial = _showing(source) if source else {}
+        initial |= {"run": run} if run else {}
+        given = data or initial
+        self.others = [at for at in _SUFFIXES if f"run{at}" in given]
+        if data and (
+            "add" in data or "remove" in data
+        ):  # only the parts change: nothing is checked
+            initial, data = data.dict() | {"identical": data.getlist("identical")}, None
+            initial["carry"] = "carry" in given
+            spare = [at for at in _SUFFIXES if at not in self.others][: "add" in given]
+            self.others = [at for at in self.others + spare if at != given.get("remove")]
+        super().__init__(data, initial=initial)
         self.datasets = confirmed(project.pk, Dataset.Kind.PARCELS)
-        self.fields["run"].queryset = self.runs  # type: ignore[attr-defined]
         self.fields["dataset"].queryset = self.datasets  # type: ignore[attr-defined]
-        self.aliases: dict[str, str] = {}
+        columns = (column.name for each in self.datasets for column in each.profile.columns)
+        offer(self, "identical", choices(dict.fromkeys(columns)))
+        for suffix in ("", *self.others):
+            self._add_part(suffix)
+        for at in range(_TIERS):
+            self.fields[f"start{at}"] = _dollars_field("Values from ($)", 0)
+            self.fields[f"step{at}"] = _dollars_field("Round to ($)")
+        self.asked: list[str] = []
+
+    def _add_part(self, suffix: str) -> None:
+        runs = [(str(pk), str(run)) for pk, run in self.runs.items()]
+        lands = [("", "None, or a hybrid's own"), (_SHARE, "A stated share"), *runs]
+        fields = [
+            forms.ChoiceField(label="Model", choices=runs),
+            expression_field("For the parcels where", required=bool(suffix)),
+            forms.ChoiceField(label="Land value from", choices=lands, required=False),
+            _percent_field("Land's share (%)", 0),
+        ]
+        fields[1].widget.attrs["placeholder"] = "class = 'Condo'" if suffix else "All the rest"
+        self.fields |= {f"{n}{suffix}": f for n, f in zip(_PART_FIELDS, fields, strict=True)}
+
+    @property
+    def parts(self) -> list[tuple[str, list[forms.BoundField]]]:
+        return [(at, [self[f"{name}{at}"] for name in _PART_FIELDS]) for at in ("", *self.others)]
+
+    @property
+    def tiers(self) -> list[list[forms.BoundField]]:
+        return [[self[f"start{at}"], self[f"step{at}"]] for at in range(_TIERS)]
+
+    @property
+    def aliases(self) -> list[forms.BoundField]:
+        return [self[key] for key in self.asked]
 
     def clean(self) -> None:
-        """A column that the file has under another name gets a field in which to say which."""
         if self.errors:
             return
         dataset = self.cleaned_data["dataset"]
-        if has_lags(self.cleaned_data["run"].model):
-            self.add_error("run", "This model is of a time series. Its page has the forecast.")
-            return
-        with dataset.table() as table:
-            missing = [
-                n
-                for n in Appraisal(self.cleaned_data["run"].model, ()).needed_columns()
-                if not table.find(n)
-            ]
+        with refusals(self), dataset.table(around_row=0) as table:
+            parts = tuple(self._part(suffix) for suffix in (*self.others, ""))
+            runs = [self.runs[key] for part in parts for key in part.models]
+            models = {run.pk: model_of(run) for run in runs}
+            plan = Plan(parts=parts, roles=dataset.roles, rules=self._rules())
+            aliases = self._aliases(Valuer(plan, models), table, dataset)
+            if not self.errors:
+                self.plan = with_typical_sales(replace(plan, aliases=aliases), runs)
+                Valuer(self.plan, models).check(table)
+
+    def _part(self, suffix: str) -> Part:
+        run, where, land, share = (self.cleaned_data[f"{name}{suffix}"] for name in _PART_FIELDS)
+        if (land == _SHARE) != (share is not None):
+            raise AppraisalError('For a share of land, choose "A stated share" and give the share.')
+        return Part(
+            model=int(run),
+            where=where,
+            land_model=int(land) if land.isdigit() else None,
+            land_share=None if share is None else share / 100,
+        )
+
+    def _rules(self) -> Rules:
+        data = self.cleaned_data
+        pairs = [(data[f"start{at}"], data[f"step{at}"]) for at in range(_TIERS)]
+        if any(start and not step for start, step in pairs):
+            raise AppraisalError("Say what each rounding tier rounds to.")
+        return Rules(
+            **{
+                name: data[name]
+                for name in ("blank", "unseen", "buildings", "minimum")
+                if data[name]
+            },
+            identical=tuple(data["identical"]),
+            tiers=tuple(
+                Tier(*pair) for pair in sorted((start or 0, step) for start, step in pairs if step)
+            ),
+            round_down=data["round_down"],
+            level=data["level"] and data["level"] / 100,
+        )
+
+    def _aliases(self, valuer: Valuer, table: Table, dataset: Dataset) -> dict[str, str]:
+        """A column that the file has under another name gets a field in which to say which."""
+        missing = [name for name in valuer.model_columns() if not table.find(name)]
+        known = _by_role(valuer, dataset) | (self.source.plan.aliases if self.source else {})
+        aliases = {}
         for name in missing:
-            key = f"column {name}"
+            self.asked.append(key := f"column {name}")
             self.fields[key] = forms.ChoiceField(
                 label=name, choices=choices(table.names, "Choose…")
             )
-            if self.data.get(key) in table.names:
-                self.aliases[name] = self.data[key]
-        if unmatched := [f'"{name}"' for name in missing if name not in self.aliases]:
+            if (own := self.data.get(key) or known.get(name)) in table.names:
+                aliases[name] = own
+        self.data = self.data.copy()  # type: ignore[attr-defined]
+        for name, own in aliases.items():
+            self.data[f"column {name}"] = own
+        if unmatched := [f'"{name}"' for name in missing if name not in aliases]:
             self.add_error(
                 None,
                 f"The model needs {wording.listing(unmatched, 12)}, which {dataset.name} lacks. "
                 "Say which of its columns holds the same thing, or upload another file.",
             )
+        return aliases
+
+    def roll(self) -> Roll:
+        """Unsaved."""
+        source = self.source if self.cleaned_data["carry"] else None
+        return Roll(
+            project=self.project,
+            run=self.runs[self.plan.parts[-1].model],
+            dataset=self.cleaned_data["dataset"],
+            plan_data=to_data(self.plan),
+            source=source,
+            revision=source.revision if source else 0,
+        )
+
+
+def _by_role(valuer: Valuer, dataset: Dataset) -> dict[str, str]:
+    """The file's own id and coordinates stand for the model's."""
+    roles, found = dataset.roles, {}
+    for spec in (model.specification for model in valuer.models.values()):
+        ids = zip(spec.id, roles.id, strict=True) if len(spec.id) == len(roles.id) else ()
+        for text, own in ((spec.latitude, roles.latitude), (spec.longitude, roles.longitude), *ids):
+            if text and isinstance(node := parse_expression(text), Name):
+                found[node.name] = own
+    return found
+
+
+def _showing(roll: Roll) -> dict[str, Any]:
+    rules = roll.plan.rules
+    shown: dict[str, Any] = vars(rules) | {"minimum": rules.minimum or None}
+    shown["level"] = rules.level and f"{100 * rules.level:g}"
+    for at, tier in enumerate(rules.tiers):
+        shown |= {f"start{at}": tier.start, f"step{at}": tier.step}
+    for at, part in enumerate(roll.plan.parts, 1):
+        share = None if part.land_share is None else f"{100 * part.land_share:g}"
+        cells = part.model, part.where, _SHARE if share else part.land_model, share
+        suffix = "" if at == len(roll.plan.parts) else at
+        shown |= {f"{name}{suffix}": cell for name, cell in zip(_PART_FIELDS, cells, strict=True)}
+    return shown

@@ -8,7 +8,7 @@ import pyarrow as pa
 from django.db import close_old_connections, transaction
 
 from appraisal.errors import AmbiguousError, AppraisalError
-from appraisal.progress import Progress
+from appraisal.progress import Progress, unwatched
 from models_app.jobs import queue
 from models_app.jobs.work import WORK, Record
 from models_app.models import Job
@@ -22,12 +22,12 @@ class _Withdrawn(Exception):  # noqa: N818
     """The job was cancelled, or given to another worker."""
 
 
-def perform(token: uuid.UUID) -> None:
+def perform(token: uuid.UUID, watcher: Progress = unwatched) -> None:
     job = queue.held(token).first()
     if job is None:
         return
     try:
-        _finish(token, WORK[job.kind](job, _reporter(token)))
+        _finish(token, WORK[job.kind](job, _reporter(token, watcher)))
     except _Withdrawn:
         pass
     except AmbiguousError as error:
@@ -50,13 +50,15 @@ def _unexpected(error: Exception) -> str:
     return f"The job met an unexpected {type(error).__name__}. The server's log has the details."
 
 
-def _reporter(token: uuid.UUID) -> Progress:
+def _reporter(token: uuid.UUID, watcher: Progress) -> Progress:
     last = time.monotonic()
 
     def progress(share: float, step: str) -> None:
+        """With no step, it only asks whether to go on."""
         nonlocal last
+        watcher(share, step)
         if time.monotonic() - last >= _SECONDS_BETWEEN_REPORTS or share < 0.03:
-            if not queue.report(token, progress=share, step=step):
+            if not queue.report(token, **({"progress": share, "step": step} if step else {})):
                 raise _Withdrawn
             last = time.monotonic()
 

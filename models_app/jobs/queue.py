@@ -26,6 +26,12 @@ def submit(project: Project, kind: str) -> Job:
     return job
 
 
+def take_on(project: Project, kind: str) -> Job:
+    """A job that this process will do itself, so no message is sent."""
+    claimed = {"status": _Status.RUNNING, "claim": uuid.uuid4(), "attempts": 1}
+    return Job.objects.create(project=project, kind=kind, **claimed)
+
+
 def _send(job: Job) -> None:
     def publish() -> None:
         try:

@@ -25,13 +25,13 @@ def run_job(job_id: int) -> None:
     close_old_connections()
     if token := queue.claim(job_id):
         child = _children.get(lane_of(Job.objects.get(pk=job_id)))
-        with _heartbeat(token):
+        with heartbeat(token):
             (child.perform if child else perform)(token)
         queue.recover(queue.held(token))  # still held only if the child died
 
 
 @contextmanager
-def _heartbeat(token: uuid.UUID) -> Iterator[None]:
+def heartbeat(token: uuid.UUID) -> Iterator[None]:
     stop = _repeat(lambda: queue.report(token))
     try:
         yield

@@ -10,6 +10,12 @@ class Job(models.Model):
         IMPORT = "import", "Reading the file"
         CALIBRATE = "calibrate", "Running the model"
         VALUE = "value", "Valuing the parcels"
+        AMEND = "amend", "Re-valuing the changed parcels"
+        EXPORT = "export", "Writing the file"
+        MODEL_EXPORT = "model export", "Writing and checking the model"
+        COMPARE = "compare", "Comparing the rolls"
+        VERIFY = "verify", "Recomputing the roll"
+        REVALUE = "revalue", "Running the revaluation"
         SAMPLE = "sample", "Making up the sample county"
 
     class Status(models.TextChoices):

@@ -4,7 +4,7 @@ import tempfile
 import uuid
 from collections.abc import Callable
 from pathlib import PurePath
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from django.conf import settings
 from django.core.files import File
@@ -14,17 +14,20 @@ from django.db.models.fields.files import FieldFile
 from models_app.models.job import Job
 from models_app.models.project import Project
 
+T = TypeVar("T")
+
 
 def stored_name(outcome: "Outcome", name: str) -> str:
     """A fresh name each time, so that two attempts at a job never write to one file."""
     return f"project-{outcome.project_id}/{uuid.uuid4().hex}{PurePath(name).suffix}"
 
 
-def fill(field: FieldFile, name: str, write: Callable[[IO[bytes]], object]) -> None:
+def fill(field: FieldFile, name: str, write: Callable[[IO[bytes]], T]) -> T:
     """Write a file for the field. It belongs to the record once the record is saved."""
     with tempfile.TemporaryFile(dir=settings.DATA_DIR) as file:
-        write(file)
+        result = write(file)
         field.save(name, File(file), save=False)
+    return result
 
 
 def opened(field: FieldFile) -> IO[bytes]:

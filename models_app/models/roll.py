@@ -1,31 +1,54 @@
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from django.conf import settings
 from django.db import models
+from django.db.models.fields.files import FieldFile
 from django.urls import reverse
 
-from appraisal.exports.cama import ControlTotals
+from appraisal.calibration.interface import Model
+from appraisal.errors import AppraisalError
+from appraisal.sales.roles import Roles
 from appraisal.serial import from_data
-from appraisal.valuation.setting import Appraisal
+from appraisal.valuation.changes import CHANGES
+from appraisal.valuation.comparables import Sales
+from appraisal.valuation.estimates import Valuer
+from appraisal.valuation.ledger import Ledger
+from appraisal.valuation.plan import Part, Plan
+from appraisal.valuation.roll import OpenRoll
 from appraisal.valuation.totals import Totals
 from models_app.models.dataset import Dataset
-from models_app.models.outcome import Numbered, opened, stored_name
+from models_app.models.outcome import Numbered, fill, opened, stored_name
 from models_app.models.run import Run
 
 
 class Roll(Numbered):
-    """The values of a parcel population from a run."""
+    """The values of a parcel population. It can be amended until it is signed."""
 
-    run = models.ForeignKey(Run, models.PROTECT, related_name="rolls")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="rolls")  # that of its last part
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="rolls")
-    aliases = models.JSONField(default=dict)  # the model's name for a column: the dataset's
-    ids = models.JSONField(default=list)  # the dataset's id role when it was valued
+    plan_data = models.JSONField(default=dict)  # it names models by their runs' ids
+    source = models.ForeignKey("self", models.PROTECT, null=True, related_name="later")
+    version = models.PositiveIntegerField(default=1)  # above 1, it corrects its source
+    notes = models.JSONField(default=list)
     totals_data = models.JSONField(null=True)
-    control_data = models.JSONField(null=True)
     ledger = models.FileField(upload_to=stored_name)
-    all_parcels_csv = models.FileField(upload_to=stored_name)
-    values_only_csv = models.FileField(upload_to=stored_name)
+    patch = models.FileField(upload_to=stored_name, blank=True)
+    changes = models.FileField(upload_to=stored_name, blank=True)  # all those in force, together
+    revision = models.PositiveIntegerField(default=0)  # each amendment adds one
+    superseded = models.JSONField(default=dict)  # files that a reader may yet want, and since when
+    signed = models.DateTimeField(null=True)
+    signed_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    signed_note = models.TextField(blank=True)
+    seal = models.CharField(max_length=64, blank=True)
+    carried: Sequence[Any] = ()  # amendments that go on its record once it is saved
 
     def __str__(self) -> str:
         return f"Roll {self.number}" if self.number else "Next roll"
@@ -33,17 +56,46 @@ class Roll(Numbered):
     def get_absolute_url(self) -> str:
         return reverse("roll", args=[self.project_id, self.pk])
 
-    @cached_property
-    def control(self) -> ControlTotals:
-        return from_data(ControlTotals, self.control_data)
+    def check_unsigned(self) -> None:
+        if self.signed:
+            raise AppraisalError(f"{self} is signed. Start a correction to change it.")
 
-    @property
-    def appraisal(self) -> Appraisal:
-        return Appraisal(self.run.model, tuple(self.ids))
+    def complete(self) -> None:
+        super().complete()
+        self.amendments.add(*self.carried)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return from_data(Plan, self.plan_data)
 
     @cached_property
     def totals(self) -> Totals:
         return from_data(Totals, self.totals_data)
+
+    @cached_property
+    def runs(self) -> dict[int, Run]:
+        return Run.objects.defer("results_data", "findings_data").in_bulk(self.plan.models)
+
+    @property
+    def parts(self) -> list[tuple[Part, Run, Run | None]]:
+        """Each with its model's run, and its land model's."""
+        return [(p, self.runs[p.model], self.runs.get(p.land_model or 0)) for p in self.plan.parts]
+
+    @cached_property
+    def valuer(self) -> Valuer:
+        return Valuer(self.plan, {pk: model_of(run) for pk, run in self.runs.items()})
+
+    @contextmanager
+    def entries(self) -> Iterator[Ledger]:
+        with ExitStack() as stack:
+            patch = stack.enter_context(opened(self.patch)) if self.patch else None
+            yield Ledger(stack.enter_context(opened(self.ledger)), patch, str(self.ledger.name))
+
+    @contextmanager
+    def open(self) -> Iterator[OpenRoll]:
+        with self.entries() as ledger, opened(self.dataset.parquet) as file:
+            changes = read_table(self.changes) if self.changes else CHANGES.empty_table()
+            yield OpenRoll(self.valuer, file, changes, ledger)
 
     def final_values(self, *columns: str) -> pa.Table:
         """Of row, parcel, value, prior, status and neighbourhood. Read these here, not in `ledger`.
@@ -51,5 +103,46 @@ class Roll(Numbered):
         They are as they stand after overrides and changes, in order of row. A parcel that a file
         of changes added has a row past the dataset's last, and a retired one has none.
         """
-        with opened(self.ledger) as file:
-            return pq.read_table(file, columns=list(columns))
+        with self.entries() as ledger:
+            return ledger.table(columns)
+
+
+def read_table(field: FieldFile, **equal: object) -> pa.Table:
+    with opened(field) as file:
+        filters = [(name, "=", content) for name, content in equal.items()]
+        return pq.read_table(file, filters=filters or None).replace_schema_metadata()
+
+
+def store_table(field: FieldFile, table: pa.Table) -> None:
+    stamped = table.replace_schema_metadata({"format_version": "1"})
+    fill(field, "table.parquet", partial(pq.write_table, stamped, row_group_size=2**14))
+
+
+def with_typical_sales(plan: Plan, runs: Iterable[Run]) -> Plan:
+    wanted = "typical" in (plan.rules.blank, plan.rules.unseen)
+    return replace(plan, typical={run.pk: sales_of(run).typical for run in runs if wanted})
+
+
+def finished_rolls(project_id: int) -> models.QuerySet[Roll]:
+    return Roll.objects.filter(project=project_id, number__isnull=False).select_related("dataset")
+
+
+def model_of(run: Run) -> Model:
+    return _model(run.pk, run.model_file.name)
+
+
+def sales_of(run: Run) -> Sales:
+    return _sales(run.pk, run.model_file.name, run.dataset.roles)
+
+
+# A run never changes, and no other run's file has the same name.
+@lru_cache(maxsize=8)
+def _model(run_id: int, _file: str) -> Model:
+    return Run.objects.get(pk=run_id).model
+
+
+@lru_cache(maxsize=4)
+def _sales(run_id: int, _file: str, roles: Roles) -> Sales:
+    run = Run.objects.get(pk=run_id)
+    with run.dataset.table() as table:
+        return Sales.of(model_of(run), table, run.sales("row", "parcel", "date", "sold_for"), roles)

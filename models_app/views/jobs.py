@@ -34,7 +34,7 @@ def retry(request: HttpRequest, project_id: int, job_id: int) -> HttpResponse:
 
 
 def _back_to(job: Job) -> HttpResponse:
-    for name in ("dataset", "run", "roll"):
+    for name in ("dataset", "run", "roll", "amendment", "output", "revaluation"):
         if subject := getattr(job, name, None):
             return redirect(subject)
     return redirect("lesson", job.project_id)

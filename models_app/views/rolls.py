@@ -1,102 +1,116 @@
-"""The Values and Export steps."""
+"""The Values step: making a roll, and reviewing it."""
 
+from typing import Any
+
+import numpy as np
+from django.core.cache import cache
 from django.db import transaction
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.utils.text import slugify
+from django.views.decorators.http import require_POST
 
-from appraisal.valuation.ledger import ledger_entry, ledger_page
-from appraisal.valuation.line_items import break_down
-from appraisal.valuation.values import STATUSES
+from appraisal.charts.roll_map import roll_map
+from appraisal.valuation.areas import by_neighbourhood, surface_of
+from appraisal.valuation.review import SORTS, queue_page
+from models_app.forms.review import QueryForm, SelectionForm
 from models_app.forms.rolls import RollForm
-from models_app.jobs import queue
 from models_app.models import Job, Project, Roll
-from models_app.models.outcome import opened
-from models_app.views.page import author, number, page, waiting
+from models_app.models.amendment import carried_over, in_force
+from models_app.models.roll import finished_rolls
+from models_app.views.page import number, page, waiting
+from models_app.views.roll_page import roll_page, roll_view, start
 
-_FINISHED = Roll.objects.filter(number__isnull=False).select_related("run", "dataset")
+_MOST_CAUSES = 8
+_MOST_AREAS = 2_000
 
 
 def values(request: HttpRequest, project_id: int) -> HttpResponse:
-    project = get_object_or_404(Project, pk=project_id)
-    form = RollForm(project, request.POST or None, initial={"run": request.GET.get("run")})
+    project, done = get_object_or_404(Project, pk=project_id), finished_rolls(project_id)
+    chosen = done.filter(pk=number((request.POST or request.GET).get("from"))).first()
+    newest = project.runs.exclude(number=None).values_list("pk", flat=True).last()
+    run = request.GET.get("run") or (None if chosen else str(newest))
+    form = RollForm(project, source := chosen or done.last(), request.POST or None, run)
     if not form.runs:
         return page(request, project, "values", "empty/no_models")
     if form.is_valid():
+        roll = form.roll()
+        carried = carried_over(roll.source, roll) if roll.source else []
         with transaction.atomic():
-            roll = Roll.objects.create(
-                project=project,
-                author=author(request),
-                job=queue.submit(project, Job.Kind.VALUE),
-                aliases=form.aliases,
-                ids=form.cleaned_data["dataset"].roles.id_expressions,
-                **form.cleaned_data,
-            )
+            start(request, roll, Job.Kind.VALUE).amendments.set(carried)
         return redirect(roll)
-    rolls = project.rolls.select_related("run", "dataset", "job").order_by("-id")
-    return page(request, project, "values", "values/index", form=form, rolls=rolls)
+    rolls = project.rolls.select_related("run", "dataset", "job", "source").order_by("-id")
+    context = {"form": form, "source": source, "carried": len(in_force(source)) if source else 0}
+    return page(
+        request,
+        project,
+        "values",
+        "values/index",
+        rolls=rolls.defer("run__results_data"),
+        **context,
+    )
 
 
 def detail(request: HttpRequest, project_id: int, roll_id: int) -> HttpResponse:
     roll = get_object_or_404(Roll, project=project_id, pk=roll_id)
     if roll.number is None and roll.job:
-        return waiting(request, "values", f"Values from {roll.run.title}", roll.job)
-    filters = {name: request.GET.get(name, "").strip() for name in ("search", "status", "cause")}
-    with opened(roll.ledger) as file:
-        found = ledger_page(file, number(request.GET.get("page"), 1), **filters)
-    context = {"roll": roll, "found": found, "statuses": STATUSES, **filters}
-    return page(request, roll.project, "values", "values/roll", **context)
+        title = f"Values from {roll.run.title}"
+        return waiting(request, "values", title, roll.job, template="values/waiting", roll=roll)
+    return queue(request, roll)
 
 
-def parcel(request: HttpRequest, project_id: int, roll_id: int, row: int) -> HttpResponse:
-    roll = get_object_or_404(_FINISHED, project=project_id, pk=roll_id)
-    with opened(roll.ledger) as file:
-        entry = ledger_entry(file, min(row, 2**62))
-    if entry is None:
-        raise Http404
-    appraisal, breakdown, cells, used = roll.appraisal, None, {}, []
-    with roll.dataset.table(around_row=row) as table:
-        record = table.take((table.row_numbers == row).nonzero()[0]).with_aliases(roll.aliases)
-        if len(record):  # not so for a row whose cells did not line up
-            breakdown, read = break_down(appraisal, record, 0), appraisal.prepare(record)[0]
-            cells = {name: record.column(name).text[0].as_py() for name in table.names}
-            for column in map(read.column, appraisal.read_columns()):
-                own = record.column(column.name) if record.find(column.name) else column
-                edited = not own.clean_text.equals(column.clean_text)
-                used.append((column.name, column.text[0].as_py(), edited, own.text[0].as_py()))
-    return page(
+def queue(request: HttpRequest, roll: Roll, selection: SelectionForm | None = None) -> HttpResponse:
+    form, asked = QueryForm(roll, request.GET), request.GET.get("sort", "")
+    sort = asked if asked.removeprefix("-") in SORTS else "-risk"
+    with roll.entries() as ledger:
+        found = queue_page(
+            ledger,
+            form.query,
+            sort.removeprefix("-"),
+            sort[0] == "-",
+            number(request.GET.get("page"), 1),
+        )
+        areas = ledger.column("neighbourhood").dictionary[:_MOST_AREAS].to_pylist()
+    causes = roll.totals.causes
+    return roll_page(
         request,
-        roll.project,
-        "values",
-        "values/parcel",
-        roll=roll,
-        entry=entry,
-        breakdown=breakdown,
-        items=breakdown.items if breakdown else [],
-        used=used,
-        cells=list(cells.items()),
+        roll,
+        "roll",
+        form=form,
+        found=found,
+        sort=sort,
+        areas=sorted(areas),
+        causes=[causes[:_MOST_CAUSES], causes[_MOST_CAUSES:]],
+        selection=selection or SelectionForm(initial={"seen": found.matches}),
     )
 
 
-def export(request: HttpRequest, project_id: int) -> HttpResponse:
-    project = get_object_or_404(Project, pk=project_id)
-    rolls = _FINISHED.filter(project=project)
-    roll = rolls.filter(pk=number(request.GET.get("roll"))).first() or rolls.last()
-    if roll is None:
-        return page(request, project, "export", "empty/no_rolls")
-    previews = {}
-    for name, field in (("values", roll.values_only_csv), ("all", roll.all_parcels_csv)):
-        with opened(field) as file:
-            previews[name] = b"".join(file.readline() for _ in range(6)).decode()
-    return page(
-        request, project, "export", "export/index", roll=roll, rolls=rolls, previews=previews
+@roll_view
+def areas(request: HttpRequest, roll: Roll) -> HttpResponse:
+    def surveyed() -> Any:
+        with roll.entries() as ledger:
+            return by_neighbourhood(ledger), surface_of(ledger)
+
+    found, surface = cache.get_or_set(f"{roll.ledger.name}:{roll.revision}:areas", surveyed) or (
+        [],
+        None,
+    )
+    changes = surface is not None and not np.isnan(surface.change).all()
+    of_change = changes and request.GET.get("map") != "value"
+    return roll_page(
+        request,
+        roll,
+        "areas",
+        areas=found[:_MOST_AREAS],
+        unlisted=max(len(found) - _MOST_AREAS, 0),
+        surface=surface,
+        changes=changes,
+        of_change=of_change,
+        figure=surface and roll_map(surface, of_change),
     )
 
 
-def download(request: HttpRequest, project_id: int, roll_id: int, layout: str) -> HttpResponseBase:
-    roll = get_object_or_404(_FINISHED, project=project_id, pk=roll_id)
-    field = {"values": roll.values_only_csv, "all": roll.all_parcels_csv}.get(layout)
-    if field is None:
-        raise Http404
-    name = f"{slugify(roll.project.name)}-roll-{roll.number}-{layout}.csv"
-    return FileResponse(opened(field), as_attachment=True, filename=name, content_type="text/csv")
+@require_POST
+def discard(request: HttpRequest, project_id: int, roll_id: int) -> HttpResponse:
+    """Only one that never finished."""
+    get_object_or_404(Roll, project=project_id, pk=roll_id, number=None).delete()
+    return redirect("values", project_id)

@@ -105,9 +105,9 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     appraiser.import_file("parcels", ames)
     appraiser.press("Value the parcels")
     appraiser.press("Garage Cars is blank")
-    appraiser.heading("1 parcel: Garage Cars is blank")
+    appraiser.heading("1 parcel: status unvalued; Garage Cars is blank")
     appraiser.press("Show all")
-    appraiser.press("0526301100")
+    appraiser.open_parcel("0526301100")
     appraiser.heading("How the value adds up")
     total = amount(page.locator("#line-items tfoot td").inner_text())
     assert sum(amount(row[-1]) for row in appraiser.table("#line-items")) == total

@@ -5,18 +5,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from hypothesis import given
+from hypothesis import strategies as st
 
 from appraisal.calibration.model_file import dump_model, load_model
 from appraisal.errors import AppraisalError
-from appraisal.exports.cama import values_only, write_all_parcels
-from appraisal.sales.roles import Roles
 from appraisal.tables.frames import as_table
-from appraisal.tables.writing import write_csv
-from appraisal.valuation.ledger import ledger_entry, ledger_page, store_ledger
+from appraisal.tables.options import ReadOptions
+from appraisal.tables.parts import read_in_parts
 from appraisal.valuation.line_items import break_down
 from appraisal.valuation.setting import Appraisal
-from appraisal.valuation.totals import totals_of
-from appraisal.valuation.values import value, value_parcels
+from appraisal.valuation.streaming import write_values
+from appraisal.valuation.values import value
 from tests.support.tables import fit, houses, table
 
 TERMS = ("rate(area, by=grade)", "lot ^ 0.75", "age(built)", "category(nbhd)")
@@ -126,30 +126,6 @@ def test_a_broken_row_stays_in_its_place_as_unvalued(model, parcels):
     )
 
 
-def test_exports_keep_ids_and_run_no_formula(model, parcels):
-    parcels.loc[0:3, "pid"] = ["123456789012345678", "=1+1", "-12-003", 'a,"b']
-    parcels.loc[4, "nbhd"] = "NEW"
-    valuation = value_parcels(model, as_table(parcels))
-
-    def write_values_only(valuation, file):
-        write_csv(values_only(valuation)[0], file)
-
-    for write, rows in ((write_all_parcels, 120), (write_values_only, 119)):
-        write(valuation, file := io.BytesIO())
-        read = pd.read_csv(io.BytesIO(file.getvalue()), dtype=str)
-        assert read.pid[:4].tolist() == ["123456789012345678", "'=1+1", "-12-003", 'a,"b']
-        assert (len(read), read.value.dropna().str.isdigit().all()) == (rows, True)
-        assert read.value.dropna().astype(int).sum() == totals_of(valuation).total_value
-
-
-def test_the_cama_file_gives_each_parcel_one_value_or_none(model, parcels):
-    parcels = parcels.iloc[[0, 0, 1, 2, 3, 4]].assign(pid=["a", "a", "b", "b", None, "c"])
-    rows, control = values_only(value_parcels(model, as_table(parcels)))
-    assert rows["pid"].to_pylist() == ["a", "c"]
-    assert (control.parcels, control.repeats, control.withheld) == (2, 1, 3)
-    assert control.total_value == sum(rows["value"].to_pylist())
-
-
 def test_a_parcel_of_a_class_that_the_sales_left_out_is_valued_for_review():
     frame = houses().assign(PropType=np.resize(["House", "House", "Shop"], 120))
     values = value(fit(frame, "grade", keep="PropType = 'House'").model, frame)
@@ -160,23 +136,54 @@ def test_a_parcel_of_a_class_that_the_sales_left_out_is_valued_for_review():
     ]
 
 
-def test_a_large_roll_is_the_same_across_its_chunks_and_can_be_searched(model, parcels):
-    parcels.loc[7, "nbhd"] = "NEW"
-    many = pd.concat([parcels] * 600, ignore_index=True)
-    many["pid"] = [f"A{n:06}" for n in range(len(many))]
-    many.loc[70_000, "pid"] = None
-    valuation = value_parcels(model, read := as_table(many))
-    once = value(model, parcels).value.to_numpy(float, na_value=np.nan)
-    np.testing.assert_array_equal(valuation.outcomes["value"], np.tile(once, 600))
-    assert totals_of(valuation).counts == {"ok": 71_399, "review": 1, "unvalued": 600}
+def streamed(model, path, size):
+    parts = list(read_in_parts(path, ReadOptions(), size))
+    totals, remarks = write_values(model, parts, file := io.BytesIO())
+    return len(parts), (file.getvalue(), totals, remarks)
 
-    store_ledger(valuation, read, Roles(prior_value="lot"), file := io.BytesIO())
-    page = ledger_page(file, 11, status="unvalued")
-    assert [entry["row"] for entry in page.entries] == list(range(60_008, 66_008, 120))
-    assert ledger_page(file, cause="pid is blank").entries[0]["row"] == 70_001
-    (found,) = ledger_page(file, search="a071999").entries
-    assert found == ledger_entry(file, 72_000)
-    assert found["change"] == found["value"] / parcels.lot[119] - 1
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+@pytest.mark.parametrize("size", [400, 977, 2500])
+def test_a_file_valued_in_parts_gives_what_it_does_whole(model, parcels, tmp_path, size, encoding):
+    parcels = parcels.assign(note=np.resize(["café", 'two\r\nlines, "quoted"', ""], 120))
+    parcels.loc[[5, 110], "pid"] = "twice"
+    parcels.loc[[7, 90], ["pid", "nbhd"]] = [None, "Nówhere"]
+    text = parcels.to_csv(index=False, lineterminator="\r\n").replace("000060,", "000060,,")
+    header = text.partition("\n")[0]
+    text = text.replace("000081,", f"\r\n{header}\n000081,") + f",{parcels.area.sum()},,,,,\r\n"
+    (path := tmp_path / "parcels.csv").write_text(f"County export\r\n{text}", encoding, newline="")
+    whole = streamed(model, path, 2**20)[1]
+    count, in_parts = streamed(model, path, size)
+    assert count > 1
+    values = pd.read_csv(io.BytesIO(in_parts[0]), dtype=str)
+    assert values.pid.fillna("").tolist() == parcels.pid.fillna("").tolist()
+    assert values.reason[[5, 110]].tolist() == ["pid is in more than one row"] * 2
+    assert in_parts[1].counts == {"ok": 115, "review": 2, "unvalued": 3}
+    # Whole, the totals row is not known for one: the broken row keeps it from adding up.
+    assert whole[0].startswith(in_parts[0])
+    assert in_parts[2][:-1] == whole[2]
+
+
+@given(st.lists(st.text("ab0é", max_size=3), min_size=1, max_size=12))
+def test_streaming_finds_just_the_ids_that_repeat(model, ids):
+    frame = houses(len(ids)).assign(pid=[each or None for each in ids], built=1980)
+    parts = [as_table(frame[:5]), as_table(frame[5:])][: 1 + (len(ids) > 5)]
+    write_values(model, parts, file := io.BytesIO())
+    reasons = pd.read_csv(io.BytesIO(file.getvalue()), dtype=str).reason.fillna("")
+    found = reasons.str.contains("more than one row").tolist()
+    assert found == [bool(each) and ids.count(each) > 1 for each in ids]
+
+
+def test_a_multiplicative_ladder_starts_from_a_typical_home():
+    sales = houses(400)
+    model = fit(sales, "ln(area)", "built", "category(nbhd)", form="multiplicative").model
+    start, area, built, *_ = break_down(Appraisal(model, ()), as_table(sales), 0).items
+    typical = [float(item.level.split()[1].replace(",", "")) for item in (area, built)]
+    assert typical == [round(np.exp(np.log(sales.area).mean()), -2), round(sales.built.mean())]
+    home = sales[:1].assign(area=typical[0], built=typical[1], nbhd="North")
+    assert start.term == "A typical home"
+    assert start.amount * model.pooled.level == pytest.approx(value(model, home).value[0], abs=1)
+    assert area.rate == pytest.approx((sales.area[0] / typical[0]) ** model.pooled.rates[1])
 
 
 def test_a_model_file_is_plain_json_and_loses_nothing(model):

@@ -3,7 +3,7 @@ import datetime as dt
 from django.conf import settings
 from django.utils import timezone
 
-from models_app.jobs import perform, queue, work
+from models_app.jobs import modelling, perform, queue
 from models_app.jobs.worker import run_job
 from models_app.models import Job, Run
 
@@ -39,7 +39,7 @@ def test_a_failed_job_shows_why_takes_no_number_and_can_be_retried(office, monke
 
     office.dataset()
     with monkeypatch.context() as patch:
-        patch.setattr(work, "fill", disk_full)
+        patch.setattr(modelling, "fill", disk_full)
         failed = office.run("area")
     assert "No space left on device" in office.get(failed.get_absolute_url()).text
     assert office.run("lot").number == 1
@@ -56,7 +56,7 @@ def test_cancelling_stops_the_work_at_its_next_report(office, monkeypatch):
         progress(0, "Fitting")
         reached.append("the end")
 
-    monkeypatch.setattr(work, "calibrate", calibrate)
+    monkeypatch.setattr(modelling, "calibrate", calibrate)
     office.work()
     assert (reached, Job.objects.get(pk=run.job_id).status) == ([], "cancelled")
     office.post(run.get_absolute_url() + "discard/")
@@ -64,9 +64,9 @@ def test_cancelling_stops_the_work_at_its_next_report(office, monkeypatch):
 
 
 def test_work_that_finishes_after_its_cancellation_leaves_nothing(office, monkeypatch):
-    run, dump = office.submit("area"), work.dump_model
+    run, dump = office.submit("area"), modelling.dump_model
     before = stored_files()
-    monkeypatch.setattr(work, "dump_model", lambda model: queue.cancel(run.job) or dump(model))
+    monkeypatch.setattr(modelling, "dump_model", lambda model: queue.cancel(run.job) or dump(model))
     office.work()
     assert (Run.objects.get().number, stored_files()) == (None, before)
 

@@ -170,8 +170,10 @@ def test_edits_made_on_the_audit_pages_reach_the_sales_and_the_roll(office):
         {"ok": 119, "review": 1, "unvalued": 0},
     )
     page = office.get(roll.get_absolute_url() + "rows/2/")
-    assert "edited from 99000" in page.text
-    assert sum(item.amount for item in page.context["items"]) == page.context["entry"]["value"]
+    assert ("read as" in page.text, 'value="99000"' in page.text) == (True, True)
+    assert (
+        sum(item.amount for item in page.context["parcel"].items) == page.context["entry"]["value"]
+    )
 
 
 def test_a_lasso_on_dates_excludes_its_sales_and_the_line_refits(office):

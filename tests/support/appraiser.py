@@ -134,6 +134,23 @@ class Appraiser:
             self.page.mouse.move(*point, steps=4)
         self.page.mouse.up()
 
+    def open_parcel(self, parcel):
+        """From a roll's queue."""
+        self.page.get_by_label("Parcel id", exact=True).fill(parcel)
+        with self.page.expect_navigation():
+            self.press("Find")
+        self.press(parcel)
+        self.heading(f"Parcel {parcel}")
+        self.page.wait_for_load_state("networkidle")
+
+    def fill(self, fields, within=None):
+        """By their labels."""
+        self.page.wait_for_load_state()
+        for label, content in fields.items():
+            field = (within or self.page).get_by_label(label, exact=True).first
+            is_list = field.evaluate("field => field.tagName") == "SELECT"
+            field.select_option(label=content) if is_list else field.fill(content)
+
     def download(self, name):
         with self.page.expect_download() as download:
             self.press(name)

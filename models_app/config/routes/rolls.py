@@ -1,13 +1,37 @@
 """The Values and Export steps."""
 
-from django.urls import path
+from django.urls import URLPattern, URLResolver, include, path
 
-from models_app.views import rolls
+from models_app.views import amendments, appeals, exports, outputs, parcels, rolls, sign_off
 
-urlpatterns = [
+_ROLL = [
+    path("", rolls.detail, name="roll"),
+    path("discard/", rolls.discard, name="discard_roll"),
+    path("areas/", rolls.areas, name="roll_areas"),
+    path("selection/", amendments.selection, name="roll_selection"),
+    path("changes/", amendments.changes, name="changes"),
+    path("changes/<int:amendment_id>/", amendments.detail, name="amendment"),
+    path("changes/<int:amendment_id>/original/", amendments.original, name="amendment_file"),
+    path("compare/", outputs.compare, name="compare_rolls"),
+    path("packets/", appeals.packets, name="packets"),
+    path("sign-off/", sign_off.sign_off, name="sign_off"),
+    path("verify/", sign_off.verify, name="verify"),
+    path("correction/", sign_off.correction, name="correction"),
+    path("rows/<int:row>/", parcels.detail, name="parcel"),
+    path("rows/<int:row>/what-if/", parcels.trial, name="what_if"),
+    path("rows/<int:row>/evidence/", appeals.evidence, name="evidence"),
+    path("rows/<int:row>/packet/", appeals.packet, name="packet"),
+]
+
+urlpatterns: list[URLPattern | URLResolver] = [
     path("values/", rolls.values, name="values"),
-    path("values/<int:roll_id>/", rolls.detail, name="roll"),
-    path("values/<int:roll_id>/rows/<int:row>/", rolls.parcel, name="parcel"),
-    path("export/", rolls.export, name="export"),
-    path("export/<int:roll_id>/<str:layout>.csv", rolls.download, name="download"),
+    path("values/<int:roll_id>/", include(_ROLL)),
+    path("outputs/<int:output_id>/", outputs.detail, name="output"),
+    path("outputs/<int:output_id>/file/", outputs.download, name="output_file"),
+    path("export/", exports.index, name="export"),
+    path("export/<int:roll_id>/<str:layout>.csv", exports.download, name="download"),
+    path("export/layouts/new/", exports.layout, name="new_layout"),
+    path("export/layouts/<int:layout_id>/", exports.layout, name="layout"),
+    path("export/model/", exports.model, name="export_model"),
+    path("export/batch/", exports.batch, name="batch"),
 ]

@@ -1,0 +1,98 @@
+"""A model as an Excel workbook whose formulas value the parcels."""
+
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from appraisal.errors import AppraisalError
+from appraisal.exports.dialect import ROW, Spreadsheet
+from appraisal.exports.formulas import assessed_value, line_of, rounded_value, total_of, whole_value
+from appraisal.exports.schedule import Formula
+from appraisal.exports.sql import Query, cells_of
+from appraisal.exports.translation import Translator
+from appraisal.progress import Progress
+from appraisal.tables.xlsx import add_sheet, open_sheet, open_workbook
+
+MAX_PARCELS = 50_000
+_LONGEST_FORMULA = 8_192
+
+
+def write_live_workbook(
+    query: Query, reconciled: pa.Table, about: list[str], file: IO[bytes], progress: Progress
+) -> None:
+    """A sheet of parcels for each equation. `reconciled` has a row for each of the parcels."""
+    from xlsxwriter.utility import xl_col_to_name as letter
+
+    columns, schedule = query.source.columns(), query.schedule
+    dialect = Spreadsheet({column.name: letter(at) for at, column in enumerate(columns, 1)})
+    translator = Translator.of(dialect, query.source)
+    cells = pa.table(
+        [reconciled["parcel"], *map(cells_of, columns), reconciled["roll value"]],
+        ["Parcel", *(column.name for column in columns), "The roll's value"],
+    )
+    used = query.formulas_used() if schedule.groups else np.zeros(len(cells))
+    notes = [*about, "Change a parcel's cell, or a rate on the Rates sheet, and its value follows."]
+    notes += ["A parcel is on the sheet of its group's equation."] * bool(schedule.groups)
+    if len(cells) > MAX_PARCELS:
+        notes.append(f"These are the first {MAX_PARCELS:,} of {len(cells):,} parcels.")
+    with open_workbook(file) as workbook:
+        rates = open_sheet(workbook, dialect.SHEET, ["Term", "Level", "Rate"])
+        rates.set_column(0, 0, 44)
+        money = workbook.add_format({"num_format": "#,##0"})
+        for at, (name, formula) in enumerate(schedule.formulas.items()):
+            rows = np.flatnonzero(used[:MAX_PARCELS] == at)
+            live = _formulas(query, formula, name, translator, cells.num_columns)
+            titles = [*cells.column_names, *(title for title, _ in live)]
+            sheet = open_sheet(workbook, name or "Parcels", titles)
+            sheet.set_column(len(titles) - 3 - bool(query.rules.level), len(titles), 16, money)
+            if not at:
+                sheet.activate()
+            _fill(sheet, cells.take(rows), [text for _, text in live], progress)
+        for at, row in enumerate(dialect.rows, 1):
+            rates.write_row(at, 0, row)
+        add_sheet(workbook, "About", pa.table({"About": notes}))
+
+
+def _formulas(
+    query: Query, formula: Formula, group: str, translator: Translator, first: int
+) -> list[tuple[str, str]]:
+    from xlsxwriter.utility import xl_col_to_name as letter
+
+    dialect, size = translator.dialect, len(formula.rates)
+    rolls, *lines, model, value = (f"{letter(first + at)}{ROW}" for at in range(-1, size + 2))
+    total = total_of(formula, lines, translator)
+    if query.schedule.group_by:
+        total = translator.unless_blank(query.schedule.group_by, total)
+
+    def or_else(text: str, otherwise: str = "unvalued") -> str:
+        return dialect.say("first", text, f'"{otherwise}"')
+
+    live = [(rate.title, line_of(rate, translator, group)) for rate in formula.rates]
+    settled = rounded_value(dialect.say("number", model), query.rules, dialect)
+    live += [("Model value", or_else(whole_value(total, dialect))), ("Value", or_else(settled))]
+    if query.rules.level:
+        live.append(
+            (
+                "Assessed",
+                or_else(assessed_value(dialect.say("number", value), query.rules, dialect)),
+            )
+        )
+    live.append(("Difference from the roll", f"N({value})-N({rolls})"))
+    for title, text in live:
+        if len(text) + 5 * text.count(ROW) > _LONGEST_FORMULA:
+            raise AppraisalError(
+                f'The formula for "{title}" is too long for Excel. Export SQL instead.'
+            )
+    return live
+
+
+def _fill(sheet: Any, cells: pa.Table, formulas: list[str], progress: Progress) -> None:
+    rows = zip(*(column.to_pylist() for column in cells.columns), strict=True)
+    for at, row in enumerate(rows, 1):
+        if at % 1000 == 0:
+            progress(at / len(cells), f"Wrote {at:,} of {len(cells):,} parcels")
+        sheet.write_row(at, 0, row)
+        for column, text in enumerate(formulas, len(row)):
+            # With no stored result, a spreadsheet must work it out on opening.
+            sheet.write_formula(at, column, text.replace(ROW, str(at + 1)), None, "")

@@ -1,0 +1,49 @@
+"""Tables with other cells in them, and ledger columns as arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from appraisal.arrays import FloatArray, IntArray, TextArray
+from appraisal.tables.column import Column, stacked
+from appraisal.tables.inference import Habits, infer_column
+from appraisal.tables.options import ReadOptions
+from appraisal.tables.table import Table
+from appraisal.tables.text import tidy
+
+_PLAIN = Habits(ReadOptions(decimal="point"))
+
+
+def typed_like(column: Column, cells: TextArray) -> Column:
+    return infer_column(column.name, tidy(cells), _PLAIN, column.kind)
+
+
+def with_cells(column: Column, positions: IntArray, cells: TextArray) -> Column:
+    """Of two cells for one position, the later stays."""
+    source = np.arange(len(column))
+    np.maximum.at(source, positions, len(column) + np.arange(len(positions)))
+    return stacked([column, typed_like(column, cells)]).take(source)
+
+
+def like(record: Table, cells: Mapping[str, str]) -> Table:
+    """A one-row table with those cells."""
+    columns = [typed_like(record.column(name), pa.array([cell])) for name, cell in cells.items()]
+    return record.with_columns(columns)
+
+
+def table_of(columns: Sequence[Column], row_numbers: IntArray) -> Table:
+    """It needs no open file."""
+    named = {column.name: column for column in columns}
+    return Table(tuple(named), row_numbers, named.__getitem__)
+
+
+def floats(column: Any) -> FloatArray:
+    """With NaN for a blank. It may be read-only."""
+    return np.asarray(column.cast(pa.float64()))
+
+
+def dollars(amounts: FloatArray) -> pa.Array:
+    """Of amounts that are already whole."""
+    return pa.array(np.nan_to_num(amounts).astype(np.int64), mask=np.isnan(amounts))

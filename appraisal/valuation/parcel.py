@@ -1,0 +1,105 @@
+"""All that a roll can say about one parcel."""
+
+import datetime as dt
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from appraisal.tables.table import Table
+from appraisal.valuation.cells import like
+from appraisal.valuation.changes import edit
+from appraisal.valuation.estimates import NO_PART, Seen, Valuer
+from appraisal.valuation.ledger import records_of
+from appraisal.valuation.likeness import addresses
+from appraisal.valuation.line_items import Breakdown, LineItem, itemise, rule_items
+from appraisal.valuation.overrides import overlay
+from appraisal.valuation.plan import Part
+from appraisal.valuation.roll import OpenRoll
+from appraisal.valuation.rules import settle
+
+
+@dataclass(frozen=True)
+class Parcel:
+    valuer: Valuer
+    entry: dict[str, Any]
+    record: Table  # empty for a row whose cells did not line up
+
+    @classmethod
+    def at(cls, roll: OpenRoll, row: int) -> "Parcel | None":
+        entry = roll.ledger.entry(row)
+        return None if entry is None else cls(roll.valuer, entry, roll.records(np.array([row])))
+
+    @classmethod
+    def outside(cls, roll: OpenRoll, cells: Mapping[str, str]) -> "Parcel":
+        """One that is not in the roll, valued by the roll's models and rules."""
+        valuer, first = roll.valuer, roll.first_records()
+        blank = Table(
+            first.names,
+            np.zeros(1, np.intp),
+            lambda n: first.column(n).take_or_blank(np.array([-1])),
+        )
+        record = like(like(blank, dict.fromkeys(roll.plan.roles.id, "new")), cells)
+        entries = settle(overlay(valuer.estimates(record)), valuer.plan)
+        return cls(valuer, records_of(entries.append_column("concerns", [[0]]))[0], record)
+
+    @property
+    def part(self) -> Part | None:
+        return None if self.entry["part"] == NO_PART else self.valuer.plan.parts[self.entry["part"]]
+
+    @property
+    def date(self) -> dt.date | None:
+        return self.valuer.models[self.part.model].valuation_date if self.part else None
+
+    @cached_property
+    def seen(self) -> Seen | None:
+        return self.valuer.see(self.part.model, self.record) if self.part else None
+
+    @cached_property
+    def breakdown(self) -> Breakdown | None:
+        return itemise(self.seen.estimate) if self.seen else None
+
+    @property
+    def model_items(self) -> list[LineItem]:
+        return self.breakdown.items if self.breakdown else []
+
+    @cached_property
+    def rule_items(self) -> list[LineItem]:
+        return rule_items(self.entry, self.valuer.plan.rules)
+
+    @property
+    def items(self) -> list[LineItem]:
+        """They total the value."""
+        return [*(self.model_items if self.entry["model_value"] else []), *self.rule_items]
+
+    @property
+    def address(self) -> str:
+        return "".join(addresses(self.record))
+
+    def cells(self, names: list[str] | tuple[str, ...]) -> dict[str, str]:
+        if not len(self.record):
+            return {}
+        return {name: self.record.column(name).clean_text[0].as_py() or "" for name in names}
+
+    def read_otherwise(self) -> dict[str, str]:
+        """By the file's columns, what the model read there after its edits and the roll's rules."""
+        found, aliases = {}, self.valuer.plan.aliases
+        for name in self.seen.appraisal.read_columns() if self.seen else ():
+            if self.seen and (own := self.record.find(aliases.get(name, name))):
+                read = self.seen.table.column(name).clean_text
+                if not read.equals(self.record.column(own).clean_text):
+                    found[own] = read[0].as_py() or "a blank"
+        return found
+
+
+def what_if(roll: OpenRoll, row: int, cells: Mapping[str, str]) -> Parcel:
+    """The parcel as it would be with those cells."""
+    rows = np.array([row])
+    changes = edit(roll.records(rows), cells, roll.plan.roles.id)
+    tried = OpenRoll(roll.valuer, roll.file, pa.concat_tables([roll.changes, changes]), roll.ledger)
+    after = roll.revalued(rows, tried.changes).after
+    entry = records_of(after.filter(np.asarray(after["row"]) == row))[0]
+    return Parcel(roll.valuer, entry, tried.records(rows))

@@ -1,0 +1,138 @@
+"""Value a whole roll, or just the parcels that a change touches. The two always agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal.arrays import IntArray
+from appraisal.progress import Progress, part_of, unwatched
+from appraisal.tables.storage import open_table
+from appraisal.tables.table import Table
+from appraisal.valuation.changes import amended
+from appraisal.valuation.estimates import Valuer
+from appraisal.valuation.ledger import Ledger, Revision
+from appraisal.valuation.overrides import DECIDED, overlay
+from appraisal.valuation.plan import Plan
+from appraisal.valuation.risk import Norms, ranked, surveyed
+from appraisal.valuation.rules import property_keys, settle
+from appraisal.valuation.values import with_columns
+
+_SURVEYED = ("nearby", "spread")
+
+
+def value_roll(
+    valuer: Valuer,
+    parcels: Table,
+    changes: pa.Table,
+    overrides: Sequence[pa.Table] = (),
+    progress: Progress = unwatched,
+) -> tuple[pa.Table, Norms]:
+    entries = _estimates(valuer, amended(parcels, changes), changes, part_of(progress, 0, 0.8))
+    progress(0.8, "Applying the rules and overrides")
+    entries = settle(overlay(entries, overrides), valuer.plan)
+    progress(0.9, "Ranking the parcels for review")
+    entries, norms = surveyed(entries)
+    return ranked(entries, norms), norms
+
+
+def _estimates(valuer: Valuer, parcels: Table, changes: pa.Table, progress: Progress) -> pa.Table:
+    entries = valuer.estimates(parcels, progress)
+    return with_columns(entries, edited=np.isin(entries["row"], changes["row"]))
+
+
+@dataclass(frozen=True)
+class OpenRoll:
+    valuer: Valuer
+    file: IO[bytes]  # the stored parcels
+    changes: pa.Table
+    ledger: Ledger
+
+    @property
+    def plan(self) -> Plan:
+        return self.valuer.plan
+
+    @property
+    def last_row(self) -> int:
+        end = open_table(self.file, 2**62)
+        taken = [end.row_numbers[-1], *(row.row for row in end.set_aside), *self.ledger.rows[-1:]]
+        return int(max(taken))
+
+    def parcels(self) -> Table:
+        return amended(open_table(self.file), self.changes)
+
+    def first_records(self) -> Table:
+        """A few, for the names and kinds of the columns."""
+        return open_table(self.file, 0)
+
+    def records(self, rows: IntArray) -> Table:
+        """Those of the rows that are parcels, in order. Only their part of the file is read."""
+        block = open_table(self.file, rows)
+        broken = np.isin([row.row for row in block.set_aside], rows)
+        some = replace(
+            block.take(np.flatnonzero(np.isin(block.row_numbers, rows))),
+            set_aside=tuple(row for row, ours in zip(block.set_aside, broken, strict=True) if ours),
+        )
+        return amended(some, self.changes.filter(np.isin(self.changes["row"], rows)))
+
+    def revalued(
+        self,
+        rows: IntArray,
+        changes: pa.Table,
+        overrides: Sequence[pa.Table] | None = None,
+        progress: Progress = unwatched,
+    ) -> Revision:
+        """Those rows, under these changes in place of the roll's own.
+
+        With no overrides given, each row keeps those that it has, which is right for a what-if.
+        """
+        records = replace(self, changes=changes).records(rows)
+        fresh, before = (
+            _estimates(self.valuer, records, changes, progress),
+            self.ledger.entries(rows),
+        )
+        at = pc.index_in(fresh["row"], before["row"].combine_chunks())
+        fresh = overlay(fresh, overrides or ())
+        kept = {name: before[name].take(at).fill_null(np.nan) for name in _SURVEYED}
+        if overrides is None:
+            kept |= {name: pc.coalesce(before[name].take(at), fresh[name]) for name in DECIDED[:2]}
+        fresh = with_columns(fresh, **kept)
+        others = self._kin([before, fresh], joining=at.null_count > 0)
+        entries = pa.concat_tables([fresh, others.select(fresh.column_names)]).sort_by("row")
+        return self._revision(pa.concat_tables([before, others]).sort_by("row"), entries)
+
+    def overridden(self, parcels: pa.Array, overrides: Sequence[pa.Table]) -> Revision:
+        """Those parcels, under all these overrides. No model is run."""
+        before = self.ledger.entries(self.ledger.rows_of(parcels))
+        if len(others := self._kin([before], joining=False)):
+            before = pa.concat_tables([before, others]).sort_by("row")
+        return self._revision(before, overlay(before, overrides))
+
+    def _revision(self, before: pa.Table, entries: pa.Table) -> Revision:
+        after = ranked(settle(entries, self.plan), self.ledger.norms)
+        return Revision(before, after.select(self.ledger.names))
+
+    def _kin(self, touched: list[pa.Table], joining: bool) -> pa.Table:
+        """The other entries whose values go with these: their buildings, and identical units."""
+        plan, ledger = self.plan, self.ledger
+        rows = np.concatenate([np.asarray(entries["row"]) for entries in touched])
+        found = np.empty(0, np.int64)
+        keys = [property_keys(entries, plan) for entries in touched]
+        if joining or np.any(touched[0]["shared"]):
+            every = property_keys(ledger.table(plan.id_columns or ["parcel"]), plan)
+            found = self._rows_with(every, keys)
+        if plan.rules.identical:
+            # A parcel that is left with one building joins its set of units.
+            units = [entries["unit"] for entries in (*touched, ledger.entries(found, ["unit"]))]
+            twins = self._rows_with(ledger.column("unit"), units)
+            alone = ~np.asarray(ledger.column("shared"))[np.searchsorted(ledger.rows, twins)]
+            found = np.union1d(found, twins[alone])
+        others = np.setdiff1d(found, rows)
+        return ledger.entries(others) if len(others) else touched[0].slice(0, 0)
+
+    def _rows_with(self, column: pa.Array, keys: list[pa.ChunkedArray]) -> IntArray:
+        wanted = pa.concat_arrays([each.combine_chunks() for each in keys]).drop_null()
+        return np.asarray(self.ledger.rows[np.asarray(pc.is_in(column, wanted))])

@@ -1,0 +1,200 @@
+"""A roll's second stage: the office's rules and overrides, each kept as the dollars it adds."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.tables.groups import group_codes, is_first
+from appraisal.tables.text import distinct, joined
+from appraisal.valuation.cells import dollars, floats
+from appraisal.valuation.plan import Plan, Rules
+from appraisal.valuation.values import (
+    id_keys,
+    repeat_of,
+    repeated,
+    whole_dollars,
+    with_columns,
+    with_doubt,
+)
+
+# In the order that they apply. With the model's value they total the parcel's.
+STEPS = (
+    "by_buildings",
+    "by_prior",
+    "by_identical",
+    "by_factor",
+    "by_rounding",
+    "by_minimum",
+    "by_override",
+)
+_FAR_FROM_ITS_TWINS = 0.1
+
+
+@dataclass
+class _Books:
+    """The values as they stand, NaN where there is none, and how they got there."""
+
+    value: FloatArray
+    land: FloatArray
+    notes: pa.Table  # status, reason and cause
+    steps: dict[str, FloatArray] = field(default_factory=dict)
+
+    def move(self, step: str, rows: BoolArray, to: FloatArray | float) -> None:
+        after = np.where(rows, to, self.value)
+        self.steps[step] = np.nan_to_num(after) - np.nan_to_num(self.value)
+        self.value = after
+
+    def doubt(self, rows: BoolArray, cause: str) -> None:
+        self.notes = with_doubt(self.notes, rows, cause)
+
+    def fail(self, rows: BoolArray, cause: str) -> None:
+        """The reason that it has no value comes before any doubt."""
+        both = pc.coalesce(pc.binary_join_element_wise(cause, self.notes["reason"], "; "), cause)
+        self.mark(rows, status="unvalued", reason=both, cause=cause)
+
+    def mark(self, rows: BoolArray, **texts: TextArray | str | None) -> None:
+        if rows.any():
+            given = {n: pa.scalar(None, pa.string()) if t is None else t for n, t in texts.items()}
+            changed = {n: pc.if_else(rows, text, self.notes[n]) for n, text in given.items()}
+            self.notes = with_columns(self.notes, **changed)
+
+
+def property_keys(entries: pa.Table, plan: Plan) -> TextArray:
+    """The same for all the buildings on one parcel."""
+    names = plan.id_columns[:-1] if plan.rules.buildings == "cards" else plan.id_columns
+    return id_keys([entries[name] for name in names or ["parcel"]])
+
+
+def settle(entries: pa.Table, plan: Plan) -> pa.Table:
+    """The entries must hold all the rows of each parcel, and all of each set of identical units."""
+    rules, size = plan.rules, len(entries)
+    notes = pa.table({name: entries[f"model_{name}"] for name in ("status", "reason", "cause")})
+    books = _Books(floats(entries["model_value"]), floats(entries["model_land"]), notes)
+    shared, carried = repeated(property_keys(entries, plan)), np.asarray(entries["carried"]).copy()
+    main = np.arange(size)  # the position of each row's main building
+    if rules.buildings != "review" and shared.any():
+        main = _buildings(books, entries, plan, shared)
+        if rules.buildings == "together":
+            carried[main[carried]] = True
+    if rules.buildings != "together" and shared.any():
+        twice = repeated(id_keys([entries[name] for name in plan.id_columns]))
+        books.doubt(twice, repeat_of(plan.roles.id))
+    lesser = main != np.arange(size)
+    merged = lesser & (rules.buildings == "together")
+
+    prior = whole_dollars(floats(entries["prior"]))
+    carried &= np.isnan(books.value) & (prior > 0) & ~merged
+    books.move("by_prior", carried, prior)
+    books.mark(carried, status="review")
+    books.doubt(carried, "it keeps its prior value")
+    if rules.identical:
+        _equalise(books, entries, ~shared & ~carried)
+
+    factor, fixed = floats(entries["factor"]), floats(entries["fixed"])
+    books.move("by_factor", factor != 1, np.maximum(whole_dollars(books.value * factor), 1))
+    books.land = whole_dollars(books.land * factor)
+    books.move("by_rounding", ~carried, rounded(books.value, rules))
+    books.move("by_minimum", ~lesser & (books.value < rules.minimum), rules.minimum)
+    overridden = ~np.isnan(fixed) & ~merged
+    books.move("by_override", overridden, fixed)
+
+    valued = ~np.isnan(books.value)
+    books.mark(valued & (overridden | np.asarray(entries["accepted"])), **_SETTLED)
+    if merged.any():
+        rows = pa.array(np.asarray(entries["row"])[main]).cast(pa.string())
+        with_main = joined("Valued with the parcel's main building, in row ", rows)
+        books.mark(merged & valued[main], status="ok", reason=with_main, cause=None)
+    return with_columns(entries, shared=shared, **_finals(books, entries, plan, lesser))
+
+
+_SETTLED = {"status": "ok", "reason": None, "cause": None}
+
+
+def rounded(values: FloatArray, rules: Rules) -> FloatArray:
+    """Nothing that has a value is rounded to nothing."""
+    if not rules.tiers:
+        return values
+    tier = np.searchsorted([tier.start for tier in rules.tiers], values, "right")
+    step = np.array([1, *(tier.step for tier in rules.tiers)])[tier]
+    result = np.floor(values / step + (0 if rules.round_down else 0.5)) * step
+    return np.where(result > 0, result, values)
+
+
+def _buildings(books: _Books, entries: pa.Table, plan: Plan, shared: BoolArray) -> IntArray:
+    """The most valuable building is the main one, and it alone carries the land."""
+    size, rows = len(entries), np.flatnonzero(shared)
+    codes = distinct(property_keys(entries.take(rows), plan))[0]
+    order = np.lexsort((rows, -np.nan_to_num(books.value[rows]), codes))
+    rows, codes = rows[order], group_codes(codes[order])
+    main = np.arange(size)
+    main[rows] = rows[is_first(codes)][codes]
+    lesser, building = main != np.arange(size), books.value - books.land
+    if plan.rules.buildings == "cards":
+        unknown = lesser & np.isnan(building) & ~np.isnan(books.value)
+        books.move("by_buildings", lesser, building)
+        books.fail(unknown, "Its land has no value to leave out")
+        books.land = np.where(lesser, 0, books.land)
+        return main
+
+    def over_the_parcel(amounts: FloatArray | BoolArray) -> FloatArray:
+        return np.bincount(main, amounts, size)[main].astype(np.float64)
+
+    again = np.zeros(size, bool)
+    limits = (floats(entries[name])[rows] for name in ("model_value", "model_low", "model_high"))
+    again[rows] = ~is_first(group_codes(codes, *limits))
+    doubted = lesser & np.asarray(pc.equal(books.notes["status"], "review"))
+    total = books.value[main] + over_the_parcel(np.where(lesser & ~again, building, 0))
+    lacking = shared & np.isnan(total) & ~np.isnan(books.value)
+    books.move("by_buildings", shared, np.where(lesser, np.nan, total))
+    for found, cause in (
+        (again, "Another of its rows has the very same value, and is not counted again"),
+        (doubted, "There is a doubt about another of its buildings"),
+    ):
+        books.doubt((over_the_parcel(found) > 0) & (books.value > 0), cause)
+    books.fail(lacking, "Another building on its parcel, or its land, is unvalued")
+    return main
+
+
+def _equalise(books: _Books, entries: pa.Table, eligible: BoolArray) -> None:
+    units = distinct(entries["unit"])[0]
+    rows = eligible & (units >= 0) & ~np.isnan(books.value)
+    sets = group_codes(units[rows], np.asarray(entries["part"])[rows])
+    both = np.c_[books.value, books.land]
+    both[rows] = whole_dollars(pd.DataFrame(both[rows]).groupby(sets).transform("median").values)
+    far = np.abs(both[:, 0] / books.value.clip(1) - 1) > _FAR_FROM_ITS_TWINS
+    books.move("by_identical", rows, both[:, 0])
+    books.land = both[:, 1]
+    books.doubt(rows & far, "It moved by over 10% to equal its identical units")
+
+
+def _finals(books: _Books, entries: pa.Table, plan: Plan, lesser: BoolArray) -> dict[str, pa.Array]:
+    """The building takes what the land leaves, so the two always total the value."""
+    value, rules = books.value, plan.rules
+    steps = {name: books.steps.get(name, np.zeros(len(value))).astype(np.int64) for name in STEPS}
+    others = np.where(np.isnan(floats(entries["model_value"]) + value), 0, steps["by_buildings"])
+    shares = np.array([*(part.land_share for part in plan.parts), None], np.float64)
+    share = np.where(lesser, np.nan, shares[np.asarray(entries["part"])])
+    land = np.where(np.isnan(share), books.land, whole_dollars((value - others).clip(0) * share))
+    land = np.where(share == 1, value, np.minimum(rounded(land, rules), value))
+    ranged = ~np.isnan(value) & (steps["by_prior"] == 0)
+    amounts = {
+        "value": value,
+        **{
+            end: np.where(ranged, (floats(entries[f"model_{end}"]) + others).clip(0), np.nan)
+            for end in ("low", "high")
+        },
+        "land": land,
+        "building": value - land,
+        "assessed": assessed(value, rules),
+    }
+    notes = {name: books.notes[name] for name in books.notes.column_names}
+    return {name: dollars(each) for name, each in amounts.items()} | notes | steps
+
+
+def assessed(values: FloatArray, rules: Rules) -> FloatArray:
+    """The level counts to a millionth, so that half a dollar is exactly half."""
+    return np.floor((values * round((rules.level or 1) * 1e6) + 5e5) / 1e6)

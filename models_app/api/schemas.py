@@ -1,0 +1,196 @@
+"""What the API takes and gives."""
+
+import datetime as dt
+import math
+from typing import Annotated, Any, Literal
+
+from django.urls import reverse
+from ninja import Field, Schema
+from pydantic import AfterValidator, ConfigDict
+
+from appraisal.serial import to_plain
+from models_app.models import Output, Revaluation, Roll, Run
+
+_Figure = Annotated[
+    float | None, AfterValidator(lambda n: None if n is None or not math.isfinite(n) else n)
+]
+_Cell = Annotated[str, Field(max_length=1_000, pattern=r"^[^\x00]*$")]
+
+
+class Refusal(Schema):
+    detail: Any
+
+
+class ProjectOut(Schema):
+    id: int
+    name: str
+    jurisdiction: str
+    property_class: str
+    valuation_date: dt.date | None
+    is_sample: bool
+    archived: bool
+
+
+class JobOut(Schema):
+    status: str
+    progress: float
+    step: str
+    error: str
+
+
+class DatasetOut(Schema):
+    id: int
+    kind: str
+    name: str
+    job: JobOut | None
+
+
+class RunOut(Schema):
+    id: int
+    number: int | None
+    name: str
+    dataset_id: int
+    parent_id: int | None
+    job: JobOut | None
+
+
+class RunDetail(RunOut):
+    specification: dict[str, Any]
+    results: dict[str, Any] | None
+    findings: list[dict[str, Any]] = Field(alias="findings_data")
+
+    @staticmethod
+    def resolve_specification(run: Run) -> Any:
+        return run.specification_data
+
+    @staticmethod
+    def resolve_results(run: Run) -> Any:
+        return to_plain(run.results) if run.number else None
+
+
+class CauseOut(Schema):
+    status: str
+    cause: str
+    parcels: int
+
+
+class TotalsOut(Schema):
+    parcels: int
+    counts: dict[str, int]
+    total_value: int
+    change: float | None = Field(description="From the prior values, as a share")
+    causes: list[CauseOut]
+
+
+class RollOut(Schema):
+    id: int
+    number: int | None
+    run_id: int
+    dataset_id: int
+    job: JobOut | None
+    version: int
+    signed: dt.datetime | None
+    seal: str
+    notes: list[str]
+    totals: TotalsOut | None
+
+    @staticmethod
+    def resolve_totals(roll: Roll) -> Any:
+        return roll.totals if roll.number else None
+
+
+class ProjectDetail(ProjectOut):
+    datasets: list[DatasetOut]
+    runs: list[RunOut]
+    rolls: list[RollOut]
+
+
+class EntryOut(Schema):
+    row: int
+    parcel: str
+    neighbourhood: str | None
+    value: int | None
+    low: int | None
+    high: int | None
+    prior: _Figure
+    status: Literal["ok", "review", "unvalued"]
+    reason: str | None
+
+
+class QueueEntry(EntryOut):
+    risk: float
+    concerns: list[str]
+
+
+class QueueOut(Schema):
+    matches: int
+    total_value: int
+    pages: int
+    entries: list[QueueEntry]
+
+
+class LineItemOut(Schema):
+    term: str
+    level: str
+    quantity: _Figure
+    rate: _Figure
+    amount: _Figure
+    factor: bool = Field(description="The rate multiplies the lines before it")
+
+
+class ValueIn(Schema):
+    model_config = ConfigDict(extra="forbid")
+    parcel: _Cell | None = Field(
+        None, description="Its id in the roll; none for a parcel that is not in it"
+    )
+    attributes: dict[_Cell, _Cell | bool | Annotated[float, Field(allow_inf_nan=False)] | None] = (
+        Field(
+            {},
+            max_length=2_000,
+            description="By column. For a parcel of the roll, just those that differ.",
+        )
+    )
+
+
+class ValueOut(EntryOut):
+    land: int | None
+    building: int | None
+    assessed: int | None
+    line_items: list[LineItemOut]
+
+
+class RevaluationIn(Schema):
+    roll: int | None = Field(
+        None, ge=1, le=10**9, description="The number of the roll to follow; by default the latest"
+    )
+    valuation_date: dt.date | None = None
+    stop_on_ratio_failure: bool = False
+    max_unvalued: int | None = Field(None, ge=0, description="With more, stop before exporting")
+    layout: _Cell = Field("", description="A saved layout's name; by default the CAMA file")
+
+
+class ExportOut(Schema):
+    title: str
+    control_totals: dict[str, Any] = Field(alias="result")
+    url: str
+
+    @staticmethod
+    def resolve_url(output: Output) -> str:
+        return reverse("api:output_file", args=[output.project_id, output.pk])
+
+
+class RevaluationOut(Schema):
+    id: int
+    job: JobOut | None
+    stopped: str = Field(description='Empty, "ratio study" or "unvalued parcels"')
+    studies: list[dict[str, Any]]
+    roll: RollOut | None = Field(alias="new_roll")
+    export: ExportOut | None
+
+    @staticmethod
+    def resolve_stopped(revaluation: Revaluation) -> Any:
+        return (revaluation.result or {}).get("stopped", "")
+
+    @staticmethod
+    def resolve_studies(revaluation: Revaluation) -> Any:
+        return (revaluation.result or {}).get("studies", [])

@@ -1,0 +1,54 @@
+"""The jobs that read files and run models."""
+
+from contextlib import ExitStack
+from functools import partial
+
+from appraisal.calibration.forms import calibrate
+from appraisal.calibration.model_file import dump_model
+from appraisal.diagnostics.findings import findings_of
+from appraisal.diagnostics.probe import Probe
+from appraisal.preparation.append import Append, append_tables
+from appraisal.preparation.join import Join, join_tables
+from appraisal.progress import Progress, part_of
+from appraisal.serial import from_data, to_data
+from appraisal.tables.profile import profile_table
+from appraisal.tables.reading import read_table
+from appraisal.tables.storage import store_table
+from appraisal.tables.table import Table
+from models_app.models import Dataset, Run
+from models_app.models.outcome import fill, opened
+
+
+def import_dataset(dataset: Dataset, progress: Progress) -> Dataset:
+    progress(0.02, "Finding the rows and columns")
+    if not dataset.recipe:
+        with opened(dataset.original) as file:
+            return _stored(dataset, read_table(file.read(), dataset.options), progress)
+    with ExitStack() as stack:
+        files = [(source.name, stack.enter_context(source.table())) for source in dataset.sources]
+        if "append" in dataset.recipe:
+            table = append_tables(files, from_data(Append, dataset.recipe["append"]))
+        else:
+            (_, main), (_, other) = files
+            plan = from_data(Join, dataset.recipe["join"])
+            table = join_tables(main, other, dataset.recipe["other"], plan)
+        return _stored(dataset, table, progress)
+
+
+def _stored(dataset: Dataset, table: Table, progress: Progress) -> Dataset:
+    dataset.profile_data = to_data(profile_table(table, part_of(progress, 0.25, 0.8)))
+    progress(0.8, "Storing the table")
+    fill(dataset.parquet, "table.parquet", partial(store_table, table))
+    return dataset
+
+
+def calibrate_run(run: Run, progress: Progress) -> Run:
+    with run.dataset.table() as table:
+        calibration = calibrate(table, run.specification, part_of(progress, 0, 0.9))
+        progress(0.9, "Reading the results")
+        findings = findings_of(Probe.of(calibration, table, run.dataset.roles))
+    run.findings_data = [to_data(finding) for finding in findings]
+    run.results_data = to_data(calibration.results)
+    fill(run.model_file, "model.json", lambda file: file.write(dump_model(calibration.model)))
+    fill(run.sales_file, "sales.parquet", calibration.sales.to_parquet)
+    return run

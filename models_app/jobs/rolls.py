@@ -1,0 +1,100 @@
+"""The jobs that value a roll, or make something of one."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal import wording
+from appraisal.exports.cama import Export
+from appraisal.exports.layout import Layout
+from appraisal.exports.model_export import ModelExport, export_model
+from appraisal.progress import Progress, part_of
+from appraisal.serial import from_data, to_data
+from appraisal.valuation import roll as valuing
+from appraisal.valuation.attribution import attribute
+from appraisal.valuation.ledger import store_entries
+from appraisal.valuation.roll import OpenRoll
+from appraisal.valuation.totals import totals_of
+from appraisal.valuation.verification import verify
+from models_app.models import Amendment, Job, Output, Roll
+from models_app.models.amendment import changes_of, in_force, overrides_of
+from models_app.models.outcome import fill, opened
+from models_app.models.roll import store_table
+
+
+def value_roll(roll: Roll, amendments: list[Amendment], progress: Progress) -> Roll:
+    changes, overrides = changes_of(amendments), overrides_of(amendments)
+    with roll.dataset.table() as table:
+        entries, norms = valuing.value_roll(
+            roll.valuer, table, changes, overrides, part_of(progress, 0, 0.9)
+        )
+    progress(0.9, "Saving the values")
+    fill(roll.ledger, "ledger.parquet", partial(store_entries, entries, norms=norms))
+    if len(changes):
+        store_table(roll.changes, changes)
+    roll.totals_data = to_data(totals_of(entries))
+    if fixed := [each.parcel for each in amendments if each.kind == each.Kind.VALUE]:
+        named = pa.array(fixed).unique()
+        found = entries["parcel"].filter(pc.is_in(entries["parcel"], named)).combine_chunks()
+        if strays := named.filter(pc.invert(pc.is_in(named, found))).to_pylist():
+            roll.notes.append(
+                f"Overridden, but not among these parcels: {wording.listing(strays)}."
+            )
+    return roll
+
+
+def make_output(output: Output, progress: Progress) -> Output:
+    output.revisions = output.present_revisions
+    with (
+        output.roll.open() as book,
+        output.earlier.open() if output.earlier else nullcontext() as earlier,
+    ):
+        output.result = to_data(_MAKERS[output.kind](output, book, earlier, progress))
+    if output.file:
+        with opened(output.file) as file:
+            output.result["sha256"] = hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
+    return output
+
+
+def _export(output: Output, book: OpenRoll, earlier: OpenRoll | None, progress: Progress) -> object:
+    export = Export(book, from_data(Layout, output.request), earlier.ledger if earlier else None)
+    remarks = fill(
+        output.file, f"values.{export.layout.suffix}", partial(export.write, progress=progress)
+    )
+    return replace(export.control, remarks=remarks)
+
+
+def _model(output: Output, book: OpenRoll, _: OpenRoll | None, progress: Progress) -> object:
+    wanted, roll = from_data(ModelExport, output.request), output.roll
+    title = f"{roll.project.name}, {roll}: {roll.parts[wanted.part][1]}"
+    return fill(
+        output.file, "model.zip", partial(export_model, book, wanted, title, progress=progress)
+    )
+
+
+def _compare(
+    output: Output, book: OpenRoll, earlier: OpenRoll | None, progress: Progress
+) -> object:
+    assert earlier
+    split, bridge = attribute(earlier, book, progress)
+    store_table(output.file, split)
+    return bridge
+
+
+def _verify(output: Output, book: OpenRoll, _: OpenRoll | None, progress: Progress) -> object:
+    standing = in_force(output.roll)
+    return verify(book, changes_of(standing), overrides_of(standing), output.roll.seal, progress)
+
+
+_MAKERS: dict[str, Callable[[Output, OpenRoll, OpenRoll | None, Progress], object]] = {
+    Job.Kind.EXPORT: _export,
+    Job.Kind.MODEL_EXPORT: _model,
+    Job.Kind.COMPARE: _compare,
+    Job.Kind.VERIFY: _verify,
+}

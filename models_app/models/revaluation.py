@@ -1,0 +1,32 @@
+from django.db import models
+from django.urls import reverse
+
+from models_app.models.outcome import Outcome
+from models_app.models.output import Output
+from models_app.models.roll import Roll
+
+
+class Revaluation(Outcome):
+    """An unattended run of the whole chain behind a roll: files, models, values and export."""
+
+    source = models.ForeignKey(Roll, models.PROTECT, related_name="+")
+    request = models.JSONField()
+    made = models.JSONField(default=dict)  # the ids of the steps done, which a retry skips
+    result = models.JSONField(null=True)
+
+    class Meta:
+        ordering = ("-id",)
+
+    def __str__(self) -> str:
+        return f"Revaluation from {self.source}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("batch", args=[self.project_id])
+
+    @property
+    def new_roll(self) -> Roll | None:
+        return Roll.objects.filter(pk=self.made.get("roll")).first()
+
+    @property
+    def export(self) -> Output | None:
+        return Output.objects.filter(pk=self.made.get("export")).first()

@@ -1,0 +1,47 @@
+"""Freezing a roll, and correcting one that is frozen."""
+
+import shutil
+from functools import partial
+
+from django.db import transaction
+from django.utils import timezone
+
+from appraisal.errors import AppraisalError
+from appraisal.valuation.verification import seal_of
+from models_app.models.outcome import fill, opened
+from models_app.models.roll import Roll
+from models_app.models.user import User
+
+
+def sign(roll: Roll, user: User, revision: int, note: str) -> None:
+    """`revision` is the one that the signer saw."""
+    with roll.entries() as ledger:
+        seal = seal_of(ledger)
+    draft = Roll.objects.filter(pk=roll.pk, revision=revision, signed=None)
+    signature = {"signed": timezone.now(), "signed_by": user, "signed_note": note, "seal": seal}
+    if revision != roll.revision or not draft.update(**signature):
+        raise AppraisalError(f"{roll} changed while you were reading. Check it, and sign again.")
+
+
+def correction_of(signed: Roll) -> Roll | None:
+    return signed.later.filter(version__gt=1).first()
+
+
+def correct(signed: Roll, user: User) -> Roll:
+    """A draft that starts out the same. Two people who ask at once get the same one."""
+    if not signed.signed:
+        raise AppraisalError(f"{signed} is not signed, so it can be changed as it is.")
+    roll = Roll(project=signed.project, author=user, source=signed, version=signed.version + 1)
+    for name in ("run", "dataset", "plan_data", "totals_data", "revision", "notes"):
+        setattr(roll, name, getattr(signed, name))
+    for own in signed.files():
+        with opened(own) as file:
+            fill(getattr(roll, own.field.name), str(own.name), partial(shutil.copyfileobj, file))
+    with transaction.atomic():
+        if (first := correction_of(Roll.objects.select_for_update().get(pk=signed.pk))) is None:
+            roll.carried = list(signed.amendments.all())
+            roll.complete()
+            return roll
+    for copy in roll.files():
+        copy.delete(save=False)
+    return first

@@ -1,0 +1,136 @@
+"""Changing a roll: files of changes, decisions on a selection, and withdrawals."""
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from appraisal import wording
+from appraisal.errors import AppraisalError
+from appraisal.valuation.overrides import Kind, override
+from appraisal.valuation.review import matching
+from models_app.forms.base import refusals
+from models_app.forms.review import ChangeFileForm, QueryForm, ReasonForm, SelectionForm
+from models_app.jobs import queue
+from models_app.models import Amendment, Job, Roll
+from models_app.models.outcome import opened
+from models_app.models.roll import read_table
+from models_app.views import rolls
+from models_app.views.outputs import attachment
+from models_app.views.page import author, waiting
+from models_app.views.roll_page import roll_page, roll_view, start
+
+_MOST_AT_ONCE = 5_000  # more parcels than this go to a worker
+_PAGE_SIZE = 50
+
+
+def drafted(
+    request: HttpRequest, roll: Roll, kind: str, form: ReasonForm, **more: object
+) -> Amendment:
+    roll.check_unsigned()
+    about = {"project": roll.project, "roll": roll, "author": author(request)}
+    return Amendment(kind=kind, reason=form.cleaned_data["reason"], **about, **more)
+
+
+def _apply(request: HttpRequest, amendment: Amendment, size: int) -> HttpResponse:
+    if size > _MOST_AT_ONCE:
+        start(request, amendment, Job.Kind.AMEND)
+    else:
+        amendment.prepare().complete()
+    return redirect(amendment)
+
+
+@roll_view
+def changes(request: HttpRequest, roll: Roll) -> HttpResponse:
+    form = ChangeFileForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        with refusals(form):
+            file = form.cleaned_data["file"]
+            amendment = drafted(request, roll, Amendment.Kind.FILE, form, data={"name": file.name})
+            amendment.original.save("original", file, save=False)
+            return redirect(start(request, amendment, Job.Kind.AMEND))
+    every = roll.amendments.select_related("author", "roll", "withdraws").order_by("-sequence")
+    return roll_page(
+        request,
+        roll,
+        "changes",
+        form=form,
+        found=Paginator(every, _PAGE_SIZE).get_page(request.GET.get("page")),
+        withdrawn=set(every.values_list("withdraws", flat=True)),
+        pending=roll.made.filter(sequence=None).select_related("job"),
+    )
+
+
+@require_POST
+@roll_view
+def selection(request: HttpRequest, roll: Roll) -> HttpResponse:
+    """A factor on the parcels that the address selects, or acceptance of their values."""
+    form, filters = SelectionForm(request.POST), QueryForm(roll, request.GET)
+    kind: Kind = "accept" if "accept" in request.POST else "factor"
+    if form.is_valid() and filters.is_valid():
+        with refusals(form), roll.entries() as ledger:
+            rows, amount = (
+                ledger.rows[matching(ledger, filters.query)],
+                form.cleaned_data["amount"] or 0,
+            )
+            if len(rows) != form.cleaned_data["seen"]:
+                raise AppraisalError(
+                    "The selection has changed since you saw it. Find the parcels again."
+                )
+            said = (
+                wording.count(len(rows), "parcel") + f" ({filters.describe() or 'the whole roll'})"
+            )
+            amendment = drafted(
+                request, roll, kind, form, data={"amount": amount, "selection": said}
+            )
+            amendment.hold(override(kind, ledger.entries(rows, ["parcel", "model_value"]), amount))
+            return _apply(request, amendment, len(rows))
+    return rolls.queue(request, roll, form)
+
+
+@roll_view
+def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponse:
+    amendment = get_object_or_404(
+        (roll.amendments.all() | roll.made.all()).distinct(), pk=amendment_id
+    )
+    if amendment.sequence is None and (job := amendment.job):
+        return _unapplied(request, amendment, job)
+    form = ReasonForm(request.POST or None)
+    if form.is_valid() and not amendment.withdraws_id:
+        with refusals(form):
+            withdrawal = drafted(
+                request, roll, Amendment.Kind.WITHDRAWAL, form, withdraws=amendment
+            )
+            withdrawal.parcel = amendment.parcel
+            return _apply(request, withdrawal, amendment.data["rows"])
+    effects = read_table(amendment.effects) if amendment.effects else None
+    pages = Paginator(range(0 if effects is None else len(effects)), _PAGE_SIZE)
+    found = pages.get_page(request.GET.get("page"))
+    return roll_page(
+        request,
+        roll,
+        "amendment",
+        amendment=amendment,
+        form=form,
+        found=found,
+        effects=effects.slice(found.start_index() - 1, _PAGE_SIZE).to_pylist() if effects else [],
+        withdrawal=roll.amendments.filter(withdraws=amendment).first(),
+    )
+
+
+def _unapplied(request: HttpRequest, amendment: Amendment, job: Job) -> HttpResponse:
+    if "discard" in request.POST and not job.active:
+        amendment.delete()
+        return redirect("changes", amendment.project_id, amendment.roll_id)
+    if job.question and (answer := request.POST.get("answer")) in dict(job.question["choices"]):
+        amendment.data.setdefault("options", {})[job.question["option"]] = answer
+        amendment.save(update_fields=["data"])
+        queue.retry(job)
+        return redirect(amendment)
+    return waiting(request, "values", str(amendment), job, template="values/amending")
+
+
+@roll_view
+def original(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseBase:
+    amendment = get_object_or_404(roll.amendments.exclude(original=""), pk=amendment_id)
+    return attachment(opened(amendment.original), amendment.data["name"])

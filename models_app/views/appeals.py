@@ -1,0 +1,130 @@
+"""The evidence for a value, and the packet that prints it."""
+
+import re
+import string
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+
+from appraisal import wording
+from appraisal.charts.locator import locate
+from appraisal.valuation.areas import in_degrees
+from appraisal.valuation.comparables import MOST, from_a_typical_home, grid_for
+from appraisal.valuation.equity import like_homes, place_of
+from appraisal.valuation.parcel import Parcel
+from appraisal.valuation.review import matching
+from appraisal.valuation.roll import OpenRoll
+from models_app.forms.review import QueryForm
+from models_app.models import ComparableChoice, Roll
+from models_app.models.roll import sales_of
+from models_app.views.page import author, number
+from models_app.views.parcels import about, parcel_at
+from models_app.views.roll_page import roll_page, roll_view
+
+MAX_PACKETS = 200
+
+
+def _evidence(roll: Roll, book: OpenRoll, parcel: Parcel) -> dict[str, Any]:
+    entry = parcel.entry
+    if not (parcel.part and parcel.seen and entry["model_value"]):
+        return {}
+    run, subject, place = roll.runs[parcel.part.model], parcel.seen.table, place_of(entry)
+    choice = ComparableChoice.objects.filter(run=run, parcel=entry["parcel"]).first()
+    grid = grid_for(sales_of(run), subject, entry["parcel"], place, choice.rows if choice else ())
+    equity = like_homes(book, entry, subject) if entry["value"] else None
+    homes = list(zip(string.ascii_uppercase, equity.homes if equity else (), strict=False))
+    pins: list[tuple[str, Any]] = [
+        *((str(at), each.sale) for at, each in enumerate(grid.comparables, 1)),
+        *homes,
+    ]
+    return {
+        "grid": grid,
+        "choice": choice,
+        "equity": equity,
+        "homes": homes,
+        "locator": locate({label: (each.east, each.north) for label, each in pins}),
+        "unit": "mi" if in_degrees(*place) else "units",
+    }
+
+
+@roll_view
+def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
+    with roll.open() as book:
+        parcel = parcel_at(book, row)
+        error = _choose(request, roll, parcel) if request.method == "POST" else ""
+        context = {
+            "roll": roll,
+            "entry": parcel.entry,
+            "error": error,
+            "swapping": True,
+            "most": MOST,
+        }
+        return render(request, "values/_evidence.html", context | _evidence(roll, book, parcel))
+
+
+def _choose(request: HttpRequest, roll: Roll, parcel: Parcel) -> str:
+    """Keeps the appraiser's comparables. Returns why not, if it cannot."""
+    if not parcel.part:
+        return ""
+    run, given, label = roll.runs[parcel.part.model], request.POST, parcel.entry["parcel"]
+    if "usual" in given:
+        ComparableChoice.objects.filter(run=run, parcel=label).delete()
+        return ""
+    rows = [number(each) for each in given.getlist("shown") if each != given.get("drop")]
+    rows += [number(given.get("add"))] * ("add" in given)
+    if wanted := given.get("parcel", "").strip() * ("add" not in given and "drop" not in given):
+        if wanted == label:
+            return "A parcel's own sale cannot be one of its comparables."
+        if (latest := sales_of(run).latest_row(wanted)) is None:
+            return f'Parcel "{wanted}" is not among the sales that {run.title} used.'
+        rows.append(latest)
+    if not 1 <= len(rows := list(dict.fromkeys(rows))) <= MOST:
+        return f"The grid holds from 1 to {MOST} sales."
+    chosen = {"rows": rows, "author": author(request)}
+    ComparableChoice.objects.update_or_create(run=run, parcel=label, defaults=chosen)
+    return ""
+
+
+def _print(request: HttpRequest, roll: Roll, book: OpenRoll, rows: list[int]) -> HttpResponse:
+    packets = []
+    for parcel in (parcel_at(book, row) for row in rows):
+        context = about(roll, parcel) | _evidence(roll, book, parcel)
+        if "grid" in context and parcel.seen:
+            context["typical"] = from_a_typical_home(sales_of(context["run"]), parcel.seen.table)
+        context["facts"] = parcel.cells(
+            roll.valuer.columns(parcel.record) if len(parcel.record) else []
+        )
+        packets.append(render_to_string("values/_packet.html", context | {"roll": roll}))
+    return render(request, "values/packets.html", {"roll": roll, "packets": packets})
+
+
+@roll_view
+def packet(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
+    with roll.open() as book:
+        return _print(request, roll, book, [row])
+
+
+@roll_view
+def packets(request: HttpRequest, roll: Roll) -> HttpResponse:
+    """For a list of parcel ids, or for the selection in the address."""
+    typed = request.POST.get("parcels", "")
+    wanted = list(dict.fromkeys(filter(None, map(str.strip, re.split(r"[\r\n,;\t]", typed)))))
+    with roll.open() as book:
+        ledger, error = book.ledger, ""
+        rows = np.empty(0, np.int64)
+        if wanted:
+            rows = ledger.rows_of(pa.array(wanted))
+            found = set(ledger.entries(rows, ["parcel"])["parcel"].to_pylist())
+            if missing := [each for each in wanted if each not in found]:
+                error = f"Not in {roll}: {wording.listing(missing, 12)}."
+        elif "selected" in request.GET:
+            rows = ledger.rows[matching(ledger, QueryForm(roll, request.GET).query)]
+        if len(rows) > MAX_PACKETS:
+            error = f"That is {len(rows):,} parcels. Print at most {MAX_PACKETS} at a time."
+        if len(rows) and not error:
+            return _print(request, roll, book, rows.tolist())
+    return roll_page(request, roll, "appeals", typed=typed, error=error, most=MAX_PACKETS)

@@ -1,0 +1,204 @@
+"""The Export step: values in a layout, the model itself, and unattended runs."""
+
+import io
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any
+
+import pyarrow.parquet as pq
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.text import slugify
+
+from appraisal.errors import AppraisalError
+from appraisal.exports.cama import Export, standard_layouts
+from appraisal.exports.layout import MAX_BYTES, read_layout
+from appraisal.exports.model_export import KINDS
+from appraisal.exports.schedule import schedule_of
+from appraisal.serial import to_data
+from models_app.forms.base import refusals
+from models_app.forms.layouts import LayoutForm, ModelExportForm
+from models_app.models import Job, Output, Project, Roll, SavedLayout
+from models_app.models.output import file_name
+from models_app.models.roll import finished_rolls
+from models_app.models.token import issue_token
+from models_app.views.outputs import attachment, written
+from models_app.views.page import author, number, page
+from models_app.views.roll_page import roll_view, start
+
+_PREVIEW_ROWS = 5
+_RECENT = 15
+
+
+def export_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    """Gives a view the chosen roll, or else the latest."""
+
+    @wraps(view)
+    def respond(request: HttpRequest, project_id: int, **arguments: Any) -> HttpResponseBase:
+        project, rolls = get_object_or_404(Project, pk=project_id), finished_rolls(project_id)
+        roll = rolls.filter(pk=number(request.GET.get("roll"))).first() or rolls.last()
+        return (
+            view(request, roll, **arguments)
+            if roll
+            else page(request, project, "export", "empty/no_rolls")
+        )
+
+    return respond
+
+
+def _page(request: HttpRequest, roll: Roll, tab: str, **context: Any) -> HttpResponse:
+    rolls = finished_rolls(roll.project_id)
+    return page(
+        request, roll.project, "export", f"export/{tab}", roll=roll, rolls=rolls, tab=tab, **context
+    )
+
+
+def _recent(roll: Roll, kind: str) -> Any:
+    return roll.project.outputs.filter(kind=kind).select_related(
+        "job", "roll", "earlier", "author"
+    )[:_RECENT]
+
+
+def _preview(export: Export) -> dict[str, Any]:
+    """A workbook or Parquet is shown as the cells that it would hold."""
+    typed = export.layout.format in ("xlsx", "parquet")
+    try:
+        shown = (
+            replace(export, layout=replace(export.layout, format="parquet")) if typed else export
+        )
+        shown.write(file := io.BytesIO(), most=_PREVIEW_ROWS)
+        text = "" if typed else file.getvalue().decode(export.layout.encoding)
+        return {
+            "control": shown.control,
+            "text": text,
+            "cells": typed and pq.read_table(file).to_pylist(),
+        }
+    except AppraisalError as error:
+        return {"error": str(error)}
+
+
+@export_view
+def index(request: HttpRequest, roll: Roll) -> HttpResponse:
+    layouts = roll.project.layouts.all()
+    if saved := layouts.filter(pk=number(request.POST.get("layout"))).first():
+        earlier = (
+            finished_rolls(roll.project_id).filter(pk=number(request.POST.get("earlier"))).first()
+        )
+        output = Output(project=roll.project, roll=roll, earlier=earlier, kind=Job.Kind.EXPORT)
+        output.title, output.request = saved.name, saved.data
+        return redirect(start(request, output, output.kind))
+    with roll.open() as book:
+        previews = {
+            name: _preview(Export(book, each)) for name, each in standard_layouts(book).items()
+        }
+    return _page(
+        request,
+        roll,
+        "index",
+        previews=previews,
+        layouts=layouts,
+        recent=_recent(roll, Job.Kind.EXPORT),
+    )
+
+
+@roll_view
+def download(request: HttpRequest, roll: Roll, layout: str) -> HttpResponseBase:
+    with roll.open() as book:
+        if (chosen := standard_layouts(book).get(layout)) is None:
+            raise Http404
+        return written(Export(book, chosen).write, file_name(roll, layout, "csv"))
+
+
+@export_view
+def layout(request: HttpRequest, roll: Roll, layout_id: int = 0) -> HttpResponseBase:
+    saved = get_object_or_404(roll.project.layouts, pk=layout_id) if layout_id else None
+    action, back = (
+        request.POST.get("action"),
+        f"{reverse('export', args=[roll.project_id])}?roll={roll.pk}",
+    )
+    if saved and action == "delete":
+        saved.delete()
+        return redirect(back)
+    columns = [column.name for column in roll.dataset.profile.columns]
+    with roll.open() as book:
+        shown = (
+            saved.layout
+            if saved
+            else replace(
+                standard_layouts(book)["values"],
+                name="New layout",
+                line_end="crlf",
+                quoting="needed",
+            )
+        )
+        form = LayoutForm(shown, columns, request.POST or None)
+        if file := request.FILES.get("toml"):
+            try:
+                form = LayoutForm(shown := read_layout(file.read(MAX_BYTES + 1)), columns)
+            except AppraisalError as error:
+                messages.error(request, f"{file.name} was not loaded. {error}")
+        if form.is_valid():
+            shown = form.layout
+            if action == "download":
+                return attachment(
+                    io.BytesIO(shown.as_toml().encode()), f"{slugify(shown.name)}.toml"
+                )
+            if action == "save" and _save(request, roll.project, saved, form):
+                return redirect(back)
+            if action == "more":
+                form = LayoutForm(shown, columns)
+        unchanged = shown.rows == "changed" and not roll.plan.roles.prior_value
+        export = Export(book, replace(shown, rows="valued") if unchanged else shown)
+        context = {
+            "form": form,
+            "saved": saved,
+            "preview": None if form.errors else _preview(export),
+        }
+    if request.headers.get("HX-Request"):
+        return render(
+            request, "export/_trial.html", context | {"roll": roll, "project": roll.project}
+        )
+    return _page(request, roll, "layout", **context)
+
+
+def _save(
+    request: HttpRequest, project: Project, saved: SavedLayout | None, form: LayoutForm
+) -> bool:
+    saved, chosen = saved or SavedLayout(project=project), form.layout
+    if project.layouts.filter(name=chosen.name).exclude(pk=saved.pk).exists():
+        form.add_error("name", "Another layout has that name.")
+        return False
+    saved.name, saved.data, saved.author = chosen.name, chosen.as_dict(), author(request)
+    saved.save()
+    return True
+
+
+@export_view
+def model(request: HttpRequest, roll: Roll) -> HttpResponse:
+    form = ModelExportForm(roll, request.POST or None)
+    if form.is_valid():
+        with refusals(form):
+            wanted = form.wanted()
+            run = roll.parts[wanted.part][1]
+            schedule_of(roll.valuer.models[run.pk])
+            output = Output(project=roll.project, roll=roll, kind=Job.Kind.MODEL_EXPORT)
+            output.title, output.request = f"{run.title}: {KINDS[wanted.kind]}", to_data(wanted)
+            return redirect(start(request, output, output.kind))
+    return _page(request, roll, "model", form=form, recent=_recent(roll, Job.Kind.MODEL_EXPORT))
+
+
+@export_view
+def batch(request: HttpRequest, roll: Roll) -> HttpResponse:
+    """A new token is shown this once, so it is in the answer and not in a message or an address."""
+    user, name = author(request), request.POST.get("name", "").replace("\0", "").strip()[:120]
+    user.tokens.filter(pk=number(request.POST.get("revoke"))).delete()
+    runs = roll.project.revaluations.select_related("job", "source", "author")[:_RECENT]
+    secret = issue_token(user, name) if name else ""
+    response = _page(
+        request, roll, "batch", secret=secret, tokens=user.tokens.all(), revaluations=runs
+    )
+    response["Cache-Control"] = "no-store"
+    return response

@@ -1,0 +1,47 @@
+"""Signing a roll, checking it, and correcting it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from appraisal.errors import AppraisalError
+from models_app.forms.review import SignForm
+from models_app.models import Job, Output, Roll
+from models_app.models.amendment import in_force
+from models_app.models.sign_off import correct, correction_of, sign
+from models_app.views.page import author
+from models_app.views.roll_page import roll_page, roll_view, start
+
+
+@roll_view
+def sign_off(request: HttpRequest, roll: Roll) -> HttpResponse:
+    form = SignForm(roll, request.POST or None)
+    if form.is_valid():
+        try:
+            sign(roll, author(request), form.cleaned_data["revision"], form.cleaned_data["note"])
+        except AppraisalError as error:
+            messages.error(request, str(error))
+        return redirect("sign_off", roll.project_id, roll.pk)
+    return roll_page(
+        request,
+        roll,
+        "sign_off",
+        form=form,
+        amendments=len(in_force(roll)),
+        correction=correction_of(roll),
+        checks=roll.outputs.filter(kind=Job.Kind.VERIFY).select_related("job", "author")[:10],
+    )
+
+
+@require_POST
+@roll_view
+def verify(request: HttpRequest, roll: Roll) -> HttpResponse:
+    output = Output(project=roll.project, roll=roll, kind=Job.Kind.VERIFY, title=f"Check of {roll}")
+    return redirect(start(request, output, output.kind))
+
+
+@require_POST
+@roll_view
+def correction(request: HttpRequest, roll: Roll) -> HttpResponse:
+    return redirect(correct(roll, author(request)) if roll.signed else roll)

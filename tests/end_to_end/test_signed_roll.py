@@ -1,0 +1,229 @@
+"""The tutorial's steps on Charlottesville: from its raw files to a signed roll and an export."""
+
+import json
+import os
+import subprocess
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.support.appraiser import amount
+from tests.support.real_data import real
+from tests.support.server import APPRAISAL, user_environment
+
+HOME, BURNT, SPLIT = "520055000", "520054000", "520050000"
+AREA = "SquareFootageFinishedLiving"
+
+
+def raw(name):
+    return real(f"charlottesville/{name}.csv")
+
+
+def join(appraiser, main, other):
+    appraiser.press("Data")
+    appraiser.press("Join two files")
+    for label, name in (("To each row of", main), ("add the columns of", other)):
+        appraiser.page.wait_for_load_state("networkidle")
+        appraiser.pick(appraiser.page.locator("#plan"), label, name)
+    appraiser.press("Join")
+    appraiser.sees("Joined to")
+
+
+def prepare_the_files(appraiser, folder):
+    """The city keeps buildings, assessments, places and transfers in four files."""
+    places = pd.read_csv(raw("parcels_joined"), dtype=str)
+    places[["ParcelNumber", "MapPage", "Longitude", "Latitude"]].to_csv(
+        folder / "places.csv", index=False
+    )
+    appraiser.create_project("Charlottesville")
+    for kind, path in [
+        *(("parcels", each) for each in (raw("residential_details"), raw("assessments"))),
+        ("parcels", folder / "places.csv"),
+        ("sales", raw("sales")),
+    ]:
+        appraiser.upload(kind, path)
+        appraiser.sees("Confirm roles")
+    join(appraiser, "residential_details.csv", "assessments.csv")
+    join(appraiser, "residential_details joined to assessments", "places.csv")
+    appraiser.fill({"Neighbourhood": "MapPage"})
+    appraiser.press("Confirm roles")
+    join(appraiser, "sales.csv", "residential_details joined to assessments joined to places")
+    appraiser.press("Confirm roles")
+    appraiser.page.get_by_role("button", name="Apply all").click()
+    appraiser.press("Time")
+    appraiser.press("Adjust prices this way")
+    appraiser.sees("Prices are adjusted")
+
+
+def build_a_model(appraiser):
+    appraiser.press("Models")
+    appraiser.press("Build Model 1")
+    appraiser.page.get_by_label("Form").select_option("multiplicative")
+    appraiser.add_term(AREA, use="ln")
+    for column in ("YearBuilt", "Grade", "MapPage", "FullBathrooms"):
+        appraiser.add_term(column)
+    appraiser.run(1)
+
+
+def value_and_review(appraiser, picture, folder):
+    page = appraiser.page
+    appraiser.press("Value parcels")
+    appraiser.fill(
+        {
+            "If a characteristic is blank": "Use a typical sale's, and review it",
+            "If a level had no sales": "Keep its prior value, and review it",
+            "If a parcel has several buildings": "Add them up, with the land once",
+            "Land value from": "A stated share",
+            "Land's share (%)": "25",
+            "Round to ($)": "100",
+            "Minimum value ($)": "20000",
+        }
+    )
+    picture("plan")
+    appraiser.press("Value the parcels")
+    appraiser.heading("8,386 parcels")
+    counts = page.locator(".tiles a").all_inner_texts()
+    assert sum(map(amount, counts)) == 8_386
+    picture("queue")
+
+    appraiser.open_parcel(BURNT)
+    appraiser.fill(
+        {"Set the value to ($)": "410,000", "Reason": "Gutted by fire"}, page.locator("#override")
+    )
+    appraiser.press("Override the value")
+    expect(page.locator("#value")).to_have_text("$410,000")
+
+    appraiser.press("Back to Roll 1")
+    appraiser.press("Neighbourhoods")
+    appraiser.charts(1, ".hm")
+    assert sum(amount(row[1]) for row in appraiser.table("#areas")) == 8_386
+    picture("areas")
+    appraiser.press("52")
+    page.get_by_text("Act on these parcels").click()
+    appraiser.fill({"Factor": "0.97", "Reason": "Road works"})
+    picture("selection")
+    page.get_by_role("button", name="Apply the factor").click()
+    appraiser.sees("Factor of 0.97 on")
+
+    (folder / "permits.csv").write_text(
+        f"ParcelNumber,action,{AREA},YearBuilt,Grade,MapPage,FullBathrooms\n"
+        f"{SPLIT},retire,,,,,\n520050001,add,1600,2021,B,52,2\n520050002,add,1500,2021,B,52,2\n"
+    )
+    appraiser.press("Changes")
+    page.get_by_label("File of changes").set_input_files(folder / "permits.csv")
+    appraiser.fill({"Reason": "A made-up split"})
+    appraiser.press("Apply the changes")
+    appraiser.sees("2 added, 1 retired")
+    picture("amendment")
+    appraiser.press("Changes")
+    picture("changes")
+
+
+def defend(appraiser, picture):
+    page = appraiser.page
+    appraiser.press("Review")
+    appraiser.open_parcel(HOME)
+    page.get_by_label(AREA).fill("2900")
+    expect(page.locator("#trial")).to_contain_text("less")
+    promised = page.locator("#trial strong").inner_text()
+    picture("what-if")
+    appraiser.fill({"Reason": "Measured again"}, page.locator("#record"))
+    appraiser.press("Save to the roll")
+    expect(page.locator("#value")).to_have_text(promised)
+    assert sum(amount(row[-1]) for row in appraiser.table("#line-items")) == amount(promised)
+    page.get_by_label("Remove sale 2").click()
+    appraiser.sees("these 4 sales")
+    page.locator("#alternates").get_by_role("button").last.click()
+    appraiser.sees("these 5 sales")
+    chosen = page.locator(".comparables thead").text_content()
+    picture("parcel")
+    appraiser.press("Appeal packet")
+    appraiser.heading(f"How parcel {HOME} was valued")
+    assert page.locator(".comparables thead").text_content() == chosen
+    assert sum(amount(row[-1]) for row in appraiser.table(".steps-to-value")) == amount(promised)
+    picture("packet")
+    if folder := os.environ.get("APPRAISAL_TEST_PICTURES"):
+        page.pdf(path=f"{folder}/packet.pdf")
+    appraiser.press("Back to Roll 1")
+    return amount(promised)
+
+
+def sign_and_export(appraiser, picture):
+    page = appraiser.page
+    appraiser.press("Sign-off")
+    page.get_by_label("I know that").check()
+    picture("sign-off")
+    appraiser.press("Sign the roll")
+    appraiser.heading("Signed by admin")
+    total = amount(page.locator(".tiles dd").first.inner_text())
+    appraiser.press("Recompute and check")
+    appraiser.sees("All 8,387 rows agree to the dollar")
+    picture("verdict")
+
+    appraiser.press("Export these values")
+    appraiser.press("New layout")
+    appraiser.fill({"Layout name": "City CAMA", "Format": "Fixed width"})
+    page.get_by_label("Start with a line of names").uncheck()
+    for at in range(4):
+        page.get_by_label("Width", exact=True).nth(at).fill("9")
+    expect(page.locator("#preview pre")).to_contain_text("010006000")
+    picture("layout")
+    appraiser.press("Save the layout")
+    picture("export")
+    appraiser.press("Write City CAMA")
+    appraiser.sees(f"value ${total:,.0f}")
+    picture("exported")
+    file = appraiser.download("Download the file")
+
+    appraiser.press("The model")
+    appraiser.fill({"As": "SQL"})
+    picture("model")
+    appraiser.press("Export the model")
+    appraiser.sees("The same to the dollar")
+    assert "Unexplained" not in page.locator("#reconciliation").inner_text()
+    picture("reconciliation")
+    return total, file
+
+
+def test_charlottesville_from_raw_files_to_a_signed_roll_and_its_export(
+    appraiser, picture, tmp_path
+):
+    prepare_the_files(appraiser, tmp_path)
+    build_a_model(appraiser)
+    value_and_review(appraiser, picture, tmp_path)
+    defended = defend(appraiser, picture)
+    total, file = sign_and_export(appraiser, picture)
+    names = ["parcel", "value", "land", "building"]
+    loaded = pd.read_fwf(file, widths=[9] * 4, names=names, dtype={"parcel": str}).set_index(
+        "parcel"
+    )
+    assert (loaded.index.is_unique, loaded.value.sum()) == (True, total)
+    assert loaded.value[[HOME, BURNT]].tolist() == [defended, 410_000]
+    assert (loaded.land + loaded.building).equals(loaded.value)
+    houses = set(pd.read_csv(raw("residential_details"), dtype=str).ParcelNumber)
+    assert set(loaded.index) - houses == {"520050001", "520050002"}
+    assert len(houses - set(loaded.index)) < 20
+
+    # Again as of another date: unattended, while the server runs.
+    command = [APPRAISAL, "revalue", "Charlottesville", "--data-dir", tmp_path / "office", "--json"]
+    command += ["--sales", raw("sales"), "--valuation-date", "2021-01-01", "--layout", "City CAMA"]
+    done = subprocess.run(
+        [*command, "--out", tmp_path / "next.txt"],
+        capture_output=True,
+        text=True,
+        env=user_environment(),
+    )
+    assert (done.returncode, json.loads(done.stdout)["roll"]["number"]) == (0, 2), done.stderr
+    assert f"{BURNT}   410000" in (tmp_path / "next.txt").read_text()
+    appraiser.press("Batch and API")
+    picture("batch")
+    appraiser.press("Roll 2")
+    appraiser.press("Compare rolls")
+    appraiser.press("Compare")
+    appraiser.heading("From Roll 1 to Roll 2")
+    bridge = [amount(row[2]) for row in appraiser.table("#bridge")]
+    assert (bridge[0], bridge[2]) == (total, 0)
+    assert -0.15 < bridge[3] / total < -0.03  # eleven months earlier in a rising market
+    picture("compare")
+    appraiser.press("Values")
+    picture("values")

@@ -1,0 +1,198 @@
+"""Files of values, read back by other libraries."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+from decimal import ROUND_HALF_UP, Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from appraisal.errors import AppraisalError
+from appraisal.exports.cama import Export, standard_layouts
+from appraisal.exports.layout import Field, Layout, read_layout
+from appraisal.exports.text_files import write_text
+from appraisal.progress import unwatched
+from appraisal.sales.roles import Roles
+from appraisal.valuation.change_file import read_changes
+from appraisal.valuation.plan import Part
+from tests.support.rolls import Desk
+from tests.support.tables import fit, houses, table
+
+IDS = ["0012300450", "123456789012345678", "=1+1", "-12-003", 'a,"b']
+ID, VALUE = Field(name="PIN", source="id"), Field(name="VAL", source="value")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit(houses(), "area", "category(nbhd)", valuation_date="2025-01-31").model
+
+
+@pytest.fixture
+def desk(model):
+    parcels = houses(6).assign(pid=[*IDS, "none"], card=range(1, 7), street="Peña")
+    parcels.loc[5, "nbhd"] = "New"
+    desk = Desk(
+        model, parcels, [Part(model=0, land_share=0.2)], Roles(id=("pid",), prior_value="price")
+    )
+    desk.decide("value", [1], 1_000_000)
+    desk.decide("value", [4], 1_000)
+    return desk
+
+
+def written(desk, *fields, earlier=None, **settings):
+    export = Export(desk.roll, Layout(name="Test", fields=fields, **settings), earlier)
+    export.write(file := io.BytesIO())
+    return file.getvalue(), export.control
+
+
+def test_a_delimited_file_keeps_ids_and_signs_and_runs_no_formula(desk):
+    content, control = written(desk, ID, VALUE, Field(name="+/-", source="change"))
+    header, *rows = csv.reader(io.StringIO(content.decode(), newline=""))
+    assert header == ["PIN", "VAL", "'+/-"]
+    assert [row[0] for row in rows] == [each.replace("=", "'=") for each in IDS]
+    assert (rows[0][1], int(rows[3][2])) == ("1000000", 1000 - houses(6).price[3])
+    assert (control.parcels, control.unvalued) == (5, 1)
+    assert control.sums == {"VAL": sum(int(row[1]) for row in rows)}
+
+
+def test_fixed_width_puts_each_field_at_its_bytes(desk):
+    content, _ = written(
+        desk,
+        Field(
+            name="KEY", source="column", columns=("pid", "card"), text="-", last_digits=3, width=22
+        ),
+        Field(name="ST", source="column", columns=("street",), width=6),
+        Field(name="TYPE", source="constant", text="R", width=2, fill="right"),
+        replace(VALUE, width=10, fill="zeros", decimals=2),
+        Field(name="CHG", source="change", width=8, fill="zeros"),
+        Field(name="ASOF", source="date", width=8),
+        Field(name="SOLD", source="column", columns=("sold",), width=8),
+        format="fixed",
+        numbers="implied",
+        dates="MMDDYYYY",
+        header=False,
+    )
+    lines, frame = content.split(b"\r\n"), houses(6)
+    assert set(map(len, lines)) == {64, 0}
+    change, sold = int(1000 - frame.price[3]), frame.sold[3]
+    assert (
+        lines[3].decode() == f"{'-12-003-004':22}Peña  R0000100000{change:08}01312025{sold:%m%d%Y}"
+    )
+    assert lines[2].startswith(b"=1+1-003 ")
+
+
+@pytest.mark.parametrize("form", ["delimited", "fixed", "xlsx", "parquet"])
+def test_a_value_that_does_not_fit_is_an_error_in_every_format(desk, form):
+    with pytest.raises(AppraisalError, match=r'Parcel 0012300450: "1000000" .* width of 6'):
+        written(desk, replace(VALUE, width=6), format=form)
+
+
+@pytest.mark.parametrize(
+    ("field", "settings", "message"),
+    [
+        (ID, {"quoting": "none"}, "needs quoting"),
+        (Field(name="S", source="column", columns=("street",)), {"encoding": "ascii"}, "in ASCII"),
+        (Field(name="S", source="column", columns=("stret",)), {}, 'Did you mean "street"'),
+        (
+            Field(name="S", source="constant", text="a\nb", width=9),
+            {"format": "fixed"},
+            "line break",
+        ),
+        (VALUE, {"format": "fixed"}, "give a width to VAL"),
+        (VALUE, {"delimiter": "1"}, "one mark"),
+    ],
+)
+def test_what_cannot_be_written_faithfully_is_refused(desk, field, settings, message):
+    with pytest.raises(AppraisalError, match=message):
+        written(desk, field, **settings)
+
+
+def test_a_workbook_and_parquet_hold_ids_as_text_and_values_as_numbers(desk):
+    fields = ID, VALUE, Field(name="PCT", source="percent", decimals=1)
+    frame = desk.frame[:5]
+    expected = np.c_[
+        IDS, frame.value.astype(object), (100 * (frame.value / frame.prior - 1)).round(1)
+    ]
+    sheet = openpyxl.load_workbook(io.BytesIO(written(desk, *fields, format="xlsx")[0])).active
+    assert [list(row) for row in sheet.iter_rows(2, values_only=True)] == expected.tolist()
+    assert {cell.data_type for cell in sheet["A"]} == {"s"}
+    parquet = pd.read_parquet(io.BytesIO(written(desk, *fields, format="parquet")[0]))
+    assert parquet.to_numpy().tolist() == expected.tolist()
+
+
+def lines_of(columns, layout):
+    cells = pa.table(columns, [field.name for field in layout.fields])
+    write_text(cells, pa.repeat("p", len(cells)), layout, file := io.BytesIO(), unwatched)
+    text = file.getvalue().decode(layout.encoding)
+    return list(csv.reader(io.StringIO(text, newline=""), delimiter=layout.delimiter))
+
+
+@given(
+    st.lists(st.text('aé ,;|"\n\t1-', min_size=1, max_size=5), min_size=1, max_size=5),
+    st.sampled_from(",;|\t"),
+    st.sampled_from(["needed", "text", "all"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16"]),
+)
+def test_any_text_reads_back_as_it_was(texts, delimiter, quoting, encoding):
+    layout = Layout(
+        name="", fields=(ID, VALUE), delimiter=delimiter, quoting=quoting, encoding=encoding
+    )
+    risky = re.compile(r"\t|-.*[^\d.-]").match
+    expected = [["'" * bool(risky(text)) + text, "-5"] for text in texts]
+    assert lines_of([texts, [-5] * len(texts)], layout) == [["PIN", "VAL"], *expected]
+
+
+@given(
+    st.integers(-(10**13), 10**13),
+    st.integers(0, 4),
+    st.sampled_from(["plain", "thousands", "comma"]),
+)
+def test_any_number_is_spelt_as_python_spells_it(cents, places, numbers):
+    exact = (Decimal(cents) / 10**4).quantize(Decimal(1) / 10**places, ROUND_HALF_UP)
+    expected = format(exact, "z,f" if numbers == "thousands" else "zf")
+    layout = Layout(name="", fields=(replace(VALUE, decimals=places),), numbers=numbers)
+    cell = float(exact) if places else int(exact)
+    assert lines_of([[cell]], layout)[1] == [
+        expected.replace(".", ",") if numbers == "comma" else expected
+    ]
+
+
+def test_only_the_changed_are_those_that_differ_from_a_roll_or_the_prior_values(desk):
+    earlier = desk.roll.ledger
+    desk.decide("value", [2], houses(6).price[1])
+    changes = "pid,area,nbhd,action\n0012300450,,,retire\nN1,1500,East,add"
+    desk.change(read_changes(table(changes), desk.roll).changes)
+    content, control = written(desk, ID, earlier=earlier, rows="changed", header=False)
+    assert (content.decode().split(), control.unchanged, control.gone) == ([IDS[1], "N1"], 3, 1)
+    assert IDS[1] not in written(desk, ID, rows="changed")[0].decode()
+
+
+def test_the_cama_file_gives_each_parcel_one_value_or_none(model):
+    parcels = houses().iloc[[0, 0, 1, 2, 3, 4]].assign(pid=["a", "a", "b", "b", None, "c"])
+    for rules, parcels_written, repeats, withheld in [
+        ({}, ["a", "c"], 1, 3),
+        ({"buildings": "together"}, ["a", "b", "c"], 2, 1),
+    ]:
+        roll = Desk(model, parcels, [Part(model=0, land_share=0.2)], **rules).roll
+        export = Export(roll, standard_layouts(roll)["values"])
+        rows, control = export.table()[0], export.control
+        assert rows.column_names == ["pid", "value", "land", "building"]
+        assert (rows["pid"].to_pylist(), control.repeats, control.withheld) == (
+            parcels_written,
+            repeats,
+            withheld,
+        )
+
+
+def test_a_layout_goes_through_its_file_and_a_newer_one_is_refused():
+    layout = Layout(name="Ours", fields=(ID, replace(VALUE, width=9, fill="zeros")), delimiter="\t")
+    assert read_layout(layout.as_toml().encode()) == layout
+    with pytest.raises(AppraisalError, match="newer release"):
+        read_layout(layout.as_toml().replace("format_version = 1", "format_version = 2").encode())

@@ -1,0 +1,293 @@
+"""The exported model, run by SQLite, PostgreSQL and LibreOffice, against the roll."""
+
+import io
+import re
+import sqlite3
+import subprocess
+import zipfile
+from contextlib import closing
+from functools import cache
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import psycopg
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from appraisal.calibration.forms import calibrate
+from appraisal.errors import AppraisalError
+from appraisal.exports import sql
+from appraisal.exports.dialect import Sql
+from appraisal.exports.model_export import ModelExport, export_model
+from appraisal.exports.translation import Source, Translator
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.scope import Scope
+from appraisal.sales.roles import Roles
+from appraisal.specification import read_specification
+from appraisal.tables.frames import as_table
+from appraisal.tables.reading import read_table
+from appraisal.valuation.plan import Tier
+from appraisal.valuation.setting import Appraisal
+from tests.support.compose import Compose, program
+from tests.support.real_data import real, real_spec
+from tests.support.rolls import Desk
+from tests.support.tables import fit, houses
+
+STYLE = 'style"; --\n=1'
+STYLES = ["O'Neil", "=1+1", "A*", "Ab", "École"]
+PLAIN = ("area", "lot ^ 0.75", "age(built)", "category(nbhd)", "pool")
+EDITS = [
+    {"edit": "recode", "column": "fires", "levels": {"No dat": "0", "many": ""}},
+    {"edit": "fill", "column": "lot", "value": "9000", "by": "nbhd", "values": {"East": "5000"}},
+    {"edit": "recode", "column": "nbhd", "levels": {"South": "East"}},
+    {"edit": "fill", "column": "nbhd", "value": "North"},
+    {"edit": "compute", "column": "size", "expression": "if(area > 2000, 'large', 'small')"},
+    {"edit": "compute", "column": "cover", "expression": "round(area / lot, 2)"},
+]
+MODELS = {
+    "additive": (
+        ("rate(area, by=grade)", *PLAIN[1:], f"category([{STYLE}], merge=2)", "months_ago()"),
+        {},
+    ),
+    "expressions": (
+        (
+            "curve(area, 1500, 2500)",
+            "bands(built, 1950, 1990)",
+            "sqrt(coalesce(lot, 8000)) * (nbhd in ('East', 'South') or not pool)",
+            "lookup(grade, 1, 0.9, 2, 1, 3, 1.3) * min(area, 3000)",
+            "(year(sold) - built > 50 and grade <> 2) / 3",
+            "rate(if(grade = 1, 0, 1) * pool, by=grade)",
+        ),
+        {},
+    ),
+    "edited": (
+        ("area", "fires", "lot", "category(nbhd)", "category(size)", "cover"),
+        {"edits": EDITS},
+    ),
+    "multiplicative": (
+        ("ln(area)", "built", "rate(ln(lot), by=grade)", "category(nbhd)", "pool"),
+        {"form": "multiplicative"},
+    ),
+    "hybrid": (PLAIN, {"form": "hybrid"}),
+    "per foot": (PLAIN[1:], {"price": "price / area", "constant": False}),
+    "root": (PLAIN, {"price": "sqrt(price)"}),
+    "grouped": (("area", "category(grade)", "pool"), {"group_by": "nbhd"}),
+}
+RULES = {"tiers": (Tier(0, 10), Tier(300_000, 500)), "minimum": 150_000, "level": 0.35}
+
+
+def made_up(size, seed):
+    random = np.random.default_rng(seed)
+    picks = {"pool": ["Y", "N", "N"], STYLE: STYLES, "fires": ["0", "1", "2", "No dat"]}
+    return houses(size, seed).assign(**{n: random.choice(each, size) for n, each in picks.items()})
+
+
+@cache
+def desk_of(name):
+    if name == "ames":
+        parcels = read_table(real("ames/ames.csv"))
+        model = calibrate(parcels, read_specification(real_spec("ames-9").read_bytes())).model
+        return Desk(model, parcels, roles=Roles(id=("PID",)), **RULES)
+    terms, settings = MODELS[name]
+    sales, parcels = made_up(400, 0), made_up(60, 1).astype(object)
+    sales.loc[sales.nbhd == "East", "grade"] = sales.grade.clip(upper=2)
+    troubles = [("area", None), ("area", -90_000), ("lot", None), ("lot", 0), ("lot", -4)]
+    troubles += [("nbhd", None), ("nbhd", "New"), ("nbhd", " NORTH. "), ("built", 0), ("grade", 9)]
+    troubles += [("pool", None), ("pool", "yes"), (STYLE, "*"), ("fires", "many"), ("grade", None)]
+    for at, (column, cell) in enumerate(troubles):
+        parcels.loc[at, column] = cell
+    parcels.columns = sales.columns = [" ".join(each.split()) for each in sales]
+    terms = [term.replace("\n", " ") for term in terms]
+    return Desk(fit(sales, *terms, **settings).model, parcels.drop(columns="sold"), **RULES)
+
+
+def exported(desk, kind, **wanted):
+    title = "Made-up\nDROP TABLE parcels;"
+    found = export_model(desk.roll, ModelExport(kind=kind, **wanted), title, file := io.BytesIO())
+    return zipfile.ZipFile(file), found
+
+
+@pytest.fixture(scope="module")
+def postgres(tmp_path_factory):
+    with Compose(tmp_path_factory.mktemp("postgres")) as compose:
+        compose.postgres()
+        given = compose.services["postgres"]["environment"]
+        login = {name: given[f"POSTGRES_{name.upper()}"] for name in ("user", "password")}
+        place = {"host": "127.0.0.1", "port": compose.ports["5432"], "dbname": given["POSTGRES_DB"]}
+        with psycopg.connect(**login, **place, autocommit=True) as connection:
+            yield connection
+
+
+def run_on(database, query, desk):
+    """On a table made as the query's own comments describe it."""
+    kinds = dict(re.findall(r"^--   (.*): (number|text)$", query, re.M))
+    kinds = {desk.roll.plan.roles.id[0]: "text"} | kinds
+    parcels = desk.roll.parcels()
+    columns = [
+        parcels.column(name).text.to_pylist()
+        if kind == "text"
+        else [n if n == n else None for n in parcels.column(name).values.tolist()]
+        for name, kind in kinds.items()
+    ]
+    types = {"text": "TEXT", "number": "NUMERIC"}
+    named = ['"' + name.replace('"', '""') + f'" {types[kind]}' for name, kind in kinds.items()]
+    mark = "?" if isinstance(database, sqlite3.Connection) else "%s"
+    database.execute("DROP TABLE IF EXISTS parcels")
+    database.execute(f"CREATE TABLE parcels ({', '.join(named)})")
+    insert = f"INSERT INTO parcels VALUES ({', '.join([mark] * len(kinds))})"
+    database.cursor().executemany(insert, list(zip(*columns, strict=True)))
+    return pd.DataFrame(database.execute(query).fetchall()).set_index(0).astype(float)
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
+@pytest.mark.parametrize("name", [*MODELS, "ames"])
+def test_the_sql_matches_the_roll_to_the_dollar(request, name, engine):
+    desk = desk_of(name)
+    archive, found = exported(desk, "sql")
+    with closing(sqlite3.connect(":memory:")) as sqlite:
+        database = sqlite if engine == "sqlite" else request.getfixturevalue("postgres")
+        theirs = run_on(database, archive.read("model.sql").decode(), desk)
+    ours = desk.frame.set_index("parcel")[["model_value", "value", "assessed"]]
+    np.testing.assert_array_equal(theirs.loc[ours.index], ours)
+    assert (found.matching, found.reasons) == (len(ours), {})
+    assert 0 < ours.value.isna().sum() < 15
+
+
+@pytest.fixture(scope="module")
+def recalculated(tmp_path_factory):
+    """One run of LibreOffice for all, and for a copy in which a rate and a cell were changed."""
+    folder, office = tmp_path_factory.mktemp("workbooks"), program("soffice")
+    for name in [*MODELS, "ames"]:
+        (folder / f"{name}.xlsx").write_bytes(
+            exported(desk_of(name), "workbook")[0].read("model.xlsx")
+        )
+    changed = openpyxl.load_workbook(folder / "edited.xlsx")
+    changed["Rates"]["C2"].value += 1000
+    changed["Parcels"]["B30"].value += 100
+    changed.save(folder / "changed.xlsx")
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = [office, profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out"]
+    subprocess.run([*command, *folder.glob("*.xlsx")], check=True, capture_output=True, timeout=300)
+
+    def read(name):
+        path = folder / "out" / f"{name}.xlsx"
+        sheets = pd.read_excel(
+            path, None, dtype={"Parcel": str}, na_values="unvalued", engine="calamine"
+        )
+        return pd.concat(s for s in sheets.values() if "Parcel" in s and len(s)).set_index("Parcel")
+
+    return read
+
+
+@pytest.mark.parametrize("name", [*MODELS, "ames"])
+def test_the_recalculated_workbook_matches_the_roll_to_the_dollar(recalculated, name):
+    ours = desk_of(name).frame.set_index("parcel")[["model_value", "value", "assessed"]]
+    theirs = recalculated(name).loc[ours.index]
+    np.testing.assert_array_equal(theirs[["Model value", "Value", "Assessed"]], ours)
+    assert set(theirs["Difference from the roll"]) == {0}
+
+
+def test_the_workbooks_values_follow_its_rates_and_cells(recalculated):
+    moved = (
+        recalculated("changed")["Model value"] - recalculated("edited")["Model value"]
+    ).dropna()
+    assert set(moved.drop("000028")) == {1000}
+    assert moved["000028"] > 5000
+
+
+def test_rounded_rates_give_what_the_reconciliation_says_when_worked_by_hand():
+    parcels = houses()
+    model = fit(parcels, "ln(area)", "built", "category(nbhd)", form="multiplicative").model
+    desk = Desk(model, parcels)
+    desk.decide("value", [1], 5_000)
+    archive, found = exported(desk, "rates", dollar_places=-2, factor_places=3)
+    rates = pd.read_csv(archive.open("rates.csv"))
+    start, area, built = rates[:3].itertuples()
+    size, year = (float(re.search(r"[÷−] (\d+)", each.Use)[1]) for each in (area, built))
+    steps = (
+        pd.read_excel(archive.open("rates.xlsx"), "How to apply", engine="calamine")
+        .iloc[:, 0]
+        .str.cat()
+    )
+    by_hand = (
+        start.Rate
+        * (parcels.area / size) ** area.Rate
+        * built.Rate ** (parcels.built - year)
+        * parcels.nbhd.map(rates[3:].set_index("Level").Rate)
+        * float(re.search(r"level of (\d+(\.\d+)?)|$", steps)[1] or 1)
+    )
+    lines = pd.read_csv(archive.open("reconciliation.csv"))
+    assert start.Rate % 100 == 0
+    assert lines["exported value"].tolist() == by_hand.round().tolist()
+    assert lines.difference.tolist() == (by_hand.round() - desk.frame.value).tolist()
+    assert found.reasons.keys() == {"An appraiser's override", "The rates are rounded"}
+    assert found.reasons["The rates are rounded"][1] < 0.02 * desk.frame.value.max()
+
+
+LEAVES = st.sampled_from(
+    [
+        "a",
+        "b",
+        "yes",
+        "2",
+        "0",
+        "0.5",
+        "(t = 'x')",
+        "(t in ('y', 'Z'))",
+        "isblank(t)",
+        "isnumber(a)",
+    ]
+)
+SHAPES = ["+", "-", "*", "/", "<", "<=", "=", "<>", "and", "or"]
+SHAPES = [f"({{}} {sign} {{}})" for sign in SHAPES] + [
+    *(
+        "ln({})",
+        "sqrt({})",
+        "abs({})",
+        "round({}, 1)",
+        "(-{})",
+        "(not {})",
+        "({} ^ 2)",
+        "({} ^ -0.5)",
+    ),
+    *("min({}, {})", "max({}, {})", "coalesce({}, {})", "if({}, {}, {})", "({} in (1, 2))"),
+    "(bands({}, 1, 3) = '2: 1 to under 3')",
+]
+EXPRESSIONS = st.recursive(
+    LEAVES,
+    lambda inner: st.builds(str.format, st.sampled_from(SHAPES), inner, inner, inner),
+    max_leaves=9,
+)
+
+
+@given(EXPRESSIONS)
+def test_any_expression_gives_in_sql_what_it_gives_here(text):
+    frame = pd.DataFrame(
+        {
+            "a": [1, 2, 0, -3, None, 2.5],
+            "b": [2, None, 0, 1, 4, -0.25],
+            "t": [*"xyz", None, "X", "w"],
+        }
+    ).assign(yes=["Y", "N", None, "Y", "N", "N"])
+    try:
+        node, parcels = parse_expression(text), as_table(frame)
+    except AppraisalError:
+        return  # a bare number beside "and"
+    source = Source(Appraisal(desk_of("hybrid").roll.valuer.models[0], ()), parcels, {})
+    query = Translator(Sql(), source, [], Scope(parcels)).number(node)
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("parcels", database)
+        theirs = np.array(database.execute(f"SELECT {query} FROM parcels").fetchall(), float)
+    np.testing.assert_allclose(theirs[:, 0], Scope(parcels).numbers(node), rtol=1e-12)
+
+
+def test_a_sqlite_built_without_mathematics_still_reconciles(monkeypatch):
+    class Bare(sqlite3.Connection):
+        def execute(self, query, *more):
+            return super().execute(query.replace("LN(1)", "MISSING(1)"), *more)
+
+    connect = sqlite3.connect
+    monkeypatch.setattr(sql.sqlite3, "connect", lambda name: connect(name, factory=Bare))
+    assert exported(desk_of("multiplicative"), "sql")[1].matching == 60
