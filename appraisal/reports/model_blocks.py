@@ -144,6 +144,7 @@ def specification(record: ModelRecord) -> list[Block]:
         ("Choice of terms", method * (spec.method != "enter")),
         ("Weights", spec.weight or ""),
         ("Robust fitting", "Sales that miss widely weigh less" * spec.robust),
+        ("Location by", spec.location.capitalize() * bool(record.results.market)),
         ("A model for each", spec.group_by or ""),
     ]
     rows = []
@@ -178,9 +179,13 @@ def calibration(record: ModelRecord) -> list[Block]:
         ("Sales", "R²", "Adjusted R²", "SEE", "Mean price", "COV"),
         [picked(summary, n=0, r2=4, adj_r2=4, dollar_see="dollars", mean_price="dollars", cov=2)],
         "SEE is the typical miss in dollars, and COV is that as a percentage of the mean price."
+        + " These figures are from held-out sales." * bool(results.market)
         + " R² is uncentred, since there is no constant." * (not summary.centred),
     )
     blocks: list[Block] = [fit, *(Text(note, "doubt") for note in results.notes)]
+    if results.market:
+        drivers = [picked(each, name="text", swing="share") for each in results.market.drivers]
+        blocks += filled(Tabular("What moves a value", ("Driver", "Average effect"), drivers))
     groups = results.grouping.groups if results.grouping else ()
     blocks += [_equation(record.model, "", "The pooled equation" if groups else "The equation")]
     if len(results.coefficients) > 1:
@@ -247,11 +252,14 @@ def tests(record: ModelRecord) -> list[Block]:
         more = picked(held, unvalued=0, rmse="dollars") if held else cells(("", ""), 0, 0)
         return row(name, *picked(r, n=0, median=3, cod=2, prd=3, prb=3), *more)
 
-    rows = [line("The sales that it was fitted to", results.ratios, None)] if results.ratios else []
+    seen = None if results.market else results.ratios
+    rows = [line("The sales that it was fitted to", seen, None)] if seen else []
     tried = {
         "Each sale, held out in turn": results.cross_validated,
         "The latest sales, held out": results.latest,
     }
+    if results.market:
+        tried["With comparable sales as well, held out"] = results.market.with_comparables
     rows += [line(name, held.ratios, held) for name, held in tried.items() if held]
     headings = ("Tested on", "Sales", "Median", "COD", "PRD", "PRB", "Unvalued", "RMSE")
     note = (
@@ -266,6 +274,14 @@ def tests(record: ModelRecord) -> list[Block]:
             "Under .05, the size of the misses varies with the property.",
         }
         blocks.append(Facts.given(facts.items()))
+    if results.market:
+        coverage = results.market.coverage
+        fifths = wording.listing([f"{share:.1%}" for share in coverage.by_fifth])
+        held = (
+            f"They held {coverage.overall:.1%} of held-out prices. By fifth of value, from the "
+            f"cheapest: {fifths}."
+        )
+        blocks.append(Facts([("The 90% ranges", held)]))
     found = [row(f.weight.capitalize(), Cell(f.title, remark=f.evidence)) for f in record.findings]
     if not found:
         return [*blocks, Text("The automatic checks of the model found nothing to report.")]

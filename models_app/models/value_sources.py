@@ -41,6 +41,7 @@ def value_sources(project: Project) -> list[ValueSource]:
         ValueSource(f"{kind}:{run.pk}", kind, f"{run}, {how}", "Models", run=run)
         for run in runs.reverse()
         for kind, how in _OF_A_RUN
+        if kind == "held" or run.specification_data["form"] != "market"  # it keeps no others
     ]
     for roll in project.rolls.exclude(number=None).select_related("run", "dataset").reverse():
         found.append(ValueSource(f"roll:{roll.pk}", "roll", str(roll), "Rolls", roll=roll))

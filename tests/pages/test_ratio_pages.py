@@ -85,6 +85,16 @@ def test_a_run_is_studied_on_held_out_sales_unless_asked_otherwise(office):
     every_page(office, "reports/mass-appraisal.html", "reports/mass-appraisal.xlsx")
 
 
+def test_a_market_model_is_reported_without_regression_tables(office):
+    office.dataset(houses(200))
+    run = office.run("area", "lot", "category(nbhd)", form="market")
+    assert statistics(office)["COD"][0] == pytest.approx(run.results.cross_validated.ratios.cod)
+    assert "in sample" not in office.get("ratios/").text
+    report = office.get("ratios/reports/mass-appraisal.html").getvalue().decode()
+    assert all(text in report for text in ("What moves a value", "The 90% ranges", "typical home"))
+    assert not any(text in report for text in ("ANOVA", "that it was fitted to", "Breusch"))
+
+
 def test_uploaded_values_are_studied_with_no_model_and_no_join(office, uploaded):
     sold = uploaded[:400]
     ratios = sold.assessed / sold.price
