@@ -30,6 +30,7 @@ class Population:
     amounts: FloatArray | None = None  # NaN where a parcel has no value
     level: float = 1
     missing: dict[str, BoolArray] = field(default_factory=dict)  # reasons other than a blank
+    id_parts: int | None = None  # how much of an id names the parcel, if the rest names a card
 
     @classmethod
     def of(cls, name: str, table: Table, roles: Roles) -> "Population":
@@ -111,7 +112,8 @@ class Match:
     @classmethod
     def of(cls, sales: Selection, population: Population) -> "Match":
         rows = np.full(len(sales.transfers.table), _UNMATCHED)
-        rows[sales.positions] = population.rows_for(sales.labels)
+        labels = parcel_labels(sales.table, sales.transfers.ids[: population.id_parts])
+        rows[sales.positions] = population.rows_for(labels)
         return cls(population, rows)
 
     def again(self, sales: Selection, other: Population) -> "Match":

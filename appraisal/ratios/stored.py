@@ -5,8 +5,10 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from appraisal.errors import AppraisalError
+from appraisal.formula.identity import parcel_labels
 from appraisal.ratios.pairs import Values
 from appraisal.ratios.population import Population
 from appraisal.sales.roles import Roles
@@ -14,7 +16,9 @@ from appraisal.sales.selection import Omission, Selection
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.column import Column, no_values
 from appraisal.tables.dates import day_of
+from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.table import Table
+from appraisal.tables.text import distinct
 from appraisal.trends.adjustment import TimeIndex
 
 ROLL_VALUE, PRIOR_VALUE = "The roll's value", "The prior value"
@@ -47,19 +51,35 @@ def run_values(sales: Selection, used: pd.DataFrame, held_out: bool) -> Values:
     return Values("the held-out value", amounts, at_sale_date=True, missing=unseen)
 
 
-def roll_population(name: str, final: pa.Table, parcels: Table, roles: Roles) -> Population:
-    """`final` has each parcel's row, parcel, value, prior and neighbourhood."""
-    rows = final["row"].to_numpy()
-    own = [
-        Column(title, "number", np.asarray(final[column].cast(pa.float64()).to_numpy()))
-        for title, column in ((ROLL_VALUE, "value"), (PRIOR_VALUE, "prior"))
-    ]
-    if roles.neighbourhood:
-        areas = final["neighbourhood"].combine_chunks().dictionary_encode()
-        own.append(Column(roles.neighbourhood, "text", no_values(len(rows)), areas))
-    table = parcels
+def roll_population(
+    name: str, final: pa.Table, parcels: Table, roles: Roles, buildings: str
+) -> Population:
+    """`final` has each entry's row, parcel, value, prior, status and neighbourhood."""
+    rows, table = final["row"].to_numpy(), parcels
     if not np.array_equal(rows, parcels.row_numbers):
         at = np.minimum(np.searchsorted(parcels.row_numbers, rows), len(parcels) - 1)
-        at = np.where(parcels.row_numbers[at] == rows, at, -1)  # a parcel added since has no row
+        at = np.where(parcels.row_numbers[at] == rows, at, -1)  # a broken row has no record
         table = Table(parcels.names, rows, lambda name: parcels.column(name).take_or_blank(at))
-    return Population(name, table.with_columns(own), final["parcel"].combine_chunks(), roles)
+    amounts = {
+        title: final[column].cast(pa.float64()).to_numpy()
+        for title, column in ((ROLL_VALUE, "value"), (PRIOR_VALUE, "prior"))
+    }
+    labels, kept, id_parts = final["parcel"].combine_chunks(), None, None
+    if roles.neighbourhood:
+        areas = final["neighbourhood"].combine_chunks().dictionary_encode()
+        table = table.with_columns(
+            [Column(roles.neighbourhood, "text", no_values(len(rows)), areas)]
+        )
+    if buildings == "together":  # a lesser building's value is in its main one's
+        unvalued = np.asarray(pc.equal(final["status"], "unvalued"))
+        kept = np.flatnonzero(unvalued | ~np.isnan(amounts[ROLL_VALUE]))
+    elif buildings == "cards":  # a price is for all of a parcel's cards
+        id_parts = len(roles.id) - 1
+        labels = parcel_labels(table, roles.id_expressions[:id_parts])
+        codes = group_codes(distinct(labels)[0])
+        amounts = {title: np.bincount(codes, x)[codes] for title, x in amounts.items()}
+        kept = np.flatnonzero(is_first(codes))
+    table = table.with_columns([Column(title, "number", x) for title, x in amounts.items()])
+    if kept is not None:
+        table, labels = table.take(kept), labels.take(kept)
+    return Population(name, table, labels, roles, id_parts=id_parts)

@@ -92,7 +92,10 @@ class Study:
                 f"Trimmed: {out:,} of {wording.count(len(self.every), 'sale')} "
                 f"({out / len(self.every):.1%}), as {self.trim.describe()}."
             )
-        seen = " The model was fitted to these sales, so its held-out figures are the fairer test."
+        seen = (
+            " The values come from a model of these sales, so its held-out figures are the "
+            "fairer test."
+        )
         return f"{prices_in_words(self.every, self.time_method)} {trimming}{seen * self.seen}"
 
     @cached_property

@@ -64,7 +64,7 @@ class StudyForm(forms.Form):
         first = next((s for s in self.sources if s.likely or not s.column), None)
         key = given.setdefault("values", first.key if first else "")
         self.source = source = next((s for s in self.sources if s.key == key), None)
-        unused = [] if source and source.roll else ["sales"]
+        unused = [] if source and source.one_model else ["sales"]
         unused += ["time", "as_of"] * bool(source and source.run)
         unused += ["logs", "cap"] * ("trim" not in given)
         unused += ["market"] * (project.standard.level == 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from django.utils import timezone
 
 from appraisal.errors import AppraisalError
@@ -11,11 +12,12 @@ from appraisal.reports.appraisal_report import appraisal_report
 from appraisal.reports.document import Report
 from appraisal.reports.front import Front, Source
 from appraisal.reports.model_blocks import Attempt, ModelRecord
-from appraisal.reports.roll_blocks import RollRecord
+from appraisal.reports.roll_blocks import Amended, RollRecord
 from appraisal.reports.study_report import study_report
 from models_app.models.dataset import Dataset
 from models_app.models.decision import Decision
 from models_app.models.outcome import Outcome
+from models_app.models.roll import Roll, model_of
 from models_app.models.run import Run, finished
 from models_app.models.study import OpenStudy
 from models_app.models.user import User
@@ -26,7 +28,7 @@ def runs_behind(source: ValueSource) -> list[Run]:
     """None for values that were uploaded."""
     if source.uploaded:
         return []
-    return [source.roll.run] if source.roll else list(filter(None, [source.run]))
+    return list(source.roll.runs.values()) if source.roll else list(filter(None, [source.run]))
 
 
 def ratio_report(study: OpenStudy, inquiry: Inquiry, author: User) -> Report:
@@ -37,7 +39,7 @@ def mass_appraisal_report(study: OpenStudy, inquiry: Inquiry, author: User) -> R
     source = study.choices.values
     if not (runs := runs_behind(source)):
         raise AppraisalError("A mass appraisal report is of a model or a roll. Choose one.")
-    roll = RollRecord(str(source.roll), source.roll.totals) if source.roll else None
+    roll = _roll_record(source.roll, inquiry) if source.roll else None
     front, models = _front(study, author, runs), list(map(_record, runs))
     return appraisal_report(front, models, roll, inquiry, study.definition)
 
@@ -103,4 +105,38 @@ def _record(run: Run) -> ModelRecord:
         )
         for each in line
     ]
-    return ModelRecord(run.model, history, line[-1].findings, len(runs) - len(line))
+    return ModelRecord(model_of(run), history, line[-1].findings, len(runs) - len(line))
+
+
+def _roll_record(roll: Roll, inquiry: Inquiry) -> RollRecord:
+    made = list(roll.amendments.filter(sequence__lte=roll.revision).select_related("author"))
+    withdrawn = {each.withdraws_id for each in made}
+    amendments = [
+        Amended(
+            *(timezone.localdate(each.created), _name(each.author), each.parcel, str(each)),
+            each.reason,
+            **{name: each.data[name] for name in ("rows", "before", "after")},
+            of_data=(each.withdraws or each).is_of_data,
+            withdrawn=each.pk in withdrawn,
+        )
+        for each in made
+    ]
+    entries = roll.final_values("row", "fixed", "factor")
+    by_hand = (entries["fixed"].to_numpy() > 0) | (entries["factor"].to_numpy() != 1)
+    rows, match = entries["row"].to_numpy()[by_hand], inquiry.match
+    assert match is not None
+    sold = match.population.table.row_numbers[match.sold(inquiry.study.pairs.sales)]
+    day = long_date(timezone.localdate(roll.signed)) if roll.signed else ""
+    signed = f"Signed by {_name(roll.signed_by)} on {day}. {roll.signed_note}".strip()
+    return RollRecord(
+        title=f"{roll}, a correction of {roll.source}" if roll.version > 1 else str(roll),
+        plan=roll.plan,
+        models={pk: run.title for pk, run in roll.runs.items()},
+        totals=roll.totals,
+        signed=signed if roll.signed else "",
+        seal=roll.seal,
+        notes=roll.notes,
+        amendments=amendments,
+        overridden=len(rows),
+        overridden_sold=int(np.isin(rows, sold).sum()),
+    )

@@ -8,8 +8,6 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar, cast
 
-import numpy as np
-import pyarrow as pa
 from django.core.cache import cache
 
 from appraisal.arrays import IntArray
@@ -35,6 +33,7 @@ from appraisal.tables.table import Table
 from models_app.models.dataset import Dataset, confirmed
 from models_app.models.decision import in_force
 from models_app.models.project import Project
+from models_app.models.roll import model_of
 from models_app.models.run import Run
 from models_app.models.sample import OpenSample
 from models_app.models.value_sources import ValueSource
@@ -58,7 +57,7 @@ class Choices:
     @property
     def run(self) -> Run | None:
         """Whose sales are studied, if they are not the current sample's."""
-        roll = None if self.current_sample else self.values.roll
+        roll = self.values.roll if self.values.one_model and not self.current_sample else None
         return self.values.run or (roll.run if roll else None)
 
 
@@ -100,14 +99,15 @@ class OpenStudy:
             sample = self._sample
             sales = sample.unadjusted if self.choices.time else sample.sales
             return sales, unpriced(sample.screening, sample.definition), None
+        model = model_of(run)
         used = run.sales("row", "sold_for", "price", "estimate", "held_out")
         screening = screen(self._table(run.dataset), run.specification)
         sales = run_selection(
             screening.transfers,
             used,
             run.results.omissions,
-            run.model.valuation_date,
-            run.model.basis.index,
+            model.valuation_date,
+            model.basis.index,
         )
         source = self.choices.values
         own = run_values(sales, used, held_out=source.kind == "held") if source.run else None
@@ -119,9 +119,12 @@ class OpenStudy:
     def _population(self, source: ValueSource) -> Population | None:
         if roll := source.roll:
             if str(roll) not in self._parcels:
-                final = roll.final_values("row", "parcel", "value", "prior", "neighbourhood")
+                final = roll.final_values(
+                    "row", "parcel", "value", "prior", "status", "neighbourhood"
+                )
+                parcels, plan = self.files.enter_context(roll.open()).parcels(), roll.plan
                 self._parcels[str(roll)] = roll_population(
-                    str(roll), final, self._table(roll.dataset), roll.dataset.roles
+                    str(roll), final, parcels, plan.roles, plan.rules.buildings
                 )
             column = PRIOR_VALUE if source.kind == "prior" else ROLL_VALUE
             return self._parcels[str(roll)].valued_by(column, self._level(source))
@@ -157,8 +160,13 @@ class OpenStudy:
                 timing.unadjusted(sales) if choices.time else timing.rebased(sales, choices.as_of)
             )
         pairs = pair(sales, values, listed)
-        seen = choices.run is not None and choices.values.kind in ("fit", "roll")
-        return Study(pairs, self.project.standard, choices.trim, roles, method, seen)
+        return Study(pairs, self.project.standard, choices.trim, roles, method, self._seen())
+
+    def _seen(self) -> bool:
+        """Whether the values come from a model of this very sales file."""
+        source = self.choices.values
+        fitted = source.roll.runs.values() if source.roll and source.kind == "roll" else ()
+        return source.kind == "fit" or any(run.dataset_id == self.dataset.pk for run in fitted)
 
     def inquiry(self, compared: bool = True) -> Inquiry:
         choices, study, match = self.choices, self.study, self._match
@@ -178,7 +186,7 @@ class OpenStudy:
     def as_of(self) -> dt.date | None:
         source = self.choices.values
         roll = source.roll if source.kind == "roll" else None
-        return self.choices.as_of or (roll.run.model.valuation_date if roll else None)
+        return self.choices.as_of or (model_of(roll.run).valuation_date if roll else None)
 
     @cached_property
     def parcels_file(self) -> Dataset | None:
@@ -218,7 +226,7 @@ class OpenStudy:
                 {k: v for k, v in vars(choices).items() if k not in ("values", "before")},
                 [(each.parquet.name, each.roles_data) for each in files if each],
                 run.sales_file.name if run else [d.pk for d in in_force(self.project)],
-                sorted(_digest(roll.final_values("value", "prior")) for roll in rolls),
+                sorted((str(roll.ledger.name), roll.revision) for roll in rolls),
                 (self.project.standard, self.project.valuation_date),
             )
         )
@@ -226,7 +234,3 @@ class OpenStudy:
     def remembered(self, about: object, work: Callable[[], T]) -> T:
         key = hashlib.sha256(f"{self._state}{about!r}".encode()).hexdigest()
         return cast(T, cache.get_or_set(key, work, _REMEMBERED_SECONDS))
-
-
-def _digest(values: pa.Table) -> str:
-    return hashlib.sha256(np.concatenate([c.to_numpy() for c in values.columns]).data).hexdigest()

@@ -29,6 +29,11 @@ class ValueSource:
         return f"{self.column} in {self.dataset}" if self.column else self.label
 
     @property
+    def one_model(self) -> bool:
+        """Whether it is a roll whose parcels were all valued by the same model."""
+        return self.roll is not None and len({part.model for part in self.roll.plan.parts}) == 1
+
+    @property
     def uploaded(self) -> bool:
         """So at the legal level, where a model's values are at market."""
         return self.kind in ("prior", "sales", "parcels")
@@ -45,7 +50,7 @@ def value_sources(project: Project) -> list[ValueSource]:
     ]
     for roll in project.rolls.exclude(number=None).select_related("run", "dataset").reverse():
         found.append(ValueSource(f"roll:{roll.pk}", "roll", str(roll), "Rolls", roll=roll))
-        if roll.dataset.roles.prior_value:
+        if roll.plan.roles.prior_value:
             label = f"Prior values in {roll}"
             found.append(ValueSource(f"prior:{roll.pk}", "prior", label, "Rolls", roll=roll))
     files = [

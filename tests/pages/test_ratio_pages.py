@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 from appraisal.sales.screens import Condition
-from models_app.models import Project
+from models_app.models import Project, Roll, Run, User
 from models_app.models.decision import decide
+from models_app.models.sign_off import sign
 from tests.support.ratios import town
 from tests.support.tables import houses
 
@@ -86,8 +87,10 @@ def test_a_run_is_studied_on_held_out_sales_unless_asked_otherwise(office):
 
 
 def test_a_market_model_is_reported_without_regression_tables(office):
-    office.dataset(houses(200))
-    run = office.run("area", "lot", "category(nbhd)", form="market")
+    run = office.submit("area", "lot", "category(nbhd)")
+    Run.objects.update(specification_data=run.specification_data | {"form": "market"})
+    office.work()
+    run = Run.objects.get()
     assert statistics(office)["COD"][0] == pytest.approx(run.results.cross_validated.ratios.cod)
     assert "in sample" not in office.get("ratios/").text
     report = office.get("ratios/reports/mass-appraisal.html").getvalue().decode()
@@ -229,3 +232,50 @@ def test_another_projects_values_cannot_be_reached(office):
     office.url = office.project.get_absolute_url()
     office.dataset()
     assert "not in this project" in office.get("ratios/", run=run.pk).text
+
+
+def test_overrides_reach_the_study_at_once_and_the_report_records_them(office):
+    homes = houses(200)
+    office.dataset(homes[:120])
+    roll = office.roll(office.run("area", "grade"), office.dataset(homes, "parcels"))
+    assert statistics(office, roll=roll.pk)["COD"][0] < 15
+    for row, amount in ((2, 9_000_000), (190, 123_456)):
+        override = {"action": "value", "amount": amount, "reason": f"Seen <b>{row}"}
+        office.post(f"{roll.get_absolute_url()}rows/{row}/", override)
+    highest = table(office.get("ratios/sales/", roll=roll.pk), "Sales in the study")[0]
+    assert (highest[1], highest[-2]) == ("000000", 9_000_000)
+    assert statistics(office, roll=roll.pk)["COD"][0] > 15
+
+    def report():
+        return office.get("ratios/reports/mass-appraisal.html", roll=roll.pk).getvalue().decode()
+
+    for text in (
+        "Value set to $123,456",
+        "Seen &lt;b&gt;190",
+        "in the ratio study: 1.",
+        "Not signed",
+    ):
+        assert text in report()
+    sign(roll := Roll.objects.get(), User.objects.get(), roll.revision, "Reviewed")
+    assert "Signed by appraiser on " in report()
+
+
+def test_a_roll_of_several_models_reports_each_and_takes_the_current_sample(office):
+    office.dataset(homes := houses(200))
+    low, high = (office.run("area", keep=keep) for keep in ("grade < 3", "grade = 3"))
+    roll = office.roll(low, office.dataset(homes, "parcels"), run1=high.pk, where1="grade = 3")
+    assert office.get("ratios/", roll=roll.pk).context["studied"] == 200
+    report = office.get("ratios/reports/mass-appraisal.html", roll=roll.pk).getvalue().decode()
+    assert all(f"Screening for {run.title}" in report for run in (low, high))
+
+
+@pytest.mark.parametrize("rule", ["together", "cards"])
+def test_a_price_is_compared_with_all_of_the_parcels_buildings(office, rule):
+    office.dataset(homes := houses())
+    cards = pd.concat([homes.assign(card="1"), homes[:1].assign(card="2", area=800)])
+    parcels = office.dataset(cards, "parcels", id_2="card" * (rule == "cards"))
+    roll = office.roll(office.run("area"), parcels, buildings=rule, land="share", share=20)
+    final = roll.final_values("parcel", "value").to_pandas()
+    rows = pd.read_csv(io.BytesIO(office.get("ratios/sales.csv", roll=roll.pk).getvalue()))
+    assert rows.Value[0] == final.value[final.parcel.str.startswith("000000")].sum()
+    assert rows.Value.sum() == roll.totals.total_value
