@@ -1,10 +1,14 @@
 """The market model's peer: LightGBM on ln price, with neighbours' prices among its features."""
 
+import sys
+
 import lightgbm
 import numpy as np
 import optuna
 import pandas as pd
 from scipy.spatial import KDTree
+
+from benchmarks.counties import COUNTIES
 
 NEIGHBOURS = (5, 15, 30)
 TRIALS = 25
@@ -110,3 +114,9 @@ class Peer:
 
     def value(self, rows):
         return np.exp(self.booster.predict(self.features(rows), num_threads=1))
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        sales, spec = COUNTIES[name]()
+        print(name, Peer(sales[sales.index % 5 != 4], spec).tune(), flush=True)

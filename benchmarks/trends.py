@@ -29,7 +29,7 @@ def seattle_indexes():
     settings = {"regression": {"columns": CONTROLS}, "ratio": {"value": "roll"}, "resales": {}}
     return {
         METHODS[method]: select_sales(
-            sales, Sample(**ROLES, time=TimeAdjustment(method=method, shape="quarterly", **more))
+            sales, Sample(**ROLES, time=TimeAdjustment(method=method, **more))
         ).index
         for method, more in settings.items()
     }

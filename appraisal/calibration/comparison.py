@@ -26,6 +26,8 @@ class Changes:
 
 def _described(text: str, options: TermOptions) -> str:
     given = to_data(options, without_defaults=True)
+    if isinstance(fixed := given.get("fixed"), dict):
+        given["fixed"] = "; ".join(f"{level} = {rate:g}" for level, rate in fixed.items())
     said = [key if value is True else f"{key} {value}" for key, value in given.items()]
     return label(parse(text)) + f" ({', '.join(said)})" * bool(said)
 

@@ -29,7 +29,7 @@ SHAPES = {"straight": None, "yearly": 12, "quarterly": 3, "monthly": 1}
 @dataclass(frozen=True, kw_only=True)
 class TimeAdjustment:
     method: Literal["regression", "ratio", "resales", "rate", "factors"]
-    shape: Literal["straight", "yearly", "quarterly", "monthly"] = "straight"
+    shape: Literal["best", "straight", "yearly", "quarterly", "monthly"] = "best"
     by: str | None = None  # the market area
     columns: tuple[str, ...] = ()  # regression: the characteristics to hold constant
     value: str | None = None  # ratio: a value that was set for all parcels at one date
@@ -59,9 +59,13 @@ class TimeAdjustment:
     def describe(self) -> str:
         if self.method == "rate":
             return f"{wording.figure(self.rate or 0)}% a month"
-        shape = "a straight line" if self.shape == "straight" else f"bending {self.shape}"
-        parts = [METHODS[self.method], *[shape] * (self.method != "factors")]
+        parts = [METHODS[self.method], *[shape_in_words(self.shape)] * (self.method != "factors")]
         return ", ".join(parts + [f"by {self.by}"] * bool(self.by))
+
+
+def shape_in_words(shape: str) -> str:
+    plain = {"best": "shaped by the sales", "straight": "a straight line"}
+    return plain.get(shape, f"bending {shape}")
 
 
 def month_name(month: int) -> str:
@@ -78,6 +82,7 @@ class TimeIndex:
     factors: dict[str, tuple[float, ...]]
     evidence: int  # the sales or pairs behind it
     notes: tuple[str, ...] = ()
+    shape: str = ""  # where it was estimated
 
     @property
     def months(self) -> list[str]:

@@ -29,6 +29,7 @@ _MOST_MONTHS = 600
 _MOST_LEVELS = 3_000
 _STIFFNESS = 10  # a bend costs as much as that miss on this many sales
 _HUBER = 1.345
+_TRIED = ("straight", "yearly", "quarterly")
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ def estimate_index(sales: Evidence, time: TimeAdjustment) -> TimeIndex:
             f"A trend needs at least {_FEWEST} {what}, in more than one month. "
             f"The sample has {len(equations.target):,}."
         )
-    found = {EVERYWHERE: _factors(equations, time, months, now)}
+    overall, shape = _factors(equations, time.shape, months, now)
+    found = {EVERYWHERE: overall}
     thin = []
     for area, rows in members(sales.table.column(time.by).levels()) if time.by else ():
         local = (
@@ -90,7 +92,7 @@ def estimate_index(sales: Evidence, time: TimeAdjustment) -> TimeIndex:
             else None
         )
         if area != BLANK_GROUP and local and _enough(local, _FEWEST_IN_AN_AREA):
-            found[area] = _factors(local, time, months, now)
+            found[area] = _factors(local, shape, months, now)[0]
         else:
             thin.append(area)
     notes = []
@@ -104,7 +106,7 @@ def estimate_index(sales: Evidence, time: TimeAdjustment) -> TimeIndex:
             f"The valuation date is {ahead} months after the last sale. The last year's trend is "
             f"carried on for {min(ahead, _MOST_MONTHS_AHEAD)} of them."
         )
-    return TimeIndex(first, time.by, found, len(equations.target), tuple(notes))
+    return TimeIndex(first, time.by, found, len(equations.target), tuple(notes), shape)
 
 
 def _enough(equations: _Equations, fewest: int) -> bool:
@@ -173,23 +175,27 @@ def _control(column: Column, size: int) -> sparse.csr_array:
 
 
 def _factors(
-    equations: _Equations, time: TimeAdjustment, months: IntArray, now: int
-) -> tuple[float, ...]:
+    equations: _Equations, shape: str, months: IntArray, now: int
+) -> tuple[tuple[float, ...], str]:
+    """And the shape. The best is the one with the least Bayesian information criterion."""
     earliest = (equations.later if equations.earlier is None else equations.earlier).min()
-    latest, step = equations.later.max(), SHAPES[time.shape]
-    spans = 1 if step is None else max(round((latest - earliest) / step), 1)
-    knots = np.linspace(earliest, latest, spans + 1)
-    levels = _fit_levels(equations, knots)
+    latest, size = equations.later.max(), len(equations.target)
+    spans: dict[int, str] = {}
+    for name in _TRIED if shape == "best" else [shape]:
+        spans.setdefault(max(round((latest - earliest) / (SHAPES[name] or np.inf)), 1), name)
+    fits = {n: _fit_levels(equations, np.linspace(earliest, latest, n + 1)) for n in spans}
+    chosen = min(fits, key=lambda n: 2 * size * np.log(fits[n][1] + 1e-9) + n * np.log(size))
+    knots, levels = np.linspace(earliest, latest, chosen + 1), fits[chosen][0]
     year_ago = max(latest - 12, earliest)
     slope = (levels[-1] - np.interp(year_ago, knots, levels)) / (latest - year_ago)
     level = np.interp(months, knots, levels) + slope * np.clip(
         months - latest, 0, _MOST_MONTHS_AHEAD
     )
-    return tuple(np.exp(level[now - months[0]] - level).tolist())
+    return tuple(np.exp(level[now - months[0]] - level).tolist()), spans[chosen]
 
 
-def _fit_levels(equations: _Equations, knots: FloatArray) -> FloatArray:
-    """Least squares, reweighted as Huber's so that a few bad sales do not tilt the trend."""
+def _fit_levels(equations: _Equations, knots: FloatArray) -> tuple[FloatArray, float]:
+    """And the mean miss. Reweighted as Huber's, so that a few bad sales do not tilt the trend."""
     trend: Any = _pieces(equations.later, knots)
     size = len(equations.target)
     others = [sparse.csr_array(np.ones((size, 1))), *equations.controls]
@@ -207,4 +213,4 @@ def _fit_levels(equations: _Equations, knots: FloatArray) -> FloatArray:
         misses = np.abs(equations.target - x @ solution)
         limit = _HUBER * max(float(np.median(misses)) / 0.6745, 1e-9)
         weights = limit / np.maximum(misses, limit)
-    return np.r_[0, solution[: len(knots) - 1]]  # type: ignore[no-any-return]
+    return np.r_[0, solution[: len(knots) - 1]], float(misses.mean())

@@ -67,6 +67,7 @@ def usual_rows(sample: OpenSample) -> list[ColumnRow]:
     parcels = confirmed(sample.project.pk, Dataset.Kind.PARCELS).first()
     names = [column.name for column in parcels.profile.columns] if parcels else []
     found = offers(sample.unadjusted, sample.roles, sample.definition.edits, names)
+    found.sort(key=lambda offer: bool(offer.against))
     return [ColumnRow(offer.term, not offer.against, offer.against) for offer in found]
 
 

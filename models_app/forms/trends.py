@@ -23,6 +23,7 @@ class TimeForm(forms.Form):
     method = forms.ChoiceField(choices=list(METHODS.items()))
     shape = forms.ChoiceField(
         choices=[
+            ("best", "Let the sales choose"),
             ("straight", "One steady rate"),
             ("yearly", "May bend each year"),
             ("quarterly", "May bend each quarter"),

@@ -1,5 +1,6 @@
 """A run's residuals, its influential sales and its stability."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ from appraisal.diagnostics import residuals
 from appraisal.exploration.scatter import Axis
 from models_app.models.decision import decide
 from models_app.models.run import finished
+from models_app.models.sample import open_sample
 from models_app.views.exclusion import exclusion_of, reason_given
 from models_app.views.page import author, number, page
+from models_app.views.submitting import submit
 
 _MOST_LISTED = 50
 
@@ -84,6 +87,11 @@ def exclude(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     if not rule.sales or not rule.reason:
         messages.error(request, "Nothing was excluded. Tick the sales, and give a reason.")
         return redirect("diagnostics", project_id, run_id)
+    if run.own_decisions:  # the project's sample does not reach such a run
+        spec = run.specification
+        spec = replace(spec, name="Without the ticked sales", screens=(*spec.screens, rule))
+        with open_sample(run.project, run.dataset) as sample:
+            return submit(request, sample, spec, run, own=True)
     decide(run.project, rule, author(request))
     excluded = wording.count(len(rule.sales), "sale")
     messages.success(

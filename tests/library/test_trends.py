@@ -80,6 +80,14 @@ def test_each_market_area_gets_its_own_trend_unless_it_is_thin(time):
     assert np.std(np.log(found.price / sales.worth)[sales.nbhd == "East"]) < 0.035
 
 
+def test_the_sales_choose_a_bending_trend_only_where_the_market_turned():
+    steady = market(lambda month, _: 1.004**month, 2100, noise=0.1)
+    turned = market(lambda month, _: 1.01 ** abs(month - month.mean()), 2100, noise=0.1)
+    assert selected(steady, time=METHODS[1]).index.shape == "straight"
+    index = selected(turned, time=METHODS[1]).index
+    assert index.shape != "straight" and max(index.factors[""]) > 1.08
+
+
 def test_the_straight_ratio_trend_is_statsmodels_huber_line():
     sales = market(lambda month, _: 1.004**month, 900, noise=0.2)
     sales["month"] = sales.sold.dt.year * 12 + sales.sold.dt.month

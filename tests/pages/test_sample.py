@@ -91,6 +91,10 @@ def test_a_run_keeps_its_sample_and_its_specification_reproduces_it_from_the_fil
     own = office.run("area", "acres", others=form["others"].value(), own_decisions="on")
     assert own.results.summary.see == run.results.summary.see
     assert len(office.get("models/new/", **{"from": own.pk}).context["form"].sales) == 90
+    ticked = {"row": own.sales()["row"][:2].tolist(), "reason": "Odd"}
+    office.post(own.get_absolute_url() + "exclude/", ticked)
+    office.work()
+    assert office.project.runs.last().results.summary.n == 88
 
 
 def test_a_new_version_keeps_the_settings_the_roles_and_the_exclusions(office):

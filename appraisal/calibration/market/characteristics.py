@@ -7,7 +7,7 @@ import numpy as np
 from appraisal import wording
 from appraisal.arrays import FloatArray
 from appraisal.calibration.market.scales import adds_value, scale_of
-from appraisal.calibration.market.variables import Position, Role, Variable, number_in, ranks_of
+from appraisal.calibration.market.variables import Position, Role, Variable, knot_in, ranks_of
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
@@ -78,10 +78,10 @@ def _learn(
         )
     else:
         fixed = options.fixed if isinstance(options.fixed, dict) else {}
-        if np.isnan(wanted := [number_in(key.replace(",", "")) for key in fixed]).any():
+        if np.isnan(wanted := [knot_in(key) for key in fixed]).any():
             raise AppraisalError("It is a number, so its factors are fixed at numbers.")
         found = curve(
-            Variable(label(node), "property", show(node)),
+            Variable(label(node), "property", show(node), yes_or_no=scope.kind(node) == "boolean"),
             scope.numbers(node),
             [*shape.knots, *wanted],
         )

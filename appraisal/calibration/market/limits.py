@@ -8,7 +8,7 @@ import numpy as np
 from appraisal.arrays import FloatArray
 from appraisal.calibration.market.characteristics import Characteristic
 from appraisal.calibration.market.posterior import Crossing, Part, Posterior, Unknowns
-from appraisal.calibration.market.variables import Variable, number_in
+from appraisal.calibration.market.variables import Variable, knot_in
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.terms import slot_of
 
@@ -40,7 +40,7 @@ def stated_limits(characteristic: Characteristic) -> Iterator[tuple[int, float, 
 
 def _slot(variable: Variable, key: str) -> int:
     if not variable.levels:
-        return variable.knots.index(number_in(key.replace(",", "")))
+        return variable.knots.index(knot_in(key))
     if (slot := slot_of(key, variable.levels)) < 0:
         raise AppraisalError(f'"{key}" has no line of its own in the table.')
     return slot

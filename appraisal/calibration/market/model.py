@@ -11,6 +11,7 @@ from appraisal.calibration.basis import Basis
 from appraisal.calibration.interface import Clause, Comparable, Estimate, Line
 from appraisal.calibration.market.bank import Bank, Weighing, parcel_keys, points_of
 from appraisal.calibration.market.location import Site, Surface, finest_neighbourhood
+from appraisal.calibration.market.ranges import NORMAL_95, Limits
 from appraisal.calibration.market.tables import OneWay, TwoWay
 from appraisal.calibration.market.variables import Reading
 from appraisal.calibration.market.words import in_words
@@ -22,7 +23,6 @@ from appraisal.formula.terms import ones
 from appraisal.location.areas import MarketAreas
 from appraisal.specification import Specification
 
-NORMAL_95 = 1.645
 _MADE_OF = {"price level": ("neighbourhood", "area"), "subtotal": ("property",)}
 
 
@@ -52,7 +52,7 @@ class MarketModel:
     bank: Bank | None
     noise: float  # the variance of the log of the typical home's price
     stretch: float = 0  # see equity.py
-    limits: tuple[float, float] = (-NORMAL_95, NORMAL_95)  # of the 90% range, in spreads
+    limits: Limits = field(default_factory=Limits)
 
     def __post_init__(self) -> None:
         traits = sum(bool(table.likeness) for table in self.tables)
@@ -154,9 +154,10 @@ class MarketModel:
         columns = {}
         if ranges:
             doubt, spread = np.sqrt(self._variances(working))
+            low, high = self.limits.at(value)
             reaches = {
-                "low": spread * self.limits[0],
-                "high": spread * self.limits[1],
+                "low": spread * low,
+                "high": spread * high,
                 "mean_low": -NORMAL_95 * doubt,
                 "mean_high": NORMAL_95 * doubt,
             }

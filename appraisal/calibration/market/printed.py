@@ -42,7 +42,7 @@ class PrintedGrid:
 
 
 def _place(model: MarketModel, variable: Variable, slot: int) -> tuple[str, float | dt.date | None]:
-    if variable.levels or slot == variable.blank:
+    if variable.levels or variable.yes_or_no or slot == variable.blank:
         return variable.slot_names[slot], None
     knot = variable.knots[slot]
     if variable.role == "time" and (today := model.valuation_date):

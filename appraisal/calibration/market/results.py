@@ -15,7 +15,7 @@ from appraisal.calibration.market.characteristics import characteristics_of
 from appraisal.calibration.market.description import drivers_of, mapped
 from appraisal.calibration.market.fitting import Fit
 from appraisal.calibration.market.limits import stated_limits
-from appraisal.calibration.market.model import NORMAL_95, MarketModel
+from appraisal.calibration.market.model import MarketModel
 from appraisal.calibration.market.sales import market_sales, remarks, settled_order
 from appraisal.calibration.results import fingerprint, sales_notes
 from appraisal.errors import AppraisalError
@@ -45,7 +45,7 @@ def _cross_validate(
         held, rest = (sales.take(np.flatnonzero(rows)) for rows in (folds == fold, folds != fold))
         model = Fit(adjusted(rest, spec.time), spec).model
         estimate = model.estimate(held.scope())
-        spread = np.log(estimate.columns["high"] / estimate.total) / NORMAL_95
+        spread = np.log(estimate.columns["high"] / estimate.total) / ranges.NORMAL_95
         found[:, folds == fold] = validation.at_sale_date(estimate, model, held), spread
     return found
 
@@ -79,16 +79,18 @@ def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibrat
     # A month that only held-out sales fall in can lack a time factor.
     known = ~np.isnan(held)
     residual = np.log(sales.sold_for / held)
+    estimate, y = held * sales.price / sales.sold_for, np.log(sales.price)
     standardised = residual / spread
     areas, on_map = mapped(fitted)
-    model = replace(fitted.model, areas=areas, limits=ranges.limits_from(standardised[known]))
+    model = replace(
+        fitted.model, areas=areas, limits=ranges.Limits.of(standardised[known], estimate[known])
+    )
     with_comparables = None
     if alone:
         full = replace(spec, location="comparables")
         values = _cross_validate(sales, full, folds, part_of(progress, 0.55, 0.95))[0]
         with_comparables = validation.held_out(values, sales.sold_for)
     progress(0.95, "Making the tables")
-    estimate, y = held * sales.price / sales.sold_for, np.log(sales.price)
     n, squares = int(known.sum()), float(np.nansum(residual**2))
     anova = regression_tables.anova_table(
         y[known], None, squares, max(n - round(sum(fitted.freedom.values())) - 1, 1), True

@@ -15,7 +15,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
 from appraisal.formula.terms import OUTSIDE
-from appraisal.tables.levels import BLANK, UNKNOWN, Levels
+from appraisal.tables.levels import BLANK, TRUTHS, UNKNOWN, Levels, fold
 from appraisal.tables.text import joined
 
 Role: TypeAlias = Literal["property", "neighbourhood", "area", "time", "price level", "subtotal"]
@@ -67,6 +67,7 @@ class Variable:
     scale: dict[str, float] = field(default_factory=dict)  # each grade's rank
     sales: tuple[float, ...] = ()
     typical: int = 0
+    yes_or_no: bool = False
     direction: int = 0  # 1 if it may only rise, −1 if it may only fall
 
     def __post_init__(self) -> None:
@@ -99,6 +100,7 @@ class Variable:
     def slot_names(self) -> tuple[str, ...]:
         worked = self.role in ("price level", "subtotal")
         knots = [f"{np.exp(knot):.4f}" if worked else wording.figure(knot) for knot in self.knots]
+        knots = ["Yes" if knot else "No" for knot in self.knots] if self.yes_or_no else knots
         return (*(self.levels or knots), "(blank)", "(no sales)")
 
     @property
@@ -189,6 +191,10 @@ def ranks_of(levels: Levels, scale: dict[str, float]) -> FloatArray:
         for slot, name in zip(at, levels.labels, strict=True)
     ]
     return np.array([*found, np.nan])[levels.codes]
+
+
+def knot_in(typed: str) -> float:
+    return TRUTHS.get(fold(typed), number_in(typed.replace(",", "").replace(wording.MINUS, "-")))
 
 
 def number_in(label: str) -> float:

@@ -1,0 +1,119 @@
+"""The market model in a browser, from one click to an owner's explanation."""
+
+import openpyxl
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.support.appraiser import amount
+from tests.support.real_data import real, real_spec
+
+
+def held_out_cod(appraiser, number):
+    appraiser.heading(f"Model {number}")
+    appraiser.heading("What drives value")
+    return float(appraiser.table("#held-out")[0][4])
+
+
+def test_one_click_models_king_and_explains_a_parcel(appraiser, picture, tmp_path):
+    page, sales = appraiser.page, real("king/kc_house_data.csv")
+    pd.read_csv(sales, dtype=str)[:2000].drop(columns=["price", "date"]).to_csv(
+        parcels := tmp_path / "parcels.csv", index=False
+    )
+    appraiser.create_project("King")
+    appraiser.import_file("sales", sales)
+    appraiser.import_file("parcels", parcels)
+    appraiser.press("Models")
+    picture("market-empty")
+    appraiser.press("Build the best model")
+    assert held_out_cod(appraiser, 1) < 10.8
+    appraiser.charts(8)
+    drivers = [row[0] for row in appraiser.table("#drivers")]
+    assert drivers[0] == "Location" and "id" not in drivers
+    picture("market-run")
+
+    page.locator("#drivers").get_by_role("link", name="sqft_living", exact=True).click()
+    appraiser.sees("never falls")
+    factors = [float(row[1]) for row in appraiser.table("#factors")]
+    assert factors == sorted(factors) and 1 in factors
+    appraiser.charts(1)
+    picture("market-table")
+    page.locator(".picker").get_by_role("link", name=" with ").first.click()
+    appraiser.sees("What the two are worth together")
+    appraiser.charts(1, ".hm")
+    picture("market-two-way")
+    with appraiser.download("Download them all as a workbook").open("rb") as file:
+        printed = [
+            row[2]
+            for row in openpyxl.load_workbook(file)["Tables"].values
+            if row[0] == "sqft_living"
+        ]
+    assert [round(factor, 4) for factor in printed] == factors
+    appraiser.press("Location")
+    appraiser.charts(2)
+    picture("market-location")
+    appraiser.press("Diagnostics")
+    appraiser.charts(6)
+    picture("market-diagnostics")
+
+    appraiser.press("Value parcels")
+    appraiser.press("Value the parcels")
+    page.get_by_role("searchbox").fill("7129300520")
+    page.keyboard.press("Enter")
+    appraiser.press("7129300520")
+    appraiser.heading("The sales that moved this value")
+    ladder = {row[0].split("\n")[0]: amount(row[-1]) for row in appraiser.table("#line-items")}
+    assert sum(ladder.values()) == amount(page.locator("#line-items tfoot td").inner_text())
+    weighted = appraiser.table("#weighted-sales")
+    assert len(weighted) == 63 and "7129300520" not in [row[0] for row in weighted]
+    moved = next(dollars for term, dollars in ladder.items() if term.startswith("Comparable sales"))
+    assert amount(page.locator("#weighted-sales tfoot td").last.inner_text()) == moved
+    picture("market-parcel")
+
+
+def test_ames_is_controlled_simplified_and_lends_its_areas_to_a_regression(appraiser, picture):
+    page = appraiser.page
+    appraiser.create_project("Ames")
+    appraiser.import_file("sales", real("ames/ames.csv"))
+    appraiser.press("Models")
+    appraiser.press("Choose its columns first")
+    for column in ("Order", "PID", "Sale Type", "Sale Condition"):
+        expect(page.get_by_role("checkbox", name=column, exact=True)).not_to_be_checked()
+    picture("market-builder")
+    appraiser.press("Models")
+    appraiser.press("Build Model 1")
+    appraiser.upload_specification(real_spec("ames-market"))
+    appraiser.press("Run")
+    assert (first := held_out_cod(appraiser, 1)) < 6
+    picture("market-ames")
+
+    appraiser.press("Tables")
+    appraiser.press("Central Air")
+    appraiser.heading("Central Air")
+    page.get_by_label("At", exact=True).fill("No")
+    page.get_by_label("fix the factor at").fill("0.9")
+    appraiser.press("Fix and run")
+    held_out_cod(appraiser, 2)
+    appraiser.press("Tables only, with a location factor for each area")
+    assert held_out_cod(appraiser, 3) > first - 0.05
+    appraiser.sees("so doing without them costs")
+    appraiser.press("Tables")
+    appraiser.press("Central Air")
+    appraiser.heading("Central Air")
+    assert appraiser.table("#factors")[0][1] == "0.9000"
+    appraiser.press("Kitchen Qual")
+    appraiser.heading("Kitchen Qual")
+    assert [row[0][:2] for row in appraiser.table("#factors")] == ["Po", "Fa", "TA", "Gd", "Ex"]
+    picture("market-grades")
+
+    appraiser.press("Location")
+    appraiser.press("Add them to the sample as a column")
+    appraiser.sees("Any model can now use")
+    appraiser.press("Models")
+    appraiser.press("Start afresh")
+    appraiser.add_term("Gr Liv Area")
+    appraiser.add_term("Market area")
+    appraiser.run(4)
+    appraiser.sees("for its Market area")
+    appraiser.press("Compare")
+    assert len(appraiser.table("#progression")) == 4
+    picture("market-compare")
