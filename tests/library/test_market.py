@@ -358,3 +358,37 @@ def test_its_diagnostics_find_no_pattern_left_on_the_map(run):
 def test_what_it_cannot_do_is_refused_in_words(terms, settings, message):
     with pytest.raises(AppraisalError, match=message):
         fit_market(SALES[:200], *terms, **settings)
+
+
+ODDITIES = {
+    "one month": lambda s: s.assign(sold=pd.Timestamp("2024-03-05")),
+    "two dates": lambda s: s.assign(sold=s.sold[s.index % 2].to_numpy()),
+    "one tower": lambda s: s.assign(lat=40.0, lon=-80.0),
+    "three towers": lambda s: s.assign(lat=40 + s.index % 3 / 100, lon=-80.0),
+    "one street": lambda s: s.assign(lat=40.0),
+    "few places": lambda s: s.assign(lat=s.lat.where(s.index % 3 == 0)),
+    "no noise": lambda s: s.assign(price=s.living_area * 100),
+    "two prices": lambda s: s.assign(price=100_000 + 50_000 * (s.index % 7 == 0)),
+    "all alike": lambda s: s.assign(
+        living_area=1000, lot=1, built=2000, grade=5, condition="Good", style="A"
+    ),
+    "blank column": lambda s: s.assign(lot=np.nan, condition=None),
+    "mostly zero": lambda s: s.assign(lot=s.lot * (s.index % 15 == 0)),
+    "below zero": lambda s: s.assign(lot=s.lot - 9000),
+    "vast": lambda s: s.assign(lot=s.lot**6, price=s.price * 1e4),
+    "minute": lambda s: s.assign(lot=s.lot * 1e-12),
+    "a level each": lambda s: s.assign(style=s.pid + "x", nbhd=s.pid + "y"),
+    "resales": lambda s: s.assign(
+        pid=s.pid[s.index % 22].to_numpy(), lat=s.lat[s.index % 22].to_numpy(), lon=-80.0
+    ),
+}
+
+
+@pytest.mark.parametrize("oddity", ODDITIES)
+def test_odd_files_still_give_every_parcel_a_value_inside_its_range(oddity):
+    at = list(ODDITIES).index(oddity)
+    sales = ODDITIES[oddity](town((24, 90, 450)[at % 3], at))
+    run = fit_market(sales, location=("comparables", "comparables", "surface", "areas")[at % 4])
+    found = value(load_model(dump_model(run.model)), pd.concat([sales, ODDITIES[oddity](UNSOLD)]))
+    assert ((found.low <= found.value) & (found.value <= found.high)).all()
+    assert found.value.between(sales.price.min() / 4, sales.price.max() * 4).all()
