@@ -18,12 +18,12 @@ def compare(job, ours, peer, whole=False):
     row(job, *figures, f"{theirs[0] / mine[0]:.1f}×")
 
 
-def million_like(king, path):
+def million_like(king, path, millions=1):
     """King's rows over and over, each with an id of its own."""
     header, *lines = king.read_text().splitlines()
     with path.open("w") as file:
         print(header, file=file)
-        for number in range(1_000_000):
+        for number in range(millions * 1_000_000):
             print(f'"{number:010}",{lines[number % len(lines)].partition(",")[2]}', file=file)
     return path
 
@@ -71,6 +71,10 @@ def main(folder):
     for name, parcels in (("King", king), ("1M like King's", million_like(king, folder / "m.csv"))):
         ours = ["value", model, parcels, "--out", out]
         compare(f"`value` {name}", ours, ["value", pickled, parcels, out])
+    ten = million_like(king, folder / "m.csv", 10)
+    time, memory = command(APPRAISAL, "value", model, ten, "--out", out)
+    row("`value` 10M like King's", f"{time:.1f} s, {memory:,.0f} MB", "", "")
+    ten.unlink()
     columns = ["--value", "ASSESSED_VALUE", "--price", "SALE_PRICE"]
     compare("`ratio` Cook", ["ratio", cook, *columns], ["ratio", cook])
     parcels = large_county(folder) / "made-up-parcels.csv"

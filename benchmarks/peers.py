@@ -50,6 +50,38 @@ def value(model, parcels, out):
     values.assign(id=frame["id"]).to_csv(out, index=False)
 
 
+def roll(sales, parcels, out):
+    """Values, ranges, rounding and a land split; no review ranking, and no reasons."""
+    import pandas as pd
+    import statsmodels.formula.api as smf
+
+    sold = pd.read_csv(sales).query("validity == 'Valid'")
+    terms = "living_area:C(quality) + I(lot_area ** 0.75) + year_built + garage_spaces + baths"
+    model = smf.ols(f"sale_price ~ {terms} + pool + neighbourhood", sold).fit()
+    frame = pd.read_csv(parcels, dtype={"parcel_id": str}).dropna()
+    frame = frame[frame.neighbourhood.isin(sold.neighbourhood)]
+    found = model.get_prediction(frame).summary_frame(alpha=0.1).set_axis(frame.index)
+    value = found["mean"].round(-2).astype("int64")
+    land = (value / 4).round(-2).astype("int64")
+    frame.assign(value=value, land=land, building=value - land).join(found).to_parquet(out)
+
+
+def _values(path):
+    import pandas as pd
+
+    return pd.read_parquet(path, columns=["parcel_id", "value", "land", "building"])
+
+
+def export(path, out):
+    _values(path).to_csv(out, index=False)
+
+
+def fixed(path, out):
+    import numpy as np
+
+    np.savetxt(out, _values(path), "%10s%010d%010d%010d")
+
+
 def ratio(path):
     import pandas as pd
 

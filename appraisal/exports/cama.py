@@ -156,7 +156,7 @@ class _Cells:
     few: bool
 
     def entries(self, name: str) -> pa.Array:
-        cells = self.roll.ledger.column(name).take(self.positions)
+        cells = self.roll.ledger.at(name, self.positions)
         return cells.cast(pa.string()) if pa.types.is_dictionary(cells.type) else cells
 
     @cached_property

@@ -4,8 +4,10 @@ In both, a parcel with no result spreads it to the value: as NULL in one, and #N
 True is 1 and false is 0.
 """
 
+import math
 import string
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import ClassVar
 
 from appraisal.errors import AppraisalError
@@ -14,6 +16,8 @@ from appraisal.tables.numbers import plain_number
 MAX_LENGTH = 2**22
 ROW = "\0"  # stands for the row's number in a spreadsheet's formula
 Key = str | float
+# Takes a step's title and its formula, and gives what later steps should refer to it by.
+Put = Callable[[str, str], str]
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -41,6 +45,21 @@ class Dialect:
         return self.number(value)
 
     def lookup(self, title: str, key: str, table: Mapping[Key, float]) -> str:
+        raise NotImplementedError
+
+    def curve(
+        self,
+        title: str,
+        x: str,
+        knots: Sequence[float],
+        figures: Sequence[float],
+        logged: bool = False,
+    ) -> str:
+        """Straight between the knots and level beyond them. `logged` is of the figures' logs."""
+        raise NotImplementedError
+
+    def grid(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
+        """The log of the factor there. The row and column count from 0, and may have fractions."""
         raise NotImplementedError
 
 
@@ -75,6 +94,32 @@ class Sql(Dialect):
         cases = [f"WHEN {self._literal(each)} THEN {plain_number(n)}" for each, n in table.items()]
         between = "\n        " if len(cases) > 3 else " "
         return between.join([f"CASE {key}", *cases, "END"]) if cases else self.words["nothing"]
+
+    def curve(
+        self,
+        title: str,
+        x: str,
+        knots: Sequence[float],
+        figures: Sequence[float],
+        logged: bool = False,
+    ) -> str:
+        heights = [self.number(math.log(each) if logged else each) for each in figures]
+        return self._between(x, knots, heights, "\n        ")
+
+    def grid(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
+        lines = [[self.number(math.log(each)) for each in line] for line in factors]
+        across = [self._between(column, range(len(line)), line, " ") for line in lines]
+        return self._between(row, range(len(lines)), across, "\n        ")
+
+    def _between(self, x: str, knots: Sequence[float], heights: list[str], gap: str) -> str:
+        at = [self.number(knot) for knot in knots]
+        cases = [
+            f"WHEN {x} < {right} THEN ({low} * ({right} - {x}) + {high} * ({x} - {left})) "
+            f"/ CAST({right} - {left} AS DOUBLE PRECISION)"
+            for (left, right), (low, high) in zip(pairwise(at), pairwise(heights), strict=True)
+        ]
+        ends = f"WHEN {x} <= {at[0]} THEN {heights[0]}", f"WHEN {x} >= {at[-1]} THEN {heights[-1]}"
+        return gap.join(["CASE", ends[0], *cases, ends[1], "END"])
 
     def _literal(self, key: Key) -> str:
         return "'" + key.replace("'", "''") + "'" if isinstance(key, str) else plain_number(key)
@@ -126,6 +171,46 @@ class Spreadsheet(Dialect):
         """Not MATCH or VLOOKUP, which take * and ? in a level for wildcards."""
         if not table:
             return self.words["nothing"]
+        keys, rates = self._ranges(title, table)
+        return f"(SUMPRODUCT(({keys}={key})*{rates})/SUMPRODUCT(--({keys}={key})))"
+
+    def _ranges(self, title: str, table: Mapping[Key, float]) -> tuple[str, str]:
         first = self._place(title, table)
         keys, rates = (f"{self.SHEET}!${c}${first}:${c}${first + len(table) - 1}" for c in "BC")
-        return f"(SUMPRODUCT(({keys}={key})*{rates})/SUMPRODUCT(--({keys}={key})))"
+        return keys, rates
+
+    def curve(
+        self,
+        title: str,
+        x: str,
+        knots: Sequence[float],
+        figures: Sequence[float],
+        logged: bool = False,
+    ) -> str:
+        xs, ys = self._ranges(title, dict(zip(knots, figures, strict=True)))
+        height = "LN(INDEX({},{}))" if logged else "INDEX({},{})"
+        if len(knots) == 1:
+            return f"({height.format(ys, 1)}+0*{x})"
+        held = f"MAX(MIN({x},MAX({xs})),MIN({xs}))"
+        at = f"MIN(MATCH({held},{xs},1),{len(knots) - 1})"
+        low, high = (height.format(ys, each) for each in (at, f"{at}+1"))
+        left, right = f"INDEX({xs},{at})", f"INDEX({xs},{at}+1)"
+        return f"(({low}*({right}-{held})+{high}*({held}-{left}))/({right}-{left}))"
+
+    def grid(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
+        cells: dict[Key, float] = {
+            f"row {r}, column {c}": each
+            for r, line in enumerate(factors)
+            for c, each in enumerate(line)
+        }
+        rates, width = self._ranges(title, cells)[1], len(factors[0])
+
+        def beside(place: str) -> list[tuple[str, str]]:
+            part = f"({place}-INT({place}))"
+            return [(f"INT({place})", f"(1-{part})"), (f"ROUNDUP({part},0)+INT({place})", part)]
+
+        return "+".join(
+            f"LN(INDEX({rates},({r})*{width}+{c}+1))*{down}*{across}"
+            for r, down in beside(row)
+            for c, across in beside(column)
+        )

@@ -1,12 +1,23 @@
 """A schedule and a roll's rules as formulas, in any dialect."""
 
-from appraisal.exports.dialect import Dialect
+from appraisal.exports.dialect import Dialect, Put
+from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.schedule import PLAIN, Formula, Rate
 from appraisal.exports.translation import Translator
 from appraisal.valuation.plan import Rules
 
 
-def line_of(rate: Rate, translator: Translator, group: str = "") -> str:
+def work_out(
+    formula: Formula | MarketTables, translator: Translator, put: Put, group: str = ""
+) -> str:
+    """In dollars, not yet whole."""
+    if isinstance(formula, MarketTables):
+        return formula.work_out(translator, put)
+    lines = [put(rate.title, _line(rate, translator, group)) for rate in formula.rates]
+    return _total(formula, lines, translator)
+
+
+def _line(rate: Rate, translator: Translator, group: str) -> str:
     dialect, say = translator.dialect, translator.say
     title = f"{group}: {rate.title}" if group else rate.title
     priced = {level: each for level, each in rate.rates.items() if level not in rate.idle}
@@ -31,8 +42,7 @@ def line_of(rate: Rate, translator: Translator, group: str = "") -> str:
     return f"{figure} * {quantity}"
 
 
-def total_of(formula: Formula, lines: list[str], translator: Translator) -> str:
-    """In dollars, not yet whole."""
+def _total(formula: Formula, lines: list[str], translator: Translator) -> str:
     dialect, say = translator.dialect, translator.say
 
     def of(part: str) -> list[str]:

@@ -7,14 +7,15 @@ import pyarrow as pa
 
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import ROW, Spreadsheet
-from appraisal.exports.formulas import assessed_value, line_of, rounded_value, total_of, whole_value
+from appraisal.exports.formulas import assessed_value, rounded_value, whole_value, work_out
+from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.schedule import Formula
 from appraisal.exports.sql import Query, cells_of
 from appraisal.exports.translation import Translator
 from appraisal.progress import Progress
 from appraisal.tables.xlsx import add_sheet, open_sheet, open_workbook
 
-MAX_PARCELS = 50_000
+MAX_FORMULAS = 500_000  # past this, Excel is slow to open it
 _LONGEST_FORMULA = 8_192
 
 
@@ -34,50 +35,52 @@ def write_live_workbook(
     used = query.formulas_used() if schedule.groups else np.zeros(len(cells))
     notes = [*about, "Change a parcel's cell, or a rate on the Rates sheet, and its value follows."]
     notes += ["A parcel is on the sheet of its group's equation."] * bool(schedule.groups)
-    if len(cells) > MAX_PARCELS:
-        notes.append(f"These are the first {MAX_PARCELS:,} of {len(cells):,} parcels.")
+    live = {
+        n: _formulas(query, each, n, translator, cells.num_columns)
+        for n, each in schedule.formulas.items()
+    }
+    if len(cells) > (most := MAX_FORMULAS // max(map(len, live.values()))):
+        notes.append(f"These are the first {most:,} of {len(cells):,} parcels.")
     with open_workbook(file) as workbook:
         rates = open_sheet(workbook, dialect.SHEET, ["Term", "Level", "Rate"])
         rates.set_column(0, 0, 44)
         money = workbook.add_format({"num_format": "#,##0"})
-        for at, (name, formula) in enumerate(schedule.formulas.items()):
-            rows = np.flatnonzero(used[:MAX_PARCELS] == at)
-            live = _formulas(query, formula, name, translator, cells.num_columns)
-            titles = [*cells.column_names, *(title for title, _ in live)]
+        for at, (name, own) in enumerate(live.items()):
+            rows = np.flatnonzero(used[:most] == at)
+            titles = [*cells.column_names, *(title for title, _ in own)]
             sheet = open_sheet(workbook, name or "Parcels", titles)
             sheet.set_column(len(titles) - 3 - bool(query.rules.level), len(titles), 16, money)
             if not at:
                 sheet.activate()
-            _fill(sheet, cells.take(rows), [text for _, text in live], progress)
+            _fill(sheet, cells.take(rows), [text for _, text in own], progress)
         for at, row in enumerate(dialect.rows, 1):
             rates.write_row(at, 0, row)
         add_sheet(workbook, "About", pa.table({"About": notes}))
 
 
 def _formulas(
-    query: Query, formula: Formula, group: str, translator: Translator, first: int
+    query: Query, formula: Formula | MarketTables, group: str, translator: Translator, first: int
 ) -> list[tuple[str, str]]:
     from xlsxwriter.utility import xl_col_to_name as letter
 
-    dialect, size = translator.dialect, len(formula.rates)
-    rolls, *lines, model, value = (f"{letter(first + at)}{ROW}" for at in range(-1, size + 2))
-    total = total_of(formula, lines, translator)
+    dialect, rolls = translator.dialect, f"{letter(first - 1)}{ROW}"
+    live: list[tuple[str, str]] = []
+
+    def put(title: str, text: str) -> str:
+        live.append((title, text))
+        return f"{letter(first + len(live) - 1)}{ROW}"
+
+    def whole(title: str, text: str) -> str:
+        return put(title, dialect.say("first", text, '"unvalued"'))
+
+    total = work_out(formula, translator, put, group)
     if query.schedule.group_by:
         total = translator.unless_blank(query.schedule.group_by, total)
 
-    def or_else(text: str, otherwise: str = "unvalued") -> str:
-        return dialect.say("first", text, f'"{otherwise}"')
-
-    live = [(rate.title, line_of(rate, translator, group)) for rate in formula.rates]
-    settled = rounded_value(dialect.say("number", model), query.rules, dialect)
-    live += [("Model value", or_else(whole_value(total, dialect))), ("Value", or_else(settled))]
+    model = whole("Model value", whole_value(total, dialect))
+    value = whole("Value", rounded_value(dialect.say("number", model), query.rules, dialect))
     if query.rules.level:
-        live.append(
-            (
-                "Assessed",
-                or_else(assessed_value(dialect.say("number", value), query.rules, dialect)),
-            )
-        )
+        whole("Assessed", assessed_value(dialect.say("number", value), query.rules, dialect))
     live.append(("Difference from the roll", f"N({value})-N({rolls})"))
     for title, text in live:
         if len(text) + 5 * text.count(ROW) > _LONGEST_FORMULA:

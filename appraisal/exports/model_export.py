@@ -2,16 +2,18 @@
 
 import io
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from appraisal import wording
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.exports.live_workbook import write_live_workbook
+from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.rate_tables import how_to_apply, rate_table
 from appraisal.exports.schedule import schedule_of
 from appraisal.exports.sql import Query
@@ -70,6 +72,9 @@ def export_model(
     source = Source(
         appraisal, parcels.take(np.searchsorted(parcels.row_numbers, rows)), plan.aliases
     )
+    if isinstance(schedule.pooled, MarketTables):
+        supplied = schedule.pooled.supplied(appraisal.scope(source.prepared))
+        source = replace(source, supplied=tuple(supplied))
     query, entries = (
         Query(schedule, source, plan.rules),
         roll.ledger.entries(rows, [*names, *_BEYOND_A_FORMULA]),
@@ -87,6 +92,8 @@ def export_model(
     about += ["It is for the parcels that the roll's other parts leave."] * (
         wanted.part > 0 and not part.where
     )
+    handed = {column.name: column.text for column in source.handed}
+    about += [f"Load {wording.listing(list(handed))} from locations.csv."] * bool(handed)
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         book = io.BytesIO()
         if wanted.kind == "sql":
@@ -102,6 +109,10 @@ def export_model(
             archive.writestr("rates.xlsx", book.getvalue())
             with archive.open("rates.csv", "w") as member:
                 write_csv(rate_table(schedule, as_text=True), member)
+        if handed:
+            ids = roll.ledger.entries(rows, plan.id_columns).columns[1:]
+            with archive.open("locations.csv", "w") as member:
+                write_csv(pa.table(dict(zip(plan.roles.id, ids, strict=True)) | handed), member)
         with archive.open("reconciliation.csv", "w", force_zip64=len(table) > 10**7) as member:
             write_csv(table, member)
     return _summary(table)

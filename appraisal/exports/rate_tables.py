@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from appraisal import wording
+from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.schedule import Formula, Rate, Schedule
 from appraisal.formula.syntax import label
 from appraisal.preparation.edits import Correction, Edit
@@ -16,16 +17,19 @@ _POOLED = "(all others)"
 
 def rate_table(schedule: Schedule, as_text: bool = False) -> pa.Table:
     """As text, a small rate is not written with an exponent."""
+    spell = plain_number if as_text else float
+    if isinstance(schedule.pooled, MarketTables):
+        return schedule.pooled.rate_table(spell)
     rows = [
         {
             "Group": group or _POOLED,
             "Part": rate.part,
             "Term": rate.title,
             "Level": level,
-            "Rate": plain_number(figure) if as_text else figure,
+            "Rate": spell(figure),
             "Use": "only where the quantity is 0" if level in rate.idle else _use(rate),
         }
-        for group, formula in schedule.formulas.items()
+        for group, formula in ({"": schedule.pooled} | schedule.groups).items()
         for rate in formula.rates
         for level, figure in rate.rates.items()
     ]
@@ -45,6 +49,9 @@ def _use(rate: Rate) -> str:
 
 def how_to_apply(schedule: Schedule, edits: Sequence[Edit], rules: Rules) -> list[str]:
     steps = [f"First: {e.describe()}." for e in edits if not isinstance(e, Correction)]
+    last = ["Round to the nearest dollar.", *(f"{rule}." for rule in rules.on_values())]
+    if isinstance(schedule.pooled, MarketTables):
+        return [*steps, *schedule.pooled.steps(), *last]
     if schedule.group_by:
         steps.append(
             f"Use the group for the parcel's {label(schedule.group_by)}. If there is none, or it "
@@ -55,10 +62,10 @@ def how_to_apply(schedule: Schedule, edits: Sequence[Edit], rules: Rules) -> lis
         f"Multiply by the level of {plain_number(formula.level)}"
         + f" for {group or _POOLED}" * bool(schedule.groups)
         + "."
-        for group, formula in schedule.formulas.items()
+        for group, formula in ({"": schedule.pooled} | schedule.groups).items()
         if formula.level != 1
     ]
-    return [*steps, "Round to the nearest dollar.", *(f"{rule}." for rule in rules.on_values())]
+    return [*steps, *last]
 
 
 def _steps(formula: Formula) -> list[str]:

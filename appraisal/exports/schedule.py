@@ -6,9 +6,11 @@ from typing import Literal
 
 from appraisal.calibration.equation import TYPICAL, Equation
 from appraisal.calibration.interface import Model
+from appraisal.calibration.market.model import MarketModel
 from appraisal.calibration.matrix import first_slots
 from appraisal.calibration.regression import RegressionModel
 from appraisal.errors import AppraisalError
+from appraisal.exports.market_tables import MarketTables
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.response import Response
 from appraisal.formula.syntax import Call, Node
@@ -43,15 +45,18 @@ class Formula:
 
 @dataclass(frozen=True)
 class Schedule:
-    pooled: Formula
+    pooled: Formula | MarketTables
     group_by: Node | None = None
     groups: dict[str, Formula] = field(default_factory=dict)
 
     @property
-    def formulas(self) -> dict[str, Formula]:
-        return {"": self.pooled} | self.groups
+    def formulas(self) -> dict[str, Formula | MarketTables]:
+        return {"": self.pooled, **self.groups}
 
     def rounded(self, dollar_places: int | None, factor_places: int | None) -> "Schedule":
+        if isinstance(self.pooled, MarketTables):
+            return Schedule(self.pooled.rounded(dollar_places, factor_places))
+
         def to_places(formula: Formula) -> Formula:
             rates = []
             for rate in formula.rates:
@@ -70,6 +75,8 @@ def _round(rate: float, places: int | None) -> float:
 
 
 def schedule_of(model: Model) -> Schedule:
+    if isinstance(model, MarketModel):
+        return Schedule(MarketTables.of(model))
     if not isinstance(model, RegressionModel):
         raise AppraisalError("This form of model cannot be written as rates.")
     spec = model.specification

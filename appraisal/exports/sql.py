@@ -1,11 +1,13 @@
 """A model as a SQL query, and that query run on the parcels in SQLite."""
 
 import math
+import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,8 @@ import pyarrow as pa
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import Sql
-from appraisal.exports.formulas import assessed_value, line_of, rounded_value, total_of, whole_value
+from appraisal.exports.formulas import assessed_value, rounded_value, whole_value, work_out
+from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.schedule import Formula, Schedule
 from appraisal.exports.translation import Source, Translator
 from appraisal.progress import Progress, unwatched
@@ -23,6 +26,7 @@ from appraisal.valuation.plan import Rules
 
 _BATCH_ROWS = 20_000
 _SQL = Sql()
+_STEP = re.compile(r"\bstep_\d+\b")
 _MATHS: dict[str, Callable[..., float]] = {
     "ln": math.log,
     "exp": math.exp,
@@ -43,12 +47,23 @@ class Query:
     def _translator(self) -> Translator:
         return Translator.of(_SQL, self.source)
 
-    def _total(self, formula: Formula) -> str:
-        lines = [
-            f"\n      -- {_comment(rate.title)}\n      {line_of(rate, self._translator)}\n     "
-            for rate in formula.rates
-        ]
-        return total_of(formula, lines, self._translator)
+    def _total(self, formula: Formula | MarketTables, layers: list[list[str]] | None = None) -> str:
+        """A market model's steps build on one another, so they go in layers of columns."""
+        depths: dict[str, int] = {}
+
+        def put(title: str, text: str) -> str:
+            commented = f"\n      -- {_comment(title)}\n      {text}"
+            if layers is None or isinstance(formula, Formula):
+                return f"{commented}\n     "
+            depth = max(
+                (depths[each] + 1 for each in _STEP.findall(text) if each in depths), default=0
+            )
+            depths[name := f"step_{len(depths) + 1}"] = depth
+            layers.extend([] for _ in range(len(layers), depth + 1))
+            layers[depth].append(f"{commented} AS {name}")
+            return name
+
+        return work_out(formula, self._translator, put)
 
     def _by_group(self, own: list[str], pooled: str) -> str:
         """A parcel that its group's equation cannot value gets the pooled one's."""
@@ -61,10 +76,17 @@ class Query:
             node, _SQL.say("first", group, pooled) if own else pooled
         )
 
-    @cached_property
-    def expression(self) -> str:
+    def _estimated(self, keys: str) -> str:
+        layers: list[list[str]] = []
         own = [self._total(formula) for formula in self.schedule.groups.values()]
-        return self._by_group(own, self._total(self.schedule.pooled))
+        estimate = self._by_group(own, self._total(self.schedule.pooled, layers))
+        tables = ["parcels", *(f"layer_{at + 1}" for at in range(len(layers)))]
+        parts = [
+            f"{name} AS MATERIALIZED (\n  SELECT *,{','.join(layer)}\n  FROM {under}\n)"
+            for (under, name), layer in zip(pairwise(tables), layers, strict=True)
+        ]
+        select = f"SELECT {keys}\n    {estimate} AS estimate\n  FROM {tables[-1]}"
+        return ", ".join([*parts, f"estimated AS MATERIALIZED (\n  {select}\n)"])
 
     def text(self, ids: Sequence[str], about: Sequence[str] = ()) -> str:
         keys = "".join(f"{_SQL.column(name)}, " for name in ids)
@@ -76,8 +98,7 @@ class Query:
         )
         return (
             "".join(f"-- {_comment(note)}\n" for note in notes)
-            + f"WITH estimated AS (\n  SELECT {keys}\n    {self.expression} AS estimate\n"
-            "  FROM parcels\n), whole AS (\n"
+            + f"WITH {self._estimated(keys)}, whole AS (\n"
             f"  SELECT {keys}{whole_value('estimate', _SQL)} AS model_value\n"
             "  FROM estimated\n), settled AS (\n"
             f"  SELECT {keys}model_value,\n"
@@ -88,11 +109,7 @@ class Query:
 
     def values(self, progress: Progress = unwatched) -> FloatArray:
         """What the query gives each parcel: the model's value, and the value after the rules."""
-        # The limit stops SQLite from working the expression out afresh at each mention.
-        query = self.text([]).replace(
-            "\n  FROM parcels\n), whole", " FROM parcels LIMIT -1), whole"
-        )
-        return self._run(query, progress).T[:2]
+        return self._run(self.text([]), progress).T[:2]
 
     def formulas_used(self) -> FloatArray:
         """Each parcel's position in the schedule's formulas."""

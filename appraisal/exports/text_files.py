@@ -125,7 +125,9 @@ def _quoted(
 ) -> TextArray:
     always = layout.quoting == "all" or (layout.quoting == "text" and wordy)
     if not always:
-        if not wordy and layout.delimiter not in ",.-/ ":
+        if not wordy and layout.delimiter not in ".-/" + "," * (
+            layout.numbers in ("thousands", "comma")
+        ):
             return cells
         awkward = matches(cells, rf'["\r\n{re.escape(layout.delimiter)}]')
         if layout.quoting == "none":

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -12,13 +12,24 @@ from appraisal.exports.dialect import Dialect, Key
 from appraisal.formula.functions import constant_of, parse_expression, rising_numbers
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import COMPARISONS, Call, Name, Node, Number, Text, columns_in, label
-from appraisal.preparation.edits import Computed, Correction, Edit, Fill, Recode, in_order
+from appraisal.preparation.edits import (
+    Areas,
+    Computed,
+    Correction,
+    Edit,
+    Fill,
+    Recode,
+    Setting,
+    in_order,
+    source_columns,
+)
 from appraisal.tables.column import Column
 from appraisal.tables.levels import TRUTHS, Levels
 from appraisal.tables.names import name_key
 from appraisal.tables.numbers import plain_number
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct
+from appraisal.valuation.adjustments import place_columns
 from appraisal.valuation.setting import Appraisal
 
 _MOST_SPELLINGS = 200
@@ -32,8 +43,36 @@ class Source:
     appraisal: Appraisal
     parcels: Table
     aliases: Mapping[str, str]
+    supplied: tuple[Column, ...] = ()  # worked out here from the coordinates, and handed over
+
+    @cached_property
+    def prepared(self) -> Table:
+        return self.appraisal.prepare(self.parcels.with_aliases(self.aliases))[0]
+
+    @cached_property
+    def drawn(self) -> list[Column]:
+        """The market areas among the model's edits."""
+        edits = self.appraisal.model.specification.edits
+        areas = [edit for edit in edits if isinstance(edit, Areas)]
+        needed = source_columns(self.appraisal.read_columns(), [e for e in edits if e not in areas])
+        setting, table = Setting((), self.appraisal.scope), self.parcels.with_aliases(self.aliases)
+        return [
+            e.make(table, setting) for e in areas if name_key(e.column) in map(name_key, needed)
+        ]
+
+    @property
+    def handed(self) -> list[Column]:
+        return [*self.drawn, *self.supplied]
+
+    @property
+    def edits(self) -> list[Edit]:
+        """A correction to one parcel's cell belongs in the other system's data."""
+        edits = in_order(self.appraisal.model.specification.edits)
+        return [edit for edit in edits if not isinstance(edit, Correction | Areas)]
 
     def column(self, name: str) -> Column:
+        if handed := [each for each in self.handed if name_key(each.name) == name_key(name)]:
+            return handed[0]
         column = self.parcels.column(self.aliases.get(name, name))
         if column.kind == "date":
             raise AppraisalError(
@@ -46,7 +85,12 @@ class Source:
         return replace(column, kind="text" if wordy else "number")
 
     def columns(self) -> list[Column]:
-        return list({c.name: c for c in map(self.column, self.appraisal.needed_columns())}.values())
+        appraisal = self.appraisal
+        places = place_columns(appraisal) if self.supplied else []
+        names = source_columns([n for n in appraisal.read_columns() if n not in places], self.edits)
+        wanted = {*map(name_key, appraisal.needed_columns())}
+        own = [self.column(name) for name in names if name_key(name) in wanted]
+        return list({column.name: column for column in (*own, *self.handed)}.values())
 
 
 @dataclass(frozen=True)
@@ -67,11 +111,8 @@ class Translator:
 
     @classmethod
     def of(cls, dialect: Dialect, source: Source) -> "Translator":
-        appraisal = source.appraisal
-        one = appraisal.prepare(source.parcels.with_aliases(source.aliases))[0].take(np.arange(1))
-        # A correction to one parcel's cell belongs in the other system's data.
-        edits = [e for e in appraisal.model.specification.edits if not isinstance(e, Correction)]
-        return cls(dialect, source, in_order(edits), appraisal.scope(one))
+        one = source.prepared.with_columns(source.supplied).take(np.arange(1))
+        return cls(dialect, source, source.edits, source.appraisal.scope(one))
 
     def say(self, word: str, *parts: str) -> str:
         return self.dialect.say(word, *parts)

@@ -4,6 +4,7 @@ import json
 import threading
 from dataclasses import asdict
 from typing import IO, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,8 @@ from appraisal.tables.text import is_coded
 FORMAT_VERSION = 1
 ROW_GROUP = 65_536
 _KEY = b"appraisal"
+# Two tables may be open on one file, and each seeks in it.
+_READERS: WeakKeyDictionary[IO[bytes], threading.Lock] = WeakKeyDictionary()
 
 
 def store_table(table: Table, file: IO[bytes]) -> None:
@@ -66,8 +69,7 @@ def open_table(file: IO[bytes], around_row: IntArray | int | None = None) -> Tab
     if around_row is not None:
         groups = groups_holding(parquet, around_row)
 
-    one_reader = threading.Lock()
-
+    one_reader = _READERS.setdefault(file, threading.Lock())
     fields = set(parquet.schema_arrow.names)
 
     def read(field: str) -> Any:

@@ -13,6 +13,7 @@ from appraisal.tables.column import Column
 from appraisal.tables.names import name_key
 
 T = TypeVar("T")
+_FEW_ROWS = 2_000  # threads would cost more than they save
 _THREADS = min(os.cpu_count() or 1, 4)
 
 
@@ -66,7 +67,7 @@ class Table:
         return self._loaded[own]
 
     def preload(self, names: Sequence[str]) -> None:
-        list(in_parallel(self.column, names))
+        list((in_parallel if len(self) > _FEW_ROWS else map)(self.column, names))
 
     def take(self, rows: IntArray) -> "Table":
         return Table(self.names, self.row_numbers[rows], lambda name: self.column(name).take(rows))

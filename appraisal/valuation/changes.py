@@ -26,9 +26,8 @@ def marks(rows: IntArray, event: str) -> pa.Table:
 
 
 def marked(changes: pa.Table, event: str) -> IntArray:
-    return np.asarray(
-        changes.filter((pc.field("column") == "") & (pc.field("new") == event))["row"]
-    )
+    wanted = pc.and_(pc.equal(changes["column"], ""), pc.equal(changes["new"], event))
+    return np.asarray(changes["row"].filter(wanted))
 
 
 def amended(parcels: Table, changes: pa.Table) -> Table:
@@ -41,7 +40,7 @@ def amended(parcels: Table, changes: pa.Table) -> Table:
     changes = changes.filter(np.isin(changes["row"], rows))
 
     def load(name: str) -> Column:
-        column, own = parcels.column(name), changes.filter(pc.field("column") == name)
+        column, own = parcels.column(name), changes.filter(pc.equal(changes["column"], name))
         if not len(column):  # there is no cell to leave blank
             column = typed_like(column, pa.array([""]))
         column = column.take_or_blank(sources)

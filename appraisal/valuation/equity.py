@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from appraisal.arrays import FloatArray
+from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.tables.names import best_named, suggests
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct
 from appraisal.valuation.adjustments import adjust, characteristics
 from appraisal.valuation.cells import floats
 from appraisal.valuation.comparables import shown
+from appraisal.valuation.ledger import Ledger
 from appraisal.valuation.likeness import addresses, most_alike, offsets
 from appraisal.valuation.roll import OpenRoll
 
 LIKE_HOMES = 8
 _NEAREST = 400
+_SAMPLED = 20_000
 _MOST_COLUMNS = 4
 
 
@@ -71,7 +73,7 @@ def like_homes(roll: OpenRoll, entry: dict[str, Any], subject: Table) -> Equity 
     records = roll.records(rows)
     others = appraisal.prepare(records.with_aliases(roll.plan.aliases))[0]
     at = np.searchsorted(ledger.rows, records.row_numbers)
-    x, y = (floats(ledger.column(name).take(at)) for name in "xy")
+    x, y = (floats(ledger.at(name, at)) for name in "xy")
     places = offsets(x, y, place_of(entry))
     if not len(best := most_alike(appraisal, others, subject, np.hypot(*places))[:LIKE_HOMES]):
         return None
@@ -86,9 +88,9 @@ def like_homes(roll: OpenRoll, entry: dict[str, Any], subject: Table) -> Equity 
         about = table.row_numbers.tolist(), parcels, addresses(table), cells or [[]] * len(table)
         return list(map(Home, *about, values, values / np.where(sizes > 0, sizes, np.nan), *more))
 
-    values, chosen = floats(ledger.column("value").take(at[best])), others.take(best)
+    values, chosen = floats(ledger.at("value", at[best])), others.take(best)
     adjusted = values + adjust(appraisal, chosen, subject).amounts.sum(axis=1)
-    parcels, own = ledger.column("parcel").take(at[best]).to_pylist(), np.array([entry["value"]])
+    parcels, own = ledger.at("parcel", at[best]).to_pylist(), np.array([entry["value"]])
     return Equity(
         names,
         size,
@@ -97,19 +99,38 @@ def like_homes(roll: OpenRoll, entry: dict[str, Any], subject: Table) -> Equity 
     )
 
 
-def _nearest(roll: OpenRoll, entry: dict[str, Any]) -> Any:
-    ledger = roll.ledger
-    wanted = (np.asarray(ledger.column("part")) == entry["part"]) & (ledger.rows != entry["row"])
-    wanted &= np.asarray(ledger.column("value").is_valid()) & ~np.asarray(ledger.column("shared"))
-    if np.isnan((place := place_of(entry))[0]):
+def _nearest(roll: OpenRoll, entry: dict[str, Any]) -> IntArray:
+    ledger, place = roll.ledger, place_of(entry)
+    if np.isnan(place[0]):
         codes, names = distinct(ledger.column("neighbourhood"))
         same = np.array([name == entry["neighbourhood"] for name in [*names.to_pylist(), None]])
-        wanted &= same[codes]
-        apart = np.abs(ledger.rows - entry["row"]).astype(np.float64)  # files run street by street
+        found = _alike(ledger, entry, np.flatnonzero(same[codes]))
+        apart = np.abs(ledger.rows[found] - entry["row"]) * 1.0  # files run street by street
     else:
-        east, north = offsets(floats(ledger.column("x")), floats(ledger.column("y")), place)
-        apart = east * east + north * north
-    found = np.flatnonzero(wanted & ~np.isnan(apart))
+        # A sample shows how far to look, so that most of a large roll is passed over at a glance.
+        some = np.arange(0, len(ledger.rows), step := len(ledger.rows) // _SAMPLED + 1)
+        near = np.sort(_distances(ledger, _alike(ledger, entry, some), place))
+        near = near[~np.isnan(near)]
+        reach = near[enough] if len(near) > (enough := _NEAREST // step + 10) else np.inf
+        north = offsets(np.zeros(1), np.array([place[1] + 1]), place)[1, 0]
+        band = np.flatnonzero(np.abs(floats(ledger.column("y")) - place[1]) <= reach / north * 1.01)
+        found = _alike(ledger, entry, band[_distances(ledger, band, place) <= reach])
+        apart = _distances(ledger, found, place)
     if len(found) > _NEAREST:
-        found = np.sort(found[np.argpartition(apart[found], _NEAREST)[:_NEAREST]])
-    return ledger.rows[found]
+        found = np.sort(found[np.argpartition(apart, _NEAREST)[:_NEAREST]])
+    return np.asarray(ledger.at("row", found))
+
+
+def _alike(ledger: Ledger, entry: dict[str, Any], positions: IntArray) -> IntArray:
+    """Other valued parcels of its part, with one building each."""
+    part, row, shared = (
+        np.asarray(ledger.at(name, positions)) for name in ("part", "row", "shared")
+    )
+    valued = np.asarray(ledger.at("value", positions).is_valid())
+    wanted: BoolArray = (part == entry["part"]) & (row != entry["row"]) & valued & ~shared
+    return positions[wanted]
+
+
+def _distances(ledger: Ledger, positions: IntArray, place: tuple[float, float]) -> FloatArray:
+    x, y = (floats(ledger.at(name, positions)) for name in "xy")
+    return np.asarray(np.hypot(*offsets(x, y, place)))

@@ -1,8 +1,6 @@
 """A roll's entries as Parquet. Later changes go in a small patch, and leave the ledger as it is."""
 
 import json
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -16,6 +14,7 @@ import pyarrow.parquet as pq
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.storage import groups_holding
+from appraisal.valuation.kept import kept
 from appraisal.valuation.risk import Norms, concerns_in
 
 FORMAT_VERSION = 1
@@ -24,10 +23,7 @@ MARKS = {"overridden": "Overridden", "edited": "Edited or added", "accepted": "A
 _ROW_GROUP = 16_384
 _CODED = ["status", "cause", "neighbourhood"]
 _FEW_GROUPS = 3
-_KEPT_BYTES = 2**29
 _KEY = b"appraisal"
-_kept: OrderedDict[tuple[str, str], pa.Array] = OrderedDict()  # the columns last used
-_keeping = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -67,37 +63,41 @@ class Ledger:
     """
 
     def __init__(self, file: IO[bytes], patch: IO[bytes] | None = None, name: str = "") -> None:
-        self._parquet, self._name = pq.ParquetFile(file, read_dictionary=_CODED), name
+        index = kept(name, "", lambda: pq.read_metadata(file), lambda read: read.serialized_size)
+        self._parquet = pq.ParquetFile(file, metadata=index, read_dictionary=_CODED)
+        self._name = name
         schema = self._parquet.schema_arrow
         about = json.loads(schema.metadata[_KEY])
         if about["format_version"] > FORMAT_VERSION:
             raise AppraisalError("This roll was stored by a newer release. Upgrade to open it.")
         self.norms, self.names = Norms(**about["norms"]), schema.names
-        none = _plain(schema.empty_table()).append_column("retired", pa.array([], pa.bool_()))
-        self._patch = pq.read_table(patch, use_threads=False) if patch else none
-        self._live = self._patch.filter(~pc.field("retired")).drop_columns("retired")
+        if patch:
+            self._patch = pq.ParquetFile(patch).read(use_threads=False)
+        else:
+            self._patch = _plain(schema.empty_table()).append_column(
+                "retired", pa.array([], pa.bool_())
+            )
+        self._live = self._patch.filter(pc.invert(self._patch["retired"])).drop_columns("retired")
         self._columns: dict[str, pa.Array] = {}
 
     def _stored(self, name: str) -> pa.Array:
-        with _keeping:
-            column = _kept.pop((self._name, name), None)
-        if column is None:
-            column = self._parquet.read([name], use_threads=False)[0].combine_chunks()
-        with _keeping:
-            if self._name:
-                _kept[self._name, name] = column
-            while sum(each.nbytes for each in _kept.values()) > _KEPT_BYTES:
-                _kept.popitem(last=False)
-        return column
+        def load() -> pa.Array:
+            return self._parquet.read([name], use_threads=False)[0].combine_chunks()
+
+        return kept(self._name, name, load, lambda column: column.nbytes)
 
     @cached_property
     def _sources(self) -> IntArray:
         """Each entry's position among the stored ones followed by the patch's."""
         rows = np.asarray(self._stored("row"))
-        kept = np.ones(len(rows), bool)
-        kept[_positions(rows, np.asarray(self._patch["row"]))] = False
-        places = np.searchsorted(rows[kept], np.asarray(self._live["row"]))
-        return np.insert(np.flatnonzero(kept), places, len(rows) + np.arange(len(self._live)))
+        live, patched = np.asarray(self._live["row"]), np.asarray(self._patch["row"])
+        sources, replaced = np.arange(len(rows), dtype=np.int32), positions_of(rows, patched)
+        later = len(rows) + np.arange(len(live))
+        if np.array_equal(rows[replaced], live):  # no parcel was added or retired
+            sources[replaced] = later
+            return sources
+        places = np.searchsorted(np.delete(rows, replaced), live)
+        return np.insert(np.delete(sources, replaced), places, later)
 
     def column(self, name: str) -> pa.Array:
         """Status, cause and neighbourhood are coded as dictionaries."""
@@ -108,6 +108,17 @@ class Ledger:
                 column = pa.concat_arrays([column, patched]).take(self._sources)
             self._columns[name] = column
         return self._columns[name]
+
+    def at(self, name: str, positions: IntArray) -> pa.Array:
+        """As column(name).take(positions), without patching the whole column."""
+        column = self._stored(name)
+        if not len(self._patch):
+            return column.take(positions)
+        patched = self._live[name].combine_chunks().cast(column.type)
+        sources = self._sources[positions]
+        stored = sources < len(column)
+        order = np.where(stored, np.arange(len(sources)), sources - len(column) + len(sources))
+        return pa.concat_arrays([column.take(np.where(stored, sources, 0)), patched]).take(order)
 
     @property
     def rows(self) -> IntArray:
@@ -125,8 +136,8 @@ class Ledger:
             found = self._parquet.read_row_groups(groups, columns, use_threads=len(groups) > 1)
         else:
             found = pa.table({name: self._stored(name) for name in columns})
-        found = _plain(found.take(_positions(np.asarray(found["row"]), stored)))
-        patched = self._live.select(columns).take(_positions(np.asarray(self._live["row"]), rows))
+        found = _plain(found.take(positions_of(np.asarray(found["row"]), stored)))
+        patched = self._live.select(columns).take(positions_of(np.asarray(self._live["row"]), rows))
         return pa.concat_tables([found, patched]).sort_by("row") if len(patched) else found
 
     def entry(self, row: int) -> dict[str, Any] | None:
@@ -146,8 +157,8 @@ class Ledger:
         return pa.concat_tables([earlier, *fresh]).sort_by("row")
 
     def whole(self, revision: Revision) -> pa.Table:
-        kept = self.entries(np.setdiff1d(self.rows, revision.effects["row"], assume_unique=True))
-        return pa.concat_tables([kept, revision.after.select(self.names)]).sort_by("row")
+        others = self.entries(np.setdiff1d(self.rows, revision.effects["row"], assume_unique=True))
+        return pa.concat_tables([others, revision.after.select(self.names)]).sort_by("row")
 
 
 def records_of(entries: pa.Table) -> list[dict[str, Any]]:
@@ -162,7 +173,7 @@ def records_of(entries: pa.Table) -> list[dict[str, Any]]:
     return records
 
 
-def _positions(rising: IntArray, wanted: IntArray) -> IntArray:
+def positions_of(rising: IntArray, wanted: IntArray) -> IntArray:
     """Of those that are there, in order."""
     wanted = np.sort(wanted)
     at = np.searchsorted(rising, wanted)

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.formula.syntax import Name
 from appraisal.formula.terms import parse_term
+from appraisal.location.plane import MILES_A_DEGREE
 from appraisal.tables.column import Column, stacked
 from appraisal.tables.names import name_key, suggests
 from appraisal.tables.table import Table
@@ -17,7 +18,7 @@ from appraisal.valuation.areas import in_degrees, stretch_at
 from appraisal.valuation.setting import Appraisal
 
 SHORT_LIST = 30
-_MILES_A_DEGREE = 69.09
+_MOST_WEIGHED = 5_000  # of the nearest
 # What it costs, as a share of the value, to be as far as the 30th nearest, and to be a year old.
 _FOR_DISTANCE, _FOR_A_YEAR = 0.06, 0.03
 _ADDRESS = (
@@ -29,7 +30,7 @@ _ADDRESS = (
 
 def offsets(x: FloatArray, y: FloatArray, origin: tuple[float, float]) -> FloatArray:
     """East and north of the origin: in miles, or in the units of projected coordinates."""
-    scale = _MILES_A_DEGREE if in_degrees(*origin) else 1
+    scale = MILES_A_DEGREE if in_degrees(*origin) else 1
     return np.array([(x - origin[0]) / stretch_at(*origin), y - origin[1]]) * scale
 
 
@@ -68,6 +69,10 @@ def most_alike(
 
     A property whose `years` is NaN is never listed.
     """
+    years = np.broadcast_to(years, len(others))
+    if np.isfinite(distances).sum() > _MOST_WEIGHED:
+        near = np.sort(np.argpartition(distances, _MOST_WEIGHED)[:_MOST_WEIGHED])
+        return near[most_alike(appraisal, others.take(near), subject, distances[near], years[near])]
     known = np.sort(distances[~np.isnan(distances)])
     reach = max(known[:SHORT_LIST][-1], 1e-6) if len(known) else 1
     far = np.nan_to_num(np.log2(1 + distances / reach), nan=3 if len(known) else 0)

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -99,7 +99,7 @@ def what_if(roll: OpenRoll, row: int, cells: Mapping[str, str]) -> Parcel:
     """The parcel as it would be with those cells."""
     rows = np.array([row])
     changes = edit(roll.records(rows), cells, roll.plan.roles.id)
-    tried = OpenRoll(roll.valuer, roll.file, pa.concat_tables([roll.changes, changes]), roll.ledger)
+    tried = replace(roll, changes=pa.concat_tables([roll.changes, changes]))
     after = roll.revalued(rows, tried.changes).after
     entry = records_of(after.filter(np.asarray(after["row"]) == row))[0]
     return Parcel(roll.valuer, entry, tried.records(rows))

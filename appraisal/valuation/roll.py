@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import IO
 
 import numpy as np
@@ -10,17 +11,20 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import IntArray
 from appraisal.progress import Progress, part_of, unwatched
-from appraisal.tables.storage import open_table
+from appraisal.tables.column import Column
+from appraisal.tables.storage import ROW_GROUP, open_table
 from appraisal.tables.table import Table
 from appraisal.valuation.changes import amended
 from appraisal.valuation.estimates import Valuer
-from appraisal.valuation.ledger import Ledger, Revision
+from appraisal.valuation.kept import kept
+from appraisal.valuation.ledger import Ledger, Revision, positions_of
 from appraisal.valuation.overrides import DECIDED, overlay
 from appraisal.valuation.plan import Plan
 from appraisal.valuation.risk import Norms, ranked, surveyed
 from appraisal.valuation.rules import property_keys, settle
 from appraisal.valuation.values import with_columns
 
+_FEW_BLOCKS = 2
 _SURVEYED = ("nearby", "spread")
 
 
@@ -50,6 +54,7 @@ class OpenRoll:
     file: IO[bytes]  # the stored parcels
     changes: pa.Table
     ledger: Ledger
+    name: str = ""  # of the file, by which its columns are kept in memory
 
     @property
     def plan(self) -> Plan:
@@ -59,7 +64,7 @@ class OpenRoll:
     def last_row(self) -> int:
         end = open_table(self.file, 2**62)
         taken = [end.row_numbers[-1], *(row.row for row in end.set_aside), *self.ledger.rows[-1:]]
-        return int(max(taken))
+        return int(max(*taken, pc.max(self.changes["row"]).as_py() or 0))
 
     def parcels(self) -> Table:
         return amended(open_table(self.file), self.changes)
@@ -70,13 +75,27 @@ class OpenRoll:
 
     def records(self, rows: IntArray) -> Table:
         """Those of the rows that are parcels, in order. Only their part of the file is read."""
-        block = open_table(self.file, rows)
+        scattered = self.name and len(np.unique(rows // ROW_GROUP)) > _FEW_BLOCKS
+        block = self._kept() if scattered else open_table(self.file, rows)
         broken = np.isin([row.row for row in block.set_aside], rows)
         some = replace(
-            block.take(np.flatnonzero(np.isin(block.row_numbers, rows))),
+            block.take(positions_of(block.row_numbers, rows)),
             set_aside=tuple(row for row, ours in zip(block.set_aside, broken, strict=True) if ours),
         )
         return amended(some, self.changes.filter(np.isin(self.changes["row"], rows)))
+
+    def _kept(self) -> Table:
+        def size(column: Column) -> int:
+            return column.values.nbytes + int(getattr(column.spelling, "nbytes", 0))
+
+        table = open_table(self.file, 0)
+        rows = kept(self.name, "", lambda: open_table(self.file).row_numbers, lambda n: n.nbytes)
+        whole = cache(partial(open_table, self.file))
+
+        def load(name: str) -> Column:
+            return kept(self.name, name, lambda: whole().column(name), size)
+
+        return replace(table, row_numbers=rows, load=load)
 
     def revalued(
         self,
@@ -96,10 +115,10 @@ class OpenRoll:
         )
         at = pc.index_in(fresh["row"], before["row"].combine_chunks())
         fresh = overlay(fresh, overrides or ())
-        kept = {name: before[name].take(at).fill_null(np.nan) for name in _SURVEYED}
+        held = {name: before[name].take(at).fill_null(np.nan) for name in _SURVEYED}
         if overrides is None:
-            kept |= {name: pc.coalesce(before[name].take(at), fresh[name]) for name in DECIDED[:2]}
-        fresh = with_columns(fresh, **kept)
+            held |= {name: pc.coalesce(before[name].take(at), fresh[name]) for name in DECIDED[:2]}
+        fresh = with_columns(fresh, **held)
         others = self._kin([before, fresh], joining=at.null_count > 0)
         entries = pa.concat_tables([fresh, others.select(fresh.column_names)]).sort_by("row")
         return self._revision(pa.concat_tables([before, others]).sort_by("row"), entries)

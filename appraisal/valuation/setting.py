@@ -39,11 +39,12 @@ class Appraisal:
 
     def prepare(self, parcels: Table) -> tuple[Table, list[Flag]]:
         """The parcels with the model's edits replayed, and doubts about the blanks those fill."""
-        if missing := [name for name in self.needed_columns() if not parcels.find(name)]:
+        needed = self.needed_columns()
+        if missing := [name for name in needed if not parcels.find(name)]:
             names = wording.listing([f'"{name}"' for name in missing], 12)
             hint = wording.did_you_mean(missing[0], parcels.names)
             raise AppraisalError(f"The model needs {names}, which the parcels file lacks.{hint}")
-        parcels.preload(self.needed_columns())
+        parcels.preload(needed)
         parcels = parcels.with_columns(self._valuation_date_columns(len(parcels)))
         edits, setting = self.model.specification.edits, Setting(self.ids, self.scope)
         doubts = filled_blanks(parcels, edits, setting, self.read_columns())

@@ -164,6 +164,8 @@ def id_keys(parts: Sequence[TextArray]) -> TextArray:
 
 
 def repeated(keys: TextArray) -> BoolArray:
+    if pc.all(pc.less(keys[:-1], keys[1:]), skip_nulls=False).as_py():  # most files are in order
+        return np.zeros(len(keys), bool)
     codes, spellings = distinct(keys)
     found: BoolArray = np.bincount(codes + 1, minlength=len(spellings) + 1)[codes + 1] > 1
     return found & (codes >= 0)

@@ -107,6 +107,10 @@ class RollForm(forms.Form):
         return [(at, [self[f"{name}{at}"] for name in _PART_FIELDS]) for at in ("", *self.others)]
 
     @property
+    def has_market(self) -> bool:
+        return any(run.specification_data.get("form") == "market" for run in self.runs.values())
+
+    @property
     def tiers(self) -> list[list[forms.BoundField]]:
         return [[self[f"start{at}"], self[f"step{at}"]] for at in range(_TIERS)]
 

@@ -95,7 +95,7 @@ class Roll(Numbered):
     def open(self) -> Iterator[OpenRoll]:
         with self.entries() as ledger, opened(self.dataset.parquet) as file:
             changes = read_table(self.changes) if self.changes else CHANGES.empty_table()
-            yield OpenRoll(self.valuer, file, changes, ledger)
+            yield OpenRoll(self.valuer, file, changes, ledger, str(self.dataset.parquet.name))
 
     def final_values(self, *columns: str) -> pa.Table:
         """Of row, parcel, value, prior, status and neighbourhood. Read these here, not in `ledger`.
@@ -110,7 +110,8 @@ class Roll(Numbered):
 def read_table(field: FieldFile, **equal: object) -> pa.Table:
     with opened(field) as file:
         filters = [(name, "=", content) for name, content in equal.items()]
-        return pq.read_table(file, filters=filters or None).replace_schema_metadata()
+        table = pq.read_table(file, filters=filters) if equal else pq.ParquetFile(file).read()
+    return table.replace_schema_metadata()
 
 
 def store_table(field: FieldFile, table: pa.Table) -> None:

@@ -10,8 +10,9 @@ from appraisal.charts.locator import locate
 from appraisal.sales.roles import Roles
 from appraisal.valuation.comparables import from_a_typical_home, grid_for
 from appraisal.valuation.equity import like_homes, place_of
-from appraisal.valuation.parcel import Parcel
+from appraisal.valuation.parcel import Parcel, what_if
 from appraisal.valuation.values import value
+from tests.support import market
 from tests.support.rolls import Desk, sales_in
 from tests.support.tables import fit, houses
 
@@ -68,6 +69,22 @@ def test_in_every_form_the_adjustments_bridge_the_two_values(model, roles):
     assert start + sum(line.cells[0][1] for line in steps) == entry["value"]
     assert {home.adjusted for home in equity.homes} == {entry["value"]}
     assert [home.value for home in equity.homes] == [values[home.row - 1] for home in equity.homes]
+
+
+@pytest.mark.parametrize("location", ["comparables", "surface"])
+def test_a_market_roll_adds_up_revalues_alone_and_has_a_grid(location):
+    frame, roles = market.town(400), Roles(id=("pid",), latitude="lat", longitude="lon")
+    run = market.fit_market(frame, location=location)
+    desk = Desk(run.model, frame, roles=roles)
+    values = desk.frame.value
+    for row in range(1, 401, 8):
+        parcel = what_if(desk.roll, row, {})
+        assert sum(item.amount for item in parcel.items) == parcel.entry["value"] == values[row - 1]
+    entry, grid, equity, typical = evidence(run, 5, roles, frame)
+    assert (grid.rows[-1].name, typical, len(grid.comparables)) == ("Location", None, 5)
+    for each in grid.comparables:
+        assert each.net == entry["value"] - values[each.sale.row - 1]
+    assert {home.adjusted for home in equity.homes} == {entry["value"]}
 
 
 def test_a_twin_next_door_is_the_first_comparable_and_the_first_like_home():

@@ -24,13 +24,16 @@ from appraisal.exports.model_export import ModelExport, export_model
 from appraisal.exports.translation import Source, Translator
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
+from appraisal.preparation.edits import Areas
 from appraisal.sales.roles import Roles
+from appraisal.serial import to_data
 from appraisal.specification import read_specification
 from appraisal.tables.frames import as_table
 from appraisal.tables.reading import read_table
 from appraisal.valuation.plan import Tier
 from appraisal.valuation.setting import Appraisal
 from tests.support.compose import Compose, program
+from tests.support.market import TERMS, fit_market, town
 from tests.support.real_data import real, real_spec
 from tests.support.rolls import Desk
 from tests.support.tables import fit, houses
@@ -75,6 +78,8 @@ MODELS = {
     "root": (PLAIN, {"price": "sqrt(price)"}),
     "grouped": (("area", "category(grade)", "pool"), {"group_by": "nbhd"}),
 }
+MARKETS = ("surface", "areas")
+EVERY = [*MODELS, *MARKETS, "ames"]
 RULES = {"tiers": (Tier(0, 10), Tier(300_000, 500)), "minimum": 150_000, "level": 0.35}
 
 
@@ -90,6 +95,27 @@ def desk_of(name):
         parcels = read_table(real("ames/ames.csv"))
         model = calibrate(parcels, read_specification(real_spec("ames-9").read_bytes())).model
         return Desk(model, parcels, roles=Roles(id=("PID",)), **RULES)
+    if name in MARKETS:
+        sales, parcels = (
+            town(*size).assign(pool=lambda f: f.built % 4 == 0) for size in ((900,), (60, 1))
+        )
+        sales["price"] *= (sales.living_area / 1600) ** (
+            (sales.grade - 5) / 9 + (sales["style"] == "Split") / 3
+        )
+        parcels = parcels.astype(object)
+        troubles = [("living_area", None), ("living_area", 90_000), ("grade", 12), ("grade", None)]
+        troubles += [
+            ("condition", "Odd"),
+            ("style", "Dome"),
+            ("style", None),
+            ("lat", None),
+            ("nbhd", "New"),
+        ]
+        for at, (column, cell) in enumerate(troubles):
+            parcels.loc[at, column] = cell
+        model = fit_market(sales, *TERMS[: 6 + (name == "surface")], "pool", location=name).model
+        assert model.two_ways
+        return Desk(model, parcels, **RULES)
     terms, settings = MODELS[name]
     sales, parcels = made_up(400, 0), made_up(60, 1).astype(object)
     sales.loc[sales.nbhd == "East", "grade"] = sales.grade.clip(upper=2)
@@ -120,11 +146,15 @@ def postgres(tmp_path_factory):
             yield connection
 
 
-def run_on(database, query, desk):
+def run_on(database, archive, desk):
     """On a table made as the query's own comments describe it."""
+    query = archive.read("model.sql").decode()
     kinds = dict(re.findall(r"^--   (.*): (number|text)$", query, re.M))
     kinds = {desk.roll.plan.roles.id[0]: "text"} | kinds
     parcels = desk.roll.parcels()
+    if "locations.csv" in archive.namelist():
+        handed = read_table(archive.read("locations.csv"))
+        parcels = parcels.with_columns([handed.column(name) for name in handed.names[1:]])
     columns = [
         parcels.column(name).text.to_pylist()
         if kind == "text"
@@ -142,24 +172,24 @@ def run_on(database, query, desk):
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgres"])
-@pytest.mark.parametrize("name", [*MODELS, "ames"])
+@pytest.mark.parametrize("name", EVERY)
 def test_the_sql_matches_the_roll_to_the_dollar(request, name, engine):
     desk = desk_of(name)
     archive, found = exported(desk, "sql")
     with closing(sqlite3.connect(":memory:")) as sqlite:
         database = sqlite if engine == "sqlite" else request.getfixturevalue("postgres")
-        theirs = run_on(database, archive.read("model.sql").decode(), desk)
+        theirs = run_on(database, archive, desk)
     ours = desk.frame.set_index("parcel")[["model_value", "value", "assessed"]]
     np.testing.assert_array_equal(theirs.loc[ours.index], ours)
     assert (found.matching, found.reasons) == (len(ours), {})
-    assert 0 < ours.value.isna().sum() < 15
+    assert (name not in MARKETS) <= ours.value.isna().sum() < 15
 
 
 @pytest.fixture(scope="module")
 def recalculated(tmp_path_factory):
     """One run of LibreOffice for all, and for a copy in which a rate and a cell were changed."""
     folder, office = tmp_path_factory.mktemp("workbooks"), program("soffice")
-    for name in [*MODELS, "ames"]:
+    for name in EVERY:
         (folder / f"{name}.xlsx").write_bytes(
             exported(desk_of(name), "workbook")[0].read("model.xlsx")
         )
@@ -181,7 +211,7 @@ def recalculated(tmp_path_factory):
     return read
 
 
-@pytest.mark.parametrize("name", [*MODELS, "ames"])
+@pytest.mark.parametrize("name", EVERY)
 def test_the_recalculated_workbook_matches_the_roll_to_the_dollar(recalculated, name):
     ours = desk_of(name).frame.set_index("parcel")[["model_value", "value", "assessed"]]
     theirs = recalculated(name).loc[ours.index]
@@ -224,6 +254,28 @@ def test_rounded_rates_give_what_the_reconciliation_says_when_worked_by_hand():
     assert lines.difference.tolist() == (by_hand.round() - desk.frame.value).tolist()
     assert found.reasons.keys() == {"An appraiser's override", "The rates are rounded"}
     assert found.reasons["The rates are rounded"][1] < 0.02 * desk.frame.value.max()
+
+
+def test_a_market_models_rounded_tables_reconcile_and_one_with_comparables_is_refused():
+    archive, found = exported(desk := desk_of("areas"), "rates", factor_places=4)
+    rates = pd.read_csv(archive.open("rates.csv"), dtype=str)
+    assert rates.Factor[2:].str.fullmatch(r"\d(\.\d{1,4})?").all()
+    assert {"living_area", "Market area"} < set(rates.Table)
+    assert found.reasons.keys() == {"The rates are rounded"}
+    assert found.export_total == pytest.approx(desk.frame.value.sum(), rel=2e-4)
+    with pytest.raises(AppraisalError, match="Tables only"):
+        exported(Desk(fit_market(town(200)).model, town(5)), "sql")
+
+
+def test_market_areas_that_a_regression_reads_are_handed_over():
+    areas, sales = desk_of("areas").roll.valuer.models[0].areas, town(600)
+    edit = to_data(Areas(column="district", areas=areas))
+    desk = Desk(fit(sales, "living_area", "category(district)", edits=[edit]).model, sales)
+    with closing(sqlite3.connect(":memory:")) as database:
+        assert (
+            run_on(database, exported(desk, "sql")[0], desk)[2].tolist()
+            == desk.frame.value.tolist()
+        )
 
 
 LEAVES = st.sampled_from(

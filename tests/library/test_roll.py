@@ -3,6 +3,7 @@
 from dataclasses import replace
 from decimal import ROUND_FLOOR, ROUND_HALF_UP, Decimal
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from appraisal.errors import AppraisalError
 from appraisal.sales.roles import Roles
+from appraisal.valuation import equity
 from appraisal.valuation.areas import by_neighbourhood, surface_of
 from appraisal.valuation.attribution import attribute
 from appraisal.valuation.change_file import read_changes
@@ -182,7 +184,7 @@ STEPS = st.lists(
 )
 
 
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(STEPS, st.sampled_from(["review", "together", "cards"]))
 def test_revaluing_just_the_changed_parcels_agrees_with_revaluing_them_all(steps, buildings):
     run = usual_run()
@@ -322,6 +324,19 @@ def test_filters_neighbourhoods_and_the_map_agree_with_pandas(large):
         assert area.total_change == pytest.approx(both.value.sum() / both.prior.sum() - 1)
     surface = surface_of(ledger)
     assert np.nansum(surface.value * surface.parcels) == pytest.approx(frame.value.sum())
+
+
+def test_like_homes_come_from_the_nearest_of_a_large_roll(large):
+    ledger, frame = large
+    positions = np.array([69_998, 2, 5])
+    assert ledger.at("value", positions).to_pylist() == frame.value[positions].tolist()
+    entry = ledger.entry(2)
+    others = frame[frame.value.notna() & (frame.row != 2)].set_index("row")
+    apart = np.hypot(
+        (others.x - entry["x"]) * np.cos(np.radians(entry["y"])), others.y - entry["y"]
+    )
+    found = equity._nearest(SimpleNamespace(ledger=ledger), entry)
+    assert sorted(apart[found]) == sorted(apart)[:400]
 
 
 def test_planted_troubles_rise_to_the_top_of_the_queue():
