@@ -19,7 +19,7 @@ from appraisal.reports.document import (
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _CHART_SIZES = {"half": (340, 230), "wide": (700, 270), "large": (700, 470)}
-_SHORT_TABLE = 11  # rows; such a table is not split between pages
+_SHORT_TABLE = 14  # rows; such a table is not split between pages
 
 
 def _add(parent: Element, tag: str, text: str = "", look: str = "", **more: str) -> Element:
@@ -75,7 +75,8 @@ def _block(parent: Element, block: Block) -> None:
                 _add(parent, "div", look="statement signed" if block.signed else "statement"), block
             )
         case Tabular():
-            _table(_add(parent, "div", look="whole" * (len(block.rows) <= _SHORT_TABLE)), block)
+            whole = len(block.rows) <= _SHORT_TABLE
+            _table(_add(parent, "div", look="whole" * whole), block)
 
 
 def _statement(frame: Element, block: Statement) -> None:

@@ -80,14 +80,15 @@ def _with_its_sources(dataset: Dataset) -> list[Dataset]:
 
 def _source(dataset: Dataset) -> Source:
     made = "" if not dataset.recipe else ", appended" if "append" in dataset.recipe else ", joined"
-    profile = dataset.profile
-    return Source(
-        str(dataset),
-        dataset.get_kind_display() + made,
-        profile.rows,
-        _signed(dataset),
-        profile.remarks,
-    )
+    # A joined or appended table repeats what was said of its sources, and of their bad cells.
+    said = {remark for source in dataset.sources for remark in source.profile.remarks}
+    remarks = [
+        remark
+        for remark in dataset.profile.remarks
+        if not dataset.recipe or (remark not in said and not remark.startswith("Row "))
+    ]
+    holds = dataset.get_kind_display() + made
+    return Source(str(dataset), holds, dataset.profile.rows, _signed(dataset), remarks)
 
 
 def _record(run: Run) -> ModelRecord:
