@@ -11,8 +11,21 @@ from tests.support.real_data import real
 from tests.support.server import APPRAISAL
 
 COLUMNS = ("ASSESSED_VALUE", "SALE_PRICE")
-TABS = ("", "groups/", "places/", "change/", "like/", "chasing/", "representation/", "sales/")
-FILES = ("sales.csv", "reports/ratio-study.html", "reports/ratio-study.xlsx")
+TABS = {
+    "": "Summary",
+    "groups/": "Groups",
+    "places/": "Time and place",
+    "change/": "Before and after",
+    "like/": "Like homes",
+    "chasing/": "Sales chasing",
+    "representation/": "Representation",
+    "sales/": "Sales",
+}
+FILES = {
+    "sales.csv": "The sales as CSV",
+    "reports/ratio-study.html": "The report",
+    "reports/ratio-study.xlsx": "Its workbook",
+}
 
 
 def peer(frame, names=("cod", "prd", "prb", "mki")):
@@ -100,7 +113,7 @@ def pages(cook, folder):
                     seconds(lambda fresh=fresh: page.request.get(fresh), 3) if tab in TABS else None
                 )
                 wait = f"{np.median(firsts):.2f} s" + (f", then {again:.2f} s" if again else "")
-                waits.setdefault(tab or "summary", {})[name] = wait
+                waits.setdefault((TABS | FILES)[tab], {})[name] = wait
 
         appraiser.create_project("Cook")
         appraiser.import_file("sales", cook)
@@ -116,9 +129,9 @@ def pages(cook, folder):
         appraiser.press("Value the parcels")
         appraiser.heading("Roll 1")
         visit("Its roll of 1M parcels", "roll=1")
-    heading("The server's answer", *waits["summary"])
+    heading("The server's answer", *waits["Summary"])
     for tab, found in waits.items():
-        row(tab.strip("/"), *found.values())
+        row(tab, *found.values())
 
 
 def simulations():
