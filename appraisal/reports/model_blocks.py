@@ -283,6 +283,4 @@ def tests(record: ModelRecord) -> list[Block]:
         )
         blocks.append(Facts([("The 90% ranges", held)]))
     found = [row(f.weight.capitalize(), Cell(f.title, remark=f.evidence)) for f in record.findings]
-    if not found:
-        return [*blocks, Text("The automatic checks of the model found nothing to report.")]
-    return [*blocks, Tabular("What the automatic checks found", ("Weight", "Finding"), found)]
+    return blocks + filled(Tabular("What the automatic checks found", ("Weight", "Finding"), found))

@@ -100,7 +100,8 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     appraiser.charts(2)
     appraiser.press("Groups")
     appraiser.heading("Statistics by Neighborhood")
-    assert len(appraiser.table(".figures")) == 28
+    # Two of the 28 have too few sales for any to be valued from the others.
+    assert len(appraiser.table(".figures")) == 26
 
     appraiser.import_file("parcels", ames)
     appraiser.press("Value the parcels")
