@@ -10,7 +10,6 @@ from appraisal.calibration.design import usable_sales
 from appraisal.calibration.forms import calibrate
 from appraisal.calibration.regression import fit_model
 from appraisal.calibration.regression_tables import anova_of, coefficient_table
-from appraisal.ratios.study import ratio_study
 from appraisal.sales.roles import suggest_roles
 from appraisal.sales.sample import screen
 from appraisal.sales.selection import select_sales
@@ -92,12 +91,4 @@ def main(folder):
         "",
         "",
         "",
-    )
-    path = real("cook/cook_sales_assessed.csv")
-    cook, cook_frame = read_table(path), pd.read_csv(path)
-    compare(
-        "COD, PRD and PRB of Cook: 346,164 sales",
-        lambda: ratio_study(cook, "ASSESSED_VALUE", "SALE_PRICE"),
-        "assesspy",
-        lambda: peers.ratio_of(cook_frame),
     )

@@ -20,6 +20,7 @@ class Basis:
     classes: dict[str, tuple[str, ...]]
     low_price: float  # one sale in a hundred was at or under it
     converged: bool = True
+    trend: TimeIndex | None = None  # where time is among the model's own tables, and not in index
 
 
 def basis_of(sales: Selection, sample: Sample, converged: bool) -> Basis:

@@ -30,8 +30,9 @@ def run_selection(
     omissions: tuple[Omission, ...],
     valuation_date: dt.date | None,
     index: TimeIndex | None,
+    trend: TimeIndex | None = None,
 ) -> Selection:
-    """Exactly the sales that it used, at the prices that it used."""
+    """Exactly the sales that it used, at the prices that it used, or adjusted by its own trend."""
     positions = np.searchsorted(transfers.table.row_numbers, used["row"].to_numpy())
     price, sold_for = used["price"].to_numpy(), used["sold_for"].to_numpy()
     if np.any(sold_for <= 0):
@@ -39,6 +40,8 @@ def run_selection(
     factors = None if index is None and np.array_equal(price, sold_for) else price / sold_for
     day = day_of(valuation_date) if valuation_date else None
     table = transfers.table.take(positions)
+    if trend:
+        index, factors = trend, trend.lookup(transfers.days[positions], table)
     return Selection(transfers, positions, table, day, omissions, index, factors)
 
 

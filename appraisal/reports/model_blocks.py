@@ -81,7 +81,8 @@ def screening(record: ModelRecord, front: Front) -> list[Block]:
 
 
 def time_adjustment(record: ModelRecord) -> list[Block]:
-    index, time = record.model.basis.index, record.model.specification.time
+    basis, time = record.model.basis, record.model.specification.time
+    index = basis.index or basis.trend
     if index is None:
         return [
             Text(

@@ -28,6 +28,10 @@ from appraisal.tables.text import as_utf8, matches
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**20
 _MOST_BROKEN_ROWS = 10_000
+NEEDS_LAYOUT = (
+    "The file's columns are lined up with spaces, as in a printed report. Give its layout: "
+    "each column's name, and its first and last position."
+)
 _NOT_A_TABLE = (
     "The file is not a table: it has no columns separated by commas, semicolons, tabs or bars. "
     "Save it as CSV or Excel, with the column names above the rows."
@@ -109,10 +113,7 @@ def _check_is_delimited(
     rows = [row for row in head if "".join(row).strip()]
     spaced = sum(any(re.search(r"\S {2,}\S.*? {2,}\S", cell[:500]) for cell in row) for row in rows)
     if spaced > len(rows) / 2 and not options.separator and (share < 0.9 or _one_column(rows)):
-        raise AppraisalError(
-            "The file's columns are lined up with spaces, as in a printed report. Give its layout: "
-            "each column's name, and its first and last position."
-        )
+        raise AppraisalError(NEEDS_LAYOUT)
     widths: dict[str, set[int]] = {}
     for row in rows:
         widths.setdefault(row[0], set()).add(len(row))

@@ -70,6 +70,8 @@ class RolesForm(forms.Form):
 
 
 class SalesRolesForm(RolesForm):
+    # A ratio study needs none, and sales are then known by their rows.
+    id = _column("Parcel id")
     price = forms.ChoiceField(
         label="Sale price", error_messages={"required": "Choose the column that holds the price."}
     )

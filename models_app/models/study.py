@@ -108,6 +108,7 @@ class OpenStudy:
             run.results.omissions,
             model.valuation_date,
             model.basis.index,
+            model.basis.trend,
         )
         source = self.choices.values
         own = run_values(sales, used, held_out=source.kind == "held") if source.run else None
@@ -152,7 +153,7 @@ class OpenStudy:
             roles = replace(match.population.roles, **own)
         sales = timing.sold_between(sales, choices.first, choices.last)
         values = values or values_in(sales, choices.values.column, self._level(choices.values))
-        method = time.describe() if time else ""
+        method = time.describe() if time else "by the model's own index" * bool(sales.index)
         if choices.time == "trend":
             sales, method = timing.by_ratio_trend(sales, values, choices.as_of), timing.RATIO_TREND
         else:

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from appraisal.errors import AppraisalError
+from appraisal.tables.delimited import NEEDS_LAYOUT
 from appraisal.tables.fixed_width import first_lines, guess_layout
 from appraisal.tables.settings_file import settings_toml
 from models_app.forms.reading import KINDS, ReadOptionsForm
@@ -35,7 +36,7 @@ def reading(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespo
     lines: list[str] = []
     with opened(dataset.original) as file, suppress(AppraisalError):  # it may not be text
         lines = first_lines(file.read(_HEAD_BYTES))
-    wants_layout = dataset.job and "Give its layout" in dataset.job.error
+    wants_layout = dataset.job and NEEDS_LAYOUT in dataset.job.error
     form = ReadOptionsForm(
         dataset, request.POST or None, guess_layout(lines) if wants_layout else ()
     )

@@ -4,7 +4,7 @@ import io
 from dataclasses import replace
 
 from django.contrib import messages
-from django.http import FileResponse, HttpResponse, HttpResponseBase
+from django.http import FileResponse, Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.text import slugify
@@ -56,6 +56,8 @@ def reports(frame: StudyPage, study: OpenStudy) -> HttpResponse:
 
 @study_view
 def document(frame: StudyPage, study: OpenStudy, kind: str, suffix: str) -> HttpResponseBase:
+    if kind not in _MAKERS or suffix not in ("html", "xlsx"):
+        raise Http404
     query, file = frame.request.GET, io.BytesIO()
     also_by = tuple(filter(None, [query.get("by")]))
     inquiry = replace(study.inquiry(), also_by=also_by, alike=tuple(alike_in(frame, study)))

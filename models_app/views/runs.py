@@ -55,7 +55,7 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         change=parent and nested_change(parent.results, results),
         difference=parent and difference(parent, run),
         **_forecast(run),
-        standings=standings(results.ratios) if results.ratios else [],
+        standings=standings(results.ratios, run.project.standard) if results.ratios else [],
         changes=parent and changes(parent.specification, run.specification),
         before=parent.results if parent and comparable(parent.results, results) else None,
         actual=actual_against_predicted(sales),

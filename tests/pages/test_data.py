@@ -110,3 +110,13 @@ def test_a_file_that_a_model_depends_on_cannot_be_removed_and_is_reread_as_a_new
     office.post(unused.get_absolute_url() + "remove/")
     assert Dataset.objects.count() == 2
     assert not unused.original.storage.exists(unused.original.name)
+
+
+def test_sales_with_no_parcel_id_can_be_studied_and_modelled(office):
+    frame = houses()[["area", "price"]].assign(assessed=lambda sales: sales.price * 0.9)
+    office.dataset(frame, id="", date="", neighbourhood="")
+    for path in ("screening/", "audit/", "explore/", "time/", "ratios/sales/", "ratios/reports/"):
+        assert office.get(path).status_code == 200, path
+    assert "0.900" in office.get("ratios/").text
+    assert "needs the parcel id" in office.post("models/market/", {"action": "best"}).text
+    assert office.run("area", id="", date="").results.summary.n == 120

@@ -1,4 +1,5 @@
 import html
+import re
 import tomllib
 
 import pytest
@@ -138,3 +139,14 @@ def test_a_regression_has_no_market_pages(office):
     for path in ("tables/", "tables.xlsx", "location/"):
         assert office.get(run.get_absolute_url() + path).status_code == 404
     assert office.post(run.get_absolute_url() + "control/", {"drop": ""}).status_code == 404
+
+
+def test_its_roll_is_studied_against_prices_brought_to_the_valuation_date(office, sales):
+    parcels = office.dataset(
+        town(200).drop(columns=["price", "sold"]).rename(columns={"nbhd": "zone_cd"}),
+        "parcels",
+        neighbourhood="zone_cd",
+    )
+    page = office.get("ratios/", roll=office.roll(best(office), parcels).pk).text
+    assert "Prices are adjusted to" in page and "The ratios fall" not in page
+    assert re.search(r"Median ratio.*?>(0\.99|1\.00)\d<", page, re.S)

@@ -1,6 +1,7 @@
 """Calibrating a market model: location first, then the characteristics, then what is left."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,7 @@ from appraisal.calibration.market.posterior import (
     fit_parts,
 )
 from appraisal.calibration.market.scales import is_numbered_rating
+from appraisal.calibration.market.tables import trend_in
 from appraisal.calibration.market.traits import Traits, of_sales
 from appraisal.progress import Progress, unwatched
 from appraisal.sales.selection import Selection
@@ -220,7 +222,7 @@ class Fit:
         return MarketModel(
             specification=spec,
             valuation_date=None if sales.valuation_day is None else date_of(sales.valuation_day),
-            basis=basis_of(sales, spec, True),
+            basis=replace(basis_of(sales, spec, True), trend=trend_in(tables, sales)),
             base=float(np.exp(ladder.constant + level)),
             tables=tables,
             two_ways=two_ways,

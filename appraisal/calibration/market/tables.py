@@ -7,6 +7,9 @@ import numpy as np
 from appraisal.arrays import FloatArray
 from appraisal.calibration.market.priors import spread_over
 from appraisal.calibration.market.variables import Variable
+from appraisal.sales.selection import Selection
+from appraisal.tables.dates import months_since_1970
+from appraisal.trends.adjustment import EVERYWHERE, TimeIndex
 
 
 @dataclass(frozen=True)
@@ -51,3 +54,14 @@ class TwoWay:
         rows, columns = spread_over(down, self.rows.slots), spread_over(across, self.columns.slots)
         grid: FloatArray = rows @ np.array(self.effects) @ columns.T
         return grid
+
+
+def trend_in(tables: tuple[OneWay, ...], sales: Selection) -> TimeIndex | None:
+    """The table for time as an index, to bring prices to the valuation date for a ratio study."""
+    table = next((each for each in tables if each.variable.role == "time"), None)
+    if table is None or sales.valuation_day is None:
+        return None
+    ago = np.arange(table.variable.span[1], table.variable.span[0] - 1, -1)
+    factors = np.exp(-table.variable.among_knots(ago).look(table.effects))
+    first = int(months_since_1970(np.array([sales.valuation_day]))[0] - ago[0])
+    return TimeIndex(first, None, {EVERYWHERE: tuple(factors.tolist())}, len(sales))

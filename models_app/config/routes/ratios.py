@@ -1,6 +1,6 @@
 """The Ratios step."""
 
-from django.urls import path, re_path
+from django.urls import path
 
 from models_app.views import ratio_sales, ratios, reports, standard
 
@@ -16,9 +16,5 @@ urlpatterns = [
     path("ratios/sales.csv", ratio_sales.download, name="ratio_sales_csv"),
     path("ratios/standard/", standard.edit, name="ratio_standard"),
     path("ratios/reports/", reports.reports, name="reports"),
-    re_path(
-        r"^ratios/reports/(?P<kind>ratio-study|mass-appraisal)\.(?P<suffix>html|xlsx)$",
-        reports.document,
-        name="report",
-    ),
+    path("ratios/reports/<slug:kind>.<slug:suffix>", reports.document, name="report"),
 ]
