@@ -21,8 +21,16 @@ IN_THE_MANUAL = {
     "findings",
     "diagnostics",
     "compare",
+    "plan",
     "roll",
+    "roll-map",
     "parcel",
+    "comparables",
+    "packet",
+    "sign-off",
+    "roll-change",
+    "layout",
+    "reconciliation",
 }
 
 
@@ -85,21 +93,79 @@ def tour(appraiser):
     appraiser.press("Ratios")
     appraiser.charts(2)
     yield "ratios"
-    appraiser.press("Values")
-    yield "values"
-    appraiser.press("Value the parcels")
-    appraiser.heading("Roll 1")
-    yield "roll"
-    appraiser.press("0000010010")
-    yield "parcel"
-    appraiser.press("Export")
-    yield "export"
+    yield from roll_tour(appraiser)
     appraiser.press("Settings")
     yield "settings"
     appraiser.press("Appraisal Workbench")
     yield "projects"
     appraiser.press("Sign out")
     yield "sign-in"
+
+
+def roll_tour(appraiser):
+    """The tutorial's later steps."""
+    page = appraiser.page
+    appraiser.press("Values")
+    appraiser.fill({"Model": page.locator("#id_run option").nth(1).inner_text()})
+    appraiser.press("Value the parcels")
+    appraiser.heading("Roll 1")
+    appraiser.press("Values")
+    rules = {"If a characteristic is blank": "Use a typical sale's, and review it"}
+    rules |= {"If a level had no sales": "Keep its prior value, and review it"}
+    rules |= {"Land value from": "A stated share", "Land's share (%)": "25", "Round to ($)": "100"}
+    appraiser.fill(rules)
+    yield "plan"
+    appraiser.press("Value the parcels")
+    appraiser.heading("Roll 2")
+    yield "roll"
+    appraiser.press("Neighbourhoods")
+    appraiser.charts(1, ".hm")
+    yield "roll-map"
+    appraiser.press("Review")
+    appraiser.open_parcel("0000010020")
+    appraiser.fill(
+        {"Set the value to ($)": "95,000", "Reason": "Fire damage"}, page.locator("#override")
+    )
+    appraiser.press("Override the value")
+    appraiser.press("Back to Roll 2")
+    appraiser.open_parcel("0000010010")
+    appraiser.fill({"living_area": "2000"})
+    appraiser.sees("It would be")
+    page.evaluate("scrollTo(0, 0)")
+    yield "parcel"
+    page.evaluate("document.getElementById('evidence').scrollIntoView()")
+    yield "comparables"
+    appraiser.press("Appeal packet")
+    yield "packet"
+    appraiser.press("Back to Roll 2")
+    appraiser.press("Compare rolls")
+    appraiser.press("Compare")
+    appraiser.heading("From Roll 1 to Roll 2")
+    yield "roll-change"
+    appraiser.press("Appeals")
+    yield "appeals"
+    appraiser.press("Sign-off")
+    page.get_by_label("I know that").check()
+    appraiser.press("Sign the roll")
+    appraiser.press("Recompute and check")
+    appraiser.sees("agree to the dollar")
+    appraiser.press("Sign-off")
+    yield "sign-off"
+    appraiser.press("Export")
+    yield "export"
+    appraiser.press("New layout")
+    appraiser.fill({"Layout name": "County CAMA", "Format": "Fixed width"})
+    for at in range(4):
+        page.get_by_label("Width", exact=True).nth(at).fill("10")
+    page.locator("#preview pre").wait_for()
+    yield "layout"
+    appraiser.press("The model")
+    appraiser.fill({"Decimals in dollar rates": "2"})
+    appraiser.press("Export the model")
+    appraiser.sees("The same to the dollar")
+    yield "reconciliation"
+    appraiser.press("Batch and API")
+    yield "batch"
 
 
 def main(everything_in=None):
