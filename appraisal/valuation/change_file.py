@@ -12,6 +12,7 @@ from appraisal.errors import AppraisalError
 from appraisal.formula.identity import parcel_labels, without_zeros
 from appraisal.tables.table import Table
 from appraisal.valuation.changes import ADDED, RETIRED, Unreadable, cell_changes, marks
+from appraisal.valuation.ledger import Revision
 from appraisal.valuation.roll import OpenRoll
 from appraisal.valuation.values import doubtful_ids, repeated
 
@@ -70,6 +71,15 @@ def read_changes(file: Table, roll: OpenRoll, rows_taken: int = 0) -> ChangeFile
         changes,
         ", ".join(f"{found.sum():,} {what}" for what, found in counts.items() if found.any()),
         [*file.remarks(), *[note] * bool(unused)],
+    )
+
+
+def still_overridden(revision: Revision) -> list[str]:
+    """A new wing does not reach a value that an appraiser has set, and someone should know."""
+    after = revision.after
+    held = after["parcel"].filter(np.asarray(after["edited"]) & ~np.isnan(after["fixed"])).unique()
+    return [f"Their overrides still stand: {wording.listing(held.to_pylist(), 20)}."] * bool(
+        len(held)
     )
 
 

@@ -56,6 +56,10 @@ def amended(parcels: Table, changes: pa.Table) -> Table:
 def cell_changes(column: Column, rows: IntArray, cells: TextArray, given: BoolArray) -> pa.Table:
     """The given cells that differ from the column's. One that it cannot hold is refused."""
     new = typed_like(column, cells)
+    if new.question:
+        raise AppraisalError(
+            f"Write the date in {column.name} with its year first, like 2024-01-31."
+        )
     if (wrong := new.unreadable() & given).any():
         kind = {"boolean": "yes or no"}.get(column.kind, f"a {column.kind}")
         raise Unreadable(at := int(wrong.argmax()), f'"{cells[at]}" in {column.name} is not {kind}')

@@ -1,6 +1,8 @@
 """One parcel's value, dollar by dollar."""
 
+import math
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,7 @@ class LineItem:
     amount: float  # in whole dollars
     part: str = ""
     factor: bool = False  # the rate multiplies the lines before it
+    inner: tuple["LineItem", ...] = ()  # those that it stands for
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,19 @@ def itemise(estimate: Estimate, at: int = 0) -> Breakdown:
     low, high = (float(estimate.columns[end][at]) for end in ("mean_low", "mean_high"))
     beyond = any(OUTSIDE in flag.cause and at in flag.rows for flag in estimate.flags)
     return Breakdown(items, max(low, 0), high, beyond)
+
+
+def folded(items: list[LineItem]) -> list[LineItem]:
+    """Dozens of small two-way factors read better as one line."""
+    found: list[LineItem] = []
+    for together, run in groupby(items, lambda item: item.factor and item.part == "together"):
+        inner = tuple(run)
+        if together and len(inner) > 1:
+            rate, amount = math.prod(i.rate for i in inner), sum(i.amount for i in inner)
+            title = "Its characteristics in combination"
+            inner = (LineItem(title, "", np.nan, rate, amount, factor=True, inner=inner),)
+        found += inner
+    return found
 
 
 def rule_items(entry: dict[str, Any], rules: Rules) -> list[LineItem]:

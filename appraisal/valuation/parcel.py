@@ -15,7 +15,7 @@ from appraisal.valuation.changes import edit
 from appraisal.valuation.estimates import NO_PART, Seen, Valuer
 from appraisal.valuation.ledger import records_of
 from appraisal.valuation.likeness import addresses
-from appraisal.valuation.line_items import Breakdown, LineItem, itemise, rule_items
+from appraisal.valuation.line_items import Breakdown, LineItem, folded, itemise, rule_items
 from appraisal.valuation.overrides import overlay
 from appraisal.valuation.plan import Part
 from appraisal.valuation.roll import OpenRoll
@@ -64,7 +64,7 @@ class Parcel:
 
     @property
     def model_items(self) -> list[LineItem]:
-        return self.breakdown.items if self.breakdown else []
+        return folded(self.breakdown.items) if self.breakdown else []
 
     @cached_property
     def rule_items(self) -> list[LineItem]:

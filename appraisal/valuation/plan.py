@@ -17,7 +17,7 @@ REMEDIES = {
     "prior": "Keep its prior value, and review it",
 }
 BUILDINGS = {
-    "review": "Value each row alone, and review them",
+    "review": "Value each row alone, for review",
     "together": "Add them up, with the land once",
     "cards": "Value each card, with the land once",
 }

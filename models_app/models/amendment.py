@@ -18,7 +18,7 @@ from appraisal.progress import Progress, unwatched
 from appraisal.serial import from_data, to_data
 from appraisal.tables import reading
 from appraisal.tables.options import ReadOptions
-from appraisal.valuation.change_file import read_changes
+from appraisal.valuation.change_file import read_changes, still_overridden
 from appraisal.valuation.changes import CHANGES, edit
 from appraisal.valuation.ledger import MOST_PATCHED, Revision, store_entries
 from appraisal.valuation.overrides import OVERRIDES
@@ -114,6 +114,8 @@ class Amendment(Outcome):
             progress(0.9, "Saving the values")
             _revise(roll, book, revision)
         self._note(revision.effects)
+        if self.kind == self.Kind.FILE:
+            self.data["notes"] += still_overridden(revision)
         return self
 
     def _read(self, book: OpenRoll) -> None:

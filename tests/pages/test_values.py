@@ -212,6 +212,14 @@ def test_a_file_of_changes_is_applied_whole_or_not_at_all(office, roll):
     assert values_in(roll).equals(before)
 
 
+def test_a_permit_on_an_overridden_parcel_is_pointed_out(office, roll):
+    set_value(office, roll, 3, 50_000)
+    permits = upload_changes(office, roll, "pid,area\n000001,900\n000002,900")
+    assert permits.data["notes"] == ["Their overrides still stand: 000001."]
+    dated = edited("", "900", **{"cell sold": "01/02/2024"})
+    assert "with its year first" in office.post(at(roll, "rows/2/"), dated).text
+
+
 def test_a_signed_roll_is_frozen_and_its_correction_is_a_new_version(office, roll):
     set_value(office, roll, 2, 50_000)
     office.post(
