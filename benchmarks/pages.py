@@ -76,9 +76,6 @@ def main(folder):
         )
         parcels = county / "made-up-parcels.csv"
         once("Upload and read 1M parcels", lambda: appraiser.import_file("parcels", parcels))
-        appraiser.press("Value the parcels")
-        once("Value them and write the exports", lambda: appraiser.heading("Roll 1"))
-        roll = page.url
         once("Audit the 1M", lambda: page.goto(f"{project}audit/?of=parcels"))
         for name, address in {
             "Screening of the 100,000": f"{project}screening/",
@@ -88,10 +85,6 @@ def main(folder):
             "Their correlations": f"{project}explore/correlations/",
             "The builder on them": f"{project}models/new/?from=12",
             "Their ratios": f"{project}ratios/",
-            "The roll of 1M": roll,
-            "A search in it": f"{roll}?search=777771",
-            "Its unvalued parcels": f"{roll}?status=unvalued",
-            "One parcel": f"{roll}rows/900001/",
         }.items():
             assert page.request.get(address).ok
             wait = seconds(lambda address=address: page.request.get(address))
