@@ -25,6 +25,25 @@ PUBLISHED = {
     "lambda_l2": 1.5,
 }
 SMALL = PUBLISHED | {"num_leaves": 8, "num_iterations": 2_800}
+# From: python -m benchmarks.boosting seattle charlottesville milwaukee
+_TUNED = {
+    "charlottesville": (0.1789, 0.03882, 9, 0.6206, 0.7475, 26, 0.0118, 1484),
+    "milwaukee": (0.1357, 0.02699, 11, 0.3644, 0.9653, 13, 0.01249, 2560),
+    "seattle": (0.04617, 0.04157, 84, 0.8192, 0.7087, 4, 3.41, 3835),
+}
+_TUNED_KEYS = (
+    "alpha",
+    "learning_rate",
+    "num_leaves",
+    "feature_fraction",
+    "bagging_fraction",
+    "min_data_in_leaf",
+    "lambda_l2",
+    "num_iterations",
+)
+SETTINGS = {"ames": SMALL, "king": PUBLISHED} | {
+    name: dict(zip(_TUNED_KEYS, values, strict=True)) for name, values in _TUNED.items()
+}
 _AREAS = ("Gr Liv Area", "sqft_living", "tot_sf", "SquareFootageFinishedLiving", "FinishedSqft")
 
 

@@ -1,7 +1,5 @@
 """The market model beside LightGBM: accuracy, equity and ranges, on sales that neither saw."""
 
-import time
-
 import numpy as np
 
 import appraisal.calibration.forms
@@ -11,13 +9,6 @@ from appraisal.valuation.values import value
 from benchmarks import boosting
 from benchmarks.counties import COUNTIES
 from benchmarks.measure import heading, row
-
-PUBLISHED = {"ames": boosting.SMALL, "king": boosting.PUBLISHED}
-
-
-def cpu(action):
-    start = time.process_time()
-    return action(), time.process_time() - start
 
 
 def calibrate(sales, spec):
@@ -38,19 +29,15 @@ def coverage(valued, prices):
 def main(folder):
     heading(
         *("County", "Held out", "Sales", "COD", "Peer's", "Difference", "Median", "PRD", "Peer's"),
-        *("PRB", "Peer's", "In range", "Worst fifth", "CPU s", "Peer's tuning and fit"),
+        *("PRB", "Peer's", "In range", "Worst fifth"),
     )
     for name, county in COUNTIES.items():
         sales, spec = county()
         for held_out, held in hold_outs(sales):
             training, testing = sales[~held], sales[held]
             prices = testing[spec["price"]].to_numpy(float)
-            run, seconds = cpu(lambda: calibrate(training, spec))  # noqa: B023
-            valued = value(run.model, testing, at_sale_date=True)
-            peer, tuning = boosting.Peer(training, spec), None
-            if held_out == "every fifth row":  # the later test keeps these settings
-                settings, tuning = cpu(peer.tune) if name not in PUBLISHED else (PUBLISHED[name], 0)
-            _, fitting = cpu(lambda: peer.fit(settings))  # noqa: B023
+            valued = value(calibrate(training, spec).model, testing, at_sale_date=True)
+            peer = boosting.Peer(training, spec).fit(boosting.SETTINGS[name])
             ours = ratio_statistics(valued["value"].to_numpy(float), prices)
             theirs = ratio_statistics(peer.value(testing), prices)
             row(
@@ -58,10 +45,4 @@ def main(folder):
                 *(f"{ours.cod:.2f}", f"{theirs.cod:.2f}", f"{ours.cod / theirs.cod - 1:+.1%}"),
                 *(f"{ours.median:.3f}", f"{ours.prd:.3f}", f"{theirs.prd:.3f}"),
                 *(f"{ours.prb:.3f}", f"{theirs.prb:.3f}", *coverage(valued, prices)),
-                *(
-                    f"{seconds:.1f}",
-                    f"{tuning:.0f} + " * bool(tuning) + f"{fitting:.0f}"
-                    if tuning
-                    else f"{fitting:.0f}",
-                ),
             )

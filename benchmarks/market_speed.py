@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from appraisal.calibration.model_file import dump_model
 from benchmarks import boosting
 from benchmarks.counties import king
-from benchmarks.market import calibrate, cpu
+from benchmarks.market import calibrate
 from benchmarks.measure import heading, row
 from tests.support.server import APPRAISAL
 
@@ -40,6 +41,11 @@ def counties_side_by_side(sales, count):
     return found.assign(
         price=(found["price"] * np.random.default_rng(0).lognormal(0, 0.03, count)).round()
     )
+
+
+def cpu(action):
+    start = time.process_time()
+    return action(), time.process_time() - start
 
 
 def process(*words):

@@ -12,29 +12,26 @@ from appraisal.charts.scatter import DIVERGING, coloured_map
 from appraisal.exploration.scatter import stretch
 
 _SALES = "#d3e5f1"
+_LABEL_LENGTH, _MOST_LABELS = 12, 30
 
 
 def table_figure(table: Printed) -> Figure:
     """The factors, over bars of the sales behind each."""
     entries = [entry for entry in table.entries if entry.at is not None or not table.is_curve]
+    sizes = [entry.at for entry in entries if isinstance(entry.at, float)]
+    skewed = len(sizes) > 8 and sizes[0] >= 0 and sizes[-1] > 5 * np.median(sizes)
+    entries = [entry for entry in entries if entry.at or not skewed]  # a log axis has no zero
     names = [inert(entry.name) for entry in entries]
-    x: list[Any] = (
-        [str(e.at) if table.role == "time" else e.at for e in entries] if table.is_curve else names
-    )
-    across = axis(table.title, type="category", showgrid=False, automargin=True)
-    if table.is_curve:
-        skewed = table.role != "time" and len(x) > 8 and x[0] > 0 and x[-1] > 5 * np.median(x)
-        kind = "date" if table.role == "time" else "log" if skewed else "linear"
-        across = axis(
-            table.title,
-            type=kind,
-            exponentformat="none",
-            **(
-                {"dtick": "D2" if x[-1] < 300 * x[0] else 1, "minorloglabels": "complete"}
-                if skewed
-                else {}
-            ),
-        )
+    x: list[Any] = [str(e.at) if table.role == "time" else e.at for e in entries]
+    if not table.is_curve:
+        x, ticks = names, [inert(entry.name[:_LABEL_LENGTH]) for entry in entries]
+        across = axis(table.title, type="category", showgrid=False, automargin=True)
+        across |= {"tickvals": x, "ticktext": ticks, "showticklabels": len(x) <= _MOST_LABELS}
+    elif skewed:
+        steps = {"dtick": "D2" if x[-1] < 100 * x[0] else 1, "minorloglabels": "complete"}
+        across = axis(table.title, type="log", exponentformat="none", **steps)
+    else:
+        across = axis(table.title, type="date" if table.role == "time" else "linear")
     factors = {
         "type": "scatter",
         "mode": "lines+markers" if table.is_curve or table.direction else "markers",

@@ -256,7 +256,7 @@ def tests(record: ModelRecord) -> list[Block]:
     seen = None if results.market else results.ratios
     rows = [line("The sales that it was fitted to", seen, None)] if seen else []
     tried = {
-        "Each sale, held out in turn": results.cross_validated,
+        "Held out, a fifth of the parcels at a time": results.cross_validated,
         "The latest sales, held out": results.latest,
     }
     if results.market:

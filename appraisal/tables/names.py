@@ -33,7 +33,7 @@ _PATTERNS = {
     "longitude": (r"lon|lng|long(itude)?",),
     "prior value": (r"(prior|previous|current|old|total)?(assessed|appraised|market)?val(ue)?",),
     "money": (
-        r".*(price|ppsf|assess|apprais|mortgage|loan|tax(es|amount|amt|bill)).*|(sales?)?ratio|.*(land|total|improvement|imp|bldg|building|market|just|taxable)val(ue)?.*",
+        r".*(price|ppsf|assess|apprais|mortgage|loan|tax(es|amount|amt|bill)).*|(sales?)?ratio|apr(tot|bldg|land).*|.*(totapr|asmt|asmnt|rcnld).*|jv|[fe]mv|(tot(al)?|land|bldg)?av(sd|nsd)?|.*(land|tot|total|improvement|imp|bldg|building|market|just|taxable)val(ue)?.*",
     ),
     "validity": (r"(sales?)?valid(ity)?(code|cd)?|sales?(condition|verification)|qualcd",),
     "year built": (r"(year|yr)(built|blt)|(built|build)(year|yr)",),
@@ -42,24 +42,26 @@ _PATTERNS = {
         r"(?!.*15$)(.*(liv|finishedsq|finsq|lotarea|lotsize|lotsq|lotsf|landsq|landarea|grosssq).*|totsf|sfla|gla|sqftlot|acres|acreage)",
     ),
     "floor area": (
-        r"(?!.*15$)(.*(liv(ing)?(area|sf|sq)|finishedsq|finsq|footagefin|flrsf|floorarea|heated(area|sq|sf)|(bldg|building)(area|sq|sf)).*|.*living|sqft(above)?|squarefeet|totsf|sfla|gla)",
+        r"(?!.*15$)(.*(liv(ing)?(area|sf|sq)|finishedsq|finsq|footagefin|flrsf|floorarea|heated(area|sq|sf)|(bldg|building)(area|sq|sf)).*|.*living|sqft(above)?|squarefeet|totsf|sfla|gla|tla|.*(lvg|fin|finished|res|dwelling)(area|sf|sq).*)",
     ),
     "district": (
         r"area|.*(district|mappage|subdivision|tract|township|marketarea)(code|cd|id)?|ward|boro(ugh)?",
     ),
-    "rating": (r".*(cond|condition|qual|view|rating)",),
+    "rating": (r".*(cond|condition|cndtn|cdu|qual|qlty|view|rating)(code|cd)?",),
     "amenity": (
         r".*(bath|garagecars|garagespaces|garagearea|pool|fireplace|waterfront|wfnt|basement|bsmtsf).*",
     ),
-    "about the sale": (r"sale(type|id|key).*|recordsin.*|streetn.*|address|unit",),
+    "about the sale": (
+        r"sale(type|id|key).*|recordsin.*|streetn.*|address|unit|c?dom|daysonmarket",
+    ),
     "age": (r"age",),
     "property class": (
         r"(prop(erty)?|bldg|building|use|landuse)(type|class|use|code|cd)(code|category)?|class|doruc",
     ),
     "land": (r".*(lot|land|acre).*",),
-    "grade": (r".*(grade|overallqual|quality).*",),
+    "grade": (r".*(grade|overallqual|quality).*|grd",),
     "record number": (
-        r"(record|object|row|rec)(id|no|num|number)(int)?|order|sourcerow|sourcefile|fid",
+        r"(record|object|row|rec)(id|no|num|number)(int)?|order|no|sourcerow|sourcefile|fid",
     ),
     "deed": (r"bookpage|(deed|instrument|document|doc|clerk)(no|num|number|id)?",),
     "book": (r"(or|deed)?book",),

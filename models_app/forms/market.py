@@ -4,13 +4,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from django import forms
 from django.http import QueryDict
 
 from appraisal.calibration.forms import form_named
+from appraisal.calibration.market.characteristics import plain_variable
 from appraisal.calibration.market.columns import offers
-from appraisal.calibration.market.scales import adds_value
-from appraisal.errors import concerning
+from appraisal.calibration.market.variables import Variable
+from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.syntax import columns_in, label, parse, reference
 from appraisal.formula.terms import parse_term
 from appraisal.specification import (
@@ -24,10 +26,9 @@ from appraisal.tables.names import name_key
 from models_app.forms.base import DateInput, expression_field, refusals
 from models_app.forms.builder import first_specification
 from models_app.forms.terms import TypedOptions
-from models_app.models import Dataset
-from models_app.models.dataset import confirmed
 from models_app.models.sample import OpenSample
 
+_SALES_TO_LOOK_AT = 5_000
 LOCATIONS = {
     "comparables": "Tables, a map and comparable sales",
     "surface": "Tables only, with a location factor for each parcel",
@@ -56,17 +57,15 @@ class ColumnRow:
     def unseen(self) -> dict[str, str]:
         """What the row has no field for, to be handed on."""
         given = vars(self.options) | {"against": self.against}
-        return {key: text for key, text in given.items() if text and key not in ("order", "fixed")}
-
-    @property
-    def usually_rises(self) -> bool:
-        return adds_value(parse_term(self.term).nodes[0])
+        return {
+            key: text
+            for key, text in given.items()
+            if text and key not in ("order", "levels", "fixed")
+        }
 
 
 def usual_rows(sample: OpenSample) -> list[ColumnRow]:
-    parcels = confirmed(sample.project.pk, Dataset.Kind.PARCELS).first()
-    names = [column.name for column in parcels.profile.columns] if parcels else []
-    found = offers(sample.unadjusted, sample.roles, sample.definition.edits, names)
+    found = offers(sample.unadjusted, sample.roles, sample.definition.edits)
     found.sort(key=lambda offer: bool(offer.against))
     return [ColumnRow(offer.term, not offer.against, offer.against) for offer in found]
 
@@ -156,6 +155,13 @@ class MarketForm(forms.Form):
     def came_with_decisions(self) -> bool:
         return any(key in self._others for key in DECISIONS)
 
+    @property
+    def shown_rows(self) -> list[tuple[ColumnRow, Variable | None]]:
+        """Each with its table as it would be with no options, where it can have one."""
+        sales = self.sample.unadjusted
+        scope = sales.take(np.arange(0, len(sales), len(sales) // _SALES_TO_LOOK_AT + 1)).scope()
+        return [(row, plain_variable(row.term, scope)) for row in self.rows]
+
     def specification(self) -> Specification | None:
         """None, with the errors on the form, if it cannot be run."""
         if not self.is_valid():
@@ -163,6 +169,11 @@ class MarketForm(forms.Form):
         data = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
         own, timed, _ = (data.pop(key) for key in ("own_decisions", "project_time", "others"))
         with refusals(self):
+            if not any(row.ticked for row in self.rows):
+                raise AppraisalError(
+                    "No column is ticked. If the sales file has no characteristics, such as living "
+                    "area, go to Data and use Join two files to add them from the parcels."
+                )
             terms = []
             for row in self.rows:
                 with concerning(label(parse(row.term))):

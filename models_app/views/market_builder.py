@@ -9,13 +9,19 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from appraisal import wording
 from appraisal.calibration.forms import form_named
 from appraisal.calibration.market.controls import controlled, term_of
 from appraisal.diagnostics.changes import Change
 from appraisal.errors import AppraisalError
+from appraisal.formula.syntax import columns_in, parse
+from appraisal.preparation.edits import source_columns
+from appraisal.specification import Specification
+from appraisal.tables.names import name_key
 from models_app.forms.market import DIRECTIONS, LOCATIONS, MarketForm
 from models_app.forms.recipes import number_text
-from models_app.models import Run
+from models_app.models import Dataset, Run
+from models_app.models.dataset import confirmed
 from models_app.models.run import finished
 from models_app.models.sample import OpenSample
 from models_app.views.page import number, page, sample_view
@@ -44,8 +50,23 @@ def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
                 replace(made, name="The market model"),
                 finished(sample.project.pk).last(),
             )
+            _say_what_was_chosen(request, form, made)
         return submit(request, sample, made, source, form.cleaned_data["own_decisions"])
     return shown(request, form, source)
+
+
+def _say_what_was_chosen(request: HttpRequest, form: MarketForm, spec: Specification) -> None:
+    if unticked := [row.title for row in form.rows if not row.ticked]:
+        messages.info(request, f"Not used: {wording.listing(unticked, 12)}. Refine says why.")
+    if parcels := confirmed(form.sample.project.pk, Dataset.Kind.PARCELS).first():
+        there = {name_key(column.name) for column in parcels.profile.columns}
+        read = [name for term in spec.terms for name in columns_in(parse(term))]
+        if lacking := [n for n in source_columns(read, spec.edits) if name_key(n) not in there]:
+            messages.warning(
+                request,
+                f"{parcels} has no {wording.listing(lacking)}. When you value it, say which of "
+                "its columns hold the same; or drop them from the model.",
+            )
 
 
 def shown(request: HttpRequest, form: MarketForm, source: Run | None) -> HttpResponse:

@@ -86,6 +86,8 @@ def test_a_parcels_own_sales_are_never_among_its_comparables():
         SALES.pid,
         SALES.pid.str.lstrip("0").replace("", "0"),
         SALES.pid.str[:3] + "-" + SALES.pid.str[3:],
+        SALES.pid + ".0",
+        "R" + SALES.pid + "-000",
     ):
         found = estimate(model, SALES[:80].assign(pid=ids))
         for row in range(80):
@@ -120,6 +122,35 @@ def test_more_area_or_a_better_grade_or_condition_never_lowers_a_value(column, s
     parcels = pd.concat([UNSOLD[:200].assign(**{column: step}) for step in steps])
     totals = estimate(model, parcels).total.reshape(len(steps), -1)
     assert np.diff(np.log(totals), axis=0).min() > -1e-6
+
+
+def test_a_letter_grade_that_never_sold_takes_its_place_among_the_others():
+    letters = dict(zip(range(3, 9), ["D", "C-", "C", "C +", "B", "B+"], strict=True))
+    model = fit_market(SALES[:400].assign(grade=SALES.grade.map(letters))).model
+    every = ["E", "D-", "D", "D+", "C", "C+", "B -", "B", "A-", "Z"]
+    found = value(model, pd.concat([UNSOLD[:1].assign(grade=grade, pid=grade) for grade in every]))
+    assert found.value[:-1].is_monotonic_increasing and found.value[6] > found.value[5]
+    assert list(found.reason.str.contains("placed by its rank")) == [
+        grade in ("E", "D-", "D+", "B -", "A-") for grade in every
+    ]
+    assert found.reason[9].endswith("counts as an average one")
+
+
+def test_a_house_with_one_blank_is_not_valued_as_the_vacant_lots_that_have_many():
+    sales = town(600)
+    sales.loc[:11, ["living_area", "built", "grade", "condition", "style"]] = None
+    sales.loc[:11, "price"] = (sales.true / 10).round()
+    model = fit_market(sales).model
+    house = values(model, UNSOLD[:50])
+    assert values(model, UNSOLD[:50].assign(style=None)) == pytest.approx(house, rel=0.05)
+    assert np.median(values(model, sales[:12]) / sales.price[:12]) < 2
+
+
+def test_a_cod_too_good_to_be_true_or_too_poor_to_use_is_called_so():
+    sales = SALES[:300].assign(copy=SALES.price * 0.9)
+    assert "too good to be true" in fit_market(sales, "copy").results.notes[0]
+    notes = fit_market(sales, "style", latitude=None, longitude=None).results.notes
+    assert "too high to value with" in notes[0] and "knows nothing of location" in notes[1]
 
 
 def test_the_modeller_can_let_a_curve_fall_or_make_it():

@@ -109,6 +109,10 @@ def test_cells_share_out_every_point_evenly(size, count, stacked):
         ("Condition", ["P", "F", "A", "G", "VG", "E"]),
         ("Upkeep", ["very poor", "Average", "Average+", "GOOD"]),
         ("Grade", ["2", "9", "10"]),
+        ("GRD", ["2 - Fair", "3 - Average", "10 - Mansion"]),
+        ("Qlty", ["Q6", "Q4", "Q1"]),
+        ("Grade", ["D+10", "C-10", "C-5", "C", "C+5", "C+10", "B-10", "B"]),
+        ("CDU", ["UN", "VP", "PR", "FR", "AV", "GD", "VG", "EX"]),
     ],
 )
 def test_the_usual_scales_are_put_in_order(name, worst_to_best):
@@ -117,7 +121,7 @@ def test_the_usual_scales_are_put_in_order(name, worst_to_best):
 
 
 @pytest.mark.parametrize(
-    ("name", "levels"), [("Zone", "ABC"), ("Grade", ["A", "Z9"]), ("Style", "123")]
+    ("name", "levels"), [("Zone", "ABC"), ("Grade", ["A", "Z9", "M"]), ("Style", "123")]
 )
 def test_mere_codes_are_not(name, levels):
     assert scale_of(Name(name), list(levels), (), False) == {}
@@ -135,6 +139,10 @@ def test_ids_prior_values_and_the_price_in_disguise_start_unticked():
         zip=sales.grade + 15000,
         pool=sales.grade > 7,
     )
+    worth = (sales.price * np.random.default_rng(0).lognormal(0, 0.25, 300)).round(-2)
+    sales = sales.assign(
+        **{"CURR_TOTAL": worth, "A/S": (worth / sales.price).round(3), "#": range(1, 301)}
+    )
     edits = (Computed(column="halved", expression="sqrt(price)"),)
     chosen = selected(sales, edits=[{"edit": "compute", **vars(edits[0])}])
     roles = Roles(id=("pid",), price="price", date="sold", latitude="lat", longitude="lon")
@@ -151,7 +159,8 @@ def test_ids_prior_values_and_the_price_in_disguise_start_unticked():
         "pool",
     ]
     against = {each.column: each.against for each in found}
-    assert against["stamps"] == against["rate"] == "It follows the price almost exactly"
-    assert (against["halved"], against["pid"]) == ("It comes from the price", "It is an id")
-    narrower = offers(chosen, roles, edits, sales.columns.drop("pool"))
-    assert [each.column for each in narrower if "parcels file" in each.against] == ["pool"]
+    assert against["stamps"] == against["CURR_TOTAL"] == "It looks like a price, a value or a tax"
+    assert {against[name] for name in ("halved", "rate", "A/S")} == {
+        "It is worked out from the price"
+    }
+    assert against["pid"] == against["#"] == "It is an id"

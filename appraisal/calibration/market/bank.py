@@ -29,6 +29,7 @@ SUBTOTAL_UNIT = 0.3  # about the spread of a county's subtotals, which are the l
 # and the comparables may take back no more, so the value cannot fall.
 LEAST_SUBTOTAL_SLOPE = 0.6
 _MOST_FALL = LEAST_SUBTOTAL_SLOPE - 0.05
+_TRIMMINGS = r"^[A-Za-z]{1,2}[\s._-]*(\d)|[\s./_-]+"
 _SALES_A_CELL = 10
 _TRAITS_IN_SEARCH = 0.1  # enough to tell apart the units of one building
 _BETWEEN_NEIGHBOURHOODS = 30
@@ -36,9 +37,12 @@ _AT_ONCE = 128
 
 
 def parcel_keys(table: Table, ids: tuple[str, ...]) -> TextArray:
-    """The same for a parcel however two files punctuate or pad its id."""
+    """The same for a parcel however two files punctuate, prefix or pad its id.
+
+    Two parcels may share a key. That costs each a comparable, and only if they are neighbours.
+    """
     parts = [
-        pc.utf8_ltrim(pc.utf8_upper(pc.replace_substring_regex(part, r"[\s./_-]+", "")), "0")
+        pc.utf8_trim(pc.utf8_upper(pc.replace_substring_regex(part, _TRIMMINGS, r"\1")), "0")
         for part in id_columns(table, ids).values()
     ]
     return joined(*parts, between=" ")

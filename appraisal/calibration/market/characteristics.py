@@ -7,11 +7,18 @@ import numpy as np
 from appraisal import wording
 from appraisal.arrays import FloatArray
 from appraisal.calibration.market.scales import adds_value, scale_of
-from appraisal.calibration.market.variables import Position, Role, Variable, knot_in, ranks_of
+from appraisal.calibration.market.variables import (
+    FEWEST_BLANKS,
+    Position,
+    Role,
+    Variable,
+    knot_in,
+    ranks_of,
+)
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Call, Name, Node, label, show
+from appraisal.formula.syntax import Call, Name, Node, columns_in, label, reference, show
 from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import MAX_LEVELS, Shape, parse_term, slot_of
 from appraisal.specification import Specification
@@ -20,6 +27,8 @@ from appraisal.tables.names import suggests
 
 MONTHS_AGO = Call("months_ago", ())
 _QUANTILES = (0.004, 0.02, 0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9, 0.98, 0.996)
+MANY_BLANKS = "Many facts are blank"
+_MANY_BLANKS, _MOST_BLANKS_COUNTED = 3, 12
 _MOST_TIME_KNOTS = 48
 _MOST_MONTHS_AHEAD = 12
 
@@ -65,7 +74,46 @@ def characteristics_of(spec: Specification, scope: Scope) -> list[Characteristic
             f"{largest.title} alone has {largest.blank:,}. Leave it out, or group its levels."
         )
     dated = spec.date and not spec.time
-    return [*found.values(), *([_time(scope.numbers(MONTHS_AGO))] if dated else [])]
+    return [
+        *_with_blanks_settled(list(found.values()), scope),
+        *([_time(scope.numbers(MONTHS_AGO))] if dated else []),
+    ]
+
+
+def plain_variable(text: str, scope: Scope) -> Variable | None:
+    try:
+        shape = parse_term(text)
+        return _learn(shape.nodes[0], shape, TermOptions(), scope, False).variable
+    except AppraisalError:
+        return None
+
+
+def _with_blanks_settled(listed: list[Characteristic], scope: Scope) -> list[Characteristic]:
+    """Sales that lack many facts at once are mostly vacant lots, and get a table of their own.
+
+    Otherwise a house with one blank would be valued as one of them.
+    """
+    blanks = {
+        each: rows
+        for each in listed
+        if not each.variable.blank_is_usual and columns_in(each.variable.node)
+        if (rows := each.position.slots[0] == each.variable.blank).any()
+    }
+    many = sum(blanks.values(), np.zeros(len(scope.table))) >= _MANY_BLANKS
+    listed = [
+        replace(each, variable=replace(each.variable, blank_is_priced=False))
+        if not each.variable.blank_is_usual
+        and np.sum(blanks.get(each, False) & ~many) < FEWEST_BLANKS
+        else each
+        for each in listed
+    ]
+    if many.sum() < _MANY_BLANKS:
+        return listed
+    chief = sorted(blanks, key=lambda each: -np.sum(blanks[each] & many))[:_MOST_BLANKS_COUNTED]
+    names = dict.fromkeys(columns_in(each.variable.node)[0] for each in chief)
+    text = f"{' + '.join(f'isblank({reference(name)})' for name in names)} >= {_MANY_BLANKS}"
+    variable = Variable(MANY_BLANKS, "property", text, yes_or_no=True)
+    return [*listed, curve(variable, scope.numbers(variable.node))]
 
 
 def _learn(
@@ -86,7 +134,7 @@ def _learn(
             [*shape.knots, *wanted],
         )
     scope.take_flags(np.zeros(len(scope.table), bool))
-    usual = "rising" if adds_value(node) and options.fixed is None else "free"
+    usual = "rising" if adds_value(found.variable) and options.fixed is None else "free"
     order = (options.order or usual) if found.variable.knots else "free"
     direction = 1 if order == "rising" else -1 if order == "falling" else 0
     return replace(found, variable=replace(found.variable, direction=direction))

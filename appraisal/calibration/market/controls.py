@@ -18,7 +18,8 @@ def term_of(model: Model, table: int) -> int | None:
         return None
     variable = model.tables[table].variable
     nodes = [parse_term(text).nodes[0] for text in model.specification.terms]
-    return nodes.index(variable.node) if variable.role in ("property", "neighbourhood") else None
+    listed = variable.role in ("property", "neighbourhood") and variable.node in nodes
+    return nodes.index(variable.node) if listed else None
 
 
 def controlled(

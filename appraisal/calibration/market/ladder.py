@@ -135,7 +135,10 @@ class Ladder:
     def _doubts(self, each: Characteristic, variance: float) -> FloatArray:
         """A line with no sales is as uncertain as the table's lines differ; sales narrow that."""
         sales, effects = np.array(each.variable.sales), self.effects[each]
-        spread = np.full(len(sales), max(float(np.var(effects[sales > 0])), 1e-6))
+        sales[each.variable.blank] *= each.variable.blank_is_priced
+        spread = np.full(
+            len(sales), max(float(np.cov(effects, aweights=sales + 1e-9, ddof=0)), 1e-6)
+        )
         if each.variable.knots:  # a knot's neighbours speak for it
             spread[: each.variable.blank] /= each.variable.blank
         doubts: FloatArray = 1 / (sales / variance + 1 / spread)

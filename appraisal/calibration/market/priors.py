@@ -70,7 +70,10 @@ def _padded(root: FloatArray) -> FloatArray:
 
 def one_way_roots(variable: Variable) -> Roots:
     if not variable.knots:
-        return [("level", np.eye(variable.size, variable.size - 1))]
+        priced = variable.blank + variable.blank_is_priced
+        root, sales = np.eye(variable.size, priced), np.array(variable.sales[:priced]) + 1e-9
+        root[priced:] = sales / sales.sum()  # the sales' average
+        return [("level", root)] if priced else [("level", np.zeros((variable.size, 1)))]
     along, sales = spacing(variable), _sales_at_knots(variable)
     roots: Roots = [("slope", _padded(along[:, None]))]
     if len(along) > 2:
@@ -80,7 +83,9 @@ def one_way_roots(variable: Variable) -> Roots:
         # Prices wander from month to month; other curves bend smoothly.
         bends = -gaps if variable.role == "time" else rest @ (gaps**3 / 3 - 0.15 * gaps) @ rest.T
         roots.append(("bend", _padded(_root(bends, sales))))
-    apart = [0] * _has_none(variable) + [variable.blank] * bool(variable.sales[variable.blank])
+    apart = [0] * _has_none(variable) + [variable.blank] * bool(
+        variable.blank_is_priced and variable.sales[variable.blank]
+    )
     roots += [("level", np.eye(variable.size)[:, [slot]]) for slot in apart]
     return [(kind, root) for kind, root in roots if root.shape[1]]
 

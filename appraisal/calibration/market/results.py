@@ -16,7 +16,7 @@ from appraisal.calibration.market.description import drivers_of, mapped
 from appraisal.calibration.market.fitting import Fit
 from appraisal.calibration.market.limits import stated_limits
 from appraisal.calibration.market.model import MarketModel
-from appraisal.calibration.market.sales import market_sales, remarks, settled_order
+from appraisal.calibration.market.sales import market_sales, remarks, settled_order, verdict
 from appraisal.calibration.results import fingerprint, sales_notes
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, part_of
@@ -109,10 +109,16 @@ def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibrat
         **on_map,
     )
     used = used.iloc[np.argsort(order)].reset_index(drop=True)
+    ratios = ratio_statistics(estimate[known], sales.price[known])
     results = Results(
         rows=len(sales) + sum(omission.count for omission in sales.omissions),
         omissions=sales.omissions,
-        notes=(*fitted.notes, *remarks(model, sales), *sales_notes(in_file, spec, used, True)),
+        notes=(
+            *verdict(ratios),
+            *fitted.notes,
+            *remarks(model, sales),
+            *sales_notes(in_file, spec, used, True),
+        ),
         converged=True,
         summary=regression_tables.summary_table(
             unadjusted, in_time, sales.price[known], estimate[known]
@@ -122,7 +128,7 @@ def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibrat
         steps=(),
         excluded=(),
         breusch_pagan=Test(np.nan, 0, np.nan),
-        ratios=ratio_statistics(estimate[known], sales.price[known]),
+        ratios=ratios,
         cross_validated=validation.held_out(held, sales.sold_for),
         latest=validation.latest_held_out(sales, spec, lambda some: Fit(some, spec).model),
         grouping=None,

@@ -11,6 +11,7 @@ from appraisal import wording
 from appraisal.arrays import IntArray
 from appraisal.calibration.market.location import finest_neighbourhood
 from appraisal.calibration.market.model import MarketModel
+from appraisal.calibration.market.scales import is_rating
 from appraisal.calibration.units import check_price_unit
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import Flag
@@ -18,6 +19,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import columns_in
 from appraisal.formula.terms import parse_term
+from appraisal.ratios.statistics import RatioStatistics
 from appraisal.sales.selection import Selection, account_for, select_sales
 from appraisal.specification import Specification
 from appraisal.tables.dates import date_of, months_since_1970
@@ -25,6 +27,7 @@ from appraisal.tables.names import name_key, suggests
 from appraisal.tables.table import Table
 
 FEWEST_PARCELS = 20
+_TOO_GOOD, _TOO_POOR = 3, 25  # the highest COD in any IAAO range is 25
 _OF_REGRESSION = ("method", "constant", "weight", "robust", "errors", "level", "group_by")
 
 
@@ -97,12 +100,13 @@ def remarks(model: MarketModel, sales: Selection) -> Iterator[str]:
     variables = [table.variable for table in model.tables if table.variable.text]
     readings = [variable.read(scope) for variable in variables]
     flags = [flag for reading in readings for flag in reading.flags]
-    for flag in {flag.cause: flag for flag in flags if len(flag.rows)}.values():
+    for flag in {
+        flag.cause: flag for flag in flags if len(flag.rows) and "twice" not in flag.cause
+    }.values():
         rows = np.sort(sales.table.row_numbers[flag.rows])
         where = wording.listing([str(row) for row in rows[:3]], total=len(rows))
-        kept = "" if "filled" in flag.cause else " The table has a line for blanks."
         where = f"row{'s' * (len(rows) > 1)} {where}"
-        yield f"In {wording.count(len(rows), 'sale')}, {flag.cause} ({where}).{kept}"
+        yield f"In {wording.count(len(rows), 'sale')}, {flag.cause} ({where})."
     if model.surface:
         finest = finest_neighbourhood(variables)
         site = model.surface.site(scope, None if finest is None else readings[finest].position)
@@ -113,6 +117,16 @@ def remarks(model: MarketModel, sales: Selection) -> Iterator[str]:
         )
     elif (spec.latitude or spec.x) and not model.areas:
         yield "Most sales have no coordinates, or all have the same, so no map is used."
+    elif not any(table.variable.role == "price level" for table in model.tables):
+        yield "The model knows nothing of location. Give it coordinates or a neighbourhood."
+    for each in variables:
+        if is_rating(each.node) and each.levels and not each.knots and len(each.levels) > 2:
+            yield (
+                f"The order of the levels of {each.title} is not known, so a better one may lower "
+                "a value. Give their order in Refine."
+            )
+        if unsold := [level for level, n in zip(each.levels, each.sales, strict=False) if not n]:
+            yield f"{each.title} {wording.listing(unsold)} has a fixed factor, but no sale."
     if priors := [each.title for each in variables if suggests(each.title, "prior value")]:
         yield f"{wording.listing(priors)} is a prior value, so the model inherits its errors."
     if spec.date and not spec.time and sales.valuation_day is not None:
@@ -122,3 +136,17 @@ def remarks(model: MarketModel, sales: Selection) -> Iterator[str]:
                 f"The latest sale was on {date_of(latest)}, before the valuation date. The time "
                 "index carries the average trend on, for a year at most."
             )
+
+
+def verdict(held_out: RatioStatistics) -> Iterator[str]:
+    cod = wording.fixed(held_out.cod, 1)
+    if held_out.cod < _TOO_GOOD:
+        yield (
+            f"A held-out COD of {cod} is too good to be true. Some column probably comes from "
+            "the price: check what drives value."
+        )
+    elif held_out.cod > _TOO_POOR:
+        yield (
+            f"A held-out COD of {cod} is too high to value with. Screen out the sales that are "
+            "not at market, model one kind of property at a time, and add size and location."
+        )

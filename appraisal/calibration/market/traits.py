@@ -6,7 +6,7 @@ from appraisal.arrays import FloatArray
 from appraisal.calibration.market import priors
 from appraisal.calibration.market.characteristics import Characteristic
 from appraisal.calibration.market.posterior import Part
-from appraisal.calibration.market.scales import is_living_area, is_rating
+from appraisal.calibration.market.scales import is_guarded
 
 _CHIEF = 12
 _MATCHED = 8
@@ -63,6 +63,5 @@ def _scores(each: Characteristic, effects: FloatArray) -> FloatArray:
 
 def _is_guarded(each: Characteristic) -> bool:
     """Comparables that changed with size or grade could let a better home be worth less."""
-    node = each.variable.node
-    usual = each.variable.direction and (is_rating(node) or is_living_area(node))
+    usual = each.variable.direction and is_guarded(each.variable)
     return bool(usual) or each.stated or each.options.ordered

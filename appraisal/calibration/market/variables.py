@@ -1,5 +1,6 @@
 """What a table is looked up by: a number among knots, or a level."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -13,7 +14,7 @@ from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.formula.flags import Flag
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Node
+from appraisal.formula.syntax import Name, Node
 from appraisal.formula.terms import OUTSIDE
 from appraisal.tables.levels import BLANK, TRUTHS, UNKNOWN, Levels, fold
 from appraisal.tables.text import joined
@@ -21,7 +22,7 @@ from appraisal.tables.text import joined
 Role: TypeAlias = Literal["property", "neighbourhood", "area", "time", "price level", "subtotal"]
 # With this share of the sales blank, a blank is how the office writes "none".
 _USUAL_BLANK = {"levels": 0.02, "numbers": 0.25}
-_FEWEST_BLANKS = 10
+FEWEST_BLANKS = 10
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Variable:
     sales: tuple[float, ...] = ()
     typical: int = 0
     yes_or_no: bool = False
+    blank_is_priced: bool = True  # or else too few sales speak for it, and it counts as average
     direction: int = 0  # 1 if it may only rise, −1 if it may only fall
 
     def __post_init__(self) -> None:
@@ -94,7 +96,7 @@ class Variable:
     @property
     def blank_is_usual(self) -> bool:
         share = _USUAL_BLANK["levels" if self.levels else "numbers"]
-        return self.sales[self.blank] >= max(share * sum(self.sales), _FEWEST_BLANKS)
+        return self.sales[self.blank] >= max(share * sum(self.sales), FEWEST_BLANKS)
 
     @property
     def slot_names(self) -> tuple[str, ...]:
@@ -134,6 +136,9 @@ class Variable:
             flags = self._about_blanks(scope, np.isnan(numbers))
             beyond = np.nan_to_num(np.abs(numbers - np.clip(numbers, *self.span)))
             flags += self._extrapolation(scope, beyond > 0)
+            if len(self.knots) > 8 and self.knots[-1] > (far := 2 * self.knots[-2]) > 0:
+                cause = f"{self.title} is over twice that of nearly all the sales"
+                flags.append(Flag("doubt", cause, np.flatnonzero((numbers > far) & (beyond == 0))))
             return Reading(self.among_knots(numbers), flags, numbers, None, beyond)
         levels = scope.levels(self.node)
         return self.of_levels(levels, self._about_blanks(scope, levels.codes == BLANK))
@@ -143,12 +148,13 @@ class Variable:
         if self.knots:
             known += [name for name, rank in self.scale.items() if rank in self.knots]
         rows = np.flatnonzero(levels.positions_in(list(dict.fromkeys(known))) == UNKNOWN)
+        position = self.among_levels(levels)
         found = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
-        so = "is placed by its rank" if self.knots else "is taken as an average one"
-        details = joined(f'{self.title} "', found, f'" has no sales in this model, and {so}')
+        ranked = (position.slots[0, rows] < self.blank).astype(np.int8)
+        so = pa.array(["counts as an average one", "is placed by its rank"]).take(ranked)
+        details = joined(f'{self.title} "', found, '" has no sales in this model, and ', so)
         cause = f"{self.title} has a level with no sales in this model"
-        flags = [*flags, Flag("doubt", cause, rows, details)]
-        return Reading(self.among_levels(levels), flags, None, levels, None)
+        return Reading(position, [*flags, Flag("doubt", cause, rows, details)], None, levels, None)
 
     @property
     def span(self) -> tuple[float, float]:
@@ -168,7 +174,8 @@ class Variable:
         if self.role == "time":
             return [Flag("doubt", "Its date is beyond the time index", rows)]
         span = f"{OUTSIDE} of {' to '.join(map(wording.figure, self.span))}"
-        details = joined(scope.contents(self.node, rows), f", {span}")
+        link = ", " if isinstance(self.node, Name) else f", which puts {self.title} "
+        details = joined(scope.contents(self.node, rows), link + span)
         return [Flag("doubt", f"{self.title} is {span}", rows, details)]
 
 
@@ -185,12 +192,18 @@ def ranks_of(levels: Levels, scale: dict[str, float]) -> FloatArray:
     """A scale of numbers also places the numbers that it lacks."""
     at = Levels(np.arange(len(levels.labels)), levels.labels).positions_in(list(scale))
     ranks = list(scale.values())
-    numbered = all(number_in(name) == rank for name, rank in scale.items())
+    numbered = all(number_within(name) == rank for name, rank in scale.items() if rank == rank)
     found = [
-        ranks[slot] if slot >= 0 else number_in(name) if numbered else np.nan
+        ranks[slot] if slot >= 0 else number_within(name) if numbered else np.nan
         for slot, name in zip(at, levels.labels, strict=True)
     ]
     return np.array([*found, np.nan])[levels.codes]
+
+
+def number_within(label: str) -> float:
+    """From a label such as 3, 03, "3 - Average" or "Grade 3"."""
+    found = re.fullmatch(r"(?:[A-Za-z]+ ?)?(-?\d+(?:\.\d+)?)(?:\D*)", label)
+    return float(found[1]) if found else np.nan
 
 
 def knot_in(typed: str) -> float:
