@@ -60,7 +60,8 @@ def _lines(batch: pa.Table, parcels: TextArray | None, layout: Layout) -> str:
         if wordy and layout.encoding in ("ascii", "cp1252"):
             _check_encoding(cells, field, layout, parcels)
         if layout.format == "fixed":
-            _refuse(matches(cells, r"[\r\n]"), cells, field, parcels, "has a line break")
+            if wordy:
+                _refuse(matches(cells, r"[\r\n]"), cells, field, parcels, "has a line break")
             fill = "left" if parcels is None else field.fill or ("left" if wordy else "right")
             cells = _fitted(cells, field, layout, parcels, fill)
         else:
@@ -69,9 +70,9 @@ def _lines(batch: pa.Table, parcels: TextArray | None, layout: Layout) -> str:
             cells = _quoted(inert(cells) if wordy else cells, wordy, field, layout, parcels)
         columns.append(cells)
     between = "" if layout.format == "fixed" else layout.delimiter
-    lines = joined(joined(*columns, between=between), "\r\n" if layout.line_end == "crlf" else "\n")
-    whole = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
-    return str(whole[0].as_py())
+    lines, end = joined(*columns, between=between), "\r\n" if layout.line_end == "crlf" else "\n"
+    whole = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), end)
+    return f"{whole[0].as_py()}{end}"
 
 
 def _spelt(cells: pa.Array, field: Field, layout: Layout) -> TextArray:
@@ -105,16 +106,18 @@ def _fitted(
     cells: TextArray, field: Field, layout: Layout, parcels: TextArray | None, fill: str
 ) -> TextArray:
     """A fixed-width reader counts bytes, and in UTF-8 an accented letter takes two."""
-    unit = "ascii" if layout.format == "fixed" and layout.encoding.startswith("utf-8") else "utf8"
+    in_bytes = layout.format == "fixed" and layout.encoding.startswith("utf-8")
+    unit = "ascii" if in_bytes or pc.all(pc.string_is_ascii(cells)).as_py() else "utf8"
     lengths = (pc.binary_length if unit == "ascii" else pc.utf8_length)(cells).fill_null(0)
     too_long = f"does not fit its width of {field.width}"
     _refuse(np.asarray(lengths) > field.width, cells, field, parcels, too_long)
     left, right = getattr(pc, f"{unit}_lpad"), getattr(pc, f"{unit}_rpad")
     if fill == "zeros":
-        digits = left(pc.utf8_slice_codeunits(cells, 1), field.width - 1, "0")
-        cells = pc.if_else(
-            pc.starts_with(cells, "-"), joined("-", digits), left(cells, field.width, "0")
-        )
+        signed, padded = pc.starts_with(cells, "-"), left(cells, field.width, "0")
+        if signed.true_count:
+            digits = left(pc.utf8_slice_codeunits(cells, 1), field.width - 1, "0")
+            padded = pc.if_else(signed, joined("-", digits), padded)
+        cells = padded
     elif fill:
         cells = (right if fill == "left" else left)(cells, field.width)
     return cells.fill_null(" " * field.width) if layout.format == "fixed" else cells

@@ -112,8 +112,8 @@ class Ledger:
     def at(self, name: str, positions: IntArray) -> pa.Array:
         """As column(name).take(positions), without patching the whole column."""
         column = self._stored(name)
-        if not len(self._patch):
-            return column.take(positions)
+        if not len(self._patch) or len(positions) > len(column) / 2:
+            return self.column(name).take(positions)
         patched = self._live[name].combine_chunks().cast(column.type)
         sources = self._sources[positions]
         stored = sources < len(column)
@@ -128,15 +128,16 @@ class Ledger:
         return _plain(pa.table({name: self.column(name) for name in names}))
 
     def entries(self, rows: IntArray, names: Sequence[str] | None = None) -> pa.Table:
-        """Of those rows that it has, in order of row."""
+        """Of those rows that it has, in order of row. No row may be given twice."""
         columns = list(dict.fromkeys(["row", *(names or self.names)]))
-        stored = np.setdiff1d(rows, self._patch["row"])
+        stored = rows[~np.isin(rows, self._patch["row"])]
         groups = groups_holding(self._parquet, stored)
         if names is None or len(groups) <= _FEW_GROUPS:
             found = self._parquet.read_row_groups(groups, columns, use_threads=len(groups) > 1)
         else:
             found = pa.table({name: self._stored(name) for name in columns})
-        found = _plain(found.take(positions_of(np.asarray(found["row"]), stored)))
+        at = positions_of(np.asarray(found["row"]), stored)
+        found = _plain(found if len(at) == len(found) else found.take(at))
         patched = self._live.select(columns).take(positions_of(np.asarray(self._live["row"]), rows))
         return pa.concat_tables([found, patched]).sort_by("row") if len(patched) else found
 
@@ -145,6 +146,9 @@ class Ledger:
 
     def rows_of(self, parcels: pa.Array) -> IntArray:
         return np.asarray(self.rows[np.asarray(pc.is_in(self.column("parcel"), parcels))])
+
+    def outgrows_a_patch(self, revision: Revision) -> bool:
+        return len(self._patch) + len(revision.effects) > MOST_PATCHED
 
     def patch(self, revision: Revision) -> pa.Table:
         """The patch that makes it this ledger, revised."""
@@ -157,8 +161,9 @@ class Ledger:
         return pa.concat_tables([earlier, *fresh]).sort_by("row")
 
     def whole(self, revision: Revision) -> pa.Table:
-        others = self.entries(np.setdiff1d(self.rows, revision.effects["row"], assume_unique=True))
-        return pa.concat_tables([others, revision.after.select(self.names)]).sort_by("row")
+        if not len(rows := self.rows[~np.isin(self.rows, revision.effects["row"])]):
+            return revision.after
+        return pa.concat_tables([self.entries(rows), revision.after]).sort_by("row")
 
 
 def records_of(entries: pa.Table) -> list[dict[str, Any]]:

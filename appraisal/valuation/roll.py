@@ -149,7 +149,7 @@ class OpenRoll:
             twins = self._rows_with(ledger.column("unit"), units)
             alone = ~np.asarray(ledger.column("shared"))[np.searchsorted(ledger.rows, twins)]
             found = np.union1d(found, twins[alone])
-        others = np.setdiff1d(found, rows)
+        others = found[~np.isin(found, rows)]
         return ledger.entries(others) if len(others) else touched[0].slice(0, 0)
 
     def _rows_with(self, column: pa.Array, keys: list[pa.ChunkedArray]) -> IntArray:

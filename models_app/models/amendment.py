@@ -20,7 +20,7 @@ from appraisal.tables import reading
 from appraisal.tables.options import ReadOptions
 from appraisal.valuation.change_file import read_changes, still_overridden
 from appraisal.valuation.changes import CHANGES, edit
-from appraisal.valuation.ledger import MOST_PATCHED, Revision, store_entries
+from appraisal.valuation.ledger import Revision, store_entries
 from appraisal.valuation.overrides import OVERRIDES
 from appraisal.valuation.roll import OpenRoll
 from appraisal.valuation.totals import totals_of
@@ -178,7 +178,8 @@ def _revise(roll: Roll, book: OpenRoll, revision: Revision) -> None:
     ledger = book.ledger
     totals = roll.totals - totals_of(revision.before) + totals_of(revision.after)
     roll.totals_data = to_data(totals)
-    if len(patch := ledger.patch(revision)) <= MOST_PATCHED:
+    if not ledger.outgrows_a_patch(revision):
+        patch = ledger.patch(revision)
         fill(roll.patch, "patch.parquet", partial(store_entries, patch, norms=ledger.norms))
     else:
         whole = ledger.whole(revision)

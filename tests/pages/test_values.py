@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from appraisal.valuation import ledger
 from appraisal.valuation.values import value
-from models_app.models import Amendment, Output, Roll, amendment
+from models_app.models import Amendment, Output, Roll
 from models_app.views import amendments
 from tests.support.tables import houses
 
@@ -137,7 +138,7 @@ def test_a_what_if_saves_nothing_and_the_edit_then_gives_what_it_said(office, ro
 @pytest.mark.parametrize("most", [5_000, 2])
 def test_overrides_survive_a_re_run_and_can_be_withdrawn(office, roll, monkeypatch, most):
     monkeypatch.setattr(amendments, "_MOST_AT_ONCE", most)
-    monkeypatch.setattr(amendment, "MOST_PATCHED", most)
+    monkeypatch.setattr(ledger, "MOST_PATCHED", most)
     before, east = values_in(roll), (houses().nbhd == "East").to_numpy()
     assert "Give a reason" in set_value(office, roll, 5, 1, "").text
     set_value(office, roll, 5, "$123,456")
