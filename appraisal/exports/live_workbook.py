@@ -21,8 +21,8 @@ _LONGEST_FORMULA = 8_192
 
 def write_live_workbook(
     query: Query, reconciled: pa.Table, about: list[str], file: IO[bytes], progress: Progress
-) -> None:
-    """A sheet of parcels for each equation. `reconciled` has a row for each of the parcels."""
+) -> int:
+    """A sheet of parcels for each equation. Returns how many of the parcels it has room for."""
     from xlsxwriter.utility import xl_col_to_name as letter
 
     columns, schedule = query.source.columns(), query.schedule
@@ -56,6 +56,7 @@ def write_live_workbook(
         for at, row in enumerate(dialect.rows, 1):
             rates.write_row(at, 0, row)
         add_sheet(workbook, "About", pa.table({"About": notes}))
+    return min(most, len(cells))
 
 
 def _formulas(

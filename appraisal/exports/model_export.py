@@ -51,6 +51,7 @@ class Reconciliation:
     roll_total: int
     export_total: int
     reasons: dict[str, tuple[int, int]]  # the parcels that differ, and the most that one does
+    in_workbook: int | None = None
 
 
 def export_model(
@@ -95,11 +96,11 @@ def export_model(
     handed = {column.name: column.text for column in source.handed}
     about += [f"Load {wording.listing(list(handed))} from locations.csv."] * bool(handed)
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        book = io.BytesIO()
+        book, held = io.BytesIO(), None
         if wanted.kind == "sql":
             archive.writestr("model.sql", query.text(plan.roles.id, about))
         elif wanted.kind == "workbook":
-            write_live_workbook(query, table, about, book, part_of(progress, 0.5, 1))
+            held = write_live_workbook(query, table, about, book, part_of(progress, 0.5, 1))
             archive.writestr("model.xlsx", book.getvalue())
         else:
             steps = pa.table(
@@ -115,7 +116,7 @@ def export_model(
                 write_csv(pa.table(dict(zip(plan.roles.id, ids, strict=True)) | handed), member)
         with archive.open("reconciliation.csv", "w", force_zip64=len(table) > 10**7) as member:
             write_csv(table, member)
-    return _summary(table)
+    return replace(_summary(table), in_workbook=held)
 
 
 def _reconciled(

@@ -69,3 +69,9 @@ def test_the_model_is_exported_with_its_reconciliation_which_says_when_it_is_out
     assert names == ["rates.xlsx", "rates.csv", "reconciliation.csv"]
     office.post(f"values/{roll.pk}/rows/2/", {"action": "value", "amount": 9, "reason": "Burnt"})
     assert "Values changed since" in office.get("export/model/").text
+
+
+def test_a_workbook_without_room_for_every_parcel_says_so(office, roll, monkeypatch):
+    monkeypatch.setattr("appraisal.exports.live_workbook.MAX_FORMULAS", 50)
+    page, _ = made(office, "export/model/", {"kind": "workbook", "part": 0})
+    assert "only the first 10 parcels" in page.text
