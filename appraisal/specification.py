@@ -97,6 +97,16 @@ class Specification(Sample):
         nodes = [node for text in self.terms for node in parse_term(text).nodes]
         return replace(found, table=with_lags(found.table, nodes, self.date_node))
 
+    def on(self, sample: Sample) -> Self:
+        """With the sample's decisions. A market model with a time index of its own keeps that."""
+        own_index = self.form == "market" and self.time is None
+        return replace(
+            self,
+            edits=sample.edits,
+            screens=sample.screens,
+            time=None if own_index else sample.time,
+        )
+
     def with_terms(self, terms: Sequence[tuple[str, TermOptions]]) -> Self:
         options = tuple(options for _, options in terms)
         return replace(self, terms=tuple(text for text, _ in terms), options=options)

@@ -64,7 +64,7 @@ def many_rates(folder):
 
 def main(folder):
     heading("Command", "Ours", "Peer script", "Faster by")
-    king, cook = real("king/kc_house_data.csv"), real("cook/cook_sales_assessed.csv")
+    king = real("king/kc_house_data.csv")
     model, pickled, out = folder / "model", folder / "pickled", folder / "out.csv"
     spec = real_spec("king-additive")
     compare("`fit` King", ["fit", king, "--spec", spec, "--out", model], ["fit", king, pickled])
@@ -75,8 +75,6 @@ def main(folder):
     time, memory = command(APPRAISAL, "value", model, ten, "--out", out)
     row("`value` 10M like King's", f"{time:.1f} s, {memory:,.0f} MB", "", "")
     ten.unlink()
-    columns = ["--value", "ASSESSED_VALUE", "--price", "SALE_PRICE"]
-    compare("`ratio` Cook", ["ratio", cook, *columns], ["ratio", cook])
     parcels = large_county(folder) / "made-up-parcels.csv"
     compare("`inspect` 1M made-up parcels", ["inspect", parcels], ["inspect", parcels])
     wide = wide_million(real("ames/ames.csv"), folder / "wide.csv")

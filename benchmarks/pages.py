@@ -84,7 +84,6 @@ def main(folder):
             "Their map": f"{project}explore/map/",
             "Their correlations": f"{project}explore/correlations/",
             "The builder on them": f"{project}models/new/?from=12",
-            "Their ratios": f"{project}ratios/",
         }.items():
             assert page.request.get(address).ok
             wait = seconds(lambda address=address: page.request.get(address))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from appraisal.calibration.market.model import MarketModel
+from appraisal.calibration.market.model import MADE_OF, MarketModel
 from appraisal.calibration.market.priors import spread_over
 from appraisal.calibration.market.tables import OneWay, Side
 from appraisal.calibration.market.variables import Variable, number_in
@@ -19,7 +19,6 @@ from appraisal.tables.column import Column, no_values
 from appraisal.tables.numbers import plain_number
 
 ON_MAP, AREA = "Location factor", "Location area"
-_MADE_OF = {"price level": ("neighbourhood", "area"), "subtotal": ("property",)}
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class MarketTables:
 
         for at, table in enumerate(model.tables):
             variable = table.variable
-            if roles := _MADE_OF.get(variable.role):
+            if roles := MADE_OF.get(variable.role):
                 more = two_way.values() if "property" in roles else on_map
                 numbers[at] = put(variable.title, " + ".join([*of(*roles), *more]) or "0")
             elif variable.knots:

@@ -30,7 +30,7 @@ from appraisal.tables.table import Table
 from appraisal.tables.text import joined, tidy
 
 # Recorded cells are plain numbers and ISO dates, however each file spelt them.
-_PLAIN = Habits(ReadOptions(decimal="point"))
+PLAIN = Habits(ReadOptions(decimal="point"))
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Computed:
         scope, node = setting.scope(table), parse_expression(self.expression)
         kind = scope.kind(node)
         if kind == "text":
-            return infer_column(self.column, _cells_of(scope.levels(node)), _PLAIN)
+            return infer_column(self.column, _cells_of(scope.levels(node)), PLAIN)
         values = scope.days(node) if kind == "date" else scope.numbers(node)
         column = Column(self.column, kind, values)
         # As in a spreadsheet, a cell that cannot be worked out shows an error, and is not blank.
@@ -168,7 +168,7 @@ class Areas:
         return [name for node in self.areas.plane.nodes for name in columns_in(node)]
 
     def make(self, table: Table, setting: Setting) -> Column:
-        return infer_column(self.column, _cells_of(self.areas.levels(setting.scope(table))), _PLAIN)
+        return infer_column(self.column, _cells_of(self.areas.levels(setting.scope(table))), PLAIN)
 
 
 Edit: TypeAlias = Annotated[
@@ -186,7 +186,7 @@ def _with_cells(column: Column, rows: BoolArray, cells: TextArray) -> Column:
         return column
     column.numbers()  # an open question about the file must not be settled by rewriting it
     text = pc.replace_with_mask(column.clean_text, rows, tidy(cells))
-    return infer_column(column.name, text, _PLAIN, "date" if column.kind == "date" else None)
+    return infer_column(column.name, text, PLAIN, "date" if column.kind == "date" else None)
 
 
 def in_order(edits: Sequence[Edit]) -> list[Edit]:
@@ -255,7 +255,7 @@ def filled_blanks(
 
 
 def _is_number(text: str) -> bool:
-    return bool(np.isfinite(infer_column("", pa.array([text]), _PLAIN, "number").values[0]))
+    return bool(np.isfinite(infer_column("", pa.array([text]), PLAIN, "number").values[0]))
 
 
 def median_fill(table: Table, name: str, by: str | None, reason: str = "") -> Fill:

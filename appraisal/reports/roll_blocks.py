@@ -43,6 +43,7 @@ class RollRecord:
     title: str
     plan: Plan
     models: Mapping[int, str]  # the title of each that the plan names
+    rules: Sequence[str]
     totals: Totals
     signed: str = ""  # by whom, and when
     seal: str = ""
@@ -70,7 +71,7 @@ def values(roll: RollRecord) -> list[Block]:
             for key, name in _SUMS.items()
             if totals.sums.get(key)
         ),
-        ("Rules", ". ".join(roll.plan.rules.describe()) + "."),
+        ("Rules", ". ".join(roll.rules) + "."),
     ]
     parts = [
         row(

@@ -7,17 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.arrays import FloatArray, IntArray, TextArray
+from appraisal.preparation.edits import PLAIN
 from appraisal.tables.column import Column, stacked
-from appraisal.tables.inference import Habits, infer_column
-from appraisal.tables.options import ReadOptions
+from appraisal.tables.inference import infer_column
 from appraisal.tables.table import Table
 from appraisal.tables.text import tidy
 
-_PLAIN = Habits(ReadOptions(decimal="point"))
-
 
 def typed_like(column: Column, cells: TextArray) -> Column:
-    return infer_column(column.name, tidy(cells), _PLAIN, column.kind)
+    return infer_column(column.name, tidy(cells), PLAIN, column.kind)
 
 
 def with_cells(column: Column, positions: IntArray, cells: TextArray) -> Column:

@@ -1,5 +1,6 @@
 """How a roll is made: which model values which parcels, and the office's rules."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -74,11 +75,18 @@ class Rules:
     def level_in_words(self) -> str:
         return f"{100 * (self.level or 1):g}%"
 
-    def describe(self) -> list[str]:
-        units = f"Equal values for units with the same {wording.listing(self.identical)}"
-        return [
+    def describe(self, forms: Collection[str] = ()) -> list[str]:
+        """`forms` are those of the roll's models."""
+        gaps = [
             f"A blank: {REMEDIES[self.blank].lower()}",
             f"A level with no sales: {REMEDIES[self.unseen].lower()}",
+        ] * (set(forms) != {"market"})
+        gaps += ["A market model values a blank or a level with no sales, for review"] * (
+            "market" in forms
+        )
+        units = f"Equal values for units with the same {wording.listing(self.identical)}"
+        return [
+            *gaps,
             f"Several buildings: {BUILDINGS[self.buildings].lower()}",
             *[units] * bool(self.identical),
             *self.on_values(),

@@ -1,6 +1,8 @@
 """The command line. Nothing heavy is imported until a command needs it."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -120,6 +122,9 @@ def main(words: list[str] | None = None) -> int:
         parser.print_help()
         return 0
     prepare()
+    # Loading the libraries makes many objects and no garbage. Looking for some takes 0.3 s.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         run = getattr(importlib.import_module(arguments.module), arguments.command)
         return int(run(arguments) or 0)

@@ -67,7 +67,8 @@ class RollForm(forms.Form):
         self.runs = {
             r.pk: r for r in finished(project.pk).defer("results_data").order_by("-number")
         }
-        initial = _showing(source) if source else {}
+        level = project.standard.level
+        initial = _showing(source) if source else {"level": f"{100 * level:g}" * (level < 1)}
         initial |= {"run": run} if run else {}
         given = data or initial
         self.others = [at for at in _SUFFIXES if f"run{at}" in given]

@@ -15,9 +15,9 @@ from appraisal import wording
 from appraisal.errors import AppraisalError, concerning
 from appraisal.exports.cama import standard_layouts
 from appraisal.progress import Progress, part_of
-from appraisal.ratios.ranges import standings
+from appraisal.ratios.measures import measure
+from appraisal.ratios.ranges import MEASURES, MEETS, overall_verdict, range_in_words, verdict
 from appraisal.serial import from_data, to_data
-from appraisal.specification import decisions_of
 from appraisal.tables.limits import check_bytes
 from models_app.jobs.modelling import calibrate_run, import_dataset
 from models_app.jobs.rolls import make_output, value_roll
@@ -176,7 +176,7 @@ class Chain:
         spec = replace(spec, valuation_date=date)
         if not old.own_decisions:
             with open_sample(project, dataset) as sample:
-                spec = replace(spec, **decisions_of(sample.definition))
+                spec = spec.on(sample.definition)
         if (dataset, spec) == (old.dataset, old.specification):
             return old
         new = Run(dataset=dataset, parent=old, own_decisions=old.own_decisions, **self.own)
@@ -213,18 +213,25 @@ class Chain:
 
 
 def _study(run: Run) -> dict[str, Any]:
-    """On sales that the model did not see, where it was tested so."""
-    held_out = run.results.cross_validated
-    ratios = held_out.ratios if held_out else run.results.ratios
-    found = standings(ratios) if ratios else []
+    """As the Ratios step judges it: on held-out sales, by the project's ranges."""
+    held_out = bool(run.results.cross_validated)
+    columns = ("held_out", "sold_for") if held_out else ("estimate", "price")
+    sales = run.sales(*columns)
+    values, prices = sales[(sales > 0).all(axis=1)].to_numpy().T
+    figures, standard = measure(values, prices)[0], replace(run.project.standard, level=1)
     return {
         "run": run.pk,
         "model": run.title,
-        "sales": ratios.n if ratios else 0,
-        "held_out": bool(held_out),
-        "passed": bool(found) and all(each.inside for each in found),
+        "sales": figures.n,
+        "held_out": held_out,
+        "passed": overall_verdict(figures, standard).word == MEETS,
         "standings": [
-            {"name": each.name, "figure": each.figure, "range": each.range, "verdict": each.verdict}
-            for each in found
+            {
+                "name": MEASURES[key].name,
+                "figure": wording.fixed(figures[key][0], MEASURES[key].places),
+                "range": range_in_words(standard.range_for(key)),
+                "verdict": verdict(figures, key, standard).word,
+            }
+            for key in standard.decisive
         ],
     }

@@ -133,6 +133,7 @@ def _roll_record(roll: Roll, inquiry: Inquiry) -> RollRecord:
         title=f"{roll}, a correction of {roll.source}" if roll.version > 1 else str(roll),
         plan=roll.plan,
         models={pk: run.title for pk, run in roll.runs.items()},
+        rules=roll.rules_in_words,
         totals=roll.totals,
         signed=signed if roll.signed else "",
         seal=roll.seal,

@@ -53,6 +53,10 @@ class Roll(Numbered):
     def __str__(self) -> str:
         return f"Roll {self.number}" if self.number else "Next roll"
 
+    @property
+    def rules_in_words(self) -> list[str]:
+        return self.plan.rules.describe([run.specification.form for run in self.runs.values()])
+
     def get_absolute_url(self) -> str:
         return reverse("roll", args=[self.project_id, self.pk])
 

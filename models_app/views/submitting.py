@@ -10,7 +10,6 @@ from django.shortcuts import redirect
 from appraisal.diagnostics.changes import Change
 from appraisal.specification import (
     Specification,
-    decisions_of,
     specification_from,
     without_decisions,
 )
@@ -49,11 +48,5 @@ def refined(sample: OpenSample, source: Run, spec: dict[str, Any]) -> dict[str, 
 
 def changed(sample: OpenSample, source: Run, change: Change) -> Specification:
     spec = change.applied_to(source.specification)
-    spec = specification_from(refined(sample, source, spec.as_dict()) | {"name": spec.name})
-    spec = spec if source.own_decisions else replace(spec, **decisions_of(sample.definition))
-    # A market model that learnt its own time index goes on doing so.
-    return (
-        replace(spec, time=None)
-        if spec.form == "market" and not source.specification.time
-        else spec
-    )
+    terms = specification_from(refined(sample, source, spec.as_dict()) | {"name": spec.name})
+    return terms if source.own_decisions else replace(terms, time=spec.time).on(sample.definition)

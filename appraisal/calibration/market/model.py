@@ -23,7 +23,7 @@ from appraisal.formula.terms import ones
 from appraisal.location.areas import MarketAreas
 from appraisal.specification import Specification
 
-_MADE_OF = {"price level": ("neighbourhood", "area"), "subtotal": ("property",)}
+MADE_OF = {"price level": ("neighbourhood", "area"), "subtotal": ("property",)}
 
 
 @dataclass
@@ -126,7 +126,7 @@ class MarketModel:
     def _derive(self, working: Working) -> None:
         """The price level and the subtotal, which further tables are looked up by."""
         for at, table in enumerate(self.tables):
-            if roles := _MADE_OF.get(table.variable.role):
+            if roles := MADE_OF.get(table.variable.role):
                 more = working.two_way if "property" in roles else working.on_map
                 own = (
                     effect
