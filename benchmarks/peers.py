@@ -82,20 +82,6 @@ def fixed(path, out):
     np.savetxt(out, _values(path), "%10s%010d%010d%010d")
 
 
-def ratio(path):
-    import pandas as pd
-
-    print(ratio_of(pd.read_csv(path)))
-
-
-def ratio_of(frame):
-    import assesspy
-
-    frame = frame[(frame.ASSESSED_VALUE > 0) & (frame.SALE_PRICE > 0)]
-    measures = (assesspy.cod, assesspy.prd, assesspy.prb)
-    return [measure(frame.ASSESSED_VALUE, frame.SALE_PRICE) for measure in measures]
-
-
 def read(path):
     import pandas as pd
 

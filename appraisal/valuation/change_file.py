@@ -115,7 +115,12 @@ def _rows(file: Table, labels: TextArray, roll: OpenRoll) -> IntArray:
     found = np.asarray(pc.is_in(known, labels))
     ours, rows = known.filter(found), roll.ledger.rows[found]
     several = np.asarray(pc.is_in(labels, ours.filter(repeated(ours))))
-    _refuse(file, labels, several, "has several rows in the roll. Edit each on its own page")
+    _refuse(
+        file,
+        labels,
+        several,
+        "has several rows. Edit each on its own page; retiring it takes a new parcels file",
+    )
     at = np.asarray(pc.index_in(labels, ours).fill_null(-1))
     if (at < 0).any():
         alike = np.asarray(pc.is_in(without_zeros(labels), without_zeros(known))) & (at < 0)

@@ -122,12 +122,14 @@ def _nearest(roll: OpenRoll, entry: dict[str, Any]) -> IntArray:
 
 
 def _alike(ledger: Ledger, entry: dict[str, Any], positions: IntArray) -> IntArray:
-    """Other valued parcels of its part, with one building each."""
-    part, row, shared = (
-        np.asarray(ledger.at(name, positions)) for name in ("part", "row", "shared")
+    """Other valued parcels of its part, with one building each. An override marks an odd one."""
+    part, row, shared, by_hand = (
+        np.asarray(ledger.at(name, positions)) for name in ("part", "row", "shared", "by_override")
     )
     valued = np.asarray(ledger.at("value", positions).is_valid())
-    wanted: BoolArray = (part == entry["part"]) & (row != entry["row"]) & valued & ~shared
+    wanted: BoolArray = (
+        (part == entry["part"]) & (row != entry["row"]) & valued & ~shared & (by_hand == 0)
+    )
     return positions[wanted]
 
 

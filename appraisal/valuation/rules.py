@@ -175,10 +175,15 @@ def _finals(books: _Books, entries: pa.Table, plan: Plan, lesser: BoolArray) -> 
     """The building takes what the land leaves, so the two always total the value."""
     value, rules = books.value, plan.rules
     steps = {name: books.steps.get(name, np.zeros(len(value))).astype(np.int64) for name in STEPS}
-    others = np.where(np.isnan(floats(entries["model_value"]) + value), 0, steps["by_buildings"])
+    modelled = floats(entries["model_value"])
+    others = np.where(
+        np.isnan(modelled + value) | (steps["by_prior"] != 0), 0, steps["by_buildings"]
+    )
+    # Other buildings add no land. They keep their proportion of a value that is set by hand.
+    main = np.divide(value * modelled, modelled + others, value.copy(), where=others > 0)
     shares = np.array([*(part.land_share for part in plan.parts), None], np.float64)
     share = np.where(lesser, np.nan, shares[np.asarray(entries["part"])])
-    land = np.where(np.isnan(share), books.land, whole_dollars((value - others).clip(0) * share))
+    land = np.where(np.isnan(share), books.land, whole_dollars(main * share))
     land = np.where(share == 1, value, np.minimum(rounded(land, rules), value))
     ranged = ~np.isnan(value) & (steps["by_prior"] == 0)
     amounts = {

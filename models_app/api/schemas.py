@@ -166,6 +166,7 @@ class RevaluationIn(Schema):
     valuation_date: dt.date | None = None
     stop_on_ratio_failure: bool = False
     max_unvalued: int | None = Field(None, ge=0, description="With more, stop before exporting")
+    max_missing: int | None = Field(None, ge=0, description="Of the roll's parcels; by default 2%")
     layout: _Cell = Field("", description="A saved layout's name; by default the CAMA file")
 
 
@@ -182,7 +183,9 @@ class ExportOut(Schema):
 class RevaluationOut(Schema):
     id: int
     job: JobOut | None
-    stopped: str = Field(description='Empty, "ratio study" or "unvalued parcels"')
+    stopped: str = Field(
+        description='Empty, "ratio study", "unvalued parcels" or "missing parcels"'
+    )
     studies: list[dict[str, Any]]
     roll: RollOut | None = Field(alias="new_roll")
     export: ExportOut | None

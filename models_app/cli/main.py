@@ -53,6 +53,9 @@ def _add_revalue_options(parser: _Parser) -> None:
     add("--valuation-date", type=date.fromisoformat, metavar="YYYY-MM-DD")
     add("--stop-on-ratio-failure", action="store_true", help="exit with 3, before valuing")
     add("--max-unvalued", type=int, metavar="N", help="with more, exit with 4, before exporting")
+    add(
+        "--max-missing", type=int, metavar="N", help="of the roll's parcels; with more, exit with 5"
+    )
     add("--layout", default="", metavar="NAME", help="a saved layout; by default the CAMA file")
     add("--out", type=Path, metavar="FILE", help="write the export here too")
 

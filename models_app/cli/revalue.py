@@ -18,7 +18,7 @@ from models_app.cli.value import in_words
 if TYPE_CHECKING:
     from models_app.models import Project, Revaluation
 
-EXIT_CODES = {"": 0, "ratio study": 3, "unvalued parcels": 4}
+EXIT_CODES = {"": 0, "ratio study": 3, "unvalued parcels": 4, "missing parcels": 5}
 _SECONDS_BETWEEN_LINES = 2
 
 
@@ -62,6 +62,7 @@ def _run(arguments: Namespace, paths: dict[str, Path]) -> "Revaluation":
         valuation_date=arguments.valuation_date,
         stop_on_ratio_failure=arguments.stop_on_ratio_failure,
         max_unvalued=arguments.max_unvalued,
+        max_missing=arguments.max_missing,
     )
     with ExitStack() as stack:
         uploads = {n: File(stack.enter_context(p.open("rb")), p.name) for n, p in paths.items()}
@@ -107,7 +108,7 @@ def _report(arguments: Namespace, revaluation: "Revaluation") -> None:
     if export and arguments.out:
         with opened(export.file) as file:
             files.write(arguments.out, partial(shutil.copyfileobj, file))
-    lines = []
+    lines = [f"Followed {revaluation.source}."]
     for study in result["studies"]:
         figures = [
             f"{s['name']} {s['figure']} ({s['verdict'].lower()})" for s in study["standings"]
@@ -116,7 +117,7 @@ def _report(arguments: Namespace, revaluation: "Revaluation") -> None:
         lines.append(f"{study['model']} {verdict} the ratio study: {', '.join(figures)}.")
     if roll:
         first, *causes = in_words(roll.totals)
-        lines += [f"{roll}: {first}", *causes, *roll.notes]
+        lines += [f"{roll}: {first}", *causes, *roll.notes, *result.get("notes", ())]
     if export and export.result:
         sums = [f"{name} {wording.dollars(total)}" for name, total in export.result["sums"].items()]
         lines.append(

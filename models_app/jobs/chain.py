@@ -1,10 +1,11 @@
 """Run the whole chain behind a roll on new files. Each step is kept as soon as it is done."""
 
 import datetime as dt
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.core.files import File
 from django.core.files.storage import default_storage
@@ -19,12 +20,13 @@ from appraisal.ratios.measures import measure
 from appraisal.ratios.ranges import MEASURES, MEETS, overall_verdict, range_in_words, verdict
 from appraisal.serial import from_data, to_data
 from appraisal.tables.limits import check_bytes
+from models_app.jobs.following import is_exported, missing_parcels, roll_to_follow
 from models_app.jobs.modelling import calibrate_run, import_dataset
 from models_app.jobs.rolls import make_output, value_roll
 from models_app.models import Dataset, Job, Output, Project, Revaluation, Roll, Run, User
 from models_app.models.amendment import carried_over
 from models_app.models.outcome import Outcome, stored_name
-from models_app.models.roll import finished_rolls, with_typical_sales
+from models_app.models.roll import with_typical_sales
 from models_app.models.sample import open_sample
 
 T = TypeVar("T", bound=Outcome)
@@ -36,6 +38,7 @@ class Request:
     valuation_date: dt.date | None = None
     stop_on_ratio_failure: bool = False
     max_unvalued: int | None = None
+    max_missing: int | None = None
     layout: dict[str, Any] = field(default_factory=dict)
     files: dict[int, tuple[str, str]] = field(
         default_factory=dict
@@ -51,9 +54,7 @@ def plan_revaluation(
     author: User | None = None,
 ) -> Revaluation:
     """Unsaved. `files` go by "sales", "parcels" or the name of the upload to replace."""
-    rolls = finished_rolls(project.pk)
-    if (source := (rolls.filter(number=roll) if roll else rolls).last()) is None:
-        raise AppraisalError(f"{project} has no {f'Roll {roll}' if roll else 'roll'} to follow.")
+    source = roll_to_follow(project, roll)
     with source.open() as book:
         layouts = {each.name: each for each in standard_layouts(book).values()}
     layouts |= {saved.name: saved.layout for saved in project.layouts.all()}
@@ -105,6 +106,11 @@ def _replaced(source: Roll, name: str) -> Dataset:
     return uploads[name]
 
 
+def _digest(name: str) -> bytes:
+    with default_storage.open(name, "rb") as file:
+        return hashlib.file_digest(cast(Any, file), "sha256").digest()
+
+
 class Chain:
     def __init__(self, revaluation: Revaluation, progress: Progress) -> None:
         self.revaluation, self.source, self.progress = revaluation, revaluation.source, progress
@@ -128,6 +134,11 @@ class Chain:
         ):
             result["stopped"] = "unvalued parcels"
             return self.revaluation
+        missing = missing_parcels(source, roll)
+        result["notes"] = missing.notes
+        if missing.too_many(request.max_missing):
+            result["stopped"] = "missing parcels"
+            return self.revaluation
         self._step(Output, "export", lambda: self._export(roll))
         made = [pk for key, pk in self.revaluation.made.items() if key.startswith("dataset")]
         current = {parcels.pk, runs[source.run_id].dataset_id} & set(made)
@@ -148,6 +159,8 @@ class Chain:
     def _dataset(self, old: Dataset) -> Dataset:
         """Read or built again, if it or a file behind it is replaced."""
         upload = self.request.files.get(_first_version(old))
+        if upload and old.original and _digest(upload[1]) == _digest(str(old.original.name)):
+            upload = None  # so that the roll's edits, which are of this very file, carry over
         sources = [] if upload else [self._dataset(each) for each in old.sources]
         if not upload and sources == old.sources:
             return old
@@ -208,7 +221,11 @@ class Chain:
         output = Output(
             kind=Job.Kind.EXPORT, roll=roll, title=layout["name"], request=layout, **self.own
         )
-        output.earlier = self.source if layout.get("rows") == "changed" else None
+        if layout.get("rows") == "changed" and is_exported(self.source):
+            output.earlier = self.source
+        elif layout.get("rows") == "changed":
+            output.request = layout | {"rows": "valued"}
+            output.title += f" (every parcel, since {self.source} was not exported as it stands)"
         return make_output(output, part_of(self.progress, 0.85, 1))
 
 

@@ -39,6 +39,11 @@ def value_roll(roll: Roll, amendments: list[Amendment], progress: Progress) -> R
     if len(changes):
         store_table(roll.changes, changes)
     roll.totals_data = to_data(totals_of(entries))
+    roll.notes += [
+        f"No parcel meets {part.where}, so {roll.runs[part.model].title} values none. Check it."
+        for at, part in enumerate(roll.plan.parts)
+        if part.where and not pc.any(pc.equal(entries["part"], at)).as_py()
+    ]
     if fixed := [each.parcel for each in amendments if each.kind == each.Kind.VALUE]:
         named = pa.array(fixed).unique()
         found = entries["parcel"].filter(pc.is_in(entries["parcel"], named)).combine_chunks()

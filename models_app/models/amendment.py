@@ -216,10 +216,11 @@ def carried_over(source: Roll, roll: Roll) -> list[Amendment]:
     if source.dataset_id == roll.dataset_id and source.plan.roles.id == roll.plan.roles.id:
         return standing
     kept = [each for each in standing if not each.is_of_data and same_ids and roll.plan.roles.id]
-    if left := len(standing) - len(kept):
+    if left := [each.parcel or str(each) for each in standing if each not in kept]:
         roll.notes.append(
             f"Not carried over from {source}, whose parcels file or ids differ: "
-            f"{wording.count(left, 'edit or other change')}. Check that this file has them."
+            f"the changes to {wording.listing(list(dict.fromkeys(left)))}. "
+            "Check that this file has them."
         )
     return kept
 

@@ -54,6 +54,12 @@ class Roll(Numbered):
         return f"Roll {self.number}" if self.number else "Next roll"
 
     @property
+    def corrected_by(self) -> "Roll | None":
+        """Its latest signed correction."""
+        later = self.later.filter(version__gt=1, signed__isnull=False).last()
+        return later and (later.corrected_by or later)
+
+    @property
     def rules_in_words(self) -> list[str]:
         return self.plan.rules.describe([run.specification.form for run in self.runs.values()])
 

@@ -35,7 +35,9 @@ def _evidence(roll: Roll, book: OpenRoll, parcel: Parcel) -> dict[str, Any]:
     run, subject, place = roll.runs[parcel.part.model], parcel.seen.table, place_of(entry)
     choice = ComparableChoice.objects.filter(run=run, parcel=entry["parcel"]).first()
     grid = grid_for(sales_of(run), subject, entry["parcel"], place, choice.rows if choice else ())
-    equity = like_homes(book, entry, subject) if entry["value"] else None
+    equity = (
+        like_homes(book, entry, subject) if entry["value"] and entry["by_buildings"] <= 0 else None
+    )
     homes = list(zip(string.ascii_uppercase, equity.homes if equity else (), strict=False))
     pins: list[tuple[str, Any]] = [
         *((str(at), each.sale) for at, each in enumerate(grid.comparables, 1)),
@@ -93,7 +95,8 @@ def _print(request: HttpRequest, roll: Roll, book: OpenRoll, rows: list[int]) ->
     packets = []
     for parcel in (parcel_at(book, row) for row in rows):
         context = about(roll, parcel) | _evidence(roll, book, parcel)
-        if "grid" in context and parcel.seen:
+        # A ladder of factors has a typical home of its own, and two would only confuse.
+        if "grid" in context and parcel.seen and "typical home" not in parcel.model_items[0].term:
             context["typical"] = from_a_typical_home(sales_of(context["run"]), parcel.seen.table)
         context["facts"] = parcel.cells(
             roll.valuer.columns(parcel.record) if len(parcel.record) else []

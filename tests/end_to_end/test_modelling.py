@@ -74,6 +74,8 @@ def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, pictur
 
     appraiser.import_file("parcels", ames)
     appraiser.press("Value the parcels")
+    page.get_by_role("searchbox").fill("0526301100")
+    page.keyboard.press("Enter")
     appraiser.press("0526301100")
     appraiser.sees("Interpolated among the sales")
     items = appraiser.table("#line-items")

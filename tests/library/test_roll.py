@@ -112,6 +112,15 @@ def test_a_parcels_buildings_are_added_up_with_its_land_once(run):
     assert frame.status.tolist() == ["ok", "ok", "review", "ok", "unvalued", "unvalued", "ok"]
     desk.decide("value", [6], 99_000)
     assert (desk.frame.value[4:6].sum(), set(desk.frame.status[4:6])) == (99_000, {"ok"})
+    desk.decide("value", [1], totals.value["a"] // 4)
+    assert desk.frame.land[:2].sum() == pytest.approx(totals.land["a"] / 4, abs=1)
+
+
+def test_a_kept_prior_value_has_the_stated_share_of_land_whatever_its_buildings(run):
+    parcels = houses(2).assign(pid="a", worth=400_000, area=[2000, None])
+    roles = Roles(id=("pid",), prior_value="worth")
+    frame = Desk(run.model, parcels, SHARE, roles, buildings="together", blank="prior").frame
+    assert (frame.value.sum(), frame.land.sum()) == (400_000, 100_000)
 
 
 def test_cards_keep_their_own_values_and_the_main_one_has_the_land(run):

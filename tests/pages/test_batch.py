@@ -2,12 +2,14 @@
 
 import io
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
+from appraisal.exports.cama import standard_layouts
 from appraisal.valuation.values import value
 from models_app.cli.main import main
 from models_app.jobs import chain
@@ -172,3 +174,58 @@ def test_the_command_says_why_it_stopped_and_exports_nothing(
     found, _, err = revalue(words, files)
     assert (found, message in err, (tmp_path / "out.csv").exists()) == (code, True, False), err
     assert not Job.objects.filter(status__in=["queued", "running"]).exists()
+
+
+def parcels_file(change=lambda frame: frame):
+    return {"p": change(houses().drop(columns=["price", "sold"])).to_csv(index=False).encode()}
+
+
+def larger(frame):
+    return pd.concat([frame, frame[:20].assign(pid="new" + frame.pid)], ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda frame: frame[:40], "lacks 80 parcels"),
+        (lambda frame: frame.replace({"000007": "7"}), "leading zeros"),
+    ],
+)
+def test_a_cut_or_damaged_parcels_file_stops_it(revalue, change, message):
+    code, _, err = revalue("--parcels p.csv", parcels_file(change))
+    assert code == 5 and message in err
+    assert revalue("--parcels p.csv --max-missing 80", parcels_file(change))[0] == 0
+
+
+def test_only_the_changed_means_since_what_was_last_exported(office, roll, revalue, tmp_path):
+    def exported(change):
+        assert revalue("--parcels p.csv --layout Changed", parcels_file(change))[0] == 0
+        return len(pd.read_csv(tmp_path / "out.csv"))
+
+    with roll.open() as book:
+        layout = replace(
+            next(iter(standard_layouts(book).values())), name="Changed", rows="changed"
+        )
+    roll.project.layouts.create(name="Changed", data=layout.as_dict(), author=roll.author)
+    assert exported(lambda frame: frame) == 120
+    blank = parcels_file(lambda frame: larger(frame).assign(lot=lambda more: more.lot[:-1]))
+    assert revalue("--parcels p.csv --max-unvalued 0", blank)[0] == 4
+    assert exported(larger) == 20
+    override = {"action": "value", "amount": 90_000, "reason": "Board"}
+    office.post(f"values/{Roll.objects.latest('id').pk}/rows/9/", override)
+    assert exported(larger) == 140
+
+
+def test_a_later_change_to_an_earlier_roll_is_not_passed_over(office, roll, revalue):
+    assert revalue("", {})[0] == 0
+    office.post(
+        f"values/{roll.pk}/rows/9/", {"action": "value", "amount": 900_000, "reason": "Board"}
+    )
+    code, _, err = revalue("", {})
+    assert code == 1 and "Roll 1 has a change that Roll 2 lacks" in err
+    assert revalue("--roll 1", {})[0] == revalue("", {})[0] == 0
+
+
+def test_the_same_parcels_file_again_is_the_same_dataset_so_edits_carry_over(roll, revalue):
+    assert revalue("--parcels p.csv", parcels_file())[0] == 0
+    assert Roll.objects.latest("id").dataset == roll.dataset
