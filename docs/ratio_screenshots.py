@@ -1,16 +1,10 @@
-"""Retake the pictures of ratio studies and reports: python -m docs.ratio_screenshots"""
-
-import tempfile
-from pathlib import Path
-
-from tests.support.appraiser import Appraiser, chromium
-from tests.support.server import Server
+"""The pages of ratio studies and reports, for docs.screenshots."""
 
 
 def tour(appraiser):
     """On the made-up sample county. Visit each page, and yield its name."""
     page = appraiser.page
-    appraiser.press("Open the sample county")
+    appraiser.set_up().press("Open the sample county")
     appraiser.heading("in nine steps")
     appraiser.press("Values")
     appraiser.press("Value the parcels")
@@ -36,18 +30,3 @@ def tour(appraiser):
     yield "reports"
     page.goto(page.url.replace("reports/?", "reports/mass-appraisal.html?"))
     yield "report"
-
-
-def main():
-    with tempfile.TemporaryDirectory() as work, Server(Path(work)) as server, chromium() as browser:
-        appraiser = Appraiser(browser, server).set_up()
-        for name in tour(appraiser):
-            appraiser.page.wait_for_load_state("networkidle")
-            appraiser.page.mouse.move(0, 0)
-            path = Path(__file__).with_name("images") / f"{name}.png"
-            appraiser.page.screenshot(path=path, full_page=name == "ratio-groups")
-        assert not appraiser.faults, appraiser.faults
-
-
-if __name__ == "__main__":
-    main()

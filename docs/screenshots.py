@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from docs import market_screenshots, ratio_screenshots
 from tests.support.appraiser import Appraiser, chromium
 from tests.support.server import Server
 
@@ -171,16 +172,20 @@ def roll_tour(appraiser):
 def main(everything_in=None):
     folder = Path(everything_in or Path(__file__).with_name("images"))
     folder.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as work, Server(Path(work)) as server, chromium() as browser:
-        appraiser = Appraiser(browser, server)
-        for name in tour(appraiser):
-            appraiser.page.wait_for_load_state("networkidle")
-            appraiser.page.mouse.move(0, 0)
-            if everything_in or name in IN_THE_MANUAL:
-                appraiser.page.screenshot(
-                    path=folder / f"{name}.png", full_page=bool(everything_in)
-                )
-        assert not appraiser.faults, appraiser.faults
+    for visit in (tour, ratio_screenshots.tour, market_screenshots.tour):
+        with (
+            tempfile.TemporaryDirectory() as work,
+            Server(Path(work)) as server,
+            chromium() as browser,
+        ):
+            appraiser = Appraiser(browser, server)
+            for name in visit(appraiser):
+                appraiser.page.wait_for_load_state("networkidle")
+                appraiser.page.mouse.move(0, 0)
+                if everything_in or visit is not tour or name in IN_THE_MANUAL:
+                    whole = bool(everything_in) or name == "ratio-groups"
+                    appraiser.page.screenshot(path=folder / f"{name}.png", full_page=whole)
+            assert not appraiser.faults, appraiser.faults
 
 
 if __name__ == "__main__":

@@ -14,7 +14,9 @@ from appraisal.calibration.market.description import area_figures
 from appraisal.calibration.market.model import MarketModel
 from appraisal.calibration.market.printed import printed, printed_grid, sheets
 from appraisal.charts import market as charts
-from appraisal.preparation.edits import Areas
+from appraisal.formula.syntax import columns_in, parse
+from appraisal.preparation.edits import Areas, source_columns
+from appraisal.tables.names import name_key
 from appraisal.tables.xlsx import write_xlsx
 from models_app.forms.market import DIRECTIONS, LOCATIONS
 from models_app.models import Run
@@ -45,7 +47,12 @@ def overview(run: Run) -> dict[str, Any]:
     chief = [(at, printed(model, model.tables[at])) for _, at, _ in drivers if at is not None]
     chief.sort(key=lambda pair: pair[1].role != "time")
     held, other = run.results.cross_validated, figures.with_comparables
+    spec = run.specification
+    nodes = [*model.nodes(), *(parse(text) for text in (spec.price, spec.date) if text)]
+    read = source_columns([name for node in nodes for name in columns_in(node)], spec.edits)
+    used = set(map(name_key, read))
     return {
+        "unused": [c.name for c in run.dataset.profile.columns if name_key(c.name) not in used],
         "model": model,
         "drivers": drivers,
         "chief": [(at, table, charts.table_figure(table)) for at, table in chief[:_CHIEF_TABLES]],

@@ -50,14 +50,12 @@ def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
                 replace(made, name="The market model"),
                 finished(sample.project.pk).last(),
             )
-            _say_what_was_chosen(request, form, made)
+            _warn_of_lacking_columns(request, form, made)
         return submit(request, sample, made, source, form.cleaned_data["own_decisions"])
     return shown(request, form, source)
 
 
-def _say_what_was_chosen(request: HttpRequest, form: MarketForm, spec: Specification) -> None:
-    if unticked := [row.title for row in form.rows if not row.ticked]:
-        messages.info(request, f"Not used: {wording.listing(unticked, 12)}. Refine says why.")
+def _warn_of_lacking_columns(request: HttpRequest, form: MarketForm, spec: Specification) -> None:
     if parcels := confirmed(form.sample.project.pk, Dataset.Kind.PARCELS).first():
         there = {name_key(column.name) for column in parcels.profile.columns}
         read = [name for term in spec.terms for name in columns_in(parse(term))]

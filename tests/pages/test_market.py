@@ -155,5 +155,5 @@ def test_its_roll_is_studied_against_prices_brought_to_the_valuation_date(office
 def test_one_click_says_what_it_left_out_and_what_the_parcels_file_lacks(office, sales):
     office.dataset(town(50).rename(columns={"living_area": "size"}), "parcels")
     text = office.post("models/market/", {"action": "best"}).text
-    assert "Not used: pid and worth" in text and "has no living_area and zone_cd" in text
-    assert "living_area" in latest(office).specification.terms
+    assert "has no living_area and zone_cd" in text
+    assert "Not used: worth." in office.get(latest(office).get_absolute_url()).text
