@@ -95,8 +95,8 @@ def _print(request: HttpRequest, roll: Roll, book: OpenRoll, rows: list[int]) ->
     packets = []
     for parcel in (parcel_at(book, row) for row in rows):
         context = about(roll, parcel) | _evidence(roll, book, parcel)
-        # A ladder of factors has a typical home of its own, and two would only confuse.
-        if "grid" in context and parcel.seen and "typical home" not in parcel.model_items[0].term:
+        # A market model's ladder already runs from a typical home.
+        if "grid" in context and parcel.seen and context["run"].specification.form != "market":
             context["typical"] = from_a_typical_home(sales_of(context["run"]), parcel.seen.table)
         context["facts"] = parcel.cells(
             roll.valuer.columns(parcel.record) if len(parcel.record) else []

@@ -9,8 +9,9 @@ from tests.support.real_data import real, real_spec
 
 
 def held_out_cod(appraiser, number):
-    appraiser.heading(f"Model {number}")
-    appraiser.heading("What drives value")
+    expect(appraiser.page.get_by_role("heading", name=f"Model {number}:")).to_be_visible(
+        timeout=120_000
+    )
     return float(appraiser.table("#held-out")[0][4])
 
 

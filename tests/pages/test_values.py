@@ -158,7 +158,7 @@ def test_overrides_survive_a_re_run_and_can_be_withdrawn(office, roll, monkeypat
     model = value(again.run.model, houses()).set_index("pid").value
     expected = model.where(~east, (model * 0.9 + 0.5) // 1).mask(model.index == "000003", 123_456)
     assert values_in(again).sort_index().tolist() == expected.tolist()
-    assert "1 edit or other change" in office.get(at(again)).text
+    assert "the changes to 0" in office.get(at(again)).text
     assert "Flood" in office.get(at(again, "rows/121/")).text
 
     flood = Amendment.objects.get(kind="factor")
