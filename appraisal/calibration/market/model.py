@@ -144,7 +144,7 @@ class MarketModel:
         lines.append(Line("The typical home", (), None, ones(size), value, value))
         comparables = None
         for line in self._steps(working):
-            if line.part == "comparables" and working.weighing:
+            if working.weighing and line.amount is working.weighing.effect:
                 comparables = partial(self._comparables, working, value)
             factor = np.exp(line.amount)
             lines.append(replace(line, rate=factor, amount=value * (factor - 1)))
@@ -190,7 +190,7 @@ class MarketModel:
         steps += [step(title, effect, "location") for title, effect in working.on_map.items()]
         steps += steps_of("price level", part="location")
         if working.weighing:
-            steps.append(step("Comparable sales", working.weighing.effect, "comparables"))
+            steps.append(step("Comparable sales", working.weighing.effect, ""))
         if self.stretch:
             total = sum((line.amount for line in steps), np.zeros(working.size))
             steps.append(step("Vertical equity", self.stretch * total, ""))
