@@ -16,7 +16,7 @@ from appraisal.valuation.plan import BUILDINGS, MAX_PARTS, REMEDIES, Part, Plan,
 from models_app.forms.base import choices, expression_field, offer, refusals
 from models_app.models import Dataset, Project, Roll
 from models_app.models.dataset import confirmed
-from models_app.models.roll import model_of, with_typical_sales
+from models_app.models.roll import with_typical_sales
 from models_app.models.run import finished
 
 _TIERS = 4
@@ -126,7 +126,7 @@ class RollForm(forms.Form):
         with refusals(self), dataset.table(around_row=0) as table:
             parts = tuple(self._part(suffix) for suffix in (*self.others, ""))
             runs = [self.runs[key] for part in parts for key in part.models]
-            models = {run.pk: model_of(run) for run in runs}
+            models = {run.pk: run.model for run in runs}
             plan = Plan(parts=parts, roles=dataset.roles, rules=self._rules())
             aliases = self._aliases(Valuer(plan, models), table, dataset)
             if not self.errors:

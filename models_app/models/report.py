@@ -17,7 +17,7 @@ from appraisal.reports.study_report import study_report
 from models_app.models.dataset import Dataset
 from models_app.models.decision import Decision
 from models_app.models.outcome import Outcome
-from models_app.models.roll import Roll, model_of
+from models_app.models.roll import Roll
 from models_app.models.run import Run, finished
 from models_app.models.study import OpenStudy
 from models_app.models.user import User
@@ -106,7 +106,7 @@ def _record(run: Run) -> ModelRecord:
         )
         for each in line
     ]
-    return ModelRecord(model_of(run), history, line[-1].findings, len(runs) - len(line))
+    return ModelRecord(run.model, history, line[-1].findings, len(runs) - len(line))
 
 
 def _roll_record(roll: Roll, inquiry: Inquiry) -> RollRecord:

@@ -11,7 +11,6 @@ from django.db import models
 from django.db.models.fields.files import FieldFile
 from django.urls import reverse
 
-from appraisal.calibration.interface import Model
 from appraisal.errors import AppraisalError
 from appraisal.sales.roles import Roles
 from appraisal.serial import from_data
@@ -93,7 +92,7 @@ class Roll(Numbered):
 
     @cached_property
     def valuer(self) -> Valuer:
-        return Valuer(self.plan, {pk: model_of(run) for pk, run in self.runs.items()})
+        return Valuer(self.plan, {pk: run.model for pk, run in self.runs.items()})
 
     @contextmanager
     def entries(self) -> Iterator[Ledger]:
@@ -138,22 +137,13 @@ def finished_rolls(project_id: int) -> models.QuerySet[Roll]:
     return Roll.objects.filter(project=project_id, number__isnull=False).select_related("dataset")
 
 
-def model_of(run: Run) -> Model:
-    return _model(run.pk, run.model_file.name)
-
-
 def sales_of(run: Run) -> Sales:
     return _sales(run.pk, run.model_file.name, run.dataset.roles)
 
 
 # A run never changes, and no other run's file has the same name.
-@lru_cache(maxsize=8)
-def _model(run_id: int, _file: str) -> Model:
-    return Run.objects.get(pk=run_id).model
-
-
 @lru_cache(maxsize=4)
 def _sales(run_id: int, _file: str, roles: Roles) -> Sales:
     run = Run.objects.get(pk=run_id)
     with run.dataset.table() as table:
-        return Sales.of(model_of(run), table, run.sales("row", "parcel", "date", "sold_for"), roles)
+        return Sales.of(run.model, table, run.sales("row", "parcel", "date", "sold_for"), roles)

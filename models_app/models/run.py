@@ -23,7 +23,7 @@ from models_app.models.outcome import Numbered, opened, stored_name
 T = TypeVar("T")
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _loaded(name: str) -> Model:
     """A stored file never changes, and a bank of comparables is slow to index for each page."""
     with default_storage.open(name, "rb") as file:

@@ -33,7 +33,6 @@ from appraisal.tables.table import Table
 from models_app.models.dataset import Dataset, confirmed
 from models_app.models.decision import in_force
 from models_app.models.project import Project
-from models_app.models.roll import model_of
 from models_app.models.run import Run
 from models_app.models.sample import OpenSample
 from models_app.models.value_sources import ValueSource
@@ -99,7 +98,7 @@ class OpenStudy:
             sample = self._sample
             sales = sample.unadjusted if self.choices.time else sample.sales
             return sales, unpriced(sample.screening, sample.definition), None
-        model = model_of(run)
+        model = run.model
         used = run.sales("row", "sold_for", "price", "estimate", "held_out")
         screening = screen(self._table(run.dataset), run.specification)
         sales = run_selection(
@@ -187,7 +186,7 @@ class OpenStudy:
     def as_of(self) -> dt.date | None:
         source = self.choices.values
         roll = source.roll if source.kind == "roll" else None
-        return self.choices.as_of or (model_of(roll.run).valuation_date if roll else None)
+        return self.choices.as_of or (roll.run.model.valuation_date if roll else None)
 
     @cached_property
     def parcels_file(self) -> Dataset | None:
