@@ -9,7 +9,9 @@ from urllib.parse import urlsplit
 import dj_database_url
 import platformdirs
 
+from models_app.config import logs
 from models_app.config.secret import secret_key
+from models_app.config.storage import file_storage
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel holds templates/ and static/ inside the package; a checkout, beside it.
@@ -60,6 +62,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "models_app.config.middleware.content_security_policy",
+    "models_app.config.outages.Outages",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -105,16 +108,13 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static", ("plotly", str(files("plotly") / "package_data"))]
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = DATA_DIR / "files"
+STORAGES = {
+    "default": file_storage(DATA_DIR),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 12_000  # the builder sends several for each term
 LANGUAGE_CODE = "en-us"
 USE_I18N = False
 TIME_ZONE = os.environ.get("APPRAISAL_TIME_ZONE", "UTC")
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"dated": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "dated"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
-}
+LOGGING = logs.LOGGING

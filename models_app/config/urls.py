@@ -15,7 +15,6 @@ from models_app.views import (
     edits,
     exclusion,
     explore,
-    jobs,
     lesson,
     market,
     market_builder,
@@ -78,9 +77,6 @@ _PROJECT: list[URLPattern | URLResolver] = [
     path("lesson/", lesson.lesson, name="lesson"),
     path("", include("models_app.config.routes.ratios")),
     path("", include("models_app.config.routes.rolls")),
-    path("jobs/<int:job_id>/", jobs.progress, name="job"),
-    path("jobs/<int:job_id>/cancel/", jobs.cancel, name="cancel"),
-    path("jobs/<int:job_id>/retry/", jobs.retry, name="retry"),
 ]
 
 urlpatterns = [
@@ -92,5 +88,6 @@ urlpatterns = [
     path("projects/new/", projects.create, name="new_project"),
     path("projects/sample/", lesson.create_sample, name="new_sample"),
     path("projects/<int:project_id>/", include(_PROJECT)),
+    path("", include("models_app.config.routes.operations")),
     path("api/", api.urls),
 ]

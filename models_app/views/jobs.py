@@ -12,6 +12,10 @@ from models_app.models import Job
 _LONG_WAIT_SECONDS = 5
 
 
+def listing(request: HttpRequest) -> HttpResponse:
+    return render(request, "jobs/listing.html", {"jobs": Job.objects.order_by("-id")[:100]})
+
+
 def progress(request: HttpRequest, project_id: int, job_id: int) -> HttpResponse:
     job = Job.objects.filter(project=project_id, pk=job_id).first()
     if job is None or not job.active:

@@ -22,7 +22,7 @@ def addresses(patterns=None, prefix="/"):
 
 @pytest.mark.parametrize("method", ["get", "post"])
 def test_every_address_needs_a_sign_in(db, client, method):
-    walked = set(addresses()) - {"/sign-in/", "/setup/1/"}
+    walked = set(addresses()) - {"/sign-in/", "/setup/1/", "/health/"}
     assert {"/api/projects", "/api/openapi.json", "/projects/1/export/1/1.csv"} <= walked
     for address in walked:
         response = getattr(client, method)(address)
