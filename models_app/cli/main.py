@@ -79,7 +79,9 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=8000, metavar="N", help="default 8000")
     worker = command("worker", "office", "run jobs from Redis", stored)
     worker.add_argument("--processes", type=int, default=2, metavar="N", help="default 2")
-    worker.add_argument("--only", choices=["fits", "bulk"], help="take only this kind of job")
+    worker.add_argument(
+        "--only", choices=["fits", "quick", "bulk"], help="take only this kind of job"
+    )
     revalue = command(
         "revalue", "revalue", "run a project's whole chain on new files", stored, printing
     )
