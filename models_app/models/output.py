@@ -18,7 +18,7 @@ class Output(Outcome):
 
     kind = models.CharField(max_length=20, choices=Job.Kind)
     roll = models.ForeignKey(Roll, models.CASCADE, related_name="outputs")
-    earlier = models.ForeignKey(Roll, models.CASCADE, null=True, related_name="+")
+    earlier = models.ForeignKey(Roll, models.PROTECT, null=True, related_name="+")
     title = models.CharField(max_length=255)
     request = models.JSONField(default=dict)
     revisions = models.JSONField(default=list)

@@ -15,6 +15,7 @@ class Project(models.Model):
     valuation_date = models.DateField(null=True, blank=True)
     is_sample = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
+    deleted = models.DateTimeField(null=True)  # it is out of reach, and can be restored
     created = models.DateTimeField(auto_now_add=True)
     standard_data = models.JSONField(null=True)  # None until someone sets the ranges
     statements_data = models.JSONField(default=dict)
@@ -38,3 +39,8 @@ class Project(models.Model):
     @property
     def statements(self) -> Statements:
         return from_data(Statements, self.statements_data)
+
+
+def lock(project_id: int) -> Project:
+    """As it is now. Others who ask wait until the transaction ends."""
+    return Project.objects.select_for_update(no_key=True).get(pk=project_id)

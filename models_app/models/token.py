@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from models_app.models.project import Project
 from models_app.models.user import User
 
 _USE_NOTED_EVERY = dt.timedelta(minutes=1)
@@ -19,6 +20,9 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     created = models.DateTimeField(auto_now_add=True)
     used = models.DateTimeField(null=True)
+    expires = models.DateTimeField(null=True)
+    project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, related_name="+")
+    read_only = models.BooleanField(default=False)
 
     class Meta:
         ordering = ("-id",)

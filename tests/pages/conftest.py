@@ -13,8 +13,13 @@ class Office:
 
     def __init__(self, client):
         self.client = client
-        client.force_login(User.objects.create_user("appraiser"))
-        self.project = Project.objects.create(name="Made-up town")
+        self.user = User.objects.create_user("appraiser")
+        client.force_login(self.user)
+        self.start_project("Made-up town")
+
+    def start_project(self, name):
+        self.project = Project.objects.create(name=name)
+        self.project.memberships.create(user=self.user, administrator=True, reviewer=True)
         self.url = self.project.get_absolute_url()
 
     def get(self, path="", **query):
