@@ -30,10 +30,24 @@ def to_data(value: object, without_defaults: bool = False) -> dict[str, Any]:
     return data
 
 
-def from_data(kind: Callable[..., T], data: object) -> T:
-    """Raises ValueError if the data does not fit."""
-    value: T = _adapter(kind).validate_python((data,))[0]
+def from_data(kind: Callable[..., T], data: object, keep_order: bool = False) -> T:
+    """Raises ValueError if the data does not fit. A kind with a FORMAT has its version checked.
+
+    PostgreSQL does not keep the order of keys, so they are sorted, to read alike from any store.
+    """
+    if isinstance(data, dict) and (form := getattr(kind, "FORMAT", None)):
+        data = form.opened(data)
+    value: T = _adapter(kind).validate_python((data if keep_order else _sorted(data),))[0]
     return value
+
+
+def _sorted(data: object) -> object:
+    if isinstance(data, list):
+        return list(map(_sorted, data))
+    if isinstance(data, dict):
+        keys = sorted(data, key=lambda key: key.zfill(20) if key.isdecimal() else key)
+        return {key: _sorted(data[key]) for key in keys}
+    return data
 
 
 def to_plain(value: object) -> Any:
@@ -44,7 +58,7 @@ def to_plain(value: object) -> Any:
 def parse_toml(text: str, what: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise AppraisalError(f"{what} is not valid TOML: {error}.") from error
 
 

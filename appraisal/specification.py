@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import pydantic
 import tomli_w
 
-from appraisal import wording
+from appraisal import versions, wording
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.lags import lags_in, with_lags
@@ -135,7 +135,7 @@ class Specification(Sample):
 
     def as_toml(self) -> str:
         dated = {"valuation_date": self.valuation_date} if self.valuation_date else {}
-        return tomli_w.dumps(self.as_dict() | dated, indent=2)
+        return tomli_w.dumps(versions.SPECIFICATION.stamp | self.as_dict() | dated, indent=2)
 
 
 def decisions_of(sample: Sample) -> dict[str, Any]:
@@ -147,6 +147,7 @@ def without_decisions(data: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def specification_from(data: Mapping[str, Any]) -> Specification:
+    data = versions.SPECIFICATION.opened(data)
     known = [field.name for field in fields(Specification) if field.name != "options"]
     given = {key.strip().lower(): value for key, value in data.items()}
     for key in given.keys() - known:

@@ -2,18 +2,18 @@
 
 import json
 
+from appraisal import versions
 from appraisal.calibration.forms import form_named
 from appraisal.calibration.interface import Model
 from appraisal.errors import AppraisalError
 from appraisal.serial import from_data, to_data
 
 FORMAT = "appraisal-workbench model"
-FORMAT_VERSION = 1
 _NOT_A_MODEL = "The file is not a model, or is damaged. Make one with: appraisal fit --out MODEL"
 
 
 def dump_model(model: Model) -> bytes:
-    content = {"format": FORMAT, "format_version": FORMAT_VERSION, **to_data(model)}
+    content = {"format": FORMAT, **versions.MODEL.stamp, **to_data(model)}
     return json.dumps(content, separators=(",", ":")).encode()
 
 
@@ -22,8 +22,7 @@ def load_model(content: bytes) -> Model:
         data = json.loads(content)
         if data.pop("format") != FORMAT:
             raise AppraisalError(_NOT_A_MODEL)
-        if data.pop("format_version") > FORMAT_VERSION:
-            raise AppraisalError("This model was made by a newer release. Upgrade to use it.")
-        return from_data(form_named(data["specification"]["form"]).model, data)
+        data = versions.MODEL.opened(data)
+        return from_data(form_named(data["specification"]["form"]).model, data, keep_order=True)
     except (ValueError, LookupError, OSError, TypeError, AttributeError, RecursionError) as error:
         raise AppraisalError(_NOT_A_MODEL) from error

@@ -1,11 +1,11 @@
 """How a CAMA system wants its file."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import tomli_w
 
-from appraisal import wording
+from appraisal import versions, wording
 from appraisal.errors import AppraisalError
 from appraisal.serial import from_toml, to_data
 from appraisal.tables.text import decode
@@ -115,11 +115,10 @@ class Layout:
     line_end: str = "crlf"
     numbers: str = "plain"
     dates: str = "YYYY-MM-DD"
-    format_version: int = 1
+    format_version: int = versions.LAYOUT.version
+    FORMAT: ClassVar = versions.LAYOUT
 
     def __post_init__(self) -> None:
-        if self.format_version > 1:
-            raise AppraisalError("This layout was made by a newer release. Upgrade to use it.")
         for key, known in CHOICES.items():
             if getattr(self, key) not in known:
                 raise AppraisalError(f"A layout's {key} is one of {wording.listing(list(known))}.")
@@ -143,7 +142,7 @@ class Layout:
         return f"{FORMATS[self.format]}: {names}. {ROWS[self.rows]}."
 
     def as_dict(self) -> dict[str, Any]:
-        return {"format_version": 1} | to_data(self, without_defaults=True)
+        return self.FORMAT.stamp | to_data(self, without_defaults=True)
 
     def as_toml(self) -> str:
         return tomli_w.dumps(self.as_dict())

@@ -3,14 +3,13 @@
 import math
 import re
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
-from appraisal import wording
+from appraisal import versions, wording
 from appraisal.errors import AppraisalError
 from appraisal.ratios.measures import FEWEST_FOR_LIMITS, Figures
 from appraisal.ratios.statistics import RatioStatistics
 
-FORMAT_VERSION = 1
 MEETS, FAILS, TOO_FEW = "Meets", "Fails", "Too few sales to tell"
 
 
@@ -85,13 +84,10 @@ class Standard:
     confidence: float = 0.9
     fewest: int = FEWEST_FOR_LIMITS  # sales, for any verdict
     own: dict[str, tuple[float, float]] = field(default_factory=dict)  # in place of the published
-    format_version: int = FORMAT_VERSION
+    format_version: int = versions.RANGES.version
+    FORMAT: ClassVar = versions.RANGES
 
     def __post_init__(self) -> None:
-        if self.format_version > FORMAT_VERSION:
-            raise AppraisalError(
-                "These ranges were stored by a newer release. Upgrade to use them."
-            )
         if self.property_class not in CLASSES:
             raise AppraisalError(f"The property classes are {wording.listing(list(CLASSES), 9)}.")
         if not 0.01 <= self.level <= 2:

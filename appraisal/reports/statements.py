@@ -1,11 +1,11 @@
 """The parts of a report that only the appraiser can write."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
-from appraisal.errors import AppraisalError
+from appraisal import versions
 from appraisal.reports.document import Statement
 
-FORMAT_VERSION = 1
 MAX_LETTERS = 20_000
 
 # Each part's title, and what belongs in it.
@@ -54,13 +54,8 @@ PARTS = OF_A_STUDY | OF_AN_APPRAISAL
 @dataclass(frozen=True)
 class Statements:
     texts: dict[str, str] = field(default_factory=dict)
-    format_version: int = FORMAT_VERSION
-
-    def __post_init__(self) -> None:
-        if self.format_version > FORMAT_VERSION:
-            raise AppraisalError(
-                "The report's text was stored by a newer release. Upgrade to use it."
-            )
+    format_version: int = versions.STATEMENTS.version
+    FORMAT: ClassVar = versions.STATEMENTS
 
     def part(self, key: str, titled: bool = True, signed: bool = False) -> Statement:
         title, prompt = PARTS[key]

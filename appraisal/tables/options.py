@@ -1,8 +1,9 @@
 """What the user can settle about a file that does not speak for itself."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
+from appraisal import versions
 from appraisal.errors import AppraisalError
 
 Kind: TypeAlias = Literal["number", "text", "date", "boolean"]
@@ -37,6 +38,7 @@ class ReadOptions:
     layout: tuple[Field, ...] = ()
     names: dict[str, str] = field(default_factory=dict)  # the file's name for a column: yours
     types: dict[str, Kind] = field(default_factory=dict)  # by the file's names
+    FORMAT: ClassVar = versions.SETTINGS
 
     def __post_init__(self) -> None:
         mark = self.separator

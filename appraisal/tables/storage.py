@@ -1,6 +1,5 @@
 """A typed table as Parquet, read back a column or a row at a time."""
 
-import json
 import threading
 from dataclasses import asdict
 from typing import IO, Any
@@ -10,15 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from appraisal import versions
 from appraisal.arrays import IntArray
-from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column, no_values
+from appraisal.tables.stamps import read_stamp, stamped
 from appraisal.tables.table import SetAside, Table
 from appraisal.tables.text import is_coded
 
-FORMAT_VERSION = 1
 ROW_GROUP = 65_536
-_KEY = b"appraisal"
 # Two tables may be open on one file, and each seeks in it.
 _READERS: WeakKeyDictionary[IO[bytes], threading.Lock] = WeakKeyDictionary()
 
@@ -32,15 +30,13 @@ def store_table(table: Table, file: IO[bytes]) -> None:
         if column.spelling is not None:
             fields[f"text {at}"] = column.spelling
     about = {
-        "format_version": FORMAT_VERSION,
         "columns": {name: table.column(name).kind for name in table.names},
         "set_aside": [asdict(row) for row in table.set_aside],
         "notes": table.notes,
         "passed_over": table.passed_over,
     }
-    arrow = pa.table(fields, metadata={_KEY: json.dumps(about)})
     pq.write_table(
-        arrow,
+        stamped(pa.table(fields), versions.DATASET, **about),
         file,
         row_group_size=ROW_GROUP,
         write_batch_size=ROW_GROUP,
@@ -61,9 +57,7 @@ def groups_holding(parquet: pq.ParquetFile, rows: IntArray | int) -> list[int]:
 def open_table(file: IO[bytes], around_row: IntArray | int | None = None) -> Table:
     """The stored table, or just the blocks of it that hold some rows. The file must stay open."""
     parquet = pq.ParquetFile(file)
-    about = json.loads(parquet.schema_arrow.metadata[_KEY])
-    if about["format_version"] > FORMAT_VERSION:
-        raise AppraisalError("This dataset was stored by a newer release. Upgrade to open it.")
+    about = read_stamp(parquet.schema_arrow, versions.DATASET)
     names = tuple(about["columns"])
     groups = list(range(parquet.num_row_groups))
     if around_row is not None:

@@ -118,7 +118,7 @@ def _given_factors(time: TimeAdjustment, months: IntArray) -> dict[str, tuple[fl
     names, overall = [month_name(int(m)) for m in months], time.factors.get(EVERYWHERE, {})
     return {
         area: tuple((overall | time.factors.get(area, {})).get(name, np.nan) for name in names)
-        for area in {*time.factors, EVERYWHERE}
+        for area in dict.fromkeys([*time.factors, EVERYWHERE])
     }
 
 

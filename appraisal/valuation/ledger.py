@@ -1,6 +1,5 @@
 """A roll's entries as Parquet. Later changes go in a small patch, and leave the ledger as it is."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -11,19 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from appraisal import versions
 from appraisal.arrays import IntArray
-from appraisal.errors import AppraisalError
+from appraisal.tables.stamps import read_stamp, stamped
 from appraisal.tables.storage import groups_holding
 from appraisal.valuation.kept import kept
 from appraisal.valuation.risk import Norms, concerns_in
 
-FORMAT_VERSION = 1
 MOST_PATCHED = 20_000  # past this, writing the ledger afresh is as quick
 MARKS = {"overridden": "Overridden", "edited": "Edited or added", "accepted": "Accepted"}
 _ROW_GROUP = 16_384
 _CODED = ["status", "cause", "neighbourhood"]
 _FEW_GROUPS = 3
-_KEY = b"appraisal"
 
 
 @dataclass(frozen=True)
@@ -44,9 +42,8 @@ class Revision:
 
 
 def store_entries(entries: pa.Table, file: IO[bytes], norms: Norms) -> None:
-    about = {"format_version": FORMAT_VERSION, "norms": asdict(norms)}
     pq.write_table(
-        entries.replace_schema_metadata({_KEY: json.dumps(about)}),
+        stamped(entries, versions.LEDGER, norms=asdict(norms)),
         file,
         row_group_size=_ROW_GROUP,
         write_batch_size=_ROW_GROUP,
@@ -67,12 +64,11 @@ class Ledger:
         self._parquet = pq.ParquetFile(file, metadata=index, read_dictionary=_CODED)
         self._name = name
         schema = self._parquet.schema_arrow
-        about = json.loads(schema.metadata[_KEY])
-        if about["format_version"] > FORMAT_VERSION:
-            raise AppraisalError("This roll was stored by a newer release. Upgrade to open it.")
+        about = read_stamp(schema, versions.LEDGER)
         self.norms, self.names = Norms(**about["norms"]), schema.names
         if patch:
             self._patch = pq.ParquetFile(patch).read(use_threads=False)
+            read_stamp(self._patch.schema, versions.LEDGER)
         else:
             self._patch = _plain(schema.empty_table()).append_column(
                 "retired", pa.array([], pa.bool_())

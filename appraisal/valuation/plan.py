@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
-from appraisal import wording
+from appraisal import versions, wording
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.functions import parse_expression
 from appraisal.sales.roles import Roles
@@ -116,12 +116,11 @@ class Plan:
     aliases: dict[str, str] = field(default_factory=dict)  # a model's name for a column: the file's
     rules: Rules = field(default_factory=Rules)
     typical: dict[int, dict[str, str]] = field(default_factory=dict)  # by model: its typical sale
-    format_version: int = 1
+    format_version: int = versions.PLAN.version
+    FORMAT: ClassVar = versions.PLAN
 
     def __post_init__(self) -> None:
         rules = self.rules
-        if self.format_version > 1:
-            raise AppraisalError("This roll was made by a newer release. Upgrade to open it.")
         if not 1 <= len(self.parts) <= MAX_PARTS:
             raise AppraisalError(f"A roll has from 1 to {MAX_PARTS} parts.")
         if not all(part.where for part in self.parts[:-1]):

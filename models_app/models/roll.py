@@ -11,9 +11,11 @@ from django.db import models
 from django.db.models.fields.files import FieldFile
 from django.urls import reverse
 
+from appraisal import versions
 from appraisal.errors import AppraisalError
 from appraisal.sales.roles import Roles
 from appraisal.serial import from_data
+from appraisal.tables.stamps import read_stamp, stamped
 from appraisal.valuation.changes import CHANGES
 from appraisal.valuation.comparables import Sales
 from appraisal.valuation.estimates import Valuer
@@ -120,12 +122,13 @@ def read_table(field: FieldFile, **equal: object) -> pa.Table:
     with opened(field) as file:
         filters = [(name, "=", content) for name, content in equal.items()]
         table = pq.read_table(file, filters=filters) if equal else pq.ParquetFile(file).read()
+    read_stamp(table.schema, versions.TABLE)
     return table.replace_schema_metadata()
 
 
 def store_table(field: FieldFile, table: pa.Table) -> None:
-    stamped = table.replace_schema_metadata({"format_version": "1"})
-    fill(field, "table.parquet", partial(pq.write_table, stamped, row_group_size=2**14))
+    table = stamped(table, versions.TABLE)
+    fill(field, "table.parquet", partial(pq.write_table, table, row_group_size=2**14))
 
 
 def with_typical_sales(plan: Plan, runs: Iterable[Run]) -> Plan:

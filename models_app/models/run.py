@@ -17,6 +17,7 @@ from appraisal.diagnostics.next_steps import Suggestion, suggest_next
 from appraisal.diagnostics.probe import Probe
 from appraisal.serial import from_data
 from appraisal.specification import Specification, specification_from
+from appraisal.tables.stamps import read_sales
 from models_app.models.dataset import Dataset
 from models_app.models.outcome import Numbered, opened, stored_name
 
@@ -95,7 +96,7 @@ class Run(Numbered):
 
     def sales(self, *columns: str) -> pd.DataFrame:
         with opened(self.sales_file) as file:
-            return pd.read_parquet(file, columns=list(columns) or None)
+            return read_sales(file, list(columns) or None)
 
 
 def finished(project_id: int) -> models.QuerySet[Run]:

@@ -79,7 +79,7 @@ def test_the_ranges_follow_the_class_the_edition_the_level_and_the_office():
 )
 def test_a_standard_that_makes_no_sense_is_refused(settings, message):
     with pytest.raises(AppraisalError, match=message):
-        Standard(**settings)
+        from_data(Standard, settings)
 
 
 @pytest.mark.parametrize(

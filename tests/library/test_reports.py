@@ -28,6 +28,7 @@ from appraisal.reports.ratio_blocks import headline
 from appraisal.reports.statements import PARTS, Statements
 from appraisal.reports.study_report import study_report
 from appraisal.reports.workbook import write_workbook
+from appraisal.serial import from_data
 from tests.support.ratios import inquiry, studied, town
 from tests.support.tables import fit, houses, specified
 
@@ -195,4 +196,4 @@ def test_a_table_sorts_with_its_blanks_last_and_its_rows_keep_their_groups():
 
 def test_text_from_a_newer_release_is_refused():
     with pytest.raises(AppraisalError, match="newer release"):
-        Statements(format_version=2)
+        from_data(Statements, {"format_version": 2})
