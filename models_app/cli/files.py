@@ -1,10 +1,12 @@
 """The commands' input and output."""
 
 import json
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -44,21 +46,27 @@ def check_out(out: Path, inputs: Iterable[Path | None] = ()) -> None:
         raise AppraisalError(f"The folder {out.parent} does not exist.")
 
 
-def write(path: Path, content: Callable[[IO[bytes]], T]) -> T:
-    """The file appears whole or not at all, so a failure leaves the last good one in place."""
+def write(path: Path, content: Callable[[IO[bytes]], T], precious: bool = False) -> T:
+    """The file appears whole or not at all, so a failure leaves the last good one in place.
+
+    A precious one is readable by its owner alone, and is on the disk before it replaces another.
+    """
     if path.exists() and not path.is_file():  # such as /dev/stdout
         with path.open("wb") as file:
             return content(file)
     check_out(path)
     target = path.resolve()
-    partial = target.with_name(f"{target.name}.partial")
+    draft = target.with_name(f"{target.name}.{os.urandom(4).hex()}.partial")
     try:
-        with partial.open("wb") as file:
+        with open(draft, "xb", opener=partial(os.open, mode=0o600 if precious else 0o666)) as file:
             result = content(file)
-        partial.replace(target)
+            if precious:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(target)
         return result
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def tell(remarks: Iterable[str]) -> None:

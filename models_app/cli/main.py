@@ -86,6 +86,14 @@ def _parser() -> argparse.ArgumentParser:
         "revalue", "revalue", "run a project's whole chain on new files", stored, printing
     )
     _add_revalue_options(revalue)
+    backup = command("backup", "backup", "write the database and files to one file", stored)
+    backup.add_argument("file", type=Path, metavar="FILE")
+    backup.add_argument(
+        "--allow-missing", action="store_true", help="go on if some stored files are lost"
+    )
+    restore = command("restore", "backup", "fill an empty office from a backup", stored)
+    restore.add_argument("file", type=Path, metavar="FILE")
+    restore.add_argument("--check", action="store_true", help="only test that it is whole")
     manage = command("manage", "office", "run a Django command, such as changepassword", stored)
     manage.add_argument("words", nargs=argparse.REMAINDER)
 

@@ -1,0 +1,76 @@
+"""Back up an office, and restore one."""
+
+import signal
+import sys
+import zipfile
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from appraisal import wording
+from appraisal.errors import AppraisalError
+from appraisal.progress import Progress, unwatched
+from models_app.cli import files
+from models_app.cli.office import start
+
+if TYPE_CHECKING:
+    from models_app.backup.archive import Manifest
+
+
+def backup(arguments: Namespace) -> None:
+    path = arguments.file
+    if path.is_file() and path.stat().st_size and not zipfile.is_zipfile(path):
+        raise AppraisalError(f"{path} exists, and is not a backup. Choose another name.")
+    with _watched(arguments) as progress:
+        from models_app.backup.writing import write_backup
+
+        manifest = files.write(
+            path, lambda file: write_backup(file, progress, arguments.allow_missing), precious=True
+        )
+    _tell(f"Backed up to {path}", manifest)
+
+
+def restore(arguments: Namespace) -> None:
+    with arguments.file.open("rb") as file, _watched(arguments) as progress:
+        from models_app.backup.restoring import checked, restore_backup
+
+        if arguments.check:
+            manifest = checked(file, progress).manifest
+        else:
+            manifest = restore_backup(file, progress)
+    state = "is whole" if arguments.check else "is restored"
+    _tell(f"The backup of {manifest.made} {state}", manifest)
+
+
+@contextmanager
+def _watched(arguments: Namespace) -> Iterator[Progress]:
+    """Starts Django, shows progress on a terminal, and turns an outage into a refusal."""
+    start(arguments)
+    from boto3.exceptions import Boto3Error
+    from botocore.exceptions import BotoCoreError, ClientError
+    from django.db import Error
+
+    # Stopped by a scheduler, it still clears away what it had begun.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield _show if sys.stderr.isatty() else unwatched
+    except Error as error:
+        raise AppraisalError(f"The database cannot be used: {error}") from error
+    except (Boto3Error, BotoCoreError, ClientError) as error:
+        raise AppraisalError(f"The bucket cannot be used: {error}") from error
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+        if sys.stderr.isatty():
+            print(f"\r{'':40}\r", end="", file=sys.stderr)
+
+
+def _show(share: float, step: str) -> None:
+    print(f"\r{share:4.0%} {step:35}", end="", file=sys.stderr, flush=True)
+
+
+def _tell(what: str, manifest: "Manifest") -> None:
+    records = wording.count(sum(table.rows for table in manifest.tables), "record")
+    size = sum(member.size for member in manifest.members.values()) / 1e6
+    lines = [f"{what}: {records} and {wording.count(len(manifest.files), 'file')}, {size:,.1f} MB."]
+    files.tell(lines + [f"The office had lost {name}." for name in manifest.lost])

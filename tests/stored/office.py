@@ -1,0 +1,133 @@
+"""A small made-up office with one of everything that is stored."""
+
+import json
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
+from django.test import Client
+from django.utils import timezone
+
+from appraisal.exports.layout import Field, Layout
+from appraisal.exports.model_export import ModelExport
+from appraisal.preparation.edits import Recode
+from appraisal.preparation.join import Join
+from appraisal.sales.screens import Prices
+from appraisal.serial import to_data
+from appraisal.specification import specification_from
+from appraisal.tables.options import ReadOptions
+from appraisal.tables.settings_file import settings_toml
+from appraisal.trends.adjustment import TimeAdjustment
+from models_app.cli.main import main as command
+from models_app.models import Dataset, Job, Output, Project, Roll, Run, SavedLayout, User
+from models_app.models.decision import decide
+from models_app.models.token import issue_token
+from tests.pages.conftest import Office
+from tests.stored import FORMS
+from tests.support.market import PLACE, TERMS, town
+from tests.support.offices import backed_up, done, exports, office_in
+
+_ROLES = {"id": "pid", "price": "price", "date": "sold"}
+_SPECIFICATIONS = {
+    "additive": {
+        "terms": [
+            "rate(living_area, by=condition)",
+            "lot ^ 0.75",
+            "age(built)",
+            "grade",
+            {"term": "category(style)", "fixed": {"Split-level": -2000}},
+            "category(nbhd, merge=20)",
+        ]
+    },
+    "multiplicative": {
+        "terms": ["ln(living_area)", "ln(lot)", "curve(built, 1970)", "grade", "category(nbhd)"],
+        "group_by": "style",
+    },
+    "hybrid": {"terms": ["living_area", "lot", "category(condition)", "category(nbhd)"]},
+    "market": {"terms": list(TERMS), **PLACE},
+}
+# Neither is in the order in which PostgreSQL keeps keys.
+_RECODE = Recode(column="style", levels={"Split": "Split-level", "Colonial": "Two-storey, café"})
+_LAYOUT = Layout(
+    name="Made-up county's layout",
+    format="fixed",
+    fields=(
+        Field(name="Parcel", source="id", width=10),
+        Field(name="Market value", source="value", width=12, fill="zeros"),
+        Field(name="Low", source="low", width=12),
+    ),
+)
+
+
+def write_generation(folder, scratch):
+    folder.mkdir()
+    sales, parcels = town(240).drop(columns="true"), town(60, seed=1).drop(columns=["true", "sold"])
+    parcels.loc[3, "nbhd"], parcels.loc[4, "lot"] = "New", None
+    for name, frame in (("sales", sales), ("parcels", parcels)):
+        frame.to_csv(folder / f"made-up-{name}.csv", index=False, lineterminator="\n")
+    with office_in(scratch):
+        call_command("migrate", verbosity=0)
+        runs = _fill(Office(Client()), sales, parcels)
+        (folder / "office.backup").write_bytes(backed_up())
+        (folder / "exports.json").write_text(json.dumps(exports(), indent=1) + "\n")
+        for form, run in runs.items():
+            (folder / f"{form}.toml").write_text(run.specification.as_toml(), "utf-8")
+            (folder / f"{form}.json").write_bytes(run.model_file.read())
+            files = [folder / name for name in (f"{form}.json", "made-up-parcels.csv")]
+            assert not command(["value", *map(str, files), "--out", f"{folder}/{form}-values.csv"])
+    (folder / "layout.toml").write_text(_LAYOUT.as_toml())
+    (folder / "settings.toml").write_text(settings_toml(ReadOptions(types={"grade": "text"})))
+
+
+def _fill(office, sales, parcels):
+    Project.objects.update(name="Made-up town", jurisdiction="All of this data is made up")
+    user = User.objects.order_by("id").first()
+    own = {"project": office.project, "author": user}
+    issue_token(user, "Made-up token")
+    joined = _joined(office, sales, own)
+    steps = {
+        "edits": _RECODE,
+        "screens": Prices(least=120_000, reason="Made-up reason"),
+        "time": TimeAdjustment(method="rate", rate=0.5),
+    }
+    for step in steps.values():
+        decide(office.project, step, user)
+    decisions = {key: [to_data(steps[key])] for key in ("edits", "screens")}
+    runs = {}
+    for form in FORMS:
+        given = {"name": f"Made-up {form} model", "form": form} | _ROLES | _SPECIFICATIONS[form]
+        time = {} if form == "market" else {"time": to_data(steps["time"])}
+        spec = specification_from(given | decisions | time).as_dict()
+        runs[form] = done(Run(dataset=joined, specification_data=spec, **own), Job.Kind.CALIBRATE)
+    population = office.dataset(parcels, "parcels", price="", date="", prior_value="price", **PLACE)
+    earlier, roll = (office.roll(runs[form], population) for form in ("market", "additive"))
+    _amend_and_sign(office, roll, parcels)
+    SavedLayout.objects.create(name=_LAYOUT.name, data=_LAYOUT.as_dict(), **own)
+    for kind, more in (
+        (Job.Kind.EXPORT, {"request": _LAYOUT.as_dict()}),
+        (Job.Kind.MODEL_EXPORT, {"request": to_data(ModelExport(kind="sql"))}),
+        (Job.Kind.COMPARE, {"earlier": earlier}),
+    ):
+        done(Output(kind=kind, roll=roll, title=f"Made-up {kind}", **more, **own), kind)
+    return runs
+
+
+def _joined(office, sales, own):
+    first = office.dataset(sales.drop(columns="style"), **PLACE)
+    second = office.upload(sales[["pid", "style"]], name="made-up-styles.csv")
+    plan = to_data(Join((("pid", "pid"),)))
+    joined = Dataset(kind="sales", name="Made-up sales", roles_data=first.roles_data, **own)
+    joined.recipe = {"sources": [first.pk, second.pk], "join": plan, "other": "styles"}
+    joined.confirmed = timezone.now()
+    return done(joined, Job.Kind.IMPORT)
+
+
+def _amend_and_sign(office, roll, parcels):
+    address, why = roll.get_absolute_url(), {"reason": "Made-up reason"}
+    was = {"was living_area": str(parcels.living_area[0]), "edit-reason": why["reason"]}
+    office.post(f"{address}rows/2/", {"action": "edit", "cell living_area": "2500"} | was)
+    office.post(f"{address}rows/5/", {"action": "value", "amount": "123456"} | why)
+    permits = SimpleUploadedFile("made-up-permits.csv", b"pid,lot\n0000004,9000\n0000007,5000\n")
+    office.post(f"{address}changes/", {"file": permits} | why)
+    office.work()
+    office.post(f"{address}sign-off/", {"revision": 3, "note": "Made-up note", "knowing": "on"})
+    assert Roll.objects.exclude(signed=None).get().revision == 3
