@@ -146,6 +146,7 @@ def roll_tour(appraiser):
     appraiser.press("Appeals")
     yield "appeals"
     appraiser.press("Sign-off")
+    appraiser.become_reviewer()
     page.get_by_label("I know that").check()
     appraiser.press("Sign the roll")
     appraiser.press("Recompute and check")

@@ -18,7 +18,7 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
 
@@ -46,5 +46,8 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("htmx:sendError", () => showTrouble("The server is not answering. What you typed is still here."));
-document.addEventListener("htmx:responseError", () => showTrouble("The server could not do that. What you typed is still here."));
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  showTrouble(explained ? xhr.responseText : "The server could not do that. What you typed is still here.");
+});
 document.addEventListener("htmx:afterOnLoad", ({ detail }) => detail.xhr.status < 400 && showTrouble(""));

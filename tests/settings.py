@@ -8,7 +8,13 @@ import tempfile
 from models_app.environment import prepare
 
 prepare()
-for name in ("DATABASE_URL", "REDIS_URL", "APPRAISAL_URL", "APPRAISAL_S3_URL"):
+for name in (
+    "DATABASE_URL",
+    "REDIS_URL",
+    "APPRAISAL_URL",
+    "APPRAISAL_S3_URL",
+    "APPRAISAL_OIDC_ISSUER",
+):
     os.environ.pop(name, None)
 os.environ["APPRAISAL_DATA_DIR"] = tempfile.mkdtemp(prefix="appraisal-tests-")
 atexit.register(shutil.rmtree, os.environ["APPRAISAL_DATA_DIR"], ignore_errors=True)

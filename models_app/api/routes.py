@@ -13,6 +13,8 @@ from appraisal.errors import AppraisalError
 from appraisal.tables.numbers import plain_number
 from appraisal.valuation.parcel import Parcel, what_if
 from appraisal.valuation.review import Query, queue_page
+from models_app.access.refusal import refusal_of
+from models_app.access.rights import visit_of
 from models_app.api.schemas import (
     ProjectDetail,
     ProjectOut,
@@ -27,6 +29,7 @@ from models_app.api.schemas import (
 )
 from models_app.jobs import chain, queue
 from models_app.models import Job, Project, Revaluation, Run
+from models_app.models.membership import visible_projects
 from models_app.models.roll import finished_rolls
 from models_app.views import exports, outputs
 from models_app.views.page import author
@@ -34,7 +37,7 @@ from models_app.views.page import author
 
 class ApiToken(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Any:
-        return request.user  # the middleware has refused any token that is not valid
+        return request.user  # the gate has refused any token that is not valid
 
 
 api = NinjaAPI(
@@ -45,17 +48,18 @@ api = NinjaAPI(
     urls_namespace="api",
 )
 _ROLL = "/projects/{int:project_id}/rolls/{int:roll_id}"
-_REFUSED = frozenset({400, 401, 404, 422})
+_REFUSED = frozenset({400, 401, 403, 404, 413, 422, 429})
 
 
 @api.exception_handler(AppraisalError)
 def refuse(request: HttpRequest, error: Any) -> Any:
-    return api.create_response(request, {"detail": str(error)}, status=422)
+    return refusal_of(request, error)
 
 
 @api.get("/projects", response=list[ProjectOut])
 def projects(request: HttpRequest) -> Any:
-    return Project.objects.all()
+    mine, token = visible_projects(author(request)), visit_of(request).token
+    return token.within(mine) if token else mine
 
 
 @api.get("/projects/{int:project_id}", response=ProjectDetail)

@@ -24,9 +24,9 @@ def serve(arguments: Namespace) -> None:
     from django.conf import settings
     from django.core.wsgi import get_wsgi_application
     from django.urls import reverse
-    from waitress.server import create_server
 
     from appraisal.tables.limits import MAX_BYTES
+    from models_app.config.server import create_server
     from models_app.jobs import worker
     from models_app.models.user import User, setup_token
 

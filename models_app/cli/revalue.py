@@ -32,15 +32,18 @@ def revalue(arguments: Namespace) -> int:
         files.check_out(arguments.out, paths.values())
     office.start(arguments)
     office.migrate()
-    revaluation = _run(arguments, paths)
-    _report(arguments, revaluation)
+    from models_app.models.trail import Origin, coming_from
+
+    with coming_from(Origin(via="appraisal revalue")):
+        revaluation = _run(arguments, paths)
+        _report(arguments, revaluation)
     return EXIT_CODES[(revaluation.result or {})["stopped"]]
 
 
 def _project(name: str) -> "Project":
     from models_app.models import Project
 
-    projects = list(Project.objects.filter(archived=False))
+    projects = list(Project.objects.filter(archived=False, deleted=None))
     found = [p for p in projects if p.name == name] or [p for p in projects if str(p.pk) == name]
     if len(found) != 1:
         known = wording.listing([f"{each.pk} ({each.name})" for each in found or projects], 12)
@@ -103,11 +106,13 @@ def _printer() -> Progress:
 def _report(arguments: Namespace, revaluation: "Revaluation") -> None:
     from models_app.api.schemas import RevaluationOut
     from models_app.models.outcome import opened
+    from models_app.models.trail import Kind, record
 
     roll, export, result = revaluation.new_roll, revaluation.export, revaluation.result or {}
     if export and arguments.out:
         with opened(export.file) as file:
             files.write(arguments.out, partial(shutil.copyfileobj, file))
+        record(export.project, Kind.DOWNLOAD, f"Wrote {export.file_name} to {arguments.out.name}")
     lines = [f"Followed {revaluation.source}."]
     for study in result["studies"]:
         figures = [

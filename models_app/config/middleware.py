@@ -1,47 +1,68 @@
-"""Rules that hold for every request."""
+"""What holds for every request and every response."""
 
+import re
 from collections.abc import Callable
-from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.middleware import LoginRequiredMiddleware
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import resolve_url
-from django_htmx.http import HttpResponseClientRedirect
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
+from django.http import HttpRequest, HttpResponse, QueryDict
 
-from models_app.models.token import owner_of
+from models_app.access.refusal import refusal
+from models_app.config.outages import outage, unavailable
 
 View = Callable[[HttpRequest], HttpResponse]
 
 # Plotly styles its charts inline, and saves them as images through data: and blob: addresses.
 _POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
-    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def content_security_policy(get_response: View) -> View:
+def protective_headers(get_response: View) -> View:
     def respond(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         response["Content-Security-Policy"] = _POLICY
+        # With no-store, going back to a page would lose what was typed there.
+        kept = "no-store" if "Content-Disposition" in response else "no-cache"
+        response.setdefault("Cache-Control", f"private, {kept}")
         return response
 
     return respond
 
 
-class SignInRequired(LoginRequiredMiddleware):
-    def process_view(self, request: HttpRequest, *view: Any) -> Any:
-        """The API also takes a token. Pages do not."""
-        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-        if request.path.startswith("/api/") and scheme.lower() == "bearer":
-            if (owner := owner_of(secret.strip())) is None:
-                return JsonResponse({"detail": "The token is not valid."}, status=401)
-            request.user = owner
-        return super().process_view(request, *view)
+def storable_input(get_response: View) -> View:
+    """Keeps from the views what is too large, and characters that no database can hold."""
 
-    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
-        if request.path.startswith("/api/"):
-            return JsonResponse({"detail": "Sign in first, or send a token."}, status=401)
-        if request.headers.get("HX-Request"):
-            return HttpResponseClientRedirect(resolve_url(settings.LOGIN_URL))
-        return super().handle_no_permission(request, view_func)
+    def respond(request: HttpRequest) -> HttpResponse:
+        if _UNSTORABLE.search(request.path):
+            return refusal(request, 400, "The address has a character that no address can have.")
+        try:
+            if request.content_type != "multipart/form-data":
+                len(request.body)  # raises if it is over the limit
+            request.GET, request.POST = _storable(request.GET), _storable(request.POST)  # type: ignore[assignment]
+        except (RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent):
+            return refusal(request, 413, _limits())
+        except OSError as error:  # an upload goes to disk as it is read
+            if cause := outage(error):
+                return unavailable(request, cause)
+            raise
+        return get_response(request)
+
+    return respond
+
+
+def _storable(given: QueryDict) -> QueryDict:
+    clean = QueryDict(mutable=True)
+    for name, values in given.lists():
+        clean.setlist(_UNSTORABLE.sub("", name), [_UNSTORABLE.sub("", each) for each in values])
+    return clean
+
+
+def _limits() -> str:
+    return (
+        f"A request may have {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files, and besides them "
+        f"{settings.DATA_UPLOAD_MAX_MEMORY_SIZE / 2**20:g} MB in "
+        f"{settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields. Send less at a time."
+    )

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 import platformdirs
 
-from models_app.config import logs
+from models_app.config import logs, sso
 from models_app.config.secret import secret_key
 from models_app.config.storage import file_storage
 
@@ -31,6 +31,16 @@ DEBUG = os.environ.get("APPRAISAL_DEBUG") == "1"
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if PUBLIC_URL.startswith("https:"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^health/$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+# The one address whose X-Forwarded-For is believed, or * for any.
+PROXY = os.environ.get("APPRAISAL_PROXY") or "127.0.0.1"
+REQUESTS_A_MINUTE = int(os.environ.get("APPRAISAL_REQUESTS_A_MINUTE") or 6_000)
+STRANGERS_REQUESTS_A_MINUTE = 300
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "appraisal_session", "appraisal_csrf"
 
 DATABASES: dict[str, Any] = {
@@ -61,15 +71,16 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "models_app.config.middleware.content_security_policy",
+    "models_app.config.middleware.protective_headers",
     "models_app.config.outages.Outages",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "models_app.config.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "models_app.config.gate.Gate",
+    "models_app.config.middleware.storable_input",
 ]
 ROOT_URLCONF = "models_app.config.urls"
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
@@ -84,7 +95,11 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["django.templatetags.static", "models_app.templatetags.figures"],
+            "builtins": [
+                "django.templatetags.static",
+                "models_app.templatetags.figures",
+                "models_app.templatetags.people",
+            ],
         },
     }
 ]
@@ -92,6 +107,8 @@ TEMPLATES = [
 AUTH_USER_MODEL = "models_app.User"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"
 LOGIN_REDIRECT_URL = "home"
+PASSWORD_RESET_TIMEOUT = 24 * 3600
+OIDC = sso.provider()
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{check}Validator"}
     for check in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
@@ -101,7 +118,12 @@ CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
         "OPTIONS": {"MAX_ENTRIES": 1000},
-    }
+    },
+    "rates": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "LOCATION": "rates",
+        "OPTIONS": {"MAX_ENTRIES": 10_000},
+    },
 }
 
 STATIC_URL = "/static/"

@@ -1,11 +1,9 @@
 """Every address."""
 
-from django.contrib.auth import views as auth
 from django.urls import URLPattern, URLResolver, include, path
 
 from models_app.api.routes import api
 from models_app.views import (
-    accounts,
     audit,
     builder,
     combine,
@@ -29,6 +27,8 @@ _PROJECT: list[URLPattern | URLResolver] = [
     path("", datasets.data, name="data"),
     path("settings/", projects.edit, name="edit_project"),
     path("archive/", projects.archive, name="archive_project"),
+    path("delete/", projects.delete, name="delete_project"),
+    path("restore/", projects.restore, name="restore_project"),
     path("data/append/", combine.append, name="append"),
     path("data/join/", combine.join, name="join"),
     path("data/<int:dataset_id>/", datasets.detail, name="dataset"),
@@ -81,13 +81,10 @@ _PROJECT: list[URLPattern | URLResolver] = [
 
 urlpatterns = [
     path("", projects.home, name="home"),
-    path("sign-in/", accounts.SignIn.as_view(), name="sign_in"),
-    path("sign-out/", auth.LogoutView.as_view(), name="sign_out"),
-    path("password/", accounts.ChangePassword.as_view(), name="password"),
-    path("setup/<str:token>/", accounts.setup, name="setup"),
     path("projects/new/", projects.create, name="new_project"),
     path("projects/sample/", lesson.create_sample, name="new_sample"),
     path("projects/<int:project_id>/", include(_PROJECT)),
+    path("", include("models_app.config.routes.people")),
     path("", include("models_app.config.routes.operations")),
     path("api/", api.urls),
 ]

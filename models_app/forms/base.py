@@ -8,6 +8,7 @@ from django import forms
 from appraisal.errors import AppraisalError
 from appraisal.tables.groups import BLANK_GROUP, members
 from appraisal.tables.levels import Levels
+from models_app.models.trail import Change
 
 CODE = {"class": "code", "spellcheck": "false", "autocomplete": "off"}
 
@@ -52,3 +53,25 @@ def reason_field() -> forms.CharField:
 def expression_field(label: str, help_text: str = "", required: bool = False) -> forms.CharField:
     widget = forms.TextInput(CODE)
     return forms.CharField(label=label, help_text=help_text, required=required, widget=widget)
+
+
+def changes_in(form: forms.BaseForm, afresh: bool = False) -> list[Change]:
+    """For the trail. The form's initial values must be those that are stored."""
+    found = [
+        (
+            str(each.label),
+            "" if afresh else _worded(each, each.initial),
+            _worded(each, form.cleaned_data[each.name]),
+        )
+        for each in form
+    ]
+    return [(label, before, after) for label, before, after in found if before != after]
+
+
+def _worded(field: forms.BoundField, value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    if value is None or value == "":
+        return ""
+    text = f"{value:.10g}" if isinstance(value, float) else str(value)
+    return str(dict(getattr(field.field, "choices", ())).get(text, text))

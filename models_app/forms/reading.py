@@ -77,13 +77,17 @@ class ReadOptionsForm(forms.Form):
         found = self.dataset.profile.columns if self.dataset.profile_data else ()
         return [(own.get(column.name, column.name), column.name, column.type) for column in found]
 
+    def typed_columns(self) -> list[tuple[str, str, str]]:
+        return [
+            (own, self.data.get(f"name-{at}", name), self.data.get(f"type-{at}", kind))
+            for at, (own, name, kind) in enumerate(self.columns())
+        ]
+
     def clean(self) -> None:
         given = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
         names, types = dict(self.earlier.names), dict(self.earlier.types)
         for at, (own, name, kind) in enumerate(self.columns()):
-            names[own] = (
-                " ".join(self.data.get(f"name-{at}", name).replace("\0", "").split()) or own
-            )
+            names[own] = " ".join(self.data.get(f"name-{at}", name).split()) or own
             if (chosen := self.data.get(f"type-{at}", kind)) != kind and chosen in dict(KINDS):
                 types[own] = chosen
         with refusals(self):

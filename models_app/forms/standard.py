@@ -31,7 +31,7 @@ class StandardForm(forms.Form):
                 widget = forms.NumberInput({"aria-label": f"{name}, {end}"})
                 shown = None if own is None else f"{own:.10g}"
                 self.fields[f"{key}_{end}"] = forms.FloatField(
-                    required=False, initial=shown, widget=widget
+                    label=f"{name}, {end}", required=False, initial=shown, widget=widget
                 )
 
     def settings(self) -> list[forms.BoundField]:

@@ -9,6 +9,11 @@ from appraisal.reports.statements import MAX_LETTERS, Statements
 
 class StatementsForm(forms.Form):
     def __init__(self, parts: dict[str, tuple[str, str]], stored: Statements, data: Any) -> None:
+        if data:  # should the form be shown again, its untouched parts must not be stale
+            data = data.copy()
+            for key in parts:
+                if key in data and data[key] == data.get(f"initial-{key}"):
+                    data[key] = data[f"initial-{key}"] = stored.texts.get(key, "")
         super().__init__(data, initial=stored.texts)
         for key, (title, prompt) in parts.items():
             self.fields[key] = forms.CharField(
@@ -18,15 +23,14 @@ class StatementsForm(forms.Form):
                 max_length=MAX_LETTERS,
                 show_hidden_initial=True,
                 widget=forms.Textarea(
-                    {"rows": 2, "hx-post": "", "hx-params": key, "hx-swap": "none"}
+                    {"rows": 2, "hx-post": "", "hx-params": f"{key},as_of", "hx-swap": "none"}
                 ),
             )
 
-    def added_to(self, stored: Statements) -> Statements:
+    def typed(self) -> dict[str, str]:
         """Only what this person changed, so that a colleague's work on another part stays."""
-        given = {
-            key: text
+        return {
+            key: text.replace("\r\n", "\n")
             for key, text in self.cleaned_data.items()
-            if key in self.changed_data or (key in self.data and f"initial-{key}" not in self.data)
+            if key in self.data and (key in self.changed_data or f"initial-{key}" not in self.data)
         }
-        return Statements(stored.texts | given)

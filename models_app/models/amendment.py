@@ -24,8 +24,11 @@ from appraisal.valuation.ledger import Revision, store_entries
 from appraisal.valuation.overrides import OVERRIDES
 from appraisal.valuation.roll import OpenRoll
 from appraisal.valuation.totals import totals_of
+from models_app.errors import ConflictError
 from models_app.models.outcome import Outcome, fill, opened, stored_name
 from models_app.models.roll import Roll, read_table, store_table
+from models_app.models.trail import Kind as Topic
+from models_app.models.trail import Subject
 
 _ROLL_FILES = ("ledger", "patch", "changes")
 _SECONDS_FOR_READERS = 600
@@ -72,6 +75,20 @@ class Amendment(Outcome):
 
     def get_absolute_url(self) -> str:
         return reverse("amendment", args=[self.project_id, self.roll_id, self.pk])
+
+    def in_the_trail(self) -> tuple[Topic, str]:
+        where = f"{self.roll}, parcel {self.parcel}" if self.parcel else str(self.roll)
+        return Topic.VALUES, f"{where}: {self}. Reason: {self.reason}"
+
+    @property
+    def subject(self) -> Subject:
+        return ("roll", self.roll_id, *filter(None, [self.parcel]))
+
+    def note_start(self) -> None:
+        self.note("Started changing", self.subject)
+
+    def needed(self) -> bool:
+        return self.sequence is not None
 
     @property
     def is_of_data(self) -> bool:
@@ -158,20 +175,33 @@ class Amendment(Outcome):
             filter(None, self._replaced - {*files.values()}), now
         )
         spent = [name for name, since in waiting.items() if now - since > _SECONDS_FOR_READERS]
-        with transaction.atomic():
-            won = Roll.objects.filter(pk=roll.pk, revision=roll.revision, signed=None).update(
-                revision=roll.revision + 1,
-                totals_data=roll.totals_data,
-                superseded={name: since for name, since in waiting.items() if name not in spent},
-                **files,
-            )
-            if won:
-                self.sequence = roll.revision + 1
-                self.save()
-                self.rolls.add(roll)
-        for name in spent if won else filter(None, {*files.values()} - self._replaced):
-            default_storage.delete(name)
-        return bool(won)
+        superseded = {name: since for name, since in waiting.items() if name not in spent}
+        unused = list(filter(None, {*files.values()} - self._replaced))
+        try:
+            won = self._apply(roll, superseded=superseded, **files)
+        except ConflictError:
+            _delete(unused)
+            raise
+        _delete(spent if won else unused)
+        return won
+
+    @transaction.atomic
+    def _apply(self, roll: Roll, **changes: Any) -> bool:
+        unchanged = Roll.objects.filter(pk=roll.pk, revision=roll.revision, signed=None)
+        if not unchanged.update(
+            revision=roll.revision + 1, totals_data=roll.totals_data, **changes
+        ):
+            return False
+        self.sequence = roll.revision + 1
+        self.note("Changed", self.subject)
+        self.save()
+        self.rolls.add(roll)
+        return True
+
+
+def _delete(names: list[str]) -> None:
+    for name in names:
+        default_storage.delete(name)
 
 
 def _revise(roll: Roll, book: OpenRoll, revision: Revision) -> None:

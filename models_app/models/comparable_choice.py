@@ -1,7 +1,9 @@
 from django.conf import settings
-from django.db import models
+from django.db import models, transaction
 
 from models_app.models.run import Run
+from models_app.models.trail import Kind, record
+from models_app.models.user import User
 
 
 class ComparableChoice(models.Model):
@@ -17,3 +19,19 @@ class ComparableChoice(models.Model):
 
     def __str__(self) -> str:
         return self.parcel
+
+
+@transaction.atomic
+def choose_comparables(run: Run, parcel: str, rows: list[int], author: User) -> None:
+    """No rows means the usual sales."""
+    own = ComparableChoice.objects.filter(run=run, parcel=parcel)
+    before, after = (
+        ", ".join(map(str, each)) or "the usual sales"
+        for each in (own.values_list("rows", flat=True).first() or [], rows)
+    )
+    what = f"Chose the comparables of parcel {parcel}, for {run.title}"
+    change = ("Rows of the sales file", before, after)
+    record(run.project, Kind.VALUES, what, [change], ("comparables", run.pk, parcel))
+    own.delete()
+    if rows:
+        ComparableChoice.objects.create(run=run, parcel=parcel, rows=rows, author=author)

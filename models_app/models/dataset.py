@@ -5,6 +5,7 @@ from functools import cached_property
 from django.db import models
 from django.urls import reverse
 
+from appraisal.errors import AppraisalError
 from appraisal.sales.roles import Roles
 from appraisal.serial import from_data
 from appraisal.tables.options import ReadOptions
@@ -12,6 +13,7 @@ from appraisal.tables.profile import Profile
 from appraisal.tables.storage import open_table
 from appraisal.tables.table import Table
 from models_app.models.outcome import Outcome, opened, stored_name
+from models_app.models.trail import Kind as Topic
 
 
 class Dataset(Outcome):
@@ -59,7 +61,8 @@ class Dataset(Outcome):
     @cached_property
     def sources(self) -> list["Dataset"]:
         ids = self.recipe["sources"] if self.recipe else []
-        found = Dataset.objects.in_bulk(ids)
+        if len(found := Dataset.objects.in_bulk(ids)) < len(set(ids)):
+            raise AppraisalError("One of the files has just been removed. Choose them again.")
         return [found[pk] for pk in ids]
 
     def newest(self) -> "Dataset":
@@ -78,7 +81,36 @@ class Dataset(Outcome):
     def in_use(self) -> bool:
         recipes = self.project.datasets.exclude(recipe=None).values_list("recipe", flat=True)
         is_source = any(recipe and self.pk in recipe["sources"] for recipe in recipes)
-        return is_source or self.runs.exists() or self.rolls.exists()
+        return is_source or self.runs.exists() or self.rolls.exists() or self._in_a_revaluation()
+
+    def _in_a_revaluation(self) -> bool:
+        """One that is unfinished names the files that it replaces, and those that it has made."""
+        unfinished = self.project.revaluations.filter(result__isnull=True)
+        return any(
+            str(self.pk) in map(str, request.get("files", ()))
+            or self.pk in [pk for step, pk in made.items() if step.startswith("dataset")]
+            for request, made in unfinished.values_list("request", "made")
+        )
+
+    def needed(self) -> bool:
+        return self.in_use
+
+    def rests_on(self) -> list[models.Model]:
+        return [*self.sources, *filter(None, [self.previous])]
+
+    def leave(self) -> None:
+        self.successors.update(previous=self.previous)  # so that its versions stay one line
+
+    def in_the_trail(self) -> tuple[Topic, str]:
+        return Topic.DATA, f"the {self.kind} file {self}"
+
+    def note_start(self) -> None:
+        self.note("Started combining" if self.recipe else "Added")
+
+    def complete(self) -> None:
+        """Only what the reading found: the rest of the row may have changed meanwhile."""
+        self.save(update_fields=["parquet", "profile_data"] if self.pk else None)
+        self.note(f"Read {self.profile.rows:,} rows of")
 
     @contextmanager
     def table(self, around_row: int | None = None) -> Iterator[Table]:

@@ -2,14 +2,15 @@ from functools import cached_property
 from typing import Any
 
 from django.conf import settings
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
 
 from appraisal.preparation.edits import Edit
 from appraisal.sales.screens import Screen
 from appraisal.serial import from_data, to_data
 from appraisal.trends.adjustment import TimeAdjustment
-from models_app.models.project import Project
+from models_app.models.project import Project, lock
+from models_app.models.trail import Kind, record
 from models_app.models.user import User
 
 _TYPES: dict[str, Any] = {"edits": Edit, "screens": Screen, "time": TimeAdjustment}
@@ -62,8 +63,10 @@ def undone(project: Project, kind: str) -> models.QuerySet[Decision]:
     return project.decisions.filter(kind=kind).exclude(undone=None).select_related("undone_by")
 
 
+@transaction.atomic
 def decide(project: Project, step: Edit | Screen | TimeAdjustment, author: User | None) -> None:
     """A step that is already in force is not doubled. There is one time adjustment at most."""
+    lock(project.pk)
     decision = Decision.of(project, step, author)
     alike = in_force(project).filter(kind=decision.kind)
     # An edit may be needed again after later ones; only a double click repeats the last.
@@ -73,7 +76,21 @@ def decide(project: Project, step: Edit | Screen | TimeAdjustment, author: User 
         if decision.kind == "time":
             undo(alike, author)
         decision.save()
+        _record("Decided", decision, author)
 
 
+@transaction.atomic
 def undo(decisions: models.QuerySet[Decision], author: User | None) -> None:
-    decisions.filter(undone=None).update(undone=timezone.now(), undone_by=author)
+    for decision in decisions.filter(undone=None):
+        _record("Undid", decision, author)
+        decisions.filter(pk=decision.pk, undone=None).update(
+            undone=timezone.now(), undone_by=author
+        )
+
+
+def _record(verb: str, decision: Decision, author: User | None) -> None:
+    """Rules and edits add up. Only a time adjustment replaces another's work."""
+    reason = getattr(decision.step, "reason", "")
+    what = f"{verb}: {decision}" + f". Reason: {reason}" * (reason not in str(decision))
+    subject = ("time",) if decision.kind == "time" else ()
+    record(decision.project, Kind.SAMPLE, what, subject=subject, by=author.pk if author else None)

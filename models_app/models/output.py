@@ -11,6 +11,7 @@ from models_app.models.job import Job
 from models_app.models.outcome import Outcome, stored_name
 from models_app.models.project import Project
 from models_app.models.roll import Roll
+from models_app.models.trail import Kind
 
 
 class Output(Outcome):
@@ -33,6 +34,9 @@ class Output(Outcome):
 
     def get_absolute_url(self) -> str:
         return reverse("output", args=[self.project_id, self.pk])
+
+    def in_the_trail(self) -> tuple[Kind, str]:
+        return Kind.EXPORT, f'"{self}" for {self.roll}'
 
     @property
     def present_revisions(self) -> list[int]:

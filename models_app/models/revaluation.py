@@ -4,6 +4,7 @@ from django.urls import reverse
 from models_app.models.outcome import Outcome
 from models_app.models.output import Output
 from models_app.models.roll import Roll
+from models_app.models.trail import Kind
 
 
 class Revaluation(Outcome):
@@ -22,6 +23,12 @@ class Revaluation(Outcome):
 
     def get_absolute_url(self) -> str:
         return reverse("batch", args=[self.project_id])
+
+    def in_the_trail(self) -> tuple[Kind, str]:
+        stopped = (self.result or {}).get("stopped")
+        return Kind.VALUES, f"a revaluation from {self.source}" + (
+            f", stopped by the {stopped}" if stopped else ""
+        )
 
     @property
     def new_roll(self) -> Roll | None:

@@ -26,6 +26,7 @@ from appraisal.valuation.totals import Totals
 from models_app.models.dataset import Dataset
 from models_app.models.outcome import Numbered, fill, opened, stored_name
 from models_app.models.run import Run
+from models_app.models.trail import Kind
 
 
 class Roll(Numbered):
@@ -66,6 +67,15 @@ class Roll(Numbered):
 
     def get_absolute_url(self) -> str:
         return reverse("roll", args=[self.project_id, self.pk])
+
+    def in_the_trail(self) -> tuple[Kind, str]:
+        title = self if self.number else "a roll"
+        if self.version > 1:
+            return Kind.VALUES, f"{title}, a draft to correct {self.source}"
+        return Kind.VALUES, f"{title} of {self.dataset}, valued with {self.run.title}"
+
+    def rests_on(self) -> list[models.Model]:
+        return [self.dataset]
 
     def check_unsigned(self) -> None:
         if self.signed:

@@ -20,6 +20,7 @@ from appraisal.specification import Specification, specification_from
 from appraisal.tables.stamps import read_sales
 from models_app.models.dataset import Dataset
 from models_app.models.outcome import Numbered, opened, stored_name
+from models_app.models.trail import Kind
 
 T = TypeVar("T")
 
@@ -50,6 +51,13 @@ class Run(Numbered):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.project_id, self.pk])
+
+    def in_the_trail(self) -> tuple[Kind, str]:
+        title = self.title if self.number else "a model"
+        return Kind.MODELS, f"{title}{f' ({self.name})' * bool(self.name)} on {self.dataset}"
+
+    def rests_on(self) -> list[models.Model]:
+        return [self.dataset]
 
     @property
     def title(self) -> str:

@@ -10,6 +10,7 @@ from appraisal.errors import AppraisalError
 from appraisal.valuation.verification import seal_of
 from models_app.models.outcome import fill, opened
 from models_app.models.roll import Roll
+from models_app.models.trail import Kind, record
 from models_app.models.user import User
 
 
@@ -19,8 +20,26 @@ def sign(roll: Roll, user: User, revision: int, note: str) -> None:
         seal = seal_of(ledger)
     draft = Roll.objects.filter(pk=roll.pk, revision=revision, signed=None)
     signature = {"signed": timezone.now(), "signed_by": user, "signed_note": note, "seal": seal}
-    if revision != roll.revision or not draft.update(**signature):
-        raise AppraisalError(f"{roll} changed while you were reading. Check it, and sign again.")
+    with transaction.atomic():
+        if revision != roll.revision or not draft.update(**signature):
+            raise AppraisalError(
+                f"{roll} changed while you were reading. Check it, and sign again."
+            )
+        said = [
+            f"Signed {roll}",
+            signers_part(roll, user.pk),
+            note and f"Note: {note}",
+            f"Seal: {seal}",
+        ]
+        record(roll.project, Kind.SIGN_OFF, ". ".join(filter(None, said)), by=user.pk)
+
+
+def signers_part(roll: Roll, signer_id: int) -> str:
+    """What the signer had a hand in, and so was checked by no second person."""
+    changes = roll.amendments.filter(author=signer_id).count()
+    made = ["the roll"] * (roll.author_id == signer_id)
+    made += [f"{changes:,} of its changes"] * bool(changes)
+    return f"The signer also made {' and '.join(made)}" if made else ""
 
 
 def correction_of(signed: Roll) -> Roll | None:

@@ -5,10 +5,11 @@ and a change is refused if another page has since changed the same subject.
 """
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote
 
 from django.conf import settings
@@ -76,6 +77,23 @@ class Entry(models.Model):
 
 def _shown(text: str) -> str:
     return f'"{text}"' if text else "blank"
+
+
+def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]:
+    """Between two sets of stored settings."""
+    return [
+        (key.replace("_", " ").capitalize(), _plain(before.get(key)), _plain(after.get(key)))
+        for key in {**before, **after}
+        if _plain(before.get(key)) != _plain(after.get(key))
+    ]
+
+
+def _plain(setting: Any) -> str:
+    if isinstance(setting, Mapping):
+        return ", ".join(f"{key} {_plain(each)}" for key, each in setting.items() if each)
+    if isinstance(setting, list | tuple):
+        return "; ".join(map(_plain, setting))
+    return "" if setting is None else str(setting).replace("\0", "")
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Changing a roll: files of changes, decisions on a selection, and withdrawals."""
 
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
@@ -15,6 +16,8 @@ from models_app.jobs import queue
 from models_app.models import Amendment, Job, Roll
 from models_app.models.outcome import opened
 from models_app.models.roll import read_table
+from models_app.models.trail import Kind as Topic
+from models_app.models.trail import record
 from models_app.views import rolls
 from models_app.views.outputs import attachment
 from models_app.views.page import author, waiting
@@ -124,8 +127,10 @@ def _unapplied(request: HttpRequest, amendment: Amendment, job: Job) -> HttpResp
         return redirect("changes", amendment.project_id, amendment.roll_id)
     if job.question and (answer := request.POST.get("answer")) in dict(job.question["choices"]):
         amendment.data.setdefault("options", {})[job.question["option"]] = answer
-        amendment.save(update_fields=["data"])
-        queue.retry(job)
+        with transaction.atomic():
+            amendment.save(update_fields=["data"])
+            queue.retry(job)
+            record(amendment.project, Topic.VALUES, f'Answered "{answer}" about {amendment}')
         return redirect(amendment)
     return waiting(request, "values", str(amendment), job, template="values/amending")
 

@@ -18,8 +18,10 @@ from appraisal.valuation.equity import like_homes, place_of
 from appraisal.valuation.parcel import Parcel
 from appraisal.valuation.review import matching
 from appraisal.valuation.roll import OpenRoll
+from models_app.errors import ConflictError
 from models_app.forms.review import QueryForm
-from models_app.models import ComparableChoice, Roll
+from models_app.models import ComparableChoice, Roll, Run
+from models_app.models.comparable_choice import choose_comparables
 from models_app.models.roll import sales_of
 from models_app.views.page import author, number
 from models_app.views.parcels import about, parcel_at
@@ -74,8 +76,7 @@ def _choose(request: HttpRequest, roll: Roll, parcel: Parcel) -> str:
         return ""
     run, given, label = roll.runs[parcel.part.model], request.POST, parcel.entry["parcel"]
     if "usual" in given:
-        ComparableChoice.objects.filter(run=run, parcel=label).delete()
-        return ""
+        return _keep(request, run, label, [])
     rows = [number(each) for each in given.getlist("shown") if each != given.get("drop")]
     rows += [number(given.get("add"))] * ("add" in given)
     if wanted := given.get("parcel", "").strip() * ("add" not in given and "drop" not in given):
@@ -86,8 +87,14 @@ def _choose(request: HttpRequest, roll: Roll, parcel: Parcel) -> str:
         rows.append(latest)
     if not 1 <= len(rows := list(dict.fromkeys(rows))) <= MOST:
         return f"The grid holds from 1 to {MOST} sales."
-    chosen = {"rows": rows, "author": author(request)}
-    ComparableChoice.objects.update_or_create(run=run, parcel=label, defaults=chosen)
+    return _keep(request, run, label, rows)
+
+
+def _keep(request: HttpRequest, run: Run, parcel: str, rows: list[int]) -> str:
+    try:
+        choose_comparables(run, parcel, rows, author(request))
+    except ConflictError as error:
+        return str(error)
     return ""
 
 

@@ -11,8 +11,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from appraisal.errors import AppraisalError
 from appraisal.serial import to_data
 from appraisal.tables.writing import write_clean_csv
+from models_app.forms.base import changes_in, refusals
 from models_app.forms.reading import UploadForm
 from models_app.forms.roles import RolesForm, SalesRolesForm, roles_form
 from models_app.jobs import queue
@@ -20,6 +22,7 @@ from models_app.models import Dataset, Job, Project
 from models_app.models.dataset import confirmed, readable
 from models_app.models.decision import decide, undo
 from models_app.models.outcome import opened
+from models_app.models.trail import Kind, record
 from models_app.views.page import author, page, waiting
 
 _PREVIEW_ROWS = 12
@@ -67,10 +70,10 @@ def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespon
     with dataset.table() as table:
         form = roles_form(dataset, table, request.POST or None)
         if form.is_valid():
-            _confirm(request, dataset, form)
-            return redirect(
-                "screening" if dataset.kind == Dataset.Kind.SALES else "values", project_id
-            )
+            with refusals(form):
+                _confirm(request, dataset, form)
+                then = "screening" if dataset.kind == Dataset.Kind.SALES else "values"
+                return redirect(then, project_id)
     with dataset.table(around_row=0) as table:
         head = table.take(np.arange(min(len(table), _PREVIEW_ROWS)))
         columns = [head.column(name).clean_text.to_pylist() for name in head.names]
@@ -93,6 +96,10 @@ def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespon
 
 @transaction.atomic
 def _confirm(request: HttpRequest, dataset: Dataset, form: RolesForm) -> None:
+    # At first the form shows guesses, which were never in force.
+    changes = changes_in(form, afresh=not dataset.roles_data)
+    what = f"Confirmed the roles of {dataset}, now the current {dataset.kind} file"
+    record(dataset.project, Kind.DATA, what, changes, ("file", dataset.pk))
     dataset.roles_data, dataset.confirmed = to_data(form.roles()), timezone.now()
     dataset.save(update_fields=["roles_data", "confirmed"])
     if isinstance(form, SalesRolesForm):
@@ -129,11 +136,11 @@ def original(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResp
 @require_POST
 def remove(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id)
-    if dataset.in_use:
+    try:
+        dataset.delete()
+        messages.success(request, f"Removed {dataset}.")
+    except AppraisalError:
         messages.error(
             request, f"{dataset} stays, because a model, a roll or a table depends on it."
         )
-    else:
-        dataset.delete()
-        messages.success(request, f"Removed {dataset}.")
     return redirect("data", project_id)

@@ -25,7 +25,7 @@ _MOST_LISTED = 8
 
 
 def reason_given(request: HttpRequest) -> str:
-    return request.POST.get("reason", "").replace("\0", "").strip()[:500]
+    return request.POST.get("reason", "").strip()[:500]
 
 
 def exclusion_of(sales: Selection, chosen: IntArray, reason: str) -> Chosen:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 from django.contrib import messages
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -15,7 +16,7 @@ from django.utils.text import slugify
 
 from appraisal.errors import AppraisalError
 from appraisal.exports.cama import Export, standard_layouts
-from appraisal.exports.layout import MAX_BYTES, read_layout
+from appraisal.exports.layout import MAX_BYTES, Layout, read_layout
 from appraisal.exports.model_export import KINDS
 from appraisal.exports.schedule import schedule_of
 from appraisal.serial import to_data
@@ -23,8 +24,9 @@ from models_app.forms.base import refusals
 from models_app.forms.layouts import LayoutForm, ModelExportForm
 from models_app.models import Job, Output, Project, Roll, SavedLayout
 from models_app.models.output import file_name
+from models_app.models.project import lock
 from models_app.models.roll import finished_rolls
-from models_app.models.token import issue_token
+from models_app.models.trail import Kind, differences, path_of, record
 from models_app.views.outputs import attachment, written
 from models_app.views.page import author, number, page
 from models_app.views.roll_page import roll_view, start
@@ -114,13 +116,14 @@ def download(request: HttpRequest, roll: Roll, layout: str) -> HttpResponseBase:
 
 @export_view
 def layout(request: HttpRequest, roll: Roll, layout_id: int = 0) -> HttpResponseBase:
-    saved = get_object_or_404(roll.project.layouts, pk=layout_id) if layout_id else None
+    saved = _saved(roll.project, layout_id, request.method == "POST")
     action, back = (
         request.POST.get("action"),
         f"{reverse('export', args=[roll.project_id])}?roll={roll.pk}",
     )
-    if saved and action == "delete":
-        saved.delete()
+    if action == "delete":
+        if saved:
+            _delete(saved)
         return redirect(back)
     columns = [column.name for column in roll.dataset.profile.columns]
     with roll.open() as book:
@@ -146,8 +149,10 @@ def layout(request: HttpRequest, roll: Roll, layout_id: int = 0) -> HttpResponse
                 return attachment(
                     io.BytesIO(shown.as_toml().encode()), f"{slugify(shown.name)}.toml"
                 )
-            if action == "save" and _save(request, roll.project, saved, form):
-                return redirect(back)
+            if action == "save":
+                with refusals(form):
+                    _save(request, roll.project, layout_id, shown)
+                    return redirect(back)
             if action == "more":
                 form = LayoutForm(shown, columns)
         unchanged = shown.rows == "changed" and not roll.plan.roles.prior_value
@@ -164,16 +169,33 @@ def layout(request: HttpRequest, roll: Roll, layout_id: int = 0) -> HttpResponse
     return _page(request, roll, "layout", **context)
 
 
-def _save(
-    request: HttpRequest, project: Project, saved: SavedLayout | None, form: LayoutForm
-) -> bool:
-    saved, chosen = saved or SavedLayout(project=project), form.layout
-    if project.layouts.filter(name=chosen.name).exclude(pk=saved.pk).exists():
-        form.add_error("name", "Another layout has that name.")
-        return False
+def _saved(project: Project, layout_id: int, posted: bool) -> SavedLayout | None:
+    """A layout that was deleted while its page was open can be saved again, as a new one."""
+    saved = project.layouts.filter(pk=layout_id).first()
+    if layout_id and not saved:
+        was_here = project.trail.filter(subject=path_of(("layout", layout_id)))
+        if not (posted and was_here.exists()):
+            raise Http404
+    return saved
+
+
+@transaction.atomic
+def _save(request: HttpRequest, project: Project, layout_id: int, chosen: Layout) -> None:
+    layouts = lock(project.pk).layouts
+    if layouts.filter(name=chosen.name).exclude(pk=layout_id).exists():
+        raise AppraisalError("Another layout has that name.")
+    saved = layouts.filter(pk=layout_id).first() or SavedLayout(project=project)
+    changes = differences(saved.data, chosen.as_dict()) if saved.pk else []
     saved.name, saved.data, saved.author = chosen.name, chosen.as_dict(), author(request)
     saved.save()
-    return True
+    subject = ("layout", layout_id or saved.pk)
+    record(project, Kind.EXPORT, f'Saved the layout "{saved}"', changes, subject)
+
+
+@transaction.atomic
+def _delete(saved: SavedLayout) -> None:
+    record(saved.project, Kind.EXPORT, f'Deleted the layout "{saved}"', (), ("layout", saved.pk))
+    saved.delete()
 
 
 @export_view
@@ -192,13 +214,5 @@ def model(request: HttpRequest, roll: Roll) -> HttpResponse:
 
 @export_view
 def batch(request: HttpRequest, roll: Roll) -> HttpResponse:
-    """A new token is shown this once, so it is in the answer and not in a message or an address."""
-    user, name = author(request), request.POST.get("name", "").replace("\0", "").strip()[:120]
-    user.tokens.filter(pk=number(request.POST.get("revoke"))).delete()
     runs = roll.project.revaluations.select_related("job", "source", "author")[:_RECENT]
-    secret = issue_token(user, name) if name else ""
-    response = _page(
-        request, roll, "batch", secret=secret, tokens=user.tokens.all(), revaluations=runs
-    )
-    response["Cache-Control"] = "no-store"
-    return response
+    return _page(request, roll, "batch", revaluations=runs)

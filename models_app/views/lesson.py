@@ -9,23 +9,24 @@ from appraisal.sample_county import generator
 from appraisal.sample_county.lesson import true_rates
 from models_app.jobs import queue
 from models_app.models import Job, Project
+from models_app.models.membership import found, visible_projects
 from models_app.models.run import finished
-from models_app.views.page import page, waiting
+from models_app.views.page import author, page, waiting
 
 
 @require_POST
 @transaction.atomic
 def create_sample(request: HttpRequest) -> HttpResponse:
-    if existing := Project.objects.filter(is_sample=True, archived=False).first():
+    if existing := visible_projects(author(request)).filter(is_sample=True, archived=False).first():
         return redirect("lesson", existing.pk)
-    project = Project.objects.create(
+    project = Project(
         name="Sample county (made up)",
         jurisdiction="Not a real place",
         property_class="Houses",
         valuation_date=generator.VALUATION_DATE,
         is_sample=True,
     )
-    queue.submit(project, Job.Kind.SAMPLE)
+    queue.submit(found(project, author(request)), Job.Kind.SAMPLE)
     return redirect("lesson", project.pk)
 
 
@@ -41,6 +42,6 @@ def lesson(request: HttpRequest, project_id: int) -> HttpResponse:
         "models/lesson",
         runs=runs,
         last=runs[-1],
-        rates=[(found, truth.get(found.name)) for found in runs[-1].results.coefficients],
+        rates=[(each, truth.get(each.name)) for each in runs[-1].results.coefficients],
         trend=100 * generator.MONTHLY_TREND,
     )

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from appraisal.errors import AppraisalError
+from models_app.errors import ConflictError, TooManyError
 from models_app.models import Dataset, Job, Project, User
 from models_app.models.dataset import confirmed
 from models_app.models.sample import open_sample
@@ -34,6 +36,8 @@ def sample_view(step: str) -> Callable[[Callable[..., HttpResponse]], Callable[.
             with open_sample(project, dataset) as sample:
                 try:
                     return view(request, sample, **arguments)
+                except (ConflictError, TooManyError):
+                    raise  # they are no fault of the sample
                 except AppraisalError as error:
                     return page(request, project, step, "empty/no_sample", error=str(error))
 
@@ -56,3 +60,7 @@ def author(request: HttpRequest) -> User:
 def number(text: str | None, default: int = 0) -> int:
     """A whole number from an address, where anything else means the default."""
     return int(text) if text and text.isascii() and text.isdigit() and len(text) < 15 else default
+
+
+def public_address(request: HttpRequest, path: str) -> str:
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)

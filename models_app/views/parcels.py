@@ -34,7 +34,7 @@ def _typed(request: HttpRequest) -> dict[str, str]:
     """Only the cells that the user changed, so that another's edit meanwhile is not undone."""
     given = request.POST
     names = [key.removeprefix(_CELL) for key in given if key.startswith(_CELL)]
-    cells = {name: str(given[_CELL + name]).replace("\0", "").strip()[:1_000] for name in names}
+    cells = {name: str(given[_CELL + name]).strip()[:1_000] for name in names}
     return {name: cell for name, cell in cells.items() if cell != given.get(_WAS + name)}
 
 

@@ -1,23 +1,31 @@
 """The list of projects, and each one's settings."""
 
 from django.contrib import messages
+from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.utils import timezone
 
+from models_app.forms.base import changes_in, refusals
 from models_app.forms.projects import ProjectForm
-from models_app.models import Project
-from models_app.views.page import page
+from models_app.jobs import queue
+from models_app.models import Job, Project
+from models_app.models.membership import found, restorable_projects, visible_projects
+from models_app.models.trail import Kind, record
+from models_app.views.page import author, page
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    projects = Project.objects.order_by("-id").annotate(
-        models=Count("runs", filter=Q(runs__number__isnull=False))
+    projects = (
+        visible_projects(author(request))
+        .order_by("-id")
+        .annotate(models=Count("runs", filter=Q(runs__number__isnull=False)))
     )
     context = {
         "projects": [project for project in projects if not project.archived],
         "archived": [project for project in projects if project.archived],
+        "deleted": restorable_projects(author(request)),
     }
     return render(request, "projects/home.html", context)
 
@@ -25,7 +33,7 @@ def home(request: HttpRequest) -> HttpResponse:
 def create(request: HttpRequest) -> HttpResponse:
     form = ProjectForm(request.POST or None)
     if form.is_valid():
-        return redirect(form.save())
+        return redirect(found(form.instance, author(request)))
     return render(request, "projects/form.html", {"form": form})
 
 
@@ -33,12 +41,41 @@ def edit(request: HttpRequest, project_id: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
     form = ProjectForm(request.POST or None, instance=Project.objects.get(pk=project_id))
     if form.is_valid():
-        messages.success(request, "Saved. Models already run keep their own valuation date.")
-        return redirect(form.save())
-    return page(request, project, "", "projects/form", form=form)
+        with refusals(form):
+            _save(form)
+            messages.success(request, "Saved. Models already run keep their own valuation date.")
+            return redirect(project)
+    return page(request, project, "settings", "projects/form", form=form)
 
 
-@require_POST
+@transaction.atomic
+def _save(form: ProjectForm) -> None:
+    if changes := changes_in(form):
+        record(form.instance, Kind.PROJECT, "Changed the settings", changes, ("settings",))
+        form.instance.save(update_fields=form.changed_data)
+
+
+@transaction.atomic
+def _mark(project_id: int, what: str, **state: object) -> Project:
+    Project.objects.filter(pk=project_id).update(**state)
+    record(project := Project.objects.get(pk=project_id), Kind.PROJECT, what)
+    return project
+
+
 def archive(request: HttpRequest, project_id: int) -> HttpResponse:
-    Project.objects.filter(pk=project_id).update(archived="restore" not in request.POST)
+    away = "restore" not in request.POST
+    what = "Archived the project" if away else "Took the project out of the archive"
+    _mark(project_id, what, archived=away)
     return redirect("home")
+
+
+def delete(request: HttpRequest, project_id: int) -> HttpResponse:
+    project = _mark(project_id, "Deleted the project", deleted=timezone.now())
+    for job in project.jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING]):
+        queue.cancel(job)
+    messages.success(request, f"Deleted {project}. You can restore it below.")
+    return redirect("home")
+
+
+def restore(request: HttpRequest, project_id: int) -> HttpResponse:
+    return redirect(_mark(project_id, "Restored the project", deleted=None))

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from django.core.files import File
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -11,12 +12,16 @@ from appraisal.errors import AppraisalError
 from appraisal.tables.delimited import NEEDS_LAYOUT
 from appraisal.tables.fixed_width import first_lines, guess_layout
 from appraisal.tables.settings_file import settings_toml
+from models_app.forms.base import refusals
 from models_app.forms.reading import KINDS, ReadOptionsForm
 from models_app.jobs import queue
 from models_app.models import Dataset
+from models_app.models.membership import visible_projects
 from models_app.models.outcome import opened
+from models_app.models.project import lock
+from models_app.models.trail import Kind, differences, record
 from models_app.views.datasets import start_import
-from models_app.views.page import number, page
+from models_app.views.page import author, number, page
 from models_app.views.runs import toml_download
 
 _HEAD_BYTES = 2**16
@@ -26,7 +31,12 @@ _LINES_SHOWN = 14
 def reading(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
     uploads = Dataset.objects.exclude(original="")
     dataset = get_object_or_404(uploads, project=project_id, pk=dataset_id)
-    saved = uploads.exclude(read_options={}).exclude(parquet="").exclude(pk=dataset_id)
+    saved = (
+        uploads.filter(project__in=visible_projects(author(request)))
+        .exclude(read_options={})
+        .exclude(parquet="")
+        .exclude(pk=dataset_id)
+    )
     question = dataset.job.question if dataset.job else None
     if like := saved.filter(pk=number(request.POST.get("like"))).first():
         return _read_again(request, dataset, like.read_options)
@@ -41,7 +51,8 @@ def reading(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespo
         dataset, request.POST or None, guess_layout(lines) if wants_layout else ()
     )
     if form.is_valid():
-        return _read_again(request, dataset, form.options)
+        with refusals(form):
+            return _read_again(request, dataset, form.options)
     lines = [line[:250] for line in lines[:_LINES_SHOWN]]
     return page(
         request,
@@ -60,7 +71,12 @@ def reading(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespo
 @transaction.atomic
 def _read_again(request: HttpRequest, dataset: Dataset, options: dict[str, object]) -> HttpResponse:
     """In place until something relies on the file; after that, as its next version."""
-    dataset = Dataset.objects.select_for_update().get(pk=dataset.pk)
+    lock(dataset.project_id)
+    dataset = get_object_or_404(Dataset, pk=dataset.pk)
+    changes = differences(dataset.read_options, options)
+    record(
+        dataset.project, Kind.DATA, f"Changed how to read {dataset}", changes, ("file", dataset.pk)
+    )
     if dataset.in_use or dataset.confirmed or dataset.job is None or dataset.job.active:
         again = Dataset(
             project=dataset.project, kind=dataset.kind, name=dataset.name, read_options=options
@@ -69,10 +85,12 @@ def _read_again(request: HttpRequest, dataset: Dataset, options: dict[str, objec
             again.original.save("original", File(file), save=False)
         start_import(request, again, dataset)
         return redirect(again)
-    dataset.parquet.delete(save=False)
+    earlier = dataset.parquet.name
     dataset.read_options, dataset.profile_data, dataset.parquet = options, None, ""
-    dataset.save()
+    dataset.save(update_fields=["read_options", "profile_data", "parquet"])
     queue.retry(dataset.job, even_if_done=True)
+    if earlier:  # last, since nothing before it may have been refused
+        default_storage.delete(earlier)
     return redirect(dataset)
 
 

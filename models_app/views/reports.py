@@ -4,18 +4,23 @@ import io
 from dataclasses import replace
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import FileResponse, Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.text import slugify
 
 from appraisal.reports.page import as_html
-from appraisal.reports.statements import OF_A_STUDY, OF_AN_APPRAISAL, PARTS
+from appraisal.reports.statements import OF_A_STUDY, OF_AN_APPRAISAL, PARTS, Statements
 from appraisal.reports.workbook import write_workbook
 from appraisal.serial import to_data
+from models_app.access.refusal import refusal
+from models_app.forms.base import refusals
 from models_app.forms.statements import StatementsForm
+from models_app.models.project import lock
 from models_app.models.report import mass_appraisal_report, ratio_report, runs_behind
 from models_app.models.study import OpenStudy
+from models_app.models.trail import Kind, record
 from models_app.views.page import author
 from models_app.views.ratios import alike_in, groupings_offered
 from models_app.views.study_page import StudyPage, study_view
@@ -33,10 +38,12 @@ def reports(frame: StudyPage, study: OpenStudy) -> HttpResponse:
         PARTS if of_a_model else OF_A_STUDY, project.statements, request.POST or None
     )
     if form.is_valid():
-        project.statements_data = to_data(form.added_to(project.statements))
-        project.save(update_fields=["statements_data"])
-        if "HX-Request" in request.headers:  # a field was left, and the page stays as it is
-            return HttpResponse(status=204)
+        with refusals(form):
+            _save(project.pk, form)
+    if "HX-Request" in request.headers and form.is_bound:  # a field was left; the page stays
+        faults = [str(error) for errors in form.errors.values() for error in errors]
+        return refusal(request, 409, " ".join(faults)) if faults else HttpResponse(status=204)
+    if form.is_valid():
         kind, _, wanted = request.POST.get("make", "").partition(".")
         if kind not in _MAKERS or wanted not in _ENDINGS:
             messages.success(request, "The text is saved.")
@@ -52,6 +59,18 @@ def reports(frame: StudyPage, study: OpenStudy) -> HttpResponse:
         of_an_appraisal=[form[key] for key in OF_AN_APPRAISAL if of_a_model],
         offered=groupings_offered(study),
     )
+
+
+@transaction.atomic
+def _save(project_id: int, form: StatementsForm) -> None:
+    project = lock(project_id)
+    stored = project.statements.texts
+    if typed := {key: text for key, text in form.typed().items() if text != stored.get(key, "")}:
+        changes = [(PARTS[key][0], stored.get(key, ""), text) for key, text in typed.items()]
+        subject = ("text", *typed) if len(typed) == 1 else ("text",)
+        record(project, Kind.PROJECT, "Changed the reports' text", changes, subject)
+        project.statements_data = to_data(Statements(stored | typed))
+        project.save(update_fields=["statements_data"])
 
 
 @study_view

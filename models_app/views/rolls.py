@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from appraisal.charts.roll_map import roll_map
 from appraisal.valuation.areas import by_neighbourhood, surface_of
 from appraisal.valuation.review import SORTS, queue_page
+from models_app.forms.base import refusals
 from models_app.forms.review import QueryForm, SelectionForm
 from models_app.forms.rolls import RollForm
 from models_app.models import Job, Project, Roll
@@ -35,9 +36,10 @@ def values(request: HttpRequest, project_id: int) -> HttpResponse:
     if form.is_valid():
         roll = form.roll()
         carried = carried_over(roll.source, roll) if roll.source else []
-        with transaction.atomic():
-            start(request, roll, Job.Kind.VALUE).amendments.set(carried)
-        return redirect(roll)
+        with refusals(form):
+            with transaction.atomic():
+                start(request, roll, Job.Kind.VALUE).amendments.set(carried)
+            return redirect(roll)
     rolls = project.rolls.select_related("run", "dataset", "job", "source").order_by("-id")
     context = {"form": form, "source": source, "carried": len(in_force(source)) if source else 0}
     return page(

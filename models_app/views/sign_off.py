@@ -1,6 +1,7 @@
 """Signing a roll, checking it, and correcting it."""
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -9,7 +10,9 @@ from appraisal.errors import AppraisalError
 from models_app.forms.review import SignForm
 from models_app.models import Job, Output, Roll
 from models_app.models.amendment import in_force
-from models_app.models.sign_off import correct, correction_of, sign
+from models_app.models.membership import set_roles
+from models_app.models.project import lock
+from models_app.models.sign_off import correct, correction_of, sign, signers_part
 from models_app.views.page import author
 from models_app.views.roll_page import roll_page, roll_view, start
 
@@ -29,9 +32,23 @@ def sign_off(request: HttpRequest, roll: Roll) -> HttpResponse:
         "sign_off",
         form=form,
         amendments=len(in_force(roll)),
+        own_work=roll.signed_by_id and signers_part(roll, roll.signed_by_id),
+        reviewers=roll.project.memberships.filter(reviewer=True, user__is_active=True).values_list(
+            "user__username", flat=True
+        ),
         correction=correction_of(roll),
         checks=roll.outputs.filter(kind=Job.Kind.VERIFY).select_related("job", "author")[:10],
     )
+
+
+@roll_view
+@transaction.atomic
+def become_reviewer(request: HttpRequest, roll: Roll) -> HttpResponse:
+    """For an office of one. It goes on the trail, as any change of roles does."""
+    user, project = author(request), lock(roll.project_id)
+    held = [member.roles for member in project.memberships.filter(user=user)]
+    set_roles(project, user, {"reviewer"}.union(*held))
+    return redirect("sign_off", roll.project_id, roll.pk)
 
 
 @require_POST

@@ -153,6 +153,7 @@ def defend(appraiser, picture):
 def sign_and_export(appraiser, picture):
     page = appraiser.page
     appraiser.press("Sign-off")
+    appraiser.become_reviewer()
     page.get_by_label("I know that").check()
     picture("sign-off")
     appraiser.press("Sign the roll")

@@ -39,8 +39,8 @@ def roll(office):
 
 @pytest.fixture
 def api(office, roll):
-    secret = office.post("export/batch/", {"name": "Nightly"}).context["secret"]
-    assert secret not in office.get("export/batch/").text + str(Token.objects.values())
+    secret = office.post("/tokens/", {"name": "Nightly"}).context["secret"]
+    assert secret not in office.get("/tokens/").text + str(Token.objects.values())
     return Client(enforce_csrf_checks=True, headers={"Authorization": f"Bearer {secret}"})
 
 
@@ -68,7 +68,7 @@ def test_a_token_opens_the_api_alone_until_it_is_revoked(office, api):
     assert (
         api.get("/api/openapi.json", headers={"Authorization": "Bearer guess"}).status_code == 401
     )
-    office.post("export/batch/", {"revoke": Token.objects.get().pk})
+    office.post(f"/tokens/{Token.objects.get().pk}/revoke/")
     assert api.get("/api/projects").status_code == 401
 
 

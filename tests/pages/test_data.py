@@ -35,8 +35,9 @@ def test_the_original_is_kept_byte_for_byte_and_only_in_its_own_project(office):
     content = "Títle\r\npid;price\r\n01;5\r\n".encode("cp1252")
     address = office.upload(content, name='a "b".csv').get_absolute_url() + "original/"
     assert office.get(address).getvalue() == content
-    other = Project.objects.create(name="Other")
-    assert office.get(address.replace(office.url, other.get_absolute_url())).status_code == 404
+    own = office.url
+    office.start_project("Other")
+    assert office.get(address.replace(own, office.url)).status_code == 404
 
 
 def test_a_file_that_fails_says_why_and_can_be_read_another_way(office):

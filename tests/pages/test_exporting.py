@@ -7,18 +7,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from appraisal.valuation.values import value
 from models_app.models import Output, SavedLayout
+from tests.support.furnished import layout_fields
 from tests.support.tables import houses
 
 
 @pytest.fixture
 def roll(office):
     return office.roll(office.run("area"), office.dataset(houses().assign(card=1), "parcels"))
-
-
-def as_shown(page):
-    form = page.context["form"]
-    fields = [*form, *form.lines.management_form, *(field for line in form.lines for field in line)]
-    return {f.html_name: f.value() for f in fields if f.value() not in (None, False)}
 
 
 def made(office, address, data):
@@ -29,7 +24,7 @@ def made(office, address, data):
 
 
 def test_a_layout_is_previewed_saved_and_written_with_its_control_totals(office, roll):
-    given = as_shown(office.get("export/layouts/new/")) | {"name": "County", "format": "fixed"}
+    given = layout_fields(office.get("export/layouts/new/")) | {"name": "County", "format": "fixed"}
     given |= {"form-0-second": "card", "form-0-last_digits": 2, "form-0-width": 8, "header": ""}
     given |= {"form-1-width": 5, "form-1-fill": "zeros", "form-1-order": 0.5}
     assert "does not fit its width of 5" in office.post("export/layouts/new/", given).text
@@ -39,7 +34,7 @@ def test_a_layout_is_previewed_saved_and_written_with_its_control_totals(office,
     assert ("Nothing was written" in page.text, file.status_code) == (True, 404)
 
     address = f"export/layouts/{saved.pk}/"
-    given = as_shown(office.get(address)) | {"form-0-width": 9}
+    given = layout_fields(office.get(address)) | {"form-0-width": 9}
     office.post(address, given | {"action": "save"})
     assert (
         "Another layout has" in office.post("export/layouts/new/", given | {"action": "save"}).text
@@ -53,7 +48,7 @@ def test_a_layout_is_previewed_saved_and_written_with_its_control_totals(office,
     toml = SimpleUploadedFile(
         "a.toml", office.post(address, given | {"action": "download"}).getvalue()
     )
-    assert as_shown(office.post("export/layouts/new/", {"toml": toml})) == as_shown(
+    assert layout_fields(office.post("export/layouts/new/", {"toml": toml})) == layout_fields(
         office.get(address)
     )
     junk = SimpleUploadedFile("a.toml", b"name = 3")

@@ -228,8 +228,7 @@ def test_a_choice_that_cannot_be_met_says_why(office):
 
 def test_another_projects_values_cannot_be_reached(office):
     run = office.run("area")
-    office.project = Project.objects.create(name="Another")
-    office.url = office.project.get_absolute_url()
+    office.start_project("Another")
     office.dataset()
     assert "not in this project" in office.get("ratios/", run=run.pk).text
 

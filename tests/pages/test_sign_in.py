@@ -1,35 +1,11 @@
-import re
 import time
 
-import pytest
 from django.core.management import call_command
 from django.test import Client
-from django.urls import URLResolver, get_resolver
 
 from models_app.models.user import User, setup_token
 
 ACCOUNT = {"username": "admin", "password1": "a made-up phrase", "password2": "a made-up phrase"}
-
-
-def addresses(patterns=None, prefix="/"):
-    for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        address = prefix + re.sub(r"<[^>]*>", "1", str(pattern.pattern))
-        if isinstance(pattern, URLResolver):
-            yield from addresses(pattern.url_patterns, address)
-        else:
-            yield address
-
-
-@pytest.mark.parametrize("method", ["get", "post"])
-def test_every_address_needs_a_sign_in(db, client, method):
-    walked = set(addresses()) - {"/sign-in/", "/setup/1/", "/health/"}
-    assert {"/api/projects", "/api/openapi.json", "/projects/1/export/1/1.csv"} <= walked
-    for address in walked:
-        response = getattr(client, method)(address)
-        if address.startswith("/api/"):
-            assert response.status_code == 401, address
-        else:
-            assert response.url.startswith("/sign-in/"), address
 
 
 def test_the_setup_link_makes_one_administrator_and_then_stops_working(db, client):

@@ -68,6 +68,15 @@ class Appraiser:
         self.heading("Value every property")
         return self
 
+    def sign_in(self, name):
+        self.fill({"Username": name, "Password": PASSWORD})
+        self.press("Sign in")
+
+    def become_reviewer(self):
+        """From a roll's sign-off page."""
+        self.press("Take the reviewer role")
+        expect(self.page.get_by_role("button", name="Sign the roll")).to_be_visible()
+
     def create_project(self, name):
         self.page.goto(self.server.url)
         self.press("New project")

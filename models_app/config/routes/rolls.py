@@ -15,6 +15,7 @@ _ROLL = [
     path("compare/", outputs.compare, name="compare_rolls"),
     path("packets/", appeals.packets, name="packets"),
     path("sign-off/", sign_off.sign_off, name="sign_off"),
+    path("sign-off/reviewer/", sign_off.become_reviewer, name="become_reviewer"),
     path("verify/", sign_off.verify, name="verify"),
     path("correction/", sign_off.correction, name="correction"),
     path("rows/<int:row>/", parcels.detail, name="parcel"),
