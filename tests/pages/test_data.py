@@ -1,7 +1,7 @@
 import pytest
 
 from models_app.models import Dataset, Project
-from tests.pages.conftest import ROLES
+from tests.support.office import ROLES
 from tests.support.tables import houses
 
 

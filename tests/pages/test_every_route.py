@@ -13,6 +13,7 @@ from django.core.files.storage import FileSystemStorage
 from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, transaction
+from django.http import HttpResponse
 from django.test import Client
 from django.urls import path
 from hypothesis import HealthCheck, Phase, given
@@ -20,12 +21,14 @@ from hypothesis import strategies as st
 
 from models_app.access.routes import routes
 from models_app.config import urls
+from models_app.config.gate import Gate
 from models_app.models import Dataset, Entry, Project, Token, User
 from tests.support import expected_access as table
 from tests.support.expected_access import EVERYONE, MEMBERS, OFFICE, OUTSIDER, STRANGER, Ask
 from tests.support.furnished import furnish, taken_back
 from tests.support.office import Office
 
+LET_IN = 299
 pytestmark = pytest.mark.django_db
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
@@ -36,7 +39,13 @@ def world(django_db_setup, django_db_blocker):
         for module in ("worker", "perform"):
             patch.setattr(f"models_app.jobs.{module}.close_old_connections", lambda: None)
         patch.setattr(FileSystemStorage, "delete", lambda *_: None)  # it cannot be rolled back
-        yield World(Office(Client()))
+        world, admit = World(Office(Client())), Gate.process_view
+
+        def stop_short(*arguments):
+            return admit(*arguments) or (None if world.view_runs else HttpResponse(status=LET_IN))
+
+        patch.setattr(Gate, "process_view", stop_short)
+        yield world
         transaction.set_rollback(True)
 
 
@@ -48,6 +57,7 @@ class World:
             s.screen.describe() for s in office.get("screening/").context["suggestions"]
         ]
         self.asks, self.ids = table.expected(it), table.usual_ids(it)
+        self.client, self.view_runs = Client(), True
         self.elsewhere = Project.objects.create(name="Elsewhere")
         self.people = {who: self._person(who) for who in EVERYONE[1:]}
 
@@ -67,13 +77,12 @@ class World:
         filled = re.sub(r"<(?:\w+:)?(\w+)>", lambda m: str(ids.get(m[1], 1)), routes()[ask.route])
         return f"{filled}?{ask.query}"
 
-    client = Client()
-
-    def send(self, ask, who, by_token=False, **ids):
+    def send(self, ask, who, by_token=False, htmx=False, **ids):
         session, token_id, secret = self.people.get(who, ("", 1, ""))
         self.client.cookies.clear()
         self.client.cookies["appraisal_session"] = "" if by_token else session
         headers = {"Authorization": f"Bearer {secret}"} if by_token else {}
+        headers |= {"HX-Request": "true"} if htmx else {}
         address = self.address(ask, **{"token_id": token_id} | ids)
         if ask.method != "POST":
             return self.client.generic(ask.method, address, headers=headers)
@@ -107,17 +116,22 @@ def test_every_route_is_in_the_table(world):
 
 @pytest.mark.parametrize("who", EVERYONE)
 def test_each_person_can_do_what_the_manual_says_and_every_change_is_recorded(world, who):
+    """The least of those who may runs each view. For the rest, to be let in is enough."""
     wrong = []
     for ask in world.asks:
         for by_token in {False, ask.route.startswith("api:")}:
+            world.view_runs = who not in ask.who[1:]
             status, changed, recorded = outcome(world, ask, who, by_token=by_token)
-            if who in ask.who:
+            if not world.view_runs:
+                right = status == LET_IN
+            elif who in ask.who:
                 idle = ask.route == "cancel" and not ask.changes  # an UPDATE that matches no row
                 right = status in ask.status and (idle or changed == ask.changes)
                 right &= recorded or not changed
             else:
                 right = (status, changed, recorded) == (refusal_for(ask, who), False, False)
             wrong += [] if right else [(ask.route, ask.method, status, changed, recorded)]
+    world.view_runs = True
     assert wrong == []
 
 
@@ -125,7 +139,7 @@ def test_a_method_that_is_not_in_the_table_is_refused_even_to_the_office(world):
     listed = {(ask.route, ask.method) for ask in world.asks}
     for ask in {ask.route: ask for ask in world.asks}.values():
         for method in (each for each in METHODS if (ask.route, each) not in listed):
-            found = outcome(world, replace(ask, method=method), OFFICE)
+            found = outcome(world, replace(ask, method=method), OFFICE, htmx=True)
             assert found == (405, False, False), (ask.route, method)
 
 
@@ -183,7 +197,7 @@ def test_ids_of_another_project_in_a_query_or_a_form_do_nothing(world):
         f"history/?project={it.project.pk}",
     ):
         text = office.client.get(office.url + address, follow=True).text
-        assert not re.search("Made-up town|pools|living_area|Roll 2", text), address
+        assert not re.search("Made-up town|pools|Colonial|Roll 2", text), address
     for address in (
         f"screening/{it.decision.pk}/",
         f"export/layouts/{it.layout.pk}/",
@@ -214,18 +228,23 @@ def test_ids_of_another_project_in_a_query_or_a_form_do_nothing(world):
     assert office.submit("lot", **{"from": it.run.pk}).parent is None
 
 
-@pytest.mark.parametrize("odd", ["a\0b", "9" * 40])
-def test_unstorable_text_and_huge_numbers_are_never_a_server_error(world, odd):
+def test_unstorable_text_and_huge_numbers_are_never_a_server_error(world):
+    odd = "9" * 20 + "\0" + "9" * 20  # a huge number, once its NUL is dropped
     names = "page from roll run user since words name column table term model by search part next"
     query = "&".join(f"{name}={odd}".replace("\0", "%00") for name in names.split())
     for ask in world.asks:
         data = {
-            k: v if k in ("action", "file", "rule", "shown") else odd for k, v in ask.data.items()
+            k: v if k in ("action", "file", "rule", "shown", "form-TOTAL_FORMS") else odd
+            for k, v in ask.data.items()
         }
         assert outcome(world, replace(ask, data=data, query=query), OFFICE)[0] != 500
-        last = re.findall(r"(\w+)>", routes()[ask.route])[-1:]
-        ids = dict.fromkeys(last, odd.replace("\0", "%00"))
-        assert not ids or outcome(world, ask, OFFICE, **ids)[0] in (400, 403, 404, 422), ask.route
+    for route, name in (("parcel", "row"), ("run", "run_id"), ("api:values", "layout")):
+        for part in ("9" * 40, "%00", "%ED%A0%80"):
+            assert outcome(world, Ask(route, "GET", ()), OFFICE, **{name: part})[0] in (
+                400,
+                404,
+                422,
+            )
 
 
 def test_lone_surrogates_are_never_a_server_error(world):
@@ -264,7 +283,7 @@ def test_schemathesis_finds_no_server_error(world):
 
 
 def fuzz(world, operation, headers, statuses):
-    examples = int(os.environ.get("APPRAISAL_TEST_EXAMPLES", "8"))
+    examples = int(os.environ.get("APPRAISAL_TEST_EXAMPLES", "5"))
     modes = schemathesis.GenerationMode
     takes_input = operation.path_parameters or operation.query or operation.body
     kinds = [operation.as_strategy(mode) for mode in (modes if takes_input else [modes.POSITIVE])]

@@ -11,7 +11,7 @@ from appraisal.calibration.forms import calibrate
 from appraisal.specification import read_specification
 from models_app.forms.screens import SCREEN_FORMS
 from models_app.models import Dataset, Decision
-from tests.pages.conftest import ROLES
+from tests.support.office import ROLES
 from tests.support.tables import houses
 
 RULES = {

@@ -21,9 +21,9 @@ from models_app.cli.main import main as command
 from models_app.models import Dataset, Job, Output, Project, Roll, Run, SavedLayout, User
 from models_app.models.decision import decide
 from models_app.models.token import issue_token
-from tests.pages.conftest import Office
 from tests.stored import FORMS
 from tests.support.market import PLACE, TERMS, town
+from tests.support.office import Office
 from tests.support.offices import backed_up, done, exports, office_in
 
 _ROLES = {"id": "pid", "price": "price", "date": "sold"}

@@ -29,6 +29,7 @@ def layout_fields(page):
 
 def furnish(office):
     it, frame = SimpleNamespace(project=office.project), town(120).drop(columns="true")
+    frame.loc[0, "price"] = 100  # for screening to suggest a rule
     it.sales = office.dataset(frame, latitude="lat", longitude="lon")
     it.parcels = office.dataset(frame, "parcels")
     it.spare = office.upload(b"pid,pool\n0000001,1\n0000002,0\n", name="pools.csv")
