@@ -3,6 +3,7 @@
 x-appraisal: &appraisal
   build: .
   restart: unless-stopped
+  init: true
   volumes:
     - files:/data
   environment:
@@ -11,6 +12,10 @@ x-appraisal: &appraisal
     REDIS_URL: redis://redis:6379/0
     APPRAISAL_URL: ${APPRAISAL_URL:-http://127.0.0.1:8000}
     APPRAISAL_TIME_ZONE: ${APPRAISAL_TIME_ZONE:-UTC}
+    APPRAISAL_S3_URL: ${APPRAISAL_S3_URL:-}
+    APPRAISAL_S3_REGION: ${APPRAISAL_S3_REGION:-}
+    APPRAISAL_S3_ACCESS_KEY: ${APPRAISAL_S3_ACCESS_KEY:-}
+    APPRAISAL_S3_SECRET_KEY: ${APPRAISAL_S3_SECRET_KEY:-}
 
 services:
   web:
@@ -24,13 +29,14 @@ services:
       redis:
         condition: service_healthy
     healthcheck:
-      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/sign-in/')"]
+      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health/')"]
       interval: 5s
       retries: 24
 
   worker:
     <<: *appraisal
     command: ["appraisal", "worker"]
+    stop_grace_period: 5m # to finish the jobs in hand
     depends_on:
       web: # which migrates the database
         condition: service_healthy

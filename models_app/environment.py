@@ -17,3 +17,9 @@ def start_django() -> None:
     import django
 
     django.setup()
+
+
+def give_way() -> None:
+    """Long work takes only the processor time that pages and short work leave."""
+    if hasattr(os, "nice"):
+        os.nice(15)

@@ -1,16 +1,19 @@
 """A row for each sale that a run used."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from appraisal.arrays import FloatArray
+from appraisal.arrays import FloatArray, IntArray
+from appraisal.calibration.equation import Equation
 from appraisal.calibration.fitting import Fit
-from appraisal.calibration.regression import Fitted
 from appraisal.calibration.regression_tables import leverages
 from appraisal.sales.selection import Selection
 
 
-def _of_fit(fit: Fit) -> dict[str, FloatArray]:
+def cases_of(fit: Fit) -> dict[str, FloatArray]:
     residual, leverage = fit.residuals, leverages(fit)
     fitted = fit.design.y - residual
     # A robust fit's weights lessen a sale's influence, but must not hide its miss.
@@ -31,16 +34,27 @@ def _of_fit(fit: Fit) -> dict[str, FloatArray]:
     }
 
 
-def casewise(sales: Selection, fitted: Fitted) -> pd.DataFrame:
+def with_reach(fit: Fit, leverage: FloatArray) -> Equation:
+    """The equation, knowing how far from the centre its furthest sale lies."""
+    furthest = float(np.max(leverage if fit.weights is None else leverage / fit.weights))
+    mean_square = fit.solution.residual_squares / fit.equation.residual_df
+    return replace(fit.equation, most_variance=furthest * mean_square)
+
+
+def casewise(
+    sales: Selection,
+    pooled: dict[str, FloatArray],
+    groups: Iterable[tuple[IntArray, dict[str, FloatArray]]],
+) -> pd.DataFrame:
     """`price` is `sold_for` adjusted for time, and `estimate` is its value in dollars.
 
     `fitted` and `residual` are in the dependent variable's unit.
     """
-    figures = _of_fit(fitted.pooled)
-    figures["pooled_estimate"] = figures["estimate"].copy()
-    for group in fitted.groups.values():
-        for name, values in _of_fit(group.fit).items() if group.fit else ():
-            figures[name][group.rows] = values
+    figures = {name: values.copy() for name, values in pooled.items()}
+    figures["pooled_estimate"] = pooled["estimate"]
+    for rows, own in groups:
+        for name, values in own.items():
+            figures[name][rows] = values
     figures["cooks"] /= max(round(figures["leverage"].sum()), 1)  # the coefficients of all groups
     return about_sales(sales).assign(**figures)
 

@@ -16,6 +16,7 @@ from appraisal.calibration.regression import RegressionModel
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, unwatched
 from appraisal.sales.selection import Selection
+from appraisal.sharing import Share, in_turn
 from appraisal.specification import Specification
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table
@@ -26,7 +27,7 @@ class Form:
     model: type[Model]
     sales: Callable[[Table, Specification], Selection]  # those that it uses, in the file's order
     check: Callable[[Table, Specification], object]  # refuses what calibrate would, but quickly
-    calibrate: Callable[[Table, Specification, Progress], Calibration]
+    calibrate: Callable[[Table, Specification, Progress, Share], Calibration]
 
 
 _REGRESSION = Form(
@@ -51,6 +52,9 @@ def form_named(name: str) -> Form:
 
 
 def calibrate(
-    sales: Table | pd.DataFrame, spec: Specification, progress: Progress = unwatched
+    sales: Table | pd.DataFrame,
+    spec: Specification,
+    progress: Progress = unwatched,
+    share: Share = in_turn,
 ) -> Calibration:
-    return form_named(spec.form).calibrate(as_table(sales), spec, progress)
+    return form_named(spec.form).calibrate(as_table(sales), spec, progress, share)

@@ -19,7 +19,6 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, Node, Number, Text, label, show
 from appraisal.formula.terms import parse_term
-from appraisal.progress import Progress, unwatched
 from appraisal.sales.selection import Selection
 from appraisal.specification import Specification
 from appraisal.tables.dates import date_of
@@ -128,44 +127,42 @@ def _put_together(
 
 
 @dataclass(frozen=True)
-class GroupFit:
-    rows: IntArray
-    fit: Fit | None
-
-
-@dataclass(frozen=True)
 class Fitted:
     model: RegressionModel
     pooled: Fit
-    groups: dict[str, GroupFit]
 
 
 def fit_model(
     sales: Selection,
     spec: Specification,
-    progress: Progress = unwatched,
     design: Design | None = None,
     upper: FloatArray | None = None,
 ) -> Fitted:
     """Everything that is learnt, from these sales alone."""
-    pooled = fit_equation(design or make_design(sales, spec), upper, progress)
-    groups: dict[str, GroupFit] = {}
-    if spec.group_by:
-        found = list(members(sales.scope().levels(parse_expression(spec.group_by))))
-        for name, rows in found:
-            progress(len(groups) / len(found), f"Fitting {name}")
-            groups[name] = GroupFit(rows, _fit_group(sales, rows, spec, pooled))
+    design = design or make_design(sales, spec)
+    pooled, own = fit_equation(design, upper), {}
+    for name, rows in groups_of(sales, spec).items():
+        fit = fit_group(sales, rows, design)
+        own[name] = fit.equation if fit and stands(fit.converged, pooled) else None
+    return Fitted(model_of(sales, pooled, own), pooled)
+
+
+def model_of(sales: Selection, pooled: Fit, own: dict[str, Equation | None]) -> RegressionModel:
+    spec = pooled.design.spec
     date = None if sales.valuation_day is None else date_of(sales.valuation_day)
-    own = {name: group.fit.equation if group.fit else None for name, group in groups.items()}
-    return Fitted(
-        RegressionModel(spec, date, basis_of(sales, spec, pooled.converged), pooled.equation, own),
-        pooled,
-        groups,
-    )
+    basis = basis_of(sales, spec, pooled.converged)
+    return RegressionModel(spec, date, basis, pooled.equation, own)
 
 
-def _for_a_group(spec: Specification, pooled: Equation) -> Specification:
+def groups_of(sales: Selection, spec: Specification) -> dict[str, IntArray]:
+    if not spec.group_by:
+        return {}
+    return dict(members(sales.scope().levels(parse_expression(spec.group_by))))
+
+
+def _for_a_group(pooled: Design) -> Specification:
     """A group may lack the chosen base, so it picks its own. Limits keep the pooled model's."""
+    spec = pooled.spec
     bases = {t.source: t.levels[t.base] for t in pooled.terms if t.base is not None}
     terms = spec.terms_with_options
     for at, (text, options) in enumerate(terms):
@@ -176,12 +173,17 @@ def _for_a_group(spec: Specification, pooled: Equation) -> Specification:
     return spec.with_terms(terms)
 
 
-def _fit_group(sales: Selection, rows: IntArray, spec: Specification, pooled: Fit) -> Fit | None:
-    if len(rows) < spec.group_least:
+def fit_group(sales: Selection, rows: IntArray, pooled: Design) -> Fit | None:
+    """None if the group is too thin for a model of its own."""
+    if len(rows) < pooled.spec.group_least:
         return None
     try:
-        fit = fit_equation(make_design(sales.take(rows), _for_a_group(spec, pooled.equation)))
+        fit = fit_equation(make_design(sales.take(rows), _for_a_group(pooled)))
     except AppraisalError:
         return None
-    enough = len(rows) >= SALES_A_COEFFICIENT * len(fit.slots)
-    return fit if enough and (fit.converged or not pooled.converged) else None
+    return fit if len(rows) >= SALES_A_COEFFICIENT * len(fit.slots) else None
+
+
+def stands(converged: bool, pooled: Fit) -> bool:
+    """A group's fit that did not converge gives way to a pooled one that did."""
+    return converged or not pooled.converged

@@ -11,21 +11,22 @@ from appraisal import wording
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.calibration import regression_tables as tables
 from appraisal.calibration import validation
-from appraisal.calibration.casewise import casewise
+from appraisal.calibration.casewise import cases_of, casewise, with_reach
 from appraisal.calibration.constraints import LEAST_FACTOR
 from appraisal.calibration.design import make_design, usable_sales
-from appraisal.calibration.equation import Equation
-from appraisal.calibration.figures import Anova, Coefficient, Group, Grouping, Results, Summary
-from appraisal.calibration.fitting import Fit
+from appraisal.calibration.figures import Anova, Grouping, Results, Summary
+from appraisal.calibration.fitting import Fit, fit_equation
+from appraisal.calibration.groups import combined_anova, group_fits, group_pieces, group_table
 from appraisal.calibration.interface import Calibration
 from appraisal.calibration.matrix import slot_names
-from appraisal.calibration.regression import Fitted, RegressionModel, fit_model
+from appraisal.calibration.regression import fit_model, groups_of, model_of
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.spelling import unmatched_texts
 from appraisal.progress import Progress, part_of
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.sales.selection import Selection
 from appraisal.sales.suggestions import unsound_sales
+from appraisal.sharing import Share, in_turn
 from appraisal.specification import Specification
 from appraisal.tables.table import Table
 
@@ -34,24 +35,25 @@ def check(table: Table, spec: Specification) -> object:
     return make_design(usable_sales(table, spec)[0], spec).limits
 
 
-def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibration:
+def calibrate(table: Table, spec: Specification, progress: Progress, share: Share) -> Calibration:
     progress(0.02, "Choosing the sales")
     sales, fills = usable_sales(table, spec)
     design, folds = make_design(sales, spec), validation.folds_of(sales)
-    shared = validation.Shared.of(design, folds, part_of(progress, 0.1, 0.6))
-    upper = shared.without(None) if shared else None
-    fitted = fit_model(
-        sales,
-        spec,
-        part_of(progress, 0.6 if shared else 0.1, 0.6 if shared else 0.25),
-        design,
-        upper,
+    shared = validation.Shared.of(design, folds, part_of(progress, 0.1, 0.6), share)
+    members, trials = groups_of(sales, spec), validation.trials(sales, spec, folds, shared)
+    # Where the folds have one pass in common, little is left of them but the groups.
+    gather = (in_turn if shared and not members else share)(
+        [*trials, *group_pieces(sales, design, members)]
     )
-    held, held_pooled = validation.cross_validate(
-        sales, spec, folds, shared, part_of(progress, 0.6 if shared else 0.25, 0.9)
-    )
+    upper, midway = (shared.without(None), 0.6) if shared else (None, 0.25)
+    pooled = fit_equation(design, upper, part_of(progress, 0.6 if shared else 0.1, midway))
+    cases = cases_of(pooled)
+    found = gather(part_of(progress, midway, 0.9))
     progress(0.9, "Making the tables")
-    used, pooled = casewise(sales, fitted).assign(held_out=held), fitted.pooled
+    held, held_pooled = validation.by_sale(folds, found[: len(trials)])
+    groups = group_fits(found[len(trials) :], members, pooled)
+    used = casewise(sales, cases, ((group.rows, group.cases) for group in groups.values()))
+    used = used.assign(held_out=held)
     # The id breaks ties, so that the order of the file's rows does not matter.
     order = (
         used.sort_values(["date", "parcel", "price"]).index.to_numpy()
@@ -60,10 +62,10 @@ def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibrat
     )
     anova = pooled_anova = tables.anova_of(pooled)
     grouping = None
-    if fitted.groups:
-        anova = _combined_anova(fitted, used)
+    if groups:
+        anova = combined_anova(pooled, used)
         grouping = Grouping(
-            tuple(_groups(fitted, used, order, held_pooled)),
+            tuple(group_table(groups, used, order, held_pooled)),
             _summary(
                 pooled_anova, pooled.residuals, used.assign(estimate=used["pooled_estimate"]), order
             ),
@@ -89,7 +91,9 @@ def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibrat
         grouping=grouping,
         fingerprint=fingerprint(design.y, pooled.weights),
     )
-    return Calibration(_with_reach(fitted, used), results, used.drop(columns="pooled_estimate"))
+    own = {name: group.own.equation if group.own else None for name, group in groups.items()}
+    model = replace(model_of(sales, pooled, own), pooled=with_reach(pooled, cases["leverage"]))
+    return Calibration(model, results, used.drop(columns="pooled_estimate"))
 
 
 def fingerprint(y: FloatArray, weights: FloatArray | None) -> str:
@@ -97,58 +101,10 @@ def fingerprint(y: FloatArray, weights: FloatArray | None) -> str:
     return hashlib.sha256(np.sort(y).tobytes() + weighing).hexdigest()[:16]
 
 
-def _with_reach(fitted: Fitted, used: pd.DataFrame) -> RegressionModel:
-    """Each equation learns how far from the centre its furthest sale lies."""
-
-    def reaching(fit: Fit) -> Equation:
-        leverage = tables.leverages(fit) if fitted.groups else used["leverage"].to_numpy()
-        furthest = float(np.max(leverage if fit.weights is None else leverage / fit.weights))
-        mean_square = fit.solution.residual_squares / fit.equation.residual_df
-        return replace(fit.equation, most_variance=furthest * mean_square)
-
-    groups = {
-        name: reaching(group.fit) if group.fit else None for name, group in fitted.groups.items()
-    }
-    return replace(fitted.model, pooled=reaching(fitted.pooled), groups=groups)
-
-
 def _summary(anova: Anova, residuals: FloatArray, used: pd.DataFrame, order: IntArray) -> Summary:
     return tables.summary_table(
         anova, residuals[order], used["price"].to_numpy(), used["estimate"].to_numpy()
     )
-
-
-def _combined_anova(fitted: Fitted, used: pd.DataFrame) -> Anova:
-    """A thin group uses its leverage's share of the pooled model's degrees of freedom."""
-    pooled = fitted.pooled
-    weights = np.ones(len(used)) if pooled.weights is None else pooled.weights
-    squares = float(np.sum(weights * used["residual"].to_numpy() ** 2))
-    df = max(len(used) - round(used["leverage"].sum()), 1)
-    return tables.anova_table(pooled.design.y, pooled.weights, squares, df, pooled.centred)
-
-
-def _groups(
-    fitted: Fitted, used: pd.DataFrame, order: IntArray, held_pooled: FloatArray
-) -> Iterator[Group]:
-    def cod(values: FloatArray, prices: FloatArray) -> float:
-        valued = ~np.isnan(values) & (prices > 0)
-        return ratio_statistics(values[valued], prices[valued]).cod if valued.any() else np.nan
-
-    ranks = np.argsort(order)
-    for name, group in fitted.groups.items():
-        own, fit, summary = used.iloc[group.rows], group.fit, None
-        coefficients: tuple[Coefficient, ...] = ()
-        if fit:
-            anova = tables.anova_of(fit)
-            summary = _summary(anova, fit.residuals, own, np.argsort(ranks[group.rows]))
-            coefficients = tables.coefficient_table(fit, anova)
-        price, sold_for = own["price"].to_numpy(), own["sold_for"].to_numpy()
-        fits = (cod(own[column].to_numpy(), price) for column in ("estimate", "pooled_estimate"))
-        held = (
-            cod(values, sold_for)
-            for values in (own["held_out"].to_numpy(), held_pooled[group.rows])
-        )
-        yield Group(name, len(own), summary, coefficients, *fits, *held)
 
 
 def _fit_notes(fit: Fit) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """Values for sales that the model did not see. All that a model learns is learnt again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.calibration.design import Design
@@ -13,13 +15,14 @@ from appraisal.calibration.figures import HeldOut
 from appraisal.calibration.fitting import linear_triangle
 from appraisal.calibration.interface import Estimate, Model
 from appraisal.calibration.least_squares import triangle
-from appraisal.calibration.regression import fit_model
+from appraisal.calibration.regression import RegressionModel, fit_model
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.flags import flagged
 from appraisal.formula.terms import parse_term
-from appraisal.progress import Progress, part_of
+from appraisal.progress import Progress
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.sales.selection import Selection, adjusted
+from appraisal.sharing import Piece, Share, in_turn
 from appraisal.specification import Specification
 from appraisal.tables.text import distinct
 
@@ -42,20 +45,21 @@ class Shared:
     triangles: list[FloatArray]  # of each fold's own sales
 
     @classmethod
-    def of(cls, design: Design, folds: IntArray, progress: Progress) -> "Shared | None":
+    def of(
+        cls, design: Design, folds: IntArray, progress: Progress, share: Share = in_turn
+    ) -> "Shared | None":
         spec, shapes = design.spec, map(parse_term, design.spec.terms)
         estimated_trend = spec.time and spec.time.method not in ("rate", "factors")
         learns = any(shape.merge or (shape.bend and not shape.knots) for shape in shapes)
         if learns or estimated_trend or spec.form == "hybrid" or len(np.unique(folds)) < FOLDS:
             return None
-        parts = (design.take(np.flatnonzero(folds == fold)) for fold in range(FOLDS))
-        return cls(
-            design,
-            [
-                linear_triangle(part, part.weights, part_of(progress, at / FOLDS, (at + 1) / FOLDS))
-                for at, part in enumerate(parts)
-            ],
-        )
+
+        def fold_in(own: IntArray, _: IntArray) -> FloatArray:
+            part = design.take(own)
+            return linear_triangle(part, part.weights)
+
+        found = share(fold_pieces(folds, fold_in, "Fitting: part"))(progress)
+        return cls(design, list(map(_array, found)))
 
     def without(self, fold: int | None) -> FloatArray:
         return triangle(upper for at, upper in enumerate(self.triangles) if at != fold)
@@ -72,32 +76,63 @@ def _values(model: Model, sales: Selection) -> FloatArray:
     return at_sale_date(model.estimate(sales.scope(), ranges=False), model, sales)
 
 
-def cross_validate(
-    sales: Selection,
-    spec: Specification,
+def fold_pieces(
     folds: IntArray,
-    shared: Shared | None,
-    progress: Progress,
-) -> tuple[FloatArray, FloatArray]:
+    work: Callable[[IntArray, IntArray], FloatArray],
+    step: str = "Cross-validating: fold",
+) -> list[Piece]:
+    """`work` takes a fold's own sales and all the others, and gives a two-way array."""
+
+    def piece(fold: int) -> pa.Table:
+        found = work(np.flatnonzero(folds == fold), np.flatnonzero(folds != fold))
+        return pa.table({"rows": pa.FixedSizeListArray.from_arrays(found.ravel(), found.shape[1])})
+
+    return [
+        Piece(f"{step} {fold + 1} of {FOLDS}", partial(piece, fold))
+        for fold in np.unique(folds).tolist()
+    ]
+
+
+def _array(piece: pa.Table) -> FloatArray:
+    return np.array(piece["rows"].combine_chunks().flatten()).reshape(len(piece), -1)
+
+
+def by_sale(folds: IntArray, pieces: Sequence[pa.Table]) -> FloatArray:
+    """From pieces that have a column for each sale of their fold."""
+    found = np.hstack(list(map(_array, pieces)))
+    found[:, np.argsort(folds, kind="stable")] = found.copy()
+    return found
+
+
+def trials(
+    sales: Selection, spec: Specification, folds: IntArray, shared: Shared | None
+) -> list[Piece]:
     """Each sale's value from the other folds; and the same from the pooled model alone."""
-    values, pooled = np.full((2, len(sales)), np.nan)
-    for fold in np.unique(folds).tolist():
-        progress(fold / FOLDS, f"Cross-validating: fold {fold + 1} of {FOLDS}")
-        held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+
+    def model_from(rest: IntArray, fold: int) -> RegressionModel:
+        if shared:
+            design, upper = shared.design.take(rest), shared.without(fold)
+            return fit_model(sales.take(rest), spec, design, upper).model
+        return fit_model(adjusted(sales.take(rest), spec.time), spec).model
+
+    def trial(held: IntArray, rest: IntArray) -> FloatArray:
+        found = np.full((2, len(held)), np.nan)
         with suppress(AppraisalError):  # too few sales are left: the fold counts as unvalued
-            if shared:
-                design = shared.design.take(rest)
-                model = fit_model(
-                    sales.take(rest), spec, design=design, upper=shared.without(fold)
-                ).model
-            elif len(rest):
-                model = fit_model(adjusted(sales.take(rest), spec.time), spec).model
-            else:
-                continue
-            values[held] = pooled[held] = _values(model, testing := sales.take(held))
-            if spec.group_by:
-                pooled[held] = _values(replace(model, groups={}), testing)
-    return values, pooled
+            if len(rest):
+                model = model_from(rest, int(folds[held[0]]))
+                found[:] = _values(model, testing := sales.take(held))
+                if spec.group_by:
+                    found[1] = _values(replace(model, groups={}), testing)
+        return found
+
+    return fold_pieces(folds, trial)
+
+
+def cross_validate(
+    sales: Selection, spec: Specification, folds: IntArray, shared: Shared | None
+) -> FloatArray:
+    values, _ = by_sale(folds, [piece.work() for piece in trials(sales, spec, folds, shared)])
+    return np.asarray(values)
 
 
 def latest_held_out(

@@ -83,7 +83,7 @@ def _held_out(probe: Probe, spec: Specification) -> FloatArray:
     sales = replace(sales, index=None)
     folds = validation.folds_of(sales)
     shared = validation.Shared.of(make_design(sales, spec), folds, unwatched)
-    return validation.cross_validate(sales, spec, folds, shared, unwatched)[0]
+    return validation.cross_validate(sales, spec, folds, shared)
 
 
 def _promise(probe: Probe, idea: _Idea) -> float:

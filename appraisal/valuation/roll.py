@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import pairwise
 from typing import IO
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import IntArray
 from appraisal.progress import Progress, part_of, unwatched
+from appraisal.sharing import Piece, Share, in_turn
 from appraisal.tables.column import Column
 from appraisal.tables.storage import ROW_GROUP, open_table
 from appraisal.tables.table import Table
@@ -25,22 +27,42 @@ from appraisal.valuation.rules import property_keys, settle
 from appraisal.valuation.values import with_columns
 
 _FEW_BLOCKS = 2
+_PAST_ALL_ROWS = 2**62
 _SURVEYED = ("nearby", "spread")
 
 
 def value_roll(
     valuer: Valuer,
-    parcels: Table,
+    file: IO[bytes],
     changes: pa.Table,
     overrides: Sequence[pa.Table] = (),
     progress: Progress = unwatched,
+    share: Share = in_turn,
 ) -> tuple[pa.Table, Norms]:
-    entries = _estimates(valuer, amended(parcels, changes), changes, part_of(progress, 0, 0.8))
+    """`file` holds the stored parcels."""
+    entries = pa.concat_tables(share(_blocks(valuer, file, changes))(part_of(progress, 0, 0.8)))
     progress(0.8, "Applying the rules and overrides")
     entries = settle(overlay(entries, overrides), valuer.plan)
     progress(0.9, "Ranking the parcels for review")
     entries, norms = surveyed(entries)
     return ranked(entries, norms), norms
+
+
+def _blocks(valuer: Valuer, file: IO[bytes], changes: pa.Table) -> list[Piece]:
+    """Each reads only its own part of the file. Between them they take every row number."""
+
+    def value(start: int, end: int) -> pa.Table:
+        block, rows = open_table(file, start), np.asarray(changes["row"])
+        aside = tuple(row for row in block.set_aside if start <= row.row < end)
+        own = changes.filter((start <= rows) & (rows < end))
+        return _estimates(valuer, amended(replace(block, set_aside=aside), own), own, unwatched)
+
+    rows = open_table(file).row_numbers
+    bounds = pairwise([0, *rows[ROW_GROUP::ROW_GROUP].tolist(), _PAST_ALL_ROWS])
+    return [
+        Piece(f"Valued {at * ROW_GROUP:,} of {len(rows):,} parcels", partial(value, *bound))
+        for at, bound in enumerate(bounds)
+    ]
 
 
 def _estimates(valuer: Valuer, parcels: Table, changes: pa.Table, progress: Progress) -> pa.Table:
@@ -62,7 +84,7 @@ class OpenRoll:
 
     @property
     def last_row(self) -> int:
-        end = open_table(self.file, 2**62)
+        end = open_table(self.file, _PAST_ALL_ROWS)
         taken = [end.row_numbers[-1], *(row.row for row in end.set_aside), *self.ledger.rows[-1:]]
         return int(max(*taken, pc.max(self.changes["row"]).as_py() or 0))
 

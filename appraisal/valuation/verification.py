@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.progress import Progress, unwatched
-from appraisal.tables.storage import open_table
 from appraisal.tables.text import joined
 from appraisal.valuation.cells import floats
 from appraisal.valuation.ledger import Ledger
@@ -53,7 +52,7 @@ def verify(
     progress: Progress = unwatched,
 ) -> Verdict:
     names = ["row", "parcel", *SUMMED]
-    entries = value_roll(roll.valuer, open_table(roll.file), changes, overrides, progress)[0]
+    entries = value_roll(roll.valuer, roll.file, changes, overrides, progress)[0]
     both = roll.ledger.table(names).join(
         entries.select(names), ["row", "parcel"], join_type="full outer", right_suffix=" again"
     )

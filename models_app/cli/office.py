@@ -27,7 +27,7 @@ def serve(arguments: Namespace) -> None:
 
     from appraisal.tables.limits import MAX_BYTES
     from models_app.config.server import create_server
-    from models_app.jobs import worker
+    from models_app.jobs import crews
     from models_app.models.user import User, setup_token
 
     host = os.environ.get("APPRAISAL_LISTEN", "127.0.0.1")
@@ -46,8 +46,8 @@ def serve(arguments: Namespace) -> None:
         ) from error
     migrate()
     if not settings.REDIS_URL:
-        worker.start_embedded()
-    worker.watch_for_stranded_jobs()
+        crews.start_embedded()
+    crews.keep_watch()
     address = settings.PUBLIC_URL or f"http://127.0.0.1:{server.effective_port}"
     lines = [f"Projects are kept in {settings.DATA_DIR}"]
     setup = reverse("setup", args=[setup_token()])
@@ -60,10 +60,18 @@ def serve(arguments: Namespace) -> None:
 
 def migrate() -> None:
     from django.core.management import call_command
+
+    _check_database()
+    call_command("migrate", verbosity=0)
+
+
+def _check_database() -> None:
     from django.db import OperationalError
 
+    from models_app.backup.schema import check_not_newer
+
     try:
-        call_command("migrate", verbosity=0)
+        check_not_newer()
     except OperationalError as error:
         raise AppraisalError(f"The database cannot be opened: {error}") from error
 
@@ -74,10 +82,11 @@ def worker(arguments: Namespace) -> None:
             "A separate worker needs REDIS_URL. Without it, appraisal serve runs the jobs itself."
         )
     start(arguments)
-    from models_app.jobs.broker import BULK, FITS
-    from models_app.jobs.worker import run_office_worker
+    from models_app.jobs.crews import run_office_worker
+    from models_app.jobs.lanes import LANES
 
-    run_office_worker(arguments.processes, [arguments.only] if arguments.only else [FITS, BULK])
+    _check_database()
+    run_office_worker(arguments.processes, [arguments.only] if arguments.only else list(LANES))
 
 
 def manage(arguments: Namespace) -> None:

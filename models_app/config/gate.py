@@ -21,12 +21,13 @@ from models_app.access.rates import count_request
 from models_app.access.refusal import is_api, refusal, refusal_of
 from models_app.access.rights import WHO_MAY, Right, Visit, right_to_start, visit_of
 from models_app.access.rules import REACHES_DELETED_PROJECTS, RULES, Rule
-from models_app.config.outages import outage, unavailable
+from models_app.config.outages import unavailable
 from models_app.errors import TooManyError
 from models_app.models import Job, User
 from models_app.models.membership import restorable_projects, visible_projects
 from models_app.models.token import bearer_secret, token_for
 from models_app.models.trail import Kind, Origin, coming_from, edits, origin, record
+from models_app.outages import outage
 
 _LARGEST_ID = 2**63 - 1
 

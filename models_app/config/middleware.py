@@ -8,7 +8,8 @@ from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooMany
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from models_app.access.refusal import refusal
-from models_app.config.outages import outage, unavailable
+from models_app.config.outages import unavailable
+from models_app.outages import outage
 
 View = Callable[[HttpRequest], HttpResponse]
 

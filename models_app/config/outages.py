@@ -1,24 +1,21 @@
-"""What a person sees while the database or the disk is out of order."""
+"""What a person sees while the database, the store or the disk is out of order."""
 
-import errno
-import logging
+import sys
+from collections.abc import Callable
 
-from django.db import InterfaceError, OperationalError
+from django.core.signals import got_request_exception
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
-from django.utils.deprecation import MiddlewareMixin
 
-logger = logging.getLogger(__name__)
+from models_app.outages import outage
 
 
-def outage(error: BaseException) -> str | None:
-    """In words, if the fault is the machinery's, and so may pass."""
-    full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    if full or "disk is full" in str(error) or "No space left" in str(error):
-        return "The disk is full. Ask your IT staff to make room, then try again."
-    if isinstance(error, OperationalError | InterfaceError):
-        return "The database cannot be reached. Try again in a moment."
-    return None
+@receiver(got_request_exception)
+def _note_cause(request: HttpRequest | None = None, **_: object) -> None:
+    """Unlike process_exception, this hears of faults in middleware, as in reading a session."""
+    if request:
+        request.META["outage"] = outage(sys.exception())
 
 
 def unavailable(request: HttpRequest, cause: str) -> HttpResponse:
@@ -30,9 +27,10 @@ def unavailable(request: HttpRequest, cause: str) -> HttpResponse:
     return response
 
 
-class Outages(MiddlewareMixin):
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if cause := outage(error):
-            logger.warning("%s %s: %s", request.method, request.path, error)
-            return unavailable(request, cause)
-        return None
+class Outages:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self._get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self._get_response(request)
+        return unavailable(request, cause) if (cause := request.META.get("outage")) else response

@@ -10,7 +10,7 @@ from appraisal.errors import AppraisalError
 
 def file_storage(data_dir: Path) -> dict[str, Any]:
     if not (url := os.environ.get("APPRAISAL_S3_URL")):
-        return {"BACKEND": "django.core.files.storage.FileSystemStorage"}
+        return {"BACKEND": "models_app.stores.folder.Folder"}
     parts = urlsplit(url)
     bucket, _, folder = parts.path.strip("/").partition("/")
     # Given no keys, boto3 would go looking for some on other hosts.
@@ -27,6 +27,7 @@ def file_storage(data_dir: Path) -> dict[str, Any]:
         "access_key": keys[0],
         "secret_key": keys[1],
         "region_name": os.environ.get("APPRAISAL_S3_REGION") or "us-east-1",
-        "addressing_style": "path",
+        "copies": data_dir / "copies",
+        "most_bytes": int(float(os.environ.get("APPRAISAL_S3_COPIES_GB") or 10) * 2**30),
     }
-    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+    return {"BACKEND": "models_app.stores.bucket.Bucket", "OPTIONS": options}

@@ -3,11 +3,7 @@
 from celery import Celery
 from django.conf import settings
 
-from models_app.models import Job
-
-TASK = "appraisal.job"
-# Two lanes, so that a fit never waits behind a long import or roll.
-FITS, BULK = "fits", "bulk"
+JOB, HELP = "appraisal.job", "appraisal.help"
 _TIME_LIMIT_SECONDS = 6 * 3600
 
 app = Celery("appraisal", broker=settings.REDIS_URL or "memory://localhost/")
@@ -28,7 +24,3 @@ app.conf.update(
         else {"polling_interval": 0.02}
     ),
 )
-
-
-def lane_of(job: Job) -> str:
-    return FITS if job.kind == Job.Kind.CALIBRATE else BULK

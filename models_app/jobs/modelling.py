@@ -13,8 +13,10 @@ from appraisal.progress import Progress, part_of
 from appraisal.serial import from_data, to_data
 from appraisal.tables.profile import profile_table
 from appraisal.tables.reading import read_table
+from appraisal.tables.stamps import store_sales
 from appraisal.tables.storage import store_table
 from appraisal.tables.table import Table
+from models_app.jobs.fan_out import share_for
 from models_app.models import Dataset, Run
 from models_app.models.outcome import fill, opened
 
@@ -43,12 +45,14 @@ def _stored(dataset: Dataset, table: Table, progress: Progress) -> Dataset:
 
 
 def calibrate_run(run: Run, progress: Progress) -> Run:
+    own = {"dataset_id": run.dataset_id, "specification_data": run.specification_data}
+    share = share_for.get()({"run": own})
     with run.dataset.table() as table:
-        calibration = calibrate(table, run.specification, part_of(progress, 0, 0.9))
+        calibration = calibrate(table, run.specification, part_of(progress, 0, 0.9), share)
         progress(0.9, "Reading the results")
         findings = findings_of(Probe.of(calibration, table, run.dataset.roles))
     run.findings_data = [to_data(finding) for finding in findings]
     run.results_data = to_data(calibration.results)
     fill(run.model_file, "model.json", lambda file: file.write(dump_model(calibration.model)))
-    fill(run.sales_file, "sales.parquet", calibration.sales.to_parquet)
+    fill(run.sales_file, "sales.parquet", partial(store_sales, calibration.sales))
     return run

@@ -22,6 +22,7 @@ from appraisal.valuation.ledger import store_entries
 from appraisal.valuation.roll import OpenRoll
 from appraisal.valuation.totals import totals_of
 from appraisal.valuation.verification import verify
+from models_app.jobs.fan_out import share_for
 from models_app.models import Amendment, Job, Output, Roll
 from models_app.models.amendment import changes_of, in_force, overrides_of
 from models_app.models.outcome import fill, opened
@@ -30,9 +31,11 @@ from models_app.models.roll import store_table
 
 def value_roll(roll: Roll, amendments: list[Amendment], progress: Progress) -> Roll:
     changes, overrides = changes_of(amendments), overrides_of(amendments)
-    with roll.dataset.table() as table:
+    own = {"dataset_id": roll.dataset_id, "plan_data": roll.plan_data}
+    share = share_for.get()({"roll": own, "amendments": [a.pk for a in amendments if a.is_of_data]})
+    with opened(roll.dataset.parquet) as file:
         entries, norms = valuing.value_roll(
-            roll.valuer, table, changes, overrides, part_of(progress, 0, 0.9)
+            roll.valuer, file, changes, overrides, part_of(progress, 0, 0.9), share
         )
     progress(0.9, "Saving the values")
     fill(roll.ledger, "ledger.parquet", partial(store_entries, entries, norms=norms))

@@ -1,84 +1,75 @@
-"""The Celery task, and the workers that run it."""
+"""The Celery tasks: do a job, or help with one."""
 
 import logging
+import signal
 import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
 
 from django.conf import settings
-from django.db import Error, close_old_connections, connection
+from django.db import close_old_connections, connection
 
-from models_app.jobs import queue
-from models_app.jobs.broker import BULK, FITS, TASK, app, lane_of
+from models_app.jobs import helping, queue
+from models_app.jobs.broker import HELP, JOB, app
 from models_app.jobs.child import Child
 from models_app.jobs.perform import perform
-from models_app.models import Job
 
 logger = logging.getLogger(__name__)
-_children: dict[str, Child] = {}  # by lane, when the workers are embedded in the web server
 
 
-@app.task(name=TASK)
+class _Embedded(threading.local):
+    child: Child | None = None  # of a worker that is a thread of the web server
+
+
+embedded = _Embedded()
+
+
+@app.task(name=JOB)
 def run_job(job_id: int) -> None:
     close_old_connections()
     if token := queue.claim(job_id):
-        child = _children.get(lane_of(Job.objects.get(pk=job_id)))
         with heartbeat(token):
-            (child.perform if child else perform)(token)
-        queue.recover(queue.held(token))  # still held only if the child died
+            if embedded.child is None:
+                perform(token)
+            elif code := embedded.child.do(token, partial(queue.invite, job_id)):
+                how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+                queue.report(token, error=f"Its process ended ({how}). {queue.USUAL_CAUSE}")
+        queue.recover(queue.held(token))  # still held only if it was interrupted
+
+
+@app.task(name=HELP)
+def help_with_job(job_id: int) -> None:
+    close_old_connections()
+    if notice := helping.wanted(job_id):
+        if embedded.child is None:
+            helping.help_with(notice)
+        else:
+            embedded.child.do(notice, partial(queue.invite, job_id))
 
 
 @contextmanager
 def heartbeat(token: uuid.UUID) -> Iterator[None]:
-    stop = _repeat(lambda: queue.report(token))
+    stop = repeat(lambda: queue.report(token))
     try:
         yield
     finally:
         stop.set()
 
 
-def _repeat(action: Callable[[], object]) -> threading.Event:
-    """Act several times within each allowed silence, until the returned event is set."""
+def repeat(action: Callable[[], object], seconds: float = 0) -> threading.Event:
+    """By default, several times within each allowed silence. Set the returned event to stop."""
     stop = threading.Event()
 
     def loop() -> None:
-        while not stop.wait(settings.JOB_SILENCE_SECONDS / 6):
+        while not stop.wait(seconds or settings.JOB_SILENCE_SECONDS / 6):
             try:
                 action()
-            except Error as error:
-                logger.warning("The database cannot be reached: %s", error)
+            except Exception as error:  # an outage must not end the watch
+                logger.warning("Will try again, after: %r", error)
             finally:
                 connection.close()
 
     threading.Thread(target=loop, daemon=True).start()
     return stop
-
-
-def watch_for_stranded_jobs() -> None:
-    _repeat(queue.recover_silent)
-
-
-def start_embedded() -> None:
-    """A Celery worker thread for each lane. Child processes do the work, so pages stay quick."""
-    for lane in (FITS, BULK):
-        _children[lane] = Child()
-        worker: Any = app.WorkController(
-            hostname=f"{lane}@embedded",
-            queues=[lane],
-            pool_cls="solo",
-            without_heartbeat=True,
-            without_mingle=True,
-            without_gossip=True,
-        )
-        ready = threading.Event()
-        worker.consumer.init_callback = lambda _, ready=ready: ready.set()
-        threading.Thread(target=worker.start, daemon=True).start()
-        ready.wait(30)  # the next worker selects its own queue on the same application
-    queue.recover(Job.objects.all())  # messages in memory did not outlive the last server
-
-
-def run_office_worker(processes: int, lanes: list[str]) -> None:
-    options = [f"--concurrency={processes}", f"--queues={','.join(lanes)}", "--loglevel=INFO"]
-    app.worker_main(["--quiet", "worker", *options, "--without-mingle", "--without-gossip"])

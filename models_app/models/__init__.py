@@ -9,6 +9,7 @@ from models_app.models.identity import Identity
 from models_app.models.job import Job
 from models_app.models.membership import Membership
 from models_app.models.output import Output, SavedLayout
+from models_app.models.piece import Piece
 from models_app.models.project import Project
 from models_app.models.revaluation import Revaluation
 from models_app.models.roll import Roll
@@ -28,6 +29,7 @@ __all__ = [
     "Job",
     "Membership",
     "Output",
+    "Piece",
     "Project",
     "Revaluation",
     "Roll",

@@ -1,6 +1,11 @@
+from typing import Any
+
 from django.db import models
+from django.urls import reverse
 
 from models_app.models.project import Project
+
+SUBJECTS = ("dataset", "run", "roll", "amendment", "output", "revaluation")
 
 
 class Job(models.Model):
@@ -36,11 +41,31 @@ class Job(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     # Only the worker that holds the current claim may report or finish.
     claim = models.UUIDField(null=True)
-    heartbeat = models.DateTimeField(auto_now_add=True)
+    machine = models.TextField(blank=True, default="")
+    notice = models.TextField(blank=True, default="")  # JSON, for workers that come to help
+    started = models.DateTimeField(null=True)
+    heartbeat = models.DateTimeField(auto_now_add=True)  # once it has ended, when it did
     created = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.pk}"
+        return f"Job {self.pk} ({self.kind}, project {self.project_id})"
+
+    def get_absolute_url(self) -> str:
+        subject = self.subject
+        return (
+            str(subject.get_absolute_url())
+            if subject
+            else reverse("lesson", args=[self.project_id])
+        )
+
+    @property
+    def subject(self) -> Any:
+        """The record that it completes. The sample county's job has none."""
+        return next(filter(None, (getattr(self, name, None) for name in SUBJECTS)), None)
+
+    @property
+    def seconds(self) -> float | None:
+        return (self.heartbeat - self.started).total_seconds() if self.started else None
 
     @property
     def active(self) -> bool:

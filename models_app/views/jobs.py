@@ -1,5 +1,7 @@
-"""Watching, cancelling and retrying a job."""
+"""Watching, cancelling and retrying jobs."""
 
+from django.core.paginator import Paginator
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -7,17 +9,43 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from models_app.jobs import queue
+from models_app.jobs.condition import condition
 from models_app.models import Job
+from models_app.models.job import SUBJECTS
+from models_app.models.membership import visible_projects
+from models_app.views.page import author
 
-_LONG_WAIT_SECONDS = 5
+_LONG_WAIT_SECONDS = 3
+_PAGE_SIZE = 50
+_SHOWN: dict[str, list[str]] = {
+    "all": Job.Status.values,
+    "unfinished": [Job.Status.QUEUED, Job.Status.RUNNING],
+    "failed": [Job.Status.FAILED],
+}
 
 
 def listing(request: HttpRequest) -> HttpResponse:
-    return render(request, "jobs/listing.html", {"jobs": Job.objects.order_by("-id")[:100]})
+    shown = wanted if (wanted := request.GET.get("show", "")) in _SHOWN else "all"
+    jobs = (
+        Job.objects.filter(project__in=visible_projects(author(request)), status__in=_SHOWN[shown])
+        .select_related("project")
+        .defer("notice")
+        .annotate(asked_by=Coalesce(*(f"{name}__author__username" for name in SUBJECTS)))
+        .order_by("-id")
+    )
+    context = {
+        "jobs": Paginator(jobs, _PAGE_SIZE).get_page(request.GET.get("page")),
+        "choices": list(_SHOWN),
+        "shown": shown,
+        "condition": condition(),
+    }
+    return render(request, "jobs/listing.html", context)
 
 
 def progress(request: HttpRequest, project_id: int, job_id: int) -> HttpResponse:
-    job = Job.objects.filter(project=project_id, pk=job_id).first()
+    if "open" in request.GET:
+        return redirect(get_object_or_404(Job, project=project_id, pk=job_id))
+    job = Job.objects.filter(project=project_id, pk=job_id).defer("notice").first()
     if job is None or not job.active:
         return HttpResponseClientRefresh()
     # Most jobs take under a second, so ask often at first.
@@ -28,17 +56,10 @@ def progress(request: HttpRequest, project_id: int, job_id: int) -> HttpResponse
 @require_POST
 def cancel(request: HttpRequest, project_id: int, job_id: int) -> HttpResponse:
     queue.cancel(job := get_object_or_404(Job, project=project_id, pk=job_id))
-    return _back_to(job)
+    return redirect(job)
 
 
 @require_POST
 def retry(request: HttpRequest, project_id: int, job_id: int) -> HttpResponse:
     queue.retry(job := get_object_or_404(Job, project=project_id, pk=job_id))
-    return _back_to(job)
-
-
-def _back_to(job: Job) -> HttpResponse:
-    for name in ("dataset", "run", "roll", "amendment", "output", "revaluation"):
-        if subject := getattr(job, name, None):
-            return redirect(subject)
-    return redirect("lesson", job.project_id)
+    return redirect(job)

@@ -1,9 +1,20 @@
-"""The compose file's own commands, against real PostgreSQL and Redis."""
+"""The compose file's own commands, against real PostgreSQL, Redis and an S3 server."""
 
+import os
+import socket
+import subprocess
+
+import pytest
 import yaml
 
 from tests.support.appraiser import Appraiser
-from tests.support.compose import Compose, compose_config
+from tests.support.bucket import S3Server
+from tests.support.compose import compose_config
+from tests.support.drills import Embedded, Office
+from tests.support.server import APPRAISAL, user_environment, wait_for
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+PARCELS = 140_000  # three pieces
 
 
 def test_compose_has_no_default_password_and_publishes_only_the_web_server_on_loopback():
@@ -15,27 +26,62 @@ def test_compose_has_no_default_password_and_publishes_only_the_web_server_on_lo
     assert "127.0.0.1" in str(services["web"]["ports"])
 
 
-def test_an_office_does_the_job_and_loses_no_work_when_its_worker_and_redis_die(browser, tmp_path):
-    with Compose(tmp_path) as compose:
-        compose.postgres()
-        redis, web, worker = compose.redis(), compose.web(), compose.worker()
-        appraiser = Appraiser(browser, web).set_up()
-        assert len(appraiser.value_and_export_the_sample()) == 12_000
-        assert worker.output().count("succeeded") >= 3
-        assert not list(tmp_path.rglob("*.sqlite3"))
+@pytest.fixture(scope="module")
+def county(tmp_path_factory):
+    folder, sizes = tmp_path_factory.mktemp("county"), ["--parcels", str(PARCELS), "--sales", "600"]
+    subprocess.run([APPRAISAL, "sample", folder, *sizes], check=True, capture_output=True)
+    return folder / "made-up-sales.csv", folder / "made-up-parcels.csv"
 
-        worker.kill()
-        appraiser.press("Models")
-        appraiser.press("Refine Model 10")
-        appraiser.press("Run")
-        appraiser.sees("Waiting for a worker")
-        appraiser.press("Cancel")
-        appraiser.heading("Cancelled")
-        redis.kill()
-        appraiser.press("Try again")
-        appraiser.sees("Waiting for a worker")
-        compose.redis()
-        compose.worker()
-        appraiser.heading("Model 11")
-        assert appraiser.faults == []
-        assert "Traceback" not in web.output()
+
+@pytest.fixture(scope="module")
+def embedded(browser, county, tmp_path_factory):
+    with Embedded(tmp_path_factory.mktemp("embedded")) as drill:
+        drill.set_up(browser, drill.server, *county).undisturbed()
+        drill.expected = drill.model(), drill.values()
+        assert drill.expected[1][0] == PARCELS
+        yield drill
+
+
+def test_a_roll_survives_the_killing_of_the_embedded_server(embedded):
+    embedded.kill_the_server()
+    assert embedded.values() == embedded.expected[1]
+    assert embedded.server.setup_link is None
+    assert "attempt 2" in embedded.client.ask("/jobs/").text
+
+    other = ["--port", str(embedded.port), "--data-dir", embedded.folder / "other"]
+    second = subprocess.run(
+        [APPRAISAL, "serve", *other], capture_output=True, text=True, env=user_environment()
+    )
+    assert (second.returncode, "Try another, with --port" in second.stderr) == (1, True)
+    with pytest.raises(OSError):  # it listens on 127.0.0.1, not on every address
+        socket.create_connection(("127.0.0.2", embedded.port), timeout=2)
+    assert embedded.server.interrupt() == 0
+    wait_for(embedded.server.group_is_gone)
+    assert "Traceback" not in embedded.server.output()
+
+
+def test_machines_that_share_only_a_bucket_give_the_same_values_through_every_fault(
+    browser, county, embedded, tmp_path
+):
+    with S3Server(tmp_path) as s3, Office(tmp_path, shared=False, **s3.settings) as office:
+        s3.make_bucket()
+        office.set_up(browser, office.server, *county)
+        assert office.client.ask("/health/?strict").json()["status"] == "ok"
+        office.deliver_it_twice()
+        assert (office.model(), office.values()) == embedded.expected
+        assert "Other workers did" in office.logs()
+        for fault in (office.restart_postgresql, office.kill_all_but_the_database):
+            fault()
+            assert office.values() == embedded.expected[1]
+        assert not [*tmp_path.glob("files*/files"), *tmp_path.glob("files*/*.sqlite3")]
+
+        appraiser = Appraiser(browser, office.server)
+        appraiser.page.goto(f"{office.server.url}/jobs/")
+        appraiser.sign_in("admin")
+        appraiser.heading("Workers")
+        rolls = [row for row in appraiser.table("#recent-jobs") if row[1] == "Valuing the parcels"]
+        assert [row[5][:4] for row in rolls] == ["Done"] * 3
+        appraiser.page.close()
+        s3.kill()
+        assert office.client.send("/health/").json()["files"] == "cannot be reached"
+        assert "Traceback" not in office.server.output()

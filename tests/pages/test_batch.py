@@ -108,7 +108,7 @@ def test_the_api_runs_the_whole_chain_and_a_retry_repeats_no_step(office, api, m
     with monkeypatch.context() as patch:
         patch.setattr(chain, "value_roll", disk_full)
         office.work()
-    assert "No space left" in api.get(address).json()["job"]["error"]
+    assert "The disk is full" in api.get(address).json()["job"]["error"]
     assert confirmed(office.project.pk, "parcels").first().version == 1
     office.post(f"jobs/{Job.objects.latest('id').pk}/retry/")
     office.work()

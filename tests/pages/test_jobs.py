@@ -1,11 +1,15 @@
 import datetime as dt
 
+import pytest
 from django.conf import settings
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import OperationalError
 from django.utils import timezone
 
-from models_app.jobs import modelling, perform, queue
+from models_app.jobs import condition, lanes, modelling, perform, queue
 from models_app.jobs.worker import run_job
-from models_app.models import Job, Run
+from models_app.models import Job, Run, User
 
 
 def stored_files():
@@ -41,7 +45,7 @@ def test_a_failed_job_shows_why_takes_no_number_and_can_be_retried(office, monke
     with monkeypatch.context() as patch:
         patch.setattr(modelling, "fill", disk_full)
         failed = office.run("area")
-    assert "No space left on device" in office.get(failed.get_absolute_url()).text
+    assert "The disk is full" in office.get(failed.get_absolute_url()).text
     assert office.run("lot").number == 1
     office.post(f"jobs/{failed.job_id}/retry/")
     office.work()
@@ -51,7 +55,7 @@ def test_a_failed_job_shows_why_takes_no_number_and_can_be_retried(office, monke
 def test_cancelling_stops_the_work_at_its_next_report(office, monkeypatch):
     run, reached = office.submit("area"), []
 
-    def calibrate(table, spec, progress):
+    def calibrate(table, spec, progress, share):
         office.post(f"jobs/{run.job_id}/cancel/")
         progress(0, "Fitting")
         reached.append("the end")
@@ -89,4 +93,65 @@ def test_a_job_that_keeps_killing_its_worker_ends_as_failed(office):
     for _ in range(queue.MAX_ATTEMPTS):
         assert queue.claim(run.job_id)
         fall_silent()
-    assert "The worker stopped 3 times" in office.get(run.get_absolute_url()).text
+    assert (
+        "The job was interrupted 3 times. Its worker on" in office.get(run.get_absolute_url()).text
+    )
+
+
+def test_a_job_that_loses_the_database_is_done_again_by_itself(office, monkeypatch):
+    def gone(*_):
+        raise OperationalError("server closed the connection unexpectedly")
+
+    run = office.submit("area")
+    with monkeypatch.context() as patch:
+        patch.setattr(modelling, "fill", gone)
+        office.work()
+    office.work()
+    assert (Run.objects.get().number, Job.objects.get(pk=run.job_id).attempts) == (1, 2)
+
+
+def test_a_file_that_could_not_be_written_whole_is_not_left(office):
+    class Cut(ContentFile):
+        def chunks(self):
+            yield b"the start"
+            raise OSError(28, "No space left on device")
+
+    before = stored_files()
+    with pytest.raises(OSError, match="No space"):
+        default_storage.save("project-1/cut", Cut(b""))
+    assert stored_files() == before
+
+
+def test_long_work_has_a_lane_of_its_own(office, monkeypatch):
+    run = office.run("area")
+    roll = office.roll(run, office.dataset(kind="parcels", price=""))
+    jobs = [run.dataset.job, run.job, roll.job]
+    assert list(map(lanes.lane_of, jobs)) == ["quick", "fits", "quick"]
+    monkeypatch.setattr(lanes, "_MANY_ROWS", 100)
+    assert list(map(lanes.lane_of, jobs)) == ["quick", "fits", "bulk"]
+    run.job.run.specification_data["form"] = "market"
+    assert lanes.lane_of(run.job) == "bulk"
+
+
+def test_jobs_past_the_limit_are_refused_and_nothing_is_half_made(office, monkeypatch):
+    monkeypatch.setattr(queue, "MOST_IN_A_PROJECT", 1)
+    office.submit("area")
+    assert "which is the limit" in office.post("models/new/", office.builder_data("lot")).text
+    assert (Run.objects.count(), Job.objects.filter(status="queued").count()) == (1, 1)
+
+
+def test_the_jobs_page_shows_ones_own_projects_jobs_and_leads_to_each(office):
+    run = office.run("area")
+    Job.objects.filter(pk=run.job_id).update(status="failed", error="<b>Too few</b>")
+    page = office.get("/jobs/", show="failed").text
+    assert "&lt;b&gt;Too few" in page and "Reading the file" not in page
+    assert office.get(f"jobs/{run.job_id}/", open="").url == run.get_absolute_url()
+    office.client.force_login(User.objects.create_user("outsider"))
+    assert "no jobs yet" in office.get("/jobs/").text
+
+
+def test_health_tells_a_monitor_what_is_wrong(db, client, monkeypatch):
+    assert client.get("/health/").json()["database"] == "ok"
+    monkeypatch.setattr(condition, "_LEAST_FREE_BYTES", 2**70)
+    assert client.get("/health/").json()["status"] == "degraded"
+    assert [client.get(f"/health/{query}").status_code for query in ("", "?strict")] == [200, 503]

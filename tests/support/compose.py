@@ -30,9 +30,11 @@ def compose_config(**variables):
 class Compose(ExitStack):
     """Only the host names, the ports and the volumes differ from the file."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, shared=True, **settings):
+        """Unless the data folder is `shared`, each process has its own, as on its own machine."""
         super().__init__()
-        self.folder = folder
+        self.folder, self.shared, self.settings = folder, shared, settings
+        self._workers, self._database = 0, None
         self.ports = {"5432": free_port(), "6379": free_port(), "8000": free_port()}
         config = compose_config(POSTGRES_PASSWORD=secrets.token_hex(8) + "/@#")
         assert config.returncode == 0, config.stderr
@@ -49,11 +51,13 @@ class Compose(ExitStack):
         ours = APPRAISAL.with_name(name)
         return [str(ours) if ours.exists() else program(name), *rest]
 
-    def _environment(self, service):
+    def environment(self, service):
         given = {k: self._local(v) for k, v in self.services[service]["environment"].items()}
+        own = "files" if self.shared or service == "web" else f"files-{self._workers}"
         return given | {
-            "APPRAISAL_DATA_DIR": str(self.folder / "files"),
+            "APPRAISAL_DATA_DIR": str(self.folder / own),
             "APPRAISAL_JOB_SILENCE": "3",
+            **self.settings,
         }
 
     def _wait_until_healthy(self, service):
@@ -61,34 +65,27 @@ class Compose(ExitStack):
         wait_for(lambda: subprocess.run(check, capture_output=True).returncode == 0)
 
     def postgres(self):
+        """Called again, it starts the same database."""
         settings = self.services["postgres"]["environment"]
-        initdb, postgres = program("initdb"), program("postgres")
-        home = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        (home / "password").write_text(settings["POSTGRES_PASSWORD"])
         as_owner = {"user": "nobody"} if os.geteuid() == 0 else {}  # PostgreSQL refuses root
-        if as_owner:
-            shutil.chown(home, "nobody")
         user, port = settings["POSTGRES_USER"], str(self.ports["5432"])
-        options = ["--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-sync"]
-        subprocess.run([initdb, "-U", user, *options, "data"], cwd=home, check=True, **as_owner)
-        command = [postgres, "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", ""]
-        server = self.enter_context(Process(command, home / "log", **as_owner))
-        self.callback(server.interrupt)
+        if fresh := self._database is None:
+            self._database = home = Path(self.enter_context(tempfile.TemporaryDirectory()))
+            (home / "password").write_text(settings["POSTGRES_PASSWORD"])
+            if as_owner:
+                shutil.chown(home, "nobody")
+            options = ["--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-sync"]
+            initdb = [program("initdb"), "-U", user, *options, "data"]
+            subprocess.run(initdb, cwd=home, check=True, stdout=subprocess.DEVNULL, **as_owner)
+        command = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", ""]
+        server = self.enter_context(Process(command, self._database / "log", **as_owner))
+        self.callback(lambda: server.process.poll() is None and server.interrupt())
         self._wait_until_healthy("postgres")
-        subprocess.run(
-            [
-                program("createdb"),
-                "-h",
-                "127.0.0.1",
-                "-p",
-                port,
-                "-U",
-                user,
-                settings["POSTGRES_DB"],
-            ],
-            env=user_environment(PGPASSWORD=settings["POSTGRES_PASSWORD"]),
-            check=True,
-        )
+        if fresh:
+            where = ["-h", "127.0.0.1", "-p", port, "-U", user, settings["POSTGRES_DB"]]
+            password = user_environment(PGPASSWORD=settings["POSTGRES_PASSWORD"])
+            subprocess.run([program("createdb"), *where], env=password, check=True)
+        return server
 
     def redis(self):
         command = self._command(self.services["redis"]["command"])
@@ -99,14 +96,15 @@ class Compose(ExitStack):
 
     def web(self):
         command = self._command(self.services["web"]["command"])
-        server = Server(self.folder, command, self._environment("web"), self.ports["8000"])
+        server = Server(self.folder, command, self.environment("web"), self.ports["8000"])
         self.enter_context(server)
         self._wait_until_healthy("web")
         return server
 
-    def worker(self):
-        command = self._command(self.services["worker"]["command"])
-        log = self.folder / "worker.log"
-        process = self.enter_context(Process(command, log, self._environment("worker")))
-        process.wait_to_say("ready")
+    def worker(self, *options):
+        self._workers += 1
+        command = [*self._command(self.services["worker"]["command"]), *options]
+        log = self.folder / f"worker-{self._workers}.log"
+        process = self.enter_context(Process(command, log, self.environment("worker")))
+        process.wait_to_say(r"(?s)(is ready.*){3}")
         return process

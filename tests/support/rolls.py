@@ -30,7 +30,7 @@ class Desk:
         valuer, changes, self.overrides = Valuer(plan, models), CHANGES.empty_table(), []
         store_table(as_table(parcels), file := io.BytesIO())
         valuer.check(open_table(file))
-        entries, norms = value_roll(valuer, open_table(file), changes)
+        entries, norms = value_roll(valuer, file, changes)
         self.stored = io.BytesIO()
         store_entries(entries, self.stored, norms)
         self.roll = OpenRoll(valuer, file, changes, Ledger(self.stored))

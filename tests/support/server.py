@@ -12,11 +12,11 @@ from pathlib import Path
 APPRAISAL = Path(sys.executable).with_name("appraisal")
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=60, pause=0.03):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.03)
+        time.sleep(pause)
     return result
 
 
@@ -60,6 +60,11 @@ class Process:
         """Ctrl-C, which a terminal sends to the whole group. Returns the exit code."""
         os.killpg(self.process.pid, signal.SIGINT)
         return self.process.wait(20)
+
+    def group_is_gone(self):
+        command = ["ps", "-o", "stat=", "-s", str(self.process.pid)]
+        states = subprocess.run(command, capture_output=True, text=True).stdout.split()
+        return all(state.startswith("Z") for state in states)
 
     def kill(self):
         if self.process.poll() is None:

@@ -22,6 +22,7 @@ from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, part_of
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.sales.selection import Selection, adjusted
+from appraisal.sharing import Piece, Share
 from appraisal.specification import Specification
 from appraisal.tables.table import Table
 
@@ -31,23 +32,18 @@ def check(table: Table, spec: Specification) -> object:
     return [list(stated_limits(each)) for each in listed]
 
 
-def _cross_validate(
-    sales: Selection, spec: Specification, folds: IntArray, progress: Progress
-) -> FloatArray:
+def _trials(sales: Selection, spec: Specification, folds: IntArray) -> list[Piece]:
     """Each sale's value at its own date, and the spread of its price, from the other folds."""
     if len(np.unique(folds)) < 3:
         raise AppraisalError("There are too few parcels to test a market model on. Add sales.")
-    found = np.empty((2, len(sales)))
-    for fold in np.unique(folds).tolist():
-        progress(
-            fold / validation.FOLDS, f"Cross-validating: fold {fold + 1} of {validation.FOLDS}"
-        )
-        held, rest = (sales.take(np.flatnonzero(rows)) for rows in (folds == fold, folds != fold))
-        model = Fit(adjusted(rest, spec.time), spec).model
+
+    def trial(own: IntArray, rest: IntArray) -> FloatArray:
+        model, held = Fit(adjusted(sales.take(rest), spec.time), spec).model, sales.take(own)
         estimate = model.estimate(held.scope())
         spread = np.log(estimate.columns["high"] / estimate.total) / ranges.NORMAL_95
-        found[:, folds == fold] = validation.at_sale_date(estimate, model, held), spread
-    return found
+        return np.array([validation.at_sale_date(estimate, model, held), spread])
+
+    return validation.fold_pieces(folds, trial)
 
 
 def _constant(model: MarketModel, sales: int) -> Coefficient:
@@ -66,16 +62,18 @@ def _constant(model: MarketModel, sales: int) -> Coefficient:
     )
 
 
-def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibration:
+def calibrate(table: Table, spec: Specification, progress: Progress, share: Share) -> Calibration:
     progress(0.02, "Choosing the sales")
     in_file = market_sales(table, spec)
     order = settled_order(in_file, spec)
     sales = adjusted(in_file.take(order), spec.time)
     folds, alone = validation.folds_of(sales), spec.location != "comparables"
+    trials = _trials(sales, spec, folds)
+    others = _trials(sales, replace(spec, location="comparables"), folds) if alone else []
+    gather = share([*trials, *others])
     fitted = Fit(sales, spec, part_of(progress, 0.03, 0.2))
-    held, spread = _cross_validate(
-        sales, spec, folds, part_of(progress, 0.2, 0.55 if alone else 0.95)
-    )
+    found = gather(part_of(progress, 0.2, 0.95))
+    held, spread = validation.by_sale(folds, found[: len(trials)])
     # A month that only held-out sales fall in can lack a time factor.
     known = ~np.isnan(held)
     residual = np.log(sales.sold_for / held)
@@ -87,8 +85,7 @@ def calibrate(table: Table, spec: Specification, progress: Progress) -> Calibrat
     )
     with_comparables = None
     if alone:
-        full = replace(spec, location="comparables")
-        values = _cross_validate(sales, full, folds, part_of(progress, 0.55, 0.95))[0]
+        values = validation.by_sale(folds, found[len(trials) :])[0]
         with_comparables = validation.held_out(values, sales.sold_for)
     progress(0.95, "Making the tables")
     n, squares = int(known.sum()), float(np.nansum(residual**2))

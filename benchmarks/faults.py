@@ -1,0 +1,49 @@
+"""Every fault, during a roll of 1M parcels. Filling a disk needs root, to mount one."""
+
+import subprocess
+import time
+from contextlib import ExitStack
+
+from benchmarks.measure import heading, row
+from benchmarks.office import king_and_parcels
+from tests.support.appraiser import chromium
+from tests.support.drills import Embedded, Office
+
+
+def main(folder):
+    files = king_and_parcels(folder)
+    heading("During a roll of 1M parcels", "Ends after", "Parcels", "Same as undisturbed")
+    expected = []
+
+    def report(drill, fault):
+        start = time.perf_counter()
+        fault()
+        drill.client.done("rolls")
+        wait, found = time.perf_counter() - start, drill.values()
+        expected.append(found)
+        name = f"{type(drill).__name__}: {fault.__name__.replace('_', ' ')}"
+        row(name, f"{wait:.0f} s", f"{found[0]:,}", "Yes" if found == expected[0] else "NO")
+
+    (alone := folder / "embedded").mkdir()
+    (disk := folder / "office/files").mkdir(parents=True)
+    with chromium() as browser, ExitStack() as stack:
+        with Embedded(alone) as drill:
+            drill.set_up(browser, drill.server, *files)
+            for fault in (drill.undisturbed, drill.kill_the_server):
+                report(drill, fault)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2g", "tmpfs", disk], check=True)
+        stack.callback(subprocess.run, ["umount", "--lazy", disk])
+        with Office(disk.parent, APPRAISAL_JOB_SILENCE="10") as drill:
+            drill.set_up(browser, drill.server, *files)
+            for fault in (
+                drill.undisturbed,
+                drill.kill_the_worker_that_holds_it,
+                drill.kill_the_worker_that_helps,
+                drill.kill_the_web_server,
+                drill.restart_redis,
+                drill.restart_postgresql,
+                drill.fill_the_disk,
+                drill.deliver_it_twice,
+                drill.kill_all_but_the_database,
+            ):
+                report(drill, fault)

@@ -1,0 +1,1 @@
+"""Where files are kept, behind Django's storage API."""
