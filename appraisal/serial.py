@@ -1,6 +1,7 @@
 """Frozen dataclasses to JSON or TOML data, and back."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable
 from functools import cache
@@ -12,6 +13,10 @@ import pydantic_core
 from appraisal.errors import AppraisalError
 
 T = TypeVar("T")
+# tomllib takes minutes over one long dotted key.
+_ENDLESS_KEY = re.compile(
+    r"""(?m)(?:^|[\[{,])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){51}"""
+)
 
 
 @cache
@@ -56,6 +61,8 @@ def to_plain(value: object) -> Any:
 
 
 def parse_toml(text: str, what: str) -> dict[str, Any]:
+    if _ENDLESS_KEY.search(text):
+        raise AppraisalError(f"{what} has a key with more than 50 dots in it.")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -13,7 +13,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.lags import lags_in, with_lags
 from appraisal.formula.response import Response
 from appraisal.formula.term_options import TermOptions
-from appraisal.formula.terms import parse_term
+from appraisal.formula.terms import MAX_LEVELS, parse_term
 from appraisal.sales.sample import Sample
 from appraisal.sales.transfers import Transfers
 from appraisal.serial import first_problem, from_data, parse_toml, to_data
@@ -22,6 +22,7 @@ from appraisal.tables.text import decode
 
 MAX_BYTES = 8 * 2**20
 MAX_TERMS = 1_000
+MAX_LETTERS = 200_000  # in all of its expressions
 DECISIONS = ("edits", "screens", "time")
 _EXPECTED = {
     "terms": 'a list of expressions in quotes, like ["area", "category(quality)"]',
@@ -70,9 +71,13 @@ class Specification(Sample):
             if (text := getattr(self, role)) is not None:
                 with concerning(role):
                     parse_expression(text)
+        listed = sum(max(len(each.levels), len(each.fixed_levels)) for each in self.options)
         for number, text in enumerate(self.terms, 1):
             with concerning(f"term {number}"):
-                lags_in(parse_term(text).nodes)
+                lags_in((shape := parse_term(text)).nodes)
+                listed += len(shape.knots)
+        if listed > MAX_LEVELS:
+            raise AppraisalError(f"The terms can name at most {MAX_LEVELS:,} knots and levels.")
         if not 0 < self.enter_p < 1 or not 0 < self.remove_p < 1:
             raise AppraisalError("The p to enter and the p to remove must be between 0 and 1.")
         if self.method == "stepwise" and self.enter_p >= self.remove_p:
@@ -146,6 +151,18 @@ def without_decisions(data: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key not in DECISIONS}
 
 
+def check_extent(data: Mapping[str, Any]) -> None:
+    """Before any is parsed, since a file of nothing but expressions would take minutes."""
+    texts = [
+        each.get(inner) if isinstance(each, dict) else each
+        for key, inner in (("terms", "term"), ("edits", "expression"), ("screens", "keep"))
+        if isinstance(data.get(key), list)
+        for each in data[key]
+    ]
+    if sum(len(text) for text in texts if isinstance(text, str)) > MAX_LETTERS:
+        raise AppraisalError(f"The expressions come to more than {MAX_LETTERS:,} characters.")
+
+
 def specification_from(data: Mapping[str, Any]) -> Specification:
     data = versions.SPECIFICATION.opened(data)
     known = [field.name for field in fields(Specification) if field.name != "options"]
@@ -166,6 +183,7 @@ def specification_from(data: Mapping[str, Any]) -> Specification:
         given |= {"terms": [table.pop("term", None) for table in tables], "options": tables}
     if isinstance(given.get("valuation_date"), int | float):
         raise AppraisalError(f"valuation_date must be {_EXPECTED['valuation_date']}.")
+    check_extent(given)
     try:
         return from_data(Specification, given)
     except pydantic.ValidationError as error:

@@ -105,8 +105,8 @@ def make_design(sales: Selection, spec: Specification) -> Design:
     terms, placements = [], []
     for source, text, title in concrete_terms(spec, scope, y, weights):
         with concerning(f"term {spec.terms[source]}"):
-            reading, fixed = read_term(parse_term(text), scope), spec.options_of(source).fixed
-            term = learn_term(text, reading, tuple(fixed) if isinstance(fixed, dict) else ())
+            reading = read_term(parse_term(text), scope)
+            term = learn_term(text, reading, spec.options_of(source).fixed_levels)
             terms.append(replace(term, source=source, title=title or term.title))
             placements.append(term.place(reading))
     if spec.form == "hybrid":
@@ -121,8 +121,9 @@ def make_design(sales: Selection, spec: Specification) -> Design:
 
 def _check_size(design: Design, sales: Selection) -> None:
     columns = len(design.free_slots)
-    if columns > MAX_LEVELS:
-        raise AppraisalError(f"The terms make {columns:,} rates, and the limit is {MAX_LEVELS:,}.")
+    rates = design.spec.constant + sum(at != term.base for _, at, term in design.slots())
+    if rates > MAX_LEVELS:
+        raise AppraisalError(f"The terms make {rates:,} rates, and the limit is {MAX_LEVELS:,}.")
     chooses = design.spec.method in ("stepwise", "forward")
     if len(design) <= (2 if chooses else columns):
         largest = max(design.terms, key=lambda term: len(term.levels))

@@ -7,6 +7,7 @@ every file alike, even if one file's codes happen to be all digits and another's
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from itertools import pairwise
 from typing import Literal
 
@@ -216,7 +217,7 @@ class Scope:
             case sign, (left, right) if sign in COMPARISONS:
                 read = self.days if "date" in (self.kind(left), self.kind(right)) else self.numbers
                 first, second = read(left), read(right)
-                return np.where(np.isnan(first + second), np.nan, _ORDERINGS[sign](first, second))
+                return _compared(first, _ORDERINGS[sign], second)
             case "isblank", (Name(name),):
                 return self.table.column(name).blank().astype(np.float64)
             case "isnumber", (Name(name),):
@@ -295,8 +296,8 @@ class Scope:
             wanted = [member.value for member in members if isinstance(member, Text)]
             positions = self.levels(left).positions_in(wanted)
             return np.where(positions == BLANK, np.nan, positions >= 0)
-        results = [self._equal(left, member) for member in members]
-        return np.where(np.any(np.equal(results, 1), axis=0), 1, np.sum(results, axis=0))
+        results = (self._equal(left, member) for member in members)
+        return reduce(lambda a, b: np.where((a == 1) | (b == 1), 1, a + b), results)
 
     def _equal(self, left: Node, right: Node) -> FloatArray:
         kinds = self.kind(left), self.kind(right)
@@ -313,8 +314,7 @@ class Scope:
             blank = (positions == BLANK) | (other.codes == BLANK)
             return np.where(blank, np.nan, positions == other.codes)
         read = self.days if "date" in kinds else self.numbers
-        first, second = read(left), read(right)
-        return np.where(np.isnan(first + second), np.nan, first == second)
+        return _compared(read(left), operator.eq, read(right))
 
     def _as_of(self, call: Call) -> FloatArray:
         return self._valuation_days(call) if self._sale_date is None else self.days(self._sale_date)
@@ -325,6 +325,10 @@ class Scope:
                 f"{label(call)} needs a date to count to. Name the sale date or a valuation date."
             )
         return np.full(len(self.table), self._valuation_day)
+
+
+def _compared(first: FloatArray, test: Callable[..., BoolArray], second: FloatArray) -> FloatArray:
+    return np.where(np.isnan(first) | np.isnan(second), np.nan, test(first, second))
 
 
 def _bands(numbers: FloatArray, breaks: tuple[float, ...]) -> Levels:

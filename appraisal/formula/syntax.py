@@ -13,6 +13,7 @@ from appraisal.errors import AppraisalError
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 100
+MAX_STEPS = 20_000
 
 _GRAMMAR = r"""
 ?start: either
@@ -89,12 +90,19 @@ class Call:
     arguments: tuple["Node", ...]
     options: tuple[tuple[str, "Node"], ...] = ()
     depth: int = field(init=False, compare=False)
+    steps: int = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         depth = 1 + max((p.depth for p in self.parts() if isinstance(p, Call)), default=0)
         if depth > MAX_DEPTH:
             raise AppraisalError(f"The expression nests more than {MAX_DEPTH} steps deep.")
+        each = [part.steps if isinstance(part, Call) else 1 for part in self.parts()]
+        # What is tested against a list is worked out once for each of its members.
+        steps = 1 + sum(each) + (each[0] * (len(each) - 2) if self.function == "in" else 0)
+        if steps > MAX_STEPS:
+            raise AppraisalError(f"The expression takes more than {MAX_STEPS:,} steps to work out.")
         object.__setattr__(self, "depth", depth)
+        object.__setattr__(self, "steps", steps)
 
     def parts(self) -> tuple["Node", ...]:
         return (*self.arguments, *(value for _, value in self.options))

@@ -32,6 +32,10 @@ class TermOptions:
             raise AppraisalError("Its lower limit is above its upper limit.")
 
     @property
+    def fixed_levels(self) -> tuple[str, ...]:
+        return tuple(self.fixed) if isinstance(self.fixed, dict) else ()
+
+    @property
     def constrained(self) -> bool:
         limited = any(each is not None for each in (self.fixed, self.least, self.most))
         return limited or self.ordered

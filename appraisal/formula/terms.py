@@ -53,7 +53,9 @@ def parse_term(text: str) -> Shape:
     base = options.get("base")
     level = base and (base.name if isinstance(base, Name) else constant_of(base))
     match node:
-        case Call(name) if name in WHOLE_TERMS and (not merge.isdecimal() or level == ""):
+        case Call(name) if name in WHOLE_TERMS and (
+            not re.fullmatch(r"\d{1,9}", merge) or level == ""
+        ):
             raise AppraisalError(f'"{show(node)}" should read like {WHOLE_TERMS[name]}.')
         case Call("category", (by,)) if options.keys() <= {"base", "merge"}:
             shape = Shape(None, by, level or None, int(merge))

@@ -27,7 +27,7 @@ class MarketAreas:
     def __post_init__(self) -> None:
         if not (
             len(self.east) == len(self.north) == len(self.area) > 0
-            and np.isfinite([self.east, self.north]).all()
+            and np.all(np.abs([self.east, self.north]) < 1e150)
             and 1 <= min(self.area) <= max(self.area) <= len(self.area)
         ):
             raise ValueError("each centre needs an east, a north and an area")

@@ -10,6 +10,7 @@ from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
 
 MILES_A_DEGREE = 69.09
+_FURTHEST = 1e15
 _STRAY = 30  # times as far from the centre as nine sales in ten
 
 
@@ -22,6 +23,10 @@ class Plane:
     degrees: bool
     centre: tuple[float, float] = (0, 0)
     reach: float = np.inf  # a point further out is a mistake, such as a lost minus sign
+
+    def __post_init__(self) -> None:
+        if not (self.reach >= 0 and np.all(np.abs(self.centre) < _FURTHEST)):
+            raise ValueError("the plane has no centre or reach")
 
     @property
     def nodes(self) -> list[Node]:
@@ -36,7 +41,7 @@ class Plane:
         """NaN where they are blank, unreadable, or the zeros that stand for unknown."""
         found = np.column_stack([scope.numbers(node) for node in self.nodes])
         scope.take_flags(np.zeros(len(found), bool))
-        found[np.isnan(found).any(axis=1) | (found == 0).all(axis=1)] = np.nan
+        found[~(np.abs(found) < _FURTHEST).all(axis=1) | (found == 0).all(axis=1)] = np.nan
         return found
 
     def points(self, scope: Scope) -> FloatArray:

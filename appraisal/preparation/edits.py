@@ -1,7 +1,8 @@
 """Recorded changes to a table. They are replayed on the sales and on the parcels alike."""
 
+import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated, Literal, TypeAlias
 
@@ -199,32 +200,67 @@ def in_order(edits: Sequence[Edit]) -> list[Edit]:
     )
 
 
+@dataclass(eq=False)
+class _Step:
+    """An edit, made when its column is first used, so that one that is not needed costs nothing."""
+
+    edit: Edit
+    setting: Setting
+    before: Table
+    needs: list["_Step"]
+    replaces: "_Step | None"
+    lock: "threading.RLock"  # of all the steps, since columns are loaded in threads
+    made: Column | None = None
+
+    def column(self) -> Column:
+        """The steps behind it are made first, in a loop: there may be too many to recurse over."""
+        waiting = [self]
+        with self.lock:
+            while self.made is None:
+                if unmade := next((step for step in waiting[-1].needs if step.made is None), None):
+                    waiting.append(unmade)
+                else:
+                    waiting.pop().make()
+            return self.made
+
+    def make(self) -> None:
+        # A copy of the table, so that the columns which it loads are not held on to.
+        self.made = self.edit.make(replace(self.before), self.setting)
+        if self.replaces:
+            self.replaces.made = None
+
+
+def _steps(table: Table, edits: Sequence[Edit], setting: Setting) -> tuple[list[_Step], Table]:
+    """Those that the table has the columns for, and the table after them."""
+    steps, after, lock = [], table, threading.RLock()
+    latest: dict[str, _Step] = {}
+    for edit in in_order(edits):
+        if all(sources := [after.find(name) or "" for name in edit.sources()]):
+            name = after.find(edit.column) or edit.column
+            needs = [latest[source] for source in sources if source in latest]
+            steps.append(_Step(edit, setting, after, needs, latest.get(name), lock))
+            latest = latest | {name: steps[-1]}
+            names = after.names if name in after.names else (*after.names, name)
+            after = replace(table, names=names, load=partial(_latest, table, latest))
+    return steps, after
+
+
+def _latest(table: Table, latest: dict[str, _Step], name: str) -> Column:
+    return latest[name].column() if name in latest else table.column(name)
+
+
 def cells_changed(table: Table, edits: Sequence[Edit], setting: Setting) -> list[int | None]:
     """For each edit; None where the table lacks a column that it needs."""
     counts: dict[int, int] = {}
-    for edit in in_order(edits):
-        before, table = table, apply_edits(table, [edit], setting)
-        if table is not before:
-            new = table.column(edit.column).clean_text.fill_null("")
-            old = (
-                before.column(edit.column).clean_text.fill_null("")
-                if before.find(edit.column)
-                else ""
-            )
-            counts[id(edit)] = pc.not_equal(old, new).true_count
+    for step in _steps(table, edits, setting)[0]:
+        before, name = replace(step.before), step.edit.column
+        old = before.column(name).clean_text.fill_null("") if before.find(name) else ""
+        counts[id(step.edit)] = pc.not_equal(old, step.column().clean_text.fill_null("")).true_count
     return [counts.get(id(edit)) for edit in edits]
 
 
 def apply_edits(table: Table, edits: Sequence[Edit], setting: Setting) -> Table:
-    """Each edit is made when its column is first used, so one that is not needed costs nothing."""
-    for edit in in_order(edits):
-        if all(map(table.find, edit.sources())):
-            table = table.deriving([edit.column], partial(_made, edit, table, setting))
-    return table
-
-
-def _made(edit: Edit, table: Table, setting: Setting, _name: str) -> Column:
-    return edit.make(table, setting)
+    return _steps(table, edits, setting)[1]
 
 
 def source_columns(names: Sequence[str], edits: Sequence[Edit]) -> list[str]:
@@ -242,15 +278,18 @@ def filled_blanks(
     table: Table, edits: Sequence[Edit], setting: Setting, names: Sequence[str]
 ) -> list[Flag]:
     """A doubt for each row in which a number behind these columns is a fill, not a fact."""
-    flags, edits = [], in_order(edits)
-    for at, edit in enumerate(edits):
-        behind = map(name_key, source_columns(names, edits[at + 1 :]))
-        if isinstance(edit, Fill) and name_key(edit.column) in behind:
-            column = apply_edits(table, edits[:at], setting).column(edit.column)
-            if _is_number(edit.value):
-                value = f"the median for its {edit.by}" if edit.by else edit.value
-                cause = f"{column.name} is blank and was filled with {value}"
-                flags.append(Flag("doubt", cause, np.flatnonzero(column.blank())))
+    flags, steps = [], _steps(table, edits, setting)[0]
+    behind = [names]  # from the last step back: the columns needed after it
+    for step in reversed(steps):
+        behind.append(source_columns(behind[-1], [step.edit]))
+    for step, needed in zip(steps, reversed(behind[:-1]), strict=True):
+        edit = step.edit
+        used = name_key(edit.column) in map(name_key, needed)
+        if used and isinstance(edit, Fill) and _is_number(edit.value):
+            column = replace(step.before).column(edit.column)
+            value = f"the median for its {edit.by}" if edit.by else edit.value
+            cause = f"{column.name} is blank and was filled with {value}"
+            flags.append(Flag("doubt", cause, np.flatnonzero(column.blank())))
     return flags
 
 

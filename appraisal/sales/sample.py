@@ -21,6 +21,8 @@ from appraisal.trends.adjustment import TimeAdjustment
 
 KEPT = -1
 MAX_EDITS = 2_000
+MAX_SCREENS = 10_000
+MAX_ID_PARTS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,10 @@ class Sample:
     def __post_init__(self) -> None:
         if len(self.edits) > MAX_EDITS:
             raise AppraisalError(f"There can be at most {MAX_EDITS:,} edits. Correct the file.")
+        if len(self.screens) > MAX_SCREENS:
+            raise AppraisalError(f"There can be at most {MAX_SCREENS:,} screening rules.")
+        if len(self.id) > MAX_ID_PARTS:
+            raise AppraisalError(f"An id can have at most {MAX_ID_PARTS} parts.")
         roles = [("price", self.price), ("date", self.date), ("keep", self.keep)]
         for role, text in roles + [("id", part) for part in self.id]:
             if text is not None:

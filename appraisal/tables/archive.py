@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import IO
 
 from appraisal import wording
 from appraisal.errors import AmbiguousError, AppraisalError
@@ -12,6 +13,7 @@ from appraisal.tables.limits import check_bytes
 from appraisal.tables.options import ReadOptions
 
 SIGNATURE = b"PK\x03\x04"
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError)
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _TABLES = {".csv", ".tsv", ".txt", ".dat", ".tab", ".psv", ".prn", ".dbf", ".sav", ".parquet"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -28,15 +30,24 @@ def unpack(content: bytes, options: ReadOptions) -> tuple[bytes, ReadOptions, li
             return content, options, []
         name, sheet = _choose(archive.namelist(), options.sheet)
         check_bytes(archive.getinfo(name).file_size, " when unpacked")
-        with archive.open(name) as member:  # it yields no more than the size that it declares
+        with open_member(
+            archive, name
+        ) as member:  # it yields no more than the size that it declares
             unpacked = member.read(archive.getinfo(name).file_size + 1)
     except RuntimeError as error:
         raise AppraisalError(
             "The zip has a password or an unusual compression. Unzip it, and upload the table."
         ) from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError) as error:
+    except ZIP_DAMAGE as error:
         raise AppraisalError("The file is a damaged workbook or zip. Save it again.") from error
     return unpacked, replace(options, sheet=sheet), [f"Read {name} from the zip."]
+
+
+def open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    """With bzip2 or LZMA, zipfile puts no bound on what one read unpacks."""
+    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise NotImplementedError("an unusual compression")
+    return archive.open(name)
 
 
 def _choose(names: list[str], chosen: str | None) -> tuple[str, str | None]:

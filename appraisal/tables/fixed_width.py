@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from appraisal.errors import AppraisalError
 from appraisal.tables.grid import Grid
 from appraisal.tables.inference import file_decimal_mark
-from appraisal.tables.limits import check_shape
+from appraisal.tables.limits import check_bytes, check_shape
 from appraisal.tables.lines import keep_lines, line_count
 from appraisal.tables.names import name_key
 from appraisal.tables.options import Field, ReadOptions
@@ -19,6 +19,7 @@ from appraisal.tables.text import as_utf8
 
 # A report that went through a spreadsheet has quotes around each line with a comma, and end tabs.
 _WRAPPED = r'^"(.*)"\t*$'
+_LONGEST_LAYOUT, _LONGEST_LINE = 200_000, 300
 _FIELD = re.compile(r"(.+?)[\s,:;]+(\d{1,7})\s*(?:[-–,;\s]|to)\s*(\d{1,7})")
 
 
@@ -30,6 +31,9 @@ def read_fixed_width(content: bytes, options: ReadOptions) -> Grid:
     wrapped = pc.match_substring_regex(lines, _WRAPPED)
     bare = pc.replace_substring(pc.replace_substring_regex(lines, _WRAPPED, r"\1"), '""', '"')
     lines = pc.if_else(wrapped, bare, lines)
+    longest = pc.max(pc.binary_length(lines)).as_py() or 0
+    widths = sum(max(min(field.end, longest) - field.start + 1, 0) for field in options.layout)
+    check_bytes(min(widths * len(lines), len(content) * len(options.layout)), " as laid out")
     above = _rows_above(lines[:1].to_pylist(), options)
     columns = [pc.utf8_slice_codeunits(lines[above:], f.start - 1, f.end) for f in options.layout]
     return Grid(
@@ -50,9 +54,11 @@ def _rows_above(first: list[str], options: ReadOptions) -> int:
 
 def parse_layout(text: str) -> tuple[Field, ...]:
     """From lines such as `Sale price 21-30`."""
+    if len(text) > _LONGEST_LAYOUT:
+        raise AppraisalError(f"A layout can be at most {_LONGEST_LAYOUT:,} characters long.")
     fields = []
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
-        if found := _FIELD.fullmatch(line):
+        if found := len(line) <= _LONGEST_LINE and _FIELD.fullmatch(line):
             fields.append(Field(found[1], int(found[2]), int(found[3])))
         elif line:
             raise AppraisalError(

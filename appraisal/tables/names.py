@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # Whole names, without case or punctuation. Earlier patterns are stronger evidence.
 _PATTERNS = {
@@ -71,6 +72,7 @@ _PATTERNS = {
 }
 
 
+@lru_cache(maxsize=8192)
 def name_key(name: str) -> str:
     """Names that differ only in case, spaces or underscores are the same column."""
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())

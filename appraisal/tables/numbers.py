@@ -69,4 +69,5 @@ def decimal_question(column: str, cells: TextArray) -> AmbiguousError | None:
 
 def plain_number(number: float) -> str:
     """The shortest spelling that reads back as the number, never with an exponent."""
-    return np.format_float_positional(number + 0.0, trim="-")
+    text = repr(number := float(number) + 0.0)
+    return np.format_float_positional(number, trim="-") if "e" in text else text.removesuffix(".0")

@@ -16,9 +16,9 @@ def stamped(table: pa.Table, form: versions.Format, **about: object) -> pa.Table
     return table.replace_schema_metadata({_KEY: json.dumps(form.stamp | about)})
 
 
-def read_stamp(schema: pa.Schema, form: versions.Format) -> dict[str, Any]:
+def read_stamp(footer: pa.Schema | pq.FileMetaData, form: versions.Format) -> dict[str, Any]:
     """Refuses a newer version."""
-    return form.opened(json.loads((schema.metadata or {}).get(_KEY, "{}")))
+    return form.opened(json.loads((footer.metadata or {}).get(_KEY, "{}")))
 
 
 def store_sales(sales: pd.DataFrame, file: IO[bytes]) -> None:

@@ -5,12 +5,12 @@ import struct
 from collections.abc import Callable
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from appraisal.errors import AppraisalError
 from appraisal.tables.frames import from_arrow
-from appraisal.tables.limits import check_bytes, check_shape
+from appraisal.tables.limits import MAX_CELLS, MAX_ROWS, check_shape
 from appraisal.tables.options import ReadOptions
+from appraisal.tables.parquet import read_parquet
 from appraisal.tables.table import Table
 from appraisal.tables.text import encoding_of
 
@@ -40,14 +40,9 @@ def _check(rows: int, columns: int) -> None:
 
 
 def _read_parquet(content: bytes, options: ReadOptions) -> Table:
-    try:
-        file = pq.ParquetFile(io.BytesIO(content))
-        _check(file.metadata.num_rows, file.metadata.num_columns)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_bytes(sum(group.total_byte_size for group in groups), " when unpacked")
-        return from_arrow(file.read(), options)
-    except (pa.ArrowException, OSError) as error:
-        raise AppraisalError("The Parquet file is damaged. Export it again.") from error
+    arrow = read_parquet(content)
+    _check(*arrow.shape)
+    return from_arrow(arrow, options)
 
 
 def _read_spss(content: bytes, options: ReadOptions) -> Table:
@@ -57,7 +52,9 @@ def _read_spss(content: bytes, options: ReadOptions) -> Table:
     try:
         about = pyreadstat.read_sav(io.BytesIO(content), metadataonly=True)[1]
         check_shape(about.number_rows or 0, about.number_columns or 0)
-        frame = pyreadstat.read_sav(io.BytesIO(content))[0]
+        # A file need not say how many rows it has.
+        most = min(MAX_ROWS, MAX_CELLS // (about.number_columns or 1)) + 1
+        frame = pyreadstat.read_sav(io.BytesIO(content), row_limit=most)[0]
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
         raise AppraisalError(f"The SPSS file cannot be read: {error}.") from error
     _check(*frame.shape)

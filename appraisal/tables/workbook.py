@@ -1,18 +1,22 @@
 """Excel and OpenDocument workbooks."""
 
-import datetime as dt
 import io
+import json
 import re
+import sys
+import threading
 import zipfile
-import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import reduce
+from subprocess import DEVNULL, PIPE, Popen
 
 import numpy as np
-import python_calamine as calamine
 
 from appraisal import wording
 from appraisal.errors import AmbiguousError, AppraisalError
+from appraisal.tables import workbook_process
+from appraisal.tables.archive import ZIP_DAMAGE, open_member
 from appraisal.tables.grid import Grid, text_columns
 from appraisal.tables.header import HEAD_ROWS, find_header
 from appraisal.tables.inference import file_decimal_mark
@@ -20,26 +24,19 @@ from appraisal.tables.limits import MAX_WORKBOOK_CELLS, check_bytes, check_shape
 from appraisal.tables.numbers import decimal_question, plain_number
 from appraisal.tables.options import DecimalMark, ReadOptions
 
+_SECONDS, _SECONDS_A_MB = 60, 10
+_TOO_LARGE = "The workbook is damaged, or is too large to unpack. Save its table as CSV."
+_REFUSALS = {
+    workbook_process.PASSWORD: "The workbook has a password. Save a copy without it.",
+    workbook_process.DAMAGED: "The file is not a table, or is a damaged workbook. "
+    "Save it as CSV or Excel.",
+}
+
 
 def read_workbook(content: bytes, options: ReadOptions) -> Grid:
-    try:
-        if content.startswith(b"PK"):
-            _check_size(zipfile.ZipFile(io.BytesIO(content)))
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
-            for sheet in book.sheets_metadata
-            if sheet.visible == calamine.SheetVisibleEnum.Visible or sheet.name == options.sheet
-        }
-    except calamine.PasswordError as error:
-        raise AppraisalError("The workbook has a password. Save a copy without it.") from error
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise AppraisalError(
-            "The file is not a table, or is a damaged workbook. Save it as CSV or Excel."
-        ) from error
-    name = _choose_sheet({name: s.height * s.width for name, s in sheets.items()}, options.sheet)
-    check_shape(sheets[name].total_height, sheets[name].total_width)
-    cells = sheets[name].to_python(skip_empty_area=False, preserve_errors=True)
+    if content.startswith(b"PK"):
+        _check_size(content)
+    name, sheets, cells = _unpack(content, options.sheet)
     decimal = options.decimal or _decimal_mark(cells)
     mark = "," if decimal == "comma" else "."
     rows = [[_as_text(cell, mark) for cell in row] for row in cells]
@@ -53,20 +50,59 @@ def read_workbook(content: bytes, options: ReadOptions) -> Grid:
         text_columns(body),
         np.arange(len(body)) + header_row + 1,
         decimal,
-        notes=[f'Read the sheet "{name}", one of {len(sheets)}.'] if len(sheets) > 1 else [],
+        notes=[f'Read the sheet "{name}", one of {sheets}.'] if sheets > 1 else [],
     )
 
 
-def _check_size(archive: zipfile.ZipFile) -> None:
+def _unpack(content: bytes, chosen: str | None) -> tuple[str, int, list[list[object]]]:
+    """The sheet's name, the number of sheets, and its cells."""
+    command = [sys.executable, "-P", workbook_process.__file__]
+    with (
+        suppress(BrokenPipeError),
+        Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as process,
+    ):
+        assert process.stdin and process.stdout
+        clock = threading.Timer(_SECONDS + _SECONDS_A_MB * len(content) / 2**20, process.kill)
+        clock.start()
+        try:
+            process.stdin.writelines([_line([len(content), chosen]), content])
+            process.stdin.flush()
+            sizes = json.loads(process.stdout.readline())
+            name = _choose_sheet({name: size[0] for name, size in sizes.items()}, chosen)
+            check_shape(sizes[name][1], sizes[name][2], MAX_WORKBOOK_CELLS)
+            process.stdin.write(_line(name))
+            process.stdin.close()
+            cells = [row for line in process.stdout for row in json.loads(line)]
+            if not process.wait():
+                return name, len(sizes), cells
+        except json.JSONDecodeError:
+            process.wait()
+        finally:
+            clock.cancel()
+            process.kill()
+    raise AppraisalError(_REFUSALS.get(process.returncode, _TOO_LARGE))
+
+
+def _line(data: object) -> bytes:
+    return json.dumps(data).encode() + b"\n"
+
+
+def _check_size(content: bytes) -> None:
     """Before any sheet is loaded: one stray cell far from the rest can ask for all the memory."""
-    check_bytes(sum(part.file_size for part in archive.infolist()), " when unpacked")
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-            with archive.open(name) as sheet:
-                extent = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-            if extent:
-                columns = reduce(lambda total, letter: total * 26 + letter - 64, extent[1], 0)
-                check_shape(int(extent[2]), columns, MAX_WORKBOOK_CELLS)
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        check_bytes(sum(part.file_size for part in archive.infolist()), " when unpacked")
+        starts = [
+            open_member(archive, name).read(4096)
+            for name in archive.namelist()
+            if name.startswith("xl/worksheets/") and name.endswith(".xml")
+        ]
+    except (*ZIP_DAMAGE, RuntimeError) as error:
+        raise AppraisalError(_REFUSALS[workbook_process.DAMAGED]) from error
+    for start in starts:
+        if extent := re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start):
+            columns = reduce(lambda total, letter: total * 26 + letter - 64, extent[1], 0)
+            check_shape(int(extent[2]), columns, MAX_WORKBOOK_CELLS)
 
 
 def _choose_sheet(sizes: dict[str, int], chosen: str | None) -> str:
@@ -98,10 +134,8 @@ def _decimal_mark(rows: Sequence[Sequence[object]]) -> DecimalMark | None:
 
 
 def _as_text(cell: object, mark: str) -> str:
-    if isinstance(cell, str):
-        return cell.replace("\0", "")
-    if isinstance(cell, calamine.CellError):
-        return cell.value
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() else plain_number(cell).replace(".", mark)
-    return cell.isoformat() if isinstance(cell, dt.date) else str(cell)
+    if isinstance(cell, str):
+        return cell.replace("\0", "")
+    return str(cell[0] if isinstance(cell, list) else cell)

@@ -61,10 +61,10 @@ class Ledger:
 
     def __init__(self, file: IO[bytes], patch: IO[bytes] | None = None, name: str = "") -> None:
         index = kept(name, "", lambda: pq.read_metadata(file), lambda read: read.serialized_size)
+        about = read_stamp(index, versions.LEDGER)
         self._parquet = pq.ParquetFile(file, metadata=index, read_dictionary=_CODED)
         self._name = name
         schema = self._parquet.schema_arrow
-        about = read_stamp(schema, versions.LEDGER)
         self.norms, self.names = Norms(**about["norms"]), schema.names
         if patch:
             self._patch = pq.ParquetFile(patch).read(use_threads=False)

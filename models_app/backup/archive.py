@@ -5,7 +5,6 @@ import json
 import re
 import time
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ import pydantic
 from appraisal import versions
 from appraisal.errors import AppraisalError
 from appraisal.serial import from_data, to_data
+from appraisal.tables.archive import ZIP_DAMAGE, open_member
 
 FORMAT = "appraisal-workbench backup"
 MANIFEST, FILES, TABLES = "manifest.json", "files/", "tables/"
@@ -23,10 +23,7 @@ MAX_MANIFEST_BYTES = 2**28
 _CHUNK = 2**20
 _PACKED_ALREADY = (".parquet", ".xlsx", ".zip")
 _PLAIN_NAME = re.compile(r"\w[\w-]*(/\w[\w.-]{0,200})+", re.ASCII)
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-    *(ValueError, LookupError, TypeError, AttributeError, OverflowError),
-)
+_DAMAGE = (*ZIP_DAMAGE, RuntimeError, LookupError, TypeError, AttributeError)
 _Count = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
 
 
@@ -110,11 +107,7 @@ def refusing_damage(detail: str = "") -> Iterator[None]:
 def open_backup(file: IO[bytes]) -> tuple[zipfile.ZipFile, Manifest]:
     with refusing_damage():
         archive = zipfile.ZipFile(file)
-        # zipfile bounds what one read unpacks for these two methods alone.
-        methods = {each.compress_type for each in archive.infolist()}
-        if methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-            raise DamagedError
-        with archive.open(MANIFEST) as member:
+        with open_member(archive, MANIFEST) as member:
             data = json.loads(member.read(MAX_MANIFEST_BYTES))
         if data.pop("format") != FORMAT:
             raise DamagedError
@@ -125,6 +118,6 @@ def open_backup(file: IO[bytes]) -> tuple[zipfile.ZipFile, Manifest]:
 
 
 def verify(archive: zipfile.ZipFile, name: str, expected: Member) -> None:
-    with refusing_damage(f"at {name[:80]!a}"), archive.open(name) as member:
+    with refusing_damage(f"at {name[:80]!a}"), open_member(archive, name) as member:
         if archive.getinfo(name).file_size != expected.size or measure(member) != expected:
             raise ValueError("the checksum differs")

@@ -15,7 +15,7 @@ from appraisal.serial import to_plain
 from appraisal.tables.fixed_width import parse_layout
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.reading import read_table
-from appraisal.tables.settings_file import read_settings
+from appraisal.tables.settings_file import MAX_BYTES, read_settings
 from appraisal.tables.table import Table
 from appraisal.tables.text import decode
 
@@ -26,15 +26,23 @@ def read(arguments: Namespace) -> Table:
     return read_table(arguments.file, read_options(arguments))
 
 
+def start_of(path: Path, most: int) -> bytes:
+    """One byte more than its reader takes, so that an endless file is refused and not read."""
+    with path.open("rb") as file:
+        return file.read(min(most, path.stat().st_size or most) + 1)
+
+
 def read_options(arguments: Namespace) -> ReadOptions:
     if out := getattr(arguments, "out", None):
         check_out(out, [getattr(arguments, name, None) for name in ("file", "spec", "model")])
     options = (
-        read_settings(arguments.settings.read_bytes()) if arguments.settings else ReadOptions()
+        read_settings(start_of(arguments.settings, MAX_BYTES))
+        if arguments.settings
+        else ReadOptions()
     )
     given = {field.name: getattr(arguments, field.name, None) for field in fields(options)}
     if arguments.layout:
-        given["layout"] = parse_layout(decode(arguments.layout.read_bytes()))
+        given["layout"] = parse_layout(decode(start_of(arguments.layout, MAX_BYTES)))
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     return replace(options, **changes)
 

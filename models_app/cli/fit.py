@@ -10,7 +10,7 @@ from appraisal.calibration.market.printed import printed, printed_grid
 from appraisal.calibration.model_file import dump_model
 from appraisal.ratios.ranges import standings
 from appraisal.sales.selection import account_for
-from appraisal.specification import read_specification
+from appraisal.specification import MAX_BYTES, read_specification
 from appraisal.tables.table import Table
 from appraisal.valuation.forecast import forecast
 from appraisal.wording import fixed, rate
@@ -18,7 +18,7 @@ from models_app.cli import files
 
 
 def fit(arguments: Namespace) -> None:
-    spec = read_specification(arguments.spec.read_bytes())
+    spec = read_specification(files.start_of(arguments.spec, MAX_BYTES))
     table = files.read(arguments)
     calibration = calibrate(table, spec)
     results, more = (

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
 from appraisal import wording
-from appraisal.calibration.model_file import load_model
+from appraisal.calibration.model_file import MAX_BYTES, load_model
 from appraisal.tables.parts import read_in_parts
 from appraisal.valuation.forecast import has_lags
 from appraisal.valuation.streaming import write_values
@@ -12,7 +12,7 @@ _MOST_CAUSES = 10
 
 
 def value(arguments: Namespace) -> None:
-    model = load_model(arguments.model.read_bytes())
+    model = load_model(files.start_of(arguments.model, MAX_BYTES))
     parts = (
         [files.read(arguments)]  # a lag looks across rows
         if has_lags(model)

@@ -1,5 +1,4 @@
 import errno
-import hashlib
 import json
 import os
 import threading
@@ -24,6 +23,7 @@ from models_app.models.trail import Entry
 from tests.stored import generations
 from tests.support.compose import Compose
 from tests.support.offices import (
+    altered,
     backed_up,
     done,
     exports,
@@ -156,18 +156,6 @@ def test_a_lost_file_stops_a_backup_unless_it_is_allowed(office, monkeypatch):
     backup = backed_up(allow_missing=True)
     with office_in(office / "copy"):
         assert restore(backup).lost == (lost,)
-
-
-def altered(backup, manifest=(), **replaced):
-    """With checksums that agree."""
-    members = members_of(backup)
-    about = json.loads(members["manifest.json"]) | dict(manifest)
-    for name, content in replaced.items():
-        about["members"][name] = {
-            "size": len(content),
-            "sha256": hashlib.sha256(content).hexdigest(),
-        }
-    return zipped(members | replaced | {"manifest.json": json.dumps(about)})
 
 
 def with_a_file_changed(backup):

@@ -61,6 +61,8 @@ _LAYOUT = Layout(
 def write_generation(folder, scratch):
     folder.mkdir()
     sales, parcels = town(240).drop(columns="true"), town(60, seed=1).drop(columns=["true", "sold"])
+    # So that the market model has a two-way table.
+    sales["price"] = (sales.price * (sales.living_area / 1600) ** ((sales.grade - 5) / 8)).round()
     parcels.loc[3, "nbhd"], parcels.loc[4, "lot"] = "New", None
     for name, frame in (("sales", sales), ("parcels", parcels)):
         frame.to_csv(folder / f"made-up-{name}.csv", index=False, lineterminator="\n")

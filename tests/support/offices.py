@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import re
 import zipfile
 from contextlib import contextmanager
@@ -59,6 +60,18 @@ def zipped(members):
         for name, content in members.items():
             archive.writestr(name, content)
     return file.getvalue()
+
+
+def altered(backup, manifest=(), **replaced):
+    """With checksums that agree."""
+    members = members_of(backup)
+    about = json.loads(members["manifest.json"]) | dict(manifest)
+    for name, content in replaced.items():
+        about["members"][name] = {
+            "size": len(content),
+            "sha256": hashlib.sha256(content).hexdigest(),
+        }
+    return zipped(members | replaced | {"manifest.json": json.dumps(about)})
 
 
 def done(record, kind):

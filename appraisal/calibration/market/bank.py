@@ -18,12 +18,15 @@ from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.calibration.market.covariance import Covariance, inverse_roots
 from appraisal.calibration.market.surroundings import Surroundings
 from appraisal.calibration.market.variables import Position
+from appraisal.errors import concerning
 from appraisal.formula.identity import id_columns
 from appraisal.location.cells import Finder, cell_means, cells_of
+from appraisal.tables.parquet import read_parquet
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined
 
 POOL = 64
+MAX_BYTES, MAX_CELLS = 2**29, 50_000_000  # of a bank, unpacked: over two million sales
 SUBTOTAL_UNIT = 0.3  # about the spread of a county's subtotals, which are the last trait
 # A better home has a larger subtotal. The tables pass on at least this share of any rise in it,
 # and the comparables may take back no more, so the value cannot fall.
@@ -208,7 +211,7 @@ class Bank:
         )
 
     def __post_init__(self) -> None:
-        sales, cells = self._tables
+        sales, cells = self.tables
         points = [f"point {at}" for at in range(self.dimensions)]
         needed = {"key", "parcel", "date", "price", "miss", "noise", *points}
         if not (
@@ -224,15 +227,13 @@ class Bank:
         return len(self.covariance.rates[1])
 
     @cached_property
-    def _tables(self) -> list[pa.Table]:
-        return [
-            pq.ParquetFile(pa.BufferReader(each)).read(use_threads=False)
-            for each in (self.sales, self.cells)
-        ]
+    def tables(self) -> list[pa.Table]:
+        with concerning("the model's comparable sales"):
+            return [read_parquet(each, MAX_BYTES, MAX_CELLS) for each in (self.sales, self.cells)]
 
     @cached_property
     def pools(self) -> Pools:
-        sales, cells = self._tables
+        sales, cells = self.tables
         return Pools(self.covariance, sales, np.column_stack(cells.columns))
 
 

@@ -19,9 +19,9 @@ from appraisal.formula.flags import Flag
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
-from appraisal.formula.terms import ones
+from appraisal.formula.terms import MAX_LEVELS, ones
 from appraisal.location.areas import MarketAreas
-from appraisal.specification import Specification
+from appraisal.specification import MAX_TERMS, Specification
 
 MADE_OF = {"price level": ("neighbourhood", "area"), "subtotal": ("property",)}
 
@@ -56,8 +56,12 @@ class MarketModel:
 
     def __post_init__(self) -> None:
         traits = sum(bool(table.likeness) for table in self.tables)
+        sizes = [[each.size for each in pair.variables(self.tables)] for pair in self.two_ways]
         if (
-            not all(np.isfinite([self.base, self.stretch, self.noise, *map(np.sum, self.grids)]))
+            sum(table.variable.size for table in self.tables) > 2 * MAX_LEVELS
+            or len(sizes) > MAX_TERMS
+            or sum(down * across for down, across in sizes) > MAX_LEVELS**2
+            or not all(np.isfinite([self.base, self.stretch, self.noise, *map(np.sum, self.grids)]))
             or self.tables[-1].variable.role != "subtotal"
             or (self.bank and self.bank.dimensions != traits + 3)
         ):

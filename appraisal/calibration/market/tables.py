@@ -7,6 +7,7 @@ import numpy as np
 from appraisal.arrays import FloatArray
 from appraisal.calibration.market.priors import spread_over
 from appraisal.calibration.market.variables import Variable
+from appraisal.formula.terms import MAX_LEVELS
 from appraisal.sales.selection import Selection
 from appraisal.tables.dates import months_since_1970
 from appraisal.trends.adjustment import EVERYWHERE, TimeIndex
@@ -41,6 +42,11 @@ class TwoWay:
     rows: Side
     columns: Side
     effects: tuple[tuple[float, ...], ...]
+
+    def __post_init__(self) -> None:
+        shape = len(self.rows.slots), len(self.columns.slots)
+        if np.shape(self.effects) != shape or max(shape) > MAX_LEVELS:
+            raise ValueError("the table's figures do not match its sides")
 
     def variables(self, tables: tuple[OneWay, ...]) -> tuple[Variable, Variable]:
         return tables[self.rows.table].variable, tables[self.columns.table].variable

@@ -1,0 +1,1 @@
+"""Spoilt input for each reader. Only an AppraisalError may come out."""

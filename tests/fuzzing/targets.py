@@ -1,0 +1,215 @@
+"""For each reader, the bytes to try and all that the product would then do with them."""
+
+import base64
+import io
+import json
+import tempfile
+import tomllib
+from functools import cache
+from pathlib import Path
+
+import pyreadstat
+import shapefile
+import tomli_w
+from hypothesis import strategies as st
+
+from appraisal.calibration.forms import calibrate
+from appraisal.calibration.model_file import dump_model, load_model
+from appraisal.errors import AppraisalError
+from appraisal.exports.layout import read_layout
+from appraisal.formula.functions import FUNCTIONS, WHOLE_TERMS, parse_expression
+from appraisal.formula.scope import Scope
+from appraisal.formula.syntax import parse, show
+from appraisal.formula.terms import parse_term, read_term
+from appraisal.specification import read_specification
+from appraisal.tables.fixed_width import parse_layout
+from appraisal.tables.options import ReadOptions
+from appraisal.tables.profile import profile_table
+from appraisal.tables.reading import read_table
+from appraisal.tables.settings_file import read_settings
+from appraisal.tables.storage import store_table
+from appraisal.tables.writing import write_clean_csv
+from appraisal.valuation.values import value
+from models_app.backup.restoring import checked
+from tests.fuzzing.spoiling import spoilt_bytes, spoilt_data, spoilt_parquet, spoilt_zip
+from tests.stored import FORMS, generations
+from tests.support.offices import altered, members_of, zipped
+from tests.support.tables import houses
+
+STORED = generations()[-1]
+_FIXED = ReadOptions(layout=parse_layout("pid 1-6\nsold 7-17\narea 18-24\nrest 25-60"))
+
+
+def stored(name):
+    return (STORED / name).read_bytes()
+
+
+@cache
+def sales(rows=240):
+    lines = stored("made-up-sales.csv").splitlines()[: rows + 1]
+    return read_table(b"\n".join([*lines, b"9,,,0,0,,,,,,,", b"8,x,x,-1,1e300,x,x,x,x,99,999,1"]))
+
+
+_ATOMS = (
+    *("lot", "sold", "nbhd", "grade", "built", "[living_area]", "nothing", "0", "1", "2.5"),
+    *("1e308", "1e-320", "9" * 20, "''", "'N11'", "'2024-01-31'", "'²'"),
+)
+
+
+def expressions():
+    atoms = st.sampled_from(_ATOMS)
+    signs = st.sampled_from(["+", "-", "*", "/", "^", "=", "<>", "<", ">=", "and", "or"])
+    names = st.sampled_from([name for name in [*FUNCTIONS, *WHOLE_TERMS] if name[0].isalpha()])
+
+    def around(part):
+        given = part | st.builds("{}={}".format, st.sampled_from(["by", "base", "merge"]), part)
+        return st.one_of(
+            st.builds("({} {} {})".format, part, signs, part),
+            st.builds("{}({})".format, names, st.lists(given, max_size=4).map(", ".join)),
+            st.builds("{}({})".format, names, st.lists(part, max_size=3).map(", ".join)),
+            st.builds("({} in ({}, {}))".format, part, part, part),
+            st.builds("(-{})".format, part),
+        )
+
+    sound = st.recursive(atoms, around, max_leaves=8).map(str.encode)
+    return sound | sound.flatmap(spoilt_bytes)
+
+
+def use_expression(content):
+    text, table = content.decode(errors="replace"), sales(12)
+    assert parse(show(node := parse(text))) == node
+    scope = Scope(table, parse_expression("sold"), 20_000.0)
+    shape = parse_term(text)
+    for flag in read_term(shape, scope).flags:
+        flag.reasons()
+    scope.levels(shape.nodes[0])
+
+
+def _toml_files(*names):
+    def written(data):
+        try:
+            return tomli_w.dumps(data).encode()
+        except (TypeError, UnicodeError):  # TOML has no null
+            return repr(data).encode()
+
+    files = st.sampled_from([stored(name) for name in names])
+    data = files.map(lambda content: tomllib.loads(content.decode()))
+    return data.flatmap(spoilt_data).map(written) | files.flatmap(spoilt_bytes)
+
+
+def specifications():
+    return _toml_files(*(f"{form}.toml" for form in FORMS))
+
+
+def use_specification(content):
+    spec = read_specification(content)
+    assert read_specification(spec.as_toml().encode()).terms == spec.terms
+    table = read_table(stored("made-up-sales.csv"))
+    written = dump_model(calibrate(table, spec).model)
+    try:
+        load_model(written)
+    except AppraisalError as error:
+        raise AssertionError("a fit wrote a model that does not load") from error
+
+
+def settings():
+    return _toml_files("layout.toml", "settings.toml")
+
+
+def use_settings(content):
+    if b"fields" in content:
+        read_layout(content).describe()
+    else:
+        profile_table(read_table(stored("made-up-parcels.csv"), read_settings(content)))
+
+
+@st.composite
+def _with_a_spoilt_bank(draw):
+    data, part = json.loads(stored("market.json")), draw(st.sampled_from(["sales", "cells"]))
+    content = base64.urlsafe_b64decode(data["bank"][part])
+    content = draw(spoilt_bytes(content) | spoilt_parquet(content))
+    data["bank"][part] = base64.urlsafe_b64encode(content).decode()
+    return data
+
+
+def models():
+    data = st.sampled_from([*FORMS, "market"]).map(lambda form: json.loads(stored(f"{form}.json")))
+    spoilt = st.integers(0, 7).flatmap(
+        lambda n: _with_a_spoilt_bank() if n == 7 else data.flatmap(spoilt_data)
+    )
+    return spoilt.map(lambda each: json.dumps(each).encode())
+
+
+def use_model(content):
+    model = load_model(content)
+    model.equation()
+    for at_sale_date in (False, True):
+        values = value(model, sales(20), at_sale_date)
+        assert ((values.value > 0).fillna(False) == (values.status != "unvalued")).all()
+
+
+@cache
+def table_files():
+    frame = houses(6).assign(sold=lambda frame: frame.sold.dt.date)
+    frame.to_excel(xlsx := io.BytesIO(), index=False, engine="xlsxwriter")
+    with tempfile.TemporaryDirectory() as folder:
+        pyreadstat.write_sav(frame, sav := Path(folder, "file.sav"), row_compress=True)
+        with shapefile.DbfWriter(dbf := Path(folder, "file.dbf")) as writer:
+            for name, kind in zip(frame, "CDNNNNCN", strict=True):
+                writer.field(name, kind, 12)
+            for row in frame.itertuples(index=False):
+                writer.record(*row)
+        typed = {"sav": sav.read_bytes(), "dbf": dbf.read_bytes()}
+    text = frame.to_csv(index=False)
+    return typed | {
+        "csv": text.encode(),
+        "european": frame.to_csv(index=False, sep=";", decimal=",").encode("utf-16"),
+        "fixed": b"pid" + frame.to_string(index=False).encode(),
+        "zip": zipped({"sales.csv": text}),
+        "xlsx": xlsx.getvalue(),
+        "packed": frame.to_parquet(compression="zstd", data_page_version="2.0"),
+        "parquet": frame.to_parquet(compression=None),
+    }
+
+
+def tables():
+    files = table_files()
+    return st.one_of(*map(spoilt_bytes, files.values()), spoilt_zip(files["xlsx"]))
+
+
+def use_table(content):
+    table = read_table(content, _FIXED if content.startswith(b"pid ") else None)
+    profile_table(table)
+    store_table(table, io.BytesIO())
+    write_clean_csv(table, io.BytesIO())
+
+
+@st.composite
+def _with_spoilt_contents(draw):
+    """With checksums that agree, as a forger would make them."""
+    members = members_of(stored("office.backup"))
+    manifest = json.loads(members["manifest.json"])
+    if draw(st.booleans()):
+        return altered(stored("office.backup"), draw(spoilt_data(manifest)))
+    name = draw(st.sampled_from([n for n in members if n.startswith("tables/") and members[n]]))
+    first, *rest = members[name].splitlines()
+    first = json.dumps(draw(spoilt_data(json.loads(first)))).encode()
+    return altered(stored("office.backup"), **{name: b"\n".join([first, *rest])})
+
+
+def backups():
+    return spoilt_bytes(stored("office.backup")) | _with_spoilt_contents()
+
+
+def use_backup(content):
+    checked(io.BytesIO(content))
+
+
+TARGETS = {
+    "expression": (expressions, use_expression),
+    "specification": (specifications, use_specification),
+    "settings": (settings, use_settings),
+    "model": (models, use_model),
+    "table": (tables, use_table),
+    "backup": (backups, use_backup),
+}

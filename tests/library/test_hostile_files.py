@@ -1,0 +1,208 @@
+"""Files that are damaged, from a newer release, or built to exhaust the machine."""
+
+import base64
+import io
+import json
+import zipfile
+from functools import reduce
+from operator import getitem
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from appraisal import versions
+from appraisal.calibration.market import bank
+from appraisal.calibration.model_file import load_model
+from appraisal.errors import AppraisalError
+from appraisal.exports.layout import read_layout
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.scope import Scope
+from appraisal.preparation.edits import Computed, Correction, Setting, apply_edits, cells_changed
+from appraisal.specification import read_specification
+from appraisal.tables import workbook
+from appraisal.tables.fixed_width import parse_layout
+from appraisal.tables.options import Field, ReadOptions
+from appraisal.tables.parquet import read_parquet
+from appraisal.tables.reading import read_table
+from appraisal.tables.settings_file import read_settings
+from appraisal.tables.stamps import read_sales, stamped, store_sales
+from appraisal.tables.storage import open_table
+from appraisal.tables.xlsx import write_xlsx
+from appraisal.valuation.ledger import Ledger
+from tests.stored import generations
+from tests.support.tables import houses, specified, table
+
+STORED = generations()[-1]
+
+
+def parquet(table, **options):
+    pq.write_table(table, file := io.BytesIO(), **options)
+    return file.getvalue()
+
+
+def model_with(form, place, change):
+    data = json.loads((STORED / f"{form}.json").read_bytes())
+    *path, key = [int(part) if part.isdecimal() else part for part in place.split()]
+    holder = reduce(getitem, path, data)
+    holder[key] = change(holder[key]) if callable(change) else change
+    return json.dumps(data).encode()
+
+
+def with_column(name, cell):
+    def change(text):
+        sales = read_parquet(base64.urlsafe_b64decode(text))
+        at = sales.column_names.index(name)
+        changed = sales.set_column(at, name, pa.array([cell] * len(sales)))
+        return base64.urlsafe_b64encode(parquet(changed)).decode()
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("form", "place", "change"),
+    [
+        ("additive", "pooled rates 1", "NaN"),
+        ("additive", "pooled rates 1", True),
+        ("additive", "pooled covariance 0", -1),
+        ("additive", "pooled covariance 1", "NaN"),
+        ("additive", "pooled see", 1e308),
+        ("additive", "pooled constant", False),
+        ("additive", "pooled terms 0 levels", lambda levels: [levels[0]] * len(levels)),
+        ("additive", "pooled terms 1 most", "NaN"),
+        ("additive", "pooled terms 1 part", "land"),
+        ("additive", "basis index factors", {}),
+        ("multiplicative", "specification group_by", None),
+        ("multiplicative", "pooled level", 0),
+        ("hybrid", "pooled terms 0 part", None),
+        ("market", "tables 0 effects 0", 1e6),
+        ("market", "tables 0 variable text", ""),
+        ("market", "two_ways 0 rows table", -3),
+        ("market", "two_ways 0 effects", [[1]]),
+        ("market", "surface effects", []),
+        ("market", "surface centres 0 0", "NaN"),
+        ("market", "surface plane centre 0", "Infinity"),
+        ("market", "specification id", []),
+        ("market", "bank unit", 0),
+        ("market", "bank covariance rates 0", [1]),
+        ("market", "bank sales", with_column("miss", float("nan"))),
+        ("market", "bank sales", with_column("key", 1.0)),
+        ("market", "bank sales", with_column("point 0", 1e308)),
+    ],
+)
+def test_a_model_that_no_fit_could_have_made_is_refused(form, place, change):
+    with pytest.raises(AppraisalError, match="is damaged"):
+        load_model(model_with(form, place, change))
+
+
+def test_a_model_cannot_run_code_or_unpack_without_end(monkeypatch):
+    with pytest.raises(AppraisalError, match='There is no function "open"'):
+        load_model(model_with("additive", "pooled terms 1 text", "open('secret-key')"))
+    monkeypatch.setattr(bank, "MAX_BYTES", 2**20)
+    with pytest.raises(AppraisalError, match=r"comparable sales: .* over 1 MB when unpacked"):
+        load_model(model_with("market", "bank sales", with_column("parcel", "x" * 10_000)))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"compression": "zstd", "use_dictionary": False},
+        {"use_dictionary": True},
+        {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"},
+    ],
+)
+def test_parquet_is_held_to_its_size_however_it_is_packed(options):
+    content = parquet(repeated := pa.table({"a": ["x" * 1000] * 2000}), **options)
+    assert len(content) < 20_000
+    assert read_parquet(content) == repeated
+    with pytest.raises(AppraisalError, match="over 1 MB when unpacked"):
+        read_parquet(content, 2**20)
+
+
+def test_a_parquet_footer_that_would_abort_the_process_is_refused():
+    content = parquet(pa.table({"a": [1.5, 2.5]}))
+    levels, three = b"<)\x06\x19&\x00\x04", b"<)1e999"  # a column's counts of repetition levels
+    assert levels in content
+    with pytest.raises(AppraisalError, match="damaged"):
+        read_table(content.replace(levels, three))
+
+
+def test_a_parquet_file_keeps_its_plain_columns_beside_nested_ones():
+    found = read_table(parquet(pa.table({"a": [[1]], "b.c": [2.5], "d": [{"e": 1}], "f": ["x"]})))
+    assert (found.column("b.c").values[0], found.column("f").text[0].as_py()) == (2.5, "x")
+    with pytest.raises(AppraisalError, match="not single values"):
+        found.column("d")
+
+
+def test_a_workbook_whose_reader_is_stopped_is_refused(monkeypatch):
+    write_xlsx({"Sales": pa.table({"a": [1], "b": [2]})}, file := io.BytesIO())
+    for name in ("_SECONDS", "_SECONDS_A_MB"):
+        monkeypatch.setattr(workbook, name, 0)
+    with pytest.raises(AppraisalError, match="too large to unpack"):
+        read_table(file.getvalue())
+
+
+def test_a_zip_that_cannot_be_unpacked_within_bounds_is_refused():
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("sales.csv", "a,b\n1,2\n")
+    with pytest.raises(AppraisalError, match="unusual compression"):
+        read_table(file.getvalue())
+
+
+def test_a_layout_cannot_multiply_a_file_or_run_on():
+    overlapping = tuple(Field(f"c{at}", 1, 10**6) for at in range(2000))
+    with pytest.raises(AppraisalError, match="as laid out"):
+        read_table((b"x" * 10**5 + b"\n") * 20, ReadOptions(layout=overlapping))
+    with pytest.raises(AppraisalError, match="should read like"):
+        parse_layout("a" + " " * 100_000 + "b")
+
+
+@pytest.mark.parametrize(
+    ("terms", "more", "message"),
+    [
+        (["(" * 40 + "lot" + " in (1, 2))" * 40], "", "more than 20,000 steps"),
+        (["a" * 9000] * 30, "", "more than 200,000 characters"),
+        ([f"curve(a, {', '.join(map(str, range(900)))})"] * 6, "", "5,000 knots and levels"),
+        ([f"category(a, merge='{'9' * 5000}')"], "", "should read like"),
+        (["a"], "a." * 100_000 + "a = 1", "more than 50 dots"),
+        (["a"], f"holdout = {'9' * 5000}", "not valid TOML"),
+        (["a"], 'format_version = "1"', "not a whole number"),
+    ],
+    ids=range(7),
+)
+def test_a_specification_beyond_the_limits_is_refused(terms, more, message):
+    with pytest.raises(AppraisalError, match=message):
+        read_specification(f'price = "p"\nterms = {json.dumps(terms)}\n{more}'.encode())
+
+
+def test_the_largest_numbers_can_be_compared():
+    scope = Scope(table("a,b\n1,2\n"))
+    for text in ("1e308 = 1e308", "1e308 >= 1e308"):
+        assert scope.truths(parse_expression(text)).tolist() == [1]
+
+
+def test_a_long_run_of_edits_is_made_in_order():
+    edits = [Correction(column="a", parcel="7", old=str(n), new=str(n + 1)) for n in range(300)]
+    edits += [Computed(column=f"c{n + 1}", expression=f"c{n} + 1") for n in range(1, 300)]
+    edits.insert(0, Computed(column="c1", expression="a + 1"))
+    sales, setting = table("pid,a,b\n7,0,5\n8,0,6\n"), Setting(("pid",), Scope)
+    edited = apply_edits(sales, edits, setting)
+    assert [edited.column(name).values.tolist() for name in ("c300", "b")] == [[600, 300], [5, 6]]
+    assert cells_changed(sales, edits, setting) == [2] + [1] * 300 + [2] * 299
+
+
+def test_every_format_refuses_a_newer_version_before_its_unknown_keys():
+    newer = io.BytesIO(parquet(stamped(pa.table({"row": [1]}), versions.Format("", 2))))
+    for read in (open_table, Ledger, lambda file: read_sales(file, None)):
+        with pytest.raises(versions.NewerError):
+            read(newer)
+    for read in (read_specification, read_settings, read_layout):
+        with pytest.raises(versions.NewerError):
+            read(b"format_version = 2\nnew_key = 1")
+    assert "format_version = 1" in specified("area").as_toml()
+
+
+def test_a_runs_sales_are_stored_with_a_version():
+    store_sales(sales := houses(5), file := io.BytesIO())
+    assert b"format_version" in pq.read_schema(file).metadata[b"appraisal"]
+    assert read_sales(file, None).equals(sales)
