@@ -32,6 +32,8 @@ IN_THE_MANUAL = {
     "roll-change",
     "layout",
     "reconciliation",
+    "members",
+    "history",
 }
 
 
@@ -95,6 +97,7 @@ def tour(appraiser):
     appraiser.charts(2)
     yield "ratios"
     yield from roll_tour(appraiser)
+    yield from people_tour(appraiser)
     appraiser.press("Settings")
     yield "settings"
     appraiser.press("Appraisal Workbench")
@@ -168,6 +171,30 @@ def roll_tour(appraiser):
     yield "reconciliation"
     appraiser.press("Batch and API")
     yield "batch"
+
+
+def people_tour(appraiser):
+    project = appraiser.page.url
+    for name in ("modeller", "reviewer", "auditor"):
+        appraiser.add_user(name)
+    yield "user"
+    appraiser.press("Users")
+    yield "users"
+    appraiser.press("admin")
+    yield "password"
+    appraiser.press("API tokens")
+    appraiser.fill({"What it is for": "Nightly revaluation"})
+    appraiser.press("Make a token")
+    yield "tokens"
+    appraiser.press("Office history")
+    yield "office-history"
+    appraiser.page.goto(project)
+    appraiser.add_member("modeller", "Modeller")
+    appraiser.add_member("reviewer", "Reviewer")
+    appraiser.add_member("auditor")
+    yield "members"
+    appraiser.press("History")
+    yield "history"
 
 
 def main(everything_in=None):

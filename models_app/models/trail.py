@@ -173,5 +173,5 @@ def _check_fresh(project: Project, subject: Subject, source: Origin) -> None:
         told += ["The project's History has more."] * (len(missed) > _MOST_TOLD)
         raise ConflictError(
             f"Not saved, because this changed after you opened the page. {' '.join(told)} "
-            "What you entered is still here. Check it, and send it again if it should stand."
+            "What you entered is still here. If you send it again, it replaces that."
         )

@@ -68,9 +68,22 @@ class Appraiser:
         self.heading("Value every property")
         return self
 
-    def sign_in(self, name):
-        self.fill({"Username": name, "Password": PASSWORD})
-        self.press("Sign in")
+    def add_user(self, name):
+        """Returns their password link."""
+        self.press("Users")
+        self.heading("Add a user")
+        self.fill({"Username": name})
+        self.press("Add the user")
+        return self.page.locator("#link").inner_text()
+
+    def add_member(self, name, *roles):
+        self.press("Members")
+        form = self.page.get_by_role("form", name="Add a member")
+        form.get_by_label("User").select_option(label=name)
+        for role in roles:
+            form.get_by_label(role).check()
+        self.press("Add")
+        self.sees(f"{name}: ")
 
     def become_reviewer(self):
         """From a roll's sign-off page."""
