@@ -9,7 +9,6 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
-from django.db import Error as DatabaseError
 from django.db.models import OuterRef, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import resolve_url
@@ -21,13 +20,11 @@ from models_app.access.rates import count_request
 from models_app.access.refusal import is_api, refusal, refusal_of
 from models_app.access.rights import WHO_MAY, Right, Visit, right_to_start, visit_of
 from models_app.access.rules import REACHES_DELETED_PROJECTS, RULES, Rule
-from models_app.config.outages import unavailable
 from models_app.errors import TooManyError
 from models_app.models import Job, User
 from models_app.models.membership import restorable_projects, visible_projects
 from models_app.models.token import bearer_secret, token_for
 from models_app.models.trail import Kind, Origin, coming_from, edits, origin, record
-from models_app.outages import outage
 
 _LARGEST_ID = 2**63 - 1
 
@@ -45,8 +42,6 @@ class Gate:
                 _record_for_the_view(request, response)
             except TooManyError as error:
                 return refusal_of(request, error)
-            except DatabaseError as error:
-                return _out_of_order(request, error)
         return response
 
     def process_view(
@@ -58,17 +53,9 @@ class Gate:
             if is_api(request):
                 return refusal(request, 404, "Not Found")
             raise
-        except DatabaseError as error:
-            return _out_of_order(request, error)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         return refusal_of(request, error) if isinstance(error, AppraisalError) else None
-
-
-def _out_of_order(request: HttpRequest, error: Exception) -> HttpResponse:
-    if cause := outage(error):
-        return unavailable(request, cause)
-    raise error
 
 
 def _address(request: HttpRequest) -> str:

@@ -8,8 +8,6 @@ from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooMany
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from models_app.access.refusal import refusal
-from models_app.config.outages import unavailable
-from models_app.outages import outage
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -45,10 +43,6 @@ def storable_input(get_response: View) -> View:
             request.GET, request.POST = _storable(request.GET), _storable(request.POST)  # type: ignore[assignment]
         except (RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent):
             return refusal(request, 413, _limits())
-        except OSError as error:  # an upload goes to disk as it is read
-            if cause := outage(error):
-                return unavailable(request, cause)
-            raise
         return get_response(request)
 
     return respond

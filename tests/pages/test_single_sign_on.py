@@ -10,7 +10,7 @@ from appraisal.errors import AppraisalError
 from models_app.config import sso
 from models_app.models import Identity, User
 from models_app.models.accounts import deactivate, password_link
-from tests.support.provider import provider
+from tests.support.provider import OpenIDCode, provider
 from tests.support.server import free_port
 
 
@@ -98,3 +98,12 @@ def test_the_code_is_redeemed_with_the_verifier_of_its_challenge(monkeypatch):
     arrives_as("subject-1")
     digest = hashlib.sha256(sent["code_verifier"].encode()).digest()
     assert sent["code_challenge"] == urlsafe_base64_encode(digest)
+
+
+@pytest.mark.parametrize(
+    "fault", [{"iss": "https://elsewhere.invalid"}, {"aud": "other"}, {"exp": 1}]
+)
+def test_a_token_of_another_issuer_or_client_or_time_is_refused(office, monkeypatch, issuer, fault):
+    arrives_as("subject-1", office.client)
+    monkeypatch.setattr(OpenIDCode, "get_client_claims", lambda *_: {"iss": issuer} | fault)
+    assert arrives_as("subject-1") == ""
