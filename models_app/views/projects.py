@@ -17,15 +17,19 @@ from models_app.views.page import author, page
 
 
 def home(request: HttpRequest) -> HttpResponse:
+    user = author(request)
     projects = (
-        visible_projects(author(request))
+        visible_projects(user)
         .order_by("-id")
         .annotate(models=Count("runs", filter=Q(runs__number__isnull=False)))
     )
     context = {
         "projects": [project for project in projects if not project.archived],
         "archived": [project for project in projects if project.archived],
-        "deleted": restorable_projects(author(request)),
+        "administered": user.memberships.filter(administrator=True).values_list(
+            "project", flat=True
+        ),
+        "deleted": restorable_projects(user),
     }
     return render(request, "projects/home.html", context)
 
