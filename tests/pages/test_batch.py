@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -13,7 +14,7 @@ from appraisal.exports.cama import standard_layouts
 from appraisal.valuation.values import value
 from models_app.cli.main import main
 from models_app.jobs import chain
-from models_app.models import Dataset, Job, Roll, Run, Token
+from models_app.models import Dataset, Entry, Job, Roll, Run, Token
 from models_app.models.dataset import confirmed
 from tests.support.tables import fit, houses
 
@@ -145,6 +146,8 @@ def test_the_command_runs_the_whole_chain_with_progress(revalue, tmp_path):
         words in err for words in ("% Reading", "% Running Model 1 again", "Roll 2: 150 parcels")
     )
     check_values((tmp_path / "out.csv").read_bytes())
+    told = " ".join(map(str, Entry.objects.filter(via="appraisal revalue").reverse()))
+    assert re.match("Started a revaluation.*Read 150 rows.*Model 2.*Roll 2.*to out.csv$", told)
 
 
 @pytest.mark.parametrize(
