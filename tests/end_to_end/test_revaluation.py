@@ -58,7 +58,7 @@ def build_the_nine_models(appraiser):
     built = tomllib.loads(appraiser.download("Download TOML").read_text())
     given = tomllib.loads(real_spec("ames-9").read_text())
     assert (built.pop("screens")[0]["valid"], given.pop("keep")[-8:]) == (["Normal"], "'Normal'")
-    assert built == given
+    assert built == given | {"format_version": 1}
     appraiser.run(9)
 
 
