@@ -8,7 +8,19 @@ from pathlib import Path
 from models_app.environment import prepare
 
 # Commands come first: a child's peak memory starts from this process's.
-GROUPS = ("commands", "library", "pages", "trends", "ratios", "roll", "market", "market_speed")
+GROUPS = (
+    "commands",
+    "library",
+    "pages",
+    "trends",
+    "ratios",
+    "roll",
+    "market",
+    "market_speed",
+    "workers",
+    "crowd",
+    "faults",
+)
 
 prepare()  # one BLAS thread, for us and for the peers
 with tempfile.TemporaryDirectory() as folder:

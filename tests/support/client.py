@@ -42,18 +42,17 @@ class Client:
                 return max(answer.json()[kind], key=lambda each: each["id"])
         return None
 
-    def wait_until(self, kind, reached, seconds=300):
+    def wait_until(self, kind, reached, seconds=300, pause=0.1):
         def found():
             return (latest := self.latest(kind)) and reached(latest["job"]) and latest
 
-        return wait_for(found, seconds, pause=0.1)
+        return wait_for(found, seconds, pause=pause)
 
-    def ended(self, kind, seconds=300):
-        return self.wait_until(
-            kind, lambda job: job["status"] not in ("queued", "running"), seconds
-        )
+    def ended(self, kind, *waiting, **more):
+        active = ("queued", "running")
+        return self.wait_until(kind, lambda job: job["status"] not in active, *waiting, **more)
 
-    def done(self, kind, seconds=300):
-        latest = self.ended(kind, seconds)
+    def done(self, kind, *waiting, **more):
+        latest = self.ended(kind, *waiting, **more)
         assert latest["job"]["status"] == "done", latest["job"]
         return latest

@@ -18,12 +18,16 @@ class Drill(ExitStack):
         appraiser = Appraiser(browser, server).set_up()
         appraiser.create_project("Drill")
         appraiser.import_file("sales", sales)
-        appraiser.import_file("parcels", parcels)
         self.client = Client.of(appraiser)
+        appraiser.page.set_default_timeout(300_000)
+        appraiser.import_file("parcels", parcels)
         appraiser.page.close()
-        self.client.ask("models/market/", {"action": "best"})
+        self.start_model()
         self.client.done("runs")
         return self
+
+    def start_model(self):
+        self.client.ask("models/market/", {"action": "best"})
 
     def start_roll(self):
         self.client.ask("values/", {"run": 1, "dataset": 2})
