@@ -12,6 +12,12 @@ x-appraisal: &appraisal
     REDIS_URL: redis://redis:6379/0
     APPRAISAL_URL: ${APPRAISAL_URL:-http://127.0.0.1:8000}
     APPRAISAL_TIME_ZONE: ${APPRAISAL_TIME_ZONE:-UTC}
+    APPRAISAL_PROXY: "*" # the port is published on loopback alone, so only a local proxy can reach it
+    APPRAISAL_REQUESTS_A_MINUTE: ${APPRAISAL_REQUESTS_A_MINUTE:-}
+    APPRAISAL_OIDC_ISSUER: ${APPRAISAL_OIDC_ISSUER:-}
+    APPRAISAL_OIDC_CLIENT_ID: ${APPRAISAL_OIDC_CLIENT_ID:-}
+    APPRAISAL_OIDC_CLIENT_SECRET: ${APPRAISAL_OIDC_CLIENT_SECRET:-}
+    APPRAISAL_OIDC_NEW_USERS: ${APPRAISAL_OIDC_NEW_USERS:-}
     APPRAISAL_S3_URL: ${APPRAISAL_S3_URL:-}
     APPRAISAL_S3_REGION: ${APPRAISAL_S3_REGION:-}
     APPRAISAL_S3_ACCESS_KEY: ${APPRAISAL_S3_ACCESS_KEY:-}
@@ -36,6 +42,7 @@ services:
   worker:
     <<: *appraisal
     command: ["appraisal", "worker"]
+    cpu_shares: 256 # pages come first
     stop_grace_period: 5m # to finish the jobs in hand
     depends_on:
       web: # which migrates the database

@@ -102,18 +102,18 @@ class Difference:
 def held_out_difference(before: pd.DataFrame, after: pd.DataFrame) -> Difference | None:
     """Each sale is its own control. A parcel's sales count as one piece of evidence."""
     key = ["parcel", "date", "sold_for"]
-    first, second = (
-        run.dropna(subset="held_out").drop_duplicates(key)[[*key, "held_out"]]
-        for run in (before, after)
-    )
-    both = first.merge(second, on=key)
+    if before[key].equals(after[key]):  # as is usual, and then there is nothing to match up
+        both = before.assign(later=after["held_out"])
+    else:
+        later = after.rename(columns={"held_out": "later"}).dropna(subset="later")
+        both = before.merge(later[[*key, "later"]].drop_duplicates(key), on=key)
+    both = both.dropna(subset=["held_out", "later"]).drop_duplicates(key)
     if len(both) < _FEWEST_TO_COMPARE or (both["sold_for"] <= 0).any():
         return None
-    old, new = (both[f"held_out_{run}"] / both["sold_for"] for run in "xy")
-    if min(old.median(), new.median()) <= 0:
+    old, new = (both[run].to_numpy() / both["sold_for"].to_numpy() for run in ("held_out", "later"))
+    if min(was := np.median(old), now := np.median(new)) <= 0:
         return None
-    gaps = 100 * ((new / new.median() - 1).abs() - (old / old.median() - 1).abs())
-    by_parcel = (gaps - gaps.mean()).groupby(both["parcel"], sort=False).sum()
-    return Difference(
-        len(both), float(gaps.mean()), float(np.sqrt((by_parcel**2).sum())) / len(both)
-    )
+    gaps = 100 * (np.abs(new / now - 1) - np.abs(old / was - 1))
+    parcels = pd.factorize(both["parcel"], use_na_sentinel=False)[0]
+    by_parcel = np.bincount(parcels, gaps - gaps.mean())
+    return Difference(len(both), float(gaps.mean()), float(np.linalg.norm(by_parcel)) / len(both))

@@ -18,7 +18,7 @@ def _note_cause(request: HttpRequest | None = None, **_: object) -> None:
         request.META["outage"] = outage(sys.exception())
 
 
-def unavailable(request: HttpRequest, cause: str) -> HttpResponse:
+def _unavailable(request: HttpRequest, cause: str) -> HttpResponse:
     if request.path.startswith("/api/"):
         response: HttpResponse = JsonResponse({"detail": cause}, status=503)
     else:  # with no request, so that the page asks nothing of the database
@@ -33,4 +33,4 @@ class Outages:
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         response = self._get_response(request)
-        return unavailable(request, cause) if (cause := request.META.get("outage")) else response
+        return _unavailable(request, cause) if (cause := request.META.get("outage")) else response

@@ -1,10 +1,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import pandas as pd
-from django.core.cache import cache
 from django.core.files.storage import default_storage
 from django.db import models
 from django.urls import reverse
@@ -18,11 +17,13 @@ from appraisal.diagnostics.probe import Probe
 from appraisal.serial import from_data
 from appraisal.specification import Specification, specification_from
 from appraisal.tables.stamps import read_sales
+from appraisal.valuation.kept import kept
 from models_app.models.dataset import Dataset
 from models_app.models.outcome import Numbered, opened, stored_name
 from models_app.models.trail import Kind
 
 T = TypeVar("T")
+_BYTES_KEPT = 2**18  # about what a run's tables or charts take
 
 
 @lru_cache(maxsize=8)
@@ -73,7 +74,7 @@ class Run(Numbered):
 
     @cached_property
     def results(self) -> Results:
-        return from_data(Results, self.results_data)
+        return self.once("results", lambda: from_data(Results, self.results_data))
 
     @cached_property
     def model(self) -> Model:
@@ -90,14 +91,16 @@ class Run(Numbered):
                 Calibration(self.model, self.results, self.sales()), table, self.dataset.roles
             )
 
-    def remembered(self, work: Callable[[Probe], T]) -> T:
+    def once(self, name: str, work: Callable[[], T]) -> T:
         """A run never changes, so neither does what is worked out from it."""
+        return kept(self.model_file.name or "", name, work, lambda _: _BYTES_KEPT)
 
+    def remembered(self, work: Callable[[Probe], T]) -> T:
         def worked() -> T:
             with self.probe() as probe:
                 return work(probe)
 
-        return cast(T, cache.get_or_set(f"{self.model_file.name}:{work.__name__}", worked, None))
+        return self.once(work.__name__, worked)
 
     def suggestions(self) -> list[Suggestion]:
         return self.remembered(suggest_next)

@@ -3,9 +3,9 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from appraisal.calibration.comparison import changes, comparable, side_by_side
+from appraisal.calibration.comparison import Changes, changes, comparable, side_by_side
 from appraisal.charts.calibration import error_progression, fit_progression
-from models_app.models import Dataset, Project
+from models_app.models import Dataset, Project, Run
 from models_app.models.dataset import confirmed
 from models_app.views.page import page
 from models_app.views.runs import difference
@@ -28,7 +28,7 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
             {
                 "run": run,
                 "before": before,
-                "changes": changes(before.specification if before else None, run.specification),
+                "changes": _changes(before, run),
                 "alike": alike,
                 "difference": before and difference(before, run),
                 "gain": gain if before and alike else None,
@@ -51,3 +51,10 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
         shown=shown,
         coefficients=list(side_by_side([run.results for run in shown]).items()),
     )
+
+
+def _changes(before: Run | None, run: Run) -> Changes:
+    def work() -> Changes:
+        return changes(before.specification if before else None, run.specification)
+
+    return run.once(f"changes from {before and before.pk}", work)

@@ -53,7 +53,6 @@ def overview(run: Run) -> dict[str, Any]:
     used = set(map(name_key, read))
     return {
         "unused": [c.name for c in run.dataset.profile.columns if name_key(c.name) not in used],
-        "model": model,
         "drivers": drivers,
         "chief": [(at, table, charts.table_figure(table)) for at, table in chief[:_CHIEF_TABLES]],
         "location": model.areas and charts.location_map(run.sales()),

@@ -3,7 +3,6 @@
 import io
 from typing import Any
 
-from django.core.cache import cache
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
@@ -34,33 +33,50 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     run = get_object_or_404(Run, project=project_id, pk=run_id)
     if run.number is None and run.job:
         return waiting(request, "models", str(run), run.job, template="models/waiting", run=run)
-    sales, parent, results = run.sales(), run.parent, run.results
-    groups = results.grouping.groups if results.grouping else ()
-    group = next((g for g in groups if g.summary and g.name == request.GET.get("group")), None)
+    parent, results = run.parent, run.results
     return page(
         request,
         run.project,
         "models",
         "market/run" if results.market else "models/run",
-        **(market.overview(run) if results.market else {}),
         run=run,
         results=results,
         runs=finished(project_id).only("project", "number", "specification_data"),
-        equation=run.model.equation(group.name if group else ""),
-        group=group,
-        coefficients=group.coefficients if group else results.coefficients,
-        factors=run.specification.form == "hybrid" or run.specification.response.logged,
-        r2_change=parent and results.summary.r2 - parent.results.summary.r2,
-        critical=critical_values(results.anova),
-        change=parent and nested_change(parent.results, results),
         difference=parent and difference(parent, run),
-        **_forecast(run),
         standings=standings(results.ratios, run.project.standard) if results.ratios else [],
         changes=parent and changes(parent.specification, run.specification),
         before=parent.results if parent and comparable(parent.results, results) else None,
-        actual=actual_against_predicted(sales),
-        residuals=residuals_against_predicted(sales),
+        **run.once("charts", lambda: _charts(run)),
+        **(
+            run.once("overview", lambda: market.overview(run)) | {"model": run.model}
+            if results.market
+            else _regression(run, request.GET.get("group"))
+        ),
     )
+
+
+def _charts(run: Run) -> dict[str, Any]:
+    sales = run.sales()
+    return {
+        "actual": actual_against_predicted(sales),
+        "residuals": residuals_against_predicted(sales),
+    }
+
+
+def _regression(run: Run, group_name: str | None) -> dict[str, Any]:
+    parent, results = run.parent, run.results
+    groups = results.grouping.groups if results.grouping else ()
+    group = next((g for g in groups if g.summary and g.name == group_name), None)
+    return {
+        "equation": run.model.equation(group.name if group else ""),
+        "group": group,
+        "coefficients": group.coefficients if group else results.coefficients,
+        "factors": run.specification.form == "hybrid" or run.specification.response.logged,
+        "r2_change": parent and results.summary.r2 - parent.results.summary.r2,
+        "critical": critical_values(results.anova),
+        "change": parent and nested_change(parent.results, results),
+        **_forecast(run),
+    }
 
 
 def difference(before: Run, after: Run) -> Difference | None:
@@ -69,7 +85,7 @@ def difference(before: Run, after: Run) -> Difference | None:
             *(run.sales("parcel", "date", "sold_for", "held_out") for run in (before, after))
         )
 
-    return cache.get_or_set(f"{before.sales_file.name}:{after.sales_file.name}", work, None)
+    return after.once(f"against {before.pk}", work)
 
 
 def _forecast(run: Run) -> dict[str, Any]:
