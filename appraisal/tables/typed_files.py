@@ -55,7 +55,12 @@ def _read_spss(content: bytes, options: ReadOptions) -> Table:
         # A file need not say how many rows it has.
         most = min(MAX_ROWS, MAX_CELLS // (about.number_columns or 1)) + 1
         frame = pyreadstat.read_sav(io.BytesIO(content), row_limit=most)[0]
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        ValueError,
+        OverflowError,
+    ) as error:
         raise AppraisalError(f"The SPSS file cannot be read: {error}.") from error
     _check(*frame.shape)
     return from_arrow(pa.Table.from_pandas(frame, preserve_index=False), options)
@@ -64,8 +69,15 @@ def _read_spss(content: bytes, options: ReadOptions) -> Table:
 def _read_dbase(content: bytes, options: ReadOptions) -> Table:
     import shapefile
 
-    rows, header_size = struct.unpack_from("<IH", content, 4)
+    rows, header_size, row_size = struct.unpack_from("<IHH", content, 4)
     _check(rows, header_size // 32 - 1)
+    end = header_size + rows * row_size
+    # A record starts with a space, so one after the last would be lost in silence.
+    if len(content) < end or (content.startswith(b" ", end) and len(content) >= end + row_size):
+        raise AppraisalError(
+            f"The dBase file is damaged: it does not hold the {rows:,} records that it declares. "
+            "Export it again."
+        )
     encoding = encoding_of(content[header_size:].replace(b"\0", b" ").rstrip(b"\x1a"))
     try:
         reader = shapefile.DbfReader(io.BytesIO(content), encoding=encoding)

@@ -39,7 +39,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Grid:
     name, sheets, cells = _unpack(content, options.sheet)
     decimal = options.decimal or _decimal_mark(cells)
     mark = "," if decimal == "comma" else "."
-    rows = [[_as_text(cell, mark) for cell in row] for row in cells]
+    rows = [[str(c) if type(c) is int else _as_text(c, mark) for c in row] for row in cells]
     if not any(map(any, rows)):
         raise AppraisalError(f'The sheet "{name}" is empty.')
     header_row = find_header(rows[:HEAD_ROWS], options.header_row)
@@ -135,7 +135,7 @@ def _decimal_mark(rows: Sequence[Sequence[object]]) -> DecimalMark | None:
 
 def _as_text(cell: object, mark: str) -> str:
     if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else plain_number(cell).replace(".", mark)
+        return plain_number(cell).replace(".", mark)
     if isinstance(cell, str):
         return cell.replace("\0", "")
     return str(cell[0] if isinstance(cell, list) else cell)

@@ -37,7 +37,11 @@ def _serve() -> None:
     sheet = sheets[json.loads(sys.stdin.buffer.readline())]
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for at in range(0, len(rows), 1000):
-        print(json.dumps(rows[at : at + 1000], default=_spelling, check_circular=False))
+        some = [  # whole numbers are much quicker to write and read
+            [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row]
+            for row in rows[at : at + 1000]
+        ]
+        print(json.dumps(some, default=_spelling, check_circular=False))
 
 
 if __name__ == "__main__":

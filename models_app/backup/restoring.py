@@ -104,7 +104,14 @@ def _restore_database(backup: Backup) -> None:
     if named - {*backup.manifest.files, *backup.manifest.lost}:
         raise DamagedError("it lacks files that its records name")
     Job.objects.filter(status=Job.Status.RUNNING).update(
-        status=Job.Status.QUEUED, claim=None, attempts=0, progress=0, step=""
+        status=Job.Status.QUEUED,
+        claim=None,
+        started=None,
+        attempts=0,
+        progress=0,
+        step="",
+        notice="",
+        machine="",
     )
 
 

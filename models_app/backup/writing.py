@@ -20,7 +20,7 @@ from appraisal import wording
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, unwatched
 from models_app.backup import schema
-from models_app.backup.archive import FILES, Manifest, Member, Table, add, add_manifest
+from models_app.backup.archive import FILES, Manifest, Member, Table, add, add_manifest, check_name
 from models_app.backup.rows import dump_rows, snapshot
 from models_app.models.stored_files import attached_files, lasting_models, mentioned_files
 
@@ -107,10 +107,10 @@ def _read_database(folder: Path) -> _Moment:
 
 def _copy(archive: zipfile.ZipFile, name: str) -> Member | None:
     """None if it has gone."""
+    check_name(name)  # or else it could not be restored
     try:
         file = default_storage.open(name, "rb")
-        file.seek(0)  # a bucket's file is fetched only now
-    except Exception:  # each kind of storage has its own errors
+    except OSError:  # a bucket has other errors for a file that goes while it is being fetched
         if default_storage.exists(name):
             raise
         return None

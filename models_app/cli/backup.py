@@ -1,26 +1,26 @@
 """Back up an office, and restore one."""
 
+import shutil
 import signal
 import sys
+import tempfile
 import zipfile
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import IO
 
 from appraisal import wording
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, unwatched
+from models_app.backup.archive import MANIFEST, Manifest
 from models_app.cli import files
 from models_app.cli.office import start
 
-if TYPE_CHECKING:
-    from models_app.backup.archive import Manifest
-
 
 def backup(arguments: Namespace) -> None:
-    path = arguments.file
-    if path.is_file() and path.stat().st_size and not zipfile.is_zipfile(path):
+    if _holds_something_else(path := arguments.file):
         raise AppraisalError(f"{path} exists, and is not a backup. Choose another name.")
     with _watched(arguments) as progress:
         from models_app.backup.writing import write_backup
@@ -32,7 +32,11 @@ def backup(arguments: Namespace) -> None:
 
 
 def restore(arguments: Namespace) -> None:
-    with arguments.file.open("rb") as file, _watched(arguments) as progress:
+    with (
+        arguments.file.open("rb") as given,
+        _watched(arguments) as progress,
+        _seekable(given) as file,
+    ):
         from models_app.backup.restoring import checked, restore_backup
 
         if arguments.check:
@@ -43,13 +47,36 @@ def restore(arguments: Namespace) -> None:
     _tell(f"The backup of {manifest.made} {state}", manifest)
 
 
+def _holds_something_else(path: Path) -> bool:
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    try:
+        with zipfile.ZipFile(path) as existing:
+            return MANIFEST not in existing.namelist()
+    except zipfile.BadZipFile:
+        return True
+
+
+@contextmanager
+def _seekable(file: IO[bytes]) -> Iterator[IO[bytes]]:
+    """A zip is read from its end, so one that comes through a pipe waits on disk."""
+    from django.conf import settings
+
+    if file.seekable():
+        yield file
+        return
+    with tempfile.TemporaryFile(dir=settings.DATA_DIR) as copy:
+        shutil.copyfileobj(file, copy)
+        yield copy
+
+
 @contextmanager
 def _watched(arguments: Namespace) -> Iterator[Progress]:
     """Starts Django, shows progress on a terminal, and turns an outage into a refusal."""
     start(arguments)
-    from boto3.exceptions import Boto3Error
-    from botocore.exceptions import BotoCoreError, ClientError
     from django.db import Error
+
+    from models_app.outages import StoreError
 
     # Stopped by a scheduler, it still clears away what it had begun.
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -57,7 +84,7 @@ def _watched(arguments: Namespace) -> Iterator[Progress]:
         yield _show if sys.stderr.isatty() else unwatched
     except Error as error:
         raise AppraisalError(f"The database cannot be used: {error}") from error
-    except (Boto3Error, BotoCoreError, ClientError) as error:
+    except StoreError as error:
         raise AppraisalError(f"The bucket cannot be used: {error}") from error
     finally:
         signal.signal(signal.SIGTERM, usual)
@@ -69,7 +96,7 @@ def _show(share: float, step: str) -> None:
     print(f"\r{share:4.0%} {step:35}", end="", file=sys.stderr, flush=True)
 
 
-def _tell(what: str, manifest: "Manifest") -> None:
+def _tell(what: str, manifest: Manifest) -> None:
     records = wording.count(sum(table.rows for table in manifest.tables), "record")
     size = sum(member.size for member in manifest.members.values()) / 1e6
     lines = [f"{what}: {records} and {wording.count(len(manifest.files), 'file')}, {size:,.1f} MB."]

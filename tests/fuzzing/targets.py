@@ -38,6 +38,51 @@ from tests.support.tables import houses
 
 STORED = generations()[-1]
 _FIXED = ReadOptions(layout=parse_layout("pid 1-6\nsold 7-17\narea 18-24\nrest 25-60"))
+_MANY_KEYS = b"""
+price = "price / living_area"
+id = ["pid", "grade"]
+date = "sold"
+valuation_date = 2025-01-01
+keep = "lot > 0"
+method = "stepwise"
+weight = "grade"
+holdout = 0.2
+terms = [
+  "power(lot)", "bands(built, 1950, 1990)", "months_ago()",
+  { term = "category(grade)", order = "rising", levels = ["3", "4", "5", "6", "7", "8"] },
+  { term = "lookup(style, 'Ranch', 1, 'Split', 2, 'Colonial', 3)", least = 0, most = 9 },
+]
+edits = [
+  { edit = "correct", column = "lot", parcel = "1", old = "1", new = "2" },
+  { edit = "fill", column = "lot", value = "9", by = "nbhd", values = { N11 = "8" } },
+  { edit = "compute", column = "size", expression = "living_area + lot" },
+]
+screens = [
+  { rule = "resales", months = 6 },
+  { rule = "dates", first = 2023-02-01, last = 2025-01-01 },
+  { rule = "outliers", measure = "per-unit", column = "size", multiple = 3, by = "style" },
+  { rule = "sales", sales = [{ parcel = "5-4", date = 2023-02-01, price = 1 }] },
+]
+time = { method = "regression", shape = "yearly", by = "style", columns = ["living_area"] }
+"""
+_MANY_SETTINGS = b"""
+header_row = 1
+separator = ","
+decimal = "point"
+starts_with = "0"
+number_in = "lot"
+layout = [{ name = "pid", start = 1, end = 7 }, { name = "lot", start = 9, end = 12 }]
+names = { pid = "parcel" }
+types = { lot = "number" }
+"""
+_PRINTED = b"""Made-up sales, 2024
+
+Parcel,Sale date,Sale price,Acres,Pool
+="0012",1/31/2024,"$1,200.50",0.25,Y
+="0013",15-Feb-24,(300),1.5e2,N
+0014,20240301,N/A,12%,
+Total,,"$900.50",,
+"""
 
 
 def stored(name):
@@ -85,20 +130,20 @@ def use_expression(content):
     scope.levels(shape.nodes[0])
 
 
-def _toml_files(*names):
+def _toml_files(*contents):
     def written(data):
         try:
             return tomli_w.dumps(data).encode()
         except (TypeError, UnicodeError):  # TOML has no null
             return repr(data).encode()
 
-    files = st.sampled_from([stored(name) for name in names])
+    files = st.sampled_from(contents)
     data = files.map(lambda content: tomllib.loads(content.decode()))
     return data.flatmap(spoilt_data).map(written) | files.flatmap(spoilt_bytes)
 
 
 def specifications():
-    return _toml_files(*(f"{form}.toml" for form in FORMS))
+    return _toml_files(_MANY_KEYS, _MANY_KEYS, *(stored(f"{form}.toml") for form in FORMS))
 
 
 def use_specification(content):
@@ -113,7 +158,7 @@ def use_specification(content):
 
 
 def settings():
-    return _toml_files("layout.toml", "settings.toml")
+    return _toml_files(stored("layout.toml"), _MANY_SETTINGS)
 
 
 def use_settings(content):
@@ -165,6 +210,7 @@ def table_files():
         "csv": text.encode(),
         "european": frame.to_csv(index=False, sep=";", decimal=",").encode("utf-16"),
         "fixed": b"pid" + frame.to_string(index=False).encode(),
+        "printed": _PRINTED,
         "zip": zipped({"sales.csv": text}),
         "xlsx": xlsx.getvalue(),
         "packed": frame.to_parquet(compression="zstd", data_page_version="2.0"),

@@ -59,6 +59,20 @@ def test_a_dbase_cell_that_is_no_number_is_not_blanked():
     assert read.column("price").text[0].as_py() == "15OO.5"
 
 
+@pytest.mark.parametrize("declared", [1, 200])
+def test_a_dbase_file_that_miscounts_its_records_is_refused(declared):
+    content = dbase("utf-8")
+    with pytest.raises(AppraisalError, match="does not hold the"):
+        read_table(content[:4] + bytes([declared]) + content[5:])
+
+
+def test_an_spss_date_beyond_the_calendar_is_refused(tmp_path):
+    dates = pd.DataFrame({"sold": [1e17]})
+    pyreadstat.write_sav(dates, tmp_path / "a.sav", variable_format={"sold": "DATE11"})
+    with pytest.raises(AppraisalError, match="SPSS file cannot be read"):
+        read_table(tmp_path / "a.sav")
+
+
 def test_spss_reads_like_its_csv(tmp_path):
     pyreadstat.write_sav(pd.DataFrame(ROWS, columns=list(cells(table(CSV)))), tmp_path / "a.sav")
     content = (tmp_path / "a.sav").read_bytes()

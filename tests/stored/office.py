@@ -20,7 +20,7 @@ from appraisal.trends.adjustment import TimeAdjustment
 from models_app.cli.main import main as command
 from models_app.models import Dataset, Job, Output, Project, Roll, Run, SavedLayout, User
 from models_app.models.decision import decide
-from models_app.models.token import issue_token
+from models_app.models.token import Token
 from tests.stored import FORMS
 from tests.support.market import PLACE, TERMS, town
 from tests.support.office import Office
@@ -69,6 +69,7 @@ def write_generation(folder, scratch):
     with office_in(scratch):
         call_command("migrate", verbosity=0)
         runs = _fill(Office(Client()), sales, parcels)
+        Job.objects.update(machine="")
         (folder / "office.backup").write_bytes(backed_up())
         (folder / "exports.json").write_text(json.dumps(exports(), indent=1) + "\n")
         for form, run in runs.items():
@@ -84,7 +85,7 @@ def _fill(office, sales, parcels):
     Project.objects.update(name="Made-up town", jurisdiction="All of this data is made up")
     user = User.objects.order_by("id").first()
     own = {"project": office.project, "author": user}
-    issue_token(user, "Made-up token")
+    Token(user=user, name="Made-up token", expires=timezone.now()).issue()
     joined = _joined(office, sales, own)
     steps = {
         "edits": _RECODE,
