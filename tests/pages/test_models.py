@@ -12,6 +12,8 @@ from models_app.forms.recipes import recipe_of
 from models_app.models import Project, Run
 from tests.support.tables import houses
 
+STAMP = {"format_version": 1}
+
 
 @pytest.mark.parametrize(
     ("text", "use"),
@@ -84,7 +86,7 @@ def test_an_uploaded_specification_downloads_the_same(office):
     form = office.post("models/new/", upload).context["form"]
     shown = {name: form[name].value() for name in form.fields if form[name].value()}
     data = office.builder_data(form.rows[0].text, action="download", date="", constant="") | shown
-    assert tomllib.loads(office.post("models/new/", data).text) == tomllib.loads(toml)
+    assert tomllib.loads(office.post("models/new/", data).text) == tomllib.loads(toml) | STAMP
 
 
 def test_a_bad_upload_leaves_the_builder_as_it_was(office):
@@ -112,7 +114,10 @@ def test_a_run_shows_its_equation_and_gives_its_files(office):
     assert ("compared with North" in text, "<script>x" in text) == (True, False)
     assert office.get(address + "sales.csv").getvalue().count(b"\n") == 121
     assert b'"format_version":1' in office.get(address + "model.json").getvalue()
-    assert tomllib.loads(office.get(address + "specification.toml").text) == run.specification_data
+    assert (
+        tomllib.loads(office.get(address + "specification.toml").text)
+        == run.specification_data | STAMP
+    )
     groups = office.get("ratios/groups/").context["blocks"][-1].table
     assert [name.text for name, *_ in groups.rows] == ["East", "North", "South"]
 
@@ -177,9 +182,10 @@ def test_every_setting_passes_through_the_builder_and_every_page_shows_the_run(o
     office.dataset(houses(600), latitude="built", longitude="lot")
     upload = office.builder_data(action="", toml=SimpleUploadedFile("a.toml", EVERYTHING.encode()))
     shown = as_posted(office.post("models/new/", upload).text)
-    assert tomllib.loads(
-        office.post("models/new/", shown | {"action": "download"}).text
-    ) == tomllib.loads(EVERYTHING)
+    assert (
+        tomllib.loads(office.post("models/new/", shown | {"action": "download"}).text)
+        == tomllib.loads(EVERYTHING) | STAMP
+    )
     office.post("models/new/", shown | {"action": "run"})
     office.work()
     address = Run.objects.get(number=1).get_absolute_url()
