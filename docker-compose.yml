@@ -42,7 +42,7 @@ services:
   worker:
     <<: *appraisal
     command: ["appraisal", "worker"]
-    cpu_shares: 256 # pages come first
+    cpu_shares: 128 # pages come first
     stop_grace_period: 5m # to finish the jobs in hand
     depends_on:
       web: # which migrates the database

@@ -17,7 +17,7 @@ from tests.support.client import Client
 from tests.support.drills import Embedded, Office
 from tests.support.server import APPRAISAL, user_environment
 
-PEOPLE, SECONDS = 25, 90
+PEOPLE, SECONDS = 25, 60
 THINKING = (1, 5)  # seconds between one person's clicks
 FITTING = 0.1  # of the clicks
 TERMS = ["sqft_living", "sqft_lot", "bathrooms", "category(grade)", "category(zipcode)", "view"]

@@ -3,6 +3,7 @@
 import re
 import statistics
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.measure import heading, row
@@ -11,17 +12,11 @@ from tests.support.appraiser import chromium
 from tests.support.drills import Office
 
 
-def last_job_seconds(office):
-    return float(max(re.findall(r"(?m)^(\S+ \S+) .* took ([\d.]+) s", office.logs()))[1])
-
-
-def timed(office, kind, start, repeats):
-    found = []
-    for _ in range(repeats):
-        start()
-        office.client.done(kind, 3600, pause=2)
-        found.append(last_job_seconds(office))
-    return statistics.median(found)
+def roll_seconds(office):
+    """By the workers' logs, so that nobody need keep asking the server."""
+    office.start_roll()
+    office.client.done("rolls", 3600, pause=3)
+    return float(re.search(rf"Job {office.job()} .* took (\S+) s", office.logs())[1])
 
 
 def peak_gigabytes(process):
@@ -35,18 +30,17 @@ def peak_gigabytes(process):
 
 
 def two_against_one(browser, folder, home):
-    with Office(home, workers=1, APPRAISAL_JOB_SILENCE="60") as office:
-        office.set_up(browser, office.server, *king_and_parcels(folder))
-        jobs = {
-            "Value 1M parcels": ("rolls", office.start_roll),
-            "Calibrate King, with its five folds": ("runs", office.start_model),
-        }
-        one = [timed(office, *job, 3) for job in jobs.values()]
-        office.workers.append(office.compose.worker("--processes", 1))
-        two = [timed(office, *job, 3) for job in jobs.values()]
+    """Two offices take turns, since a machine's speed drifts."""
+    with ExitStack() as stack:
+        offices = []
+        for workers in (1, 2):
+            (own := home / str(workers)).mkdir()
+            office = stack.enter_context(Office(own, workers, APPRAISAL_JOB_SILENCE="60"))
+            offices.append(office.set_up(browser, office.server, *king_and_parcels(folder)))
+        _, *turns = [list(map(roll_seconds, offices)) for _ in range(6)]
+    one, two = map(statistics.median, zip(*turns, strict=True))
     heading("With the market model", "One worker", "Two", "Faster by")
-    for name, alone, together in zip(jobs, one, two, strict=True):
-        row(name, f"{alone:.1f} s", f"{together:.1f} s", f"{alone / together:.2f}×")
+    row("Value 1M parcels", f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}×")
 
 
 def a_state(browser, folder, home):
@@ -61,7 +55,7 @@ def a_state(browser, folder, home):
         for each in office.workers:
             each.kill()
         office.workers = [office.compose.worker("--processes", 1) for _ in office.workers]
-        row("The roll", f"{timed(office, 'rolls', office.start_roll, 1):.0f} s")
+        row("The roll", f"{roll_seconds(office):.0f} s")
         helper, holder = sorted(map(peak_gigabytes, office.workers))
         row("Memory of the worker that holds it, and of a helper", f"{holder:.1f}, {helper:.1f} GB")
         for name, path in {"The queue": "values/1/", "A parcel": "values/1/rows/777777/"}.items():

@@ -21,6 +21,7 @@ MOST_PATCHED = 20_000  # past this, writing the ledger afresh is as quick
 MARKS = {"overridden": "Overridden", "edited": "Edited or added", "accepted": "Accepted"}
 _ROW_GROUP = 16_384
 _CODED = ["status", "cause", "neighbourhood"]
+_VARIED = ("x", "y", "spread", "risk")  # compressing these costs time, and saves little
 _FEW_GROUPS = 3
 
 
@@ -42,6 +43,7 @@ class Revision:
 
 
 def store_entries(entries: pa.Table, file: IO[bytes], norms: Norms) -> None:
+    whole = [field.name for field in entries.schema if field.type == pa.int64()]
     pq.write_table(
         stamped(entries, versions.LEDGER, norms=asdict(norms)),
         file,
@@ -49,7 +51,8 @@ def store_entries(entries: pa.Table, file: IO[bytes], norms: Norms) -> None:
         write_batch_size=_ROW_GROUP,
         write_statistics=["row"],
         use_dictionary=[*_CODED, "model_status", "model_cause"],
-        compression="lz4",
+        column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
+        compression={n: "none" if n in (*whole, *_VARIED) else "lz4" for n in entries.column_names},
     )
 
 

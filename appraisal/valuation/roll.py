@@ -9,8 +9,9 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
-from appraisal.arrays import IntArray
+from appraisal.arrays import BoolArray, IntArray
 from appraisal.progress import Progress, part_of, unwatched
 from appraisal.sharing import Piece, Share, in_turn
 from appraisal.tables.column import Column
@@ -26,7 +27,7 @@ from appraisal.valuation.risk import Norms, ranked, surveyed
 from appraisal.valuation.rules import property_keys, settle
 from appraisal.valuation.values import with_columns
 
-_FEW_BLOCKS = 2
+_FEW_BLOCKS, _MANY_BLOCKS = 2, 4
 _PAST_ALL_ROWS = 2**62
 _SURVEYED = ("nearby", "spread")
 
@@ -52,16 +53,23 @@ def _blocks(valuer: Valuer, file: IO[bytes], changes: pa.Table) -> list[Piece]:
     """Each reads only its own part of the file. Between them they take every row number."""
 
     def value(start: int, end: int) -> pa.Table:
-        block, rows = open_table(file, start), np.asarray(changes["row"])
+        def within(rows: ArrayLike) -> BoolArray:
+            return (start <= np.asarray(rows)) & (np.asarray(rows) < end)
+
+        block, own = open_table(file, start), changes.filter(within(changes["row"]))
         aside = tuple(row for row in block.set_aside if start <= row.row < end)
-        own = changes.filter((start <= rows) & (rows < end))
-        return _estimates(valuer, amended(replace(block, set_aside=aside), own), own, unwatched)
+        ours = within(block.row_numbers)
+        block = replace(block if ours.all() else block.take(np.flatnonzero(ours)), set_aside=aside)
+        return _estimates(valuer, amended(block, own), own, unwatched)
 
     rows = open_table(file).row_numbers
-    bounds = pairwise([0, *rows[ROW_GROUP::ROW_GROUP].tolist(), _PAST_ALL_ROWS])
+    firsts = list(range(0, max(len(rows), 1), ROW_GROUP))
+    if len(firsts) > _MANY_BLOCKS:  # smaller ones last, so that those who share them end together
+        firsts[-2:] = range(firsts[-2], len(rows), ROW_GROUP // 4)
+    bounds = pairwise([0, *rows[firsts[1:]].tolist(), _PAST_ALL_ROWS])
     return [
-        Piece(f"Valued {at * ROW_GROUP:,} of {len(rows):,} parcels", partial(value, *bound))
-        for at, bound in enumerate(bounds)
+        Piece(f"Valued {first:,} of {len(rows):,} parcels", partial(value, *bound))
+        for first, bound in zip(firsts, bounds, strict=True)
     ]
 
 

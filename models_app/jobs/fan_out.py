@@ -30,7 +30,7 @@ from models_app.models import Piece
 Subject: TypeAlias = dict[str, Any]  # enough for another worker to set up the same work
 Invite: TypeAlias = Callable[[int], None]  # asks that many workers to help
 
-SECONDS_ALONE = 0.3  # shorter work would be over before help came
+SECONDS_ALONE = 0.15  # shorter work would be over before help came
 _PATIENCE = 2  # times as long as a piece has taken here
 _SECONDS_BETWEEN_LOOKS = 0.02
 # Figures from other releases could differ, so their workers do not help.

@@ -22,12 +22,9 @@ class Drill(ExitStack):
         appraiser.page.set_default_timeout(300_000)
         appraiser.import_file("parcels", parcels)
         appraiser.page.close()
-        self.start_model()
+        self.client.ask("models/market/", {"action": "best"})
         self.client.done("runs")
         return self
-
-    def start_model(self):
-        self.client.ask("models/market/", {"action": "best"})
 
     def start_roll(self):
         self.client.ask("values/", {"run": 1, "dataset": 2})
