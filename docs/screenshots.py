@@ -34,6 +34,7 @@ IN_THE_MANUAL = {
     "reconciliation",
     "members",
     "history",
+    "jobs",
 }
 
 
@@ -195,6 +196,8 @@ def people_tour(appraiser):
     yield "members"
     appraiser.press("History")
     yield "history"
+    appraiser.press("Jobs")
+    yield "jobs"
 
 
 def main(everything_in=None):

@@ -23,7 +23,7 @@ from models_app.models import Job
 from models_app.models.stored_files import sweep
 
 _MOST_EMBEDDED = 4  # for long work; each needs memory
-_SECONDS_TO_SETTLE = 15
+_SECONDS_TO_SETTLE = 60  # before those start unasked, so that they do not slow the first pages
 logger = logging.getLogger(__name__)
 
 
