@@ -19,14 +19,14 @@ def roll_seconds(office):
     return float(re.search(rf"Job {office.job()} .* took (\S+) s", office.logs())[1])
 
 
-def peak_gigabytes(process):
-    """Of the largest process that it started."""
-    listed = subprocess.check_output(
-        ["ps", "-o", "pid=", "-s", str(process.process.pid)], text=True
+def usage(process):
+    """CPU seconds of all that it started, and the peak gigabytes of the largest."""
+    command = ["ps", "-o", "pid=,times=", "-s", str(process.process.pid)]
+    pids, seconds = zip(
+        *map(bytes.split, subprocess.check_output(command).splitlines()), strict=True
     )
-    states = (Path(f"/proc/{pid}/status").read_text() for pid in listed.split())
-    peaks = [int(peak) for state in states for peak in re.findall(r"VmHWM:\s+(\d+)", state)]
-    return max(peaks) / 2**20
+    states = "".join(Path(f"/proc/{int(pid)}/status").read_text() for pid in pids)
+    return sum(map(int, seconds)), max(map(int, re.findall(r"VmHWM:\s+(\d+)", states))) / 2**20
 
 
 def two_against_one(browser, folder, home):
@@ -46,22 +46,20 @@ def two_against_one(browser, folder, home):
 def a_state(browser, folder, home):
     with Office(home, APPRAISAL_JOB_SILENCE="60") as office:
         office.set_up(browser, office.server, *king_and_parcels(folder, 10_000_000))
-        reading = max(map(float, re.findall(r"\(import, .* took ([\d.]+) s", office.logs())))
         heading("At 10M parcels, with two workers", "Measured")
-        row(
-            "Reading the file",
-            f"{reading:.0f} s, {max(map(peak_gigabytes, office.workers)):.1f} GB",
-        )
+        reading = max(map(usage, office.workers), key=lambda used: used[1])
+        row("Reading the file", "{} CPU s, {:.1f} GB".format(*reading))
         for each in office.workers:
             each.kill()
         office.workers = [office.compose.worker("--processes", 1) for _ in office.workers]
-        row("The roll", f"{roll_seconds(office):.0f} s")
-        helper, holder = sorted(map(peak_gigabytes, office.workers))
-        row("Memory of the worker that holds it, and of a helper", f"{holder:.1f}, {helper:.1f} GB")
+        roll_seconds(office)
+        helper, holder = sorted(map(usage, office.workers), key=lambda used: used[1])
+        row("The roll, for the worker that holds it", "{} CPU s, {:.1f} GB".format(*holder))
+        row("The roll, for its helper", "{} CPU s, {:.1f} GB".format(*helper))
         for name, path in {"The queue": "values/1/", "A parcel": "values/1/rows/777777/"}.items():
             waits = [office.client.ask(path).elapsed.total_seconds() for _ in range(3)]
             row(name, f"{waits[0]:.2f} s, then {waits[-1]:.2f} s")
-        row("Memory of the web server", f"{peak_gigabytes(office.server):.1f} GB")
+        row("Memory of the web server", f"{usage(office.server)[1]:.1f} GB")
         sizes = sorted(each.stat().st_size / 2**30 for each in home.glob("files/files/*/*"))
         row("The three largest stored files", ", ".join(f"{n:.2f}" for n in sizes[-3:]) + " GB")
 

@@ -15,7 +15,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node, columns_in, label
 from appraisal.sales.sample import Sample, Screening, in_order, screen
-from appraisal.sales.transfers import Transfers
+from appraisal.sales.transfers import Transfers, latest_day
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment, TimeIndex
 from appraisal.trends.estimation import Evidence, estimate_index
@@ -165,7 +165,7 @@ def _dated(selection: Selection) -> Selection:
     """The valuation date is by default that of the latest sale."""
     if selection.valuation_day is not None or np.isnan(selection.days).all():
         return selection
-    return replace(selection, valuation_day=float(np.nanmax(selection.days)))
+    return replace(selection, valuation_day=latest_day(selection.days))
 
 
 def _kept(selection: Selection, keep: Node) -> Selection:

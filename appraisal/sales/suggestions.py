@@ -1,6 +1,7 @@
 """Screening rules that the data calls for. They are only ever offered, never applied."""
 
 import datetime as dt
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,12 +15,16 @@ from appraisal.sales import screens
 from appraisal.sales.roles import Roles
 from appraisal.sales.sample import Screening
 from appraisal.sales.screens import Screen, stage
-from appraisal.sales.transfers import Transfers
+from appraisal.sales.transfers import Transfers, latest_day
 from appraisal.tables.dates import date_of
 from appraisal.tables.names import best_named, suggests
 
 _ENOUGH_SALES = 500
 _FEWEST_FOR_OUTLIERS = 30
+_NOT_A_HOME = re.compile(
+    r"commercial|industrial|manufacturing|apartment|vacant|exempt|agricultur", re.IGNORECASE
+)
+_MOST_CLASSES, _MOSTLY = 40, 0.6
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,15 @@ def suggest_screens(
 ) -> list[Suggestion]:
     sales, kept, found = screening.transfers, screening.kept.copy(), []
     taken = {_subject(screen) for screen in in_force}
-    makers = (_non_market, _quick_resales, _window, _joined, _built_after, _outliers)
+    makers = (
+        _other_classes,
+        _non_market,
+        _quick_resales,
+        _window,
+        _joined,
+        _built_after,
+        _outliers,
+    )
     for screen, rows in _in_turn(makers, sales, kept, roles, taken):
         found.append(Suggestion(screen, int(rows.sum())))
     return sorted(found, key=lambda suggestion: stage(suggestion.screen))
@@ -66,6 +79,18 @@ def _subject(screen: Screen) -> tuple[str, object]:
     if isinstance(screen, screens.Range | screens.Codes):
         return "column", screen.column
     return screen.rule, getattr(screen, "keep", None)
+
+
+def _other_classes(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]:
+    """Where most sales are of homes, and the file says which are not."""
+    for name in (name for name in sales.table.names if suggests(name, "property class")):
+        levels = sales.table.column(name).levels()
+        homes = [label for label in levels.labels if not _NOT_A_HOME.search(label)]
+        if len(homes) < len(levels.labels) <= _MOST_CLASSES:
+            valid = (*homes, *[""] * bool(np.any(levels.codes < 0)))
+            screen = screens.Codes(column=name, valid=valid, reason="Not a home: model it apart")
+            if np.sum(kept & ~screen.excludes(sales, kept)) > _MOSTLY * kept.sum():
+                yield screen
 
 
 def _non_market(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]:
@@ -109,7 +134,7 @@ def _window(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]
     days = sales.days[kept & ~np.isnan(sales.days)]
     if not len(days):
         return
-    last = days.max() if sales.valuation_day is None else min(days.max(), sales.valuation_day)
+    last = min(latest_day(days), sales.valuation_day or np.inf)
     years = 3 if np.sum((days > last - 3 * 365) & (days <= last)) >= _ENOUGH_SALES else 5
     first = dt.date(date_of(last - 182).year - years + 1, 1, 1)
     stale = date_of(days.min()) < first.replace(year=first.year - 2)

@@ -14,6 +14,21 @@ from appraisal.formula.syntax import Node
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct
 
+_LONG_GAP_DAYS, _LONG_GAP_SALES = 90, 30  # time enough for that many sales, at the earlier pace
+_MOST_STRAYS = 0.005  # of the sales
+
+
+def latest_day(days: FloatArray) -> float:
+    """Of the sales, passing over a few that stand long after the rest, as a mistyped year does."""
+    days = days[~np.isnan(days)]
+    strays = max(int(_MOST_STRAYS * len(days)), 1)
+    if (first := len(days) - strays - 1 - _LONG_GAP_SALES) < 0:
+        return float(days.max())
+    last = np.sort(np.partition(days, first)[first:])
+    pace = last[_LONG_GAP_SALES:-1] - last[: -1 - _LONG_GAP_SALES]
+    alone = np.diff(last[_LONG_GAP_SALES:]) > np.maximum(pace, _LONG_GAP_DAYS)
+    return float(last[_LONG_GAP_SALES + alone.argmax()] if alone.any() else last[-1])
+
 
 @dataclass(frozen=True)
 class Transfers:
@@ -26,7 +41,7 @@ class Transfers:
     def scope(self) -> Scope:
         day = self.valuation_day
         if day is None and self.date_node and np.isfinite(self.days).any():
-            day = float(np.nanmax(self.days))
+            day = latest_day(self.days)
         return Scope(self.table, self.date_node, day)
 
     @cached_property

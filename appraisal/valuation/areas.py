@@ -12,6 +12,7 @@ from appraisal.tables.levels import natural_order
 from appraisal.valuation.cells import floats
 from appraisal.valuation.ledger import Ledger
 from appraisal.valuation.review import areas_in, changes_in
+from appraisal.valuation.totals import OF_BUILDINGS, is_whole
 
 _MOST_CELLS_ACROSS = 90
 _SURVEYED = 20_000  # enough parcels to find the edges of the map
@@ -33,6 +34,7 @@ class Area:
 
 def by_neighbourhood(ledger: Ledger) -> list[Area]:
     areas, change = areas_in(ledger), changes_in(ledger)
+    change[~is_whole(ledger.table(OF_BUILDINGS))] = np.nan
     codes, size = areas.codes + 1, len(areas.labels) + 1
     value, both = floats(ledger.column("value")), ~np.isnan(change)
     counts = (np.asarray(pc.equal(ledger.column("status"), s)) for s in ("review", "unvalued"))
@@ -103,7 +105,7 @@ def surface_of(ledger: Ledger) -> Surface | None:
             .astype(np.float64)
         )
 
-    both, parcels = prior[rows] > 0, summed(None)
+    both, parcels = ((prior > 0) & is_whole(ledger.table(OF_BUILDINGS)))[rows], summed(None)
     with np.errstate(invalid="ignore"):
         mean = summed(value[rows]) / parcels
         change = summed(value[rows] * both) / summed(np.where(both, prior[rows], 0)) - 1

@@ -3,12 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from appraisal.arrays import BoolArray
 from appraisal.valuation.values import STATUSES
 
 SUMMED = ("value", "land", "building", "assessed")
+OF_BUILDINGS = ("shared", "by_buildings")
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,20 @@ class Totals:
         return Totals(tuple(causes), sums)
 
 
+def is_whole(entries: pa.Table) -> BoolArray:
+    """Whether each row's value is all of its parcel's, and so compares with the prior value."""
+    return np.asarray(pc.or_(pc.invert(entries["shared"]), pc.greater(entries["by_buildings"], 0)))
+
+
 def totals_of(outcomes: pa.Table) -> Totals:
     groups = outcomes.group_by(["status", "cause"]).aggregate([([], "count_all")]).to_pylist()
     causes = tuple(Cause(g["status"], g["cause"] or "", g["count_all"]) for g in groups)
     amounts = {name: outcomes[name] for name in SUMMED if name in outcomes.column_names}
     if "prior" in outcomes.column_names:
-        both = outcomes.select(["value", "prior"]).filter(pc.field("prior") > 0).drop_null()
+        known = outcomes.select(["value", "prior", *OF_BUILDINGS]).filter(pc.field("prior") > 0)
+        both = known.filter(is_whole(known)).drop_null()
         amounts |= {"with_prior": both["value"], "prior": pc.round(both["prior"])}
+        repeats = outcomes["value"].filter(outcomes["shared"])
+        amounts |= {"shared_value": repeats, "shared_rows": repeats.is_valid().cast(pa.int8())}
     sums = {name: int(pc.sum(column).as_py() or 0) for name, column in amounts.items()}
     return Totals() + Totals(causes, sums)

@@ -23,6 +23,7 @@ from appraisal.valuation.setting import Appraisal
 STATUSES = ("ok", "review", "unvalued")
 OUTCOME = ("value", "low", "high", "status", "reason")
 CHUNK_ROWS = 65_536
+_WIDEST = 3
 LARGEST_VALUE = 1e13
 
 
@@ -91,6 +92,8 @@ def outcomes_of(
     floor = appraisal.model.basis.low_price / 2
     cheap = f"The value is under {wording.dollars(floor)}, half of what the cheapest sales fetched"
     flags.append(Flag("doubt", cheap, np.flatnonzero((values > 0) & (values < floor))))
+    vague = np.flatnonzero((values > 0) & (estimate.columns["high"] > _WIDEST * total))
+    flags.append(Flag("doubt", f"Its range reaches over {_WIDEST} times its value", vague))
     if not appraisal.model.basis.converged:
         flags.append(Flag("doubt", "The model's fit did not converge", np.arange(size)))
     if (land := estimate.columns.get("land")) is not None:

@@ -405,3 +405,21 @@ def test_a_plan_that_cannot_work_is_refused(run):
     ]:
         with pytest.raises(AppraisalError, match=message):
             Desk(run.model, located(3), parts, roles, **rules)
+
+
+@pytest.mark.parametrize("buildings", ["review", "together", "cards"])
+def test_a_prior_value_on_each_of_a_parcels_rows_is_not_counted_again(buildings):
+    parcels = houses(4).assign(pid=["a", "b", "b", "b"], card=range(4), price=[100, 900, 900, 900])
+    roles = Roles(id=("pid", "card")[: 1 + (buildings == "cards")], prior_value="price")
+    desk = Desk(usual_run().model, parcels, SHARE, roles, buildings=buildings)
+    prior = totals_of(desk.roll.ledger.table(desk.roll.ledger.names)).sums["prior"]
+    assert prior == by_neighbourhood(desk.roll.ledger)[0].prior_total
+    assert prior == (1000 if buildings == "together" else 100)
+
+
+def test_a_value_with_a_vast_range_is_for_review():
+    sales = houses()
+    sales["price"] *= np.random.default_rng(0).lognormal(0, 1, len(sales))
+    found = value(fit(sales, "ln(area)", form="multiplicative").model, sales)
+    assert set(found.status) == {"review"}
+    assert found.reason.str.contains("range reaches over 3 times").all()

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from appraisal.errors import AppraisalError
-from appraisal.sales.roles import suggest_roles
+from appraisal.sales.roles import Roles, suggest_roles
 from appraisal.sales.sample import Sample, screen
 from appraisal.sales.suggestions import suggest_screens
+from appraisal.sales.transfers import latest_day
 from appraisal.tables.frames import as_table
 from appraisal.tables.profile import profile_table
 from appraisal.tables.reading import read_table
@@ -156,3 +157,28 @@ def test_equal_price_and_date_alone_draw_no_suggestion_on_king():
 def test_nominal_and_multi_parcel_sales_are_found_in_real_files(name, deed):
     found = suggested(name)
     assert (found["multi-parcel"].screen.deed, found["prices"].screen.least) == (deed, 10_000)
+
+
+def test_a_mistyped_year_does_not_become_the_valuation_date():
+    sales = houses()
+    true_date, sales.loc[0, "sold"] = sales.sold[1:].max().date(), pd.Timestamp("2032-06-13")
+    run = fit(sales, "area", id=("pid",), date="sold")
+    assert run.model.valuation_date == true_date
+    assert "Sales after the valuation date are in use: 000000." in run.results.notes
+
+
+@given(st.lists(st.integers(0, 40), min_size=1, max_size=300), st.sampled_from([1, 30, 365]))
+def test_the_latest_day_of_sales_at_a_steady_pace_is_the_last(gaps, step):
+    days = np.cumsum([step + gap for gap in gaps]).astype(float)
+    assert latest_day(np.append(days[::-1], np.nan)) == days[-1]
+
+
+def test_sales_that_are_not_of_homes_draw_a_suggestion_unless_they_are_most():
+    def suggestions(classes):
+        sales = as_table(houses().assign(PropType=np.resize(classes, 120)))
+        found = suggest_screens(screen(sales, Sample(price="price")), (), Roles())
+        return [(each.screen.valid, each.count) for each in found if each.screen.rule == "codes"]
+
+    mixed = ["Residential", "Condominium", "Residential", "Commercial"]
+    assert suggestions(mixed) == [(("Residential", "Condominium"), 30)]
+    assert suggestions(["Vacant Land", "Vacant Land", "Residential"]) == []

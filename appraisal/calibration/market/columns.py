@@ -78,6 +78,9 @@ def _by_name(name: str, roles: Roles, edits: Sequence[Edit]) -> str:
             return "It is a prior value"
         if suggests(source, "money"):
             return "It looks like a price, a value or a tax"
+    is_a_place = name in roles.id[:-1] and suggests(name, "district")  # as in borough, block, lot
+    if name == roles.neighbourhood or is_a_place:
+        return ""
     if name in roles.id or any(suggests(name, meaning) for meaning in ("id", "record number")):
         return "It is an id"
     if name == roles.validity or any(suggests(name, meaning) for meaning in _ABOUT_THE_SALE):

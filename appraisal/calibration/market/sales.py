@@ -21,6 +21,7 @@ from appraisal.formula.syntax import columns_in
 from appraisal.formula.terms import parse_term
 from appraisal.ratios.statistics import RatioStatistics
 from appraisal.sales.selection import Selection, account_for, select_sales
+from appraisal.sales.transfers import latest_day
 from appraisal.specification import Specification
 from appraisal.tables.dates import date_of, months_since_1970
 from appraisal.tables.names import name_key, suggests
@@ -118,7 +119,10 @@ def remarks(model: MarketModel, sales: Selection) -> Iterator[str]:
     elif (spec.latitude or spec.x) and not model.areas:
         yield "Most sales have no coordinates, or all have the same, so no map is used."
     elif not any(table.variable.role == "price level" for table in model.tables):
-        yield "The model knows nothing of location. Give it coordinates or a neighbourhood."
+        yield (
+            "The model knows nothing of location. On the sales file's page under Data, say which "
+            "columns hold coordinates or a neighbourhood, and then build the best model again."
+        )
     for each in variables:
         if is_rating(each.node) and each.levels and not each.knots and len(each.levels) > 2:
             yield (
@@ -130,7 +134,7 @@ def remarks(model: MarketModel, sales: Selection) -> Iterator[str]:
     if priors := [each.title for each in variables if suggests(each.title, "prior value")]:
         yield f"{wording.listing(priors)} is a prior value, so the model inherits its errors."
     if spec.date and not spec.time and sales.valuation_day is not None:
-        latest = float(sales.days.max())
+        latest = latest_day(sales.days)
         if np.diff(months_since_1970(np.array([latest, sales.valuation_day])))[0] > 1:
             yield (
                 f"The latest sale was on {date_of(latest)}, before the valuation date. The time "
