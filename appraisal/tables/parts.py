@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from appraisal.progress import Progress, unwatched
 from appraisal.tables.delimited import dialect_of, read_rows
 from appraisal.tables.grid import habits_of, to_table
 from appraisal.tables.options import ReadOptions
@@ -17,15 +18,19 @@ PART_BYTES = 2**23
 _LINES_IN_A_CELL = 200
 
 
-def read_in_parts(path: Path, options: ReadOptions, size: int = PART_BYTES) -> Iterator[Table]:
+def read_in_parts(
+    path: Path, options: ReadOptions, size: int = PART_BYTES, progress: Progress = unwatched
+) -> Iterator[Table]:
     """A small file is one part, and so is one that is not delimited text, such as a workbook."""
     if not _can_be_split(path, options, size):
+        progress(0, "Reading")
         yield read_table(path, options)
         return
     with path.open("rb") as file, ThreadPoolExecutor(1) as ahead:
-        tables = _tables(_pieces(file, path.stat().st_size, size), options)
+        tables = _tables(_pieces(file, length := path.stat().st_size, size), options)
         coming = ahead.submit(next, tables, None)
         while (table := coming.result()) is not None:
+            progress(file.tell() / length, "Reading")
             coming = ahead.submit(next, tables, None)
             yield table
 

@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-import sys
 import tempfile
 import zipfile
 from argparse import Namespace
@@ -13,10 +12,11 @@ from typing import IO
 
 from appraisal import wording
 from appraisal.errors import AppraisalError
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress
 from models_app.backup.archive import MANIFEST, Manifest
 from models_app.cli import files
 from models_app.cli.office import start
+from models_app.cli.terminal import progress_line
 
 
 def backup(arguments: Namespace) -> None:
@@ -81,19 +81,14 @@ def _watched(arguments: Namespace) -> Iterator[Progress]:
     # Stopped by a scheduler, it still clears away what it had begun.
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        yield _show if sys.stderr.isatty() else unwatched
+        with progress_line() as progress:
+            yield progress
     except Error as error:
         raise AppraisalError(f"The database cannot be used: {error}") from error
     except StoreError as error:
         raise AppraisalError(f"The bucket cannot be used: {error}") from error
     finally:
         signal.signal(signal.SIGTERM, usual)
-        if sys.stderr.isatty():
-            print(f"\r{'':40}\r", end="", file=sys.stderr)
-
-
-def _show(share: float, step: str) -> None:
-    print(f"\r{share:4.0%} {step:35}", end="", file=sys.stderr, flush=True)
 
 
 def _tell(what: str, manifest: Manifest) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from appraisal.errors import AppraisalError
+from appraisal.progress import Progress
 from appraisal.serial import to_plain
 from appraisal.tables.fixed_width import parse_layout
 from appraisal.tables.options import ReadOptions
@@ -18,11 +19,13 @@ from appraisal.tables.reading import read_table
 from appraisal.tables.settings_file import MAX_BYTES, read_settings
 from appraisal.tables.table import Table
 from appraisal.tables.text import decode
+from models_app.cli.terminal import printable
 
 T = TypeVar("T")
 
 
-def read(arguments: Namespace) -> Table:
+def read(arguments: Namespace, progress: Progress) -> Table:
+    progress(0, f"Reading {arguments.file.name}")
     return read_table(arguments.file, read_options(arguments))
 
 
@@ -79,7 +82,7 @@ def write(path: Path, content: Callable[[IO[bytes]], T], precious: bool = False)
 
 def tell(remarks: Iterable[str]) -> None:
     for remark in remarks:
-        print(_printable(remark), file=sys.stderr)
+        print(printable(remark), file=sys.stderr)
 
 
 def print_json(data: dict[str, Any]) -> None:
@@ -88,13 +91,8 @@ def print_json(data: dict[str, Any]) -> None:
 
 def print_table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> None:
     """Columns are right-aligned, except those in `left`."""
-    rows = [[_printable(cell) for cell in row] for row in rows]
+    rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = [(c.ljust if at in left else c.rjust)(widths[at]) for at, c in enumerate(row)]
         print("  ".join(cells).rstrip())
-
-
-def _printable(text: str) -> str:
-    """Users' text must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -8,6 +8,7 @@ from appraisal.calibration.interface import Calibration
 from appraisal.calibration.market.model import MarketModel
 from appraisal.calibration.market.printed import printed, printed_grid
 from appraisal.calibration.model_file import dump_model
+from appraisal.progress import part_of
 from appraisal.ratios.ranges import standings
 from appraisal.sales.selection import account_for
 from appraisal.specification import MAX_BYTES, read_specification
@@ -15,16 +16,18 @@ from appraisal.tables.table import Table
 from appraisal.valuation.forecast import forecast
 from appraisal.wording import fixed, rate
 from models_app.cli import files
+from models_app.cli.terminal import progress_line
 
 
 def fit(arguments: Namespace) -> None:
     spec = read_specification(files.start_of(arguments.spec, MAX_BYTES))
-    table = files.read(arguments)
-    calibration = calibrate(table, spec)
-    results, more = (
-        calibration.results,
-        _diagnosed(calibration, table) if arguments.diagnostics else {},
-    )
+    with progress_line() as progress:
+        table = files.read(arguments, progress)
+        calibration = calibrate(table, spec, part_of(progress, 0.1, 0.9))
+        results, more = calibration.results, {}
+        if arguments.diagnostics:
+            progress(0.9, "Testing the model, and trying others")
+            more = _diagnosed(calibration, table)
     if arguments.forecast is not None:
         more["forecast"] = forecast(calibration.model, table, arguments.forecast)
     if isinstance(model := calibration.model, MarketModel) and arguments.json:

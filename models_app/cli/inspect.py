@@ -3,16 +3,20 @@ from dataclasses import asdict
 from functools import partial
 
 from appraisal import wording
+from appraisal.progress import part_of
 from appraisal.tables.profile import profile_table
 from appraisal.tables.writing import write_clean_csv
 from models_app.cli import files
+from models_app.cli.terminal import progress_line
 
 
 def inspect(arguments: Namespace) -> None:
-    table = files.read(arguments)
-    profile = profile_table(table)
-    if arguments.out:
-        files.write(arguments.out, partial(write_clean_csv, table))
+    with progress_line() as progress:
+        table = files.read(arguments, progress)
+        profile = profile_table(table, part_of(progress, 0.25, 0.9))
+        if arguments.out:
+            progress(0.9, "Writing the clean copy")
+            files.write(arguments.out, partial(write_clean_csv, table))
     files.tell(profile.remarks)
     if arguments.json:
         files.print_json(asdict(profile) | {"set_aside": [asdict(r) for r in table.set_aside]})

@@ -22,6 +22,7 @@ from appraisal.sales.selection import account_for, adjusted, priced
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment
 from models_app.cli import files
+from models_app.cli.terminal import progress_line
 
 _LATEST_YEAR = 2400
 
@@ -35,18 +36,22 @@ def ratio(arguments: Namespace) -> None:
         confidence=arguments.confidence / 100,
         own=dict(arguments.range),
     )
-    table = files.read(arguments)
-    sample = _sample(arguments, table)
-    inquiry = _inquiry(arguments, table, sample, standard)
-    study, key = inquiry.study, _grouping_key(arguments)
-    grouping = study.grouping(key) if key else None
+    with progress_line() as progress:
+        table = files.read(arguments, progress)
+        progress(0.4, "Studying the ratios")
+        sample = _sample(arguments, table)
+        inquiry = _inquiry(arguments, table, sample, standard)
+        study, key = inquiry.study, _grouping_key(arguments)
+        grouping = study.grouping(key) if key else None
+        headline, *cautions = ratio_blocks.findings(study, inquiry.signs)
+        if arguments.out:
+            progress(0.6, "Writing the sales")
+            files.write(arguments.out, Listing.of(study.pairs).write_csv)
+        if arguments.report or arguments.workbook:
+            progress(0.7, "Writing the report")
+            _write_report(arguments, table, inquiry, sample, key)
     files.tell(filter(None, [*table.remarks(), account_for(study.pairs.sales.omissions)]))
-    headline, *cautions = ratio_blocks.findings(study, inquiry.signs)
     files.tell(caution.text for caution in cautions)
-    if arguments.out:
-        files.write(arguments.out, Listing.of(study.pairs).write_csv)
-    if arguments.report or arguments.workbook:
-        _write_report(arguments, table, inquiry, sample, key)
     if arguments.json:
         groups = study.by(grouping) if grouping else []
         before, after = inquiry.compared or (None, None)

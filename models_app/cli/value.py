@@ -7,20 +7,27 @@ from appraisal.valuation.forecast import has_lags
 from appraisal.valuation.streaming import write_values
 from appraisal.valuation.totals import Totals
 from models_app.cli import files
+from models_app.cli.terminal import progress_line
 
 _MOST_CAUSES = 10
 
 
 def value(arguments: Namespace) -> None:
-    model = load_model(files.start_of(arguments.model, MAX_BYTES))
-    parts = (
-        [files.read(arguments)]  # a lag looks across rows
-        if has_lags(model)
-        else read_in_parts(arguments.file, files.read_options(arguments))
-    )
-    totals, remarks = files.write(
-        arguments.out, lambda file: write_values(model, parts, file, arguments.at_sale_date)
-    )
+    with progress_line() as progress:
+        progress(0, "Reading the model")
+        model = load_model(files.start_of(arguments.model, MAX_BYTES))
+        parts = (
+            [files.read(arguments, progress)]  # a lag looks across rows
+            if has_lags(model)
+            else read_in_parts(
+                arguments.file,
+                files.read_options(arguments),
+                progress=lambda share, _: progress(0.9 * share, "Valuing the parcels"),
+            )
+        )
+        totals, remarks = files.write(
+            arguments.out, lambda file: write_values(model, parts, file, arguments.at_sale_date)
+        )
     files.tell([*remarks, *in_words(totals)])
 
 

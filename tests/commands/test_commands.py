@@ -131,3 +131,25 @@ def test_the_sample_files_fit_and_the_file_commands_never_load_django(tmp_path):
     assert b"lot_area ^ 0.75" in subprocess.check_output(
         [sys.executable, "-c", script], cwd=tmp_path
     )
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "fit sales.csv --spec spec.toml",
+        "value model.json sales.csv --out values.csv",
+        "inspect sales.csv",
+        "ratio sales.csv --value price --price price",
+        "sample county --parcels 50 --sales 20",
+    ],
+)
+def test_a_long_command_shows_progress_only_on_a_terminal_and_then_wipes_it(
+    appraisal, words, monkeypatch
+):
+    appraisal("fit sales.csv --spec spec.toml --out model.json")
+    code, out, logged = appraisal(words)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    *same, shown = appraisal(words)
+    *_, wiped, remarks = shown.split("\r")
+    assert (code, "\r" in logged, same) == (0, False, [code, out])
+    assert (shown.startswith("\r  0% "), wiped.strip(), remarks) == (True, "", logged)
