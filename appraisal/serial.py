@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import pydantic
@@ -13,6 +13,7 @@ import pydantic_core
 from appraisal.errors import AppraisalError
 
 T = TypeVar("T")
+_NESTED = (list, dict)
 # tomllib takes minutes over one long dotted key.
 _ENDLESS_KEY = re.compile(
     r"""(?m)(?:^|[\[{,])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){51}"""
@@ -31,7 +32,7 @@ def _adapter(kind: Any) -> pydantic.TypeAdapter[Any]:
 def to_data(value: object, without_defaults: bool = False) -> dict[str, Any]:
     kind: Any = type(value)
     text = _adapter(kind).dump_json((value,), exclude_defaults=without_defaults)
-    data: dict[str, Any] = json.loads(text)[0]
+    data: dict[str, Any] = pydantic_core.from_json(text)[0]
     return data
 
 
@@ -47,12 +48,20 @@ def from_data(kind: Callable[..., T], data: object, keep_order: bool = False) ->
 
 
 def _sorted(data: object) -> object:
+    """Most of the data is numbers and text, which are not worth a call each."""
     if isinstance(data, list):
-        return list(map(_sorted, data))
+        return [_sorted(part) if isinstance(part, _NESTED) else part for part in data]
     if isinstance(data, dict):
-        keys = sorted(data, key=lambda key: key.zfill(20) if key.isdecimal() else key)
-        return {key: _sorted(data[key]) for key in keys}
+        return {
+            key: _sorted(part) if isinstance(part := data[key], _NESTED) else part
+            for key in _in_order(tuple(data))
+        }
     return data
+
+
+@lru_cache(maxsize=64)  # the rows of a table all have the same keys
+def _in_order(keys: tuple[str, ...]) -> list[str]:
+    return sorted(keys, key=lambda key: key.zfill(20) if key.isdecimal() else key)
 
 
 def to_plain(value: object) -> Any:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import special
+from scipy.linalg import lapack
 
 from appraisal import wording
 from appraisal.arrays import FloatArray
@@ -62,7 +63,9 @@ class Equation:
     @cached_property
     def covariance_matrix(self) -> FloatArray:
         matrix = np.zeros((len(self.rates),) * 2)
-        matrix[np.tril_indices(len(matrix))] = self.covariance
+        if not any(self.covariance):  # fitted without ranges
+            return matrix
+        matrix[np.tri(len(matrix), dtype=bool)] = self.covariance
         return matrix + np.tril(matrix, -1).T
 
     @cached_property
@@ -75,7 +78,7 @@ class Equation:
         known = np.flatnonzero(np.diag(covariance)[1:] > 0) + 1
         scale, means = np.sqrt(np.diag(covariance)[known]), np.zeros(len(self.rates))
         correlation = covariance[np.ix_(known, known)] / np.outer(scale, scale)
-        means[known] = -np.linalg.lstsq(correlation, covariance[known, 0] / scale)[0] / scale
+        means[known] = -_solved(correlation, covariance[known, 0] / scale) / scale
         return tuple(
             0 if term.binary else _round_quantity(term, float(means[start:stop].sum()))
             for term, start, stop in zip(self.terms, starts, starts[1:], strict=False)
@@ -231,6 +234,15 @@ class Equation:
         said = flagged([flag for flag in flags if OUTSIDE in flag.cause], len(variance), "doubt")
         rows = np.flatnonzero((variance > 1.5 * self.most_variance) & ~said)
         return [Flag("doubt", f"Its characteristics, taken together, are {OUTSIDE}", rows)]
+
+
+def _solved(correlation: FloatArray, target: FloatArray) -> FloatArray:
+    """Only limits make the matrix singular, and only then is the far slower SVD needed."""
+    if len(target):
+        factor, solved, failed = lapack.dposv(correlation, target)
+        if not failed and np.diag(factor).min() > 1e-4:
+            return np.asarray(solved)
+    return np.asarray(np.linalg.lstsq(correlation, target)[0])
 
 
 def _round_quantity(term: Term, mean: float) -> float:

@@ -1,6 +1,5 @@
 """Fit one equation: choose its terms, weigh its sales and hold its rates within their limits."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from appraisal.calibration.constraints import limit_rows
 from appraisal.calibration.design import Design
 from appraisal.calibration.equation import Alias, Equation
 from appraisal.calibration.least_squares import Solution, solve, triangle, within_limits
+from appraisal.calibration.many_levels import triangle_of
 from appraisal.calibration.matrix import Matrix, slot_names
 from appraisal.calibration.stepwise import Candidate, Excluded, Step, select
 from appraisal.errors import AppraisalError
@@ -46,21 +46,19 @@ def linear_triangle(
 ) -> FloatArray:
     fixed = design.fixed_rates
     y = design.y - design.matrix.times(fixed) if fixed.any() else design.y
-
-    def blocks() -> Iterator[FloatArray]:
-        done = 0
-        for block in design.matrix.blocks(design.free_slots, y, weights):
-            progress(done / len(y), "Fitting")
-            done += len(block)
-            yield block
-
-    return triangle(blocks())
+    return triangle_of(design.matrix, design.free_slots, y, weights, progress)
 
 
 def fit_equation(
-    design: Design, upper: FloatArray | None = None, progress: Progress = unwatched
+    design: Design,
+    upper: FloatArray | None = None,
+    progress: Progress = unwatched,
+    ranges: bool = True,
 ) -> Fit:
-    """`upper` is the design's linear triangle, if the caller has it."""
+    """`upper` is the design's linear triangle, if the caller has it.
+
+    Without `ranges` the covariance is left at zero, which is most of the work for many levels.
+    """
     spec, weights = design.spec, design.weights
     steps: tuple[Step, ...] = ()
     excluded: tuple[Excluded, ...] = ()
@@ -94,11 +92,11 @@ def fit_equation(
         ):
             break
         progress(attempt / _MOST_REWEIGHTINGS, "Reweighting the sales")
-        weights = _huber_weights(design, _equation(design, solution, slots, rates))
+        weights = _huber_weights(design, _equation(design, solution, slots, rates, False))
     else:
         converged = False
     solution = replace(solution, coefficients=rates[slots])
-    equation = _finished(design, _equation(design, solution, slots, rates))
+    equation = _finished(design, _equation(design, solution, slots, rates, ranges))
     return Fit(design, equation, solution, slots, weights, steps, excluded, converged)
 
 
@@ -155,18 +153,23 @@ def _huber_weights(design: Design, equation: Equation) -> FloatArray:
     return np.asarray(own * limit / np.maximum(misses, limit))
 
 
-def _equation(design: Design, solution: Solution, slots: IntArray, rates: FloatArray) -> Equation:
+def _equation(
+    design: Design, solution: Solution, slots: IntArray, rates: FloatArray, ranges: bool
+) -> Equation:
     df = len(design) - len(slots) + solution.binding
     if df < 1:
         raise AppraisalError(f"Too few sales: {len(design):,} for {len(slots):,} coefficients.")
     mean_square, free = solution.residual_squares / df, design.free_slots
-    covariance = np.zeros((len(rates),) * 2)
-    covariance[np.ix_(slots, slots)] = solution.unscaled_covariance * mean_square
+    covariance = (0.0,) * (len(rates) * (len(rates) + 1) // 2)
+    if ranges:
+        whole = np.zeros((len(rates),) * 2)
+        whole[np.ix_(slots, slots)] = solution.unscaled_covariance * mean_square
+        covariance = tuple(whole[np.tri(len(rates), dtype=bool)].tolist())
     return Equation(
         terms=design.terms,
         constant=design.spec.constant,
         rates=tuple(rates.tolist()),
-        covariance=tuple(covariance[np.tril_indices(len(rates))].tolist()),
+        covariance=covariance,
         aliases=tuple(
             Alias(int(free[column]), {int(slots[at]): weight for at, weight in weights.items()})
             for column, weights in solution.aliases.items()

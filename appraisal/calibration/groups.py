@@ -16,8 +16,8 @@ from appraisal.calibration.design import Design
 from appraisal.calibration.equation import Equation
 from appraisal.calibration.figures import Anova, Coefficient, Group
 from appraisal.calibration.fitting import Fit
-from appraisal.calibration.regression import fit_group, stands
-from appraisal.ratios.statistics import ratio_statistics
+from appraisal.calibration.regression import fit_group, for_a_group, stands
+from appraisal.ratios.statistics import cod_of
 from appraisal.sales.selection import Selection
 from appraisal.serial import from_data, to_data
 from appraisal.sharing import Piece
@@ -42,9 +42,9 @@ class GroupFit:
 
 def group_pieces(sales: Selection, design: Design, members: dict[str, IntArray]) -> list[Piece]:
     def fit(names: list[str]) -> pa.Table:
-        found = []
+        found, spec = [], for_a_group(design)
         for name in names:
-            if fit := fit_group(sales, members[name], design):
+            if fit := fit_group(sales, members[name], spec):
                 cases, anova = cases_of(fit), tables.anova_of(fit)
                 equation = with_reach(fit, cases["leverage"])
                 own = OwnModel(equation, fit.converged, anova, tables.coefficient_table(fit, anova))
@@ -83,7 +83,7 @@ def group_table(
 ) -> Iterator[Group]:
     def cod(values: FloatArray, prices: FloatArray) -> float:
         valued = ~np.isnan(values) & (prices > 0)
-        return ratio_statistics(values[valued], prices[valued]).cod if valued.any() else np.nan
+        return cod_of(values[valued], prices[valued]) if valued.any() else np.nan
 
     ranks = np.argsort(order)
     price, sold_for, estimate, pooled, held = (

@@ -12,6 +12,7 @@ from appraisal.arrays import FloatArray
 from appraisal.calibration.constraints import limit_rows
 from appraisal.calibration.design import Design
 from appraisal.calibration.least_squares import independent_columns, solve, triangle, within_limits
+from appraisal.calibration.many_levels import triangle_of
 from appraisal.calibration.matrix import Matrix
 from appraisal.formula.terms import Placement, Term
 
@@ -81,7 +82,7 @@ def linearise(design: Design, rates: FloatArray, weights: FloatArray | None) -> 
     moving = np.zeros(len(rates))
     moving[free] = rates[free]
     target = design.y - work_out(design.terms, design.matrix, rates).total + slope.times(moving)
-    return triangle(slope.blocks(free, target, weights))
+    return triangle_of(slope, free, target, weights)
 
 
 def descend(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -17,13 +18,21 @@ _DEPENDENT = 1e-11
 class Solution:
     kept: IntArray  # the columns that got a coefficient
     coefficients: FloatArray
-    root: FloatArray  # times its transpose, the inverse of X'X
+    square: FloatArray  # the R of those columns
     column_squares: FloatArray  # about the mean if there is a constant
     residual_squares: float
     aliases: dict[int, dict[int, float]]  # each other column, as weights on positions in kept
     binding: int = 0  # limits that hold coefficients back; each gives back a degree of freedom
+    limited_root: FloatArray | None = None  # where there are any
 
-    @property
+    @cached_property
+    def root(self) -> FloatArray:
+        """Times its transpose, the inverse of X'X."""
+        if self.limited_root is not None:
+            return self.limited_root
+        return inverse_of(self.square)
+
+    @cached_property
     def unscaled_covariance(self) -> FloatArray:
         return self.root @ self.root.T
 
@@ -35,9 +44,26 @@ def triangle(blocks: Iterable[FloatArray]) -> FloatArray:
         width = block.shape[1]
         if upper is None:
             upper = np.zeros((width, width), order="F")
-        upper = lapack.dtpqrt(0, min(16, width), upper, block, overwrite_a=1)[0]
+        upper = _folded(upper, block)
     assert upper is not None
     return np.triu(upper)
+
+
+def _folded(upper: FloatArray, block: FloatArray) -> FloatArray:
+    return np.asarray(lapack.dtpqrt(0, min(16, len(upper)), upper, block, overwrite_a=1)[0])
+
+
+def inverse_of(upper: FloatArray) -> FloatArray:
+    return np.asarray(lapack.dtrtri(upper)[0]) if len(upper) else upper
+
+
+def _moved_last(upper: FloatArray, last: IntArray) -> FloatArray:
+    """The triangle with those columns at its end. Only their own rows need folding in again."""
+    rest = np.setdiff1d(np.arange(upper.shape[1]), last)
+    moved = np.zeros((upper.shape[1],) * 2, order="F")
+    order = np.r_[rest, last]
+    moved[: len(rest)] = upper[np.ix_(rest, order)]
+    return _folded(moved, upper[np.ix_(last, order)])
 
 
 def solve(upper: FloatArray, constant: bool) -> Solution:
@@ -46,7 +72,7 @@ def solve(upper: FloatArray, constant: bool) -> Solution:
     dropped = np.setdiff1d(np.arange(upper.shape[1] - 1), kept)
     rank = len(kept)
     if len(dropped):
-        upper = triangle([upper[:, [*kept, -1, *dropped]]])
+        upper = _moved_last(upper, dropped)
     square = upper[:rank, :rank]
     solved = solve_triangular(square, upper[:rank, rank:])
     lengths = np.linalg.norm(upper, axis=0)
@@ -57,7 +83,7 @@ def solve(upper: FloatArray, constant: bool) -> Solution:
     return Solution(
         kept=kept,
         coefficients=solved[:, 0].astype(np.float64),
-        root=solve_triangular(square, np.eye(rank)).astype(np.float64),
+        square=square,
         column_squares=np.sum(upper[int(constant) :, :rank] ** 2, axis=0),
         residual_squares=float(upper[rank, rank] ** 2),
         aliases=aliases,
@@ -66,8 +92,14 @@ def solve(upper: FloatArray, constant: bool) -> Solution:
 
 def independent_columns(upper: FloatArray) -> IntArray:
     lengths = np.linalg.norm(upper, axis=0)
-    if np.all(np.abs(np.diag(upper)) > _DEPENDENT * lengths):
-        return np.arange(upper.shape[1])
+    clear = np.abs(np.diag(upper)) > _DEPENDENT * lengths
+    sure, doubtful = np.flatnonzero(clear), np.flatnonzero(~clear)
+    if not lengths[doubtful].any():
+        return sure
+    # A small diagonal proves nothing after another, so see whether the sure ones explain them.
+    unexplained = np.linalg.norm(_moved_last(upper, doubtful)[len(sure) :, len(sure) :], axis=0)
+    if np.all(unexplained <= _DEPENDENT * lengths[doubtful]):
+        return sure
     kept: list[int] = []
     basis = np.empty_like(upper.T)
     for at in np.flatnonzero(lengths).tolist():
@@ -107,7 +139,7 @@ def within_limits(solution: Solution, rows: FloatArray, floors: FloatArray) -> S
     return replace(
         solution,
         coefficients=coefficients,
-        root=root,
+        limited_root=root,
         residual_squares=solution.residual_squares + float(move @ move),
         binding=held.shape[1],
     )

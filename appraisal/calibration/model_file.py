@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pydantic_core
 
 from appraisal import versions
 from appraisal.calibration.forms import form_named
@@ -20,7 +21,7 @@ _DAMAGE = (ValueError, LookupError, ArithmeticError, TypeError, AttributeError, 
 
 def dump_model(model: Model) -> bytes:
     content = {"format": FORMAT, **versions.MODEL.stamp, **to_data(model)}
-    check_size(len(written := json.dumps(content, separators=(",", ":")).encode()))
+    check_size(len(written := pydantic_core.to_json(content)))
     return written
 
 
@@ -34,7 +35,7 @@ def check_size(size: int) -> None:
 def load_model(content: bytes) -> Model:
     check_size(len(content))
     try:
-        data = json.loads(content)
+        data = pydantic_core.from_json(content.decode(json.detect_encoding(content)))
         if data.pop("format") != FORMAT:
             raise AppraisalError(_NOT_A_MODEL)
         data = versions.MODEL.opened(data)

@@ -53,8 +53,10 @@ class RegressionModel:
         levels = scope.levels(node := parse_expression(spec.group_by))
         flags, at = scope.take_flags(levels.codes < 0), levels.positions_in(list(self.groups))
         pieces, pooled = [], np.ones(len(at), bool)
-        for position, (name, equation) in enumerate(self.groups.items()):
-            if equation and len(rows := np.flatnonzero(at == position)):
+        order = np.argsort(at, kind="stable")
+        by_group = np.split(order, np.searchsorted(at[order], np.arange(len(self.groups))))[1:]
+        for rows, (name, equation) in zip(by_group, self.groups.items(), strict=True):
+            if equation and len(rows):
                 estimate = equation.estimate(scope.take(rows), spec.response, ranges)
                 if (failed := flagged(estimate.flags, len(rows), "fault")).any():
                     cause = f"Its {label(node)} has no sale like it, so the pooled model is used"
@@ -138,11 +140,12 @@ def fit_model(
     design: Design | None = None,
     upper: FloatArray | None = None,
 ) -> Fitted:
-    """Everything that is learnt, from these sales alone."""
+    """Everything that is learnt, from these sales alone, for values that need no ranges."""
     design = design or make_design(sales, spec)
-    pooled, own = fit_equation(design, upper), {}
+    pooled, own = fit_equation(design, upper, ranges=False), {}
+    grouped = for_a_group(design) if spec.group_by else spec
     for name, rows in groups_of(sales, spec).items():
-        fit = fit_group(sales, rows, design)
+        fit = fit_group(sales, rows, grouped, ranges=False)
         own[name] = fit.equation if fit and stands(fit.converged, pooled) else None
     return Fitted(model_of(sales, pooled, own), pooled)
 
@@ -160,7 +163,7 @@ def groups_of(sales: Selection, spec: Specification) -> dict[str, IntArray]:
     return dict(members(sales.scope().levels(parse_expression(spec.group_by))))
 
 
-def _for_a_group(pooled: Design) -> Specification:
+def for_a_group(pooled: Design) -> Specification:
     """A group may lack the chosen base, so it picks its own. Limits keep the pooled model's."""
     spec = pooled.spec
     bases = {t.source: t.levels[t.base] for t in pooled.terms if t.base is not None}
@@ -173,12 +176,14 @@ def _for_a_group(pooled: Design) -> Specification:
     return spec.with_terms(terms)
 
 
-def fit_group(sales: Selection, rows: IntArray, pooled: Design) -> Fit | None:
+def fit_group(
+    sales: Selection, rows: IntArray, spec: Specification, ranges: bool = True
+) -> Fit | None:
     """None if the group is too thin for a model of its own."""
-    if len(rows) < pooled.spec.group_least:
+    if len(rows) < spec.group_least:
         return None
     try:
-        fit = fit_equation(make_design(sales.take(rows), _for_a_group(pooled)))
+        fit = fit_equation(make_design(sales.take(rows), spec), ranges=ranges)
     except AppraisalError:
         return None
     return fit if len(rows) >= SALES_A_COEFFICIENT * len(fit.slots) else None

@@ -6,7 +6,7 @@ from scipy import special
 from appraisal.arrays import FloatArray
 from appraisal.calibration.figures import Anova, Coefficient, Summary, Test
 from appraisal.calibration.fitting import Fit
-from appraisal.calibration.least_squares import triangle
+from appraisal.calibration.many_levels import triangle_of
 from appraisal.calibration.matrix import slot_names
 from appraisal.calibration.words import effect
 
@@ -80,9 +80,7 @@ def _robust_variances(fit: Fit) -> FloatArray:
     """White's, with the usual correction for degrees of freedom (HC1)."""
     weights = np.ones(len(fit.design)) if fit.weights is None else fit.weights
     slopes = fit.equation.slopes(fit.design.matrix)
-    meat = triangle(slopes.blocks(fit.slots, fit.design.y, (weights * fit.residuals) ** 2))[
-        :-1, :-1
-    ]
+    meat = triangle_of(slopes, fit.slots, fit.design.y, (weights * fit.residuals) ** 2)[:-1, :-1]
     spread: FloatArray = np.sum((meat @ fit.solution.unscaled_covariance) ** 2, axis=0)
     return spread * len(weights) / fit.equation.residual_df
 

@@ -15,6 +15,7 @@ from appraisal.calibration.figures import HeldOut
 from appraisal.calibration.fitting import linear_triangle
 from appraisal.calibration.interface import Estimate, Model
 from appraisal.calibration.least_squares import triangle
+from appraisal.calibration.many_levels import has_many_levels
 from appraisal.calibration.regression import RegressionModel, fit_model
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.flags import flagged
@@ -42,7 +43,7 @@ class Shared:
     """Where the terms learn nothing from prices, the folds can share one pass over the sales."""
 
     design: Design
-    triangles: list[FloatArray]  # of each fold's own sales
+    triangles: list[FloatArray]  # of each fold's own sales; none where a fresh pass is quicker
 
     @classmethod
     def of(
@@ -53,6 +54,8 @@ class Shared:
         learns = any(shape.merge or (shape.bend and not shape.knots) for shape in shapes)
         if learns or estimated_trend or spec.form == "hybrid" or len(np.unique(folds)) < FOLDS:
             return None
+        if has_many_levels(design.matrix):
+            return cls(design, [])
 
         def fold_in(own: IntArray, _: IntArray) -> FloatArray:
             part = design.take(own)
@@ -61,7 +64,9 @@ class Shared:
         found = share(fold_pieces(folds, fold_in, "Fitting: part"))(progress)
         return cls(design, list(map(_array, found)))
 
-    def without(self, fold: int | None) -> FloatArray:
+    def without(self, fold: int | None) -> FloatArray | None:
+        if not self.triangles:
+            return None
         return triangle(upper for at, upper in enumerate(self.triangles) if at != fold)
 
 

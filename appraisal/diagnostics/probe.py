@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse, special
+from scipy.linalg import lapack
 
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.calibration.equation import Equation
 from appraisal.calibration.forms import form_named
 from appraisal.calibration.interface import Calibration
+from appraisal.calibration.least_squares import inverse_of
 from appraisal.calibration.matrix import Matrix
 from appraisal.calibration.regression import RegressionModel
 from appraisal.formula.terms import Placement
@@ -20,6 +22,7 @@ from appraisal.specification import Specification
 from appraisal.tables.table import Table
 
 MOST_SALES = 30_000  # more would only slow what is a first look
+_LEAST_PIVOT = 1e-10
 
 
 @dataclass(frozen=True)
@@ -103,10 +106,12 @@ def _columns(placed: Placement, slots: int) -> Any:
 
 
 def _inverse_root(gram: FloatArray, squares: FloatArray | None = None) -> FloatArray:
-    """Times its transpose, the pseudo-inverse. It has a column for each real dimension."""
+    """Times its transpose, a generalised inverse. It has a column for each real dimension."""
     squares = np.diag(gram) if squares is None else squares
     scale = 1 / np.sqrt(np.where(squares > 0, squares, 1))
-    values, vectors = np.linalg.eigh(gram * scale * scale[:, None])
-    real = values > 1e-11
-    root: FloatArray = vectors[:, real] / np.sqrt(values[real]) * scale[:, None]
-    return root
+    scaled = gram * scale * scale[:, None]
+    factor, order, rank, _ = lapack.dpstrf(scaled, tol=_LEAST_PIVOT)
+    rank *= np.diag(scaled).max() > _LEAST_PIVOT  # LAPACK takes any first pivot above zero
+    root = np.zeros((len(gram), rank))
+    root[order[:rank] - 1] = inverse_of(np.triu(factor[:rank, :rank]))
+    return np.asarray(root * scale[:, None])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -46,6 +46,7 @@ class Shape:
         return [node for node in (self.quantity, self.by) if node is not None]
 
 
+@lru_cache(maxsize=1024)
 def parse_term(text: str) -> Shape:
     node = parse(text)
     options = dict(node.options) if isinstance(node, Call) else {}

@@ -105,3 +105,9 @@ def ratio_statistics(values: FloatArray, prices: FloatArray) -> RatioStatistics:
     with np.errstate(all="ignore"):
         figures = found.median, found.mean, found.weighted_mean, found.cod, found.prd, found.prb
     return RatioStatistics(len(values), *(float(figure[0]) for figure in figures))
+
+
+def cod_of(values: FloatArray, prices: FloatArray) -> float:
+    """Alone, for callers that ask thousands of times."""
+    with np.errstate(all="ignore"):
+        return float(Ratios(values, prices, Strata(np.array([len(values)]))).cod[0])

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -15,14 +16,17 @@ from appraisal.tables.numbers import plain_number
 TRUTHS = {"y": 1.0, "yes": 1.0, "true": 1.0, "n": 0.0, "no": 0.0, "false": 0.0}
 BLANK = -1
 UNKNOWN = -2
+_REMEMBERED = 2**15  # labels: the same ones come up in every fold, group and block of parcels
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 
 
+@lru_cache(_REMEMBERED)
 def fold(label: str) -> str:
     """Case, stray spaces and a closing full stop make no new level. A leading zero does."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
+@lru_cache(_REMEMBERED)
 def _meaning(label: str) -> str | float:
     """What another file's spelling of the level shares with it: 2.50 and 2.5, Y and Yes."""
     key = fold(label)
@@ -31,12 +35,18 @@ def _meaning(label: str) -> str | float:
     return float(key) if _DECIMAL.fullmatch(key) else key
 
 
-def natural_order(label: str) -> tuple[bool, float, list[str], str]:
+@lru_cache(_REMEMBERED)
+def natural_order(label: str) -> tuple[bool, float, tuple[str, ...], str]:
     """Numbers by size, then text with N2 before N10."""
     meaning = _meaning(label)
     if isinstance(meaning, float):
-        return False, meaning, [], label
-    return True, 0, [part.zfill(20) if part.isdigit() else part for part in _runs(label)], label
+        return False, meaning, (), label
+    return (
+        True,
+        0,
+        tuple(part.zfill(20) if part.isdigit() else part for part in _runs(label)),
+        label,
+    )
 
 
 def _runs(label: str) -> list[str]:

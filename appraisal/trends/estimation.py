@@ -29,6 +29,7 @@ _MOST_MONTHS = 600
 _MOST_LEVELS = 3_000
 _STIFFNESS = 10  # a bend costs as much as that miss on this many sales
 _HUBER = 1.345
+_RIDGE = 1e-6  # settles the controls' overlap with the constant
 _TRIED = ("straight", "yearly", "quarterly")
 
 
@@ -198,19 +199,34 @@ def _fit_levels(equations: _Equations, knots: FloatArray) -> tuple[FloatArray, f
     """And the mean miss. Reweighted as Huber's, so that a few bad sales do not tilt the trend."""
     trend: Any = _pieces(equations.later, knots)
     size = len(equations.target)
-    others = [sparse.csr_array(np.ones((size, 1))), *equations.controls]
+    controls = sorted(equations.controls, key=lambda control: control.shape[1])
+    others = [sparse.csr_array(np.ones((size, 1))), *controls]
     if equations.earlier is not None:
         trend, others = trend - _pieces(equations.earlier, knots), []
     x = sparse.hstack([trend[:, 1:-1], *others], format="csr")  # the first knot's level is 0
     bends = np.diff(np.eye(len(knots)), 2, axis=0)[:, 1:]
-    penalty = 1e-6 * np.eye(x.shape[1])  # settles the controls' overlap with the constant
+    levels = controls[-1].shape[1] if controls and controls[-1].nnz == size else 0
+    penalty = _RIDGE * np.eye(x.shape[1] - levels)
     penalty[: len(knots) - 1, : len(knots) - 1] += _STIFFNESS * bends.T @ bends
     weights, transposed = np.ones(size), x.T.tocsr()
+    weighted = transposed.copy()
     for _ in range(4):
-        weighted = transposed @ sparse.diags_array(weights)
-        factor = linalg.cho_factor((weighted @ x).toarray() + penalty)
-        solution = linalg.cho_solve(factor, weighted @ equations.target)
+        weighted.data = transposed.data * weights[transposed.indices]
+        solution = _solved(weighted @ x, penalty, weighted @ equations.target)
         misses = np.abs(equations.target - x @ solution)
         limit = _HUBER * max(float(np.median(misses)) / 0.6745, 1e-9)
         weights = limit / np.maximum(misses, limit)
     return np.r_[0, solution[: len(knots) - 1]], float(misses.mean())
+
+
+def _solved(gram: sparse.csr_array, penalty: FloatArray, totals: FloatArray) -> FloatArray:
+    """The columns past the penalty's are one control's levels, whose own block is diagonal.
+
+    They are eliminated first, so that thousands of neighbourhoods cost next to nothing.
+    """
+    few = len(penalty)
+    own, shared = np.hsplit(gram[:few].toarray(), [few])
+    diagonal = gram.diagonal()[few:] + _RIDGE
+    factor = linalg.cho_factor(own + penalty - (shared / diagonal) @ shared.T)
+    first = linalg.cho_solve(factor, totals[:few] - shared @ (totals[few:] / diagonal))
+    return np.asarray(np.r_[first, (totals[few:] - shared.T @ first) / diagonal])
