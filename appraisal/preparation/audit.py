@@ -46,7 +46,7 @@ def _checks(column: Column) -> Iterator[tuple[str, BoolArray]]:
         yield "in the future", values > day_of(today)
         yield "a placeholder for no date", values <= day_of(dt.date(1900, 1, 1))
     elif column.kind == "text":
-        codes, spellings = distinct(column.text)
+        codes, spellings = column.spellings()
         if len(spellings) <= MAX_LEVELS:
             words = [bool(_STANDS_FOR_BLANK.fullmatch(fold(s))) for s in spellings.to_pylist()]
             yield "a word for blank", np.array([*words, False])[codes]
@@ -91,8 +91,8 @@ def duplicate_rows(table: Table, parcels: TextArray) -> tuple[IntArray, IntArray
     rows = np.flatnonzero(np.isin(ids, ids[repeats]))
     for name in table.names:  # each column narrows the suspects
         if len(rows) and not suggests(name, "record number"):
-            column = table.column(name).take(rows)
-            cells = column.values if column.spelling is None else distinct(column.text)[0]
+            column = table.glance(name).take(rows)
+            cells = column.values if column.spelling is None else column.spellings()[0]
             ids[rows] = codes = group_codes(ids[rows], cells)
             rows = rows[np.bincount(codes)[codes] > 1]
     return rows[~is_first(group_codes(ids[rows]))], repeats
@@ -112,7 +112,7 @@ def distribution(column: Column) -> Distribution:
         show = date_of if column.kind == "date" else wording.figure
         summary = f"{show(values.min())} to {show(values.max())}; median {show(middle)}"
     else:
-        codes, spellings = distinct(column.text)
+        codes, spellings = column.spellings()
         counts = np.bincount(codes[codes >= 0], minlength=1)
         commonest = spellings[int(counts.argmax())].as_py()[:30] if len(spellings) else ""
         summary = wording.count(len(spellings), "level")
@@ -151,7 +151,7 @@ def audit_table(table: Table, parcels: TextArray) -> Audit:
     for what, rows in zip(kinds, duplicate_rows(table, parcels), strict=True):
         if len(rows):
             findings.append(Finding("", what, len(rows), tuple(parcels.take(rows[:3]).to_pylist())))
-    for column in map(table.column, table.names):
+    for column in map(table.glance, table.names):
         found = oddities(column)
         for oddity in found:
             first = oddity.rows[:3]

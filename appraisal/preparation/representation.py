@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from appraisal import wording
+from appraisal.arrays import FloatArray
 from appraisal.preparation.audit import MAX_LEVELS
 from appraisal.tables.column import Column
 from appraisal.tables.levels import UNKNOWN
 from appraisal.tables.names import suggests
 from appraisal.tables.table import Table
-from appraisal.tables.text import distinct
 
 _NOTABLE_GAP = 0.1
 
@@ -31,7 +31,7 @@ def representation(sold: Column, every: Column) -> Representation | None:
     """None for a column that has nothing to compare, such as an address."""
     if sold.kind == every.kind == "number" and not suggests(sold.name, "code"):
         return _of_numbers(sold, every)
-    if "date" in (sold.kind, every.kind) or len(distinct(every.text)[1]) > MAX_LEVELS:
+    if "date" in (sold.kind, every.kind) or len(every.spellings()[1]) > MAX_LEVELS:
         return None
     ours, levels = sold.levels().counts(), every.levels()
     theirs = levels.counts()
@@ -60,20 +60,25 @@ def _of_numbers(sold: Column, every: Column) -> Representation | None:
     ours, theirs = (np.sort(c.values[~np.isnan(c.values)]) for c in (sold, every))
     if not len(ours) or not len(theirs):
         return None
+    steps = ours[np.diff(ours, prepend=-np.inf) > 0]
     gap = max(
         float(
             np.abs(
-                ours.searchsorted(ours, side) / len(ours)
-                - theirs.searchsorted(ours, side) / len(theirs)
+                ours.searchsorted(steps, side) / len(ours)
+                - theirs.searchsorted(steps, side) / len(theirs)
             ).max()
         )
         for side in ("left", "right")
     )
-    sales, parcels = (f"median {wording.figure(float(np.median(v)))}" for v in (ours, theirs))
+    sales, parcels = (f"median {wording.figure(_middle(v))}" for v in (ours, theirs))
     uncovered = int(np.sum((theirs < ours[0]) | (theirs > ours[-1])))
     by_chance = 1.36 / np.sqrt(len(ours))  # Kolmogorov and Smirnov's 5% point
     notable = bool(gap > max(_NOTABLE_GAP, by_chance))
     return Representation(sold.name, sales, parcels, gap, uncovered, (), notable)
+
+
+def _middle(in_order: FloatArray) -> float:
+    return float(in_order[(len(in_order) - 1) // 2] + in_order[len(in_order) // 2]) / 2
 
 
 def compare_tables(sales: Table, parcels: Table) -> list[Representation]:
@@ -83,5 +88,5 @@ def compare_tables(sales: Table, parcels: Table) -> list[Representation]:
         for name in sales.names
         if parcels.find(name) and not any(suggests(name, m) for m in ("id", "record number"))
     ]
-    found = filter(None, (representation(sales.column(n), parcels.column(n)) for n in shared))
+    found = filter(None, (representation(sales.glance(n), parcels.glance(n)) for n in shared))
     return sorted(found, key=lambda each: (not each.notable, -each.gap))

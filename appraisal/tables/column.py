@@ -68,9 +68,18 @@ class Column:
     def days(self) -> FloatArray:
         return self.numbers() if self.kind == "date" else days_from_numbers(self.numbers())
 
+    def spellings(self) -> tuple[IntArray, TextArray]:
+        """Each cell's position among the spellings that occur (-1 if blank), and those."""
+        codes, spellings = distinct(self.text if self.spelling is None else self.spelling)
+        occurs = np.zeros(len(spellings) + 1, bool)
+        occurs[codes] = True
+        if occurs[:-1].all():
+            return codes, spellings
+        return np.append(np.cumsum(occurs[:-1]) - 1, -1)[codes], spellings.filter(occurs[:-1])
+
     def levels(self) -> Levels:
         if self.kind == "date" or self.spelling is not None:
-            codes, spellings = distinct(self.text if self.spelling is None else self.spelling)
+            codes, spellings = self.spellings()
             labels = spellings.to_pylist()
         else:
             return Levels.from_numbers(self.values)

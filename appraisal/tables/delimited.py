@@ -111,7 +111,8 @@ def _check_is_delimited(
     if re.match(r'\s*(<[!?a-zA-Z]|\{|\[\s*[\[{"]|%PDF)', start) or _is_binary(start):
         raise AppraisalError(_NOT_A_TABLE)
     rows = [row for row in head if "".join(row).strip()]
-    spaced = sum(any(re.search(r"\S {2,}\S.*? {2,}\S", cell[:500]) for cell in row) for row in rows)
+    gapped = ([cell[:500] for cell in row if "  " in cell] for row in rows)
+    spaced = sum(any(re.search(r"\S {2,}\S.*? {2,}\S", cell) for cell in row) for row in gapped)
     if spaced > len(rows) / 2 and not options.separator and (share < 0.9 or _one_column(rows)):
         raise AppraisalError(NEEDS_LAYOUT)
     widths: dict[str, set[int]] = {}

@@ -72,9 +72,14 @@ def to_table(grid: Grid, options: ReadOptions, habits: Habits | None = None) -> 
         if title.strip() or not grid.opens or tidy(column).null_count < len(column)
     }
 
+    typed: dict[str, Column] = {}
+
     def load(name: str) -> Column:
-        cells = raw[name] if records.all() else raw[name].filter(records)
-        return infer_column(name, compact(cells), habits)
+        if (cells := raw.get(name)) is not None:
+            cells = cells if records.all() else cells.filter(records)
+            typed[name] = infer_column(name, compact(cells), habits)
+            raw.pop(name, None)  # so that a large file is not in memory twice
+        return typed[name]
 
     aside = [SetAside(int(grid.row_numbers[at]), why, grid.cells(at)) for at, why in others.items()]
     notes = list(grid.notes)

@@ -10,7 +10,6 @@ from appraisal.tables.column import Column
 from appraisal.tables.dates import date_of
 from appraisal.tables.options import Kind
 from appraisal.tables.table import Table, in_parallel
-from appraisal.tables.text import distinct
 
 _KIND_IN_WORDS = {"number": "a number", "date": "a date", "boolean": "yes or no"}
 
@@ -57,8 +56,7 @@ def profile_column(column: Column) -> ColumnProfile:
 
 def _spread(column: Column) -> tuple[int, str]:
     if column.kind in ("text", "boolean"):
-        codes, spellings = distinct(column.text if column.spelling is None else column.spelling)
-        spellings = spellings.filter(np.bincount(codes + 1, minlength=len(spellings) + 1)[1:] > 0)
+        spellings = column.spellings()[1]
         examples = [text[:30] for text in spellings[:4].to_pylist()]
         return len(spellings), wording.listing(examples, total=len(spellings))
     values = np.unique(column.numbers())

@@ -66,6 +66,11 @@ class Table:
             self._loaded[own] = self.load(own)
         return self._loaded[own]
 
+    def glance(self, name: str) -> Column:
+        """A column that is not kept, for work that passes once over every column."""
+        own = self.find(name)
+        return self.load(own) if own and own not in self._loaded else self.column(name)
+
     def preload(self, names: Sequence[str]) -> None:
         list((in_parallel if len(self) > _FEW_ROWS else map)(self.column, names))
 
