@@ -1,6 +1,6 @@
 """Least squares by QR, a block of rows at a time so that memory stays flat."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,23 +14,20 @@ from appraisal.errors import AppraisalError
 _DEPENDENT = 1e-11
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Solution:
     kept: IntArray  # the columns that got a coefficient
     coefficients: FloatArray
-    square: FloatArray  # the R of those columns
+    make_root: Callable[[], FloatArray]  # put off, since cross-validation never needs it
     column_squares: FloatArray  # about the mean if there is a constant
     residual_squares: float
     aliases: dict[int, dict[int, float]]  # each other column, as weights on positions in kept
     binding: int = 0  # limits that hold coefficients back; each gives back a degree of freedom
-    limited_root: FloatArray | None = None  # where there are any
 
     @cached_property
     def root(self) -> FloatArray:
         """Times its transpose, the inverse of X'X."""
-        if self.limited_root is not None:
-            return self.limited_root
-        return inverse_of(self.square)
+        return self.make_root()
 
     @cached_property
     def unscaled_covariance(self) -> FloatArray:
@@ -83,7 +80,7 @@ def solve(upper: FloatArray, constant: bool) -> Solution:
     return Solution(
         kept=kept,
         coefficients=solved[:, 0].astype(np.float64),
-        square=square,
+        make_root=lambda: inverse_of(square),
         column_squares=np.sum(upper[int(constant) :, :rank] ** 2, axis=0),
         residual_squares=float(upper[rank, rank] ** 2),
         aliases=aliases,
@@ -139,7 +136,7 @@ def within_limits(solution: Solution, rows: FloatArray, floors: FloatArray) -> S
     return replace(
         solution,
         coefficients=coefficients,
-        limited_root=root,
+        make_root=lambda: root,
         residual_squares=solution.residual_squares + float(move @ move),
         binding=held.shape[1],
     )

@@ -195,9 +195,15 @@ def fit_parts(
     by_part = dict.fromkeys(parts, 0.0)
     for (part, _), own in zip(keys, freedom.tolist(), strict=True):
         by_part[part] += own
-    return Posterior(
-        spans, Solution(np.arange(size), unknowns, root, np.diag(inner), 0, {}), by_part
+    solution = Solution(
+        kept=np.arange(size),
+        coefficients=unknowns,
+        make_root=lambda: root,
+        column_squares=np.diag(inner),
+        residual_squares=0,
+        aliases={},
     )
+    return Posterior(spans, solution, by_part)
 
 
 def _updated(squares: Any, freedom: FloatArray, kinds: Any, usual: FloatArray) -> FloatArray:
