@@ -5,13 +5,21 @@ const plotly = new Promise((resolve) => {
   requestAnimationFrame(() => document.head.append(script));
 });
 
-const TOOLS = ["zoom2d", "pan2d", "resetScale2d", "toImage"];
-const CONFIG = {
-  responsive: true,
-  displaylogo: false,
-  showSendToCloud: false,
-  toImageButtonOptions: { scale: 2, filename: "chart" },
-};
+const TOOLS = ["zoom2d", "pan2d", "resetScale2d"];
+const CONFIG = { responsive: true, displaylogo: false, showSendToCloud: false };
+const KINDS = { bar: "bars", box: "box plots", heatmap: "coloured cells", markers: "points" };
+
+// For a screen reader: what is drawn, and what each axis measures.
+function describe(chart) {
+  const kinds = new Set(chart.data.map(({ type, mode }) => KINDS[type] ?? KINDS[mode] ?? "lines"));
+  const axes = Object.entries({ x: "Across", y: "Up" }).map(([letter, direction]) => {
+    const ticks = [...chart.querySelectorAll(`.${letter}tick text`)].map((tick) => tick.textContent);
+    const title = chart.querySelector(`.${letter}title`)?.textContent;
+    return `${direction}: ${[title, ticks.length && `from ${ticks[0]} to ${ticks.at(-1)}`].filter(Boolean).join(", ")}.`;
+  });
+  chart.setAttribute("aria-description", `A chart of ${[...kinds].join(" and ")}. ${axes.join(" ")}`);
+  chart.querySelectorAll(".main-svg").forEach((layer) => layer.setAttribute("aria-hidden", "true"));
+}
 
 async function drawCharts() {
   await plotly;
@@ -20,7 +28,7 @@ async function drawCharts() {
     source.remove();
     const figure = JSON.parse(source.textContent);
     const tools = figure.layout.dragmode === "lasso" ? ["lasso2d", ...TOOLS] : TOOLS;
-    Plotly.newPlot(chart, { ...figure, config: { ...CONFIG, modeBarButtons: [tools] } });
+    Plotly.newPlot(chart, { ...figure, config: { ...CONFIG, modeBarButtons: [tools] } }).then(describe);
     chart.dispatchEvent(new Event("chart:drawn", { bubbles: true }));
   }
 }
@@ -30,3 +38,11 @@ document.addEventListener("htmx:afterSettle", drawCharts);
 document.addEventListener("htmx:beforeCleanupElement", ({ target }) => {
   if (target.matches?.(".js-plotly-plot")) Plotly.purge(target);
 });
+
+// Plotly does not redraw for paper, so each chart is scaled to fit.
+addEventListener("beforeprint", () => {
+  for (const layer of document.querySelectorAll(".main-svg")) {
+    layer.setAttribute("viewBox", `0 0 ${layer.getAttribute("width")} ${layer.getAttribute("height")}`);
+  }
+});
+addEventListener("afterprint", () => document.querySelectorAll(".main-svg").forEach((layer) => layer.removeAttribute("viewBox")));

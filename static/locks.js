@@ -18,7 +18,7 @@ function lockForm(form) {
   const sends = (control) => control.matches("[type=submit], button:not([type]), [data-submit]");
   // Fields stay open where they also feed a preview.
   const previews = form.matches("[hx-get], :has([hx-post], [hx-get])");
-  for (const control of form.querySelectorAll("button, input:not([type=hidden]), select, textarea")) {
+  for (const control of form.querySelectorAll("button:not(.sort, .save), input:not([type=hidden]), select, textarea")) {
     const lock = lockOn(control.getAttribute("formaction") ?? action, control);
     if (lock && (sends(control) || lock.changing || !previews)) disable(control, lock);
   }

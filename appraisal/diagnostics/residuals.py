@@ -106,9 +106,9 @@ def outlying(sales: pd.DataFrame) -> pd.DataFrame:
     return sales.loc[size[size > 3].sort_values(ascending=False).index]
 
 
-def influential(sales: pd.DataFrame) -> pd.DataFrame:
+def influential(sales: pd.DataFrame, most: int = _MOST_LISTED) -> pd.DataFrame:
     """The sales whose Cook's distance is over 4/n, the largest first."""
-    return sales[sales["cooks"] > 4 / len(sales)].nlargest(_MOST_LISTED, "cooks")
+    return sales[sales["cooks"] > 4 / len(sales)].nlargest(most, "cooks")
 
 
 @dataclass(frozen=True)

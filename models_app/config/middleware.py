@@ -1,6 +1,7 @@
 """What holds for every request and every response."""
 
 import re
+import secrets
 from collections.abc import Callable
 
 from django.conf import settings
@@ -26,6 +27,21 @@ def protective_headers(get_response: View) -> View:
         # With no-store, going back to a page would lose what was typed there.
         kept = "no-store" if "Content-Disposition" in response else "no-cache"
         response.setdefault("Cache-Control", f"private, {kept}")
+        return response
+
+    return respond
+
+
+def marked_downloads(get_response: View) -> View:
+    """A page cannot see that its request was answered with a file. static/waiting.js sees this."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if "Content-Disposition" in response and settings.SESSION_COOKIE_NAME in request.COOKIES:
+            secure = settings.SESSION_COOKIE_SECURE
+            response.set_cookie(
+                "appraisal_download", secrets.token_hex(4), secure=secure, samesite="Strict"
+            )
         return response
 
     return respond

@@ -80,6 +80,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "models_app.config.gate.Gate",
+    "models_app.config.middleware.marked_downloads",
     "models_app.config.middleware.storable_input",
 ]
 ROOT_URLCONF = "models_app.config.urls"
@@ -98,6 +99,7 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.static",
                 "models_app.templatetags.figures",
+                "models_app.templatetags.glossary",
                 "models_app.templatetags.people",
             ],
         },

@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from html import escape
+from typing import Any
 
 from django import forms
+from django.forms.utils import flatatt
+from django.utils.safestring import SafeString, mark_safe
 
 from appraisal.errors import AppraisalError
 from appraisal.tables.groups import BLANK_GROUP, members
@@ -15,6 +19,24 @@ CODE = {"class": "code", "spellcheck": "false", "autocomplete": "off"}
 
 class DateInput(forms.DateInput):
     input_type = "date"
+
+
+class QuickSelect(forms.Select):
+    """Django renders a template for each option, which takes seconds in a table of long lists."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        given = flatatt(self.build_attrs(self.attrs, attrs) | {"name": name})
+        options = _options(self.choices, "" if value is None else str(value))
+        return mark_safe(f"<select{given}>{options}</select>")
+
+
+def _options(offered: Iterable[tuple[Any, Any]], chosen: str) -> str:
+    return "".join(
+        f'<optgroup label="{escape(key)}">{_options(text, chosen)}</optgroup>'
+        if isinstance(text, list)
+        else f'<option value="{escape(key)}"{" selected" * (key == chosen)}>{escape(text)}</option>'
+        for key, text in offered
+    )
 
 
 def choices(names: Iterable[str], blank: str | None = None) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ from appraisal.errors import AppraisalError
 from appraisal.exports import layout as known
 from appraisal.exports.layout import Field, Layout
 from appraisal.exports.model_export import KINDS, ModelExport
-from models_app.forms.base import choices, offer, refusals
+from models_app.forms.base import QuickSelect, choices, offer, refusals
 from models_app.models import Roll
 
 _COLUMN = "column:"
@@ -21,16 +21,16 @@ _LABELS = {"rows": "Parcels", "line_end": "Line ends"}
 class FieldForm(forms.Form):
     order = forms.FloatField(required=False)
     name = forms.CharField(max_length=120, required=False)
-    source = forms.ChoiceField(label="Content", required=False)
-    second = forms.ChoiceField(label="Joined to", required=False)
-    third = forms.ChoiceField(label="And to", required=False)
+    source = forms.ChoiceField(label="Content", required=False, widget=QuickSelect)
+    second = forms.ChoiceField(label="Joined to", required=False, widget=QuickSelect)
+    third = forms.ChoiceField(label="And to", required=False, widget=QuickSelect)
     text = forms.CharField(
         label="Text, or between", max_length=known.MAX_WIDTH, required=False, strip=False
     )
     last_digits = forms.IntegerField(label="Last part's digits", min_value=0, required=False)
     decimals = forms.IntegerField(min_value=0, max_value=4, required=False)
     width = forms.IntegerField(min_value=0, required=False)
-    fill = forms.ChoiceField(choices=_FILLS, required=False)
+    fill = forms.ChoiceField(choices=_FILLS, required=False, widget=QuickSelect)
 
     def __init__(self, *args: Any, columns: list[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -4,6 +4,7 @@ from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from appraisal import wording
@@ -15,16 +16,27 @@ from models_app.forms.review import ChangeFileForm, QueryForm, ReasonForm, Selec
 from models_app.jobs import queue
 from models_app.models import Amendment, Job, Roll
 from models_app.models.outcome import opened
+from models_app.models.output import file_name
 from models_app.models.roll import read_table
 from models_app.models.trail import Kind as Topic
 from models_app.models.trail import record
 from models_app.views import rolls
-from models_app.views.outputs import attachment
+from models_app.views.downloads import attachment, csv_of_blocks, csv_of_rows
+from models_app.views.long_tables import order_of, ordered, sort_asked, wanted_whole
 from models_app.views.page import author, waiting
 from models_app.views.roll_page import roll_page, roll_view, start
 
 _MOST_AT_ONCE = 5_000  # more parcels than this go to a worker
 _PAGE_SIZE = 50
+_SORTS = {
+    "change": "sequence",
+    "parcel": "parcel",
+    "reason": "reason",
+    "by": "author__username",
+    "before": "data__before",
+    "after": "data__after",
+}
+_HEADINGS = ("change", "parcel", "rows", "reason", "by", "when", "before", "after", "withdrawn")
 
 
 def drafted(
@@ -44,7 +56,7 @@ def _apply(request: HttpRequest, amendment: Amendment, size: int) -> HttpRespons
 
 
 @roll_view
-def changes(request: HttpRequest, roll: Roll) -> HttpResponse:
+def changes(request: HttpRequest, roll: Roll) -> HttpResponseBase:
     form = ChangeFileForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         with refusals(form):
@@ -52,21 +64,36 @@ def changes(request: HttpRequest, roll: Roll) -> HttpResponse:
             amendment = drafted(request, roll, Amendment.Kind.FILE, form, data={"name": file.name})
             amendment.original.save("original", file, save=False)
             return redirect(start(request, amendment, Job.Kind.AMEND))
-    every = roll.amendments.select_related("author", "roll", "withdraws").order_by("-sequence")
+    sort = sort_asked(request, _SORTS, "-change")
+    every = ordered(roll.amendments.select_related("author", "roll", "withdraws"), _SORTS, sort)
+    withdrawn = set(every.values_list("withdraws", flat=True))
+    if wanted_whole(request, "changes"):
+        rows = (_row(each, each.pk in withdrawn) for each in every.iterator())
+        return csv_of_rows(_HEADINGS, rows, file_name(roll, "changes", "csv"))
     return roll_page(
         request,
         roll,
         "changes",
         form=form,
         found=Paginator(every, _PAGE_SIZE).get_page(request.GET.get("page")),
-        withdrawn=set(every.values_list("withdraws", flat=True)),
+        sort=sort,
+        withdrawn=withdrawn,
         pending=roll.made.filter(sequence=None).select_related("job"),
     )
 
 
+def _row(amendment: Amendment, withdrawn: bool) -> tuple[object, ...]:
+    rows, before, after = map(amendment.data.get, ("rows", "before", "after"))
+    made = (
+        str(amendment.author or ""),
+        timezone.localtime(amendment.created).isoformat(" ", "seconds"),
+    )
+    return str(amendment), amendment.parcel, rows, amendment.reason, *made, before, after, withdrawn
+
+
 @require_POST
 @roll_view
-def selection(request: HttpRequest, roll: Roll) -> HttpResponse:
+def selection(request: HttpRequest, roll: Roll) -> HttpResponseBase:
     """A factor on the parcels that the address selects, or acceptance of their values."""
     form, filters = SelectionForm(request.POST), QueryForm(roll, request.GET)
     kind: Kind = "accept" if "accept" in request.POST else "factor"
@@ -92,7 +119,7 @@ def selection(request: HttpRequest, roll: Roll) -> HttpResponse:
 
 
 @roll_view
-def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponse:
+def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseBase:
     amendment = get_object_or_404(
         (roll.amendments.all() | roll.made.all()).distinct(), pk=amendment_id
     )
@@ -107,6 +134,10 @@ def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponse:
             withdrawal.parcel = amendment.parcel
             return _apply(request, withdrawal, amendment.data["rows"])
     effects = read_table(amendment.effects) if amendment.effects else None
+    if (sort := sort_asked(request, ("parcel", "before", "after"), "")) and effects:
+        effects = effects.take(order_of(effects[sort.removeprefix("-")], sort))
+    if effects and wanted_whole(request, "effects"):
+        return csv_of_blocks([effects], file_name(roll, f"change {amendment.sequence}", "csv"))
     pages = Paginator(range(0 if effects is None else len(effects)), _PAGE_SIZE)
     found = pages.get_page(request.GET.get("page"))
     return roll_page(
@@ -114,6 +145,7 @@ def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponse:
         roll,
         "amendment",
         amendment=amendment,
+        sort=sort,
         form=form,
         found=found,
         effects=effects.slice(found.start_index() - 1, _PAGE_SIZE).to_pylist() if effects else [],

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -18,17 +19,25 @@ from appraisal.exploration.scatter import Axis
 from models_app.models.decision import decide
 from models_app.models.run import finished
 from models_app.models.sample import open_sample
+from models_app.views.downloads import csv_of_blocks
 from models_app.views.exclusion import exclusion_of, reason_given
+from models_app.views.long_tables import wanted_whole
 from models_app.views.page import author, number, page
 from models_app.views.submitting import submit
 
 _MOST_LISTED = 50
+_CASE = ["parcel", "row", "date", "price", "estimate", "standardised", "leverage", "cooks"]
 
 
-def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     run = get_object_or_404(finished(project_id), pk=run_id)
     with run.probe() as probe:
         sales, axes = probe.run.sales, residuals.term_names(probe)
+        outlying, influential = residuals.outlying(sales), residuals.influential(sales, len(sales))
+        for name, cases in (("casewise", outlying), ("influential", influential)):
+            if wanted_whole(request, name):
+                table = pa.Table.from_pandas(_dated(cases[_CASE]), preserve_index=False)
+                return csv_of_blocks([table], f"model-{run.number}-{name}.csv")
         chosen = min(number(request.GET.get("term")), len(axes) - 1)
         found: dict[str, Any] = {}
         if axes:
@@ -41,7 +50,6 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
             moran := run.remembered(residuals.location_test)
         ):
             found |= {"moran": moran, "on_map": charts.residual_map(sales, *places)}
-    outlying = residuals.outlying(sales)
     return page(
         request,
         run.project,
@@ -56,13 +64,19 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
         quantiles=charts.quantile_plot(sales),
         outlying=_records(outlying[:_MOST_LISTED]),
         outliers=len(outlying),
-        influential=_records(residuals.influential(sales)),
+        influential=_records(influential[:_MOST_LISTED]),
+        more_outlying=len(outlying) > _MOST_LISTED,
+        more_influential=len(influential) > _MOST_LISTED,
         **found,
     )
 
 
+def _dated(sales: pd.DataFrame) -> pd.DataFrame:
+    return sales.assign(date=sales["date"].dt.strftime("%d %b %Y").fillna(""))
+
+
 def _records(sales: pd.DataFrame) -> Any:
-    return sales.assign(date=sales["date"].dt.strftime("%d %b %Y").fillna("")).to_dict("records")
+    return _dated(sales).to_dict("records")
 
 
 def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:

@@ -1,11 +1,12 @@
 """One column: what is odd in it, and the edits that mend it."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import repeat
 
-import numpy as np
 from django.contrib import messages
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
@@ -14,22 +15,25 @@ from appraisal.charts.exploration import histogram_figure, levels_figure
 from appraisal.charts.figure import Figure
 from appraisal.exploration.scatter import Axis
 from appraisal.formula.identity import rows_of_parcels
-from appraisal.preparation.audit import MAX_LEVELS, oddities
+from appraisal.preparation.audit import MAX_LEVELS, Oddity, oddities
 from appraisal.preparation.edits import Correction, Edit, Recode, cells_changed
 from appraisal.sales.screens import following
+from appraisal.sales.transfers import Transfers
 from appraisal.tables.column import Column
 from appraisal.tables.profile import profile_column
 from models_app.forms.edits import CorrectionForm, FillForm, RecodeForm
 from models_app.models.decision import decide, in_force, undo
 from models_app.models.sample import OpenSample
 from models_app.views.audit import Audited, audited
+from models_app.views.downloads import csv_of_rows
+from models_app.views.long_tables import wanted_whole
 from models_app.views.page import author, page, sample_view
 
 _MOST_CELLS_LISTED = 50
 
 
 @sample_view("data")
-def column(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+def column(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
     with audited(request, sample) as files:
         rows = files.rows
         found = rows.table.column(request.GET.get("name", ""))
@@ -47,16 +51,10 @@ def column(request: HttpRequest, sample: OpenSample) -> HttpResponse:
                 _record(request, sample, files, form.edit)
                 query = {"name": found.name, "of": request.GET.get("of", "sales")}
                 return redirect(reverse("column", args=[sample.project.pk], query=query))
-        odd = [
-            (
-                rows.table.row_numbers[at],
-                rows.labels[at].as_py(),
-                found.take(np.array([at])).clean_text[0].as_py(),
-                oddity.what,
-            )
-            for oddity in oddities(found)
-            for at in oddity.rows[:_MOST_CELLS_LISTED].tolist()
-        ]
+        if wanted_whole(request, "odd"):
+            headings = "row", "parcel", "reads", "what"
+            return csv_of_rows(headings, _odd_cells(rows, found, oddities(found)), "odd-cells.csv")
+        odd = list(_odd_cells(rows, found, kinds := oddities(found), _MOST_CELLS_LISTED))
         profile = profile_column(found)
         figure = (
             _figure(files, found)
@@ -71,9 +69,19 @@ def column(request: HttpRequest, sample: OpenSample) -> HttpResponse:
             files=files,
             profile=profile,
             odd=odd,
+            more_odd=any(len(each.rows) > _MOST_CELLS_LISTED for each in kinds),
             figure=figure,
             **forms,
         )
+
+
+def _odd_cells(
+    rows: Transfers, column: Column, kinds: Iterable[Oddity], most: int | None = None
+) -> Iterator[tuple[int, str, str, str]]:
+    for oddity in kinds:
+        at = oddity.rows[:most]
+        parcels, cells = rows.labels.take(at).to_pylist(), column.take(at).clean_text.to_pylist()
+        yield from zip(rows.table.row_numbers[at].tolist(), parcels, cells, repeat(oddity.what))
 
 
 @transaction.atomic

@@ -1,8 +1,10 @@
-"""Excluding the sales that were clicked or lassoed on a chart."""
+"""Excluding the sales that were clicked or lassoed on a chart, or named by their parcels."""
 
 import json
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
@@ -40,6 +42,11 @@ def _named_rows(request: HttpRequest, sample: OpenSample) -> IntArray:
     return np.flatnonzero(np.isin(sample.sales.table.row_numbers, rows))
 
 
+def _of_parcels(typed: str, sales: Selection) -> IntArray:
+    ids = pa.array([each.strip() for each in typed.split(",")], pa.string())
+    return np.flatnonzero(pc.is_in(sales.transfers.labels.take(sales.positions), ids))
+
+
 def _lassoed(request: HttpRequest, sample: OpenSample) -> IntArray:
     try:
         x, y = np.array(json.loads(request.POST["outline"]), np.float64).reshape(2, -1)[
@@ -73,6 +80,10 @@ def _panel(
 @require_POST
 @sample_view("explore")
 def selection(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    if typed := request.POST.get("parcels"):
+        chosen = _of_parcels(typed, sample.sales)
+        none = "No sale in the sample has such an id. Type it in full, with any leading zeros."
+        return _panel(request, sample, chosen, "" if len(chosen) else none)
     chosen = (_lassoed if request.POST.get("outline") else _named_rows)(request, sample)
     return _panel(request, sample, chosen)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponseBase, QueryDict
 
 from appraisal.charts import exploration as charts
 from appraisal.errors import AppraisalError
@@ -12,21 +12,28 @@ from appraisal.exploration.scatter import Scatter, axis_of, fit_of, scatter_of
 from appraisal.tables.column import Column
 from appraisal.tables.names import best_named, suggests
 from models_app.models.sample import OpenSample
+from models_app.views.downloads import csv_of_rows
+from models_app.views.long_tables import wanted_whole
 from models_app.views.page import page, sample_view
 
 Findings = dict[str, Any]
 _MOST_CORRELATED = 400
+_MOST_LEVELS = 200
+_MOST_PAIRS = 100
 
 
 def _explore(
     request: HttpRequest, sample: OpenSample, template: str, name: str, find: Callable[[], Findings]
-) -> HttpResponse:
+) -> HttpResponseBase:
     """A column that cannot be shown leaves the rest of the page, so that another can be chosen."""
     sales = sample.sales
     try:
-        found = find()
+        found: Findings = find()
     except AppraisalError as error:
         found = {"error": str(error)}
+    for table, (headings, rows) in found.pop("whole", {}).items():
+        if wanted_whole(request, table):
+            return csv_of_rows(headings, rows, f"{table}.csv")
     return page(
         request,
         sample.project,
@@ -66,7 +73,7 @@ def plotted(sample: OpenSample, query: QueryDict, on_map: bool = False) -> Scatt
 
 
 @sample_view("explore")
-def scatter(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+def scatter(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
     def find() -> Findings:
         points, by = plotted(sample, request.GET), request.GET.get("colour")
         fit, colour = fit_of(points), sample.sales.table.column(by) if by else None
@@ -79,7 +86,7 @@ def scatter(request: HttpRequest, sample: OpenSample) -> HttpResponse:
 
 
 @sample_view("explore")
-def sales_map(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+def sales_map(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
     name = request.GET.get("column", "")
 
     def find() -> Findings:
@@ -93,14 +100,19 @@ def sales_map(request: HttpRequest, sample: OpenSample) -> HttpResponse:
 
 
 @sample_view("explore")
-def distribution(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+def distribution(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
     name = request.GET.get("column", "")
 
     def find() -> Findings:
         if name and (column := sample.sales.table.column(name)).kind in ("text", "boolean"):
             levels = column.levels()
-            counts = sorted(levels.counts().items(), key=lambda pair: -pair[1])[:200]
-            return {"figure": charts.levels_figure(name, levels), "counts": counts}
+            counts = sorted(levels.counts().items(), key=lambda pair: -pair[1])
+            return {
+                "figure": charts.levels_figure(name, levels),
+                "counts": counts[:_MOST_LEVELS],
+                "more_levels": len(counts[_MOST_LEVELS:]),
+                "whole": {"levels": ((name, "sales"), counts)},
+            }
         along = axis_of(sample.sales, name or None, "logx" in request.GET)
         described = (
             None if along.dated else statistics.describe(axis_of(sample.sales, name or None).values)
@@ -111,7 +123,7 @@ def distribution(request: HttpRequest, sample: OpenSample) -> HttpResponse:
 
 
 @sample_view("explore")
-def groups(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+def groups(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
     name = request.GET.get("column") or _first_category(sample)
 
     def find() -> Findings:
@@ -136,7 +148,7 @@ def groups(request: HttpRequest, sample: OpenSample) -> HttpResponse:
 
 
 @sample_view("explore")
-def correlation(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+def correlation(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
     def find() -> Findings:
         names = [
             column.name
@@ -145,11 +157,14 @@ def correlation(request: HttpRequest, sample: OpenSample) -> HttpResponse:
             and not any(suggests(column.name, m) for m in ("code", "record number"))
         ]
         found = statistics.correlations(sample.sales, names[:_MOST_CORRELATED])
+        pairs = found.collinear_pairs()
         return {
             "ranking": [
                 (name, r, n, abs(r) * 100 if r == r else 0) for name, r, n in found.with_price()
             ],
-            "pairs": found.collinear_pairs()[:100],
+            "pairs": pairs[:_MOST_PAIRS],
+            "more_pairs": len(pairs[_MOST_PAIRS:]),
+            "whole": {"pairs": (("column", "other column", "r"), pairs)},
             "figure": charts.heat_map(found),
             "passed_over": max(len(names) - _MOST_CORRELATED, 0),
             "strong": 100 * statistics.STRONG,

@@ -27,7 +27,7 @@ from models_app.models.output import file_name
 from models_app.models.project import lock
 from models_app.models.roll import finished_rolls
 from models_app.models.trail import Kind, differences, path_of, record
-from models_app.views.outputs import attachment, written
+from models_app.views.downloads import attachment, written
 from models_app.views.page import author, number, page
 from models_app.views.roll_page import roll_view, start
 

@@ -1,8 +1,9 @@
 """Watching, cancelling and retrying jobs."""
 
 from django.core.paginator import Paginator
+from django.db.models import F
 from django.db.models.functions import Coalesce
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
@@ -13,6 +14,8 @@ from models_app.jobs.condition import condition
 from models_app.models import Job
 from models_app.models.job import SUBJECTS
 from models_app.models.membership import visible_projects
+from models_app.views.downloads import csv_of_rows
+from models_app.views.long_tables import ordered, sort_asked, wanted_whole
 from models_app.views.page import author
 
 _LONG_WAIT_SECONDS = 3
@@ -22,24 +25,57 @@ _SHOWN: dict[str, list[str]] = {
     "unfinished": [Job.Status.QUEUED, Job.Status.RUNNING],
     "failed": [Job.Status.FAILED],
 }
+_SORTS = {
+    "job": "id",
+    "work": "kind",
+    "project": "project__name",
+    "by": "asked_by",
+    "at": "created",
+    "state": "status",
+    "seconds": "took",
+    "machine": "machine",
+}
+_HEADINGS = (
+    "job",
+    "work",
+    "project",
+    "asked by",
+    "asked at",
+    "state",
+    "seconds",
+    "machine",
+    "error",
+)
 
 
-def listing(request: HttpRequest) -> HttpResponse:
+def listing(request: HttpRequest) -> HttpResponseBase:
     shown = wanted if (wanted := request.GET.get("show", "")) in _SHOWN else "all"
     jobs = (
         Job.objects.filter(project__in=visible_projects(author(request)), status__in=_SHOWN[shown])
         .select_related("project")
         .defer("notice")
         .annotate(asked_by=Coalesce(*(f"{name}__author__username" for name in SUBJECTS)))
-        .order_by("-id")
+        .alias(took=F("heartbeat") - F("started"))
     )
+    jobs = ordered(jobs, _SORTS, sort := sort_asked(request, _SORTS, "-job"))
+    if wanted_whole(request, "jobs"):
+        return csv_of_rows(
+            _HEADINGS, (_row(job, job.asked_by) for job in jobs.iterator()), "jobs.csv"
+        )
     context = {
+        "sort": sort,
         "jobs": Paginator(jobs, _PAGE_SIZE).get_page(request.GET.get("page")),
         "choices": list(_SHOWN),
         "shown": shown,
         "condition": condition(),
     }
     return render(request, "jobs/listing.html", context)
+
+
+def _row(job: Job, asked_by: str | None) -> tuple[object, ...]:
+    at = timezone.localtime(job.created).isoformat(" ", "seconds")
+    what = job.pk, job.get_kind_display(), job.project.name
+    return *what, asked_by, at, job.get_status_display(), job.seconds, job.machine, job.error
 
 
 def progress(request: HttpRequest, project_id: int, job_id: int) -> HttpResponse:

@@ -1,12 +1,8 @@
 """What jobs made of a roll: comparisons, checks and files."""
 
-import tempfile
-from collections.abc import Callable
 from functools import partial
-from typing import IO
 
-from django.conf import settings
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
 from appraisal.tables.writing import write_csv
@@ -15,6 +11,7 @@ from models_app.models import Job, Output, Roll
 from models_app.models.outcome import opened
 from models_app.models.output import file_name
 from models_app.models.roll import finished_rolls, read_table
+from models_app.views.downloads import attachment, written
 from models_app.views.page import number, page, waiting
 from models_app.views.roll_page import roll_page, roll_view, start
 
@@ -23,19 +20,6 @@ _PAGES = {
     Job.Kind.MODEL_EXPORT: "export/reconciliation",
     Job.Kind.VERIFY: "values/verdict",
 }
-
-
-def attachment(file: IO[bytes], name: str) -> HttpResponseBase:
-    return FileResponse(
-        file, as_attachment=True, filename=name, content_type="application/octet-stream"
-    )
-
-
-def written(write: Callable[[IO[bytes]], object], name: str) -> HttpResponseBase:
-    file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115 (the response closes it)
-    write(file)
-    file.seek(0)
-    return attachment(file, name)
 
 
 def detail(request: HttpRequest, project_id: int, output_id: int) -> HttpResponse:

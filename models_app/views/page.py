@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
 from appraisal.errors import AppraisalError
@@ -24,12 +24,14 @@ def page(
     return render(request, f"{template}.html", frame | context)
 
 
-def sample_view(step: str) -> Callable[[Callable[..., HttpResponse]], Callable[..., HttpResponse]]:
+def sample_view(
+    step: str,
+) -> Callable[[Callable[..., HttpResponseBase]], Callable[..., HttpResponseBase]]:
     """Gives a view the project's open sample, or shows that there are no sales yet."""
 
-    def decorate(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    def decorate(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
         @wraps(view)
-        def respond(request: HttpRequest, project_id: int, **arguments: Any) -> HttpResponse:
+        def respond(request: HttpRequest, project_id: int, **arguments: Any) -> HttpResponseBase:
             project = get_object_or_404(Project, pk=project_id)
             if (dataset := confirmed(project_id, Dataset.Kind.SALES).first()) is None:
                 return page(request, project, step, "empty/no_sales")

@@ -1,12 +1,10 @@
 """The sales behind a study's figures, and those left out of it."""
 
-import tempfile
 from dataclasses import replace
 
 import numpy as np
-from django.conf import settings
 from django.core.paginator import Paginator
-from django.http import FileResponse, HttpResponse, HttpResponseBase
+from django.http import HttpResponseBase
 from django.utils.text import slugify
 
 from appraisal.errors import AppraisalError
@@ -15,6 +13,8 @@ from appraisal.ratios.listing import Listing
 from appraisal.reports import group_blocks, sales_blocks
 from appraisal.reports.document import Block
 from models_app.models.study import OpenStudy
+from models_app.views.downloads import written
+from models_app.views.long_tables import wanted_whole
 from models_app.views.page import number
 from models_app.views.ratios import alike_in
 from models_app.views.study_page import PAGE_SIZE, PagedTable, StudyPage, sorting, study_view
@@ -40,8 +40,10 @@ def _chosen(frame: StudyPage, opened: OpenStudy) -> tuple[str, Listing, list[Blo
 
 
 @study_view
-def sales(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+def sales(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
     title, listing, blocks = _chosen(frame, study)
+    if wanted_whole(frame.request, _NAME):
+        return written(listing.write_csv, f"{slugify(title)[:100]}.csv")
     names = listing.names
     sort, descending, wanted = sorting(frame.request, _NAME, len(names))
     if sort is None and "left_out" not in frame.request.GET:
@@ -53,15 +55,14 @@ def sales(frame: StudyPage, study: OpenStudy) -> HttpResponse:
         study,
         "ratios/sales",
         blocks,
-        sales=PagedTable(table, _NAME, found, list(enumerate(table.rows)), sort, descending),
+        sales=PagedTable(
+            table, _NAME, found, list(enumerate(table.rows)), sort, descending, download="CSV"
+        ),
         left_out=sum(map(len, study.study.pairs.listed.values())),
     )
 
 
 @study_view
 def download(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
-    file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115 (the response closes it)
-    Listing.of(study.study.pairs, study.study.traits.values()).write_csv(file)
-    file.seek(0)
-    name = f"{slugify(frame.project.name)}-ratios.csv"
-    return FileResponse(file, as_attachment=True, filename=name, content_type="text/csv")
+    listing = Listing.of(study.study.pairs, study.study.traits.values())
+    return written(listing.write_csv, f"{slugify(frame.project.name)}-ratios.csv")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 
 from appraisal.ratios.chasing import signs_of_chasing
 from appraisal.ratios.horizontal import usual_likeness
@@ -23,13 +23,13 @@ def _shown(
     work: Callable[[], Sequence[Block]],
     *about: object,
     **context: Any,
-) -> HttpResponse:
+) -> HttpResponseBase:
     blocks = study.remembered((frame.request.path, about), work)
     return frame.show(study, f"ratios/{template}", blocks, **context)
 
 
 @study_view
-def summary(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+def summary(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
     def work() -> list[Block]:
         found = ratio_blocks.findings(study.study, signs_of_chasing(study.study, None, study.as_of))
         return [*found, *ratio_blocks.summary(study.study), sales_blocks.accounting(study.study)]
@@ -54,7 +54,7 @@ def groupings_offered(study: OpenStudy) -> dict[str, dict[str, str]]:
 
 
 @study_view
-def groups(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+def groups(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
     offered = groupings_offered(study)
     keys = [key for found in offered.values() for key in found]
     by = asked if (asked := frame.request.GET.get("by", "")) in keys else keys[0]
@@ -70,7 +70,7 @@ def groups(frame: StudyPage, study: OpenStudy) -> HttpResponse:
 
 
 @study_view
-def places(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+def places(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
     def work() -> list[Block]:
         return [*group_blocks.over_time(study.study), *group_blocks.on_the_map(study.study)]
 
@@ -78,17 +78,17 @@ def places(frame: StudyPage, study: OpenStudy) -> HttpResponse:
 
 
 @study_view
-def change(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+def change(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
     return _shown(frame, study, "change", lambda: study_report.change(study.inquiry()))
 
 
 @study_view
-def chasing(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+def chasing(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
     return _shown(frame, study, "change", lambda: study_report.chasing(study.inquiry()))
 
 
 @study_view
-def representation(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+def representation(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
     return _shown(
         frame, study, "base", lambda: study_report.representation(study.inquiry(compared=False))
     )
@@ -102,7 +102,7 @@ def alike_in(frame: StudyPage, study: OpenStudy) -> list[str]:
 
 
 @study_view
-def like(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+def like(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
     alike = alike_in(frame, study)
     numbers = ("number", "date")
     names = [c.name for c in study.columns() if c.type in numbers or c.distinct <= _MOST_LEVELS]

@@ -30,7 +30,7 @@ _ENDINGS = {"open": ("html", {}), "html": ("html", {"download": 1}), "xlsx": ("x
 
 
 @study_view
-def reports(frame: StudyPage, study: OpenStudy) -> HttpResponse:
+def reports(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
     """Each button saves the text first, so that no report lacks what was just typed."""
     request, project = frame.request, frame.project
     of_a_model = bool(runs_behind(study.choices.values))

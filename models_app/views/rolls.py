@@ -1,28 +1,38 @@
 """The Values step: making a roll, and reviewing it."""
 
+from collections.abc import Iterator
+from dataclasses import astuple, fields
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from django.core.cache import cache
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from appraisal.charts.roll_map import roll_map
-from appraisal.valuation.areas import by_neighbourhood, surface_of
-from appraisal.valuation.review import SORTS, queue_page
+from appraisal.valuation.areas import Area, by_neighbourhood, surface_of
+from appraisal.valuation.ledger import Ledger
+from appraisal.valuation.review import SORTS, Query, changes_in, matching, queue_page
+from appraisal.valuation.risk import concerns_in
 from models_app.forms.base import refusals
 from models_app.forms.review import QueryForm, SelectionForm
 from models_app.forms.rolls import RollForm
 from models_app.models import Job, Project, Roll
 from models_app.models.amendment import carried_over, in_force
+from models_app.models.output import file_name
 from models_app.models.roll import finished_rolls
+from models_app.views.downloads import csv_of_blocks, csv_of_rows
+from models_app.views.long_tables import sort_asked, wanted_whole
 from models_app.views.page import number, page, waiting
 from models_app.views.roll_page import roll_page, roll_view, start
 
 _MOST_CAUSES = 8
 _MOST_AREAS = 2_000
+_ROWS_AT_ONCE = 100_000
+_LISTED = ("parcel", "neighbourhood", "value", "low", "high", "prior", "risk", "status", "reason")
 
 
 def values(request: HttpRequest, project_id: int) -> HttpResponse:
@@ -52,7 +62,7 @@ def values(request: HttpRequest, project_id: int) -> HttpResponse:
     )
 
 
-def detail(request: HttpRequest, project_id: int, roll_id: int) -> HttpResponse:
+def detail(request: HttpRequest, project_id: int, roll_id: int) -> HttpResponseBase:
     roll = get_object_or_404(Roll, project=project_id, pk=roll_id)
     if roll.number is None and roll.job:
         title = f"Values from {roll.run.title}"
@@ -60,10 +70,14 @@ def detail(request: HttpRequest, project_id: int, roll_id: int) -> HttpResponse:
     return queue(request, roll)
 
 
-def queue(request: HttpRequest, roll: Roll, selection: SelectionForm | None = None) -> HttpResponse:
-    form, asked = QueryForm(roll, request.GET), request.GET.get("sort", "")
-    sort = asked if asked.removeprefix("-") in SORTS else "-risk"
+def queue(
+    request: HttpRequest, roll: Roll, selection: SelectionForm | None = None
+) -> HttpResponseBase:
+    form, sort = QueryForm(roll, request.GET), sort_asked(request, SORTS, "-risk")
     with roll.entries() as ledger:
+        if wanted_whole(request, "parcels"):
+            name = file_name(roll, form.describe()[:80] or "parcels", "csv")
+            return csv_of_blocks(_found(ledger, form.query), name)
         found = queue_page(
             ledger,
             form.query,
@@ -86,8 +100,20 @@ def queue(request: HttpRequest, roll: Roll, selection: SelectionForm | None = No
     )
 
 
+def _found(ledger: Ledger, query: Query) -> Iterator[pa.Table]:
+    """All that the queue has on its pages, in the order of the parcels file."""
+    found, table = matching(ledger, query), ledger.table(_LISTED)
+    changes, concerns = changes_in(ledger), np.asarray(ledger.column("concerns"))
+    for some in np.array_split(found, len(found) // _ROWS_AT_ONCE + 1):
+        kinds, places = np.unique(concerns[some], return_inverse=True)
+        words = pa.array([", ".join(concerns_in(bits)) for bits in kinds], pa.string())
+        change = pa.array((100 * changes[some]).round(2), from_pandas=True)
+        block = table.take(some).add_column(_LISTED.index("risk"), "change, %", change)
+        yield block.append_column("concerns", words.take(places))
+
+
 @roll_view
-def areas(request: HttpRequest, roll: Roll) -> HttpResponse:
+def areas(request: HttpRequest, roll: Roll) -> HttpResponseBase:
     def surveyed() -> Any:
         with roll.entries() as ledger:
             return by_neighbourhood(ledger), surface_of(ledger)
@@ -96,6 +122,9 @@ def areas(request: HttpRequest, roll: Roll) -> HttpResponse:
         [],
         None,
     )
+    if wanted_whole(request, "areas"):
+        name = file_name(roll, "neighbourhoods", "csv")
+        return csv_of_rows([each.name for each in fields(Area)], map(astuple, found), name)
     changes = surface is not None and not np.isnan(surface.change).all()
     of_change = changes and request.GET.get("map") != "value"
     return roll_page(

@@ -4,23 +4,28 @@ import io
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.exports.sales import write_screened_rows
 from appraisal.sales.sample import in_order
 from appraisal.sales.screens import columns_of_rule, sale_at
 from appraisal.sales.selection import unread_rows
 from appraisal.sales.suggestions import suggest_screens
+from appraisal.sales.transfers import Transfers
 from models_app.forms.screens import SCREEN_FORMS, ScreenForm
 from models_app.models import Decision
 from models_app.models.decision import decide, undo, undone
 from models_app.models.sample import OpenSample
+from models_app.views.downloads import csv_of_blocks
+from models_app.views.long_tables import order_of, sort_asked, wanted_whole
 from models_app.views.page import author, number, page, sample_view
 
 _PAGE_SIZE = 100
@@ -122,7 +127,7 @@ def reverse(request: HttpRequest, project_id: int, decision_id: int) -> HttpResp
 
 
 @sample_view("data")
-def left_out(request: HttpRequest, sample: OpenSample, decision_id: int) -> HttpResponse:
+def left_out(request: HttpRequest, sample: OpenSample, decision_id: int) -> HttpResponseBase:
     ids = [decision.pk for decision in sample.of_kind("screens")]
     if decision_id not in ids:
         raise Http404
@@ -131,10 +136,17 @@ def left_out(request: HttpRequest, sample: OpenSample, decision_id: int) -> Http
         sample.screening.transfers,
     )
     positions = np.flatnonzero(sample.screening.verdicts == ids.index(decision_id))
-    paged = Paginator(positions, _PAGE_SIZE).get_page(number(request.GET.get("page"), 1))
+    ruled = [name for name in columns_of_rule(decision.step) if transfers.table.find(name)]
+    names = {f"column{at}": name for at, name in enumerate(ruled)}
+    columns = _columns(transfers, positions, names)
+    sort = sort_asked(request, columns, "row")
+    order = order_of(columns[sort.removeprefix("-")], sort)
+    if wanted_whole(request, "rows"):
+        table = pa.table(list(columns.values()), [names.get(key, key) for key in columns])
+        return csv_of_blocks([table.take(order)], "left-out.csv")
+    paged = Paginator(positions[order], _PAGE_SIZE).get_page(number(request.GET.get("page"), 1))
     shown = transfers.table.take(np.asarray(paged.object_list))
-    names = [name for name in columns_of_rule(decision.step) if shown.find(name)]
-    cells = [shown.column(name).text.to_pylist() for name in names]
+    cells = [shown.column(name).text.to_pylist() for name in ruled]
     rows = [
         (shown.row_numbers[at], sale_at(transfers, position), [column[at] for column in cells])
         for at, position in enumerate(paged.object_list)
@@ -148,7 +160,24 @@ def left_out(request: HttpRequest, sample: OpenSample, decision_id: int) -> Http
         paged=paged,
         names=names,
         rows=rows,
+        sort=sort,
     )
+
+
+def _columns(sales: Transfers, positions: IntArray, names: dict[str, str]) -> dict[str, pa.Array]:
+    """Of the rows left out, to sort by and to download."""
+    days = pa.array(np.floor(sales.days[positions]), from_pandas=True)
+    found = {
+        "parcel": sales.labels.take(positions),
+        "row": pa.array(sales.table.row_numbers[positions]),
+        "date": days.cast(pa.int32()).cast(pa.date32()),
+        "price": pa.array(sales.price[positions], from_pandas=True),
+    }
+    for key, name in names.items():
+        column = sales.table.column(name).take(positions)
+        all_numbers = column.kind == "number" and not column.unreadable().any()
+        found[key] = pa.array(column.values, from_pandas=True) if all_numbers else column.text
+    return found
 
 
 @sample_view("data")

@@ -3,20 +3,24 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.http import urlencode
+from django.utils.text import slugify
 
 from appraisal.errors import AppraisalError
-from appraisal.reports.document import Block, Row, Tabular
+from appraisal.reports.document import Block, Report, Row, Tabular, Text
+from appraisal.reports.workbook import write_workbook
 from models_app.forms.study import StudyForm
 from models_app.models import Dataset, Project
 from models_app.models.dataset import confirmed
 from models_app.models.study import OpenStudy
+from models_app.views.downloads import written
+from models_app.views.long_tables import wanted_whole
 from models_app.views.page import number, page
 
 PAGE_SIZE = 100
@@ -52,12 +56,17 @@ class StudyPage:
 
     def show(
         self, study: OpenStudy, template: str, blocks: Sequence[Block] = (), **context: Any
-    ) -> HttpResponse:
+    ) -> HttpResponseBase:
         lead = study.remembered("lead", lambda: (len(study.study.pairs), study.study.disclosure()))
         shown = [
             paged(self.request, block, f"t{at}") if isinstance(block, Tabular) else block
             for at, block in enumerate(blocks)
         ]
+        for each in shown:
+            if isinstance(each, PagedTable) and wanted_whole(self.request, each.name):
+                title, about = each.table.title, Text(lead[1], "plain")
+                report = Report(title, self.project.name, [about, each.table], [])
+                return written(partial(write_workbook, report), f"{slugify(title)}.xlsx")
         return self.render(template, studied=lead[0], disclosure=lead[1], blocks=shown, **context)
 
 
@@ -70,6 +79,7 @@ class PagedTable:
     sort: int | None
     descending: bool
     sortable: bool = True
+    download: str = "for Excel"
     kind: str = "table"
 
     @property

@@ -52,10 +52,6 @@ def world(django_db_setup, django_db_blocker):
 class World:
     def __init__(self, office):
         self.it = it = furnish(office)
-        it.builder = office.builder_data("lot")
-        it.suggested = [
-            s.screen.describe() for s in office.get("screening/").context["suggestions"]
-        ]
         self.asks, self.ids = table.expected(it), table.usual_ids(it)
         self.client, self.view_runs = Client(), True
         self.elsewhere = Project.objects.create(name="Elsewhere")
@@ -73,9 +69,7 @@ class World:
         return client.cookies["appraisal_session"].value, token.pk, secret
 
     def address(self, ask, **ids):
-        ids = self.ids | ask.ids | ids
-        filled = re.sub(r"<(?:\w+:)?(\w+)>", lambda m: str(ids.get(m[1], 1)), routes()[ask.route])
-        return f"{filled}?{ask.query}"
+        return table.address(ask, self.ids, **ids)
 
     def send(self, ask, who, by_token=False, htmx=False, **ids):
         session, token_id, secret = self.people.get(who, ("", 1, ""))

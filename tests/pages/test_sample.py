@@ -1,6 +1,7 @@
 import html
 import io
 import json
+import re
 import tomllib
 
 import pandas as pd
@@ -204,7 +205,7 @@ def test_every_chart_answers_for_every_kind_of_column(office, chart):
         for options in ({}, {"logx": "", "logy": "", "bands": "", "colour": name}, {"y": name}):
             page = office.get(f"explore/{chart}", column=name, **options)
             assert {"figure", "error", "caution"} & page.context.keys()
-            assert "NaN" not in page.text
+            assert not re.search(r"\bNaN\b", page.text)  # a random token may hold the letters
     for name in frame if not chart else ():
         assert office.get("audit/column/", name=name).context["profile"].name == name
 

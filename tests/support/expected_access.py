@@ -1,7 +1,9 @@
 """Who may use each route, written from the manual and not from the product's own table."""
 
+import re
 from dataclasses import dataclass, field
 
+from models_app.access.routes import routes
 from tests.support.furnished import upload
 
 STRANGER, OUTSIDER, READER, REVIEWER, MODELLER, ADMINISTRATOR, OFFICE = EVERYONE = (
@@ -56,6 +58,12 @@ def usual_ids(it):
         records[name] = getattr(it, name)
     words = {"row": 3, "layout": "values", "kind": "ratio-study", "suffix": "html"}
     return {f"{name}_id": each.pk for name, each in records.items()} | words | {"token": it.link}
+
+
+def address(ask, usual, **ids):
+    ids = usual | ask.ids | ids
+    filled = re.sub(r"<(?:\w+:)?(\w+)>", lambda m: str(ids.get(m[1], 1)), routes()[ask.route])
+    return f"{filled}?{ask.query}"
 
 
 def expected(it):

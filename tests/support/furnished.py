@@ -31,7 +31,7 @@ def furnish(office):
     it, frame = SimpleNamespace(project=office.project), town(120).drop(columns="true")
     frame.loc[0, "price"] = 100  # for screening to suggest a rule
     it.sales = office.dataset(frame, latitude="lat", longitude="lon")
-    it.parcels = office.dataset(frame, "parcels")
+    it.parcels = office.dataset(frame, "parcels", latitude="lat", longitude="lon")
     it.spare = office.upload(b"pid,pool\n0000001,1\n0000002,0\n", name="pools.csv")
     office.post("data/join/", {"main": it.sales.pk, "other": it.parcels.pk})
     it.joined = office.project.datasets.first()
@@ -53,6 +53,8 @@ def furnish(office):
     it.newcomer = User.objects.create_user("newcomer")
     it.link = default_token_generator.make_token(it.newcomer)
     it.deleted = Project.objects.create(name="Deleted town", deleted=timezone.now())
+    it.builder = office.builder_data("lot")
+    it.suggested = [s.screen.describe() for s in office.get("screening/").context["suggestions"]]
     return it
 
 

@@ -1,0 +1,50 @@
+"""Files for the browser to save."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import IO
+
+import pyarrow as pa
+from django.conf import settings
+from django.http import FileResponse, HttpResponseBase
+
+from appraisal.tables.writing import write_csv
+
+_ROWS_AT_ONCE = 5_000
+
+
+def attachment(file: IO[bytes], name: str) -> HttpResponseBase:
+    return FileResponse(
+        file, as_attachment=True, filename=name, content_type="application/octet-stream"
+    )
+
+
+def written(write: Callable[[IO[bytes]], object], name: str) -> HttpResponseBase:
+    file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115 (the response closes it)
+    write(file)
+    file.seek(0)
+    return attachment(file, name)
+
+
+def csv_of_blocks(blocks: Iterable[pa.Table], name: str) -> HttpResponseBase:
+    """Through a file on disk, so that only one block is ever in memory."""
+
+    def write(file: IO[bytes]) -> None:
+        for at, block in enumerate(blocks):
+            write_csv(block, file, header=not at)
+
+    return written(write, name)
+
+
+def csv_of_rows(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], name: str
+) -> HttpResponseBase:
+    def blocks() -> Iterable[pa.Table]:
+        yield pa.table([pa.array([], pa.string())] * len(headings), list(headings))
+        rest = iter(rows)
+        while some := list(islice(rest, _ROWS_AT_ONCE)):
+            columns = [pa.array(column, from_pandas=True) for column in zip(*some, strict=True)]
+            yield pa.table(columns, list(headings))
+
+    return csv_of_blocks(blocks(), name)

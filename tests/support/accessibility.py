@@ -1,0 +1,39 @@
+"""What axe-core and a ruler find wrong with a page."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+_AUDIT = """async () => {
+  document.querySelectorAll("details").forEach((each) => (each.open = true));
+  const { violations } = await axe.run({ exclude: [".main-svg[aria-hidden]"] }, {
+    runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"],
+    resultTypes: ["violations"],
+    preload: false,
+  });
+  const spilling = [document.documentElement, ...document.querySelectorAll(".card")].filter(
+    (box) => box.scrollWidth > box.clientWidth + 1);
+  return [
+    ...violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),
+    ...spilling.map((box) => `too wide: ${box.cloneNode().outerHTML}`),
+  ];
+}"""
+
+
+@cache
+def axe_source():
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "appraisal-ci"
+    script = folder / "axe/node_modules/axe-core/axe.min.js"
+    if not script.exists():
+        pytest.skip("axe-core is not installed; .ci/run fetches it")
+    return script.read_text("utf-8")
+
+
+def barriers(page):
+    """Against WCAG 2.1 AA, once all has loaded and every disclosure is open."""
+    pending = '.chart:not([aria-description]), [hx-trigger^="load"]:not(:has(section))'
+    page.locator(pending).first.wait_for(state="detached")
+    page.evaluate(axe_source())
+    return page.evaluate(_AUDIT)
