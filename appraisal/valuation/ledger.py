@@ -131,7 +131,8 @@ class Ledger:
         columns = list(dict.fromkeys(["row", *(names or self.names)]))
         stored = rows[~np.isin(rows, self._patch["row"])]
         groups = groups_holding(self._parquet, stored)
-        if names is None or len(groups) <= _FEW_GROUPS:
+        # Of a very long roll, the whole columns would not stay in memory.
+        if names is None or len(groups) <= max(_FEW_GROUPS, self._parquet.num_row_groups // 8):
             found = self._parquet.read_row_groups(groups, columns, use_threads=len(groups) > 1)
         else:
             found = pa.table({name: self._stored(name) for name in columns})
