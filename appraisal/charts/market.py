@@ -9,7 +9,7 @@ import pyarrow as pa
 from appraisal.calibration.market.printed import Printed, PrintedGrid
 from appraisal.charts.figure import BLUE, ORANGE, PALETTE, Figure, axis, figure, inert
 from appraisal.charts.scatter import DIVERGING, coloured_map
-from appraisal.exploration.scatter import stretch
+from appraisal.location.degrees import stretch
 
 _SALES = "#d3e5f1"
 _LABEL_LENGTH, _MOST_LABELS = 12, 30

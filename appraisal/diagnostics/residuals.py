@@ -11,10 +11,11 @@ from appraisal.calibration import regression_tables
 from appraisal.calibration.regression import fit_model
 from appraisal.diagnostics.probe import Probe
 from appraisal.errors import AppraisalError
-from appraisal.exploration.scatter import Axis, level_axis, stretch
+from appraisal.exploration.scatter import Axis, level_axis
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Node, label
 from appraisal.formula.terms import parse_term
+from appraisal.location.degrees import stretch
 
 NEIGHBOURS = 8
 _MOST_LISTED = 50

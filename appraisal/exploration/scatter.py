@@ -164,9 +164,3 @@ def _in_polygon(x: FloatArray, y: FloatArray, xs: FloatArray, ys: FloatArray) ->
             odd ^= ((y1 > y) != (y2 > y)) & (x > x1 + (y - y1) * (x2 - x1) / (y2 - y1))
     inside[inside] = odd
     return inside
-
-
-def stretch(east: FloatArray, north: FloatArray) -> float:
-    """How much longer a unit north is than a unit east: in degrees, it depends on the latitude."""
-    degrees = np.abs(east).max() <= 180 and np.abs(north).max() <= 90
-    return 1 / max(float(np.cos(np.radians(np.median(north)))), 0.1) if degrees else 1

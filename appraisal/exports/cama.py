@@ -138,7 +138,7 @@ class Export:
         """Returns remarks on what was written."""
         progress(0, "Gathering the fields")
         layout, (table, parcels) = self.layout, self.table(most)
-        if layout.format in ("delimited", "fixed"):
+        if layout.is_text:
             return write_text(table, parcels, layout, file, progress)
         table = check_fit(table, parcels, layout)
         progress(0.2, f"Writing {len(table):,} rows")

@@ -133,9 +133,13 @@ class Layout:
             raise AppraisalError(f"In fixed width, give a width to {wording.listing(loose)}.")
 
     @property
+    def is_text(self) -> bool:
+        return self.format in ("delimited", "fixed")
+
+    @property
     def suffix(self) -> str:
         text = "csv" if self.format == "delimited" and self.delimiter in ",;" else "txt"
-        return self.format if self.format in ("xlsx", "parquet") else text
+        return text if self.is_text else self.format
 
     def describe(self) -> str:
         names = wording.listing([field.name for field in self.fields], 5)

@@ -300,6 +300,11 @@ class Scope:
         return reduce(lambda a, b: np.where((a == 1) | (b == 1), 1, a + b), results)
 
     def _equal(self, left: Node, right: Node) -> FloatArray:
+        if isinstance(right, Name) and self.kind(left) == "text":
+            try:
+                self.kind(right)
+            except AppraisalError as error:
+                raise AppraisalError(f"{error} For text, use quotes: '{right.name}'.") from error
         kinds = self.kind(left), self.kind(right)
         if isinstance(left, Number | Text) and not isinstance(right, Number | Text):
             return self._member(right, [left])

@@ -8,8 +8,8 @@ from appraisal.arrays import FloatArray
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
+from appraisal.location.degrees import MILES_A_DEGREE, in_degrees, squeeze_at
 
-MILES_A_DEGREE = 69.09
 _FURTHEST = 1e15
 _STRAY = 30  # times as far from the centre as nine sales in ten
 
@@ -34,8 +34,11 @@ class Plane:
 
     @property
     def unit(self) -> FloatArray:
-        squeeze = max(np.cos(np.radians(self.centre[1])), 0.1)
-        return MILES_A_DEGREE * np.array([squeeze, 1]) if self.degrees else np.ones(2)
+        return (
+            MILES_A_DEGREE * np.array([squeeze_at(self.centre[1]), 1])
+            if self.degrees
+            else np.ones(2)
+        )
 
     def coordinates(self, scope: Scope) -> FloatArray:
         """NaN where they are blank, unreadable, or the zeros that stand for unknown."""
@@ -56,7 +59,7 @@ class Plane:
         if len(known) < len(found) / 2:
             return None
         east, north = np.median(known, axis=0).tolist()
-        degrees = self.degrees and max(abs(east), abs(north)) <= 180
+        degrees = self.degrees and in_degrees(east, north)
         plane = Plane(self.east, self.north, degrees, (east, north))
         reach = _STRAY * float(np.nanquantile(np.hypot(*plane.points(scope).T), 0.9))
         return Plane(self.east, self.north, degrees, (east, north), reach) if reach else None

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.location.degrees import stretch_at
 from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.levels import natural_order
 from appraisal.valuation.cells import floats
@@ -66,15 +67,6 @@ class Surface:
     value: FloatArray  # the mean
     change: FloatArray  # in the total
     off_map: int
-
-
-def stretch_at(x: float, y: float) -> float:
-    """A degree of longitude shrinks toward the pole. Projected feet and metres do not."""
-    return 1 / np.cos(np.radians(y)) if in_degrees(x, y) else 1
-
-
-def in_degrees(x: float, y: float) -> bool:
-    return abs(x) <= 180 and abs(y) < 89
 
 
 def surface_of(ledger: Ledger) -> Surface | None:

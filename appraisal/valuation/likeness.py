@@ -8,13 +8,12 @@ import pyarrow.compute as pc
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.formula.syntax import Name
 from appraisal.formula.terms import parse_term
-from appraisal.location.plane import MILES_A_DEGREE
+from appraisal.location.degrees import MILES_A_DEGREE, in_degrees, stretch_at
 from appraisal.tables.column import Column, stacked
 from appraisal.tables.names import name_key, suggests
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined
 from appraisal.valuation.adjustments import adjust, characteristics
-from appraisal.valuation.areas import in_degrees, stretch_at
 from appraisal.valuation.setting import Appraisal
 
 SHORT_LIST = 30

@@ -14,6 +14,7 @@ from appraisal.valuation.risk import CONCERNS
 from appraisal.valuation.values import STATUSES
 from models_app.forms.base import choices, offer, reason_field, refusals
 from models_app.models import Roll
+from models_app.models.sign_off import withheld_rows
 
 
 def _bound(label: str) -> forms.FloatField:
@@ -119,11 +120,10 @@ class SignForm(forms.Form):
 
     def __init__(self, roll: Roll, data: Any = None) -> None:
         super().__init__(data, initial={"revision": roll.revision}, use_required_attribute=False)
-        counts = roll.totals.counts
-        self.fields[
-            "knowing"
-        ].label = (
-            f"I know that {counts['unvalued']:,} are unvalued and {counts['review']:,} await review"
-        )
-        if not counts["unvalued"] + counts["review"]:
+        counts, withheld = roll.totals.counts, withheld_rows(roll)
+        said = f"{counts['unvalued']:,} are unvalued and {counts['review']:,} await review"
+        if withheld:
+            said += f", and that the CAMA file leaves out {withheld:,} with no id or a disputed one"
+        self.fields["knowing"].label = f"I know that {said}"
+        if not counts["unvalued"] + counts["review"] + withheld:
             del self.fields["knowing"]

@@ -9,12 +9,13 @@ from appraisal import wording
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Name
+from appraisal.sales.roles import Roles
 from appraisal.serial import to_data
 from appraisal.tables.table import Table
 from appraisal.valuation.estimates import Valuer
 from appraisal.valuation.plan import BUILDINGS, MAX_PARTS, REMEDIES, Part, Plan, Rules, Tier
 from models_app.forms.base import choices, expression_field, offer, refusals
-from models_app.models import Dataset, Project, Roll
+from models_app.models import Dataset, Project, Roll, Run
 from models_app.models.dataset import confirmed
 from models_app.models.roll import with_typical_sales
 from models_app.models.run import finished
@@ -81,7 +82,8 @@ class RollForm(forms.Form):
             self.others = [at for at in self.others + spare if at != given.get("remove")]
         super().__init__(data, initial=initial)
         self.datasets = confirmed(project.pk, Dataset.Kind.PARCELS)
-        self.fields["dataset"].queryset = self.datasets  # type: ignore[attr-defined]
+        self.sales = (sold := confirmed(project.pk, Dataset.Kind.SALES)).first()
+        self.fields["dataset"].queryset = self.datasets or sold  # type: ignore[attr-defined]
         columns = (column.name for each in self.datasets for column in each.profile.columns)
         offer(self, "identical", choices(dict.fromkeys(columns)))
         for suffix in ("", *self.others):
@@ -127,7 +129,7 @@ class RollForm(forms.Form):
             parts = tuple(self._part(suffix) for suffix in (*self.others, ""))
             runs = [self.runs[key] for part in parts for key in part.models]
             models = {run.pk: run.model for run in runs}
-            plan = Plan(parts=parts, roles=dataset.roles, rules=self._rules())
+            plan = Plan(parts=parts, roles=_roles(dataset, table, runs[-1]), rules=self._rules())
             aliases = self._aliases(Valuer(plan, models), table, dataset)
             if not self.errors:
                 self.plan = with_typical_sales(replace(plan, aliases=aliases), runs)
@@ -135,7 +137,7 @@ class RollForm(forms.Form):
 
     def _part(self, suffix: str) -> Part:
         run, where, land, share = (self.cleaned_data[f"{name}{suffix}"] for name in _PART_FIELDS)
-        if (land == _SHARE) != (share is not None):
+        if (land == _SHARE and share is None) or (land.isdigit() and share is not None):
             raise AppraisalError('For a share of land, choose "A stated share" and give the share.')
         return Part(
             model=int(run),
@@ -197,6 +199,13 @@ class RollForm(forms.Form):
             source=source,
             revision=source.revision if source else 0,
         )
+
+
+def _roles(parcels: Dataset, table: Table, run: Run) -> Roles:
+    """Where the parcels name no neighbourhood, the column that the sales use will do."""
+    theirs = run.dataset.roles.neighbourhood
+    named = parcels.roles.neighbourhood or (theirs and table.find(theirs)) or ""
+    return replace(parcels.roles, neighbourhood=named)
 
 
 def _by_role(valuer: Valuer, dataset: Dataset) -> dict[str, str]:

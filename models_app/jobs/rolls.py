@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import wording
+from appraisal.calibration.market.sales import verdict
 from appraisal.exports.cama import Export
 from appraisal.exports.layout import Layout
 from appraisal.exports.model_export import ModelExport, export_model
@@ -46,6 +47,12 @@ def value_roll(roll: Roll, amendments: list[Amendment], progress: Progress) -> R
         f"No parcel meets {part.where}, so {roll.runs[part.model].title} values none. Check it."
         for at, part in enumerate(roll.plan.parts)
         if part.where and not pc.any(pc.equal(entries["part"], at)).as_py()
+    ]
+    roll.notes += [
+        f"{run.title}: {doubt}"
+        for run in roll.runs.values()
+        if (held_out := run.results.cross_validated)
+        for doubt in verdict(held_out.ratios)
     ]
     if fixed := [each.parcel for each in amendments if each.kind == each.Kind.VALUE]:
         named = pa.array(fixed).unique()

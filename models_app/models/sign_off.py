@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from appraisal.errors import AppraisalError
+from appraisal.exports.cama import Export, standard_layouts
 from appraisal.valuation.verification import seal_of
 from models_app.models.outcome import fill, opened
 from models_app.models.roll import Roll
@@ -40,6 +41,11 @@ def signers_part(roll: Roll, signer_id: int) -> str:
     made = ["the roll"] * (roll.author_id == signer_id)
     made += [f"{changes:,} of its changes"] * bool(changes)
     return f"The signer also made {' and '.join(made)}" if made else ""
+
+
+def withheld_rows(roll: Roll) -> int:
+    with roll.open() as book:
+        return Export(book, standard_layouts(book)["values"]).control.withheld
 
 
 def correction_of(signed: Roll) -> Roll | None:

@@ -12,7 +12,7 @@ from django.template.loader import render_to_string
 
 from appraisal import wording
 from appraisal.charts.locator import locate
-from appraisal.valuation.areas import in_degrees
+from appraisal.location.degrees import in_degrees
 from appraisal.valuation.comparables import MOST, from_a_typical_home, grid_for
 from appraisal.valuation.equity import like_homes, place_of
 from appraisal.valuation.parcel import Parcel

@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from appraisal.preparation.audit import audit_table
 from appraisal.preparation.edits import cells_changed
 from appraisal.preparation.representation import compare_tables
-from appraisal.sales.transfers import Transfers
+from appraisal.sales.transfers import Transfers, latest_day
 from appraisal.tables.dates import date_of
 from models_app.forms.edits import ComputedForm
 from models_app.models import Dataset
@@ -43,7 +43,7 @@ def audited(request: HttpRequest, sample: OpenSample) -> Iterator[Audited]:
         yield Audited(False, sales, None, None)
         return
     with dataset.table() as table:
-        date = sample.definition.valuation_date or date_of(np.nanmax(np.append(sales.days, 0)))
+        date = sample.definition.valuation_date or date_of(latest_day(np.append(sales.days, 0)))
         as_parcels = replace(
             sample.definition, id=dataset.roles.id_expressions, date=None, valuation_date=date
         )

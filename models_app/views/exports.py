@@ -66,7 +66,7 @@ def _recent(roll: Roll, kind: str) -> Any:
 
 def _preview(export: Export) -> dict[str, Any]:
     """A workbook or Parquet is shown as the cells that it would hold."""
-    typed = export.layout.format in ("xlsx", "parquet")
+    typed = not export.layout.is_text
     try:
         shown = (
             replace(export, layout=replace(export.layout, format="parquet")) if typed else export

@@ -1,5 +1,6 @@
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -285,3 +286,17 @@ def test_every_page_opens_for_a_file_with_only_an_id_and_takes_any_address(offic
     for address in [*pages, "export/", "export/model/", "export/batch/", "export/layouts/new/"]:
         for query in ({}, junk, {"sort": "change", "most_change": "1e308"}):
             assert office.get(address, **query).status_code == 200, address
+
+
+def test_a_sales_file_can_be_valued_and_the_signer_is_told_what_the_export_leaves_out(office):
+    sales = houses()
+    sales.loc[1, "pid"] = sales.pid[0]
+    sales["price"] *= np.random.default_rng(0).lognormal(0, 0.4, len(sales))
+    dataset = office.dataset(sales)
+    run = office.run("area")
+    assert "Value the parcels in the sales file" in office.get("values/").text
+    roll = office.roll(run, dataset, share=25)
+    page = office.get(at(roll, "sign-off/")).text
+    assert "the CAMA file leaves out 2 with" in page and "share a parcel id" in page
+    assert "Model 1: A held-out COD of" in page
+    assert roll.plan.parts[0].land_share == 0.25
