@@ -8,6 +8,7 @@ import numpy as np
 from appraisal import wording
 from appraisal.arrays import FloatArray
 from appraisal.calibration.least_squares import independent_columns, triangle
+from appraisal.calibration.many_levels import triangle_of
 from appraisal.calibration.matrix import Matrix
 from appraisal.errors import AppraisalError
 from appraisal.formula.scope import Scope
@@ -89,7 +90,7 @@ def _best_powers(
     matrix = Matrix(
         (*known.placements, *trials), (*known.starts, *range(width + 1, width + 1 + len(trials)))
     )
-    upper = triangle(matrix.blocks(np.arange(first, matrix.starts[-1]), y, weights))
+    upper = triangle_of(matrix, np.arange(first, matrix.starts[-1]), y, weights)
     base = independent_columns(upper[:, : width - first]).tolist()
     grids = [width - first + len(POWERS) * at + np.arange(len(POWERS)) for at in range(len(sought))]
     best = [int(np.argmax(POWERS >= 1))] * len(sought)

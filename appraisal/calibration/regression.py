@@ -1,7 +1,9 @@
 """A regression model: one equation, or one for each group with a pooled one to fall back on."""
 
 import datetime as dt
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +40,10 @@ class RegressionModel:
     groups: dict[str, Equation | None] = field(default_factory=dict)  # None: too thin for its own
 
     def nodes(self) -> list[Node]:
+        return list(self._nodes)
+
+    @cached_property
+    def _nodes(self) -> list[Node]:
         spec, equations = self.specification, [self.pooled, *filter(None, self.groups.values())]
         nodes = [node for each in equations for term in each.terms for node in term.shape.nodes]
         grouping = [parse_expression(spec.group_by)] if spec.group_by else []
@@ -98,11 +104,11 @@ def _put_together(
 ) -> Estimate:
     """A row gets nothing from the lines that only other groups have."""
     lines: dict[tuple[str, int], Line] = {}
-    columns: dict[str, FloatArray] = {}
+    columns: dict[str, FloatArray] = defaultdict(lambda: np.full(size, np.nan))
     for rows, estimate in [piece for piece in pieces if len(piece[0])] or pieces:
         flags += [replace(flag, rows=rows[flag.rows]) for flag in estimate.flags]
         for name, values in estimate.columns.items():
-            columns.setdefault(name, np.full(size, np.nan))[rows] = values
+            columns[name][rows] = values
         titles = [line.term for line in estimate.lines]
         for at, line in enumerate(estimate.lines):
             key = line.term, titles[:at].count(line.term)
@@ -125,7 +131,7 @@ def _put_together(
             if line.slot is not None and whole.slot is not None:
                 whole.slot[rows] = line.slot + len(whole.levels)
                 lines[key] = replace(whole, levels=whole.levels + line.levels)
-    return Estimate(list(lines.values()), flags, columns)
+    return Estimate(list(lines.values()), flags, dict(columns))
 
 
 @dataclass(frozen=True)

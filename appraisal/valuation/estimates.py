@@ -27,6 +27,7 @@ from appraisal.valuation.plan import Part, Plan, Remedy
 from appraisal.valuation.setting import Appraisal
 from appraisal.valuation.values import (
     CHUNK_ROWS,
+    blocks_at_once,
     broken_row,
     doubtful_ids,
     outcomes_of,
@@ -150,10 +151,10 @@ class Valuer:
 
     def estimates(self, parcels: Table, progress: Progress = unwatched) -> pa.Table:
         """A row for each of the table's, and for each broken one, in order."""
-        chunks = []
-        for first in range(0, max(len(parcels), 1), CHUNK_ROWS):
+        chunks, step = [], CHUNK_ROWS * blocks_at_once(self.models.values())
+        for first in range(0, max(len(parcels), 1), step):
             progress(first / max(len(parcels), 1), f"Valued {first:,} of {len(parcels):,} parcels")
-            rows = np.arange(first, min(first + CHUNK_ROWS, len(parcels)))
+            rows = np.arange(first, min(first + step, len(parcels)))
             chunks.append(self._chunk(parcels.take(rows)))
         if not (broken := self._broken(parcels)):
             return pa.concat_tables(chunks)

@@ -25,7 +25,7 @@ from appraisal.valuation.overrides import DECIDED, overlay
 from appraisal.valuation.plan import Plan
 from appraisal.valuation.risk import Norms, ranked, surveyed
 from appraisal.valuation.rules import property_keys, settle
-from appraisal.valuation.values import with_columns
+from appraisal.valuation.values import blocks_at_once, with_columns
 
 _FEW_BLOCKS, _MANY_BLOCKS = 2, 4
 _PAST_ALL_ROWS = 2**62
@@ -56,16 +56,17 @@ def _blocks(valuer: Valuer, file: IO[bytes], changes: pa.Table) -> list[Piece]:
         def within(rows: ArrayLike) -> BoolArray:
             return (start <= np.asarray(rows)) & (np.asarray(rows) < end)
 
-        block, own = open_table(file, start), changes.filter(within(changes["row"]))
+        block = open_table(file, np.append(start, rows[within(rows)]) if blocks > 1 else start)
+        own = changes.filter(within(changes["row"]))
         aside = tuple(row for row in block.set_aside if start <= row.row < end)
         ours = within(block.row_numbers)
         block = replace(block if ours.all() else block.take(np.flatnonzero(ours)), set_aside=aside)
         return _estimates(valuer, amended(block, own), own, unwatched)
 
-    rows = open_table(file).row_numbers
-    firsts = list(range(0, max(len(rows), 1), ROW_GROUP))
+    rows, blocks = open_table(file).row_numbers, blocks_at_once(valuer.models.values())
+    firsts = list(range(0, max(len(rows), 1), ROW_GROUP * blocks))
     if len(firsts) > _MANY_BLOCKS:  # smaller ones last, so that those who share them end together
-        firsts[-2:] = range(firsts[-2], len(rows), ROW_GROUP // 4)
+        firsts[-2:] = range(firsts[-2], len(rows), ROW_GROUP * blocks // 4)
     bounds = pairwise([0, *rows[firsts[1:]].tolist(), _PAST_ALL_ROWS])
     return [
         Piece(f"Valued {first:,} of {len(rows):,} parcels", partial(value, *bound))

@@ -1,6 +1,6 @@
 """Value parcels. Every row ends as ok, review or unvalued, and the last two say why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 from appraisal import wording
 from appraisal.arrays import BoolArray, FloatArray, TextArray
 from appraisal.calibration.interface import Estimate, Model
+from appraisal.calibration.regression import RegressionModel
 from appraisal.formula.flags import Flag, flagged
 from appraisal.formula.identity import id_columns
 from appraisal.tables.frames import as_table
+from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.table import SetAside, Table
 from appraisal.tables.text import distinct, joined, matches
 from appraisal.tables.writing import is_formula
@@ -23,6 +25,7 @@ from appraisal.valuation.setting import Appraisal
 STATUSES = ("ok", "review", "unvalued")
 OUTCOME = ("value", "low", "high", "status", "reason")
 CHUNK_ROWS = 65_536
+_EQUATIONS_A_BLOCK, _MOST_BLOCKS = 200, 8
 _WIDEST = 3
 LARGEST_VALUE = 1e13
 
@@ -59,14 +62,21 @@ def value_parcels(model: Model, parcels: Table, at_sale_date: bool = False) -> V
     return valuation.doubting(repeated(id_keys(valuation.ids.columns)))
 
 
+def blocks_at_once(models: Iterable[Model]) -> int:
+    """Each group's equation costs about the same for a few rows as for hundreds."""
+    groups = [model.groups for model in models if isinstance(model, RegressionModel)]
+    equations = sum(bool(equation) for each in groups for equation in each.values())
+    return min(equations // _EQUATIONS_A_BLOCK + 1, _MOST_BLOCKS)
+
+
 def value_part(appraisal: Appraisal, parcels: Table) -> Valuation:
     """All but the doubt about repeated ids, which needs the whole file."""
     prepared, flags = appraisal.prepare(parcels)
     keys = id_columns(parcels, appraisal.ids)
     flags += doubtful_ids(keys)
-    chunks = []
-    for first in range(0, max(len(parcels), 1), CHUNK_ROWS):
-        chunk = prepared.take(np.arange(first, min(first + CHUNK_ROWS, len(parcels))))
+    chunks, step = [], CHUNK_ROWS * blocks_at_once([appraisal.model])
+    for first in range(0, max(len(parcels), 1), step):
+        chunk = prepared.take(np.arange(first, min(first + step, len(parcels))))
         doubts = [flag.between(first, first + len(chunk)) for flag in flags]
         chunks.append(outcomes_of(appraisal, chunk, appraisal.estimate(chunk), doubts))
     valuation = Valuation(pa.table(keys), pa.concat_tables(chunks))
@@ -126,20 +136,20 @@ def outcomes_of(
 
 def reasons_of(flags: Sequence[Flag], size: int) -> tuple[TextArray, TextArray]:
     """All of each row's reasons, and the cause of its first."""
-    reason = pa.nulls(size, pa.string())
-    first = np.full(size, -1)
-    said: dict[str, BoolArray] = {}  # two terms may trip on the same cell
-    for at, flag in enumerate(flags):
-        already = said.setdefault(flag.cause, np.zeros(size, bool))
-        if len((fresh := flag.among(~already)).rows):
-            already[fresh.rows] = True
-            first[fresh.rows[first[fresh.rows] < 0]] = at
-            texts = pc.binary_join_element_wise(
-                reason.take(fresh.rows), fresh.reasons(), "; ", null_handling="skip"
-            )
-            reason = pc.replace_with_mask(reason, flagged([fresh], size, fresh.kind), texts)
-    causes = pa.array([flag.cause for flag in flags], pa.string())
-    return reason, causes.take(pa.array(first, mask=first < 0))
+    flags = [flag for flag in flags if len(flag.rows)]
+    if not flags:
+        return pa.nulls(size, pa.string()), pa.nulls(size, pa.string())
+    own, causes = distinct(pa.array([flag.cause for flag in flags]))
+    rows = np.concatenate([flag.rows for flag in flags])
+    cause = np.repeat(own, [len(flag.rows) for flag in flags])
+    said = np.flatnonzero(is_first(group_codes(rows, cause)))  # two terms may trip on one cell
+    said = said[np.argsort(rows[said], kind="stable")]
+    texts = pa.chunked_array([flag.reasons() for flag in flags]).combine_chunks().take(said)
+    starts = np.append(0, np.cumsum(np.bincount(rows[said], minlength=size)))
+    silent = starts[:-1] == starts[1:]
+    lists = pa.ListArray.from_arrays(starts, texts.fill_null(""), mask=pa.array(silent))
+    first = cause[said[np.minimum(starts[:-1], len(said) - 1)]]
+    return pc.binary_join(lists, "; "), causes.take(pa.array(first, mask=silent))
 
 
 def doubtful_ids(keys: dict[str, TextArray]) -> list[Flag]:

@@ -2,10 +2,11 @@ from argparse import Namespace
 
 from appraisal import wording
 from appraisal.calibration.model_file import MAX_BYTES, load_model
-from appraisal.tables.parts import read_in_parts
+from appraisal.tables.parts import PART_BYTES, read_in_parts
 from appraisal.valuation.forecast import has_lags
 from appraisal.valuation.streaming import write_values
 from appraisal.valuation.totals import Totals
+from appraisal.valuation.values import blocks_at_once
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
 
@@ -22,6 +23,7 @@ def value(arguments: Namespace) -> None:
             else read_in_parts(
                 arguments.file,
                 files.read_options(arguments),
+                PART_BYTES * blocks_at_once([model]),
                 progress=lambda share, _: progress(0.9 * share, "Valuing the parcels"),
             )
         )

@@ -16,6 +16,7 @@ CASES = {
     "after a column that it explains": (["slope", "area", PLACE], {}),
     "before levels that it explains": ([PLACE, "area", "category(district)"], {}),
     "after a repeated column": (["area", "area * 2", PLACE, "lot"], {}),
+    "with a power to find": (["power(area)", PLACE], {}),
     "stepwise": (["area", PLACE, "lot"], {"method": "stepwise"}),
     "hybrid": ([{"term": "area", "part": "building"}, FACTOR], {"form": "hybrid"}),
 }

@@ -23,7 +23,7 @@ from appraisal.valuation.plan import Part, Rules, Tier
 from appraisal.valuation.review import SORTS, Query, queue_page
 from appraisal.valuation.rules import assessed, rounded
 from appraisal.valuation.totals import totals_of
-from appraisal.valuation.values import value
+from appraisal.valuation.values import blocks_at_once, value
 from appraisal.valuation.verification import seal_of, verify
 from tests.support.rolls import Desk, sales_in
 from tests.support.tables import fit, houses, table
@@ -423,3 +423,14 @@ def test_a_value_with_a_vast_range_is_for_review():
     found = value(fit(sales, "ln(area)", form="multiplicative").model, sales)
     assert set(found.status) == {"review"}
     assert found.reason.str.contains("range reaches over 3 times").all()
+
+
+def test_a_model_with_many_groups_takes_larger_blocks_and_gives_the_same_roll(monkeypatch):
+    model = fit(houses(), "area", "lot", group_by="grade").model
+    parcels = houses(200, 1).assign(lot=lambda frame: frame.lot.mask(frame.index % 9 == 0))
+    usual = Desk(model, parcels).frame
+    for module in ("tables.storage", "valuation.roll"):
+        monkeypatch.setattr(f"appraisal.{module}.ROW_GROUP", 16)
+    monkeypatch.setattr("appraisal.valuation.values._EQUATIONS_A_BLOCK", 2)
+    assert blocks_at_once([model]) == 2
+    pd.testing.assert_frame_equal(Desk(model, parcels).frame, usual)
