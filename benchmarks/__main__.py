@@ -20,6 +20,7 @@ GROUPS = (
     "workers",
     "crowd",
     "faults",
+    "sizes",
 )
 
 prepare()  # one BLAS thread, for us and for the peers

@@ -1,0 +1,174 @@
+"""Every feature, through each interface that has it. A name in braces is a record that it needs."""
+
+import io
+from functools import partial
+
+from django.core.files import File
+
+from appraisal.calibration.forms import calibrate
+from appraisal.calibration.model_file import load_model
+from appraisal.diagnostics.review import review
+from appraisal.ratios.study import ratio_study
+from appraisal.reports.group_blocks import breakdown
+from appraisal.tables.profile import profile_table
+from appraisal.tables.reading import read_table
+from appraisal.valuation.values import value
+from benchmarks.places import MODELS, ROLES, specification
+from tests.support.furnished import layout_fields
+
+_PLACED = {name: name for name in ("neighbourhood", "latitude", "longitude", "prior_value")}
+_RATIO = "ratio sales.csv --value prior_value --price sale_price --date sale_date"
+COMMANDS = {
+    "inspect sales": "inspect sales.csv",
+    "inspect parcels": "inspect parcels.csv",
+    "inspect xlsx": "inspect {workbook}",
+    **{f"fit {m}": f"fit sales.csv --spec {m}.toml --out {m}.json" for m in MODELS},
+    "fit levels, diagnosed": "fit sales.csv --spec levels.toml --diagnostics",
+    **{f"value {m}": f"value {{{m}_file}} parcels.csv --out values.csv" for m in MODELS},
+    "ratio": _RATIO,
+    "ratio by neighbourhood": f"{_RATIO} --by neighbourhood --report study.html",
+    "revalue": "revalue {project} --roll {plain_roll} --data-dir {office} --parcels parcels.csv",
+    "backup": "backup office.zip --data-dir {office}",
+}
+
+
+def _read(folder, name="sales.csv"):
+    return read_table(folder / name)
+
+
+def _fit(model, folder):
+    return calibrate(_read(folder), specification(model))
+
+
+LIBRARY = {
+    "read": lambda folder: profile_table(_read(folder)),
+    **{f"calibrate {model}": partial(_fit, model) for model in MODELS},
+    "review": lambda folder: review(_fit("plain", folder), _read(folder)),
+    "value": lambda folder: value(
+        load_model((folder / "plain.json").read_bytes()), _read(folder, "parcels.csv")
+    ),
+    "ratio by neighbourhood": lambda folder: breakdown(
+        ratio_study(_read(folder), "prior_value", "sale_price"), "levels:neighbourhood"
+    ),
+}
+
+
+def _upload(kind, name, roles, desk):
+    with (desk.folder / name).open("rb") as file:
+        desk.job("", {"kind": kind, "file": File(file, name)})
+    dataset = desk.project.datasets.first()
+    if roles:
+        desk.ask(dataset.get_absolute_url(), roles)
+    return dataset.pk
+
+
+def _run(model, desk):
+    settings = ROLES | MODELS[model] | {"constant": "on", "action": "run"}
+    terms = {f"{at}-expression": term for at, term in enumerate(settings.pop("terms"))}
+    desk.job("models/new/", settings | terms | {"term": list(range(len(terms)))})
+    return desk.project.runs.latest("id").pk
+
+
+def _market(desk):
+    desk.job("models/market/", {"action": "best"})
+    return desk.project.runs.latest("id").pk
+
+
+def _roll(model, desk):
+    plan = {"run": desk[model], "dataset": desk["parcels"], "land": "share", "share": 25}
+    desk.job("values/", plan)
+    return desk.project.rolls.latest("id").pk
+
+
+def _changes(desk):
+    lines = "".join(f"{parcel},{1_000 + at % 900}\n" for at, parcel in enumerate(desk.ids(10_000)))
+    file = File(io.BytesIO(f"parcel_id,living_area\n{lines}".encode()), "permits.csv")
+    desk.job("values/{plain_roll}/changes/", {"reason": "Permits", "file": file})
+
+
+def _export(kind, desk):
+    fields = layout_fields(desk.ask("export/layouts/new/?roll={plain_roll}"))
+    desk.project.layouts.all().delete()
+    desk.ask("export/layouts/new/?roll={plain_roll}", fields | {"format": kind, "action": "save"})
+    desk.job("export/?roll={plain_roll}", {"layout": desk.project.layouts.get().pk})
+
+
+def _job(address, **form):
+    return lambda desk: desk.job(address, form)
+
+
+# From the request that starts each to its end. Those that make a record give its id.
+JOBS = {
+    "sales": partial(_upload, "sales", "sales.csv", ROLES | _PLACED),
+    "parcels": partial(_upload, "parcels", "parcels.csv", {"id": "parcel_id"} | _PLACED),
+    "xlsx": lambda desk: _upload("sales", desk["workbook"], None, desk),
+    **{model: partial(_run, model) for model in MODELS},
+    "market": _market,
+    **{f"{m}_roll": partial(_roll, m) for m in ("plain", "levels", "groups", "market")},
+    "file of changes": _changes,
+    "compare rolls": lambda desk: desk.job(
+        "values/{levels_roll}/compare/", {"earlier": desk["plain_roll"]}
+    ),
+    "verify": _job("values/{plain_roll}/verify/", check=1),
+    **{f"export {kind}": partial(_export, kind) for kind in ("delimited", "parquet")},
+    **{
+        f"export {model} as {kind}": _job(f"export/model/?roll={{{model}_roll}}", kind=kind, part=0)
+        for model in ("plain", "levels", "groups")
+        for kind in ("rates", "sql", "workbook")
+    },
+}
+
+_OF_THE_SAMPLE = """
+    data/{sales}/ data/{parcels}/ data/join/ audit/ audit/?of=parcels audit/column/?name=quality
+    audit/column/?name=neighbourhood screening/ screening/rows.csv time/ explore/
+    explore/?colour=neighbourhood explore/distribution/ explore/groups/?column=neighbourhood
+    explore/map/ explore/correlations/ models/ models/new/ models/market/ values/ history/
+    runs/{market}/tables/ runs/{market}/tables.xlsx runs/{market}/location/
+    runs/{plain}/stability/ runs/{plain}/sales.csv
+"""
+_OF_A_RUN = """
+    runs/{M}/ runs/{M}/next/ runs/{M}/diagnostics/ models/new/?from={M}
+    ratios/reports/mass-appraisal.html?run={M}
+"""
+_OF_A_ROLL = "values/{M_roll}/ values/{M_roll}/rows/7/ values/{M_roll}/rows/7/evidence/"
+_OF_THE_PLAIN_ROLL = """
+    values/{plain_roll}/?search=777 values/{plain_roll}/?sort=-change values/{plain_roll}/areas/
+    values/{plain_roll}/rows/7/packet/ values/{plain_roll}/sign-off/ export/?roll={plain_roll}
+    export/{plain_roll}/values.csv
+"""
+_OF_A_STUDY = """
+    ? groups/?by=levels:neighbourhood& places/? change/? like/? chasing/? representation/? sales/?
+    sales.csv? reports/? reports/ratio-study.html?by=levels:neighbourhood&
+    reports/ratio-study.xlsx?by=levels:neighbourhood&
+"""
+_MODELS = ("plain", "levels", "groups", "market")
+_ADDRESSES = [
+    *_OF_THE_SAMPLE.split(),
+    *(each.replace("{M", "{" + m) for m in _MODELS for each in (_OF_A_RUN + _OF_A_ROLL).split()),
+    *_OF_THE_PLAIN_ROLL.split(),
+    *(f"ratios/{tab}roll={{plain_roll}}" for tab in _OF_A_STUDY.split()),
+]
+_API = "/api/projects/{project}"
+_API_ROLL = _API + "/rolls/{plain_roll}"
+
+
+def _get(address):
+    return lambda desk: desk.ask(address)
+
+
+PAGES = {address: _get(address) for address in _ADDRESSES} | {
+    "what-if": lambda desk: desk.ask("values/{plain_roll}/rows/7/what-if/", {"cell baths": "3"}),
+    "200 packets": lambda desk: desk.ask(
+        "values/{plain_roll}/packets/", {"parcels": "\n".join(desk.ids(200))}
+    ),
+}
+API = {
+    "project": _get(_API),
+    "run {levels}": _get(_API + "/runs/{levels}"),
+    "roll": _get(_API_ROLL),
+    "parcels": _get(_API_ROLL + "/parcels?status=ok"),
+    "values.csv": _get(_API_ROLL + "/values.csv"),
+    "value": lambda desk: desk.ask(
+        _API_ROLL + "/value", {"parcel": desk.ids(1)[0]}, content_type="application/json"
+    ),
+}
