@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 from django.db import transaction
+from django.db.models import Prefetch
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import File, Form, NinjaAPI, Status, UploadedFile
@@ -64,7 +65,8 @@ def projects(request: HttpRequest) -> Any:
 
 @api.get("/projects/{int:project_id}", response=ProjectDetail)
 def project(request: HttpRequest, project_id: int) -> Any:
-    with_jobs = Project.objects.prefetch_related("datasets__job", "runs__job", "rolls__job")
+    runs = Prefetch("runs", Run.objects.defer("results_data", "findings_data"))  # megabytes each
+    with_jobs = Project.objects.prefetch_related("datasets__job", runs, "runs__job", "rolls__job")
     return get_object_or_404(with_jobs, pk=project_id)
 
 
