@@ -156,7 +156,10 @@ def correlation(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
             if column.type in ("number", "boolean")
             and not any(suggests(column.name, m) for m in ("code", "record number"))
         ]
-        found = statistics.correlations(sample.sales, names[:_MOST_CORRELATED])
+        found = sample.remembered(
+            ("correlations", sample.definition.time, names),
+            lambda: statistics.correlations(sample.sales, names[:_MOST_CORRELATED]),
+        )
         pairs = found.collinear_pairs()
         return {
             "ranking": [
