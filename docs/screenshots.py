@@ -103,6 +103,8 @@ def tour(appraiser):
     yield "settings"
     appraiser.press("Appraisal Workbench")
     yield "projects"
+    appraiser.press("Jobs")
+    yield "jobs"
     appraiser.press("Sign out")
     yield "sign-in"
 
@@ -196,8 +198,6 @@ def people_tour(appraiser):
     yield "members"
     appraiser.press("History")
     yield "history"
-    appraiser.press("Jobs")
-    yield "jobs"
 
 
 def main(everything_in=None):
