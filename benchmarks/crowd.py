@@ -129,4 +129,6 @@ def main(folder):
             crowd(drill, {"APPRAISAL_DATA_DIR": str(alone / "office")})
         with Office(together, APPRAISAL_JOB_SILENCE="60") as drill:
             drill.set_up(browser, drill.server, *files)
+            for worker in drill.workers:
+                drill.compose.give_shares(worker)
             crowd(drill, drill.compose.environment("web"))

@@ -62,8 +62,8 @@ def suggest_join(main: Table, other: Table) -> Join:
     ours, theirs = (best_named(list(table.names), "id") for table in (main, other))
     parts = [best_named(list(main.names), part) for part in ("borough", "map", "block", "lot")]
     shared = [(name, own) for name in parts if name and (own := other.find(name))]
-    numbers = [name for name in other.names if other.column(name).kind == "number"]
-    area = best_named([name for name in numbers if not suggests(name, "land")], "living area")
+    sizes = [n for n in other.names if suggests(n, "living area") and not suggests(n, "land")]
+    area = best_named([n for n in sizes if other.column(n).kind == "number"], "living area")
     keys = [(ours, theirs)] if ours and theirs else shared or [(main.names[0], other.names[0])]
     return Join(tuple(keys[:3]), largest=area, total=(area,) if area else ())
 
@@ -106,19 +106,23 @@ def _records(other: Table, keys: IntArray) -> IntArray:
     """The rows that have a key, less those that only repeat another under a new record number."""
     rows = np.flatnonzero(keys >= 0)
     several = rows[np.bincount(keys[rows])[keys[rows]] > 1]
-    if not len(several):
-        return rows
-    names = [name for name in other.names if not suggests(name, "record number")]
-    cells = [distinct(other.column(name).take(several).text)[0] for name in names]
-    return np.setdiff1d(rows, several[~is_first(group_codes(keys[several], *cells))])
+    alike = keys[several]
+    for name in (name for name in other.names if not suggests(name, "record number")):
+        if not len(several):  # so that the other columns need not be loaded
+            return rows
+        alike = group_codes(alike, distinct(other.column(name).take(several).text)[0])
+        tied = np.bincount(alike)[alike] > 1
+        several, alike = several[tied], alike[tied]
+    return np.setdiff1d(rows, several[~is_first(group_codes(alike))]) if len(several) else rows
 
 
 def match_report(main: Table, other: Table, plan: Join) -> MatchReport:
     found = _matches(main, other, plan)
     matched = found.main >= 0
     records = np.bincount(found.other[_records(other, found.other)], minlength=1)
-    repaired = _matches(main, other, replace(plan, repair=True)).main >= 0
-    cause = ""
+    repaired, cause = matched, ""
+    if not (plan.repair or matched.all()):
+        repaired = _matches(main, other, replace(plan, repair=True)).main >= 0
     if repaired.sum() > matched.sum():
         by_zeros = np.sum(repaired & (_match(main, other, plan, True, False).main >= 0))
         cause = (

@@ -1,4 +1,6 @@
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -13,14 +15,29 @@ def browser():
         yield browser
 
 
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One for all, since it takes seconds to start."""
+    with Server(tmp_path_factory.mktemp("server")) as server:
+        server.cookies = None
+        yield server
+
+
 @pytest.fixture
-def appraiser(browser, tmp_path):
-    with Server(tmp_path) as server:
-        appraiser = Appraiser(browser, server).set_up()
-        yield appraiser
-        appraiser.page.close()
-        assert appraiser.faults == []
-        assert "Traceback" not in server.output()
+def appraiser(browser, server):
+    """The administrator, with no project in sight."""
+    appraiser, logged = Appraiser(browser, server), len(server.output())
+    if server.cookies is None:
+        server.cookies = appraiser.set_up().page.context.cookies()
+    else:
+        with closing(sqlite3.connect(server.data_dir / "appraisal.sqlite3")) as database, database:
+            database.execute("update models_app_project set deleted = created")
+        appraiser.page.context.add_cookies(server.cookies)
+        appraiser.page.goto(server.url)
+    yield appraiser
+    appraiser.page.close()
+    assert appraiser.faults == []
+    assert "Traceback" not in server.output()[logged:]
 
 
 @pytest.fixture

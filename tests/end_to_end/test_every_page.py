@@ -91,9 +91,9 @@ def test_no_page_has_a_barrier_or_spills_over(visit):
     axe_source()
     found = {}
     for name, appraiser in _every_state(visit):
-        found[name] = barriers(appraiser.page)
         if folder := os.environ.get("APPRAISAL_TEST_PICTURES"):
             appraiser.page.screenshot(path=f"{folder}/page {name}.png", full_page=True)
+        found[name] = barriers(appraiser.page)
     assert {name: faults for name, faults in found.items() if faults} == {}
 
 

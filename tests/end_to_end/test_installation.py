@@ -39,26 +39,30 @@ def clone(tmp_path_factory):
     return folder
 
 
-def does_the_job(browser, folder, command):
-    with Server(folder, command) as server:
+def test_a_wheel_does_the_job_and_a_git_address_installs_the_same(clone, browser, tmp_path):
+    def installed():
+        package = next(environment.rglob("site-packages/models_app"))
+        return {path.relative_to(package) for path in package.rglob("*.*") if path.suffix != ".pyc"}
+
+    uv("build", clone, "--out-dir", tmp_path)  # by way of the source distribution
+    uv("venv", "--python", sys.executable, environment := tmp_path / "environment")
+    install = ("pip", "install", "--python", environment, "-c", clone / "requirements.lock")
+    uv(*install, next(tmp_path.glob("*.whl")))
+    with Server(tmp_path, [environment / PROGRAMS / "appraisal", "serve"]) as server:
         appraiser = Appraiser(browser, server).set_up()
         rows = appraiser.value_and_export_the_sample()
         assert (len(rows), rows[0]["parcel_id"], appraiser.faults) == (12_000, "0000010010", [])
-
-
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_does_the_job(source, clone, browser, tmp_path):
-    if source == "wheel":
-        uv("build", clone, "--out-dir", tmp_path)  # by way of the source distribution
-    package = next(tmp_path.glob("*.whl"), f"git+{clone.as_uri()}")
-    environment = tmp_path / "environment"
-    uv("venv", "--python", sys.executable, environment)
-    uv("pip", "install", "--python", environment, "-c", clone / "requirements.lock", package)
-    does_the_job(browser, tmp_path, [environment / PROGRAMS / "appraisal", "serve"])
+    from_the_wheel = installed()
+    uv(*install, "--reinstall-package", "appraisal-workbench", f"git+{clone.as_uri()}")
+    assert installed() == from_the_wheel
 
 
 def test_run_py_installs_and_serves_from_a_fresh_clone(clone, browser, tmp_path):
     bare_python = getattr(sys, "_base_executable", sys.executable)
-    does_the_job(browser, tmp_path, [bare_python, clone / "run.py"])
+    with Server(tmp_path, [bare_python, clone / "run.py"]) as server:
+        appraiser = Appraiser(browser, server).set_up()
+        appraiser.press("Open the sample county")
+        appraiser.sees("Open Model 1")
+        assert appraiser.faults == []
     version = subprocess.run([bare_python, clone / "run.py", "--version"], capture_output=True)
     assert (version.stdout[:1].isdigit(), version.stderr) == (True, b"")

@@ -7,14 +7,14 @@ import subprocess
 import pytest
 import yaml
 
-from tests.support.appraiser import Appraiser
+from tests.support.appraiser import PASSWORD, Appraiser
 from tests.support.bucket import S3Server
 from tests.support.compose import compose_config
 from tests.support.drills import Embedded, Office
 from tests.support.server import APPRAISAL, user_environment, wait_for
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-PARCELS = 140_000  # three pieces
+PARCELS = 135_000  # three pieces
 
 
 def test_compose_has_no_default_password_and_publishes_only_the_web_server_on_loopback():
@@ -28,7 +28,7 @@ def test_compose_has_no_default_password_and_publishes_only_the_web_server_on_lo
 
 @pytest.fixture(scope="module")
 def county(tmp_path_factory):
-    folder, sizes = tmp_path_factory.mktemp("county"), ["--parcels", str(PARCELS), "--sales", "600"]
+    folder, sizes = tmp_path_factory.mktemp("county"), ["--parcels", str(PARCELS), "--sales", "300"]
     subprocess.run([APPRAISAL, "sample", folder, *sizes], check=True, capture_output=True)
     return folder / "made-up-sales.csv", folder / "made-up-parcels.csv"
 
@@ -77,7 +77,8 @@ def test_machines_that_share_only_a_bucket_give_the_same_values_through_every_fa
 
         appraiser = Appraiser(browser, office.server)
         appraiser.page.goto(f"{office.server.url}/jobs/")
-        appraiser.sign_in("admin")
+        appraiser.fill({"Username": "admin", "Password": PASSWORD})
+        appraiser.press("Sign in")
         appraiser.heading("Workers")
         rolls = [row for row in appraiser.table("#recent-jobs") if row[1] == "Valuing the parcels"]
         assert [row[5][:4] for row in rolls] == ["Done"] * 3

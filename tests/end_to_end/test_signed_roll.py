@@ -208,7 +208,14 @@ def test_charlottesville_from_raw_files_to_a_signed_roll_and_its_export(
     assert len(houses - set(loaded.index)) < 20
 
     # Again as of another date: unattended, while the server runs.
-    command = [APPRAISAL, "revalue", "Charlottesville", "--data-dir", tmp_path / "office", "--json"]
+    command = [
+        APPRAISAL,
+        "revalue",
+        "Charlottesville",
+        "--data-dir",
+        appraiser.server.data_dir,
+        "--json",
+    ]
     command += ["--sales", raw("sales"), "--valuation-date", "2021-01-01", "--layout", "City CAMA"]
     done = subprocess.run(
         [*command, "--out", tmp_path / "next.txt"],

@@ -8,13 +8,16 @@ import pytest
 
 _AUDIT = """async () => {
   document.querySelectorAll("details").forEach((each) => (each.open = true));
-  const { violations } = await axe.run({ exclude: [".main-svg[aria-hidden]"] }, {
+  const spilling = [document.documentElement, ...document.querySelectorAll(".card")].filter(
+    (box) => box.scrollWidth > box.clientWidth + 1);
+  // A table's later rows are like its first, and a drawing is described as a whole.
+  const needless = "tbody > tr:nth-child(n + 13), .main-svg[aria-hidden]";
+  document.querySelectorAll(needless).forEach((each) => each.remove());
+  const { violations } = await axe.run({
     runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"],
     resultTypes: ["violations"],
     preload: false,
   });
-  const spilling = [document.documentElement, ...document.querySelectorAll(".card")].filter(
-    (box) => box.scrollWidth > box.clientWidth + 1);
   return [
     ...violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),
     ...spilling.map((box) => `too wide: ${box.cloneNode().outerHTML}`),

@@ -15,11 +15,8 @@ expect.set_options(timeout=30_000)
 
 @contextmanager
 def chromium():
-    names = [
-        os.environ.get("APPRAISAL_TEST_BROWSER", "chromium"),
-        "chromium-browser",
-        "google-chrome",
-    ]
+    names = [os.environ.get("APPRAISAL_TEST_BROWSER", "chromium-headless-shell")]  # the quickest
+    names += ["chromium", "chromium-browser", "google-chrome"]
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         pytest.skip("Chromium is not installed")

@@ -65,11 +65,11 @@ class Compose(ExitStack):
         check = self._command(self.services[service]["healthcheck"]["test"][1:])
         wait_for(lambda: subprocess.run(check, capture_output=True).returncode == 0)
 
-    def _give_shares(self, process, shares):
+    def give_shares(self, worker):
         """Linux weighs a session as it does a container: 1,024, less a fifth for each step."""
         with suppress(OSError):
-            steps = round(math.log(1024 / int(shares), 1.25))
-            Path(f"/proc/{process.process.pid}/autogroup").write_text(str(steps))
+            steps = round(math.log(1024 / int(self.services["worker"]["cpu_shares"]), 1.25))
+            Path(f"/proc/{worker.process.pid}/autogroup").write_text(str(steps))
 
     def postgres(self):
         """Called again, it starts the same database."""
@@ -113,6 +113,5 @@ class Compose(ExitStack):
         command = [*self._command(self.services["worker"]["command"]), *options]
         log = self.folder / f"worker-{self._workers}.log"
         process = self.enter_context(Process(command, log, self.environment("worker")))
-        self._give_shares(process, self.services["worker"]["cpu_shares"])
         process.wait_to_say(r"(?s)(is ready.*){3}")
         return process

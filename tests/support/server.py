@@ -81,7 +81,8 @@ class Process:
 class Server(Process):
     def __init__(self, folder, command=None, env=None, port=0):
         command = command or [APPRAISAL, "serve"]
-        env = {"APPRAISAL_DATA_DIR": str(folder / "office")} | (env or {})
+        self.data_dir = folder / "office"
+        env = {"APPRAISAL_DATA_DIR": str(self.data_dir)} | (env or {})
         super().__init__([*command, "--port", port], folder / "server.log", env)
         try:
             self.url = self.wait_to_say(r"is at (http://\S+?)/ ", 300)[1]
