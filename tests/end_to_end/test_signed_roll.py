@@ -26,6 +26,7 @@ def join(appraiser, main, other):
         appraiser.page.wait_for_load_state("networkidle")
         appraiser.pick(appraiser.page.locator("#plan"), label, name)
     appraiser.press("Join")
+    appraiser.sees("Confirm roles")  # the page before it has "joined to" in its title
     appraiser.sees("Joined to")
 
 
