@@ -8,6 +8,7 @@ from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from models_app.access.refusal import is_api
 from models_app.outages import outage
 
 
@@ -19,7 +20,7 @@ def _note_cause(request: HttpRequest | None = None, **_: object) -> None:
 
 
 def _unavailable(request: HttpRequest, cause: str) -> HttpResponse:
-    if request.path.startswith("/api/"):
+    if is_api(request):
         response: HttpResponse = JsonResponse({"detail": cause}, status=503)
     else:  # with no request, so that the page asks nothing of the database
         response = HttpResponse(render_to_string("503.html", {"cause": cause}), status=503)

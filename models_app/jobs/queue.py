@@ -24,7 +24,6 @@ USUAL_CAUSE = (
 )
 _MOST_HELPERS = 64
 _Status = Job.Status
-_ACTIVE = (_Status.QUEUED, _Status.RUNNING)
 logger = logging.getLogger(__name__)
 
 
@@ -37,7 +36,7 @@ def submit(project: Project, kind: str) -> Job:
 
 
 def _check_room(project_id: int) -> None:
-    active = Job.objects.filter(status__in=_ACTIVE)
+    active = Job.objects.filter(status__in=Job.ACTIVE)
     for jobs, most, where in (
         (active.filter(project=project_id), MOST_IN_A_PROJECT, "This project"),
         (active, MOST_IN_THE_OFFICE, "The office"),
@@ -94,7 +93,7 @@ def report(token: uuid.UUID, **changes: Any) -> bool:
 
 
 def cancel(job: Job) -> None:
-    Job.objects.filter(pk=job.pk, status__in=_ACTIVE).update(
+    Job.objects.filter(pk=job.pk, status__in=Job.ACTIVE).update(
         status=_Status.CANCELLED, heartbeat=Now()
     )
 
@@ -114,7 +113,7 @@ def _requeue(job: Job, rows: QuerySet[Job], **changes: Any) -> None:
 
 def recover(stranded: QuerySet[Job]) -> None:
     """Queue again the jobs whose worker or message is gone, unless that keeps happening."""
-    active = stranded.filter(status__in=_ACTIVE)
+    active = stranded.filter(status__in=Job.ACTIVE)
     for job in active.order_by("id"):
         row = active.filter(pk=job.pk, attempts=job.attempts)
         if job.status == _Status.RUNNING:

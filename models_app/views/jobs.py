@@ -22,7 +22,7 @@ _LONG_WAIT_SECONDS = 3
 _PAGE_SIZE = 50
 _SHOWN: dict[str, list[str]] = {
     "all": Job.Status.values,
-    "unfinished": [Job.Status.QUEUED, Job.Status.RUNNING],
+    "unfinished": list(Job.ACTIVE),
     "failed": [Job.Status.FAILED],
 }
 _SORTS = {

@@ -75,7 +75,7 @@ def archive(request: HttpRequest, project_id: int) -> HttpResponse:
 
 def delete(request: HttpRequest, project_id: int) -> HttpResponse:
     project = _mark(project_id, "Deleted the project", deleted=timezone.now())
-    for job in project.jobs.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING]):
+    for job in project.jobs.filter(status__in=Job.ACTIVE):
         queue.cancel(job)
     messages.success(request, f"Deleted {project}. You can restore it below.")
     return redirect("home")
