@@ -82,6 +82,12 @@ class Sql(Dialect):
         "min": "CASE WHEN {0} <= {1} THEN {0} WHEN {0} > {1} THEN {1} END",
         "max": "CASE WHEN {0} >= {1} THEN {0} WHEN {0} < {1} THEN {1} END",
         "floor": "FLOOR({0})",
+        "digits": "CAST(CAST({0} AS BIGINT) AS VARCHAR(20))",
+        "left": "SUBSTR(TRIM({0}), 1, {1})",
+        "mid": "SUBSTR(TRIM({0}), {1}, {2})",
+        # SQLite has no RIGHT, and the two differ over a start before the first character.
+        "right": "CASE WHEN LENGTH(TRIM({0})) > {1} "
+        "THEN SUBSTR(TRIM({0}), LENGTH(TRIM({0})) - {1} + 1, {1}) ELSE {0} END",
     }
 
     def column(self, name: str) -> str:
@@ -145,6 +151,10 @@ class Spreadsheet(Dialect):
         "min": "MIN({0},{1})",
         "max": "MAX({0},{1})",
         "floor": "INT({0})",
+        "digits": "{0}",
+        "left": "LEFT({0},{1})",
+        "mid": "MID({0},{1},{2})",
+        "right": "RIGHT({0},{1})",
     }
 
     def __init__(self, letters: Mapping[str, str]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import Dialect, Key
+from appraisal.formula.cuts import cut, span_of
 from appraisal.formula.functions import constant_of, parse_expression, rising_numbers
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import COMPARISONS, Call, Name, Node, Number, Text, columns_in, label
@@ -28,7 +29,7 @@ from appraisal.tables.levels import TRUTHS, Levels
 from appraisal.tables.names import name_key
 from appraisal.tables.numbers import plain_number
 from appraisal.tables.table import Table
-from appraisal.tables.text import distinct
+from appraisal.tables.text import distinct, matches
 from appraisal.valuation.adjustments import place_columns
 from appraisal.valuation.setting import Appraisal
 
@@ -98,7 +99,7 @@ class _Way:
     """A way to read a thing: as a number, for its place in a table, or to see if it is blank."""
 
     of_text: Callable[[str], float | None]
-    of_column: Callable[[Column], str]
+    of_column: Callable[[Column, str], str]  # given also how the other system names its cell
     of_number: Callable[[str], str]
 
 
@@ -136,18 +137,18 @@ class Translator:
             }
             return self.dialect.lookup(title, number, keyed)
 
-        def of_column(column: Column) -> str:
+        def of_column(column: Column, cell: str) -> str:
             if column.kind == "number":
-                return of_number(self._numbers_in(column))
-            return self._by_spelling(title, column, found([*table, *_spellings(column)]))
+                return of_number(self._numbers_in(column, cell))
+            return self._by_spelling(title, cell, found([*table, *_spellings(column)]))
 
         return self._read(node, _Way(lambda text: found([text]).get(text), of_column, of_number))
 
     def blank(self, node: Node) -> str:
-        def of_column(column: Column) -> str:
+        def of_column(column: Column, cell: str) -> str:
             if column.kind == "number":
-                return self.say("no result", self._numbers_in(column))
-            return self.say("no text", self.dialect.column(column.name))
+                return self.say("no result", self._numbers_in(column, cell))
+            return self.say("no text", cell)
 
         way = _Way(lambda text: float(not text), of_column, partial(self.say, "no result"))
         return (
@@ -165,23 +166,23 @@ class Translator:
     def unless_blank(self, node: Node, result: str) -> str:
         return self.say("if", self.blank(node), self.say("nothing"), result)
 
-    def _by_spelling(self, title: str, column: Column, table: Mapping[str, float]) -> str:
+    def _by_spelling(self, title: str, cell: str, table: Mapping[str, float]) -> str:
         keyed: dict[Key, float] = {
             k: f for text, f in table.items() for k in self.dialect.keys(text)
         }
-        return self.dialect.lookup(title, self.say("key", self.dialect.column(column.name)), keyed)
+        return self.dialect.lookup(title, self.say("key", cell), keyed)
 
-    def _numbers_in(self, column: Column) -> str:
+    def _numbers_in(self, column: Column, cell: str) -> str:
         if column.kind == "number":
-            return self.say("number", self.dialect.column(column.name))
+            return self.say("number", cell)
         codes, spellings = distinct(column.text)
         if len(spellings) > _MOST_SPELLINGS:
-            return self.say("text as number", self.dialect.column(column.name))
+            return self.say("text as number", cell)
         values = np.full(len(spellings) + 1, np.nan)
         values[codes] = column.values
         table = {t: n for t, n in zip(spellings.to_pylist(), values, strict=False) if n == n}
         truths = TRUTHS if TRUTHS.keys() & {text.lower() for text in table} else {}
-        return self._by_spelling(f"{column.name} as a number", column, truths | table)
+        return self._by_spelling(f"{column.name} as a number", cell, truths | table)
 
     def _read(self, node: Node, way: _Way) -> str:
         match node:
@@ -191,6 +192,8 @@ class Translator:
                 return self.dialect.number(way.of_text(plain_number(self.scope.numbers(node)[0])))
             case Name(name):
                 return self._edited(name, way)
+            case Call("left" | "right" | "mid", (whole, *_)):
+                return self._read(whole, self._after_cutting(node, way))
             case Call("if", (condition, *branches)):
                 return self.say(
                     "if", self._truth(condition), *(self._read(b, way) for b in branches)
@@ -212,6 +215,23 @@ class Translator:
         assert isinstance(node, Call)
         return way.of_number(self._call(node))
 
+    def _after_cutting(self, call: Call, way: _Way) -> _Way:
+        def refuse(_number: str) -> str:
+            raise AppraisalError(
+                f"{label(call)} cannot be exported: systems differ in how they spell a number "
+                "that is more than plain digits. Make it a column of the file."
+            )
+
+        def of_column(column: Column, cell: str) -> str:
+            if column.kind == "number":
+                plain = matches(column.text, r"^(0|[1-9][0-9]{0,14})$") | column.blank()
+                cell = self.say("digits", cell) if plain.all() else refuse(cell)
+            counts = (f"{float(constant_of(each)):.0f}" for each in call.arguments[1:])
+            return way.of_column(cut(call, column), self.say(call.function, cell, *counts))
+
+        span = span_of(call) or slice(None)
+        return _Way(lambda text: way.of_text(text[span].strip()), of_column, refuse)
+
     def _is_settled(self, node: Node) -> bool:
         date = self.source.appraisal.model.specification.date_node
         dated = set(map(name_key, columns_in(date))) if date else set()
@@ -221,7 +241,8 @@ class Translator:
     def _edited(self, name: str, way: _Way) -> str:
         own = [at for at, edit in enumerate(self.edits) if name_key(edit.column) == name_key(name)]
         if not own:
-            return way.of_column(self.source.column(name))
+            column = self.source.column(name)
+            return way.of_column(column, self.dialect.column(column.name))
         before, node = replace(self, edits=self.edits[: own[-1]]), Name(name)
 
         def recoded(by: str, levels: Mapping[str, str]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from appraisal import wording
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
+from appraisal.formula.cuts import CUTS, span_of
 from appraisal.formula.syntax import COMPARISONS, Call, Node, Number, Text, parse, show, walk
 from appraisal.tables.dates import days_from_parts
 from appraisal.tables.options import Kind
@@ -57,6 +58,9 @@ FUNCTIONS = {
     "coalesce": Function("coalesce(column, fill)", 2, 20, None),
     "isblank": Function("isblank(column)", 1, 1, "boolean"),
     "isnumber": Function("isnumber(column)", 1, 1, "boolean"),
+    "left": Function("left(column, 3)", 2, 2, "text"),
+    "right": Function("right(column, 3)", 2, 2, "text"),
+    "mid": Function("mid(column, 4, 2)", 3, 3, "text"),
     "date": Function("date(year, month, day)", 2, 3, "date", _date),
     "year": Function("year(date)", 1, 1, "number"),
     "month": Function("month(date)", 1, 1, "number"),
@@ -115,6 +119,7 @@ def check_calls(node: Node) -> None:
         if (
             call.options
             or not paired
+            or (name in CUTS and not span_of(call))
             or not function.fewest <= len(call.arguments) <= function.most
         ):
             raise AppraisalError(f'"{show(call)}" should read like {function.usage}.')

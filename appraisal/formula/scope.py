@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from appraisal import wording
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
+from appraisal.formula.cuts import CUTS, cut
 from appraisal.formula.flags import Flag
 from appraisal.formula.functions import FUNCTIONS, constant_of, rising_numbers
 from appraisal.formula.syntax import (
@@ -29,7 +30,6 @@ from appraisal.formula.syntax import (
     Text,
     columns_in,
     label,
-    reference,
     show,
 )
 from appraisal.tables import dates
@@ -79,6 +79,12 @@ class Scope:
         kinds = {self.kind(part) for part in node.arguments[node.function == "if" :]}
         return kinds.pop() if len(kinds) == 1 else "text" if "text" in kinds else "number"
 
+    def _column(self, node: Node) -> Column:
+        if isinstance(node, Call):
+            return cut(node, self._column(node.arguments[0]))
+        assert isinstance(node, Name)
+        return self.table.column(node.name)
+
     def numbers(self, node: Node) -> FloatArray:
         """NaN where there is no result; true is 1 and false is 0."""
         if self.kind(node) == "date":
@@ -94,16 +100,16 @@ class Scope:
                     f"{show(node)} is text where a number is needed. "
                     "A column's name goes in square brackets, not in quotes."
                 )
-            case Name():
-                column = self.table.column(node.name)
-                return self._read(column, column.numbers(), "a number")
+            case Name() | Call("left" | "right" | "mid"):
+                column = self._column(node)
+                return self._read(node, column, column.numbers(), "a number")
         return self._call(node, self.numbers)
 
     def days(self, node: Node) -> FloatArray:
         match node:
             case Name():
                 column = self.table.column(node.name)
-                return self._read(column, column.days(), "a date")
+                return self._read(node, column, column.days(), "a date")
             case Text():
                 day = dates.read_dates(pa.array([node.value]), "month-first")[0]
                 if np.isfinite(day) and not dates.order_question("", pa.array([node.value])):
@@ -116,8 +122,8 @@ class Scope:
         match node:
             case Number(_, text) | Text(text):
                 return Levels(np.zeros(len(self.table), np.intp), (text,))
-            case Name():
-                column = self.table.column(node.name)
+            case _ if _is_column(node):
+                column = self._column(node)
                 levels = column.levels()
                 self._flag("blank", f"{column.name} is blank", levels.codes == BLANK)
                 return levels
@@ -167,12 +173,12 @@ class Scope:
         finally:
             self._active = before
 
-    def _read(self, column: Column, values: FloatArray, what: str) -> FloatArray:
+    def _read(self, node: Node, column: Column, values: FloatArray, what: str) -> FloatArray:
         if not (missing := np.isnan(values)).any():
             return values
         blank = column.no_value()
         self._flag("blank", f"{column.name} is blank", blank)
-        name = reference(column.name)
+        name = show(node)
         if what == "a date":
             remedy = "Correct it. A year and a month make a date with date(year, month)."
         elif column.kind == "text":
@@ -218,10 +224,10 @@ class Scope:
                 read = self.days if "date" in (self.kind(left), self.kind(right)) else self.numbers
                 first, second = read(left), read(right)
                 return _compared(first, _ORDERINGS[sign], second)
-            case "isblank", (Name(name),):
-                return self.table.column(name).blank().astype(np.float64)
-            case "isnumber", (Name(name),):
-                return np.isfinite(self.table.column(name).numbers()).astype(np.float64)
+            case "isblank", (cell,) if _is_column(cell):
+                return self._column(cell).blank().astype(np.float64)
+            case "isnumber", (cell,) if _is_column(cell):
+                return np.isfinite(self._column(cell).numbers()).astype(np.float64)
             case "lookup", (code, *scale):
                 return self._lookup(code, scale)
             case "lag", _:
@@ -308,8 +314,8 @@ class Scope:
         kinds = self.kind(left), self.kind(right)
         if isinstance(left, Number | Text) and not isinstance(right, Number | Text):
             return self._member(right, [left])
-        if isinstance(left, Name) and isinstance(right, Number) and kinds[0] != "date":
-            column = self.table.column(left.name)
+        if _is_column(left) and isinstance(right, Number) and kinds[0] != "date":
+            column = self._column(left)
             if column.kind == "text":  # a code such as 5A is simply not 5
                 self._flag("blank", f"{column.name} is blank", column.blank())
                 return np.where(column.blank(), np.nan, column.numbers() == right.value)
@@ -330,6 +336,11 @@ class Scope:
                 f"{label(call)} needs a date to count to. Name the sale date or a valuation date."
             )
         return np.full(len(self.table), self._valuation_day)
+
+
+def _is_column(node: Node) -> bool:
+    """Part of a column's text is read just as a column is."""
+    return isinstance(node, Name) or (isinstance(node, Call) and node.function in CUTS)
 
 
 def _compared(first: FloatArray, test: Callable[..., BoolArray], second: FloatArray) -> FloatArray:

@@ -49,6 +49,12 @@ def scope():
         ("sold >= '2020-03-15'", [1, 1, 0]),
         ("sold < date(2020, 4)", [1, 0, 1]),
         ("year(sold) * 100 + month(sold)", [202003, 202112, 201901]),
+        ("left(style, 2) = 'ra'", [1, 0, NAN]),
+        ("right(built, 2) + mid([Lot Area], 1, 1)", [91, NAN, 22]),
+        ("left(code, 2) = 1", [1, 0, 0]),
+        ("left(code, 1) in ('0', '7')", [1, 0, 1]),
+        ("right(code, 9) = '01'", [1, 0, 0]),
+        ("isblank(mid(code, 2, 5)) + 2 * isnumber(right(code, 1))", [2, 0, 3]),
         ("age(built)", [30, 21, 1]),
         ("months_ago()", [22, 1, 36]),
     ],
@@ -71,6 +77,10 @@ def test_an_expression_gives_what_a_spreadsheet_user_expects(text, expected):
         ("log(a)", 'Did you mean "ln"'),
         ("ln(a, 2)", r"should read like ln\(number\)"),
         ("2 * category(style)", "must be a whole term"),
+        ("left(code, a)", r"should read like left\(column, 3\)"),
+        ("mid(code, 0, 1)", r"should read like mid\(column, 4, 2\)"),
+        ("right(a + 1, 1)", "should read like right"),
+        ("left(sold, 4)", r"cuts a date. Use year\(\)"),
         ("rate(a)", r"should read like rate\(column, by=category\)"),
         ("[Lot Aera]", 'Did you mean "Lot Area"'),
         ("sold", r"Use months_ago\(\)"),
@@ -110,6 +120,7 @@ def combined(parts):
 
 
 LEAVES = ["a", "[Lot Area]", "style", "code", "sold", "air", "0", "2.5", "'Ranch'", "'2020-01-31'"]
+LEAVES += ["mid(code, 2, 1)"]
 EXPRESSIONS = st.recursive(st.sampled_from(LEAVES), combined, max_leaves=6)
 
 

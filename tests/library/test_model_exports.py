@@ -69,6 +69,21 @@ MODELS = {
         ("area", "fires", "lot", "category(nbhd)", "category(size)", "cover"),
         {"edits": EDITS},
     ),
+    "parts of texts": (
+        (
+            "area",
+            "category(page)",
+            "left(nbhd, 1) = 'n'",
+            "mid(built, 3, 1)",
+            "right(nbhd, 2) = 'st'",
+        ),
+        {
+            "edits": [
+                *EDITS[2:4],
+                {"edit": "compute", "column": "page", "expression": "right(pid, 1)"},
+            ]
+        },
+    ),
     "multiplicative": (
         ("ln(area)", "built", "rate(ln(lot), by=grade)", "category(nbhd)", "pool"),
         {"form": "multiplicative"},
@@ -290,6 +305,8 @@ LEAVES = st.sampled_from(
         "(t in ('y', 'Z'))",
         "isblank(t)",
         "isnumber(a)",
+        "(right(t, 3) = 'x')",
+        "isblank(mid(t, 2, 1))",
     ]
 )
 SHAPES = ["+", "-", "*", "/", "<", "<=", "=", "<>", "and", "or"]
