@@ -11,7 +11,7 @@ from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import Dialect, Key
 from appraisal.formula.cuts import cut, span_of
 from appraisal.formula.functions import constant_of, parse_expression, rising_numbers
-from appraisal.formula.scope import Scope
+from appraisal.formula.scope import EARLIEST_YEAR, Scope
 from appraisal.formula.syntax import COMPARISONS, Call, Name, Node, Number, Text, columns_in, label
 from appraisal.preparation.edits import (
     Areas,
@@ -34,7 +34,6 @@ from appraisal.valuation.adjustments import place_columns
 from appraisal.valuation.setting import Appraisal
 
 _MOST_SPELLINGS = 200
-_EARLIEST_YEAR = "1000"
 
 
 @dataclass(frozen=True)
@@ -312,9 +311,8 @@ class Translator:
                 return self.choice(f"The scale for {label(code)}", code, table)
             case "age", (built,):
                 year = self.scope.numbers(Call("age", (Number(2000, "2000"),)))[0] + 2000
-                return (
-                    f"({year:.0f} - {self.say('only', self.number(built), '>=', _EARLIEST_YEAR)})"
-                )
+                known = self.say("only", self.number(built), ">=", str(EARLIEST_YEAR))
+                return f"({year:.0f} - {known})"
             case "^", (base, exponent):
                 power = self.scope.numbers(exponent)[0] if self._is_settled(exponent) else -0.5
                 number = self.number(base)

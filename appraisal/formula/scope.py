@@ -41,7 +41,7 @@ from appraisal.tables.text import joined
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _QUOTED_LENGTH = 60
-_EARLIEST_YEAR = 1000
+EARLIEST_YEAR = 1000
 
 
 class Scope:
@@ -242,8 +242,8 @@ class Scope:
                 return dates.month_of(self.days(date))
             case "age", (built,):
                 years = self.numbers(built)  # offices write 0 where the year is not known
-                self._flag("blank", f"{label(built)} is not a year", years < _EARLIEST_YEAR)
-                years = np.where(years < _EARLIEST_YEAR, np.nan, years)
+                self._flag("blank", f"{label(built)} is not a year", years < EARLIEST_YEAR)
+                years = np.where(years < EARLIEST_YEAR, np.nan, years)
                 return dates.year_of(self._as_of(call)) - years
             case "months_ago", _:
                 now = dates.months_since_1970(self._valuation_days(call))

@@ -14,6 +14,7 @@ from appraisal.arrays import BoolArray, FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import rows_of_parcels, without_zeros
+from appraisal.formula.scope import EARLIEST_YEAR
 from appraisal.formula.syntax import columns_in, label
 from appraisal.preparation.edits import Recode
 from appraisal.preparation.join import records_column
@@ -25,7 +26,7 @@ from appraisal.tables.names import name_key
 from appraisal.tables.text import distinct, matches
 
 _DAYS_IN_A_MONTH = 365.25 / 12
-_FEWEST_TO_TRIM = 10
+FEWEST_TO_TRIM = 10
 _NO_DEED = r"^[0\W]*$"
 
 
@@ -91,7 +92,10 @@ class Duplicates(_Screen):
         return "Repeats an earlier row's parcel, date and price"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
-        return ~is_first(group_codes(sales.parcels, sales.days, sales.price, kept))
+        rows, found = np.flatnonzero(kept & sales.repeated), np.zeros(len(kept), bool)
+        keys = (key[rows] for key in (sales.parcels, sales.days, sales.price))
+        found[rows] = ~is_first(group_codes(*keys))
+        return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +137,7 @@ class Resales(_Screen):
         return f"{which} within {wording.count(self.months, 'month')}"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
-        days, rows = sales.needed_days(), np.flatnonzero(kept)
+        days, rows = sales.needed_days(), np.flatnonzero(kept & sales.repeated)
         rows = rows[np.lexsort((sales.price[rows], days[rows], sales.parcels[rows]))]
         soon = np.diff(days[rows]) <= self.months * _DAYS_IN_A_MONTH
         quick = soon & (np.diff(sales.parcels[rows]) == 0)
@@ -187,12 +191,14 @@ class Range(_Screen):
 class BuiltAfter(_Screen):
     rule: Literal["built-after"] = "built-after"
     column: str
+    land: bool = False  # the other way about: it is a building that was there which spoils the sale
 
     def describe(self) -> str:
-        return f"{self.column} is after the year of the sale"
+        return f"{self.column} is {'in or before' if self.land else 'after'} the year of the sale"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
-        return sales.table.column(self.column).numbers() > year_of(sales.needed_days())
+        built, sold = sales.table.column(self.column).numbers(), year_of(sales.needed_days())
+        return (built >= EARLIEST_YEAR) & (built <= sold) if self.land else built > sold
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -252,7 +258,7 @@ class Outliers(_Screen):
             low = high = groups.transform("mean")
             spread = groups.transform("std")
         out = (values < low - self.multiple * spread) | (values > high + self.multiple * spread)
-        return (out & (spread > 0) & (groups.transform("count") >= _FEWEST_TO_TRIM)).to_numpy()
+        return (out & (spread > 0) & (groups.transform("count") >= FEWEST_TO_TRIM)).to_numpy()
 
 
 @dataclass(frozen=True)

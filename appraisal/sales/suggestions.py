@@ -4,6 +4,8 @@ import datetime as dt
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import filterfalse
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import reference
 from appraisal.preparation.join import records_column
 from appraisal.sales import screens
+from appraisal.sales.land import VACANT, area_of_vacant_land, smallest_lot
 from appraisal.sales.roles import Roles
 from appraisal.sales.sample import Screening
 from appraisal.sales.screens import Screen, stage
@@ -33,40 +36,56 @@ class Suggestion:
     count: int  # of the rows that the rules in force and the suggestions before it leave
 
 
+@dataclass(frozen=True)
+class _Market:
+    """What the makers of rules go by."""
+
+    sales: Transfers
+    kept: BoolArray  # narrowed in place as each rule is found
+    roles: Roles
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.sales.table.names)
+
+    @cached_property
+    def land_area(self) -> str | None:
+        return area_of_vacant_land(self.sales.table, self.kept)
+
+
 def suggest_screens(
     screening: Screening, in_force: Sequence[Screen], roles: Roles
 ) -> list[Suggestion]:
-    sales, kept, found = screening.transfers, screening.kept.copy(), []
-    taken = {_subject(screen) for screen in in_force}
+    market = _Market(screening.transfers, screening.kept.copy(), roles)
     makers = (
         _other_classes,
         _non_market,
         _quick_resales,
         _window,
         _joined,
-        _built_after,
+        _slivers,
+        _other_buildings,
         _outliers,
     )
-    for screen, rows in _in_turn(makers, sales, kept, roles, taken):
-        found.append(Suggestion(screen, int(rows.sum())))
-    return sorted(found, key=lambda suggestion: stage(suggestion.screen))
+    found = _in_turn(makers, market, set(map(_subject, in_force)))
+    suggestions = [Suggestion(screen, int(rows.sum())) for screen, rows in found]
+    return sorted(suggestions, key=lambda suggestion: stage(suggestion.screen))
 
 
 def unsound_sales(sales: Transfers, in_use: BoolArray) -> Iterator[tuple[Screen, BoolArray]]:
     """Sales in use whose price cannot be what the property on record was worth."""
-    return _in_turn((_non_market, _built_after), sales, in_use.copy(), Roles(), set())
+    return _in_turn((_non_market, _other_buildings), _Market(sales, in_use.copy(), Roles()), set())
 
 
 def _in_turn(
-    makers: Sequence[Callable[[Transfers, BoolArray, Roles], Iterator[Screen]]],
-    sales: Transfers,
-    kept: BoolArray,
-    roles: Roles,
+    makers: Sequence[Callable[[_Market], Iterator[Screen]]],
+    market: _Market,
     taken: set[tuple[str, object]],
 ) -> Iterator[tuple[Screen, BoolArray]]:
-    for screen in (screen for make in makers for screen in make(sales, kept, roles)):
+    kept = market.kept
+    for screen in (screen for make in makers for screen in make(market)):
         try:
-            rows = kept & (_subject(screen) not in taken and screen.excludes(sales, kept))
+            rows = kept & (_subject(screen) not in taken and screen.excludes(market.sales, kept))
         except AppraisalError:
             continue
         if 0 < rows.sum() < kept.sum():
@@ -81,57 +100,89 @@ def _subject(screen: Screen) -> tuple[str, object]:
     return screen.rule, getattr(screen, "keep", None)
 
 
-def _other_classes(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]:
-    """Where most sales are of homes, and the file says which are not."""
-    for name in (name for name in sales.table.names if suggests(name, "property class")):
+def _other_classes(market: _Market) -> Iterator[Screen]:
+    """Where most sales are of homes, or of vacant land, and the file says which are not."""
+    sales, kept = market.sales, market.kept
+    for name in (name for name in market.names if suggests(name, "property class")):
         levels = sales.table.column(name).levels()
-        homes = [label for label in levels.labels if not _NOT_A_HOME.search(label)]
-        if len(homes) < len(levels.labels) <= _MOST_CLASSES:
-            valid = (*homes, *[""] * bool(np.any(levels.codes < 0)))
-            screen = screens.Codes(column=name, valid=valid, reason="Not a home: model it apart")
+        if market.land_area:
+            what, alike = "vacant land", list(filter(VACANT.search, levels.labels))
+        else:
+            what, alike = "a home", list(filterfalse(_NOT_A_HOME.search, levels.labels))
+        if 0 < len(alike) < len(levels.labels) <= _MOST_CLASSES:
+            valid = (*alike, *[""] * bool(np.any(levels.codes < 0)))
+            screen = screens.Codes(column=name, valid=valid, reason=f"Not {what}: model it apart")
             if np.sum(kept & ~screen.excludes(sales, kept)) > _MOSTLY * kept.sum():
                 yield screen
 
 
-def _non_market(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]:
+def _non_market(market: _Market) -> Iterator[Screen]:
     """Transfers whose price is not one property's worth."""
-    if len(real := sales.price[kept & (sales.price > 100)]):
+    sales, names = market.sales, market.names
+    if len(real := sales.price[market.kept & (sales.price > 100)]):
         floor = 10 ** np.floor(np.log10(0.1 * np.median(real)))
         yield screens.Prices(least=floor, reason="Nominal price: a gift or a change of title")
     if sales.ids and sales.date_node:
         yield screens.Duplicates(reason="One sale recorded twice")
-    names, several = list(sales.table.names), "One price for several parcels"
+    several = "One price for several parcels"
     deed = [best_named(names, "deed")]
     deed = deed if all(deed) else [best_named(names, "book"), best_named(names, "page")]
     if all(deed):
         yield screens.MultiParcel(deed=tuple(filter(None, deed)), reason=several)
-    elif block := best_named(names, "block"):
-        near = tuple(filter(None, [best_named(names, "borough"), block]))
+    elif near := _near(market):
         yield screens.MultiParcel(deed=near, same_price=True, reason=several)
     if count := best_named(names, "parcel count"):
         keep = f"not (isnumber({reference(count)}) and {reference(count)} > 1)"
         yield screens.Condition(keep=keep, reason=several)
 
 
-def _built_after(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]:
-    if built := best_named(list(sales.table.names), "year built"):
-        reason = "The house on record was not there at the sale"
-        yield screens.BuiltAfter(column=built, reason=reason)
+def _near(market: _Market) -> tuple[str, ...]:
+    """The place within which an equal price on one day means one deed.
+
+    Land sells seldom, and a tract may span several blocks. But lots in a subdivision have list
+    prices, so dates that give only the month are no evidence.
+    """
+    if market.land_area and market.roles.neighbourhood:
+        days = np.unique(market.sales.days[market.kept & ~np.isnan(market.sales.days)])
+        if len({date_of(day).day for day in days}) > 1:
+            return (market.roles.neighbourhood,)
+    block = best_named(market.names, "block")
+    return tuple(filter(None, [best_named(market.names, "borough"), block])) if block else ()
 
 
-def _quick_resales(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]:
-    yield screens.Resales(reason="Probably distressed, or renovated before the next sale")
+def _slivers(market: _Market) -> Iterator[Screen]:
+    if area := market.land_area:
+        sizes = market.sales.table.column(area).values
+        if len(sizes := sizes[market.kept & (sizes > 0)]):
+            reason = "A sliver, of use only to its neighbour, or no area on record"
+            yield screens.Range(column=area, least=smallest_lot(sizes), reason=reason)
 
 
-def _joined(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]:
-    for name in reversed(sales.table.names):  # the last join first: it blanks the earlier counts
+def _other_buildings(market: _Market) -> Iterator[Screen]:
+    """A building put up in a later year spoils the sale of a home, but not a sale of land."""
+    if built := best_named(market.names, "year built"):
+        reason = (
+            "The price may include a building"
+            if market.land_area
+            else "The building on record was not there at the sale"
+        )
+        yield screens.BuiltAfter(column=built, land=bool(market.land_area), reason=reason)
+
+
+def _quick_resales(market: _Market) -> Iterator[Screen]:
+    yield screens.Resales(reason="Probably distressed, or improved before the next sale")
+
+
+def _joined(market: _Market) -> Iterator[Screen]:
+    for name in reversed(market.names):  # the last join first: it blanks the earlier counts
         if name.startswith(records_column("")):
             yield screens.Range(column=name, least=1, reason="No characteristics to model it by")
 
 
-def _window(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]:
+def _window(market: _Market) -> Iterator[Screen]:
     """The last three whole years, or five where sales are few, if the file goes back further."""
-    days = sales.days[kept & ~np.isnan(sales.days)]
+    sales = market.sales
+    days = sales.days[market.kept & ~np.isnan(sales.days)]
     if not len(days):
         return
     last = min(latest_day(days), sales.valuation_day or np.inf)
@@ -146,13 +197,27 @@ def _window(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]
         )
 
 
-def _outliers(sales: Transfers, kept: BoolArray, roles: Roles) -> Iterator[Screen]:
-    sizes = [name for name in sales.table.names if suggests(name, "size")]
-    size = best_named([name for name in sizes if not suggests(name, "land")], "living area")
-    if kept.sum() >= _FEWEST_FOR_OUTLIERS:
+def _outliers(market: _Market) -> Iterator[Screen]:
+    """Prices of land spread so widely that the fences for homes would stop nothing."""
+    sizes = [name for name in market.names if suggests(name, "size") and not suggests(name, "land")]
+    size = market.land_area or best_named(sizes, "living area")
+    if market.kept.sum() >= _FEWEST_FOR_OUTLIERS:
         yield screens.Outliers(
             measure="per-unit" if size else "price",
             column=size,
-            by=roles.neighbourhood or None,
+            multiple=1.5 if market.land_area else 3,
+            by=_peers(market),
             reason="Too far from like sales to be a market price",
         )
+
+
+def _peers(market: _Market) -> str | None:
+    """The neighbourhood, or else a wider place, if most sales have enough others in it."""
+    if not market.roles.neighbourhood:
+        return None
+    wider = [name for name in market.names if suggests(name, "district")]
+    for name in (market.roles.neighbourhood, *wider):
+        counts = np.bincount(market.sales.table.column(name).levels().codes[market.kept] + 1)
+        if counts[counts >= screens.FEWEST_TO_TRIM].sum() > _MOSTLY * counts.sum():
+            return name
+    return None

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow.compute as pc
 
-from appraisal.arrays import FloatArray, IntArray, TextArray
+from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.identity import parcel_labels
 from appraisal.formula.scope import Scope
@@ -72,3 +72,9 @@ class Transfers:
         codes = distinct(self.labels)[0]
         blank = np.asarray(pc.equal(pc.utf8_trim(self.labels, "-"), ""))
         return np.where(blank, -1 - np.arange(len(codes)), codes)
+
+    @cached_property
+    def repeated(self) -> BoolArray:
+        """The rows whose parcel is in another row too."""
+        codes = self.parcels - self.parcels.min(initial=0)
+        return np.bincount(codes)[codes] > 1  # type: ignore[no-any-return]

@@ -126,6 +126,10 @@ class ResalesForm(ScreenForm):
 class BuiltAfterForm(ScreenForm):
     title, rule = "Built after the sale", "built-after"
     column = _Column("Year built", "numbers")
+    land = forms.BooleanField(
+        label="For vacant land: leave out instead those built by the year of the sale",
+        required=False,
+    )
 
 
 class OutliersForm(ScreenForm):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,6 +49,7 @@ RULES = [
     ({"rule": "sales", "sales": [{"parcel": "0a", "date": "2020-05-01", "price": 26}]}, [2]),
     ({"rule": "sales", "sales": [{"parcel": "a", "date": "2019-01-01", "price": 26}]}, []),
     ({"rule": "sales", "sales": [{"parcel": "a"}, {"parcel": "h", "price": 100}]}, [0, 1, 2, 9]),
+    ({"rule": "built-after", "column": "built", "land": True}, [0, 1, 2, 3, 4, 5, 6, 7]),
 ]
 
 
@@ -149,7 +152,8 @@ def test_equal_price_and_date_alone_draw_no_suggestion_on_king():
 @pytest.mark.parametrize(
     ("name", "deed"),
     [
-        ("vacant/nyc_vacant_land.csv", ("BOROUGH", "BLOCK")),
+        ("vacant/nyc_vacant_land.csv", ("NEIGHBORHOOD",)),
+        ("messy/nyc_statenisland_2024.xlsx", ("BOROUGH", "BLOCK")),
         ("messy/florida_broward_SDF16P202501.csv", ("CLERK_NO",)),
         ("messy/loudoun_2023_sales.XLSX", ("INSTRUMENT#",)),
     ],
@@ -182,3 +186,45 @@ def test_sales_that_are_not_of_homes_draw_a_suggestion_unless_they_are_most():
     mixed = ["Residential", "Condominium", "Residential", "Commercial"]
     assert suggestions(mixed) == [(("Residential", "Condominium"), 30)]
     assert suggestions(["Vacant Land", "Vacant Land", "Residential"]) == []
+
+
+def lots(unit=1):
+    """Sixty lots, in two districts of ten thin neighbourhoods each."""
+    sales = houses(60).drop(columns=["area", "lot", "built", "grade"])
+    sales = sales.assign(lot_size=np.linspace(4000, 9000, 60), year_built=0, PropType="Vacant")
+    sales = sales.assign(nbhd=[f"N{n % 20}" for n in range(60)], district=np.resize([*"AB"], 60))
+    sales["price"] = sales.lot_size * np.resize([9, 90, 10, 100, 11, 110], 60)
+    sales.loc[0, "PropType"] = "Residential"
+    sales.loc[21, ["sold", "price"]] = sales.loc[1, ["sold", "price"]]
+    sales.loc[[2, 3], "lot_size"] = [300, 0]
+    sales.loc[[4, 5], "year_built"] = [1950, 2030]
+    sales.loc[6, "price"] *= 2
+    return sales.assign(lot_size=sales.lot_size / unit)
+
+
+def left_out_by_suggestions(sales):
+    sample, roles = specified(), Roles(neighbourhood="nbhd")
+    rules = [each.screen for each in suggest_screens(screen(as_table(sales), sample), (), roles)]
+    verdicts = screen(as_table(sales), replace(sample, screens=tuple(rules))).verdicts
+    return {rule.rule: np.flatnonzero(verdicts == at).tolist() for at, rule in enumerate(rules)}
+
+
+@pytest.mark.parametrize("unit", [1, 10.76, 43_560], ids=["feet", "metres", "acres"])
+def test_vacant_land_draws_its_own_suggestions(unit):
+    assert left_out_by_suggestions(lots(unit)) == {
+        "codes": [0],
+        "multi-parcel": [1, 21],
+        "range": [2, 3],
+        "built-after": [4],
+        "outliers": [6],
+    }
+
+
+def test_lots_at_one_price_in_one_month_are_not_taken_for_one_deed():
+    sales = lots().assign(sold=lambda f: f.sold.dt.to_period("M").dt.to_timestamp())
+    assert "multi-parcel" not in left_out_by_suggestions(sales)
+
+
+def test_homes_with_a_lot_size_are_not_taken_for_land():
+    sales = lots().drop(columns="PropType").assign(baths=2)
+    assert left_out_by_suggestions(sales)["built-after"] == [5]
