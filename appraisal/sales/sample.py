@@ -88,11 +88,16 @@ def in_order(screens: tuple[Screen, ...]) -> list[int]:
 
 def screen(table: Table, sample: Sample) -> Screening:
     transfers = sample.transfers(table)
-    verdicts, failures = np.full(len(table), KEPT), {}
-    for at in in_order(sample.screens):
+    return Screening(transfers, *judge(transfers, sample.screens))
+
+
+def judge(transfers: Transfers, screens: tuple[Screen, ...]) -> tuple[IntArray, dict[int, str]]:
+    """A screening's verdicts, in a type small enough to remember, and its failures."""
+    verdicts, failures = np.full(len(transfers.table), KEPT, np.int16), {}
+    for at in in_order(screens):
         kept = verdicts == KEPT
         try:
-            verdicts[kept & sample.screens[at].excludes(transfers, kept)] = at
+            verdicts[kept & screens[at].excludes(transfers, kept)] = at
         except AppraisalError as error:
             failures[at] = str(error)
-    return Screening(transfers, verdicts, failures)
+    return verdicts, failures

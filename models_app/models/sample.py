@@ -12,9 +12,11 @@ from django.core.cache import cache
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import reference
 from appraisal.sales.roles import Roles
-from appraisal.sales.sample import Sample, Screening, screen
+from appraisal.sales.sample import Sample, Screening, judge
 from appraisal.sales.screens import Screen
 from appraisal.sales.selection import Selection, adjusted, priced
+from appraisal.sales.suggestions import Suggestion, suggest_screens
+from appraisal.sales.transfers import Transfers
 from appraisal.tables.profile import ColumnProfile, profile_column
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment
@@ -53,12 +55,24 @@ class OpenSample:
         )
 
     @cached_property
-    def screening(self) -> Screening:
-        return screen(self.table, self.definition)
+    def _transfers(self) -> Transfers:
+        return self.definition.transfers(self.table)
 
     @cached_property
+    def screening(self) -> Screening:
+        found = self.remembered("verdicts", lambda: judge(self._transfers, self.definition.screens))
+        return Screening(self._transfers, *found)
+
+    @property
+    def suggestions(self) -> list[Suggestion]:
+        return self.remembered(
+            ("suggestions", self.roles),
+            lambda: suggest_screens(self.screening, self.definition.screens, self.roles),
+        )
+
+    @property
     def edited(self) -> Table:
-        return self.definition.transfers(self.table).table
+        return self._transfers.table
 
     @cached_property
     def unadjusted(self) -> Selection:
@@ -80,8 +94,9 @@ class OpenSample:
 
     def effect_of(self, rule: Screen) -> int:
         """How many fewer sales there would be with one more rule."""
-        screens = (*self.definition.screens, rule)
-        after = screen(self.table, replace(self.definition, screens=screens))
+        # As a sample, so that the limit on the number of rules applies.
+        screens = replace(self.definition, screens=(*self.definition.screens, rule)).screens
+        after = Screening(self._transfers, *judge(self._transfers, screens))
         if failure := after.failures.get(len(screens) - 1):
             raise AppraisalError(failure)
         return int(self.screening.kept.sum() - after.kept.sum())

@@ -1,6 +1,6 @@
 """Screening: the rules, the waterfall, and the rows that each rule leaves out."""
 
-import io
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pyarrow as pa
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -18,13 +18,12 @@ from appraisal.exports.sales import write_screened_rows
 from appraisal.sales.sample import in_order
 from appraisal.sales.screens import columns_of_rule, sale_at
 from appraisal.sales.selection import unread_rows
-from appraisal.sales.suggestions import suggest_screens
 from appraisal.sales.transfers import Transfers
 from models_app.forms.screens import SCREEN_FORMS, ScreenForm
 from models_app.models import Decision
 from models_app.models.decision import decide, undo, undone
 from models_app.models.sample import OpenSample
-from models_app.views.downloads import csv_of_blocks
+from models_app.views.downloads import csv_of_blocks, written
 from models_app.views.long_tables import order_of, sort_asked, wanted_whole
 from models_app.views.page import author, number, page, sample_view
 
@@ -38,7 +37,6 @@ def screening(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     if form and form.is_valid() and form.screen:
         decide(sample.project, form.screen, author(request))
         return redirect("screening", sample.project.pk)
-    suggestions = suggest_screens(sample.screening, sample.definition.screens, sample.roles)
     return page(
         request,
         sample.project,
@@ -47,7 +45,7 @@ def screening(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         sample=sample,
         form=form,
         rules=[(rule, kind.title) for rule, kind in SCREEN_FORMS.items()],
-        suggestions=suggestions,
+        suggestions=sample.suggestions,
         undone=undone(sample.project, "screens"),
         **_waterfall(sample),
     )
@@ -108,7 +106,7 @@ def rule_form(request: HttpRequest, sample: OpenSample) -> HttpResponse:
 def accept(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     """Only rules that the page showed, even if the data would now suggest others."""
     shown = request.POST.getlist("one") or request.POST.getlist("each")
-    for found in suggest_screens(sample.screening, sample.definition.screens, sample.roles):
+    for found in sample.suggestions:
         if found.screen.describe() in shown:
             decide(sample.project, found.screen, author(request))
     return redirect("screening", sample.project.pk)
@@ -181,7 +179,6 @@ def _columns(sales: Transfers, positions: IntArray, names: dict[str, str]) -> di
 
 
 @sample_view("data")
-def download(request: HttpRequest, sample: OpenSample) -> Any:
-    write_screened_rows(sample.sales, sample.screening, sample.definition, file := io.BytesIO())
-    file.seek(0)
-    return FileResponse(file, as_attachment=True, filename="screened-sales.csv")
+def download(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
+    write = partial(write_screened_rows, sample.sales, sample.screening, sample.definition)
+    return written(write, "screened-sales.csv")
