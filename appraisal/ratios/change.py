@@ -18,8 +18,6 @@ from appraisal.ratios.study import TRIMMED, Study
 from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.table import Table
 
-_IDEAL = {"level": 1, "cod": 0, "cov": 0, "prd": 1, "prb": 0, "vei": 0, "mki": 1, "ki": 0}
-
 
 def on_the_same_sales(study: Study, earlier: Values) -> tuple[Study, Study]:
     """Before, then after, both at market value. A sale trimmed from either leaves both."""
@@ -35,11 +33,10 @@ def on_the_same_sales(study: Study, earlier: Values) -> tuple[Study, Study]:
     return at_market(earlier), at_market(after.source)
 
 
-def progress(before: Estimate, after: Estimate, range_key: str) -> str:
+def progress(before: Estimate, after: Estimate, ideal: float) -> str:
     """Only intervals that do not overlap show a change."""
     if not (before.high < after.low or after.high < before.low):
         return "No clear change"
-    ideal = _IDEAL.get(range_key, 100)  # the rest are shares within some distance
     return "Better" if abs(after.figure - ideal) < abs(before.figure - ideal) else "Worse"
 
 

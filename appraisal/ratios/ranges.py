@@ -13,33 +13,64 @@ from appraisal.ratios.statistics import RatioStatistics
 MEETS, FAILS, TOO_FEW = "Meets", "Fails", "Too few sales to tell"
 
 
+class Family(NamedTuple):
+    """How a kind of statistic is read."""
+
+    ideal: float
+    above: str = ""  # what a failure on that side of the range means
+    below: str = ""
+
+
+LEVEL = Family(1, "Values are too high", "Values are too low")
+SPREAD = Family(0, "Not uniform")
+SHARE = Family(100)
+_REGRESSIVE = "Regressive"
+_RISES_FROM_1 = Family(1, _REGRESSIVE, "Progressive")
+_FALLS_FROM_0, _FALLS_FROM_1 = (Family(ideal, "Progressive", _REGRESSIVE) for ideal in (0, 1))
+
+
 class Measure(NamedTuple):
     name: str
     places: int
-    range: str  # the key of the range that it is judged against
+    family: Family
     meaning: str
 
 
 MEASURES = {
-    "median": Measure("Median ratio", 3, "level", "The middle value-to-price ratio: the level."),
-    "mean": Measure("Mean ratio", 3, "level", "The average ratio. Outliers pull it."),
-    "weighted_mean": Measure("Weighted mean", 3, "level", "Total value over total price."),
-    "cod": Measure("COD", 2, "cod", "How far a typical ratio is from the median, in percent."),
-    "cov": Measure("COV", 2, "cov", "The ratios' standard deviation, in percent of their mean."),
-    "prd": Measure("PRD", 3, "prd", "Above 1, cheaper homes are valued higher for their price."),
-    "prb": Measure("PRB", 3, "prb", "The change in the ratio each time value doubles."),
-    "vei": Measure("VEI", 1, "vei", "The costliest homes' level less the cheapest's, in percent."),
-    "mki": Measure("MKI", 3, "mki", "Below 1 is regressive. Chance alone also lowers it."),
-    "ki": Measure("KI", 3, "ki", "The same as MKI, as a difference from 0."),
-    "within_10": Measure("Within 10% of price", 1, "", "The percentage of sales."),
-    "within_20": Measure("Within 20% of price", 1, "", "The percentage of sales."),
-    "within_10_of_median": Measure("Within 10% of the median", 1, "", "The percentage of ratios."),
-    "within_20_of_median": Measure("Within 20% of the median", 1, "", "The percentage of ratios."),
+    "median": Measure("Median ratio", 3, LEVEL, "The middle value-to-price ratio: the level."),
+    "mean": Measure("Mean ratio", 3, LEVEL, "The average ratio. Outliers pull it."),
+    "weighted_mean": Measure("Weighted mean", 3, LEVEL, "Total value over total price."),
+    "cod": Measure("COD", 2, SPREAD, "How far a typical ratio is from the median, in percent."),
+    "cov": Measure("COV", 2, SPREAD, "The ratios' standard deviation, in percent of their mean."),
+    "prd": Measure(
+        "PRD", 3, _RISES_FROM_1, "Above 1, cheaper parcels are valued higher for their price."
+    ),
+    "prb": Measure("PRB", 3, _FALLS_FROM_0, "The change in the ratio each time value doubles."),
+    "vei": Measure(
+        "VEI", 1, _FALLS_FROM_0, "The costliest parcels' level less the cheapest's, in percent."
+    ),
+    "mki": Measure(
+        "MKI", 3, _FALLS_FROM_1, "The values' inequality over the prices'. Below 1 is regressive."
+    ),
+    "ki": Measure("KI", 3, _FALLS_FROM_0, "The same as MKI, as a difference from 0."),
+    **{
+        f"within_{reach}{key}": Measure(f"Within {reach}% of {mark}", 1, SHARE, meaning)
+        for key, mark, meaning in (
+            ("", "price", "The percentage of sales valued that near their price."),
+            ("_of_median", "the median", "The percentage of ratios that near the median ratio."),
+        )
+        for reach in (10, 20)
+    },
 }
-RANGE_NAMES = {"level": "Level"} | {
-    key: measure.name for key, measure in MEASURES.items() if measure.range == key
+# The measures of level share one range, and a share of the sales has none.
+RANGE_OF = {
+    key: "level" if measure.family is LEVEL else key
+    for key, measure in MEASURES.items()
+    if measure.family is not SHARE
 }
-VERTICAL = ("prd", "prb", "vei", "mki", "ki")
+RANGE_NAMES = {own: MEASURES[key].name if own == key else "Level" for key, own in RANGE_OF.items()}
+VERTICAL = tuple(key for key, measure in MEASURES.items() if _REGRESSIVE in measure.family)
+_ALWAYS_DECISIVE = ("median", "cod", "prd", "prb", "vei")
 
 CLASSES = {
     "residential": "Residential",
@@ -101,7 +132,7 @@ class Standard:
                 raise AppraisalError(f"{RANGE_NAMES[key]}: the low end must be below the high end.")
             if key == "level" and not 0 < low <= 1 <= high <= 2:
                 raise AppraisalError("Level: give shares of the legal level, such as 0.9 to 1.1.")
-        if "cod" not in self.published | self.own:
+        if "cod" not in self.in_force:
             raise AppraisalError(
                 f"There is no COD range for {self.property_class} property in the {self.edition} "
                 "edition's table. Give your own."
@@ -115,12 +146,16 @@ class Standard:
     @property
     def decisive(self) -> tuple[str, ...]:
         """The median stands for the level. Chance alone lowers the MKI, so it counts if asked."""
-        asked = [key for key in ("cov", "mki", "ki") if key in self.own]
-        return ("median", "cod", "prd", "prb", "vei", *asked)
+        asked = [key for key in MEASURES if key in self.own and key not in _ALWAYS_DECISIVE]
+        return (*_ALWAYS_DECISIVE, *asked)
+
+    @property
+    def in_force(self) -> dict[str, tuple[float, float]]:
+        return self.published | self.own
 
     def range_for(self, key: str) -> tuple[float, float] | None:
-        found = (self.published | self.own).get(MEASURES[key].range)
-        if found and MEASURES[key].range == "level":
+        found = self.in_force.get(RANGE_OF.get(key, ""))
+        if found and MEASURES[key].family is LEVEL:
             return round(found[0] * self.level, 12), round(found[1] * self.level, 12)
         return found
 
@@ -155,9 +190,10 @@ def verdict(figures: Figures, key: str, standard: Standard) -> Verdict:
     (least, most), (figure, low, high) = limits, figures[key]
     if figures.n < standard.fewest or math.isnan(low + high):
         return Verdict(TOO_FEW)
-    spread = key in ("cod", "cov")
+    family = MEASURES[key].family
+    spread = family is SPREAD
     if low > most or (high < least and not spread):
-        return Verdict(FAILS, _leaning(key, above=low > most))
+        return Verdict(FAILS, family.above if low > most else family.below)
     if low < least and high > most:
         return Verdict(TOO_FEW, "Its interval spans the range")
     if spread and figure < least:
@@ -167,19 +203,11 @@ def verdict(figures: Figures, key: str, standard: Standard) -> Verdict:
     return Verdict(TOO_FEW, "Borderline")
 
 
-def _leaning(key: str, above: bool) -> str:
-    if key in ("cod", "cov"):
-        return "Not uniform"
-    if MEASURES[key].range == "level":
-        return "Values are too high" if above else "Values are too low"
-    return "Regressive" if above == (key == "prd") else "Progressive"
-
-
 def overall_verdict(figures: Figures, standard: Standard, vertical: bool = True) -> Verdict:
     """Meets takes a level and a COD that meet, and nothing that fails."""
     keys = [key for key in standard.decisive if vertical or key not in VERTICAL]
     words = {key: verdict(figures, key, standard).word for key in keys}
-    if failed := [RANGE_NAMES[MEASURES[key].range] for key in keys if words[key] == FAILS]:
+    if failed := [RANGE_NAMES[RANGE_OF[key]] for key in keys if words[key] == FAILS]:
         return Verdict(FAILS, ", ".join(failed))
     if TOO_FEW in (words["median"], words["cod"]):
         return Verdict(TOO_FEW)
@@ -198,9 +226,9 @@ class Standing:
 
 def standings(statistics: RatioStatistics, standard: Standard | None = None) -> list[Standing]:
     """Where a model's bare figures lie. A model gives market values, whatever the legal level."""
-    ranges = (standard := standard or Standard()).published | standard.own
+    ranges = (standard or Standard()).in_force
     return [
-        _standing(getattr(statistics, key), MEASURES[key], *ranges[MEASURES[key].range])
+        _standing(getattr(statistics, key), MEASURES[key], *ranges[RANGE_OF[key]])
         for key in ("median", "cod", "prd", "prb")
     ]
 

@@ -27,7 +27,7 @@ def comparison_table(before: Study, after: Study) -> Tabular:
         return estimate(study.overall, key), judged(found)._replace(remark="")
 
     def line(key: str) -> Row:
-        moved = progress(before.overall[key], after.overall[key], MEASURES[key].range)
+        moved = progress(before.overall[key], after.overall[key], MEASURES[key].family.ideal)
         named = MEASURES[key].name, range_in_words(after.standard.range_for(key))
         change = Cell(moved, tone=_CHANGE_TONES.get(moved, ""))
         return row(*named, *side(before, key), *side(after, key), change)

@@ -11,8 +11,10 @@ from appraisal.ratios.groupings import Grouping
 from appraisal.ratios.measures import Figures
 from appraisal.ratios.ranges import (
     FAILS,
+    LEVEL,
     MEASURES,
     MEETS,
+    RANGE_OF,
     TOO_FEW,
     Verdict,
     overall_verdict,
@@ -36,7 +38,7 @@ def level_range(study: Study) -> tuple[float, float]:
 
 def places(key: str, figure: float) -> int:
     """A level of 10% or less takes more decimals to say as much."""
-    small = (figure < 0.2) + (figure < 0.02) if MEASURES[key].range == "level" else 0
+    small = (figure < 0.2) + (figure < 0.02) if MEASURES[key].family is LEVEL else 0
     return MEASURES[key].places + small
 
 
@@ -103,7 +105,7 @@ def statistics_table(study: Study, meanings: bool = True) -> Tabular:
     def line(key: str) -> Row:
         measure, found = MEASURES[key], verdict(study.overall, key, study.standard)
         digits = places(key, study.overall[key].figure)
-        unjudged = Cell("No range is set" if measure.range else "")
+        unjudged = Cell("No range is set" if key in RANGE_OF else "")
         return row(
             measure.name,
             *(Cell(number, digits) for number in study.overall[key]),
@@ -122,10 +124,10 @@ def statistics_table(study: Study, meanings: bool = True) -> Tabular:
         "Range",
         "Verdict",
     ]
+    decisive = [MEASURES[key].name for key in study.standard.decisive]
     note = (
         f"{study.standard.describe()}. A statistic fails only when its whole interval is outside "
-        "the range. The means, COV, MKI and KI do not count in the overall verdict"
-        + (", except where the office set the range." if study.office.own else ".")
+        f"the range. The overall verdict rests on: {wording.listing(decisive, len(decisive))}."
     )
     headings += ["What it measures"] * meanings
     return Tabular("Statistics", tuple(headings), list(map(line, MEASURES)), note, sortable=False)

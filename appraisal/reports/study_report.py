@@ -93,7 +93,7 @@ def study_sections(inquiry: Inquiry) -> list[Section]:
 
 
 def appendices(study: Study) -> list[Section]:
-    terms = {measure.name: measure.meaning for measure in MEASURES.values() if measure.range} | {
+    terms = {measure.name: measure.meaning for measure in MEASURES.values()} | {
         "Ratio": "A parcel's value divided by its sale price.",
         "Value decile": "A tenth of the sales, ranked by the mean of price and market value.",
         "Interval": f"It holds the true figure with {ratio_blocks.confidence(study)} confidence.",

@@ -37,6 +37,9 @@ class StandardForm(forms.Form):
     def settings(self) -> list[forms.BoundField]:
         return [self[name] for name in self.base_fields]
 
+    def statistics(self) -> str:
+        return " ".join(RANGE_NAMES).replace("level", "median")
+
     def ranges(self) -> list[tuple[str, str, list[forms.BoundField]]]:
         return [
             (

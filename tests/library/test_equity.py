@@ -60,7 +60,7 @@ def test_before_and_after_are_on_the_same_sales_at_market_value():
     assert (before.overall.n, after.overall.n) == (297, 297)
     assert before.overall["median"].figure == pytest.approx((rest.old / 0.4 / rest.price).median())
     old, new = before.overall["cod"], after.overall["cod"]
-    assert [progress(*two, "cod") for two in ((old, new), (new, old), (old, old))] == [
+    assert [progress(*two, 0) for two in ((old, new), (new, old), (old, old))] == [
         "Better",
         "Worse",
         "No clear change",

@@ -11,7 +11,7 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from appraisal.ratios.measures import measure
-from appraisal.ratios.ranges import MEASURES, Standard, standings
+from appraisal.ratios.ranges import LEVEL, MEASURES, Standard, standings
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.ratios.study import ratio_study
 from appraisal.tables.reading import read_table
@@ -158,7 +158,7 @@ def test_the_assessment_level_changes_only_the_level(seed, level):
     values, prices = fair(60, seed)
     (full,), (part,) = measure(values, prices), measure(values * level, prices, level=level)
     for key, about in MEASURES.items():
-        scale = level if about.range == "level" else 1
+        scale = level if about.family is LEVEL else 1
         assert part[key] == pytest.approx(np.array(full[key]) * scale, abs=1e-9), key
 
 
