@@ -37,8 +37,10 @@ class Coverage:
 
     @cached_property
     def table(self) -> Table:
-        table, parcels = self.match.population.table, self.match.population.parcels
-        return table if len(parcels) == len(table) else table.take(parcels)
+        table, rows = self.match.population.table, self.match.population.parcels
+        if len(rows) == len(table):
+            return table
+        return Table(table.names, table.row_numbers[rows], lambda n: table.glance(n).take(rows))
 
     @cached_property
     def sold(self) -> IntArray:
@@ -94,7 +96,7 @@ class Coverage:
         ]
 
         def compare(name: str) -> Representation | None:
-            column = self.table.column(name)
+            column = self.table.glance(name)
             return representation(column.take(self.sold), column)
 
         found = filter(None, in_parallel(compare, names[:_MOST_COLUMNS]))

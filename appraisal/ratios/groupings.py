@@ -18,6 +18,7 @@ from appraisal.tables.numbers import plain_number
 from appraisal.trends.adjustment import month_name
 
 MAX_GROUPS = 20_000
+LIKE = "Like properties"
 PERIODS = {"year": 12, "quarter": 3, "month": 1}
 _AGE_CUTS = (5, 10, 20, 30, 50, 75, 100)
 
@@ -31,7 +32,7 @@ class Grouping:
     @property
     def by(self) -> str:
         """The title within a sentence. A column's name keeps its own spelling."""
-        ours = re.fullmatch(r"Value decile|Like homes|Age in \d+|\w+ of sale", self.title)
+        ours = re.fullmatch(rf"Value decile|{LIKE}|Age in \d+|\w+ of sale", self.title)
         return f"by {self.title.lower() if ours else self.title}"
 
     @classmethod
@@ -139,9 +140,11 @@ def crossed(title: str, groupings: Sequence[Grouping], fewest: int) -> Grouping:
     example = np.zeros(int(codes.max()) + 1, np.intp)
     example[codes] = np.arange(len(codes))
     order = np.lexsort([each.codes[example] for each in reversed(groupings)])
-
-    def name(place: int) -> str:
-        row = example[order[place]]
-        return "; ".join(f"{each.title} {each.names[each.codes[row]]}" for each in groupings)
-
-    return Grouping.of(title, np.where(wanted, np.argsort(order)[codes], -1), name)
+    words = [
+        np.array([f"{each.title} {name}" for name in each.names], object)[
+            each.codes[example[order]]
+        ]
+        for each in groupings
+    ]
+    keys = np.where(wanted, np.argsort(order)[codes], -1)
+    return Grouping.of(title, keys, lambda place: "; ".join([each[place] for each in words]))

@@ -1,4 +1,4 @@
-"""Horizontal equity: whether like homes, and different groups of homes, are valued alike."""
+"""Horizontal equity: whether like properties, and different groups of them, are valued alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,6 @@ from appraisal.ratios.study import Study
 from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.names import suggests
 
-LIKE_HOMES = "Like homes"
 TOLERANCE = 0.05  # how far a group's level may be from the whole's
 _MOST_LEVELS_OF_A_NUMBER = 15
 
@@ -31,12 +30,11 @@ def apart(group: Figures, median: float) -> str:
 
 def kruskal_wallis(study: Study, grouping: Grouping) -> tuple[float, float]:
     """H and its p: how likely such different levels would be, were all groups valued alike."""
-    _, codes, ties = np.unique(study.pairs.ratios, return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(ties) - (ties - 1) / 2)[codes] - (len(codes) + 1) / 2
-    if len(grouping.names) < 2 or len(ties) < 2:
+    ranks = study.pairs.ranks
+    if len(grouping.names) < 2 or not ranks.any():
         return np.nan, np.nan
     between = np.sum(np.bincount(grouping.codes, ranks) ** 2 / np.bincount(grouping.codes))
-    h = float((len(codes) - 1) * between / (ranks @ ranks))
+    h = float((len(ranks) - 1) * between / (ranks @ ranks))
     return h, float(special.chdtrc(len(grouping.names) - 1, h))
 
 
@@ -45,7 +43,7 @@ def usual_likeness(study: Study) -> list[str]:
     return [traits[key] for key in ("neighbourhood", "size", "age", "grade") if key in traits]
 
 
-def like_homes(study: Study, columns: Sequence[str]) -> Grouping:
+def like_properties(study: Study, columns: Sequence[str]) -> Grouping:
     """Sets that share each column's level, or its third. With no column, their value decile."""
 
     def divided(name: str) -> Grouping:
@@ -57,7 +55,7 @@ def like_homes(study: Study, columns: Sequence[str]) -> Grouping:
         return groupings.by_level(column)
 
     ways = list(map(divided, columns)) or [study.grouping("decile")]
-    return groupings.crossed(LIKE_HOMES, ways, study.office.fewest)
+    return groupings.crossed(groupings.LIKE, ways, study.office.fewest)
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ class Likeness:
     sets: int
     sales: int  # that are in a set
     cod: float  # about each set's own median
-    gap: float  # the mean difference between two like homes' ratios, in percent of that median
+    gap: float  # the mean difference between two ratios in a set, in percent of that median
 
 
 def likeness(study: Study, sets: Grouping) -> Likeness | None:

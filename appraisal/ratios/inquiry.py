@@ -25,8 +25,6 @@ class Inquiry:
     as_of: dt.date | None = None  # when they were set
     earlier: Earlier | None = None
     match: Match | None = None
-    also_by: tuple[str, ...] = ()  # groupings, besides the usual
-    alike: tuple[str, ...] | None = None  # the columns that make homes alike, if not the usual
 
     @cached_property
     def compared(self) -> tuple[Study, Study] | None:

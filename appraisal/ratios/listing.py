@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import IntArray
-from appraisal.formula.identity import parcel_labels
 from appraisal.ratios.pairs import Pairs
 from appraisal.tables.column import Column
 from appraisal.tables.writing import write_csv
@@ -21,24 +20,35 @@ _OWN = ("Row", "Parcel", "Sale date", *_PLACES, REASON)
 
 @dataclass(frozen=True)
 class Listing:
-    pairs: Pairs
+    """It needs no open file, so it can be kept from one page to the next."""
+
+    columns: dict[str, pa.Array | Column]  # each for every row of the file
+    listed: tuple[str, ...]  # the reasons for leaving a sale out
     positions: IntArray  # in the file
-    reasons: IntArray  # places in pairs.listed; −1 for a sale in the study
-    traits: tuple[str, ...] = ()  # columns of the file to show as well
+    reasons: IntArray  # places in listed; −1 for a sale in the study
 
     @classmethod
     def of(cls, pairs: Pairs, traits: Iterable[str] = ()) -> "Listing":
         """The sales in the study, in its order, and then those left out."""
         parts = [pairs.sales.positions, *map(np.sort, pairs.listed.values())]
         reasons = np.repeat(np.arange(len(parts)) - 1, [len(part) for part in parts])
-        others = tuple(name for name in dict.fromkeys(traits) if name not in _OWN)
-        return cls(pairs, np.concatenate(parts), reasons, others)
+        return cls(_columns(pairs, traits), tuple(pairs.listed), np.concatenate(parts), reasons)
 
     def __len__(self) -> int:
         return len(self.positions)
 
+    @property
+    def nbytes(self) -> int:
+        arrays: list[Any] = [self.positions, self.reasons]
+        for each in self.columns.values():
+            arrays += [each.values, each.spelling] if isinstance(each, Column) else [each]
+        return sum(array.nbytes for array in arrays if array is not None)
+
     def take(self, rows: IntArray) -> "Listing":
         return replace(self, positions=self.positions[rows], reasons=self.reasons[rows])
+
+    def studied(self) -> "Listing":
+        return self.take(np.flatnonzero(self.reasons < 0))
 
     def left_out(self) -> "Listing":
         """By the last reason first: the trimmed sales matter most, and the unmatched least."""
@@ -47,47 +57,21 @@ class Listing:
 
     @property
     def names(self) -> list[str]:
-        transfers = self.pairs.sales.transfers
-        shown = {
-            "Row": True,
-            "Parcel": transfers.ids,
-            "Sale date": transfers.date_node,
-            **dict.fromkeys(self.traits, True),
-            "Price": True,
-            "Adjusted price": self.pairs.adjusted,
-            "Value": True,
-            "Ratio": True,
-            REASON: np.any(self.reasons >= 0),
-        }
-        return [name for name, wanted in shown.items() if wanted]
+        return [*self.columns, *[REASON] * bool(np.any(self.reasons >= 0))]
 
     def column(self, name: str) -> pa.Array:
-        transfers, at = self.pairs.sales.transfers, self.positions
-        if name in self.traits:
-            return transfers.table.column(name).take(at).text
-        match name:
-            case "Row":
-                return pa.array(transfers.table.row_numbers[at])
-            case "Parcel":
-                return parcel_labels(transfers.table.take(at), transfers.ids)
-            case "Sale date":
-                days = pa.array(np.floor(transfers.days[at]), from_pandas=True)
-                return days.cast(pa.int32()).cast(pa.date32())
-            case "Price" | "Adjusted price" | "Value" | "Ratio":
-                values, prices = self.pairs.source.amounts[at], self.pairs.prices_at(at)
-                ratios = np.where(values > 0, values, np.nan) / np.where(prices > 0, prices, np.nan)
-                numbers = (transfers.price[at], prices, values, ratios)
-                return pa.array(numbers[list(_PLACES).index(name)], from_pandas=True)
-        reasons = pa.array(list(self.pairs.listed), pa.string())
-        return reasons.take(pa.array(self.reasons, mask=self.reasons < 0))
+        if name == REASON:
+            at = pa.array(self.reasons, mask=self.reasons < 0)
+            return pa.array(self.listed, pa.string()).take(at)
+        cells = self.columns[name].take(self.positions)
+        return cells.text if isinstance(cells, Column) else cells
 
     def sorted_by(self, name: str, descending: bool = False) -> "Listing":
-        order = "descending" if descending else "ascending"
-        trait = self.pairs.sales.transfers.table.column(name) if name in self.traits else None
-        if trait and trait.kind == "number":
+        if isinstance(trait := self.columns.get(name), Column) and trait.kind == "number":
             keys = pa.array(trait.values[self.positions], from_pandas=True)
         else:
             keys = self.column(name)
+        order = "descending" if descending else "ascending"
         return self.take(np.asarray(pc.array_sort_indices(keys, order), np.intp))
 
     def write_csv(self, file: IO[bytes]) -> None:
@@ -97,3 +81,22 @@ class Listing:
             numbers = columns[name].to_numpy(zero_copy_only=False).round(_PLACES[name])
             columns[name] = Column(name, "number", numbers).text
         write_csv(pa.table(columns), file)
+
+
+def _columns(pairs: Pairs, traits: Iterable[str]) -> dict[str, pa.Array | Column]:
+    transfers, values = pairs.sales.transfers, pairs.source.amounts
+    prices = pairs.prices_at(np.arange(len(values)))
+    columns = {"Row": pa.array(transfers.table.row_numbers)}
+    if transfers.ids:
+        columns["Parcel"] = transfers.labels
+    if transfers.date_node:
+        days = pa.array(np.floor(transfers.days), from_pandas=True)
+        columns["Sale date"] = days.cast(pa.int32()).cast(pa.date32())
+    columns |= {name: transfers.table.column(name) for name in traits if name not in _OWN}
+    numbers = {
+        "Price": transfers.price,
+        **({"Adjusted price": prices} if pairs.adjusted else {}),
+        "Value": values,
+        "Ratio": np.where(values > 0, values, np.nan) / np.where(prices > 0, prices, np.nan),
+    }
+    return columns | {name: pa.array(each, from_pandas=True) for name, each in numbers.items()}

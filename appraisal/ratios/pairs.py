@@ -98,6 +98,12 @@ class Pairs:
         return self.values / self.prices
 
     @cached_property
+    def ranks(self) -> FloatArray:
+        """Of the ratios, counted from the middle. Ties share their mean."""
+        _, codes, ties = np.unique(self.ratios, return_inverse=True, return_counts=True)
+        return np.asarray((np.cumsum(ties) - (ties - 1) / 2)[codes] - (len(codes) + 1) / 2)
+
+    @cached_property
     def median(self) -> float:
         return float(np.median(self.ratios))
 

@@ -116,10 +116,10 @@ class Match:
         rows[sales.positions] = population.rows_for(labels)
         return cls(population, rows)
 
-    def again(self, sales: Selection, other: Population) -> "Match":
-        """In another population, which may be other values of the same parcels."""
+    def again(self, other: Population) -> "Match | None":
+        """In another population, if that is only other values of the same parcels."""
         same = other.labels is self.population.labels and other.in_order
-        return replace(self, population=other) if same else Match.of(sales, other)
+        return replace(self, population=other) if same else None
 
     def values(self, sales: Selection) -> Values:
         parcels, rows = self.population, self.rows

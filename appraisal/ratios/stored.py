@@ -1,6 +1,7 @@
 """A run's sales and a roll's parcels, as a study needs them."""
 
 import datetime as dt
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -55,26 +56,22 @@ def run_values(sales: Selection, used: pd.DataFrame, held_out: bool) -> Values:
 
 
 def roll_population(
-    name: str, final: pa.Table, parcels: Table, roles: Roles, buildings: str
+    name: str, final: Callable[[str], pa.Array], parcels: Table, roles: Roles, buildings: str
 ) -> Population:
-    """`final` has each entry's row, parcel, value, prior, status and neighbourhood."""
-    rows, table = final["row"].to_numpy(), parcels
+    """`final` gives a column of the roll's entries as they stand."""
+    rows = np.asarray(final("row"))
+    table = parcels
     if not np.array_equal(rows, parcels.row_numbers):
         at = np.minimum(np.searchsorted(parcels.row_numbers, rows), len(parcels) - 1)
         at = np.where(parcels.row_numbers[at] == rows, at, -1)  # a broken row has no record
-        table = Table(parcels.names, rows, lambda name: parcels.column(name).take_or_blank(at))
+        table = Table(parcels.names, rows, lambda name: parcels.glance(name).take_or_blank(at))
     amounts = {
-        title: final[column].cast(pa.float64()).to_numpy()
+        title: final(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
         for title, column in ((ROLL_VALUE, "value"), (PRIOR_VALUE, "prior"))
     }
-    labels, kept, id_parts = final["parcel"].combine_chunks(), None, None
-    if roles.neighbourhood:
-        areas = final["neighbourhood"].combine_chunks().dictionary_encode()
-        table = table.with_columns(
-            [Column(roles.neighbourhood, "text", no_values(len(rows)), areas)]
-        )
+    labels, kept, id_parts = final("parcel"), None, None
     if buildings == "together":  # a lesser building's value is in its main one's
-        unvalued = np.asarray(pc.equal(final["status"], "unvalued"))
+        unvalued = np.asarray(pc.equal(final("status"), "unvalued"))
         kept = np.flatnonzero(unvalued | ~np.isnan(amounts[ROLL_VALUE]))
     elif buildings == "cards":  # a price is for all of a parcel's cards
         id_parts = len(roles.id) - 1
@@ -82,7 +79,13 @@ def roll_population(
         codes = group_codes(distinct(labels)[0])
         amounts = {title: np.bincount(codes, x)[codes] for title, x in amounts.items()}
         kept = np.flatnonzero(is_first(codes))
-    table = table.with_columns([Column(title, "number", x) for title, x in amounts.items()])
+    own = {title: Column(title, "number", x) for title, x in amounts.items()}
+    if roles.neighbourhood:
+        area = table.find(roles.neighbourhood) or roles.neighbourhood
+        own[area] = Column(area, "text", no_values(len(rows)), final("neighbourhood"))
+    # Unlike with_columns, this leaves no copy behind of a column that is only glanced at.
+    names, glance = tuple(dict.fromkeys([*table.names, *own])), table.glance
+    table = Table(names, rows, lambda name: own[name] if name in own else glance(name))
     if kept is not None:
         table, labels = table.take(kept), labels.take(kept)
     return Population(name, table, labels, roles, id_parts=id_parts)

@@ -1,5 +1,6 @@
 """A ratio study: values against prices, judged against a standard."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from appraisal.ratios import groupings
 from appraisal.ratios.groupings import Grouping
 from appraisal.ratios.measures import Figures, measure
 from appraisal.ratios.pairs import Pairs, pair, unpriced, values_in
-from appraisal.ratios.ranges import Standard, Verdict, overall_verdict
+from appraisal.ratios.ranges import Standard, Verdict, likely_class, overall_verdict
 from appraisal.ratios.statistics import worth_of
 from appraisal.ratios.timing import prices_in_words
 from appraisal.ratios.trimming import Trim
@@ -28,6 +29,7 @@ from appraisal.tables.names import best_named, suggests
 from appraisal.tables.table import Table
 
 TRIMMED = "trimmed as an outlier"
+_MOST = 0.8
 
 
 @dataclass(frozen=True)
@@ -109,18 +111,30 @@ class Study:
         names = list(table.names)
         sizes = [name for name in names if suggests(name, "size")]
         built_on = [name for name in sizes if not suggests(name, "land")]
+
+        def measured(*names: str | None) -> str | None:
+            """The first that most of the sales have. Vacant land has no floor area and no age."""
+            columns = (table.column(name) for name in names if name)
+            usable = (c for c in columns if c.kind == "number" and np.mean(c.values > 0) >= 0.5)
+            return next((column.name for column in usable), None)
+
         found = {
             "neighbourhood": self.roles.neighbourhood and table.find(self.roles.neighbourhood),
             "class": best_named(names, "property class"),
-            "size": best_named(built_on, "living area") or best_named(sizes, "land"),
-            "age": best_named(names, "year built") or best_named(names, "age"),
+            "size": measured(best_named(built_on, "living area"), best_named(sizes, "land")),
+            "age": measured(best_named(names, "year built"), best_named(names, "age")),
             "grade": best_named(names, "grade"),
         }
-        return {
-            trait: name
-            for trait, name in found.items()
-            if name and (trait not in ("size", "age") or table.column(name).kind == "number")
-        }
+        return {trait: name for trait, name in found.items() if name}
+
+    def apparent_class(self) -> str | None:
+        """That of most of the sales, where a column says so in words."""
+        if "class" not in self.traits:
+            return None
+        found: Counter[str] = Counter()
+        for label, count in self.pairs.table.column(self.traits["class"]).levels().counts().items():
+            found[likely_class(label)] += count
+        return next((name for name, n in found.items() if n > _MOST * len(self.pairs)), None)
 
     @cached_property
     def period(self) -> str | None:

@@ -4,16 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from appraisal import wording
-from appraisal.ratios.inquiry import Inquiry
 from appraisal.ratios.timing import long_date
-from appraisal.reports import model_blocks, roll_blocks, sales_blocks
+from appraisal.reports import model_blocks, roll_blocks
 from appraisal.reports.document import Block, Facts, Report, Section, Text
 from appraisal.reports.front import Front
 from appraisal.reports.model_blocks import ModelRecord
 from appraisal.reports.roll_blocks import RollRecord
 from appraisal.reports.statements import OF_AN_APPRAISAL
-from appraisal.reports.study_report import appendices, findings, study_facts, study_sections
-from appraisal.sales.sample import Sample
+from appraisal.reports.study_report import Reported
 
 _SCOPE = ("client", "use", "value", "property", "scope", "assumptions", "best_use")
 _NO_CLAIM = (
@@ -27,11 +25,9 @@ def appraisal_report(
     front: Front,
     models: Sequence[ModelRecord],
     roll: RollRecord | None,
-    inquiry: Inquiry,
-    sample: Sample,
+    study: Reported,
 ) -> Report:
-    """`sample` is the study's, which need not be any model's."""
-    own, study = front.statements, inquiry.study
+    own, parts = front.statements, study.parts
     dates = dict.fromkeys(long_date(each.model.valuation_date) or "Not set" for each in models)
     facts = [
         ("Valuation date", wording.listing(list(dates))),
@@ -46,11 +42,11 @@ def appraisal_report(
     no_roll: list[Block] = [
         Text("This report is of a model. No parcel is valued or overridden in it.")
     ]
-    result = [Text(f"The ratio study of {inquiry.name}: {study.disclosure()}"), *findings(inquiry)]
-    tested: list[Block] = [
-        Facts(study_facts(inquiry)),
-        sales_blocks.accounting(study, front.reasons(sample)),
+    result = [
+        Text(f"The ratio study of {parts.name}: {parts.outline().disclosure}"),
+        *parts.findings(),
     ]
+    tested: list[Block] = [Facts(parts.facts()), parts.accounting(front.reasons(study.sample))]
     return Report(
         "Mass appraisal report",
         front.subject,
@@ -70,9 +66,9 @@ def appraisal_report(
             Section("Tests of the model", of_each(model_blocks.tests)),
             Section("Values and overrides", roll_blocks.values(roll) if roll else no_roll),
             Section("The ratio study's sales", tested),
-            *study_sections(inquiry),
+            *study.sections(),
             Section("Reconciliation", [own.part("reconciliation", titled=False)]),
             Section("Certification", [own.part("certification", titled=False, signed=True)]),
-            *appendices(study),
+            *study.appendices(),
         ],
     )

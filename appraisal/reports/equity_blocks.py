@@ -1,4 +1,4 @@
-"""Like homes, sales chasing, and whether the sales stand for the parcels."""
+"""Like properties, sales chasing, and whether the sales stand for the parcels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,8 +23,8 @@ _SIGNS = {
 }
 
 
-def like_homes(study: Study, columns: Sequence[str]) -> list[Block]:
-    sets = horizontal.like_homes(study, columns)
+def like_properties(study: Study, columns: Sequence[str]) -> list[Block]:
+    sets = horizontal.like_properties(study, columns)
     alike = wording.listing(columns, 9) or "value decile"
     if (found := horizontal.likeness(study, sets)) is None:
         few = f"No {study.office.fewest} sales are alike in {alike}. Use fewer columns."
@@ -35,11 +35,11 @@ def like_homes(study: Study, columns: Sequence[str]) -> list[Block]:
     table = group_table(study, sets, "like", worst)
     cut = f" The first {_MOST_SETS:,} are listed." * (found.sets > _MOST_SETS)
     note = f"The sets that are most surely uneven come first.{cut} {table.note}"
-    table = replace(table, title="Sets of like homes", note=note, total=None, printed_rows=15)
+    table = replace(table, title="Sets of like properties", note=note, total=None, printed_rows=15)
     text = (
         f"{found.sales:,} of the {len(study.pairs):,} sales fall in "
         f"{wording.count(found.sets, 'set')} of {study.office.fewest} or more that are alike "
-        f"in {alike}. Two homes in one set differ in their ratios by {found.gap:.1f}% on average. "
+        f"in {alike}. Two sales in one set differ in their ratios by {found.gap:.1f}% on average. "
         f"The COD within sets is {found.cod:.2f}, against {study.overall['cod'].figure:.2f} "
         f"overall. Sets that fail on COD: {uneven:,}."
     )
@@ -52,7 +52,7 @@ def chasing(signs: Sequence[Sign]) -> list[Block]:
         lead = Text(
             f"Signs of sales chasing: {found} of the {wording.count(made, 'test')} made. If sold "
             "parcels were valued from their own prices, this study flatters the rest. A sign is a "
-            "reason to look, not proof: renovation and very like homes give the same signs.",
+            "reason to look, not proof: renovation and very like properties give the same signs.",
             "bad",
         )
     elif made:

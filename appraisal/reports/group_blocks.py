@@ -61,8 +61,8 @@ def group_table(
         f"Statistics {grouping.by}",
         (grouping.title, "Sales", *first, "Against all", "Verdict", *rest),
         [line(*group) for group in (study.some(grouping, only) if only else study.by(grouping))],
-        f"Under a figure is its {confidence(study)} interval. A group is higher or lower than all "
-        f"if its median's whole interval is over {horizontal.TOLERANCE:.0%} from theirs.",
+        f"Under a figure is its {confidence(study.office)} interval. A group is higher or lower "
+        f"than all if its median's whole interval is over {horizontal.TOLERANCE:.0%} from theirs.",
         line("All sales", study.overall, whole=True),
         len(printed) + 4,
         grouping=key,
@@ -70,7 +70,7 @@ def group_table(
     )
 
 
-def breakdown(study: Study, key: str, charted: bool = True) -> list[Block]:
+def breakdown(study: Study, key: str) -> list[Block]:
     grouping = study.grouping(key)
     table, (h, p) = group_table(study, grouping, key), horizontal.kruskal_wallis(study, grouping)
     if not np.isnan(h):
@@ -80,7 +80,7 @@ def breakdown(study: Study, key: str, charted: bool = True) -> list[Block]:
         )
         table = replace(table, note=f"{test} {table.note}")
     blocks: list[Block] = [table]
-    if charted and len(grouping.names) > 1:
+    if len(grouping.names) > 1:
         figure = charts.ratio_boxes(
             study.pairs.ratios, grouping, study.pairs.median, level_range(study)
         )
@@ -103,7 +103,7 @@ def over_time(study: Study) -> list[Block]:
     figure = charts.median_chart(
         periods.title, names, {"Median": groups}, study.pairs.median, level_range(study)
     )
-    note = f"Medians with {confidence(study)} intervals. Periods with no sale are not shown."
+    note = f"Medians with {confidence(study.office)} intervals. Periods with no sale are not shown."
     if undated := len(study.pairs) - sum(group.n for group in groups):
         note += f" Sales with no date: {undated:,}."
     return [Chart("Ratio over time", figure, note, "wide")]

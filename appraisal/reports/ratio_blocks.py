@@ -10,12 +10,14 @@ from appraisal.ratios.chasing import Sign
 from appraisal.ratios.groupings import Grouping
 from appraisal.ratios.measures import Figures
 from appraisal.ratios.ranges import (
+    CLASSES,
     FAILS,
     LEVEL,
     MEASURES,
     MEETS,
     RANGE_OF,
     TOO_FEW,
+    Standard,
     Verdict,
     overall_verdict,
     range_in_words,
@@ -28,8 +30,8 @@ from appraisal.reports.document import Block, Cell, Chart, Row, Tabular, Text, T
 TONES: dict[str, Tone] = {MEETS: "good", FAILS: "bad", TOO_FEW: "plain", "": ""}
 
 
-def confidence(study: Study) -> str:
-    return f"{wording.figure(100 * study.office.confidence)}%"
+def confidence(standard: Standard) -> str:
+    return f"{wording.figure(100 * standard.confidence)}%"
 
 
 def level_range(study: Study) -> tuple[float, float]:
@@ -84,6 +86,14 @@ def cautions(study: Study) -> Iterator[Text]:
     """What would make the figures mislead."""
     pairs, median = study.pairs, study.overall["median"].figure
     yield from off_level(study, "The values")
+    # Words that name no class count as residential, so they are no evidence for it.
+    seeming = study.apparent_class() or "residential"
+    if seeming not in ("residential", study.office.property_class):
+        yield Text(
+            f'By {study.traits["class"]}, most of these sales are "{CLASSES[seeming]}", '
+            f'but the ranges are for "{CLASSES[study.office.property_class]}". Check the class.',
+            "doubt",
+        )
     wild = int(np.sum(np.abs(np.log(pairs.ratios / median)) > np.log(5)))
     if wild:
         yield Text(
@@ -115,7 +125,7 @@ def statistics_table(study: Study, meanings: bool = True) -> Tabular:
             *[measure.meaning] * meanings,
         )
 
-    limits = [f"{confidence(study)} {side}" for side in ("low", "high")]
+    limits = [f"{confidence(study.office)} {side}" for side in ("low", "high")]
     headings = [
         "Statistic",
         "Figure",
@@ -144,7 +154,7 @@ def decile_chart(studies: dict[str, Study], deciles: Grouping) -> Chart:
         level_range(last),
         numbered(deciles),
     )
-    note = f"Medians with {confidence(last)} intervals. A fall to the right is regressive."
+    note = f"Medians with {confidence(last.office)} intervals. A fall to the right is regressive."
     return Chart("Ratio by value decile", figure, note)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from appraisal.ratios.listing import REASON, Listing
-from appraisal.ratios.study import Study
 from appraisal.reports.document import Cell, Form, Row, Tabular, row
 from appraisal.sales.selection import Omission
 
@@ -28,10 +27,10 @@ def waterfall(
     return [*rows, row(last, Cell("", 0), Cell(kept, 0))]
 
 
-def accounting(study: Study, remarks: dict[str, str] | None = None) -> Tabular:
-    *rows, total = waterfall(
-        study.pairs.sales.omissions, len(study.pairs), "Sales studied", remarks
-    )
+def accounting(
+    omissions: Sequence[Omission], studied: int, remarks: dict[str, str] | None = None
+) -> Tabular:
+    *rows, total = waterfall(omissions, studied, "Sales studied", remarks)
     return Tabular(
         "Every row of the file", ("Step", "Rows", "Remaining"), rows, total=total, sortable=False
     )

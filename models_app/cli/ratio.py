@@ -1,6 +1,6 @@
 import datetime as dt
 from argparse import Namespace
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -163,12 +163,13 @@ def _write_report(
 ) -> None:
     from appraisal.reports.front import Front, Source  # seldom wanted, so loaded only now
     from appraisal.reports.page import as_html
-    from appraisal.reports.study_report import study_report
+    from appraisal.reports.study_parts import StudyParts
+    from appraisal.reports.study_report import Reported, study_report
     from appraisal.reports.workbook import write_workbook
 
     source = Source(arguments.file.name, "Sales", len(table), remarks=table.remarks())
     front = Front(subject=arguments.file.name, date=dt.date.today(), sources=[source])
-    report = study_report(front, replace(inquiry, also_by=(key,) if key else ()), sample)
+    report = study_report(front, Reported(StudyParts.of(inquiry), sample, key))
     if arguments.report:
         files.write(arguments.report, lambda file: file.write(as_html(report)))
     if arguments.workbook:

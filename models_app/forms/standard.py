@@ -37,6 +37,11 @@ class StandardForm(forms.Form):
     def settings(self) -> list[forms.BoundField]:
         return [self[name] for name in self.base_fields]
 
+    def besides_the_class(self) -> list[tuple[str, object]]:
+        """What a form that changes only the class must send back as it is."""
+        given = {field.name: field.value() for field in self if field.name != "property_class"}
+        return [(name, str(value)) for name, value in given.items() if value is not None]
+
     def statistics(self) -> str:
         return " ".join(RANGE_NAMES).replace("level", "median")
 

@@ -13,7 +13,7 @@ from appraisal.reports.document import Report
 from appraisal.reports.front import Front, Source
 from appraisal.reports.model_blocks import Attempt, ModelRecord
 from appraisal.reports.roll_blocks import Amended, RollRecord
-from appraisal.reports.study_report import study_report
+from appraisal.reports.study_report import Reported, study_report
 from models_app.models.dataset import Dataset
 from models_app.models.decision import Decision
 from models_app.models.outcome import Outcome
@@ -31,17 +31,17 @@ def runs_behind(source: ValueSource) -> list[Run]:
     return list(source.roll.runs.values()) if source.roll else list(filter(None, [source.run]))
 
 
-def ratio_report(study: OpenStudy, inquiry: Inquiry, author: User) -> Report:
-    return study_report(_front(study, author, []), inquiry, study.definition)
+def ratio_report(study: OpenStudy, reported: Reported, author: User) -> Report:
+    return study_report(_front(study, author, []), reported)
 
 
-def mass_appraisal_report(study: OpenStudy, inquiry: Inquiry, author: User) -> Report:
+def mass_appraisal_report(study: OpenStudy, reported: Reported, author: User) -> Report:
     source = study.choices.values
     if not (runs := runs_behind(source)):
         raise AppraisalError("A mass appraisal report is of a model or a roll. Choose one.")
-    roll = _roll_record(source.roll, inquiry) if source.roll else None
+    roll = _roll_record(source.roll, study) if source.roll else None
     front, models = _front(study, author, runs), list(map(_record, runs))
-    return appraisal_report(front, models, roll, inquiry, study.definition)
+    return appraisal_report(front, models, roll, reported)
 
 
 def _name(user: User | None) -> str:
@@ -109,7 +109,7 @@ def _record(run: Run) -> ModelRecord:
     return ModelRecord(run.model, history, line[-1].findings, len(runs) - len(line))
 
 
-def _roll_record(roll: Roll, inquiry: Inquiry) -> RollRecord:
+def _roll_record(roll: Roll, study: OpenStudy) -> RollRecord:
     made = list(roll.amendments.filter(sequence__lte=roll.revision).select_related("author"))
     withdrawn = {each.withdraws_id for each in made}
     amendments = [
@@ -122,11 +122,7 @@ def _roll_record(roll: Roll, inquiry: Inquiry) -> RollRecord:
         )
         for each in made
     ]
-    entries = roll.final_values("row", "fixed", "factor")
-    by_hand = (entries["fixed"].to_numpy() > 0) | (entries["factor"].to_numpy() != 1)
-    rows, match = entries["row"].to_numpy()[by_hand], inquiry.match
-    assert match is not None
-    sold = match.population.table.row_numbers[match.sold(inquiry.study.pairs.sales)]
+    overridden, sold = study.remembered("overridden", lambda: _overridden(roll, study.inquiry))
     day = long_date(timezone.localdate(roll.signed)) if roll.signed else ""
     signed = f"Signed by {_name(roll.signed_by)} on {day}. {roll.signed_note}".strip()
     return RollRecord(
@@ -139,6 +135,16 @@ def _roll_record(roll: Roll, inquiry: Inquiry) -> RollRecord:
         seal=roll.seal,
         notes=roll.notes,
         amendments=amendments,
-        overridden=len(rows),
-        overridden_sold=int(np.isin(rows, sold).sum()),
+        overridden=overridden,
+        overridden_sold=sold,
     )
+
+
+def _overridden(roll: Roll, inquiry: Inquiry) -> tuple[int, int]:
+    """The rows with a value or a factor set by hand, and those of them in the study."""
+    entries = roll.final_values("row", "fixed", "factor")
+    by_hand = (entries["fixed"].to_numpy() > 0) | (entries["factor"].to_numpy() != 1)
+    rows, match = entries["row"].to_numpy()[by_hand], inquiry.match
+    assert match is not None
+    sold = match.population.table.row_numbers[match.sold(inquiry.study.pairs.sales)]
+    return len(rows), int(np.isin(rows, sold).sum())

@@ -14,6 +14,7 @@ from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.ratios import timing
 from appraisal.ratios.inquiry import Earlier, Inquiry
+from appraisal.ratios.listing import Listing
 from appraisal.ratios.pairs import Values, pair, unpriced, values_in
 from appraisal.ratios.population import Match, Population
 from appraisal.ratios.stored import (
@@ -25,11 +26,13 @@ from appraisal.ratios.stored import (
 )
 from appraisal.ratios.study import Study
 from appraisal.ratios.trimming import Trim
+from appraisal.reports.study_parts import StudyParts
 from appraisal.sales.sample import Sample, screen
 from appraisal.sales.selection import Selection
 from appraisal.tables.names import suggests
 from appraisal.tables.profile import ColumnProfile, profile_column
 from appraisal.tables.table import Table
+from appraisal.valuation.kept import kept
 from models_app.models.dataset import Dataset, confirmed
 from models_app.models.decision import in_force
 from models_app.models.project import Project
@@ -119,12 +122,9 @@ class OpenStudy:
     def _population(self, source: ValueSource) -> Population | None:
         if roll := source.roll:
             if str(roll) not in self._parcels:
-                final = roll.final_values(
-                    "row", "parcel", "value", "prior", "status", "neighbourhood"
-                )
-                parcels, plan = self.files.enter_context(roll.open()).parcels(), roll.plan
+                book, plan = self.files.enter_context(roll.open()), roll.plan
                 self._parcels[str(roll)] = roll_population(
-                    str(roll), final, parcels, plan.roles, plan.rules.buildings
+                    str(roll), book.ledger.column, book.parcels(), plan.roles, plan.rules.buildings
                 )
             column = PRIOR_VALUE if source.kind == "prior" else ROLL_VALUE
             return self._parcels[str(roll)].valued_by(column, self._level(source))
@@ -137,10 +137,20 @@ class OpenStudy:
             self._parcels[key] = Population.of(str(dataset), self._table(dataset), dataset.roles)
         return self._parcels[key]
 
+    def _matched(self, population: Population, part: str) -> Match:
+        """Finding the sales among the parcels takes longer than all else in opening a study."""
+        rows = kept(
+            self._records,
+            part,
+            lambda: Match.of(self._sales[0], population).rows,
+            lambda found: found.nbytes,
+        )
+        return Match(population, rows)
+
     @cached_property
     def _match(self) -> Match | None:
         population = self._population(self.choices.values)
-        return Match.of(self._sales[0], population) if population else None
+        return self._matched(population, "values") if population else None
 
     @cached_property
     def study(self) -> Study:
@@ -168,19 +178,41 @@ class OpenStudy:
         fitted = source.roll.runs.values() if source.roll and source.kind == "roll" else ()
         return source.kind == "fit" or any(run.dataset_id == self.dataset.pk for run in fitted)
 
-    def inquiry(self, compared: bool = True) -> Inquiry:
+    @cached_property
+    def inquiry(self) -> Inquiry:
         choices, study, match = self.choices, self.study, self._match
         sales, earlier = study.every.sales, None
-        if compared and (before := choices.before):
+        if before := choices.before:
             if (population := self._population(before)) is None:
                 values = values_in(sales, before.column, self._level(before))
             else:
-                found = match.again(sales, population) if match else Match.of(sales, population)
+                found = (match and match.again(population)) or self._matched(population, "before")
                 values = found.values(sales)
             earlier = Earlier(before.name, values, population)
-        if match is None and (parcels := self.parcels_file):
-            match = Match.of(sales, self._parcels_in(parcels))
-        return Inquiry(study, choices.values.name, self.as_of, earlier, match)
+        return Inquiry(study, choices.values.name, self.as_of, earlier, self._among_parcels())
+
+    def _among_parcels(self) -> Match | None:
+        if self._match is None and (parcels := self.parcels_file):
+            return self._matched(self._parcels_in(parcels), "parcels")
+        return self._match
+
+    @cached_property
+    def parts(self) -> StudyParts:
+        name = self.choices.values.name
+        return StudyParts(
+            name,
+            self.as_of,
+            lambda: self.study,
+            lambda: self.inquiry,
+            self._among_parcels,
+            self.remembered,
+        )
+
+    def listing(self) -> Listing:
+        def work() -> Listing:
+            return Listing.of(self.study.pairs, self.study.traits.values())
+
+        return kept(self._state, "listing", work, lambda found: found.nbytes)
 
     @property
     def as_of(self) -> dt.date | None:
@@ -214,22 +246,27 @@ class OpenStudy:
         return self.remembered("columns", work)
 
     @cached_property
-    def _state(self) -> str:
-        """All that the results depend on."""
+    def _records(self) -> str:
+        """All that decides which sales and parcels there are, and what they are called."""
         choices, run = self.choices, self.choices.run
         sources = [source for source in (choices.values, choices.before) if source]
         files = [self.dataset, self.parcels_file, *(source.dataset for source in sources)]
         rolls = {source.roll for source in sources if source.roll}
         return repr(
             (
-                [source.key for source in sources],
-                {k: v for k, v in vars(choices).items() if k not in ("values", "before")},
-                [(each.parquet.name, each.roles_data) for each in files if each],
+                [(source.key, source.name) for source in sources],
+                [(each.parquet.name, str(each), each.roles_data) for each in files if each],
                 run.sales_file.name if run else [d.pk for d in in_force(self.project)],
                 sorted((str(roll.ledger.name), roll.revision) for roll in rolls),
-                (self.project.standard, self.project.valuation_date),
+                (choices.time, self.project.valuation_date),
             )
         )
+
+    @cached_property
+    def _state(self) -> str:
+        """All that the results depend on."""
+        chosen = {k: v for k, v in vars(self.choices).items() if k not in ("values", "before")}
+        return repr((self._records, chosen, self.project.standard))
 
     def remembered(self, about: object, work: Callable[[], T]) -> T:
         key = hashlib.sha256(f"{self._state}{about!r}".encode()).hexdigest()

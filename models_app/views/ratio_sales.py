@@ -7,9 +7,11 @@ from django.core.paginator import Paginator
 from django.http import HttpResponseBase
 from django.utils.text import slugify
 
+from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
-from appraisal.ratios.horizontal import like_homes
+from appraisal.ratios.horizontal import like_properties
 from appraisal.ratios.listing import Listing
+from appraisal.ratios.study import Study
 from appraisal.reports import group_blocks, sales_blocks
 from appraisal.reports.document import Block
 from models_app.models.study import OpenStudy
@@ -22,21 +24,26 @@ from models_app.views.study_page import PAGE_SIZE, PagedTable, StudyPage, sortin
 _NAME = "sales"
 
 
-def _chosen(frame: StudyPage, opened: OpenStudy) -> tuple[str, Listing, list[Block]]:
+def _chosen(frame: StudyPage, study: OpenStudy) -> tuple[str, Listing, list[Block]]:
     """A title, the sales that the address asks for, and a group's own figures."""
-    study, query = opened.study, frame.request.GET
-    every = Listing.of(study.pairs, study.traits.values())
+    query, every = frame.request.GET, study.listing()
     if "left_out" in query:
         return "Sales left out", every.left_out(), []
     if not (key := query.get("by")) or "group" not in query:
-        return "Sales in the study", every.take(np.arange(len(study.pairs))), []
-    grouping = like_homes(study, alike_in(frame, opened)) if key == "like" else study.grouping(key)
-    if (at := number(query["group"], -1)) not in range(len(grouping.names)):
+        return "Sales in the study", every.studied(), []
+    about = key, number(query["group"], -1), alike_in(frame, study)
+    title, rows, figures = study.remembered(("group", about), lambda: _group(study.study, *about))
+    return title, every.take(rows), [figures]
+
+
+def _group(study: Study, key: str, at: int, alike: tuple[str, ...]) -> tuple[str, IntArray, Block]:
+    grouping = like_properties(study, alike) if key == "like" else study.grouping(key)
+    if at not in range(len(grouping.names)):
         raise AppraisalError("That group is no longer in the study. Choose it again.")
     table = group_blocks.group_table(study, grouping, key, [at])
     figures = replace(table, title="Its statistics", grouping="", sortable=False)
     title = grouping.names[at] if key == "like" else f"{grouping.title}: {grouping.names[at]}"
-    return title, every.take(np.flatnonzero(grouping.codes == at)), [figures]
+    return title, np.flatnonzero(grouping.codes == at), figures
 
 
 @study_view
@@ -58,11 +65,10 @@ def sales(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
         sales=PagedTable(
             table, _NAME, found, list(enumerate(table.rows)), sort, descending, download="CSV"
         ),
-        left_out=sum(map(len, study.study.pairs.listed.values())),
+        left_out=study.parts.outline().left_out,
     )
 
 
 @study_view
 def download(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
-    listing = Listing.of(study.study.pairs, study.study.traits.values())
-    return written(listing.write_csv, f"{slugify(frame.project.name)}-ratios.csv")
+    return written(study.listing().write_csv, f"{slugify(frame.project.name)}-ratios.csv")

@@ -1,7 +1,6 @@
 """The reports that an office signs."""
 
 import io
-from dataclasses import replace
 
 from django.contrib import messages
 from django.db import transaction
@@ -12,6 +11,7 @@ from django.utils.text import slugify
 
 from appraisal.reports.page import as_html
 from appraisal.reports.statements import OF_A_STUDY, OF_AN_APPRAISAL, PARTS, Statements
+from appraisal.reports.study_report import Reported
 from appraisal.reports.workbook import write_workbook
 from appraisal.serial import to_data
 from models_app.access.refusal import refusal
@@ -78,9 +78,8 @@ def document(frame: StudyPage, study: OpenStudy, kind: str, suffix: str) -> Http
     if kind not in _MAKERS or suffix not in ("html", "xlsx"):
         raise Http404
     query, file = frame.request.GET, io.BytesIO()
-    also_by = tuple(filter(None, [query.get("by")]))
-    inquiry = replace(study.inquiry(), also_by=also_by, alike=tuple(alike_in(frame, study)))
-    report = _MAKERS[kind](study, inquiry, author(frame.request))
+    reported = Reported(study.parts, study.definition, query.get("by", ""), alike_in(frame, study))
+    report = _MAKERS[kind](study, reported, author(frame.request))
     if suffix == "xlsx":
         write_workbook(report, file)
     else:

@@ -29,7 +29,7 @@ _TABS = {
     "ratio_groups": "Groups",
     "ratio_places": "Time and place",
     "ratio_change": "Before and after",
-    "ratio_like": "Like homes",
+    "ratio_like": "Like properties",
     "ratio_chasing": "Sales chasing",
     "ratio_representation": "Representation",
     "ratio_sales": "Sales",
@@ -57,17 +57,19 @@ class StudyPage:
     def show(
         self, study: OpenStudy, template: str, blocks: Sequence[Block] = (), **context: Any
     ) -> HttpResponseBase:
-        lead = study.remembered("lead", lambda: (len(study.study.pairs), study.study.disclosure()))
+        outline = study.parts.outline()
         shown = [
             paged(self.request, block, f"t{at}") if isinstance(block, Tabular) else block
             for at, block in enumerate(blocks)
         ]
         for each in shown:
             if isinstance(each, PagedTable) and wanted_whole(self.request, each.name):
-                title, about = each.table.title, Text(lead[1], "plain")
+                title, about = each.table.title, Text(outline.disclosure, "plain")
                 report = Report(title, self.project.name, [about, each.table], [])
                 return written(partial(write_workbook, report), f"{slugify(title)}.xlsx")
-        return self.render(template, studied=lead[0], disclosure=lead[1], blocks=shown, **context)
+        return self.render(
+            template, studied=outline.sales, disclosure=outline.disclosure, blocks=shown, **context
+        )
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     picture("ratio-sales")
     for tab, text in (
         ("Time and place", "Each dot is a sale"),
-        ("Like homes", "Two homes in one set differ"),
+        ("Like properties", "Two sales in one set differ"),
         ("Sales chasing", "Signs of sales chasing: 2 of the 4"),
         ("Representation", "of the 8,047 parcels"),
     ):

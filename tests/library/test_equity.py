@@ -1,4 +1,4 @@
-"""Before and after, like homes, sales chasing, and whether the sales stand for the parcels."""
+"""Before and after, like properties, sales chasing, and whether the sales stand for the parcels."""
 
 import itertools
 
@@ -109,17 +109,17 @@ def test_a_neighbourhood_valued_apart_from_the_rest_is_found():
     assert horizontal.kruskal_wallis(study, areas) == pytest.approx(tuple(peer))
 
 
-def test_like_homes_are_compared_pair_by_pair():
+def test_like_properties_are_compared_pair_by_pair():
     frame = town(90).assign(grade=np.resize([1, 2, 2, 2, np.nan], 90))
     frame.loc[:3, "grade"] = 7  # too few to be a set
     study = studied(frame)
-    found = horizontal.likeness(study, horizontal.like_homes(study, ["nbhd", "grade"]))
+    found = horizontal.likeness(study, horizontal.like_properties(study, ["nbhd", "grade"]))
     grouped = (frame.assessed / frame.price).groupby([frame.nbhd, frame.grade])
     sets = [x / x.median() for _, x in grouped if len(x) >= 5]
     gaps = [np.mean([abs(a - b) for a, b in itertools.combinations(x, 2)]) for x in sets]
     assert (found.sets, found.sales) == (len(sets), sum(map(len, sets)))
     assert found.gap == pytest.approx(100 * np.average(gaps, weights=list(map(len, sets))))
-    assert horizontal.likeness(study, horizontal.like_homes(study, ["pid"])) is None
+    assert horizontal.likeness(study, horizontal.like_properties(study, ["pid"])) is None
 
 
 def test_a_fair_draw_of_sales_represents_the_parcels_and_a_lopsided_one_does_not():

@@ -26,7 +26,8 @@ from appraisal.reports.model_blocks import Attempt, ModelRecord
 from appraisal.reports.page import as_html
 from appraisal.reports.ratio_blocks import headline
 from appraisal.reports.statements import PARTS, Statements
-from appraisal.reports.study_report import study_report
+from appraisal.reports.study_parts import StudyParts
+from appraisal.reports.study_report import Reported, study_report
 from appraisal.reports.workbook import write_workbook
 from appraisal.serial import from_data
 from tests.support.ratios import inquiry, studied, town
@@ -51,6 +52,10 @@ class Parsed(HTMLParser):
         self.texts.append(text)
 
 
+def reported(found):
+    return Reported(StudyParts.of(found), specified())
+
+
 def sheets(report):
     write_workbook(report, file := io.BytesIO())
     return openpyxl.load_workbook(file)
@@ -66,7 +71,7 @@ def test_a_report_stands_alone_and_users_text_stays_text():
         sources=[Source(HOSTILE, "Sales", 500, HOSTILE, [HOSTILE])],
         statements=Statements({"purpose": f"First line\n{HOSTILE}"}),
     )
-    report = study_report(front, inquiry(frame, 300), specified())
+    report = study_report(front, reported(inquiry(frame, 300)))
     page = Parsed(report)
     assert not page.tags & {"script", "img", "iframe"}
     assert all(link.startswith(("#section-", "data:")) for link in page.links)
@@ -83,7 +88,7 @@ def test_a_report_stands_alone_and_users_text_stays_text():
 
 def test_the_workbook_has_every_table_with_its_figures_as_numbers():
     found = inquiry(frame := town(500), 300, trim=Trim(1.5))
-    book = sheets(report := study_report(FRONT, found, specified()))
+    book = sheets(report := study_report(FRONT, reported(found)))
     assert len(book.sheetnames) == 1 + sum(isinstance(b, Tabular) for b in report.blocks())
     headings, east, *_, whole = book["Statistics by nbhd"].values
     east, whole = (dict(zip(headings, each, strict=True)) for each in (east, whole))
@@ -99,7 +104,7 @@ def test_the_workbook_has_every_table_with_its_figures_as_numbers():
 def test_a_report_does_not_depend_on_the_order_of_the_rows():
     frame = town(300).assign(price=lambda f: f.price.round(-5) + 50_000)
     pages = [
-        as_html(study_report(FRONT, inquiry(rows, 300), specified()))
+        as_html(study_report(FRONT, reported(inquiry(rows, 300))))
         for rows in (frame, frame.sample(frac=1, random_state=1).reset_index(drop=True))
     ]
     # The marks of a map are drawn in turn, which shows only where two lie on one spot.
@@ -119,7 +124,7 @@ def test_any_handful_of_sales_makes_a_report(seed, size, constant, gaps):
     frame = frame.assign(**{name: frame[name][0] for name in constant})
     if gaps:
         frame.loc[1::2, ["sold", "nbhd", "lat", "living_area", "year_built"]] = None
-    report = study_report(FRONT, inquiry(frame, size, trim=Trim(1.5, cap=0.1)), specified())
+    report = study_report(FRONT, reported(inquiry(frame, size, trim=Trim(1.5, cap=0.1))))
     assert not re.search(rb"\b(nan|inf|None)\b", as_html(report))
     write_workbook(report, file := io.BytesIO())
     assert openpyxl.load_workbook(file, read_only=True)["Every row of the file"]["C2"].value == size
@@ -148,7 +153,7 @@ def test_a_mass_appraisal_report_records_the_model(settings, expected):
     tested = Inquiry(studied(sales.assign(assessed=sales.price * 0.9)), "values")
     front = replace(FRONT, statements=Statements(dict.fromkeys(PARTS, "Our words")))
     record = ModelRecord(runs[1].model, history)
-    page = Parsed(appraisal_report(front, [record], None, tested, specified()))
+    page = Parsed(appraisal_report(front, [record], None, reported(tested)))
     held_out = f"{runs[1].results.cross_validated.ratios.cod:.2f}"
     for text in (*expected, "Added category(grade)", held_out, "Certification", "Signature"):
         assert text in page.text
@@ -157,7 +162,7 @@ def test_a_mass_appraisal_report_records_the_model(settings, expected):
 
     alone = replace(runs[1].results, coefficients=runs[1].results.coefficients[:1])
     record = replace(record, history=[replace(history[1], results=alone)])
-    assert "ANOVA" not in Parsed(appraisal_report(front, [record], None, tested, specified())).text
+    assert "ANOVA" not in Parsed(appraisal_report(front, [record], None, reported(tested))).text
 
 
 def test_the_headline_says_what_fails_and_which_way():

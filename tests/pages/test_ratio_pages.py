@@ -3,6 +3,7 @@
 import html
 import io
 import re
+from dataclasses import replace
 
 import numpy as np
 import openpyxl
@@ -113,7 +114,7 @@ def test_uploaded_values_are_studied_with_no_model_and_no_join(office, uploaded)
     )
     assert [float(row[4]) for row in by_size] == sold.living_area.nlargest(100).tolist()
     like = office.get("ratios/like/", alike=["nbhd", "living_area"])
-    name, size, *_ = table(like, "Sets of like homes")[0]
+    name, size, *_ = table(like, "Sets of like properties")[0]
     assert len(table(office.client.get(link(like, html.escape(name))), name)) == size
     earlier = f"parcels:{office.project.datasets.first().pk}:prior_value"
     shift = table(office.get("ratios/change/", before=earlier), "Tax base by nbhd")
@@ -166,6 +167,43 @@ def test_the_ranges_and_the_legal_level_are_the_projects_own(office):
     ]
     assert statistics(office, market="on")["Median ratio"][3] == "0.9 to 1.1"
     assert 'value="40"' in office.get("ratios/standard/").text
+
+
+def test_the_class_of_property_is_changed_from_the_summary_and_all_else_stays(office):
+    land = town().assign(property_class="Vacant land", living_area=0, lot_area=lambda f: f.lat * 99)
+    office.dataset(land.assign(year_built=0), prior_value="assessed")
+    settings = {"edition": "2013", "level": 100, "confidence": 95, "fewest": 8}
+    own = {"property_class": "residential", "prd_low": 0.9, "prd_high": 1.1}
+    office.post("ratios/standard/", settings | own)
+    before, summary = Project.objects.get().standard, office.get("ratios/", trim=3)
+    assert "Check the class" in summary.text
+    form = re.search(r'(?s)<form class="actions judged".*?action="(.*?)"(.*?)</form>', summary.text)
+    hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', form[2]))
+    after = office.post(html.unescape(form[1]), hidden | {"property_class": "vacant"})
+    assert Project.objects.get().standard == replace(before, property_class="vacant")
+    assert "Trimmed: " in after.text and "Check the class" not in after.text
+    assert "5 to 25" in after.text
+    assert office.get("ratios/like/").context["alike"] == ("nbhd", "lot_area")
+
+
+def test_what_a_report_worked_out_is_not_worked_out_again(office, uploaded, monkeypatch):
+    office.get("ratios/reports/")
+    first = office.get("ratios/reports/ratio-study.html").getvalue()
+    office.get("ratios/sales/")
+    monkeypatch.delattr("models_app.models.study.pair")  # so no study can be opened
+    assert office.get("ratios/reports/ratio-study.html").getvalue() == first
+    for tab in ("groups/", "like/", "chasing/", "representation/", "sales/", "sales.csv"):
+        assert office.get(f"ratios/{tab}", table="sales", sort=1).status_code == 200
+
+
+def test_two_parcels_files_of_one_name_are_each_matched_to_the_sales(office, uploaded):
+    earlier = office.project.datasets.first()
+    later = uploaded.drop(columns=["sold", "price"])[::-1].assign(assessed=lambda f: f.assessed * 2)
+    office.dataset(later, "parcels", prior_value="assessed")
+    change = office.get("ratios/change/", before=f"parcels:{earlier.pk}:assessed")
+    _, _, before, _, after, *_ = table(change, "Before and after")[0]
+    median = (uploaded.assessed / uploaded.price)[:400].median()
+    assert (before, after) == pytest.approx((median, 2 * median))
 
 
 def test_a_new_screening_rule_changes_the_study_and_what_is_left_out_is_listed(office):
