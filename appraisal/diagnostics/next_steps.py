@@ -9,6 +9,7 @@ import numpy as np
 from appraisal.arrays import FloatArray
 from appraisal.calibration import validation
 from appraisal.calibration.bends import concrete_terms
+from appraisal.calibration.columns import offers
 from appraisal.calibration.design import make_design
 from appraisal.diagnostics.changes import Change, adding, in_percentages, merging, replacing
 from appraisal.diagnostics.probe import Probe
@@ -18,7 +19,6 @@ from appraisal.formula.flags import flagged
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Call, Name, columns_in, label, parse, reference, show
 from appraisal.formula.terms import Placement, learn_term, parse_term, read_term
-from appraisal.preparation.edits import source_columns
 from appraisal.progress import unwatched
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.specification import Specification
@@ -29,17 +29,6 @@ from appraisal.tables.numbers import plain_number
 _TRIED = 8  # cross-validated, of all that are looked at
 _MOST_LEVELS = 500
 _LEAST_GAIN = 0.01
-_NOT_CHARACTERISTICS = (
-    "id",
-    "record number",
-    "price",
-    "prior value",
-    "validity",
-    "about the sale",
-    "deed",
-    "book",
-    "page",
-)
 
 
 @dataclass(frozen=True)
@@ -103,31 +92,16 @@ def _promise(probe: Probe, idea: _Idea) -> float:
 
 
 def _new_columns(probe: Probe) -> Iterator[_Idea]:
-    spec, roles = probe.spec, probe.roles
-    nodes = [
-        *probe.run.model.nodes(),
-        *(parse_expression(t) for t in (spec.price, spec.date, *spec.id) if t),
-    ]
+    spec, given = probe.spec, (probe.spec.price, probe.spec.date, *probe.spec.id)
+    nodes = [*probe.run.model.nodes(), *map(parse_expression, filter(None, given))]
     taken = {name_key(name) for node in nodes for name in columns_in(node)}
-    taken |= {
-        name_key(name)
-        for name in (roles.prior_value, roles.validity, roles.latitude, roles.longitude)
-    }
-    price = {name_key(name) for name in columns_in(spec.response.price)}
-    for name in probe.some.table.names:
-        behind = source_columns([name], spec.edits)
-        unfit = any(
-            name_key(n) in price or any(suggests(n, m) for m in _NOT_CHARACTERISTICS)
-            for n in behind
-        )
-        if name_key(name) not in taken and not unfit:
+    roles = replace(probe.roles, price=next(iter(columns_in(spec.response.price)), ""))
+    for offer in offers(probe.some, roles, spec.edits):
+        if not offer.against and name_key(offer.column) not in taken:
             with suppress(AppraisalError):
-                if text := _first_use(probe.some.table.column(name), spec):
-                    yield _Idea(
-                        f"Add {name}{' as binaries' * text.startswith('category(')}",
-                        adding(spec, text),
-                        text,
-                    )
+                if text := _first_use(probe.some.table.column(offer.column), spec):
+                    title = f"Add {offer.column}{' as binaries' * text.startswith('category(')}"
+                    yield _Idea(title, adding(spec, text), text)
     if spec.date and not spec.time and "months_ago()" not in spec.terms:
         yield _Idea("Add a time trend", adding(spec, "months_ago()"), "months_ago()")
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
 
 from appraisal.calibration.forms import FORMS, form_named
 from appraisal.errors import AppraisalError
@@ -15,26 +14,16 @@ from appraisal.formula.terms import MAX_LEVELS
 from appraisal.sales.sample import screen
 from appraisal.sales.selection import Selection, priced
 from appraisal.specification import (
-    DECISIONS,
     MAX_TERMS,
     Specification,
-    decisions_of,
-    specification_from,
 )
-from models_app.forms.base import CODE, DateInput, expression_field, refusals
+from models_app.forms.base import CODE, expression_field, refusals
+from models_app.forms.specification import SpecificationForm
 from models_app.forms.terms import TermRow, posted_row
 from models_app.models.sample import OpenSample
 
 
-class BuilderForm(forms.Form):
-    name = forms.CharField(
-        max_length=200,
-        required=False,
-        widget=forms.TextInput({"placeholder": "What this model tries, in a few words"}),
-    )
-    keep = expression_field(
-        "Of those, use only sales where", "For this model alone. Blank uses them all."
-    )
+class BuilderForm(SpecificationForm):
     price = expression_field("Price", required=True)
     date = expression_field("Sale date")
     id = forms.CharField(
@@ -43,11 +32,9 @@ class BuilderForm(forms.Form):
         required=False,
         widget=forms.Textarea(CODE | {"rows": 1}),
     )
-    valuation_date = forms.DateField(
-        required=False, widget=DateInput, help_text="Blank: the latest sale's date."
-    )
     form = forms.ChoiceField(
-        required=False, choices=[(name, name.capitalize()) for name in FORMS if name != "market"]
+        required=False,
+        choices=lambda: [(name, name.capitalize()) for name in FORMS if name != "market"],
     )
     method = forms.ChoiceField(
         label="Selection",
@@ -61,9 +48,6 @@ class BuilderForm(forms.Form):
         label="A separate model for each", required=False, widget=forms.Select
     )
     weight = expression_field("Weight", "For example: 1 / living_area")
-    holdout = forms.FloatField(
-        label="Also test on the latest share", required=False, help_text="For example: 0.1"
-    )
     enter_p = forms.FloatField(
         label="p to enter", required=False, widget=forms.NumberInput({"placeholder": "0.05"})
     )
@@ -86,16 +70,9 @@ class BuilderForm(forms.Form):
     )
     robust = forms.BooleanField(label="Robust fit: give odd sales less weight", required=False)
     constant = forms.BooleanField(label="Include a constant", required=False)
-    own_decisions = forms.BooleanField(
-        label="Use the specification's own edits, rules and time adjustment, not the project's",
-        required=False,
-    )
-    # Keys of an uploaded specification that have no field here, to be handed on unchanged.
-    others = forms.JSONField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, sample: OpenSample, data: Any, rows: list[TermRow] | None = None) -> None:
-        super().__init__(data)
-        self.sample = sample
+        super().__init__(sample, data)
         groups = {
             reference(c.name): c.name
             for c in sample.characteristics
@@ -118,21 +95,11 @@ class BuilderForm(forms.Form):
     @classmethod
     def showing(cls, sample: OpenSample, spec: dict[str, Any]) -> "BuilderForm":
         """A builder filled in from a specification, which may have no terms yet."""
-        others = {k: v for k, v in spec.items() if k not in (*cls.base_fields, "terms", "errors")}
-        ids = spec.get("id") or []
-        data = QueryDict(mutable=True)
-        data.update({"constant": "true"} | {k: str(v) for k, v in spec.items() if v is not None})
+        data, ids = cls.as_typed(spec, constant="true"), spec.get("id") or []
         data["errors_"] = spec.get("errors", "")
         data["id"] = ids if isinstance(ids, str) else "\n".join(ids)
-        data["others"] = cls.base_fields["others"].prepare_value(others)
-        data["own_decisions"] = str(any(key in others for key in DECISIONS))
         rows = [TermRow.of(term, sample.edited) for term in spec.get("terms", [])]
         return cls(sample, data, rows)
-
-    @property
-    def others_given(self) -> dict[str, Any]:
-        others = self.cleaned_data.get("others")
-        return others if isinstance(others, dict) else {}
 
     @property
     def refined(self) -> bool:
@@ -144,25 +111,17 @@ class BuilderForm(forms.Form):
             for name in names
         )
 
-    @property
-    def came_with_decisions(self) -> bool:
-        return any(key in self.others_given for key in DECISIONS)
-
-    def _with_terms(self, terms: list[Any]) -> Specification:
-        data = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
-        own = data.pop("own_decisions", False)
-        data.pop("others", None)
-        data["errors"] = data.pop("errors_", "ordinary")
+    def given(self) -> dict[str, Any]:
+        data = super().given()
+        data["errors"] = data.pop("errors_", "ordinary")  # a form has errors of its own
         data["id"] = [line.strip() for line in data.get("id", "").splitlines() if line.strip()]
-        spec = specification_from(self.others_given | data | {"terms": terms})
-        decisions = decisions_of(self.sample.definition)
-        return spec if own else replace(spec, **decisions)
+        return data
 
     def choose_sales(self) -> Selection | None:
         """Without the time adjustment, which changes no term."""
         self.is_valid()
         try:
-            spec = self._with_terms(["0"])
+            spec = self.with_terms(["0"])
             self.sales = priced(screen(self.sample.table, spec), spec)
             if spec.keep:
                 self.cautions = unmatched_texts(
@@ -182,14 +141,8 @@ class BuilderForm(forms.Form):
         if not self.is_valid():
             return None
         with refusals(self):
-            spec = self._with_terms([row.data() for row in self.rows])
+            spec = self.with_terms([row.data() for row in self.rows])
             if runnable:
                 form_named(spec.form).check(self.sample.table, replace(spec, time=None))
             return spec
         return None
-
-
-def first_specification(sample: OpenSample) -> dict[str, Any]:
-    return {
-        key: getattr(sample.definition, key) for key in ("id", "price", "date", "valuation_date")
-    }

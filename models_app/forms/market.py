@@ -1,30 +1,26 @@
 """The market model's columns and settings."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from django import forms
 from django.http import QueryDict
 
+from appraisal.calibration.columns import offers
 from appraisal.calibration.forms import form_named
 from appraisal.calibration.market.characteristics import plain_variable
-from appraisal.calibration.market.columns import offers
 from appraisal.calibration.market.variables import Variable
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.syntax import columns_in, label, parse, reference
 from appraisal.formula.terms import parse_term
 from appraisal.specification import (
-    DECISIONS,
     MAX_TERMS,
     Specification,
-    decisions_of,
-    specification_from,
 )
 from appraisal.tables.names import name_key
-from models_app.forms.base import DateInput, expression_field, refusals
-from models_app.forms.builder import first_specification
+from models_app.forms.base import expression_field, refusals
+from models_app.forms.specification import SpecificationForm, first_specification
 from models_app.forms.terms import TypedOptions
 from models_app.models.sample import OpenSample
 
@@ -76,19 +72,11 @@ def usual_settings(sample: OpenSample) -> dict[str, Any]:
     return first_specification(sample) | given | {"form": "market"}
 
 
-class MarketForm(forms.Form):
-    name = forms.CharField(max_length=200, required=False)
+class MarketForm(SpecificationForm):
     location = forms.ChoiceField(
         label="Made of",
         choices=LOCATIONS.items(),
         help_text="Tables only is for a CAMA system that must work out the value itself.",
-    )
-    keep = expression_field("Use only sales where", "For this model alone. Blank uses them all.")
-    valuation_date = forms.DateField(
-        required=False, widget=DateInput, help_text="Blank: the latest sale's date."
-    )
-    holdout = forms.FloatField(
-        label="Also test on the latest share", required=False, help_text="For example: 0.1"
     )
     latitude = expression_field("Latitude")
     longitude = expression_field("Longitude")
@@ -98,16 +86,10 @@ class MarketForm(forms.Form):
     project_time = forms.BooleanField(
         label="Use the project's time adjustment, not an index of the model's own", required=False
     )
-    own_decisions = forms.BooleanField(
-        label="Use the specification's own edits, rules and time adjustment, not the project's",
-        required=False,
-    )
-    # The keys that have no field here, to be handed on unchanged.
-    others = forms.JSONField(widget=forms.HiddenInput)
 
     def __init__(self, sample: OpenSample, data: Any, rows: list[ColumnRow] | None = None) -> None:
-        super().__init__(data)
-        self.sample, self.rows = sample, self._posted(data) if rows is None else rows
+        super().__init__(sample, data)
+        self.rows = self._posted(data) if rows is None else rows
 
     def _posted(self, data: QueryDict) -> list[ColumnRow]:
         typed = vars(TypedOptions())
@@ -135,25 +117,13 @@ class MarketForm(forms.Form):
                 for row in rows
                 if name_key(columns_in(parse(row.term))[0]) not in used
             ]
-        others = {
-            key: value for key, value in given.items() if key not in (*cls.base_fields, "terms")
-        }
-        data = QueryDict(mutable=True)
-        data.update({"location": "comparables", "equity": "true", "project_time": str(timed)})
-        data.update({key: str(value) for key, value in given.items() if value is not None})
-        data["others"] = cls.base_fields["others"].prepare_value(others)
-        data["own_decisions"] = str(any(key in others for key in DECISIONS))
+        data = cls.as_typed(given, location="comparables", equity="true", project_time=str(timed))
         return cls(sample, data, rows)
 
-    @cached_property
-    def _others(self) -> dict[str, Any]:
-        self.is_valid()
-        others = self.cleaned_data.get("others")
-        return others if isinstance(others, dict) else {}
-
-    @property
-    def came_with_decisions(self) -> bool:
-        return any(key in self._others for key in DECISIONS)
+    def given(self) -> dict[str, Any]:
+        data = super().given() | {"form": "market"}
+        del data["project_time"]
+        return data
 
     @property
     def shown_rows(self) -> list[tuple[ColumnRow, Variable | None]]:
@@ -166,8 +136,6 @@ class MarketForm(forms.Form):
         """None, with the errors on the form, if it cannot be run."""
         if not self.is_valid():
             return None
-        data = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
-        own, timed, _ = (data.pop(key) for key in ("own_decisions", "project_time", "others"))
         with refusals(self):
             if not any(row.ticked for row in self.rows):
                 raise AppraisalError(
@@ -178,10 +146,9 @@ class MarketForm(forms.Form):
             for row in self.rows:
                 with concerning(label(parse(row.term))):
                     terms += [{"term": row.term} | row.options.data()] if row.ticked else []
-            spec = specification_from(self._others | data | {"terms": terms, "form": "market"})
-            if not own:
-                spec = replace(spec, **decisions_of(self.sample.definition))
-                spec = spec if timed else replace(spec, time=None)
+            spec = self.with_terms(terms)
+            if not (self.cleaned_data["own_decisions"] or self.cleaned_data["project_time"]):
+                spec = replace(spec, time=None)
             form_named(spec.form).check(self.sample.table, replace(spec, time=None))
             return spec
         return None

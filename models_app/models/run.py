@@ -1,3 +1,4 @@
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -23,7 +24,6 @@ from models_app.models.outcome import Numbered, opened, stored_name
 from models_app.models.trail import Kind
 
 T = TypeVar("T")
-_BYTES_KEPT = 2**18  # about what a run's tables or charts take
 
 
 @lru_cache(maxsize=8)
@@ -93,14 +93,14 @@ class Run(Numbered):
 
     def once(self, name: str, work: Callable[[], T]) -> T:
         """A run never changes, so neither does what is worked out from it."""
-        return kept(self.model_file.name or "", name, work, lambda _: _BYTES_KEPT)
+        return kept(self.model_file.name or "", name, work, lambda found: len(pickle.dumps(found)))
 
-    def remembered(self, work: Callable[[Probe], T]) -> T:
+    def remembered(self, work: Callable[[Probe], T], choice: object = "") -> T:
         def worked() -> T:
             with self.probe() as probe:
                 return work(probe)
 
-        return self.once(work.__name__, worked)
+        return self.once(f"{work.__name__} {choice}", worked)
 
     def suggestions(self) -> list[Suggestion]:
         return self.remembered(suggest_next)

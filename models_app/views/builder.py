@@ -16,9 +16,10 @@ from appraisal.specification import (
     read_specification,
     without_decisions,
 )
-from models_app.forms.builder import BuilderForm, first_specification
+from models_app.forms.builder import BuilderForm
 from models_app.forms.market import MarketForm
 from models_app.forms.recipes import Recipe, first_recipe
+from models_app.forms.specification import first_specification
 from models_app.forms.terms import TermRow, posted_row
 from models_app.models import Run
 from models_app.models.run import finished

@@ -1,5 +1,6 @@
 """A run's residuals, its influential sales and its stability."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,9 @@ from django.views.decorators.http import require_POST
 
 from appraisal import wording
 from appraisal.charts import diagnostics as charts
+from appraisal.charts.figure import Figure
 from appraisal.diagnostics import residuals
+from appraisal.diagnostics.probe import Probe
 from appraisal.exploration.scatter import Axis
 from models_app.models.decision import decide
 from models_app.models.run import finished
@@ -27,29 +30,24 @@ from models_app.views.submitting import submit
 
 _MOST_LISTED = 50
 _CASE = ["parcel", "row", "date", "price", "estimate", "standardised", "leverage", "cooks"]
+_CASES: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
+    "casewise": residuals.outlying,
+    "influential": lambda sales: residuals.influential(sales, len(sales)),
+}
 
 
 def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     run = get_object_or_404(finished(project_id), pk=run_id)
-    with run.probe() as probe:
-        sales, axes = probe.run.sales, residuals.term_names(probe)
-        outlying, influential = residuals.outlying(sales), residuals.influential(sales, len(sales))
-        for name, cases in (("casewise", outlying), ("influential", influential)):
-            if wanted_whole(request, name):
-                table = pa.Table.from_pandas(_dated(cases[_CASE]), preserve_index=False)
-                return csv_of_blocks([table], f"model-{run.number}-{name}.csv")
-        chosen = min(number(request.GET.get("term")), len(axes) - 1)
-        found: dict[str, Any] = {}
-        if axes:
-            found["against"] = charts.residuals_against(sales, residuals.term_axis(probe, chosen))
-        if not np.isnan(probe.sales.days).all():
-            found["in_time"] = charts.residuals_against(
-                sales, Axis("Sale date", probe.sales.days, True)
-            )
-        if (places := residuals.coordinates(probe)) and (
-            moran := run.remembered(residuals.location_test)
-        ):
-            found |= {"moran": moran, "on_map": charts.residual_map(sales, *places)}
+    for name, cases in _CASES.items():
+        if wanted_whole(request, name):
+            table = pa.Table.from_pandas(_dated(cases(run.sales())[_CASE]), preserve_index=False)
+            return csv_of_blocks([table], f"model-{run.number}-{name}.csv")
+    found = run.remembered(_misses)
+    chosen = min(number(request.GET.get("term")), len(found["axes"]) - 1)
+
+    def against(probe: Probe) -> Figure:
+        return charts.residuals_against(probe.run.sales, residuals.term_axis(probe, chosen))
+
     return page(
         request,
         run.project,
@@ -57,18 +55,31 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
         "models/diagnostics",
         run=run,
         results=run.results,
-        axes=list(enumerate(axes)),
         chosen=chosen,
-        by_fit=charts.residuals_against(sales, Axis("Fitted value", sales["fitted"].to_numpy())),
-        histogram=charts.residual_histogram(sales),
-        quantiles=charts.quantile_plot(sales),
-        outlying=_records(outlying[:_MOST_LISTED]),
-        outliers=len(outlying),
-        influential=_records(influential[:_MOST_LISTED]),
-        more_outlying=len(outlying) > _MOST_LISTED,
-        more_influential=len(influential) > _MOST_LISTED,
+        against=found["axes"] and run.remembered(against, chosen),
         **found,
     )
+
+
+def _misses(probe: Probe) -> dict[str, Any]:
+    sales, days = probe.run.sales, probe.sales.days
+    outlying, influential = (cases(sales) for cases in _CASES.values())
+    found: dict[str, Any] = {
+        "axes": list(enumerate(residuals.term_names(probe))),
+        "by_fit": charts.residuals_against(sales, Axis("Fitted value", sales["fitted"].to_numpy())),
+        "histogram": charts.residual_histogram(sales),
+        "quantiles": charts.quantile_plot(sales),
+        "outlying": _records(outlying[:_MOST_LISTED]),
+        "outliers": len(outlying),
+        "influential": _records(influential[:_MOST_LISTED]),
+        "more_outlying": len(outlying) > _MOST_LISTED,
+        "more_influential": len(influential) > _MOST_LISTED,
+    }
+    if not np.isnan(days).all():
+        found["in_time"] = charts.residuals_against(sales, Axis("Sale date", days, True))
+    if (places := residuals.coordinates(probe)) and (moran := residuals.location_test(probe)):
+        found |= {"moran": moran, "on_map": charts.residual_map(sales, *places)}
+    return found
 
 
 def _dated(sales: pd.DataFrame) -> pd.DataFrame:

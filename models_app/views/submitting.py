@@ -13,7 +13,7 @@ from appraisal.specification import (
     specification_from,
     without_decisions,
 )
-from models_app.forms.builder import first_specification
+from models_app.forms.specification import first_specification
 from models_app.jobs import queue
 from models_app.models import Job, Run
 from models_app.models.sample import OpenSample

@@ -15,6 +15,7 @@ from appraisal.specification import read_specification
 from appraisal.tables.frames import as_table
 from appraisal.tables.reading import read_table
 from appraisal.valuation.values import value
+from tests.support.market import town
 from tests.support.real_data import real, real_spec
 from tests.support.tables import fit, houses
 
@@ -212,3 +213,10 @@ def test_a_lag_does_not_jump_over_missing_periods():
     found, run = findings(series, "ln(lag(price, 2))")
     assert run.results.summary.n == 56 - 2 - 2
     assert not found.keys() & {"leak", "stale"}
+
+
+def test_a_column_made_from_the_price_is_never_suggested_whatever_its_name():
+    sales = town(400).drop(columns="true")
+    sales = sales.assign(ppu=sales.price / sales.living_area, stamps=(sales.price * 0.007).round())
+    labels = [each.change.label for each in review(fit(sales, "living_area"), sales).suggestions]
+    assert "Add nbhd as binaries" in labels and not {"Add ppu", "Add stamps"} & set(labels)

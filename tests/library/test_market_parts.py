@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from appraisal.calibration.columns import offers
 from appraisal.calibration.market import bank
-from appraisal.calibration.market.columns import offers
 from appraisal.calibration.market.covariance import Covariance
 from appraisal.calibration.market.misses import Misses
 from appraisal.calibration.market.posterior import Part, fit_parts
@@ -74,7 +74,7 @@ def test_levels_are_the_best_linear_predictions_given_the_learnt_variances():
     random = np.random.default_rng(2)
     codes, points = random.integers(0, 8, 60), random.normal(size=(60, 4))
     y = random.normal(0, 0.2, 8)[codes] + random.normal(0, 0.1, 60)
-    misses, variances = Misses(60, 0.1), {}
+    misses, variances = Misses(np.arange(60), 0.1), {}
     misses.share_among(points, points[:, :2])
     part = Part(Position(codes[None], np.ones((1, 60))), [("level", np.eye(8))])
     found = fit_parts([part], y, misses, variances)

@@ -1,8 +1,14 @@
 """A made-up town whose true values are known."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
+from appraisal.calibration.market.printed import printed
+from appraisal.tables.frames import as_table
+from appraisal.valuation.setting import Appraisal
+from appraisal.valuation.values import value
 from tests.support.tables import fit
 
 CONDITIONS = {"Poor": 0.8, "Fair": 0.92, "Average": 1.0, "Good": 1.08, "Excellent": 1.2}
@@ -52,3 +58,29 @@ def town(size=1200, seed=0, noise=0.06):
 
 def fit_market(sales, *terms, **settings):
     return fit(sales, *(terms or TERMS), **PLACE | {"form": "market"} | settings)
+
+
+SALES = town()
+UNSOLD = town(600, seed=1).assign(pid=lambda frame: "U" + frame.pid)
+
+
+def values(model, parcels, **options):
+    return value(model, parcels, **options)["value"].to_numpy(float)
+
+
+def estimate(model, parcels):
+    appraisal = Appraisal(model, ("pid",))
+    return appraisal.estimate(appraisal.prepare(as_table(parcels))[0])
+
+
+def table_of(model, title):
+    return printed(model, next(t for t in model.tables if t.variable.title == title))
+
+
+def factors(model, title):
+    return {entry.name: entry.factor for entry in table_of(model, title).entries}
+
+
+@cache
+def market_run():
+    return fit_market(SALES)

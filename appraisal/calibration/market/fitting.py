@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from appraisal import wording
 from appraisal.arrays import FloatArray
 from appraisal.calibration.basis import basis_of
 from appraisal.calibration.market import bank, priors
@@ -30,6 +31,7 @@ from appraisal.calibration.market.posterior import (
     fit_parts,
 )
 from appraisal.calibration.market.scales import is_numbered_rating
+from appraisal.calibration.market.sifting import sifted
 from appraisal.calibration.market.tables import trend_in
 from appraisal.calibration.market.traits import Traits, of_sales
 from appraisal.progress import Progress, unwatched
@@ -53,15 +55,22 @@ class Fit:
     ) -> None:
         self.sales, self.spec, self.y = sales, spec, np.log(sales.price)
         self.ladder = Ladder(float(np.median(self.y)), len(sales))
-        self.misses = Misses(len(sales), 0.4 * float(self.y.std()))
         self.traits = Traits()
         self.notes: list[str] = []
         self.freedom: dict[Unknowns, float] = {}  # effective degrees
         self._parts: dict[Characteristic, Part] = {}
         self._directions: dict[Characteristic, int] = {}
         self._variances: Variances = {}
-        listed = [self._add(each) for each in characteristics_of(spec, sales.scope())]
+        telling, idle = sifted(sales, spec)
+        if idle:
+            self.notes.append(
+                f"The sales show no effect on price of {wording.count(len(idle), 'column')}, which "
+                f"got no table: {wording.listing(idle, 12)}. To give one a table in any case, set "
+                "its direction in Refine."
+            )
+        listed = [self._add(each) for each in characteristics_of(telling, sales.scope())]
         self.ground = Ground(spec, sales.scope(), listed)
+        self.misses = Misses(self.ground.order, 0.4 * float(self.y.std()))
         progress(0.1, "Learning the location factor")
         left = self._learn_location()
         progress(0.5, "Learning the tables")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from appraisal.arrays import BoolArray, FloatArray
+from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.calibration.market.bank import map_unit, parcel_keys, points_of
 from appraisal.calibration.market.characteristics import Characteristic, category
 from appraisal.calibration.market.location import Surface, finest_neighbourhood, plane_of
@@ -48,6 +48,13 @@ class Ground:
     @property
     def parts(self) -> list[Part]:
         return [part for part in (self.on_map, self.around) if part]
+
+    @property
+    def order(self) -> IntArray:
+        """The sales by neighbourhood, so that a block of them touches few of its levels."""
+        if self.neighbourhood is None:
+            return np.arange(len(self.scope.table))
+        return np.argsort(self.neighbourhood.slots[0], kind="stable")
 
     @property
     def placed(self) -> BoolArray:

@@ -24,8 +24,9 @@ _LEAST_SPREAD = 0.01
 
 
 class Misses:
-    def __init__(self, sales: int, spread: float) -> None:
-        self._block(np.array_split(np.arange(sales), -(-sales // BLOCK)))
+    def __init__(self, order: IntArray, spread: float) -> None:
+        sales = len(order)
+        self._block(np.array_split(order, -(-sales // BLOCK)))
         self.points = np.zeros((sales, 2))
         self.covariance: Covariance | None = None  # None while the sales count as independent
         self.variance = max(spread, _LEAST_SPREAD) ** 2  # of a typical sale's own noise

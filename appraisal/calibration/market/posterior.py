@@ -15,7 +15,7 @@ from appraisal.calibration.market.misses import Misses
 from appraisal.calibration.market.priors import Kind, Roots
 from appraisal.calibration.market.variables import Position
 
-_FIRST_VARIANCES = {"slope": 2e-3, "bend": 3e-4, "level": 1e-3, "surface": 0.03}
+FIRST_VARIANCES = {"slope": 2e-3, "bend": 3e-4, "level": 1e-3, "surface": 0.03}
 _PASSES = 3
 _DRAWS = 8
 _WIDE = 64
@@ -167,7 +167,7 @@ def fit_parts(
     floors = np.array([part.least_variance for part, _ in keys])
     usual = np.array(
         [
-            part.usual_variance if isinstance(part, Crossing) else _FIRST_VARIANCES[kind]
+            part.usual_variance if isinstance(part, Crossing) else FIRST_VARIANCES[kind]
             for (part, _), kind in zip(keys, kinds.tolist(), strict=True)
         ]
     )
@@ -208,7 +208,7 @@ def fit_parts(
 
 def _updated(squares: Any, freedom: FloatArray, kinds: Any, usual: FloatArray) -> FloatArray:
     """Each variance leans on the others of its kind, so that one lucky column does not run away."""
-    for kind in _FIRST_VARIANCES.keys() & kinds.tolist():
+    for kind in FIRST_VARIANCES.keys() & kinds.tolist():
         own = kinds == kind
         logs = np.log(squares[own] / freedom[own] + 1e-9)
         usual[own] = np.exp(np.average(logs, weights=np.minimum(freedom[own], 1)))

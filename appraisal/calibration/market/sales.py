@@ -142,7 +142,9 @@ def remarks(model: MarketModel, sales: Selection) -> Iterator[str]:
             )
 
 
-def verdict(held_out: RatioStatistics) -> Iterator[str]:
+def verdict(held_out: RatioStatistics | None) -> Iterator[str]:
+    if held_out is None:
+        return
     cod = wording.fixed(held_out.cod, 1)
     if held_out.cod < _TOO_GOOD:
         yield (

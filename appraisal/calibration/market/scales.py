@@ -8,7 +8,7 @@ import numpy as np
 from appraisal.calibration.market.variables import Variable, number_within
 from appraisal.formula.syntax import Call, Name, Node
 from appraisal.tables.levels import fold
-from appraisal.tables.names import suggests
+from appraisal.tables.names import name_key, suggests
 
 _WORDS = (
     ("unsound", "un", "dilapidated"),
@@ -28,6 +28,8 @@ _LETTERS = {"x": 8, "aa": 4, **{letter: -4 * at for at, letter in enumerate("abc
 _NONE = re.compile(r"none|n/?a|no\b.*|unknown")
 _SHADED = re.compile(r"(.*?) ?([+-]*) ?(\d*)%?")  # such as C, C+, C-- and C+10
 _UNIFORM = re.compile(r"[qc][1-6]")  # the appraisal forms' ratings, in which 1 is the best
+# Not a column such as bath_style or pool_age, of which more need not be better.
+_COUNTED = re.compile(r".*(bath(room)?s?|fireplaces?|garage(cars|spaces|area))")
 
 
 def _shaded(label: str, ranks: dict[str, float] | dict[str, int], step: float) -> float | None:
@@ -120,6 +122,6 @@ def is_guarded(variable: Variable) -> bool:
 
 
 def adds_value(variable: Variable) -> bool:
-    return bool(variable.knots) and (
-        is_guarded(variable) or suggests(_column(variable.node), "size")
-    )
+    name = _column(variable.node)
+    counted = suggests(name, "size") or bool(_COUNTED.fullmatch(name_key(name)))
+    return bool(variable.knots) and (is_guarded(variable) or counted)

@@ -52,8 +52,9 @@ class Position:
     def take(self, rows: IntArray) -> "Position":
         return Position(self.slots.take(rows, axis=1), self.shares.take(rows, axis=1))
 
-    def totals(self, slots: int) -> FloatArray:
-        return np.bincount(self.slots.ravel(), self.shares.ravel(), slots).astype(np.float64)
+    def totals(self, slots: int, values: FloatArray | float = 1) -> FloatArray:
+        shares = (self.shares * values).ravel()
+        return np.bincount(self.slots.ravel(), shares, slots).astype(np.float64)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Which of a sample's columns a market model starts with, and why not the others."""
+"""Which of a sample's columns are characteristics that a model may use, and why not the others."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

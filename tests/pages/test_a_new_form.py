@@ -1,0 +1,76 @@
+"""The architecture page's recipe: a model form is one module, and a line in FORMS."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from appraisal.calibration import validation
+from appraisal.calibration.basis import Basis, basis_of
+from appraisal.calibration.forms import FORMS, Form
+from appraisal.calibration.interface import Clause, Estimate, Line
+from appraisal.calibration.unseen import judged
+from appraisal.formula.functions import parse_expression
+from appraisal.sales.selection import select_sales
+from appraisal.specification import Specification
+from models_app.models import Roll, Run
+from tests.support.market import town
+
+
+@dataclass(frozen=True)
+class UnitPrice:
+    """The median price of a unit of the first term."""
+
+    specification: Specification
+    valuation_date: dt.date | None
+    basis: Basis
+    rate: float
+
+    def nodes(self):
+        return [parse_expression(self.specification.terms[0])]
+
+    def estimate(self, scope, ranges=True):
+        units = scope.numbers(self.nodes()[0])
+        line = Line("Size", (), None, units, np.full(len(units), self.rate), units * self.rate)
+        reaches = {"low": 0.6, "high": 1.4, "mean_low": 0.95, "mean_high": 1.05}
+        columns = {name: line.amount * reach for name, reach in reaches.items()}
+        return Estimate([line], scope.take_flags(np.isnan(units)), columns)
+
+    def equation(self, group=""):
+        return [Clause(f"${self.rate:.2f}", "for each unit")]
+
+
+def calibrate(table, spec, progress, share):
+    def fit(sales):
+        rates = sales.price / sales.scope().numbers(parse_expression(spec.terms[0]))
+        return UnitPrice(spec, None, basis_of(sales, spec, True), float(np.median(rates)))
+
+    def trial(own, rest):
+        return fit(sales.take(rest)).estimate(sales.take(own).scope()).total[None]
+
+    folds = validation.folds_of(sales := select_sales(table, spec))
+    (held,) = validation.by_sale(folds, share(validation.fold_pieces(folds, trial))(progress))
+    return judged(fit(sales), sales, held, freedom=1)
+
+
+def test_it_is_built_shown_and_used_for_a_roll_with_no_other_change(office, monkeypatch):
+    monkeypatch.setitem(FORMS, "unit", Form(UnitPrice, select_sales, select_sales, calibrate))
+    frame = town(100).drop(columns="true")
+    office.dataset(frame)
+    parcels = office.dataset(frame.drop(columns=["price", "sold"]), kind="parcels")
+    assert b'value="unit"' in office.get("models/new/").content
+    roles = {"id": "pid", "price": "price", "date": "sold", "form": "unit", "action": "run"}
+    office.post("models/new/", roles | {"term": "0", "0-expression": "living_area"})
+    office.work()
+    run = Run.objects.get()
+    office.post("values/", {"run": run.pk, "dataset": parcels.pk, "land": "share", "share": 25})
+    office.work()
+    roll = Roll.objects.get()
+    of_run = [f"runs/{run.pk}/{tab}" for tab in ("", "diagnostics/", "next/", "stability/")]
+    of_roll = [f"values/{roll.pk}/{tab}" for tab in ("", "rows/2/", "rows/2/evidence/")]
+    for path in [*of_run, *of_roll, "models/", "ratios/", "ratios/reports/mass-appraisal.html"]:
+        assert office.get(path).status_code == 200, path
+    rate = (frame.price / frame.living_area).median()
+    found = np.asarray(roll.final_values("value")["value"], float)
+    assert found == pytest.approx(rate * frame.living_area.to_numpy(), abs=100)
