@@ -18,6 +18,7 @@ from appraisal.progress import Progress, part_of, unwatched
 from models_app.backup import archive, schema
 from models_app.backup.archive import FILES, DamagedError, Manifest, Table, refusing_damage
 from models_app.backup.rows import columns_of, insert_rows, read_rows
+from models_app.jobs import queue
 from models_app.models import Job
 from models_app.models.stored_files import attached_files, lasting_models
 
@@ -103,16 +104,7 @@ def _restore_database(backup: Backup) -> None:
         archive.check_name(name)
     if named - {*backup.manifest.files, *backup.manifest.lost}:
         raise DamagedError("it lacks files that its records name")
-    Job.objects.filter(status=Job.Status.RUNNING).update(
-        status=Job.Status.QUEUED,
-        claim=None,
-        started=None,
-        attempts=0,
-        progress=0,
-        step="",
-        notice="",
-        machine="",
-    )
+    queue.reset(Job.objects.filter(status=Job.Status.RUNNING), attempts=0)
 
 
 def _load(backup: Backup) -> None:

@@ -104,10 +104,17 @@ def retry(job: Job, even_if_done: bool = False) -> None:
     _requeue(job, Job.objects.filter(pk=job.pk, status__in=ended), attempts=0)
 
 
-def _requeue(job: Job, rows: QuerySet[Job], **changes: Any) -> None:
+def reset(rows: QuerySet[Job], **changes: Any) -> int:
+    """Back to waiting, with nothing left of the last attempt. No message is sent."""
     blank = dict.fromkeys(("step", "error", "notice", "machine"), "")
     none = dict.fromkeys(("question", "claim", "started"))
-    if rows.update(status=_Status.QUEUED, heartbeat=Now(), progress=0, **blank, **none, **changes):
+    return rows.update(
+        status=_Status.QUEUED, heartbeat=Now(), progress=0, **blank, **none, **changes
+    )
+
+
+def _requeue(job: Job, rows: QuerySet[Job], **changes: Any) -> None:
+    if reset(rows, **changes):
         _send(job)
 
 
