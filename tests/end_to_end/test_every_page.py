@@ -6,11 +6,13 @@ import re
 import pytest
 from django.conf import settings
 from django.core.management import call_command
+from django.template.loader import render_to_string
 from django.test import Client
 from playwright.sync_api import expect
 
 from models_app.access.rules import RULES
 from models_app.models import Job, Output
+from models_app.outages import NO_DATABASE
 from tests.support import expected_access as table
 from tests.support.accessibility import axe_source, barriers
 from tests.support.appraiser import Appraiser, chromium
@@ -85,6 +87,34 @@ def _every_state(visit):
     with appraiser.page.expect_navigation():
         appraiser.press("Save")
     yield "refused form", appraiser
+    yield from _mishaps(appraiser)
+
+
+def _mishaps(appraiser):
+    """The pages that say no. Those of a fault are rendered here, as the server renders them."""
+    page, home = appraiser.page, appraiser.server.url
+    page.locator("[name=csrfmiddlewaretoken]").first.evaluate("field => field.value = 'stale'")
+    with page.expect_navigation():
+        appraiser.press("Sign out")
+    appraiser.heading("That form has expired")
+    yield "expired form", appraiser
+    for path, status in (
+        ("nowhere", 404),
+        ("setup/old", 403),
+        ("password/1/old", 403),
+        ("sign-out", 405),
+    ):
+        assert page.goto(f"{home}/{path}/").status == status
+        yield path.partition("/")[0], appraiser
+    for name in ("500", "503"):
+        html = render_to_string(f"{name}.html", {"cause": NO_DATABASE})
+        page.route(
+            "**/fault/",
+            lambda route, _, html=html: route.fulfill(body=html, content_type="text/html"),
+            times=1,
+        )
+        page.goto(f"{home}/fault/")
+        yield name, appraiser
 
 
 def test_no_page_has_a_barrier_or_spills_over(visit):
