@@ -44,7 +44,7 @@ def visible_projects(user: User) -> models.QuerySet[Project]:
 
 
 def restorable_projects(user: User) -> models.QuerySet[Project]:
-    projects = Project.objects.exclude(deleted=None)
+    projects = Project.objects.exclude(deleted=None).filter(erased=None)
     if user.is_superuser:
         return projects
     return projects.filter(memberships__user=user, memberships__administrator=True)

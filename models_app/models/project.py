@@ -16,6 +16,7 @@ class Project(models.Model):
     is_sample = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
     deleted = models.DateTimeField(null=True)  # it is out of reach, and can be restored
+    erased = models.DateTimeField(null=True)  # after that, only its name and its trail are left
     created = models.DateTimeField(auto_now_add=True)
     standard_data = models.JSONField(null=True)  # None until someone sets the ranges
     statements_data = models.JSONField(default=dict)

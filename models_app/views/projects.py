@@ -3,7 +3,7 @@
 from django.contrib import messages
 from django.db import transaction
 from django.db.models import Count, Q
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
@@ -61,7 +61,8 @@ def _save(form: ProjectForm) -> None:
 
 @transaction.atomic
 def _mark(project_id: int, what: str, **state: object) -> Project:
-    Project.objects.filter(pk=project_id).update(**state)
+    if not Project.objects.filter(pk=project_id, erased=None).update(**state):
+        raise Http404  # it was erased while this request waited
     record(project := Project.objects.get(pk=project_id), Kind.PROJECT, what)
     return project
 
