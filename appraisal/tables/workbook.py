@@ -12,12 +12,14 @@ from functools import reduce
 from subprocess import DEVNULL, PIPE, Popen
 
 import numpy as np
+import pyarrow as pa
 
 from appraisal import wording
+from appraisal.arrays import IntArray
 from appraisal.errors import AmbiguousError, AppraisalError
 from appraisal.tables import workbook_process
 from appraisal.tables.archive import ZIP_DAMAGE, open_member
-from appraisal.tables.grid import Grid, text_columns
+from appraisal.tables.grid import Grid
 from appraisal.tables.header import HEAD_ROWS, find_header
 from appraisal.tables.inference import file_decimal_mark
 from appraisal.tables.limits import MAX_WORKBOOK_CELLS, check_bytes, check_shape
@@ -36,26 +38,27 @@ _REFUSALS = {
 def read_workbook(content: bytes, options: ReadOptions) -> Grid:
     if content.startswith(b"PK"):
         _check_size(content)
-    name, sheets, cells = _unpack(content, options.sheet)
-    decimal = options.decimal or _decimal_mark(cells)
-    mark = "," if decimal == "comma" else "."
-    rows = [[str(c) if type(c) is int else _as_text(c, mark) for c in row] for row in cells]
-    if not any(map(any, rows)):
+    name, sheets, cells, codes = _unpack(content, options.sheet)
+    head = [[cells[at] for at in row] for row in codes[:HEAD_ROWS].tolist()]
+    decimal = options.decimal or _decimal_mark(head)
+    texts = [_as_text(cell, "," if decimal == "comma" else ".") for cell in cells]
+    if not any(texts):
         raise AppraisalError(f'The sheet "{name}" is empty.')
-    header_row = find_header(rows[:HEAD_ROWS], options.header_row)
-    body = rows[header_row:] or [[""] * len(rows[0])]
+    rows = [[texts[at] for at in row] for row in codes[:HEAD_ROWS].tolist()]
+    header_row = find_header(rows, options.header_row)
+    spellings = pa.array(texts, pa.string())
     return Grid(
         header_row,
         rows[header_row - 1] if header_row else [],
-        text_columns(body),
-        np.arange(len(body)) + header_row + 1,
+        [spellings.take(column) for column in codes[header_row:].T],
+        np.arange(header_row, len(codes)) + 1,
         decimal,
         notes=[f'Read the sheet "{name}", one of {sheets}.'] if sheets > 1 else [],
     )
 
 
-def _unpack(content: bytes, chosen: str | None) -> tuple[str, int, list[list[object]]]:
-    """The sheet's name, the number of sheets, and its cells."""
+def _unpack(content: bytes, chosen: str | None) -> tuple[str, int, list[object], IntArray]:
+    """The sheet's name, the number of sheets, its different cells, and which is in each place."""
     command = [sys.executable, "-P", workbook_process.__file__]
     with (
         suppress(BrokenPipeError),
@@ -72,9 +75,11 @@ def _unpack(content: bytes, chosen: str | None) -> tuple[str, int, list[list[obj
             check_shape(sizes[name][1], sizes[name][2], MAX_WORKBOOK_CELLS)
             process.stdin.write(_line(name))
             process.stdin.close()
-            cells = [row for line in process.stdout for row in json.loads(line)]
+            height, cells = json.loads(process.stdout.readline())
+            codes = process.stdout.read()
             if not process.wait():
-                return name, len(sizes), cells
+                places = np.frombuffer(codes, np.intc)
+                return name, len(sizes), cells, places.reshape(height, -1 if len(places) else 0)
         except json.JSONDecodeError:
             process.wait()
         finally:
@@ -126,9 +131,8 @@ def _choose_sheet(sizes: dict[str, int], chosen: str | None) -> str:
 
 def _decimal_mark(rows: Sequence[Sequence[object]]) -> DecimalMark | None:
     """Only numbers that were typed as text have a mark to be in doubt about."""
-    typed = text_columns(
-        [[c if isinstance(c, str) else "" for c in row] for row in rows[:HEAD_ROWS]]
-    )
+    columns = zip(*rows, strict=True)
+    typed = [pa.array([c if isinstance(c, str) else "" for c in cells]) for cells in columns]
     doubtful = any(decimal_question("", column) for column in typed)
     return file_decimal_mark(typed) or (None if doubtful else "point")
 

@@ -8,19 +8,24 @@ import datetime as dt
 import io
 import json
 import sys
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 
 import python_calamine as calamine
 
 MOST_MEMORY = 4 * 2**30
 PASSWORD, DAMAGED = 3, 4  # exit codes
+_NO_KEYS = {bool, calamine.CellError}  # True would pass for 1, and an error has no hash
 
 
-def _spelling(cell: object) -> list[str]:
-    """In a list, to tell it from what was typed as text."""
+def _spelling(cell: object) -> tuple[str]:
+    """It arrives in a list, to tell it from what was typed as text."""
     if isinstance(cell, calamine.CellError):
-        return [cell.value]
-    return [cell.isoformat() if isinstance(cell, dt.date) else str(cell)]
+        return (cell.value,)
+    return (cell.isoformat() if isinstance(cell, dt.date) else str(cell),)
 
 
 def _serve() -> None:
@@ -35,13 +40,20 @@ def _serve() -> None:
     sizes = {n: [s.height * s.width, s.total_height, s.total_width] for n, s in sheets.items()}
     print(json.dumps(sizes), flush=True)
     sheet = sheets[json.loads(sys.stdin.buffer.readline())]
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    for at in range(0, len(rows), 1000):
-        some = [  # whole numbers are much quicker to write and read
-            [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row]
-            for row in rows[at : at + 1000]
-        ]
-        print(json.dumps(some, default=_spelling, check_circular=False))
+    _send(sheet.to_python(skip_empty_area=False, preserve_errors=True))
+
+
+def _send(rows: Sequence[Sequence[object]]) -> None:
+    """The number of rows and each different cell, then every cell's position among those."""
+    positions: dict[object, int] = defaultdict(count().__next__)
+    codes = array("i")
+    for row in rows:
+        if not _NO_KEYS.isdisjoint(map(type, row)):
+            row = [_spelling(cell) if type(cell) in _NO_KEYS else cell for cell in row]
+        codes.extend(map(positions.__getitem__, row))
+    cells = [int(c) if type(c) is float and c.is_integer() else c for c in positions]
+    print(json.dumps([len(rows), cells], default=_spelling), flush=True)
+    sys.stdout.buffer.write(codes)
 
 
 if __name__ == "__main__":

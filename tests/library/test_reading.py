@@ -146,6 +146,11 @@ def test_a_workbook_reads_like_its_csv():
     assert clean(read_table(content)) == clean(table(CLEAN))
 
 
+def test_a_workbooks_true_is_not_its_number_one():
+    read = read_table(workbook(Sales=[["baths", "pool"], [1, True], [0, False]]))
+    assert clean(read) == '"baths","pool"\n"1","True"\n"0","False"\n'
+
+
 def test_a_workbook_with_two_tables_asks_which():
     content = workbook(Old=[["a", "b"], [1, 2]], New=[["a", "b"], [3, "#DIV/0!"]])
     with pytest.raises(AmbiguousError) as raised:
