@@ -9,11 +9,14 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-from appraisal.arrays import FloatArray, IntArray
+from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.tables.numbers import plain_number
 
 TRUTHS = {"y": 1.0, "yes": 1.0, "true": 1.0, "n": 0.0, "no": 0.0, "false": 0.0}
+MOST_LEVELS = 3_000  # a column with more is an id or an address, not a category
 BLANK = -1
 UNKNOWN = -2
 _REMEMBERED = 2**15  # labels: the same ones come up in every fold, group and block of parcels
@@ -53,6 +56,24 @@ def _runs(label: str) -> list[str]:
     return re.split(r"([0-9]+)", fold(label))
 
 
+def count_codes(codes: IntArray, size: int) -> IntArray:
+    """The rows at each position. BLANK and UNKNOWN are not counted."""
+    return np.bincount(np.subtract(codes, UNKNOWN, dtype=np.intp), minlength=size + 2)[2:]
+
+
+def merge_spellings(spellings: Sequence[str], counts: IntArray) -> tuple[IntArray, list[str]]:
+    """Each spelling's level (BLANK if not in use), and each level's commonest spelling."""
+    positions: dict[str, int] = {}
+    labels: list[str] = []
+    recode = np.full(len(spellings), BLANK)
+    in_use: list[int] = np.flatnonzero(counts).tolist()
+    for code in sorted(in_use, key=lambda code: (-counts[code], spellings[code])):
+        recode[code] = positions.setdefault(fold(spellings[code]), len(labels))
+        if recode[code] == len(labels):
+            labels.append(" ".join(unicodedata.normalize("NFC", spellings[code]).split()))
+    return recode, labels
+
+
 @dataclass(frozen=True)
 class Levels:
     """A category's value in each row."""
@@ -62,29 +83,23 @@ class Levels:
 
     @classmethod
     def from_spellings(cls, codes: IntArray, spellings: Sequence[str]) -> Self:
-        """Merge the spellings of each level under its commonest one; drop those not in use."""
-        counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
-        positions: dict[str, int] = {}
-        labels: list[str] = []
-        recode = np.full(len(spellings) + 1, BLANK)
-        in_use: list[int] = np.flatnonzero(counts).tolist()
-        for code in sorted(in_use, key=lambda code: (-counts[code], spellings[code])):
-            recode[code] = positions.setdefault(fold(spellings[code]), len(labels))
-            if recode[code] == len(labels):
-                labels.append(" ".join(unicodedata.normalize("NFC", spellings[code]).split()))
-        return cls(recode[codes], tuple(labels))
+        recode, labels = merge_spellings(spellings, count_codes(codes, len(spellings)))
+        return cls(np.append(recode, BLANK)[codes], tuple(labels))
 
     @classmethod
     def from_numbers(cls, numbers: FloatArray) -> Self:
-        values = np.unique(numbers[~np.isnan(numbers)])
-        codes = np.where(np.isnan(numbers), BLANK, np.searchsorted(values, numbers))
-        return cls(codes, tuple(plain_number(value) for value in values))
+        codes, values = pd.factorize(numbers, sort=True)
+        return cls(codes, tuple(map(plain_number, values.tolist())))
 
     def counts(self) -> dict[str, int]:
         """The rows at each level that occurs, in natural order."""
-        counts = np.bincount(self.codes[self.codes >= 0], minlength=len(self.labels))
+        counts = count_codes(self.codes, len(self.labels))
         found = {label: int(n) for label, n in zip(self.labels, counts, strict=True) if n}
         return {label: found[label] for label in sorted(found, key=natural_order)}
+
+    def cells(self) -> TextArray:
+        """Each row's label."""
+        return pa.array(self.labels, pa.string()).take(pa.array(self.codes, mask=self.codes < 0))
 
     def positions_in(self, known: Sequence[str]) -> IntArray:
         """Each row's position among the known levels, or BLANK, or UNKNOWN."""

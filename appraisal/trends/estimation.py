@@ -17,6 +17,7 @@ from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.dates import months_since_1970
 from appraisal.tables.groups import BLANK_GROUP, members
+from appraisal.tables.levels import MOST_LEVELS
 from appraisal.tables.names import suggests
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import EVERYWHERE, SHAPES, TimeAdjustment, TimeIndex, month_name
@@ -26,10 +27,10 @@ _FEWEST_IN_AN_AREA = 50
 _SHORTEST_HOLD = 6  # months; quicker resales are mostly renovations
 _MOST_MONTHS_AHEAD = 12
 _MOST_MONTHS = 600
-_MOST_LEVELS = 3_000
 _STIFFNESS = 10  # a bend costs as much as that miss on this many sales
 _HUBER = 1.345
 _RIDGE = 1e-6  # settles the controls' overlap with the constant
+_BLOCK_ROWS = 32_768
 _TRIED = ("straight", "yearly", "quarterly")
 
 
@@ -169,7 +170,7 @@ def _control(column: Column, size: int) -> sparse.csr_array:
         if len(known) and len(knots := np.unique(np.quantile(known, shares))) > 1:
             return _pieces(column.values, knots)
     levels = column.levels()
-    if len(levels.labels) > _MOST_LEVELS or column.kind == "date":
+    if len(levels.labels) > MOST_LEVELS or column.kind == "date":
         raise AppraisalError(f"{column.name} is a date or has too many levels to hold constant.")
     shape = (size, len(levels.labels) + 1)
     return sparse.csr_array((np.ones(size), levels.codes + 1, np.arange(size + 1)), shape=shape)
@@ -208,15 +209,27 @@ def _fit_levels(equations: _Equations, knots: FloatArray) -> tuple[FloatArray, f
     levels = controls[-1].shape[1] if controls and controls[-1].nnz == size else 0
     penalty = _RIDGE * np.eye(x.shape[1] - levels)
     penalty[: len(knots) - 1, : len(knots) - 1] += _STIFFNESS * bends.T @ bends
-    weights, transposed = np.ones(size), x.T.tocsr()
-    weighted = transposed.copy()
+    weights, unweighted = np.ones(size), _gram(x, np.ones(size))
     for _ in range(4):
-        weighted.data = transposed.data * weights[transposed.indices]
-        solution = _solved(weighted @ x, penalty, weighted @ equations.target)
+        # Most sales keep their full weight, so only the others' share is worked out again.
+        lighter = np.flatnonzero(weights < 1)
+        gram = unweighted - _gram(x[lighter], 1 - weights[lighter])
+        solution = _solved(gram, penalty, x.T @ (weights * equations.target))
         misses = np.abs(equations.target - x @ solution)
         limit = _HUBER * max(float(np.median(misses)) / 0.6745, 1e-9)
         weights = limit / np.maximum(misses, limit)
     return np.r_[0, solution[: len(knots) - 1]], float(misses.mean())
+
+
+def _gram(x: sparse.csr_array, weights: FloatArray) -> sparse.csr_array:
+    """X'WX, from blocks of rows that fit the processor's cache."""
+    gram = sparse.csr_array((x.shape[1], x.shape[1]))
+    for first in range(0, len(weights), _BLOCK_ROWS):
+        block = x[first : first + _BLOCK_ROWS]
+        weighted = block.T.tocsr()
+        weighted.data *= weights[first + weighted.indices]
+        gram += weighted @ block
+    return gram
 
 
 def _solved(gram: sparse.csr_array, penalty: FloatArray, totals: FloatArray) -> FloatArray:

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
+from appraisal.tables.levels import MOST_LEVELS
 from appraisal.tables.names import best_named, suggests
 from appraisal.tables.profile import ColumnProfile
 from appraisal.trends.adjustment import TimeAdjustment
 
-_MOST_LEVELS = 3_000
-
 
 def usual_controls(columns: Sequence[ColumnProfile], neighbourhood: str) -> tuple[str, ...]:
     """The characteristics that most change the mix of what sells."""
-    usable = [c.name for c in columns if c.type == "number" or 1 < c.distinct <= _MOST_LEVELS]
+    usable = [c.name for c in columns if c.type == "number" or 1 < c.distinct <= MOST_LEVELS]
     sizes = [name for name in usable if suggests(name, "size")]
     picks = [
         best_named([name for name in sizes if not suggests(name, "land")], "living area"),
