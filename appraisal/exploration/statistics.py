@@ -12,7 +12,8 @@ from appraisal.tables.levels import Levels
 
 STRONG = 0.8  # with price
 COLLINEAR = 0.7  # between two predictors
-_BLOCK_ROWS = 32_768
+_BLOCK_ROWS = 4_096
+_QUARTERS = np.linspace(0, 1, 5)
 
 
 @dataclass(frozen=True)
@@ -31,25 +32,16 @@ class Description:
 
 
 def describe(values: FloatArray) -> Description:
-    known = values[~np.isnan(values)]
-    if not len(known):
+    known = np.sort(values[~np.isnan(values)])
+    if not (n := len(known)):
         return Description(0, len(values), *[np.nan] * 9)
-    least, q1, median, q3, most = np.quantile(known, [0, 0.25, 0.5, 0.75, 1]).tolist()
+    # As np.quantile, which is too slow to call for each of thousands of groups.
+    least, q1, median, q3, most = np.interp(_QUARTERS * (n - 1), np.arange(n), known).tolist()
     near = known[(known >= q1 - 1.5 * (q3 - q1)) & (known <= q3 + 1.5 * (q3 - q1))]
-    sd = float(known.std(ddof=1)) if len(known) > 1 else np.nan
-    return Description(
-        len(known),
-        len(values) - len(known),
-        float(known.mean()),
-        sd,
-        least,
-        q1,
-        median,
-        q3,
-        most,
-        float(near.min()),
-        float(near.max()),
-    )
+    mean = float(known.sum()) / n
+    sd = float(np.sqrt((known - mean) @ (known - mean) / (n - 1))) if n > 1 else np.nan
+    whiskers = float(near[0]), float(near[-1])
+    return Description(n, len(values) - n, mean, sd, least, q1, median, q3, most, *whiskers)
 
 
 def describe_groups(values: FloatArray, levels: Levels) -> dict[str, Description]:
@@ -77,22 +69,22 @@ class Correlations:
         return sorted(pairs, key=lambda pair: -abs(pair[2]))
 
 
+def _varies(values: FloatArray) -> bool:
+    return bool(np.count_nonzero(np.isfinite(values)) > 2 and np.nanmin(values) < np.nanmax(values))
+
+
 def correlations(sales: Selection, names: Sequence[str]) -> Correlations:
     """Pearson's r, for each pair on the sales that have both."""
-    columns = {"Price": sales.price} | {
-        name: sales.table.column(name).numbers() for name in names if name != "Price"
+    others = (name for name in names if name != "Price")
+    varying = {"Price": sales.price} | {
+        name: values for name in others if _varies(values := sales.table.glance(name).numbers())
     }
-    varying = {
-        name: values - np.nanmean(values)
-        for name, values in columns.items()
-        if name == "Price"
-        or (np.isfinite(values).sum() > 2 and np.nanmin(values) < np.nanmax(values))
-    }
+    centres = np.array([[values[~np.isnan(values)].mean()] for values in varying.values()])
     n, sums, squares, products = np.zeros((4, len(varying), len(varying)))
     for first in range(0, len(sales), _BLOCK_ROWS):
         block = np.array([values[first : first + _BLOCK_ROWS] for values in varying.values()])
-        known = np.isfinite(block).astype(np.float64)
-        block = np.nan_to_num(block)
+        known = np.isfinite(block := block - centres)
+        block, known = np.where(known, block, 0), known.astype(np.float64)
         n += known @ known.T
         sums += block @ known.T
         squares += block**2 @ known.T

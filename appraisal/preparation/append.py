@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from appraisal import wording
 from appraisal.arrays import TextArray
 from appraisal.errors import AppraisalError
-from appraisal.tables.column import Column
-from appraisal.tables.inference import Habits, infer_column
+from appraisal.tables.column import Column, no_values
+from appraisal.tables.inference import PLAIN, infer_column
 from appraisal.tables.limits import check_shape
 from appraisal.tables.names import name_key, suggests
-from appraisal.tables.options import ReadOptions
 from appraisal.tables.table import SetAside, Table
+from appraisal.tables.text import compact, matches
 
 SOURCE_FILE, SOURCE_ROW = "Source file", "Source row"
 Files = Sequence[tuple[str, Table]]
@@ -25,9 +25,7 @@ Files = Sequence[tuple[str, Table]]
 
 @dataclass(frozen=True)
 class Append:
-    same: dict[str, str] = field(
-        default_factory=dict
-    )  # a column: the other name that it goes under
+    same: dict[str, str] = field(default_factory=dict)  # a column: the name that it goes under
     pad: dict[str, int] = field(default_factory=dict)  # a column of codes: their width with zeros
 
 
@@ -46,7 +44,8 @@ def columns_of(files: Files, same: dict[str, str]) -> dict[str, list[str | None]
     return found
 
 
-def suggest_append(files: Files) -> Append:
+def likely_matches(files: Files) -> dict[str, str]:
+    """Columns that seem to have been renamed, each with its later name."""
     columns = columns_of(files, {})
     partial = {name: {at for at, own in enumerate(owns) if own} for name, owns in columns.items()}
     pairs = sorted(
@@ -60,7 +59,7 @@ def suggest_append(files: Files) -> Append:
     for likeness, name, other in reversed(pairs):
         if likeness >= 0.5 and not {name, other} & {*same, *same.values()}:
             same[name] = other
-    return Append(same, lost_zeros(files, same))
+    return same
 
 
 def _likeness(one: str, other: str) -> float:
@@ -75,8 +74,8 @@ def lost_zeros(files: Files, same: dict[str, str]) -> dict[str, int]:
     """Columns of codes that have leading zeros in some files, and are shorter in others."""
     widths = {}
     for name, owns in columns_of(files, same).items():
-        parts = [table.column(own) for (_, table), own in zip(files, owns, strict=True) if own]
-        if any(part.kind == "text" for part in parts):
+        parts = [table.glance(own) for (_, table), own in zip(files, owns, strict=True) if own]
+        if any(p.kind == "text" and p.spelling and matches(p.spelling, "^0").any() for p in parts):
             digits = [_digits(part.text) for part in parts]
             zeros = [cells.filter(pc.starts_with(cells, "0")) for cells in digits]
             lengths = pc.binary_length(pa.concat_arrays(zeros))
@@ -100,24 +99,22 @@ def append_tables(files: Files, plan: Append) -> Table:
 
     def part(name: str, file: str, table: Table, own: str | None) -> Column:
         if own:
-            return table.column(own)
+            return table.glance(own)
         if name == SOURCE_ROW:
             return Column(name, "number", table.row_numbers.astype(np.float64))
         text = pa.repeat(pa.scalar(file if name == SOURCE_FILE else None, pa.string()), len(table))
-        return Column(name, "text", np.full(len(table), np.nan), text)
+        return Column(name, "text", no_values(len(table)), text)
 
     def load(name: str) -> Column:
         parts = [part(name, *file, own) for file, own in zip(files, columns[name], strict=True)]
-        kinds = {each.kind for each in parts if each.text.null_count < len(each)}
+        kinds = {each.kind for each in parts if not _is_empty(each)}
         as_written = "text" in kinds and "date" not in kinds and suggests(name, "id")
         cells = pa.concat_arrays([each.text if as_written else each.clean_text for each in parts])
         if name in plan.pad:
             padded = pc.utf8_lpad(cells, plan.pad[name], "0")
             cells = pc.if_else(pc.ascii_is_decimal(cells), padded, cells)
-        plain = Habits(ReadOptions(decimal="point"))
-        return infer_column(
-            name, cells, plain, kinds.pop() if len(kinds) == 1 and not plan.pad.get(name) else None
-        )
+        kind = kinds.pop() if len(kinds) == 1 and not plan.pad.get(name) else None
+        return infer_column(name, compact(cells), PLAIN, kind)
 
     return Table(
         tuple(columns),
@@ -127,6 +124,12 @@ def append_tables(files: Files, plan: Append) -> Table:
         tuple(_notes(files, plan, columns)),
         sum(table.passed_over for _, table in files),
     )
+
+
+def _is_empty(column: Column) -> bool:
+    if column.spelling is None:
+        return bool(np.isnan(column.values).all())
+    return bool(column.spelling.null_count == len(column))
 
 
 def _set_aside(files: Files) -> Iterator[SetAside]:

@@ -12,21 +12,32 @@ from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.tables.column import Column
 from appraisal.tables.dates import date_of, day_of
 from appraisal.tables.groups import group_codes, is_first
-from appraisal.tables.levels import fold
+from appraisal.tables.levels import MOST_LEVELS, fold
 from appraisal.tables.names import suggests
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct, joined
 
-MAX_LEVELS = 3_000
+_MOST_STAND_INS = 6  # many different early dates are real ones
 _BARS = 24
+_SPAN = np.array([0.005, 0.5, 0.995])  # the histogram's ends, and the median
 _STANDS_FOR_BLANK = re.compile(r"no dat(a)?|unknown|unk|missing|not available|n/a|\?")
+_STAND_INS = _NO_DATE, _WORD, _ZERO, _NINES = (
+    "a placeholder for no date",
+    "a word for blank",
+    "zero, which often stands for unknown",
+    "a placeholder such as 9999",
+)
 
 
 @dataclass(frozen=True)
 class Oddity:
-    column: str
     what: str
     rows: IntArray  # positions in the table
+
+    def stand_ins(self, column: Column) -> tuple[str, ...]:
+        """The levels to recode to blank, if these cells only stand for an unknown."""
+        levels = column.take(self.rows).levels().labels if self.what in _STAND_INS else ()
+        return levels if len(levels) <= _MOST_STAND_INS else ()
 
 
 def oddities(column: Column) -> list[Oddity]:
@@ -34,7 +45,7 @@ def oddities(column: Column) -> list[Oddity]:
     found, seen = [], np.zeros(len(column), bool)
     for what, rows in _checks(column):
         if (fresh := rows & ~seen).any():
-            found.append(Oddity(column.name, what, np.flatnonzero(fresh)))
+            found.append(Oddity(what, np.flatnonzero(fresh)))
             seen |= fresh
     return found
 
@@ -44,44 +55,46 @@ def _checks(column: Column) -> Iterator[tuple[str, BoolArray]]:
     yield f"not a {'yes or no' if column.kind == 'boolean' else column.kind}", column.unreadable()
     if column.kind == "date":
         yield "in the future", values > day_of(today)
-        yield "a placeholder for no date", values <= day_of(dt.date(1900, 1, 1))
+        yield _NO_DATE, values <= day_of(dt.date(1900, 1, 1))
     elif column.kind == "text":
         codes, spellings = column.spellings()
-        if len(spellings) <= MAX_LEVELS:
+        if len(spellings) <= MOST_LEVELS:
             words = [bool(_STANDS_FOR_BLANK.fullmatch(fold(s))) for s in spellings.to_pylist()]
-            yield "a word for blank", np.array([*words, False])[codes]
+            if any(words):
+                yield _WORD, np.array([*words, False])[codes]
     elif column.kind != "number" or suggests(name, "code") or suggests(name, "record number"):
         return
     elif suggests(name, "latitude") or suggests(name, "longitude"):
         limit = 90 if suggests(name, "latitude") else 180
         yield "not on the map", (np.abs(values) > limit) | (values == 0)
     elif suggests(name, "year built"):
+        yield _ZERO, values == 0
         yield "not a possible year", (values < 1600) | (values > today.year + 2)
     else:
-        if suggests(name, "size"):
-            yield "zero or less", values <= 0
-        if np.sum(values < 0) < 0.02 * len(values):
+        if size := suggests(name, "size") or suggests(name, "whole area"):
+            yield _ZERO, values == 0
+        if size or np.count_nonzero(values < 0) < 0.02 * len(values):
             yield "negative", values < 0
-        yield "a placeholder such as 9999", _placeholder(values)
-        yield "far beyond all the others", _beyond_a_gap(values)
+        ordered = column.sorted_numbers()
+        yield _NINES, values >= _placeholder(ordered)
+        yield "far beyond all the others", values > _before_a_gap(ordered)
 
 
-def _placeholder(values: FloatArray) -> BoolArray:
-    top = np.max(values, initial=0, where=~np.isnan(values))
-    rest = np.max(values, initial=0, where=values < top)
-    nines = re.fullmatch(r"9{2,}", f"{top:.0f}") and top > 1.5 * rest > 0
-    return values >= (top if nines else np.inf)
+def _placeholder(ordered: FloatArray) -> float:
+    """The largest, if it is all nines and well clear of the rest."""
+    top = ordered[-1:].max(initial=0)
+    rest = ordered[: ordered.searchsorted(top)][-1:].max(initial=0)
+    return top if re.fullmatch(r"9{2,}", f"{top:.0f}") and top > 1.5 * rest > 0 else np.inf
 
 
-def _beyond_a_gap(values: FloatArray) -> BoolArray:
-    """The few largest, if the step up to them more than doubles: 11 bedrooms, then 33."""
-    positive = values[values > 0]
-    few = min(len(positive) // 100 + 1, 10)
+def _before_a_gap(ordered: FloatArray) -> float:
+    """Where the step up to the few largest more than doubles: 11 bedrooms, then 33."""
+    positive = ordered[ordered.searchsorted(0, "right") :]
     if len(positive) < 30:
-        return np.zeros(len(values), bool)
-    top = np.sort(np.partition(positive, -few - 1)[-few - 1 :])
+        return np.inf
+    top = positive[-min(len(positive) // 100 + 1, 10) - 1 :]
     gaps = np.flatnonzero(top[1:] > 2.5 * top[:-1])
-    return values > (top[gaps[0]] if len(gaps) else np.inf)
+    return top[gaps[0]] if len(gaps) else np.inf
 
 
 def duplicate_rows(table: Table, parcels: TextArray) -> tuple[IntArray, IntArray]:
@@ -91,8 +104,7 @@ def duplicate_rows(table: Table, parcels: TextArray) -> tuple[IntArray, IntArray
     rows = np.flatnonzero(np.isin(ids, ids[repeats]))
     for name in table.names:  # each column narrows the suspects
         if len(rows) and not suggests(name, "record number"):
-            column = table.glance(name).take(rows)
-            cells = column.values if column.spelling is None else column.spellings()[0]
+            cells = table.glance(name).take(rows).likeness()
             ids[rows] = codes = group_codes(ids[rows], cells)
             rows = rows[np.bincount(codes)[codes] > 1]
     return rows[~is_first(group_codes(ids[rows]))], repeats
@@ -105,20 +117,19 @@ class Distribution:
 
 
 def distribution(column: Column) -> Distribution:
-    values = column.values[~np.isnan(column.values)]
-    if column.kind in ("number", "date") and len(values):
-        low, middle, high = np.quantile(values, [0.005, 0.5, 0.995], method="nearest")
-        counts = np.histogram(np.clip(values, low, high), _BARS)[0]
+    if column.kind in ("number", "date") and len(values := column.sorted_numbers()):
+        low, middle, high = values[np.rint(_SPAN * (len(values) - 1)).astype(np.intp)]
+        edges = np.histogram_bin_edges([low, high], _BARS)[1:-1]
+        counts = np.diff([0, *np.clip(values, low, high).searchsorted(edges), len(values)])
         show = date_of if column.kind == "date" else wording.figure
-        summary = f"{show(values.min())} to {show(values.max())}; median {show(middle)}"
+        summary = f"{show(values[0])} to {show(values[-1])}; median {show(middle)}"
     else:
-        codes, spellings = column.spellings()
-        counts = np.bincount(codes[codes >= 0], minlength=1)
-        commonest = spellings[int(counts.argmax())].as_py()[:30] if len(spellings) else ""
-        summary = wording.count(len(spellings), "level")
-        summary += f"; commonest {commonest}" if counts.max() > 1 else ""
+        levels, counts = column.tally()
+        summary = wording.count(len(levels), "level")
+        if counts.max(initial=0) > 1:
+            summary += f"; commonest {levels[int(counts.argmax())].as_py()[:30]}"
         counts = -np.sort(-counts)[:_BARS]
-    return Distribution(tuple((counts / max(counts.max(), 1)).tolist()), summary)
+    return Distribution(tuple((counts / counts.max(initial=1)).tolist()), summary)
 
 
 @dataclass(frozen=True)
@@ -127,6 +138,7 @@ class Finding:
     what: str
     count: int
     examples: tuple[str, ...]
+    stand_ins: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -154,11 +166,15 @@ def audit_table(table: Table, parcels: TextArray) -> Audit:
     for column in map(table.glance, table.names):
         found = oddities(column)
         for oddity in found:
-            first = oddity.rows[:3]
-            cells = joined(
-                '"', column.take(first).clean_text, '" at ', parcels.take(first)
-            ).to_pylist()
-            findings.append(Finding(column.name, oddity.what, len(oddity.rows), tuple(cells)))
-        blank, odd = int(column.blank().sum()), sum(len(oddity.rows) for oddity in found)
+            first, stand_ins = oddity.rows[:3], oddity.stand_ins(column)
+            cells = joined('"', column.take(first).clean_text, '" at ', parcels.take(first))
+            examples = tuple(cells.to_pylist())
+            findings.append(
+                Finding(column.name, oddity.what, len(oddity.rows), examples, stand_ins)
+            )
+        blank, odd = (
+            int(np.count_nonzero(column.blank())),
+            sum(len(oddity.rows) for oddity in found),
+        )
         columns.append(ColumnAudit(column.name, column.kind, blank, odd, distribution(column)))
     return Audit(len(table), tuple(findings), tuple(columns))

@@ -22,16 +22,12 @@ from appraisal.formula.syntax import Call, columns_in, walk
 from appraisal.location.areas import MarketAreas
 from appraisal.tables.column import Column
 from appraisal.tables.groups import BLANK_GROUP, members
-from appraisal.tables.inference import Habits, infer_column
-from appraisal.tables.levels import Levels
+from appraisal.tables.inference import PLAIN as PLAIN
+from appraisal.tables.inference import infer_column
 from appraisal.tables.names import name_key
 from appraisal.tables.numbers import plain_number
-from appraisal.tables.options import ReadOptions
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined, tidy
-
-# Recorded cells are plain numbers and ISO dates, however each file spelt them.
-PLAIN = Habits(ReadOptions(decimal="point"))
 
 
 @dataclass(frozen=True)
@@ -140,7 +136,7 @@ class Computed:
         scope, node = setting.scope(table), parse_expression(self.expression)
         kind = scope.kind(node)
         if kind == "text":
-            return infer_column(self.column, _cells_of(scope.levels(node)), PLAIN)
+            return infer_column(self.column, scope.levels(node).cells(), PLAIN)
         values = scope.days(node) if kind == "date" else scope.numbers(node)
         column = Column(self.column, kind, values)
         # As in a spreadsheet, a cell that cannot be worked out shows an error, and is not blank.
@@ -169,16 +165,12 @@ class Areas:
         return [name for node in self.areas.plane.nodes for name in columns_in(node)]
 
     def make(self, table: Table, setting: Setting) -> Column:
-        return infer_column(self.column, _cells_of(self.areas.levels(setting.scope(table))), PLAIN)
+        return infer_column(self.column, self.areas.levels(setting.scope(table)).cells(), PLAIN)
 
 
 Edit: TypeAlias = Annotated[
     Correction | Fill | Recode | Computed | Areas, pydantic.Discriminator("edit")
 ]
-
-
-def _cells_of(levels: Levels) -> TextArray:
-    return pa.array(levels.labels, pa.string()).take(pa.array(levels.codes, mask=levels.codes < 0))
 
 
 def _with_cells(column: Column, rows: BoolArray, cells: TextArray) -> Column:

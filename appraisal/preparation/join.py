@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import wording
@@ -62,10 +63,16 @@ def suggest_join(main: Table, other: Table) -> Join:
     ours, theirs = (best_named(list(table.names), "id") for table in (main, other))
     parts = [best_named(list(main.names), part) for part in ("borough", "map", "block", "lot")]
     shared = [(name, own) for name in parts if name and (own := other.find(name))]
-    sizes = [n for n in other.names if suggests(n, "living area") and not suggests(n, "land")]
-    area = best_named([n for n in sizes if other.column(n).kind == "number"], "living area")
+    area = _living_area(other)
     keys = [(ours, theirs)] if ours and theirs else shared or [(main.names[0], other.names[0])]
     return Join(tuple(keys[:3]), largest=area, total=(area,) if area else ())
+
+
+def _living_area(table: Table) -> str | None:
+    names = [name for name in table.names if not suggests(name, "land")]
+    while (best := best_named(names, "living area")) and table.column(best).kind != "number":
+        names.remove(best)
+    return best
 
 
 def _key_text(table: Table, names: list[str], zeros: bool, punctuation: bool) -> TextArray:
@@ -76,29 +83,33 @@ def _key_text(table: Table, names: list[str], zeros: bool, punctuation: bool) ->
         cells = pc.utf8_upper(column.clean_text if column.kind == "date" else column.text)
         if punctuation:
             cells = pc.replace_substring_regex(cells, r"\.0+$|[^\pL\pN]", "")
-        parts.append(pc.replace_substring_regex(cells, "^0+(.)", r"\1") if zeros else cells)
+        if zeros:
+            bare = pc.ascii_ltrim(cells, "0")
+            cells = pc.if_else(pc.equal(bare, ""), pc.utf8_slice_codeunits(cells, 0, 1), bare)
+        parts.append(cells)
     whole = joined(*parts, between="\x1f")
     return pc.if_else(pc.equal(whole, "\x1f" * (len(parts) - 1)), None, whole)
 
 
 def _match(main: Table, other: Table, plan: Join, zeros: bool, punctuation: bool) -> _Matches:
     ours, theirs = map(list, zip(*plan.keys, strict=True))
-    codes, keys = distinct(_key_text(other, theirs, zeros, punctuation))
-    found = pc.index_in(_key_text(main, ours, zeros, punctuation), keys)
-    return _Matches(np.asarray(found.fill_null(-1)), codes)
+    sides = (other, theirs), (main, ours)
+    codes = distinct(pa.concat_arrays([_key_text(*side, zeros, punctuation) for side in sides]))[0]
+    keys, found = np.split(codes, [len(other)])
+    return _Matches(np.where(found <= keys.max(initial=-1), found, -1), keys)
 
 
 def _matches(main: Table, other: Table, plan: Join) -> _Matches:
-    """A repair never overrides an exact match, nor picks between two keys that it makes alike."""
     exact = _match(main, other, plan, False, False)
-    if not plan.repair:
-        return exact
-    loose = _match(main, other, plan, True, True)
-    keyed = loose.other >= 0
-    pairs = np.unique(np.c_[loose.other[keyed], exact.other[keyed]], axis=0)
-    alone = np.bincount(pairs[:, 0])[pairs[:, 0]] == 1
-    exact_of = np.full(len(other) + 1, -1)
-    exact_of[pairs[alone, 0]] = pairs[alone, 1]
+    return _repaired(exact, _match(main, other, plan, True, True)) if plan.repair else exact
+
+
+def _repaired(exact: _Matches, loose: _Matches) -> _Matches:
+    """A repair never overrides an exact match, nor picks between two keys that it makes alike."""
+    rows = np.flatnonzero(is_first(exact.other) & (loose.other >= 0))
+    alone = rows[np.bincount(loose.other[rows])[loose.other[rows]] == 1]
+    exact_of = np.full(len(exact.other) + 1, -1)
+    exact_of[loose.other[alone]] = exact.other[alone]
     return _Matches(np.where(exact.main >= 0, exact.main, exact_of[loose.main]), exact.other)
 
 
@@ -110,7 +121,7 @@ def _records(other: Table, keys: IntArray) -> IntArray:
     for name in (name for name in other.names if not suggests(name, "record number")):
         if not len(several):  # so that the other columns need not be loaded
             return rows
-        alike = group_codes(alike, distinct(other.column(name).take(several).text)[0])
+        alike = group_codes(alike, other.glance(name).take(several).likeness())
         tied = np.bincount(alike)[alike] > 1
         several, alike = several[tied], alike[tied]
     return np.setdiff1d(rows, several[~is_first(group_codes(alike))]) if len(several) else rows
@@ -118,11 +129,15 @@ def _records(other: Table, keys: IntArray) -> IntArray:
 
 def match_report(main: Table, other: Table, plan: Join) -> MatchReport:
     found = _matches(main, other, plan)
+    return _report(main, other, plan, found, _records(other, found.other))
+
+
+def _report(main: Table, other: Table, plan: Join, found: _Matches, rows: IntArray) -> MatchReport:
     matched = found.main >= 0
-    records = np.bincount(found.other[_records(other, found.other)], minlength=1)
+    records = np.bincount(found.other[rows], minlength=1)
     repaired, cause = matched, ""
     if not (plan.repair or matched.all()):
-        repaired = _matches(main, other, replace(plan, repair=True)).main >= 0
+        repaired = _repaired(found, _match(main, other, plan, True, True)).main >= 0
     if repaired.sum() > matched.sum():
         by_zeros = np.sum(repaired & (_match(main, other, plan, True, False).main >= 0))
         cause = (
@@ -150,11 +165,11 @@ def records_column(other_name: str) -> str:
 
 
 def join_tables(main: Table, other: Table, other_name: str, plan: Join) -> Table:
-    report = match_report(main, other, plan)
-    if not report.matched:
-        raise AppraisalError("No row matches. Check that the keys hold the same ids in both files.")
     found = _matches(main, other, plan)
     rows = _records(other, found.other)
+    report = _report(main, other, plan, found, rows)
+    if not report.matched:
+        raise AppraisalError("No row matches. Check that the keys hold the same ids in both files.")
     keys, slots = found.other[rows], len(other) + 1  # the spare slot is where -1 lands
     size = other.column(plan.largest).numbers()[rows] if plan.largest else np.zeros(len(rows))
     order = np.lexsort((-rows, np.nan_to_num(size, nan=-np.inf)))
@@ -165,14 +180,14 @@ def join_tables(main: Table, other: Table, other_name: str, plan: Join) -> Table
     added = {
         f"{name} ({other_name})" if main.find(name) else name: name
         for name in other.names
-        if name not in matching and not _says_the_same(main, other.column(name), source)
+        if name not in matching and not _says_the_same(main, other, name, source)
     }
     check_shape(len(main), len(main.names) + len(added))
 
     def make(name: str) -> Column:
         if name not in added:
             return Column(name, "number", counts.astype(np.float64))
-        column = other.column(added[name])
+        column = other.glance(added[name])
         taken = replace(column.take_or_blank(source), name=name)
         if column.name not in plan.total:
             return taken
@@ -187,11 +202,14 @@ def join_tables(main: Table, other: Table, other_name: str, plan: Join) -> Table
     return joined_table.noting(_notes(report, other_name, plan))
 
 
-def _says_the_same(main: Table, column: Column, source: IntArray) -> bool:
-    if not main.find(column.name):
+def _says_the_same(main: Table, other: Table, name: str, source: IntArray) -> bool:
+    if not main.find(name):
         return False
     rows = np.flatnonzero(source >= 0)
-    return bool(main.column(column.name).take(rows).text.equals(column.take(source[rows]).text))
+    ours, theirs = main.column(name).take(rows), other.glance(name).take(source[rows])
+    if ours.spelling is None and theirs.spelling is None and ours.kind == theirs.kind:
+        return np.array_equal(ours.values, theirs.values, equal_nan=True)
+    return bool(ours.text.equals(theirs.text))
 
 
 def _fuller_keys(main: Table, other: Table, plan: Join, source: IntArray) -> list[Column]:

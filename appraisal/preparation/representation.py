@@ -6,9 +6,8 @@ import numpy as np
 
 from appraisal import wording
 from appraisal.arrays import FloatArray
-from appraisal.preparation.audit import MAX_LEVELS
 from appraisal.tables.column import Column
-from appraisal.tables.levels import UNKNOWN
+from appraisal.tables.levels import MOST_LEVELS, UNKNOWN, Levels, natural_order
 from appraisal.tables.names import suggests
 from appraisal.tables.table import Table
 
@@ -31,36 +30,39 @@ def representation(sold: Column, every: Column) -> Representation | None:
     """None for a column that has nothing to compare, such as an address."""
     if sold.kind == every.kind == "number" and not suggests(sold.name, "code"):
         return _of_numbers(sold, every)
-    if "date" in (sold.kind, every.kind) or len(every.spellings()[1]) > MAX_LEVELS:
+    if "date" in (sold.kind, every.kind):
         return None
-    ours, levels = sold.levels().counts(), every.levels()
-    theirs = levels.counts()
-    if not ours or not theirs:
+    labels, theirs = every.tally()
+    if not 0 < len(labels) <= MOST_LEVELS:
         return None
-    positions = levels.positions_in(list(ours))
-    in_parcels = np.bincount(positions[positions >= 0], minlength=len(ours)) / sum(theirs.values())
+    sold_labels, counts = sold.tally()
+    pairs = zip(sold_labels.to_pylist(), counts.tolist(), strict=True)
+    if not (ours := dict(sorted(pairs, key=lambda pair: natural_order(pair[0])))):
+        return None
+    positions = Levels(np.arange(len(labels)), tuple(labels.to_pylist())).positions_in(list(ours))
+    unsold = positions == UNKNOWN
+    in_parcels = np.bincount(positions[~unsold], theirs[~unsold], len(ours)) / theirs.sum()
     size = sum(ours.values())
     in_sales = np.array(list(ours.values())) / size
     gap = float(np.maximum(in_sales - in_parcels, 0).sum())
     by_chance = 0.4 * np.sqrt(in_parcels / size).sum() + 1 / np.sqrt(size)
     at = int(np.abs(in_sales - in_parcels).argmax())
-    unsold = [levels.labels[code] for code in np.unique(levels.codes[positions == UNKNOWN])]
     return Representation(
         sold.name,
         f"{in_sales[at]:.1%} {list(ours)[at]}",
         f"{in_parcels[at]:.1%} {list(ours)[at]}",
         gap,
-        int(np.sum(positions == UNKNOWN)),
-        tuple(unsold),
+        int(theirs[unsold].sum()),
+        tuple(labels.filter(unsold).to_pylist()),
         bool(gap > max(_NOTABLE_GAP, by_chance)),
     )
 
 
 def _of_numbers(sold: Column, every: Column) -> Representation | None:
-    ours, theirs = (np.sort(c.values[~np.isnan(c.values)]) for c in (sold, every))
+    ours, theirs = sold.sorted_numbers(), every.sorted_numbers()
     if not len(ours) or not len(theirs):
         return None
-    steps = ours[np.diff(ours, prepend=-np.inf) > 0]
+    steps = ours[np.append(True, ours[1:] > ours[:-1])]
     gap = max(
         float(
             np.abs(
@@ -71,7 +73,9 @@ def _of_numbers(sold: Column, every: Column) -> Representation | None:
         for side in ("left", "right")
     )
     sales, parcels = (f"median {wording.figure(_middle(v))}" for v in (ours, theirs))
-    uncovered = int(np.sum((theirs < ours[0]) | (theirs > ours[-1])))
+    uncovered = int(
+        theirs.searchsorted(ours[0]) + len(theirs) - theirs.searchsorted(ours[-1], "right")
+    )
     by_chance = 1.36 / np.sqrt(len(ours))  # Kolmogorov and Smirnov's 5% point
     notable = bool(gap > max(_NOTABLE_GAP, by_chance))
     return Representation(sold.name, sales, parcels, gap, uncovered, (), notable)

@@ -30,9 +30,7 @@ def unpack(content: bytes, options: ReadOptions) -> tuple[bytes, ReadOptions, li
             return content, options, []
         name, sheet = _choose(archive.namelist(), options.sheet)
         check_bytes(archive.getinfo(name).file_size, " when unpacked")
-        with open_member(
-            archive, name
-        ) as member:  # it yields no more than the size that it declares
+        with open_member(archive, name) as member:  # it yields no more than it declares
             unpacked = member.read(archive.getinfo(name).file_size + 1)
     except RuntimeError as error:
         raise AppraisalError(

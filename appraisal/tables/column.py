@@ -13,13 +13,14 @@ import pyarrow.compute as pc
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AmbiguousError
 from appraisal.tables.dates import days_from_numbers
-from appraisal.tables.levels import Levels
+from appraisal.tables.levels import Levels, count_codes, merge_spellings
 from appraisal.tables.numbers import plain_number
 from appraisal.tables.options import Kind
 from appraisal.tables.text import NO_VALUE, distinct, is_coded, matches
 
 # As codes, 1.10 and 1.1 may be two neighbourhoods.
 _CLOSING_ZERO = re.compile(r"\d+\.\d*[1-9]0+")
+_MOST_MERGED = 20_000  # more spellings than this are ids or addresses, not a category
 
 
 def no_values(rows: int) -> FloatArray:
@@ -48,22 +49,27 @@ class Column:
         values = pa.array(self.values, from_pandas=True)
         if self.kind == "date":
             return values.cast(pa.int32()).cast(pa.date32()).cast(pa.string())
-        if np.all(np.isnan(self.values) | ((self.values % 1 == 0) & (abs(self.values) < 2**53))):
-            return values.cast(pa.int64()).cast(pa.string())
-        levels = Levels.from_numbers(self.values)
-        return pa.array(levels.labels).take(pa.array(levels.codes, mask=levels.codes < 0))
+        if np.any((np.floor(self.values) < self.values) | (abs(self.values) >= 2**53)):
+            return Levels.from_numbers(self.values).cells()
+        return values.cast(pa.int64()).cast(pa.string())
 
     @property
     def clean_text(self) -> TextArray:
         """Plain numbers and ISO dates. A cell that could not be read stays as it was written."""
         if self.kind in ("text", "boolean") or self.spelling is None:
             return self.text
-        return pc.if_else(self.unreadable(), self.text, replace(self, spelling=None).text)
+        plain, unreadable = replace(self, spelling=None).text, self.unreadable()
+        return pc.if_else(unreadable, self.text, plain) if unreadable.any() else plain
 
     def numbers(self) -> FloatArray:
         if self.question:
             raise self.question
         return self.values
+
+    def sorted_numbers(self) -> FloatArray:
+        """Without the blanks."""
+        numbers = np.sort(self.numbers())
+        return numbers[: numbers.searchsorted(np.nan)]
 
     def days(self) -> FloatArray:
         return self.numbers() if self.kind == "date" else days_from_numbers(self.numbers())
@@ -76,6 +82,10 @@ class Column:
         if occurs[:-1].all():
             return codes, spellings
         return np.append(np.cumsum(occurs[:-1]) - 1, -1)[codes], spellings.filter(occurs[:-1])
+
+    def likeness(self) -> FloatArray | IntArray:
+        """Equal for the cells that are written alike."""
+        return self.values if self.spelling is None else distinct(self.spelling)[0]
 
     def levels(self) -> Levels:
         if self.kind == "date" or self.spelling is not None:
@@ -94,10 +104,23 @@ class Column:
             ]
         return Levels.from_spellings(codes, labels)
 
+    def tally(self) -> tuple[TextArray, IntArray]:
+        """The levels that occur, and the rows at each. Far quicker than `levels` on many rows."""
+        if self.kind == "number":
+            found = self.levels().counts()
+            return pa.array(found, pa.string()), np.array(list(found.values()), np.intp)
+        codes, spellings = distinct(self.text if self.spelling is None else self.spelling)
+        counts = count_codes(codes, len(spellings))
+        spellings, counts = spellings.filter(counts > 0), counts[counts > 0]
+        if len(spellings) > _MOST_MERGED:
+            return spellings, counts
+        recode, labels = merge_spellings(spellings.to_pylist(), counts)
+        return pa.array(labels, pa.string()), np.bincount(recode, counts).astype(np.intp)
+
     def no_value(self) -> BoolArray:
         """Cells that are empty or say so, as N/A does."""
         missing = np.isnan(self.values)
-        if self.spelling is not None and missing.any():
+        if self.spelling is not None and np.count_nonzero(missing) > self.spelling.null_count:
             cells = self.spelling.filter(missing)
             missing[missing] = np.asarray(cells.is_null()) | matches(cells, NO_VALUE)
         return missing
@@ -115,7 +138,8 @@ class Column:
 
     def take(self, rows: IntArray) -> Self:
         spelling = None if self.spelling is None else self.spelling.take(rows)
-        return replace(self, values=self.values[rows], spelling=spelling)
+        values = self.values[rows] if self.values.strides[0] else no_values(len(rows))
+        return replace(self, values=values, spelling=spelling)
 
     def take_or_blank(self, rows: IntArray) -> Self:
         """A position below zero gives a blank."""

@@ -85,7 +85,8 @@ def read_dates(cells: TextArray, order: DateOrder) -> FloatArray:
     cells = pc.utf8_lower(pc.replace_substring_regex(cells, _TIME, ""))
     days = np.full(len(cells), np.nan)
     for form in (*_PLAIN_FORMS, *_ORDERED_FORMS[order]):
-        unread = np.flatnonzero(np.isnan(days))
+        if not len(unread := np.flatnonzero(np.isnan(days))):
+            break
         parts = pc.extract_regex(cells.take(unread), rf"^{form}\s*$")
         found = np.asarray(parts.is_valid())
         if found.any():

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import wording
@@ -73,10 +72,11 @@ def to_table(grid: Grid, options: ReadOptions, habits: Habits | None = None) -> 
     }
 
     typed: dict[str, Column] = {}
+    whole = records.all()
 
     def load(name: str) -> Column:
         if (cells := raw.get(name)) is not None:
-            cells = cells if records.all() else cells.filter(records)
+            cells = cells if whole else cells.filter(records)
             typed[name] = infer_column(name, compact(cells), habits)
             raw.pop(name, None)  # so that a large file is not in memory twice
         return typed[name]
@@ -145,11 +145,17 @@ def _end_rows(grid: Grid, records: IntArray, habits: Habits) -> Iterator[tuple[i
         if any(column[first].as_py().strip() for column in below):
             yield first, "holds units or labels, not figures"
     ends = list(zip(grid.columns, grid.cells(last), strict=True)) * grid.closes
-    if any(not cell and not tidy(column.take(records[:-1])).null_count for column, cell in ends):
+    if any(not cell and _never_blank(column, records[:-1]) for column, cell in ends):
         filled = (tidy(column.take(records)) for column, cell in ends if cell)
         columns = (infer_column("", cells, habits).values for cells in filled)
         if any(_ends_in_its_sum(values, whole=grid.opens) for values in columns):
             yield last, TOTALS
+
+
+def _never_blank(column: TextArray, rows: IntArray) -> bool:
+    """The first rows settle it for most columns."""
+    head = column[: rows[:100][-1] + 1].take(rows[:100])
+    return not (tidy(head).null_count or tidy(column.take(rows)).null_count)
 
 
 def _ends_in_its_sum(values: FloatArray, whole: bool) -> bool:
@@ -157,7 +163,3 @@ def _ends_in_its_sum(values: FloatArray, whole: bool) -> bool:
     several = np.count_nonzero(np.nan_to_num(values)) > 3
     excess = values[-1] - np.nansum(values[:-1])
     return bool(several and values[-1] > 100 and excess > -0.01 and (excess < 0.01 or not whole))
-
-
-def text_columns(rows: Sequence[Sequence[str]]) -> list[TextArray]:
-    return [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)]

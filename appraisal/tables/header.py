@@ -18,10 +18,10 @@ def find_header(head: Sequence[Sequence[str]], chosen: int | None) -> int:
             raise AppraisalError(f"The header row must be between 0 and {len(head)}.")
         return chosen
     rows = [[cell.strip() for cell in row if cell.strip()] for row in head]
-    figures = [[cell for cell in row if _FIGURE.fullmatch(cell)] for row in rows]
     widest = max(map(len, rows))
-    words = []
-    for row, found in zip(rows, figures, strict=True):
+    words, figures = [], []
+    for row in rows:
+        figures.append(found := [cell for cell in row if _FIGURE.fullmatch(cell)])
         words.append(len(set(row) - set(found)))
         if found and len(row) > widest / 2 and (len(row) > 2 or max(words) > 1):
             break

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.tables import dates, numbers
 from appraisal.tables.column import Column, no_values
-from appraisal.tables.levels import TRUTHS
+from appraisal.tables.levels import TRUTHS, count_codes
 from appraisal.tables.names import suggests
 from appraisal.tables.options import DateOrder, DecimalMark, Kind, ReadOptions
 from appraisal.tables.text import NO_VALUE, distinct, is_coded, matches, tidy
@@ -32,6 +32,10 @@ class Habits:
     date_order: DateOrder | None = None
 
 
+# For cells that were rewritten as plain numbers and ISO dates, however each file spelt them.
+PLAIN = Habits(ReadOptions(decimal="point"))
+
+
 def infer_column(name: str, cells: TextArray, habits: Habits, kind: Kind | None = None) -> Column:
     """Type a column of tidied text, as the given kind if the user has chosen one."""
     kind = kind or habits.options.types.get(name)
@@ -42,8 +46,8 @@ def infer_column(name: str, cells: TextArray, habits: Habits, kind: Kind | None 
         column = _written_out(name, cells, habits, kind)
     if column.kind in ("date", "boolean"):
         return column
-    digits = np.isfinite(column.values).sum()
-    if kind == "date" or (not kind and digits > len(cells) / 2 and suggests(name, "any date")):
+    digits = np.isfinite(column.values).sum() if kind == "date" or suggests(name, "any date") else 0
+    if kind == "date" or (not kind and digits > len(cells) / 2):
         dated = Column(name, "date", dates.days_from_numbers(column.values), cells)
         if np.isfinite(dated.values).sum() < _SHARE_OF_KIND * digits:  # perhaps 05152010
             dated = _dates(name, cells, habits)
@@ -95,7 +99,7 @@ def _dates(name: str, cells: TextArray, habits: Habits) -> Column:
 
 def _written_out(name: str, cells: TextArray, habits: Habits, chosen: Kind | None) -> Column:
     codes, spellings = distinct(cells)
-    counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
+    counts = count_codes(codes, len(spellings))
     filled = max(counts[~matches(spellings, NO_VALUE)].sum(), 1)
     enough = _SHARE_OF_KIND * filled
 

@@ -42,6 +42,10 @@ _PATTERNS = {
     "size": (
         r"(?!.*15$)(.*(liv|finishedsq|finsq|lotarea|lotsize|lotsq|lotsf|landsq|landarea|grosssq).*|totsf|sfla|gla|sqftlot|acres|acreage)",
     ),
+    # Of the whole lot or building, under a name that "size" does not know.
+    "whole area": (
+        r"sqft|squarefeet|tla|(lot|land)(sf|acres)|(tot|total|heated|bldg|building|fin|res)?(lvg|floor)?(area|sf|sqft|squarefeet)(?<!^area)",
+    ),
     "floor area": (
         r"(?!.*15$)(.*(liv(ing)?(area|sf|sq)|finishedsq|finsq|footagefin|flrsf|floorarea|heated(area|sq|sf)|(bldg|building)(area|sq|sf)).*|.*living|sqft(above)?|squarefeet|totsf|sfla|gla|tla|.*(lvg|fin|finished|res|dwelling)(area|sf|sq).*)",
     ),

@@ -50,18 +50,17 @@ def profile_table(table: Table, progress: Progress = unwatched) -> Profile:
 
 
 def profile_column(column: Column) -> ColumnProfile:
-    counts = int(column.blank().sum()), int(column.unreadable().sum())
-    return ColumnProfile(column.name, column.kind, *counts, *_spread(column))
+    blank, unreadable = (int(np.count_nonzero(c)) for c in (column.blank(), column.unreadable()))
+    return ColumnProfile(column.name, column.kind, blank, unreadable, *_spread(column))
 
 
 def _spread(column: Column) -> tuple[int, str]:
     if column.kind in ("text", "boolean"):
-        spellings = column.spellings()[1]
-        examples = [text[:30] for text in spellings[:4].to_pylist()]
-        return len(spellings), wording.listing(examples, total=len(spellings))
-    values = np.unique(column.numbers())
-    values = values[~np.isnan(values)]
-    if not len(values):
+        levels = column.tally()[0]
+        examples = [text[:30] for text in levels[:4].to_pylist()]
+        return len(levels), wording.listing(examples, total=len(levels))
+    if not len(values := column.sorted_numbers()):
         return 0, ""
     show = date_of if column.kind == "date" else wording.figure
-    return len(values), f"{show(values.min())} to {show(values.max())}"
+    steps = int(np.count_nonzero(values[1:] != values[:-1]))
+    return steps + 1, f"{show(values[0])} to {show(values[-1])}"

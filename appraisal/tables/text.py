@@ -49,9 +49,14 @@ def tidy(cells: TextArray) -> TextArray:
     return pc.if_else(blank, None, cells) if blank.true_count else cells
 
 
+def repetitive(cells: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether it pays to hold each different cell once, going by the first few thousand."""
+    return len(cells) >= _PROBE and len(cells[:_PROBE].unique()) <= _PROBE * 0.6
+
+
 def compact(cells: TextArray) -> TextArray:
     """Tidied, and if its spellings repeat, coded, so that each is looked at once."""
-    if len(cells) < _PROBE or len(cells[:_PROBE].unique()) > _PROBE / 2:
+    if not repetitive(cells):
         return tidy(cells)
     codes, spellings = distinct(cells)
     recode, tidied = distinct(tidy(spellings))

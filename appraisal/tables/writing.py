@@ -11,6 +11,7 @@ from appraisal.arrays import BoolArray, TextArray
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined, matches
 
+_BLOCK_ROWS = 100_000
 # A sign before plain digits, as in a negative number or an id such as -12-003, runs nothing.
 _FORMULA = r"^[=@\t\r]|^[-+].*[^\d.-]"
 
@@ -35,4 +36,8 @@ def inert(cells: TextArray) -> TextArray:
 
 
 def write_clean_csv(table: Table, file: IO[bytes]) -> None:
-    write_csv(pa.table({name: table.column(name).clean_text for name in table.names}), file)
+    """A block of rows at a time, since text takes far more memory than its values do."""
+    for first in range(0, len(table), _BLOCK_ROWS):
+        block = table.take(np.arange(first, min(first + _BLOCK_ROWS, len(table))))
+        cells = {name: block.column(name).clean_text for name in table.names}
+        write_csv(pa.table(cells), file, header=not first)

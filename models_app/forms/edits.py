@@ -11,6 +11,8 @@ from appraisal.errors import AppraisalError
 from appraisal.preparation.edits import Computed, Correction, Edit, Fill, Recode, median_fill
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.column import Column
+from appraisal.tables.levels import MOST_LEVELS
+from appraisal.tables.profile import profile_column
 from models_app.forms.base import choices, expression_field, offer, reason_field, refusals
 from models_app.models.sample import OpenSample
 
@@ -87,7 +89,9 @@ class FillForm(EditForm):
         offer(
             self,
             "by",
-            choices([c.name for c in sample.columns if c.distinct <= 3_000], "The whole sample"),
+            choices(
+                [c.name for c in sample.columns if c.distinct <= MOST_LEVELS], "The whole sample"
+            ),
         )
 
     def make(self, reason: str) -> Edit:
@@ -105,17 +109,19 @@ class RecodeForm(EditForm):
 
     def levels(self) -> list[tuple[str, int, str]]:
         """Each level, its rows, and what was typed for it."""
-        counts = (
-            self.column.levels().counts()
-            if len(self.column.text.unique()) <= MOST_LEVELS_TO_RECODE
-            else {}
-        )
+        few = profile_column(self.column).distinct <= MOST_LEVELS_TO_RECODE
+        counts = self.column.levels().counts() if few else {}
         return [
             (level, rows, self.data.get(f"level {level}", level)) for level, rows in counts.items()
         ]
 
     def make(self, reason: str) -> Edit:
-        typed = {level: new.replace("\0", "").strip() for level, _, new in self.levels()}
+        """The audit may name a level of a column that has too many to list."""
+        typed = {
+            key.removeprefix("level ").replace("\0", ""): new.replace("\0", "").strip()
+            for key, new in self.data.items()
+            if key.startswith("level ")
+        }
         if not (changed := {level: new for level, new in typed.items() if new != level}):
             raise AppraisalError("No level was changed.")
         return Recode(column=self.name, levels=changed, reason=reason)

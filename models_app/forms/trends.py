@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from appraisal.tables.levels import MOST_LEVELS
 from appraisal.trends.adjustment import EVERYWHERE, METHODS, TimeAdjustment, parse_factors
 from appraisal.trends.suggestion import usual_controls
 from models_app.forms.base import choices, offer, refusals
@@ -56,13 +57,13 @@ class TimeForm(forms.Form):
         offer(
             self,
             "by",
-            choices([c.name for c in usable if 1 < c.distinct <= 3_000], "None: one trend"),
+            choices([c.name for c in usable if 1 < c.distinct <= MOST_LEVELS], "None: one trend"),
         )
         offer(self, "value", choices([c.name for c in usable if c.type == "number"], "Choose…"))
         offer(
             self,
             "columns",
-            choices([c.name for c in usable if c.type == "number" or c.distinct <= 3_000]),
+            choices([c.name for c in usable if c.type == "number" or c.distinct <= MOST_LEVELS]),
         )
         self.time: TimeAdjustment | None = None
 

@@ -1,10 +1,14 @@
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TypeVar, cast
 
+from django.core.cache import cache
 from django.db import models
 from django.urls import reverse
 
+from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.sales.roles import Roles
 from appraisal.serial import from_data
@@ -14,6 +18,9 @@ from appraisal.tables.storage import open_table
 from appraisal.tables.table import Table
 from models_app.models.outcome import Outcome, opened, stored_name
 from models_app.models.trail import Kind as Topic
+
+T = TypeVar("T")
+_REMEMBERED_SECONDS = 3600
 
 
 class Dataset(Outcome):
@@ -112,8 +119,13 @@ class Dataset(Outcome):
         self.save(update_fields=["parquet", "profile_data"] if self.pk else None)
         self.note(f"Read {self.profile.rows:,} rows of")
 
+    def remembered(self, about: object, work: Callable[[], T]) -> T:
+        """For slow results that depend only on its table and `about`."""
+        key = hashlib.sha256(repr((self.parquet.name, about)).encode()).hexdigest()
+        return cast(T, cache.get_or_set(key, work, _REMEMBERED_SECONDS))
+
     @contextmanager
-    def table(self, around_row: int | None = None) -> Iterator[Table]:
+    def table(self, around_row: IntArray | int | None = None) -> Iterator[Table]:
         with opened(self.parquet) as file:
             yield open_table(file, around_row)
 

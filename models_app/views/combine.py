@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
-from appraisal.preparation.append import Append, Files, columns_of, lost_zeros, suggest_append
+from appraisal.preparation.append import Append, columns_of, likely_matches, lost_zeros
 from appraisal.preparation.join import Join, match_report, suggest_join
 from appraisal.serial import to_data
 from appraisal.tables.names import suggests
@@ -39,28 +39,10 @@ def append(request: HttpRequest, project_id: int) -> HttpResponse:
     usual = [str(d.pk) for d in datasets if d.kind == datasets[-1].kind and not d.recipe]
     ticked = given.getlist("file") if "chosen" in given else usual
     chosen = [dataset for dataset in datasets if str(dataset.pk) in ticked]
-    found: dict[str, Any] = {}
-    with ExitStack() as stack:
-        files = [(dataset.name, stack.enter_context(dataset.table())) for dataset in chosen]
-        if len(files) > 1:
-            planned = given.get("planned") == (key := ",".join(str(d.pk) for d in chosen))
-            plan = _posted_append(given, files) if planned else suggest_append(files)
-            columns = columns_of(files, {})
-            found = {
-                "key": key,
-                "plan": plan,
-                "drift": _drift(columns, plan),
-                "names": list(columns),
-            }
-            try:
-                _check_apart(chosen)
-                found["zeros"] = list(lost_zeros(files, plan.same).items())
-                found["columns"] = len(columns_of(files, plan.same))
-            except AppraisalError as error:
-                found["error"] = str(error)
-            if request.method == "POST" and "error" not in found:
-                name = f"{len(chosen)} {chosen[0].kind} files, appended"
-                return _make(request, name, chosen, append=to_data(plan))
+    found = _planned_append(given, chosen) if len(chosen) > 1 else {}
+    if request.method == "POST" and found and "error" not in found:
+        name = f"{len(chosen)} {chosen[0].kind} files, appended"
+        return _make(request, name, chosen, append=to_data(found["plan"]))
     rows = sum(dataset.profile.rows for dataset in chosen)
     return page(
         request,
@@ -72,6 +54,31 @@ def append(request: HttpRequest, project_id: int) -> HttpResponse:
         rows=rows,
         **found,
     )
+
+
+def _planned_append(given: QueryDict, chosen: list[Dataset]) -> dict[str, Any]:
+    """As the form has it, unless that was for other files: then as suggested."""
+    planned = given.get("planned") == (key := ",".join(str(dataset.pk) for dataset in chosen))
+    found: dict[str, Any] = {"key": key, "plan": Append()}
+    with ExitStack() as stack:
+        files = [(dataset.name, stack.enter_context(dataset.table())) for dataset in chosen]
+        try:
+            columns = columns_of(files, {})
+            posted = {name: given.get(f"same {name}", "") for name in columns}
+            same = {name: other for name, other in posted.items() if other in columns}
+            same = same if planned else likely_matches(files)
+            found["drift"] = _drift(columns, same)
+            _check_apart(chosen)
+            about = "zeros", [dataset.parquet.name for dataset in chosen], same
+            zeros = chosen[0].remembered(about, lambda: lost_zeros(files, same))
+        except AppraisalError as error:
+            return found | {"error": str(error)}
+        pad = {n: width for n, width in zeros.items() if not planned or n in given.getlist("pad")}
+        return found | {
+            "plan": Append(same, pad),
+            "zeros": list(zeros.items()),
+            "columns": len(columns_of(files, same)),
+        }
 
 
 def _check_apart(chosen: list[Dataset]) -> None:
@@ -93,19 +100,7 @@ def _check_apart(chosen: list[Dataset]) -> None:
             )
 
 
-def _posted_append(given: QueryDict, files: Files) -> Append:
-    names = columns_of(files, {})
-    same = {
-        name: str(given[f"same {name}"]) for name in names if given.get(f"same {name}") in names
-    }
-    try:
-        widths = lost_zeros(files, same)
-    except AppraisalError:
-        widths = {}
-    return Append(same, {name: widths[name] for name in given.getlist("pad") if name in widths})
-
-
-def _drift(columns: dict[str, list[str | None]], plan: Append) -> list[dict[str, Any]]:
+def _drift(columns: dict[str, list[str | None]], same: dict[str, str]) -> list[dict[str, Any]]:
     """The columns that some files lack, each with those that could be it under another name."""
     partial = {
         name: {at for at, own in enumerate(owns) if own}
@@ -116,7 +111,7 @@ def _drift(columns: dict[str, list[str | None]], plan: Append) -> list[dict[str,
         {
             "name": name,
             "files": len(in_files),
-            "same": plan.same.get(name, ""),
+            "same": same.get(name, ""),
             "others": [
                 other
                 for other, theirs in partial.items()
@@ -144,7 +139,8 @@ def join(request: HttpRequest, project_id: int) -> HttpResponse:
         key = f"{main.pk},{other.pk}"
         plan = _posted_join(given, ours, theirs) if given.get("planned") == key else None
         plan = plan or suggest_join(ours, theirs)
-        report = match_report(ours, theirs, plan)
+        about = "matches", other.parquet.name, plan.keys, plan.repair
+        report = main.remembered(about, lambda: match_report(ours, theirs, plan))
     if request.method == "POST" and report.matched:
         names = [PurePath(d.name).stem if d.original else d.name for d in (main, other)]
         return _make(

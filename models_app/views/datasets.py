@@ -1,18 +1,21 @@
 """The project's files: upload, preview and roles."""
 
-import tempfile
+from functools import partial
+from pathlib import PurePath
 
 import numpy as np
-from django.conf import settings
+import pyarrow as pa
 from django.contrib import messages
 from django.db import transaction
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
 from appraisal.serial import to_data
+from appraisal.tables.column import Column
 from appraisal.tables.writing import write_clean_csv
 from models_app.forms.base import changes_in, refusals
 from models_app.forms.reading import UploadForm
@@ -23,6 +26,8 @@ from models_app.models.dataset import confirmed, readable
 from models_app.models.decision import decide, undo
 from models_app.models.outcome import opened
 from models_app.models.trail import Kind, record
+from models_app.views.downloads import attachment, written
+from models_app.views.long_tables import order_of, sort_asked, wanted_whole
 from models_app.views.page import author, page, waiting
 
 _PREVIEW_ROWS = 12
@@ -61,12 +66,14 @@ def start_import(request: HttpRequest, dataset: Dataset, previous: Dataset | Non
     dataset.save()
 
 
-def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
+def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponseBase:
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id)
     if dataset.profile_data is None and dataset.job:
         return waiting(
             request, "data", str(dataset), dataset.job, template="data/waiting", dataset=dataset
         )
+    if wanted_whole(request, "rows"):
+        return _clean_copy(dataset)
     with dataset.table() as table:
         form = roles_form(dataset, table, request.POST or None)
         if form.is_valid():
@@ -74,13 +81,8 @@ def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespon
                 _confirm(request, dataset, form)
                 then = "screening" if dataset.kind == Dataset.Kind.SALES else "values"
                 return redirect(then, project_id)
-    with dataset.table(around_row=0) as table:
-        head = table.take(np.arange(min(len(table), _PREVIEW_ROWS)))
-        columns = [head.column(name).clean_text.to_pylist() for name in head.names]
-    rows = [
-        (row, zip(cells, dataset.profile.columns, strict=True))
-        for row, *cells in zip(head.row_numbers.tolist(), *columns, strict=True)
-    ]
+    sort = sort_asked(request, [str(at) for at in range(len(table.names) + 1)], "0")
+    rows = dataset.remembered(("preview", sort), partial(_preview, dataset, sort))
     current = confirmed(project_id, dataset.kind).first()
     return page(
         request,
@@ -89,9 +91,36 @@ def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespon
         "data/dataset",
         form=form,
         rows=rows,
+        sort=sort,
         dataset=dataset,
         current=current,
     )
+
+
+def _preview(dataset: Dataset, sort: str) -> list[tuple[int, list[tuple[str, bool]]]]:
+    """The first rows by the column of that number, 0 being the row's own. True marks a number."""
+    with dataset.table() as table:
+        if at := abs(int(sort)):
+            by = table.column(table.names[at - 1])
+            keys = by.text if by.kind == "text" else pa.array(by.values, from_pandas=True)
+        else:
+            keys = pa.array(table.row_numbers)
+        wanted = table.row_numbers[order_of(keys, sort)[:_PREVIEW_ROWS]]
+    with dataset.table(around_row=wanted) as blocks:
+        at_hand = np.searchsorted(blocks.row_numbers, wanted)
+        columns = [_cells(blocks.glance(name).take(at_hand)) for name in blocks.names]
+    return [(row, cells) for row, *cells in zip(wanted.tolist(), *columns, strict=True)]
+
+
+def _cells(column: Column) -> list[tuple[str, bool]]:
+    cut = (Truncator(cell).chars(40) for cell in column.clean_text.fill_null("").to_pylist())
+    return [(cell, column.kind == "number") for cell in cut]
+
+
+def _clean_copy(dataset: Dataset) -> HttpResponseBase:
+    name = f"{PurePath(dataset.name).stem}, as read" if dataset.original else dataset.name
+    with dataset.table() as table:
+        return written(partial(write_clean_csv, table), f"{name}.csv")
 
 
 @transaction.atomic
@@ -122,15 +151,8 @@ def original(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResp
     """An appended or joined table has no original, and is written as CSV."""
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id)
     if dataset.original:
-        file, name = opened(dataset.original), dataset.name
-    else:
-        file, name = tempfile.TemporaryFile(dir=settings.DATA_DIR), f"{dataset.name}.csv"  # noqa: SIM115
-        with get_object_or_404(readable(project_id), pk=dataset_id).table() as table:
-            write_clean_csv(table, file)
-        file.seek(0)
-    return FileResponse(
-        file, as_attachment=True, filename=name, content_type="application/octet-stream"
-    )
+        return attachment(opened(dataset.original), dataset.name)
+    return _clean_copy(get_object_or_404(readable(project_id), pk=dataset_id))
 
 
 @require_POST

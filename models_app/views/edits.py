@@ -15,11 +15,12 @@ from appraisal.charts.exploration import histogram_figure, levels_figure
 from appraisal.charts.figure import Figure
 from appraisal.exploration.scatter import Axis
 from appraisal.formula.identity import rows_of_parcels
-from appraisal.preparation.audit import MAX_LEVELS, Oddity, oddities
+from appraisal.preparation.audit import Oddity, oddities
 from appraisal.preparation.edits import Correction, Edit, Recode, cells_changed
 from appraisal.sales.screens import following
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.column import Column
+from appraisal.tables.levels import MOST_LEVELS
 from appraisal.tables.profile import profile_column
 from models_app.forms.edits import CorrectionForm, FillForm, RecodeForm
 from models_app.models.decision import decide, in_force, undo
@@ -49,8 +50,10 @@ def column(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
         for form in forms.values():
             if form.is_valid():
                 _record(request, sample, files, form.edit)
-                query = {"name": found.name, "of": request.GET.get("of", "sales")}
-                return redirect(reverse("column", args=[sample.project.pk], query=query))
+                back = "audit" if "to_audit" in request.POST else "column"
+                query = {"name": found.name} if back == "column" else {}
+                query["of"] = request.GET.get("of", "sales")
+                return redirect(reverse(back, args=[sample.project.pk], query=query))
         if wanted_whole(request, "odd"):
             headings = "row", "parcel", "reads", "what"
             return csv_of_rows(headings, _odd_cells(rows, found, oddities(found)), "odd-cells.csv")
@@ -58,7 +61,7 @@ def column(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
         profile = profile_column(found)
         figure = (
             _figure(files, found)
-            if found.kind != "text" or profile.distinct <= MAX_LEVELS
+            if found.kind != "text" or profile.distinct <= MOST_LEVELS
             else None
         )
         return page(
@@ -69,6 +72,7 @@ def column(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
             files=files,
             profile=profile,
             odd=odd,
+            stand_ins=[(each.what, each.stand_ins(found)) for each in kinds],
             more_odd=any(len(each.rows) > _MOST_CELLS_LISTED for each in kinds),
             figure=figure,
             **forms,

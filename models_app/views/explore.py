@@ -9,15 +9,18 @@ from appraisal.charts import exploration as charts
 from appraisal.errors import AppraisalError
 from appraisal.exploration import statistics
 from appraisal.exploration.scatter import Scatter, axis_of, fit_of, scatter_of
+from appraisal.exploration.statistics import Description, describe
 from appraisal.tables.column import Column
 from appraisal.tables.names import best_named, suggests
 from models_app.models.sample import OpenSample
+from models_app.templatetags.figures import register
 from models_app.views.downloads import csv_of_rows
 from models_app.views.long_tables import wanted_whole
 from models_app.views.page import page, sample_view
 
 Findings = dict[str, Any]
 _MOST_CORRELATED = 400
+_MOST_GROUPS = 5_000
 _MOST_LEVELS = 200
 _MOST_PAIRS = 100
 
@@ -55,6 +58,12 @@ def _first_column(sample: OpenSample) -> str:
 def _first_category(sample: OpenSample) -> str:
     few = [c.name for c in sample.characteristics if 1 < c.distinct <= 50]
     return sample.roles.neighbourhood or next(iter(few), sample.roles.price)
+
+
+def _figures(found: Description) -> list[str]:
+    """Printed here, since a template takes a second over thousands of groups."""
+    spread = found.mean, found.sd, found.least, found.q1, found.median, found.q3, found.most
+    return [f"{found.n:,}", f"{found.blank:,}", *map(register.filters["amount"], spread)]
 
 
 def plotted(sample: OpenSample, query: QueryDict, on_map: bool = False) -> Scatter:
@@ -115,7 +124,7 @@ def distribution(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
             }
         along = axis_of(sample.sales, name or None, "logx" in request.GET)
         described = (
-            None if along.dated else statistics.describe(axis_of(sample.sales, name or None).values)
+            None if along.dated else _figures(describe(axis_of(sample.sales, name or None).values))
         )
         return {"figure": charts.histogram_figure(along), "along": along, "overall": described}
 
@@ -130,13 +139,13 @@ def groups(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
         sales = sample.sales
         up = axis_of(sales, request.GET.get("y") or None)
         levels = sales.table.column(name).levels()
-        if up.levels or up.dated or len(levels.labels) > 5_000:
+        if up.levels or up.dated or len(levels.labels) > _MOST_GROUPS:
             raise AppraisalError("Choose a number to describe, and a column with fewer levels.")
         described = statistics.describe_groups(up.values, levels)
         found = {
             "along": up,
-            "groups": list(described.items()),
-            "overall": statistics.describe(up.values),
+            "groups": [(group, _figures(each)) for group, each in described.items()],
+            "overall": _figures(describe(up.values)),
         }
         try:
             points = scatter_of(sales, axis_of(sales, name, as_levels=True), up)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from appraisal.errors import AppraisalError
-from appraisal.preparation.append import Append, append_tables, suggest_append
+from appraisal.preparation.append import Append, append_tables, likely_matches, lost_zeros
 from appraisal.preparation.join import Join, join_tables, match_report, suggest_join
 from appraisal.tables.frames import as_table
 from appraisal.tables.reading import read_table
@@ -23,6 +23,10 @@ FILES = [("old", OLD), ("new", NEW)]
 
 def cells(read, name):
     return read.column(name).clean_text.to_pylist()
+
+
+def suggest_append(files):
+    return Append(same := likely_matches(files), lost_zeros(files, same))
 
 
 def test_drifted_names_formats_and_zeros_come_together():

@@ -102,12 +102,12 @@ def test_the_audit_finds_planted_faults():
         .rename(columns={"built": "year_built", "area": "living_area"})
         .assign(lat=44.0, rooms=6)
     )
-    frame.loc[1, ["year_built", "living_area", "lat", "rooms", "nbhd"]] = [0, 0, 0, 99, "Unknown"]
+    frame.loc[1, ["year_built", "living_area", "lat", "rooms", "nbhd"]] = [199, 0, 0, 99, "Unknown"]
     frame.loc[200] = frame.loc[7]
     assert {key: found.count for key, found in findings(as_table(frame), ["pid"]).items()} == {
         ("", "Rows that repeat an earlier row"): 1,
         ("", "Rows that repeat a parcel id"): 1,
-        ("living_area", "zero or less"): 1,
+        ("living_area", "zero, which often stands for unknown"): 1,
         ("year_built", "not a possible year"): 1,
         ("nbhd", "a word for blank"): 1,
         ("lat", "not on the map"): 1,

@@ -163,3 +163,10 @@ def test_roles_are_suggested_for_real_files(name, ids, price, date):
 
 def test_only_codes_that_say_so_in_words_are_suggested_as_valid():
     assert suggest_valid_codes(["0", "1", "Invalid", "Not valid", "Valid"]) == ("Valid",)
+
+
+def test_the_profile_counts_levels_as_a_model_does():
+    read = table("pid,validity\n1,VALID\n2,Valid\n3,Valid.\n4,Valid\n5,Estate\n6,\n")
+    found = profile_table(read).columns[1]
+    assert (found.distinct, found.span) == (2, "Valid and Estate")
+    assert read.column("validity").levels().labels == ("Valid", "Estate")

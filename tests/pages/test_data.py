@@ -121,3 +121,16 @@ def test_sales_with_no_parcel_id_can_be_studied_and_modelled(office):
     assert "0.900" in office.get("ratios/").text
     assert "needs the parcel id" in office.post("models/market/", {"action": "best"}).text
     assert office.run("area", id="", date="").results.summary.n == 120
+
+
+def test_the_preview_sorts_and_downloads_the_whole_file(office):
+    frame = houses()
+    frame.loc[100, "area"] = None
+    path = office.upload(frame).get_absolute_url()
+    largest = office.get(path, sort="-3").context["rows"]
+    assert [row - 2 for row, _ in largest] == list(frame.area.nlargest(12).index)
+    assert largest[0][1][2] == (f"{frame.area.max():.0f}", True)
+    assert office.get(path, sort="-0").context["rows"][0][0] == 121
+    assert office.get(path, sort="99").context["rows"][0][0] == 2
+    lines = office.get(path, whole="rows").getvalue().decode().splitlines()
+    assert (len(lines), lines[-1].split(",")[0]) == (121, '"000119"')

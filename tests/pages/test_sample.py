@@ -257,3 +257,17 @@ def test_appending_a_file_to_a_stack_that_holds_it_is_refused(office):
     every = list(Dataset.objects.values_list("pk", flat=True))
     assert "would be in twice" in office.post("data/append/", {"chosen": "", "file": every}).text
     assert Dataset.objects.count() == 3
+
+
+def test_the_audit_offers_to_blank_a_size_of_zero_and_waits_to_be_asked(office):
+    frame = houses(400).rename(columns={"lot": "lot_sf"})
+    frame.loc[:4, "lot_sf"] = 0
+    office.dataset(frame)
+    page = office.get("audit/")
+    assert "Make every 0 in lot_sf blank" in page.text
+    assert not Decision.objects.exists()
+    fields = re.findall(r'name="(level 0|recode-reason|to_audit)"(?: value="(.*?)")?', page.text)
+    page = office.post("audit/column/?name=lot_sf", dict(fields, recode=""))
+    assert "In the sales file it changes 5 cells." in page.text
+    assert page.context["findings"].findings == ()
+    assert Decision.objects.get().step.levels == {"0": ""}
