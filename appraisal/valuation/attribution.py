@@ -8,9 +8,11 @@ import pyarrow.compute as pc
 
 from appraisal.errors import concerning
 from appraisal.progress import Progress, part_of, unwatched
+from appraisal.serial import from_data
 from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.text import distinct
 from appraisal.valuation.cells import dollars, floats
+from appraisal.valuation.plan import Rules
 from appraisal.valuation.roll import OpenRoll
 
 CAUSES = {
@@ -47,9 +49,16 @@ def attribute(
     parcels = later.parcels()
     parcels = parcels.take(np.flatnonzero(np.isin(parcels.row_numbers, now["row"])))
     aliases = {n: own for n, own in earlier.plan.aliases.items() if parcels.find(own)}
-    old_model = replace(
-        earlier.valuer, plan=replace(earlier.plan, aliases=aliases | later.plan.aliases)
+    # The later file need not have the columns that the earlier roles and rules name.
+    rules = earlier.plan.rules
+    filling = {rule: "typical" for rule in ("blank", "unseen") if getattr(rules, rule) == "typical"}
+    plan = replace(
+        earlier.plan,
+        aliases=aliases | later.plan.aliases,
+        roles=later.plan.roles,
+        rules=from_data(Rules, filling),
     )
+    old_model = replace(earlier.valuer, plan=plan)
     old_date = replace(later.valuer, as_of=earlier.valuer.valuation_date)
     first, last = floats(then["model_value"]), floats(now["model_value"])
     between = np.array([last, last])

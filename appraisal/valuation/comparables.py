@@ -219,7 +219,7 @@ def _rows(names: list[str], amounts: FloatArray, others: Table, subject: Table) 
     ]
 
 
-def from_a_typical_home(sales: Sales, subject: Table) -> tuple[float, list[GridRow]] | None:
+def from_a_typical_sale(sales: Sales, subject: Table) -> tuple[float, list[GridRow]] | None:
     """Its value, and the steps from it to the subject's. None if the model cannot value one."""
     if place_columns(sales.appraisal):  # there is no typical place
         return None

@@ -1,4 +1,4 @@
-"""Like homes' values, for an appeal that says a value is out of line with the neighbours'."""
+"""Like parcels' values, for an appeal that says a value is out of line with the neighbours'."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,24 +6,24 @@ from typing import Any
 import numpy as np
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray
-from appraisal.tables.names import best_named, suggests
+from appraisal.tables.names import best_named
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct
 from appraisal.valuation.adjustments import adjust, characteristics
 from appraisal.valuation.cells import floats
 from appraisal.valuation.comparables import shown
 from appraisal.valuation.ledger import Ledger
-from appraisal.valuation.likeness import addresses, most_alike, offsets
+from appraisal.valuation.likeness import addresses, most_alike, offsets, size_column
 from appraisal.valuation.roll import OpenRoll
 
-LIKE_HOMES = 8
+_LISTED = 8
 _NEAREST = 400
 _SAMPLED = 20_000
 _MOST_COLUMNS = 4
 
 
 @dataclass(frozen=True)
-class Home:
+class Peer:
     row: int
     parcel: str
     address: str
@@ -43,16 +43,16 @@ class Home:
 class Equity:
     names: list[str]
     size: str | None
-    subject: Home
-    homes: list[Home]
+    subject: Peer
+    peers: list[Peer]
 
     @property
     def median_adjusted(self) -> float:
-        return float(np.median([home.adjusted for home in self.homes]))
+        return float(np.median([peer.adjusted for peer in self.peers]))
 
     @property
     def median_per_unit(self) -> float:
-        return float(np.median([home.per_unit for home in self.homes]))
+        return float(np.median([peer.per_unit for peer in self.peers]))
 
     @property
     def gap(self) -> float:
@@ -64,7 +64,7 @@ def place_of(entry: dict[str, Any]) -> tuple[float, float]:
     return (entry["x"], entry["y"]) if known else (np.nan, np.nan)
 
 
-def like_homes(roll: OpenRoll, entry: dict[str, Any], subject: Table) -> Equity | None:
+def like_parcels(roll: OpenRoll, entry: dict[str, Any], subject: Table) -> Equity | None:
     """Among the nearest valued parcels of its part, or without a map, of its neighbourhood."""
     key, ledger = roll.plan.parts[entry["part"]].model, roll.ledger
     if not len(rows := _nearest(roll, entry)):
@@ -75,18 +75,20 @@ def like_homes(roll: OpenRoll, entry: dict[str, Any], subject: Table) -> Equity 
     at = np.searchsorted(ledger.rows, records.row_numbers)
     x, y = (floats(ledger.at(name, at)) for name in "xy")
     places = offsets(x, y, place_of(entry))
-    if not len(best := most_alike(appraisal, others, subject, np.hypot(*places))[:LIKE_HOMES]):
+    if not len(best := most_alike(appraisal, others, subject, np.hypot(*places))[:_LISTED]):
         return None
     names = characteristics(appraisal)
-    numbers = [n for n in names if subject.column(n).kind == "number" and not suggests(n, "land")]
-    size = best_named(numbers, "living area")
+    size = size_column(names, subject)
+    if roll.plan.parts[entry["part"]].vacant:
+        numbers = [name for name in names if subject.column(name).kind == "number"]
+        size = best_named(numbers, "size") or best_named(numbers, "land") or size
     names = sorted(names, key=lambda name: name != size)[:_MOST_COLUMNS]
 
-    def homes(table: Table, parcels: list[str], values: FloatArray, *more: Any) -> list[Home]:
+    def peers(table: Table, parcels: list[str], values: FloatArray, *more: Any) -> list[Peer]:
         cells = [list(each) for each in zip(*(shown(table.column(n)) for n in names), strict=True)]
         sizes = table.column(size).values if size else np.zeros(len(table))
         about = table.row_numbers.tolist(), parcels, addresses(table), cells or [[]] * len(table)
-        return list(map(Home, *about, values, values / np.where(sizes > 0, sizes, np.nan), *more))
+        return list(map(Peer, *about, values, values / np.where(sizes > 0, sizes, np.nan), *more))
 
     values, chosen = floats(ledger.at("value", at[best])), others.take(best)
     adjusted = values + adjust(appraisal, chosen, subject).amounts.sum(axis=1)
@@ -94,8 +96,8 @@ def like_homes(roll: OpenRoll, entry: dict[str, Any], subject: Table) -> Equity 
     return Equity(
         names,
         size,
-        homes(subject, [entry["parcel"]], own, own, [0], [0])[0],
-        homes(chosen, parcels, values, adjusted, *places[:, best]),
+        peers(subject, [entry["parcel"]], own, own, [0], [0])[0],
+        peers(chosen, parcels, values, adjusted, *places[:, best]),
     )
 
 

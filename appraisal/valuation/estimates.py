@@ -93,14 +93,15 @@ class Valuer:
         conditions = [parse_expression(part.where) for part in plan.parts if part.where]
         names = [plan.aliases.get(name, name) for name in self.model_columns()]
         names += [*(n for node in conditions for n in columns_in(node)), *plan.rules.identical]
-        own = dict.fromkeys(parcels.column(name).name for name in names)
+        own = dict.fromkeys(parcels.column(name).name for name in [*names, plan.rules.size] if name)
         return [name for name in own if name not in plan.roles.id]
 
     def check(self, parcels: Table) -> None:
         """Refuses what valuing would, on a few rows."""
         if any(map(has_lags, self.models.values())):
             raise AppraisalError("That model is of a time series. Its page has the forecast.")
-        if self.plan.rules.buildings != "review" and not all(map(self.splits, self.plan.parts)):
+        once = self.plan.rules.for_buildings in ("together", "cards")
+        if once and not all(map(self.splits, self.plan.parts)):
             raise AppraisalError(
                 "To count a parcel's land once, the roll must know its land value. Use a hybrid "
                 "model, a land model or a stated share."
@@ -230,7 +231,7 @@ class Valuer:
             "x": numbers(roles.longitude),
             "y": numbers(roles.latitude),
             "unit": pc.binary_join_element_wise(*units, "\x1f") if units else blank,
-        }
+        } | ({"size": numbers(plan.rules.size)} if plan.rules.size else {})
 
     def _broken(self, parcels: Table) -> list[dict[str, Any]]:
         found = []

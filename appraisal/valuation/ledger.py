@@ -18,7 +18,12 @@ from appraisal.valuation.kept import kept
 from appraisal.valuation.risk import Norms, concerns_in
 
 MOST_PATCHED = 20_000  # past this, writing the ledger afresh is as quick
-MARKS = {"overridden": "Overridden", "edited": "Edited or added", "accepted": "Accepted"}
+MARKS = {
+    "overridden": "Overridden",
+    "edited": "Edited or added",
+    "accepted": "Accepted",
+    "shared": "Several rows",
+}
 _ROW_GROUP = 16_384
 _CODED = ["status", "cause", "neighbourhood"]
 _VARIED = ("x", "y", "spread", "risk")  # compressing these costs time, and saves little
@@ -146,6 +151,12 @@ class Ledger:
 
     def rows_of(self, parcels: pa.Array) -> IntArray:
         return np.asarray(self.rows[np.asarray(pc.is_in(self.column("parcel"), parcels))])
+
+    def rows_to_show(self, parcels: pa.Array) -> IntArray:
+        """Without those whose parcel has its value in another row."""
+        found = self.entries(self.rows_of(parcels), ["value", "status"])
+        merged = pc.and_(found["value"].is_null(), pc.equal(found["status"], "ok"))
+        return np.asarray(found["row"].filter(pc.invert(merged)))
 
     def outgrows_a_patch(self, revision: Revision) -> bool:
         return len(self._patch) + len(revision.effects) > MOST_PATCHED

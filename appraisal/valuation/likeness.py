@@ -10,7 +10,7 @@ from appraisal.formula.syntax import Name
 from appraisal.formula.terms import parse_term
 from appraisal.location.degrees import MILES_A_DEGREE, in_degrees, stretch_at
 from appraisal.tables.column import Column, stacked
-from appraisal.tables.names import name_key, suggests
+from appraisal.tables.names import best_named, name_key, suggests
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined
 from appraisal.valuation.adjustments import adjust, characteristics
@@ -39,6 +39,14 @@ def is_category(appraisal: Appraisal, column: Column) -> bool:
     return (
         column.kind != "number" or name_key(column.name) in named or suggests(column.name, "code")
     )
+
+
+def size_column(names: list[str], table: Table) -> str | None:
+    """Which of those columns seems to be the building's floor area."""
+    numbers = [name for name in names if table.column(name).kind == "number"]
+    built = [name for name in numbers if not suggests(name, "land")]
+    found = (best_named(built, meaning) for meaning in ("floor area", "living area"))
+    return next(filter(None, found), None)
 
 
 def address_columns(table: Table) -> list[str]:

@@ -21,6 +21,8 @@ from appraisal.valuation.plan import Part
 from appraisal.valuation.roll import OpenRoll
 from appraisal.valuation.rules import settle
 
+_MOST_ROWS = 100
+
 
 @dataclass(frozen=True)
 class Parcel:
@@ -93,6 +95,14 @@ class Parcel:
                 if not read.equals(self.record.column(own).clean_text):
                     found[own] = read[0].as_py() or "a blank"
         return found
+
+
+def rows_of_parcel(roll: OpenRoll, entry: dict[str, Any]) -> list[dict[str, Any]]:
+    """The entries that share its id, if any do. The first few, if a bad id joins thousands."""
+    if not entry["shared"]:
+        return []
+    rows = roll.ledger.rows_of(pa.array([entry["parcel"]]))[:_MOST_ROWS]
+    return records_of(roll.ledger.entries(rows)) if len(rows) > 1 else []
 
 
 def what_if(roll: OpenRoll, row: int, cells: Mapping[str, str]) -> Parcel:

@@ -18,9 +18,10 @@ REMEDIES = {
     "prior": "Keep its prior value, and review it",
 }
 BUILDINGS = {
-    "review": "Value each row alone, for review",
+    "main": "Value the largest, and review it",
     "together": "Add them up, with the land once",
     "cards": "Value each card, with the land once",
+    "review": "Count every row, land and all",
 }
 
 
@@ -43,6 +44,10 @@ class Part:
             raise AppraisalError("The land's share must be from 0 to 100%.")
 
     @property
+    def vacant(self) -> bool:
+        return self.land_share == 1
+
+    @property
     def models(self) -> list[int]:
         return [self.model] if self.land_model is None else [self.model, self.land_model]
 
@@ -55,9 +60,13 @@ class Tier:
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
+    """Each default is what a stored plan means by lacking it. The form has those for a new roll."""
+
     blank: Remedy = "unvalued"
     unseen: Remedy = "unvalued"
     buildings: Literal["review", "together", "cards"] = "review"
+    main_only: bool = False  # together, a parcel's other buildings add nothing
+    size: str = ""  # together, the column that shows which is the main building, and which is none
     identical: tuple[str, ...] = ()  # units that agree in these columns get one value
     tiers: tuple[Tier, ...] = ()
     round_down: bool = False
@@ -70,6 +79,11 @@ class Rules:
             raise AppraisalError("Each rounding tier must start above the one before it.")
         if self.minimum < 0 or not (self.level is None or 0 < self.level <= 1):
             raise AppraisalError("The assessment level must be above 0 and at most 100%.")
+
+    @property
+    def for_buildings(self) -> str:
+        """A key of BUILDINGS."""
+        return "main" if self.main_only else self.buildings
 
     @property
     def level_in_words(self) -> str:
@@ -87,7 +101,8 @@ class Rules:
         units = f"Equal values for units with the same {wording.listing(self.identical)}"
         return [
             *gaps,
-            f"Several buildings: {BUILDINGS[self.buildings].lower()}",
+            f"Several buildings: {BUILDINGS[self.for_buildings].lower()}",
+            *[f"A building's size is its {self.size}"] * bool(self.size),
             *[units] * bool(self.identical),
             *self.on_values(),
         ]
@@ -129,7 +144,7 @@ class Plan:
             raise AppraisalError("To keep prior values, give the parcels file a prior value role.")
         if rules.buildings == "cards" and len(self.roles.id) < 2:
             raise AppraisalError("To value cards, give the file an id of a parcel and then a card.")
-        if rules.buildings == "together" and not self.roles.id:
+        if rules.for_buildings == "together" and not self.roles.id:
             raise AppraisalError("To add up a parcel's buildings, give the file a parcel id role.")
 
     @property

@@ -18,6 +18,7 @@ from appraisal.valuation.risk import CONCERNS
 PAGE_SIZE = 50
 SORTS = ("risk", "row", "parcel", "neighbourhood", "value", "prior", "change")
 _SHOWN = ("parcel", "neighbourhood", "value", "low", "high", "prior", "status", "reason", "risk")
+_MARKED = ("concerns", "fixed", "factor", "accepted", "edited", "shared")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,10 +106,17 @@ def queue_page(
     else:
         shown = _ranks(keys, first, stop)
     rows = ledger.rows[found[shown]]
-    entries = ledger.entries(rows, [*_SHOWN, "concerns", "fixed", "factor", "accepted", "edited"])
+    entries = ledger.entries(rows, [*_SHOWN, *_MARKED])
     records = records_of(entries.take(np.searchsorted(entries["row"], rows)))
     total = pc.sum(ledger.column("value").take(found)).as_py() or 0
     return Page(records, len(found), total, number)
+
+
+def in_order(ledger: Ledger, query: Query, sort: str, descending: bool) -> IntArray:
+    """The positions of all that the pages have, as they have them."""
+    found = matching(ledger, query)
+    order = np.asarray(pc.sort_indices(_keys(ledger, sort, found, descending)))
+    return np.asarray(found[order[::-1] if sort == "parcel" and descending else order])
 
 
 def _keys(ledger: Ledger, sort: str, found: IntArray, descending: bool) -> pa.Array:

@@ -31,6 +31,7 @@ STEPS = (
     "by_minimum",
     "by_override",
 )
+MAIN_ONLY = "It has several rows, and only the largest building is valued"
 _FAR_FROM_ITS_TWINS = 0.1
 
 
@@ -77,8 +78,11 @@ def settle(entries: pa.Table, plan: Plan) -> pa.Table:
     shared, carried = repeated(property_keys(entries, plan)), np.asarray(entries["carried"]).copy()
     main = np.arange(size)  # the position of each row's main building
     if rules.buildings != "review" and shared.any():
-        main = _buildings(books, entries, plan, shared)
-        if rules.buildings == "together":
+        main = _main_buildings(books, entries, plan, shared)
+        if rules.buildings == "cards":
+            _as_cards(books, main != np.arange(size))
+        else:
+            _together(books, entries, rules, main)
             carried[main[carried]] = True
     if rules.buildings != "together" and shared.any():
         twice = repeated(id_keys([entries[name] for name in plan.id_columns]))
@@ -105,8 +109,8 @@ def settle(entries: pa.Table, plan: Plan) -> pa.Table:
     valued = ~np.isnan(books.value)
     books.mark(valued & (overridden | np.asarray(entries["accepted"])), **_SETTLED)
     if merged.any():
-        rows = pa.array(np.asarray(entries["row"])[main]).cast(pa.string())
-        with_main = joined("Valued with the parcel's main building, in row ", rows)
+        rows = pa.array(np.asarray(entries["row"])[main], mask=~merged).cast(pa.string())
+        with_main = joined("The parcel's value is with its main building, in row ", rows)
         books.mark(merged & valued[main], status="ok", reason=with_main, cause=None)
     return with_columns(entries, shared=shared, **_finals(books, entries, plan, lesser))
 
@@ -124,39 +128,65 @@ def rounded(values: FloatArray, rules: Rules) -> FloatArray:
     return np.where(result > 0, result, values)
 
 
-def _buildings(books: _Books, entries: pa.Table, plan: Plan, shared: BoolArray) -> IntArray:
-    """The most valuable building is the main one, and it alone carries the land."""
-    size, rows = len(entries), np.flatnonzero(shared)
-    codes = distinct(property_keys(entries.take(rows), plan))[0]
-    order = np.lexsort((rows, -np.nan_to_num(books.value[rows]), codes))
+def _main_buildings(books: _Books, entries: pa.Table, plan: Plan, shared: BoolArray) -> IntArray:
+    """The position of each row's: the largest, and of those the most valuable."""
+    rows, main = np.flatnonzero(shared), np.arange(len(entries))
+    codes = distinct(property_keys(entries.select(plan.id_columns).take(rows), plan))[0]
+    merits = books.value, *([floats(entries["size"])] if plan.rules.size else [])
+    order = np.lexsort((rows, *(-np.nan_to_num(each[rows]) for each in merits), codes))
     rows, codes = rows[order], group_codes(codes[order])
-    main = np.arange(size)
     main[rows] = rows[is_first(codes)][codes]
-    lesser, building = main != np.arange(size), books.value - books.land
-    if plan.rules.buildings == "cards":
-        unknown = lesser & np.isnan(building) & ~np.isnan(books.value)
-        books.move("by_buildings", lesser, building)
-        books.fail(unknown, "Its land has no value to leave out")
-        books.land = np.where(lesser, 0, books.land)
-        return main
+    return main
+
+
+def _as_cards(books: _Books, lesser: BoolArray) -> None:
+    """The main card alone carries the land."""
+    building = books.value - books.land
+    unknown = lesser & np.isnan(building) & ~np.isnan(books.value)
+    books.move("by_buildings", lesser, building)
+    books.fail(unknown, "Its land has no value to leave out")
+    books.land = np.where(lesser, 0, books.land)
+
+
+def _together(books: _Books, entries: pa.Table, rules: Rules, main: IntArray) -> None:
+    """The main building's row takes the parcel's whole value, and the others have none."""
+    lesser = main != np.arange(len(main))
 
     def over_the_parcel(amounts: FloatArray | BoolArray) -> FloatArray:
-        return np.bincount(main, amounts, size)[main].astype(np.float64)
+        return np.bincount(main, amounts, len(main))[main].astype(np.float64)
 
-    again = np.zeros(size, bool)
-    limits = (floats(entries[name])[rows] for name in ("model_value", "model_low", "model_high"))
-    again[rows] = ~is_first(group_codes(codes, *limits))
-    doubted = lesser & np.asarray(pc.equal(books.notes["status"], "review"))
-    total = books.value[main] + over_the_parcel(np.where(lesser & ~again, building, 0))
+    shared = over_the_parcel(lesser) > 0
+    left_out = {MAIN_ONLY: lesser} if rules.main_only else _no_buildings(entries, rules, main)
+    added = lesser & ~np.any(list(left_out.values()), axis=0)
+    doubted = added & np.asarray(pc.equal(books.notes["status"], "review"))
+    total = books.value[main] + over_the_parcel(np.where(added, books.value - books.land, 0))
     lacking = shared & np.isnan(total) & ~np.isnan(books.value)
     books.move("by_buildings", shared, np.where(lesser, np.nan, total))
-    for found, cause in (
-        (again, "Another of its rows has the very same value, and is not counted again"),
-        (doubted, "There is a doubt about another of its buildings"),
-    ):
-        books.doubt((over_the_parcel(found) > 0) & (books.value > 0), cause)
+    doubts = left_out | {"There is a doubt about another of its buildings": doubted}
+    for cause, rows in doubts.items():
+        books.doubt((over_the_parcel(rows) > 0) & (books.value > 0), cause)
     books.fail(lacking, "Another building on its parcel, or its land, is unvalued")
-    return main
+
+
+def _no_buildings(entries: pa.Table, rules: Rules, main: IntArray) -> dict[str, BoolArray]:
+    """By cause, the lesser rows that seem to be empty records or to repeat another."""
+    lesser = main != np.arange(len(main))
+    rows = np.r_[np.unique(main[lesser]), np.flatnonzero(lesser)]  # so that no main one is a repeat
+
+    def repeating(*names: str) -> BoolArray:
+        again = np.zeros(len(main), bool)
+        again[rows] = ~is_first(group_codes(main[rows], *(floats(entries[n])[rows] for n in names)))
+        return again
+
+    if not rules.size:
+        same = repeating("model_value", "model_low", "model_high")
+        return {"Another of its rows has the very same value, and is not counted again": same}
+    empty = lesser & ~(floats(entries["size"]) > 0)
+    same = repeating("size") & ~empty
+    return {
+        f"Another of its rows has no {rules.size}, and is not counted": empty,
+        f"Another of its rows has the same {rules.size}, and is not counted again": same,
+    }
 
 
 def _equalise(books: _Books, entries: pa.Table, eligible: BoolArray) -> None:

@@ -106,7 +106,7 @@ def value(request: HttpRequest, project_id: int, roll_id: int, given: ValueIn) -
     with get_object_or_404(finished_rolls(project_id), pk=roll_id).open() as book:
         if given.parcel is None:
             parcel: Parcel | None = Parcel.outside(book, cells)
-        elif len(rows := book.ledger.rows_of(pa.array([given.parcel]))) != 1:
+        elif len(rows := book.ledger.rows_to_show(pa.array([given.parcel]))) != 1:
             how_many = "several rows for" if len(rows) else "no"
             raise AppraisalError(f'The roll has {how_many} parcel "{given.parcel}".')
         else:

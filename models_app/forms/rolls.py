@@ -13,6 +13,7 @@ from appraisal.sales.roles import Roles
 from appraisal.serial import to_data
 from appraisal.tables.table import Table
 from appraisal.valuation.estimates import Valuer
+from appraisal.valuation.likeness import size_column
 from appraisal.valuation.plan import BUILDINGS, MAX_PARTS, REMEDIES, Part, Plan, Rules, Tier
 from models_app.forms.base import choices, expression_field, offer, refusals
 from models_app.models import Dataset, Project, Roll, Run
@@ -22,7 +23,12 @@ from models_app.models.run import finished
 
 _TIERS = 4
 _SUFFIXES = [str(at) for at in range(1, MAX_PARTS)]
-_SHARE = "share"
+_SHARE, _VACANT = "share", "vacant"
+_LANDS = {
+    "": "None, or a hybrid's own",
+    _VACANT: "All of the value: vacant land",
+    _SHARE: "A stated share",
+}
 _PART_FIELDS = ("run", "where", "land", "share")
 
 
@@ -49,6 +55,7 @@ class RollForm(forms.Form):
     buildings = forms.ChoiceField(
         label="If a parcel has several buildings", choices=list(BUILDINGS.items()), required=False
     )
+    size = forms.ChoiceField(label="A building's size is in", required=False)
     identical = forms.MultipleChoiceField(
         label="Units that agree in all of these get one value, their median",
         required=False,
@@ -82,10 +89,12 @@ class RollForm(forms.Form):
             self.others = [at for at in self.others + spare if at != given.get("remove")]
         super().__init__(data, initial=initial)
         self.datasets = confirmed(project.pk, Dataset.Kind.PARCELS)
-        self.sales = (sold := confirmed(project.pk, Dataset.Kind.SALES)).first()
-        self.fields["dataset"].queryset = self.datasets or sold  # type: ignore[attr-defined]
-        columns = (column.name for each in self.datasets for column in each.profile.columns)
-        offer(self, "identical", choices(dict.fromkeys(columns)))
+        offered = self.datasets or confirmed(project.pk, Dataset.Kind.SALES)
+        self.fields["dataset"].queryset = offered  # type: ignore[attr-defined]
+        kinds = {column.name: column.type for each in offered for column in each.profile.columns}
+        offer(self, "identical", choices(kinds))
+        numbers = [name for name, kind in kinds.items() if kind == "number"]
+        offer(self, "size", choices(numbers, "The model's floor area"))
         for suffix in ("", *self.others):
             self._add_part(suffix)
         for at in range(_TIERS):
@@ -94,8 +103,12 @@ class RollForm(forms.Form):
         self.asked: list[str] = []
 
     def _add_part(self, suffix: str) -> None:
-        runs = [(str(pk), str(run)) for pk, run in self.runs.items()]
-        lands = [("", "None, or a hybrid's own"), (_SHARE, "A stated share"), *runs]
+        groups: dict[str, list[tuple[str, str]]] = {}  # roll.css goes by their names
+        for pk, run in self.runs.items():
+            kind = "Market" if run.specification_data.get("form") == "market" else "Regression"
+            groups.setdefault(f"{kind} models", []).append((str(pk), str(run)))
+        runs = list(groups.items())
+        lands = [*_LANDS.items(), *runs]
         fields = [
             forms.ChoiceField(label="Model", choices=runs),
             expression_field("For the parcels where", required=bool(suffix)),
@@ -108,10 +121,6 @@ class RollForm(forms.Form):
     @property
     def parts(self) -> list[tuple[str, list[forms.BoundField]]]:
         return [(at, [self[f"{name}{at}"] for name in _PART_FIELDS]) for at in ("", *self.others)]
-
-    @property
-    def has_market(self) -> bool:
-        return any(run.specification_data.get("form") == "market" for run in self.runs.values())
 
     @property
     def tiers(self) -> list[list[forms.BoundField]]:
@@ -132,18 +141,19 @@ class RollForm(forms.Form):
             plan = Plan(parts=parts, roles=_roles(dataset, table, runs[-1]), rules=self._rules())
             aliases = self._aliases(Valuer(plan, models), table, dataset)
             if not self.errors:
-                self.plan = with_typical_sales(replace(plan, aliases=aliases), runs)
+                plan = self._sized(Valuer(replace(plan, aliases=aliases), models), table)
+                self.plan = with_typical_sales(plan, runs)
                 Valuer(self.plan, models).check(table)
 
     def _part(self, suffix: str) -> Part:
         run, where, land, share = (self.cleaned_data[f"{name}{suffix}"] for name in _PART_FIELDS)
-        if (land == _SHARE and share is None) or (land.isdigit() and share is not None):
-            raise AppraisalError('For a share of land, choose "A stated share" and give the share.')
+        if land == _SHARE and share is None:
+            raise AppraisalError("Give the land's share of the value.")
         return Part(
             model=int(run),
             where=where,
             land_model=int(land) if land.isdigit() else None,
-            land_share=None if share is None else share / 100,
+            land_share=share / 100 if land == _SHARE else 1 if land == _VACANT else None,
         )
 
     def _rules(self) -> Rules:
@@ -151,12 +161,11 @@ class RollForm(forms.Form):
         pairs = [(data[f"start{at}"], data[f"step{at}"]) for at in range(_TIERS)]
         if any(start and not step for start, step in pairs):
             raise AppraisalError("Say what each rounding tier rounds to.")
+        main_only = data["buildings"] in ("main", "")
         return Rules(
-            **{
-                name: data[name]
-                for name in ("blank", "unseen", "buildings", "minimum")
-                if data[name]
-            },
+            **{name: data[name] for name in ("blank", "unseen", "minimum") if data[name]},
+            buildings="together" if main_only else data["buildings"],
+            main_only=main_only,
             identical=tuple(data["identical"]),
             tiers=tuple(
                 Tier(*pair) for pair in sorted((start or 0, step) for start, step in pairs if step)
@@ -164,6 +173,15 @@ class RollForm(forms.Form):
             round_down=data["round_down"],
             level=data["level"] and data["level"] / 100,
         )
+
+    def _sized(self, valuer: Valuer, table: Table) -> Plan:
+        plan, chosen = valuer.plan, self.cleaned_data["size"]
+        if plan.rules.buildings != "together":
+            return plan
+        if chosen and not table.find(chosen):
+            raise AppraisalError(f'The file has no "{chosen}". Say where a building\'s size is.')
+        size = chosen or size_column(valuer.columns(table), table) or ""
+        return replace(plan, rules=replace(plan.rules, size=size))
 
     def _aliases(self, valuer: Valuer, table: Table, dataset: Dataset) -> dict[str, str]:
         """A column that the file has under another name gets a field in which to say which."""
@@ -222,12 +240,14 @@ def _by_role(valuer: Valuer, dataset: Dataset) -> dict[str, str]:
 def _showing(roll: Roll) -> dict[str, Any]:
     rules = roll.plan.rules
     shown: dict[str, Any] = vars(rules) | {"minimum": rules.minimum or None}
+    shown["buildings"] = rules.for_buildings
     shown["level"] = rules.level and f"{100 * rules.level:g}"
     for at, tier in enumerate(rules.tiers):
         shown |= {f"start{at}": tier.start, f"step{at}": tier.step}
     for at, part in enumerate(roll.plan.parts, 1):
         share = None if part.land_share is None else f"{100 * part.land_share:g}"
-        cells = part.model, part.where, _SHARE if share else part.land_model, share
+        land = _VACANT if part.vacant else _SHARE if share else part.land_model
+        cells = part.model, part.where, land, None if part.vacant else share
         suffix = "" if at == len(roll.plan.parts) else at
         shown |= {f"{name}{suffix}": cell for name, cell in zip(_PART_FIELDS, cells, strict=True)}
     return shown

@@ -13,8 +13,8 @@ from django.template.loader import render_to_string
 from appraisal import wording
 from appraisal.charts.locator import locate
 from appraisal.location.degrees import in_degrees
-from appraisal.valuation.comparables import MOST, from_a_typical_home, grid_for
-from appraisal.valuation.equity import like_homes, place_of
+from appraisal.valuation.comparables import MOST, from_a_typical_sale, grid_for
+from appraisal.valuation.equity import like_parcels, place_of
 from appraisal.valuation.parcel import Parcel
 from appraisal.valuation.review import matching
 from appraisal.valuation.roll import OpenRoll
@@ -38,18 +38,20 @@ def _evidence(roll: Roll, book: OpenRoll, parcel: Parcel) -> dict[str, Any]:
     choice = ComparableChoice.objects.filter(run=run, parcel=entry["parcel"]).first()
     grid = grid_for(sales_of(run), subject, entry["parcel"], place, choice.rows if choice else ())
     equity = (
-        like_homes(book, entry, subject) if entry["value"] and entry["by_buildings"] <= 0 else None
+        like_parcels(book, entry, subject)
+        if entry["value"] and entry["by_buildings"] <= 0
+        else None
     )
-    homes = list(zip(string.ascii_uppercase, equity.homes if equity else (), strict=False))
+    peers = list(zip(string.ascii_uppercase, equity.peers if equity else (), strict=False))
     pins: list[tuple[str, Any]] = [
         *((str(at), each.sale) for at, each in enumerate(grid.comparables, 1)),
-        *homes,
+        *peers,
     ]
     return {
         "grid": grid,
         "choice": choice,
         "equity": equity,
-        "homes": homes,
+        "peers": peers,
         "locator": locate({label: (each.east, each.north) for label, each in pins}),
         "unit": "mi" if in_degrees(*place) else "units",
     }
@@ -102,9 +104,9 @@ def _print(request: HttpRequest, roll: Roll, book: OpenRoll, rows: list[int]) ->
     packets = []
     for parcel in (parcel_at(book, row) for row in rows):
         context = about(roll, parcel) | _evidence(roll, book, parcel)
-        # A market model's ladder already runs from a typical home.
+        # A market model's ladder already runs from a typical property.
         if "grid" in context and parcel.seen and context["run"].specification.form != "market":
-            context["typical"] = from_a_typical_home(sales_of(context["run"]), parcel.seen.table)
+            context["typical"] = from_a_typical_sale(sales_of(context["run"]), parcel.seen.table)
         context["facts"] = parcel.cells(
             roll.valuer.columns(parcel.record) if len(parcel.record) else []
         )
@@ -127,7 +129,7 @@ def packets(request: HttpRequest, roll: Roll) -> HttpResponse:
         ledger, error = book.ledger, ""
         rows = np.empty(0, np.int64)
         if wanted:
-            rows = ledger.rows_of(pa.array(wanted))
+            rows = ledger.rows_to_show(pa.array(wanted))
             found = set(ledger.entries(rows, ["parcel"])["parcel"].to_pylist())
             if missing := [each for each in wanted if each not in found]:
                 error = f"Not in {roll}: {wording.listing(missing, 12)}."

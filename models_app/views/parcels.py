@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from appraisal.errors import AppraisalError
 from appraisal.valuation.attribution import CAUSES
 from appraisal.valuation.overrides import Kind, override
-from appraisal.valuation.parcel import Parcel, what_if
+from appraisal.valuation.parcel import Parcel, rows_of_parcel, what_if
 from appraisal.valuation.roll import OpenRoll
 from models_app.forms.base import refusals
 from models_app.forms.review import OverrideForm, ReasonForm
@@ -75,6 +75,7 @@ def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
             editing=editing,
             deciding=deciding if action != "accept" else OverrideForm(initial=request.POST.dict()),
             trouble=deciding.errors if action == "accept" else None,
+            siblings=rows_of_parcel(book, parcel.entry),
             split=_split(roll, row),
         )
 

@@ -12,10 +12,11 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
+from appraisal.arrays import IntArray
 from appraisal.charts.roll_map import roll_map
 from appraisal.valuation.areas import Area, by_neighbourhood, surface_of
 from appraisal.valuation.ledger import Ledger
-from appraisal.valuation.review import SORTS, Query, changes_in, matching, queue_page
+from appraisal.valuation.review import SORTS, changes_in, in_order, queue_page
 from appraisal.valuation.risk import concerns_in
 from models_app.forms.base import refusals
 from models_app.forms.review import QueryForm, SelectionForm
@@ -38,8 +39,9 @@ _LISTED = ("parcel", "neighbourhood", "value", "low", "high", "prior", "risk", "
 def values(request: HttpRequest, project_id: int) -> HttpResponse:
     project, done = get_object_or_404(Project, pk=project_id), finished_rolls(project_id)
     chosen = done.filter(pk=number((request.POST or request.GET).get("from"))).first()
-    newest = project.runs.exclude(number=None).values_list("pk", flat=True).last()
-    run = request.GET.get("run") or (None if chosen else str(newest))
+    run = None if chosen else _run_in_mind(request, project)
+    if "remember" in request.GET:
+        return HttpResponse(status=204)
     form = RollForm(project, source := chosen or done.last(), request.POST or None, run)
     if not form.runs:
         return page(request, project, "values", "empty/no_models")
@@ -62,6 +64,16 @@ def values(request: HttpRequest, project_id: int) -> HttpResponse:
     )
 
 
+def _run_in_mind(request: HttpRequest, project: Project) -> str:
+    """The model last chosen, so that it outlasts an upload; or the newest, if one was run since."""
+    newest = str(project.runs.exclude(number=None).values_list("pk", flat=True).last())
+    key = f"model to value with in {project.pk}"
+    if run := request.GET.get("run"):
+        request.session[key] = run[:20], newest
+    run, newest_then = request.session.get(key, (newest, newest))
+    return str(run) if newest_then == newest else newest
+
+
 def detail(request: HttpRequest, project_id: int, roll_id: int) -> HttpResponseBase:
     roll = get_object_or_404(Roll, project=project_id, pk=roll_id)
     if roll.number is None and roll.job:
@@ -74,17 +86,12 @@ def queue(
     request: HttpRequest, roll: Roll, selection: SelectionForm | None = None
 ) -> HttpResponseBase:
     form, sort = QueryForm(roll, request.GET), sort_asked(request, SORTS, "-risk")
+    order = sort.removeprefix("-"), sort[0] == "-"
     with roll.entries() as ledger:
         if wanted_whole(request, "parcels"):
             name = file_name(roll, form.describe()[:80] or "parcels", "csv")
-            return csv_of_blocks(_found(ledger, form.query), name)
-        found = queue_page(
-            ledger,
-            form.query,
-            sort.removeprefix("-"),
-            sort[0] == "-",
-            number(request.GET.get("page"), 1),
-        )
+            return csv_of_blocks(_listed(ledger, in_order(ledger, form.query, *order)), name)
+        found = queue_page(ledger, form.query, *order, number(request.GET.get("page"), 1))
         areas = ledger.column("neighbourhood").dictionary[:_MOST_AREAS].to_pylist()
     causes = roll.totals.causes
     return roll_page(
@@ -100,9 +107,8 @@ def queue(
     )
 
 
-def _found(ledger: Ledger, query: Query) -> Iterator[pa.Table]:
-    """All that the queue has on its pages, in the order of the parcels file."""
-    found, table = matching(ledger, query), ledger.table(_LISTED)
+def _listed(ledger: Ledger, found: IntArray) -> Iterator[pa.Table]:
+    table = ledger.table(_LISTED)
     changes, concerns = changes_in(ledger), np.asarray(ledger.column("concerns"))
     for some in np.array_split(found, len(found) // _ROWS_AT_ONCE + 1):
         kinds, places = np.unique(concerns[some], return_inverse=True)
@@ -118,10 +124,8 @@ def areas(request: HttpRequest, roll: Roll) -> HttpResponseBase:
         with roll.entries() as ledger:
             return by_neighbourhood(ledger), surface_of(ledger)
 
-    found, surface = cache.get_or_set(f"{roll.ledger.name}:{roll.revision}:areas", surveyed) or (
-        [],
-        None,
-    )
+    key = f"{roll.ledger.name}:{roll.revision}:areas"
+    found, surface = cache.get_or_set(key, surveyed) or ([], None)
     if wanted_whole(request, "areas"):
         name = file_name(roll, "neighbourhoods", "csv")
         return csv_of_rows([each.name for each in fields(Area)], map(astuple, found), name)

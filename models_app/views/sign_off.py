@@ -19,8 +19,10 @@ from models_app.views.roll_page import roll_page, roll_view, start
 
 @roll_view
 def sign_off(request: HttpRequest, roll: Roll) -> HttpResponse:
-    form = SignForm(roll, request.POST or None)
-    if form.is_valid():
+    form = None if roll.signed else SignForm(roll, request.POST or None)
+    if request.POST and not form:
+        messages.error(request, f"{roll} was signed while you were reading.")
+    if form and form.is_valid():
         try:
             sign(roll, author(request), form.cleaned_data["revision"], form.cleaned_data["note"])
         except AppraisalError as error:

@@ -1,4 +1,4 @@
-"""Comparable sales, like homes and the steps from a typical home."""
+"""Comparable sales, like parcels and the steps from a typical sale."""
 
 import itertools
 import math
@@ -8,8 +8,8 @@ import pytest
 
 from appraisal.charts.locator import locate
 from appraisal.sales.roles import Roles
-from appraisal.valuation.comparables import from_a_typical_home, grid_for
-from appraisal.valuation.equity import like_homes, place_of
+from appraisal.valuation.comparables import from_a_typical_sale, grid_for
+from appraisal.valuation.equity import like_parcels, place_of
 from appraisal.valuation.parcel import Parcel, what_if
 from appraisal.valuation.values import value
 from tests.support import market
@@ -31,7 +31,7 @@ def evidence(run, row=1, roles=ROLES, frame=None, chosen=()):
     parcel = Parcel.at(roll, row)
     entry, subject = parcel.entry, parcel.seen.table
     grid = grid_for(sales, subject, entry["parcel"], place_of(entry), chosen)
-    return entry, grid, like_homes(roll, entry, subject), from_a_typical_home(sales, subject)
+    return entry, grid, like_parcels(roll, entry, subject), from_a_typical_sale(sales, subject)
 
 
 def test_an_additive_grid_adjusts_by_the_models_rates_and_the_time_index():
@@ -67,8 +67,8 @@ def test_in_every_form_the_adjustments_bridge_the_two_values(model, roles):
     for each in grid.comparables:
         assert each.net == entry["value"] - values[each.sale.row - 1]
     assert start + sum(line.cells[0][1] for line in steps) == entry["value"]
-    assert {home.adjusted for home in equity.homes} == {entry["value"]}
-    assert [home.value for home in equity.homes] == [values[home.row - 1] for home in equity.homes]
+    assert {home.adjusted for home in equity.peers} == {entry["value"]}
+    assert [home.value for home in equity.peers] == [values[home.row - 1] for home in equity.peers]
 
 
 @pytest.mark.parametrize("location", ["comparables", "surface"])
@@ -84,7 +84,7 @@ def test_a_market_roll_adds_up_revalues_alone_and_has_a_grid(location):
     assert (grid.rows[-1].name, typical, len(grid.comparables)) == ("Location", None, 5)
     for each in grid.comparables:
         assert each.net == entry["value"] - values[each.sale.row - 1]
-    assert {home.adjusted for home in equity.homes} == {entry["value"]}
+    assert {home.adjusted for home in equity.peers} == {entry["value"]}
 
 
 def test_a_twin_next_door_is_the_first_comparable_and_the_first_like_home():
@@ -93,9 +93,9 @@ def test_a_twin_next_door_is_the_first_comparable_and_the_first_like_home():
     frame.loc[200, copied] = frame.loc[0, copied]
     frame.loc[200, "sold"] = frame.sold.max()
     _, grid, equity, _ = evidence(fit(frame, *TERMS), frame=frame)
-    assert grid.comparables[0].sale.parcel == equity.homes[0].parcel == "000200"
+    assert grid.comparables[0].sale.parcel == equity.peers[0].parcel == "000200"
     assert grid.comparables[0].adjusted == frame.price[200]
-    assert equity.homes[0].per_unit == equity.subject.value / frame.area[0]
+    assert equity.peers[0].per_unit == equity.subject.value / frame.area[0]
 
 
 def test_pins_at_one_place_are_moved_apart_and_keep_their_true_place():

@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -100,7 +101,7 @@ def checked(office, roll):
 def test_the_form_makes_parts_and_rules_and_shows_them_again(office):
     houses_run, land_run = office.run("area", "lot"), office.run("lot")
     parcels = office.dataset(houses(), "parcels")
-    plan = {"run1": land_run.pk, "where1": "grade = 1", "land1": "share", "share1": "100"}
+    plan = {"run1": land_run.pk, "where1": "grade = 1", "land1": "vacant"}
     plan |= {"land": land_run.pk, "step0": 100, "start1": 250_000, "step1": 1000, "level": "33.33"}
     given = {"run": houses_run.pk, "dataset": parcels.pk} | plan
     assert office.post("values/", given | {"add": 1}).context["form"].others == ["1", "2"]
@@ -295,8 +296,53 @@ def test_a_sales_file_can_be_valued_and_the_signer_is_told_what_the_export_leave
     dataset = office.dataset(sales)
     run = office.run("area")
     assert "Value the parcels in the sales file" in office.get("values/").text
-    roll = office.roll(run, dataset, share=25)
+    roll = office.roll(run, dataset, land="share", share=25, buildings="review")
     page = office.get(at(roll, "sign-off/")).text
     assert "the CAMA file leaves out 2 with" in page and "share a parcel id" in page
     assert "Model 1: A held-out COD of" in page
     assert roll.plan.parts[0].land_share == 0.25
+
+
+def downloaded(office, address, **query):
+    return pd.read_csv(io.BytesIO(office.get(address, **query).getvalue()), dtype={0: str})
+
+
+def test_by_default_a_parcel_with_several_rows_counts_once_and_reaches_the_cama_file(office):
+    run, cottage = office.run("area"), houses()[:1].assign(area=700)
+    roll = office.roll(run, office.dataset(pd.concat([cottage, houses()]), "parcels"))
+    cama = downloaded(office, f"export/{roll.pk}/values.csv")
+    assert cama.value.tolist() == value(run.model, houses()).value.tolist()
+    assert roll.totals.total_value == cama.value.sum()
+    page = office.get(at(roll, "sign-off/")).text
+    assert "row with the largest area" in page and "leaves out" not in page
+    assert [each["size"] for each in office.get(at(roll, "rows/3/")).context["siblings"]] == [
+        700,
+        houses().area[0],
+    ]
+    assert office.post(at(roll, "packets/"), {"parcels": "000000"}).text.count("<article") == 1
+    assert "agree to the dollar" in checked(office, roll)
+
+
+def test_vacant_land_is_all_land_and_its_pages_speak_of_no_building(office):
+    office.dataset(lots := houses().eval("price = lot * 9 + area"))
+    roll = office.roll(office.run("lot"), office.dataset(lots, "parcels"), land="vacant", share=5)
+    cama = downloaded(office, f"export/{roll.pk}/values.csv")
+    assert cama.land.equals(cama.value) and not cama.building.any()
+    packet = office.get(at(roll, "rows/2/packet/")).text
+    assert "For each unit of lot" in packet
+    assert not re.search("home|house|building", packet, re.IGNORECASE)
+
+
+def test_the_chosen_model_outlasts_an_upload_but_not_a_newer_model(office):
+    first, _ = office.run("area"), office.run("lot")
+    office.get("values/", run=first.pk)
+    office.dataset(houses(), "parcels")
+    assert office.get("values/").context["form"]["run"].value() == str(first.pk)
+    newer = office.run("area", "lot")
+    assert office.get("values/").context["form"]["run"].value() == str(newer.pk)
+
+
+def test_the_queue_downloads_as_it_is_filtered_and_sorted(office, roll):
+    query = {"sort": "-value", "search": "00001"}
+    shown = [entry["parcel"] for entry in office.get(at(roll), **query).context["found"].entries]
+    assert downloaded(office, at(roll), whole="parcels", **query).parcel.tolist() == shown

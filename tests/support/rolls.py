@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +15,15 @@ from appraisal.valuation.comparables import Sales
 from appraisal.valuation.estimates import Valuer
 from appraisal.valuation.ledger import Ledger, store_entries
 from appraisal.valuation.overrides import override
-from appraisal.valuation.plan import Part, Plan, Rules
+from appraisal.valuation.plan import Part, Plan, Rules, Tier
 from appraisal.valuation.roll import OpenRoll, value_roll
+from appraisal.valuation.values import value
+from tests.support.tables import fit, houses
 
 ROLES = Roles(id=("pid",))
+FULL = Roles(id=("pid",), neighbourhood="nbhd", prior_value="price", latitude="y", longitude="x")
+SHARE = [Part(model=0, land_share=0.25)]
+TIERS = (Tier(0, 100), Tier(250_000, 1000))
 
 
 class Desk:
@@ -58,3 +64,17 @@ class Desk:
 
 def sales_in(run, frame, roles=ROLES):
     return Sales.of(run.model, as_table(frame), run.sales, roles)
+
+
+@cache
+def usual_run():
+    return fit(houses(), "area", "lot", "category(nbhd)")
+
+
+def located(size=120, seed=0):
+    x, y = np.random.default_rng(seed).random((2, size)) / 20
+    return houses(size, seed).assign(x=x - 87.5, y=y + 47.7)
+
+
+def values_of(model, frame):
+    return value(model, frame).value.to_numpy(float, na_value=np.nan)
