@@ -6,14 +6,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from appraisal.arrays import FloatArray
 from appraisal.errors import concerning
 from appraisal.progress import Progress, part_of, unwatched
+from appraisal.sales.roles import Roles
 from appraisal.serial import from_data
 from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.text import distinct
 from appraisal.valuation.cells import dollars, floats
+from appraisal.valuation.estimates import Valuer
 from appraisal.valuation.plan import Rules
 from appraisal.valuation.roll import OpenRoll
+from appraisal.valuation.values import repeated
 
 CAUSES = {
     "data": "The parcel's data changed",
@@ -43,32 +47,17 @@ def attribute(
 ) -> tuple[pa.Table, Bridge]:
     """One thing changes at a time: first the data, then the model, then the valuation date."""
     old, new = _valued(earlier), _valued(later)
-    at = pc.index_in(new["parcel"], old["parcel"].combine_chunks())
-    matched = np.asarray(at.is_valid()) & is_first(group_codes(distinct(new["parcel"])[0]))
-    then, now = old.take(at.filter(matched)), new.filter(matched)
-    parcels = later.parcels()
-    parcels = parcels.take(np.flatnonzero(np.isin(parcels.row_numbers, now["row"])))
-    aliases = {n: own for n, own in earlier.plan.aliases.items() if parcels.find(own)}
-    # The later file need not have the columns that the earlier roles and rules name.
-    rules = earlier.plan.rules
-    filling = {rule: "typical" for rule in ("blank", "unseen") if getattr(rules, rule) == "typical"}
-    plan = replace(
-        earlier.plan,
-        aliases=aliases | later.plan.aliases,
-        roles=later.plan.roles,
-        rules=from_data(Rules, filling),
-    )
-    old_model = replace(earlier.valuer, plan=plan)
-    old_date = replace(later.valuer, as_of=earlier.valuer.valuation_date)
+    then, now = _matched(old, new)
     first, last = floats(then["model_value"]), floats(now["model_value"])
-    between = np.array([last, last])
-    rows = np.searchsorted(now["row"], parcels.row_numbers)
+    between = np.array([first, last])
     with concerning("valuing the later parcels the earlier way"):
-        found = old_model.estimates(parcels, part_of(progress, 0, 0.5))
-        between[0, rows] = floats(found["model_value"])
+        if not (_same_parcels(earlier, later) and then["row"].equals(now["row"])):
+            between[0] = _values(
+                _earlier_way(earlier, later), later, now, part_of(progress, 0, 0.5)
+            )
         if later.valuer.valuation_date != earlier.valuer.valuation_date:
-            found = old_date.estimates(parcels, part_of(progress, 0.5, 1))
-            between[1, rows] = floats(found["model_value"])
+            old_date = replace(later.valuer, as_of=earlier.valuer.valuation_date)
+            between[1] = _values(old_date, later, now, part_of(progress, 0.5, 1))
     # Where a step has no value, the step before it takes both changes.
     third = np.where(np.isnan(between[1]), last, between[1])
     second = np.where(np.isnan(between[0]), third, between[0])
@@ -94,9 +83,46 @@ def attribute(
     )
 
 
+def _matched(old: pa.Table, new: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The first row of each parcel that is in both."""
+    if repeated(new["parcel"]).any():
+        new = new.filter(is_first(group_codes(distinct(new["parcel"])[0])))
+    if old["parcel"].equals(new["parcel"]):
+        return old, new
+    at = pc.index_in(new["parcel"], old["parcel"].combine_chunks())
+    return old.take(at.drop_null()), new.filter(at.is_valid())
+
+
+def _same_parcels(one: OpenRoll, other: OpenRoll) -> bool:
+    alike = one.changes.equals(other.changes) and one.plan.aliases == other.plan.aliases
+    return (
+        bool(one.name) and one.name == other.name and alike and one.plan.roles == other.plan.roles
+    )
+
+
+def _earlier_way(earlier: OpenRoll, later: OpenRoll) -> Valuer:
+    """Without the roles and rules that name columns, which the later file may lack."""
+    plan, columns = earlier.plan, later.first_records()
+    aliases = {n: own for n, own in plan.aliases.items() if columns.find(own)} | later.plan.aliases
+    filling = {
+        rule: "typical" for rule in ("blank", "unseen") if getattr(plan.rules, rule) == "typical"
+    }
+    roles, rules = Roles(id=later.plan.roles.id), from_data(Rules, filling)
+    return replace(earlier.valuer, plan=replace(plan, aliases=aliases, roles=roles, rules=rules))
+
+
+def _values(valuer: Valuer, roll: OpenRoll, entries: pa.Table, progress: Progress) -> FloatArray:
+    """What the valuer makes of those entries' records. A broken row keeps its own figure."""
+    parcels, values = roll.parcels(), floats(entries["model_value"]).copy()
+    parcels = parcels.take(np.flatnonzero(np.isin(parcels.row_numbers, entries["row"])))
+    found = valuer.estimates(parcels, progress)["model_value"]
+    values[np.searchsorted(entries["row"], parcels.row_numbers)] = floats(found)
+    return values
+
+
 def _valued(roll: OpenRoll) -> pa.Table:
     entries = roll.ledger.table(["row", "parcel", "neighbourhood", "value", "model_value"])
-    return entries.filter(entries["value"].is_valid())
+    return entries.filter(entries["value"].is_valid()) if entries["value"].null_count else entries
 
 
 def largest_moves(split: pa.Table, cause: str = "", most: int = 50) -> pa.Table:

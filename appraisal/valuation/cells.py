@@ -42,6 +42,13 @@ def floats(column: Any) -> FloatArray:
     return np.asarray(column.cast(pa.float64()))
 
 
+def or_zero(amounts: FloatArray) -> FloatArray:
+    """In place of NaN. np.nan_to_num takes four times as long, looking for infinities too."""
+    return np.where(np.isnan(amounts), 0, amounts)
+
+
 def dollars(amounts: FloatArray) -> pa.Array:
     """Of amounts that are already whole."""
-    return pa.array(np.nan_to_num(amounts).astype(np.int64), mask=np.isnan(amounts))
+    if not (blank := np.isnan(amounts)).any():
+        return pa.array(amounts.astype(np.int64))
+    return pa.array(np.where(blank, 0, amounts).astype(np.int64), mask=blank)

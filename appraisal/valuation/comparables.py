@@ -49,7 +49,10 @@ class Sales:
         appraisal = Appraisal(model, spec.id)
         table = file.take(np.searchsorted(file.row_numbers, used["row"]))
         nodes = [*map(parse_expression, spec.id), *filter(None, [spec.date_node])]
-        names = [*replace(appraisal, at_sale_date=True).needed_columns(), *address_columns(table)]
+        names = [
+            *replace(appraisal, at_sale_date=True).needed_columns(),
+            *address_columns(table.names),
+        ]
         names += [name for node in nodes for name in columns_in(node) if table.find(name)]
         x, y = (
             table.column(name).values if name else np.full(len(table), np.nan)
@@ -61,6 +64,14 @@ class Sales:
     def today(self) -> Table:
         """As the model sees them on its valuation date."""
         return self.appraisal.prepare(self.table)[0]
+
+    @cached_property
+    def _then(self) -> Appraisal:
+        return replace(self.appraisal, at_sale_date=True)
+
+    @cached_property
+    def rows(self) -> "pd.Index[int]":
+        return pd.Index(self.table.row_numbers)
 
     @cached_property
     def years_ago(self) -> FloatArray:
@@ -100,8 +111,7 @@ class Sales:
         """What the model says each was worth on the valuation date, over its worth when it sold."""
         if not self.appraisal.model.specification.date:
             return np.ones(len(rows))
-        then = replace(self.appraisal, at_sale_date=True)
-        sold = then.estimate(then.prepare(self.table.take(rows))[0]).total
+        sold = self._then.estimate(self._then.prepare(self.table.take(rows))[0]).total
         now = self.appraisal.estimate(self.today.take(rows)).total
         return np.where((sold > 0) & (now > 0), now / np.where(sold > 0, sold, 1), 1)
 
@@ -180,25 +190,26 @@ def grid_for(
     east, north = offsets(sales.x, sales.y, place)
     own, years = sales.rows_of(parcel), sales.years_ago.copy()
     years[own] = np.nan
-    ranked = most_alike(sales.appraisal, sales.today, subject, np.hypot(east, north), years)
-    ranked = ranked[~sales.about["parcel"].iloc[ranked].duplicated().to_numpy()]
-    picked = pd.Index(sales.table.row_numbers).get_indexer(pd.Index(chosen))
+    about = {name: sales.about[name].array for name in ("parcel", "date")}
+    sold_for, apart = sales.about["sold_for"].to_numpy(), np.sqrt(east**2 + north**2)
+    ranked = most_alike(sales.appraisal, sales.today, subject, apart, years, sold_for)
+    ranked = ranked[~pd.Index(about["parcel"][ranked]).duplicated()]
+    picked = sales.rows.get_indexer(pd.Index(chosen))
     picked = picked[(picked >= 0) & ~np.isin(picked, own)][:MOST]
     picked = picked if len(picked) else ranked[:USUAL]
 
     def listed(rows: IntArray) -> list[Sale]:
-        about = sales.about.iloc[rows]
-        days = [None if pd.isna(day) else day.date() for day in about["date"]]
-        fields = about["row"], about["parcel"], addresses(sales.table.take(rows)), days
-        return list(map(Sale, *fields, about["sold_for"], east[rows], north[rows]))
+        days = [None if pd.isna(day) else day.date() for day in about["date"][rows]]
+        names = about["parcel"][rows], addresses(sales.table.take(rows))
+        fields = sales.rows[rows].tolist(), *names, days, sold_for[rows].tolist()
+        return list(map(Sale, *fields, east[rows], north[rows]))
 
     alternates = listed(ranked[~np.isin(ranked, picked)][:_ALTERNATES])
     if not len(picked):
         return Grid([], [], alternates, listed(own))
     others = sales.today.take(picked)
     found = adjust(sales.appraisal, others, subject)
-    prices = sales.about["sold_for"].to_numpy()[picked]
-    time = whole_dollars(prices * (sales.time_factors(picked) - 1))
+    time = whole_dollars(sold_for[picked] * (sales.time_factors(picked) - 1))
     sums = found.amounts.sum(axis=1), np.abs(found.amounts).sum(axis=1)
     comparables = list(map(Comparable, listed(picked), time, *sums))
     return Grid(

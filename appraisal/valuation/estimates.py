@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,9 +71,15 @@ class Valuer:
     as_of: dt.date | None = None  # in place of each model's valuation date
 
     def appraisal(self, key: int) -> Appraisal:
-        model = self.models[key]
-        dated = self.as_of not in (None, model.valuation_date) and bool(model.specification.date)
-        return Appraisal(model, self.plan.roles.id_expressions, dated)
+        return self._appraisals[key]
+
+    @cached_property
+    def _appraisals(self) -> dict[int, Appraisal]:
+        def dated(model: Model) -> bool:
+            return self.as_of not in (None, model.valuation_date) and bool(model.specification.date)
+
+        ids = self.plan.roles.id_expressions
+        return {key: Appraisal(model, ids, dated(model)) for key, model in self.models.items()}
 
     def splits(self, part: Part) -> bool:
         stated = part.land_model is not None or part.land_share is not None

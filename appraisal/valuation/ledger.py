@@ -40,11 +40,18 @@ class Revision:
     @cached_property
     def effects(self) -> pa.Table:
         """The row, the parcel, and its value before and after."""
-        before, after = (
-            side.select(["row", "parcel", "value"]).rename_columns({"value": name})
-            for name, side in (("before", self.before), ("after", self.after))
-        )
-        return before.join(after, ["row", "parcel"], join_type="full outer").sort_by("row")
+        sides = (side.select(["row", "parcel", "value"]) for side in (self.before, self.after))
+        return side_by_side(*sides).rename_columns(["row", "parcel", "before", "after"])
+
+
+def side_by_side(one: pa.Table, other: pa.Table) -> pa.Table:
+    """Joined on row and parcel, in order of row. The other's columns end in " again"."""
+    keys = ["row", "parcel"]
+    if not one.select(keys).equals(other.select(keys)):
+        return one.join(other, keys, join_type="full outer", right_suffix=" again").sort_by("row")
+    for name in other.drop_columns(keys).column_names:
+        one = one.append_column(f"{name} again", other[name])
+    return one
 
 
 def store_entries(entries: pa.Table, file: IO[bytes], norms: Norms) -> None:

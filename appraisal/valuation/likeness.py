@@ -1,6 +1,7 @@
 """Which of some properties are most like a subject."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pyarrow.compute as pc
@@ -49,10 +50,11 @@ def size_column(names: list[str], table: Table) -> str | None:
     return next(filter(None, found), None)
 
 
-def address_columns(table: Table) -> list[str]:
+@lru_cache(maxsize=16)
+def address_columns(names: tuple[str, ...]) -> list[str]:
     """A whole address, or else a street's number and name."""
     whole, *parts = (
-        [name for name in table.names if re.fullmatch(pattern, name_key(name))][:1]
+        [name for name in names if re.fullmatch(pattern, name_key(name))][:1]
         for pattern in _ADDRESS
     )
     return whole or [name for part in parts for name in part]
@@ -60,7 +62,7 @@ def address_columns(table: Table) -> list[str]:
 
 def addresses(table: Table) -> list[str]:
     """Empty where the file does not seem to have one."""
-    if not (parts := [table.column(name).text for name in address_columns(table)]):
+    if not (parts := [table.column(name).text for name in address_columns(table.names)]):
         return [""] * len(table)
     return list(pc.utf8_trim_whitespace(joined(*parts, between=" ")).to_pylist())
 
@@ -71,15 +73,17 @@ def most_alike(
     subject: Table,
     distances: FloatArray,
     years: FloatArray | float = 0,
+    prices: FloatArray | float = np.inf,
 ) -> IntArray:
     """A short list by plain likeness, ranked by how little the model must adjust each.
 
-    A property whose `years` is NaN is never listed.
+    A property whose `years` is NaN is never listed, nor one whose price would adjust to nothing.
     """
-    years = np.broadcast_to(years, len(others))
+    years, prices = (np.broadcast_to(each, len(others)) for each in (years, prices))
     if np.isfinite(distances).sum() > _MOST_WEIGHED:
         near = np.sort(np.argpartition(distances, _MOST_WEIGHED)[:_MOST_WEIGHED])
-        return near[most_alike(appraisal, others.take(near), subject, distances[near], years[near])]
+        about = distances[near], years[near], prices[near]
+        return near[most_alike(appraisal, others.take(near), subject, *about)]
     known = np.sort(distances[~np.isnan(distances)])
     reach = max(known[:SHORT_LIST][-1], 1e-6) if len(known) else 1
     far = np.nan_to_num(np.log2(1 + distances / reach), nan=3 if len(known) else 0)
@@ -94,6 +98,7 @@ def most_alike(
     found = adjust(appraisal, others.take(short), subject)
     gross = np.abs(found.amounts).sum(axis=1) / np.where(found.start > 0, found.start, np.nan)
     score = gross + apart[short] + 0.1 * rough[short]
+    score[prices[short] + found.amounts.sum(axis=1) <= 0] = np.nan
     return short[np.argsort(score, kind="stable")[: np.isfinite(score).sum()]]
 
 

@@ -90,7 +90,7 @@ def rule_items(entry: dict[str, Any], rules: Rules) -> list[LineItem]:
         if entry["by_buildings"] > 0
         else "Land, which is counted on the main card"
         if rules.buildings == "cards"
-        else "Left out, since only the largest building is valued"
+        else "Left out, since only its main row is valued"
         if rules.main_only
         else "Valued with the parcel as a whole",
         "by_prior": "Its prior value, kept",

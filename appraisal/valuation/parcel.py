@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from appraisal.arrays import IntArray
 from appraisal.tables.table import Table
 from appraisal.valuation.cells import like
 from appraisal.valuation.changes import edit
@@ -32,8 +33,16 @@ class Parcel:
 
     @classmethod
     def at(cls, roll: OpenRoll, row: int) -> "Parcel | None":
-        entry = roll.ledger.entry(row)
-        return None if entry is None else cls(roll.valuer, entry, roll.records(np.array([row])))
+        return next(iter(cls.each_at(roll, np.array([row]))), None)
+
+    @classmethod
+    def each_at(cls, roll: OpenRoll, rows: IntArray) -> list["Parcel"]:
+        """Of those rows that the roll has, in order."""
+        entries, records = records_of(roll.ledger.entries(rows)), roll.records(rows)
+        return [
+            cls(roll.valuer, each, records.take(np.flatnonzero(records.row_numbers == each["row"])))
+            for each in entries
+        ]
 
     @classmethod
     def outside(cls, roll: OpenRoll, cells: Mapping[str, str]) -> "Parcel":
@@ -80,6 +89,10 @@ class Parcel:
     @property
     def address(self) -> str:
         return "".join(addresses(self.record))
+
+    @property
+    def used_columns(self) -> list[str]:
+        return self.valuer.columns(self.record) if len(self.record) else []
 
     def cells(self, names: list[str] | tuple[str, ...]) -> dict[str, str]:
         if not len(self.record):

@@ -101,7 +101,7 @@ class Rules:
         units = f"Equal values for units with the same {wording.listing(self.identical)}"
         return [
             *gaps,
-            f"Several buildings: {BUILDINGS[self.for_buildings].lower()}",
+            f"A parcel with several rows: {BUILDINGS[self.for_buildings].lower()}",
             *[f"A building's size is its {self.size}"] * bool(self.size),
             *[units] * bool(self.identical),
             *self.on_values(),

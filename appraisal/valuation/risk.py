@@ -39,8 +39,14 @@ def surveyed(entries: pa.Table) -> tuple[pa.Table, Norms]:
     rows = np.flatnonzero(~np.isnan(logs))
     blocks = _blocks(entries.select(["x", "y", "neighbourhood"]).take(rows))
     nearby, spread = np.full((2, len(logs)), np.nan, np.float32)
-    middle = pd.Series(logs[rows]).groupby(blocks).transform("median").to_numpy()
-    apart = pd.Series(np.abs(logs[rows] - middle)).groupby(blocks).transform("median").to_numpy()
+    groups = pd.Series(pd.Categorical.from_codes(blocks, pd.RangeIndex(blocks.max(initial=0) + 1)))
+
+    def medians(figures: FloatArray) -> FloatArray:
+        found = pd.Series(figures).groupby(groups, observed=False).median()
+        return np.asarray(found.to_numpy()[blocks])
+
+    middle = medians(logs[rows])
+    apart = medians(np.abs(logs[rows] - middle))
     nearby[rows], spread[rows] = np.exp(middle), 1.4826 * apart
     usual = (each[~np.isnan(each)] for each in (_changes(entries), _widths(entries)))
     norms = Norms(*(float(np.median(each)) if len(each) else 0 for each in usual))
@@ -50,9 +56,12 @@ def surveyed(entries: pa.Table) -> tuple[pa.Table, Norms]:
 def _blocks(places: pa.Table) -> IntArray:
     """Strips of the map cut into tiles of about 25 parcels; with no place, the neighbourhood."""
     x, y = floats(places["x"]), floats(places["y"])
-    blocks = -2 - distinct(places["neighbourhood"])[0].astype(np.int64)
     located = np.flatnonzero(~np.isnan(x + y))
-    if across := int(np.sqrt(len(located) / NEIGHBOURS)):
+    across = int(np.sqrt(len(located) / NEIGHBOURS))
+    rest = np.isnan(x + y) | (across == 0)
+    blocks = np.empty(len(x), np.int64)
+    blocks[rest] = across**2 + 1 + distinct(places["neighbourhood"].filter(rest))[0]
+    if across:
         for at, strip in enumerate(np.array_split(located[np.argsort(x[located])], across)):
             tiles = np.arange(len(strip)) * across // len(strip)
             blocks[strip[np.argsort(y[strip])]] = at * across + tiles
@@ -82,16 +91,14 @@ def ranked(entries: pa.Table, norms: Norms) -> pa.Table:
     """
     apart = np.abs(np.log(_values(entries) / floats(entries["nearby"])))
     usual = norms.width or np.nan
-    measures = np.nan_to_num(
-        [
-            np.abs(_changes(entries) - norms.change) / _LARGE_CHANGE,
-            1.5 * floats(entries["extrapolated"]),
-            (_widths(entries) / usual - 1) / (_WIDE_RANGE - 1),
-            apart / np.maximum(floats(entries["spread"]), _LEAST_SPREAD) / _UNLIKE,
-        ],
-    )
+    measures = [
+        np.abs(_changes(entries) - norms.change) / _LARGE_CHANGE,
+        1.5 * floats(entries["extrapolated"]),
+        (_widths(entries) / usual - 1) / (_WIDE_RANGE - 1),
+        apart / np.maximum(floats(entries["spread"]), _LEAST_SPREAD) / _UNLIKE,
+    ]
     review, unvalued = (np.asarray(pc.equal(entries["status"], s)) for s in ("review", "unvalued"))
-    points = np.sum(np.clip(measures, 0, 4) ** 2, axis=0) + 2 * review
+    points = sum(np.minimum(np.fmax(measure, 0), 4) ** 2 for measure in measures) + 2 * review
     settled = np.asarray(entries["accepted"]) | ~np.isnan(floats(entries["fixed"]))
     risk = np.where(unvalued, 100, np.where(settled, 0, 99 * points / (points + 4)))
     bits = sum((measure >= 1).astype(np.int8) << at for at, measure in enumerate(measures))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import IO
 
@@ -86,6 +86,7 @@ class OpenRoll:
     changes: pa.Table
     ledger: Ledger
     name: str = ""  # of the file, by which its columns are kept in memory
+    in_bulk: bool = False  # so many parcels will be asked for that whole columns are worth reading
 
     @property
     def plan(self) -> Plan:
@@ -106,8 +107,8 @@ class OpenRoll:
 
     def records(self, rows: IntArray) -> Table:
         """Those of the rows that are parcels, in order. Only their part of the file is read."""
-        scattered = self.name and len(np.unique(rows // ROW_GROUP)) > _FEW_BLOCKS
-        block = self._kept() if scattered else open_table(self.file, rows)
+        scattered = self.in_bulk or len(np.unique(rows // ROW_GROUP)) > _FEW_BLOCKS
+        block = self._kept if self.name and scattered else open_table(self.file, rows)
         broken = np.isin([row.row for row in block.set_aside], rows)
         some = replace(
             block.take(positions_of(block.row_numbers, rows)),
@@ -115,6 +116,7 @@ class OpenRoll:
         )
         return amended(some, self.changes.filter(np.isin(self.changes["row"], rows)))
 
+    @cached_property
     def _kept(self) -> Table:
         def size(column: Column) -> int:
             return column.values.nbytes + int(getattr(column.spelling, "nbytes", 0))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.text import distinct, joined
-from appraisal.valuation.cells import dollars, floats
+from appraisal.valuation.cells import dollars, floats, or_zero
 from appraisal.valuation.plan import Plan, Rules
 from appraisal.valuation.values import (
     id_keys,
@@ -31,7 +31,7 @@ STEPS = (
     "by_minimum",
     "by_override",
 )
-MAIN_ONLY = "It has several rows, and only the largest building is valued"
+MAIN_ONLY = "It has several rows, and only the main one is valued"
 _FAR_FROM_ITS_TWINS = 0.1
 
 
@@ -42,12 +42,13 @@ class _Books:
     value: FloatArray
     land: FloatArray
     notes: pa.Table  # status, reason and cause
-    steps: dict[str, FloatArray] = field(default_factory=dict)
+    steps: dict[str, IntArray] = field(default_factory=dict)
 
     def move(self, step: str, rows: BoolArray, to: FloatArray | float) -> None:
-        after = np.where(rows, to, self.value)
-        self.steps[step] = np.nan_to_num(after) - np.nan_to_num(self.value)
-        self.value = after
+        if rows.any():
+            after = np.where(rows, to, self.value)
+            self.steps[step] = (or_zero(after) - or_zero(self.value)).astype(np.int64)
+            self.value = after
 
     def doubt(self, rows: BoolArray, cause: str) -> None:
         self.notes = with_doubt(self.notes, rows, cause)
@@ -99,9 +100,11 @@ def settle(entries: pa.Table, plan: Plan) -> pa.Table:
         _equalise(books, entries, ~shared & ~carried)
 
     factor, fixed = floats(entries["factor"]), floats(entries["fixed"])
-    books.move("by_factor", factor != 1, np.maximum(whole_dollars(books.value * factor), 1))
-    books.land = whole_dollars(books.land * factor)
-    books.move("by_rounding", ~carried, rounded(books.value, rules))
+    if (factored := factor != 1).any():
+        books.move("by_factor", factored, np.maximum(whole_dollars(books.value * factor), 1))
+        books.land = whole_dollars(books.land * factor)
+    if rules.tiers:
+        books.move("by_rounding", ~carried, rounded(books.value, rules))
     books.move("by_minimum", ~lesser & (books.value < rules.minimum), rules.minimum)
     overridden = ~np.isnan(fixed) & ~merged
     books.move("by_override", overridden, fixed)
@@ -110,7 +113,7 @@ def settle(entries: pa.Table, plan: Plan) -> pa.Table:
     books.mark(valued & (overridden | np.asarray(entries["accepted"])), **_SETTLED)
     if merged.any():
         rows = pa.array(np.asarray(entries["row"])[main], mask=~merged).cast(pa.string())
-        with_main = joined("The parcel's value is with its main building, in row ", rows)
+        with_main = joined("The parcel's value is in its main row, ", rows)
         books.mark(merged & valued[main], status="ok", reason=with_main, cause=None)
     return with_columns(entries, shared=shared, **_finals(books, entries, plan, lesser))
 
@@ -204,7 +207,7 @@ def _equalise(books: _Books, entries: pa.Table, eligible: BoolArray) -> None:
 def _finals(books: _Books, entries: pa.Table, plan: Plan, lesser: BoolArray) -> dict[str, pa.Array]:
     """The building takes what the land leaves, so the two always total the value."""
     value, rules = books.value, plan.rules
-    steps = {name: books.steps.get(name, np.zeros(len(value))).astype(np.int64) for name in STEPS}
+    steps = dict.fromkeys(STEPS, np.zeros(len(value), np.int64)) | books.steps
     modelled = floats(entries["model_value"])
     others = np.where(
         np.isnan(modelled + value) | (steps["by_prior"] != 0), 0, steps["by_buildings"]
@@ -232,4 +235,4 @@ def _finals(books: _Books, entries: pa.Table, plan: Plan, lesser: BoolArray) -> 
 
 def assessed(values: FloatArray, rules: Rules) -> FloatArray:
     """The level counts to a millionth, so that half a dollar is exactly half."""
-    return np.floor((values * round((rules.level or 1) * 1e6) + 5e5) / 1e6)
+    return np.floor((values * round(rules.level * 1e6) + 5e5) / 1e6) if rules.level else values

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -63,6 +64,10 @@ class Appraisal:
 
     def read_columns(self) -> list[str]:
         """The columns that the model reads, after the edits."""
+        return list(self._read_columns)
+
+    @cached_property
+    def _read_columns(self) -> list[str]:
         spec, index = self.model.specification, self.model.basis.index
         nodes = self.model.nodes()
         called = {part.function for node in nodes for part in walk(node) if isinstance(part, Call)}

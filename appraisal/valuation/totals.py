@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray
+from appraisal.valuation.cells import floats
 from appraisal.valuation.values import STATUSES
 
 SUMMED = ("value", "land", "building", "assessed")
@@ -76,9 +77,9 @@ def totals_of(outcomes: pa.Table) -> Totals:
     causes = tuple(Cause(g["status"], g["cause"] or "", g["count_all"]) for g in groups)
     amounts = {name: outcomes[name] for name in SUMMED if name in outcomes.column_names}
     if "prior" in outcomes.column_names:
-        known = outcomes.select(["value", "prior", *OF_BUILDINGS]).filter(pc.field("prior") > 0)
-        both = known.filter(is_whole(known)).drop_null()
-        amounts |= {"with_prior": both["value"], "prior": pc.round(both["prior"])}
+        value, prior = floats(outcomes["value"]), floats(outcomes["prior"])
+        both = (prior > 0) & ~np.isnan(value) & is_whole(outcomes)
+        amounts |= {"with_prior": value[both], "prior": np.round(prior[both])}
         repeats = outcomes["value"].filter(outcomes["shared"])
         amounts |= {"shared_value": repeats, "shared_rows": repeats.is_valid().cast(pa.int8())}
     sums = {name: int(pc.sum(column).as_py() or 0) for name, column in amounts.items()}

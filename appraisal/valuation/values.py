@@ -115,7 +115,7 @@ def outcomes_of(
     status = np.where(failed, 2, flagged(flags, size, "doubt"))
 
     def dollars(amounts: FloatArray) -> pa.Array:
-        amounts = np.clip(np.nan_to_num(whole_dollars(amounts)), 0, 2**62)
+        amounts = np.minimum(np.fmax(np.floor(amounts + 0.5), 0), 2**62)
         return pa.array(amounts.astype(np.int64), mask=failed)
 
     reason, cause = reasons_of(flags, size)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from appraisal.progress import Progress, unwatched
 from appraisal.tables.text import joined
 from appraisal.valuation.cells import floats
-from appraisal.valuation.ledger import Ledger
+from appraisal.valuation.ledger import Ledger, side_by_side
 from appraisal.valuation.roll import OpenRoll, value_roll
 from appraisal.valuation.totals import SUMMED
 
@@ -40,7 +41,8 @@ def seal_of(ledger: Ledger) -> str:
     digest = hashlib.sha256()
     for batch in ledger.table(["parcel", *SUMMED]).to_batches(2**16):
         lines = joined(joined(*(c.cast(pa.string()) for c in batch.columns), between=","), "\n")
-        digest.update("".join(lines.to_pylist()).encode())
+        whole = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
+        digest.update(whole[0].as_buffer())
     return digest.hexdigest()
 
 
@@ -53,14 +55,12 @@ def verify(
 ) -> Verdict:
     names = ["row", "parcel", *SUMMED]
     entries = value_roll(roll.valuer, roll.file, changes, overrides, progress)[0]
-    both = roll.ledger.table(names).join(
-        entries.select(names), ["row", "parcel"], join_type="full outer", right_suffix=" again"
-    )
+    both = side_by_side(roll.ledger.table(names), entries.select(names))
     differs = np.zeros(len(both), bool)
     for name in SUMMED:
-        one, other = (np.nan_to_num(floats(both[n]), nan=-1) for n in (name, f"{name} again"))
+        one, other = (np.asarray(both[n].fill_null(-1)) for n in (name, f"{name} again"))
         differs |= one != other
-    found = both.filter(differs).sort_by("row").select(["row", "parcel", "value", "value again"])
+    found = both.filter(differs).select(["row", "parcel", "value", "value again"])
     sealed = seal_of(roll.ledger) == seal if seal else None
     return Verdict(
         len(entries),

@@ -266,9 +266,21 @@ class Event:
     withdrawn: bool
 
 
-def history_of(roll: Roll, entry: dict[str, Any]) -> list[Event]:
+def histories_of(roll: Roll, entries: list[dict[str, Any]]) -> list[list[Event]]:
+    labels = [label_of(entry) for entry in entries]
     every = roll.amendments.select_related("author", "roll", "withdraws")
-    found = list(every.filter(parcel__in=[entry["parcel"] or f"Row {entry['row']}", ""]))
+    found = list(every.filter(parcel__in=[*labels, ""]))
+    return [
+        _history(roll, entry, [each for each in found if each.parcel in (label, "")])
+        for entry, label in zip(entries, labels, strict=True)
+    ]
+
+
+def label_of(entry: dict[str, Any]) -> str:
+    return entry["parcel"] or f"Row {entry['row']}"
+
+
+def _history(roll: Roll, entry: dict[str, Any], found: list[Amendment]) -> list[Event]:
     withdrawn, events = {each.withdraws_id for each in found}, []
     for each in reversed(found):
         what, effects = str(each), [each.data]

@@ -55,7 +55,7 @@ class Roll(Numbered):
     def __str__(self) -> str:
         return f"Roll {self.number}" if self.number else "Next roll"
 
-    @property
+    @cached_property
     def corrected_by(self) -> "Roll | None":
         """Its latest signed correction."""
         later = self.later.filter(version__gt=1, signed__isnull=False).last()
@@ -138,7 +138,8 @@ def read_table(field: FieldFile, **equal: object) -> pa.Table:
 
 def store_table(field: FieldFile, table: pa.Table) -> None:
     table = stamped(table, versions.TABLE)
-    fill(field, "table.parquet", partial(pq.write_table, table, row_group_size=2**14))
+    plainly = {"use_dictionary": False, "compression": "lz4", "row_group_size": 2**14}
+    fill(field, "table.parquet", partial(pq.write_table, table, **plainly))
 
 
 def with_typical_sales(plan: Plan, runs: Iterable[Run]) -> Plan:

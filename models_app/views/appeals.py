@@ -2,7 +2,8 @@
 
 import re
 import string
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from appraisal.valuation.roll import OpenRoll
 from models_app.errors import ConflictError
 from models_app.forms.review import QueryForm
 from models_app.models import ComparableChoice, Roll, Run
+from models_app.models.amendment import histories_of
 from models_app.models.comparable_choice import choose_comparables
 from models_app.models.roll import sales_of
 from models_app.views.page import author, number
@@ -28,14 +30,21 @@ from models_app.views.parcels import about, parcel_at
 from models_app.views.roll_page import roll_page, roll_view
 
 MAX_PACKETS = 200
+Choices: TypeAlias = dict[tuple[int, str], ComparableChoice]  # by run and parcel
 
 
-def _evidence(roll: Roll, book: OpenRoll, parcel: Parcel) -> dict[str, Any]:
+def _choices(roll: Roll, parcels: list[Parcel]) -> Choices:
+    labels = [parcel.entry["parcel"] for parcel in parcels]
+    found = ComparableChoice.objects.filter(run__in=roll.plan.models, parcel__in=labels)
+    return {(each.run_id, each.parcel): each for each in found.select_related("author")}
+
+
+def _evidence(roll: Roll, book: OpenRoll, parcel: Parcel, choices: Choices) -> dict[str, Any]:
     entry = parcel.entry
     if not (parcel.part and parcel.seen and entry["model_value"]):
         return {}
     run, subject, place = roll.runs[parcel.part.model], parcel.seen.table, place_of(entry)
-    choice = ComparableChoice.objects.filter(run=run, parcel=entry["parcel"]).first()
+    choice = choices.get((run.pk, entry["parcel"]))
     grid = grid_for(sales_of(run), subject, entry["parcel"], place, choice.rows if choice else ())
     equity = (
         like_parcels(book, entry, subject)
@@ -69,7 +78,8 @@ def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
             "swapping": True,
             "most": MOST,
         }
-        return render(request, "values/_evidence.html", context | _evidence(roll, book, parcel))
+        context |= _evidence(roll, book, parcel, _choices(roll, [parcel]))
+        return render(request, "values/_evidence.html", context)
 
 
 def _choose(request: HttpRequest, roll: Roll, parcel: Parcel) -> str:
@@ -100,24 +110,26 @@ def _keep(request: HttpRequest, run: Run, parcel: str, rows: list[int]) -> str:
     return ""
 
 
-def _print(request: HttpRequest, roll: Roll, book: OpenRoll, rows: list[int]) -> HttpResponse:
+def _print(request: HttpRequest, roll: Roll, book: OpenRoll, parcels: list[Parcel]) -> HttpResponse:
+    book, choices = replace(book, in_bulk=len(parcels) > 1), _choices(roll, parcels)
     packets = []
-    for parcel in (parcel_at(book, row) for row in rows):
-        context = about(roll, parcel) | _evidence(roll, book, parcel)
+    for parcel, history in zip(
+        parcels, histories_of(roll, [p.entry for p in parcels]), strict=True
+    ):
+        context = about(roll, parcel) | _evidence(roll, book, parcel, choices)
+        seen = parcel.seen
         # A market model's ladder already runs from a typical property.
-        if "grid" in context and parcel.seen and context["run"].specification.form != "market":
-            context["typical"] = from_a_typical_sale(sales_of(context["run"]), parcel.seen.table)
-        context["facts"] = parcel.cells(
-            roll.valuer.columns(parcel.record) if len(parcel.record) else []
-        )
-        packets.append(render_to_string("values/_packet.html", context | {"roll": roll}))
+        if "grid" in context and seen and seen.appraisal.model.specification.form != "market":
+            context["typical"] = from_a_typical_sale(sales_of(context["run"]), seen.table)
+        context |= {"roll": roll, "history": history, "facts": parcel.cells(parcel.used_columns)}
+        packets.append(render_to_string("values/_packet.html", context))
     return render(request, "values/packets.html", {"roll": roll, "packets": packets})
 
 
 @roll_view
 def packet(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
     with roll.open() as book:
-        return _print(request, roll, book, [row])
+        return _print(request, roll, book, [parcel_at(book, row)])
 
 
 @roll_view
@@ -138,5 +150,5 @@ def packets(request: HttpRequest, roll: Roll) -> HttpResponse:
         if len(rows) > MAX_PACKETS:
             error = f"That is {len(rows):,} parcels. Print at most {MAX_PACKETS} at a time."
         if len(rows) and not error:
-            return _print(request, roll, book, rows.tolist())
+            return _print(request, roll, book, Parcel.each_at(book, rows))
     return roll_page(request, roll, "appeals", typed=typed, error=error, most=MAX_PACKETS)

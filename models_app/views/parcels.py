@@ -16,7 +16,7 @@ from appraisal.valuation.roll import OpenRoll
 from models_app.forms.base import refusals
 from models_app.forms.review import OverrideForm, ReasonForm
 from models_app.models import Amendment, Job, Roll
-from models_app.models.amendment import history_of
+from models_app.models.amendment import histories_of, label_of
 from models_app.models.roll import read_table, sales_of
 from models_app.views.amendments import drafted
 from models_app.views.roll_page import roll_page, roll_view
@@ -51,7 +51,6 @@ def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
             with refusals(form):
                 _amend(request, roll, book, parcel, action, form)
                 return redirect("parcel", roll.project_id, roll.pk, row)
-        names = roll.valuer.columns(parcel.record) if len(parcel.record) else []
         cells, otherwise = parcel.cells(parcel.record.names), parcel.read_otherwise()
         typed, levels = _typed(request), _levels(roll, parcel)
         boxes = {
@@ -70,7 +69,8 @@ def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
             roll,
             "parcel",
             **about(roll, parcel),
-            used=[boxes.pop(name) for name in names],
+            history=histories_of(roll, [parcel.entry])[0],
+            used=[boxes.pop(name) for name in parcel.used_columns],
             unused=list(boxes.values()),
             editing=editing,
             deciding=deciding if action != "accept" else OverrideForm(initial=request.POST.dict()),
@@ -87,7 +87,6 @@ def about(roll: Roll, parcel: Parcel) -> dict[str, Any]:
         "entry": parcel.entry,
         "run": parcel.part and roll.runs[parcel.part.model],
         "estimate": parcel.seen and parcel.seen.estimate,
-        "history": history_of(roll, parcel.entry),
     }
 
 
@@ -113,9 +112,7 @@ def _amend(
     request: HttpRequest, roll: Roll, book: OpenRoll, parcel: Parcel, action: str, form: ReasonForm
 ) -> None:
     entry, amount = parcel.entry, form.cleaned_data.get("amount", 0)
-    amendment = drafted(
-        request, roll, action, form, parcel=entry["parcel"] or f"Row {entry['row']}"
-    )
+    amendment = drafted(request, roll, action, form, parcel=label_of(entry))
     amendment.data = {"row": entry["row"], "amount": amount}
     if action == Amendment.Kind.EDIT:
         amendment.data["cells"] = _typed(request)

@@ -106,3 +106,16 @@ def test_pins_at_one_place_are_moved_apart_and_keep_their_true_place():
         min(math.dist((a.x, a.y), (b.x, b.y)) for a, b in itertools.combinations(found.pins, 2))
         > 16
     )
+
+
+def test_a_sale_whose_price_would_adjust_to_nothing_is_not_offered():
+    frame = town()
+    frame.loc[1, ["area", "lot", "nbhd", "x", "y"]] = frame.loc[
+        0, ["area", "lot", "nbhd", "x", "y"]
+    ]
+    frame.loc[1, "area"] += 100
+    usual = evidence(fit(frame, *TERMS), frame=frame)[1]
+    frame.loc[1, "price"] = 5_000
+    grid = evidence(fit(frame, *TERMS), frame=frame)[1]
+    assert "000001" in [each.sale.parcel for each in usual.comparables]
+    assert min(each.adjusted for each in grid.comparables) > 0

@@ -13,7 +13,7 @@ from appraisal.valuation.changes import edit
 from appraisal.valuation.parcel import what_if
 from appraisal.valuation.totals import totals_of
 from appraisal.valuation.verification import seal_of, verify
-from tests.support.rolls import SHARE, TIERS, Desk, usual_run, values_of
+from tests.support.rolls import FULL, SHARE, TIERS, Desk, located, usual_run, values_of
 from tests.support.tables import fit, houses, table
 
 
@@ -159,3 +159,10 @@ def test_a_change_between_rolls_is_split_into_data_market_and_model():
         assert (bridge.parcels_gone, bridge.parcels_new) == (1, 1)
         moved = bridge.gone + sum(bridge.causes.values()) + bridge.new
         assert bridge.before + moved == bridge.after == later.frame.value.sum()
+
+
+def test_the_later_file_need_not_have_a_column_that_only_the_earlier_rules_name(run):
+    earlier = Desk(run.model, located(9), roles=FULL, identical=("grade",))
+    later = Desk(run.model, houses(9).drop(columns="grade"))
+    bridge = attribute(earlier.roll, later.roll)[1]
+    assert bridge.causes["office"] == bridge.after - bridge.before != 0
