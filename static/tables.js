@@ -1,6 +1,7 @@
 // Sorts and downloads each table that is whole in the page. A table may say otherwise:
 //   data-ordered  its order is its meaning, so it only downloads
 //   data-part     the page has only some of its rows, so it is left to the server
+//   data-preview  it is the start of a file that downloads whole, so it only sorts
 //   data-rest     the selector of a table that holds its other rows
 // A list of names and figures downloads if data-columns gives its two headings.
 import { cellsOf, isFigure, plainNumber, read, sortKey } from "./cells.js";
@@ -72,6 +73,7 @@ function equip() {
   for (const table of document.querySelectorAll("main table:not([data-part]), ul[data-columns]")) {
     if (!table.querySelector("td, li")) continue;
     if (table.matches("table")) offerToSort(table);
+    if (table.matches("[data-preview]")) continue;
     offerToSave(table.parentElement.matches(".scroll, .capped") ? table.parentElement : table, "Download CSV", "table");
   }
 }

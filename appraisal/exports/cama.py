@@ -1,5 +1,6 @@
 """A roll's values for the CAMA system: which rows, what is in them, and the control totals."""
 
+import io
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO, Any
@@ -7,10 +8,10 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from appraisal.arrays import BoolArray, IntArray
 from appraisal.errors import AppraisalError, concerning
+from appraisal.exports.formats import FORMATS
 from appraisal.exports.layout import SOURCES, Field, Layout
 from appraisal.exports.text_files import check_fit, write_text
 from appraisal.progress import Progress, unwatched
@@ -18,7 +19,6 @@ from appraisal.tables.column import Column
 from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct, joined
-from appraisal.tables.xlsx import write_xlsx
 from appraisal.valuation.cells import floats
 from appraisal.valuation.ledger import Ledger
 from appraisal.valuation.overrides import has_id
@@ -132,21 +132,23 @@ class Export:
                 columns[each.name] = cells.of(each)
         return pa.table(columns), cells.entries("parcel")
 
-    def write(
-        self, file: IO[bytes], progress: Progress = unwatched, most: int | None = None
-    ) -> list[str]:
+    def write(self, file: IO[bytes], progress: Progress = unwatched) -> list[str]:
         """Returns remarks on what was written."""
         progress(0, "Gathering the fields")
-        layout, (table, parcels) = self.layout, self.table(most)
-        if layout.is_text:
+        layout, (table, parcels) = self.layout, self.table()
+        if (write := FORMATS[layout.format].write) is None:
             return write_text(table, parcels, layout, file, progress)
-        table = check_fit(table, parcels, layout)
         progress(0.2, f"Writing {len(table):,} rows")
-        if layout.format == "xlsx":
-            write_xlsx({layout.name: table}, file)
-        else:
-            pq.write_table(table, file)
+        write(layout.name, check_fit(table, parcels, layout), file)
         return []
+
+    def preview(self, rows: int) -> str | pa.Table:
+        """The start of a text file, or the cells that another kind would hold."""
+        layout, (table, parcels) = self.layout, self.table(rows)
+        if not layout.is_text:
+            return check_fit(table, parcels, layout)
+        write_text(table, parcels, layout, file := io.BytesIO(), unwatched)
+        return file.getvalue().decode(layout.encoding)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import tomli_w
 
 from appraisal import versions, wording
 from appraisal.errors import AppraisalError
+from appraisal.exports.formats import FORMATS
 from appraisal.serial import from_toml, to_data
 from appraisal.tables.text import decode
 
@@ -28,12 +29,6 @@ SOURCES = {
     "reason": "Reason",
     "date": "Valuation date",
     "constant": "The same text in every row",
-}
-FORMATS = {
-    "delimited": "Delimited text",
-    "fixed": "Fixed width",
-    "xlsx": "Excel",
-    "parquet": "Parquet",
 }
 QUOTING = {"needed": "Where needed", "text": "All text", "all": "Everything", "none": "Never"}
 ENCODINGS = {
@@ -64,7 +59,7 @@ ROWS = {
     "all": "Every row, valued or not",
 }
 CHOICES = {
-    "format": FORMATS,
+    "format": {key: each.name for key, each in FORMATS.items()},
     "rows": ROWS,
     "quoting": QUOTING,
     "encoding": ENCODINGS,
@@ -134,16 +129,16 @@ class Layout:
 
     @property
     def is_text(self) -> bool:
-        return self.format in ("delimited", "fixed")
+        return FORMATS[self.format].write is None
 
     @property
     def suffix(self) -> str:
-        text = "csv" if self.format == "delimited" and self.delimiter in ",;" else "txt"
-        return text if self.is_text else self.format
+        is_csv = self.format == "delimited" and self.delimiter in ",;"
+        return "csv" if is_csv else FORMATS[self.format].suffix
 
     def describe(self) -> str:
         names = wording.listing([field.name for field in self.fields], 5)
-        return f"{FORMATS[self.format]}: {names}. {ROWS[self.rows]}."
+        return f"{FORMATS[self.format].name}: {names}. {ROWS[self.rows]}."
 
     def as_dict(self) -> dict[str, Any]:
         return self.FORMAT.stamp | to_data(self, without_defaults=True)

@@ -1,5 +1,6 @@
 """A model as an Excel workbook whose formulas value the parcels."""
 
+import io
 from typing import IO, Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import ROW, Spreadsheet
+from appraisal.exports.fill_down import fill_down
 from appraisal.exports.formulas import assessed_value, rounded_value, whole_value, work_out
 from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.schedule import Formula
@@ -29,10 +31,9 @@ def write_live_workbook(
     dialect = Spreadsheet({column.name: letter(at) for at, column in enumerate(columns, 1)})
     translator = Translator.of(dialect, query.source)
     cells = pa.table(
-        [reconciled["parcel"], *map(cells_of, columns), reconciled["roll value"]],
+        [reconciled["parcel"].fill_null(""), *map(cells_of, columns), reconciled["roll value"]],
         ["Parcel", *(column.name for column in columns), "The roll's value"],
     )
-    used = query.formulas_used() if schedule.groups else np.zeros(len(cells))
     notes = [*about, "Change a parcel's cell, or a rate on the Rates sheet, and its value follows."]
     notes += ["A parcel is on the sheet of its group's equation."] * bool(schedule.groups)
     live = {
@@ -41,7 +42,8 @@ def write_live_workbook(
     }
     if len(cells) > (most := MAX_FORMULAS // max(map(len, live.values()))):
         notes.append(f"These are the first {most:,} of {len(cells):,} parcels.")
-    with open_workbook(file) as workbook:
+    used = query.formulas_used(most) if schedule.groups else np.zeros(len(cells))
+    with open_workbook(book := io.BytesIO()) as workbook:
         rates = open_sheet(workbook, dialect.SHEET, ["Term", "Level", "Rate"])
         rates.set_column(0, 0, 44)
         money = workbook.add_format({"num_format": "#,##0"})
@@ -56,6 +58,7 @@ def write_live_workbook(
         for at, row in enumerate(dialect.rows, 1):
             rates.write_row(at, 0, row)
         add_sheet(workbook, "About", pa.table({"About": notes}))
+    fill_down(book, file)
     return min(most, len(cells))
 
 
@@ -92,11 +95,12 @@ def _formulas(
 
 
 def _fill(sheet: Any, cells: pa.Table, formulas: list[str], progress: Progress) -> None:
+    """Only the first row gets the formulas, to be filled down."""
     rows = zip(*(column.to_pylist() for column in cells.columns), strict=True)
     for at, row in enumerate(rows, 1):
         if at % 1000 == 0:
             progress(at / len(cells), f"Wrote {at:,} of {len(cells):,} parcels")
         sheet.write_row(at, 0, row)
-        for column, text in enumerate(formulas, len(row)):
+        for column, text in enumerate(formulas if at == 1 else (), len(row)):
             # With no stored result, a spreadsheet must work it out on opening.
             sheet.write_formula(at, column, text.replace(ROW, str(at + 1)), None, "")

@@ -25,6 +25,7 @@ from appraisal.tables.column import Column
 from appraisal.valuation.plan import Rules
 
 _BATCH_ROWS = 20_000
+_MARKS = 2_000  # in a statement; SQLite allows 32,766
 _SQL = Sql()
 _STEP = re.compile(r"\bstep_\d+\b")
 _MATHS: dict[str, Callable[..., float]] = {
@@ -111,36 +112,45 @@ class Query:
         """What the query gives each parcel: the model's value, and the value after the rules."""
         return self._run(self.text([]), progress).T[:2]
 
-    def formulas_used(self) -> FloatArray:
-        """Each parcel's position in the schedule's formulas."""
+    def formulas_used(self, most: int) -> FloatArray:
+        """For the first parcels, each one's position in the schedule's formulas."""
         own = [
             _SQL.say("if", _SQL.say("no result", self._total(formula)), "0", str(at))
             for at, formula in enumerate(self.schedule.groups.values(), 1)
         ]
-        return np.nan_to_num(self._run(f"SELECT {self._by_group(own, '0')} FROM parcels")[:, 0])
+        query = f"SELECT {self._by_group(own, '0')} FROM parcels"
+        return np.nan_to_num(self._run(query, most=most)[:, 0])
 
-    def _run(self, query: str, progress: Progress = unwatched) -> FloatArray:
+    def _run(
+        self, query: str, progress: Progress = unwatched, most: int | None = None
+    ) -> FloatArray:
         columns, size = self.source.columns(), len(self.source.parcels)
         columns = columns or [Column("unused", "number", np.zeros(size))]
-        cells = pa.table({column.name: cells_of(column) for column in columns})
+        cells = pa.table({column.name: cells_of(column) for column in columns})[:most]
         found: list[FloatArray] = []
         try:
             with closing(_database()) as database:
                 database.execute(
                     f"CREATE TABLE parcels ({', '.join(map(_SQL.column, cells.column_names))})"
                 )
-                for first in range(0, size, _BATCH_ROWS):
+                for first in range(0, len(cells), _BATCH_ROWS):
                     progress(first / size, f"Checked {first:,} of {size:,} parcels")
-                    batch = (each.to_pylist() for each in cells.slice(first, _BATCH_ROWS).columns)
-                    marks = ", ".join("?" * len(columns))
                     database.execute("DELETE FROM parcels")
-                    database.executemany(
-                        f"INSERT INTO parcels VALUES ({marks})", zip(*batch, strict=True)
-                    )
+                    _insert(database, cells.slice(first, _BATCH_ROWS))
                     found.append(np.array(database.execute(query).fetchall(), np.float64))
         except sqlite3.Error as error:
             raise AppraisalError(f"The model is too intricate to run as SQL ({error}).") from error
         return np.concatenate(found)
+
+
+def _insert(database: sqlite3.Connection, cells: pa.Table) -> None:
+    """Many rows to a statement, which is far quicker than one. SQLite stores NaN as NULL."""
+    rows = np.column_stack([each.to_numpy() for each in cells.columns])
+    marks, size = f"({','.join('?' * cells.num_columns)})", _MARKS // cells.num_columns + 1
+    for first in range(0, len(rows), size):
+        some = rows[first : first + size]
+        values = ",".join([marks] * len(some))
+        database.execute(f"INSERT INTO parcels VALUES {values}", some.ravel().tolist())
 
 
 def cells_of(column: Column) -> pa.Array:

@@ -25,17 +25,19 @@ def write_text(
     table: pa.Table, parcels: TextArray, layout: Layout, file: IO[bytes], progress: Progress
 ) -> list[str]:
     encoder, marked = codecs.getincrementalencoder(layout.encoding)(), 0
+
+    def write(lines: pa.Buffer) -> None:
+        file.write(lines if layout.encoding == "utf-8" else encoder.encode(str(lines, "utf-8")))
+
     if layout.header:
-        names = pa.table({name: [name] for name in table.column_names})
-        file.write(encoder.encode(_lines(names, None, layout)))
+        write(_lines(pa.table({name: [name] for name in table.column_names}), None, layout)[0])
     size = _BATCH_CELLS // table.num_columns
     for first in range(0, len(table), size):
         progress(first / len(table), f"Wrote {first:,} of {len(table):,} rows")
-        batch = table.slice(first, size)
-        file.write(encoder.encode(_lines(batch, parcels[first : first + size], layout)))
-        if layout.format == "delimited":
-            marked += sum(is_formula(c).sum() for c in batch.columns if pa.types.is_string(c.type))
-    cells = wording.count(int(marked), "cell")
+        lines, more = _lines(table.slice(first, size), parcels[first : first + size], layout)
+        write(lines)
+        marked += more
+    cells = wording.count(marked, "cell")
     return [f"{cells} would run as a spreadsheet formula, and had ' put in front."] * bool(marked)
 
 
@@ -51,9 +53,9 @@ def check_fit(table: pa.Table, parcels: TextArray, layout: Layout) -> pa.Table:
     return pa.table(columns, table.column_names)
 
 
-def _lines(batch: pa.Table, parcels: TextArray | None, layout: Layout) -> str:
-    """With no parcels, it is the line of names."""
-    columns = []
+def _lines(batch: pa.Table, parcels: TextArray | None, layout: Layout) -> tuple[pa.Buffer, int]:
+    """In UTF-8, and how many cells were made inert. With no parcels, it is the line of names."""
+    columns, marked = [], 0
     for field, column in zip(layout.fields, batch.columns, strict=True):
         wordy = pa.types.is_string(column.type)
         cells = _spelt(column.combine_chunks(), field, layout)
@@ -67,12 +69,15 @@ def _lines(batch: pa.Table, parcels: TextArray | None, layout: Layout) -> str:
         else:
             if field.width and parcels is not None:
                 cells = _fitted(cells, field, layout, parcels, field.fill)
-            cells = _quoted(inert(cells) if wordy else cells, wordy, field, layout, parcels)
+            if wordy and (formulas := int(is_formula(cells).sum())):
+                cells, marked = inert(cells), marked + formulas
+            cells = _quoted(cells, wordy, field, layout, parcels)
         columns.append(cells)
     between = "" if layout.format == "fixed" else layout.delimiter
     lines, end = joined(*columns, between=between), "\r\n" if layout.line_end == "crlf" else "\n"
+    lines = pa.concat_arrays([lines, pa.array([""])])  # so that the last line ends too
     whole = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), end)
-    return f"{whole[0].as_py()}{end}"
+    return whole[0].as_buffer(), marked
 
 
 def _spelt(cells: pa.Array, field: Field, layout: Layout) -> TextArray:

@@ -12,12 +12,15 @@ from django.http import FileResponse, HttpResponseBase
 from appraisal.tables.writing import write_csv
 
 _ROWS_AT_ONCE = 5_000
+_BYTES_AT_ONCE = 2**18
 
 
 def attachment(file: IO[bytes], name: str) -> HttpResponseBase:
-    return FileResponse(
+    response = FileResponse(
         file, as_attachment=True, filename=name, content_type="application/octet-stream"
     )
+    response.block_size = _BYTES_AT_ONCE
+    return response
 
 
 def written(write: Callable[[IO[bytes]], object], name: str) -> HttpResponseBase:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any
 
-import pyarrow.parquet as pq
 from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
@@ -65,19 +64,12 @@ def _recent(roll: Roll, kind: str) -> Any:
 
 
 def _preview(export: Export) -> dict[str, Any]:
-    """A workbook or Parquet is shown as the cells that it would hold."""
-    typed = not export.layout.is_text
     try:
-        shown = (
-            replace(export, layout=replace(export.layout, format="parquet")) if typed else export
+        start = export.preview(_PREVIEW_ROWS)
+        shown: dict[str, Any] = (
+            {"text": start} if isinstance(start, str) else {"cells": start.to_pylist()}
         )
-        shown.write(file := io.BytesIO(), most=_PREVIEW_ROWS)
-        text = "" if typed else file.getvalue().decode(export.layout.encoding)
-        return {
-            "control": shown.control,
-            "text": text,
-            "cells": typed and pq.read_table(file).to_pylist(),
-        }
+        return shown | {"control": export.control}
     except AppraisalError as error:
         return {"error": str(error)}
 
