@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -137,7 +137,9 @@ class Query:
                     progress(first / size, f"Checked {first:,} of {size:,} parcels")
                     database.execute("DELETE FROM parcels")
                     _insert(database, cells.slice(first, _BATCH_ROWS))
-                    found.append(np.array(database.execute(query).fetchall(), np.float64))
+                    rows = database.execute(query)
+                    figures = np.fromiter(chain.from_iterable(rows), np.float64)
+                    found.append(figures.reshape(-1, len(rows.description)))
         except sqlite3.Error as error:
             raise AppraisalError(f"The model is too intricate to run as SQL ({error}).") from error
         return np.concatenate(found)

@@ -101,19 +101,20 @@ class Tabular:
         found = [(name, cell.numeric) for name, cell in zip(self.headings, first, strict=True)]
         return found[: self.printed_columns]
 
-    def sorted_by(self, column: int, descending: bool) -> "Tabular":
-        """The first column sorts in the rows' own order. Blanks go last either way."""
+    def order(self, column: int, descending: bool = False) -> list[int]:
+        """Of the rows that are not blank there. The first column's is the rows' own order."""
         values: list[Any] = [
             each[column].value if column else at for at, each in enumerate(self.rows)
         ]
-        known = {
-            at: value
-            for at, value in enumerate(values)
-            if value == value and value not in ("", None)
-        }
-        order = sorted(known, key=known.__getitem__, reverse=descending)
-        order += [at for at in range(len(values)) if at not in known]
-        places = self.places or range(len(values))
+        known = [
+            at for at, value in enumerate(values) if value == value and value not in ("", None)
+        ]
+        return sorted(known, key=values.__getitem__, reverse=descending)
+
+    def sorted_by(self, column: int, descending: bool) -> "Tabular":
+        """Blanks go last either way."""
+        order = list(dict.fromkeys([*self.order(column, descending), *range(len(self.rows))]))
+        places = self.places or range(len(self.rows))
         return replace(
             self, rows=[self.rows[at] for at in order], places=[places[at] for at in order]
         )

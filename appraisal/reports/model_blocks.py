@@ -67,7 +67,14 @@ def screening(record: ModelRecord, front: Front) -> list[Block]:
     )
     note = "Each row is counted under the first reason that it meets."
     blocks: list[Block] = [
-        Tabular(f"Screening for {record.title}", ("Step", "Rows", "Remaining"), rows, note, total),
+        Tabular(
+            f"Screening for {record.title}",
+            ("Step", "Rows", "Remaining"),
+            rows,
+            note,
+            total,
+            sortable=False,
+        ),
         front.edits(spec),
     ]
     chosen = [
@@ -217,7 +224,9 @@ def _equation(model: Model, group: str, title: str) -> Tabular:
                     Cell(level.effect, "id"), f"\N{EM SPACE}{level.level}", Cell(level.sales, 0)
                 )
 
-    return Tabular(title, ("Effect", "Term", "Sales"), list(lines()), printed_rows=2_000)
+    return Tabular(
+        title, ("Effect", "Term", "Sales"), list(lines()), printed_rows=2_000, sortable=False
+    )
 
 
 def _coefficients(title: str, found: Sequence[Coefficient]) -> Tabular:
@@ -243,7 +252,9 @@ def _anova(results: Results) -> Tabular:
     )
     squares = 0 if a.residual_mean_square >= 1e4 else 4
     rows = [cells(line, "text", squares, 0, squares, 2, "p") for line in lines]
-    return Tabular("ANOVA", ("Source", "Sum of squares", "df", "Mean square", "F", "p"), rows)
+    return Tabular(
+        "ANOVA", ("Source", "Sum of squares", "df", "Mean square", "F", "p"), rows, sortable=False
+    )
 
 
 def tests(record: ModelRecord) -> list[Block]:

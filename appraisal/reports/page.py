@@ -1,5 +1,6 @@
 """A report as one HTML file, which needs nothing else and runs no script."""
 
+from dataclasses import replace
 from importlib.resources import files
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -19,6 +20,7 @@ from appraisal.reports.document import (
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _CHART_SIZES = {"half": (340, 230), "wide": (700, 270), "large": (700, 470)}
+_LAST = 99_999  # after every printed row
 _SHORT_TABLE = 14  # rows; such a table is not split between pages
 
 
@@ -39,7 +41,7 @@ def as_html(report: Report) -> bytes:
     _add(head, "link", rel="icon", href="data:,")
     # Each letter by its number, so that the text cannot end the style sheet's string.
     footer = "".join(f"\\{ord(letter):06x}" for letter in f"{report.title} · {report.subject}"[:90])
-    style = files("appraisal.reports").joinpath("report.css").read_text("utf-8")
+    style = files("appraisal.reports").joinpath("report.css").read_text("utf-8") + _sorting(report)
     _add(head, "style", f'{style}@page {{ @bottom-left {{ content: "{footer}"; }} }}')
     cover = _add(body, "header")
     _add(cover, "h1", report.title)
@@ -92,25 +94,51 @@ def _statement(frame: Element, block: Statement) -> None:
 
 def _table(frame: Element, block: Tabular) -> None:
     _add(frame, "h3", block.title)
-    table, columns = _add(frame, "table"), block.columns
+    shown, columns = replace(block, rows=block.rows[: block.printed_rows]), block.columns
+    sorts = block.sortable and len(shown.rows) > 1
+    # Each table's buttons are a set of their own because they are in a form of their own.
+    table = _add(_add(frame, "form"), "table", style=f"--columns:{len(columns)}")
     heading = _add(_add(table, "thead"), "tr")
     for name, numeric in columns:
-        _add(heading, "th", name, "n" * numeric)
+        cell = _add(heading, "th", name, "n" * numeric)
+        for way in ("ascending", "descending") if sorts else ():
+            label = {"aria-label": f"Sort by {name}, {way}"}
+            _add(cell, "input", "", way, type="radio", name="sort", **label)
     body = _add(table, "tbody")
 
-    def add_row(cells: Row, look: str = "") -> None:
-        line = _add(body, "tr", look=look)
+    def add_row(cells: Row, look: str = "", **more: str) -> None:
+        line = _add(body, "tr", "", look, **more)
         for cell in cells[: len(columns)]:
             _cell(line, cell)
 
-    for each in block.rows[: block.printed_rows]:
-        add_row(each)
+    for each, ranks in zip(shown.rows, _ranks(shown, len(columns) * sorts), strict=True):
+        add_row(each, style=ranks)
     if block.total:
         add_row(block.total, "total")  # a tfoot would repeat on every printed page
     more = max(len(block.rows) - block.printed_rows, 0)
     rest = f" The workbook has the other {wording.count(more, 'row')}." * bool(more)
     if block.note or rest:
         _add(frame, "p", (block.note + rest).strip(), "note")
+
+
+def _ranks(table: Tabular, columns: int) -> list[str]:
+    """Each row's place by each column, from which the style sheet sorts without a script."""
+    ranks = [""] * len(table.rows)
+    for column in range(columns):
+        for rank, at in enumerate(table.order(column)):
+            ranks[at] += f"--{column + 1}:{rank};"
+    return ranks
+
+
+def _sorting(report: Report) -> str:
+    """A blank has no rank, and goes last either way."""
+    widest = max((len(b.columns) for b in report.blocks() if isinstance(b, Tabular)), default=0)
+    return "".join(
+        f"table:has(th:nth-child({n}) .{way}:checked) tbody tr "
+        f"{{ order: calc({sign} * var(--{n}, {sign * _LAST})); }}\n"
+        for n in range(1, widest + 1)
+        for way, sign in (("ascending", 1), ("descending", -1))
+    )
 
 
 def _cell(line: Element, cell: Cell) -> None:

@@ -87,7 +87,9 @@ def values(roll: RollRecord) -> list[Block]:
         Facts.given(facts),
         *(Text(note, "doubt") for note in roll.notes),
         *filled(
-            Tabular("Parts of the roll", ("Parcels", "Model", "Land value from"), parts),
+            Tabular(
+                "Parts of the roll", ("Parcels", "Model", "Land value from"), parts, sortable=False
+            ),
             Tabular(
                 "Parcels", ("Status", "Parcels"), counts, total=row("All", Cell(totals.parcels, 0))
             ),

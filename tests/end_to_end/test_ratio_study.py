@@ -96,8 +96,15 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     )
     reader, requests = browser.new_page(viewport={"width": 680, "height": 900}), []  # A4's text
     reader.on("request", lambda request: requests.append(request.url))
-    reader.emulate_media(media="print")
     reader.goto(report.as_uri())
+    areas = reader.locator("h3:text-is('Statistics by MapPage') + form")
+    for _ in range(2):
+        areas.get_by_role("columnheader").nth(1).click()
+    shown = areas.locator("tbody tr").evaluate_all(
+        "rows => rows.map(row => [row.getBoundingClientRect().top, row.cells[1].textContent])"
+    )
+    assert [amount(sales) for _, sales in sorted(shown)] == [*busiest, busiest.sum()]
+    reader.emulate_media(media="print")
     assert (requests, reader.locator("svg").count()) == ([report.as_uri()], 5)
     assert reader.evaluate("document.documentElement.scrollWidth") <= 680
     folder = os.environ.get("APPRAISAL_TEST_PICTURES") or tmp_path

@@ -20,7 +20,7 @@ from appraisal.errors import AppraisalError
 from appraisal.ratios.inquiry import Inquiry
 from appraisal.ratios.trimming import Trim
 from appraisal.reports.appraisal_report import appraisal_report
-from appraisal.reports.document import Cell, Chart, Tabular, row
+from appraisal.reports.document import Cell, Chart, Report, Tabular, row
 from appraisal.reports.front import Front, Source
 from appraisal.reports.model_blocks import Attempt, ModelRecord
 from appraisal.reports.page import as_html
@@ -197,6 +197,18 @@ def test_a_table_sorts_with_its_blanks_last_and_its_rows_keep_their_groups():
     table = Tabular("", ("Name", "Figure"), rows)
     assert [table.sorted_by(1, down).places for down in (False, True)] == [[2, 0, 1], [0, 2, 1]]
     assert table.sorted_by(0, True).places == [2, 1, 0]
+
+
+def test_a_reports_rows_carry_their_ranks_unless_their_order_is_their_meaning():
+    rows = [row(name, Cell(x, 1)) for name, x in (("a", 10.0), ("b", np.nan), ("c", 9.0))]
+
+    def ranks(**settings):
+        table = Tabular("", ("Name", "Figure"), rows, **settings)
+        return re.findall(r'<tr style="(.+?)"', as_html(Report("", "", [table], [])).decode())
+
+    assert ranks() == ["--1:0;--2:1;", "--1:1;", "--1:2;--2:0;"]
+    assert ranks(printed_rows=2) == ["--1:0;--2:0;", "--1:1;"]
+    assert "--1" not in "".join(ranks(sortable=False))
 
 
 def test_text_from_a_newer_release_is_refused():
