@@ -1,6 +1,6 @@
 """What each statistic means, in a sentence."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from appraisal.ratios.ranges import MEASURES
@@ -62,6 +62,10 @@ _OF_COLUMNS = {
 GLOSSARY = {key: Term(*entry) for key, entry in (_OF_MODELS | _OF_COLUMNS).items()} | {
     key: Term(measure.name, measure.meaning) for key, measure in MEASURES.items()
 }
+
+
+def model_terms(labels: Collection[str]) -> list[Term]:
+    return [GLOSSARY[key] for key, (name, _) in _OF_MODELS.items() if name in labels]
 
 
 def ratio_terms(labels: Iterable[str]) -> list[Term]:

@@ -47,7 +47,7 @@ def write_screened_rows(
         "Reason left out": pa.array([*(screen.reason for screen in sample.screens), ""]).take(at),
         "Adjusted price": Column("", "number", price).text,
     }
-    cells = [table.column(name).clean_text for name in table.names]
+    cells = [table.glance(name).clean_text for name in table.names]
     write_csv(
         pa.table(
             [*columns.values(), *cells],

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from appraisal import wording
+from appraisal.glossary import model_terms
 from appraisal.ratios.timing import long_date
 from appraisal.reports import model_blocks, roll_blocks
-from appraisal.reports.document import Block, Facts, Report, Section, Text
+from appraisal.reports.document import Block, Facts, Report, Section, Tabular, Text
 from appraisal.reports.front import Front
 from appraisal.reports.model_blocks import ModelRecord
 from appraisal.reports.roll_blocks import RollRecord
@@ -19,6 +20,13 @@ _NO_CLAIM = (
     "report to cover. Its figures come from the project's records. Whether the appraisal and this "
     "report comply with USPAP or any law is for the appraiser who signs it to determine."
 )
+
+
+def _explained(blocks: list[Block]) -> list[Block]:
+    """Then the meanings of their tables' statistics, once for however many groups there are."""
+    tables = [block for block in blocks if isinstance(block, Tabular)]
+    terms = model_terms({name for table in tables for name, _ in table.columns})
+    return [*blocks, *[Facts(terms)] * bool(terms)]
 
 
 def appraisal_report(
@@ -62,8 +70,8 @@ def appraisal_report(
                 "Specification and its history",
                 [*of_each(model_blocks.specification), own.part("rationale")],
             ),
-            Section("Calibration", of_each(model_blocks.calibration)),
-            Section("Tests of the model", of_each(model_blocks.tests)),
+            Section("Calibration", _explained(of_each(model_blocks.calibration))),
+            Section("Tests of the model", _explained(of_each(model_blocks.tests))),
             Section("Values and overrides", roll_blocks.values(roll) if roll else no_roll),
             Section("The ratio study's sales", tested),
             *study.sections(),

@@ -186,7 +186,7 @@ def calibration(record: ModelRecord) -> list[Block]:
         f"Fit of {record.title}",
         ("Sales", "R²", "Adjusted R²", "SEE", "Mean price", "COV"),
         [picked(summary, n=0, r2=4, adj_r2=4, dollar_see="dollars", mean_price="dollars", cov=2)],
-        "SEE is the typical miss in dollars, and COV is that as a percentage of the mean price."
+        "The SEE is in dollars."
         + " These figures are from held-out sales." * bool(results.market)
         + " R² is uncentred, since there is no constant." * (not summary.centred),
     )
@@ -273,7 +273,7 @@ def tests(record: ModelRecord) -> list[Block]:
     if results.market:
         tried["With comparable sales as well, held out"] = results.market.with_comparables
     rows += [line(name, held.ratios, held) for name, held in tried.items() if held]
-    headings = ("Tested on", "Sales", "Median", "COD", "PRD", "PRB", "Unvalued", "RMSE")
+    headings = ("Tested on", "Sales", "Median", "COD", "PRD", "PRB", "Unvalued", "RMS miss")
     note = (
         "A held-out sale is valued by the same specification, calibrated again without that parcel."
     )

@@ -133,7 +133,7 @@ def test_any_handful_of_sales_makes_a_report(seed, size, constant, gaps):
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({}, ["Prices were not adjusted", "ANOVA", "+ an amount"]),
+        ({}, ["Prices were not adjusted", "ANOVA", "+ an amount", "1 ÷ tolerance"]),
         ({"time": {"method": "rate", "rate": 1}}, ["1% a month", "1.127", "Price index"]),
         ({"form": "multiplicative", "holdout": 0.2}, ["The latest sales, held out"]),
         ({"group_by": "nbhd"}, ["The equation for North", "The pooled equation"]),
