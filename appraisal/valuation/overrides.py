@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import wording
 from appraisal.arrays import TextArray
 from appraisal.errors import AppraisalError
-from appraisal.tables.text import distinct, joined
+from appraisal.tables.text import distinct
 from appraisal.valuation.cells import floats
 from appraisal.valuation.values import LARGEST_VALUE, with_columns
 
@@ -41,18 +42,22 @@ def overlay(entries: pa.Table, overrides: Sequence[pa.Table] = ()) -> pa.Table:
     size, every = len(entries), pa.concat_tables([OVERRIDES.empty_table(), *overrides])
     factor, fixed, accepted = np.ones(size), np.full(size, np.nan), np.zeros(size, bool)
     if len(every):
-        codes, parcels = distinct(entries["parcel"])
-        every = every.append_column("at", pc.index_in(every["parcel"], parcels)).drop_null()
+        own, parcels = distinct(every["parcel"])
+        codes = np.asarray(pc.index_in(entries["parcel"], parcels).fill_null(-1))
+        amounts = floats(every["amount"])
         factors, values, acceptances = (
-            every.filter(pc.field("kind") == kind) for kind in ("factor", "value", "accept")
+            np.flatnonzero(pc.equal(every["kind"], kind)) for kind in ("factor", "value", "accept")
         )
-        product, latest = np.ones(len(parcels)), np.full(len(parcels), -1)
-        np.multiply.at(product, np.asarray(factors["at"]), floats(factors["amount"]))
-        np.maximum.at(latest, np.asarray(values["at"]), np.arange(len(values)))
-        factor, fixed = product[codes], np.append(floats(values["amount"]), np.nan)[latest[codes]]
+        # The last place in each is for the parcels that have none.
+        product, latest = np.ones(len(parcels) + 1), np.full(len(parcels) + 1, -1)
+        np.multiply.at(product, own[factors], amounts[factors])
+        np.maximum.at(latest, own[values], values)
+        factor, fixed = product[codes], np.append(amounts, np.nan)[latest[codes]]
         if len(acceptances):
-            wanted = _pairs(acceptances["parcel"], acceptances["amount"]).combine_chunks()
-            accepted = np.asarray(pc.is_in(_pairs(entries["parcel"], _accepted(entries)), wanted))
+            rows = np.flatnonzero(codes >= 0)
+            pairs = pd.MultiIndex.from_arrays([codes[rows], floats(_accepted(entries))[rows]])
+            wanted = pd.MultiIndex.from_arrays([own[acceptances], amounts[acceptances]])
+            accepted[rows] = pairs.isin(wanted)
     return with_columns(entries, factor=factor, fixed=fixed, accepted=accepted)
 
 
@@ -62,7 +67,3 @@ def has_id(parcels: TextArray) -> TextArray:
 
 def _accepted(entries: pa.Table) -> pa.ChunkedArray:
     return entries["model_value"].fill_null(0).cast(pa.float64())
-
-
-def _pairs(parcels: TextArray, amounts: pa.ChunkedArray) -> TextArray:
-    return joined(parcels, amounts.cast(pa.int64()).cast(pa.string()), between="\x1f")

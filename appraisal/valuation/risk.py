@@ -100,6 +100,7 @@ def ranked(entries: pa.Table, norms: Norms) -> pa.Table:
     review, unvalued = (np.asarray(pc.equal(entries["status"], s)) for s in ("review", "unvalued"))
     points = sum(np.minimum(np.fmax(measure, 0), 4) ** 2 for measure in measures) + 2 * review
     settled = np.asarray(entries["accepted"]) | ~np.isnan(floats(entries["fixed"]))
+    settled |= np.asarray(entries["value"].is_null()) & ~unvalued  # its value is in another row
     risk = np.where(unvalued, 100, np.where(settled, 0, 99 * points / (points + 4)))
     bits = sum((measure >= 1).astype(np.int8) << at for at, measure in enumerate(measures))
     return with_columns(entries, risk=risk.astype(np.float32), concerns=bits * ~settled)

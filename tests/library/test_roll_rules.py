@@ -106,7 +106,7 @@ def test_the_largest_building_alone_gives_its_parcel_one_value_for_review(run):
     assert own[0] > own[1]  # so the largest is not the most valuable
     assert frame.value.dropna().to_dict() == {1: own[1], 3: own[3], 5: own[5], 8: own[8]}
     assert frame.status[[1, 3, 5, 6, 7, 8]].tolist() == [*["review"] * 3, *["unvalued"] * 2, "ok"]
-    assert "its main row, 2" in frame.reason[0]
+    assert "its main row, 2" in frame.reason[0] and frame.risk[0] == 0 < frame.risk[1]
     assert Parcel.at(desk.roll, 1).rule_items[0].term.startswith("Left out")
 
 
