@@ -129,7 +129,7 @@ def distribution(column: Column) -> Distribution:
         if counts.max(initial=0) > 1:
             summary += f"; commonest {levels[int(counts.argmax())].as_py()[:30]}"
         counts = -np.sort(-counts)[:_BARS]
-    return Distribution(tuple((counts / counts.max(initial=1)).tolist()), summary)
+    return Distribution(tuple((counts / counts.max(initial=1)).round(2).tolist()), summary)
 
 
 @dataclass(frozen=True)

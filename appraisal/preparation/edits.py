@@ -27,7 +27,7 @@ from appraisal.tables.inference import infer_column
 from appraisal.tables.names import name_key
 from appraisal.tables.numbers import plain_number
 from appraisal.tables.table import Table
-from appraisal.tables.text import joined, tidy
+from appraisal.tables.text import compact, joined, tidy
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,8 @@ def _with_cells(column: Column, rows: BoolArray, cells: TextArray) -> Column:
         return column
     column.numbers()  # an open question about the file must not be settled by rewriting it
     text = pc.replace_with_mask(column.clean_text, rows, tidy(cells))
-    return infer_column(column.name, text, PLAIN, "date" if column.kind == "date" else None)
+    kind = column.kind if column.kind == "date" else None
+    return infer_column(column.name, compact(text), PLAIN, kind)
 
 
 def in_order(edits: Sequence[Edit]) -> list[Edit]:

@@ -12,7 +12,7 @@ from appraisal.tables.inference import Habits, infer_column
 from appraisal.tables.names import suggests
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.table import Table
-from appraisal.tables.text import tidy
+from appraisal.tables.text import compact
 
 
 def as_table(data: Table | pd.DataFrame) -> Table:
@@ -40,6 +40,6 @@ def from_arrow(arrow: pa.Table, options: ReadOptions) -> Table:
             text = pc.replace_substring(cells.cast(pa.string()), "\0", "")
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise AppraisalError(f"{name} holds {cells.type}, not single values.") from error
-        return infer_column(name, tidy(text), Habits(options))
+        return infer_column(name, compact(text), Habits(options))
 
     return Table(tuple(names), np.arange(arrow.num_rows) + 1, load)

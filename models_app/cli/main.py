@@ -3,7 +3,7 @@
 import argparse
 import atexit
 import gc
-import importlib
+import importlib.util
 import io
 import os
 import sys
@@ -138,6 +138,7 @@ def main(words: list[str] | None = None) -> int:
     # Loading the libraries makes many objects and no garbage. Looking for some takes 0.3 s.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    _put_off("f2py", "testing")
     try:
         run = getattr(importlib.import_module(arguments.module), arguments.command)
         return int(run(arguments) or 0)
@@ -154,6 +155,17 @@ def main(words: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _put_off(*parts: str) -> None:
+    """Of NumPy, until they are used. SciPy names them all as it loads, which takes 0.1 s."""
+    for part in parts:
+        name = f"numpy.{part}"
+        if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.loader:
+            spec.loader = importlib.util.LazyLoader(spec.loader)
+            sys.modules[name] = module = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            setattr(sys.modules["numpy"], part, module)
 
 
 def _refuse(message: str) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from django.http import HttpRequest, HttpResponse
@@ -19,6 +20,8 @@ from models_app.models.dataset import confirmed
 from models_app.models.decision import decide, undone
 from models_app.models.sample import OpenSample
 from models_app.views.page import author, page, sample_view
+
+_MOST_AT_ONCE = 100_000  # parcels: with more, the page does not wait for the comparison
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,13 @@ def audit(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         findings = sample.remembered(
             ("audit", files.of_parcels, about), lambda: audit_table(rows.table, rows.labels)
         )
-        compared = parcels and sample.remembered(
-            ("compared", about), lambda: compare_tables(files.sales.table, parcels.table)
+        later = bool(
+            parcels and len(parcels.table) > _MOST_AT_ONCE and "compared" not in request.GET
         )
+        compared = None
+        if parcels and not later:
+            compare = partial(compare_tables, files.sales.table, parcels.table)
+            compared = sample.remembered(("compared", about), compare)
         counts = cells_changed(sample.table, sample.definition.edits, sample.definition.setting)
         edits = list(zip(sample.of_kind("edits"), counts, strict=True))
         return page(
@@ -78,6 +85,7 @@ def audit(request: HttpRequest, sample: OpenSample) -> HttpResponse:
             files=files,
             findings=findings,
             compared=compared,
+            later=later,
             edits=edits,
             undone=undone(sample.project, "edits"),
             form=form,

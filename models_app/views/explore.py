@@ -5,10 +5,11 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase, QueryDict
 
+from appraisal import wording
 from appraisal.charts import exploration as charts
 from appraisal.errors import AppraisalError
 from appraisal.exploration import statistics
-from appraisal.exploration.scatter import Scatter, axis_of, fit_of, scatter_of
+from appraisal.exploration.scatter import Axis, Scatter, axis_of, fit_of, scatter_of
 from appraisal.exploration.statistics import Description, describe
 from appraisal.tables.column import Column
 from appraisal.tables.names import best_named, suggests
@@ -60,10 +61,11 @@ def _first_category(sample: OpenSample) -> str:
     return sample.roles.neighbourhood or next(iter(few), sample.roles.price)
 
 
-def _figures(found: Description) -> list[str]:
+def _figures(found: Description, along: Axis) -> list[str]:
     """Printed here, since a template takes a second over thousands of groups."""
     spread = found.mean, found.sd, found.least, found.q1, found.median, found.q3, found.most
-    return [f"{found.n:,}", f"{found.blank:,}", *map(register.filters["amount"], spread)]
+    show = wording.fixed if along.dollars else register.filters["amount"]
+    return [f"{found.n:,}", f"{found.blank:,}", *map(show, spread)]
 
 
 def plotted(sample: OpenSample, query: QueryDict, on_map: bool = False) -> Scatter:
@@ -123,9 +125,8 @@ def distribution(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
                 "whole": {"levels": ((name, "sales"), counts)},
             }
         along = axis_of(sample.sales, name or None, "logx" in request.GET)
-        described = (
-            None if along.dated else _figures(describe(axis_of(sample.sales, name or None).values))
-        )
+        values = axis_of(sample.sales, name or None).values
+        described = None if along.dated else _figures(describe(values), along)
         return {"figure": charts.histogram_figure(along), "along": along, "overall": described}
 
     return _explore(request, sample, "distribution", name, find)
@@ -141,14 +142,16 @@ def groups(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
         levels = sales.table.column(name).levels()
         if up.levels or up.dated or len(levels.labels) > _MOST_GROUPS:
             raise AppraisalError("Choose a number to describe, and a column with fewer levels.")
-        described = statistics.describe_groups(up.values, levels)
+        about = "groups", sample.definition.time, name, request.GET.get("y")
+        described = sample.remembered(about, lambda: statistics.describe_groups(up.values, levels))
         found = {
             "along": up,
-            "groups": [(group, _figures(each)) for group, each in described.items()],
-            "overall": _figures(describe(up.values)),
+            "groups": [(group, _figures(each, up)) for group, each in described.items()],
+            "overall": _figures(describe(up.values), up),
         }
         try:
-            points = scatter_of(sales, axis_of(sales, name, as_levels=True), up)
+            drawn = axis_of(sales, request.GET.get("y") or None, "logy" in request.GET)
+            points = scatter_of(sales, axis_of(sales, name, as_levels=True), drawn)
         except AppraisalError as error:  # the table still stands
             return found | {"caution": str(error)}
         return found | {"figure": charts.box_figure(points, described)}

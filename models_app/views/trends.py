@@ -22,7 +22,8 @@ from models_app.views.page import author, page, sample_view
 @sample_view("data")
 def trends(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     form = TimeForm(sample, request.POST)
-    found: dict[str, Any] = {"valuation_date": date_of(sample.unadjusted.evidence().valuation_day)}
+    day = sample.remembered("valuation day", lambda: sample.unadjusted.evidence().valuation_day)
+    found: dict[str, Any] = {"valuation_date": date_of(day)}
     if form.is_valid() and form.time:
         with refusals(form):
             index = sample.adjusted_by(form.time).index

@@ -271,3 +271,22 @@ def test_the_audit_offers_to_blank_a_size_of_zero_and_waits_to_be_asked(office):
     assert "In the sales file it changes 5 cells." in page.text
     assert page.context["findings"].findings == ()
     assert Decision.objects.get().step.levels == {"0": ""}
+
+
+def test_the_audit_does_not_wait_to_compare_a_large_parcels_file(office, monkeypatch):
+    monkeypatch.setattr("models_app.views.audit._MOST_AT_ONCE", 100)
+    office.dataset()
+    office.dataset(houses(), "parcels")
+    assert 'hx-get="?compared=1"' in office.get("audit/").text
+    assert 'id="compared"' in office.get("audit/", compared=1).text
+
+
+def test_box_plots_on_a_log_scale_describe_the_same_sales(office):
+    office.dataset()
+    plain, logged = (office.get("explore/groups/", **query).context for query in ({}, {"logy": 1}))
+    assert logged["figure"]["layout"]["yaxis"]["type"] == "log"
+    assert logged["groups"] == plain["groups"]
+    east = houses().query("nbhd == 'East'").price
+    quartiles = [f"{each:,.0f}" for each in east.quantile([0, 0.25, 0.5, 0.75, 1])]
+    figures = ["24", "0", f"{east.mean():,.0f}", f"{east.std():,.0f}", *quartiles]
+    assert plain["groups"][0] == ("East", figures)
