@@ -138,8 +138,7 @@ class Column:
 
     def take(self, rows: IntArray) -> Self:
         spelling = None if self.spelling is None else self.spelling.take(rows)
-        values = self.values[rows] if self.values.strides[0] else no_values(len(rows))
-        return replace(self, values=values, spelling=spelling)
+        return replace(self, values=self.values[rows], spelling=spelling)
 
     def take_or_blank(self, rows: IntArray) -> Self:
         """A position below zero gives a blank."""
