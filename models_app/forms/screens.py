@@ -143,7 +143,9 @@ class OutliersForm(ScreenForm):
     )
     column = _Column("The units, or the value", "numbers", required=False)
     method = forms.ChoiceField(
-        choices=[("iqr", "Interquartile ranges"), ("sd", "Standard deviations")]
+        choices=[("iqr", "Interquartile ranges"), ("sd", "Standard deviations")],
+        help_text="An interquartile range is the spread of the middle half of the sales. "
+        "Unlike a standard deviation, the outliers themselves do not widen it.",
     )
     multiple = forms.FloatField(label="How many", initial=3, min_value=0.1, max_value=100)
     by = _Column("Within each", required=False)
