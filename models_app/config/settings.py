@@ -12,6 +12,7 @@ import platformdirs
 from models_app.config import logs, sso
 from models_app.config.secret import secret_key
 from models_app.config.storage import file_storage
+from models_app.config.variables import amount, time_zone
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel holds templates/ and static/ inside the package; a checkout, beside it.
@@ -24,7 +25,7 @@ DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 PUBLIC_URL = os.environ.get("APPRAISAL_URL", "").rstrip("/")
 REDIS_URL = os.environ.get("REDIS_URL", "")
 # How long a running job may go without a heartbeat before another worker takes it.
-JOB_SILENCE_SECONDS = float(os.environ.get("APPRAISAL_JOB_SILENCE", "60"))
+JOB_SILENCE_SECONDS = amount("APPRAISAL_JOB_SILENCE", 60)
 
 SECRET_KEY = os.environ.get("APPRAISAL_SECRET_KEY") or secret_key(DATA_DIR)
 DEBUG = os.environ.get("APPRAISAL_DEBUG") == "1"
@@ -39,7 +40,7 @@ if PUBLIC_URL.startswith("https:"):
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # The one address whose X-Forwarded-For is believed, or * for any.
 PROXY = os.environ.get("APPRAISAL_PROXY") or "127.0.0.1"
-REQUESTS_A_MINUTE = int(os.environ.get("APPRAISAL_REQUESTS_A_MINUTE") or 6_000)
+REQUESTS_A_MINUTE = int(amount("APPRAISAL_REQUESTS_A_MINUTE", 6_000))
 STRANGERS_REQUESTS_A_MINUTE = 300
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "appraisal_session", "appraisal_csrf"
 
@@ -139,6 +140,6 @@ STORAGES = {
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 12_000  # the builder sends several for each term
 LANGUAGE_CODE = "en-us"
 USE_I18N = False
-TIME_ZONE = os.environ.get("APPRAISAL_TIME_ZONE", "UTC")
+TIME_ZONE = time_zone()
 
 LOGGING = logs.LOGGING

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from appraisal.errors import AppraisalError
+from models_app.config.variables import amount
 
 
 def file_storage(data_dir: Path) -> dict[str, Any]:
@@ -28,6 +29,6 @@ def file_storage(data_dir: Path) -> dict[str, Any]:
         "secret_key": keys[1],
         "region_name": os.environ.get("APPRAISAL_S3_REGION") or "us-east-1",
         "copies": data_dir / "copies",
-        "most_bytes": int(float(os.environ.get("APPRAISAL_S3_COPIES_GB") or 10) * 2**30),
+        "most_bytes": int(amount("APPRAISAL_S3_COPIES_GB", 10) * 2**30),
     }
     return {"BACKEND": "models_app.stores.bucket.Bucket", "OPTIONS": options}
