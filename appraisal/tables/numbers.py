@@ -21,8 +21,10 @@ _REWRITES = (
 
 def _pattern(mark: DecimalMark) -> str:
     decimal, thousands = _MARKS[mark]
-    whole = rf"([1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+|\d+)"
-    return rf"^[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d{{1,3}})?%?$"
+    grouped = rf"[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+([{decimal}]\d*)?"
+    # Only this has an exponent, or 1.225e+006 would be 1,225 million where commas mark decimals.
+    plain = rf"(\d+([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d{{1,3}})?"
+    return rf"^[-+]?({grouped}|{plain})%?$"
 
 
 def _bare(cells: TextArray) -> TextArray:

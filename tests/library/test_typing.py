@@ -54,6 +54,12 @@ def test_an_id_keeps_every_character(cell):
     assert column(cell, cell, name="Parcel ID").kind == "text"
 
 
+def test_the_point_before_an_exponent_never_sets_off_thousands():
+    read = column(*"1234", "2,5", "1.225e+006", decimal="comma")
+    assert read.unreadable().tolist() == [False] * 5 + [True]
+    assert table("id;price;baths\na;1.225e+006;2,5\n").column("price").numbers()[0] == 1_225_000
+
+
 def test_a_mark_that_could_be_decimal_or_thousands_is_asked_about():
     text = "id;price\na;215.000\nb;98.500\n"
     with pytest.raises(AmbiguousError, match=r'"215\.000" in price'):
