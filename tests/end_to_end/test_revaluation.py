@@ -150,7 +150,9 @@ def test_king_goes_through_from_an_uploaded_specification(appraiser):
     rows = appraiser.download_rows("Download every parcel")
     assert len(rows) == 21_613
     assert sum(row["id"].startswith("0") for row in rows) == 2_059
-    assert all(int(row["low"]) < int(row["value"]) < int(row["high"]) for row in rows)
+    valued = [row for row in rows if row["value"]]
+    assert len(valued) == len({row["id"] for row in rows})  # some sold twice
+    assert all(int(row["low"]) < int(row["value"]) < int(row["high"]) for row in valued)
 
 
 def test_bad_input_is_explained_and_what_was_typed_is_kept(appraiser, tmp_path):

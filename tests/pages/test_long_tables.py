@@ -42,7 +42,8 @@ def test_a_rolls_tables_download_whole(office, frame, monkeypatch):
     office.post(f"{path}selection/", {"amount": "0.9", "seen": 260, "reason": "@Flood"})
     office.post(f"{path}rows/5/", {"action": "value", "amount": "9000", "reason": "Fire"})
 
-    rows, found = whole(office, path, "parcels"), office.get(path, sort="value").context["found"]
+    rows = whole(office, path, "parcels", sort="row")
+    found = office.get(path, sort="value").context["found"]
     assert (list(rows.parcel), rows.value.sum()) == (list(frame.pid), found.total_value)
     assert rows["change, %"].to_numpy() == pytest.approx(
         100 * (rows.value / frame.price - 1), abs=0.01
