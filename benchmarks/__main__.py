@@ -1,13 +1,12 @@
 """Run every group of benchmarks, or those named, and print Markdown tables."""
 
-import importlib
+import subprocess
 import sys
 import tempfile
-from pathlib import Path
+import time
 
 from models_app.environment import prepare
 
-# Commands come first: a child's peak memory starts from this process's.
 GROUPS = (
     "commands",
     "library",
@@ -23,8 +22,16 @@ GROUPS = (
     "sizes",
 )
 
+_RUN = "import pathlib, sys; from benchmarks.{} import main; main(pathlib.Path(sys.argv[1]))"
+
 prepare()  # one BLAS thread, for us and for the peers
+failed = []
 with tempfile.TemporaryDirectory() as folder:
     for name in sys.argv[1:] or GROUPS:
-        print(flush=True)
-        importlib.import_module(f"benchmarks.{name}").main(Path(folder))
+        print(f"\n## {name}\n", flush=True)
+        start = time.perf_counter()
+        # Each has its own process, since a child's peak memory starts from its parent's.
+        if subprocess.run([sys.executable, "-c", _RUN.format(name), folder]).returncode:
+            failed.append(name)
+        print(f"\n{(time.perf_counter() - start) / 60:.1f} minutes", flush=True)
+sys.exit(f"These failed: {', '.join(failed)}" if failed else 0)

@@ -29,6 +29,8 @@ COMMANDS = {
     "ratio by neighbourhood": f"{_RATIO} --by neighbourhood --report study.html",
     "revalue": "revalue {project} --roll {plain_roll} --data-dir {office} --parcels parcels.csv",
     "backup": "backup office.zip --data-dir {office}",
+    "restore": "restore {backup} --data-dir {scratch}",
+    "sample": "sample {scratch} --parcels {parcel_count}",
 }
 
 
@@ -93,6 +95,12 @@ def _export(kind, desk):
     desk.job("export/?roll={plain_roll}", {"layout": desk.project.layouts.get().pk})
 
 
+def _append(desk):
+    again = _upload("sales", desk["more_sales"], None, desk)
+    desk.restart_the_clock()
+    desk.job("data/append/", {"chosen": "", "file": [desk["sales"], again], "go": ""})
+
+
 def _job(address, **form):
     return lambda desk: desk.job(address, form)
 
@@ -102,6 +110,8 @@ JOBS = {
     "sales": partial(_upload, "sales", "sales.csv", ROLES | _PLACED),
     "parcels": partial(_upload, "parcels", "parcels.csv", {"id": "parcel_id"} | _PLACED),
     "xlsx": lambda desk: _upload("sales", desk["workbook"], None, desk),
+    "append": _append,
+    "join": lambda desk: desk.job("data/join/", {"main": desk["sales"], "other": desk["parcels"]}),
     **{model: partial(_run, model) for model in MODELS},
     "market": _market,
     **{f"{m}_roll": partial(_roll, m) for m in ("plain", "levels", "groups", "market")},

@@ -62,6 +62,15 @@ def write_workbook(folder):
         write_xlsx({"Sales": sales}, file)
 
 
+def write_more_sales(folder):
+    """As many again, at other prices."""
+    text = pyarrow.csv.ConvertOptions(column_types={"parcel_id": pa.string()})
+    sales = pyarrow.csv.read_csv(folder / "sales.csv", convert_options=text)
+    at = sales.column_names.index("sale_price")
+    more = sales.set_column(at, "sale_price", pc.add(sales["sale_price"], 100))
+    pyarrow.csv.write_csv(more, folder / "more-sales.csv")
+
+
 def _write_king(folder):
     """Its prior values are made up, and its parcels are the houses that sold."""
     sales = pd.read_csv(real("king/kc_house_data.csv"), dtype={"id": str}).rename(columns=_KING)

@@ -26,6 +26,7 @@ from benchmarks.measure import heading, row
 from models_app.environment import prepare, start_django
 
 PLACES = ("town", "king", "tenth", "large")
+_FILES = {"workbook": "sales.xlsx", "more_sales": "more-sales.csv", "backup": "office.zip"}
 
 
 def options(words):
@@ -82,16 +83,26 @@ class Desk:
         self.project.memberships.get_or_create(user=user, administrator=True, reviewer=True)
         self.client.force_login(user)
         self.client.get("/")  # the client loads the middleware at its first request
+        self.scratch = tempfile.TemporaryDirectory(dir=folder)
         self.notes = Path(os.environ["APPRAISAL_DATA_DIR"]) / f"{folder.name}.json"
         self.made = json.loads(self.notes.read_text()) if self.notes.exists() else {}
 
     def __getitem__(self, name):
-        files = {"workbook": "sales.xlsx", name.endswith("_file") and name: f"{name[:-5]}.json"}
+        if name == "scratch":
+            return tempfile.mkdtemp(dir=self.scratch.name)
+        if name == "parcel_count":
+            from benchmarks import places
+
+            return places.MADE_UP.get(self.folder.name, (0, 21_613))[1]
+        files = _FILES | {name.endswith("_file") and name: f"{name[:-5]}.json"}
         known = self.made | {"project": self.project.pk, "office": self.notes.parent}
         known |= {key: file for key, file in files.items() if (self.folder / file).exists()}
         if name not in known:
             raise UnmadeError(name)
         return known[name]
+
+    def restart_the_clock(self):
+        self.start = cpu_seconds()
 
     def note(self, name, record):
         self.notes.write_text(json.dumps(self.made | {name: record}))
@@ -158,12 +169,13 @@ def timed(name, action, folder, profile):
             desk["sales"]
         for _ in range(2 if kind in ("page", "api") else 1):
             with CaptureQueriesContext(connection) as queries:
-                start = cpu_seconds()
+                desk.restart_the_clock()
                 made = profiler.runcall(action, desk) if profile else action(desk)
-                times.append(cpu_seconds() - start)
+                times.append(cpu_seconds() - desk.start)
     except UnmadeError as lacking:
         return {"needs": str(lacking)}
     finally:
+        desk.scratch.cleanup()
         if profile:
             profiler.dump_stats(folder / f"{re.sub(r'[^a-z0-9]+', '-', name).strip('-')}.prof")
     if kind == "job" and made:
@@ -178,10 +190,11 @@ def measured(name, folder, chosen, known):
     while name not in known:
         action = features()[name]
         found = apart(partial(timed, name, action, folder, chosen.profile), chosen.patience)
-        if (needs := found.get("needs")) == "workbook":
-            apart(lambda: places.write_workbook(folder))
+        if (needs := found.get("needs")) in ("workbook", "more_sales"):
+            apart(partial(getattr(places, f"write_{needs}"), folder))
         elif needs:
             maker = f"command fit {needs[:-5]}" if needs.endswith("_file") else f"job {needs}"
+            maker = "command backup" if needs == "backup" else maker
             if "failed" in measured(maker, folder, chosen, known):
                 known[name] = {"failed": f"needs {needs}"}
         else:
@@ -240,8 +253,6 @@ def figures_of(folder, chosen):
     start_office(folder / "office")
     names = [n for n in features() if re.search(chosen.only, n) and not re.search(chosen.skip, n)]
     known = {}
-    if folder.name == "large" and not chosen.only:  # on 150 columns it is run only when asked for
-        known["job market"] = {"failed": "not timed"}
     return {"figures": {name: measured(name, folder, chosen, known) for name in names}}
 
 
@@ -257,8 +268,7 @@ def report(folder, chosen):
 
 
 def main(folder):
-    """In a new process, whose children do not start from another benchmark's memory."""
-    subprocess.run([sys.executable, "-m", __name__, "--keep", folder / "sizes"], check=True)
+    report(folder / "sizes", options([]))
 
 
 if __name__ == "__main__":
