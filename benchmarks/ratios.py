@@ -16,7 +16,7 @@ TABS = {
     "groups/": "Groups",
     "places/": "Time and place",
     "change/": "Before and after",
-    "like/": "Like homes",
+    "like/": "Like properties",
     "chasing/": "Sales chasing",
     "representation/": "Representation",
     "sales/": "Sales",

@@ -66,7 +66,7 @@ def time_pages(office, roll):
         "Four filters": (f"{roll}?status=ok&concern=change&least_value=200000&most_change=40", {}),
         "Neighbourhoods and the map": (f"{roll}areas/", {}),
         "A parcel": (parcel, {}),
-        "Its comparables and like homes": (f"{parcel}evidence/", {}),
+        "Its comparables and like properties": (f"{parcel}evidence/", {}),
         "Its appeal packet": (f"{parcel}packet/", {}),
         "What-if": (f"{parcel}what-if/", {"form": cells}),
         "One value through the API": (f"{api}value", {"data": {"parcel": "0009010000"}}),

@@ -20,7 +20,7 @@ from appraisal.formula.syntax import label
 from appraisal.formula.term_options import PARTS
 from appraisal.formula.terms import OUTSIDE, Term, ones
 
-TYPICAL = "A typical home"
+TYPICAL = "A typical property"
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,7 @@ class Equation:
                 for s in steps
             ]
         if response.logged and self.constant and not self.is_hybrid:
-            steps = self._from_a_typical_home(steps)
+            steps = self._from_a_typical_property(steps)
         lines, running = [], np.zeros(size)
         before = running if self.constant else scale.to_dollars(running)
         if not self.constant:
@@ -193,7 +193,7 @@ class Equation:
         )
         return [*lines, level]
 
-    def _from_a_typical_home(self, steps: list[Line]) -> list[Line]:
+    def _from_a_typical_property(self, steps: list[Line]) -> list[Line]:
         """The constant alone is the price of one square foot built in the year 0."""
         start, *rest = steps
         moved = 0.0

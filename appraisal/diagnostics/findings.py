@@ -102,7 +102,7 @@ def _negative_constant(probe: Probe) -> Iterator[Finding]:
             if years
             else (
                 "Usually a term is bent or a code is used as a number, "
-                "and small homes come out too low."
+                "and small properties come out too low."
             )
         )
         yield Finding(
@@ -194,7 +194,7 @@ def _fanning(probe: Probe) -> Iterator[Finding]:
             "worth fixing",
             "The misses fan out as value rises",
             f"They are {dear / cheap:.1f} times as large in the dearest third as in the cheapest. "
-            "Dear homes then set the rates, and one 90% range fits neither.",
+            "Dear properties then set the rates, and one 90% range fits neither.",
             _to_percentages(probe),
         )
 

@@ -99,7 +99,7 @@ class MarketTables:
         timeless = [each for each in one_way.values() if each not in of("time")]
         power = f"(1 + {dialect.rate('Vertical equity power', model.stretch)})"
         total = f"{power} * ({' + '.join([*timeless, *two_way.values(), *on_map])})"
-        base = dialect.rate("The typical home", model.base)
+        base = dialect.rate("The typical property", model.base)
         return f"{base} * EXP({' + '.join([total, *of('time')])})"
 
     def _effect(self, translator: Translator, table: OneWay, number: str | None) -> str:
@@ -117,7 +117,7 @@ class MarketTables:
     def rate_table(self, spell: Callable[[float], object]) -> pa.Table:
         model = self.model
         rows = [
-            ("The typical home", "", "", model.base),
+            ("The typical property", "", "", model.base),
             ("Vertical equity power", "", "", model.stretch),
         ]
         for table in model.tables:
@@ -148,7 +148,8 @@ class MarketTables:
             "is that of the factors for the characteristics, with the two-way tables.",
             "In a two-way table, a blank or an unlisted level counts as the typical one.",
             "Multiply all the factors but that for time, and raise the product to 1 plus the "
-            "vertical equity power. Multiply that by the typical home, and by the factor for time.",
+            "vertical equity power. Multiply that by the typical property, and by the factor "
+            "for time.",
         ]
 
 

@@ -94,7 +94,7 @@ def _formula(equation: Equation, response: Response) -> Formula:
         own = equation.rates[first : first + len(term.sales)]
         if (
             multiplies
-        ):  # from a typical home, or rounding a rate for each year built would be ruinous
+        ):  # from a typical property, or rounding a rate for each year built would be ruinous
             centre = 0 if term.levels or not equation.constant else equation.typical[at]
             term = replace(term, part="general factor", centre=centre)
             constant += own[0] * centre

@@ -61,7 +61,10 @@ class ColumnRow:
 
 
 def usual_rows(sample: OpenSample) -> list[ColumnRow]:
-    found = offers(sample.unadjusted, sample.roles, sample.definition.edits)
+    found = sample.remembered(
+        ("offers", sample.roles),
+        lambda: offers(sample.unadjusted, sample.roles, sample.definition.edits),
+    )
     found.sort(key=lambda offer: bool(offer.against))
     return [ColumnRow(offer.term, not offer.against, offer.against) for offer in found]
 
@@ -81,7 +84,7 @@ class MarketForm(SpecificationForm):
     latitude = expression_field("Latitude")
     longitude = expression_field("Longitude")
     equity = forms.BooleanField(
-        label="Correct any tendency to overvalue cheap homes", required=False
+        label="Correct any tendency to overvalue cheap properties", required=False
     )
     project_time = forms.BooleanField(
         label="Use the project's time adjustment, not an index of the model's own", required=False
@@ -128,9 +131,14 @@ class MarketForm(SpecificationForm):
     @property
     def shown_rows(self) -> list[tuple[ColumnRow, Variable | None]]:
         """Each with its table as it would be with no options, where it can have one."""
-        sales = self.sample.unadjusted
-        scope = sales.take(np.arange(0, len(sales), len(sales) // _SALES_TO_LOOK_AT + 1)).scope()
-        return [(row, plain_variable(row.term, scope)) for row in self.rows]
+
+        def variables() -> list[Variable | None]:
+            sales = self.sample.unadjusted
+            some = sales.take(np.arange(0, len(sales), len(sales) // _SALES_TO_LOOK_AT + 1))
+            return [plain_variable(term, some.scope()) for term in terms]
+
+        terms = [row.term for row in self.rows]
+        return list(zip(self.rows, self.sample.remembered(terms, variables), strict=True))
 
     def specification(self) -> Specification | None:
         """None, with the errors on the form, if it cannot be run."""

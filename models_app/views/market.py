@@ -1,11 +1,11 @@
 """A market model's tables, and its maps of location and market areas."""
 
-import io
+from functools import partial
 from itertools import count
 from typing import Any
 
 from django.contrib import messages
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
@@ -23,6 +23,7 @@ from models_app.models import Run
 from models_app.models.decision import decide
 from models_app.models.run import finished
 from models_app.models.sample import OpenSample
+from models_app.views.downloads import written
 from models_app.views.page import author, number, page, sample_view
 
 _CHIEF_TABLES = 6
@@ -88,9 +89,7 @@ def tables(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
 
 def workbook(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     run, model = _market_run(project_id, run_id)
-    write_xlsx(sheets(model), file := io.BytesIO())
-    file.seek(0)
-    return FileResponse(file, as_attachment=True, filename=f"model-{run.number}-tables.xlsx")
+    return written(partial(write_xlsx, sheets(model)), f"model-{run.number}-tables.xlsx")
 
 
 def location(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:

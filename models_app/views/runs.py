@@ -1,9 +1,9 @@
 """One run's results."""
 
-import io
+from functools import partial
 from typing import Any
 
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -26,6 +26,7 @@ from models_app.models import Run
 from models_app.models.outcome import opened
 from models_app.models.run import finished
 from models_app.views import market
+from models_app.views.downloads import attachment, written
 from models_app.views.page import page, waiting
 
 
@@ -123,13 +124,9 @@ def specification(request: HttpRequest, project_id: int, run_id: int) -> HttpRes
 
 def model_file(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     run = get_object_or_404(finished(project_id), pk=run_id)
-    return FileResponse(
-        opened(run.model_file), as_attachment=True, filename=f"model-{run.number}.json"
-    )
+    return attachment(opened(run.model_file), f"model-{run.number}.json")
 
 
 def sales(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     run = get_object_or_404(finished(project_id), pk=run_id)
-    write_sales_used(run.sales(), file := io.BytesIO())
-    file.seek(0)
-    return FileResponse(file, as_attachment=True, filename=f"model-{run.number}-sales.csv")
+    return written(partial(write_sales_used, run.sales()), f"model-{run.number}-sales.csv")

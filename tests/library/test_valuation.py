@@ -181,7 +181,7 @@ def test_a_multiplicative_ladder_starts_from_a_typical_home():
     typical = [float(item.level.split()[1].replace(",", "")) for item in (area, built)]
     assert typical == [round(np.exp(np.log(sales.area).mean()), -2), round(sales.built.mean())]
     home = sales[:1].assign(area=typical[0], built=typical[1], nbhd="North")
-    assert start.term == "A typical home"
+    assert start.term == "A typical property"
     assert start.amount * model.pooled.level == pytest.approx(value(model, home).value[0], abs=1)
     assert area.rate == pytest.approx((sales.area[0] / typical[0]) ** model.pooled.rates[1])
 

@@ -95,7 +95,9 @@ def test_a_market_model_is_reported_without_regression_tables(office):
     assert statistics(office)["COD"][0] == pytest.approx(run.results.cross_validated.ratios.cod)
     assert "in sample" not in office.get("ratios/").text
     report = office.get("ratios/reports/mass-appraisal.html").getvalue().decode()
-    assert all(text in report for text in ("What moves a value", "The 90% ranges", "typical home"))
+    assert all(
+        text in report for text in ("What moves a value", "The 90% ranges", "typical property")
+    )
     assert not any(text in report for text in ("ANOVA", "that it was fitted to", "Breusch"))
 
 

@@ -28,7 +28,7 @@ from appraisal.tables.text import joined
 POOL = 64
 MAX_BYTES, MAX_CELLS = 2**29, 50_000_000  # of a bank, unpacked: over two million sales
 SUBTOTAL_UNIT = 0.3  # about the spread of a county's subtotals, which are the last trait
-# A better home has a larger subtotal. The tables pass on at least this share of any rise in it,
+# A better property has a larger subtotal. The tables pass on at least this share of any rise in it,
 # and the comparables may take back no more, so the value cannot fall.
 LEAST_SUBTOTAL_SLOPE = 0.6
 _MOST_FALL = LEAST_SUBTOTAL_SLOPE - 0.05
@@ -113,7 +113,7 @@ class Pools:
         return np.asarray(pc.index_in(keys, self.keys).fill_null(-1))
 
     def setting(self, places: FloatArray, parcels: IntArray) -> FloatArray | None:
-        """The effect of the homes around each place."""
+        """The effect of the properties around each place."""
         if "setting" not in self.sales.column_names:
             return None
         effects: FloatArray = self._surroundings.of(places, parcels).look(self.sales["setting"])

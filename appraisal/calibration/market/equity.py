@@ -1,6 +1,6 @@
-"""Noise in prices draws any fitted value toward the middle, which overvalues the cheapest homes.
+"""Noise in prices draws any fitted value toward the middle, which overvalues cheap properties.
 
-A stretch multiplies each value by its ratio to the typical home's, to a small power.
+A stretch multiplies each value by its ratio to the typical property's, to a small power.
 """
 
 import numpy as np

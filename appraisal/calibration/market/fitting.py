@@ -201,7 +201,7 @@ class Fit:
         part, variable = self._parts[subtotal], subtotal.variable
         side, crossings = self.traits.add_side(subtotal, variable.slot_values), []
         if side and len(self.y) > 10 * _SALES_A_TWO_WAY:
-            # Measured from the typical home, so that the other tables, and the subtotal, stand.
+            # Measured from the typical property, so that the other tables, and the subtotal, stand.
             root = side.root - side.root[variable.typical]
             sides[subtotal] = side = Part(side.position, [("two-way", root)])
             crossings = [Crossing(side, sides[e]) for e in partners + free[:_SUBTOTAL_PARTNERS]]

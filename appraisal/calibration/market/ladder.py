@@ -1,4 +1,4 @@
-"""The tables as they are settled, each measured from the typical home."""
+"""The tables as they are settled, each measured from the typical property."""
 
 from dataclasses import replace
 

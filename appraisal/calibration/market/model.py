@@ -1,4 +1,4 @@
-"""A calibrated market model, and the ladder from the typical home to a parcel's value."""
+"""A calibrated market model, and the ladder from the typical property to a parcel's value."""
 
 import datetime as dt
 from dataclasses import dataclass, field, replace
@@ -44,13 +44,13 @@ class MarketModel:
     specification: Specification
     valuation_date: dt.date | None
     basis: Basis
-    base: float  # the typical home's value on the valuation date
+    base: float  # the typical property's value on the valuation date
     tables: tuple[OneWay, ...]  # those of the price level and the subtotal come last
     two_ways: tuple[TwoWay, ...]
     surface: Surface | None
     areas: MarketAreas | None
     bank: Bank | None
-    noise: float  # the variance of the log of the typical home's price
+    noise: float  # the variance of the log of the typical property's price
     stretch: float = 0  # see equity.py
     limits: Limits = field(default_factory=Limits)
 
@@ -105,7 +105,7 @@ class MarketModel:
         parcels = pools.parcels_of(parcel_keys(scope.table, self.specification.id))
         places = working.site.points / self.bank.unit if working.site else None
         if places is not None and (setting := pools.setting(places, parcels)) is not None:
-            working.on_map["The homes around it"] = setting
+            working.on_map["The properties around it"] = setting
         self._derive(working)
         traits = [
             working.readings[at].position.look(table.likeness)
@@ -145,7 +145,7 @@ class MarketModel:
         working = self.work_out(scope)
         size, lines = working.size, []
         value = ones(size) * self.base
-        lines.append(Line("The typical home", (), None, ones(size), value, value))
+        lines.append(Line("The typical property", (), None, ones(size), value, value))
         comparables = None
         for line in self._steps(working):
             if working.weighing and line.amount is working.weighing.effect:

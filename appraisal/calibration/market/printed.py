@@ -112,7 +112,7 @@ def sheets(model: MarketModel) -> dict[str, pa.Table]:
     ]
     start = [
         {
-            "The typical home": model.base,
+            "The typical property": model.base,
             "Valuation date": model.valuation_date,
             "Vertical equity power": model.stretch,
         }

@@ -14,7 +14,7 @@ _HALF_WEIGHT = 300  # the sales at which a fifth's own limits count as much as e
 
 @dataclass(frozen=True)
 class Limits:
-    """In a parcel's own spreads, at some values. Cheap homes' prices have longer tails."""
+    """In a parcel's own spreads, at some values. Cheap properties' prices have longer tails."""
 
     values: tuple[float, ...] = (0,)
     low: tuple[float, ...] = (-NORMAL_95,)

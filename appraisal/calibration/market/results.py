@@ -50,7 +50,7 @@ def _constant(model: MarketModel, sales: int) -> Coefficient:
     return Coefficient(
         "Constant",
         wording.dollars(model.base),
-        "the typical home",
+        "the typical property",
         sales,
         b,
         se,

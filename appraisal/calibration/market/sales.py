@@ -154,5 +154,6 @@ def verdict(held_out: RatioStatistics | None) -> Iterator[str]:
     elif held_out.cod > _TOO_POOR:
         yield (
             f"A held-out COD of {cod} is too high to value with. Screen out the sales that are "
-            "not at market, model one kind of property at a time, and add size and location."
+            "not at market, model one kind of property at a time, and add size and location. "
+            "Vacant land also needs its zoning, and whether it can be built on."
         )

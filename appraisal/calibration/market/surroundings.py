@@ -1,4 +1,4 @@
-"""The homes around a parcel. What they are like bears on its value, whatever they sold for."""
+"""The properties around a parcel. What they are like bears on its value, whatever they sold for."""
 
 import numpy as np
 

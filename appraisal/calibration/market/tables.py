@@ -1,4 +1,4 @@
-"""The printed tables. An effect is the log of a factor, and is zero for the typical home."""
+"""The printed tables. An effect is the log of a factor, and is zero for the typical property."""
 
 from dataclasses import dataclass
 

@@ -62,6 +62,6 @@ def _scores(each: Characteristic, effects: FloatArray) -> FloatArray:
 
 
 def _is_guarded(each: Characteristic) -> bool:
-    """Comparables that changed with size or grade could let a better home be worth less."""
+    """Comparables that changed with size or grade could let a better property be worth less."""
     usual = each.variable.direction and is_guarded(each.variable)
     return bool(usual) or each.stated or each.options.ordered

@@ -21,7 +21,7 @@ def in_words(
     compared: bool,
     stretch: float,
 ) -> list[Clause]:
-    clauses = [Clause(wording.dollars(base), "for the typical home")]
+    clauses = [Clause(wording.dollars(base), "for the typical property")]
     for table in tables:
         variable = table.variable
         levels = tuple(
