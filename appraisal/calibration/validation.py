@@ -1,6 +1,6 @@
 """Values for sales that the model did not see. All that a model learns is learnt again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from appraisal import wording
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.calibration.design import Design
 from appraisal.calibration.figures import HeldOut
@@ -29,6 +30,7 @@ from appraisal.tables.text import distinct
 
 FOLDS = 5
 _FEWEST_TO_REPORT = 5
+_TOO_GOOD, _TOO_POOR = 3, 25  # the highest COD in any IAAO range is 25
 
 
 def folds_of(sales: Selection) -> IntArray:
@@ -172,3 +174,20 @@ def held_out(values: FloatArray, prices: FloatArray) -> HeldOut | None:
     return HeldOut(
         len(values), int(np.sum(~valued)), ratio_statistics(values, prices), mean_square**0.5, r2
     )
+
+
+def verdict(found: HeldOut | None) -> Iterator[str]:
+    if found is None:
+        return
+    cod = wording.fixed(found.ratios.cod, 1)
+    if found.ratios.cod < _TOO_GOOD:
+        yield (
+            f"A held-out COD of {cod} is too good to be true. Some column probably comes from "
+            "the price: check what drives value."
+        )
+    elif found.ratios.cod > _TOO_POOR:
+        yield (
+            f"A held-out COD of {cod} is too high to value with. Screen out the sales that are "
+            "not at market, model one kind of property at a time, and add size and location. "
+            "Vacant land also needs its zoning, and whether it can be built on."
+        )

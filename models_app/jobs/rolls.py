@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import wording
-from appraisal.calibration.market.sales import verdict
+from appraisal.calibration.validation import verdict
 from appraisal.exports.cama import Export
 from appraisal.exports.layout import Layout
 from appraisal.exports.model_export import ModelExport, export_model
@@ -51,8 +51,7 @@ def value_roll(roll: Roll, amendments: list[Amendment], progress: Progress) -> R
     roll.notes += [
         f"{run.title}: {doubt}"
         for run in roll.runs.values()
-        if (held_out := run.results.cross_validated)
-        for doubt in verdict(held_out.ratios)
+        for doubt in verdict(run.results.cross_validated)
     ]
     if fixed := [each.parcel for each in amendments if each.kind == each.Kind.VALUE]:
         named = pa.array(fixed).unique()

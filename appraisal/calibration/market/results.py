@@ -15,7 +15,7 @@ from appraisal.calibration.market.description import drivers_of, mapped
 from appraisal.calibration.market.fitting import Fit
 from appraisal.calibration.market.limits import stated_limits
 from appraisal.calibration.market.model import MarketModel
-from appraisal.calibration.market.sales import market_sales, remarks, settled_order, verdict
+from appraisal.calibration.market.sales import market_sales, remarks, settled_order
 from appraisal.calibration.unseen import judged
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, part_of
@@ -87,7 +87,7 @@ def calibrate(table: Table, spec: Specification, progress: Progress, share: Shar
     results = replace(
         run.results,
         notes=(
-            *verdict(run.results.ratios),
+            *validation.verdict(run.results.cross_validated),
             *fitted.notes,
             *remarks(model, sales),
             *run.results.notes,

@@ -19,7 +19,6 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import columns_in
 from appraisal.formula.terms import parse_term
-from appraisal.ratios.statistics import RatioStatistics
 from appraisal.sales.selection import Selection, account_for, select_sales
 from appraisal.sales.transfers import latest_day
 from appraisal.specification import Specification
@@ -28,7 +27,6 @@ from appraisal.tables.names import name_key, suggests
 from appraisal.tables.table import Table
 
 FEWEST_PARCELS = 20
-_TOO_GOOD, _TOO_POOR = 3, 25  # the highest COD in any IAAO range is 25
 _OF_REGRESSION = ("method", "constant", "weight", "robust", "errors", "level", "group_by")
 
 
@@ -140,20 +138,3 @@ def remarks(model: MarketModel, sales: Selection) -> Iterator[str]:
                 f"The latest sale was on {date_of(latest)}, before the valuation date. The time "
                 "index carries the average trend on, for a year at most."
             )
-
-
-def verdict(held_out: RatioStatistics | None) -> Iterator[str]:
-    if held_out is None:
-        return
-    cod = wording.fixed(held_out.cod, 1)
-    if held_out.cod < _TOO_GOOD:
-        yield (
-            f"A held-out COD of {cod} is too good to be true. Some column probably comes from "
-            "the price: check what drives value."
-        )
-    elif held_out.cod > _TOO_POOR:
-        yield (
-            f"A held-out COD of {cod} is too high to value with. Screen out the sales that are "
-            "not at market, model one kind of property at a time, and add size and location. "
-            "Vacant land also needs its zoning, and whether it can be built on."
-        )
