@@ -22,8 +22,7 @@ from appraisal.formula.syntax import Call, columns_in, walk
 from appraisal.location.areas import MarketAreas
 from appraisal.tables.column import Column
 from appraisal.tables.groups import BLANK_GROUP, members
-from appraisal.tables.inference import PLAIN as PLAIN
-from appraisal.tables.inference import infer_column
+from appraisal.tables.inference import PLAIN, infer_column
 from appraisal.tables.names import name_key
 from appraisal.tables.numbers import plain_number
 from appraisal.tables.table import Table

@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.arrays import FloatArray, IntArray, TextArray
-from appraisal.preparation.edits import PLAIN
 from appraisal.tables.column import Column, stacked
-from appraisal.tables.inference import infer_column
+from appraisal.tables.inference import PLAIN, infer_column
 from appraisal.tables.table import Table
 from appraisal.tables.text import tidy
 

@@ -119,7 +119,8 @@ class OpenRoll:
     @cached_property
     def _kept(self) -> Table:
         def size(column: Column) -> int:
-            return column.values.nbytes + int(getattr(column.spelling, "nbytes", 0))
+            numbers = len(column) * column.values.strides[0]  # a column of text shares one NaN
+            return numbers + int(getattr(column.spelling, "nbytes", 0))
 
         table = open_table(self.file, 0)
         rows = kept(self.name, "", lambda: open_table(self.file).row_numbers, lambda n: n.nbytes)

@@ -17,7 +17,7 @@ from appraisal.sales.screens import Codes
 from appraisal.serial import from_data
 from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.table import Table
-from models_app.forms.base import choices, code_choices, offer, refusals, valid_codes
+from models_app.forms.base import QuickSelect, choices, code_choices, offer, refusals, valid_codes
 from models_app.models import Dataset, Decision
 from models_app.models.decision import in_force
 
@@ -25,7 +25,7 @@ _ID_PARTS = ("id", "id_2", "id_3")
 
 
 def _column(label: str) -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, required=False)
+    return forms.ChoiceField(label=label, required=False, widget=QuickSelect)
 
 
 def _first_roles(dataset: Dataset, table: Table) -> Roles:
@@ -45,7 +45,9 @@ class RolesForm(forms.Form):
     """For a parcels file. A sales file has these roles and more."""
 
     id = forms.ChoiceField(
-        label="Parcel id", error_messages={"required": "Choose the column that names the parcel."}
+        label="Parcel id",
+        error_messages={"required": "Choose the column that names the parcel."},
+        widget=QuickSelect,
     )
     id_2 = _column("Second part of the id")
     id_3 = _column("Third part of the id")
@@ -73,7 +75,9 @@ class SalesRolesForm(RolesForm):
     # A ratio study needs none, and sales are then known by their rows.
     id = _column("Parcel id")
     price = forms.ChoiceField(
-        label="Sale price", error_messages={"required": "Choose the column that holds the price."}
+        label="Sale price",
+        error_messages={"required": "Choose the column that holds the price."},
+        widget=QuickSelect,
     )
     date = _column("Sale date")
     year = _column("or sale year")

@@ -1,13 +1,10 @@
 """A project's sample: its sales file with the decisions in force."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar, cast
-
-from django.core.cache import cache
+from typing import TypeVar
 
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import reference
@@ -25,7 +22,6 @@ from models_app.models.decision import Decision, in_force
 from models_app.models.project import Project
 
 T = TypeVar("T")
-_REMEMBERED_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -84,9 +80,7 @@ class OpenSample:
 
     def remembered(self, about: object, work: Callable[[], T]) -> T:
         """For slow results that depend only on the file, the decisions and `about`."""
-        state = repr((self.dataset.parquet.name, replace(self.definition, time=None), about))
-        key = hashlib.sha256(state.encode()).hexdigest()
-        return cast(T, cache.get_or_set(key, work, _REMEMBERED_SECONDS))
+        return self.dataset.remembered((replace(self.definition, time=None), about), work)
 
     def adjusted_by(self, time: TimeAdjustment | None) -> Selection:
         index = self.remembered(time, lambda: adjusted(self.unadjusted, time).index)

@@ -219,7 +219,7 @@ def recalculated(tmp_path_factory):
     def read(name):
         path = folder / "out" / f"{name}.xlsx"
         sheets = pd.read_excel(
-            path, None, dtype={"Parcel": str}, na_values="unvalued", engine="calamine"
+            path, None, dtype={"Parcel": str}, na_values="unvalued", engine="openpyxl"
         )
         return pd.concat(s for s in sheets.values() if "Parcel" in s and len(s)).set_index("Parcel")
 
@@ -252,7 +252,7 @@ def test_rounded_rates_give_what_the_reconciliation_says_when_worked_by_hand():
     start, area, built = rates[:3].itertuples()
     size, year = (float(re.search(r"[÷−] (\d+)", each.Use)[1]) for each in (area, built))
     steps = (
-        pd.read_excel(archive.open("rates.xlsx"), "How to apply", engine="calamine")
+        pd.read_excel(archive.open("rates.xlsx"), "How to apply", engine="openpyxl")
         .iloc[:, 0]
         .str.cat()
     )

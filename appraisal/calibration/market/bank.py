@@ -23,7 +23,7 @@ from appraisal.formula.identity import id_columns
 from appraisal.location.cells import Finder, cell_means, cells_of
 from appraisal.tables.parquet import read_parquet
 from appraisal.tables.table import Table
-from appraisal.tables.text import joined
+from appraisal.tables.text import distinct, joined
 
 POOL = 64
 MAX_BYTES, MAX_CELLS = 2**29, 50_000_000  # of a bank, unpacked: over two million sales
@@ -110,7 +110,11 @@ class Pools:
         return Surroundings(self.points[:2].T, self.parcels)
 
     def parcels_of(self, keys: TextArray) -> IntArray:
-        return np.asarray(pc.index_in(keys, self.keys).fill_null(-1))
+        """The bank is looked up among the keys, since a page asks about only a few."""
+        codes, own = distinct(keys)
+        at, found = pc.index_in(self.keys, own), np.full(len(own) + 1, -1)
+        found[np.asarray(at.drop_null())] = np.flatnonzero(at.is_valid())
+        return found[codes]
 
     def setting(self, places: FloatArray, parcels: IntArray) -> FloatArray | None:
         """The effect of the properties around each place."""

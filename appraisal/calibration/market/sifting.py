@@ -47,14 +47,15 @@ def _evidence(parts: list[Part], y: FloatArray) -> dict[Part, float]:
     unknowns = {part: np.zeros(part.root.shape[1]) for part in parts}
     sales = {part: part.position.totals(len(part.root)) @ part.root**2 for part in parts}
     for _ in range(_SWEEPS):
-        spread = max(1.4826 * float(np.median(np.abs(left))), 0.01)
+        reach = _OUTLYING * max(1.4826 * float(np.median(np.abs(left))), 0.01)
+        noise = max(float(left.clip(-reach, reach).var()), 1e-4)
         for part in parts:
-            misses = left.clip(-_OUTLYING * spread, _OUTLYING * spread)
+            misses = left.clip(-reach, reach)
             pulls = part.position.totals(len(part.root), misses - misses.mean()) @ part.root
-            pulls = (pulls + sales[part] * unknowns[part]) / spread**2
+            pulls = (pulls + sales[part] * unknowns[part]) / noise
             usual = [FIRST_VARIANCES[kind] for kind, size in part.groups for _ in range(size)]
             variances = _SCALES * usual
-            precision = sales[part] / spread**2 + 1 / variances
+            precision = sales[part] / noise + 1 / variances
             found = (pulls**2 / precision - np.log(precision * variances)).sum(axis=1)
             evidence[part], best = float(found.max()), pulls / precision[found.argmax()]
             left -= part.position.look(part.root @ (best - unknowns[part]))
