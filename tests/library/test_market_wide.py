@@ -34,9 +34,9 @@ def test_idle_columns_go_and_rare_small_and_overlapping_effects_stay():
     assert set(gone) <= {"style", *IDLE[1:]} and len(gone) >= 30
 
 
-def test_a_small_or_narrow_file_keeps_every_column():
+def test_with_few_sales_or_few_idle_columns_all_are_kept():
     assert left_out(wide_town(2000), *TERMS, *IDLE) == []
-    assert left_out(wide_town(10_000), *TERMS, *IDLE[:20]) == []
+    assert left_out(wide_town(10_000), *TERMS, *IDLE[:26]) == []
 
 
 def test_the_run_names_them_and_parcels_need_not_have_them(monkeypatch):

@@ -16,7 +16,8 @@ from appraisal.formula.terms import parse_term
 from appraisal.sales.selection import Selection
 from appraisal.specification import Specification
 
-_WIDE, _FEWEST_SALES, _MOST_SALES = 30, 10_000, 100_000
+_FEWEST_IDLE = 30  # leaving out fewer would cost a little accuracy, and save no time
+_FEWEST_SALES, _MOST_SALES = 10_000, 100_000
 _SWEEPS = 4
 _SCALES = np.array([1e-3, 1e-2, 0.1, 1, 10, 100])[:, None]  # of a table's usual variance
 _ENOUGH = 2  # twice the log of the Bayes factor
@@ -25,7 +26,7 @@ _OUTLYING = 3
 
 def sifted(sales: Selection, spec: Specification) -> tuple[Specification, list[str]]:
     """Without the columns that say nothing; and their titles. One with an option always stays."""
-    if len(spec.terms) <= _WIDE or len(sales) < _FEWEST_SALES:
+    if len(spec.terms) <= _FEWEST_IDLE or len(sales) < _FEWEST_SALES:
         return spec, []
     some = sales.take(np.arange(0, len(sales), -(-len(sales) // _MOST_SALES)))
     listed = characteristics_of(spec, scope := some.scope())
@@ -37,6 +38,8 @@ def sifted(sales: Selection, spec: Specification) -> tuple[Specification, list[s
         if each.variable.role == "property" and each.options == TermOptions()
         if evidence[part] < _ENOUGH
     }
+    if not _FEWEST_IDLE <= len(idle) < len(spec.terms):
+        return spec, []
     kept = [term for term in spec.terms_with_options if parse_term(term[0]).nodes[0] not in idle]
     return spec.with_terms(kept), list(idle.values())
 
