@@ -3,7 +3,6 @@
 //   data-part     the page has only some of its rows, so it is left to the server
 //   data-preview  it is the start of a file that downloads whole, so it only sorts
 //   data-rest     the selector of a table that holds its other rows
-// A list of names and figures downloads if data-columns gives its two headings.
 import { cellsOf, isFigure, plainNumber, read, sortKey } from "./cells.js";
 import { offerToSave, onSaving, save, titleOf } from "./saving.js";
 
@@ -61,18 +60,14 @@ function columnsOf(table) {
 }
 
 function linesOf(part) {
-  if (part.matches("ul")) {
-    const line = (item) => [...item.children].map((cell, at) => field(cell.textContent.trim(), at));
-    return [part.dataset.columns.split(","), ...[...part.children].map(line)];
-  }
   const columns = columnsOf(part.matches("table") ? part : part.querySelector("table"));
   return (columns[0] ?? []).map((_, at) => columns.map((column) => column[at]));
 }
 
 function equip() {
-  for (const table of document.querySelectorAll("main table:not([data-part]), ul[data-columns]")) {
-    if (!table.querySelector("td, li")) continue;
-    if (table.matches("table")) offerToSort(table);
+  for (const table of document.querySelectorAll("main table:not([data-part])")) {
+    if (!table.querySelector("td")) continue;
+    offerToSort(table);
     if (table.matches("[data-preview]")) continue;
     offerToSave(table.parentElement.matches(".scroll, .capped") ? table.parentElement : table, "Download CSV", "table");
   }

@@ -100,7 +100,7 @@ class Run(Numbered):
             with self.probe() as probe:
                 return work(probe)
 
-        return self.once(f"{work.__name__} {choice}", worked)
+        return self.once(f"{work.__module__}.{work.__name__}({choice})", worked)
 
     def suggestions(self) -> list[Suggestion]:
         return self.remembered(suggest_next)
