@@ -97,6 +97,11 @@ class Specification(Sample):
             parse_expression(self.price), self.form == "multiplicative" and not plain.logged
         )
 
+    @property
+    def in_logs(self) -> bool:
+        """Whether its R² is of logarithms."""
+        return self.form == "market" or self.response.logged
+
     def transfers(self, table: Table) -> Transfers:
         found = super().transfers(table)
         nodes = [node for text in self.terms for node in parse_term(text).nodes]

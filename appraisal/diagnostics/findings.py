@@ -173,11 +173,17 @@ def _periods(probe: Probe) -> Iterator[Finding]:
         names = (f"{1970 + int(q) // 4} Q{int(q) % 4 + 1}" for q in quarters.labels)
         years = Levels(quarters.codes, tuple(names))
     if off := _off_groups(probe, years):
+        advice = (
+            "Its trend does not follow the market. Under Data, open Time and choose a shape that "
+            "bends; or use fewer years of sales."
+            if _timed(probe)
+            else "The market moved, so adjust the prices for time."
+        )
         yield Finding(
             "period",
             "worth fixing",
             f"Values are off for the sales of {wording.count(len(off), 'period')}",
-            f"{wording.listing(off, 4)}. The market moved, so adjust the prices for time.",
+            f"{wording.listing(off, 4)}. {advice}",
             _with_trend(probe),
         )
 

@@ -12,7 +12,7 @@ from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.tables.column import Column
 from appraisal.tables.dates import date_of, day_of
 from appraisal.tables.groups import group_codes, is_first
-from appraisal.tables.levels import MOST_LEVELS, fold
+from appraisal.tables.levels import MOST_LEVELS, count_codes, fold
 from appraisal.tables.names import suggests
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct, joined
@@ -62,6 +62,8 @@ def _checks(column: Column) -> Iterator[tuple[str, BoolArray]]:
             words = [bool(_STANDS_FOR_BLANK.fullmatch(fold(s))) for s in spellings.to_pylist()]
             if any(words):
                 yield _WORD, np.array([*words, False])[codes]
+            if any(twins := _spaced_otherwise(spellings.to_pylist(), codes)):
+                yield "like a commoner level but for spaces", np.array([*twins, False])[codes]
     elif column.kind != "number" or suggests(name, "code") or suggests(name, "record number"):
         return
     elif suggests(name, "latitude") or suggests(name, "longitude"):
@@ -78,6 +80,16 @@ def _checks(column: Column) -> Iterator[tuple[str, BoolArray]]:
         ordered = column.sorted_numbers()
         yield _NINES, values >= _placeholder(ordered)
         yield "far beyond all the others", values > _before_a_gap(ordered)
+
+
+def _spaced_otherwise(spellings: list[str], codes: IntArray) -> list[bool]:
+    """Such as "Brick / Frame" beside "Brick/Frame", which a model takes for two levels."""
+    levels, usual = list(map(fold, spellings)), dict[str, str]()
+    if len({level.replace(" ", "") for level in levels}) == len(set(levels)):
+        return []
+    for at in np.argsort(-count_codes(codes, len(levels)), kind="stable").tolist():
+        usual.setdefault(levels[at].replace(" ", ""), levels[at])
+    return [usual[level.replace(" ", "")] != level for level in levels]
 
 
 def _placeholder(ordered: FloatArray) -> float:

@@ -200,7 +200,7 @@ def verdict(figures: Figures, key: str, standard: Standard) -> Verdict:
         return Verdict(MEETS, "Below the range: check for sales chasing")
     if least <= figure <= most:
         return Verdict(MEETS)
-    return Verdict(TOO_FEW, "Borderline")
+    return Verdict(TOO_FEW, "Borderline: its interval crosses a limit")
 
 
 def overall_verdict(figures: Figures, standard: Standard, vertical: bool = True) -> Verdict:

@@ -188,6 +188,7 @@ def calibration(record: ModelRecord) -> list[Block]:
         [picked(summary, n=0, r2=4, adj_r2=4, dollar_see="dollars", mean_price="dollars", cov=2)],
         "The SEE is in dollars."
         + " These figures are from held-out sales." * bool(results.market)
+        + " R² is of the logarithms of the prices." * record.model.specification.in_logs
         + " R² is uncentred, since there is no constant." * (not summary.centred),
     )
     blocks: list[Block] = [fit, *(Text(note, "doubt") for note in results.notes)]

@@ -27,7 +27,7 @@ _FEWEST_FOR_OUTLIERS = 30
 _NOT_A_HOME = re.compile(
     r"commercial|industrial|manufacturing|apartment|vacant|exempt|agricultur", re.IGNORECASE
 )
-_MOST_CLASSES, _MOSTLY = 40, 0.6
+_MOST_CLASSES, _MOSTLY, _NEARLY_ALL = 40, 0.6, 0.9
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ def suggest_screens(
         _window,
         _joined,
         _slivers,
+        _unbuilt,
         _other_buildings,
         _outliers,
     )
@@ -156,6 +157,15 @@ def _slivers(market: _Market) -> Iterator[Screen]:
         if len(sizes := sizes[market.kept & (sizes > 0)]):
             reason = "A sliver, of use only to its neighbour, or no area on record"
             yield screens.Range(column=area, least=smallest_lot(sizes), reason=reason)
+
+
+def _unbuilt(market: _Market) -> Iterator[Screen]:
+    """Among sales of buildings, the few that have no floor area."""
+    if not market.land_area and (area := best_named(market.names, "floor area")):
+        built = market.sales.table.column(area).values[market.kept] > 0
+        if built.sum() > _NEARLY_ALL * len(built):
+            reason = "No floor area on record: probably a vacant lot"
+            yield screens.Range(column=area, least=1, reason=reason)
 
 
 def _other_buildings(market: _Market) -> Iterator[Screen]:

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from appraisal.arrays import FloatArray, IntArray
+from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.location.degrees import stretch_at
 from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.levels import natural_order
 from appraisal.valuation.cells import floats
 from appraisal.valuation.ledger import Ledger
 from appraisal.valuation.review import areas_in, changes_in
-from appraisal.valuation.totals import OF_BUILDINGS, is_whole
+from appraisal.valuation.totals import OF_BUILDINGS, is_merged, is_whole
 
 _MOST_CELLS_ACROSS = 90
 _SURVEYED = 20_000  # enough parcels to find the edges of the map
@@ -33,15 +33,20 @@ class Area:
     median_change: float
 
 
+def _whole(ledger: Ledger) -> BoolArray:
+    return is_whole(ledger.table([name for name in OF_BUILDINGS if name in ledger.names]))
+
+
 def by_neighbourhood(ledger: Ledger) -> list[Area]:
     areas, change = areas_in(ledger), changes_in(ledger)
-    change[~is_whole(ledger.table(OF_BUILDINGS))] = np.nan
+    change[~_whole(ledger)] = np.nan
     codes, size = areas.codes + 1, len(areas.labels) + 1
     value, both = floats(ledger.column("value")), ~np.isnan(change)
     counts = (np.asarray(pc.equal(ledger.column("status"), s)) for s in ("review", "unvalued"))
     amounts = (np.where(both, each, 0) for each in (floats(ledger.column("prior")), value))
+    own = ~is_merged(ledger.table(["value", "status"]))
     parcels, review, unvalued, total, prior, now = (
-        np.bincount(codes, each, size) for each in (None, *counts, np.nan_to_num(value), *amounts)
+        np.bincount(codes, each, size) for each in (own, *counts, np.nan_to_num(value), *amounts)
     )
     groups = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(size)))
     middles = pd.DataFrame({"value": value, "change": change}).groupby(groups, observed=False)
@@ -97,7 +102,7 @@ def surface_of(ledger: Ledger) -> Surface | None:
             .astype(np.float64)
         )
 
-    both, parcels = ((prior > 0) & is_whole(ledger.table(OF_BUILDINGS)))[rows], summed(None)
+    both, parcels = ((prior > 0) & _whole(ledger))[rows], summed(None)
     with np.errstate(invalid="ignore"):
         mean = summed(value[rows]) / parcels
         change = summed(value[rows] * both) / summed(np.where(both, prior[rows], 0)) - 1

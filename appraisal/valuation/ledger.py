@@ -16,6 +16,7 @@ from appraisal.tables.stamps import read_stamp, stamped
 from appraisal.tables.storage import groups_holding
 from appraisal.valuation.kept import kept
 from appraisal.valuation.risk import Norms, concerns_in
+from appraisal.valuation.totals import is_merged
 
 MOST_PATCHED = 20_000  # past this, writing the ledger afresh is as quick
 MARKS = {
@@ -162,8 +163,7 @@ class Ledger:
     def rows_to_show(self, parcels: pa.Array) -> IntArray:
         """Without those whose parcel has its value in another row."""
         found = self.entries(self.rows_of(parcels), ["value", "status"])
-        merged = pc.and_(found["value"].is_null(), pc.equal(found["status"], "ok"))
-        return np.asarray(found["row"].filter(pc.invert(merged)))
+        return np.asarray(found["row"].filter(~is_merged(found)))
 
     def outgrows_a_patch(self, revision: Revision) -> bool:
         return len(self._patch) + len(revision.effects) > MOST_PATCHED

@@ -85,13 +85,18 @@ def rule_items(entry: dict[str, Any], rules: Rules) -> list[LineItem]:
         entry[step] for step in STEPS[: STEPS.index("by_rounding")]
     )
     step = next((t.step for t in reversed(rules.tiers) if t.start <= before_rounding), 1)
+    others = (
+        f"The {rules.size} of its other buildings, added to this one's"
+        if rules.add_area
+        else "Its other buildings, without their land"
+    )
     titles = {
-        "by_buildings": "Its other buildings, without their land"
+        "by_buildings": others
         if entry["by_buildings"] > 0
         else "Land, which is counted on the main card"
         if rules.buildings == "cards"
         else "Left out, since only its main row is valued"
-        if rules.main_only
+        if rules.for_buildings == "main"
         else "Valued with the parcel as a whole",
         "by_prior": "Its prior value, kept",
         "by_identical": "To equal its identical units",

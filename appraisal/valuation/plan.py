@@ -18,7 +18,8 @@ REMEDIES = {
     "prior": "Keep its prior value, and review it",
 }
 BUILDINGS = {
-    "main": "Value the largest, and review it",
+    "area": "Add their area to the largest",
+    "main": "Value only the largest",
     "together": "Add them up, with the land once",
     "cards": "Value each card, with the land once",
     "review": "Count every row, land and all",
@@ -65,7 +66,8 @@ class Rules:
     blank: Remedy = "unvalued"
     unseen: Remedy = "unvalued"
     buildings: Literal["review", "together", "cards"] = "review"
-    main_only: bool = False  # together, a parcel's other buildings add nothing
+    main_only: bool = False  # together, a parcel's other buildings are not valued themselves
+    add_area: bool = False  # but the main one is valued with their sizes added to its own
     size: str = ""  # together, the column that shows which is the main building, and which is none
     identical: tuple[str, ...] = ()  # units that agree in these columns get one value
     tiers: tuple[Tier, ...] = ()
@@ -83,7 +85,7 @@ class Rules:
     @property
     def for_buildings(self) -> str:
         """A key of BUILDINGS."""
-        return "main" if self.main_only else self.buildings
+        return "area" if self.add_area else "main" if self.main_only else self.buildings
 
     @property
     def level_in_words(self) -> str:

@@ -14,6 +14,7 @@ from appraisal.tables.text import distinct
 from appraisal.valuation.cells import floats
 from appraisal.valuation.ledger import Ledger, records_of
 from appraisal.valuation.risk import CONCERNS
+from appraisal.valuation.totals import is_merged
 
 PAGE_SIZE = 50
 SORTS = ("risk", "row", "parcel", "neighbourhood", "value", "prior", "change")
@@ -70,6 +71,8 @@ def matching(ledger: Ledger, query: Query) -> IntArray:
             codes, spellings = distinct(ledger.column(name))
             labels = [*spellings.to_pylist(), BLANK_GROUP]
             wanted &= np.array([fold(label) == fold(content) for label in labels])[codes]
+    if ledger.column("value").null_count and query.concern != "shared":
+        wanted &= ~is_merged(ledger.table(["value", "status"]))
     if query.concern:
         wanted &= _concerned(ledger, query.concern)
     if query.part is not None:

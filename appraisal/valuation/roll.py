@@ -1,6 +1,6 @@
 """Value a whole roll, or just the parcels that a change touches. The two always agree."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import pairwise
@@ -17,6 +17,7 @@ from appraisal.sharing import Piece, Share, in_turn
 from appraisal.tables.column import Column
 from appraisal.tables.storage import ROW_GROUP, open_table
 from appraisal.tables.table import Table
+from appraisal.valuation.cells import dollars, floats
 from appraisal.valuation.changes import amended
 from appraisal.valuation.estimates import Valuer
 from appraisal.valuation.kept import kept
@@ -24,7 +25,7 @@ from appraisal.valuation.ledger import Ledger, Revision, positions_of
 from appraisal.valuation.overrides import DECIDED, overlay
 from appraisal.valuation.plan import Plan
 from appraisal.valuation.risk import Norms, ranked, surveyed
-from appraisal.valuation.rules import property_keys, settle
+from appraisal.valuation.rules import property_keys, settle, whole_sizes
 from appraisal.valuation.values import blocks_at_once, with_columns
 
 _FEW_BLOCKS, _MANY_BLOCKS = 2, 4
@@ -43,6 +44,9 @@ def value_roll(
     """`file` holds the stored parcels."""
     entries = pa.concat_tables(share(_blocks(valuer, file, changes))(part_of(progress, 0, 0.8)))
     progress(0.8, "Applying the rules and overrides")
+    entries = _as_wholes(
+        entries, valuer, lambda rows: _among(open_table(file, rows), changes, rows)
+    )
     entries = settle(overlay(entries, overrides), valuer.plan)
     progress(0.9, "Ranking the parcels for review")
     entries, norms = surveyed(entries)
@@ -79,6 +83,28 @@ def _estimates(valuer: Valuer, parcels: Table, changes: pa.Table, progress: Prog
     return with_columns(entries, edited=np.isin(entries["row"], changes["row"]))
 
 
+def _among(block: Table, changes: pa.Table, rows: IntArray) -> Table:
+    broken = np.isin([row.row for row in block.set_aside], rows)
+    some = replace(
+        block.take(positions_of(block.row_numbers, rows)),
+        set_aside=tuple(row for row, ours in zip(block.set_aside, broken, strict=True) if ours),
+    )
+    return amended(some, changes.filter(np.isin(changes["row"], rows)))
+
+
+def _as_wholes(entries: pa.Table, valuer: Valuer, records: Callable[[IntArray], Table]) -> pa.Table:
+    """With each main building's value at the size of all its parcel's, as a join adds them up."""
+    if not valuer.plan.rules.add_area:
+        return entries
+    mains, sizes = whole_sizes(entries, valuer.plan)
+    values = np.full(len(entries), np.nan)
+    if (valued := ~np.isnan(floats(entries["model_value"])[mains])).any():
+        mains, size = mains[valued], Column(valuer.plan.rules.size, "number", sizes[valued])
+        grown = records(np.asarray(entries["row"].take(mains))).with_columns([size])
+        values[mains] = floats(valuer.estimates(grown)["model_value"])
+    return with_columns(entries, model_whole=dollars(values))
+
+
 @dataclass(frozen=True)
 class OpenRoll:
     valuer: Valuer
@@ -109,12 +135,7 @@ class OpenRoll:
         """Those of the rows that are parcels, in order. Only their part of the file is read."""
         scattered = self.in_bulk or len(np.unique(rows // ROW_GROUP)) > _FEW_BLOCKS
         block = self._kept if self.name and scattered else open_table(self.file, rows)
-        broken = np.isin([row.row for row in block.set_aside], rows)
-        some = replace(
-            block.take(positions_of(block.row_numbers, rows)),
-            set_aside=tuple(row for row, ours in zip(block.set_aside, broken, strict=True) if ours),
-        )
-        return amended(some, self.changes.filter(np.isin(self.changes["row"], rows)))
+        return _among(block, self.changes, rows)
 
     @cached_property
     def _kept(self) -> Table:
@@ -142,7 +163,8 @@ class OpenRoll:
 
         With no overrides given, each row keeps those that it has, which is right for a what-if.
         """
-        records = replace(self, changes=changes).records(rows)
+        changed = replace(self, changes=changes)
+        records = changed.records(rows)
         fresh, before = (
             _estimates(self.valuer, records, changes, progress),
             self.ledger.entries(rows),
@@ -155,6 +177,7 @@ class OpenRoll:
         fresh = with_columns(fresh, **held)
         others = self._kin([before, fresh], joining=at.null_count > 0)
         entries = pa.concat_tables([fresh, others.select(fresh.column_names)]).sort_by("row")
+        entries = _as_wholes(entries, self.valuer, changed.records)
         return self._revision(pa.concat_tables([before, others]).sort_by("row"), entries)
 
     def overridden(self, parcels: pa.Array, overrides: Sequence[pa.Table]) -> Revision:

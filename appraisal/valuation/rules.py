@@ -32,6 +32,7 @@ STEPS = (
     "by_override",
 )
 MAIN_ONLY = "It has several rows, and only the main one is valued"
+AREA_ADDED = "It has several buildings, and is valued as the largest with their floor area added"
 _FAR_FROM_ITS_TWINS = 0.1
 
 
@@ -79,7 +80,7 @@ def settle(entries: pa.Table, plan: Plan) -> pa.Table:
     shared, carried = repeated(property_keys(entries, plan)), np.asarray(entries["carried"]).copy()
     main = np.arange(size)  # the position of each row's main building
     if rules.buildings != "review" and shared.any():
-        main = _main_buildings(books, entries, plan, shared)
+        main = _main_buildings(entries, plan, shared)
         if rules.buildings == "cards":
             _as_cards(books, main != np.arange(size))
         else:
@@ -131,15 +132,27 @@ def rounded(values: FloatArray, rules: Rules) -> FloatArray:
     return np.where(result > 0, result, values)
 
 
-def _main_buildings(books: _Books, entries: pa.Table, plan: Plan, shared: BoolArray) -> IntArray:
+def _main_buildings(entries: pa.Table, plan: Plan, shared: BoolArray) -> IntArray:
     """The position of each row's: the largest, and of those the most valuable."""
     rows, main = np.flatnonzero(shared), np.arange(len(entries))
     codes = distinct(property_keys(entries.select(plan.id_columns).take(rows), plan))[0]
-    merits = books.value, *([floats(entries["size"])] if plan.rules.size else [])
+    merits = floats(entries["model_value"]), *([floats(entries["size"])] if plan.rules.size else [])
     order = np.lexsort((rows, *(-np.nan_to_num(each[rows]) for each in merits), codes))
     rows, codes = rows[order], group_codes(codes[order])
     main[rows] = rows[is_first(codes)][codes]
     return main
+
+
+def whole_sizes(entries: pa.Table, plan: Plan) -> tuple[IntArray, FloatArray]:
+    """The positions of the main rows of parcels with several, and each one's size in all."""
+    shared = repeated(property_keys(entries, plan))
+    if not (plan.rules.size and shared.any()):
+        return np.flatnonzero(shared[:0]), np.empty(0)
+    main = _main_buildings(entries, plan, shared)
+    counted = shared & ~np.any(list(_no_buildings(entries, plan.rules, main).values()), axis=0)
+    mains = np.unique(main[shared])
+    sizes = np.bincount(main, np.where(counted, floats(entries["size"]), 0))
+    return mains, sizes[mains].astype(np.float64)
 
 
 def _as_cards(books: _Books, lesser: BoolArray) -> None:
@@ -163,6 +176,10 @@ def _together(books: _Books, entries: pa.Table, rules: Rules, main: IntArray) ->
     added = lesser & ~np.any(list(left_out.values()), axis=0)
     doubted = added & np.asarray(pc.equal(books.notes["status"], "review"))
     total = books.value[main] + over_the_parcel(np.where(added, books.value - books.land, 0))
+    if rules.add_area:
+        total = np.where(np.isnan(total), total, np.fmax(total, floats(entries["model_whole"])))
+        grown = lesser & (total > books.value[main])[main]
+        left_out = {AREA_ADDED: grown, MAIN_ONLY: lesser & ~grown}
     lacking = shared & np.isnan(total) & ~np.isnan(books.value)
     books.move("by_buildings", shared, np.where(lesser, np.nan, total))
     doubts = left_out | {"There is a doubt about another of its buildings": doubted}

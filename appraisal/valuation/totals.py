@@ -12,7 +12,7 @@ from appraisal.valuation.cells import floats
 from appraisal.valuation.values import STATUSES
 
 SUMMED = ("value", "land", "building", "assessed")
-OF_BUILDINGS = ("shared", "by_buildings")
+OF_BUILDINGS = ("shared", "by_buildings", "model_whole")  # a ledger may lack the last
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,20 @@ class Totals:
 
 def is_whole(entries: pa.Table) -> BoolArray:
     """Whether each row's value is all of its parcel's, and so compares with the prior value."""
-    return np.asarray(pc.or_(pc.invert(entries["shared"]), pc.greater(entries["by_buildings"], 0)))
+    whole = pc.or_(pc.invert(entries["shared"]), pc.greater(entries["by_buildings"], 0))
+    if "model_whole" in entries.column_names:
+        whole = pc.or_(whole, entries["model_whole"].is_valid())
+    return np.asarray(whole)
+
+
+def is_merged(entries: pa.Table) -> BoolArray:
+    """Whether each row's parcel has its value in another row. Such a row counts as no parcel."""
+    return np.asarray(pc.and_(entries["value"].is_null(), pc.equal(entries["status"], "ok")))
 
 
 def totals_of(outcomes: pa.Table) -> Totals:
-    groups = outcomes.group_by(["status", "cause"]).aggregate([([], "count_all")]).to_pylist()
+    parcels = outcomes.select(["status", "cause"]).filter(~is_merged(outcomes))
+    groups = parcels.group_by(["status", "cause"]).aggregate([([], "count_all")]).to_pylist()
     causes = tuple(Cause(g["status"], g["cause"] or "", g["count_all"]) for g in groups)
     amounts = {name: outcomes[name] for name in SUMMED if name in outcomes.column_names}
     if "prior" in outcomes.column_names:

@@ -161,11 +161,12 @@ class RollForm(forms.Form):
         pairs = [(data[f"start{at}"], data[f"step{at}"]) for at in range(_TIERS)]
         if any(start and not step for start, step in pairs):
             raise AppraisalError("Say what each rounding tier rounds to.")
-        main_only = data["buildings"] in ("main", "")
+        main_only = data["buildings"] in ("area", "main", "")
         return Rules(
             **{name: data[name] for name in ("blank", "unseen", "minimum") if data[name]},
             buildings="together" if main_only else data["buildings"],
             main_only=main_only,
+            add_area=data["buildings"] in ("area", ""),
             identical=tuple(data["identical"]),
             tiers=tuple(
                 Tier(*pair) for pair in sorted((start or 0, step) for start, step in pairs if step)

@@ -18,7 +18,8 @@ class SpecificationForm(forms.Form):
         widget=forms.TextInput({"placeholder": "What this model tries, in a few words"}),
     )
     keep = expression_field(
-        "Of the sample, use only sales where", "For this model alone. Blank uses them all."
+        "Of the sample, use only sales where",
+        "For this model alone, as in class = 'Condo'. Blank uses them all.",
     )
     valuation_date = forms.DateField(
         required=False, widget=DateInput, help_text="Blank: the latest sale's date."

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import wording
+from appraisal.calibration.market.sales import NO_LOCATION
 from appraisal.calibration.validation import verdict
 from appraisal.exports.cama import Export
 from appraisal.exports.layout import Layout
@@ -51,7 +52,10 @@ def value_roll(roll: Roll, amendments: list[Amendment], progress: Progress) -> R
     roll.notes += [
         f"{run.title}: {doubt}"
         for run in roll.runs.values()
-        for doubt in verdict(run.results.cross_validated)
+        for doubt in (
+            *verdict(run.results.cross_validated),
+            *(note for note in run.results.notes if note.startswith(NO_LOCATION)),
+        )
     ]
     if fixed := [each.parcel for each in amendments if each.kind == each.Kind.VALUE]:
         named = pa.array(fixed).unique()

@@ -129,7 +129,12 @@ def _print(request: HttpRequest, roll: Roll, book: OpenRoll, parcels: list[Parce
 @roll_view
 def packet(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
     with roll.open() as book:
-        return _print(request, roll, book, [parcel_at(book, row)])
+        parcel = parcel_at(book, row)
+        if parcel.entry["shared"] and parcel.entry["value"] is None:  # it may be in another row
+            parcel = parcel_at(
+                book, book.ledger.rows_to_show(pa.array([parcel.entry["parcel"]]))[0]
+            )
+        return _print(request, roll, book, [parcel])
 
 
 @roll_view

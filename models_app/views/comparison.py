@@ -45,6 +45,7 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
         "models/compare",
         rows=rows,
         latest=previous,
+        unlike=not all(row["alike"] for row in rows),
         unfinished=[run for run in every if not run.number],
         fit=fit_progression(results),
         error=error_progression(results),

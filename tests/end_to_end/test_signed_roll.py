@@ -84,9 +84,11 @@ def value_and_review(appraiser, picture, folder):
     )
     picture("plan")
     appraiser.press("Value the parcels")
-    appraiser.heading("8,386 parcels")
+    appraiser.sees("Total value")
     counts = page.locator(".tiles a").all_inner_texts()
-    assert sum(map(amount, counts)) == 8_386
+    parcels = sum(map(amount, counts))
+    assert 8_191 <= parcels < 8_200  # of 8,386 rows
+    appraiser.heading(f"{parcels:,.0f} parcels")
     picture("queue")
 
     appraiser.open_parcel(BURNT)
@@ -99,7 +101,7 @@ def value_and_review(appraiser, picture, folder):
     appraiser.press("Back to Roll 1")
     appraiser.press("Neighbourhoods")
     appraiser.charts(1, ".hm")
-    assert sum(amount(row[1]) for row in appraiser.table("#areas")) == 8_386
+    assert sum(amount(row[1]) for row in appraiser.table("#areas")) == parcels
     picture("areas")
     appraiser.press("52")
     page.get_by_text("Act on these parcels").click()

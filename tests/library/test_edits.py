@@ -103,6 +103,7 @@ def test_the_audit_finds_planted_faults():
         .assign(lat=44.0, rooms=6)
     )
     frame.loc[1, ["year_built", "living_area", "lat", "rooms", "nbhd"]] = [199, 0, 0, 99, "Unknown"]
+    frame.loc[2:3, "nbhd"] = "Ea st"
     frame.loc[200] = frame.loc[7]
     assert {key: found.count for key, found in findings(as_table(frame), ["pid"]).items()} == {
         ("", "Rows that repeat an earlier row"): 1,
@@ -110,6 +111,7 @@ def test_the_audit_finds_planted_faults():
         ("living_area", "zero, which often stands for unknown"): 1,
         ("year_built", "not a possible year"): 1,
         ("nbhd", "a word for blank"): 1,
+        ("nbhd", "like a commoner level but for spaces"): 2,
         ("lat", "not on the map"): 1,
         ("rooms", "a placeholder such as 9999"): 1,
     }

@@ -32,8 +32,8 @@ STEPS = st.lists(
 )
 
 
-@settings(max_examples=15)
-@given(STEPS, st.sampled_from(["review", "together", "main", "cards"]))
+@settings(max_examples=25)
+@given(STEPS, st.sampled_from(["review", "together", "main", "area", "cards"]))
 def test_revaluing_just_the_changed_parcels_agrees_with_revaluing_them_all(steps, buildings):
     run = usual_run()
     parcels = houses(10).assign(
@@ -41,7 +41,8 @@ def test_revaluing_just_the_changed_parcels_agrees_with_revaluing_them_all(steps
     )
     roles = Roles(id=("pid", "card") if buildings == "cards" else ("pid",))
     main = {"buildings": "together", "main_only": True, "size": "area"}
-    rules = main if buildings == "main" else {"buildings": buildings}
+    of_main = {"main": main, "area": main | {"add_area": True}}
+    rules = of_main.get(buildings, {"buildings": buildings})
     desk = Desk(run.model, parcels, SHARE, roles, identical=("plan",), tiers=TIERS, **rules)
     totals = totals_of(desk.roll.ledger.table(desk.roll.ledger.names))
     for at, (step, pick, size) in enumerate(steps):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from appraisal.errors import AppraisalError
 from appraisal.sales.roles import Roles
 from appraisal.valuation.areas import by_neighbourhood
+from appraisal.valuation.changes import edit
 from appraisal.valuation.parcel import Parcel
 from appraisal.valuation.plan import Part, Rules, Tier
 from appraisal.valuation.rules import assessed, rounded
@@ -108,6 +109,20 @@ def test_the_largest_building_alone_gives_its_parcel_one_value_for_review(run):
     assert frame.status[[1, 3, 5, 6, 7, 8]].tolist() == [*["review"] * 3, *["unvalued"] * 2, "ok"]
     assert "its main row, 2" in frame.reason[0] and frame.risk[0] == 0 < frame.risk[1]
     assert Parcel.at(desk.roll, 1).rule_items[0].term.startswith("Left out")
+
+
+def test_the_other_buildings_floor_area_is_valued_with_the_largest(run):
+    rules = {"buildings": "together", "main_only": True, "add_area": True, "size": "area"}
+    roles, parcels = Roles(id=("pid",), prior_value="worth"), buildings().assign(worth=100_000)
+    desk, own = Desk(run.model, parcels, roles=roles, **rules), values_of(run.model, parcels)
+    whole = values_of(run.model, parcels.assign(area=2400 + 900))[1]
+    assert desk.frame.value.dropna().to_dict() == {1: whole, 3: own[3], 5: own[5], 8: own[8]}
+    assert "floor area added" in desk.frame.reason[1] and "only the main" in desk.frame.reason[3]
+    assert Parcel.at(desk.roll, 2).rule_items[0].amount == whole - own[1]
+    totals = totals_of(desk.roll.ledger.table(desk.roll.ledger.names))
+    assert (totals.counts["ok"], totals.counts["review"], totals.sums["prior"]) == (1, 3, 400_000)
+    desk.change(edit(desk.roll.records(np.array([1])), {"area": "1000"}, roles.id))
+    assert desk.frame.value[1] == values_of(run.model, parcels.assign(area=3400))[1]
 
 
 def test_an_empty_or_repeated_building_is_not_added_and_the_parcel_is_for_review(run):

@@ -188,6 +188,14 @@ def test_sales_that_are_not_of_homes_draw_a_suggestion_unless_they_are_most():
     assert suggestions(["Vacant Land", "Vacant Land", "Residential"]) == []
 
 
+@pytest.mark.parametrize(("lacking", "counts"), [(0, []), (6, [6]), (40, [])])
+def test_a_few_sales_with_no_floor_area_draw_a_suggestion(lacking, counts):
+    sales = houses().rename(columns={"area": "living_area"})
+    sales.loc[sales.index < lacking, "living_area"] = np.resize([0, np.nan], lacking)
+    found = suggest_screens(screen(as_table(sales), Sample(price="price")), (), Roles())
+    assert [each.count for each in found if each.screen.rule == "range"] == counts
+
+
 def lots(unit=1):
     """Sixty lots, in two districts of ten thin neighbourhoods each."""
     sales = houses(60).drop(columns=["area", "lot", "built", "grade"])

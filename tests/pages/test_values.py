@@ -311,10 +311,13 @@ def test_by_default_a_parcel_with_several_rows_counts_once_and_reaches_the_cama_
     run, cottage = office.run("area"), houses()[:1].assign(area=700)
     roll = office.roll(run, office.dataset(pd.concat([cottage, houses()]), "parcels"))
     cama = downloaded(office, f"export/{roll.pk}/values.csv")
-    assert cama.value.tolist() == value(run.model, houses()).value.tolist()
-    assert roll.totals.total_value == cama.value.sum()
+    whole = houses().assign(area=lambda frame: frame.area + 700 * (frame.index == 0))
+    assert cama.value.tolist() == value(run.model, whole).value.tolist()
+    assert (roll.totals.parcels, roll.totals.total_value) == (len(cama), cama.value.sum())
+    assert office.get(at(roll)).context["found"].matches == len(cama)
+    assert f"${cama.value[0]:,}" in office.get(at(roll, "rows/2/packet/")).text
     page = office.get(at(roll, "sign-off/")).text
-    assert "row with the largest area" in page and "leaves out" not in page
+    assert "with the area of the others added" in page and "leaves out" not in page
     assert [each["size"] for each in office.get(at(roll, "rows/3/")).context["siblings"]] == [
         700,
         houses().area[0],

@@ -27,6 +27,7 @@ from appraisal.tables.names import name_key, suggests
 from appraisal.tables.table import Table
 
 FEWEST_PARCELS = 20
+NO_LOCATION = "The model knows nothing of location."
 _OF_REGRESSION = ("method", "constant", "weight", "robust", "errors", "level", "group_by")
 
 
@@ -118,7 +119,7 @@ def remarks(model: MarketModel, sales: Selection) -> Iterator[str]:
         yield "Most sales have no coordinates, or all have the same, so no map is used."
     elif not any(table.variable.role == "price level" for table in model.tables):
         yield (
-            "The model knows nothing of location. On the sales file's page under Data, say which "
+            f"{NO_LOCATION} On the sales file's page under Data, say which "
             "columns hold coordinates or a neighbourhood, and then build the best model again."
         )
     for each in variables:
