@@ -132,7 +132,7 @@ def stability(probe: Probe) -> list[Refit]:
     for without, rows in left_out.items():
         try:
             fit = fit_model(
-                probe.sales.take(np.setdiff1d(np.arange(len(sales)), rows)),
+                probe.sales.take(np.delete(np.arange(len(sales)), rows)),
                 replace(probe.spec, group_by=None),
             ).pooled
         except AppraisalError:

@@ -124,7 +124,7 @@ def _records(other: Table, keys: IntArray) -> IntArray:
         alike = group_codes(alike, other.glance(name).take(several).likeness())
         tied = np.bincount(alike)[alike] > 1
         several, alike = several[tied], alike[tied]
-    return np.setdiff1d(rows, several[~is_first(group_codes(alike))]) if len(several) else rows
+    return rows[~np.isin(rows, several[~is_first(group_codes(alike))])] if len(several) else rows
 
 
 def match_report(main: Table, other: Table, plan: Join) -> MatchReport:

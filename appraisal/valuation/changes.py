@@ -34,16 +34,19 @@ def amended(parcels: Table, changes: pa.Table) -> Table:
     if not len(changes):
         return parcels
     added, retired = marked(changes, ADDED), marked(changes, RETIRED)
-    rows = np.setdiff1d(np.union1d(parcels.row_numbers, added), retired, assume_unique=True)
-    known = np.isin(rows, parcels.row_numbers, assume_unique=True)
-    sources = np.where(known, np.searchsorted(parcels.row_numbers, rows), -1)
+    # Not np.union1d, which takes a second for each million rows.
+    filed, new = parcels.row_numbers, np.unique(added[~np.isin(added, parcels.row_numbers)])
+    order = np.argsort(rows := np.r_[filed, new], kind="stable")
+    order = order[~np.isin(rows[order], retired)]
+    rows, sources = rows[order], np.where(order < len(filed), order, -1)
     changes = changes.filter(np.isin(changes["row"], rows))
 
     def load(name: str) -> Column:
         column, own = parcels.column(name), changes.filter(pc.equal(changes["column"], name))
         if not len(column):  # there is no cell to leave blank
             column = typed_like(column, pa.array([""]))
-        column = column.take_or_blank(sources)
+        if len(new) or len(retired) or not len(filed):
+            column = column.take_or_blank(sources)
         if not len(own):
             return column
         return with_cells(column, np.searchsorted(rows, own["row"]), own["new"])

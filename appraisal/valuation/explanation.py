@@ -17,7 +17,7 @@ _COLUMNS = ["term", "level", "quantity", "rate", "amount", "factor"]
 def explain(model: Model, parcels: Table | pd.DataFrame, position: int = 0) -> pd.DataFrame:
     """Of the parcel at that position in what `value` gives. The amounts total its value exactly."""
     table = as_table(parcels)
-    rows = np.union1d(table.row_numbers, [row.row for row in table.set_aside if row.broken])
+    rows = np.sort(np.r_[table.row_numbers, [row.row for row in table.set_aside if row.broken]])
     if not 0 <= position < len(rows):
         raise AppraisalError(f"There is no position {position} among {len(rows):,} parcels.")
     if not len(parcel := table.take(np.flatnonzero(table.row_numbers == rows[position]))):
