@@ -27,6 +27,7 @@ from appraisal.tables.names import name_key, suggests
 from appraisal.tables.numbers import plain_number
 
 _TRIED = 8  # cross-validated, of all that are looked at
+_TRIED_BY_GROUP = 3  # each takes five fits of every group
 _MOST_LEVELS = 500
 _LEAST_GAIN = 0.01
 
@@ -51,7 +52,8 @@ def suggest_next(probe: Probe) -> list[Suggestion]:
         return []
     ideas = [*_new_columns(probe), *_new_shapes(probe)]
     promise = [(_promise(probe, idea), at) for at, idea in enumerate(ideas)]
-    chosen = [ideas[at] for share, at in sorted(promise, reverse=True)[:_TRIED] if share > 0]
+    tried = _TRIED_BY_GROUP if probe.spec.group_by else _TRIED
+    chosen = [ideas[at] for share, at in sorted(promise, reverse=True)[:tried] if share > 0]
     if percentages := in_percentages(probe.spec, probe.equation):
         chosen.append(_Idea("Use the multiplicative form", percentages, ""))
     now, prices, found = _held_out(probe, probe.spec), probe.some.price, []
