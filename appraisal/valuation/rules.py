@@ -145,9 +145,8 @@ def _main_buildings(entries: pa.Table, plan: Plan, shared: BoolArray) -> IntArra
 
 def whole_sizes(entries: pa.Table, plan: Plan) -> tuple[IntArray, FloatArray]:
     """The positions of the main rows of parcels with several, and each one's size in all."""
-    shared = repeated(property_keys(entries, plan))
-    if not (plan.rules.size and shared.any()):
-        return np.flatnonzero(shared[:0]), np.empty(0)
+    if not plan.rules.size or not (shared := repeated(property_keys(entries, plan))).any():
+        return np.empty(0, np.intp), np.empty(0)
     main = _main_buildings(entries, plan, shared)
     counted = shared & ~np.any(list(_no_buildings(entries, plan.rules, main).values()), axis=0)
     mains = np.unique(main[shared])

@@ -1,10 +1,8 @@
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import TypeVar
 
-from django.core.cache import cache
 from django.db import models
 from django.urls import reverse
 
@@ -17,10 +15,10 @@ from appraisal.tables.profile import Profile
 from appraisal.tables.storage import open_table
 from appraisal.tables.table import Table
 from models_app.models.outcome import Outcome, opened, stored_name
+from models_app.models.remembering import remembered
 from models_app.models.trail import Kind as Topic
 
 T = TypeVar("T")
-_REMEMBERED_SECONDS = 3600
 
 
 class Dataset(Outcome):
@@ -121,8 +119,7 @@ class Dataset(Outcome):
 
     def remembered(self, about: object, work: Callable[[], T]) -> T:
         """For slow results that depend only on its table and `about`."""
-        key = hashlib.sha256(repr((self.parquet.name, about)).encode()).hexdigest()
-        return cast(T, cache.get_or_set(key, work, _REMEMBERED_SECONDS))
+        return remembered((self.parquet.name, about), work)
 
     @contextmanager
     def table(self, around_row: IntArray | int | None = None) -> Iterator[Table]:

@@ -1,14 +1,11 @@
 """A ratio study of stored records. It is worked out when it is asked for, and never stored."""
 
 import datetime as dt
-import hashlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar, cast
-
-from django.core.cache import cache
+from typing import TypeVar
 
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
@@ -36,12 +33,12 @@ from appraisal.valuation.kept import kept
 from models_app.models.dataset import Dataset, confirmed
 from models_app.models.decision import in_force
 from models_app.models.project import Project
+from models_app.models.remembering import remembered
 from models_app.models.run import Run
 from models_app.models.sample import OpenSample
 from models_app.models.value_sources import ValueSource
 
 T = TypeVar("T")
-_REMEMBERED_SECONDS = 3600
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -269,5 +266,4 @@ class OpenStudy:
         return repr((self._records, chosen, self.project.standard))
 
     def remembered(self, about: object, work: Callable[[], T]) -> T:
-        key = hashlib.sha256(f"{self._state}{about!r}".encode()).hexdigest()
-        return cast(T, cache.get_or_set(key, work, _REMEMBERED_SECONDS))
+        return remembered((self._state, about), work)

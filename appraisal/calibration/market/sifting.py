@@ -49,15 +49,17 @@ def _evidence(parts: list[Part], y: FloatArray) -> dict[Part, float]:
     left, evidence = y - np.median(y), {}
     unknowns = {part: np.zeros(part.root.shape[1]) for part in parts}
     sales = {part: part.position.totals(len(part.root)) @ part.root**2 for part in parts}
+    tried = {
+        part: _SCALES * [FIRST_VARIANCES[kind] for kind, size in part.groups for _ in range(size)]
+        for part in parts
+    }
     for _ in range(_SWEEPS):
         reach = _OUTLYING * max(1.4826 * float(np.median(np.abs(left))), 0.01)
         noise = max(float(left.clip(-reach, reach).var()), 1e-4)
-        for part in parts:
+        for part, variances in tried.items():
             misses = left.clip(-reach, reach)
             pulls = part.position.totals(len(part.root), misses - misses.mean()) @ part.root
             pulls = (pulls + sales[part] * unknowns[part]) / noise
-            usual = [FIRST_VARIANCES[kind] for kind, size in part.groups for _ in range(size)]
-            variances = _SCALES * usual
             precision = sales[part] / noise + 1 / variances
             found = (pulls**2 / precision - np.log(precision * variances)).sum(axis=1)
             evidence[part], best = float(found.max()), pulls / precision[found.argmax()]
