@@ -20,18 +20,18 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from appraisal.calibration.forms import calibrate as calibrate
-    from appraisal.calibration.model_file import dump_model as dump_model
-    from appraisal.calibration.model_file import load_model as load_model
+    from appraisal.approaches.forms import calibrate as calibrate
+    from appraisal.approaches.model_file import dump_model as dump_model
+    from appraisal.approaches.model_file import load_model as load_model
     from appraisal.diagnostics.review import review as review
     from appraisal.errors import AmbiguousError as AmbiguousError
     from appraisal.errors import AppraisalError as AppraisalError
+    from appraisal.evidence.explanation import explain as explain
     from appraisal.ratios.study import ratio_study as ratio_study
     from appraisal.specification import Specification as Specification
     from appraisal.specification import read_specification as read_specification
     from appraisal.tables.options import ReadOptions as ReadOptions
-    from appraisal.tables.reading import read_table as read_table
-    from appraisal.valuation.explanation import explain as explain
+    from appraisal.tables.readers.files import read_table as read_table
     from appraisal.valuation.values import value as value
 else:
     __all__ = list(_HOMES)

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import pydantic
 import tomli_w
 
-from appraisal import versions, wording
+from appraisal import formatting, versions
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.lags import lags_in, with_lags
@@ -16,7 +16,7 @@ from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import MAX_LEVELS, parse_term
 from appraisal.sales.sample import Sample
 from appraisal.sales.transfers import Transfers
-from appraisal.serial import first_problem, from_data, parse_toml, to_data
+from appraisal.serialization import first_problem, from_data, parse_toml, to_data
 from appraisal.tables.table import Table
 from appraisal.tables.text import decode
 
@@ -173,7 +173,9 @@ def specification_from(data: Mapping[str, Any]) -> Specification:
     known = [field.name for field in fields(Specification) if field.name != "options"]
     given = {key.strip().lower(): value for key, value in data.items()}
     for key in given.keys() - known:
-        hint = wording.did_you_mean(key, known) or f" The keys are {wording.listing(known, 20)}."
+        hint = (
+            formatting.did_you_mean(key, known) or f" The keys are {formatting.listing(known, 20)}."
+        )
         raise AppraisalError(f'The specification has an unknown key "{key}".{hint}')
     if len(given) < len(data):
         raise AppraisalError("The specification gives one key twice, in different cases.")

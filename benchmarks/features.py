@@ -5,13 +5,13 @@ from functools import partial
 
 from django.core.files import File
 
-from appraisal.calibration.forms import calibrate
-from appraisal.calibration.model_file import load_model
+from appraisal.approaches.forms import calibrate
+from appraisal.approaches.model_file import load_model
 from appraisal.diagnostics.review import review
 from appraisal.ratios.study import ratio_study
 from appraisal.reports.group_blocks import breakdown
 from appraisal.tables.profile import profile_table
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from appraisal.valuation.values import value
 from benchmarks.places import MODELS, ROLES, specification
 from tests.support.furnished import layout_fields

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from appraisal.calibration.design import usable_sales
-from appraisal.calibration.forms import calibrate
-from appraisal.calibration.regression import fit_model
-from appraisal.calibration.regression_tables import anova_of, coefficient_table
+from appraisal.approaches.forms import calibrate
+from appraisal.approaches.regression.design import usable_sales
+from appraisal.approaches.regression.model import fit_model
+from appraisal.approaches.regression.statistics import anova_of, coefficient_table
 from appraisal.sales.roles import suggest_roles
 from appraisal.sales.sample import screen
 from appraisal.sales.selection import select_sales
@@ -17,7 +17,7 @@ from appraisal.sales.suggestions import suggest_screens
 from appraisal.specification import Specification, read_specification
 from appraisal.tables.frames import as_table
 from appraisal.tables.profile import profile_table
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from benchmarks import peers
 from benchmarks.measure import heading, row, seconds
 from tests.support.real_data import real, real_spec

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-import appraisal.calibration.forms
+import appraisal.approaches.forms
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.specification import specification_from
 from appraisal.valuation.values import value
@@ -12,7 +12,7 @@ from benchmarks.measure import heading, row
 
 
 def calibrate(sales, spec):
-    return appraisal.calibration.forms.calibrate(sales, specification_from(spec))
+    return appraisal.approaches.forms.calibrate(sales, specification_from(spec))
 
 
 def hold_outs(sales):

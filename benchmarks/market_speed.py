@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pandas as pd
 
-from appraisal.calibration.model_file import dump_model
+from appraisal.approaches.model_file import dump_model
 from benchmarks import boosting
 from benchmarks.counties import king
 from benchmarks.market import calibrate

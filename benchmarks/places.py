@@ -8,7 +8,7 @@ import pyarrow.csv
 
 from appraisal.sample_county.generator import make_county
 from appraisal.specification import specification_from
-from appraisal.tables.xlsx import write_xlsx
+from appraisal.tables.writers.xlsx import write_xlsx
 from tests.support.real_data import real
 
 # Sales, parcels, neighbourhoods and columns. Only the rows differ between the last two.

@@ -51,7 +51,7 @@ def library(cook):
     from appraisal.reports.group_blocks import breakdown
     from appraisal.reports.ratio_blocks import summary
     from appraisal.tables.column import Column
-    from appraisal.tables.reading import read_table
+    from appraisal.tables.readers.files import read_table
 
     frame = pd.read_csv(cook)
     frame["area"] = pd.factorize(frame.PIN // 10**7)[0] % 1_000  # made up from the tax blocks

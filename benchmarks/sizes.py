@@ -122,7 +122,7 @@ class Desk:
         return answer
 
     def job(self, address, form):
-        from models_app.jobs.worker import run_job
+        from models_app.workers.celery_tasks import run_job
 
         self.project.jobs.filter(status__in=["queued", "running"]).update(status="cancelled")
         assert self.ask(address, form).status_code == 302, "refused"

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from appraisal.tables.profile import profile_table
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from appraisal.tables.storage import store_table
 
 if __name__ == "__main__":

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from appraisal.calibration.forms import calibrate
+from appraisal.approaches.forms import calibrate
 from appraisal.sales.sample import Sample
 from appraisal.sales.selection import select_sales
 from appraisal.specification import Specification
 from appraisal.tables.column import Column
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from appraisal.trends.adjustment import METHODS, TimeAdjustment
 from appraisal.valuation.values import value
 from benchmarks.measure import heading, row

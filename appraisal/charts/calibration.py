@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from appraisal.calibration.figures import Results
+from appraisal.approaches.results import Results
 from appraisal.charts.figure import (
     BLUE,
     DOLLARS,

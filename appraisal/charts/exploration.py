@@ -20,7 +20,7 @@ from appraisal.charts.figure import (
 from appraisal.charts.scatter import cloud, points_to_draw
 from appraisal.exploration.scatter import Axis, Fit, Scatter
 from appraisal.exploration.statistics import COLLINEAR, Correlations, Description
-from appraisal.location.degrees import stretch
+from appraisal.geo.degrees import stretch
 from appraisal.tables.column import Column
 from appraisal.tables.groups import members
 from appraisal.tables.levels import Levels

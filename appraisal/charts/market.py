@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from appraisal.calibration.market.printed import Printed, PrintedGrid
+from appraisal.approaches.market.display_tables import Printed, PrintedGrid
 from appraisal.charts.figure import BLUE, ORANGE, PALETTE, Figure, axis, figure, inert
 from appraisal.charts.scatter import DIVERGING, coloured_map
-from appraisal.location.degrees import stretch
+from appraisal.geo.degrees import stretch
 
 _SALES = "#d3e5f1"
 _LABEL_LENGTH, _MOST_LABELS = 12, 30

@@ -8,7 +8,7 @@ import numpy as np
 from appraisal.arrays import FloatArray, TextArray
 from appraisal.charts.figure import BLUE, INK, ORANGE, Figure, axis, figure, inert
 from appraisal.exploration.statistics import describe
-from appraisal.location.degrees import stretch
+from appraisal.geo.degrees import stretch
 from appraisal.ratios.groupings import Grouping
 from appraisal.ratios.measures import Figures
 from appraisal.ratios.strata import Strata

@@ -6,7 +6,7 @@ import numpy as np
 
 from appraisal.arrays import FloatArray
 from appraisal.charts.figure import BLUE, DOLLARS, ORANGE, Figure, figure
-from appraisal.valuation.areas import Surface
+from appraisal.roll.areas import Surface
 
 _BARE = {"visible": False}
 

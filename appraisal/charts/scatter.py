@@ -6,7 +6,7 @@ import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.charts.figure import BLUE, ORANGE, Figure, axis, figure, inert
-from appraisal.location.degrees import stretch
+from appraisal.geo.degrees import stretch
 
 DIVERGING = ((0, ORANGE), (0.5, "#dfe3e8"), (1, BLUE))
 MOST_POINTS = 2_500

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.charts.figure import INK, RULE, Figure
 
 _LETTER = 5.6  # about the width of one, at the size of the labels
@@ -98,7 +98,7 @@ def _ticks(axis: dict[str, Any], low: float, high: float, most: int) -> list[tup
     step = next(s for size in (1, 2, 5, 10) if (high - low) / (s := size * 10.0**power) <= most)
     places = max(-math.floor(math.log10(step) + 1e-9), 0)
     steps = range(math.ceil(low / step), math.floor(high / step) + 1)
-    return [(at * step, wording.fixed(at * step, places)) for at in steps]
+    return [(at * step, formatting.fixed(at * step, places)) for at in steps]
 
 
 def as_svg(figure: Figure, about: str, width: int, height: int) -> Element:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from appraisal.calibration.equation import Equation
+from appraisal.approaches.regression.equation import Equation
 from appraisal.formula.syntax import Call, Name, Number, columns_in, parse, show
 from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import parse_term

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.diagnostics import term_findings
 from appraisal.diagnostics.changes import Change, adding, in_percentages, merging
+from appraisal.diagnostics.context import Probe
 from appraisal.diagnostics.finding import Finding
-from appraisal.diagnostics.probe import Probe
 from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import columns_in, reference
 from appraisal.tables.dates import months_since_1970, year_of
@@ -73,7 +73,7 @@ def _too_few_sales(probe: Probe) -> Iterator[Finding]:
             "serious",
             "There are too few sales for so many terms",
             f"It has {summary.n / summary.predictors:.1f} sales for each of its "
-            f"{wording.count(summary.predictors, 'predictor')}. Aim for {_SALES_A_TERM} or more.",
+            f"{formatting.count(summary.predictors, 'predictor')}. Aim for {_SALES_A_TERM} or more.",
             _to_stepwise(probe),
         )
 
@@ -146,8 +146,8 @@ def _neighbourhoods(probe: Probe) -> Iterator[Finding]:
         yield Finding(
             "neighbourhood",
             "worth fixing",
-            f"Values are off in {wording.count(len(off), 'neighbourhood')}",
-            f"Against the overall median ratio, {wording.listing(off, 4)}.",
+            f"Values are off in {formatting.count(len(off), 'neighbourhood')}",
+            f"Against the overall median ratio, {formatting.listing(off, 4)}.",
             None if _uses(probe, name) else Change.to(spec, f"Add {name} as binaries"),
         )
 
@@ -182,8 +182,8 @@ def _periods(probe: Probe) -> Iterator[Finding]:
         yield Finding(
             "period",
             "worth fixing",
-            f"Values are off for the sales of {wording.count(len(off), 'period')}",
-            f"{wording.listing(off, 4)}. {advice}",
+            f"Values are off for the sales of {formatting.count(len(off), 'period')}",
+            f"{formatting.listing(off, 4)}. {advice}",
             _with_trend(probe),
         )
 
@@ -227,6 +227,6 @@ def _verdict(probe: Probe) -> Iterator[Finding]:
             "verdict",
             "worth fixing" if verdict == "too high" else "note",
             f"A COV of {summary.cov:.1f}% is {verdict}",
-            f"The typical miss is {wording.dollars(summary.dollar_see)} on a mean price of "
-            f"{wording.dollars(summary.mean_price)}. Near 10% is very good; near 20%, acceptable.",
+            f"The typical miss is {formatting.dollars(summary.dollar_see)} on a mean price of "
+            f"{formatting.dollars(summary.mean_price)}. Near 10% is very good; near 20%, acceptable.",
         )

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from appraisal.approaches.regression import statistics
+from appraisal.approaches.regression.model import fit_model
 from appraisal.arrays import FloatArray
-from appraisal.calibration import regression_tables
-from appraisal.calibration.regression import fit_model
-from appraisal.diagnostics.probe import Probe
+from appraisal.diagnostics.context import Probe
 from appraisal.errors import AppraisalError
 from appraisal.exploration.scatter import Axis, level_axis
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Node, label
 from appraisal.formula.terms import parse_term
-from appraisal.location.degrees import stretch
+from appraisal.geo.degrees import stretch
 
 NEIGHBOURS = 8
 _MOST_LISTED = 50
@@ -137,7 +137,7 @@ def stability(probe: Probe) -> list[Refit]:
             ).pooled
         except AppraisalError:
             continue
-        table = regression_tables.coefficient_table(fit, regression_tables.anova_of(fit))
+        table = statistics.coefficient_table(fit, statistics.anova_of(fit))
         rates = {each.name: each.b for each in table}
         own = [
             each for each in probe.run.results.coefficients if each.name in rates and each.se > 0

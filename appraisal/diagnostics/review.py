@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from appraisal.calibration.interface import Calibration
-from appraisal.calibration.regression_tables import critical_values
+from appraisal.approaches.protocol import Calibration
+from appraisal.approaches.regression.statistics import critical_values
 from appraisal.diagnostics import residuals
+from appraisal.diagnostics.context import Probe
 from appraisal.diagnostics.finding import Finding
 from appraisal.diagnostics.findings import findings_of
-from appraisal.diagnostics.next_steps import Suggestion, suggest_next
-from appraisal.diagnostics.probe import Probe
+from appraisal.diagnostics.suggestions import Suggestion, suggest_next
 from appraisal.sales.roles import Roles, roles_by_name
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table

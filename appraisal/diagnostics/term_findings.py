@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from appraisal import wording
-from appraisal.calibration.figures import Coefficient
-from appraisal.calibration.matrix import first_slots
-from appraisal.calibration.words import effect
+from appraisal import formatting
+from appraisal.approaches.regression.matrix import first_slots
+from appraisal.approaches.regression.wording import effect
+from appraisal.approaches.results import Coefficient
 from appraisal.diagnostics.changes import THIN, Change, merging, replacing
+from appraisal.diagnostics.context import Probe
 from appraisal.diagnostics.finding import Finding
-from appraisal.diagnostics.probe import Probe
 from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import Call, Name, Number, columns_in, show
 from appraisal.formula.terms import OTHER, Placement, Term
@@ -53,7 +53,7 @@ def codes_as_numbers(probe: Probe) -> Iterator[Finding]:
                 "code as a number",
                 "worth fixing",
                 f"{term.title} is a code, but is used as a number",
-                f"Every step from {wording.figure(term.least)} to {wording.figure(term.most)} is "
+                f"Every step from {formatting.figure(term.least)} to {formatting.figure(term.most)} is "
                 f"made worth the same {found.effect}. Binaries let each level find its own worth.",
                 Change.to(binaries, f"Use {term.title} as binaries"),
             )
@@ -86,8 +86,8 @@ def signs_and_weak_terms(probe: Probe) -> Iterator[Finding]:
                 "weak term",
                 "note",
                 f"The sales cannot tell {term.title}'s rate from zero",
-                f"Its t is {wording.fixed(found.t, 2)}, inside ±2, from "
-                f"{wording.count(found.sales, 'sale')}. If you know its worth, fix its rate.",
+                f"Its t is {formatting.fixed(found.t, 2)}, inside ±2, from "
+                f"{formatting.count(found.sales, 'sale')}. If you know its worth, fix its rate.",
                 _removal(probe, term),
             )
         elif found.b * _expected_sign(probe, term) < 0:
@@ -95,7 +95,7 @@ def signs_and_weak_terms(probe: Probe) -> Iterator[Finding]:
                 "sign",
                 "worth fixing",
                 f"{term.title} has the wrong sign",
-                f"Its rate is {found.effect} (t {wording.fixed(found.t, 1)}), where an owner "
+                f"Its rate is {found.effect} (t {formatting.fixed(found.t, 1)}), where an owner "
                 f"would expect it to {'add to' if found.b < 0 else 'lower'} the value. It is "
                 "probably standing in for something that the model lacks.",
                 _removal(probe, term),
@@ -117,7 +117,7 @@ def collinear_terms(probe: Probe) -> Iterator[Finding]:
                 "collinear",
                 "worth fixing",
                 f"{term.title} overlaps with {partner if r >= 0.7 else 'the other terms'}",
-                f"Its VIF is {wording.fixed(found.vif, 1)}, above {_HIGH_VIF}. The values may be "
+                f"Its VIF is {formatting.fixed(found.vif, 1)}, above {_HIGH_VIF}. The values may be "
                 "right, but the rates of overlapping terms are unstable and hard to defend.",
                 _removal(probe, term),
             )
@@ -154,8 +154,8 @@ def levels(probe: Probe) -> Iterator[Finding]:
             yield Finding(
                 "thin level",
                 "worth fixing",
-                f"{term.title} has {wording.count(len(thin), 'level')} with under {THIN} sales",
-                f"The rates for {wording.listing(thin)} mostly repeat those few prices.",
+                f"{term.title} has {formatting.count(len(thin), 'level')} with under {THIN} sales",
+                f"The rates for {formatting.listing(thin)} mostly repeat those few prices.",
                 Change.to(merged, f"Merge the thin levels of {term.title}"),
             )
         yield from _out_of_order(

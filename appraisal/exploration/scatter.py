@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.sales.selection import Selection
@@ -149,9 +149,9 @@ def _equation(scatter: Scatter, first_x: float, first_y: float, slope: float) ->
         unit, intercept = f"months since {date_of(first_x):%B %Y}", first_y
         slope *= _DAYS_IN_A_MONTH
     money = y.dollars and not y.log
-    start = wording.dollars(intercept) if money else wording.rate(intercept)
-    step = wording.dollar_rate(abs(slope)) if money else wording.rate(abs(slope))
-    sign = "+" if slope >= 0 else wording.MINUS
+    start = formatting.dollars(intercept) if money else formatting.rate(intercept)
+    step = formatting.dollar_rate(abs(slope)) if money else formatting.rate(abs(slope))
+    sign = "+" if slope >= 0 else formatting.MINUS
     return f"{f'ln({y.name})' if y.log else y.name} = {start} {sign} {step} × {unit}"
 
 

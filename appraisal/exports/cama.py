@@ -15,14 +15,14 @@ from appraisal.exports.formats import FORMATS
 from appraisal.exports.layout import SOURCES, Field, Layout
 from appraisal.exports.text_files import check_fit, write_text
 from appraisal.progress import Progress, unwatched
+from appraisal.roll.ledger import Ledger
+from appraisal.roll.overrides import has_id
+from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.column import Column
 from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct, joined
 from appraisal.valuation.cells import floats
-from appraisal.valuation.ledger import Ledger
-from appraisal.valuation.overrides import has_id
-from appraisal.valuation.roll import OpenRoll
 from appraisal.valuation.totals import SUMMED
 from appraisal.valuation.values import OUTCOME, whole_dollars
 

@@ -6,7 +6,7 @@ from typing import IO, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from appraisal.tables.xlsx import write_xlsx
+from appraisal.tables.writers.xlsx import write_xlsx
 
 
 class Format(NamedTuple):

@@ -4,7 +4,7 @@ from appraisal.exports.dialect import Dialect, Put
 from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.schedule import PLAIN, Formula, Rate
 from appraisal.exports.translation import Translator
-from appraisal.valuation.plan import Rules
+from appraisal.roll.plan import Rules
 
 
 def work_out(

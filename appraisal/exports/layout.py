@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Literal
 
 import tomli_w
 
-from appraisal import versions, wording
+from appraisal import formatting, versions
 from appraisal.errors import AppraisalError
 from appraisal.exports.formats import FORMATS
-from appraisal.serial import from_toml, to_data
+from appraisal.serialization import from_toml, to_data
 from appraisal.tables.text import decode
 
 MAX_FIELDS, MAX_WIDTH, MAX_BYTES = 200, 2_000, 2**20
@@ -116,7 +116,9 @@ class Layout:
     def __post_init__(self) -> None:
         for key, known in CHOICES.items():
             if getattr(self, key) not in known:
-                raise AppraisalError(f"A layout's {key} is one of {wording.listing(list(known))}.")
+                raise AppraisalError(
+                    f"A layout's {key} is one of {formatting.listing(list(known))}."
+                )
         if not 1 <= len(self.fields) <= MAX_FIELDS:
             raise AppraisalError(f"A layout has from 1 to {MAX_FIELDS} fields.")
         names = [field.name for field in self.fields]
@@ -125,7 +127,7 @@ class Layout:
         if len(self.delimiter) != 1 or self.delimiter in '"\r\n\0' or self.delimiter.isalnum():
             raise AppraisalError("The delimiter is one mark, such as a comma, a bar or a tab.")
         if self.format == "fixed" and (loose := [f.name for f in self.fields if not f.width]):
-            raise AppraisalError(f"In fixed width, give a width to {wording.listing(loose)}.")
+            raise AppraisalError(f"In fixed width, give a width to {formatting.listing(loose)}.")
 
     @property
     def is_text(self) -> bool:
@@ -137,7 +139,7 @@ class Layout:
         return "csv" if is_csv else FORMATS[self.format].suffix
 
     def describe(self) -> str:
-        names = wording.listing([field.name for field in self.fields], 5)
+        names = formatting.listing([field.name for field in self.fields], 5)
         return f"{FORMATS[self.format].name}: {names}. {ROWS[self.rows]}."
 
     def as_dict(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from appraisal.exports.schedule import Formula
 from appraisal.exports.sql import Query, cells_of
 from appraisal.exports.translation import Translator
 from appraisal.progress import Progress
-from appraisal.tables.xlsx import add_sheet, open_sheet, open_workbook
+from appraisal.tables.writers.xlsx import add_sheet, open_sheet, open_workbook
 
 MAX_FORMULAS = 500_000  # past this, Excel is slow to open it
 _LONGEST_FORMULA = 8_192

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from appraisal.calibration.market.model import MADE_OF, MarketModel
-from appraisal.calibration.market.priors import spread_over
-from appraisal.calibration.market.tables import OneWay, Side
-from appraisal.calibration.market.variables import Variable, number_in
+from appraisal.approaches.market.model import MADE_OF, MarketModel
+from appraisal.approaches.market.priors import spread_over
+from appraisal.approaches.market.tables import OneWay, Side
+from appraisal.approaches.market.variables import Variable, number_in
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import Put
 from appraisal.exports.translation import Translator

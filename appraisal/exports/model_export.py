@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.exports.live_workbook import write_live_workbook
@@ -20,10 +20,10 @@ from appraisal.exports.sql import Query
 from appraisal.exports.translation import Source
 from appraisal.preparation.edits import Correction
 from appraisal.progress import Progress, part_of, unwatched
-from appraisal.tables.writing import write_csv
-from appraisal.tables.xlsx import write_xlsx
+from appraisal.roll.valuation import OpenRoll
+from appraisal.tables.writers.delimited import write_csv
+from appraisal.tables.writers.xlsx import write_xlsx
 from appraisal.valuation.cells import dollars, floats
-from appraisal.valuation.roll import OpenRoll
 
 KINDS = {"rates": "Rate tables", "sql": "SQL", "workbook": "Excel workbook with live formulas"}
 _BEYOND_A_FORMULA = {
@@ -94,7 +94,7 @@ def export_model(
         wanted.part > 0 and not part.where
     )
     handed = {column.name: column.text for column in source.handed}
-    about += [f"Load {wording.listing(list(handed))} from locations.csv."] * bool(handed)
+    about += [f"Load {formatting.listing(list(handed))} from locations.csv."] * bool(handed)
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         book, held = io.BytesIO(), None
         if wanted.kind == "sql":

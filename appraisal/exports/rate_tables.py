@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.schedule import Formula, Rate, Schedule
 from appraisal.formula.syntax import label
 from appraisal.preparation.edits import Correction, Edit
+from appraisal.roll.plan import Rules
 from appraisal.tables.numbers import plain_number
-from appraisal.valuation.plan import Rules
 
 _POOLED = "(all others)"
 
@@ -75,7 +75,7 @@ def _steps(formula: Formula) -> list[str]:
         for side in ("building", "land", "other")
         if side in parts
     ]
-    steps = [f"Add up {wording.listing(sides)}."]
+    steps = [f"Add up {formatting.listing(sides)}."]
     steps += ["Multiply by the general factors."] * ("general factor" in parts)
     undoing = {
         "ln": "Raise e to that power.",

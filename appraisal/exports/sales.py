@@ -9,8 +9,8 @@ import pyarrow as pa
 from appraisal.sales.sample import Sample, Screening
 from appraisal.sales.selection import Selection
 from appraisal.tables.column import Column
-from appraisal.tables.header import column_names
-from appraisal.tables.writing import write_csv
+from appraisal.tables.readers.header import column_names
+from appraisal.tables.writers.delimited import write_csv
 from appraisal.valuation.values import whole_dollars
 
 

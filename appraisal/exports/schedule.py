@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from appraisal.calibration.equation import TYPICAL, Equation
-from appraisal.calibration.interface import Model
-from appraisal.calibration.market.model import MarketModel
-from appraisal.calibration.matrix import first_slots
-from appraisal.calibration.regression import RegressionModel
+from appraisal.approaches.market.model import MarketModel
+from appraisal.approaches.protocol import Model
+from appraisal.approaches.regression.equation import TYPICAL, Equation
+from appraisal.approaches.regression.matrix import first_slots
+from appraisal.approaches.regression.model import RegressionModel
 from appraisal.errors import AppraisalError
 from appraisal.exports.market_tables import MarketTables
 from appraisal.formula.functions import parse_expression

@@ -21,8 +21,8 @@ from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.schedule import Formula, Schedule
 from appraisal.exports.translation import Source, Translator
 from appraisal.progress import Progress, unwatched
+from appraisal.roll.plan import Rules
 from appraisal.tables.column import Column
-from appraisal.valuation.plan import Rules
 
 _BATCH_ROWS = 20_000
 _MARKS = 2_000  # in a statement; SQLite allows 32,766

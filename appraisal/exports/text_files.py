@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.exports.layout import DATES, ENCODINGS, Field, Layout
 from appraisal.progress import Progress
 from appraisal.tables.text import joined, matches
-from appraisal.tables.writing import inert, is_formula
+from appraisal.tables.writers.delimited import inert, is_formula
 from appraisal.valuation.cells import floats
 from appraisal.valuation.values import whole_dollars
 
@@ -37,7 +37,7 @@ def write_text(
         lines, more = _lines(table.slice(first, size), parcels[first : first + size], layout)
         write(lines)
         marked += more
-    cells = wording.count(marked, "cell")
+    cells = formatting.count(marked, "cell")
     return [f"{cells} would run as a spreadsheet formula, and had ' put in front."] * bool(marked)
 
 

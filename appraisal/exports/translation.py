@@ -8,6 +8,7 @@ from functools import cached_property, partial, reduce
 import numpy as np
 
 from appraisal.errors import AppraisalError
+from appraisal.evidence.adjustments import place_columns
 from appraisal.exports.dialect import Dialect, Key
 from appraisal.formula.cuts import cut, span_of
 from appraisal.formula.functions import constant_of, parse_expression, rising_numbers
@@ -30,8 +31,7 @@ from appraisal.tables.names import name_key
 from appraisal.tables.numbers import plain_number
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct, matches
-from appraisal.valuation.adjustments import place_columns
-from appraisal.valuation.setting import Appraisal
+from appraisal.valuation.appraiser import Appraisal
 
 _MOST_SPELLINGS = 200
 

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 import pyarrow as pa
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 
@@ -48,7 +48,7 @@ def refuse_faults(flags: Sequence[Flag], row_numbers: IntArray) -> None:
     for flag in flags:
         if flag.kind == "fault" and len(flag.rows):
             first, *others = (str(row) for row in row_numbers[flag.rows[:7]])
-            also = wording.listing(others, 5, total=len(flag.rows) - 1)
+            also = formatting.listing(others, 5, total=len(flag.rows) - 1)
             raise AppraisalError(
                 f"Row {first}: {flag.reasons()[0].as_py()}"
                 + (f" (also in {'rows' if len(others) > 1 else 'row'} {also})" if others else "")

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.cuts import CUTS, span_of
@@ -103,7 +103,9 @@ def check_calls(node: Node) -> None:
         if name in WHOLE_TERMS:
             raise AppraisalError(f"{WHOLE_TERMS[name]} must be a whole term, not part of one.")
         if name not in FUNCTIONS:
-            hint = wording.did_you_mean({"log": "ln"}.get(name, name), [*FUNCTIONS, *WHOLE_TERMS])
+            hint = formatting.did_you_mean(
+                {"log": "ln"}.get(name, name), [*FUNCTIONS, *WHOLE_TERMS]
+            )
             raise AppraisalError(f'There is no function "{name}".{hint}')
         if name in ("and", "or") and any(isinstance(p, Number | Text) for p in call.arguments):
             raise AppraisalError(

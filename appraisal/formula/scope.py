@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.cuts import CUTS, cut
@@ -349,7 +349,7 @@ def _compared(first: FloatArray, test: Callable[..., BoolArray], second: FloatAr
 
 def _bands(numbers: FloatArray, breaks: tuple[float, ...]) -> Levels:
     """A break belongs to the band above it. The labels are numbered so that they sort."""
-    shown = [wording.figure(each) for each in breaks]
+    shown = [formatting.figure(each) for each in breaks]
     spans = [
         f"under {shown[0]}",
         *(f"{a} to under {b}" for a, b in pairwise(shown)),

@@ -1,6 +1,6 @@
 """Texts in a condition that no row has, which are usually misspelt."""
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.formula.syntax import Call, Name, Node, Text, walk
 from appraisal.tables.table import Table
 
@@ -18,6 +18,6 @@ def unmatched_texts(node: Node, table: Table) -> list[str]:
                 levels = column.levels()
                 for text in texts:
                     if not (levels.positions_in([text]) >= 0).any():
-                        hint = wording.did_you_mean(text, levels.labels[:_MOST_LEVELS])
+                        hint = formatting.did_you_mean(text, levels.labels[:_MOST_LEVELS])
                         cautions.append(f'No row has "{text}" in {column.name}.{hint}')
     return cautions

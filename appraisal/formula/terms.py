@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import Flag
@@ -164,7 +164,9 @@ class Term:
         ]
         return (
             tuple(
-                f"{level} with {wording.listing(others, 3)}" if others and level != OTHER else level
+                f"{level} with {formatting.listing(others, 3)}"
+                if others and level != OTHER
+                else level
                 for level, others in zip(self.levels, joiners, strict=True)
             )
             if self.merged
@@ -225,7 +227,7 @@ class Term:
             or (self.fixed and not self.levels)
         ):
             return []
-        span = f"{OUTSIDE} of {wording.figure(self.least)} to {wording.figure(self.most)}"
+        span = f"{OUTSIDE} of {formatting.figure(self.least)} to {formatting.figure(self.most)}"
         name = label(node) if self.levels else self.title
         link = ", " if isinstance(node, Name) else f", which puts {name} "
         return [
@@ -304,6 +306,6 @@ def _base_slot(shape: Shape, levels: tuple[str, ...], merged: dict[str, int]) ->
     if at < 0:
         raise AppraisalError(
             f'No sale in use has {shape.label} "{shape.base}", so it cannot be the base. '
-            f"The levels are {wording.listing(levels, 12)}."
+            f"The levels are {formatting.listing(levels, 12)}."
         )
     return [*range(len(levels)), *merged.values()][at]

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pydantic
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import Flag
@@ -19,7 +19,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import parcel_labels, rows_of_parcels
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, columns_in, walk
-from appraisal.location.areas import MarketAreas
+from appraisal.geo.market_areas import MarketAreas
 from appraisal.tables.column import Column
 from appraisal.tables.groups import BLANK_GROUP, members
 from appraisal.tables.inference import PLAIN, infer_column
@@ -101,7 +101,7 @@ class Recode:
 
     def describe(self) -> str:
         pairs = [f"{old} to {new or 'blank'}" for old, new in self.levels.items()]
-        return f"Recode {self.column}: {wording.listing(pairs, 4)}"
+        return f"Recode {self.column}: {formatting.listing(pairs, 4)}"
 
     def sources(self) -> list[str]:
         return [self.column]

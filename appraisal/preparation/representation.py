@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import FloatArray
 from appraisal.tables.column import Column
 from appraisal.tables.levels import MOST_LEVELS, UNKNOWN, Levels, natural_order
@@ -72,7 +72,7 @@ def _of_numbers(sold: Column, every: Column) -> Representation | None:
         )
         for side in ("left", "right")
     )
-    sales, parcels = (f"median {wording.figure(_middle(v))}" for v in (ours, theirs))
+    sales, parcels = (f"median {formatting.figure(_middle(v))}" for v in (ours, theirs))
     uncovered = int(
         theirs.searchsorted(ours[0]) + len(theirs) - theirs.searchsorted(ours[-1], "right")
     )

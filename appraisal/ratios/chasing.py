@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import FloatArray
 from appraisal.ratios.change import TaxBase
 from appraisal.ratios.intervals import z_for
@@ -77,7 +77,7 @@ def _changes(base: TaxBase | None) -> Sign:
         f"The median change is {ours - 1:+z.1%} for {len(sold):,} sold parcels and "
         f"{theirs - 1:+z.1%} for {len(unsold):,} unsold. Half lie within {100 * our_spread:.1f} "
         f"and {100 * their_spread:.1f} points of those."
-    ).replace("-", wording.MINUS)
+    ).replace("-", formatting.MINUS)
     moved = apart and abs(ours - theirs) > _CHANGE_GAP
     return Sign(*test, moved or (unlike and our_spread - their_spread > _CHANGE_GAP), evidence)
 
@@ -148,7 +148,7 @@ def _spike(logs: list[FloatArray], sales: str) -> Sign:
 
 def _too_uniform(study: Study) -> Sign:
     least, _ = study.standard.range_for("cod") or (0, 0)
-    test = "A COD too good to be true", f"Its whole interval is below {wording.figure(least)}"
+    test = "A COD too good to be true", f"Its whole interval is below {formatting.figure(least)}"
     if len(study.every) < FEWEST:
         return Sign(*test, *_too_few(len(study.every)))
     cod = study.measure(study.every, only=["cod"])[0]["cod"]

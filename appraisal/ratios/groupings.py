@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
@@ -89,13 +89,13 @@ def by_number(column: Column, parts: int = 10) -> Grouping:
             return str(date_of(number))
         if years or (number % 1 and abs(number) < 1000):
             return plain_number(float(f"{number:.7g}"))
-        return wording.fixed(number)
+        return formatting.fixed(number)
 
     return by_bands(column.name, column.numbers(), parts, show)
 
 
 def by_worth(worth: FloatArray, parts: int = 10) -> Grouping:
-    bands = by_bands("Value decile" if parts == 10 else "Value", worth, parts, wording.dollars)
+    bands = by_bands("Value decile" if parts == 10 else "Value", worth, parts, formatting.dollars)
     names = [n if n == BLANK_GROUP else f"{at}: {n}" for at, n in enumerate(bands.names, 1)]
     return replace(bands, names=tuple(names))
 
@@ -104,7 +104,7 @@ def by_age(built: Column, year: int) -> Grouping:
     """A year built of zero is how many offices say that they do not know it."""
     years = built.numbers()
     ages = np.where(years > 1000, np.maximum(year - years, 0), np.nan)
-    return by_bands(f"Age in {year}", ages, _AGE_CUTS, wording.figure)
+    return by_bands(f"Age in {year}", ages, _AGE_CUTS, formatting.figure)
 
 
 def by_period(days: FloatArray, period: str) -> Grouping:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from appraisal.arrays import IntArray
 from appraisal.ratios.pairs import Pairs
 from appraisal.tables.column import Column
-from appraisal.tables.writing import write_csv
+from appraisal.tables.writers.delimited import write_csv
 
 REASON = "Reason left out"
 _PLACES = {"Price": 2, "Adjusted price": 2, "Value": 2, "Ratio": 6}

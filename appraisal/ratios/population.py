@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.identity import parcel_labels, without_zeros
@@ -127,7 +127,7 @@ class Match:
             ours, theirs = (pa.array(x[:2]).to_pylist() for x in (sales.labels, parcels.labels))
             raise AppraisalError(
                 f"No sale's parcel is in {parcels.name}. The sales have ids such as "
-                f"{wording.listing(ours)}, and it has {wording.listing(theirs)}. "
+                f"{formatting.listing(ours)}, and it has {formatting.listing(theirs)}. "
                 "Check the parcel id of each file."
             )
         missing = {

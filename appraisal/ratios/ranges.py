@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
-from appraisal import versions, wording
+from appraisal import formatting, versions
 from appraisal.errors import AppraisalError
 from appraisal.ratios.measures import FEWEST_FOR_LIMITS, Figures
 from appraisal.ratios.statistics import RatioStatistics
@@ -120,14 +120,16 @@ class Standard:
 
     def __post_init__(self) -> None:
         if self.property_class not in CLASSES:
-            raise AppraisalError(f"The property classes are {wording.listing(list(CLASSES), 9)}.")
+            raise AppraisalError(
+                f"The property classes are {formatting.listing(list(CLASSES), 9)}."
+            )
         if not 0.01 <= self.level <= 2:
             raise AppraisalError("Give the assessment level in percent, from 1 to 200, such as 40.")
         if not 0.5 <= self.confidence <= 0.999:
             raise AppraisalError("Give the confidence in percent, from 50 to 99.9, such as 90.")
         for key, (low, high) in self.own.items():
             if key not in RANGE_NAMES:
-                raise AppraisalError(f"Ranges are for {wording.listing(list(RANGE_NAMES), 9)}.")
+                raise AppraisalError(f"Ranges are for {formatting.listing(list(RANGE_NAMES), 9)}.")
             if not -math.inf < low < high < math.inf:
                 raise AppraisalError(f"{RANGE_NAMES[key]}: the low end must be below the high end.")
             if key == "level" and not 0 < low <= 1 <= high <= 2:
@@ -160,11 +162,11 @@ class Standard:
         return found
 
     def describe(self) -> str:
-        own = wording.listing([name for key, name in RANGE_NAMES.items() if key in self.own], 9)
+        own = formatting.listing([name for key, name in RANGE_NAMES.items() if key in self.own], 9)
         return (
             f"{CLASSES[self.property_class]} ranges, after the IAAO's {self.edition} standard"
             + f", with the office's own for {own}" * bool(own)
-            + f", at {wording.figure(100 * self.level)}% of market value" * (self.level != 1)
+            + f", at {formatting.figure(100 * self.level)}% of market value" * (self.level != 1)
         )
 
 
@@ -175,7 +177,7 @@ def likely_class(words: str) -> str:
 
 
 def range_in_words(limits: tuple[float, float] | None) -> str:
-    return " to ".join(map(wording.figure, limits)) if limits else ""
+    return " to ".join(map(formatting.figure, limits)) if limits else ""
 
 
 class Verdict(NamedTuple):
@@ -238,7 +240,7 @@ def _standing(figure: float, measure: Measure, low: float, high: float) -> Stand
     place = "Within range" if inside else "Above range" if figure > high else "Below range"
     return Standing(
         measure.name,
-        wording.fixed(figure, measure.places),
+        formatting.fixed(figure, measure.places),
         range_in_words((low, high)),
         "Not available" if math.isnan(figure) else place,
         inside,

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import reference
@@ -91,7 +91,7 @@ class Study:
         if self.trim:
             out = int(self.outliers.sum())
             trimming = (
-                f"Trimmed: {out:,} of {wording.count(len(self.every), 'sale')} "
+                f"Trimmed: {out:,} of {formatting.count(len(self.every), 'sale')} "
                 f"({out / len(self.every):.1%}), as {self.trim.describe()}."
             )
         seen = (

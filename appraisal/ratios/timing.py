@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import Flag
 from appraisal.ratios.pairs import Pairs, Values
@@ -89,7 +89,7 @@ class Drift:
     def describe(self) -> str:
         return (
             f"The ratios {'rise' if self.monthly > 0 else 'fall'} by about "
-            f"{wording.fixed(abs(self.monthly), 2)}% a month over {self.months} months of sales. "
+            f"{formatting.fixed(abs(self.monthly), 2)}% a month over {self.months} months of sales. "
             "That moves the level and inflates the COD."
         )
 

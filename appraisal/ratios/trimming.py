@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray
 from appraisal.errors import AppraisalError
 
@@ -23,8 +23,8 @@ class Trim:
 
     def describe(self) -> str:
         return (
-            f"{'log ratios' if self.logs else 'ratios'} over {wording.figure(self.multiple)} "
-            f"interquartile ranges beyond the quartiles, up to {wording.figure(100 * self.cap)}% "
+            f"{'log ratios' if self.logs else 'ratios'} over {formatting.figure(self.multiple)} "
+            f"interquartile ranges beyond the quartiles, up to {formatting.figure(100 * self.cap)}% "
             "of the sales"
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.glossary import model_terms
 from appraisal.ratios.timing import long_date
 from appraisal.reports import model_blocks, roll_blocks
@@ -38,8 +38,11 @@ def appraisal_report(
     own, parts = front.statements, study.parts
     dates = dict.fromkeys(long_date(each.model.valuation_date) or "Not set" for each in models)
     facts = [
-        ("Valuation date", wording.listing(list(dates))),
-        ("Models" if len(models) > 1 else "Model", wording.listing([m.title for m in models], 20)),
+        ("Valuation date", formatting.listing(list(dates))),
+        (
+            "Models" if len(models) > 1 else "Model",
+            formatting.listing([m.title for m in models], 20),
+        ),
         *(roll_blocks.roll_facts(roll) if roll else ()),
     ]
 

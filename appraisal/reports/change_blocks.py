@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.charts import ratios as charts
 from appraisal.ratios import groupings
 from appraisal.ratios.change import Shift, TaxBase, progress
@@ -42,7 +42,7 @@ def before_and_after(before: Study, after: Study, names: tuple[str, str]) -> lis
     pairs = after.pairs
     lead = (
         f"Before: {names[0]}. After: {names[1]}. Both are tested on the same "
-        f"{wording.count(len(pairs), 'sale')}, as market values."
+        f"{formatting.count(len(pairs), 'sale')}, as market values."
     )
     if trimmed := len(pairs.listed.get(TRIMMED, ())):
         lead += f" The {trimmed:,} trimmed from either are left out of both."
@@ -78,8 +78,9 @@ def tax_shift(base: TaxBase, neighbourhood: str, of_all: bool) -> list[Block]:
     (whole,), deciles = base.shifts(), base.deciles()
     scope = "parcel" if of_all else "sold parcel"
     note = (
-        f"Of the {wording.count(whole.parcels, scope)} with both values"
-        + f"; {wording.count(base.left_out, 'other row')} cannot be compared" * bool(base.left_out)
+        f"Of the {formatting.count(whole.parcels, scope)} with both values"
+        + f"; {formatting.count(base.left_out, 'other row')} cannot be compared"
+        * bool(base.left_out)
         + ". The change in share is the change in tax, if the same total is raised from these "
         "parcels at one rate with no exemptions or caps."
     )

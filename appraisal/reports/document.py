@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.charts.figure import Figure
 
 Tone: TypeAlias = Literal["", "good", "doubt", "bad", "plain"]
@@ -21,16 +21,16 @@ def shown(value: str | float | dt.date | None, form: Form) -> str:
     if isinstance(value, str):
         return value
     if value is None or not math.isfinite(value):
-        return "" if form == "text" else wording.NO_FIGURE
+        return "" if form == "text" else formatting.NO_FIGURE
     match form:
         case int():
-            return wording.fixed(value, form)
+            return formatting.fixed(value, form)
         case "dollars":
-            return wording.dollars(value)
+            return formatting.dollars(value)
         case "share" | "change":
-            return f"{value:{'+' * (form == 'change')}z.1%}".replace("-", wording.MINUS)
+            return f"{value:{'+' * (form == 'change')}z.1%}".replace("-", formatting.MINUS)
         case "rate":
-            return wording.rate(value)
+            return formatting.rate(value)
         case "p":
             return "<.001" if value < 0.001 else f"{value:.3f}".removeprefix("0")
     return f"{value:.0f}"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.preparation.representation import Representation
 from appraisal.ratios import horizontal
 from appraisal.ratios.chasing import Sign
@@ -25,7 +25,7 @@ _SIGNS = {
 
 def like_properties(study: Study, columns: Sequence[str]) -> list[Block]:
     sets = horizontal.like_properties(study, columns)
-    alike = wording.listing(columns, 9) or "value decile"
+    alike = formatting.listing(columns, 9) or "value decile"
     if (found := horizontal.likeness(study, sets)) is None:
         few = f"No {study.office.fewest} sales are alike in {alike}. Use fewer columns."
         return [Text(few, "plain")]
@@ -38,7 +38,7 @@ def like_properties(study: Study, columns: Sequence[str]) -> list[Block]:
     table = replace(table, title="Sets of like properties", note=note, total=None, printed_rows=15)
     text = (
         f"{found.sales:,} of the {len(study.pairs):,} sales fall in "
-        f"{wording.count(found.sets, 'set')} of {study.office.fewest} or more that are alike "
+        f"{formatting.count(found.sets, 'set')} of {study.office.fewest} or more that are alike "
         f"in {alike}. Two sales in one set differ in their ratios by {found.gap:.1f}% on average. "
         f"The COD within sets is {found.cod:.2f}, against {study.overall['cod'].figure:.2f} "
         f"overall. Sets that fail on COD: {uneven:,}."
@@ -50,13 +50,15 @@ def chasing(signs: Sequence[Sign]) -> list[Block]:
     made, found = (sum(sign.found in words for sign in signs) for words in ((True, False), (True,)))
     if found:
         lead = Text(
-            f"Signs of sales chasing: {found} of the {wording.count(made, 'test')} made. If sold "
+            f"Signs of sales chasing: {found} of the {formatting.count(made, 'test')} made. If sold "
             "parcels were valued from their own prices, this study flatters the rest. A sign is a "
             "reason to look, not proof: renovation and very like properties give the same signs.",
             "bad",
         )
     elif made:
-        lead = Text(f"No sign of sales chasing in the {wording.count(made, 'test')} made.", "good")
+        lead = Text(
+            f"No sign of sales chasing in the {formatting.count(made, 'test')} made.", "good"
+        )
     else:
         lead = Text("There are too few sales to test for sales chasing.", "plain")
     rows = [row(Cell(s.test, remark=s.rule), _SIGNS[s.found], s.evidence) for s in signs]
@@ -74,7 +76,7 @@ def representation(coverage: Coverage) -> list[Block]:
     if not sold:
         return [Text(f"No sale's parcel is in {name}. Check the parcel id of each file.", "doubt")]
     lead = (
-        f"The sales are of {sold:,} of the {wording.count(parcels, 'parcel')} in {name} "
+        f"The sales are of {sold:,} of the {formatting.count(parcels, 'parcel')} in {name} "
         f"({sold / parcels:.1%})."
     )
     if strangers := int((coverage.match.rows[coverage.study.pairs.sales.positions] < 0).sum()):
@@ -82,7 +84,7 @@ def representation(coverage: Coverage) -> list[Block]:
     compared, doubts = coverage.characteristics(), []
     tables = [_characteristics(compared)] if compared else []
     if differing := [each.column for each in compared if each.notable]:
-        doubts.append(f"They differ from the rest in {wording.listing(differing)}.")
+        doubts.append(f"They differ from the rest in {formatting.listing(differing)}.")
     for grouping in coverage.groupings():
         tables.append(_shares(coverage, grouping, shares := coverage.shares(grouping)))
         if odd := [s.of_parcels for s in shares if s.standing and s.name != BLANK_GROUP]:

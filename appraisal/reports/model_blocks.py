@@ -4,12 +4,12 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from appraisal import wording
-from appraisal.calibration.comparison import changes
-from appraisal.calibration.figures import Coefficient, HeldOut, Results
-from appraisal.calibration.interface import Model
+from appraisal import formatting
+from appraisal.approaches.protocol import Model
+from appraisal.approaches.results import Coefficient, HeldOut, Results
 from appraisal.charts.figure import Figure
 from appraisal.charts.trends import index_figure
+from appraisal.diagnostics.comparison import changes
 from appraisal.diagnostics.finding import Finding
 from appraisal.ratios.statistics import RatioStatistics
 from appraisal.ratios.timing import long_date
@@ -100,10 +100,10 @@ def time_adjustment(record: ModelRecord) -> list[Block]:
     facts = [
         ("Method", time.describe() if time else "Found by the model"),
         ("Reason", time.reason if time else ""),
-        ("Held constant", wording.listing(time.columns, 30) if time else ""),
+        ("Held constant", formatting.listing(time.columns, 30) if time else ""),
         ("Adjusted to", long_date(record.model.valuation_date)),
         ("Evidence", f"{index.evidence:,} sales or pairs of sales" * bool(index.evidence)),
-        ("Average change", f"{wording.fixed(index.monthly_rate(), 3)}% a month"),
+        ("Average change", f"{formatting.fixed(index.monthly_rate(), 3)}% a month"),
     ]
     areas = [EVERYWHERE, *(area for area in index.factors if area != EVERYWHERE)]
     by_year: dict[tuple[str, str], dict[int, float]] = {}
@@ -280,16 +280,16 @@ def tests(record: ModelRecord) -> list[Block]:
     )
     blocks = filled(Tabular(f"Tests of {record.title}", headings, rows, note))
     if len(results.coefficients) > 1:
-        order, spread = wording.fixed(results.summary.durbin_watson, 3), results.breusch_pagan
+        order, spread = formatting.fixed(results.summary.durbin_watson, 3), results.breusch_pagan
         facts = {
             "Durbin-Watson": f"{order}. Near 2, consecutive sales' misses are unrelated.",
-            "Breusch-Pagan": f"{wording.fixed(spread.statistic, 1)}, p {Cell(spread.p, 'p').text}. "
+            "Breusch-Pagan": f"{formatting.fixed(spread.statistic, 1)}, p {Cell(spread.p, 'p').text}. "
             "Under .05, the size of the misses varies with the property.",
         }
         blocks.append(Facts.given(facts.items()))
     if results.market:
         coverage = results.market.coverage
-        fifths = wording.listing([f"{share:.1%}" for share in coverage.by_fifth])
+        fifths = formatting.listing([f"{share:.1%}" for share in coverage.by_fifth])
         held = (
             f"They held {coverage.overall:.1%} of held-out prices. By fifth of value, from the "
             f"cheapest: {fifths}."

@@ -4,9 +4,9 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.reports.document import Block, Cell, Facts, Tabular, Text, filled, picked, row
-from appraisal.valuation.plan import Part, Plan
+from appraisal.roll.plan import Part, Plan
 from appraisal.valuation.totals import Totals
 
 _STATUSES = {
@@ -54,9 +54,9 @@ class RollRecord:
 
 
 def roll_facts(roll: RollRecord) -> list[tuple[str, str]]:
-    parcels, total = wording.count(roll.totals.parcels, "parcel"), roll.totals.total_value
+    parcels, total = formatting.count(roll.totals.parcels, "parcel"), roll.totals.total_value
     return [
-        ("Roll", f"{roll.title}: {parcels}, {wording.dollars(total)} in all"),
+        ("Roll", f"{roll.title}: {parcels}, {formatting.dollars(total)} in all"),
         ("Sign-off", roll.signed or "Not signed. Its values may still change."),
     ]
 
@@ -67,7 +67,7 @@ def values(roll: RollRecord) -> list[Block]:
         *roll_facts(roll),
         ("Seal", roll.seal),
         *(
-            (name, wording.dollars(totals.sums[key]))
+            (name, formatting.dollars(totals.sums[key]))
             for key, name in _SUMS.items()
             if totals.sums.get(key)
         ),
@@ -110,7 +110,7 @@ def values(roll: RollRecord) -> list[Block]:
 
 def _land(roll: RollRecord, part: Part) -> str:
     if part.land_share is not None:
-        return f"{wording.figure(100 * part.land_share)}% of the value"
+        return f"{formatting.figure(100 * part.land_share)}% of the value"
     return "" if part.land_model is None else roll.models[part.land_model]
 
 
@@ -128,7 +128,7 @@ def _amendments(title: str, found: Sequence[Amended]) -> Tabular:
     rows = [
         row(
             Cell(each.date, remark=each.author),
-            each.parcel or wording.count(each.rows, "parcel"),
+            each.parcel or formatting.count(each.rows, "parcel"),
             Cell(each.what, remark="Since withdrawn" * each.withdrawn),
             each.reason,
             *picked(each, before="dollars", after="dollars"),

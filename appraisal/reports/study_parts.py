@@ -10,9 +10,9 @@ import numpy as np
 
 from appraisal.ratios.change import TaxBase
 from appraisal.ratios.chasing import signs_of_chasing
+from appraisal.ratios.context import Inquiry
 from appraisal.ratios.coverage import Coverage
 from appraisal.ratios.horizontal import usual_likeness
-from appraisal.ratios.inquiry import Inquiry
 from appraisal.ratios.listing import Listing
 from appraisal.ratios.population import Match
 from appraisal.ratios.ranges import Standard

@@ -7,7 +7,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from appraisal.reports.document import Cell, Facts, Report, Tabular, Text
-from appraisal.tables.xlsx import add_sheet, open_workbook
+from appraisal.tables.writers.xlsx import add_sheet, open_workbook
 
 _WIDEST = 90  # letters
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pydantic
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
@@ -59,7 +59,9 @@ class Codes(_Screen):
     valid: tuple[str, ...]  # an empty one stands for a blank
 
     def describe(self) -> str:
-        codes = wording.listing([code or "blank" for code in self.valid]).replace(" and ", " or ")
+        codes = formatting.listing([code or "blank" for code in self.valid]).replace(
+            " and ", " or "
+        )
         return f"{self.column} is not {codes}"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
@@ -77,7 +79,9 @@ class Prices(_Screen):
         _check_limits(self.least, self.most)
 
     def describe(self) -> str:
-        least, most = (None if n is None else wording.dollars(n) for n in (self.least, self.most))
+        least, most = (
+            None if n is None else formatting.dollars(n) for n in (self.least, self.most)
+        )
         return f"Price {_beyond('under', least, 'over', most)}, or no price"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
@@ -111,7 +115,7 @@ class MultiParcel(_Screen):
             raise AppraisalError("Say which column identifies the deed.")
 
     def describe(self) -> str:
-        shared = wording.listing([*self.deed, "date", *["price"] * self.same_price])
+        shared = formatting.listing([*self.deed, "date", *["price"] * self.same_price])
         return f"Several parcels share its {shared}"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
@@ -134,7 +138,7 @@ class Resales(_Screen):
 
     def describe(self) -> str:
         which = "Sold twice" if self.both else "Sold again"
-        return f"{which} within {wording.count(self.months, 'month')}"
+        return f"{which} within {formatting.count(self.months, 'month')}"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
         days, rows = sales.needed_days(), np.flatnonzero(kept & sales.repeated)
@@ -180,7 +184,7 @@ class Range(_Screen):
     def describe(self) -> str:
         if self.column.startswith(records_column("")) and (self.least, self.most) == (1, None):
             return f"No match in {self.column.removeprefix(records_column(''))}"
-        least, most = (None if n is None else wording.figure(n) for n in (self.least, self.most))
+        least, most = (None if n is None else formatting.figure(n) for n in (self.least, self.most))
         return f"{self.column} is {_beyond('under', least, 'over', most)}, or not a number"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
@@ -235,7 +239,7 @@ class Outliers(_Screen):
         spread = "interquartile ranges" if self.method == "iqr" else "standard deviations"
         return (
             f"{what.get(self.measure, f'{self.column} ÷ price')} is over "
-            f"{wording.figure(self.multiple)} {spread} out{', in logs' * self.log}"
+            f"{formatting.figure(self.multiple)} {spread} out{', in logs' * self.log}"
             f"{f', within its {self.by}' * bool(self.by)}"
         )
 
@@ -277,7 +281,7 @@ class Chosen(_Screen):
 
     def describe(self) -> str:
         parcels = [sale.parcel for sale in self.sales[:3]]
-        return f"Chosen by the appraiser: {wording.listing(parcels, total=len(self.sales))}"
+        return f"Chosen by the appraiser: {formatting.listing(parcels, total=len(self.sales))}"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
         """A sale whose price or date has been corrected since is known by the other of the two."""

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError, concerning
 from appraisal.formula.flags import Flag, refuse_faults
@@ -100,8 +100,8 @@ def _omission(reason: str, rows: IntArray | Sequence[int]) -> Omission:
 
 
 def account_for(omissions: Sequence[Omission]) -> str:
-    parts = [f"{wording.count(each.count, 'row')} ({each.reason})" for each in omissions]
-    return f"Left out: {wording.listing(parts, 20)}." if parts else ""
+    parts = [f"{formatting.count(each.count, 'row')} ({each.reason})" for each in omissions]
+    return f"Left out: {formatting.listing(parts, 20)}." if parts else ""
 
 
 def unread_rows(table: Table) -> list[Omission]:
@@ -175,7 +175,9 @@ def _kept(selection: Selection, keep: Node) -> Selection:
     refuse_faults(flags, selection.table.row_numbers)
     if not np.any(truth == 1):
         columns = [selection.table.column(name) for name in columns_in(keep)[:1]]
-        holds = [f" {c.name} holds {wording.listing(list(c.levels().counts()))}." for c in columns]
+        holds = [
+            f" {c.name} holds {formatting.listing(list(c.levels().counts()))}." for c in columns
+        ]
         raise AppraisalError(f"No row meets {label(keep)}.{''.join(holds)}")
     failing = Flag("blank", f"does not meet {label(keep)}", np.flatnonzero(truth == 0))
     return selection.without([failing, *flags])[0]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import flagged, refuse_faults
 from appraisal.formula.lags import lags_in, with_lags
@@ -36,13 +36,13 @@ def preview_term(sales: Selection, text: str) -> TermPreview:
     term = learn_term(text, reading.among(~blank))
     if term.base is not None:
         description = (
-            f"{wording.count(len(term.levels), 'level')}, base {term.level_names[term.base]}"
+            f"{formatting.count(len(term.levels), 'level')}, base {term.level_names[term.base]}"
         )
     elif term.levels:
-        description = wording.count(len(term.levels), "rate")
+        description = formatting.count(len(term.levels), "rate")
     elif term.binary:
-        description = f"true for {wording.count(term.sales[0], 'sale')}"
+        description = f"true for {formatting.count(term.sales[0], 'sale')}"
     else:
-        description = f"{wording.figure(term.least)} to {wording.figure(term.most)}"
-    why = wording.listing([flag.cause for flag in reading.flags if flag.kind == "blank"])
+        description = f"{formatting.figure(term.least)} to {formatting.figure(term.most)}"
+    why = formatting.listing([flag.cause for flag in reading.flags if flag.kind == "blank"])
     return TermPreview(description, int(np.sum(blank)), why)

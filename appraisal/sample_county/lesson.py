@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from appraisal.calibration.matrix import CONSTANT
+from appraisal.approaches.regression.matrix import CONSTANT
 from appraisal.formula.syntax import reference
 from appraisal.sales.roles import NOT_VALID, Roles
 from appraisal.sales.screens import Codes

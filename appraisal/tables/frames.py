@@ -7,10 +7,10 @@ import pyarrow.compute as pc
 
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
-from appraisal.tables.header import column_names
 from appraisal.tables.inference import Habits, infer_column
 from appraisal.tables.names import suggests
 from appraisal.tables.options import ReadOptions
+from appraisal.tables.readers.header import column_names
 from appraisal.tables.table import Table
 from appraisal.tables.text import compact
 

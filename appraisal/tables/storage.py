@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from appraisal import versions
 from appraisal.arrays import IntArray
 from appraisal.tables.column import Column, no_values
-from appraisal.tables.stamps import read_stamp, stamped
+from appraisal.tables.metadata import read_stamp, stamped
 from appraisal.tables.table import SetAside, Table
 from appraisal.tables.text import is_coded, repetitive
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
@@ -59,8 +59,8 @@ class Table:
     def column(self, name: str) -> Column:
         own = self.find(name)
         if own is None:
-            hint = wording.did_you_mean(name, self.names)
-            hint = hint or f" The columns are {wording.listing(self.names, 12)}."
+            hint = formatting.did_you_mean(name, self.names)
+            hint = hint or f" The columns are {formatting.listing(self.names, 12)}."
             raise AppraisalError(f'There is no column "{name}".{hint}')
         if own not in self._loaded:
             self._loaded[own] = self.load(own)
@@ -113,14 +113,14 @@ def remarks_on(notes: Sequence[str], set_aside: Sequence[SetAside], passed_over:
     rows: dict[str, list[str]] = {}
     for aside in set_aside:
         rows.setdefault(aside.reason, []).append(str(aside.row))
-    skipped = wording.count(passed_over, "line")
+    skipped = formatting.count(passed_over, "line")
     return [
         *notes,
         *[f"The import settings leave out {skipped}."] * bool(passed_over),
         *(
             f"Row {found[0]} is set aside: it {reason}."
             if len(found) == 1
-            else f"Rows {wording.listing(found)} are set aside: each {reason}."
+            else f"Rows {formatting.listing(found)} are set aside: each {reason}."
             for reason, found in rows.items()
         ),
     ]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
@@ -101,7 +101,7 @@ def estimate_index(sales: Evidence, time: TimeAdjustment) -> TimeIndex:
     if thin:
         notes.append(
             f"Areas with under {_FEWEST_IN_AN_AREA} {what} take the overall trend: "
-            f"{wording.listing(thin)}."
+            f"{formatting.listing(thin)}."
         )
     if (ahead := now - int(sold.max())) > 1:
         notes.append(

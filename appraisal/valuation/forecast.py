@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from appraisal.approaches.protocol import Model
 from appraisal.arrays import FloatArray
-from appraisal.calibration.interface import Model
 from appraisal.errors import AppraisalError
 from appraisal.formula.lags import lags_in
 from appraisal.formula.scope import Scope
@@ -14,7 +14,7 @@ from appraisal.formula.syntax import Call, Name
 from appraisal.tables import dates
 from appraisal.tables.column import Column
 from appraisal.tables.table import Table
-from appraisal.valuation.setting import Appraisal
+from appraisal.valuation.appraiser import Appraisal
 
 MOST_PERIODS = 120
 

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from appraisal.approaches.protocol import Model
 from appraisal.arrays import TextArray
-from appraisal.calibration.interface import Model
 from appraisal.tables.table import SetAside, Table, remarks_on
-from appraisal.tables.writing import write_csv
-from appraisal.valuation.setting import Appraisal
+from appraisal.tables.writers.delimited import write_csv
+from appraisal.valuation.appraiser import Appraisal
 from appraisal.valuation.totals import Totals, totals_of
 from appraisal.valuation.values import Valuation, id_keys, value_part
 

@@ -9,18 +9,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal import wording
+from appraisal import formatting
+from appraisal.approaches.protocol import Estimate, Model
+from appraisal.approaches.regression.model import RegressionModel
 from appraisal.arrays import BoolArray, FloatArray, TextArray
-from appraisal.calibration.interface import Estimate, Model
-from appraisal.calibration.regression import RegressionModel
 from appraisal.formula.flags import Flag, flagged
 from appraisal.formula.identity import id_columns
 from appraisal.tables.frames import as_table
 from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.table import SetAside, Table
 from appraisal.tables.text import distinct, joined, matches
-from appraisal.tables.writing import is_formula
-from appraisal.valuation.setting import Appraisal
+from appraisal.tables.writers.delimited import is_formula
+from appraisal.valuation.appraiser import Appraisal
 
 STATUSES = ("ok", "review", "unvalued")
 OUTCOME = ("value", "low", "high", "status", "reason")
@@ -96,11 +96,13 @@ def outcomes_of(
     values = whole_dollars(total)
     failed = flagged(estimate.flags, size, "blank", "fault")
     absurd = np.flatnonzero(~failed & ~((values > 0) & (values < LARGEST_VALUE)))
-    amounts = pa.array([wording.dollars(amount) for amount in values[absurd]], pa.string())
+    amounts = pa.array([formatting.dollars(amount) for amount in values[absurd]], pa.string())
     details = joined("The model gives ", amounts, ", which cannot be a value")
     flags = [*estimate.flags, Flag("fault", "The model gives an impossible value", absurd, details)]
     floor = appraisal.model.basis.low_price / 2
-    cheap = f"The value is under {wording.dollars(floor)}, half of what the cheapest sales fetched"
+    cheap = (
+        f"The value is under {formatting.dollars(floor)}, half of what the cheapest sales fetched"
+    )
     flags.append(Flag("doubt", cheap, np.flatnonzero((values > 0) & (values < floor))))
     vague = np.flatnonzero((values > 0) & (estimate.columns["high"] > _WIDEST * total))
     flags.append(Flag("doubt", f"Its range reaches over {_WIDEST} times its value", vague))
@@ -156,7 +158,7 @@ def doubtful_ids(keys: dict[str, TextArray]) -> list[Flag]:
     """Ids that would put a value on no parcel, or on the wrong one, in the CAMA system."""
     if not keys:
         return []
-    name, parts = wording.listing(list(keys)), list(keys.values())
+    name, parts = formatting.listing(list(keys)), list(keys.values())
     whole = id_keys(parts)
     found = {
         "is blank": np.asarray(whole.is_null()),
@@ -185,7 +187,7 @@ def repeated(keys: TextArray) -> BoolArray:
 
 
 def repeat_of(id_names: Sequence[str]) -> str:
-    return f"{wording.listing(id_names)} is in more than one row"
+    return f"{formatting.listing(id_names)} is in more than one row"
 
 
 def with_doubt(outcomes: pa.Table, rows: BoolArray, cause: str) -> pa.Table:

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
 from appraisal.errors import AppraisalError
-from models_app.errors import ConflictError, TooManyError
+from models_app.core.errors import ConflictError, TooManyError
 
 _TITLES = {
     403: "Your role does not allow that",

@@ -5,8 +5,11 @@ from enum import StrEnum
 
 from django.http import HttpRequest
 
-from models_app.models import Job, Project, Token, User
-from models_app.models.membership import in_words
+from models_app.accounts.models.token import Token
+from models_app.core.models.membership import in_words
+from models_app.core.models.project import Project
+from models_app.core.models.user import User
+from models_app.jobs.models.job import Job
 
 
 class Right(StrEnum):

@@ -11,9 +11,9 @@ from ninja import File, Form, NinjaAPI, Status, UploadedFile
 from ninja.security import HttpBearer, django_auth
 
 from appraisal.errors import AppraisalError
+from appraisal.evidence.parcel import Parcel, what_if
+from appraisal.roll.review import Query, queue_page
 from appraisal.tables.numbers import plain_number
-from appraisal.valuation.parcel import Parcel, what_if
-from appraisal.valuation.review import Query, queue_page
 from models_app.access.refusal import refusal_of
 from models_app.access.rights import visit_of
 from models_app.api.schemas import (
@@ -28,12 +28,17 @@ from models_app.api.schemas import (
     ValueIn,
     ValueOut,
 )
-from models_app.jobs import chain, queue
-from models_app.models import Job, Project, Revaluation, Run
-from models_app.models.membership import visible_projects
-from models_app.models.roll import finished_rolls
-from models_app.views import exports, outputs
-from models_app.views.page import author
+from models_app.batch.models import Revaluation
+from models_app.batch.services import revaluation as chain
+from models_app.core.models.membership import visible_projects
+from models_app.core.models.project import Project
+from models_app.core.pages import author
+from models_app.exports import views
+from models_app.jobs import queue
+from models_app.jobs.models.job import Job
+from models_app.modeling.models import Run
+from models_app.rolls.models.roll import finished_rolls
+from models_app.rolls.views import outputs
 
 
 class ApiToken(HttpBearer):
@@ -120,7 +125,7 @@ def values(
     request: HttpRequest, project_id: int, roll_id: int, layout: Literal["values", "all"]
 ) -> Any:
     """The CAMA file, or every parcel with its range, status and reason."""
-    return exports.download(request, project_id, roll_id, layout=layout)
+    return views.download(request, project_id, roll_id, layout=layout)
 
 
 @api.post(

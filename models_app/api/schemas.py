@@ -8,8 +8,11 @@ from django.urls import reverse
 from ninja import Field, Schema
 from pydantic import AfterValidator, ConfigDict
 
-from appraisal.serial import to_plain
-from models_app.models import Output, Revaluation, Roll, Run
+from appraisal.serialization import to_plain
+from models_app.batch.models import Revaluation
+from models_app.modeling.models import Run
+from models_app.rolls.models.output import Output
+from models_app.rolls.models.roll import Roll
 
 _Figure = Annotated[
     float | None, AfterValidator(lambda n: None if n is None or not math.isfinite(n) else n)

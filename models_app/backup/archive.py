@@ -14,8 +14,8 @@ import pydantic
 
 from appraisal import versions
 from appraisal.errors import AppraisalError
-from appraisal.serial import from_data, to_data
-from appraisal.tables.archive import ZIP_DAMAGE, open_member
+from appraisal.serialization import from_data, to_data
+from appraisal.tables.readers.archive import ZIP_DAMAGE, open_member
 
 FORMAT = "appraisal-workbench backup"
 MANIFEST, FILES, TABLES = "manifest.json", "files/", "tables/"

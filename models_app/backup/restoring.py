@@ -12,15 +12,15 @@ from django.core.files.storage import default_storage
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import DataError, IntegrityError, connection, models, transaction
 
-from appraisal import versions, wording
+from appraisal import formatting, versions
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, part_of, unwatched
 from models_app.backup import archive, schema
 from models_app.backup.archive import FILES, DamagedError, Manifest, Table, refusing_damage
 from models_app.backup.rows import columns_of, insert_rows, read_rows
+from models_app.core.stored_files import attached_files, lasting_models
 from models_app.jobs import queue
-from models_app.models import Job
-from models_app.models.stored_files import attached_files, lasting_models
+from models_app.jobs.models.job import Job
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _check_empty() -> None:
     known = {model._meta.db_table for model in apps.get_models(include_auto_created=True)}
     if others := set(connection.introspection.table_names()) - {*known, "django_migrations"}:
         raise AppraisalError(
-            f"The database holds another program's tables: {wording.listing(sorted(others), 3)}. "
+            f"The database holds another program's tables: {formatting.listing(sorted(others), 3)}. "
             "Restore into an empty one."
         )
 

@@ -16,13 +16,13 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, unwatched
 from models_app.backup import schema
 from models_app.backup.archive import FILES, Manifest, Member, Table, add, add_manifest, check_name
 from models_app.backup.rows import dump_rows, snapshot
-from models_app.models.stored_files import attached_files, lasting_models, mentioned_files
+from models_app.core.stored_files import attached_files, lasting_models, mentioned_files
 
 _MOST_ROUNDS = 20
 _SECONDS_TO_SETTLE = 0.5  # a file may be deleted just before its record is saved without it
@@ -51,8 +51,8 @@ def write_backup(
         lost = [name for name in sorted(moment.attached) if FILES + name not in members]
         if lost and not allow_missing:
             raise AppraisalError(
-                f"The store lacks {wording.count(len(lost), 'file')} that the database names: "
-                f"{wording.listing(lost, 3)}. Check --data-dir and the storage settings. "
+                f"The store lacks {formatting.count(len(lost), 'file')} that the database names: "
+                f"{formatting.listing(lost, 3)}. Check --data-dir and the storage settings. "
                 "If they are lost for good, add --allow-missing to back up the rest."
             )
         for table in moment.tables:

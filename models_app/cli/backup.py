@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress
 from models_app.backup.archive import MANIFEST, Manifest
@@ -92,7 +92,9 @@ def _watched(arguments: Namespace) -> Iterator[Progress]:
 
 
 def _tell(what: str, manifest: Manifest) -> None:
-    records = wording.count(sum(table.rows for table in manifest.tables), "record")
+    records = formatting.count(sum(table.rows for table in manifest.tables), "record")
     size = sum(member.size for member in manifest.members.values()) / 1e6
-    lines = [f"{what}: {records} and {wording.count(len(manifest.files), 'file')}, {size:,.1f} MB."]
+    lines = [
+        f"{what}: {records} and {formatting.count(len(manifest.files), 'file')}, {size:,.1f} MB."
+    ]
     files.tell(lines + [f"The office had lost {name}." for name in manifest.lost])

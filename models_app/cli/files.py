@@ -12,11 +12,11 @@ from typing import IO, Any, TypeVar
 
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress
-from appraisal.serial import to_plain
-from appraisal.tables.fixed_width import parse_layout
+from appraisal.serialization import to_plain
 from appraisal.tables.options import ReadOptions
-from appraisal.tables.reading import read_table
-from appraisal.tables.settings_file import MAX_BYTES, read_settings
+from appraisal.tables.readers.files import read_table
+from appraisal.tables.readers.fixed_width import parse_layout
+from appraisal.tables.readers.settings_file import MAX_BYTES, read_settings
 from appraisal.tables.table import Table
 from appraisal.tables.text import decode
 from models_app.cli.terminal import printable

@@ -2,19 +2,19 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from appraisal.calibration.figures import Results
-from appraisal.calibration.forms import calibrate
-from appraisal.calibration.interface import Calibration
-from appraisal.calibration.market.model import MarketModel
-from appraisal.calibration.market.printed import printed, printed_grid
-from appraisal.calibration.model_file import dump_model
+from appraisal.approaches.forms import calibrate
+from appraisal.approaches.market.display_tables import printed, printed_grid
+from appraisal.approaches.market.model import MarketModel
+from appraisal.approaches.model_file import dump_model
+from appraisal.approaches.protocol import Calibration
+from appraisal.approaches.results import Results
+from appraisal.formatting import fixed, rate
 from appraisal.progress import part_of
 from appraisal.ratios.ranges import standings
 from appraisal.sales.selection import account_for
 from appraisal.specification import MAX_BYTES, read_specification
 from appraisal.tables.table import Table
 from appraisal.valuation.forecast import forecast
-from appraisal.wording import fixed, rate
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
 

@@ -2,10 +2,10 @@ from argparse import Namespace
 from dataclasses import asdict
 from functools import partial
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.progress import part_of
 from appraisal.tables.profile import profile_table
-from appraisal.tables.writing import write_clean_csv
+from appraisal.tables.writers.delimited import write_clean_csv
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
 
@@ -21,6 +21,8 @@ def inspect(arguments: Namespace) -> None:
     if arguments.json:
         files.print_json(asdict(profile) | {"set_aside": [asdict(r) for r in table.set_aside]})
         return
-    print(f"{wording.count(profile.rows, 'row')}, {wording.count(len(table.names), 'column')}\n")
+    print(
+        f"{formatting.count(profile.rows, 'row')}, {formatting.count(len(table.names), 'column')}\n"
+    )
     rows = [(c.name, c.type, f"{c.missing:,}", f"{c.distinct:,}", c.span) for c in profile.columns]
     files.print_table([("Column", "Type", "Missing", "Distinct", "Holds"), *rows], left=(0, 1, 4))

@@ -27,8 +27,8 @@ def serve(arguments: Namespace) -> None:
 
     from appraisal.tables.limits import MAX_BYTES
     from models_app.config.server import create_server
-    from models_app.jobs import crews
-    from models_app.models.user import User, setup_token
+    from models_app.core.models.user import User, setup_token
+    from models_app.workers import pools
 
     host = os.environ.get("APPRAISAL_LISTEN", "127.0.0.1")
     try:
@@ -46,8 +46,8 @@ def serve(arguments: Namespace) -> None:
         ) from error
     migrate()
     if not settings.REDIS_URL:
-        crews.start_embedded()
-    crews.keep_watch()
+        pools.start_embedded()
+    pools.keep_watch()
     address = settings.PUBLIC_URL or f"http://127.0.0.1:{server.effective_port}"
     lines = [f"Projects are kept in {settings.DATA_DIR}"]
     setup = reverse("setup", args=[setup_token()])
@@ -82,8 +82,8 @@ def worker(arguments: Namespace) -> None:
             "A separate worker needs REDIS_URL. Without it, appraisal serve runs the jobs itself."
         )
     start(arguments)
-    from models_app.jobs.crews import run_office_worker
-    from models_app.jobs.lanes import LANES
+    from models_app.jobs.routing import LANES
+    from models_app.workers.pools import run_office_worker
 
     _check_database()
     run_office_worker(arguments.processes, [arguments.only] if arguments.only else list(LANES))

@@ -6,7 +6,7 @@ from typing import Any
 
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import reference
-from appraisal.ratios.inquiry import Earlier, Inquiry
+from appraisal.ratios.context import Earlier, Inquiry
 from appraisal.ratios.listing import Listing
 from appraisal.ratios.measures import Figures
 from appraisal.ratios.pairs import pair, unpriced, values_in

@@ -9,14 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from appraisal import wording
+from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress
 from models_app.cli import files, office
 from models_app.cli.value import in_words
 
 if TYPE_CHECKING:
-    from models_app.models import Project, Revaluation
+    from models_app.batch.models import Revaluation
+    from models_app.core.models.project import Project
 
 EXIT_CODES = {"": 0, "ratio study": 3, "unvalued parcels": 4, "missing parcels": 5}
 _SECONDS_BETWEEN_LINES = 2
@@ -32,7 +33,7 @@ def revalue(arguments: Namespace) -> int:
         files.check_out(arguments.out, paths.values())
     office.start(arguments)
     office.migrate()
-    from models_app.models.trail import Origin, coming_from
+    from models_app.core.models.audit_event import Origin, coming_from
 
     with coming_from(Origin(via="appraisal revalue")):
         revaluation = _run(arguments, paths)
@@ -41,12 +42,12 @@ def revalue(arguments: Namespace) -> int:
 
 
 def _project(name: str) -> "Project":
-    from models_app.models import Project
+    from models_app.core.models.project import Project
 
     projects = list(Project.objects.filter(archived=False, deleted=None))
     found = [p for p in projects if p.name == name] or [p for p in projects if str(p.pk) == name]
     if len(found) != 1:
-        known = wording.listing([f"{each.pk} ({each.name})" for each in found or projects], 12)
+        known = formatting.listing([f"{each.pk} ({each.name})" for each in found or projects], 12)
         what = "More than one project is named" if found else "There is no project"
         raise AppraisalError(f'{what} "{name}".' + f" Give its number: {known}." * bool(known))
     return found[0]
@@ -56,9 +57,12 @@ def _run(arguments: Namespace, paths: dict[str, Path]) -> "Revaluation":
     from django.core.files import File
     from django.db import transaction
 
-    from models_app.jobs import chain, queue, worker
-    from models_app.jobs.perform import perform
-    from models_app.models import Job, Revaluation
+    from models_app.batch.models import Revaluation
+    from models_app.batch.services import revaluation as chain
+    from models_app.jobs import queue
+    from models_app.jobs.models.job import Job
+    from models_app.workers import celery_tasks
+    from models_app.workers.perform import perform
 
     project = _project(arguments.project)
     request = chain.Request(
@@ -78,7 +82,7 @@ def _run(arguments: Namespace, paths: dict[str, Path]) -> "Revaluation":
     assert job.claim
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with worker.heartbeat(job.claim):
+        with celery_tasks.heartbeat(job.claim):
             perform(job.claim, _printer())
     finally:
         signal.signal(signal.SIGTERM, before)
@@ -105,8 +109,8 @@ def _printer() -> Progress:
 
 def _report(arguments: Namespace, revaluation: "Revaluation") -> None:
     from models_app.api.schemas import RevaluationOut
-    from models_app.models.outcome import opened
-    from models_app.models.trail import Kind, record
+    from models_app.core.models.audit_event import Kind, record
+    from models_app.jobs.models.job_result import opened
 
     roll, export, result = revaluation.new_roll, revaluation.export, revaluation.result or {}
     if export and arguments.out:
@@ -124,9 +128,11 @@ def _report(arguments: Namespace, revaluation: "Revaluation") -> None:
         first, *causes = in_words(roll.totals)
         lines += [f"{roll}: {first}", *causes, *roll.notes, *result.get("notes", ())]
     if export and export.result:
-        sums = [f"{name} {wording.dollars(total)}" for name, total in export.result["sums"].items()]
+        sums = [
+            f"{name} {formatting.dollars(total)}" for name, total in export.result["sums"].items()
+        ]
         lines.append(
-            f"{export}: {', '.join([wording.count(export.result['parcels'], 'row'), *sums])}."
+            f"{export}: {', '.join([formatting.count(export.result['parcels'], 'row'), *sums])}."
         )
         lines += export.result["remarks"]
     lines += [f"Stopped by the {result['stopped']}. Nothing was exported."] * bool(

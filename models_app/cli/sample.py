@@ -5,7 +5,7 @@ from appraisal.errors import AppraisalError
 from appraisal.sample_county.generator import make_county
 from appraisal.sample_county.lesson import lesson
 from appraisal.tables.limits import MAX_ROWS
-from appraisal.tables.writing import write_csv
+from appraisal.tables.writers.delimited import write_csv
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
 

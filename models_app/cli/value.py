@@ -1,8 +1,8 @@
 from argparse import Namespace
 
-from appraisal import wording
-from appraisal.calibration.model_file import MAX_BYTES, load_model
-from appraisal.tables.parts import PART_BYTES, read_in_parts
+from appraisal import formatting
+from appraisal.approaches.model_file import MAX_BYTES, load_model
+from appraisal.tables.readers.chunks import PART_BYTES, read_in_parts
 from appraisal.valuation.forecast import has_lags
 from appraisal.valuation.streaming import write_values
 from appraisal.valuation.totals import Totals
@@ -36,7 +36,7 @@ def value(arguments: Namespace) -> None:
 def in_words(totals: Totals) -> list[str]:
     counts = ", ".join(f"{count:,} {status}" for status, count in totals.counts.items())
     return [
-        f"{wording.count(totals.parcels, 'parcel')}: {counts}. "
-        f"Total value {wording.dollars(totals.total_value)}.",
+        f"{formatting.count(totals.parcels, 'parcel')}: {counts}. "
+        f"Total value {formatting.dollars(totals.total_value)}.",
         *(f"  {c.parcels:,} {c.status}: {c.cause}" for c in totals.causes[:_MOST_CAUSES]),
     ]

@@ -13,7 +13,7 @@ from django.http import parse_cookie
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 
-from models_app.models.token import bearer_secret, valid_tokens
+from models_app.accounts.models.token import bearer_secret, valid_tokens
 
 ANYONE_MAY_SEND = 2**22  # bytes: above any form, so that a lapsed sign-in gets the sign-in page
 

@@ -80,7 +80,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "models_app.config.gate.Gate",
+    "models_app.access.middleware.Gate",
     "models_app.config.middleware.marked_downloads",
     "models_app.config.middleware.storable_input",
 ]
@@ -99,9 +99,9 @@ TEMPLATES = [
             ],
             "builtins": [
                 "django.templatetags.static",
-                "models_app.templatetags.figures",
-                "models_app.templatetags.glossary",
-                "models_app.templatetags.people",
+                "models_app.core.templatetags.figures",
+                "models_app.core.templatetags.glossary",
+                "models_app.access.templatetags",
             ],
         },
     }

@@ -11,7 +11,7 @@ from models_app.config.variables import amount
 
 def file_storage(data_dir: Path) -> dict[str, Any]:
     if not (url := os.environ.get("APPRAISAL_S3_URL")):
-        return {"BACKEND": "models_app.stores.folder.Folder"}
+        return {"BACKEND": "models_app.storage.filesystem.Folder"}
     parts = urlsplit(url)
     bucket, _, folder = parts.path.strip("/").partition("/")
     # Given no keys, boto3 would go looking for some on other hosts.
@@ -31,4 +31,4 @@ def file_storage(data_dir: Path) -> dict[str, Any]:
         "copies": data_dir / "copies",
         "most_bytes": int(amount("APPRAISAL_S3_COPIES_GB", 10) * 2**30),
     }
-    return {"BACKEND": "models_app.stores.bucket.Bucket", "OPTIONS": options}
+    return {"BACKEND": "models_app.storage.s3.Bucket", "OPTIONS": options}

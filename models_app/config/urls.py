@@ -1,90 +1,34 @@
-"""Every address."""
+"""The root URL configuration. Each feature lists its own URLs."""
 
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import include, path
 
+from models_app.accounts import urls as accounts
 from models_app.api.routes import api
-from models_app.views import (
-    audit,
-    builder,
-    combine,
-    comparison,
-    datasets,
-    diagnostics,
-    edits,
-    exclusion,
-    explore,
-    lesson,
-    market,
-    market_builder,
-    projects,
-    reading,
-    runs,
-    screening,
-    trends,
-)
+from models_app.datasets import urls as datasets
+from models_app.exports import urls as exports
+from models_app.jobs import urls as jobs
+from models_app.modeling import urls as modeling
+from models_app.projects import urls as projects
+from models_app.rolls import urls as rolls
+from models_app.samples import urls as samples
+from models_app.studies import urls as studies
 
-_PROJECT: list[URLPattern | URLResolver] = [
-    path("", datasets.data, name="data"),
-    path("settings/", projects.edit, name="edit_project"),
-    path("archive/", projects.archive, name="archive_project"),
-    path("delete/", projects.delete, name="delete_project"),
-    path("restore/", projects.restore, name="restore_project"),
-    path("data/append/", combine.append, name="append"),
-    path("data/join/", combine.join, name="join"),
-    path("data/<int:dataset_id>/", datasets.detail, name="dataset"),
-    path("data/<int:dataset_id>/rebuild/", combine.rebuild, name="rebuild"),
-    path("data/<int:dataset_id>/settings.toml", reading.settings, name="read_settings"),
-    path("data/<int:dataset_id>/codes/", datasets.validity_codes, name="validity_codes"),
-    path("data/<int:dataset_id>/reading/", reading.reading, name="reading"),
-    path("data/<int:dataset_id>/original/", datasets.original, name="original"),
-    path("data/<int:dataset_id>/remove/", datasets.remove, name="remove_dataset"),
-    path("audit/", audit.audit, name="audit"),
-    path("audit/column/", edits.column, name="column"),
-    path("screening/", screening.screening, name="screening"),
-    path("screening/rule/", screening.rule_form, name="rule_form"),
-    path("screening/accept/", screening.accept, name="accept"),
-    path("screening/<int:decision_id>/", screening.left_out, name="left_out"),
-    path("screening/rows.csv", screening.download, name="screened_rows"),
-    path("decisions/<int:decision_id>/", screening.reverse, name="reverse"),
-    path("time/", trends.trends, name="time"),
-    path("explore/", explore.scatter, name="explore"),
-    path("explore/distribution/", explore.distribution, name="distribution"),
-    path("explore/groups/", explore.groups, name="groups"),
-    path("explore/map/", explore.sales_map, name="map"),
-    path("explore/correlations/", explore.correlation, name="correlations"),
-    path("explore/selection/", exclusion.selection, name="selection"),
-    path("explore/exclude/", exclusion.exclude, name="exclude"),
-    path("models/", comparison.compare, name="models"),
-    path("models/new/", builder.build, name="build"),
-    path("models/new/term/", builder.term, name="term"),
-    path("models/new/sales/", builder.sales_in_use, name="sales_in_use"),
-    path("models/market/", market_builder.build, name="build_market"),
-    path("runs/<int:run_id>/control/", market_builder.control, name="market_control"),
-    path("runs/<int:run_id>/tables/", market.tables, name="market_tables"),
-    path("runs/<int:run_id>/tables.xlsx", market.workbook, name="market_workbook"),
-    path("runs/<int:run_id>/location/", market.location, name="market_location"),
-    path("runs/<int:run_id>/areas/", market.adopt_areas, name="adopt_areas"),
-    path("runs/<int:run_id>/", runs.detail, name="run"),
-    path("runs/<int:run_id>/next/", runs.next_steps, name="next_steps"),
-    path("runs/<int:run_id>/follow/", builder.follow, name="follow"),
-    path("runs/<int:run_id>/diagnostics/", diagnostics.diagnostics, name="diagnostics"),
-    path("runs/<int:run_id>/stability/", diagnostics.stability_table, name="stability"),
-    path("runs/<int:run_id>/exclude/", diagnostics.exclude, name="exclude_influential"),
-    path("runs/<int:run_id>/discard/", runs.discard, name="discard_run"),
-    path("runs/<int:run_id>/specification.toml", runs.specification, name="run_specification"),
-    path("runs/<int:run_id>/model.json", runs.model_file, name="run_model"),
-    path("runs/<int:run_id>/sales.csv", runs.sales, name="run_sales"),
-    path("lesson/", lesson.lesson, name="lesson"),
-    path("", include("models_app.config.routes.ratios")),
-    path("", include("models_app.config.routes.rolls")),
+_PROJECT = [
+    *jobs.project_patterns,
+    *projects.project_patterns,
+    *datasets.project_patterns,
+    *samples.project_patterns,
+    *modeling.project_patterns,
+    *rolls.project_patterns,
+    *studies.project_patterns,
+    *exports.project_patterns,
 ]
 
 urlpatterns = [
-    path("", projects.home, name="home"),
-    path("projects/new/", projects.create, name="new_project"),
-    path("projects/sample/", lesson.create_sample, name="new_sample"),
+    *accounts.urlpatterns,
+    *jobs.urlpatterns,
+    *projects.urlpatterns,
+    *modeling.urlpatterns,
     path("projects/<int:project_id>/", include(_PROJECT)),
-    path("", include("models_app.config.routes.people")),
-    path("", include("models_app.config.routes.operations")),
     path("api/", api.urls),
 ]

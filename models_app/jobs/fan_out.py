@@ -20,12 +20,12 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 from django.db import Error, connection, transaction
 
-from appraisal import sharing
+from appraisal import subtasks
 from appraisal.progress import Progress
-from appraisal.sharing import Gather, Share, in_turn
-from models_app.jobs import pieces, queue
-from models_app.jobs.pieces import State
-from models_app.models import Piece
+from appraisal.subtasks import Gather, Share, in_turn
+from models_app.jobs import queue, subtasks
+from models_app.jobs.models.subtask import Piece
+from models_app.jobs.subtasks import State
 
 Subject: TypeAlias = dict[str, Any]  # enough for another worker to set up the same work
 Invite: TypeAlias = Callable[[int], None]  # asks that many workers to help
@@ -65,7 +65,7 @@ def offering(claim: uuid.UUID, invite: Invite) -> Iterator[None]:
     def maker(subject: Subject) -> Share:
         stages = itertools.count()
 
-        def share(work: Sequence[sharing.Piece]) -> Gather:
+        def share(work: Sequence[subtasks.Piece]) -> Gather:
             notice = Notice(str(uuid.uuid4()), subject, next(stages), RELEASES)
             offer = Offer(claim, notice, work, invite)
             offers.callback(offer.withdraw)
@@ -79,7 +79,7 @@ def offering(claim: uuid.UUID, invite: Invite) -> Iterator[None]:
 
 class Offer:
     def __init__(
-        self, claim: uuid.UUID, notice: Notice, work: Sequence[sharing.Piece], invite: Invite
+        self, claim: uuid.UUID, notice: Notice, work: Sequence[subtasks.Piece], invite: Invite
     ) -> None:
         self._claim, self._notice, self._work, self._invite = claim, notice, work, invite
         self._id, self._made = uuid.UUID(notice.offer), time.monotonic()
@@ -111,7 +111,7 @@ class Offer:
 
     def _next(self) -> int | None:
         with self._lock:
-            return self._unoffered.popleft() if self._unoffered else pieces.take(self._id)
+            return self._unoffered.popleft() if self._unoffered else subtasks.take(self._id)
 
     def gather(self, progress: Progress) -> list[pa.Table]:
         found: dict[int, pa.Table] = {}
@@ -121,7 +121,7 @@ class Offer:
             if (number := self._next()) is None:
                 deadline = deadline or time.monotonic() + _PATIENCE * longest + 1
                 overdue = time.monotonic() > deadline
-                lost = left if overdue else left & {*pieces.in_state(self._id, State.GIVEN_UP)}
+                lost = left if overdue else left & {*subtasks.in_state(self._id, State.GIVEN_UP)}
                 number = min(lost, default=None)
             progress(len(found) / len(every), self._work[len(found)].step)
             if number is None:
@@ -130,9 +130,9 @@ class Offer:
                 start = time.monotonic()
                 found[number] = self._work[number].work()
                 longest = max(longest, time.monotonic() - start)
-            for done in pieces.in_state(self._id, State.DONE) if self._posted else ():
+            for done in subtasks.in_state(self._id, State.DONE) if self._posted else ():
                 if done not in found:
-                    found[done], helped = pieces.result_of(self._id, done), helped + 1
+                    found[done], helped = subtasks.result_of(self._id, done), helped + 1
         if helped:
             logger.info("Other workers did %s of %s pieces", helped, len(every))
         self.withdraw()
@@ -144,4 +144,4 @@ class Offer:
         if self._posted:
             self._posted = False
             Piece.objects.filter(offer=self._id).delete()
-            pieces.tidy()
+            subtasks.tidy()

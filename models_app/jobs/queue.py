@@ -12,10 +12,11 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from kombu.exceptions import OperationalError
 
-from models_app.errors import TooManyError
+from models_app.core.errors import TooManyError
+from models_app.core.models.project import Project
 from models_app.jobs.broker import HELP, JOB, app
-from models_app.jobs.lanes import BULK, lane_of
-from models_app.models import Job, Project
+from models_app.jobs.models.job import Job
+from models_app.jobs.routing import BULK, lane_of
 
 MAX_ATTEMPTS = 3
 MOST_IN_A_PROJECT, MOST_IN_THE_OFFICE = 100, 1_000  # jobs that have not ended

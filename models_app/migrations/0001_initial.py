@@ -7,7 +7,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import models_app.models.outcome
+import models_app.jobs.models.job_result
 
 
 class Migration(migrations.Migration):
@@ -260,10 +260,16 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=255)),
                 ("version", models.PositiveIntegerField(default=1)),
-                ("original", models.FileField(upload_to=models_app.models.outcome.stored_name)),
+                (
+                    "original",
+                    models.FileField(upload_to=models_app.jobs.models.job_result.stored_name),
+                ),
                 ("read_options", models.JSONField(default=dict)),
                 ("recipe", models.JSONField(null=True)),
-                ("parquet", models.FileField(upload_to=models_app.models.outcome.stored_name)),
+                (
+                    "parquet",
+                    models.FileField(upload_to=models_app.jobs.models.job_result.stored_name),
+                ),
                 ("profile_data", models.JSONField(null=True)),
                 ("roles_data", models.JSONField(null=True)),
                 ("confirmed", models.DateTimeField(null=True)),
@@ -320,8 +326,14 @@ class Migration(migrations.Migration):
                 ("teaching", models.TextField(blank=True)),
                 ("results_data", models.JSONField(null=True)),
                 ("findings_data", models.JSONField(default=list)),
-                ("model_file", models.FileField(upload_to=models_app.models.outcome.stored_name)),
-                ("sales_file", models.FileField(upload_to=models_app.models.outcome.stored_name)),
+                (
+                    "model_file",
+                    models.FileField(upload_to=models_app.jobs.models.job_result.stored_name),
+                ),
+                (
+                    "sales_file",
+                    models.FileField(upload_to=models_app.jobs.models.job_result.stored_name),
+                ),
                 (
                     "author",
                     models.ForeignKey(
@@ -383,14 +395,17 @@ class Migration(migrations.Migration):
                 ("ids", models.JSONField(default=list)),
                 ("totals_data", models.JSONField(null=True)),
                 ("control_data", models.JSONField(null=True)),
-                ("ledger", models.FileField(upload_to=models_app.models.outcome.stored_name)),
+                (
+                    "ledger",
+                    models.FileField(upload_to=models_app.jobs.models.job_result.stored_name),
+                ),
                 (
                     "all_parcels_csv",
-                    models.FileField(upload_to=models_app.models.outcome.stored_name),
+                    models.FileField(upload_to=models_app.jobs.models.job_result.stored_name),
                 ),
                 (
                     "values_only_csv",
-                    models.FileField(upload_to=models_app.models.outcome.stored_name),
+                    models.FileField(upload_to=models_app.jobs.models.job_result.stored_name),
                 ),
                 (
                     "author",

@@ -2,7 +2,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import models_app.models.outcome
+import models_app.jobs.models.job_result
 
 
 class Migration(migrations.Migration):
@@ -34,7 +34,9 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="roll",
             name="changes",
-            field=models.FileField(blank=True, upload_to=models_app.models.outcome.stored_name),
+            field=models.FileField(
+                blank=True, upload_to=models_app.jobs.models.job_result.stored_name
+            ),
         ),
         migrations.AddField(
             model_name="roll",
@@ -44,7 +46,9 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="roll",
             name="patch",
-            field=models.FileField(blank=True, upload_to=models_app.models.outcome.stored_name),
+            field=models.FileField(
+                blank=True, upload_to=models_app.jobs.models.job_result.stored_name
+            ),
         ),
         migrations.AddField(
             model_name="roll",
@@ -148,12 +152,18 @@ class Migration(migrations.Migration):
                 ("reason", models.TextField()),
                 ("parcel", models.TextField(blank=True, db_index=True)),
                 ("data", models.JSONField(default=dict)),
-                ("original", models.FileField(upload_to=models_app.models.outcome.stored_name)),
+                (
+                    "original",
+                    models.FileField(upload_to=models_app.jobs.models.job_result.stored_name),
+                ),
                 (
                     "contents_file",
-                    models.FileField(upload_to=models_app.models.outcome.stored_name),
+                    models.FileField(upload_to=models_app.jobs.models.job_result.stored_name),
                 ),
-                ("effects", models.FileField(upload_to=models_app.models.outcome.stored_name)),
+                (
+                    "effects",
+                    models.FileField(upload_to=models_app.jobs.models.job_result.stored_name),
+                ),
                 (
                     "author",
                     models.ForeignKey(
@@ -232,7 +242,7 @@ class Migration(migrations.Migration):
                 ("request", models.JSONField(default=dict)),
                 ("revisions", models.JSONField(default=list)),
                 ("result", models.JSONField(null=True)),
-                ("file", models.FileField(upload_to=models_app.models.outcome.stored_name)),
+                ("file", models.FileField(upload_to=models_app.jobs.models.job_result.stored_name)),
                 (
                     "author",
                     models.ForeignKey(

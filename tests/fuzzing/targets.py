@@ -13,8 +13,8 @@ import shapefile
 import tomli_w
 from hypothesis import strategies as st
 
-from appraisal.calibration.forms import calibrate
-from appraisal.calibration.model_file import dump_model, load_model
+from appraisal.approaches.forms import calibrate
+from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.errors import AppraisalError
 from appraisal.exports.layout import read_layout
 from appraisal.formula.functions import FUNCTIONS, WHOLE_TERMS, parse_expression
@@ -22,13 +22,13 @@ from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import parse, show
 from appraisal.formula.terms import parse_term, read_term
 from appraisal.specification import read_specification
-from appraisal.tables.fixed_width import parse_layout
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.profile import profile_table
-from appraisal.tables.reading import read_table
-from appraisal.tables.settings_file import read_settings
+from appraisal.tables.readers.files import read_table
+from appraisal.tables.readers.fixed_width import parse_layout
+from appraisal.tables.readers.settings_file import read_settings
 from appraisal.tables.storage import store_table
-from appraisal.tables.writing import write_clean_csv
+from appraisal.tables.writers.delimited import write_clean_csv
 from appraisal.valuation.values import value
 from models_app.backup.restoring import checked
 from tests.fuzzing.spoiling import spoilt_bytes, spoilt_data, spoilt_parquet, spoilt_zip

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from appraisal.charts.locator import locate
+from appraisal.evidence.comparables import from_a_typical_sale, grid_for
+from appraisal.evidence.equity import like_parcels, place_of
+from appraisal.evidence.parcel import Parcel, what_if
 from appraisal.sales.roles import Roles
-from appraisal.valuation.comparables import from_a_typical_sale, grid_for
-from appraisal.valuation.equity import like_parcels, place_of
-from appraisal.valuation.parcel import Parcel, what_if
 from appraisal.valuation.values import value
 from tests.support import market
 from tests.support.rolls import Desk, sales_in

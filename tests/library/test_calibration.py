@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 from statsmodels.stats.stattools import durbin_watson
 
-from appraisal.calibration.comparison import comparable
-from appraisal.calibration.forms import calibrate
+from appraisal.approaches.forms import calibrate
+from appraisal.diagnostics.comparison import comparable
 from appraisal.errors import AppraisalError
 from appraisal.specification import Specification, read_specification
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from tests.support.real_data import AMES_MODELS, real, real_spec
 from tests.support.tables import fit, houses, table
 

@@ -10,7 +10,7 @@ from appraisal.errors import AppraisalError
 from appraisal.preparation.append import Append, append_tables, likely_matches, lost_zeros
 from appraisal.preparation.join import Join, join_tables, match_report, suggest_join
 from appraisal.tables.frames import as_table
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from tests.support.real_data import real
 from tests.support.tables import table
 

@@ -4,16 +4,16 @@ import statsmodels.formula.api as smf
 from scipy.spatial.distance import cdist
 from statsmodels.stats.diagnostic import het_breuschpagan
 
-from appraisal.calibration.forms import calibrate
-from appraisal.calibration.regression_tables import critical_values
+from appraisal.approaches.forms import calibrate
+from appraisal.approaches.regression.statistics import critical_values
+from appraisal.diagnostics.context import Probe
 from appraisal.diagnostics.findings import findings_of
-from appraisal.diagnostics.probe import Probe
 from appraisal.diagnostics.residuals import morans_i
 from appraisal.diagnostics.review import review
 from appraisal.sales.roles import Roles
 from appraisal.specification import read_specification
 from appraisal.tables.frames import as_table
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from appraisal.valuation.values import value
 from tests.support.market import town
 from tests.support.real_data import real, real_spec

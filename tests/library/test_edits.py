@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from appraisal.calibration.model_file import dump_model, load_model
+from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.errors import AppraisalError
 from appraisal.formula.identity import parcel_labels
 from appraisal.preparation.audit import audit_table
 from appraisal.preparation.edits import median_fill
 from appraisal.preparation.representation import compare_tables
-from appraisal.serial import to_data
+from appraisal.serialization import to_data
 from appraisal.tables.frames import as_table
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from appraisal.valuation.values import value
 from tests.support.real_data import real
 from tests.support.tables import fit, houses, specified, table

@@ -19,9 +19,9 @@ from appraisal.exports.cama import Export, standard_layouts
 from appraisal.exports.layout import Field, Layout, read_layout
 from appraisal.exports.text_files import write_text
 from appraisal.progress import unwatched
+from appraisal.roll.change_file import read_changes
+from appraisal.roll.plan import Part
 from appraisal.sales.roles import Roles
-from appraisal.valuation.change_file import read_changes
-from appraisal.valuation.plan import Part
 from tests.support.rolls import Desk
 from tests.support.tables import fit, houses, table
 

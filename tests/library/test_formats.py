@@ -14,11 +14,11 @@ import pytest
 import shapefile
 
 from appraisal.errors import AmbiguousError, AppraisalError
-from appraisal.tables.fixed_width import guess_layout, layout_text, parse_layout
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.profile import profile_table
-from appraisal.tables.reading import read_table
-from appraisal.tables.settings_file import read_settings, settings_toml
+from appraisal.tables.readers.files import read_table
+from appraisal.tables.readers.fixed_width import guess_layout, layout_text, parse_layout
+from appraisal.tables.readers.settings_file import read_settings, settings_toml
 from tests.support.real_data import real
 from tests.support.tables import table
 

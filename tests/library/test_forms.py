@@ -10,15 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize
 
-from appraisal.calibration import hybrid
-from appraisal.calibration.forms import calibrate
-from appraisal.calibration.model_file import dump_model, load_model
+from appraisal.approaches.forms import calibrate
+from appraisal.approaches.model_file import dump_model, load_model
+from appraisal.approaches.regression import hybrid
 from appraisal.errors import AppraisalError
+from appraisal.evidence.line_items import break_down
 from appraisal.specification import read_specification
 from appraisal.tables.frames import as_table
-from appraisal.tables.reading import read_table
-from appraisal.valuation.line_items import break_down
-from appraisal.valuation.setting import Appraisal
+from appraisal.tables.readers.files import read_table
+from appraisal.valuation.appraiser import Appraisal
 from appraisal.valuation.values import value
 from tests.support.real_data import real, real_spec
 from tests.support.tables import fit, houses, specified

@@ -12,24 +12,24 @@ import pyarrow.parquet as pq
 import pytest
 
 from appraisal import versions
-from appraisal.calibration.market import bank
-from appraisal.calibration.model_file import load_model
+from appraisal.approaches.market import comparables
+from appraisal.approaches.model_file import load_model
 from appraisal.errors import AppraisalError
 from appraisal.exports.layout import read_layout
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.preparation.edits import Computed, Correction, Setting, apply_edits, cells_changed
+from appraisal.roll.ledger import Ledger
 from appraisal.specification import read_specification
-from appraisal.tables import workbook
-from appraisal.tables.fixed_width import parse_layout
+from appraisal.tables.metadata import read_sales, stamped, store_sales
 from appraisal.tables.options import Field, ReadOptions
-from appraisal.tables.parquet import read_parquet
-from appraisal.tables.reading import read_table
-from appraisal.tables.settings_file import read_settings
-from appraisal.tables.stamps import read_sales, stamped, store_sales
+from appraisal.tables.readers import workbook
+from appraisal.tables.readers.files import read_table
+from appraisal.tables.readers.fixed_width import parse_layout
+from appraisal.tables.readers.parquet import read_parquet
+from appraisal.tables.readers.settings_file import read_settings
 from appraisal.tables.storage import open_table
-from appraisal.tables.xlsx import write_xlsx
-from appraisal.valuation.ledger import Ledger
+from appraisal.tables.writers.xlsx import write_xlsx
 from tests.stored import generations
 from tests.support.tables import houses, specified, table
 
@@ -98,7 +98,7 @@ def test_a_model_that_no_fit_could_have_made_is_refused(form, place, change):
 def test_a_model_cannot_run_code_or_unpack_without_end(monkeypatch):
     with pytest.raises(AppraisalError, match='There is no function "open"'):
         load_model(model_with("additive", "pooled terms 1 text", "open('secret-key')"))
-    monkeypatch.setattr(bank, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(comparables, "MAX_BYTES", 2**20)
     with pytest.raises(AppraisalError, match=r"comparable sales: .* over 1 MB when unpacked"):
         load_model(model_with("market", "bank sales", with_column("parcel", "x" * 10_000)))
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from appraisal.calibration import many_levels
-from appraisal.calibration.least_squares import independent_columns, triangle
+from appraisal.approaches.regression import fixed_effects
+from appraisal.approaches.regression.least_squares import independent_columns, triangle
 from tests.support.tables import fit, houses
 
 PLACE = "category(street)"
@@ -28,7 +28,7 @@ def test_the_short_cut_changes_no_figure(terms, settings, monkeypatch):
     sales = houses(400).assign(street=street, district=street // 8, slope=np.sin(street))
     sales["price"] += 20_000 * np.cos(street)
     plain = fit(sales, *terms, **settings)
-    monkeypatch.setattr(many_levels, "MANY", 20)
+    monkeypatch.setattr(fixed_effects, "MANY", 20)
     quick = fit(sales, *terms, **settings)
     assert quick.results.notes == plain.results.notes
     for ours, theirs in zip(quick.results.coefficients, plain.results.coefficients, strict=True):

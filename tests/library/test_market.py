@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from appraisal.calibration.market.printed import printed_grid
-from appraisal.calibration.model_file import dump_model
-from appraisal.calibration.validation import folds_of
+from appraisal.approaches.cross_validation import folds_of
+from appraisal.approaches.market.display_tables import printed_grid
+from appraisal.approaches.model_file import dump_model
 from appraisal.valuation.values import value
 from tests.support.market import (
     CONDITIONS,

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from appraisal.calibration.columns import offers
-from appraisal.calibration.market import bank
-from appraisal.calibration.market.covariance import Covariance
-from appraisal.calibration.market.misses import Misses
-from appraisal.calibration.market.posterior import Part, fit_parts
-from appraisal.calibration.market.scales import scale_of
-from appraisal.calibration.market.variables import Position, Variable
+from appraisal.approaches.characteristics import offers
+from appraisal.approaches.market import comparables
+from appraisal.approaches.market.covariance import Covariance
+from appraisal.approaches.market.posterior import Part, fit_parts
+from appraisal.approaches.market.residual_model import Misses
+from appraisal.approaches.market.scales import scale_of
+from appraisal.approaches.market.variables import Position, Variable
 from appraisal.formula.syntax import Name
-from appraisal.location.cells import cells_of
+from appraisal.geo.spatial_index import cells_of
 from appraisal.preparation.edits import Computed
 from appraisal.sales.roles import Roles
 from tests.support.market import town
@@ -41,8 +41,11 @@ def test_the_weights_are_krigings_with_the_parcels_own_sales_struck_out():
         {"key": [str(n // 2) for n in range(40)], "miss": misses, "noise": noise}
         | dict.fromkeys(("parcel", "date", "price"), noise)
     )
-    pools = bank.Bank.of(COVARIANCE, 1, about, points).pools
-    parcel, knots = np.array([[0.2, -0.1, 0.5, 0.3 / bank.SUBTOTAL_UNIT]]), (-0.3, 0, 0.3, 0.6)
+    pools = comparables.Bank.of(COVARIANCE, 1, about, points).pools
+    parcel, knots = (
+        np.array([[0.2, -0.1, 0.5, 0.3 / comparables.SUBTOTAL_UNIT]]),
+        (-0.3, 0, 0.3, 0.6),
+    )
     subtotal = Variable("", "subtotal", knots=knots).among_knots(np.array([0.3]))
     found = pools.weigh(parcel, pools.parcels_of(pa.array(["7"])), subtotal, np.array(knots))
     others = np.setdiff1d(np.arange(40), [14, 15])

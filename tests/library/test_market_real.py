@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from appraisal.calibration.market.fitting import Fit
-from appraisal.calibration.market.sales import market_sales
+from appraisal.approaches.market.fitting import Fit
+from appraisal.approaches.market.sales import market_sales
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.specification import specification_from
 from appraisal.tables.frames import as_table

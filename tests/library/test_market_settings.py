@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from appraisal.calibration.forms import calibrate
-from appraisal.calibration.model_file import dump_model, load_model
+from appraisal.approaches.forms import calibrate
+from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.diagnostics.review import review
 from appraisal.errors import AppraisalError
 from appraisal.preparation.edits import Areas

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from appraisal.calibration.market import sifting
-from appraisal.calibration.market.sales import market_sales
+from appraisal.approaches.market import feature_screening
+from appraisal.approaches.market.sales import market_sales
 from appraisal.tables.frames import as_table
 from tests.support.market import PLACE, TERMS, fit_market, town, values
 from tests.support.tables import specified
@@ -20,7 +20,7 @@ def wide_town(size, seed=0):
 
 def left_out(sales, *terms):
     spec = specified(*terms, form="market", **PLACE)
-    return sifting.sifted(market_sales(as_table(sales), spec), spec)[1]
+    return feature_screening.sifted(market_sales(as_table(sales), spec), spec)[1]
 
 
 def test_idle_columns_go_and_rare_small_and_overlapping_effects_stay():
@@ -40,7 +40,7 @@ def test_with_few_sales_or_few_idle_columns_all_are_kept():
 
 
 def test_the_run_names_them_and_parcels_need_not_have_them(monkeypatch):
-    monkeypatch.setattr(sifting, "_FEWEST_SALES", 100)
+    monkeypatch.setattr(feature_screening, "_FEWEST_SALES", 100)
     run = fit_market(wide_town(600), *TERMS, *IDLE)
     kept = [table.variable.title for table in run.model.tables]
     gone = [name for name in IDLE if name not in kept]

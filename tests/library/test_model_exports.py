@@ -16,7 +16,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from appraisal.calibration.forms import calibrate
+from appraisal.approaches.forms import calibrate
 from appraisal.errors import AppraisalError
 from appraisal.exports import sql
 from appraisal.exports.dialect import Sql
@@ -25,13 +25,13 @@ from appraisal.exports.translation import Source, Translator
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.preparation.edits import Areas
+from appraisal.roll.plan import Tier
 from appraisal.sales.roles import Roles
-from appraisal.serial import to_data
+from appraisal.serialization import to_data
 from appraisal.specification import read_specification
 from appraisal.tables.frames import as_table
-from appraisal.tables.reading import read_table
-from appraisal.valuation.plan import Tier
-from appraisal.valuation.setting import Appraisal
+from appraisal.tables.readers.files import read_table
+from appraisal.valuation.appraiser import Appraisal
 from tests.support.compose import Compose, program
 from tests.support.market import TERMS, fit_market, town
 from tests.support.real_data import real, real_spec

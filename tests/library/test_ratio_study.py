@@ -25,7 +25,7 @@ from appraisal.ratios.ranges import (
 )
 from appraisal.ratios.study import ratio_study
 from appraisal.ratios.trimming import Trim
-from appraisal.serial import from_data, to_data
+from appraisal.serialization import from_data, to_data
 from appraisal.tables.column import Column
 from tests.support.ratios import fair, matched, parcels, studied, town
 from tests.support.tables import selected, table

@@ -14,7 +14,7 @@ from appraisal.ratios.measures import measure
 from appraisal.ratios.ranges import LEVEL, MEASURES, Standard, standings
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.ratios.study import ratio_study
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from tests.support.ratios import fair
 from tests.support.real_data import real
 

@@ -14,9 +14,9 @@ from appraisal.errors import AmbiguousError, AppraisalError
 from appraisal.tables import limits
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.profile import profile_table
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from appraisal.tables.storage import ROW_GROUP, open_table, store_table
-from appraisal.tables.writing import write_clean_csv
+from appraisal.tables.writers.delimited import write_clean_csv
 from tests.support.real_data import real
 from tests.support.tables import table
 

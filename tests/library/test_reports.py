@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from appraisal.charts.ratios import ratio_map, shift_chart
 from appraisal.charts.svg import as_svg
 from appraisal.errors import AppraisalError
-from appraisal.ratios.inquiry import Inquiry
+from appraisal.ratios.context import Inquiry
 from appraisal.ratios.trimming import Trim
 from appraisal.reports.appraisal_report import appraisal_report
 from appraisal.reports.document import Cell, Chart, Report, Tabular, row
@@ -29,7 +29,7 @@ from appraisal.reports.statements import PARTS, Statements
 from appraisal.reports.study_parts import StudyParts
 from appraisal.reports.study_report import Reported, study_report
 from appraisal.reports.workbook import write_workbook
-from appraisal.serial import from_data
+from appraisal.serialization import from_data
 from tests.support.ratios import inquiry, studied, town
 from tests.support.tables import fit, houses, specified
 

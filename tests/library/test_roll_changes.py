@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from appraisal.errors import AppraisalError
+from appraisal.evidence.parcel import what_if
+from appraisal.roll.attribution import attribute
+from appraisal.roll.change_file import read_changes
+from appraisal.roll.changes import edit
+from appraisal.roll.verification import seal_of, verify
 from appraisal.sales.roles import Roles
-from appraisal.valuation.attribution import attribute
-from appraisal.valuation.change_file import read_changes
-from appraisal.valuation.changes import edit
-from appraisal.valuation.parcel import what_if
 from appraisal.valuation.totals import totals_of
-from appraisal.valuation.verification import seal_of, verify
 from tests.support.rolls import FULL, SHARE, TIERS, Desk, located, usual_run, values_of
 from tests.support.tables import fit, houses, table
 

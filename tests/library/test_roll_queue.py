@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from appraisal.valuation import equity
-from appraisal.valuation.areas import by_neighbourhood, surface_of
-from appraisal.valuation.review import SORTS, Query, in_order, queue_page
+from appraisal.evidence import equity
+from appraisal.roll.areas import by_neighbourhood, surface_of
+from appraisal.roll.review import SORTS, Query, in_order, queue_page
 from tests.support.rolls import FULL, TIERS, Desk, located, usual_run, values_of
 from tests.support.tables import fit, houses
 

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from appraisal.errors import AppraisalError
+from appraisal.evidence.parcel import Parcel
+from appraisal.roll.areas import by_neighbourhood
+from appraisal.roll.changes import edit
+from appraisal.roll.plan import Part, Rules, Tier
+from appraisal.roll.rules import assessed, rounded
 from appraisal.sales.roles import Roles
-from appraisal.valuation.areas import by_neighbourhood
-from appraisal.valuation.changes import edit
-from appraisal.valuation.parcel import Parcel
-from appraisal.valuation.plan import Part, Rules, Tier
-from appraisal.valuation.rules import assessed, rounded
 from appraisal.valuation.totals import totals_of
 from appraisal.valuation.values import blocks_at_once, value
 from tests.support.rolls import FULL, SHARE, TIERS, Desk, located, sales_in, usual_run, values_of

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from appraisal.calibration.forms import calibrate
+from appraisal.approaches.forms import calibrate
 from appraisal.sample_county.generator import MONTHLY_TREND, make_county
 from appraisal.sample_county.lesson import lesson, true_rates
 from appraisal.trends.adjustment import TimeAdjustment

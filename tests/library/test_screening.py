@@ -13,7 +13,7 @@ from appraisal.sales.suggestions import suggest_screens
 from appraisal.sales.transfers import latest_day
 from appraisal.tables.frames import as_table
 from appraisal.tables.profile import profile_table
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from tests.support.real_data import real
 from tests.support.tables import fit, houses, selected, specified, table
 

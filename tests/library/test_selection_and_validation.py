@@ -5,8 +5,8 @@ import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from appraisal.calibration.comparison import comparable, held_out_difference, nested_change
-from appraisal.calibration.validation import folds_of
+from appraisal.approaches.cross_validation import folds_of
+from appraisal.diagnostics.comparison import comparable, held_out_difference, nested_change
 from appraisal.errors import AppraisalError
 from appraisal.valuation.values import value
 from tests.support.tables import fit, houses, selected

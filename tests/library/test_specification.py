@@ -2,7 +2,7 @@ import datetime as dt
 
 import pytest
 
-from appraisal.calibration.comparison import changes
+from appraisal.diagnostics.comparison import changes
 from appraisal.errors import AppraisalError
 from appraisal.specification import Specification, read_specification, specification_from
 from tests.support.real_data import real_spec

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from appraisal.calibration.model_file import dump_model, load_model
+from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.errors import AppraisalError
 from appraisal.sales.selection import select_sales
 from appraisal.sample_county.generator import MONTHLY_TREND, make_county

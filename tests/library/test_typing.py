@@ -10,7 +10,7 @@ from appraisal.sales.roles import suggest_roles, suggest_valid_codes
 from appraisal.tables.dates import date_of
 from appraisal.tables.levels import UNKNOWN
 from appraisal.tables.profile import profile_table
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 from tests.support.real_data import real
 from tests.support.tables import column, table
 

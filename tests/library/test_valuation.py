@@ -8,13 +8,13 @@ import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from appraisal.calibration.model_file import dump_model, load_model
+from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.errors import AppraisalError
+from appraisal.evidence.line_items import break_down
 from appraisal.tables.frames import as_table
 from appraisal.tables.options import ReadOptions
-from appraisal.tables.parts import read_in_parts
-from appraisal.valuation.line_items import break_down
-from appraisal.valuation.setting import Appraisal
+from appraisal.tables.readers.chunks import read_in_parts
+from appraisal.valuation.appraiser import Appraisal
 from appraisal.valuation.streaming import write_values
 from appraisal.valuation.values import value
 from tests.support.tables import fit, houses, table

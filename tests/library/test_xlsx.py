@@ -3,7 +3,7 @@ import io
 import openpyxl
 import pyarrow as pa
 
-from appraisal.tables.xlsx import write_xlsx
+from appraisal.tables.writers.xlsx import write_xlsx
 
 
 def test_text_stays_text_and_awkward_sheet_names_are_mended():

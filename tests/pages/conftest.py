@@ -11,6 +11,6 @@ def _uncounted_requests():
 
 @pytest.fixture
 def office(db, client, monkeypatch):
-    for module in ("worker", "perform"):  # it would close the test's own transaction
-        monkeypatch.setattr(f"models_app.jobs.{module}.close_old_connections", lambda: None)
+    for module in ("celery_tasks", "perform"):  # it would close the test's own transaction
+        monkeypatch.setattr(f"models_app.workers.{module}.close_old_connections", lambda: None)
     return Office(client)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from appraisal.calibration import validation
-from appraisal.calibration.basis import Basis, basis_of
-from appraisal.calibration.forms import FORMS, Form
-from appraisal.calibration.interface import Clause, Estimate, Line
-from appraisal.calibration.unseen import judged
+from appraisal.approaches import cross_validation
+from appraisal.approaches.basis import Basis, basis_of
+from appraisal.approaches.forms import FORMS, Form
+from appraisal.approaches.held_out import judged
+from appraisal.approaches.protocol import Clause, Estimate, Line
 from appraisal.formula.functions import parse_expression
 from appraisal.sales.selection import select_sales
 from appraisal.specification import Specification
@@ -49,8 +49,10 @@ def calibrate(table, spec, progress, share):
     def trial(own, rest):
         return fit(sales.take(rest)).estimate(sales.take(own).scope()).total[None]
 
-    folds = validation.folds_of(sales := select_sales(table, spec))
-    (held,) = validation.by_sale(folds, share(validation.fold_pieces(folds, trial))(progress))
+    folds = cross_validation.folds_of(sales := select_sales(table, spec))
+    (held,) = cross_validation.by_sale(
+        folds, share(cross_validation.fold_pieces(folds, trial))(progress)
+    )
     return judged(fit(sales), sales, held, freedom=1)
 
 

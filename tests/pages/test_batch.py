@@ -12,10 +12,10 @@ from django.test import Client
 
 from appraisal.exports.cama import standard_layouts
 from appraisal.valuation.values import value
+from models_app.batch.services import revaluation
 from models_app.cli.main import main
-from models_app.jobs import chain
+from models_app.datasets.models.dataset import confirmed
 from models_app.models import Dataset, Entry, Job, Roll, Run, Token
-from models_app.models.dataset import confirmed
 from tests.support.tables import fit, houses
 
 TERMS = ("area", "lot", "category(grade)")
@@ -107,7 +107,7 @@ def test_the_api_runs_the_whole_chain_and_a_retry_repeats_no_step(office, api, m
     address += f"/{started.json()['id']}"
     assert (started.status_code, started.json()["job"]["status"]) == (202, "queued")
     with monkeypatch.context() as patch:
-        patch.setattr(chain, "value_roll", disk_full)
+        patch.setattr(revaluation, "value_roll", disk_full)
         office.work()
     assert "The disk is full" in api.get(address).json()["job"]["error"]
     assert confirmed(office.project.pk, "parcels").first().version == 1

@@ -6,9 +6,9 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 
+from models_app.core.stored_files import attached_files
+from models_app.management.erasure import files_of
 from models_app.models import Project, Token
-from models_app.models.erasure import files_of
-from models_app.models.stored_files import attached_files
 from tests.support.furnished import furnish
 
 

@@ -19,9 +19,9 @@ from django.urls import path
 from hypothesis import HealthCheck, Phase, given
 from hypothesis import strategies as st
 
+from models_app.access.middleware import Gate
 from models_app.access.routes import routes
 from models_app.config import urls
-from models_app.config.gate import Gate
 from models_app.models import Dataset, Entry, Project, Token, User
 from tests.support import expected_access as table
 from tests.support.expected_access import EVERYONE, MEMBERS, OFFICE, OUTSIDER, STRANGER, Ask
@@ -36,8 +36,8 @@ METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 @pytest.fixture(scope="module")
 def world(django_db_setup, django_db_blocker):
     with django_db_blocker.unblock(), transaction.atomic(), pytest.MonkeyPatch.context() as patch:
-        for module in ("worker", "perform"):
-            patch.setattr(f"models_app.jobs.{module}.close_old_connections", lambda: None)
+        for module in ("celery_tasks", "perform"):
+            patch.setattr(f"models_app.workers.{module}.close_old_connections", lambda: None)
         patch.setattr(FileSystemStorage, "delete", lambda *_: None)  # it cannot be rolled back
         world, admit = World(Office(Client())), Gate.process_view
 

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from django.conf import settings
 
+from appraisal.roll import valuation as valuing
 from appraisal.tables import storage
-from appraisal.valuation import roll as valuing
-from models_app.jobs import fan_out, helping, pieces, queue
-from models_app.jobs.perform import perform
+from models_app.jobs import fan_out, queue, subtasks
 from models_app.models import Job, Piece, Roll, Run
+from models_app.workers import subtasks
+from models_app.workers.perform import perform
 from tests.support.tables import houses, specified
 
 
@@ -22,12 +23,12 @@ def no_waiting(monkeypatch):
     monkeypatch.setattr(fan_out, "Timer", timer)
 
 
-def work(job, helper=helping.help_with):
+def work(job, helper=subtasks.help_with):
     """Returns how many pieces were handed in."""
     handed_in = []
 
     def invite(_):
-        if notice := helping.wanted(job.pk):
+        if notice := subtasks.wanted(job.pk):
             helper(notice)
             handed_in.extend(Piece.objects.filter(offer=notice.offer, state="done"))
 
@@ -90,7 +91,7 @@ def test_a_roll_is_the_same_to_the_byte_whoever_does_its_pieces(office, monkeypa
 
 
 def test_the_holder_does_a_piece_that_a_helper_took_and_never_gave_back(office):
-    assert not work(twin_runs(office, "area"), lambda notice: pieces.take(notice.offer))
+    assert not work(twin_runs(office, "area"), lambda notice: subtasks.take(notice.offer))
     assert_the_runs_are_alike()
 
 
@@ -98,13 +99,13 @@ def test_the_holder_does_a_piece_that_a_helper_could_not_store(office, monkeypat
     def disk_full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(pieces, "hand_in", disk_full)
+    monkeypatch.setattr(subtasks, "hand_in", disk_full)
     assert not work(twin_runs(office, "area"))
     assert_the_runs_are_alike()
 
 
 def test_a_worker_on_another_release_does_not_help(office, monkeypatch):
-    monkeypatch.setattr(helping, "RELEASES", "another")
+    monkeypatch.setattr(subtasks, "RELEASES", "another")
     assert not work(twin_runs(office, "area"))
     assert_the_runs_are_alike()
 
@@ -113,11 +114,11 @@ def test_what_a_dead_holder_left_is_tidied_and_a_live_ones_is_not(office):
     job = twin_runs(office, "area")
 
     def helper(notice):
-        helping.help_with(notice)
-        pieces.tidy()
+        subtasks.help_with(notice)
+        subtasks.tidy()
         assert len(list(settings.MEDIA_ROOT.glob("scratch/*"))) == Piece.objects.count() == 5
         queue.cancel(job)
-        pieces.tidy()
+        subtasks.tidy()
         left.append((Piece.objects.count(), list(settings.MEDIA_ROOT.glob("scratch/*"))))
 
     left = []

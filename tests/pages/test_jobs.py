@@ -7,9 +7,11 @@ from django.core.files.storage import default_storage
 from django.db import OperationalError
 from django.utils import timezone
 
-from models_app.jobs import condition, lanes, modelling, perform, queue
-from models_app.jobs.worker import run_job
+from models_app.jobs import health, queue, routing
+from models_app.modeling import tasks
 from models_app.models import Job, Run, User
+from models_app.workers import perform
+from models_app.workers.celery_tasks import run_job
 
 
 def stored_files():
@@ -43,7 +45,7 @@ def test_a_failed_job_shows_why_takes_no_number_and_can_be_retried(office, monke
 
     office.dataset()
     with monkeypatch.context() as patch:
-        patch.setattr(modelling, "fill", disk_full)
+        patch.setattr(tasks, "fill", disk_full)
         failed = office.run("area")
     assert "The disk is full" in office.get(failed.get_absolute_url()).text
     assert office.run("lot").number == 1
@@ -60,7 +62,7 @@ def test_cancelling_stops_the_work_at_its_next_report(office, monkeypatch):
         progress(0, "Fitting")
         reached.append("the end")
 
-    monkeypatch.setattr(modelling, "calibrate", calibrate)
+    monkeypatch.setattr(tasks, "calibrate", calibrate)
     office.work()
     assert (reached, Job.objects.get(pk=run.job_id).status) == ([], "cancelled")
     office.post(run.get_absolute_url() + "discard/")
@@ -68,9 +70,9 @@ def test_cancelling_stops_the_work_at_its_next_report(office, monkeypatch):
 
 
 def test_work_that_finishes_after_its_cancellation_leaves_nothing(office, monkeypatch):
-    run, dump = office.submit("area"), modelling.dump_model
+    run, dump = office.submit("area"), tasks.dump_model
     before = stored_files()
-    monkeypatch.setattr(modelling, "dump_model", lambda model: queue.cancel(run.job) or dump(model))
+    monkeypatch.setattr(tasks, "dump_model", lambda model: queue.cancel(run.job) or dump(model))
     office.work()
     assert (Run.objects.get().number, stored_files()) == (None, before)
 
@@ -104,7 +106,7 @@ def test_a_job_that_loses_the_database_is_done_again_by_itself(office, monkeypat
 
     run = office.submit("area")
     with monkeypatch.context() as patch:
-        patch.setattr(modelling, "fill", gone)
+        patch.setattr(tasks, "fill", gone)
         office.work()
     office.work()
     assert (Run.objects.get().number, Job.objects.get(pk=run.job_id).attempts) == (1, 2)
@@ -126,11 +128,11 @@ def test_long_work_has_a_lane_of_its_own(office, monkeypatch):
     run = office.run("area")
     roll = office.roll(run, office.dataset(kind="parcels", price=""))
     jobs = [run.dataset.job, run.job, roll.job]
-    assert list(map(lanes.lane_of, jobs)) == ["quick", "fits", "quick"]
-    monkeypatch.setattr(lanes, "_MANY_ROWS", 100)
-    assert list(map(lanes.lane_of, jobs)) == ["quick", "fits", "bulk"]
+    assert list(map(routing.lane_of, jobs)) == ["quick", "fits", "quick"]
+    monkeypatch.setattr(routing, "_MANY_ROWS", 100)
+    assert list(map(routing.lane_of, jobs)) == ["quick", "fits", "bulk"]
     run.job.run.specification_data["form"] = "market"
-    assert lanes.lane_of(run.job) == "bulk"
+    assert routing.lane_of(run.job) == "bulk"
 
 
 def test_jobs_past_the_limit_are_refused_and_nothing_is_half_made(office, monkeypatch):
@@ -152,6 +154,6 @@ def test_the_jobs_page_shows_ones_own_projects_jobs_and_leads_to_each(office):
 
 def test_health_tells_a_monitor_what_is_wrong(db, client, monkeypatch):
     assert client.get("/health/").json()["database"] == "ok"
-    monkeypatch.setattr(condition, "_LEAST_FREE_BYTES", 2**70)
+    monkeypatch.setattr(health, "_LEAST_FREE_BYTES", 2**70)
     assert client.get("/health/").json()["status"] == "degraded"
     assert [client.get(f"/health/{query}").status_code for query in ("", "?strict")] == [200, 503]

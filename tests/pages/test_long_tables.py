@@ -34,7 +34,7 @@ def test_rows_left_out_sort_across_their_pages(office, frame):
 
 
 def test_a_rolls_tables_download_whole(office, frame, monkeypatch):
-    monkeypatch.setattr("models_app.views.rolls._ROWS_AT_ONCE", 70)
+    monkeypatch.setattr("models_app.rolls.views.rolls._ROWS_AT_ONCE", 70)
     office.dataset(frame)
     parcels = office.dataset(frame, "parcels", prior_value="price")
     roll = office.roll(office.run("living_area"), parcels)
@@ -77,7 +77,7 @@ def test_every_heading_of_the_jobs_and_the_history_sorts(office):
 
 
 def test_lists_that_are_cut_short_download_the_rest(office, frame, monkeypatch):
-    monkeypatch.setattr("models_app.views.diagnostics._MOST_LISTED", 2)
+    monkeypatch.setattr("models_app.modeling.views.diagnostics._MOST_LISTED", 2)
     frame = frame.assign(street=[f"Street {at % 230}" for at in range(260)], twin=2 * frame.lot)
     frame.loc[:59, "living_area"] = -5
     office.dataset(frame)

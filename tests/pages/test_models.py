@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from appraisal.formula.syntax import parse
 from appraisal.tables.frames import as_table
-from models_app.forms.recipes import recipe_of
+from models_app.modeling.forms.recipes import recipe_of
 from models_app.models import Project, Run
 from tests.support.tables import houses
 

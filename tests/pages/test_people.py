@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
 
-from models_app.errors import TooManyError
+from models_app.core.errors import TooManyError
 from models_app.models import Attempt, Entry, Job, Project, Token, User
 
 PHRASE = "a made-up phrase"

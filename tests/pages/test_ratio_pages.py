@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from appraisal.sales.screens import Condition
+from models_app.datasets.models.decision import decide
 from models_app.models import Project, Roll, Run, User
-from models_app.models.decision import decide
-from models_app.models.sign_off import sign
+from models_app.rolls.services.sign_off import sign
 from tests.support.ratios import town
 from tests.support.tables import houses
 
@@ -192,7 +192,7 @@ def test_what_a_report_worked_out_is_not_worked_out_again(office, uploaded, monk
     office.get("ratios/reports/")
     first = office.get("ratios/reports/ratio-study.html").getvalue()
     office.get("ratios/sales/")
-    monkeypatch.delattr("models_app.models.study.pair")  # so no study can be opened
+    monkeypatch.delattr("models_app.studies.services.study.pair")  # so no study can be opened
     assert office.get("ratios/reports/ratio-study.html").getvalue() == first
     for tab in ("groups/", "like/", "chasing/", "representation/", "sales/", "sales.csv"):
         assert office.get(f"ratios/{tab}", table="sales", sort=1).status_code == 200

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from appraisal.calibration.forms import calibrate
+from appraisal.approaches.forms import calibrate
 from appraisal.specification import read_specification
-from models_app.forms.screens import SCREEN_FORMS
 from models_app.models import Dataset, Decision
+from models_app.samples.forms.screens import SCREEN_FORMS
 from tests.support.office import ROLES
 from tests.support.tables import houses
 
@@ -274,7 +274,7 @@ def test_the_audit_offers_to_blank_a_size_of_zero_and_waits_to_be_asked(office):
 
 
 def test_the_audit_does_not_wait_to_compare_a_large_parcels_file(office, monkeypatch):
-    monkeypatch.setattr("models_app.views.audit._MOST_AT_ONCE", 100)
+    monkeypatch.setattr("models_app.samples.views.audit._MOST_AT_ONCE", 100)
     office.dataset()
     office.dataset(houses(), "parcels")
     assert 'hx-get="?compared=1"' in office.get("audit/").text

@@ -3,7 +3,7 @@ import time
 from django.core.management import call_command
 from django.test import Client
 
-from models_app.models.user import User, setup_token
+from models_app.core.models.user import User, setup_token
 
 ACCOUNT = {"username": "admin", "password1": "a made-up phrase", "password2": "a made-up phrase"}
 

@@ -7,9 +7,9 @@ from django.test import Client
 from django.utils.http import urlsafe_base64_encode
 
 from appraisal.errors import AppraisalError
+from models_app.accounts.services import deactivate, password_link
 from models_app.config import sso
 from models_app.models import Identity, User
-from models_app.models.accounts import deactivate, password_link
 from tests.support.provider import OpenIDCode, provider
 from tests.support.server import free_port
 

@@ -8,8 +8,8 @@ from django.apps import apps
 from django.db import IntegrityError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
+from models_app.core.models.audit_event import Kind, record
 from models_app.models import Entry, Project, User
-from models_app.models.trail import Kind, record
 
 
 def test_it_tells_the_story_of_a_value_in_words(office):

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from appraisal.valuation import ledger
+from appraisal.roll import ledger
 from appraisal.valuation.values import value
 from models_app.models import Amendment, Output, Roll
-from models_app.views import amendments
+from models_app.rolls.views import amendments
 from tests.support.tables import houses
 
 

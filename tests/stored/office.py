@@ -12,15 +12,15 @@ from appraisal.exports.model_export import ModelExport
 from appraisal.preparation.edits import Recode
 from appraisal.preparation.join import Join
 from appraisal.sales.screens import Prices
-from appraisal.serial import to_data
+from appraisal.serialization import to_data
 from appraisal.specification import specification_from
 from appraisal.tables.options import ReadOptions
-from appraisal.tables.settings_file import settings_toml
+from appraisal.tables.readers.settings_file import settings_toml
 from appraisal.trends.adjustment import TimeAdjustment
+from models_app.accounts.models.token import Token
 from models_app.cli.main import main as command
+from models_app.datasets.models.decision import decide
 from models_app.models import Dataset, Job, Output, Project, Roll, Run, SavedLayout, User
-from models_app.models.decision import decide
-from models_app.models.token import Token
 from tests.stored import FORMS
 from tests.support.market import PLACE, TERMS, town
 from tests.support.office import Office

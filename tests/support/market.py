@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from appraisal.calibration.market.printed import printed
+from appraisal.approaches.market.display_tables import printed
 from appraisal.tables.frames import as_table
-from appraisal.valuation.setting import Appraisal
+from appraisal.valuation.appraiser import Appraisal
 from appraisal.valuation.values import value
 from tests.support.tables import fit
 

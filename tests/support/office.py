@@ -6,8 +6,8 @@ import re
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from models_app.jobs.worker import run_job
 from models_app.models import Dataset, Job, Project, Roll, Run, User
+from models_app.workers.celery_tasks import run_job
 from tests.support.tables import houses
 
 ROLES = {"id": "pid", "price": "price", "date": "sold", "neighbourhood": "nbhd"}

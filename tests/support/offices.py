@@ -19,8 +19,8 @@ from django.urls import resolve
 from models_app.backup.restoring import restore_backup
 from models_app.backup.writing import write_backup
 from models_app.jobs import queue
-from models_app.jobs.worker import run_job
 from models_app.models import Job, Output, Roll, Run, User
+from models_app.workers.celery_tasks import run_job
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 
-from appraisal.ratios.inquiry import Earlier, Inquiry
+from appraisal.ratios.context import Earlier, Inquiry
 from appraisal.ratios.pairs import pair, values_in
 from appraisal.ratios.population import Match, Population
 from appraisal.ratios.ranges import Standard

@@ -7,16 +7,16 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
+from appraisal.evidence.comparables import Sales
+from appraisal.roll.changes import CHANGES
+from appraisal.roll.estimates import Valuer
+from appraisal.roll.ledger import Ledger, store_entries
+from appraisal.roll.overrides import override
+from appraisal.roll.plan import Part, Plan, Rules, Tier
+from appraisal.roll.valuation import OpenRoll, value_roll
 from appraisal.sales.roles import Roles
 from appraisal.tables.frames import as_table
 from appraisal.tables.storage import open_table, store_table
-from appraisal.valuation.changes import CHANGES
-from appraisal.valuation.comparables import Sales
-from appraisal.valuation.estimates import Valuer
-from appraisal.valuation.ledger import Ledger, store_entries
-from appraisal.valuation.overrides import override
-from appraisal.valuation.plan import Part, Plan, Rules, Tier
-from appraisal.valuation.roll import OpenRoll, value_roll
 from appraisal.valuation.values import value
 from tests.support.tables import fit, houses
 

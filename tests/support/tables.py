@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from appraisal.calibration.forms import calibrate
+from appraisal.approaches.forms import calibrate
 from appraisal.sales.selection import select_sales
 from appraisal.specification import specification_from
 from appraisal.tables.frames import as_table
 from appraisal.tables.options import ReadOptions
-from appraisal.tables.reading import read_table
+from appraisal.tables.readers.files import read_table
 
 
 def table(text, **options):

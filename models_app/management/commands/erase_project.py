@@ -5,9 +5,9 @@ from django.core.files.storage import default_storage
 from django.core.management.base import BaseCommand, CommandError
 
 from appraisal.errors import AppraisalError
-from models_app.models import Project
-from models_app.models.erasure import contents_of, erase, files_of
-from models_app.models.trail import Origin, coming_from
+from models_app.core.models.audit_event import Origin, coming_from
+from models_app.core.models.project import Project
+from models_app.management.erasure import contents_of, erase, files_of
 
 
 class Command(BaseCommand):

@@ -5,9 +5,9 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from appraisal.errors import AppraisalError
-from models_app.models import User
-from models_app.models.accounts import password_link
-from models_app.models.trail import Origin, coming_from
+from models_app.accounts.services import password_link
+from models_app.core.models.audit_event import Origin, coming_from
+from models_app.core.models.user import User
 
 
 class Command(BaseCommand):

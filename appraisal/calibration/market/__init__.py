@@ -1,1 +1,0 @@
-"""The market model: printed tables, a time index, a location factor and comparable sales."""

@@ -1,1 +1,0 @@
-"""Where properties lie: coordinates, cells of nearby sales, and market areas."""

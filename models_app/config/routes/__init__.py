@@ -1,1 +1,0 @@
-"""The addresses of a project's later steps."""

@@ -1,0 +1,47 @@
+from django.db import models
+from django.urls import reverse
+
+from appraisal.ratios.ranges import Standard, likely_class
+from appraisal.reports.statements import Statements
+from appraisal.serialization import from_data
+
+
+class Project(models.Model):
+    """One revaluation: a property class in a jurisdiction, with a valuation date."""
+
+    name = models.CharField(max_length=120)
+    jurisdiction = models.CharField(max_length=120, blank=True)
+    property_class = models.CharField(max_length=120, blank=True)
+    valuation_date = models.DateField(null=True, blank=True)
+    is_sample = models.BooleanField(default=False)
+    archived = models.BooleanField(default=False)
+    deleted = models.DateTimeField(null=True)  # it is out of reach, and can be restored
+    erased = models.DateTimeField(null=True)  # after that, only its name and its trail are left
+    created = models.DateTimeField(auto_now_add=True)
+    standard_data = models.JSONField(null=True)  # None until someone sets the ranges
+    statements_data = models.JSONField(default=dict)
+
+    class Meta:
+        ordering = ("-id",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("data", args=[self.pk])
+
+    @property
+    def standard(self) -> Standard:
+        """What its ratio studies are judged against, with the legal assessment level."""
+        if self.standard_data is None:
+            return Standard(property_class=likely_class(self.property_class))
+        return from_data(Standard, self.standard_data)
+
+    @property
+    def statements(self) -> Statements:
+        return from_data(Statements, self.statements_data)
+
+
+def lock(project_id: int) -> Project:
+    """As it is now. Others who ask wait until the transaction ends."""
+    return Project.objects.select_for_update(no_key=True).get(pk=project_id)

@@ -1,0 +1,148 @@
+"""The builder: a specification as a form."""
+
+from dataclasses import replace
+from typing import Any
+
+from django import forms
+
+from appraisal.approaches.forms import FORMS, form_named
+from appraisal.errors import AppraisalError
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.spelling import unmatched_texts
+from appraisal.formula.syntax import reference
+from appraisal.formula.terms import MAX_LEVELS
+from appraisal.sales.sample import screen
+from appraisal.sales.selection import Selection, priced
+from appraisal.specification import (
+    MAX_TERMS,
+    Specification,
+)
+from models_app.core.forms import CODE, expression_field, refusals
+from models_app.modeling.forms.specification import SpecificationForm
+from models_app.modeling.forms.terms import TermRow, posted_row
+from models_app.samples.services import OpenSample
+
+
+class BuilderForm(SpecificationForm):
+    price = expression_field("Price", required=True)
+    date = expression_field("Sale date")
+    id = forms.CharField(
+        label="Parcel id",
+        help_text="One part on each line.",
+        required=False,
+        widget=forms.Textarea(CODE | {"rows": 1}),
+    )
+    form = forms.ChoiceField(
+        required=False,
+        choices=lambda: [(name, name.capitalize()) for name in FORMS if name != "market"],
+    )
+    method = forms.ChoiceField(
+        label="Selection",
+        required=False,
+        choices=[
+            ("enter", "Enter every term"),
+            *((m, m.capitalize()) for m in ("stepwise", "forward", "backward")),
+        ],
+    )
+    group_by = forms.CharField(
+        label="A separate model for each", required=False, widget=forms.Select
+    )
+    weight = expression_field("Weight", "For example: 1 / living_area")
+    enter_p = forms.FloatField(
+        label="p to enter", required=False, widget=forms.NumberInput({"placeholder": "0.05"})
+    )
+    remove_p = forms.FloatField(
+        label="p to remove", required=False, widget=forms.NumberInput({"placeholder": "0.10"})
+    )
+    errors_ = forms.ChoiceField(
+        label="Standard errors",
+        required=False,
+        choices=[("ordinary", "Ordinary"), ("robust", "Robust to fanning")],
+    )
+    level = forms.ChoiceField(
+        label="From logs to dollars",
+        required=False,
+        choices=[
+            ("median", "Median ratio of 1"),
+            ("total", "Total value equals total price"),
+            ("mean", "Mean (smearing)"),
+        ],
+    )
+    robust = forms.BooleanField(label="Robust fit: give odd sales less weight", required=False)
+    constant = forms.BooleanField(label="Include a constant", required=False)
+
+    def __init__(self, sample: OpenSample, data: Any, rows: list[TermRow] | None = None) -> None:
+        super().__init__(sample, data)
+        groups = {
+            reference(c.name): c.name
+            for c in sample.characteristics
+            if 1 < c.distinct <= MAX_LEVELS
+        }
+        chosen = data.get("group_by", "")
+        self.fields["group_by"].widget.choices = list(
+            (
+                {"": "No: one model"}
+                | groups
+                | ({} if not chosen or chosen in groups else {chosen: chosen})
+            ).items()
+        )
+        keys = data.getlist("term")[: MAX_TERMS + 1] if rows is None else []
+        self.rows = rows or [posted_row(data, key) for key in keys]
+        self.sales: Selection | None = None
+        self.sales_error = ""
+        self.cautions: list[str] = []
+
+    @classmethod
+    def showing(cls, sample: OpenSample, spec: dict[str, Any]) -> "BuilderForm":
+        """A builder filled in from a specification, which may have no terms yet."""
+        data, ids = cls.as_typed(spec, constant="true"), spec.get("id") or []
+        data["errors_"] = spec.get("errors", "")
+        data["id"] = ids if isinstance(ids, str) else "\n".join(ids)
+        rows = [TermRow.of(term, sample.edited) for term in spec.get("terms", [])]
+        return cls(sample, data, rows)
+
+    @property
+    def refined(self) -> bool:
+        """Whether any of the less usual settings is in use."""
+        usual = {"errors_": "ordinary", "level": "median"}
+        names = ("weight", "holdout", "enter_p", "remove_p", "robust", *usual)
+        return any(
+            self.cleaned_data.get(name, True) not in (None, "", False, usual.get(name))
+            for name in names
+        )
+
+    def given(self) -> dict[str, Any]:
+        data = super().given()
+        data["errors"] = data.pop("errors_", "ordinary")  # a form has errors of its own
+        data["id"] = [line.strip() for line in data.get("id", "").splitlines() if line.strip()]
+        return data
+
+    def choose_sales(self) -> Selection | None:
+        """Without the time adjustment, which changes no term."""
+        self.is_valid()
+        try:
+            spec = self.with_terms(["0"])
+            self.sales = priced(screen(self.sample.table, spec), spec)
+            if spec.keep:
+                self.cautions = unmatched_texts(
+                    parse_expression(spec.keep), self.sales.transfers.table
+                )
+        except AppraisalError as error:
+            self.sales_error = str(error)
+        return self.sales
+
+    def check_rows(self) -> None:
+        sales = self.choose_sales()
+        for row in self.rows:
+            row.check(sales)
+
+    def specification(self, runnable: bool) -> Specification | None:
+        """None, with the errors on the form, if it cannot be made or, if asked, cannot be run."""
+        if not self.is_valid():
+            return None
+        with refusals(self):
+            spec = self.with_terms([row.data() for row in self.rows])
+            if runnable:
+                form_named(spec.form).check(self.sample.table, replace(spec, time=None))
+            return spec
+        return None

@@ -1,0 +1,79 @@
+"""What the builders of every model form have in common."""
+
+from dataclasses import replace
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from appraisal.specification import DECISIONS, Specification, decisions_of, specification_from
+from models_app.core.forms import DateInput, expression_field
+from models_app.samples.services import OpenSample
+
+
+class SpecificationForm(forms.Form):
+    name = forms.CharField(
+        max_length=200,
+        required=False,
+        widget=forms.TextInput({"placeholder": "What this model tries, in a few words"}),
+    )
+    keep = expression_field(
+        "Of the sample, use only sales where",
+        "For this model alone, as in class = 'Condo'. Blank uses them all.",
+    )
+    valuation_date = forms.DateField(
+        required=False, widget=DateInput, help_text="Blank: the latest sale's date."
+    )
+    holdout = forms.FloatField(
+        label="Also test on the latest share", required=False, help_text="For example: 0.1"
+    )
+    own_decisions = forms.BooleanField(
+        label="Use the specification's own edits, rules and time adjustment, not the project's",
+        required=False,
+    )
+    # The specification's keys that have no field here, to be handed on unchanged.
+    others = forms.JSONField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, sample: OpenSample, data: Any) -> None:
+        super().__init__(data)
+        self.sample = sample
+
+    @classmethod
+    def as_typed(cls, spec: dict[str, Any], **defaults: str) -> QueryDict:
+        others = {k: v for k, v in spec.items() if k not in (*cls.base_fields, "terms")}
+        data = QueryDict(mutable=True)
+        data.update(
+            defaults | {key: str(value) for key, value in spec.items() if value is not None}
+        )
+        data["others"] = cls.base_fields["others"].prepare_value(others)
+        data["own_decisions"] = str(any(key in others for key in DECISIONS))
+        return data
+
+    @property
+    def _others(self) -> dict[str, Any]:
+        self.is_valid()
+        others = self.cleaned_data.get("others")
+        return others if isinstance(others, dict) else {}
+
+    @property
+    def came_with_decisions(self) -> bool:
+        return any(key in self._others for key in DECISIONS)
+
+    def given(self) -> dict[str, Any]:
+        """The fields that are filled in, as keys of a specification."""
+        return {
+            key: value
+            for key, value in self.cleaned_data.items()
+            if value not in ("", None) and key not in ("own_decisions", "others")
+        }
+
+    def with_terms(self, terms: list[Any]) -> Specification:
+        spec = specification_from(self._others | self.given() | {"terms": terms})
+        own = self.cleaned_data["own_decisions"]
+        return spec if own else replace(spec, **decisions_of(self.sample.definition))
+
+
+def first_specification(sample: OpenSample) -> dict[str, Any]:
+    return {
+        key: getattr(sample.definition, key) for key in ("id", "price", "date", "valuation_date")
+    }

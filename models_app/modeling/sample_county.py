@@ -1,0 +1,46 @@
+"""The job that makes the sample county and runs its nine models."""
+
+from functools import partial
+
+from django.utils import timezone
+
+from appraisal.progress import Progress, unwatched
+from appraisal.sample_county import lesson
+from appraisal.sample_county.generator import make_county
+from appraisal.serialization import to_data
+from appraisal.tables.writers.delimited import write_csv
+from models_app.datasets.models.dataset import Dataset
+from models_app.datasets.models.decision import Decision
+from models_app.jobs.models.job import Job
+from models_app.jobs.models.job_result import Outcome, fill
+from models_app.modeling.models import Run
+from models_app.modeling.tasks import calibrate_run, import_dataset
+
+Record = Outcome | Decision
+
+
+def make_sample(job: Job, progress: Progress) -> list[Record]:
+    county = make_county()
+    datasets: list[Dataset] = []
+    for kind, rows, roles in (
+        (Dataset.Kind.SALES, county.sales, lesson.SALES_ROLES),
+        (Dataset.Kind.PARCELS, county.parcels, lesson.PARCEL_ROLES),
+    ):
+        progress(0.1 * len(datasets), f"Making up the {kind}")
+        name = f"made-up-{kind}.csv"
+        dataset = Dataset(project=job.project, kind=kind, name=name, roles_data=to_data(roles))
+        dataset.confirmed = timezone.now()
+        fill(dataset.original, name, partial(write_csv, rows))
+        datasets.append(import_dataset(dataset, unwatched))
+    runs: list[Run] = []
+    for step in lesson.lesson():
+        progress(0.2 + 0.08 * len(runs), f"Running Model {len(runs) + 1}")
+        run = Run(
+            project=job.project,
+            dataset=datasets[0],
+            parent=runs[-1] if runs else None,
+            specification_data=step.specification.as_dict(),
+            teaching=step.teaching,
+        )
+        runs.append(calibrate_run(run, unwatched))
+    return [*datasets, Decision.of(job.project, lesson.VALID_SALES, None), *runs]

@@ -1,0 +1,49 @@
+"""The sample county."""
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from appraisal.sample_county import generator
+from appraisal.sample_county.lesson import true_rates
+from models_app.core.models.membership import found, visible_projects
+from models_app.core.models.project import Project
+from models_app.core.pages import author, page
+from models_app.jobs import queue
+from models_app.jobs.models.job import Job
+from models_app.jobs.views.waiting import waiting
+from models_app.modeling.models import finished
+
+
+@require_POST
+@transaction.atomic
+def create_sample(request: HttpRequest) -> HttpResponse:
+    if existing := visible_projects(author(request)).filter(is_sample=True, archived=False).first():
+        return redirect("lesson", existing.pk)
+    project = Project(
+        name="Sample county (made up)",
+        jurisdiction="Not a real place",
+        property_class="Houses",
+        valuation_date=generator.VALUATION_DATE,
+        is_sample=True,
+    )
+    queue.submit(found(project, author(request)), Job.Kind.SAMPLE)
+    return redirect("lesson", project.pk)
+
+
+def lesson(request: HttpRequest, project_id: int) -> HttpResponse:
+    job = get_object_or_404(Job, project=project_id, kind=Job.Kind.SAMPLE)
+    if job.status != Job.Status.DONE:
+        return waiting(request, "lesson", "Sample county", job)
+    runs, truth = list(finished(project_id).exclude(teaching="")), true_rates()
+    return page(
+        request,
+        job.project,
+        "lesson",
+        "models/lesson",
+        runs=runs,
+        last=runs[-1],
+        rates=[(each, truth.get(each.name)) for each in runs[-1].results.coefficients],
+        trend=100 * generator.MONTHLY_TREND,
+    )

@@ -1,0 +1,124 @@
+"""One run's results."""
+
+from functools import partial
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from appraisal.approaches.regression.statistics import critical_values
+from appraisal.charts.calibration import actual_against_predicted, residuals_against_predicted
+from appraisal.diagnostics.comparison import (
+    Difference,
+    changes,
+    comparable,
+    held_out_difference,
+    nested_change,
+)
+from appraisal.errors import AppraisalError
+from appraisal.exports.sales import write_sales_used
+from appraisal.ratios.ranges import standings
+from appraisal.valuation.forecast import forecast, has_lags
+from models_app.core.downloads import attachment, toml_download, written
+from models_app.core.pages import page
+from models_app.jobs.models.job_result import opened
+from models_app.jobs.views.waiting import waiting
+from models_app.modeling.models import Run, finished
+from models_app.modeling.views import market
+
+
+def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+    run = get_object_or_404(Run, project=project_id, pk=run_id)
+    if run.number is None and run.job:
+        return waiting(request, "models", str(run), run.job, template="models/waiting", run=run)
+    parent, results = run.parent, run.results
+    return page(
+        request,
+        run.project,
+        "models",
+        "market/run" if results.market else "models/run",
+        run=run,
+        results=results,
+        runs=finished(project_id).only("project", "number", "specification_data"),
+        difference=parent and difference(parent, run),
+        standings=standings(results.ratios, run.project.standard) if results.ratios else [],
+        changes=parent and changes(parent.specification, run.specification),
+        before=parent.results if parent and comparable(parent.results, results) else None,
+        **run.once("charts", lambda: _charts(run)),
+        **(
+            run.once("overview", lambda: market.overview(run)) | {"model": run.model}
+            if results.market
+            else _regression(run, request.GET.get("group"))
+        ),
+    )
+
+
+def _charts(run: Run) -> dict[str, Any]:
+    sales = run.sales()
+    return {
+        "actual": actual_against_predicted(sales),
+        "residuals": residuals_against_predicted(sales),
+    }
+
+
+def _regression(run: Run, group_name: str | None) -> dict[str, Any]:
+    parent, results = run.parent, run.results
+    groups = results.grouping.groups if results.grouping else ()
+    group = next((g for g in groups if g.summary and g.name == group_name), None)
+    return {
+        "equation": run.model.equation(group.name if group else ""),
+        "group": group,
+        "coefficients": group.coefficients if group else results.coefficients,
+        "factors": run.specification.form == "hybrid" or run.specification.response.logged,
+        "r2_change": parent and results.summary.r2 - parent.results.summary.r2,
+        "critical": critical_values(results.anova),
+        "change": parent and nested_change(parent.results, results),
+        **_forecast(run),
+    }
+
+
+def difference(before: Run, after: Run) -> Difference | None:
+    def work() -> Difference | None:
+        return held_out_difference(
+            *(run.sales("parcel", "date", "sold_for", "held_out") for run in (before, after))
+        )
+
+    return after.once(f"against {before.pk}", work)
+
+
+def _forecast(run: Run) -> dict[str, Any]:
+    if not has_lags(run.model):
+        return {}
+    try:
+        with run.dataset.table() as table:
+            return {"forecast": forecast(run.model, table)}
+    except AppraisalError as error:
+        return {"no_forecast": str(error)}
+
+
+def next_steps(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+    run = get_object_or_404(finished(project_id), pk=run_id)
+    return render(request, "models/_next.html", {"run": run, "suggestions": run.suggestions()})
+
+
+@require_POST
+def discard(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+    ended = Run.objects.filter(number=None, job__status__in=["failed", "cancelled"])
+    get_object_or_404(ended, project=project_id, pk=run_id).delete()
+    return redirect("models", project_id)
+
+
+def specification(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+    run = get_object_or_404(Run, project=project_id, pk=run_id)
+    return toml_download(run.specification.as_toml(), run.title)
+
+
+def model_file(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
+    run = get_object_or_404(finished(project_id), pk=run_id)
+    return attachment(opened(run.model_file), f"model-{run.number}.json")
+
+
+def sales(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
+    run = get_object_or_404(finished(project_id), pk=run_id)
+    return written(partial(write_sales_used, run.sales()), f"model-{run.number}-sales.csv")

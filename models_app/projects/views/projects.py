@@ -1,0 +1,87 @@
+"""The list of projects, and each one's settings."""
+
+from django.contrib import messages
+from django.db import transaction
+from django.db.models import Count, Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from models_app.core.forms import changes_in, refusals
+from models_app.core.models.audit_event import Kind, record
+from models_app.core.models.membership import found, restorable_projects, visible_projects
+from models_app.core.models.project import Project
+from models_app.core.pages import author, page
+from models_app.jobs import queue
+from models_app.jobs.models.job import Job
+from models_app.projects.forms.projects import ProjectForm
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    user = author(request)
+    projects = (
+        visible_projects(user)
+        .order_by("-id")
+        .annotate(models=Count("runs", filter=Q(runs__number__isnull=False)))
+    )
+    context = {
+        "projects": [project for project in projects if not project.archived],
+        "archived": [project for project in projects if project.archived],
+        "administered": user.memberships.filter(administrator=True).values_list(
+            "project", flat=True
+        ),
+        "deleted": restorable_projects(user),
+    }
+    return render(request, "projects/home.html", context)
+
+
+def create(request: HttpRequest) -> HttpResponse:
+    form = ProjectForm(request.POST or None)
+    if form.is_valid():
+        return redirect(found(form.instance, author(request)))
+    return render(request, "projects/form.html", {"form": form})
+
+
+def edit(request: HttpRequest, project_id: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=project_id)
+    form = ProjectForm(request.POST or None, instance=Project.objects.get(pk=project_id))
+    if form.is_valid():
+        with refusals(form):
+            _save(form)
+            messages.success(request, "Saved. Models already run keep their own valuation date.")
+            return redirect(project)
+    return page(request, project, "settings", "projects/form", form=form)
+
+
+@transaction.atomic
+def _save(form: ProjectForm) -> None:
+    if changes := changes_in(form):
+        record(form.instance, Kind.PROJECT, "Changed the settings", changes, ("settings",))
+        form.instance.save(update_fields=form.changed_data)
+
+
+@transaction.atomic
+def _mark(project_id: int, what: str, **state: object) -> Project:
+    if not Project.objects.filter(pk=project_id, erased=None).update(**state):
+        raise Http404  # it was erased while this request waited
+    record(project := Project.objects.get(pk=project_id), Kind.PROJECT, what)
+    return project
+
+
+def archive(request: HttpRequest, project_id: int) -> HttpResponse:
+    away = "restore" not in request.POST
+    what = "Archived the project" if away else "Took the project out of the archive"
+    _mark(project_id, what, archived=away)
+    return redirect("home")
+
+
+def delete(request: HttpRequest, project_id: int) -> HttpResponse:
+    project = _mark(project_id, "Deleted the project", deleted=timezone.now())
+    for job in project.jobs.filter(status__in=Job.ACTIVE):
+        queue.cancel(job)
+    messages.success(request, f"Deleted {project}. You can restore it below.")
+    return redirect("home")
+
+
+def restore(request: HttpRequest, project_id: int) -> HttpResponse:
+    return redirect(_mark(project_id, "Restored the project", deleted=None))

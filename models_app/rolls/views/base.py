@@ -1,0 +1,39 @@
+"""The frame around a roll's pages."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404
+
+from models_app.core.pages import author, page
+from models_app.jobs import queue
+from models_app.jobs.models.job_result import Outcome
+from models_app.rolls.models.roll import Roll, finished_rolls
+
+R = TypeVar("R", bound=HttpResponseBase)
+T = TypeVar("T", bound=Outcome)
+
+
+def roll_view(view: Callable[..., R]) -> Callable[..., R]:
+    """Gives a view the finished roll that its address names."""
+
+    @wraps(view)
+    def respond(request: HttpRequest, project_id: int, roll_id: int, **arguments: Any) -> R:
+        rolls = finished_rolls(project_id).select_related("project")
+        return view(request, get_object_or_404(rolls, pk=roll_id), **arguments)
+
+    return respond
+
+
+def roll_page(request: HttpRequest, roll: Roll, tab: str, **context: Any) -> HttpResponse:
+    return page(request, roll.project, "values", f"values/{tab}", roll=roll, tab=tab, **context)
+
+
+@transaction.atomic
+def start(request: HttpRequest, outcome: T, kind: str) -> T:
+    outcome.author, outcome.job = author(request), queue.submit(outcome.project, kind)
+    outcome.save()
+    return outcome

@@ -1,0 +1,24 @@
+"""URLs for the audit, screening, time adjustment and exploration."""
+
+from django.urls import path
+
+from models_app.samples.views import audit, edits, exclusion, explore, screening, trends
+
+project_patterns = [
+    path("audit/", audit.audit, name="audit"),
+    path("audit/column/", edits.column, name="column"),
+    path("screening/", screening.screening, name="screening"),
+    path("screening/rule/", screening.rule_form, name="rule_form"),
+    path("screening/accept/", screening.accept, name="accept"),
+    path("screening/<int:decision_id>/", screening.left_out, name="left_out"),
+    path("screening/rows.csv", screening.download, name="screened_rows"),
+    path("decisions/<int:decision_id>/", screening.reverse, name="reverse"),
+    path("time/", trends.trends, name="time"),
+    path("explore/", explore.scatter, name="explore"),
+    path("explore/distribution/", explore.distribution, name="distribution"),
+    path("explore/groups/", explore.groups, name="groups"),
+    path("explore/map/", explore.sales_map, name="map"),
+    path("explore/correlations/", explore.correlation, name="correlations"),
+    path("explore/selection/", exclusion.selection, name="selection"),
+    path("explore/exclude/", exclusion.exclude, name="exclude"),
+]

@@ -1,1 +1,0 @@
-"""Where files are kept, behind Django's storage API."""
