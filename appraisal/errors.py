@@ -1,11 +1,19 @@
-"""Refusals. Their text is for the appraiser: it names the cause and the next step."""
+"""Errors in the user's input. Each message names the cause and the next step."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import Enum
 
 
 class AppraisalError(Exception):
-    """The input cannot be used as it is."""
+    """The input cannot be used as it is.
+
+    Code that must tell one error from another reads `code` or the class, never the message.
+    """
+
+    def __init__(self, message: str = "", code: Enum | None = None) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class AmbiguousError(AppraisalError):
@@ -13,15 +21,15 @@ class AmbiguousError(AppraisalError):
 
     def __init__(self, message: str, option: str, choices: dict[str, str]) -> None:
         super().__init__(message)
-        self.option = option  # the field of ReadOptions that settles it
+        self.option = option  # the field of ReadOptions that decides it
         self.choices = choices  # each value for that field, with its description
 
 
 @contextmanager
-def concerning(part: str) -> Iterator[None]:
-    """Say which part of the user's work a refusal is about."""
+def error_context(subject: str) -> Iterator[None]:
+    """Prefix the message of any AppraisalError with what it is about, such as "term 3"."""
     try:
         yield
     except AppraisalError as error:
-        error.args = (f"{part[0].upper()}{part[1:]}: {error}",)
+        error.args = (f"{subject[0].upper()}{subject[1:]}: {error}",)
         raise

@@ -46,7 +46,7 @@ _OF_MODELS = {
     "leverage": ("Leverage", "How unusual the sale's characteristics are, from 0 to 1."),
     "cooks": ("Cook's distance", "How far the rates would move if the sale were left out."),
     "breusch_pagan": ("Breusch-Pagan", "Tests whether the misses vary in size with the terms."),
-    "moran": ("Moran's I", "Above 0 when neighbouring sales miss in the same direction."),
+    "moran": ("Moran's I", "Above 0 when neighboring sales miss in the same direction."),
     "z": ("z", "The figure's distance from chance, in standard errors; beyond 2 is significant."),
     "range": ("90% range", "Nine in ten prices are expected to fall within it."),
     "risk": ("Risk", "From 0 to 100, how much the value needs an appraiser's look."),

@@ -1,16 +1,16 @@
-"""How long work reports on itself."""
+"""The callback through which long work reports its progress."""
 
 from collections.abc import Callable
 from typing import TypeAlias
 
-# Takes the share done and the current step. It may raise, which is how work is cancelled.
+# Takes the fraction done and the current step. It may raise, which is how work is canceled.
 Progress: TypeAlias = Callable[[float, str], None]
 
 
-def unwatched(share: float, step: str) -> None:
-    """The progress of work that nobody is watching."""
+def no_progress(fraction: float, step: str) -> None:
+    """Do nothing. This is the default callback."""
 
 
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    """The progress of a stage that takes the whole from `start` to `end`."""
-    return lambda share, step: progress(start + share * (end - start), step)
+def stage_progress(progress: Progress, start: float, end: float) -> Progress:
+    """Return the callback for a stage that moves `progress` from `start` to `end`."""
+    return lambda fraction, step: progress(start + fraction * (end - start), step)

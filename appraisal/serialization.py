@@ -4,8 +4,9 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from functools import cache, lru_cache
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import pydantic
 import pydantic_core
@@ -20,16 +21,32 @@ _ENDLESS_KEY = re.compile(
 )
 
 
+def stored_as(key: str) -> Any:
+    """Keep a field's released key in stored data and JSON output when its Python name differs.
+
+    Write `name: Annotated[str, stored_as("released_key")]`. Input may use either name.
+    """
+    return pydantic.Field(alias=key)
+
+
 @cache
-def _adapter(kind: Any) -> pydantic.TypeAdapter[Any]:
-    # Wrapped, because a bare dataclass takes no configuration. JSON has no NaN, so it is text.
+def _adapter(
+    kind: Any, nan_as: Literal["strings", "null"] = "strings"
+) -> pydantic.TypeAdapter[Any]:
+    # The type is wrapped in a tuple because a bare dataclass takes no configuration.
     config = pydantic.ConfigDict(
-        ser_json_inf_nan="strings", ser_json_bytes="base64", val_json_bytes="base64", extra="forbid"
+        extra="forbid",
+        serialize_by_alias=True,
+        validate_by_name=True,
+        ser_json_inf_nan=nan_as,
+        ser_json_bytes="base64",
+        val_json_bytes="base64",
     )
     return pydantic.TypeAdapter(tuple[kind], config=config)
 
 
 def to_data(value: object, without_defaults: bool = False) -> dict[str, Any]:
+    """Return a dataclass as JSON data to store. JSON has no NaN, so that becomes text."""
     kind: Any = type(value)
     text = _adapter(kind).dump_json((value,), exclude_defaults=without_defaults)
     data: dict[str, Any] = pydantic_core.from_json(text)[0]
@@ -37,23 +54,25 @@ def to_data(value: object, without_defaults: bool = False) -> dict[str, Any]:
 
 
 def from_data(kind: Callable[..., T], data: object, keep_order: bool = False) -> T:
-    """Raises ValueError if the data does not fit. A kind with a FORMAT has its version checked.
+    """Build a dataclass from stored data. Raises ValueError if the data does not fit.
 
-    PostgreSQL does not keep the order of keys, so they are sorted, to read alike from any store.
+    A class with a FORMAT has its version checked. PostgreSQL does not preserve the order of keys,
+    so they are sorted unless `keep_order` is set, to read the same from any database.
     """
-    if isinstance(data, dict) and (form := getattr(kind, "FORMAT", None)):
-        data = form.opened(data)
+    stored_format = getattr(kind, "FORMAT", None)
+    if stored_format and isinstance(data, dict):
+        data = stored_format.opened(data)
     value: T = _adapter(kind).validate_python((data if keep_order else _sorted(data),))[0]
     return value
 
 
 def _sorted(data: object) -> object:
-    """Most of the data is numbers and text, which are not worth a call each."""
+    """Sort the keys at every depth. Scalars are most of the data, so they skip the recursion."""
     if isinstance(data, list):
-        return [_sorted(part) if isinstance(part, _NESTED) else part for part in data]
+        return [_sorted(item) if isinstance(item, _NESTED) else item for item in data]
     if isinstance(data, dict):
         return {
-            key: _sorted(part) if isinstance(part := data[key], _NESTED) else part
+            key: _sorted(data[key]) if isinstance(data[key], _NESTED) else data[key]
             for key in _in_order(tuple(data))
         }
     return data
@@ -65,11 +84,19 @@ def _in_order(keys: tuple[str, ...]) -> list[str]:
 
 
 def to_plain(value: object) -> Any:
-    """For other programs to read: null where a figure does not exist."""
+    """Return JSON data for other programs to read, with null in place of NaN."""
+    if isinstance(value, dict):
+        return {key: to_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_plain(item) for item in value]
+    if is_dataclass(value):
+        kind: Any = type(value)
+        return json.loads(_adapter(kind, "null").dump_json((value,)))[0]
     return json.loads(pydantic_core.to_json(value, inf_nan_mode="null"))
 
 
 def parse_toml(text: str, what: str) -> dict[str, Any]:
+    """Parse a user's TOML. `what` names the file in an error, as in "The layout"."""
     if _ENDLESS_KEY.search(text):
         raise AppraisalError(f"{what} has a key with more than 50 dots in it.")
     try:
@@ -79,13 +106,17 @@ def parse_toml(text: str, what: str) -> dict[str, Any]:
 
 
 def from_toml(kind: Callable[..., T], text: str, what: str) -> T:
+    """Build a dataclass from a user's TOML."""
     try:
         return from_data(kind, parse_toml(text, what))
     except pydantic.ValidationError as error:
-        raise AppraisalError(f"{what} has a mistake at {first_problem(error)}.") from error
+        raise AppraisalError(
+            f"{what} has a mistake at {describe_validation_error(error)}."
+        ) from error
 
 
-def first_problem(error: pydantic.ValidationError) -> str:
+def describe_validation_error(error: pydantic.ValidationError) -> str:
+    """Describe where the first validation error is and what it is, counting items from 1."""
     problem = error.errors()[0]
     place = " ".join(
         str(part + 1 if isinstance(part, int) else part) for part in problem["loc"][1:]

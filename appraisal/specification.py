@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 import tomli_w
 
 from appraisal import formatting, versions
-from appraisal.errors import AppraisalError, concerning
+from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.lags import lags_in, with_lags
 from appraisal.formula.response import Response
@@ -16,7 +16,14 @@ from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import MAX_LEVELS, parse_term
 from appraisal.sales.sample import Sample
 from appraisal.sales.transfers import Transfers
-from appraisal.serialization import first_problem, from_data, parse_toml, to_data
+from appraisal.serialization import (
+    describe_validation_error,
+    from_data,
+    parse_toml,
+    stored_as,
+    to_data,
+)
+from appraisal.tables.names import american_spelling
 from appraisal.tables.table import Table
 from appraisal.tables.text import decode
 
@@ -54,7 +61,8 @@ class Specification(Sample):
     holdout: float = 0  # the share of the latest sales to test on as well
     # Of a market model alone.
     location: Literal["comparables", "surface", "areas"] = "comparables"
-    neighbourhood: str | None = None  # the term that is one, if its name does not say so
+    # The term that is the neighborhood, if its name does not say so.
+    neighborhood: Annotated[str | None, stored_as("neighbourhood")] = None
     equity: bool = True
     terms: tuple[str, ...]
     options: tuple[TermOptions, ...] = ()  # of each term in turn; in a file, beside the term
@@ -67,13 +75,13 @@ class Specification(Sample):
         if len(self.terms) > MAX_TERMS:
             raise AppraisalError(f"A model can have at most {MAX_TERMS:,} terms.")
         super().__post_init__()
-        for role in ("latitude", "longitude", "x", "y", "neighbourhood", "group_by", "weight"):
+        for role in ("latitude", "longitude", "x", "y", "neighborhood", "group_by", "weight"):
             if (text := getattr(self, role)) is not None:
-                with concerning(role):
+                with error_context(role):
                     parse_expression(text)
         listed = sum(max(len(each.levels), len(each.fixed_levels)) for each in self.options)
         for number, text in enumerate(self.terms, 1):
-            with concerning(f"term {number}"):
+            with error_context(f"term {number}"):
                 lags_in((shape := parse_term(text)).nodes)
                 listed += len(shape.knots)
         if listed > MAX_LEVELS:
@@ -171,14 +179,15 @@ def check_extent(data: Mapping[str, Any]) -> None:
 def specification_from(data: Mapping[str, Any]) -> Specification:
     data = versions.SPECIFICATION.opened(data)
     known = [field.name for field in fields(Specification) if field.name != "options"]
-    given = {key.strip().lower(): value for key, value in data.items()}
+    given = {american_spelling(key.strip().lower()): value for key, value in data.items()}
     for key in given.keys() - known:
         hint = (
-            formatting.did_you_mean(key, known) or f" The keys are {formatting.listing(known, 20)}."
+            formatting.did_you_mean(key, known)
+            or f" The keys are {formatting.comma_list(known, 20)}."
         )
         raise AppraisalError(f'The specification has an unknown key "{key}".{hint}')
     if len(given) < len(data):
-        raise AppraisalError("The specification gives one key twice, in different cases.")
+        raise AppraisalError("The specification gives one key twice, with different spellings.")
     for key in ("id", "terms"):
         if isinstance(given.get(key), str):
             given[key] = [given[key]]
@@ -199,7 +208,7 @@ def specification_from(data: Mapping[str, Any]) -> Specification:
         if key in (*DECISIONS, "options") or problem["type"].startswith(
             ("literal", "float", "int")
         ):
-            place = first_problem(error).replace("options", "term", 1)
+            place = describe_validation_error(error).replace("options", "term", 1)
             message = f"The specification has a mistake at {place}."
         elif problem["type"] == "missing":
             message = f'The specification needs the key "{key}".'

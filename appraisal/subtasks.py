@@ -1,4 +1,4 @@
-"""Long work comes in pieces that do not depend on one another, so that others can take some."""
+"""Long work is split into independent subtasks, so that several workers can share it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,24 +10,27 @@ from appraisal.progress import Progress
 
 
 @dataclass(frozen=True)
-class Piece:
+class Subtask:
+    """One unit of work, such as a fold of a cross-validation or a chunk of parcels."""
+
     step: str  # for the progress bar
-    work: Callable[[], pa.Table]  # gives the same table wherever and however often it is called
+    run: Callable[[], pa.Table]  # returns the same table wherever and however often it is called
 
 
-# Waits for every piece's table, in order. Until it is called, the caller is free for other work.
-Gather: TypeAlias = Callable[[Progress], list[pa.Table]]
-Share: TypeAlias = Callable[[Sequence[Piece]], Gather]
+# Waits for the result of every subtask, and returns them in order.
+PendingResults: TypeAlias = Callable[[Progress], list[pa.Table]]
+# Starts subtasks. The caller is free to do other work until it asks for the results.
+Executor: TypeAlias = Callable[[Sequence[Subtask]], PendingResults]
 
 
-def in_turn(pieces: Sequence[Piece]) -> Gather:
-    """With nobody to share them with."""
+def run_serially(subtasks: Sequence[Subtask]) -> PendingResults:
+    """The default executor. It runs the subtasks one by one when their results are asked for."""
 
-    def gather(progress: Progress) -> list[pa.Table]:
-        found: list[pa.Table] = []
-        for piece in pieces:
-            progress(len(found) / len(pieces), piece.step)
-            found.append(piece.work())
-        return found
+    def wait(progress: Progress) -> list[pa.Table]:
+        results: list[pa.Table] = []
+        for subtask in subtasks:
+            progress(len(results) / len(subtasks), subtask.step)
+            results.append(subtask.run())
+        return results
 
-    return gather
+    return wait

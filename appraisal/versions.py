@@ -9,7 +9,7 @@ from appraisal.errors import AppraisalError
 KEY = "format_version"
 
 
-class NewerError(AppraisalError):
+class NewerFormatError(AppraisalError):
     """Something was stored by a later release than this."""
 
     def __init__(self, what: str) -> None:
@@ -19,7 +19,7 @@ class NewerError(AppraisalError):
 
 
 @dataclass(frozen=True)
-class Format:
+class StoredFormat:
     what: str
     version: int
 
@@ -31,7 +31,7 @@ class Format:
         if type(found) is not int or found < 1:
             raise AppraisalError(f"{self.what} has a {KEY} that is not a whole number, such as 1.")
         if found > self.version:
-            raise NewerError(self.what)
+            raise NewerFormatError(self.what)
 
     def opened(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """Without its stamp. Call it first: a newer format may have keys that are unknown here."""
@@ -39,15 +39,15 @@ class Format:
         return {key: value for key, value in data.items() if key != KEY}
 
 
-BACKUP = Format("This backup", 1)
-DATASET = Format("This dataset", 1)
-LAYOUT = Format("This layout", 1)
-LEDGER = Format("This roll", 1)  # and its patch
-MODEL = Format("This model", 1)  # and its bank of sales
-PLAN = Format("This roll", 1)
-RANGES = Format("This set of ranges", 1)
-RUN_SALES = Format("This model's list of sales", 1)
-SETTINGS = Format("This settings file", 1)
-SPECIFICATION = Format("This specification", 1)
-STATEMENTS = Format("This report's text", 1)
-TABLE = Format("This table of changes", 1)  # also overrides, their effects, and comparisons
+BACKUP = StoredFormat("This backup", 1)
+DATASET = StoredFormat("This dataset", 1)
+LAYOUT = StoredFormat("This layout", 1)
+LEDGER = StoredFormat("This roll", 1)  # and its patch
+MODEL = StoredFormat("This model", 1)  # and its bank of sales
+PLAN = StoredFormat("This roll", 1)
+RANGES = StoredFormat("This set of ranges", 1)
+RUN_SALES = StoredFormat("This model's list of sales", 1)
+SETTINGS = StoredFormat("This settings file", 1)
+SPECIFICATION = StoredFormat("This specification", 1)
+STATEMENTS = StoredFormat("This report's text", 1)
+TABLE = StoredFormat("This table of changes", 1)  # also overrides, their effects, and comparisons

@@ -1,4 +1,4 @@
-"""The market model's peer: LightGBM on ln price, with neighbours' prices among its features."""
+"""The market model's peer: LightGBM on ln price, with neighbors' prices among its features."""
 
 import sys
 
@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from benchmarks.counties import COUNTIES
 
-NEIGHBOURS = (5, 15, 30)
+NEIGHBORS = (5, 15, 30)
 TRIALS = 25
 _FIXED = {"objective": "huber", "bagging_freq": 1, "max_bin": 511, "num_threads": 1, "verbose": -1}
 # Tuned for King, and for Ames with 8 leaves and 2,800 trees.
@@ -73,14 +73,14 @@ class Peer:
             points = self.points(rows)
             for turn in np.radians([0, 30, 45, 60, 90, 120, 135, 150]):
                 found[f"turned {turn}"] = points @ [np.cos(turn), np.sin(turn)]
-            found |= self.neighbours(points, own)
+            found |= self.neighbors(points, own)
         return np.column_stack(list(found.values())).astype(float)
 
-    def neighbours(self, points, own):
+    def neighbors(self, points, own):
         """Inverse-distance means of ln price and of ln price a square foot."""
         sold = self.points(self.sales)
         placed, asked = (np.flatnonzero(~np.isnan(each[:, 0])) for each in (sold, points))
-        distance, near = KDTree(sold[placed]).query(points[asked], max(NEIGHBOURS) + own)
+        distance, near = KDTree(sold[placed]).query(points[asked], max(NEIGHBORS) + own)
         near = placed[near]
         if own:
             others = np.argsort(near == asked[:, None], axis=1, kind="stable")[:, :-1]
@@ -88,7 +88,7 @@ class Peer:
         area = next(self.sales[name] for name in _AREAS if name in self.sales).to_numpy(float)
         found = {}
         for name, values in (("price", self.y), ("rate", self.y - np.log(np.maximum(area, 1)))):
-            for k in NEIGHBOURS:
+            for k in NEIGHBORS:
                 found[f"{name} {k}"] = mean = np.full(len(points), np.nan)
                 mean[asked] = np.average(values[near[:, :k]], 1, 1 / (distance[:, :k] + 0.05))
         return found

@@ -42,7 +42,7 @@ def wide_million(ames, path):
 
 
 def many_rates(folder):
-    """450 neighbourhoods and 50 numbers."""
+    """450 neighborhoods and 50 numbers."""
     random, names = Random(0), [f"x{n}" for n in range(50)]
     tails = [",".join(str(random.randrange(1000)) for _ in names) for _ in range(50_021)]
     with (folder / "rates.csv").open("w") as file:

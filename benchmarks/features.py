@@ -16,7 +16,7 @@ from appraisal.valuation.values import value
 from benchmarks.places import MODELS, ROLES, specification
 from tests.support.furnished import layout_fields
 
-_PLACED = {name: name for name in ("neighbourhood", "latitude", "longitude", "prior_value")}
+_PLACED = {name: name for name in ("neighborhood", "latitude", "longitude", "prior_value")}
 _RATIO = "ratio sales.csv --value prior_value --price sale_price --date sale_date"
 COMMANDS = {
     "inspect sales": "inspect sales.csv",
@@ -26,7 +26,7 @@ COMMANDS = {
     "fit levels, diagnosed": "fit sales.csv --spec levels.toml --diagnostics",
     **{f"value {m}": f"value {{{m}_file}} parcels.csv --out values.csv" for m in MODELS},
     "ratio": _RATIO,
-    "ratio by neighbourhood": f"{_RATIO} --by neighbourhood --report study.html",
+    "ratio by neighborhood": f"{_RATIO} --by neighborhood --report study.html",
     "revalue": "revalue {project} --roll {plain_roll} --data-dir {office} --parcels parcels.csv",
     "backup": "backup office.zip --data-dir {office}",
     "restore": "restore {backup} --data-dir {scratch}",
@@ -49,8 +49,8 @@ LIBRARY = {
     "value": lambda folder: value(
         load_model((folder / "plain.json").read_bytes()), _read(folder, "parcels.csv")
     ),
-    "ratio by neighbourhood": lambda folder: breakdown(
-        ratio_study(_read(folder), "prior_value", "sale_price"), "levels:neighbourhood"
+    "ratio by neighborhood": lambda folder: breakdown(
+        ratio_study(_read(folder), "prior_value", "sale_price"), "levels:neighborhood"
     ),
 }
 
@@ -130,8 +130,8 @@ JOBS = {
 
 _OF_THE_SAMPLE = """
     data/{sales}/ data/{parcels}/ data/join/ audit/ audit/?of=parcels audit/column/?name=quality
-    audit/column/?name=neighbourhood screening/ screening/rows.csv time/ explore/
-    explore/?colour=neighbourhood explore/distribution/ explore/groups/?column=neighbourhood
+    audit/column/?name=neighborhood screening/ screening/rows.csv time/ explore/
+    explore/?colour=neighborhood explore/distribution/ explore/groups/?column=neighborhood
     explore/map/ explore/correlations/ models/ models/new/ models/market/ values/ history/
     runs/{market}/tables/ runs/{market}/tables.xlsx runs/{market}/location/
     runs/{plain}/stability/ runs/{plain}/sales.csv
@@ -147,9 +147,9 @@ _OF_THE_PLAIN_ROLL = """
     export/{plain_roll}/values.csv
 """
 _OF_A_STUDY = """
-    ? groups/?by=levels:neighbourhood& places/? change/? like/? chasing/? representation/? sales/?
-    sales.csv? reports/? reports/ratio-study.html?by=levels:neighbourhood&
-    reports/ratio-study.xlsx?by=levels:neighbourhood&
+    ? groups/?by=levels:neighborhood& places/? change/? like/? chasing/? representation/? sales/?
+    sales.csv? reports/? reports/ratio-study.html?by=levels:neighborhood&
+    reports/ratio-study.xlsx?by=levels:neighborhood&
 """
 _MODELS = ("plain", "levels", "groups", "market")
 _ADDRESSES = [

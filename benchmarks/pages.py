@@ -79,7 +79,7 @@ def main(folder):
         once("Audit the 1M", lambda: page.goto(f"{project}audit/?of=parcels"))
         for name, address in {
             "Screening of the 100,000": f"{project}screening/",
-            "Their scatterplot": f"{project}explore/?colour=neighbourhood&bands",
+            "Their scatterplot": f"{project}explore/?colour=neighborhood&bands",
             "Their box plots": f"{project}explore/groups/",
             "Their map": f"{project}explore/map/",
             "Their correlations": f"{project}explore/correlations/",

@@ -57,9 +57,9 @@ def roll(sales, parcels, out):
 
     sold = pd.read_csv(sales).query("validity == 'Valid'")
     terms = "living_area:C(quality) + I(lot_area ** 0.75) + year_built + garage_spaces + baths"
-    model = smf.ols(f"sale_price ~ {terms} + pool + neighbourhood", sold).fit()
+    model = smf.ols(f"sale_price ~ {terms} + pool + neighborhood", sold).fit()
     frame = pd.read_csv(parcels, dtype={"parcel_id": str}).dropna()
-    frame = frame[frame.neighbourhood.isin(sold.neighbourhood)]
+    frame = frame[frame.neighborhood.isin(sold.neighborhood)]
     found = model.get_prediction(frame).summary_frame(alpha=0.1).set_axis(frame.index)
     value = found["mean"].round(-2).astype("int64")
     land = (value / 4).round(-2).astype("int64")

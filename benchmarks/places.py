@@ -11,7 +11,7 @@ from appraisal.specification import specification_from
 from appraisal.tables.writers.xlsx import write_xlsx
 from tests.support.real_data import real
 
-# Sales, parcels, neighbourhoods and columns. Only the rows differ between the last two.
+# Sales, parcels, neighborhoods and columns. Only the rows differ between the last two.
 MADE_UP = {
     "town": (200, 1_000, 4, 20),
     "tenth": (50_000, 200_000, 2_000, 150),
@@ -21,8 +21,8 @@ ROLES = {"id": "parcel_id", "price": "sale_price", "date": "sale_date"}
 TERMS = ["living_area", "lot_area ^ 0.75", "age(year_built)", "category(quality)", "baths"]
 MODELS = {
     "plain": {"terms": TERMS},
-    "levels": {"terms": [*TERMS, "category(neighbourhood)"]},
-    "groups": {"terms": TERMS, "group_by": "neighbourhood"},
+    "levels": {"terms": [*TERMS, "category(neighborhood)"]},
+    "groups": {"terms": TERMS, "group_by": "neighborhood"},
     "hybrid": {"terms": TERMS, "form": "hybrid"},
 }
 WORKBOOK_ROWS = 50_000  # a sheet of all 500,000 would unpack to more than may be read
@@ -31,7 +31,7 @@ _KING = {
     "id": "parcel_id",
     "price": "sale_price",
     "date": "sale_date",
-    "zipcode": "neighbourhood",
+    "zipcode": "neighborhood",
     "sqft_living": "living_area",
     "sqft_lot": "lot_area",
     "yr_built": "year_built",
@@ -81,14 +81,14 @@ def _write_king(folder):
     parcels.to_csv(folder / "parcels.csv", index=False)
 
 
-def _write_made_up(folder, sales, parcels, neighbourhoods, columns):
+def _write_made_up(folder, sales, parcels, neighborhoods, columns):
     county = make_county(parcels, sales)
-    edges = np.quantile(county.parcels["latitude"], np.linspace(0, 1, neighbourhoods + 1)[1:-1])
-    names = pa.array([f"N{n:04}" for n in range(neighbourhoods)])
+    edges = np.quantile(county.parcels["latitude"], np.linspace(0, 1, neighborhoods + 1)[1:-1])
+    names = pa.array([f"N{n:04}" for n in range(neighborhoods)])
     others = _other_columns(min(parcels, _BLOCK + 3), columns - county.sales.num_columns)
     for kind, table in (("sales", county.sales), ("parcels", county.parcels)):
         places = names.take(np.searchsorted(edges, table["latitude"]))
-        table = table.set_column(table.column_names.index("neighbourhood"), "neighbourhood", places)
+        table = table.set_column(table.column_names.index("neighborhood"), "neighborhood", places)
         with (folder / f"{kind}.csv").open("wb") as file:
             for first in range(0, len(table), _BLOCK):
                 block = table[first : first + _BLOCK]

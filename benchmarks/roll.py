@@ -64,7 +64,7 @@ def time_pages(office, roll):
         "Sort by change, page 9,000": (f"{roll}?sort=-change&page=9000", {}),
         "Sort by parcel id": (f"{roll}?sort=-parcel", {}),
         "Four filters": (f"{roll}?status=ok&concern=change&least_value=200000&most_change=40", {}),
-        "Neighbourhoods and the map": (f"{roll}areas/", {}),
+        "Neighborhoods and the map": (f"{roll}areas/", {}),
         "A parcel": (parcel, {}),
         "Its comparables and like properties": (f"{parcel}evidence/", {}),
         "Its appeal packet": (f"{parcel}packet/", {}),

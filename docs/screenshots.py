@@ -64,7 +64,7 @@ def tour(appraiser):
     page.wait_for_url("**colour=quality**")
     appraiser.charts(1)
     yield "explore"
-    appraiser.press("neighbourhood")
+    appraiser.press("neighborhood")
     appraiser.sees("the mean for its")
     yield "explore-levels"
     for tab in ("Histogram", "By group", "Map", "Correlations"):
@@ -125,7 +125,7 @@ def roll_tour(appraiser):
     appraiser.press("Value the parcels")
     appraiser.heading("Roll 2")
     yield "roll"
-    appraiser.press("Neighbourhoods")
+    appraiser.press("Neighborhoods")
     appraiser.charts(1, ".hm")
     yield "roll-map"
     appraiser.press("Review")

@@ -14,7 +14,7 @@ from appraisal.tables.column import Column
 from appraisal.tables.names import name_key, suggests
 
 _MOST_SALES, _SALES_FOR_QUOTIENTS = 20_000, 400  # more would only slow a first look
-_MOST_LEVELS, _MOST_NEIGHBOURHOODS = 300, 3_000
+_MOST_LEVELS, _MOST_NEIGHBORHOODS = 300, 3_000
 _FEWEST_TO_TELL = 20
 _ABOUT_THE_SALE = (
     *("about the sale", "deed", "book", "page", "parcel count", "validity"),
@@ -48,8 +48,8 @@ def offers(sales: Selection, roles: Roles, edits: Sequence[Edit]) -> list[Offer]
 
 
 def _is_place(column: Column, roles: Roles) -> bool:
-    named = any(suggests(column.name, meaning) for meaning in ("neighbourhood", "district"))
-    return named or column.name == roles.neighbourhood
+    named = any(suggests(column.name, meaning) for meaning in ("neighborhood", "district"))
+    return named or column.name == roles.neighborhood
 
 
 def _is_size(column: Column) -> bool:
@@ -62,7 +62,7 @@ def _term(column: Column, roles: Roles) -> str:
         return name
     # "Area" may be a district or a size. A district's few codes each come many times.
     repeats = len(np.unique(column.values)) <= len(column) / 20
-    coded = column.name == roles.neighbourhood or suggests(column.name, "code")
+    coded = column.name == roles.neighborhood or suggests(column.name, "code")
     if coded or (_is_place(column, roles) and repeats):
         return f"category({name})"
     return f"age({name})" if suggests(column.name, "year built") and roles.date_expression else name
@@ -79,7 +79,7 @@ def _by_name(name: str, roles: Roles, edits: Sequence[Edit]) -> str:
         if suggests(source, "money"):
             return "It looks like a price, a value or a tax"
     is_a_place = name in roles.id[:-1] and suggests(name, "district")  # as in borough, block, lot
-    if name == roles.neighbourhood or is_a_place:
+    if name == roles.neighborhood or is_a_place:
         return ""
     if name in roles.id or any(suggests(name, meaning) for meaning in ("id", "record number")):
         return "It is an id"
@@ -94,7 +94,7 @@ def _by_content(column: Column, roles: Roles, prices: FloatArray) -> str:
         return "It is the same in every sale"
     if column.kind == "text":
         most = (
-            _MOST_NEIGHBOURHOODS if _is_place(column, roles) else min(_MOST_LEVELS, len(column) / 3)
+            _MOST_NEIGHBORHOODS if _is_place(column, roles) else min(_MOST_LEVELS, len(column) / 3)
         )
         return "Too few sales share each of its values" if levels > most else ""
     values, given = column.values, column.values > 0

@@ -18,14 +18,13 @@ from appraisal.approaches.regression.least_squares import triangle
 from appraisal.approaches.regression.model import RegressionModel, fit_model
 from appraisal.approaches.results import HeldOut
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.errors import AppraisalError, concerning
-from appraisal.formula.flags import flagged
+from appraisal.errors import AppraisalError, error_context
+from appraisal.formula.flags import NO_RESULT, flagged
 from appraisal.formula.terms import parse_term
-from appraisal.progress import Progress
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.sales.selection import Selection, adjusted
 from appraisal.specification import Specification
-from appraisal.subtasks import Piece, Share, in_turn
+from appraisal.subtasks import Subtask
 from appraisal.tables.text import distinct
 
 FOLDS = 5
@@ -47,36 +46,48 @@ class Shared:
     design: Design
     triangles: list[FloatArray]  # of each fold's own sales; none where a fresh pass is quicker
 
-    @classmethod
-    def of(
-        cls, design: Design, folds: IntArray, progress: Progress, share: Share = in_turn
-    ) -> "Shared | None":
-        spec, shapes = design.spec, map(parse_term, design.spec.terms)
-        estimated_trend = spec.time and spec.time.method not in ("rate", "factors")
-        learns = any(shape.merge or (shape.bend and not shape.knots) for shape in shapes)
-        if learns or estimated_trend or spec.form == "hybrid" or len(np.unique(folds)) < FOLDS:
-            return None
-        if has_many_levels(design.matrix):
-            return cls(design, [])
-
-        def fold_in(own: IntArray, _: IntArray) -> FloatArray:
-            part = design.take(own)
-            return linear_triangle(part, part.weights)
-
-        found = share(fold_pieces(folds, fold_in, "Fitting: part"))(progress)
-        return cls(design, list(map(_array, found)))
-
     def without(self, fold: int | None) -> FloatArray | None:
         if not self.triangles:
             return None
         return triangle(upper for at, upper in enumerate(self.triangles) if at != fold)
 
 
+def folds_share_design(design: Design, folds: IntArray) -> bool:
+    """Whether the terms learn nothing from prices, so that one design serves every fold."""
+    spec, shapes = design.spec, map(parse_term, design.spec.terms)
+    estimated_trend = spec.time and spec.time.method not in ("rate", "factors")
+    learns = any(shape.merge or (shape.bend and not shape.knots) for shape in shapes)
+    return not (learns or estimated_trend or spec.form == "hybrid" or len(np.unique(folds)) < FOLDS)
+
+
+def factor_subtasks(design: Design, folds: IntArray) -> list[Subtask]:
+    """Return a subtask for the R factor of each fold's own sales, where the folds can use them."""
+    if not folds_share_design(design, folds) or has_many_levels(design.matrix):
+        return []
+
+    def factor(own: IntArray, _: IntArray) -> FloatArray:
+        part = design.take(own)
+        return linear_triangle(part, part.weights)
+
+    return fold_pieces(folds, factor, "Fitting: part")
+
+
+def shared_design(
+    design: Design, folds: IntArray, factors: Sequence[pa.Table] | None = None
+) -> Shared | None:
+    """Return what the folds have in common. `factors` are the results of `factor_subtasks`."""
+    if not folds_share_design(design, folds):
+        return None
+    if factors is None:
+        factors = [subtask.run() for subtask in factor_subtasks(design, folds)]
+    return Shared(design, list(map(_array, factors)))
+
+
 def at_sale_date(estimate: Estimate, model: Model, sales: Selection) -> FloatArray:
     """By the model's own time index."""
     index = model.basis.index
     values = estimate.total / (index.lookup(sales.days, sales.table) if index else 1)
-    return np.where(flagged(estimate.flags, len(sales), "blank", "fault"), np.nan, values)
+    return np.where(flagged(estimate.flags, len(sales), *NO_RESULT), np.nan, values)
 
 
 def _values(model: Model, sales: Selection) -> FloatArray:
@@ -87,7 +98,7 @@ def fold_pieces(
     folds: IntArray,
     work: Callable[[IntArray, IntArray], FloatArray],
     step: str = "Cross-validating: fold",
-) -> list[Piece]:
+) -> list[Subtask]:
     """`work` takes a fold's own sales and all the others, and gives a two-way array."""
 
     def piece(fold: int) -> pa.Table:
@@ -95,7 +106,7 @@ def fold_pieces(
         return pa.table({"rows": pa.FixedSizeListArray.from_arrays(found.ravel(), found.shape[1])})
 
     return [
-        Piece(f"{step} {fold + 1} of {FOLDS}", partial(piece, fold))
+        Subtask(f"{step} {fold + 1} of {FOLDS}", partial(piece, fold))
         for fold in np.unique(folds).tolist()
     ]
 
@@ -113,7 +124,7 @@ def by_sale(folds: IntArray, pieces: Sequence[pa.Table]) -> FloatArray:
 
 def trials(
     sales: Selection, spec: Specification, folds: IntArray, shared: Shared | None
-) -> list[Piece]:
+) -> list[Subtask]:
     """Each sale's value from the other folds; and the same from the pooled model alone."""
 
     def model_from(rest: IntArray, fold: int) -> RegressionModel:
@@ -138,7 +149,7 @@ def trials(
 def cross_validate(
     sales: Selection, spec: Specification, folds: IntArray, shared: Shared | None
 ) -> FloatArray:
-    values, _ = by_sale(folds, [piece.work() for piece in trials(sales, spec, folds, shared)])
+    values, _ = by_sale(folds, [piece.run() for piece in trials(sales, spec, folds, shared)])
     return np.asarray(values)
 
 
@@ -148,7 +159,7 @@ def latest_held_out(
     """The model without its latest sales, or any earlier sale of their parcels, tested on them."""
     if not spec.holdout:
         return None
-    with concerning("the hold-out of the latest sales"):
+    with error_context("the hold-out of the latest sales"):
         days = sales.transfers.needed_days()[sales.positions]
         if np.isnan(days).all():
             raise AppraisalError("No sale has a date.")

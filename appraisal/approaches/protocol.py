@@ -13,7 +13,9 @@ from appraisal.arrays import FloatArray, IntArray
 from appraisal.formula.flags import Flag
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
+from appraisal.progress import Progress
 from appraisal.specification import Specification
+from appraisal.subtasks import PendingResults, Subtask
 
 
 @dataclass(frozen=True)
@@ -110,3 +112,16 @@ class Calibration:
     model: Model
     results: Results
     sales: pd.DataFrame  # exactly the sales used; see casewise.py
+
+
+class Calibrator(Protocol):
+    """A calibration in two steps, so that other workers can run its subtasks.
+
+    Any worker that makes one from the same sales and specification gets the same subtasks.
+    """
+
+    def subtasks(self) -> list[Subtask]:
+        """Return the independent parts of the work, such as the cross-validation's folds."""
+
+    def finish(self, pending: PendingResults, progress: Progress) -> Calibration:
+        """Do the rest of the work, and combine it with the results of the subtasks."""

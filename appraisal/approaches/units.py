@@ -26,8 +26,8 @@ def check_price_unit(sales: Selection, spec: Specification) -> None:
             whole, given = np.median(np.nan_to_num(column.values)), np.median(sales.sold_for)
             if given < whole / 20:
                 raise AppraisalError(
-                    f"{spec.price} is typically {formatting.figure(given)} where {name} is "
-                    f"{formatting.figure(whole)}, and it cannot be turned back into dollars. "
+                    f"{spec.price} is typically {formatting.quantity(given)} where {name} is "
+                    f"{formatting.quantity(whole)}, and it cannot be turned back into dollars. "
                     f"Write it as a plain division, such as {name} / living_area."
                 )
 

@@ -34,7 +34,7 @@ def findings_of(probe: Probe) -> list[Finding]:
         _negative_constant,
         term_findings.codes_as_numbers,
         term_findings.signs_and_weak_terms,
-        _neighbourhoods,
+        _neighborhoods,
         _periods,
         term_findings.levels,
         term_findings.collinear_terms,
@@ -73,7 +73,7 @@ def _too_few_sales(probe: Probe) -> Iterator[Finding]:
             "serious",
             "There are too few sales for so many terms",
             f"It has {summary.n / summary.predictors:.1f} sales for each of its "
-            f"{formatting.count(summary.predictors, 'predictor')}. Aim for {_SALES_A_TERM} or more.",
+            f"{formatting.pluralize(summary.predictors, 'predictor')}. Aim for {_SALES_A_TERM} or more.",
             _to_stepwise(probe),
         )
 
@@ -135,8 +135,8 @@ def _uses(probe: Probe, column: str) -> bool:
     }
 
 
-def _neighbourhoods(probe: Probe) -> Iterator[Finding]:
-    name = probe.roles.neighbourhood
+def _neighborhoods(probe: Probe) -> Iterator[Finding]:
+    name = probe.roles.neighborhood
     if (
         name
         and probe.sales.table.find(name)
@@ -144,10 +144,10 @@ def _neighbourhoods(probe: Probe) -> Iterator[Finding]:
     ):
         spec = adding(probe.spec, merging(reference(name)))
         yield Finding(
-            "neighbourhood",
+            "neighborhood",
             "worth fixing",
-            f"Values are off in {formatting.count(len(off), 'neighbourhood')}",
-            f"Against the overall median ratio, {formatting.listing(off, 4)}.",
+            f"Values are off in {formatting.pluralize(len(off), 'neighborhood')}",
+            f"Against the overall median ratio, {formatting.comma_list(off, 4)}.",
             None if _uses(probe, name) else Change.to(spec, f"Add {name} as binaries"),
         )
 
@@ -182,8 +182,8 @@ def _periods(probe: Probe) -> Iterator[Finding]:
         yield Finding(
             "period",
             "worth fixing",
-            f"Values are off for the sales of {formatting.count(len(off), 'period')}",
-            f"{formatting.listing(off, 4)}. {advice}",
+            f"Values are off for the sales of {formatting.pluralize(len(off), 'period')}",
+            f"{formatting.comma_list(off, 4)}. {advice}",
             _with_trend(probe),
         )
 

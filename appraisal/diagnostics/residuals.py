@@ -17,13 +17,13 @@ from appraisal.formula.syntax import Node, label
 from appraisal.formula.terms import parse_term
 from appraisal.geo.degrees import stretch
 
-NEIGHBOURS = 8
+NEIGHBORS = 8
 _MOST_LISTED = 50
 
 
 @dataclass(frozen=True)
 class Moran:
-    """Whether neighbours' misses are alike. Near zero, location is accounted for."""
+    """Whether neighbors' misses are alike. Near zero, location is accounted for."""
 
     i: float
     z: float
@@ -44,25 +44,25 @@ def coordinates(probe: Probe) -> tuple[FloatArray, FloatArray] | None:
 
 
 def morans_i(residuals: FloatArray, east: FloatArray, north: FloatArray) -> Moran | None:
-    """With equal weights on each sale's nearest neighbours, and Cliff and Ord's normal test."""
+    """With equal weights on each sale's nearest neighbors, and Cliff and Ord's normal test."""
     from scipy.spatial import KDTree  # slow to load, and only this needs it
 
     placed = ~np.isnan(east + north)
     east, north, n = east[placed], north[placed], int(placed.sum())
-    if n <= 2 * NEIGHBOURS or np.ptp(residuals[placed]) == 0:
+    if n <= 2 * NEIGHBORS or np.ptp(residuals[placed]) == 0:
         return None
     points = np.c_[east, north * stretch(east, north)]
-    nearest = np.asarray(KDTree(points).query(points, NEIGHBOURS + 1)[1])
+    nearest = np.asarray(KDTree(points).query(points, NEIGHBORS + 1)[1])
     # Among sales at one spot, a sale need not come first in its own list.
-    own = np.argsort(nearest == np.arange(n)[:, None], axis=1, kind="stable")[:, :NEIGHBOURS]
+    own = np.argsort(nearest == np.arange(n)[:, None], axis=1, kind="stable")[:, :NEIGHBORS]
     others = np.take_along_axis(nearest, own, axis=1)
     e = residuals[placed] - residuals[placed].mean()
     i = float(e @ e[others].mean(axis=1) / (e @ e))
     w = sparse.csr_array(
         (
-            np.full(others.size, 1 / NEIGHBOURS),
+            np.full(others.size, 1 / NEIGHBORS),
             others.ravel(),
-            np.arange(0, others.size + 1, NEIGHBOURS),
+            np.arange(0, others.size + 1, NEIGHBORS),
         ),
         shape=(n, n),
     )

@@ -28,7 +28,7 @@ class Review:
 
 
 def review(run: Calibration, sales: Table | pd.DataFrame, roles: Roles | None = None) -> Review:
-    """Without roles, the neighbourhood and the coordinates are known by their columns' names."""
+    """Without roles, the neighborhood and the coordinates are known by their columns' names."""
     table = as_table(sales)
     probe = Probe.of(run, table, roles or roles_by_name(list(table.names)))
     return Review(

@@ -15,11 +15,10 @@ from appraisal.diagnostics.changes import Change, adding, in_percentages, mergin
 from appraisal.diagnostics.context import Probe
 from appraisal.diagnostics.term_findings import is_code
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import flagged
+from appraisal.formula.flags import NO_RESULT, flagged
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Call, Name, columns_in, label, parse, reference, show
 from appraisal.formula.terms import Placement, learn_term, parse_term, read_term
-from appraisal.progress import unwatched
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.specification import Specification
 from appraisal.tables.column import Column
@@ -73,7 +72,7 @@ def _held_out(probe: Probe, spec: Specification) -> FloatArray:
     spec, sales = replace(spec, time=None, robust=False), probe.some
     sales = replace(sales, index=None)
     folds = cross_validation.folds_of(sales)
-    shared = cross_validation.Shared.of(make_design(sales, spec), folds, unwatched)
+    shared = cross_validation.shared_design(make_design(sales, spec), folds)
     return cross_validation.cross_validate(sales, spec, folds, shared)
 
 
@@ -84,7 +83,7 @@ def _promise(probe: Probe, idea: _Idea) -> float:
             replace(probe.spec, terms=(idea.term,), options=()), scope, probe.some.price, None
         ):
             reading = read_term(parse_term(text), scope)
-            if flagged(reading.flags, len(probe.some), "blank", "fault").any():
+            if flagged(reading.flags, len(probe.some), *NO_RESULT).any():
                 return 0
             term = learn_term(text, reading)
             columns.append((term.place(reading), len(term.sales)))

@@ -53,7 +53,7 @@ def codes_as_numbers(probe: Probe) -> Iterator[Finding]:
                 "code as a number",
                 "worth fixing",
                 f"{term.title} is a code, but is used as a number",
-                f"Every step from {formatting.figure(term.least)} to {formatting.figure(term.most)} is "
+                f"Every step from {formatting.quantity(term.least)} to {formatting.quantity(term.most)} is "
                 f"made worth the same {found.effect}. Binaries let each level find its own worth.",
                 Change.to(binaries, f"Use {term.title} as binaries"),
             )
@@ -87,7 +87,7 @@ def signs_and_weak_terms(probe: Probe) -> Iterator[Finding]:
                 "note",
                 f"The sales cannot tell {term.title}'s rate from zero",
                 f"Its t is {formatting.fixed(found.t, 2)}, inside ±2, from "
-                f"{formatting.count(found.sales, 'sale')}. If you know its worth, fix its rate.",
+                f"{formatting.pluralize(found.sales, 'sale')}. If you know its worth, fix its rate.",
                 _removal(probe, term),
             )
         elif found.b * _expected_sign(probe, term) < 0:
@@ -154,8 +154,8 @@ def levels(probe: Probe) -> Iterator[Finding]:
             yield Finding(
                 "thin level",
                 "worth fixing",
-                f"{term.title} has {formatting.count(len(thin), 'level')} with under {THIN} sales",
-                f"The rates for {formatting.listing(thin)} mostly repeat those few prices.",
+                f"{term.title} has {formatting.pluralize(len(thin), 'level')} with under {THIN} sales",
+                f"The rates for {formatting.comma_list(thin)} mostly repeat those few prices.",
                 Change.to(merged, f"Merge the thin levels of {term.title}"),
             )
         yield from _out_of_order(

@@ -9,7 +9,7 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.approaches.protocol import Estimate
-from appraisal.formula.terms import OUTSIDE
+from appraisal.formula.flags import EXTRAPOLATION_CODES
 from appraisal.roll.plan import Rules
 from appraisal.roll.rules import STEPS
 from appraisal.tables.table import Table
@@ -62,7 +62,7 @@ def itemise(estimate: Estimate, at: int = 0) -> Breakdown:
     if abs(rounding) > 0:
         items.append(LineItem("Rounding", "", np.nan, np.nan, rounding))
     low, high = (float(estimate.columns[end][at]) for end in ("mean_low", "mean_high"))
-    beyond = any(OUTSIDE in flag.cause and at in flag.rows for flag in estimate.flags)
+    beyond = any(flag.code in EXTRAPOLATION_CODES and at in flag.rows for flag in estimate.flags)
     return Breakdown(items, max(low, 0), high, beyond)
 
 

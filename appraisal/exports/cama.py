@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, IntArray
-from appraisal.errors import AppraisalError, concerning
+from appraisal.errors import AppraisalError, error_context
 from appraisal.exports.formats import FORMATS
 from appraisal.exports.layout import SOURCES, Field, Layout
 from appraisal.exports.text_files import check_fit, write_text
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from appraisal.roll.ledger import Ledger
 from appraisal.roll.overrides import has_id
 from appraisal.roll.valuation import OpenRoll
@@ -128,11 +128,11 @@ class Export:
         cells = _Cells(self.roll, positions, few=most is not None)
         columns = {}
         for each in self.layout.fields:
-            with concerning(f'the field "{each.name}"'):
+            with error_context(f'the field "{each.name}"'):
                 columns[each.name] = cells.of(each)
         return pa.table(columns), cells.entries("parcel")
 
-    def write(self, file: IO[bytes], progress: Progress = unwatched) -> list[str]:
+    def write(self, file: IO[bytes], progress: Progress = no_progress) -> list[str]:
         """Returns remarks on what was written."""
         progress(0, "Gathering the fields")
         layout, (table, parcels) = self.layout, self.table()
@@ -147,7 +147,7 @@ class Export:
         layout, (table, parcels) = self.layout, self.table(rows)
         if not layout.is_text:
             return check_fit(table, parcels, layout)
-        write_text(table, parcels, layout, file := io.BytesIO(), unwatched)
+        write_text(table, parcels, layout, file := io.BytesIO(), no_progress)
         return file.getvalue().decode(layout.encoding)
 
 

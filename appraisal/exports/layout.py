@@ -117,7 +117,7 @@ class Layout:
         for key, known in CHOICES.items():
             if getattr(self, key) not in known:
                 raise AppraisalError(
-                    f"A layout's {key} is one of {formatting.listing(list(known))}."
+                    f"A layout's {key} is one of {formatting.comma_list(list(known))}."
                 )
         if not 1 <= len(self.fields) <= MAX_FIELDS:
             raise AppraisalError(f"A layout has from 1 to {MAX_FIELDS} fields.")
@@ -127,7 +127,7 @@ class Layout:
         if len(self.delimiter) != 1 or self.delimiter in '"\r\n\0' or self.delimiter.isalnum():
             raise AppraisalError("The delimiter is one mark, such as a comma, a bar or a tab.")
         if self.format == "fixed" and (loose := [f.name for f in self.fields if not f.width]):
-            raise AppraisalError(f"In fixed width, give a width to {formatting.listing(loose)}.")
+            raise AppraisalError(f"In fixed width, give a width to {formatting.comma_list(loose)}.")
 
     @property
     def is_text(self) -> bool:
@@ -139,7 +139,7 @@ class Layout:
         return "csv" if is_csv else FORMATS[self.format].suffix
 
     def describe(self) -> str:
-        names = formatting.listing([field.name for field in self.fields], 5)
+        names = formatting.comma_list([field.name for field in self.fields], 5)
         return f"{FORMATS[self.format].name}: {names}. {ROWS[self.rows]}."
 
     def as_dict(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from appraisal.exports.schedule import schedule_of
 from appraisal.exports.sql import Query
 from appraisal.exports.translation import Source
 from appraisal.preparation.edits import Correction
-from appraisal.progress import Progress, part_of, unwatched
+from appraisal.progress import Progress, no_progress, stage_progress
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.writers.delimited import write_csv
 from appraisal.tables.writers.xlsx import write_xlsx
@@ -55,7 +55,11 @@ class Reconciliation:
 
 
 def export_model(
-    roll: OpenRoll, wanted: ModelExport, title: str, file: IO[bytes], progress: Progress = unwatched
+    roll: OpenRoll,
+    wanted: ModelExport,
+    title: str,
+    file: IO[bytes],
+    progress: Progress = no_progress,
 ) -> Reconciliation:
     """A zip. The values in its reconciliation come from running the exported rates as SQL."""
     plan = roll.plan
@@ -83,7 +87,7 @@ def export_model(
     edits = appraisal.model.specification.edits
     corrected = [edit.parcel for edit in edits if isinstance(edit, Correction)]
     table = _reconciled(
-        entries, query.values(part_of(progress, 0, 0.5)), corrected, schedule != exact
+        entries, query.values(stage_progress(progress, 0, 0.5)), corrected, schedule != exact
     )
     about = [
         title,
@@ -94,13 +98,13 @@ def export_model(
         wanted.part > 0 and not part.where
     )
     handed = {column.name: column.text for column in source.handed}
-    about += [f"Load {formatting.listing(list(handed))} from locations.csv."] * bool(handed)
+    about += [f"Load {formatting.comma_list(list(handed))} from locations.csv."] * bool(handed)
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         book, held = io.BytesIO(), None
         if wanted.kind == "sql":
             archive.writestr("model.sql", query.text(plan.roles.id, about))
         elif wanted.kind == "workbook":
-            held = write_live_workbook(query, table, about, book, part_of(progress, 0.5, 1))
+            held = write_live_workbook(query, table, about, book, stage_progress(progress, 0.5, 1))
             archive.writestr("model.xlsx", book.getvalue())
         else:
             steps = pa.table(

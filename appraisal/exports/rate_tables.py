@@ -75,7 +75,7 @@ def _steps(formula: Formula) -> list[str]:
         for side in ("building", "land", "other")
         if side in parts
     ]
-    steps = [f"Add up {formatting.listing(sides)}."]
+    steps = [f"Add up {formatting.comma_list(sides)}."]
     steps += ["Multiply by the general factors."] * ("general factor" in parts)
     undoing = {
         "ln": "Raise e to that power.",

@@ -20,7 +20,7 @@ from appraisal.exports.formulas import assessed_value, rounded_value, whole_valu
 from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.schedule import Formula, Schedule
 from appraisal.exports.translation import Source, Translator
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from appraisal.roll.plan import Rules
 from appraisal.tables.column import Column
 
@@ -108,7 +108,7 @@ class Query:
             f"SELECT {keys}model_value, value{assessed} FROM settled;\n"
         )
 
-    def values(self, progress: Progress = unwatched) -> FloatArray:
+    def values(self, progress: Progress = no_progress) -> FloatArray:
         """What the query gives each parcel: the model's value, and the value after the rules."""
         return self._run(self.text([]), progress).T[:2]
 
@@ -122,7 +122,7 @@ class Query:
         return np.nan_to_num(self._run(query, most=most)[:, 0])
 
     def _run(
-        self, query: str, progress: Progress = unwatched, most: int | None = None
+        self, query: str, progress: Progress = no_progress, most: int | None = None
     ) -> FloatArray:
         columns, size = self.source.columns(), len(self.source.parcels)
         columns = columns or [Column("unused", "number", np.zeros(size))]

@@ -37,7 +37,7 @@ def write_text(
         lines, more = _lines(table.slice(first, size), parcels[first : first + size], layout)
         write(lines)
         marked += more
-    cells = formatting.count(marked, "cell")
+    cells = formatting.pluralize(marked, "cell")
     return [f"{cells} would run as a spreadsheet formula, and had ' put in front."] * bool(marked)
 
 

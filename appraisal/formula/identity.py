@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import IntArray, TextArray
-from appraisal.errors import concerning
+from appraisal.errors import error_context
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Name, label
@@ -18,7 +18,7 @@ from appraisal.tables.text import joined
 def id_columns(table: Table, ids: Sequence[str]) -> dict[str, TextArray]:
     columns = {}
     for text in ids:
-        with concerning("parcel id"):
+        with error_context("parcel id"):
             if isinstance(node := parse_expression(text), Name):
                 column = table.column(node.name)
                 columns[column.name] = column.text

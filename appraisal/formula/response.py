@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from appraisal.arrays import FloatArray
-from appraisal.formula.flags import Flag
+from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, Node, Number, label
 
@@ -58,7 +58,12 @@ class Response:
             operand = scope.numbers(node)
             flags += scope.take_flags(np.isnan(operand))
             flags.append(
-                Flag("blank", f"{label(node)} is zero or less", np.flatnonzero(operand <= 0))
+                Flag(
+                    Severity.MISSING,
+                    FlagCode.NOT_POSITIVE,
+                    np.flatnonzero(operand <= 0),
+                    label(node),
+                )
             )
             operands.append((operation, np.where(operand > 0, operand, np.nan)))
         return Scale(tuple(operands)), flags

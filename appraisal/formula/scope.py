@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,7 @@ from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.cuts import CUTS, cut
-from appraisal.formula.flags import Flag
+from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import FUNCTIONS, constant_of, rising_numbers
 from appraisal.formula.syntax import (
     COMPARISONS,
@@ -62,7 +61,10 @@ class Scope:
 
     def take_flags(self, missing: BoolArray) -> list[Flag]:
         """The flags raised since the last call. A blank counts only where it left no result."""
-        flags = [flag.among(missing) if flag.kind == "blank" else flag for flag in self._flags]
+        flags = [
+            flag.among(missing) if flag.severity is Severity.MISSING else flag
+            for flag in self._flags
+        ]
         self._flags = []
         return [flag for flag in flags if len(flag.rows)]
 
@@ -125,7 +127,7 @@ class Scope:
             case _ if _is_column(node):
                 column = self._column(node)
                 levels = column.levels()
-                self._flag("blank", f"{column.name} is blank", levels.codes == BLANK)
+                self._flag(Severity.MISSING, FlagCode.BLANK, levels.codes == BLANK, column.name)
                 return levels
             case Call("bands", (number, *breaks)):
                 return _bands(self.numbers(number), rising_numbers(node, breaks))
@@ -156,14 +158,18 @@ class Scope:
 
     def _flag(
         self,
-        kind: Literal["blank", "fault", "doubt"],
-        cause: str,
+        severity: Severity,
+        code: FlagCode,
         where: BoolArray,
+        column: str,
+        content: str = "",
         details: Callable[[IntArray], TextArray] | None = None,
         remedy: str = Flag.remedy,
     ) -> None:
-        if len(rows := np.flatnonzero(where & self._active)):
-            self._flags.append(Flag(kind, cause, rows, details(rows) if details else None, remedy))
+        rows = np.flatnonzero(where & self._active)
+        if len(rows):
+            messages = details(rows) if details else None
+            self._flags.append(Flag(severity, code, rows, column, content, messages, remedy))
 
     @contextmanager
     def _only(self, rows: BoolArray) -> Iterator[None]:
@@ -177,7 +183,7 @@ class Scope:
         if not (missing := np.isnan(values)).any():
             return values
         blank = column.no_value()
-        self._flag("blank", f"{column.name} is blank", blank)
+        self._flag(Severity.MISSING, FlagCode.BLANK, blank, column.name)
         name = show(node)
         if what == "a date":
             remedy = "Correct it. A year and a month make a date with date(year, month)."
@@ -186,9 +192,11 @@ class Scope:
         else:
             remedy = f"Correct it, or leave the row out by keeping only isnumber({name})."
         self._flag(
-            "fault",
-            f"{column.name} is not {what}",
+            Severity.ERROR,
+            FlagCode.WRONG_TYPE,
             missing & ~blank,
+            column.name,
+            what,
             lambda rows: joined('"', _cells(column, rows), f'" in {column.name} is not {what}'),
             remedy,
         )
@@ -242,7 +250,9 @@ class Scope:
                 return dates.month_of(self.days(date))
             case "age", (built,):
                 years = self.numbers(built)  # offices write 0 where the year is not known
-                self._flag("blank", f"{label(built)} is not a year", years < EARLIEST_YEAR)
+                self._flag(
+                    Severity.MISSING, FlagCode.NOT_A_YEAR, years < EARLIEST_YEAR, label(built)
+                )
                 years = np.where(years < EARLIEST_YEAR, np.nan, years)
                 return dates.year_of(self._as_of(call)) - years
             case "months_ago", _:
@@ -259,13 +269,14 @@ class Scope:
             result = function.compute(*arguments)
         given = np.logical_and.reduce([~np.isnan(argument) for argument in arguments])
         sound = np.abs(result) < 1e150  # beyond this, a sum of squares overflows
-        cause = f"{label(call)} cannot be worked out"
+        lead = f"{label(call)} cannot be calculated when "
         self._flag(
-            "fault",
-            cause,
+            Severity.ERROR,
+            FlagCode.UNDEFINED,
             given & ~sound,
-            lambda rows: joined(f"{cause} when ", self.contents(call, rows)),
-            "Change the term, or leave such rows out.",
+            label(call),
+            details=lambda rows: joined(lead, self.contents(call, rows)),
+            remedy="Change the term, or leave such rows out.",
         )
         return np.where(given & sound, result, np.nan)
 
@@ -277,19 +288,23 @@ class Scope:
                 result = np.where(missing, read(fill), result)
             # A blank filled with text is a level of its own, priced from sales like any other.
             if not isinstance(fill, Text):
-                cause = f"{label(call.arguments[0])} is blank and was filled with {label(fill)}"
-                self._flag("doubt", cause, missing & ~np.isnan(result))
+                filled = missing & ~np.isnan(result)
+                self._flag(
+                    Severity.WARNING, FlagCode.FILLED, filled, label(call.arguments[0]), label(fill)
+                )
         return result
 
     def _lookup(self, code: Node, scale: Sequence[Node]) -> FloatArray:
         at = self.levels(code).positions_in([constant_of(key) for key in scale[::2]])
-        cause = f"{label(code)} is not on the lookup scale"
         self._flag(
-            "fault",
-            cause,
+            Severity.ERROR,
+            FlagCode.NOT_ON_SCALE,
             at == UNKNOWN,
-            lambda rows: joined(self.contents(code, rows), ", which is not on the lookup scale"),
-            "Add it to the scale.",
+            label(code),
+            details=lambda rows: joined(
+                self.contents(code, rows), ", which is not on the lookup scale"
+            ),
+            remedy="Add it to the scale.",
         )
         result = np.full(len(self.table), np.nan)
         for position, value in enumerate(scale[1::2]):
@@ -317,7 +332,7 @@ class Scope:
         if _is_column(left) and isinstance(right, Number) and kinds[0] != "date":
             column = self._column(left)
             if column.kind == "text":  # a code such as 5A is simply not 5
-                self._flag("blank", f"{column.name} is blank", column.blank())
+                self._flag(Severity.MISSING, FlagCode.BLANK, column.blank(), column.name)
                 return np.where(column.blank(), np.nan, column.numbers() == right.value)
         if "text" in kinds and "date" not in kinds:
             one, other = self.levels(left), self.levels(right)
@@ -349,7 +364,7 @@ def _compared(first: FloatArray, test: Callable[..., BoolArray], second: FloatAr
 
 def _bands(numbers: FloatArray, breaks: tuple[float, ...]) -> Levels:
     """A break belongs to the band above it. The labels are numbered so that they sort."""
-    shown = [formatting.figure(each) for each in breaks]
+    shown = [formatting.quantity(each) for each in breaks]
     spans = [
         f"under {shown[0]}",
         *(f"{a} to under {b}" for a, b in pairwise(shown)),

@@ -12,7 +12,7 @@ import pyarrow as pa
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import Flag
+from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import WHOLE_TERMS, check_calls, constant_of, rising_numbers
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, Name, Node, columns_in, label, parse, show
@@ -164,7 +164,7 @@ class Term:
         ]
         return (
             tuple(
-                f"{level} with {formatting.listing(others, 3)}"
+                f"{level} with {formatting.comma_list(others, 3)}"
                 if others and level != OTHER
                 else level
                 for level, others in zip(self.levels, joiners, strict=True)
@@ -215,7 +215,7 @@ class Term:
         name = _category_name(self.shape.by)
         found = pa.array(reading.levels.labels).take(reading.levels.codes[rows])
         details = joined(f'{name} "', found, '" has no sales in this model')
-        return [Flag("fault", f"{name} has a level with no sales in this model", rows, details)]
+        return [Flag(Severity.ERROR, FlagCode.UNKNOWN_LEVEL, rows, name, details=details)]
 
     def _extrapolation(self, reading: Reading, scope: Scope) -> list[Flag]:
         node = self.shape.quantity
@@ -227,14 +227,11 @@ class Term:
             or (self.fixed and not self.levels)
         ):
             return []
-        span = f"{OUTSIDE} of {formatting.figure(self.least)} to {formatting.figure(self.most)}"
+        span = f"{formatting.quantity(self.least)} to {formatting.quantity(self.most)}"
         name = label(node) if self.levels else self.title
         link = ", " if isinstance(node, Name) else f", which puts {name} "
-        return [
-            Flag(
-                "doubt", f"{name} is {span}", rows, joined(scope.contents(node, rows), link + span)
-            )
-        ]
+        details = joined(scope.contents(node, rows), f"{link}{OUTSIDE} of {span}")
+        return [Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, name, span, details)]
 
 
 def _category_name(node: Node) -> str:
@@ -306,6 +303,6 @@ def _base_slot(shape: Shape, levels: tuple[str, ...], merged: dict[str, int]) ->
     if at < 0:
         raise AppraisalError(
             f'No sale in use has {shape.label} "{shape.base}", so it cannot be the base. '
-            f"The levels are {formatting.listing(levels, 12)}."
+            f"The levels are {formatting.comma_list(levels, 12)}."
         )
     return [*range(len(levels)), *merged.values()][at]

@@ -142,7 +142,7 @@ def _set_aside(files: Files) -> Iterator[SetAside]:
 
 
 def _notes(files: Files, plan: Append, columns: dict[str, list[str | None]]) -> Iterator[str]:
-    yield "Appended: " + formatting.listing([f"{f} ({len(t):,})" for f, t in files], 50) + "."
+    yield "Appended: " + formatting.comma_list([f"{f} ({len(t):,})" for f, t in files], 50) + "."
     for name, other in plan.same.items():
         yield f"{name} went under {other}."
     for name, width in plan.pad.items():
@@ -150,4 +150,4 @@ def _notes(files: Files, plan: Append, columns: dict[str, list[str | None]]) -> 
     for name, owns in columns.items():
         lacking = [file for (file, _), own in zip(files, owns, strict=True) if not own]
         if 0 < len(lacking) < len(files):
-            yield f"{name} is blank for {formatting.listing(lacking, 3)}, which lack it."
+            yield f"{name} is blank for {formatting.comma_list(lacking, 3)}, which lack it."

@@ -133,11 +133,11 @@ def distribution(column: Column) -> Distribution:
         low, middle, high = values[np.rint(_SPAN * (len(values) - 1)).astype(np.intp)]
         edges = np.histogram_bin_edges([low, high], _BARS)[1:-1]
         counts = np.diff([0, *np.clip(values, low, high).searchsorted(edges), len(values)])
-        show = date_of if column.kind == "date" else formatting.figure
+        show = date_of if column.kind == "date" else formatting.quantity
         summary = f"{show(values[0])} to {show(values[-1])}; median {show(middle)}"
     else:
         levels, counts = column.tally()
-        summary = formatting.count(len(levels), "level")
+        summary = formatting.pluralize(len(levels), "level")
         if counts.max(initial=0) > 1:
             summary += f"; commonest {levels[int(counts.argmax())].as_py()[:30]}"
         counts = -np.sort(-counts)[:_BARS]

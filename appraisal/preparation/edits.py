@@ -14,7 +14,7 @@ import pydantic
 from appraisal import formatting
 from appraisal.arrays import BoolArray, TextArray
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import Flag
+from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import parcel_labels, rows_of_parcels
 from appraisal.formula.scope import Scope
@@ -101,7 +101,7 @@ class Recode:
 
     def describe(self) -> str:
         pairs = [f"{old} to {new or 'blank'}" for old, new in self.levels.items()]
-        return f"Recode {self.column}: {formatting.listing(pairs, 4)}"
+        return f"Recode {self.column}: {formatting.comma_list(pairs, 4)}"
 
     def sources(self) -> list[str]:
         return [self.column]
@@ -138,12 +138,12 @@ class Computed:
             return infer_column(self.column, scope.levels(node).cells(), PLAIN)
         values = scope.days(node) if kind == "date" else scope.numbers(node)
         column = Column(self.column, kind, values)
-        # As in a spreadsheet, a cell that cannot be worked out shows an error, and is not blank.
+        # As in a spreadsheet, a cell that cannot be calculated shows an error, and is not blank.
         for flag in scope.take_flags(np.isnan(values)):
-            if flag.kind == "fault":
+            if flag.severity is Severity.ERROR:
                 failed = np.zeros(len(table), bool)
                 failed[flag.rows] = True
-                text = pc.replace_with_mask(column.text, failed, joined("#", flag.reasons()))
+                text = pc.replace_with_mask(column.text, failed, joined("#", flag.row_messages()))
                 column = Column(self.column, kind, np.where(failed, np.nan, column.values), text)
         return column
 
@@ -280,8 +280,8 @@ def filled_blanks(
         if used and isinstance(edit, Fill) and _is_number(edit.value):
             column = replace(step.before).column(edit.column)
             value = f"the median for its {edit.by}" if edit.by else edit.value
-            cause = f"{column.name} is blank and was filled with {value}"
-            flags.append(Flag("doubt", cause, np.flatnonzero(column.blank())))
+            rows = np.flatnonzero(column.blank())
+            flags.append(Flag(Severity.WARNING, FlagCode.FILLED, rows, column.name, value))
     return flags
 
 

@@ -225,7 +225,7 @@ def _fuller_keys(main: Table, other: Table, plan: Join, source: IntArray) -> lis
 
 
 def _notes(report: MatchReport, other_name: str, plan: Join) -> list[str]:
-    on = formatting.listing([name for name, _ in plan.keys])
+    on = formatting.comma_list([name for name, _ in plan.keys])
     repaired = ", whatever the leading zeros and punctuation" if plan.repair else ""
     notes = [
         f"Joined to {other_name} on {on}{repaired}: {report.matched:,} of {report.rows:,} rows "
@@ -233,7 +233,7 @@ def _notes(report: MatchReport, other_name: str, plan: Join) -> list[str]:
     ]
     if report.with_several:
         which = f"with the largest {plan.largest}" if plan.largest else "that comes first"
-        totals = f", with {formatting.listing(plan.total)} added up over them all" * bool(
+        totals = f", with {formatting.comma_list(plan.total)} added up over them all" * bool(
             plan.total
         )
         notes.append(

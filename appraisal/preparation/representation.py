@@ -72,7 +72,7 @@ def _of_numbers(sold: Column, every: Column) -> Representation | None:
         )
         for side in ("left", "right")
     )
-    sales, parcels = (f"median {formatting.figure(_middle(v))}" for v in (ours, theirs))
+    sales, parcels = (f"median {formatting.quantity(_middle(v))}" for v in (ours, theirs))
     uncovered = int(
         theirs.searchsorted(ours[0]) + len(theirs) - theirs.searchsorted(ours[-1], "right")
     )

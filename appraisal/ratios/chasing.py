@@ -8,10 +8,10 @@ from scipy import special
 
 from appraisal import formatting
 from appraisal.arrays import FloatArray
+from appraisal.formatting import long_date
 from appraisal.ratios.change import TaxBase
 from appraisal.ratios.intervals import z_for
 from appraisal.ratios.study import Study
-from appraisal.ratios.timing import long_date
 from appraisal.tables.dates import day_of
 
 FEWEST = 30
@@ -148,7 +148,7 @@ def _spike(logs: list[FloatArray], sales: str) -> Sign:
 
 def _too_uniform(study: Study) -> Sign:
     least, _ = study.standard.range_for("cod") or (0, 0)
-    test = "A COD too good to be true", f"Its whole interval is below {formatting.figure(least)}"
+    test = "A COD too good to be true", f"Its whole interval is below {formatting.quantity(least)}"
     if len(study.every) < FEWEST:
         return Sign(*test, *_too_few(len(study.every)))
     cod = study.measure(study.every, only=["cod"])[0]["cod"]

@@ -51,7 +51,7 @@ class Coverage:
 
     def groupings(self) -> list[Grouping]:
         population = self.match.population
-        area = population.roles.neighbourhood or self.study.roles.neighbourhood
+        area = population.roles.neighborhood or self.study.roles.neighborhood
         found = [groupings.by_level(self.table.column(area))] if self.table.find(area) else []
         values = population.values[population.parcels]
         if np.any(values > 0):

@@ -104,7 +104,7 @@ def by_age(built: Column, year: int) -> Grouping:
     """A year built of zero is how many offices say that they do not know it."""
     years = built.numbers()
     ages = np.where(years > 1000, np.maximum(year - years, 0), np.nan)
-    return by_bands(f"Age in {year}", ages, _AGE_CUTS, formatting.figure)
+    return by_bands(f"Age in {year}", ages, _AGE_CUTS, formatting.quantity)
 
 
 def by_period(days: FloatArray, period: str) -> Grouping:

@@ -40,7 +40,7 @@ def kruskal_wallis(study: Study, grouping: Grouping) -> tuple[float, float]:
 
 def usual_likeness(study: Study) -> list[str]:
     traits = study.traits
-    return [traits[key] for key in ("neighbourhood", "size", "age", "grade") if key in traits]
+    return [traits[key] for key in ("neighborhood", "size", "age", "grade") if key in traits]
 
 
 def like_properties(study: Study, columns: Sequence[str]) -> Grouping:
@@ -48,7 +48,7 @@ def like_properties(study: Study, columns: Sequence[str]) -> Grouping:
 
     def divided(name: str) -> Grouping:
         column = study.pairs.table.column(name)
-        coded = suggests(name, "code") or column.name == study.traits.get("neighbourhood")
+        coded = suggests(name, "code") or column.name == study.traits.get("neighborhood")
         numeric = column.kind in ("number", "date") and not coded
         if numeric and len(np.unique(column.values)) > _MOST_LEVELS_OF_A_NUMBER:
             return groupings.by_number(column, 3)

@@ -7,7 +7,12 @@ from typing import Self
 import numpy as np
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray
-from appraisal.formula.flags import Flag, refuse_faults
+from appraisal.formula.flags import (
+    Flag,
+    FlagCode,
+    Severity,
+    raise_for_errors,
+)
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Name, label
 from appraisal.ratios.measures import price_order
@@ -41,7 +46,7 @@ def values_in(sales: Selection, column: str, level: float = 1) -> Values:
     amounts, in_use = scope.numbers(Name(name)), np.zeros(len(table), bool)
     in_use[sales.positions] = True
     flags = [flag.among(in_use) for flag in scope.take_flags(np.isnan(amounts))]
-    refuse_faults(flags, table.row_numbers)
+    raise_for_errors(flags, table.row_numbers)
     return Values(name, amounts, level)
 
 
@@ -113,7 +118,7 @@ class Pairs:
         for reason, meets in reasons.items():
             if len(rows := np.flatnonzero(meets & ~gone)):
                 gone[rows] = True
-                flags.append(Flag("blank", reason, rows))
+                flags.append(Flag(Severity.MISSING, FlagCode.SCREENED_OUT, rows, content=reason))
                 listed[reason] = self.sales.positions[rows]
         return replace(self, sales=self.sales.without(flags)[0], listed=listed) if flags else self
 

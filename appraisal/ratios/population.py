@@ -127,7 +127,7 @@ class Match:
             ours, theirs = (pa.array(x[:2]).to_pylist() for x in (sales.labels, parcels.labels))
             raise AppraisalError(
                 f"No sale's parcel is in {parcels.name}. The sales have ids such as "
-                f"{formatting.listing(ours)}, and it has {formatting.listing(theirs)}. "
+                f"{formatting.comma_list(ours)}, and it has {formatting.comma_list(theirs)}. "
                 "Check the parcel id of each file."
             )
         missing = {

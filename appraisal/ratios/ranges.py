@@ -121,7 +121,7 @@ class Standard:
     def __post_init__(self) -> None:
         if self.property_class not in CLASSES:
             raise AppraisalError(
-                f"The property classes are {formatting.listing(list(CLASSES), 9)}."
+                f"The property classes are {formatting.comma_list(list(CLASSES), 9)}."
             )
         if not 0.01 <= self.level <= 2:
             raise AppraisalError("Give the assessment level in percent, from 1 to 200, such as 40.")
@@ -129,7 +129,9 @@ class Standard:
             raise AppraisalError("Give the confidence in percent, from 50 to 99.9, such as 90.")
         for key, (low, high) in self.own.items():
             if key not in RANGE_NAMES:
-                raise AppraisalError(f"Ranges are for {formatting.listing(list(RANGE_NAMES), 9)}.")
+                raise AppraisalError(
+                    f"Ranges are for {formatting.comma_list(list(RANGE_NAMES), 9)}."
+                )
             if not -math.inf < low < high < math.inf:
                 raise AppraisalError(f"{RANGE_NAMES[key]}: the low end must be below the high end.")
             if key == "level" and not 0 < low <= 1 <= high <= 2:
@@ -162,11 +164,13 @@ class Standard:
         return found
 
     def describe(self) -> str:
-        own = formatting.listing([name for key, name in RANGE_NAMES.items() if key in self.own], 9)
+        own = formatting.comma_list(
+            [name for key, name in RANGE_NAMES.items() if key in self.own], 9
+        )
         return (
             f"{CLASSES[self.property_class]} ranges, after the IAAO's {self.edition} standard"
             + f", with the office's own for {own}" * bool(own)
-            + f", at {formatting.figure(100 * self.level)}% of market value" * (self.level != 1)
+            + f", at {formatting.quantity(100 * self.level)}% of market value" * (self.level != 1)
         )
 
 
@@ -177,7 +181,7 @@ def likely_class(words: str) -> str:
 
 
 def range_in_words(limits: tuple[float, float] | None) -> str:
-    return " to ".join(map(formatting.figure, limits)) if limits else ""
+    return " to ".join(map(formatting.quantity, limits)) if limits else ""
 
 
 class Verdict(NamedTuple):

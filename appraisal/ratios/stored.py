@@ -80,8 +80,8 @@ def roll_population(
         amounts = {title: np.bincount(codes, x)[codes] for title, x in amounts.items()}
         kept = np.flatnonzero(is_first(codes))
     own = {title: Column(title, "number", x) for title, x in amounts.items()}
-    if roles.neighbourhood:
-        area = table.find(roles.neighbourhood) or roles.neighbourhood
+    if roles.neighborhood:
+        area = table.find(roles.neighborhood) or roles.neighborhood
         own[area] = Column(area, "text", no_values(len(rows)), final("neighbourhood"))
     # Unlike with_columns, this leaves no copy behind of a column that is only glanced at.
     names, glance = tuple(dict.fromkeys([*table.names, *own])), table.glance

@@ -91,7 +91,7 @@ class Study:
         if self.trim:
             out = int(self.outliers.sum())
             trimming = (
-                f"Trimmed: {out:,} of {formatting.count(len(self.every), 'sale')} "
+                f"Trimmed: {out:,} of {formatting.pluralize(len(self.every), 'sale')} "
                 f"({out / len(self.every):.1%}), as {self.trim.describe()}."
             )
         seen = (
@@ -119,7 +119,7 @@ class Study:
             return next((column.name for column in usable), None)
 
         found = {
-            "neighbourhood": self.roles.neighbourhood and table.find(self.roles.neighbourhood),
+            "neighborhood": self.roles.neighborhood and table.find(self.roles.neighborhood),
             "class": best_named(names, "property class"),
             "size": measured(best_named(built_on, "living area"), best_named(sizes, "land")),
             "age": measured(best_named(names, "year built"), best_named(names, "age")),
@@ -145,7 +145,7 @@ class Study:
         traits = [trait for trait in self.traits if trait != "grade"]
         keys = (
             [*traits[:1], "decile", *traits[1:]]
-            if "neighbourhood" in traits
+            if "neighborhood" in traits
             else ["decile", *traits]
         )
         named = {key: "Value decile" if key == "decile" else key.capitalize() for key in keys}

@@ -7,7 +7,8 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import Flag
+from appraisal.formatting import long_date
+from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.ratios.pairs import Pairs, Values
 from appraisal.ratios.strata import Strata
 from appraisal.sales.selection import Selection, adjusted
@@ -21,10 +22,6 @@ _NOTABLE_DRIFT = 0.05  # from the first sale to the last
 _FEWEST_FOR_A_DRIFT = 30
 
 
-def long_date(date: dt.date | None) -> str:
-    return f"{date.day} {date:%B %Y}" if date else ""
-
-
 def sold_between(sales: Selection, first: dt.date | None, last: dt.date | None) -> Selection:
     if not first and not last:
         return sales
@@ -34,7 +31,12 @@ def sold_between(sales: Selection, first: dt.date | None, last: dt.date | None) 
         outside[f"sold before {long_date(first)}"] = days < day_of(first)
     if last:
         outside[f"sold after {long_date(last)}"] = days > day_of(last)
-    return sales.without([Flag("blank", why, np.flatnonzero(at)) for why, at in outside.items()])[0]
+    return sales.without(
+        [
+            Flag(Severity.MISSING, FlagCode.SCREENED_OUT, np.flatnonzero(at), content=why)
+            for why, at in outside.items()
+        ]
+    )[0]
 
 
 def unadjusted(sales: Selection) -> Selection:

@@ -23,8 +23,8 @@ class Trim:
 
     def describe(self) -> str:
         return (
-            f"{'log ratios' if self.logs else 'ratios'} over {formatting.figure(self.multiple)} "
-            f"interquartile ranges beyond the quartiles, up to {formatting.figure(100 * self.cap)}% "
+            f"{'log ratios' if self.logs else 'ratios'} over {formatting.quantity(self.multiple)} "
+            f"interquartile ranges beyond the quartiles, up to {formatting.quantity(100 * self.cap)}% "
             "of the sales"
         )
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from appraisal import formatting
+from appraisal.formatting import long_date
 from appraisal.glossary import model_terms
-from appraisal.ratios.timing import long_date
 from appraisal.reports import model_blocks, roll_blocks
 from appraisal.reports.document import Block, Facts, Report, Section, Tabular, Text
 from appraisal.reports.front import Front
@@ -38,10 +38,10 @@ def appraisal_report(
     own, parts = front.statements, study.parts
     dates = dict.fromkeys(long_date(each.model.valuation_date) or "Not set" for each in models)
     facts = [
-        ("Valuation date", formatting.listing(list(dates))),
+        ("Valuation date", formatting.comma_list(list(dates))),
         (
             "Models" if len(models) > 1 else "Model",
-            formatting.listing([m.title for m in models], 20),
+            formatting.comma_list([m.title for m in models], 20),
         ),
         *(roll_blocks.roll_facts(roll) if roll else ()),
     ]

@@ -42,7 +42,7 @@ def before_and_after(before: Study, after: Study, names: tuple[str, str]) -> lis
     pairs = after.pairs
     lead = (
         f"Before: {names[0]}. After: {names[1]}. Both are tested on the same "
-        f"{formatting.count(len(pairs), 'sale')}, as market values."
+        f"{formatting.pluralize(len(pairs), 'sale')}, as market values."
     )
     if trimmed := len(pairs.listed.get(TRIMMED, ())):
         lead += f" The {trimmed:,} trimmed from either are left out of both."
@@ -73,13 +73,13 @@ def groups_before_and_after(before: Study, after: Study, key: str) -> Tabular:
     return Tabular(f"Before and after {grouping.by}", headings, rows)
 
 
-def tax_shift(base: TaxBase, neighbourhood: str, of_all: bool) -> list[Block]:
+def tax_shift(base: TaxBase, neighborhood: str, of_all: bool) -> list[Block]:
     """`of_all` is false where the base holds only the parcels that sold."""
     (whole,), deciles = base.shifts(), base.deciles()
     scope = "parcel" if of_all else "sold parcel"
     note = (
-        f"Of the {formatting.count(whole.parcels, scope)} with both values"
-        + f"; {formatting.count(base.left_out, 'other row')} cannot be compared"
+        f"Of the {formatting.pluralize(whole.parcels, scope)} with both values"
+        + f"; {formatting.pluralize(base.left_out, 'other row')} cannot be compared"
         * bool(base.left_out)
         + ". The change in share is the change in tax, if the same total is raised from these "
         "parcels at one rate with no exemptions or caps."
@@ -108,7 +108,7 @@ def tax_shift(base: TaxBase, neighbourhood: str, of_all: bool) -> list[Block]:
         Chart("The shift in the tax base", figure, f"Each decile's share of the {scope}s' value."),
         table(deciles, shifts),
     ]
-    if neighbourhood and base.table.find(neighbourhood):
-        areas = groupings.by_level(base.table.column(neighbourhood))
+    if neighborhood and base.table.find(neighborhood):
+        areas = groupings.by_level(base.table.column(neighborhood))
         blocks.append(table(areas, base.shifts(areas)))
     return blocks

@@ -25,7 +25,7 @@ _SIGNS = {
 
 def like_properties(study: Study, columns: Sequence[str]) -> list[Block]:
     sets = horizontal.like_properties(study, columns)
-    alike = formatting.listing(columns, 9) or "value decile"
+    alike = formatting.comma_list(columns, 9) or "value decile"
     if (found := horizontal.likeness(study, sets)) is None:
         few = f"No {study.office.fewest} sales are alike in {alike}. Use fewer columns."
         return [Text(few, "plain")]
@@ -38,7 +38,7 @@ def like_properties(study: Study, columns: Sequence[str]) -> list[Block]:
     table = replace(table, title="Sets of like properties", note=note, total=None, printed_rows=15)
     text = (
         f"{found.sales:,} of the {len(study.pairs):,} sales fall in "
-        f"{formatting.count(found.sets, 'set')} of {study.office.fewest} or more that are alike "
+        f"{formatting.pluralize(found.sets, 'set')} of {study.office.fewest} or more that are alike "
         f"in {alike}. Two sales in one set differ in their ratios by {found.gap:.1f}% on average. "
         f"The COD within sets is {found.cod:.2f}, against {study.overall['cod'].figure:.2f} "
         f"overall. Sets that fail on COD: {uneven:,}."
@@ -50,14 +50,14 @@ def chasing(signs: Sequence[Sign]) -> list[Block]:
     made, found = (sum(sign.found in words for sign in signs) for words in ((True, False), (True,)))
     if found:
         lead = Text(
-            f"Signs of sales chasing: {found} of the {formatting.count(made, 'test')} made. If sold "
+            f"Signs of sales chasing: {found} of the {formatting.pluralize(made, 'test')} made. If sold "
             "parcels were valued from their own prices, this study flatters the rest. A sign is a "
             "reason to look, not proof: renovation and very like properties give the same signs.",
             "bad",
         )
     elif made:
         lead = Text(
-            f"No sign of sales chasing in the {formatting.count(made, 'test')} made.", "good"
+            f"No sign of sales chasing in the {formatting.pluralize(made, 'test')} made.", "good"
         )
     else:
         lead = Text("There are too few sales to test for sales chasing.", "plain")
@@ -76,7 +76,7 @@ def representation(coverage: Coverage) -> list[Block]:
     if not sold:
         return [Text(f"No sale's parcel is in {name}. Check the parcel id of each file.", "doubt")]
     lead = (
-        f"The sales are of {sold:,} of the {formatting.count(parcels, 'parcel')} in {name} "
+        f"The sales are of {sold:,} of the {formatting.pluralize(parcels, 'parcel')} in {name} "
         f"({sold / parcels:.1%})."
     )
     if strangers := int((coverage.match.rows[coverage.study.pairs.sales.positions] < 0).sum()):
@@ -84,7 +84,7 @@ def representation(coverage: Coverage) -> list[Block]:
     compared, doubts = coverage.characteristics(), []
     tables = [_characteristics(compared)] if compared else []
     if differing := [each.column for each in compared if each.notable]:
-        doubts.append(f"They differ from the rest in {formatting.listing(differing)}.")
+        doubts.append(f"They differ from the rest in {formatting.comma_list(differing)}.")
     for grouping in coverage.groupings():
         tables.append(_shares(coverage, grouping, shares := coverage.shares(grouping)))
         if odd := [s.of_parcels for s in shares if s.standing and s.name != BLANK_GROUP]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
-from appraisal.ratios.timing import long_date
+from appraisal.formatting import long_date
 from appraisal.reports.document import Block, Cell, Facts, Tabular, Text, filled, row
 from appraisal.reports.statements import Statements
 from appraisal.sales.sample import Sample

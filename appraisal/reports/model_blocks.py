@@ -11,8 +11,8 @@ from appraisal.charts.figure import Figure
 from appraisal.charts.trends import index_figure
 from appraisal.diagnostics.comparison import changes
 from appraisal.diagnostics.finding import Finding
+from appraisal.formatting import long_date
 from appraisal.ratios.statistics import RatioStatistics
-from appraisal.ratios.timing import long_date
 from appraisal.reports.document import (
     Block,
     Cell,
@@ -100,7 +100,7 @@ def time_adjustment(record: ModelRecord) -> list[Block]:
     facts = [
         ("Method", time.describe() if time else "Found by the model"),
         ("Reason", time.reason if time else ""),
-        ("Held constant", formatting.listing(time.columns, 30) if time else ""),
+        ("Held constant", formatting.comma_list(time.columns, 30) if time else ""),
         ("Adjusted to", long_date(record.model.valuation_date)),
         ("Evidence", f"{index.evidence:,} sales or pairs of sales" * bool(index.evidence)),
         ("Average change", f"{formatting.fixed(index.monthly_rate(), 3)}% a month"),
@@ -289,7 +289,7 @@ def tests(record: ModelRecord) -> list[Block]:
         blocks.append(Facts.given(facts.items()))
     if results.market:
         coverage = results.market.coverage
-        fifths = formatting.listing([f"{share:.1%}" for share in coverage.by_fifth])
+        fifths = formatting.comma_list([f"{share:.1%}" for share in coverage.by_fifth])
         held = (
             f"They held {coverage.overall:.1%} of held-out prices. By fifth of value, from the "
             f"cheapest: {fifths}."

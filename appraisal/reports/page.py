@@ -116,7 +116,7 @@ def _table(frame: Element, block: Tabular) -> None:
     if block.total:
         add_row(block.total, "total")  # a tfoot would repeat on every printed page
     more = max(len(block.rows) - block.printed_rows, 0)
-    rest = f" The workbook has the other {formatting.count(more, 'row')}." * bool(more)
+    rest = f" The workbook has the other {formatting.pluralize(more, 'row')}." * bool(more)
     if block.note or rest:
         _add(frame, "p", (block.note + rest).strip(), "note")
 

@@ -31,7 +31,7 @@ TONES: dict[str, Tone] = {MEETS: "good", FAILS: "bad", TOO_FEW: "plain", "": ""}
 
 
 def confidence(standard: Standard) -> str:
-    return f"{formatting.figure(100 * standard.confidence)}%"
+    return f"{formatting.quantity(100 * standard.confidence)}%"
 
 
 def level_range(study: Study) -> tuple[float, float]:
@@ -64,7 +64,7 @@ def headline(study: Study) -> Text:
             remark = found[key].remark.lower() * (word != MEETS)
             names.setdefault(remark, []).append("level" if key == "median" else MEASURES[key].name)
         return "; ".join(
-            formatting.listing(alike, 9) + f" ({remark})" * bool(remark)
+            formatting.comma_list(alike, 9) + f" ({remark})" * bool(remark)
             for remark, alike in names.items()
         )
 
@@ -97,7 +97,7 @@ def cautions(study: Study) -> Iterator[Text]:
     wild = int(np.sum(np.abs(np.log(pairs.ratios / median)) > np.log(5)))
     if wild:
         yield Text(
-            f"{formatting.count(wild, 'ratio')} {'is' if wild == 1 else 'are'} over five times the "
+            f"{formatting.pluralize(wild, 'ratio')} {'is' if wild == 1 else 'are'} over five times the "
             "median or under a fifth of it. Such sales are seldom market sales of the property as "
             "it was valued, and they weigh heavily on the COD and PRD. Check them.",
             "doubt",
@@ -137,7 +137,7 @@ def statistics_table(study: Study, meanings: bool = True) -> Tabular:
     decisive = [MEASURES[key].name for key in study.standard.decisive]
     note = (
         f"{study.standard.describe()}. A statistic fails only when its whole interval is outside "
-        f"the range. The overall verdict rests on: {formatting.listing(decisive, len(decisive))}."
+        f"the range. The overall verdict rests on: {formatting.comma_list(decisive, len(decisive))}."
     )
     headings += ["What it measures"] * meanings
     return Tabular("Statistics", tuple(headings), list(map(line, MEASURES)), note, sortable=False)
@@ -167,7 +167,7 @@ def findings(study: Study, signs: Sequence[Sign]) -> list[Text]:
     found = [sign.test.lower().replace("cod", "COD") for sign in signs if sign.found]
     chased = (
         "There are signs of sales chasing, which would flatter these figures: "
-        f"{formatting.listing(found)}."
+        f"{formatting.comma_list(found)}."
     )
     return [headline(study), *cautions(study), *[Text(chased, "doubt")] * bool(found)]
 

@@ -54,7 +54,7 @@ class RollRecord:
 
 
 def roll_facts(roll: RollRecord) -> list[tuple[str, str]]:
-    parcels, total = formatting.count(roll.totals.parcels, "parcel"), roll.totals.total_value
+    parcels, total = formatting.pluralize(roll.totals.parcels, "parcel"), roll.totals.total_value
     return [
         ("Roll", f"{roll.title}: {parcels}, {formatting.dollars(total)} in all"),
         ("Sign-off", roll.signed or "Not signed. Its values may still change."),
@@ -110,7 +110,7 @@ def values(roll: RollRecord) -> list[Block]:
 
 def _land(roll: RollRecord, part: Part) -> str:
     if part.land_share is not None:
-        return f"{formatting.figure(100 * part.land_share)}% of the value"
+        return f"{formatting.quantity(100 * part.land_share)}% of the value"
     return "" if part.land_model is None else roll.models[part.land_model]
 
 
@@ -128,7 +128,7 @@ def _amendments(title: str, found: Sequence[Amended]) -> Tabular:
     rows = [
         row(
             Cell(each.date, remark=each.author),
-            each.parcel or formatting.count(each.rows, "parcel"),
+            each.parcel or formatting.pluralize(each.rows, "parcel"),
             Cell(each.what, remark="Since withdrawn" * each.withdrawn),
             each.reason,
             *picked(each, before="dollars", after="dollars"),

@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 
+from appraisal.formatting import long_date
 from appraisal.ratios.change import TaxBase
 from appraisal.ratios.chasing import signs_of_chasing
 from appraisal.ratios.context import Inquiry
@@ -17,7 +18,6 @@ from appraisal.ratios.listing import Listing
 from appraisal.ratios.population import Match
 from appraisal.ratios.ranges import Standard
 from appraisal.ratios.study import Study
-from appraisal.ratios.timing import long_date
 from appraisal.reports import change_blocks, equity_blocks, group_blocks, ratio_blocks, sales_blocks
 from appraisal.reports.document import Block, Text
 from appraisal.sales.selection import Omission
@@ -138,13 +138,13 @@ class StudyParts:
             return []
         before, after = inquiry.compared
         base = inquiry.whole_base or TaxBase.of_sales(before.pairs, after.pairs)
-        area = after.traits.get("neighbourhood", "")
+        area = after.traits.get("neighborhood", "")
         blocks = [
             *change_blocks.before_and_after(before, after, (inquiry.earlier.name, self.name)),
             *change_blocks.tax_shift(base, area, inquiry.whole_base is not None),
         ]
         if area:
-            blocks.append(change_blocks.groups_before_and_after(before, after, "neighbourhood"))
+            blocks.append(change_blocks.groups_before_and_after(before, after, "neighborhood"))
         return blocks
 
     @_remembered

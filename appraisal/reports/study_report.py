@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from appraisal.formatting import long_date
 from appraisal.ratios.ranges import FAILS, MEASURES, MEETS, TOO_FEW
-from appraisal.ratios.timing import long_date
 from appraisal.ratios.vertical import FEWEST_FOR_VEI
 from appraisal.reports.document import Block, Facts, Report, Section, Tabular, Text
 from appraisal.reports.front import Front
@@ -42,12 +42,12 @@ class Reported:
         outline = self.parts.outline()
         keys = [key for key in outline.groupings if key in outline.traits or key == "decile"]
         keys += filter(None, ["quarter" if outline.period == "month" else outline.period])
-        named = {f"levels:{outline.traits.get(key)}": key for key in ("neighbourhood", "class")}
+        named = {f"levels:{outline.traits.get(key)}": key for key in ("neighborhood", "class")}
         asked = named.get(self.also_by, self.also_by)
         for key in dict.fromkeys(filter(None, [*keys, asked])):
             *chart, table = self.parts.groups(key)
             assert isinstance(table, Tabular)
-            yield from chart if key in ("neighbourhood", asked) else ()
+            yield from chart if key in ("neighborhood", asked) else ()
             if key == asked or len(table.rows) > 1:
                 yield table
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray
-from appraisal.errors import concerning
-from appraisal.progress import Progress, part_of, unwatched
+from appraisal.errors import error_context
+from appraisal.progress import Progress, no_progress, stage_progress
 from appraisal.roll.estimates import Valuer
 from appraisal.roll.plan import Rules
 from appraisal.roll.valuation import OpenRoll
@@ -43,21 +43,21 @@ class Bridge:
 
 
 def attribute(
-    earlier: OpenRoll, later: OpenRoll, progress: Progress = unwatched
+    earlier: OpenRoll, later: OpenRoll, progress: Progress = no_progress
 ) -> tuple[pa.Table, Bridge]:
     """One thing changes at a time: first the data, then the model, then the valuation date."""
     old, new = _valued(earlier), _valued(later)
     then, now = _matched(old, new)
     first, last = floats(then["model_value"]), floats(now["model_value"])
     between = np.array([first, last])
-    with concerning("valuing the later parcels the earlier way"):
+    with error_context("valuing the later parcels the earlier way"):
         if not (_same_parcels(earlier, later) and then["row"].equals(now["row"])):
             between[0] = _values(
-                _earlier_way(earlier, later), later, now, part_of(progress, 0, 0.5)
+                _earlier_way(earlier, later), later, now, stage_progress(progress, 0, 0.5)
             )
         if later.valuer.valuation_date != earlier.valuer.valuation_date:
             old_date = replace(later.valuer, as_of=earlier.valuer.valuation_date)
-            between[1] = _values(old_date, later, now, part_of(progress, 0.5, 1))
+            between[1] = _values(old_date, later, now, stage_progress(progress, 0.5, 1))
     # Where a step has no value, the step before it takes both changes.
     third = np.where(np.isnan(between[1]), last, between[1])
     second = np.where(np.isnan(between[0]), third, between[0])

@@ -66,7 +66,7 @@ def read_changes(file: Table, roll: OpenRoll, rows_taken: int = 0) -> ChangeFile
     counts = {"changed": touched & ~new & ~retired, ADDED: new, RETIRED: retired}
     counts["already the same"] = ~touched
     unused = [name for name in file.names if name not in used and name != file.find(ACTION)]
-    note = f"Not used, as the parcels file has no such column: {formatting.listing(unused)}."
+    note = f"Not used, as the parcels file has no such column: {formatting.comma_list(unused)}."
     return ChangeFile(
         changes,
         ", ".join(f"{found.sum():,} {what}" for what, found in counts.items() if found.any()),
@@ -78,7 +78,7 @@ def still_overridden(revision: Revision) -> list[str]:
     """A new wing does not reach a value that an appraiser has set, and someone should know."""
     after = revision.after
     held = after["parcel"].filter(np.asarray(after["edited"]) & ~np.isnan(after["fixed"])).unique()
-    return [f"Their overrides still stand: {formatting.listing(held.to_pylist(), 20)}."] * bool(
+    return [f"Their overrides still stand: {formatting.comma_list(held.to_pylist(), 20)}."] * bool(
         len(held)
     )
 
@@ -87,13 +87,13 @@ def _check_shape(file: Table, ids: tuple[str, ...]) -> None:
     if not ids:
         raise AppraisalError("This roll's parcels have no id by which to match the changes.")
     if missing := [f'"{name}"' for name in ids if not file.find(name)]:
-        raise AppraisalError(f"The file needs the parcel id, {formatting.listing(missing)}.")
+        raise AppraisalError(f"The file needs the parcel id, {formatting.comma_list(missing)}.")
     for row in file.set_aside:
         if row.broken:
             raise AppraisalError(f"Row {row.row} {row.reason}. Correct it, and upload it again.")
     for flag in doubtful_ids({name: file.column(name).text for name in ids})[:2]:
         if len(flag.rows):
-            raise AppraisalError(f"Row {file.row_numbers[flag.rows[0]]}: {flag.cause}.")
+            raise AppraisalError(f"Row {file.row_numbers[flag.rows[0]]}: {flag.message}.")
 
 
 def _actions(file: Table) -> dict[str, BoolArray]:
@@ -131,5 +131,5 @@ def _rows(file: Table, labels: TextArray, roll: OpenRoll) -> IntArray:
 def _refuse(file: Table, labels: TextArray, wrong: BoolArray, what: str) -> None:
     if wrong.any():
         at, more = int(wrong.argmax()), int(wrong.sum()) - 1
-        also = f" The same goes for {formatting.count(more, 'other row')}." * bool(more)
+        also = f" The same goes for {formatting.pluralize(more, 'other row')}." * bool(more)
         raise AppraisalError(f"Row {file.row_numbers[at]}: parcel {labels[at]} {what}.{also}")

@@ -12,14 +12,20 @@ import pyarrow.compute as pc
 
 from appraisal.approaches.protocol import Estimate, Model
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
-from appraisal.errors import AppraisalError, concerning
-from appraisal.formula.flags import Flag, flagged
+from appraisal.errors import AppraisalError, error_context
+from appraisal.formula.flags import (
+    EXTRAPOLATION_CODES,
+    NO_RESULT,
+    Flag,
+    FlagCode,
+    Severity,
+    flagged,
+)
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import id_columns, parcel_labels
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import columns_in
-from appraisal.formula.terms import OUTSIDE
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from appraisal.roll.plan import Part, Plan, Remedy
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined
@@ -135,29 +141,44 @@ class Valuer:
                     cells = pa.repeat(typical[name], len(fresh.rows))
                     table = table.with_columns([with_cells(table.column(name), fresh.rows, cells)])
                     so = f", so it is valued as if {typical[name]}"
-                    details = joined(fresh.reasons(), so)
-                    doubts.append(Flag("doubt", flag.cause + so, fresh.rows, details))
+                    details = joined(fresh.row_messages(), so)
+                    doubts.append(
+                        Flag(
+                            Severity.WARNING,
+                            FlagCode.TYPICAL_SUBSTITUTED,
+                            fresh.rows,
+                            flag.message,
+                            typical[name],
+                            details,
+                        )
+                    )
             if table is before:
                 return Seen(appraisal, table, estimate, doubts)
 
     def _remedy(self, flag: Flag) -> Remedy:
-        unseen = flag.kind == "fault" and "has a level with no sales" in flag.cause
+        unseen = flag.severity is Severity.ERROR and flag.code is FlagCode.UNKNOWN_LEVEL
         rules = self.plan.rules
-        return rules.blank if flag.kind == "blank" else rules.unseen if unseen else "unvalued"
+        return (
+            rules.blank
+            if flag.severity is Severity.MISSING
+            else rules.unseen
+            if unseen
+            else "unvalued"
+        )
 
     def assign(self, parcels: Table) -> tuple[IntArray, list[Flag]]:
         """Each row's part. One whose class is not known must not fall to the next model."""
         parts, left = np.full(len(parcels), NO_PART), np.ones(len(parcels), bool)
         flags: list[Flag] = []
         for at, part in enumerate(self.plan.parts):
-            with concerning("which parcels"):
+            with error_context("which parcels"):
                 truth = (scope := Scope(parcels)).truths(parse_expression(part.where or "1"))
             flags += [flag.among(left) for flag in scope.take_flags(np.isnan(truth))]
             parts[left & (truth == 1)] = at
             left &= truth == 0
-        return parts, [*flags, Flag("fault", "No model is assigned to it", np.flatnonzero(left))]
+        return parts, [*flags, Flag(Severity.ERROR, FlagCode.NO_MODEL, np.flatnonzero(left))]
 
-    def estimates(self, parcels: Table, progress: Progress = unwatched) -> pa.Table:
+    def estimates(self, parcels: Table, progress: Progress = no_progress) -> pa.Table:
         """A row for each of the table's, and for each broken one, in order."""
         chunks, step = [], CHUNK_ROWS * blocks_at_once(self.models.values())
         for first in range(0, max(len(parcels), 1), step):
@@ -193,15 +214,16 @@ class Valuer:
         flags = seen.estimate.flags
         remedied = [flag for flag in flags if self._remedy(flag) == "prior"]
         others = [flag for flag in flags if self._remedy(flag) != "prior"]
-        fatal = ("blank", "fault")
         columns = [
             outcomes["row"],
             np.full(size, at, np.int8),
             *(outcomes[name] for name in ("value", "low", "high")),
             dollars(land),
             *(outcomes[name] for name in ("status", "reason", "cause")),
-            flagged([flag for flag in flags if OUTSIDE in flag.cause], size, "doubt"),
-            flagged(remedied, size, *fatal) & ~flagged(others, size, *fatal),
+            flagged(
+                [flag for flag in flags if flag.code in EXTRAPOLATION_CODES], size, Severity.WARNING
+            ),
+            flagged(remedied, size, *NO_RESULT) & ~flagged(others, size, *NO_RESULT),
         ]
         return pa.table(columns, schema=_FROM_THE_MODEL)
 
@@ -229,7 +251,7 @@ class Valuer:
             return pa.array(np.ascontiguousarray(found), from_pandas=True)
 
         units = [pc.utf8_lower(parcels.column(name).clean_text) for name in plan.rules.identical]
-        area = parcels.column(roles.neighbourhood).text if roles.neighbourhood else blank
+        area = parcels.column(roles.neighborhood).text if roles.neighborhood else blank
         return {
             "parcel": parcel_labels(parcels, roles.id_expressions),
             **dict(zip(plan.id_columns, ids, strict=True)),
@@ -255,8 +277,9 @@ class Valuer:
 
 
 def _column_at_fault(flag: Flag, names: list[str]) -> str | None:
-    ends = (" is blank", " is not a year", " has a level with no sales in this model")
-    return next((n for n in names for end in ends if flag.cause.lower() == n.lower() + end), None)
+    if flag.code not in (FlagCode.BLANK, FlagCode.NOT_A_YEAR, FlagCode.UNKNOWN_LEVEL):
+        return None
+    return next((name for name in names if name.lower() == flag.column.lower()), None)
 
 
 def _unassigned(parcels: Table, rows: BoolArray, flags: list[Flag]) -> pa.Table:

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from appraisal import versions
 from appraisal.arrays import IntArray
-from appraisal.cache import kept
+from appraisal.cache import cached
 from appraisal.roll.risk import Norms, concerns_in
 from appraisal.tables.metadata import read_stamp, stamped
 from appraisal.tables.storage import groups_holding
@@ -76,7 +76,8 @@ class Ledger:
     """
 
     def __init__(self, file: IO[bytes], patch: IO[bytes] | None = None, name: str = "") -> None:
-        index = kept(name, "", lambda: pq.read_metadata(file), lambda read: read.serialized_size)
+        key = (name, "metadata") if name else None
+        index = cached(key, lambda: pq.read_metadata(file), lambda read: read.serialized_size)
         about = read_stamp(index, versions.LEDGER)
         self._parquet = pq.ParquetFile(file, metadata=index, read_dictionary=_CODED)
         self._name = name
@@ -96,7 +97,8 @@ class Ledger:
         def load() -> pa.Array:
             return self._parquet.read([name], use_threads=False)[0].combine_chunks()
 
-        return kept(self._name, name, load, lambda column: column.nbytes)
+        key = (self._name, "column", name) if self._name else None
+        return cached(key, load, lambda column: column.nbytes)
 
     @cached_property
     def _sources(self) -> IntArray:

@@ -27,7 +27,7 @@ def override(kind: Kind, entries: pa.Table, amount: float = 0) -> pa.Table:
     if kind == "value" and not (1 <= amount < LARGEST_VALUE and amount % 1 == 0):
         raise AppraisalError("A value is a whole number of dollars, above zero.")
     if kind == "factor" and not LEAST_FACTOR <= amount <= MOST_FACTOR:
-        limits = " to ".join(map(formatting.figure, (LEAST_FACTOR, MOST_FACTOR)))
+        limits = " to ".join(map(formatting.quantity, (LEAST_FACTOR, MOST_FACTOR)))
         raise AppraisalError(f"A factor is from {limits}. For 5% less, type 0.95.")
     entries = entries.filter(has_id(entries["parcel"]))
     if not len(entries):

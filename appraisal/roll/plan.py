@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
 from appraisal import formatting, versions
-from appraisal.errors import AppraisalError, concerning
+from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.functions import parse_expression
 from appraisal.sales.roles import Roles
 
@@ -37,7 +37,7 @@ class Part:
 
     def __post_init__(self) -> None:
         if self.where:
-            with concerning("which parcels"):
+            with error_context("which parcels"):
                 parse_expression(self.where)
         if self.land_share is not None and self.land_model is not None:
             raise AppraisalError("Take the land value from a land model or a share, not both.")
@@ -100,7 +100,7 @@ class Rules:
         gaps += ["A market model values a blank or a level with no sales, for review"] * (
             "market" in forms
         )
-        units = f"Equal values for units with the same {formatting.listing(self.identical)}"
+        units = f"Equal values for units with the same {formatting.comma_list(self.identical)}"
         return [
             *gaps,
             f"A parcel with several rows: {BUILDINGS[self.for_buildings].lower()}",
@@ -118,7 +118,7 @@ class Rules:
             for tier in self.tiers
         ]
         said = {
-            f"Rounded {way} {formatting.listing(tiers)}": bool(tiers),
+            f"Rounded {way} {formatting.comma_list(tiers)}": bool(tiers),
             f"A minimum value of {formatting.dollars(self.minimum)}": bool(self.minimum),
             f"Assessed at {self.level_in_words} of value": bool(self.level),
         }

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from appraisal.arrays import BoolArray, IntArray
-from appraisal.cache import kept
-from appraisal.progress import Progress, part_of, unwatched
+from appraisal.cache import cached
+from appraisal.progress import Progress, no_progress, stage_progress
 from appraisal.roll.changes import amended
 from appraisal.roll.estimates import Valuer
 from appraisal.roll.ledger import Ledger, Revision, positions_of
@@ -21,7 +21,7 @@ from appraisal.roll.overrides import DECIDED, overlay
 from appraisal.roll.plan import Plan
 from appraisal.roll.risk import Norms, ranked, surveyed
 from appraisal.roll.rules import property_keys, settle, whole_sizes
-from appraisal.subtasks import Piece, Share, in_turn
+from appraisal.subtasks import Executor, Subtask, run_serially
 from appraisal.tables.column import Column
 from appraisal.tables.storage import ROW_GROUP, open_table
 from appraisal.tables.table import Table
@@ -38,11 +38,12 @@ def value_roll(
     file: IO[bytes],
     changes: pa.Table,
     overrides: Sequence[pa.Table] = (),
-    progress: Progress = unwatched,
-    share: Share = in_turn,
+    progress: Progress = no_progress,
+    executor: Executor = run_serially,
 ) -> tuple[pa.Table, Norms]:
     """`file` holds the stored parcels."""
-    entries = pa.concat_tables(share(_blocks(valuer, file, changes))(part_of(progress, 0, 0.8)))
+    pending = executor(roll_subtasks(valuer, file, changes))
+    entries = pa.concat_tables(pending(stage_progress(progress, 0, 0.8)))
     progress(0.8, "Applying the rules and overrides")
     entries = _as_wholes(
         entries, valuer, lambda rows: _among(open_table(file, rows), changes, rows)
@@ -53,7 +54,7 @@ def value_roll(
     return ranked(entries, norms), norms
 
 
-def _blocks(valuer: Valuer, file: IO[bytes], changes: pa.Table) -> list[Piece]:
+def roll_subtasks(valuer: Valuer, file: IO[bytes], changes: pa.Table) -> list[Subtask]:
     """Each reads only its own part of the file. Between them they take every row number."""
 
     def value(start: int, end: int) -> pa.Table:
@@ -65,7 +66,7 @@ def _blocks(valuer: Valuer, file: IO[bytes], changes: pa.Table) -> list[Piece]:
         aside = tuple(row for row in block.set_aside if start <= row.row < end)
         ours = within(block.row_numbers)
         block = replace(block if ours.all() else block.take(np.flatnonzero(ours)), set_aside=aside)
-        return _estimates(valuer, amended(block, own), own, unwatched)
+        return _estimates(valuer, amended(block, own), own, no_progress)
 
     rows, blocks = open_table(file).row_numbers, blocks_at_once(valuer.models.values())
     firsts = list(range(0, max(len(rows), 1), ROW_GROUP * blocks))
@@ -73,7 +74,7 @@ def _blocks(valuer: Valuer, file: IO[bytes], changes: pa.Table) -> list[Piece]:
         firsts[-2:] = range(firsts[-2], len(rows), ROW_GROUP * blocks // 4)
     bounds = pairwise([0, *rows[firsts[1:]].tolist(), _PAST_ALL_ROWS])
     return [
-        Piece(f"Valued {first:,} of {len(rows):,} parcels", partial(value, *bound))
+        Subtask(f"Valued {first:,} of {len(rows):,} parcels", partial(value, *bound))
         for first, bound in zip(firsts, bounds, strict=True)
     ]
 
@@ -144,11 +145,12 @@ class OpenRoll:
             return numbers + int(getattr(column.spelling, "nbytes", 0))
 
         table = open_table(self.file, 0)
-        rows = kept(self.name, "", lambda: open_table(self.file).row_numbers, lambda n: n.nbytes)
+        key = (self.name, "rows") if self.name else None
+        rows = cached(key, lambda: open_table(self.file).row_numbers, lambda n: n.nbytes)
         whole = cache(partial(open_table, self.file))
 
         def load(name: str) -> Column:
-            return kept(self.name, name, lambda: whole().column(name), size)
+            return cached(key and (self.name, "column", name), lambda: whole().column(name), size)
 
         return replace(table, row_numbers=rows, load=load)
 
@@ -157,7 +159,7 @@ class OpenRoll:
         rows: IntArray,
         changes: pa.Table,
         overrides: Sequence[pa.Table] | None = None,
-        progress: Progress = unwatched,
+        progress: Progress = no_progress,
     ) -> Revision:
         """Those rows, under these changes in place of the roll's own.
 

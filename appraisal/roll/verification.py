@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from appraisal.roll.ledger import Ledger, side_by_side
 from appraisal.roll.valuation import OpenRoll, value_roll
 from appraisal.tables.text import joined
@@ -51,7 +51,7 @@ def verify(
     changes: pa.Table,
     overrides: Sequence[pa.Table],
     seal: str = "",
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
 ) -> Verdict:
     names = ["row", "parcel", *SUMMED]
     entries = value_roll(roll.valuer, roll.file, changes, overrides, progress)[0]

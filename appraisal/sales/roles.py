@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import refuse_faults
+from appraisal.formula.flags import raise_for_errors
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import reference
+from appraisal.serialization import stored_as
 from appraisal.tables.names import best_named
 from appraisal.tables.profile import Profile
 from appraisal.tables.table import Table
@@ -30,7 +32,7 @@ class Roles:
     date: str = ""
     year: str = ""
     month: str = ""
-    neighbourhood: str = ""
+    neighborhood: Annotated[str, stored_as("neighbourhood")] = ""
     latitude: str = ""
     longitude: str = ""
     prior_value: str = ""
@@ -71,13 +73,13 @@ def suggest_roles(profile: Profile) -> Roles:
 
 def roles_by_name(names: list[str]) -> Roles:
     """The roles that a column's name alone suggests."""
-    price, neighbourhood, latitude, longitude, prior_value = (
+    price, neighborhood, latitude, longitude, prior_value = (
         best_named(names, meaning) or ""
-        for meaning in ("price", "neighbourhood", "latitude", "longitude", "prior value")
+        for meaning in ("price", "neighborhood", "latitude", "longitude", "prior value")
     )
     return Roles(
         price=price,
-        neighbourhood=neighbourhood,
+        neighborhood=neighborhood,
         latitude=latitude,
         longitude=longitude,
         prior_value=prior_value,
@@ -97,6 +99,6 @@ def check_roles(table: Table, roles: Roles) -> None:
         (roles.date_expression, scope.days),
     ):
         if text and (missing := np.isnan(read(parse_expression(text)))).mean() > 0.5:
-            refuse_faults(scope.take_flags(missing), table.row_numbers)
+            raise_for_errors(scope.take_flags(missing), table.row_numbers)
             if missing.all():
                 raise AppraisalError(f"{text} is blank in every row.")

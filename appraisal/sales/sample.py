@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from appraisal.arrays import BoolArray, IntArray
-from appraisal.errors import AppraisalError, concerning
+from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.response import Response
 from appraisal.formula.scope import Scope
@@ -46,7 +46,7 @@ class Sample:
         roles = [("price", self.price), ("date", self.date), ("keep", self.keep)]
         for role, text in roles + [("id", part) for part in self.id]:
             if text is not None:
-                with concerning(role):
+                with error_context(role):
                     parse_expression(text)
 
     @property

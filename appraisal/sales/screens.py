@@ -59,7 +59,7 @@ class Codes(_Screen):
     valid: tuple[str, ...]  # an empty one stands for a blank
 
     def describe(self) -> str:
-        codes = formatting.listing([code or "blank" for code in self.valid]).replace(
+        codes = formatting.comma_list([code or "blank" for code in self.valid]).replace(
             " and ", " or "
         )
         return f"{self.column} is not {codes}"
@@ -115,7 +115,7 @@ class MultiParcel(_Screen):
             raise AppraisalError("Say which column identifies the deed.")
 
     def describe(self) -> str:
-        shared = formatting.listing([*self.deed, "date", *["price"] * self.same_price])
+        shared = formatting.comma_list([*self.deed, "date", *["price"] * self.same_price])
         return f"Several parcels share its {shared}"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
@@ -138,7 +138,7 @@ class Resales(_Screen):
 
     def describe(self) -> str:
         which = "Sold twice" if self.both else "Sold again"
-        return f"{which} within {formatting.count(self.months, 'month')}"
+        return f"{which} within {formatting.pluralize(self.months, 'month')}"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
         days, rows = sales.needed_days(), np.flatnonzero(kept & sales.repeated)
@@ -184,7 +184,9 @@ class Range(_Screen):
     def describe(self) -> str:
         if self.column.startswith(records_column("")) and (self.least, self.most) == (1, None):
             return f"No match in {self.column.removeprefix(records_column(''))}"
-        least, most = (None if n is None else formatting.figure(n) for n in (self.least, self.most))
+        least, most = (
+            None if n is None else formatting.quantity(n) for n in (self.least, self.most)
+        )
         return f"{self.column} is {_beyond('under', least, 'over', most)}, or not a number"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
@@ -239,7 +241,7 @@ class Outliers(_Screen):
         spread = "interquartile ranges" if self.method == "iqr" else "standard deviations"
         return (
             f"{what.get(self.measure, f'{self.column} ÷ price')} is over "
-            f"{formatting.figure(self.multiple)} {spread} out{', in logs' * self.log}"
+            f"{formatting.quantity(self.multiple)} {spread} out{', in logs' * self.log}"
             f"{f', within its {self.by}' * bool(self.by)}"
         )
 
@@ -281,7 +283,7 @@ class Chosen(_Screen):
 
     def describe(self) -> str:
         parcels = [sale.parcel for sale in self.sales[:3]]
-        return f"Chosen by the appraiser: {formatting.listing(parcels, total=len(self.sales))}"
+        return f"Chosen by the appraiser: {formatting.comma_list(parcels, total=len(self.sales))}"
 
     def excludes(self, sales: Transfers, kept: BoolArray) -> BoolArray:
         """A sale whose price or date has been corrected since is known by the other of the two."""

@@ -9,8 +9,13 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
-from appraisal.errors import AppraisalError, concerning
-from appraisal.formula.flags import Flag, refuse_faults
+from appraisal.errors import AppraisalError, error_context
+from appraisal.formula.flags import (
+    Flag,
+    FlagCode,
+    Severity,
+    raise_for_errors,
+)
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node, columns_in, label
@@ -66,12 +71,12 @@ class Selection:
 
     def without(self, flags: Sequence[Flag]) -> tuple[Self, BoolArray]:
         """The selection less the rows with a blank, and which rows stay. A fault is refused."""
-        refuse_faults(flags, self.table.row_numbers)
+        raise_for_errors(flags, self.table.row_numbers)
         stay = np.ones(len(self), bool)
         omissions = list(self.omissions)
         for flag in flags:
-            if flag.kind == "blank" and len(rows := flag.rows[stay[flag.rows]]):
-                omissions.append(_omission(flag.cause, self.table.row_numbers[rows]))
+            if flag.severity is Severity.MISSING and len(rows := flag.rows[stay[flag.rows]]):
+                omissions.append(_omission(flag.message, self.table.row_numbers[rows]))
                 stay[rows] = False
         if not stay.any():
             raise AppraisalError(f"No sale is left. {account_for(omissions)}")
@@ -100,8 +105,8 @@ def _omission(reason: str, rows: IntArray | Sequence[int]) -> Omission:
 
 
 def account_for(omissions: Sequence[Omission]) -> str:
-    parts = [f"{formatting.count(each.count, 'row')} ({each.reason})" for each in omissions]
-    return f"Left out: {formatting.listing(parts, 20)}." if parts else ""
+    parts = [f"{formatting.pluralize(each.count, 'row')} ({each.reason})" for each in omissions]
+    return f"Left out: {formatting.comma_list(parts, 20)}." if parts else ""
 
 
 def unread_rows(table: Table) -> list[Omission]:
@@ -127,23 +132,30 @@ def priced(screening: Screening, sample: Sample, signed: bool = False) -> Select
     selection = Selection(transfers, every, transfers.table, sample.valuation_day, omissions)
     selection = selection.without(
         [
-            Flag("blank", sample.screens[at].describe(), np.flatnonzero(screening.verdicts == at))
+            Flag(
+                Severity.MISSING,
+                FlagCode.SCREENED_OUT,
+                np.flatnonzero(screening.verdicts == at),
+                content=sample.screens[at].describe(),
+            )
             for at in in_order(sample.screens)
         ]
     )[0]
     if sample.keep:
-        with concerning("sales to use"):
+        with error_context("sales to use"):
             selection = _kept(_dated(selection), parse_expression(sample.keep))
     selection = _dated(replace(selection, valuation_day=sample.valuation_day))
     if transfers.date_node and np.isnan(selection.days).any():
-        with concerning("sale date"):
+        with error_context("sale date"):
             days = (scope := selection.scope()).days(transfers.date_node)
-            refuse_faults(scope.take_flags(np.isnan(days)), selection.table.row_numbers)
-    with concerning("price"):
+            raise_for_errors(scope.take_flags(np.isnan(days)), selection.table.row_numbers)
+    with error_context("price"):
         price = (scope := selection.scope()).numbers(transfers.price_node)
         unpriced = np.flatnonzero(price == 0 if signed else price <= 0)
         flags = scope.take_flags(np.isnan(price))
-        flags.append(Flag("blank", f"{label(transfers.price_node)} is zero or less", unpriced))
+        flags.append(
+            Flag(Severity.MISSING, FlagCode.NOT_POSITIVE, unpriced, label(transfers.price_node))
+        )
         return selection.without(flags)[0]
 
 
@@ -153,9 +165,11 @@ def adjusted(
     """With prices brought to the valuation date, by the index if it is already known."""
     if time is None:
         return sales
-    with concerning("time adjustment"):
+    with error_context("time adjustment"):
         sales.transfers.needed_days()
-        undated = Flag("blank", "the sale date is blank", np.flatnonzero(np.isnan(sales.days)))
+        undated = Flag(
+            Severity.MISSING, FlagCode.BLANK, np.flatnonzero(np.isnan(sales.days)), "the sale date"
+        )
         sales = sales.without([undated])[0]
         index = index or estimate_index(sales.evidence(), time)
         return replace(sales, index=index, factors=index.factors_for(sales.days, sales.table))
@@ -172,12 +186,15 @@ def _kept(selection: Selection, keep: Node) -> Selection:
     scope = selection.scope()
     truth = scope.truths(keep)
     flags = scope.take_flags(np.isnan(truth))
-    refuse_faults(flags, selection.table.row_numbers)
+    raise_for_errors(flags, selection.table.row_numbers)
     if not np.any(truth == 1):
         columns = [selection.table.column(name) for name in columns_in(keep)[:1]]
         holds = [
-            f" {c.name} holds {formatting.listing(list(c.levels().counts()))}." for c in columns
+            f" {c.name} holds {formatting.comma_list(list(c.levels().counts()))}." for c in columns
         ]
         raise AppraisalError(f"No row meets {label(keep)}.{''.join(holds)}")
-    failing = Flag("blank", f"does not meet {label(keep)}", np.flatnonzero(truth == 0))
+    reason = f"does not meet {label(keep)}"
+    failing = Flag(
+        Severity.MISSING, FlagCode.SCREENED_OUT, np.flatnonzero(truth == 0), content=reason
+    )
     return selection.without([failing, *flags])[0]

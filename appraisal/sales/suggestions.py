@@ -143,10 +143,10 @@ def _near(market: _Market) -> tuple[str, ...]:
     Land sells seldom, and a tract may span several blocks. But lots in a subdivision have list
     prices, so dates that give only the month are no evidence.
     """
-    if market.land_area and market.roles.neighbourhood:
+    if market.land_area and market.roles.neighborhood:
         days = np.unique(market.sales.days[market.kept & ~np.isnan(market.sales.days)])
         if len({date_of(day).day for day in days}) > 1:
-            return (market.roles.neighbourhood,)
+            return (market.roles.neighborhood,)
     block = best_named(market.names, "block")
     return tuple(filter(None, [best_named(market.names, "borough"), block])) if block else ()
 
@@ -155,7 +155,7 @@ def _slivers(market: _Market) -> Iterator[Screen]:
     if area := market.land_area:
         sizes = market.sales.table.column(area).values
         if len(sizes := sizes[market.kept & (sizes > 0)]):
-            reason = "A sliver, of use only to its neighbour, or no area on record"
+            reason = "A sliver, of use only to its neighbor, or no area on record"
             yield screens.Range(column=area, least=smallest_lot(sizes), reason=reason)
 
 
@@ -222,11 +222,11 @@ def _outliers(market: _Market) -> Iterator[Screen]:
 
 
 def _peers(market: _Market) -> str | None:
-    """The neighbourhood, or else a wider place, if most sales have enough others in it."""
-    if not market.roles.neighbourhood:
+    """The neighborhood, or else a wider place, if most sales have enough others in it."""
+    if not market.roles.neighborhood:
         return None
     wider = [name for name in market.names if suggests(name, "district")]
-    for name in (market.roles.neighbourhood, *wider):
+    for name in (market.roles.neighborhood, *wider):
         counts = np.bincount(market.sales.table.column(name).levels().codes[market.kept] + 1)
         if counts[counts >= screens.FEWEST_TO_TRIM].sum() > _MOSTLY * counts.sum():
             return name

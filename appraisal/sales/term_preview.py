@@ -6,7 +6,11 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import flagged, refuse_faults
+from appraisal.formula.flags import (
+    Severity,
+    flagged,
+    raise_for_errors,
+)
 from appraisal.formula.lags import lags_in, with_lags
 from appraisal.formula.terms import learn_term, parse_term, read_term
 from appraisal.sales.selection import Selection
@@ -29,20 +33,22 @@ def preview_term(sales: Selection, text: str) -> TermPreview:
         else sales
     )
     reading = read_term(shape, sales.scope())
-    refuse_faults(reading.flags, sales.table.row_numbers)
-    blank = flagged(reading.flags, len(sales.table), "blank")
+    raise_for_errors(reading.flags, sales.table.row_numbers)
+    blank = flagged(reading.flags, len(sales.table), Severity.MISSING)
     if blank.all():
-        raise AppraisalError(f"{reading.flags[0].cause} in every sale.")
+        raise AppraisalError(f"{reading.flags[0].message} in every sale.")
     term = learn_term(text, reading.among(~blank))
     if term.base is not None:
         description = (
-            f"{formatting.count(len(term.levels), 'level')}, base {term.level_names[term.base]}"
+            f"{formatting.pluralize(len(term.levels), 'level')}, base {term.level_names[term.base]}"
         )
     elif term.levels:
-        description = formatting.count(len(term.levels), "rate")
+        description = formatting.pluralize(len(term.levels), "rate")
     elif term.binary:
-        description = f"true for {formatting.count(term.sales[0], 'sale')}"
+        description = f"true for {formatting.pluralize(term.sales[0], 'sale')}"
     else:
-        description = f"{formatting.figure(term.least)} to {formatting.figure(term.most)}"
-    why = formatting.listing([flag.cause for flag in reading.flags if flag.kind == "blank"])
+        description = f"{formatting.quantity(term.least)} to {formatting.quantity(term.most)}"
+    why = formatting.comma_list(
+        [flag.message for flag in reading.flags if flag.severity is Severity.MISSING]
+    )
     return TermPreview(description, int(np.sum(blank)), why)

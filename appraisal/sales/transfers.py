@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
-from appraisal.errors import AppraisalError, concerning
+from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.identity import parcel_labels
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
@@ -47,14 +47,14 @@ class Transfers:
     @cached_property
     def price(self) -> FloatArray:
         """NaN where it is blank or unreadable, as in days."""
-        with concerning("price"):
+        with error_context("price"):
             return self.scope().numbers(self.price_node)
 
     @cached_property
     def days(self) -> FloatArray:
         if self.date_node is None:
             return np.full(len(self.table), np.nan)
-        with concerning("sale date"):
+        with error_context("sale date"):
             return Scope(self.table).days(self.date_node)
 
     def needed_days(self) -> FloatArray:

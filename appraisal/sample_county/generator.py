@@ -20,7 +20,7 @@ AREA_RATES = {1: 68, 2: 80, 3: 95, 4: 122, 5: 165}  # a square foot, by quality
 LAND_RATE, LAND_POWER = 42, 0.75
 AGE_RATE = -620
 GARAGE_RATE, POOL_RATE, BATH_RATE = 9_000, 18_000, 8_500
-NEIGHBOURHOODS = {  # each one's amount, and its share of the parcels
+NEIGHBORHOODS = {  # each one's amount, and its share of the parcels
     "Midtown": (0, 0.24),
     "Old Mill": (-24_000, 0.14),
     "Railside": (-36_000, 0.10),
@@ -30,7 +30,7 @@ NEIGHBOURHOODS = {  # each one's amount, and its share of the parcels
     "Hillcrest": (47_000, 0.08),
     "Lakeshore": (78_000, 0.06),
 }
-UNSOLD_NEIGHBOURHOOD = "Quarry Ridge"
+UNSOLD_NEIGHBORHOOD = "Quarry Ridge"
 _BAD_SALES = {"Family": (0.025, 0.55), "Foreclosure": (0.025, 0.68), "Quitclaim": (0.015, 0)}
 
 
@@ -51,7 +51,7 @@ def make_county(parcels: int = 12_000, sales: int = 2_400, seed: int = 4) -> Cou
 
 
 def _houses(random: np.random.Generator, size: int) -> tuple[pa.Table, FloatArray]:
-    amounts, shares = np.array(list(NEIGHBOURHOODS.values())).T
+    amounts, shares = np.array(list(NEIGHBORHOODS.values())).T
     place = random.choice(len(amounts), size, p=shares)
     standing = amounts[place] / 60_000 + random.normal(0, 0.85, size)
     quality = np.clip(np.round(2.9 + standing * 0.8), 1, 5).astype(np.int64)
@@ -79,7 +79,7 @@ def _houses(random: np.random.Generator, size: int) -> tuple[pa.Table, FloatArra
         "parcel_id": pc.utf8_lpad(
             pa.array(np.arange(size) * 10 + 10_010).cast(pa.string()), 10, "0"
         ),
-        "neighbourhood": pa.array(list(NEIGHBOURHOODS)).take(place),
+        "neighborhood": pa.array(list(NEIGHBORHOODS)).take(place),
         "living_area": area.astype(np.int64),
         "lot_area": lot.astype(np.int64),
         "year_built": (VALUATION_DATE.year - age).astype(np.int64),
@@ -122,7 +122,7 @@ def _with_gaps(random: np.random.Generator, houses: pa.Table, sold: IntArray) ->
     chance[sold] = 1
     for name, rows, content in (
         ("living_area", chance < 0.001, None),
-        ("neighbourhood", (chance >= 0.001) & (chance < 0.003), UNSOLD_NEIGHBOURHOOD),
+        ("neighborhood", (chance >= 0.001) & (chance < 0.003), UNSOLD_NEIGHBORHOOD),
     ):
         at = houses.column_names.index(name)
         houses = houses.set_column(at, name, pc.if_else(rows, content, houses[name]))

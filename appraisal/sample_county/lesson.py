@@ -11,7 +11,7 @@ from appraisal.specification import Specification
 
 PARCEL_ROLES = Roles(
     id=("parcel_id",),
-    neighbourhood="neighbourhood",
+    neighborhood="neighborhood",
     latitude="latitude",
     longitude="longitude",
     prior_value="prior_value",
@@ -69,12 +69,12 @@ _STEPS: tuple[tuple[str, list[str], list[str], str], ...] = (
         "allowed.",
     ),
     (
-        "Neighbourhoods",
+        "Neighborhoods",
         [],
-        ["category(neighbourhood)"],
-        "Location enters the same way: each neighbourhood gets an amount, compared with the one "
+        ["category(neighborhood)"],
+        "Location enters the same way: each neighborhood gets an amount, compared with the one "
         "that has the most sales. The quality amounts shrink, since good houses tend to stand in "
-        "good neighbourhoods.",
+        "good neighborhoods.",
     ),
     (
         "Size by quality",
@@ -129,7 +129,7 @@ def true_rates() -> dict[str, float]:
         **{f"living_area × (quality = {grade})": r for grade, r in truth.AREA_RATES.items()},
         f"lot_area ^ {truth.LAND_POWER}": truth.LAND_RATE,
         "age(year_built)": truth.AGE_RATE,
-        **{f"neighbourhood = {name}": a for name, (a, _) in truth.NEIGHBOURHOODS.items() if a},
+        **{f"neighborhood = {name}": a for name, (a, _) in truth.NEIGHBORHOODS.items() if a},
         "garage_spaces": truth.GARAGE_RATE,
         "pool": truth.POOL_RATE,
         "baths": truth.BATH_RATE,

@@ -18,7 +18,7 @@ from appraisal.tables.numbers import plain_number
 from appraisal.tables.options import Kind
 from appraisal.tables.text import NO_VALUE, distinct, is_coded, matches
 
-# As codes, 1.10 and 1.1 may be two neighbourhoods.
+# As codes, 1.10 and 1.1 may be two neighborhoods.
 _CLOSING_ZERO = re.compile(r"\d+\.\d*[1-9]0+")
 _MOST_MERGED = 20_000  # more spellings than this are ids or addresses, not a category
 

@@ -12,11 +12,11 @@ from appraisal import versions
 _KEY = b"appraisal"
 
 
-def stamped(table: pa.Table, form: versions.Format, **about: object) -> pa.Table:
+def stamped(table: pa.Table, form: versions.StoredFormat, **about: object) -> pa.Table:
     return table.replace_schema_metadata({_KEY: json.dumps(form.stamp | about)})
 
 
-def read_stamp(footer: pa.Schema | pq.FileMetaData, form: versions.Format) -> dict[str, Any]:
+def read_stamp(footer: pa.Schema | pq.FileMetaData, form: versions.StoredFormat) -> dict[str, Any]:
     """Refuses a newer version."""
     return form.opened(json.loads((footer.metadata or {}).get(_KEY, "{}")))
 

@@ -26,7 +26,7 @@ _PATTERNS = {
     "any date": (r"date.*|.*date|(sales?|deed)dt",),
     "sale year": (r"(sales?|sold)(year|yr)|(year|yr)(of)?(sale|sold)",),
     "sale month": (r"(sales?|sold)(month|mo)|(month|mo)(of)?(sale|sold)",),
-    "neighbourhood": (
+    "neighborhood": (
         r"(neighbou?rhood|nbhd|nbrhd|nghd)(code|cd|id)?",
         r"zip(code)?|marketarea|mktar",
     ),
@@ -78,8 +78,14 @@ _PATTERNS = {
 
 @lru_cache(maxsize=8192)
 def name_key(name: str) -> str:
-    """Names that differ only in case, spaces or underscores are the same column."""
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+    """Return what identifies a column, whatever its case, spaces, underscores or spelling."""
+    lowercase = unicodedata.normalize("NFKC", name).casefold()
+    return american_spelling(re.sub(r"[\s_]", "", lowercase))
+
+
+def american_spelling(word: str) -> str:
+    """Respell a lowercase "neighbourhood", since users type it both ways."""
+    return word.replace("neighbour", "neighbor")
 
 
 def _letters(name: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from appraisal import formatting
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from appraisal.tables.column import Column
 from appraisal.tables.dates import date_of
 from appraisal.tables.options import Kind
@@ -31,7 +31,7 @@ class Profile:
     remarks: tuple[str, ...]
 
 
-def profile_table(table: Table, progress: Progress = unwatched) -> Profile:
+def profile_table(table: Table, progress: Progress = no_progress) -> Profile:
     """Type every column. Raises AmbiguousError if one can be read in two ways."""
     columns, remarks = [], table.remarks()
     for found in in_parallel(lambda name: profile_column(table.column(name)), table.names):
@@ -40,7 +40,7 @@ def profile_table(table: Table, progress: Progress = unwatched) -> Profile:
         if found.unreadable:
             column = table.column(found.name)
             first = int(column.unreadable().argmax())
-            others = f", like {formatting.count(found.unreadable - 1, 'other cell')} there"
+            others = f", like {formatting.pluralize(found.unreadable - 1, 'other cell')} there"
             remarks.append(
                 f'Row {table.row_numbers[first]}: "{column.text[first].as_py()[:60]}" in '
                 f"{found.name} is not {_KIND_IN_WORDS[column.kind]}"
@@ -58,9 +58,9 @@ def _spread(column: Column) -> tuple[int, str]:
     if column.kind in ("text", "boolean"):
         levels = column.tally()[0]
         examples = [text[:30] for text in levels[:4].to_pylist()]
-        return len(levels), formatting.listing(examples, total=len(levels))
+        return len(levels), formatting.comma_list(examples, total=len(levels))
     if not len(values := column.sorted_numbers()):
         return 0, ""
-    show = date_of if column.kind == "date" else formatting.figure
+    show = date_of if column.kind == "date" else formatting.quantity
     steps = int(np.count_nonzero(values[1:] != values[:-1]))
     return steps + 1, f"{show(values[0])} to {show(values[-1])}"

@@ -60,7 +60,7 @@ class Table:
         own = self.find(name)
         if own is None:
             hint = formatting.did_you_mean(name, self.names)
-            hint = hint or f" The columns are {formatting.listing(self.names, 12)}."
+            hint = hint or f" The columns are {formatting.comma_list(self.names, 12)}."
             raise AppraisalError(f'There is no column "{name}".{hint}')
         if own not in self._loaded:
             self._loaded[own] = self.load(own)
@@ -113,14 +113,14 @@ def remarks_on(notes: Sequence[str], set_aside: Sequence[SetAside], passed_over:
     rows: dict[str, list[str]] = {}
     for aside in set_aside:
         rows.setdefault(aside.reason, []).append(str(aside.row))
-    skipped = formatting.count(passed_over, "line")
+    skipped = formatting.pluralize(passed_over, "line")
     return [
         *notes,
         *[f"The import settings leave out {skipped}."] * bool(passed_over),
         *(
             f"Row {found[0]} is set aside: it {reason}."
             if len(found) == 1
-            else f"Rows {formatting.listing(found)} are set aside: each {reason}."
+            else f"Rows {formatting.comma_list(found)} are set aside: each {reason}."
             for reason, found in rows.items()
         ),
     ]

@@ -58,7 +58,7 @@ class TimeAdjustment:
 
     def describe(self) -> str:
         if self.method == "rate":
-            return f"{formatting.figure(self.rate or 0)}% a month"
+            return f"{formatting.quantity(self.rate or 0)}% a month"
         parts = [METHODS[self.method], *[shape_in_words(self.shape)] * (self.method != "factors")]
         return ", ".join(parts + [f"by {self.by}"] * bool(self.by))
 
@@ -101,9 +101,9 @@ class TimeIndex:
         factors = self.lookup(days, table)
         if len(lacking := np.flatnonzero(np.isnan(factors))):
             months = np.unique(dates.months_since_1970(days[lacking])).astype(int).tolist()
-            names = formatting.listing([month_name(month) for month in months])
+            names = formatting.comma_list([month_name(month) for month in months])
             raise AppraisalError(
-                f"There is no factor for {formatting.count(len(lacking), 'sale')}, such as row "
+                f"There is no factor for {formatting.pluralize(len(lacking), 'sale')}, such as row "
                 f"{table.row_numbers[lacking[0]]}, in {names}"
                 ". Add the factors, or leave those sales out."
             )

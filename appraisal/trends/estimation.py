@@ -101,7 +101,7 @@ def estimate_index(sales: Evidence, time: TimeAdjustment) -> TimeIndex:
     if thin:
         notes.append(
             f"Areas with under {_FEWEST_IN_AN_AREA} {what} take the overall trend: "
-            f"{formatting.listing(thin)}."
+            f"{formatting.comma_list(thin)}."
         )
     if (ahead := now - int(sold.max())) > 1:
         notes.append(
@@ -235,7 +235,7 @@ def _gram(x: sparse.csr_array, weights: FloatArray) -> sparse.csr_array:
 def _solved(gram: sparse.csr_array, penalty: FloatArray, totals: FloatArray) -> FloatArray:
     """The columns past the penalty's are one control's levels, whose own block is diagonal.
 
-    They are eliminated first, so that thousands of neighbourhoods cost next to nothing.
+    They are eliminated first, so that thousands of neighborhoods cost next to nothing.
     """
     few = len(penalty)
     own, shared = np.hsplit(gram[:few].toarray(), [few])

@@ -8,7 +8,7 @@ from appraisal.tables.profile import ColumnProfile
 from appraisal.trends.adjustment import TimeAdjustment
 
 
-def usual_controls(columns: Sequence[ColumnProfile], neighbourhood: str) -> tuple[str, ...]:
+def usual_controls(columns: Sequence[ColumnProfile], neighborhood: str) -> tuple[str, ...]:
     """The characteristics that most change the mix of what sells."""
     usable = [c.name for c in columns if c.type == "number" or 1 < c.distinct <= MOST_LEVELS]
     sizes = [name for name in usable if suggests(name, "size")]
@@ -18,7 +18,7 @@ def usual_controls(columns: Sequence[ColumnProfile], neighbourhood: str) -> tupl
         best_named(usable, "year built") or best_named(usable, "age"),
         best_named(usable, "grade"),
         best_named(usable, "property class"),
-        neighbourhood if neighbourhood in usable else None,
+        neighborhood if neighborhood in usable else None,
     ]
     return tuple(dict.fromkeys(filter(None, picks)))
 

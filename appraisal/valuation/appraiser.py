@@ -10,7 +10,7 @@ import pyarrow as pa
 from appraisal import formatting
 from appraisal.approaches.protocol import Estimate, Line, Model
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import Flag
+from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.lags import lags_in, with_lags
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, Name, columns_in, walk
@@ -42,7 +42,7 @@ class Appraisal:
         """The parcels with the model's edits replayed, and doubts about the blanks those fill."""
         needed = self.needed_columns()
         if missing := [name for name in needed if not parcels.find(name)]:
-            names = formatting.listing([f'"{name}"' for name in missing], 12)
+            names = formatting.comma_list([f'"{name}"' for name in missing], 12)
             hint = formatting.did_you_mean(missing[0], parcels.names)
             raise AppraisalError(f"The model needs {names}, which the parcels file lacks.{hint}")
         parcels.preload(needed)
@@ -110,9 +110,13 @@ class Appraisal:
                 levels = parcels.column(name).levels()
                 rows = np.flatnonzero(levels.positions_in(classes) == UNKNOWN)
                 found = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
-                only = f"the model's sales were only {formatting.listing(classes)}"
-                details = joined(f'{name} is "', found, f'", but {only}')
-                flags.append(Flag("doubt", f"{name} is another class: {only}", rows, details))
+                only = formatting.comma_list(classes)
+                details = joined(
+                    f'{name} is "', found, f"\", but the model's sales were only {only}"
+                )
+                flags.append(
+                    Flag(Severity.WARNING, FlagCode.OTHER_CLASS, rows, name, only, details)
+                )
         return flags
 
     def _back_in_time(self, estimate: Estimate, sales: Table) -> Estimate:
@@ -126,7 +130,7 @@ class Appraisal:
         lacking = np.flatnonzero(np.isnan(share) & ~np.isnan(days))
         flags = [
             *scope.take_flags(np.isnan(days)),
-            Flag("fault", "Its month has no time factor", lacking),
+            Flag(Severity.ERROR, FlagCode.NO_TIME_FACTOR, lacking),
         ]
         columns = {name: values * share for name, values in estimate.columns.items()}
         lines, flags = [*estimate.lines, line], [*estimate.flags, *flags]

@@ -13,7 +13,13 @@ from appraisal import formatting
 from appraisal.approaches.protocol import Estimate, Model
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.arrays import BoolArray, FloatArray, TextArray
-from appraisal.formula.flags import Flag, flagged
+from appraisal.formula.flags import (
+    NO_RESULT,
+    Flag,
+    FlagCode,
+    Severity,
+    flagged,
+)
 from appraisal.formula.identity import id_columns
 from appraisal.tables.frames import as_table
 from appraisal.tables.groups import group_codes, is_first
@@ -94,27 +100,28 @@ def outcomes_of(
 ) -> pa.Table:
     total, size = estimate.total, len(parcels)
     values = whole_dollars(total)
-    failed = flagged(estimate.flags, size, "blank", "fault")
+    failed = flagged(estimate.flags, size, *NO_RESULT)
     absurd = np.flatnonzero(~failed & ~((values > 0) & (values < LARGEST_VALUE)))
     amounts = pa.array([formatting.dollars(amount) for amount in values[absurd]], pa.string())
     details = joined("The model gives ", amounts, ", which cannot be a value")
-    flags = [*estimate.flags, Flag("fault", "The model gives an impossible value", absurd, details)]
+    flags = [
+        *estimate.flags,
+        Flag(Severity.ERROR, FlagCode.IMPOSSIBLE_VALUE, absurd, details=details),
+    ]
     floor = appraisal.model.basis.low_price / 2
-    cheap = (
-        f"The value is under {formatting.dollars(floor)}, half of what the cheapest sales fetched"
-    )
-    flags.append(Flag("doubt", cheap, np.flatnonzero((values > 0) & (values < floor))))
+    low = np.flatnonzero((values > 0) & (values < floor))
+    flags.append(Flag(Severity.WARNING, FlagCode.LOW_VALUE, low, content=formatting.dollars(floor)))
     vague = np.flatnonzero((values > 0) & (estimate.columns["high"] > _WIDEST * total))
-    flags.append(Flag("doubt", f"Its range reaches over {_WIDEST} times its value", vague))
+    flags.append(Flag(Severity.WARNING, FlagCode.WIDE_RANGE, vague, content=str(_WIDEST)))
     if not appraisal.model.basis.converged:
-        flags.append(Flag("doubt", "The model's fit did not converge", np.arange(size)))
+        flags.append(Flag(Severity.WARNING, FlagCode.NOT_CONVERGED, np.arange(size)))
     if (land := estimate.columns.get("land")) is not None:
         odd = np.flatnonzero((values > 0) & ((land < 0) | (land > total)))
-        flags.append(Flag("doubt", "The model gives its land or building less than nothing", odd))
+        flags.append(Flag(Severity.WARNING, FlagCode.NEGATIVE_COMPONENT, odd))
         land = np.clip(whole_dollars(land), 0, np.maximum(values, 0))
-    flags = sorted([*flags, *doubts], key=lambda flag: flag.kind == "doubt")
+    flags = sorted([*flags, *doubts], key=lambda flag: flag.severity is Severity.WARNING)
     failed[absurd] = True
-    status = np.where(failed, 2, flagged(flags, size, "doubt"))
+    status = np.where(failed, 2, flagged(flags, size, Severity.WARNING))
 
     def dollars(amounts: FloatArray) -> pa.Array:
         amounts = np.minimum(np.fmax(np.floor(amounts + 0.5), 0), 2**62)
@@ -141,12 +148,12 @@ def reasons_of(flags: Sequence[Flag], size: int) -> tuple[TextArray, TextArray]:
     flags = [flag for flag in flags if len(flag.rows)]
     if not flags:
         return pa.nulls(size, pa.string()), pa.nulls(size, pa.string())
-    own, causes = distinct(pa.array([flag.cause for flag in flags]))
+    own, causes = distinct(pa.array([flag.message for flag in flags]))
     rows = np.concatenate([flag.rows for flag in flags])
     cause = np.repeat(own, [len(flag.rows) for flag in flags])
     said = np.flatnonzero(is_first(group_codes(rows, cause)))  # two terms may trip on one cell
     said = said[np.argsort(rows[said], kind="stable")]
-    texts = pa.chunked_array([flag.reasons() for flag in flags]).combine_chunks().take(said)
+    texts = pa.chunked_array([flag.row_messages() for flag in flags]).combine_chunks().take(said)
     starts = np.append(0, np.cumsum(np.bincount(rows[said], minlength=size)))
     silent = starts[:-1] == starts[1:]
     lists = pa.ListArray.from_arrays(starts, texts.fill_null(""), mask=pa.array(silent))
@@ -158,16 +165,16 @@ def doubtful_ids(keys: dict[str, TextArray]) -> list[Flag]:
     """Ids that would put a value on no parcel, or on the wrong one, in the CAMA system."""
     if not keys:
         return []
-    name, parts = formatting.listing(list(keys)), list(keys.values())
+    name, parts = formatting.comma_list(list(keys)), list(keys.values())
     whole = id_keys(parts)
     found = {
-        "is blank": np.asarray(whole.is_null()),
-        "was shortened by a spreadsheet": matches(whole, r"^\d\.\d+[eE]\+\d+$"),
-        "would run as a spreadsheet formula, so exports put ' before it": np.logical_or.reduce(
-            [is_formula(part) for part in parts]
-        ),
+        FlagCode.BLANK: np.asarray(whole.is_null()),
+        FlagCode.ID_SHORTENED: matches(whole, r"^\d\.\d+[eE]\+\d+$"),
+        FlagCode.ID_LOOKS_LIKE_FORMULA: np.logical_or.reduce([is_formula(part) for part in parts]),
     }
-    return [Flag("doubt", f"{name} {what}", np.flatnonzero(rows)) for what, rows in found.items()]
+    return [
+        Flag(Severity.WARNING, code, np.flatnonzero(rows), name) for code, rows in found.items()
+    ]
 
 
 def id_keys(parts: Sequence[TextArray]) -> TextArray:
@@ -187,7 +194,7 @@ def repeated(keys: TextArray) -> BoolArray:
 
 
 def repeat_of(id_names: Sequence[str]) -> str:
-    return f"{formatting.listing(id_names)} is in more than one row"
+    return f"{formatting.comma_list(id_names)} is in more than one row"
 
 
 def with_doubt(outcomes: pa.Table, rows: BoolArray, cause: str) -> pa.Table:

@@ -14,7 +14,7 @@ from django.db import DataError, IntegrityError, connection, models, transaction
 
 from appraisal import formatting, versions
 from appraisal.errors import AppraisalError
-from appraisal.progress import Progress, part_of, unwatched
+from appraisal.progress import Progress, no_progress, stage_progress
 from models_app.backup import archive, schema
 from models_app.backup.archive import FILES, DamagedError, Manifest, Table, refusing_damage
 from models_app.backup.rows import columns_of, insert_rows, read_rows
@@ -39,7 +39,7 @@ class Backup:
                 raise ValueError(error) from error
 
 
-def checked(file: IO[bytes], progress: Progress = unwatched) -> Backup:
+def checked(file: IO[bytes], progress: Progress = no_progress) -> Backup:
     zipped, manifest = archive.open_backup(file)
     schema.check_known(manifest.migrations, versions.BACKUP.what)
     apps = schema.models_after(manifest.migrations)
@@ -61,9 +61,9 @@ def checked(file: IO[bytes], progress: Progress = unwatched) -> Backup:
     return backup
 
 
-def restore_backup(file: IO[bytes], progress: Progress = unwatched) -> Manifest:
+def restore_backup(file: IO[bytes], progress: Progress = no_progress) -> Manifest:
     _check_empty()
-    backup = checked(file, part_of(progress, 0, 0.4))
+    backup = checked(file, stage_progress(progress, 0, 0.4))
     with ExitStack() as undo:
         # SQLite alters tables inside a transaction only if its checks were off beforehand.
         with connection.constraint_checks_disabled(), transaction.atomic():
@@ -88,7 +88,7 @@ def _check_empty() -> None:
     known = {model._meta.db_table for model in apps.get_models(include_auto_created=True)}
     if others := set(connection.introspection.table_names()) - {*known, "django_migrations"}:
         raise AppraisalError(
-            f"The database holds another program's tables: {formatting.listing(sorted(others), 3)}. "
+            f"The database holds another program's tables: {formatting.comma_list(sorted(others), 3)}. "
             "Restore into an empty one."
         )
 

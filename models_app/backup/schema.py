@@ -8,7 +8,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from appraisal.versions import NewerError
+from appraisal.versions import NewerFormatError
 
 Migration = tuple[str, str]
 
@@ -19,7 +19,7 @@ def applied() -> list[Migration]:
 
 def check_known(migrations: Iterable[Migration], what: str) -> None:
     if set(migrations) - MigrationLoader(None).disk_migrations.keys():
-        raise NewerError(what)
+        raise NewerFormatError(what)
 
 
 def check_not_newer() -> None:

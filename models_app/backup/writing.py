@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from models_app.backup import schema
 from models_app.backup.archive import FILES, Manifest, Member, Table, add, add_manifest, check_name
 from models_app.backup.rows import dump_rows, snapshot
@@ -41,7 +41,7 @@ class _Moment:
 
 
 def write_backup(
-    file: IO[bytes], progress: Progress = unwatched, allow_missing: bool = False
+    file: IO[bytes], progress: Progress = no_progress, allow_missing: bool = False
 ) -> Manifest:
     with (
         tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder,
@@ -51,8 +51,8 @@ def write_backup(
         lost = [name for name in sorted(moment.attached) if FILES + name not in members]
         if lost and not allow_missing:
             raise AppraisalError(
-                f"The store lacks {formatting.count(len(lost), 'file')} that the database names: "
-                f"{formatting.listing(lost, 3)}. Check --data-dir and the storage settings. "
+                f"The store lacks {formatting.pluralize(len(lost), 'file')} that the database names: "
+                f"{formatting.comma_list(lost, 3)}. Check --data-dir and the storage settings. "
                 "If they are lost for good, add --allow-missing to back up the rest."
             )
         for table in moment.tables:

@@ -92,9 +92,9 @@ def _watched(arguments: Namespace) -> Iterator[Progress]:
 
 
 def _tell(what: str, manifest: Manifest) -> None:
-    records = formatting.count(sum(table.rows for table in manifest.tables), "record")
+    records = formatting.pluralize(sum(table.rows for table in manifest.tables), "record")
     size = sum(member.size for member in manifest.members.values()) / 1e6
     lines = [
-        f"{what}: {records} and {formatting.count(len(manifest.files), 'file')}, {size:,.1f} MB."
+        f"{what}: {records} and {formatting.pluralize(len(manifest.files), 'file')}, {size:,.1f} MB."
     ]
     files.tell(lines + [f"The office had lost {name}." for name in manifest.lost])

@@ -1,5 +1,4 @@
 from argparse import Namespace
-from dataclasses import asdict
 from typing import Any
 
 from appraisal.approaches.forms import calibrate
@@ -9,9 +8,10 @@ from appraisal.approaches.model_file import dump_model
 from appraisal.approaches.protocol import Calibration
 from appraisal.approaches.results import Results
 from appraisal.formatting import fixed, rate
-from appraisal.progress import part_of
+from appraisal.progress import stage_progress
 from appraisal.ratios.ranges import standings
 from appraisal.sales.selection import account_for
+from appraisal.serialization import to_plain
 from appraisal.specification import MAX_BYTES, read_specification
 from appraisal.tables.table import Table
 from appraisal.valuation.forecast import forecast
@@ -23,7 +23,7 @@ def fit(arguments: Namespace) -> None:
     spec = read_specification(files.start_of(arguments.spec, MAX_BYTES))
     with progress_line() as progress:
         table = files.read(arguments, progress)
-        calibration = calibrate(table, spec, part_of(progress, 0.1, 0.9))
+        calibration = calibrate(table, spec, stage_progress(progress, 0.1, 0.9))
         results, more = calibration.results, {}
         if arguments.diagnostics:
             progress(0.9, "Testing the model, and trying others")
@@ -37,7 +37,7 @@ def fit(arguments: Namespace) -> None:
         files.write(arguments.out, lambda file: file.write(dump_model(calibration.model)))
     files.tell(filter(None, [*table.remarks(), account_for(results.omissions), *results.notes]))
     if arguments.json:
-        data = asdict(results)
+        data = to_plain(results)
         del data["fingerprint"]
         files.print_json(data.pop("summary") | {"f": results.anova.f} | data | more)
     else:

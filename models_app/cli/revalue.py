@@ -47,7 +47,9 @@ def _project(name: str) -> "Project":
     projects = list(Project.objects.filter(archived=False, deleted=None))
     found = [p for p in projects if p.name == name] or [p for p in projects if str(p.pk) == name]
     if len(found) != 1:
-        known = formatting.listing([f"{each.pk} ({each.name})" for each in found or projects], 12)
+        known = formatting.comma_list(
+            [f"{each.pk} ({each.name})" for each in found or projects], 12
+        )
         what = "More than one project is named" if found else "There is no project"
         raise AppraisalError(f'{what} "{name}".' + f" Give its number: {known}." * bool(known))
     return found[0]
@@ -132,7 +134,7 @@ def _report(arguments: Namespace, revaluation: "Revaluation") -> None:
             f"{name} {formatting.dollars(total)}" for name, total in export.result["sums"].items()
         ]
         lines.append(
-            f"{export}: {', '.join([formatting.count(export.result['parcels'], 'row'), *sums])}."
+            f"{export}: {', '.join([formatting.pluralize(export.result['parcels'], 'row'), *sums])}."
         )
         lines += export.result["remarks"]
     lines += [f"Stopped by the {result['stopped']}. Nothing was exported."] * bool(

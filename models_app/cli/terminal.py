@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 
 _WIDTH = 50
 
@@ -13,7 +13,7 @@ _WIDTH = 50
 def progress_line() -> Iterator[Progress]:
     """It is wiped at the end. A log or a pipe gets nothing."""
     if not sys.stderr.isatty():
-        yield unwatched
+        yield no_progress
         return
     try:
         yield lambda share, step: _show(f"{share:4.0%} {step}")

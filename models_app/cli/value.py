@@ -36,7 +36,7 @@ def value(arguments: Namespace) -> None:
 def in_words(totals: Totals) -> list[str]:
     counts = ", ".join(f"{count:,} {status}" for status, count in totals.counts.items())
     return [
-        f"{formatting.count(totals.parcels, 'parcel')}: {counts}. "
+        f"{formatting.pluralize(totals.parcels, 'parcel')}: {counts}. "
         f"Total value {formatting.dollars(totals.total_value)}.",
         *(f"  {c.parcels:,} {c.status}: {c.cause}" for c in totals.causes[:_MOST_CAUSES]),
     ]

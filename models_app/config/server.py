@@ -7,8 +7,7 @@ from typing import Any
 import waitress.server
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
-from django.db import Error as DatabaseError
-from django.db import connection
+from django.db import Error as DatabaseError, connection
 from django.http import parse_cookie
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser

@@ -3,7 +3,6 @@
 So a job never waits for a free worker, and the loss of one that is helping costs a piece's time.
 """
 
-import itertools
 import json
 import logging
 import time
@@ -11,8 +10,8 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from dataclasses import asdict, dataclass
+from functools import partial
 from importlib.metadata import version
 from threading import Lock, Timer
 from typing import Any, TypeAlias
@@ -20,14 +19,12 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 from django.db import Error, connection, transaction
 
-from appraisal import subtasks
 from appraisal.progress import Progress
-from appraisal.subtasks import Gather, Share, in_turn
+from appraisal.subtasks import Executor, PendingResults, Subtask, run_serially
 from models_app.jobs import queue, subtasks
 from models_app.jobs.models.subtask import Piece
 from models_app.jobs.subtasks import State
 
-Subject: TypeAlias = dict[str, Any]  # enough for another worker to set up the same work
 Invite: TypeAlias = Callable[[int], None]  # asks that many workers to help
 
 SECONDS_ALONE = 0.15  # shorter work would be over before help came
@@ -37,8 +34,22 @@ _SECONDS_BETWEEN_LOOKS = 0.02
 RELEASES = " ".join(map(version, ("appraisal-workbench", "numpy", "scipy", "pandas", "pyarrow")))
 logger = logging.getLogger(__name__)
 
-# How this process shares the work on a subject.
-share_for: ContextVar[Callable[[Subject], Share]] = ContextVar("share", default=lambda _: in_turn)
+
+@dataclass(frozen=True)
+class Workload:
+    """Names a list of subtasks, so that another worker can build the same list."""
+
+    kind: str  # a key of SUBTASK_BUILDERS, in workers/subtasks.py
+    arguments: dict[str, Any]  # for that builder; they travel as JSON
+
+
+# Returns the executor for a workload's subtasks.
+FanOut: TypeAlias = Callable[[Workload], Executor]
+
+
+def no_fan_out(workload: Workload) -> Executor:
+    """Run every subtask in this process."""
+    return run_serially
 
 
 @dataclass(frozen=True)
@@ -46,40 +57,28 @@ class Notice:
     """What the job's row tells those who come to help."""
 
     offer: str
-    subject: Subject
-    stage: int  # how many sets of pieces the work has before this one
+    kind: str
+    arguments: dict[str, Any]
     releases: str
 
 
 @contextmanager
-def shared_by(maker: Callable[[Subject], Share]) -> Iterator[None]:
-    before = share_for.set(maker)
-    try:
-        yield
-    finally:
-        share_for.reset(before)
+def offering(claim: uuid.UUID, invite: Invite) -> Iterator[FanOut]:
+    """Yield a fan-out that offers subtasks to other workers, and withdraw them at the end."""
 
+    def submit(workload: Workload, work: Sequence[Subtask]) -> PendingResults:
+        notice = Notice(str(uuid.uuid4()), workload.kind, workload.arguments, RELEASES)
+        offer = Offer(claim, notice, work, invite)
+        offers.callback(offer.withdraw)
+        return offer.gather
 
-@contextmanager
-def offering(claim: uuid.UUID, invite: Invite) -> Iterator[None]:
-    def maker(subject: Subject) -> Share:
-        stages = itertools.count()
-
-        def share(work: Sequence[subtasks.Piece]) -> Gather:
-            notice = Notice(str(uuid.uuid4()), subject, next(stages), RELEASES)
-            offer = Offer(claim, notice, work, invite)
-            offers.callback(offer.withdraw)
-            return offer.gather
-
-        return share
-
-    with ExitStack() as offers, shared_by(maker):
-        yield
+    with ExitStack() as offers:
+        yield lambda workload: partial(submit, workload)
 
 
 class Offer:
     def __init__(
-        self, claim: uuid.UUID, notice: Notice, work: Sequence[subtasks.Piece], invite: Invite
+        self, claim: uuid.UUID, notice: Notice, work: Sequence[Subtask], invite: Invite
     ) -> None:
         self._claim, self._notice, self._work, self._invite = claim, notice, work, invite
         self._id, self._made = uuid.UUID(notice.offer), time.monotonic()
@@ -128,7 +127,7 @@ class Offer:
                 time.sleep(_SECONDS_BETWEEN_LOOKS)
             else:
                 start = time.monotonic()
-                found[number] = self._work[number].work()
+                found[number] = self._work[number].run()
                 longest = max(longest, time.monotonic() - start)
             for done in subtasks.in_state(self._id, State.DONE) if self._posted else ():
                 if done not in found:

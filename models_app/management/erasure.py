@@ -32,9 +32,9 @@ def files_of(project: Project) -> list[str]:
 def contents_of(project: Project) -> str:
     signed = project.rolls.exclude(signed=None).count()
     return (
-        f"{formatting.count(project.datasets.count(), 'table')}, "
-        f"{formatting.count(project.runs.count(), 'model')} and "
-        f"{formatting.count(project.rolls.count(), 'roll')}{f' ({signed:,} signed)' * bool(signed)}"
+        f"{formatting.pluralize(project.datasets.count(), 'table')}, "
+        f"{formatting.pluralize(project.runs.count(), 'model')} and "
+        f"{formatting.pluralize(project.rolls.count(), 'roll')}{f' ({signed:,} signed)' * bool(signed)}"
     )
 
 

@@ -1,4 +1,3 @@
-import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -12,7 +11,7 @@ from django.urls import reverse
 from appraisal.approaches.model_file import load_model
 from appraisal.approaches.protocol import Calibration, Model
 from appraisal.approaches.results import Results
-from appraisal.cache import kept
+from appraisal.cache import cached
 from appraisal.diagnostics.context import Probe
 from appraisal.diagnostics.finding import Finding
 from appraisal.diagnostics.suggestions import Suggestion, suggest_next
@@ -74,7 +73,7 @@ class Run(Numbered):
 
     @cached_property
     def results(self) -> Results:
-        return self.once("results", lambda: from_data(Results, self.results_data))
+        return self.cached("results", lambda: from_data(Results, self.results_data))
 
     @cached_property
     def model(self) -> Model:
@@ -91,19 +90,19 @@ class Run(Numbered):
                 Calibration(self.model, self.results, self.sales()), table, self.dataset.roles
             )
 
-    def once(self, name: str, work: Callable[[], T]) -> T:
+    def cached(self, name: str, work: Callable[[], T]) -> T:
         """A run never changes, so neither does what is worked out from it."""
-        return kept(self.model_file.name or "", name, work, lambda found: len(pickle.dumps(found)))
+        return cached((self.model_file.name, name) if self.model_file else None, work)
 
-    def remembered(self, work: Callable[[Probe], T], choice: object = "") -> T:
+    def diagnose(self, work: Callable[[Probe], T], choice: object = "") -> T:
         def worked() -> T:
             with self.probe() as probe:
                 return work(probe)
 
-        return self.once(f"{work.__module__}.{work.__name__}({choice})", worked)
+        return self.cached(f"{work.__module__}.{work.__name__}({choice})", worked)
 
     def suggestions(self) -> list[Suggestion]:
-        return self.remembered(suggest_next)
+        return self.diagnose(suggest_next)
 
     def sales(self, *columns: str) -> pd.DataFrame:
         with opened(self.sales_file) as file:

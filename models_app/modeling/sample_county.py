@@ -4,17 +4,18 @@ from functools import partial
 
 from django.utils import timezone
 
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from appraisal.sample_county import lesson
 from appraisal.sample_county.generator import make_county
 from appraisal.serialization import to_data
 from appraisal.tables.writers.delimited import write_csv
 from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.models.decision import Decision
+from models_app.datasets.tasks import import_dataset
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import Outcome, fill
 from models_app.modeling.models import Run
-from models_app.modeling.tasks import calibrate_run, import_dataset
+from models_app.modeling.tasks import calibrate_run
 
 Record = Outcome | Decision
 
@@ -31,7 +32,7 @@ def make_sample(job: Job, progress: Progress) -> list[Record]:
         dataset = Dataset(project=job.project, kind=kind, name=name, roles_data=to_data(roles))
         dataset.confirmed = timezone.now()
         fill(dataset.original, name, partial(write_csv, rows))
-        datasets.append(import_dataset(dataset, unwatched))
+        datasets.append(import_dataset(dataset, no_progress))
     runs: list[Run] = []
     for step in lesson.lesson():
         progress(0.2 + 0.08 * len(runs), f"Running Model {len(runs) + 1}")
@@ -42,5 +43,5 @@ def make_sample(job: Job, progress: Progress) -> list[Record]:
             specification_data=step.specification.as_dict(),
             teaching=step.teaching,
         )
-        runs.append(calibrate_run(run, unwatched))
+        runs.append(calibrate_run(run, no_progress))
     return [*datasets, Decision.of(job.project, lesson.VALID_SALES, None), *runs]

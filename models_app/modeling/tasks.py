@@ -1,55 +1,42 @@
-"""The jobs that read files and run models."""
+"""The job that calibrates a model."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
-from appraisal.approaches.forms import calibrate
+from appraisal.approaches.forms import calibrate, form_named
 from appraisal.approaches.model_file import dump_model
 from appraisal.diagnostics.context import Probe
 from appraisal.diagnostics.findings import findings_of
-from appraisal.preparation.append import Append, append_tables
-from appraisal.preparation.join import Join, join_tables
-from appraisal.progress import Progress, part_of
-from appraisal.serialization import from_data, to_data
+from appraisal.progress import Progress, stage_progress
+from appraisal.serialization import to_data
+from appraisal.specification import specification_from
+from appraisal.subtasks import Subtask
 from appraisal.tables.metadata import store_sales
-from appraisal.tables.profile import profile_table
-from appraisal.tables.readers.files import read_table
-from appraisal.tables.storage import store_table
-from appraisal.tables.table import Table
 from models_app.datasets.models.dataset import Dataset
-from models_app.jobs.fan_out import share_for
-from models_app.jobs.models.job_result import fill, opened
+from models_app.jobs.fan_out import FanOut, Workload, no_fan_out
+from models_app.jobs.models.job_result import fill
 from models_app.modeling.models import Run
 
 
-def import_dataset(dataset: Dataset, progress: Progress) -> Dataset:
-    progress(0.02, "Finding the rows and columns")
-    if not dataset.recipe:
-        with opened(dataset.original) as file:
-            return _stored(dataset, read_table(file.read(), dataset.options), progress)
-    with ExitStack() as stack:
-        files = [(source.name, stack.enter_context(source.table())) for source in dataset.sources]
-        if "append" in dataset.recipe:
-            table = append_tables(files, from_data(Append, dataset.recipe["append"]))
-        else:
-            (_, main), (_, other) = files
-            plan = from_data(Join, dataset.recipe["join"])
-            table = join_tables(main, other, dataset.recipe["other"], plan)
-        return _stored(dataset, table, progress)
+@contextmanager
+def open_run_subtasks(
+    dataset_id: int, specification_data: dict[str, Any]
+) -> Iterator[list[Subtask]]:
+    """Yield the subtasks of a calibration, for a worker that helps with it."""
+    spec = specification_from(specification_data)
+    with Dataset.objects.get(pk=dataset_id).table() as table:
+        yield form_named(spec.form).calibrator(table, spec).subtasks()
 
 
-def _stored(dataset: Dataset, table: Table, progress: Progress) -> Dataset:
-    dataset.profile_data = to_data(profile_table(table, part_of(progress, 0.25, 0.8)))
-    progress(0.8, "Storing the table")
-    fill(dataset.parquet, "table.parquet", partial(store_table, table))
-    return dataset
-
-
-def calibrate_run(run: Run, progress: Progress) -> Run:
-    own = {"dataset_id": run.dataset_id, "specification_data": run.specification_data}
-    share = share_for.get()({"run": own})
+def calibrate_run(run: Run, progress: Progress, fan_out: FanOut = no_fan_out) -> Run:
+    arguments = {"dataset_id": run.dataset_id, "specification_data": run.specification_data}
+    executor = fan_out(Workload("run", arguments))
     with run.dataset.table() as table:
-        calibration = calibrate(table, run.specification, part_of(progress, 0, 0.9), share)
+        calibration = calibrate(
+            table, run.specification, stage_progress(progress, 0, 0.9), executor
+        )
         progress(0.9, "Reading the results")
         findings = findings_of(Probe.of(calibration, table, run.dataset.roles))
     run.findings_data = [to_data(finding) for finding in findings]

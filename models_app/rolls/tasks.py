@@ -1,8 +1,8 @@
 """The jobs that value a roll, or make something of one."""
 
 import hashlib
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -16,15 +16,16 @@ from appraisal.approaches.market.sales import NO_LOCATION
 from appraisal.exports.cama import Export
 from appraisal.exports.layout import Layout
 from appraisal.exports.model_export import ModelExport, export_model
-from appraisal.progress import Progress, part_of
+from appraisal.progress import Progress, stage_progress
 from appraisal.roll import valuation as valuing
 from appraisal.roll.attribution import attribute
 from appraisal.roll.ledger import store_entries
 from appraisal.roll.valuation import OpenRoll
 from appraisal.roll.verification import verify
 from appraisal.serialization import from_data, to_data
+from appraisal.subtasks import Subtask
 from appraisal.valuation.totals import totals_of
-from models_app.jobs.fan_out import share_for
+from models_app.jobs.fan_out import FanOut, Workload, no_fan_out
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import fill, opened
 from models_app.rolls.models.amendment import Amendment, changes_of, in_force, overrides_of
@@ -32,13 +33,31 @@ from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll, store_table
 
 
-def value_roll(roll: Roll, amendments: list[Amendment], progress: Progress) -> Roll:
+@contextmanager
+def open_roll_subtasks(
+    dataset_id: int, plan_data: dict[str, Any], amendment_ids: list[int]
+) -> Iterator[list[Subtask]]:
+    """Yield the subtasks of valuing a roll, for a worker that helps with it."""
+    roll = Roll(dataset_id=dataset_id, plan_data=plan_data)
+    amendments = Amendment.objects.in_bulk(amendment_ids)
+    changes = changes_of([amendments[pk] for pk in amendment_ids])
+    with opened(roll.dataset.parquet) as file:
+        yield valuing.roll_subtasks(roll.valuer, file, changes)
+
+
+def value_roll(
+    roll: Roll, amendments: list[Amendment], progress: Progress, fan_out: FanOut = no_fan_out
+) -> Roll:
     changes, overrides = changes_of(amendments), overrides_of(amendments)
-    own = {"dataset_id": roll.dataset_id, "plan_data": roll.plan_data}
-    share = share_for.get()({"roll": own, "amendments": [a.pk for a in amendments if a.is_of_data]})
+    arguments = {
+        "dataset_id": roll.dataset_id,
+        "plan_data": roll.plan_data,
+        "amendment_ids": [amendment.pk for amendment in amendments if amendment.is_of_data],
+    }
+    executor = fan_out(Workload("roll", arguments))
     with opened(roll.dataset.parquet) as file:
         entries, norms = valuing.value_roll(
-            roll.valuer, file, changes, overrides, part_of(progress, 0, 0.9), share
+            roll.valuer, file, changes, overrides, stage_progress(progress, 0, 0.9), executor
         )
     progress(0.9, "Saving the values")
     fill(roll.ledger, "ledger.parquet", partial(store_entries, entries, norms=norms))
@@ -63,7 +82,7 @@ def value_roll(roll: Roll, amendments: list[Amendment], progress: Progress) -> R
         found = entries["parcel"].filter(pc.is_in(entries["parcel"], named)).combine_chunks()
         if strays := named.filter(pc.invert(pc.is_in(named, found))).to_pylist():
             roll.notes.append(
-                f"Overridden, but not among these parcels: {formatting.listing(strays)}."
+                f"Overridden, but not among these parcels: {formatting.comma_list(strays)}."
             )
     return roll
 

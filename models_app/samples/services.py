@@ -56,12 +56,12 @@ class OpenSample:
 
     @cached_property
     def screening(self) -> Screening:
-        found = self.remembered("verdicts", lambda: judge(self._transfers, self.definition.screens))
+        found = self.cached("verdicts", lambda: judge(self._transfers, self.definition.screens))
         return Screening(self._transfers, *found)
 
     @property
     def suggestions(self) -> list[Suggestion]:
-        return self.remembered(
+        return self.cached(
             ("suggestions", self.roles),
             lambda: suggest_screens(self.screening, self.definition.screens, self.roles),
         )
@@ -78,12 +78,12 @@ class OpenSample:
     def sales(self) -> Selection:
         return self.adjusted_by(self.definition.time)
 
-    def remembered(self, about: object, work: Callable[[], T]) -> T:
+    def cached(self, about: object, work: Callable[[], T]) -> T:
         """For slow results that depend only on the file, the decisions and `about`."""
-        return self.dataset.remembered((replace(self.definition, time=None), about), work)
+        return self.dataset.cached((replace(self.definition, time=None), about), work)
 
     def adjusted_by(self, time: TimeAdjustment | None) -> Selection:
-        index = self.remembered(time, lambda: adjusted(self.unadjusted, time).index)
+        index = self.cached(time, lambda: adjusted(self.unadjusted, time).index)
         return adjusted(self.unadjusted, time, index)
 
     def effect_of(self, rule: Screen) -> int:

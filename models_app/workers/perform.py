@@ -11,14 +11,14 @@ from django.conf import settings
 from django.db import Error, close_old_connections, transaction
 
 from appraisal.errors import AmbiguousError, AppraisalError
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from models_app.jobs import queue
-from models_app.jobs.fan_out import Invite, offering
+from models_app.jobs.fan_out import Invite, no_fan_out, offering
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import Outcome
 from models_app.modeling.sample_county import Record
 from models_app.outages import NO_DATABASE, outage
-from models_app.workers.registry import WORK
+from models_app.workers.registry import run_work
 
 _SECONDS_BETWEEN_REPORTS = 0.15
 logger = logging.getLogger(__name__)
@@ -28,7 +28,9 @@ class _Withdrawn(Exception):  # noqa: N818
     """The job was cancelled, or given to another worker."""
 
 
-def perform(token: uuid.UUID, watcher: Progress = unwatched, invite: Invite | None = None) -> None:
+def perform(
+    token: uuid.UUID, watcher: Progress = no_progress, invite: Invite | None = None
+) -> None:
     """If the database fails, the job is left held, for the caller to queue again."""
     start, label = time.monotonic(), "A job"
     try:
@@ -37,8 +39,8 @@ def perform(token: uuid.UUID, watcher: Progress = unwatched, invite: Invite | No
         logger.info("%s began, attempt %s", label := str(job), job.attempts)
         if invite is None and settings.REDIS_URL:
             invite = partial(queue.invite, job.pk)
-        with offering(token, invite) if invite else nullcontext():
-            _finish(token, WORK[job.kind](job, _reporter(token, watcher)))
+        with offering(token, invite) if invite else nullcontext(no_fan_out) as fan_out:
+            _finish(token, run_work(job, _reporter(token, watcher), fan_out))
         logger.info("%s took %.1f s", label, time.monotonic() - start)
     except _Withdrawn:
         logger.info("%s was withdrawn", label)

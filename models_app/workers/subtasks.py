@@ -1,32 +1,29 @@
 """Help with another worker's job: set up the same work, and do the pieces that are left."""
 
-import itertools
 import json
 import logging
 import uuid
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import pyarrow as pa
 
-from appraisal import subtasks
-from appraisal.progress import unwatched
-from appraisal.subtasks import Gather, in_turn
+from appraisal.subtasks import Subtask
 from models_app.jobs import subtasks
-from models_app.jobs.fan_out import RELEASES, Notice, Subject, shared_by
+from models_app.jobs.fan_out import RELEASES, Notice
 from models_app.jobs.models.job import Job
 from models_app.jobs.subtasks import State
-from models_app.modeling.models import Run
-from models_app.modeling.tasks import calibrate_run
-from models_app.rolls.models.amendment import Amendment
-from models_app.rolls.models.roll import Roll
-from models_app.rolls.tasks import value_roll
+from models_app.modeling.tasks import open_run_subtasks
+from models_app.rolls.tasks import open_roll_subtasks
 
 logger = logging.getLogger(__name__)
 
 
-class _NoneLeft(Exception):  # noqa: N818
-    """The rest of the work is for the worker that holds the job."""
+# For each kind of Workload, a context manager that opens its inputs and yields its subtasks.
+SUBTASK_BUILDERS: dict[str, Callable[..., AbstractContextManager[list[Subtask]]]] = {
+    "run": open_run_subtasks,
+    "roll": open_roll_subtasks,
+}
 
 
 def wanted(job_id: int) -> Notice | None:
@@ -41,31 +38,16 @@ def wanted(job_id: int) -> Notice | None:
 
 
 def help_with(notice: Notice) -> None:
-    offer, stages = uuid.UUID(notice.offer), itertools.count()
-
-    def share(work: Sequence[subtasks.Piece]) -> Gather:
-        if next(stages) < notice.stage:
-            return in_turn(work)
-        while (number := subtasks.take(offer)) is not None:
-            try:
-                subtasks.hand_in(offer, number, work[number].work())
-            finally:  # if it failed, the holder does it, and reports what is wrong
-                subtasks.move(offer, number, State.TAKEN, State.GIVEN_UP)
-        raise _NoneLeft
-
+    """Build the subtasks that the notice names, and run those that nobody has taken."""
+    offer = uuid.UUID(notice.offer)
     try:
-        with suppress(_NoneLeft), shared_by(lambda _: share):
-            _set_up(notice.subject)
+        with SUBTASK_BUILDERS[notice.kind](**notice.arguments) as work:
+            while (number := subtasks.take(offer)) is not None:
+                try:
+                    subtasks.hand_in(offer, number, work[number].run())
+                finally:  # if it failed, the holder does it, and reports what is wrong
+                    subtasks.move(offer, number, State.TAKEN, State.GIVEN_UP)
     except Exception as error:
         logger.warning("Could not help with a job: %r", error)
     finally:
         pa.default_memory_pool().release_unused()
-
-
-def _set_up(subject: Subject) -> None:
-    if "run" in subject:
-        calibrate_run(Run(**subject["run"]), unwatched)
-    else:
-        amendments = Amendment.objects.in_bulk(subject["amendments"])
-        in_order = [amendments[pk] for pk in subject["amendments"]]
-        value_roll(Roll(**subject["roll"]), in_order, unwatched)

@@ -87,7 +87,7 @@ def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, pictur
     assert int(first["land"]) + int(first["building"]) == int(first["value"]) == total
 
 
-def test_stepwise_models_by_neighbourhood_with_weights_and_a_hold_out(appraiser, picture):
+def test_stepwise_models_by_neighborhood_with_weights_and_a_hold_out(appraiser, picture):
     page = appraiser.page
     appraiser.create_project("Ames")
     appraiser.import_file("sales", real("ames/ames.csv"))

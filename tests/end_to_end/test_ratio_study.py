@@ -17,7 +17,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     page = appraiser.page
     appraiser.create_project("Charlottesville")
     appraiser.upload("parcels", real("charlottesville/parcels_joined.csv"))
-    page.get_by_label("Neighbourhood").select_option("MapPage")
+    page.get_by_label("Neighborhood").select_option("MapPage")
     appraiser.press("Confirm roles")
     page.wait_for_url("**/values/")
     appraiser.import_file("sales", real("charlottesville/sales.csv"))

@@ -39,7 +39,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     picture("join")
     appraiser.press("Join")
     appraiser.sees("58,937 rows")
-    page.get_by_label("Neighbourhood").select_option("MapPage")
+    page.get_by_label("Neighborhood").select_option("MapPage")
     picture("joined")
     appraiser.press("Confirm roles")
 

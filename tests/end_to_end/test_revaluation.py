@@ -32,7 +32,7 @@ def build_the_nine_models(appraiser):
     appraiser.pick(appraiser.term(3), "Base", "5")
     appraiser.run(5)
 
-    appraiser.refine("Neighbourhoods")
+    appraiser.refine("Neighborhoods")
     expect(appraiser.add_term("Neighborhood")).to_contain_text("28 levels, base NAmes")
     appraiser.run(6)
 

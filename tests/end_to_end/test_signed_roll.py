@@ -46,7 +46,7 @@ def prepare_the_files(appraiser, folder):
         appraiser.sees("Confirm roles")
     join(appraiser, "residential_details.csv", "assessments.csv")
     join(appraiser, "residential_details joined to assessments", "places.csv")
-    appraiser.fill({"Neighbourhood": "MapPage"})
+    appraiser.fill({"Neighborhood": "MapPage"})
     appraiser.press("Confirm roles")
     appraiser.page.wait_for_url("**/values/")
     join(appraiser, "sales.csv", "residential_details joined to assessments joined to places")
@@ -99,7 +99,7 @@ def value_and_review(appraiser, picture, folder):
     expect(page.locator("#value")).to_have_text("$410,000")
 
     appraiser.press("Back to Roll 1")
-    appraiser.press("Neighbourhoods")
+    appraiser.press("Neighborhoods")
     appraiser.charts(1, ".hm")
     assert sum(amount(row[1]) for row in appraiser.table("#areas")) == parcels
     picture("areas")

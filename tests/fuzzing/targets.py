@@ -126,7 +126,7 @@ def use_expression(content):
     scope = Scope(table, parse_expression("sold"), 20_000.0)
     shape = parse_term(text)
     for flag in read_term(shape, scope).flags:
-        flag.reasons()
+        flag.row_messages()
     scope.levels(shape.nodes[0])
 
 

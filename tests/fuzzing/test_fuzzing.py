@@ -1,8 +1,7 @@
 from contextlib import suppress
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 from appraisal.errors import AppraisalError
 from tests.fuzzing.targets import TARGETS

@@ -16,7 +16,7 @@ from tests.support import market
 from tests.support.rolls import Desk, sales_in
 from tests.support.tables import fit, houses
 
-ROLES = Roles(id=("pid",), neighbourhood="nbhd", latitude="y", longitude="x")
+ROLES = Roles(id=("pid",), neighborhood="nbhd", latitude="y", longitude="x")
 TERMS = ("area", "lot", "category(nbhd)")
 
 
@@ -58,7 +58,7 @@ def test_an_additive_grid_adjusts_by_the_models_rates_and_the_time_index():
     "model",
     [{}, {"form": "multiplicative"}, {"form": "hybrid"}, {"group_by": "grade"}, {"date": None}],
 )
-@pytest.mark.parametrize("roles", [ROLES, Roles(id=("pid",), neighbourhood="nbhd")])
+@pytest.mark.parametrize("roles", [ROLES, Roles(id=("pid",), neighborhood="nbhd")])
 def test_in_every_form_the_adjustments_bridge_the_two_values(model, roles):
     run = fit(town(), *TERMS, **model)
     values = value(run.model, town()).value

@@ -3,8 +3,7 @@ import re
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 from statsmodels.stats.stattools import durbin_watson
 
@@ -159,7 +158,7 @@ def test_prices_rising_one_percent_a_month_are_multiplied_up_to_the_valuation_da
     ("terms", "settings", "message"),
     [
         (["ln(grade - 1)"], {}, r"Row 1: ln\(grade - 1\) cannot .* grade is 1 \(also in rows 5, 9"),
-        (["area / (grade - 2)"], {}, "Row 2: area / .* cannot be worked out"),
+        (["area / (grade - 2)"], {}, "Row 2: area / .* cannot be calculated"),
         (["category(pid)"], {}, "Too few sales: 120 for 120 coefficients.* pid alone"),
         (["area"], {"keep": "pid = '000001'"}, "Too few sales: 1 for 2 .* 119 rows"),
         (["area"], {"keep": "nbhd = 'Nort'"}, "No row meets .* holds East, North and South"),

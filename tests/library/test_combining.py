@@ -3,8 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
 from appraisal.preparation.append import Append, append_tables, likely_matches, lost_zeros

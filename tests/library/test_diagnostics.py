@@ -81,7 +81,7 @@ def test_a_parcel_inside_every_range_but_unlike_any_sale_is_extrapolation():
 
 def findings(sales, *terms, **model):
     run = fit(sales, *terms, **model)
-    probe = Probe.of(run, as_table(sales), Roles(neighbourhood="nbhd"))
+    probe = Probe.of(run, as_table(sales), Roles(neighborhood="nbhd"))
     return {finding.kind: finding for finding in findings_of(probe)}, run
 
 
@@ -123,7 +123,7 @@ def planted(kind):
         case "fanning":
             sales["price"] = sales.area * 120 * random.lognormal(0, 0.15, 600)
             terms = ["area"]
-        case "neighbourhood":
+        case "neighborhood":
             sales.price *= np.where(sales.nbhd == "East", 1.2, 1)
         case "period":
             sales.price += 90 * (sales.sold - sales.sold.min()).dt.days
@@ -147,14 +147,14 @@ def planted(kind):
             "thin level",
             "too few sales",
         ],
-        *["overfitting", "curvature", "fanning", "neighbourhood", "period", "stale", "leak"],
+        *["overfitting", "curvature", "fanning", "neighborhood", "period", "stale", "leak"],
     ],
 )
 def test_a_planted_fault_is_found_and_its_fix_makes_a_model_without_it(kind):
     sales, terms = planted(kind)
     found, run = findings(sales, *terms)
     fixed = calibrate(sales, found[kind].fix.applied_to(run.model.specification))
-    after = findings_of(Probe.of(fixed, as_table(sales), Roles(neighbourhood="nbhd")))
+    after = findings_of(Probe.of(fixed, as_table(sales), Roles(neighborhood="nbhd")))
     assert kind not in {finding.kind for finding in after}
 
 

@@ -56,7 +56,7 @@ def test_steps_build_on_one_another():
 
 def test_a_computed_cell_that_fails_is_an_error_not_a_blank():
     edit = {"edit": "compute", "column": "x", "expression": "ln(grade - 1)"}
-    with pytest.raises(AppraisalError, match=r"Row 1: \"#ln\(grade - 1\) cannot be worked out"):
+    with pytest.raises(AppraisalError, match=r"Row 1: \"#ln\(grade - 1\) cannot be calculated"):
         fit(houses(), "x", edits=[edit])
 
 

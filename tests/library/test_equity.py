@@ -98,11 +98,11 @@ def test_a_parcel_that_sold_twice_is_in_the_base_once():
     assert (whole.parcels, whole.after) == (20, latest.assessed.sum())
 
 
-def test_a_neighbourhood_valued_apart_from_the_rest_is_found():
+def test_a_neighborhood_valued_apart_from_the_rest_is_found():
     frame = town(900)
     frame.loc[frame.nbhd == "South", "assessed"] *= 1.15
     study = studied(frame)
-    areas = study.grouping("neighbourhood")
+    areas = study.grouping("neighborhood")
     found = [horizontal.apart(group, study.pairs.median) for _, group in study.by(areas)]
     assert ("Higher" in found[:2], found[2]) == (False, "Higher")
     peer = stats.kruskal(*(x for _, x in (frame.assessed / frame.price).groupby(frame.nbhd)))

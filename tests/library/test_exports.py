@@ -11,14 +11,13 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
 from appraisal.exports.cama import Export, standard_layouts
 from appraisal.exports.layout import Field, Layout, read_layout
 from appraisal.exports.text_files import write_text
-from appraisal.progress import unwatched
+from appraisal.progress import no_progress
 from appraisal.roll.change_file import read_changes
 from appraisal.roll.plan import Part
 from appraisal.sales.roles import Roles
@@ -129,7 +128,7 @@ def test_a_workbook_and_parquet_hold_ids_as_text_and_values_as_numbers(desk):
 
 def lines_of(columns, layout):
     cells = pa.table(columns, [field.name for field in layout.fields])
-    write_text(cells, pa.repeat("p", len(cells)), layout, file := io.BytesIO(), unwatched)
+    write_text(cells, pa.repeat("p", len(cells)), layout, file := io.BytesIO(), no_progress)
     text = file.getvalue().decode(layout.encoding)
     return list(csv.reader(io.StringIO(text, newline=""), delimiter=layout.delimiter))
 

@@ -2,10 +2,10 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
+from appraisal.formula.flags import Severity
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import parse, reference, show
@@ -62,7 +62,7 @@ def scope():
 def test_an_expression_gives_what_a_spreadsheet_user_expects(text, expected):
     reading = read_term(parse_term(text), scope())
     np.testing.assert_allclose(reading.quantity, expected)
-    assert not [flag for flag in reading.flags if flag.kind == "fault"]
+    assert not [flag for flag in reading.flags if flag.severity is Severity.ERROR]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,10 @@ def test_a_bad_expression_is_refused_with_its_cause(text, message):
 
 def test_a_fill_does_not_hide_a_mistyped_cell():
     (flag, *_) = read_term(parse_term("coalesce(code, 0)"), scope()).flags
-    assert (flag.kind, flag.reasons().to_pylist()) == ("fault", ['"5A" in code is not a number'])
+    assert (flag.kind, flag.row_messages().to_pylist()) == (
+        "fault",
+        ['"5A" in code is not a number'],
+    )
 
 
 @given(st.text(min_size=1).filter(lambda name: name == name.strip() and "\0" not in name))
@@ -137,5 +140,7 @@ def test_a_row_without_a_result_always_has_a_reason(text, wrapper):
     except AppraisalError:
         return
     missing = np.isnan(reading.quantity) | (reading.levels.codes < 0 if reading.levels else False)
-    explained = {row for flag in reading.flags if flag.kind != "doubt" for row in flag.rows}
+    explained = {
+        row for flag in reading.flags if flag.severity is not Severity.WARNING for row in flag.rows
+    }
     assert set(np.flatnonzero(missing)) <= explained

@@ -192,12 +192,12 @@ def test_a_long_run_of_edits_is_made_in_order():
 
 
 def test_every_format_refuses_a_newer_version_before_its_unknown_keys():
-    newer = io.BytesIO(parquet(stamped(pa.table({"row": [1]}), versions.Format("", 2))))
+    newer = io.BytesIO(parquet(stamped(pa.table({"row": [1]}), versions.StoredFormat("", 2))))
     for read in (open_table, Ledger, lambda file: read_sales(file, None)):
-        with pytest.raises(versions.NewerError):
+        with pytest.raises(versions.NewerFormatError):
             read(newer)
     for read in (read_specification, read_settings, read_layout):
-        with pytest.raises(versions.NewerError):
+        with pytest.raises(versions.NewerFormatError):
             read(b"format_version = 2\nnew_key = 1")
     assert "format_version = 1" in specified("area").as_toml()
 

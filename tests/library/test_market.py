@@ -198,7 +198,7 @@ def test_the_ladder_and_the_comparables_add_up(run):
         ({"style": "Yurt"}, 'style "Yurt" has no sales in this model'),
         ({"nbhd": "NEW"}, 'nbhd "NEW" has no sales in this model'),
         ({"condition": "Superior"}, 'condition "Superior" has no sales in this model'),
-        ({"lat": np.nan}, "put in the middle of its neighbourhood"),
+        ({"lat": np.nan}, "put in the middle of its neighborhood"),
         ({"lat": 0.0, "lon": 0.0, "nbhd": None}, "given the typical location"),
         ({"lon": 80.0, "nbhd": "NEW"}, "off the map"),
         ({"lat": 40.4}, "far from every sale"),

@@ -42,7 +42,7 @@ def test_fifty_sales_give_sane_values(seed):
 
 
 @pytest.mark.parametrize("terms", [TERMS, TERMS[:-1], ("style",), ("nbhd",)])
-def test_without_coordinates_it_uses_neighbourhoods_and_likeness(terms):
+def test_without_coordinates_it_uses_neighborhoods_and_likeness(terms):
     run = fit_market(
         SALES[:500], *terms, latitude=None, longitude=None, date=None, valuation_date="2024-12-31"
     )

@@ -13,8 +13,7 @@ import openpyxl
 import pandas as pd
 import psycopg
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from appraisal.approaches.forms import calibrate
 from appraisal.errors import AppraisalError

@@ -6,8 +6,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
 from appraisal.ratios import groupings, timing
@@ -153,7 +152,7 @@ def test_the_usual_groups_match_pandas():
     study, ratios = studied(frame), frame.assessed / frame.price
     worth = frame.price + frame.assessed / ratios.median()
     for key, groups in {
-        "neighbourhood": frame.nbhd,
+        "neighborhood": frame.nbhd,
         "decile": pd.qcut(worth, 10),
         "quarter": frame.sold.dt.to_period("Q"),
         "age": pd.cut(2024 - frame.year_built, [0, 5, 10, 20, 30, 50, 75, 100, 999], right=False),

@@ -11,8 +11,7 @@ import numpy as np
 import openpyxl
 import plotly.graph_objects as go
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from appraisal.charts.ratios import ratio_map, shift_chart
 from appraisal.charts.svg import as_svg

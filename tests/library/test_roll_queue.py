@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from appraisal.evidence import equity
-from appraisal.roll.areas import by_neighbourhood, surface_of
+from appraisal.roll.areas import by_neighborhood, surface_of
 from appraisal.roll.review import SORTS, Query, in_order, queue_page
 from tests.support.rolls import FULL, TIERS, Desk, located, usual_run, values_of
 from tests.support.tables import fit, houses
@@ -32,7 +32,7 @@ def large(run):
 @pytest.mark.parametrize("descending", [False, True])
 def test_the_queue_pages_as_a_full_sort_would(large, sort, descending):
     ledger, frame = large
-    wanted = frame[frame.parcel.str.contains("1") & (frame.neighbourhood != "")]
+    wanted = frame[frame.parcel.str.contains("1") & (frame.neighborhood != "")]
     rows = wanted.sort_values(
         [sort, "row"][: 2 - (sort == "row")],
         ascending=[not descending, True][: 2 - (sort == "row")],
@@ -45,14 +45,14 @@ def test_the_queue_pages_as_a_full_sort_would(large, sort, descending):
         assert (page.matches, page.total_value) == (len(rows), wanted.value.sum())
 
 
-def test_filters_neighbourhoods_and_the_map_agree_with_pandas(large):
+def test_filters_neighborhoods_and_the_map_agree_with_pandas(large):
     ledger, frame = large
-    query = Query(status="ok", neighbourhood="north", least_value=200_000, most_change=-5)
-    wanted = "status == 'ok' and neighbourhood == 'North' and value >= 200000 and change <= -0.05"
+    query = Query(status="ok", neighborhood="north", least_value=200_000, most_change=-5)
+    wanted = "status == 'ok' and neighborhood == 'North' and value >= 200000 and change <= -0.05"
     assert queue_page(ledger, query).matches == len(frame.query(wanted)) > 0
     assert queue_page(ledger, Query(concern="overridden")).matches == 3
     for area, (name, own) in zip(
-        by_neighbourhood(ledger), frame.groupby("neighbourhood"), strict=True
+        by_neighborhood(ledger), frame.groupby("neighborhood"), strict=True
     ):
         both = own.dropna(subset="value")
         assert (area.name, area.parcels, area.total_value) == (name, len(own), own.value.sum())
@@ -87,7 +87,7 @@ def test_planted_troubles_rise_to_the_top_of_the_queue():
     assert {entry["row"] - 1: entry["concerns"] for entry in top[:4]} == {
         5: ["Large change"],
         6: [],
-        7: ["Extrapolated", "Unlike its neighbours"],
-        east: ["Unlike its neighbours"],
+        7: ["Extrapolated", "Unlike its neighbors"],
+        east: ["Unlike its neighbors"],
     }
     assert top[0]["risk"] == 100 > top[3]["risk"] > 50 > top[4]["risk"]

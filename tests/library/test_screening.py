@@ -3,8 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
 from appraisal.sales.roles import Roles, suggest_roles
@@ -197,7 +196,7 @@ def test_a_few_sales_with_no_floor_area_draw_a_suggestion(lacking, counts):
 
 
 def lots(unit=1):
-    """Sixty lots, in two districts of ten thin neighbourhoods each."""
+    """Sixty lots, in two districts of ten thin neighborhoods each."""
     sales = houses(60).drop(columns=["area", "lot", "built", "grade"])
     sales = sales.assign(lot_size=np.linspace(4000, 9000, 60), year_built=0, PropType="Vacant")
     sales = sales.assign(nbhd=[f"N{n % 20}" for n in range(60)], district=np.resize([*"AB"], 60))
@@ -211,7 +210,7 @@ def lots(unit=1):
 
 
 def left_out_by_suggestions(sales):
-    sample, roles = specified(), Roles(neighbourhood="nbhd")
+    sample, roles = specified(), Roles(neighborhood="nbhd")
     rules = [each.screen for each in suggest_screens(screen(as_table(sales), sample), (), roles)]
     verdicts = screen(as_table(sales), replace(sample, screens=tuple(rules))).verdicts
     return {rule.rule: np.flatnonzero(verdicts == at).tolist() for at, rule in enumerate(rules)}

@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from appraisal.approaches.cross_validation import folds_of
 from appraisal.diagnostics.comparison import comparable, held_out_difference, nested_change

@@ -62,7 +62,7 @@ def test_a_lookup_scale_turns_codes_into_numbers_and_names_a_code_that_it_lacks(
     )
 
 
-def test_thin_numbers_join_their_neighbours_and_thin_words_join_one_another():
+def test_thin_numbers_join_their_neighbors_and_thin_words_join_one_another():
     sales = houses()
     sales.loc[:1, "grade"], sales.loc[2:7, "nbhd"] = 4, ["A", "A", "B", "B", "C", "C"]
     run = fit(sales, "area", "category(grade, merge=5)", "category(nbhd, merge=5)")

@@ -15,7 +15,7 @@ from appraisal.trends.adjustment import TimeAdjustment, parse_factors
 from appraisal.valuation.values import value
 from tests.support.tables import fit, houses, selected
 
-CONTROLS = ("living_area", "lot_area", "year_built", "quality", "neighbourhood")
+CONTROLS = ("living_area", "lot_area", "year_built", "quality", "neighborhood")
 METHODS = [
     {"method": "regression", "columns": ["area", "grade"]},
     {"method": "ratio", "value": "worth"},

@@ -2,8 +2,7 @@ import datetime as dt
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from appraisal.errors import AmbiguousError
 from appraisal.sales.roles import suggest_roles, suggest_valid_codes

@@ -41,23 +41,31 @@ class UnitPrice:
         return [Clause(f"${self.rate:.2f}", "for each unit")]
 
 
-def calibrate(table, spec, progress, share):
-    def fit(sales):
-        rates = sales.price / sales.scope().numbers(parse_expression(spec.terms[0]))
-        return UnitPrice(spec, None, basis_of(sales, spec, True), float(np.median(rates)))
+class UnitPriceCalibrator:
+    def __init__(self, table, spec):
+        self.spec, self.sales = spec, select_sales(table, spec)
+        self.folds = cross_validation.folds_of(self.sales)
 
-    def trial(own, rest):
-        return fit(sales.take(rest)).estimate(sales.take(own).scope()).total[None]
+    def fit(self, sales):
+        rates = sales.price / sales.scope().numbers(parse_expression(self.spec.terms[0]))
+        return UnitPrice(self.spec, None, basis_of(sales, self.spec, True), float(np.median(rates)))
 
-    folds = cross_validation.folds_of(sales := select_sales(table, spec))
-    (held,) = cross_validation.by_sale(
-        folds, share(cross_validation.fold_pieces(folds, trial))(progress)
-    )
-    return judged(fit(sales), sales, held, freedom=1)
+    def value_fold(self, test_rows, training_rows):
+        model = self.fit(self.sales.take(training_rows))
+        return model.estimate(self.sales.take(test_rows).scope()).total[None]
+
+    def subtasks(self):
+        return cross_validation.fold_pieces(self.folds, self.value_fold)
+
+    def finish(self, pending, progress):
+        (held_out,) = cross_validation.by_sale(self.folds, pending(progress))
+        return judged(self.fit(self.sales), self.sales, held_out, freedom=1)
 
 
 def test_it_is_built_shown_and_used_for_a_roll_with_no_other_change(office, monkeypatch):
-    monkeypatch.setitem(FORMS, "unit", Form(UnitPrice, select_sales, select_sales, calibrate))
+    monkeypatch.setitem(
+        FORMS, "unit", Form(UnitPrice, select_sales, select_sales, UnitPriceCalibrator)
+    )
     frame = town(100).drop(columns="true")
     office.dataset(frame)
     parcels = office.dataset(frame.drop(columns=["price", "sold"]), kind="parcels")

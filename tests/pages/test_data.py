@@ -115,7 +115,7 @@ def test_a_file_that_a_model_depends_on_cannot_be_removed_and_is_reread_as_a_new
 
 def test_sales_with_no_parcel_id_can_be_studied_and_modelled(office):
     frame = houses()[["area", "price"]].assign(assessed=lambda sales: sales.price * 0.9)
-    office.dataset(frame, id="", date="", neighbourhood="")
+    office.dataset(frame, id="", date="", neighborhood="")
     for path in ("screening/", "audit/", "explore/", "time/", "ratios/sales/", "ratios/reports/"):
         assert office.get(path).status_code == 200, path
     assert "0.900" in office.get("ratios/").text

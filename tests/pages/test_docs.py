@@ -79,7 +79,7 @@ def server(db):
 def test_the_examples_on_a_stored_project_run(demo, office, server, capsys):
     office.project.name = "Residential 2026"
     office.project.save()
-    roles = {"id": "parcel_id", "price": "sale_price", "date": "sale_date", "neighbourhood": ""}
+    roles = {"id": "parcel_id", "price": "sale_price", "date": "sale_date", "neighborhood": ""}
     for kind in ("sales", "parcels"):
         Path(f"{kind}.csv").write_bytes(content := (demo / f"made-up-{kind}.csv").read_bytes())
         dataset = office.dataset(content, kind, **roles)

@@ -16,8 +16,7 @@ from django.db import close_old_connections, transaction
 from django.http import HttpResponse
 from django.test import Client
 from django.urls import path
-from hypothesis import HealthCheck, Phase, given
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, Phase, given, strategies as st
 
 from models_app.access.middleware import Gate
 from models_app.access.routes import routes

@@ -10,7 +10,7 @@ from appraisal.roll import valuation as valuing
 from appraisal.tables import storage
 from models_app.jobs import fan_out, queue, subtasks
 from models_app.models import Job, Piece, Roll, Run
-from models_app.workers import subtasks
+from models_app.workers import subtasks as helping
 from models_app.workers.perform import perform
 from tests.support.tables import houses, specified
 
@@ -23,12 +23,12 @@ def no_waiting(monkeypatch):
     monkeypatch.setattr(fan_out, "Timer", timer)
 
 
-def work(job, helper=subtasks.help_with):
+def work(job, helper=helping.help_with):
     """Returns how many pieces were handed in."""
     handed_in = []
 
     def invite(_):
-        if notice := subtasks.wanted(job.pk):
+        if notice := helping.wanted(job.pk):
             helper(notice)
             handed_in.extend(Piece.objects.filter(offer=notice.offer, state="done"))
 
@@ -64,7 +64,7 @@ def assert_the_runs_are_alike():
     ("more", "count"),
     [
         ({}, 5),
-        ({"group_by": "nbhd"}, 5 + 5 + 3),
+        ({"group_by": "nbhd"}, 5 + 3),
         ({"group_by": "nbhd", "form": "hybrid", "robust": True}, 5 + 3),
         ({"form": "market", "x": "x", "y": "y", "location": "areas"}, 10),
     ],
@@ -105,7 +105,7 @@ def test_the_holder_does_a_piece_that_a_helper_could_not_store(office, monkeypat
 
 
 def test_a_worker_on_another_release_does_not_help(office, monkeypatch):
-    monkeypatch.setattr(subtasks, "RELEASES", "another")
+    monkeypatch.setattr(helping, "RELEASES", "another")
     assert not work(twin_runs(office, "area"))
     assert_the_runs_are_alike()
 
@@ -114,7 +114,7 @@ def test_what_a_dead_holder_left_is_tidied_and_a_live_ones_is_not(office):
     job = twin_runs(office, "area")
 
     def helper(notice):
-        subtasks.help_with(notice)
+        helping.help_with(notice)
         subtasks.tidy()
         assert len(list(settings.MEDIA_ROOT.glob("scratch/*"))) == Piece.objects.count() == 5
         queue.cancel(job)

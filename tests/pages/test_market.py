@@ -16,7 +16,7 @@ def sales(office):
     frame = town(200).drop(columns="true").rename(columns={"nbhd": "zone_cd"})
     frame = frame.assign(worth=frame.price * 1.1, style=frame["style"].replace("Split", MARKUP))
     roles = {"latitude": "lat", "longitude": "lon", "prior_value": "worth"}
-    return office.dataset(frame, neighbourhood="zone_cd", **roles)
+    return office.dataset(frame, neighborhood="zone_cd", **roles)
 
 
 def latest(office):
@@ -43,7 +43,7 @@ def test_one_click_uses_the_roles_and_the_characteristics_alone(office, sales):
     spec = run.specification
     assert spec.terms == ("living_area", "lot", "built", "grade", "condition", "style", "zone_cd")
     assert (spec.latitude, spec.id, run.number) == ("lat", ("pid",), 1)
-    assert run.model.tables[6].variable.role == "neighbourhood"
+    assert run.model.tables[6].variable.role == "neighborhood"
     pages = ["", "location/", "diagnostics/?term=5", "next/", "stability/"]
     tables = range(len(run.model.tables) + len(run.model.two_ways) + 1)
     for path in [*pages, *(f"tables/?table={at}" for at in tables)]:
@@ -145,7 +145,7 @@ def test_its_roll_is_studied_against_prices_brought_to_the_valuation_date(office
     parcels = office.dataset(
         town(200).drop(columns=["price", "sold"]).rename(columns={"nbhd": "zone_cd"}),
         "parcels",
-        neighbourhood="zone_cd",
+        neighborhood="zone_cd",
     )
     page = office.get("ratios/", roll=office.roll(best(office), parcels).pk).text
     assert "Prices are adjusted to" in page and "The ratios fall" not in page

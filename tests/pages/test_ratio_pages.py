@@ -58,7 +58,7 @@ def every_page(office, *more, **query):
 def uploaded(office):
     """Sales that have no characteristics, and the parcels in a file of their own."""
     frame = town(900).assign(nbhd=lambda f: "<b>" + f.nbhd)
-    office.dataset(frame[["pid", "sold", "price"]][:400], neighbourhood="")
+    office.dataset(frame[["pid", "sold", "price"]][:400], neighborhood="")
     office.dataset(
         frame.drop(columns=["sold", "price"]),
         "parcels",

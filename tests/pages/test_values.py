@@ -145,7 +145,7 @@ def test_overrides_survive_a_re_run_and_can_be_withdrawn(office, roll, monkeypat
     assert "Give a reason" in set_value(office, roll, 5, 1, "").text
     set_value(office, roll, 5, "$123,456")
     selection, factor = (
-        at(roll, "selection/?neighbourhood=East"),
+        at(roll, "selection/?neighborhood=East"),
         {"amount": 0.9, "reason": "Flood"},
     )
     assert "has changed since" in office.post(selection, factor | {"seen": 3}).text
@@ -279,7 +279,7 @@ def test_chosen_comparables_are_kept_and_printed(office, roll):
 
 
 def test_every_page_opens_for_a_file_with_only_an_id_and_takes_any_address(office):
-    parcels = office.dataset(houses(3)[["pid", "area"]], "parcels", neighbourhood="")
+    parcels = office.dataset(houses(3)[["pid", "area"]], "parcels", neighborhood="")
     roll = office.roll(office.run("area", date=""), parcels)
     tabs = ["", "areas/", "changes/", "compare/", "sign-off/", "packets/"]
     pages = [at(roll, tab) for tab in (*tabs, "rows/2/", "rows/2/evidence/", "rows/2/packet/")]

@@ -5,7 +5,7 @@ import html
 import pytest
 
 from appraisal.errors import AppraisalError
-from models_app.modeling.tasks import import_dataset
+from models_app.datasets.tasks import import_dataset
 from models_app.models import Dataset, Entry, Roll, Run
 from tests.support.furnished import layout_fields, taken_back, upload
 from tests.support.office import ROLES, as_of

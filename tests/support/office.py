@@ -10,7 +10,7 @@ from models_app.models import Dataset, Job, Project, Roll, Run, User
 from models_app.workers.celery_tasks import run_job
 from tests.support.tables import houses
 
-ROLES = {"id": "pid", "price": "price", "date": "sold", "neighbourhood": "nbhd"}
+ROLES = {"id": "pid", "price": "price", "date": "sold", "neighborhood": "nbhd"}
 
 
 class Office:

@@ -10,12 +10,12 @@ from html import unescape
 from urllib.parse import urlsplit
 
 from django.contrib.contenttypes.models import ContentType
-from django.core.cache import cache
 from django.db import connections
 from django.db.utils import load_backend
 from django.test import Client, override_settings
 from django.urls import resolve
 
+from appraisal.cache import clear_cache
 from models_app.backup.restoring import restore_backup
 from models_app.backup.writing import write_backup
 from models_app.jobs import queue
@@ -38,7 +38,7 @@ def office_in(folder, database=None):
         connections["default"].close()
         connections["default"] = usual
         ContentType.objects.clear_cache()
-        cache.clear()
+        clear_cache()
 
 
 def backed_up(**options):

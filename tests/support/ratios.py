@@ -15,7 +15,7 @@ from appraisal.tables.frames import as_table
 from tests.support.tables import selected
 
 ROLES = Roles(
-    id=("pid",), price="price", date="sold", neighbourhood="nbhd", latitude="lat", longitude="lon"
+    id=("pid",), price="price", date="sold", neighborhood="nbhd", latitude="lat", longitude="lon"
 )
 AS_OF = dt.date(2024, 1, 1)
 

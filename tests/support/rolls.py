@@ -21,7 +21,7 @@ from appraisal.valuation.values import value
 from tests.support.tables import fit, houses
 
 ROLES = Roles(id=("pid",))
-FULL = Roles(id=("pid",), neighbourhood="nbhd", prior_value="price", latitude="y", longitude="x")
+FULL = Roles(id=("pid",), neighborhood="nbhd", prior_value="price", latitude="y", longitude="x")
 SHARE = [Part(model=0, land_share=0.25)]
 TIERS = (Tier(0, 100), Tier(250_000, 1000))
 

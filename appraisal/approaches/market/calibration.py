@@ -18,10 +18,10 @@ from appraisal.approaches.protocol import Calibration
 from appraisal.approaches.results import Coefficient, MarketFigures
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
-from appraisal.progress import Progress, part_of
+from appraisal.progress import Progress, stage_progress
 from appraisal.sales.selection import Selection, adjusted
 from appraisal.specification import Specification
-from appraisal.subtasks import Piece, Share
+from appraisal.subtasks import PendingResults, Subtask
 from appraisal.tables.table import Table
 
 
@@ -30,7 +30,7 @@ def check(table: Table, spec: Specification) -> object:
     return [list(stated_limits(each)) for each in listed]
 
 
-def _trials(sales: Selection, spec: Specification, folds: IntArray) -> list[Piece]:
+def _trials(sales: Selection, spec: Specification, folds: IntArray) -> list[Subtask]:
     """Each sale's value at its own date, and the spread of its price, from the other folds."""
     if len(np.unique(folds)) < 3:
         raise AppraisalError("There are too few parcels to test a market model on. Add sales.")
@@ -60,47 +60,64 @@ def _constant(model: MarketModel, sales: int) -> Coefficient:
     )
 
 
-def calibrate(table: Table, spec: Specification, progress: Progress, share: Share) -> Calibration:
-    progress(0.02, "Choosing the sales")
-    in_file = market_sales(table, spec)
-    sales = adjusted(in_file.take(order := settled_order(in_file, spec)), spec.time)
-    folds, alone = cross_validation.folds_of(sales), spec.location != "comparables"
-    trials = _trials(sales, spec, folds)
-    others = _trials(sales, replace(spec, location="comparables"), folds) if alone else []
-    gather = share([*trials, *others])
-    fitted = Fit(sales, spec, part_of(progress, 0.03, 0.2))
-    found = gather(part_of(progress, 0.2, 0.95))
-    held, spread = cross_validation.by_sale(folds, found[: len(trials)])
-    progress(0.95, "Making the tables")
-    run = judged(fitted.model, sales, held, sum(fitted.freedom.values()), spread)
-    # A month that only held-out sales fall in can lack a time factor.
-    known = ~np.isnan(held)
-    standardised, estimate = (
-        run.sales[name].to_numpy()[known] for name in ("standardised", "estimate")
-    )
-    areas, on_map = mapped(fitted)
-    model = replace(
-        fitted.model, areas=areas, limits=prediction_intervals.Limits.of(standardised, estimate)
-    )
-    with_comparables = None
-    if alone:
-        values = cross_validation.by_sale(folds, found[len(trials) :])[0]
-        with_comparables = cross_validation.held_out(values, sales.sold_for)
-    results = replace(
-        run.results,
-        notes=(
-            *cross_validation.verdict(run.results.cross_validated),
-            *fitted.notes,
-            *remarks(model, sales),
-            *run.results.notes,
-        ),
-        coefficients=(_constant(model, len(sales)),),
-        latest=cross_validation.latest_held_out(sales, spec, lambda some: Fit(some, spec).model),
-        market=MarketFigures(
-            drivers_of(fitted),
-            prediction_intervals.coverage(standardised, held[known], folds[known]),
-            with_comparables,
-        ),
-    )
-    used = run.sales.assign(**on_map).iloc[np.argsort(order)].reset_index(drop=True)
-    return Calibration(model, results, used)
+class MarketCalibrator:
+    def __init__(self, table: Table, spec: Specification) -> None:
+        in_file = market_sales(table, spec)
+        self.spec, self.order = spec, settled_order(in_file, spec)
+        self.sales = adjusted(in_file.take(self.order), spec.time)
+        self.folds = cross_validation.folds_of(self.sales)
+        self.trials = _trials(self.sales, spec, self.folds)
+        self.comparables_trials: list[Subtask] = []
+        if spec.location != "comparables":
+            with_comparables = replace(spec, location="comparables")
+            self.comparables_trials = _trials(self.sales, with_comparables, self.folds)
+
+    def subtasks(self) -> list[Subtask]:
+        return [*self.trials, *self.comparables_trials]
+
+    def finish(self, pending: PendingResults, progress: Progress) -> Calibration:
+        sales, spec, folds, trials, order = (
+            self.sales,
+            self.spec,
+            self.folds,
+            self.trials,
+            self.order,
+        )
+        fitted = Fit(sales, spec, stage_progress(progress, 0.03, 0.2))
+        found = pending(stage_progress(progress, 0.2, 0.95))
+        held, spread = cross_validation.by_sale(folds, found[: len(trials)])
+        progress(0.95, "Making the tables")
+        run = judged(fitted.model, sales, held, sum(fitted.freedom.values()), spread)
+        # A month that only held-out sales fall in can lack a time factor.
+        known = ~np.isnan(held)
+        standardised, estimate = (
+            run.sales[name].to_numpy()[known] for name in ("standardised", "estimate")
+        )
+        areas, on_map = mapped(fitted)
+        model = replace(
+            fitted.model, areas=areas, limits=prediction_intervals.Limits.of(standardised, estimate)
+        )
+        with_comparables = None
+        if self.comparables_trials:
+            values = cross_validation.by_sale(folds, found[len(trials) :])[0]
+            with_comparables = cross_validation.held_out(values, sales.sold_for)
+        results = replace(
+            run.results,
+            notes=(
+                *cross_validation.verdict(run.results.cross_validated),
+                *fitted.notes,
+                *remarks(model, sales),
+                *run.results.notes,
+            ),
+            coefficients=(_constant(model, len(sales)),),
+            latest=cross_validation.latest_held_out(
+                sales, spec, lambda some: Fit(some, spec).model
+            ),
+            market=MarketFigures(
+                drivers_of(fitted),
+                prediction_intervals.coverage(standardised, held[known], folds[known]),
+                with_comparables,
+            ),
+        )
+        used = run.sales.assign(**on_map).iloc[np.argsort(order)].reset_index(drop=True)
+        return Calibration(model, results, used)

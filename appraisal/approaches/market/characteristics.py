@@ -15,7 +15,7 @@ from appraisal.approaches.market.variables import (
     ranks_of,
 )
 from appraisal.arrays import FloatArray
-from appraisal.errors import AppraisalError, concerning
+from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, Name, Node, columns_in, label, reference, show
@@ -55,16 +55,14 @@ class Characteristic:
 def characteristics_of(spec: Specification, scope: Scope) -> list[Characteristic]:
     found: dict[Node, Characteristic] = {}
     for text, options in spec.terms_with_options:
-        with concerning(f"term {text}"):
+        with error_context(f"term {text}"):
             shape = parse_term(text)
             if len(shape.nodes) > 1:
                 raise AppraisalError("A market model finds its own rates. List each column alone.")
             if (node := shape.nodes[0]) in found:
                 raise AppraisalError("It is listed twice.")
-            named = isinstance(node, Name) and suggests(node.name, "neighbourhood")
-            place = named or bool(
-                spec.neighbourhood and node == parse_expression(spec.neighbourhood)
-            )
+            named = isinstance(node, Name) and suggests(node.name, "neighborhood")
+            place = named or bool(spec.neighborhood and node == parse_expression(spec.neighborhood))
             if node != MONTHS_AGO:  # the time index is there in any case
                 found[node] = replace(_learn(node, shape, options, scope, place), options=options)
     if (lines := sum(each.variable.size for each in found.values())) > MAX_LEVELS:
@@ -149,7 +147,9 @@ def _of_levels(
     if scale := scale_of(variable.node, names, options.levels, options.ordered):
         own = Levels(np.arange(len(names)), tuple(names))
         if off := np.array(names)[own.positions_in(list(scale)) == UNKNOWN].tolist():
-            raise AppraisalError(f"The order of its levels leaves out {formatting.listing(off)}.")
+            raise AppraisalError(
+                f"The order of its levels leaves out {formatting.comma_list(off)}."
+            )
         ranked = zip(ranks_of(own, scale).tolist(), names, strict=True)
         grades = dict(sorted(pair for pair in ranked if not np.isnan(pair[0])))
         variable = replace(

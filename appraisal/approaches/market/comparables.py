@@ -18,7 +18,7 @@ from appraisal.approaches.market.covariance import Covariance, inverse_roots
 from appraisal.approaches.market.surroundings import Surroundings
 from appraisal.approaches.market.variables import Position
 from appraisal.arrays import FloatArray, IntArray, TextArray
-from appraisal.errors import concerning
+from appraisal.errors import error_context
 from appraisal.formula.identity import id_columns
 from appraisal.geo.spatial_index import Finder, cell_means, cells_of
 from appraisal.tables.readers.parquet import read_parquet
@@ -232,7 +232,7 @@ class Bank:
 
     @cached_property
     def tables(self) -> list[pa.Table]:
-        with concerning("the model's comparable sales"):
+        with error_context("the model's comparable sales"):
             return [read_parquet(each, MAX_BYTES, MAX_CELLS) for each in (self.sales, self.cells)]
 
     @cached_property

@@ -9,7 +9,7 @@ from appraisal.approaches.market.characteristics import Characteristic
 from appraisal.approaches.market.posterior import Crossing, Part, Posterior, Unknowns
 from appraisal.approaches.market.variables import Variable, knot_in
 from appraisal.arrays import FloatArray
-from appraisal.errors import AppraisalError, concerning
+from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.terms import slot_of
 
 _MOST_ROUNDS = 30
@@ -20,7 +20,7 @@ def stated_limits(characteristic: Characteristic) -> Iterator[tuple[int, float, 
     """Slots, each with a sign and a floor for sign × its effect above the typical slot's."""
     variable, options = characteristic.variable, characteristic.options
     others = [slot for slot in range(variable.blank) if slot != variable.typical]
-    with concerning(f"term {variable.text}"):
+    with error_context(f"term {variable.text}"):
         if isinstance(options.fixed, dict):
             fixed = {_slot(variable, key): factor for key, factor in options.fixed.items()}
         elif options.fixed is not None and len(others) > 1 and not variable.levels:

@@ -40,7 +40,7 @@ def controlled(
         at, factor = fixed[0].strip(), fixed[1]
         before = options.fixed if isinstance(options.fixed, dict) else {}
         terms[term] = text, replace(options, fixed=before | {at: factor})
-        return spec.with_terms(terms), f"{title} {at} fixed at {formatting.figure(factor)}"
+        return spec.with_terms(terms), f"{title} {at} fixed at {formatting.quantity(factor)}"
     if order not in _WAYS:
         raise AppraisalError("Choose which way the table may go.")
     terms[term] = text, replace(options, order=order)  # type: ignore[arg-type]

@@ -30,7 +30,7 @@ from appraisal.approaches.market.scales import is_numbered_rating
 from appraisal.approaches.market.spatial_terms import Ground
 from appraisal.approaches.market.tables import trend_in
 from appraisal.arrays import FloatArray
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from appraisal.sales.selection import Selection
 from appraisal.specification import Specification
 from appraisal.tables.dates import date_of
@@ -47,7 +47,7 @@ _REVERSED = -2.5  # the t of a rating in which 1 is the best
 
 class Fit:
     def __init__(
-        self, sales: Selection, spec: Specification, progress: Progress = unwatched
+        self, sales: Selection, spec: Specification, progress: Progress = no_progress
     ) -> None:
         self.sales, self.spec, self.y = sales, spec, np.log(sales.price)
         self.ladder = Ladder(float(np.median(self.y)), len(sales))
@@ -60,8 +60,8 @@ class Fit:
         telling, idle = sifted(sales, spec)
         if idle:
             self.notes.append(
-                f"The sales show no effect on price of {formatting.count(len(idle), 'column')}, which "
-                f"got no table: {formatting.listing(idle, 12)}. To give one a table in any case, set "
+                f"The sales show no effect on price of {formatting.pluralize(len(idle), 'column')}, which "
+                f"got no table: {formatting.comma_list(idle, 12)}. To give one a table in any case, set "
                 "its direction in Refine."
             )
         listed = [self._add(each) for each in characteristics_of(telling, sales.scope())]

@@ -8,7 +8,7 @@ import numpy as np
 
 from appraisal.approaches.market.variables import Position, Variable
 from appraisal.arrays import FloatArray
-from appraisal.formula.flags import Flag
+from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.scope import Scope
 from appraisal.geo.projection import Plane
 from appraisal.geo.spatial_index import Finder, cell_means, cells_of
@@ -77,11 +77,11 @@ class Surface:
         shares = (1 - relative) ** 2 / (relative + 0.15) + 1e-9
         shares *= (placed / shares.sum(axis=1))[:, None]
         far = placed & (distances[:, 0] > self.reach)
-        unknown = f"{self.plane.north} or {self.plane.east} is blank or off the map, so it is"
+        columns = f"{self.plane.north} or {self.plane.east}"
         flags = [
-            Flag("doubt", f"{unknown} put in the middle of its neighbourhood", lost[placed[lost]]),
-            Flag("doubt", f"{unknown} given the typical location", lost[~placed[lost]]),
-            Flag("doubt", "It lies far from every sale", np.flatnonzero(far)),
+            Flag(Severity.WARNING, FlagCode.PLACED_IN_NEIGHBORHOOD, lost[placed[lost]], columns),
+            Flag(Severity.WARNING, FlagCode.TYPICAL_LOCATION, lost[~placed[lost]], columns),
+            Flag(Severity.WARNING, FlagCode.FAR_FROM_SALES, np.flatnonzero(far)),
         ]
         doubtful = (far | ~placed).astype(np.float64)
         doubtful[lost[placed[lost]]] = 0.25

@@ -15,7 +15,7 @@ from appraisal.approaches.market.variables import Reading
 from appraisal.approaches.market.wording import in_words
 from appraisal.approaches.protocol import Clause, Comparable, Estimate, Line
 from appraisal.arrays import FloatArray
-from appraisal.formula.flags import Flag
+from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
@@ -91,7 +91,9 @@ class MarketModel:
                 self._enter(working, at, variable.read(scope))
             elif variable.role == "area" and self.areas:
                 levels = self.areas.levels(scope)
-                lost = Flag("doubt", "It has no location", np.flatnonzero(levels.codes < 0))
+                lost = Flag(
+                    Severity.WARNING, FlagCode.NO_LOCATION, np.flatnonzero(levels.codes < 0)
+                )
                 self._enter(working, at, variable.of_levels(levels, [lost]))
         finest = finest_neighbourhood(variables)
         neighbourhood = None if finest is None else working.readings[finest].position

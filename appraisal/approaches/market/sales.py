@@ -14,7 +14,7 @@ from appraisal.approaches.market.scales import is_rating
 from appraisal.approaches.units import check_price_unit
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import Flag
+from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import columns_in
@@ -35,7 +35,7 @@ def _check_settings(spec: Specification) -> None:
     defaults = {field.name: field.default for field in fields(spec)}
     if given := [key for key in _OF_REGRESSION if getattr(spec, key) != defaults[key]]:
         raise AppraisalError(
-            f"A market model settles these itself, so leave them out: {formatting.listing(given)}."
+            f"A market model settles these itself, so leave them out: {formatting.comma_list(given)}."
         )
     if spec.response.steps:
         raise AppraisalError("A market model takes the price as it is. Name the price column.")
@@ -63,7 +63,7 @@ def market_sales(table: Table, spec: Specification) -> Selection:
     sales = select_sales(table, spec)
     if spec.date:
         undated = np.flatnonzero(np.isnan(sales.days))
-        sales = sales.without([Flag("blank", "the sale date is blank", undated)])[0]
+        sales = sales.without([Flag(Severity.MISSING, FlagCode.BLANK, undated, "the sale date")])[0]
     check_price_unit(sales, spec)
     if (parcels := len(sales.labels.unique())) < FEWEST_PARCELS:
         raise AppraisalError(
@@ -101,17 +101,17 @@ def remarks(model: MarketModel, sales: Selection) -> Iterator[str]:
     readings = [variable.read(scope) for variable in variables]
     flags = [flag for reading in readings for flag in reading.flags]
     for flag in {
-        flag.cause: flag for flag in flags if len(flag.rows) and "twice" not in flag.cause
+        flag.message: flag for flag in flags if len(flag.rows) and flag.code is not FlagCode.EXTREME
     }.values():
         rows = np.sort(sales.table.row_numbers[flag.rows])
-        where = formatting.listing([str(row) for row in rows[:3]], total=len(rows))
+        where = formatting.comma_list([str(row) for row in rows[:3]], total=len(rows))
         where = f"row{'s' * (len(rows) > 1)} {where}"
-        yield f"In {formatting.count(len(rows), 'sale')}, {flag.cause} ({where})."
+        yield f"In {formatting.pluralize(len(rows), 'sale')}, {flag.message} ({where})."
     if model.surface:
         finest = finest_neighbourhood(variables)
         site = model.surface.site(scope, None if finest is None else readings[finest].position)
         yield from (
-            f"In {formatting.count(len(flag.rows), 'sale')}, {flag.cause}."
+            f"In {formatting.pluralize(len(flag.rows), 'sale')}, {flag.message}."
             for flag in site.flags
             if len(flag.rows)
         )
@@ -129,9 +129,9 @@ def remarks(model: MarketModel, sales: Selection) -> Iterator[str]:
                 "a value. Give their order in Refine."
             )
         if unsold := [level for level, n in zip(each.levels, each.sales, strict=False) if not n]:
-            yield f"{each.title} {formatting.listing(unsold)} has a fixed factor, but no sale."
+            yield f"{each.title} {formatting.comma_list(unsold)} has a fixed factor, but no sale."
     if priors := [each.title for each in variables if suggests(each.title, "prior value")]:
-        yield f"{formatting.listing(priors)} is a prior value, so the model inherits its errors."
+        yield f"{formatting.comma_list(priors)} is a prior value, so the model inherits its errors."
     if spec.date and not spec.time and sales.valuation_day is not None:
         latest = latest_day(sales.days)
         if np.diff(months_since_1970(np.array([latest, sales.valuation_day])))[0] > 1:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray
-from appraisal.formula.flags import Flag
+from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Name, Node
@@ -103,7 +103,7 @@ class Variable:
     def slot_names(self) -> tuple[str, ...]:
         worked = self.role in ("price level", "subtotal")
         knots = [
-            f"{np.exp(knot):.4f}" if worked else formatting.figure(knot) for knot in self.knots
+            f"{np.exp(knot):.4f}" if worked else formatting.quantity(knot) for knot in self.knots
         ]
         knots = ["Yes" if knot else "No" for knot in self.knots] if self.yes_or_no else knots
         return (*(self.levels or knots), "(blank)", "(no sales)")
@@ -140,8 +140,8 @@ class Variable:
             beyond = np.nan_to_num(np.abs(numbers - np.clip(numbers, *self.span)))
             flags += self._extrapolation(scope, beyond > 0)
             if len(self.knots) > 8 and self.knots[-1] > (far := 2 * self.knots[-2]) > 0:
-                cause = f"{self.title} is over twice that of nearly all the sales"
-                flags.append(Flag("doubt", cause, np.flatnonzero((numbers > far) & (beyond == 0))))
+                extreme = np.flatnonzero((numbers > far) & (beyond == 0))
+                flags.append(Flag(Severity.WARNING, FlagCode.EXTREME, extreme, self.title))
             return Reading(self.among_knots(numbers), flags, numbers, None, beyond)
         levels = scope.levels(self.node)
         return self.of_levels(levels, self._about_blanks(scope, levels.codes == BLANK))
@@ -156,8 +156,8 @@ class Variable:
         ranked = (position.slots[0, rows] < self.blank).astype(np.int8)
         so = pa.array(["counts as an average one", "is placed by its rank"]).take(ranked)
         details = joined(f'{self.title} "', found, '" has no sales in this model, and ', so)
-        cause = f"{self.title} has a level with no sales in this model"
-        return Reading(position, [*flags, Flag("doubt", cause, rows, details)], None, levels, None)
+        unknown = Flag(Severity.WARNING, FlagCode.UNKNOWN_LEVEL, rows, self.title, details=details)
+        return Reading(position, [*flags, unknown], None, levels, None)
 
     @property
     def span(self) -> tuple[float, float]:
@@ -166,20 +166,20 @@ class Variable:
     def _about_blanks(self, scope: Scope, missing: BoolArray) -> list[Flag]:
         """A missing fact stops no value: the table has a line for it."""
         return [
-            replace(flag, kind="doubt")
+            replace(flag, severity=Severity.WARNING)
             for flag in scope.take_flags(missing)
-            if flag.kind != "blank" or not self.blank_is_usual
+            if flag.severity is not Severity.MISSING or not self.blank_is_usual
         ]
 
     def _extrapolation(self, scope: Scope, beyond: BoolArray) -> list[Flag]:
         if not len(rows := np.flatnonzero(beyond)):
             return []
         if self.role == "time":
-            return [Flag("doubt", "Its date is beyond the time index", rows)]
-        span = f"{OUTSIDE} of {' to '.join(map(formatting.figure, self.span))}"
+            return [Flag(Severity.WARNING, FlagCode.BEYOND_TIME_INDEX, rows)]
+        span = " to ".join(map(formatting.quantity, self.span))
         link = ", " if isinstance(self.node, Name) else f", which puts {self.title} "
-        details = joined(scope.contents(self.node, rows), link + span)
-        return [Flag("doubt", f"{self.title} is {span}", rows, details)]
+        details = joined(scope.contents(self.node, rows), f"{link}{OUTSIDE} of {span}")
+        return [Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, self.title, span, details)]
 
 
 @dataclass(frozen=True)

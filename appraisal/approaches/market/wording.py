@@ -37,7 +37,7 @@ def in_words(
                 "× a factor", _WHAT.get(variable.role, f"for its {variable.title}"), levels=levels
             )
         )
-    pairs = formatting.listing([table.title(tables) for table in two_ways], len(two_ways))
+    pairs = formatting.comma_list([table.title(tables) for table in two_ways], len(two_ways))
     clauses += [Clause("× a factor", f"from each two-way table: {pairs}")] * bool(two_ways)
     clauses += [Clause("× a factor", "for its place on the map")] * mapped
     clauses += [Clause("× a factor", "from its comparable sales: their weighted misses")] * compared

@@ -9,7 +9,7 @@ import numpy as np
 from appraisal import formatting
 from appraisal.approaches.regression.matrix import first_slots
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.errors import AppraisalError, concerning
+from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import OTHER, Term, slot_of
 from appraisal.specification import Specification
@@ -44,7 +44,7 @@ def _slot(term: Term, level: str) -> int:
 
 
 def fixed_rates(spec: Specification, term: Term) -> dict[int, float]:
-    with concerning(f"term {spec.terms[term.source]}"):
+    with error_context(f"term {spec.terms[term.source]}"):
         match spec.options_of(term.source).fixed:
             case None:
                 return {}
@@ -66,7 +66,7 @@ def fixed_rates(spec: Specification, term: Term) -> dict[int, float]:
 def limits_of(spec: Specification, terms: Sequence[Term]) -> list[Limit]:
     limits = []
     for start, term in zip(first_slots(terms), terms, strict=False):
-        with concerning(f"term {spec.terms[term.source]}"):
+        with error_context(f"term {spec.terms[term.source]}"):
             for weights, floor in _limits(spec, term, spec.options_of(term.source)):
                 limits.append(Limit({start + at: weight for at, weight in weights.items()}, floor))
     return limits
@@ -91,7 +91,7 @@ def _limits(
         ]
         if options.levels and max(listed) < 0:
             raise AppraisalError(
-                f"None of the levels to order occurs among {formatting.listing(term.levels)}."
+                f"None of the levels to order occurs among {formatting.comma_list(term.levels)}."
             )
         yield from (
             ({higher: direction, lower: -direction}, 0) for lower, higher in pairwise(slots)

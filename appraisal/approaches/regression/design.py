@@ -12,8 +12,13 @@ from appraisal.approaches.regression.matrix import Matrix
 from appraisal.approaches.regression.splines import concrete_terms
 from appraisal.approaches.units import check_price_unit, check_stated_rates
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.errors import AppraisalError, concerning
-from appraisal.formula.flags import Flag, refuse_faults
+from appraisal.errors import AppraisalError, error_context
+from appraisal.formula.flags import (
+    Flag,
+    FlagCode,
+    Severity,
+    raise_for_errors,
+)
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import id_columns
 from appraisal.formula.response import Scale
@@ -31,19 +36,30 @@ def usable_sales(table: Table, spec: Specification) -> tuple[Selection, list[str
     parts = [(f"term {text}", text) for text in spec.terms]
     parts += [("group_by", f"category({spec.group_by})")] * bool(spec.group_by)
     for part, text in parts:
-        with concerning(part):
+        with error_context(part):
             flags += (found := read_term(parse_term(text), scope).flags)
-            refuse_faults(found, sales.table.row_numbers)
+            raise_for_errors(found, sales.table.row_numbers)
     flags += spec.response.bind(scope)[1]
     if spec.weight:
-        with concerning("weight"):
+        with error_context("weight"):
             weights = scope.numbers(parse_expression(spec.weight))
             flags += scope.take_flags(np.isnan(weights))
-            flags.append(Flag("blank", "its weight is zero or less", np.flatnonzero(weights <= 0)))
+            flags.append(
+                Flag(
+                    Severity.MISSING,
+                    FlagCode.NOT_POSITIVE,
+                    np.flatnonzero(weights <= 0),
+                    "its weight",
+                )
+            )
     sales, stay = sales.without(flags)
-    filled = {flag.cause: int(stay[flag.rows].sum()) for flag in flags if flag.kind == "doubt"}
+    filled = {
+        flag.message: int(stay[flag.rows].sum())
+        for flag in flags
+        if flag.severity is Severity.WARNING
+    }
     return sales, [
-        f"In {formatting.count(n, 'sale')}, {cause}." for cause, n in filled.items() if n
+        f"In {formatting.pluralize(n, 'sale')}, {cause}." for cause, n in filled.items() if n
     ]
 
 
@@ -106,7 +122,7 @@ def make_design(sales: Selection, spec: Specification) -> Design:
     weights = None if weights is None else weights / weights.mean()
     terms, placements = [], []
     for source, text, title in concrete_terms(spec, scope, y, weights):
-        with concerning(f"term {spec.terms[source]}"):
+        with error_context(f"term {spec.terms[source]}"):
             reading = read_term(parse_term(text), scope)
             term = learn_term(text, reading, spec.options_of(source).fixed_levels)
             terms.append(replace(term, source=source, title=title or term.title))
@@ -131,13 +147,13 @@ def _check_size(design: Design, sales: Selection) -> None:
         largest = max(design.terms, key=lambda term: len(term.levels))
         blame = f" {largest.title} alone has {len(largest.levels):,} levels."
         raise AppraisalError(
-            f"Too few sales: {len(design):,} for {formatting.count(columns, 'coefficient')}. "
+            f"Too few sales: {len(design):,} for {formatting.pluralize(columns, 'coefficient')}. "
             f"A fit needs more sales than coefficients.{blame if largest.levels else ''} "
             f"Use fewer terms or more sales. {account_for(sales.omissions)}".strip()
         )
     if np.ptp(design.y) == 0 and design.spec.constant:
         raise AppraisalError(
-            f"Every sale has the price {formatting.figure(sales.price[0])}, so there is nothing to "
+            f"Every sale has the price {formatting.quantity(sales.price[0])}, so there is nothing to "
             "explain. Check which column is the price."
         )
     free = set(design.free_slots.tolist())

@@ -13,12 +13,18 @@ from appraisal.approaches.protocol import Estimate, Line
 from appraisal.approaches.regression import hybrid
 from appraisal.approaches.regression.matrix import Matrix, first_slots, slot_names
 from appraisal.arrays import FloatArray
-from appraisal.formula.flags import Flag, flagged
+from appraisal.formula.flags import (
+    EXTRAPOLATION_CODES,
+    Flag,
+    FlagCode,
+    Severity,
+    flagged,
+)
 from appraisal.formula.response import Response, Scale
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import label
 from appraisal.formula.term_options import PARTS
-from appraisal.formula.terms import OUTSIDE, Term, ones
+from appraisal.formula.terms import Term, ones
 
 TYPICAL = "A typical property"
 
@@ -203,7 +209,7 @@ class Equation:
             if typical:
                 usual, step = int(np.argmax(term.sales)), rest[at]
                 moved += (amount := self.rates[first + usual] * typical)
-                shown = formatting.figure(math.exp(typical) if term.is_log else typical)
+                shown = formatting.quantity(math.exp(typical) if term.is_log else typical)
                 against = f"typical: {shown}" + (f" at {term.levels[usual]}" if term.levels else "")
                 rest[at] = replace(
                     step,
@@ -220,20 +226,21 @@ class Equation:
             contrast = np.zeros(len(self.rates))
             contrast[[alias.slot, *alias.weights]] = [-1, *alias.weights.values()]
             size = sum(np.abs(amount) for amount in slopes.amounts(contrast))
-            name = names[alias.slot]
-            cause = f"{name} got no rate from the sales, and this parcel differs from them in it"
-            flags.append(
-                Flag("doubt", cause, np.flatnonzero(np.abs(slopes.times(contrast)) > 1e-6 * size))
-            )
+            rows = np.flatnonzero(np.abs(slopes.times(contrast)) > 1e-6 * size)
+            flags.append(Flag(Severity.WARNING, FlagCode.ALIASED_TERM, rows, names[alias.slot]))
         return flags
 
     def _unusual(self, variance: FloatArray, flags: list[Flag]) -> list[Flag]:
         """Hidden extrapolation: each quantity is within the sales' range, but not all at once."""
         if self.most_variance is None:
             return []
-        said = flagged([flag for flag in flags if OUTSIDE in flag.cause], len(variance), "doubt")
+        said = flagged(
+            [flag for flag in flags if flag.code in EXTRAPOLATION_CODES],
+            len(variance),
+            Severity.WARNING,
+        )
         rows = np.flatnonzero((variance > 1.5 * self.most_variance) & ~said)
-        return [Flag("doubt", f"Its characteristics, taken together, are {OUTSIDE}", rows)]
+        return [Flag(Severity.WARNING, FlagCode.UNUSUAL_COMBINATION, rows)]
 
 
 def _solved(correlation: FloatArray, target: FloatArray) -> FloatArray:

@@ -14,7 +14,7 @@ from appraisal.approaches.regression.matrix import Matrix, slot_names
 from appraisal.approaches.regression.stepwise import Candidate, Excluded, Step, select
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 
 HUBER = 1.345
 _MOST_REWEIGHTINGS = 50
@@ -42,7 +42,7 @@ class Fit:
 
 
 def linear_triangle(
-    design: Design, weights: FloatArray | None, progress: Progress = unwatched
+    design: Design, weights: FloatArray | None, progress: Progress = no_progress
 ) -> FloatArray:
     fixed = design.fixed_rates
     y = design.y - design.matrix.times(fixed) if fixed.any() else design.y
@@ -52,7 +52,7 @@ def linear_triangle(
 def fit_equation(
     design: Design,
     upper: FloatArray | None = None,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
     ranges: bool = True,
 ) -> Fit:
     """`upper` is the design's linear triangle, if the caller has it.

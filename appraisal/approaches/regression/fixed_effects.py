@@ -12,7 +12,7 @@ from scipy import sparse
 from appraisal.approaches.regression.least_squares import triangle
 from appraisal.approaches.regression.matrix import Matrix
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 
 MANY = 100  # with fewer, the plain QR is as quick
 _LEVELS_AT_ONCE = 32
@@ -27,7 +27,7 @@ def triangle_of(
     slots: IntArray,
     y: FloatArray,
     weights: FloatArray | None,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
 ) -> FloatArray:
     """For those slots, which rise."""
     widest = int(np.diff(matrix.starts).argmax())

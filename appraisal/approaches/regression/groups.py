@@ -20,7 +20,7 @@ from appraisal.arrays import FloatArray, IntArray
 from appraisal.ratios.statistics import cod_of
 from appraisal.sales.selection import Selection
 from appraisal.serialization import from_data, to_data
-from appraisal.subtasks import Piece
+from appraisal.subtasks import Subtask
 
 _BATCHES = 16
 
@@ -40,7 +40,7 @@ class GroupFit:
     cases: dict[str, FloatArray]
 
 
-def group_pieces(sales: Selection, design: Design, members: dict[str, IntArray]) -> list[Piece]:
+def group_pieces(sales: Selection, design: Design, members: dict[str, IntArray]) -> list[Subtask]:
     def fit(names: list[str]) -> pa.Table:
         found, spec = [], for_a_group(design)
         for name in names:
@@ -53,7 +53,7 @@ def group_pieces(sales: Selection, design: Design, members: dict[str, IntArray])
 
     names = list(members)
     batches = [names[at::_BATCHES] for at in range(min(len(names), _BATCHES))]
-    return [Piece("Fitting each group", partial(fit, batch)) for batch in batches]
+    return [Subtask("Fitting each group", partial(fit, batch)) for batch in batches]
 
 
 def group_fits(

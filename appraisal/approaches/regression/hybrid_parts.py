@@ -22,7 +22,7 @@ def likely_part(shape: Shape) -> Part:
     def named(*meanings: str) -> bool:
         return any(suggests(name, meaning) for name in columns_in(main) for meaning in meanings)
 
-    if "months_ago" in called or named("neighbourhood"):
+    if "months_ago" in called or named("neighborhood"):
         return "general factor"
     if named("land"):
         return "land" if shape.quantity and "ln" not in called else "land factor"

@@ -16,7 +16,12 @@ from appraisal.approaches.regression.fitting import Fit, fit_equation
 from appraisal.approaches.regression.wording import in_words
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import Flag, flagged
+from appraisal.formula.flags import (
+    Flag,
+    FlagCode,
+    Severity,
+    flagged,
+)
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, Node, Number, Text, label, show
@@ -64,9 +69,10 @@ class RegressionModel:
         for rows, (name, equation) in zip(by_group, self.groups.items(), strict=True):
             if equation and len(rows):
                 estimate = equation.estimate(scope.take(rows), spec.response, ranges)
-                if (failed := flagged(estimate.flags, len(rows), "fault")).any():
-                    cause = f"Its {label(node)} has no sale like it, so the pooled model is used"
-                    flags.append(Flag("doubt", cause, rows[failed]))
+                if (failed := flagged(estimate.flags, len(rows), Severity.ERROR)).any():
+                    flags.append(
+                        Flag(Severity.WARNING, FlagCode.UNLIKE_GROUP, rows[failed], label(node))
+                    )
                     rows = rows[~failed]
                     estimate = equation.estimate(scope.take(rows), spec.response, ranges)
                 pieces.append((rows, _signed(estimate, f"{label(node)} {name}")))
@@ -80,10 +86,11 @@ class RegressionModel:
         )
         flags.append(
             Flag(
-                "doubt",
-                f"Its {label(node)} {so}",
+                Severity.WARNING,
+                FlagCode.UNKNOWN_GROUP,
                 unseen,
-                joined(f'{label(node)} "', names, f'" {so}'),
+                label(node),
+                details=joined(f'{label(node)} "', names, f'" {so}'),
             )
         )
         return _put_together(pieces, flags, len(at))

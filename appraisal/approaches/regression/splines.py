@@ -56,7 +56,7 @@ def _pieces(quantity: Node, knots: tuple[float, ...]) -> list[tuple[str, str]]:
     x, name = show(quantity), label(quantity)
     if not knots:
         return [(x, "")]
-    at = [(plain_number(knot), formatting.figure(knot)) for knot in knots]
+    at = [(plain_number(knot), formatting.quantity(knot)) for knot in knots]
     return [
         (f"min({x}, {at[0][0]})", f"{name} up to {at[0][1]}"),
         *(

@@ -82,7 +82,7 @@ def _what(term: Term, factor: bool) -> str:
         case None:
             return f"for its {term.title}, compared with {term.level_names[term.base or 0]}"
         case Call("ln", (inner,)) if factor:
-            typical = f" ÷ {formatting.figure(float(np.exp(term.centre)))}" if term.centre else ""
+            typical = f" ÷ {formatting.quantity(float(np.exp(term.centre)))}" if term.centre else ""
             words = f"of {label(inner)}{typical}, as a multiplier"
         case Call("age", (built,)):
             words = f"for each year of age (from {label(built)})"
@@ -93,5 +93,5 @@ def _what(term: Term, factor: bool) -> str:
         case _:
             name = label(quantity) if by else term.title
             words = f"if {name}" if term.binary else f"for each unit of {name}"
-    words += f" above {formatting.figure(term.centre)}" if term.centre and not term.is_log else ""
+    words += f" above {formatting.quantity(term.centre)}" if term.centre and not term.is_log else ""
     return f"{words}, at the rate for its {label(by)}" if by else words

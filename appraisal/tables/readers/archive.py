@@ -64,7 +64,7 @@ def _choose(names: list[str], chosen: str | None) -> tuple[str, str | None]:
     if len(tables) == 1:
         return tables[0], chosen
     raise AmbiguousError(
-        f"The zip holds {formatting.listing(tables)}. Say which to read.",
+        f"The zip holds {formatting.comma_list(tables)}. Say which to read.",
         "sheet",
         {name: name for name in tables[:50]},
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.readers.delimited import dialect_of, read_rows
 from appraisal.tables.readers.files import is_text, read_table
@@ -19,7 +19,7 @@ _LINES_IN_A_CELL = 200
 
 
 def read_in_parts(
-    path: Path, options: ReadOptions, size: int = PART_BYTES, progress: Progress = unwatched
+    path: Path, options: ReadOptions, size: int = PART_BYTES, progress: Progress = no_progress
 ) -> Iterator[Table]:
     """A small file is one part, and so is one that is not delimited text, such as a workbook."""
     if not _can_be_split(path, options, size):

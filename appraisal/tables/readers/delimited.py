@@ -123,7 +123,7 @@ def _check_is_delimited(
         and 1 < len(widths) < len(rows) / 5
         and all(len(w) == 1 for w in widths.values())
     ):
-        kinds = formatting.listing([f'"{kind[:12]}"' for kind in widths])
+        kinds = formatting.comma_list([f'"{kind[:12]}"' for kind in widths])
         raise AppraisalError(
             f"The file mixes kinds of record, whose lines start with {kinds}. "
             "Say what the lines to read start with."

@@ -84,7 +84,7 @@ def to_table(grid: Grid, options: ReadOptions, habits: Habits | None = None) -> 
     aside = [SetAside(int(grid.row_numbers[at]), why, grid.cells(at)) for at, why in others.items()]
     notes = list(grid.notes)
     if grid.opens and grid.header_row > 1:
-        above = formatting.count(grid.header_row - 1, "row")
+        above = formatting.pluralize(grid.header_row - 1, "row")
         notes.append(f"The column names are in row {grid.header_row}, below {above} of titles.")
     return Table(
         tuple(raw),

@@ -113,14 +113,14 @@ def _check_size(content: bytes) -> None:
 def _choose_sheet(sizes: dict[str, int], chosen: str | None) -> str:
     if chosen is not None:
         if chosen not in sizes:
-            names = formatting.listing([f'"{name}"' for name in sizes])
+            names = formatting.comma_list([f'"{name}"' for name in sizes])
             raise AppraisalError(f'There is no sheet "{chosen}". The workbook has {names}.')
         return chosen
     if not any(sizes.values()):
         raise AppraisalError("The workbook is empty. Export it again.")
     tables = [name for name, size in sizes.items() if size * 10 >= max(sizes.values())]
     if len(tables) > 1:
-        names = formatting.listing([f'"{name}"' for name in tables])
+        names = formatting.comma_list([f'"{name}"' for name in tables])
         raise AmbiguousError(
             f"The workbook has tables on the sheets {names}. Say which sheet to read.",
             "sheet",

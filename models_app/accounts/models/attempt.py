@@ -43,7 +43,7 @@ def begin_attempt(username: str, place: str, familiar: bool) -> None:
             attempt.delete()
             seconds = math.ceil((oldest.at + WINDOW - timezone.now()).total_seconds())
             raise TooManyError(
-                f"Too many wrong passwords. Wait {formatting.count(math.ceil(seconds / 60), 'minute')}"
+                f"Too many wrong passwords. Wait {formatting.pluralize(math.ceil(seconds / 60), 'minute')}"
                 ", or ask an office administrator for a new password link.",
                 seconds,
             )

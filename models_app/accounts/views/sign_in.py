@@ -3,8 +3,7 @@
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth import login
-from django.contrib.auth import views as auth
+from django.contrib.auth import login, views as auth
 from django.contrib.auth.tokens import default_token_generator
 from django.contrib.messages.views import SuccessMessageMixin
 from django.db import transaction

@@ -13,9 +13,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from appraisal import formatting
-from appraisal.errors import AppraisalError, concerning
+from appraisal.errors import AppraisalError, error_context
 from appraisal.exports.cama import standard_layouts
-from appraisal.progress import Progress, part_of
+from appraisal.progress import Progress, stage_progress
 from appraisal.ratios.measures import measure
 from appraisal.ratios.ranges import MEASURES, MEETS, overall_verdict, range_in_words, verdict
 from appraisal.serialization import from_data, to_data
@@ -25,10 +25,12 @@ from models_app.batch.services.source_roll import is_exported, missing_parcels, 
 from models_app.core.models.project import Project
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset
+from models_app.datasets.tasks import import_dataset
+from models_app.jobs.fan_out import FanOut
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import Outcome, stored_name
 from models_app.modeling.models import Run
-from models_app.modeling.tasks import calibrate_run, import_dataset
+from models_app.modeling.tasks import calibrate_run
 from models_app.rolls.models.amendment import carried_over
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll, with_typical_sales
@@ -66,7 +68,7 @@ def plan_revaluation(
     layouts |= {saved.name: saved.layout for saved in project.layouts.all()}
     if layout and layout not in layouts:
         raise AppraisalError(
-            f'There is no layout "{layout}". There are {formatting.listing(list(layouts), 12)}.'
+            f'There is no layout "{layout}". There are {formatting.comma_list(list(layouts), 12)}.'
         )
     replaced = {_first_version(_replaced(source, name)): file for name, file in files.items()}
     if len(replaced) < len(files):
@@ -107,7 +109,7 @@ def _replaced(source: Roll, name: str) -> Dataset:
     uploads = {each.name: each for dataset in used for each in behind(dataset) if each.original}
     if name not in uploads:
         raise AppraisalError(
-            f'{source} uses no file "{name}". It uses {formatting.listing(list(uploads), 12)}.'
+            f'{source} uses no file "{name}". It uses {formatting.comma_list(list(uploads), 12)}.'
         )
     return uploads[name]
 
@@ -118,7 +120,8 @@ def _digest(name: str) -> bytes:
 
 
 class Chain:
-    def __init__(self, revaluation: Revaluation, progress: Progress) -> None:
+    def __init__(self, revaluation: Revaluation, progress: Progress, fan_out: FanOut) -> None:
+        self.fan_out = fan_out
         self.revaluation, self.source, self.progress = revaluation, revaluation.source, progress
         self.request = from_data(Request, revaluation.request)
         self.own = {"project": revaluation.project, "author": revaluation.author}
@@ -184,8 +187,8 @@ class Chain:
 
         def read() -> Dataset:
             self.progress(0, f"Reading {new.name}")
-            with concerning(f"the new {new.name}"):
-                return import_dataset(new, part_of(self.progress, 0, 0.2))
+            with error_context(f"the new {new.name}"):
+                return import_dataset(new, stage_progress(self.progress, 0, 0.2))
 
         return self._step(Dataset, f"dataset {_first_version(old)}", read)
 
@@ -203,8 +206,8 @@ class Chain:
 
         def fit() -> Run:
             self.progress(0.2, f"Running {old.title} again")
-            with concerning(f"running {old.title} again"):
-                return calibrate_run(new, part_of(self.progress, 0.2, 0.5))
+            with error_context(f"running {old.title} again"):
+                return calibrate_run(new, stage_progress(self.progress, 0.2, 0.5), self.fan_out)
 
         return self._step(Run, f"run {old.pk}", fit)
 
@@ -220,7 +223,9 @@ class Chain:
         roll.carried = carried_over(source, roll)
         with parcels.table(around_row=0) as table:
             roll.valuer.check(table)
-        return value_roll(roll, roll.carried, part_of(self.progress, 0.5, 0.85))
+        return value_roll(
+            roll, roll.carried, stage_progress(self.progress, 0.5, 0.85), self.fan_out
+        )
 
     def _export(self, roll: Roll) -> Output:
         layout = self.request.layout
@@ -232,7 +237,7 @@ class Chain:
         elif layout.get("rows") == "changed":
             output.request = layout | {"rows": "valued"}
             output.title += f" (every parcel, since {self.source} was not exported as it stands)"
-        return make_output(output, part_of(self.progress, 0.85, 1))
+        return make_output(output, stage_progress(self.progress, 0.85, 1))
 
 
 def _study(run: Run) -> dict[str, Any]:

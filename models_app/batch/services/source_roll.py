@@ -68,8 +68,10 @@ def missing_parcels(source: Roll, roll: Roll) -> Missing:
         for one, other in ((before, after), (after, before))
     )
     lost_zeros = bool(pc.is_in(without_zeros(gone), without_zeros(new)).true_count)
-    examples = formatting.listing([str(parcel) for parcel in gone[:3].to_pylist()], total=len(gone))
-    notes = [f"{roll} lacks {formatting.count(len(gone), 'parcel')} of {source}: {examples}."]
+    examples = formatting.comma_list(
+        [str(parcel) for parcel in gone[:3].to_pylist()], total=len(gone)
+    )
+    notes = [f"{roll} lacks {formatting.pluralize(len(gone), 'parcel')} of {source}: {examples}."]
     notes += [
         "Some ids differ only by their leading zeros. A spreadsheet may have dropped them."
     ] * lost_zeros

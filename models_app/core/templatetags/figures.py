@@ -27,13 +27,13 @@ def _money(amount: float) -> str:
 
 for _show in (
     formatting.fixed,
-    formatting.figure,
+    formatting.quantity,
     formatting.rate,
     formatting.dollars,
     formatting.dollar_rate,
 ):
     _register(_show.__name__, _show)
-_register("count", formatting.count)
+_register("count", formatting.pluralize)
 _register("p_value", lambda p: "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0"))
 _register(
     "signed", lambda n, places: ("+" if round(n, places) > 0 else "") + formatting.fixed(n, places)
@@ -47,7 +47,7 @@ _register("squares", lambda n: formatting.fixed(n) if n >= 1e6 else formatting.r
 _register("precise", lambda n: formatting.fixed(n, 4).rstrip("0").rstrip("."))
 _register("unit_rate", lambda n, quantity: formatting.dollars(n, 1 + len(f"{abs(quantity):.0f}")))
 register.filter("drawn", lambda figure: sum(len(t["x"]) for t in figure["data"] if "text" in t))
-_register("amount", lambda n: formatting.fixed(n) if abs(n) >= 10_000 else formatting.figure(n))
+_register("amount", lambda n: formatting.fixed(n) if abs(n) >= 10_000 else formatting.quantity(n))
 _register("share", lambda n: f"{n:.1%}")
 register.filter("amounts", lambda lines: sum(line.amount for line in lines))
 register.filter("kind", lambda kind: "yes/no" if kind == "boolean" else kind)

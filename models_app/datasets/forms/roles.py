@@ -51,7 +51,7 @@ class RolesForm(forms.Form):
     )
     id_2 = _column("Second part of the id")
     id_3 = _column("Third part of the id")
-    neighbourhood = _column("Neighbourhood")
+    neighborhood = _column("Neighborhood")
     latitude = _column("Latitude, or y")
     longitude = _column("Longitude, or x")
     prior_value = _column("Prior value")

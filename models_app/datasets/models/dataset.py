@@ -7,6 +7,7 @@ from django.db import models
 from django.urls import reverse
 
 from appraisal.arrays import IntArray
+from appraisal.cache import cached
 from appraisal.errors import AppraisalError
 from appraisal.sales.roles import Roles
 from appraisal.serialization import from_data
@@ -14,7 +15,6 @@ from appraisal.tables.options import ReadOptions
 from appraisal.tables.profile import Profile
 from appraisal.tables.storage import open_table
 from appraisal.tables.table import Table
-from models_app.core.caching import remembered
 from models_app.core.models.audit_event import Kind as Topic
 from models_app.jobs.models.job_result import Outcome, opened, stored_name
 
@@ -117,9 +117,9 @@ class Dataset(Outcome):
         self.save(update_fields=["parquet", "profile_data"] if self.pk else None)
         self.note(f"Read {self.profile.rows:,} rows of")
 
-    def remembered(self, about: object, work: Callable[[], T]) -> T:
+    def cached(self, about: object, work: Callable[[], T]) -> T:
         """For slow results that depend only on its table and `about`."""
-        return remembered((self.parquet.name, about), work)
+        return cached((self.parquet.name, about), work)
 
     @contextmanager
     def table(self, around_row: IntArray | int | None = None) -> Iterator[Table]:

@@ -70,7 +70,7 @@ def _planned_append(given: QueryDict, chosen: list[Dataset]) -> dict[str, Any]:
             found["drift"] = _drift(columns, same)
             _check_apart(chosen)
             about = "zeros", [dataset.parquet.name for dataset in chosen], same
-            zeros = chosen[0].remembered(about, lambda: lost_zeros(files, same))
+            zeros = chosen[0].cached(about, lambda: lost_zeros(files, same))
         except AppraisalError as error:
             return found | {"error": str(error)}
         pad = {n: width for n, width in zeros.items() if not planned or n in given.getlist("pad")}
@@ -140,7 +140,7 @@ def join(request: HttpRequest, project_id: int) -> HttpResponse:
         plan = _posted_join(given, ours, theirs) if given.get("planned") == key else None
         plan = plan or suggest_join(ours, theirs)
         about = "matches", other.parquet.name, plan.keys, plan.repair
-        report = main.remembered(about, lambda: match_report(ours, theirs, plan))
+        report = main.cached(about, lambda: match_report(ours, theirs, plan))
     if request.method == "POST" and report.matched:
         names = [PurePath(d.name).stem if d.original else d.name for d in (main, other)]
         return _make(

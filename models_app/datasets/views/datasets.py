@@ -84,7 +84,7 @@ def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespon
                 then = "screening" if dataset.kind == Dataset.Kind.SALES else "values"
                 return redirect(then, project_id)
     sort = sort_asked(request, [str(at) for at in range(len(table.names) + 1)], "0")
-    rows = dataset.remembered(("preview", sort), partial(_preview, dataset, sort))
+    rows = dataset.cached(("preview", sort), partial(_preview, dataset, sort))
     current = confirmed(project_id, dataset.kind).first()
     return page(
         request,

@@ -11,7 +11,7 @@ from appraisal.approaches.characteristics import offers
 from appraisal.approaches.forms import form_named
 from appraisal.approaches.market.characteristics import plain_variable
 from appraisal.approaches.market.variables import Variable
-from appraisal.errors import AppraisalError, concerning
+from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.syntax import columns_in, label, parse, reference
 from appraisal.formula.terms import parse_term
 from appraisal.specification import (
@@ -61,7 +61,7 @@ class ColumnRow:
 
 
 def usual_rows(sample: OpenSample) -> list[ColumnRow]:
-    found = sample.remembered(
+    found = sample.cached(
         ("offers", sample.roles),
         lambda: offers(sample.unadjusted, sample.roles, sample.definition.edits),
     )
@@ -70,7 +70,7 @@ def usual_rows(sample: OpenSample) -> list[ColumnRow]:
 
 
 def usual_settings(sample: OpenSample) -> dict[str, Any]:
-    places = {key: getattr(sample.roles, key) for key in ("latitude", "longitude", "neighbourhood")}
+    places = {key: getattr(sample.roles, key) for key in ("latitude", "longitude", "neighborhood")}
     given = {key: reference(name) for key, name in places.items() if name}
     return first_specification(sample) | given | {"form": "market"}
 
@@ -138,7 +138,7 @@ class MarketForm(SpecificationForm):
             return [plain_variable(term, some.scope()) for term in terms]
 
         terms = [row.term for row in self.rows]
-        return list(zip(self.rows, self.sample.remembered(terms, variables), strict=True))
+        return list(zip(self.rows, self.sample.cached(terms, variables), strict=True))
 
     def specification(self) -> Specification | None:
         """None, with the errors on the form, if it cannot be run."""
@@ -152,7 +152,7 @@ class MarketForm(SpecificationForm):
                 )
             terms = []
             for row in self.rows:
-                with concerning(label(parse(row.term))):
+                with error_context(label(parse(row.term))):
                     terms += [{"term": row.term} | row.options.data()] if row.ticked else []
             spec = self.with_terms(terms)
             if not (self.cleaned_data["own_decisions"] or self.cleaned_data["project_time"]):

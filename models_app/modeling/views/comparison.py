@@ -59,4 +59,4 @@ def _changes(before: Run | None, run: Run) -> Changes:
     def work() -> Changes:
         return changes(before.specification if before else None, run.specification)
 
-    return run.once(f"changes from {before and before.pk}", work)
+    return run.cached(f"changes from {before and before.pk}", work)

@@ -42,7 +42,7 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
         if wanted_whole(request, name):
             table = pa.Table.from_pandas(_dated(cases(run.sales())[_CASE]), preserve_index=False)
             return csv_of_blocks([table], f"model-{run.number}-{name}.csv")
-    found = run.remembered(_misses)
+    found = run.diagnose(_misses)
     chosen = min(number(request.GET.get("term")), len(found["axes"]) - 1)
 
     def against(probe: Probe) -> Figure:
@@ -56,7 +56,7 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
         run=run,
         results=run.results,
         chosen=chosen,
-        against=found["axes"] and run.remembered(against, chosen),
+        against=found["axes"] and run.diagnose(against, chosen),
         **found,
     )
 
@@ -92,7 +92,7 @@ def _records(sales: pd.DataFrame) -> Any:
 
 def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     run = get_object_or_404(finished(project_id), pk=run_id)
-    refits = run.remembered(residuals.stability)
+    refits = run.diagnose(residuals.stability)
     rows = [
         (each, [(refit.rates.get(each.name), refit.moves.get(each.name)) for refit in refits])
         for each in run.results.coefficients
@@ -118,7 +118,7 @@ def exclude(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         with open_sample(run.project, run.dataset) as sample:
             return submit(request, sample, spec, run, own=True)
     decide(run.project, rule, author(request))
-    excluded = formatting.count(len(rule.sales), "sale")
+    excluded = formatting.pluralize(len(rule.sales), "sale")
     messages.success(
         request, f"Excluded {excluded} from the sample. Run the model again without them."
     )

@@ -62,7 +62,7 @@ def _warn_of_lacking_columns(request: HttpRequest, form: MarketForm, spec: Speci
         if lacking := [n for n in source_columns(read, spec.edits) if name_key(n) not in there]:
             messages.warning(
                 request,
-                f"{parcels} has no {formatting.listing(lacking)}. When you value it, say which of "
+                f"{parcels} has no {formatting.comma_list(lacking)}. When you value it, say which of "
                 "its columns hold the same; or drop them from the model.",
             )
 

@@ -45,9 +45,9 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         standings=standings(results.ratios, run.project.standard) if results.ratios else [],
         changes=parent and changes(parent.specification, run.specification),
         before=parent.results if parent and comparable(parent.results, results) else None,
-        **run.once("charts", lambda: _charts(run)),
+        **run.cached("charts", lambda: _charts(run)),
         **(
-            run.once("overview", lambda: market.overview(run)) | {"model": run.model}
+            run.cached("overview", lambda: market.overview(run)) | {"model": run.model}
             if results.market
             else _regression(run, request.GET.get("group"))
         ),
@@ -84,7 +84,7 @@ def difference(before: Run, after: Run) -> Difference | None:
             *(run.sales("parcel", "date", "sold_for", "held_out") for run in (before, after))
         )
 
-    return after.once(f"against {before.pk}", work)
+    return after.cached(f"against {before.pk}", work)
 
 
 def _forecast(run: Run) -> dict[str, Any]:

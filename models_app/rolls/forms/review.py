@@ -73,7 +73,7 @@ class QueryForm(forms.Form):
             "cause": query.cause,
         }
         for name in ("least_value", "most_value", "least_change", "most_change"):
-            figure = formatting.figure(getattr(query, name) or 0)
+            figure = formatting.quantity(getattr(query, name) or 0)
             words[name] = f"{self.fields[name].label} {figure}".lower()
         return "; ".join(
             said for name, said in words.items() if getattr(query, name) not in ("", None)

@@ -202,7 +202,7 @@ class RollForm(forms.Form):
         if unmatched := [f'"{name}"' for name in missing if name not in aliases]:
             self.add_error(
                 None,
-                f"The model needs {formatting.listing(unmatched, 12)}, which {dataset.name} lacks. "
+                f"The model needs {formatting.comma_list(unmatched, 12)}, which {dataset.name} lacks. "
                 "Say which of its columns holds the same thing, or upload another file.",
             )
         return aliases
@@ -222,9 +222,9 @@ class RollForm(forms.Form):
 
 def _roles(parcels: Dataset, table: Table, run: Run) -> Roles:
     """Where the parcels name no neighbourhood, the column that the sales use will do."""
-    theirs = run.dataset.roles.neighbourhood
-    named = parcels.roles.neighbourhood or (theirs and table.find(theirs)) or ""
-    return replace(parcels.roles, neighbourhood=named)
+    theirs = run.dataset.roles.neighborhood
+    named = parcels.roles.neighborhood or (theirs and table.find(theirs)) or ""
+    return replace(parcels.roles, neighborhood=named)
 
 
 def _by_role(valuer: Valuer, dataset: Dataset) -> dict[str, str]:

@@ -14,7 +14,7 @@ from django.urls import reverse
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.progress import Progress, unwatched
+from appraisal.progress import Progress, no_progress
 from appraisal.roll.change_file import read_changes, still_overridden
 from appraisal.roll.changes import CHANGES, edit
 from appraisal.roll.ledger import Revision, store_entries
@@ -25,8 +25,7 @@ from appraisal.tables.options import ReadOptions
 from appraisal.tables.readers import files as reading
 from appraisal.valuation.totals import totals_of
 from models_app.core.errors import ConflictError
-from models_app.core.models.audit_event import Kind as Topic
-from models_app.core.models.audit_event import Subject
+from models_app.core.models.audit_event import Kind as Topic, Subject
 from models_app.jobs.models.job_result import Outcome, fill, opened, stored_name
 from models_app.rolls.models.roll import Roll, read_table, store_table
 
@@ -63,7 +62,7 @@ class Amendment(Outcome):
         data = self.data
         match self.kind:
             case self.Kind.EDIT:
-                return formatting.listing(list(map(cell_in_words, data["contents"])), 4)
+                return formatting.comma_list(list(map(cell_in_words, data["contents"])), 4)
             case self.Kind.FILE:
                 return ": ".join(filter(None, [data["name"], data.get("summary")]))
             case self.Kind.WITHDRAWAL:
@@ -107,7 +106,7 @@ class Amendment(Outcome):
         else:
             store_table(self.contents_file, contents)
 
-    def prepare(self, progress: Progress = unwatched) -> "Amendment":
+    def prepare(self, progress: Progress = no_progress) -> "Amendment":
         """Work out the roll as it will be. Nothing is locked meanwhile."""
         self._amended = roll = Roll.objects.get(pk=self.roll_id)
         roll.check_unsigned()
@@ -249,7 +248,7 @@ def carried_over(source: Roll, roll: Roll) -> list[Amendment]:
     if left := [each.parcel or str(each) for each in standing if each not in kept]:
         roll.notes.append(
             f"Not carried over from {source}, whose parcels file or ids differ: "
-            f"the changes to {formatting.listing(list(dict.fromkeys(left)))}. "
+            f"the changes to {formatting.comma_list(list(dict.fromkeys(left)))}. "
             "Check that this file has them."
         )
     return kept
@@ -290,7 +289,9 @@ def _history(roll: Roll, entry: dict[str, Any], found: list[Amendment]) -> list[
         if effects and each.kind == each.Kind.FILE:
             cells = read_table(each.contents_file, row=entry["row"]).to_pylist()
             said = cells[:1] if cells and not cells[0]["column"] else cells
-            what = f"{each.data['name']}: {formatting.listing(list(map(cell_in_words, said)), 4)}"
+            what = (
+                f"{each.data['name']}: {formatting.comma_list(list(map(cell_in_words, said)), 4)}"
+            )
         if effects:
             before, after = (effects[0][side] or None for side in ("before", "after"))
             events.append(Event(each, what, before, after, each.pk in withdrawn))

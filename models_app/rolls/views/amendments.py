@@ -13,8 +13,7 @@ from appraisal.roll.overrides import Kind, override
 from appraisal.roll.review import matching
 from models_app.core.downloads import attachment, csv_of_blocks, csv_of_rows
 from models_app.core.forms import refusals
-from models_app.core.models.audit_event import Kind as Topic
-from models_app.core.models.audit_event import record
+from models_app.core.models.audit_event import Kind as Topic, record
 from models_app.core.pages import author
 from models_app.core.pagination import order_of, ordered, sort_asked, wanted_whole
 from models_app.jobs import queue
@@ -110,7 +109,7 @@ def selection(request: HttpRequest, roll: Roll) -> HttpResponseBase:
                     "The selection has changed since you saw it. Find the parcels again."
                 )
             said = (
-                formatting.count(len(rows), "parcel")
+                formatting.pluralize(len(rows), "parcel")
                 + f" ({filters.describe() or 'the whole roll'})"
             )
             amendment = drafted(

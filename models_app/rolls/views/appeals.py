@@ -149,7 +149,7 @@ def packets(request: HttpRequest, roll: Roll) -> HttpResponse:
             rows = ledger.rows_to_show(pa.array(wanted))
             found = set(ledger.entries(rows, ["parcel"])["parcel"].to_pylist())
             if missing := [each for each in wanted if each not in found]:
-                error = f"Not in {roll}: {formatting.listing(missing, 12)}."
+                error = f"Not in {roll}: {formatting.comma_list(missing, 12)}."
         elif "selected" in request.GET:
             rows = ledger.rows[matching(ledger, QueryForm(roll, request.GET).query)]
         if len(rows) > MAX_PACKETS:

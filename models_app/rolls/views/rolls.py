@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from django.core.cache import cache
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from appraisal.arrays import IntArray
+from appraisal.cache import cached
 from appraisal.charts.roll_map import roll_map
 from appraisal.roll.areas import Area, by_neighbourhood, surface_of
 from appraisal.roll.ledger import Ledger
@@ -127,7 +127,7 @@ def areas(request: HttpRequest, roll: Roll) -> HttpResponseBase:
             return by_neighbourhood(ledger), surface_of(ledger)
 
     key = f"{roll.ledger.name}:{roll.revision}:areas"
-    found, surface = cache.get_or_set(key, surveyed) or ([], None)
+    found, surface = cached(key, surveyed)
     if wanted_whole(request, "areas"):
         name = file_name(roll, "neighbourhoods", "csv")
         return csv_of_rows([each.name for each in fields(Area)], map(astuple, found), name)

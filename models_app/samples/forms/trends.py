@@ -49,7 +49,7 @@ class TimeForm(forms.Form):
     )
 
     def __init__(self, sample: OpenSample, data: Any = None) -> None:
-        self.controls = usual_controls(sample.characteristics, sample.roles.neighbourhood)
+        self.controls = usual_controls(sample.characteristics, sample.roles.neighborhood)
         super().__init__(data or self._first(sample))
         dated = (sample.roles.year, sample.roles.month)
         usable = [c for c in sample.characteristics if c.type != "date" and c.name not in dated]

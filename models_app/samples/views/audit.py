@@ -64,7 +64,7 @@ def audit(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     with audited(request, sample) as files:
         rows, parcels, file = files.rows, files.parcels, files.parcels_file
         about = file and (file.parquet.name, file.roles.id)
-        findings = sample.remembered(
+        findings = sample.cached(
             ("audit", files.of_parcels, about), lambda: audit_table(rows.table, rows.labels)
         )
         later = bool(
@@ -73,7 +73,7 @@ def audit(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         compared = None
         if parcels and not later:
             compare = partial(compare_tables, files.sales.table, parcels.table)
-            compared = sample.remembered(("compared", about), compare)
+            compared = sample.cached(("compared", about), compare)
         counts = cells_changed(sample.table, sample.definition.edits, sample.definition.setting)
         edits = list(zip(sample.of_kind("edits"), counts, strict=True))
         return page(

@@ -102,7 +102,7 @@ def _record(request: HttpRequest, sample: OpenSample, files: Audited, edit: Edit
         if rows:
             setting = replace(sample.definition, id=rows.ids).setting
             changed = cells_changed(rows.table, [edit], setting)[0] or 0
-            said.append(f"In the {name} file it changes {formatting.count(changed, 'cell')}.")
+            said.append(f"In the {name} file it changes {formatting.pluralize(changed, 'cell')}.")
             if (
                 isinstance(edit, Correction)
                 and not changed

@@ -104,6 +104,6 @@ def exclude(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     decide(sample.project, exclusion_of(sample.sales, chosen, reason), author(request))
     messages.success(
         request,
-        f"Excluded {formatting.count(len(chosen), 'sale')}. You can undo that under Data, Screening.",
+        f"Excluded {formatting.pluralize(len(chosen), 'sale')}. You can undo that under Data, Screening.",
     )
     return HttpResponseClientRefresh()

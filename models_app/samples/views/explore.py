@@ -59,7 +59,7 @@ def _first_column(sample: OpenSample) -> str:
 
 def _first_category(sample: OpenSample) -> str:
     few = [c.name for c in sample.characteristics if 1 < c.distinct <= 50]
-    return sample.roles.neighbourhood or next(iter(few), sample.roles.price)
+    return sample.roles.neighborhood or next(iter(few), sample.roles.price)
 
 
 def _figures(found: Description, along: Axis) -> list[str]:
@@ -144,7 +144,7 @@ def groups(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
         if up.levels or up.dated or len(levels.labels) > _MOST_GROUPS:
             raise AppraisalError("Choose a number to describe, and a column with fewer levels.")
         about = "groups", sample.definition.time, name, request.GET.get("y")
-        described = sample.remembered(about, lambda: statistics.describe_groups(up.values, levels))
+        described = sample.cached(about, lambda: statistics.describe_groups(up.values, levels))
         found = {
             "along": up,
             "groups": [(group, _figures(each, up)) for group, each in described.items()],
@@ -169,7 +169,7 @@ def correlation(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
             if column.type in ("number", "boolean")
             and not any(suggests(column.name, m) for m in ("code", "record number"))
         ]
-        found = sample.remembered(
+        found = sample.cached(
             ("correlations", sample.definition.time, names),
             lambda: statistics.correlations(sample.sales, names[:_MOST_CORRELATED]),
         )

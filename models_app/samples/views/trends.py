@@ -23,7 +23,7 @@ from models_app.samples.views.base import sample_view
 @sample_view("data")
 def trends(request: HttpRequest, sample: OpenSample) -> HttpResponse:
     form = TimeForm(sample, request.POST)
-    day = sample.remembered("valuation day", lambda: sample.unadjusted.evidence().valuation_day)
+    day = sample.cached("valuation day", lambda: sample.unadjusted.evidence().valuation_day)
     found: dict[str, Any] = {"valuation_date": date_of(day)}
     if form.is_valid() and form.time:
         with refusals(form):

@@ -6,8 +6,8 @@ import numpy as np
 from django.utils import timezone
 
 from appraisal.errors import AppraisalError
+from appraisal.formatting import long_date
 from appraisal.ratios.context import Inquiry
-from appraisal.ratios.timing import long_date
 from appraisal.reports.appraisal_report import appraisal_report
 from appraisal.reports.document import Report
 from appraisal.reports.front import Front, Source
@@ -122,7 +122,7 @@ def _roll_record(roll: Roll, study: OpenStudy) -> RollRecord:
         )
         for each in made
     ]
-    overridden, sold = study.remembered("overridden", lambda: _overridden(roll, study.inquiry))
+    overridden, sold = study.cached("overridden", lambda: _overridden(roll, study.inquiry))
     day = long_date(timezone.localdate(roll.signed)) if roll.signed else ""
     signed = f"Signed by {_name(roll.signed_by)} on {day}. {roll.signed_note}".strip()
     return RollRecord(

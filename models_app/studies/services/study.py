@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from appraisal.arrays import IntArray
-from appraisal.cache import kept
+from appraisal.cache import cached
 from appraisal.errors import AppraisalError
 from appraisal.ratios import timing
 from appraisal.ratios.context import Earlier, Inquiry
@@ -30,7 +30,6 @@ from appraisal.sales.selection import Selection
 from appraisal.tables.names import suggests
 from appraisal.tables.profile import ColumnProfile, profile_column
 from appraisal.tables.table import Table
-from models_app.core.caching import remembered
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset, confirmed
 from models_app.datasets.models.decision import in_force
@@ -136,9 +135,8 @@ class OpenStudy:
 
     def _matched(self, population: Population, part: str) -> Match:
         """Finding the sales among the parcels takes longer than all else in opening a study."""
-        rows = kept(
-            self._records,
-            part,
+        rows = cached(
+            (self._records, "match", part),
             lambda: Match.of(self._sales[0], population).rows,
             lambda found: found.nbytes,
         )
@@ -202,14 +200,14 @@ class OpenStudy:
             lambda: self.study,
             lambda: self.inquiry,
             self._among_parcels,
-            self.remembered,
+            self.cached,
         )
 
     def listing(self) -> Listing:
         def work() -> Listing:
             return Listing.of(self.study.pairs, self.study.traits.values())
 
-        return kept(self._state, "listing", work, lambda found: found.nbytes)
+        return cached((self._state, "listing"), work, lambda found: found.nbytes)
 
     @property
     def as_of(self) -> dt.date | None:
@@ -240,7 +238,7 @@ class OpenStudy:
             )
             return [column for column in found if column and column.distinct > 1]
 
-        return self.remembered("columns", work)
+        return self.cached("columns", work)
 
     @cached_property
     def _records(self) -> str:
@@ -265,5 +263,5 @@ class OpenStudy:
         chosen = {k: v for k, v in vars(self.choices).items() if k not in ("values", "before")}
         return repr((self._records, chosen, self.project.standard))
 
-    def remembered(self, about: object, work: Callable[[], T]) -> T:
-        return remembered((self._state, about), work)
+    def cached(self, about: object, work: Callable[[], T]) -> T:
+        return cached((self._state, about), work)

@@ -32,7 +32,7 @@ def _chosen(frame: StudyPage, study: OpenStudy) -> tuple[str, Listing, list[Bloc
     if not (key := query.get("by")) or "group" not in query:
         return "Sales in the study", every.studied(), []
     about = key, number(query["group"], -1), alike_in(frame, study)
-    title, rows, figures = study.remembered(("group", about), lambda: _group(study.study, *about))
+    title, rows, figures = study.cached(("group", about), lambda: _group(study.study, *about))
     return title, every.take(rows), [figures]
 
 
