@@ -4,9 +4,9 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache, lru_cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_type_hints
 
 import pydantic
 import pydantic_core
@@ -27,6 +27,21 @@ def stored_as(key: str) -> Any:
     Write `name: Annotated[str, stored_as("released_key")]`. Input may use either name.
     """
     return pydantic.Field(alias=key)
+
+
+def stored_fields(value: Any) -> dict[str, Any]:
+    """Return a dataclass's fields under the keys that they are stored by."""
+    return {key: getattr(value, name) for name, key in _stored_keys(value.__class__).items()}
+
+
+@cache
+def _stored_keys(kind: Any) -> dict[str, str]:
+    hints = get_type_hints(kind, include_extras=True)
+    keys = {}
+    for field in fields(kind):
+        info = pydantic.fields.FieldInfo.from_annotation(hints[field.name])
+        keys[field.name] = info.alias or field.name
+    return keys
 
 
 @cache

@@ -13,6 +13,7 @@ from appraisal.approaches.protocol import Model
 from appraisal.approaches.regression.equation import Equation
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.formula.terms import Term
+from appraisal.serialization import stored_fields
 from appraisal.specification import Specification
 from appraisal.trends.adjustment import EVERYWHERE, TimeIndex
 
@@ -58,7 +59,7 @@ def _check_truths(data: object, value: Any) -> None:
     """The reader would take true for the number 1, and 1 for true."""
     pairs: Iterable[tuple[object, Any]] = ()
     if isinstance(data, dict):
-        parts = value.values() if isinstance(value, dict) else (getattr(value, key) for key in data)
+        parts = value.values() if isinstance(value, dict) else map(stored_fields(value).get, data)
         pairs = zip(data.values(), parts, strict=True)
     elif isinstance(data, list) and set(map(type, data)) & {bool, dict, list}:
         pairs = zip(data, value, strict=True)

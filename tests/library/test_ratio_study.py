@@ -197,7 +197,7 @@ def test_a_study_period_counts_what_it_leaves_out():
     frame = town()
     sales = timing.sold_between(selected(frame), dt.date(2024, 1, 1), None)
     assert [(o.reason, o.count) for o in sales.omissions] == [
-        ("sold before 1 January 2024", (frame.sold < "2024").sum())
+        ("sold before January 1, 2024", (frame.sold < "2024").sum())
     ]
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from appraisal.evidence import equity
-from appraisal.roll.areas import by_neighborhood, surface_of
+from appraisal.roll.areas import by_neighbourhood, surface_of
 from appraisal.roll.review import SORTS, Query, in_order, queue_page
 from tests.support.rolls import FULL, TIERS, Desk, located, usual_run, values_of
 from tests.support.tables import fit, houses
@@ -52,7 +52,7 @@ def test_filters_neighborhoods_and_the_map_agree_with_pandas(large):
     assert queue_page(ledger, query).matches == len(frame.query(wanted)) > 0
     assert queue_page(ledger, Query(concern="overridden")).matches == 3
     for area, (name, own) in zip(
-        by_neighborhood(ledger), frame.groupby("neighborhood"), strict=True
+        by_neighbourhood(ledger), frame.groupby("neighborhood"), strict=True
     ):
         both = own.dropna(subset="value")
         assert (area.name, area.parcels, area.total_value) == (name, len(own), own.value.sum())

@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import Parcel
-from appraisal.roll.areas import by_neighborhood
+from appraisal.roll.areas import by_neighbourhood
 from appraisal.roll.changes import edit
 from appraisal.roll.plan import Part, Rules, Tier
 from appraisal.roll.rules import assessed, rounded
@@ -218,7 +218,7 @@ def test_a_prior_value_on_each_of_a_parcels_rows_is_not_counted_again(buildings)
     roles = Roles(id=("pid", "card")[: 1 + (buildings == "cards")], prior_value="price")
     desk = Desk(usual_run().model, parcels, SHARE, roles, buildings=buildings)
     prior = totals_of(desk.roll.ledger.table(desk.roll.ledger.names)).sums["prior"]
-    assert prior == by_neighborhood(desk.roll.ledger)[0].prior_total
+    assert prior == by_neighbourhood(desk.roll.ledger)[0].prior_total
     assert prior == (1000 if buildings == "together" else 100)
 
 

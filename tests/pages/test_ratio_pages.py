@@ -42,7 +42,7 @@ def statistics(office, **query):
 
 
 def link(response, text):
-    return html.unescape(re.search(rf'href="([^"]*)">{re.escape(text)}</a>', response.text)[1])
+    return html.unescape(re.search(rf'href="([^"]*)" ?>{re.escape(text)}</a>', response.text)[1])
 
 
 def every_page(office, *more, **query):

@@ -28,12 +28,13 @@ class Office:
         self.url = self.project.get_absolute_url()
 
     def get(self, path="", **query):
-        return self.client.get(path if path.startswith("/") else self.url + path, query)
+        return _as_shown(self.client.get(self._address(path), query))
 
     def post(self, path="", data=None):
-        return self.client.post(
-            path if path.startswith("/") else self.url + path, data, follow=True
-        )
+        return _as_shown(self.client.post(self._address(path), data, follow=True))
+
+    def _address(self, path):
+        return path if path.startswith("/") else self.url + path
 
     def colleague(self, name, *roles):
         """Another member, at a browser of their own."""
@@ -78,6 +79,13 @@ class Office:
         self.post("values/", {"run": run.pk, "dataset": dataset.pk} | more)
         self.work()
         return Roll.objects.latest("id")
+
+
+def _as_shown(response):
+    """Collapse a page's white space as a browser does, so that a template's layout is no matter."""
+    if not response.streaming and response.get("Content-Type", "").startswith("text/html"):
+        response.text = " ".join(response.text.split())
+    return response
 
 
 def as_of(page):

@@ -125,7 +125,7 @@ def pages():
         assert response.status_code in (200, 302), address
         if response.get("Content-Type", "").startswith("text/html") and not response.streaming:
             found[address] = response.text
-            links = re.findall(r'<a [^>]*?href="(/[^"]*)"', response.text)
+            links = re.findall(r'<a\s[^>]*?href="(/[^"]*)"', response.text)
             paths = (urlsplit(unescape(link)).path for link in links)
             waiting += [path for path in paths if path.endswith("/")]
     return found

@@ -25,14 +25,11 @@ def _money(amount: float) -> str:
     return formatting.dollars(amount) if abs(amount) >= 1000 else formatting.dollar_rate(amount)
 
 
-for _show in (
-    formatting.fixed,
-    formatting.quantity,
-    formatting.rate,
-    formatting.dollars,
-    formatting.dollar_rate,
-):
-    _register(_show.__name__, _show)
+_register("fixed", formatting.fixed)
+_register("quantity", formatting.quantity)
+_register("rate", formatting.rate)
+_register("dollars", formatting.dollars)
+_register("dollar_rate", formatting.dollar_rate)
 _register("count", formatting.pluralize)
 _register("p_value", lambda p: "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0"))
 _register(
