@@ -3,15 +3,15 @@ import { offerToSave, onSaving, save, titleOf } from "./saving.js";
 
 const SCALE = 2;
 const TITLE_HEIGHT = 36;
-const LOOK = ["fill", "stroke", "stroke-dasharray", "font", "text-anchor"];
+const STYLE_PROPERTIES = ["fill", "stroke", "stroke-dasharray", "font", "text-anchor"];
 
-// Away from the page's style sheets, each shape must carry its own look.
-function addressOfDrawing(svg, { width, height }) {
+// The image cannot use the page's style sheets, so each shape's style is copied inline.
+function svgDataUrl(svg, { width, height }) {
   const copy = svg.cloneNode(true);
   const shapes = svg.querySelectorAll("*");
-  copy.querySelectorAll("*").forEach((shape, at) => {
-    const look = getComputedStyle(shapes[at]);
-    LOOK.forEach((name) => shape.style.setProperty(name, look.getPropertyValue(name)));
+  copy.querySelectorAll("*").forEach((shape, index) => {
+    const style = getComputedStyle(shapes[index]);
+    STYLE_PROPERTIES.forEach((name) => shape.style.setProperty(name, style.getPropertyValue(name)));
   });
   copy.setAttribute("width", width);
   copy.setAttribute("height", height);
@@ -19,7 +19,7 @@ function addressOfDrawing(svg, { width, height }) {
 }
 
 // Where several charts share a heading, each one's own name tells them apart.
-function titleOfChart(chart) {
+function chartTitle(chart) {
   const shared = chart.closest(".card").querySelectorAll(".chart").length > 1;
   return shared ? `${titleOf(chart)}: ${chart.getAttribute("aria-label")}` : titleOf(chart);
 }
@@ -27,24 +27,28 @@ function titleOfChart(chart) {
 onSaving("picture", async (chart) => {
   const { width, height } = chart.getBoundingClientRect();
   const image = new Image();
-  image.src = chart.matches("svg") ? addressOfDrawing(chart, { width, height }) : await Plotly.toImage(chart, { width, height, scale: SCALE });
+  image.src = chart.matches("svg")
+    ? svgDataUrl(chart, { width, height })
+    : await Plotly.toImage(chart, { width, height, scale: SCALE });
   await image.decode();
-  const canvas = Object.assign(document.createElement("canvas"), { width: width * SCALE, height: (height + TITLE_HEIGHT) * SCALE });
-  const pen = canvas.getContext("2d");
+  const canvas = document.createElement("canvas");
+  canvas.width = width * SCALE;
+  canvas.height = (height + TITLE_HEIGHT) * SCALE;
+  const context = canvas.getContext("2d");
   const { color, fontFamily } = getComputedStyle(document.body);
-  pen.fillStyle = "white";
-  pen.fillRect(0, 0, canvas.width, canvas.height);
-  pen.scale(SCALE, SCALE);
-  pen.drawImage(image, 0, TITLE_HEIGHT, width, height);
-  Object.assign(pen, { fillStyle: color, font: `600 15px ${fontFamily}` });
-  pen.fillText(titleOfChart(chart), 12, 24, width - 24);
-  canvas.toBlob((blob) => save(blob, titleOfChart(chart), "png"));
+  context.fillStyle = "white";
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.scale(SCALE, SCALE);
+  context.drawImage(image, 0, TITLE_HEIGHT, width, height);
+  Object.assign(context, { fillStyle: color, font: `600 15px ${fontFamily}` });
+  context.fillText(chartTitle(chart), 12, 24, width - 24);
+  canvas.toBlob((blob) => save(blob, chartTitle(chart), "png"));
 });
 
-function equip() {
+function addSaveButtons() {
   document.querySelectorAll(".js-plotly-plot, svg.locator").forEach((chart) => offerToSave(chart, "Save image", "picture"));
 }
 
-document.addEventListener("chart:drawn", equip);
-document.addEventListener("htmx:afterSwap", equip);
-equip();
+document.addEventListener("chart:drawn", addSaveButtons);
+document.addEventListener("htmx:afterSwap", addSaveButtons);
+addSaveButtons();

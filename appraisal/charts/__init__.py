@@ -1,1 +1,1 @@
-"""Plotly figures, as plain data."""
+"""Charts, built as the plain dictionaries that Plotly draws."""

@@ -1,45 +1,58 @@
-"""The look that every chart shares."""
+"""The colors, axes and layout that every chart shares."""
 
 import html
 from typing import Any, TypeAlias
 
-Figure: TypeAlias = dict[str, Any]
+Figure: TypeAlias = dict[str, Any]  # Plotly's {"data": traces, "layout": layout}
 
-# From Okabe and Ito's colour-blind-safe palette.
+# From Okabe and Ito's color-blind-safe palette.
 BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"
 PALETTE = (BLUE, ORANGE, GREEN, "#e69f00", "#cc79a7", "#56b4e9", "#b8a900", "#000000")
-INK, RULE = "#1c2733", "#e6eaee"
-DOLLARS = {"tickformat": "$~s"}  # $200k and $1.5M fit the fixed margin at any price
+TEXT_COLOR = "#1c2733"
+GRID_COLOR = "#e6eaee"
+DOLLAR_TICKS = {"tickformat": "$~s"}  # $200k and $1.5M fit the fixed margin at any price
+_GRAY = "#aab4be"
+_FONT = "Inter, system-ui, 'Segoe UI', sans-serif"
 
 
-def inert(text: str) -> str:
-    """Plotly reads labels as markup, and %{...} in hover text as a placeholder."""
+def escape_label(text: str) -> str:
+    """Escape a user's text, since Plotly reads labels as markup and %{...} as a placeholder."""
     return html.escape(text, quote=False).replace("%{", "&#37;{")
 
 
-def axis(title: str, **settings: Any) -> dict[str, Any]:
-    look = {"gridcolor": RULE, "linecolor": "#aab4be", "zeroline": False}
-    return look | {"title": {"text": inert(title), "standoff": 14}} | settings
+def make_axis(title: str, **settings: Any) -> dict[str, Any]:
+    """Return an axis in the shared style, with any other Plotly axis settings."""
+    style = {"gridcolor": GRID_COLOR, "linecolor": _GRAY, "zeroline": False}
+    return style | {"title": {"text": escape_label(title), "standoff": 14}} | settings
 
 
-def figure(
-    traces: list[dict[str, Any]], x: dict[str, Any], y: dict[str, Any], **more: Any
+def make_figure(
+    traces: list[dict[str, Any]], x_axis: dict[str, Any], y_axis: dict[str, Any], **settings: Any
 ) -> Figure:
+    """Return a figure in the shared style, with any other Plotly layout settings."""
     layout = {
-        "xaxis": x,
-        "yaxis": y,
-        "font": {"family": "Inter, system-ui, 'Segoe UI', sans-serif", "size": 12, "color": INK},
+        "xaxis": x_axis,
+        "yaxis": y_axis,
+        "font": {"family": _FONT, "size": 12, "color": TEXT_COLOR},
         # Fixed, because an automatic margin makes Plotly draw every point several times.
         "margin": {"l": 72, "r": 16, "t": 24, "b": 46},
         "hovermode": "closest",
-        "hoverlabel": {"bgcolor": "white", "bordercolor": "#aab4be", "font": {"color": INK}},
+        "hoverlabel": {"bgcolor": "white", "bordercolor": _GRAY, "font": {"color": TEXT_COLOR}},
         "showlegend": False,
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
     }
-    return {"data": traces, "layout": layout | more}
+    return {"data": traces, "layout": layout | settings}
 
 
-def line(x: list[Any], y: list[Any], colour: str = ORANGE) -> dict[str, Any]:
-    look = {"color": colour, "width": 2}
-    quiet = {"hoverinfo": "skip", "showlegend": False}
-    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": look, **quiet}
+def line_trace(x: list[Any], y: list[Any], color: str = ORANGE) -> dict[str, Any]:
+    """Return a line that has no hover text and no legend entry."""
+    trace = {"type": "scatter", "mode": "lines", "x": x, "y": y}
+    return trace | {"line": {"color": color, "width": 2}, "hoverinfo": "skip", "showlegend": False}
+
+
+INK = TEXT_COLOR  # BRIDGE
+DOLLARS = DOLLAR_TICKS  # BRIDGE
+inert = escape_label  # BRIDGE
+axis = make_axis  # BRIDGE
+figure = make_figure  # BRIDGE
+line = line_trace  # BRIDGE

@@ -1,7 +1,10 @@
+"""Every chart, checked against Plotly's own schema."""
+
 import json
 
 import numpy as np
 import plotly.graph_objects as go
+import pytest
 
 from appraisal.charts import calibration, exploration, ratios
 from appraisal.charts.scatter import MOST_POINTS, points_to_draw
@@ -13,7 +16,9 @@ from tests.support.tables import fit, houses, selected
 TEXT, NUMBER = "<u>nbhd", "<i>%{x}"
 
 
-def test_every_figure_is_valid_plotly_and_users_text_is_not_markup():
+@pytest.fixture(scope="module")
+def figures():
+    """One of each kind, from 400 sales whose names and cells hold markup."""
     frame = houses(400).assign(pid="<a href=x>", nbhd=lambda f: "<s>" + f.nbhd)
     frame.loc[0, "lot"] = None
     run = fit(frame, "area")
@@ -26,18 +31,15 @@ def test_every_figure_is_valid_plotly_and_users_text_is_not_markup():
     def scatter(name, log=False):
         return scatter_of(sales, axis_of(sales, name, log), axis_of(sales, None, log))
 
-    figures = [
-        *(
-            exploration.scatter_figure(
-                points := scatter(name, log), fit_of(points), colour and column(colour), True
-            )
-            for name, log, colour in [
-                (NUMBER, True, TEXT),
-                (TEXT, False, NUMBER),
-                ("sold", False, "lot"),
-                ("lot", False, None),
-            ]
-        ),
+    def scatter_figure(name, color=None, log=False):
+        points = scatter(name, log)
+        return exploration.scatter_figure(points, fit_of(points), color and column(color), True)
+
+    return [
+        scatter_figure(NUMBER, TEXT, log=True),
+        scatter_figure(TEXT, NUMBER),
+        scatter_figure("sold", "lot"),
+        scatter_figure("lot"),
         exploration.map_figure(scatter("lot"), column("built")),
         exploration.box_figure(scatter(TEXT), describe_groups(sales.price, column(TEXT).levels())),
         exploration.heat_map(correlations(sales, [NUMBER, "lot"])),
@@ -51,10 +53,21 @@ def test_every_figure_is_valid_plotly_and_users_text_is_not_markup():
         ratios.ratio_histogram((run.sales.estimate / run.sales.price).to_numpy(), 1, (0.9, 1.1)),
         exploration.histogram_figure(axis_of(sales, None)),
     ]
+
+
+def test_every_figure_is_valid_plotly_and_valid_json(figures):
     for figure in figures:
         assert go.Figure(figure).data
-        text = json.dumps(figure, allow_nan=False)
+        json.dumps(figure, allow_nan=False)
+
+
+def test_users_text_is_never_markup(figures):
+    for figure in figures:
+        text = json.dumps(figure)
         assert not any(markup in text for markup in ("<a ", "<i>", "<s>", "<u>", "&gt;%{x}"))
+
+
+def test_a_histogram_counts_every_sale(figures):
     assert [sum(histogram["data"][0]["y"]) for histogram in figures[-2:]] == [400, 400]
 
 
