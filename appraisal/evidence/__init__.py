@@ -1,0 +1,1 @@
+"""The evidence for one parcel's value: line items, comparable sales and equity comparables."""

@@ -1,4 +1,4 @@
-"""What the model makes of each difference between two properties, whatever its form."""
+"""The dollar adjustment that a model of any form makes for each difference between properties."""
 
 from dataclasses import dataclass
 
@@ -14,49 +14,52 @@ from appraisal.valuation.appraiser import Appraisal
 from appraisal.valuation.cells import table_of
 from appraisal.valuation.values import whole_dollars
 
-LOCATION = "Location"
-
 
 @dataclass(frozen=True)
-class Adjustments:
-    names: list[str]
-    start: FloatArray  # each property's own value, in whole dollars
-    amounts: FloatArray  # by property and name. With its start, they total the subject's value.
+class ModelAdjustments:
+    """Each comparable's model value, and the adjustments that take it to the subject's."""
+
+    model_values: FloatArray
+    amounts: FloatArray  # a row per comparable; a column per characteristic, then any for location
 
 
-def place_columns(appraisal: Appraisal) -> list[str]:
-    """Where a parcel is, and which it is, for a model that reads its neighbours' sales."""
+def location_columns(appraisal: Appraisal) -> list[str]:
+    """Return the coordinate and id columns that a model reads to find a parcel's nearby sales."""
     spec = appraisal.model.specification
-    texts = filter(None, [spec.latitude, spec.longitude, spec.x, spec.y, *spec.id[-1:]])
-    keys = {name_key(name) for text in texts for name in columns_in(parse_expression(text))}
+    expressions = filter(None, [spec.latitude, spec.longitude, spec.x, spec.y, *spec.id[-1:]])
+    keys = {name_key(name) for text in expressions for name in columns_in(parse_expression(text))}
     return [name for name in appraisal.read_columns() if name_key(name) in keys]
 
 
-def characteristics(appraisal: Appraisal) -> list[str]:
-    """The columns that describe a property to the model, after its edits."""
+def characteristic_columns(appraisal: Appraisal) -> list[str]:
+    """Return the columns that the model reads, other than those of location and sale date."""
     date = appraisal.model.specification.date_node
-    others = {*map(name_key, [*place_columns(appraisal), *(columns_in(date) if date else ())])}
-    return [name for name in appraisal.read_columns() if name_key(name) not in others]
+    date_columns = columns_in(date) if date else ()
+    excluded = {name_key(name) for name in (*location_columns(appraisal), *date_columns)}
+    return [name for name in appraisal.read_columns() if name_key(name) not in excluded]
 
 
-def adjust(appraisal: Appraisal, others: Table, subject: Table) -> Adjustments:
-    """Each property becomes the subject one characteristic at a time, and is valued at each step.
+def adjust_to_subject(appraisal: Appraisal, comparables: Table, subject: Table) -> ModelAdjustments:
+    """Adjust the comparables sequentially. Both tables must already have the model's edits.
 
-    Both tables are as the model sees them. A step that it cannot value joins the next.
+    At each step, one more characteristic is replaced with the subject's, and location comes last.
+    The adjustment is the change in the model's value, in whole dollars. If the model cannot value
+    a step, its adjustment is included in the next.
     """
-    names, places, size = characteristics(appraisal), place_columns(appraisal), len(others)
-    steps = {name: at for at, name in enumerate(names)} | dict.fromkeys(places, len(names))
-    names = [*names, LOCATION] if places else names
-    stage, own = np.divmod(np.arange(size * (len(names) + 1)), max(size, 1))
-    columns = [
-        stacked([others.column(name), subject.column(name)]).take(
-            np.where(stage > steps.get(name, -1), size, own)
-        )
-        for name in appraisal.read_columns()
-    ]
-    scope = appraisal.scope(table_of(columns, np.arange(len(stage)) + 1))
+    names = characteristic_columns(appraisal)
+    step_by_column = {name: step for step, name in enumerate(names, 1)}
+    step_by_column |= dict.fromkeys(location_columns(appraisal), len(names) + 1)
+    last_step = max(step_by_column.values(), default=0)
+    # All the steps are valued at once, in a table with a row for each step of each comparable.
+    size = len(comparables)
+    steps, positions = np.divmod(np.arange(size * (last_step + 1)), max(size, 1))
+    columns = []
+    for name in appraisal.read_columns():
+        cells = stacked([comparables.column(name), subject.column(name)])  # the subject's is last
+        columns.append(cells.take(np.where(steps >= step_by_column.get(name, 0), size, positions)))
+    scope = appraisal.scope(table_of(columns, np.arange(len(steps)) + 1))
     values = whole_dollars(appraisal.model.estimate(scope, ranges=False).total)
-    values = values.reshape(len(names) + 1, size)
-    for at in range(1, len(names)):
-        values[at] = np.where(np.isnan(values[at]), values[at - 1], values[at])
-    return Adjustments(names, values[0], np.diff(values, axis=0).T)
+    values = values.reshape(last_step + 1, size)
+    for step in range(1, last_step):
+        values[step] = np.where(np.isnan(values[step]), values[step - 1], values[step])
+    return ModelAdjustments(values[0], np.diff(values, axis=0).T)

@@ -1,14 +1,14 @@
-"""Like parcels' values, for an appeal that says a value is out of line with the neighbours'."""
+"""Equity comparables: similar parcels' values, for an appeal that claims unequal appraisal."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from appraisal.arrays import BoolArray, FloatArray, IntArray
-from appraisal.evidence.adjustments import adjust, characteristics
-from appraisal.evidence.comparables import shown
-from appraisal.evidence.similarity import addresses, most_alike, offsets, size_column
+from appraisal.arrays import FloatArray, IntArray
+from appraisal.evidence.adjustments import adjust_to_subject, characteristic_columns
+from appraisal.evidence.columns import display_cells, guess_floor_area_column, street_addresses
+from appraisal.evidence.similarity import ground_offsets, rank_comparables
 from appraisal.roll.ledger import Ledger
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.names import best_named
@@ -16,125 +16,164 @@ from appraisal.tables.table import Table
 from appraisal.tables.text import distinct
 from appraisal.valuation.cells import floats
 
-_LISTED = 8
-_NEAREST = 400
-_SAMPLED = 20_000
-_MOST_COLUMNS = 4
+_MAX_COMPARABLES = 8
+_MAX_CANDIDATES = 400
+_MAX_COLUMNS = 4
+_SAMPLE_SIZE = 20_000
 
 
 @dataclass(frozen=True)
-class Peer:
+class EquityComparable:
+    """A parcel of the roll, with its value."""
+
     row: int
     parcel: str
     address: str
     cells: list[str]
     value: float
-    per_unit: float  # of size; NaN where that is not known
-    adjusted: float  # its value, with the model's adjustments to the subject
-    east: float
+    per_unit: float  # value / size, such as $/sq ft; NaN if the size is unknown
+    adjusted: float  # its value plus the model's adjustments to the subject
+    east: float  # of the subject
     north: float
-
-    @property
-    def distance(self) -> float:
-        return float(np.hypot(self.east, self.north))
 
 
 @dataclass(frozen=True)
-class Equity:
-    names: list[str]
-    size: str | None
-    subject: Peer
-    peers: list[Peer]
+class EquityComparison:
+    """A subject beside its equity comparables."""
+
+    names: list[str]  # of the characteristics that are shown
+    size: str | None  # the column that values are divided by
+    subject: EquityComparable
+    peers: list[EquityComparable]
 
     @property
     def median_adjusted(self) -> float:
-        return float(np.median([peer.adjusted for peer in self.peers]))
+        return float(np.median([comparable.adjusted for comparable in self.peers]))
 
     @property
     def median_per_unit(self) -> float:
-        return float(np.median([peer.per_unit for peer in self.peers]))
+        return float(np.median([comparable.per_unit for comparable in self.peers]))
 
     @property
     def gap(self) -> float:
+        """How far the subject's value is above the median adjusted value, as a share."""
         return self.subject.value / self.median_adjusted - 1
 
 
-def place_of(entry: dict[str, Any]) -> tuple[float, float]:
-    known = entry["x"] is not None and entry["y"] is not None
-    return (entry["x"], entry["y"]) if known else (np.nan, np.nan)
+def entry_coordinates(entry: dict[str, Any]) -> tuple[float, float]:
+    """Return a ledger entry's x and y. Both are NaN if either is blank."""
+    if entry["x"] is None or entry["y"] is None:
+        return np.nan, np.nan
+    return entry["x"], entry["y"]
 
 
-def like_parcels(roll: OpenRoll, entry: dict[str, Any], subject: Table) -> Equity | None:
-    """Among the nearest valued parcels of its part, or without a map, of its neighbourhood."""
-    key, ledger = roll.plan.parts[entry["part"]].model, roll.ledger
-    if not len(rows := _nearest(roll, entry)):
+def find_equity_comparables(
+    roll: OpenRoll, entry: dict[str, Any], subject: Table
+) -> EquityComparison | None:
+    """Compare the subject with the most similar of its nearest parcels, if there are any."""
+    rows = nearest_candidate_rows(roll, entry)
+    if not len(rows):
         return None
-    appraisal = roll.valuer.appraisal(key)
-    records = roll.records(rows)
-    others = appraisal.prepare(records.with_aliases(roll.plan.aliases))[0]
-    at = np.searchsorted(ledger.rows, records.row_numbers)
-    x, y = (floats(ledger.at(name, at)) for name in "xy")
-    places = offsets(x, y, place_of(entry))
-    if not len(best := most_alike(appraisal, others, subject, np.hypot(*places))[:_LISTED]):
+    ledger, part = roll.ledger, roll.plan.parts[entry["part"]]
+    appraisal = roll.valuer.appraisal(part.model)
+    candidates = appraisal.prepare(roll.records(rows).with_aliases(roll.plan.aliases))[0]
+    positions = np.searchsorted(ledger.rows, candidates.row_numbers)
+    offsets = _offsets(ledger, positions, entry_coordinates(entry))
+    best = rank_comparables(appraisal, candidates, subject, np.hypot(*offsets))[:_MAX_COMPARABLES]
+    if not len(best):
         return None
-    names = characteristics(appraisal)
-    size = size_column(names, subject)
-    if roll.plan.parts[entry["part"]].vacant:
-        numbers = [name for name in names if subject.column(name).kind == "number"]
-        size = best_named(numbers, "size") or best_named(numbers, "land") or size
-    names = sorted(names, key=lambda name: name != size)[:_MOST_COLUMNS]
+    names = characteristic_columns(appraisal)
+    size_name = guess_floor_area_column(names, subject)
+    if part.vacant:
+        numeric = [name for name in names if subject.column(name).kind == "number"]
+        size_name = best_named(numeric, "size") or best_named(numeric, "land") or size_name
+    names = sorted(names, key=lambda name: name != size_name)[:_MAX_COLUMNS]  # the size first
 
-    def peers(table: Table, parcels: list[str], values: FloatArray, *more: Any) -> list[Peer]:
-        cells = [list(each) for each in zip(*(shown(table.column(n)) for n in names), strict=True)]
-        sizes = table.column(size).values if size else np.zeros(len(table))
-        about = table.row_numbers.tolist(), parcels, addresses(table), cells or [[]] * len(table)
-        return list(map(Peer, *about, values, values / np.where(sizes > 0, sizes, np.nan), *more))
+    def describe(
+        table: Table, ids: list[str], values: FloatArray, adjusted: FloatArray, offsets: FloatArray
+    ) -> list[EquityComparable]:
+        columns = [display_cells(table.column(name)) for name in names]
+        sizes = table.column(size_name).values if size_name else np.zeros(len(table))
+        return [
+            EquityComparable(
+                row=int(table.row_numbers[i]),
+                parcel=ids[i],
+                address=address,
+                cells=[column[i] for column in columns],
+                value=values[i],
+                per_unit=values[i] / sizes[i] if sizes[i] > 0 else np.nan,
+                adjusted=adjusted[i],
+                east=offsets[0, i],
+                north=offsets[1, i],
+            )
+            for i, address in enumerate(street_addresses(table))
+        ]
 
-    values, chosen = floats(ledger.at("value", at[best])), others.take(best)
-    adjusted = values + adjust(appraisal, chosen, subject).amounts.sum(axis=1)
-    parcels, own = ledger.at("parcel", at[best]).to_pylist(), np.array([entry["value"]])
-    return Equity(
-        names,
-        size,
-        peers(subject, [entry["parcel"]], own, own, [0], [0])[0],
-        peers(chosen, parcels, values, adjusted, *places[:, best]),
-    )
+    value = np.array([entry["value"]])
+    (described_subject,) = describe(subject, [entry["parcel"]], value, value, np.zeros((2, 1)))
+    chosen = candidates.take(best)
+    ids = ledger.at("parcel", positions[best]).to_pylist()
+    values = floats(ledger.at("value", positions[best]))
+    adjusted = values + adjust_to_subject(appraisal, chosen, subject).amounts.sum(axis=1)
+    comparables = describe(chosen, ids, values, adjusted, offsets[:, best])
+    return EquityComparison(names, size_name, described_subject, comparables)
 
 
-def _nearest(roll: OpenRoll, entry: dict[str, Any]) -> IntArray:
-    ledger, place = roll.ledger, place_of(entry)
-    if np.isnan(place[0]):
+def nearest_candidate_rows(roll: OpenRoll, entry: dict[str, Any]) -> IntArray:
+    """Return the rows of the 400 nearest eligible parcels.
+
+    Without coordinates, these are the parcels of its neighborhood that are nearest to it in the
+    file, since files usually run street by street.
+    """
+    ledger, origin = roll.ledger, entry_coordinates(entry)
+    if np.isnan(origin[0]):
         codes, names = distinct(ledger.column("neighbourhood"))
-        same = np.array([name == entry["neighbourhood"] for name in [*names.to_pylist(), None]])
-        found = _alike(ledger, entry, np.flatnonzero(same[codes]))
-        apart = np.abs(ledger.rows[found] - entry["row"]) * 1.0  # files run street by street
+        is_same = np.array([name == entry["neighbourhood"] for name in [*names.to_pylist(), None]])
+        positions = _eligible(ledger, entry, np.flatnonzero(is_same[codes]))
+        distances = np.abs(ledger.rows[positions] - entry["row"]).astype(float)
     else:
-        # A sample shows how far to look, so that most of a large roll is passed over at a glance.
-        some = np.arange(0, len(ledger.rows), step := len(ledger.rows) // _SAMPLED + 1)
-        near = np.sort(_distances(ledger, _alike(ledger, entry, some), place))
-        near = near[~np.isnan(near)]
-        reach = near[enough] if len(near) > (enough := _NEAREST // step + 10) else np.inf
-        north = offsets(np.zeros(1), np.array([place[1] + 1]), place)[1, 0]
-        band = np.flatnonzero(np.abs(floats(ledger.column("y")) - place[1]) <= reach / north * 1.01)
-        found = _alike(ledger, entry, band[_distances(ledger, band, place) <= reach])
-        apart = _distances(ledger, found, place)
-    if len(found) > _NEAREST:
-        found = np.sort(found[np.argpartition(apart, _NEAREST)[:_NEAREST]])
-    return np.asarray(ledger.at("row", found))
+        positions = _eligible(ledger, entry, _positions_nearby(ledger, entry, origin))
+        distances = np.hypot(*_offsets(ledger, positions, origin))
+    if len(positions) > _MAX_CANDIDATES:
+        nearest = np.argpartition(distances, _MAX_CANDIDATES)[:_MAX_CANDIDATES]
+        positions = np.sort(positions[nearest])
+    return np.asarray(ledger.at("row", positions))
 
 
-def _alike(ledger: Ledger, entry: dict[str, Any], positions: IntArray) -> IntArray:
-    """Other valued parcels of its part, with one building each. An override marks an odd one."""
-    part, row, shared, by_hand = (
-        np.asarray(ledger.at(name, positions)) for name in ("part", "row", "shared", "by_override")
-    )
-    valued = np.asarray(ledger.at("value", positions).is_valid())
-    wanted: BoolArray = (
-        (part == entry["part"]) & (row != entry["row"]) & valued & ~shared & (by_hand == 0)
-    )
-    return positions[wanted]
+def _positions_nearby(
+    ledger: Ledger, entry: dict[str, Any], origin: tuple[float, float]
+) -> IntArray:
+    """Return the positions within a radius that a systematic sample shows to hold enough parcels.
+
+    Most of a large roll is then ruled out by its y coordinate alone.
+    """
+    step = len(ledger.rows) // _SAMPLE_SIZE + 1
+    sample = _eligible(ledger, entry, np.arange(0, len(ledger.rows), step))
+    distances = np.hypot(*_offsets(ledger, sample, origin))
+    distances = np.sort(distances[~np.isnan(distances)])
+    needed = _MAX_CANDIDATES // step + 10
+    radius = distances[needed] if len(distances) > needed else np.inf
+    distance_per_y = ground_offsets(np.zeros(1), np.array([origin[1] + 1]), origin)[1, 0]
+    y_differences = np.abs(floats(ledger.column("y")) - origin[1])
+    band = np.flatnonzero(y_differences <= radius / distance_per_y * 1.01)
+    return np.asarray(band[np.hypot(*_offsets(ledger, band, origin)) <= radius])
 
 
-def _distances(ledger: Ledger, positions: IntArray, place: tuple[float, float]) -> FloatArray:
-    x, y = (floats(ledger.at(name, positions)) for name in "xy")
-    return np.asarray(np.hypot(*offsets(x, y, place)))
+def _eligible(ledger: Ledger, entry: dict[str, Any], positions: IntArray) -> IntArray:
+    """Keep the other valued, one-building parcels of its part. An override marks an unusual one."""
+    eligible = np.asarray(ledger.at("part", positions)) == entry["part"]
+    eligible &= np.asarray(ledger.at("row", positions)) != entry["row"]
+    eligible &= np.asarray(ledger.at("value", positions).is_valid())
+    eligible &= ~np.asarray(ledger.at("shared", positions))
+    eligible &= np.asarray(ledger.at("by_override", positions)) == 0
+    return np.asarray(positions[eligible])
+
+
+def _offsets(ledger: Ledger, positions: IntArray, origin: tuple[float, float]) -> FloatArray:
+    x, y = floats(ledger.at("x", positions)), floats(ledger.at("y", positions))
+    return ground_offsets(x, y, origin)
+
+
+place_of = entry_coordinates  # BRIDGE
+like_parcels = find_equity_comparables  # BRIDGE
+_nearest = nearest_candidate_rows  # BRIDGE

@@ -1,11 +1,11 @@
-"""One parcel's line items, for a program."""
+"""One parcel's line items as a data frame, for programs that use the library."""
 
 import numpy as np
 import pandas as pd
 
 from appraisal.approaches.protocol import Model
 from appraisal.errors import AppraisalError
-from appraisal.evidence.line_items import break_down
+from appraisal.evidence.line_items import itemize_parcel
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table
 from appraisal.valuation.appraiser import Appraisal
@@ -15,14 +15,19 @@ _COLUMNS = ["term", "level", "quantity", "rate", "amount", "factor"]
 
 
 def explain(model: Model, parcels: Table | pd.DataFrame, position: int = 0) -> pd.DataFrame:
-    """Of the parcel at that position in what `value` gives. The amounts total its value exactly."""
+    """Return the line items of the parcel at that position in the frame that `value` returns.
+
+    The amounts add up to its value exactly.
+    """
     table = as_table(parcels)
     rows = np.sort(np.r_[table.row_numbers, [row.row for row in table.set_aside if row.broken]])
     if not 0 <= position < len(rows):
         raise AppraisalError(f"There is no position {position} among {len(rows):,} parcels.")
-    if not len(parcel := table.take(np.flatnonzero(table.row_numbers == rows[position]))):
+    parcel = table.take(np.flatnonzero(table.row_numbers == rows[position]))
+    if not len(parcel):
         raise AppraisalError(f"Row {rows[position]:.0f} is broken, so it has no value.")
-    if (outcome := value(model, parcel).iloc[0])["status"] == "unvalued":
-        raise AppraisalError(f"That parcel has no value: {outcome['reason']}.")
-    items = break_down(Appraisal(model, model.specification.id), parcel, 0).items
+    result = value(model, parcel).iloc[0]
+    if result["status"] == "unvalued":
+        raise AppraisalError(f"That parcel has no value: {result['reason']}.")
+    items = itemize_parcel(Appraisal(model, model.specification.id), parcel, 0).items
     return pd.DataFrame(map(vars, items), columns=_COLUMNS)

@@ -1,4 +1,4 @@
-"""One parcel's value, dollar by dollar."""
+"""The line items that add up to one parcel's value."""
 
 import math
 from dataclasses import dataclass
@@ -16,104 +16,106 @@ from appraisal.tables.table import Table
 from appraisal.valuation.appraiser import Appraisal
 from appraisal.valuation.values import whole_dollars
 
+_INTERACTION_PART = "together"  # the market model's code for the line of a two-way table
+
 
 @dataclass(frozen=True)
 class LineItem:
+    """One term's or rule's share of a value. A figure that does not apply is NaN."""
+
     term: str
-    level: str
-    quantity: float  # NaN, like the rate and the amount, where the term has no result
-    rate: float
-    amount: float  # in whole dollars
+    level: str = ""
+    quantity: float = np.nan
+    rate: float = np.nan
+    amount: float = np.nan  # in whole dollars
     part: str = ""
-    factor: bool = False  # the rate multiplies the lines before it
-    inner: tuple["LineItem", ...] = ()  # those that it stands for
+    factor: bool = False  # whether the rate multiplies the lines before it
+    inner: tuple["LineItem", ...] = ()  # the lines that this one combines
 
 
 @dataclass(frozen=True)
-class Breakdown:
+class ValueBreakdown:
+    """A model's line items for one parcel."""
+
     items: list[LineItem]
-    mean_low: float  # the 90% limits for the mean price of properties just like it
+    mean_low: float  # the 90% confidence interval for the mean price of identical properties
     mean_high: float
     extrapolated: bool
 
 
-def break_down(appraisal: Appraisal, parcels: Table, position: int) -> Breakdown:
-    return itemise(appraisal.estimate(appraisal.prepare(parcels)[0].take(np.array([position]))))
+def itemize_parcel(appraisal: Appraisal, parcels: Table, position: int) -> ValueBreakdown:
+    """Value the parcel at that position, and return its line items."""
+    prepared = appraisal.prepare(parcels)[0]
+    return itemize_estimate(appraisal.estimate(prepared.take(np.array([position]))))
 
 
-def itemise(estimate: Estimate, at: int = 0) -> Breakdown:
-    """The amounts total the value exactly: a last line carries what rounding each one left."""
+def itemize_estimate(estimate: Estimate) -> ValueBreakdown:
+    """Return the line items of a one-parcel estimate. A rounding line makes them add up exactly."""
     items = []
     for line in estimate.lines:
-        known = not np.isnan(line.quantity[at])
-        named = line.levels and line.slot is not None and known
-        items.append(
-            LineItem(
-                line.term,
-                line.levels[line.slot[at]] if named and line.slot is not None else "",
-                float(line.quantity[at]),
-                float(line.rate[at]) if known else np.nan,
-                float(whole_dollars(line.amount[at : at + 1])[0]),
-                line.part,
-                line.factor,
-            )
-        )
-    rounding = float(whole_dollars(estimate.total)[at]) - sum(item.amount for item in items)
+        quantity = float(line.quantity[0])
+        known = not math.isnan(quantity)
+        level = line.levels[line.slot[0]] if known and line.levels and line.slot is not None else ""
+        rate = float(line.rate[0]) if known else np.nan
+        amount = float(whole_dollars(line.amount)[0])
+        items.append(LineItem(line.term, level, quantity, rate, amount, line.part, line.factor))
+    rounding = float(whole_dollars(estimate.total)[0]) - sum(item.amount for item in items)
     if abs(rounding) > 0:
-        items.append(LineItem("Rounding", "", np.nan, np.nan, rounding))
-    low, high = (float(estimate.columns[end][at]) for end in ("mean_low", "mean_high"))
-    beyond = any(flag.code in EXTRAPOLATION_CODES and at in flag.rows for flag in estimate.flags)
-    return Breakdown(items, max(low, 0), high, beyond)
+        items.append(LineItem("Rounding", amount=rounding))
+    low, high = float(estimate.columns["mean_low"][0]), float(estimate.columns["mean_high"][0])
+    extrapolated = any(len(f.rows) for f in estimate.flags if f.code in EXTRAPOLATION_CODES)
+    return ValueBreakdown(items, max(low, 0), high, extrapolated)
 
 
-def folded(items: list[LineItem]) -> list[LineItem]:
-    """Dozens of small two-way factors read better as one line."""
-    found: list[LineItem] = []
-    for together, run in groupby(items, lambda item: item.factor and item.part == "together"):
-        inner = tuple(run)
-        if together and len(inner) > 1:
-            rate, amount = math.prod(i.rate for i in inner), sum(i.amount for i in inner)
+def combine_interactions(items: list[LineItem]) -> list[LineItem]:
+    """Replace each run of interaction factors with their product, since there can be dozens."""
+    combined = []
+    for is_interaction, run in groupby(items, lambda i: i.factor and i.part == _INTERACTION_PART):
+        lines = tuple(run)
+        if is_interaction and len(lines) > 1:
             title = "Its characteristics in combination"
-            inner = (LineItem(title, "", np.nan, rate, amount, factor=True, inner=inner),)
-        found += inner
-    return found
+            rate = math.prod(line.rate for line in lines)
+            amount = sum(line.amount for line in lines)
+            combined.append(LineItem(title, rate=rate, amount=amount, factor=True, inner=lines))
+        else:
+            combined.extend(lines)
+    return combined
 
 
-def rule_items(entry: dict[str, Any], rules: Rules) -> list[LineItem]:
-    """From the model's value to the roll's. A rule that moved nothing has no line."""
-    before_rounding = (entry["model_value"] or 0) + sum(
-        entry[step] for step in STEPS[: STEPS.index("by_rounding")]
-    )
-    step = next((t.step for t in reversed(rules.tiers) if t.start <= before_rounding), 1)
-    others = (
-        f"The {rules.size} of its other buildings, added to this one's"
-        if rules.add_area
-        else "Its other buildings, without their land"
-    )
+def itemize_rules(entry: dict[str, Any], rules: Rules) -> list[LineItem]:
+    """Return a line for each rule or override that changed a ledger entry's model value."""
+    earlier_steps = STEPS[: STEPS.index("by_rounding")]
+    unrounded = (entry["model_value"] or 0) + sum(entry[step] for step in earlier_steps)
+    unit = next((tier.step for tier in reversed(rules.tiers) if tier.start <= unrounded), 1)
+    rounded = "Rounded down" if rules.round_down else "Rounded"
     titles = {
-        "by_buildings": others
-        if entry["by_buildings"] > 0
-        else "Land, which is counted on the main card"
-        if rules.buildings == "cards"
-        else "Left out, since only its main row is valued"
-        if rules.for_buildings == "main"
-        else "Valued with the parcel as a whole",
+        "by_buildings": _buildings_title(entry["by_buildings"], rules),
         "by_prior": "Its prior value, kept",
         "by_identical": "To equal its identical units",
         "by_factor": "Appraiser's factor",
-        "by_rounding": f"Rounded {'down ' * rules.round_down}to {formatting.dollars(step)}",
+        "by_rounding": f"{rounded} to {formatting.dollars(unit)}",
         "by_minimum": f"Raised to the minimum of {formatting.dollars(rules.minimum)}",
         "by_override": "Appraiser's override",
     }
-    return [
-        LineItem(
-            titles[name],
-            "",
-            np.nan,
-            entry["factor"] if name == "by_factor" else np.nan,
-            entry[name],
-            factor=name == "by_factor",
-        )
-        for name in STEPS
-        if entry[name]
-    ]
+    items = []
+    for step in STEPS:
+        if entry[step]:
+            is_factor = step == "by_factor"
+            rate = entry["factor"] if is_factor else np.nan
+            items.append(LineItem(titles[step], rate=rate, amount=entry[step], factor=is_factor))
+    return items
+
+
+def _buildings_title(amount: float, rules: Rules) -> str:
+    if amount > 0 and rules.add_area:
+        return f"The {rules.size} of its other buildings, added to this one's"
+    if amount > 0:
+        return "Its other buildings, without their land"
+    if rules.buildings == "cards":
+        return "Land, which is counted on the main card"
+    if rules.for_buildings == "main":
+        return "Left out, since only its main row is valued"
+    return "Valued with the parcel as a whole"
+
+
+break_down = itemize_parcel  # BRIDGE

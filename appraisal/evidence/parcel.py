@@ -1,17 +1,24 @@
-"""All that a roll can say about one parcel."""
+"""One parcel as a roll values it, and as it would with different characteristics."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from appraisal.arrays import IntArray
-from appraisal.evidence.line_items import Breakdown, LineItem, folded, itemise, rule_items
-from appraisal.evidence.similarity import addresses
+from appraisal.errors import AppraisalError
+from appraisal.evidence.columns import street_addresses
+from appraisal.evidence.line_items import (
+    LineItem,
+    ValueBreakdown,
+    combine_interactions,
+    itemize_estimate,
+    itemize_rules,
+)
 from appraisal.roll.changes import edit
 from appraisal.roll.estimates import NO_PART, Seen, Valuer
 from appraisal.roll.ledger import records_of
@@ -22,40 +29,32 @@ from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.table import Table
 from appraisal.valuation.cells import like
 
-_MOST_ROWS = 100
+_MAX_SHARED_ROWS = 100  # a bad id can be shared by thousands
 
 
 @dataclass(frozen=True)
-class Parcel:
+class RollParcel:
+    """A parcel's ledger entry and its record in the parcels file."""
+
     valuer: Valuer
     entry: dict[str, Any]
-    record: Table  # empty for a row whose cells did not line up
+    record: Table  # one row, or none if the row's cells did not line up with the header
 
     @classmethod
-    def at(cls, roll: OpenRoll, row: int) -> "Parcel | None":
-        return next(iter(cls.each_at(roll, np.array([row]))), None)
+    def at(cls, roll: OpenRoll, row: int) -> Self | None:
+        """Return the parcel in that row of the file, or None if the roll has no such row."""
+        parcels = cls.each_at(roll, np.array([row]))
+        return parcels[0] if parcels else None
 
     @classmethod
-    def each_at(cls, roll: OpenRoll, rows: IntArray) -> list["Parcel"]:
-        """Of those rows that the roll has, in order."""
-        entries, records = records_of(roll.ledger.entries(rows)), roll.records(rows)
-        return [
-            cls(roll.valuer, each, records.take(np.flatnonzero(records.row_numbers == each["row"])))
-            for each in entries
-        ]
-
-    @classmethod
-    def outside(cls, roll: OpenRoll, cells: Mapping[str, str]) -> "Parcel":
-        """One that is not in the roll, valued by the roll's models and rules."""
-        valuer, first = roll.valuer, roll.first_records()
-        blank = Table(
-            first.names,
-            np.zeros(1, np.intp),
-            lambda n: first.column(n).take_or_blank(np.array([-1])),
-        )
-        record = like(like(blank, dict.fromkeys(roll.plan.roles.id, "new")), cells)
-        entries = settle(overlay(valuer.estimates(record)), valuer.plan)
-        return cls(valuer, records_of(entries.append_column("concerns", [[0]]))[0], record)
+    def each_at(cls, roll: OpenRoll, rows: IntArray) -> list[Self]:
+        """Return the parcels in those rows, in file order, skipping rows that the roll lacks."""
+        records = roll.records(rows)
+        parcels = []
+        for entry in records_of(roll.ledger.entries(rows)):
+            record = records.take(np.flatnonzero(records.row_numbers == entry["row"]))
+            parcels.append(cls(roll.valuer, entry, record))
+        return parcels
 
     @property
     def part(self) -> Part | None:
@@ -67,62 +66,93 @@ class Parcel:
 
     @cached_property
     def seen(self) -> Seen | None:
+        """The model's input and estimate for the parcel, or None if no model is assigned to it."""
         return self.valuer.see(self.part.model, self.record) if self.part else None
 
     @cached_property
-    def breakdown(self) -> Breakdown | None:
-        return itemise(self.seen.estimate) if self.seen else None
+    def breakdown(self) -> ValueBreakdown | None:
+        return itemize_estimate(self.seen.estimate) if self.seen else None
 
     @property
     def model_items(self) -> list[LineItem]:
-        return folded(self.breakdown.items) if self.breakdown else []
+        return combine_interactions(self.breakdown.items) if self.breakdown else []
 
     @cached_property
     def rule_items(self) -> list[LineItem]:
-        return rule_items(self.entry, self.valuer.plan.rules)
+        return itemize_rules(self.entry, self.valuer.plan.rules)
 
     @property
     def items(self) -> list[LineItem]:
-        """They total the value."""
-        return [*(self.model_items if self.entry["model_value"] else []), *self.rule_items]
+        """The line items that add up to the value: the model's, and then the rules'."""
+        return self.model_items + self.rule_items if self.entry["model_value"] else self.rule_items
 
     @property
     def address(self) -> str:
-        return "".join(addresses(self.record))
+        return street_addresses(self.record)[0] if len(self.record) else ""
 
     @property
     def used_columns(self) -> list[str]:
+        """The file's columns that the value depends on."""
         return self.valuer.columns(self.record) if len(self.record) else []
 
-    def cells(self, names: list[str] | tuple[str, ...]) -> dict[str, str]:
+    def cells(self, names: Sequence[str]) -> dict[str, str]:
+        """Return the record's text in those columns."""
         if not len(self.record):
             return {}
         return {name: self.record.column(name).clean_text[0].as_py() or "" for name in names}
 
     def read_otherwise(self) -> dict[str, str]:
-        """By the file's columns, what the model read there after its edits and the roll's rules."""
-        found, aliases = {}, self.valuer.plan.aliases
-        for name in self.seen.appraisal.read_columns() if self.seen else ():
-            if self.seen and (own := self.record.find(aliases.get(name, name))):
-                read = self.seen.table.column(name).clean_text
-                if not read.equals(self.record.column(own).clean_text):
-                    found[own] = read[0].as_py() or "a blank"
-        return found
+        """Return what the model read in each column where an edit or a rule replaced the cell."""
+        if not self.seen:
+            return {}
+        cells = {}
+        for model_name in self.seen.appraisal.read_columns():
+            if file_name := self.record.find(self.valuer.plan.aliases.get(model_name, model_name)):
+                text = self.seen.table.column(model_name).clean_text
+                if not text.equals(self.record.column(file_name).clean_text):
+                    cells[file_name] = text[0].as_py() or "a blank"
+        return cells
 
 
-def rows_of_parcel(roll: OpenRoll, entry: dict[str, Any]) -> list[dict[str, Any]]:
-    """The entries that share its id, if any do. The first few, if a bad id joins thousands."""
+def entries_sharing_id(roll: OpenRoll, entry: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the first 100 entries with this entry's parcel id, or none if it is the only one."""
     if not entry["shared"]:
         return []
-    rows = roll.ledger.rows_of(pa.array([entry["parcel"]]))[:_MOST_ROWS]
+    rows = roll.ledger.rows_of(pa.array([entry["parcel"]]))[:_MAX_SHARED_ROWS]
     return records_of(roll.ledger.entries(rows)) if len(rows) > 1 else []
 
 
-def what_if(roll: OpenRoll, row: int, cells: Mapping[str, str]) -> Parcel:
-    """The parcel as it would be with those cells."""
+def value_what_if(roll: OpenRoll, row: int, cells: Mapping[str, str]) -> RollParcel:
+    """Value the parcel in that row as if it had those cells. Nothing is saved."""
     rows = np.array([row])
-    changes = edit(roll.records(rows), cells, roll.plan.roles.id)
-    tried = replace(roll, changes=pa.concat_tables([roll.changes, changes]))
-    after = roll.revalued(rows, tried.changes).after
-    entry = records_of(after.filter(np.asarray(after["row"]) == row))[0]
-    return Parcel(roll.valuer, entry, tried.records(rows))
+    edits = edit(roll.records(rows), cells, roll.plan.roles.id)
+    edited_roll = replace(roll, changes=pa.concat_tables([roll.changes, edits]))
+    entries = roll.revalued(rows, edited_roll.changes).after
+    entry = records_of(entries.filter(np.asarray(entries["row"]) == row))[0]
+    return RollParcel(roll.valuer, entry, edited_roll.records(rows))
+
+
+def value_one_parcel(roll: OpenRoll, parcel_id: str | None, cells: Mapping[str, str]) -> RollParcel:
+    """Value a parcel of the roll with those cells changed, or with no id, a new parcel."""
+    if parcel_id is None:
+        return _value_new_parcel(roll, cells)
+    rows = roll.ledger.rows_to_show(pa.array([parcel_id]))
+    if len(rows) != 1:
+        problem = "several rows for" if len(rows) else "no"
+        raise AppraisalError(f'The roll has {problem} parcel "{parcel_id}".')
+    return value_what_if(roll, rows[0], cells) if cells else RollParcel.each_at(roll, rows)[0]
+
+
+def _value_new_parcel(roll: OpenRoll, cells: Mapping[str, str]) -> RollParcel:
+    template, no_row = roll.first_records(), np.array([-1])
+    blank = Table(
+        template.names, np.zeros(1, np.intp), lambda n: template.column(n).take_or_blank(no_row)
+    )
+    record = like(like(blank, dict.fromkeys(roll.plan.roles.id, "new")), cells)
+    entries = settle(overlay(roll.valuer.estimates(record)), roll.plan)
+    return RollParcel(roll.valuer, records_of(entries.append_column("concerns", [[0]]))[0], record)
+
+
+Parcel = RollParcel  # BRIDGE
+rows_of_parcel = entries_sharing_id  # BRIDGE
+what_if = value_what_if  # BRIDGE

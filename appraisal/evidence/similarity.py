@@ -1,115 +1,89 @@
-"""Which of some properties are most like a subject."""
-
-import re
-from functools import lru_cache
+"""Rank properties by how comparable they are to a subject."""
 
 import numpy as np
-import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.evidence.adjustments import adjust, characteristics
-from appraisal.formula.syntax import Name
-from appraisal.formula.terms import parse_term
+from appraisal.evidence.adjustments import adjust_to_subject, characteristic_columns
+from appraisal.evidence.columns import is_categorical
 from appraisal.geo.degrees import MILES_A_DEGREE, in_degrees, stretch_at
 from appraisal.tables.column import Column, stacked
-from appraisal.tables.names import best_named, name_key, suggests
 from appraisal.tables.table import Table
-from appraisal.tables.text import joined
 from appraisal.valuation.appraiser import Appraisal
 
-SHORT_LIST = 30
-_MOST_WEIGHED = 5_000  # of the nearest
-# What it costs, as a share of the value, to be as far as the 30th nearest, and to be a year old.
-_FOR_DISTANCE, _FOR_A_YEAR = 0.06, 0.03
-_ADDRESS = (
-    r"(site|situs|prop(erty)?)?addr(ess)?1?|situs",
-    r"st(reet)?(number|num|no)",
-    r"st(reet)?name|street",
-)
+_MAX_CANDIDATES = 5_000  # the nearest
+_SHORT_LIST = 30
+_DISTANCE_PENALTY = 0.06  # as a share of value, for being as far away as the 30th nearest
+_AGE_PENALTY = 0.03  # as a share of value, for each year since the sale
 
 
-def offsets(x: FloatArray, y: FloatArray, origin: tuple[float, float]) -> FloatArray:
-    """East and north of the origin: in miles, or in the units of projected coordinates."""
+def ground_offsets(x: FloatArray, y: FloatArray, origin: tuple[float, float]) -> FloatArray:
+    """Return distances east and north of the origin, in miles or in the projection's units."""
     scale = MILES_A_DEGREE if in_degrees(*origin) else 1
     return np.array([(x - origin[0]) / stretch_at(*origin), y - origin[1]]) * scale
 
 
-def is_category(appraisal: Appraisal, column: Column) -> bool:
-    shapes = map(parse_term, appraisal.model.specification.terms)
-    named = {name_key(shape.by.name) for shape in shapes if isinstance(shape.by, Name)}
-    return (
-        column.kind != "number" or name_key(column.name) in named or suggests(column.name, "code")
-    )
-
-
-def size_column(names: list[str], table: Table) -> str | None:
-    """Which of those columns seems to be the building's floor area."""
-    numbers = [name for name in names if table.column(name).kind == "number"]
-    built = [name for name in numbers if not suggests(name, "land")]
-    found = (best_named(built, meaning) for meaning in ("floor area", "living area"))
-    return next(filter(None, found), None)
-
-
-@lru_cache(maxsize=16)
-def address_columns(names: tuple[str, ...]) -> list[str]:
-    """A whole address, or else a street's number and name."""
-    whole, *parts = (
-        [name for name in names if re.fullmatch(pattern, name_key(name))][:1]
-        for pattern in _ADDRESS
-    )
-    return whole or [name for part in parts for name in part]
-
-
-def addresses(table: Table) -> list[str]:
-    """Empty where the file does not seem to have one."""
-    if not (parts := [table.column(name).text for name in address_columns(table.names)]):
-        return [""] * len(table)
-    return list(pc.utf8_trim_whitespace(joined(*parts, between=" ")).to_pylist())
-
-
-def most_alike(
+def rank_comparables(
     appraisal: Appraisal,
-    others: Table,
+    candidates: Table,
     subject: Table,
     distances: FloatArray,
-    years: FloatArray | float = 0,
+    years_ago: FloatArray | float = 0,
     prices: FloatArray | float = np.inf,
 ) -> IntArray:
-    """A short list by plain likeness, ranked by how little the model must adjust each.
+    """Return the positions of up to 30 of the most comparable candidates, best first.
 
-    A property whose `years` is NaN is never listed, nor one whose price would adjust to nothing.
+        penalty       = 0.06 × log2(1 + distance / 30th smallest distance) + 0.03 × years ago
+        dissimilarity = penalty + 0.4 × mean standardized difference in the characteristics
+        score         = gross adjustment / model value + penalty + 0.1 × dissimilarity
+
+    The 30 least dissimilar are adjusted with the model, and ranked by score. A candidate is left
+    out if its `years_ago` is NaN, or if its price would adjust to zero or less.
     """
-    years, prices = (np.broadcast_to(each, len(others)) for each in (years, prices))
-    if np.isfinite(distances).sum() > _MOST_WEIGHED:
-        near = np.sort(np.argpartition(distances, _MOST_WEIGHED)[:_MOST_WEIGHED])
-        about = distances[near], years[near], prices[near]
-        return near[most_alike(appraisal, others.take(near), subject, *about)]
+    years_ago = np.broadcast_to(years_ago, len(candidates))
+    prices = np.broadcast_to(prices, len(candidates))
+    if np.isfinite(distances).sum() > _MAX_CANDIDATES:
+        near = np.sort(np.argpartition(distances, _MAX_CANDIDATES)[:_MAX_CANDIDATES])
+        subset = (distances[near], years_ago[near], prices[near])
+        return near[rank_comparables(appraisal, candidates.take(near), subject, *subset)]
+    penalty = _DISTANCE_PENALTY * _log_distances(distances) + _AGE_PENALTY * years_ago
+    differences = [
+        _standardized_differences(appraisal, candidates.column(name), subject.column(name))
+        for name in characteristic_columns(appraisal)
+    ]
+    dissimilarity = penalty + 0.4 * sum(differences) / max(len(differences), 1)
+    best = np.flatnonzero(~np.isnan(dissimilarity))
+    if len(best) > _SHORT_LIST:
+        best = np.sort(best[np.argpartition(dissimilarity[best], _SHORT_LIST)[:_SHORT_LIST]])
+    if not len(best):
+        return best
+    adjustments = adjust_to_subject(appraisal, candidates.take(best), subject)
+    values = np.where(adjustments.model_values > 0, adjustments.model_values, np.nan)
+    gross_share = np.abs(adjustments.amounts).sum(axis=1) / values
+    score = gross_share + penalty[best] + 0.1 * dissimilarity[best]
+    score[prices[best] + adjustments.amounts.sum(axis=1) <= 0] = np.nan
+    return best[np.argsort(score, kind="stable")[: np.isfinite(score).sum()]]
+
+
+def _log_distances(distances: FloatArray) -> FloatArray:
+    """Return log2(1 + distance / 30th smallest). An unknown one counts as far, unless all are."""
     known = np.sort(distances[~np.isnan(distances)])
-    reach = max(known[:SHORT_LIST][-1], 1e-6) if len(known) else 1
-    far = np.nan_to_num(np.log2(1 + distances / reach), nan=3 if len(known) else 0)
-    apart = _FOR_DISTANCE * far + _FOR_A_YEAR * years
-    gaps = [_gaps(appraisal, others, subject, name) for name in characteristics(appraisal)]
-    rough = apart + 0.4 * sum(gaps) / max(len(gaps), 1)
-    eligible = np.flatnonzero(~np.isnan(rough))
-    if len(eligible) > SHORT_LIST:
-        eligible = eligible[np.argpartition(rough[eligible], SHORT_LIST)[:SHORT_LIST]]
-    if not len(short := np.sort(eligible)):
-        return short
-    found = adjust(appraisal, others.take(short), subject)
-    gross = np.abs(found.amounts).sum(axis=1) / np.where(found.start > 0, found.start, np.nan)
-    score = gross + apart[short] + 0.1 * rough[short]
-    score[prices[short] + found.amounts.sum(axis=1) <= 0] = np.nan
-    return short[np.argsort(score, kind="stable")[: np.isfinite(score).sum()]]
+    if not len(known):
+        return np.zeros(len(distances))
+    scale = max(known[:_SHORT_LIST][-1], 1e-6)
+    return np.asarray(np.nan_to_num(np.log2(1 + distances / scale), nan=3))
 
 
-def _gaps(appraisal: Appraisal, others: Table, subject: Table, name: str) -> FloatArray:
-    """In standard deviations. Another level, or a blank, counts as one."""
-    column, own = others.column(name), subject.column(name)
-    if is_category(appraisal, column):
-        codes = stacked([column, own]).levels().codes
+def _standardized_differences(appraisal: Appraisal, column: Column, subject: Column) -> FloatArray:
+    """Return |cell − subject| / standard deviation, up to 4. A blank or another level is 1."""
+    if is_categorical(appraisal, column):
+        codes = stacked([column, subject]).levels().codes
         return np.asarray(codes[:-1] != codes[-1], np.float64)
-    values = column.values[~np.isnan(column.values)]
-    spread = (values.std() if len(values) else 0) or 1
-    return np.asarray(
-        np.nan_to_num(np.abs(column.values - own.values[0]) / spread, nan=1).clip(0, 4)
-    )
+    known = column.values[~np.isnan(column.values)]
+    deviation = (known.std() if len(known) else 0) or 1
+    differences = np.abs(column.values - subject.values[0]) / deviation
+    return np.asarray(np.nan_to_num(differences, nan=1).clip(0, 4))
+
+
+from appraisal.evidence.columns import guess_floor_area_column as size_column  # noqa: E402  # fmt: skip  # BRIDGE
+
+__all__ = ["ground_offsets", "rank_comparables", "size_column"]  # BRIDGE

@@ -1,1 +1,1 @@
-"""Files for the CAMA system."""
+"""Files for a CAMA system: a roll's values, and its models as rate tables, SQL or formulas."""

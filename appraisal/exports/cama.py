@@ -1,239 +1,166 @@
-"""A roll's values for the CAMA system: which rows, what is in them, and the control totals."""
+"""Export a roll's values for a CAMA system, with the control totals to check after loading."""
 
 import io
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal.arrays import BoolArray, IntArray
+from appraisal.arrays import BoolArray, IntArray, TextArray
 from appraisal.errors import AppraisalError, error_context
+from appraisal.exports.field_values import FieldReader, has_land_values
 from appraisal.exports.formats import FORMATS
-from appraisal.exports.layout import SOURCES, Field, Layout
-from appraisal.exports.text_files import check_fit, write_text
+from appraisal.exports.layout import ExportLayout, LayoutField
+from appraisal.exports.text_files import apply_widths, write_text_file
 from appraisal.progress import Progress, no_progress
 from appraisal.roll.ledger import Ledger
 from appraisal.roll.overrides import has_id
 from appraisal.roll.valuation import OpenRoll
-from appraisal.tables.column import Column
 from appraisal.tables.groups import group_codes, is_first
-from appraisal.tables.table import Table
-from appraisal.tables.text import distinct, joined
+from appraisal.tables.text import distinct
 from appraisal.valuation.cells import floats
 from appraisal.valuation.totals import SUMMED
-from appraisal.valuation.values import OUTCOME, whole_dollars
+from appraisal.valuation.values import OUTCOME
 
 
 @dataclass(frozen=True)
 class ControlTotals:
+    """The count and totals of an exported file, and the counts of the rows that it leaves out."""
+
     parcels: int
-    sums: dict[str, int]  # by the layout's names for its fields of value
-    unvalued: int = 0  # this and the next four are the rows left out
-    repeats: int = 0  # that only repeat a parcel and its value, or went into its main building's
+    sums: dict[str, int] = field(default_factory=dict)  # by the name of each field of value
+    unvalued: int = 0
+    repeats: int = 0  # whose value is in another row of the same parcel
     withheld: int = 0  # valued, but with no id, or with an id that another row values differently
     unchanged: int = 0
-    gone: int = 0  # valued in the earlier roll, and not in this
+    gone: int = 0  # valued in the earlier roll, but not in this one
     remarks: list[str] = field(default_factory=list)
 
 
-def standard_layouts(roll: OpenRoll) -> dict[str, Layout]:
-    plan = roll.plan
-    more = ["land", "building"] * any(map(roll.valuer.splits, plan.parts))
-    more += ["assessed"] * bool(plan.rules.level)
+def standard_layouts(roll: OpenRoll) -> dict[str, ExportLayout]:
+    """Return the built-in layouts: "values" for the CAMA system, and "all" for review."""
+    components = ["land", "building"] if has_land_values(roll) else []
+    if roll.plan.rules.level:
+        components.append("assessed")
 
-    def layout(name: str, rows: str, sources: list[str]) -> Layout:
-        ids = [
-            Field(name=f"{own} (id)" if own in sources else own, source="column", columns=(own,))
-            for own in plan.roles.id
-        ]
-        fields = (
-            *(ids or [Field(name="row", source="id")]),
-            *(Field(name=s, source=s) for s in sources),
-        )
-        return Layout(name=name, fields=fields, rows=rows, quoting="text", line_end="lf")
+    def layout(name: str, rows: str, sources: list[str]) -> ExportLayout:
+        fields = []
+        for column in roll.plan.roles.id:
+            title = f"{column} (id)" if column in sources else column
+            fields.append(LayoutField(name=title, source="column", columns=(column,)))
+        fields = fields or [LayoutField(name="row", source="id")]
+        fields += [LayoutField(name=source, source=source) for source in sources]
+        return ExportLayout(name=name, fields=(*fields,), rows=rows, quoting="text", line_end="lf")
 
     return {
-        "values": layout("CAMA file", "valued", ["value", *more]),
-        "all": layout("Every parcel", "all", [*OUTCOME, *more]),
+        "values": layout("CAMA file", "valued", ["value", *components]),
+        "all": layout("Every parcel", "all", [*OUTCOME, *components]),
     }
 
 
 @dataclass(frozen=True)
-class Export:
+class CamaExport:
+    """A roll's values in a layout."""
+
     roll: OpenRoll
-    layout: Layout
-    earlier: Ledger | None = None  # what a change is measured from, in place of the prior values
-
-    @cached_property
-    def _chosen(self) -> tuple[IntArray, dict[str, int]]:
-        """One value an id: a load might take a blank for zero, or the last of two as the truth."""
-        ledger = self.roll.ledger
-        if self.layout.rows == "all":
-            return np.arange(len(ledger.rows)), {}
-        values, parcels = floats(ledger.column("value")), ledger.column("parcel")
-        valued, (repeat, disputed) = ~np.isnan(values), np.zeros((2, len(values)), bool)
-        if len(shared := np.flatnonzero(ledger.column("shared"))):
-            ids = ledger.entries(ledger.rows[shared], self.roll.plan.id_columns).columns[1:]
-            codes = group_codes(*(distinct(part)[0] for part in ids))
-            amounts, first = np.nan_to_num(values[shared]), is_first(codes)
-            if self.roll.plan.rules.buildings != "together":
-                repeat[shared] = ~first
-                disputed[shared] = np.bincount(codes, amounts != amounts[first][codes])[codes] > 0
-        withheld = valued & (disputed | ~np.asarray(has_id(parcels)))
-        unvalued = np.asarray(pc.equal(ledger.column("status"), "unvalued"))
-        sound = valued & ~withheld & ~repeat
-        changed, gone = self._changed() if self.layout.rows == "changed" else (sound, 0)
-        left_out = {
-            "unvalued": unvalued,
-            "repeats": ~sound & ~withheld & ~unvalued,
-            "withheld": withheld,
-            "unchanged": sound & ~changed,
-        }
-        counts = {name: int(rows.sum()) for name, rows in left_out.items()}
-        return np.flatnonzero(sound & changed), counts | {"gone": gone}
-
-    def _changed(self) -> tuple[BoolArray, int]:
-        ledger = self.roll.ledger
-        if self.earlier is None:
-            if not self.roll.plan.roles.prior_value:
-                raise AppraisalError(
-                    "The parcels have no prior values. Choose a roll to compare with."
-                )
-            return floats(ledger.column("value")) != floats(ledger.column("prior")), 0
-        now, then = (side.table(["parcel", *SUMMED]) for side in (ledger, self.earlier))
-        then = then.filter(then["value"].is_valid())
-        same = then.take(pc.index_in(now["parcel"], then["parcel"].combine_chunks()))
-        differs = [pc.not_equal(now[n].fill_null(-1), same[n].fill_null(-1)) for n in SUMMED]
-        still = pc.is_in(
-            then["parcel"], now["parcel"].filter(now["value"].is_valid()).combine_chunks()
-        )
-        return np.any(differs, axis=0), len(then) - (pc.sum(still).as_py() or 0)
+    layout: ExportLayout
+    earlier: Ledger | None = None  # what "changed" compares with, instead of the prior values
 
     @property
     def control(self) -> ControlTotals:
-        positions, left_out = self._chosen
+        positions, counts = self._selection
         sums = {
-            each.name: pc.sum(self.roll.ledger.column(each.source).take(positions)).as_py() or 0
-            for each in self.layout.fields
-            if each.source in SUMMED
+            field.name: pc.sum(self.roll.ledger.column(field.source).take(positions)).as_py() or 0
+            for field in self.layout.fields
+            if field.source in SUMMED
         }
-        return ControlTotals(len(positions), sums, **left_out)  # type: ignore[arg-type]
-
-    def table(self, most: int | None = None) -> tuple[pa.Table, pa.Array]:
-        """Typed, and with each row's parcel for a refusal to name it by."""
-        positions = self._chosen[0][:most]
-        cells = _Cells(self.roll, positions, few=most is not None)
-        columns = {}
-        for each in self.layout.fields:
-            with error_context(f'the field "{each.name}"'):
-                columns[each.name] = cells.of(each)
-        return pa.table(columns), cells.entries("parcel")
+        return replace(counts, sums=sums)
 
     def write(self, file: IO[bytes], progress: Progress = no_progress) -> list[str]:
-        """Returns remarks on what was written."""
+        """Write the file, and return any remarks about it."""
         progress(0, "Gathering the fields")
-        layout, (table, parcels) = self.layout, self.table()
-        if (write := FORMATS[layout.format].write) is None:
-            return write_text(table, parcels, layout, file, progress)
+        table, parcel_ids = self._read_fields()
+        write_typed = FORMATS[self.layout.format].write
+        if write_typed is None:
+            return write_text_file(table, parcel_ids, self.layout, file, progress)
         progress(0.2, f"Writing {len(table):,} rows")
-        write(layout.name, check_fit(table, parcels, layout), file)
+        write_typed(self.layout.name, apply_widths(table, parcel_ids, self.layout), file)
         return []
 
     def preview(self, rows: int) -> str | pa.Table:
-        """The start of a text file, or the cells that another kind would hold."""
-        layout, (table, parcels) = self.layout, self.table(rows)
-        if not layout.is_text:
-            return check_fit(table, parcels, layout)
-        write_text(table, parcels, layout, file := io.BytesIO(), no_progress)
-        return file.getvalue().decode(layout.encoding)
+        """Return the first rows: as text for a text format, and otherwise as typed cells."""
+        table, parcel_ids = self._read_fields(rows)
+        if FORMATS[self.layout.format].write:
+            return apply_widths(table, parcel_ids, self.layout)
+        file = io.BytesIO()
+        write_text_file(table, parcel_ids, self.layout, file, no_progress)
+        return file.getvalue().decode(self.layout.encoding)
 
-
-@dataclass(frozen=True)
-class _Cells:
-    roll: OpenRoll
-    positions: IntArray
-    few: bool
-
-    def entries(self, name: str) -> pa.Array:
-        cells = self.roll.ledger.at(name, self.positions)
-        return cells.cast(pa.string()) if pa.types.is_dictionary(cells.type) else cells
+    def _read_fields(self, max_rows: int | None = None) -> tuple[pa.Table, TextArray]:
+        """Return the typed cells, and each row's parcel id for use in error messages."""
+        positions = self._selection[0][:max_rows]
+        reader = FieldReader(self.roll, positions, is_preview=max_rows is not None)
+        columns = {}
+        for layout_field in self.layout.fields:
+            with error_context(f'the field "{layout_field.name}"'):
+                columns[layout_field.name] = reader.read(layout_field)
+        return pa.table(columns), reader.ledger_column("parcel")
 
     @cached_property
-    def _records(self) -> tuple[Table, IntArray]:
-        rows = self.roll.ledger.rows[self.positions]
-        table = self.roll.records(rows) if self.few else self.roll.parcels()
-        table = table if len(table) else self.roll.first_records()
-        held = np.isin(rows, table.row_numbers, assume_unique=True)  # a broken row is not
-        return table, np.where(held, np.searchsorted(table.row_numbers, rows), -1)
-
-    def _column(self, name: str) -> Column:
-        table, sources = self._records
-        return table.column(name).take_or_blank(sources)
-
-    def _text(self, name: str) -> pa.Array:
-        plan = self.roll.plan
-        if name in plan.roles.id:
-            return self.entries(plan.id_columns[plan.roles.id.index(name)])
-        return self._column(name).text
-
-    def of(self, field: Field) -> Any:
-        plan, size = self.roll.plan, len(self.positions)
-        match field.source:
-            case "constant":
-                return pa.repeat(field.text, size)
-            case "date":
-                if (date := self.roll.valuer.valuation_date) is None:
-                    raise AppraisalError("The model has no valuation date.")
-                return pa.repeat(date, size)
-            case "id" if not plan.roles.id:
-                return self.entries("row")
-            case "id" | "column":
-                return self._from_the_file(
-                    field, field.columns if field.source == "column" else plan.roles.id
-                )
-            case "change" | "percent" | "prior":
-                value, prior = (floats(self.entries(name)) for name in ("value", "prior"))
-                percent = 100 * (value / np.where(prior > 0, prior, np.nan) - 1)
-                found = {"prior": prior, "change": value - prior, "percent": percent}[field.source]
-                return _to_places(
-                    found,
-                    2 if field.source == "percent" and field.decimals is None else field.decimals,
-                )
-            case "land" | "building" if not any(map(self.roll.valuer.splits, plan.parts)):
-                raise AppraisalError(
-                    f"This roll has no {SOURCES[field.source].lower()}. Run it again with a hybrid "
-                    "model, a land model or a stated share."
-                )
-        return self.entries(field.source)
-
-    def _from_the_file(self, field: Field, names: tuple[str, ...]) -> Any:
-        if len(names) == 1 and names[0] not in self.roll.plan.roles.id and not field.last_digits:
-            column = self._column(names[0])
-            wanted = column.kind == "date" or (
-                column.kind == "number" and field.decimals is not None
-            )
-            if wanted and (wrong := column.unreadable()).any():
-                at = int(wrong.argmax())
-                parcel = self.entries("parcel")[at]
-                raise AppraisalError(
-                    f'Parcel {parcel} has "{column.text[at]}", which is not a {column.kind}.'
-                )
-            if column.kind == "date":
-                return pa.array(column.values, from_pandas=True).cast(pa.int32()).cast(pa.date32())
-            return _to_places(column.values, field.decimals) if wanted else column.clean_text
-        *parts, last = map(self._text, names)
-        last = pc.utf8_lpad(last, field.last_digits, "0") if field.last_digits else last
-        return joined(*parts, last, between=field.text) if parts else last
-
-
-def _to_places(numbers: Any, places: int | None) -> pa.Array:
-    scale = 10 ** (places or 0)
-    if np.any(np.abs(numbers) * scale >= 2**53):
-        raise AppraisalError(
-            "It has a number too large to write exactly. Leave its decimals empty."
+    def _selection(self) -> tuple[IntArray, ControlTotals]:
+        """The ledger positions to export, and the counts of the rows in and out."""
+        ledger = self.roll.ledger
+        if self.layout.rows == "all":
+            return np.arange(len(ledger.rows)), ControlTotals(len(ledger.rows))
+        # An id gets one value or none: a load might read a blank as zero, or keep the last of two.
+        valued = np.asarray(ledger.column("value").is_valid())
+        unvalued = np.asarray(pc.equal(ledger.column("status"), "unvalued"))
+        repeated, conflicting = self._duplicate_ids()
+        withheld = valued & (conflicting | ~np.asarray(has_id(ledger.column("parcel"))))
+        loadable = valued & ~withheld & ~repeated
+        changed, gone = self._changes() if self.layout.rows == "changed" else (loadable, 0)
+        positions = np.flatnonzero(loadable & changed)
+        return positions, ControlTotals(
+            parcels=len(positions),
+            unvalued=int(unvalued.sum()),
+            repeats=int((~loadable & ~withheld & ~unvalued).sum()),
+            withheld=int(withheld.sum()),
+            unchanged=int((loadable & ~changed).sum()),
+            gone=gone,
         )
-    cells = pa.array(whole_dollars(np.round(numbers * scale, 6)) / scale, from_pandas=True)
-    return cells if places else cells.cast(pa.int64())
+
+    def _duplicate_ids(self) -> tuple[BoolArray, BoolArray]:
+        """Return masks of the rows that repeat an earlier id, and of ids with differing values."""
+        ledger, plan = self.roll.ledger, self.roll.plan
+        repeated, conflicting = np.zeros((2, len(ledger.rows)), bool)
+        shared = np.flatnonzero(ledger.column("shared"))
+        if len(shared) and plan.rules.buildings != "together":
+            ids = ledger.entries(ledger.rows[shared], plan.id_columns).select(plan.id_columns)
+            codes = group_codes(*(distinct(column)[0] for column in ids.columns))
+            values = np.nan_to_num(floats(ledger.column("value").take(shared)))
+            first = is_first(codes)
+            repeated[shared] = ~first
+            conflicting[shared] = np.bincount(codes, values != values[first][codes])[codes] > 0
+        return repeated, conflicting
+
+    def _changes(self) -> tuple[BoolArray, int]:
+        """Return a mask of the changed rows, and how many parcels have lost an earlier value."""
+        ledger = self.roll.ledger
+        if self.earlier is None:
+            if not self.roll.plan.roles.prior_value:
+                raise AppraisalError("The parcels have no prior values. Compare with another roll.")
+            return floats(ledger.column("value")) != floats(ledger.column("prior")), 0
+        now = ledger.table(["parcel", *SUMMED])
+        before = self.earlier.table(["parcel", *SUMMED])
+        before = before.filter(before["value"].is_valid())
+        matched = before.take(pc.index_in(now["parcel"], before["parcel"].combine_chunks()))
+        differs = [pc.not_equal(now[n].fill_null(-1), matched[n].fill_null(-1)) for n in SUMMED]
+        valued_now = now["parcel"].filter(now["value"].is_valid()).combine_chunks()
+        still_valued = pc.sum(pc.is_in(before["parcel"], valued_now)).as_py() or 0
+        return np.any(differs, axis=0), len(before) - still_valued
+
+
+Export = CamaExport  # BRIDGE

@@ -1,226 +1,245 @@
-"""How SQL and a spreadsheet each say the few things that a model needs.
+"""The operations that an exported model needs, as written in SQL and in spreadsheet formulas.
 
-In both, a parcel with no result spreads it to the value: as NULL in one, and #N/A in the other.
-True is 1 and false is 0.
+In both, true is 1 and false is 0. A missing result is "null" (NULL in SQL, #N/A in a spreadsheet),
+and it spreads to the parcel's value.
 """
 
 import math
 import string
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any
 
 from appraisal.errors import AppraisalError
 from appraisal.tables.numbers import plain_number
 
-MAX_LENGTH = 2**22
-ROW = "\0"  # stands for the row's number in a spreadsheet's formula
-Key = str | float
-# Takes a step's title and its formula, and gives what later steps should refer to it by.
-Put = Callable[[str, str], str]
+ROW_PLACEHOLDER = "\0"  # stands for the row's number in a spreadsheet formula
+# Takes the title and formula of a step in a calculation, and returns how later steps refer to it.
+AddStep = Callable[[str, str], str]
+_Numbers = Sequence[float]
+_LookupTable = Mapping[Any, float]  # its keys are either text or numbers
+_MAX_FORMULA_LENGTH = 2**22
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_NEW_LINE = "\n        "
 
 
-class Dialect:
-    words: ClassVar[dict[str, str]]
+@dataclass(frozen=True)
+class _Template:
+    """A format string that is called like a function, with formulas as its operands."""
 
-    def say(self, word: str, *parts: str) -> str:
-        if len(text := self.words[word].format(*parts)) > MAX_LENGTH:
+    text: str
+
+    def __call__(self, *operands: str) -> str:
+        formula = self.text.format(*operands)
+        if len(formula) > _MAX_FORMULA_LENGTH:
             raise AppraisalError("The model's expressions nest too deeply to be written out.")
-        return text
+        return formula
+
+
+class FormulaDialect(ABC):
+    """A language to write formulas in. A `title` labels a rate wherever rates are listed."""
+
+    null: str
+    numeric_cell: _Template  # (cell): null if it is blank
+    parse_number: _Template  # (text)
+    integer_text: _Template  # (number)
+    lookup_key: _Template  # (text): trimmed, to compare without regard to case
+    is_blank_text: _Template  # (text)
+    is_null: _Template  # (x)
+    coalesce: _Template  # (x, fallback)
+    if_else: _Template  # (condition, if true, if false)
+    compare: _Template  # (x, operator, y)
+    null_unless: _Template  # (x, operator, y): x if the comparison holds
+    divide: _Template
+    power: _Template
+    min: _Template
+    max: _Template
+    floor: _Template
+    left: _Template  # (text, length)
+    right: _Template  # (text, length)
+    mid: _Template  # (text, start, length)
 
     def number(self, value: float | None) -> str:
-        if value is None or value != value:
-            return self.words["nothing"]
+        if value is None or math.isnan(value):
+            return self.null
         return plain_number(value) if value >= 0 else f"({plain_number(value)})"
-
-    def column(self, name: str) -> str:
-        raise NotImplementedError
-
-    def keys(self, spelling: str) -> list[str]:
-        """What "key" may make of a cell."""
-        raise NotImplementedError
 
     def rate(self, title: str, value: float) -> str:
         return self.number(value)
 
-    def lookup(self, title: str, key: str, table: Mapping[Key, float]) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def column(self, name: str) -> str:
+        """Refer to the parcel's cell in that column."""
 
-    def curve(
-        self,
-        title: str,
-        x: str,
-        knots: Sequence[float],
-        figures: Sequence[float],
-        logged: bool = False,
-    ) -> str:
-        """Straight between the knots and level beyond them. `logged` is of the figures' logs."""
-        raise NotImplementedError
+    @abstractmethod
+    def key_forms(self, text: str) -> list[str]:
+        """Return every key that `lookup_key` may make of a cell with that text."""
 
+    @abstractmethod
+    def lookup(self, title: str, key: str, table: _LookupTable) -> str:
+        """Look up the key in the table. The result is null if it is not there."""
+
+    @abstractmethod
+    def curve(self, title: str, x: str, knots: _Numbers, ys: _Numbers, logged: bool = False) -> str:
+        """Interpolate `ys`, or their logs, linearly between the knots, and flat beyond them."""
+
+    @abstractmethod
     def grid(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
-        """The log of the factor there. The row and column count from 0, and may have fractions."""
-        raise NotImplementedError
+        """Interpolate the factors' logs bilinearly. The row and column count from 0."""
+
+    def say(self, word: str, *operands: str) -> str:  # BRIDGE
+        return {"first": self.coalesce, "if": self.if_else}[word](*operands)  # BRIDGE
 
 
-class Sql(Dialect):
-    """Nothing here can raise an error in PostgreSQL, where one bad parcel would stop them all."""
+class SqlDialect(FormulaDialect):
+    """SQL that cannot raise an error in PostgreSQL, where one bad parcel would stop the query."""
 
-    words: ClassVar = {
-        "nothing": "CAST(NULL AS DOUBLE PRECISION)",
-        "number": "CAST({0} AS DOUBLE PRECISION)",
-        "text as number": "CAST(NULLIF(TRIM({0}), '') AS DOUBLE PRECISION)",
-        "key": "LOWER(TRIM({0}))",
-        "no text": "CASE WHEN TRIM({0}) <> '' THEN 0 ELSE 1 END",
-        "no result": "CASE WHEN {0} IS NULL THEN 1 ELSE 0 END",
-        "first": "COALESCE({0}, {1})",
-        "if": "CASE {0} WHEN 1 THEN {1} WHEN 0 THEN {2} END",
-        "compare": "CASE WHEN {0} {1} {2} THEN 1 WHEN NOT ({0} {1} {2}) THEN 0 END",
-        "only": "CASE WHEN {0} {1} {2} THEN {0} END",
-        "/": "(CAST({0} AS DOUBLE PRECISION) / NULLIF({1}, 0))",
-        "power": "POWER({0}, {1})",
-        "min": "CASE WHEN {0} <= {1} THEN {0} WHEN {0} > {1} THEN {1} END",
-        "max": "CASE WHEN {0} >= {1} THEN {0} WHEN {0} < {1} THEN {1} END",
-        "floor": "FLOOR({0})",
-        "digits": "CAST(CAST({0} AS BIGINT) AS VARCHAR(20))",
-        "left": "SUBSTR(TRIM({0}), 1, {1})",
-        "mid": "SUBSTR(TRIM({0}), {1}, {2})",
-        # SQLite has no RIGHT, and the two differ over a start before the first character.
-        "right": "CASE WHEN LENGTH(TRIM({0})) > {1} "
-        "THEN SUBSTR(TRIM({0}), LENGTH(TRIM({0})) - {1} + 1, {1}) ELSE {0} END",
-    }
+    null = "CAST(NULL AS DOUBLE PRECISION)"
+    numeric_cell = _Template("CAST({0} AS DOUBLE PRECISION)")
+    parse_number = _Template("CAST(NULLIF(TRIM({0}), '') AS DOUBLE PRECISION)")
+    integer_text = _Template("CAST(CAST({0} AS BIGINT) AS VARCHAR(20))")
+    lookup_key = _Template("LOWER(TRIM({0}))")
+    is_blank_text = _Template("CASE WHEN TRIM({0}) <> '' THEN 0 ELSE 1 END")
+    is_null = _Template("CASE WHEN {0} IS NULL THEN 1 ELSE 0 END")
+    coalesce = _Template("COALESCE({0}, {1})")
+    if_else = _Template("CASE {0} WHEN 1 THEN {1} WHEN 0 THEN {2} END")
+    compare = _Template("CASE WHEN {0} {1} {2} THEN 1 WHEN NOT ({0} {1} {2}) THEN 0 END")
+    null_unless = _Template("CASE WHEN {0} {1} {2} THEN {0} END")
+    divide = _Template("(CAST({0} AS DOUBLE PRECISION) / NULLIF({1}, 0))")
+    power = _Template("POWER({0}, {1})")
+    min = _Template("CASE WHEN {0} <= {1} THEN {0} WHEN {0} > {1} THEN {1} END")
+    max = _Template("CASE WHEN {0} >= {1} THEN {0} WHEN {0} < {1} THEN {1} END")
+    floor = _Template("FLOOR({0})")
+    left = _Template("SUBSTR(TRIM({0}), 1, {1})")
+    mid = _Template("SUBSTR(TRIM({0}), {1}, {2})")
+    # SQLite has no RIGHT, and differs from PostgreSQL over a start before the first character.
+    right = _Template(
+        "CASE WHEN LENGTH(TRIM({0})) > {1} "
+        "THEN SUBSTR(TRIM({0}), LENGTH(TRIM({0})) - {1} + 1, {1}) ELSE {0} END"
+    )
 
     def column(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
 
-    def keys(self, spelling: str) -> list[str]:
-        return [spelling.lower(), spelling.translate(_ASCII_LOWER)]  # SQLite lowers only A to Z
+    def key_forms(self, text: str) -> list[str]:
+        return [text.lower(), text.translate(_ASCII_LOWER)]  # SQLite lowers only A to Z
 
-    def lookup(self, title: str, key: str, table: Mapping[Key, float]) -> str:
-        cases = [f"WHEN {self._literal(each)} THEN {plain_number(n)}" for each, n in table.items()]
-        between = "\n        " if len(cases) > 3 else " "
-        return between.join([f"CASE {key}", *cases, "END"]) if cases else self.words["nothing"]
+    def lookup(self, title: str, key: str, table: _LookupTable) -> str:
+        cases = [f"WHEN {self._literal(k)} THEN {plain_number(v)}" for k, v in table.items()]
+        separator = _NEW_LINE if len(cases) > 3 else " "
+        return separator.join([f"CASE {key}", *cases, "END"]) if cases else self.null
 
-    def curve(
-        self,
-        title: str,
-        x: str,
-        knots: Sequence[float],
-        figures: Sequence[float],
-        logged: bool = False,
-    ) -> str:
-        heights = [self.number(math.log(each) if logged else each) for each in figures]
-        return self._between(x, knots, heights, "\n        ")
+    def curve(self, title: str, x: str, knots: _Numbers, ys: _Numbers, logged: bool = False) -> str:
+        heights = [self.number(math.log(y) if logged else y) for y in ys]
+        return self._interpolate(x, knots, heights, _NEW_LINE)
 
     def grid(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
-        lines = [[self.number(math.log(each)) for each in line] for line in factors]
-        across = [self._between(column, range(len(line)), line, " ") for line in lines]
-        return self._between(row, range(len(lines)), across, "\n        ")
+        logs = [[self.number(math.log(factor)) for factor in line] for line in factors]
+        rows = [self._interpolate(column, range(len(line)), line, " ") for line in logs]
+        return self._interpolate(row, range(len(rows)), rows, _NEW_LINE)
 
-    def _between(self, x: str, knots: Sequence[float], heights: list[str], gap: str) -> str:
-        at = [self.number(knot) for knot in knots]
-        cases = [
-            f"WHEN {x} < {right} THEN ({low} * ({right} - {x}) + {high} * ({x} - {left})) "
-            f"/ CAST({right} - {left} AS DOUBLE PRECISION)"
-            for (left, right), (low, high) in zip(pairwise(at), pairwise(heights), strict=True)
+    def _interpolate(self, x: str, knots: _Numbers, ys: list[str], separator: str) -> str:
+        xs = [self.number(knot) for knot in knots]
+        below, above = f"WHEN {x} <= {xs[0]} THEN {ys[0]}", f"WHEN {x} >= {xs[-1]} THEN {ys[-1]}"
+        segments = [
+            f"WHEN {x} < {x1} THEN ({y0} * ({x1} - {x}) + {y1} * ({x} - {x0})) "
+            f"/ CAST({x1} - {x0} AS DOUBLE PRECISION)"
+            for (x0, y0), (x1, y1) in pairwise(zip(xs, ys, strict=True))
         ]
-        ends = f"WHEN {x} <= {at[0]} THEN {heights[0]}", f"WHEN {x} >= {at[-1]} THEN {heights[-1]}"
-        return gap.join(["CASE", ends[0], *cases, ends[1], "END"])
+        return separator.join(["CASE", below, *segments, above, "END"])
 
-    def _literal(self, key: Key) -> str:
+    def _literal(self, key: str | float) -> str:
         return "'" + key.replace("'", "''") + "'" if isinstance(key, str) else plain_number(key)
 
 
-class Spreadsheet(Dialect):
-    """Rates go on a sheet of their own, so that changing one there changes the values."""
+class SpreadsheetDialect(FormulaDialect):
+    """Formulas that read their rates from a separate sheet, so that a user can change them."""
 
-    SHEET = "Rates"
-    words: ClassVar = {
-        "nothing": "NA()",
-        "number": "IF(ISNUMBER({0}),{0},NA())",
-        "text as number": 'IF(TRIM({0})="",NA(),VALUE({0}))',
-        "key": "TRIM({0})",
-        "no text": 'IF(TRIM({0})="",1,0)',
-        "no result": "IF(ISERROR({0}),1,0)",
-        "first": "IFERROR({0},{1})",
-        "if": "IF({0}=1,{1},{2})",
-        "compare": "IF({0}{1}{2},1,0)",
-        "only": "IF({0}{1}{2},{0},NA())",
-        "/": "({0}/{1})",
-        "power": "POWER({0},{1})",
-        "min": "MIN({0},{1})",
-        "max": "MAX({0},{1})",
-        "floor": "INT({0})",
-        "digits": "{0}",
-        "left": "LEFT({0},{1})",
-        "mid": "MID({0},{1},{2})",
-        "right": "RIGHT({0},{1})",
-    }
+    RATES_SHEET = "Rates"
+    null = "NA()"
+    numeric_cell = _Template("IF(ISNUMBER({0}),{0},NA())")
+    parse_number = _Template('IF(TRIM({0})="",NA(),VALUE({0}))')
+    integer_text = _Template("{0}")
+    lookup_key = _Template("TRIM({0})")
+    is_blank_text = _Template('IF(TRIM({0})="",1,0)')
+    is_null = _Template("IF(ISERROR({0}),1,0)")
+    coalesce = _Template("IFERROR({0},{1})")
+    if_else = _Template("IF({0}=1,{1},{2})")
+    compare = _Template("IF({0}{1}{2},1,0)")
+    null_unless = _Template("IF({0}{1}{2},{0},NA())")
+    divide = _Template("({0}/{1})")
+    power = _Template("POWER({0},{1})")
+    min = _Template("MIN({0},{1})")
+    max = _Template("MAX({0},{1})")
+    floor = _Template("INT({0})")
+    left = _Template("LEFT({0},{1})")
+    mid = _Template("MID({0},{1},{2})")
+    right = _Template("RIGHT({0},{1})")
 
-    def __init__(self, letters: Mapping[str, str]) -> None:
-        self._letters = letters
-        self.rows: list[tuple[str, Key, float]] = []
-        self._firsts: dict[object, int] = {}
+    def __init__(self, column_letters: Mapping[str, str]) -> None:
+        self._column_letters = column_letters
+        self._first_rows: dict[object, int] = {}
+        self.rate_rows: list[tuple[str, str | float, float]] = []  # added as formulas are written
 
     def column(self, name: str) -> str:
-        return f"${self._letters[name]}{ROW}"
+        return f"${self._column_letters[name]}{ROW_PLACEHOLDER}"
 
-    def keys(self, spelling: str) -> list[str]:
-        return [" ".join(filter(None, spelling.lower().split(" ")))]
-
-    def _place(self, title: str, table: Mapping[Key, float]) -> int:
-        if (identity := (title, *table.items())) not in self._firsts:
-            self._firsts[identity] = len(self.rows) + 2
-            self.rows += [(title, key, value) for key, value in table.items()]
-        return self._firsts[identity]
+    def key_forms(self, text: str) -> list[str]:
+        return [" ".join(filter(None, text.lower().split(" ")))]  # TRIM also closes inner gaps
 
     def rate(self, title: str, value: float) -> str:
-        return f"{self.SHEET}!$C${self._place(title, {'': value})}"
+        return f"{self.RATES_SHEET}!$C${self._add_rates(title, {'': value})}"
 
-    def lookup(self, title: str, key: str, table: Mapping[Key, float]) -> str:
-        """Not MATCH or VLOOKUP, which take * and ? in a level for wildcards."""
+    def lookup(self, title: str, key: str, table: _LookupTable) -> str:
         if not table:
-            return self.words["nothing"]
+            return self.null
+        # MATCH and VLOOKUP would take * and ? in a level for wildcards.
         keys, rates = self._ranges(title, table)
         return f"(SUMPRODUCT(({keys}={key})*{rates})/SUMPRODUCT(--({keys}={key})))"
 
-    def _ranges(self, title: str, table: Mapping[Key, float]) -> tuple[str, str]:
-        first = self._place(title, table)
-        keys, rates = (f"{self.SHEET}!${c}${first}:${c}${first + len(table) - 1}" for c in "BC")
-        return keys, rates
-
-    def curve(
-        self,
-        title: str,
-        x: str,
-        knots: Sequence[float],
-        figures: Sequence[float],
-        logged: bool = False,
-    ) -> str:
-        xs, ys = self._ranges(title, dict(zip(knots, figures, strict=True)))
+    def curve(self, title: str, x: str, knots: _Numbers, ys: _Numbers, logged: bool = False) -> str:
+        xs, heights = self._ranges(title, dict(zip(knots, ys, strict=True)))
         height = "LN(INDEX({},{}))" if logged else "INDEX({},{})"
         if len(knots) == 1:
-            return f"({height.format(ys, 1)}+0*{x})"
-        held = f"MAX(MIN({x},MAX({xs})),MIN({xs}))"
-        at = f"MIN(MATCH({held},{xs},1),{len(knots) - 1})"
-        low, high = (height.format(ys, each) for each in (at, f"{at}+1"))
-        left, right = f"INDEX({xs},{at})", f"INDEX({xs},{at}+1)"
-        return f"(({low}*({right}-{held})+{high}*({held}-{left}))/({right}-{left}))"
+            return f"({height.format(heights, 1)}+0*{x})"  # still null where x is
+        x = f"MAX(MIN({x},MAX({xs})),MIN({xs}))"
+        segment = f"MIN(MATCH({x},{xs},1),{len(knots) - 1})"
+        x0, x1 = f"INDEX({xs},{segment})", f"INDEX({xs},{segment}+1)"
+        y0, y1 = height.format(heights, segment), height.format(heights, f"{segment}+1")
+        return f"(({y0}*({x1}-{x})+{y1}*({x}-{x0}))/({x1}-{x0}))"
 
     def grid(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
-        cells: dict[Key, float] = {
-            f"row {r}, column {c}": each
-            for r, line in enumerate(factors)
-            for c, each in enumerate(line)
+        def indexes_and_weights(position: str) -> list[tuple[str, str]]:
+            below, fraction = f"INT({position})", f"({position}-INT({position}))"
+            return [(below, f"(1-{fraction})"), (f"ROUNDUP({fraction},0)+{below}", fraction)]
+
+        cells = {
+            f"row {i}, column {j}": factor
+            for i, line in enumerate(factors)
+            for j, factor in enumerate(line)
         }
-        rates, width = self._ranges(title, cells)[1], len(factors[0])
-
-        def beside(place: str) -> list[tuple[str, str]]:
-            part = f"({place}-INT({place}))"
-            return [(f"INT({place})", f"(1-{part})"), (f"ROUNDUP({part},0)+INT({place})", part)]
-
+        _, rates = self._ranges(title, cells)
         return "+".join(
-            f"LN(INDEX({rates},({r})*{width}+{c}+1))*{down}*{across}"
-            for r, down in beside(row)
-            for c, across in beside(column)
+            f"LN(INDEX({rates},({i})*{len(factors[0])}+{j}+1))*{row_weight}*{column_weight}"
+            for i, row_weight in indexes_and_weights(row)
+            for j, column_weight in indexes_and_weights(column)
         )
+
+    def _add_rates(self, title: str, table: _LookupTable) -> int:
+        """Add the table to the rates sheet unless it is already there, and return its first row."""
+        identity = (title, *table.items())
+        if identity not in self._first_rows:
+            self._first_rows[identity] = len(self.rate_rows) + 2  # row 1 is the header
+            self.rate_rows += [(title, key, value) for key, value in table.items()]
+        return self._first_rows[identity]
+
+    def _ranges(self, title: str, table: _LookupTable) -> list[str]:
+        """Return the ranges of the table's keys and of its values on the rates sheet."""
+        first = self._add_rates(title, table)
+        last = first + len(table) - 1
+        return [f"{self.RATES_SHEET}!${letter}${first}:${letter}${last}" for letter in "BC"]
+
+
+Put = AddStep  # BRIDGE

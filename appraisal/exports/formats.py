@@ -1,4 +1,4 @@
-"""The kinds of file that a layout can be written as."""
+"""The file formats that a layout can have."""
 
 from collections.abc import Callable
 from typing import IO, NamedTuple
@@ -9,16 +9,17 @@ import pyarrow.parquet as pq
 from appraisal.tables.writers.xlsx import write_xlsx
 
 
-class Format(NamedTuple):
+class ExportFormat(NamedTuple):
+    """A file format. `write` takes the layout's name and the typed cells; text formats lack it."""
+
     name: str
     suffix: str
-    # Takes the layout's name and the typed cells. With none, the layout spells them out as text.
     write: Callable[[str, pa.Table, IO[bytes]], object] | None = None
 
 
 FORMATS = {
-    "delimited": Format("Delimited text", "txt"),
-    "fixed": Format("Fixed width", "txt"),
-    "xlsx": Format("Excel", "xlsx", lambda name, cells, file: write_xlsx({name: cells}, file)),
-    "parquet": Format("Parquet", "parquet", lambda _, cells, file: pq.write_table(cells, file)),
+    "delimited": ExportFormat("Delimited text", "txt"),
+    "fixed": ExportFormat("Fixed width", "txt"),
+    "xlsx": ExportFormat("Excel", "xlsx", lambda name, data, file: write_xlsx({name: data}, file)),
+    "parquet": ExportFormat("Parquet", "parquet", lambda _, data, file: pq.write_table(data, file)),
 }

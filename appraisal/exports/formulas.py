@@ -1,91 +1,88 @@
-"""A schedule and a roll's rules as formulas, in any dialect."""
+"""Write a rate equation, and a roll's rounding rules, as formulas in either dialect."""
 
-from appraisal.exports.dialect import Dialect, Put
+from appraisal.exports.dialect import AddStep, FormulaDialect
 from appraisal.exports.market_tables import MarketTables
-from appraisal.exports.schedule import PLAIN, Formula, Rate
-from appraisal.exports.translation import Translator
+from appraisal.exports.rate_model import AMOUNT_PARTS, NO_LEVEL, RateEquation, RateTerm
+from appraisal.exports.translation import ExpressionTranslator
 from appraisal.roll.plan import Rules
 
 
-def work_out(
-    formula: Formula | MarketTables, translator: Translator, put: Put, group: str = ""
+def write_estimate(
+    equation: RateEquation | MarketTables,
+    translator: ExpressionTranslator,
+    add_step: AddStep,
+    group: str = "",
 ) -> str:
-    """In dollars, not yet whole."""
-    if isinstance(formula, MarketTables):
-        return formula.work_out(translator, put)
-    lines = [put(rate.title, _line(rate, translator, group)) for rate in formula.rates]
-    return _total(formula, lines, translator)
-
-
-def _line(rate: Rate, translator: Translator, group: str) -> str:
-    dialect, say = translator.dialect, translator.say
-    title = f"{group}: {rate.title}" if group else rate.title
-    priced = {level: each for level, each in rate.rates.items() if level not in rate.idle}
-    figure = (
-        translator.choice(title, rate.by, priced) if rate.by else dialect.rate(title, priced[PLAIN])
-    )
-    if rate.quantity is None:
-        return figure
-    quantity = translator.number(rate.quantity)
-    if rate.by and rate.idle:  # there, only a parcel with none of the quantity has a result
-        idle = translator.choice(
-            f"{title}, with none", rate.by, {n: rate.rates[n] for n in rate.idle}
-        )
-        figure = say(
-            "first", figure, say("if", say("compare", quantity, "=", "0"), idle, say("nothing"))
-        )
-    centre = dialect.number(rate.centre)
-    if rate.kind == "exponent":
-        return say("power", f"{say('only', quantity, '>', '0')} / {centre}", figure)
-    if rate.kind == "factor":
-        return say("power", figure, f"{quantity} - {centre}" if rate.centre else quantity)
-    return f"{figure} * {quantity}"
-
-
-def _total(formula: Formula, lines: list[str], translator: Translator) -> str:
-    dialect, say = translator.dialect, translator.say
-
-    def of(part: str) -> list[str]:
-        return [line for line, rate in zip(lines, formula.rates, strict=True) if rate.part == part]
-
-    sides = [
-        " * ".join([f"({' + '.join(of(side))})", *of(f"{side} factor")])
-        for side in ("building", "land", "other")
-        if of(side)
+    """Return the formula for the unrounded value. Each term goes to `add_step` first."""
+    if isinstance(equation, MarketTables):
+        return equation.work_out(translator, add_step)
+    dialect = translator.dialect
+    steps: dict[str, list[str]] = {}
+    for term in equation.terms:
+        step = add_step(term.title, _term_formula(term, translator, group))
+        steps.setdefault(term.part, []).append(step)
+    subtotals = [
+        " * ".join([f"({' + '.join(steps[part])})", *steps.get(f"{part} factor", [])])
+        for part in AMOUNT_PARTS
+        if part in steps
     ]
-    total = " * ".join(
-        [sides[0] if len(sides) == 1 else f"({' + '.join(sides)})", *of("general factor")]
-    )
-    for operation, node in reversed(formula.response.steps):
-        operand = say("only", translator.number(node), ">", "0")
+    total = subtotals[0] if len(subtotals) == 1 else f"({' + '.join(subtotals)})"
+    total = " * ".join([total, *steps.get("general factor", [])])
+    for operation, node in reversed(equation.response.steps):  # undo what was done to the price
+        operand = dialect.null_unless(translator.number(node), ">", "0")
         if operation == "ln":
             total = f"EXP({total})"
         elif operation == "^":
-            total = say("power", say("only", f"({total})", ">", "0"), say("/", "1", operand))
+            base = dialect.null_unless(f"({total})", ">", "0")
+            total = dialect.power(base, dialect.divide("1", operand))
+        elif operation == "/":
+            total = f"({total}) * {operand}"
         else:
-            total = (
-                f"({total}) * {operand}" if operation == "/" else say("/", f"({total})", operand)
-            )
-    return total if formula.level == 1 else f"{total} * {dialect.rate('Level', formula.level)}"
+            total = dialect.divide(f"({total})", operand)
+    return total if equation.level == 1 else f"{total} * {dialect.rate('Level', equation.level)}"
 
 
-def whole_value(total: str, dialect: Dialect) -> str:
-    """A value of nothing or less is no value."""
-    return dialect.say("only", dialect.say("floor", f"{total} + 0.5"), ">", "0")
+def _term_formula(term: RateTerm, translator: ExpressionTranslator, group: str) -> str:
+    dialect = translator.dialect
+    title = f"{group}: {term.title}" if group else term.title
+    if term.by:
+        rates = {k: rate for k, rate in term.rates.items() if k not in term.zero_only_levels}
+        rate = translator.choice(title, term.by, rates)
+    else:
+        rate = dialect.rate(title, term.rates[NO_LEVEL])
+    if term.quantity is None:
+        return rate
+    quantity = translator.number(term.quantity)
+    if term.by and term.zero_only_levels:  # at those levels, only a quantity of 0 has a result
+        rates = {level: term.rates[level] for level in term.zero_only_levels}
+        rate_at_zero = translator.choice(f"{title}, with none", term.by, rates)
+        is_zero = dialect.compare(quantity, "=", "0")
+        rate = dialect.coalesce(rate, dialect.if_else(is_zero, rate_at_zero, dialect.null))
+    center = dialect.number(term.center)
+    if term.kind == "exponent":
+        return dialect.power(f"{dialect.null_unless(quantity, '>', '0')} / {center}", rate)
+    if term.kind == "factor":
+        return dialect.power(rate, f"{quantity} - {center}" if term.center else quantity)
+    return f"{rate} * {quantity}"
 
 
-def rounded_value(value: str, rules: Rules, dialect: Dialect) -> str:
-    result = value
+def round_to_dollars(estimate: str, dialect: FormulaDialect) -> str:
+    """Return the formula that rounds to whole dollars, and gives null for zero or less."""
+    return dialect.null_unless(dialect.floor(f"{estimate} + 0.5"), ">", "0")
+
+
+def apply_rules(value: str, rules: Rules, dialect: FormulaDialect) -> str:
+    """Return the formula for the rounding tiers and the minimum. No value is rounded to zero."""
+    half = "" if rules.round_down else " + 0.5"
+    formula = value
     for tier in rules.tiers:
-        steps = dialect.say("floor", f"{value} / {tier.step}.0" + " + 0.5" * (not rules.round_down))
-        some = dialect.say("first", dialect.say("only", f"{steps} * {tier.step}", ">", "0"), value)
-        result = dialect.say(
-            "if", dialect.say("compare", value, ">=", str(tier.start)), some, result
-        )
-    return dialect.say("max", result, str(rules.minimum)) if rules.minimum else result
+        multiples = dialect.floor(f"{value} / {tier.step}.0{half}")
+        positive = dialect.null_unless(f"{multiples} * {tier.step}", ">", "0")
+        in_tier = dialect.compare(value, ">=", str(tier.start))
+        formula = dialect.if_else(in_tier, dialect.coalesce(positive, value), formula)
+    return dialect.max(formula, str(rules.minimum)) if rules.minimum else formula
 
 
-def assessed_value(value: str, rules: Rules, dialect: Dialect) -> str:
-    return dialect.say(
-        "floor", f"({value} * {round((rules.level or 1) * 1e6)} + 500000) / 1000000.0"
-    )
+def apply_level(value: str, level: float, dialect: FormulaDialect) -> str:
+    """Return the formula for the assessment level, in millionths so that halves round exactly."""
+    return dialect.floor(f"({value} * {round(level * 1e6)} + 500000) / 1000000.0")

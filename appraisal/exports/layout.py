@@ -1,4 +1,4 @@
-"""How a CAMA system wants its file."""
+"""An export layout: the fields and formatting that a CAMA system expects in a file of values."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
@@ -11,13 +11,15 @@ from appraisal.exports.formats import FORMATS
 from appraisal.serialization import from_toml, to_data
 from appraisal.tables.text import decode
 
-MAX_FIELDS, MAX_WIDTH, MAX_BYTES = 200, 2_000, 2**20
-SOURCES = {
+MAX_LAYOUT_FIELDS = 200
+MAX_FIELD_WIDTH = 2_000
+MAX_LAYOUT_BYTES = 2**20
+FIELD_SOURCES = {
     "id": "Parcel id",
     "column": "Columns of the parcels file",
     "value": "Value",
     "land": "Land value",
-    "building": "Building value",
+    "building": "Improvement value",
     "assessed": "Assessed value",
     "prior": "Prior value",
     "change": "Change in dollars",
@@ -30,7 +32,7 @@ SOURCES = {
     "date": "Valuation date",
     "constant": "The same text in every row",
 }
-QUOTING = {"needed": "Where needed", "text": "All text", "all": "Everything", "none": "Never"}
+_QUOTING = {"needed": "Where needed", "text": "All text", "all": "Everything", "none": "Never"}
 ENCODINGS = {
     "utf-8": "UTF-8",
     "utf-8-sig": "UTF-8 with a byte-order mark",
@@ -38,14 +40,14 @@ ENCODINGS = {
     "ascii": "ASCII",
     "utf-16": "UTF-16",
 }
-LINE_ENDS = {"crlf": "Windows (CR LF)", "lf": "Unix (LF)"}
-NUMBERS = {
+_LINE_ENDS = {"crlf": "Windows (CR LF)", "lf": "Unix (LF)"}
+_NUMBER_FORMATS = {
     "plain": "1234.50",
     "thousands": "1,234.50",
     "comma": "1234,50",
     "implied": "123450, with implied decimals",
 }
-DATES = {
+DATE_FORMATS = {
     "YYYY-MM-DD": "%Y-%m-%d",
     "YYYYMMDD": "%Y%m%d",
     "MM/DD/YYYY": "%m/%d/%Y",
@@ -53,54 +55,59 @@ DATES = {
     "MMDDYYYY": "%m%d%Y",
     "YYYY": "%Y",
 }
-ROWS = {
+_ROW_SELECTIONS = {
     "valued": "Each valued parcel, once",
     "changed": "Only those whose value changed",
     "all": "Every row, valued or not",
 }
-CHOICES = {
-    "format": {key: each.name for key, each in FORMATS.items()},
-    "rows": ROWS,
-    "quoting": QUOTING,
+# For each setting of a layout, its allowed values and their labels.
+LAYOUT_CHOICES = {
+    "format": {key: file_format.name for key, file_format in FORMATS.items()},
+    "rows": _ROW_SELECTIONS,
+    "quoting": _QUOTING,
     "encoding": ENCODINGS,
-    "line_end": LINE_ENDS,
-    "numbers": NUMBERS,
-    "dates": DATES,
+    "line_end": _LINE_ENDS,
+    "numbers": _NUMBER_FORMATS,
+    "dates": {pattern: pattern for pattern in DATE_FORMATS},
 }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Field:
+class LayoutField:
+    """One column of an exported file."""
+
     name: str
-    source: str
-    columns: tuple[str, ...] = ()  # several make a composite key
-    text: str = ""  # a constant, or what goes between the parts of a key
-    last_digits: int = 0  # zeros bring a key's last part, such as a card, to this length
+    source: str  # a key of FIELD_SOURCES
+    columns: tuple[str, ...] = ()  # of the parcels file; several make a composite key
+    text: str = ""  # a constant, or the separator in a composite key
+    last_digits: int = 0  # a key's last part, such as a card, is zero-padded to this length
     decimals: int | None = None  # None leaves dollars whole, and a column as it was written
-    width: int = 0  # in fixed width, exactly; elsewhere, at most. 0 sets no limit.
-    fill: Literal["", "left", "right", "zeros"] = ""  # by default text is left, and numbers right
+    width: int = 0  # exact in fixed width, and otherwise a maximum; 0 sets no limit
+    fill: Literal["", "left", "right", "zeros"] = ""  # by default, text is left and numbers right
 
     def __post_init__(self) -> None:
-        problems = {
-            f'has no source "{self.source}"': self.source not in SOURCES,
-            "can join at most 3 columns": len(self.columns) > 3,
-            "needs a column": self.source == "column" and not self.columns,
-            f"can be at most {MAX_WIDTH:,} wide": not 0 <= self.width <= MAX_WIDTH
-            or not 0 <= self.last_digits <= MAX_WIDTH
-            or len(self.text) > MAX_WIDTH,
-            "can have at most 4 decimals": not 0 <= (self.decimals or 0) <= 4,
-            "needs a width to fill with zeros": self.fill == "zeros" and not self.width,
-        }
         if not self.name.strip():
             raise AppraisalError("Give each field a name.")
-        for problem in filter(problems.get, problems):
-            raise AppraisalError(f'The field "{self.name}" {problem}.')
+        lengths = (self.width, self.last_digits, len(self.text))
+        for is_wrong, problem in (
+            (self.source not in FIELD_SOURCES, f'has no source "{self.source}"'),
+            (len(self.columns) > 3, "can join at most 3 columns"),
+            (self.source == "column" and not self.columns, "needs a column"),
+            (min(lengths) < 0, "cannot have a negative width"),
+            (max(lengths) > MAX_FIELD_WIDTH, f"can be at most {MAX_FIELD_WIDTH:,} wide"),
+            (not 0 <= (self.decimals or 0) <= 4, "can have at most 4 decimals"),
+            (self.fill == "zeros" and not self.width, "needs a width to fill with zeros"),
+        ):
+            if is_wrong:
+                raise AppraisalError(f'The field "{self.name}" {problem}.')
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class ExportLayout:
+    """The fields of an exported file, which parcels it has, and how it is formatted."""
+
     name: str
-    fields: tuple[Field, ...]
+    fields: tuple[LayoutField, ...]
     format: str = "delimited"
     rows: str = "valued"
     header: bool = True
@@ -114,24 +121,20 @@ class Layout:
     FORMAT: ClassVar = versions.LAYOUT
 
     def __post_init__(self) -> None:
-        for key, known in CHOICES.items():
-            if getattr(self, key) not in known:
-                raise AppraisalError(
-                    f"A layout's {key} is one of {formatting.comma_list(list(known))}."
-                )
-        if not 1 <= len(self.fields) <= MAX_FIELDS:
-            raise AppraisalError(f"A layout has from 1 to {MAX_FIELDS} fields.")
+        for setting, choices in LAYOUT_CHOICES.items():
+            if getattr(self, setting) not in choices:
+                allowed = formatting.comma_list(list(choices))
+                raise AppraisalError(f"A layout's {setting} must be one of {allowed}.")
+        if not 1 <= len(self.fields) <= MAX_LAYOUT_FIELDS:
+            raise AppraisalError(f"A layout must have from 1 to {MAX_LAYOUT_FIELDS} fields.")
         names = [field.name for field in self.fields]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise AppraisalError(f'Two fields are named "{twice}". Change one.')
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise AppraisalError(f'Two fields are named "{repeated[0]}". Change one.')
         if len(self.delimiter) != 1 or self.delimiter in '"\r\n\0' or self.delimiter.isalnum():
-            raise AppraisalError("The delimiter is one mark, such as a comma, a bar or a tab.")
-        if self.format == "fixed" and (loose := [f.name for f in self.fields if not f.width]):
-            raise AppraisalError(f"In fixed width, give a width to {formatting.comma_list(loose)}.")
-
-    @property
-    def is_text(self) -> bool:
-        return FORMATS[self.format].write is None
+            raise AppraisalError("The delimiter must be one symbol, such as a comma, bar or tab.")
+        no_width = formatting.comma_list([field.name for field in self.fields if not field.width])
+        if self.format == "fixed" and no_width:
+            raise AppraisalError(f"In fixed width, give a width to {no_width}.")
 
     @property
     def suffix(self) -> str:
@@ -140,7 +143,7 @@ class Layout:
 
     def describe(self) -> str:
         names = formatting.comma_list([field.name for field in self.fields], 5)
-        return f"{FORMATS[self.format].name}: {names}. {ROWS[self.rows]}."
+        return f"{FORMATS[self.format].name}: {names}. {_ROW_SELECTIONS[self.rows]}."
 
     def as_dict(self) -> dict[str, Any]:
         return self.FORMAT.stamp | to_data(self, without_defaults=True)
@@ -149,7 +152,12 @@ class Layout:
         return tomli_w.dumps(self.as_dict())
 
 
-def read_layout(content: bytes) -> Layout:
-    if len(content) > MAX_BYTES:
+def read_layout(content: bytes) -> ExportLayout:
+    """Parse a layout's TOML file."""
+    if len(content) > MAX_LAYOUT_BYTES:
         raise AppraisalError("The file is over 1 MB, so it is not a layout.")
-    return from_toml(Layout, decode(content), "The layout")
+    return from_toml(ExportLayout, decode(content), "The layout")
+
+
+Field = LayoutField  # BRIDGE
+Layout = ExportLayout  # BRIDGE

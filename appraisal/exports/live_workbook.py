@@ -1,4 +1,4 @@
-"""A model as an Excel workbook whose formulas value the parcels."""
+"""Write a model as an Excel workbook whose formulas value the parcels."""
 
 import io
 from typing import IO, Any
@@ -7,100 +7,106 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.errors import AppraisalError
-from appraisal.exports.dialect import ROW, Spreadsheet
-from appraisal.exports.fill_down import fill_down
-from appraisal.exports.formulas import assessed_value, rounded_value, whole_value, work_out
-from appraisal.exports.market_tables import MarketTables
-from appraisal.exports.schedule import Formula
-from appraisal.exports.sql import Query, cells_of
-from appraisal.exports.translation import Translator
+from appraisal.exports.dialect import ROW_PLACEHOLDER, SpreadsheetDialect
+from appraisal.exports.fill_down import fill_formulas_down
+from appraisal.exports.formulas import apply_level, apply_rules, round_to_dollars, write_estimate
+from appraisal.exports.model_inputs import input_cells
+from appraisal.exports.sql import ValuationQuery
+from appraisal.exports.translation import ExpressionTranslator
 from appraisal.progress import Progress
 from appraisal.tables.writers.xlsx import add_sheet, open_sheet, open_workbook
 
-MAX_FORMULAS = 500_000  # past this, Excel is slow to open it
-_LONGEST_FORMULA = 8_192
+_MAX_FORMULAS = 500_000  # with more, Excel is slow to open the workbook
+_MAX_FORMULA_LENGTH = 8_192  # Excel's limit
 
 
 def write_live_workbook(
-    query: Query, reconciled: pa.Table, about: list[str], file: IO[bytes], progress: Progress
+    query: ValuationQuery, values: pa.Table, notes: list[str], file: IO[bytes], progress: Progress
 ) -> int:
-    """A sheet of parcels for each equation. Returns how many of the parcels it has room for."""
-    from xlsxwriter.utility import xl_col_to_name as letter
-
-    columns, schedule = query.source.columns(), query.schedule
-    dialect = Spreadsheet({column.name: letter(at) for at, column in enumerate(columns, 1)})
-    translator = Translator.of(dialect, query.source)
-    cells = pa.table(
-        [reconciled["parcel"].fill_null(""), *map(cells_of, columns), reconciled["roll value"]],
-        ["Parcel", *(column.name for column in columns), "The roll's value"],
+    """Write each equation's parcels, with their reconciled `values`. Return how many fit."""
+    inputs, model = query.inputs.columns(), query.model
+    dialect = SpreadsheetDialect({column.name: _letters(i) for i, column in enumerate(inputs, 1)})
+    translator = ExpressionTranslator.for_inputs(dialect, query.inputs)
+    parcels = pa.table(
+        [values["parcel"].fill_null(""), *map(input_cells, inputs), values["roll value"]],
+        ["Parcel", *(column.name for column in inputs), "The roll's value"],
     )
-    notes = [*about, "Change a parcel's cell, or a rate on the Rates sheet, and its value follows."]
-    notes += ["A parcel is on the sheet of its group's equation."] * bool(schedule.groups)
-    live = {
-        n: _formulas(query, each, n, translator, cells.num_columns)
-        for n, each in schedule.formulas.items()
+    formulas_by_group = {
+        group: _formula_columns(query, group, translator, parcels.num_columns)
+        for group in ("", *model.groups)
     }
-    if len(cells) > (most := MAX_FORMULAS // max(map(len, live.values()))):
-        notes.append(f"These are the first {most:,} of {len(cells):,} parcels.")
-    used = query.formulas_used(most) if schedule.groups else np.zeros(len(cells))
-    with open_workbook(book := io.BytesIO()) as workbook:
-        rates = open_sheet(workbook, dialect.SHEET, ["Term", "Level", "Rate"])
+    notes = [*notes, "Change a parcel's cell, or a rate on the Rates sheet, and its value follows."]
+    if model.groups:
+        notes.append("A parcel is on the sheet of its group's equation.")
+    max_rows = _MAX_FORMULAS // max(map(len, formulas_by_group.values()))
+    if len(parcels) > max_rows:
+        notes.append(f"These are the first {max_rows:,} of {len(parcels):,} parcels.")
+        parcels = parcels[:max_rows]
+    group_numbers = query.group_numbers(max_rows) if model.groups else np.zeros(len(parcels))
+    dollar_columns = 4 if query.rules.level else 3
+    unfilled = io.BytesIO()
+    with open_workbook(unfilled) as workbook:
+        rates = open_sheet(workbook, dialect.RATES_SHEET, ["Term", "Level", "Rate"])
         rates.set_column(0, 0, 44)
-        money = workbook.add_format({"num_format": "#,##0"})
-        for at, (name, own) in enumerate(live.items()):
-            rows = np.flatnonzero(used[:most] == at)
-            titles = [*cells.column_names, *(title for title, _ in own)]
-            sheet = open_sheet(workbook, name or "Parcels", titles)
-            sheet.set_column(len(titles) - 3 - bool(query.rules.level), len(titles), 16, money)
-            if not at:
+        dollar_format = workbook.add_format({"num_format": "#,##0"})
+        for number, (group, formulas) in enumerate(formulas_by_group.items()):
+            titles = [*parcels.column_names, *(title for title, _ in formulas)]
+            sheet = open_sheet(workbook, group or "Parcels", titles)
+            sheet.set_column(len(titles) - dollar_columns, len(titles), 16, dollar_format)
+            if number == 0:
                 sheet.activate()
-            _fill(sheet, cells.take(rows), [text for _, text in own], progress)
-        for at, row in enumerate(dialect.rows, 1):
-            rates.write_row(at, 0, row)
+            members = parcels.take(np.flatnonzero(group_numbers == number))
+            _write_parcels(sheet, members, [formula for _, formula in formulas], progress)
+        for index, row in enumerate(dialect.rate_rows, 1):
+            rates.write_row(index, 0, row)
         add_sheet(workbook, "About", pa.table({"About": notes}))
-    fill_down(book, file)
-    return min(most, len(cells))
+    fill_formulas_down(unfilled, file)
+    return len(parcels)
 
 
-def _formulas(
-    query: Query, formula: Formula | MarketTables, group: str, translator: Translator, first: int
+def _formula_columns(
+    query: ValuationQuery, group: str, translator: ExpressionTranslator, first_column: int
 ) -> list[tuple[str, str]]:
-    from xlsxwriter.utility import xl_col_to_name as letter
+    """Return the title and formula of each computed column. They follow the roll's value."""
+    dialect, model, rules = translator.dialect, query.model, query.rules
+    columns: list[tuple[str, str]] = []
 
-    dialect, rolls = translator.dialect, f"{letter(first - 1)}{ROW}"
-    live: list[tuple[str, str]] = []
+    def add_column(title: str, formula: str) -> str:
+        if len(formula.replace(ROW_PLACEHOLDER, str(_MAX_FORMULAS))) > _MAX_FORMULA_LENGTH:
+            raise AppraisalError(f'"{title}" needs a formula too long for Excel. Export SQL.')
+        columns.append((title, formula))
+        return _letters(first_column + len(columns) - 1) + ROW_PLACEHOLDER
 
-    def put(title: str, text: str) -> str:
-        live.append((title, text))
-        return f"{letter(first + len(live) - 1)}{ROW}"
+    def add_value(title: str, formula: str) -> str:
+        return add_column(title, dialect.coalesce(formula, '"unvalued"'))
 
-    def whole(title: str, text: str) -> str:
-        return put(title, dialect.say("first", text, '"unvalued"'))
-
-    total = work_out(formula, translator, put, group)
-    if query.schedule.group_by:
-        total = translator.unless_blank(query.schedule.group_by, total)
-
-    model = whole("Model value", whole_value(total, dialect))
-    value = whole("Value", rounded_value(dialect.say("number", model), query.rules, dialect))
-    if query.rules.level:
-        whole("Assessed", assessed_value(dialect.say("number", value), query.rules, dialect))
-    live.append(("Difference from the roll", f"N({value})-N({rolls})"))
-    for title, text in live:
-        if len(text) + 5 * text.count(ROW) > _LONGEST_FORMULA:
-            raise AppraisalError(
-                f'The formula for "{title}" is too long for Excel. Export SQL instead.'
-            )
-    return live
+    equation = model.groups.get(group, model.pooled)
+    estimate = write_estimate(equation, translator, add_column, group)
+    if model.group_by:
+        estimate = translator.null_if_blank(model.group_by, estimate)
+    model_value = add_value("Model value", round_to_dollars(estimate, dialect))
+    value = add_value("Value", apply_rules(dialect.numeric_cell(model_value), rules, dialect))
+    if rules.level:
+        add_value("Assessed", apply_level(dialect.numeric_cell(value), rules.level, dialect))
+    roll_value = _letters(first_column - 1) + ROW_PLACEHOLDER
+    add_column("Difference from the roll", f"N({value})-N({roll_value})")
+    return columns
 
 
-def _fill(sheet: Any, cells: pa.Table, formulas: list[str], progress: Progress) -> None:
-    """Only the first row gets the formulas, to be filled down."""
-    rows = zip(*(column.to_pylist() for column in cells.columns), strict=True)
-    for at, row in enumerate(rows, 1):
-        if at % 1000 == 0:
-            progress(at / len(cells), f"Wrote {at:,} of {len(cells):,} parcels")
-        sheet.write_row(at, 0, row)
-        for column, text in enumerate(formulas if at == 1 else (), len(row)):
-            # With no stored result, a spreadsheet must work it out on opening.
-            sheet.write_formula(at, column, text.replace(ROW, str(at + 1)), None, "")
+def _write_parcels(sheet: Any, parcels: pa.Table, formulas: list[str], progress: Progress) -> None:
+    """Write the parcels' cells, and the formulas of the first parcel only, to be filled down."""
+    rows = zip(*(column.to_pylist() for column in parcels.columns), strict=True)
+    for index, row in enumerate(rows, 1):
+        if index % 1000 == 0:
+            progress(index / len(parcels), f"Wrote {index:,} of {len(parcels):,} parcels")
+        sheet.write_row(index, 0, row)
+        if index == 1:
+            for column, formula in enumerate(formulas, len(row)):
+                # An empty stored result makes a spreadsheet calculate the formula on opening.
+                sheet.write_formula(index, column, formula.replace(ROW_PLACEHOLDER, "2"), None, "")
+
+
+def _letters(column_index: int) -> str:
+    from xlsxwriter.utility import xl_col_to_name  # slow to load, and seldom needed
+
+    return str(xl_col_to_name(column_index))

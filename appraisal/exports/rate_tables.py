@@ -1,4 +1,4 @@
-"""A schedule as tables to key into a CAMA system."""
+"""A model's rates as a table to key into a CAMA system, with instructions for applying them."""
 
 from collections.abc import Sequence
 
@@ -6,81 +6,86 @@ import pyarrow as pa
 
 from appraisal import formatting
 from appraisal.exports.market_tables import MarketTables
-from appraisal.exports.schedule import Formula, Rate, Schedule
+from appraisal.exports.rate_model import AMOUNT_PARTS, RateEquation, RateModel, RateTerm
 from appraisal.formula.syntax import label
 from appraisal.preparation.edits import Correction, Edit
 from appraisal.roll.plan import Rules
 from appraisal.tables.numbers import plain_number
 
-_POOLED = "(all others)"
+_POOLED_GROUP = "(all others)"
+_INVERSE_STEPS = {
+    "ln": "Raise e to that power.",
+    "^": "Raise it to the power 1 ÷ {}.",
+    "/": "Multiply by {}.",
+    "*": "Divide by {}.",
+}
 
 
-def rate_table(schedule: Schedule, as_text: bool = False) -> pa.Table:
-    """As text, a small rate is not written with an exponent."""
-    spell = plain_number if as_text else float
-    if isinstance(schedule.pooled, MarketTables):
-        return schedule.pooled.rate_table(spell)
+def build_rate_table(model: RateModel, as_text: bool = False) -> pa.Table:
+    """Return a row for each rate. `as_text` keeps small rates out of scientific notation."""
+    convert = plain_number if as_text else float
+    if isinstance(model.pooled, MarketTables):
+        return model.pooled.rate_table(convert)
     rows = [
         {
-            "Group": group or _POOLED,
-            "Part": rate.part,
-            "Term": rate.title,
+            "Group": group or _POOLED_GROUP,
+            "Part": term.part,
+            "Term": term.title,
             "Level": level,
-            "Rate": spell(figure),
-            "Use": "only where the quantity is 0" if level in rate.idle else _use(rate),
+            "Rate": convert(rate),
+            "Use": _describe_use(term, level),
         }
-        for group, formula in ({"": schedule.pooled} | schedule.groups).items()
-        for rate in formula.rates
-        for level, figure in rate.rates.items()
+        for group, equation in ({"": model.pooled} | model.groups).items()
+        for term in equation.terms
+        for level, rate in term.rates.items()
     ]
-    return pa.Table.from_pylist(rows).drop_columns(["Group"] * (not schedule.groups))
+    table = pa.Table.from_pylist(rows)
+    return table if model.groups else table.drop_columns("Group")
 
 
-def _use(rate: Rate) -> str:
-    if rate.quantity is None:
-        return "add the rate" if rate.kind == "amount" else "multiply by the rate"
-    quantity, centre = label(rate.quantity), plain_number(rate.centre)
-    if rate.kind == "amount":
+def _describe_use(term: RateTerm, level: str) -> str:
+    if level in term.zero_only_levels:
+        return "only where the quantity is 0"
+    if term.quantity is None:
+        return "add the rate" if term.kind == "amount" else "multiply by the rate"
+    quantity, center = label(term.quantity), plain_number(term.center)
+    if term.kind == "amount":
         return f"add rate × ({quantity})"
-    if rate.kind == "exponent":
-        return f"multiply by (({quantity}) ÷ {centre}) ^ rate"
-    return f"multiply by rate ^ ({quantity}{f' − {centre}' * bool(rate.centre)})"
+    if term.kind == "exponent":
+        return f"multiply by (({quantity}) ÷ {center}) ^ rate"
+    exponent = f"{quantity} − {center}" if term.center else quantity
+    return f"multiply by rate ^ ({exponent})"
 
 
-def how_to_apply(schedule: Schedule, edits: Sequence[Edit], rules: Rules) -> list[str]:
-    steps = [f"First: {e.describe()}." for e in edits if not isinstance(e, Correction)]
-    last = ["Round to the nearest dollar.", *(f"{rule}." for rule in rules.on_values())]
-    if isinstance(schedule.pooled, MarketTables):
-        return [*steps, *schedule.pooled.steps(), *last]
-    if schedule.group_by:
-        steps.append(
-            f"Use the group for the parcel's {label(schedule.group_by)}. If there is none, or it "
-            f"lacks one of the parcel's levels, use {_POOLED}."
-        )
-    steps += _steps(schedule.pooled)
-    steps += [
-        f"Multiply by the level of {plain_number(formula.level)}"
-        + f" for {group or _POOLED}" * bool(schedule.groups)
-        + "."
-        for group, formula in ({"": schedule.pooled} | schedule.groups).items()
-        if formula.level != 1
+def rate_instructions(model: RateModel, edits: Sequence[Edit], rules: Rules) -> list[str]:
+    """Return the steps from a parcel's characteristics to its value, as sentences."""
+    steps = [f"First: {edit.describe()}." for edit in edits if not isinstance(edit, Correction)]
+    if isinstance(model.pooled, MarketTables):
+        steps += model.pooled.steps()
+    else:
+        if model.group_by:
+            steps.append(
+                f"Use the group for the parcel's {label(model.group_by)}. If there is none, or it "
+                f"lacks one of the parcel's levels, use {_POOLED_GROUP}."
+            )
+        steps += _equation_steps(model.pooled)
+        for group, equation in ({"": model.pooled} | model.groups).items():
+            if equation.level != 1:
+                for_group = f" for {group or _POOLED_GROUP}" if model.groups else ""
+                steps.append(f"Multiply by the level of {plain_number(equation.level)}{for_group}.")
+    return [*steps, "Round to the nearest dollar.", *(f"{rule}." for rule in rules.on_values())]
+
+
+def _equation_steps(equation: RateEquation) -> list[str]:
+    parts = {term.part for term in equation.terms}
+    subtotals = [
+        f"the {part} amounts" + (f" × the {part} factors" if f"{part} factor" in parts else "")
+        for part in AMOUNT_PARTS
+        if part in parts
     ]
-    return [*steps, *last]
-
-
-def _steps(formula: Formula) -> list[str]:
-    parts = {rate.part for rate in formula.rates}
-    sides = [
-        f"the {side} amounts" + f" × the {side} factors" * (f"{side} factor" in parts)
-        for side in ("building", "land", "other")
-        if side in parts
-    ]
-    steps = [f"Add up {formatting.comma_list(sides)}."]
-    steps += ["Multiply by the general factors."] * ("general factor" in parts)
-    undoing = {
-        "ln": "Raise e to that power.",
-        "^": "Raise it to the power 1 ÷ {}.",
-        "/": "Multiply by {}.",
-        "*": "Divide by {}.",
-    }
-    return steps + [undoing[sign].format(label(n)) for sign, n in reversed(formula.response.steps)]
+    steps = [f"Add up {formatting.comma_list(subtotals)}."]
+    if "general factor" in parts:
+        steps.append("Multiply by the general factors.")
+    for operation, node in reversed(equation.response.steps):
+        steps.append(_INVERSE_STEPS[operation].format(label(node)))
+    return steps

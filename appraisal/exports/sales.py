@@ -1,4 +1,4 @@
-"""Lists of sales: those that a run used, and every row of a sample with its fate."""
+"""CSV files of sales: those that a run used, and every row of a sample with its screening."""
 
 from typing import IO
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from appraisal.arrays import FloatArray, TextArray
 from appraisal.sales.sample import Sample, Screening
 from appraisal.sales.selection import Selection
 from appraisal.tables.column import Column
@@ -15,43 +16,45 @@ from appraisal.valuation.values import whole_dollars
 
 
 def write_sales_used(sales: pd.DataFrame, file: IO[bytes]) -> None:
+    """Write a run's sales, with their values and influence statistics."""
     columns = {
         "row": pa.array(sales["row"]),
         "parcel": pa.array(sales["parcel"]).cast(pa.string()),
         "date": pa.array(sales["date"]).cast(pa.date32()),
-        "price": Column("", "number", sales["sold_for"].to_numpy()).text,
-        "adjusted_price": Column("", "number", sales["price"].to_numpy().round(2)).text,
-        "value": Column("", "number", whole_dollars(sales["estimate"].to_numpy())).text,
-        "held_out_value": Column("", "number", whole_dollars(sales["held_out"].to_numpy())).text,
+        "price": _as_text(sales["sold_for"].to_numpy()),
+        "adjusted_price": _as_text(sales["price"].to_numpy().round(2)),
+        "value": _as_text(whole_dollars(sales["estimate"].to_numpy())),
+        "held_out_value": _as_text(whole_dollars(sales["held_out"].to_numpy())),
     }
-    for name in ("standardised", "leverage", "cooks"):
-        columns[name] = Column("", "number", sales[name].to_numpy().round(6)).text
+    for name in ("standardised", "leverage", "cooks"):  # the released headers
+        columns[name] = _as_text(sales[name].to_numpy().round(6))
     write_csv(pa.table(columns), file)
 
 
 def write_screened_rows(
     sales: Selection, screening: Screening, sample: Sample, file: IO[bytes]
 ) -> None:
-    """Every record, as edited, with whether it is in the sample and if not, why."""
+    """Write every row as edited, with whether it is in the sample and, if not, why."""
     table = sales.transfers.table
-    price = np.full(len(table), np.nan)
-    price[sales.positions] = sales.price.round(2)
-    unusable = np.where(np.isnan(price), len(sample.screens), -1)
-    verdicts = np.where(screening.kept, unusable, screening.verdicts)
-    at = pa.array(verdicts, mask=verdicts < 0)
+    prices = np.full(len(table), np.nan)
+    prices[sales.positions] = sales.price.round(2)
     rules = [*(screen.describe() for screen in sample.screens), "No usable price or date"]
-    columns = {
+    reasons = [*(screen.reason for screen in sample.screens), ""]
+    # The index in `rules` of the one that excluded each row, or -1 for a row in the sample.
+    rule_index = np.where(np.isnan(prices), len(rules) - 1, -1)
+    rule_index = np.where(screening.kept, rule_index, screening.verdicts)
+    in_sample = rule_index < 0
+    excluded_by = pa.array(rule_index, mask=in_sample)
+    added = {
         "Row in file": pa.array(table.row_numbers),
-        "In sample": pa.array(["No", "Yes"]).take((verdicts < 0).astype(np.int8)),
-        "Left out by": pa.array(rules).take(at),
-        "Reason left out": pa.array([*(screen.reason for screen in sample.screens), ""]).take(at),
-        "Adjusted price": Column("", "number", price).text,
+        "In sample": pa.array(["No", "Yes"]).take(in_sample.astype(np.int8)),
+        "Left out by": pa.array(rules).take(excluded_by),
+        "Reason left out": pa.array(reasons).take(excluded_by),
+        "Adjusted price": _as_text(prices),
     }
-    cells = [table.glance(name).clean_text for name in table.names]
-    write_csv(
-        pa.table(
-            [*columns.values(), *cells],
-            column_names([*columns, *table.names], len(columns) + len(cells)),
-        ),
-        file,
-    )
+    columns = [*added.values(), *(table.glance(name).clean_text for name in table.names)]
+    write_csv(pa.table(columns, column_names([*added, *table.names], len(columns))), file)
+
+
+def _as_text(numbers: FloatArray) -> TextArray:
+    return Column("", "number", numbers).text

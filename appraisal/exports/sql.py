@@ -1,4 +1,4 @@
-"""A model as a SQL query, and that query run on the parcels in SQLite."""
+"""Write a model as a SQL query, and run that query on the parcels in SQLite."""
 
 import math
 import re
@@ -15,166 +15,169 @@ import pyarrow as pa
 
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
-from appraisal.exports.dialect import Sql
-from appraisal.exports.formulas import assessed_value, rounded_value, whole_value, work_out
-from appraisal.exports.market_tables import MarketTables
-from appraisal.exports.schedule import Formula, Schedule
-from appraisal.exports.translation import Source, Translator
+from appraisal.exports.dialect import SqlDialect
+from appraisal.exports.formulas import apply_level, apply_rules, round_to_dollars, write_estimate
+from appraisal.exports.model_inputs import ExportInputs, input_cells
+from appraisal.exports.rate_model import RateEquation, RateModel
+from appraisal.exports.translation import ExpressionTranslator
 from appraisal.progress import Progress, no_progress
 from appraisal.roll.plan import Rules
 from appraisal.tables.column import Column
 
 _BATCH_ROWS = 20_000
-_MARKS = 2_000  # in a statement; SQLite allows 32,766
-_SQL = Sql()
-_STEP = re.compile(r"\bstep_\d+\b")
-_MATHS: dict[str, Callable[..., float]] = {
+_PARAMETERS_PER_INSERT = 2_000  # SQLite allows 32,766
+_SQL = SqlDialect()
+_STEP_NAME = re.compile(r"\bstep_\d+\b")
+_MATH_FUNCTIONS: dict[str, Callable[..., float]] = {
     "ln": math.log,
     "exp": math.exp,
     "sqrt": math.sqrt,
     "power": math.pow,
     "floor": math.floor,
-    "sign": lambda n: (n > 0) - (n < 0),
+    "sign": lambda number: (number > 0) - (number < 0),
 }
 
 
 @dataclass(frozen=True)
-class Query:
-    schedule: Schedule
-    source: Source
+class ValuationQuery:
+    """The query that values a table named `parcels` with a model and a roll's rules."""
+
+    model: RateModel
+    inputs: ExportInputs
     rules: Rules
 
+    def text(self, id_columns: Sequence[str] = (), notes: Sequence[str] = ()) -> str:
+        """Return the SQL, headed by comments with the notes and the columns that it reads."""
+        comments = [*notes, "It reads a table or view named parcels, with these columns:"]
+        comments += [f"  {column.name}: {column.kind}" for column in self.inputs.columns()]
+        comments.append("A parcel that the model cannot value gets NULL.")
+        header = "".join(f"{_comment(text)}\n" for text in comments)
+        ids = "".join(f"{_SQL.column(name)}, " for name in id_columns)
+        results = "model_value, value"
+        if self.rules.level:
+            results += f", {apply_level('value', self.rules.level, _SQL)} AS assessed"
+        return (
+            f"{header}WITH {self._estimate_tables(ids)}, whole AS (\n"
+            f"  SELECT {ids}{round_to_dollars('estimate', _SQL)} AS model_value\n"
+            "  FROM estimated\n), settled AS (\n"
+            f"  SELECT {ids}model_value,\n"
+            f"    {apply_rules('model_value', self.rules, _SQL)} AS value\n"
+            "  FROM whole\n)\n"
+            f"SELECT {ids}{results} FROM settled;\n"
+        )
+
+    def run(self, progress: Progress = no_progress) -> FloatArray:
+        """Return a row for each parcel, with its model value and its value after the rules."""
+        return self._execute(self.text(), progress)[:, :2]
+
+    def group_numbers(self, max_rows: int) -> FloatArray:
+        """Return which group's equation values each of the first parcels: from 1, or 0 if none."""
+        numbers = [
+            _SQL.if_else(_SQL.is_null(formula), "0", str(number))
+            for number, formula in enumerate(self._group_formulas(), 1)
+        ]
+        query = f"SELECT {self._choose_by_group(numbers, '0')} FROM parcels"
+        return np.nan_to_num(self._execute(query, max_rows=max_rows)[:, 0])
+
     @cached_property
-    def _translator(self) -> Translator:
-        return Translator.of(_SQL, self.source)
+    def _translator(self) -> ExpressionTranslator:
+        return ExpressionTranslator.for_inputs(_SQL, self.inputs)
 
-    def _total(self, formula: Formula | MarketTables, layers: list[list[str]] | None = None) -> str:
-        """A market model's steps build on one another, so they go in layers of columns."""
-        depths: dict[str, int] = {}
+    def _group_formulas(self) -> list[str]:
+        equations = self.model.groups.values()
+        return [write_estimate(eq, self._translator, _commented_step) for eq in equations]
 
-        def put(title: str, text: str) -> str:
-            commented = f"\n      -- {_comment(title)}\n      {text}"
-            if layers is None or isinstance(formula, Formula):
-                return f"{commented}\n     "
-            depth = max(
-                (depths[each] + 1 for each in _STEP.findall(text) if each in depths), default=0
-            )
-            depths[name := f"step_{len(depths) + 1}"] = depth
-            layers.extend([] for _ in range(len(layers), depth + 1))
-            layers[depth].append(f"{commented} AS {name}")
+    def _choose_by_group(self, group_formulas: list[str], pooled: str) -> str:
+        """Use the formula of the parcel's group, or the pooled one where that gives NULL."""
+        if self.model.group_by is None:
+            return pooled
+        formula = pooled
+        if group_formulas:
+            numbers = {name: number for number, name in enumerate(self.model.groups, 1)}
+            group_number = self._translator.choice("", self.model.group_by, numbers)
+            cases = "".join(f"\n    WHEN {n} THEN {f}" for n, f in enumerate(group_formulas, 1))
+            formula = _SQL.coalesce(f"CASE {group_number}{cases}\n    END", pooled)
+        return self._translator.null_if_blank(self.model.group_by, formula)
+
+    def _estimate_tables(self, ids: str) -> str:
+        """Return the common table expressions that end in `estimated`.
+
+        A market model's steps use one another, and a SELECT cannot read its own columns. So each
+        step is a column in the layer after the last one that it uses.
+        """
+        layers: dict[int, list[str]] = {}
+        layer_by_step: dict[str, int] = {}
+
+        def add_column(title: str, formula: str) -> str:
+            used = [layer_by_step.get(step, 0) for step in _STEP_NAME.findall(formula)]
+            name = f"step_{len(layer_by_step) + 1}"
+            layer = layer_by_step[name] = max(used, default=0) + 1
+            layers.setdefault(layer, []).append(_commented_step(title, formula, f" AS {name}"))
             return name
 
-        return work_out(formula, self._translator, put)
-
-    def _by_group(self, own: list[str], pooled: str) -> str:
-        """A parcel that its group's equation cannot value gets the pooled one's."""
-        if (node := self.schedule.group_by) is None:
-            return pooled
-        numbers = {name: at for at, name in enumerate(self.schedule.groups, 1)}
-        cases = [f"\n    WHEN {at} THEN {each}" for at, each in enumerate(own, 1)]
-        group = f"CASE {self._translator.choice('', node, numbers)}{''.join(cases)}\n    END"
-        return self._translator.unless_blank(
-            node, _SQL.say("first", group, pooled) if own else pooled
+        add_step = _commented_step if isinstance(self.model.pooled, RateEquation) else add_column
+        pooled = write_estimate(self.model.pooled, self._translator, add_step)
+        estimate = self._choose_by_group(self._group_formulas(), pooled)
+        selects = {f"layer_{n}": f"*,{','.join(columns)}" for n, columns in layers.items()}
+        selects["estimated"] = f"{ids}\n    {estimate} AS estimate"
+        return ", ".join(
+            f"{table} AS MATERIALIZED (\n  SELECT {selects[table]}\n  FROM {previous}\n)"
+            for previous, table in pairwise(["parcels", *selects])
         )
 
-    def _estimated(self, keys: str) -> str:
-        layers: list[list[str]] = []
-        own = [self._total(formula) for formula in self.schedule.groups.values()]
-        estimate = self._by_group(own, self._total(self.schedule.pooled, layers))
-        tables = ["parcels", *(f"layer_{at + 1}" for at in range(len(layers)))]
-        parts = [
-            f"{name} AS MATERIALIZED (\n  SELECT *,{','.join(layer)}\n  FROM {under}\n)"
-            for (under, name), layer in zip(pairwise(tables), layers, strict=True)
-        ]
-        select = f"SELECT {keys}\n    {estimate} AS estimate\n  FROM {tables[-1]}"
-        return ", ".join([*parts, f"estimated AS MATERIALIZED (\n  {select}\n)"])
-
-    def text(self, ids: Sequence[str], about: Sequence[str] = ()) -> str:
-        keys = "".join(f"{_SQL.column(name)}, " for name in ids)
-        kinds = [f"  {column.name}: {column.kind}" for column in self.source.columns()]
-        notes = [*about, "It reads a table or view named parcels, with these columns:", *kinds]
-        notes.append("A parcel that the model cannot value gets NULL.")
-        assessed = f", {assessed_value('value', self.rules, _SQL)} AS assessed" * bool(
-            self.rules.level
-        )
-        return (
-            "".join(f"-- {_comment(note)}\n" for note in notes)
-            + f"WITH {self._estimated(keys)}, whole AS (\n"
-            f"  SELECT {keys}{whole_value('estimate', _SQL)} AS model_value\n"
-            "  FROM estimated\n), settled AS (\n"
-            f"  SELECT {keys}model_value,\n"
-            f"    {rounded_value('model_value', self.rules, _SQL)} AS value\n"
-            "  FROM whole\n)\n"
-            f"SELECT {keys}model_value, value{assessed} FROM settled;\n"
-        )
-
-    def values(self, progress: Progress = no_progress) -> FloatArray:
-        """What the query gives each parcel: the model's value, and the value after the rules."""
-        return self._run(self.text([]), progress).T[:2]
-
-    def formulas_used(self, most: int) -> FloatArray:
-        """For the first parcels, each one's position in the schedule's formulas."""
-        own = [
-            _SQL.say("if", _SQL.say("no result", self._total(formula)), "0", str(at))
-            for at, formula in enumerate(self.schedule.groups.values(), 1)
-        ]
-        query = f"SELECT {self._by_group(own, '0')} FROM parcels"
-        return np.nan_to_num(self._run(query, most=most)[:, 0])
-
-    def _run(
-        self, query: str, progress: Progress = no_progress, most: int | None = None
+    def _execute(
+        self, query: str, progress: Progress = no_progress, max_rows: int | None = None
     ) -> FloatArray:
-        columns, size = self.source.columns(), len(self.source.parcels)
-        columns = columns or [Column("unused", "number", np.zeros(size))]
-        cells = pa.table({column.name: cells_of(column) for column in columns})[:most]
-        found: list[FloatArray] = []
+        """Run the query on the parcels in batches, and return its rows with NaN for NULL."""
+        size = len(self.inputs.parcels)
+        columns = self.inputs.columns() or [Column("unused", "number", np.zeros(size))]
+        parcels = pa.table({column.name: input_cells(column) for column in columns})[:max_rows]
+        names = ", ".join(map(_SQL.column, parcels.column_names))
+        results = []
         try:
-            with closing(_database()) as database:
-                database.execute(
-                    f"CREATE TABLE parcels ({', '.join(map(_SQL.column, cells.column_names))})"
-                )
-                for first in range(0, len(cells), _BATCH_ROWS):
-                    progress(first / size, f"Checked {first:,} of {size:,} parcels")
+            with closing(_connect()) as database:
+                database.execute(f"CREATE TABLE parcels ({names})")
+                for start in range(0, len(parcels), _BATCH_ROWS):
+                    progress(start / size, f"Checked {start:,} of {size:,} parcels")
                     database.execute("DELETE FROM parcels")
-                    _insert(database, cells.slice(first, _BATCH_ROWS))
-                    rows = database.execute(query)
-                    figures = np.fromiter(chain.from_iterable(rows), np.float64)
-                    found.append(figures.reshape(-1, len(rows.description)))
+                    _insert(database, parcels.slice(start, _BATCH_ROWS))
+                    cursor = database.execute(query)
+                    numbers = np.fromiter(chain.from_iterable(cursor), np.float64)
+                    results.append(numbers.reshape(-1, len(cursor.description)))
         except sqlite3.Error as error:
-            raise AppraisalError(f"The model is too intricate to run as SQL ({error}).") from error
-        return np.concatenate(found)
+            raise AppraisalError(f"The model is too complex to run as SQL ({error}).") from error
+        return np.concatenate(results)
 
 
-def _insert(database: sqlite3.Connection, cells: pa.Table) -> None:
-    """Many rows to a statement, which is far quicker than one. SQLite stores NaN as NULL."""
-    rows = np.column_stack([each.to_numpy() for each in cells.columns])
-    marks, size = f"({','.join('?' * cells.num_columns)})", _MARKS // cells.num_columns + 1
-    for first in range(0, len(rows), size):
-        some = rows[first : first + size]
-        values = ",".join([marks] * len(some))
-        database.execute(f"INSERT INTO parcels VALUES {values}", some.ravel().tolist())
-
-
-def cells_of(column: Column) -> pa.Array:
-    if column.kind == "text":
-        return column.text
-    return pa.array(np.ascontiguousarray(column.values), from_pandas=True)
+def _commented_step(title: str, formula: str, ending: str = "\n     ") -> str:
+    return f"\n      {_comment(title)}\n      {formula}{ending}"
 
 
 def _comment(text: str) -> str:
-    """A line break would end the comment, and what followed would run."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    """Return a SQL comment. A line break would end it, and the rest of the text would run."""
+    return "-- " + "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _database() -> sqlite3.Connection:
+def _insert(database: sqlite3.Connection, parcels: pa.Table) -> None:
+    """Insert many rows per statement, which is far quicker than one. SQLite stores NaN as NULL."""
+    rows = np.column_stack([column.to_numpy() for column in parcels.columns])
+    placeholders = f"({','.join('?' * parcels.num_columns)})"
+    size = _PARAMETERS_PER_INSERT // parcels.num_columns + 1
+    for start in range(0, len(rows), size):
+        batch = rows[start : start + size]
+        values = ",".join([placeholders] * len(batch))
+        database.execute(f"INSERT INTO parcels VALUES {values}", batch.ravel().tolist())
+
+
+def _connect() -> sqlite3.Connection:
     database = sqlite3.connect(":memory:")
     try:
         database.execute("SELECT LN(1), SIGN(1)")
-    except sqlite3.OperationalError:  # built without its mathematics
-        for name, function in _MATHS.items():
-            database.create_function(name, -1, partial(_or_null, function), deterministic=True)
+    except sqlite3.OperationalError:  # this SQLite was built without its math functions
+        for name, function in _MATH_FUNCTIONS.items():
+            database.create_function(name, -1, partial(_call_or_null, function), deterministic=True)
     return database
 
 
-def _or_null(function: Callable[..., float], *numbers: Any) -> float | None:
+def _call_or_null(function: Callable[..., float], *numbers: Any) -> float | None:
     return None if None in numbers else float(function(*numbers))

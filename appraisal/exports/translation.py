@@ -1,356 +1,328 @@
-"""A model's expressions, and the edits behind them, in another system's language."""
+"""Translate a model's expressions, and the edits behind them, into SQL or spreadsheet formulas.
+
+Every formula gives a number. An expression that gives text, such as a category, is translated by
+passing down to its leaves what to do with that text, such as looking up its rate.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import reduce
+from typing import Self
 
 import numpy as np
 
 from appraisal.errors import AppraisalError
-from appraisal.evidence.adjustments import place_columns
-from appraisal.exports.dialect import Dialect, Key
+from appraisal.exports.dialect import FormulaDialect
+from appraisal.exports.model_inputs import ExportInputs
 from appraisal.formula.cuts import cut, span_of
 from appraisal.formula.functions import constant_of, parse_expression, rising_numbers
 from appraisal.formula.scope import EARLIEST_YEAR, Scope
 from appraisal.formula.syntax import COMPARISONS, Call, Name, Node, Number, Text, columns_in, label
-from appraisal.preparation.edits import (
-    Areas,
-    Computed,
-    Correction,
-    Edit,
-    Fill,
-    Recode,
-    Setting,
-    in_order,
-    source_columns,
-)
+from appraisal.preparation.edits import Computed, Edit, Fill, Recode
 from appraisal.tables.column import Column
 from appraisal.tables.levels import TRUTHS, Levels
 from appraisal.tables.names import name_key
 from appraisal.tables.numbers import plain_number
-from appraisal.tables.table import Table
 from appraisal.tables.text import distinct, matches
-from appraisal.valuation.appraiser import Appraisal
 
-_MOST_SPELLINGS = 200
-
-
-@dataclass(frozen=True)
-class Source:
-    """The parcels as the other system holds them: each column either numbers or text."""
-
-    appraisal: Appraisal
-    parcels: Table
-    aliases: Mapping[str, str]
-    supplied: tuple[Column, ...] = ()  # worked out here from the coordinates, and handed over
-
-    @cached_property
-    def prepared(self) -> Table:
-        return self.appraisal.prepare(self.parcels.with_aliases(self.aliases))[0]
-
-    @cached_property
-    def drawn(self) -> list[Column]:
-        """The market areas among the model's edits."""
-        edits = self.appraisal.model.specification.edits
-        areas = [edit for edit in edits if isinstance(edit, Areas)]
-        needed = source_columns(self.appraisal.read_columns(), [e for e in edits if e not in areas])
-        setting, table = Setting((), self.appraisal.scope), self.parcels.with_aliases(self.aliases)
-        return [
-            e.make(table, setting) for e in areas if name_key(e.column) in map(name_key, needed)
-        ]
-
-    @property
-    def handed(self) -> list[Column]:
-        return [*self.drawn, *self.supplied]
-
-    @property
-    def edits(self) -> list[Edit]:
-        """A correction to one parcel's cell belongs in the other system's data."""
-        edits = in_order(self.appraisal.model.specification.edits)
-        return [edit for edit in edits if not isinstance(edit, Correction | Areas)]
-
-    def column(self, name: str) -> Column:
-        if handed := [each for each in self.handed if name_key(each.name) == name_key(name)]:
-            return handed[0]
-        column = self.parcels.column(self.aliases.get(name, name))
-        if column.kind == "date":
-            raise AppraisalError(
-                f"The model reads the date {name}, and systems differ too much in how they hold "
-                "dates. Give the model a column of years in its place."
-            )
-        edits = self.appraisal.model.specification.edits
-        recoded = any(isinstance(e, Recode) and name_key(e.column) == name_key(name) for e in edits)
-        wordy = column.kind != "number" or (recoded and column.unreadable().any())
-        return replace(column, kind="text" if wordy else "number")
-
-    def columns(self) -> list[Column]:
-        appraisal = self.appraisal
-        places = place_columns(appraisal) if self.supplied else []
-        names = source_columns([n for n in appraisal.read_columns() if n not in places], self.edits)
-        wanted = {*map(name_key, appraisal.needed_columns())}
-        own = [self.column(name) for name in names if name_key(name) in wanted]
-        return list({column.name: column for column in (*own, *self.handed)}.values())
+_MAX_LOOKUP_TEXTS = 200  # a text column with more is parsed as numbers, not looked up
 
 
 @dataclass(frozen=True)
-class _Way:
-    """A way to read a thing: as a number, for its place in a table, or to see if it is blank."""
+class _Conversion:
+    """Turns each kind of leaf into a number: its own value, its rate, or whether it is blank."""
 
-    of_text: Callable[[str], float | None]
-    of_column: Callable[[Column, str], str]  # given also how the other system names its cell
-    of_number: Callable[[str], str]
+    from_literal: Callable[[str], float | None]
+    from_column: Callable[[Column, str], str]  # takes the column and the reference to its cell
+    from_formula: Callable[[str], str]
+    is_identity: bool = False  # a number converts to itself, so only a blank gives null
 
 
 @dataclass(frozen=True)
-class Translator:
-    dialect: Dialect
-    source: Source
-    edits: Sequence[Edit]  # those made so far
-    scope: Scope  # of one parcel, for kinds and for what the valuation date settles
+class ExpressionTranslator:
+    """Writes expressions as formulas over the unedited input columns."""
+
+    dialect: FormulaDialect
+    inputs: ExportInputs
+    edits: Sequence[Edit]  # those that come before the expression
+    scope: Scope  # of one parcel, to find an expression's type and to evaluate constants
 
     @classmethod
-    def of(cls, dialect: Dialect, source: Source) -> "Translator":
-        one = source.prepared.with_columns(source.supplied).take(np.arange(1))
-        return cls(dialect, source, source.edits, source.appraisal.scope(one))
+    def for_inputs(cls, dialect: FormulaDialect, inputs: ExportInputs) -> Self:
+        first_parcel = inputs.prepared.with_columns(inputs.market_columns).take(np.arange(1))
+        return cls(dialect, inputs, inputs.edits, inputs.appraisal.scope(first_parcel))
 
-    def say(self, word: str, *parts: str) -> str:
-        return self.dialect.say(word, *parts)
+    def say(self, word: str, *operands: str) -> str:  # BRIDGE
+        return self.dialect.say(word, *operands)  # BRIDGE
 
     def number(self, node: Node) -> str:
-        return self._read(node, _Way(_number_in, self._numbers_in, str))
+        """Return the formula for the expression as a number."""
+        identity = _Conversion(_parse_number, self._cell_as_number, str, is_identity=True)
+        return self._translate(node, identity)
 
     def choice(self, title: str, node: Node, table: Mapping[str, float]) -> str:
-        """The table's figure for the level that the expression gives."""
-        figures = [*table.values(), None, None]
+        """Return the formula that looks up the expression's level in the table."""
+        values = list(table.values())
 
-        def found(labels: list[str]) -> dict[str, float]:
-            at = Levels(np.arange(len(labels)), tuple(labels)).positions_in(list(table))
-            return {
-                text: f for text, i in zip(labels, at, strict=True) if (f := figures[i]) is not None
-            }
+        def match_levels(texts: list[str]) -> dict[str, float]:
+            positions = Levels(np.arange(len(texts)), tuple(texts)).positions_in(list(table))
+            return {text: values[i] for text, i in zip(texts, positions, strict=True) if i >= 0}
 
-        def of_number(number: str) -> str:
-            keyed: dict[Key, float] = {
-                n: f for t, f in table.items() if (n := _number_in(t)) is not None
-            }
-            return self.dialect.lookup(title, number, keyed)
+        def from_formula(formula: str) -> str:
+            by_number = {_parse_number(level): value for level, value in table.items()}
+            by_number.pop(None, None)
+            return self.dialect.lookup(title, formula, by_number)
 
-        def of_column(column: Column, cell: str) -> str:
+        def from_column(column: Column, cell: str) -> str:
             if column.kind == "number":
-                return of_number(self._numbers_in(column, cell))
-            return self._by_spelling(title, cell, found([*table, *_spellings(column)]))
+                return from_formula(self.dialect.numeric_cell(cell))
+            texts = distinct(column.text)[1].to_pylist()
+            return self._lookup_text(title, cell, match_levels([*table, *texts]))
 
-        return self._read(node, _Way(lambda text: found([text]).get(text), of_column, of_number))
+        lookup = _Conversion(lambda text: match_levels([text]).get(text), from_column, from_formula)
+        return self._translate(node, lookup)
 
     def blank(self, node: Node) -> str:
-        def of_column(column: Column, cell: str) -> str:
+        """Return the formula that is 1 if the expression is blank, and otherwise 0."""
+        dialect = self.dialect
+
+        def from_column(column: Column, cell: str) -> str:
             if column.kind == "number":
-                return self.say("no result", self._numbers_in(column, cell))
-            return self.say("no text", cell)
+                return dialect.is_null(dialect.numeric_cell(cell))
+            return dialect.is_blank_text(cell)
 
-        way = _Way(lambda text: float(not text), of_column, partial(self.say, "no result"))
-        return (
-            self._read(node, way)
-            if isinstance(node, Name)
-            else self.say("first", self._read(node, way), "1")
-        )
+        is_blank = _Conversion(lambda text: float(not text), from_column, dialect.is_null)
+        formula = self._translate(node, is_blank)
+        return formula if isinstance(node, Name) else dialect.coalesce(formula, "1")
 
-    def among(self, node: Node, labels: Sequence[str]) -> str:
-        """0 for a blank."""
-        return self.say(
-            "first", self.choice(f"{label(node)} is one of", node, dict.fromkeys(labels, 1)), "0"
-        )
+    def null_if_blank(self, node: Node, formula: str) -> str:
+        return self.dialect.if_else(self.blank(node), self.dialect.null, formula)
 
-    def unless_blank(self, node: Node, result: str) -> str:
-        return self.say("if", self.blank(node), self.say("nothing"), result)
+    # Leaves, and functions that may give text
 
-    def _by_spelling(self, title: str, cell: str, table: Mapping[str, float]) -> str:
-        keyed: dict[Key, float] = {
-            k: f for text, f in table.items() for k in self.dialect.keys(text)
-        }
-        return self.dialect.lookup(title, self.say("key", cell), keyed)
-
-    def _numbers_in(self, column: Column, cell: str) -> str:
-        if column.kind == "number":
-            return self.say("number", cell)
-        codes, spellings = distinct(column.text)
-        if len(spellings) > _MOST_SPELLINGS:
-            return self.say("text as number", cell)
-        values = np.full(len(spellings) + 1, np.nan)
-        values[codes] = column.values
-        table = {t: n for t, n in zip(spellings.to_pylist(), values, strict=False) if n == n}
-        truths = TRUTHS if TRUTHS.keys() & {text.lower() for text in table} else {}
-        return self._by_spelling(f"{column.name} as a number", cell, truths | table)
-
-    def _read(self, node: Node, way: _Way) -> str:
+    def _translate(self, node: Node, convert: _Conversion) -> str:
+        dialect = self.dialect
         match node:
             case Number(_, text) | Text(text):
-                return self.dialect.number(way.of_text(text))
-            case _ if self._is_settled(node):
-                return self.dialect.number(way.of_text(plain_number(self.scope.numbers(node)[0])))
+                return dialect.number(convert.from_literal(text))
+            case _ if self._is_constant(node):
+                return dialect.number(convert.from_literal(plain_number(self._constant(node))))
             case Name(name):
-                return self._edited(name, way)
-            case Call("left" | "right" | "mid", (whole, *_)):
-                return self._read(whole, self._after_cutting(node, way))
+                return self._edited_column(name, convert)
+            case Call("left" | "right" | "mid", (text_node, *_)):
+                return self._translate(text_node, self._substring_conversion(node, convert))
             case Call("if", (condition, *branches)):
-                return self.say(
-                    "if", self._truth(condition), *(self._read(b, way) for b in branches)
-                )
+                test = self._condition(condition)
+                return dialect.if_else(test, *(self._translate(b, convert) for b in branches))
             case Call("coalesce", (first, *others)):
                 rest = others[0] if len(others) == 1 else Call("coalesce", tuple(others))
-                if way.of_number is str:
-                    return self.say("first", self._read(first, way), self._read(rest, way))
-                return self.say(
-                    "if", self.blank(first), self._read(rest, way), self._read(first, way)
-                )
+                if convert.is_identity:
+                    return dialect.coalesce(self.number(first), self.number(rest))
+                is_blank, fallback = self.blank(first), self._translate(rest, convert)
+                return dialect.if_else(is_blank, fallback, self._translate(first, convert))
             case Call("bands", (quantity, *breaks)):
-                number, labels = self.number(quantity), self.scope.levels(node).labels
-                limits = map(self.dialect.number, rising_numbers(node, breaks))
-                band = " + ".join(self.say("compare", number, ">=", limit) for limit in limits)
-                figures = {float(at): way.of_text(text) for at, text in enumerate(labels)}
-                table: dict[Key, float] = {at: f for at, f in figures.items() if f is not None}
-                return self.dialect.lookup(label(node), f"({band})", table)
+                number = self.number(quantity)
+                limits = map(dialect.number, rising_numbers(node, breaks))
+                band = " + ".join(dialect.compare(number, ">=", limit) for limit in limits)
+                values = map(convert.from_literal, self.scope.levels(node).labels)
+                table = {float(i): value for i, value in enumerate(values) if value is not None}
+                return dialect.lookup(label(node), f"({band})", table)
         assert isinstance(node, Call)
-        return way.of_number(self._call(node))
+        return convert.from_formula(self._numeric_call(node))
 
-    def _after_cutting(self, call: Call, way: _Way) -> _Way:
-        def refuse(_number: str) -> str:
+    def _edited_column(self, name: str, convert: _Conversion) -> str:
+        """Translate the column's last edit, and through it the earlier ones."""
+        indexes = [i for i, e in enumerate(self.edits) if name_key(e.column) == name_key(name)]
+        if not indexes:
+            column = self.inputs.column(name)
+            return convert.from_column(column, self.dialect.column(column.name))
+        edit, earlier = self.edits[indexes[-1]], replace(self, edits=self.edits[: indexes[-1]])
+        if isinstance(edit, Computed):
+            return earlier._translate(parse_expression(edit.expression), convert)
+
+        def replace_by(key_column: str, replacements: Mapping[str, str]) -> str:
+            values = {key: convert.from_literal(text) for key, text in replacements.items()}
+            table = {key: value for key, value in values.items() if value is not None}
+            return earlier.choice(f"{name} as edited, by {key_column}", Name(key_column), table)
+
+        if isinstance(edit, Fill):
+            replacement = self.dialect.number(convert.from_literal(edit.value))
+            if edit.by:
+                replacement = self.dialect.coalesce(replace_by(edit.by, edit.values), replacement)
+            applies = earlier.blank(Name(name))
+        else:
+            assert isinstance(edit, Recode)
+            applies = earlier._is_one_of(Name(name), list(edit.levels))
+            replacement = replace_by(name, edit.levels)
+        return self.dialect.if_else(applies, replacement, earlier._translate(Name(name), convert))
+
+    def _substring_conversion(self, call: Call, convert: _Conversion) -> _Conversion:
+        """Return a conversion that applies left(), right() or mid() before `convert`."""
+        dialect = self.dialect
+        substring = {"left": dialect.left, "right": dialect.right, "mid": dialect.mid}
+
+        def reject_number(formula: str) -> str:
             raise AppraisalError(
-                f"{label(call)} cannot be exported: systems differ in how they spell a number "
+                f"{label(call)} cannot be exported: systems differ in how they write a number "
                 "that is more than plain digits. Make it a column of the file."
             )
 
-        def of_column(column: Column, cell: str) -> str:
+        def from_column(column: Column, cell: str) -> str:
             if column.kind == "number":
-                plain = matches(column.text, r"^(0|[1-9][0-9]{0,14})$") | column.blank()
-                cell = self.say("digits", cell) if plain.all() else refuse(cell)
-            counts = (f"{float(constant_of(each)):.0f}" for each in call.arguments[1:])
-            return way.of_column(cut(call, column), self.say(call.function, cell, *counts))
+                is_plain = matches(column.text, r"^(0|[1-9][0-9]{0,14})$") | column.blank()
+                cell = dialect.integer_text(cell) if is_plain.all() else reject_number(cell)
+            counts = [f"{float(constant_of(count)):.0f}" for count in call.arguments[1:]]
+            return convert.from_column(cut(call, column), substring[call.function](cell, *counts))
 
         span = span_of(call) or slice(None)
-        return _Way(lambda text: way.of_text(text[span].strip()), of_column, refuse)
+        return _Conversion(
+            lambda text: convert.from_literal(text[span].strip()), from_column, reject_number
+        )
 
-    def _is_settled(self, node: Node) -> bool:
-        date = self.source.appraisal.model.specification.date_node
-        dated = set(map(name_key, columns_in(date))) if date else set()
-        settled = set(map(name_key, columns_in(node))) <= dated
-        return settled and self.scope.kind(node) in ("number", "boolean")
+    def _cell_as_number(self, column: Column, cell: str) -> str:
+        if column.kind == "number":
+            return self.dialect.numeric_cell(cell)
+        codes, texts = distinct(column.text)
+        if len(texts) > _MAX_LOOKUP_TEXTS:
+            return self.dialect.parse_number(cell)
+        values = np.full(len(texts) + 1, np.nan)  # the extra one is for blanks
+        values[codes] = column.values
+        pairs = zip(texts.to_pylist(), values[:-1], strict=True)
+        table = {text: value for text, value in pairs if not np.isnan(value)}
+        if any(text.lower() in TRUTHS for text in table):
+            table = TRUTHS | table
+        return self._lookup_text(f"{column.name} as a number", cell, table)
 
-    def _edited(self, name: str, way: _Way) -> str:
-        own = [at for at, edit in enumerate(self.edits) if name_key(edit.column) == name_key(name)]
-        if not own:
-            column = self.source.column(name)
-            return way.of_column(column, self.dialect.column(column.name))
-        before, node = replace(self, edits=self.edits[: own[-1]]), Name(name)
+    def _lookup_text(self, title: str, cell: str, table: Mapping[str, float]) -> str:
+        by_key = {key: v for text, v in table.items() for key in self.dialect.key_forms(text)}
+        return self.dialect.lookup(title, self.dialect.lookup_key(cell), by_key)
 
-        def recoded(by: str, levels: Mapping[str, str]) -> str:
-            figures = {old: f for old, new in levels.items() if (f := way.of_text(new)) is not None}
-            return before.choice(f"{name} as edited, by {by}", Name(by), figures)
+    def _is_constant(self, node: Node) -> bool:
+        """Return whether it is a number that depends on nothing but the valuation date."""
+        date = self.inputs.appraisal.model.specification.date_node
+        date_keys = set(map(name_key, columns_in(date))) if date else set()
+        reads_only_date = set(map(name_key, columns_in(node))) <= date_keys
+        return reads_only_date and self.scope.kind(node) in ("number", "boolean")
 
-        match edit := self.edits[own[-1]]:
-            case Fill():
-                fill = self.dialect.number(way.of_text(edit.value))
-                fill = self.say("first", recoded(edit.by, edit.values), fill) if edit.by else fill
-                return self.say("if", before.blank(node), fill, before._read(node, way))
-            case Recode():
-                listed = before.among(node, list(edit.levels))
-                return self.say("if", listed, recoded(name, edit.levels), before._read(node, way))
-        assert isinstance(edit, Computed)
-        return before._read(parse_expression(edit.expression), way)
+    def _constant(self, node: Node) -> float:
+        return float(self.scope.numbers(node)[0])
 
-    def _truth(self, node: Node) -> str:
-        plain = isinstance(node, Call) and self.scope.kind(node) == "boolean"
-        return self.number(node) if plain else self.say("compare", self.number(node), "<>", "0")
+    # Functions that always give a number
+
+    def _numeric_call(self, call: Call) -> str:
+        dialect = self.dialect
+        match call.function, call.arguments:
+            case "in", (left, *members) if all(isinstance(member, Text) for member in members):
+                texts = [constant_of(member) for member in members]
+                return self.null_if_blank(left, self._is_one_of(left, texts))
+            case "=" | "in", (left, right):
+                return self._equal(left, right)
+            case "in", (left, *members):
+                match_count = " + ".join(self._equal(left, member) for member in members)
+                return dialect.compare(f"({match_count})", ">", "0")
+            case "<>", (left, right):
+                return _not(self._equal(left, right))
+            case "not", (operand,):
+                return _not(self._condition(operand))
+            case "or", (left, right):
+                return self._or(self._condition(left), self._condition(right))
+            case "and", (left, right):
+                return _not(self._or(_not(self._condition(left)), _not(self._condition(right))))
+            case "isblank", (operand,):
+                return self.blank(operand)
+            case "isnumber", (operand,):
+                return _not(dialect.is_null(self.number(operand)))
+            case "lookup", (code, *scale) if all(map(self._is_constant, scale[1::2])):
+                levels, values = map(constant_of, scale[::2]), map(self._constant, scale[1::2])
+                table = dict(zip(levels, values, strict=True))
+                return self.choice(f"The scale for {label(code)}", code, table)
+            case "age", (built,):
+                valuation_year = 2000 + self._constant(Call("age", (Number(2000, "2000"),)))
+                year_built = dialect.null_unless(self.number(built), ">=", str(EARLIEST_YEAR))
+                return f"({valuation_year:.0f} - {year_built})"
+            case "^", (base, exponent):
+                return self._power(base, exponent)
+        return self._arithmetic(call, *map(self.number, call.arguments))
+
+    def _arithmetic(self, call: Call, first: str = "", *rest: str) -> str:
+        dialect = self.dialect
+        match call.function:
+            case "+" | "-" | "*":
+                return f"({first} {call.function} {rest[0]})"
+            case "/":
+                return dialect.divide(first, rest[0])
+            case "min" | "max":
+                return reduce(dialect.min if call.function == "min" else dialect.max, rest, first)
+            case operator if operator in COMPARISONS:
+                return dialect.compare(first, operator, rest[0])
+            case "negate":
+                return f"(0 - {first})"
+            case "ln":
+                return f"LN({dialect.null_unless(first, '>', '0')})"
+            case "sqrt":
+                return f"SQRT({dialect.null_unless(first, '>=', '0')})"
+            case "exp" | "abs":
+                return f"{call.function.upper()}({first})"
+            case "round":  # halves go away from zero, with a margin for binary fractions
+                scale = dialect.power("10.0", rest[0]) if rest else "1"
+                rounded = dialect.floor(f"ABS({first}) * {scale} + 0.5000000005")
+                return f"(SIGN({first}) * {rounded} / {scale})"
+        raise AppraisalError(f"{label(call)} cannot be exported. Make it a column of the file.")
+
+    def _power(self, base: Node, exponent: Node) -> str:
+        """Give null where the power is undefined. A variable exponent needs a positive base."""
+        formula = self.number(base)
+        power = self._constant(exponent) if self._is_constant(exponent) else None
+        if power is None or (power < 0 and power % 1):
+            formula = self.dialect.null_unless(formula, ">", "0")
+        elif power % 1:
+            formula = self.dialect.null_unless(formula, ">=", "0")
+        elif power < 0:
+            formula = self.dialect.null_unless(formula, "<>", "0")
+        return self.dialect.power(formula, self.number(exponent))
+
+    def _condition(self, node: Node) -> str:
+        if isinstance(node, Call) and self.scope.kind(node) == "boolean":
+            return self.number(node)
+        return self.dialect.compare(self.number(node), "<>", "0")
+
+    def _is_one_of(self, node: Node, levels: Sequence[str]) -> str:
+        """Give 1 for those levels, and 0 for any other or for a blank."""
+        is_listed = self.choice(f"{label(node)} is one of", node, dict.fromkeys(levels, 1))
+        return self.dialect.coalesce(is_listed, "0")
 
     def _equal(self, left: Node, right: Node) -> str:
         if isinstance(left, Text | Number) and not isinstance(right, Text | Number):
             return self._equal(right, left)
         if isinstance(right, Text):
-            return self.unless_blank(left, self.among(left, [right.value]))
-        equal = self.say("compare", self.number(left), "=", self.number(right))
+            return self.null_if_blank(left, self._is_one_of(left, [right.value]))
+        equal = self.dialect.compare(self.number(left), "=", self.number(right))
         if "text" not in (self.scope.kind(left), self.scope.kind(right)):
             return equal
         if not isinstance(right, Number):
-            raise AppraisalError(
-                f"{label(left)} = {label(right)} cannot be exported: it compares texts."
-            )
-        return self.unless_blank(left, self.say("first", equal, "0"))
+            comparison = f"{label(left)} = {label(right)}"
+            raise AppraisalError(f"{comparison} cannot be exported: it compares texts.")
+        return self.null_if_blank(left, self.dialect.coalesce(equal, "0"))
 
-    def _either(self, one: str, other: str) -> str:
-        """True if either is, even where the other has no result."""
-        decided = f"({self.say('first', one, '0')} + {self.say('first', other, '0')})"
-        return self.say("if", self.say("compare", decided, ">", "0"), "1", f"({one} + {other})")
-
-    def _call(self, call: Call) -> str:
-        match call.function, call.arguments:
-            case "in", (left, *members) if all(isinstance(each, Text) for each in members):
-                return self.unless_blank(left, self.among(left, list(map(constant_of, members))))
-            case "=" | "in", (left, *members):
-                each = [self._equal(left, member) for member in members]
-                return (
-                    each[0]
-                    if len(each) == 1
-                    else self.say("compare", f"({' + '.join(each)})", ">", "0")
-                )
-            case "<>", (left, right):
-                return f"(1 - {self._equal(left, right)})"
-            case "not", (operand,):
-                return f"(1 - {self._truth(operand)})"
-            case "or", (left, right):
-                return self._either(self._truth(left), self._truth(right))
-            case "and", (left, right):
-                return f"(1 - {self._either(*(f'(1 - {self._truth(n)})' for n in (left, right)))})"
-            case "isblank", (operand,):
-                return self.blank(operand)
-            case "isnumber", (operand,):
-                return f"(1 - {self.say('no result', self.number(operand))})"
-            case "lookup", (code, *scale) if all(map(self._is_settled, scale[1::2])):
-                figures = (float(self.scope.numbers(each)[0]) for each in scale[1::2])
-                table = dict(zip(map(constant_of, scale[::2]), figures, strict=True))
-                return self.choice(f"The scale for {label(code)}", code, table)
-            case "age", (built,):
-                year = self.scope.numbers(Call("age", (Number(2000, "2000"),)))[0] + 2000
-                known = self.say("only", self.number(built), ">=", str(EARLIEST_YEAR))
-                return f"({year:.0f} - {known})"
-            case "^", (base, exponent):
-                power = self.scope.numbers(exponent)[0] if self._is_settled(exponent) else -0.5
-                number = self.number(base)
-                if power < 0 or power % 1:
-                    sign = "<>" if power % 1 == 0 else ">" if power < 0 else ">="
-                    number = self.say("only", number, sign, "0")
-                return self.say("power", number, self.number(exponent))
-        return self._arithmetic(call, *map(self.number, call.arguments))
-
-    def _arithmetic(self, call: Call, first: str = "", *rest: str) -> str:
-        match call.function:
-            case "+" | "-" | "*" as sign:
-                return f"({first} {sign} {rest[0]})"
-            case "/" | "min" | "max" as word:
-                return reduce(partial(self.say, word), rest, first)
-            case sign if sign in COMPARISONS:
-                return self.say("compare", first, sign, rest[0])
-            case "negate":
-                return f"(0 - {first})"
-            case "ln" | "sqrt" as name:
-                return (
-                    f"{name.upper()}({self.say('only', first, '>' if name == 'ln' else '>=', '0')})"
-                )
-            case "exp" | "abs" as name:
-                return f"{name.upper()}({first})"
-            case "round":
-                scale = self.say("power", "10.0", rest[0]) if rest else "1"
-                whole = self.say("floor", f"ABS({first}) * {scale} + 0.5000000005")
-                return f"(SIGN({first}) * {whole} / {scale})"
-        raise AppraisalError(f"{label(call)} cannot be exported. Make it a column of the file.")
+    def _or(self, left: str, right: str) -> str:
+        """Use three-valued logic: true if either is, even if the other is null."""
+        dialect = self.dialect
+        true_count = f"({dialect.coalesce(left, '0')} + {dialect.coalesce(right, '0')})"
+        return dialect.if_else(dialect.compare(true_count, ">", "0"), "1", f"({left} + {right})")
 
 
-def _number_in(text: str) -> float | None:
+def _not(condition: str) -> str:
+    return f"(1 - {condition})"
+
+
+def _parse_number(text: str) -> float | None:
+    """Return the finite number that the text is, 1 or 0 for yes or no, or else None."""
     try:
-        return number if math.isfinite(number := float(text)) else None
+        number = float(text)
     except ValueError:
         return TRUTHS.get(text.lower())
+    return number if math.isfinite(number) else None
 
 
-def _spellings(column: Column) -> list[str]:
-    return list(distinct(column.text)[1].to_pylist())
+Translator = ExpressionTranslator  # BRIDGE

@@ -1,9 +1,10 @@
-"""The API's addresses. A token is the credential, or else the browser's sign-in."""
+"""The API's routes. A request is authenticated by a token, or else by the browser's sign-in.
+
+Each function's name is public: it becomes the operation's id in the OpenAPI schema.
+"""
 
 from typing import Any, Literal
 
-import pyarrow as pa
-from django.db import transaction
 from django.db.models import Prefetch
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
@@ -11,7 +12,7 @@ from ninja import File, Form, NinjaAPI, Status, UploadedFile
 from ninja.security import HttpBearer, django_auth
 
 from appraisal.errors import AppraisalError
-from appraisal.evidence.parcel import Parcel, what_if
+from appraisal.evidence.parcel import value_one_parcel
 from appraisal.roll.review import Query, queue_page
 from appraisal.tables.numbers import plain_number
 from models_app.access.refusal import refusal_of
@@ -29,21 +30,21 @@ from models_app.api.schemas import (
     ValueOut,
 )
 from models_app.batch.models import Revaluation
-from models_app.batch.services import revaluation as chain
+from models_app.batch.services.start import RevaluationOptions, start_revaluation
 from models_app.core.models.membership import visible_projects
 from models_app.core.models.project import Project
 from models_app.core.pages import author
-from models_app.exports import views
-from models_app.jobs import queue
-from models_app.jobs.models.job import Job
+from models_app.exports.views import download_values
 from models_app.modeling.models import Run
 from models_app.rolls.models.roll import finished_rolls
-from models_app.rolls.views import outputs
+from models_app.rolls.views.outputs import download
 
 
 class ApiToken(HttpBearer):
+    """Accepts a bearer token. The middleware has already rejected any that is not valid."""
+
     def authenticate(self, request: HttpRequest, token: str) -> Any:
-        return request.user  # the gate has refused any token that is not valid
+        return request.user
 
 
 api = NinjaAPI(
@@ -53,19 +54,20 @@ api = NinjaAPI(
     docs_url=None,  # the stock page loads its scripts from an outside host
     urls_namespace="api",
 )
-_ROLL = "/projects/{int:project_id}/rolls/{int:roll_id}"
-_REFUSED = frozenset({400, 401, 403, 404, 413, 422, 429})
+_ROLL_PATH = "/projects/{int:project_id}/rolls/{int:roll_id}"
+_ERROR_STATUSES = frozenset({400, 401, 403, 404, 413, 422, 429})
 
 
 @api.exception_handler(AppraisalError)
-def refuse(request: HttpRequest, error: Any) -> Any:
+def handle_input_error(request: HttpRequest, error: Any) -> Any:
     return refusal_of(request, error)
 
 
 @api.get("/projects", response=list[ProjectOut])
 def projects(request: HttpRequest) -> Any:
-    mine, token = visible_projects(author(request)), visit_of(request).token
-    return token.within(mine) if token else mine
+    visible = visible_projects(author(request))
+    token = visit_of(request).token
+    return token.within(visible) if token else visible
 
 
 @api.get("/projects/{int:project_id}", response=ProjectDetail)
@@ -80,12 +82,12 @@ def run(request: HttpRequest, project_id: int, run_id: int) -> Any:
     return get_object_or_404(Run, project=project_id, pk=run_id)
 
 
-@api.get(_ROLL, response={200: RollOut, _REFUSED: Refusal})
+@api.get(_ROLL_PATH, response={200: RollOut, _ERROR_STATUSES: Refusal})
 def roll(request: HttpRequest, project_id: int, roll_id: int) -> Any:
     return get_object_or_404(finished_rolls(project_id), pk=roll_id)
 
 
-@api.get(f"{_ROLL}/parcels", response={200: QueueOut, _REFUSED: Refusal})
+@api.get(f"{_ROLL_PATH}/parcels", response={200: QueueOut, _ERROR_STATUSES: Refusal})
 def parcels(
     request: HttpRequest,
     project_id: int,
@@ -94,77 +96,64 @@ def parcels(
     status: Literal["", "ok", "review", "unvalued"] = "",
     neighbourhood: str = "",
     page: int = 1,
+    neighborhood: str = "",
 ) -> Any:
-    """Fifty at a time, the riskiest first."""
-    query = Query(search=search, status=status, neighbourhood=neighbourhood)
+    """List 50 parcels at a time, riskiest first. Either spelling of `neighborhood` works."""
+    query = Query(search=search, status=status, neighbourhood=neighborhood or neighbourhood)
     with get_object_or_404(finished_rolls(project_id), pk=roll_id).entries() as ledger:
         return queue_page(ledger, query, number=page)
 
 
-@api.post(f"{_ROLL}/value", response={200: ValueOut, _REFUSED: Refusal})
-def value(request: HttpRequest, project_id: int, roll_id: int, given: ValueIn) -> Any:
+@api.post(f"{_ROLL_PATH}/value", response={200: ValueOut, _ERROR_STATUSES: Refusal})
+def value(request: HttpRequest, project_id: int, roll_id: int, body: ValueIn) -> Any:
     """Value one parcel with the roll's models and rules. Nothing is saved."""
     cells = {
-        name: "" if cell is None else cell if isinstance(cell, str) else plain_number(cell)
-        for name, cell in given.attributes.items()
+        name: plain_number(cell) if isinstance(cell, int | float) else cell or ""
+        for name, cell in body.attributes.items()
     }
-    with get_object_or_404(finished_rolls(project_id), pk=roll_id).open() as book:
-        if given.parcel is None:
-            parcel: Parcel | None = Parcel.outside(book, cells)
-        elif len(rows := book.ledger.rows_to_show(pa.array([given.parcel]))) != 1:
-            how_many = "several rows for" if len(rows) else "no"
-            raise AppraisalError(f'The roll has {how_many} parcel "{given.parcel}".')
-        else:
-            parcel = what_if(book, rows[0], cells) if cells else Parcel.at(book, rows[0])
-        assert parcel
+    with get_object_or_404(finished_rolls(project_id), pk=roll_id).open() as open_roll:
+        parcel = value_one_parcel(open_roll, body.parcel, cells)
         return parcel.entry | {"line_items": parcel.items}
 
 
-@api.get(f"{_ROLL}/{{layout}}.csv")
+@api.get(f"{_ROLL_PATH}/{{layout}}.csv")
 def values(
     request: HttpRequest, project_id: int, roll_id: int, layout: Literal["values", "all"]
 ) -> Any:
-    """The CAMA file, or every parcel with its range, status and reason."""
-    return views.download(request, project_id, roll_id, layout=layout)
+    """Download the CAMA file, or every parcel with its range, status and reason."""
+    return download_values(request, project_id, roll_id, layout=layout)
 
 
 @api.post(
-    "/projects/{int:project_id}/revaluations", response={202: RevaluationOut, _REFUSED: Refusal}
+    "/projects/{int:project_id}/revaluations",
+    response={202: RevaluationOut, _ERROR_STATUSES: Refusal},
 )
 def revalue(
     request: HttpRequest,
     project_id: int,
-    given: Form[RevaluationIn],
+    form: Form[RevaluationIn],
     sales: File[UploadedFile] = None,  # type: ignore[assignment]
     parcels: File[UploadedFile] = None,  # type: ignore[assignment]
     others: File[list[UploadedFile]] = None,  # type: ignore[assignment]
 ) -> Any:
-    """Run the chain behind a roll on new files. `others` replace uploads of the same names."""
+    """Repeat a roll's steps on new files. `others` replace uploads of the same names."""
     project = get_object_or_404(Project, pk=project_id)
-    files = {str(file.name): file for file in others or ()} | {"sales": sales, "parcels": parcels}
-    revaluation = chain.plan_revaluation(
-        project,
-        chain.Request(**given.model_dump(exclude={"roll", "layout"})),
-        {name: file for name, file in files.items() if file},
-        given.roll,
-        given.layout,
-        author(request),
-    )
-    with transaction.atomic():
-        revaluation.job = queue.submit(project, Job.Kind.REVALUE)
-        revaluation.save()
-    return Status(202, revaluation)
+    fields = {str(file.name): file for file in others or ()} | {"sales": sales, "parcels": parcels}
+    files = {name: file for name, file in fields.items() if file}
+    options = RevaluationOptions(**form.model_dump(exclude={"roll", "layout"}))
+    started = start_revaluation(project, options, files, form.roll, form.layout, author(request))
+    return Status(202, started)
 
 
 @api.get(
     "/projects/{int:project_id}/revaluations/{int:revaluation_id}",
-    response={200: RevaluationOut, _REFUSED: Refusal},
+    response={200: RevaluationOut, _ERROR_STATUSES: Refusal},
 )
 def revaluation(request: HttpRequest, project_id: int, revaluation_id: int) -> Any:
-    """Ask until its job is done, failed or cancelled."""
+    """Poll this until its job's status is `done`, `failed` or `cancelled`."""
     return get_object_or_404(Revaluation, project=project_id, pk=revaluation_id)
 
 
 @api.get("/projects/{int:project_id}/exports/{int:output_id}")
 def output_file(request: HttpRequest, project_id: int, output_id: int) -> Any:
-    return outputs.download(request, project_id, output_id)
+    return download(request, project_id, output_id)

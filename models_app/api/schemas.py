@@ -1,4 +1,4 @@
-"""What the API takes and gives."""
+"""The API's request (`...In`) and response bodies. The OpenAPI schema publishes their names."""
 
 import datetime as dt
 import math
@@ -14,10 +14,11 @@ from models_app.modeling.models import Run
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 
-_Figure = Annotated[
+_FiniteOrNull = Annotated[
     float | None, AfterValidator(lambda n: None if n is None or not math.isfinite(n) else n)
 ]
-_Cell = Annotated[str, Field(max_length=1_000, pattern=r"^[^\x00]*$")]
+_FiniteFloat = Annotated[float, Field(allow_inf_nan=False)]
+_Text = Annotated[str, Field(max_length=1_000, pattern=r"^[^\x00]*$")]
 
 
 class Refusal(Schema):
@@ -58,13 +59,9 @@ class RunOut(Schema):
 
 
 class RunDetail(RunOut):
-    specification: dict[str, Any]
+    specification: dict[str, Any] = Field(alias="specification_data")
     results: dict[str, Any] | None
     findings: list[dict[str, Any]] = Field(alias="findings_data")
-
-    @staticmethod
-    def resolve_specification(run: Run) -> Any:
-        return run.specification_data
 
     @staticmethod
     def resolve_results(run: Run) -> Any:
@@ -81,7 +78,7 @@ class TotalsOut(Schema):
     parcels: int
     counts: dict[str, int]
     total_value: int
-    change: float | None = Field(description="From the prior values, as a share")
+    change: float | None = Field(description="The change from the prior values, as a share")
     causes: list[CauseOut]
 
 
@@ -111,11 +108,11 @@ class ProjectDetail(ProjectOut):
 class EntryOut(Schema):
     row: int
     parcel: str
-    neighbourhood: str | None
+    neighbourhood: str | None  # as release 0.1.0 spelled it
     value: int | None
     low: int | None
     high: int | None
-    prior: _Figure
+    prior: _FiniteOrNull
     status: Literal["ok", "review", "unvalued"]
     reason: str | None
 
@@ -135,23 +132,19 @@ class QueueOut(Schema):
 class LineItemOut(Schema):
     term: str
     level: str
-    quantity: _Figure
-    rate: _Figure
-    amount: _Figure
+    quantity: _FiniteOrNull
+    rate: _FiniteOrNull
+    amount: _FiniteOrNull
     factor: bool = Field(description="The rate multiplies the lines before it")
 
 
 class ValueIn(Schema):
     model_config = ConfigDict(extra="forbid")
-    parcel: _Cell | None = Field(
+    parcel: _Text | None = Field(
         None, description="Its id in the roll; none for a parcel that is not in it"
     )
-    attributes: dict[_Cell, _Cell | bool | Annotated[float, Field(allow_inf_nan=False)] | None] = (
-        Field(
-            {},
-            max_length=2_000,
-            description="By column. For a parcel of the roll, just those that differ.",
-        )
+    attributes: dict[_Text, _Text | bool | _FiniteFloat | None] = Field(
+        {}, max_length=2_000, description="By column. For a roll's parcel, only those that differ."
     )
 
 
@@ -168,9 +161,9 @@ class RevaluationIn(Schema):
     )
     valuation_date: dt.date | None = None
     stop_on_ratio_failure: bool = False
-    max_unvalued: int | None = Field(None, ge=0, description="With more, stop before exporting")
-    max_missing: int | None = Field(None, ge=0, description="Of the roll's parcels; by default 2%")
-    layout: _Cell = Field("", description="A saved layout's name; by default the CAMA file")
+    max_unvalued: int | None = Field(None, ge=0, description="Stop if more are unvalued")
+    max_missing: int | None = Field(None, ge=0, description="Stop if more are gone; by default 2%")
+    layout: _Text = Field("", description="A saved layout's name; by default the CAMA file")
 
 
 class ExportOut(Schema):
@@ -192,10 +185,6 @@ class RevaluationOut(Schema):
     studies: list[dict[str, Any]]
     roll: RollOut | None = Field(alias="new_roll")
     export: ExportOut | None
-
-    @staticmethod
-    def resolve_stopped(revaluation: Revaluation) -> Any:
-        return (revaluation.result or {}).get("stopped", "")
 
     @staticmethod
     def resolve_studies(revaluation: Revaluation) -> Any:

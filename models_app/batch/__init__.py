@@ -1,0 +1,1 @@
+"""Unattended revaluations, which the API and `appraisal revalue` both start."""

@@ -1,3 +1,7 @@
+"""The record of an unattended revaluation."""
+
+from enum import StrEnum
+
 from django.db import models
 from django.urls import reverse
 
@@ -7,13 +11,22 @@ from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 
 
+class StopReason(StrEnum):
+    """The check that stopped a revaluation before its export. The API returns these values."""
+
+    NONE = ""
+    RATIO_STUDY = "ratio study"
+    UNVALUED_PARCELS = "unvalued parcels"
+    MISSING_PARCELS = "missing parcels"
+
+
 class Revaluation(Outcome):
-    """An unattended run of the whole chain behind a roll: files, models, values and export."""
+    """A repeat of everything behind the `source` roll: its imports, models, values and export."""
 
     source = models.ForeignKey(Roll, models.PROTECT, related_name="+")
-    request = models.JSONField()
-    made = models.JSONField(default=dict)  # the ids of the steps done, which a retry skips
-    result = models.JSONField(null=True)
+    request = models.JSONField()  # a RevaluationOptions
+    made = models.JSONField(default=dict)  # the id of each finished step's record; a retry skips it
+    result = models.JSONField(null=True)  # "stopped", "studies" and perhaps "notes"
 
     class Meta:
         ordering = ("-id",)
@@ -25,10 +38,12 @@ class Revaluation(Outcome):
         return reverse("batch", args=[self.project_id])
 
     def in_the_trail(self) -> tuple[Kind, str]:
-        stopped = (self.result or {}).get("stopped")
-        return Kind.VALUES, f"a revaluation from {self.source}" + (
-            f", stopped by the {stopped}" if stopped else ""
-        )
+        stopped = f", stopped by the {self.stopped}" if self.stopped else ""
+        return Kind.VALUES, f"a revaluation from {self.source}{stopped}"
+
+    @property
+    def stopped(self) -> StopReason:
+        return StopReason(self.result["stopped"]) if self.result else StopReason.NONE
 
     @property
     def new_roll(self) -> Roll | None:

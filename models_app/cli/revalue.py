@@ -1,4 +1,7 @@
-"""An unattended revaluation. It does the work itself, whether or not a server is running."""
+"""`appraisal revalue`: run a revaluation in this process, whether or not a server is running.
+
+Django's models are imported inside the functions, because they cannot load before it is set up.
+"""
 
 import shutil
 import signal
@@ -19,55 +22,64 @@ if TYPE_CHECKING:
     from models_app.batch.models import Revaluation
     from models_app.core.models.project import Project
 
-EXIT_CODES = {"": 0, "ratio study": 3, "unvalued parcels": 4, "missing parcels": 5}
 _SECONDS_BETWEEN_LINES = 2
 
 
 def revalue(arguments: Namespace) -> int:
+    """Run the command, and return its exit code."""
     if arguments.data_dir and not arguments.data_dir.is_dir():
         raise AppraisalError(f"The folder {arguments.data_dir} does not exist.")
-    given = {"sales": arguments.sales, "parcels": arguments.parcels}
-    paths = {name: path for name, path in given.items() if path}
+    named = [("sales", arguments.sales), ("parcels", arguments.parcels)]
+    paths = {name: path for name, path in named if path}
     paths |= {name: Path(path) for name, path in arguments.replace}
     if arguments.out:
         files.check_out(arguments.out, paths.values())
     office.start(arguments)
     office.migrate()
-    from models_app.core.models.audit_event import Origin, coming_from
+    from models_app.api.schemas import RevaluationOut
+    from models_app.batch.models import StopReason
+    from models_app.core.models.audit_event import Kind, Origin, coming_from, record
+    from models_app.jobs.models.job_result import opened
 
     with coming_from(Origin(via="appraisal revalue")):
-        revaluation = _run(arguments, paths)
-        _report(arguments, revaluation)
-    return EXIT_CODES[(revaluation.result or {})["stopped"]]
+        revaluation = _run(_start(arguments, paths))
+        export, out = revaluation.export, arguments.out
+        if export and out:
+            with opened(export.file) as file:
+                files.write(out, partial(shutil.copyfileobj, file))
+            record(export.project, Kind.DOWNLOAD, f"Wrote {export.file_name} to {out.name}")
+    files.tell(_summary_lines(revaluation))
+    if arguments.json:
+        files.print_json(RevaluationOut.from_orm(revaluation).model_dump())
+    codes = {
+        StopReason.RATIO_STUDY: 3,
+        StopReason.UNVALUED_PARCELS: 4,
+        StopReason.MISSING_PARCELS: 5,
+    }
+    return codes[revaluation.stopped] if revaluation.stopped else 0
 
 
-def _project(name: str) -> "Project":
+def _find_project(name: str) -> "Project":
     from models_app.core.models.project import Project
 
     projects = list(Project.objects.filter(archived=False, deleted=None))
-    found = [p for p in projects if p.name == name] or [p for p in projects if str(p.pk) == name]
-    if len(found) != 1:
-        known = formatting.comma_list(
-            [f"{each.pk} ({each.name})" for each in found or projects], 12
-        )
-        what = "More than one project is named" if found else "There is no project"
-        raise AppraisalError(f'{what} "{name}".' + f" Give its number: {known}." * bool(known))
-    return found[0]
+    matches = [p for p in projects if p.name == name] or [p for p in projects if str(p.pk) == name]
+    if len(matches) == 1:
+        return matches[0]
+    problem = "More than one project is named" if matches else "There is no project"
+    known = formatting.comma_list([f"{p.pk} ({p.name})" for p in matches or projects], 12)
+    hint = f" Give its number: {known}." if known else ""
+    raise AppraisalError(f'{problem} "{name}".{hint}')
 
 
-def _run(arguments: Namespace, paths: dict[str, Path]) -> "Revaluation":
+def _start(arguments: Namespace, paths: dict[str, Path]) -> "Revaluation":
     from django.core.files import File
-    from django.db import transaction
 
-    from models_app.batch.models import Revaluation
-    from models_app.batch.services import revaluation as chain
-    from models_app.jobs import queue
-    from models_app.jobs.models.job import Job
-    from models_app.workers import celery_tasks
-    from models_app.workers.perform import perform
+    from models_app.batch.services.start import RevaluationOptions, start_revaluation
+    from models_app.jobs.queue import take_on
 
-    project = _project(arguments.project)
-    request = chain.Request(
+    project = _find_project(arguments.project)
+    options = RevaluationOptions(
         valuation_date=arguments.valuation_date,
         stop_on_ratio_failure=arguments.stop_on_ratio_failure,
         max_unvalued=arguments.max_unvalued,
@@ -75,71 +87,63 @@ def _run(arguments: Namespace, paths: dict[str, Path]) -> "Revaluation":
     )
     with ExitStack() as stack:
         uploads = {n: File(stack.enter_context(p.open("rb")), p.name) for n, p in paths.items()}
-        revaluation = chain.plan_revaluation(
-            project, request, uploads, arguments.roll, arguments.layout
+        return start_revaluation(
+            project, options, uploads, arguments.roll, arguments.layout, create_job=take_on
         )
-    with transaction.atomic():
-        revaluation.job = job = queue.take_on(project, Job.Kind.REVALUE)
-        revaluation.save()
-    assert job.claim
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def _run(revaluation: "Revaluation") -> "Revaluation":
+    """Do the revaluation's job here, and return the revaluation as the job left it."""
+    from models_app.jobs.queue import cancel
+    from models_app.workers.celery_tasks import heartbeat
+    from models_app.workers.perform import perform
+
+    job = revaluation.job
+    assert job and job.claim
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with celery_tasks.heartbeat(job.claim):
-            perform(job.claim, _printer())
+        with heartbeat(job.claim):
+            perform(job.claim, _progress_printer())
     finally:
-        signal.signal(signal.SIGTERM, before)
-        queue.cancel(job)  # if it was interrupted, so that no server takes it up
+        signal.signal(signal.SIGTERM, previous_handler)
+        cancel(job)  # if it was interrupted, so that no server takes it up
     job.refresh_from_db()
-    if job.status != Job.Status.DONE:
-        raise AppraisalError(job.error or "The revaluation was cancelled.")
-    return Revaluation.objects.get(pk=revaluation.pk)
+    if job.status != job.Status.DONE:
+        raise AppraisalError(job.error or "The revaluation was canceled.")
+    revaluation.refresh_from_db()
+    return revaluation
 
 
-def _printer() -> Progress:
-    """A line for each stage, and then one every few seconds."""
-    last, stage, furthest = 0.0, "", 0.0
+def _progress_printer() -> Progress:
+    """Return a callback that prints each new stage, and then a line every few seconds."""
+    last_printed = furthest = 0.0
+    last_verb = ""
 
     def progress(share: float, step: str) -> None:
-        nonlocal last, stage, furthest
-        word, furthest = step.partition(" ")[0], max(furthest, share)
-        if step and (word != stage or time.monotonic() - last > _SECONDS_BETWEEN_LINES):
+        nonlocal last_printed, last_verb, furthest
+        furthest = max(furthest, share)
+        verb = step.partition(" ")[0]
+        if step and (verb != last_verb or time.monotonic() - last_printed > _SECONDS_BETWEEN_LINES):
             files.tell([f"{furthest:4.0%} {step}"])
-            last, stage = time.monotonic(), word
+            last_printed, last_verb = time.monotonic(), verb
 
     return progress
 
 
-def _report(arguments: Namespace, revaluation: "Revaluation") -> None:
-    from models_app.api.schemas import RevaluationOut
-    from models_app.core.models.audit_event import Kind, record
-    from models_app.jobs.models.job_result import opened
-
-    roll, export, result = revaluation.new_roll, revaluation.export, revaluation.result or {}
-    if export and arguments.out:
-        with opened(export.file) as file:
-            files.write(arguments.out, partial(shutil.copyfileobj, file))
-        record(export.project, Kind.DOWNLOAD, f"Wrote {export.file_name} to {arguments.out.name}")
+def _summary_lines(revaluation: "Revaluation") -> list[str]:
+    result = revaluation.result or {}
     lines = [f"Followed {revaluation.source}."]
     for study in result["studies"]:
-        figures = [
-            f"{s['name']} {s['figure']} ({s['verdict'].lower()})" for s in study["standings"]
-        ]
+        rows = [f"{s['name']} {s['figure']} ({s['verdict'].lower()})" for s in study["standings"]]
         verdict = "passes" if study["passed"] else "FAILS"
-        lines.append(f"{study['model']} {verdict} the ratio study: {', '.join(figures)}.")
-    if roll:
-        first, *causes = in_words(roll.totals)
-        lines += [f"{roll}: {first}", *causes, *roll.notes, *result.get("notes", ())]
-    if export and export.result:
-        sums = [
-            f"{name} {formatting.dollars(total)}" for name, total in export.result["sums"].items()
-        ]
-        lines.append(
-            f"{export}: {', '.join([formatting.pluralize(export.result['parcels'], 'row'), *sums])}."
-        )
-        lines += export.result["remarks"]
-    lines += [f"Stopped by the {result['stopped']}. Nothing was exported."] * bool(
-        result["stopped"]
-    )
-    files.tell(lines)
-    if arguments.json:
-        files.print_json(RevaluationOut.from_orm(revaluation).model_dump())
+        lines.append(f"{study['model']} {verdict} the ratio study: {', '.join(rows)}.")
+    if roll := revaluation.new_roll:
+        totals, *causes = in_words(roll.totals)
+        lines += [f"{roll}: {totals}", *causes, *roll.notes, *result.get("notes", ())]
+    if (export := revaluation.export) and (control := export.result):
+        figures = [formatting.pluralize(control["parcels"], "row")]
+        figures += [f"{name} {formatting.dollars(sum_)}" for name, sum_ in control["sums"].items()]
+        lines += [f"{export}: {', '.join(figures)}.", *control["remarks"]]
+    if revaluation.stopped:
+        lines.append(f"Stopped by the {revaluation.stopped}. Nothing was exported.")
+    return lines

@@ -1,4 +1,4 @@
-"""Export layouts, and the export of a model."""
+"""The forms for an export layout and for the export of a model."""
 
 import math
 from typing import Any
@@ -6,26 +6,34 @@ from typing import Any
 from django import forms
 
 from appraisal.errors import AppraisalError
-from appraisal.exports import layout as known
-from appraisal.exports.layout import Field, Layout
-from appraisal.exports.model_export import KINDS, ModelExport
+from appraisal.exports.layout import (
+    FIELD_SOURCES,
+    LAYOUT_CHOICES,
+    MAX_FIELD_WIDTH,
+    MAX_LAYOUT_FIELDS,
+    ExportLayout,
+    LayoutField,
+)
+from appraisal.exports.model_export import MODEL_EXPORT_KINDS
 from models_app.core.forms import QuickSelect, choices, offer, refusals
 from models_app.rolls.models.roll import Roll
 
-_COLUMN = "column:"
+_COLUMN_PREFIX = "column:"  # marks a choice of source as a column of the parcels file
 _DELIMITERS = {",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Bar", "~": "Tilde", "^": "Caret"}
 _FILLS = [("", ""), ("left", "Spaces after"), ("right", "Spaces before"), ("zeros", "Zeros before")]
 _LABELS = {"rows": "Parcels", "line_end": "Line ends"}
 
 
-class FieldForm(forms.Form):
+class LayoutFieldForm(forms.Form):
+    """One field of a layout. `columns` are the parcels file's."""
+
     order = forms.FloatField(required=False)
     name = forms.CharField(max_length=120, required=False)
     source = forms.ChoiceField(label="Content", required=False, widget=QuickSelect)
     second = forms.ChoiceField(label="Joined to", required=False, widget=QuickSelect)
     third = forms.ChoiceField(label="And to", required=False, widget=QuickSelect)
     text = forms.CharField(
-        label="Text, or between", max_length=known.MAX_WIDTH, required=False, strip=False
+        label="Text, or between", max_length=MAX_FIELD_WIDTH, required=False, strip=False
     )
     last_digits = forms.IntegerField(label="Last part's digits", min_value=0, required=False)
     decimals = forms.IntegerField(min_value=0, max_value=4, required=False)
@@ -34,110 +42,102 @@ class FieldForm(forms.Form):
 
     def __init__(self, *args: Any, columns: list[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        own = [(key, words) for key, words in known.SOURCES.items() if key != "column"]
-        theirs = [(_COLUMN + name, name) for name in columns]
-        groups: Any = [
-            ("", "(no field)"),
-            ("From the roll", own),
-            ("From the parcels file", theirs),
-        ]
-        offer(self, "source", groups)
-        for name in ("second", "third"):
-            offer(self, name, choices(columns, ""))
+        from_roll = [(key, label) for key, label in FIELD_SOURCES.items() if key != "column"]
+        from_file = [(_COLUMN_PREFIX + name, name) for name in columns]
+        groups: Any = [("From the roll", from_roll), ("From the parcels file", from_file)]
+        offer(self, "source", [("", "(no field)"), *groups])
+        offer(self, "second", choices(columns, ""))
+        offer(self, "third", choices(columns, ""))
         for name, field in self.fields.items():
             field.widget.attrs["aria-label"] = self[name].label
 
-    def field(self) -> Field:
+    def to_layout_field(self) -> LayoutField:
         data = self.cleaned_data
-        first = data["source"].removeprefix(_COLUMN)
-        of_file = data["source"].startswith(_COLUMN)
-        if not of_file and (data["second"] or data["third"]):
+        is_column = data["source"].startswith(_COLUMN_PREFIX)
+        source = data["source"].removeprefix(_COLUMN_PREFIX)
+        joined_columns = [name for name in (data["second"], data["third"]) if name]
+        if joined_columns and not is_column:
             raise AppraisalError("Only columns of the parcels file can be joined into a key.")
-        return Field(
-            name=data["name"] or first,
-            source="column" if of_file else first,
-            columns=tuple(filter(None, [first, data["second"], data["third"]])) if of_file else (),
+        return LayoutField(
+            name=data["name"] or source,
+            source="column" if is_column else source,
+            columns=(source, *joined_columns) if is_column else (),
             last_digits=data["last_digits"] or 0,
             width=data["width"] or 0,
             **{name: data[name] for name in ("text", "decimals", "fill")},
         )
 
+    def sort_key(self) -> float:
+        order = self.cleaned_data["order"]
+        return math.inf if order is None else float(order)
 
-_FieldForms = forms.formset_factory(
-    FieldForm, extra=2, max_num=known.MAX_FIELDS, absolute_max=known.MAX_FIELDS + 10
+
+_LayoutFieldFormSet = forms.formset_factory(
+    LayoutFieldForm, extra=2, max_num=MAX_LAYOUT_FIELDS, absolute_max=MAX_LAYOUT_FIELDS + 10
 )
 
 
 class LayoutForm(forms.Form):
+    """A layout's settings, with a formset of its fields. Once valid, it has the new `layout`."""
+
     name = forms.CharField(label="Layout name", max_length=120)
     delimiter = forms.ChoiceField()
     header = forms.BooleanField(label="Start with a line of names", required=False)
 
-    def __init__(self, shown: Layout, columns: list[str], data: Any = None) -> None:
-        delimiter = shown.delimiter.replace("\t", "tab")
-        super().__init__(data, initial=vars(shown) | {"delimiter": delimiter})
+    def __init__(self, layout: ExportLayout, columns: list[str], data: Any = None) -> None:
+        delimiter = layout.delimiter.replace("\t", "tab")
+        super().__init__(data, initial=vars(layout) | {"delimiter": delimiter})
         offer(self, "delimiter", list(({delimiter: delimiter} | _DELIMITERS).items()))
-        for name, options in known.CHOICES.items():
-            pairs = [(key, key if name == "dates" else words) for key, words in options.items()]
-            self.fields[name] = forms.ChoiceField(label=_LABELS.get(name), choices=pairs)
-        self.order_fields(["name", "format", "rows", "delimiter", *known.CHOICES, "header"])
-        columns = list(
-            dict.fromkeys([*columns, *(name for f in shown.fields for name in f.columns)])
-        )
-        initial = [_showing(at, field) for at, field in enumerate(shown.fields, 1)]
-        self.lines = _FieldForms(
-            data, initial=None if data else initial, form_kwargs={"columns": columns}
-        )
+        for name, labels in LAYOUT_CHOICES.items():
+            self.fields[name] = forms.ChoiceField(label=_LABELS.get(name), choices=labels)
+        self.order_fields(["name", "format", "rows", "delimiter", *LAYOUT_CHOICES, "header"])
+        # A layout from another project may name columns that this file lacks.
+        in_layout = [name for field in layout.fields for name in field.columns]
+        form_kwargs = {"columns": list(dict.fromkeys([*columns, *in_layout]))}
+        initial = None if data else [_initial(f, order) for order, f in enumerate(layout.fields, 1)]
+        self.lines = _LayoutFieldFormSet(data, initial=initial, form_kwargs=form_kwargs)
 
     def clean(self) -> None:
         if not self.lines.is_valid():
             self.add_error(None, "A field has a mistake. Widths and decimals are whole numbers.")
         if self.errors:
             return
-        used = [form for form in self.lines if form.cleaned_data.get("source")]
-        used.sort(
-            key=lambda form: (
-                math.inf if form.cleaned_data["order"] is None else form.cleaned_data["order"]
-            )
-        )
-        settings = self.cleaned_data | {
-            "delimiter": self.cleaned_data["delimiter"].replace("tab", "\t")
-        }
+        field_forms = [form for form in self.lines if form.cleaned_data.get("source")]
+        field_forms.sort(key=LayoutFieldForm.sort_key)
+        settings = dict(self.cleaned_data)
+        settings["delimiter"] = settings["delimiter"].replace("tab", "\t")
         with refusals(self):
-            self.layout = Layout(fields=tuple(form.field() for form in used), **settings)
+            fields = tuple(form.to_layout_field() for form in field_forms)
+            self.layout = ExportLayout(fields=fields, **settings)
 
 
-def _showing(order: int, field: Field) -> dict[str, Any]:
-    first, second, third, *_ = *field.columns, "", "", ""
-    return vars(field) | {
+def _initial(field: LayoutField, order: int) -> dict[str, Any]:
+    initial = vars(field) | dict(zip(("second", "third"), field.columns[1:], strict=False))
+    if field.source == "column":
+        initial["source"] = _COLUMN_PREFIX + field.columns[0]
+    return initial | {
         "order": order,
-        "source": _COLUMN + first if field.source == "column" else field.source,
-        "second": second,
-        "third": third,
         "last_digits": field.last_digits or None,
         "width": field.width or None,
     }
 
 
-def _places(label: str, least: int, help_text: str) -> forms.IntegerField:
+def _decimals_field(label: str, minimum: int, help_text: str) -> forms.IntegerField:
+    help_text += " Leave it empty for no rounding."
     return forms.IntegerField(
-        label=label, min_value=least, max_value=12, required=False, help_text=help_text
+        label=label, min_value=minimum, max_value=12, required=False, help_text=help_text
     )
 
 
 class ModelExportForm(forms.Form):
-    kind = forms.ChoiceField(label="As", choices=list(KINDS.items()))
+    """The fields of `ModelExportOptions`."""
+
+    kind = forms.ChoiceField(label="As", choices=MODEL_EXPORT_KINDS)
     part = forms.TypedChoiceField(label="Model", coerce=int)
-    dollar_places = _places(
-        "Decimals in dollar rates", -3, "2 is to the cent. Empty is not rounded."
-    )
-    factor_places = _places("Decimals in factors", 1, "And in exponents. Empty is not rounded.")
+    dollar_places = _decimals_field("Decimals in dollar rates", -3, "2 rounds to the cent.")
+    factor_places = _decimals_field("Decimals in factors", 1, "This also rounds exponents.")
 
     def __init__(self, roll: Roll, data: Any = None) -> None:
         super().__init__(data)
-        offer(
-            self, "part", [(str(at), str(run)) for at, (_, run, _) in enumerate(roll.parts)][::-1]
-        )
-
-    def wanted(self) -> ModelExport:
-        return ModelExport(**self.cleaned_data)
+        parts = [(str(index), str(run)) for index, (_, run, _) in enumerate(roll.parts)]
+        offer(self, "part", parts[::-1])  # the last part is the main one

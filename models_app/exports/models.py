@@ -5,12 +5,14 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 
-from appraisal.exports.layout import Layout
+from appraisal.exports.layout import ExportLayout
 from appraisal.serialization import from_data
 from models_app.core.models.project import Project
 
 
 class SavedLayout(models.Model):
+    """A named export layout. `data` is its stored form."""
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="layouts")
     name = models.CharField(max_length=120)
     data: Any = models.JSONField()
@@ -25,5 +27,5 @@ class SavedLayout(models.Model):
         return self.name
 
     @property
-    def layout(self) -> Layout:
-        return from_data(Layout, self.data)
+    def layout(self) -> ExportLayout:
+        return from_data(ExportLayout, self.data)

@@ -55,10 +55,11 @@ def build_the_nine_models(appraiser):
     typed.fill("[Pool Area] > 0")
     appraiser.sees("true for 9 sales")
     appraiser.add_term("Full Bath")
-    built = tomllib.loads(appraiser.download("Download TOML").read_text())
-    given = tomllib.loads(real_spec("ames-9").read_text())
-    assert (built.pop("screens")[0]["valid"], given.pop("keep")[-8:]) == (["Normal"], "'Normal'")
-    assert built == given | {"format_version": 1}
+    downloaded = tomllib.loads(appraiser.download("Download TOML").read_text())
+    published = tomllib.loads(real_spec("ames-9").read_text())
+    assert downloaded.pop("screens")[0]["valid"] == ["Normal"]
+    assert published.pop("keep").endswith("'Normal'")
+    assert downloaded == published | {"format_version": 1}
     appraiser.run(9)
 
 
@@ -91,8 +92,8 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     constants = appraiser.table("#side-by-side")[0][1:]
     for row, constant, expected in zip(progression, constants, AMES_MODELS.values(), strict=True):
         predictors, adj_r2, see, cov, f, intercept, cod = expected
-        shown = [amount(cell) for cell in (*row[2:5], *row[6:10])]
-        assert shown == [2413, predictors, adj_r2, see, cov, f, cod]
+        figures = [amount(cell) for cell in (*row[2:5], *row[6:10])]
+        assert figures == [2413, predictors, adj_r2, see, cov, f, cod]
         assert amount(constant) == round(intercept)
     assert progression[7][1] == "added Lot Area ^ 0.75\nremoved Lot Area"
 

@@ -14,9 +14,9 @@ import pytest
 from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
-from appraisal.exports.cama import Export, standard_layouts
-from appraisal.exports.layout import Field, Layout, read_layout
-from appraisal.exports.text_files import write_text
+from appraisal.exports.cama import CamaExport, standard_layouts
+from appraisal.exports.layout import ExportLayout, LayoutField, read_layout
+from appraisal.exports.text_files import write_text_file
 from appraisal.progress import no_progress
 from appraisal.roll.change_file import read_changes
 from appraisal.roll.plan import Part
@@ -25,7 +25,7 @@ from tests.support.rolls import Desk
 from tests.support.tables import fit, houses, table
 
 IDS = ["0012300450", "123456789012345678", "=1+1", "-12-003", 'a,"b']
-ID, VALUE = Field(name="PIN", source="id"), Field(name="VAL", source="value")
+ID, VALUE = LayoutField(name="PIN", source="id"), LayoutField(name="VAL", source="value")
 
 
 @pytest.fixture(scope="module")
@@ -45,34 +45,39 @@ def desk(model):
     return desk
 
 
-def written(desk, *fields, earlier=None, **settings):
-    export = Export(desk.roll, Layout(name="Test", fields=fields, **settings), earlier)
+def export_file(desk, *fields, earlier=None, **settings):
+    export = CamaExport(desk.roll, ExportLayout(name="Test", fields=fields, **settings), earlier)
     export.write(file := io.BytesIO())
     return file.getvalue(), export.control
 
 
 def test_a_delimited_file_keeps_ids_and_signs_and_runs_no_formula(desk):
-    content, control = written(desk, ID, VALUE, Field(name="+/-", source="change"))
+    content, _ = export_file(desk, ID, VALUE, LayoutField(name="+/-", source="change"))
     header, *rows = csv.reader(io.StringIO(content.decode(), newline=""))
     assert header == ["PIN", "VAL", "'+/-"]
-    assert [row[0] for row in rows] == [each.replace("=", "'=") for each in IDS]
+    assert [row[0] for row in rows] == [parcel_id.replace("=", "'=") for parcel_id in IDS]
     assert (rows[0][1], int(rows[3][2])) == ("1000000", 1000 - houses(6).price[3])
+
+
+def test_the_control_totals_match_the_file(desk):
+    content, control = export_file(desk, ID, VALUE, header=False)
+    rows = csv.reader(io.StringIO(content.decode(), newline=""))
     assert (control.parcels, control.unvalued) == (5, 1)
     assert control.sums == {"VAL": sum(int(row[1]) for row in rows)}
 
 
 def test_fixed_width_puts_each_field_at_its_bytes(desk):
-    content, _ = written(
+    content, _ = export_file(
         desk,
-        Field(
+        LayoutField(
             name="KEY", source="column", columns=("pid", "card"), text="-", last_digits=3, width=22
         ),
-        Field(name="ST", source="column", columns=("street",), width=6),
-        Field(name="TYPE", source="constant", text="R", width=2, fill="right"),
+        LayoutField(name="ST", source="column", columns=("street",), width=6),
+        LayoutField(name="TYPE", source="constant", text="R", width=2, fill="right"),
         replace(VALUE, width=10, fill="zeros", decimals=2),
-        Field(name="CHG", source="change", width=8, fill="zeros"),
-        Field(name="ASOF", source="date", width=8),
-        Field(name="SOLD", source="column", columns=("sold",), width=8),
+        LayoutField(name="CHG", source="change", width=8, fill="zeros"),
+        LayoutField(name="ASOF", source="date", width=8),
+        LayoutField(name="SOLD", source="column", columns=("sold",), width=8),
         format="fixed",
         numbers="implied",
         dates="MMDDYYYY",
@@ -90,45 +95,57 @@ def test_fixed_width_puts_each_field_at_its_bytes(desk):
 @pytest.mark.parametrize("form", ["delimited", "fixed", "xlsx", "parquet"])
 def test_a_value_that_does_not_fit_is_an_error_in_every_format(desk, form):
     with pytest.raises(AppraisalError, match=r'Parcel 0012300450: "1000000" .* width of 6'):
-        written(desk, replace(VALUE, width=6), format=form)
+        export_file(desk, replace(VALUE, width=6), format=form)
 
 
 @pytest.mark.parametrize(
     ("field", "settings", "message"),
     [
         (ID, {"quoting": "none"}, "needs quoting"),
-        (Field(name="S", source="column", columns=("street",)), {"encoding": "ascii"}, "in ASCII"),
-        (Field(name="S", source="column", columns=("stret",)), {}, 'Did you mean "street"'),
         (
-            Field(name="S", source="constant", text="a\nb", width=9),
+            LayoutField(name="S", source="column", columns=("street",)),
+            {"encoding": "ascii"},
+            "in ASCII",
+        ),
+        (LayoutField(name="S", source="column", columns=("stret",)), {}, 'Did you mean "street"'),
+        (
+            LayoutField(name="S", source="constant", text="a\nb", width=9),
             {"format": "fixed"},
             "line break",
         ),
         (VALUE, {"format": "fixed"}, "give a width to VAL"),
-        (VALUE, {"delimiter": "1"}, "one mark"),
+        (VALUE, {"delimiter": "1"}, "one symbol"),
     ],
 )
 def test_what_cannot_be_written_faithfully_is_refused(desk, field, settings, message):
     with pytest.raises(AppraisalError, match=message):
-        written(desk, field, **settings)
+        export_file(desk, field, **settings)
 
 
-def test_a_workbook_and_parquet_hold_ids_as_text_and_values_as_numbers(desk):
-    fields = ID, VALUE, Field(name="PCT", source="percent", decimals=1)
+TYPED_FIELDS = (ID, VALUE, LayoutField(name="PCT", source="percent", decimals=1))
+
+
+def typed_rows(desk):
     frame = desk.frame[:5]
-    expected = np.c_[
-        IDS, frame.value.astype(object), (100 * (frame.value / frame.prior - 1)).round(1)
-    ]
-    sheet = openpyxl.load_workbook(io.BytesIO(written(desk, *fields, format="xlsx")[0])).active
-    assert [list(row) for row in sheet.iter_rows(2, values_only=True)] == expected.tolist()
+    percent = (100 * (frame.value / frame.prior - 1)).round(1)
+    return np.c_[IDS, frame.value.astype(object), percent].tolist()
+
+
+def test_a_workbook_holds_ids_as_text_and_values_as_numbers(desk):
+    content, _ = export_file(desk, *TYPED_FIELDS, format="xlsx")
+    sheet = openpyxl.load_workbook(io.BytesIO(content)).active
+    assert [list(row) for row in sheet.iter_rows(2, values_only=True)] == typed_rows(desk)
     assert {cell.data_type for cell in sheet["A"]} == {"s"}
-    parquet = pd.read_parquet(io.BytesIO(written(desk, *fields, format="parquet")[0]))
-    assert parquet.to_numpy().tolist() == expected.tolist()
 
 
-def lines_of(columns, layout):
+def test_parquet_holds_ids_as_text_and_values_as_numbers(desk):
+    content, _ = export_file(desk, *TYPED_FIELDS, format="parquet")
+    assert pd.read_parquet(io.BytesIO(content)).to_numpy().tolist() == typed_rows(desk)
+
+
+def write_and_read_back(columns, layout):
     cells = pa.table(columns, [field.name for field in layout.fields])
-    write_text(cells, pa.repeat("p", len(cells)), layout, file := io.BytesIO(), no_progress)
+    write_text_file(cells, pa.repeat("p", len(cells)), layout, file := io.BytesIO(), no_progress)
     text = file.getvalue().decode(layout.encoding)
     return list(csv.reader(io.StringIO(text, newline=""), delimiter=layout.delimiter))
 
@@ -140,12 +157,12 @@ def lines_of(columns, layout):
     st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16"]),
 )
 def test_any_text_reads_back_as_it_was(texts, delimiter, quoting, encoding):
-    layout = Layout(
+    layout = ExportLayout(
         name="", fields=(ID, VALUE), delimiter=delimiter, quoting=quoting, encoding=encoding
     )
-    risky = re.compile(r"\t|-.*[^\d.-]").match
-    expected = [["'" * bool(risky(text)) + text, "-5"] for text in texts]
-    assert lines_of([texts, [-5] * len(texts)], layout) == [["PIN", "VAL"], *expected]
+    is_formula = re.compile(r"\t|-.*[^\d.-]").match
+    expected = [[f"'{text}" if is_formula(text) else text, "-5"] for text in texts]
+    assert write_and_read_back([texts, [-5] * len(texts)], layout) == [["PIN", "VAL"], *expected]
 
 
 @given(
@@ -153,45 +170,57 @@ def test_any_text_reads_back_as_it_was(texts, delimiter, quoting, encoding):
     st.integers(0, 4),
     st.sampled_from(["plain", "thousands", "comma"]),
 )
-def test_any_number_is_spelt_as_python_spells_it(cents, places, numbers):
+def test_any_number_is_formatted_as_python_formats_it(cents, places, numbers):
     exact = (Decimal(cents) / 10**4).quantize(Decimal(1) / 10**places, ROUND_HALF_UP)
     expected = format(exact, "z,f" if numbers == "thousands" else "zf")
-    layout = Layout(name="", fields=(replace(VALUE, decimals=places),), numbers=numbers)
+    layout = ExportLayout(name="", fields=(replace(VALUE, decimals=places),), numbers=numbers)
     cell = float(exact) if places else int(exact)
-    assert lines_of([[cell]], layout)[1] == [
+    assert write_and_read_back([[cell]], layout)[1] == [
         expected.replace(".", ",") if numbers == "comma" else expected
     ]
 
 
-def test_only_the_changed_are_those_that_differ_from_a_roll_or_the_prior_values(desk):
+def test_changed_rows_are_those_that_differ_from_an_earlier_roll(desk):
     earlier = desk.roll.ledger
     desk.decide("value", [2], houses(6).price[1])
     changes = "pid,area,nbhd,action\n0012300450,,,retire\nN1,1500,East,add"
     desk.change(read_changes(table(changes), desk.roll).changes)
-    content, control = written(desk, ID, earlier=earlier, rows="changed", header=False)
-    assert (content.decode().split(), control.unchanged, control.gone) == ([IDS[1], "N1"], 3, 1)
-    assert IDS[1] not in written(desk, ID, rows="changed")[0].decode()
+    content, control = export_file(desk, ID, earlier=earlier, rows="changed", header=False)
+    assert content.decode().split() == [IDS[1], "N1"]
+    assert (control.unchanged, control.gone) == (3, 1)
 
 
-def test_the_cama_file_gives_each_parcel_one_value_or_none(model):
+def test_without_an_earlier_roll_changed_rows_differ_from_the_prior_values(desk):
+    desk.decide("value", [2], houses(6).price[1])
+    text = export_file(desk, ID, rows="changed")[0].decode()
+    assert IDS[0] in text
+    assert IDS[1] not in text
+
+
+@pytest.mark.parametrize(
+    ("rules", "parcel_ids", "repeats", "withheld"),
+    [({}, ["a", "c"], 1, 3), ({"buildings": "together"}, ["a", "b", "c"], 2, 1)],
+)
+def test_the_cama_file_gives_each_parcel_one_value_or_none(
+    model, rules, parcel_ids, repeats, withheld
+):
     parcels = houses().iloc[[0, 0, 1, 2, 3, 4]].assign(pid=["a", "a", "b", "b", None, "c"])
-    for rules, parcels_written, repeats, withheld in [
-        ({}, ["a", "c"], 1, 3),
-        ({"buildings": "together"}, ["a", "b", "c"], 2, 1),
-    ]:
-        roll = Desk(model, parcels, [Part(model=0, land_share=0.2)], **rules).roll
-        export = Export(roll, standard_layouts(roll)["values"])
-        rows, control = export.table()[0], export.control
-        assert rows.column_names == ["pid", "value", "land", "building"]
-        assert (rows["pid"].to_pylist(), control.repeats, control.withheld) == (
-            parcels_written,
-            repeats,
-            withheld,
-        )
+    roll = Desk(model, parcels, [Part(model=0, land_share=0.2)], **rules).roll
+    export = CamaExport(roll, standard_layouts(roll)["values"])
+    rows = pd.read_csv(io.StringIO(export.preview(10)))
+    assert list(rows) == ["pid", "value", "land", "building"]
+    assert rows.pid.tolist() == parcel_ids
+    assert (export.control.repeats, export.control.withheld) == (repeats, withheld)
 
 
-def test_a_layout_goes_through_its_file_and_a_newer_one_is_refused():
-    layout = Layout(name="Ours", fields=(ID, replace(VALUE, width=9, fill="zeros")), delimiter="\t")
+def test_a_layout_reads_back_from_its_toml():
+    layout = ExportLayout(
+        name="Ours", fields=(ID, replace(VALUE, width=9, fill="zeros")), delimiter="\t"
+    )
     assert read_layout(layout.as_toml().encode()) == layout
+
+
+def test_a_layout_from_a_newer_release_is_refused():
+    toml = ExportLayout(name="Ours", fields=(ID,)).as_toml()
     with pytest.raises(AppraisalError, match="newer release"):
-        read_layout(layout.as_toml().replace("format_version = 1", "format_version = 2").encode())
+        read_layout(toml.replace("format_version = 1", "format_version = 2").encode())

@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -18,9 +19,10 @@ from hypothesis import given, strategies as st
 from appraisal.approaches.forms import calibrate
 from appraisal.errors import AppraisalError
 from appraisal.exports import sql
-from appraisal.exports.dialect import Sql
-from appraisal.exports.model_export import ModelExport, export_model
-from appraisal.exports.translation import Source, Translator
+from appraisal.exports.dialect import SqlDialect
+from appraisal.exports.model_export import ModelExportOptions, export_model
+from appraisal.exports.model_inputs import ExportInputs
+from appraisal.exports.translation import ExpressionTranslator
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.preparation.edits import Areas
@@ -39,7 +41,7 @@ from tests.support.tables import fit, houses
 
 STYLE = 'style"; --\n=1'
 STYLES = ["O'Neil", "=1+1", "A*", "Ab", "École"]
-PLAIN = ("area", "lot ^ 0.75", "age(built)", "category(nbhd)", "pool")
+BASIC_TERMS = ("area", "lot ^ 0.75", "age(built)", "category(nbhd)", "pool")
 EDITS = [
     {"edit": "recode", "column": "fires", "levels": {"No dat": "0", "many": ""}},
     {"edit": "fill", "column": "lot", "value": "9000", "by": "nbhd", "values": {"East": "5000"}},
@@ -50,7 +52,7 @@ EDITS = [
 ]
 MODELS = {
     "additive": (
-        ("rate(area, by=grade)", *PLAIN[1:], f"category([{STYLE}], merge=2)", "months_ago()"),
+        ("rate(area, by=grade)", *BASIC_TERMS[1:], f"category([{STYLE}], merge=2)", "months_ago()"),
         {},
     ),
     "expressions": (
@@ -87,88 +89,96 @@ MODELS = {
         ("ln(area)", "built", "rate(ln(lot), by=grade)", "category(nbhd)", "pool"),
         {"form": "multiplicative"},
     ),
-    "hybrid": (PLAIN, {"form": "hybrid"}),
-    "per foot": (PLAIN[1:], {"price": "price / area", "constant": False}),
-    "root": (PLAIN, {"price": "sqrt(price)"}),
+    "hybrid": (BASIC_TERMS, {"form": "hybrid"}),
+    "per foot": (BASIC_TERMS[1:], {"price": "price / area", "constant": False}),
+    "root": (BASIC_TERMS, {"price": "sqrt(price)"}),
     "grouped": (("area", "category(grade)", "pool"), {"group_by": "nbhd"}),
 }
 MARKETS = ("surface", "areas")
-EVERY = [*MODELS, *MARKETS, "ames"]
+ALL_MODELS = [*MODELS, *MARKETS, "ames"]
 RULES = {"tiers": (Tier(0, 10), Tier(300_000, 500)), "minimum": 150_000, "level": 0.35}
 
 
-def made_up(size, seed):
+def made_up_houses(size, seed):
     random = np.random.default_rng(seed)
     picks = {"pool": ["Y", "N", "N"], STYLE: STYLES, "fires": ["0", "1", "2", "No dat"]}
-    return houses(size, seed).assign(**{n: random.choice(each, size) for n, each in picks.items()})
+    return houses(size, seed).assign(
+        **{n: random.choice(cells, size) for n, cells in picks.items()}
+    )
 
 
 @cache
-def desk_of(name):
+def roll_for(name):
     if name == "ames":
         parcels = read_table(real("ames/ames.csv"))
         model = calibrate(parcels, read_specification(real_spec("ames-9").read_bytes())).model
         return Desk(model, parcels, roles=Roles(id=("PID",)), **RULES)
     if name in MARKETS:
-        sales, parcels = (
-            town(*size).assign(pool=lambda f: f.built % 4 == 0) for size in ((900,), (60, 1))
-        )
+        sales = town(900).assign(pool=lambda f: f.built % 4 == 0)
+        parcels = town(60, 1).assign(pool=lambda f: f.built % 4 == 0)
         sales["price"] *= (sales.living_area / 1600) ** (
             (sales.grade - 5) / 9 + (sales["style"] == "Split") / 3
         )
         parcels = parcels.astype(object)
-        troubles = [("living_area", None), ("living_area", 90_000), ("grade", 12), ("grade", None)]
-        troubles += [
+        odd_cells = [("living_area", None), ("living_area", 90_000), ("grade", 12), ("grade", None)]
+        odd_cells += [
             ("condition", "Odd"),
             ("style", "Dome"),
             ("style", None),
             ("lat", None),
             ("nbhd", "New"),
         ]
-        for at, (column, cell) in enumerate(troubles):
-            parcels.loc[at, column] = cell
-        model = fit_market(sales, *TERMS[: 6 + (name == "surface")], "pool", location=name).model
+        for row, (column, cell) in enumerate(odd_cells):
+            parcels.loc[row, column] = cell
+        terms = TERMS[:7] if name == "surface" else TERMS[:6]
+        model = fit_market(sales, *terms, "pool", location=name).model
         assert model.two_ways
         return Desk(model, parcels, **RULES)
     terms, settings = MODELS[name]
-    sales, parcels = made_up(400, 0), made_up(60, 1).astype(object)
+    sales, parcels = made_up_houses(400, 0), made_up_houses(60, 1).astype(object)
     sales.loc[sales.nbhd == "East", "grade"] = sales.grade.clip(upper=2)
-    troubles = [("area", None), ("area", -90_000), ("lot", None), ("lot", 0), ("lot", -4)]
-    troubles += [("nbhd", None), ("nbhd", "New"), ("nbhd", " NORTH. "), ("built", 0), ("grade", 9)]
-    troubles += [("pool", None), ("pool", "yes"), (STYLE, "*"), ("fires", "many"), ("grade", None)]
-    for at, (column, cell) in enumerate(troubles):
-        parcels.loc[at, column] = cell
-    parcels.columns = sales.columns = [" ".join(each.split()) for each in sales]
+    odd_cells = [("area", None), ("area", -90_000), ("lot", None), ("lot", 0), ("lot", -4)]
+    odd_cells += [("nbhd", None), ("nbhd", "New"), ("nbhd", " NORTH. "), ("built", 0), ("grade", 9)]
+    odd_cells += [("pool", None), ("pool", "yes"), (STYLE, "*"), ("fires", "many"), ("grade", None)]
+    for row, (column, cell) in enumerate(odd_cells):
+        parcels.loc[row, column] = cell
+    parcels.columns = sales.columns = [" ".join(column.split()) for column in sales]
     terms = [term.replace("\n", " ") for term in terms]
     return Desk(fit(sales, *terms, **settings).model, parcels.drop(columns="sold"), **RULES)
 
 
-def exported(desk, kind, **wanted):
+def export_zip(desk, kind, **options):
     title = "Made-up\nDROP TABLE parcels;"
-    found = export_model(desk.roll, ModelExport(kind=kind, **wanted), title, file := io.BytesIO())
-    return zipfile.ZipFile(file), found
+    summary = export_model(
+        desk.roll, ModelExportOptions(kind=kind, **options), title, file := io.BytesIO()
+    )
+    return zipfile.ZipFile(file), summary
 
 
 @pytest.fixture(scope="module")
 def postgres(tmp_path_factory):
     with Compose(tmp_path_factory.mktemp("postgres")) as compose:
         compose.postgres()
-        given = compose.services["postgres"]["environment"]
-        login = {name: given[f"POSTGRES_{name.upper()}"] for name in ("user", "password")}
-        place = {"host": "127.0.0.1", "port": compose.ports["5432"], "dbname": given["POSTGRES_DB"]}
+        environment = compose.services["postgres"]["environment"]
+        login = {name: environment[f"POSTGRES_{name.upper()}"] for name in ("user", "password")}
+        place = {
+            "host": "127.0.0.1",
+            "port": compose.ports["5432"],
+            "dbname": environment["POSTGRES_DB"],
+        }
         with psycopg.connect(**login, **place, autocommit=True) as connection:
             yield connection
 
 
-def run_on(database, archive, desk):
+def run_exported_sql(database, archive, desk):
     """On a table made as the query's own comments describe it."""
     query = archive.read("model.sql").decode()
     kinds = dict(re.findall(r"^--   (.*): (number|text)$", query, re.M))
     kinds = {desk.roll.plan.roles.id[0]: "text"} | kinds
     parcels = desk.roll.parcels()
     if "locations.csv" in archive.namelist():
-        handed = read_table(archive.read("locations.csv"))
-        parcels = parcels.with_columns([handed.column(name) for name in handed.names[1:]])
+        supplied = read_table(archive.read("locations.csv"))
+        parcels = parcels.with_columns([supplied.column(name) for name in supplied.names[1:]])
     columns = [
         parcels.column(name).text.to_pylist()
         if kind == "text"
@@ -186,33 +196,34 @@ def run_on(database, archive, desk):
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgres"])
-@pytest.mark.parametrize("name", EVERY)
+@pytest.mark.parametrize("name", ALL_MODELS)
 def test_the_sql_matches_the_roll_to_the_dollar(request, name, engine):
-    desk = desk_of(name)
-    archive, found = exported(desk, "sql")
+    desk = roll_for(name)
+    archive, summary = export_zip(desk, "sql")
     with closing(sqlite3.connect(":memory:")) as sqlite:
         database = sqlite if engine == "sqlite" else request.getfixturevalue("postgres")
-        theirs = run_on(database, archive, desk)
-    ours = desk.frame.set_index("parcel")[["model_value", "value", "assessed"]]
-    np.testing.assert_array_equal(theirs.loc[ours.index], ours)
-    assert (found.matching, found.reasons) == (len(ours), {})
-    assert (name not in MARKETS) <= ours.value.isna().sum() < 15
+        actual = run_exported_sql(database, archive, desk)
+    expected = desk.frame.set_index("parcel")[["model_value", "value", "assessed"]]
+    np.testing.assert_array_equal(actual.loc[expected.index], expected)
+    assert (summary.matching, summary.reasons) == (len(expected), {})
+    min_unvalued = 0 if name in MARKETS else 1
+    assert min_unvalued <= expected.value.isna().sum() < 15
 
 
 @pytest.fixture(scope="module")
 def recalculated(tmp_path_factory):
     """One run of LibreOffice for all, and for a copy in which a rate and a cell were changed."""
-    folder, office = tmp_path_factory.mktemp("workbooks"), program("soffice")
-    for name in EVERY:
+    folder, soffice = tmp_path_factory.mktemp("workbooks"), program("soffice")
+    for name in ALL_MODELS:
         (folder / f"{name}.xlsx").write_bytes(
-            exported(desk_of(name), "workbook")[0].read("model.xlsx")
+            export_zip(roll_for(name), "workbook")[0].read("model.xlsx")
         )
     changed = openpyxl.load_workbook(folder / "edited.xlsx")
     changed["Rates"]["C2"].value += 1000
     changed["Parcels"]["B30"].value += 100
     changed.save(folder / "changed.xlsx")
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-    command = [office, profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out"]
+    command = [soffice, profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out"]
     subprocess.run([*command, *folder.glob("*.xlsx")], check=True, capture_output=True, timeout=300)
 
     def read(name):
@@ -225,31 +236,31 @@ def recalculated(tmp_path_factory):
     return read
 
 
-@pytest.mark.parametrize("name", EVERY)
+@pytest.mark.parametrize("name", ALL_MODELS)
 def test_the_recalculated_workbook_matches_the_roll_to_the_dollar(recalculated, name):
-    ours = desk_of(name).frame.set_index("parcel")[["model_value", "value", "assessed"]]
-    theirs = recalculated(name).loc[ours.index]
-    np.testing.assert_array_equal(theirs[["Model value", "Value", "Assessed"]], ours)
-    assert set(theirs["Difference from the roll"]) == {0}
+    expected = roll_for(name).frame.set_index("parcel")[["model_value", "value", "assessed"]]
+    actual = recalculated(name).loc[expected.index]
+    np.testing.assert_array_equal(actual[["Model value", "Value", "Assessed"]], expected)
+    assert set(actual["Difference from the roll"]) == {0}
 
 
 def test_the_workbooks_values_follow_its_rates_and_cells(recalculated):
-    moved = (
+    change = (
         recalculated("changed")["Model value"] - recalculated("edited")["Model value"]
     ).dropna()
-    assert set(moved.drop("000028")) == {1000}
-    assert moved["000028"] > 5000
+    assert set(change.drop("000028")) == {1000}
+    assert change["000028"] > 5000
 
 
-def test_rounded_rates_give_what_the_reconciliation_says_when_worked_by_hand():
+def test_rounded_rates_give_what_the_reconciliation_says_when_applied_by_hand():
     parcels = houses()
     model = fit(parcels, "ln(area)", "built", "category(nbhd)", form="multiplicative").model
     desk = Desk(model, parcels)
     desk.decide("value", [1], 5_000)
-    archive, found = exported(desk, "rates", dollar_places=-2, factor_places=3)
+    archive, summary = export_zip(desk, "rates", dollar_places=-2, factor_places=3)
     rates = pd.read_csv(archive.open("rates.csv"))
     start, area, built = rates[:3].itertuples()
-    size, year = (float(re.search(r"[÷−] (\d+)", each.Use)[1]) for each in (area, built))
+    size, year = (float(re.search(r"[÷−] (\d+)", rate.Use)[1]) for rate in (area, built))
     steps = (
         pd.read_excel(archive.open("rates.xlsx"), "How to apply", engine="openpyxl")
         .iloc[:, 0]
@@ -266,28 +277,52 @@ def test_rounded_rates_give_what_the_reconciliation_says_when_worked_by_hand():
     assert start.Rate % 100 == 0
     assert lines["exported value"].tolist() == by_hand.round().tolist()
     assert lines.difference.tolist() == (by_hand.round() - desk.frame.value).tolist()
-    assert found.reasons.keys() == {"An appraiser's override", "The rates are rounded"}
-    assert found.reasons["The rates are rounded"][1] < 0.02 * desk.frame.value.max()
+    assert summary.reasons.keys() == {"An appraiser's override", "The rates are rounded"}
+    assert summary.reasons["The rates are rounded"][1] < 0.02 * desk.frame.value.max()
 
 
-def test_a_market_models_rounded_tables_reconcile_and_one_with_comparables_is_refused():
-    archive, found = exported(desk := desk_of("areas"), "rates", factor_places=4)
+def test_a_market_models_rounded_tables_reconcile():
+    desk = roll_for("areas")
+    archive, summary = export_zip(desk, "rates", factor_places=4)
     rates = pd.read_csv(archive.open("rates.csv"), dtype=str)
     assert rates.Factor[2:].str.fullmatch(r"\d(\.\d{1,4})?").all()
     assert {"living_area", "Market area"} < set(rates.Table)
-    assert found.reasons.keys() == {"The rates are rounded"}
-    assert found.export_total == pytest.approx(desk.frame.value.sum(), rel=2e-4)
+    assert summary.reasons.keys() == {"The rates are rounded"}
+    assert summary.export_total == pytest.approx(desk.frame.value.sum(), rel=2e-4)
+
+
+def test_a_market_model_with_comparables_is_refused():
     with pytest.raises(AppraisalError, match="Tables only"):
-        exported(Desk(fit_market(town(200)).model, town(5)), "sql")
+        export_zip(Desk(fit_market(town(200)).model, town(5)), "sql")
 
 
-def test_market_areas_that_a_regression_reads_are_handed_over():
-    areas, sales = desk_of("areas").roll.valuer.models[0].areas, town(600)
+@pytest.mark.parametrize(
+    ("cell", "reason"),
+    [
+        (None, "The roll used a typical sale's cell"),
+        ("so it is valued as if", "The rates are rounded"),
+    ],
+)
+def test_a_substituted_cell_is_recognized_by_its_flag_and_not_by_its_message(cell, reason):
+    """A parcel of another class has a warning that quotes its cell."""
+    sales = houses().assign(use="House")
+    model = fit(sales, "area", "category(nbhd)").model
+    model = replace(model, basis=replace(model.basis, classes={"use": ("House",)}))
+    parcels = sales[:3].copy()
+    parcels.loc[1, "use" if cell else "nbhd"] = cell
+    desk = Desk(model, parcels, typical={0: {"nbhd": "East"}}, blank="typical")
+    archive, _ = export_zip(desk, "sql", dollar_places=-1)
+    assert "so it is valued as if" in desk.frame.model_reason[1]
+    assert pd.read_csv(archive.open("reconciliation.csv")).reason[1] == reason
+
+
+def test_market_areas_that_a_regression_reads_are_supplied():
+    areas, sales = roll_for("areas").roll.valuer.models[0].areas, town(600)
     edit = to_data(Areas(column="district", areas=areas))
     desk = Desk(fit(sales, "living_area", "category(district)", edits=[edit]).model, sales)
     with closing(sqlite3.connect(":memory:")) as database:
         assert (
-            run_on(database, exported(desk, "sql")[0], desk)[2].tolist()
+            run_exported_sql(database, export_zip(desk, "sql")[0], desk)[2].tolist()
             == desk.frame.value.tolist()
         )
 
@@ -308,21 +343,11 @@ LEAVES = st.sampled_from(
         "isblank(mid(t, 2, 1))",
     ]
 )
-SHAPES = ["+", "-", "*", "/", "<", "<=", "=", "<>", "and", "or"]
-SHAPES = [f"({{}} {sign} {{}})" for sign in SHAPES] + [
-    *(
-        "ln({})",
-        "sqrt({})",
-        "abs({})",
-        "round({}, 1)",
-        "(-{})",
-        "(not {})",
-        "({} ^ 2)",
-        "({} ^ -0.5)",
-    ),
-    *("min({}, {})", "max({}, {})", "coalesce({}, {})", "if({}, {}, {})", "({} in (1, 2))"),
-    "(bands({}, 1, 3) = '2: 1 to under 3')",
-]
+OPERATORS = ["+", "-", "*", "/", "<", "<=", "=", "<>", "and", "or"]
+SHAPES = [f"({{}} {operator} {{}})" for operator in OPERATORS]
+SHAPES += ["ln({})", "sqrt({})", "abs({})", "round({}, 1)", "(-{})", "(not {})", "({} ^ 2)"]
+SHAPES += ["({} ^ -0.5)", "min({}, {})", "max({}, {})", "coalesce({}, {})", "if({}, {}, {})"]
+SHAPES += ["({} in (1, 2))", "(bands({}, 1, 3) = '2: 1 to under 3')"]
 EXPRESSIONS = st.recursive(
     LEAVES,
     lambda inner: st.builds(str.format, st.sampled_from(SHAPES), inner, inner, inner),
@@ -343,19 +368,19 @@ def test_any_expression_gives_in_sql_what_it_gives_here(text):
         node, parcels = parse_expression(text), as_table(frame)
     except AppraisalError:
         return  # a bare number beside "and"
-    source = Source(Appraisal(desk_of("hybrid").roll.valuer.models[0], ()), parcels, {})
-    query = Translator(Sql(), source, [], Scope(parcels)).number(node)
+    inputs = ExportInputs(Appraisal(roll_for("hybrid").roll.valuer.models[0], ()), parcels, {})
+    query = ExpressionTranslator(SqlDialect(), inputs, [], Scope(parcels)).number(node)
     with closing(sqlite3.connect(":memory:")) as database:
         frame.to_sql("parcels", database)
-        theirs = np.array(database.execute(f"SELECT {query} FROM parcels").fetchall(), float)
-    np.testing.assert_allclose(theirs[:, 0], Scope(parcels).numbers(node), rtol=1e-12)
+        actual = np.array(database.execute(f"SELECT {query} FROM parcels").fetchall(), float)
+    np.testing.assert_allclose(actual[:, 0], Scope(parcels).numbers(node), rtol=1e-12)
 
 
-def test_a_sqlite_built_without_mathematics_still_reconciles(monkeypatch):
-    class Bare(sqlite3.Connection):
+def test_a_sqlite_built_without_math_functions_still_reconciles(monkeypatch):
+    class WithoutMath(sqlite3.Connection):
         def execute(self, query, *more):
             return super().execute(query.replace("LN(1)", "MISSING(1)"), *more)
 
     connect = sqlite3.connect
-    monkeypatch.setattr(sql.sqlite3, "connect", lambda name: connect(name, factory=Bare))
-    assert exported(desk_of("multiplicative"), "sql")[1].matching == 60
+    monkeypatch.setattr(sql.sqlite3, "connect", lambda name: connect(name, factory=WithoutMath))
+    assert export_zip(roll_for("multiplicative"), "sql")[1].matching == 60

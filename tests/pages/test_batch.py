@@ -15,7 +15,7 @@ from appraisal.valuation.values import value
 from models_app.batch.services import revaluation
 from models_app.cli.main import main
 from models_app.datasets.models.dataset import confirmed
-from models_app.models import Dataset, Entry, Job, Roll, Run, Token
+from models_app.models import Dataset, Entry, Job, Revaluation, Roll, Run, Token
 from tests.support.tables import fit, houses
 
 TERMS = ("area", "lot", "category(grade)")
@@ -33,7 +33,7 @@ def roll(office):
     )
     roll = office.roll(office.run(*TERMS), parcels, step0=100)
     office.post(
-        f"values/{roll.pk}/rows/2/", {"action": "value", "amount": 77_777, "reason": "Burnt"}
+        f"values/{roll.pk}/rows/2/", {"action": "value", "amount": 77_777, "reason": "Burned"}
     )
     return roll
 
@@ -41,7 +41,6 @@ def roll(office):
 @pytest.fixture
 def api(office, roll):
     secret = office.post("/tokens/", {"name": "Nightly"}).context["secret"]
-    assert secret not in office.get("/tokens/").text + str(Token.objects.values())
     return Client(enforce_csrf_checks=True, headers={"Authorization": f"Bearer {secret}"})
 
 
@@ -54,77 +53,116 @@ def new_files(noise=1):
     }
 
 
-def check_values(content):
+def assert_new_values(content):
     fresh = houses(150, seed=3)
     expected = (value(fit(fresh, *TERMS).model, fresh).value + 50) // 100 * 100
-    found = pd.read_csv(io.BytesIO(content), dtype={"pid": str})
-    assert found.pid.tolist() == fresh.pid.tolist()
-    assert found.value.tolist() == [77_777, *expected[1:]]
+    exported = pd.read_csv(io.BytesIO(content), dtype={"pid": str})
+    assert exported.pid.tolist() == fresh.pid.tolist()
+    assert exported.value.tolist() == [77_777, *expected[1:]]
 
 
-def test_a_token_opens_the_api_alone_until_it_is_revoked(office, api):
+def roll_url(roll):
+    return f"/api/projects/{roll.project_id}/rolls/{roll.pk}"
+
+
+def post_value(api, roll, **body):
+    return api.post(f"{roll_url(roll)}/value", body, "application/json")
+
+
+def test_a_tokens_secret_is_neither_stored_nor_shown_again(office):
+    secret = office.post("/tokens/", {"name": "Nightly"}).context["secret"]
+    assert secret not in office.get("/tokens/").text + str(Token.objects.values())
+
+
+def test_a_token_opens_the_api_and_no_page(office, api):
     assert api.get("/api/projects").json()[0]["name"] == "Made-up town"
     assert "/api/projects/{project_id}/revaluations" in api.get("/api/openapi.json").json()["paths"]
     assert api.get(office.url).status_code == 302
-    assert (
-        api.get("/api/openapi.json", headers={"Authorization": "Bearer guess"}).status_code == 401
-    )
+
+
+def test_a_wrong_or_revoked_token_is_refused(office, api):
+    wrong_token = {"Authorization": "Bearer guess"}
+    assert api.get("/api/openapi.json", headers=wrong_token).status_code == 401
     office.post(f"/tokens/{Token.objects.get().pk}/revoke/")
     assert api.get("/api/projects").status_code == 401
 
 
 def test_the_api_values_one_parcel_in_the_roll_or_outside_it(api, roll):
-    address = f"/api/projects/{roll.project_id}/rolls/{roll.pk}"
-
-    def valued(**given):
-        return api.post(f"{address}/value", given, "application/json").json()
-
     home = {"area": 1500, "lot": 9000.5, "grade": "2"}
     expected = round(int(value(roll.run.model, pd.DataFrame([home]).assign(pid="a")).value[0]), -2)
-    for found in (valued(attributes=home), valued(parcel="000005", attributes=home)):
-        assert (found["value"], found["status"]) == (expected, "ok")
-        assert sum(item["amount"] for item in found["line_items"]) == expected
-    assert valued(parcel="000000")["value"] == 77_777
-    assert valued(attributes=home | {"lot": None})["reason"] == "lot is blank"
-    assert 'Did you mean "area"' in valued(attributes={"aera": 1})["detail"]
-    assert valued(parcel="5")["detail"] == 'The roll has no parcel "5".'
-    queue = api.get(f"{address}/parcels", {"search": "00011"}).json()
-    assert (queue["matches"], len(queue["entries"])) == (11, 11)
-    total = pd.read_csv(io.BytesIO(api.get(f"{address}/values.csv").getvalue())).value.sum()
-    assert api.get(address).json()["totals"]["total_value"] == total
+    for parcel in (None, "000005"):
+        result = post_value(api, roll, parcel=parcel, attributes=home).json()
+        assert (result["value"], result["status"]) == (expected, "ok")
+        assert sum(item["amount"] for item in result["line_items"]) == expected
+    assert post_value(api, roll, parcel="000000").json()["value"] == 77_777
 
 
-def test_the_api_runs_the_whole_chain_and_a_retry_repeats_no_step(office, api, monkeypatch):
-    def disk_full(*_):
+def test_the_api_says_why_it_cannot_value_a_parcel(api, roll):
+    blank_lot = post_value(api, roll, attributes={"area": 1500, "lot": None, "grade": "2"}).json()
+    assert (blank_lot["status"], blank_lot["reason"]) == ("unvalued", "lot is blank")
+    for body, named in [({"attributes": {"aera": 1}}, '"area"'), ({"parcel": "5"}, '"5"')]:
+        response = post_value(api, roll, **body)
+        assert response.status_code == 422
+        assert named in response.json()["detail"]
+
+
+def test_the_api_searches_parcels_by_id_and_by_either_spelling_of_neighborhood(api, roll):
+    url = f"{roll_url(roll)}/parcels"
+    by_id = api.get(url, {"search": "00011"}).json()
+    assert (by_id["matches"], len(by_id["entries"])) == (11, 11)
+    east = api.get(url, {"neighborhood": "East"}).json()
+    assert east == api.get(url, {"neighbourhood": "East"}).json()
+    assert east["matches"] == (houses().nbhd == "East").sum()
+    assert {entry["neighbourhood"] for entry in east["entries"]} == {"East"}
+
+
+def test_a_rolls_total_is_that_of_its_cama_file(api, roll):
+    values = pd.read_csv(io.BytesIO(api.get(f"{roll_url(roll)}/values.csv").getvalue())).value
+    assert api.get(roll_url(roll)).json()["totals"]["total_value"] == values.sum()
+
+
+def test_a_runs_detail_has_its_specification(api, roll):
+    detail = api.get(f"/api/projects/{roll.project_id}/runs/{roll.run_id}").json()
+    assert detail["specification"] == roll.run.specification_data
+
+
+def test_the_api_refuses_an_unknown_layout(office, api):
+    response = api.post(f"/api/projects/{office.project.pk}/revaluations", {"layout": "Lost"})
+    assert response.status_code == 422
+    assert not Revaluation.objects.exists()
+
+
+def test_the_api_revalues_and_a_retry_repeats_no_step(office, api, monkeypatch):
+    def fill_the_disk(*_):
         raise OSError(28, "No space left on device")
 
-    address = f"/api/projects/{office.project.pk}/revaluations"
-    files = {
-        name: SimpleUploadedFile(f"{name}.csv", content) for name, content in new_files().items()
-    }
-    assert api.post(address, {"layout": "Lost"}).status_code == 422
-    started = api.post(address, files)
-    address += f"/{started.json()['id']}"
+    url = f"/api/projects/{office.project.pk}/revaluations"
+    files = {name: SimpleUploadedFile(f"{name}.csv", data) for name, data in new_files().items()}
+    started = api.post(url, files)
     assert (started.status_code, started.json()["job"]["status"]) == (202, "queued")
+    url += f"/{started.json()['id']}"
     with monkeypatch.context() as patch:
-        patch.setattr(revaluation, "value_roll", disk_full)
+        patch.setattr(revaluation, "value_roll", fill_the_disk)
         office.work()
-    assert "The disk is full" in api.get(address).json()["job"]["error"]
+    job = api.get(url).json()["job"]
+    assert job["status"] == "failed"
+    assert "disk" in job["error"]
     assert confirmed(office.project.pk, "parcels").first().version == 1
+
     office.post(f"jobs/{Job.objects.latest('id').pk}/retry/")
     office.work()
-    done = api.get(address).json()
-    check_values(api.get(done["export"]["url"]).getvalue())
-    assert done["export"]["control_totals"]["sums"] == {
-        "value": done["roll"]["totals"]["total_value"]
-    }
+    result = api.get(url).json()
+    assert_new_values(api.get(result["export"]["url"]).getvalue())
+    total = result["roll"]["totals"]["total_value"]
+    assert result["export"]["control_totals"]["sums"] == {"value": total}
     assert (Dataset.objects.count(), Run.objects.count(), Roll.objects.count()) == (6, 2, 2)
     assert confirmed(office.project.pk, "parcels").first().version == 2
-    assert "Roll 2" in office.get("export/batch/").text
+    assert Roll.objects.latest("id").get_absolute_url() in office.get("export/batch/").text
 
 
 @pytest.fixture
 def revalue(roll, tmp_path, monkeypatch, capsys):
+    """Run the command on those files. Return its exit code, its output and its errors."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("models_app.cli.office.start", lambda _: None)
     monkeypatch.setattr("models_app.cli.office.migrate", lambda: None)
@@ -137,7 +175,7 @@ def revalue(roll, tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_the_command_runs_the_whole_chain_with_progress(revalue, tmp_path):
+def test_the_command_revalues_with_progress_and_an_audit_trail(revalue, tmp_path):
     code, out, err = revalue(
         "--replace transfers.csv sales.csv --parcels parcels.csv --json", new_files()
     )
@@ -145,9 +183,9 @@ def test_the_command_runs_the_whole_chain_with_progress(revalue, tmp_path):
     assert all(
         words in err for words in ("% Reading", "% Running Model 1 again", "Roll 2: 150 parcels")
     )
-    check_values((tmp_path / "out.csv").read_bytes())
-    told = " ".join(map(str, Entry.objects.filter(via="appraisal revalue").reverse()))
-    assert re.match("Started a revaluation.*Read 150 rows.*Model 2.*Roll 2.*to out.csv$", told)
+    assert_new_values((tmp_path / "out.csv").read_bytes())
+    events = " ".join(map(str, Entry.objects.filter(via="appraisal revalue").reverse()))
+    assert re.search("revaluation.*150.*Model 2.*Roll 2.*out.csv", events)
 
 
 @pytest.mark.parametrize(
@@ -174,8 +212,10 @@ def test_the_command_runs_the_whole_chain_with_progress(revalue, tmp_path):
 def test_the_command_says_why_it_stopped_and_exports_nothing(
     revalue, tmp_path, words, files, code, message
 ):
-    found, _, err = revalue(words, files)
-    assert (found, message in err, (tmp_path / "out.csv").exists()) == (code, True, False), err
+    exit_code, _, err = revalue(words, files)
+    assert exit_code == code, err
+    assert message in err
+    assert not (tmp_path / "out.csv").exists()
     assert not Job.objects.filter(status__in=["queued", "running"]).exists()
 
 
@@ -183,7 +223,7 @@ def parcels_file(change=lambda frame: frame):
     return {"p": change(houses().drop(columns=["price", "sold"])).to_csv(index=False).encode()}
 
 
-def larger(frame):
+def with_new_parcels(frame):
     return pd.concat([frame, frame[:20].assign(pid="new" + frame.pid)], ignore_index=True)
 
 
@@ -200,26 +240,26 @@ def test_a_cut_or_damaged_parcels_file_stops_it(revalue, change, message):
     assert revalue("--parcels p.csv --max-missing 80", parcels_file(change))[0] == 0
 
 
-def test_only_the_changed_means_since_what_was_last_exported(office, roll, revalue, tmp_path):
-    def exported(change):
+def test_changed_rows_are_counted_from_the_last_exported_roll(office, roll, revalue, tmp_path):
+    def rows_exported(change):
         assert revalue("--parcels p.csv --layout Changed", parcels_file(change))[0] == 0
         return len(pd.read_csv(tmp_path / "out.csv"))
 
-    with roll.open() as book:
-        layout = replace(
-            next(iter(standard_layouts(book).values())), name="Changed", rows="changed"
-        )
+    with roll.open() as open_roll:
+        layout = replace(standard_layouts(open_roll)["values"], name="Changed", rows="changed")
     roll.project.layouts.create(name="Changed", data=layout.as_dict(), author=roll.author)
-    assert exported(lambda frame: frame) == 120
-    blank = parcels_file(lambda frame: larger(frame).assign(lot=lambda more: more.lot[:-1]))
+    assert rows_exported(lambda frame: frame) == 120
+    blank = parcels_file(
+        lambda frame: with_new_parcels(frame).assign(lot=lambda more: more.lot[:-1])
+    )
     assert revalue("--parcels p.csv --max-unvalued 0", blank)[0] == 4
-    assert exported(larger) == 20
+    assert rows_exported(with_new_parcels) == 20
     override = {"action": "value", "amount": 90_000, "reason": "Board"}
     office.post(f"values/{Roll.objects.latest('id').pk}/rows/9/", override)
-    assert exported(larger) == 140
+    assert rows_exported(with_new_parcels) == 140
 
 
-def test_a_later_change_to_an_earlier_roll_is_not_passed_over(office, roll, revalue):
+def test_a_later_change_to_an_earlier_roll_is_not_skipped(office, roll, revalue):
     assert revalue("", {})[0] == 0
     office.post(
         f"values/{roll.pk}/rows/9/", {"action": "value", "amount": 900_000, "reason": "Board"}

@@ -1,3 +1,5 @@
+"""The Export step's pages."""
+
 import hashlib
 import io
 import zipfile
@@ -10,63 +12,95 @@ from models_app.models import Output, SavedLayout
 from tests.support.furnished import layout_fields
 from tests.support.tables import houses
 
+NEW_LAYOUT = "export/layouts/new/"
+
 
 @pytest.fixture
 def roll(office):
     return office.roll(office.run("area"), office.dataset(houses().assign(card=1), "parcels"))
 
 
-def made(office, address, data):
-    office.post(address, data)
+def fixed_width_form(office, value_width=9):
+    """The zero-filled value, and then the parcel id joined to a two-digit card."""
+    data = layout_fields(office.get(NEW_LAYOUT)) | {"name": "County", "format": "fixed"}
+    data |= {"form-0-second": "card", "form-0-last_digits": 2, "form-0-width": 8, "header": ""}
+    return data | {"form-1-width": value_width, "form-1-fill": "zeros", "form-1-order": 0.5}
+
+
+def save_layout(office, data, url=NEW_LAYOUT):
+    office.post(url, data | {"action": "save"})
+    return SavedLayout.objects.get()
+
+
+def run_export(office, url, data):
+    """Return the export's record, its page, and the response that downloads its file."""
+    office.post(url, data)
     office.work()
     output = Output.objects.first()
-    return office.get(output.get_absolute_url()), office.get(f"outputs/{output.pk}/file/")
+    return output, office.get(output.get_absolute_url()), office.get(f"outputs/{output.pk}/file/")
 
 
-def test_a_layout_is_previewed_saved_and_written_with_its_control_totals(office, roll):
-    given = layout_fields(office.get("export/layouts/new/")) | {"name": "County", "format": "fixed"}
-    given |= {"form-0-second": "card", "form-0-last_digits": 2, "form-0-width": 8, "header": ""}
-    given |= {"form-1-width": 5, "form-1-fill": "zeros", "form-1-order": 0.5}
-    assert "does not fit its width of 5" in office.post("export/layouts/new/", given).text
-    office.post("export/layouts/new/", given | {"action": "save"})
-    saved = SavedLayout.objects.get()
-    page, file = made(office, "export/", {"layout": saved.pk})
-    assert ("Nothing was written" in page.text, file.status_code) == (True, 404)
+def test_a_value_too_wide_for_its_field_fails_the_preview_and_the_export(office, roll):
+    data = fixed_width_form(office, value_width=5)
+    error = office.post(NEW_LAYOUT, data).context["preview"]["error"]
+    output, page, file = run_export(office, "export/", {"layout": save_layout(office, data).pk})
+    assert (output.job.status, output.job.error) == ("failed", error)
+    assert (page.status_code, file.status_code) == (200, 404)
 
-    address = f"export/layouts/{saved.pk}/"
-    given = layout_fields(office.get(address)) | {"form-0-width": 9}
-    office.post(address, given | {"action": "save"})
-    assert (
-        "Another layout has" in office.post("export/layouts/new/", given | {"action": "save"}).text
-    )
-    page, file = made(office, "export/", {"layout": saved.pk})
+
+def test_an_edited_layout_is_written_with_its_control_totals(office, roll):
+    saved = save_layout(office, fixed_width_form(office, value_width=5))
+    url = f"export/layouts/{saved.pk}/"
+    save_layout(office, layout_fields(office.get(url)) | {"form-0-width": 9}, url)
+    output, page, file = run_export(office, "export/", {"layout": saved.pk})
     values, content = value(roll.run.model, houses()), file.getvalue()
     assert content.decode() == "".join(f"{v.value:09}{v.pid}01\r\n" for v in values.itertuples())
-    assert f"120 rows: value ${values.value.sum():,}" in page.text
+    assert (output.result["parcels"], output.result["sums"]) == (120, {"value": values.value.sum()})
+    assert f"${values.value.sum():,}" in page.text
     assert hashlib.sha256(content).hexdigest() in page.text
 
-    toml = SimpleUploadedFile(
-        "a.toml", office.post(address, given | {"action": "download"}).getvalue()
-    )
-    assert layout_fields(office.post("export/layouts/new/", {"toml": toml})) == layout_fields(
-        office.get(address)
-    )
+
+def test_two_layouts_cannot_share_a_name(office, roll):
+    data = fixed_width_form(office)
+    save_layout(office, data)
+    response = office.post(NEW_LAYOUT, data | {"action": "save"})
+    assert response.context["form"].non_field_errors()
+    assert SavedLayout.objects.count() == 1
+
+
+def test_a_downloaded_layout_uploads_as_the_same_form(office, roll):
+    url = f"export/layouts/{save_layout(office, fixed_width_form(office)).pk}/"
+    data = layout_fields(office.get(url))
+    toml = SimpleUploadedFile("a.toml", office.post(url, data | {"action": "download"}).getvalue())
+    assert layout_fields(office.post(NEW_LAYOUT, {"toml": toml})) == data
+
+
+def test_an_invalid_upload_is_reported_and_keeps_what_was_typed(office, roll):
     junk = SimpleUploadedFile("a.toml", b"name = 3")
-    assert "a.toml was not loaded" in office.post(address, given | {"toml": junk}).text
+    response = office.post(NEW_LAYOUT, fixed_width_form(office) | {"toml": junk})
+    assert [message.level_tag for message in response.context["messages"]] == ["error"]
+    assert response.context["form"].layout.name == "County"
 
 
-def test_the_model_is_exported_with_its_reconciliation_which_says_when_it_is_out_of_date(
-    office, roll
-):
-    page, file = made(office, "export/model/", {"kind": "rates", "part": 0, "dollar_places": 0})
-    assert "The rates are rounded" in page.text
+def test_a_model_is_exported_with_its_reconciliation(office, roll):
+    data = {"kind": "rates", "part": 0, "dollar_places": 0}
+    output, page, file = run_export(office, "export/model/", data)
+    (reason,) = output.result["reasons"]
+    assert reason == "The rates are rounded"  # as reconciliation.csv has it
+    assert reason in page.text
     names = zipfile.ZipFile(io.BytesIO(file.getvalue())).namelist()
     assert names == ["rates.xlsx", "rates.csv", "reconciliation.csv"]
-    office.post(f"values/{roll.pk}/rows/2/", {"action": "value", "amount": 9, "reason": "Burnt"})
-    assert "Values changed since" in office.get("export/model/").text
 
 
-def test_a_workbook_without_room_for_every_parcel_says_so(office, roll, monkeypatch):
-    monkeypatch.setattr("appraisal.exports.live_workbook.MAX_FORMULAS", 50)
-    page, _ = made(office, "export/model/", {"kind": "workbook", "part": 0})
-    assert "only the first 10 parcels" in page.text
+def test_an_export_is_marked_stale_once_a_value_changes(office, roll):
+    run_export(office, "export/model/", {"kind": "sql", "part": 0})
+    assert 'class="tag review"' not in office.get("export/model/").text
+    office.post(f"values/{roll.pk}/rows/2/", {"action": "value", "amount": 9, "reason": "Burned"})
+    assert 'class="tag review"' in office.get("export/model/").text
+
+
+def test_a_workbook_without_room_for_every_parcel_has_a_warning(office, roll, monkeypatch):
+    monkeypatch.setattr("appraisal.exports.live_workbook._MAX_FORMULAS", 50)
+    output, page, _ = run_export(office, "export/model/", {"kind": "workbook", "part": 0})
+    assert (output.result["in_workbook"], output.result["parcels"]) == (10, 120)
+    assert 'class="notice warning"' in page.text

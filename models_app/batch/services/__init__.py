@@ -1,0 +1,1 @@
+"""The work of starting and running a revaluation."""

@@ -1,0 +1,105 @@
+"""The sales that comparables are chosen from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from appraisal.approaches.protocol import Model
+from appraisal.arrays import FloatArray, IntArray
+from appraisal.evidence.adjustments import characteristic_columns
+from appraisal.evidence.columns import guess_address_columns, is_categorical
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.syntax import columns_in
+from appraisal.sales.roles import Roles
+from appraisal.tables.numbers import plain_number
+from appraisal.tables.table import Table
+from appraisal.valuation.appraiser import Appraisal
+from appraisal.valuation.cells import table_of
+
+_MAX_LEVELS = 300
+
+
+@dataclass(frozen=True)
+class CandidateSales:
+    """The sales that a model was fitted to, held in memory."""
+
+    appraisal: Appraisal
+    at_sale_date: Appraisal  # the same model, valuing each sale on its own date
+    table: Table
+    transactions: pd.DataFrame  # row, parcel, date and sold_for
+    x: FloatArray
+    y: FloatArray
+
+    @classmethod
+    def of(cls, model: Model, sales_file: Table, transactions: pd.DataFrame, roles: Roles) -> Self:
+        """Load the transactions' rows from the sales file, with only the columns needed."""
+        spec = model.specification
+        at_sale_date = Appraisal(model, spec.id, at_sale_date=True)
+        table = sales_file.take(np.searchsorted(sales_file.row_numbers, transactions["row"]))
+        names = at_sale_date.needed_columns() + guess_address_columns(table.names)
+        for node in filter(None, [*map(parse_expression, spec.id), spec.date_node]):
+            names += [name for name in columns_in(node) if table.find(name)]
+        unknown = np.full(len(table), np.nan)
+        x = table.column(roles.longitude).values if roles.longitude else unknown
+        y = table.column(roles.latitude).values if roles.latitude else unknown
+        in_memory = table_of([table.column(name) for name in names], table.row_numbers)
+        return cls(Appraisal(model, spec.id), at_sale_date, in_memory, transactions, x, y)
+
+    @cached_property
+    def prepared(self) -> Table:
+        """The sales with the model's edits applied, as of its valuation date."""
+        return self.appraisal.prepare(self.table)[0]
+
+    @cached_property
+    def row_index(self) -> "pd.Index[int]":
+        """Each sale's row number in the sales file."""
+        return pd.Index(self.table.row_numbers)
+
+    @cached_property
+    def years_ago(self) -> FloatArray:
+        """The years from each sale to the latest one, or 0 if it has no date."""
+        dates = self.transactions["date"]
+        return np.asarray(np.nan_to_num((dates.max() - dates).dt.days.to_numpy(float) / 365.25))
+
+    @cached_property
+    def typical(self) -> dict[str, str]:
+        """The median of each numeric characteristic, and the mode of each categorical one."""
+        cells = {}
+        for name in characteristic_columns(self.appraisal):
+            column = self.prepared.column(name)
+            if is_categorical(self.appraisal, column):
+                counts = column.levels().counts()
+                cells[name] = max(counts, key=counts.__getitem__, default="")
+            elif np.isfinite(column.values).any():
+                cells[name] = plain_number(np.nanquantile(column.values, 0.5, method="lower"))
+        return cells
+
+    @cached_property
+    def levels(self) -> dict[str, list[str]]:
+        """The first 300 levels of each categorical characteristic."""
+        return {
+            column.name: list(column.levels().counts())[:_MAX_LEVELS]
+            for column in map(self.prepared.column, characteristic_columns(self.appraisal))
+            if is_categorical(self.appraisal, column)
+        }
+
+    def parcel_positions(self, parcel_id: str) -> IntArray:
+        return np.flatnonzero(self.transactions["parcel"] == parcel_id)
+
+    def latest_row(self, parcel_id: str) -> int | None:
+        """Return the row number of the parcel's latest sale, or None if it has no sale."""
+        sales = self.transactions.iloc[self.parcel_positions(parcel_id)]
+        rows = sales.sort_values("date", na_position="first")["row"]
+        return int(rows.iloc[-1]) if len(rows) else None
+
+    def time_factors(self, positions: IntArray) -> FloatArray:
+        """Return each sale's model value on the valuation date over that on its sale date."""
+        if not self.appraisal.model.specification.date:
+            return np.ones(len(positions))
+        as_sold = self.at_sale_date.prepare(self.table.take(positions))[0]
+        then = self.at_sale_date.estimate(as_sold).total
+        now = self.appraisal.estimate(self.prepared.take(positions)).total
+        return np.where((then > 0) & (now > 0), now / np.where(then > 0, then, 1), 1)
