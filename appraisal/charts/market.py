@@ -1,4 +1,4 @@
-"""A market model's tables and maps."""
+"""Charts of a market model's tables, and maps of its location factor and market areas."""
 
 from typing import Any
 
@@ -6,122 +6,118 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from appraisal.approaches.market.display_tables import Printed, PrintedGrid
+from appraisal.approaches.market.display_tables import FactorGrid, FactorTable
+from appraisal.approaches.market.variables import TableRole
 from appraisal.charts.figure import BLUE, ORANGE, PALETTE, Figure, axis, figure, inert
 from appraisal.charts.scatter import DIVERGING, coloured_map
-from appraisal.geo.degrees import stretch
+from appraisal.geo.degrees import map_aspect_ratio
 
-_SALES = "#d3e5f1"
-_LABEL_LENGTH, _MOST_LABELS = 12, 30
+_BAR_COLOR = "#d3e5f1"
+_MAX_LABEL_LENGTH = 12
+_MAX_LABELS = 30
+_MAX_MAP_POINTS = 4_000
 
 
-def table_figure(table: Printed) -> Figure:
-    """The factors, over bars of the sales behind each."""
-    entries = [entry for entry in table.entries if entry.at is not None or not table.is_curve]
-    sizes = [entry.at for entry in entries if isinstance(entry.at, float)]
-    skewed = len(sizes) > 8 and sizes[0] >= 0 and sizes[-1] > 5 * np.median(sizes)
-    entries = [entry for entry in entries if entry.at or not skewed]  # a log axis has no zero
-    names = [inert(entry.name) for entry in entries]
-    x: list[Any] = [str(e.at) if table.role == "time" else e.at for e in entries]
+def table_figure(table: FactorTable) -> Figure:
+    """Return a chart of the factors, over bars of the sales behind each."""
+    rows = [row for row in table.entries if row.x is not None or not table.is_curve]
+    knots = [row.x for row in rows if isinstance(row.x, float)]
+    is_skewed = len(knots) > 8 and knots[0] >= 0 and knots[-1] > 5 * np.median(knots)
+    if is_skewed:  # it gets a log axis, which has no zero
+        rows = [row for row in rows if row.x]
+    names = [inert(row.name) for row in rows]
+    x: list[Any] = [row.x for row in rows]
     if not table.is_curve:
-        x, ticks = names, [inert(entry.name[:_LABEL_LENGTH]) for entry in entries]
-        across = axis(table.title, type="category", showgrid=False, automargin=True)
-        across |= {"tickvals": x, "ticktext": ticks, "showticklabels": len(x) <= _MOST_LABELS}
-    elif skewed:
-        steps = {"dtick": "D2" if x[-1] < 100 * x[0] else 1, "minorloglabels": "complete"}
-        across = axis(table.title, type="log", exponentformat="none", **steps)
+        x = names
+        ticks = [inert(row.name[:_MAX_LABEL_LENGTH]) for row in rows]
+        x_axis = axis(table.title, type="category", showgrid=False, automargin=True)
+        x_axis |= {"tickvals": x, "ticktext": ticks, "showticklabels": len(x) <= _MAX_LABELS}
+    elif table.role is TableRole.TIME:
+        x = [str(date) for date in x]
+        x_axis = axis(table.title, type="date")
+    elif is_skewed:
+        x_axis = axis(table.title, type="log", exponentformat="none", minorloglabels="complete")
+        x_axis["dtick"] = "D2" if x[-1] < 100 * x[0] else 1  # at 1, 2 and 5, or at powers of ten
     else:
-        across = axis(table.title, type="date" if table.role == "time" else "linear")
+        x_axis = axis(table.title, type="linear")
     factors = {
         "type": "scatter",
         "mode": "lines+markers" if table.is_curve or table.direction else "markers",
         "x": x,
-        "y": [entry.factor for entry in entries],
-        "customdata": [[name, entry.sales] for name, entry in zip(names, entries, strict=True)],
+        "y": [row.factor for row in rows],
+        "customdata": [[name, row.sales] for name, row in zip(names, rows, strict=True)],
         "line": {"color": BLUE, "width": 2},
-        "marker": {"size": 7, "color": [ORANGE if entry.typical else BLUE for entry in entries]},
+        "marker": {"size": 7, "color": [ORANGE if row.typical else BLUE for row in rows]},
         "hovertemplate": "%{customdata[0]}: × %{y:.4f}<br>%{customdata[1]:,} sales<extra></extra>",
         "yaxis": "y2",
     }
-    sales = [entry.sales for entry in entries]
-    bars = {"type": "bar", "x": x, "y": sales, "marker": {"color": _SALES}, "hoverinfo": "skip"}
-    if table.is_curve:  # bars would be as thin as the closest knots
+    sales = [row.sales for row in rows]
+    bars = {"type": "bar", "x": x, "y": sales, "marker": {"color": _BAR_COLOR}, "hoverinfo": "skip"}
+    if table.is_curve:  # bars would be as thin as the closest knots, so error bars stand in
         stems = {"symmetric": False, "array": [0] * len(x), "arrayminus": sales, "width": 0}
-        bars |= {
-            "type": "scatter",
-            "mode": "none",
-            "error_y": stems | {"color": _SALES, "thickness": 6},
-        }
-    hidden = axis("", visible=False, range=[0, 4 * max(*sales, 1)], fixedrange=True)
-    return figure(
-        [bars, factors], across, hidden, yaxis2=axis("Factor", overlaying="y", tickmode="auto")
-    )
+        stems |= {"color": _BAR_COLOR, "thickness": 6}
+        bars |= {"type": "scatter", "mode": "none", "error_y": stems}
+    sales_axis = axis("", visible=False, range=[0, 4 * max(*sales, 1)], fixedrange=True)
+    factor_axis = axis("Factor", overlaying="y", tickmode="auto")
+    return figure([bars, factors], x_axis, sales_axis, yaxis2=factor_axis)
 
 
-def grid_figure(grid: PrintedGrid) -> Figure:
-    factors = np.array([own for _, own in grid.rows])
-    reach = max(float(np.abs(factors - 1).max()), 0.02)
-    cells = {
+def two_way_figure(grid: FactorGrid) -> Figure:
+    """Return a heat map of a two-way table's factors."""
+    factors = np.array([row for _, row in grid.rows])
+    color_range = max(float(np.abs(factors - 1).max()), 0.02)
+    heatmap = {
         "type": "heatmap",
         "x": [inert(name) for name in grid.columns],
         "y": [inert(name) for name, _ in grid.rows],
         "z": factors.tolist(),
-        "zmin": 1 - reach,
-        "zmax": 1 + reach,
+        "zmin": 1 - color_range,
+        "zmax": 1 + color_range,
         "colorscale": DIVERGING,
         "colorbar": {"thickness": 12},
         "hovertemplate": "%{y} with %{x}: × %{z:.4f}<extra></extra>",
     }
-    plain = {"type": "category", "showgrid": False, "automargin": True}
-    return figure(
-        [cells], axis(grid.across, **plain), axis(grid.down, autorange="reversed", **plain)
-    )
+    options = {"type": "category", "showgrid": False, "automargin": True}
+    y_axis = axis(grid.row_title, autorange="reversed", **options)
+    return figure([heatmap], axis(grid.column_title, **options), y_axis)
 
 
 def location_map(sales: pd.DataFrame) -> Figure:
+    """Return a map of a run's sales, colored by their location factors on a log scale."""
     factors = sales["location"].to_numpy()
-    reach = max(float(np.quantile(np.abs(np.log(factors)), 0.97)), 0.05)
-    drawn = coloured_map(
-        sales["east"].to_numpy(),
-        sales["north"].to_numpy(),
-        pa.array(sales["parcel"]),
-        np.log(factors),
-        reach,
-        factors,
-    )
-    ticks = np.linspace(-reach, reach, 5)
-    drawn["data"][0]["marker"]["colorbar"] |= {
-        "tickvals": ticks.tolist(),
-        "ticktext": [f"× {factor:.2f}" for factor in np.exp(ticks)],
-    }
-    return drawn
+    color_range = max(float(np.quantile(np.abs(np.log(factors)), 0.97)), 0.05)
+    east, north = sales["east"].to_numpy(), sales["north"].to_numpy()
+    parcels = pa.array(sales["parcel"])
+    chart = coloured_map(east, north, parcels, np.log(factors), color_range, factors)
+    ticks = np.linspace(-color_range, color_range, 5)
+    labels = [f"× {factor:.2f}" for factor in np.exp(ticks)]
+    chart["data"][0]["marker"]["colorbar"] |= {"tickvals": ticks.tolist(), "ticktext": labels}
+    return chart
 
 
-def areas_map(sales: pd.DataFrame) -> Figure:
-    placed = sales[sales["area"] > 0]
-    drawn = placed.iloc[:: len(placed) // 4_000 + 1]
-    middles = placed.groupby("area")[["east", "north"]].median()
+def market_areas_map(sales: pd.DataFrame) -> Figure:
+    """Return a map of a run's sales, colored and labeled by market area."""
+    located = sales[sales["area"] > 0]
+    sample = located.iloc[:: len(located) // _MAX_MAP_POINTS + 1]
+    centers = located.groupby("area")[["east", "north"]].median()
+    colors = [PALETTE[int(area) % (len(PALETTE) - 1)] for area in sample["area"]]
     points = {
         "type": "scatter",
         "mode": "markers",
-        "x": drawn["east"].tolist(),
-        "y": drawn["north"].tolist(),
-        "customdata": drawn["area"].tolist(),
-        "marker": {
-            "size": 5,
-            "opacity": 0.6,
-            "color": [PALETTE[int(n) % (len(PALETTE) - 1)] for n in drawn["area"]],
-        },
+        "x": sample["east"].tolist(),
+        "y": sample["north"].tolist(),
+        "customdata": sample["area"].tolist(),
+        "marker": {"size": 5, "opacity": 0.6, "color": colors},
         "hovertemplate": "Area %{customdata}<extra></extra>",
     }
-    numbers = {
+    labels = {
         "type": "scatter",
         "mode": "text",
-        "x": middles["east"].tolist(),
-        "y": middles["north"].tolist(),
-        "texttemplate": [f"<b>{number:.0f}</b>" for number in middles.index],
+        "x": centers["east"].tolist(),
+        "y": centers["north"].tolist(),
+        "texttemplate": [f"<b>{area:.0f}</b>" for area in centers.index],
         "textfont": {"shadow": "auto", "size": 13},
         "hoverinfo": "skip",
     }
-    ratio = stretch(drawn["east"].to_numpy(), drawn["north"].to_numpy())
-    return figure([points, numbers], axis("East"), axis("North", scaleanchor="x", scaleratio=ratio))
+    ratio = map_aspect_ratio(sample["east"].to_numpy(), sample["north"].to_numpy())
+    return figure([points, labels], axis("East"), axis("North", scaleanchor="x", scaleratio=ratio))

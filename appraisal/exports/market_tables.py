@@ -1,33 +1,42 @@
-"""A market model with no comparables, as tables and as formulas."""
+"""Export a tables-only market model as rate tables, and as SQL or spreadsheet formulas."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from appraisal.approaches.market.model import MADE_OF, MarketModel
-from appraisal.approaches.market.priors import spread_over
-from appraisal.approaches.market.tables import OneWay, Side
-from appraisal.approaches.market.variables import Variable, number_in
+from appraisal.approaches.market.model import MarketModel
+from appraisal.approaches.market.priors import margin_interpolation
+from appraisal.approaches.market.tables import OneWayTable, TableMargin
+from appraisal.approaches.market.variables import (
+    DERIVED_FROM,
+    TableRole,
+    TableVariable,
+    parse_float,
+)
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import Put
 from appraisal.exports.translation import Translator
 from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Name, Node
+from appraisal.formula.syntax import Name
 from appraisal.tables.column import Column, no_values
 from appraisal.tables.numbers import plain_number
 
-ON_MAP, AREA = "Location factor", "Location area"
+_FACTOR_COLUMN = "Location factor"
+_AREA_COLUMN = "Location area"
 
 
 @dataclass(frozen=True)
 class MarketTables:
+    """A market model with no comparable sales, and the rounding of its exported factors."""
+
     model: MarketModel
-    places: int | None = None  # of the factors
+    factor_places: int | None = None
 
     @classmethod
-    def of(cls, model: MarketModel) -> "MarketTables":
+    def of(cls, model: MarketModel) -> Self:
         if model.bank:
             raise AppraisalError(
                 "This market model adjusts each value by its comparable sales, which no table or "
@@ -40,159 +49,147 @@ class MarketTables:
         base = self.model.base if dollar_places is None else round(self.model.base, dollar_places)
         return MarketTables(replace(self.model, base=base), factor_places)
 
-    def factors(self, effects: object) -> np.ndarray:
-        factors: np.ndarray = np.exp(np.asarray(effects, np.float64))
-        return (
-            factors if self.places is None else factors.round(self.places).clip(10.0**-self.places)
-        )
+    def _factors(self, effects: object) -> Any:
+        factors = np.exp(np.asarray(effects, np.float64))
+        if self.factor_places is None:
+            return factors
+        return factors.round(self.factor_places).clip(10.0**-self.factor_places)  # 0 has no log
 
     def supplied(self, scope: Scope) -> list[Column]:
-        """What the map gives each parcel, which the other system must be handed."""
-        model = self.model
-        if model.surface:
-            return [
-                Column(ON_MAP, "number", self.factors(sum(model.work_out(scope).on_map.values())))
-            ]
-        if model.areas and any(table.variable.role == "area" for table in model.tables):
-            codes = model.areas.levels(scope).codes
-            names = pa.array(model.areas.names).take(pa.array(codes, mask=codes < 0))
-            return [Column(AREA, "text", no_values(len(codes)), names)]
+        """Return each parcel's location factor or area, which the other system cannot compute."""
+        if self.model.surface:
+            factors = self._factors(sum(self.model.look_up(scope).spatial.values()))
+            return [Column(_FACTOR_COLUMN, "number", factors)]
+        if self.model.areas and self.model.table_indices(TableRole.AREA):
+            codes = self.model.areas.levels(scope).codes
+            names = pa.array(self.model.areas.names).take(pa.array(codes, mask=codes < 0))
+            return [Column(_AREA_COLUMN, "text", no_values(len(codes)), names)]
         return []
 
-    def work_out(self, translator: Translator, put: Put) -> str:
-        """Effects are logs of factors, as they are in the model."""
+    def work_out(self, translator: Translator, define: Put) -> str:
+        """Return the formula for the value, by the same steps as `MarketModel.look_up`.
+
+        `define` takes the title and formula of an intermediate column, and returns its reference.
+        """
         model, dialect = self.model, translator.dialect
-        numbers: dict[int, str] = {}
+        numbers: dict[int, str] = {}  # what each curve is looked up by
         one_way: dict[int, str] = {}
-        two_way: dict[int, str] = {}
-        on_map = (
-            [put("Place on the map", f"LN({translator.number(Name(ON_MAP))})")]
-            if model.surface
-            else []
-        )
+        two_way: list[str] = []
+        spatial = []
+        if model.surface:
+            factor = translator.number(Name(_FACTOR_COLUMN))
+            spatial.append(define("Place on the map", f"LN({factor})"))
 
-        def of(*roles: str) -> list[str]:
-            return [each for at, each in one_way.items() if model.tables[at].variable.role in roles]
+        def position(margin: TableMargin) -> str:
+            variable = model.tables[margin.table].variable
+            formula = _position_formula(translator, variable, margin, numbers.get(margin.table))
+            return define(f"{variable.title}: place", formula)
 
-        def side(own: Side) -> str:
-            variable = model.tables[own.table].variable
-            return put(
-                f"{variable.title}: place",
-                _place(translator, variable, own, numbers.get(own.table)),
-            )
-
-        for at, table in enumerate(model.tables):
+        for index, table in enumerate(model.tables):
             variable = table.variable
-            if roles := MADE_OF.get(variable.role):
-                more = two_way.values() if "property" in roles else on_map
-                numbers[at] = put(variable.title, " + ".join([*of(*roles), *more]) or "0")
+            if variable.role in DERIVED_FROM:
+                parts = [one_way[i] for i in model.table_indices(*DERIVED_FROM[variable.role])]
+                parts += two_way if variable.role is TableRole.SUBTOTAL else spatial
+                numbers[index] = define(variable.title, " + ".join(parts) or "0")
             elif variable.knots:
-                numbers[at] = put(variable.title, _number(translator, variable))
-            one_way[at] = put(
-                f"{variable.title}: effect", self._effect(translator, table, numbers.get(at))
-            )
-            for number, pair in enumerate(model.two_ways):
-                if at == max(pair.rows.table, pair.columns.table):
-                    title, factors = pair.title(model.tables), self.factors(pair.effects).tolist()
-                    found = dialect.grid(title, side(pair.rows), side(pair.columns), factors)
-                    two_way[number] = put(f"{title}: effect", found)
-        timeless = [each for each in one_way.values() if each not in of("time")]
+                numbers[index] = define(variable.title, _number_formula(translator, variable))
+            formula = self._effect_formula(translator, table, numbers.get(index))
+            one_way[index] = define(f"{variable.title}: effect", formula)
+            for pair in model.two_ways:
+                if index == max(pair.rows.table, pair.columns.table):
+                    title = pair.title(model.tables)
+                    grid = self._factors(pair.effects).tolist()
+                    formula = dialect.grid(title, position(pair.rows), position(pair.columns), grid)
+                    two_way.append(define(f"{title}: effect", formula))
+        time = [one_way.pop(index) for index in model.table_indices(TableRole.TIME)]
         power = f"(1 + {dialect.rate('Vertical equity power', model.stretch)})"
-        total = f"{power} * ({' + '.join([*timeless, *two_way.values(), *on_map])})"
+        total = f"{power} * ({' + '.join([*one_way.values(), *two_way, *spatial])})"
         base = dialect.rate("The typical property", model.base)
-        return f"{base} * EXP({' + '.join([total, *of('time')])})"
+        return f"{base} * EXP({' + '.join([total, *time])})"
 
-    def _effect(self, translator: Translator, table: OneWay, number: str | None) -> str:
+    def _effect_formula(self, translator: Translator, table: OneWayTable, x: str | None) -> str:
         variable, dialect = table.variable, translator.dialect
-        *factors, blank, unseen = self.factors(table.effects).tolist()
-        if number is None:
-            return (
-                f"LN({_by_level(translator, variable, variable.title, [*factors, blank, unseen])})"
-            )
-        curve = dialect.curve(variable.title, number, variable.knots, factors, logged=True)
-        return dialect.say(
-            "first", curve, f"LN({dialect.rate(f'{variable.title} (blank)', blank)})"
-        )
+        factors = self._factors(table.effects).tolist()
+        if x is None:
+            return f"LN({_level_formula(translator, variable, variable.title, factors)})"
+        curve = dialect.curve(variable.title, x, variable.knots, factors[:-2], logged=True)
+        if_blank = dialect.rate(f"{variable.title} (blank)", factors[variable.blank_slot])
+        return dialect.say("first", curve, f"LN({if_blank})")
 
-    def rate_table(self, spell: Callable[[float], object]) -> pa.Table:
+    def rate_table(self, format_number: Callable[[float], object]) -> pa.Table:
+        """Return every factor, one to a row."""
         model = self.model
-        rows = [
-            ("The typical property", "", "", model.base),
-            ("Vertical equity power", "", "", model.stretch),
-        ]
+        rows = [("The typical property", "", "", model.base)]
+        rows.append(("Vertical equity power", "", "", model.stretch))
         for table in model.tables:
-            names = _slot_names(table.variable)
-            rows += [
-                (table.variable.title, name, "", factor)
-                for name, factor in zip(names, self.factors(table.effects).tolist(), strict=False)
-            ]
+            factors = self._factors(table.effects).tolist()
+            for slot, name in enumerate(_exact_slot_names(table.variable)):
+                rows.append((table.variable.title, name, "", factors[slot]))
         for pair in model.two_ways:
-            down, across = map(_slot_names, pair.variables(model.tables))
-            rows += [
-                (pair.title(model.tables), down[row], across[column], factor)
-                for row, factors in zip(
-                    pair.rows.slots, self.factors(pair.effects).tolist(), strict=True
-                )
-                for column, factor in zip(pair.columns.slots, factors, strict=True)
-            ]
-        titles, first, second, figures = zip(*rows, strict=True)
-        return pa.table(
-            {"Table": titles, "At": first, "And at": second, "Factor": [*map(spell, figures)]}
-        )
+            title = pair.title(model.tables)
+            row_names, column_names = map(_exact_slot_names, pair.variables(model.tables))
+            for (i, j), factor in np.ndenumerate(self._factors(pair.effects)):
+                names = row_names[pair.rows.slots[i]], column_names[pair.columns.slots[j]]
+                rows.append((title, *names, float(factor)))
+        titles, first, second, numbers = zip(*rows, strict=True)
+        formatted = [format_number(number) for number in numbers]
+        return pa.table({"Table": titles, "At": first, "And at": second, "Factor": formatted})
 
     def steps(self) -> list[str]:
+        """Return instructions for applying the rate table by hand."""
         return [
-            "Look up a factor in each table. Between two lines, the logarithm of the factor runs "
-            "straight. Beyond the first or last line, the factor stays level.",
-            "The price level is the logarithm of the location factors' product. The subtotal "
-            "is that of the factors for the characteristics, with the two-way tables.",
+            "Look up a factor in each table. Between two lines, interpolate the logarithm of the "
+            "factor. Beyond the first or last line, use that line's factor.",
+            "The price level is the logarithm of the product of the location factors. The subtotal "
+            "is the same for the characteristics' factors, including the two-way tables.",
             "In a two-way table, a blank or an unlisted level counts as the typical one.",
-            "Multiply all the factors but that for time, and raise the product to 1 plus the "
-            "vertical equity power. Multiply that by the typical property, and by the factor "
-            "for time.",
+            "Multiply all the factors except the time factor, and raise the product to 1 plus the "
+            "vertical equity power. Multiply that by the typical property and the time factor.",
         ]
 
 
-def _node(variable: Variable) -> Node:
-    return variable.node if variable.text else Name(AREA)
+def _exact_slot_names(variable: TableVariable) -> list[str]:
+    """Return the slots' names with unrounded knots, since rounding one would change the table."""
+    if not variable.knots:
+        return list(variable.slot_names)
+    names = [plain_number(knot) for knot in variable.knots]
+    for slot, grade in enumerate(variable.levels):
+        if grade != names[slot]:
+            names[slot] = f"{grade} (rank {names[slot]})"
+    return [*names, "(blank)"]
 
 
-def _slot_names(variable: Variable) -> list[str]:
-    """With the knots in full, since a rounded knot is another table."""
-    knots = [plain_number(knot) for knot in variable.knots]
-    if knots and variable.levels:
-        knots = [
-            name if name == at else f"{name} (rank {at})"
-            for name, at in zip(variable.levels, knots, strict=True)
-        ]
-    return [*knots, "(blank)"] if knots else list(variable.slot_names)
-
-
-def _number(translator: Translator, variable: Variable) -> str:
-    """A grade's number is its rank."""
-    if not variable.levels or all(number_in(n) == rank for n, rank in variable.scale.items()):
+def _number_formula(translator: Translator, variable: TableVariable) -> str:
+    """Return the formula for a curve's variable. For a grade, that is its rank."""
+    scale = variable.scale
+    if not variable.levels or all(parse_float(name) == rank for name, rank in scale.items()):
         return translator.number(variable.node)
-    ranks = {name: rank for name, rank in variable.scale.items() if rank == rank}
+    ranks = {name: rank for name, rank in scale.items() if not np.isnan(rank)}
     return translator.choice(f"The ranks of {variable.title}", variable.node, ranks)
 
 
-def _by_level(translator: Translator, variable: Variable, title: str, figures: list[float]) -> str:
-    *known, blank, unseen = figures
-    node, rate = _node(variable), translator.dialect.rate
-    otherwise = rate(f"{title} (blank)", blank), rate(f"{title} (no sales)", unseen)
-    return translator.say(
-        "first",
-        translator.choice(title, node, dict(zip(variable.levels, known, strict=True))),
-        translator.say("if", translator.blank(node), *otherwise),
-    )
+def _level_formula(
+    translator: Translator, variable: TableVariable, title: str, by_slot: list[float]
+) -> str:
+    """Return the formula that picks a category's figure from those for its slots."""
+    *by_level, blank, unseen = by_slot
+    node = variable.node if variable.text else Name(_AREA_COLUMN)
+    if_blank = translator.dialect.rate(f"{title} (blank)", blank)
+    if_unseen = translator.dialect.rate(f"{title} (no sales)", unseen)
+    choice = translator.choice(title, node, dict(zip(variable.levels, by_level, strict=True)))
+    otherwise = translator.say("if", translator.blank(node), if_blank, if_unseen)
+    return translator.say("first", choice, otherwise)
 
 
-def _place(translator: Translator, variable: Variable, side: Side, number: str | None) -> str:
-    """Along one side of a two-way table, counted from 0."""
-    dialect, title = translator.dialect, f"{variable.title}: place in a two-way table"
-    places = spread_over(variable, side.slots) @ np.arange(len(side.slots))
-    if number is None:
-        return _by_level(translator, variable, title, places.tolist())
-    knots = [variable.knots[slot] for slot in side.slots]
-    found = dialect.curve(title, number, knots, range(len(knots)))
-    return dialect.say("first", found, dialect.number(places[variable.blank]))
+def _position_formula(
+    translator: Translator, variable: TableVariable, margin: TableMargin, x: str | None
+) -> str:
+    """Return the formula for the position along one margin of a two-way table, counted from 0."""
+    dialect = translator.dialect
+    title = f"{variable.title}: place in a two-way table"
+    positions = margin_interpolation(variable, margin.slots) @ np.arange(len(margin.slots))
+    if x is None:
+        return _level_formula(translator, variable, title, positions.tolist())
+    knots = [variable.knots[slot] for slot in margin.slots]
+    curve = dialect.curve(title, x, knots, range(len(knots)))
+    return dialect.say("first", curve, dialect.number(positions[variable.blank_slot]))

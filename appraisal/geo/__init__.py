@@ -1,0 +1,1 @@
+"""Geometry for parcels: coordinates, nearest-neighbor search and market areas."""

@@ -1,24 +1,32 @@
-"""A degree of longitude shrinks toward the pole. Projected feet and metres do not."""
+"""Distances in degrees. A degree of longitude is cos(latitude) times a degree of latitude."""
 
 import numpy as np
 
 from appraisal.arrays import FloatArray
 
-MILES_A_DEGREE = 69.09
+MILES_PER_DEGREE = 69.09  # of latitude
 
 
-def in_degrees(east: float, north: float) -> bool:
+def is_in_degrees(east: float, north: float) -> bool:
+    """Return whether coordinates look like degrees, and not like projected feet or meters."""
     return max(abs(east), abs(north)) <= 180
 
 
-def squeeze_at(latitude: float) -> float:
-    return max(float(np.cos(np.radians(latitude))), 0.1)
+def longitude_scale(latitude: float) -> float:
+    return max(float(np.cos(np.radians(latitude))), 0.1)  # never zero, even at a pole
 
 
-def stretch_at(east: float, north: float) -> float:
-    """How much longer a unit north is than a unit east."""
-    return 1 / squeeze_at(north) if in_degrees(east, north) else 1
+def aspect_ratio_at(east: float, north: float) -> float:
+    """Return how many times longer a unit north is than a unit east."""
+    return 1 / longitude_scale(north) if is_in_degrees(east, north) else 1
 
 
-def stretch(east: FloatArray, north: FloatArray) -> float:
-    return stretch_at(float(np.median(east)), float(np.median(north)))
+def map_aspect_ratio(east: FloatArray, north: FloatArray) -> float:
+    """Return the aspect ratio at the median of the points."""
+    return aspect_ratio_at(float(np.median(east)), float(np.median(north)))
+
+
+MILES_A_DEGREE = MILES_PER_DEGREE  # BRIDGE
+in_degrees = is_in_degrees  # BRIDGE
+stretch_at = aspect_ratio_at  # BRIDGE
+stretch = map_aspect_ratio  # BRIDGE

@@ -1,4 +1,4 @@
-"""Market areas: stretches of the map with a like price level."""
+"""Market areas: contiguous parts of the map with a similar price level, by Ward's clustering."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,19 +7,21 @@ import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.formula.scope import Scope
-from appraisal.geo.projection import Plane
-from appraisal.geo.spatial_index import Finder, cell_means, cells_of
+from appraisal.geo.projection import MapPlane
+from appraisal.geo.spatial_index import NearestNeighbors, cell_means, partition_points
 from appraisal.tables.levels import BLANK, Levels
 
-_SALES_A_CELL, _MOST_CELLS = 15, 600
-_ADJOINING = 5
+_SALES_PER_CELL = 15
+_MAX_CELLS = 600
+_MAX_AREAS = 60
+_ADJACENT_CELLS = 5  # the nearest, counting the cell itself
 
 
 @dataclass(frozen=True)
 class MarketAreas:
-    """A parcel is in the area of the nearest centre. Area 1 is the cheapest."""
+    """Each cell's center and area. A parcel is in the nearest one's. Area 1 is the cheapest."""
 
-    plane: Plane
+    plane: MapPlane
     east: tuple[float, ...]
     north: tuple[float, ...]
     area: tuple[int, ...]
@@ -27,51 +29,55 @@ class MarketAreas:
     def __post_init__(self) -> None:
         if not (
             len(self.east) == len(self.north) == len(self.area) > 0
-            and np.all(np.abs([self.east, self.north]) < 1e150)
+            and np.all(np.abs([self.east, self.north]) < 1e150)  # so that squares do not overflow
             and 1 <= min(self.area) <= max(self.area) <= len(self.area)
         ):
-            raise ValueError("each centre needs an east, a north and an area")
+            raise ValueError("each center needs an east, a north and an area")
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(f"Area {number}" for number in range(1, max(self.area) + 1))
 
     @cached_property
-    def _finder(self) -> Finder:
-        return Finder(np.column_stack([self.east, self.north]))
+    def _index(self) -> NearestNeighbors:
+        return NearestNeighbors(np.column_stack([self.east, self.north]))
 
     def levels(self, scope: Scope) -> Levels:
+        """Return each row's area, which is blank if it has no location."""
         points = self.plane.points(scope)
-        placed, codes = ~np.isnan(points[:, 0]), np.full(len(points), BLANK)
-        codes[placed] = np.array(self.area)[self._finder.nearest(points[placed])[1][:, 0]] - 1
+        located = ~np.isnan(points[:, 0])
+        codes = np.full(len(points), BLANK)
+        codes[located] = np.array(self.area)[self._index.query(points[located])[1][:, 0]] - 1
         return Levels(codes, self.names)
 
 
-def draw_areas(plane: Plane, points: FloatArray, levels: FloatArray) -> MarketAreas:
-    """From each sale's place and the log of its price level."""
-    placed = ~np.isnan(points[:, 0])
-    points, levels = points[placed], levels[placed]
-    cells = cells_of(points, min(len(points) // _SALES_A_CELL, _MOST_CELLS))
-    centres, means = cell_means(points, cells), cell_means(levels, cells)
-    groups = _merged(centres, means, int(np.clip(np.sqrt(len(points)) / 3, 1, 60)))
-    ranks = np.argsort(np.argsort(np.bincount(groups, means) / np.bincount(groups)))
-    east, north = centres.round(4).T.tolist()
-    return MarketAreas(plane, tuple(east), tuple(north), tuple((ranks[groups] + 1).tolist()))
+def cluster_market_areas(plane: MapPlane, points: FloatArray, levels: FloatArray) -> MarketAreas:
+    """Return about √n / 3 areas, given the points and log price levels of n sales."""
+    located = ~np.isnan(points[:, 0])
+    points, levels = points[located], levels[located]
+    cells = partition_points(points, min(len(points) // _SALES_PER_CELL, _MAX_CELLS))
+    centers, means = cell_means(points, cells), cell_means(levels, cells)
+    clusters = _ward_clusters(centers, means, int(np.clip(np.sqrt(len(points)) / 3, 1, _MAX_AREAS)))
+    ranks = np.argsort(np.argsort(np.bincount(clusters, means) / np.bincount(clusters)))
+    east, north = centers.round(4).T.tolist()
+    return MarketAreas(plane, tuple(east), tuple(north), tuple((ranks[clusters] + 1).tolist()))
 
 
-def _merged(centres: FloatArray, means: FloatArray, count: int) -> IntArray:
-    """Ward's method, joining only groups that adjoin."""
-    groups, sizes, means = np.arange(len(means)), np.ones(len(means)), means.copy()
-    near = Finder(centres).nearest(centres, _ADJOINING)[1]
-    pairs = np.array([np.repeat(groups, near.shape[1]), near.ravel()])
-    for _ in range(len(means) - count):
-        one, other = groups[pairs[:, groups[pairs[0]] != groups[pairs[1]]]]
-        if not len(one):
+def _ward_clusters(centers: FloatArray, means: FloatArray, n_clusters: int) -> IntArray:
+    """Return each cell's cluster. Each merge is of the adjacent pair with the least Ward cost."""
+    clusters = np.arange(len(means))
+    sizes = np.ones(len(means))
+    means = means.copy()
+    _, adjacent = NearestNeighbors(centers).query(centers, _ADJACENT_CELLS)
+    edges = np.array([np.repeat(clusters, adjacent.shape[1]), adjacent.ravel()])
+    for _ in range(len(means) - n_clusters):
+        a, b = clusters[edges[:, clusters[edges[0]] != clusters[edges[1]]]]
+        if not len(a):
             break
-        # The small constant lets a stray cell join first, so that no area is tiny.
-        costs = ((means[one] - means[other]) ** 2 + 1e-3) / (1 / sizes[one] + 1 / sizes[other])
-        kept, gone = joined = [one[costs.argmin()], other[costs.argmin()]]
-        means[kept] = np.average(means[joined], weights=sizes[joined])
-        sizes[kept] += sizes[gone]
-        groups[groups == gone] = kept
-    return np.unique(groups, return_inverse=True)[1]
+        # The 0.001 makes small clusters merge first, so that no area is tiny.
+        best = (((means[a] - means[b]) ** 2 + 1e-3) / (1 / sizes[a] + 1 / sizes[b])).argmin()
+        pair = [a[best], b[best]]
+        means[a[best]] = np.average(means[pair], weights=sizes[pair])
+        sizes[a[best]] += sizes[b[best]]
+        clusters[clusters == b[best]] = a[best]
+    return np.unique(clusters, return_inverse=True)[1]

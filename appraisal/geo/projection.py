@@ -1,6 +1,7 @@
-"""Coordinates as points on a plane."""
+"""Coordinates as points on a plane. Degrees get an equirectangular projection, in miles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
@@ -8,58 +9,62 @@ from appraisal.arrays import FloatArray
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
-from appraisal.geo.degrees import MILES_A_DEGREE, in_degrees, squeeze_at
+from appraisal.geo.degrees import MILES_PER_DEGREE, is_in_degrees, longitude_scale
+from appraisal.serialization import stored_as
 
-_FURTHEST = 1e15
-_STRAY = 30  # times as far from the centre as nine sales in ten
+_MAX_COORDINATE = 1e15
+_RADIUS_MULTIPLE = 30  # of the radius that holds 90% of the sales
 
 
 @dataclass(frozen=True)
-class Plane:
-    """Centred on the sales. Degrees become miles; projected coordinates keep their unit."""
+class MapPlane:
+    """A plane centered on the sales. Projected coordinates keep their own unit."""
 
-    east: str
+    east: str  # an expression, as is north
     north: str
     degrees: bool
-    centre: tuple[float, float] = (0, 0)
-    reach: float = np.inf  # a point further out is a mistake, such as a lost minus sign
+    center: Annotated[tuple[float, float], stored_as("centre")] = (0, 0)
+    # A point beyond this is a mistake, such as a lost minus sign.
+    max_radius: Annotated[float, stored_as("reach")] = np.inf
 
     def __post_init__(self) -> None:
-        if not (self.reach >= 0 and np.all(np.abs(self.centre) < _FURTHEST)):
-            raise ValueError("the plane has no centre or reach")
+        if not (self.max_radius >= 0 and np.all(np.abs(self.center) < _MAX_COORDINATE)):
+            raise ValueError("the plane has no center or radius")
 
     @property
     def nodes(self) -> list[Node]:
         return [parse_expression(self.east), parse_expression(self.north)]
 
     @property
-    def unit(self) -> FloatArray:
-        return (
-            MILES_A_DEGREE * np.array([squeeze_at(self.centre[1]), 1])
-            if self.degrees
-            else np.ones(2)
-        )
+    def _scale(self) -> FloatArray:
+        if self.degrees:
+            return np.array([MILES_PER_DEGREE * longitude_scale(self.center[1]), MILES_PER_DEGREE])
+        return np.ones(2)
 
-    def coordinates(self, scope: Scope) -> FloatArray:
-        """NaN where they are blank, unreadable, or the zeros that stand for unknown."""
-        found = np.column_stack([scope.numbers(node) for node in self.nodes])
-        scope.take_flags(np.zeros(len(found), bool))
-        found[~(np.abs(found) < _FURTHEST).all(axis=1) | (found == 0).all(axis=1)] = np.nan
-        return found
+    def _read_coordinates(self, scope: Scope) -> FloatArray:
+        coordinates = np.column_stack([scope.numbers(node) for node in self.nodes])
+        scope.take_flags(np.zeros(len(coordinates), bool))  # discarded: callers flag the NaNs
+        is_valid = (np.abs(coordinates) < _MAX_COORDINATE).all(axis=1)
+        coordinates[~is_valid | (coordinates == 0).all(axis=1)] = np.nan
+        return coordinates
 
     def points(self, scope: Scope) -> FloatArray:
-        points: FloatArray = (self.coordinates(scope) - self.centre) * self.unit
-        points[np.hypot(*points.T) > self.reach] = np.nan
+        """Return each row's point: NaN if it is blank, unreadable, (0, 0) or far off the map."""
+        points: FloatArray = (self._read_coordinates(scope) - self.center) * self._scale
+        points[np.hypot(*points.T) > self.max_radius] = np.nan
         return points
 
-    def around(self, scope: Scope) -> "Plane | None":
-        """The plane of these sales. None if most have no location, or all have the same."""
-        found = self.coordinates(scope)
-        known = found[~np.isnan(found[:, 0])]
-        if len(known) < len(found) / 2:
+    def to_coordinates(self, points: FloatArray) -> FloatArray:
+        return points / self._scale + self.center
+
+    def centered_on(self, scope: Scope) -> "MapPlane | None":
+        """Return the plane of these sales, or None if most have no location or all share one."""
+        coordinates = self._read_coordinates(scope)
+        known = coordinates[~np.isnan(coordinates[:, 0])]
+        if len(known) < len(coordinates) / 2:
             return None
         east, north = np.median(known, axis=0).tolist()
-        degrees = self.degrees and in_degrees(east, north)
-        plane = Plane(self.east, self.north, degrees, (east, north))
-        reach = _STRAY * float(np.nanquantile(np.hypot(*plane.points(scope).T), 0.9))
-        return Plane(self.east, self.north, degrees, (east, north), reach) if reach else None
+        degrees = self.degrees and is_in_degrees(east, north)
+        plane = MapPlane(self.east, self.north, degrees, (east, north))
+        radius = _RADIUS_MULTIPLE * float(np.nanquantile(np.hypot(*plane.points(scope).T), 0.9))
+        return replace(plane, max_radius=radius) if radius else None

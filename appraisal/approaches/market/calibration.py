@@ -1,123 +1,143 @@
-"""Calibrate a market model, and report on it. Every figure comes from held-out sales."""
+"""Calibrate a market model, and report on it. Every accuracy figure is cross-validated."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from appraisal import formatting
-from appraisal.approaches import cross_validation
+from appraisal.approaches.cross_validation import (
+    at_sale_date,
+    by_sale,
+    fold_pieces,
+    folds_of,
+    held_out,
+    latest_held_out,
+    verdict,
+)
 from appraisal.approaches.held_out import judged
-from appraisal.approaches.market import prediction_intervals
-from appraisal.approaches.market.characteristics import characteristics_of
-from appraisal.approaches.market.constraints import stated_limits
-from appraisal.approaches.market.description import drivers_of, mapped
-from appraisal.approaches.market.fitting import Fit
+from appraisal.approaches.market.constraints import stated_bounds
+from appraisal.approaches.market.features import build_features
+from appraisal.approaches.market.fitting import MarketFit
 from appraisal.approaches.market.model import MarketModel
-from appraisal.approaches.market.sales import market_sales, remarks, settled_order
+from appraisal.approaches.market.notes import market_model_notes
+from appraisal.approaches.market.prediction_intervals import (
+    NORMAL_95,
+    PredictionLimits,
+    interval_coverage,
+)
+from appraisal.approaches.market.sales import canonical_order, select_market_sales
 from appraisal.approaches.protocol import Calibration
-from appraisal.approaches.results import Coefficient, MarketFigures
+from appraisal.approaches.results import Coefficient, Driver, MarketFigures
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
+from appraisal.geo.market_areas import MarketAreas, cluster_market_areas
 from appraisal.progress import Progress, stage_progress
-from appraisal.sales.selection import Selection, adjusted
+from appraisal.sales.selection import adjusted
 from appraisal.specification import Specification
 from appraisal.subtasks import PendingResults, Subtask
 from appraisal.tables.table import Table
 
 
-def check(table: Table, spec: Specification) -> object:
-    listed = characteristics_of(spec, market_sales(table, spec).scope())
-    return [list(stated_limits(each)) for each in listed]
-
-
-def _trials(sales: Selection, spec: Specification, folds: IntArray) -> list[Subtask]:
-    """Each sale's value at its own date, and the spread of its price, from the other folds."""
-    if len(np.unique(folds)) < 3:
-        raise AppraisalError("There are too few parcels to test a market model on. Add sales.")
-
-    def trial(own: IntArray, rest: IntArray) -> FloatArray:
-        model, held = Fit(adjusted(sales.take(rest), spec.time), spec).model, sales.take(own)
-        estimate = model.estimate(held.scope())
-        spread = np.log(estimate.columns["high"] / estimate.total) / prediction_intervals.NORMAL_95
-        return np.array([cross_validation.at_sale_date(estimate, model, held), spread])
-
-    return cross_validation.fold_pieces(folds, trial)
-
-
-def _constant(model: MarketModel, sales: int) -> Coefficient:
-    se = float(np.sqrt(sum(table.doubts[table.variable.typical] for table in model.tables)))
-    b = float(np.log(model.base))
-    return Coefficient(
-        "Constant",
-        formatting.dollars(model.base),
-        "the typical property",
-        sales,
-        b,
-        se,
-        np.nan,
-        b / se,
-        *[np.nan] * 7,
-    )
+def check_market_specification(table: Table, spec: Specification) -> None:
+    """Raise the AppraisalError that calibrating would, without the time that a fit takes."""
+    for feature in build_features(spec, select_market_sales(table, spec).scope()):
+        list(stated_bounds(feature))
 
 
 class MarketCalibrator:
+    """Fits the model to all the sales, with a subtask for each fold of the cross-validation."""
+
     def __init__(self, table: Table, spec: Specification) -> None:
-        in_file = market_sales(table, spec)
-        self.spec, self.order = spec, settled_order(in_file, spec)
-        self.sales = adjusted(in_file.take(self.order), spec.time)
-        self.folds = cross_validation.folds_of(self.sales)
-        self.trials = _trials(self.sales, spec, self.folds)
-        self.comparables_trials: list[Subtask] = []
-        if spec.location != "comparables":
-            with_comparables = replace(spec, location="comparables")
-            self.comparables_trials = _trials(self.sales, with_comparables, self.folds)
+        sales = select_market_sales(table, spec)
+        self.spec = spec
+        self.order = canonical_order(sales, spec)
+        self.sales = adjusted(sales.take(self.order), spec.time)
+        self.folds = folds_of(self.sales)
+        if len(np.unique(self.folds)) < 3:
+            raise AppraisalError("There are too few parcels to test a market model on. Add sales.")
 
     def subtasks(self) -> list[Subtask]:
-        return [*self.trials, *self.comparables_trials]
+        """Return the folds. A tables-only model is also tested with comparables, for contrast."""
+        subtasks = self._fold_subtasks(self.spec)
+        if self.spec.location != "comparables":
+            subtasks += self._fold_subtasks(replace(self.spec, location="comparables"))
+        return subtasks
+
+    def _fold_subtasks(self, spec: Specification) -> list[Subtask]:
+        def predict(test_rows: IntArray, training_rows: IntArray) -> FloatArray:
+            """Return the test sales' values at their own dates, and their predictive SDs."""
+            model = MarketFit(adjusted(self.sales.take(training_rows), spec.time), spec).model
+            test_sales = self.sales.take(test_rows)
+            estimate = model.estimate(test_sales.scope())
+            sds = np.log(estimate.columns["high"] / estimate.total) / NORMAL_95
+            return np.array([at_sale_date(estimate, model, test_sales), sds])
+
+        return fold_pieces(self.folds, predict)
 
     def finish(self, pending: PendingResults, progress: Progress) -> Calibration:
-        sales, spec, folds, trials, order = (
-            self.sales,
-            self.spec,
-            self.folds,
-            self.trials,
-            self.order,
-        )
-        fitted = Fit(sales, spec, stage_progress(progress, 0.03, 0.2))
-        found = pending(stage_progress(progress, 0.2, 0.95))
-        held, spread = cross_validation.by_sale(folds, found[: len(trials)])
+        """Fit the final model, and set its prediction limits and results from the folds."""
+        sales, spec, folds = self.sales, self.spec, self.folds
+        fit = MarketFit(sales, spec, stage_progress(progress, 0.03, 0.2))
+        fold_results = pending(stage_progress(progress, 0.2, 0.95))
+        n_folds = len(np.unique(folds))
+        values, sds = by_sale(folds, fold_results[:n_folds])
         progress(0.95, "Making the tables")
-        run = judged(fitted.model, sales, held, sum(fitted.freedom.values()), spread)
-        # A month that only held-out sales fall in can lack a time factor.
-        known = ~np.isnan(held)
-        standardised, estimate = (
-            run.sales[name].to_numpy()[known] for name in ("standardised", "estimate")
-        )
-        areas, on_map = mapped(fitted)
-        model = replace(
-            fitted.model, areas=areas, limits=prediction_intervals.Limits.of(standardised, estimate)
-        )
+        run = judged(fit.model, sales, values, sum(fit.edf.values()), sds)
+        valued = ~np.isnan(values)  # a month with only held-out sales can lack a time factor
+        standardized = run.sales["standardised"].to_numpy()[valued]
+        limits = PredictionLimits.fit(standardized, run.sales["estimate"].to_numpy()[valued])
+        areas, map_columns = _map_sales(fit)
+        model = replace(fit.model, areas=areas, limits=limits)
         with_comparables = None
-        if self.comparables_trials:
-            values = cross_validation.by_sale(folds, found[len(trials) :])[0]
-            with_comparables = cross_validation.held_out(values, sales.sold_for)
+        if spec.location != "comparables":
+            with_comparables = held_out(by_sale(folds, fold_results[n_folds:])[0], sales.sold_for)
+        notes = [*verdict(run.results.cross_validated), *fit.notes]
+        notes += [*market_model_notes(model, sales), *run.results.notes]
+        coverage = interval_coverage(standardized, values[valued], folds[valued])
         results = replace(
             run.results,
-            notes=(
-                *cross_validation.verdict(run.results.cross_validated),
-                *fitted.notes,
-                *remarks(model, sales),
-                *run.results.notes,
-            ),
+            notes=tuple(notes),
             coefficients=(_constant(model, len(sales)),),
-            latest=cross_validation.latest_held_out(
-                sales, spec, lambda some: Fit(some, spec).model
-            ),
-            market=MarketFigures(
-                drivers_of(fitted),
-                prediction_intervals.coverage(standardised, held[known], folds[known]),
-                with_comparables,
-            ),
+            latest=latest_held_out(sales, spec, lambda training: MarketFit(training, spec).model),
+            market=MarketFigures(_value_drivers(fit), coverage, with_comparables),
         )
-        used = run.sales.assign(**on_map).iloc[np.argsort(order)].reset_index(drop=True)
-        return Calibration(model, results, used)
+        in_file_order = run.sales.assign(**map_columns).iloc[np.argsort(self.order)]
+        return Calibration(model, results, in_file_order.reset_index(drop=True))
+
+
+def _constant(model: MarketModel, n_sales: int) -> Coefficient:
+    """Return the typical property's log value as the one row of the coefficients table."""
+    b = float(np.log(model.base))
+    se = float(np.sqrt(sum(table.doubts[table.variable.typical_slot] for table in model.tables)))
+    labels = ("Constant", formatting.dollars(model.base), "the typical property")
+    regression_only = np.full(7, np.nan).tolist()  # from p to the VIF
+    return Coefficient(*labels, n_sales, b, se, np.nan, b / se, *regression_only)
+
+
+def _value_drivers(fit: MarketFit) -> tuple[Driver, ...]:
+    """Rank the effects by their mean absolute deviation over the sales."""
+    contributions = fit.effects.contributions()
+    errors, _ = fit.residual_model.leave_one_out(fit.residuals)
+    contributions["Comparable sales"] = fit.residuals - errors
+    drivers = [
+        Driver(title, float(np.abs(effects - np.median(effects)).mean()))
+        for title, effects in contributions.items()
+        if np.ptp(effects)
+    ]
+    return tuple(sorted(drivers, key=lambda driver: -driver.swing))
+
+
+def _map_sales(fit: MarketFit) -> tuple[MarketAreas | None, dict[str, FloatArray]]:
+    """Return suggested market areas, and each sale's coordinates, location factor and area."""
+    plane, scope = fit.spatial.plane, fit.spatial.scope
+    if plane is None:
+        return None, {}
+    points = plane.points(scope)
+    levels = fit.effects.price_levels()
+    areas = fit.spatial.areas or cluster_market_areas(plane, points, levels + fit.residuals)
+    east, north = plane.to_coordinates(points).T
+    numbers = areas.levels(scope).codes + 1.0
+    return areas, {"east": east, "north": north, "location": np.exp(levels), "area": numbers}
+
+
+check = check_market_specification  # BRIDGE

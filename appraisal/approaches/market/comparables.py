@@ -1,230 +1,238 @@
-"""The sales that serve as comparables, and their weights for a parcel.
+"""The comparable sales, and local simple kriging of their residuals.
 
-Each small cell of the map has a pool of the nearest sales. A pool's equations are solved once and
-serve every parcel in the cell, which is what makes a million parcels quick.
+With V the covariance matrix of a pool of nearby sales, and k their covariances with a parcel:
+
+    weights = V⁻¹k    effect = weights @ residuals    variance = Σ variances − weights @ k
+
+Each small cell of the map has one pool. Its V is inverted once and serves every parcel in the cell,
+which is what makes a million parcels quick.
 """
 
 import io
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from appraisal.approaches.market.covariance import Covariance, inverse_roots
-from appraisal.approaches.market.surroundings import Surroundings
-from appraisal.approaches.market.variables import Position
+from appraisal.approaches.market.covariance import ResidualCovariance, inverse_cholesky
+from appraisal.approaches.market.location import Surroundings
+from appraisal.approaches.market.variables import SlotWeights
 from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.errors import error_context
 from appraisal.formula.identity import id_columns
-from appraisal.geo.spatial_index import Finder, cell_means, cells_of
+from appraisal.geo.spatial_index import NearestNeighbors, cell_means, partition_points
 from appraisal.tables.readers.parquet import read_parquet
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct, joined
 
-POOL = 64
-MAX_BYTES, MAX_CELLS = 2**29, 50_000_000  # of a bank, unpacked: over two million sales
-SUBTOTAL_UNIT = 0.3  # about the spread of a county's subtotals, which are the last trait
+MAX_BYTES = 2**29  # of the stored sales, unpacked
+MAX_CELLS = 50_000_000  # likewise; enough for over two million sales
+RESIDUAL_COLUMN = "miss"  # model files store these two names
+SURROUNDINGS_COLUMN = "setting"
+SUBTOTAL_UNIT = 0.3  # about the standard deviation of a county's subtotals
 # A better property has a larger subtotal. The tables pass on at least this share of any rise in it,
-# and the comparables may take back no more, so the value cannot fall.
-LEAST_SUBTOTAL_SLOPE = 0.6
-_MOST_FALL = LEAST_SUBTOTAL_SLOPE - 0.05
-_TRIMMINGS = r"^[A-Za-z]{1,2}[\s._-]*(\d)|[\s./_-]+"
-_SALES_A_CELL = 10
-_TRAITS_IN_SEARCH = 0.1  # enough to tell apart the units of one building
-_BETWEEN_NEIGHBOURHOODS = 30
-_AT_ONCE = 128
+# and the comparables may take back less than that, so the value cannot fall.
+MIN_SUBTOTAL_SLOPE = 0.6
+_MAX_DECLINE = MIN_SUBTOTAL_SLOPE - 0.05
+_ID_DECORATION = r"^[A-Za-z]{1,2}[\s._-]*(\d)|[\s./_-]+"  # a short prefix, or punctuation
+_POOL_SIZE = 64
+_SALES_PER_CELL = 10
+_SCORE_SEARCH_WEIGHT = 0.1  # enough to tell apart the units of one building
+_NEIGHBORHOOD_SPACING = 30  # distance units
+_BATCH_SIZE = 128
 
 
 def parcel_keys(table: Table, ids: tuple[str, ...]) -> TextArray:
-    """The same for a parcel however two files punctuate, prefix or pad its id.
+    """Return keys that match a parcel however two files punctuate, prefix or pad its id.
 
-    Two parcels may share a key. That costs each a comparable, and only if they are neighbours.
+    Two parcels may share a key. That costs each a comparable, and only if they are neighbors.
     """
     parts = [
-        pc.utf8_trim(pc.utf8_upper(pc.replace_substring_regex(part, _TRIMMINGS, r"\1")), "0")
+        pc.utf8_trim(pc.utf8_upper(pc.replace_substring_regex(part, _ID_DECORATION, r"\1")), "0")
         for part in id_columns(table, ids).values()
     ]
     return joined(*parts, between=" ")
 
 
-def map_unit(points: FloatArray) -> float:
-    """About the distance from a sale to its thirtieth nearest, so that settings suit any county."""
-    spots = np.unique(points[~np.isnan(points[:, 0])] @ [1, 1j])
-    spots = np.column_stack([spots.real, spots.imag])
-    return (
-        float(np.median(Finder(spots).nearest(spots[:: len(spots) // 500 + 1], 30)[0][:, -1])) or 1
-    )
+def distance_unit(points: FloatArray) -> float:
+    """Return the median distance to the 30th nearest sale, so that constants suit any density."""
+    as_complex = np.unique(points[~np.isnan(points[:, 0])] @ [1, 1j])  # quicker than unique rows
+    places = np.column_stack([as_complex.real, as_complex.imag])
+    distances, _ = NearestNeighbors(places).query(places[:: len(places) // 500 + 1], 30)
+    return float(np.median(distances[:, -1])) or 1
 
 
-def points_of(
-    places: FloatArray | None, neighbourhood: Position | None, traits: list[FloatArray]
+def build_points(
+    places: FloatArray | None, neighborhoods: SlotWeights | None, scores: list[FloatArray]
 ) -> FloatArray:
-    """Without coordinates, neighbourhoods stand far apart in a line."""
+    """Return east, north and the scores. Without coordinates, neighborhoods lie far apart."""
     if places is None:
-        places = np.zeros((len(traits[0]), 2))
-        places[:, 0] = _BETWEEN_NEIGHBOURHOODS * neighbourhood.slots[0] if neighbourhood else 0
-    return np.column_stack([places, *traits])
+        places = np.zeros((len(scores[0]), 2))
+        places[:, 0] = _NEIGHBORHOOD_SPACING * neighborhoods.slots[0] if neighborhoods else 0
+    return np.column_stack([places, *scores])
 
 
-def searched(points: FloatArray) -> FloatArray:
-    """Without the subtotal: a parcel keeps its pool whatever its size or grade."""
-    scaled: FloatArray = points[:, :-1] * [1, 1, *[_TRAITS_IN_SEARCH] * (points.shape[1] - 3)]
-    return scaled
+def search_points(points: FloatArray) -> FloatArray:
+    """Return coordinates to find pools by. They omit the subtotal, so it cannot change a pool."""
+    weights = np.full(points.shape[1] - 1, _SCORE_SEARCH_WEIGHT)
+    weights[:2] = 1
+    return points[:, :-1] * weights
 
 
 @dataclass(frozen=True)
-class Weighing:
-    sales: IntArray  # a row for each parcel: positions in the bank
+class KrigingResult:
+    """The comparables of some parcels, with a row for each parcel."""
+
+    sales: IntArray  # indices into the stored sales
     weights: Any
-    effect: FloatArray  # the weighted misses of those sales
-    variance: FloatArray  # of the shared part that they leave unknown
+    effect: FloatArray
+    variance: FloatArray
 
 
-class Pools:
-    def __init__(self, covariance: Covariance, sales: pa.Table, centres: FloatArray) -> None:
-        self.covariance, self.sales = covariance, sales
-        self.points = np.array(
-            [sales[f"point {at}"] for at in range(centres.shape[1] + 1)], np.float64
-        )
-        self.misses, self.noise = np.asarray(sales["miss"]), np.asarray(sales["noise"])
-        self.keys = sales["key"].unique()
-        self.parcels = np.asarray(pc.index_in(sales["key"], self.keys))
-        self.centres, self.cells, self.near = (
-            centres,
-            Finder(centres),
-            Finder(searched(self.points.T)),
-        )
-        # Filled as parcels ask, so memory is taken only for the cells in use.
-        count, size = len(centres), min(POOL, len(sales))
-        self.solved = np.zeros(count, bool)
-        self.members = np.empty((count, size), np.int32)
-        self.offsets = np.empty((len(self.points), count, size), np.float32)
-        self.precision = np.empty((count, size, size), np.float32)
+class KrigingPools:
+    """The pools of a model's comparable sales. Each is inverted when a parcel first needs it."""
+
+    def __init__(self, covariance: ResidualCovariance, sales: pa.Table, centers: Any) -> None:
+        self.covariance = covariance
+        self.sales = sales
+        columns = _point_columns(centers.shape[1] + 1)
+        self.points = np.array([sales[name] for name in columns], np.float64)  # a column per sale
+        self.residuals = np.asarray(sales[RESIDUAL_COLUMN])
+        self._noise = np.asarray(sales["noise"])
+        self._keys = sales["key"].unique()
+        self._parcels = np.asarray(pc.index_in(sales["key"], self._keys))
+        self._centers = centers
+        self._cell_index = NearestNeighbors(centers)
+        self._sale_index = NearestNeighbors(search_points(self.points.T))
+        # These take memory only as cells are filled in.
+        n_cells, size = len(centers), min(_POOL_SIZE, len(sales))
+        self._is_ready = np.zeros(n_cells, bool)
+        self._members = np.empty((n_cells, size), np.int32)
+        self._offsets = np.empty((len(self.points), n_cells, size), np.float32)
+        self._precision = np.empty((n_cells, size, size), np.float32)
 
     @cached_property
     def _surroundings(self) -> Surroundings:
-        return Surroundings(self.points[:2].T, self.parcels)
+        return Surroundings(self.points[:2].T, self._parcels)
 
-    def parcels_of(self, keys: TextArray) -> IntArray:
-        """The bank is looked up among the keys, since a page asks about only a few."""
-        codes, own = distinct(keys)
-        at, found = pc.index_in(self.keys, own), np.full(len(own) + 1, -1)
-        found[np.asarray(at.drop_null())] = np.flatnonzero(at.is_valid())
-        return found[codes]
+    def parcel_codes(self, keys: TextArray) -> IntArray:
+        """Return each key's code among the parcels that sold, or −1."""
+        codes, distinct_keys = distinct(keys)
+        matches = pc.index_in(self._keys, distinct_keys)  # hash the keys, since a page has few
+        parcels = np.full(len(distinct_keys) + 1, -1)
+        parcels[np.asarray(matches.drop_null())] = np.flatnonzero(matches.is_valid())
+        return parcels[codes]
 
-    def setting(self, places: FloatArray, parcels: IntArray) -> FloatArray | None:
-        """The effect of the properties around each place."""
-        if "setting" not in self.sales.column_names:
-            return None
-        effects: FloatArray = self._surroundings.of(places, parcels).look(self.sales["setting"])
-        return effects
+    def surroundings_effect(self, places: FloatArray, parcels: IntArray) -> Any:
+        weights = self._surroundings.weights(places, parcels)
+        return weights.interpolate(self.sales[SURROUNDINGS_COLUMN])
 
-    def _solve(self, cells: IntArray) -> None:
-        for first in range(0, len(cells), _AT_ONCE):
-            some = cells[first : first + _AT_ONCE]
-            self.members[some] = members = self.near.nearest(self.centres[some], POOL)[1]
+    def _invert_pools(self, cells: IntArray) -> None:
+        for start in range(0, len(cells), _BATCH_SIZE):
+            batch = cells[start : start + _BATCH_SIZE]
+            _, members = self._sale_index.query(self._centers[batch], _POOL_SIZE)
             points = self.points[:, members]
-            self.offsets[:, some] = points - points[..., :1]
-            roots = inverse_roots(
-                self.covariance.within(np.moveaxis(points, 0, 2), self.noise[members])
-            )
-            self.precision[some] = roots.swapaxes(1, 2) @ roots
-            self.solved[some] = True
+            matrices = self.covariance.matrices(np.moveaxis(points, 0, 2), self._noise[members])
+            whiteners = inverse_cholesky(matrices)
+            self._members[batch] = members
+            self._offsets[:, batch] = points - points[..., :1]  # small enough for float32
+            self._precision[batch] = whiteners.swapaxes(1, 2) @ whiteners
+            self._is_ready[batch] = True
 
-    def weigh(
-        self, points: FloatArray, parcels: IntArray, subtotal: Position, knots: FloatArray
-    ) -> Weighing:
-        """Kriging weights. They are zero for the parcel's own sales, and with no location."""
-        placed = ~np.isnan(points[:, 0])
+    def krige(
+        self, points: FloatArray, parcels: IntArray, subtotals: SlotWeights, knots: FloatArray
+    ) -> KrigingResult:
+        """Weigh each parcel's pool. Its own sales get no weight, nor do any if it has no location.
+
+        `subtotals` places each parcel among `knots`, the subtotals where the kernel is evaluated.
+        """
+        located = ~np.isnan(points[:, 0])
         points = np.nan_to_num(points)
-        cells = self.cells.nearest(searched(points))[1][:, 0]
-        self._solve(np.unique(cells[~self.solved[cells]]))
-        members = self.members[cells]
-        offsets = (points.T - self.points[:, members[:, 0]]).astype(np.float32)
-        at_knots = (knots[:, None] / SUBTOTAL_UNIT - self.points[-1, members[:, 0]]).astype(
-            np.float32
-        )
+        cells = self._cell_index.query(search_points(points))[1][:, 0]
+        self._invert_pools(np.unique(cells[~self._is_ready[cells]]))
+        members = self._members[cells]
+        origins = self.points[:, members[:, 0]]
+        offsets = (points.T - origins).astype(np.float32)
+        knot_offsets = (knots[:, None] / SUBTOTAL_UNIT - origins[-1]).astype(np.float32)
         weights = np.empty(members.shape, np.float32)
-        effect, known = np.empty((2, len(cells)))
-        for rows in np.array_split(np.argsort(cells), len(cells) // _AT_ONCE + 1):
-            sales, theirs = members[rows], self.offsets.take(cells[rows], axis=1)
-            precision = _without(
-                self.parcels[sales] == parcels[rows, None], self.precision.take(cells[rows], axis=0)
+        effect, explained = np.empty((2, len(cells)))
+        for rows in np.array_split(np.argsort(cells), len(cells) // _BATCH_SIZE + 1):
+            sales = members[rows]
+            residuals = self.residuals[sales]
+            precision = self._precision.take(cells[rows], axis=0)
+            _remove_sales(precision, self._parcels[sales] == parcels[rows, None])
+            alpha = (precision @ residuals.astype(np.float32)[..., None])[..., 0]
+            pool_offsets = self._offsets.take(cells[rows], axis=1)
+            spatial, at_knots = self.covariance.cross_kernels(
+                pool_offsets[:-1] - offsets[:-1, rows, None],
+                pool_offsets[-1] - knot_offsets[:, rows, None],
             )
-            misses = self.misses[sales]
-            pulls = (precision @ misses.astype(np.float32)[..., None])[..., 0]
-            near, alike = self.covariance.between(
-                theirs[:-1] - offsets[:-1, rows, None], theirs[-1] - at_knots[:, rows, None]
-            )
-            shared = (near + _at_subtotal(alike, pulls, subtotal.take(rows), knots)) * placed[
-                rows, None
-            ]
-            weights[rows] = found = (precision @ shared[..., None])[..., 0]
-            effect[rows], known[rows] = np.vecdot(found, misses), np.vecdot(found, shared)
-        return Weighing(
-            members, weights, effect, np.maximum(sum(self.covariance.variances) - known, 0)
-        )
+            similarity = _similarity_kernel(at_knots, alpha, subtotals.take(rows), knots)
+            k = (spatial + similarity) * located[rows, None]
+            weights[rows] = batch_weights = (precision @ k[..., None])[..., 0]
+            effect[rows] = np.vecdot(batch_weights, residuals)
+            explained[rows] = np.vecdot(batch_weights, k)
+        variance = np.maximum(sum(self.covariance.variances) - explained, 0)
+        return KrigingResult(members, weights, effect, variance)
 
 
-def _without(own: Any, precision: Any) -> Any:
-    """Each pool as it would be if it had never held the parcel's own sales."""
-    while len(rows := np.flatnonzero(own.any(axis=1))):
-        sale = own[rows].argmax(axis=1)
-        line = precision[rows, sale]
-        precision[rows] -= line[:, :, None] * (line / precision[rows, sale, sale][:, None])[:, None]
-        precision[rows, sale] = precision[rows, :, sale] = own[rows, sale] = 0
-    return precision
+def _remove_sales(precision: Any, to_remove: Any) -> None:
+    """Update each V⁻¹ in place, by a Schur complement, as if its pool had never held the sales."""
+    while to_remove.any():
+        rows = np.flatnonzero(to_remove.any(axis=1))
+        sale = to_remove[rows].argmax(axis=1)
+        column = precision[rows, sale]
+        pivot = precision[rows, sale, sale]
+        precision[rows] -= column[:, :, None] * (column / pivot[:, None])[:, None]
+        precision[rows, sale] = precision[rows, :, sale] = to_remove[rows, sale] = 0
 
 
-def _at_subtotal(alike: Any, pulls: Any, subtotal: Position, knots: FloatArray) -> Any:
-    """Likeness at each parcel's own subtotal, damped if anywhere it would undo a rise in it."""
-    rows = np.arange(alike.shape[1])
-    low, high = (alike[np.minimum(slots, len(knots) - 1), rows] for slots in subtotal.slots)
-    own = low + subtotal.shares[1, :, None].astype(np.float32) * (high - low)
-    falls = -np.diff(np.vecdot(alike, pulls), axis=0) / np.diff(knots)[:, None]
-    steep = np.flatnonzero((steepest := falls.max(axis=0, initial=0)) > _MOST_FALL)
-    level = alike[:, steep].mean(axis=0)
-    own[steep] = level + (own[steep] - level) * (_MOST_FALL / steepest[steep, None])
-    return own
+def _similarity_kernel(at_knots: Any, alpha: Any, subtotals: SlotWeights, knots: Any) -> Any:
+    """Interpolate the similarity kernel at each parcel's subtotal, keeping the value monotonic.
+
+    Its effect is at_knots @ alpha, where alpha = V⁻¹ @ residuals. If that declines too steeply
+    between any two knots, the kernel is shrunk toward its mean over the knots.
+    """
+    rows = np.arange(at_knots.shape[1])
+    below, above = at_knots[np.minimum(subtotals.slots, len(knots) - 1), rows]
+    kernel = below + subtotals.weights[1, :, None].astype(np.float32) * (above - below)
+    declines = -np.diff(np.vecdot(at_knots, alpha), axis=0) / np.diff(knots)[:, None]
+    steepest = declines.max(axis=0, initial=0)
+    steep = np.flatnonzero(steepest > _MAX_DECLINE)
+    mean = at_knots[:, steep].mean(axis=0)
+    kernel[steep] = mean + (kernel[steep] - mean) * (_MAX_DECLINE / steepest[steep, None])
+    return kernel
 
 
 @dataclass(frozen=True)
-class Bank:
-    covariance: Covariance
-    unit: float  # see map_unit
-    sales: bytes  # Parquet: each sale's parcel, date, price, point, miss, noise and setting
-    cells: bytes  # Parquet: each cell's centre
+class ComparableSales:
+    """The sales that a model stores, so that it can adjust values by their residuals."""
+
+    covariance: ResidualCovariance
+    unit: float  # see distance_unit
+    sales: bytes  # Parquet: key, parcel, date, price, residual, noise, surroundings and point
+    cells: bytes  # Parquet: each cell's center
 
     @classmethod
-    def of(cls, covariance: Covariance, unit: float, about: pa.Table, points: FloatArray) -> "Bank":
-        centres = cell_means(
-            searched(points), cells_of(searched(points), len(points) // _SALES_A_CELL)
-        )
-        sales, cells = (
-            {f"point {at}": line for at, line in enumerate(each.T)} for each in (points, centres)
-        )
-        return cls(
-            covariance,
-            unit,
-            _parquet(dict(zip(about.column_names, about.columns, strict=True)) | sales),
-            _parquet(cells),
-        )
+    def from_sales(
+        cls, covariance: ResidualCovariance, unit: float, sales: pa.Table, points: FloatArray
+    ) -> Self:
+        places = search_points(points)
+        centers = cell_means(places, partition_points(places, len(points) // _SALES_PER_CELL))
+        columns = dict(zip(sales.column_names, sales.columns, strict=True))
+        return cls(covariance, unit, _to_parquet(columns, points), _to_parquet({}, centers))
 
     def __post_init__(self) -> None:
         sales, cells = self.tables
-        points = [f"point {at}" for at in range(self.dimensions)]
-        needed = {"key", "parcel", "date", "price", "miss", "noise", *points}
-        if not (
-            needed <= set(sales.column_names)
-            and cells.column_names == points[:-1]
-            and len(sales)
-            and len(cells)
-        ):
-            raise ValueError("the bank's columns do not match its covariance")
+        points = _point_columns(self.dimensions)
+        required = {"key", "parcel", "date", "price", RESIDUAL_COLUMN, "noise", *points}
+        has_columns = required <= set(sales.column_names) and cells.column_names == points[:-1]
+        if not (has_columns and len(sales) and len(cells)):
+            raise ValueError("the comparable sales' columns do not match their covariance")
 
     @property
     def dimensions(self) -> int:
@@ -232,21 +240,25 @@ class Bank:
 
     @cached_property
     def tables(self) -> list[pa.Table]:
+        """The sales and the cells, unpacked."""
         with error_context("the model's comparable sales"):
-            return [read_parquet(each, MAX_BYTES, MAX_CELLS) for each in (self.sales, self.cells)]
+            return [read_parquet(data, MAX_BYTES, MAX_CELLS) for data in (self.sales, self.cells)]
 
     @cached_property
-    def pools(self) -> Pools:
+    def pools(self) -> KrigingPools:
         sales, cells = self.tables
-        return Pools(self.covariance, sales, np.column_stack(cells.columns))
+        return KrigingPools(self.covariance, sales, np.column_stack(cells.columns))
 
 
-def _parquet(columns: dict[str, Any]) -> bytes:
-    pq.write_table(
-        pa.table(columns),
-        file := io.BytesIO(),
-        use_dictionary=False,
-        write_statistics=False,
-        compression="zstd",
-    )
+def _point_columns(dimensions: int) -> list[str]:
+    return [f"point {dimension}" for dimension in range(dimensions)]
+
+
+def _to_parquet(columns: dict[str, Any], points: FloatArray) -> bytes:
+    table = pa.table(columns | dict(zip(_point_columns(points.shape[1]), points.T, strict=True)))
+    file = io.BytesIO()
+    pq.write_table(table, file, use_dictionary=False, write_statistics=False, compression="zstd")
     return file.getvalue()
+
+
+Bank = ComparableSales  # BRIDGE

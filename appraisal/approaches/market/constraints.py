@@ -1,101 +1,110 @@
-"""Curves that may go only one way, and factors that the appraiser has set."""
+"""Monotonic tables and stated factors, as linear constraints: contrast @ coefficients ≥ bound.
+
+A table must keep its direction for every parcel, whatever its two-way tables add. That is too many
+constraints to list, so a cutting-plane method adds the most violated ones until none is left.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from appraisal.approaches.market.characteristics import Characteristic
-from appraisal.approaches.market.posterior import Crossing, Part, Posterior, Unknowns
-from appraisal.approaches.market.variables import Variable, knot_in
+from appraisal.approaches.market.features import MarketFeature
+from appraisal.approaches.market.posterior import InteractionTerm, ModelTerm, Posterior, SmoothTerm
+from appraisal.approaches.market.variables import TableVariable, parse_knot
+from appraisal.approaches.regression.least_squares import within_limits
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.terms import slot_of
 
-_MOST_ROUNDS = 30
+_MAX_ROUNDS = 30
 _TOLERANCE = 1e-7
 
 
-def stated_limits(characteristic: Characteristic) -> Iterator[tuple[int, float, float]]:
-    """Slots, each with a sign and a floor for sign × its effect above the typical slot's."""
-    variable, options = characteristic.variable, characteristic.options
-    others = [slot for slot in range(variable.blank) if slot != variable.typical]
+def stated_bounds(feature: MarketFeature) -> Iterator[tuple[int, int, float]]:
+    """Yield (slot, sign, bound), meaning sign × (slot's effect − typical slot's effect) ≥ bound."""
+    variable, options = feature.variable, feature.options
+    slots = [slot for slot in range(variable.blank_slot) if slot != variable.typical_slot]
     with error_context(f"term {variable.text}"):
         if isinstance(options.fixed, dict):
-            fixed = {_slot(variable, key): factor for key, factor in options.fixed.items()}
-        elif options.fixed is not None and len(others) > 1 and not variable.levels:
+            fixed = {_find_slot(variable, name): factor for name, factor in options.fixed.items()}
+        elif options.fixed is not None and len(slots) > 1 and not variable.levels:
             raise AppraisalError('It is a curve, so fix a point on it, as in {"2000" = 1.1}.')
         else:
-            fixed = {} if options.fixed is None else dict.fromkeys(others, options.fixed)
-        if fixed.pop(variable.typical, 1) != 1:
-            typical = variable.slot_names[variable.typical]
-            raise AppraisalError(f"{typical} is the typical one, so its factor is 1.")
-        for slot in others:
+            fixed = {} if options.fixed is None else dict.fromkeys(slots, options.fixed)
+        if fixed.pop(variable.typical_slot, 1) != 1:
+            typical = variable.slot_names[variable.typical_slot]
+            raise AppraisalError(f"{typical} is the typical one, so its factor must be 1.")
+        for slot in slots:
             for sign, limit in ((1, options.least), (-1, options.most)):
-                if (factor := fixed.get(slot, limit)) is not None:
-                    if not 0.01 <= factor <= 100:
-                        raise AppraisalError("A factor is a multiplier, such as 1.05 for 5% more.")
-                    yield slot, sign, sign * float(np.log(factor)) - 1e-9
+                if (factor := fixed.get(slot, limit)) is None:
+                    continue
+                if not 0.01 <= factor <= 100:
+                    raise AppraisalError("A factor is a multiplier, such as 1.05 for 5% more.")
+                yield slot, sign, sign * float(np.log(factor)) - 1e-9  # both bounds can then hold
 
 
-def _slot(variable: Variable, key: str) -> int:
+def _find_slot(variable: TableVariable, name: str) -> int:
     if not variable.levels:
-        return variable.knots.index(knot_in(key))
-    if (slot := slot_of(key, variable.levels)) < 0:
-        raise AppraisalError(f'"{key}" has no line of its own in the table.')
+        return variable.knots.index(parse_knot(name))
+    if (slot := slot_of(name, variable.levels)) < 0:
+        raise AppraisalError(f'"{name}" has no line of its own in the table.')
     return slot
 
 
 @dataclass(frozen=True)
-class Slope:
-    """A curve that must go one way, whatever else a parcel has."""
+class MonotonicConstraint:
+    """Requires direction × (the change in effect from each knot to the next) ≥ min_steps."""
 
     direction: int
-    part: Part
-    side: Part | None  # its shapes in two-way tables
-    floors: FloatArray  # for each step from one knot to the next
+    term: SmoothTerm
+    margin: SmoothTerm | None  # the same variable, as it enters interactions
+    min_steps: FloatArray
 
-    def worst(self, found: Posterior) -> Iterator[tuple[FloatArray, float]]:
-        """For each step that falls short, the limit for the parcel where it falls most."""
-        steps = self.direction * np.diff(self.part.root[: len(self.floors) + 1], axis=0)
-        weights: dict[Unknowns, FloatArray] = {self.part: steps}
-        for crossing in found.crossings:
-            if self.side in (crossing.first, crossing.second):
-                weights[crossing] = self._in(crossing, found)
-        rises = sum(own @ found.of(part) for part, own in weights.items())
-        for step in np.flatnonzero(rises < self.floors - _TOLERANCE).tolist():
-            yield (
-                found.row({part: own[step] for part, own in weights.items()}),
-                self.floors[step] + _TOLERANCE,
-            )
+    def violations(self, posterior: Posterior) -> Iterator[tuple[FloatArray, float]]:
+        """Yield a contrast and a bound for each step that is too small in the worst case."""
+        contrasts: dict[ModelTerm, FloatArray] = {self.term: self._steps(self.term.basis)}
+        for interaction in posterior.interactions:
+            if self.margin in (interaction.first, interaction.second):
+                contrasts[interaction] = self._worst_case(interaction, posterior)
+        steps = sum(rows @ posterior.coefficients(term) for term, rows in contrasts.items())
+        for step in np.flatnonzero(steps < self.min_steps - _TOLERANCE).tolist():
+            contrast = posterior.contrast({term: rows[step] for term, rows in contrasts.items()})
+            yield contrast, self.min_steps[step] + _TOLERANCE
 
-    def _in(self, crossing: Crossing, found: Posterior) -> FloatArray:
-        leads, grid = crossing.first is self.side, crossing.grid(found.of(crossing))
-        own, other = (crossing.first, crossing.second)[:: 1 if leads else -1]
-        count = len(self.floors) + 1
-        worst = (self.direction * np.diff((grid if leads else grid.T)[:count], axis=0)).argmin(
-            axis=1
-        )
-        steps, there = self.direction * np.diff(own.root[:count], axis=0), other.root[worst]
-        first, second = (steps, there) if leads else (there, steps)
-        return (first[:, :, None] * second[:, None]).reshape(count - 1, -1)
+    def _steps(self, by_slot: FloatArray) -> FloatArray:
+        return self.direction * np.diff(by_slot[: len(self.min_steps) + 1], axis=0)
+
+    def _worst_case(self, interaction: InteractionTerm, posterior: Posterior) -> FloatArray:
+        """Return each step's contrast at the other margin's slot where that step is smallest."""
+        grid = posterior.effects(interaction)
+        first, second = interaction.first.basis, interaction.second.basis
+        if interaction.first is self.margin:
+            first, second = self._steps(first), second[self._steps(grid).argmin(axis=1)]
+        else:
+            first, second = first[self._steps(grid.T).argmin(axis=1)], self._steps(second)
+        return (first[:, :, None] * second[:, None]).reshape(len(self.min_steps), -1)
 
 
-def held_within(
-    found: Posterior, slopes: Sequence[Slope], parts: dict[Characteristic, Part]
+def apply_constraints(
+    posterior: Posterior,
+    monotonic: Sequence[MonotonicConstraint],
+    terms: dict[MarketFeature, SmoothTerm],
 ) -> Posterior:
-    """Limits are added as they are found broken, since there is one for every kind of parcel."""
-    limits = [
-        (found.row({part: sign * (part.root[slot] - part.root[each.variable.typical])}), floor)
-        for each, part in parts.items()
-        if each.stated and part in found.spans
-        for slot, sign, floor in stated_limits(each)
-    ]
-    held = found
-    for done in range(_MOST_ROUNDS):
-        broken = [limit for slope in slopes for limit in slope.worst(held)]
-        if not broken and (done or not limits):
+    """Return the posterior mode subject to the directions and to these terms' stated factors."""
+    constraints = []
+    for feature, term in terms.items():
+        if feature.has_stated_factors and term in posterior.slices:
+            for slot, sign, bound in stated_bounds(feature):
+                difference = term.basis[slot] - term.basis[feature.variable.typical_slot]
+                constraints.append((posterior.contrast({term: sign * difference}), bound))
+    constrained = posterior
+    for round_number in range(_MAX_ROUNDS):
+        violations = [row for rule in monotonic for row in rule.violations(constrained)]
+        if not violations and (round_number > 0 or not constraints):
             break
-        limits += broken
-        held = found.within(*zip(*limits, strict=True))
-    return held
+        constraints += violations
+        contrasts, bounds = map(np.array, zip(*constraints, strict=True))
+        solution = within_limits(posterior.solution, contrasts, bounds)
+        constrained = replace(posterior, solution=solution)
+    return constrained

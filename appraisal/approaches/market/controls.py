@@ -1,47 +1,52 @@
-"""The appraiser's say over one table, as the next model's specification."""
+"""One-click changes to a table. Each returns the next model's specification, and a name for it."""
 
 from dataclasses import replace
+from typing import Any
 
 from appraisal import formatting
 from appraisal.approaches.market.model import MarketModel
-from appraisal.approaches.protocol import Model
+from appraisal.approaches.market.variables import TableRole
 from appraisal.errors import AppraisalError
 from appraisal.formula.terms import parse_term
 from appraisal.specification import Specification
 
-_WAYS = {"rising": "never falls", "falling": "never rises", "free": "goes either way"}
+_DIRECTION_WORDS = {"rising": "never falls", "falling": "never rises", "free": "goes either way"}
 
 
-def term_of(model: Model, table: int) -> int | None:
-    """The specification's term behind a table. Some tables the model makes for itself."""
-    if not isinstance(model, MarketModel) or table >= len(model.tables):
+def find_table_term(model: MarketModel, table_index: int) -> int | None:
+    """Return the index of the term behind a table, or None for a table that the model added."""
+    if table_index not in model.table_indices(TableRole.PROPERTY, TableRole.NEIGHBORHOOD):
         return None
-    variable = model.tables[table].variable
+    node = model.tables[table_index].variable.node
     nodes = [parse_term(text).nodes[0] for text in model.specification.terms]
-    listed = variable.role in ("property", "neighbourhood") and variable.node in nodes
-    return nodes.index(variable.node) if listed else None
+    return nodes.index(node) if node in nodes else None
 
 
-def controlled(
-    spec: Specification,
-    term: int,
-    *,
-    drop: bool = False,
-    order: str = "",
-    fixed: tuple[str, float] | None = None,
+def drop_table(spec: Specification, term: int) -> tuple[Specification, str]:
+    terms = spec.terms_with_options
+    text, _ = terms.pop(term)
+    return spec.with_terms(terms), f"Without {parse_term(text).label}"
+
+
+def fix_table_factor(
+    spec: Specification, term: int, level: str, factor: float
 ) -> tuple[Specification, str]:
-    """With a name for it."""
+    _, options = spec.terms_with_options[term]
+    fixed = options.fixed if isinstance(options.fixed, dict) else {}
+    description = f"{level} fixed at {formatting.quantity(factor)}"
+    return _change_options(spec, term, description, fixed=fixed | {level: factor})
+
+
+def set_table_direction(spec: Specification, term: int, order: str) -> tuple[Specification, str]:
+    if order not in _DIRECTION_WORDS:
+        raise AppraisalError("Choose which way the table may go.")
+    return _change_options(spec, term, _DIRECTION_WORDS[order], order=order)
+
+
+def _change_options(
+    spec: Specification, term: int, description: str, **changes: Any
+) -> tuple[Specification, str]:
     terms = spec.terms_with_options
     text, options = terms[term]
-    title = parse_term(text).label
-    if drop:
-        return spec.with_terms(terms[:term] + terms[term + 1 :]), f"Without {title}"
-    if fixed:
-        at, factor = fixed[0].strip(), fixed[1]
-        before = options.fixed if isinstance(options.fixed, dict) else {}
-        terms[term] = text, replace(options, fixed=before | {at: factor})
-        return spec.with_terms(terms), f"{title} {at} fixed at {formatting.quantity(factor)}"
-    if order not in _WAYS:
-        raise AppraisalError("Choose which way the table may go.")
-    terms[term] = text, replace(options, order=order)  # type: ignore[arg-type]
-    return spec.with_terms(terms), f"{title} {_WAYS[order]}"
+    terms[term] = text, replace(options, **changes)
+    return spec.with_terms(terms), f"{parse_term(text).label} {description}"

@@ -2,126 +2,134 @@
 
 import datetime as dt
 from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from appraisal.approaches.market.model import MarketModel
-from appraisal.approaches.market.tables import OneWay, TwoWay
-from appraisal.approaches.market.variables import Variable
+from appraisal.approaches.market.tables import OneWayTable, TableMargin, TwoWayTable
+from appraisal.approaches.market.variables import TableRole, TableVariable
+from appraisal.serialization import stored_as
 
 
 @dataclass(frozen=True)
-class Entry:
+class FactorRow:
+    """One knot or level of a table."""
+
     name: str
-    at: float | dt.date | None  # its place along a curve
+    x: Annotated[float | dt.date | None, stored_as("at")]  # its place along a curve
     factor: float
     sales: int
     typical: bool
 
 
 @dataclass(frozen=True)
-class Printed:
+class FactorTable:
+    """A one-way table, for display."""
+
     title: str
-    role: str
+    role: TableRole
     direction: int
-    entries: tuple[Entry, ...]
+    entries: tuple[FactorRow, ...]
 
     @property
     def is_curve(self) -> bool:
-        return self.entries[0].at is not None
+        return self.entries[0].x is not None
 
 
 @dataclass(frozen=True)
-class PrintedGrid:
+class FactorGrid:
+    """A two-way table, for display."""
+
     title: str
-    down: str
-    across: str
+    row_title: Annotated[str, stored_as("down")]
+    column_title: Annotated[str, stored_as("across")]
     columns: tuple[str, ...]
-    rows: tuple[tuple[str, tuple[float, ...]], ...]
+    rows: tuple[tuple[str, tuple[float, ...]], ...]  # each row's name and factors
 
 
-def _place(model: MarketModel, variable: Variable, slot: int) -> tuple[str, float | dt.date | None]:
-    if variable.levels or variable.yes_or_no or slot == variable.blank:
+def _name_and_x(model: MarketModel, variable: TableVariable, slot: int) -> tuple[str, Any]:
+    if variable.levels or variable.is_boolean or slot == variable.blank_slot:
         return variable.slot_names[slot], None
     knot = variable.knots[slot]
-    if variable.role == "time" and (today := model.valuation_date):
-        month: dt.date = (np.datetime64(today, "M") - int(knot)).astype("datetime64[D]").item()
-        return f"{month:%b %Y}", month
+    if variable.role is TableRole.TIME and model.valuation_date:
+        month = np.datetime64(model.valuation_date, "M") - int(knot)
+        first_day = month.astype("datetime64[D]").item()
+        return f"{first_day:%b %Y}", first_day
     return variable.slot_names[slot], knot if variable.text else float(np.exp(knot))
 
 
-def printed(model: MarketModel, table: OneWay) -> Printed:
+def display_table(model: MarketModel, table: OneWayTable) -> FactorTable:
     variable = table.variable
-    entries = [
-        Entry(
-            *_place(model, variable, slot),
-            float(np.exp(table.effects[slot])),
-            round(variable.sales[slot]),
-            slot == variable.typical,
-        )
-        for slot in variable.shown_slots
-    ]
-    return Printed(
-        variable.title,
-        variable.role,
-        variable.direction,
-        tuple(entries[:: -1 if variable.role == "time" else 1]),
-    )
+    rows = []
+    for slot in variable.displayed_slots:
+        name, x = _name_and_x(model, variable, slot)
+        factor = float(np.exp(table.effects[slot]))
+        is_typical = slot == variable.typical_slot
+        rows.append(FactorRow(name, x, factor, round(variable.sales[slot]), is_typical))
+    if variable.role is TableRole.TIME:  # its knots are months ago
+        rows.reverse()
+    return FactorTable(variable.title, variable.role, variable.direction, tuple(rows))
 
 
-def printed_grid(model: MarketModel, table: TwoWay) -> PrintedGrid:
-    down, across = table.variables(model.tables)
-    rows, columns = (
-        [at for at, slot in enumerate(side.slots) if slot in variable.shown_slots][
-            :: -1 if variable.role == "time" else 1
-        ]
-        for side, variable in ((table.rows, down), (table.columns, across))
-    )
-    factors = np.exp(table.effects)[np.ix_(rows, columns)].tolist()
-    return PrintedGrid(
-        table.title(model.tables),
-        down.title,
-        across.title,
-        tuple(_place(model, across, table.columns.slots[at])[0] for at in columns),
-        tuple(
-            (_place(model, down, table.rows.slots[at])[0], tuple(own))
-            for at, own in zip(rows, factors, strict=True)
-        ),
-    )
+def _margin_names(model: MarketModel, margin: TableMargin) -> dict[int, str]:
+    """Return the names of a margin's displayed slots by their positions, in display order."""
+    variable = model.tables[margin.table].variable
+    slots = [(i, slot) for i, slot in enumerate(margin.slots) if slot in variable.displayed_slots]
+    if variable.role is TableRole.TIME:
+        slots.reverse()
+    return {position: _name_and_x(model, variable, slot)[0] for position, slot in slots}
 
 
-def sheets(model: MarketModel) -> dict[str, pa.Table]:
-    """Every figure of the tables, unrounded."""
+def display_two_way_table(model: MarketModel, table: TwoWayTable) -> FactorGrid:
+    titles = [variable.title for variable in table.variables(model.tables)]
+    row_names = _margin_names(model, table.rows)
+    column_names = _margin_names(model, table.columns)
+    factors = np.exp(table.effects)[np.ix_(list(row_names), list(column_names))].tolist()
+    rows = tuple(zip(row_names.values(), map(tuple, factors), strict=True))
+    columns = tuple(column_names.values())
+    return FactorGrid(table.title(model.tables), titles[0], titles[1], columns, rows)
+
+
+def workbook_sheets(model: MarketModel) -> dict[str, pa.Table]:
+    """Return every figure of the tables, unrounded, by the name of its sheet."""
+    start = {
+        "The typical property": model.base,
+        "Valuation date": model.valuation_date,
+        "Vertical equity power": model.stretch,
+    }
     one_way = [
-        {"Table": table.title, "At": entry.name, "Factor": entry.factor, "Sales": entry.sales}
-        for table in (printed(model, each) for each in model.tables)
-        for entry in table.entries
+        {"Table": table.variable.title, "At": row.name, "Factor": row.factor, "Sales": row.sales}
+        for table in model.tables
+        for row in display_table(model, table).entries
     ]
     two_way = [
-        {
-            "First": grid.down,
-            "First at": name,
-            "Second": grid.across,
-            "Second at": column,
-            "Factor": factor,
-        }
-        for grid in (printed_grid(model, each) for each in model.two_ways)
-        for name, factors in grid.rows
+        {"First": grid.row_title, "First at": row}
+        | {"Second": grid.column_title, "Second at": column, "Factor": factor}
+        for grid in (display_two_way_table(model, table) for table in model.two_ways)
+        for row, factors in grid.rows
         for column, factor in zip(grid.columns, factors, strict=True)
     ]
-    start = [
-        {
-            "The typical property": model.base,
-            "Valuation date": model.valuation_date,
-            "Vertical equity power": model.stretch,
-        }
-    ]
-    found = {"Start": start, "Tables": one_way, "Two-way tables": two_way}
-    if surface := model.surface:
-        places = np.array(surface.centres) / surface.plane.unit + surface.plane.centre
-        found["Map"] = [
+    sheets: dict[str, Any] = {"Start": [start], "Tables": one_way, "Two-way tables": two_way}
+    if model.surface:
+        centers = model.surface.plane.to_coordinates(np.array(model.surface.centres)).tolist()
+        sheets["Map"] = [
             {"East": east, "North": north, "Factor": float(np.exp(effect))}
-            for (east, north), effect in zip(places.tolist(), surface.effects, strict=True)
+            for (east, north), effect in zip(centers, model.surface.effects, strict=True)
         ]
-    return {name: pa.Table.from_pylist(rows) for name, rows in found.items() if rows}
+    return {name: pa.Table.from_pylist(rows) for name, rows in sheets.items() if rows}
+
+
+def summarize_market_areas(sales: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Return each area's number, count of a run's sales, and median location factor and price."""
+    summary = sales[sales["area"] > 0].groupby("area")
+    figures = summary.agg(
+        sales=("price", "size"), factor=("location", "median"), price=("price", "median")
+    )
+    return figures.assign(number=figures.index.astype(int)).to_dict("records")
+
+
+printed = display_table  # BRIDGE
+printed_grid = display_two_way_table  # BRIDGE

@@ -1,146 +1,149 @@
-"""The tables as they are settled, each measured from the typical property."""
+"""The effects fitted so far, in reference coding: each is 0 for the typical property."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from appraisal.approaches.market.characteristics import Characteristic
-from appraisal.approaches.market.posterior import Part
-from appraisal.approaches.market.priors import side_slots
-from appraisal.approaches.market.tables import OneWay, Side, TwoWay
+from appraisal.approaches.market.features import MarketFeature
+from appraisal.approaches.market.posterior import SmoothTerm
+from appraisal.approaches.market.priors import margin_slots
+from appraisal.approaches.market.tables import OneWayTable, TableMargin, TwoWayTable
+from appraisal.approaches.market.variables import LOCATION_ROLES, TableRole
 from appraisal.arrays import FloatArray
 
-_UNKNOWN = 0.05**2  # a level never seen may matter, even where those seen do not
+_UNSEEN_VARIANCE = 0.05**2  # a level with no sales may matter, even if the others do not
 
 
-class Ladder:
-    def __init__(self, constant: float, sales: int) -> None:
-        self.constant, self.sales = constant, sales
-        self.effects: dict[Characteristic, FloatArray] = {}
-        self.typical: dict[Characteristic, int] = {}
-        self.grids: dict[tuple[Characteristic, Characteristic], FloatArray] = {}
-        self.on_map: dict[Part, FloatArray] = {}
-        self._mapped = np.zeros(sales)
+class FittedEffects:
+    """Accumulates each stage's effects. The typical property's share moves into the constant."""
 
-    def add(self, each: Characteristic, effects: FloatArray) -> None:
-        typical = effects[self.typical.setdefault(each, each.variable.typical)]
+    def __init__(self, constant: float, n_sales: int) -> None:
+        self.constant = constant
+        self.one_way: dict[MarketFeature, FloatArray] = {}
+        self.two_way: dict[tuple[MarketFeature, MarketFeature], FloatArray] = {}
+        self.spatial: dict[SmoothTerm, FloatArray] = {}
+        self._typical_slots: dict[MarketFeature, int] = {}
+        self._n_sales = n_sales
+        self._spatial_by_sale = np.zeros(n_sales)
+
+    def add(self, feature: MarketFeature, effects: FloatArray) -> None:
+        typical = effects[self._typical_slots.setdefault(feature, feature.variable.typical_slot)]
         self.constant += typical
-        self.effects[each] = self.effects.get(each, 0) + effects - typical
+        self.one_way[feature] = self.one_way.get(feature, 0) + effects - typical
 
-    def add_place(self, each: Characteristic, effects: FloatArray) -> None:
-        """The typical neighbourhood is the middle one in price, unless the appraiser chose."""
-        if not each.stated and not each.based:
+    def add_neighborhoods(self, feature: MarketFeature, effects: FloatArray) -> None:
+        """Add a location table. Its typical level has the median effect, unless one was stated."""
+        if not feature.has_stated_factors and not feature.has_stated_base:
             order = np.argsort(effects, kind="stable")
-            sales = np.cumsum(np.array(each.variable.sales)[order])
-            self.typical[each] = int(order[np.searchsorted(sales, sales[-1] / 2)])
-        self.add(each, effects)
+            counts = np.cumsum(np.array(feature.variable.sales)[order])
+            self._typical_slots[feature] = int(order[np.searchsorted(counts, counts[-1] / 2)])
+        self.add(feature, effects)
 
-    def add_on_map(self, part: Part, effects: FloatArray) -> None:
-        middle = float(np.median(part.position.look(effects)))
-        self.constant += middle
-        self.on_map[part] = effects - middle
-        self._mapped += part.position.look(self.on_map[part])
+    def add_spatial(self, term: SmoothTerm, effects: FloatArray) -> None:
+        median = float(np.median(term.by_sale(effects)))
+        self.constant += median
+        self.spatial[term] = effects - median
+        self._spatial_by_sale += term.by_sale(self.spatial[term])
 
-    def add_two_way(self, first: Characteristic, second: Characteristic, grid: FloatArray) -> None:
-        """What it gives where one side is typical belongs in the other side's own table."""
-        down, across = grid[:, self.typical[second]], grid[self.typical[first]]
-        corner = down[self.typical[first]]
-        self.add(first, down)
-        self.add(second, across - corner)
-        self.grids[first, second] = grid - down[:, None] - across + corner
+    def add_two_way(self, first: MarketFeature, second: MarketFeature, grid: FloatArray) -> None:
+        """Add an interaction. Its typical row and column move into the one-way tables."""
+        typical_column = grid[:, self._typical_slots[second]]
+        typical_row = grid[self._typical_slots[first]]
+        corner = typical_column[self._typical_slots[first]]
+        self.add(first, typical_column)
+        self.add(second, typical_row - corner)
+        self.two_way[first, second] = grid - typical_column[:, None] - typical_row + corner
 
-    def hold(self, directions: dict[Characteristic, int]) -> None:
-        """Makes up what rounding left of any step's shortfall, so that directions hold exactly."""
-        for each, sign in directions.items():
-            if sign and each in self.effects:
-                knots = each.variable.blank
-                grids = [
-                    grid if pair[0] is each else grid.T
-                    for pair, grid in self.grids.items()
-                    if each in pair
-                ]
-                rises = sign * np.diff(self.effects[each][:knots])
-                rises += sum((sign * np.diff(grid[:knots], axis=0)).min(axis=1) for grid in grids)
-                self.add(each, sign * np.cumsum([0, *np.maximum(-rises, 0), 0, 0]))
+    def enforce_directions(self, directions: dict[MarketFeature, int]) -> None:
+        """Make up any step that the solver's tolerance left short, so that directions are exact."""
+        for feature, sign in directions.items():
+            if not sign or feature not in self.one_way:
+                continue
+            n_knots = len(feature.variable.knots)
+            grids = [
+                grid if pair[0] is feature else grid.T
+                for pair, grid in self.two_way.items()
+                if feature in pair
+            ]
+            steps = sign * np.diff(self.one_way[feature][:n_knots])
+            steps += sum((sign * np.diff(grid[:n_knots], axis=0)).min(axis=1) for grid in grids)
+            self.add(feature, sign * np.cumsum([0, *np.maximum(-steps, 0), 0, 0]))
 
-    def _sum(self, *roles: str) -> FloatArray:
-        chosen = (each for each in self.effects if not roles or each.variable.role in roles)
-        return sum(
-            (each.position.look(self.effects[each]) for each in chosen), np.zeros(self.sales)
-        )
+    def one_way_total(self, *roles: TableRole) -> FloatArray:
+        """Return each sale's sum of the one-way effects that have these roles."""
+        total = np.zeros(self._n_sales)
+        for feature, effects in self.one_way.items():
+            if feature.variable.role in roles:
+                total += feature.by_sale(effects)
+        return total
 
-    def _crossed(self) -> FloatArray:
-        found = (
-            one.position.look_with(other.position, grid)
-            for (one, other), grid in self.grids.items()
-        )
-        return sum(found, np.zeros(self.sales))
+    def _two_way_total(self) -> FloatArray:
+        total = np.zeros(self._n_sales)
+        for (first, second), grid in self.two_way.items():
+            total += first.slot_weights.interpolate_grid(second.slot_weights, grid)
+        return total
 
-    def price_level(self) -> FloatArray:
-        return self._sum("neighbourhood", "area") + self._mapped
+    def price_levels(self) -> FloatArray:
+        return self.one_way_total(*LOCATION_ROLES) + self._spatial_by_sale
 
-    def subtotal(self) -> FloatArray:
-        return self._sum("property") + self._crossed()
+    def subtotals(self) -> FloatArray:
+        return self.one_way_total(TableRole.PROPERTY) + self._two_way_total()
 
-    def time(self) -> FloatArray:
-        return self._sum("time")
+    def fitted_values(self) -> FloatArray:
+        one_way = self.one_way_total(*TableRole)
+        return self.constant + one_way + self._two_way_total() + self._spatial_by_sale
 
-    def total(self) -> FloatArray:
-        return self.constant + self._sum() + self._crossed() + self._mapped
+    def contributions(self) -> dict[str, FloatArray]:
+        """Return the sales' effects by title, with location as one and interactions halved."""
+        parts = [(feature, feature.by_sale(effects)) for feature, effects in self.one_way.items()]
+        for (first, second), grid in self.two_way.items():
+            half = first.slot_weights.interpolate_grid(second.slot_weights, grid) / 2
+            parts += [(first, half), (second, half)]
+        totals = {"Location": self._spatial_by_sale}
+        for feature, effects in parts:
+            role = feature.variable.role
+            if role is not TableRole.SUBTOTAL:
+                is_location = role not in (TableRole.PROPERTY, TableRole.TIME)
+                title = "Location" if is_location else feature.variable.title
+                totals[title] = totals.get(title, 0) + effects
+        return totals
 
-    def by_cause(self) -> dict[str, FloatArray]:
-        """Each sale's effects, with location as one, and a two-way table shared by its sides."""
-        found = {"Location": self._mapped}
-
-        def credit(each: Characteristic, effects: FloatArray) -> None:
-            if (role := each.variable.role) != "subtotal":
-                title = each.variable.title if role in ("property", "time") else "Location"
-                found[title] = found.get(title, 0) + effects
-
-        for each, effects in self.effects.items():
-            credit(each, each.position.look(effects))
-        for pair, grid in self.grids.items():
-            for each in pair:
-                credit(each, pair[0].position.look_with(pair[1].position, grid) / 2)
-        return found
-
-    def tables(
+    def to_tables(
         self,
-        variance: float,
-        directions: dict[Characteristic, int],
-        noise: dict[Characteristic, FloatArray],
-        likeness: dict[Characteristic, FloatArray],
-    ) -> tuple[tuple[OneWay, ...], tuple[TwoWay, ...]]:
-        """In the order of `directions`, which is the specification's."""
-        order = list(directions)
-        one_way = tuple(
-            OneWay(
-                replace(each.variable, typical=self.typical[each], direction=directions[each]),
-                tuple(self.effects[each].tolist()),
-                tuple(self._doubts(each, variance).tolist()),
-                *(
-                    tuple(given[each].tolist()) if each in given else ()
-                    for given in (noise, likeness)
-                ),
-            )
-            for each in order
-        )
+        noise_variance: float,
+        directions: dict[MarketFeature, int],
+        log_noise: dict[MarketFeature, FloatArray],
+        similarity: dict[MarketFeature, FloatArray],
+    ) -> tuple[tuple[OneWayTable, ...], tuple[TwoWayTable, ...]]:
+        """Return the one-way tables, in the order of `directions`, and the two-way tables."""
+        one_way = []
+        for feature, direction in directions.items():
+            typical_slot = self._typical_slots[feature]
+            variable = replace(feature.variable, typical_slot=typical_slot, direction=direction)
+            figures = [self.one_way[feature], self._posterior_variances(feature, noise_variance)]
+            figures += [log_noise.get(feature, np.empty(0)), similarity.get(feature, np.empty(0))]
+            one_way.append(OneWayTable(variable, *(tuple(array.tolist()) for array in figures)))
         two_way = []
-        for pair, grid in self.grids.items():
-            rows, columns = (Side(order.index(each), side_slots(each.variable)) for each in pair)
+        for (first, second), grid in self.two_way.items():
+            rows = TableMargin(list(directions).index(first), margin_slots(first.variable))
+            columns = TableMargin(list(directions).index(second), margin_slots(second.variable))
             effects = grid[np.ix_(rows.slots, columns.slots)]
-            two_way.append(TwoWay(rows, columns, tuple(map(tuple, effects.tolist()))))
-        return one_way, tuple(two_way)
+            two_way.append(TwoWayTable(rows, columns, tuple(map(tuple, effects.tolist()))))
+        return tuple(one_way), tuple(two_way)
 
-    def _doubts(self, each: Characteristic, variance: float) -> FloatArray:
-        """A line with no sales is as uncertain as the table's lines differ; sales narrow that."""
-        sales, effects = np.array(each.variable.sales), self.effects[each]
-        sales[each.variable.blank] *= each.variable.blank_is_priced
-        spread = np.full(
-            len(sales), max(float(np.cov(effects, aweights=sales + 1e-9, ddof=0)), 1e-6)
-        )
-        if each.variable.knots:  # a knot's neighbours speak for it
-            spread[: each.variable.blank] /= each.variable.blank
-        doubts: FloatArray = 1 / (sales / variance + 1 / spread)
-        doubts[each.variable.blank :] += _UNKNOWN * (sales[each.variable.blank :] == 0)
-        return doubts
+    def _posterior_variances(self, feature: MarketFeature, noise_variance: float) -> FloatArray:
+        """Approximate each effect's variance as 1 / (counts / noise_variance + 1 / prior).
+
+        The prior is the variance among the table's effects, as for a random effect.
+        """
+        variable, blank = feature.variable, feature.variable.blank_slot
+        counts = np.array(variable.sales)
+        if not variable.blank_is_fitted:
+            counts[blank] = 0
+        table_variance = float(np.cov(self.one_way[feature], aweights=counts + 1e-9, ddof=0))
+        prior = np.full(len(counts), max(table_variance, 1e-6))
+        if variable.knots:  # a knot borrows strength from the others
+            prior[:blank] /= len(variable.knots)
+        variances: FloatArray = 1 / (counts / noise_variance + 1 / prior)
+        variances[blank:] += np.where(counts[blank:] == 0, _UNSEEN_VARIANCE, 0)
+        return variances

@@ -1,6 +1,6 @@
-"""Noise in prices draws any fitted value toward the middle, which overvalues cheap properties.
+"""The vertical equity correction: adjusted value = value × (value / typical value) ** exponent.
 
-A stretch multiplies each value by its ratio to the typical property's, to a small power.
+Regression toward the mean overvalues inexpensive properties, and a small exponent offsets that.
 """
 
 import numpy as np
@@ -8,20 +8,25 @@ import numpy as np
 from appraisal.arrays import FloatArray
 from appraisal.ratios.statistics import ratio_statistics
 
-# A little inside the IAAO's 1.03 and −0.05, since unseen sales will differ.
-_PRD, _PRB = 1.026, -0.04
-_MOST_COD_COST = 1.01
-_POWERS = np.arange(0, 0.1501, 0.005)
+_MAX_PRD = 1.026  # a little inside the IAAO's 1.03, since new sales will differ
+_MIN_PRB = -0.04  # likewise, inside −0.05
+_MAX_COD_RATIO = 1.01  # to the lowest COD of any smaller exponent
+_EXPONENTS = np.arange(0, 0.1501, 0.005).round(3).tolist()
 
 
-def least_stretch(values: FloatArray, effects: FloatArray, prices: FloatArray) -> float:
-    """The smallest power that brings PRD and PRB into range, unless it costs uniformity."""
-    best, chosen = np.inf, 0.0
-    for power in _POWERS.round(3).tolist():
-        found = ratio_statistics(values * np.exp(power * effects), prices)
-        if found.cod > best * _MOST_COD_COST:
+def choose_equity_exponent(values: FloatArray, effects: FloatArray, prices: FloatArray) -> float:
+    """Return the smallest exponent that brings PRD and PRB into range, or the last the COD allows.
+
+    `effects` is ln(value / typical value).
+    """
+    best_cod = np.inf
+    chosen = 0.0
+    for exponent in _EXPONENTS:
+        ratios = ratio_statistics(values * np.exp(exponent * effects), prices)
+        if ratios.cod > best_cod * _MAX_COD_RATIO:
             break
-        best, chosen = min(best, found.cod), power
-        if not (found.prd > _PRD or found.prb < _PRB):
+        best_cod = min(best_cod, ratios.cod)
+        chosen = exponent
+        if not (ratios.prd > _MAX_PRD or ratios.prb < _MIN_PRB):
             break
     return chosen

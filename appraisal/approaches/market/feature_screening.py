@@ -1,69 +1,82 @@
-"""Which of a wide file's columns say anything about value.
+"""Drop the uninformative columns of a wide file before the joint fit.
 
-Fitting all the tables at once takes time as the square of their lines, and an office's file is
-mostly columns that no buyer pays for. Fitting one table at a time finds those cheaply.
+The joint fit takes time as the square of the tables' size, and most of an office's columns do not
+affect price. Backfitting one table at a time finds those cheaply. Each table is scored on its
+partial residuals, with its basis functions treated as orthogonal:
+
+    evidence = 2 ln(Bayes factor) = Σ scores² / precision − ln(precision × prior_variance)
 """
 
 import numpy as np
 
-from appraisal.approaches.market.characteristics import characteristics_of
-from appraisal.approaches.market.posterior import FIRST_VARIANCES, Part
-from appraisal.approaches.market.priors import one_way_roots
-from appraisal.approaches.market.spatial_terms import Ground
+from appraisal.approaches.market.features import build_features
+from appraisal.approaches.market.posterior import SmoothTerm
+from appraisal.approaches.market.priors import one_way_bases
+from appraisal.approaches.market.residual_model import MAD_TO_SD
+from appraisal.approaches.market.spatial_terms import SpatialTerms
+from appraisal.approaches.market.variables import TableRole
 from appraisal.arrays import FloatArray
 from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import parse_term
 from appraisal.sales.selection import Selection
 from appraisal.specification import Specification
 
-_FEWEST_IDLE = 30  # leaving out fewer would cost a little accuracy, and save no time
-_FEWEST_SALES, _MOST_SALES = 10_000, 100_000
+_MIN_DROPPED = 30  # dropping fewer would cost a little accuracy, and save no time
+_MIN_SALES = 10_000  # with fewer, weak effects would be lost
+_MAX_SALES = 100_000  # more are sampled
 _SWEEPS = 4
-_SCALES = np.array([1e-3, 1e-2, 0.1, 1, 10, 100])[:, None]  # of a table's usual variance
-_ENOUGH = 2  # twice the log of the Bayes factor
-_OUTLYING = 3
+_VARIANCE_MULTIPLES = np.array([1e-3, 1e-2, 0.1, 1, 10, 100])[:, None]  # the best one counts
+_MIN_EVIDENCE = 2  # a Bayes factor of e
+_WINSOR_SDS = 3
 
 
-def sifted(sales: Selection, spec: Specification) -> tuple[Specification, list[str]]:
-    """Without the columns that say nothing; and their titles. One with an option always stays."""
-    if len(spec.terms) <= _FEWEST_IDLE or len(sales) < _FEWEST_SALES:
+def screen_features(sales: Selection, spec: Specification) -> tuple[Specification, list[str]]:
+    """Return the specification without its uninformative terms, and their titles."""
+    if len(spec.terms) <= _MIN_DROPPED or len(sales) < _MIN_SALES:
         return spec, []
-    some = sales.take(np.arange(0, len(sales), -(-len(sales) // _MOST_SALES)))
-    listed = characteristics_of(spec, scope := some.scope())
-    parts = [Part(each.position, one_way_roots(each.variable)) for each in listed]
-    evidence = _evidence([*Ground(spec, scope, listed).parts, *parts], np.log(some.price))
-    idle = {
-        each.variable.node: each.variable.title
-        for each, part in zip(listed, parts, strict=True)
-        if each.variable.role == "property" and each.options == TermOptions()
-        if evidence[part] < _ENOUGH
+    sample = sales.take(np.arange(0, len(sales), -(-len(sales) // _MAX_SALES)))
+    scope = sample.scope()
+    features = build_features(spec, scope)
+    terms = {
+        feature: SmoothTerm(feature.slot_weights, one_way_bases(feature.variable))
+        for feature in features
     }
-    if not _FEWEST_IDLE <= len(idle) < len(spec.terms):
+    spatial_terms = SpatialTerms(spec, scope, features).terms
+    evidence = _backfit_evidence([*spatial_terms, *terms.values()], np.log(sample.price))
+    dropped = {}
+    for feature, term in terms.items():
+        can_drop = feature.variable.role is TableRole.PROPERTY and feature.options == TermOptions()
+        if can_drop and evidence[term] < _MIN_EVIDENCE:
+            dropped[feature.variable.node] = feature.variable.title
+    if not _MIN_DROPPED <= len(dropped) < len(spec.terms):
         return spec, []
-    kept = [term for term in spec.terms_with_options if parse_term(term[0]).nodes[0] not in idle]
-    return spec.with_terms(kept), list(idle.values())
+    rest = [term for term in spec.terms_with_options if parse_term(term[0]).nodes[0] not in dropped]
+    return spec.with_terms(rest), list(dropped.values())
 
 
-def _evidence(parts: list[Part], y: FloatArray) -> dict[Part, float]:
-    """For each table, in what the others leave. Its shapes are taken as independent."""
-    left, evidence = y - np.median(y), {}
-    unknowns = {part: np.zeros(part.root.shape[1]) for part in parts}
-    sales = {part: part.position.totals(len(part.root)) @ part.root**2 for part in parts}
-    tried = {
-        part: _SCALES * [FIRST_VARIANCES[kind] for kind, size in part.groups for _ in range(size)]
-        for part in parts
+def _backfit_evidence(terms: list[SmoothTerm], y: FloatArray) -> dict[SmoothTerm, float]:
+    residuals = y - np.median(y)
+    evidence = {}
+    coefficients = {term: np.zeros(term.basis.shape[1]) for term in terms}
+    # Each basis function's sum of squares over the sales.
+    squares = {
+        term: term.slot_weights.sum_by_slot(len(term.basis)) @ term.basis**2 for term in terms
     }
     for _ in range(_SWEEPS):
-        reach = _OUTLYING * max(1.4826 * float(np.median(np.abs(left))), 0.01)
-        noise = max(float(left.clip(-reach, reach).var()), 1e-4)
-        for part, variances in tried.items():
-            misses = left.clip(-reach, reach)
-            pulls = part.position.totals(len(part.root), misses - misses.mean()) @ part.root
-            pulls = (pulls + sales[part] * unknowns[part]) / noise
-            precision = sales[part] / noise + 1 / variances
-            found = (pulls**2 / precision - np.log(precision * variances)).sum(axis=1)
-            evidence[part], best = float(found.max()), pulls / precision[found.argmax()]
-            left -= part.position.look(part.root @ (best - unknowns[part]))
-            unknowns[part] = best
-        left -= np.median(left)
+        # The floors keep the noise at 1% or more.
+        limit = _WINSOR_SDS * max(MAD_TO_SD * float(np.median(np.abs(residuals))), 0.01)
+        noise = max(float(residuals.clip(-limit, limit).var()), 1e-4)
+        for term in terms:
+            _, sizes, initial_variances = zip(*term.penalties, strict=True)
+            prior_variance = _VARIANCE_MULTIPLES * np.repeat(initial_variances, sizes)
+            winsorized = residuals.clip(-limit, limit)
+            totals = term.slot_weights.sum_by_slot(len(term.basis), winsorized - winsorized.mean())
+            scores = (totals @ term.basis + squares[term] * coefficients[term]) / noise
+            precision = squares[term] / noise + 1 / prior_variance
+            by_multiple = (scores**2 / precision - np.log(precision * prior_variance)).sum(axis=1)
+            evidence[term] = float(by_multiple.max())
+            updated = scores / precision[by_multiple.argmax()]
+            residuals -= term.by_sale(term.effects(updated - coefficients[term]))
+            coefficients[term] = updated
+        residuals -= np.median(residuals)
     return evidence

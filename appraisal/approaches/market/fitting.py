@@ -1,258 +1,334 @@
-"""Calibrating a market model: location first, then the characteristics, then what is left."""
+"""Fit a market model in three stages: location, then the characteristics, then the subtotal.
+
+Each stage fits its terms to what the earlier stages left of y = ln(price), and the residual model
+is updated between fits (feasible generalized least squares).
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
 from appraisal import formatting
 from appraisal.approaches.basis import basis_of
-from appraisal.approaches.market import comparables, priors
-from appraisal.approaches.market.characteristics import Characteristic, characteristics_of, derived
-from appraisal.approaches.market.constraints import Slope, held_within
-from appraisal.approaches.market.effects import Ladder
-from appraisal.approaches.market.equity import least_stretch
-from appraisal.approaches.market.feature_screening import sifted
-from appraisal.approaches.market.interactions import likeliest
-from appraisal.approaches.market.key_features import Traits, of_sales
+from appraisal.approaches.market.comparables import (
+    MIN_SUBTOTAL_SLOPE,
+    RESIDUAL_COLUMN,
+    SUBTOTAL_UNIT,
+    SURROUNDINGS_COLUMN,
+    ComparableSales,
+    search_points,
+)
+from appraisal.approaches.market.constraints import MonotonicConstraint, apply_constraints
+from appraisal.approaches.market.effects import FittedEffects
+from appraisal.approaches.market.equity import choose_equity_exponent
+from appraisal.approaches.market.feature_screening import screen_features
+from appraisal.approaches.market.features import MarketFeature, build_features, spline_feature
+from appraisal.approaches.market.interactions import select_interactions
+from appraisal.approaches.market.key_features import KeyFeatures
 from appraisal.approaches.market.model import MarketModel
 from appraisal.approaches.market.posterior import (
-    Crossing,
-    Part,
+    InteractionTerm,
+    ModelTerm,
     Posterior,
-    Unknowns,
-    Variances,
-    fit_parts,
+    PriorVariances,
+    SmoothTerm,
+    fit_terms,
 )
-from appraisal.approaches.market.residual_model import Misses
+from appraisal.approaches.market.priors import one_way_bases
+from appraisal.approaches.market.residual_model import ResidualModel
 from appraisal.approaches.market.scales import is_numbered_rating
-from appraisal.approaches.market.spatial_terms import Ground
-from appraisal.approaches.market.tables import trend_in
+from appraisal.approaches.market.spatial_terms import SpatialTerms
+from appraisal.approaches.market.tables import time_table_as_index
+from appraisal.approaches.market.variables import LOCATION_ROLES, TableRole, TableVariable
 from appraisal.arrays import FloatArray
 from appraisal.progress import Progress, no_progress
 from appraisal.sales.selection import Selection
 from appraisal.specification import Specification
 from appraisal.tables.dates import date_of
 
-_TWO_WAYS = 30
-_SALES_A_TWO_WAY = 40
-_LEAST_FREEDOM = 0.7  # of a two-way table that is kept
-_SUBTOTAL_PARTNERS = 2
-# Fitting the tables takes up some of what neighbours share, so the likelihood finds too little.
-_SHARED_GAIN = 1.7
-_MOST_LEAN = 0.05
-_REVERSED = -2.5  # the t of a rating in which 1 is the best
+_MAX_INTERACTIONS = 30
+_SALES_PER_INTERACTION = 40  # fewer sales get fewer candidates
+_MIN_INTERACTION_EDF = 0.7  # one that shrinks below this is dropped
+_SUBTOTAL_INTERACTIONS = 2  # with characteristics that have no direction
+_KERNEL_INFLATION = 1.7  # the tables absorb some of the shared residual, so REML finds too little
+_MAX_BIAS_CORRECTION = 0.05
+_REVERSED_RATING_T = -2.5  # a slope's t below this shows that 1 is the best grade
+_NOTABLE_CONSTRAINT_SD = 0.03  # a direction that moves the sales' effects this much gets a note
 
 
-class Fit:
+class MarketFit:
+    """One fit. Constructing it runs every stage, and leaves the result in `model`."""
+
     def __init__(
         self, sales: Selection, spec: Specification, progress: Progress = no_progress
     ) -> None:
-        self.sales, self.spec, self.y = sales, spec, np.log(sales.price)
-        self.ladder = Ladder(float(np.median(self.y)), len(sales))
-        self.traits = Traits()
+        self.y = np.log(sales.price)
+        self.effects = FittedEffects(float(np.median(self.y)), len(sales))
         self.notes: list[str] = []
-        self.freedom: dict[Unknowns, float] = {}  # effective degrees
-        self._parts: dict[Characteristic, Part] = {}
-        self._directions: dict[Characteristic, int] = {}
-        self._variances: Variances = {}
-        telling, idle = sifted(sales, spec)
-        if idle:
+        self.edf: dict[ModelTerm, float] = {}
+        self._terms: dict[MarketFeature, SmoothTerm] = {}
+        self._directions: dict[MarketFeature, int] = {}
+        self._prior_variances: PriorVariances = {}
+        self._key_features = KeyFeatures({})
+        screened, dropped = screen_features(sales, spec)
+        if dropped:
             self.notes.append(
-                f"The sales show no effect on price of {formatting.pluralize(len(idle), 'column')}, which "
-                f"got no table: {formatting.comma_list(idle, 12)}. To give one a table in any case, set "
-                "its direction in Refine."
+                f"The model skipped {formatting.pluralize(len(dropped), 'column')} with no effect "
+                f"on price: {formatting.comma_list(dropped, 12)}. To use one anyway, set its "
+                "direction in Refine."
             )
-        listed = [self._add(each) for each in characteristics_of(telling, sales.scope())]
-        self.ground = Ground(spec, sales.scope(), listed)
-        self.misses = Misses(self.ground.order, 0.4 * float(self.y.std()))
-        progress(0.1, "Learning the location factor")
-        left = self._learn_location()
-        progress(0.5, "Learning the tables")
-        self._learn_characteristics(left)
-        self._learn_subtotal()
-        self.residuals = self.y - self.ladder.total()
-        self._learn_noise(self.residuals)
-        self.model = self._model()
+        for feature in build_features(screened, sales.scope()):
+            self._add_feature(feature)
+        self.spatial = SpatialTerms(spec, sales.scope(), list(self._terms))
+        order = np.arange(len(sales))
+        if self.spatial.neighborhoods:  # a block of sales then uses few of the design's columns
+            order = np.argsort(self.spatial.neighborhoods.slots[0], kind="stable")
+        # The first guess is that the tables leave 40% of the standard deviation.
+        self.residual_model = ResidualModel(order, initial_sd=0.4 * float(self.y.std()))
+        progress(0.1, "Fitting the location factor")
+        residuals = self._fit_location(spec)
+        progress(0.5, "Fitting the tables")
+        self._fit_characteristics(residuals)
+        self._fit_subtotal()
+        self.residuals = self.y - self.effects.fitted_values()
+        self._fit_noise(self.residuals)
+        self.model = self._build_model(sales, spec)
 
-    def _add(self, each: Characteristic) -> Characteristic:
-        roots = priors.one_way_roots(each.variable)
-        # A table with a stated factor must be free to reach it.
-        self._parts[each] = Part(each.position, roots, 1e-3 if each.stated else 1e-10)
-        self._directions[each] = each.variable.direction
-        return each
+    def _fit_location(self, spec: Specification) -> FloatArray:
+        """Fit all the main effects, but keep only those of location. Return the residuals."""
+        spatial = self.spatial
+        # A first fit, with independent residuals, shows which features matter.
+        posterior = self._fit([*self._terms.values(), *spatial.terms])
+        residuals = self._residuals(posterior)
+        self._fit_noise(residuals)
+        effects = {feature: posterior.effects(term) for feature, term in self._terms.items()}
+        self._key_features = KeyFeatures(effects)
+        self._reverse_descending_ratings(posterior)
+        if spec.location == "comparables":
+            subtotals = np.zeros(len(self.y))
+            for feature in self._terms_with(TableRole.PROPERTY):
+                subtotals += feature.by_sale(effects[feature])
+            points = self._points(subtotals)
+            self.residual_model.enable_covariance(points, search_points(points))
+            self.residual_model.fit_covariance(residuals, posterior.error_draws)
+            spatial.add_surroundings(_by_sale(self._key_features.scores))
+        elif spec.location == "areas" and spatial.surface_term:
+            surface = spatial.surface_term.by_sale(posterior.effects(spatial.surface_term))
+            # Half of each residual restores local detail that the surface smoothed away.
+            self._add_feature(spatial.replace_surface_with_areas(surface + residuals / 2))
+        self._fit_noise(residuals)
 
-    def _having(self, *roles: str) -> dict[Characteristic, Part]:
-        return {each: part for each, part in self._parts.items() if each.variable.role in roles}
+        neighborhoods = self._terms_with(*LOCATION_ROLES)
+        posterior = self._fit([*self._terms.values(), *spatial.terms])
+        posterior = apply_constraints(posterior, [], neighborhoods)
+        residuals = self._residuals(posterior)
+        for feature, term in neighborhoods.items():
+            self.effects.add_neighborhoods(feature, posterior.effects(term))
+        for term in spatial.terms:
+            self.effects.add_spatial(term, posterior.effects(term))
+        price_levels = self.effects.price_levels()
+        if np.ptp(price_levels) > 0.01:  # location moves values by over 1%
+            self._add_derived_feature("Price level", TableRole.PRICE_LEVEL, price_levels)
+        return residuals
 
-    def _solve(self, parts: Sequence[Unknowns], shift: FloatArray | float = 0) -> Posterior:
-        target = self.y - self.ladder.total() - shift
-        found = fit_parts(parts, target, self.misses, self._variances)
-        self.freedom |= found.freedom
-        return found
-
-    def _left_by(self, found: Posterior) -> FloatArray:
-        return self.y - self.ladder.total() - found.fitted(len(self.y))
-
-    def _learn_noise(self, residuals: FloatArray) -> None:
-        shapes = {each: own.T for each, own in self.traits.noise_shapes().items()}
-        self.misses.learn_noise(residuals, np.vstack([0 * residuals, *of_sales(shapes)])[1:])
-
-    def _points(self, subtotal: FloatArray) -> FloatArray:
-        return self.ground.points(
-            [*of_sales(self.traits.likeness), subtotal / comparables.SUBTOTAL_UNIT]
-        )
-
-    def _learn_location(self) -> FloatArray:
-        """Settles the price level of every place. Returns what the one-way tables leave."""
-        ground = self.ground
-        found = self._solve([*self._parts.values(), *ground.parts])
-        self._learn_noise(left := self._left_by(found))
-        effects = {each: found.effects(part) for each, part in self._parts.items()}
-        self.traits.choose(effects)
-        self._turn_reversed_ratings(found)
-        if self.spec.location == "comparables":
-            own = of_sales({each: effects[each] for each in self._having("property")})
-            points = self._points(sum(own, 0 * left))
-            self.misses.share_among(points, comparables.searched(points))
-            self.misses.learn_covariance(left, found.draws, 2)
-            ground.look_around(of_sales(self.traits.chief))
-        elif self.spec.location == "areas" and ground.on_map:
-            surface = ground.on_map.position.look(found.effects(ground.on_map))
-            self._add(ground.divide(surface + left / 2))
-        self._learn_noise(left)
-        located = self._having("neighbourhood", "area")
-        found = held_within(self._solve([*self._parts.values(), *ground.parts]), [], located)
-        left = self._left_by(found)
-        for each, part in located.items():
-            self.ladder.add_place(each, found.effects(part))
-        for part in ground.parts:
-            self.ladder.add_on_map(part, found.effects(part))
-        if np.ptp(level := self.ladder.price_level()) > 0.01:
-            each = self._add(derived("Price level", "price level", level))
-            self.traits.add_side(each, each.variable.slot_values)
-        return left
-
-    def _turn_reversed_ratings(self, found: Posterior) -> None:
-        for each, part in self._having("property").items():
-            variable = each.variable
-            assumed = variable.direction and not each.options.order
-            if assumed and is_numbered_rating(variable) and found.t(part) < _REVERSED:
-                self._directions[each] = -1
+    def _reverse_descending_ratings(self, posterior: Posterior) -> None:
+        for feature, term in self._terms_with(TableRole.PROPERTY).items():
+            variable = feature.variable
+            if not variable.direction or feature.options.order or not is_numbered_rating(variable):
+                continue
+            if posterior.slope_t_value(term) < _REVERSED_RATING_T:
+                self._directions[feature] = -1
                 self.notes.append(
                     f"In these sales a lower {variable.title} is the better one, so its table is "
-                    "held falling."
+                    "set to never rise."
                 )
 
-    @property
-    def _lean(self) -> FloatArray:
-        """The value with the least expected percentage miss lies this far below the mean log."""
-        lean: FloatArray = np.minimum(self.misses.variance * self.misses.relative, _MOST_LEAN)
-        return lean
+    def _fit_characteristics(self, residuals: FloatArray) -> None:
+        """Fit the tables for the characteristics, time and price level, with their interactions."""
+        terms = self._terms_with(TableRole.PROPERTY, TableRole.TIME, TableRole.PRICE_LEVEL)
+        margins = self._key_features.margins
+        count = min(_MAX_INTERACTIONS, len(self.y) // _SALES_PER_INTERACTION)
+        errors, precision = self.residual_model.leave_one_out(residuals)
+        candidates = select_interactions(self._key_features.effect_sds, errors, precision, count)
+        posterior = self._fit([*terms.values(), *candidates])
+        residuals = self._residuals(posterior)
+        self.residual_model.fit_covariance(residuals, posterior.error_draws)
+        self._fit_noise(residuals)
 
-    def _learn_characteristics(self, left: FloatArray) -> None:
-        own = self._having("property", "time", "price level")
-        most = min(_TWO_WAYS, len(self.y) // _SALES_A_TWO_WAY)
-        crossings = likeliest(self.traits.sizes, *self.misses.left_out(left), most)
-        found = self._solve([*own.values(), *crossings])
-        self.misses.learn_covariance(left := self._left_by(found), found.draws, 2)
-        self._learn_noise(left)
-        free = self._solve([*own.values(), *self._worth_keeping(found)], self._lean)
-        slopes = {
-            each: Slope(sign, part, self.traits.sides.get(each), np.zeros(each.variable.blank - 1))
-            for each, part in own.items()
-            if (sign := self._directions[each])
-        }
-        found = held_within(free, list(slopes.values()), own)
-        for each, slope in slopes.items():
-            moves = each.position.look(free.effects(slope.part) - found.effects(slope.part))
-            if moves.std() > 0.03 and not each.stated:
+        interactions = self._prune_interactions(posterior)
+        unconstrained = self._fit([*terms.values(), *interactions], self._bias_correction())
+        monotonic = {}
+        for feature, term in terms.items():
+            if sign := self._directions[feature]:
+                steps = np.zeros(len(feature.variable.knots) - 1)
+                monotonic[feature] = MonotonicConstraint(sign, term, margins.get(feature), steps)
+        posterior = apply_constraints(unconstrained, list(monotonic.values()), terms)
+        for feature, constraint in monotonic.items():
+            change = unconstrained.effects(constraint.term) - posterior.effects(constraint.term)
+            is_notable = feature.by_sale(change).std() > _NOTABLE_CONSTRAINT_SD
+            if is_notable and not feature.has_stated_factors:
                 self.notes.append(
-                    f"The table for {each.variable.title} is held "
-                    f"{'rising' if slope.direction > 0 else 'falling'}, though the sales pull "
-                    "against that. Check how it is coded, or let it go either way."
+                    f"The table for {feature.variable.title} is set to never "
+                    f"{'fall' if constraint.direction > 0 else 'rise'}, but the sales suggest "
+                    "that it should. Check how the column is coded, or let it go either way."
                 )
-        self._keep(found, own, self.traits.sides)
-        self.ladder.hold(self._directions)
+        self._record_effects(posterior, terms, margins)
+        self.effects.enforce_directions(self._directions)
 
-    def _worth_keeping(self, found: Posterior) -> list[Crossing]:
-        return [each for each in found.crossings if self.freedom.pop(each) >= _LEAST_FREEDOM]
-
-    def _keep(
-        self, found: Posterior, own: dict[Characteristic, Part], sides: dict[Characteristic, Part]
-    ) -> None:
-        self.ladder.constant += found.constant
-        for each, part in own.items():
-            self.ladder.add(each, found.effects(part))
-        owners = {side: each for each, side in sides.items()}
-        for crossing in found.crossings:
-            grid = crossing.grid(found.of(crossing))
-            self.ladder.add_two_way(owners[crossing.first], owners[crossing.second], grid)
-
-    def _learn_subtotal(self) -> None:
-        """Amounts add up in dollars where factors multiply, so the subtotal gets tables too."""
-        sides = dict(self.traits.sides)
-        partners = [each for each in sides if each.variable.role != "property"]
-        free = [each for each in sides if each not in partners and not self._directions[each]]
-        subtotal = self._add(derived("Subtotal", "subtotal", self.ladder.subtotal()))
-        part, variable = self._parts[subtotal], subtotal.variable
-        side, crossings = self.traits.add_side(subtotal, variable.slot_values), []
-        if side and len(self.y) > 10 * _SALES_A_TWO_WAY:
-            # Measured from the typical property, so that the other tables, and the subtotal, stand.
-            root = side.root - side.root[variable.typical]
-            sides[subtotal] = side = Part(side.position, [("two-way", root)])
-            crossings = [Crossing(side, sides[e]) for e in partners + free[:_SUBTOTAL_PARTNERS]]
-        kept = self._worth_keeping(self._solve([part, *crossings], self._lean))
-        floors = (comparables.LEAST_SUBTOTAL_SLOPE - 1) * np.diff(variable.knots)
-        found = held_within(
-            self._solve([part, *kept], self._lean), [Slope(1, part, side, floors)], {}
+    def _fit_subtotal(self) -> None:
+        """Fit a table of the subtotal, since factors multiply but some amounts add in dollars."""
+        margins = dict(self._key_features.margins)
+        characteristics = self._terms_with(TableRole.PROPERTY)
+        partners = [other for other in margins if other not in characteristics]  # time, price level
+        undirected = [
+            other for other in margins if other in characteristics and not self._directions[other]
+        ]
+        partners += undirected[:_SUBTOTAL_INTERACTIONS]
+        feature = self._add_derived_feature(
+            "Subtotal", TableRole.SUBTOTAL, self.effects.subtotals()
         )
-        self._keep(found, {subtotal: part}, sides)
-        self.misses.move_to(self._points(subtotal.position.look(variable.slot_values)))
+        term = self._terms[feature]
+        margin = self._key_features.margins.get(feature)
+        interactions = []
+        if margin and len(self.y) > 10 * _SALES_PER_INTERACTION:
+            # Zero at the typical subtotal, so that nothing moves into the tables that it sums.
+            basis = margin.basis - margin.basis[feature.variable.typical_slot]
+            margins[feature] = margin = SmoothTerm(margin.slot_weights, [("interaction", basis)])
+            interactions = [InteractionTerm(margin, margins[partner]) for partner in partners]
+        posterior = self._fit([term, *interactions], self._bias_correction())
+        posterior = self._fit([term, *self._prune_interactions(posterior)], self._bias_correction())
+        min_steps = (MIN_SUBTOTAL_SLOPE - 1) * np.diff(feature.variable.knots)
+        constraint = MonotonicConstraint(1, term, margin, min_steps)
+        posterior = apply_constraints(posterior, [constraint], {})
+        self._record_effects(posterior, {feature: term}, margins)
+        self.residual_model.set_points(self._points(feature.by_sale(feature.variable.slot_values)))
 
-    def _model(self) -> MarketModel:
-        sales, spec, ladder, misses = self.sales, self.spec, self.ladder, self.misses
-        # Centred, or every pool of comparables would make up the same small shortfall.
-        ladder.constant += (
-            shortfall := float(np.average(self.residuals, weights=1 / misses.noise))
-        )
-        self.residuals -= shortfall
-        values = self.y - misses.left_out(self.residuals)[0]
-        effects = values - ladder.constant - ladder.time()
-        stretch = least_stretch(np.exp(values), effects, sales.price) if spec.equity else 0
-        level = float(np.median(self.y - values - stretch * effects))
-        noise = misses.noise_by(self.traits.noise_shapes())
-        tables, two_ways = ladder.tables(
-            misses.variance, self._directions, noise, self.traits.likeness
+    def _build_model(self, sales: Selection, spec: Specification) -> MarketModel:
+        effects, residual_model = self.effects, self.residual_model
+        # Center the residuals, or every pool of comparables would make up the same small bias.
+        mean_residual = float(np.average(self.residuals, weights=1 / residual_model.noise))
+        effects.constant += mean_residual
+        self.residuals -= mean_residual
+        log_values = self.y - residual_model.leave_one_out(self.residuals)[0]
+        from_typical = log_values - effects.constant - effects.one_way_total(TableRole.TIME)
+        exponent: float = 0
+        if spec.equity:
+            exponent = choose_equity_exponent(np.exp(log_values), from_typical, sales.price)
+        # This shift brings the median ratio to 1.
+        median_error = float(np.median(self.y - log_values - exponent * from_typical))
+        coefficients = iter(residual_model.noise_coefficients)
+        log_noise = {
+            feature: basis @ list(islice(coefficients, basis.shape[1]))
+            for feature, basis in self._key_features.noise_bases().items()
+        }
+        tables, two_way_tables = effects.to_tables(
+            residual_model.noise_variance,
+            self._directions,
+            log_noise,
+            self._key_features.similarity,
         )
         return MarketModel(
             specification=spec,
             valuation_date=None if sales.valuation_day is None else date_of(sales.valuation_day),
-            basis=replace(basis_of(sales, spec, True), trend=trend_in(tables, sales)),
-            base=float(np.exp(ladder.constant + level)),
+            basis=replace(basis_of(sales, spec, True), trend=time_table_as_index(tables, sales)),
+            base=float(np.exp(effects.constant + median_error)),
             tables=tables,
-            two_ways=two_ways,
-            surface=self.ground.settled(ladder.on_map),
-            areas=self.ground.areas,
-            bank=self._bank(),
-            noise=misses.variance,
-            stretch=stretch,
+            two_ways=two_way_tables,
+            surface=self.spatial.fitted_surface(effects.spatial),
+            areas=self.spatial.areas,
+            bank=self._comparable_sales(sales),
+            noise=residual_model.noise_variance,
+            stretch=exponent,
         )
 
-    def _bank(self) -> comparables.Bank | None:
-        sales, ground, misses = self.sales, self.ground, self.misses
-        if misses.covariance is None:
+    def _comparable_sales(self, sales: Selection) -> ComparableSales | None:
+        spatial, covariance = self.spatial, self.residual_model.covariance
+        if covariance is None:
             return None
-        about = {
-            "key": ground.keys,
+        columns = {
+            "key": spatial.parcel_keys,
             "parcel": sales.labels,
             "date": pa.array(sales.days, from_pandas=True).cast(pa.int32()).cast(pa.date32()),
             "price": sales.price,
-            "miss": self.residuals,
-            "noise": misses.noise,
-        } | ({"setting": self.ladder.on_map[ground.around]} if ground.around else {})
-        covariance, placed = misses.covariance.sharing(_SHARED_GAIN), ground.placed
-        return comparables.Bank.of(
-            covariance, ground.unit, pa.table(about).filter(placed), misses.points[placed]
-        )
+            RESIDUAL_COLUMN: self.residuals,
+            "noise": self.residual_model.noise,
+        }
+        if spatial.surroundings_term:
+            columns[SURROUNDINGS_COLUMN] = self.effects.spatial[spatial.surroundings_term]
+        first, second = covariance.variances
+        variances = (first * _KERNEL_INFLATION, second * _KERNEL_INFLATION)
+        inflated = replace(covariance, variances=variances)
+        table = pa.table(columns).filter(spatial.located)
+        points = self.residual_model.points[spatial.located]
+        return ComparableSales.from_sales(inflated, spatial.distance_unit, table, points)
+
+    def _add_feature(self, feature: MarketFeature) -> None:
+        min_variance = 1e-3 if feature.has_stated_factors else 1e-10  # free enough to reach them
+        bases = one_way_bases(feature.variable)
+        self._terms[feature] = SmoothTerm(feature.slot_weights, bases, min_variance)
+        self._directions[feature] = feature.variable.direction
+
+    def _add_derived_feature(self, title: str, role: TableRole, sums: FloatArray) -> MarketFeature:
+        """Add a table that is looked up by a sum of effects, and let it enter interactions."""
+        feature = spline_feature(TableVariable(title, role), sums.round(9))
+        self._add_feature(feature)
+        self._key_features.add_margin(feature, feature.variable.slot_values)
+        return feature
+
+    def _terms_with(self, *roles: TableRole) -> dict[MarketFeature, SmoothTerm]:
+        return {
+            feature: term for feature, term in self._terms.items() if feature.variable.role in roles
+        }
+
+    def _fit(self, terms: Sequence[ModelTerm], offset: FloatArray | float = 0) -> Posterior:
+        target = self.y - self.effects.fitted_values() - offset
+        posterior = fit_terms(terms, target, self.residual_model, self._prior_variances)
+        self.edf |= posterior.edf
+        return posterior
+
+    def _residuals(self, posterior: Posterior) -> FloatArray:
+        return self.y - self.effects.fitted_values() - posterior.fitted_values(len(self.y))
+
+    def _fit_noise(self, residuals: FloatArray) -> None:
+        bases = {feature: basis.T for feature, basis in self._key_features.noise_bases().items()}
+        # The row of zeros is a placeholder, since vstack refuses an empty list.
+        predictors = np.vstack([np.zeros(len(residuals)), *_by_sale(bases)])[1:]
+        self.residual_model.fit_noise(residuals, predictors)
+
+    def _points(self, subtotals: FloatArray) -> FloatArray:
+        scores = _by_sale(self._key_features.similarity)
+        return self.spatial.points([*scores, subtotals / SUBTOTAL_UNIT])
+
+    def _bias_correction(self) -> FloatArray:
+        """Return how far below the mean of ln(price) to aim, which is each sale's noise variance.
+
+        For a lognormal price, exp(mean − variance) has the least expected percentage error.
+        """
+        variances = self.residual_model.noise_variance * self.residual_model.relative_noise
+        return np.minimum(variances, _MAX_BIAS_CORRECTION)
+
+    def _prune_interactions(self, posterior: Posterior) -> list[InteractionTerm]:
+        """Return the interactions worth refitting. All leave `edf` until they are refitted."""
+        edf = {term: self.edf.pop(term) for term in posterior.interactions}
+        return [term for term in edf if edf[term] >= _MIN_INTERACTION_EDF]
+
+    def _record_effects(
+        self,
+        posterior: Posterior,
+        terms: dict[MarketFeature, SmoothTerm],
+        margins: dict[MarketFeature, SmoothTerm],
+    ) -> None:
+        self.effects.constant += float(posterior.solution.coefficients[0])
+        for feature, term in terms.items():
+            self.effects.add(feature, posterior.effects(term))
+        features = {margin: feature for feature, margin in margins.items()}
+        for pair in posterior.interactions:
+            grid = posterior.effects(pair)
+            self.effects.add_two_way(features[pair.first], features[pair.second], grid)
+
+
+def _by_sale(by_slot: dict[MarketFeature, FloatArray]) -> list[FloatArray]:
+    return [feature.by_sale(values) for feature, values in by_slot.items()]

@@ -1,43 +1,54 @@
-"""Which two-way tables are worth fitting."""
+"""Choose the two-way tables to fit, by the Bayes factor of each pair of margins alone.
+
+For a pair's tensor-product design X, weights W and a prior variance v, rotate X'WX to its
+eigenvalues, and X'W @ residuals to the matching scores. Then:
+
+    evidence = 2 ln(Bayes factor) = Σ scores² / (eigenvalues + 1 / v) − ln(1 + eigenvalues × v)
+"""
 
 from itertools import combinations
 
 import numpy as np
 
-from appraisal.approaches.market.posterior import Crossing, Part
-from appraisal.approaches.market.priors import SIDE_SHAPES
+from appraisal.approaches.market.posterior import InteractionTerm, SmoothTerm
+from appraisal.approaches.market.priors import MARGIN_RANK
 from appraisal.arrays import FloatArray
 
-_ROWS_AT_ONCE = 8_192
-_USUAL_SIZE, _USUAL_VARIANCE = 0.05, 3e-5
+_ROWS_PER_BATCH = 8_192
+_REFERENCE_SD = 0.05  # if both margins' main effects have this standard deviation,
+_REFERENCE_VARIANCE = 3e-5  # their interaction has this prior variance
 
 
-def likeliest(
-    sizes: dict[Part, float], misses: FloatArray, precision: FloatArray, most: int
-) -> list[Crossing]:
-    """By the evidence for each pair alone in what the tables have missed so far."""
-    if len(sides := list(sizes)) < 2:
+def select_interactions(
+    effect_sds: dict[SmoothTerm, float], residuals: FloatArray, weights: FloatArray, count: int
+) -> list[InteractionTerm]:
+    """Return the `count` best pairs. `effect_sds` has the size of each margin's main effect."""
+    margins = list(effect_sds)
+    n, rank = len(margins), MARGIN_RANK
+    if n < 2:
         return []
-    cross = np.zeros((len(sides) * SIDE_SHAPES,) * 2)
-    gram = np.zeros((len(sides) * SIDE_SHAPES**2,) * 2)
-    for rows in np.array_split(np.arange(len(misses)), len(misses) // _ROWS_AT_ONCE + 1):
-        shapes = np.zeros((len(sides), SIDE_SHAPES, len(rows)), np.float32)
-        for lines, side in zip(shapes, sides, strict=True):
-            lines[: side.root.shape[1]] = side.columns(rows, {})[1]
-        flat = shapes.reshape(-1, len(rows))
-        cross += (flat * (misses * precision)[rows].astype(np.float32)) @ flat.T
-        shapes *= precision[rows].astype(np.float32) ** 0.25
-        products = (shapes[:, :, None] * shapes[:, None]).reshape(-1, len(rows))
-        gram += products @ products.T
-    first, second = np.transpose(list(combinations(range(len(sides)), 2)))
-    pulls = cross.reshape((len(sides), SIDE_SHAPES) * 2)[first, :, second].reshape(len(first), -1)
-    grams = gram.reshape((len(sides), SIDE_SHAPES, SIDE_SHAPES) * 2)[first, :, :, second]
-    weights, axes = np.linalg.eigh(grams.swapaxes(2, 3).reshape(len(first), SIDE_SHAPES**2, -1))
-    pulls, weights = np.einsum("pij,pi->pj", axes, pulls), weights.clip(0)
-    # Things that matter much alone are expected to matter more together.
-    relative = np.array(list(sizes.values())).clip(0.003) / _USUAL_SIZE
-    usual = _USUAL_VARIANCE * np.prod(relative[[first, second]], axis=0) ** 1.2
-    variances = np.multiply.outer([1, 10], usual)[..., None]
-    evidence = (pulls**2 / (weights + 1 / variances) - np.log1p(weights * variances)).sum(axis=2)
-    best = np.argsort(-evidence.max(axis=0), kind="stable")[:most]
-    return [Crossing(sides[first[at]], sides[second[at]], usual[at]) for at in best]
+    # Two matrix products give X'W @ residuals and X'WX for all the pairs at once.
+    moments = np.zeros((n * rank, n * rank))
+    grams = np.zeros((n * rank**2, n * rank**2))
+    for rows in np.array_split(np.arange(len(residuals)), len(residuals) // _ROWS_PER_BATCH + 1):
+        design = np.zeros((n, rank, len(rows)), np.float32)
+        for index, margin in enumerate(margins):
+            design[index, : margin.basis.shape[1]] = margin.design(rows, {})[1]
+        columns = design.reshape(-1, len(rows))
+        moments += (columns * (residuals * weights)[rows].astype(np.float32)) @ columns.T
+        design *= weights[rows].astype(np.float32) ** 0.25  # X'WX multiplies four of these
+        products = (design[:, :, None] * design[:, None]).reshape(-1, len(rows))
+        grams += products @ products.T
+    first, second = np.transpose(list(combinations(range(n), 2)))
+    pair_moments = moments.reshape(n, rank, n, rank)[first, :, second].reshape(len(first), -1)
+    pair_grams = grams.reshape(n, rank, rank, n, rank, rank)[first, :, :, second].swapaxes(2, 3)
+    eigenvalues, eigenvectors = np.linalg.eigh(pair_grams.reshape(len(first), rank**2, -1))
+    eigenvalues = eigenvalues.clip(0)
+    scores = np.einsum("pij,pi->pj", eigenvectors, pair_moments)
+    # Effect heredity: variables with large main effects are expected to interact more.
+    relative_sds = np.array(list(effect_sds.values())).clip(0.003) / _REFERENCE_SD
+    priors = _REFERENCE_VARIANCE * np.prod(relative_sds[[first, second]], axis=0) ** 1.2
+    v = np.multiply.outer([1, 10], priors)[..., None]  # each pair is tried at two variances
+    evidence = (scores**2 / (eigenvalues + 1 / v) - np.log1p(eigenvalues * v)).sum(axis=2)
+    best = np.argsort(-evidence.max(axis=0), kind="stable")[:count]
+    return [InteractionTerm(margins[first[i]], margins[second[i]], priors[i]) for i in best]

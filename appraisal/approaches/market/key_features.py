@@ -1,67 +1,65 @@
-"""The characteristics that matter most. They get two-way tables, and set likeness and noise."""
+"""The features with the largest effects, which drive interactions, noise and similarity."""
 
 import numpy as np
 
-from appraisal.approaches.market import priors
-from appraisal.approaches.market.characteristics import Characteristic
-from appraisal.approaches.market.posterior import Part
-from appraisal.approaches.market.scales import is_guarded
+from appraisal.approaches.market.features import MarketFeature
+from appraisal.approaches.market.posterior import SmoothTerm
+from appraisal.approaches.market.priors import margin_basis, standardized_knots, weighted_z_scores
+from appraisal.approaches.market.scales import is_area_or_rating
+from appraisal.approaches.market.variables import TableRole
 from appraisal.arrays import FloatArray
 
-_CHIEF = 12
-_MATCHED = 8
-_MOST_SIDE_LEVELS = 40
-_NOISE_SHAPES = 2
+_MAX_KEY_FEATURES = 12
+_MAX_SIMILARITY_FEATURES = 8
+_MAX_MARGIN_LEVELS = 40
+_NOISE_RANK = 2  # the basis functions of each margin that predict the noise
 
 
-class Traits:
-    def __init__(self) -> None:
-        self.sides: dict[Characteristic, Part] = {}
-        self.sizes: dict[Part, float] = {}  # how much each side matters alone
-        self.chief: dict[Characteristic, FloatArray] = {}  # with each slot's score
-        self.likeness: dict[Characteristic, FloatArray] = {}
+class KeyFeatures:
+    """The leading features by the size of their effects in a first fit, with z-scores by slot."""
 
-    def choose(self, effects: dict[Characteristic, FloatArray]) -> None:
-        def weight(each: Characteristic) -> float:
-            own = each.position.look(effects[each])
-            return float(own.std() + np.abs(own - np.median(own)).mean())
+    def __init__(self, effects: dict[MarketFeature, FloatArray]) -> None:
+        def importance(feature: MarketFeature) -> float:
+            by_sale = feature.by_sale(effects[feature])
+            return float(by_sale.std() + np.abs(by_sale - np.median(by_sale)).mean())
 
-        own = [each for each in effects if each.variable.role == "property"]
-        ranked = sorted(own, key=weight, reverse=True)
-        dated = [each for each in effects if each.variable.role == "time"]
-        self.chief = {each: _scores(each, effects[each]) for each in ranked[:_CHIEF]}
-        for each in [*self.chief, *dated]:
-            self.add_side(each, effects[each])
-        matched = [each for each in ranked if not _is_guarded(each)][:_MATCHED] + dated
-        # In the tables' order, which is how the model reads a parcel's point.
-        self.likeness = {each: _scores(each, effects[each]) for each in effects if each in matched}
+        ranked = [feature for feature in effects if feature.variable.role is TableRole.PROPERTY]
+        ranked.sort(key=importance, reverse=True)
+        time = [feature for feature in effects if feature.variable.role is TableRole.TIME]
+        leading = ranked[:_MAX_KEY_FEATURES]
+        self.scores = {feature: _z_scores(feature, effects[feature]) for feature in leading}
+        self.margins: dict[MarketFeature, SmoothTerm] = {}
+        self.effect_sds: dict[SmoothTerm, float] = {}  # of each margin's main effect
+        for feature in leading + time:
+            self.add_margin(feature, effects[feature])
+        matched = [*filter(_can_match_on, ranked)][:_MAX_SIMILARITY_FEATURES] + time
+        # In the order of the tables, which is how the model builds a parcel's point.
+        matched.sort(key=list(effects).index)
+        self.similarity = {feature: _z_scores(feature, effects[feature]) for feature in matched}
 
-    def add_side(self, each: Characteristic, effects: FloatArray) -> Part | None:
-        variable = each.variable
-        if each.stated or (variable.blank > _MOST_SIDE_LEVELS and not variable.knots):
-            return None
-        if (root := priors.side_root(variable, _scores(each, effects))).shape[1]:
-            self.sides[each] = side = Part(each.position, [("two-way", root)])
-            self.sizes[side] = float(each.position.look(effects).std())
-        return self.sides.get(each)
+    def add_margin(self, feature: MarketFeature, effects: FloatArray) -> None:
+        """Let the feature enter interactions, unless it has stated factors or too many levels."""
+        variable = feature.variable
+        is_large_category = not variable.knots and len(variable.levels) > _MAX_MARGIN_LEVELS
+        if feature.has_stated_factors or is_large_category:
+            return
+        basis = margin_basis(variable, _z_scores(feature, effects))
+        if basis.shape[1]:
+            self.margins[feature] = SmoothTerm(feature.slot_weights, [("interaction", basis)])
+            self.effect_sds[self.margins[feature]] = float(feature.by_sale(effects).std())
 
-    def noise_shapes(self) -> dict[Characteristic, FloatArray]:
-        return {each: side.root[:, :_NOISE_SHAPES] for each, side in self.sides.items()}
-
-
-def of_sales(scores: dict[Characteristic, FloatArray]) -> list[FloatArray]:
-    return [each.position.look(own) for each, own in scores.items()]
+    def noise_bases(self) -> dict[MarketFeature, FloatArray]:
+        return {feature: margin.basis[:, :_NOISE_RANK] for feature, margin in self.margins.items()}
 
 
-def _scores(each: Characteristic, effects: FloatArray) -> FloatArray:
-    """Where each slot lies: along its curve, or for a level, by its effect."""
-    variable = each.variable
-    if variable.knots:
-        return np.append(priors.spacing(variable), [0, 0]).clip(-4, 4)
-    return priors.standardised(effects, np.array(variable.sales)).clip(-4, 4)
+def _z_scores(feature: MarketFeature, effects: FloatArray) -> FloatArray:
+    """Return each slot's z-score: that of its knot, or for a category that of its effect."""
+    if feature.variable.knots:
+        return np.append(standardized_knots(feature.variable), [0, 0]).clip(-4, 4)
+    return weighted_z_scores(effects, np.array(feature.variable.sales)).clip(-4, 4)
 
 
-def _is_guarded(each: Characteristic) -> bool:
-    """Comparables that changed with size or grade could let a better property be worth less."""
-    usual = each.variable.direction and is_guarded(each.variable)
-    return bool(usual) or each.stated or each.options.ordered
+def _can_match_on(feature: MarketFeature) -> bool:
+    """Return False for a constrained feature, since other comparables could undo its constraint."""
+    must_rise = feature.variable.direction and is_area_or_rating(feature.variable)
+    return not (must_rise or feature.has_stated_factors or feature.options.ordered)

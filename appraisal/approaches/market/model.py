@@ -1,4 +1,9 @@
-"""A calibrated market model, and the ladder from the typical property to a parcel's value."""
+"""A calibrated market model, and how it values a parcel:
+
+    value = base value × exp((1 + equity exponent) × Σ effects other than time + time effect)
+
+The effects come from the tables, the map and the comparable sales. Each one is a line item.
+"""
 
 import datetime as dt
 from dataclasses import dataclass, field, replace
@@ -6,14 +11,26 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from appraisal import formatting
 from appraisal.approaches.basis import Basis
-from appraisal.approaches.market.comparables import Bank, Weighing, parcel_keys, points_of
-from appraisal.approaches.market.location import Site, Surface, finest_neighbourhood
-from appraisal.approaches.market.prediction_intervals import NORMAL_95, Limits
-from appraisal.approaches.market.tables import OneWay, TwoWay
-from appraisal.approaches.market.variables import Reading
-from appraisal.approaches.market.wording import in_words
-from appraisal.approaches.protocol import Clause, Comparable, Estimate, Line
+from appraisal.approaches.market.comparables import (
+    SURROUNDINGS_COLUMN,
+    ComparableSales,
+    KrigingResult,
+    build_points,
+    parcel_keys,
+)
+from appraisal.approaches.market.location import LocationSurface, SurfaceLookup, finest_neighborhood
+from appraisal.approaches.market.prediction_intervals import NORMAL_95, PredictionLimits
+from appraisal.approaches.market.residual_model import relative_noise
+from appraisal.approaches.market.tables import OneWayTable, TwoWayTable
+from appraisal.approaches.market.variables import (
+    DERIVED_FROM,
+    LOCATION_ROLES,
+    TableLookup,
+    TableRole,
+)
+from appraisal.approaches.protocol import Clause, Comparable, Estimate, LevelRate, Line
 from appraisal.arrays import FloatArray
 from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import parse_expression
@@ -23,246 +40,263 @@ from appraisal.formula.terms import MAX_LEVELS, ones
 from appraisal.geo.market_areas import MarketAreas
 from appraisal.specification import MAX_TERMS, Specification
 
-MADE_OF = {"price level": ("neighbourhood", "area"), "subtotal": ("property",)}
+MADE_OF = DERIVED_FROM  # BRIDGE
+_MAX_EXTRAPOLATION_SD = 0.5
+_ROLE_DESCRIPTIONS = {
+    TableRole.TIME: "for a date that many months before the valuation date",
+    TableRole.PRICE_LEVEL: "for its price level: the product of its location factors",
+    TableRole.SUBTOTAL: "for its subtotal: the product of the factors for its characteristics",
+}
 
 
 @dataclass
-class Working:
-    """Some parcels on their way through the tables. Effects are logs of factors."""
+class ParcelEffects:
+    """The effects of some parcels, filled in as the model looks them up."""
 
-    size: int
-    readings: dict[int, Reading] = field(default_factory=dict)  # by one-way table
+    n_parcels: int
+    lookups: dict[int, TableLookup] = field(default_factory=dict)  # by the table's index
     one_way: dict[int, FloatArray] = field(default_factory=dict)
     two_way: dict[int, FloatArray] = field(default_factory=dict)
-    on_map: dict[str, FloatArray] = field(default_factory=dict)  # by the line's title
-    site: Site | None = None
-    weighing: Weighing | None = None
+    spatial: dict[str, FloatArray] = field(default_factory=dict)  # by the line item's title
+    surface: SurfaceLookup | None = None
+    kriging: KrigingResult | None = None
 
 
 @dataclass(frozen=True)
 class MarketModel:
+    """Everything that was estimated from the sales, as the model file stores it."""
+
     specification: Specification
     valuation_date: dt.date | None
     basis: Basis
     base: float  # the typical property's value on the valuation date
-    tables: tuple[OneWay, ...]  # those of the price level and the subtotal come last
-    two_ways: tuple[TwoWay, ...]
-    surface: Surface | None
-    areas: MarketAreas | None
-    bank: Bank | None
-    noise: float  # the variance of the log of the typical property's price
+    tables: tuple[OneWayTable, ...]  # those of the price level and the subtotal come last
+    two_ways: tuple[TwoWayTable, ...]
+    surface: LocationSurface | None
+    areas: MarketAreas | None  # only suggested, unless the model has a table for them
+    bank: ComparableSales | None
+    noise: float  # of the log of the typical property's price
     stretch: float = 0  # see equity.py
-    limits: Limits = field(default_factory=Limits)
+    limits: PredictionLimits = field(default_factory=PredictionLimits)
 
     def __post_init__(self) -> None:
-        traits = sum(bool(table.likeness) for table in self.tables)
-        sizes = [[each.size for each in pair.variables(self.tables)] for pair in self.two_ways]
+        n_scores = sum(bool(table.likeness) for table in self.tables)
+        pairs = [table.variables(self.tables) for table in self.two_ways]
         if (
             sum(table.variable.size for table in self.tables) > 2 * MAX_LEVELS
-            or len(sizes) > MAX_TERMS
-            or sum(down * across for down, across in sizes) > MAX_LEVELS**2
+            or len(pairs) > MAX_TERMS
+            or sum(first.size * second.size for first, second in pairs) > MAX_LEVELS**2
             or not all(np.isfinite([self.base, self.stretch, self.noise, *map(np.sum, self.grids)]))
-            or self.tables[-1].variable.role != "subtotal"
-            or (self.bank and self.bank.dimensions != traits + 3)
+            or self.tables[-1].variable.role is not TableRole.SUBTOTAL
+            or (self.bank and self.bank.dimensions != n_scores + 3)  # with east, north and subtotal
         ):
             raise ValueError("the tables do not fit together")
 
     @cached_property
     def grids(self) -> list[FloatArray]:
-        return [table.grid(self.tables) for table in self.two_ways]
+        return [table.full_grid(self.tables) for table in self.two_ways]
+
+    def table_indices(self, *roles: TableRole) -> list[int]:
+        return [index for index, table in enumerate(self.tables) if table.variable.role in roles]
 
     def nodes(self) -> list[Node]:
+        """Return the expressions that the model evaluates for a parcel."""
         nodes = [table.variable.node for table in self.tables if table.variable.text]
-        by_area = any(table.variable.role == "area" for table in self.tables)
-        if mapped := self.surface or (self.areas if by_area else None):
-            nodes += mapped.plane.nodes
-        # A parcel's id is read to keep its own sale out of its comparables.
-        return nodes + [parse_expression(text) for text in self.specification.id if self.bank]
+        if self.surface:
+            nodes += self.surface.plane.nodes
+        elif self.areas and self.table_indices(TableRole.AREA):
+            nodes += self.areas.plane.nodes
+        if self.bank:  # the id keeps a parcel's own sale out of its comparables
+            nodes += map(parse_expression, self.specification.id)
+        return nodes
 
     def equation(self, group: str = "") -> list[Clause]:
-        return in_words(
-            self.base, self.tables, self.two_ways, bool(self.surface), bool(self.bank), self.stretch
-        )
-
-    def work_out(self, scope: Scope) -> Working:
-        working, variables = Working(len(scope.table)), [table.variable for table in self.tables]
-        for at, variable in enumerate(variables):
-            if variable.text:
-                self._enter(working, at, variable.read(scope))
-            elif variable.role == "area" and self.areas:
-                levels = self.areas.levels(scope)
-                lost = Flag(
-                    Severity.WARNING, FlagCode.NO_LOCATION, np.flatnonzero(levels.codes < 0)
-                )
-                self._enter(working, at, variable.of_levels(levels, [lost]))
-        finest = finest_neighbourhood(variables)
-        neighbourhood = None if finest is None else working.readings[finest].position
+        """Return the model in words."""
+        clauses = [Clause(formatting.dollars(self.base), "for the typical property")]
+        times_a_factor = partial(Clause, "× a factor")
+        for table in self.tables:
+            variable, names = table.variable, table.variable.slot_names
+            levels = tuple(
+                LevelRate(names[i], f"× {np.exp(table.effects[i]):.4f}", round(variable.sales[i]))
+                for i in variable.displayed_slots
+            )
+            words = _ROLE_DESCRIPTIONS.get(variable.role, f"for its {variable.title}")
+            clauses.append(times_a_factor(words, "", levels))
+        if titles := [table.title(self.tables) for table in self.two_ways]:
+            listed = formatting.comma_list(titles, len(titles))
+            clauses.append(times_a_factor(f"from each two-way table: {listed}"))
         if self.surface:
-            working.site = self.surface.site(scope, neighbourhood)
-            working.on_map["Place on the map"] = working.site.position.look(self.surface.effects)
+            clauses.append(times_a_factor("for its place on the map"))
+        if self.bank:
+            clauses.append(times_a_factor("from the weighted residuals of its comparable sales"))
+        if self.stretch:
+            power = f"all the factors except time, to the power {self.stretch:.3f}"
+            clauses.append(times_a_factor(f"for vertical equity: {power}"))
+        return clauses
+
+    def look_up(self, scope: Scope) -> ParcelEffects:
+        """Return every effect of every parcel."""
+        effects = ParcelEffects(len(scope.table))
+        variables = [table.variable for table in self.tables]
+        for index, variable in enumerate(variables):
+            if variable.text:
+                self._add_lookup(effects, index, variable.look_up(scope))
+            elif variable.role is TableRole.AREA and self.areas:
+                areas = self.areas.levels(scope)
+                flag = Flag(Severity.WARNING, FlagCode.NO_LOCATION, np.flatnonzero(areas.codes < 0))
+                self._add_lookup(effects, index, variable.look_up_levels(areas, [flag]))
+        finest = finest_neighborhood(variables)
+        neighborhoods = None if finest is None else effects.lookups[finest].slot_weights
+        if self.surface:
+            effects.surface = self.surface.look_up(scope, neighborhoods)
+            weights = effects.surface.slot_weights
+            effects.spatial["Place on the map"] = weights.interpolate(self.surface.effects)
         if self.bank is None:
-            self._derive(working)
-            return working
+            self._add_derived_tables(effects)
+            return effects
         pools = self.bank.pools
-        parcels = pools.parcels_of(parcel_keys(scope.table, self.specification.id))
-        places = working.site.points / self.bank.unit if working.site else None
-        if places is not None and (setting := pools.setting(places, parcels)) is not None:
-            working.on_map["The properties around it"] = setting
-        self._derive(working)
-        traits = [
-            working.readings[at].position.look(table.likeness)
-            for at, table in enumerate(self.tables)
+        parcels = pools.parcel_codes(parcel_keys(scope.table, self.specification.id))
+        places = effects.surface.points / self.bank.unit if effects.surface else None
+        if places is not None and SURROUNDINGS_COLUMN in pools.sales.column_names:
+            effects.spatial["The properties around it"] = pools.surroundings_effect(places, parcels)
+        self._add_derived_tables(effects)
+        scores = [
+            effects.lookups[index].slot_weights.interpolate(table.likeness)
+            for index, table in enumerate(self.tables)
             if table.likeness
         ]
-        points = points_of(places, neighbourhood, [*traits, np.zeros(working.size)])
-        subtotal = working.readings[len(variables) - 1].position
-        working.weighing = pools.weigh(points, parcels, subtotal, np.array(variables[-1].knots))
-        return working
+        # The last dimension is a placeholder: kriging takes the subtotal from its knots.
+        points = build_points(places, neighborhoods, [*scores, np.zeros(effects.n_parcels)])
+        subtotals = effects.lookups[len(variables) - 1].slot_weights
+        effects.kriging = pools.krige(points, parcels, subtotals, np.array(variables[-1].knots))
+        return effects
 
-    def _enter(self, working: Working, at: int, reading: Reading) -> None:
-        """Looks up its table, and each two-way table whose other side is already known."""
-        working.readings[at] = reading
-        working.one_way[at] = reading.position.look(self.tables[at].effects)
+    def _add_lookup(self, effects: ParcelEffects, index: int, lookup: TableLookup) -> None:
+        """Add a table's effect, and that of each two-way table whose other margin is known."""
+        effects.lookups[index] = lookup
+        effects.one_way[index] = lookup.slot_weights.interpolate(self.tables[index].effects)
         for number, table in enumerate(self.two_ways):
-            sides = table.rows.table, table.columns.table
-            if at in sides and all(side in working.readings for side in sides):
-                down, across = (working.readings[side].position for side in sides)
-                working.two_way[number] = down.look_with(across, self.grids[number])
+            margins = {table.rows.table, table.columns.table}
+            if index in margins and margins <= effects.lookups.keys():
+                rows = effects.lookups[table.rows.table].slot_weights
+                columns = effects.lookups[table.columns.table].slot_weights
+                effects.two_way[number] = rows.interpolate_grid(columns, self.grids[number])
 
-    def _derive(self, working: Working) -> None:
-        """The price level and the subtotal, which further tables are looked up by."""
-        for at, table in enumerate(self.tables):
-            if roles := MADE_OF.get(table.variable.role):
-                more = working.two_way if "property" in roles else working.on_map
-                own = (
-                    effect
-                    for of, effect in working.one_way.items()
-                    if self.tables[of].variable.role in roles
-                )
-                total = sum([*own, *more.values()], np.zeros(working.size))
-                position = table.variable.among_knots(total)
-                self._enter(working, at, Reading(position, [], np.exp(total), None, None))
+    def _add_derived_tables(self, effects: ParcelEffects) -> None:
+        """Sum the effects so far into the price level and the subtotal, and look those up."""
+        for index in self.table_indices(*DERIVED_FROM):
+            variable = self.tables[index].variable
+            parts = [effects.one_way[i] for i in self.table_indices(*DERIVED_FROM[variable.role])]
+            others = effects.two_way if variable.role is TableRole.SUBTOTAL else effects.spatial
+            total = sum([*parts, *others.values()], np.zeros(effects.n_parcels))
+            lookup = TableLookup(variable.locate_numbers(total), [], np.exp(total))
+            self._add_lookup(effects, index, lookup)
 
     def estimate(self, scope: Scope, ranges: bool = True) -> Estimate:
-        working = self.work_out(scope)
-        size, lines = working.size, []
-        value = ones(size) * self.base
-        lines.append(Line("The typical property", (), None, ones(size), value, value))
+        """Return the parcels' line items, which run from the typical property to their values."""
+        effects = self.look_up(scope)
+        value = ones(effects.n_parcels) * self.base
+        lines = [Line("The typical property", (), None, ones(effects.n_parcels), value, value)]
         comparables = None
-        for line in self._steps(working):
-            if working.weighing and line.amount is working.weighing.effect:
-                comparables = partial(self._comparables, working, value)
+        for line in self._effect_lines(effects):
+            if effects.kriging and line.amount is effects.kriging.effect:
+                comparables = partial(self._list_comparables, effects, value)
             factor = np.exp(line.amount)
             lines.append(replace(line, rate=factor, amount=value * (factor - 1)))
             value = value + lines[-1].amount
-        flags = [flag for reading in working.readings.values() for flag in reading.flags]
-        flags += working.site.flags if working.site else []
-        columns = {}
-        if ranges:
-            doubt, spread = np.sqrt(self._variances(working))
-            low, high = self.limits.at(value)
-            reaches = {
-                "low": spread * low,
-                "high": spread * high,
-                "mean_low": -NORMAL_95 * doubt,
-                "mean_high": NORMAL_95 * doubt,
-            }
-            columns = {name: value * np.exp(reach) for name, reach in reaches.items()}
-        return Estimate(lines, flags, columns, comparables)
+        flags = [flag for lookup in effects.lookups.values() for flag in lookup.flags]
+        if effects.surface:
+            flags += effects.surface.flags
+        return Estimate(lines, flags, self._ranges(effects, value) if ranges else {}, comparables)
 
-    def _steps(self, working: Working) -> list[Line]:
-        """The ladder's lines, each with its effect in place of its amount."""
-        every = ones(working.size)
+    def _effect_lines(self, effects: ParcelEffects) -> list[Line]:
+        """Return the line items in order, each with its effect in place of its dollar amount."""
+        unit = ones(effects.n_parcels)
 
-        def step(title: str, effect: FloatArray, part: str) -> Line:
-            return Line(title, (), None, every, every, effect, part, factor=True)
+        def line(title: str, effect: FloatArray, part: str = "") -> Line:
+            return Line(title, (), None, unit, unit, effect, part, factor=True)
 
-        def steps_of(*roles: str, part: str) -> list[Line]:
-            return [
-                _with_reading(
-                    step(table.variable.title, working.one_way[at], part), working.readings[at]
-                )
-                for at, table in enumerate(self.tables)
-                if table.variable.role in roles
-            ]
+        def table_lines(*roles: TableRole, part: str = "") -> list[Line]:
+            items = []
+            for index in self.table_indices(*roles):
+                item = line(self.tables[index].variable.title, effects.one_way[index], part)
+                items.append(_with_values(item, effects.lookups[index]))
+            return items
 
-        steps = steps_of("property", part="")
-        steps += [
-            step(table.title(self.tables), working.two_way[at], "together")
-            for at, table in enumerate(self.two_ways)
-        ]
-        steps += steps_of("subtotal", part="together")
-        steps += steps_of("neighbourhood", "area", part="location")
-        steps += [step(title, effect, "location") for title, effect in working.on_map.items()]
-        steps += steps_of("price level", part="location")
-        if working.weighing:
-            steps.append(step("Comparable sales", working.weighing.effect, ""))
+        lines = table_lines(TableRole.PROPERTY)
+        for number, table in enumerate(self.two_ways):
+            lines.append(line(table.title(self.tables), effects.two_way[number], "together"))
+        lines += table_lines(TableRole.SUBTOTAL, part="together")
+        lines += table_lines(*LOCATION_ROLES, part="location")
+        lines += [line(title, effect, "location") for title, effect in effects.spatial.items()]
+        lines += table_lines(TableRole.PRICE_LEVEL, part="location")
+        if effects.kriging:
+            lines.append(line("Comparable sales", effects.kriging.effect))
         if self.stretch:
-            total = sum((line.amount for line in steps), np.zeros(working.size))
-            steps.append(step("Vertical equity", self.stretch * total, ""))
-        return steps + [replace(line, quantity=every) for line in steps_of("time", part="")]
+            total = sum((item.amount for item in lines), np.zeros(effects.n_parcels))
+            lines.append(line("Vertical equity", self.stretch * total))
+        return lines + [replace(item, quantity=unit) for item in table_lines(TableRole.TIME)]
 
-    def _variances(self, working: Working) -> FloatArray:
-        """Of the mean price of parcels just like each; and of one's own price."""
-        doubt, noise = np.zeros((2, working.size))
-        for at, reading in working.readings.items():
-            table = self.tables[at]
-            doubt += reading.position.look(table.doubts)
+    def _ranges(self, effects: ParcelEffects, value: FloatArray) -> dict[str, FloatArray]:
+        """Return the 90% prediction interval for a price, and the confidence interval of the mean.
+
+        The mean's variance sums those of the tables, extrapolation, the map and the kriging.
+        """
+        mean_variance, log_noise = np.zeros((2, effects.n_parcels))
+        for index, lookup in effects.lookups.items():
+            table = self.tables[index]
+            mean_variance += lookup.slot_weights.interpolate(table.doubts)
             if table.noise:
-                noise += reading.position.look(table.noise)
-            if reading.beyond is not None and reading.beyond.any():
+                log_noise += lookup.slot_weights.interpolate(table.noise)
+            if lookup.extrapolation is not None and lookup.extrapolation.any():
+                # The table is flat out there, but might have continued at its average slope.
                 span = np.ptp(table.variable.knots) or 1
-                doubt += np.minimum(np.ptp(table.effects) * reading.beyond / span, 0.5) ** 2
-        if working.site and self.surface:
-            doubt += working.site.doubtful * np.var(self.surface.effects)
-        if working.weighing:
-            doubt += working.weighing.variance
-        return np.array([doubt, doubt + self.noise * np.exp(noise.clip(-4, 4))])
+                error = np.ptp(table.effects) * lookup.extrapolation / span
+                mean_variance += np.minimum(error, _MAX_EXTRAPOLATION_SD) ** 2
+        if effects.surface and self.surface:
+            mean_variance += effects.surface.uncertainty * np.var(self.surface.effects)
+        if effects.kriging:
+            mean_variance += effects.kriging.variance
+        price_sd = np.sqrt(mean_variance + self.noise * relative_noise(log_noise))
+        low, high = self.limits.interpolate(value)
+        return {
+            "low": value * np.exp(price_sd * low),
+            "high": value * np.exp(price_sd * high),
+            "mean_low": value * np.exp(-NORMAL_95 * np.sqrt(mean_variance)),
+            "mean_high": value * np.exp(NORMAL_95 * np.sqrt(mean_variance)),
+        }
 
-    def _comparables(self, working: Working, before: FloatArray, row: int) -> list[Comparable]:
-        assert self.bank and working.weighing
-        weighing, pools = working.weighing, self.bank.pools
-        used = np.argsort(-np.abs(weighing.weights[row]), kind="stable")[
-            : np.count_nonzero(weighing.weights[row])
-        ]
-        sales, weights = weighing.sales[row, used], weighing.weights[row, used].astype(np.float64)
-        effect = weighing.effect[row]
-        amounts = (
-            before[row]
-            * (np.expm1(effect) / effect if effect else 1)
-            * weights
-            * pools.misses[sales]
-        )
+    def _list_comparables(
+        self, effects: ParcelEffects, table_values: FloatArray, row: int
+    ) -> list[Comparable]:
+        """Return a parcel's comparables, heaviest first, with its line item split among them."""
+        assert self.bank and effects.kriging
+        kriging, pools = effects.kriging, self.bank.pools
+        order = np.argsort(-np.abs(kriging.weights[row]), kind="stable")
+        used = order[: np.count_nonzero(kriging.weights[row])]
+        sales = kriging.sales[row, used]
+        weights = kriging.weights[row, used].astype(np.float64)
+        effect = kriging.effect[row]
+        dollars_per_effect = table_values[row] * (np.expm1(effect) / effect if effect else 1)
+        amounts = (dollars_per_effect * weights * pools.residuals[sales]).tolist()
         miles: list[float | None] = [None] * len(sales)
-        if working.site and self.surface and self.surface.plane.degrees:
-            miles = np.hypot(
-                *(pools.points[:2, sales].T * self.bank.unit - working.site.points[row]).T
-            ).tolist()
-        return [
-            Comparable(
-                sale["parcel"],
-                sale["date"],
-                sale["price"],
-                sale["price"] / float(np.exp(sale["miss"])),
-                distance,
-                weight,
-                amount,
-            )
-            for sale, distance, weight, amount in zip(
-                pools.sales.take(sales).to_pylist(),
-                miles,
-                weights.tolist(),
-                amounts.tolist(),
-                strict=True,
-            )
-        ]
+        if effects.surface and self.surface and self.surface.plane.degrees:
+            offsets = pools.points[:2, sales].T * self.bank.unit - effects.surface.points[row]
+            miles = np.hypot(*offsets.T).tolist()
+        comparables = []
+        for i, sale in enumerate(pools.sales.take(sales).to_pylist()):
+            table_value = sale["price"] / float(np.exp(pools.residuals[sales[i]]))
+            facts = (sale["parcel"], sale["date"], sale["price"], table_value, miles[i])
+            comparables.append(Comparable(*facts, float(weights[i]), amounts[i]))
+        return comparables
 
 
-def _with_reading(line: Line, reading: Reading) -> Line:
-    if levels := reading.levels:
-        names = (*levels.labels, "(blank)")
-        return replace(line, levels=names, slot=levels.codes % len(names))
-    assert reading.numbers is not None
-    blank = np.isnan(reading.numbers)
-    quantity = np.where(blank, 1, reading.numbers)
+def _with_values(line: Line, lookup: TableLookup) -> Line:
+    """Return the line item with each parcel's level or number, to show beside its factor."""
+    if lookup.levels:
+        names = (*lookup.levels.labels, "(blank)")
+        return replace(line, levels=names, slot=lookup.levels.codes % len(names))
+    assert lookup.numbers is not None
+    blank = np.isnan(lookup.numbers)
+    quantity = np.where(blank, 1, lookup.numbers)
     return replace(line, quantity=quantity, levels=("", "(blank)"), slot=blank.astype(np.int8))

@@ -1,7 +1,17 @@
-"""All the tables' unknowns at once, each table as smooth as the sales say that it should be."""
+"""Fit all the tables at once, by penalized generalized least squares with empirical Bayes.
+
+With X the design matrix, V the residuals' covariance, gram = X'V⁻¹X and moments = X'V⁻¹y:
+
+    coefficients = (gram + scale × diag(1 / prior_variance))⁻¹ @ moments
+    edf          = Σ (1 − posterior_variance / prior_variance), over one penalty's coefficients
+    scale        = rss / (n − Σ edf − 1), which multiplies V
+
+This is the posterior mean under the priors in `priors`; edf is the effective degrees of freedom.
+Each prior variance gets the Fellner-Schall update, Σ coefficients² / edf, with a hyperprior.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -9,208 +19,227 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
-from appraisal.approaches.market.priors import Kind, Roots
-from appraisal.approaches.market.residual_model import Misses
-from appraisal.approaches.market.variables import Position
-from appraisal.approaches.regression.least_squares import Solution, within_limits
+from appraisal.approaches.market.priors import Bases, PenaltyKind
+from appraisal.approaches.market.residual_model import ResidualModel
+from appraisal.approaches.market.variables import SlotWeights
+from appraisal.approaches.regression.least_squares import Solution
 from appraisal.arrays import FloatArray, IntArray
 
-FIRST_VARIANCES = {"slope": 2e-3, "bend": 3e-4, "level": 1e-3, "surface": 0.03}
-_PASSES = 3
-_DRAWS = 8
-_WIDE = 64
+# Prior variances to start from. A level's 1e-3, for example, is an effect of about 3%.
+_INITIAL_VARIANCES = {"slope": 2e-3, "curvature": 3e-4, "level": 1e-3, "surface": 0.03}
+_MAX_PRIOR_VARIANCE = 4
+_VARIANCE_UPDATES = 3  # in one fit; the next fit continues from them
+_MIN_SCALE = 0.05  # keeps the penalties in force when the tables fit almost exactly
+_ERROR_DRAWS = 8  # see Posterior.error_draws
+_MAX_DENSE_COLUMNS = 64  # see SmoothTerm.design
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
-    """One table's unknowns."""
+class SmoothTerm:
+    """The model term of one table. Its design matrix is its basis, interpolated at the sales."""
 
-    position: Position
-    roots: Roots
-    least_variance: float = 1e-10
-
-    @cached_property
-    def root(self) -> FloatArray:
-        return np.hstack([root for _, root in self.roots])
+    slot_weights: SlotWeights
+    bases: Bases
+    min_variance: float = 1e-10
 
     @cached_property
-    def _by_unknown(self) -> Any:
-        return self.root.astype(np.float32).T
+    def basis(self) -> FloatArray:
+        return np.hstack([basis for _, basis in self.bases])
+
+    @cached_property
+    def _basis_functions(self) -> Any:
+        return self.basis.astype(np.float32).T
 
     @property
-    def groups(self) -> list[tuple[Kind, int]]:
-        return [(kind, root.shape[1]) for kind, root in self.roots]
+    def penalties(self) -> list[tuple[PenaltyKind, int, float]]:
+        """Each penalty's kind, number of coefficients and initial variance."""
+        return [(kind, basis.shape[1], _INITIAL_VARIANCES[kind]) for kind, basis in self.bases]
 
-    def columns(self, rows: IntArray, seen: "Seen") -> tuple[IntArray, Any]:
-        """The unknowns that these sales touch, and a line for each. Most levels lie elsewhere."""
-        if self not in seen:
-            position, root = self.position.take(rows), self._by_unknown
-            touched = np.arange(len(root))
-            if len(root) > _WIDE and len(position.slots) == 1:
-                touched = np.flatnonzero(self.root[np.unique(position.slots)].any(axis=0))
-                root = root[touched]
-            seen[self] = touched, np.ascontiguousarray(position.look(root))
-        return seen[self]
+    def design(self, rows: IntArray, cache: "DesignCache") -> tuple[IntArray, Any]:
+        """Return the indices of the design columns that these rows use, and those columns as rows.
+
+        A large category's columns are mostly zero among nearby sales, and those are left out.
+        """
+        if self not in cache:
+            slot_weights = self.slot_weights.take(rows)
+            functions = self._basis_functions
+            used = np.arange(len(functions))
+            if len(functions) > _MAX_DENSE_COLUMNS and len(slot_weights.slots) == 1:
+                used = np.flatnonzero(self.basis[np.unique(slot_weights.slots)].any(axis=0))
+                functions = functions[used]
+            cache[self] = used, np.ascontiguousarray(slot_weights.interpolate(functions))
+        return cache[self]
+
+    def effects(self, coefficients: FloatArray) -> FloatArray:
+        return self.basis @ coefficients
+
+    def by_sale(self, effects: FloatArray) -> Any:
+        return self.slot_weights.interpolate(effects)
 
 
 @dataclass(frozen=True, eq=False)
-class Crossing:
-    """A two-way table's unknowns: each shape of one side times each shape of the other."""
+class InteractionTerm:
+    """The model term of a two-way table: the tensor product of two margins' bases."""
 
-    first: Part
-    second: Part
-    usual_variance: float = 1e-4
-    least_variance: float = 1e-10
+    first: SmoothTerm
+    second: SmoothTerm
+    initial_variance: float = 1e-4
+    min_variance: float = 1e-10
 
     @property
-    def groups(self) -> list[tuple[Kind, int]]:
-        return [("two-way", self.first.root.shape[1] * self.second.root.shape[1])]
+    def penalties(self) -> list[tuple[PenaltyKind, int, float]]:
+        size = self.first.basis.shape[1] * self.second.basis.shape[1]
+        return [("interaction", size, self.initial_variance)]
 
-    def columns(self, rows: IntArray, seen: "Seen") -> tuple[IntArray, Any]:
-        first, second = (side.columns(rows, seen)[1] for side in (self.first, self.second))
-        return np.arange(len(first) * len(second)), (first[:, None] * second).reshape(-1, len(rows))
+    def design(self, rows: IntArray, cache: "DesignCache") -> tuple[IntArray, Any]:
+        products = self.first.design(rows, cache)[1][:, None] * self.second.design(rows, cache)[1]
+        columns = products.reshape(-1, len(rows))
+        return np.arange(len(columns)), columns
 
-    def grid(self, unknowns: FloatArray) -> FloatArray:
-        return self.first.root @ unknowns.reshape(self.first.root.shape[1], -1) @ self.second.root.T
+    def effects(self, coefficients: FloatArray) -> FloatArray:
+        matrix = coefficients.reshape(self.first.basis.shape[1], -1)
+        return self.first.basis @ matrix @ self.second.basis.T
+
+    def by_sale(self, effects: FloatArray) -> Any:
+        return self.first.slot_weights.interpolate_grid(self.second.slot_weights, effects)
 
 
-Seen: TypeAlias = dict[Part, tuple[IntArray, Any]]  # columns already made for the rows in hand
-Unknowns: TypeAlias = Part | Crossing
-Variances: TypeAlias = dict[tuple[Unknowns, int], float]
+DesignCache: TypeAlias = dict[SmoothTerm, tuple[IntArray, Any]]  # for one set of rows
+ModelTerm: TypeAlias = SmoothTerm | InteractionTerm
+PriorVariances: TypeAlias = dict[tuple[ModelTerm, int], float]  # by term and penalty
 
 
 @dataclass(frozen=True)
 class Posterior:
-    spans: dict[Unknowns, slice]  # the constant comes before them all
+    """The coefficients' Gaussian posterior. Its covariance is solution.root @ solution.root.T."""
+
+    slices: dict[ModelTerm, slice]  # each term's coefficients; the constant comes first
     solution: Solution
-    freedom: dict[Unknowns, float]  # effective degrees of freedom
+    edf: dict[ModelTerm, float]
 
     @property
-    def constant(self) -> float:
-        return float(self.solution.coefficients[0])
+    def interactions(self) -> list[InteractionTerm]:
+        return [term for term in self.slices if isinstance(term, InteractionTerm)]
 
-    @property
-    def crossings(self) -> list[Crossing]:
-        return [part for part in self.spans if isinstance(part, Crossing)]
+    def coefficients(self, term: ModelTerm) -> FloatArray:
+        return self.solution.coefficients[self.slices[term]]
 
-    def of(self, part: Unknowns) -> FloatArray:
-        return self.solution.coefficients[self.spans[part]]
+    def effects(self, term: ModelTerm) -> FloatArray:
+        return term.effects(self.coefficients(term))
 
-    def effects(self, part: Part) -> FloatArray:
-        return part.root @ self.of(part)
+    def slope_t_value(self, term: SmoothTerm) -> float:
+        standard_error = np.linalg.norm(self.solution.root[self.slices[term].start])
+        return float(self.coefficients(term)[0] / standard_error)
 
-    def t(self, part: Part) -> float:
-        """Of a curve's straight slope."""
-        at = self.spans[part].start
-        return float(self.solution.coefficients[at] / np.linalg.norm(self.solution.root[at]))
-
-    def fitted(self, sales: int) -> FloatArray:
-        total = np.full(sales, self.constant)
-        for part in self.spans:
-            if isinstance(part, Part):
-                total += part.position.look(self.effects(part))
-            else:
-                total += part.first.position.look_with(
-                    part.second.position, part.grid(self.of(part))
-                )
+    def fitted_values(self, n_sales: int) -> FloatArray:
+        total = np.full(n_sales, self.solution.coefficients[0])
+        for term in self.slices:
+            total += term.by_sale(self.effects(term))
         return total
 
-    def row(self, weights: dict[Unknowns, FloatArray]) -> FloatArray:
+    def contrast(self, weights: dict[ModelTerm, FloatArray]) -> FloatArray:
+        """Return weights on all the coefficients, given those on some terms' coefficients."""
         row = np.zeros(len(self.solution.coefficients))
-        for part, own in weights.items():
-            row[self.spans[part]] = own
+        for term, term_weights in weights.items():
+            row[self.slices[term]] = term_weights
         return row
 
-    def within(self, rows: Sequence[FloatArray], floors: Sequence[float]) -> "Posterior":
-        return replace(
-            self, solution=within_limits(self.solution, np.array(rows), np.array(floors))
-        )
-
     @cached_property
-    def _draws(self) -> Any:
-        root = self.solution.root
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (root.shape[1], _DRAWS))
-        return (root @ signs / np.sqrt(_DRAWS)).astype(np.float32)
+    def _coefficient_errors(self) -> Any:
+        factor = self.solution.root
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (factor.shape[1], _ERROR_DRAWS))
+        return (factor @ signs / np.sqrt(_ERROR_DRAWS)).astype(np.float32)
 
-    def draws(self, rows: IntArray) -> FloatArray:
-        """Possible errors in these sales' table values. Their squares total the variance."""
-        touched, columns = _design(self.spans, rows)
-        return np.asarray(columns.T @ self._draws[touched], np.float64)
-
-
-def _design(
-    spans: dict[Unknowns, slice], rows: IntArray, *more: FloatArray
-) -> tuple[IntArray, Any]:
-    seen: Seen = {}
-    found = [part.columns(rows, seen) for part in spans]
-    touched = [own + span.start for (own, _), span in zip(found, spans.values(), strict=True)]
-    lines = [np.ones((1, len(rows))), *(columns for _, columns in found), *more]
-    return np.concatenate([[0], *touched]), np.concatenate(lines, dtype=np.float32)
+    def error_draws(self, rows: IntArray) -> FloatArray:
+        """Return Hutchinson probes D, where D @ D.T estimates the fitted values' covariance."""
+        used, columns = _design(self.slices, rows)
+        return np.asarray(columns.T @ self._coefficient_errors[used], np.float64)
 
 
-def fit_parts(
-    parts: Sequence[Unknowns], y: FloatArray, misses: Misses, variances: Variances, passes: int = 3
+def _design(slices: dict[ModelTerm, slice], rows: IntArray, *extra: Any) -> tuple[IntArray, Any]:
+    """Return `SmoothTerm.design` for the constant and every term, followed by any extra columns."""
+    cache: DesignCache = {}
+    indices: list[Any] = [[0]]
+    columns = [np.ones((1, len(rows)))]
+    for term, term_slice in slices.items():
+        used, term_columns = term.design(rows, cache)
+        indices.append(used + term_slice.start)
+        columns.append(term_columns)
+    return np.concatenate(indices), np.concatenate([*columns, *extra], dtype=np.float32)
+
+
+def _cross_products(
+    slices: dict[ModelTerm, slice], size: int, y: FloatArray, residual_model: ResidualModel
+) -> FloatArray:
+    """Return [X y]'V⁻¹[X y], summed over batches of sales so that X is never held whole."""
+    products = np.zeros((size + 1, size + 1))
+    for blocks in residual_model.batches():
+        rows = residual_model.block_rows[blocks].ravel()
+        used, columns = _design(slices, rows, y[None, rows])
+        whitened = residual_model.whiten(columns, blocks)
+        used = np.append(used, size)
+        products[np.ix_(used, used) if len(used) <= size else ...] += whitened @ whitened.T
+    np.einsum("ii->i", products)[:] *= 1 + 1e-6  # stays positive definite despite float32 rounding
+    return products
+
+
+def fit_terms(
+    terms: Sequence[ModelTerm], y: FloatArray, residual_model: ResidualModel, priors: PriorVariances
 ) -> Posterior:
-    """Fellner-Schall updates set the variances, which are kept for the next fit to start from."""
-    ends = np.cumsum([1, *(sum(size for _, size in part.groups) for part in parts)]).tolist()
-    spans = {part: slice(*span) for part, span in zip(parts, pairwise(ends), strict=True)}
-    size, gram = ends[-1], np.zeros((ends[-1] + 1,) * 2)
-    for blocks in misses.chunks():
-        rows = misses.rows[blocks].ravel()
-        touched, columns = _design(spans, rows, y[None, rows])
-        whitened, touched = misses.whiten(columns, blocks), np.append(touched, size)
-        gram[np.ix_(touched, touched) if len(touched) <= size else ...] += whitened @ whitened.T
-    np.einsum("ii->i", gram)[:] *= 1 + 1e-6  # above the rounding of single precision
-    keys = [(part, at) for part in parts for at in range(len(part.groups))]
-    kinds = np.array([part.groups[at][0] for part, at in keys])
-    group = np.repeat(np.arange(len(keys)), [part.groups[at][1] for part, at in keys])
-    floors = np.array([part.least_variance for part, _ in keys])
-    usual = np.array(
-        [
-            part.usual_variance if isinstance(part, Crossing) else FIRST_VARIANCES[kind]
-            for (part, _), kind in zip(keys, kinds.tolist(), strict=True)
-        ]
-    )
-    spread = np.array(
-        [variances.get(key, first) for key, first in zip(keys, usual.tolist(), strict=True)]
-    )
-    scale, inner, cross = 1.0, gram[:-1, :-1], gram[-1, :-1]
-    for done in range(_PASSES + 1):
-        spread = np.maximum(spread, floors)
-        prior = np.append(1, spread[group])
-        upper = cholesky((inner + np.diag(scale / prior)).T, overwrite_a=True, check_finite=False)
-        root = lapack.dtrtri(upper, overwrite_c=1)[0]
-        unknowns = root @ (cross @ root)
-        root *= np.sqrt(scale)
-        freedom = np.bincount(
-            group, (1 - np.einsum("ij,ij->i", root, root) / prior)[1:], len(keys)
-        ).clip(1e-9)
-        if done < _PASSES:
-            missed = gram[-1, -1] - 2 * unknowns @ cross + unknowns @ inner @ unknowns
-            scale = max(missed / max(len(y) - freedom.sum() - 1, 1), 0.05)
-            spread = _updated(
-                np.bincount(group, unknowns[1:] ** 2, len(keys)), freedom, kinds, usual.copy()
-            )
-    variances.update(zip(keys, spread.tolist(), strict=True))
-    by_part = dict.fromkeys(parts, 0.0)
-    for (part, _), own in zip(keys, freedom.tolist(), strict=True):
-        by_part[part] += own
+    """Fit the terms to y. The variances in `priors` are starting values, and are updated."""
+    keys = [(term, index) for term in terms for index in range(len(term.penalties))]
+    penalties = [penalty for term in terms for penalty in term.penalties]
+    kinds, sizes, initial = map(np.array, zip(*penalties, strict=True))
+    ends = np.cumsum([1, *(sum(size for _, size, _ in term.penalties) for term in terms)]).tolist()
+    slices = {term: slice(*bounds) for term, bounds in zip(terms, pairwise(ends), strict=True)}
+    products = _cross_products(slices, ends[-1], y, residual_model)
+    gram = products[:-1, :-1]
+    moments = products[-1, :-1]
+
+    penalty_index = np.repeat(np.arange(len(keys)), sizes)  # of each coefficient but the constant
+    variances = np.array([priors.get(key, start) for key, start in zip(keys, initial, strict=True)])
+    scale = 1.0
+    for update in range(_VARIANCE_UPDATES + 1):
+        variances = np.maximum(variances, [term.min_variance for term, _ in keys])
+        prior_variance = np.append(1, variances[penalty_index])
+        penalized = gram + np.diag(scale / prior_variance)
+        # With penalized = upper'upper, its inverse is factor @ factor.T, where factor = upper⁻¹.
+        upper = cholesky(penalized.T, overwrite_a=True, check_finite=False)
+        factor = lapack.dtrtri(upper, overwrite_c=1)[0]
+        coefficients = factor @ (moments @ factor)
+        factor *= np.sqrt(scale)
+        posterior_variance = np.einsum("ij,ij->i", factor, factor)
+        edf = np.bincount(penalty_index, (1 - posterior_variance / prior_variance)[1:], len(keys))
+        edf = edf.clip(1e-9)
+        if update < _VARIANCE_UPDATES:
+            rss = products[-1, -1] - 2 * coefficients @ moments + coefficients @ gram @ coefficients
+            scale = max(rss / max(len(y) - edf.sum() - 1, 1), _MIN_SCALE)
+            squares = np.bincount(penalty_index, coefficients[1:] ** 2, len(keys))
+            variances = _update_variances(squares, edf, kinds, initial)
+
+    priors.update(zip(keys, variances.tolist(), strict=True))
+    edf_by_term = dict.fromkeys(terms, 0.0)
+    for (term, _), penalty_edf in zip(keys, edf.tolist(), strict=True):
+        edf_by_term[term] += penalty_edf
     solution = Solution(
-        kept=np.arange(size),
-        coefficients=unknowns,
-        make_root=lambda: root,
-        column_squares=np.diag(inner),
+        kept=np.arange(ends[-1]),
+        coefficients=coefficients,
+        make_root=lambda: factor,
+        column_squares=np.diag(gram),
         residual_squares=0,
         aliases={},
     )
-    return Posterior(spans, solution, by_part)
+    return Posterior(slices, solution, edf_by_term)
 
 
-def _updated(squares: Any, freedom: FloatArray, kinds: Any, usual: FloatArray) -> FloatArray:
-    """Each variance leans on the others of its kind, so that one lucky column does not run away."""
-    for kind in FIRST_VARIANCES.keys() & kinds.tolist():
-        own = kinds == kind
-        logs = np.log(squares[own] / freedom[own] + 1e-9)
-        usual[own] = np.exp(np.average(logs, weights=np.minimum(freedom[own], 1)))
-    updated: FloatArray = np.minimum((squares + usual) / (freedom + 1), 4)
-    return updated
+def _update_variances(squares: Any, edf: Any, kinds: Any, initial: FloatArray) -> FloatArray:
+    """Return (squares + target) / (edf + 1), so that one lucky column cannot run away.
+
+    The target is the geometric mean for the penalty's kind, or an interaction's initial variance.
+    """
+    target = initial.copy()
+    for kind in _INITIAL_VARIANCES.keys() & kinds.tolist():
+        of_kind = kinds == kind
+        log_variances = np.log(squares[of_kind] / edf[of_kind] + 1e-9)
+        target[of_kind] = np.exp(np.average(log_variances, weights=np.minimum(edf[of_kind], 1)))
+    return np.asarray(np.minimum((squares + target) / (edf + 1), _MAX_PRIOR_VARIANCE))

@@ -1,20 +1,25 @@
-"""The 90% range, from how far the prices of held-out sales fell from their values."""
+"""The 90% range: value × exp(limit × the parcel's predictive standard deviation).
+
+The limits are empirical quantiles of the held-out standardized residuals, as in conformal
+prediction. They are set for each quintile of value, since low prices have longer tails.
+"""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from appraisal.approaches.results import Coverage
 from appraisal.arrays import FloatArray, IntArray
 
-NORMAL_95 = 1.645
-_FIFTHS = 5
-_HALF_WEIGHT = 300  # the sales at which a fifth's own limits count as much as everyone's
+NORMAL_95 = 1.645  # the 95th percentile of the standard normal distribution
+_SHRINKAGE_SALES = 1_500  # with this many, a quintile's limits count as much as the overall ones
+_MIN_LIMIT = 0.5  # on each side, so that the range always contains the value
 
 
 @dataclass(frozen=True)
-class Limits:
-    """In a parcel's own spreads, at some values. Cheap properties' prices have longer tails."""
+class PredictionLimits:
+    """The lower and upper limits, in standard deviations, at each quintile's median value."""
 
     values: tuple[float, ...] = (0,)
     low: tuple[float, ...] = (-NORMAL_95,)
@@ -25,35 +30,37 @@ class Limits:
             raise ValueError("each value needs both limits")
 
     @classmethod
-    def of(cls, standardised: FloatArray, values: FloatArray) -> "Limits":
-        fifths = _fifths(values)
-        weight = len(values) / (len(values) + _FIFTHS * _HALF_WEIGHT)
-        own = np.array([_ends(standardised[rows]) for rows in fifths])
-        low, high = (weight * own + (1 - weight) * _ends(standardised)).T
+    def fit(cls, standardized: FloatArray, values: FloatArray) -> Self:
+        quintiles = _quintiles(values)
+        weight = len(values) / (len(values) + _SHRINKAGE_SALES)
+        by_quintile = np.array([_tail_quantiles(standardized[rows]) for rows in quintiles])
+        low, high = (weight * by_quintile + (1 - weight) * _tail_quantiles(standardized)).T
         return cls(
-            tuple(float(np.median(values[rows])) for rows in fifths),
-            tuple(np.minimum(low, -0.5).tolist()),
-            tuple(np.maximum(high, 0.5).tolist()),
+            tuple(float(np.median(values[rows])) for rows in quintiles),
+            tuple(np.minimum(low, -_MIN_LIMIT).tolist()),
+            tuple(np.maximum(high, _MIN_LIMIT).tolist()),
         )
 
-    def at(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def interpolate(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
         return np.interp(values, self.values, self.low), np.interp(values, self.values, self.high)
 
 
-def _fifths(values: FloatArray) -> list[IntArray]:
-    return np.array_split(np.argsort(values, kind="stable"), min(_FIFTHS, len(values)))
+def _quintiles(values: FloatArray) -> list[IntArray]:
+    return np.array_split(np.argsort(values, kind="stable"), min(5, len(values)))
 
 
-def _ends(standardised: FloatArray) -> FloatArray:
-    """Weibull's positions: a new sale falls outside one time in ten, even with few to go by."""
-    return np.quantile(standardised, [0.05, 0.95], method="weibull")
+def _tail_quantiles(standardized: FloatArray) -> FloatArray:
+    # Weibull's plotting positions, i / (n + 1), give 90% coverage even in a small sample.
+    return np.quantile(standardized, [0.05, 0.95], method="weibull")
 
 
-def coverage(standardised: FloatArray, values: FloatArray, folds: IntArray) -> Coverage:
-    """Each fold is tested against limits from the others."""
+def interval_coverage(standardized: FloatArray, values: FloatArray, folds: IntArray) -> Coverage:
+    """Return the share of sales inside their range, with each fold's limits set by the others."""
     inside = np.empty(len(folds), bool)
-    for held in (folds == fold for fold in np.unique(folds)):
-        low, high = Limits.of(standardised[~held], values[~held]).at(values[held])
-        inside[held] = (low <= standardised[held]) & (standardised[held] <= high)
-    by_fifth = tuple(float(inside[rows].mean()) for rows in _fifths(values))
-    return Coverage(float(inside.mean()), by_fifth)
+    for fold in np.unique(folds):
+        test = folds == fold
+        limits = PredictionLimits.fit(standardized[~test], values[~test])
+        low, high = limits.interpolate(values[test])
+        inside[test] = (low <= standardized[test]) & (standardized[test] <= high)
+    by_quintile = tuple(float(inside[rows].mean()) for rows in _quintiles(values))
+    return Coverage(float(inside.mean()), by_quintile)

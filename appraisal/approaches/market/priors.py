@@ -1,134 +1,146 @@
-"""What a table is expected to look like before the sales speak.
+"""Gaussian priors for the tables, written as basis matrices (a GAM's mixed-model form).
 
-A table's effects are its root times independent unknowns. The unknowns of each kind share one
-variance, which the sales settle; so a table with little evidence stays smooth and near 1.
+    effects = basis @ coefficients,    coefficients ~ N(0, prior_variance × I)
+
+A basis has a row for each slot, and basis @ basis.T is the effects' prior covariance up to scale.
+A table has a basis for each of its penalties, and `posterior` estimates each prior variance. So a
+table with little evidence shrinks toward a straight line or equal levels, and then toward zero.
 """
 
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from appraisal.approaches.market.variables import Variable
+from appraisal.approaches.market.variables import TableRole, TableVariable
 from appraisal.arrays import FloatArray
 
-Kind: TypeAlias = Literal["slope", "bend", "level", "surface", "two-way"]
-Roots: TypeAlias = list[tuple[Kind, FloatArray]]
-_SIDE_QUANTILES = (0.005, 0.08, 0.28, 0.72, 0.92, 0.995)
-SIDE_SHAPES = 3
+PenaltyKind: TypeAlias = Literal["slope", "curvature", "level", "surface", "interaction"]
+Bases: TypeAlias = list[tuple[PenaltyKind, FloatArray]]
+MARGIN_RANK = 3  # the most basis functions for one margin of an interaction
+_MARGIN_QUANTILES = (0.005, 0.08, 0.28, 0.72, 0.92, 0.995)  # the knots of a margin
 
 
-def _root(covariance: FloatArray, sales: FloatArray, most: int | None = None) -> FloatArray:
-    """The main shapes of effects with this covariance, centred on the sales and of unit size."""
-    weights = sales / sales.sum()
-    centring = np.eye(len(weights)) - weights
-    size = np.sqrt(weights + 0.1 / len(weights))[:, None]
-    values, vectors = np.linalg.eigh(size * (centring @ covariance @ centring.T) * size.T)
-    kept = np.flatnonzero(values > max(1e-4 * values[-1], 1e-12))[::-1][:most]
-    root = vectors[:, kept] * np.sqrt(values[kept]) / size
-    scaled: FloatArray = root / np.sqrt(max(weights @ (root**2).sum(axis=1), 1e-9))
-    return scaled
+def _eigenbasis(covariance: FloatArray, counts: FloatArray, rank: int | None = None) -> FloatArray:
+    """Return a covariance's leading principal components, weighted by the sales in each slot.
+
+    Over the sales, the effects that they give have a mean of 0 and a prior variance of 1.
+    """
+    weights = counts / counts.sum()
+    centering = np.eye(len(weights)) - weights
+    scaling = np.sqrt(weights + 0.1 / len(weights))[:, None]  # an empty slot keeps some weight
+    centered = centering @ covariance @ centering.T
+    eigenvalues, eigenvectors = np.linalg.eigh(scaling * centered * scaling.T)
+    leading = np.flatnonzero(eigenvalues > max(1e-4 * eigenvalues[-1], 1e-12))[::-1][:rank]
+    basis = eigenvectors[:, leading] * np.sqrt(eigenvalues[leading]) / scaling
+    return np.asarray(basis / np.sqrt(max(weights @ (basis**2).sum(axis=1), 1e-9)))
 
 
-def _sales_at_knots(variable: Variable) -> FloatArray:
-    return np.array([sales + 1e-6 for sales in variable.sales[: variable.blank]])
+def _knot_counts(variable: TableVariable) -> FloatArray:
+    return np.add(variable.sales[: variable.blank_slot], 1e-6)  # positive, to serve as weights
 
 
-def standardised(values: FloatArray, sales: FloatArray) -> FloatArray:
-    centred = values - np.average(values, weights=sales)
-    spread = np.sqrt(np.average(centred**2, weights=sales))
-    return centred / spread if spread > 1e-9 else 0 * centred
+def weighted_z_scores(values: FloatArray, weights: FloatArray) -> FloatArray:
+    centered = values - np.average(values, weights=weights)
+    deviation = np.sqrt(np.average(centered**2, weights=weights))
+    return centered / deviation if deviation > 1e-9 else 0 * centered
 
 
-def _has_none(variable: Variable) -> bool:
-    return (
-        not variable.levels
-        and len(variable.knots) > 8
-        and variable.knots[0] == 0
-        and variable.sales[0] > 0.03 * sum(variable.sales)
-    )
+def _zero_means_none(variable: TableVariable) -> bool:
+    """Return whether a measurement is 0 in over 3% of the sales, as a basement's area may be."""
+    starts_at_zero = variable.is_continuous and variable.knots[0] == 0
+    return starts_at_zero and variable.sales[0] > 0.03 * sum(variable.sales)
 
 
-def spacing(variable: Variable) -> FloatArray:
-    """The knots on the scale on which a plain effect is straight: logs, for a skewed size."""
-    knots, sales = np.array(variable.knots), _sales_at_knots(variable)
-    first = int(_has_none(variable))
-    shares = np.cumsum(sales[first:]) / sales[first:].sum()
-    low, middle, high = np.interp(
-        [0.05, 0.5, 0.95], shares - np.diff(shares, prepend=0) / 2, knots[first:]
-    )
-    measured = variable.role == "property" and not variable.levels and len(knots) > 8
+def standardized_knots(variable: TableVariable) -> FloatArray:
+    """Return the knots' z-scores, on the scale where the prior is linear: logs, if skewed right."""
+    knots = np.array(variable.knots)
+    counts = _knot_counts(variable)
+    first = 1 if _zero_means_none(variable) else 0
+    cumulative = np.cumsum(counts[first:]) / counts[first:].sum()
+    midpoints = cumulative - np.diff(cumulative, prepend=0) / 2
+    low, median, high = np.interp([0.05, 0.5, 0.95], midpoints, knots[first:])
+    is_skewed = knots[0] >= 0 and high - median > 1.3 * (median - low)
     if first and knots[1] > knots[-1] / 2:  # a year, with 0 for never
         knots[0] = knots[1]
-    elif measured and knots[0] >= 0 and high - middle > 1.3 * (middle - low):
-        knots = np.log(knots + (0.3 * middle if knots[0] == 0 else 0))
-    return standardised(knots, sales)
+    elif variable.role is TableRole.PROPERTY and variable.is_continuous and is_skewed:
+        offset = 0.3 * median if knots[0] == 0 else 0  # zero has no log
+        knots = np.log(knots + offset)
+    return weighted_z_scores(knots, counts)
 
 
-def _padded(root: FloatArray) -> FloatArray:
-    return np.vstack([root, np.zeros((2, root.shape[1]))])
-
-
-def one_way_roots(variable: Variable) -> Roots:
+def one_way_bases(variable: TableVariable) -> Bases:
+    """Return a category's random effects, or a spline's linear trend and penalized curvature."""
     if not variable.knots:
-        priced = variable.blank + variable.blank_is_priced
-        root, sales = np.eye(variable.size, priced), np.array(variable.sales[:priced]) + 1e-9
-        root[priced:] = sales / sales.sum()  # the sales' average
-        return [("level", root)] if priced else [("level", np.zeros((variable.size, 1)))]
-    along, sales = spacing(variable), _sales_at_knots(variable)
-    roots: Roots = [("slope", _padded(along[:, None]))]
-    if len(along) > 2:
-        gaps = np.abs(along[:, None] - along)
-        line = np.column_stack([np.ones(len(along)), along])
-        rest = np.eye(len(along)) - line @ (line.T * sales / sales.sum())
-        # Prices wander from month to month; other curves bend smoothly.
-        bends = -gaps if variable.role == "time" else rest @ (gaps**3 / 3 - 0.15 * gaps) @ rest.T
-        roots.append(("bend", _padded(_root(bends, sales))))
-    apart = [0] * _has_none(variable) + [variable.blank] * bool(
-        variable.blank_is_priced and variable.sales[variable.blank]
-    )
-    roots += [("level", np.eye(variable.size)[:, [slot]]) for slot in apart]
-    return [(kind, root) for kind, root in roots if root.shape[1]]
+        n_fitted = variable.blank_slot + 1 if variable.blank_is_fitted else variable.blank_slot
+        if not n_fitted:
+            return [("level", np.zeros((variable.size, 1)))]
+        basis = np.eye(variable.size, n_fitted)
+        counts = np.array(variable.sales[:n_fitted]) + 1e-9
+        basis[n_fitted:] = counts / counts.sum()  # the other slots get the sales' average effect
+        return [("level", basis)]
+    x = standardized_knots(variable)
+    counts = _knot_counts(variable)
+    bases: Bases = [("slope", _with_blank_slots(x[:, None]))]
+    if len(x) > 2:
+        # The generalized covariance of a random walk is −|d|, and that of a cubic spline is |d|³.
+        distances = np.abs(x[:, None] - x)
+        if variable.role is TableRole.TIME:
+            covariance = -distances
+        else:  # a cubic spline plus a little random walk, with the linear trend projected out
+            linear = np.column_stack([np.ones(len(x)), x])
+            detrend = np.eye(len(x)) - linear @ (linear.T * counts / counts.sum())
+            covariance = detrend @ (distances**3 / 3 - 0.15 * distances) @ detrend.T
+        bases.append(("curvature", _with_blank_slots(_eigenbasis(covariance, counts))))
+    if _zero_means_none(variable):
+        bases.append(("level", np.eye(variable.size)[:, [0]]))
+    if variable.blank_is_fitted and variable.sales[variable.blank_slot]:
+        bases.append(("level", np.eye(variable.size)[:, [variable.blank_slot]]))
+    return [(kind, basis) for kind, basis in bases if basis.shape[1]]
 
 
-def surface_root(centres: FloatArray) -> FloatArray:
-    distances = np.linalg.norm(centres[:, None] - centres, axis=2)
+def _with_blank_slots(basis: FloatArray) -> FloatArray:
+    return np.vstack([basis, np.zeros((2, basis.shape[1]))])
+
+
+def surface_basis(centers: FloatArray) -> FloatArray:
+    """Return a basis for the map: two exponential covariances, of long and of short range."""
+    distances = np.linalg.norm(centers[:, None] - centers, axis=2)
     distances /= distances.mean() or 1
-    covariance = np.exp(-distances) + np.exp(-6 * distances) / 2
-    return _root(covariance, np.ones(len(centres)), len(centres))
+    return _eigenbasis(np.exp(-distances) + np.exp(-6 * distances) / 2, np.ones(len(centers)))
 
 
-def side_slots(variable: Variable) -> tuple[int, ...]:
-    """The few knots, or all the levels, that make one side of a two-way table."""
+def margin_slots(variable: TableVariable) -> tuple[int, ...]:
+    """Return the slots along one margin of a two-way table: a few knots, or all the levels."""
     if not variable.knots:
-        return tuple(range(variable.blank + 1))
-    sales = _sales_at_knots(variable)
-    sold = np.flatnonzero(sales > 0.01)
-    if len(sold) > len(_SIDE_QUANTILES) + 1:
-        sales[variable.typical] = min(
-            sales[variable.typical], sales.sum() - sales[variable.typical]
-        )
-        sold = np.searchsorted(np.cumsum(sales) / sales.sum(), _SIDE_QUANTILES)
-    return tuple(sorted({*sold.tolist(), min(variable.typical, variable.blank - 1)}))
+        return tuple(range(variable.blank_slot + 1))
+    counts = _knot_counts(variable)
+    typical = variable.typical_slot
+    slots = np.flatnonzero(counts > 0.01)
+    if len(slots) > len(_MARGIN_QUANTILES) + 1:
+        # The typical knot counts for at most half, so that it does not take every quantile.
+        counts[typical] = min(counts[typical], counts.sum() - counts[typical])
+        slots = np.searchsorted(np.cumsum(counts) / counts.sum(), _MARGIN_QUANTILES)
+    return tuple(sorted({*slots.tolist(), min(typical, variable.blank_slot - 1)}))
 
 
-def spread_over(variable: Variable, slots: tuple[int, ...]) -> FloatArray:
-    """Each of the variable's slots as a blend of those of a side. A blank counts as typical."""
-    blend = np.zeros((variable.size, len(slots)))
+def margin_interpolation(variable: TableVariable, slots: tuple[int, ...]) -> FloatArray:
+    """Return the matrix from a margin's slots to all the variable's. A blank counts as typical."""
+    matrix = np.zeros((variable.size, len(slots)))
     if variable.knots:
-        own = np.array(variable.knots)
-        blend[: len(own)] = np.transpose(
-            [np.interp(own, own[list(slots)], unit) for unit in np.eye(len(slots))]
-        )
+        knots = np.array(variable.knots)
+        for column, unit_vector in enumerate(np.eye(len(slots))):
+            matrix[: len(knots), column] = np.interp(knots, knots[list(slots)], unit_vector)
     else:
-        blend[list(slots)] = np.eye(len(slots))
-    blend[blend.sum(axis=1) == 0] = blend[variable.typical]
-    return blend
+        matrix[list(slots)] = np.eye(len(slots))
+    matrix[matrix.sum(axis=1) == 0] = matrix[variable.typical_slot]
+    return matrix
 
 
-def side_root(variable: Variable, scores: FloatArray) -> FloatArray:
-    """A few smooth shapes along the slots' scores, for two-way tables and the noise."""
-    slots = side_slots(variable)
-    blend, along = spread_over(variable, slots), scores[list(slots)].clip(-3, 3)
-    gaps = np.abs(along[:, None] - along) / 3
-    sales = np.array(variable.sales) @ blend + 1e-6
-    return blend @ _root(np.exp(-gaps) * (1 + gaps), sales, SIDE_SHAPES)
+def margin_basis(variable: TableVariable, scores: FloatArray) -> FloatArray:
+    """Return a few smooth functions of the slots' z-scores, from a Matérn 3/2 covariance."""
+    slots = margin_slots(variable)
+    interpolation = margin_interpolation(variable, slots)
+    x = scores[list(slots)].clip(-3, 3)
+    distances = np.abs(x[:, None] - x) / 3  # a range of three standard deviations
+    counts = np.array(variable.sales) @ interpolation + 1e-6
+    return interpolation @ _eigenbasis(np.exp(-distances) * (1 + distances), counts, MARGIN_RANK)

@@ -1,165 +1,170 @@
-"""What the tables miss: a part that neighbours share, each sale's own noise, and outliers.
+"""The distribution of the residuals: a Gaussian process, heteroscedastic noise, and outliers.
 
-The sales are split into blocks of near neighbours, which are taken as independent of one
-another. So the work grows only as the number of sales.
+    V = covariance(points) + diag(noise)
+    noise = noise_variance × relative_noise + outlier_variance
+    ln(relative_noise) = noise_coefficients @ predictors
+
+V is approximated as block diagonal, with blocks of nearby sales (a block composite likelihood), so
+the work is linear in the number of sales. Inflating outliers' variance makes the fit a redescending
+M-estimator, computed by iterative reweighting.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from appraisal.approaches.market.covariance import Covariance, inverse_roots
+from appraisal.approaches.market.covariance import ResidualCovariance, inverse_cholesky
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.geo.spatial_index import cells_of
+from appraisal.geo.spatial_index import partition_points
 
-T = TypeVar("T")
-BLOCK = 64
-_BLOCKS_AT_ONCE = 32
-_MOST_BLOCKS_TO_LEARN_FROM = 160
-_OUTLYING = 2.6  # standard deviations
-_NOISE_RIDGE = 100
-_ABSENT = 1e6  # the noise of the padding that fills a block
-_LEAST_SPREAD = 0.01
+MAD_TO_SD = 1.4826  # for a normal distribution
+_MEAN_DEVIATION_TO_SD = 1.25  # likewise
+_BLOCK_SIZE = 64
+_BLOCKS_PER_BATCH = 32  # limits memory
+_MAX_REML_BLOCKS = 160  # about 10,000 sales are enough to estimate the covariance
+_REML_STEPS = 2  # in one update; the next continues from them
+_OUTLIER_Z = 2.6  # beyond this, a sale's variance is multiplied by (z / 2.6) ** 2.5
+_NOISE_RIDGE = 100  # shrinks the noise coefficients as about 100 sales with equal noise would
+_PADDING_NOISE = 1e6  # so large that the rows which pad a block have no influence
+_MIN_SD = 0.01
 
 
-class Misses:
-    def __init__(self, order: IntArray, spread: float) -> None:
-        sales = len(order)
-        self._block(np.array_split(order, -(-sales // BLOCK)))
-        self.points = np.zeros((sales, 2))
-        self.covariance: Covariance | None = None  # None while the sales count as independent
-        self.variance = max(spread, _LEAST_SPREAD) ** 2  # of a typical sale's own noise
-        self.noise_rates = np.zeros(0)
-        self.relative = np.ones(sales)  # each sale's noise, from its characteristics
-        self.extra = np.zeros(sales)  # more, for an outlier
-        self._start: Covariance | None = None
+class ResidualModel:
+    """The current estimate of V. Sales are independent until `enable_covariance` is called."""
 
-    def _block(self, cells: list[IntArray]) -> None:
-        sizes = np.array([len(cell) for cell in cells])
-        self.real = np.arange(sizes.max()) < sizes[:, None]
-        self.rows = np.repeat([[cell[0]] for cell in cells], sizes.max(), axis=1)
-        self.rows[self.real] = np.concatenate(cells)
-        self._roots: Any = None
+    def __init__(self, order: IntArray, initial_sd: float) -> None:
+        n_sales = len(order)
+        self._set_blocks(np.array_split(order, -(-n_sales // _BLOCK_SIZE)))
+        self.points = np.zeros((n_sales, 2))
+        self.covariance: ResidualCovariance | None = None
+        self.noise_variance = max(initial_sd, _MIN_SD) ** 2
+        self.noise_coefficients = np.zeros(0)
+        self.relative_noise = np.ones(n_sales)
+        self.outlier_variance = np.zeros(n_sales)
+
+    def _set_blocks(self, blocks: list[IntArray]) -> None:
+        """Store the blocks as a matrix of rows. A short block is padded with its first sale."""
+        sizes = np.array([len(block) for block in blocks])
+        self._is_sale = np.arange(sizes.max()) < sizes[:, None]
+        self.block_rows = np.repeat([[block[0]] for block in blocks], sizes.max(), axis=1)
+        self.block_rows[self._is_sale] = np.concatenate(blocks)
+        self._cached_whiteners: Any = None
+
+    def enable_covariance(self, points: FloatArray, search_points: FloatArray) -> None:
+        """Start the Gaussian process, with blocks of sales that are close in `search_points`."""
+        self._set_blocks(partition_points(search_points, -(-len(points) // _BLOCK_SIZE)))
+        self.points = points
+        self._initial = ResidualCovariance.initial(self.noise_variance, points.shape[1] - 3)
+        self.covariance = self._initial
+        self.noise_variance = self.covariance.noise
+
+    def set_points(self, points: FloatArray) -> None:
+        self.points = points
+        self._cached_whiteners = None
 
     @property
     def noise(self) -> FloatArray:
-        return self.variance * self.relative + self.extra
+        return self.noise_variance * self.relative_noise + self.outlier_variance
 
-    def chunks(self) -> Iterator[slice]:
-        for first in range(0, len(self.rows), _BLOCKS_AT_ONCE):
-            yield slice(first, first + _BLOCKS_AT_ONCE)
+    def batches(self) -> Iterator[slice]:
+        for start in range(0, len(self.block_rows), _BLOCKS_PER_BATCH):
+            yield slice(start, start + _BLOCKS_PER_BATCH)
 
-    def _blocked_noise(self) -> FloatArray:
-        return np.where(self.real, self.noise[self.rows], _ABSENT)
+    def _noise_by_block(self) -> FloatArray:
+        return np.where(self._is_sale, self.noise[self.block_rows], _PADDING_NOISE)
 
-    def _unblocked(self, blocked: FloatArray) -> FloatArray:
+    def _by_sale(self, by_block: FloatArray) -> FloatArray:
         values = np.empty(len(self.points))
-        values[self.rows[self.real]] = blocked[self.real]
+        values[self.block_rows[self._is_sale]] = by_block[self._is_sale]
         return values
 
-    def share_among(self, points: FloatArray, places: FloatArray) -> None:
-        """From now on, sales that are near and alike share part of their misses."""
-        self._block(cells_of(places, -(-len(places) // BLOCK)))
-        self.points = points
-        self.covariance = self._start = Covariance.starting(self.variance, points.shape[1] - 2)
-        self.variance = self.covariance.noise
-
-    def move_to(self, points: FloatArray) -> None:
-        self.points, self._roots = points, None
-
-    def _factorise(self) -> None:
-        noise = self._blocked_noise()
+    def _whiteners(self) -> Any:
+        """Return each block's L⁻¹, where V = LL', or only its diagonal for independent sales."""
+        if self._cached_whiteners is not None:
+            return self._cached_whiteners
+        noise = self._noise_by_block()
         if self.covariance is None:
-            self._roots = (self.real / np.sqrt(noise)).astype(np.float32)
-            return
-        self._roots = np.empty((*self.rows.shape, self.rows.shape[1]), np.float32)
-        for blocks in self.chunks():
-            within = self.covariance.within(self.points[self.rows[blocks]], noise[blocks])
-            self._roots[blocks] = (
-                inverse_roots(within) * self.real[blocks, :, None] * self.real[blocks, None]
-            )
+            whiteners = (self._is_sale / np.sqrt(noise)).astype(np.float32)
+        else:
+            whiteners = np.empty((*noise.shape, noise.shape[1]), np.float32)
+            for blocks in self.batches():
+                points, is_sale = self.points[self.block_rows[blocks]], self._is_sale[blocks]
+                inverse = inverse_cholesky(self.covariance.matrices(points, noise[blocks]))
+                whiteners[blocks] = inverse * is_sale[:, :, None] * is_sale[:, None]
+        self._cached_whiteners = whiteners
+        return whiteners
 
     def whiten(self, columns: Any, blocks: slice) -> Any:
-        """Lines of figures for these blocks' sales, as if their misses were independent."""
-        if self._roots is None:
-            self._factorise()
-        roots = self._roots[blocks]
-        if roots.ndim == 2:
-            return columns * roots.ravel()
-        blocked = columns.reshape(len(columns), *roots.shape[:2])
-        whitened = np.empty_like(blocked)
-        np.matmul(blocked.swapaxes(0, 1), roots.swapaxes(1, 2), out=whitened.swapaxes(0, 1))
+        """Return L⁻¹ times each of the design's `columns`, which are given as rows."""
+        whiteners = self._whiteners()[blocks]
+        if self.covariance is None:
+            return columns * whiteners.ravel()
+        by_block = columns.reshape(len(columns), *whiteners.shape[:2])
+        whitened = np.empty_like(by_block)
+        np.matmul(by_block.swapaxes(0, 1), whiteners.swapaxes(1, 2), out=whitened.swapaxes(0, 1))
         return whitened.reshape(columns.shape)
 
-    def left_out(self, residuals: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Each sale's miss once its neighbours have spoken, and the precision of that."""
-        if self._roots is None:
-            self._factorise()
-        roots = self._roots
-        if roots.ndim == 2:
-            return residuals, 1 / self.noise
-        whitened = roots @ residuals[self.rows, None].astype(np.float32)
-        precision = self._unblocked(np.einsum("bij,bij->bj", roots, roots))
-        return self._unblocked((whitened.swapaxes(1, 2) @ roots)[:, 0]) / precision, precision
-
-    def learn_covariance(
-        self, residuals: FloatArray, draws: Callable[[IntArray], FloatArray], steps: int
-    ) -> None:
-        if self.covariance is None or self._start is None:
-            return
-        count = min(len(self.rows), _MOST_BLOCKS_TO_LEARN_FROM)
-        chosen = np.linspace(0, len(self.rows) - 1, count).astype(np.intp)
-        groups = np.array_split(chosen, -(-count // _BLOCKS_AT_ONCE))
-        misses = [
-            np.column_stack([residuals[rows.ravel()], draws(rows.ravel())]).reshape(*rows.shape, -1)
-            * self.real[blocks, :, None]
-            for blocks in groups
-            for rows in [self.rows[blocks]]
-        ]
-        for _ in range(steps):
-            noise = self._blocked_noise()
-            score = np.sum(
-                [
-                    self.covariance.score(self.points[self.rows[blocks]], noise[blocks], found)
-                    for blocks, found in zip(groups, misses, strict=True)
-                ],
-                axis=0,
-            )
-            self.covariance = self.covariance.improved(score, self._start)
-            self.variance = self.covariance.noise
-        self._roots = None
-
-    def noise_by(self, shapes: dict[T, FloatArray]) -> dict[T, FloatArray]:
-        """The learnt noise by slot, given the shapes that its traits were read from."""
-        rates = iter(self.noise_rates)
-        return {key: own @ [next(rates) for _ in own.T] for key, own in shapes.items()}
-
-    def learn_noise(self, residuals: FloatArray, traits: FloatArray) -> None:
-        """The log of the noise is linear in the traits, which have a line for each."""
-        misses, precision = self.left_out(residuals)
-        shared, sizes = (
-            np.maximum(1 / precision - self.noise, 0),
-            np.abs(misses - np.median(misses)),
-        )
-        rates, gram = np.zeros(len(traits)), traits @ traits.T + _NOISE_RIDGE * np.eye(len(traits))
-        for _ in range(5):
-            standard = (
-                sizes / np.sqrt(shared + self.variance * self.relative) if rates.any() else sizes
-            )
-            excess = np.minimum(standard / (standard.mean() or 1), 5)
-            rates += np.linalg.solve(
-                gram, 2 * traits @ (excess - excess.mean()) - _NOISE_RIDGE * rates
-            )
-            self.relative = np.exp((rates @ traits).clip(-4, 4))
-        self.noise_rates = rates
+    def leave_one_out(self, residuals: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the leave-one-out kriging errors, V⁻¹r / diag(V⁻¹), and precisions, diag(V⁻¹)."""
         if self.covariance is None:
-            typical = 1.25 * np.mean(
-                np.minimum(z := sizes / np.sqrt(self.relative), 6 * np.median(z))
-            )
-            self.variance = max(float(typical), _LEAST_SPREAD) ** 2
-        total = shared + self.variance * self.relative
-        standard = sizes / np.sqrt(total)
-        standard /= max(1.4826 * np.median(standard), 0.3)
-        self.extra = total * (np.maximum(standard / _OUTLYING, 1) ** 2.5 - 1)
-        self._roots = None
+            return residuals, 1 / self.noise
+        whiteners = self._whiteners()
+        whitened = whiteners @ residuals[self.block_rows, None].astype(np.float32)
+        precision = self._by_sale(np.einsum("bij,bij->bj", whiteners, whiteners))
+        return self._by_sale((whitened.swapaxes(1, 2) @ whiteners)[:, 0]) / precision, precision
+
+    def fit_covariance(self, residuals: FloatArray, draw_errors: Callable[[IntArray], Any]) -> None:
+        """Update the covariance by REML, on an evenly spaced sample of the blocks."""
+        if self.covariance is None:
+            return
+        n_blocks = min(len(self.block_rows), _MAX_REML_BLOCKS)
+        sample = np.linspace(0, len(self.block_rows) - 1, n_blocks).astype(np.intp)
+        batches = []
+        for blocks in np.array_split(sample, -(-n_blocks // _BLOCKS_PER_BATCH)):
+            rows = self.block_rows[blocks]
+            columns = np.column_stack([residuals[rows.ravel()], draw_errors(rows.ravel())])
+            columns = columns.reshape(*rows.shape, -1) * self._is_sale[blocks, :, None]
+            batches.append((blocks, self.points[rows], columns))
+        for _ in range(_REML_STEPS):
+            noise = self._noise_by_block()
+            derivatives = [
+                self.covariance.reml_derivatives(points, noise[blocks], columns)
+                for blocks, points, columns in batches
+            ]
+            self.covariance = self.covariance.scoring_step(np.sum(derivatives, 0), self._initial)
+            self.noise_variance = self.covariance.noise
+        self._cached_whiteners = None
+
+    def fit_noise(self, residuals: FloatArray, predictors: FloatArray) -> None:
+        """Update the noise and the outliers from the leave-one-out errors. Predictors are rows."""
+        errors, precision = self.leave_one_out(residuals)
+        kriging_variance = np.maximum(1 / precision - self.noise, 0)
+        deviations = np.abs(errors - np.median(errors))
+        # Five scoring steps of a ridge regression of the absolute deviations, with a log link.
+        coefficients = np.zeros(len(predictors))
+        gram = predictors @ predictors.T + _NOISE_RIDGE * np.eye(len(predictors))
+        for _ in range(5):
+            variance = kriging_variance + self.noise_variance * self.relative_noise
+            z = deviations / np.sqrt(variance) if coefficients.any() else deviations
+            ratios = np.minimum(z / (z.mean() or 1), 5)  # capped, to resist outliers
+            # The 2 turns a change in the log of a deviation into one in the log of a variance.
+            gradient = 2 * predictors @ (ratios - ratios.mean()) - _NOISE_RIDGE * coefficients
+            coefficients += np.linalg.solve(gram, gradient)
+            self.relative_noise = relative_noise(coefficients @ predictors)
+        self.noise_coefficients = coefficients
+        if self.covariance is None:  # otherwise REML estimates the noise variance
+            scaled = deviations / np.sqrt(self.relative_noise)
+            winsorized = np.minimum(scaled, 6 * np.median(scaled))
+            sd = float(_MEAN_DEVIATION_TO_SD * np.mean(winsorized))
+            self.noise_variance = max(sd, _MIN_SD) ** 2
+        variance = kriging_variance + self.noise_variance * self.relative_noise
+        z = deviations / np.sqrt(variance)
+        z /= max(MAD_TO_SD * np.median(z), 0.3)  # the floor: a near-exact fit has few outliers
+        self.outlier_variance = variance * (np.maximum(z / _OUTLIER_Z, 1) ** 2.5 - 1)
+        self._cached_whiteners = None
+
+
+def relative_noise(log_noise: FloatArray) -> FloatArray:
+    """Return the noise variance as a multiple of the typical one, between about 1/55 and 55."""
+    return np.asarray(np.exp(log_noise.clip(-4, 4)))

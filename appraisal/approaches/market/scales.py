@@ -1,16 +1,16 @@
-"""What is known of a characteristic before any sale: its order, and which way value goes."""
+"""What a column's name and labels imply: the order of its grades, and whether more is better."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from appraisal.approaches.market.variables import Variable, number_within
+from appraisal.approaches.market.variables import TableVariable, grade_number
 from appraisal.formula.syntax import Call, Name, Node
 from appraisal.tables.levels import fold
 from appraisal.tables.names import name_key, suggests
 
-_WORDS = (
+_RATING_WORDS = (
     ("unsound", "un", "dilapidated"),
     ("very poor", "vp"),
     ("poor", "po", "pr", "p", "low", "minimum", "economy"),
@@ -23,105 +23,98 @@ _WORDS = (
     ("excellent", "ex", "exc", "e"),
     ("superior", "very excellent", "luxury"),
 )
-_RANKS = {word: float(rank) for rank, words in enumerate(_WORDS) for word in words}
-_LETTERS = {"x": 8, "aa": 4, **{letter: -4 * at for at, letter in enumerate("abcdef")}}
-_NONE = re.compile(r"none|n/?a|no\b.*|unknown")
-_SHADED = re.compile(r"(.*?) ?([+-]*) ?(\d*)%?")  # such as C, C+, C-- and C+10
-_UNIFORM = re.compile(r"[qc][1-6]")  # the appraisal forms' ratings, in which 1 is the best
-# Not a column such as bath_style or pool_age, of which more need not be better.
-_COUNTED = re.compile(r".*(bath(room)?s?|fireplaces?|garage(cars|spaces|area))")
+_WORD_RANKS = {word: float(rank) for rank, words in enumerate(_RATING_WORDS) for word in words}
+_LETTER_RANKS = {"x": 8, "aa": 4, "a": 0, "b": -4, "c": -8, "d": -12, "e": -16, "f": -20}
+_NO_GRADE = re.compile(r"none|n/?a|no\b.*|unknown")
+_MODIFIED_GRADE = re.compile(r"(.*?) ?([+-]*) ?(\d*)%?")  # such as C, C+, C-- and C+10
+_UAD_RATING = re.compile(r"[qc][1-6]")  # of the Uniform Appraisal Dataset, where 1 is the best
+# Does not match a column such as bath_style or pool_age, of which more need not be better.
+_AMENITY_COUNT = re.compile(r".*(bath(room)?s?|fireplaces?|garage(cars|spaces|area))")
 
 
-def _shaded(label: str, ranks: dict[str, float] | dict[str, int], step: float) -> float | None:
-    """A shading is a quarter of the step from one grade to the next, and never reaches half."""
-    found = _SHADED.fullmatch(fold(label).replace("_", " "))
-    if not found or found[1] not in ranks or (found[3] and not found[2]):
-        return None
-    shading = found[2].count("+") - found[2].count("-")
-    shading *= np.tanh(int(found[3][:4]) / 14) * 2 if found[3] else 1
-    return ranks[found[1]] + step / 4 * float(np.clip(shading, -1.9, 2))
-
-
-def _word_rank(label: str) -> float | None:
-    return _shaded(label, _RANKS, 1)
-
-
-def _letter_rank(label: str) -> float | None:
-    return _shaded(label, _LETTERS, 4)
-
-
-def _whole_scale(rank: Callable[[str], float | None], sold: Sequence[str]) -> dict[str, float]:
-    """With the grades that did not sell, so that a parcel with one still finds its place."""
-    if rank is _word_rank:
-        lettered = any(len(level) == 1 for level in sold)
-        others = [word for word in _RANKS if lettered or len(word) > 1]
-    else:
-        shadings = ["", "+", "-", "++", "--", " +", " -"]
-        shadings += [
-            f"{sign}{n}" for sign in "+-" for n in (5, 10, 15) if re.search(r"\d", "".join(sold))
-        ]
-        others = [letter.upper() + shading for letter in _LETTERS for shading in shadings]
-    own = set(map(fold, sold))
-    names = [*sold, *(name for name in others if fold(name) not in own)]
-    return {name: found for name in names if (found := rank(name)) is not None}
-
-
-def scale_of(
-    node: Node, levels: Sequence[str], stated: Sequence[str], ordered: bool
+def infer_scale(
+    node: Node, levels: Sequence[str], stated_order: Sequence[str], ordered: bool
 ) -> dict[str, float]:
-    """Each level's rank, from worst to best, or nothing where the levels have no order."""
-    if stated:
-        return {level: float(rank) for rank, level in enumerate(stated)}
-    graded = [level for level in levels if not _NONE.fullmatch(fold(level))]
-    absent = dict.fromkeys(sorted(set(levels) - set(graded)), np.nan)
+    """Return each level's rank, higher for better, or {} if the levels have no order.
+
+    The scale includes grades that did not sell, so that a parcel with one can be placed.
+    """
+    if stated_order:
+        return {level: float(rank) for rank, level in enumerate(stated_order)}
+    grades = [level for level in levels if not _NO_GRADE.fullmatch(fold(level))]
+    unranked = dict.fromkeys(sorted(set(levels) - set(grades)), np.nan)
     rated = is_rating(node) or ordered
-    if rated and graded and all(_UNIFORM.fullmatch(fold(level)) for level in graded):
-        return {f"{graded[0][0]}{n}": -float(n) for n in range(1, 7)} | absent
-    # Single letters may be any code, so they need a name that says that they are a rating.
-    for rank in (_word_rank, _letter_rank):
-        plain = rank is _word_rank and all(len(level) > 1 for level in graded)
-        if (rated or plain) and len(graded) > 1 and None not in map(rank, graded):
-            return _whole_scale(rank, graded) | absent
-    numbers = {level: number_within(level) for level in graded}
-    if rated and graded and np.isfinite(np.unique([*numbers.values()])).sum() == len(graded):
-        return numbers | absent
+    if rated and grades and all(_UAD_RATING.fullmatch(fold(grade)) for grade in grades):
+        return {f"{grades[0][0]}{n}": -float(n) for n in range(1, 7)} | unranked
+    # Single letters could be any code, so they need a column name that suggests a rating.
+    has_letters = any(len(grade) <= 1 for grade in grades)
+    words = [word for word in _WORD_RANKS if has_letters or len(word) > 1]
+    if (rated or not has_letters) and (scale := _rank_grades(grades, words, _WORD_RANKS, 1)):
+        return scale | unranked
+    if rated and (scale := _rank_grades(grades, _letter_grades(grades), _LETTER_RANKS, 4)):
+        return scale | unranked
+    numbers = {grade: grade_number(grade) for grade in grades}
+    if rated and grades and np.isfinite(np.unique([*numbers.values()])).sum() == len(grades):
+        return numbers | unranked
     return {level: float(rank) for rank, level in enumerate(levels)} if ordered else {}
 
 
-def _column(node: Node) -> str:
-    """The column that the expression rises with, if it plainly does."""
+def _letter_grades(sold: Sequence[str]) -> list[str]:
+    modifiers = ["", "+", "-", "++", "--", " +", " -"]
+    if re.search(r"\d", "".join(sold)):
+        modifiers += ["+5", "+10", "+15", "-5", "-10", "-15"]
+    return [letter.upper() + modifier for letter in _LETTER_RANKS for modifier in modifiers]
+
+
+def _rank_grades(
+    sold: Sequence[str], others: Sequence[str], ranks: Mapping[str, float], step: float
+) -> dict[str, float]:
+    """Rank the grades that sold and the scale's others. Return {} unless all are on the scale.
+
+    A + or − moves a quarter of the `step` between grades, and modifiers total at most half of it.
+    """
+    sold_keys = set(map(fold, sold))
+    scale = {}
+    for label in [*sold, *(label for label in others if fold(label) not in sold_keys)]:
+        match = _MODIFIED_GRADE.fullmatch(fold(label).replace("_", " "))
+        if not match or match[1] not in ranks or (match[3] and not match[2]):
+            return {}
+        quarters = match[2].count("+") - match[2].count("-")
+        if match[3]:  # a percentage: +5 is about 0.7 of a quarter, +10 is 1.2, and none reaches 2
+            quarters *= np.tanh(int(match[3][:4]) / 14) * 2
+        scale[label] = ranks[match[1]] + step / 4 * float(np.clip(quarters, -1.9, 2))
+    return scale if len(sold) > 1 else {}
+
+
+def _underlying_column(node: Node) -> str:
+    """Return the column that the expression is an increasing function of, or ""."""
     match node:
         case Name(name):
             return name
         case Call("ln" | "sqrt" | "coalesce" | "bands", (first, *_)):
-            return _column(first)
+            return _underlying_column(first)
     return ""
 
 
 def is_rating(node: Node) -> bool:
-    return any(suggests(_column(node), meaning) for meaning in ("grade", "rating"))
+    return any(suggests(_underlying_column(node), meaning) for meaning in ("grade", "rating"))
 
 
-def is_numbered_rating(variable: Variable) -> bool:
-    """Some offices number the best grade 1."""
-    numbered = all(
-        variable.scale[level] == number_within(level)
-        for level in variable.levels
-        if level in variable.scale
-    )
+def is_numbered_rating(variable: TableVariable) -> bool:
+    """Return whether it is a rating ranked by its numbers, of which 1 might be the best."""
+    grades = [level for level in variable.levels if level in variable.scale]
+    numbered = all(variable.scale[grade] == grade_number(grade) for grade in grades)
     return is_rating(variable.node) and numbered
 
 
-def is_living_area(node: Node) -> bool:
-    return suggests(_column(node), "floor area")
+def is_area_or_rating(variable: TableVariable) -> bool:
+    """Return whether it is living area, a grade or a condition: more must never lower a value."""
+    is_living_area = suggests(_underlying_column(variable.node), "floor area")
+    return bool(variable.scale) or is_rating(variable.node) or is_living_area
 
 
-def is_guarded(variable: Variable) -> bool:
-    """Whether it is living area, a grade or a condition, more of which never lowers a value."""
-    return bool(variable.scale) or is_rating(variable.node) or is_living_area(variable.node)
-
-
-def adds_value(variable: Variable) -> bool:
-    name = _column(variable.node)
-    counted = suggests(name, "size") or bool(_COUNTED.fullmatch(name_key(name)))
-    return bool(variable.knots) and (is_guarded(variable) or counted)
+def rises_by_default(variable: TableVariable) -> bool:
+    """Return whether its table is constrained to rise unless the modeler says otherwise."""
+    name = _underlying_column(variable.node)
+    is_amount = suggests(name, "size") or bool(_AMENITY_COUNT.fullmatch(name_key(name)))
+    return bool(variable.knots) and (is_area_or_rating(variable) or is_amount)

@@ -1,87 +1,89 @@
-"""Where the sales lie, and the unknowns that turn that into a location factor."""
+"""The sales' places during a fit, and the model terms for the surface and the surroundings."""
 
 from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
 
-from appraisal.approaches.market.characteristics import Characteristic, category
-from appraisal.approaches.market.comparables import map_unit, parcel_keys, points_of
-from appraisal.approaches.market.location import Surface, finest_neighbourhood, plane_of
-from appraisal.approaches.market.posterior import Part
-from appraisal.approaches.market.priors import surface_root
-from appraisal.approaches.market.surroundings import Surroundings
-from appraisal.approaches.market.variables import Variable
-from appraisal.arrays import BoolArray, FloatArray, IntArray
+from appraisal.approaches.market.comparables import build_points, distance_unit, parcel_keys
+from appraisal.approaches.market.features import MarketFeature, category_feature
+from appraisal.approaches.market.location import LocationSurface, Surroundings, finest_neighborhood
+from appraisal.approaches.market.posterior import SmoothTerm
+from appraisal.approaches.market.priors import surface_basis
+from appraisal.approaches.market.variables import TableRole, TableVariable
+from appraisal.arrays import FloatArray
 from appraisal.formula.scope import Scope
-from appraisal.geo.market_areas import MarketAreas, draw_areas
+from appraisal.geo.market_areas import MarketAreas, cluster_market_areas
+from appraisal.geo.projection import MapPlane
 from appraisal.specification import Specification
 
-_SALES_A_CENTRE, _MOST_CENTRES = 30, 900
-_FAR_APART = 100
+_SALES_PER_CENTER = 30
+_MAX_CENTERS = 900
+_UNLOCATED_SPACING = 100  # distance units: so far that the covariance is negligible
 
 
-class Ground:
-    def __init__(self, spec: Specification, scope: Scope, listed: list[Characteristic]) -> None:
-        self.scope, self.keys = scope, parcel_keys(scope.table, spec.id)
-        finest = finest_neighbourhood([each.variable for each in listed])
-        self.neighbourhood = None if finest is None else listed[finest].position
-        self.plane = plane_of(spec, scope)
-        self.surface: Surface | None = None
+class SpatialTerms:
+    """A fit's location terms. Without coordinates it has none, and knows only neighborhoods."""
+
+    def __init__(self, spec: Specification, scope: Scope, features: list[MarketFeature]) -> None:
+        n_sales = len(scope.table)
+        self.scope = scope
+        self.parcel_keys = parcel_keys(scope.table, spec.id)
+        finest = finest_neighborhood([feature.variable for feature in features])
+        self.neighborhoods = None if finest is None else features[finest].slot_weights
+        self.plane: MapPlane | None = None
+        if spec.longitude and spec.latitude:
+            self.plane = MapPlane(spec.longitude, spec.latitude, degrees=True).centered_on(scope)
+        elif spec.x and spec.y:
+            self.plane = MapPlane(spec.x, spec.y, degrees=False).centered_on(scope)
+        self.surface: LocationSurface | None = None
         self.areas: MarketAreas | None = None
-        self.on_map: Part | None = None
-        self.around: Part | None = None
-        self.places: FloatArray | None = None
-        self.unit = 1.0
-        if self.plane and not (spec.location == "areas" and self.neighbourhood):
-            count = len(scope.table) // _SALES_A_CENTRE
-            if spec.location == "comparables":  # they do the fine work of location
-                count = min(count, max(len(scope.table) // 150, 60), 300)
-            count = min(count, _MOST_CENTRES)
-            self.surface = Surface.over(self.plane, scope, self.neighbourhood, count)
-            site = self.surface.site(scope, self.neighbourhood)
-            root = surface_root(np.array(self.surface.centres))
-            self.on_map = Part(site.position, [("surface", root)])
-            self.unit = map_unit(site.points)
-            self.places = site.points / self.unit
+        self.surface_term: SmoothTerm | None = None
+        self.surroundings_term: SmoothTerm | None = None
+        self.places: FloatArray | None = None  # in distance units
+        self.distance_unit = 1.0
+        self.located = np.ones(n_sales, bool)
+        if self.plane is None or (spec.location == "areas" and self.neighborhoods):
+            return
+        n_centers = min(n_sales // _SALES_PER_CENTER, _MAX_CENTERS)
+        if spec.location == "comparables":  # they give the detail, so the surface can be coarse
+            n_centers = min(n_centers, max(n_sales // 150, 60), 300)
+        self.surface = LocationSurface.from_sales(self.plane, scope, self.neighborhoods, n_centers)
+        lookup = self.surface.look_up(scope, self.neighborhoods)
+        basis = surface_basis(np.array(self.surface.centres))
+        self.surface_term = SmoothTerm(lookup.slot_weights, [("surface", basis)])
+        self.distance_unit = distance_unit(lookup.points)
+        self.places = lookup.points / self.distance_unit
+        self.located = ~np.isnan(self.places[:, 0])
 
     @property
-    def parts(self) -> list[Part]:
-        return [part for part in (self.on_map, self.around) if part]
+    def terms(self) -> list[SmoothTerm]:
+        return [term for term in (self.surface_term, self.surroundings_term) if term]
 
-    @property
-    def order(self) -> IntArray:
-        """The sales by neighbourhood, so that a block of them touches few of its levels."""
-        if self.neighbourhood is None:
-            return np.arange(len(self.scope.table))
-        return np.argsort(self.neighbourhood.slots[0], kind="stable")
-
-    @property
-    def placed(self) -> BoolArray:
-        every = np.ones(len(self.scope.table), bool)
-        return every if self.places is None else ~np.isnan(self.places[:, 0])
-
-    def points(self, traits: list[FloatArray]) -> FloatArray:
-        """A sale with no location is put far from all others, so that it shares nothing."""
-        points, lost = points_of(self.places, self.neighbourhood, traits), ~self.placed
-        points[lost, :2] = np.nanmax(points[:, :2]) + _FAR_APART * lost.cumsum()[lost, None]
+    def points(self, scores: list[FloatArray]) -> FloatArray:
+        """Return the sales' points. A sale with no location is put far from all the others."""
+        points = build_points(self.places, self.neighborhoods, scores)
+        missing = ~self.located
+        offsets = _UNLOCATED_SPACING * missing.cumsum()[missing, None]
+        points[missing, :2] = np.nanmax(points[:, :2]) + offsets
         return points
 
-    def look_around(self, traits: list[FloatArray]) -> None:
-        if self.places is not None and traits:
-            parcels = np.asarray(pc.index_in(self.keys, self.keys.unique()))
-            position = Surroundings(self.places, parcels).of(self.places, parcels)
-            self.around = Part(position, [("level", np.column_stack(traits))])
+    def add_surroundings(self, scores: list[FloatArray]) -> None:
+        """Add a ridge regression on the neighbors' mean scores. Its slots are the sales."""
+        if self.places is not None and scores:
+            parcels = np.asarray(pc.index_in(self.parcel_keys, self.parcel_keys.unique()))
+            weights = Surroundings(self.places, parcels).weights(self.places, parcels)
+            self.surroundings_term = SmoothTerm(weights, [("level", np.column_stack(scores))])
 
-    def divide(self, levels: FloatArray) -> Characteristic:
-        """Market areas take the surface's place."""
+    def replace_surface_with_areas(self, price_levels: FloatArray) -> MarketFeature:
+        """Drop the surface, and return a feature of market areas clustered on the price levels."""
         assert self.plane
-        self.areas = draw_areas(self.plane, self.plane.points(self.scope), levels)
-        self.surface = self.on_map = None
-        variable = Variable("Market area", "area", levels=self.areas.names)
-        return category(variable, self.areas.levels(self.scope))
+        self.areas = cluster_market_areas(self.plane, self.plane.points(self.scope), price_levels)
+        self.surface = self.surface_term = None
+        variable = TableVariable("Market area", TableRole.AREA, levels=self.areas.names)
+        return category_feature(variable, self.areas.levels(self.scope))
 
-    def settled(self, effects: dict[Part, FloatArray]) -> Surface | None:
-        if self.surface is None or self.on_map is None:
+    def fitted_surface(self, effects: dict[SmoothTerm, FloatArray]) -> LocationSurface | None:
+        if self.surface is None or self.surface_term is None:
             return None
-        return replace(self.surface, effects=tuple(effects[self.on_map].tolist()))
+        return replace(self.surface, effects=tuple(effects[self.surface_term].tolist()))

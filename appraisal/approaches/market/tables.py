@@ -1,11 +1,11 @@
-"""The printed tables. An effect is the log of a factor, and is zero for the typical property."""
+"""A fitted model's tables. An effect is the log of a factor, and is 0 for the typical property."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from appraisal.approaches.market.priors import spread_over
-from appraisal.approaches.market.variables import Variable
+from appraisal.approaches.market.priors import margin_interpolation
+from appraisal.approaches.market.variables import TableRole, TableVariable
 from appraisal.arrays import FloatArray
 from appraisal.formula.terms import MAX_LEVELS
 from appraisal.sales.selection import Selection
@@ -14,60 +14,65 @@ from appraisal.trends.adjustment import EVERYWHERE, TimeIndex
 
 
 @dataclass(frozen=True)
-class OneWay:
-    """Each figure is by slot. Between knots, the effect is a straight line."""
+class OneWayTable:
+    """One variable's figures, by slot. They are interpolated linearly between knots."""
 
-    variable: Variable
+    variable: TableVariable
     effects: tuple[float, ...]
-    doubts: tuple[float, ...]  # the variance of each effect
-    noise: tuple[float, ...] = ()  # what it adds to the log of the variance of a price
-    likeness: tuple[float, ...] = ()  # its scale, if comparables are matched on it
+    doubts: tuple[float, ...]  # approximate; see FittedEffects
+    noise: tuple[float, ...] = ()  # what the slot adds to the log of the noise variance
+    likeness: tuple[float, ...] = ()  # z-scores, if comparables are matched on the variable
 
     def __post_init__(self) -> None:
-        given = [self.effects, self.doubts, *filter(None, [self.noise, self.likeness])]
-        if any(len(each) != self.variable.size for each in given) or not np.isfinite(given).all():
+        figures = [self.effects, self.doubts, *filter(None, [self.noise, self.likeness])]
+        if set(map(len, figures)) != {self.variable.size} or not np.isfinite(figures).all():
             raise ValueError("the table's figures do not match its slots")
 
 
 @dataclass(frozen=True)
-class Side:
-    table: int  # among the model's one-way tables
+class TableMargin:
+    """The rows or the columns of a two-way table."""
+
+    table: int  # an index into the model's one-way tables
     slots: tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class TwoWay:
-    """What two things are worth together, beyond their own tables. Zero if either is typical."""
+class TwoWayTable:
+    """The interaction of two variables, beyond their own tables. It is 0 if either is typical."""
 
-    rows: Side
-    columns: Side
+    rows: TableMargin
+    columns: TableMargin
     effects: tuple[tuple[float, ...], ...]
 
     def __post_init__(self) -> None:
         shape = len(self.rows.slots), len(self.columns.slots)
         if np.shape(self.effects) != shape or max(shape) > MAX_LEVELS:
-            raise ValueError("the table's figures do not match its sides")
+            raise ValueError("the table's figures do not match its margins")
 
-    def variables(self, tables: tuple[OneWay, ...]) -> tuple[Variable, Variable]:
+    def variables(self, tables: tuple[OneWayTable, ...]) -> tuple[TableVariable, TableVariable]:
         return tables[self.rows.table].variable, tables[self.columns.table].variable
 
-    def title(self, tables: tuple[OneWay, ...]) -> str:
+    def title(self, tables: tuple[OneWayTable, ...]) -> str:
         return " with ".join(variable.title for variable in self.variables(tables))
 
-    def grid(self, tables: tuple[OneWay, ...]) -> FloatArray:
-        """At every slot of both variables."""
-        down, across = self.variables(tables)
-        rows, columns = spread_over(down, self.rows.slots), spread_over(across, self.columns.slots)
-        grid: FloatArray = rows @ np.array(self.effects) @ columns.T
-        return grid
+    def full_grid(self, tables: tuple[OneWayTable, ...]) -> FloatArray:
+        """Return the effects at every slot of both variables."""
+        row_variable, column_variable = self.variables(tables)
+        rows = margin_interpolation(row_variable, self.rows.slots)
+        columns = margin_interpolation(column_variable, self.columns.slots)
+        return np.asarray(rows @ np.array(self.effects) @ columns.T)
 
 
-def trend_in(tables: tuple[OneWay, ...], sales: Selection) -> TimeIndex | None:
-    """The table for time as an index, to bring prices to the valuation date for a ratio study."""
-    table = next((each for each in tables if each.variable.role == "time"), None)
+def time_table_as_index(tables: tuple[OneWayTable, ...], sales: Selection) -> TimeIndex | None:
+    """Return the time table as an index that adjusts prices to the valuation date."""
+    table = next((table for table in tables if table.variable.role is TableRole.TIME), None)
     if table is None or sales.valuation_day is None:
         return None
-    ago = np.arange(table.variable.span[1], table.variable.span[0] - 1, -1)
-    factors = np.exp(-table.variable.among_knots(ago).look(table.effects))
-    first = int(months_since_1970(np.array([sales.valuation_day]))[0] - ago[0])
-    return TimeIndex(first, None, {EVERYWHERE: tuple(factors.tolist())}, len(sales))
+    months_ago = np.arange(table.variable.knots[-1], table.variable.knots[0] - 1, -1)
+    factors = np.exp(-table.variable.locate_numbers(months_ago).interpolate(table.effects))
+    first_month = int(months_since_1970(np.array([sales.valuation_day]))[0] - months_ago[0])
+    return TimeIndex(first_month, None, {EVERYWHERE: tuple(factors.tolist())}, len(sales))
+
+
+OneWay = OneWayTable  # BRIDGE

@@ -1,9 +1,14 @@
-"""What a table is looked up by: a number among knots, or a level."""
+"""The variables that a market model's tables are looked up by.
+
+A table has an effect for each slot of its variable. The slots are the knots of a linear spline or
+the levels of a category, then one for a blank, then one for a level that had no sales.
+"""
 
 import re
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,202 +21,221 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Name, Node
 from appraisal.formula.terms import OUTSIDE
+from appraisal.serialization import stored_as
 from appraisal.tables.levels import BLANK, TRUTHS, UNKNOWN, Levels, fold
 from appraisal.tables.text import joined
 
-Role: TypeAlias = Literal["property", "neighbourhood", "area", "time", "price level", "subtotal"]
-# With this share of the sales blank, a blank is how the office writes "none".
-_USUAL_BLANK = {"levels": 0.02, "numbers": 0.25}
-FEWEST_BLANKS = 10
+MIN_BLANK_SALES = 10  # to estimate an effect for a blank
+
+
+class TableRole(StrEnum):
+    """What a table accounts for. Model files store these values."""
+
+    PROPERTY = "property"
+    NEIGHBORHOOD = "neighbourhood"
+    AREA = "area"  # a market area that the model drew
+    TIME = "time"
+    PRICE_LEVEL = "price level"  # looked up by the sum of the location effects
+    SUBTOTAL = "subtotal"  # looked up by the sum of the property and two-way effects
+
+
+LOCATION_ROLES = (TableRole.NEIGHBORHOOD, TableRole.AREA)
+DERIVED_FROM = {TableRole.PRICE_LEVEL: LOCATION_ROLES, TableRole.SUBTOTAL: (TableRole.PROPERTY,)}
 
 
 @dataclass(frozen=True)
-class Position:
-    """Each row as a blend of a table's slots."""
+class SlotWeights:
+    """A sparse interpolation matrix: row i is Σ_k weights[k, i] × the value at slots[k, i]."""
 
-    slots: IntArray  # a line for each slot of the blend, a column for each row
-    shares: FloatArray
+    slots: IntArray
+    weights: FloatArray
 
-    def look(self, values: Any) -> Any:
-        """The slots are the last axis of `values`."""
+    def interpolate(self, values: Any) -> Any:
+        """Return each row's weighted average of `values`, whose last axis is the slots."""
         values = np.asarray(values)
-        if values.ndim > 1:
-            starts = np.arange(0, self.slots.size + 1, len(self.slots))
-            shares = self.shares.T.astype(values.dtype).ravel()
-            blends = sparse.csr_array(
-                (shares, self.slots.T.ravel(), starts), (len(starts) - 1, values.shape[1])
-            )
-            return (blends @ values.T).T
-        return np.einsum("ij,ij->j", values.take(self.slots), self.shares)
+        if values.ndim == 1:
+            return np.einsum("ij,ij->j", values.take(self.slots), self.weights)
+        row_starts = np.arange(0, self.slots.size + 1, len(self.slots))
+        weights = self.weights.T.astype(values.dtype).ravel()
+        shape = (len(row_starts) - 1, values.shape[1])
+        return (sparse.csr_array((weights, self.slots.T.ravel(), row_starts), shape) @ values.T).T
 
-    def look_with(self, other: "Position", grid: FloatArray) -> FloatArray:
+    def interpolate_grid(self, other: Self, grid: FloatArray) -> FloatArray:
+        """Interpolate bilinearly in a grid of these slots by `other`'s."""
         corners = grid.take(self.slots[:, None] * grid.shape[1] + other.slots)
-        total: FloatArray = np.einsum("ijk,ik,jk->k", corners, self.shares, other.shares)
-        return total
+        return np.asarray(np.einsum("ijk,ik,jk->k", corners, self.weights, other.weights))
 
-    def take(self, rows: IntArray) -> "Position":
-        return Position(self.slots.take(rows, axis=1), self.shares.take(rows, axis=1))
+    def take(self, rows: IntArray) -> "SlotWeights":
+        return SlotWeights(self.slots.take(rows, axis=1), self.weights.take(rows, axis=1))
 
-    def totals(self, slots: int, values: FloatArray | float = 1) -> FloatArray:
-        shares = (self.shares * values).ravel()
-        return np.bincount(self.slots.ravel(), shares, slots).astype(np.float64)
+    def sum_by_slot(self, n_slots: int, values: FloatArray | float = 1) -> FloatArray:
+        weighted = (self.weights * values).ravel()
+        return np.bincount(self.slots.ravel(), weighted, n_slots).astype(np.float64)
 
 
 @dataclass(frozen=True)
-class Variable:
-    """Its slots are its knots or levels, then one for a blank and one for a level with no sales."""
+class TableLookup:
+    """One variable's values for some parcels, and where they fall in its table."""
+
+    slot_weights: SlotWeights
+    flags: list[Flag]
+    numbers: FloatArray | None = None
+    levels: Levels | None = None
+    extrapolation: FloatArray | None = None  # the distance beyond the first or last knot
+
+
+@dataclass(frozen=True)
+class TableVariable:
+    """A number has knots, a category has levels, and a grade has a level at each knot."""
 
     title: str
-    role: Role
-    text: str = ""  # the expression; none where the model works it out
+    role: TableRole
+    text: str = ""  # the expression to evaluate; empty if the model derives the variable
     knots: tuple[float, ...] = ()
-    levels: tuple[str, ...] = ()  # with knots, the grade at each of them
-    scale: dict[str, float] = field(default_factory=dict)  # each grade's rank
-    sales: tuple[float, ...] = ()
-    typical: int = 0
-    yes_or_no: bool = False
-    blank_is_priced: bool = True  # or else too few sales speak for it, and it counts as average
-    direction: int = 0  # 1 if it may only rise, −1 if it may only fall
+    levels: tuple[str, ...] = ()
+    scale: dict[str, float] = field(default_factory=dict)  # each grade's rank; NaN for "none"
+    sales: tuple[float, ...] = ()  # in each slot; a sale between two knots is split between them
+    typical_slot: Annotated[int, stored_as("typical")] = 0  # the reference, whose effect is 0
+    is_boolean: Annotated[bool, stored_as("yes_or_no")] = False
+    # If false, too few sales have a blank to estimate its effect, and it counts as average.
+    blank_is_fitted: Annotated[bool, stored_as("blank_is_priced")] = True
+    direction: int = 0  # 1 if the effect may only rise, −1 if it may only fall
 
     def __post_init__(self) -> None:
         if (
             not np.all(np.diff(self.knots) > 0)
             or (self.knots and self.levels and len(self.knots) != len(self.levels))
             or len(self.sales) not in (0, self.size)
-            or not 0 <= self.typical < self.size
+            or not 0 <= self.typical_slot < self.size
         ):
             raise ValueError("the table's slots do not match")
 
     @property
-    def blank(self) -> int:
+    def blank_slot(self) -> int:
         return len(self.knots or self.levels)
 
     @property
     def size(self) -> int:
-        return self.blank + 2
+        return self.blank_slot + 2
 
     @cached_property
     def node(self) -> Node:
         return parse_expression(self.text)
 
     @property
-    def blank_is_usual(self) -> bool:
-        share = _USUAL_BLANK["levels" if self.levels else "numbers"]
-        return self.sales[self.blank] >= max(share * sum(self.sales), FEWEST_BLANKS)
+    def is_continuous(self) -> bool:
+        """Whether it is a measurement, such as an area, and not a count or a grade."""
+        return not self.levels and len(self.knots) > 8
+
+    @property
+    def blank_is_common(self) -> bool:
+        """Whether so many sales are blank that a blank must be how the office writes "none"."""
+        min_share = 0.02 if self.levels else 0.25
+        return self.sales[self.blank_slot] >= max(min_share * sum(self.sales), MIN_BLANK_SALES)
 
     @property
     def slot_names(self) -> tuple[str, ...]:
-        worked = self.role in ("price level", "subtotal")
-        knots = [
-            f"{np.exp(knot):.4f}" if worked else formatting.quantity(knot) for knot in self.knots
-        ]
-        knots = ["Yes" if knot else "No" for knot in self.knots] if self.yes_or_no else knots
-        return (*(self.levels or knots), "(blank)", "(no sales)")
+        if self.is_boolean:
+            knot_names = ["Yes" if knot else "No" for knot in self.knots]
+        elif self.role in DERIVED_FROM:
+            knot_names = [f"{np.exp(knot):.4f}" for knot in self.knots]
+        else:
+            knot_names = [formatting.quantity(knot) for knot in self.knots]
+        return (*(self.levels or knot_names), "(blank)", "(no sales)")
 
     @property
     def slot_values(self) -> FloatArray:
         return np.array([*self.knots, 0, 0])
 
     @property
-    def shown_slots(self) -> list[int]:
-        return [*range(self.blank), *[self.blank] * bool(self.sales[self.blank])]
+    def displayed_slots(self) -> range:
+        """The knots or levels, and the blank if any sale had one."""
+        return range(self.blank_slot + 1 if self.sales[self.blank_slot] else self.blank_slot)
 
-    def counted(self, position: Position) -> "Variable":
-        return replace(self, sales=tuple(position.totals(self.size).round(2).tolist()))
+    def locate_numbers(self, numbers: FloatArray) -> SlotWeights:
+        """Place each number between two knots. A table is flat beyond its first and last."""
+        positions = np.interp(numbers, self.knots, np.arange(len(self.knots)))
+        positions[np.isnan(numbers)] = self.blank_slot
+        below = positions.astype(np.intp)
+        fraction = positions - below
+        return SlotWeights(np.array([below, below + 1]), np.array([1 - fraction, fraction]))
 
-    def among_knots(self, numbers: FloatArray) -> Position:
-        """Beyond the first or last knot, a table stays level."""
-        steps = np.interp(numbers, self.knots, np.arange(len(self.knots)))
-        steps[np.isnan(numbers)] = self.blank
-        low = steps.astype(np.intp)
-        return Position(np.array([low, low + 1]), np.array([1 - (steps - low), steps - low]))
-
-    def among_levels(self, levels: Levels) -> Position:
-        if not self.knots:
-            at = levels.positions_in(self.levels)
-            slots = np.where(at == BLANK, self.blank, np.where(at == UNKNOWN, self.blank + 1, at))
-            return Position(slots[None], np.ones((1, len(slots))))
-        return self.among_knots(ranks_of(levels, self.scale))
-
-    def read(self, scope: Scope) -> "Reading":
-        if self.knots and not self.levels:
-            numbers = scope.numbers(self.node)
-            flags = self._about_blanks(scope, np.isnan(numbers))
-            beyond = np.nan_to_num(np.abs(numbers - np.clip(numbers, *self.span)))
-            flags += self._extrapolation(scope, beyond > 0)
-            if len(self.knots) > 8 and self.knots[-1] > (far := 2 * self.knots[-2]) > 0:
-                extreme = np.flatnonzero((numbers > far) & (beyond == 0))
-                flags.append(Flag(Severity.WARNING, FlagCode.EXTREME, extreme, self.title))
-            return Reading(self.among_knots(numbers), flags, numbers, None, beyond)
-        levels = scope.levels(self.node)
-        return self.of_levels(levels, self._about_blanks(scope, levels.codes == BLANK))
-
-    def of_levels(self, levels: Levels, flags: list[Flag]) -> "Reading":
-        known = [*self.levels, *(name for name, rank in self.scale.items() if rank != rank)]
+    def locate_levels(self, levels: Levels) -> SlotWeights:
+        """Place each level in its slot, or each grade by its rank."""
         if self.knots:
-            known += [name for name, rank in self.scale.items() if rank in self.knots]
+            return self.locate_numbers(rank_levels(levels, self.scale))
+        slots = levels.positions_in(self.levels)
+        slots = np.where(slots == UNKNOWN, self.blank_slot + 1, slots)
+        slots = np.where(slots == BLANK, self.blank_slot, slots)
+        return SlotWeights(slots[None], np.ones((1, len(slots))))
+
+    def look_up(self, scope: Scope) -> TableLookup:
+        """Evaluate the variable for every row, and flag values unlike those of the sales."""
+        if self.levels or not self.knots:
+            levels = scope.levels(self.node)
+            return self.look_up_levels(levels, self._blank_flags(scope, levels.codes == BLANK))
+        numbers = scope.numbers(self.node)
+        flags = self._blank_flags(scope, np.isnan(numbers))
+        clipped = np.clip(numbers, self.knots[0], self.knots[-1])
+        extrapolation = np.nan_to_num(np.abs(numbers - clipped))
+        if extrapolation.any():
+            flags.append(self._extrapolation_flag(scope, np.flatnonzero(extrapolation)))
+        # The last knot is the largest sale, and the one before it is above nearly all the others.
+        if self.is_continuous and self.knots[-1] > 2 * self.knots[-2] > 0:
+            extreme = np.flatnonzero((numbers > 2 * self.knots[-2]) & (extrapolation == 0))
+            flags.append(Flag(Severity.WARNING, FlagCode.EXTREME, extreme, self.title))
+        return TableLookup(self.locate_numbers(numbers), flags, numbers, None, extrapolation)
+
+    def look_up_levels(self, levels: Levels, flags: list[Flag]) -> TableLookup:
+        """Place the levels, and add a flag for those that had no sales."""
+        known = [*self.levels]
+        known += [name for name, rank in self.scale.items() if np.isnan(rank) or rank in self.knots]
         rows = np.flatnonzero(levels.positions_in(list(dict.fromkeys(known))) == UNKNOWN)
-        position = self.among_levels(levels)
-        found = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
-        ranked = (position.slots[0, rows] < self.blank).astype(np.int8)
-        so = pa.array(["counts as an average one", "is placed by its rank"]).take(ranked)
-        details = joined(f'{self.title} "', found, '" has no sales in this model, and ', so)
+        slot_weights = self.locate_levels(levels)
+        labels = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
+        has_rank = (slot_weights.slots[0, rows] < self.blank_slot).astype(np.int8)
+        outcomes = pa.array(["counts as an average one", "is placed by its rank"]).take(has_rank)
+        details = joined(f'{self.title} "', labels, '" has no sales in this model, and ', outcomes)
         unknown = Flag(Severity.WARNING, FlagCode.UNKNOWN_LEVEL, rows, self.title, details=details)
-        return Reading(position, [*flags, unknown], None, levels, None)
+        return TableLookup(slot_weights, [*flags, unknown], levels=levels)
 
-    @property
-    def span(self) -> tuple[float, float]:
-        return self.knots[0], self.knots[-1]
-
-    def _about_blanks(self, scope: Scope, missing: BoolArray) -> list[Flag]:
-        """A missing fact stops no value: the table has a line for it."""
+    def _blank_flags(self, scope: Scope, missing: BoolArray) -> list[Flag]:
+        """Return warnings only: the table has a slot for a blank, so the row still gets a value."""
         return [
             replace(flag, severity=Severity.WARNING)
             for flag in scope.take_flags(missing)
-            if flag.severity is not Severity.MISSING or not self.blank_is_usual
+            if flag.severity is not Severity.MISSING or not self.blank_is_common
         ]
 
-    def _extrapolation(self, scope: Scope, beyond: BoolArray) -> list[Flag]:
-        if not len(rows := np.flatnonzero(beyond)):
-            return []
-        if self.role == "time":
-            return [Flag(Severity.WARNING, FlagCode.BEYOND_TIME_INDEX, rows)]
-        span = " to ".join(map(formatting.quantity, self.span))
+    def _extrapolation_flag(self, scope: Scope, rows: IntArray) -> Flag:
+        if self.role is TableRole.TIME:
+            return Flag(Severity.WARNING, FlagCode.BEYOND_TIME_INDEX, rows)
+        span = f"{formatting.quantity(self.knots[0])} to {formatting.quantity(self.knots[-1])}"
         link = ", " if isinstance(self.node, Name) else f", which puts {self.title} "
         details = joined(scope.contents(self.node, rows), f"{link}{OUTSIDE} of {span}")
-        return [Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, self.title, span, details)]
+        return Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, self.title, span, details)
 
 
-@dataclass(frozen=True)
-class Reading:
-    position: Position
-    flags: list[Flag]
-    numbers: FloatArray | None
-    levels: Levels | None
-    beyond: FloatArray | None  # how far outside the knots
+def rank_levels(levels: Levels, scale: dict[str, float]) -> FloatArray:
+    """Return each row's rank, or NaN. A numbered scale also ranks the numbers that it lacks."""
+    positions = Levels(np.arange(len(levels.labels)), levels.labels).positions_in(list(scale))
+    ranks = np.append(list(scale.values()), np.nan)[np.where(positions >= 0, positions, -1)]
+    if all(grade_number(name) == rank for name, rank in scale.items() if not np.isnan(rank)):
+        ranks = np.where(positions >= 0, ranks, [grade_number(name) for name in levels.labels])
+    return np.append(ranks, np.nan)[levels.codes]
 
 
-def ranks_of(levels: Levels, scale: dict[str, float]) -> FloatArray:
-    """A scale of numbers also places the numbers that it lacks."""
-    at = Levels(np.arange(len(levels.labels)), levels.labels).positions_in(list(scale))
-    ranks = list(scale.values())
-    numbered = all(number_within(name) == rank for name, rank in scale.items() if rank == rank)
-    found = [
-        ranks[slot] if slot >= 0 else number_within(name) if numbered else np.nan
-        for slot, name in zip(at, levels.labels, strict=True)
-    ]
-    return np.array([*found, np.nan])[levels.codes]
+def grade_number(label: str) -> float:
+    """Return the number in a label such as 3, 03, "3 - Average" or "Grade 3", or NaN."""
+    match = re.fullmatch(r"(?:[A-Za-z]+ ?)?(-?\d+(?:\.\d+)?)(?:\D*)", label)
+    return float(match[1]) if match else np.nan
 
 
-def number_within(label: str) -> float:
-    """From a label such as 3, 03, "3 - Average" or "Grade 3"."""
-    found = re.fullmatch(r"(?:[A-Za-z]+ ?)?(-?\d+(?:\.\d+)?)(?:\D*)", label)
-    return float(found[1]) if found else np.nan
+def parse_knot(text: str) -> float:
+    """Return the knot that a user typed, such as "2,000" or "Yes", or NaN."""
+    return TRUTHS.get(fold(text), parse_float(text.replace(",", "").replace(formatting.MINUS, "-")))
 
 
-def knot_in(typed: str) -> float:
-    return TRUTHS.get(fold(typed), number_in(typed.replace(",", "").replace(formatting.MINUS, "-")))
-
-
-def number_in(label: str) -> float:
-    return float(label) if label.removeprefix("-").replace(".", "", 1).isdecimal() else np.nan
+def parse_float(text: str) -> float:
+    """Return the value of a plain decimal number, or NaN for any other text."""
+    return float(text) if text.removeprefix("-").replace(".", "", 1).isdecimal() else np.nan

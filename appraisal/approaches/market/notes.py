@@ -1,0 +1,73 @@
+"""Notes for the modeler about a fitted market model and its sales."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from appraisal import formatting
+from appraisal.approaches.market.location import finest_neighborhood
+from appraisal.approaches.market.model import MarketModel
+from appraisal.approaches.market.scales import is_rating
+from appraisal.approaches.market.variables import TableRole
+from appraisal.formula.flags import FlagCode
+from appraisal.sales.selection import Selection
+from appraisal.sales.transfers import latest_day
+from appraisal.tables.dates import date_of, months_since_1970
+from appraisal.tables.names import suggests
+
+NO_LOCATION = "The model knows nothing of location."
+
+
+def location_warnings(model: MarketModel) -> Iterator[str]:
+    """Yield a warning if location has no effect in the model."""
+    has_coordinates = model.specification.latitude or model.specification.x
+    coordinates_unusable = has_coordinates and not model.areas  # that has a note of its own
+    if not (model.surface or coordinates_unusable or model.table_indices(TableRole.PRICE_LEVEL)):
+        yield (
+            f"{NO_LOCATION} On the sales file's page under Data, choose the columns that hold "
+            "coordinates or a neighborhood. Then build the best model again."
+        )
+
+
+def market_model_notes(model: MarketModel, sales: Selection) -> Iterator[str]:
+    """Yield a sentence for each gap in the sales, and each weakness of the model."""
+    spec, scope = model.specification, sales.scope()
+    variables = [table.variable for table in model.tables if table.variable.text]
+    lookups = [variable.look_up(scope) for variable in variables]
+    flags = [flag for lookup in lookups for flag in lookup.flags if len(flag.rows)]
+    # Two terms of one column raise the same flag.
+    for flag in {(flag.code, flag.column, flag.content): flag for flag in flags}.values():
+        if flag.code is not FlagCode.EXTREME:  # that compares a parcel with these very sales
+            rows = np.sort(sales.table.row_numbers[flag.rows])
+            listed = formatting.comma_list([str(row) for row in rows[:3]], total=len(rows))
+            where = f"rows {listed}" if len(rows) > 1 else f"row {listed}"
+            yield f"In {formatting.pluralize(len(rows), 'sale')}, {flag.message} ({where})."
+    if model.surface:
+        finest = finest_neighborhood(variables)
+        neighborhoods = None if finest is None else lookups[finest].slot_weights
+        for flag in model.surface.look_up(scope, neighborhoods).flags:
+            if len(flag.rows):
+                yield f"In {formatting.pluralize(len(flag.rows), 'sale')}, {flag.message}."
+    elif (spec.latitude or spec.x) and not model.areas:
+        yield "Most sales have no coordinates, or all have the same, so no map is used."
+    yield from location_warnings(model)
+    for variable in variables:
+        if is_rating(variable.node) and not variable.knots and len(variable.levels) > 2:
+            yield (
+                f"The order of the levels of {variable.title} is not known, so a better one may "
+                "lower a value. Give their order in Refine."
+            )
+        unsold = [level for slot, level in enumerate(variable.levels) if not variable.sales[slot]]
+        if unsold:
+            listed = formatting.comma_list(unsold)
+            yield f"{variable.title} {listed} has a fixed factor, but no sale."
+    titles = [variable.title for variable in variables]
+    if priors := [title for title in titles if suggests(title, "prior value")]:
+        yield f"{formatting.comma_list(priors)} is a prior value, so the model inherits its errors."
+    if spec.date and not spec.time and sales.valuation_day is not None:
+        latest = latest_day(sales.days)
+        if np.diff(months_since_1970(np.array([latest, sales.valuation_day])))[0] > 1:
+            yield (
+                f"The latest sale was on {formatting.long_date(date_of(latest))}, before the "
+                "valuation date. The time index extends the average trend for up to a year."
+            )
