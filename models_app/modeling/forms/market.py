@@ -1,48 +1,42 @@
-"""The market model's columns and settings."""
+"""The market model's builder: a row for each column, and the model's settings."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from django import forms
 from django.http import QueryDict
 
 from appraisal.approaches.characteristics import offers
-from appraisal.approaches.forms import form_named
-from appraisal.approaches.market.characteristics import plain_variable
-from appraisal.approaches.market.variables import Variable
+from appraisal.approaches.market.calibration import check_market_specification
+from appraisal.approaches.market.features import default_variable
+from appraisal.approaches.market.variables import TableVariable
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.syntax import columns_in, label, parse, reference
 from appraisal.formula.terms import parse_term
-from appraisal.specification import (
-    MAX_TERMS,
-    Specification,
-)
+from appraisal.specification import MAX_TERMS, Specification
 from appraisal.tables.names import name_key
 from models_app.core.forms import expression_field, refusals
 from models_app.modeling.forms.specification import SpecificationForm, first_specification
 from models_app.modeling.forms.terms import TypedOptions
 from models_app.samples.services import OpenSample
 
-_SALES_TO_LOOK_AT = 5_000
-LOCATIONS = {
+_MAX_PREVIEW_SALES = 5_000
+LOCATION_CHOICES = {
     "comparables": "Tables, a map and comparable sales",
     "surface": "Tables only, with a location factor for each parcel",
     "areas": "Tables only, with a location factor for each area",
 }
-DIRECTIONS = {
-    "": "As usual",
-    "rising": "Never falls",
-    "falling": "Never rises",
-    "free": "Either way",
-}
+DIRECTION_CHOICES = {"rising": "Never falls", "falling": "Never rises", "free": "Either way"}
 
 
 @dataclass(frozen=True)
-class ColumnRow:
+class MarketColumnRow:
+    """One column in the builder."""
+
     term: str
-    ticked: bool
-    against: str = ""
+    checked: bool
+    caution: str = ""  # why it starts unchecked
     options: TypedOptions = field(default_factory=TypedOptions)
 
     @property
@@ -50,36 +44,46 @@ class ColumnRow:
         return parse_term(self.term).label
 
     @property
-    def unseen(self) -> dict[str, str]:
-        """What the row has no field for, to be handed on."""
-        given = vars(self.options) | {"against": self.against}
-        return {
-            key: text
-            for key, text in given.items()
-            if text and key not in ("order", "levels", "fixed")
-        }
+    def hidden_inputs(self) -> dict[str, str]:
+        """The values that have no visible input, and must survive a post."""
+        values = vars(self.options) | {"caution": self.caution}
+        visible = ("order", "levels", "fixed")
+        return {key: text for key, text in values.items() if text and key not in visible}
 
 
-def usual_rows(sample: OpenSample) -> list[ColumnRow]:
-    found = sample.cached(
+def _default_rows(sample: OpenSample) -> list[MarketColumnRow]:
+    columns = sample.cached(
         ("offers", sample.roles),
         lambda: offers(sample.unadjusted, sample.roles, sample.definition.edits),
     )
-    found.sort(key=lambda offer: bool(offer.against))
-    return [ColumnRow(offer.term, not offer.against, offer.against) for offer in found]
+    rows = [MarketColumnRow(column.term, not column.against, column.against) for column in columns]
+    return sorted(rows, key=lambda row: not row.checked)
 
 
-def usual_settings(sample: OpenSample) -> dict[str, Any]:
-    places = {key: getattr(sample.roles, key) for key in ("latitude", "longitude", "neighborhood")}
-    given = {key: reference(name) for key, name in places.items() if name}
-    return first_specification(sample) | given | {"form": "market"}
+def _default_settings(sample: OpenSample) -> dict[str, Any]:
+    settings = first_specification(sample) | {"form": "market"}
+    for role in ("latitude", "longitude", "neighborhood"):
+        if name := getattr(sample.roles, role):
+            settings[role] = reference(name)
+    return settings
+
+
+def _posted_rows(data: QueryDict) -> list[MarketColumnRow]:
+    rows = []
+    for index, term in enumerate(data.getlist("term")[: MAX_TERMS + 1]):
+        options = {key: data.get(f"{index}-{key}", "") for key in vars(TypedOptions())}
+        caution = data.get(f"{index}-caution", "")
+        rows.append(MarketColumnRow(term, f"{index}-use" in data, caution, TypedOptions(**options)))
+    return rows
 
 
 class MarketForm(SpecificationForm):
+    """Builds a market model's specification."""
+
     location = forms.ChoiceField(
         label="Made of",
-        choices=LOCATIONS.items(),
-        help_text="Tables only is for a CAMA system that must work out the value itself.",
+        choices=LOCATION_CHOICES.items(),
+        help_text="Choose tables only if your CAMA system must calculate the value itself.",
     )
     latitude = expression_field("Latitude")
     longitude = expression_field("Longitude")
@@ -90,38 +94,28 @@ class MarketForm(SpecificationForm):
         label="Use the project's time adjustment, not an index of the model's own", required=False
     )
 
-    def __init__(self, sample: OpenSample, data: Any, rows: list[ColumnRow] | None = None) -> None:
+    def __init__(
+        self, sample: OpenSample, data: Any, rows: list[MarketColumnRow] | None = None
+    ) -> None:
         super().__init__(sample, data)
-        self.rows = self._posted(data) if rows is None else rows
-
-    def _posted(self, data: QueryDict) -> list[ColumnRow]:
-        typed = vars(TypedOptions())
-        return [
-            ColumnRow(
-                term,
-                f"{at}-use" in data,
-                data.get(f"{at}-against", ""),
-                TypedOptions(**{key: data.get(f"{at}-{key}", "") for key in typed}),
-            )
-            for at, term in enumerate(data.getlist("term")[: MAX_TERMS + 1])
-        ]
+        self.rows = _posted_rows(data) if rows is None else rows
 
     @classmethod
     def showing(
-        cls, sample: OpenSample, spec: dict[str, Any] | None = None, timed: bool = False
-    ) -> "MarketForm":
-        """With the usual columns ticked, or else a specification's."""
-        rows, given = usual_rows(sample), spec or usual_settings(sample)
+        cls, sample: OpenSample, spec: dict[str, Any] | None = None, project_time: bool = False
+    ) -> Self:
+        """Return the form filled in from a specification, or else with the default columns."""
+        rows = _default_rows(sample)
         if spec:
             terms = [term if isinstance(term, dict) else {"term": term} for term in spec["terms"]]
             used = {name_key(name) for term in terms for name in columns_in(parse(term["term"]))}
-            rows = [ColumnRow(term["term"], True, "", TypedOptions.of(term)) for term in terms] + [
-                replace(row, ticked=False)
-                for row in rows
-                if name_key(columns_in(parse(row.term))[0]) not in used
+            unused = [row for row in rows if name_key(columns_in(parse(row.term))[0]) not in used]
+            rows = [
+                MarketColumnRow(term["term"], True, "", TypedOptions.of(term)) for term in terms
             ]
-        data = cls.as_typed(given, location="comparables", equity="true", project_time=str(timed))
-        return cls(sample, data, rows)
+            rows += [replace(row, checked=False) for row in unused]
+        defaults = {"location": "comparables", "equity": "true", "project_time": str(project_time)}
+        return cls(sample, cls.as_typed(spec or _default_settings(sample), **defaults), rows)
 
     def given(self) -> dict[str, Any]:
         data = super().given() | {"form": "market"}
@@ -129,34 +123,35 @@ class MarketForm(SpecificationForm):
         return data
 
     @property
-    def shown_rows(self) -> list[tuple[ColumnRow, Variable | None]]:
-        """Each with its table as it would be with no options, where it can have one."""
-
-        def variables() -> list[Variable | None]:
-            sales = self.sample.unadjusted
-            some = sales.take(np.arange(0, len(sales), len(sales) // _SALES_TO_LOOK_AT + 1))
-            return [plain_variable(term, some.scope()) for term in terms]
-
+    def rows_with_variables(self) -> list[tuple[MarketColumnRow, TableVariable | None]]:
+        """Each row, with the variable that it gets by default, to show its direction and levels."""
         terms = [row.term for row in self.rows]
+
+        def variables() -> list[TableVariable | None]:
+            sales = self.sample.unadjusted
+            preview = sales.take(np.arange(0, len(sales), len(sales) // _MAX_PREVIEW_SALES + 1))
+            return [default_variable(term, preview.scope()) for term in terms]
+
         return list(zip(self.rows, self.sample.cached(terms, variables), strict=True))
 
     def specification(self) -> Specification | None:
-        """None, with the errors on the form, if it cannot be run."""
+        """Return the specification, or None with errors on the form if it cannot be run."""
         if not self.is_valid():
             return None
         with refusals(self):
-            if not any(row.ticked for row in self.rows):
+            if not any(row.checked for row in self.rows):
                 raise AppraisalError(
-                    "No column is ticked. If the sales file has no characteristics, such as living "
-                    "area, go to Data and use Join two files to add them from the parcels."
+                    "No column is checked. If the sales file has no characteristics, such as "
+                    "living area, go to Data and use Join two files to add them from the parcels."
                 )
             terms = []
             for row in self.rows:
                 with error_context(label(parse(row.term))):
-                    terms += [{"term": row.term} | row.options.data()] if row.ticked else []
+                    if row.checked:
+                        terms.append({"term": row.term} | row.options.data())
             spec = self.with_terms(terms)
             if not (self.cleaned_data["own_decisions"] or self.cleaned_data["project_time"]):
                 spec = replace(spec, time=None)
-            form_named(spec.form).check(self.sample.table, replace(spec, time=None))
+            check_market_specification(self.sample.table, replace(spec, time=None))
             return spec
         return None

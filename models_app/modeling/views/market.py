@@ -1,4 +1,4 @@
-"""A market model's tables, and its maps of location and market areas."""
+"""The pages of a market model's results: its tables, location factor and market areas."""
 
 from functools import partial
 from itertools import count
@@ -9,11 +9,16 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from appraisal.approaches.market.controls import term_of
-from appraisal.approaches.market.description import area_figures
-from appraisal.approaches.market.display_tables import printed, printed_grid, sheets
+from appraisal.approaches.market.controls import find_table_term
+from appraisal.approaches.market.display_tables import (
+    display_table,
+    display_two_way_table,
+    summarize_market_areas,
+    workbook_sheets,
+)
 from appraisal.approaches.market.model import MarketModel
-from appraisal.charts import market as charts
+from appraisal.approaches.market.variables import TableRole
+from appraisal.charts.market import location_map, market_areas_map, table_figure, two_way_figure
 from appraisal.formula.syntax import columns_in, parse
 from appraisal.preparation.edits import Areas, source_columns
 from appraisal.tables.names import name_key
@@ -21,107 +26,105 @@ from appraisal.tables.writers.xlsx import write_xlsx
 from models_app.core.downloads import written
 from models_app.core.pages import author, number, page
 from models_app.datasets.models.decision import decide
-from models_app.modeling.forms.market import DIRECTIONS, LOCATIONS
+from models_app.modeling.forms.market import DIRECTION_CHOICES, LOCATION_CHOICES
 from models_app.modeling.models import Run, finished
 from models_app.samples.services import OpenSample
 from models_app.samples.views.base import sample_view
 
-_CHIEF_TABLES = 6
+_MAX_OVERVIEW_TABLES = 6
 
 
-def _market_run(project_id: int, run_id: int) -> tuple[Run, MarketModel]:
+def get_market_run_or_404(project_id: int, run_id: int) -> tuple[Run, MarketModel]:
     run = get_object_or_404(finished(project_id), pk=run_id)
     if not isinstance(run.model, MarketModel):
         raise Http404
     return run, run.model
 
 
-def overview(run: Run) -> dict[str, Any]:
-    """What a market model's results page has that a regression's lacks."""
-    model, figures = run.model, run.results.market
+def market_overview_context(run: Run) -> dict[str, Any]:
+    """Return the template context that is particular to a market model's results page."""
+    model, figures, spec = run.model, run.results.market, run.specification
     assert isinstance(model, MarketModel) and figures
-    numbers = {table.variable.title: at for at, table in enumerate(model.tables)}
+    indices = {table.variable.title: index for index, table in enumerate(model.tables)}
     drivers = [
-        (each, numbers.get(each.name), 100 * each.swing / figures.drivers[0].swing)
-        for each in figures.drivers
+        (driver, indices.get(driver.name), 100 * driver.swing / figures.drivers[0].swing)
+        for driver in figures.drivers
     ]
-    chief = [(at, printed(model, model.tables[at])) for _, at, _ in drivers if at is not None]
-    chief.sort(key=lambda pair: pair[1].role != "time")
-    held, other = run.results.cross_validated, figures.with_comparables
-    spec = run.specification
+    ranked = [display_table(model, model.tables[i]) for _, i, _ in drivers if i is not None]
+    ranked.sort(key=lambda table: table.role is not TableRole.TIME)  # time comes first
     nodes = [*model.nodes(), *(parse(text) for text in (spec.price, spec.date) if text)]
-    read = source_columns([name for node in nodes for name in columns_in(node)], spec.edits)
-    used = set(map(name_key, read))
+    names = [name for node in nodes for name in columns_in(node)]
+    used = set(map(name_key, source_columns(names, spec.edits)))
+    columns = run.dataset.profile.columns
+    cod_increase = None
+    if run.results.cross_validated and figures.with_comparables:
+        cod_increase = run.results.cross_validated.ratios.cod - figures.with_comparables.ratios.cod
+    other_locations = dict(LOCATION_CHOICES)
+    location_label = other_locations.pop(spec.location)
     return {
-        "unused": [c.name for c in run.dataset.profile.columns if name_key(c.name) not in used],
+        "unused_columns": [column.name for column in columns if name_key(column.name) not in used],
         "drivers": drivers,
-        "chief": [(at, table, charts.table_figure(table)) for at, table in chief[:_CHIEF_TABLES]],
-        "location": model.areas and charts.location_map(run.sales()),
-        "made_of": LOCATIONS[run.specification.location],
-        "variants": {
-            key: name for key, name in LOCATIONS.items() if key != run.specification.location
-        },
-        "cost": held and other and held.ratios.cod - other.ratios.cod,
+        "main_tables": [(table, table_figure(table)) for table in ranked[:_MAX_OVERVIEW_TABLES]],
+        "location_map": model.areas and location_map(run.sales()),
+        "location_label": location_label,
+        "other_locations": other_locations,
+        "cod_increase": cod_increase,
     }
 
 
 def tables(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
-    run, model = _market_run(project_id, run_id)
+    """Show one table. Its number counts the one-way tables, and then the two-way tables."""
+    run, model = get_market_run_or_404(project_id, run_id)
     titles = [table.variable.title for table in model.tables]
     titles += [table.title(model.tables) for table in model.two_ways]
-    chosen = min(number(request.GET.get("table")), len(titles) - 1)
-    found: dict[str, Any]
-    if chosen < len(model.tables):
-        table = printed(model, model.tables[chosen])
-        found = {"table": table, "figure": charts.table_figure(table)}
-        found |= {
-            "controlled": term_of(model, chosen) is not None,
-            "ordered": bool(model.tables[chosen].variable.knots),
-        }
+    selected = min(number(request.GET.get("table")), len(titles) - 1)
+    context = {"run": run, "results": run.results, "titles": titles, "selected": selected}
+    if selected < len(model.tables):
+        table = display_table(model, model.tables[selected])
+        context |= {"table": table, "figure": table_figure(table)}
+        context["can_change"] = find_table_term(model, selected) is not None
+        context["directions"] = DIRECTION_CHOICES if model.tables[selected].variable.knots else {}
     else:
-        grid = printed_grid(model, model.two_ways[chosen - len(model.tables)])
-        found = {"grid": grid, "figure": charts.grid_figure(grid)}
-    found |= {"titles": list(enumerate(titles)), "chosen": chosen, "directions": DIRECTIONS}
-    return page(
-        request, run.project, "models", "market/tables", run=run, results=run.results, **found
-    )
+        grid = display_two_way_table(model, model.two_ways[selected - len(model.tables)])
+        context |= {"grid": grid, "figure": two_way_figure(grid)}
+    return page(request, run.project, "models", "market/tables", **context)
 
 
 def workbook(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
-    run, model = _market_run(project_id, run_id)
-    return written(partial(write_xlsx, sheets(model)), f"model-{run.number}-tables.xlsx")
+    """Download all the tables as a workbook."""
+    run, model = get_market_run_or_404(project_id, run_id)
+    return written(partial(write_xlsx, workbook_sheets(model)), f"model-{run.number}-tables.xlsx")
 
 
 def location(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
-    run, model = _market_run(project_id, run_id)
-    found = {}
+    """Show the maps of the location factor and of the suggested market areas."""
+    run, model = get_market_run_or_404(project_id, run_id)
+    context: dict[str, Any] = {"run": run, "results": run.results}
     if model.areas:
         sales = run.sales()
-        found = {
-            "location": charts.location_map(sales),
-            "on_map": charts.areas_map(sales),
-            "areas": area_figures(sales),
-        }
-    return page(
-        request, run.project, "models", "market/location", run=run, results=run.results, **found
-    )
+        context["location_map"] = location_map(sales)
+        context["areas_map"] = market_areas_map(sales)
+        context["areas"] = summarize_market_areas(sales)
+    return page(request, run.project, "models", "market/location", **context)
 
 
 @require_POST
 @sample_view("models")
 def adopt_areas(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpResponse:
-    run, model = _market_run(sample.project.pk, run_id)
+    """Add the run's market areas to the sample as a column, unless they are there already."""
+    run, model = get_market_run_or_404(sample.project.pk, run_id)
     if model.areas is None:
         raise Http404
-    edits = sample.definition.edits
-    name = next((e.column for e in edits if isinstance(e, Areas) and e.areas == model.areas), None)
+    area_edits = [edit for edit in sample.definition.edits if isinstance(edit, Areas)]
+    name = next((edit.column for edit in area_edits if edit.areas == model.areas), None)
     if name is None:
-        names = (f"Market area {n}".removesuffix(" 1") for n in count(1))
+        names = (f"Market area {n}" if n > 1 else "Market area" for n in count(1))
         name = next(name for name in names if not sample.edited.find(name))
         edit = Areas(column=name, areas=model.areas, reason=f"Suggested by {run.title}")
         decide(sample.project, edit, author(request))
-    messages.success(
-        request,
-        f'Any model can now use the column "{name}". Parcels get it from their coordinates.',
-    )
+    message = f'Any model can now use the column "{name}". Parcels get it from their coordinates.'
+    messages.success(request, message)
     return redirect("market_location", sample.project.pk, run_id)
+
+
+overview = market_overview_context  # BRIDGE
