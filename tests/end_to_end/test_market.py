@@ -16,10 +16,11 @@ def held_out_cod(appraiser, number):
 
 
 def test_one_click_models_king_and_explains_a_parcel(appraiser, picture, tmp_path):
-    page, sales = appraiser.page, real("king/kc_house_data.csv")
-    pd.read_csv(sales, dtype=str)[:2000].drop(columns=["price", "date"]).to_csv(
-        parcels := tmp_path / "parcels.csv", index=False
-    )
+    page = appraiser.page
+    sales = real("king/kc_house_data.csv")
+    parcels = tmp_path / "parcels.csv"
+    frame = pd.read_csv(sales, dtype=str)[:2000]
+    frame.drop(columns=["price", "date"]).to_csv(parcels, index=False)
     appraiser.create_project("King")
     appraiser.import_file("sales", sales)
     appraiser.import_file("parcels", parcels)
@@ -43,12 +44,12 @@ def test_one_click_models_king_and_explains_a_parcel(appraiser, picture, tmp_pat
     appraiser.charts(1, ".hm")
     picture("market-two-way")
     with appraiser.download("Download them all as a workbook").open("rb") as file:
-        printed = [
+        downloaded = [
             row[2]
             for row in openpyxl.load_workbook(file)["Tables"].values
             if row[0] == "sqft_living"
         ]
-    assert [round(factor, 4) for factor in printed] == factors
+    assert [round(factor, 4) for factor in downloaded] == factors
     appraiser.press("Location")
     appraiser.charts(2)
     picture("market-location")
@@ -62,11 +63,13 @@ def test_one_click_models_king_and_explains_a_parcel(appraiser, picture, tmp_pat
     page.keyboard.press("Enter")
     appraiser.press("7129300520")
     appraiser.heading("The sales that moved this value")
-    ladder = {row[0].split("\n")[0]: amount(row[-1]) for row in appraiser.table("#line-items")}
-    assert sum(ladder.values()) == amount(page.locator("#line-items tfoot td").inner_text())
+    line_items = {row[0].split("\n")[0]: amount(row[-1]) for row in appraiser.table("#line-items")}
+    assert sum(line_items.values()) == amount(page.locator("#line-items tfoot td").inner_text())
     weighted = appraiser.table("#weighted-sales")
     assert len(weighted) == 63 and "7129300520" not in [row[0] for row in weighted]
-    moved = next(dollars for term, dollars in ladder.items() if term.startswith("Comparable sales"))
+    moved = next(
+        dollars for term, dollars in line_items.items() if term.startswith("Comparable sales")
+    )
     assert amount(page.locator("#weighted-sales tfoot td").last.inner_text()) == moved
     picture("market-parcel")
 
@@ -84,7 +87,8 @@ def test_ames_is_controlled_simplified_and_lends_its_areas_to_a_regression(appra
     appraiser.press("Build Model 1")
     appraiser.upload_specification(real_spec("ames-market"))
     appraiser.press("Run")
-    assert (first := held_out_cod(appraiser, 1)) < 6
+    first_cod = held_out_cod(appraiser, 1)
+    assert first_cod < 6
     picture("market-ames")
 
     appraiser.press("Tables")
@@ -95,7 +99,7 @@ def test_ames_is_controlled_simplified_and_lends_its_areas_to_a_regression(appra
     appraiser.press("Fix and run")
     held_out_cod(appraiser, 2)
     appraiser.press("Tables only, with a location factor for each area")
-    assert held_out_cod(appraiser, 3) > first - 0.05
+    assert held_out_cod(appraiser, 3) > first_cod - 0.05
     appraiser.sees("so doing without them costs")
     appraiser.press("Tables")
     appraiser.press("Central Air")

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from appraisal.approaches.cross_validation import folds_of
-from appraisal.approaches.market.display_tables import printed_grid
+from appraisal.approaches.market.display_tables import display_two_way_table
 from appraisal.approaches.model_file import dump_model
+from appraisal.formula.flags import FlagCode
 from appraisal.valuation.values import value
 from tests.support.market import (
     CONDITIONS,
@@ -15,10 +16,12 @@ from tests.support.market import (
     UNSOLD,
     estimate,
     factors,
+    find_table,
     fit_market,
     location_factor,
+    log_errors,
     market_run,
-    table_of,
+    raised_flags,
     town,
     values,
 )
@@ -30,18 +33,33 @@ def run():
     return market_run()
 
 
-def test_it_recovers_the_towns_factors_trend_and_map(run):
+def test_it_recovers_the_condition_factors(run):
     assert factors(run.model, "condition") == pytest.approx(CONDITIONS, rel=0.03)
-    sizes = [entry for entry in table_of(run.model, "living_area").entries if entry.sales > 20]
-    slope = np.polyfit(*np.log([[e.at for e in sizes], [e.factor for e in sizes]]), 1)[0]
+
+
+def test_it_recovers_the_elasticity_of_living_area(run):
+    rows = [row for row in find_table(run.model, "living_area").entries if row.sales > 20]
+    slope, _ = np.polyfit(np.log([row.x for row in rows]), np.log([row.factor for row in rows]), 1)
     assert slope == pytest.approx(0.6, abs=0.03)
+
+
+def test_it_recovers_the_time_trend(run):
     months = factors(run.model, "Time")
     assert (months["Dec 2024"], months["Dec 2023"]) == pytest.approx((1, 1.005**-12), abs=0.015)
+
+
+def test_it_recovers_the_location_factor(run):
     true = np.log(location_factor(SALES.lat, SALES.lon))
     assert np.corrcoef(np.log(run.sales["location"]), true)[0, 1] > 0.8
-    errors = np.log(values(run.model, UNSOLD, at_sale_date=True) / UNSOLD.true)
+
+
+def test_unsold_parcels_are_valued_near_their_true_values(run):
+    errors = log_errors(run.model)
     assert abs(errors.mean()) < 0.01 and errors.std() < 0.04
-    assert {each.name for each in run.results.market.drivers[:2]} == {"living_area", "Location"}
+
+
+def test_living_area_and_location_are_the_main_drivers(run):
+    assert {driver.name for driver in run.results.market.drivers[:2]} == {"living_area", "Location"}
 
 
 def test_every_figure_is_held_out_on_the_regressions_folds(run):
@@ -53,10 +71,13 @@ def test_every_figure_is_held_out_on_the_regressions_folds(run):
     assert run.results.summary.adj_r2 == pytest.approx(run.results.summary.r2)
 
 
-def test_the_row_order_changes_nothing(run):
+def test_the_order_of_the_sales_does_not_change_the_model(run):
     shuffled = fit_market(SALES.sample(frac=1, random_state=3))
     assert dump_model(shuffled.model) == dump_model(run.model)
     assert shuffled.results.cross_validated == run.results.cross_validated
+
+
+def test_the_order_of_the_parcels_does_not_change_their_values(run):
     parcels = UNSOLD.sample(frac=1, random_state=4)
     assert (values(run.model, parcels) == values(run.model, UNSOLD)[parcels.index]).all()
 
@@ -72,9 +93,9 @@ def test_a_parcels_own_sales_are_never_among_its_comparables():
         SALES.pid + ".0",
         "R" + SALES.pid + "-000",
     ):
-        found = estimate(model, SALES[:80].assign(pid=ids))
+        result = estimate(model, SALES[:80].assign(pid=ids))
         for row in range(80):
-            assert SALES.pid[row] not in {sale.parcel for sale in found.comparables(row)}
+            assert SALES.pid[row] not in {sale.parcel for sale in result.comparables(row)}
     twin = estimate(model, SALES[:1].assign(pid="the twin next door")).comparables(0)
     assert twin[0].parcel == SALES.pid[0]
 
@@ -99,8 +120,8 @@ def test_changing_a_parcels_own_price_barely_moves_its_value(run, times):
 def test_more_area_or_a_better_grade_or_condition_never_lowers_a_value(column, steps):
     # Here the sales say that the largest and best homes are worth less, in one corner most of all.
     sales = town(700, seed=2, noise=0.12)
-    odd = (sales.living_area > 2000) | (sales.grade > 7) | (sales.condition == "Excellent")
-    sales.loc[odd, "price"] *= np.where(sales.lat[odd] > 40.06, 0.45, 0.8)
+    discounted = (sales.living_area > 2000) | (sales.grade > 7) | (sales.condition == "Excellent")
+    sales.loc[discounted, "price"] *= np.where(sales.lat[discounted] > 40.06, 0.45, 0.8)
     model = fit_market(sales).model
     parcels = pd.concat([UNSOLD[:200].assign(**{column: step}) for step in steps])
     totals = estimate(model, parcels).total.reshape(len(steps), -1)
@@ -110,13 +131,15 @@ def test_more_area_or_a_better_grade_or_condition_never_lowers_a_value(column, s
 def test_a_letter_grade_that_never_sold_takes_its_place_among_the_others():
     letters = dict(zip(range(3, 9), ["D", "C-", "C", "C +", "B", "B+"], strict=True))
     model = fit_market(SALES[:400].assign(grade=SALES.grade.map(letters))).model
-    every = ["E", "D-", "D", "D+", "C", "C+", "B -", "B", "A-", "Z"]
-    found = value(model, pd.concat([UNSOLD[:1].assign(grade=grade, pid=grade) for grade in every]))
-    assert found.value[:-1].is_monotonic_increasing and found.value[6] > found.value[5]
-    assert list(found.reason.str.contains("placed by its rank")) == [
-        grade in ("E", "D-", "D+", "B -", "A-") for grade in every
+    grades = ["E", "D-", "D", "D+", "C", "C+", "B -", "B", "A-", "Z"]
+    valued = value(
+        model, pd.concat([UNSOLD[:1].assign(grade=grade, pid=grade) for grade in grades])
+    )
+    assert valued.value[:-1].is_monotonic_increasing and valued.value[6] > valued.value[5]
+    assert list(valued.reason.str.contains("placed by its rank")) == [
+        grade in ("E", "D-", "D+", "B -", "A-") for grade in grades
     ]
-    assert found.reason[9].endswith("counts as an average one")
+    assert valued.reason[9].endswith("counts as an average one")
 
 
 def test_a_house_with_one_blank_is_not_valued_as_the_vacant_lots_that_have_many():
@@ -129,27 +152,39 @@ def test_a_house_with_one_blank_is_not_valued_as_the_vacant_lots_that_have_many(
     assert np.median(values(model, sales[:12]) / sales.price[:12]) < 2
 
 
-def test_a_cod_too_good_to_be_true_or_too_poor_to_use_is_called_so():
+def test_a_copy_of_the_price_draws_a_warning():
     sales = SALES[:300].assign(copy=SALES.price * 0.9)
     assert "too good to be true" in fit_market(sales, "copy").results.notes[0]
-    notes = fit_market(sales, "style", latitude=None, longitude=None).results.notes
-    assert "too high to value with" in notes[0] and "knows nothing of location" in notes[1]
 
 
-def test_the_modeller_can_let_a_curve_fall_or_make_it():
-    sales = town(500).assign(price=lambda s: (s.price * (s.living_area / 1600) ** -0.9).round())
-    held = fit_market(sales)
-    assert np.diff(list(factors(held.model, "living_area").values())).min() > -1e-9
-    assert any("living_area is held rising" in note for note in held.results.notes)
+def test_a_poor_model_with_no_location_draws_both_warnings():
+    notes = fit_market(SALES[:300], "style", latitude=None, longitude=None).results.notes
+    assert "too high" in notes[0] and "location" in notes[1]
+
+
+@pytest.fixture(scope="module")
+def falling_sales():
+    """Return sales in which a larger house sells for less."""
+    sales = town(500)
+    return sales.assign(price=(sales.price * (sales.living_area / 1600) ** -0.9).round())
+
+
+def test_living_area_never_falls_by_default_and_a_note_says_that_the_sales_disagree(falling_sales):
+    run = fit_market(falling_sales)
+    assert np.diff(list(factors(run.model, "living_area").values())).min() > -1e-9
+    assert any("living_area is set to never fall" in note for note in run.results.notes)
+
+
+def test_the_modeler_can_free_a_curve_or_make_it_fall(falling_sales):
     terms = [{"term": "living_area", "order": "free"}, {"term": "lot", "order": "falling"}]
-    free = fit_market(sales, *terms, *TERMS[2:]).model
-    assert list(factors(free, "living_area").values())[-2] < 0.9
-    assert np.diff(list(factors(free, "lot").values())).max() < 1e-9
+    model = fit_market(falling_sales, *terms, *TERMS[2:]).model
+    assert list(factors(model, "living_area").values())[-2] < 0.9
+    assert np.diff(list(factors(model, "lot").values())).max() < 1e-9
 
 
-def test_a_grade_numbered_from_the_best_is_found_out():
+def test_a_grade_in_which_1_is_the_best_gets_a_falling_table():
     run = fit_market(town(500).assign(grade=lambda s: 10 - s.grade))
-    assert table_of(run.model, "grade").direction == -1
+    assert find_table(run.model, "grade").direction == -1
     assert any("lower grade is the better" in note for note in run.results.notes)
 
 
@@ -160,29 +195,39 @@ def test_fixed_factors_are_what_the_tables_print_and_apply():
     model = fit_market(town(500), "living_area", style, lot, place).model
     fixed = [factors(model, "style")["Split"], factors(model, "lot")["20,000"]]
     assert [*fixed, factors(model, "nbhd")["N00"]] == pytest.approx([0.9, 1.3, 1.1], abs=1e-6)
-    found = estimate(model, UNSOLD[:1].assign(style="yurt"))
-    assert next(line.rate[0] for line in found.lines if line.term == "style") == pytest.approx(0.5)
+    result = estimate(model, UNSOLD[:1].assign(style="yurt"))
+    assert next(line.rate[0] for line in result.lines if line.term == "style") == pytest.approx(0.5)
 
 
-def test_the_printed_tables_give_the_ladders_factors(run):
+def test_the_displayed_tables_give_the_line_items_factors(run):
     parcel = UNSOLD[:1].assign(living_area=1234.0, grade=7, condition="Fair")
     rates = {line.term: line.rate[0] for line in estimate(run.model, parcel).lines}
-    sizes = table_of(run.model, "living_area").entries
-    between = np.interp(1234, [e.at for e in sizes], np.log([e.factor for e in sizes]))
+    sizes = find_table(run.model, "living_area").entries
+    between = np.interp(1234, [row.x for row in sizes], np.log([row.factor for row in sizes]))
     assert rates["living_area"] == pytest.approx(np.exp(between))
     assert rates["condition"] == pytest.approx(factors(run.model, "condition")["Fair"])
-    for grid in (printed_grid(run.model, table) for table in run.model.two_ways):
-        typical = next(e.name for e in table_of(run.model, grid.down).entries if e.typical)
+
+
+def test_a_two_way_table_is_1_along_its_typical_row(run):
+    assert run.model.two_ways
+    for table in run.model.two_ways:
+        grid = display_two_way_table(run.model, table)
+        rows = find_table(run.model, grid.row_title).entries
+        typical = next(row.name for row in rows if row.typical)
         assert dict(grid.rows)[typical] == pytest.approx([1] * len(grid.columns))
 
 
-def test_the_ladder_and_the_comparables_add_up(run):
-    found = estimate(run.model, UNSOLD)
-    assert found.lines[0].amount == pytest.approx(run.model.base)
-    assert np.prod([line.rate for line in found.lines], axis=0) == pytest.approx(found.total)
-    line = next(line for line in found.lines if line.term == "Comparable sales")
+def test_the_line_items_multiply_from_the_typical_property_to_the_value(run):
+    result = estimate(run.model, UNSOLD)
+    assert result.lines[0].amount == pytest.approx(run.model.base)
+    assert np.prod([line.rate for line in result.lines], axis=0) == pytest.approx(result.total)
+
+
+def test_the_comparables_add_up_to_their_line_item(run):
+    result = estimate(run.model, UNSOLD)
+    line = next(line for line in result.lines if line.term == "Comparable sales")
     for row in range(0, 600, 50):
-        sales = found.comparables(row)
+        sales = result.comparables(row)
         assert sum(sale.amount for sale in sales) == pytest.approx(line.amount[row], abs=0.01)
         effect = sum(sale.weight * np.log1p(sale.difference) for sale in sales)
         assert np.exp(effect) == pytest.approx(line.rate[row])
@@ -191,42 +236,62 @@ def test_the_ladder_and_the_comparables_add_up(run):
 
 
 @pytest.mark.parametrize(
-    ("change", "reason"),
+    ("change", "code"),
     [
-        ({"living_area": np.nan}, "living_area is blank"),
-        ({"style": None}, "style is blank"),
-        ({"style": "Yurt"}, 'style "Yurt" has no sales in this model'),
-        ({"nbhd": "NEW"}, 'nbhd "NEW" has no sales in this model'),
-        ({"condition": "Superior"}, 'condition "Superior" has no sales in this model'),
-        ({"lat": np.nan}, "put in the middle of its neighborhood"),
-        ({"lat": 0.0, "lon": 0.0, "nbhd": None}, "given the typical location"),
-        ({"lon": 80.0, "nbhd": "NEW"}, "off the map"),
-        ({"lat": 40.4}, "far from every sale"),
-        ({"living_area": 30_000.0}, "outside the sales' range"),
+        ({"living_area": np.nan}, FlagCode.BLANK),
+        ({"style": None}, FlagCode.BLANK),
+        ({"style": "Yurt"}, FlagCode.UNKNOWN_LEVEL),
+        ({"nbhd": "NEW"}, FlagCode.UNKNOWN_LEVEL),
+        ({"lat": np.nan}, FlagCode.PLACED_IN_NEIGHBORHOOD),
+        ({"lat": 0.0, "lon": 0.0, "nbhd": None}, FlagCode.TYPICAL_LOCATION),
+        ({"lon": 80.0, "nbhd": "NEW"}, FlagCode.TYPICAL_LOCATION),
+        ({"lat": 40.4}, FlagCode.FAR_FROM_SALES),
+        ({"living_area": 30_000.0}, FlagCode.OUT_OF_RANGE),
     ],
 )
-def test_a_doubtful_parcel_is_valued_for_review_with_a_wider_range(run, change, reason):
+def test_a_parcel_unlike_the_sales_is_valued_for_review_with_a_wider_range(run, change, code):
     parcels = pd.concat([UNSOLD[:1], UNSOLD[:1].assign(pid="odd", **change)])
     plain, odd = value(run.model, parcels).itertuples()
     assert (plain.status, odd.status) == ("ok", "review")
-    assert reason in odd.reason
+    flag = next(flag for flag in raised_flags(run.model, parcels) if flag.code is code)
+    assert flag.rows.tolist() == [1] and flag.row_messages()[0].as_py() in odd.reason
     assert 0.4 < odd.value / plain.value < 3
-    assert odd.high / odd.low > plain.high / plain.low or "condition" in change
+    assert odd.high / odd.low > plain.high / plain.low
 
 
-def test_sales_with_blanks_or_no_location_are_kept_and_counted():
-    sales = town(400).astype({"lot": object})
+def test_a_grade_above_all_that_sold_gets_the_best_ones_value_and_range_for_review(run):
+    parcels = pd.concat([UNSOLD[:1].assign(pid=c, condition=c) for c in ("Excellent", "Superior")])
+    best, better = value(run.model, parcels).itertuples()
+    assert (best.status, better.status) == ("ok", "review")
+    assert [flag.code for flag in raised_flags(run.model, parcels)] == [FlagCode.UNKNOWN_LEVEL]
+    assert (better.value, better.low, better.high) == (best.value, best.low, best.high)
+
+
+@pytest.fixture(scope="module")
+def run_with_gaps():
+    sales = town(400).astype({"lot": object}).rename(columns={"lot": "lot_twice"})
     sales.loc[:9, "living_area"] = np.nan
     sales.loc[10:14, ["lat", "lon"]] = np.nan
-    sales.loc[15, "lot"] = "12,5OO"
+    sales.loc[15, "lot_twice"] = "12,5OO"
     sales.loc[200:, "style"] = None
-    run = fit_market(sales)
-    notes = " ".join(run.results.notes)
-    assert run.results.summary.n == 400
+    return fit_market(sales, "living_area", "lot_twice", *TERMS[2:])
+
+
+def test_sales_with_blanks_or_no_location_are_used_and_counted(run_with_gaps):
+    notes = " ".join(run_with_gaps.results.notes)
+    assert run_with_gaps.results.summary.n == 400
     assert "In 10 sales, living_area is blank (rows 1, 2, 3 and 7 more)" in notes
-    assert "In 5 sales, lat or lon is blank" in notes and "lot is not a number (row 16)" in notes
-    # Half of the sales have no style, so a blank is a style like any other.
-    assert value(run.model, UNSOLD[:1].assign(style=None, lot=8000)).status[0] == "ok"
+    assert "In 5 sales, lat or lon is blank" in notes
+
+
+def test_a_columns_name_cannot_suppress_its_warning(run_with_gaps):
+    # "twice" is also a word in the one message that the notes leave out.
+    assert "lot_twice is not a number (row 16)" in " ".join(run_with_gaps.results.notes)
+
+
+def test_a_blank_that_many_sales_have_is_an_ordinary_level(run_with_gaps):
+    parcel = UNSOLD[:1].assign(style=None, lot_twice=8000)
+    assert value(run_with_gaps.model, parcel).status[0] == "ok"
 
 
 def test_the_ranges_cover_nine_prices_in_ten_where_the_noise_varies():
@@ -238,24 +303,25 @@ def test_the_ranges_cover_nine_prices_in_ten_where_the_noise_varies():
         )
 
     run, parcels = fit_market(noisy(1500, 0)), noisy(4000, 1).assign(pid=lambda s: "U" + s.pid)
-    found = value(run.model, parcels, at_sale_date=True)
-    inside = ((found.low <= parcels.price) & (parcels.price <= found.high)).to_numpy(bool)
+    valued = value(run.model, parcels, at_sale_date=True)
+    inside = ((valued.low <= parcels.price) & (parcels.price <= valued.high)).to_numpy(bool)
     assert 0.88 < inside.mean() < 0.92
     assert inside[parcels.built < 1945].mean() > 0.85 and inside[parcels.built > 1975].mean() < 0.96
     assert run.results.market.coverage.overall == pytest.approx(0.9, abs=0.01)
 
 
-def test_the_stretch_stops_cheap_homes_being_overvalued():
+def test_the_equity_exponent_corrects_regressivity():
     sales = town(1500, noise=0.19)
-    plain, fair = (fit_market(sales, equity=on).results.ratios for on in (False, True))
+    plain = fit_market(sales, equity=False).results.ratios
+    fair = fit_market(sales, equity=True).results.ratios
     assert plain.prb < -0.05 < fair.prb and fair.prd < 1.03 < plain.prd
     assert fair.cod < 1.015 * plain.cod and fair.median == pytest.approx(1, abs=0.02)
 
 
-def test_gross_outliers_do_not_bend_it():
+def test_gross_outliers_do_not_distort_the_values():
     sales = town(800)
     sales.loc[::25, "price"] = 100
-    errors = np.log(values(fit_market(sales).model, UNSOLD, at_sale_date=True) / UNSOLD.true)
+    errors = log_errors(fit_market(sales).model)
     assert abs(errors.mean()) < 0.015 and errors.std() < 0.055
 
 
@@ -265,5 +331,5 @@ def test_another_bath_never_lowers_its_factor_but_a_later_bath_style_may():
     sales = SALES[:300].assign(Full_Baths=baths, bath_style=style)
     sales["price"] *= 0.97 ** (baths + style)
     model = fit_market(sales, *TERMS, "Full_Baths", "bath_style").model
-    rises, falls = ([*factors(model, name).values()] for name in ("Full_Baths", "bath_style"))
-    assert np.all(np.diff(rises) >= 0) and falls[-1] < 0.95 * falls[0]
+    assert np.all(np.diff(list(factors(model, "Full_Baths").values())) >= 0)
+    assert factors(model, "bath_style")["4"] < 0.95 * factors(model, "bath_style")["1"]

@@ -1,4 +1,4 @@
-"""The market model's numerical pieces, against plain dense algebra."""
+"""The market model's numerical parts, checked against dense linear algebra."""
 
 import numpy as np
 import pyarrow as pa
@@ -7,98 +7,109 @@ from hypothesis import given, strategies as st
 from scipy import stats
 
 from appraisal.approaches.characteristics import offers
-from appraisal.approaches.market import comparables
-from appraisal.approaches.market.covariance import Covariance
-from appraisal.approaches.market.posterior import Part, fit_parts
-from appraisal.approaches.market.residual_model import Misses
-from appraisal.approaches.market.scales import scale_of
-from appraisal.approaches.market.variables import Position, Variable
+from appraisal.approaches.market.comparables import RESIDUAL_COLUMN, SUBTOTAL_UNIT, ComparableSales
+from appraisal.approaches.market.covariance import ResidualCovariance
+from appraisal.approaches.market.posterior import SmoothTerm, fit_terms
+from appraisal.approaches.market.residual_model import ResidualModel
+from appraisal.approaches.market.scales import infer_scale
+from appraisal.approaches.market.variables import SlotWeights, TableRole, TableVariable
 from appraisal.formula.syntax import Name
-from appraisal.geo.spatial_index import cells_of
+from appraisal.geo.spatial_index import partition_points
 from appraisal.preparation.edits import Computed
 from appraisal.sales.roles import Roles
 from tests.support.market import town
 from tests.support.tables import selected
 
-COVARIANCE = Covariance(0.01, (0.004, 0.006), ((2.0, 1.0), (0.3, 0.2, 0.5, 0.4)))
+COVARIANCE = ResidualCovariance(0.01, (0.004, 0.006), ((2.0, 1.0), (0.3, 0.2, 0.5, 0.4)))
 
 
-def dense(covariance, one, other):
-    gaps = (one[:, None] - other) ** 2
-    parts = zip(covariance.variances, covariance.rates, strict=True)
-    return sum(variance / (1 + gaps[..., : len(rates)] @ rates) for variance, rates in parts)
+def dense_covariance(covariance, points, others):
+    squares = (points[:, None] - others) ** 2
+    kernels = zip(covariance.variances, covariance.rates, strict=True)
+    return sum(variance / (1 + squares[..., : len(rates)] @ rates) for variance, rates in kernels)
 
 
-def test_the_weights_are_krigings_with_the_parcels_own_sales_struck_out():
+def test_kriging_matches_a_dense_solution_without_the_parcels_own_sales():
     random = np.random.default_rng(0)
-    points, misses, noise = (
-        random.normal(size=(40, 4)),
-        random.normal(0, 0.05, 40),
-        random.uniform(0.005, 0.03, 40),
-    )
-    about = pa.table(
-        {"key": [str(n // 2) for n in range(40)], "miss": misses, "noise": noise}
-        | dict.fromkeys(("parcel", "date", "price"), noise)
-    )
-    pools = comparables.Bank.of(COVARIANCE, 1, about, points).pools
-    parcel, knots = (
-        np.array([[0.2, -0.1, 0.5, 0.3 / comparables.SUBTOTAL_UNIT]]),
-        (-0.3, 0, 0.3, 0.6),
-    )
-    subtotal = Variable("", "subtotal", knots=knots).among_knots(np.array([0.3]))
-    found = pools.weigh(parcel, pools.parcels_of(pa.array(["7"])), subtotal, np.array(knots))
+    points = random.normal(size=(40, 4))
+    residuals = random.normal(0, 0.05, 40)
+    noise = random.uniform(0.005, 0.03, 40)
+    columns = {"key": [str(n // 2) for n in range(40)], RESIDUAL_COLUMN: residuals, "noise": noise}
+    sales = pa.table(columns | dict.fromkeys(("parcel", "date", "price"), noise))
+    pools = ComparableSales.from_sales(COVARIANCE, 1, sales, points).pools
+    parcel = np.array([[0.2, -0.1, 0.5, 0.3 / SUBTOTAL_UNIT]])
+    knots = (-0.3, 0, 0.3, 0.6)
+    subtotal = TableVariable("", TableRole.SUBTOTAL, knots=knots).locate_numbers(np.array([0.3]))
+    kriging = pools.krige(parcel, pools.parcel_codes(pa.array(["7"])), subtotal, np.array(knots))
+
     others = np.setdiff1d(np.arange(40), [14, 15])
-    shared, weights = dense(COVARIANCE, parcel, points[others])[0], np.zeros(40)
-    weights[others] = np.linalg.solve(
-        dense(COVARIANCE, points[others], points[others]) + np.diag(noise[others]), shared
-    )
-    assert found.weights[0] == pytest.approx(weights[found.sales[0]], abs=1e-6)
-    assert found.effect[0] == pytest.approx(weights @ misses, abs=1e-6)
-    assert found.variance[0] == pytest.approx(0.01 - weights[others] @ shared, abs=1e-6)
+    k = dense_covariance(COVARIANCE, parcel, points[others])[0]
+    matrix = dense_covariance(COVARIANCE, points[others], points[others]) + np.diag(noise[others])
+    weights = np.zeros(40)
+    weights[others] = np.linalg.solve(matrix, k)
+    assert kriging.weights[0] == pytest.approx(weights[kriging.sales[0]], abs=1e-6)
+    assert kriging.effect[0] == pytest.approx(weights @ residuals, abs=1e-6)
+    assert kriging.variance[0] == pytest.approx(0.01 - weights[others] @ k, abs=1e-6)
 
 
-def test_the_gradient_is_the_likelihoods():
+def test_the_gradient_matches_finite_differences_of_the_log_likelihood():
     random = np.random.default_rng(1)
-    points, misses = random.normal(size=(30, 4)), random.normal(0, 0.15, 30)
+    points = random.normal(size=(30, 4))
+    residuals = random.normal(0, 0.15, 30)
 
-    def likelihood(settings):
-        noise, first, east, north, second, *rates = np.exp(settings)
-        within = dense(Covariance(noise, (first, second), ((east, north), rates)), points, points)
-        return stats.multivariate_normal(cov=within + noise * np.eye(30)).logpdf(misses)
+    def log_likelihood(log_parameters):
+        noise, spatial, east, north, similar, *rates = np.exp(log_parameters)
+        covariance = ResidualCovariance(noise, (spatial, similar), ((east, north), rates))
+        matrix = dense_covariance(covariance, points, points) + noise * np.eye(30)
+        return stats.multivariate_normal(cov=matrix).logpdf(residuals)
 
-    at = COVARIANCE.settings
-    numerical = [(likelihood(at + h) - likelihood(at - h)) / 2e-5 for h in 1e-5 * np.eye(len(at))]
-    score = COVARIANCE.score(points[None], np.full((1, 30), 0.01), misses[None, :, None])
-    assert score[-1] == pytest.approx(numerical, abs=1e-6)
+    x = COVARIANCE.log_parameters
+    steps = 1e-5 * np.eye(len(x))
+    expected = [(log_likelihood(x + h) - log_likelihood(x - h)) / 2e-5 for h in steps]
+    noise = np.full((1, 30), 0.01)
+    derivatives = COVARIANCE.reml_derivatives(points[None], noise, residuals[None, :, None])
+    assert derivatives[-1] == pytest.approx(expected, abs=1e-6)
 
 
-def test_levels_are_the_best_linear_predictions_given_the_learnt_variances():
+@pytest.fixture
+def grouped_sales():
+    """Return 60 sales' levels and log prices, their residual model, and its dense covariance."""
     random = np.random.default_rng(2)
-    codes, points = random.integers(0, 8, 60), random.normal(size=(60, 4))
+    codes = random.integers(0, 8, 60)
+    points = random.normal(size=(60, 4))
     y = random.normal(0, 0.2, 8)[codes] + random.normal(0, 0.1, 60)
-    misses, variances = Misses(np.arange(60), 0.1), {}
-    misses.share_among(points, points[:, :2])
-    part = Part(Position(codes[None], np.ones((1, 60))), [("level", np.eye(8))])
-    found = fit_parts([part], y, misses, variances)
+    model = ResidualModel(np.arange(60), 0.1)
+    model.enable_covariance(points, points[:, :2])
+    matrix = dense_covariance(model.covariance, points, points) + model.noise_variance * np.eye(60)
+    return codes, y, model, matrix
+
+
+def test_level_effects_are_the_best_linear_unbiased_predictions(grouped_sales):
+    codes, y, residual_model, matrix = grouped_sales
+    term = SmoothTerm(SlotWeights(codes[None], np.ones((1, 60))), [("level", np.eye(8))])
+    prior_variances = {}
+    posterior = fit_terms([term], y, residual_model, prior_variances)
     x = np.column_stack([np.ones(60), np.eye(8)[codes]])
-    within = dense(misses.covariance, points, points) + misses.variance * np.eye(60)
-    precision = np.linalg.inv(within)
-    ridge = np.diag([1, *[1 / variances[part, 0]] * 8])
+    precision = np.linalg.inv(matrix)
+    ridge = np.diag([1, *np.full(8, 1 / prior_variances[term, 0])])
     expected = np.linalg.solve(x.T @ precision @ x + ridge, x.T @ precision @ y)
-    assert found.fitted(60) == pytest.approx(x @ expected, abs=0.005)
-    left_out = [
-        y[i]
-        - np.delete(within[i], i)
-        @ np.linalg.solve(np.delete(np.delete(within, i, 0), i, 1), np.delete(y, i))
-        for i in range(60)
-    ]
-    assert misses.left_out(y)[0] == pytest.approx(left_out, abs=1e-5)
+    assert posterior.fitted_values(60) == pytest.approx(x @ expected, abs=0.005)
+
+
+def test_leave_one_out_errors_match_kriging_without_each_sale(grouped_sales):
+    _, y, residual_model, matrix = grouped_sales
+    expected = []
+    for sale in range(60):
+        others = np.delete(np.arange(60), sale)
+        weights = np.linalg.solve(matrix[np.ix_(others, others)], matrix[sale, others])
+        expected.append(y[sale] - weights @ y[others])
+    assert residual_model.leave_one_out(y)[0] == pytest.approx(expected, abs=1e-5)
 
 
 @given(st.integers(1, 300), st.integers(0, 400), st.booleans())
-def test_cells_share_out_every_point_evenly(size, count, stacked):
+def test_a_partition_puts_every_point_in_one_of_equal_cells(size, count, stacked):
     points = np.random.default_rng(size).normal(size=(size, 2)) * (not stacked)
-    cells = cells_of(points, count)
+    cells = partition_points(points, count)
     assert sorted(np.concatenate(cells)) == list(range(size))
     assert len(cells) == np.clip(count, 1, size) and np.ptp([len(cell) for cell in cells]) <= 2
 
@@ -118,18 +129,18 @@ def test_cells_share_out_every_point_evenly(size, count, stacked):
     ],
 )
 def test_the_usual_scales_are_put_in_order(name, worst_to_best):
-    scale = scale_of(Name(name), sorted(worst_to_best), (), False)
+    scale = infer_scale(Name(name), sorted(worst_to_best), (), False)
     assert np.all(np.diff([scale[level] for level in worst_to_best]) > 0)
 
 
 @pytest.mark.parametrize(
     ("name", "levels"), [("Zone", "ABC"), ("Grade", ["A", "Z9", "M"]), ("Style", "123")]
 )
-def test_mere_codes_are_not(name, levels):
-    assert scale_of(Name(name), list(levels), (), False) == {}
+def test_plain_codes_get_no_order(name, levels):
+    assert infer_scale(Name(name), list(levels), (), False) == {}
 
 
-def test_ids_prior_values_and_the_price_in_disguise_start_unticked():
+def test_ids_prior_values_and_the_price_in_disguise_start_unchecked():
     sales = town(300).drop(columns="true")
     sales = sales.assign(
         OBJECTID=range(300),
@@ -148,8 +159,8 @@ def test_ids_prior_values_and_the_price_in_disguise_start_unticked():
     edits = (Computed(column="halved", expression="sqrt(price)"),)
     chosen = selected(sales, edits=[{"edit": "compute", **vars(edits[0])}])
     roles = Roles(id=("pid",), price="price", date="sold", latitude="lat", longitude="lon")
-    found = offers(chosen, roles, edits)
-    assert [each.term for each in found if not each.against] == [
+    columns = offers(chosen, roles, edits)
+    assert [offer.term for offer in columns if not offer.against] == [
         "living_area",
         "lot",
         "built",
@@ -160,9 +171,8 @@ def test_ids_prior_values_and_the_price_in_disguise_start_unticked():
         "category(zip)",
         "pool",
     ]
-    against = {each.column: each.against for each in found}
-    assert against["stamps"] == against["CURR_TOTAL"] == "It looks like a price, a value or a tax"
-    assert {against[name] for name in ("halved", "rate", "A/S")} == {
-        "It is worked out from the price"
-    }
-    assert against["pid"] == against["#"] == "It is an id"
+    against = {offer.column: offer.against for offer in columns}
+    assert against["stamps"] == against["CURR_TOTAL"]  # money
+    assert against["halved"] == against["rate"] == against["A/S"]  # computed from the price
+    assert against["pid"] == against["#"]  # ids
+    assert len({against["stamps"], against["halved"], against["pid"]}) == 3

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from appraisal.approaches.market.fitting import Fit
-from appraisal.approaches.market.sales import market_sales
+from appraisal.approaches.market.fitting import MarketFit
+from appraisal.approaches.market.sales import select_market_sales
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.specification import specification_from
 from appraisal.tables.frames import as_table
-from appraisal.valuation.values import value
 from benchmarks.counties import COUNTIES
+from tests.support.market import values
 
 
 @pytest.mark.parametrize(
@@ -21,16 +21,14 @@ from benchmarks.counties import COUNTIES
     ],
 )
 def test_held_out_sales_are_valued_closely_fairly_and_in_order_of_size(county, cod, area):
-    sales, spec = COUNTIES[county]()
-    spec, held = specification_from(spec), sales.index % 5 == 4
-    model = Fit(market_sales(as_table(sales[~held]), spec), spec).model
-    values, larger = (
-        value(model, sales[held].assign(**{area: sales[area] + more}), at_sale_date=True)[
-            "value"
-        ].to_numpy(float)
-        for more in (0, 25)
-    )
-    found = ratio_statistics(values, sales[spec.price][held].to_numpy(float))
-    assert found.cod < cod and 0.98 < found.median < 1.02
-    assert 0.98 < found.prd < 1.035 and abs(found.prb) < 0.05
-    assert np.all(larger >= values)
+    sales, settings = COUNTIES[county]()
+    spec = specification_from(settings)
+    is_test = sales.index % 5 == 4
+    model = MarketFit(select_market_sales(as_table(sales[~is_test]), spec), spec).model
+    test = sales[is_test]
+    estimates = values(model, test, at_sale_date=True)
+    ratios = ratio_statistics(estimates, test[spec.price].to_numpy(float))
+    assert ratios.cod < cod and 0.98 < ratios.median < 1.02
+    assert 0.98 < ratios.prd < 1.035 and abs(ratios.prb) < 0.05
+    enlarged = test.assign(**{area: test[area] + 25})
+    assert np.all(values(model, enlarged, at_sale_date=True) >= estimates)

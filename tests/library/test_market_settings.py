@@ -1,4 +1,4 @@
-"""The market model with other settings, with little to go on, and on odd files."""
+"""The market model with other settings, with few sales, and on odd files."""
 
 import json
 from dataclasses import replace
@@ -11,6 +11,7 @@ from appraisal.approaches.forms import calibrate
 from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.diagnostics.review import review
 from appraisal.errors import AppraisalError
+from appraisal.formula.flags import FlagCode
 from appraisal.preparation.edits import Areas
 from appraisal.specification import read_specification
 from appraisal.valuation.values import value
@@ -21,7 +22,9 @@ from tests.support.market import (
     estimate,
     factors,
     fit_market,
+    log_errors,
     market_run,
+    raised_flags,
     town,
     values,
 )
@@ -42,15 +45,15 @@ def test_fifty_sales_give_sane_values(seed):
 
 
 @pytest.mark.parametrize("terms", [TERMS, TERMS[:-1], ("style",), ("nbhd",)])
-def test_without_coordinates_it_uses_neighborhoods_and_likeness(terms):
+def test_without_coordinates_it_uses_neighborhoods_and_similarity(terms):
     run = fit_market(
         SALES[:500], *terms, latitude=None, longitude=None, date=None, valuation_date="2024-12-31"
     )
-    found = estimate(run.model, UNSOLD[:20].drop(columns=["lat", "lon"]))
-    places = SALES.set_index("pid").nbhd
-    assert np.isfinite(found.total).all() and found.comparables(0)[0].miles is None
+    result = estimate(run.model, UNSOLD[:20].drop(columns=["lat", "lon"]))
+    neighborhoods = SALES.set_index("pid").nbhd
+    assert np.isfinite(result.total).all() and result.comparables(0)[0].miles is None
     if "nbhd" in terms:
-        assert [places[found.comparables(row)[0].parcel] for row in range(20)] == list(
+        assert [neighborhoods[result.comparables(row)[0].parcel] for row in range(20)] == list(
             UNSOLD.nbhd[:20]
         )
 
@@ -66,7 +69,8 @@ def test_projected_coordinates_do_as_well_as_degrees(run):
 )
 def test_a_model_of_tables_alone_reports_its_cost(location, terms):
     sales = SALES[:600]
-    alone, full = (fit_market(sales, *terms, location=each) for each in (location, "comparables"))
+    alone = fit_market(sales, *terms, location=location)
+    full = fit_market(sales, *terms)
     assert alone.model.bank is None and estimate(alone.model, UNSOLD).comparables is None
     assert alone.results.market.with_comparables == full.results.cross_validated
     assert full.results.ratios.cod < alone.results.ratios.cod < 15
@@ -80,47 +84,58 @@ def test_market_areas_serve_a_regression_and_its_parcels(run):
     areas = Areas(column="Market area", areas=run.model.areas)
     by_area = replace(spec, terms=(*spec.terms, "category([Market area])"), edits=(areas,))
     assert read_specification(by_area.as_toml().encode()) == by_area
-    without, within = (calibrate(SALES, each) for each in (spec, by_area))
-    assert within.results.ratios.cod < 0.65 * without.results.ratios.cod
-    found = value(within.model, pd.concat([UNSOLD[:1], UNSOLD[1:2].assign(lat=np.nan)]))
-    assert list(found.status) == ["ok", "unvalued"]
+    without = calibrate(SALES, spec)
+    with_areas = calibrate(SALES, by_area)
+    assert with_areas.results.ratios.cod < 0.65 * without.results.ratios.cod
+    valued = value(with_areas.model, pd.concat([UNSOLD[:1], UNSOLD[1:2].assign(lat=np.nan)]))
+    assert list(valued.status) == ["ok", "unvalued"]
 
 
 def test_a_stated_time_adjustment_takes_the_place_of_its_own_index():
     run = fit_market(SALES[:600], time={"method": "rate", "rate": 0.5})
     assert "Time" not in [table.variable.title for table in run.model.tables]
-    errors = np.log(values(run.model, UNSOLD, at_sale_date=True) / UNSOLD.true)
+    errors = log_errors(run.model)
     assert abs(errors.mean()) < 0.015 and errors.std() < 0.05
 
 
-def test_the_index_carries_the_trend_a_little_way_past_the_sales():
+def test_the_time_index_extends_the_trend_past_the_latest_sale():
     run = fit_market(SALES, valuation_date="2025-06-15", holdout=0.1)
     assert factors(run.model, "Time")["Dec 2024"] == pytest.approx(1.005**-6, abs=0.012)
-    assert any("carries the average trend" in note for note in run.results.notes)
+    assert any("extends the average trend" in note for note in run.results.notes)
     assert run.results.latest.ratios.median == pytest.approx(1, abs=0.02)
-    stale = fit_market(SALES[:300], valuation_date="2030-01-01").model
-    assert "beyond the time index" in value(stale, UNSOLD[:1]).reason[0]
 
 
-def test_the_model_file_gives_the_same_values_and_a_damaged_one_is_refused(run):
-    content = dump_model(run.model)
-    pd.testing.assert_frame_equal(value(load_model(content), UNSOLD), value(run.model, UNSOLD))
-    for spoil in (
+def test_a_valuation_date_far_past_the_sales_is_flagged():
+    model = fit_market(SALES[:300], valuation_date="2030-01-01").model
+    assert FlagCode.BEYOND_TIME_INDEX in [flag.code for flag in raised_flags(model, UNSOLD[:1])]
+
+
+def test_the_model_file_gives_the_same_values(run):
+    loaded = load_model(dump_model(run.model))
+    pd.testing.assert_frame_equal(value(loaded, UNSOLD), value(run.model, UNSOLD))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
         lambda data: data["tables"][0]["effects"].pop(),
         lambda data: data["two_ways"][0]["rows"].update(table=99),
         lambda data: data["tables"].clear(),
         lambda data: data["bank"].update(sales=data["bank"]["cells"]),
         lambda data: data["bank"].update(cells="AAAA"),
         lambda data: data["tables"][1].update(likeness=[]),
-    ):
-        spoil(data := json.loads(content))
-        with pytest.raises(AppraisalError, match="damaged"):
-            load_model(json.dumps(data).encode())
+    ],
+)
+def test_a_damaged_model_file_is_refused(run, damage):
+    data = json.loads(dump_model(run.model))
+    damage(data)
+    with pytest.raises(AppraisalError, match="damaged"):
+        load_model(json.dumps(data).encode())
 
 
 def test_its_diagnostics_find_no_pattern_left_on_the_map(run):
-    found = review(run, SALES)
-    assert found.morans_i.i < 0.02 and len(found.outlying_rows) < 15
+    diagnostics = review(run, SALES)
+    assert diagnostics.morans_i.i < 0.02 and len(diagnostics.outlying_rows) < 15
 
 
 @pytest.mark.parametrize(
@@ -143,7 +158,7 @@ def test_its_diagnostics_find_no_pattern_left_on_the_map(run):
         ),
     ],
 )
-def test_what_it_cannot_do_is_refused_in_words(terms, settings, message):
+def test_an_unsupported_specification_is_refused_with_the_reason(terms, settings, message):
     with pytest.raises(AppraisalError, match=message):
         fit_market(SALES[:200], *terms, **settings)
 
@@ -174,9 +189,9 @@ ODDITIES = {
 
 @pytest.mark.parametrize("oddity", ODDITIES)
 def test_odd_files_still_give_every_parcel_a_value_inside_its_range(oddity):
-    at = list(ODDITIES).index(oddity)
-    sales = ODDITIES[oddity](town((24, 90, 450)[at % 3], at))
-    run = fit_market(sales, location=("comparables", "comparables", "surface", "areas")[at % 4])
-    found = value(load_model(dump_model(run.model)), pd.concat([sales, ODDITIES[oddity](UNSOLD)]))
-    assert ((found.low <= found.value) & (found.value <= found.high)).all()
-    assert found.value.between(sales.price.min() / 4, sales.price.max() * 4).all()
+    case = list(ODDITIES).index(oddity)  # the cases rotate through sizes and kinds of location
+    sales = ODDITIES[oddity](town((24, 90, 450)[case % 3], seed=case))
+    run = fit_market(sales, location=("comparables", "comparables", "surface", "areas")[case % 4])
+    valued = value(load_model(dump_model(run.model)), pd.concat([sales, ODDITIES[oddity](UNSOLD)]))
+    assert ((valued.low <= valued.value) & (valued.value <= valued.high)).all()
+    assert valued.value.between(sales.price.min() / 4, sales.price.max() * 4).all()

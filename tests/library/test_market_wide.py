@@ -1,50 +1,55 @@
-"""Files with many columns that say nothing about value."""
+"""Feature screening, on files with many columns that have no effect on price."""
 
 import numpy as np
 import pytest
 
 from appraisal.approaches.market import feature_screening
-from appraisal.approaches.market.sales import market_sales
+from appraisal.approaches.market.sales import select_market_sales
 from appraisal.tables.frames import as_table
 from tests.support.market import PLACE, TERMS, fit_market, town, values
 from tests.support.tables import specified
 
-IDLE = [f"idle_{letter}{other}" for letter in "abcdef" for other in "uvwxyz"]
+NOISE = [f"noise_{letter}{other}" for letter in "abcdef" for other in "uvwxyz"]
 
 
 def wide_town(size, seed=0):
-    sales, random = town(size, seed), np.random.default_rng(seed + 100)
-    kinds = (lambda: random.integers(0, 3000, size), lambda: random.choice(list("PQRSTUV"), size))
-    return sales.assign(**{name: kinds[at % 2]() for at, name in enumerate(IDLE)})
+    sales = town(size, seed)
+    random = np.random.default_rng(seed + 100)
+    for number, category in zip(NOISE[::2], NOISE[1::2], strict=True):
+        sales[number] = random.integers(0, 3000, size)
+        sales[category] = random.choice(list("PQRSTUV"), size)
+    return sales
 
 
-def left_out(sales, *terms):
+def dropped_columns(sales, *terms):
     spec = specified(*terms, form="market", **PLACE)
-    return feature_screening.sifted(market_sales(as_table(sales), spec), spec)[1]
+    return feature_screening.screen_features(select_market_sales(as_table(sales), spec), spec)[1]
 
 
-def test_idle_columns_go_and_rare_small_and_overlapping_effects_stay():
-    sales, random = wide_town(10_000), np.random.default_rng(1)
-    dock, deck = sales.index % 1000 == 0, random.random(len(sales)) < 0.4
+def test_noise_is_dropped_but_rare_small_and_correlated_effects_are_not():
+    sales = wide_town(10_000)
+    random = np.random.default_rng(1)
+    dock = sales.index % 1000 == 0
+    deck = random.random(len(sales)) < 0.4
     upstairs = (sales.living_area * random.uniform(0.3, 0.5, len(sales))).round()
     factors = 1.25**dock * 1.01**deck * (upstairs / sales.living_area) ** -0.1
     sales = sales.assign(dock=dock, deck=deck, upstairs=upstairs, price=sales.price * factors)
-    asked = {"term": IDLE[0], "order": "free"}
-    gone = left_out(sales, *TERMS, "dock", "deck", "upstairs", asked, *IDLE[1:])
-    assert set(gone) <= {"style", *IDLE[1:]} and len(gone) >= 30
+    directed = {"term": NOISE[0], "order": "free"}
+    dropped = dropped_columns(sales, *TERMS, "dock", "deck", "upstairs", directed, *NOISE[1:])
+    assert set(dropped) <= {"style", *NOISE[1:]} and len(dropped) >= 30
 
 
-def test_with_few_sales_or_few_idle_columns_all_are_kept():
-    assert left_out(wide_town(2000), *TERMS, *IDLE) == []
-    assert left_out(wide_town(10_000), *TERMS, *IDLE[:26]) == []
+def test_with_few_sales_or_few_noise_columns_none_is_dropped():
+    assert dropped_columns(wide_town(2000), *TERMS, *NOISE) == []
+    assert dropped_columns(wide_town(10_000), *TERMS, *NOISE[:26]) == []
 
 
-def test_the_run_names_them_and_parcels_need_not_have_them(monkeypatch):
-    monkeypatch.setattr(feature_screening, "_FEWEST_SALES", 100)
-    run = fit_market(wide_town(600), *TERMS, *IDLE)
-    kept = [table.variable.title for table in run.model.tables]
-    gone = [name for name in IDLE if name not in kept]
-    assert any(f"got no table: style, {gone[0]}," in note for note in run.results.notes)
-    parcels = wide_town(300, seed=1).drop(columns=gone)
+def test_the_run_names_the_dropped_columns_and_parcels_do_not_need_them(monkeypatch):
+    monkeypatch.setattr(feature_screening, "_MIN_SALES", 100)
+    run = fit_market(wide_town(600), *TERMS, *NOISE)
+    titles = [table.variable.title for table in run.model.tables]
+    dropped = [name for name in NOISE if name not in titles]
+    assert any(f"on price: style, {dropped[0]}," in note for note in run.results.notes)
+    parcels = wide_town(300, seed=1).drop(columns=dropped)
     ratios = values(run.model, parcels, at_sale_date=True) / parcels.true
     assert np.median(ratios) == pytest.approx(1, abs=0.02) and np.log(ratios).std() < 0.07

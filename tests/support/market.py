@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from appraisal.approaches.market.display_tables import printed
+from appraisal.approaches.market.display_tables import display_table
 from appraisal.tables.frames import as_table
 from appraisal.valuation.appraiser import Appraisal
 from appraisal.valuation.values import value
@@ -21,7 +21,7 @@ def location_factor(lat, lon):
 
 
 def town(size=1200, seed=0, noise=0.06):
-    """Prices rise 0.5% a month, and go as living area to the power 0.6."""
+    """Return sales whose prices rise 0.5% a month, and with living area to the power 0.6."""
     random = np.random.default_rng(seed)
     lat, lon = 40 + 0.1 * random.random(size), -80 + 0.1 * random.random(size)
     frame = pd.DataFrame(
@@ -73,14 +73,26 @@ def estimate(model, parcels):
     return appraisal.estimate(appraisal.prepare(as_table(parcels))[0])
 
 
-def table_of(model, title):
-    return printed(model, next(t for t in model.tables if t.variable.title == title))
+def find_table(model, title):
+    table = next(table for table in model.tables if table.variable.title == title)
+    return display_table(model, table)
 
 
 def factors(model, title):
-    return {entry.name: entry.factor for entry in table_of(model, title).entries}
+    """Return a table's factors by the names of its rows."""
+    return {entry.name: entry.factor for entry in find_table(model, title).entries}
+
+
+def log_errors(model):
+    """Return ln(value / true value) for the unsold parcels."""
+    return np.log(values(model, UNSOLD, at_sale_date=True) / UNSOLD.true)
+
+
+def raised_flags(model, parcels):
+    return [flag for flag in estimate(model, parcels).flags if len(flag.rows)]
 
 
 @cache
 def market_run():
+    """Return the default model of SALES, fitted once for all the tests."""
     return fit_market(SALES)
