@@ -17,8 +17,8 @@ from appraisal.approaches.market.variables import (
     parse_float,
 )
 from appraisal.errors import AppraisalError
-from appraisal.exports.dialect import Put
-from appraisal.exports.translation import Translator
+from appraisal.exports.dialect import AddStep
+from appraisal.exports.translation import ExpressionTranslator
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Name
 from appraisal.tables.column import Column, no_values
@@ -66,10 +66,10 @@ class MarketTables:
             return [Column(_AREA_COLUMN, "text", no_values(len(codes)), names)]
         return []
 
-    def work_out(self, translator: Translator, define: Put) -> str:
+    def work_out(self, translator: ExpressionTranslator, add_step: AddStep) -> str:
         """Return the formula for the value, by the same steps as `MarketModel.look_up`.
 
-        `define` takes the title and formula of an intermediate column, and returns its reference.
+        `add_step` takes the title and formula of an intermediate column, and returns its reference.
         """
         model, dialect = self.model, translator.dialect
         numbers: dict[int, str] = {}  # what each curve is looked up by
@@ -78,43 +78,45 @@ class MarketTables:
         spatial = []
         if model.surface:
             factor = translator.number(Name(_FACTOR_COLUMN))
-            spatial.append(define("Place on the map", f"LN({factor})"))
+            spatial.append(add_step("Place on the map", f"LN({factor})"))
 
         def position(margin: TableMargin) -> str:
             variable = model.tables[margin.table].variable
             formula = _position_formula(translator, variable, margin, numbers.get(margin.table))
-            return define(f"{variable.title}: place", formula)
+            return add_step(f"{variable.title}: place", formula)
 
         for index, table in enumerate(model.tables):
             variable = table.variable
             if variable.role in DERIVED_FROM:
                 parts = [one_way[i] for i in model.table_indices(*DERIVED_FROM[variable.role])]
                 parts += two_way if variable.role is TableRole.SUBTOTAL else spatial
-                numbers[index] = define(variable.title, " + ".join(parts) or "0")
+                numbers[index] = add_step(variable.title, " + ".join(parts) or "0")
             elif variable.knots:
-                numbers[index] = define(variable.title, _number_formula(translator, variable))
+                numbers[index] = add_step(variable.title, _number_formula(translator, variable))
             formula = self._effect_formula(translator, table, numbers.get(index))
-            one_way[index] = define(f"{variable.title}: effect", formula)
+            one_way[index] = add_step(f"{variable.title}: effect", formula)
             for pair in model.two_ways:
                 if index == max(pair.rows.table, pair.columns.table):
                     title = pair.title(model.tables)
                     grid = self._factors(pair.effects).tolist()
                     formula = dialect.grid(title, position(pair.rows), position(pair.columns), grid)
-                    two_way.append(define(f"{title}: effect", formula))
+                    two_way.append(add_step(f"{title}: effect", formula))
         time = [one_way.pop(index) for index in model.table_indices(TableRole.TIME)]
         power = f"(1 + {dialect.rate('Vertical equity power', model.stretch)})"
         total = f"{power} * ({' + '.join([*one_way.values(), *two_way, *spatial])})"
         base = dialect.rate("The typical property", model.base)
         return f"{base} * EXP({' + '.join([total, *time])})"
 
-    def _effect_formula(self, translator: Translator, table: OneWayTable, x: str | None) -> str:
+    def _effect_formula(
+        self, translator: ExpressionTranslator, table: OneWayTable, x: str | None
+    ) -> str:
         variable, dialect = table.variable, translator.dialect
         factors = self._factors(table.effects).tolist()
         if x is None:
             return f"LN({_level_formula(translator, variable, variable.title, factors)})"
         curve = dialect.curve(variable.title, x, variable.knots, factors[:-2], logged=True)
         if_blank = dialect.rate(f"{variable.title} (blank)", factors[variable.blank_slot])
-        return dialect.say("first", curve, f"LN({if_blank})")
+        return dialect.coalesce(curve, f"LN({if_blank})")
 
     def rate_table(self, format_number: Callable[[float], object]) -> pa.Table:
         """Return every factor, one to a row."""
@@ -159,7 +161,7 @@ def _exact_slot_names(variable: TableVariable) -> list[str]:
     return [*names, "(blank)"]
 
 
-def _number_formula(translator: Translator, variable: TableVariable) -> str:
+def _number_formula(translator: ExpressionTranslator, variable: TableVariable) -> str:
     """Return the formula for a curve's variable. For a grade, that is its rank."""
     scale = variable.scale
     if not variable.levels or all(parse_float(name) == rank for name, rank in scale.items()):
@@ -169,7 +171,7 @@ def _number_formula(translator: Translator, variable: TableVariable) -> str:
 
 
 def _level_formula(
-    translator: Translator, variable: TableVariable, title: str, by_slot: list[float]
+    translator: ExpressionTranslator, variable: TableVariable, title: str, by_slot: list[float]
 ) -> str:
     """Return the formula that picks a category's figure from those for its slots."""
     *by_level, blank, unseen = by_slot
@@ -177,12 +179,12 @@ def _level_formula(
     if_blank = translator.dialect.rate(f"{title} (blank)", blank)
     if_unseen = translator.dialect.rate(f"{title} (no sales)", unseen)
     choice = translator.choice(title, node, dict(zip(variable.levels, by_level, strict=True)))
-    otherwise = translator.say("if", translator.blank(node), if_blank, if_unseen)
-    return translator.say("first", choice, otherwise)
+    otherwise = translator.dialect.if_else(translator.blank(node), if_blank, if_unseen)
+    return translator.dialect.coalesce(choice, otherwise)
 
 
 def _position_formula(
-    translator: Translator, variable: TableVariable, margin: TableMargin, x: str | None
+    translator: ExpressionTranslator, variable: TableVariable, margin: TableMargin, x: str | None
 ) -> str:
     """Return the formula for the position along one margin of a two-way table, counted from 0."""
     dialect = translator.dialect
@@ -192,4 +194,4 @@ def _position_formula(
         return _level_formula(translator, variable, title, positions.tolist())
     knots = [variable.knots[slot] for slot in margin.slots]
     curve = dialect.curve(title, x, knots, range(len(knots)))
-    return dialect.say("first", curve, dialect.number(positions[variable.blank_slot]))
+    return dialect.coalesce(curve, dialect.number(positions[variable.blank_slot]))
