@@ -187,9 +187,8 @@ class MarketFit:
             other for other in margins if other in characteristics and not self._directions[other]
         ]
         partners += undirected[:_SUBTOTAL_INTERACTIONS]
-        feature = self._add_derived_feature(
-            "Subtotal", TableRole.SUBTOTAL, self.effects.subtotals()
-        )
+        subtotals = self.effects.subtotals()
+        feature = self._add_derived_feature("Subtotal", TableRole.SUBTOTAL, subtotals)
         term = self._terms[feature]
         margin = self._key_features.margins.get(feature)
         interactions = []
@@ -200,6 +199,7 @@ class MarketFit:
             interactions = [InteractionTerm(margin, margins[partner]) for partner in partners]
         posterior = self._fit([term, *interactions], self._bias_correction())
         posterior = self._fit([term, *self._prune_interactions(posterior)], self._bias_correction())
+        # The subtotal plus its own effect must rise at MIN_SUBTOTAL_SLOPE or more.
         min_steps = (MIN_SUBTOTAL_SLOPE - 1) * np.diff(feature.variable.knots)
         constraint = MonotonicConstraint(1, term, margin, min_steps)
         posterior = apply_constraints(posterior, [constraint], {})
