@@ -1,4 +1,4 @@
-"""What to fit, and its TOML file."""
+"""A specification says which model to fit. It is read from and written as TOML or JSON data."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -27,10 +27,10 @@ from appraisal.tables.names import american_spelling
 from appraisal.tables.table import Table
 from appraisal.tables.text import decode
 
-MAX_BYTES = 8 * 2**20
+MAX_SPECIFICATION_BYTES = 8 * 2**20
 MAX_TERMS = 1_000
-MAX_LETTERS = 200_000  # in all of its expressions
-DECISIONS = ("edits", "screens", "time")
+DECISION_KEYS = ("edits", "screens", "time")  # the sample's decisions, which belong to the project
+_MAX_CHARACTERS = 200_000  # in all of its expressions
 _EXPECTED = {
     "terms": 'a list of expressions in quotes, like ["area", "category(quality)"]',
     "constant": "true or false",
@@ -42,6 +42,8 @@ _EXPECTED = {
 
 @dataclass(frozen=True, kw_only=True)
 class Specification(Sample):
+    """A sample of sales, and the model to fit to them. docs/specifications.md has every key."""
+
     name: str = ""
     form: str = "additive"
     latitude: str | None = None
@@ -55,17 +57,17 @@ class Specification(Sample):
     weight: str | None = None
     robust: bool = False
     errors: Literal["ordinary", "robust"] = "ordinary"
-    level: Literal["median", "mean", "total"] = "median"
+    level: Literal["median", "mean", "total"] = "median"  # the ratio that is corrected to 1
     group_by: str | None = None
-    group_least: int = 30
+    group_least: int = 30  # the fewest sales for a group to have its own equation
     holdout: float = 0  # the share of the latest sales to test on as well
-    # Of a market model alone.
+    # The next three apply only to a market model.
     location: Literal["comparables", "surface", "areas"] = "comparables"
     # The term that is the neighborhood, if its name does not say so.
     neighborhood: Annotated[str | None, stored_as("neighbourhood")] = None
     equity: bool = True
     terms: tuple[str, ...]
-    options: tuple[TermOptions, ...] = ()  # of each term in turn; in a file, beside the term
+    options: tuple[TermOptions, ...] = ()  # one for each term; a file has them beside the term
 
     def __post_init__(self) -> None:
         if not self.terms:
@@ -79,10 +81,11 @@ class Specification(Sample):
             if (text := getattr(self, role)) is not None:
                 with error_context(role):
                     parse_expression(text)
-        listed = sum(max(len(each.levels), len(each.fixed_levels)) for each in self.options)
+        listed = sum(max(len(o.levels), len(o.fixed_levels)) for o in self.options)
         for number, text in enumerate(self.terms, 1):
             with error_context(f"term {number}"):
-                lags_in((shape := parse_term(text)).nodes)
+                shape = parse_term(text)
+                lags_in(shape.nodes)  # refuses a malformed lag
                 listed += len(shape.knots)
         if listed > MAX_LEVELS:
             raise AppraisalError(f"The terms can name at most {MAX_LEVELS:,} knots and levels.")
@@ -95,15 +98,14 @@ class Specification(Sample):
         if self.form == "hybrid" and self.method != "enter":
             raise AppraisalError("A hybrid model takes all its terms. Select them in another form.")
 
-    def options_of(self, term: int) -> TermOptions:
-        return self.options[term] if term < len(self.options) else TermOptions()
+    def options_of(self, position: int) -> TermOptions:
+        return self.options[position] if position < len(self.options) else TermOptions()
 
     @property
     def response(self) -> Response:
-        plain = super().response
-        return Response.of(
-            parse_expression(self.price), self.form == "multiplicative" and not plain.logged
-        )
+        """The dependent variable. A multiplicative model takes its logarithm, unless it is one."""
+        needs_log = self.form == "multiplicative" and not super().response.logged
+        return Response.of(parse_expression(self.price), needs_log)
 
     @property
     def in_logs(self) -> bool:
@@ -111,44 +113,47 @@ class Specification(Sample):
         return self.form == "market" or self.response.logged
 
     def transfers(self, table: Table) -> Transfers:
-        found = super().transfers(table)
+        """Return the sample's transfers, with the lagged columns that the terms need."""
+        transfers = super().transfers(table)
         nodes = [node for text in self.terms for node in parse_term(text).nodes]
-        return replace(found, table=with_lags(found.table, nodes, self.date_node))
+        return replace(transfers, table=with_lags(transfers.table, nodes, self.date_node))
 
     def on(self, sample: Sample) -> Self:
-        """With the sample's decisions. A market model with a time index of its own keeps that."""
-        own_index = self.form == "market" and self.time is None
-        return replace(
-            self,
-            edits=sample.edits,
-            screens=sample.screens,
-            time=None if own_index else sample.time,
-        )
+        """Return a copy with the sample's decisions. A market model that fits time still does."""
+        fits_time = self.form == "market" and self.time is None
+        time = None if fits_time else sample.time
+        return replace(self, edits=sample.edits, screens=sample.screens, time=time)
 
     def with_terms(self, terms: Sequence[tuple[str, TermOptions]]) -> Self:
         options = tuple(options for _, options in terms)
         return replace(self, terms=tuple(text for text, _ in terms), options=options)
 
+    def with_added_term(self, text: str) -> Self:
+        return self.with_terms([*self.terms_with_options, (text, TermOptions())])
+
+    def with_term(self, position: int, text: str, options: TermOptions | None = None) -> Self:
+        """Return a copy with one term replaced. It keeps its options, unless others are passed."""
+        terms = self.terms_with_options
+        terms[position] = text, options or self.options_of(position)
+        return self.with_terms(terms)
+
     @property
     def terms_with_options(self) -> list[tuple[str, TermOptions]]:
-        return [(text, self.options_of(at)) for at, text in enumerate(self.terms)]
+        return [(text, self.options_of(i)) for i, text in enumerate(self.terms)]
 
     def as_dict(self) -> dict[str, Any]:
-        """JSON-ready, without the keys that are at their defaults."""
+        """Return JSON data in the layout of the TOML file, without keys at their defaults."""
         data = to_data(self, without_defaults=True)
         data.pop("options", None)
-        data["terms"] = [
-            {"term": text} | given if (given := to_data(options, without_defaults=True)) else text
-            for text, options in self.terms_with_options
-        ]
+        for i, (text, options) in enumerate(self.terms_with_options):
+            if option_data := to_data(options, without_defaults=True):
+                data["terms"][i] = {"term": text} | option_data
         if len(self.id) == 1:
             data["id"] = self.id[0]
         for key, tag in (("edits", "edit"), ("screens", "rule")):
-            if steps := data.pop(key, None):  # each one's kind is its default, but must be said
-                data[key] = [
-                    {tag: getattr(step, tag)} | each
-                    for step, each in zip(getattr(self, key), steps, strict=True)
-                ]
+            if key in data:  # a step's tag was dropped as a default, but it says what the step is
+                steps = zip(getattr(self, key), data.pop(key), strict=True)
+                data[key] = [{tag: getattr(step, tag)} | step_data for step, step_data in steps]
         return {"name": self.name, "form": self.form} | data
 
     def as_toml(self) -> str:
@@ -156,68 +161,83 @@ class Specification(Sample):
         return tomli_w.dumps(versions.SPECIFICATION.stamp | self.as_dict() | dated, indent=2)
 
 
-def decisions_of(sample: Sample) -> dict[str, Any]:
-    return {key: getattr(sample, key) for key in DECISIONS}
+def sample_decisions(sample: Sample) -> dict[str, Any]:
+    """Return the sample's edits, screens and time adjustment, as keyword arguments."""
+    return {key: getattr(sample, key) for key in DECISION_KEYS}
 
 
 def without_decisions(data: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in data.items() if key not in DECISIONS}
+    return {key: value for key, value in data.items() if key not in DECISION_KEYS}
 
 
-def check_extent(data: Mapping[str, Any]) -> None:
-    """Before any is parsed, since a file of nothing but expressions would take minutes."""
-    texts = [
-        each.get(inner) if isinstance(each, dict) else each
-        for key, inner in (("terms", "term"), ("edits", "expression"), ("screens", "keep"))
+def check_expression_length(data: Mapping[str, Any]) -> None:
+    """Refuse a specification's data before it is parsed, if parsing could take minutes."""
+    expressions = [
+        item.get(expression_key) if isinstance(item, dict) else item
+        for key, expression_key in (("terms", "term"), ("edits", "expression"), ("screens", "keep"))
         if isinstance(data.get(key), list)
-        for each in data[key]
+        for item in data[key]
     ]
-    if sum(len(text) for text in texts if isinstance(text, str)) > MAX_LETTERS:
-        raise AppraisalError(f"The expressions come to more than {MAX_LETTERS:,} characters.")
-
-
-def specification_from(data: Mapping[str, Any]) -> Specification:
-    data = versions.SPECIFICATION.opened(data)
-    known = [field.name for field in fields(Specification) if field.name != "options"]
-    given = {american_spelling(key.strip().lower()): value for key, value in data.items()}
-    for key in given.keys() - known:
-        hint = (
-            formatting.did_you_mean(key, known)
-            or f" The keys are {formatting.comma_list(known, 20)}."
-        )
-        raise AppraisalError(f'The specification has an unknown key "{key}".{hint}')
-    if len(given) < len(data):
-        raise AppraisalError("The specification gives one key twice, with different spellings.")
-    for key in ("id", "terms"):
-        if isinstance(given.get(key), str):
-            given[key] = [given[key]]
-    for key in ("form", "method", "errors", "level", "location"):
-        if isinstance(given.get(key), str):
-            given[key] = given[key].strip().lower()
-    if isinstance(terms := given.get("terms"), list) and any(isinstance(t, dict) for t in terms):
-        tables = [dict(term) if isinstance(term, dict) else {"term": term} for term in terms]
-        given |= {"terms": [table.pop("term", None) for table in tables], "options": tables}
-    if isinstance(given.get("valuation_date"), int | float):
-        raise AppraisalError(f"valuation_date must be {_EXPECTED['valuation_date']}.")
-    check_extent(given)
-    try:
-        return from_data(Specification, given)
-    except pydantic.ValidationError as error:
-        problem = error.errors()[0]
-        key = str(problem["loc"][1])
-        if key in (*DECISIONS, "options") or problem["type"].startswith(
-            ("literal", "float", "int")
-        ):
-            place = describe_validation_error(error).replace("options", "term", 1)
-            message = f"The specification has a mistake at {place}."
-        elif problem["type"] == "missing":
-            message = f'The specification needs the key "{key}".'
-        else:
-            message = f"{key} must be {_EXPECTED.get(key, 'text in quotes')}."
-        raise AppraisalError(message) from error
+    if sum(len(text) for text in expressions if isinstance(text, str)) > _MAX_CHARACTERS:
+        raise AppraisalError(f"The expressions come to more than {_MAX_CHARACTERS:,} characters.")
 
 
 def read_specification(content: bytes) -> Specification:
-    if len(content) > MAX_BYTES:
+    """Read a specification from the content of a TOML file."""
+    if len(content) > MAX_SPECIFICATION_BYTES:
         raise AppraisalError("The file is over 8 MB, so it is not a specification.")
-    return specification_from(parse_toml(decode(content), "The specification"))
+    return specification_from_dict(parse_toml(decode(content), "The specification"))
+
+
+def specification_from_dict(data: Mapping[str, Any]) -> Specification:
+    """Build a specification from data that a user wrote, or that `as_dict` returned."""
+    values = _normalize_keys(versions.SPECIFICATION.opened(data))
+    for key in ("id", "terms"):
+        if isinstance(values.get(key), str):
+            values[key] = [values[key]]
+    for key in ("form", "method", "errors", "level", "location"):
+        if isinstance(values.get(key), str):
+            values[key] = values[key].strip().lower()
+    terms = values.get("terms")
+    if isinstance(terms, list) and any(isinstance(term, dict) for term in terms):
+        values["options"] = [dict(t) if isinstance(t, dict) else {"term": t} for t in terms]
+        values["terms"] = [options.pop("term", None) for options in values["options"]]
+    if isinstance(values.get("valuation_date"), int | float):  # pydantic would read a timestamp
+        raise AppraisalError(f"valuation_date must be {_EXPECTED['valuation_date']}.")
+    check_expression_length(values)
+    try:
+        return from_data(Specification, values)
+    except pydantic.ValidationError as error:
+        raise AppraisalError(_describe_mistake(error)) from error
+
+
+def _normalize_keys(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the data with its keys in lowercase and American spelling. Refuse an unknown key."""
+    known = [field.name for field in fields(Specification) if field.name != "options"]
+    values = {american_spelling(key.strip().lower()): value for key, value in data.items()}
+    for key in values:
+        if key not in known:
+            all_keys = f" The keys are {formatting.comma_list(known, 20)}."
+            hint = formatting.did_you_mean(key, known) or all_keys
+            raise AppraisalError(f'The specification has an unknown key "{key}".{hint}')
+    if len(values) < len(data):
+        raise AppraisalError("The specification gives one key twice, with different spellings.")
+    return values
+
+
+def _describe_mistake(error: pydantic.ValidationError) -> str:
+    problem = error.errors()[0]
+    key = str(problem["loc"][1])
+    is_choice_or_number = problem["type"].startswith(("literal", "float", "int"))
+    if key in (*DECISION_KEYS, "options") or is_choice_or_number:
+        place = describe_validation_error(error).replace("options", "term", 1)
+        return f"The specification has a mistake at {place}."
+    if problem["type"] == "missing":
+        return f'The specification needs the key "{key}".'
+    return f"{key} must be {_EXPECTED.get(key, 'text in quotes')}."
+
+
+DECISIONS = DECISION_KEYS  # BRIDGE
+MAX_BYTES = MAX_SPECIFICATION_BYTES  # BRIDGE
+decisions_of = sample_decisions  # BRIDGE
+specification_from = specification_from_dict  # BRIDGE

@@ -1,0 +1,1 @@
+"""Approaches to value: the protocol that every model follows, and what the models share."""

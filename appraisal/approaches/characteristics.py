@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 
@@ -13,124 +14,156 @@ from appraisal.sales.selection import Selection
 from appraisal.tables.column import Column
 from appraisal.tables.names import name_key, suggests
 
-_MOST_SALES, _SALES_FOR_QUOTIENTS = 20_000, 400  # more would only slow a first look
-_MOST_LEVELS, _MOST_NEIGHBORHOODS = 300, 3_000
-_FEWEST_TO_TELL = 20
-_ABOUT_THE_SALE = (
-    *("about the sale", "deed", "book", "page", "parcel count", "validity"),
-    *("sale year", "sale month", "any date"),
-)
+_MAX_SALES = 20_000  # more would only slow a first look
+_MAX_SALES_FOR_QUOTIENTS = 400
+_MIN_VALUES = 20  # with fewer, a column's contents prove nothing
+_MAX_LEVELS = 300
+_MAX_NEIGHBORHOODS = 3_000
+_SALE_FACTS = ("about the sale", "deed", "book", "page", "parcel count", "validity")
+_SALE_DATES = ("sale year", "sale month", "any date")
+
+
+class ColumnObjection(StrEnum):
+    """Each reason not to use a column by default, with its message."""
+
+    NONE = ""
+    CONSTANT = "It is the same in every sale"
+    DRAWN_FROM_PRICES = "It was drawn from these prices"
+    FROM_PRICE = "It is worked out from the price"
+    ID = "It is an id"
+    MONEY = "It looks like a price, a value or a tax"
+    PRIOR_VALUE = "It is a prior value"
+    SALE_FACT = "It is about the sale or the address"
+    TOO_MANY_LEVELS = "Too few sales share each of its values"
 
 
 @dataclass(frozen=True)
-class Offer:
+class CandidateColumn:
+    """A column that the model builder lists, with the term that would use it."""
+
     column: str
     term: str
-    against: str  # why it starts unticked; empty if it is ticked
+    against: ColumnObjection  # NONE if it is used by default
 
 
-def offers(sales: Selection, roles: Roles, edits: Sequence[Edit]) -> list[Offer]:
-    some = sales.take(np.arange(0, len(sales), len(sales) // _MOST_SALES + 1))
-    taken = (roles.price, roles.date, roles.year, roles.month, roles.latitude, roles.longitude)
-    columns = [some.table.column(name) for name in some.table.names if name not in taken]
-    quotients = set(_quotients([each for each in columns if each.kind == "number"], some.sold_for))
-    return [
-        Offer(
-            column.name,
-            _term(column, roles),
-            _by_name(column.name, roles, edits)
-            or "It is worked out from the price" * (column.name in quotients)
-            or _by_content(column, roles, some.sold_for),
-        )
-        for column in columns
-        if column.kind != "date"
-    ]
+def candidate_columns(
+    sales: Selection, roles: Roles, edits: Sequence[Edit]
+) -> list[CandidateColumn]:
+    """Return every column but the price, the dates and the coordinates, with any objection."""
+    sales = sales.take(np.arange(0, len(sales), len(sales) // _MAX_SALES + 1))
+    reserved = (roles.price, roles.date, roles.year, roles.month, roles.latitude, roles.longitude)
+    columns = [sales.table.column(name) for name in sales.table.names if name not in reserved]
+    prices = sales.sold_for
+    quotients = set(_price_quotients([c for c in columns if c.kind == "number"], prices))
+    candidates = []
+    for column in columns:
+        if column.kind != "date":
+            objection = _objection_to_name(column.name, roles, edits)
+            if not objection and column.name in quotients:
+                objection = ColumnObjection.FROM_PRICE
+            objection = objection or _objection_to_content(column, roles, prices)
+            candidates.append(CandidateColumn(column.name, _default_term(column, roles), objection))
+    return candidates
 
 
-def _is_place(column: Column, roles: Roles) -> bool:
-    named = any(suggests(column.name, meaning) for meaning in ("neighborhood", "district"))
-    return named or column.name == roles.neighborhood
+def suggests_any(name: str, *meanings: str) -> bool:
+    """Return whether a column's name suggests one of the meanings."""
+    return any(suggests(name, meaning) for meaning in meanings)
+
+
+def _is_location(column: Column, roles: Roles) -> bool:
+    name = column.name
+    return name == roles.neighborhood or suggests_any(name, "neighborhood", "district")
 
 
 def _is_size(column: Column) -> bool:
-    return any(suggests(column.name, meaning) for meaning in ("floor area", "size"))
+    return suggests_any(column.name, "floor area", "size")
 
 
-def _term(column: Column, roles: Roles) -> str:
+def _default_term(column: Column, roles: Roles) -> str:
     name = reference(column.name)
     if column.kind == "text":
         return name
-    # "Area" may be a district or a size. A district's few codes each come many times.
+    # "Area" may be a district or a size. A district's few codes each occur many times.
     repeats = len(np.unique(column.values)) <= len(column) / 20
-    coded = column.name == roles.neighborhood or suggests(column.name, "code")
-    if coded or (_is_place(column, roles) and repeats):
+    is_code = column.name == roles.neighborhood or suggests(column.name, "code")
+    if is_code or (_is_location(column, roles) and repeats):
         return f"category({name})"
     return f"age({name})" if suggests(column.name, "year built") and roles.date_expression else name
 
 
-def _by_name(name: str, roles: Roles, edits: Sequence[Edit]) -> str:
+def _objection_to_name(name: str, roles: Roles, edits: Sequence[Edit]) -> ColumnObjection:
     if any(isinstance(edit, Areas) and edit.column == name for edit in edits):
-        return "It was drawn from these prices"
+        return ColumnObjection.DRAWN_FROM_PRICES
     for source in source_columns([name], edits):
         if name_key(source) == name_key(roles.price):
-            return "It is worked out from the price"
+            return ColumnObjection.FROM_PRICE
         if source == roles.prior_value or suggests(source, "prior value"):
-            return "It is a prior value"
+            return ColumnObjection.PRIOR_VALUE
         if suggests(source, "money"):
-            return "It looks like a price, a value or a tax"
-    is_a_place = name in roles.id[:-1] and suggests(name, "district")  # as in borough, block, lot
-    if name == roles.neighborhood or is_a_place:
-        return ""
-    if name in roles.id or any(suggests(name, meaning) for meaning in ("id", "record number")):
-        return "It is an id"
-    if name == roles.validity or any(suggests(name, meaning) for meaning in _ABOUT_THE_SALE):
-        return "It is about the sale or the address"
-    return ""
+            return ColumnObjection.MONEY
+    is_district = name in roles.id[:-1] and suggests(name, "district")  # as in borough, block, lot
+    if name == roles.neighborhood or is_district:
+        return ColumnObjection.NONE
+    if name in roles.id or suggests_any(name, "id", "record number"):
+        return ColumnObjection.ID
+    if name == roles.validity or suggests_any(name, *_SALE_FACTS, *_SALE_DATES):
+        return ColumnObjection.SALE_FACT
+    return ColumnObjection.NONE
 
 
-def _by_content(column: Column, roles: Roles, prices: FloatArray) -> str:
+def _objection_to_content(column: Column, roles: Roles, prices: FloatArray) -> ColumnObjection:
     levels = len(column.levels().labels)
-    if levels + bool(column.blank().any()) < 2:
-        return "It is the same in every sale"
+    if levels + int(column.blank().any()) < 2:
+        return ColumnObjection.CONSTANT
+    is_location = _is_location(column, roles)
     if column.kind == "text":
-        most = (
-            _MOST_NEIGHBORHOODS if _is_place(column, roles) else min(_MOST_LEVELS, len(column) / 3)
-        )
-        return "Too few sales share each of its values" if levels > most else ""
-    values, given = column.values, column.values > 0
-    if given.sum() < _FEWEST_TO_TELL or _is_size(column) or _is_place(column, roles):
-        return ""
-    if np.all(np.diff(values) >= 1) and np.all(values % 1 == 0):
-        return "It is an id"
-    # By rank, since nominal prices would hide the likeness. Living area seldom passes 0.85.
-    ranks = [np.argsort(np.argsort(each[given], kind="stable")) for each in (values, prices)]
-    likeness = np.corrcoef(ranks).min() if levels > min(len(column) / 4, 100) else 0
-    in_dollars = np.median(values[given]) > max(np.median(prices) / 20, 5_000)
-    return "It looks like a price, a value or a tax" * bool(
-        likeness > (0.5 if in_dollars else 0.93)
-    )
+        limit = _MAX_NEIGHBORHOODS if is_location else min(_MAX_LEVELS, len(column) / 3)
+        return ColumnObjection.TOO_MANY_LEVELS if levels > limit else ColumnObjection.NONE
+    positive = column.values > 0
+    if positive.sum() < _MIN_VALUES or _is_size(column) or is_location:
+        return ColumnObjection.NONE
+    if np.all(np.diff(column.values) >= 1) and np.all(column.values % 1 == 0):
+        return ColumnObjection.ID
+    # Spearman's correlation: nominal prices would hide Pearson's. Living area seldom passes 0.85.
+    ranks = [np.argsort(np.argsort(x[positive], kind="stable")) for x in (column.values, prices)]
+    correlation = np.corrcoef(ranks).min() if levels > min(len(column) / 4, 100) else 0
+    in_dollars = np.median(column.values[positive]) > max(np.median(prices) / 20, 5_000)
+    threshold = 0.5 if in_dollars else 0.93
+    return ColumnObjection.MONEY if correlation > threshold else ColumnObjection.NONE
 
 
-def _quotients(columns: list[Column], prices: FloatArray) -> Iterator[str]:
-    """Those that are the price over another column, or another over the price."""
-    rows = slice(None, None, len(prices) // _SALES_FOR_QUOTIENTS + 1)
-    logs = [np.log(np.where(each.values[rows] > 0, each.values[rows], np.nan)) for each in columns]
-    paid = np.log(prices[rows])
+def _price_quotients(columns: list[Column], prices: FloatArray) -> Iterator[str]:
+    """Yield the names of the columns x that equal price / z or z / price, for some column z.
+
+    Then ln x + ln z − ln price, or ln x − ln z + ln price, is nearly constant.
+    """
+    rows = slice(None, None, len(prices) // _MAX_SALES_FOR_QUOTIENTS + 1)
+    log_price = np.log(prices[rows])
 
     def spread(values: FloatArray) -> float:
         known = values[~np.isnan(values)]
-        enough = len(known) >= _FEWEST_TO_TELL
+        enough = len(known) >= _MIN_VALUES
         return float(np.subtract(*np.quantile(known, [0.8, 0.2]))) if enough else np.nan
 
-    def derived(column: Column) -> tuple[bool, float]:
-        """Of two such columns, the quotient is the one that is no size and has decimals."""
+    def is_constant(values: FloatArray, tolerance: float) -> bool:
+        # Quantiles are slow, so a cheap test of successive values comes first.
+        repeats = np.sum(np.abs(np.diff(values)) < 2 * tolerance)
+        return bool(repeats > len(values) / 8 and spread(values) < tolerance)
+
+    def quotient_rank(column: Column) -> tuple[bool, float]:
+        # Of x and z, the quotient is the one that is not a size, or else has more decimals.
         return not _is_size(column), float(np.mean(column.values[rows] % 1 > 0))
 
-    varied = [(c, x, own) for c, x in zip(columns, logs, strict=True) if (own := spread(x)) > 0.01]
-    for column, x, own in varied:
-        for other, z, _ in varied:
-            least, gaps = min(own / 10, 0.03), (x + z - paid, x - z + paid)
-            # The spread's test is slow, so a cheap one comes first.
-            close = (gap for gap in gaps if np.sum(np.abs(np.diff(gap)) < 2 * least) > len(gap) / 8)
-            if any(spread(gap) < least for gap in close) and derived(column) >= derived(other):
-                yield column.name
+    logs = [(c, np.log(np.where(c.values[rows] > 0, c.values[rows], np.nan))) for c in columns]
+    varying = [(column, log) for column, log in logs if spread(log) > 0.01]
+    for x, log_x in varying:
+        tolerance = min(spread(log_x) / 10, 0.03)
+        for z, log_z in varying:
+            sums = (log_x + log_z - log_price, log_x - log_z + log_price)
+            related = any(is_constant(values, tolerance) for values in sums)
+            if related and quotient_rank(x) >= quotient_rank(z):
+                yield x.name
+
+
+offers = candidate_columns  # BRIDGE

@@ -1,17 +1,20 @@
-"""The model forms. A new form is a module and a line here."""
+"""The registry of model forms. To add a form, write its module and list it in FORMS."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from appraisal import formatting
-from appraisal.approaches.market import calibration as market
+from appraisal.approaches.market.calibration import MarketCalibrator, check
+from appraisal.approaches.market.file_checks import check_market_model
 from appraisal.approaches.market.model import MarketModel
 from appraisal.approaches.market.sales import market_sales
-from appraisal.approaches.protocol import Calibration, Calibrator, Model
-from appraisal.approaches.regression import calibration
-from appraisal.approaches.regression.design import usable_sales
+from appraisal.approaches.protocol import Calibration, Calibrator, ValuationModel
+from appraisal.approaches.regression.calibration import RegressionCalibrator
+from appraisal.approaches.regression.design import check_regression, select_regression_sales
+from appraisal.approaches.regression.file_checks import check_regression_model
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, no_progress
@@ -23,28 +26,34 @@ from appraisal.tables.table import Table
 
 
 @dataclass(frozen=True)
-class Form:
-    model: type[Model]
-    sales: Callable[[Table, Specification], Selection]  # those that it uses, in the file's order
-    check: Callable[[Table, Specification], object]  # refuses what calibrate would, but quickly
+class FunctionalForm:
+    """The classes and functions that implement one value of a specification's `form`."""
+
+    model: type[ValuationModel]
+    sales: Callable[[Table, Specification], Selection]  # selects those it uses, in the file's order
+    check: Callable[[Table, Specification], object]  # refuses what calibrating would, but quickly
     calibrator: Callable[[Table, Specification], Calibrator]
+    check_loaded_model: Callable[[Any], None] | None = None  # see model_checks.py
 
 
-_REGRESSION = Form(
+_REGRESSION = FunctionalForm(
     RegressionModel,
-    lambda table, spec: usable_sales(table, spec)[0],
-    calibration.check,
-    calibration.RegressionCalibrator,
+    lambda table, spec: select_regression_sales(table, spec)[0],
+    check_regression,
+    RegressionCalibrator,
+    check_regression_model,
 )
 FORMS = {
     "additive": _REGRESSION,
     "multiplicative": _REGRESSION,
     "hybrid": _REGRESSION,
-    "market": Form(MarketModel, market_sales, market.check, market.MarketCalibrator),
+    "market": FunctionalForm(
+        MarketModel, market_sales, check, MarketCalibrator, check_market_model
+    ),
 }
 
 
-def form_named(name: str) -> Form:
+def get_functional_form(name: str) -> FunctionalForm:
     if name not in FORMS:
         known = formatting.comma_list([f'"{known}"' for known in FORMS])
         raise AppraisalError(f'The form "{name}" is not available. This release has {known}.')
@@ -59,5 +68,9 @@ def calibrate(
 ) -> Calibration:
     """Fit the specified model to the sales, and test it on held-out sales."""
     progress(0.02, "Choosing the sales")
-    calibrator = form_named(spec.form).calibrator(as_table(sales), spec)
+    calibrator = get_functional_form(spec.form).calibrator(as_table(sales), spec)
     return calibrator.finish(executor(calibrator.subtasks()), progress)
+
+
+Form = FunctionalForm  # BRIDGE
+form_named = get_functional_form  # BRIDGE

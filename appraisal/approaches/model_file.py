@@ -1,4 +1,4 @@
-"""A calibrated model as one JSON file."""
+"""Write a calibrated model as one JSON file, and read it back."""
 
 import json
 
@@ -6,45 +6,51 @@ import numpy as np
 import pydantic_core
 
 from appraisal import versions
-from appraisal.approaches.forms import form_named
-from appraisal.approaches.model_checks import check_model
-from appraisal.approaches.protocol import Model
+from appraisal.approaches.forms import get_functional_form
+from appraisal.approaches.model_checks import check_common_fields
+from appraisal.approaches.protocol import ValuationModel
 from appraisal.errors import AppraisalError
 from appraisal.serialization import from_data, to_data
-from appraisal.specification import check_extent
+from appraisal.specification import check_expression_length
 
-FORMAT = "appraisal-workbench model"
-MAX_BYTES = 500 * 2**20
+MAX_MODEL_BYTES = 500 * 2**20
+_FORMAT = "appraisal-workbench model"
 _NOT_A_MODEL = "The file is not a model, or is damaged. Make one with: appraisal fit --out MODEL"
 _DAMAGE = (ValueError, LookupError, ArithmeticError, TypeError, AttributeError, RecursionError)
 
 
-def dump_model(model: Model) -> bytes:
-    content = {"format": FORMAT, **versions.MODEL.stamp, **to_data(model)}
-    check_size(len(written := pydantic_core.to_json(content)))
-    return written
+def dump_model(model: ValuationModel) -> bytes:
+    """Return the content of the model's file."""
+    content = pydantic_core.to_json({"format": _FORMAT, **versions.MODEL.stamp, **to_data(model)})
+    _check_size(content)
+    return content
 
 
-def check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise AppraisalError(
-            f"A model file can be at most {MAX_BYTES // 2**20} MB. Use fewer groups or levels."
-        )
-
-
-def load_model(content: bytes) -> Model:
-    check_size(len(content))
+def load_model(content: bytes) -> ValuationModel:
+    """Read a model file. Raise AppraisalError unless it is one that a fit could have produced."""
+    _check_size(content)
     try:
         data = pydantic_core.from_json(content.decode(json.detect_encoding(content)))
-        if data.pop("format") != FORMAT:
+        if data.pop("format") != _FORMAT:
             raise AppraisalError(_NOT_A_MODEL)
         data = versions.MODEL.opened(data)
-        check_extent(data["specification"])
+        check_expression_length(data["specification"])
+        form = get_functional_form(data["specification"]["form"])
         with np.errstate(all="ignore"):
-            model = from_data(
-                form_named(data["specification"]["form"]).model, data, keep_order=True
-            )
-            check_model(model, data)
+            model = from_data(form.model, data, keep_order=True)
+            check_common_fields(model, data)
+            if form.check_loaded_model:
+                form.check_loaded_model(model)
+        model.nodes()  # parsing refuses any expression that is not in the formula language
     except _DAMAGE as error:
         raise AppraisalError(_NOT_A_MODEL) from error
     return model
+
+
+def _check_size(content: bytes) -> None:
+    if len(content) > MAX_MODEL_BYTES:
+        limit = f"{MAX_MODEL_BYTES // 2**20} MB"
+        raise AppraisalError(f"A model file can be at most {limit}. Use fewer groups or levels.")
+
+
+MAX_BYTES = MAX_MODEL_BYTES  # BRIDGE

@@ -7,8 +7,8 @@ from typing import Protocol
 
 import pandas as pd
 
-from appraisal.approaches.basis import Basis
-from appraisal.approaches.results import Results
+from appraisal.approaches.results import CalibrationResults
+from appraisal.approaches.sales_used import SalesBasis
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.formula.flags import Flag
 from appraisal.formula.scope import Scope
@@ -19,51 +19,56 @@ from appraisal.subtasks import PendingResults, Subtask
 
 
 @dataclass(frozen=True)
-class Line:
-    """One line item, for every row of a table at once."""
+class LineItemArray:
+    """One line of a value's breakdown, for every row of a table at once."""
 
     term: str
     levels: tuple[str, ...]
-    slot: IntArray | None  # each row's position in levels, where there are levels
+    slot: IntArray | None  # each row's position in `levels`, if there are levels
     quantity: FloatArray
     rate: FloatArray
     amount: FloatArray
     part: str = ""
-    factor: bool = False  # the rate multiplies what came before, and the amount is what that adds
+    factor: bool = False  # the rate multiplies the earlier lines, and the amount is what that adds
 
 
 @dataclass(frozen=True)
-class Comparable:
-    """A sale that moved a value."""
+class WeightedComparable:
+    """A comparable sale, and how far it moved one parcel's value."""
 
     parcel: str
     date: dt.date | None
     price: float
-    table_value: float  # what the tables alone give it, at its own date
+    table_value: float  # its value from the model's tables alone, at its sale date
     miles: float | None
     weight: float
-    amount: float  # in dollars; a parcel's comparables total its line for them
+    amount: float  # in dollars; these add up to the parcel's line item for comparables
 
     @property
     def difference(self) -> float:
+        """The share by which its price exceeds its value from the tables."""
         return self.price / self.table_value - 1
 
 
 @dataclass(frozen=True)
-class Estimate:
-    lines: list[Line]
+class ValueEstimate:
+    """A model's line items, flags and ranges for every row of a table."""
+
+    lines: list[LineItemArray]
     flags: list[Flag]
-    # In dollars: the 90% limits for one price (low, high) and for the mean of like properties
-    # (mean_low, mean_high); and land, if the form tells it from the building.
+    # In dollars: the 90% prediction interval (low, high), the 90% confidence interval of the mean
+    # (mean_low, mean_high), and the land value (land), if the form separates it.
     columns: dict[str, FloatArray]
-    comparables: Callable[[int], list[Comparable]] | None = None  # of a row, the weightiest first
+    comparables: Callable[[int], list[WeightedComparable]] | None = None  # of a row, by weight
 
     @property
-    def first_comparables(self) -> list[Comparable]:
+    def first_comparables(self) -> list[WeightedComparable]:
+        """The comparables of the first row."""
         return self.comparables(0) if self.comparables else []
 
     @property
     def total(self) -> FloatArray:
+        """Each row's value, which is the sum of its line items."""
         total = self.lines[0].amount.copy()
         for line in self.lines[1:]:
             total += line.amount
@@ -72,23 +77,25 @@ class Estimate:
 
 @dataclass(frozen=True)
 class LevelRate:
+    """The rate of one level of a category, formatted for display."""
+
     level: str
     effect: str
     sales: int
 
 
 @dataclass(frozen=True)
-class Clause:
+class EquationClause:
     """One term of the equation in words: a single rate, or a table of them."""
 
-    lead: str
-    words: str
+    lead: str  # such as "+ $85.00"
+    words: str  # such as "for each unit of living area"
     part: str = ""
     levels: tuple[LevelRate, ...] = ()
 
 
-class Model(Protocol):
-    """Plain data: all that was learnt from the sales."""
+class ValuationModel(Protocol):
+    """A calibrated model. It is plain data, and holds all that was learned from the sales."""
 
     @property
     def specification(self) -> Specification: ...
@@ -97,21 +104,25 @@ class Model(Protocol):
     def valuation_date(self) -> dt.date | None: ...
 
     @property
-    def basis(self) -> Basis: ...
+    def basis(self) -> SalesBasis: ...
 
     def nodes(self) -> list[Node]:
-        """The expressions that it works out for a parcel."""
+        """Return the parsed expressions that it evaluates for a parcel."""
 
-    def estimate(self, scope: Scope, ranges: bool = True) -> Estimate: ...
+    def estimate(self, scope: Scope, ranges: bool = True) -> ValueEstimate:
+        """Value every row. Without `ranges` it is faster, and the intervals are not to be used."""
 
-    def equation(self, group: str = "") -> list[Clause]: ...
+    def equation(self, group: str = "") -> list[EquationClause]:
+        """Describe the model's equation, or one group's, in words."""
 
 
 @dataclass(frozen=True)
 class Calibration:
-    model: Model
-    results: Results
-    sales: pd.DataFrame  # exactly the sales used; see casewise.py
+    """A run: the model, its statistics, and a row for each sale used (see sales_used.py)."""
+
+    model: ValuationModel
+    results: CalibrationResults
+    sales: pd.DataFrame
 
 
 class Calibrator(Protocol):
@@ -125,3 +136,10 @@ class Calibrator(Protocol):
 
     def finish(self, pending: PendingResults, progress: Progress) -> Calibration:
         """Do the rest of the work, and combine it with the results of the subtasks."""
+
+
+Line = LineItemArray  # BRIDGE
+Comparable = WeightedComparable  # BRIDGE
+Estimate = ValueEstimate  # BRIDGE
+Clause = EquationClause  # BRIDGE
+Model = ValuationModel  # BRIDGE

@@ -1,15 +1,14 @@
-"""What is reported of a run. The regression tables have SPSS's columns."""
+"""The statistics that are reported of a run. The regression tables have SPSS's columns."""
 
 from dataclasses import dataclass
 
-from appraisal.approaches.regression.stepwise import Excluded, Step
 from appraisal.ratios.statistics import RatioStatistics
 from appraisal.sales.selection import Omission
 
 
 @dataclass(frozen=True)
-class Summary:
-    """Of the dependent variable, in its own unit, except for the last three."""
+class ModelSummary:
+    """Goodness of fit. All but the last three are in the unit of the dependent variable."""
 
     n: int
     predictors: int
@@ -17,15 +16,17 @@ class Summary:
     r2: float
     adj_r2: float
     centred: bool  # False without a constant, when R² is measured about zero
-    see: float
+    see: float  # the standard error of the estimate, which is the RMSE on the residual df
     durbin_watson: float
     dollar_see: float
     mean_price: float
-    cov: float
+    cov: float  # the coefficient of variation: 100 × dollar_see / mean_price
 
 
 @dataclass(frozen=True)
-class Anova:
+class AnovaTable:
+    """Sums of squares, their degrees of freedom (df), and the F test of the whole model."""
+
     regression_squares: float
     residual_squares: float
     total_squares: float
@@ -40,16 +41,18 @@ class Anova:
 
 @dataclass(frozen=True)
 class Coefficient:
+    """One row of the coefficient table."""
+
     name: str
-    effect: str  # in dollars, as a percentage or as an exponent
-    remark: str
+    effect: str  # `b` for display: in dollars, as a percentage or as an exponent
+    remark: str  # for display, such as "fixed"
     sales: int
     b: float
-    se: float
-    beta: float
+    se: float  # NaN if the rate is fixed, or held at a limit
+    beta: float  # standardized
     t: float
     p: float
-    low: float  # 95% limits
+    low: float  # the 95% confidence interval
     high: float
     partial_r: float
     part_r: float
@@ -58,28 +61,59 @@ class Coefficient:
 
 
 @dataclass(frozen=True)
-class Test:
+class SelectionStep:
+    """A term that stepwise selection entered or removed, and the fit afterward."""
+
+    action: str
+    term: str
+    r2: float
+    adj_r2: float
+    see: float
+    r2_change: float
+    f_change: float
+    df: int
+    p: float
+
+
+@dataclass(frozen=True)
+class ExcludedVariable:
+    """A variable that stepwise selection left out, with its statistics if it were entered next."""
+
+    name: str
+    beta_in: float
+    t: float
+    p: float
+    partial_r: float
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class SignificanceTest:
+    """A test statistic, with its degrees of freedom and p-value."""
+
     statistic: float
     df: int
     p: float
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """How the model does on sales that it did not see, in dollars at their own dates."""
+class HeldOutResults:
+    """Accuracy on sales that the model was not fitted to, in dollars at their sale dates."""
 
     n: int
-    unvalued: int  # such as the only sale at its level
+    unvalued: int  # sales that got no value, such as the only sale at its level
     ratios: RatioStatistics
     rmse: float
     r2: float
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupResults:
+    """One group's fit, beside the pooled model's fit to the same sales."""
+
     name: str
     n: int
-    summary: Summary | None  # None where the group is valued by the pooled model
+    summary: ModelSummary | None  # None if the group is valued by the pooled model
     coefficients: tuple[Coefficient, ...]
     cod: float
     pooled_cod: float
@@ -88,49 +122,64 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Grouping:
-    groups: tuple[Group, ...]
-    pooled: Summary
-    pooled_held_out: HeldOut | None
-    chow: Test  # whether the groups' own rates fit better than chance would
+class GroupComparison:
+    """A model for each group, compared with one pooled model."""
+
+    groups: tuple[GroupResults, ...]
+    pooled: ModelSummary
+    pooled_held_out: HeldOutResults | None
+    chow: SignificanceTest  # Chow's test of whether the groups' coefficients differ
 
 
 @dataclass(frozen=True)
-class Driver:
+class ValueDriver:
+    """How much one characteristic matters in a market model."""
+
     name: str
-    swing: float  # the share by which it moves a sale's value from the middle, on average
+    swing: float  # the mean absolute deviation of its effect from the median, as a share of value
 
 
 @dataclass(frozen=True)
-class Coverage:
-    """The share of held-out prices that fell within their 90% range."""
+class IntervalCoverage:
+    """The share of held-out prices that fell within their 90% prediction interval."""
 
     overall: float
-    by_fifth: tuple[float, ...]  # of value, from the cheapest
+    by_fifth: tuple[float, ...]  # by quintile of value, the lowest first
 
 
 @dataclass(frozen=True)
-class MarketFigures:
-    drivers: tuple[Driver, ...]
-    coverage: Coverage
-    with_comparables: HeldOut | None  # for a model of tables alone: what it gives up
+class MarketResults:
+    """The statistics that only a market model has."""
+
+    drivers: tuple[ValueDriver, ...]
+    coverage: IntervalCoverage
+    with_comparables: HeldOutResults | None  # for a model of tables alone: if it used comparables
 
 
 @dataclass(frozen=True)
-class Results:
+class CalibrationResults:
+    """All the statistics of a run. They are stored, and `appraisal fit --json` prints them."""
+
     rows: int  # in the file: the sales used plus the omissions
     omissions: tuple[Omission, ...]
-    notes: tuple[str, ...]
+    notes: tuple[str, ...]  # for display only
     converged: bool
-    summary: Summary
-    anova: Anova
+    summary: ModelSummary
+    anova: AnovaTable
     coefficients: tuple[Coefficient, ...]  # with groups, the pooled model's
-    steps: tuple[Step, ...]
-    excluded: tuple[Excluded, ...]
-    breusch_pagan: Test
-    ratios: RatioStatistics | None  # None where the dependent variable goes below zero
-    cross_validated: HeldOut | None
-    latest: HeldOut | None
-    grouping: Grouping | None
+    steps: tuple[SelectionStep, ...]
+    excluded: tuple[ExcludedVariable, ...]
+    breusch_pagan: SignificanceTest
+    ratios: RatioStatistics | None  # None if the dependent variable goes below zero
+    cross_validated: HeldOutResults | None
+    latest: HeldOutResults | None  # on the latest sales, if the specification has a `holdout`
+    grouping: GroupComparison | None
     fingerprint: str  # equal between runs on the same sales and dependent variable
-    market: MarketFigures | None = None
+    market: MarketResults | None = None
+
+
+Coverage = IntervalCoverage  # BRIDGE
+Driver = ValueDriver  # BRIDGE
+HeldOut = HeldOutResults  # BRIDGE
+MarketFigures = MarketResults  # BRIDGE
+Results = CalibrationResults  # BRIDGE

@@ -1,70 +1,88 @@
-"""Charts of a run's residuals."""
+"""Charts of how well one run fits, and of its residuals."""
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from scipy import special
 
-from appraisal.arrays import FloatArray, TextArray
+from appraisal.arrays import FloatArray
 from appraisal.charts.exploration import MILLISECONDS_A_DAY, histogram_figure
-from appraisal.charts.figure import ORANGE, Figure, axis, figure, inert, line
+from appraisal.charts.figure import DOLLARS, ORANGE, Figure, axis, figure, inert, line
 from appraisal.charts.scatter import cloud, coloured_map
 from appraisal.exploration.scatter import Axis
 
-_TITLE = "Standardised residual"
-_HOVER = "<br>Standardised residual: %{y:.2f}"
-_STRETCHES = 20
+_TITLE = "Standardized residual"
+_HOVER = "<br>Standardized residual: %{y:.2f}"
+_BINS = 20
 
 
-def _residuals(sales: pd.DataFrame) -> tuple[FloatArray, TextArray]:
-    return np.nan_to_num(sales["standardised"].to_numpy()), pa.array(sales["parcel"])
+def actual_against_predicted(sales: pd.DataFrame) -> Figure:
+    """Plot each sale's price against its value, with the line where they are equal."""
+    values = sales["estimate"].to_numpy().round()
+    ends = [float(values.min()), float(values.max())]
+    hover = "<br>Predicted: %{x:$,.0f}<br>Price: %{y:$,.0f}"
+    points = cloud(values, sales["price"].to_numpy(), pa.array(sales["parcel"]), hover)
+    x_axis = axis("Predicted value", **DOLLARS)
+    return figure([points, line(ends, ends)], x_axis, axis("Price", **DOLLARS))
 
 
-def residuals_against(sales: pd.DataFrame, along: Axis) -> Figure:
-    """The line joins the median residual of each level, or of each twentieth of the sales."""
-    y, parcels = _residuals(sales)
-    known = ~np.isnan(along.values)
-    x, y = along.values[known] * (MILLISECONDS_A_DAY if along.dated else 1), y[known]
-    few = along.levels or len(np.unique(x)) <= _STRETCHES
-    groups = (
-        np.round(x, 0 if along.levels else 9)
-        if few
-        else np.argsort(np.argsort(x)) * _STRETCHES // len(x)
-    )
-    medians = pd.DataFrame({"x": groups if few else x, "y": y}).groupby(groups).median()
-    middle = line(medians["x"].tolist(), medians["y"].round(3).tolist())
-    across = axis(along.name, type="date" if along.dated else "linear", exponentformat="none")
-    if along.levels:
-        middle |= {"mode": "markers", "marker": {"symbol": "diamond", "size": 8, "color": ORANGE}}
-        ticks = {
-            "tickvals": list(range(len(along.levels))),
-            "ticktext": list(map(inert, along.levels)),
-        }
-        across |= ticks | {"automargin": True, "showgrid": False, "tickfont": {"size": 10}}
-    return figure(
-        [cloud(x, y, parcels.filter(known), _HOVER), middle], across, axis(_TITLE, zeroline=True)
-    )
+def residuals_against_predicted(sales: pd.DataFrame) -> Figure:
+    """Plot each sale's residual in dollars against its value."""
+    values = sales["estimate"].to_numpy().round()
+    ends = [float(values.min()), float(values.max())]
+    hover = "<br>Predicted: %{x:$,.0f}<br>Residual: %{y:$,.0f}"
+    points = cloud(values, sales["price"].to_numpy() - values, pa.array(sales["parcel"]), hover)
+    x_axis = axis("Predicted value", **DOLLARS)
+    return figure([points, line(ends, [0, 0])], x_axis, axis("Residual", **DOLLARS))
+
+
+def _standardized(sales: pd.DataFrame) -> FloatArray:
+    return np.nan_to_num(sales["standardised"].to_numpy())
+
+
+def residuals_against(sales: pd.DataFrame, variable: Axis) -> Figure:
+    """Plot standardized residuals against a variable, with medians by level or in 20 bins."""
+    known = ~np.isnan(variable.values)
+    x = variable.values[known] * (MILLISECONDS_A_DAY if variable.dated else 1)
+    y = _standardized(sales)[known]
+    if variable.levels or len(np.unique(x)) <= _BINS:
+        rounded = np.round(x, 0 if variable.levels else 9)
+        medians = pd.DataFrame({"x": rounded, "y": y}).groupby(rounded).median()
+    else:
+        bins = np.argsort(np.argsort(x)) * _BINS // len(x)
+        medians = pd.DataFrame({"x": x, "y": y}).groupby(bins).median()
+    trend = line(medians["x"].tolist(), medians["y"].round(3).tolist())
+    x_axis = axis(variable.name, type="date" if variable.dated else "linear", exponentformat="none")
+    if variable.levels:
+        trend |= {"mode": "markers", "marker": {"symbol": "diamond", "size": 8, "color": ORANGE}}
+        x_axis["tickvals"] = list(range(len(variable.levels)))
+        x_axis["ticktext"] = [inert(level) for level in variable.levels]
+        x_axis |= {"automargin": True, "showgrid": False, "tickfont": {"size": 10}}
+    points = cloud(x, y, pa.array(sales["parcel"]).filter(known), _HOVER)
+    return figure([points, trend], x_axis, axis(_TITLE, zeroline=True))
 
 
 def residual_histogram(sales: pd.DataFrame) -> Figure:
-    drawn = histogram_figure(Axis(_TITLE, _residuals(sales)[0]))
-    x = np.array(drawn["data"][0]["x"])
+    """Plot a histogram of the residuals, under the standard normal curve."""
+    chart = histogram_figure(Axis(_TITLE, _standardized(sales)))
+    x = np.array(chart["data"][0]["x"])
     if len(x) > 1:
         normal = len(sales) * (x[1] - x[0]) * np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi)
-        drawn["data"].append(line(x.tolist(), normal.tolist()))
-    return drawn
+        chart["data"].append(line(x.tolist(), normal.tolist()))
+    return chart
 
 
 def quantile_plot(sales: pd.DataFrame) -> Figure:
-    y, parcels = _residuals(sales)
+    """Plot the residuals against normal quantiles, at Blom's positions (i − 3/8) / (n + 1/4)."""
+    y = _standardized(sales)
     ranks = np.argsort(np.argsort(y)) + 1
-    x = np.asarray(special.ndtri((ranks - 0.375) / (len(y) + 0.25)), np.float64).round(4)  # Blom's
+    x = np.asarray(special.ndtri((ranks - 0.375) / (len(y) + 0.25)), np.float64).round(4)
     ends = [float(x.min()), float(x.max())]
-    return figure(
-        [cloud(x, y, parcels, _HOVER), line(ends, ends)], axis("If they were normal"), axis(_TITLE)
-    )
+    points = cloud(x, y, pa.array(sales["parcel"]), _HOVER)
+    return figure([points, line(ends, ends)], axis("Normal quantile"), axis(_TITLE))
 
 
 def residual_map(sales: pd.DataFrame, east: FloatArray, north: FloatArray) -> Figure:
-    misses, parcels = _residuals(sales)
-    return coloured_map(east, north, parcels, misses, 2, misses)
+    """Map the sales, colored by their residuals."""
+    residuals = _standardized(sales)
+    return coloured_map(east, north, pa.array(sales["parcel"]), residuals, 2, residuals)

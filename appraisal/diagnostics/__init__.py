@@ -1,1 +1,1 @@
-"""An expert's reading of a run: tests of its residuals, findings, and what to try next."""
+"""Regression diagnostics: tests of a run's residuals, findings, and what to try next."""

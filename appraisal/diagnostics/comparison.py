@@ -1,4 +1,4 @@
-"""What changed from one model to the next."""
+"""Compare one model with another: their specifications, coefficients and accuracy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -6,87 +6,99 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pandas as pd
 
-from appraisal.approaches.regression.statistics import f_test
-from appraisal.approaches.results import Coefficient, Results, Test
+from appraisal.approaches.goodness_of_fit import partial_f_test
+from appraisal.approaches.results import CalibrationResults, Coefficient, SignificanceTest
 from appraisal.formula.syntax import label, parse
 from appraisal.formula.term_options import TermOptions
 from appraisal.serialization import to_data
-from appraisal.specification import DECISIONS, Specification
+from appraisal.specification import DECISION_KEYS, Specification
 
-_FEWEST_TO_COMPARE = 20
-_SETTINGS = {"keep": "Sales to use", "id": "Parcel id", "date": "Sale date"}
+_MIN_SALES_TO_COMPARE = 20
+_SETTING_LABELS = {"keep": "Sales to use", "id": "Parcel id", "date": "Sale date"}
 
 
 @dataclass(frozen=True)
-class Changes:
+class SpecificationDiff:
+    """The terms added and removed, and the other settings that changed, all as text to display."""
+
     added: list[str]
     removed: list[str]
     settings: list[str]
 
 
-def _described(text: str, options: TermOptions) -> str:
-    given = to_data(options, without_defaults=True)
-    if isinstance(fixed := given.get("fixed"), dict):
-        given["fixed"] = "; ".join(f"{level} = {rate:g}" for level, rate in fixed.items())
-    said = [key if value is True else f"{key} {value}" for key, value in given.items()]
-    return label(parse(text)) + f" ({', '.join(said)})" * bool(said)
-
-
-def changes(before: Specification | None, after: Specification) -> Changes:
-    old = [_described(*term) for term in before.terms_with_options] if before else []
-    new = [_described(*term) for term in after.terms_with_options]
+def diff_specifications(before: Specification | None, after: Specification) -> SpecificationDiff:
+    """Return what changed. With nothing `before`, every term counts as added."""
+    new = [_describe_term(*term) for term in after.terms_with_options]
+    if before is None:
+        return SpecificationDiff(new, [], [])
+    old = [_describe_term(*term) for term in before.terms_with_options]
     settings = [
-        f"{_SETTINGS.get(key, key.replace('_', ' ').capitalize())}: {_shown(getattr(after, key))}"
-        for key in (field.name for field in fields(Specification))
-        if before
-        and key not in ("name", "terms", "options", *DECISIONS)
-        and getattr(before, key) != getattr(after, key)
+        _describe_setting(field.name, getattr(after, field.name))
+        for field in fields(Specification)
+        if field.name not in ("name", "terms", "options", *DECISION_KEYS)
+        and getattr(before, field.name) != getattr(after, field.name)
     ]
-    settings += _decisions(before, after) if before else []
-    return Changes([t for t in new if t not in old], [t for t in old if t not in new], settings)
+    added = [term for term in new if term not in old]
+    removed = [term for term in old if term not in new]
+    return SpecificationDiff(added, removed, settings + _describe_decisions(before, after))
 
 
-def _decisions(before: Specification, after: Specification) -> list[str]:
-    old, new = ([*spec.edits, *spec.screens] for spec in (before, after))
-    found = [f"Sample, now: {step.describe()}" for step in new if step not in old]
-    found += [f"Sample, no longer: {step.describe()}" for step in old if step not in new]
-    if len(found) > 3:
-        found = [f"Sample: {len(found)} decisions differ"]
-    time = after.time.describe() if after.time else "none"
-    return found + [f"Time adjustment: {time}"] * (before.time != after.time)
+def _describe_term(text: str, options: TermOptions) -> str:
+    values = to_data(options, without_defaults=True)
+    if isinstance(options.fixed, dict):
+        values["fixed"] = "; ".join(f"{level} = {rate:g}" for level, rate in options.fixed.items())
+    details = ", ".join(key if value is True else f"{key} {value}" for key, value in values.items())
+    name = label(parse(text))
+    return f"{name} ({details})" if details else name
 
 
-def _shown(setting: object) -> str:
-    if isinstance(setting, bool):
-        return "yes" if setting else "no"
-    return ", ".join(setting) if isinstance(setting, tuple) else str(setting or "not set")
+def _describe_setting(key: str, value: object) -> str:
+    if isinstance(value, bool):
+        text = "yes" if value else "no"
+    else:
+        text = ", ".join(value) if isinstance(value, tuple) else str(value or "not set")
+    return f"{_SETTING_LABELS.get(key, key.replace('_', ' ').capitalize())}: {text}"
 
 
-def comparable(one: Results, other: Results) -> bool:
-    """R² and SEE compare only on the same sales and prices, measured about the same centre."""
+def _describe_decisions(before: Specification, after: Specification) -> list[str]:
+    old = (*before.edits, *before.screens)
+    new = (*after.edits, *after.screens)
+    lines = [f"Sample, now: {step.describe()}" for step in new if step not in old]
+    lines += [f"Sample, no longer: {step.describe()}" for step in old if step not in new]
+    if len(lines) > 3:
+        lines = [f"Sample: {len(lines)} decisions differ"]
+    if before.time != after.time:
+        lines.append(f"Time adjustment: {after.time.describe() if after.time else 'none'}")
+    return lines
+
+
+def fits_are_comparable(one: CalibrationResults, other: CalibrationResults) -> bool:
+    """Return whether R² and SEE compare: the same sales and prices, about the same center."""
     return one.fingerprint == other.fingerprint and one.summary.centred == other.summary.centred
 
 
-def side_by_side(runs: Sequence[Results]) -> dict[str, list[Coefficient | None]]:
-    """Each coefficient's name, with its estimate in each run that has it."""
+def align_coefficients(runs: Sequence[CalibrationResults]) -> dict[str, list[Coefficient | None]]:
+    """Return each regression coefficient's estimate in each run, or None, by its name."""
     table: dict[str, list[Coefficient | None]] = {}
-    for at, results in enumerate(runs):
-        for coefficient in () if results.market else results.coefficients:
-            table.setdefault(coefficient.name, [None] * len(runs))[at] = coefficient
+    for position, results in enumerate(runs):
+        if not results.market:
+            for coefficient in results.coefficients:
+                table.setdefault(coefficient.name, [None] * len(runs))[position] = coefficient
     return table
 
 
-def nested_change(before: Results, after: Results) -> Test | None:
-    """SPSS's F change, where one model holds all of the other's coefficients."""
-    old, new = ({each.name for each in run.coefficients} for run in (before, after))
-    if comparable(before, after) and old < new and not (before.grouping or after.grouping):
-        return f_test(before.anova, after.anova)
+def nested_f_test(before: CalibrationResults, after: CalibrationResults) -> SignificanceTest | None:
+    """Return SPSS's F change, if `after` has all the coefficients of `before` and more."""
+    old = {coefficient.name for coefficient in before.coefficients}
+    new = {coefficient.name for coefficient in after.coefficients}
+    if fits_are_comparable(before, after) and old < new and not (before.grouping or after.grouping):
+        return partial_f_test(before.anova, after.anova)
     return None
 
 
 @dataclass(frozen=True)
-class Difference:
-    """In held-out COD, on the sales that both runs valued. Below zero, the later run is better."""
+class CodDifference:
+    """The change in held-out COD, on the sales that both runs valued. Negative is better."""
 
     n: int
     cod: float
@@ -99,21 +111,33 @@ class Difference:
         return "Better, beyond noise" if self.cod < 0 else "Worse, beyond noise"
 
 
-def held_out_difference(before: pd.DataFrame, after: pd.DataFrame) -> Difference | None:
-    """Each sale is its own control. A parcel's sales count as one piece of evidence."""
+def compare_held_out_cod(before: pd.DataFrame, after: pd.DataFrame) -> CodDifference | None:
+    """Compare two runs' sales in a paired test, with the standard error clustered by parcel."""
     key = ["parcel", "date", "sold_for"]
     if before[key].equals(after[key]):  # as is usual, and then there is nothing to match up
-        both = before.assign(later=after["held_out"])
+        pairs = before.assign(later=after["held_out"])
     else:
         later = after.rename(columns={"held_out": "later"}).dropna(subset="later")
-        both = before.merge(later[[*key, "later"]].drop_duplicates(key), on=key)
-    both = both.dropna(subset=["held_out", "later"]).drop_duplicates(key)
-    if len(both) < _FEWEST_TO_COMPARE or (both["sold_for"] <= 0).any():
+        pairs = before.merge(later[[*key, "later"]].drop_duplicates(key), on=key)
+    pairs = pairs.dropna(subset=["held_out", "later"]).drop_duplicates(key)
+    prices = pairs["sold_for"].to_numpy()
+    if len(pairs) < _MIN_SALES_TO_COMPARE or (prices <= 0).any():
         return None
-    old, new = (both[run].to_numpy() / both["sold_for"].to_numpy() for run in ("held_out", "later"))
-    if min(was := np.median(old), now := np.median(new)) <= 0:
+    old_ratios = pairs["held_out"].to_numpy() / prices
+    new_ratios = pairs["later"].to_numpy() / prices
+    old_median, new_median = np.median(old_ratios), np.median(new_ratios)
+    if min(old_median, new_median) <= 0:
         return None
-    gaps = 100 * (np.abs(new / now - 1) - np.abs(old / was - 1))
-    parcels = pd.factorize(both["parcel"], use_na_sentinel=False)[0]
-    by_parcel = np.bincount(parcels, gaps - gaps.mean())
-    return Difference(len(both), float(gaps.mean()), float(np.linalg.norm(by_parcel)) / len(both))
+    changes = 100 * (np.abs(new_ratios / new_median - 1) - np.abs(old_ratios / old_median - 1))
+    parcels = pd.factorize(pairs["parcel"], use_na_sentinel=False)[0]
+    se = float(np.linalg.norm(np.bincount(parcels, changes - changes.mean()))) / len(pairs)
+    return CodDifference(len(pairs), float(changes.mean()), se)
+
+
+Changes = SpecificationDiff  # BRIDGE
+Difference = CodDifference  # BRIDGE
+changes = diff_specifications  # BRIDGE
+comparable = fits_are_comparable  # BRIDGE
+held_out_difference = compare_held_out_cod  # BRIDGE
+nested_change = nested_f_test  # BRIDGE
+side_by_side = align_coefficients  # BRIDGE

@@ -1,44 +1,48 @@
-"""A run beside its sales, to ask what its residuals still hold."""
+"""A run together with its sales, which is what every diagnostic starts from."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse, special
 from scipy.linalg import lapack
 
-from appraisal.approaches.forms import form_named
+from appraisal.approaches.forms import get_functional_form
+from appraisal.approaches.least_squares import invert_triangular
 from appraisal.approaches.protocol import Calibration
-from appraisal.approaches.regression.equation import Equation
-from appraisal.approaches.regression.least_squares import inverse_of
-from appraisal.approaches.regression.matrix import Matrix
+from appraisal.approaches.regression.equation import RegressionEquation
+from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.formula.terms import Placement
+from appraisal.formula.terms import Placement, Term
 from appraisal.sales.roles import Roles
 from appraisal.sales.selection import Selection
 from appraisal.specification import Specification
 from appraisal.tables.table import Table
 
-MOST_SALES = 30_000  # more would only slow what is a first look
-_LEAST_PIVOT = 1e-10
+_MAX_SALES = 30_000  # more would only slow what is a first look
+_MIN_PIVOT = 1e-10
 
 
 @dataclass(frozen=True)
-class Probe:
+class DiagnosticContext:
+    """A run, the sales that it used, and the roles of their columns."""
+
     run: Calibration
     sales: Selection
     roles: Roles
 
     @classmethod
-    def of(cls, run: Calibration, table: Table, roles: Roles) -> "Probe":
+    def of(cls, run: Calibration, table: Table, roles: Roles) -> Self:
+        """Return the context of a run that was calibrated on `table`."""
         spec = run.model.specification
-        return cls(run, form_named(spec.form).sales(table, spec), roles)
+        return cls(run, get_functional_form(spec.form).sales(table, spec), roles)
 
     @property
     def is_regression(self) -> bool:
-        """Findings, suggestions and refits are about terms that the appraiser chose."""
+        """Only a regression, whose terms the appraiser chose, has findings and suggestions."""
         return isinstance(self.run.model, RegressionModel)
 
     @property
@@ -46,72 +50,85 @@ class Probe:
         return self.run.model.specification
 
     @property
-    def equation(self) -> Equation:
+    def equation(self) -> RegressionEquation:
         assert isinstance(self.run.model, RegressionModel)
         return self.run.model.pooled
 
     @cached_property
-    def rows(self) -> IntArray:
-        return np.unique(
-            np.linspace(0, len(self.sales) - 1, min(len(self.sales), MOST_SALES), dtype=np.intp)
-        )
+    def _subsample_rows(self) -> IntArray:
+        size = len(self.sales)
+        return np.unique(np.linspace(0, size - 1, min(size, _MAX_SALES), dtype=np.intp))
 
     @cached_property
-    def some(self) -> Selection:
-        return self.sales.take(self.rows)
+    def subsample(self) -> Selection:
+        """Evenly spaced sales, for the slower checks. It is all of them unless they are many."""
+        return self.sales.take(self._subsample_rows)
 
     @cached_property
-    def matrix(self) -> Matrix:
-        return self.equation.place(self.some.scope())[0]
+    def _matrix(self) -> DesignMatrix:
+        return self.equation.design_matrix(self.subsample.scope())[0]
+
+    def term_quantities(self) -> Iterator[tuple[Term, FloatArray]]:
+        """Yield each term of the equation, with its quantities in the subsample."""
+        quantities = [placement.quantity for placement in self._matrix.placements[1:]]
+        return zip(self.equation.terms, quantities, strict=True)
 
     @cached_property
     def _projection(self) -> tuple[Any, FloatArray, FloatArray]:
-        slopes = self.equation.slopes(self.matrix)
-        parts = [
-            _columns(placed, stop - start)
-            for placed, start, stop in zip(
-                slopes.placements, slopes.starts, slopes.starts[1:], strict=False
-            )
-        ]
-        x = sparse.hstack(parts[0 if self.spec.constant else 1 :], format="csc")
+        """The subsample's sparse X, the inverse root of X'X, and residuals orthogonal to X."""
+        spans = self.equation.jacobian(self._matrix).spans()
+        terms = [(placement, stop - start) for start, stop, placement in spans]
+        x = _sparse_matrix(terms if self.spec.constant else terms[1:])
         root = _inverse_root((x.T @ x).toarray())
-        residuals = self.run.sales["residual"].to_numpy()[self.rows]
+        residuals = self.run.sales["residual"].to_numpy()[self._subsample_rows]
         return x, root, residuals - x @ (root @ (root.T @ (x.T @ residuals)))
 
-    def test(self, *placements: tuple[Placement, int]) -> tuple[float, float]:
-        """The share of the error that these columns would remove, beyond chance; and its p."""
+    def added_variable_test(self, terms: Sequence[tuple[Placement, int]]) -> tuple[float, float]:
+        """Test new terms, each passed with its number of columns, without a refit.
+
+        Return the share of the RSS that they would remove, less Mallows's penalty of 2 × MSE for
+        each column, and the p-value of their partial F test.
+        """
         x, root, residuals = self._projection
-        z = sparse.hstack([_columns(*each) for each in placements], format="csc")
-        shared, own = root.T @ (x.T @ z).toarray(), (z.T @ z).toarray()
-        fresh = _inverse_root(own - shared.T @ shared, np.diag(own))
-        gain, total = (
-            float(np.sum((fresh.T @ (z.T @ residuals)) ** 2)),
-            float(residuals @ residuals),
-        )
-        added, df = fresh.shape[1], len(residuals) - root.shape[1] - fresh.shape[1]
-        if not added or df < 1 or gain >= total:
+        z = _sparse_matrix(terms)
+        gram = (z.T @ z).toarray()
+        overlap = root.T @ (x.T @ z).toarray()
+        z_root = _inverse_root(gram - overlap.T @ overlap, np.diag(gram))  # with X projected out
+        reduction = float(np.sum((z_root.T @ (z.T @ residuals)) ** 2))
+        rss = float(residuals @ residuals)
+        added = z_root.shape[1]
+        df = len(residuals) - root.shape[1] - added
+        if not added or df < 1 or reduction >= rss:
             return 0, 1
-        noise = (total - gain) / df
-        return (gain - 2 * added * noise) / total, float(
-            special.fdtrc(added, df, gain / added / noise)
-        )
+        mse = (rss - reduction) / df
+        p = float(special.fdtrc(added, df, reduction / added / mse))
+        return (reduction - 2 * added * mse) / rss, p
 
 
-def _columns(placed: Placement, slots: int) -> Any:
-    size = len(placed.quantity)
-    slot = np.zeros(size, np.intp) if placed.slot is None else placed.slot
-    return sparse.csr_array(
-        (np.nan_to_num(placed.quantity), slot, np.arange(size + 1)), shape=(size, slots)
-    )
+def _sparse_matrix(terms: Sequence[tuple[Placement, int]]) -> Any:
+    blocks = []
+    for placement, width in terms:
+        size = len(placement.quantity)
+        columns = np.zeros(size, np.intp) if placement.slot is None else placement.slot
+        data = np.nan_to_num(placement.quantity)
+        blocks.append(sparse.csr_array((data, columns, np.arange(size + 1)), shape=(size, width)))
+    return sparse.hstack(blocks, format="csc")
 
 
 def _inverse_root(gram: FloatArray, squares: FloatArray | None = None) -> FloatArray:
-    """Times its transpose, a generalised inverse. It has a column for each real dimension."""
+    """Return L, where LL' is a generalized inverse, by pivoted Cholesky. Its width is the rank.
+
+    Pivots are measured against the columns' sums of `squares`, which default to the diagonal.
+    """
     squares = np.diag(gram) if squares is None else squares
     scale = 1 / np.sqrt(np.where(squares > 0, squares, 1))
     scaled = gram * scale * scale[:, None]
-    factor, order, rank, _ = lapack.dpstrf(scaled, tol=_LEAST_PIVOT)
-    rank *= np.diag(scaled).max() > _LEAST_PIVOT  # LAPACK takes any first pivot above zero
+    factor, order, rank, _ = lapack.dpstrf(scaled, tol=_MIN_PIVOT)
+    if not np.diag(scaled).max() > _MIN_PIVOT:  # LAPACK accepts any first pivot above zero
+        rank = 0
     root = np.zeros((len(gram), rank))
-    root[order[:rank] - 1] = inverse_of(np.triu(factor[:rank, :rank]))
+    root[order[:rank] - 1] = invert_triangular(np.triu(factor[:rank, :rank]))
     return np.asarray(root * scale[:, None])
+
+
+Probe = DiagnosticContext  # BRIDGE

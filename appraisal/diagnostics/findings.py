@@ -1,4 +1,4 @@
-"""What an expert would notice in a run, the most important first."""
+"""Run every check on a model. Those of the whole fit are here; term_findings.py has the rest."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,10 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from appraisal import formatting
-from appraisal.diagnostics import term_findings
-from appraisal.diagnostics.changes import Change, adding, in_percentages, merging
-from appraisal.diagnostics.context import Probe
-from appraisal.diagnostics.finding import Finding
+from appraisal.diagnostics.changes import SpecificationChange, merge_thin_levels, to_multiplicative
+from appraisal.diagnostics.context import DiagnosticContext
+from appraisal.diagnostics.finding import NOTE, SERIOUS, WORTH_FIXING, FindingKind, ModelFinding
+from appraisal.diagnostics.term_findings import (
+    check_codes,
+    check_collinearity,
+    check_curvature,
+    check_levels,
+    check_price_leaks,
+    check_signs_and_significance,
+)
 from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import columns_in, reference
 from appraisal.tables.dates import months_since_1970, year_of
@@ -17,216 +24,207 @@ from appraisal.tables.groups import BLANK_GROUP, members
 from appraisal.tables.levels import Levels
 from appraisal.tables.names import name_key
 
-_SALES_A_TERM = 10
-_OFF_BY = 0.05
+_MIN_SALES_PER_PREDICTOR = 10
+_MAX_BIAS = 0.05
 _STALE_DAYS = 3 * 365
-_WEIGHTS = ("serious", "worth fixing", "note")
+_COV_RATINGS = {12.5: "very good", 17.5: "good", 22.5: "acceptable"}  # by their highest COV
 
 
-def findings_of(probe: Probe) -> list[Finding]:
-    if not probe.is_regression:
+def diagnose_model(context: DiagnosticContext) -> list[ModelFinding]:
+    """Return a regression's findings, the most serious first. Other forms have none."""
+    if not context.is_regression:
         return []
     checks = (
-        _unconverged,
-        term_findings.leaks,
-        _too_few_sales,
-        _overfitting,
-        _negative_constant,
-        term_findings.codes_as_numbers,
-        term_findings.signs_and_weak_terms,
-        _neighborhoods,
-        _periods,
-        term_findings.levels,
-        term_findings.collinear_terms,
-        term_findings.curvature,
-        _fanning,
-        _stale_sales,
-        _verdict,
+        _check_convergence,
+        check_price_leaks,
+        _check_sample_size,
+        _check_overfitting,
+        _check_constant,
+        check_codes,
+        check_signs_and_significance,
+        _check_neighborhoods,
+        _check_periods,
+        check_levels,
+        check_collinearity,
+        check_curvature,
+        _check_heteroscedasticity,
+        _check_stale_sales,
+        _rate_cov,
     )
     with np.errstate(all="ignore"):  # a perfect fit or a constant column just finds nothing
-        found = [finding for check in checks for finding in check(probe)]
-    return sorted(found, key=lambda finding: _WEIGHTS.index(finding.weight))
+        findings = [finding for check in checks for finding in check(context)]
+    return sorted(findings, key=lambda finding: (SERIOUS, WORTH_FIXING, NOTE).index(finding.weight))
 
 
-def _to_percentages(probe: Probe) -> Change | None:
-    spec = in_percentages(probe.spec, probe.equation)
-    return Change.to(spec, "Use the multiplicative form") if spec else None
+def _multiplicative_fix(context: DiagnosticContext) -> SpecificationChange | None:
+    spec = to_multiplicative(context.spec, context.equation)
+    return SpecificationChange.to(spec, "Use the multiplicative form") if spec else None
 
 
-def _to_stepwise(probe: Probe) -> Change | None:
-    if probe.spec.method != "enter" or probe.spec.form == "hybrid":
+def _stepwise_fix(context: DiagnosticContext) -> SpecificationChange | None:
+    spec = context.spec
+    if spec.method != "enter" or spec.form == "hybrid":
         return None
-    return Change.to(replace(probe.spec, method="stepwise"), "Select the terms stepwise")
+    return SpecificationChange.to(replace(spec, method="stepwise"), "Select the terms stepwise")
 
 
-def _unconverged(probe: Probe) -> Iterator[Finding]:
-    if not probe.run.results.converged:
+def _time_trend_fix(context: DiagnosticContext) -> SpecificationChange | None:
+    """Return the change that adds a time trend, or None if the model already accounts for time."""
+    spec = context.spec
+    has_trend = any("months_ago" in expression for expression in (spec.price, *spec.terms))
+    if spec.time or has_trend or lags_in(context.run.model.nodes()):
+        return None
+    return SpecificationChange.to(spec.with_added_term("months_ago()"), "Add a time trend")
+
+
+def _check_convergence(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    if not context.run.results.converged:
         evidence = "Its rates are not the best ones, and every value from it is marked for review."
-        yield Finding("convergence", "serious", "The fit did not converge", evidence)
+        yield ModelFinding(FindingKind.NOT_CONVERGED, SERIOUS, "The fit did not converge", evidence)
 
 
-def _too_few_sales(probe: Probe) -> Iterator[Finding]:
-    summary = probe.run.results.summary
-    if summary.n < _SALES_A_TERM * summary.predictors:
-        yield Finding(
-            "too few sales",
-            "serious",
+def _check_sample_size(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    summary = context.run.results.summary
+    if summary.n < _MIN_SALES_PER_PREDICTOR * summary.predictors:
+        yield ModelFinding(
+            FindingKind.TOO_FEW_SALES,
+            SERIOUS,
             "There are too few sales for so many terms",
-            f"It has {summary.n / summary.predictors:.1f} sales for each of its "
-            f"{formatting.pluralize(summary.predictors, 'predictor')}. Aim for {_SALES_A_TERM} or more.",
-            _to_stepwise(probe),
+            f"The model has {formatting.pluralize(summary.predictors, 'predictor')}, and only "
+            f"{summary.n / summary.predictors:.1f} sales for each. "
+            f"Aim for {_MIN_SALES_PER_PREDICTOR} or more.",
+            _stepwise_fix(context),
         )
 
 
-def _overfitting(probe: Probe) -> Iterator[Finding]:
-    seen, unseen = probe.run.results.ratios, probe.run.results.cross_validated
-    if seen and unseen and unseen.ratios.cod > 1.1 * seen.cod + 0.3:
-        yield Finding(
-            "overfitting",
-            "serious",
-            "It fits its own sales much better than others",
-            f"Its COD is {seen.cod:.1f} on the sales that it saw, and {unseen.ratios.cod:.1f} on "
-            "those held out. The second is what owners will get.",
-            _to_stepwise(probe),
+def _check_overfitting(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    in_sample, held_out = context.run.results.ratios, context.run.results.cross_validated
+    if in_sample and held_out and held_out.ratios.cod > 1.1 * in_sample.cod + 0.3:
+        yield ModelFinding(
+            FindingKind.OVERFITTING,
+            SERIOUS,
+            "The model is overfitted",
+            f"Its COD is {in_sample.cod:.1f} on the sales that it was fitted to, but "
+            f"{held_out.ratios.cod:.1f} on held-out sales. Expect the second on unsold parcels.",
+            _stepwise_fix(context),
         )
 
 
-def _negative_constant(probe: Probe) -> Iterator[Finding]:
-    constant = probe.equation.rates[0]
-    if constant < 0 and probe.spec.response.linear:
-        years = [
-            t.title for t in probe.equation.terms if not t.levels and 1500 < t.least < t.most < 2200
-        ]
-        why = (
-            f"{years[0]} counts from the year 0; use its age."
-            if years
-            else (
-                "Usually a term is bent or a code is used as a number, "
-                "and small properties come out too low."
+def _check_constant(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    equation = context.equation
+    if equation.rates[0] < 0 and context.spec.response.linear:
+        years = [t.title for t in equation.terms if not t.levels and 1500 < t.least < t.most < 2200]
+        if years:
+            cause = f"{years[0]} is counted from the year 0. Use the age instead."
+        else:
+            cause = (
+                "Usually a term's effect is not linear, or a code is used as a number. "
+                "Small properties are then undervalued."
             )
-        )
-        yield Finding(
-            "negative constant",
-            "worth fixing",
-            "The constant is negative",
-            f"Every value starts from {probe.run.results.coefficients[0].effect}. {why}",
-            None if years else _to_percentages(probe),
-        )
+        evidence = f"Every value starts from {context.run.results.coefficients[0].effect}. {cause}"
+        title = "The constant is negative"
+        fix = None if years else _multiplicative_fix(context)
+        yield ModelFinding(FindingKind.NEGATIVE_CONSTANT, WORTH_FIXING, title, evidence, fix)
 
 
-def _off_groups(probe: Probe, levels: Levels) -> list[str]:
-    """Groups whose level differs from the whole's by 5%, and by more than chance would."""
-    sales, overall = probe.run.sales, probe.run.results.ratios
+def _describe_biased_groups(context: DiagnosticContext, groups: Levels) -> list[str]:
+    """Describe the groups whose median ratio is off by 5% and 3.5 SE, the worst first."""
+    sales, overall = context.run.sales, context.run.results.ratios
     if overall is None:
         return []
-    ratios, off = (sales["estimate"] / sales["price"]).to_numpy(), []
-    for name, rows in members(levels):
+    ratios = (sales["estimate"] / sales["price"]).to_numpy()
+    biased = []
+    for name, rows in members(groups):
         median = float(np.median(ratios[rows]))
-        error = 1.25 * 1.48 * float(np.median(np.abs(ratios[rows] - median))) / np.sqrt(len(rows))
-        miss = median / overall.median - 1
-        if len(rows) >= 10 and name != BLANK_GROUP and abs(miss) > max(_OFF_BY, 3.5 * error):
-            off.append((abs(miss), f"{name} is {abs(miss):.0%} {'high' if miss > 0 else 'low'}"))
-    return [words for _, words in sorted(off, reverse=True)]
+        # A median's SE is 1.25 sd / √n, and 1.48 × the median absolute deviation estimates sd.
+        se = 1.25 * 1.48 * float(np.median(np.abs(ratios[rows] - median))) / np.sqrt(len(rows))
+        bias = median / overall.median - 1
+        if len(rows) >= 10 and name != BLANK_GROUP and abs(bias) > max(_MAX_BIAS, 3.5 * se):
+            biased.append((abs(bias), f"{name} is {abs(bias):.0%} {'high' if bias > 0 else 'low'}"))
+    return [description for _, description in sorted(biased, reverse=True)]
 
 
-def _uses(probe: Probe, column: str) -> bool:
-    return name_key(column) in {
-        name_key(n) for node in probe.run.model.nodes() for n in columns_in(node)
-    }
-
-
-def _neighborhoods(probe: Probe) -> Iterator[Finding]:
-    name = probe.roles.neighborhood
-    if (
-        name
-        and probe.sales.table.find(name)
-        and (off := _off_groups(probe, probe.sales.table.column(name).levels()))
-    ):
-        spec = adding(probe.spec, merging(reference(name)))
-        yield Finding(
-            "neighborhood",
-            "worth fixing",
-            f"Values are off in {formatting.pluralize(len(off), 'neighborhood')}",
-            f"Against the overall median ratio, {formatting.comma_list(off, 4)}.",
-            None if _uses(probe, name) else Change.to(spec, f"Add {name} as binaries"),
+def _check_neighborhoods(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    name, table = context.roles.neighborhood, context.sales.table
+    if not name or not table.find(name):
+        return
+    if biased := _describe_biased_groups(context, table.column(name).levels()):
+        used = {name_key(c) for node in context.run.model.nodes() for c in columns_in(node)}
+        spec = context.spec.with_added_term(merge_thin_levels(reference(name)))
+        fix = SpecificationChange.to(spec, f"Add {name} as binaries")
+        yield ModelFinding(
+            FindingKind.NEIGHBORHOOD_BIAS,
+            WORTH_FIXING,
+            f"Values run high or low in {formatting.pluralize(len(biased), 'neighborhood')}",
+            f"Compared with the overall median ratio, {formatting.comma_list(biased, 4)}.",
+            None if name_key(name) in used else fix,
         )
 
 
-def _timed(probe: Probe) -> bool:
-    trended = "months_ago" in " ".join([probe.spec.price, *probe.spec.terms])
-    return bool(probe.spec.time or trended or lags_in(probe.run.model.nodes()))
-
-
-def _with_trend(probe: Probe) -> Change | None:
-    return (
-        None if _timed(probe) else Change.to(adding(probe.spec, "months_ago()"), "Add a time trend")
-    )
-
-
-def _periods(probe: Probe) -> Iterator[Finding]:
-    days = probe.sales.days
+def _check_periods(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    """Compare the ratios by year of sale, or by quarter if there are at most three years."""
+    days = context.sales.days
     if np.isnan(days).all():
         return
-    years = Levels.from_numbers(year_of(days))
-    if len(years.labels) <= 3:
+    periods = Levels.from_numbers(year_of(days))
+    if len(periods.labels) <= 3:
         quarters = Levels.from_numbers(months_since_1970(days) // 3)
-        names = (f"{1970 + int(q) // 4} Q{int(q) % 4 + 1}" for q in quarters.labels)
-        years = Levels(quarters.codes, tuple(names))
-    if off := _off_groups(probe, years):
-        advice = (
-            "Its trend does not follow the market. Under Data, open Time and choose a shape that "
-            "bends; or use fewer years of sales."
-            if _timed(probe)
-            else "The market moved, so adjust the prices for time."
-        )
-        yield Finding(
-            "period",
-            "worth fixing",
-            f"Values are off for the sales of {formatting.pluralize(len(off), 'period')}",
-            f"{formatting.comma_list(off, 4)}. {advice}",
-            _with_trend(probe),
-        )
-
-
-def _fanning(probe: Probe) -> Iterator[Finding]:
-    sales, test = probe.run.sales, probe.run.results.breusch_pagan
-    if not test.p < 0.001 or probe.spec.weight:
-        return
-    misses = np.abs(sales["residual"].to_numpy())[np.argsort(sales["fitted"].to_numpy())]
-    cheap, _, dear = (np.median(third) for third in np.array_split(misses, 3))
-    if dear > 1.5 * cheap > 0:
-        yield Finding(
-            "fanning",
-            "worth fixing",
-            "The misses fan out as value rises",
-            f"They are {dear / cheap:.1f} times as large in the dearest third as in the cheapest. "
-            "Dear properties then set the rates, and one 90% range fits neither.",
-            _to_percentages(probe),
-        )
-
-
-def _stale_sales(probe: Probe) -> Iterator[Finding]:
-    if (day := probe.sales.valuation_day) is not None and not _timed(probe):
-        stale = float(np.mean(probe.sales.days < day - _STALE_DAYS))
-        if stale > 0.25:
-            yield Finding(
-                "stale",
-                "note",
-                "Many sales are old, and nothing adjusts them for time",
-                f"{stale:.0%} are over three years before the valuation date.",
-                _with_trend(probe),
+        names = tuple(f"{1970 + int(q) // 4} Q{int(q) % 4 + 1}" for q in quarters.labels)
+        periods = Levels(quarters.codes, names)
+    if biased := _describe_biased_groups(context, periods):
+        fix = _time_trend_fix(context)
+        if fix:
+            advice = "The market has moved, so add a time adjustment."
+        else:
+            advice = (
+                "The time adjustment does not follow the market. Under Data, open Time and choose "
+                "a more flexible trend, or use fewer years of sales."
             )
+        title = f"Values run high or low in {formatting.pluralize(len(biased), 'period')}"
+        evidence = f"By sale date, {formatting.comma_list(biased, 4)}. {advice}"
+        yield ModelFinding(FindingKind.PERIOD_BIAS, WORTH_FIXING, title, evidence, fix)
 
 
-def _verdict(probe: Probe) -> Iterator[Finding]:
-    summary = probe.run.results.summary
-    if probe.run.results.ratios:
-        grades = ((12.5, "very good"), (17.5, "good"), (22.5, "acceptable"))
-        verdict = next((words for most, words in grades if summary.cov <= most), "too high")
-        yield Finding(
-            "verdict",
-            "worth fixing" if verdict == "too high" else "note",
-            f"A COV of {summary.cov:.1f}% is {verdict}",
-            f"The typical miss is {formatting.dollars(summary.dollar_see)} on a mean price of "
-            f"{formatting.dollars(summary.mean_price)}. Near 10% is very good; near 20%, acceptable.",
+def _check_heteroscedasticity(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    sales = context.run.sales
+    if not context.run.results.breusch_pagan.p < 0.001 or context.spec.weight:
+        return
+    sizes = np.abs(sales["residual"].to_numpy())[np.argsort(sales["fitted"].to_numpy())]
+    lowest, _, highest = np.array_split(sizes, 3)
+    low, high = np.median(lowest), np.median(highest)
+    if high > 1.5 * low > 0:
+        yield ModelFinding(
+            FindingKind.HETEROSCEDASTICITY,
+            WORTH_FIXING,
+            "Residuals grow with value",
+            f"They are {high / low:.1f} times as large in the top third of values as in the bottom "
+            "third. Expensive properties then dominate the rates, and one 90% range suits neither.",
+            _multiplicative_fix(context),
         )
+
+
+def _check_stale_sales(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    if context.sales.valuation_day is None:
+        return
+    share = float(np.mean(context.sales.days < context.sales.valuation_day - _STALE_DAYS))
+    if share > 0.25 and (fix := _time_trend_fix(context)):
+        title = "Many sales are old, and there is no time adjustment"
+        evidence = f"{share:.0%} of the sales are over three years before the valuation date."
+        yield ModelFinding(FindingKind.STALE_SALES, NOTE, title, evidence, fix)
+
+
+def _rate_cov(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    summary = context.run.results.summary
+    if context.run.results.ratios:
+        rating = next((word for cov, word in _COV_RATINGS.items() if summary.cov <= cov), None)
+        yield ModelFinding(
+            FindingKind.COV_RATING,
+            NOTE if rating else WORTH_FIXING,
+            f"A COV of {summary.cov:.1f}% is {rating or 'too high'}",
+            f"The standard error of the estimate is {formatting.dollars(summary.dollar_see)}, on a "
+            f"mean price of {formatting.dollars(summary.mean_price)}. A COV near 10% is very good, "
+            "and one near 20% is acceptable.",
+        )
+
+
+findings_of = diagnose_model  # BRIDGE

@@ -1,4 +1,4 @@
-"""Tests of a run's residuals, and the sales that sway it."""
+"""Tests of a run's residuals, and the sales that influence it most."""
 
 from dataclasses import dataclass, replace
 
@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from appraisal.approaches.regression import statistics
-from appraisal.approaches.regression.model import fit_model
+from appraisal.approaches.regression.model import fit_regression
+from appraisal.approaches.regression.statistics import coefficient_table, regression_anova
 from appraisal.arrays import FloatArray
-from appraisal.diagnostics.context import Probe
+from appraisal.diagnostics.context import DiagnosticContext
 from appraisal.errors import AppraisalError
 from appraisal.exploration.scatter import Axis, level_axis
 from appraisal.formula.functions import parse_expression
@@ -17,13 +17,13 @@ from appraisal.formula.syntax import Node, label
 from appraisal.formula.terms import parse_term
 from appraisal.geo.degrees import stretch
 
-NEIGHBORS = 8
-_MOST_LISTED = 50
+_NEIGHBORS = 8
+_MAX_LISTED = 50
 
 
 @dataclass(frozen=True)
-class Moran:
-    """Whether neighbors' misses are alike. Near zero, location is accounted for."""
+class MoranTest:
+    """Whether residuals cluster by location. If `i` is near zero, location is accounted for."""
 
     i: float
     z: float
@@ -31,116 +31,126 @@ class Moran:
     n: int
 
 
-def coordinates(probe: Probe) -> tuple[FloatArray, FloatArray] | None:
-    """East and north."""
-    spec, roles, scope = probe.spec, probe.roles, probe.sales.scope()
+def sale_coordinates(context: DiagnosticContext) -> tuple[FloatArray, FloatArray] | None:
+    """Return the sales' east and north coordinates, from the specification or else the roles."""
+    spec, roles, scope = context.spec, context.roles, context.sales.scope()
     for east, north in ((spec.longitude, spec.latitude), (spec.x, spec.y)):
         if east and north:
             return scope.numbers(parse_expression(east)), scope.numbers(parse_expression(north))
     if roles.longitude and roles.latitude:
-        column = probe.sales.table.column
-        return column(roles.longitude).numbers(), column(roles.latitude).numbers()
+        table = context.sales.table
+        return table.column(roles.longitude).numbers(), table.column(roles.latitude).numbers()
     return None
 
 
-def morans_i(residuals: FloatArray, east: FloatArray, north: FloatArray) -> Moran | None:
-    """With equal weights on each sale's nearest neighbors, and Cliff and Ord's normal test."""
+def morans_i(residuals: FloatArray, east: FloatArray, north: FloatArray) -> MoranTest | None:
+    """Return I = e'We / e'e, and Cliff and Ord's test of it under normality.
+
+    e is the centered residuals, and W gives each sale's 8 nearest neighbors a weight of 1/8.
+    """
     from scipy.spatial import KDTree  # slow to load, and only this needs it
 
-    placed = ~np.isnan(east + north)
-    east, north, n = east[placed], north[placed], int(placed.sum())
-    if n <= 2 * NEIGHBORS or np.ptp(residuals[placed]) == 0:
+    located = ~np.isnan(east + north)
+    east, north, residuals = east[located], north[located], residuals[located]
+    n = len(residuals)
+    if n <= 2 * _NEIGHBORS or np.ptp(residuals) == 0:
         return None
     points = np.c_[east, north * stretch(east, north)]
-    nearest = np.asarray(KDTree(points).query(points, NEIGHBORS + 1)[1])
-    # Among sales at one spot, a sale need not come first in its own list.
-    own = np.argsort(nearest == np.arange(n)[:, None], axis=1, kind="stable")[:, :NEIGHBORS]
-    others = np.take_along_axis(nearest, own, axis=1)
-    e = residuals[placed] - residuals[placed].mean()
-    i = float(e @ e[others].mean(axis=1) / (e @ e))
-    w = sparse.csr_array(
-        (
-            np.full(others.size, 1 / NEIGHBORS),
-            others.ravel(),
-            np.arange(0, others.size + 1, NEIGHBORS),
-        ),
-        shape=(n, n),
-    )
-    s1, s2 = np.sum((w + w.T).data ** 2) / 2, np.sum((1 + w.sum(axis=0)) ** 2)
+    nearest = np.asarray(KDTree(points).query(points, _NEIGHBORS + 1)[1])
+    # Drop each sale from its own list. Among sales at one spot, it need not come first.
+    self_last = np.argsort(nearest == np.arange(n)[:, None], axis=1, kind="stable")
+    neighbors = np.take_along_axis(nearest, self_last[:, :_NEIGHBORS], axis=1)
+    e = residuals - residuals.mean()
+    i = float(e @ e[neighbors].mean(axis=1) / (e @ e))
+    weights = np.full(neighbors.size, 1 / _NEIGHBORS)
+    w = sparse.csr_array((weights, neighbors.ravel(), np.arange(n + 1) * _NEIGHBORS), shape=(n, n))
+    s1 = np.sum((w + w.T).data ** 2) / 2
+    s2 = np.sum((1 + w.sum(axis=0)) ** 2)
     expected = -1 / (n - 1)
     variance = (n**2 * s1 - n * s2 + 3 * n**2) / ((n**2 - 1) * n**2) - expected**2
     z = float((i - expected) / np.sqrt(variance))
-    return Moran(i, z, float(2 * special.ndtr(-abs(z))), n)
+    return MoranTest(i, z, float(2 * special.ndtr(-abs(z))), n)
 
 
-def location_test(probe: Probe) -> Moran | None:
-    places = coordinates(probe)
-    return morans_i(probe.run.sales["residual"].to_numpy(), *places) if places else None
+def spatial_autocorrelation(context: DiagnosticContext) -> MoranTest | None:
+    """Return Moran's I of the run's residuals, if the sales have coordinates."""
+    points = sale_coordinates(context)
+    return morans_i(context.run.sales["residual"].to_numpy(), *points) if points else None
 
 
-def term_names(probe: Probe) -> list[str]:
-    return [label(node) for node in _term_nodes(probe)]
-
-
-def _term_nodes(probe: Probe) -> dict[Node, bool]:
-    """What the specification's terms read, and whether each is a category."""
-    shapes, scope = map(parse_term, probe.spec.terms), probe.sales.scope()
+def _predictors(context: DiagnosticContext) -> dict[Node, bool]:
+    """Return the expressions that the terms read, and whether each is a category."""
+    scope = context.sales.scope()
     return {
-        node: node is shape.by or (not probe.is_regression and scope.kind(node) == "text")
-        for shape in shapes
+        node: node is shape.by or (not context.is_regression and scope.kind(node) == "text")
+        for shape in map(parse_term, context.spec.terms)
         for node in shape.nodes
     }
 
 
-def term_axis(probe: Probe, position: int) -> Axis:
-    node, categorical = list(_term_nodes(probe).items())[position]
-    if categorical:
-        return level_axis(
-            label(node), probe.sales.scope().levels(node), probe.sales.table.row_numbers
-        )
-    return Axis(label(node), probe.sales.scope().numbers(node))
+def predictor_names(context: DiagnosticContext) -> list[str]:
+    """Return the names of the variables that the residuals can be plotted against."""
+    return [label(node) for node in _predictors(context)]
 
 
-def outlying(sales: pd.DataFrame) -> pd.DataFrame:
-    """SPSS's casewise table: standardised residuals beyond ±3, the largest first."""
-    size = sales["standardised"].abs()
-    return sales.loc[size[size > 3].sort_values(ascending=False).index]
+def predictor_axis(context: DiagnosticContext, position: int) -> Axis:
+    """Return the chart axis for one of `predictor_names`."""
+    node, is_category = list(_predictors(context).items())[position]
+    scope = context.sales.scope()
+    if is_category:
+        return level_axis(label(node), scope.levels(node), context.sales.table.row_numbers)
+    return Axis(label(node), scope.numbers(node))
 
 
-def influential(sales: pd.DataFrame, most: int = _MOST_LISTED) -> pd.DataFrame:
-    """The sales whose Cook's distance is over 4/n, the largest first."""
-    return sales[sales["cooks"] > 4 / len(sales)].nlargest(most, "cooks")
+def outlying_sales(sales: pd.DataFrame) -> pd.DataFrame:
+    """Return SPSS's casewise table: standardized residuals beyond ±3, the largest first."""
+    sizes = sales["standardised"].abs()
+    return sales.loc[sizes[sizes > 3].sort_values(ascending=False).index]
+
+
+def influential_sales(sales: pd.DataFrame, limit: int = _MAX_LISTED) -> pd.DataFrame:
+    """Return the sales whose Cook's distance is over 4/n, the largest first."""
+    return sales[sales["cooks"] > 4 / len(sales)].nlargest(limit, "cooks")
 
 
 @dataclass(frozen=True)
-class Refit:
-    without: str
+class StabilityRefit:
+    """The pooled equation fitted again with some of the sales left out."""
+
+    without: str  # describes those sales
     rates: dict[str, float]  # by the coefficient's name
-    moves: dict[str, float]  # from the run's own, in its standard errors
+    moves: dict[str, float]  # the change in each rate, in the run's standard errors (DFBETAS)
 
 
-def stability(probe: Probe) -> list[Refit]:
-    """The coefficients without a few of the latest sales, and without the most influential."""
-    if not probe.is_regression:
+def coefficient_stability(context: DiagnosticContext) -> list[StabilityRefit]:
+    """Refit without a few of the latest sales, and without the most influential 1%."""
+    if not context.is_regression:
         return []
-    sales, refits = probe.run.sales, []
-    few = int(np.clip(len(sales) // 100, 1 + 2 * (len(sales) > 30), 100))
-    left_out = {f"the {few:,} most influential": sales["cooks"].nlargest(few).index}
+    sales = context.run.sales
+    count = int(np.clip(len(sales) // 100, 3 if len(sales) > 30 else 1, 100))
+    omissions = {}
     if sales["date"].notna().any():
-        latest = sales.dropna(subset="date").sort_values(["date", "parcel"]).index[-3 * few :]
-        left_out = {f"the latest {len(latest):,}": latest} | left_out
-    for without, rows in left_out.items():
+        latest = sales.dropna(subset="date").sort_values(["date", "parcel"]).index[-3 * count :]
+        omissions[f"the latest {len(latest):,}"] = latest
+    omissions[f"the {count:,} most influential"] = sales["cooks"].nlargest(count).index
+    refits = []
+    for description, rows in omissions.items():
+        remaining = context.sales.take(np.delete(np.arange(len(sales)), rows))
         try:
-            fit = fit_model(
-                probe.sales.take(np.delete(np.arange(len(sales)), rows)),
-                replace(probe.spec, group_by=None),
-            ).pooled
+            fit = fit_regression(remaining, replace(context.spec, group_by=None)).pooled
         except AppraisalError:
             continue
-        table = statistics.coefficient_table(fit, statistics.anova_of(fit))
-        rates = {each.name: each.b for each in table}
-        own = [
-            each for each in probe.run.results.coefficients if each.name in rates and each.se > 0
-        ]
-        refits.append(Refit(without, rates, {c.name: (rates[c.name] - c.b) / c.se for c in own}))
+        rates = {c.name: c.b for c in coefficient_table(fit, regression_anova(fit))}
+        original = [c for c in context.run.results.coefficients if c.name in rates and c.se > 0]
+        changes = {c.name: (rates[c.name] - c.b) / c.se for c in original}
+        refits.append(StabilityRefit(description, rates, changes))
     return refits
+
+
+coordinates = sale_coordinates  # BRIDGE
+influential = influential_sales  # BRIDGE
+location_test = spatial_autocorrelation  # BRIDGE
+outlying = outlying_sales  # BRIDGE
+stability = coefficient_stability  # BRIDGE
+term_axis = predictor_axis  # BRIDGE
+term_names = predictor_names  # BRIDGE

@@ -4,39 +4,50 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from appraisal.approaches.goodness_of_fit import critical_values
 from appraisal.approaches.protocol import Calibration
-from appraisal.approaches.regression.statistics import critical_values
-from appraisal.diagnostics import residuals
-from appraisal.diagnostics.context import Probe
-from appraisal.diagnostics.finding import Finding
-from appraisal.diagnostics.findings import findings_of
-from appraisal.diagnostics.suggestions import Suggestion, suggest_next
+from appraisal.diagnostics.context import DiagnosticContext
+from appraisal.diagnostics.finding import ModelFinding
+from appraisal.diagnostics.findings import diagnose_model
+from appraisal.diagnostics.residuals import (
+    MoranTest,
+    StabilityRefit,
+    coefficient_stability,
+    influential_sales,
+    outlying_sales,
+    spatial_autocorrelation,
+)
+from appraisal.diagnostics.suggestions import ModelSuggestion, suggest_next_models
 from appraisal.sales.roles import Roles, roles_by_name
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table
 
 
 @dataclass(frozen=True)
-class Review:
-    findings: list[Finding]
-    suggestions: list[Suggestion]
-    critical_values: list[tuple[float, float, float]]
-    morans_i: residuals.Moran | None
-    stability: list[residuals.Refit]
+class ModelReview:
+    """A run's diagnostics. The fields' names are keys of `appraisal fit --json --diagnostics`."""
+
+    findings: list[ModelFinding]
+    suggestions: list[ModelSuggestion]
+    critical_values: list[tuple[float, float, float]]  # confidence, t and F
+    morans_i: MoranTest | None
+    stability: list[StabilityRefit]
     outlying_rows: list[int]
     influential_rows: list[int]
 
 
-def review(run: Calibration, sales: Table | pd.DataFrame, roles: Roles | None = None) -> Review:
-    """Without roles, the neighborhood and the coordinates are known by their columns' names."""
+def review(
+    run: Calibration, sales: Table | pd.DataFrame, roles: Roles | None = None
+) -> ModelReview:
+    """Diagnose a run. Without `roles`, the neighborhood and coordinates are found by name."""
     table = as_table(sales)
-    probe = Probe.of(run, table, roles or roles_by_name(list(table.names)))
-    return Review(
-        findings_of(probe),
-        suggest_next(probe),
+    context = DiagnosticContext.of(run, table, roles or roles_by_name(list(table.names)))
+    return ModelReview(
+        diagnose_model(context),
+        suggest_next_models(context),
         critical_values(run.results.anova),
-        residuals.location_test(probe),
-        residuals.stability(probe),
-        residuals.outlying(run.sales)["row"].tolist(),
-        residuals.influential(run.sales)["row"].tolist(),
+        spatial_autocorrelation(context),
+        coefficient_stability(context),
+        outlying_sales(run.sales)["row"].tolist(),
+        influential_sales(run.sales)["row"].tolist(),
     )

@@ -1,4 +1,4 @@
-"""Findings about single terms."""
+"""Checks of a regression's terms, one at a time. Each yields its findings."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,66 +6,75 @@ from dataclasses import replace
 import numpy as np
 
 from appraisal import formatting
-from appraisal.approaches.regression.matrix import first_slots
-from appraisal.approaches.regression.wording import effect
+from appraisal.approaches.characteristics import suggests_any
+from appraisal.approaches.regression.matrix import term_offsets
+from appraisal.approaches.regression.wording import format_effect
 from appraisal.approaches.results import Coefficient
-from appraisal.diagnostics.changes import THIN, Change, merging, replacing
-from appraisal.diagnostics.context import Probe
-from appraisal.diagnostics.finding import Finding
+from appraisal.arrays import FloatArray
+from appraisal.diagnostics.changes import MIN_LEVEL_SALES, SpecificationChange, merge_thin_levels
+from appraisal.diagnostics.context import DiagnosticContext
+from appraisal.diagnostics.finding import NOTE, SERIOUS, WORTH_FIXING, FindingKind, ModelFinding
 from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import Call, Name, Number, columns_in, show
 from appraisal.formula.terms import OTHER, Placement, Term
 from appraisal.preparation.edits import source_columns
+from appraisal.specification import Specification
 from appraisal.tables.names import name_key, suggests
 
-_HIGH_VIF = 10
-_MOST_GRADES = 15
+MAX_GRADES = 15  # a number with more distinct values is continuous
+_MAX_VIF = 10
 
 
-def _plain(probe: Probe) -> Iterator[tuple[Term, Coefficient, Placement]]:
-    """The terms with one estimated rate, that the appraiser wrote as they stand."""
-    found = {each.name: each for each in probe.run.results.coefficients if not each.remark}
-    sources = [term.source for term in probe.equation.terms]
-    for term, placed in zip(probe.equation.terms, probe.matrix.placements[1:], strict=True):
-        if not term.levels and term.title in found and sources.count(term.source) == 1:
-            yield term, found[term.title], placed
+def _single_rate_terms(context: DiagnosticContext) -> list[tuple[Term, Coefficient, FloatArray]]:
+    """Return the terms with one freely estimated rate, with that coefficient and the quantities."""
+    estimated = {c.name: c for c in context.run.results.coefficients if not np.isnan(c.se)}
+    sources = [term.source for term in context.equation.terms]  # a spline's segments share one
+    return [
+        (term, estimated[term.title], quantities)
+        for term, quantities in context.term_quantities()
+        if not term.levels and term.title in estimated and sources.count(term.source) == 1
+    ]
 
 
-def _removal(probe: Probe, term: Term) -> Change | None:
-    alike = {other.source for other in probe.equation.terms if other.part == term.part}
-    if len(probe.spec.terms) == 1 or (term.part in ("building", "land") and len(alike) == 1):
+def _removal_fix(context: DiagnosticContext, term: Term) -> SpecificationChange | None:
+    """Return the change that removes a term, unless the model or its hybrid part has no other."""
+    spec = context.spec
+    in_part = {other.source for other in context.equation.terms if other.part == term.part}
+    if len(spec.terms) == 1 or (term.part in ("building", "land") and len(in_part) == 1):
         return None
-    return Change.to(replacing(probe.spec, term.source), f"Remove {term.title}")
+    remaining = [entry for i, entry in enumerate(spec.terms_with_options) if i != term.source]
+    return SpecificationChange.to(spec.with_terms(remaining), f"Remove {term.title}")
 
 
-def is_code(name: str, values: Placement) -> bool:
-    whole = not np.any(values.quantity % 1)
-    levels = len(np.unique(values.quantity))
-    graded = suggests(name, "grade") or suggests(name, "rating")
-    return whole and levels > 2 and (suggests(name, "code") or (graded and levels <= _MOST_GRADES))
+def is_numeric_code(name: str, values: FloatArray) -> bool:
+    """Return whether a column of numbers is a code or a grade, rather than a quantity."""
+    levels = len(np.unique(values))
+    is_grade = suggests_any(name, "grade", "rating") and levels <= MAX_GRADES
+    return not np.any(values % 1) and levels > 2 and (is_grade or suggests(name, "code"))
 
 
-def codes_as_numbers(probe: Probe) -> Iterator[Finding]:
-    for term, found, placed in _plain(probe):
-        if isinstance(node := term.shape.quantity, Name) and is_code(node.name, placed):
-            binaries = replacing(probe.spec, term.source, merging(show(node)))
-            yield Finding(
-                "code as a number",
-                "worth fixing",
+def check_codes(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    """Find codes and grades that are used as numbers."""
+    for term, coefficient, quantities in _single_rate_terms(context):
+        node = term.shape.quantity
+        if isinstance(node, Name) and is_numeric_code(node.name, quantities):
+            spec = context.spec.with_term(term.source, merge_thin_levels(show(node)))
+            yield ModelFinding(
+                FindingKind.CODE_AS_NUMBER,
+                WORTH_FIXING,
                 f"{term.title} is a code, but is used as a number",
-                f"Every step from {formatting.quantity(term.least)} to {formatting.quantity(term.most)} is "
-                f"made worth the same {found.effect}. Binaries let each level find its own worth.",
-                Change.to(binaries, f"Use {term.title} as binaries"),
+                f"Every step from {formatting.quantity(term.least)} to "
+                f"{formatting.quantity(term.most)} gets the same adjustment, {coefficient.effect}. "
+                "Binaries give each level its own.",
+                SpecificationChange.to(spec, f"Use {term.title} as binaries"),
             )
 
 
-def _expected_sign(probe: Probe, term: Term) -> int:
-    own, divisors = (
-        {name_key(name) for node in nodes for name in columns_in(node)}
-        for nodes in (term.shape.nodes, probe.spec.response.nodes)
-    )
-    if own & divisors:  # the price per unit falls with size
-        return 0
+def _expected_sign(spec: Specification, term: Term) -> int:
+    """Return 1 if the term should raise the value, -1 if it should lower it, and 0 if either."""
+    divisors = {name_key(name) for node in spec.response.nodes for name in columns_in(node)}
+    if any(name_key(name) in divisors for node in term.shape.nodes for name in columns_in(node)):
+        return 0  # the price per unit falls with size
     match term.shape.quantity:
         case Call("age"):
             return -1
@@ -74,145 +83,146 @@ def _expected_sign(probe: Probe, term: Term) -> int:
             | Call("ln" | "sqrt", (Name(name),))
             | Call("^" | ">", (Name(name), Number()))
         ):
-            good = ("size", "grade", "amenity", "year built")
-            return -1 if suggests(name, "age") else int(any(suggests(name, each) for each in good))
+            if suggests(name, "age"):
+                return -1
+            return int(suggests_any(name, "size", "grade", "amenity", "year built"))
     return 0
 
 
-def signs_and_weak_terms(probe: Probe) -> Iterator[Finding]:
-    for term, found, _ in _plain(probe):
-        if abs(found.t) < 2 and not probe.spec.options_of(term.source).force:
-            yield Finding(
-                "weak term",
-                "note",
-                f"The sales cannot tell {term.title}'s rate from zero",
-                f"Its t is {formatting.fixed(found.t, 2)}, inside ±2, from "
-                f"{formatting.pluralize(found.sales, 'sale')}. If you know its worth, fix its rate.",
-                _removal(probe, term),
+def check_signs_and_significance(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    """Find rates that are not significant, and significant ones that have the wrong sign."""
+    for term, coefficient, _ in _single_rate_terms(context):
+        if abs(coefficient.t) < 2 and not context.spec.options_of(term.source).force:
+            yield ModelFinding(
+                FindingKind.WEAK_TERM,
+                NOTE,
+                f"{term.title} is not statistically significant",
+                f"Its t is {formatting.fixed(coefficient.t, 2)}, within ±2, on "
+                f"{formatting.pluralize(coefficient.sales, 'sale')}. If you know what it is "
+                "worth, give it a fixed rate.",
+                _removal_fix(context, term),
             )
-        elif found.b * _expected_sign(probe, term) < 0:
-            yield Finding(
-                "sign",
-                "worth fixing",
+        elif coefficient.b * _expected_sign(context.spec, term) < 0:
+            yield ModelFinding(
+                FindingKind.WRONG_SIGN,
+                WORTH_FIXING,
                 f"{term.title} has the wrong sign",
-                f"Its rate is {found.effect} (t {formatting.fixed(found.t, 1)}), where an owner "
-                f"would expect it to {'add to' if found.b < 0 else 'lower'} the value. It is "
-                "probably standing in for something that the model lacks.",
-                _removal(probe, term),
+                f"Its rate is {coefficient.effect} (t = {formatting.fixed(coefficient.t, 1)}), but "
+                f"an owner would expect it to {'raise' if coefficient.b < 0 else 'lower'} the "
+                "value. It is probably a proxy for something that the model lacks.",
+                _removal_fix(context, term),
             )
 
 
-def collinear_terms(probe: Probe) -> Iterator[Finding]:
-    plain = list(_plain(probe)) if probe.spec.constant else []  # uncentred VIFs are always high
-    said: set[str] = set()
-    for term, found, placed in sorted(plain, key=lambda each: abs(each[1].t)):
-        others = [(t, p) for t, _, p in plain if t is not term and np.ptp(p.quantity)]
-        if found.vif > _HIGH_VIF and term.title not in said and np.ptp(placed.quantity):
-            links = [
-                (abs(np.corrcoef(placed.quantity, p.quantity)[0, 1]), t.title) for t, p in others
-            ]
-            r, partner = max(links, default=(0, ""))
-            said.add(partner if r >= 0.7 else "")
-            yield Finding(
-                "collinear",
-                "worth fixing",
-                f"{term.title} overlaps with {partner if r >= 0.7 else 'the other terms'}",
-                f"Its VIF is {formatting.fixed(found.vif, 1)}, above {_HIGH_VIF}. The values may be "
-                "right, but the rates of overlapping terms are unstable and hard to defend.",
-                _removal(probe, term),
-            )
-
-
-def curvature(probe: Probe) -> Iterator[Finding]:
-    for term, _, placed in _plain(probe):
-        node, x = term.shape.quantity, placed.quantity
-        straight = isinstance(node, Name) or (isinstance(node, Call) and node.function == "age")
-        if node and straight and len(np.unique(x)) > _MOST_GRADES and not term.fixed:
-            knots = np.quantile(x[x > x.min()], [0.25, 0.5, 0.75])
-            share, p = probe.test(*((Placement(None, np.maximum(x - k, 0)), 1) for k in knots))
-            if p < 0.001 and share > 0.01:
-                curved = replacing(probe.spec, term.source, f"curve({show(node)})")
-                yield Finding(
-                    "curvature",
-                    "worth fixing",
-                    f"The worth of {term.title} is not a straight line",
-                    f"Letting it bend would remove about {share:.0%} of the squared error.",
-                    Change.to(curved, f"Let {term.title} bend"),
-                )
-
-
-def levels(probe: Probe) -> Iterator[Finding]:
-    for start, term in zip(first_slots(probe.equation.terms), probe.equation.terms, strict=False):
-        counts = {
-            level: n
-            for at, (level, n) in enumerate(zip(term.levels, term.sales, strict=False))
-            if at not in term.fixed
-        }
-        thin = [f"{level} ({n})" for level, n in counts.items() if 0 < n < THIN and level != OTHER]
-        if thin and term.shape.by and len(thin) < len(term.levels) and term.shape.merge < THIN:
-            merged = replacing(probe.spec, term.source, merging(probe.spec.terms[term.source]))
-            yield Finding(
-                "thin level",
-                "worth fixing",
-                f"{term.title} has {formatting.pluralize(len(thin), 'level')} with under {THIN} sales",
-                f"The rates for {formatting.comma_list(thin)} mostly repeat those few prices.",
-                Change.to(merged, f"Merge the thin levels of {term.title}"),
-            )
-        yield from _out_of_order(
-            probe, term, probe.equation.rates[start : start + len(term.levels)]
-        )
-
-
-def _out_of_order(probe: Probe, term: Term, rates: tuple[float, ...]) -> Iterator[Finding]:
-    options, by = probe.spec.options_of(term.source), term.shape.by
-    graded = isinstance(by, Name) and (suggests(by.name, "grade") or suggests(by.name, "rating"))
-    numbered = all(level.replace(".", "", 1).isdecimal() for level in term.levels)
-    if not graded or not numbered or len(rates) < 3 or options.order or options.fixed:
+def check_collinearity(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    """Find terms with a high VIF. Of a correlated pair, only the less significant is reported."""
+    if not context.spec.constant:  # uncentered VIFs are always high
         return
-    sign = 1 if np.polyfit(range(len(rates)), rates, 1, w=np.sqrt(term.sales))[0] > 0 else -1
-    steps = np.diff(rates) * sign
-    if steps.min() < 0:
-        at, order = int(steps.argmin()), "rising" if sign > 0 else "falling"
-        shown = [
-            "the base" if n == term.base else effect(probe.spec, term, rates[n])
-            for n in (at, at + 1)
-        ]
-        ordered = replace(options, order="rising" if sign > 0 else "falling")
-        spec = replacing(probe.spec, term.source, probe.spec.terms[term.source], options=ordered)
-        yield Finding(
-            "order",
-            "worth fixing",
-            f"The levels of {term.title} are out of order",
-            f"Level {term.levels[at]} gets {shown[0]} and level {term.levels[at + 1]} gets "
-            f"{shown[1]}, against the run of the rest.",
-            Change.to(spec, f"Keep {term.title} {order}"),
-        )
+    varying = [(term, c, x) for term, c, x in _single_rate_terms(context) if np.ptp(x)]
+    partners = set()
+    for term, coefficient, x in sorted(varying, key=lambda entry: abs(entry[1].t)):
+        if coefficient.vif > _MAX_VIF and term.title not in partners:
+            others = [(other.title, z) for other, _, z in varying if other is not term]
+            correlations = [(abs(np.corrcoef(x, z)[0, 1]), title) for title, z in others]
+            correlation, partner = max(correlations, default=(0, ""))
+            if correlation >= 0.7:
+                partners.add(partner)
+            else:
+                partner = "the other terms"
+            yield ModelFinding(
+                FindingKind.COLLINEARITY,
+                WORTH_FIXING,
+                f"{term.title} is collinear with {partner}",
+                f"Its VIF is {formatting.fixed(coefficient.vif, 1)}, above {_MAX_VIF}. The values "
+                "may be right, but the rates of collinear terms are unstable and hard to defend.",
+                _removal_fix(context, term),
+            )
 
 
-def leaks(probe: Probe) -> Iterator[Finding]:
-    price = {name_key(name) for name in columns_in(probe.spec.response.price)}
-    for term, placed in zip(probe.equation.terms, probe.matrix.placements[1:], strict=True):
+def check_curvature(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    """Find linear terms that a spline with knots at the quartiles would fit much better."""
+    for term, _, x in _single_rate_terms(context):
+        node = term.shape.quantity
+        is_linear = isinstance(node, Name) or (isinstance(node, Call) and node.function == "age")
+        if node and is_linear and len(np.unique(x)) > MAX_GRADES and not term.fixed:
+            knots = np.quantile(x[x > x.min()], [0.25, 0.5, 0.75])
+            hinges = [(Placement(None, np.maximum(x - knot, 0)), 1) for knot in knots]
+            share, p = context.added_variable_test(hinges)
+            if p < 0.001 and share > 0.01:
+                spec = context.spec.with_term(term.source, f"curve({show(node)})")
+                title = f"The effect of {term.title} is not linear"
+                evidence = f"A curve would remove about {share:.0%} of the squared error."
+                fix = SpecificationChange.to(spec, f"Fit a curve to {term.title}")
+                yield ModelFinding(FindingKind.CURVATURE, WORTH_FIXING, title, evidence, fix)
+
+
+def check_levels(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    """Find categories with thin levels, and numbered grades whose rates are out of order."""
+    equation = context.equation
+    for start, term in zip(term_offsets(equation.terms), equation.terms, strict=False):
+        rates = equation.rates[start : start + len(term.levels)]
+        yield from _check_thin_levels(context.spec, term)
+        yield from _check_order(context.spec, term, rates)
+
+
+def _check_thin_levels(spec: Specification, term: Term) -> Iterator[ModelFinding]:
+    thin = [
+        f"{level} ({term.sales[i]})"
+        for i, level in enumerate(term.levels)
+        if 0 < term.sales[i] < MIN_LEVEL_SALES and i not in term.fixed and level != OTHER
+    ]
+    if 0 < len(thin) < len(term.levels) and term.shape.merge < MIN_LEVEL_SALES:
+        merged = spec.with_term(term.source, merge_thin_levels(spec.terms[term.source]))
+        count = formatting.pluralize(len(thin), "level")
+        title = f"{term.title} has {count} with fewer than {MIN_LEVEL_SALES} sales"
+        evidence = f"The rates for {formatting.comma_list(thin)} rest on too few sales to trust."
+        fix = SpecificationChange.to(merged, f"Merge the thin levels of {term.title}")
+        yield ModelFinding(FindingKind.THIN_LEVEL, WORTH_FIXING, title, evidence, fix)
+
+
+def _check_order(
+    spec: Specification, term: Term, rates: tuple[float, ...]
+) -> Iterator[ModelFinding]:
+    options, by = spec.options_of(term.source), term.shape.by
+    is_grade = isinstance(by, Name) and suggests_any(by.name, "grade", "rating")
+    is_numbered = all(level.replace(".", "", 1).isdecimal() for level in term.levels)
+    if not is_grade or not is_numbered or len(rates) < 3 or options.order or options.fixed:
+        return
+    rising = np.polyfit(range(len(rates)), rates, 1, w=np.sqrt(term.sales))[0] > 0
+    steps = np.diff(rates) if rising else -np.diff(rates)
+    if steps.min() >= 0:
+        return
+
+    def describe(i: int) -> str:
+        effect = "is the base" if i == term.base else f"gets {format_effect(spec, term, rates[i])}"
+        return f"level {term.levels[i]} {effect}"
+
+    worst = int(steps.argmin())
+    options = replace(options, order="rising" if rising else "falling")
+    ordered = spec.with_term(term.source, spec.terms[term.source], options)
+    title = f"The rates for {term.title} are out of order"
+    evidence = f"They are {options.order} overall, but {describe(worst)} and {describe(worst + 1)}."
+    fix = SpecificationChange.to(ordered, f"Keep {term.title} {options.order}")
+    yield ModelFinding(FindingKind.LEVELS_OUT_OF_ORDER, WORTH_FIXING, title, evidence, fix)
+
+
+def check_price_leaks(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    """Find terms that come from the sale price. A lagged price in a time series is allowed."""
+    spec, prices = context.spec, context.subsample.price
+    price_columns = {name_key(name) for name in columns_in(spec.response.price)}
+    for term, x in context.term_quantities():
         if lags_in(term.shape.nodes):
             continue
-        names = source_columns(
-            [n for node in term.shape.nodes for n in columns_in(node)], probe.spec.edits
-        )
-        x = placed.quantity
-        if price & set(map(name_key, names)):
-            why = "It is worked out from the price, which an unsold parcel does not have."
-        elif any(
-            name == probe.roles.prior_value or suggests(name, "prior value") for name in names
-        ):
-            why = "A prior value may already reflect these sales, and carries old errors forward."
-        elif (
-            probe.spec.id
-            and len(x) > 30
-            and np.ptp(x)
-            and np.corrcoef(x, probe.some.price)[0, 1] > 0.985
-        ):
-            why = "It follows the price almost exactly, as a transfer tax or a mortgage would."
+        columns = [name for node in term.shape.nodes for name in columns_in(node)]
+        sources = source_columns(columns, spec.edits)
+        if any(name_key(name) in price_columns for name in sources):
+            evidence = "It is computed from the sale price, which an unsold parcel does not have."
+        elif any(n == context.roles.prior_value or suggests(n, "prior value") for n in sources):
+            evidence = "A prior value may already reflect these sales, and it repeats old errors."
+        elif spec.id and len(x) > 30 and np.ptp(x) and np.corrcoef(x, prices)[0, 1] > 0.985:
+            evidence = "It follows the price almost exactly, as a transfer tax or a mortgage would."
         else:
             continue
-        yield Finding(
-            "leak", "serious", f"{term.title} may give away the price", why, _removal(probe, term)
-        )
+        title = f"{term.title} may be derived from the sale price"
+        fix = _removal_fix(context, term)
+        yield ModelFinding(FindingKind.PRICE_LEAK, SERIOUS, title, evidence, fix)

@@ -1,0 +1,1 @@
+"""Additive, multiplicative and hybrid regression models."""

@@ -1,209 +1,199 @@
-"""Calibrate a regression model, and report on it."""
+"""Calibrate a regression model, and assemble its results."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from appraisal import formatting
-from appraisal.approaches import cross_validation
-from appraisal.approaches.casewise import cases_of, casewise, with_reach
-from appraisal.approaches.protocol import Calibration
-from appraisal.approaches.regression import statistics as tables
-from appraisal.approaches.regression.constraints import LEAST_FACTOR
-from appraisal.approaches.regression.design import make_design, usable_sales
-from appraisal.approaches.regression.fitting import Fit, fit_equation
-from appraisal.approaches.regression.groups import (
-    combined_anova,
-    group_fits,
-    group_pieces,
-    group_table,
+from appraisal.approaches.cross_validation import (
+    combine_fold_results,
+    held_out_results,
+    validate_on_latest_sales,
 )
-from appraisal.approaches.regression.matrix import slot_names
-from appraisal.approaches.regression.model import fit_model, groups_of, model_of
-from appraisal.approaches.results import Anova, Grouping, Results, Summary
-from appraisal.arrays import BoolArray, FloatArray, IntArray
-from appraisal.formula.functions import parse_expression
-from appraisal.formula.spelling import unmatched_texts
+from appraisal.approaches.goodness_of_fit import (
+    anova_table,
+    model_summary,
+    partial_f_test,
+    response_fingerprint,
+)
+from appraisal.approaches.protocol import Calibration
+from appraisal.approaches.regression.constraints import MIN_HYBRID_FACTOR
+from appraisal.approaches.regression.design import select_regression_sales
+from appraisal.approaches.regression.fitting import RegressionFit, fit_equation
+from appraisal.approaches.regression.folds import RegressionFolds
+from appraisal.approaches.regression.groups import group_rows, group_subtasks, read_group_fits
+from appraisal.approaches.regression.matrix import coefficient_names
+from appraisal.approaches.regression.model import build_regression_model, fit_regression
+from appraisal.approaches.regression.statistics import EquationResults, breusch_pagan, summarize_fit
+from appraisal.approaches.results import CalibrationResults, GroupComparison, GroupResults
+from appraisal.approaches.sales_used import SALE_ORDER, sales_frame, sales_notes
+from appraisal.arrays import IntArray
 from appraisal.progress import Progress, stage_progress
-from appraisal.ratios.statistics import ratio_statistics
-from appraisal.sales.selection import Selection
-from appraisal.sales.suggestions import unsound_sales
+from appraisal.ratios.statistics import cod_of, ratio_statistics
 from appraisal.specification import Specification
 from appraisal.subtasks import PendingResults, Subtask, run_serially
 from appraisal.tables.table import Table
 
 
-def check(table: Table, spec: Specification) -> object:
-    return make_design(usable_sales(table, spec)[0], spec).limits
-
-
 class RegressionCalibrator:
+    """The `Calibrator` of the additive, multiplicative and hybrid forms."""
+
     def __init__(self, table: Table, spec: Specification) -> None:
         self.spec = spec
-        self.sales, self.fills = usable_sales(table, spec)
-        self.design = make_design(self.sales, spec)
-        self.folds = cross_validation.folds_of(self.sales)
-        self.members = groups_of(self.sales, spec)
-        # Without groups, the folds' QR factorizations are nearly all of the work.
-        self.factor_subtasks = (
-            [] if self.members else cross_validation.factor_subtasks(self.design, self.folds)
-        )
-
-    @cached_property
-    def shared(self) -> cross_validation.Shared | None:
-        return cross_validation.shared_design(self.design, self.folds)
+        self.sales, self.fill_notes = select_regression_sales(table, spec)
+        self.folds = RegressionFolds(self.sales, spec)
+        self.groups = group_rows(self.sales, spec)
+        # Without groups, the folds' R factors are nearly all of the work, so workers share those.
+        self.r_factor_subtasks = [] if self.groups else self.folds.r_factor_subtasks()
 
     def subtasks(self) -> list[Subtask]:
-        return self.factor_subtasks or self._fit_subtasks(self.shared)
+        return self.r_factor_subtasks or self._fit_subtasks()
 
-    def _fit_subtasks(self, shared: cross_validation.Shared | None) -> list[Subtask]:
-        trials = cross_validation.trials(self.sales, self.spec, self.folds, shared)
-        return [*trials, *group_pieces(self.sales, self.design, self.members)]
+    def _fit_subtasks(self) -> list[Subtask]:
+        self.folds.ensure_r_factors()
+        groups = group_subtasks(self.sales, self.folds.design, self.groups)
+        return [*self.folds.validation_subtasks(), *groups]
 
     def finish(self, pending: PendingResults, progress: Progress) -> Calibration:
-        sales, spec, design, folds, members = (
-            self.sales,
-            self.spec,
-            self.design,
-            self.folds,
-            self.members,
-        )
-        if self.factor_subtasks:
-            factors = pending(stage_progress(progress, 0.1, 0.6))
-            shared = cross_validation.shared_design(design, folds, factors)
-            pending = run_serially(self._fit_subtasks(shared))
-        else:
-            shared = self.shared
-        fold_count = len(np.unique(folds))
-        upper, midway = (shared.without(None), 0.6) if shared else (None, 0.25)
-        pooled = fit_equation(
-            design, upper, stage_progress(progress, 0.6 if shared else 0.1, midway)
-        )
-        cases = cases_of(pooled)
-        found = pending(stage_progress(progress, midway, 0.9))
+        """Fit the pooled equation, and combine it with the folds' values and the groups' fits."""
+        folds = self.folds
+        if self.r_factor_subtasks:
+            folds.load_r_factors(pending(stage_progress(progress, 0.1, 0.6)))
+            pending = run_serially(self._fit_subtasks())
+        folds.ensure_r_factors()
+        start, end = (0.6, 0.6) if folds.shares_design else (0.1, 0.25)  # of the progress bar
+        r = folds.combined_r_factor()
+        pooled = fit_equation(folds.design, r, stage_progress(progress, start, end))
+        pooled_results, pooled_cases = summarize_fit(pooled)
+        outputs = pending(stage_progress(progress, end, 0.9))
         progress(0.9, "Making the tables")
-        held, held_pooled = cross_validation.by_sale(folds, found[:fold_count])
-        groups = group_fits(found[fold_count:], members, pooled)
-        used = casewise(sales, cases, ((group.rows, group.cases) for group in groups.values()))
-        used = used.assign(held_out=held)
-        # The id breaks ties, so that the order of the file's rows does not matter.
-        order = (
-            used.sort_values(["date", "parcel", "price"]).index.to_numpy()
-            if spec.date
-            else np.arange(len(used))
-        )
-        anova = pooled_anova = tables.anova_of(pooled)
+        held_out, pooled_held_out = combine_fold_results(folds.folds, outputs[: folds.count])
+        fits, group_cases = read_group_fits(outputs[folds.count :], pooled)
+
+        cases = {column: values.copy() for column, values in pooled_cases.items()}
+        for name, columns in group_cases.items():
+            for column, values in columns.items():
+                cases[column][self.groups[name]] = values
+        cases["cooks"] /= max(round(cases["leverage"].sum()), 1)  # the coefficients of all groups
+        frame = sales_frame(self.sales).assign(**cases, held_out=held_out)
+        with_pooled = frame.assign(pooled=pooled_cases["estimate"], pooled_held_out=pooled_held_out)
+        results = self._results(pooled, pooled_results, fits, with_pooled)
+
+        equations = {name: fits[name].equation if name in fits else None for name in self.groups}
+        model = build_regression_model(self.sales, pooled, equations)
+        return Calibration(replace(model, pooled=pooled_results.equation), results, frame)
+
+    def _results(
+        self,
+        pooled: RegressionFit,
+        pooled_results: EquationResults,
+        fits: dict[str, EquationResults],
+        frame: pd.DataFrame,
+    ) -> CalibrationResults:
+        """`frame` also has the pooled equation's values, as `pooled` and `pooled_held_out`."""
+        sales, spec = self.sales, self.spec
+        order = (frame.sort_values(SALE_ORDER) if spec.date else frame).index.to_numpy()
+        prices, estimates = frame["price"].to_numpy(), frame["estimate"].to_numpy()
+        anova = pooled_anova = pooled_results.anova
         grouping = None
-        if groups:
-            anova = combined_anova(pooled, used)
-            grouping = Grouping(
-                tuple(group_table(groups, used, order, held_pooled)),
-                _summary(
-                    pooled_anova,
-                    pooled.residuals,
-                    used.assign(estimate=used["pooled_estimate"]),
-                    order,
-                ),
-                cross_validation.held_out(held_pooled, sales.sold_for),
-                tables.f_test(pooled_anova, anova),
+        if self.groups:
+            # The leverages add up to the degrees of freedom that the equations use. So a group
+            # that falls back on the pooled equation counts only its share of that one's.
+            df = max(len(frame) - round(frame["leverage"].sum()), 1)
+            weights = 1 if pooled.weights is None else pooled.weights
+            rss = float(np.sum(weights * frame["residual"].to_numpy() ** 2))
+            anova = anova_table(pooled.design.y, pooled.weights, rss, df, pooled.centered)
+            pooled_estimates = frame["pooled"].to_numpy()
+            grouping = GroupComparison(
+                tuple(_group_results(self.groups, fits, frame, order)),
+                model_summary(pooled_anova, pooled.residuals[order], prices, pooled_estimates),
+                held_out_results(frame["pooled_held_out"].to_numpy(), sales.sold_for),
+                chow=partial_f_test(pooled_anova, anova),
             )
-        positive = bool(np.all(sales.price > 0))
-        estimates = used["estimate"].to_numpy()
-        results = Results(
+        return CalibrationResults(
             rows=len(sales) + sum(omission.count for omission in sales.omissions),
             omissions=sales.omissions,
-            notes=(*_fit_notes(pooled), *self.fills, *sales_notes(sales, spec, used, positive)),
+            notes=(*_fit_notes(pooled), *self.fill_notes, *sales_notes(sales, spec, frame)),
             converged=pooled.converged,
-            summary=_summary(anova, used["residual"].to_numpy(), used, order),
+            summary=model_summary(anova, frame["residual"].to_numpy()[order], prices, estimates),
             anova=anova,
-            coefficients=tables.coefficient_table(pooled, pooled_anova),
+            coefficients=pooled_results.coefficients,
             steps=pooled.steps,
             excluded=pooled.excluded,
-            breusch_pagan=tables.breusch_pagan(pooled),
-            ratios=ratio_statistics(estimates, sales.price) if positive else None,
-            cross_validated=cross_validation.held_out(held, sales.sold_for),
-            latest=cross_validation.latest_held_out(
-                sales, spec, lambda some: fit_model(some, spec).model
-            ),
+            breusch_pagan=breusch_pagan(pooled),
+            ratios=ratio_statistics(estimates, sales.price) if np.all(sales.price > 0) else None,
+            cross_validated=held_out_results(frame["held_out"].to_numpy(), sales.sold_for),
+            latest=validate_on_latest_sales(sales, spec, lambda s: fit_regression(s, spec).model),
             grouping=grouping,
-            fingerprint=fingerprint(design.y, pooled.weights),
+            fingerprint=response_fingerprint(pooled.design.y, pooled.weights),
         )
-        own = {name: group.own.equation if group.own else None for name, group in groups.items()}
-        model = replace(model_of(sales, pooled, own), pooled=with_reach(pooled, cases["leverage"]))
-        return Calibration(model, results, used.drop(columns="pooled_estimate"))
 
 
-def fingerprint(y: FloatArray, weights: FloatArray | None) -> str:
-    weighing = b"" if weights is None else np.sort(weights).round(9).tobytes()
-    return hashlib.sha256(np.sort(y).tobytes() + weighing).hexdigest()[:16]
+def _group_results(
+    groups: dict[str, IntArray],
+    fits: dict[str, EquationResults],
+    frame: pd.DataFrame,
+    order: IntArray,
+) -> Iterator[GroupResults]:
+    """Yield each group's results. `order` puts the sales in order of date."""
+    ranks = np.argsort(order)
+    columns = {name: frame[name].to_numpy() for name in frame.select_dtypes("number")}
+
+    def cod(rows: IntArray, value_column: str, price_column: str) -> float:
+        values, prices = columns[value_column][rows], columns[price_column][rows]
+        valued = ~np.isnan(values) & (prices > 0)
+        return cod_of(values[valued], prices[valued]) if valued.any() else np.nan
+
+    for name, rows in groups.items():
+        summary = None
+        if fit := fits.get(name):
+            residuals = columns["residual"][rows][np.argsort(ranks[rows])]
+            prices, estimates = columns["price"][rows], columns["estimate"][rows]
+            summary = model_summary(fit.anova, residuals, prices, estimates)
+        yield GroupResults(
+            name,
+            len(rows),
+            summary,
+            fit.coefficients if fit else (),
+            cod=cod(rows, "estimate", "price"),
+            pooled_cod=cod(rows, "pooled", "price"),
+            held_out_cod=cod(rows, "held_out", "sold_for"),
+            pooled_held_out_cod=cod(rows, "pooled_held_out", "sold_for"),
+        )
 
 
-def _summary(anova: Anova, residuals: FloatArray, used: pd.DataFrame, order: IntArray) -> Summary:
-    return tables.summary_table(
-        anova, residuals[order], used["price"].to_numpy(), used["estimate"].to_numpy()
-    )
-
-
-def _fit_notes(fit: Fit) -> Iterator[str]:
+def _fit_notes(fit: RegressionFit) -> Iterator[str]:
+    """Yield a sentence for each thing about the fit that the appraiser should know."""
     if not fit.converged:
         yield (
             "The fit did not converge, so these rates are not the best ones, and their standard "
             "errors cannot be trusted. Merge thin levels, or use fewer factors."
         )
-    names = slot_names(fit.design.terms)
+    names = coefficient_names(fit.design.terms)
     for alias in fit.equation.aliases:
-        others = formatting.comma_list([names[slot] for slot in alias.weights if slot], 4)
-        why = (
-            f"in these sales it follows exactly from {others}"
-            if others
-            else "it is the same in every sale"
-        )
-        yield f"{names[alias.slot]} was left out: {why}."
-    for slot, at, term in fit.design.slots():
-        if term.levels and at in term.fixed and not term.sales[at]:
-            sold = [level for level, n in zip(term.levels, term.sales, strict=True) if n]
-            hint = formatting.did_you_mean(term.levels[at], sold)
-            yield f"{names[slot]} has a fixed rate, but no sale has that level.{hint}"
-    floor = np.log(LEAST_FACTOR)
-    if fit.equation.is_hybrid and (
-        sunk := [n for n, b in zip(names, fit.equation.rates, strict=True) if abs(b - floor) < 1e-6]
-    ):
+        reason = "it is the same in every sale"
+        if others := [names[column] for column in alias.weights if column]:
+            reason = f"in these sales it follows exactly from {formatting.comma_list(others, 4)}"
+        yield f"{names[alias.column]} was left out: {reason}."
+    for term, start, _ in fit.design.term_spans():
+        for i, level in enumerate(term.levels):
+            if i in term.fixed and not term.sales[i]:
+                sold = [name for name, n in zip(term.levels, term.sales, strict=True) if n]
+                hint = formatting.did_you_mean(level, sold)
+                yield f"{names[start + i]} has a fixed rate, but no sale has that level.{hint}"
+    at_floor = np.flatnonzero(np.abs(fit.equation.rates - np.log(MIN_HYBRID_FACTOR)) < 1e-6)
+    if fit.equation.is_hybrid and len(at_floor):
+        levels = formatting.comma_list([names[column] for column in at_floor])
         yield (
-            f"The sales put the factor for {formatting.comma_list(sunk)} at next to nothing, so it is "
-            f"held at {LEAST_FACTOR}. Merge such levels, or leave out the constant."
+            f"The sales put the factor for {levels} near zero, so it is held at "
+            f"{MIN_HYBRID_FACTOR}. Merge such levels, or leave out the constant."
         )
     if fit.design.spec.robust and fit.weights is not None:
-        own = 1 if fit.design.weights is None else fit.design.weights
-        halved = formatting.pluralize(int(np.sum(fit.weights / own < 0.5)), "sale")
+        huber_weights = fit.weights / (1 if fit.design.weights is None else fit.design.weights)
+        count = formatting.pluralize(int(np.sum(huber_weights < 0.5)), "sale")
         yield (
-            f"Robust fitting gave less than half weight to {halved}. "
-            "R² and the regression tables are weighted; the typical miss and COV are not."
+            f"Robust fitting gave less than half weight to {count}. "
+            "R² and the regression tables are weighted; the SEE in dollars and the COV are not."
         )
-
-
-def sales_notes(
-    sales: Selection, spec: Specification, used: pd.DataFrame, positive: bool
-) -> Iterator[str]:
-    if spec.keep:
-        yield from unmatched_texts(parse_expression(spec.keep), sales.transfers.table)
-    for caution, found in _cautions(sales, spec, used["estimate"].to_numpy()) if positive else ():
-        if len(parcels := used["parcel"][found]):
-            yield f"{caution}: {formatting.comma_list(parcels[:3].tolist(), total=len(parcels))}."
-    yield from sales.index.notes if sales.index else ()
-
-
-def _cautions(
-    sales: Selection, spec: Specification, estimates: FloatArray
-) -> Iterator[tuple[str, BoolArray]]:
-    in_use = np.zeros(len(sales.transfers.table), bool)
-    in_use[sales.positions] = True
-    for screen, rows in unsound_sales(sales.transfers, in_use) if spec.id else ():
-        caution = f"{screen.reason} ({screen.describe()}). Screen out these sales in use"
-        yield caution, rows[sales.positions]
-    yield "The model gives some sales a value of zero or less", estimates <= 0
-    if sales.valuation_day is not None:
-        yield "Sales after the valuation date are in use", sales.days > sales.valuation_day

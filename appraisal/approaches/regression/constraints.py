@@ -7,30 +7,35 @@ from itertools import pairwise
 import numpy as np
 
 from appraisal import formatting
-from appraisal.approaches.regression.matrix import first_slots
-from appraisal.arrays import FloatArray, IntArray
+from appraisal.approaches.regression.hybrid_parts import FACTOR_PARTS
+from appraisal.approaches.regression.matrix import term_offsets
 from appraisal.errors import AppraisalError, error_context
-from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import OTHER, Term, slot_of
 from appraisal.specification import Specification
 
-LEAST_FACTOR = 0.05
+MIN_HYBRID_FACTOR = 0.05
 
 
 @dataclass(frozen=True)
-class Limit:
-    """The weighted sum of these slots' rates is at least the floor."""
+class RateConstraint:
+    """The inequality Σ weight × rate ≥ bound."""
 
-    weights: dict[int, float]
-    floor: float
+    weights: dict[int, float]  # by column of the design matrix
+    bound: float
 
 
 def is_factor(spec: Specification, term: Term) -> bool:
-    """Whether the term multiplies the value, so that its rate is a logarithm."""
-    return term.part.endswith("factor") if term.part else spec.response.logged
+    """Return whether the term multiplies the value, so that its rate is a logarithm."""
+    return term.part in FACTOR_PARTS if term.part else spec.response.logged
 
 
-def _rate(spec: Specification, term: Term, stated: float) -> float:
+def free_levels(term: Term) -> list[int]:
+    """Return the term's levels whose rates are to be estimated: not the base, and not fixed."""
+    return [i for i in range(len(term.sales)) if i != term.base and i not in term.fixed]
+
+
+def _to_rate(spec: Specification, term: Term, stated: float) -> float:
+    """Convert a figure in the specification, where a factor is a multiplier, to a coefficient."""
     if not is_factor(spec, term) or term.is_log:
         return stated
     if stated <= 0:
@@ -38,75 +43,63 @@ def _rate(spec: Specification, term: Term, stated: float) -> float:
     return float(np.log(stated))
 
 
-def _slot(term: Term, level: str) -> int:
-    at = slot_of(level, [*term.levels, *term.merged])
-    return [*range(len(term.levels)), *term.merged.values()][at] if at >= 0 else -1
+def _find_level(term: Term, name: str) -> int:
+    """Return the position of a level, or of the one that it was merged into, or else -1."""
+    position = slot_of(name, [*term.levels, *term.merged])
+    return [*range(len(term.levels)), *term.merged.values()][position] if position >= 0 else -1
 
 
-def fixed_rates(spec: Specification, term: Term) -> dict[int, float]:
+def stated_rates(spec: Specification, term: Term) -> dict[int, float]:
+    """Return the rates that the specification fixes for a term, by the level's position."""
+    fixed = spec.options_of(term.source).fixed
+    if fixed is None:
+        return {}
     with error_context(f"term {spec.terms[term.source]}"):
-        match spec.options_of(term.source).fixed:
-            case None:
-                return {}
-            case dict() if not term.levels:
-                raise AppraisalError("It has no levels, so it is fixed at one number.")
-            case dict(by_level):
-                rates = {_slot(term, level): _rate(spec, term, n) for level, n in by_level.items()}
-                if term.base is not None and rates.pop(term.base, 0):
-                    raise AppraisalError(
-                        f"{term.levels[term.base]} is its base level, which the others are "
-                        "measured from. Choose another base."
-                    )
-                return rates
-            case stated:
-                slots = (at for at in range(len(term.sales)) if at != term.base)
-                return dict.fromkeys(slots, _rate(spec, term, float(stated)))
-
-
-def limits_of(spec: Specification, terms: Sequence[Term]) -> list[Limit]:
-    limits = []
-    for start, term in zip(first_slots(terms), terms, strict=False):
-        with error_context(f"term {spec.terms[term.source]}"):
-            for weights, floor in _limits(spec, term, spec.options_of(term.source)):
-                limits.append(Limit({start + at: weight for at, weight in weights.items()}, floor))
-    return limits
-
-
-def _limits(
-    spec: Specification, term: Term, options: TermOptions
-) -> Iterator[tuple[dict[int, float], float]]:
-    # Where the other amounts already exceed a level's prices, its factor would sink for ever.
-    floored = options.least is None and term.binary and bool(term.part) and is_factor(spec, term)
-    for sign, stated in ((1, LEAST_FACTOR if floored else options.least), (-1, options.most)):
-        for at in range(len(term.sales)) if stated is not None else ():
-            if at != term.base and at not in term.fixed:
-                yield {at: sign}, sign * _rate(spec, term, stated or 0)
-    direction = -1.0 if options.order == "falling" else 1
-    if options.ordered and not term.levels:
-        yield {0: direction}, 0
-    elif options.ordered:
-        listed = [_slot(term, level) for level in options.levels or term.levels if level != OTHER]
-        slots = [
-            at for at in dict.fromkeys(listed) if at >= 0 and (term.sales[at] or at in term.fixed)
-        ]
-        if options.levels and max(listed) < 0:
+        if not isinstance(fixed, dict):
+            return dict.fromkeys(free_levels(term), _to_rate(spec, term, float(fixed)))
+        if not term.levels:
+            raise AppraisalError("It has no levels, so it is fixed at one number.")
+        rates = {_find_level(term, name): _to_rate(spec, term, n) for name, n in fixed.items()}
+        if term.base is not None and rates.pop(term.base, 0):
             raise AppraisalError(
-                f"None of the levels to order occurs among {formatting.comma_list(term.levels)}."
+                f"{term.levels[term.base]} is its base level, which the others are measured "
+                "from. Choose another base."
             )
-        yield from (
-            ({higher: direction, lower: -direction}, 0) for lower, higher in pairwise(slots)
-        )
+        return rates
 
 
-def limit_rows(
-    limits: Sequence[Limit], slots: IntArray, known: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """The limits as rows over the slots being estimated, given the other slots' rates."""
-    rows = np.zeros((len(limits), len(known)))
-    for row, limit in zip(rows, limits, strict=True):
-        row[list(limit.weights)] = list(limit.weights.values())
-    others = known.copy()
-    others[slots] = 0
-    floors = np.array([limit.floor for limit in limits]) - rows @ others
-    estimated = np.any(rows[:, slots] != 0, axis=1)
-    return rows[np.ix_(estimated, slots)], floors[estimated]
+def rate_constraints(spec: Specification, terms: Sequence[Term]) -> list[RateConstraint]:
+    """Return the bounds and orderings of all the terms."""
+    constraints: list[RateConstraint] = []
+    for start, term in zip(term_offsets(terms), terms, strict=False):
+        with error_context(f"term {spec.terms[term.source]}"):
+            constraints += [*_bounds(spec, term, start), *_ordering(spec, term, start)]
+    return constraints
+
+
+def _bounds(spec: Specification, term: Term, start: int) -> Iterator[RateConstraint]:
+    options = spec.options_of(term.source)
+    lower = options.least
+    if lower is None and term.binary and term.part in FACTOR_PARTS:
+        # Where the other amounts already exceed a level's prices, its factor would fall forever.
+        lower = MIN_HYBRID_FACTOR
+    for sign, bound in ((1, lower), (-1, options.most)):
+        if bound is not None:
+            for level in free_levels(term):
+                yield RateConstraint({start + level: sign}, sign * _to_rate(spec, term, bound or 0))
+
+
+def _ordering(spec: Specification, term: Term, start: int) -> Iterator[RateConstraint]:
+    options = spec.options_of(term.source)
+    sign = -1.0 if options.order == "falling" else 1
+    if options.ordered and not term.levels:
+        yield RateConstraint({start: sign}, 0)
+    elif options.ordered:
+        names = options.levels or term.levels
+        listed = [_find_level(term, name) for name in names if name != OTHER]
+        if options.levels and max(listed) < 0:
+            known = formatting.comma_list(term.levels)
+            raise AppraisalError(f"None of the levels to order occurs among {known}.")
+        levels = [i for i in dict.fromkeys(listed) if i >= 0 and (term.sales[i] or i in term.fixed)]
+        for lower, higher in pairwise(levels):
+            yield RateConstraint({start + higher: sign, start + lower: -sign}, 0)

@@ -1,165 +1,206 @@
-"""From sales and a specification to the problem that a regression solves."""
+"""Build the problem that a regression solves from the sales and a specification."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from appraisal import formatting
-from appraisal.approaches.regression.constraints import Limit, fixed_rates, limits_of
-from appraisal.approaches.regression.hybrid_parts import with_parts
-from appraisal.approaches.regression.matrix import Matrix
-from appraisal.approaches.regression.splines import concrete_terms
-from appraisal.approaches.units import check_price_unit, check_stated_rates
+from appraisal.approaches.least_squares import (
+    LeastSquaresSolution,
+    apply_constraints,
+    solve_least_squares,
+)
+from appraisal.approaches.regression.constraints import (
+    RateConstraint,
+    free_levels,
+    is_factor,
+    rate_constraints,
+    stated_rates,
+)
+from appraisal.approaches.regression.hybrid_parts import assign_hybrid_parts
+from appraisal.approaches.regression.matrix import DesignMatrix
+from appraisal.approaches.regression.splines import expand_terms
+from appraisal.approaches.sales_used import check_price_unit
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError, error_context
-from appraisal.formula.flags import (
-    Flag,
-    FlagCode,
-    Severity,
-    raise_for_errors,
-)
+from appraisal.formula.flags import Flag, FlagCode, Severity, raise_for_errors
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import id_columns
 from appraisal.formula.response import Scale
-from appraisal.formula.terms import MAX_LEVELS, Term, learn_term, parse_term, read_term
+from appraisal.formula.terms import MAX_LEVELS, Placement, Term, learn_term, parse_term, read_term
 from appraisal.sales.selection import Selection, account_for, select_sales
 from appraisal.specification import Specification
 from appraisal.tables.table import Table
 
 
-def usable_sales(table: Table, spec: Specification) -> tuple[Selection, list[str]]:
-    """The sales in which every term has a result, and notes on the blanks that terms filled."""
-    id_columns(table.take(np.arange(0)), spec.id)
+@dataclass(frozen=True)
+class RegressionDesign:
+    """The terms, the design matrix, the dependent variable and the weights."""
+
+    spec: Specification
+    terms: tuple[Term, ...]
+    matrix: DesignMatrix
+    y: FloatArray
+    weights: FloatArray | None  # the appraiser's, scaled to average 1
+    scale: Scale  # converts between dollars and y
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def term_spans(self) -> Iterator[tuple[Term, int, Placement]]:
+        """Yield each term, with its first column and its data."""
+        return zip(self.terms, self.matrix.offsets[1:], self.matrix.placements[1:], strict=False)
+
+    @property
+    def free_columns(self) -> IntArray:
+        """The columns whose rates are to be estimated."""
+        free = [start + i for term, start, _ in self.term_spans() for i in free_levels(term)]
+        return np.array([0, *free] if self.spec.constant else free, np.intp)
+
+    @cached_property
+    def constraints(self) -> list[RateConstraint]:
+        return rate_constraints(self.spec, self.terms)
+
+    def fixed_rates(self) -> FloatArray:
+        """Return a new array with a rate for every column: the appraiser's, or else zero."""
+        rates = [term.fixed.get(i, 0) for term in self.terms for i in range(len(term.sales))]
+        return np.array([0, *rates], np.float64)
+
+    def solve(self, r: FloatArray, columns: IntArray, constant: bool) -> LeastSquaresSolution:
+        """Solve from the R factor of those columns and y, subject to the constraints."""
+        solution = solve_least_squares(r, constant)
+        estimated = columns[solution.kept]
+        matrix = np.zeros((len(self.constraints), self.matrix.offsets[-1]))
+        for row, constraint in zip(matrix, self.constraints, strict=True):
+            row[list(constraint.weights)] = list(constraint.weights.values())
+        # What the fixed rates contribute moves to the other side of each inequality.
+        bounds = np.array([c.bound for c in self.constraints]) - matrix @ self.fixed_rates()
+        relevant = np.any(matrix[:, estimated] != 0, axis=1)
+        return apply_constraints(solution, matrix[np.ix_(relevant, estimated)], bounds[relevant])
+
+    def take(self, rows: IntArray) -> "RegressionDesign":
+        """Return the same terms on some of the sales, with each level's sales counted again."""
+        matrix = self.matrix.take(rows)
+        terms = []
+        for term, placement in zip(self.terms, matrix.placements[1:], strict=True):
+            counts = placement.totals(placement.quantity != 0, len(term.sales))
+            terms.append(replace(term, sales=tuple(counts.astype(int).tolist())))
+        scale = Scale(tuple((operation, operand[rows]) for operation, operand in self.scale.steps))
+        weights = None if self.weights is None else self.weights[rows]
+        return RegressionDesign(self.spec, tuple(terms), matrix, self.y[rows], weights, scale)
+
+
+def select_regression_sales(table: Table, spec: Specification) -> tuple[Selection, list[str]]:
+    """Return the sales in which every term has a result, and notes on blanks that were filled."""
+    id_columns(table.take(np.arange(0)), spec.id)  # refuses an id column that is not there
     sales = select_sales(table, spec, signed=not spec.id and spec.response.linear)
-    scope, flags = sales.scope(), []
-    parts = [(f"term {text}", text) for text in spec.terms]
-    parts += [("group_by", f"category({spec.group_by})")] * bool(spec.group_by)
-    for part, text in parts:
-        with error_context(part):
-            flags += (found := read_term(parse_term(text), scope).flags)
-            raise_for_errors(found, sales.table.row_numbers)
+    scope = sales.scope()
+    expressions = [(f"term {text}", text) for text in spec.terms]
+    if spec.group_by:
+        expressions.append(("group_by", f"category({spec.group_by})"))
+    flags = []
+    for subject, text in expressions:
+        with error_context(subject):
+            term_flags = read_term(parse_term(text), scope).flags
+            raise_for_errors(term_flags, sales.table.row_numbers)
+        flags += term_flags
     flags += spec.response.bind(scope)[1]
     if spec.weight:
         with error_context("weight"):
             weights = scope.numbers(parse_expression(spec.weight))
             flags += scope.take_flags(np.isnan(weights))
-            flags.append(
-                Flag(
-                    Severity.MISSING,
-                    FlagCode.NOT_POSITIVE,
-                    np.flatnonzero(weights <= 0),
-                    "its weight",
-                )
-            )
-    sales, stay = sales.without(flags)
-    filled = {
-        flag.message: int(stay[flag.rows].sum())
-        for flag in flags
-        if flag.severity is Severity.WARNING
-    }
-    return sales, [
-        f"In {formatting.pluralize(n, 'sale')}, {cause}." for cause, n in filled.items() if n
-    ]
+        rows = np.flatnonzero(weights <= 0)
+        flags.append(Flag(Severity.MISSING, FlagCode.NOT_POSITIVE, rows, "its weight"))
+    sales, in_use = sales.without(flags)
+    fills = {f.message: int(in_use[f.rows].sum()) for f in flags if f.severity is Severity.WARNING}
+    notes = [f"In {formatting.pluralize(n, 'sale')}, {fill}." for fill, n in fills.items() if n]
+    return sales, notes
 
 
-@dataclass(frozen=True)
-class Design:
-    spec: Specification
-    terms: tuple[Term, ...]
-    matrix: Matrix
-    y: FloatArray
-    weights: FloatArray | None  # the appraiser's, scaled to average 1
-    scale: Scale
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def slots(self) -> Iterator[tuple[int, int, Term]]:
-        """Each slot's number, its position in its term, and the term."""
-        for start, term in zip(self.matrix.starts[1:], self.terms, strict=False):
-            yield from ((start + at, at, term) for at in range(len(term.sales)))
-
-    @property
-    def free_slots(self) -> IntArray:
-        """Those whose rates are to be estimated, which are the regression's columns."""
-        free = [slot for slot, at, term in self.slots() if at != term.base and at not in term.fixed]
-        return np.array([0] * self.spec.constant + free, np.intp)
-
-    @property
-    def fixed_rates(self) -> FloatArray:
-        return np.array([0, *(term.fixed.get(at, 0) for _, at, term in self.slots())], np.float64)
-
-    @property
-    def limits(self) -> list[Limit]:
-        return limits_of(self.spec, self.terms)
-
-    def take(self, rows: IntArray) -> "Design":
-        """The same terms on some of the sales."""
-        matrix = self.matrix.take(rows)
-        terms = tuple(
-            replace(
-                term,
-                sales=tuple(
-                    placed.totals(placed.quantity != 0, len(term.sales)).astype(int).tolist()
-                ),
-            )
-            for term, placed in zip(self.terms, matrix.placements[1:], strict=True)
-        )
-        scale = Scale(tuple((operation, operand[rows]) for operation, operand in self.scale.steps))
-        weights = None if self.weights is None else self.weights[rows]
-        return Design(self.spec, terms, matrix, self.y[rows], weights, scale)
-
-
-def make_design(sales: Selection, spec: Specification) -> Design:
-    """Learn the terms from these sales: their levels, bases, knots and powers."""
+def build_design(sales: Selection, spec: Specification) -> RegressionDesign:
+    """Return the design, with the terms' levels, bases, knots and powers taken from these sales."""
     scope = sales.scope()
     scale = spec.response.bind(scope)[0]
     y = scale.from_dollars(sales.price)
     if not np.isfinite(y).all():
         raise AppraisalError(f"{spec.price} is zero or less in some sales, so it has no logarithm.")
-    weights = scope.numbers(parse_expression(spec.weight)) if spec.weight else None
-    weights = None if weights is None else weights / weights.mean()
+    weights = None
+    if spec.weight:
+        weights = scope.numbers(parse_expression(spec.weight))
+        weights = weights / weights.mean()
     terms, placements = [], []
-    for source, text, title in concrete_terms(spec, scope, y, weights):
+    for source, text, title in expand_terms(spec, scope, y, weights):
         with error_context(f"term {spec.terms[source]}"):
             reading = read_term(parse_term(text), scope)
             term = learn_term(text, reading, spec.options_of(source).fixed_levels)
             terms.append(replace(term, source=source, title=title or term.title))
             placements.append(term.place(reading))
     if spec.form == "hybrid":
-        terms = with_parts(spec, terms, placements)
-    terms = [replace(term, fixed=fixed_rates(spec, term)) for term in terms]
-    design = Design(spec, tuple(terms), Matrix.of(terms, placements, len(y)), y, weights, scale)
-    _check_size(design, sales)
+        terms = assign_hybrid_parts(spec, terms, placements)
+    terms = [replace(term, fixed=stated_rates(spec, term)) for term in terms]
+    matrix = DesignMatrix.from_terms(terms, placements, len(y))
+    design = RegressionDesign(spec, tuple(terms), matrix, y, weights, scale)
+    _check_estimable(design, sales)
     check_price_unit(sales, spec)
-    check_stated_rates(spec, terms, design.matrix, y)
+    _check_rate_units(design)
     return design
 
 
-def _check_size(design: Design, sales: Selection) -> None:
-    columns = len(design.free_slots)
-    rates = design.spec.constant + sum(at != term.base for _, at, term in design.slots())
+def check_regression(table: Table, spec: Specification) -> None:
+    """Raise AppraisalError for a specification that cannot be fitted, without fitting it."""
+    build_design(select_regression_sales(table, spec)[0], spec)
+
+
+def _check_estimable(design: RegressionDesign, sales: Selection) -> None:
+    spec = design.spec
+    rates = int(spec.constant) + sum(len(t.sales) - int(t.base is not None) for t in design.terms)
     if rates > MAX_LEVELS:
         raise AppraisalError(f"The terms make {rates:,} rates, and the limit is {MAX_LEVELS:,}.")
-    chooses = design.spec.method in ("stepwise", "forward")
-    if len(design) <= (2 if chooses else columns):
-        largest = max(design.terms, key=lambda term: len(term.levels))
-        blame = f" {largest.title} alone has {len(largest.levels):,} levels."
+    coefficients = len(design.free_columns)
+    starts_empty = spec.method in ("stepwise", "forward")
+    if len(design) <= (2 if starts_empty else coefficients):
+        widest = max(design.terms, key=lambda term: len(term.levels))
+        hint = f" {widest.title} alone has {len(widest.levels):,} levels." if widest.levels else ""
         raise AppraisalError(
-            f"Too few sales: {len(design):,} for {formatting.pluralize(columns, 'coefficient')}. "
-            f"A fit needs more sales than coefficients.{blame if largest.levels else ''} "
-            f"Use fewer terms or more sales. {account_for(sales.omissions)}".strip()
+            f"Too few sales: {len(design):,} for "
+            f"{formatting.pluralize(coefficients, 'coefficient')}. A fit needs more sales than "
+            f"coefficients.{hint} Use fewer terms or more sales. "
+            f"{account_for(sales.omissions)}".strip()
         )
-    if np.ptp(design.y) == 0 and design.spec.constant:
+    if spec.constant and np.ptp(design.y) == 0:
         raise AppraisalError(
-            f"Every sale has the price {formatting.quantity(sales.price[0])}, so there is nothing to "
-            "explain. Check which column is the price."
+            f"Every sale has the price {formatting.quantity(sales.price[0])}, so there is nothing "
+            "to explain. Check which column is the price."
         )
-    free = set(design.free_slots.tolist())
-    if not design.spec.constant and not any(
-        t.sales[at] for slot, at, t in design.slots() if slot in free
-    ):
-        raise AppraisalError(
-            "No term varies, and there is no constant, so there is nothing to fit."
-        )
+    if not spec.constant and not any(t.sales[i] for t in design.terms for i in free_levels(t)):
+        raise AppraisalError("No term varies and there is no constant, so there is nothing to fit.")
+
+
+def _check_rate_units(design: RegressionDesign) -> None:
+    """Refuse a fixed rate or a limit that must be in the wrong unit, since it would value absurdly.
+
+    The interquartile range of one term cannot be worth twice the whole range of the prices.
+    """
+    spec = design.spec
+    # How far from zero each constraint forces a column's rate.
+    forced = [(next(iter(c.weights)), c.bound) for c in design.constraints if c.bound > 0]
+    for term, start, placement in design.term_spans():
+        sizes = [abs(rate) for rate in term.fixed.values()]
+        sizes += [bound for column, bound in forced if start <= column < start + len(term.sales)]
+        if not sizes:
+            continue
+        factor = is_factor(spec, term)
+        y_range = np.ptp(np.log(np.abs(design.y) + 1e-9) if factor and term.part else design.y)
+        iqr = np.subtract(*np.quantile(placement.quantity, [0.75, 0.25])) or 1
+        if max(sizes) * iqr > 2 * y_range > 0:
+            advice = f"Give it in the unit of {spec.price}."
+            if factor:
+                advice = "As a factor, it takes a multiplier such as 1.05, or for ln() an exponent."
+            raise AppraisalError(
+                f"The rate set for {term.title} is far too large for these prices. {advice}"
+            )
+
+
+usable_sales = select_regression_sales  # BRIDGE

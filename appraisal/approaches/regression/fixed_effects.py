@@ -1,7 +1,7 @@
-"""The triangle of [X y], without the cost of a term that has hundreds of levels.
+"""The R factor of [X y], with a term of hundreds of levels absorbed as fixed effects.
 
 No sale is at two levels, so that term's columns are orthogonal. They are projected out of the
-others a level at a time, and only the few other columns go through the QR.
+others (the within transformation), and only the few other columns go through the QR.
 """
 
 from collections.abc import Iterator
@@ -9,67 +9,68 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from appraisal.approaches.regression.least_squares import triangle
-from appraisal.approaches.regression.matrix import Matrix
+from appraisal.approaches.least_squares import r_factor
+from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.progress import Progress, no_progress
 
-MANY = 100  # with fewer, the plain QR is as quick
-_LEVELS_AT_ONCE = 32
+MIN_LEVELS_TO_ABSORB = 100  # with fewer, the plain QR is as quick
+_LEVELS_PER_ROTATION = 32
 
 
-def has_many_levels(matrix: Matrix) -> bool:
-    return bool(np.diff(matrix.starts).max() >= MANY)
-
-
-def triangle_of(
-    matrix: Matrix,
-    slots: IntArray,
+def design_r_factor(
+    matrix: DesignMatrix,
+    columns: IntArray,
     y: FloatArray,
     weights: FloatArray | None,
     progress: Progress = no_progress,
 ) -> FloatArray:
-    """For those slots, which rise."""
-    widest = int(np.diff(matrix.starts).argmax())
-    placed, start = matrix.placements[widest], matrix.starts[widest]
-    first, stop = np.searchsorted(slots, matrix.starts[widest : widest + 2]).tolist()
+    """Return the R factor of those columns of X, which must be ascending, followed by y."""
 
-    def blocks(chosen: IntArray) -> Iterator[tuple[slice, FloatArray]]:
+    def blocks(wanted: IntArray) -> Iterator[tuple[slice, FloatArray]]:
         done = 0
-        for block in matrix.blocks(chosen, y, weights):
+        for block in matrix.row_blocks(wanted, y, weights):
             progress(done / len(y), "Fitting")
-            yield slice(done, done := done + len(block)), block
+            yield slice(done, done + len(block)), block
+            done += len(block)
 
-    if placed.slot is None or stop - first < MANY:
-        return triangle(block for _, block in blocks(slots))
-    quantity = placed.quantity if weights is None else placed.quantity * np.sqrt(weights)
-    levels, others = slots[first:stop] - start, np.delete(slots, slice(first, stop))
-    size = matrix.starts[widest + 1] - start
-    lengths = np.sqrt(placed.totals(quantity**2, size))[levels]
-    units = sparse.csr_array((quantity, placed.slot, np.arange(len(y) + 1)), (len(y), size))
-    units = units[:, levels] @ sparse.diags_array(1 / np.where(lengths > 0, lengths, 1))
-    along = np.zeros((len(levels), len(others) + 1))
+    start, stop, widest = max(matrix.spans(), key=lambda span: span[1] - span[0])
+    first, end = np.searchsorted(columns, [start, stop]).tolist()
+    if widest.slot is None or end - first < MIN_LEVELS_TO_ABSORB:
+        return r_factor(block for _, block in blocks(columns))
+    levels = columns[first:end] - start
+    others = np.delete(columns, slice(first, end))
+    quantity = widest.quantity if weights is None else widest.quantity * np.sqrt(weights)
+    norms = np.sqrt(widest.totals(quantity**2, stop - start))[levels]
+    basis = sparse.csr_array((quantity, widest.slot, np.arange(len(y) + 1)), (len(y), stop - start))
+    basis = basis[:, levels] @ sparse.diags_array(1 / np.where(norms > 0, norms, 1))  # orthonormal
+    projections = np.zeros((len(levels), len(others) + 1))
     for rows, block in blocks(others):
-        along += units[rows].T @ block
-    rest = triangle(block - units[rows] @ along for rows, block in blocks(others))
-    return _in_order(lengths, along, rest, first)
+        projections += basis[rows].T @ block
+    within = r_factor(block - basis[rows] @ projections for rows, block in blocks(others))
+    return _restore_column_order(norms, projections, within, first)
 
 
-def _in_order(lengths: FloatArray, along: FloatArray, rest: FloatArray, first: int) -> FloatArray:
-    """The triangle of [[diag(lengths), along], [0, rest]], with `first` columns of `rest` in front.
+def _restore_column_order(
+    norms: FloatArray, projections: FloatArray, within: FloatArray, first: int
+) -> FloatArray:
+    """Return the R factor of [[diag(norms), projections], [0, within]], in the design's order.
 
-    From the last level back, the rows of a few levels are rotated against the `first` top rows.
-    That clears their front columns, and leaves them triangular in their own.
+    That order has the `first` columns of `within` ahead of the levels. From the last level back,
+    the rows of a few levels are rotated against the `first` top rows. That clears their leading
+    columns, and leaves them triangular in their own.
     """
-    stop, width = first + len(lengths), len(lengths) + len(rest)
-    upper, front = np.zeros((width, width)), np.arange(first)
-    others = np.r_[:first, stop:width]
-    upper[np.ix_(others, others)] = rest
-    sold = first + np.flatnonzero(lengths)
-    upper[sold, sold] = lengths[sold - first]
-    upper[np.ix_(sold, others)] = along[sold - first]
-    for at in reversed(range(0, len(sold), _LEVELS_AT_ONCE)):
-        rows = np.r_[front, sold[at : at + _LEVELS_AT_ONCE]]
-        cells = np.ix_(rows, np.r_[front, sold[at:], stop:width])
-        upper[cells] = np.linalg.qr(upper[cells], mode="r")
-    return upper
+    end = first + len(norms)
+    width = len(norms) + len(within)
+    leading = np.arange(first)
+    others = np.r_[:first, end:width]
+    with_sales = first + np.flatnonzero(norms)
+    r = np.zeros((width, width))
+    r[np.ix_(others, others)] = within
+    r[with_sales, with_sales] = norms[with_sales - first]
+    r[np.ix_(with_sales, others)] = projections[with_sales - first]
+    for start in reversed(range(0, len(with_sales), _LEVELS_PER_ROTATION)):
+        rows = np.r_[leading, with_sales[start : start + _LEVELS_PER_ROTATION]]
+        cells = np.ix_(rows, np.r_[leading, with_sales[start:], end:width])
+        r[cells] = np.linalg.qr(r[cells], mode="r")
+    return r

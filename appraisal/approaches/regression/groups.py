@@ -1,105 +1,96 @@
-"""A set of group models: each group's own equation and tables, a batch of groups at a time."""
+"""Fit a separate equation to each group of sales, for a specification with `group_by`."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from appraisal.approaches.casewise import cases_of, with_reach
-from appraisal.approaches.regression import statistics as tables
-from appraisal.approaches.regression.design import Design
-from appraisal.approaches.regression.equation import Equation
-from appraisal.approaches.regression.fitting import Fit
-from appraisal.approaches.regression.model import fit_group, for_a_group, stands
-from appraisal.approaches.results import Anova, Coefficient, Group
+from appraisal.approaches.regression.design import RegressionDesign, build_design
+from appraisal.approaches.regression.fitting import RegressionFit, fit_equation
+from appraisal.approaches.regression.statistics import EquationResults, summarize_fit
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.ratios.statistics import cod_of
+from appraisal.errors import AppraisalError
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.syntax import Call, Number, Text, show
+from appraisal.formula.terms import parse_term
 from appraisal.sales.selection import Selection
 from appraisal.serialization import from_data, to_data
+from appraisal.specification import Specification
 from appraisal.subtasks import Subtask
+from appraisal.tables.groups import members
 
-_BATCHES = 16
-
-
-@dataclass(frozen=True)
-class OwnModel:
-    equation: Equation
-    converged: bool
-    anova: Anova
-    coefficients: tuple[Coefficient, ...]
+_MIN_SALES_PER_COEFFICIENT = 5
+_MAX_BATCHES = 16
 
 
-@dataclass(frozen=True)
-class GroupFit:
-    rows: IntArray
-    own: OwnModel | None  # None if it falls back on the pooled model
-    cases: dict[str, FloatArray]
+def group_rows(sales: Selection, spec: Specification) -> dict[str, IntArray]:
+    """Return the positions of each group's sales, by the group's name."""
+    if not spec.group_by:
+        return {}
+    return dict(members(sales.scope().levels(parse_expression(spec.group_by))))
 
 
-def group_pieces(sales: Selection, design: Design, members: dict[str, IntArray]) -> list[Subtask]:
-    def fit(names: list[str]) -> pa.Table:
-        found, spec = [], for_a_group(design)
+def group_specification(pooled: RegressionDesign) -> Specification:
+    """Return the specification for one group, which may lack a category's chosen base level.
+
+    So each group picks its own base, except in a term with limits, which keeps the pooled model's.
+    """
+    bases = {term.source: term.levels[term.base] for term in pooled.terms if term.base is not None}
+    terms = pooled.spec.terms_with_options
+    for source, (text, options) in enumerate(terms):
+        shape = parse_term(text)
+        if shape.quantity is None and shape.by:
+            keeps_base = options.constrained and source in bases
+            base = [("base", Text(bases[source]))] if keeps_base else []
+            merge = ("merge", Number(shape.merge, str(shape.merge)))
+            terms[source] = show(Call("category", (shape.by,), (*base, merge))), options
+    return pooled.spec.with_terms(terms)
+
+
+def fit_group(
+    sales: Selection, rows: IntArray, spec: Specification, ranges: bool = True
+) -> RegressionFit | None:
+    """Fit an equation to those rows. Return None if they are too few to have their own."""
+    if len(rows) < spec.group_least:
+        return None
+    try:
+        fit = fit_equation(build_design(sales.take(rows), spec), ranges=ranges)
+    except AppraisalError:
+        return None
+    return fit if len(rows) >= _MIN_SALES_PER_COEFFICIENT * len(fit.columns) else None
+
+
+def group_subtasks(
+    sales: Selection, design: RegressionDesign, groups: dict[str, IntArray]
+) -> list[Subtask]:
+    """Return subtasks that each fit a batch of the groups."""
+
+    def fit_batch(names: list[str]) -> pa.Table:
+        spec = group_specification(design)
+        records = []
         for name in names:
-            if fit := fit_group(sales, members[name], spec):
-                cases, anova = cases_of(fit), tables.anova_of(fit)
-                equation = with_reach(fit, cases["leverage"])
-                own = OwnModel(equation, fit.converged, anova, tables.coefficient_table(fit, anova))
-                found.append({"name": name, "own": json.dumps(to_data(own)), **cases})
-        return pa.Table.from_pylist(found)
+            if fit := fit_group(sales, groups[name], spec):
+                result, cases = summarize_fit(fit)
+                records.append({"name": name, "fit": json.dumps(to_data(result)), **cases})
+        return pa.Table.from_pylist(records)
 
-    names = list(members)
-    batches = [names[at::_BATCHES] for at in range(min(len(names), _BATCHES))]
-    return [Subtask("Fitting each group", partial(fit, batch)) for batch in batches]
+    names = list(groups)
+    batches = [names[i::_MAX_BATCHES] for i in range(min(len(names), _MAX_BATCHES))]
+    return [Subtask("Fitting each group", partial(fit_batch, batch)) for batch in batches]
 
 
-def group_fits(
-    batches: Sequence[pa.Table], members: dict[str, IntArray], pooled: Fit
-) -> dict[str, GroupFit]:
-    found = {name: GroupFit(rows, None, {}) for name, rows in members.items()}
+def read_group_fits(
+    batches: Sequence[pa.Table], pooled: RegressionFit
+) -> tuple[dict[str, EquationResults], dict[str, dict[str, FloatArray]]]:
+    """Return the fits and casewise statistics in the results of `group_subtasks`, by group."""
+    fits, cases = {}, {}
     for batch in batches:
-        for at in range(len(batch)):
-            name = batch["name"][at].as_py()
-            own = from_data(OwnModel, json.loads(batch["own"][at].as_py()))
-            if stands(own.converged, pooled):
-                cases = {key: np.asarray(batch[key][at].values) for key in batch.column_names[2:]}
-                found[name] = GroupFit(members[name], own, cases)
-    return found
-
-
-def combined_anova(pooled: Fit, used: pd.DataFrame) -> Anova:
-    """A thin group uses its leverage's share of the pooled model's degrees of freedom."""
-    weights = np.ones(len(used)) if pooled.weights is None else pooled.weights
-    squares = float(np.sum(weights * used["residual"].to_numpy() ** 2))
-    df = max(len(used) - round(used["leverage"].sum()), 1)
-    return tables.anova_table(pooled.design.y, pooled.weights, squares, df, pooled.centred)
-
-
-def group_table(
-    groups: dict[str, GroupFit], used: pd.DataFrame, order: IntArray, held_pooled: FloatArray
-) -> Iterator[Group]:
-    def cod(values: FloatArray, prices: FloatArray) -> float:
-        valued = ~np.isnan(values) & (prices > 0)
-        return cod_of(values[valued], prices[valued]) if valued.any() else np.nan
-
-    ranks = np.argsort(order)
-    price, sold_for, estimate, pooled, held = (
-        used[name].to_numpy()
-        for name in ("price", "sold_for", "estimate", "pooled_estimate", "held_out")
-    )
-    for name, group in groups.items():
-        rows, own, summary = group.rows, group.own, None
-        if own:
-            in_time = group.cases["residual"][np.argsort(ranks[rows])]
-            summary = tables.summary_table(own.anova, in_time, price[rows], estimate[rows])
-        yield Group(
-            name,
-            len(rows),
-            summary,
-            own.coefficients if own else (),
-            *(cod(values[rows], price[rows]) for values in (estimate, pooled)),
-            *(cod(values[rows], sold_for[rows]) for values in (held, held_pooled)),
-        )
+        for i in range(len(batch)):
+            name = batch["name"][i].as_py()
+            fit = from_data(EquationResults, json.loads(batch["fit"][i].as_py()))
+            if fit.converged or not pooled.converged:  # as in `fit_regression`
+                fits[name] = fit
+                cases[name] = {c: np.asarray(batch[c][i].values) for c in batch.column_names[2:]}
+    return fits, cases

@@ -1,129 +1,119 @@
-"""The hybrid form, fitted by Levenberg and Marquardt's method.
+"""The hybrid form, fitted by nonlinear least squares with the Levenberg-Marquardt method.
 
-value = general factors × (building factors × building + land factors × land + other)
+    value = general factor × (building factor × building + land factor × land + other)
+
+Each amount is Σ rate × quantity over its terms, and each factor is exp(Σ rate × (quantity −
+center)). The constant is among the "other" amounts.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from appraisal.approaches.regression.constraints import limit_rows
-from appraisal.approaches.regression.design import Design
-from appraisal.approaches.regression.fixed_effects import triangle_of
-from appraisal.approaches.regression.least_squares import (
-    independent_columns,
-    solve,
-    triangle,
-    within_limits,
-)
-from appraisal.approaches.regression.matrix import Matrix
+from appraisal.approaches.least_squares import independent_columns, r_factor
+from appraisal.approaches.regression.design import RegressionDesign
+from appraisal.approaches.regression.fixed_effects import design_r_factor
+from appraisal.approaches.regression.hybrid_parts import AMOUNT_PARTS, FACTOR_PARTS
+from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.arrays import FloatArray
 from appraisal.formula.terms import Placement, Term
 
-MOST_ITERATIONS = 100
-_SETTLED = 1e-10  # the share of the error that one more step could remove
-_SIDES = ("building", "land", "other")
+MAX_ITERATIONS = 100
+_TOLERANCE = 1e-10  # converged when one more step could remove only this share of the RSS
 
 
-@dataclass(frozen=True)
-class Worked:
-    """The formula's pieces, for each row."""
+class HybridFormula:
+    """The formula evaluated for each row of a design matrix, at given rates."""
 
-    amounts: dict[str, FloatArray]  # by side, before any factor
-    factors: dict[str, FloatArray]  # by side, and "general"
+    def __init__(self, terms: Sequence[Term], matrix: DesignMatrix, rates: FloatArray) -> None:
+        self.matrix = matrix
+        self.rates = rates
+        self.parts = ["other", *(str(term.part) for term in terms)]  # of each placement
+        self.centers = [0, *(term.centre for term in terms)]
+        sums = {part: np.zeros(len(matrix)) for part in (*AMOUNT_PARTS, *FACTOR_PARTS)}
+        for part, contribution in zip(self.parts, self.contributions(), strict=True):
+            sums[part] += contribution
+        factors = {part: np.exp(np.clip(sums[part], -100, 100)) for part in FACTOR_PARTS}
+        self.multipliers = dict.fromkeys(AMOUNT_PARTS, factors["general factor"])
+        self.multipliers["building"] = factors["general factor"] * factors["building factor"]
+        self.multipliers["land"] = factors["general factor"] * factors["land factor"]
+        self.values = {part: self.multipliers[part] * sums[part] for part in AMOUNT_PARTS}
+        building, land, other = self.values.values()
+        self.total: FloatArray = building + land + other
 
-    def side(self, name: str) -> FloatArray:
-        return self.factors["general"] * self.factors[name] * self.amounts[name]
+    def contributions(self) -> list[FloatArray]:
+        """Return each placement's amount, or the logarithm of its factor."""
+        return [
+            term.pick(self.rates[start:]) * (term.quantity - center)
+            for (start, _, term), center in zip(self.matrix.spans(), self.centers, strict=True)
+        ]
 
-    @property
-    def total(self) -> FloatArray:
-        return self.side("building") + self.side("land") + self.side("other")
-
-
-def _parts(terms: Sequence[Term]) -> list[tuple[str, bool, float]]:
-    """Each placement's side, whether it is a factor, and its centre. The constant is "other"."""
-    parts = [(str(term.part), term.centre) for term in terms]
-    return [("other", False, 0), *((p.split()[0], p.endswith("factor"), c) for p, c in parts)]
-
-
-def exponents(terms: Sequence[Term], matrix: Matrix, rates: FloatArray) -> list[FloatArray]:
-    """Each placement's amount, or the logarithm of its factor."""
-    return [
-        placed.pick(rates[start:]) * (placed.quantity - centre)
-        for (_, _, centre), start, placed in zip(
-            _parts(terms), matrix.starts, matrix.placements, strict=False
-        )
-    ]
-
-
-def work_out(terms: Sequence[Term], matrix: Matrix, rates: FloatArray) -> Worked:
-    amounts = {side: np.zeros(len(matrix)) for side in _SIDES}
-    logs = {side: np.zeros(len(matrix)) for side in (*_SIDES, "general")}
-    for (side, factor, _), value in zip(
-        _parts(terms), exponents(terms, matrix, rates), strict=True
-    ):
-        (logs if factor else amounts)[side] += value
-    return Worked(amounts, {side: np.exp(np.clip(log, -100, 100)) for side, log in logs.items()})
+    def jacobian(self) -> DesignMatrix:
+        """Return the derivatives of the value with respect to each rate, in the layout of X."""
+        slopes = self.multipliers | {
+            "building factor": self.values["building"],
+            "land factor": self.values["land"],
+            "general factor": self.total,
+        }
+        terms = zip(self.matrix.placements, self.parts, self.centers, strict=True)
+        columns = [Placement(t.slot, (t.quantity - c) * slopes[part]) for t, part, c in terms]
+        return DesignMatrix(tuple(columns), self.matrix.offsets)
 
 
-def derivatives(terms: Sequence[Term], matrix: Matrix, rates: FloatArray) -> Matrix:
-    """Of the value with respect to each rate. Like X itself, each term has one for each row."""
-    worked = work_out(terms, matrix, rates)
-    of_amounts = {side: worked.factors["general"] * worked.factors[side] for side in _SIDES}
-    of_factors = {side: worked.side(side) for side in _SIDES} | {"general": worked.total}
-    columns = (
-        Placement(
-            placed.slot, (placed.quantity - centre) * (of_factors if factor else of_amounts)[side]
-        )
-        for (side, factor, centre), placed in zip(_parts(terms), matrix.placements, strict=True)
-    )
-    return Matrix(tuple(columns), matrix.starts)
+def linearize_hybrid(
+    design: RegressionDesign, rates: FloatArray, weights: FloatArray | None
+) -> FloatArray:
+    """Return the R factor of the Gauss-Newton problem at rates b: [J, y − f(b) + Jb]."""
+    formula = HybridFormula(design.terms, design.matrix, rates)
+    jacobian = formula.jacobian()
+    free = design.free_columns
+    free_rates = np.zeros(len(rates))
+    free_rates[free] = rates[free]
+    target = design.y - formula.total + jacobian.dot(free_rates)
+    return design_r_factor(jacobian, free, target, weights)
 
 
-def linearise(design: Design, rates: FloatArray, weights: FloatArray | None) -> FloatArray:
-    """The triangle of the linear problem that touches the hybrid at these rates."""
-    slope, free = derivatives(design.terms, design.matrix, rates), design.free_slots
-    moving = np.zeros(len(rates))
-    moving[free] = rates[free]
-    target = design.y - work_out(design.terms, design.matrix, rates).total + slope.times(moving)
-    return triangle_of(slope, free, target, weights)
-
-
-def descend(
-    design: Design, weights: FloatArray | None, start: FloatArray | None
+def fit_hybrid(
+    design: RegressionDesign, weights: FloatArray | None, start: FloatArray | None
 ) -> tuple[FloatArray, bool]:
-    """The rates, and whether they converged. From nothing, the first step fits just the amounts."""
-    free, limits = design.free_slots, design.limits
+    """Return the rates, and whether they converged. With no `start`, fit the amounts first."""
+    free = design.free_columns
 
-    def error(rates: FloatArray) -> float:
-        misses = design.y - work_out(design.terms, design.matrix, rates).total
-        return float(np.sum(misses**2 * (1 if weights is None else weights)))
+    def rss(rates: FloatArray) -> float:
+        residuals = design.y - HybridFormula(design.terms, design.matrix, rates).total
+        return float(np.sum(residuals**2 * (1 if weights is None else weights)))
 
-    def step(upper: FloatArray, rates: FloatArray, damping: float) -> tuple[FloatArray, float]:
-        slots = free[kept := independent_columns(upper[:, :-1])]
-        brake = np.diag(np.sqrt(damping) * np.linalg.norm(upper[:, kept], axis=0))
-        braked = triangle([upper[:, [*kept, -1]], np.c_[brake, brake @ rates[slots]]])
-        solution = solve(braked, constant=False)
-        slots, moved = slots[solution.kept], design.fixed_rates
-        solution = within_limits(solution, *limit_rows(limits, slots, moved))
-        moved[slots] = solution.coefficients
-        return moved, solution.residual_squares
+    def step(r: FloatArray, rates: FloatArray, damping: float) -> tuple[FloatArray, float]:
+        """Return the next rates and their linearized RSS. Extra rows penalize a long step."""
+        independent = independent_columns(r[:, :-1])
+        columns = free[independent]
+        penalty = np.diag(np.sqrt(damping) * np.linalg.norm(r[:, independent], axis=0))
+        damped = r_factor([r[:, [*independent, -1]], np.c_[penalty, penalty @ rates[columns]]])
+        solution = design.solve(damped, columns, constant=False)
+        next_rates = design.fixed_rates()
+        next_rates[columns[solution.kept]] = solution.coefficients
+        return next_rates, solution.residual_squares
 
-    rates, damping = start, 1e-4
+    damping = 1e-4
+    rates = start
     if rates is None:
-        rates = design.fixed_rates
-        rates = step(linearise(design, rates, weights), rates, damping * bool(rates.any()))[0]
-        if limits:  # so heavily damped that it does no more than bring the factors within them
-            rates = step(linearise(design, rates, weights), rates, 1e6)[0]
-    for _ in range(MOST_ITERATIONS):
-        upper, before = linearise(design, rates, weights), error(rates)
-        if before - step(upper, rates, 0)[1] <= _SETTLED * before + 1e-20 * float(
-            design.y @ design.y
-        ):
+        rates = design.fixed_rates()
+        first_damping = damping if rates.any() else 0
+        rates, _ = step(linearize_hybrid(design, rates, weights), rates, first_damping)
+        if design.constraints:  # so heavily damped that it only brings factors within their limits
+            rates, _ = step(linearize_hybrid(design, rates, weights), rates, 1e6)
+    for _ in range(MAX_ITERATIONS):
+        r = linearize_hybrid(design, rates, weights)
+        current_rss = rss(rates)
+        possible_gain = current_rss - step(r, rates, 0)[1]
+        if possible_gain <= _TOLERANCE * current_rss + 1e-20 * float(design.y @ design.y):
             return rates, True
-        while error(trial := step(upper, rates, damping)[0]) >= before:
-            if (damping := damping * 10) > 1e10:
+        trial, _ = step(r, rates, damping)
+        while rss(trial) >= current_rss:
+            damping *= 10
+            if damping > 1e10:
                 return rates, False
-        rates, damping = trial, max(damping / 10, 1e-12)
+            trial, _ = step(r, rates, damping)
+        rates = trial
+        damping = max(damping / 10, 1e-12)
     return rates, False

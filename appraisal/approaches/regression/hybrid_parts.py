@@ -1,61 +1,62 @@
-"""Which part of a hybrid model each term belongs to."""
+"""Which part of a hybrid model each term belongs to. hybrid.py has the model's formula."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from appraisal.approaches.characteristics import suggests_any
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import Call, columns_in, walk
 from appraisal.formula.term_options import Part
 from appraisal.formula.terms import Placement, Shape, Term
 from appraisal.specification import Specification
-from appraisal.tables.names import suggests
+
+AMOUNT_PARTS = ("building", "land", "other")
+# The other parts are factors. Each is listed with the amounts that it multiplies.
+FACTOR_PARTS = {"building factor": "building", "land factor": "land", "general factor": "all"}
 
 
-def likely_part(shape: Shape) -> Part:
-    """Where an appraiser would put the term, going by its columns' names."""
-    main = shape.quantity or shape.by
-    assert main is not None
-    called = {part.function for part in walk(main) if isinstance(part, Call)}
+def guess_hybrid_part(shape: Shape) -> Part:
+    """Return the part where an appraiser would put the term, going by its columns' names."""
+    node = shape.nodes[0]
+    functions = {call.function for call in walk(node) if isinstance(call, Call)}
 
     def named(*meanings: str) -> bool:
-        return any(suggests(name, meaning) for name in columns_in(main) for meaning in meanings)
+        return any(suggests_any(name, *meanings) for name in columns_in(node))
 
-    if "months_ago" in called or named("neighborhood"):
+    if "months_ago" in functions or named("neighborhood"):
         return "general factor"
     if named("land"):
-        return "land" if shape.quantity and "ln" not in called else "land factor"
-    if (
-        shape.quantity is None
-        or called & {"age", "ln"}
-        or named("year built", "age", "grade", "rating")
-    ):
+        return "land" if shape.quantity and "ln" not in functions else "land factor"
+    is_age_or_quality = "age" in functions or named("year built", "age", "grade", "rating")
+    if shape.quantity is None or "ln" in functions or is_age_or_quality:
         return "building factor"
     return "building" if shape.by or (named("living area") and not named("amenity")) else "other"
 
 
-def with_parts(
+def assign_hybrid_parts(
     spec: Specification, terms: Sequence[Term], placements: Sequence[Placement]
 ) -> list[Term]:
-    placed = []
+    """Return the terms with their parts set. Refuse a factor that has no amount to multiply."""
+    assigned = []
     for term, placement in zip(terms, placements, strict=True):
-        part = spec.options_of(term.source).part or likely_part(term.shape)
-        # A factor on a year or a logarithm is 1 for the typical sale, not at an absurd zero.
-        far_from_zero = (
-            part.endswith("factor")
-            and not term.levels
-            and (term.is_log or term.least > term.most / 2)
-        )
-        centre = float(np.median(placement.quantity)) if far_from_zero else 0
-        placed.append(replace(term, part=part, centre=centre))
-    parts = {term.part for term in placed}
-    for side in ("building", "land"):
-        if f"{side} factor" in parts and side not in parts:
+        part = spec.options_of(term.source).part or guess_hybrid_part(term.shape)
+        # A factor on a year or a logarithm is 1 for the median sale, not at an absurd zero.
+        far_from_zero = not term.levels and (term.is_log or term.least > term.most / 2)
+        needs_center = part in FACTOR_PARTS and far_from_zero
+        center = float(np.median(placement.quantity)) if needs_center else 0
+        assigned.append(replace(term, part=part, centre=center))
+    parts = {term.part for term in assigned}
+    for factor, example in (("building factor", "living area"), ("land factor", "lot area")):
+        if factor in parts and FACTOR_PARTS[factor] not in parts:
             raise AppraisalError(
-                f"A hybrid model's {side} factors need a {side} amount to multiply, such as "
-                f"{'living' if side == 'building' else 'lot'} area. Add one, or move the factors."
+                f"A hybrid model's {factor}s need a {FACTOR_PARTS[factor]} amount to multiply, "
+                f"such as {example}. Add one, or move the factors."
             )
-    if not spec.constant and not parts & {"building", "land", "other"}:
+    if not spec.constant and parts.isdisjoint(AMOUNT_PARTS):
         raise AppraisalError("A hybrid model needs at least one amount.")
-    return placed
+    return assigned
+
+
+likely_part = guess_hybrid_part  # BRIDGE

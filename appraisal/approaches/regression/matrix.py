@@ -1,107 +1,116 @@
-"""A regression's X, held as one placement for each term and never formed whole."""
+"""The design matrix X, stored term by term and never formed whole.
+
+Column 0 is the constant. Each term then has a column for each of its levels, including the base
+and those with fixed rates, or a single column if it has no levels. A row is nonzero in at most one
+column of a term, so a term is stored as a `Placement`: each row's level (`slot`) and quantity.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.formula.terms import Placement, Term, ones
 
-CONSTANT = "(Constant)"
+CONSTANT_NAME = "(Constant)"
 _BLOCK_CELLS = 2**18  # a block that stays in the processor's cache factors fastest
 
 
-def first_slots(terms: Sequence[Term]) -> list[int]:
-    """Slot 0 is the constant's. Then each term's first slot, and last the number of slots."""
-    starts: list[int] = np.cumsum([1, *(len(term.sales) for term in terms)]).tolist()
-    return starts
+def term_offsets(terms: Sequence[Term]) -> list[int]:
+    """Return each term's first column, followed by the number of columns."""
+    offsets: list[int] = np.cumsum([1, *(len(term.sales) for term in terms)]).tolist()
+    return offsets
 
 
-def slot_names(terms: Sequence[Term]) -> list[str]:
-    return [CONSTANT, *(name for term in terms for name in term.slot_names)]
+def coefficient_names(terms: Sequence[Term]) -> list[str]:
+    """Return the name of each column."""
+    return [CONSTANT_NAME, *(name for term in terms for name in term.slot_names)]
 
 
 @dataclass(frozen=True)
-class Matrix:
-    """A column for every slot, the constant's first."""
+class DesignMatrix:
+    """X, with the products that a regression needs."""
 
-    placements: tuple[Placement, ...]
-    starts: tuple[int, ...]  # of each placement, and last the number of slots
+    placements: tuple[Placement, ...]  # the constant's, and then each term's
+    offsets: tuple[int, ...]  # each placement's first column, followed by the number of columns
 
     @classmethod
-    def of(cls, terms: Sequence[Term], placements: Sequence[Placement], rows: int) -> "Matrix":
-        return cls((Placement(None, ones(rows)), *placements), (0, *first_slots(terms)))
+    def from_terms(cls, terms: Sequence[Term], placements: Sequence[Placement], rows: int) -> Self:
+        return cls((Placement(None, ones(rows)), *placements), (0, *term_offsets(terms)))
 
     def __len__(self) -> int:
         return len(self.placements[0].quantity)
 
-    def take(self, rows: IntArray) -> "Matrix":
-        return Matrix(tuple(placed.take(rows) for placed in self.placements), self.starts)
+    def take(self, rows: IntArray | slice) -> "DesignMatrix":
+        return DesignMatrix(tuple(term.take(rows) for term in self.placements), self.offsets)
 
-    def _each(self) -> Iterator[tuple[int, int, Placement]]:
-        return zip(self.starts, self.starts[1:], self.placements, strict=False)
+    def spans(self) -> Iterator[tuple[int, int, Placement]]:
+        """Yield each placement's first column, the column after its last, and the placement."""
+        return zip(self.offsets, self.offsets[1:], self.placements, strict=False)
 
-    def amounts(self, rates: FloatArray) -> Iterator[FloatArray]:
-        return (placed.pick(rates[start:]) * placed.quantity for start, _, placed in self._each())
+    def contributions(self, rates: FloatArray) -> Iterator[FloatArray]:
+        """Yield rate × quantity for the constant, and then for each term."""
+        return (term.pick(rates[start:]) * term.quantity for start, _, term in self.spans())
 
-    def times(self, rates: FloatArray) -> FloatArray:
-        """Xb"""
+    def dot(self, rates: FloatArray) -> FloatArray:
+        """Return Xb."""
         total = np.zeros(len(self))
-        for amount in self.amounts(rates):
-            total += amount
+        for contribution in self.contributions(rates):
+            total += contribution
         return total
 
-    def across(self, values: FloatArray) -> FloatArray:
-        """X'v"""
-        return np.concatenate(
-            [
-                placed.totals(placed.quantity * values, stop - start)
-                for start, stop, placed in self._each()
-            ]
-        )
+    def transpose_dot(self, v: FloatArray) -> FloatArray:
+        """Return X'v."""
+        sums = [term.totals(term.quantity * v, stop - start) for start, stop, term in self.spans()]
+        return np.concatenate(sums)
 
-    def quadratic(self, covariance: FloatArray) -> FloatArray:
-        """x'Cx for each row x."""
+    def quadratic_form(self, covariance: FloatArray) -> FloatArray:
+        """Return x'Cx for each row x. If C is the rates' covariance, it is the variance of x'b."""
         step = max(_BLOCK_CELLS // len(self.placements), 1024)
-        parts = (
-            self._quadratic(covariance, slice(at, at + step)) for at in range(0, len(self), step)
-        )
-        return np.concatenate([np.empty(0), *parts]).clip(0)
+        blocks = (self.take(slice(first, first + step)) for first in range(0, len(self), step))
+        results = [block._quadratic_form(covariance) for block in blocks]
+        return np.concatenate([np.empty(0), *results]).clip(0)
 
-    def _quadratic(self, covariance: FloatArray, rows: slice) -> FloatArray:
-        taken = [(start, placed.take(rows)) for start, _, placed in self._each()]
-        plain = [start for start, placed in taken if placed.slot is None]
-        x = np.array([placed.quantity for _, placed in taken if placed.slot is None]).T
-        tabled = [(start + p.slot, p.quantity) for start, p in taken if p.slot is not None]
-        against_plain = covariance[:, plain]
-        weighted, total = x @ against_plain[plain], np.zeros(len(x))
-        for at, (slot, quantity) in enumerate(tabled):
-            weighted += against_plain.take(slot, axis=0) * (2 * quantity)[:, None]
-            total += np.diag(covariance)[slot] * quantity**2
-            for other_slot, other_quantity in tabled[:at]:
-                total += 2 * covariance[slot, other_slot] * quantity * other_quantity
+    def _quadratic_form(self, covariance: FloatArray) -> FloatArray:
+        """Multiply out the terms without levels, and look up the covariances of the others."""
+        spans = list(self.spans())
+        dense = [start for start, _, term in spans if term.slot is None]
+        x = np.array([term.quantity for term in self.placements if term.slot is None]).T
+        sparse = [(start + t.slot, t.quantity) for start, _, t in spans if t.slot is not None]
+        with_dense = covariance[:, dense]
+        weighted = x @ with_dense[dense]
+        total = np.zeros(len(x))
+        for number, (columns, quantity) in enumerate(sparse):
+            weighted += with_dense.take(columns, axis=0) * (2 * quantity)[:, None]
+            total += np.diag(covariance)[columns] * quantity**2
+            for other_columns, other_quantity in sparse[:number]:
+                total += 2 * covariance[columns, other_columns] * quantity * other_quantity
         total += np.einsum("ij,ij->i", weighted, x)
         return total
 
-    def blocks(
-        self, slots: IntArray, y: FloatArray, weights: FloatArray | None
+    def row_blocks(
+        self, columns: IntArray, y: FloatArray, weights: FloatArray | None
     ) -> Iterator[FloatArray]:
-        """[X y] for those slots, some rows at a time, each row times the root of its weight."""
-        column_of = np.full(self.starts[-1], len(slots))  # other slots land where y overwrites them
-        column_of[slots] = np.arange(len(slots))
-        step = max(_BLOCK_CELLS // max(len(slots), 1), 2048)
+        """Yield [X y] for those columns as dense blocks of rows, each row times √weight."""
+        positions = np.full(self.offsets[-1], len(columns))  # y overwrites the unwanted columns
+        positions[columns] = np.arange(len(columns))
+        step = max(_BLOCK_CELLS // max(len(columns), 1), 2048)
         for first in range(0, len(self), step):
             rows = slice(first, first + step)
-            block = np.zeros((len(y[rows]), len(slots) + 1), order="F")
-            for start, _, placed in self._each():
-                if placed.slot is None:
-                    block[:, column_of[start]] = placed.quantity[rows]
+            block = np.zeros((len(y[rows]), len(columns) + 1), order="F")
+            for start, _, term in self.spans():
+                if term.slot is None:
+                    block[:, positions[start]] = term.quantity[rows]
                 else:
-                    block[np.arange(len(block)), column_of[start + placed.slot[rows]]] = (
-                        placed.quantity[rows]
-                    )
+                    cells = np.arange(len(block)), positions[start + term.slot[rows]]
+                    block[cells] = term.quantity[rows]
             block[:, -1] = y[rows]
             if weights is not None:
                 block *= np.sqrt(weights[rows])[:, None]
             yield block
+
+
+CONSTANT = CONSTANT_NAME  # BRIDGE
+first_slots = term_offsets  # BRIDGE

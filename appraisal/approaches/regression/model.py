@@ -1,207 +1,173 @@
 """A regression model: one equation, or one for each group with a pooled one to fall back on."""
 
 import datetime as dt
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from appraisal.approaches.basis import Basis, basis_of
-from appraisal.approaches.protocol import Clause, Estimate, Line
-from appraisal.approaches.regression.design import Design, make_design
-from appraisal.approaches.regression.equation import Equation
-from appraisal.approaches.regression.fitting import Fit, fit_equation
-from appraisal.approaches.regression.wording import in_words
+from appraisal.approaches.protocol import EquationClause, LineItemArray, ValueEstimate
+from appraisal.approaches.regression.design import RegressionDesign, build_design
+from appraisal.approaches.regression.equation import RegressionEquation
+from appraisal.approaches.regression.fitting import RegressionFit, fit_equation
+from appraisal.approaches.regression.groups import fit_group, group_rows, group_specification
+from appraisal.approaches.regression.prediction import predict_values
+from appraisal.approaches.regression.wording import describe_equation
+from appraisal.approaches.sales_used import SalesBasis, build_sales_basis
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.errors import AppraisalError
-from appraisal.formula.flags import (
-    Flag,
-    FlagCode,
-    Severity,
-    flagged,
-)
+from appraisal.formula.flags import Flag, FlagCode, Severity, flagged
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Call, Node, Number, Text, label, show
-from appraisal.formula.terms import parse_term
+from appraisal.formula.syntax import Node, label
 from appraisal.sales.selection import Selection
 from appraisal.specification import Specification
 from appraisal.tables.dates import date_of
-from appraisal.tables.groups import members
 from appraisal.tables.levels import UNKNOWN
 from appraisal.tables.text import joined
-
-SALES_A_COEFFICIENT = 5  # the fewest for a group to have a model of its own
 
 
 @dataclass(frozen=True)
 class RegressionModel:
+    """The `ValuationModel` of the additive, multiplicative and hybrid forms."""
+
     specification: Specification
     valuation_date: dt.date | None
-    basis: Basis
-    pooled: Equation
-    groups: dict[str, Equation | None] = field(default_factory=dict)  # None: too thin for its own
+    basis: SalesBasis
+    pooled: RegressionEquation  # fitted to all the sales
+    groups: dict[str, RegressionEquation | None] = field(default_factory=dict)  # None: use `pooled`
+
+    @property
+    def equations(self) -> list[RegressionEquation]:
+        return [self.pooled, *filter(None, self.groups.values())]
 
     def nodes(self) -> list[Node]:
         return list(self._nodes)
 
     @cached_property
     def _nodes(self) -> list[Node]:
-        spec, equations = self.specification, [self.pooled, *filter(None, self.groups.values())]
-        nodes = [node for each in equations for term in each.terms for node in term.shape.nodes]
-        grouping = [parse_expression(spec.group_by)] if spec.group_by else []
-        return list(dict.fromkeys([*nodes, *spec.response.nodes, *grouping]))
+        spec = self.specification
+        terms = [term for equation in self.equations for term in equation.terms]
+        nodes = [node for term in terms for node in term.shape.nodes] + spec.response.nodes
+        if spec.group_by:
+            nodes.append(parse_expression(spec.group_by))
+        return list(dict.fromkeys(nodes))
 
-    def equation(self, group: str = "") -> list[Clause]:
-        return in_words(self.groups.get(group) or self.pooled, self.specification)
+    def equation(self, group: str = "") -> list[EquationClause]:
+        return describe_equation(self.groups.get(group) or self.pooled, self.specification)
 
-    def estimate(self, scope: Scope, ranges: bool = True) -> Estimate:
+    def estimate(self, scope: Scope, ranges: bool = True) -> ValueEstimate:
+        """Value each row by its group's equation, or by the pooled one where that cannot."""
         spec = self.specification
         if not spec.group_by:
-            return self.pooled.estimate(scope, spec.response, ranges)
-        levels = scope.levels(node := parse_expression(spec.group_by))
-        flags, at = scope.take_flags(levels.codes < 0), levels.positions_in(list(self.groups))
-        pieces, pooled = [], np.ones(len(at), bool)
-        order = np.argsort(at, kind="stable")
-        by_group = np.split(order, np.searchsorted(at[order], np.arange(len(self.groups))))[1:]
-        for rows, (name, equation) in zip(by_group, self.groups.items(), strict=True):
-            if equation and len(rows):
-                estimate = equation.estimate(scope.take(rows), spec.response, ranges)
-                if (failed := flagged(estimate.flags, len(rows), Severity.ERROR)).any():
-                    flags.append(
-                        Flag(Severity.WARNING, FlagCode.UNLIKE_GROUP, rows[failed], label(node))
-                    )
-                    rows = rows[~failed]
-                    estimate = equation.estimate(scope.take(rows), spec.response, ranges)
-                pieces.append((rows, _signed(estimate, f"{label(node)} {name}")))
-                pooled[rows] = False
-        rows, unseen = np.flatnonzero(pooled), np.flatnonzero(at == UNKNOWN)
-        estimate = self.pooled.estimate(scope.take(rows), spec.response, ranges)
-        pieces.append((rows, _signed(estimate, "all groups pooled")))
-        names, so = (
-            pa.array(levels.labels, pa.string()).take(levels.codes[unseen]),
-            "has no sales, so the pooled model is used",
-        )
-        flags.append(
-            Flag(
-                Severity.WARNING,
-                FlagCode.UNKNOWN_GROUP,
-                unseen,
-                label(node),
-                details=joined(f'{label(node)} "', names, f'" {so}'),
-            )
-        )
-        return _put_together(pieces, flags, len(at))
+            return predict_values(self.pooled, scope, spec.response, ranges)
+        node = parse_expression(spec.group_by)
+        column = label(node)
+        levels = scope.levels(node)
+        flags = scope.take_flags(levels.codes < 0)
+        groups = levels.positions_in(list(self.groups))  # negative if blank or unknown
+        order = np.argsort(groups, kind="stable")
+        starts = np.searchsorted(groups[order], np.arange(len(self.groups)))
+        members = np.split(order, starts)[1:]
+        estimates = []
+        use_pooled = np.ones(len(groups), bool)
+        for rows, (name, equation) in zip(members, self.groups.items(), strict=True):
+            if not equation or not len(rows):
+                continue
+            estimate = predict_values(equation, scope.take(rows), spec.response, ranges)
+            failed = flagged(estimate.flags, len(rows), Severity.ERROR)
+            if failed.any():
+                flags.append(Flag(Severity.WARNING, FlagCode.UNLIKE_GROUP, rows[failed], column))
+                rows = rows[~failed]
+                estimate = predict_values(equation, scope.take(rows), spec.response, ranges)
+            estimates.append((rows, _name_the_equation(estimate, f"{column} {name}")))
+            use_pooled[rows] = False
+        rows = np.flatnonzero(use_pooled)
+        estimate = predict_values(self.pooled, scope.take(rows), spec.response, ranges)
+        estimates.append((rows, _name_the_equation(estimate, "all groups pooled")))
+        rows = np.flatnonzero(groups == UNKNOWN)
+        names = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
+        details = joined(f'{column} "', names, '" has no sales, so the pooled model is used')
+        flags.append(Flag(Severity.WARNING, FlagCode.UNKNOWN_GROUP, rows, column, details=details))
+        return _merge_estimates(estimates, flags, len(groups))
 
 
-def _signed(estimate: Estimate, group: str) -> Estimate:
-    """The first line with no levels of its own says whose equation this is."""
+def _name_the_equation(estimate: ValueEstimate, group: str) -> ValueEstimate:
+    """Say which equation was used, on the first line that has no levels of its own."""
     lines = list(estimate.lines)
-    if plain := [at for at, line in enumerate(lines) if not line.levels]:
-        line = lines[plain[0]]
-        slot = np.zeros(len(line.amount), np.intp)
-        lines[plain[0]] = replace(line, levels=(f"Equation for {group}",), slot=slot)
+    for i, line in enumerate(lines):
+        if not line.levels:
+            slot = np.zeros(len(line.amount), np.intp)
+            lines[i] = replace(line, levels=(f"Equation for {group}",), slot=slot)
+            break
     return replace(estimate, lines=lines)
 
 
-def _put_together(
-    pieces: list[tuple[IntArray, Estimate]], flags: list[Flag], size: int
-) -> Estimate:
-    """A row gets nothing from the lines that only other groups have."""
-    lines: dict[tuple[str, int], Line] = {}
+def _merge_estimates(
+    estimates: list[tuple[IntArray, ValueEstimate]], flags: list[Flag], size: int
+) -> ValueEstimate:
+    """Merge the estimates of separate rows. A row gets zero on lines that its own group lacks."""
+    lines: dict[tuple[str, int], LineItemArray] = {}  # by title, and by number where titles repeat
     columns: dict[str, FloatArray] = defaultdict(lambda: np.full(size, np.nan))
-    for rows, estimate in [piece for piece in pieces if len(piece[0])] or pieces:
+    nonempty = [(rows, estimate) for rows, estimate in estimates if len(rows)]
+    for rows, estimate in nonempty or estimates:
         flags += [replace(flag, rows=rows[flag.rows]) for flag in estimate.flags]
         for name, values in estimate.columns.items():
             columns[name][rows] = values
-        titles = [line.term for line in estimate.lines]
-        for at, line in enumerate(estimate.lines):
-            key = line.term, titles[:at].count(line.term)
+        repeats: Counter[str] = Counter()
+        for line in estimate.lines:
+            key = line.term, repeats[line.term]
+            repeats[line.term] += 1
             if key not in lines:
+                slot = np.zeros(size, np.intp)
                 quantity, rate, amount = np.zeros((3, size))
                 lines[key] = replace(
-                    line,
-                    levels=(),
-                    slot=np.zeros(size, np.intp),
-                    quantity=quantity,
-                    rate=rate,
-                    amount=amount,
+                    line, levels=(), slot=slot, quantity=quantity, rate=rate, amount=amount
                 )
-            whole = lines[key]
-            whole.quantity[rows], whole.rate[rows], whole.amount[rows] = (
-                line.quantity,
-                line.rate,
-                line.amount,
-            )
-            if line.slot is not None and whole.slot is not None:
-                whole.slot[rows] = line.slot + len(whole.levels)
-                lines[key] = replace(whole, levels=whole.levels + line.levels)
-    return Estimate(list(lines.values()), flags, dict(columns))
+            merged = lines[key]
+            merged.quantity[rows] = line.quantity
+            merged.rate[rows] = line.rate
+            merged.amount[rows] = line.amount
+            if line.slot is not None and merged.slot is not None:
+                merged.slot[rows] = line.slot + len(merged.levels)
+                lines[key] = replace(merged, levels=merged.levels + line.levels)
+    return ValueEstimate(list(lines.values()), flags, dict(columns))
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedRegression:
+    """A model, with the fit of its pooled equation."""
+
     model: RegressionModel
-    pooled: Fit
+    pooled: RegressionFit
 
 
-def fit_model(
+def fit_regression(
     sales: Selection,
     spec: Specification,
-    design: Design | None = None,
-    upper: FloatArray | None = None,
-) -> Fitted:
-    """Everything that is learnt, from these sales alone, for values that need no ranges."""
-    design = design or make_design(sales, spec)
-    pooled, own = fit_equation(design, upper, ranges=False), {}
-    grouped = for_a_group(design) if spec.group_by else spec
-    for name, rows in groups_of(sales, spec).items():
-        fit = fit_group(sales, rows, grouped, ranges=False)
-        own[name] = fit.equation if fit and stands(fit.converged, pooled) else None
-    return Fitted(model_of(sales, pooled, own), pooled)
+    design: RegressionDesign | None = None,
+    r: FloatArray | None = None,
+) -> FittedRegression:
+    """Fit a model whose values need no ranges. Pass its design and R factor if they are at hand."""
+    design = design or build_design(sales, spec)
+    pooled = fit_equation(design, r, ranges=False)
+    group_spec = group_specification(design) if spec.group_by else spec
+    equations = {}
+    for name, rows in group_rows(sales, spec).items():
+        fit = fit_group(sales, rows, group_spec, ranges=False)
+        # A fit that did not converge gives way to a pooled one that did.
+        equations[name] = fit.equation if fit and (fit.converged or not pooled.converged) else None
+    return FittedRegression(build_regression_model(sales, pooled, equations), pooled)
 
 
-def model_of(sales: Selection, pooled: Fit, own: dict[str, Equation | None]) -> RegressionModel:
+def build_regression_model(
+    sales: Selection, pooled: RegressionFit, groups: dict[str, RegressionEquation | None]
+) -> RegressionModel:
     spec = pooled.design.spec
     date = None if sales.valuation_day is None else date_of(sales.valuation_day)
-    basis = basis_of(sales, spec, pooled.converged)
-    return RegressionModel(spec, date, basis, pooled.equation, own)
+    basis = build_sales_basis(sales, spec, pooled.converged)
+    return RegressionModel(spec, date, basis, pooled.equation, groups)
 
 
-def groups_of(sales: Selection, spec: Specification) -> dict[str, IntArray]:
-    if not spec.group_by:
-        return {}
-    return dict(members(sales.scope().levels(parse_expression(spec.group_by))))
-
-
-def for_a_group(pooled: Design) -> Specification:
-    """A group may lack the chosen base, so it picks its own. Limits keep the pooled model's."""
-    spec = pooled.spec
-    bases = {t.source: t.levels[t.base] for t in pooled.terms if t.base is not None}
-    terms = spec.terms_with_options
-    for at, (text, options) in enumerate(terms):
-        if (shape := parse_term(text)).quantity is None and shape.by:
-            base = [("base", Text(bases[at]))] if options.constrained and at in bases else []
-            merge = [("merge", Number(shape.merge, str(shape.merge)))]
-            terms[at] = show(Call("category", (shape.by,), (*base, *merge))), options
-    return spec.with_terms(terms)
-
-
-def fit_group(
-    sales: Selection, rows: IntArray, spec: Specification, ranges: bool = True
-) -> Fit | None:
-    """None if the group is too thin for a model of its own."""
-    if len(rows) < spec.group_least:
-        return None
-    try:
-        fit = fit_equation(make_design(sales.take(rows), spec), ranges=ranges)
-    except AppraisalError:
-        return None
-    return fit if len(rows) >= SALES_A_COEFFICIENT * len(fit.slots) else None
-
-
-def stands(converged: bool, pooled: Fit) -> bool:
-    """A group's fit that did not converge gives way to a pooled one that did."""
-    return converged or not pooled.converged
+fit_model = fit_regression  # BRIDGE

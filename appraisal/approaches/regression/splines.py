@@ -1,4 +1,4 @@
-"""Terms whose shape the sales settle: a curve's knots, and the best power."""
+"""Terms whose shape comes from the sales: curve() is a linear spline, and power() is x ^ p."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from appraisal import formatting
-from appraisal.approaches.regression.fixed_effects import triangle_of
-from appraisal.approaches.regression.least_squares import independent_columns, triangle
-from appraisal.approaches.regression.matrix import Matrix
+from appraisal.approaches.least_squares import independent_columns, r_factor
+from appraisal.approaches.regression.fixed_effects import design_r_factor
+from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.scope import Scope
@@ -17,15 +17,18 @@ from appraisal.formula.terms import Placement, learn_term, parse_term, read_term
 from appraisal.specification import Specification
 from appraisal.tables.numbers import plain_number
 
-POWERS = np.round(np.arange(0.1, 2.01, 0.05), 2)
-_SALES_A_PIECE = 75
-_MOST_PIECES = 4
+_POWERS = np.round(np.arange(0.1, 2.01, 0.05), 2)
+_SALES_PER_SEGMENT = 75
+_MAX_SEGMENTS = 4
 
 
-def concrete_terms(
+def expand_terms(
     spec: Specification, scope: Scope, y: FloatArray, weights: FloatArray | None
 ) -> Iterator[tuple[int, str, str]]:
-    """Each plain term's place in the specification, its text, and its title if it needs one."""
+    """Replace curves and powers by ordinary terms.
+
+    Yield each term's position in the specification, its expression, and a title if it needs one.
+    """
     powers = _best_powers(spec, scope, y, weights)
     for source, text in enumerate(spec.terms):
         shape = parse_term(text)
@@ -33,75 +36,76 @@ def concrete_terms(
             power = Number(powers[source], plain_number(powers[source]))
             yield source, show(Call("^", (shape.quantity, power))), ""
         elif shape.quantity and shape.bend == "curve":
-            knots = shape.knots or _knots(read_term(shape, scope).quantity)
-            yield from ((source, *piece) for piece in _pieces(shape.quantity, knots))
+            knots = shape.knots or _choose_knots(read_term(shape, scope).quantity)
+            for expression, title in _spline_segments(shape.quantity, knots):
+                yield source, expression, title
         else:
             yield source, text, ""
 
 
-def _knots(values: FloatArray) -> tuple[float, ...]:
-    """At round numbers near the quantiles, so that each piece has sales."""
-    pieces = int(np.clip(len(values) // _SALES_A_PIECE, 2, _MOST_PIECES))
-    above = values[values > values.min()]  # many quantities are mostly zero
-    if not len(above):
+def _choose_knots(values: FloatArray) -> tuple[float, ...]:
+    """Return round numbers near evenly spaced quantiles, so that each segment has sales."""
+    segments = int(np.clip(len(values) // _SALES_PER_SEGMENT, 2, _MAX_SEGMENTS))
+    above_minimum = values[values > values.min()]  # many quantities are mostly zero
+    if not len(above_minimum):
         return ()
-    knots = np.quantile(above, np.arange(1, pieces) / pieces, method="nearest")
-    spread = np.subtract(*np.quantile(above, [0.75, 0.25])) or np.ptp(values)
+    knots = np.quantile(above_minimum, np.arange(1, segments) / segments, method="nearest")
+    spread = np.subtract(*np.quantile(above_minimum, [0.75, 0.25])) or np.ptp(values)
     knots = np.unique(np.round(knots, 1 - int(np.floor(np.log10(spread)))))
     return tuple(knots[(knots > values.min()) & (knots < values.max())].tolist())
 
 
-def _pieces(quantity: Node, knots: tuple[float, ...]) -> list[tuple[str, str]]:
-    """A rate for the part of the quantity in each stretch, as tax brackets have."""
+def _spline_segments(quantity: Node, knots: tuple[float, ...]) -> Iterator[tuple[str, str]]:
+    """Yield an expression and a title for the part of the quantity in each bracket."""
     x, name = show(quantity), label(quantity)
     if not knots:
-        return [(x, "")]
-    at = [(plain_number(knot), formatting.quantity(knot)) for knot in knots]
-    return [
-        (f"min({x}, {at[0][0]})", f"{name} up to {at[0][1]}"),
-        *(
-            (f"min(max({x}, {low}), {high}) - {low}", f"{name} from {low_words} to {high_words}")
-            for (low, low_words), (high, high_words) in pairwise(at)
-        ),
-        (f"max({x}, {at[-1][0]}) - {at[-1][0]}", f"{name} over {at[-1][1]}"),
-    ]
+        yield x, ""
+        return
+    exact = {knot: plain_number(knot) for knot in knots}
+    yield f"min({x}, {exact[knots[0]]})", f"{name} up to {formatting.quantity(knots[0])}"
+    for low, high in pairwise(knots):
+        title = f"{name} from {formatting.quantity(low)} to {formatting.quantity(high)}"
+        yield f"min(max({x}, {exact[low]}), {exact[high]}) - {exact[low]}", title
+    last = knots[-1]
+    yield f"max({x}, {exact[last]}) - {exact[last]}", f"{name} over {formatting.quantity(last)}"
 
 
 def _best_powers(
     spec: Specification, scope: Scope, y: FloatArray, weights: FloatArray | None
 ) -> dict[int, float]:
-    """The powers that leave the least error, with the other terms in. One QR tries them all."""
-    shapes = dict(enumerate(map(parse_term, spec.terms)))
-    sought = [source for source, shape in shapes.items() if shape.bend == "power"]
-    if not sought:
+    """Return the exponent that minimizes the RSS for each power() term, by its position.
+
+    This is a grid search, one term at a time. A single QR holds a column for every exponent.
+    """
+    shapes = [parse_term(text) for text in spec.terms]
+    sources = [source for source, shape in enumerate(shapes) if shape.bend == "power"]
+    if not sources:
         return {}
-    readings = {source: read_term(shape, scope) for source, shape in shapes.items()}
-    others = [source for source in shapes if source not in sought]
-    terms = [learn_term(spec.terms[source], readings[source]) for source in others]
-    known = Matrix.of(
-        terms, [t.place(readings[s]) for t, s in zip(terms, others, strict=True)], len(y)
-    )
-    trials = []
-    for source in sought:
-        if np.any((x := readings[source].quantity) < 0):
-            raise AppraisalError(f"{spec.terms[source]} needs a quantity that is never negative.")
-        trials += [Placement(None, (x / (x.mean() or 1)) ** power) for power in POWERS]
-    first, width = int(not spec.constant), known.starts[-1]
-    matrix = Matrix(
-        (*known.placements, *trials), (*known.starts, *range(width + 1, width + 1 + len(trials)))
-    )
-    upper = triangle_of(matrix, np.arange(first, matrix.starts[-1]), y, weights)
-    base = independent_columns(upper[:, : width - first]).tolist()
-    grids = [width - first + len(POWERS) * at + np.arange(len(POWERS)) for at in range(len(sought))]
-    best = [int(np.argmax(POWERS >= 1))] * len(sought)
-    for _ in range(3 if len(sought) > 1 else 1):
-        for at, grid in enumerate(grids):
-            rest = [int(grids[other][best[other]]) for other in range(len(sought)) if other != at]
-            left = triangle([upper[:, [*base, *rest, *grid, -1]]])[
-                len(base) + len(rest) :, len(base) + len(rest) :
-            ]
-            gains = (left[:, -1] @ left[:, :-1]) ** 2 / np.maximum(
-                np.sum(left[:, :-1] ** 2, axis=0), 1e-12
-            )
-            best[at] = int(np.argmax(gains))
-    return {source: float(POWERS[at]) for source, at in zip(sought, best, strict=True)}
+    terms, placements, trials = [], [], []
+    for text, shape in zip(spec.terms, shapes, strict=True):
+        reading = read_term(shape, scope)
+        x = reading.quantity
+        if shape.bend != "power":
+            terms.append(learn_term(text, reading))
+            placements.append(terms[-1].place(reading))
+        elif np.any(x < 0):
+            raise AppraisalError(f"{text} needs a quantity that is never negative.")
+        else:
+            trials += [Placement(None, (x / (x.mean() or 1)) ** power) for power in _POWERS]
+    ordinary = DesignMatrix.from_terms(terms, placements, len(y))
+    trial_offsets = range(ordinary.offsets[-1] + 1, ordinary.offsets[-1] + 1 + len(trials))
+    matrix = DesignMatrix((*ordinary.placements, *trials), (*ordinary.offsets, *trial_offsets))
+    columns = np.arange(0 if spec.constant else 1, matrix.offsets[-1])
+    r = design_r_factor(matrix, columns, y, weights)
+    first_trial = len(columns) - len(trials)
+    always_in = independent_columns(r[:, :first_trial]).tolist()
+    grids = np.arange(first_trial, len(columns)).reshape(len(sources), len(_POWERS))
+    best = [int(np.argmax(_POWERS >= 1))] * len(sources)
+    for _ in range(3 if len(sources) > 1 else 1):
+        for number, grid in enumerate(grids):
+            others = always_in + [grids[i, best[i]] for i in range(len(sources)) if i != number]
+            # With the other columns projected out, adding x lowers the RSS by (x'y)² / x'x.
+            projected = r_factor([r[:, [*others, *grid, -1]]])[len(others) :, len(others) :]
+            x_squares = np.maximum(np.sum(projected[:, :-1] ** 2, axis=0), 1e-12)
+            best[number] = int(np.argmax((projected[:, -1] @ projected[:, :-1]) ** 2 / x_squares))
+    return dict(zip(sources, _POWERS[best].tolist(), strict=True))

@@ -1,160 +1,169 @@
-"""The summary, ANOVA and coefficient tables of one fitted equation."""
+"""The statistics of one fitted equation: its ANOVA, coefficients, tests and casewise figures."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from appraisal.approaches.regression.fitting import Fit
-from appraisal.approaches.regression.fixed_effects import triangle_of
-from appraisal.approaches.regression.matrix import slot_names
-from appraisal.approaches.regression.wording import effect
-from appraisal.approaches.results import Anova, Coefficient, Summary, Test
+from appraisal.approaches.goodness_of_fit import anova_table, divide_or_nan
+from appraisal.approaches.regression.equation import RegressionEquation
+from appraisal.approaches.regression.fitting import RegressionFit
+from appraisal.approaches.regression.fixed_effects import design_r_factor
+from appraisal.approaches.regression.matrix import CONSTANT_NAME
+from appraisal.approaches.regression.wording import format_constant, format_effect
+from appraisal.approaches.results import AnovaTable, Coefficient, SignificanceTest
 from appraisal.arrays import FloatArray
 
-LEVELS = (0.90, 0.95, 0.99)
+from appraisal.approaches.goodness_of_fit import critical_values as critical_values  # isort: skip  # BRIDGE
 
 
-def _quotient(above: float, below: float) -> float:
-    return above / below if below else np.nan
+@dataclass(frozen=True)
+class EquationResults:
+    """An equation and its tables, as plain data that a worker can send back."""
+
+    equation: RegressionEquation  # with `max_variance` set, so that it can flag unusual parcels
+    converged: bool
+    anova: AnovaTable
+    coefficients: tuple[Coefficient, ...]
 
 
-def anova_table(
-    y: FloatArray,
-    weights: FloatArray | None,
-    residual_squares: float,
-    residual_df: int,
-    centred: bool,
-) -> Anova:
-    spread = (y - np.average(y, weights=weights) * centred) ** 2
-    total, total_df = (
-        float(np.sum(spread if weights is None else spread * weights)),
-        len(y) - centred,
-    )
-    regression_df = total_df - residual_df
-    regression_mean = _quotient(total - residual_squares, regression_df)
-    residual_mean = residual_squares / residual_df
-    f = _quotient(regression_mean, residual_mean)
-    p = float(special.fdtrc(regression_df, residual_df, f))
-    return Anova(
-        total - residual_squares,
-        residual_squares,
-        total,
-        regression_df,
-        residual_df,
-        total_df,
-        regression_mean,
-        residual_mean,
-        f,
-        p,
-    )
+def summarize_fit(fit: RegressionFit) -> tuple[EquationResults, dict[str, FloatArray]]:
+    """Return a fit's results, and its figures for each sale."""
+    cases = _casewise_statistics(fit)
+    leverage = cases["leverage"] if fit.weights is None else cases["leverage"] / fit.weights
+    mse = fit.solution.residual_squares / fit.equation.residual_df
+    equation = replace(fit.equation, max_variance=float(np.max(leverage)) * mse)
+    anova = regression_anova(fit)
+    return EquationResults(equation, fit.converged, anova, coefficient_table(fit, anova)), cases
 
 
-def anova_of(fit: Fit) -> Anova:
-    squares = fit.solution.residual_squares
-    if fit.equation.is_hybrid:
-        squares = float(np.sum(fit.residuals**2 * (1 if fit.weights is None else fit.weights)))
-    return anova_table(fit.design.y, fit.weights, squares, fit.equation.residual_df, fit.centred)
+def regression_anova(fit: RegressionFit) -> AnovaTable:
+    rss = fit.solution.residual_squares
+    if fit.equation.is_hybrid:  # its solution is only that of the linearized problem
+        rss = float(np.sum(fit.residuals**2 * (1 if fit.weights is None else fit.weights)))
+    return anova_table(fit.design.y, fit.weights, rss, fit.equation.residual_df, fit.centered)
 
 
-def summary_table(
-    anova: Anova, in_time: FloatArray, prices: FloatArray, values: FloatArray
-) -> Summary:
-    """`in_time` is the residuals in order of sale, for Durbin-Watson."""
-    r2 = _quotient(anova.regression_squares, anova.total_squares)
-    dollar_see = float(np.sqrt(np.sum((prices - values) ** 2) / anova.residual_df))
-    return Summary(
-        n=len(prices),
-        predictors=anova.regression_df,
-        r=float(np.sqrt(max(r2, 0))),
-        r2=r2,
-        adj_r2=1 - (1 - r2) * anova.total_df / anova.residual_df,
-        centred=anova.total_df < len(prices),
-        see=float(np.sqrt(anova.residual_mean_square)),
-        durbin_watson=_quotient(float(np.sum(np.diff(in_time) ** 2)), float(in_time @ in_time)),
-        dollar_see=dollar_see,
-        mean_price=float(prices.mean()),
-        cov=_quotient(100 * dollar_see, float(prices.mean())),
-    )
-
-
-def _robust_variances(fit: Fit) -> FloatArray:
-    """White's, with the usual correction for degrees of freedom (HC1)."""
-    weights = np.ones(len(fit.design)) if fit.weights is None else fit.weights
-    slopes = fit.equation.slopes(fit.design.matrix)
-    meat = triangle_of(slopes, fit.slots, fit.design.y, (weights * fit.residuals) ** 2)[:-1, :-1]
-    spread: FloatArray = np.sum((meat @ fit.solution.unscaled_covariance) ** 2, axis=0)
-    return spread * len(weights) / fit.equation.residual_df
-
-
-def coefficient_table(fit: Fit, anova: Anova) -> tuple[Coefficient, ...]:
-    design, solution, df = fit.design, fit.solution, anova.residual_df
-    b, diagonal = solution.coefficients, np.sum(solution.root**2, axis=1)
-    diagonal[diagonal == 0] = np.nan  # held at a limit
-    robust = design.spec.errors == "robust"
-    se = np.sqrt(
-        _robust_variances(fit) + 0 * diagonal if robust else diagonal * anova.residual_mean_square
-    )
-    margin = special.stdtrit(df, 0.975) * se
-    usual = (solution.column_squares > 0) & (not fit.equation.is_hybrid)
-    spread = np.where(usual, solution.column_squares, np.nan)
-    with np.errstate(divide="ignore", invalid="ignore"):  # a perfect fit has no error to divide by
-        t, part = b / se, b / np.sqrt(diagonal * anova.total_squares) + 0 * spread
-        partial = part / np.sqrt(part**2 + anova.residual_squares / anova.total_squares)
-        beta, p = b * np.sqrt(spread / anova.total_squares), 2 * special.stdtr(df, -np.abs(t))
-        vif = diagonal * spread
-        figures = np.c_[b, se, beta, t, p, b - margin, b + margin, partial, part, 1 / vif, vif]
-    rows = dict(zip(fit.slots.tolist(), figures.tolist(), strict=True))
-    names, table = slot_names(design.terms), []
-    for slot, at, term in [(0, 0, None), *design.slots()]:
-        chosen = term and at in term.fixed and design.spec.options_of(term.source).fixed is not None
-        if term and chosen:
-            rows[slot] = [term.fixed[at], *[np.nan] * 10]
-        if row := rows.get(slot):
-            remark = "fixed" if chosen else "at its limit" if np.isnan(row[1]) else ""
-            sales = term.sales[at] if term else len(design)
-            table.append(
-                Coefficient(names[slot], effect(design.spec, term, row[0]), remark, sales, *row)
-            )
+def coefficient_table(fit: RegressionFit, anova: AnovaTable) -> tuple[Coefficient, ...]:
+    """Return a row for each rate that was estimated, or fixed by the appraiser."""
+    spec = fit.design.spec
+    estimated = dict(zip(fit.columns.tolist(), _coefficient_statistics(fit, anova), strict=True))
+    table = []
+    if row := estimated.get(0):
+        effect = format_constant(spec, row[0])
+        table.append(Coefficient(CONSTANT_NAME, effect, _remark(row), len(fit.design), *row))
+    for term, start, _ in fit.design.term_spans():
+        for level, name in enumerate(term.slot_names):
+            # A binary that selection left out is also in `term.fixed`, but has no row.
+            if level in term.fixed and spec.options_of(term.source).fixed is not None:
+                row = [term.fixed[level], *[np.nan] * 10]
+                remark = "fixed"
+            elif row := estimated.get(start + level):
+                remark = _remark(row)
+            else:
+                continue
+            effect = format_effect(spec, term, row[0])
+            table.append(Coefficient(name, effect, remark, term.sales[level], *row))
     return tuple(table)
 
 
-def leverages(fit: Fit) -> FloatArray:
-    inverse = np.zeros((len(fit.equation.rates),) * 2)
-    inverse[np.ix_(fit.slots, fit.slots)] = fit.solution.unscaled_covariance
-    plain = fit.equation.slopes(fit.design.matrix).quadratic(inverse)
-    return np.minimum(plain if fit.weights is None else plain * fit.weights, 1)
+def _remark(statistics: list[float]) -> str:
+    return "at its limit" if np.isnan(statistics[1]) else ""
 
 
-def breusch_pagan(fit: Fit) -> Test:
-    """Koenker's form: n·R² of the squared residuals on the terms, or else on the fitted values."""
-    design, spec = fit.design, fit.design.spec
+def _coefficient_statistics(fit: RegressionFit, anova: AnovaTable) -> list[list[float]]:
+    """Return the fields of `Coefficient` from `b` on, for each estimated rate.
+
+    With d the diagonal of (X'X)⁻¹ and S a column's sum of squares: SE = √(d × MSE), VIF = d × S,
+    beta = b √(S / TSS), and the part correlation is b / √(d × TSS).
+    """
+    solution = fit.solution
+    b = solution.coefficients
+    d = np.sum(solution.root**2, axis=1)
+    d[d == 0] = np.nan  # held at a limit
+    if fit.design.spec.errors == "robust":
+        se = np.sqrt(np.where(np.isnan(d), np.nan, _robust_variances(fit)))
+    else:
+        se = np.sqrt(d * anova.residual_mean_square)
+    margin = special.stdtrit(anova.residual_df, 0.975) * se
+    # Betas, correlations and VIFs mean nothing for the constant, or in a hybrid.
+    is_slope = (solution.column_squares > 0) & (not fit.equation.is_hybrid)
+    squares = np.where(is_slope, solution.column_squares, np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):  # a perfect fit has no error to divide by
+        t = b / se
+        p = 2 * special.stdtr(anova.residual_df, -np.abs(t))
+        beta = b * np.sqrt(squares / anova.total_squares)
+        part_r = np.where(is_slope, b / np.sqrt(d * anova.total_squares), np.nan)
+        partial_r = part_r / np.sqrt(part_r**2 + anova.residual_squares / anova.total_squares)
+        vif = d * squares
+        table = np.c_[b, se, beta, t, p, b - margin, b + margin, partial_r, part_r, 1 / vif, vif]
+    return list(table.tolist())
+
+
+def _robust_variances(fit: RegressionFit) -> FloatArray:
+    """Return White's variances (HC1): the diagonal of (X'X)⁻¹ X' diag(e²) X (X'X)⁻¹ × n / df."""
+    weights = np.ones(len(fit.design)) if fit.weights is None else fit.weights
+    x = fit.equation.jacobian(fit.design.matrix)
+    r = design_r_factor(x, fit.columns, fit.design.y, (weights * fit.residuals) ** 2)[:-1, :-1]
+    variances: FloatArray = np.sum((r @ fit.solution.unscaled_covariance) ** 2, axis=0)
+    return variances * len(weights) / fit.equation.residual_df
+
+
+def breusch_pagan(fit: RegressionFit) -> SignificanceTest:
+    """Test for heteroscedasticity, in Koenker's form: n × R² of the squared residuals.
+
+    They are regressed on the terms in ordinary least squares, and otherwise on the fitted values.
+    """
+    design = fit.design
     squares = fit.residuals**2 * (1 if design.weights is None else design.weights)
     squares -= squares.mean()
-    plain = fit.weights is None and spec.constant and not fit.solution.binding
-    if plain and not fit.equation.is_hybrid:
-        explained = float(
-            np.sum((fit.solution.root.T @ design.matrix.across(squares)[fit.slots]) ** 2)
-        )
-        df = len(fit.slots) - 1
+    is_linear = not (fit.equation.is_hybrid or fit.solution.active_constraints)
+    if is_linear and fit.weights is None and design.spec.constant:
+        projection = fit.solution.root.T @ design.matrix.transpose_dot(squares)[fit.columns]
+        explained = float(np.sum(projection**2))
+        df = len(fit.columns) - 1
     else:
         fitted = design.y - fit.residuals
         fitted -= fitted.mean()
-        explained, df = _quotient(float(fitted @ squares) ** 2, float(fitted @ fitted)), 1
-    statistic = len(design) * _quotient(explained, float(squares @ squares))
-    return Test(statistic, df, float(special.chdtrc(df, statistic)))
+        explained = divide_or_nan(float(fitted @ squares) ** 2, float(fitted @ fitted))
+        df = 1
+    statistic = len(design) * divide_or_nan(explained, float(squares @ squares))
+    return SignificanceTest(statistic, df, float(special.chdtrc(df, statistic)))
 
 
-def critical_values(anova: Anova) -> list[tuple[float, float, float]]:
-    """At each level of confidence, the two-sided t and the F that a result must exceed."""
-    df = anova.regression_df, anova.residual_df
-    return [
-        (c, float(special.stdtrit(df[1], (1 + c) / 2)), float(special.fdtri(*df, c)))
-        for c in LEVELS
-    ]
+def _casewise_statistics(fit: RegressionFit) -> dict[str, FloatArray]:
+    """Return each sale's figures, by their columns in `Calibration.sales`.
+
+    Cook's distance is (e / SEE)² h / (1 − h)² / p, for leverage h. The caller divides by p, the
+    number of coefficients, since it counts those of every group.
+    """
+    residuals = fit.residuals
+    fitted = fit.design.y - residuals
+    leverage = _leverage(fit)
+    weighted = residuals if fit.weights is None else residuals * np.sqrt(fit.weights)
+    # A robust fit's weights reduce a sale's influence, but must not hide its residual.
+    pearson = residuals if fit.design.weights is None else residuals * np.sqrt(fit.design.weights)
+    with np.errstate(all="ignore"):  # a perfect fit, or the only sale at its level
+        see = np.sqrt(weighted @ weighted / fit.equation.residual_df)
+        standardized = pearson / see
+        cooks = (weighted / see) ** 2 * leverage / (1 - leverage) ** 2
+    return {
+        "estimate": fit.design.scale.to_dollars(fitted) * fit.equation.level,
+        "fitted": fitted,
+        "residual": residuals,
+        "standardised": standardized,
+        "leverage": leverage,
+        "cooks": np.where(leverage > 1 - 1e-8, np.nan, cooks),
+    }
 
 
-def f_test(simpler: Anova, fuller: Anova) -> Test:
-    """Whether a model that contains another fits better than chance would."""
-    df = simpler.residual_df - fuller.residual_df
-    gain = _quotient(simpler.residual_squares - fuller.residual_squares, df)
-    f = _quotient(gain, fuller.residual_mean_square)
-    return Test(f, df, float(special.fdtrc(df, fuller.residual_df, f)))
+def _leverage(fit: RegressionFit) -> FloatArray:
+    """Return the diagonal of the hat matrix: w x'(X'WX)⁻¹x."""
+    width = len(fit.equation.rates)
+    inverse = np.zeros((width, width))
+    inverse[np.ix_(fit.columns, fit.columns)] = fit.solution.unscaled_covariance
+    unweighted = fit.equation.jacobian(fit.design.matrix).quadratic_form(inverse)
+    return np.minimum(unweighted if fit.weights is None else unweighted * fit.weights, 1)
+
+
+anova_of = regression_anova  # BRIDGE

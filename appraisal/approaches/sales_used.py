@@ -1,0 +1,111 @@
+"""What every form checks, records and reports about the sales that it used."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from appraisal import formatting
+from appraisal.arrays import BoolArray, FloatArray
+from appraisal.errors import AppraisalError
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.spelling import unmatched_texts
+from appraisal.formula.syntax import Name, columns_in
+from appraisal.sales.sample import Sample
+from appraisal.sales.screens import Codes, Condition
+from appraisal.sales.selection import Selection
+from appraisal.sales.suggestions import unsound_sales
+from appraisal.specification import Specification
+from appraisal.tables.names import suggests
+from appraisal.trends.adjustment import TimeIndex
+
+SALE_ORDER = ["date", "parcel", "price"]  # ties are broken so that the file's order has no effect
+
+
+@dataclass(frozen=True)
+class SalesBasis:
+    """The facts about a calibration that are needed to adjust and flag the model's values."""
+
+    index: TimeIndex | None  # the time adjustment that was applied to the prices
+    classes: dict[str, tuple[str, ...]]  # by column, the property classes that screening allowed
+    low_price: float  # the first percentile of the prices
+    converged: bool = True
+    trend: TimeIndex | None = None  # a time trend that the model fitted itself, in place of `index`
+
+
+def build_sales_basis(sales: Selection, sample: Sample, converged: bool) -> SalesBasis:
+    """Return the basis of a model that was fitted to these sales."""
+    conditions = [sample.keep, *(s.keep for s in sample.screens if isinstance(s, Condition))]
+    names = [name for text in conditions if text for name in columns_in(parse_expression(text))]
+    names += [screen.column for screen in sample.screens if isinstance(screen, Codes)]
+    columns = [sales.table.column(name) for name in names if suggests(name, "property class")]
+    classes = {column.name: tuple(column.levels().counts()) for column in columns}
+    low_price = float(np.quantile(sales.price, 0.01, method="lower"))
+    return SalesBasis(sales.index, classes, low_price, converged)
+
+
+def sales_frame(sales: Selection) -> pd.DataFrame:
+    """Return the first columns of `Calibration.sales`. `price` is `sold_for` adjusted for time.
+
+    A form adds `estimate` (in dollars), `held_out` (in dollars at the sale date), `fitted` and
+    `residual` (in the dependent variable's unit), `standardised`, `leverage` and `cooks`.
+    """
+    return pd.DataFrame(
+        {
+            "row": sales.table.row_numbers,
+            "parcel": sales.labels.to_pandas(),
+            "date": pd.to_datetime(sales.days, unit="D"),
+            "sold_for": sales.sold_for,
+            "price": sales.price,
+        }
+    )
+
+
+def check_price_unit(sales: Selection, spec: Specification) -> None:
+    """Refuse a price expression that cannot be converted back to dollars, and is far too small.
+
+    Such an expression is taken as the price itself, so it would fit well and value absurdly.
+    """
+    if not spec.id or isinstance(spec.response.price, Name):
+        return
+    for name in columns_in(spec.response.price):
+        column = sales.table.column(name)
+        if suggests(name, "price") and column.kind == "number":
+            in_column = np.median(np.nan_to_num(column.values))
+            in_expression = np.median(sales.sold_for)
+            if in_expression < in_column / 20:
+                raise AppraisalError(
+                    f"{spec.price} is typically {formatting.quantity(in_expression)} where {name} "
+                    f"is {formatting.quantity(in_column)}, and it cannot be turned back into "
+                    f"dollars. Write it as a plain division, such as {name} / living_area."
+                )
+
+
+def sales_notes(sales: Selection, spec: Specification, frame: pd.DataFrame) -> Iterator[str]:
+    """Yield notes on the `keep` condition, on doubtful sales in use, and on the time adjustment."""
+    if spec.keep:
+        yield from unmatched_texts(parse_expression(spec.keep), sales.transfers.table)
+    if np.all(sales.price > 0):  # otherwise it is a plain regression, and these are not sales
+        for warning, mask in _doubtful_sales(sales, spec, frame["estimate"].to_numpy()):
+            if mask.any():
+                parcels = frame["parcel"][mask]
+                examples = formatting.comma_list(parcels[:3].tolist(), total=len(parcels))
+                yield f"{warning}: {examples}."
+    if sales.index:
+        yield from sales.index.notes
+
+
+def _doubtful_sales(
+    sales: Selection, spec: Specification, estimates: FloatArray
+) -> Iterator[tuple[str, BoolArray]]:
+    """Yield each warning, with a mask of the sales that it applies to."""
+    if spec.id:
+        in_use = np.zeros(len(sales.transfers.table), bool)
+        in_use[sales.positions] = True
+        for screen, mask in unsound_sales(sales.transfers, in_use):
+            warning = f"{screen.reason} ({screen.describe()}). Screen out these sales in use"
+            yield warning, mask[sales.positions]
+    yield "The model gives some sales a value of zero or less", estimates <= 0
+    if sales.valuation_day is not None:
+        yield "Sales after the valuation date are in use", sales.days > sales.valuation_day
