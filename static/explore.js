@@ -1,30 +1,30 @@
-// Clicking or lassoing sales asks the server which they are: it also knows those not drawn.
-const picked = document.getElementById("picked");
-const selection = document.getElementById("selection");
+// A click or lasso is posted to the server, which also finds the sales that were not drawn.
+const selectionForm = document.getElementById("picked");
+const selectionPanel = document.getElementById("selection");
 
-function pick(fields) {
+function postSelection(fields) {
   const query = location.search.slice(1);
   for (const [name, value] of Object.entries({ rows: "", outline: "", query, ...fields })) {
-    picked.elements[name].value = value;
+    selectionForm.elements[name].value = value;
   }
-  htmx.trigger(picked, "pick");
+  htmx.trigger(selectionForm, "pick");
 }
 
 // Plotly gives a date as text with no time zone.
 const asNumber = (value) => (typeof value === "string" ? Date.parse(`${value.replace(" ", "T")}Z`) : value);
 
 document.addEventListener("chart:drawn", ({ target: chart }) => {
-  if (!picked) return;
-  selection.replaceChildren();
-  chart.on("plotly_click", ({ points }) => points[0].customdata && pick({ rows: points[0].customdata }));
+  if (!selectionForm) return;
+  selectionPanel.replaceChildren();
+  chart.on("plotly_click", ({ points }) => points[0].customdata && postSelection({ rows: points[0].customdata }));
   chart.on("plotly_selected", (event) => {
     const lasso = event?.lassoPoints;
-    if (lasso) pick({ outline: JSON.stringify([lasso.x.map(asNumber), lasso.y.map(asNumber)]) });
+    if (lasso) postSelection({ outline: JSON.stringify([lasso.x.map(asNumber), lasso.y.map(asNumber)]) });
   });
 });
 
-selection?.addEventListener("click", ({ target }) => {
+selectionPanel?.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-dismiss]")) return;
-  selection.replaceChildren();
+  selectionPanel.replaceChildren();
   Plotly.update(document.querySelector(".chart"), { selectedpoints: [null] }, { selections: [] });
 });

@@ -1,10 +1,11 @@
-"""Charts of a sample of sales."""
+"""Charts for exploring a sample: scatterplots, maps, histograms, box plots and heat maps."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from appraisal.arrays import FloatArray
+from appraisal.arrays import FloatArray, IntArray
 from appraisal.charts.figure import (
     BLUE,
     DOLLARS,
@@ -17,227 +18,228 @@ from appraisal.charts.figure import (
     inert,
     line,
 )
-from appraisal.charts.scatter import cloud, points_to_draw
-from appraisal.exploration.scatter import Axis, Fit, Scatter
-from appraisal.exploration.statistics import COLLINEAR, Correlations, Description
+from appraisal.charts.scatter import points_to_draw, scatter_trace
+from appraisal.exploration.scatter import PlotAxis, ScatterFit, Scatterplot
+from appraisal.exploration.statistics import COLLINEAR_R, CorrelationMatrix, DescriptiveStatistics
 from appraisal.geo.degrees import stretch
 from appraisal.tables.column import Column
 from appraisal.tables.groups import members
 from appraisal.tables.levels import Levels
 
-MILLISECONDS_A_DAY = 86_400_000
-_MOST_IN_A_HEAT_MAP = 30
-_MOST_BARS = 40
+MILLISECONDS_PER_DAY = 86_400_000
+_MAX_HEAT_MAP_COLUMNS = 30
+_MAX_BARS = 40
+_GRAY = "#a9b2bb"
+_BAR_COLORS = {"Sales": BLUE, "Parcels": "#c3ccd5"}
+_CATEGORY_AXIS = {"type": "category", "showgrid": False, "automargin": True}
+_Trace: TypeAlias = dict[str, Any]
 
 
-def _drawn(along: Axis, values: FloatArray) -> FloatArray:
-    return values * MILLISECONDS_A_DAY if along.dated else values
+def _coordinates(variable: PlotAxis, values: FloatArray) -> FloatArray:
+    """Return the values as Plotly takes them, with dates in milliseconds."""
+    return values * MILLISECONDS_PER_DAY if variable.dated else values
 
 
-def _axis(along: Axis) -> dict[str, Any]:
-    if along.levels:
-        ticks = {
-            "tickvals": list(range(len(along.levels))),
-            "ticktext": list(map(inert, along.levels)),
-        }
+def _axis_layout(variable: PlotAxis) -> dict[str, Any]:
+    if variable.levels:
         return axis(
-            along.name,
-            **ticks,
+            variable.name,
+            tickvals=list(range(len(variable.levels))),
+            ticktext=list(map(inert, variable.levels)),
             showgrid=False,
             automargin=True,
-            tickfont={"size": 12 if len(along.levels) < 40 else 8},
+            tickfont={"size": 12 if len(variable.levels) < 40 else 8},
         )
-    kind = "date" if along.dated else "log" if along.log else "linear"
-    look: dict[str, Any] = DOLLARS if along.dollars else {"exponentformat": "none"}
-    if along.log:
-        look = {
-            "dtick": "D2",
-            "tickformat": "$~s" if along.dollars else ",~r",
-            "minorloglabels": "complete",
-        }
-    return axis(along.name, type=kind, **look)
+    if variable.log:
+        ticks = {"dtick": "D2", "tickformat": "$~s" if variable.dollars else ",~r"}
+        return axis(variable.name, type="log", minorloglabels="complete", **ticks)
+    style = DOLLARS if variable.dollars else {"exponentformat": "none"}
+    return axis(variable.name, type="date" if variable.dated else "linear", **style)
 
 
-def _hover(along: Axis, letter: str) -> str:
-    form = "|%d %b %Y" if along.dated else ":$,.0f" if along.dollars else ""
-    return "" if along.levels else f"<br>{inert(along.name)}: %{{{letter}{form}}}"
+def _hover_line(variable: PlotAxis, letter: str) -> str:
+    if variable.levels:
+        return ""
+    if variable.dated:
+        letter += "|%B %-d, %Y"
+    elif variable.dollars:
+        letter += ":$,.0f"
+    return f"<br>{inert(variable.name)}: %{{{letter}}}"
 
 
-def _clouds(scatter: Scatter, colour: Column | None, hover: str) -> list[dict[str, Any]]:
-    x, y = scatter.points
-    drawn = points_to_draw(scatter.x.scaled(x), scatter.y.scaled(y))
+def _point_traces(plot: Scatterplot, color_by: Column | None, hover: str) -> list[_Trace]:
+    """Return the sales as one trace, or as one for each color."""
+    x, y = plot.points
+    drawn = points_to_draw(*plot.transformed_points)
 
-    def points(among: Any) -> dict[str, Any]:
-        at = drawn[among]
-        trace = cloud(
-            _drawn(scatter.x, x[at]),
-            _drawn(scatter.y, y[at]),
-            scatter.parcels.take(at),
-            hover,
-            False,
-        )
-        return trace | {"customdata": scatter.rows[at].tolist(), "showlegend": False}
+    def make_trace(subset: IntArray) -> _Trace:
+        rows = drawn[subset]
+        xy = _coordinates(plot.x, x[rows]), _coordinates(plot.y, y[rows])
+        trace = scatter_trace(*xy, plot.parcel_ids.take(rows), hover, thin=False)
+        return trace | {"customdata": plot.row_numbers[rows].tolist(), "showlegend": False}
 
-    if colour is None:
-        return [points(slice(None))]
-    shown = colour.take(scatter.plotted[drawn])
-    if shown.kind == "number" and len(np.unique(shown.values)) > len(PALETTE):
-        return _shaded(points, shown)
-    groups = dict(members(shown.levels()))
-    named = sorted(groups, key=lambda name: -len(groups[name]))[: len(PALETTE)]
-    traces: list[dict[str, Any]] = []
-    for shade, name in zip(PALETTE, [name for name in groups if name in named], strict=False):
-        traces.append(points(groups.pop(name)) | {"name": inert(name), "showlegend": True})
-        traces[-1]["marker"] |= {"color": shade, "opacity": 0.7}
-    if groups:
-        others: dict[str, Any] = points(np.concatenate(list(groups.values())))
-        others["marker"]["color"] = "#a9b2bb"
-        traces.insert(0, others | {"name": "Others", "showlegend": True})
+    if color_by is None:
+        return [make_trace(np.arange(len(drawn)))]
+    column = color_by.take(plot.positions[drawn])
+    if column.kind == "number" and len(np.unique(column.values)) > len(PALETTE):
+        return _color_by_number(make_trace, column)
+    return _color_by_level(make_trace, column)
+
+
+def _color_by_level(make_trace: Callable[[IntArray], _Trace], column: Column) -> list[_Trace]:
+    """Give the most common levels a color each, and draw the others beneath them in gray."""
+    groups = dict(members(column.levels()))
+    common = sorted(groups, key=lambda level: -len(groups[level]))[: len(PALETTE)]
+    traces: list[_Trace] = []
+    if others := [rows for level, rows in groups.items() if level not in common]:
+        traces.append(make_trace(np.concatenate(others)) | {"name": "Others", "showlegend": True})
+        traces[-1]["marker"]["color"] = _GRAY
+    for color, level in zip(PALETTE, [level for level in groups if level in common], strict=False):
+        traces.append(make_trace(groups[level]) | {"name": inert(level), "showlegend": True})
+        traces[-1]["marker"] |= {"color": color, "opacity": 0.7}
     return traces
 
 
-def _shaded(points: Any, shown: Column) -> list[dict[str, Any]]:
-    known = ~np.isnan(shown.values)
-    blanks, trace = points(~known), points(known)
-    blanks["marker"]["color"] = "#a9b2bb"
-    low, high = np.quantile(shown.values[known], [0.02, 0.98]).tolist()
+def _color_by_number(make_trace: Callable[[IntArray], _Trace], column: Column) -> list[_Trace]:
+    """Use a continuous color scale, and draw the blanks beneath it in gray."""
+    known = ~np.isnan(column.values)
+    blanks = make_trace(np.flatnonzero(~known))
+    blanks["marker"]["color"] = _GRAY
+    trace = make_trace(np.flatnonzero(known))
+    low, high = np.quantile(column.values[known], [0.02, 0.98]).tolist()
     trace["marker"] |= {
-        "color": shown.values[known].tolist(),
+        "color": column.values[known].tolist(),
         "colorscale": "Viridis",
         "cmin": low,
         "cmax": high,
         "opacity": 0.8,
-        "colorbar": {"title": {"text": inert(shown.name), "side": "right"}, "thickness": 12},
+        "colorbar": {"title": {"text": inert(column.name), "side": "right"}, "thickness": 12},
     }
-    trace["hovertemplate"] = trace["hovertemplate"].replace(
-        "<extra>", f"<br>{inert(shown.name)}: %{{marker.color:,.6~r}}<extra>"
-    )
+    hover = f"<br>{inert(column.name)}: %{{marker.color:,.6~r}}"
+    trace["hovertemplate"] = trace["hovertemplate"].replace("<extra>", f"{hover}<extra>")
     return [blanks, trace]
 
 
-def scatter_figure(scatter: Scatter, fit: Fit, colour: Column | None, bands: bool) -> Figure:
-    traces = _clouds(scatter, colour, _hover(scatter.x, "x") + _hover(scatter.y, "y"))
-    along, up = _drawn(scatter.x, fit.x).tolist(), _drawn(scatter.y, fit.y).tolist()
-    ink = ORANGE if colour is None else INK
-    if scatter.x.levels:
-        marks = {"mode": "markers", "marker": {"symbol": "diamond", "size": 10, "color": ink}}
-        traces.append(line(along, up) | marks)
+def scatter_figure(
+    plot: Scatterplot, fit: ScatterFit, color_by: Column | None, bands: bool
+) -> Figure:
+    """Return a scatterplot with its fitted line or means, and optionally its prediction bands."""
+    traces = _point_traces(plot, color_by, _hover_line(plot.x, "x") + _hover_line(plot.y, "y"))
+    x, y = _coordinates(plot.x, fit.x).tolist(), _coordinates(plot.y, fit.y).tolist()
+    color = ORANGE if color_by is None else INK
+    if plot.x.levels:
+        marker = {"symbol": "diamond", "size": 10, "color": color}
+        traces.append(line(x, y) | {"mode": "markers", "marker": marker})
     else:
-        traces.append(line(along, up, ink))
-    for (share, limits), dash in zip(
-        fit.bands.items() if bands else (), ("dash", "dot"), strict=False
-    ):
-        low, high = (_drawn(scatter.y, limit).tolist() for limit in limits)
-        band = line([*along, None, *along], [*low, None, *high], ink)
+        traces.append(line(x, y, color))
+    for coverage, dash in zip(fit.bands if bands else (), ("dash", "dot"), strict=False):
+        low, high = [_coordinates(plot.y, limit).tolist() for limit in fit.bands[coverage]]
+        band = line([*x, None, *x], [*low, None, *high], color)
         band["line"] |= {"width": 1, "dash": dash}
-        traces.append(band | {"name": f"{share:.0%} band", "showlegend": True})
-    return figure(traces, _axis(scatter.x), _axis(scatter.y), showlegend=True, dragmode="lasso")
+        traces.append(band | {"name": f"{coverage:.0%} band", "showlegend": True})
+    x_axis, y_axis = _axis_layout(plot.x), _axis_layout(plot.y)
+    return figure(traces, x_axis, y_axis, showlegend=True, dragmode="lasso")
 
 
-def map_figure(scatter: Scatter, colour: Column | None) -> Figure:
-    ratio = stretch(*scatter.points)
-    up = _axis(scatter.y) | {"scaleanchor": "x", "scaleratio": ratio}
-    return figure(
-        _clouds(scatter, colour, ""), _axis(scatter.x), up, showlegend=True, dragmode="lasso"
-    )
+def map_figure(plot: Scatterplot, color_by: Column | None) -> Figure:
+    """Return a scatterplot of coordinates, at the same scale in both directions."""
+    traces = _point_traces(plot, color_by, "")
+    y_axis = _axis_layout(plot.y) | {"scaleanchor": "x", "scaleratio": stretch(*plot.points)}
+    return figure(traces, _axis_layout(plot.x), y_axis, showlegend=True, dragmode="lasso")
 
 
-def _bars(x: list[Any], y: list[Any], name: str, colour: str, form: str) -> dict[str, Any]:
-    hover = f"%{{x}}<br>{name}: %{{y:{form}}}<extra></extra>"
+def _bar_trace(name: str, x: list[Any], counts: IntArray, total: int | None) -> _Trace:
+    """Return bars of the counts, or of their shares if there is a total."""
+    number_format = "," if total is None else ".1%"
     return {
         "type": "bar",
         "x": x,
-        "y": y,
+        "y": (counts if total is None else counts / max(total, 1)).tolist(),
         "name": name,
-        "marker": {"color": colour},
-        "hovertemplate": hover,
+        "marker": {"color": _BAR_COLORS[name]},
+        "hovertemplate": f"%{{x}}<br>{name}: %{{y:{number_format}}}<extra></extra>",
     }
 
 
-def histogram_figure(along: Axis, parcels: FloatArray | None = None) -> Figure:
-    """With parcels to compare, both are shown as shares. The end bars gather the far tails."""
-    series = {"Sales": along.values} | ({} if parcels is None else {"Parcels": parcels})
-    with np.errstate(all="ignore"):
-        series = {name: along.scaled(values) for name, values in series.items()}
-    series = {name: values[np.isfinite(values)] for name, values in series.items()}
+def _bar_figure(traces: list[_Trace], x_axis: dict[str, Any]) -> Figure:
+    y_axis = axis("Rows") if len(traces) == 1 else axis("Share", tickformat=".0%")
+    return figure(traces, x_axis, y_axis, bargap=0.08, showlegend=len(traces) > 1)
+
+
+def histogram_figure(variable: PlotAxis, parcels: FloatArray | None = None) -> Figure:
+    """Return a histogram, in shares if there are parcels to compare. End bars hold the tails."""
+    series = {}
+    for name, raw in (("Sales", variable.values), ("Parcels", parcels)):
+        if raw is not None:
+            with np.errstate(all="ignore"):
+                values = variable.transform(raw)
+            series[name] = values[np.isfinite(values)]
     pooled = np.concatenate(list(series.values()))
     low, high = np.quantile(pooled, [0.002, 0.998], method="nearest") if len(pooled) else (0, 0)
-    if not along.log and high - low <= _MOST_BARS and not np.any(pooled % 1):
-        edges = np.arange(low - 0.5, high + 1)
+    if not variable.log and high - low <= _MAX_BARS and not np.any(pooled % 1):
+        edges = np.arange(low - 0.5, high + 1)  # a bar for each whole number
     else:
-        edges = np.histogram_bin_edges([low, high], _MOST_BARS)
-    centres = (edges[1:] + edges[:-1]) / 2
+        edges = np.histogram_bin_edges([low, high], _MAX_BARS)
+    centers = (edges[1:] + edges[:-1]) / 2
+    x = _coordinates(variable, centers).round(4).tolist()
     traces = []
-    for (name, values), colour in zip(series.items(), (BLUE, "#c3ccd5"), strict=False):
-        counts = np.histogram(np.clip(values, low, high), edges)[0]
-        heights = counts if parcels is None else counts / max(counts.sum(), 1)
-        x = _drawn(along, centres).round(4).tolist()
-        traces.append(_bars(x, heights.tolist(), name, colour, "," if parcels is None else ".1%"))
-    across = _axis(along) | {"showgrid": False}
-    if along.log:  # bars are even only on a linear axis, so it is the labels that are in logs
-        across = axis(
-            along.name,
-            tickvals=centres[::5].tolist(),
-            ticktext=[f"{n:,.0f}" if n > 99 else f"{n:.3g}" for n in np.exp(centres[::5])],
-        )
-        traces = [trace | {"hoverinfo": "y", "hovertemplate": None} for trace in traces]
-    return _bar_figure(traces, across)
+    for name, values in series.items():
+        counts, _ = np.histogram(np.clip(values, low, high), edges)
+        traces.append(_bar_trace(name, x, counts, None if parcels is None else counts.sum()))
+    if not variable.log:
+        return _bar_figure(traces, _axis_layout(variable) | {"showgrid": False})
+    # Bars have equal widths only on a linear axis, so it plots logs and is labeled with values.
+    labels = [f"{tick:,.0f}" if tick > 99 else f"{tick:.3g}" for tick in np.exp(centers[::5])]
+    traces = [trace | {"hoverinfo": "y", "hovertemplate": None} for trace in traces]
+    return _bar_figure(traces, axis(variable.name, tickvals=centers[::5].tolist(), ticktext=labels))
 
 
 def levels_figure(name: str, sales: Levels, parcels: Levels | None = None) -> Figure:
-    counts = sales.counts()
-    commonest = set(sorted(counts, key=lambda level: -counts[level])[:_MOST_BARS])
-    shown = [level for level in counts if level in commonest]
+    """Return a bar chart of the most common levels, in shares if there are parcels to compare."""
+    sale_counts = sales.counts()
+    common = set(sorted(sale_counts, key=lambda level: -sale_counts[level])[:_MAX_BARS])
+    labels = [level for level in sale_counts if level in common]
     traces = []
-    for title, levels, colour in (("Sales", sales, BLUE), ("Parcels", parcels, "#c3ccd5")):
+    for series, levels in (("Sales", sales), ("Parcels", parcels)):
         if levels is not None:
-            at = levels.positions_in(shown)
-            heights = np.bincount(at[at >= 0], minlength=len(shown)) / (
-                1 if parcels is None else len(at)
-            )
-            form = "," if parcels is None else ".1%"
-            traces.append(_bars(list(map(inert, shown)), heights.tolist(), title, colour, form))
-    title = f"{name}: the {_MOST_BARS} commonest" if len(counts) > _MOST_BARS else name
-    return _bar_figure(traces, axis(title, type="category", showgrid=False, automargin=True))
+            positions = levels.positions_in(labels)
+            counts = np.bincount(positions[positions >= 0], minlength=len(labels))
+            total = None if parcels is None else len(positions)
+            traces.append(_bar_trace(series, list(map(inert, labels)), counts, total))
+    title = f"{name}: the {_MAX_BARS} most common" if len(sale_counts) > _MAX_BARS else name
+    return _bar_figure(traces, axis(title, **_CATEGORY_AXIS))
 
 
-def _bar_figure(traces: list[dict[str, Any]], across: dict[str, Any]) -> Figure:
-    up = axis("Rows") if len(traces) == 1 else axis("Share", tickformat=".0%")
-    return figure(traces, across, up, bargap=0.08, showlegend=len(traces) > 1)
-
-
-def box_figure(scatter: Scatter, groups: dict[str, Description]) -> Figure:
-    """The boxes come from all the sales; those beyond the whiskers are drawn as points."""
-    found = [groups[level] for level in scatter.x.levels]
-    at = [position for position, group in enumerate(found) if group.n]
-    parts = {
-        "q1": "q1",
-        "median": "median",
-        "q3": "q3",
-        "lowerfence": "low_whisker",
-        "upperfence": "high_whisker",
-    }
+def box_figure(plot: Scatterplot, groups: dict[str, DescriptiveStatistics]) -> Figure:
+    """Return a box plot for each level, with the sales beyond the whiskers drawn as points."""
+    all_groups = [groups[level] for level in plot.x.levels]
+    nonempty = [group for group in all_groups if group.n]
     boxes = {
-        key: [getattr(found[position], part) for position in at] for key, part in parts.items()
+        "type": "box",
+        "x": [position for position, group in enumerate(all_groups) if group.n],
+        "q1": [group.q1 for group in nonempty],
+        "median": [group.median for group in nonempty],
+        "q3": [group.q3 for group in nonempty],
+        "lowerfence": [group.low_whisker for group in nonempty],
+        "upperfence": [group.high_whisker for group in nonempty],
+        "line": {"color": BLUE, "width": 1.5},
+        "hoverinfo": "y",
     }
-    look = {"type": "box", "x": at, "line": {"color": BLUE, "width": 1.5}, "hoverinfo": "y"}
-    x, y = scatter.points
-    slots = np.round(x).astype(np.intp)
-    low, high = (
-        np.array([getattr(g, end) for g in found])[slots] for end in ("low_whisker", "high_whisker")
-    )
-    beyond = np.flatnonzero((y < low) | (y > high))
-    beyond = beyond[points_to_draw(x[beyond], y[beyond])]
-    points = cloud(
-        np.round(x[beyond]), y[beyond], scatter.parcels.take(beyond), _hover(scatter.y, "y"), False
-    )
-    points["customdata"] = scatter.rows[beyond].tolist()
-    return figure([boxes | look, points], _axis(scatter.x), _axis(scatter.y))
+    x, y = plot.points
+    whiskers = np.array([(group.low_whisker, group.high_whisker) for group in all_groups])
+    low, high = whiskers[np.round(x).astype(np.intp)].T
+    rows = np.flatnonzero((y < low) | (y > high))
+    rows = rows[points_to_draw(x[rows], y[rows])]
+    hover = _hover_line(plot.y, "y")
+    outliers = scatter_trace(np.round(x[rows]), y[rows], plot.parcel_ids.take(rows), hover, False)
+    outliers["customdata"] = plot.row_numbers[rows].tolist()
+    return figure([boxes, outliers], _axis_layout(plot.x), _axis_layout(plot.y))
 
 
-def heat_map(found: Correlations) -> Figure:
-    names = [inert(name) for name in found.names[:_MOST_IN_A_HEAT_MAP]]
-    r = found.r[: len(names), : len(names)]
+def correlation_figure(matrix: CorrelationMatrix) -> Figure:
+    """Return a heat map of the correlations, with a cross on each collinear pair of columns."""
+    names = [inert(name) for name in matrix.names[:_MAX_HEAT_MAP_COLUMNS]]
+    r = matrix.r[: len(names), : len(names)]
     cells = {
         "type": "heatmap",
         "x": names,
@@ -251,25 +253,20 @@ def heat_map(found: Correlations) -> Figure:
         "ygap": 1,
         "hovertemplate": "%{x} and %{y}<br>r = %{z:.3f}<extra></extra>",
     }
-    marked = [(a, b) for a, b in np.argwhere(np.abs(r) >= COLLINEAR).tolist() if a and b and a != b]
-    marks = {
+    strong = np.argwhere(np.abs(r) >= COLLINEAR_R).tolist()
+    collinear = [(i, j) for i, j in strong if i > 0 and j > 0 and i != j]  # 0 is the price
+    crosses = {
         "type": "scatter",
         "mode": "markers",
-        "x": [names[a] for a, _ in marked],
-        "y": [names[b] for _, b in marked],
+        "x": [names[i] for i, _ in collinear],
+        "y": [names[j] for _, j in collinear],
         "marker": {"symbol": "x-thin", "size": 7, "line": {"color": INK, "width": 1.5}},
         "hoverinfo": "skip",
     }
-    plain = {
-        "type": "category",
-        "showgrid": False,
-        "automargin": True,
-        "dtick": 1,
-        "tickfont": {"size": 11},
-    }
     ends = [-0.5, len(names) - 0.5]
-    return figure(
-        [cells, marks],
-        axis("", **plain, tickangle=-50, range=ends),
-        axis("", **plain, range=ends[::-1]),
-    )
+    y_axis = axis("", **_CATEGORY_AXIS, dtick=1, tickfont={"size": 11}, range=ends[::-1])
+    return figure([cells, crosses], y_axis | {"tickangle": -50, "range": ends}, y_axis)
+
+
+MILLISECONDS_A_DAY = MILLISECONDS_PER_DAY  # BRIDGE
+heat_map = correlation_figure  # BRIDGE

@@ -1,1 +1,1 @@
-"""Looking at a sample of sales."""
+"""Exploratory analysis of a sample of sales."""

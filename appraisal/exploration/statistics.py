@@ -1,4 +1,4 @@
-"""Descriptive statistics, and correlations."""
+"""Descriptive statistics and correlations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,93 +6,99 @@ from dataclasses import dataclass
 import numpy as np
 
 from appraisal.arrays import FloatArray
-from appraisal.sales.selection import Selection
+from appraisal.sales.selection import SelectedSales
 from appraisal.tables.groups import members
 from appraisal.tables.levels import Levels
 
-STRONG = 0.8  # with price
-COLLINEAR = 0.7  # between two predictors
+STRONG_R = 0.8  # with price
+COLLINEAR_R = 0.7  # between two predictors
 _BLOCK_ROWS = 4_096
-_QUARTERS = np.linspace(0, 1, 5)
+_QUARTILES = np.linspace(0, 1, 5)
 
 
 @dataclass(frozen=True)
-class Description:
+class DescriptiveStatistics:
+    """The mean, standard deviation and box plot figures of some values."""
+
     n: int
-    blank: int
-    mean: float
-    sd: float
-    least: float
-    q1: float
-    median: float
-    q3: float
-    most: float
-    low_whisker: float  # the furthest values within 1.5 interquartile ranges of the quartiles
-    high_whisker: float
+    blank_count: int
+    mean: float = np.nan
+    sd: float = np.nan
+    minimum: float = np.nan
+    q1: float = np.nan
+    median: float = np.nan
+    q3: float = np.nan
+    maximum: float = np.nan
+    low_whisker: float = np.nan  # the furthest values within 1.5 IQRs of the quartiles
+    high_whisker: float = np.nan
 
 
-def describe(values: FloatArray) -> Description:
+def describe_values(values: FloatArray) -> DescriptiveStatistics:
+    """Return descriptive statistics of the values that are not NaN."""
     known = np.sort(values[~np.isnan(values)])
-    if not (n := len(known)):
-        return Description(0, len(values), *[np.nan] * 9)
-    # As np.quantile, which is too slow to call for each of thousands of groups.
-    least, q1, median, q3, most = np.interp(_QUARTERS * (n - 1), np.arange(n), known).tolist()
-    near = known[(known >= q1 - 1.5 * (q3 - q1)) & (known <= q3 + 1.5 * (q3 - q1))]
+    n = len(known)
+    if n == 0:
+        return DescriptiveStatistics(0, len(values))
+    # The same as np.quantile, which is too slow to call for each of thousands of groups.
+    low, q1, median, q3, high = np.interp(_QUARTILES * (n - 1), np.arange(n), known).tolist()
+    inliers = known[(known >= q1 - 1.5 * (q3 - q1)) & (known <= q3 + 1.5 * (q3 - q1))]
     mean = float(known.sum()) / n
     sd = float(np.sqrt((known - mean) @ (known - mean) / (n - 1))) if n > 1 else np.nan
-    whiskers = float(near[0]), float(near[-1])
-    return Description(n, len(values) - n, mean, sd, least, q1, median, q3, most, *whiskers)
+    whiskers = float(inliers[0]), float(inliers[-1])
+    return DescriptiveStatistics(n, len(values) - n, mean, sd, low, q1, median, q3, high, *whiskers)
 
 
-def describe_groups(values: FloatArray, levels: Levels) -> dict[str, Description]:
-    return {name: describe(values[rows]) for name, rows in members(levels)}
+def describe_groups(values: FloatArray, levels: Levels) -> dict[str, DescriptiveStatistics]:
+    """Return descriptive statistics for each level."""
+    return {name: describe_values(values[rows]) for name, rows in members(levels)}
 
 
 @dataclass(frozen=True)
-class Correlations:
-    """The price comes first, then the columns from the most correlated with it to the least."""
+class CorrelationMatrix:
+    """Pearson's r. Price comes first, and then the columns that are most correlated with it."""
 
     names: tuple[str, ...]
     r: FloatArray
-    n: FloatArray  # the sales that have both of each pair
+    n: FloatArray  # the sales that have both columns of each pair
 
     def with_price(self) -> list[tuple[str, float, int]]:
-        return [(name, self.r[0, at], int(self.n[0, at])) for at, name in enumerate(self.names)][1:]
+        """Return each column's name, its correlation with price, and the sales behind that."""
+        return [(self.names[i], self.r[0, i], int(self.n[0, i])) for i in range(1, len(self.names))]
 
     def collinear_pairs(self) -> list[tuple[str, str, float]]:
-        rows, columns = np.nonzero(np.triu(np.abs(self.r) >= COLLINEAR, 1))
-        pairs = [
-            (self.names[a], self.names[b], self.r[a, b])
-            for a, b in zip(rows, columns, strict=True)
-            if a
-        ]
+        """Return the highly correlated pairs of columns other than price, the strongest first."""
+        indexes = np.argwhere(np.triu(np.abs(self.r) >= COLLINEAR_R, 1))
+        pairs = [(self.names[i], self.names[j], self.r[i, j]) for i, j in indexes if i > 0]
         return sorted(pairs, key=lambda pair: -abs(pair[2]))
 
 
-def _varies(values: FloatArray) -> bool:
-    return bool(np.count_nonzero(np.isfinite(values)) > 2 and np.nanmin(values) < np.nanmax(values))
-
-
-def correlations(sales: Selection, names: Sequence[str]) -> Correlations:
-    """Pearson's r, for each pair on the sales that have both."""
-    others = (name for name in names if name != "Price")
-    varying = {"Price": sales.price} | {
-        name: values for name in others if _varies(values := sales.table.glance(name).numbers())
-    }
-    centres = np.array([[values[~np.isnan(values)].mean()] for values in varying.values()])
-    n, sums, squares, products = np.zeros((4, len(varying), len(varying)))
-    for first in range(0, len(sales), _BLOCK_ROWS):
-        block = np.array([values[first : first + _BLOCK_ROWS] for values in varying.values()])
-        known = np.isfinite(block := block - centres)
-        block, known = np.where(known, block, 0), known.astype(np.float64)
+def correlation_matrix(sales: SelectedSales, names: Sequence[str]) -> CorrelationMatrix:
+    """Correlate the price and those columns that vary, each pair on the sales that have both."""
+    columns = {"Price": sales.price}
+    for name in (name for name in names if name != "Price"):
+        values = sales.table.glance(name).numbers()
+        if np.count_nonzero(np.isfinite(values)) > 2 and np.nanmin(values) < np.nanmax(values):
+            columns[name] = values
+    means = np.array([[values[~np.isnan(values)].mean()] for values in columns.values()])
+    # Entry i, j of each is a sum for column i, over the rows where both i and j are known.
+    n, sums, squares, products = np.zeros((4, len(columns), len(columns)))
+    for start in range(0, len(sales), _BLOCK_ROWS):
+        block = np.array([values[start : start + _BLOCK_ROWS] for values in columns.values()])
+        block = block - means
+        known = np.isfinite(block).astype(np.float64)
+        block = np.where(known, block, 0)
         n += known @ known.T
         sums += block @ known.T
         squares += block**2 @ known.T
         products += block @ block.T
-    with np.errstate(all="ignore"):  # a pair may have too few sales, or not vary, where they meet
-        spread = squares - sums**2 / n
-        spread[spread <= 1e-12 * squares] = np.nan
-        r = np.clip((products - sums * sums.T / n) / np.sqrt(spread * spread.T), -1, 1)
+    with np.errstate(all="ignore"):  # a pair may share too few sales, or be constant on them
+        sxx = squares - sums**2 / n
+        sxx[sxx <= 1e-12 * squares] = np.nan
+        r = np.clip((products - sums * sums.T / n) / np.sqrt(sxx * sxx.T), -1, 1)
     order = np.r_[0, 1 + np.argsort(-np.nan_to_num(np.abs(r[0, 1:])), kind="stable")]
-    ranked = tuple(list(varying)[at] for at in order)
-    return Correlations(ranked, r[np.ix_(order, order)], n[np.ix_(order, order)])
+    ranked_names = tuple(list(columns)[index] for index in order)
+    return CorrelationMatrix(ranked_names, r[np.ix_(order, order)], n[np.ix_(order, order)])
+
+
+correlations = correlation_matrix  # BRIDGE
+describe = describe_values  # BRIDGE

@@ -8,44 +8,52 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import IntArray, TextArray
 from appraisal.errors import error_context
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Name, label
+from appraisal.formula.syntax import Name, node_label
 from appraisal.tables.table import Table
 from appraisal.tables.text import joined
 
 
 def id_columns(table: Table, ids: Sequence[str]) -> dict[str, TextArray]:
+    """Return the text of each part of the id, by its name. `ids` has an expression for each."""
     columns = {}
-    for text in ids:
+    for expression in ids:
         with error_context("parcel id"):
-            if isinstance(node := parse_expression(text), Name):
+            node = parse_expression(expression)
+            if isinstance(node, Name):
                 column = table.column(node.name)
                 columns[column.name] = column.text
             else:
-                levels = Scope(table).levels(node)
+                levels = Evaluator(table).levels(node)
                 codes = pa.array(levels.codes, mask=levels.codes < 0)
-                columns[label(node)] = pa.array(levels.labels, pa.string()).take(codes)
+                columns[node_label(node)] = pa.array(levels.labels, pa.string()).take(codes)
     return columns
 
 
-def parcel_labels(table: Table, ids: Sequence[str]) -> TextArray:
-    """One text a row to show it by: its id's parts together, or else its row number."""
+def read_parcel_ids(table: Table, ids: Sequence[str]) -> TextArray:
+    """Return each row's id with its parts joined by hyphens, or "Row 12" if there is no id."""
     parts = list(id_columns(table, ids).values())
     if not parts:
         return joined("Row ", pa.array(table.row_numbers).cast(pa.string()))
     return joined(*parts, between="-")
 
 
-def without_zeros(labels: TextArray) -> TextArray:
-    return pc.replace_substring_regex(labels, r"(^|-)0+(\w)", r"\1\2")
+def strip_leading_zeros(parcel_ids: TextArray) -> TextArray:
+    """Remove the leading zeros from each part of each id, as a spreadsheet would."""
+    return pc.replace_substring_regex(parcel_ids, r"(^|-)0+(\w)", r"\1\2")
 
 
-def rows_of_parcels(labels: TextArray, parcels: Sequence[str]) -> IntArray:
-    """A parcel whose id is not there as it is spelt is sought without its leading zeros."""
+def find_parcel_rows(parcel_ids: TextArray, parcels: Sequence[str]) -> IntArray:
+    """Return the parcels' positions. One with no exact match is matched without leading zeros."""
     wanted = pa.array(parcels, pa.string())
-    found = np.array(pc.is_in(labels, wanted))
-    lost = wanted.filter(pc.invert(pc.is_in(wanted, labels.filter(found))))
-    if len(lost):
-        found |= np.asarray(pc.is_in(without_zeros(labels), without_zeros(lost)))
-    return np.flatnonzero(found)
+    mask = np.array(pc.is_in(parcel_ids, wanted))
+    unmatched = wanted.filter(pc.invert(pc.is_in(wanted, parcel_ids.filter(mask))))
+    if len(unmatched):
+        unmatched = strip_leading_zeros(unmatched)
+        mask |= np.asarray(pc.is_in(strip_leading_zeros(parcel_ids), unmatched))
+    return np.flatnonzero(mask)
+
+
+parcel_labels = read_parcel_ids  # BRIDGE
+without_zeros = strip_leading_zeros  # BRIDGE

@@ -1,4 +1,4 @@
-"""A dependent variable such as price per square foot, and the way back from it to dollars."""
+"""A model's dependent variable, such as ln(price / area), and its inverse back to dollars."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,27 +6,33 @@ from typing import Literal
 import numpy as np
 
 from appraisal.arrays import FloatArray
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Call, Node, Number, label
+from appraisal.formula.syntax import Call, Node, Number, node_label
 
-_HALF = Number(0.5, "0.5")
 Operation = Literal["/", "*", "^", "ln"]
+_UFUNCS = {"/": np.divide, "*": np.multiply, "^": np.power}
+_HALF = Number(0.5, "0.5")  # the exponent of sqrt, and a placeholder for the operand that ln lacks
 
 
 @dataclass(frozen=True)
 class Response:
-    """What is added to or multiplied by another column is an adjusted price, and stays."""
+    """A price, and the invertible steps that turn it into the dependent variable.
+
+    A sum, or a product of two columns, is an adjusted price: it stays in `price`.
+    """
 
     price: Node
     steps: tuple[tuple[Operation, Node], ...] = ()  # from the price outward
 
     @classmethod
     def of(cls, node: Node, logged: bool = False) -> "Response":
+        """Split an expression into its price and steps. `logged` adds a final logarithm."""
         step: tuple[Operation, Node]
         match node:
             case _ if logged:
-                inner, step = node, ("ln", _HALF)
+                inner = node
+                step = ("ln", _HALF)
             case Call("/", (inner, divisor)) if not isinstance(inner, Number):
                 step = ("/", divisor)
             case Call("*", (inner, Number() as n)) | Call("*", (Number() as n, inner)) if n.value:
@@ -42,7 +48,7 @@ class Response:
 
     @property
     def linear(self) -> bool:
-        return all(operation in "/*" for operation, _ in self.steps)
+        return all(operation in ("/", "*") for operation, _ in self.steps)
 
     @property
     def logged(self) -> bool:
@@ -50,45 +56,43 @@ class Response:
 
     @property
     def nodes(self) -> list[Node]:
+        """The expressions that the price is divided by."""
         return [operand for operation, operand in self.steps if operation == "/"]
 
-    def bind(self, scope: Scope) -> tuple["Scale", list[Flag]]:
-        operands, flags = [], []
+    def bind(self, evaluator: Evaluator) -> tuple["ResponseTransform", list[Flag]]:
+        """Evaluate the steps' operands on a table, and flag the rows where one is not positive."""
+        steps, flags = [], []
         for operation, node in self.steps:
-            operand = scope.numbers(node)
-            flags += scope.take_flags(np.isnan(operand))
-            flags.append(
-                Flag(
-                    Severity.MISSING,
-                    FlagCode.NOT_POSITIVE,
-                    np.flatnonzero(operand <= 0),
-                    label(node),
-                )
-            )
-            operands.append((operation, np.where(operand > 0, operand, np.nan)))
-        return Scale(tuple(operands)), flags
+            operand = evaluator.numbers(node)
+            flags += evaluator.take_flags(np.isnan(operand))
+            rows = np.flatnonzero(operand <= 0)
+            flags.append(Flag(Severity.MISSING, FlagCode.NOT_POSITIVE, rows, node_label(node)))
+            steps.append((operation, np.where(operand > 0, operand, np.nan)))
+        return ResponseTransform(tuple(steps)), flags
 
 
 @dataclass(frozen=True)
-class Scale:
-    """A response, for the rows of one table."""
+class ResponseTransform:
+    """Converts between dollars and the dependent variable, for the rows of one table."""
 
     steps: tuple[tuple[Operation, FloatArray], ...]
 
     @np.errstate(all="ignore")
     def from_dollars(self, values: FloatArray) -> FloatArray:
         for operation, operand in self.steps:
-            functions = {"/": np.divide, "*": np.multiply, "^": np.power}
-            values = np.log(values) if operation == "ln" else functions[operation](values, operand)
+            values = np.log(values) if operation == "ln" else _UFUNCS[operation](values, operand)
         return values
 
     @np.errstate(all="ignore")
     def to_dollars(self, values: FloatArray) -> FloatArray:
         for operation, operand in reversed(self.steps):
             if operation == "ln":
-                values = np.exp(np.minimum(values, 300))
+                values = np.exp(np.minimum(values, 300))  # the cap prevents overflow
             elif operation == "^":
                 values = np.sign(values) * np.abs(values) ** (1 / operand)
             else:
                 values = values * operand if operation == "/" else values / operand
         return values
+
+
+Scale = ResponseTransform  # BRIDGE

@@ -1,4 +1,4 @@
-"""What the appraiser says about a term, beyond its expression."""
+"""The appraiser's options for a term: its place in a hybrid model, selection and constraints."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias, get_args
@@ -7,22 +7,22 @@ import pydantic
 
 from appraisal.errors import AppraisalError
 
-Part: TypeAlias = Literal[
+HybridPart: TypeAlias = Literal[
     "building", "building factor", "land", "land factor", "other", "general factor"
 ]
-PARTS: tuple[str, ...] = get_args(Part)  # in the order that a hybrid applies them
+HYBRID_PARTS: tuple[str, ...] = get_args(HybridPart)  # in the order that a hybrid applies them
 _Finite: TypeAlias = Annotated[float, pydantic.AllowInfNan(False)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TermOptions:
-    """A limit is in dollars for an amount; for a factor, a multiplier; for ln(x), an exponent."""
+    """A term's options. A rate here is dollars, a factor's multiplier, or the exponent of ln(x)."""
 
-    part: Part | None = None  # in a hybrid model
+    part: HybridPart | None = None  # in a hybrid model
     force: bool = False  # stays in, whatever the selection method finds
     singly: bool = False  # the selection method takes a category's binaries one at a time
-    fixed: _Finite | dict[str, _Finite] | None = None  # for the whole term, or by level
-    least: _Finite | None = None
+    fixed: _Finite | dict[str, _Finite] | None = None  # a set rate, or one for each level
+    least: _Finite | None = None  # the bounds on the rate
     most: _Finite | None = None
     order: Literal["rising", "falling", "free"] | None = None
     levels: tuple[str, ...] = ()  # the order of the levels, where it is not the natural one
@@ -37,9 +37,12 @@ class TermOptions:
 
     @property
     def constrained(self) -> bool:
-        limited = any(each is not None for each in (self.fixed, self.least, self.most))
-        return limited or self.ordered
+        return self.ordered or (self.fixed, self.least, self.most) != (None, None, None)
 
     @property
     def ordered(self) -> bool:
         return self.order in ("rising", "falling")
+
+
+PARTS = HYBRID_PARTS  # BRIDGE
+Part = HybridPart  # BRIDGE

@@ -1,4 +1,8 @@
-"""Terms. Each gives a row a quantity and a slot; its amount is the slot's rate × the quantity."""
+"""A model's terms: parsed from text, evaluated on a table, and encoded for the design matrix.
+
+A term has one coefficient, or one for each level of a category. It gives each row a quantity and a
+level, and the row's amount is that level's coefficient × the quantity.
+"""
 
 import re
 from collections.abc import Sequence
@@ -12,34 +16,40 @@ import pyarrow as pa
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.errors import AppraisalError
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
-from appraisal.formula.functions import WHOLE_TERMS, check_calls, constant_of, rising_numbers
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Call, Name, Node, columns_in, label, parse, show
-from appraisal.formula.term_options import Part
+from appraisal.formula.functions import (
+    TERM_FUNCTIONS,
+    check_calls,
+    literal_text,
+    read_breaks,
+    usage_error,
+)
+from appraisal.formula.syntax import Call, Name, Node, columns_in, node_label, parse_syntax, unparse
+from appraisal.formula.term_options import HybridPart
 from appraisal.tables.levels import BLANK, UNKNOWN, Levels
 from appraisal.tables.names import suggests
 from appraisal.tables.text import joined
 
-MAX_LEVELS = 5_000
-OTHER = "(other)"
-OUTSIDE = "outside the sales' range"
+MAX_TERM_LEVELS = 5_000
+OTHER_LEVEL = "(other)"
+OUTSIDE_RANGE = "outside the sales' range"
 
 
 @dataclass(frozen=True)
-class Shape:
-    """A term as written: a quantity, a category, or a rate for a quantity by a category."""
+class ParsedTerm:
+    """A term as written: a quantity, a category, or a quantity with a rate for each level."""
 
     quantity: Node | None
-    by: Node | None = None
-    base: str | None = None
-    merge: int = 0  # levels with fewer sales are merged
-    bend: Literal["curve", "power"] | None = None  # a shape that the sales are to settle
+    by: Node | None = None  # the category
+    base: str | None = None  # the reference level
+    merge: int = 0  # levels with fewer sales than this are merged
+    bend: Literal["curve", "power"] | None = None  # a nonlinear form, to be fitted to the sales
     knots: tuple[float, ...] = ()
 
     @property
     def label(self) -> str:
-        return " by ".join(label(node) for node in self.nodes)
+        return " by ".join(node_label(node) for node in self.nodes)
 
     @property
     def nodes(self) -> list[Node]:
@@ -47,109 +57,112 @@ class Shape:
 
 
 @lru_cache(maxsize=1024)
-def parse_term(text: str) -> Shape:
-    node = parse(text)
-    options = dict(node.options) if isinstance(node, Call) else {}
-    merge = constant_of(options["merge"]) if "merge" in options else "0"
-    base = options.get("base")
-    level = base and (base.name if isinstance(base, Name) else constant_of(base))
+def parse_term(text: str) -> ParsedTerm:
+    """Parse and check a term, which is an expression or a call to one of TERM_FUNCTIONS."""
+    node = parse_syntax(text)
     match node:
-        case Call(name) if name in WHOLE_TERMS and (
-            not re.fullmatch(r"\d{1,9}", merge) or level == ""
-        ):
-            raise AppraisalError(f'"{show(node)}" should read like {WHOLE_TERMS[name]}.')
-        case Call("category", (by,)) if options.keys() <= {"base", "merge"}:
-            shape = Shape(None, by, level or None, int(merge))
-        case Call("rate", (quantity,)) if {"by"} <= options.keys() <= {"by", "merge"}:
-            shape = Shape(quantity, options["by"], merge=int(merge))
-        case Call("rate", (quantity, by), ()):
-            shape = Shape(quantity, by)
-        case Call("curve", (quantity, *knots), ()):
-            shape = Shape(quantity, bend="curve", knots=rising_numbers(node, knots))
-        case Call("power", (quantity,), ()):
-            shape = Shape(quantity, bend="power")
-        case Call(name) if name in WHOLE_TERMS:
-            raise AppraisalError(f'"{show(node)}" should read like {WHOLE_TERMS[name]}.')
+        case Call(name) if name in TERM_FUNCTIONS:
+            term = _parse_term_function(node)
         case Call("bands"):
-            shape = Shape(None, node)
+            term = ParsedTerm(None, node)
         case _:
-            shape = Shape(node)
-    for part in shape.nodes:
+            term = ParsedTerm(node)
+    for part in term.nodes:
         check_calls(part)
-    return shape
+    return term
+
+
+def _parse_term_function(call: Call) -> ParsedTerm:
+    options = dict(call.options)
+    merge = literal_text(options["merge"]) if "merge" in options else "0"
+    base = None
+    if base_node := options.get("base"):
+        base = base_node.name if isinstance(base_node, Name) else literal_text(base_node)
+    if re.fullmatch(r"\d{1,9}", merge) and base != "":
+        match call:
+            case Call("category", (by,)) if options.keys() <= {"base", "merge"}:
+                return ParsedTerm(None, by, base, int(merge))
+            case Call("rate", (quantity,)) if {"by"} <= options.keys() <= {"by", "merge"}:
+                return ParsedTerm(quantity, options["by"], merge=int(merge))
+            case Call("rate", (quantity, by), ()):
+                return ParsedTerm(quantity, by)
+            case Call("curve", (quantity, *knots), ()):
+                return ParsedTerm(quantity, bend="curve", knots=read_breaks(call, knots))
+            case Call("power", (quantity,), ()):
+                return ParsedTerm(quantity, bend="power")
+    raise usage_error(call, TERM_FUNCTIONS[call.function])
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A term's raw material in each row of a table."""
+class TermValues:
+    """A term's quantity and level in each row of a table."""
 
-    quantity: FloatArray
+    quantity: FloatArray  # all ones for a category
     levels: Levels | None
     flags: list[Flag]
 
-    def among(self, chosen: BoolArray) -> "Reading":
-        levels = self.levels and Levels.from_spellings(
-            self.levels.codes[chosen], self.levels.labels
-        )
-        return Reading(self.quantity[chosen], levels, [])
+    def among(self, mask: BoolArray) -> "TermValues":
+        """Return the values of some rows, without their flags."""
+        levels = self.levels and Levels.from_spellings(self.levels.codes[mask], self.levels.labels)
+        return TermValues(self.quantity[mask], levels, [])
 
 
-def read_term(shape: Shape, scope: Scope) -> Reading:
-    quantity = scope.numbers(shape.quantity) if shape.quantity else ones(len(scope.table))
-    levels = scope.levels(shape.by) if shape.by else None
+def evaluate_term(term: ParsedTerm, evaluator: Evaluator) -> TermValues:
+    size = len(evaluator.table)
+    quantity = evaluator.numbers(term.quantity) if term.quantity else broadcast_ones(size)
+    levels = evaluator.levels(term.by) if term.by else None
     missing = np.isnan(quantity) | (levels.codes == BLANK if levels else False)
-    return Reading(quantity, levels, scope.take_flags(missing))
+    return TermValues(quantity, levels, evaluator.take_flags(missing))
 
 
-def ones(rows: int) -> FloatArray:
+def broadcast_ones(rows: int) -> FloatArray:
+    """Return a read-only array of ones that takes no memory."""
     return np.broadcast_to(1.0, rows)
 
 
 @dataclass(frozen=True)
-class Placement:
-    """Each row's slot and quantity. A row with no result has slot 0 and a NaN quantity."""
+class EncodedTerm:
+    """A term's block of the design matrix. Each row has one entry, so the block is kept sparse."""
 
-    slot: IntArray | None  # None for a plain term, which has one slot
-    quantity: FloatArray
+    slot: IntArray | None  # each row's column in the block; None if there is only one
+    quantity: FloatArray  # NaN, in column 0, for a row with no result
 
-    def take(self, rows: IntArray | slice) -> "Placement":
-        return Placement(None if self.slot is None else self.slot[rows], self.quantity[rows])
+    def take(self, rows: IntArray | slice) -> "EncodedTerm":
+        return EncodedTerm(None if self.slot is None else self.slot[rows], self.quantity[rows])
 
     def pick(self, values: FloatArray) -> FloatArray:
-        """Each row's own of the values, which start at this term's first slot."""
-        return (
-            np.broadcast_to(values[0], len(self.quantity))
-            if self.slot is None
-            else values[self.slot]
-        )
+        """Return the value for each row's level. `values` starts at the term's first level."""
+        if self.slot is None:
+            return np.broadcast_to(values[0], len(self.quantity))
+        return values[self.slot]
 
-    def totals(self, weights: FloatArray | BoolArray, slots: int) -> FloatArray:
-        """The weights, added up within each slot."""
+    def totals(self, weights: FloatArray | BoolArray, level_count: int) -> FloatArray:
+        """Return the sum of the weights within each level."""
         if self.slot is None:
             return np.array([np.sum(weights)], np.float64)
-        return np.bincount(self.slot, weights, slots).astype(np.float64)
+        return np.bincount(self.slot, weights, level_count).astype(np.float64)
 
 
 @dataclass(frozen=True)
-class Term:
-    """A term with all that the sales taught about it, apart from its rates."""
+class ModelTerm:
+    """A term with the levels and range that it had in the sales. It holds no fitted coefficient."""
 
     text: str
     title: str
-    levels: tuple[str, ...]  # one for each slot; empty for a plain term, which has one slot
-    sales: tuple[int, ...]  # in each slot, those with a quantity other than zero
-    base: int | None  # the slot whose rate is zero
-    least: float
+    levels: tuple[str, ...]  # empty for a plain quantity
+    sales: tuple[int, ...]  # for each coefficient, the sales whose quantity is not zero
+    base: int | None  # the index of the reference level, whose coefficient is zero
+    least: float  # the range of the quantity
     most: float
     binary: bool
-    merged: dict[str, int] = field(default_factory=dict)  # thin levels, and the slots they joined
-    source: int = 0  # the specification's term that it comes from; a curve makes several
-    part: Part | None = None
-    centre: float = 0  # in a hybrid, the quantity at which a factor is 1
-    fixed: dict[int, float] = field(default_factory=dict)  # rates set by the appraiser, by slot
+    merged: dict[str, int] = field(default_factory=dict)  # the index that each rare level joined
+    source: int = 0  # the index of the specification's term; a curve makes several terms of one
+    part: HybridPart | None = None
+    centre: float = 0  # in a hybrid model, the quantity at which a factor is 1
+    fixed: dict[int, float] = field(default_factory=dict)  # the appraiser's rates, by level index
 
     @cached_property
-    def shape(self) -> Shape:
+    def shape(self) -> ParsedTerm:
         return parse_term(self.text)
 
     @property
@@ -158,151 +171,164 @@ class Term:
 
     @property
     def level_names(self) -> tuple[str, ...]:
-        """With the levels that were merged into each."""
-        joiners = [
-            [old for old, to in self.merged.items() if to == at] for at in range(len(self.levels))
-        ]
-        return (
-            tuple(
-                f"{level} with {formatting.comma_list(others, 3)}"
-                if others and level != OTHER
-                else level
-                for level, others in zip(self.levels, joiners, strict=True)
-            )
-            if self.merged
-            else self.levels
-        )
+        """Each level with those that were merged into it, as in "3 with 4"."""
+        names = list(self.levels)
+        for index, level in enumerate(self.levels):
+            merged = [rare for rare, target in self.merged.items() if target == index]
+            if merged and level != OTHER_LEVEL:
+                names[index] += f" with {formatting.comma_list(merged, 3)}"
+        return tuple(names)
 
     @property
     def slot_names(self) -> list[str]:
+        """The name of each of the term's coefficients."""
         quantity, by = self.shape.quantity, self.shape.by
         if by is None:
             return [self.title]
         names = [f"{_category_name(by)} = {level}" for level in self.level_names]
-        return [f"{label(quantity)} × ({name})" for name in names] if quantity else names
+        return [f"{node_label(quantity)} × ({name})" for name in names] if quantity else names
 
-    def slots_of(self, levels: Levels) -> IntArray:
-        positions = levels.positions_in([*self.levels, *self.merged])
-        return np.array([*range(len(self.levels)), *self.merged.values(), UNKNOWN, BLANK])[
-            positions
-        ]
+    def place(self, values: TermValues) -> EncodedTerm:
+        """Encode the values. A row whose level had no sales, and has no set rate, gets NaN."""
+        if values.levels is None:
+            return EncodedTerm(None, values.quantity)
+        positions = values.levels.positions_in([*self.levels, *self.merged])
+        # UNKNOWN and BLANK are negative, so at the end of the list they map to themselves.
+        targets = np.array([*range(len(self.levels)), *self.merged.values(), UNKNOWN, BLANK])
+        codes = targets[positions]
+        indexes = np.maximum(codes, 0)
+        # A level can be without sales in one fold of a cross-validation.
+        unsold = np.array([not n and index not in self.fixed for index, n in enumerate(self.sales)])
+        unknown = (codes < 0) | (unsold[indexes] & (values.quantity != 0))
+        quantity = np.where(unknown, np.nan, values.quantity) if unknown.any() else values.quantity
+        return EncodedTerm(indexes, quantity)
 
-    def place(self, reading: Reading) -> Placement:
-        if reading.levels is None:
-            return Placement(None, reading.quantity)
-        slot = self.slots_of(reading.levels)
-        # A slot can be without sales in one fold of a cross-validation.
-        empty = np.array([not n and at not in self.fixed for at, n in enumerate(self.sales)])
-        unknown = (slot < 0) | (empty[np.maximum(slot, 0)] & (reading.quantity != 0))
-        quantity = (
-            np.where(unknown, np.nan, reading.quantity) if unknown.any() else reading.quantity
-        )
-        return Placement(np.maximum(slot, 0), quantity)
+    def apply(self, evaluator: Evaluator) -> tuple[EncodedTerm, list[Flag]]:
+        """Evaluate and encode new rows, and flag those with a level or quantity unlike any sale."""
+        values = evaluate_term(self.shape, evaluator)
+        encoded = self.place(values)
+        flags = values.flags + self._flag_unknown_levels(values, encoded)
+        return encoded, flags + self._flag_out_of_range(values, evaluator)
 
-    def apply(self, scope: Scope) -> tuple[Placement, list[Flag]]:
-        """Place new rows, and flag those that lie outside what the sales showed."""
-        reading = read_term(self.shape, scope)
-        placed = self.place(reading)
-        unseen, beyond = self._unseen_levels(reading, placed), self._extrapolation(reading, scope)
-        return placed, [*reading.flags, *unseen, *beyond]
-
-    def _unseen_levels(self, reading: Reading, placed: Placement) -> list[Flag]:
-        if reading.levels is None or self.shape.by is None:
+    def _flag_unknown_levels(self, values: TermValues, encoded: EncodedTerm) -> list[Flag]:
+        if values.levels is None or self.shape.by is None:
             return []
-        given = (reading.levels.codes != BLANK) & ~np.isnan(reading.quantity)
-        if not len(rows := np.flatnonzero(given & np.isnan(placed.quantity))):
+        has_values = (values.levels.codes != BLANK) & ~np.isnan(values.quantity)
+        rows = np.flatnonzero(has_values & np.isnan(encoded.quantity))
+        if not len(rows):
             return []
         name = _category_name(self.shape.by)
-        found = pa.array(reading.levels.labels).take(reading.levels.codes[rows])
-        details = joined(f'{name} "', found, '" has no sales in this model')
+        levels = pa.array(values.levels.labels).take(values.levels.codes[rows])
+        details = joined(f'{name} "', levels, '" has no sales in this model')
         return [Flag(Severity.ERROR, FlagCode.UNKNOWN_LEVEL, rows, name, details=details)]
 
-    def _extrapolation(self, reading: Reading, scope: Scope) -> list[Flag]:
+    def _flag_out_of_range(self, values: TermValues, evaluator: Evaluator) -> list[Flag]:
         node = self.shape.quantity
-        rows = np.flatnonzero((reading.quantity < self.least) | (reading.quantity > self.most))
-        if (
-            node is None
-            or not len(rows)
-            or not columns_in(node)
-            or (self.fixed and not self.levels)
-        ):
+        rows = np.flatnonzero((values.quantity < self.least) | (values.quantity > self.most))
+        has_set_rate = self.fixed and not self.levels
+        if node is None or not len(rows) or not columns_in(node) or has_set_rate:
             return []
         span = f"{formatting.quantity(self.least)} to {formatting.quantity(self.most)}"
-        name = label(node) if self.levels else self.title
+        name = node_label(node) if self.levels else self.title
         link = ", " if isinstance(node, Name) else f", which puts {name} "
-        details = joined(scope.contents(node, rows), f"{link}{OUTSIDE} of {span}")
+        details = joined(evaluator.contents(node, rows), f"{link}{OUTSIDE_RANGE} of {span}")
         return [Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, name, span, details)]
 
 
 def _category_name(node: Node) -> str:
-    banded = isinstance(node, Call) and node.function == "bands"
-    return f"{label(node.arguments[0])} band" if isinstance(node, Call) and banded else label(node)
+    if isinstance(node, Call) and node.function == "bands":
+        return f"{node_label(node.arguments[0])} band"
+    return node_label(node)
 
 
-def learn_term(text: str, reading: Reading, extra_levels: tuple[str, ...] = ()) -> Term:
-    """From a reading of the sales in use. Extra levels are those that the appraiser has priced."""
-    shape = parse_term(text)
-    present = reading.quantity != 0
-    counts, base = {"": int(present.sum())}, None
+def build_term(text: str, values: TermValues, fixed_levels: tuple[str, ...] = ()) -> ModelTerm:
+    """Build a term from its values in the sales. `fixed_levels` have rates set by the appraiser."""
+    parsed = parse_term(text)
+    nonzero = values.quantity != 0
+    counts = {"": int(nonzero.sum())}
     merged: dict[str, str] = {}
-    if reading.levels is not None:
-        if len(reading.levels.labels) > MAX_LEVELS:
+    if values.levels is not None:
+        if len(values.levels.labels) > MAX_TERM_LEVELS:
             raise AppraisalError(
-                f"{shape.label} has {len(reading.levels.labels):,} levels, and the limit is "
-                f"{MAX_LEVELS:,}. Group its levels, or use another column."
+                f"{parsed.label} has {len(values.levels.labels):,} levels, and the limit is "
+                f"{MAX_TERM_LEVELS:,}. Group its levels, or use another column."
             )
-        found = list(reading.levels.counts())
-        sales = np.bincount(reading.levels.positions_in(found)[present], minlength=len(found))
-        counts = dict(zip(found, sales.tolist(), strict=True))
-        counts |= {level: 0 for level in extra_levels if slot_of(level, found) < 0}
-        counts, merged = _merge_thin(
-            counts, shape.merge, extra_levels, not suggests(shape.label, "code")
-        )
-    levels = tuple(counts) if reading.levels else ()
-    slots = {old: levels.index(new) for old, new in merged.items()}
-    if reading.levels and shape.quantity is None:
-        priced = {slot_of(level, levels) for level in extra_levels}
-        base = int(np.argmax([n * (at not in priced) for at, n in enumerate(counts.values())]))
-        base = base if shape.base is None else _base_slot(shape, levels, slots)
-    return Term(
-        text=show(parse(text)),
-        title=shape.label if shape.quantity or not shape.by else _category_name(shape.by),
+        labels = list(values.levels.counts())
+        sale_counts = np.bincount(values.levels.positions_in(labels)[nonzero], None, len(labels))
+        counts = dict(zip(labels, sale_counts.tolist(), strict=True))
+        counts |= {level: 0 for level in fixed_levels if find_level(level, labels) < 0}
+        counts, merged = _merge_rare_levels(parsed, counts, fixed_levels)
+    levels = tuple(counts) if values.levels else ()
+    merged_indexes = {old: levels.index(new) for old, new in merged.items()}
+    base = None
+    if values.levels and parsed.quantity is None:
+        base = _reference_level(parsed, counts, merged_indexes, fixed_levels)
+    return ModelTerm(
+        text=unparse(parse_syntax(text)),
+        title=parsed.label if parsed.quantity or not parsed.by else _category_name(parsed.by),
         levels=levels,
         sales=tuple(counts.values()),
         base=base,
-        least=float(reading.quantity.min()),
-        most=float(reading.quantity.max()),
-        binary=bool(np.all((reading.quantity == 1) | ~present)),
-        merged=slots,
+        least=float(values.quantity.min()),
+        most=float(values.quantity.max()),
+        binary=bool(np.all((values.quantity == 1) | ~nonzero)),
+        merged=merged_indexes,
     )
 
 
-def _merge_thin(
-    counts: dict[str, int], fewest: int, spared: tuple[str, ...], graded: bool
+def _merge_rare_levels(
+    term: ParsedTerm, counts: dict[str, int], fixed_levels: tuple[str, ...]
 ) -> tuple[dict[str, int], dict[str, str]]:
-    """A thin grade joins the nearest. Thin words and codes join one another, or the commonest."""
-    thin = [level for level, n in counts.items() if n < fewest and slot_of(level, spared) < 0]
-    kept = {level: n for level, n in counts.items() if level not in thin}
-    if not thin or not kept:
+    """Return the sales in each level after merging, and the level that each rare one joined.
+
+    A rare grade joins the nearest number. Rare words or codes become "(other)", unless there is
+    only one, which joins the most common level.
+    """
+    rare = [level for level, n in counts.items() if n < term.merge]
+    rare = [level for level in rare if find_level(level, fixed_levels) < 0]
+    common = {level: n for level, n in counts.items() if level not in rare}
+    if not rare or not common:
         return counts, {}
-    if graded and all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", level) for level in counts):
-        merged = {old: min(kept, key=lambda new: abs(float(new) - float(old))) for old in thin}
+    all_numbers = all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", level) for level in counts)
+    if all_numbers and not suggests(term.label, "code"):
+        merged = {old: min(common, key=lambda new: abs(float(new) - float(old))) for old in rare}
     else:
-        merged = dict.fromkeys(thin, OTHER if len(thin) > 1 else max(kept, key=kept.__getitem__))
+        target = OTHER_LEVEL if len(rare) > 1 else max(common, key=lambda level: common[level])
+        merged = dict.fromkeys(rare, target)
     for old, new in merged.items():
-        kept[new] = kept.get(new, 0) + counts[old]
-    return kept, merged
+        common[new] = common.get(new, 0) + counts[old]
+    return common, merged
 
 
-def slot_of(level: str, levels: Sequence[str]) -> int:
+def find_level(level: str, levels: Sequence[str]) -> int:
+    """Return the index of a level, matched as a cell would be. It is negative if there is none."""
     return int(Levels(np.zeros(1, np.intp), (level,)).positions_in(levels)[0])
 
 
-def _base_slot(shape: Shape, levels: tuple[str, ...], merged: dict[str, int]) -> int:
-    at = slot_of(str(shape.base), [*levels, *merged])
-    if at < 0:
+def _reference_level(
+    term: ParsedTerm, counts: dict[str, int], merged: dict[str, int], fixed_levels: tuple[str, ...]
+) -> int:
+    """Return the index of the base that the term names, or of its most common free level."""
+    levels = list(counts)
+    if term.base is None:
+        fixed = {find_level(level, levels) for level in fixed_levels}
+        return int(np.argmax([0 if i in fixed else n for i, n in enumerate(counts.values())]))
+    position = find_level(term.base, [*levels, *merged])
+    if position < 0:
         raise AppraisalError(
-            f'No sale in use has {shape.label} "{shape.base}", so it cannot be the base. '
+            f'No sale in use has {term.label} "{term.base}", so it cannot be the base. '
             f"The levels are {formatting.comma_list(levels, 12)}."
         )
-    return [*range(len(levels)), *merged.values()][at]
+    return [*range(len(levels)), *merged.values()][position]
+
+
+MAX_LEVELS = MAX_TERM_LEVELS  # BRIDGE
+OTHER = OTHER_LEVEL  # BRIDGE
+OUTSIDE = OUTSIDE_RANGE  # BRIDGE
+Placement = EncodedTerm  # BRIDGE
+Shape = ParsedTerm  # BRIDGE
+Term = ModelTerm  # BRIDGE
+learn_term = build_term  # BRIDGE
+ones = broadcast_ones  # BRIDGE
+read_term = evaluate_term  # BRIDGE
+slot_of = find_level  # BRIDGE

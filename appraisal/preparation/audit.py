@@ -1,9 +1,10 @@
-"""What is odd in a table, column by column."""
+"""The data audit: duplicate rows, suspect cells, and a summary of each column."""
 
 import datetime as dt
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 
@@ -17,176 +18,197 @@ from appraisal.tables.names import suggests
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct, joined
 
-_MOST_STAND_INS = 6  # many different early dates are real ones
-_BARS = 24
-_SPAN = np.array([0.005, 0.5, 0.995])  # the histogram's ends, and the median
-_STANDS_FOR_BLANK = re.compile(r"no dat(a)?|unknown|unk|missing|not available|n/a|\?")
-_STAND_INS = _NO_DATE, _WORD, _ZERO, _NINES = (
-    "a placeholder for no date",
-    "a word for blank",
-    "zero, which often stands for unknown",
-    "a placeholder such as 9999",
-)
+_MAX_PLACEHOLDERS = 6  # more different values than this, such as many early dates, are real ones
+_SPARKLINE_BARS = 24
+_QUANTILES = np.array([0.005, 0.5, 0.995])  # the sparkline's ends, and the median
+_WORD_FOR_BLANK = re.compile(r"no dat(a)?|unknown|unk|missing|not available|n/a|\?")
+
+
+class AuditCode(Enum):
+    """Each problem that the audit looks for, with its description."""
+
+    DUPLICATE_ROW = "rows that repeat an earlier row"
+    DUPLICATE_ID = "rows that repeat a parcel id"
+    UNREADABLE = "not readable as the column's type"
+    FUTURE_DATE = "in the future"
+    NO_DATE = "a placeholder for no date"
+    WORD_FOR_BLANK = "a word for blank"
+    SPACING = "the same as a more common level, except for spaces"
+    OFF_THE_MAP = "not on the map"
+    ZERO = "zero, which often stands for unknown"
+    IMPOSSIBLE_YEAR = "not a possible year"
+    NEGATIVE = "negative"
+    NINES = "a placeholder such as 9999"
+    EXTREME = "far beyond all the others"
+
+
+_MEANS_UNKNOWN = (AuditCode.NO_DATE, AuditCode.WORD_FOR_BLANK, AuditCode.ZERO, AuditCode.NINES)
 
 
 @dataclass(frozen=True)
-class Oddity:
-    what: str
+class SuspectCells:
+    """The cells of one column that have one problem."""
+
+    code: AuditCode
     rows: IntArray  # positions in the table
-
-    def stand_ins(self, column: Column) -> tuple[str, ...]:
-        """The levels to recode to blank, if these cells only stand for an unknown."""
-        levels = column.take(self.rows).levels().labels if self.what in _STAND_INS else ()
-        return levels if len(levels) <= _MOST_STAND_INS else ()
+    placeholders: tuple[str, ...]  # the levels to recode to blank, if they only mean "unknown"
 
 
-def oddities(column: Column) -> list[Oddity]:
-    """Each cell is reported once, for the first thing that is wrong with it."""
-    found, seen = [], np.zeros(len(column), bool)
-    for what, rows in _checks(column):
-        if (fresh := rows & ~seen).any():
-            found.append(Oddity(what, np.flatnonzero(fresh)))
-            seen |= fresh
-    return found
+def find_suspect_cells(column: Column) -> list[SuspectCells]:
+    """Return a column's problems. Each cell is reported once, for the first that it has."""
+    suspects = []
+    reported = np.zeros(len(column), bool)
+    for code, mask in _checks(column):
+        rows = np.flatnonzero(mask & ~reported)
+        if len(rows):
+            levels = column.take(rows).levels().labels if code in _MEANS_UNKNOWN else ()
+            placeholders = levels if len(levels) <= _MAX_PLACEHOLDERS else ()
+            suspects.append(SuspectCells(code, rows, placeholders))
+            reported[rows] = True
+    return suspects
 
 
-def _checks(column: Column) -> Iterator[tuple[str, BoolArray]]:
-    name, values, today = column.name, column.values, dt.date.today()
-    yield f"not a {'yes or no' if column.kind == 'boolean' else column.kind}", column.unreadable()
+def _checks(column: Column) -> Iterator[tuple[AuditCode, BoolArray]]:
+    name, values = column.name, column.values
+    today = dt.date.today()
+    yield AuditCode.UNREADABLE, column.unreadable()
     if column.kind == "date":
-        yield "in the future", values > day_of(today)
-        yield _NO_DATE, values <= day_of(dt.date(1900, 1, 1))
+        yield AuditCode.FUTURE_DATE, values > day_of(today)
+        yield AuditCode.NO_DATE, values <= day_of(dt.date(1900, 1, 1))
     elif column.kind == "text":
-        codes, spellings = column.spellings()
+        codes, spellings = column.spellings()  # a blank's code is -1, which picks the last False
         if len(spellings) <= MOST_LEVELS:
-            words = [bool(_STANDS_FOR_BLANK.fullmatch(fold(s))) for s in spellings.to_pylist()]
+            levels = [fold(spelling) for spelling in spellings.to_pylist()]
+            words = [bool(_WORD_FOR_BLANK.fullmatch(level)) for level in levels]
             if any(words):
-                yield _WORD, np.array([*words, False])[codes]
-            if any(twins := _spaced_otherwise(spellings.to_pylist(), codes)):
-                yield "like a commoner level but for spaces", np.array([*twins, False])[codes]
+                yield AuditCode.WORD_FOR_BLANK, np.array([*words, False])[codes]
+            variants = _spacing_variants(levels, codes)
+            if any(variants):
+                yield AuditCode.SPACING, np.array([*variants, False])[codes]
     elif column.kind != "number" or suggests(name, "code") or suggests(name, "record number"):
         return
     elif suggests(name, "latitude") or suggests(name, "longitude"):
         limit = 90 if suggests(name, "latitude") else 180
-        yield "not on the map", (np.abs(values) > limit) | (values == 0)
+        yield AuditCode.OFF_THE_MAP, (np.abs(values) > limit) | (values == 0)
     elif suggests(name, "year built"):
-        yield _ZERO, values == 0
-        yield "not a possible year", (values < 1600) | (values > today.year + 2)
+        yield AuditCode.ZERO, values == 0
+        yield AuditCode.IMPOSSIBLE_YEAR, (values < 1600) | (values > today.year + 2)
     else:
-        if size := suggests(name, "size") or suggests(name, "whole area"):
-            yield _ZERO, values == 0
-        if size or np.count_nonzero(values < 0) < 0.02 * len(values):
-            yield "negative", values < 0
-        ordered = column.sorted_numbers()
-        yield _NINES, values >= _placeholder(ordered)
-        yield "far beyond all the others", values > _before_a_gap(ordered)
+        is_size = suggests(name, "size") or suggests(name, "whole area")
+        if is_size:
+            yield AuditCode.ZERO, values == 0
+        if is_size or np.count_nonzero(values < 0) < 0.02 * len(values):
+            yield AuditCode.NEGATIVE, values < 0
+        ascending = column.sorted_numbers()
+        yield AuditCode.NINES, values >= _nines_placeholder(ascending)
+        yield AuditCode.EXTREME, values > _largest_plausible(ascending)
 
 
-def _spaced_otherwise(spellings: list[str], codes: IntArray) -> list[bool]:
-    """Such as "Brick / Frame" beside "Brick/Frame", which a model takes for two levels."""
-    levels, usual = list(map(fold, spellings)), dict[str, str]()
-    if len({level.replace(" ", "") for level in levels}) == len(set(levels)):
+def _spacing_variants(levels: list[str], codes: IntArray) -> list[bool]:
+    """Mark levels such as "Brick / Frame" beside a more common "Brick/Frame"."""
+    unspaced = [level.replace(" ", "") for level in levels]
+    if len(set(unspaced)) == len(set(levels)):
         return []
-    for at in np.argsort(-count_codes(codes, len(levels)), kind="stable").tolist():
-        usual.setdefault(levels[at].replace(" ", ""), levels[at])
-    return [usual[level.replace(" ", "")] != level for level in levels]
+    usual: dict[str, str] = {}
+    for index in np.argsort(-count_codes(codes, len(levels)), kind="stable").tolist():
+        usual.setdefault(unspaced[index], levels[index])
+    return [usual[key] != level for key, level in zip(unspaced, levels, strict=True)]
 
 
-def _placeholder(ordered: FloatArray) -> float:
-    """The largest, if it is all nines and well clear of the rest."""
-    top = ordered[-1:].max(initial=0)
-    rest = ordered[: ordered.searchsorted(top)][-1:].max(initial=0)
-    return top if re.fullmatch(r"9{2,}", f"{top:.0f}") and top > 1.5 * rest > 0 else np.inf
+def _nines_placeholder(ascending: FloatArray) -> float:
+    """Return the largest value if it is all nines and over 1.5 times the next, or else infinity."""
+    largest = ascending[-1:].max(initial=0)
+    second = ascending[: ascending.searchsorted(largest)][-1:].max(initial=0)
+    all_nines = re.fullmatch(r"9{2,}", f"{largest:.0f}")
+    return largest if all_nines and largest > 1.5 * second > 0 else np.inf
 
 
-def _before_a_gap(ordered: FloatArray) -> float:
-    """Where the step up to the few largest more than doubles: 11 bedrooms, then 33."""
-    positive = ordered[ordered.searchsorted(0, "right") :]
+def _largest_plausible(ascending: FloatArray) -> float:
+    """Return the last of the top values before a jump of over 2.5 times: 11 bedrooms, before 33."""
+    positive = ascending[ascending.searchsorted(0, "right") :]
     if len(positive) < 30:
         return np.inf
     top = positive[-min(len(positive) // 100 + 1, 10) - 1 :]
-    gaps = np.flatnonzero(top[1:] > 2.5 * top[:-1])
-    return top[gaps[0]] if len(gaps) else np.inf
+    jumps = np.flatnonzero(top[1:] > 2.5 * top[:-1])
+    return top[jumps[0]] if len(jumps) else np.inf
 
 
-def duplicate_rows(table: Table, parcels: TextArray) -> tuple[IntArray, IntArray]:
-    """Rows that repeat an earlier one in all but its record number; and those that repeat an id."""
-    ids = distinct(parcels)[0].astype(np.int64)
-    repeats = np.flatnonzero(~is_first(group_codes(ids)))
-    rows = np.flatnonzero(np.isin(ids, ids[repeats]))
-    for name in table.names:  # each column narrows the suspects
+def _find_duplicates(table: Table, parcel_ids: TextArray) -> dict[AuditCode, IntArray]:
+    """Return the rows that repeat an earlier id, and those that repeat all but a record number."""
+    groups = distinct(parcel_ids)[0].astype(np.int64)
+    repeated_ids = np.flatnonzero(~is_first(group_codes(groups)))
+    rows = np.flatnonzero(np.isin(groups, groups[repeated_ids]))
+    for name in table.names:  # each column splits the groups, and a row left alone drops out
         if len(rows) and not suggests(name, "record number"):
-            cells = table.glance(name).take(rows).likeness()
-            ids[rows] = codes = group_codes(ids[rows], cells)
+            codes = group_codes(groups[rows], table.glance(name).take(rows).likeness())
+            groups[rows] = codes
             rows = rows[np.bincount(codes)[codes] > 1]
-    return rows[~is_first(group_codes(ids[rows]))], repeats
+    repeated_rows = rows[~is_first(group_codes(groups[rows]))]
+    return {AuditCode.DUPLICATE_ROW: repeated_rows, AuditCode.DUPLICATE_ID: repeated_ids}
 
 
 @dataclass(frozen=True)
-class Distribution:
-    bars: tuple[float, ...]  # heights from 0 to 1: a histogram, or the commonest levels
-    summary: str
+class AuditFinding:
+    """One problem in one column, with examples."""
 
-
-def distribution(column: Column) -> Distribution:
-    if column.kind in ("number", "date") and len(values := column.sorted_numbers()):
-        low, middle, high = values[np.rint(_SPAN * (len(values) - 1)).astype(np.intp)]
-        edges = np.histogram_bin_edges([low, high], _BARS)[1:-1]
-        counts = np.diff([0, *np.clip(values, low, high).searchsorted(edges), len(values)])
-        show = date_of if column.kind == "date" else formatting.quantity
-        summary = f"{show(values[0])} to {show(values[-1])}; median {show(middle)}"
-    else:
-        levels, counts = column.tally()
-        summary = formatting.pluralize(len(levels), "level")
-        if counts.max(initial=0) > 1:
-            summary += f"; commonest {levels[int(counts.argmax())].as_py()[:30]}"
-        counts = -np.sort(-counts)[:_BARS]
-    return Distribution(tuple((counts / counts.max(initial=1)).round(2).tolist()), summary)
-
-
-@dataclass(frozen=True)
-class Finding:
     column: str  # empty for whole rows
-    what: str
+    code: AuditCode
     count: int
     examples: tuple[str, ...]
-    stand_ins: tuple[str, ...] = ()
+    placeholders: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class ColumnAudit:
+    """A summary of one column."""
+
     name: str
     kind: str
-    blank: int
-    odd: int
-    distribution: Distribution
+    blank_count: int
+    suspect_count: int
+    bars: tuple[float, ...]  # heights from 0 to 1: a histogram, or the most common levels
+    summary: str
 
 
-@dataclass(frozen=True)
-class Audit:
-    rows: int
-    findings: tuple[Finding, ...]
-    columns: tuple[ColumnAudit, ...]
-
-
-def audit_table(table: Table, parcels: TextArray) -> Audit:
-    findings, columns = [], []
-    kinds = ("Rows that repeat an earlier row", "Rows that repeat a parcel id")
-    for what, rows in zip(kinds, duplicate_rows(table, parcels), strict=True):
-        if len(rows):
-            findings.append(Finding("", what, len(rows), tuple(parcels.take(rows[:3]).to_pylist())))
+def audit_table(table: Table, ids: TextArray) -> tuple[list[AuditFinding], list[ColumnAudit]]:
+    """Return the problems in a table, and a summary of each column. `ids` names the parcels."""
+    findings = [
+        AuditFinding("", code, len(rows), tuple(ids.take(rows[:3]).to_pylist()))
+        for code, rows in _find_duplicates(table, ids).items()
+        if len(rows)
+    ]
+    summaries = []
     for column in map(table.glance, table.names):
-        found = oddities(column)
-        for oddity in found:
-            first, stand_ins = oddity.rows[:3], oddity.stand_ins(column)
-            cells = joined('"', column.take(first).clean_text, '" at ', parcels.take(first))
-            examples = tuple(cells.to_pylist())
+        suspects = find_suspect_cells(column)
+        for cells in suspects:
+            first = cells.rows[:3]
+            quoted = joined('"', column.take(first).clean_text, '" at ', ids.take(first))
+            examples = tuple(quoted.to_pylist())
             findings.append(
-                Finding(column.name, oddity.what, len(oddity.rows), examples, stand_ins)
+                AuditFinding(column.name, cells.code, len(cells.rows), examples, cells.placeholders)
             )
-        blank, odd = (
-            int(np.count_nonzero(column.blank())),
-            sum(len(oddity.rows) for oddity in found),
-        )
-        columns.append(ColumnAudit(column.name, column.kind, blank, odd, distribution(column)))
-    return Audit(len(table), tuple(findings), tuple(columns))
+        summaries.append(_summarize(column, sum(len(cells.rows) for cells in suspects)))
+    return findings, summaries
+
+
+def _summarize(column: Column, suspect_count: int) -> ColumnAudit:
+    values = column.sorted_numbers() if column.kind in ("number", "date") else np.empty(0)
+    if len(values):
+        low, median, high = values[np.rint(_QUANTILES * (len(values) - 1)).astype(np.intp)]
+        edges = np.histogram_bin_edges([low, high], _SPARKLINE_BARS)[1:-1]
+        counts = np.diff([0, *np.clip(values, low, high).searchsorted(edges), len(values)])
+        as_text = _format_day if column.kind == "date" else formatting.quantity
+        summary = f"{as_text(values[0])} to {as_text(values[-1])}; median {as_text(median)}"
+    else:
+        levels, counts = column.tally()
+        summary = formatting.pluralize(len(levels), "level")
+        if counts.max(initial=0) > 1:
+            summary += f"; most common {levels[int(counts.argmax())].as_py()[:30]}"
+        counts = -np.sort(-counts)[:_SPARKLINE_BARS]
+    bars = tuple((counts / counts.max(initial=1)).round(2).tolist())
+    blank_count = int(np.count_nonzero(column.blank()))
+    return ColumnAudit(column.name, column.kind, blank_count, suspect_count, bars, summary)
+
+
+def _format_day(day: float) -> str:
+    return formatting.long_date(date_of(day))

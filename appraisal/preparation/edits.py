@@ -1,4 +1,7 @@
-"""Recorded changes to a table. They are replayed on the sales and on the parcels alike."""
+"""Edits: stored changes to a table, which are replayed on the sales and on the parcels.
+
+An edit's `make` returns the column that it produces. It runs only when that column is first used.
+"""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -14,10 +17,10 @@ import pydantic
 from appraisal import formatting
 from appraisal.arrays import BoolArray, TextArray
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import Flag, FlagCode, Severity
+from appraisal.formula.evaluator import Evaluator
+from appraisal.formula.flags import Flag, FlagCode, Severity, flagged
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.identity import parcel_labels, rows_of_parcels
-from appraisal.formula.scope import Scope
+from appraisal.formula.identity import find_parcel_rows, read_parcel_ids
 from appraisal.formula.syntax import Call, columns_in, walk
 from appraisal.geo.market_areas import MarketAreas
 from appraisal.tables.column import Column
@@ -30,16 +33,16 @@ from appraisal.tables.text import compact, joined, tidy
 
 
 @dataclass(frozen=True)
-class Setting:
-    """What an edit may need to know beyond the table."""
+class EditContext:
+    """How to identify a table's parcels, and how to evaluate expressions on it."""
 
-    ids: Sequence[str]
-    scope: Callable[[Table], Scope]
+    id_expressions: Sequence[str]
+    make_evaluator: Callable[[Table], Evaluator]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Correction:
-    """One parcel's cell, wherever it still holds the old content."""
+class CellCorrection:
+    """Replaces one parcel's cell, in each of its rows that still has the old content."""
 
     edit: Literal["correct"] = "correct"
     column: str
@@ -52,48 +55,50 @@ class Correction:
         old, new = self.old or "blank", self.new or "blank"
         return f"Correct {self.column} of {self.parcel} from {old} to {new}"
 
-    def sources(self) -> list[str]:
+    def input_columns(self) -> list[str]:
         return [self.column]
 
-    def make(self, table: Table, setting: Setting) -> Column:
+    def make(self, table: Table, context: EditContext) -> Column:
         column = table.column(self.column)
-        rows = rows_of_parcels(parcel_labels(table, setting.ids), [self.parcel])
+        rows = find_parcel_rows(read_parcel_ids(table, context.id_expressions), [self.parcel])
         cells = column.take(rows).clean_text.fill_null("").to_pylist()
-        chosen = np.zeros(len(table), bool)
-        chosen[rows[[cell == self.old for cell in cells]]] = True
-        return _with_cells(column, chosen, pa.repeat(self.new, int(chosen.sum())))
+        mask = np.zeros(len(table), bool)
+        mask[rows] = [cell == self.old for cell in cells]
+        return _replace_cells(column, mask, pa.repeat(self.new, int(mask.sum())))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fill:
-    """Blanks get a value, or their group's. The values are fixed when the step is recorded."""
+class BlankFill:
+    """Fills blanks with a value, or with one for each group. The values are fixed when recorded."""
 
     edit: Literal["fill"] = "fill"
     column: str
-    value: str
+    value: str  # for rows in none of the groups
     by: str | None = None
-    values: dict[str, str] = field(default_factory=dict)
+    values: dict[str, str] = field(default_factory=dict)  # for each level of `by`
     reason: str = ""
 
     def describe(self) -> str:
         value = f"the median for their {self.by}" if self.by else self.value
         return f"Fill the blanks in {self.column} with {value}"
 
-    def sources(self) -> list[str]:
-        return [self.column, *filter(None, [self.by])]
+    def input_columns(self) -> list[str]:
+        return [self.column, self.by] if self.by else [self.column]
 
-    def make(self, table: Table, setting: Setting) -> Column:
+    def make(self, table: Table, context: EditContext) -> Column:
         column = table.column(self.column)
         blank = column.blank()
-        at = np.full(len(table), -1)
+        groups = np.full(len(table), -1)
         if self.by:
-            at = table.column(self.by).levels().positions_in(list(self.values))
-        fills = pa.array([*self.values.values(), self.value])
-        return _with_cells(column, blank, fills.take(np.where(at < 0, len(self.values), at)[blank]))
+            groups = table.column(self.by).levels().positions_in(list(self.values))
+        fills = pa.array([self.value, *self.values.values()])
+        return _replace_cells(column, blank, fills.take(np.maximum(groups[blank] + 1, 0)))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recode:
+class LevelRecode:
+    """Renames, merges or blanks a column's levels."""
+
     edit: Literal["recode"] = "recode"
     column: str
     levels: dict[str, str]  # old to new; an empty new level is a blank
@@ -103,18 +108,20 @@ class Recode:
         pairs = [f"{old} to {new or 'blank'}" for old, new in self.levels.items()]
         return f"Recode {self.column}: {formatting.comma_list(pairs, 4)}"
 
-    def sources(self) -> list[str]:
+    def input_columns(self) -> list[str]:
         return [self.column]
 
-    def make(self, table: Table, setting: Setting) -> Column:
+    def make(self, table: Table, context: EditContext) -> Column:
         column = table.column(self.column)
-        at = column.levels().positions_in(list(self.levels))
-        cells = pa.array(list(self.levels.values()), pa.string()).take(at[at >= 0])
-        return _with_cells(column, at >= 0, cells)
+        positions = column.levels().positions_in(list(self.levels))
+        cells = pa.array(list(self.levels.values()), pa.string()).take(positions[positions >= 0])
+        return _replace_cells(column, positions >= 0, cells)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Computed:
+class ComputedColumn:
+    """Adds a column from an expression."""
+
     edit: Literal["compute"] = "compute"
     column: str
     expression: str
@@ -128,29 +135,29 @@ class Computed:
     def describe(self) -> str:
         return f"Compute {self.column} as {self.expression}"
 
-    def sources(self) -> list[str]:
+    def input_columns(self) -> list[str]:
         return columns_in(parse_expression(self.expression))
 
-    def make(self, table: Table, setting: Setting) -> Column:
-        scope, node = setting.scope(table), parse_expression(self.expression)
-        kind = scope.kind(node)
+    def make(self, table: Table, context: EditContext) -> Column:
+        evaluator = context.make_evaluator(table)
+        node = parse_expression(self.expression)
+        kind = evaluator.kind(node)
         if kind == "text":
-            return infer_column(self.column, scope.levels(node).cells(), PLAIN)
-        values = scope.days(node) if kind == "date" else scope.numbers(node)
+            return infer_column(self.column, evaluator.levels(node).cells(), PLAIN)
+        values = evaluator.days(node) if kind == "date" else evaluator.numbers(node)
         column = Column(self.column, kind, values)
         # As in a spreadsheet, a cell that cannot be calculated shows an error, and is not blank.
-        for flag in scope.take_flags(np.isnan(values)):
+        for flag in evaluator.take_flags(np.isnan(values)):
             if flag.severity is Severity.ERROR:
-                failed = np.zeros(len(table), bool)
-                failed[flag.rows] = True
+                failed = flagged([flag], len(table), Severity.ERROR)
                 text = pc.replace_with_mask(column.text, failed, joined("#", flag.row_messages()))
                 column = Column(self.column, kind, np.where(failed, np.nan, column.values), text)
         return column
 
 
 @dataclass(frozen=True, kw_only=True)
-class Areas:
-    """Each row's market area, from its coordinates."""
+class MarketAreaColumn:
+    """Adds a column of each row's market area, found from its coordinates."""
 
     edit: Literal["areas"] = "areas"
     column: str
@@ -160,128 +167,155 @@ class Areas:
     def describe(self) -> str:
         return f"Draw {self.column} from the coordinates: {len(self.areas.names)} areas"
 
-    def sources(self) -> list[str]:
+    def input_columns(self) -> list[str]:
         return [name for node in self.areas.plane.nodes for name in columns_in(node)]
 
-    def make(self, table: Table, setting: Setting) -> Column:
-        return infer_column(self.column, self.areas.levels(setting.scope(table)).cells(), PLAIN)
+    def make(self, table: Table, context: EditContext) -> Column:
+        levels = self.areas.levels(context.make_evaluator(table))
+        return infer_column(self.column, levels.cells(), PLAIN)
 
 
+NewColumnEdit: TypeAlias = ComputedColumn | MarketAreaColumn
 Edit: TypeAlias = Annotated[
-    Correction | Fill | Recode | Computed | Areas, pydantic.Discriminator("edit")
+    CellCorrection | BlankFill | LevelRecode | NewColumnEdit, pydantic.Discriminator("edit")
 ]
 
 
-def _with_cells(column: Column, rows: BoolArray, cells: TextArray) -> Column:
-    """Typed afresh, since a recode can turn words into numbers."""
-    if not rows.any():
+def _replace_cells(column: Column, mask: BoolArray, cells: TextArray) -> Column:
+    """Replace the masked cells, and infer the type again, since words may have become numbers."""
+    if not mask.any():
         return column
-    column.numbers()  # an open question about the file must not be settled by rewriting it
-    text = pc.replace_with_mask(column.clean_text, rows, tidy(cells))
+    column.numbers()  # raises if the column's format is ambiguous, which rewriting it would hide
+    text = pc.replace_with_mask(column.clean_text, mask, tidy(cells))
     kind = column.kind if column.kind == "date" else None
     return infer_column(column.name, compact(text), PLAIN, kind)
 
 
-def in_order(edits: Sequence[Edit]) -> list[Edit]:
-    """As recorded, except that a column is computed after every edit to its sources."""
-    ranks = {
-        name_key(e.column): at for at, e in enumerate(edits, 1) if isinstance(e, Computed | Areas)
+def median_fill(table: Table, name: str, by: str | None, reason: str = "") -> BlankFill:
+    """Return an edit that fills a column's blanks with its median, within each level of `by`."""
+    column = table.column(name)
+    numbers = column.numbers()
+    if column.kind != "number" or np.isnan(numbers).all():
+        raise AppraisalError(f"{column.name} has no numbers to take a median of. Type a value.")
+    medians = {
+        level: plain_number(float(np.nanmedian(numbers[rows])))
+        for level, rows in (members(table.column(by).levels()) if by else ())
+        if level != BLANK_GROUP and np.isfinite(numbers[rows]).any()
     }
-    return sorted(
-        edits, key=lambda e: max(ranks.get(name_key(n), 0) for n in (e.column, *e.sources()))
-    )
+    overall = plain_number(float(np.nanmedian(numbers)))
+    return BlankFill(column=column.name, value=overall, by=by, values=medians, reason=reason)
+
+
+def order_edits(edits: Sequence[Edit]) -> list[Edit]:
+    """Return the edits as recorded, except that a column is computed after edits to its inputs."""
+    ranks = {
+        name_key(edit.column): rank
+        for rank, edit in enumerate(edits, 1)
+        if isinstance(edit, NewColumnEdit)
+    }
+
+    def edit_rank(edit: Edit) -> int:
+        return max(ranks.get(name_key(name), 0) for name in (edit.column, *edit.input_columns()))
+
+    return sorted(edits, key=edit_rank)
 
 
 @dataclass(eq=False)
-class _Step:
-    """An edit, made when its column is first used, so that one that is not needed costs nothing."""
+class _Replay:
+    """An edit in the dependency graph, with its result once that has been asked for."""
 
     edit: Edit
-    setting: Setting
-    before: Table
-    needs: list["_Step"]
-    replaces: "_Step | None"
-    lock: "threading.RLock"  # of all the steps, since columns are loaded in threads
-    made: Column | None = None
+    context: EditContext
+    table: Table  # as it is before this edit
+    dependencies: list["_Replay"]
+    previous: "_Replay | None"  # the last edit of the same column
+    lock: "threading.RLock"  # shared by all the edits, since columns are loaded in threads
+    result: Column | None = None
 
     def column(self) -> Column:
-        """The steps behind it are made first, in a loop: there may be too many to recurse over."""
-        waiting = [self]
+        """Return the result. Dependencies run from a stack: they may be too deep for recursion."""
+        stack = [self]
         with self.lock:
-            while self.made is None:
-                if unmade := next((step for step in waiting[-1].needs if step.made is None), None):
-                    waiting.append(unmade)
+            while self.result is None:
+                pending = [step for step in stack[-1].dependencies if step.result is None]
+                if pending:
+                    stack.append(pending[0])
                 else:
-                    waiting.pop().make()
-            return self.made
+                    stack.pop().run()
+            return self.result
 
-    def make(self) -> None:
-        # A copy of the table, so that the columns which it loads are not held on to.
-        self.made = self.edit.make(replace(self.before), self.setting)
-        if self.replaces:
-            self.replaces.made = None
-
-
-def _steps(table: Table, edits: Sequence[Edit], setting: Setting) -> tuple[list[_Step], Table]:
-    """Those that the table has the columns for, and the table after them."""
-    steps, after, lock = [], table, threading.RLock()
-    latest: dict[str, _Step] = {}
-    for edit in in_order(edits):
-        if all(sources := [after.find(name) or "" for name in edit.sources()]):
-            name = after.find(edit.column) or edit.column
-            needs = [latest[source] for source in sources if source in latest]
-            steps.append(_Step(edit, setting, after, needs, latest.get(name), lock))
-            latest = latest | {name: steps[-1]}
-            names = after.names if name in after.names else (*after.names, name)
-            after = replace(table, names=names, load=partial(_latest, table, latest))
-    return steps, after
+    def run(self) -> None:
+        # The table is copied, and the previous result dropped, so that no column is held in memory.
+        self.result = self.edit.make(replace(self.table), self.context)
+        if self.previous:
+            self.previous.result = None
 
 
-def _latest(table: Table, latest: dict[str, _Step], name: str) -> Column:
+def _plan(table: Table, edits: Sequence[Edit], context: EditContext) -> tuple[list[_Replay], Table]:
+    """Return the edits whose input columns the table has, and the table after them."""
+    steps = []
+    edited = table
+    lock = threading.RLock()
+    latest: dict[str, _Replay] = {}  # the last edit of each column
+    for edit in order_edits(edits):
+        inputs = [edited.find(name) or "" for name in edit.input_columns()]
+        if all(inputs):
+            name = edited.find(edit.column) or edit.column
+            dependencies = [latest[source] for source in inputs if source in latest]
+            steps.append(_Replay(edit, context, edited, dependencies, latest.get(name), lock))
+            latest = latest | {name: steps[-1]}  # a copy, since earlier tables hold the old one
+            names = edited.names if name in edited.names else (*edited.names, name)
+            edited = replace(table, names=names, load=partial(_load_column, table, latest))
+    return steps, edited
+
+
+def _load_column(table: Table, latest: dict[str, _Replay], name: str) -> Column:
     return latest[name].column() if name in latest else table.column(name)
 
 
-def cells_changed(table: Table, edits: Sequence[Edit], setting: Setting) -> list[int | None]:
-    """For each edit; None where the table lacks a column that it needs."""
+def apply_edits(table: Table, edits: Sequence[Edit], context: EditContext) -> Table:
+    """Return the edited table. An edit is skipped if the table lacks one of its input columns."""
+    return _plan(table, edits, context)[1]
+
+
+def count_changed_cells(
+    table: Table, edits: Sequence[Edit], context: EditContext
+) -> list[int | None]:
+    """Return how many cells each edit changes, or None for one that is skipped."""
     counts: dict[int, int] = {}
-    for step in _steps(table, edits, setting)[0]:
-        before, name = replace(step.before), step.edit.column
+    for step in _plan(table, edits, context)[0]:
+        before = replace(step.table)
+        name = step.edit.column
         old = before.column(name).clean_text.fill_null("") if before.find(name) else ""
         counts[id(step.edit)] = pc.not_equal(old, step.column().clean_text.fill_null("")).true_count
     return [counts.get(id(edit)) for edit in edits]
 
 
-def apply_edits(table: Table, edits: Sequence[Edit], setting: Setting) -> Table:
-    return _steps(table, edits, setting)[1]
-
-
 def source_columns(names: Sequence[str], edits: Sequence[Edit]) -> list[str]:
-    """The columns that a file needs for the edits to give it these."""
+    """Return the columns that a file must have for the edited table to have the named ones."""
     needed = {name_key(name): name for name in names}
-    for edit in reversed(in_order(edits)):
+    for edit in reversed(order_edits(edits)):
         if name_key(edit.column) in needed:
-            if isinstance(edit, Computed | Areas):
+            if isinstance(edit, NewColumnEdit):
                 del needed[name_key(edit.column)]
-            needed |= {name_key(name): name for name in edit.sources()}
+            needed |= {name_key(name): name for name in edit.input_columns()}
     return list(needed.values())
 
 
-def filled_blanks(
-    table: Table, edits: Sequence[Edit], setting: Setting, names: Sequence[str]
+def flag_filled_blanks(
+    table: Table, edits: Sequence[Edit], context: EditContext, names: Sequence[str]
 ) -> list[Flag]:
-    """A doubt for each row in which a number behind these columns is a fill, not a fact."""
-    flags, steps = [], _steps(table, edits, setting)[0]
-    behind = [names]  # from the last step back: the columns needed after it
-    for step in reversed(steps):
-        behind.append(source_columns(behind[-1], [step.edit]))
-    for step, needed in zip(steps, reversed(behind[:-1]), strict=True):
+    """Warn of the rows where the named columns depend on a blank that was filled with a number."""
+    flags: list[Flag] = []
+    for step in reversed(_plan(table, edits, context)[0]):
         edit = step.edit
-        used = name_key(edit.column) in map(name_key, needed)
-        if used and isinstance(edit, Fill) and _is_number(edit.value):
-            column = replace(step.before).column(edit.column)
+        is_used = name_key(edit.column) in map(name_key, names)
+        if is_used and isinstance(edit, BlankFill) and _is_number(edit.value):
+            column = replace(step.table).column(edit.column)
             value = f"the median for its {edit.by}" if edit.by else edit.value
             rows = np.flatnonzero(column.blank())
-            flags.append(Flag(Severity.WARNING, FlagCode.FILLED, rows, column.name, value))
+            flags.insert(0, Flag(Severity.WARNING, FlagCode.FILLED, rows, column.name, value))
+        names = source_columns(names, [edit])
     return flags
 
 
@@ -289,15 +323,12 @@ def _is_number(text: str) -> bool:
     return bool(np.isfinite(infer_column("", pa.array([text]), PLAIN, "number").values[0]))
 
 
-def median_fill(table: Table, name: str, by: str | None, reason: str = "") -> Fill:
-    column = table.column(name)
-    numbers = column.numbers()
-    if column.kind != "number" or np.isnan(numbers).all():
-        raise AppraisalError(f"{column.name} has no numbers to take a median of. Type a value.")
-    values = {
-        level: plain_number(float(np.nanmedian(numbers[rows])))
-        for level, rows in (members(table.column(by).levels()) if by else ())
-        if level != BLANK_GROUP and np.isfinite(numbers[rows]).any()
-    }
-    overall = plain_number(float(np.nanmedian(numbers)))
-    return Fill(column=column.name, value=overall, by=by, values=values, reason=reason)
+Areas = MarketAreaColumn  # BRIDGE
+Computed = ComputedColumn  # BRIDGE
+Correction = CellCorrection  # BRIDGE
+Fill = BlankFill  # BRIDGE
+Recode = LevelRecode  # BRIDGE
+Setting = EditContext  # BRIDGE
+cells_changed = count_changed_cells  # BRIDGE
+filled_blanks = flag_filled_blanks  # BRIDGE
+in_order = order_edits  # BRIDGE

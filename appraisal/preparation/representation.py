@@ -1,4 +1,4 @@
-"""How the sales differ from the parcels that they are to value."""
+"""How well the sales represent the parcels that they are to value, column by column."""
 
 from dataclasses import dataclass
 
@@ -11,86 +11,91 @@ from appraisal.tables.levels import MOST_LEVELS, UNKNOWN, Levels, natural_order
 from appraisal.tables.names import suggests
 from appraisal.tables.table import Table
 
-_NOTABLE_GAP = 0.1
+_MIN_NOTABLE_GAP = 0.1
 
 
 @dataclass(frozen=True)
 class Representation:
+    """One column's distribution among the sales, compared with that among the parcels."""
+
     column: str
-    sales: str
+    sales: str  # a summary for display, such as "median 1,500"
     parcels: str
-    # The most by which their shares differ: below any one number, or in any set of levels.
-    gap: float
-    uncovered: int  # parcels beyond the sales' range, or at a level with no sales
+    gap: float  # the Kolmogorov-Smirnov statistic, or for levels the total variation distance
+    uncovered: int  # the parcels outside the sales' range, or in a level with no sales
     uncovered_levels: tuple[str, ...]
-    notable: bool  # large, and more than chance would give this many sales
-
-
-def representation(sold: Column, every: Column) -> Representation | None:
-    """None for a column that has nothing to compare, such as an address."""
-    if sold.kind == every.kind == "number" and not suggests(sold.name, "code"):
-        return _of_numbers(sold, every)
-    if "date" in (sold.kind, every.kind):
-        return None
-    labels, theirs = every.tally()
-    if not 0 < len(labels) <= MOST_LEVELS:
-        return None
-    sold_labels, counts = sold.tally()
-    pairs = zip(sold_labels.to_pylist(), counts.tolist(), strict=True)
-    if not (ours := dict(sorted(pairs, key=lambda pair: natural_order(pair[0])))):
-        return None
-    positions = Levels(np.arange(len(labels)), tuple(labels.to_pylist())).positions_in(list(ours))
-    unsold = positions == UNKNOWN
-    in_parcels = np.bincount(positions[~unsold], theirs[~unsold], len(ours)) / theirs.sum()
-    size = sum(ours.values())
-    in_sales = np.array(list(ours.values())) / size
-    gap = float(np.maximum(in_sales - in_parcels, 0).sum())
-    by_chance = 0.4 * np.sqrt(in_parcels / size).sum() + 1 / np.sqrt(size)
-    at = int(np.abs(in_sales - in_parcels).argmax())
-    return Representation(
-        sold.name,
-        f"{in_sales[at]:.1%} {list(ours)[at]}",
-        f"{in_parcels[at]:.1%} {list(ours)[at]}",
-        gap,
-        int(theirs[unsold].sum()),
-        tuple(labels.filter(unsold).to_pylist()),
-        bool(gap > max(_NOTABLE_GAP, by_chance)),
-    )
-
-
-def _of_numbers(sold: Column, every: Column) -> Representation | None:
-    ours, theirs = sold.sorted_numbers(), every.sorted_numbers()
-    if not len(ours) or not len(theirs):
-        return None
-    steps = ours[np.append(True, ours[1:] > ours[:-1])]
-    gap = max(
-        float(
-            np.abs(
-                ours.searchsorted(steps, side) / len(ours)
-                - theirs.searchsorted(steps, side) / len(theirs)
-            ).max()
-        )
-        for side in ("left", "right")
-    )
-    sales, parcels = (f"median {formatting.quantity(_middle(v))}" for v in (ours, theirs))
-    uncovered = int(
-        theirs.searchsorted(ours[0]) + len(theirs) - theirs.searchsorted(ours[-1], "right")
-    )
-    by_chance = 1.36 / np.sqrt(len(ours))  # Kolmogorov and Smirnov's 5% point
-    notable = bool(gap > max(_NOTABLE_GAP, by_chance))
-    return Representation(sold.name, sales, parcels, gap, uncovered, (), notable)
-
-
-def _middle(in_order: FloatArray) -> float:
-    return float(in_order[(len(in_order) - 1) // 2] + in_order[len(in_order) // 2]) / 2
+    notable: bool  # the gap is large, and more than chance would give with this many sales
 
 
 def compare_tables(sales: Table, parcels: Table) -> list[Representation]:
-    """The columns that both have, those that differ most first."""
-    shared = [
-        name
+    """Compare the columns that both tables have. Those that differ most come first."""
+    comparisons = [
+        compare_columns(sales.glance(name), parcels.glance(name))
         for name in sales.names
-        if parcels.find(name) and not any(suggests(name, m) for m in ("id", "record number"))
+        if parcels.find(name) and not suggests(name, "id") and not suggests(name, "record number")
     ]
-    found = filter(None, (representation(sales.glance(n), parcels.glance(n)) for n in shared))
-    return sorted(found, key=lambda each: (not each.notable, -each.gap))
+    return sorted(filter(None, comparisons), key=lambda result: (not result.notable, -result.gap))
+
+
+def compare_columns(sales: Column, parcels: Column) -> Representation | None:
+    """Compare two columns. Returns None where that means nothing, as for dates or addresses."""
+    if sales.kind == parcels.kind == "number" and not suggests(sales.name, "code"):
+        return _compare_numbers(sales.name, sales.sorted_numbers(), parcels.sorted_numbers())
+    return None if "date" in (sales.kind, parcels.kind) else _compare_levels(sales, parcels)
+
+
+def _compare_levels(sales: Column, parcels: Column) -> Representation | None:
+    parcel_levels, parcel_counts = parcels.tally()
+    if not 0 < len(parcel_levels) <= MOST_LEVELS:
+        return None
+    sale_levels, counts = sales.tally()
+    sale_counts = dict(zip(sale_levels.to_pylist(), counts.tolist(), strict=True))
+    levels = sorted(sale_counts, key=natural_order)
+    if not levels:
+        return None
+    labels = tuple(parcel_levels.to_pylist())
+    positions = Levels(np.arange(len(labels)), labels).positions_in(levels)
+    unsold = positions == UNKNOWN
+    matched_counts = np.bincount(positions[~unsold], parcel_counts[~unsold], len(levels))
+    parcel_shares = matched_counts / parcel_counts.sum()
+    n = sum(sale_counts.values())
+    sale_shares = np.array([sale_counts[level] for level in levels]) / n
+    gap = float(np.maximum(sale_shares - parcel_shares, 0).sum())
+    # The expected distance of a random sample, Σ√(p / 2πn), plus a margin of 1 / √n.
+    critical_value = 0.4 * np.sqrt(parcel_shares / n).sum() + 1 / np.sqrt(n)
+    widest = int(np.abs(sale_shares - parcel_shares).argmax())
+    return Representation(
+        sales.name,
+        f"{sale_shares[widest]:.1%} {levels[widest]}",
+        f"{parcel_shares[widest]:.1%} {levels[widest]}",
+        gap,
+        int(parcel_counts[unsold].sum()),
+        tuple(parcel_levels.filter(unsold).to_pylist()),
+        bool(gap > max(_MIN_NOTABLE_GAP, critical_value)),
+    )
+
+
+def _compare_numbers(name: str, sales: FloatArray, parcels: FloatArray) -> Representation | None:
+    """Compare two sorted arrays by the largest difference between their empirical CDFs."""
+    if not len(sales) or not len(parcels):
+        return None
+    steps = sales[np.append(True, sales[1:] > sales[:-1])]
+    gap = 0.0
+    for side in ("left", "right"):
+        sales_cdf = sales.searchsorted(steps, side) / len(sales)
+        parcels_cdf = parcels.searchsorted(steps, side) / len(parcels)
+        gap = max(gap, float(np.abs(sales_cdf - parcels_cdf).max()))
+    covered = parcels.searchsorted(sales[-1], "right") - parcels.searchsorted(sales[0])
+    critical_value = 1.36 / np.sqrt(len(sales))  # Kolmogorov-Smirnov, at 5%
+    notable = bool(gap > max(_MIN_NOTABLE_GAP, critical_value))
+    uncovered = len(parcels) - int(covered)
+    medians = _describe_median(sales), _describe_median(parcels)
+    return Representation(name, *medians, gap, uncovered, (), notable)
+
+
+def _describe_median(ascending: FloatArray) -> str:
+    median = float(ascending[(len(ascending) - 1) // 2] + ascending[len(ascending) // 2]) / 2
+    return f"median {formatting.quantity(median)}"
+
+
+representation = compare_columns  # BRIDGE

@@ -1,4 +1,4 @@
-"""Sales of vacant land: how to know them, and which are too small to count."""
+"""Recognize a sample of vacant land, and the lots in it that are too small to use."""
 
 import re
 
@@ -8,40 +8,42 @@ from appraisal.arrays import BoolArray, FloatArray
 from appraisal.tables.names import suggests
 from appraisal.tables.table import Table
 
-VACANT = re.compile(r"vacant|unimproved|^land$", re.IGNORECASE)
-_OF_A_BUILDING = ("living area", "floor area", "year built", "age", "amenity")
-_SMALLEST_LOT_IN_FEET, _SMALLEST_LOT_IN_ACRES = 1_000, 0.02
-_MOST_ACRES = 100  # a median lot larger than this is not measured in acres
+VACANT_CLASS = re.compile(r"vacant|unimproved|^land$", re.IGNORECASE)
+_BUILDING_MEANINGS = ("living area", "floor area", "year built", "age", "amenity")
+_MIN_LOT_SQFT = 1_000
+_MIN_LOT_ACRES = 0.02
+_MAX_MEDIAN_ACRES = 100  # a median lot size above this is not in acres
 
 
-def area_of_vacant_land(table: Table, kept: BoolArray) -> str | None:
-    """The column of lot sizes, if most of the sales are of land with nothing on it."""
+def vacant_lot_size_column(table: Table, in_use: BoolArray) -> str | None:
+    """Return the column of lot sizes if most sales in use are of vacant land, or else None."""
 
-    def mostly(rows: BoolArray) -> bool:
-        return bool(2 * np.sum(rows & kept) > kept.sum())
+    def is_majority(mask: BoolArray) -> bool:
+        return bool(2 * np.sum(mask & in_use) > in_use.sum())
 
-    def given(name: str) -> bool:
-        return mostly(table.column(name).values > 0)
+    def mostly_positive(name: str) -> bool:
+        return is_majority(table.column(name).values > 0)
 
-    def called_vacant(name: str) -> bool:
+    def mostly_vacant(name: str) -> bool:
         levels = table.column(name).levels()
-        vacant = [bool(VACANT.search(label)) for label in levels.labels]
-        return mostly(np.array([*vacant, False])[levels.codes])
+        vacant = [bool(VACANT_CLASS.search(label)) for label in levels.labels]
+        return is_majority(np.array([*vacant, False])[levels.codes])  # a blank's code is -1
 
-    of_land = [name for name in table.names if suggests(name, "land")]
-    area = next((name for name in of_land if suggests(name, "size") and given(name)), None)
-    classes = (name for name in table.names if suggests(name, "property class"))
-    built = (
-        name
+    land = [name for name in table.names if suggests(name, "land")]
+    size = next((name for name in land if suggests(name, "size") and mostly_positive(name)), None)
+    if size is None:
+        return None
+    has_buildings = any(
+        mostly_positive(name)
         for name in table.names
-        if name not in of_land and any(suggests(name, meaning) for meaning in _OF_A_BUILDING)
+        if name not in land and any(suggests(name, meaning) for meaning in _BUILDING_MEANINGS)
     )
-    vacant = area and (not any(map(given, built)) or any(map(called_vacant, classes)))
-    return area if vacant else None
+    classes = [name for name in table.names if suggests(name, "property class")]
+    return size if not has_buildings or any(map(mostly_vacant, classes)) else None
 
 
-def smallest_lot(sizes: FloatArray) -> float:
-    """Below this, a parcel is taken for a sliver that cannot be built on."""
-    usual = _SMALLEST_LOT_IN_FEET if np.median(sizes) > _MOST_ACRES else _SMALLEST_LOT_IN_ACRES
-    # Where small lots are common, or the unit is the square metre, the limit is lower.
+def min_buildable_lot(sizes: FloatArray) -> float:
+    """Return the size below which a lot is taken for a sliver, to one significant digit."""
+    usual = _MIN_LOT_SQFT if np.median(sizes) > _MAX_MEDIAN_ACRES else _MIN_LOT_ACRES
+    # Where small lots are common, or the unit is the square meter, the limit is lower.
     return float(f"{min(usual, np.quantile(sizes, 0.25) / 2):.1g}")

@@ -1,4 +1,4 @@
-"""What a dataset's columns stand for, and a first guess at that from their names."""
+"""Which of a dataset's columns hold the id, price, date and so on, and a first guess at that."""
 
 import re
 from collections.abc import Iterable
@@ -8,24 +8,24 @@ from typing import Annotated
 import numpy as np
 
 from appraisal.errors import AppraisalError
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import raise_for_errors
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import reference
+from appraisal.formula.syntax import quote_column
 from appraisal.serialization import stored_as
 from appraisal.tables.names import best_named
 from appraisal.tables.profile import Profile
 from appraisal.tables.table import Table
 
 MAX_VALIDITY_CODES = 100
-NOT_VALID = "Not coded as an arm's-length sale"
-_MID_YEAR = 7
-_SOUNDS_VALID = re.compile(r"(?i)(\w+:)?(normal|valid|qualified|arm.?s.?length|market)( sale)?")
+UNQUALIFIED_REASON = "Not coded as an arm's-length sale"
+_DEFAULT_MONTH = 7  # a sale with only a year is put in the middle of it
+_VALID_IN_WORDS = re.compile(r"(?i)(\w+:)?(normal|valid|qualified|arm.?s.?length|market)( sale)?")
 
 
 @dataclass(frozen=True)
 class Roles:
-    """Column names; empty where the dataset has no such column."""
+    """The name of the column in each role, or "" if the dataset has none."""
 
     id: tuple[str, ...] = ()
     price: str = ""
@@ -40,65 +40,74 @@ class Roles:
 
     @property
     def id_expressions(self) -> tuple[str, ...]:
-        return tuple(map(reference, self.id))
+        return tuple(map(quote_column, self.id))
 
     @property
     def date_expression(self) -> str | None:
         if self.date:
-            return reference(self.date)
-        month = reference(self.month) if self.month else _MID_YEAR
-        return f"date({reference(self.year)}, {month})" if self.year else None
+            return quote_column(self.date)
+        month = quote_column(self.month) if self.month else _DEFAULT_MONTH
+        return f"date({quote_column(self.year)}, {month})" if self.year else None
 
 
 def suggest_roles(profile: Profile) -> Roles:
-    filled = [column for column in profile.columns if column.missing < profile.rows]
-    names = [column.name for column in filled]
-
-    def named(meaning: str, among: list[str] = names) -> str:
-        return best_named(among, meaning) or ""
-
-    dates = [column.name for column in filled if column.type == "date"]
-    date = named("date", dates) or next(iter(dates), "")
-    parts = tuple(name for part in ("borough", "map", "block", "lot") if (name := named(part)))
-    few_codes = [column.name for column in filled if column.distinct <= MAX_VALIDITY_CODES]
+    """Guess the roles from the names, types and numbers of levels of the columns with any data."""
+    columns = [column for column in profile.columns if column.missing < profile.rows]
+    names = [column.name for column in columns]
+    dates = [column.name for column in columns if column.type == "date"]
+    codes = [column.name for column in columns if column.distinct <= MAX_VALIDITY_CODES]
+    date = _best_name(dates, "date") or next(iter(dates), "")
     return replace(
-        roles_by_name(names),
-        id=(named("id"),) if named("id") else parts[:3] if len(parts) > 1 else (),
+        roles_from_names(names),
+        id=_suggest_id(names),
         date=date,
-        year="" if date else named("sale year"),
-        month="" if date else named("sale month"),
-        validity=named("validity", few_codes),
+        year="" if date else _best_name(names, "sale year"),
+        month="" if date else _best_name(names, "sale month"),
+        validity=_best_name(codes, "validity"),
     )
 
 
-def roles_by_name(names: list[str]) -> Roles:
-    """The roles that a column's name alone suggests."""
-    price, neighborhood, latitude, longitude, prior_value = (
-        best_named(names, meaning) or ""
-        for meaning in ("price", "neighborhood", "latitude", "longitude", "prior value")
-    )
+def _best_name(names: list[str], meaning: str) -> str:
+    return best_named(names, meaning) or ""
+
+
+def _suggest_id(names: list[str]) -> tuple[str, ...]:
+    if name := best_named(names, "id"):
+        return (name,)
+    candidates = [best_named(names, part) for part in ("borough", "map", "block", "lot")]
+    parts = tuple(filter(None, candidates))
+    return parts[:3] if len(parts) > 1 else ()
+
+
+def roles_from_names(names: list[str]) -> Roles:
+    """Guess only the roles that a column's name is enough for."""
     return Roles(
-        price=price,
-        neighborhood=neighborhood,
-        latitude=latitude,
-        longitude=longitude,
-        prior_value=prior_value,
+        price=_best_name(names, "price"),
+        neighborhood=_best_name(names, "neighborhood"),
+        latitude=_best_name(names, "latitude"),
+        longitude=_best_name(names, "longitude"),
+        prior_value=_best_name(names, "prior value"),
     )
 
 
 def suggest_valid_codes(codes: Iterable[str]) -> tuple[str, ...]:
-    """Only codes that say so in words: 0 means valid in some offices and invalid in others."""
-    return tuple(code for code in codes if _SOUNDS_VALID.fullmatch(code))
+    """Return the codes that say "valid" in words. 0 is valid in some offices, and not in others."""
+    return tuple(code for code in codes if _VALID_IN_WORDS.fullmatch(code))
 
 
 def check_roles(table: Table, roles: Roles) -> None:
-    """Refuse a price or date that is mostly unreadable. A few bad cells are for screening."""
-    scope = Scope(table)
-    for text, read in (
-        (reference(roles.price), scope.numbers),
-        (roles.date_expression, scope.days),
-    ):
-        if text and (missing := np.isnan(read(parse_expression(text)))).mean() > 0.5:
-            raise_for_errors(scope.take_flags(missing), table.row_numbers)
+    """Refuse a price or date that is mostly unreadable. A few bad cells are left to screening."""
+    evaluator = Evaluator(table)
+    checks = [(quote_column(roles.price), evaluator.numbers)]
+    if roles.date_expression:
+        checks.append((roles.date_expression, evaluator.days))
+    for expression, evaluate in checks:
+        missing = np.isnan(evaluate(parse_expression(expression)))
+        if missing.mean() > 0.5:
+            raise_for_errors(evaluator.take_flags(missing), table.row_numbers)
             if missing.all():
-                raise AppraisalError(f"{text} is blank in every row.")
+                raise AppraisalError(f"{expression} is blank in every row.")
+
+
+NOT_VALID = UNQUALIFIED_REASON  # BRIDGE
+roles_by_name = roles_from_names  # BRIDGE

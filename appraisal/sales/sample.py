@@ -1,37 +1,35 @@
-"""A sample: what a sale is, and the decisions on which sales to use and how."""
+"""The definition of a sample of sales, as plain data."""
 
 import datetime as dt
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
-import numpy as np
-
-from appraisal.arrays import BoolArray, IntArray
 from appraisal.errors import AppraisalError, error_context
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.response import Response
-from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
-from appraisal.preparation.edits import Edit, Setting, apply_edits
-from appraisal.sales.screens import Screen, stage
+from appraisal.preparation.edits import Edit, EditContext, apply_edits
+from appraisal.sales.screening import Screen, Screening, apply_screens
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.dates import day_of
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment
 
-KEPT = -1
 MAX_EDITS = 2_000
 MAX_SCREENS = 10_000
 MAX_ID_PARTS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sample:
+class SampleDefinition:
+    """Expressions for a sale's id, price and date, and how to edit, screen and adjust the sales."""
+
     id: tuple[str, ...] = ()
     price: str
     date: str | None = None
-    valuation_date: dt.date | None = None
-    keep: str | None = None
+    valuation_date: dt.date | None = None  # by default, that of the latest sale
+    keep: str | None = None  # a condition, applied after the screens
     edits: tuple[Edit, ...] = ()
     screens: tuple[Screen, ...] = ()
     time: TimeAdjustment | None = None
@@ -43,10 +41,10 @@ class Sample:
             raise AppraisalError(f"There can be at most {MAX_SCREENS:,} screening rules.")
         if len(self.id) > MAX_ID_PARTS:
             raise AppraisalError(f"An id can have at most {MAX_ID_PARTS} parts.")
-        roles = [("price", self.price), ("date", self.date), ("keep", self.keep)]
-        for role, text in roles + [("id", part) for part in self.id]:
+        expressions = [("price", self.price), ("date", self.date), ("keep", self.keep)]
+        for key, text in expressions + [("id", part) for part in self.id]:
             if text is not None:
-                with error_context(role):
+                with error_context(key):
                     parse_expression(text)
 
     @property
@@ -62,42 +60,24 @@ class Sample:
         return day_of(self.valuation_date) if self.valuation_date else None
 
     @property
-    def setting(self) -> Setting:
-        return Setting(self.id, lambda rows: Scope(rows, self.date_node, self.valuation_day))
+    def edit_context(self) -> EditContext:
+        evaluator = partial(Evaluator, sale_date=self.date_node, valuation_day=self.valuation_day)
+        return EditContext(self.id, evaluator)
 
     def transfers(self, table: Table) -> Transfers:
-        """The table's rows, with the edits made."""
-        edited = apply_edits(table, self.edits, self.setting)
+        """Apply the edits to a table, and return its rows as transfers."""
+        edited = apply_edits(table, self.edits, self.edit_context)
         return Transfers(edited, self.id, self.response.price, self.date_node, self.valuation_day)
 
 
-@dataclass(frozen=True)
-class Screening:
-    transfers: Transfers
-    verdicts: IntArray  # for each row, the position of the screen that left it out, or KEPT
-    failures: dict[int, str]  # screens that cannot be applied to this file, by position
-
-    @cached_property
-    def kept(self) -> BoolArray:
-        return self.verdicts == KEPT  # type: ignore[no-any-return]
-
-
-def in_order(screens: tuple[Screen, ...]) -> list[int]:
-    return sorted(range(len(screens)), key=lambda at: stage(screens[at]))
-
-
-def screen(table: Table, sample: Sample) -> Screening:
+def screen_sales(table: Table, sample: SampleDefinition) -> Screening:
+    """Apply a sample's edits and screens to a table."""
     transfers = sample.transfers(table)
-    return Screening(transfers, *judge(transfers, sample.screens))
+    return Screening(transfers, *apply_screens(transfers, sample.screens))
 
 
-def judge(transfers: Transfers, screens: tuple[Screen, ...]) -> tuple[IntArray, dict[int, str]]:
-    """A screening's verdicts, in a type small enough to remember, and its failures."""
-    verdicts, failures = np.full(len(transfers.table), KEPT, np.int16), {}
-    for at in in_order(screens):
-        kept = verdicts == KEPT
-        try:
-            verdicts[kept & screens[at].excludes(transfers, kept)] = at
-        except AppraisalError as error:
-            failures[at] = str(error)
-    return verdicts, failures
+Sample = SampleDefinition  # BRIDGE
+screen = screen_sales  # BRIDGE
+from appraisal.sales.screening import Screening as Screening  # noqa: E402, E501, F401, F811, I001, RUF100  # fmt: skip  # BRIDGE
+
+__all__ = ["Screening"]  # BRIDGE

@@ -1,4 +1,4 @@
-"""Which sales a model uses, with every other row of the file accounted for."""
+"""Select the sales that a model or study uses, and account for every other row of the file."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,22 +10,19 @@ import numpy as np
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError, error_context
-from appraisal.formula.flags import (
-    Flag,
-    FlagCode,
-    Severity,
-    raise_for_errors,
-)
+from appraisal.formula.evaluator import Evaluator
+from appraisal.formula.flags import Flag, FlagCode, Severity, raise_for_errors
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Node, columns_in, label
-from appraisal.sales.sample import Sample, Screening, in_order, screen
-from appraisal.sales.transfers import Transfers, latest_day
+from appraisal.formula.syntax import Node, columns_in, node_label
+from appraisal.sales.exclusions import ManualScreen, sale_key
+from appraisal.sales.sample import SampleDefinition, screen_sales
+from appraisal.sales.screening import Screening, screen_order
+from appraisal.sales.transfers import Transfers, latest_sale_day
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment, TimeIndex
-from appraisal.trends.estimation import Evidence, estimate_index
+from appraisal.trends.estimation import TrendSales, estimate_time_index
 
-_EXAMPLES = 20
+_MAX_EXAMPLE_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -38,24 +35,28 @@ class Omission:
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedSales:
+    """The sales in use, with their time adjustment and the reasons that other rows are left out."""
+
     transfers: Transfers  # every row of the file
-    positions: IntArray  # of the sales in use among them
-    table: Table
+    positions: IntArray  # of the selected sales, among the transfers
+    table: Table  # the selected rows only
     valuation_day: float | None
     omissions: tuple[Omission, ...] = ()
     index: TimeIndex | None = None
-    factors: FloatArray | None = None  # that bring each price to the valuation date
+    factors: FloatArray | None = None  # each brings its sale's price to the valuation date
 
     def __len__(self) -> int:
         return len(self.positions)
 
     @cached_property
     def sold_for(self) -> FloatArray:
+        """The prices as recorded."""
         return self.scope().numbers(self.transfers.price_node)
 
     @cached_property
     def price(self) -> FloatArray:
+        """The prices after the time adjustment, if there is one."""
         return self.sold_for if self.factors is None else self.sold_for * self.factors
 
     @cached_property
@@ -66,23 +67,24 @@ class Selection:
     def labels(self) -> TextArray:
         return self.transfers.labels.take(self.positions)
 
-    def scope(self) -> Scope:
-        return Scope(self.table, self.transfers.date_node, self.valuation_day)
+    def scope(self) -> Evaluator:
+        return Evaluator(self.table, self.transfers.date_node, self.valuation_day)
 
     def without(self, flags: Sequence[Flag]) -> tuple[Self, BoolArray]:
-        """The selection less the rows with a blank, and which rows stay. A fault is refused."""
+        """Return the sales that have no MISSING flag, and their mask. Raises for an ERROR flag."""
         raise_for_errors(flags, self.table.row_numbers)
-        stay = np.ones(len(self), bool)
+        remaining = np.ones(len(self), bool)
         omissions = list(self.omissions)
         for flag in flags:
-            if flag.severity is Severity.MISSING and len(rows := flag.rows[stay[flag.rows]]):
+            rows = flag.rows[remaining[flag.rows]]
+            if flag.severity is Severity.MISSING and len(rows):
                 omissions.append(_omission(flag.message, self.table.row_numbers[rows]))
-                stay[rows] = False
-        if not stay.any():
-            raise AppraisalError(f"No sale is left. {account_for(omissions)}")
-        if stay.all():
-            return self, stay
-        return replace(self.take(np.flatnonzero(stay)), omissions=tuple(omissions)), stay
+                remaining[rows] = False
+        if not remaining.any():
+            raise AppraisalError(f"No sale is left. {describe_omissions(omissions)}")
+        if remaining.all():
+            return self, remaining
+        return replace(self.take(np.flatnonzero(remaining)), omissions=tuple(omissions)), remaining
 
     def take(self, rows: IntArray) -> Self:
         return replace(
@@ -92,109 +94,120 @@ class Selection:
             factors=None if self.factors is None else self.factors[rows],
         )
 
-    def evidence(self) -> Evidence:
+    def trend_sales(self) -> TrendSales:
+        """Return what is needed to estimate a time trend. Raises if the sales have no dates."""
         self.transfers.needed_days()
         if self.valuation_day is None:
             raise AppraisalError("No sale has a date.")
         parcels = self.transfers.parcels[self.positions]
-        return Evidence(self.table, self.sold_for, self.days, parcels, self.valuation_day)
+        return TrendSales(self.table, self.sold_for, self.days, parcels, self.valuation_day)
 
 
-def _omission(reason: str, rows: IntArray | Sequence[int]) -> Omission:
-    return Omission(reason, len(rows), tuple(int(row) for row in rows[:_EXAMPLES]))
+def _omission(reason: str, row_numbers: IntArray | Sequence[int]) -> Omission:
+    return Omission(reason, len(row_numbers), tuple(map(int, row_numbers[:_MAX_EXAMPLE_ROWS])))
 
 
-def account_for(omissions: Sequence[Omission]) -> str:
-    parts = [f"{formatting.pluralize(each.count, 'row')} ({each.reason})" for each in omissions]
+def _missing(code: FlagCode, mask: BoolArray, column: str = "", content: str = "") -> Flag:
+    return Flag(Severity.MISSING, code, np.flatnonzero(mask), column, content)
+
+
+def exclude_sales(sales: SelectedSales, rows: IntArray, reason: str) -> ManualScreen:
+    """Return a screen that excludes some of the selected sales."""
+    keys = tuple(sale_key(sales.transfers, position) for position in sales.positions[rows])
+    return ManualScreen(sales=keys, reason=reason)
+
+
+def describe_omissions(omissions: Sequence[Omission]) -> str:
+    """Return a sentence that counts the rows left out for each reason, or "" if there are none."""
+    parts = [f"{formatting.pluralize(item.count, 'row')} ({item.reason})" for item in omissions]
     return f"Left out: {formatting.comma_list(parts, 20)}." if parts else ""
 
 
-def unread_rows(table: Table) -> list[Omission]:
-    aside: dict[str, list[int]] = {}
+def import_omissions(table: Table) -> list[Omission]:
+    """Return the rows of the file that were left out when it was read."""
+    rows_by_reason: dict[str, list[int]] = {}
     for row in table.set_aside:
-        aside.setdefault(f"the row {row.reason}", []).append(row.row)
-    passed_over = [Omission("the import settings leave it out", table.passed_over, ())]
-    return passed_over[: table.passed_over] + [_omission(*each) for each in aside.items()]
+        rows_by_reason.setdefault(f"the row {row.reason}", []).append(row.row)
+    omissions = [_omission(reason, rows) for reason, rows in rows_by_reason.items()]
+    if table.passed_over:
+        omissions.insert(0, Omission("the import settings leave it out", table.passed_over, ()))
+    return omissions
 
 
-def select_sales(table: Table, sample: Sample, signed: bool = False) -> Selection:
-    """`signed` keeps prices below zero, for a regression that is not about sales."""
-    return adjusted(priced(screen(table, sample), sample, signed), sample.time)
+def select_sales(table: Table, sample: SampleDefinition, signed: bool = False) -> SelectedSales:
+    """Edit, screen and time-adjust the sales. `signed` allows a negative dependent variable."""
+    sales = select_screened(screen_sales(table, sample), sample, signed)
+    return adjust_for_time(sales, sample.time)
 
 
-def priced(screening: Screening, sample: Sample, signed: bool = False) -> Selection:
-    """The rows that pass the screens and `keep`, and have a price."""
-    transfers = screening.transfers
-    for at, failure in screening.failures.items():
-        raise AppraisalError(f'The rule "{sample.screens[at].describe()}" fails. {failure}')
-    every = np.arange(len(transfers.table))
-    omissions = tuple(unread_rows(transfers.table))
-    selection = Selection(transfers, every, transfers.table, sample.valuation_day, omissions)
-    selection = selection.without(
-        [
-            Flag(
-                Severity.MISSING,
-                FlagCode.SCREENED_OUT,
-                np.flatnonzero(screening.verdicts == at),
-                content=sample.screens[at].describe(),
-            )
-            for at in in_order(sample.screens)
-        ]
-    )[0]
+def select_screened(
+    screening: Screening, sample: SampleDefinition, signed: bool = False
+) -> SelectedSales:
+    """Return the rows that pass the screens and `keep` and have a price, not adjusted for time."""
+    transfers, table = screening.transfers, screening.transfers.table
+    for index, error in screening.errors.items():
+        raise AppraisalError(f'The rule "{sample.screens[index].describe()}" fails. {error}')
+    omissions = tuple(import_omissions(table))
+    sales = SelectedSales(transfers, np.arange(len(table)), table, sample.valuation_day, omissions)
+    flags = []
+    for index in screen_order(sample.screens):
+        description = sample.screens[index].describe()
+        flags.append(_missing(FlagCode.SCREENED_OUT, screening.verdicts == index, "", description))
+    sales, _ = sales.without(flags)
     if sample.keep:
         with error_context("sales to use"):
-            selection = _kept(_dated(selection), parse_expression(sample.keep))
-    selection = _dated(replace(selection, valuation_day=sample.valuation_day))
-    if transfers.date_node and np.isnan(selection.days).any():
+            sales = _keep_where(_with_valuation_day(sales, sample), parse_expression(sample.keep))
+    sales = _with_valuation_day(sales, sample)  # `keep` may have dropped the latest sale
+    evaluator = sales.scope()
+    if transfers.date_node and np.isnan(sales.days).any():
         with error_context("sale date"):
-            days = (scope := selection.scope()).days(transfers.date_node)
-            raise_for_errors(scope.take_flags(np.isnan(days)), selection.table.row_numbers)
+            days = evaluator.days(transfers.date_node)
+            raise_for_errors(evaluator.take_flags(np.isnan(days)), sales.table.row_numbers)
     with error_context("price"):
-        price = (scope := selection.scope()).numbers(transfers.price_node)
-        unpriced = np.flatnonzero(price == 0 if signed else price <= 0)
-        flags = scope.take_flags(np.isnan(price))
-        flags.append(
-            Flag(Severity.MISSING, FlagCode.NOT_POSITIVE, unpriced, label(transfers.price_node))
-        )
-        return selection.without(flags)[0]
+        price = evaluator.numbers(transfers.price_node)
+        unusable = price == 0 if signed else price <= 0
+        flags = evaluator.take_flags(np.isnan(price))
+        flags.append(_missing(FlagCode.NOT_POSITIVE, unusable, node_label(transfers.price_node)))
+        return sales.without(flags)[0]
 
 
-def adjusted(
-    sales: Selection, time: TimeAdjustment | None, index: TimeIndex | None = None
-) -> Selection:
-    """With prices brought to the valuation date, by the index if it is already known."""
+def adjust_for_time(
+    sales: SelectedSales, time: TimeAdjustment | None, index: TimeIndex | None = None
+) -> SelectedSales:
+    """Bring the prices to the valuation date. The index is estimated unless it is passed in."""
     if time is None:
         return sales
     with error_context("time adjustment"):
         sales.transfers.needed_days()
-        undated = Flag(
-            Severity.MISSING, FlagCode.BLANK, np.flatnonzero(np.isnan(sales.days)), "the sale date"
-        )
-        sales = sales.without([undated])[0]
-        index = index or estimate_index(sales.evidence(), time)
-        return replace(sales, index=index, factors=index.factors_for(sales.days, sales.table))
+        sales, _ = sales.without([_missing(FlagCode.BLANK, np.isnan(sales.days), "the sale date")])
+        index = index or estimate_time_index(sales.trend_sales(), time)
+        return replace(sales, index=index, factors=index.require_factors(sales.days, sales.table))
 
 
-def _dated(selection: Selection) -> Selection:
-    """The valuation date is by default that of the latest sale."""
-    if selection.valuation_day is not None or np.isnan(selection.days).all():
-        return selection
-    return replace(selection, valuation_day=latest_day(selection.days))
+def _with_valuation_day(sales: SelectedSales, sample: SampleDefinition) -> SelectedSales:
+    day = sample.valuation_day
+    if day is None and not np.isnan(sales.days).all():
+        day = latest_sale_day(sales.days)
+    return replace(sales, valuation_day=day)
 
 
-def _kept(selection: Selection, keep: Node) -> Selection:
-    scope = selection.scope()
-    truth = scope.truths(keep)
-    flags = scope.take_flags(np.isnan(truth))
-    raise_for_errors(flags, selection.table.row_numbers)
+def _keep_where(sales: SelectedSales, condition: Node) -> SelectedSales:
+    evaluator = sales.scope()
+    truth = evaluator.truths(condition)
+    flags = evaluator.take_flags(np.isnan(truth))
+    raise_for_errors(flags, sales.table.row_numbers)
     if not np.any(truth == 1):
-        columns = [selection.table.column(name) for name in columns_in(keep)[:1]]
-        holds = [
-            f" {c.name} holds {formatting.comma_list(list(c.levels().counts()))}." for c in columns
-        ]
-        raise AppraisalError(f"No row meets {label(keep)}.{''.join(holds)}")
-    reason = f"does not meet {label(keep)}"
-    failing = Flag(
-        Severity.MISSING, FlagCode.SCREENED_OUT, np.flatnonzero(truth == 0), content=reason
-    )
-    return selection.without([failing, *flags])[0]
+        message = f"No row meets {node_label(condition)}."
+        if names := columns_in(condition):
+            column = sales.table.column(names[0])
+            levels = formatting.comma_list(list(column.levels().counts()))
+            message += f" {column.name} holds {levels}."
+        raise AppraisalError(message)
+    reason = f"does not meet {node_label(condition)}"
+    return sales.without([_missing(FlagCode.SCREENED_OUT, truth == 0, "", reason), *flags])[0]
+
+
+Selection = SelectedSales  # BRIDGE
+account_for = describe_omissions  # BRIDGE
+adjusted = adjust_for_time  # BRIDGE
+priced = select_screened  # BRIDGE

@@ -1,233 +1,250 @@
-"""Screening rules that the data calls for. They are only ever offered, never applied."""
+"""Suggest screens from the data. They are only offered: nothing here applies one."""
 
 import datetime as dt
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import filterfalse
 
 import numpy as np
 
-from appraisal.arrays import BoolArray
+from appraisal.arrays import BoolArray, FloatArray
 from appraisal.errors import AppraisalError
-from appraisal.formula.syntax import reference
-from appraisal.preparation.join import records_column
-from appraisal.sales import screens
-from appraisal.sales.land import VACANT, area_of_vacant_land, smallest_lot
+from appraisal.formula.syntax import quote_column
+from appraisal.sales.land import VACANT_CLASS, min_buildable_lot, vacant_lot_size_column
 from appraisal.sales.roles import Roles
-from appraisal.sales.sample import Screening
-from appraisal.sales.screens import Screen, stage
-from appraisal.sales.transfers import Transfers, latest_day
+from appraisal.sales.screen_rules import (
+    MIN_SALES_TO_TRIM,
+    BuiltAfterScreen,
+    CodesScreen,
+    ConditionScreen,
+    DateScreen,
+    DuplicateScreen,
+    MultiParcelScreen,
+    OutlierScreen,
+    PriceScreen,
+    RangeScreen,
+    ResaleScreen,
+    joined_file_name,
+)
+from appraisal.sales.screening import Screen, Screening, screen_rank
+from appraisal.sales.transfers import Transfers, latest_sale_day
+from appraisal.serialization import to_data
 from appraisal.tables.dates import date_of
 from appraisal.tables.names import best_named, suggests
 
-_ENOUGH_SALES = 500
-_FEWEST_FOR_OUTLIERS = 30
+_MIN_SALES_FOR_THREE_YEARS = 500
+_MIN_SALES_FOR_OUTLIERS = 30
+_MAX_CLASSES = 40
+_CLEAR_MAJORITY = 0.6
+_NEARLY_ALL = 0.9
 _NOT_A_HOME = re.compile(
     r"commercial|industrial|manufacturing|apartment|vacant|exempt|agricultur", re.IGNORECASE
 )
-_MOST_CLASSES, _MOSTLY, _NEARLY_ALL = 40, 0.6, 0.9
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class ScreenSuggestion:
+    """A screen, and how many more rows it excludes after those in force and suggested before it."""
+
     screen: Screen
-    count: int  # of the rows that the rules in force and the suggestions before it leave
+    count: int
 
-
-@dataclass(frozen=True)
-class _Market:
-    """What the makers of rules go by."""
-
-    sales: Transfers
-    kept: BoolArray  # narrowed in place as each rule is found
-    roles: Roles
-
-    @cached_property
-    def names(self) -> list[str]:
-        return list(self.sales.table.names)
-
-    @cached_property
-    def land_area(self) -> str | None:
-        return area_of_vacant_land(self.sales.table, self.kept)
+    @property
+    def key(self) -> str:
+        """Identifies the suggestion in a form."""
+        return json.dumps(to_data(self.screen))
 
 
 def suggest_screens(
     screening: Screening, in_force: Sequence[Screen], roles: Roles
-) -> list[Suggestion]:
-    market = _Market(screening.transfers, screening.kept.copy(), roles)
-    makers = (
-        _other_classes,
-        _non_market,
-        _quick_resales,
-        _window,
-        _joined,
-        _slivers,
-        _unbuilt,
-        _other_buildings,
-        _outliers,
+) -> list[ScreenSuggestion]:
+    """Return screens that would exclude some rows, on subjects that none in force deals with."""
+    suggester = _ScreenSuggester(screening.transfers, screening.kept, roles)
+    proposers = (
+        suggester.other_classes,
+        suggester.non_market_prices,
+        suggester.quick_resales,
+        suggester.date_window,
+        suggester.unmatched_rows,
+        suggester.slivers,
+        suggester.no_floor_area,
+        suggester.built_after_sale,
+        suggester.outliers,
     )
-    found = _in_turn(makers, market, set(map(_subject, in_force)))
-    suggestions = [Suggestion(screen, int(rows.sum())) for screen, rows in found]
-    return sorted(suggestions, key=lambda suggestion: stage(suggestion.screen))
+    results = suggester.try_in_turn(proposers, in_force)
+    suggestions = [ScreenSuggestion(screen, int(mask.sum())) for screen, mask in results]
+    return sorted(suggestions, key=lambda suggestion: screen_rank(suggestion.screen))
 
 
-def unsound_sales(sales: Transfers, in_use: BoolArray) -> Iterator[tuple[Screen, BoolArray]]:
-    """Sales in use whose price cannot be what the property on record was worth."""
-    return _in_turn((_non_market, _other_buildings), _Market(sales, in_use.copy(), Roles()), set())
-
-
-def _in_turn(
-    makers: Sequence[Callable[[_Market], Iterator[Screen]]],
-    market: _Market,
-    taken: set[tuple[str, object]],
-) -> Iterator[tuple[Screen, BoolArray]]:
-    kept = market.kept
-    for screen in (screen for make in makers for screen in make(market)):
-        try:
-            rows = kept & (_subject(screen) not in taken and screen.excludes(market.sales, kept))
-        except AppraisalError:
-            continue
-        if 0 < rows.sum() < kept.sum():
-            yield screen, rows
-            kept &= ~rows
+def find_non_market_sales(sales: Transfers, used: BoolArray) -> Iterator[tuple[Screen, BoolArray]]:
+    """Yield screens and masks for sales whose price cannot be that of the property on record."""
+    suggester = _ScreenSuggester(sales, used, Roles())
+    return suggester.try_in_turn((suggester.non_market_prices, suggester.built_after_sale), ())
 
 
 def _subject(screen: Screen) -> tuple[str, object]:
-    """A rule in force on the same matter means that the appraiser has decided it."""
-    if isinstance(screen, screens.Range | screens.Codes):
+    """Return a key that is equal for two screens about the same thing."""
+    if isinstance(screen, RangeScreen | CodesScreen):
         return "column", screen.column
-    return screen.rule, getattr(screen, "keep", None)
+    return screen.rule, screen.keep if isinstance(screen, ConditionScreen) else None
 
 
-def _other_classes(market: _Market) -> Iterator[Screen]:
-    """Where most sales are of homes, or of vacant land, and the file says which are not."""
-    sales, kept = market.sales, market.kept
-    for name in (name for name in market.names if suggests(name, "property class")):
-        levels = sales.table.column(name).levels()
-        if market.land_area:
-            what, alike = "vacant land", list(filter(VACANT.search, levels.labels))
-        else:
-            what, alike = "a home", list(filterfalse(_NOT_A_HOME.search, levels.labels))
-        if 0 < len(alike) < len(levels.labels) <= _MOST_CLASSES:
-            valid = (*alike, *[""] * bool(np.any(levels.codes < 0)))
-            screen = screens.Codes(column=name, valid=valid, reason=f"Not {what}: model it apart")
-            if np.sum(kept & ~screen.excludes(sales, kept)) > _MOSTLY * kept.sum():
-                yield screen
+class _ScreenSuggester:
+    """Proposes screens for the rows that remain. Each one that is accepted narrows those rows."""
 
+    def __init__(self, sales: Transfers, remaining: BoolArray, roles: Roles) -> None:
+        self.sales = sales
+        self.remaining = remaining.copy()
+        self.roles = roles
+        self.names = list(sales.table.names)
 
-def _non_market(market: _Market) -> Iterator[Screen]:
-    """Transfers whose price is not one property's worth."""
-    sales, names = market.sales, market.names
-    if len(real := sales.price[market.kept & (sales.price > 100)]):
-        floor = 10 ** np.floor(np.log10(0.1 * np.median(real)))
-        yield screens.Prices(least=floor, reason="Nominal price: a gift or a change of title")
-    if sales.ids and sales.date_node:
-        yield screens.Duplicates(reason="One sale recorded twice")
-    several = "One price for several parcels"
-    deed = [best_named(names, "deed")]
-    deed = deed if all(deed) else [best_named(names, "book"), best_named(names, "page")]
-    if all(deed):
-        yield screens.MultiParcel(deed=tuple(filter(None, deed)), reason=several)
-    elif near := _near(market):
-        yield screens.MultiParcel(deed=near, same_price=True, reason=several)
-    if count := best_named(names, "parcel count"):
-        keep = f"not (isnumber({reference(count)}) and {reference(count)} > 1)"
-        yield screens.Condition(keep=keep, reason=several)
+    @cached_property
+    def vacant_lot_size(self) -> str | None:
+        return vacant_lot_size_column(self.sales.table, self.remaining)
 
+    def try_in_turn(
+        self, proposers: Sequence[Callable[[], Iterator[Screen]]], in_force: Sequence[Screen]
+    ) -> Iterator[tuple[Screen, BoolArray]]:
+        """Yield each proposed screen that excludes some remaining rows but not all, with a mask."""
+        decided = set(map(_subject, in_force))
+        for screen in (screen for propose in proposers for screen in propose()):
+            if _subject(screen) in decided:
+                continue
+            try:
+                excluded = self.remaining & screen.excludes(self.sales, self.remaining)
+            except AppraisalError:
+                continue
+            if 0 < excluded.sum() < self.remaining.sum():
+                yield screen, excluded
+                self.remaining &= ~excluded
 
-def _near(market: _Market) -> tuple[str, ...]:
-    """The place within which an equal price on one day means one deed.
+    def other_classes(self) -> Iterator[Screen]:
+        """Where most sales are of homes, or of vacant land, exclude the other classes."""
+        for name in (name for name in self.names if suggests(name, "property class")):
+            levels = self.sales.table.column(name).levels()
+            if self.vacant_lot_size:
+                valid = [label for label in levels.labels if VACANT_CLASS.search(label)]
+                reason = "Not vacant land: model it separately"
+            else:
+                valid = [label for label in levels.labels if not _NOT_A_HOME.search(label)]
+                reason = "Not a home: model it separately"
+            if 0 < len(valid) < len(levels.labels) <= _MAX_CLASSES:
+                if np.any(levels.codes < 0):
+                    valid.append("")
+                screen = CodesScreen(column=name, valid=tuple(valid), reason=reason)
+                passing = self.remaining & ~screen.excludes(self.sales, self.remaining)
+                if passing.sum() > _CLEAR_MAJORITY * self.remaining.sum():
+                    yield screen
 
-    Land sells seldom, and a tract may span several blocks. But lots in a subdivision have list
-    prices, so dates that give only the month are no evidence.
-    """
-    if market.land_area and market.roles.neighborhood:
-        days = np.unique(market.sales.days[market.kept & ~np.isnan(market.sales.days)])
-        if len({date_of(day).day for day in days}) > 1:
-            return (market.roles.neighborhood,)
-    block = best_named(market.names, "block")
-    return tuple(filter(None, [best_named(market.names, "borough"), block])) if block else ()
+    def non_market_prices(self) -> Iterator[Screen]:
+        """Exclude nominal prices, duplicates and multi-parcel deeds."""
+        prices = self.sales.price[self.remaining & (self.sales.price > 100)]
+        if len(prices):  # the limit is a tenth of the median, rounded down to a power of ten
+            minimum = 10 ** np.floor(np.log10(0.1 * np.median(prices)))
+            yield PriceScreen(least=minimum, reason="Nominal price: a gift or a change of title")
+        if self.sales.ids and self.sales.date_node:
+            yield DuplicateScreen(reason="One sale recorded twice")
+        reason = "One price for several parcels"
+        book, page = best_named(self.names, "book"), best_named(self.names, "page")
+        if deed := best_named(self.names, "deed"):
+            yield MultiParcelScreen(deed=(deed,), reason=reason)
+        elif book and page:
+            yield MultiParcelScreen(deed=(book, page), reason=reason)
+        elif place := self._deed_substitute():
+            yield MultiParcelScreen(deed=place, same_price=True, reason=reason)
+        if count := best_named(self.names, "parcel count"):
+            keep = f"not (isnumber({quote_column(count)}) and {quote_column(count)} > 1)"
+            yield ConditionScreen(keep=keep, reason=reason)
 
+    def _deed_substitute(self) -> tuple[str, ...]:
+        """Return the columns of the place within which an equal price and day mean one deed.
 
-def _slivers(market: _Market) -> Iterator[Screen]:
-    if area := market.land_area:
-        sizes = market.sales.table.column(area).values
-        if len(sizes := sizes[market.kept & (sizes > 0)]):
-            reason = "A sliver, of use only to its neighbor, or no area on record"
-            yield screens.Range(column=area, least=smallest_lot(sizes), reason=reason)
+        For land that is the neighborhood, since it sells seldom and a tract may span blocks. But
+        lots in a subdivision have list prices, so dates that give only the month are no evidence.
+        """
+        if self.vacant_lot_size and self.roles.neighborhood:
+            days_of_month = {date_of(day).day for day in np.unique(self._remaining_days())}
+            if len(days_of_month) > 1:
+                return (self.roles.neighborhood,)
+        borough, block = best_named(self.names, "borough"), best_named(self.names, "block")
+        return tuple(filter(None, [borough, block])) if block else ()
 
+    def _remaining_days(self) -> FloatArray:
+        return self.sales.days[self.remaining & ~np.isnan(self.sales.days)]
 
-def _unbuilt(market: _Market) -> Iterator[Screen]:
-    """Among sales of buildings, the few that have no floor area."""
-    if not market.land_area and (area := best_named(market.names, "floor area")):
-        built = market.sales.table.column(area).values[market.kept] > 0
-        if built.sum() > _NEARLY_ALL * len(built):
-            reason = "No floor area on record: probably a vacant lot"
-            yield screens.Range(column=area, least=1, reason=reason)
+    def quick_resales(self) -> Iterator[Screen]:
+        yield ResaleScreen(reason="Probably distressed, or improved before the next sale")
 
+    def date_window(self) -> Iterator[Screen]:
+        """Exclude sales after the valuation date, and those over three years old (five if few)."""
+        days = self._remaining_days()
+        if not len(days):
+            return
+        last = min(latest_sale_day(days), self.sales.valuation_day or np.inf)
+        recent_sales = np.sum((days > last - 3 * 365) & (days <= last))
+        years = 3 if recent_sales >= _MIN_SALES_FOR_THREE_YEARS else 5
+        first = dt.date(date_of(last - 182).year - years + 1, 1, 1)  # half a year counts as one
+        has_old_sales = date_of(days.min()) < first.replace(year=first.year - 2)
+        has_later_sales = last < days.max()
+        if has_old_sales or has_later_sales:
+            yield DateScreen(
+                first=first if has_old_sales else None,
+                last=date_of(self.sales.valuation_day or last) if has_later_sales else None,
+                reason="Too far from the valuation date to show its market",
+            )
 
-def _other_buildings(market: _Market) -> Iterator[Screen]:
-    """A building put up in a later year spoils the sale of a home, but not a sale of land."""
-    if built := best_named(market.names, "year built"):
-        reason = (
-            "The price may include a building"
-            if market.land_area
-            else "The building on record was not there at the sale"
-        )
-        yield screens.BuiltAfter(column=built, land=bool(market.land_area), reason=reason)
+    def unmatched_rows(self) -> Iterator[Screen]:
+        """Exclude rows that a join did not match. The last join is first: it blanks the others."""
+        for name in filter(joined_file_name, reversed(self.names)):
+            yield RangeScreen(column=name, minimum=1, reason="No characteristics to model it by")
 
+    def slivers(self) -> Iterator[Screen]:
+        if name := self.vacant_lot_size:
+            sizes = self.sales.table.column(name).values
+            sizes = sizes[self.remaining & (sizes > 0)]
+            if len(sizes):
+                reason = "A sliver, of use only to its neighbor, or no area on record"
+                yield RangeScreen(column=name, minimum=min_buildable_lot(sizes), reason=reason)
 
-def _quick_resales(market: _Market) -> Iterator[Screen]:
-    yield screens.Resales(reason="Probably distressed, or improved before the next sale")
+    def no_floor_area(self) -> Iterator[Screen]:
+        if not self.vacant_lot_size and (name := best_named(self.names, "floor area")):
+            has_area = self.sales.table.column(name).values[self.remaining] > 0
+            if has_area.sum() > _NEARLY_ALL * len(has_area):
+                reason = "No floor area on record: probably a vacant lot"
+                yield RangeScreen(column=name, minimum=1, reason=reason)
 
+    def built_after_sale(self) -> Iterator[Screen]:
+        if name := best_named(self.names, "year built"):
+            reason = "The building on record was not there at the sale"
+            if self.vacant_lot_size:
+                reason = "The price may include a building"
+            yield BuiltAfterScreen(column=name, land=bool(self.vacant_lot_size), reason=reason)
 
-def _joined(market: _Market) -> Iterator[Screen]:
-    for name in reversed(market.names):  # the last join first: it blanks the earlier counts
-        if name.startswith(records_column("")):
-            yield screens.Range(column=name, least=1, reason="No characteristics to model it by")
+    def outliers(self) -> Iterator[Screen]:
+        """Land gets narrower fences: its prices spread so widely that 3 IQRs would exclude none."""
+        sizes = [n for n in self.names if suggests(n, "size") and not suggests(n, "land")]
+        size = self.vacant_lot_size or best_named(sizes, "living area")
+        if self.remaining.sum() >= _MIN_SALES_FOR_OUTLIERS:
+            yield OutlierScreen(
+                measure="per-unit" if size else "price",
+                column=size,
+                multiple=1.5 if self.vacant_lot_size else 3,
+                by=self._outlier_grouping(),
+                reason="Too far from similar sales to be a market price",
+            )
 
-
-def _window(market: _Market) -> Iterator[Screen]:
-    """The last three whole years, or five where sales are few, if the file goes back further."""
-    sales = market.sales
-    days = sales.days[market.kept & ~np.isnan(sales.days)]
-    if not len(days):
-        return
-    last = min(latest_day(days), sales.valuation_day or np.inf)
-    years = 3 if np.sum((days > last - 3 * 365) & (days <= last)) >= _ENOUGH_SALES else 5
-    first = dt.date(date_of(last - 182).year - years + 1, 1, 1)
-    stale = date_of(days.min()) < first.replace(year=first.year - 2)
-    if stale or last < days.max():
-        yield screens.Window(
-            first=first if stale else None,
-            last=date_of(sales.valuation_day or last) if last < days.max() else None,
-            reason="Not the market of the valuation date",
-        )
-
-
-def _outliers(market: _Market) -> Iterator[Screen]:
-    """Prices of land spread so widely that the fences for homes would stop nothing."""
-    sizes = [name for name in market.names if suggests(name, "size") and not suggests(name, "land")]
-    size = market.land_area or best_named(sizes, "living area")
-    if market.kept.sum() >= _FEWEST_FOR_OUTLIERS:
-        yield screens.Outliers(
-            measure="per-unit" if size else "price",
-            column=size,
-            multiple=1.5 if market.land_area else 3,
-            by=_peers(market),
-            reason="Too far from like sales to be a market price",
-        )
-
-
-def _peers(market: _Market) -> str | None:
-    """The neighborhood, or else a wider place, if most sales have enough others in it."""
-    if not market.roles.neighborhood:
+    def _outlier_grouping(self) -> str | None:
+        """Return the neighborhood, or else a district, if most sales are in groups large enough."""
+        if not self.roles.neighborhood:
+            return None
+        districts = [name for name in self.names if suggests(name, "district")]
+        for name in (self.roles.neighborhood, *districts):
+            counts = np.bincount(self.sales.table.column(name).levels().codes[self.remaining] + 1)
+            if counts[counts >= MIN_SALES_TO_TRIM].sum() > _CLEAR_MAJORITY * counts.sum():
+                return name
         return None
-    wider = [name for name in market.names if suggests(name, "district")]
-    for name in (market.roles.neighborhood, *wider):
-        counts = np.bincount(market.sales.table.column(name).levels().codes[market.kept] + 1)
-        if counts[counts >= screens.FEWEST_TO_TRIM].sum() > _MOSTLY * counts.sum():
-            return name
-    return None
+
+
+unsound_sales = find_non_market_sales  # BRIDGE

@@ -1,4 +1,4 @@
-"""What a term would do, before any fit."""
+"""Preview a term in the model builder, without fitting it."""
 
 from dataclasses import dataclass, replace
 
@@ -6,49 +6,47 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import (
-    Severity,
-    flagged,
-    raise_for_errors,
-)
-from appraisal.formula.lags import lags_in, with_lags
-from appraisal.formula.terms import learn_term, parse_term, read_term
-from appraisal.sales.selection import Selection
+from appraisal.formula.flags import FlagCode, Severity, flagged, raise_for_errors
+from appraisal.formula.lags import add_lag_columns, lags_in
+from appraisal.formula.terms import ModelTerm, build_term, evaluate_term, parse_term
+from appraisal.sales.selection import SelectedSales
 
 
 @dataclass(frozen=True)
 class TermPreview:
+    """A term's levels or range, and the sales that it would leave out."""
+
     description: str
-    blanks: int  # the sales that the term would leave out
+    blanks: int  # how many sales it would leave out
     why: str
+    codes: frozenset[FlagCode]  # the same reasons, for logic to read
 
 
-def preview_term(sales: Selection, text: str) -> TermPreview:
-    """Raises the refusal that a fit would."""
-    shape, every = parse_term(text), sales.transfers
-    lagged = replace(every, table=with_lags(every.table, shape.nodes, every.date_node))
-    sales = (
-        replace(sales, transfers=lagged).take(np.arange(len(sales)))
-        if lags_in(shape.nodes)
-        else sales
-    )
-    reading = read_term(shape, sales.scope())
-    raise_for_errors(reading.flags, sales.table.row_numbers)
-    blank = flagged(reading.flags, len(sales.table), Severity.MISSING)
-    if blank.all():
-        raise AppraisalError(f"{reading.flags[0].message} in every sale.")
-    term = learn_term(text, reading.among(~blank))
+def preview_term(sales: SelectedSales, text: str) -> TermPreview:
+    """Return a preview of the term, or raise the error that a fit would."""
+    parsed = parse_term(text)
+    if lags_in(parsed.nodes):
+        table = add_lag_columns(sales.transfers.table, parsed.nodes, sales.transfers.date_node)
+        sales = replace(sales, transfers=replace(sales.transfers, table=table))
+        sales = sales.take(np.arange(len(sales)))  # so that its own table gets the new columns
+    values = evaluate_term(parsed, sales.scope())
+    raise_for_errors(values.flags, sales.table.row_numbers)
+    flags = [flag for flag in values.flags if flag.severity is Severity.MISSING]
+    missing = flagged(flags, len(sales), Severity.MISSING)
+    if missing.all():
+        raise AppraisalError(f"{values.flags[0].message} in every sale.", values.flags[0].code)
+    description = _describe(build_term(text, values.among(~missing)))
+    reasons = formatting.comma_list([flag.message for flag in flags])
+    codes = frozenset(flag.code for flag in flags)
+    return TermPreview(description, int(missing.sum()), reasons, codes)
+
+
+def _describe(term: ModelTerm) -> str:
     if term.base is not None:
-        description = (
-            f"{formatting.pluralize(len(term.levels), 'level')}, base {term.level_names[term.base]}"
-        )
-    elif term.levels:
-        description = formatting.pluralize(len(term.levels), "rate")
-    elif term.binary:
-        description = f"true for {formatting.pluralize(term.sales[0], 'sale')}"
-    else:
-        description = f"{formatting.quantity(term.least)} to {formatting.quantity(term.most)}"
-    why = formatting.comma_list(
-        [flag.message for flag in reading.flags if flag.severity is Severity.MISSING]
-    )
-    return TermPreview(description, int(np.sum(blank)), why)
+        base = term.level_names[term.base]
+        return f"{formatting.pluralize(len(term.levels), 'level')}, base {base}"
+    if term.levels:
+        return formatting.pluralize(len(term.levels), "rate")
+    if term.binary:
+        return f"true for {formatting.pluralize(term.sales[0], 'sale')}"
+    return f"{formatting.quantity(term.least)} to {formatting.quantity(term.most)}"

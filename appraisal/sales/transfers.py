@@ -1,4 +1,4 @@
-"""A file's rows as transfers: each one's parcel, price and date, before any is screened out."""
+"""A sales file's rows, each with a parcel, price and date, before any is screened out."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,45 +8,53 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError, error_context
-from appraisal.formula.identity import parcel_labels
-from appraisal.formula.scope import Scope
+from appraisal.formula.evaluator import Evaluator
+from appraisal.formula.identity import read_parcel_ids
 from appraisal.formula.syntax import Node
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct
 
-_LONG_GAP_DAYS, _LONG_GAP_SALES = 90, 30  # time enough for that many sales, at the earlier pace
-_MOST_STRAYS = 0.005  # of the sales
+DAYS_PER_MONTH = 365.25 / 12
+_MIN_GAP_DAYS = 90
+_MIN_GAP_SALES = 30
+_MAX_STRAY_SHARE = 0.005
 
 
-def latest_day(days: FloatArray) -> float:
-    """Of the sales, passing over a few that stand long after the rest, as a mistyped year does."""
+def latest_sale_day(days: FloatArray) -> float:
+    """Return the last sale's day, ignoring a few strays after a long gap, such as mistyped years.
+
+    A gap is long if it is over 90 days, and longer than the 30 sales before it took.
+    """
     days = days[~np.isnan(days)]
-    strays = max(int(_MOST_STRAYS * len(days)), 1)
-    if (first := len(days) - strays - 1 - _LONG_GAP_SALES) < 0:
+    max_strays = max(int(_MAX_STRAY_SHARE * len(days)), 1)
+    start = len(days) - max_strays - 1 - _MIN_GAP_SALES
+    if start < 0:
         return float(days.max())
-    last = np.sort(np.partition(days, first)[first:])
-    pace = last[_LONG_GAP_SALES:-1] - last[: -1 - _LONG_GAP_SALES]
-    alone = np.diff(last[_LONG_GAP_SALES:]) > np.maximum(pace, _LONG_GAP_DAYS)
-    return float(last[_LONG_GAP_SALES + alone.argmax()] if alone.any() else last[-1])
+    recent = np.sort(np.partition(days, start)[start:])
+    candidates = recent[_MIN_GAP_SALES:]
+    preceding_spans = candidates[:-1] - recent[: -1 - _MIN_GAP_SALES]
+    long_gaps = np.diff(candidates) > np.maximum(preceding_spans, _MIN_GAP_DAYS)
+    return float(candidates[long_gaps.argmax()] if long_gaps.any() else candidates[-1])
 
 
 @dataclass(frozen=True)
 class Transfers:
+    """Every row of an edited table. `price` and `days` are NaN where blank or unreadable."""
+
     table: Table
-    ids: tuple[str, ...]
+    ids: tuple[str, ...]  # an expression for each part of the parcel id
     price_node: Node
     date_node: Node | None
     valuation_day: float | None
 
-    def scope(self) -> Scope:
+    def scope(self) -> Evaluator:
         day = self.valuation_day
         if day is None and self.date_node and np.isfinite(self.days).any():
-            day = latest_day(self.days)
-        return Scope(self.table, self.date_node, day)
+            day = latest_sale_day(self.days)
+        return Evaluator(self.table, self.date_node, day)
 
     @cached_property
     def price(self) -> FloatArray:
-        """NaN where it is blank or unreadable, as in days."""
         with error_context("price"):
             return self.scope().numbers(self.price_node)
 
@@ -55,26 +63,29 @@ class Transfers:
         if self.date_node is None:
             return np.full(len(self.table), np.nan)
         with error_context("sale date"):
-            return Scope(self.table).days(self.date_node)
+            return Evaluator(self.table).days(self.date_node)
 
     def needed_days(self) -> FloatArray:
+        """Return `days`, or raise AppraisalError if no column is named as the sale date."""
         if self.date_node is None:
             raise AppraisalError("This needs the sale date. Say which column holds it.")
         return self.days
 
     @cached_property
     def labels(self) -> TextArray:
-        return parcel_labels(self.table, self.ids)
+        return read_parcel_ids(self.table, self.ids)
 
     @cached_property
     def parcels(self) -> IntArray:
-        """A number for each parcel. A row with no id is a parcel by itself."""
+        """An integer code for each row's parcel. Each row with no id gets a code to itself."""
         codes = distinct(self.labels)[0]
         blank = np.asarray(pc.equal(pc.utf8_trim(self.labels, "-"), ""))
         return np.where(blank, -1 - np.arange(len(codes)), codes)
 
     @cached_property
-    def repeated(self) -> BoolArray:
-        """The rows whose parcel is in another row too."""
+    def has_repeated_parcel(self) -> BoolArray:
         codes = self.parcels - self.parcels.min(initial=0)
-        return np.bincount(codes)[codes] > 1  # type: ignore[no-any-return]
+        return np.asarray(np.bincount(codes)[codes] > 1)
+
+
+latest_day = latest_sale_day  # BRIDGE

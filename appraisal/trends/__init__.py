@@ -1,1 +1,1 @@
-"""The market's movement over time, and prices adjusted for it."""
+"""Time trends in the market, and the adjustment of prices for them."""

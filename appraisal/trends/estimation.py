@@ -1,10 +1,18 @@
-"""Estimate the market's trend.
+"""Estimate a time index from sales.
 
-Each method fits ln(price level) as straight pieces over the months. They differ in how they tell
-the market from the mix of what sold: by characteristics, by prior values, or by the same parcel.
+Let f(t) be the log of the price level in month t. Each method separates it from the mix of what
+sold in its own way:
+
+    regression (hedonic)              ln(price) = a + f(t) + Σ g(characteristic) + e
+    ratio (sale to assessment)        ln(price / prior value) = a + f(t) + e
+    resales (Bailey, Muth and Nourse) ln(second price / first price) = f(t2) − f(t1) + e
+
+f is a linear spline with evenly spaced knots, in place of monthly dummies. The factor for month t
+is exp(f(valuation month) − f(t)). The fit is Huber's robust regression, with a roughness penalty.
+It minimizes Σ w·e² + λ·Σ (second differences of the levels at the knots)². The weights come from
+iteratively reweighted least squares: w = min(1, 1.345·s / |e|), where s = median |e| / 0.6745.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,226 +28,229 @@ from appraisal.tables.groups import BLANK_GROUP, members
 from appraisal.tables.levels import MOST_LEVELS
 from appraisal.tables.names import suggests
 from appraisal.tables.table import Table
-from appraisal.trends.adjustment import EVERYWHERE, SHAPES, TimeAdjustment, TimeIndex, month_name
+from appraisal.trends.adjustment import ALL_AREAS, TimeAdjustment, TimeIndex, format_month
 
-_FEWEST = 10  # sales or pairs for any trend
-_FEWEST_IN_AN_AREA = 50
-_SHORTEST_HOLD = 6  # months; quicker resales are mostly renovations
-_MOST_MONTHS_AHEAD = 12
-_MOST_MONTHS = 600
-_STIFFNESS = 10  # a bend costs as much as that miss on this many sales
-_HUBER = 1.345
-_RIDGE = 1e-6  # settles the controls' overlap with the constant
+_MIN_OBSERVATIONS = 10  # sales, or pairs of sales
+_MIN_AREA_OBSERVATIONS = 50
+_MIN_HOLDING_MONTHS = 6  # quicker resales are mostly renovations
+_MAX_EXTRAPOLATED_MONTHS = 12
+_MAX_MONTHS = 600
+_MONTHS_BETWEEN_KNOTS = {"straight": np.inf, "yearly": 12, "quarterly": 3, "monthly": 1}
+_CANDIDATE_SHAPES = ("straight", "yearly", "quarterly")
+_SMOOTHING = 10  # λ: a bend costs as much as a residual of its size in this many sales
+_HUBER_K = 1.345
+_ITERATIONS = 4
+_RIDGE = 1e-6  # the controls are collinear with the constant, so X'WX alone is singular
 _BLOCK_ROWS = 32_768
-_TRIED = ("straight", "yearly", "quarterly")
 
 
 @dataclass(frozen=True)
-class Evidence:
+class TrendSales:
+    """The sales that a trend is estimated from."""
+
     table: Table
     price: FloatArray
     days: FloatArray
-    parcels: IntArray
+    parcel_codes: IntArray
     valuation_day: float
 
-    def take(self, rows: IntArray) -> "Evidence":
-        parts = self.price[rows], self.days[rows], self.parcels[rows]
-        return Evidence(self.table.take(rows), *parts, self.valuation_day)
+    def take(self, rows: IntArray) -> "TrendSales":
+        arrays = self.price[rows], self.days[rows], self.parcel_codes[rows]
+        return TrendSales(self.table.take(rows), *arrays, self.valuation_day)
 
 
 @dataclass(frozen=True)
-class _Equations:
-    """target = level(later) − level(earlier) + the controls' effects"""
+class _TrendData:
+    """Observations of y = f(month) − f(earlier month) + the effects of the controls + e."""
 
-    target: FloatArray
-    later: FloatArray
-    earlier: FloatArray | None = None
+    y: FloatArray
+    month: FloatArray
+    earlier_month: FloatArray | None = None  # for resales; without it, there is a constant
     controls: tuple[sparse.csr_array, ...] = ()
 
 
-def estimate_index(sales: Evidence, time: TimeAdjustment) -> TimeIndex:
-    sold = months_since_1970(sales.days)
-    now = int(months_since_1970(np.array([sales.valuation_day]))[0])
-    months = np.arange(min(int(sold.min()), now), max(int(sold.max()), now) + 1)
-    if len(months) > _MOST_MONTHS:
+def estimate_time_index(sales: TrendSales, time: TimeAdjustment) -> TimeIndex:
+    """Return factors for every month that spans the sales and the valuation date."""
+    sale_months = months_since_1970(sales.days)
+    valuation_month = int(months_since_1970(np.array([sales.valuation_day]))[0])
+    first = min(int(sale_months.min()), valuation_month)
+    last = max(int(sale_months.max()), valuation_month)
+    months = np.arange(first, last + 1)
+    if len(months) > _MAX_MONTHS:
         raise AppraisalError(
-            f"The sales and the valuation date span {month_name(int(months[0]))} to "
-            f"{month_name(int(months[-1]))}. Add a date window of at most 50 years."
+            f"The sales and the valuation date span {format_month(first)} to "
+            f"{format_month(last)}. Add a date window of at most 50 years."
         )
-    first = int(months[0])
     if time.method == "rate":
-        factors = (1 + (time.rate or 0) / 100) ** (now - months)
-        return TimeIndex(first, None, {EVERYWHERE: tuple(factors.tolist())}, 0)
+        compounded = (1 + (time.rate or 0) / 100) ** (valuation_month - months)
+        return TimeIndex(first, None, {ALL_AREAS: tuple(compounded.tolist())}, 0)
     if time.method == "factors":
-        return TimeIndex(first, time.by, _given_factors(time, months), 0)
+        return TimeIndex(first, time.by, _stated_factors(time, months), 0)
 
-    equations = _METHODS[time.method](sales, time)
-    what = (
-        f"pairs of sales {_SHORTEST_HOLD} months or more apart"
-        if time.method == "resales"
-        else "usable sales"
-    )
-    if not _enough(equations, _FEWEST):
+    data = _trend_data(sales, time)
+    unit = "usable sales"
+    if time.method == "resales":
+        unit = f"pairs of sales {_MIN_HOLDING_MONTHS} months or more apart"
+    if not _is_enough(data, _MIN_OBSERVATIONS):
         raise AppraisalError(
-            f"A trend needs at least {_FEWEST} {what}, in more than one month. "
-            f"The sample has {len(equations.target):,}."
+            f"A trend needs at least {_MIN_OBSERVATIONS} {unit}, in more than one month. "
+            f"The sample has {len(data.y):,}."
         )
-    overall, shape = _factors(equations, time.shape, months, now)
-    found = {EVERYWHERE: overall}
-    thin = []
+    overall, shape = _fit_factors(data, time.shape, months, valuation_month)
+    factors = {ALL_AREAS: overall}
+    small_areas = []
     for area, rows in members(sales.table.column(time.by).levels()) if time.by else ():
-        local = (
-            _METHODS[time.method](sales.take(rows), time)
-            if len(rows) >= _FEWEST_IN_AN_AREA
-            else None
-        )
-        if area != BLANK_GROUP and local and _enough(local, _FEWEST_IN_AN_AREA):
-            found[area] = _factors(local, shape, months, now)[0]
+        local = _trend_data(sales.take(rows), time) if len(rows) >= _MIN_AREA_OBSERVATIONS else None
+        if area != BLANK_GROUP and local and _is_enough(local, _MIN_AREA_OBSERVATIONS):
+            factors[area], _ = _fit_factors(local, shape, months, valuation_month)
         else:
-            thin.append(area)
+            small_areas.append(area)
     notes = []
-    if thin:
+    if small_areas:
         notes.append(
-            f"Areas with under {_FEWEST_IN_AN_AREA} {what} take the overall trend: "
-            f"{formatting.comma_list(thin)}."
+            f"Areas with under {_MIN_AREA_OBSERVATIONS} {unit} take the overall trend: "
+            f"{formatting.comma_list(small_areas)}."
         )
-    if (ahead := now - int(sold.max())) > 1:
+    months_ahead = valuation_month - int(sale_months.max())
+    if months_ahead > 1:
         notes.append(
-            f"The valuation date is {ahead} months after the last sale. The last year's trend is "
-            f"carried on for {min(ahead, _MOST_MONTHS_AHEAD)} of them."
+            f"The valuation date is {months_ahead} months after the last sale. The last year's "
+            f"trend is extended for {min(months_ahead, _MAX_EXTRAPOLATED_MONTHS)} of them."
         )
-    return TimeIndex(first, time.by, found, len(equations.target), tuple(notes), shape)
+    return TimeIndex(first, time.by, factors, len(data.y), tuple(notes), shape)
 
 
-def _enough(equations: _Equations, fewest: int) -> bool:
-    paired = equations.earlier is not None
-    return len(equations.target) >= fewest and (paired or bool(np.ptp(equations.later)))
+def _is_enough(data: _TrendData, minimum: int) -> bool:
+    return len(data.y) >= minimum and (data.earlier_month is not None or bool(np.ptp(data.month)))
 
 
-def _given_factors(time: TimeAdjustment, months: IntArray) -> dict[str, tuple[float, ...]]:
-    names, overall = [month_name(int(m)) for m in months], time.factors.get(EVERYWHERE, {})
-    return {
-        area: tuple((overall | time.factors.get(area, {})).get(name, np.nan) for name in names)
-        for area in dict.fromkeys([*time.factors, EVERYWHERE])
-    }
+def _stated_factors(time: TimeAdjustment, months: IntArray) -> dict[str, tuple[float, ...]]:
+    """Return the office's factors. Where an area has none for a month, the overall one is used."""
+    names = [format_month(int(month)) for month in months]
+    factors = {}
+    for area in dict.fromkeys([*time.factors, ALL_AREAS]):
+        by_month = time.factors.get(ALL_AREAS, {}) | time.factors.get(area, {})
+        factors[area] = tuple(by_month.get(name, np.nan) for name in names)
+    return factors
 
 
-def _regression(sales: Evidence, time: TimeAdjustment) -> _Equations:
-    controls = tuple(_control(sales.table.column(name), len(sales.price)) for name in time.columns)
-    return _Equations(np.log(sales.price), months_since_1970(sales.days), controls=controls)
+def _trend_data(sales: TrendSales, time: TimeAdjustment) -> _TrendData:
+    """Set up the method's equation, as the module's docstring gives it."""
+    months = months_since_1970(sales.days)
+    if time.method == "regression":
+        controls = tuple(_control_basis(sales.table.column(name)) for name in time.columns)
+        return _TrendData(np.log(sales.price), months, controls=controls)
+    if time.method == "ratio":
+        values = sales.table.column(str(time.value)).numbers()
+        has_value = values > 0
+        return _TrendData(np.log(sales.price[has_value] / values[has_value]), months[has_value])
+    order = np.lexsort((sales.price, sales.days, sales.parcel_codes))
+    months = months[order]
+    is_pair = (np.diff(sales.parcel_codes[order]) == 0) & (np.diff(months) >= _MIN_HOLDING_MONTHS)
+    log_changes = np.diff(np.log(sales.price[order]))
+    return _TrendData(log_changes[is_pair], months[1:][is_pair], months[:-1][is_pair])
 
 
-def _ratio(sales: Evidence, time: TimeAdjustment) -> _Equations:
-    values = sales.table.column(str(time.value)).numbers()
-    valued = values > 0
-    target = np.log(sales.price[valued] / values[valued])
-    return _Equations(target, months_since_1970(sales.days[valued]))
+def _control_basis(column: Column) -> sparse.csr_array:
+    """Return a linear spline for a number, or dummies for a category. Blanks get a dummy too."""
+    n = len(column)
+    if column.kind == "number" and not suggests(column.name, "code"):
+        known = column.numbers()[~np.isnan(column.values)]
+        quantiles = np.linspace(0, 1, int(np.clip(n // 60, 2, 7)))
+        knots = np.unique(np.quantile(known, quantiles)) if len(known) else known
+        if len(knots) > 1:
+            return _hat_basis(column.values, knots)
+    levels = column.levels()
+    if len(levels.labels) > MOST_LEVELS or column.kind == "date":
+        raise AppraisalError(f"{column.name} is a date or has too many levels to hold constant.")
+    shape = (n, len(levels.labels) + 1)
+    return sparse.csr_array((np.ones(n), levels.codes + 1, np.arange(n + 1)), shape=shape)
 
 
-def _resales(sales: Evidence, time: TimeAdjustment) -> _Equations:
-    order = np.lexsort((sales.price, sales.days, sales.parcels))
-    months, prices = months_since_1970(sales.days[order]), np.log(sales.price[order])
-    paired = (np.diff(sales.parcels[order]) == 0) & (np.diff(months) >= _SHORTEST_HOLD)
-    return _Equations(np.diff(prices)[paired], months[1:][paired], months[:-1][paired])
+def _fit_factors(
+    data: _TrendData, shape: str, months: IntArray, valuation_month: int
+) -> tuple[tuple[float, ...], str]:
+    """Return each month's factor, and the shape that was used.
+
+    The "best" shape has the lowest BIC for Laplace errors: 2n·ln(mean |e|) + segments·ln(n).
+    After the last sale, the last year's slope continues for up to a year.
+    """
+    start = (data.month if data.earlier_month is None else data.earlier_month).min()
+    end = data.month.max()
+    n = len(data.y)
+    shapes: dict[int, str] = {}  # by their number of segments; the simplest name wins a tie
+    for name in _CANDIDATE_SHAPES if shape == "best" else [shape]:
+        shapes.setdefault(max(round((end - start) / _MONTHS_BETWEEN_KNOTS[name]), 1), name)
+    fits = {k: _fit_spline(data, np.linspace(start, end, k + 1)) for k in shapes}
+    segments = min(fits, key=lambda k: 2 * n * np.log(fits[k][1] + 1e-9) + k * np.log(n))
+    knots = np.linspace(start, end, segments + 1)
+    knot_levels, _ = fits[segments]
+    year_ago = max(end - 12, start)
+    slope = (knot_levels[-1] - np.interp(year_ago, knots, knot_levels)) / (end - year_ago)
+    months_ahead = np.clip(months - end, 0, _MAX_EXTRAPOLATED_MONTHS)
+    levels = np.interp(months, knots, knot_levels) + slope * months_ahead
+    return tuple(np.exp(levels[valuation_month - months[0]] - levels).tolist()), shapes[segments]
 
 
-_METHODS: dict[str, Callable[[Evidence, TimeAdjustment], _Equations]] = {
-    "regression": _regression,
-    "ratio": _ratio,
-    "resales": _resales,
-}
-
-
-def _pieces(x: FloatArray, knots: FloatArray) -> sparse.csr_array:
-    """Weights that interpolate between the knots. A blank falls in a last column of its own."""
-    place = np.interp(np.nan_to_num(x), knots, np.arange(len(knots)))
-    left = np.minimum(place.astype(np.intp), len(knots) - 2)
-    share, blank = place - left, np.isnan(x)
-    columns = np.where(blank[:, None], len(knots), np.c_[left, left + 1])
+def _hat_basis(x: FloatArray, knots: FloatArray) -> sparse.csr_array:
+    """Return the linear B-spline basis: a column for each knot, and a last one for blanks."""
+    position = np.interp(np.nan_to_num(x), knots, np.arange(len(knots)))
+    lower = np.minimum(position.astype(np.intp), len(knots) - 2)
+    fraction = position - lower
+    columns = np.where(np.isnan(x)[:, None], len(knots), np.c_[lower, lower + 1])
     return sparse.csr_array(
-        (np.c_[1 - share, share].ravel(), columns.ravel(), np.arange(0, 2 * len(x) + 1, 2)),
+        (np.c_[1 - fraction, fraction].ravel(), columns.ravel(), np.arange(0, 2 * len(x) + 1, 2)),
         shape=(len(x), len(knots) + 1),
     )
 
 
-def _control(column: Column, size: int) -> sparse.csr_array:
-    """A bent line for a number, or an effect for each level. Either has one for blanks."""
-    if column.kind == "number" and not suggests(column.name, "code"):
-        known = column.numbers()[~np.isnan(column.values)]
-        shares = np.linspace(0, 1, int(np.clip(size // 60, 2, 7)))
-        if len(known) and len(knots := np.unique(np.quantile(known, shares))) > 1:
-            return _pieces(column.values, knots)
-    levels = column.levels()
-    if len(levels.labels) > MOST_LEVELS or column.kind == "date":
-        raise AppraisalError(f"{column.name} is a date or has too many levels to hold constant.")
-    shape = (size, len(levels.labels) + 1)
-    return sparse.csr_array((np.ones(size), levels.codes + 1, np.arange(size + 1)), shape=shape)
-
-
-def _factors(
-    equations: _Equations, shape: str, months: IntArray, now: int
-) -> tuple[tuple[float, ...], str]:
-    """And the shape. The best is the one with the least Bayesian information criterion."""
-    earliest = (equations.later if equations.earlier is None else equations.earlier).min()
-    latest, size = equations.later.max(), len(equations.target)
-    spans: dict[int, str] = {}
-    for name in _TRIED if shape == "best" else [shape]:
-        spans.setdefault(max(round((latest - earliest) / (SHAPES[name] or np.inf)), 1), name)
-    fits = {n: _fit_levels(equations, np.linspace(earliest, latest, n + 1)) for n in spans}
-    chosen = min(fits, key=lambda n: 2 * size * np.log(fits[n][1] + 1e-9) + n * np.log(size))
-    knots, levels = np.linspace(earliest, latest, chosen + 1), fits[chosen][0]
-    year_ago = max(latest - 12, earliest)
-    slope = (levels[-1] - np.interp(year_ago, knots, levels)) / (latest - year_ago)
-    level = np.interp(months, knots, levels) + slope * np.clip(
-        months - latest, 0, _MOST_MONTHS_AHEAD
-    )
-    return tuple(np.exp(level[now - months[0]] - level).tolist()), spans[chosen]
-
-
-def _fit_levels(equations: _Equations, knots: FloatArray) -> tuple[FloatArray, float]:
-    """And the mean miss. Reweighted as Huber's, so that a few bad sales do not tilt the trend."""
-    trend: Any = _pieces(equations.later, knots)
-    size = len(equations.target)
-    controls = sorted(equations.controls, key=lambda control: control.shape[1])
-    others = [sparse.csr_array(np.ones((size, 1))), *controls]
-    if equations.earlier is not None:
-        trend, others = trend - _pieces(equations.earlier, knots), []
-    x = sparse.hstack([trend[:, 1:-1], *others], format="csr")  # the first knot's level is 0
-    bends = np.diff(np.eye(len(knots)), 2, axis=0)[:, 1:]
-    levels = controls[-1].shape[1] if controls and controls[-1].nnz == size else 0
-    penalty = _RIDGE * np.eye(x.shape[1] - levels)
-    penalty[: len(knots) - 1, : len(knots) - 1] += _STIFFNESS * bends.T @ bends
-    weights, unweighted = np.ones(size), _gram(x, np.ones(size))
-    for _ in range(4):
-        # Most sales keep their full weight, so only the others' share is worked out again.
-        lighter = np.flatnonzero(weights < 1)
-        gram = unweighted - _gram(x[lighter], 1 - weights[lighter])
-        solution = _solved(gram, penalty, x.T @ (weights * equations.target))
-        misses = np.abs(equations.target - x @ solution)
-        limit = _HUBER * max(float(np.median(misses)) / 0.6745, 1e-9)
-        weights = limit / np.maximum(misses, limit)
-    return np.r_[0, solution[: len(knots) - 1]], float(misses.mean())
+def _fit_spline(data: _TrendData, knots: FloatArray) -> tuple[FloatArray, float]:
+    """Return f at each knot, with the first set to 0, and the mean absolute residual."""
+    n = len(data.y)
+    trend: Any = _hat_basis(data.month, knots)
+    controls = sorted(data.controls, key=lambda control: control.shape[1])
+    covariates = [sparse.csr_array(np.ones((n, 1))), *controls]
+    if data.earlier_month is not None:
+        trend = trend - _hat_basis(data.earlier_month, knots)
+        covariates = []
+    x = sparse.hstack([trend[:, 1:-1], *covariates], format="csr")  # less the first knot and blanks
+    # The widest control is last. With one entry a row it is dummies, which _solve can absorb.
+    absorbed = controls[-1].shape[1] if controls and controls[-1].nnz == n else 0
+    differences = np.diff(np.eye(len(knots)), 2, axis=0)[:, 1:]
+    penalty = _RIDGE * np.eye(x.shape[1] - absorbed)
+    penalty[: len(knots) - 1, : len(knots) - 1] += _SMOOTHING * differences.T @ differences
+    weights = np.ones(n)
+    unweighted_gram = _gram(x, weights)
+    for _ in range(_ITERATIONS):
+        # Most sales keep their full weight, so X'WX is corrected for the others only.
+        downweighted = np.flatnonzero(weights < 1)
+        gram = unweighted_gram - _gram(x[downweighted], 1 - weights[downweighted])
+        coefficients = _solve(gram, penalty, x.T @ (weights * data.y))
+        absolute_residuals = np.abs(data.y - x @ coefficients)
+        threshold = _HUBER_K * max(float(np.median(absolute_residuals)) / 0.6745, 1e-9)
+        weights = threshold / np.maximum(absolute_residuals, threshold)
+    return np.r_[0, coefficients[: len(knots) - 1]], float(absolute_residuals.mean())
 
 
 def _gram(x: sparse.csr_array, weights: FloatArray) -> sparse.csr_array:
-    """X'WX, from blocks of rows that fit the processor's cache."""
+    """Return X'WX, summed over blocks of rows that fit the processor's cache."""
     gram = sparse.csr_array((x.shape[1], x.shape[1]))
-    for first in range(0, len(weights), _BLOCK_ROWS):
-        block = x[first : first + _BLOCK_ROWS]
+    for start in range(0, len(weights), _BLOCK_ROWS):
+        block = x[start : start + _BLOCK_ROWS]
         weighted = block.T.tocsr()
-        weighted.data *= weights[first + weighted.indices]
+        weighted.data *= weights[start + weighted.indices]
         gram += weighted @ block
     return gram
 
 
-def _solved(gram: sparse.csr_array, penalty: FloatArray, totals: FloatArray) -> FloatArray:
-    """The columns past the penalty's are one control's levels, whose own block is diagonal.
+def _solve(gram: sparse.csr_array, penalty: FloatArray, xty: FloatArray) -> FloatArray:
+    """Solve the normal equations [[A + penalty, B], [B', D]]·b = X'Wy by the Schur complement.
 
-    They are eliminated first, so that thousands of neighborhoods cost next to nothing.
+    D is the block of the absorbed dummies. It is diagonal, so thousands of them cost very little.
     """
-    few = len(penalty)
-    own, shared = np.hsplit(gram[:few].toarray(), [few])
-    diagonal = gram.diagonal()[few:] + _RIDGE
-    factor = linalg.cho_factor(own + penalty - (shared / diagonal) @ shared.T)
-    first = linalg.cho_solve(factor, totals[:few] - shared @ (totals[few:] / diagonal))
-    return np.asarray(np.r_[first, (totals[few:] - shared.T @ first) / diagonal])
+    k = len(penalty)
+    a, b = np.hsplit(gram[:k].toarray(), [k])
+    d = gram.diagonal()[k:] + _RIDGE
+    factor = linalg.cho_factor(a + penalty - (b / d) @ b.T)
+    leading = linalg.cho_solve(factor, xty[:k] - b @ (xty[k:] / d))
+    return np.asarray(np.r_[leading, (xty[k:] - b.T @ leading) / d])

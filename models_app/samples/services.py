@@ -1,4 +1,4 @@
-"""A project's sample: its sales file with the decisions in force."""
+"""A project's sample: its sales file, with the decisions in force applied."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import TypeVar
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.syntax import reference
+from appraisal.formula.syntax import quote_column
 from appraisal.sales.roles import Roles
-from appraisal.sales.sample import Sample, Screening, judge
-from appraisal.sales.screens import Screen
-from appraisal.sales.selection import Selection, adjusted, priced
-from appraisal.sales.suggestions import Suggestion, suggest_screens
+from appraisal.sales.sample import SampleDefinition
+from appraisal.sales.screening import Screen, Screening, apply_screens
+from appraisal.sales.selection import SelectedSales, adjust_for_time, select_screened
+from appraisal.sales.suggestions import ScreenSuggestion, suggest_screens
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.profile import ColumnProfile, profile_column
 from appraisal.tables.table import Table
@@ -25,7 +25,9 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class OpenSample:
+class ProjectSample:
+    """Each stage from the sales file to the time-adjusted sales, computed when it is first used."""
+
     project: Project
     dataset: Dataset
     table: Table  # as it was read, before the edits
@@ -35,83 +37,90 @@ class OpenSample:
     def roles(self) -> Roles:
         return self.dataset.roles
 
-    def of_kind(self, kind: str) -> list[Decision]:
+    def decisions_of_kind(self, kind: str) -> list[Decision]:
         return [decision for decision in self.decisions if decision.kind == kind]
 
     @cached_property
-    def definition(self) -> Sample:
-        return Sample(
+    def definition(self) -> SampleDefinition:
+        time_decisions = self.decisions_of_kind("time")
+        return SampleDefinition(
             id=self.roles.id_expressions,
-            price=reference(self.roles.price),
+            price=quote_column(self.roles.price),
             date=self.roles.date_expression,
             valuation_date=self.project.valuation_date,
-            edits=tuple(decision.step for decision in self.of_kind("edits")),
-            screens=tuple(decision.step for decision in self.of_kind("screens")),
-            time=next((decision.step for decision in reversed(self.of_kind("time"))), None),
+            edits=tuple(decision.step for decision in self.decisions_of_kind("edits")),
+            screens=tuple(decision.step for decision in self.decisions_of_kind("screens")),
+            time=time_decisions[-1].step if time_decisions else None,
         )
 
+    def cached(self, key: object, compute: Callable[[], T]) -> T:
+        """Cache a result of the file, edits, screens and `key`. It is shared: do not modify it."""
+        return self.dataset.cached((replace(self.definition, time=None), key), compute)
+
     @cached_property
-    def _transfers(self) -> Transfers:
+    def transfers(self) -> Transfers:
         return self.definition.transfers(self.table)
-
-    @cached_property
-    def screening(self) -> Screening:
-        found = self.cached("verdicts", lambda: judge(self._transfers, self.definition.screens))
-        return Screening(self._transfers, *found)
-
-    @property
-    def suggestions(self) -> list[Suggestion]:
-        return self.cached(
-            ("suggestions", self.roles),
-            lambda: suggest_screens(self.screening, self.definition.screens, self.roles),
-        )
 
     @property
     def edited(self) -> Table:
-        return self._transfers.table
+        return self.transfers.table
 
     @cached_property
-    def unadjusted(self) -> Selection:
-        return priced(self.screening, self.definition)
+    def screening(self) -> Screening:
+        screens = self.definition.screens
+        result = self.cached("screening", lambda: apply_screens(self.transfers, screens))
+        return Screening(self.transfers, *result)
+
+    @property
+    def suggestions(self) -> tuple[ScreenSuggestion, ...]:
+        return self.cached(
+            ("suggestions", self.roles),
+            lambda: tuple(suggest_screens(self.screening, self.definition.screens, self.roles)),
+        )
 
     @cached_property
-    def sales(self) -> Selection:
+    def unadjusted(self) -> SelectedSales:
+        return select_screened(self.screening, self.definition)
+
+    @cached_property
+    def sales(self) -> SelectedSales:
         return self.adjusted_by(self.definition.time)
 
-    def cached(self, about: object, work: Callable[[], T]) -> T:
-        """For slow results that depend only on the file, the decisions and `about`."""
-        return self.dataset.cached((replace(self.definition, time=None), about), work)
+    def adjusted_by(self, time: TimeAdjustment | None) -> SelectedSales:
+        """Return the sales under a time adjustment, which need not be the one in force."""
+        index = self.cached(time, lambda: adjust_for_time(self.unadjusted, time).index)
+        return adjust_for_time(self.unadjusted, time, index)
 
-    def adjusted_by(self, time: TimeAdjustment | None) -> Selection:
-        index = self.cached(time, lambda: adjusted(self.unadjusted, time).index)
-        return adjusted(self.unadjusted, time, index)
-
-    def effect_of(self, rule: Screen) -> int:
-        """How many fewer sales there would be with one more rule."""
-        # As a sample, so that the limit on the number of rules applies.
-        screens = replace(self.definition, screens=(*self.definition.screens, rule)).screens
-        after = Screening(self._transfers, *judge(self._transfers, screens))
-        if failure := after.failures.get(len(screens) - 1):
-            raise AppraisalError(failure)
+    def count_excluded_by(self, screen: Screen) -> int:
+        """Return how many fewer sales there would be with one more screen."""
+        # Building the definition enforces its limit on the number of screens.
+        screens = replace(self.definition, screens=(*self.definition.screens, screen)).screens
+        after = Screening(self.transfers, *apply_screens(self.transfers, screens))
+        if error := after.errors.get(len(screens) - 1):
+            raise AppraisalError(error)
         return int(self.screening.kept.sum() - after.kept.sum())
 
     @cached_property
     def columns(self) -> list[ColumnProfile]:
-        touched = {self.edited.find(edit.column) for edit in self.definition.edits}
+        """A profile of each column. Only those that were edited are profiled again."""
+        changed = {self.edited.find(edit.column) for edit in self.definition.edits}
         stored = {column.name: column for column in self.dataset.profile.columns}
         return [
-            profile_column(self.edited.column(name)) if name in touched else stored[name]
+            profile_column(self.edited.column(name)) if name in changed else stored[name]
             for name in self.edited.names
         ]
 
     @property
     def characteristics(self) -> list[ColumnProfile]:
-        """The columns that might explain a price: all but the price and the id."""
-        others = (self.roles.price, *self.roles.id[-1:])  # an id's borough or map is a place too
-        return [column for column in self.columns if column.name not in others]
+        """The columns that might explain a price: all but the price and the id's last part."""
+        excluded = (self.roles.price, *self.roles.id[-1:])  # an id's borough or map is a place too
+        return [column for column in self.columns if column.name not in excluded]
 
 
 @contextmanager
-def open_sample(project: Project, dataset: Dataset) -> Iterator[OpenSample]:
+def open_sample(project: Project, dataset: Dataset) -> Iterator[ProjectSample]:
     with dataset.table() as table:
-        yield OpenSample(project, dataset, table, list(in_force(project)))
+        yield ProjectSample(project, dataset, table, list(in_force(project)))
+
+
+OpenSample = ProjectSample  # BRIDGE

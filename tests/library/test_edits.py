@@ -1,57 +1,61 @@
 import numpy as np
 import pytest
-from scipy.stats import ks_2samp
 
 from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.errors import AppraisalError
-from appraisal.formula.identity import parcel_labels
-from appraisal.preparation.audit import audit_table
 from appraisal.preparation.edits import median_fill
-from appraisal.preparation.representation import compare_tables
 from appraisal.serialization import to_data
 from appraisal.tables.frames import as_table
-from appraisal.tables.readers.files import read_table
 from appraisal.valuation.values import value
-from tests.support.real_data import real
 from tests.support.tables import fit, houses, specified, table
 
 RAW = table(
     'pid,sold,price,beds,grade\n01,2020-01-01,"1,000",33,C +\n'
     '01,2021-01-01,"2,000",33,c +\n02,2021-01-01,5,,B\n'
 )
+RECODE = {"edit": "recode", "column": "grade", "levels": {"C +": "3.5", "B": "4"}}
+FILL = {"edit": "fill", "column": "beds", "value": "2"}
+COMPUTE = {"edit": "compute", "column": "score", "expression": "grade * beds"}
 
 
 def edited(name, *edits):
     return specified(edits=list(edits)).transfers(RAW).table.column(name).clean_text.to_pylist()
 
 
-def test_a_correction_changes_only_that_parcels_cells_that_still_read_so():
-    correct = {"edit": "correct", "parcel": "01"}
-    assert edited("beds", correct | {"column": "beds", "old": "33", "new": "3"}) == ["3", "3", None]
-    assert edited("price", correct | {"column": "price", "old": "2000", "new": "$2,500"}) == [
-        "1000",
-        "2500",
-        "5",
-    ]
-    assert edited("beds", correct | {"column": "beds", "old": "4", "new": "3"}) == [
-        "33",
-        "33",
-        None,
-    ]
-    no_zeros = {"edit": "correct", "parcel": "1", "column": "beds", "old": "33", "new": "3"}
-    assert edited("beds", no_zeros) == ["3", "3", None]
+def corrected(column, old, new, parcel="01"):
+    edit = {"edit": "correct", "parcel": parcel, "column": column, "old": old, "new": new}
+    return edited(column, edit)
+
+
+@pytest.mark.parametrize(
+    ("column", "old", "new", "expected"),
+    [
+        ("beds", "33", "3", ["3", "3", None]),
+        ("price", "2000", "$2,500", ["1000", "2500", "5"]),
+        ("beds", "4", "3", ["33", "33", None]),
+    ],
+)
+def test_a_correction_changes_only_cells_that_have_the_old_value(column, old, new, expected):
+    assert corrected(column, old, new) == expected
+
+
+def test_a_correction_finds_its_parcel_without_leading_zeros():
+    assert corrected("beds", "33", "3", parcel="1") == ["3", "3", None]
+
+
+def test_an_edit_leaves_the_original_table_unchanged():
+    corrected("beds", "33", "3")
     assert RAW.column("beds").values[0] == 33
 
 
-def test_steps_build_on_one_another():
-    recode = {"edit": "recode", "column": "grade", "levels": {"C +": "3.5", "B": "4"}}
-    fill = {"edit": "fill", "column": "beds", "value": "2"}
-    compute = {"edit": "compute", "column": "score", "expression": "grade * beds"}
-    assert edited("score", recode, fill, compute) == ["115.5", "115.5", "8"]
-    assert edited("score", compute, recode, fill) == ["115.5", "115.5", "8"]
-    assert edited(
-        "size", compute | {"column": "size", "expression": "if(beds > 5, 'Big', 'Small')"}
-    ) == ["Big", "Big", None]
+@pytest.mark.parametrize("edits", [(RECODE, FILL, COMPUTE), (COMPUTE, RECODE, FILL)])
+def test_a_column_is_computed_after_the_edits_to_its_inputs(edits):
+    assert edited("score", *edits) == ["115.5", "115.5", "8"]
+
+
+def test_a_computed_column_can_be_text():
+    edit = COMPUTE | {"expression": "if(beds > 5, 'Big', 'Small')"}
+    assert edited("score", edit) == ["Big", "Big", None]
 
 
 def test_a_computed_cell_that_fails_is_an_error_not_a_blank():
@@ -60,71 +64,47 @@ def test_a_computed_cell_that_fails_is_an_error_not_a_blank():
         fit(houses(), "x", edits=[edit])
 
 
-def test_a_model_replays_its_edits_on_the_parcels_as_if_they_had_been_made_by_hand():
-    sales, parcels = houses(), houses(200, seed=3).drop(columns=["price", "sold"])
-    sales.loc[:3, "lot"] = parcels.loc[:1, "lot"] = np.nan
-    medians = sales.groupby("nbhd").lot.median()
+@pytest.fixture(scope="module")
+def sales():
+    frame = houses()
+    frame.loc[:3, "lot"] = np.nan
+    return frame
+
+
+@pytest.fixture(scope="module")
+def parcels():
+    frame = houses(200, seed=3).drop(columns=["price", "sold"])
+    frame.loc[:1, "lot"] = np.nan
+    return frame
+
+
+@pytest.fixture(scope="module")
+def model(sales):
     edits = [
         to_data(median_fill(as_table(sales), "lot", "nbhd")),
         {"edit": "recode", "column": "nbhd", "levels": {"East": "South"}},
         {"edit": "compute", "column": "worn", "expression": "lot * age(built)"},
         {"edit": "compute", "column": "unneeded", "expression": "price / area"},
     ]
-    model = load_model(dump_model(fit(sales, "area", "worn", "category(nbhd)", edits=edits).model))
+    return load_model(dump_model(fit(sales, "area", "worn", "category(nbhd)", edits=edits).model))
 
-    def by_hand(frame):
-        return frame.assign(
-            lot=frame.lot.fillna(frame.nbhd.map(medians)), nbhd=frame.nbhd.replace("East", "South")
-        )
 
-    plain = fit(by_hand(sales), "area", "lot * age(built)", "category(nbhd)").model
-    values = value(model, parcels)
-    assert values.value.equals(value(plain, by_hand(parcels)).value)
-    assert values.reason[0] == "lot is blank and was filled with the median for its nbhd"
+def test_replayed_edits_give_the_same_values_as_edits_made_in_the_files(sales, parcels, model):
+    medians = sales.groupby("nbhd").lot.median()
+
+    def edit_with_pandas(frame):
+        lot = frame.lot.fillna(frame.nbhd.map(medians))
+        return frame.assign(lot=lot, nbhd=frame.nbhd.replace("East", "South"))
+
+    plain = fit(edit_with_pandas(sales), "area", "lot * age(built)", "category(nbhd)").model
+    assert value(model, parcels).value.equals(value(plain, edit_with_pandas(parcels)).value)
+
+
+def test_a_parcel_valued_on_a_filled_number_says_so(parcels, model):
+    reason = value(model, parcels).reason[0]
+    assert reason == "lot is blank and was filled with the median for its nbhd"
+
+
+def test_parcels_must_have_the_inputs_of_a_computed_column(parcels, model):
     with pytest.raises(AppraisalError, match='needs "lot"'):
         value(model, parcels.drop(columns="lot"))
-
-
-def findings(read, ids):
-    return {(f.column, f.what): f for f in audit_table(read, parcel_labels(read, ids)).findings}
-
-
-def test_the_audit_finds_kings_house_with_33_bedrooms_and_little_else():
-    found = findings(read_table(real("king/kc_house_data.csv")), ["id"])
-    assert found.pop(("bedrooms", "far beyond all the others")).examples == ('"33" at 2402100895',)
-    assert found.pop(("", "Rows that repeat a parcel id")).count == 177
-    assert found == {}
-
-
-def test_the_audit_finds_planted_faults():
-    frame = (
-        houses(200)
-        .rename(columns={"built": "year_built", "area": "living_area"})
-        .assign(lat=44.0, rooms=6)
-    )
-    frame.loc[1, ["year_built", "living_area", "lat", "rooms", "nbhd"]] = [199, 0, 0, 99, "Unknown"]
-    frame.loc[2:3, "nbhd"] = "Ea st"
-    frame.loc[200] = frame.loc[7]
-    assert {key: found.count for key, found in findings(as_table(frame), ["pid"]).items()} == {
-        ("", "Rows that repeat an earlier row"): 1,
-        ("", "Rows that repeat a parcel id"): 1,
-        ("living_area", "zero, which often stands for unknown"): 1,
-        ("year_built", "not a possible year"): 1,
-        ("nbhd", "a word for blank"): 1,
-        ("nbhd", "like a commoner level but for spaces"): 2,
-        ("lat", "not on the map"): 1,
-        ("rooms", "a placeholder such as 9999"): 1,
-    }
-
-
-def test_sales_that_favour_large_homes_differ_from_the_parcels_and_a_random_draw_does_not():
-    parcels = houses(5000).drop(columns="price")
-    assert not any(
-        c.notable
-        for c in compare_tables(as_table(parcels.sample(300, random_state=1)), as_table(parcels))
-    )
-    sales = parcels.query("area > 1500 and nbhd != 'East'")
-    found = {c.column: c for c in compare_tables(as_table(sales), as_table(parcels))}
-    assert {name for name, each in found.items() if each.notable} == {"area", "nbhd"}
-    assert (found["nbhd"].uncovered, found["nbhd"].uncovered_levels) == (1000, ("East",))
-    assert found["area"].gap == pytest.approx(ks_2samp(sales.area, parcels.area).statistic)

@@ -3,39 +3,45 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from appraisal.exploration.scatter import axis_of, fit_of, scatter_of
-from appraisal.exploration.statistics import correlations, describe_groups
+from appraisal.exploration.scatter import column_axis, fit_scatterplot, make_scatterplot
+from appraisal.exploration.statistics import correlation_matrix, describe_groups
 from tests.support.tables import fit, houses, selected
 
 
 def scatter(frame, name, log=False):
     sales = selected(frame)
-    return scatter_of(sales, axis_of(sales, name, log), axis_of(sales, None, log))
+    return make_scatterplot(sales, column_axis(sales, name, log), column_axis(sales, None, log))
 
 
 @pytest.mark.parametrize(("name", "term"), [("area", "area"), ("nbhd", "category(nbhd)")])
 def test_the_plotted_fit_is_the_one_term_model(name, term):
-    assert fit_of(scatter(houses(), name)).r2 == pytest.approx(
+    assert fit_scatterplot(scatter(houses(), name)).r2 == pytest.approx(
         fit(houses(), term).results.summary.r2
     )
 
 
-def test_the_equation_is_in_dollars_and_blanks_are_counted():
+def test_the_equation_is_in_dollars():
     sales = houses().eval("price = 500000 - 12.5 * area")
+    assert fit_scatterplot(scatter(sales, "area")).equation == "Price = $500,000 − $12.50 × area"
+
+
+def test_a_sale_with_a_blank_is_counted_as_unplotted():
+    sales = houses()
     sales.loc[0, "area"] = None
-    points = scatter(sales, "area")
-    assert (fit_of(points).equation, points.unplotted) == ("Price = $500,000 − $12.50 × area", 1)
+    assert scatter(sales, "area").unplotted_count == 1
 
 
 def test_on_log_axes_the_bands_are_statsmodels_prediction_limits_in_logs():
-    found = fit_of(scatter(houses(), "area", log=True))
-    peer = (
+    line = fit_scatterplot(scatter(houses(), "area", log=True))
+    expected = (
         smf.ols("np.log(price) ~ np.log(area)", houses())
         .fit()
-        .get_prediction(pd.DataFrame({"area": found.x}))
+        .get_prediction(pd.DataFrame({"area": line.x}))
     )
-    for share, limits in found.bands.items():
-        np.testing.assert_allclose(np.log(limits).T, peer.conf_int(obs=True, alpha=1 - share))
+    for coverage, limits in line.bands.items():
+        np.testing.assert_allclose(
+            np.log(limits).T, expected.conf_int(obs=True, alpha=1 - coverage)
+        )
 
 
 def test_a_lasso_takes_every_sale_inside_it_and_none_in_its_notch():
@@ -47,17 +53,34 @@ def test_a_lasso_takes_every_sale_inside_it_and_none_in_its_notch():
     assert scatter(sales, "area").inside(*notched).tolist() == sales.index[inside].tolist()
 
 
-def test_group_statistics_are_pandas():
-    sales = selected(frame := houses())
-    found = describe_groups(sales.price, sales.table.column("nbhd").levels())
-    ours = [(d.n, d.mean, d.sd, d.least, d.q1, d.median, d.q3, d.most) for d in found.values()]
-    np.testing.assert_allclose(ours, frame.groupby("nbhd").price.describe())
+def test_group_statistics_match_pandas():
+    sales = selected(houses())
+    groups = describe_groups(sales.price, sales.table.column("nbhd").levels()).values()
+    rows = [(g.n, g.mean, g.sd, g.minimum, g.q1, g.median, g.q3, g.maximum) for g in groups]
+    np.testing.assert_allclose(rows, houses().groupby("nbhd").price.describe())
 
 
-def test_correlations_are_pandas_pairwise_and_collinear_pairs_are_marked():
+@pytest.fixture(scope="module")
+def with_blanks():
     frame = houses(40_000).eval("rooms = area // 400").assign(flat=1)
     frame.loc[::3, "lot"] = frame.loc[::7, "rooms"] = np.nan
-    found = correlations(selected(frame), ["built", "lot", "rooms", "area", "flat"])
-    assert found.names == ("Price", "area", "rooms", "lot", "built")
-    np.testing.assert_allclose(found.r, frame[["price", *found.names[1:]]].corr(), atol=1e-12)
-    assert [pair[:2] for pair in found.collinear_pairs()] == [("area", "rooms")]
+    return frame
+
+
+@pytest.fixture(scope="module")
+def matrix(with_blanks):
+    return correlation_matrix(selected(with_blanks), ["built", "lot", "rooms", "area", "flat"])
+
+
+def test_columns_that_vary_are_ranked_by_their_correlation_with_price(matrix):
+    assert matrix.names == ("Price", "area", "rooms", "lot", "built")
+
+
+def test_pairwise_correlations_match_pandas(with_blanks, matrix):
+    np.testing.assert_allclose(
+        matrix.r, with_blanks[["price", *matrix.names[1:]]].corr(), atol=1e-12
+    )
+
+
+def test_collinear_pairs_are_listed(matrix):
+    assert [pair[:2] for pair in matrix.collinear_pairs()] == [("area", "rooms")]

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import Severity
+from appraisal.formula.evaluator import Evaluator
+from appraisal.formula.flags import FlagCode, Severity
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import parse, reference, show
-from appraisal.formula.terms import parse_term, read_term
+from appraisal.formula.syntax import parse_syntax, quote_column, unparse
+from appraisal.formula.terms import evaluate_term, parse_term
 from tests.support.tables import table
 
 NAN = math.nan
@@ -21,8 +21,9 @@ TABLE = table(
 )
 
 
-def scope():
-    return Scope(TABLE, parse("sold"), 19_000)  # 8 January 2022
+def evaluate(term):
+    evaluator = Evaluator(TABLE, parse_syntax("sold"), 19_000)  # January 8, 2022
+    return evaluate_term(parse_term(term), evaluator)
 
 
 @pytest.mark.parametrize(
@@ -60,9 +61,9 @@ def scope():
     ],
 )
 def test_an_expression_gives_what_a_spreadsheet_user_expects(text, expected):
-    reading = read_term(parse_term(text), scope())
-    np.testing.assert_allclose(reading.quantity, expected)
-    assert not [flag for flag in reading.flags if flag.severity is Severity.ERROR]
+    values = evaluate(text)
+    np.testing.assert_allclose(values.quantity, expected)
+    assert not [flag for flag in values.flags if flag.severity is Severity.ERROR]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,7 @@ def test_an_expression_gives_what_a_spreadsheet_user_expects(text, expected):
         ("left(code, a)", r"should read like left\(column, 3\)"),
         ("mid(code, 0, 1)", r"should read like mid\(column, 4, 2\)"),
         ("right(a + 1, 1)", "should read like right"),
-        ("left(sold, 4)", r"cuts a date. Use year\(\)"),
+        ("left(sold, 4)", r"part of a date. Use year\(\)"),
         ("rate(a)", r"should read like rate\(column, by=category\)"),
         ("[Lot Aera]", 'Did you mean "Lot Area"'),
         ("sold", r"Use months_ago\(\)"),
@@ -94,27 +95,25 @@ def test_an_expression_gives_what_a_spreadsheet_user_expects(text, expected):
 )
 def test_a_bad_expression_is_refused_with_its_cause(text, message):
     with pytest.raises(AppraisalError, match=message):
-        read_term(parse_term(text), scope())
+        evaluate(text)
 
 
 def test_a_fill_does_not_hide_a_mistyped_cell():
-    (flag, *_) = read_term(parse_term("coalesce(code, 0)"), scope()).flags
-    assert (flag.kind, flag.row_messages().to_pylist()) == (
-        "fault",
-        ['"5A" in code is not a number'],
-    )
+    flag = evaluate("coalesce(code, 0)").flags[0]
+    assert (flag.severity, flag.code) == (Severity.ERROR, FlagCode.WRONG_TYPE)
+    assert flag.row_messages().to_pylist() == ['"5A" in code is not a number']
 
 
 @given(st.text(min_size=1).filter(lambda name: name == name.strip() and "\0" not in name))
 def test_any_column_name_can_be_written(name):
-    assert parse(reference(name)).name == name
+    assert parse_syntax(quote_column(name)).name == name
 
 
-def combined(parts):
-    signs = st.sampled_from(["+", "-", "*", "/", "^", "=", "<", "<>", "and", "or"])
+def compound_expressions(parts):
+    operators = st.sampled_from(["+", "-", "*", "/", "^", "=", "<", "<>", "and", "or"])
     functions = st.sampled_from(["-", "not ", "ln", "age", "year", "round", "isblank"])
     return (
-        st.builds("({}) {} ({})".format, parts, signs, parts)
+        st.builds("({}) {} ({})".format, parts, operators, parts)
         | st.builds("{}({})".format, functions, parts)
         | st.builds("if({}, {}, {})".format, parts, parts, parts)
         | st.builds("coalesce({}, {})".format, parts, parts)
@@ -122,25 +121,36 @@ def combined(parts):
     )
 
 
-LEAVES = ["a", "[Lot Area]", "style", "code", "sold", "air", "0", "2.5", "'Ranch'", "'2020-01-31'"]
-LEAVES += ["mid(code, 2, 1)"]
-EXPRESSIONS = st.recursive(st.sampled_from(LEAVES), combined, max_leaves=6)
+LEAVES = [
+    "a",
+    "[Lot Area]",
+    "style",
+    "code",
+    "sold",
+    "air",
+    "0",
+    "2.5",
+    "'Ranch'",
+    "'2020-01-31'",
+    "mid(code, 2, 1)",
+]
+EXPRESSIONS = st.recursive(st.sampled_from(LEAVES), compound_expressions, max_leaves=6)
 
 
 @given(EXPRESSIONS)
-def test_the_standard_spelling_means_the_same(text):
-    assert parse(show(parse(text))) == parse(text)
+def test_unparsing_and_parsing_again_gives_the_same_tree(text):
+    assert parse_syntax(unparse(parse_syntax(text))) == parse_syntax(text)
 
 
 @given(EXPRESSIONS, st.sampled_from(["{}", "category({})"]))
 def test_a_row_without_a_result_always_has_a_reason(text, wrapper):
     try:
         parse_expression(text)
-        reading = read_term(parse_term(wrapper.format(text)), scope())
+        values = evaluate(wrapper.format(text))
     except AppraisalError:
         return
-    missing = np.isnan(reading.quantity) | (reading.levels.codes < 0 if reading.levels else False)
+    missing = np.isnan(values.quantity) | (values.levels.codes < 0 if values.levels else False)
     explained = {
-        row for flag in reading.flags if flag.severity is not Severity.WARNING for row in flag.rows
+        row for flag in values.flags if flag.severity is not Severity.WARNING for row in flag.rows
     }
     assert set(np.flatnonzero(missing)) <= explained

@@ -1,19 +1,13 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
-from appraisal.sales.roles import Roles, suggest_roles
-from appraisal.sales.sample import Sample, screen
-from appraisal.sales.suggestions import suggest_screens
-from appraisal.sales.transfers import latest_day
+from appraisal.sales.sample import screen_sales
+from appraisal.sales.transfers import latest_sale_day
+from appraisal.serialization import to_data
 from appraisal.tables.frames import as_table
-from appraisal.tables.profile import profile_table
-from appraisal.tables.readers.files import read_table
-from tests.support.real_data import real
 from tests.support.tables import fit, houses, selected, specified, table
 
 TRANSFERS = table(
@@ -54,7 +48,7 @@ RULES = [
 
 @pytest.mark.parametrize(("rule", "rows"), RULES)
 def test_each_rule_leaves_out_just_its_rows(rule, rows):
-    assert np.flatnonzero(~screen(TRANSFERS, specified(screens=[rule])).kept).tolist() == rows
+    assert np.flatnonzero(~screen_sales(TRANSFERS, specified(screens=[rule])).kept).tolist() == rows
 
 
 @given(st.permutations([RULES[n][0] for n in (2, 3, 4, 6, 11)]))
@@ -62,6 +56,21 @@ def test_the_waterfall_accounts_for_every_row_whatever_order_the_rules_came_in(r
     sales = selected(TRANSFERS, screens=rules)
     assert [omission.count for omission in sales.omissions] == [3, 1, 2, 1, 1]
     assert sales.table.row_numbers.tolist() == [4, 9]
+
+
+@pytest.mark.parametrize("rule", [{"rule": "prices"}, {"rule": "range", "column": "built"}])
+def test_limits_are_stored_under_their_documented_keys(rule):
+    data = rule | {"least": 1, "most": 2}
+    assert to_data(specified(screens=[data]).screens[0]) == data | {"reason": ""}
+
+
+def test_a_date_window_is_described_with_american_dates():
+    (window,) = specified(screens=[{"rule": "dates", "first": "2020-03-02"}]).screens
+    assert window.describe() == "Sold before March 2, 2020, or undated"
+
+
+def test_a_screening_result_is_read_only_because_the_cache_shares_it():
+    assert not screen_sales(TRANSFERS, specified()).verdicts.flags.writeable
 
 
 def test_both_sales_of_a_parcel_are_kept_and_told_apart():
@@ -84,12 +93,11 @@ def test_an_unreadable_price_can_be_screened_out():
 
 @pytest.mark.parametrize("method", ["iqr", "sd"])
 @pytest.mark.parametrize("measure", ["price", "per-unit", "ratio"])
-def test_outliers_are_judged_within_their_groups(method, measure):
+def test_outliers_are_found_within_their_groups(method, measure):
     sales = houses(600)
     sales.loc[:2, "nbhd"] = "Tiny"
-    sales.price *= np.where(sales.nbhd == "East", 3, 1) * np.random.default_rng(1).lognormal(
-        0, 0.3, 600
-    )
+    noise = np.random.default_rng(1).lognormal(0, 0.3, 600)
+    sales.price *= np.where(sales.nbhd == "East", 3, 1) * noise
     rule = {
         "rule": "outliers",
         "measure": measure,
@@ -107,10 +115,11 @@ def test_outliers_are_judged_within_their_groups(method, measure):
     expected = []
     for _, group in values[3:].groupby(sales.nbhd):
         low, high = np.percentile(group, [25, 75]) if method == "iqr" else [group.mean()] * 2
-        reach = 1.5 * (high - low if method == "iqr" else group.std())
-        expected += group.index[(group < low - reach) | (group > high + reach)].tolist()
-    found = np.flatnonzero(~screen(as_table(sales), specified(screens=[rule])).kept)
-    assert (found.tolist(), len(found) > 3) == (sorted(expected), True)
+        margin = 1.5 * (high - low if method == "iqr" else group.std())
+        expected += group.index[(group < low - margin) | (group > high + margin)].tolist()
+    excluded = np.flatnonzero(~screen_sales(as_table(sales), specified(screens=[rule])).kept)
+    assert len(expected) > 3
+    assert excluded.tolist() == sorted(expected)
 
 
 def test_a_fit_points_out_multi_parcel_deeds_and_houses_built_after_their_sale():
@@ -119,52 +128,20 @@ def test_a_fit_points_out_multi_parcel_deeds_and_houses_built_after_their_sale()
     sales.loc[5, "year_built"] = 2026
     deeds, built = fit(sales, "area", keep="nbhd in ('East', 'North', 'South')").results.notes
     assert deeds.startswith("One price for several parcels")
-    assert (deeds[-18:], built[-7:]) == ("000000 and 000001.", "000005.")
+    assert deeds.endswith("000000 and 000001.")
+    assert built.endswith("000005.")
+
+
+def test_a_fit_points_out_a_misspelled_level_in_its_condition():
     assert fit(houses(), "area", keep="nbhd <> 'Nort'").results.notes == (
         'No row has "Nort" in nbhd. Did you mean "North"?',
     )
 
 
-def suggested(name, *screens):
-    read = read_table(real(name))
-    roles = suggest_roles(profile_table(read))
-    sample = Sample(
-        id=roles.id_expressions,
-        price=f"[{roles.price}]",
-        date=roles.date_expression,
-        screens=screens,
-    )
-    screening = screen(read, sample)
-    assert screens or screening.kept.all()
-    return {found.screen.rule: found for found in suggest_screens(screening, screens, roles)}
-
-
-def test_equal_price_and_date_alone_draw_no_suggestion_on_king():
-    king = pd.read_csv(real("king/kc_house_data.csv"))
-    assert king.duplicated(["date", "price"], keep=False).mean() > 0.14
-    found = suggested("king/kc_house_data.csv")
-    assert found.keys() == {"resales", "built-after", "outliers"}
-    assert found["built-after"].count == (king.yr_built > king.date.str[:4].astype(int)).sum()
-    assert "resales" not in suggested("king/kc_house_data.csv", found["resales"].screen)
-
-
-@pytest.mark.parametrize(
-    ("name", "deed"),
-    [
-        ("vacant/nyc_vacant_land.csv", ("NEIGHBORHOOD",)),
-        ("messy/nyc_statenisland_2024.xlsx", ("BOROUGH", "BLOCK")),
-        ("messy/florida_broward_SDF16P202501.csv", ("CLERK_NO",)),
-        ("messy/loudoun_2023_sales.XLSX", ("INSTRUMENT#",)),
-    ],
-)
-def test_nominal_and_multi_parcel_sales_are_found_in_real_files(name, deed):
-    found = suggested(name)
-    assert (found["multi-parcel"].screen.deed, found["prices"].screen.least) == (deed, 10_000)
-
-
 def test_a_mistyped_year_does_not_become_the_valuation_date():
     sales = houses()
-    true_date, sales.loc[0, "sold"] = sales.sold[1:].max().date(), pd.Timestamp("2032-06-13")
+    true_date = sales.sold[1:].max().date()
+    sales.loc[0, "sold"] = pd.Timestamp("2032-06-13")
     run = fit(sales, "area", id=("pid",), date="sold")
     assert run.model.valuation_date == true_date
     assert "Sales after the valuation date are in use: 000000." in run.results.notes
@@ -173,65 +150,4 @@ def test_a_mistyped_year_does_not_become_the_valuation_date():
 @given(st.lists(st.integers(0, 40), min_size=1, max_size=300), st.sampled_from([1, 30, 365]))
 def test_the_latest_day_of_sales_at_a_steady_pace_is_the_last(gaps, step):
     days = np.cumsum([step + gap for gap in gaps]).astype(float)
-    assert latest_day(np.append(days[::-1], np.nan)) == days[-1]
-
-
-def test_sales_that_are_not_of_homes_draw_a_suggestion_unless_they_are_most():
-    def suggestions(classes):
-        sales = as_table(houses().assign(PropType=np.resize(classes, 120)))
-        found = suggest_screens(screen(sales, Sample(price="price")), (), Roles())
-        return [(each.screen.valid, each.count) for each in found if each.screen.rule == "codes"]
-
-    mixed = ["Residential", "Condominium", "Residential", "Commercial"]
-    assert suggestions(mixed) == [(("Residential", "Condominium"), 30)]
-    assert suggestions(["Vacant Land", "Vacant Land", "Residential"]) == []
-
-
-@pytest.mark.parametrize(("lacking", "counts"), [(0, []), (6, [6]), (40, [])])
-def test_a_few_sales_with_no_floor_area_draw_a_suggestion(lacking, counts):
-    sales = houses().rename(columns={"area": "living_area"})
-    sales.loc[sales.index < lacking, "living_area"] = np.resize([0, np.nan], lacking)
-    found = suggest_screens(screen(as_table(sales), Sample(price="price")), (), Roles())
-    assert [each.count for each in found if each.screen.rule == "range"] == counts
-
-
-def lots(unit=1):
-    """Sixty lots, in two districts of ten thin neighborhoods each."""
-    sales = houses(60).drop(columns=["area", "lot", "built", "grade"])
-    sales = sales.assign(lot_size=np.linspace(4000, 9000, 60), year_built=0, PropType="Vacant")
-    sales = sales.assign(nbhd=[f"N{n % 20}" for n in range(60)], district=np.resize([*"AB"], 60))
-    sales["price"] = sales.lot_size * np.resize([9, 90, 10, 100, 11, 110], 60)
-    sales.loc[0, "PropType"] = "Residential"
-    sales.loc[21, ["sold", "price"]] = sales.loc[1, ["sold", "price"]]
-    sales.loc[[2, 3], "lot_size"] = [300, 0]
-    sales.loc[[4, 5], "year_built"] = [1950, 2030]
-    sales.loc[6, "price"] *= 2
-    return sales.assign(lot_size=sales.lot_size / unit)
-
-
-def left_out_by_suggestions(sales):
-    sample, roles = specified(), Roles(neighborhood="nbhd")
-    rules = [each.screen for each in suggest_screens(screen(as_table(sales), sample), (), roles)]
-    verdicts = screen(as_table(sales), replace(sample, screens=tuple(rules))).verdicts
-    return {rule.rule: np.flatnonzero(verdicts == at).tolist() for at, rule in enumerate(rules)}
-
-
-@pytest.mark.parametrize("unit", [1, 10.76, 43_560], ids=["feet", "metres", "acres"])
-def test_vacant_land_draws_its_own_suggestions(unit):
-    assert left_out_by_suggestions(lots(unit)) == {
-        "codes": [0],
-        "multi-parcel": [1, 21],
-        "range": [2, 3],
-        "built-after": [4],
-        "outliers": [6],
-    }
-
-
-def test_lots_at_one_price_in_one_month_are_not_taken_for_one_deed():
-    sales = lots().assign(sold=lambda f: f.sold.dt.to_period("M").dt.to_timestamp())
-    assert "multi-parcel" not in left_out_by_suggestions(sales)
-
-
-def test_homes_with_a_lot_size_are_not_taken_for_land():
-    sales = lots().drop(columns="PropType").assign(baths=2)
-    assert left_out_by_suggestions(sales)["built-after"] == [5]
+    assert latest_sale_day(np.append(days[::-1], np.nan)) == days[-1]

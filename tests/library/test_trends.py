@@ -11,45 +11,54 @@ from appraisal.sales.selection import select_sales
 from appraisal.sample_county.generator import MONTHLY_TREND, make_county
 from appraisal.sample_county.lesson import lesson
 from appraisal.tables.frames import as_table
-from appraisal.trends.adjustment import TimeAdjustment, parse_factors
+from appraisal.trends.adjustment import ALL_AREAS, TimeAdjustment, parse_time_factors
 from appraisal.valuation.values import value
 from tests.support.tables import fit, houses, selected
 
 CONTROLS = ("living_area", "lot_area", "year_built", "quality", "neighborhood")
+RATIO_TO_WORTH = {"method": "ratio", "value": "worth"}
 METHODS = [
     {"method": "regression", "columns": ["area", "grade"]},
-    {"method": "ratio", "value": "worth"},
+    RATIO_TO_WORTH,
     {"method": "resales"},
 ]
+HEDONIC = TimeAdjustment(method="regression", columns=CONTROLS)
+RATIO = TimeAdjustment(method="ratio", value="prior_value")
+
+
+def county_monthly_rate(sales, time):
+    return select_sales(sales, replace(lesson()[0].specification, time=time)).index.monthly_rate()
+
+
+@pytest.fixture(scope="module")
+def county_sales():
+    return as_table(make_county().sales.to_pandas())
+
+
+@pytest.fixture(scope="module")
+def large_county_sales():
+    return as_table(make_county(parcels=60_000, sales=40_000, seed=9).sales.to_pandas())
+
+
+@pytest.mark.parametrize(("time", "tolerance"), [(HEDONIC, 0.06), (RATIO, 0.1)])
+def test_the_sample_countys_trend_is_recovered(county_sales, time, tolerance):
+    rate = county_monthly_rate(county_sales, time)
+    assert rate == pytest.approx(100 * MONTHLY_TREND, abs=tolerance)
 
 
 @pytest.mark.parametrize(
-    ("size", "time", "within"),
-    [
-        ({}, TimeAdjustment(method="regression", columns=CONTROLS), 0.06),
-        ({}, TimeAdjustment(method="ratio", value="prior_value"), 0.1),
-        (
-            {"parcels": 60_000, "sales": 40_000, "seed": 9},
-            TimeAdjustment(method="regression", columns=CONTROLS),
-            0.02,
-        ),
-        (
-            {"parcels": 60_000, "sales": 40_000, "seed": 9},
-            TimeAdjustment(method="ratio", value="prior_value"),
-            0.04,
-        ),
-        ({"parcels": 60_000, "sales": 40_000, "seed": 9}, TimeAdjustment(method="resales"), 0.04),
-    ],
+    ("time", "tolerance"),
+    [(HEDONIC, 0.02), (RATIO, 0.04), (TimeAdjustment(method="resales"), 0.04)],
 )
-def test_the_sample_countys_trend_is_recovered(size, time, within):
-    sales = as_table(make_county(**size).sales.to_pandas())
-    index = select_sales(sales, replace(lesson()[0].specification, time=time)).index
-    assert index.monthly_rate() == pytest.approx(100 * MONTHLY_TREND, abs=within)
+def test_more_sales_recover_the_trend_more_closely(large_county_sales, time, tolerance):
+    rate = county_monthly_rate(large_county_sales, time)
+    assert rate == pytest.approx(100 * MONTHLY_TREND, abs=tolerance)
 
 
 def market(level, size=6000, noise=0.03):
     """Each house sells three times in 48 months, and later sales are of larger houses."""
-    random, homes = np.random.default_rng(2), houses(size // 3)
+    random = np.random.default_rng(2)
+    homes = houses(size // 3)
     sales = pd.concat([homes] * 3, ignore_index=True).eval("worth = area * 100 * 1.1 ** grade")
     month = np.clip(random.integers(-6, 42, size) + sales.area // 300, 0, 47).astype(int)
     sold = (np.datetime64("2020-01") + month.to_numpy()).astype("datetime64[s]")
@@ -66,56 +75,74 @@ def test_a_boom_and_bust_is_followed_despite_the_mix_of_sales_and_some_bad_ones(
     sales = market(level)
     sales.loc[sales.index[sales.sold > "2023"][::25], "price"] *= 0.2
     index = selected(sales, time=time | {"shape": "quarterly"}).index
-    np.testing.assert_allclose(index.factors[""], level(47) / level(np.arange(48)), rtol=0.015)
+    np.testing.assert_allclose(
+        index.factors[ALL_AREAS], level(47) / level(np.arange(48)), rtol=0.015
+    )
 
 
 @pytest.mark.parametrize("time", METHODS)
-def test_each_market_area_gets_its_own_trend_unless_it_is_thin(time):
+def test_each_market_area_gets_its_own_trend_unless_it_has_few_sales(time):
     sales = market(lambda month, sales: np.where(sales.nbhd == "East", 1.01, 1.002) ** month)
     sales.loc[sales.pid < "000010", "nbhd"] = "Tiny"
-    found = selected(sales, time=time | {"by": "nbhd"})
-    rates = {area: found.index.monthly_rate(area) for area in found.index.factors if area}
+    adjusted = selected(sales, time=time | {"by": "nbhd"})
+    rates = {area: adjusted.index.monthly_rate(area) for area in adjusted.index.factors if area}
     assert rates == pytest.approx({"East": 1, "North": 0.2, "South": 0.2}, abs=0.03)
-    assert found.index.notes[0].endswith("take the overall trend: Tiny.")
-    assert np.std(np.log(found.price / sales.worth)[sales.nbhd == "East"]) < 0.035
+    assert adjusted.index.notes[0].endswith("take the overall trend: Tiny.")
+    assert np.std(np.log(adjusted.price / sales.worth)[sales.nbhd == "East"]) < 0.035
 
 
 def test_the_sales_choose_a_bending_trend_only_where_the_market_turned():
     steady = market(lambda month, _: 1.004**month, 2100, noise=0.1)
     turned = market(lambda month, _: 1.01 ** abs(month - month.mean()), 2100, noise=0.1)
-    assert selected(steady, time=METHODS[1]).index.shape == "straight"
-    index = selected(turned, time=METHODS[1]).index
-    assert index.shape != "straight" and max(index.factors[""]) > 1.08
+    assert selected(steady, time=RATIO_TO_WORTH).index.shape == "straight"
+    index = selected(turned, time=RATIO_TO_WORTH).index
+    assert index.shape != "straight" and max(index.factors[ALL_AREAS]) > 1.08
 
 
 def test_the_straight_ratio_trend_is_statsmodels_huber_line():
     sales = market(lambda month, _: 1.004**month, 900, noise=0.2)
     sales["month"] = sales.sold.dt.year * 12 + sales.sold.dt.month
     slope = smf.rlm("np.log(price / worth) ~ month", sales).fit().params["month"]
-    index = selected(sales, time=METHODS[1]).index
+    index = selected(sales, time=RATIO_TO_WORTH).index
     assert np.log1p(index.monthly_rate() / 100) == pytest.approx(slope, rel=1e-3)
-    assert selected(sales[::-1], time=METHODS[1]).index.factors[""] == pytest.approx(
-        index.factors[""]
+
+
+def test_the_order_of_the_rows_does_not_change_the_index():
+    sales = market(lambda month, _: 1.004**month, 900, noise=0.2)
+    forward = selected(sales, time=RATIO_TO_WORTH).index.factors[ALL_AREAS]
+    assert selected(sales[::-1], time=RATIO_TO_WORTH).index.factors[ALL_AREAS] == pytest.approx(
+        forward
     )
 
 
-@pytest.mark.parametrize("time", [{"method": "rate", "rate": 1}, METHODS[1]])
+@pytest.mark.parametrize("time", [{"method": "rate", "rate": 1}, RATIO_TO_WORTH])
 def test_at_one_percent_a_month_a_sale_a_year_back_is_multiplied_by_1_1268(time):
     sales = market(lambda month, _: 1.01**month, 300, noise=0)
-    found = selected(sales, time=time, valuation_date="2024-03-01")
+    adjusted = selected(sales, time=time, valuation_date="2024-03-01")
     a_year_back = (sales.sold == "2023-03-01").to_numpy()
-    np.testing.assert_allclose((found.price / sales.price)[a_year_back].iloc[0], 1.1268, atol=5e-5)
+    np.testing.assert_allclose(
+        (adjusted.price / sales.price)[a_year_back].iloc[0], 1.1268, atol=5e-5
+    )
 
 
-def test_the_offices_own_factors_are_used_as_given_and_a_missing_month_is_refused():
-    factors = parse_factors("Month\tFactor\n2020-01\t1,10\n2/2020; 1.05\nJan 2020, 1.2, East\n")
+def stated_factors():
+    text = "Month\tFactor\n2020-01\t1,10\n2/2020; 1.05\nJan 2020, 1.2, East\n"
+    return {"method": "factors", "factors": parse_time_factors(text), "by": "nbhd"}
+
+
+def test_the_offices_own_factors_are_used_as_given():
     sales = houses(3).assign(sold=["2020-01-31", "2020-01-02", "2020-02-10"], price=100)
-    time = {"method": "factors", "factors": factors, "by": "nbhd"}
-    assert selected(sales, time=time).price == pytest.approx([120, 110, 105])
+    assert selected(sales, time=stated_factors()).price == pytest.approx([120, 110, 105])
+
+
+def test_a_month_with_sales_and_no_factor_is_refused():
     with pytest.raises(AppraisalError, match=r"no factor for 3 sales, such as row 1, in 2020-03"):
-        selected(sales.assign(sold="2020-03-01"), time=time)
+        selected(houses(3).assign(sold="2020-03-01"), time=stated_factors())
+
+
+def test_an_unreadable_line_of_factors_is_named():
     with pytest.raises(AppraisalError, match="Line 2"):
-        parse_factors("2020-01, 1.1\n2020-13, 1")
+        parse_time_factors("2020-01, 1.1\n2020-13, 1")
 
 
 def test_a_time_adjusted_model_values_today_and_goes_back_to_a_sales_own_date():
@@ -131,7 +158,7 @@ def test_a_time_adjusted_model_values_today_and_goes_back_to_a_sales_own_date():
     np.testing.assert_allclose(run.sales.sold_for, sales.price)
 
 
-def test_too_little_evidence_is_refused():
+def test_too_few_resales_are_refused():
     with pytest.raises(AppraisalError, match=r"at least 10 pairs of sales.*has 0"):
         selected(houses(), time={"method": "resales"})
 
@@ -139,6 +166,6 @@ def test_too_little_evidence_is_refused():
 def test_the_three_methods_broadly_agree_on_seattle():
     from benchmarks.trends import seattle_indexes
 
-    rises = {name: index.factors[""][0] for name, index in seattle_indexes().items()}
+    rises = {name: index.factors[ALL_AREAS][0] for name, index in seattle_indexes().items()}
     assert len(rises) == 3
     assert 1.4 < min(rises.values()) <= max(rises.values()) < 1.2 * min(rises.values())

@@ -1,4 +1,4 @@
-"""Forms that record an edit."""
+"""A form for each kind of edit."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,51 +8,62 @@ import pyarrow.compute as pc
 from django import forms
 
 from appraisal.errors import AppraisalError
-from appraisal.preparation.edits import Computed, Correction, Edit, Fill, Recode, median_fill
+from appraisal.preparation.edits import (
+    BlankFill,
+    CellCorrection,
+    ComputedColumn,
+    Edit,
+    LevelRecode,
+    median_fill,
+)
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.column import Column
 from appraisal.tables.levels import MOST_LEVELS
 from appraisal.tables.profile import profile_column
 from models_app.core.forms import choices, expression_field, offer, reason_field, refusals
-from models_app.samples.services import OpenSample
+from models_app.samples.services import ProjectSample
 
-MOST_LEVELS_TO_RECODE = 300
+_MAX_LEVELS_TO_RECODE = 300
 
 
 class EditForm(forms.Form):
+    """Cleaning sets `edit`, and tries it on `rows` so that a bad one is never recorded."""
+
     reason = reason_field()
 
-    def __init__(
-        self, sample: OpenSample, rows: Transfers, column: str, data: Any = None, **more: Any
-    ) -> None:
-        super().__init__(data, **more)
-        self.sample, self.rows, self.name = sample, rows, column
+    def __init__(self, sample: ProjectSample, rows: Transfers, column_name: str, data: Any) -> None:
+        super().__init__(data)
+        self.sample = sample
+        self.rows = rows
+        self.column_name = column_name
         self.order_fields([name for name in self.fields if name != "reason"])
 
     @property
     def column(self) -> Column:
-        return self.rows.table.column(self.name)
+        return self.rows.table.column(self.column_name)
 
-    def make(self, reason: str) -> Edit:
+    def build_edit(self, reason: str) -> Edit:
         raise NotImplementedError
 
-    def check(self, after: Column) -> None:
-        spoilt = after.kind == "text" and self.column.kind in ("number", "date")
-        if spoilt or after.unreadable().sum() > self.column.unreadable().sum():
-            raise AppraisalError(f"{self.name} holds {self.column.kind}s, and that is not one.")
+    def check_result(self, result: Column) -> None:
+        """Raise AppraisalError if the edit puts a value of the wrong type in the column."""
+        kind = self.column.kind
+        became_text = result.kind == "text" and kind in ("number", "date")
+        if became_text or result.unreadable().sum() > self.column.unreadable().sum():
+            raise AppraisalError(f"{self.column_name} holds {kind}s, and that is not one.")
 
     def clean(self) -> None:
-        """The edit is tried before it is recorded."""
-        if not self.errors:
-            with refusals(self):
-                self.edit = self.make(self.cleaned_data["reason"])
-                trial = replace(self.sample.definition, id=self.rows.ids, edits=(self.edit,))
-                edited = trial.transfers(self.rows.table).table
-                list(map(self.rows.table.column, self.edit.sources()))
-                self.check(edited.column(self.edit.column))
+        if self.errors:
+            return
+        with refusals(self):
+            self.edit = self.build_edit(self.cleaned_data["reason"])
+            for name in self.edit.input_columns():
+                self.rows.table.column(name)  # raises if it is missing; a replay would just skip
+            trial = replace(self.sample.definition, id=self.rows.ids, edits=(self.edit,))
+            self.check_result(trial.transfers(self.rows.table).table.column(self.edit.column))
 
 
-class CorrectionForm(EditForm):
+class CellCorrectionForm(EditForm):
     prefix = "correct"
     parcel = forms.CharField(label="Parcel id")
     old = forms.CharField(
@@ -62,90 +73,85 @@ class CorrectionForm(EditForm):
         label="It should read", required=False, help_text="Leave it empty to make it blank."
     )
 
-    def make(self, reason: str) -> Edit:
-        parcel, old, new = (self.cleaned_data[key] for key in ("parcel", "old", "new"))
+    def build_edit(self, reason: str) -> Edit:
+        parcel, old = self.cleaned_data["parcel"], self.cleaned_data["old"]
         rows = np.flatnonzero(np.asarray(pc.equal(self.rows.labels, parcel)))
         cells = self.column.take(rows).clean_text.fill_null("").unique().to_pylist()
         if not cells:
             raise AppraisalError(f'There is no parcel "{parcel}" in this file.')
-        if old not in cells and (old or len(cells) > 1):
-            found = ", ".join(f'"{cell}"' for cell in cells[:6])
-            raise AppraisalError(
-                f"For that parcel, {self.name} reads {found}. Say which to correct."
-            )
-        old = old if old in cells else cells[0]
-        return Correction(column=self.name, parcel=parcel, old=old, new=new, reason=reason)
+        if not old and len(cells) == 1:
+            old = cells[0]
+        if old not in cells:
+            listed = ", ".join(f'"{cell}"' for cell in cells[:6])
+            raise AppraisalError(f"That parcel's {self.column_name} is {listed}. Say which to fix.")
+        name, new = self.column_name, self.cleaned_data["new"]
+        return CellCorrection(column=name, parcel=parcel, old=old, new=new, reason=reason)
 
 
-class FillForm(EditForm):
+class BlankFillForm(EditForm):
     prefix = "fill"
     value = forms.CharField(
-        label="With", required=False, help_text="Empty takes the median of the sales."
+        label="With", required=False, help_text="Leave it empty to use the median of the sales."
     )
     by = forms.ChoiceField(label="The median within each", required=False)
 
-    def __init__(self, sample: OpenSample, *args: Any, **more: Any) -> None:
-        super().__init__(sample, *args, **more)
-        offer(
-            self,
-            "by",
-            choices(
-                [c.name for c in sample.columns if c.distinct <= MOST_LEVELS], "The whole sample"
-            ),
-        )
+    def __init__(self, sample: ProjectSample, *args: Any) -> None:
+        super().__init__(sample, *args)
+        categories = [column.name for column in sample.columns if column.distinct <= MOST_LEVELS]
+        offer(self, "by", choices(categories, "The whole sample"))
 
-    def make(self, reason: str) -> Edit:
+    def build_edit(self, reason: str) -> Edit:
         value, by = self.cleaned_data["value"], self.cleaned_data["by"]
         if value and by:
             raise AppraisalError("Give a value or choose a group for the median, not both.")
         if value:
-            return Fill(column=self.name, value=value, reason=reason)
-        kept = self.sample.edited.take(np.flatnonzero(self.sample.screening.kept))
-        return median_fill(kept, self.name, by or None, reason)
+            return BlankFill(column=self.column_name, value=value, reason=reason)
+        screened = self.sample.edited.take(np.flatnonzero(self.sample.screening.kept))
+        return median_fill(screened, self.column_name, by or None, reason)
 
 
-class RecodeForm(EditForm):
+class LevelRecodeForm(EditForm):
+    """Takes an input named "level X" for any level X, even in a column with too many to list."""
+
     prefix = "recode"
 
     def levels(self) -> list[tuple[str, int, str]]:
-        """Each level, its rows, and what was typed for it."""
-        few = profile_column(self.column).distinct <= MOST_LEVELS_TO_RECODE
-        counts = self.column.levels().counts() if few else {}
-        return [
-            (level, rows, self.data.get(f"level {level}", level)) for level, rows in counts.items()
-        ]
+        """Return each level, its number of rows, and the name that was typed for it."""
+        if profile_column(self.column).distinct > _MAX_LEVELS_TO_RECODE:
+            return []
+        counts = self.column.levels().counts()
+        return [(level, n, self.data.get(f"level {level}", level)) for level, n in counts.items()]
 
-    def make(self, reason: str) -> Edit:
-        """The audit may name a level of a column that has too many to list."""
+    def build_edit(self, reason: str) -> Edit:
         typed = {
             key.removeprefix("level ").replace("\0", ""): new.replace("\0", "").strip()
             for key, new in self.data.items()
             if key.startswith("level ")
         }
-        if not (changed := {level: new for level, new in typed.items() if new != level}):
+        changed = {old: new for old, new in typed.items() if new != old}
+        if not changed:
             raise AppraisalError("No level was changed.")
-        return Recode(column=self.name, levels=changed, reason=reason)
+        return LevelRecode(column=self.column_name, levels=changed, reason=reason)
 
-    def check(self, after: Column) -> None:
-        """Any new level will do."""
+    def check_result(self, result: Column) -> None:
+        """Accept any new level, since a recode may change the column's type."""
 
 
-class ComputedForm(EditForm):
+class ComputedColumnForm(EditForm):
     prefix = "compute"
     name_ = forms.CharField(label="New column's name", max_length=100)
     expression = expression_field(
-        "Expression", "For example: [Full Bath] + 0.5 * [Half Bath]", True
+        "Expression", "For example: [Full Bath] + 0.5 * [Half Bath]", required=True
     )
 
-    def make(self, reason: str) -> Edit:
+    def build_edit(self, reason: str) -> Edit:
         name = " ".join(self.cleaned_data["name_"].split())
         if self.rows.table.find(name):
             raise AppraisalError(f'There is already a column "{name}". Choose another name.')
-        return Computed(column=name, expression=self.cleaned_data["expression"], reason=reason)
+        expression = self.cleaned_data["expression"]
+        return ComputedColumn(column=name, expression=expression, reason=reason)
 
-    def check(self, after: Column) -> None:
-        if after.kind != "text" and np.isnan(after.values).all():
-            cause = after.text.drop_null()[:1].to_pylist()
-            raise AppraisalError(
-                f"It has no result in any row. {''.join(cause).lstrip('#')}".strip()
-            )
+    def check_result(self, result: Column) -> None:
+        if result.kind != "text" and np.isnan(result.values).all():
+            first_error = "".join(result.text.drop_null()[:1].to_pylist()).lstrip("#")
+            raise AppraisalError(f"It has no result in any row. {first_error}".strip())

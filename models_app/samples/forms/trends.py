@@ -1,4 +1,4 @@
-"""Choosing the time adjustment."""
+"""The form for choosing a time adjustment."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ from django import forms
 from django.http import QueryDict
 
 from appraisal.tables.levels import MOST_LEVELS
-from appraisal.trends.adjustment import EVERYWHERE, METHODS, TimeAdjustment, parse_factors
-from appraisal.trends.suggestion import usual_controls
+from appraisal.trends.adjustment import ALL_AREAS, TIME_METHODS, TimeAdjustment, parse_time_factors
+from appraisal.trends.suggestion import suggest_trend_controls
 from models_app.core.forms import choices, offer, refusals
-from models_app.samples.services import OpenSample
+from models_app.samples.services import ProjectSample
 
-_FIELDS = {
+_FIELDS_BY_METHOD = {
     "regression": ("shape", "by", "columns"),
     "ratio": ("shape", "by", "value"),
     "resales": ("shape", "by"),
@@ -20,8 +20,10 @@ _FIELDS = {
 }
 
 
-class TimeForm(forms.Form):
-    method = forms.ChoiceField(choices=list(METHODS.items()))
+class TimeAdjustmentForm(forms.Form):
+    """Always bound, so that the page can show an index at once. Cleaning sets `time`."""
+
+    method = forms.ChoiceField(choices=list(TIME_METHODS.items()))
     shape = forms.ChoiceField(
         choices=[
             ("best", "Let the sales choose"),
@@ -45,51 +47,43 @@ class TimeForm(forms.Form):
         widget=forms.Textarea(
             {"class": "code", "rows": 6, "placeholder": "2024-01, 1.052\n2024-02, 1.047"}
         ),
-        help_text="A line for each month: the month, its prices' multiplier, and perhaps the area.",
+        help_text="One line a month: the month, its factor, and optionally the market area.",
     )
 
-    def __init__(self, sample: OpenSample, data: Any = None) -> None:
-        self.controls = usual_controls(sample.characteristics, sample.roles.neighborhood)
-        super().__init__(data or self._first(sample))
-        dated = (sample.roles.year, sample.roles.month)
-        usable = [c for c in sample.characteristics if c.type != "date" and c.name not in dated]
-        usable.sort(key=lambda column: column.name not in self.controls)
-        offer(
-            self,
-            "by",
-            choices([c.name for c in usable if 1 < c.distinct <= MOST_LEVELS], "None: one trend"),
-        )
-        offer(self, "value", choices([c.name for c in usable if c.type == "number"], "Choose…"))
-        offer(
-            self,
-            "columns",
-            choices([c.name for c in usable if c.type == "number" or c.distinct <= MOST_LEVELS]),
-        )
+    def __init__(self, sample: ProjectSample, data: Any = None) -> None:
+        self.controls = suggest_trend_controls(sample.characteristics, sample.roles.neighborhood)
+        super().__init__(data or self._default_data(sample))
         self.time: TimeAdjustment | None = None
+        dates = (sample.roles.year, sample.roles.month)
+        usable = [c for c in sample.characteristics if c.type != "date" and c.name not in dates]
+        usable.sort(key=lambda column: column.name not in self.controls)
+        areas = [c.name for c in usable if 1 < c.distinct <= MOST_LEVELS]
+        controls = [c.name for c in usable if c.type == "number" or c.distinct <= MOST_LEVELS]
+        offer(self, "by", choices(areas, "None: one trend"))
+        offer(self, "value", choices([c.name for c in usable if c.type == "number"], "Choose…"))
+        offer(self, "columns", choices(controls))
 
-    def _first(self, sample: OpenSample) -> QueryDict:
-        """The adjustment in force, or else a first try."""
+    def _default_data(self, sample: ProjectSample) -> QueryDict:
+        """Return the adjustment in force, or else a regression on the suggested controls."""
         time = sample.definition.time or TimeAdjustment(method="regression", columns=self.controls)
         data = QueryDict(mutable=True)
         data.update({key: getattr(time, key) for key in ("method", "shape", "by", "rate")})
         data["value"] = time.value or sample.roles.prior_value
         data.setlist("columns", list(time.columns or self.controls))
         data["factors"] = "\n".join(
-            f"{month}, {factor}" + (f", {area}" if area != EVERYWHERE else "")
+            f"{month}, {factor}" if area == ALL_AREAS else f"{month}, {factor}, {area}"
             for area, months in time.factors.items()
             for month, factor in months.items()
         )
         return data
 
-    @property
-    def relevant(self) -> tuple[str, ...]:
-        return ("method", *_FIELDS.get(self["method"].value(), ()))
-
     def clean(self) -> None:
-        given = {key: self.cleaned_data.get(key) for key in self.relevant}
-        given = {key: value for key, value in given.items() if value not in ("", None)}
-        if not self.errors:
-            with refusals(self):
-                given["columns"] = tuple(given.get("columns") or ())
-                given["factors"] = parse_factors(given.get("factors") or "")
-                self.time = TimeAdjustment(**given)  # type: ignore[arg-type]
+        if self.errors:
+            return
+        data = self.cleaned_data
+        keys = ("method", *_FIELDS_BY_METHOD[data["method"]])
+        settings = {key: data[key] for key in keys if data[key] not in ("", None)}
+        with refusals(self):
+            settings["columns"] = tuple(settings.get("columns", ()))
+            settings["factors"] = parse_time_factors(settings.get("factors", ""))
+            self.time = TimeAdjustment(**settings)

@@ -1,4 +1,4 @@
-"""What the pages that show the sample have in common."""
+"""The decorator for views that use a project's sample."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -14,23 +14,24 @@ from models_app.core.pages import page
 from models_app.datasets.models.dataset import Dataset, confirmed
 from models_app.samples.services import open_sample
 
+_View = Callable[..., HttpResponseBase]
 
-def sample_view(
-    step: str,
-) -> Callable[[Callable[..., HttpResponseBase]], Callable[..., HttpResponseBase]]:
-    """Gives a view the project's open sample, or shows that there are no sales yet."""
 
-    def decorate(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+def sample_view(step: str) -> Callable[[_View], _View]:
+    """Pass a view the project's sample. If there is none, or it has an error, say so instead."""
+
+    def decorate(view: _View) -> _View:
         @wraps(view)
-        def respond(request: HttpRequest, project_id: int, **arguments: Any) -> HttpResponseBase:
+        def respond(request: HttpRequest, project_id: int, **kwargs: Any) -> HttpResponseBase:
             project = get_object_or_404(Project, pk=project_id)
-            if (dataset := confirmed(project_id, Dataset.Kind.SALES).first()) is None:
+            dataset = confirmed(project_id, Dataset.Kind.SALES).first()
+            if dataset is None:
                 return page(request, project, step, "empty/no_sales")
             with open_sample(project, dataset) as sample:
                 try:
-                    return view(request, sample, **arguments)
+                    return view(request, sample, **kwargs)
                 except (ConflictError, TooManyError):
-                    raise  # they are no fault of the sample
+                    raise  # these are not errors in the sample
                 except AppraisalError as error:
                     return page(request, project, step, "empty/no_sample", error=str(error))
 

@@ -1,23 +1,17 @@
-"""One column: what is odd in it, and the edits that mend it."""
+"""A column's page: its suspect cells, and the forms that edit it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import repeat
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from appraisal import formatting
 from appraisal.charts.exploration import histogram_figure, levels_figure
 from appraisal.charts.figure import Figure
-from appraisal.exploration.scatter import Axis
-from appraisal.formula.identity import rows_of_parcels
-from appraisal.preparation.audit import Oddity, oddities
-from appraisal.preparation.edits import Correction, Edit, Recode, cells_changed
-from appraisal.sales.screens import following
+from appraisal.exploration.scatter import PlotAxis
+from appraisal.preparation.audit import SuspectCells, find_suspect_cells
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.column import Column
 from appraisal.tables.levels import MOST_LEVELS
@@ -25,104 +19,74 @@ from appraisal.tables.profile import profile_column
 from models_app.core.downloads import csv_of_rows
 from models_app.core.pages import author, page
 from models_app.core.pagination import wanted_whole
-from models_app.datasets.models.decision import decide, in_force, undo
-from models_app.samples.forms.edits import CorrectionForm, FillForm, RecodeForm
-from models_app.samples.services import OpenSample
-from models_app.samples.views.audit import Audited, audited
+from models_app.samples.editing import AuditFiles, open_audit_files, record_edit
+from models_app.samples.forms.edits import BlankFillForm, CellCorrectionForm, LevelRecodeForm
+from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 
-_MOST_CELLS_LISTED = 50
+_MAX_CELLS_LISTED = 50  # for each kind of problem
 
 
 @sample_view("data")
-def column(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
-    with audited(request, sample) as files:
-        rows = files.rows
-        found = rows.table.column(request.GET.get("name", ""))
-        # A sale that a bad cell got screened out must still be correctable.
-        every = rows if files.of_parcels else sample.screening.transfers
-        forms = {
-            str(kind.prefix): kind(
-                sample, every, found.name, request.POST if kind.prefix in request.POST else None
-            )
-            for kind in (CorrectionForm, FillForm, RecodeForm)
-        }
-        forms["correct"].initial = {key: request.GET.get(key) for key in ("parcel", "old")}
-        for form in forms.values():
+def column_detail(request: HttpRequest, sample: ProjectSample) -> HttpResponseBase:
+    """Show one column of the sales or parcels. A POST records an edit to it."""
+    with open_audit_files(sample, request.GET.get("of") == "parcels") as files:
+        column = files.audited.table.column(request.GET.get("name", ""))
+        # All the sales, since one that a bad cell got screened out must still be correctable.
+        editable = files.audited if files.of_parcels else sample.transfers
+        forms = {}
+        for form_class in (CellCorrectionForm, BlankFillForm, LevelRecodeForm):
+            data = request.POST if form_class.prefix in request.POST else None
+            form = form_class(sample, editable, column.name, data)
             if form.is_valid():
-                _record(request, sample, files, form.edit)
-                back = "audit" if "to_audit" in request.POST else "column"
-                query = {"name": found.name} if back == "column" else {}
-                query["of"] = request.GET.get("of", "sales")
-                return redirect(reverse(back, args=[sample.project.pk], query=query))
+                message = record_edit(sample, files.parcels, form.edit, author(request))
+                messages.success(request, message)
+                return redirect(_return_url(request, sample, column))
+            forms[str(form.prefix)] = form
+        forms["correct"].initial = {key: request.GET.get(key) for key in ("parcel", "old")}
+        suspects = find_suspect_cells(column)
         if wanted_whole(request, "odd"):
-            headings = "row", "parcel", "reads", "what"
-            return csv_of_rows(headings, _odd_cells(rows, found, oddities(found)), "odd-cells.csv")
-        odd = list(_odd_cells(rows, found, kinds := oddities(found), _MOST_CELLS_LISTED))
-        profile = profile_column(found)
-        figure = (
-            _figure(files, found)
-            if found.kind != "text" or profile.distinct <= MOST_LEVELS
-            else None
-        )
-        return page(
-            request,
-            sample.project,
-            "data",
-            "sample/column",
-            files=files,
-            profile=profile,
-            odd=odd,
-            stand_ins=[(each.what, each.stand_ins(found)) for each in kinds],
-            more_odd=any(len(each.rows) > _MOST_CELLS_LISTED for each in kinds),
-            figure=figure,
-            **forms,
-        )
+            rows = _list_cells(files.audited, column, suspects)
+            return csv_of_rows(("row", "parcel", "reads", "what"), rows, "odd-cells.csv")
+        profile = profile_column(column)
+        is_plottable = column.kind != "text" or profile.distinct <= MOST_LEVELS
+        context = {
+            "files": files,
+            "profile": profile,
+            "suspects": suspects,
+            "cells": list(_list_cells(files.audited, column, suspects, _MAX_CELLS_LISTED)),
+            "has_more_cells": any(len(cells.rows) > _MAX_CELLS_LISTED for cells in suspects),
+            "figure": _distribution_figure(files, column) if is_plottable else None,
+        }
+        return page(request, sample.project, "data", "sample/column", **context, **forms)
 
 
-def _odd_cells(
-    rows: Transfers, column: Column, kinds: Iterable[Oddity], most: int | None = None
+def _return_url(request: HttpRequest, sample: ProjectSample, column: Column) -> str:
+    query = {"of": request.GET.get("of", "sales")}
+    if "to_audit" in request.POST:
+        return reverse("audit", args=[sample.project.pk], query=query)
+    return reverse("column", args=[sample.project.pk], query={"name": column.name} | query)
+
+
+def _list_cells(
+    transfers: Transfers, column: Column, suspects: list[SuspectCells], limit: int | None = None
 ) -> Iterator[tuple[int, str, str, str]]:
-    for oddity in kinds:
-        at = oddity.rows[:most]
-        parcels, cells = rows.labels.take(at).to_pylist(), column.take(at).clean_text.to_pylist()
-        yield from zip(rows.table.row_numbers[at].tolist(), parcels, cells, repeat(oddity.what))
+    """Yield each suspect cell's row number, parcel id, content and problem."""
+    for cells in suspects:
+        rows = cells.rows[:limit]
+        row_numbers = transfers.table.row_numbers[rows].tolist()
+        parcels = transfers.labels.take(rows).to_pylist()
+        contents = column.take(rows).clean_text.to_pylist()
+        yield from zip(row_numbers, parcels, contents, repeat(cells.code.value))
 
 
-@transaction.atomic
-def _record(request: HttpRequest, sample: OpenSample, files: Audited, edit: Edit) -> None:
-    """Say what the edit did to each file and to the sample, since it may be less than was meant."""
-    decide(sample.project, edit, author(request))
-    for rule in sample.of_kind("screens"):
-        if isinstance(edit, Recode) and (renamed := following(rule.step, edit)) != rule.step:
-            undo(sample.project.decisions.filter(pk=rule.pk), author(request))
-            decide(sample.project, renamed, author(request))
-    said = [f"Recorded: {edit.describe()}."]
-    for name, rows in (("sales", sample.screening.transfers), ("parcels", files.parcels)):
-        if rows:
-            setting = replace(sample.definition, id=rows.ids).setting
-            changed = cells_changed(rows.table, [edit], setting)[0] or 0
-            said.append(f"In the {name} file it changes {formatting.pluralize(changed, 'cell')}.")
-            if (
-                isinstance(edit, Correction)
-                and not changed
-                and len(rows_of_parcels(rows.labels, [edit.parcel]))
-            ):
-                said.append(f"The parcel reads differently in the {name}: correct it there too.")
-    after = replace(sample, decisions=list(in_force(sample.project))).screening.kept.sum()
-    if (before := sample.screening.kept.sum()) != after:
-        said.append(f"The sales that screening keeps go from {before:,} to {after:,}.")
-    messages.success(request, " ".join(said))
-
-
-def _figure(files: Audited, found: Column) -> Figure:
-    both = [
-        each.table.column(found.name)
-        for each in (files.sales, files.parcels)
-        if each and each.table.find(found.name)
-    ]
-    first, second = both if len(both) == 2 else (found, None)
-    if found.kind in ("number", "date"):
-        along = Axis(found.name, first.values, dated=found.kind == "date")
-        return histogram_figure(along, None if second is None else second.values)
-    return levels_figure(found.name, first.levels(), None if second is None else second.levels())
+def _distribution_figure(files: AuditFiles, column: Column) -> Figure:
+    """Return the column's distribution, with sales beside parcels if both files have it."""
+    name = column.name
+    first, second = column, None
+    if files.parcels and files.parcels.table.find(name) and files.sales.table.find(name):
+        first, second = files.sales.table.column(name), files.parcels.table.column(name)
+    if column.kind in ("number", "date"):
+        variable = PlotAxis(name, first.values, dated=column.kind == "date")
+        return histogram_figure(variable, None if second is None else second.values)
+    return levels_figure(name, first.levels(), None if second is None else second.levels())

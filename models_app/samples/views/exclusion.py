@@ -1,4 +1,4 @@
-"""Excluding the sales that were clicked or lassoed on a chart, or named by their parcels."""
+"""Select sales on a chart, by click, lasso or typed parcel id, and exclude them."""
 
 import json
 
@@ -13,97 +13,90 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from appraisal import formatting
 from appraisal.arrays import IntArray
-from appraisal.charts.exploration import MILLISECONDS_A_DAY
-from appraisal.sales.screens import Chosen, sale_at
-from appraisal.sales.selection import Selection
+from appraisal.charts.exploration import MILLISECONDS_PER_DAY
+from appraisal.sales.selection import exclude_sales
 from models_app.core.pages import author, number
 from models_app.datasets.models.decision import decide
-from models_app.samples.services import OpenSample
+from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
-from models_app.samples.views.explore import plotted
+from models_app.samples.views.explore import requested_map, requested_scatterplot
 
-MOST_AT_ONCE = 5_000
-_MOST_CORNERS = 2_000
-_MOST_LISTED = 8
+_MAX_SELECTED = 5_000
+_MAX_LASSO_CORNERS = 2_000
+_MAX_LISTED = 8
 
 
-def reason_given(request: HttpRequest) -> str:
+@require_POST
+@sample_view("explore")
+def select(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
+    """Return the panel that lists the selected sales, and asks for a reason to exclude them."""
+    if typed := request.POST.get("parcels"):
+        ids = pa.array([parcel.strip() for parcel in typed.split(",")], pa.string())
+        selected = np.flatnonzero(pc.is_in(sample.sales.labels, ids))
+        error = "No sale in the sample has such an id. Type it in full, with any leading zeros."
+        return _render_panel(request, sample, selected, "" if len(selected) else error)
+    if request.POST.get("outline"):
+        return _render_panel(request, sample, _sales_in_lasso(request, sample))
+    return _render_panel(request, sample, _sales_by_row_number(request, sample))
+
+
+@require_POST
+@sample_view("explore")
+def exclude(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
+    selected = _sales_by_row_number(request, sample)
+    reason = posted_reason(request)
+    if not 0 < len(selected) <= _MAX_SELECTED:
+        error = "Nothing was excluded: the sample has changed. Select the sales again."
+        messages.error(request, error)
+        return HttpResponseClientRefresh()
+    if not reason:
+        return _render_panel(request, sample, selected, "Give a reason, for the record.")
+    decide(sample.project, exclude_sales(sample.sales, selected, reason), author(request))
+    count = formatting.pluralize(len(selected), "sale")
+    messages.success(request, f"Excluded {count}. You can undo that under Data, Screening.")
+    return HttpResponseClientRefresh()
+
+
+def posted_reason(request: HttpRequest) -> str:
     return request.POST.get("reason", "").strip()[:500]
 
 
-def exclusion_of(sales: Selection, chosen: IntArray, reason: str) -> Chosen:
-    named = tuple(sale_at(sales.transfers, at) for at in sales.positions[chosen])
-    return Chosen(sales=named, reason=reason)
+def _sales_by_row_number(request: HttpRequest, sample: ProjectSample) -> IntArray:
+    if number(request.POST.get("dataset")) != sample.dataset.pk:
+        return np.arange(0)  # the chart was drawn from another file, whose row numbers differ
+    row_numbers = [number(row) for row in request.POST.get("rows", "").split()]
+    return np.flatnonzero(np.isin(sample.sales.table.row_numbers, row_numbers))
 
 
-def _named_rows(request: HttpRequest, sample: OpenSample) -> IntArray:
-    """Row numbers mean something only in the file that the chart was drawn from."""
-    same_file = number(request.POST.get("dataset")) == sample.dataset.pk
-    rows = [number(row) for row in request.POST.get("rows", "").split()] if same_file else []
-    return np.flatnonzero(np.isin(sample.sales.table.row_numbers, rows))
-
-
-def _of_parcels(typed: str, sales: Selection) -> IntArray:
-    ids = pa.array([each.strip() for each in typed.split(",")], pa.string())
-    return np.flatnonzero(pc.is_in(sales.transfers.labels.take(sales.positions), ids))
-
-
-def _lassoed(request: HttpRequest, sample: OpenSample) -> IntArray:
+def _sales_in_lasso(request: HttpRequest, sample: ProjectSample) -> IntArray:
     try:
-        x, y = np.array(json.loads(request.POST["outline"]), np.float64).reshape(2, -1)[
-            :, :_MOST_CORNERS
-        ]
+        corners = np.array(json.loads(request.POST["outline"]), np.float64).reshape(2, -1)
     except (ValueError, TypeError, RecursionError):
         return np.arange(0)
-    points = plotted(sample, QueryDict(request.POST.get("query", "")), "map" in request.POST)
-    x, y = (
-        c / (MILLISECONDS_A_DAY if axis.dated else 1) for c, axis in ((x, points.x), (y, points.y))
-    )
+    query = QueryDict(request.POST.get("query", ""))
+    plot = requested_map(sample) if "map" in request.POST else requested_scatterplot(sample, query)
+    x, y = corners[:, :_MAX_LASSO_CORNERS]
+    x = x / MILLISECONDS_PER_DAY if plot.x.dated else x
+    y = y / MILLISECONDS_PER_DAY if plot.y.dated else y
     with np.errstate(all="ignore"):
-        return points.inside(x, y) if len(x) > 2 else np.arange(0)
+        return plot.inside(x, y) if len(x) > 2 else np.arange(0)
 
 
-def _panel(
-    request: HttpRequest, sample: OpenSample, chosen: IntArray, error: str = ""
+def _render_panel(
+    request: HttpRequest, sample: ProjectSample, selected: IntArray, error: str = ""
 ) -> HttpResponse:
-    sales = sample.sales
     context = {
         "sample": sample,
-        "count": len(chosen),
-        "most": MOST_AT_ONCE,
-        "rows": " ".join(map(str, sales.table.row_numbers[chosen[:MOST_AT_ONCE]])),
-        "listed": [sale_at(sales.transfers, at) for at in sales.positions[chosen[:_MOST_LISTED]]],
+        "count": len(selected),
+        "max_count": _MAX_SELECTED,
+        "rows": " ".join(map(str, sample.sales.table.row_numbers[selected[:_MAX_SELECTED]])),
+        "listed": exclude_sales(sample.sales, selected[:_MAX_LISTED], "").sales,
         "error": error,
     }
     return render(request, "explore/_selection.html", context)
 
 
-@require_POST
-@sample_view("explore")
-def selection(request: HttpRequest, sample: OpenSample) -> HttpResponse:
-    if typed := request.POST.get("parcels"):
-        chosen = _of_parcels(typed, sample.sales)
-        none = "No sale in the sample has such an id. Type it in full, with any leading zeros."
-        return _panel(request, sample, chosen, "" if len(chosen) else none)
-    chosen = (_lassoed if request.POST.get("outline") else _named_rows)(request, sample)
-    return _panel(request, sample, chosen)
+from appraisal.sales.selection import exclude_sales as exclusion_of  # noqa: E402  # fmt: skip  # BRIDGE
 
-
-@require_POST
-@sample_view("explore")
-def exclude(request: HttpRequest, sample: OpenSample) -> HttpResponse:
-    chosen = _named_rows(request, sample)
-    reason = reason_given(request)
-    if not 0 < len(chosen) <= MOST_AT_ONCE:
-        messages.error(
-            request, "Nothing was excluded: the sample has changed. Select the sales again."
-        )
-        return HttpResponseClientRefresh()
-    if not reason:
-        return _panel(request, sample, chosen, "Give a reason, for the record.")
-    decide(sample.project, exclusion_of(sample.sales, chosen, reason), author(request))
-    messages.success(
-        request,
-        f"Excluded {formatting.pluralize(len(chosen), 'sale')}. You can undo that under Data, Screening.",
-    )
-    return HttpResponseClientRefresh()
+reason_given = posted_reason  # BRIDGE
+__all__ = ["exclusion_of"]  # BRIDGE

@@ -1,4 +1,4 @@
-"""Screening: the rules, the waterfall, and the rows that each rule leaves out."""
+"""The screening pages: the screens, the waterfall, and the rows that each screen excludes."""
 
 from functools import partial
 from typing import Any
@@ -15,170 +15,159 @@ from django.views.decorators.http import require_POST
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.exports.sales import write_screened_rows
-from appraisal.sales.sample import in_order
-from appraisal.sales.screens import columns_of_rule, sale_at
-from appraisal.sales.selection import unread_rows
+from appraisal.sales.exclusions import sale_key
+from appraisal.sales.screening import screen_columns, screen_order
+from appraisal.sales.selection import import_omissions
 from appraisal.sales.transfers import Transfers
 from models_app.core.downloads import csv_of_blocks, written
 from models_app.core.pages import author, number, page
 from models_app.core.pagination import order_of, sort_asked, wanted_whole
 from models_app.datasets.models.decision import Decision, decide, undo, undone
 from models_app.samples.forms.screens import SCREEN_FORMS, ScreenForm
-from models_app.samples.services import OpenSample
+from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 
 _PAGE_SIZE = 100
-_PAGES = {"edits": "audit", "screens": "screening", "time": "time"}
+_URL_NAME_BY_KIND = {"edits": "audit", "screens": "screening", "time": "time"}
 
 
 @sample_view("data")
-def screening(request: HttpRequest, sample: OpenSample) -> HttpResponse:
-    form = _form(sample, request.POST) if request.method == "POST" else None
+def screening(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
+    """Show the waterfall and the suggested screens. A POST adds a screen."""
+    form = _posted_form(request, sample)
     if form and form.is_valid() and form.screen:
         decide(sample.project, form.screen, author(request))
         return redirect("screening", sample.project.pk)
-    return page(
-        request,
-        sample.project,
-        "data",
-        "sample/screening",
-        sample=sample,
-        form=form,
-        rules=[(rule, kind.title) for rule, kind in SCREEN_FORMS.items()],
-        suggestions=sample.suggestions,
-        undone=undone(sample.project, "screens"),
-        **_waterfall(sample),
-    )
+    context = _waterfall(sample) | {
+        "sample": sample,
+        "form": form,
+        "rules": [(rule, form_class.title) for rule, form_class in SCREEN_FORMS.items()],
+        "suggestions": sample.suggestions,
+        "undone": undone(sample.project, "screens"),
+    }
+    return page(request, sample.project, "data", "sample/screening", **context)
 
 
-def _waterfall(sample: OpenSample) -> dict[str, Any]:
-    found, decisions = sample.screening, sample.of_kind("screens")
-    counts = np.bincount(found.verdicts + 1, minlength=len(decisions) + 1)[1:].tolist()
-    unread = unread_rows(sample.table)
+def _waterfall(sample: ProjectSample) -> dict[str, Any]:
+    """Return the rows lost at each step: on import, to each screen, and then as unusable."""
+    decisions = sample.decisions_of_kind("screens")
+    counts = np.bincount(sample.screening.verdicts + 1, minlength=len(decisions) + 1)[1:].tolist()
+    errors = sample.screening.errors
+    unread = import_omissions(sample.table)
     steps: list[dict[str, Any]] = [
-        {"what": f"Not a record: {o.reason}", "count": o.count} for o in unread
+        {"label": f"Not a record: {item.reason}", "count": item.count} for item in unread
     ]
     steps += [
-        {"decision": decisions[at], "count": counts[at], "failure": found.failures.get(at)}
-        for at in in_order(sample.definition.screens)
+        {"decision": decisions[index], "count": counts[index], "error": errors.get(index)}
+        for index in screen_order(sample.definition.screens)
     ]
-    error = ""
+    context: dict[str, Any] = {"waterfall": steps}
     try:
-        later = sample.sales.omissions[len(unread) + np.count_nonzero(counts) :]
-        steps += [{"what": f"Cannot be used: {o.reason}", "count": o.count} for o in later]
-    except AppraisalError as refusal:
-        error = str(refusal)
-    left = total = len(sample.table) + sum(omission.count for omission in unread)
+        unusable = sample.sales.omissions[len(unread) + np.count_nonzero(counts) :]
+        steps += [{"label": f"Cannot be used: {o.reason}", "count": o.count} for o in unusable]
+    except AppraisalError as error:
+        context["error"] = str(error)
+    remaining = total = len(sample.table) + sum(omission.count for omission in unread)
     for step in steps:
-        left -= step["count"]
-        step |= {"left": left, "from": 100 * left / total, "share": 100 * step["count"] / total}
-    return {
-        "waterfall": steps,
-        "total": total,
-        "left": left,
-        "share": 100 * left / total,
-        "error": error,
-    }
+        remaining -= step["count"]
+        step["remaining"] = remaining
+        step["bar_start"] = 100 * remaining / total
+        step["bar_width"] = 100 * step["count"] / total
+    return context | {"total": total, "remaining": remaining, "bar_width": 100 * remaining / total}
 
 
-def _form(sample: OpenSample, data: Any) -> ScreenForm | None:
-    kind = SCREEN_FORMS.get(data.get("rule", ""))
-    return kind(sample, data if data.get("shown") == kind.rule else None) if kind else None
+def _posted_form(request: HttpRequest, sample: ProjectSample) -> ScreenForm | None:
+    """Return the chosen kind's form. It is unbound if the page showed another kind's fields."""
+    form_class = SCREEN_FORMS.get(request.POST.get("rule", ""))
+    data = request.POST if request.POST.get("shown") == request.POST.get("rule") else None
+    return form_class(sample, data) if form_class else None
 
 
 @require_POST
 @sample_view("data")
-def rule_form(request: HttpRequest, sample: OpenSample) -> HttpResponse:
-    """The chosen rule's fields, and what it would leave out as they stand."""
-    form = _form(sample, request.POST)
-    if form and not form.is_bound:
-        form = type(form)(sample, {name: form[name].initial for name in form.fields})
+def rule_form(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
+    """Return the fields for a kind of screen, with a preview of what it would exclude."""
+    form = _posted_form(request, sample)
+    problems = []
     if form:
-        form.is_valid()
-        form.problems = list(form.non_field_errors())  # type: ignore[attr-defined]
-        form.errors.clear()  # nobody has asked to add it yet
-    return render(request, "sample/_rule.html", {"form": form, "project": sample.project})
+        if not form.is_bound:
+            form = type(form)(sample, {name: form[name].initial for name in form.fields})
+        problems = list(form.non_field_errors())  # this cleans the form
+        form.errors.clear()  # the user has not submitted it yet
+    context = {"form": form, "problems": problems, "project": sample.project}
+    return render(request, "sample/_rule.html", context)
 
 
 @require_POST
 @sample_view("data")
 @transaction.atomic
-def accept(request: HttpRequest, sample: OpenSample) -> HttpResponse:
-    """Only rules that the page showed, even if the data would now suggest others."""
-    shown = request.POST.getlist("one") or request.POST.getlist("each")
-    for found in sample.suggestions:
-        if found.screen.describe() in shown:
-            decide(sample.project, found.screen, author(request))
+def accept_suggestions(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
+    """Apply one suggestion, or all that the page showed, but none that has appeared since."""
+    keys = request.POST.getlist("only") or request.POST.getlist("suggested")
+    keys += [s.key for s in sample.suggestions if s.screen.describe() in request.POST.getlist("each")]  # noqa: E501  # fmt: skip  # BRIDGE
+    for suggestion in sample.suggestions:
+        if suggestion.key in keys:
+            decide(sample.project, suggestion.screen, author(request))
     return redirect("screening", sample.project.pk)
 
 
 @require_POST
 @transaction.atomic
-def reverse(request: HttpRequest, project_id: int, decision_id: int) -> HttpResponse:
+def undo_or_restore(request: HttpRequest, project_id: int, decision_id: int) -> HttpResponse:
+    """Undo a decision, or record an undone one again."""
     decision = get_object_or_404(Decision, project=project_id, pk=decision_id)
     if "restore" in request.POST:
         decide(decision.project, decision.step, author(request))
     else:
         undo(Decision.objects.filter(pk=decision_id), author(request))
         messages.success(request, f"Undone: {decision}. Models already run keep it.")
-    return redirect(_PAGES[decision.kind], project_id)
+    return redirect(_URL_NAME_BY_KIND[decision.kind], project_id)
 
 
 @sample_view("data")
-def left_out(request: HttpRequest, sample: OpenSample, decision_id: int) -> HttpResponseBase:
-    ids = [decision.pk for decision in sample.of_kind("screens")]
-    if decision_id not in ids:
+def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> HttpResponseBase:
+    """List the rows that one screen excludes, with the columns that it reads."""
+    decisions = sample.decisions_of_kind("screens")
+    index = next((i for i, decision in enumerate(decisions) if decision.pk == decision_id), None)
+    if index is None:
         raise Http404
-    decision, transfers = (
-        sample.of_kind("screens")[ids.index(decision_id)],
-        sample.screening.transfers,
-    )
-    positions = np.flatnonzero(sample.screening.verdicts == ids.index(decision_id))
-    ruled = [name for name in columns_of_rule(decision.step) if transfers.table.find(name)]
-    names = {f"column{at}": name for at, name in enumerate(ruled)}
-    columns = _columns(transfers, positions, names)
+    positions = np.flatnonzero(sample.screening.verdicts == index)
+    names = [name for name in screen_columns(decisions[index].step) if sample.edited.find(name)]
+    titles = {f"column{i}": name for i, name in enumerate(names)}
+    columns = _sort_columns(sample.transfers, positions, titles)
     sort = sort_asked(request, columns, "row")
     order = order_of(columns[sort.removeprefix("-")], sort)
     if wanted_whole(request, "rows"):
-        table = pa.table(list(columns.values()), [names.get(key, key) for key in columns])
+        table = pa.table(list(columns.values()), [titles.get(key, key) for key in columns])
         return csv_of_blocks([table.take(order)], "left-out.csv")
-    paged = Paginator(positions[order], _PAGE_SIZE).get_page(number(request.GET.get("page"), 1))
-    shown = transfers.table.take(np.asarray(paged.object_list))
-    cells = [shown.column(name).text.to_pylist() for name in ruled]
+    page_obj = Paginator(positions[order], _PAGE_SIZE).get_page(number(request.GET.get("page"), 1))
+    listed = sample.edited.take(np.asarray(page_obj.object_list))
+    cells = [listed.column(name).text.to_pylist() for name in names]
     rows = [
-        (shown.row_numbers[at], sale_at(transfers, position), [column[at] for column in cells])
-        for at, position in enumerate(paged.object_list)
+        (listed.row_numbers[i], sale_key(sample.transfers, position), [texts[i] for texts in cells])
+        for i, position in enumerate(page_obj.object_list)
     ]
-    return page(
-        request,
-        sample.project,
-        "data",
-        "sample/left_out",
-        decision=decision,
-        paged=paged,
-        names=names,
-        rows=rows,
-        sort=sort,
-    )
+    context = {"decision": decisions[index], "page_obj": page_obj, "titles": titles, "rows": rows}
+    return page(request, sample.project, "data", "sample/left_out", sort=sort, **context)
 
 
-def _columns(sales: Transfers, positions: IntArray, names: dict[str, str]) -> dict[str, pa.Array]:
-    """Of the rows left out, to sort by and to download."""
-    days = pa.array(np.floor(sales.days[positions]), from_pandas=True)
-    found = {
-        "parcel": sales.labels.take(positions),
-        "row": pa.array(sales.table.row_numbers[positions]),
+def _sort_columns(sales: Transfers, rows: IntArray, titles: dict[str, str]) -> dict[str, pa.Array]:
+    days = pa.array(np.floor(sales.days[rows]), from_pandas=True)
+    columns = {
+        "parcel": sales.labels.take(rows),
+        "row": pa.array(sales.table.row_numbers[rows]),
         "date": days.cast(pa.int32()).cast(pa.date32()),
-        "price": pa.array(sales.price[positions], from_pandas=True),
+        "price": pa.array(sales.price[rows], from_pandas=True),
     }
-    for key, name in names.items():
-        column = sales.table.column(name).take(positions)
+    for key, name in titles.items():
+        column = sales.table.column(name).take(rows)
         all_numbers = column.kind == "number" and not column.unreadable().any()
-        found[key] = pa.array(column.values, from_pandas=True) if all_numbers else column.text
-    return found
+        columns[key] = pa.array(column.values, from_pandas=True) if all_numbers else column.text
+    return columns
 
 
 @sample_view("data")
-def download(request: HttpRequest, sample: OpenSample) -> HttpResponseBase:
+def download_rows(request: HttpRequest, sample: ProjectSample) -> HttpResponseBase:
+    """Download every row of the sales file, with the reason for any that is left out."""
     write = partial(write_screened_rows, sample.sales, sample.screening, sample.definition)
     return written(write, "screened-sales.csv")

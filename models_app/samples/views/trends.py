@@ -1,4 +1,4 @@
-"""The market's trend, and the time adjustment."""
+"""The time adjustment page."""
 
 from contextlib import suppress
 from typing import Any
@@ -7,61 +7,57 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from appraisal.charts.trends import index_figure
+from appraisal.charts.trends import time_index_figure
 from appraisal.errors import AppraisalError
 from appraisal.tables.dates import date_of
-from appraisal.trends.adjustment import EVERYWHERE, METHODS, TimeAdjustment, TimeIndex
-from appraisal.trends.suggestion import rival_methods
+from appraisal.trends.adjustment import ALL_AREAS, TIME_METHODS, TimeAdjustment, TimeIndex
+from appraisal.trends.suggestion import alternative_time_methods
 from models_app.core.forms import refusals
 from models_app.core.pages import author, page
 from models_app.datasets.models.decision import decide
-from models_app.samples.forms.trends import TimeForm
-from models_app.samples.services import OpenSample
+from models_app.samples.forms.trends import TimeAdjustmentForm
+from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 
 
 @sample_view("data")
-def trends(request: HttpRequest, sample: OpenSample) -> HttpResponse:
-    form = TimeForm(sample, request.POST)
-    day = sample.cached("valuation day", lambda: sample.unadjusted.evidence().valuation_day)
-    found: dict[str, Any] = {"valuation_date": date_of(day)}
+def time_adjustment(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
+    """Preview a time adjustment. A POST with "adopt" puts it in force."""
+    form = TimeAdjustmentForm(sample, request.POST)
+    day = sample.cached("valuation day", lambda: sample.unadjusted.trend_sales().valuation_day)
+    context: dict[str, Any] = {
+        "sample": sample,
+        "form": form,
+        "valuation_date": date_of(day),
+        "in_force": next(iter(sample.decisions_of_kind("time")), None),
+    }
     if form.is_valid() and form.time:
         with refusals(form):
             index = sample.adjusted_by(form.time).index
+            assert index is not None
             if "adopt" in request.POST:
                 decide(sample.project, form.time, author(request))
                 messages.success(request, "Charts and new models now use time-adjusted prices.")
                 return redirect("time", sample.project.pk)
-            assert index is not None
-            found |= _compared(sample, form, form.time, index)
-    in_force = next(iter(sample.of_kind("time")), None)
-    return page(
-        request,
-        sample.project,
-        "data",
-        "sample/time",
-        sample=sample,
-        form=form,
-        in_force=in_force,
-        **found,
-    )
+            context |= _preview(sample, form.time, index, form.controls)
+    return page(request, sample.project, "data", "sample/time", **context)
 
 
-def _compared(
-    sample: OpenSample, form: TimeForm, time: TimeAdjustment, index: TimeIndex
+def _preview(
+    sample: ProjectSample, time: TimeAdjustment, index: TimeIndex, controls: tuple[str, ...]
 ) -> dict[str, Any]:
+    """Return the index's chart and tables, with the other methods as a check."""
     others = {}
-    for rival in rival_methods(time, form.controls, sample.roles.prior_value):
+    for other in alternative_time_methods(time, controls, sample.roles.prior_value):
         with suppress(AppraisalError):  # such as too few resales
-            others[METHODS[rival.method]] = sample.adjusted_by(rival).index
-    rivals = {name: other for name, other in others.items() if other}
-    name = METHODS[time.method]
+            if other_index := sample.adjusted_by(other).index:
+                others[TIME_METHODS[other.method]] = other_index
+    name = TIME_METHODS[time.method]
+    indexes = {name: index} | others
     return {
         "index": index,
-        "figure": index_figure(name, index, rivals),
-        "methods": [
-            (n, each, each.factors[EVERYWHERE][0]) for n, each in ({name: index} | rivals).items()
-        ],
-        "areas": [(area, index.monthly_rate(area)) for area in index.factors if area],
-        "months": list(zip(index.months, index.factors[EVERYWHERE], strict=True)),
+        "figure": time_index_figure(name, index, others),
+        "methods": [(key, value, value.factors[ALL_AREAS][0]) for key, value in indexes.items()],
+        "areas": [(area, index.monthly_rate(area)) for area in index.factors if area != ALL_AREAS],
+        "months": list(zip(index.months, index.factors[ALL_AREAS], strict=True)),
     }

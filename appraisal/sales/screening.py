@@ -1,0 +1,105 @@
+"""Apply screens in their fixed order, and record which one excluded each row."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, TypeAlias, get_args
+
+import numpy as np
+import pydantic
+
+from appraisal.arrays import BoolArray, IntArray
+from appraisal.errors import AppraisalError
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.syntax import columns_in
+from appraisal.preparation.edits import LevelRecode
+from appraisal.sales.exclusions import ManualScreen
+from appraisal.sales.screen_rules import (
+    BuiltAfterScreen,
+    CodesScreen,
+    ConditionScreen,
+    DateScreen,
+    DuplicateScreen,
+    MultiParcelScreen,
+    OutlierScreen,
+    PriceScreen,
+    RangeScreen,
+    ResaleScreen,
+)
+from appraisal.sales.transfers import Transfers
+from appraisal.tables.levels import fold
+from appraisal.tables.names import name_key
+
+_PASSED = -1
+
+# Screens apply in this order, whatever the order in which they were added. Resales come before the
+# date window, so that a sale just outside it still counts. The appraiser's own picks come after
+# the outliers, so that they do not move the fences.
+_OrderedScreens: TypeAlias = (
+    CodesScreen
+    | PriceScreen
+    | DuplicateScreen
+    | MultiParcelScreen
+    | ResaleScreen
+    | DateScreen
+    | RangeScreen
+    | BuiltAfterScreen
+    | ConditionScreen
+    | OutlierScreen
+    | ManualScreen
+)
+Screen: TypeAlias = Annotated[_OrderedScreens, pydantic.Discriminator("rule")]
+
+
+@dataclass(frozen=True)
+class Screening:
+    """The result of screening a file."""
+
+    transfers: Transfers
+    verdicts: IntArray  # for each row, the index of the screen that excluded it, or -1
+    errors: dict[int, str]  # the screens that cannot be applied to this file, by index
+
+    @cached_property
+    def kept(self) -> BoolArray:
+        return np.asarray(self.verdicts == _PASSED)
+
+
+def screen_rank(screen: Screen) -> int:
+    """Return the place of this kind of screen in the order of application."""
+    return get_args(_OrderedScreens).index(type(screen))
+
+
+def screen_order(screens: tuple[Screen, ...]) -> list[int]:
+    """Return the screens' indexes in the order in which they apply."""
+    return sorted(range(len(screens)), key=lambda index: screen_rank(screens[index]))
+
+
+def apply_screens(sales: Transfers, screens: tuple[Screen, ...]) -> tuple[IntArray, dict[int, str]]:
+    """Return the last two fields of a Screening, which are small enough to cache."""
+    excluded_by = np.full(len(sales.table), _PASSED, np.int16)
+    errors = {}
+    for index in screen_order(screens):
+        remaining = excluded_by == _PASSED
+        try:
+            excluded_by[remaining & screens[index].excludes(sales, remaining)] = index
+        except AppraisalError as error:
+            errors[index] = str(error)
+    excluded_by.flags.writeable = False  # threads share it through the cache
+    return excluded_by, errors
+
+
+def screen_columns(screen: Screen) -> list[str]:
+    """Return the columns that a screen reads, other than the id, price and date."""
+    if isinstance(screen, ConditionScreen):
+        return columns_in(parse_expression(screen.keep))
+    if isinstance(screen, MultiParcelScreen):
+        return list(screen.deed)
+    return [name for key in ("column", "by") if (name := getattr(screen, key, None))]
+
+
+def recode_screen(screen: Screen, recode: LevelRecode) -> Screen:
+    """Return the screen with the new names of any valid codes that the edit renames added."""
+    if not isinstance(screen, CodesScreen) or name_key(screen.column) != name_key(recode.column):
+        return screen
+    valid = set(map(fold, screen.valid))
+    renamed = [new for old, new in recode.levels.items() if fold(old) in valid]
+    return replace(screen, valid=tuple(dict.fromkeys([*screen.valid, *renamed])))
