@@ -1,1 +1,1 @@
-"""Ratio studies."""
+"""Ratio studies: appraised values compared with sale prices, by the IAAO's statistics."""

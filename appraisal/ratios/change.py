@@ -1,114 +1,135 @@
-"""Before and after: two sets of values on the same sales, and how the tax base moves."""
+"""Before and after: two sets of values on the same sales, and the shift in the tax base."""
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from appraisal.arrays import BoolArray, FloatArray
 from appraisal.errors import AppraisalError
-from appraisal.ratios import groupings
-from appraisal.ratios.groupings import Grouping
-from appraisal.ratios.measures import Estimate
-from appraisal.ratios.pairs import Pairs, Values
-from appraisal.ratios.population import Population
-from appraisal.ratios.statistics import worth_of
+from appraisal.ratios.estimates import IntervalEstimate
+from appraisal.ratios.groupings import RowGrouping, group_by_value_decile
+from appraisal.ratios.pairs import SaleValues, ValuePricePairs
+from appraisal.ratios.population import ParcelPopulation
+from appraisal.ratios.statistics import value_proxy
 from appraisal.ratios.strata import Strata
-from appraisal.ratios.study import TRIMMED, Study
+from appraisal.ratios.study import RatioStudy
+from appraisal.ratios.trimming import TRIMMED
 from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.table import Table
 
 
-def on_the_same_sales(study: Study, earlier: Values) -> tuple[Study, Study]:
-    """Before, then after, both at market value. A sale trimmed from either leaves both."""
-    after = study.every.without(study.every.lacking(earlier))
-    if trim := study.trim:
-        extreme = trim.outliers(after.ratios) | trim.outliers(replace(after, source=earlier).ratios)
-        after = after.without({TRIMMED: extreme})
+def studies_on_same_sales(study: RatioStudy, earlier: SaleValues) -> tuple[RatioStudy, RatioStudy]:
+    """Return studies before and after, at market value. A sale trimmed from either leaves both."""
+    pairs = study.untrimmed_pairs.exclude_unvalued(earlier)
+    if study.trim:
+        earlier_outliers = study.trim.outliers(replace(pairs, source=earlier).ratios)
+        pairs = pairs.exclude({TRIMMED: study.trim.outliers(pairs.ratios) | earlier_outliers})
 
-    def at_market(values: Values) -> Study:
-        full = replace(values, amounts=values.amounts / values.level, level=1)
-        return replace(study, every=replace(after, source=full), trim=None)
+    def study_at_market(values: SaleValues) -> RatioStudy:
+        market_values = replace(values, amounts=values.amounts / values.level, level=1)
+        return replace(study, untrimmed_pairs=replace(pairs, source=market_values), trim=None)
 
-    return at_market(earlier), at_market(after.source)
+    return study_at_market(earlier), study_at_market(pairs.source)
 
 
-def progress(before: Estimate, after: Estimate, ideal: float) -> str:
-    """Only intervals that do not overlap show a change."""
-    if not (before.high < after.low or after.high < before.low):
-        return "No clear change"
-    return "Better" if abs(after.figure - ideal) < abs(before.figure - ideal) else "Worse"
+class EstimateChange(StrEnum):
+    """How a statistic moved between two studies."""
+
+    BETTER = "Better"
+    WORSE = "Worse"
+    UNCLEAR = "No clear change"
+
+
+def classify_change(old: IntervalEstimate, new: IntervalEstimate, ideal: float) -> EstimateChange:
+    """Compare two estimates. A change is clear only if their intervals do not overlap."""
+    if not (old.high < new.low or new.high < old.low):
+        return EstimateChange.UNCLEAR
+    is_closer = abs(new.figure - ideal) < abs(old.figure - ideal)
+    return EstimateChange.BETTER if is_closer else EstimateChange.WORSE
 
 
 @dataclass(frozen=True)
-class Shift:
+class TaxShift:
+    """One group's part of the tax base, before and after."""
+
     name: str
     parcels: int
-    before: float
-    after: float
+    total_before: float
+    total_after: float
     share_before: float
     share_after: float
-    median_change: float  # of a parcel's value
-    paying_more: float  # the share of its parcels whose part of the base grows
+    median_change: float  # in a parcel's value
+    paying_more: float  # the share of its parcels whose value grew faster than the whole base
 
     @property
     def tax_change(self) -> float:
-        """If the same total is raised."""
+        """The relative change in the group's tax, if the levy stays the same."""
         return self.share_after / self.share_before - 1
 
 
 @dataclass(frozen=True)
 class TaxBase:
-    """Parcels that have a value both before and after, each at market value."""
+    """The parcels that have a value both before and after, at market value."""
 
     table: Table
     before: FloatArray
     after: FloatArray
-    sold: BoolArray
-    left_out: int  # rows without both values, or that repeat a parcel
+    is_sold: BoolArray
+    excluded_count: int  # of rows that lack either value, or that repeat a parcel
 
     @classmethod
-    def of_parcels(cls, before: Population, after: Population, sold: BoolArray) -> "TaxBase":
-        rows = after.parcels
-        same = before.labels is after.labels and len(rows) == len(after.table)
-        found = rows if same else before.rows_for(after.labels.take(rows))
-        old = np.where(found < 0, np.nan, before.values[np.maximum(found, 0)]) / before.level
-        new = after.values[rows] / after.level
-        both = (old > 0) & (new > 0)
-        if not both.any():
-            raise AppraisalError(f"No parcel has both {before.value_name} and {after.value_name}.")
-        rows = rows[both]
-        table = after.table.take(rows)
-        return cls(table, old[both], new[both], sold[rows], len(after.table) - len(rows))
+    def from_parcels(cls, old: ParcelPopulation, new: ParcelPopulation, is_sold: BoolArray) -> Self:
+        rows = new.parcel_rows
+        same_rows = old.ids is new.ids and len(rows) == len(new.table)
+        old_rows = rows if same_rows else old.find_rows(new.ids.take(rows))
+        before = np.where(old_rows < 0, np.nan, old.values[np.maximum(old_rows, 0)]) / old.level
+        after = new.values[rows] / new.level
+        has_both = (before > 0) & (after > 0)
+        if not has_both.any():
+            raise AppraisalError(f"No parcel has both {old.value_name} and {new.value_name}.")
+        rows = rows[has_both]
+        excluded = len(new.table) - len(rows)
+        return cls(new.table.take(rows), before[has_both], after[has_both], is_sold[rows], excluded)
 
     @classmethod
-    def of_sales(cls, before: Pairs, after: Pairs) -> "TaxBase":
-        """Where only the sold parcels have values. One that sold twice counts at its last sale."""
-        sales = after.sales
-        latest = np.argsort(-np.nan_to_num(sales.days), kind="stable")
-        rows = latest[is_first(group_codes(sales.transfers.parcels[sales.positions][latest]))]
-        moved = sales.factors if after.source.at_sale_date and sales.factors is not None else 1
-        old, new = before.values / before.source.level, after.values * moved / after.source.level
-        return cls(sales.table.take(rows), old[rows], new[rows], np.ones(len(rows), bool), 0)
+    def from_sales(cls, old: ValuePricePairs, new: ValuePricePairs) -> Self:
+        """Use the sold parcels alone. One that sold twice is counted at its latest sale."""
+        sales = new.sales
+        latest_first = np.argsort(-np.nan_to_num(sales.days), kind="stable")
+        parcels = sales.transfers.parcels[sales.positions]
+        rows = latest_first[is_first(group_codes(parcels[latest_first]))]
+        factors = sales.factors if new.source.at_sale_date and sales.factors is not None else 1
+        before = old.values / old.source.level
+        after = new.values * factors / new.source.level
+        return cls(sales.table.take(rows), before[rows], after[rows], np.ones(len(rows), bool), 0)
 
     @cached_property
     def growth(self) -> FloatArray:
         return self.after / self.before
 
-    def deciles(self) -> Grouping:
-        """By both values, since parcels ranked by the old alone drift to the middle by chance."""
+    def deciles(self) -> RowGrouping:
+        """Rank by both values, since parcels ranked by the old alone regress toward the mean."""
         median = float(np.median(1 / self.growth))
-        return groupings.by_worth(worth_of(self.before, self.after, median))
+        return group_by_value_decile(value_proxy(self.before, self.after, median))
 
-    def shifts(self, grouping: Grouping | None = None) -> list[Shift]:
-        grouping = grouping or Grouping("", np.zeros(len(self.after), np.intp), ("All",))
-        strata, order = Strata.gather(grouping.codes)
+    def shifts(self, grouping: RowGrouping | None = None) -> list[TaxShift]:
+        """Return the shift for each group, or a single one for all the parcels."""
+        codes = grouping.codes if grouping else np.zeros(len(self.after), np.intp)
+        strata, order = Strata.from_codes(codes)
         before, after = strata.sum(self.before[order]), strata.sum(self.after[order])
-        growth, overall = self.growth[order], after.sum() / before.sum()
-        columns = (
-            *(strata.sizes, before, after, before / before.sum(), after / after.sum()),
-            *(strata.median(growth) - 1, strata.mean(growth > overall * (1 + 1e-9))),
+        growth = self.growth[order]
+        rows = zip(
+            grouping.names if grouping else ["All"],
+            strata.sizes.tolist(),
+            before.tolist(),
+            after.tolist(),
+            (before / before.sum()).tolist(),
+            (after / after.sum()).tolist(),
+            (strata.median(growth) - 1).tolist(),
+            strata.mean(growth > after.sum() / before.sum() * (1 + 1e-9)).tolist(),
+            strict=True,
         )
-        return [
-            Shift(*row) for row in zip(grouping.names, *(c.tolist() for c in columns), strict=True)
-        ]
+        return [TaxShift(*row) for row in rows]

@@ -1,44 +1,179 @@
-"""A study, with what its further tests need: earlier values, and the parcels that did not sell."""
+"""Assembles a ratio study from its inputs, for the pages and the `ratio` command alike."""
 
 import datetime as dt
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import Literal, TypeVar
 
-from appraisal.ratios.change import TaxBase, on_the_same_sales
-from appraisal.ratios.chasing import Sign, signs_of_chasing
-from appraisal.ratios.pairs import Values
-from appraisal.ratios.population import Match, Population
-from appraisal.ratios.study import Study
+from appraisal.cache import cached
+from appraisal.ratios.change import TaxBase, studies_on_same_sales
+from appraisal.ratios.chasing import ChasingTest, run_chasing_tests
+from appraisal.ratios.listing import SalesListing
+from appraisal.ratios.pairs import SaleValues, pair_values
+from appraisal.ratios.population import ParcelMatch, ParcelPopulation
+from appraisal.ratios.sources import StudySales, ValueSet
+from appraisal.ratios.standard import RatioStandard
+from appraisal.ratios.study import RatioStudy
+from appraisal.ratios.time_adjustment import (
+    adjust_by_ratio_trend,
+    rebase_prices,
+    remove_time_adjustment,
+    sold_between,
+)
+from appraisal.ratios.trimming import OutlierTrim
+from appraisal.sales.roles import Roles
+from appraisal.tables.names import suggests
+from appraisal.tables.profile import ColumnProfile, profile_column
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Earlier:
-    name: str
-    values: Values
-    population: Population | None = None
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions:
+    """The user's choices of time adjustment, study period and trimming."""
+
+    time: Literal["sample", "none", "trend"] = "sample"  # "sample" leaves prices as they come
+    as_of: dt.date | None = None
+    first_sale: dt.date | None = None
+    last_sale: dt.date | None = None
+    trim: OutlierTrim | None = None
 
 
-@dataclass(frozen=True)
-class Inquiry:
-    study: Study
-    name: str  # of the values
-    as_of: dt.date | None = None  # when they were set
-    earlier: Earlier | None = None
-    match: Match | None = None
+@dataclass(frozen=True, kw_only=True)
+class StudyContext:
+    """A study, with the earlier values and the unsold parcels that its further tests need.
+
+    Large files are slow to open, so each input is loaded only when an uncached result needs it.
+    """
+
+    load_sales: Callable[[], StudySales]
+    values: ValueSet
+    earlier: ValueSet | None = None
+    load_parcels: Callable[[], ParcelPopulation] | None = None  # if `values` has none of its own
+    roles: Roles  # of the sales file
+    standard: RatioStandard
+    options: StudyOptions = field(default_factory=StudyOptions)
+    data_key: str | None = None  # identifies the sales, parcels and values; None disables caching
+
+    @property
+    def as_of(self) -> dt.date | None:
+        return self.options.as_of or self.values.as_of
+
+    def cache_key(self, name: object) -> object:
+        """Return the key under which to cache one of this study's results."""
+        return self.data_key and (self.data_key, self.options, self.standard, name)
+
+    def cached(self, name: object, compute: Callable[[], T]) -> T:
+        """Return a result from the process's cache. Requests share it, so do not modify it."""
+        return cached(self.cache_key(name), compute)
 
     @cached_property
-    def compared(self) -> tuple[Study, Study] | None:
-        return on_the_same_sales(self.study, self.earlier.values) if self.earlier else None
+    def _sales(self) -> StudySales:
+        return self.load_sales()
+
+    def _match(self, population: ParcelPopulation, name: str) -> ParcelMatch:
+        """Matching is the slowest step, so it is cached for every choice of options."""
+        rows = cached(
+            self.data_key and (self.data_key, "match", name),
+            lambda: population.match_sales(self._sales.selection),
+            lambda rows: rows.nbytes,
+        )
+        return ParcelMatch(population, rows)
 
     @cached_property
-    def whole_base(self) -> TaxBase | None:
-        """Where sold and unsold parcels alike have both values."""
-        before = self.earlier.population if self.earlier else None
-        if before is None or self.match is None or self.match.population.amounts is None:
+    def _value_match(self) -> ParcelMatch | None:
+        population = self.values.load_population()
+        return self._match(population, "values") if population else None
+
+    @cached_property
+    def parcel_match(self) -> ParcelMatch | None:
+        """The sales matched to all the parcels, if there are any parcels."""
+        if self._value_match is None and self.load_parcels:
+            return self._match(self.load_parcels(), "parcels")
+        return self._value_match
+
+    @cached_property
+    def study(self) -> RatioStudy:
+        options, roles = self.options, self.roles
+        sales, values = self._sales.selection, self._sales.model_values
+        if match := self._value_match:
+            values = match.sale_values(sales)
+            sales = match.add_parcel_columns(sales)
+            sales_roles = {role: name for role, name in asdict(roles).items() if name}
+            roles = replace(match.population.roles, **sales_roles)
+        sales = sold_between(sales, options.first_sale, options.last_sale)
+        values = values or SaleValues.from_column(sales, self.values.column, self.values.level)
+        method = ""
+        if options.time == "trend":
+            sales = adjust_by_ratio_trend(sales, values, options.as_of)
+            method = "by the trend of these ratios"
+        elif options.time == "none":
+            sales = remove_time_adjustment(sales)
+        else:
+            sales = rebase_prices(sales, options.as_of)
+            if time := self._sales.sample.time:
+                method = time.describe()
+            elif sales.index:
+                method = "by the model's own index"
+        pairs = pair_values(sales, values, self._sales.unpriced())
+        return RatioStudy(pairs, self.standard, options.trim, roles, method, self.values.in_sample)
+
+    @cached_property
+    def _earlier_population(self) -> ParcelPopulation | None:
+        return self.earlier.load_population() if self.earlier else None
+
+    @cached_property
+    def before_and_after(self) -> tuple[RatioStudy, RatioStudy] | None:
+        """Studies of the earlier values and of these, on the same sales."""
+        if self.earlier is None:
             return None
-        sold = self.match.sold(self.study.every.sales)
-        return TaxBase.of_parcels(before, self.match.population, sold)
+        sales = self.study.untrimmed_pairs.sales
+        population, match = self._earlier_population, self._value_match
+        if population is None:
+            values = SaleValues.from_column(sales, self.earlier.column, self.earlier.level)
+        elif match and population.ids is match.population.ids and population.ids_increase:
+            values = ParcelMatch(population, match.rows).sale_values(sales)  # the same parcels
+        else:
+            values = self._match(population, "earlier").sale_values(sales)
+        return studies_on_same_sales(self.study, values)
 
     @cached_property
-    def signs(self) -> list[Sign]:
-        return signs_of_chasing(self.study, self.whole_base, self.as_of)
+    def full_tax_base(self) -> TaxBase | None:
+        """All the parcels, if unsold parcels have both sets of values too."""
+        if self._earlier_population is None or self._value_match is None:
+            return None
+        is_sold = self._value_match.is_sold(self.study.untrimmed_pairs.sales)
+        return TaxBase.from_parcels(self._earlier_population, self._value_match.population, is_sold)
+
+    @cached_property
+    def chasing_tests(self) -> list[ChasingTest]:
+        return run_chasing_tests(self.study, self.full_tax_base, self.as_of)
+
+    def listing(self) -> SalesListing:
+        """List every sale, with its main characteristics."""
+        return cached(
+            self.cache_key("listing"),
+            lambda: SalesListing.from_pairs(self.study.pairs, self.study.characteristics.values()),
+            lambda listing: listing.nbytes,
+        )
+
+    def groupable_columns(self, stored: Iterable[ColumnProfile]) -> list[ColumnProfile]:
+        """Return the columns to group by. Price and value are left out: they bias the ratios.
+
+        `stored` has the files' profiles, which hold for any column that has not been edited.
+        """
+
+        def compute() -> list[ColumnProfile]:
+            profiles = {profile.name: profile for profile in stored}
+            edited = {edit.column for edit in self._sales.sample.edits}
+            table, roles = self.study.pairs.sales.table, self.study.roles
+            skipped = (roles.price, self.values.column, *roles.id[-1:])
+            columns = [
+                profile_column(table.column(name)) if name in edited else profiles.get(name)
+                for name in table.names
+                if name not in skipped and not suggests(name, "record number")
+            ]
+            return [column for column in columns if column and column.distinct > 1]
+
+        return self.cached("columns", compute)

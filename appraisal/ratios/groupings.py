@@ -1,6 +1,5 @@
-"""Ways of dividing sales or parcels into groups."""
+"""Ways to stratify sales or parcels: by a column, by value, by age or by period of sale."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -18,35 +17,39 @@ from appraisal.tables.numbers import plain_number
 from appraisal.trends.adjustment import month_name
 
 MAX_GROUPS = 20_000
-LIKE = "Like properties"
-PERIODS = {"year": 12, "quarter": 3, "month": 1}
-_AGE_CUTS = (5, 10, 20, 30, 50, 75, 100)
+MONTHS_IN_PERIOD = {"year": 12, "quarter": 3, "month": 1}
+_AGE_BREAKS = (5, 10, 20, 30, 50, 75, 100)
 
 
 @dataclass(frozen=True)
-class Grouping:
-    title: str
-    codes: IntArray  # each row's place in names
-    names: tuple[str, ...]  # in the order to show them; each has a row
+class RowGrouping:
+    """An assignment of rows to nonempty groups. Rows with a blank, if any, are the last group."""
 
-    @property
-    def by(self) -> str:
-        """The title within a sentence. A column's name keeps its own spelling."""
-        ours = re.fullmatch(rf"Value decile|{LIKE}|Age in \d+|\w+ of sale", self.title)
-        return f"by {self.title.lower() if ours else self.title}"
+    title: str
+    codes: IntArray  # each row's index into `names`
+    names: tuple[str, ...]  # in display order
+    nonblank_count: int  # of the groups
+    is_column: bool = False  # the title is a column's name, so it keeps its capitals
+    key: str = ""  # by which a study's pages ask for it
 
     @classmethod
-    def of(cls, title: str, keys: IntArray, name: Callable[[int], str]) -> Self:
-        """In the order of the keys. A key below zero is a blank, and those come last."""
-        blank = int(keys.max(initial=0)) + 1
-        keys = np.where(keys < 0, blank, keys)
+    def from_keys(cls, title: str, keys: IntArray, name: Callable[[int], str]) -> Self:
+        """Make a group for each key that occurs, in ascending order. A negative key is a blank."""
+        blank_key = int(keys.max(initial=0)) + 1
+        keys = np.where(keys < 0, blank_key, keys)
         occurs = np.bincount(keys) > 0
-        found = np.flatnonzero(occurs).tolist()
-        names = tuple(BLANK_GROUP if key == blank else name(key) for key in found)
-        return cls(title, (np.cumsum(occurs) - 1)[keys], names)
+        present = np.flatnonzero(occurs).tolist()
+        names = tuple(BLANK_GROUP if key == blank_key else name(key) for key in present)
+        return cls(title, (np.cumsum(occurs) - 1)[keys], names, int(occurs[:blank_key].sum()))
+
+    @property
+    def phrase(self) -> str:
+        """The title for use within a sentence, as in "by value decile"."""
+        return f"by {self.title if self.is_column else self.title.lower()}"
 
 
-def by_level(column: Column) -> Grouping:
+def group_by_level(column: Column) -> RowGrouping:
+    """Make a group for each distinct value of the column, in natural order."""
     levels = column.levels()
     labels = levels.labels
     if len(labels) > MAX_GROUPS:
@@ -55,96 +58,102 @@ def by_level(column: Column) -> Grouping:
             "Use bands of it, or another column."
         )
     order = sorted(range(len(labels)), key=lambda code: natural_order(labels[code]))
-    places = np.append(np.argsort(order), -1)
-    return Grouping.of(column.name, places[levels.codes], lambda place: labels[order[place]])
+    ranks = np.append(np.argsort(order), -1)[levels.codes]  # a blank has the code −1
+    grouping = RowGrouping.from_keys(column.name, ranks, lambda rank: labels[order[rank]])
+    return replace(grouping, is_column=True)
 
 
-def by_bands(
-    title: str, x: FloatArray, parts: int | Sequence[float], show: Callable[[float], str]
-) -> Grouping:
-    """Bands of about equal counts, or cut below the given numbers. Equal numbers stay together."""
-    known = np.sort(x[~np.isnan(x)])
-    if not len(known):
-        return Grouping.of(title, np.full(len(x), -1), str)
-    if isinstance(parts, int):
-        parts = known[np.arange(1, parts) * len(known) // parts].tolist()
-    cuts = np.unique(parts)
-    firsts = np.r_[0, known.searchsorted(cuts), len(known)]
+def _bands(
+    title: str, x: FloatArray, breaks: int | Sequence[float], to_text: Callable[[float], str]
+) -> RowGrouping:
+    """Cut just below each break, or into that many quantiles. Equal numbers stay together."""
+    sorted_x = np.sort(x[~np.isnan(x)])
+    if not len(sorted_x):
+        return RowGrouping.from_keys(title, np.full(len(x), -1), str)
+    if isinstance(breaks, int):
+        breaks = sorted_x[np.arange(1, breaks) * len(sorted_x) // breaks].tolist()
+    cuts = np.unique(breaks)
+    starts = np.r_[0, sorted_x.searchsorted(cuts), len(sorted_x)]
 
     def name(band: int) -> str:
-        ends = known[[firsts[band], firsts[band + 1] - 1]].tolist()
-        return " to ".join(dict.fromkeys(map(show, ends)))
+        low = to_text(float(sorted_x[starts[band]]))
+        high = to_text(float(sorted_x[starts[band + 1] - 1]))
+        return low if low == high else f"{low} to {high}"
 
-    return Grouping.of(title, np.where(np.isnan(x), -1, cuts.searchsorted(x, "right")), name)
+    keys = np.where(np.isnan(x), -1, cuts.searchsorted(x, "right"))
+    return RowGrouping.from_keys(title, keys, name)
 
 
-def by_number(column: Column, parts: int = 10) -> Grouping:
+def group_by_quantile(column: Column, count: int = 10) -> RowGrouping:
+    """Cut a column of numbers or dates into bands with about the same number of rows."""
     if column.kind not in ("number", "date"):
         raise AppraisalError(f"{column.name} is not a number, so it cannot be cut into bands.")
+    numbers = column.values
+    are_years = not np.any((numbers > 2100) | ((numbers < 1600) & (numbers != 0)))
 
-    years = not np.any((column.values > 2100) | ((column.values < 1600) & (column.values != 0)))
-
-    def show(number: float) -> str:
+    def to_text(number: float) -> str:
         if column.kind == "date":
             return str(date_of(number))
-        if years or (number % 1 and abs(number) < 1000):
+        if are_years or (number % 1 and abs(number) < 1000):
             return plain_number(float(f"{number:.7g}"))
         return formatting.fixed(number)
 
-    return by_bands(column.name, column.numbers(), parts, show)
+    return replace(_bands(column.name, column.numbers(), count, to_text), is_column=True)
 
 
-def by_worth(worth: FloatArray, parts: int = 10) -> Grouping:
-    bands = by_bands("Value decile" if parts == 10 else "Value", worth, parts, formatting.dollars)
-    names = [n if n == BLANK_GROUP else f"{at}: {n}" for at, n in enumerate(bands.names, 1)]
-    return replace(bands, names=tuple(names))
+def group_by_value_decile(values: FloatArray) -> RowGrouping:
+    bands = _bands("Value decile", values, 10, formatting.dollars)
+    count = bands.nonblank_count
+    numbered = [f"{number}: {name}" for number, name in enumerate(bands.names[:count], 1)]
+    return replace(bands, names=(*numbered, *bands.names[count:]))
 
 
-def by_age(built: Column, year: int) -> Grouping:
-    """A year built of zero is how many offices say that they do not know it."""
-    years = built.numbers()
-    ages = np.where(years > 1000, np.maximum(year - years, 0), np.nan)
-    return by_bands(f"Age in {year}", ages, _AGE_CUTS, formatting.quantity)
+def group_by_age(year_built: Column, year: int) -> RowGrouping:
+    years = year_built.numbers()
+    ages = np.where(years > 1000, np.maximum(year - years, 0), np.nan)  # a year of 0 means unknown
+    return _bands(f"Age in {year}", ages, _AGE_BREAKS, formatting.quantity)
 
 
-def by_period(days: FloatArray, period: str) -> Grouping:
-    steps = months_since_1970(days) // PERIODS[period]
-    first = int(np.min(steps, initial=0, where=~np.isnan(steps)))
+def group_by_period(days: FloatArray, period: str) -> RowGrouping:
+    """Group sale dates by year, quarter or month."""
+    periods = months_since_1970(days) // MONTHS_IN_PERIOD[period]
+    first = int(np.min(periods, initial=0, where=~np.isnan(periods)))
 
-    def name(step: int) -> str:
-        year, month = month_name((first + step) * PERIODS[period]).split("-")
+    def name(key: int) -> str:
+        year, month = month_name((first + key) * MONTHS_IN_PERIOD[period]).split("-")
         quarter = f"{year} Q{(int(month) + 2) // 3}"
         return {"year": year, "quarter": quarter, "month": f"{year}-{month}"}[period]
 
-    keys = np.nan_to_num(steps - first, nan=-1).astype(np.intp)
-    return Grouping.of(f"{period.capitalize()} of sale", keys, name)
+    keys = np.nan_to_num(periods - first, nan=-1).astype(np.intp)
+    return RowGrouping.from_keys(f"{period.capitalize()} of sale", keys, name)
 
 
-def fitting_period(days: FloatArray) -> str | None:
-    """The shortest that leaves a fair number of sales in each, and few enough to chart."""
+def choose_period(days: FloatArray) -> str | None:
+    """Return the shortest period that gives about 25 sales in each, and few enough to chart."""
     months = months_since_1970(days[~np.isnan(days)])
     if not len(months) or not np.ptp(months):
         return None
     if not np.ptp(months % 12):  # only the years are known
         return "year"
-    most = np.clip(len(months) / 25, 4, 40)
-    return next((p for p in ("month", "quarter") if np.ptp(months) / PERIODS[p] < most), "year")
+    max_periods = np.clip(len(months) / 25, 4, 40)
+    for period in ("month", "quarter"):
+        if np.ptp(months) / MONTHS_IN_PERIOD[period] < max_periods:
+            return period
+    return "year"
 
 
-def crossed(title: str, groupings: Sequence[Grouping], fewest: int) -> Grouping:
-    """Rows alike in every way. Those with a blank, or too few like them, are the blank group."""
-    codes = group_codes(*(each.codes for each in groupings))
-    wanted = np.bincount(codes)[codes] >= fewest
-    for each in groupings:
-        wanted &= (each.codes < len(each.names) - 1) | (each.names[-1] != BLANK_GROUP)
-    example = np.zeros(int(codes.max()) + 1, np.intp)
-    example[codes] = np.arange(len(codes))
-    order = np.lexsort([each.codes[example] for each in reversed(groupings)])
-    words = [
-        np.array([f"{each.title} {name}" for name in each.names], object)[
-            each.codes[example[order]]
-        ]
-        for each in groupings
-    ]
-    keys = np.where(wanted, np.argsort(order)[codes], -1)
-    return Grouping.of(title, keys, lambda place: "; ".join([each[place] for each in words]))
+def cross_groupings(title: str, groupings: Sequence[RowGrouping], min_size: int) -> RowGrouping:
+    """Group rows that agree in every grouping. Those with a blank, or too few alike, are blank."""
+    codes = group_codes(*(grouping.codes for grouping in groupings))
+    is_grouped = np.bincount(codes)[codes] >= min_size
+    for grouping in groupings:
+        is_grouped &= grouping.codes < grouping.nonblank_count
+    examples = np.zeros(int(codes.max()) + 1, np.intp)  # one row of each combination
+    examples[codes] = np.arange(len(codes))
+    order = np.lexsort([grouping.codes[examples] for grouping in reversed(groupings)])
+    name_parts = []
+    for grouping in groupings:
+        labels = np.array([f"{grouping.title} {name}" for name in grouping.names], object)
+        name_parts.append(labels[grouping.codes[examples[order]]])
+    keys = np.where(is_grouped, np.argsort(order)[codes], -1)
+    return RowGrouping.from_keys(title, keys, lambda key: "; ".join([p[key] for p in name_parts]))

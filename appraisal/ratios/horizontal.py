@@ -1,36 +1,51 @@
-"""Horizontal equity: whether like properties, and different groups of them, are valued alike."""
+"""Horizontal equity: whether groups are at one level, and like properties are valued alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
 import numpy as np
 from scipy import special
 
-from appraisal.ratios import groupings
-from appraisal.ratios.groupings import Grouping
-from appraisal.ratios.measures import Figures
+from appraisal.ratios.estimates import RatioEstimates
+from appraisal.ratios.groupings import (
+    RowGrouping,
+    cross_groupings,
+    group_by_level,
+    group_by_quantile,
+)
 from appraisal.ratios.strata import Strata
-from appraisal.ratios.study import Study
-from appraisal.tables.groups import BLANK_GROUP
+from appraisal.ratios.study import RatioStudy
 from appraisal.tables.names import suggests
 
-TOLERANCE = 0.05  # how far a group's level may be from the whole's
-_MOST_LEVELS_OF_A_NUMBER = 15
+LEVEL_TOLERANCE = 0.05  # how far a group's median may be from the overall median
+LIKE_PROPERTIES = "like"  # the key of that grouping
+_MAX_DISTINCT_NUMBERS = 15  # a column with more is cut into thirds
 
 
-def apart(group: Figures, median: float) -> str:
-    """A group is higher or lower only if its whole interval lies beyond the tolerance."""
-    middle, low, high = group["median"]
-    if low > median * (1 + TOLERANCE):
-        return "Higher"
-    if high < median * (1 - TOLERANCE):
-        return "Lower"
-    return "In line" if abs(middle / median - 1) <= TOLERANCE else "Unclear"
+class RelativeLevel(StrEnum):
+    """How a group's median ratio compares with the overall median."""
+
+    HIGHER = "Higher"
+    LOWER = "Lower"
+    IN_LINE = "In line"
+    UNCLEAR = "Unclear"
 
 
-def kruskal_wallis(study: Study, grouping: Grouping) -> tuple[float, float]:
-    """H and its p: how likely such different levels would be, were all groups valued alike."""
-    ranks = study.pairs.ranks
+def relative_level(group: RatioEstimates, overall_median: float) -> RelativeLevel:
+    """Call a group higher or lower only if its median's whole interval is beyond the tolerance."""
+    median, low, high = group["median"]
+    if low > overall_median * (1 + LEVEL_TOLERANCE):
+        return RelativeLevel.HIGHER
+    if high < overall_median * (1 - LEVEL_TOLERANCE):
+        return RelativeLevel.LOWER
+    is_close = abs(median / overall_median - 1) <= LEVEL_TOLERANCE
+    return RelativeLevel.IN_LINE if is_close else RelativeLevel.UNCLEAR
+
+
+def kruskal_wallis(study: RatioStudy, grouping: RowGrouping) -> tuple[float, float]:
+    """Return H and its p-value. H = (n − 1) × the ranks' between-group / total sum of squares."""
+    ranks = study.pairs.centered_ranks
     if len(grouping.names) < 2 or not ranks.any():
         return np.nan, np.nan
     between = np.sum(np.bincount(grouping.codes, ranks) ** 2 / np.bincount(grouping.codes))
@@ -38,43 +53,39 @@ def kruskal_wallis(study: Study, grouping: Grouping) -> tuple[float, float]:
     return h, float(special.chdtrc(len(grouping.names) - 1, h))
 
 
-def usual_likeness(study: Study) -> list[str]:
-    traits = study.traits
-    return [traits[key] for key in ("neighborhood", "size", "age", "grade") if key in traits]
+def group_like_properties(study: RatioStudy, columns: Sequence[str]) -> RowGrouping:
+    """Group sales that are alike in all the columns, or with no columns, in value decile."""
 
+    def group_by_column(name: str) -> RowGrouping:
+        column = study.pairs.sales.table.column(name)
+        is_code = suggests(name, "code") or column.name == study.characteristics.get("neighborhood")
+        is_quantity = column.kind in ("number", "date") and not is_code
+        if is_quantity and len(np.unique(column.values)) > _MAX_DISTINCT_NUMBERS:
+            return group_by_quantile(column, 3)
+        return group_by_level(column)
 
-def like_properties(study: Study, columns: Sequence[str]) -> Grouping:
-    """Sets that share each column's level, or its third. With no column, their value decile."""
-
-    def divided(name: str) -> Grouping:
-        column = study.pairs.table.column(name)
-        coded = suggests(name, "code") or column.name == study.traits.get("neighborhood")
-        numeric = column.kind in ("number", "date") and not coded
-        if numeric and len(np.unique(column.values)) > _MOST_LEVELS_OF_A_NUMBER:
-            return groupings.by_number(column, 3)
-        return groupings.by_level(column)
-
-    ways = list(map(divided, columns)) or [study.grouping("decile")]
-    return groupings.crossed(groupings.LIKE, ways, study.office.fewest)
+    groupings = [group_by_column(name) for name in columns] or [study.grouping("decile")]
+    sets = cross_groupings("Like properties", groupings, study.standard.min_sales)
+    return replace(sets, key=LIKE_PROPERTIES)
 
 
 @dataclass(frozen=True)
-class Likeness:
-    sets: int
+class WithinSetDispersion:
+    """How much ratios differ within sets of like properties, in percent of each set's median."""
+
     sales: int  # that are in a set
-    cod: float  # about each set's own median
-    gap: float  # the mean difference between two ratios in a set, in percent of that median
+    cod: float
+    mean_difference: float  # between two ratios in one set
 
 
-def likeness(study: Study, sets: Grouping) -> Likeness | None:
-    count = len(sets.names) - (sets.names[-1] == BLANK_GROUP)
-    if not count:
-        return None
-    strata, order = Strata.gather(sets.codes[inside := sets.codes < count])
-    ratios = strata.sorted(study.pairs.ratios[inside][order])
-    ratios /= strata.each(strata.median(ratios))
-    n, place = strata.each(strata.n), strata.running(np.ones(len(ratios)))
-    # One sale in each set goes to fix its median, as in Bonett and Seier's estimate.
-    cod = np.sum(np.abs(ratios - 1)) / (len(ratios) - count)
-    gap = np.mean(2 * (2 * place - n - 1) * ratios / (n - 1))  # Gini's mean difference
-    return Likeness(count, len(ratios), 100 * float(cod), 100 * float(gap))
+def within_set_dispersion(study: RatioStudy, sets: RowGrouping) -> WithinSetDispersion:
+    """Pool the COD and Gini's mean difference over the sets. There must be at least one."""
+    in_a_set = sets.codes < sets.nonblank_count
+    strata, order = Strata.from_codes(sets.codes[in_a_set])
+    ratios = strata.sort(study.pairs.ratios[in_a_set][order])
+    ratios /= strata.broadcast(strata.median(ratios))
+    n, rank = strata.broadcast(strata.n), strata.cumsum(np.ones(len(ratios)))
+    # Each set's median costs one degree of freedom, as in Bonett and Seier's estimate.
+    cod = np.sum(np.abs(ratios - 1)) / (len(ratios) - sets.nonblank_count)
+    mean_difference = np.mean(2 * (2 * rank - n - 1) * ratios / (n - 1))
+    return WithinSetDispersion(len(ratios), 100 * float(cod), 100 * float(mean_difference))

@@ -1,4 +1,4 @@
-"""Confidence limits for the measures of level, uniformity and bias. None uses chance."""
+"""Confidence intervals for the ratio statistics. All are closed forms: nothing is resampled."""
 
 from functools import cache
 from typing import TypeAlias
@@ -7,111 +7,127 @@ import numpy as np
 from scipy import special
 
 from appraisal.arrays import BoolArray, FloatArray
-from appraisal.ratios.statistics import Ratios
+from appraisal.ratios.statistics import StratifiedRatios
 from appraisal.ratios.strata import Strata
 
-Limits: TypeAlias = tuple[FloatArray, FloatArray, FloatArray]  # the figure, low and high
-_SMALL = 30
+Intervals: TypeAlias = tuple[FloatArray, FloatArray, FloatArray]  # estimate, low, high; by group
+_SMALL_SAMPLE = 30
 
 
-def z_for(confidence: float) -> float:
+def z_critical(confidence: float) -> float:
     return float(special.ndtri((1 + confidence) / 2))
 
 
-def t_for(confidence: float, df: FloatArray) -> FloatArray:
+def _t_critical(confidence: float, df: FloatArray) -> FloatArray:
     return np.asarray(special.stdtrit(df, (1 + confidence) / 2), np.float64)
 
 
-def around(figure: FloatArray, margin: FloatArray) -> Limits:
-    return figure, figure - margin, figure + margin
+def plus_or_minus(estimate: FloatArray, margin: FloatArray) -> Intervals:
+    return estimate, estimate - margin, estimate + margin
 
 
-def jackknife_margin(without_each: FloatArray, strata: Strata, confidence: float) -> FloatArray:
-    """From the figure as it would be without each sale in turn."""
+def jackknife_margin(leave_one_out: FloatArray, strata: Strata, confidence: float) -> FloatArray:
+    """Return t × sd(θ) × (n − 1) / √n, where θ is the statistic with each sale left out in turn."""
     n = strata.n
-    return t_for(confidence, n - 1) * strata.sd(without_each) * (n - 1) / np.sqrt(n)
+    return _t_critical(confidence, n - 1) * strata.std(leave_one_out) * (n - 1) / np.sqrt(n)
 
 
 @cache
-def _exact_place(n: int, confidence: float) -> float:
-    """Of the median's lower limit, by the binomial. NaN if even the whole range falls short."""
-    coverage = 1 - 2 * special.bdtr(np.arange(n + 1), n, 0.5)  # of the places 1, 2, 3…
+def _binomial_rank(n: int, confidence: float) -> float:
+    """Return the interpolated rank of the median's lower limit, or NaN if n is too small."""
+    # coverage[d - 1] is the chance that the ranks d to n + 1 − d contain the median.
+    coverage = 1 - 2 * special.bdtr(np.arange(n + 1), n, 0.5)
     d = int(np.sum(coverage >= confidence))
     if not d:
         return np.nan
     return float(d + (coverage[d - 1] - confidence) / (coverage[d - 1] - coverage[d]))
 
 
-def median(r: Ratios, confidence: float) -> Limits:
-    n, even = r.strata.n, r.strata.sizes % 2 == 0
-    place = (n + 1 + even) / 2 - np.ceil(z_for(confidence) * np.sqrt(n) / 2 + even / 2)
-    place[n <= _SMALL] = [_exact_place(int(size), confidence) for size in n[n <= _SMALL]]
-    return r.median, r.nth(place), r.nth(n + 1 - place)
+def median_interval(sales: StratifiedRatios, confidence: float) -> Intervals:
+    """Return the ratios z√n / 2 ranks from the middle. Small samples take exact binomial ranks."""
+    n = sales.strata.n
+    is_even = sales.strata.sizes % 2 == 0
+    rank = (n + 1 + is_even) / 2 - np.ceil(z_critical(confidence) * np.sqrt(n) / 2 + is_even / 2)
+    is_small = n <= _SMALL_SAMPLE
+    rank[is_small] = [_binomial_rank(int(size), confidence) for size in n[is_small]]
+    return sales.median, sales.at_rank(rank), sales.at_rank(n + 1 - rank)
 
 
-def mean(r: Ratios, confidence: float) -> Limits:
-    n = r.strata.n
-    return around(r.mean, t_for(confidence, n - 1) * r.sd / np.sqrt(n))
+def mean_interval(sales: StratifiedRatios, confidence: float) -> Intervals:
+    """Return mean(r) ± t × sd(r) / √n."""
+    n = sales.strata.n
+    return plus_or_minus(sales.mean, _t_critical(confidence, n - 1) * sales.std / np.sqrt(n))
 
 
-def weighted_mean(r: Ratios, confidence: float) -> Limits:
-    strata, n = r.strata, r.strata.n
-    misses = r.values - strata.each(r.weighted_mean) * r.prices
-    error = np.sqrt(strata.sum(misses**2) / (n * (n - 1))) / strata.mean(r.prices)
-    return around(r.weighted_mean, t_for(confidence, n - 1) * error)
+def weighted_mean_interval(sales: StratifiedRatios, confidence: float) -> Intervals:
+    """Return W ± t × √(Σ(A − WS)² / (n(n − 1))) / mean(S), where W = ΣA / ΣS."""
+    strata, n = sales.strata, sales.strata.n
+    residuals = sales.values - strata.broadcast(sales.weighted_mean) * sales.prices
+    standard_error = np.sqrt(strata.sum(residuals**2) / (n * (n - 1))) / strata.mean(sales.prices)
+    return plus_or_minus(sales.weighted_mean, _t_critical(confidence, n - 1) * standard_error)
 
 
-def cod(r: Ratios, confidence: float) -> Limits:
-    """Bonett and Seier's."""
-    n, tau = r.strata.n, r.cod / 100 * r.median
-    delta, gamma = (r.mean - r.median) / tau, (r.sd / tau) ** 2
+def cod_interval(sales: StratifiedRatios, confidence: float) -> Intervals:
+    """Return Bonett and Seier's interval for the COD = 100τ / M, where τ = mean(|r − M|).
+
+    It divides an interval for τ by one for M. Both are narrowed by k, which makes their margins
+    add up to that of ln τ − ln M.
+    """
+    n = sales.strata.n
+    tau = sales.cod / 100 * sales.median
+    delta = (sales.mean - sales.median) / tau
+    gamma = (sales.std / tau) ** 2
     a = np.round((n + 1) / 2 - np.sqrt(n))
-    e1 = np.log(r.nth(n + 1 - a) / r.nth(a)) / 4
-    e2 = np.sqrt((gamma + delta**2 - 1) / n)
-    k = np.sqrt(e1**2 + e2**2 - 2 * delta * e1 / np.sqrt(n)) / (e1 + e2)
-    c = np.where(n < _SMALL, t_for(confidence, n - 1), z_for(confidence))
-    q = np.maximum(np.round((n + 1) / 2 - k * c * np.sqrt(n / 4)), 1)
-    total, width = 100 * tau * n / (n - 1), np.exp(k * c * e2)
-    low, high = total / width / r.nth(n + 1 - q), total * width / r.nth(q)
-    alike = (tau == 0) & (a >= 1)
-    return r.cod, np.where(alike, 0, low), np.where(alike, 0, high)
+    se_median = np.log(sales.at_rank(n + 1 - a) / sales.at_rank(a)) / 4  # of ln M
+    se_tau = np.sqrt((gamma + delta**2 - 1) / n)  # of ln τ
+    se_difference = np.sqrt(se_median**2 + se_tau**2 - 2 * delta * se_median / np.sqrt(n))
+    k = se_difference / (se_median + se_tau)
+    critical = np.where(n < _SMALL_SAMPLE, _t_critical(confidence, n - 1), z_critical(confidence))
+    rank = np.maximum(np.round((n + 1) / 2 - k * critical * np.sqrt(n / 4)), 1)
+    numerator = 100 * tau * n / (n - 1)
+    factor = np.exp(k * critical * se_tau)
+    low = numerator / factor / sales.at_rank(n + 1 - rank)
+    high = numerator * factor / sales.at_rank(rank)
+    all_equal = (tau == 0) & (a >= 1)
+    return sales.cod, np.where(all_equal, 0, low), np.where(all_equal, 0, high)
 
 
-def cov(r: Ratios, confidence: float) -> Limits:
-    """The jackknife, on the scale of logarithms so that the limits stay above zero."""
-    strata, n = r.strata, r.strata.each(r.strata.n)
-    off = strata.centred(r.ratios)
-    squares = np.maximum(strata.each(strata.sum(off**2)) - off**2 * n / (n - 1), 0)
-    without = 100 * np.sqrt(squares / (n - 2)) / (strata.each(r.mean) - off / (n - 1))
-    width = np.exp(jackknife_margin(without, strata, confidence) / np.where(r.cov, r.cov, 1))
-    return r.cov, r.cov / width, r.cov * width
+def cov_interval(sales: StratifiedRatios, confidence: float) -> Intervals:
+    """Return the jackknife interval, on the log scale so that its limits stay positive."""
+    strata, n = sales.strata, sales.strata.broadcast(sales.strata.n)
+    centered = strata.demean(sales.ratios)
+    squares = np.maximum(strata.broadcast(strata.sum(centered**2)) - centered**2 * n / (n - 1), 0)
+    means = strata.broadcast(sales.mean) - centered / (n - 1)
+    margin = jackknife_margin(100 * np.sqrt(squares / (n - 2)) / means, strata, confidence)
+    factor = np.exp(margin / np.where(sales.cov, sales.cov, 1))
+    return sales.cov, sales.cov / factor, sales.cov * factor
 
 
-def prd(r: Ratios, confidence: float) -> Limits:
-    strata = r.strata
-    ratios, values, prices = (
-        strata.each(strata.sum(x)) - x for x in (r.ratios, r.values, r.prices)
-    )
-    without = ratios / strata.each(strata.n - 1) / (values / prices)
-    return around(r.prd, jackknife_margin(without, strata, confidence))
+def prd_interval(sales: StratifiedRatios, confidence: float) -> Intervals:
+    """Return the jackknife interval."""
+    strata = sales.strata
+
+    def sum_of_others(x: FloatArray) -> FloatArray:
+        return strata.broadcast(strata.sum(x)) - x
+
+    means = sum_of_others(sales.ratios) / strata.broadcast(strata.n - 1)
+    weighted_means = sum_of_others(sales.values) / sum_of_others(sales.prices)
+    return plus_or_minus(sales.prd, jackknife_margin(means / weighted_means, strata, confidence))
 
 
-def prb(r: Ratios, confidence: float) -> Limits:
-    strata, df = r.strata, r.strata.n - 2
-    misses = strata.centred(r.departures) - strata.each(r.prb) * r.doublings
-    error = np.sqrt(strata.sum(misses**2) / df / strata.sum(r.doublings**2))
-    return around(r.prb, t_for(confidence, df) * error)
+def prb_interval(sales: StratifiedRatios, confidence: float) -> Intervals:
+    """Return the t interval of a least-squares slope, with n − 2 degrees of freedom."""
+    strata, df = sales.strata, sales.strata.n - 2
+    residuals = strata.demean(sales.deviations) - strata.broadcast(sales.prb) * sales.log_proxy
+    standard_error = np.sqrt(strata.sum(residuals**2) / df / strata.sum(sales.log_proxy**2))
+    return plus_or_minus(sales.prb, _t_critical(confidence, df) * standard_error)
 
 
-def share(chosen: BoolArray, strata: Strata, confidence: float) -> Limits:
-    """In percent, with Wilson's limits."""
-    p, n, z = strata.mean(chosen), strata.n, z_for(confidence)
-    centre, margin = p + z**2 / (2 * n), z * np.sqrt(p * (1 - p) / n + (z / (2 * n)) ** 2)
-    low, high = (np.clip((centre + side * margin) / (1 + z**2 / n), 0, 1) for side in (-1, 1))
+def wilson_interval(successes: BoolArray, strata: Strata, confidence: float) -> Intervals:
+    """Return the percentage of rows that are true, with Wilson's score interval."""
+    p, n, z = strata.mean(successes), strata.n, z_critical(confidence)
+    center = p + z**2 / (2 * n)
+    margin = z * np.sqrt(p * (1 - p) / n + (z / (2 * n)) ** 2)
+    low = np.clip((center - margin) / (1 + z**2 / n), 0, 1)
+    high = np.clip((center + margin) / (1 + z**2 / n), 0, 1)
     return 100 * p, 100 * low, 100 * high
-
-
-def median_with_error(x: FloatArray, strata: Strata) -> tuple[FloatArray, FloatArray]:
-    """And its standard error, were the logarithms normal."""
-    middle = strata.median(x)
-    return middle, middle * np.sqrt(np.pi / 2) * strata.sd(np.log(x)) / np.sqrt(strata.n)

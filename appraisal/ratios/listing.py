@@ -1,102 +1,104 @@
-"""The sales behind a study, and those left out of it, row by row."""
+"""The sales in a study and those excluded from it, row by row."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import IntArray
-from appraisal.ratios.pairs import Pairs
+from appraisal.ratios.pairs import ValuePricePairs
 from appraisal.tables.column import Column
 from appraisal.tables.writers.delimited import write_csv
 
-REASON = "Reason left out"
-_PLACES = {"Price": 2, "Adjusted price": 2, "Value": 2, "Ratio": 6}
-_OWN = ("Row", "Parcel", "Sale date", *_PLACES, REASON)
+REASON_COLUMN = "Reason left out"
+_DECIMALS = {"Price": 2, "Adjusted price": 2, "Value": 2, "Ratio": 6}
+_RESERVED_NAMES = ("Row", "Parcel", "Sale date", *_DECIMALS, REASON_COLUMN)
 
 
 @dataclass(frozen=True)
-class Listing:
-    """It needs no open file, so it can be kept from one page to the next."""
+class SalesListing:
+    """Some rows of a sales file, in some order. It holds no open file, so it can be cached."""
 
-    columns: dict[str, pa.Array | Column]  # each for every row of the file
-    listed: tuple[str, ...]  # the reasons for leaving a sale out
-    positions: IntArray  # in the file
-    reasons: IntArray  # places in listed; −1 for a sale in the study
+    columns: dict[str, pa.Array | Column]  # each has every row of the file
+    reasons: tuple[str, ...]  # for excluding a sale
+    positions: IntArray  # of the listed rows in the file
+    reason_codes: IntArray  # each listed row's index into `reasons`, or −1 if it is in the study
 
     @classmethod
-    def of(cls, pairs: Pairs, traits: Iterable[str] = ()) -> "Listing":
-        """The sales in the study, in its order, and then those left out."""
-        parts = [pairs.sales.positions, *map(np.sort, pairs.listed.values())]
-        reasons = np.repeat(np.arange(len(parts)) - 1, [len(part) for part in parts])
-        return cls(_columns(pairs, traits), tuple(pairs.listed), np.concatenate(parts), reasons)
+    def from_pairs(cls, pairs: ValuePricePairs, extra_columns: Iterable[str] = ()) -> Self:
+        """List the sales in the study, in its order, and then the excluded sales."""
+        parts = [pairs.sales.positions, *map(np.sort, pairs.excluded.values())]
+        reason_codes = np.repeat(np.arange(len(parts)) - 1, [len(part) for part in parts])
+        columns = _listing_columns(pairs, extra_columns)
+        return cls(columns, tuple(pairs.excluded), np.concatenate(parts), reason_codes)
 
     def __len__(self) -> int:
         return len(self.positions)
 
     @property
     def nbytes(self) -> int:
-        arrays: list[Any] = [self.positions, self.reasons]
-        for each in self.columns.values():
-            arrays += [each.values, each.spelling] if isinstance(each, Column) else [each]
+        arrays: list[Any] = [self.positions, self.reason_codes]
+        for column in self.columns.values():
+            arrays += [column.values, column.spelling] if isinstance(column, Column) else [column]
         return sum(array.nbytes for array in arrays if array is not None)
 
-    def take(self, rows: IntArray) -> "Listing":
-        return replace(self, positions=self.positions[rows], reasons=self.reasons[rows])
+    def take(self, rows: IntArray) -> Self:
+        return replace(self, positions=self.positions[rows], reason_codes=self.reason_codes[rows])
 
-    def studied(self) -> "Listing":
-        return self.take(np.flatnonzero(self.reasons < 0))
+    def included(self) -> Self:
+        return self.take(np.flatnonzero(self.reason_codes < 0))
 
-    def left_out(self) -> "Listing":
-        """By the last reason first: the trimmed sales matter most, and the unmatched least."""
-        rows = np.flatnonzero(self.reasons >= 0)
-        return self.take(rows[np.argsort(-self.reasons[rows], kind="stable")])
+    def excluded(self) -> Self:
+        """List the last reason first: trimmed sales matter most, and unmatched sales least."""
+        rows = np.flatnonzero(self.reason_codes >= 0)
+        return self.take(rows[np.argsort(-self.reason_codes[rows], kind="stable")])
 
     @property
     def names(self) -> list[str]:
-        return [*self.columns, *[REASON] * bool(np.any(self.reasons >= 0))]
+        has_excluded = np.any(self.reason_codes >= 0)
+        return [*self.columns, REASON_COLUMN] if has_excluded else list(self.columns)
 
     def column(self, name: str) -> pa.Array:
-        if name == REASON:
-            at = pa.array(self.reasons, mask=self.reasons < 0)
-            return pa.array(self.listed, pa.string()).take(at)
+        if name == REASON_COLUMN:
+            codes = pa.array(self.reason_codes, mask=self.reason_codes < 0)
+            return pa.array(self.reasons, pa.string()).take(codes)
         cells = self.columns[name].take(self.positions)
         return cells.text if isinstance(cells, Column) else cells
 
-    def sorted_by(self, name: str, descending: bool = False) -> "Listing":
-        if isinstance(trait := self.columns.get(name), Column) and trait.kind == "number":
-            keys = pa.array(trait.values[self.positions], from_pandas=True)
+    def sorted_by(self, name: str, descending: bool = False) -> Self:
+        column = self.columns.get(name)
+        if isinstance(column, Column) and column.kind == "number":
+            keys = pa.array(column.values[self.positions], from_pandas=True)
         else:
             keys = self.column(name)
         order = "descending" if descending else "ascending"
         return self.take(np.asarray(pc.array_sort_indices(keys, order), np.intp))
 
     def write_csv(self, file: IO[bytes]) -> None:
-        in_order = self.take(np.argsort(self.positions))
-        columns = {name: in_order.column(name) for name in self.names}
-        for name in _PLACES.keys() & columns.keys():
-            numbers = columns[name].to_numpy(zero_copy_only=False).round(_PLACES[name])
+        """Write the listed rows in the file's order."""
+        in_file_order = self.take(np.argsort(self.positions))
+        columns = {name: in_file_order.column(name) for name in self.names}
+        for name in _DECIMALS.keys() & columns.keys():
+            numbers = columns[name].to_numpy(zero_copy_only=False).round(_DECIMALS[name])
             columns[name] = Column(name, "number", numbers).text
         write_csv(pa.table(columns), file)
 
 
-def _columns(pairs: Pairs, traits: Iterable[str]) -> dict[str, pa.Array | Column]:
-    transfers, values = pairs.sales.transfers, pairs.source.amounts
-    prices = pairs.prices_at(np.arange(len(values)))
+def _listing_columns(pairs: ValuePricePairs, extra: Iterable[str]) -> dict[str, pa.Array | Column]:
+    transfers, values, prices = pairs.sales.transfers, pairs.source.amounts, pairs.file_prices
     columns = {"Row": pa.array(transfers.table.row_numbers)}
     if transfers.ids:
         columns["Parcel"] = transfers.labels
     if transfers.date_node:
         days = pa.array(np.floor(transfers.days), from_pandas=True)
         columns["Sale date"] = days.cast(pa.int32()).cast(pa.date32())
-    columns |= {name: transfers.table.column(name) for name in traits if name not in _OWN}
-    numbers = {
-        "Price": transfers.price,
-        **({"Adjusted price": prices} if pairs.adjusted else {}),
-        "Value": values,
-        "Ratio": np.where(values > 0, values, np.nan) / np.where(prices > 0, prices, np.nan),
-    }
-    return columns | {name: pa.array(each, from_pandas=True) for name, each in numbers.items()}
+    columns |= {name: transfers.table.column(name) for name in extra if name not in _RESERVED_NAMES}
+    amounts = {"Price": transfers.price}
+    if pairs.is_time_adjusted:
+        amounts["Adjusted price"] = prices
+    amounts["Value"] = values
+    amounts["Ratio"] = np.where(values > 0, values, np.nan) / np.where(prices > 0, prices, np.nan)
+    return columns | {name: pa.array(x, from_pandas=True) for name, x in amounts.items()}

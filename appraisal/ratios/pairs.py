@@ -7,131 +7,112 @@ from typing import Self
 import numpy as np
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray
-from appraisal.formula.flags import (
-    Flag,
-    FlagCode,
-    Severity,
-    raise_for_errors,
-)
+from appraisal.formula.flags import Flag, FlagCode, Severity, raise_for_errors
 from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Name, label
-from appraisal.ratios.measures import price_order
-from appraisal.sales.sample import Sample, Screening
-from appraisal.sales.screens import Condition
+from appraisal.formula.syntax import Name
+from appraisal.ratios.estimates import price_order
 from appraisal.sales.selection import Selection
-from appraisal.tables.table import Table
 
 
 @dataclass(frozen=True)
-class Values:
-    """A value for each row of a sales file."""
+class SaleValues:
+    """An appraised value for each row of a sales file."""
 
     name: str
     amounts: FloatArray  # NaN where there is none
     level: float = 1  # the share of market value that they aim at
-    at_sale_date: bool = False  # so they are compared with prices as they were paid
-    missing: dict[str, BoolArray] = field(default_factory=dict)  # reasons other than a blank
+    at_sale_date: bool = False  # if so, they are compared with prices not adjusted for time
+    missing: dict[str, BoolArray] = field(default_factory=dict)  # by reason, other than a blank
 
-    def gaps(self) -> dict[str, BoolArray]:
-        return self.missing | {
-            f"{self.name} is blank": np.isnan(self.amounts),
-            f"{self.name} is zero or less": self.amounts <= 0,
-        }
-
-
-def values_in(sales: Selection, column: str, level: float = 1) -> Values:
-    """From a column of the sales' own file. A cell that is not a number is refused."""
-    table = sales.transfers.table
-    name, scope = table.column(column).name, Scope(table)
-    amounts, in_use = scope.numbers(Name(name)), np.zeros(len(table), bool)
-    in_use[sales.positions] = True
-    flags = [flag.among(in_use) for flag in scope.take_flags(np.isnan(amounts))]
-    raise_for_errors(flags, table.row_numbers)
-    return Values(name, amounts, level)
-
-
-def unpriced(screening: Screening, sample: Sample) -> dict[str, IntArray]:
-    """The rows that pass the screening but have no price. A selection only counts them."""
-    transfers, wanted = screening.transfers, screening.kept
-    if sample.keep:
-        wanted = wanted & ~Condition(keep=sample.keep).excludes(transfers, wanted)
-    name, price = label(transfers.price_node), transfers.price
-    return {
-        f"{name} is blank": np.flatnonzero(wanted & np.isnan(price)),
-        f"{name} is zero or less": np.flatnonzero(wanted & (price <= 0)),
-    }
+    @classmethod
+    def from_column(cls, sales: Selection, column: str, level: float = 1) -> Self:
+        """Read a column of the sales file. Raises if a selected sale's cell is not a number."""
+        table = sales.transfers.table
+        name, scope = table.column(column).name, Scope(table)
+        amounts = scope.numbers(Name(name))
+        is_selected = np.zeros(len(table), bool)
+        is_selected[sales.positions] = True
+        flags = [flag.among(is_selected) for flag in scope.take_flags(np.isnan(amounts))]
+        raise_for_errors(flags, table.row_numbers)
+        return cls(name, amounts, level)
 
 
 @dataclass(frozen=True)
-class Pairs:
-    """Sales that have both a value and a price, in order of price."""
+class ValuePricePairs:
+    """The sales that have both a value and a price, in order of price."""
 
     sales: Selection
-    source: Values
-    listed: dict[str, IntArray]  # by reason, the places in the file of the sales left out
-    adjusted_prices: FloatArray | None  # for every row of the file, if they are adjusted for time
+    source: SaleValues
+    excluded: dict[str, IntArray]  # by reason, the positions in the file of sales with no ratio
+    adjusted_prices: FloatArray | None  # for every row of the file, if adjusted for time
 
     def __len__(self) -> int:
         return len(self.sales)
 
     @property
-    def table(self) -> Table:
-        return self.sales.table
+    def is_time_adjusted(self) -> bool:
+        return self.adjusted_prices is not None and not self.source.at_sale_date
+
+    @property
+    def file_prices(self) -> FloatArray:
+        """The price that a value is compared with, for every row of the file."""
+        if self.adjusted_prices is None or self.source.at_sale_date:
+            return self.sales.transfers.price
+        return self.adjusted_prices
+
+    @cached_property
+    def prices(self) -> FloatArray:
+        return self.file_prices[self.sales.positions]
 
     @cached_property
     def values(self) -> FloatArray:
         return self.source.amounts[self.sales.positions]
 
     @cached_property
-    def sold_for(self) -> FloatArray:
-        return self.sales.transfers.price[self.sales.positions]
-
-    @property
-    def adjusted(self) -> bool:
-        return self.adjusted_prices is not None and not self.source.at_sale_date
-
-    @cached_property
-    def prices(self) -> FloatArray:
-        return self.prices_at(self.sales.positions)
-
-    def prices_at(self, positions: IntArray) -> FloatArray:
-        adjusted = self.adjusted_prices if self.adjusted else None
-        return (self.sales.transfers.price if adjusted is None else adjusted)[positions]
-
-    @cached_property
     def ratios(self) -> FloatArray:
         return self.values / self.prices
-
-    @cached_property
-    def ranks(self) -> FloatArray:
-        """Of the ratios, counted from the middle. Ties share their mean."""
-        _, codes, ties = np.unique(self.ratios, return_inverse=True, return_counts=True)
-        return np.asarray((np.cumsum(ties) - (ties - 1) / 2)[codes] - (len(codes) + 1) / 2)
 
     @cached_property
     def median(self) -> float:
         return float(np.median(self.ratios))
 
-    def without(self, reasons: dict[str, BoolArray]) -> Self:
-        """Each sale is counted and listed under the first reason that it meets."""
-        gone, flags, listed = np.zeros(len(self), bool), [], dict(self.listed)
-        for reason, meets in reasons.items():
-            if len(rows := np.flatnonzero(meets & ~gone)):
-                gone[rows] = True
+    @cached_property
+    def centered_ranks(self) -> FloatArray:
+        """Each ratio's rank less the mean rank, with ties averaged."""
+        _, codes, ties = np.unique(self.ratios, return_inverse=True, return_counts=True)
+        return np.asarray((np.cumsum(ties) - (ties - 1) / 2)[codes] - (len(codes) + 1) / 2)
+
+    def exclude(self, masks: dict[str, BoolArray]) -> Self:
+        """Leave out the sales in each reason's mask. A sale is listed under its first reason."""
+        flags, excluded = [], dict(self.excluded)
+        is_excluded = np.zeros(len(self), bool)
+        for reason, mask in masks.items():
+            rows = np.flatnonzero(mask & ~is_excluded)
+            if len(rows):
+                is_excluded[rows] = True
                 flags.append(Flag(Severity.MISSING, FlagCode.SCREENED_OUT, rows, content=reason))
-                listed[reason] = self.sales.positions[rows]
-        return replace(self, sales=self.sales.without(flags)[0], listed=listed) if flags else self
+                excluded[reason] = self.sales.positions[rows]
+        if not flags:
+            return self
+        return replace(self, sales=self.sales.without(flags)[0], excluded=excluded)
 
-    def lacking(self, values: Values) -> dict[str, BoolArray]:
-        return {reason: rows[self.sales.positions] for reason, rows in values.gaps().items()}
+    def exclude_unvalued(self, values: SaleValues) -> Self:
+        """Leave out the sales that have no positive value in `values`."""
+        masks = values.missing | {
+            f"{values.name} is blank": np.isnan(values.amounts),
+            f"{values.name} is zero or less": values.amounts <= 0,
+        }
+        return self.exclude({reason: mask[self.sales.positions] for reason, mask in masks.items()})
 
 
-def pair(sales: Selection, values: Values, listed: dict[str, IntArray] | None = None) -> Pairs:
-    adjusted = None
+def pair_values(
+    sales: Selection, values: SaleValues, unpriced: dict[str, IntArray] | None = None
+) -> ValuePricePairs:
+    """Pair each sale with its value. `unpriced` has the rows already left out, by reason."""
+    adjusted_prices = None
     if sales.factors is not None:
-        adjusted = np.full(len(sales.transfers.table), np.nan)
-        adjusted[sales.positions] = sales.transfers.price[sales.positions] * sales.factors
-    listed = {why: rows for why, rows in (listed or {}).items() if len(rows)}
-    every = Pairs(sales, values, listed, adjusted)
-    kept = every.without(every.lacking(values))
-    return replace(kept, sales=kept.sales.take(price_order(kept.values, kept.prices)))
+        adjusted_prices = np.full(len(sales.transfers.table), np.nan)
+        adjusted_prices[sales.positions] = sales.transfers.price[sales.positions] * sales.factors
+    excluded = {reason: rows for reason, rows in (unpriced or {}).items() if len(rows)}
+    pairs = ValuePricePairs(sales, values, excluded, adjusted_prices).exclude_unvalued(values)
+    return replace(pairs, sales=pairs.sales.take(price_order(pairs.values, pairs.prices)))

@@ -1,7 +1,8 @@
-"""The parcels, sold and unsold, and how their values reach the sales."""
+"""The population of parcels, sold and unsold, and the matching of sales to it by parcel id."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,142 +12,146 @@ from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.identity import parcel_labels, without_zeros
-from appraisal.ratios.pairs import Values
+from appraisal.ratios.pairs import SaleValues
 from appraisal.sales.roles import Roles
 from appraisal.sales.selection import Selection
 from appraisal.tables.table import Table
 from appraisal.tables.text import distinct
 
-_UNMATCHED, _AMBIGUOUS = -1, -2
+_UNMATCHED = -1  # in place of a row: no row has that id
+_AMBIGUOUS = -2  # in place of a row: the rows with that id have different values
 
 
 @dataclass(frozen=True)
-class Population:
-    name: str  # of the file or the roll
+class ParcelPopulation:
+    """The parcels of a file or a roll, and optionally the column that holds their values."""
+
+    name: str
     table: Table
-    labels: TextArray
+    ids: TextArray
     roles: Roles
     value_name: str = ""
     amounts: FloatArray | None = None  # NaN where a parcel has no value
     level: float = 1
-    missing: dict[str, BoolArray] = field(default_factory=dict)  # reasons other than a blank
-    id_parts: int | None = None  # how much of an id names the parcel, if the rest names a card
+    missing: dict[str, BoolArray] = field(default_factory=dict)  # by reason, other than a blank
+    id_parts: int | None = None  # how many parts of an id name the parcel, if the last is a card
 
     @classmethod
-    def of(cls, name: str, table: Table, roles: Roles) -> "Population":
+    def from_table(cls, name: str, table: Table, roles: Roles) -> Self:
         return cls(name, table, parcel_labels(table, roles.id_expressions), roles)
 
-    def valued_by(self, column: str, level: float) -> "Population":
-        found = self.table.column(column)
-        if found.kind != "number":
-            raise AppraisalError(f"{found.name} in {self.name} is not a column of numbers.")
-        unread = {f"{found.name} is not a number": found.unreadable()}
-        return replace(
-            self, value_name=found.name, amounts=found.numbers(), level=level, missing=unread
-        )
+    def with_values(self, column_name: str, level: float) -> Self:
+        column = self.table.column(column_name)
+        if column.kind != "number":
+            raise AppraisalError(f"{column.name} in {self.name} is not a column of numbers.")
+        missing = {f"{column.name} is not a number": column.unreadable()}
+        amounts = column.numbers()
+        return replace(self, value_name=column.name, amounts=amounts, level=level, missing=missing)
 
     @cached_property
     def values(self) -> FloatArray:
         return np.full(len(self.table), np.nan) if self.amounts is None else self.amounts
 
     @cached_property
-    def in_order(self) -> bool:
-        """As a roll usually is, which shows far more quickly than hashing that no id repeats."""
-        return bool(pc.all(pc.less(self.labels[:-1], self.labels[1:]), skip_nulls=False).as_py())
+    def ids_increase(self) -> bool:
+        """Whether the ids strictly increase, which proves them unique far faster than hashing."""
+        return bool(pc.all(pc.less(self.ids[:-1], self.ids[1:]), skip_nulls=False).as_py())
 
     @cached_property
-    def parcels(self) -> IntArray:
-        """A row for each parcel, however many it has, unless they disagree on its value."""
-        if self.in_order:
+    def parcel_rows(self) -> IntArray:
+        """One row for each parcel. A parcel whose rows disagree on its value has none."""
+        if self.ids_increase:
             return np.arange(len(self.table))
-        codes, labels = distinct(self.labels)
-        rows = self._speakers(codes, len(labels))
-        return np.sort(
-            np.r_[rows[(rows >= 0) & ~_blank(labels)], np.flatnonzero(_blank(self.labels))]
-        )
+        codes, unique_ids = distinct(self.ids)
+        rows = self._first_rows(codes, len(unique_ids))
+        rows_with_id = rows[(rows >= 0) & ~_is_blank(unique_ids)]
+        return np.sort(np.r_[rows_with_id, np.flatnonzero(_is_blank(self.ids))])
 
-    def _speakers(self, codes: IntArray, size: int) -> IntArray:
-        """For each code, the first row that has it, if all those rows have one value."""
-        rows = np.flatnonzero(codes >= 0)[::-1]
-        first = np.full(size, _UNMATCHED)
-        first[codes[rows]] = rows
-        own, others = self.values[rows], self.values[first[codes[rows]]]
-        first[codes[rows[(own != others) & ~(np.isnan(own) & np.isnan(others))]]] = _AMBIGUOUS
-        return first
+    def _first_rows(self, codes: IntArray, code_count: int) -> IntArray:
+        """Return the first row that has each code, or _UNMATCHED or _AMBIGUOUS."""
+        rows = np.flatnonzero(codes >= 0)[::-1]  # reversed, since the last assignment wins
+        first_rows = np.full(code_count, _UNMATCHED)
+        first_rows[codes[rows]] = rows
+        values, first_values = self.values[rows], self.values[first_rows[codes[rows]]]
+        differs = (values != first_values) & ~(np.isnan(values) & np.isnan(first_values))
+        first_rows[codes[rows[differs]]] = _AMBIGUOUS
+        return first_rows
 
-    def rows_for(self, labels: TextArray) -> IntArray:
-        """Each label's row, or below zero. An id not found as it is spelt may have lost zeros."""
-        codes, wanted = distinct(labels)
-        found = self._find(self.labels, wanted)
-        lost = np.flatnonzero(found == _UNMATCHED)
-        if len(lost) and any(pc.any(pc.starts_with(x, "0")).as_py() for x in (self.labels, wanted)):
-            # A parcel that has its exact match is not also another id's.
-            spare = np.flatnonzero(~np.asarray(pc.is_in(self.labels, wanted)))
-            short_codes, short = distinct(_unpadded(wanted.take(lost)))
-            again = np.full(len(self.labels), -1)
-            again[spare] = pc.index_in(_unpadded(self.labels.take(spare)), short).fill_null(-1)
-            found[lost] = self._speakers(again, len(short))[short_codes]
-        found[_blank(wanted)] = _UNMATCHED
-        return np.append(found, _UNMATCHED)[codes]
+    def find_rows(self, ids: TextArray) -> IntArray:
+        """Return each id's row, or a negative number. An unmatched id is retried without zeros."""
+        codes, wanted = distinct(ids)
+        exact_codes = np.asarray(pc.index_in(self.ids, wanted).fill_null(-1))
+        rows = self._first_rows(exact_codes, len(wanted))
+        unmatched = np.flatnonzero(rows == _UNMATCHED)
+        if len(unmatched) and (_has_leading_zero(self.ids) or _has_leading_zero(wanted)):
+            # A parcel that matches one id exactly cannot also match another loosely.
+            unclaimed = np.flatnonzero(~np.asarray(pc.is_in(self.ids, wanted)))
+            stripped_codes, stripped = distinct(_strip_zeros(wanted.take(unmatched)))
+            loose_codes = np.full(len(self.ids), -1)
+            candidates = _strip_zeros(self.ids.take(unclaimed))
+            loose_codes[unclaimed] = pc.index_in(candidates, stripped).fill_null(-1)
+            rows[unmatched] = self._first_rows(loose_codes, len(stripped))[stripped_codes]
+        rows[_is_blank(wanted)] = _UNMATCHED
+        return np.append(rows, _UNMATCHED)[codes]  # a null id has the code −1
 
-    def _find(self, own: TextArray, wanted: TextArray) -> IntArray:
-        return self._speakers(np.asarray(pc.index_in(own, wanted).fill_null(-1)), len(wanted))
+    def match_sales(self, sales: Selection) -> IntArray:
+        """Return the parcel's row for every row of the sales file, or a negative number."""
+        rows = np.full(len(sales.transfers.table), _UNMATCHED)
+        ids = parcel_labels(sales.table, sales.transfers.ids[: self.id_parts])
+        rows[sales.positions] = self.find_rows(ids)
+        return rows
 
 
-def _blank(labels: TextArray) -> BoolArray:
-    return np.asarray(pc.equal(pc.utf8_trim(labels, "-"), "").fill_null(True))
+def _is_blank(ids: TextArray) -> BoolArray:
+    return np.asarray(pc.equal(pc.utf8_trim(ids, "-"), "").fill_null(True))
 
 
-def _unpadded(labels: TextArray) -> TextArray:
-    composite = pc.any(pc.match_substring(labels, "-0")).as_py()
-    return without_zeros(labels) if composite else pc.utf8_ltrim(labels, "0")  # far quicker
+def _has_leading_zero(ids: TextArray) -> bool:
+    return bool(pc.any(pc.starts_with(ids, "0")).as_py())
+
+
+def _strip_zeros(ids: TextArray) -> TextArray:
+    has_padded_parts = pc.any(pc.match_substring(ids, "-0")).as_py()
+    return without_zeros(ids) if has_padded_parts else pc.utf8_ltrim(ids, "0")  # ltrim is faster
 
 
 @dataclass(frozen=True)
-class Match:
-    """Each row of a sales file, found in a population."""
+class ParcelMatch:
+    """A population, and the result of its `match_sales`."""
 
-    population: Population
+    population: ParcelPopulation
     rows: IntArray
 
-    @classmethod
-    def of(cls, sales: Selection, population: Population) -> "Match":
-        rows = np.full(len(sales.transfers.table), _UNMATCHED)
-        labels = parcel_labels(sales.table, sales.transfers.ids[: population.id_parts])
-        rows[sales.positions] = population.rows_for(labels)
-        return cls(population, rows)
-
-    def again(self, other: Population) -> "Match | None":
-        """In another population, if that is only other values of the same parcels."""
-        same = other.labels is self.population.labels and other.in_order
-        return replace(self, population=other) if same else None
-
-    def values(self, sales: Selection) -> Values:
+    def sale_values(self, sales: Selection) -> SaleValues:
+        """Return the value of each sale's parcel."""
         parcels, rows = self.population, self.rows
         if np.all(rows == _UNMATCHED):
-            ours, theirs = (pa.array(x[:2]).to_pylist() for x in (sales.labels, parcels.labels))
+            sale_ids = formatting.comma_list(pa.array(sales.labels[:2]).to_pylist())
+            parcel_ids = formatting.comma_list(pa.array(parcels.ids[:2]).to_pylist())
             raise AppraisalError(
-                f"No sale's parcel is in {parcels.name}. The sales have ids such as "
-                f"{formatting.comma_list(ours)}, and it has {formatting.comma_list(theirs)}. "
-                "Check the parcel id of each file."
+                f"No sale's parcel is in {parcels.name}. The sales have ids such as {sale_ids}, "
+                f"and it has {parcel_ids}. Check the parcel id of each file."
             )
         missing = {
             f"the parcel is not in {parcels.name}": rows == _UNMATCHED,
             f"the parcel has several values in {parcels.name}": rows == _AMBIGUOUS,
-        } | {why: (rows >= 0) & at[np.maximum(rows, 0)] for why, at in parcels.missing.items()}
+        }
+        for reason, mask in parcels.missing.items():
+            missing[reason] = (rows >= 0) & mask[np.maximum(rows, 0)]
         amounts = np.where(rows < 0, np.nan, parcels.values[np.maximum(rows, 0)])
-        return Values(parcels.value_name, amounts, parcels.level, missing=missing)
+        return SaleValues(parcels.value_name, amounts, parcels.level, missing=missing)
 
-    def sold(self, sales: Selection) -> BoolArray:
-        """For each of the population's rows, whether it is among these sales."""
-        rows, sold = self.rows[sales.positions], np.zeros(len(self.population.table), bool)
-        sold[rows[rows >= 0]] = True
-        return sold
+    def is_sold(self, sales: Selection) -> BoolArray:
+        """Mask the population's rows that are among these sales."""
+        rows = self.rows[sales.positions]
+        is_sold = np.zeros(len(self.population.table), bool)
+        is_sold[rows[rows >= 0]] = True
+        return is_sold
 
-    def described(self, sales: Selection) -> Selection:
-        """The sales with those of the parcels' columns that they lack."""
-        own, other = sales.transfers.table, self.population.table
-        added = [name for name in other.names if not own.find(name)]
-        table = own.deriving(added, lambda name: other.column(name).take_or_blank(self.rows))
-        transfers = replace(sales.transfers, table=table)
-        return replace(sales, transfers=transfers, table=table.take(sales.positions))
+    def add_parcel_columns(self, sales: Selection) -> Selection:
+        """Return the sales with the population's columns that they lack."""
+        table, parcels = sales.transfers.table, self.population.table
+        added = [name for name in parcels.names if not table.find(name)]
+        joined = table.deriving(added, lambda name: parcels.column(name).take_or_blank(self.rows))
+        transfers = replace(sales.transfers, table=joined)
+        return replace(sales, transfers=transfers, table=joined.take(sales.positions))

@@ -1,4 +1,8 @@
-"""The IAAO's measures of the level, uniformity and equity of values against prices."""
+"""Point estimates of level, uniformity and vertical equity (IAAO Standard on Ratio Studies).
+
+Throughout this package A is the appraised value, S the sale price, r = A / S the ratio, M the
+median ratio and n the number of sales.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +15,7 @@ from appraisal.ratios.strata import Strata
 
 @dataclass(frozen=True)
 class RatioStatistics:
-    """The figures that a run keeps."""
+    """The point estimates that are stored with a model's results."""
 
     n: int
     median: float
@@ -22,14 +26,14 @@ class RatioStatistics:
     prb: float
 
 
-def worth_of(values: FloatArray, prices: FloatArray, median: FloatArray | float) -> FloatArray:
-    """Half price and half value. Ranking by either alone would make fair values look tilted."""
+def value_proxy(values: FloatArray, prices: FloatArray, median: FloatArray | float) -> FloatArray:
+    """Return (S + A / M) / 2. Ranking sales by S or A alone makes fair values look biased."""
     return (prices + values / median) / 2
 
 
 @dataclass(frozen=True)
-class Ratios:
-    """Each measure is an array with a figure for every group, NaN where there is none."""
+class StratifiedRatios:
+    """Sales in groups. Each statistic has an element for each group, NaN where it is undefined."""
 
     values: FloatArray
     prices: FloatArray
@@ -40,15 +44,16 @@ class Ratios:
         return self.values / self.prices
 
     @cached_property
-    def ordered(self) -> FloatArray:
-        return self.strata.sorted(self.ratios)
+    def _sorted_ratios(self) -> FloatArray:
+        return self.strata.sort(self.ratios)
 
-    def nth(self, place: FloatArray) -> FloatArray:
-        return self.strata.nth(self.ordered, place)
+    def at_rank(self, rank: FloatArray) -> FloatArray:
+        """Return each group's ratio of that rank, where 1 is the lowest."""
+        return self.strata.order_statistic(self._sorted_ratios, rank)
 
     @cached_property
     def median(self) -> FloatArray:
-        return self.nth((self.strata.n + 1) / 2)
+        return self.at_rank((self.strata.n + 1) / 2)
 
     @cached_property
     def mean(self) -> FloatArray:
@@ -59,55 +64,63 @@ class Ratios:
         return self.strata.sum(self.values) / self.strata.sum(self.prices)
 
     @cached_property
-    def sd(self) -> FloatArray:
-        return self.strata.sd(self.ratios)
+    def std(self) -> FloatArray:
+        return self.strata.std(self.ratios)
 
     @cached_property
-    def departures(self) -> FloatArray:
-        """Each ratio's distance from the median, as a share of it."""
-        median = self.strata.each(np.where(self.median > 0, self.median, np.nan))
+    def deviations(self) -> FloatArray:
+        """Each sale's relative deviation from the median: (r − M) / M."""
+        median = self.strata.broadcast(np.where(self.median > 0, self.median, np.nan))
         return (self.ratios - median) / median
 
     @cached_property
-    def worth(self) -> FloatArray:
-        return worth_of(self.values, self.prices, self.strata.each(self.median))
+    def proxy(self) -> FloatArray:
+        return value_proxy(self.values, self.prices, self.strata.broadcast(self.median))
+
+    @cached_property
+    def log_proxy(self) -> FloatArray:
+        """Each sale's log₂(value proxy), less the mean of that in its group."""
+        usable = self.proxy > 0  # a model can give a sale a negative value
+        logs = np.log2(np.where(usable, self.proxy, 1))
+        means = self.strata.sum(logs) / self.strata.sum(usable)
+        return usable * (logs - self.strata.broadcast(means))
 
     @cached_property
     def cod(self) -> FloatArray:
-        """Mean absolute distance from the median ratio, as a percentage of it."""
-        return 100 * self.strata.mean(np.abs(self.departures))
+        """The coefficient of dispersion: 100 × mean(|r − M|) / M."""
+        return 100 * self.strata.mean(np.abs(self.deviations))
 
     @cached_property
     def cov(self) -> FloatArray:
-        return 100 * self.sd / self.mean
+        """The coefficient of variation: 100 × sd(r) / mean(r)."""
+        return 100 * self.std / self.mean
 
     @cached_property
     def prd(self) -> FloatArray:
+        """The price-related differential: mean(r) / (ΣA / ΣS)."""
         return self.mean / np.where(self.weighted_mean == 0, np.nan, self.weighted_mean)
 
     @cached_property
-    def doublings(self) -> FloatArray:
-        """log₂ of worth, from its group's mean."""
-        usable = self.worth > 0  # a model can give a sale a value below zero
-        logs, strata = np.log2(np.where(usable, self.worth, 1)), self.strata
-        return usable * (logs - strata.each(strata.sum(logs) / strata.sum(usable)))
-
-    @cached_property
     def prb(self) -> FloatArray:
-        """The slope of the departures on the doublings. NaN if worth does not vary."""
-        squares = self.strata.sum(self.doublings**2)
-        slope = self.strata.sum(self.doublings * self.departures) / squares
-        return np.where(squares > 1e-20 * self.strata.n, slope, np.nan)
+        """The price-related bias: the least-squares slope of (r − M) / M on log₂(value proxy)."""
+        sum_of_squares = self.strata.sum(self.log_proxy**2)
+        slope = self.strata.sum(self.log_proxy * self.deviations) / sum_of_squares
+        proxy_varies = sum_of_squares > 1e-20 * self.strata.n
+        return np.where(proxy_varies, slope, np.nan)
 
 
 def ratio_statistics(values: FloatArray, prices: FloatArray) -> RatioStatistics:
-    found = Ratios(values, prices, Strata(np.array([len(values)])))
+    """Return the point estimates for one group of sales."""
+    sales = StratifiedRatios(values, prices, Strata.single(len(values)))
     with np.errstate(all="ignore"):
-        figures = found.median, found.mean, found.weighted_mean, found.cod, found.prd, found.prb
-    return RatioStatistics(len(values), *(float(figure[0]) for figure in figures))
+        statistics = sales.median, sales.mean, sales.weighted_mean, sales.cod, sales.prd, sales.prb
+    return RatioStatistics(len(values), *(float(statistic[0]) for statistic in statistics))
 
 
-def cod_of(values: FloatArray, prices: FloatArray) -> float:
-    """Alone, for callers that ask thousands of times."""
+def coefficient_of_dispersion(values: FloatArray, prices: FloatArray) -> float:
+    """Return the COD alone, for callers that need it thousands of times."""
     with np.errstate(all="ignore"):
-        return float(Ratios(values, prices, Strata(np.array([len(values)]))).cod[0])
+        return float(StratifiedRatios(values, prices, Strata.single(len(values))).cod[0])
+
+
+cod_of = coefficient_of_dispersion  # BRIDGE

@@ -7,21 +7,25 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from appraisal.arrays import BoolArray, FloatArray, IntArray
+from appraisal.arrays import FloatArray, IntArray
 
 
 @dataclass(frozen=True)
 class Strata:
-    """Groups whose rows lie one after another. None is empty."""
+    """Nonempty groups of consecutive rows. `x` always has one element for each row."""
 
     sizes: IntArray
 
     @classmethod
-    def gather(cls, codes: IntArray) -> tuple[Self, IntArray]:
-        """The groups that occur, and the order that brings each one's rows together."""
+    def single(cls, size: int) -> Self:
+        return cls(np.array([size]))
+
+    @classmethod
+    def from_codes(cls, codes: IntArray) -> tuple[Self, IntArray]:
+        """Return the groups that occur, and the row order that makes each one consecutive."""
         sizes = np.bincount(codes)
-        narrow = codes.astype(np.min_scalar_type(len(sizes)))  # NumPy then sorts by radix
-        return cls(sizes[sizes > 0]), np.argsort(narrow, kind="stable")
+        small_codes = codes.astype(np.min_scalar_type(len(sizes)))  # NumPy then sorts by radix
+        return cls(sizes[sizes > 0]), np.argsort(small_codes, kind="stable")
 
     @cached_property
     def n(self) -> FloatArray:
@@ -31,13 +35,9 @@ class Strata:
     def starts(self) -> IntArray:
         return np.cumsum(self.sizes) - self.sizes
 
-    def among(self, chosen: BoolArray) -> "Strata":
-        """Of the chosen rows, which must include one from every group."""
-        return Strata(self.sum(chosen).astype(np.intp))
-
-    def each(self, figures: FloatArray) -> FloatArray:
-        """A group's figure, for each of its rows."""
-        return figures if len(self.sizes) == 1 else np.repeat(figures, self.sizes)
+    def broadcast(self, by_group: FloatArray) -> FloatArray:
+        """Repeat each group's number for all of its rows. NumPy broadcasts a single group's."""
+        return by_group if len(self.sizes) == 1 else np.repeat(by_group, self.sizes)
 
     def sum(self, x: NDArray[Any]) -> FloatArray:
         return np.add.reduceat(x, self.starts, dtype=np.float64)
@@ -45,31 +45,31 @@ class Strata:
     def mean(self, x: NDArray[Any]) -> FloatArray:
         return self.sum(x) / self.n
 
-    def centred(self, x: FloatArray) -> FloatArray:
-        return x - self.each(self.mean(x))
-
-    def sd(self, x: FloatArray) -> FloatArray:
-        return np.sqrt(self.sum(self.centred(x) ** 2) / (self.n - 1))
-
-    def running(self, x: NDArray[Any]) -> FloatArray:
-        """Each row's total so far, within its group."""
-        totals = np.cumsum(x, dtype=np.float64)
-        return totals - self.each(totals[self.starts] - x[self.starts])
-
-    def sorted(self, x: FloatArray) -> FloatArray:
-        ordered = x.copy()
-        for start, size in zip(self.starts.tolist(), self.sizes.tolist(), strict=True):
-            ordered[start : start + size].sort()
-        return ordered
-
-    def nth(self, ordered: FloatArray, place: FloatArray) -> FloatArray:
-        """Counted from 1. Between two places it interpolates; outside the group it is NaN."""
-        inside = (place >= 1) & (place <= self.n)
-        place = np.where(inside, place, 1)
-        below, above = (
-            ordered[self.starts + whole(place).astype(np.intp) - 1] for whole in (np.floor, np.ceil)
-        )
-        return np.where(inside, below * (1 - place % 1) + above * (place % 1), np.nan)
-
     def median(self, x: FloatArray) -> FloatArray:
-        return self.nth(self.sorted(x), (self.n + 1) / 2)
+        return self.order_statistic(self.sort(x), (self.n + 1) / 2)
+
+    def demean(self, x: FloatArray) -> FloatArray:
+        return x - self.broadcast(self.mean(x))
+
+    def std(self, x: FloatArray) -> FloatArray:
+        return np.sqrt(self.sum(self.demean(x) ** 2) / (self.n - 1))
+
+    def cumsum(self, x: NDArray[Any]) -> FloatArray:
+        """Return the running total, which starts again in each group."""
+        totals = np.cumsum(x, dtype=np.float64)
+        return totals - self.broadcast(totals[self.starts] - x[self.starts])
+
+    def sort(self, x: FloatArray) -> FloatArray:
+        """Return a copy that is sorted within each group."""
+        sorted_x = x.copy()
+        for start, size in zip(self.starts.tolist(), self.sizes.tolist(), strict=True):
+            sorted_x[start : start + size].sort()
+        return sorted_x
+
+    def order_statistic(self, sorted_x: FloatArray, rank: FloatArray) -> FloatArray:
+        """Return each group's element at `rank`, from 1 to n, or NaN. A fraction interpolates."""
+        is_valid = (rank >= 1) & (rank <= self.n)
+        rank = np.where(is_valid, rank, 1)
+        below = sorted_x[self.starts + np.floor(rank).astype(np.intp) - 1]
+        above = sorted_x[self.starts + np.ceil(rank).astype(np.intp) - 1]
+        return np.where(is_valid, below * (1 - rank % 1) + above * (rank % 1), np.nan)

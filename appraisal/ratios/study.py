@@ -1,189 +1,208 @@
-"""A ratio study: values against prices, judged against a standard."""
+"""A ratio study: values compared with prices, overall and by group, against a standard."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from appraisal import formatting
-from appraisal.arrays import BoolArray, FloatArray
+from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import reference
-from appraisal.ratios import groupings
-from appraisal.ratios.groupings import Grouping
-from appraisal.ratios.measures import Figures, measure
-from appraisal.ratios.pairs import Pairs, pair, unpriced, values_in
-from appraisal.ratios.ranges import Standard, Verdict, likely_class, overall_verdict
-from appraisal.ratios.statistics import worth_of
-from appraisal.ratios.timing import prices_in_words
-from appraisal.ratios.trimming import Trim
+from appraisal.ratios.estimates import RatioEstimates, estimate_ratios
+from appraisal.ratios.groupings import (
+    MONTHS_IN_PERIOD,
+    RowGrouping,
+    choose_period,
+    group_by_age,
+    group_by_level,
+    group_by_period,
+    group_by_quantile,
+    group_by_value_decile,
+)
+from appraisal.ratios.pairs import SaleValues, ValuePricePairs, pair_values
+from appraisal.ratios.sources import StudySales
+from appraisal.ratios.standard import RatioStandard, guess_property_class
+from appraisal.ratios.statistics import value_proxy
+from appraisal.ratios.time_adjustment import describe_prices
+from appraisal.ratios.trimming import TRIMMED, OutlierTrim
+from appraisal.ratios.verdicts import RatioVerdict, overall_verdict
 from appraisal.sales.roles import Roles
-from appraisal.sales.sample import Sample, screen
-from appraisal.sales.selection import priced
+from appraisal.sales.sample import Sample
 from appraisal.tables.dates import date_of
 from appraisal.tables.frames import as_table
 from appraisal.tables.names import best_named, suggests
 from appraisal.tables.table import Table
 
-TRIMMED = "trimmed as an outlier"
-_MOST = 0.8
-
 
 @dataclass(frozen=True)
-class Study:
-    every: Pairs  # before any trimming
-    office: Standard
-    trim: Trim | None = None
-    roles: Roles = Roles()  # noqa: RUF009 (frozen)
-    time_method: str = ""  # in words, where prices are adjusted
-    seen: bool = False  # the values come from a model that was fitted to these sales
+class RatioStudy:
+    """One set of values tested on one set of sales. Everything is computed on first use."""
+
+    untrimmed_pairs: ValuePricePairs
+    office_standard: RatioStandard
+    trim: OutlierTrim | None = None
+    roles: Roles = field(default_factory=Roles)
+    time_method: str = ""  # how prices were adjusted for time, for display
+    in_sample: bool = False  # the values come from a model that was fitted to these sales
 
     @cached_property
-    def standard(self) -> Standard:
-        return replace(self.office, level=self.every.source.level)
+    def standard(self) -> RatioStandard:
+        """The office's standard, at the level that these values aim at."""
+        return replace(self.office_standard, level=self.untrimmed_pairs.source.level)
 
     @cached_property
     def outliers(self) -> BoolArray:
-        ratios = self.every.ratios
+        ratios = self.untrimmed_pairs.ratios
         return self.trim.outliers(ratios) if self.trim else np.zeros(len(ratios), bool)
 
     @cached_property
-    def pairs(self) -> Pairs:
-        return self.every.without({TRIMMED: self.outliers})
+    def pairs(self) -> ValuePricePairs:
+        """The sales in the study, after any trimming."""
+        return self.untrimmed_pairs.exclude({TRIMMED: self.outliers})
 
     @cached_property
-    def overall(self) -> Figures:
+    def overall(self) -> RatioEstimates:
         return self.measure(self.pairs)[0]
 
     @cached_property
-    def untrimmed(self) -> Figures:
-        return self.measure(self.every)[0] if self.outliers.any() else self.overall
+    def untrimmed(self) -> RatioEstimates:
+        return self.measure(self.untrimmed_pairs)[0] if self.outliers.any() else self.overall
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> RatioVerdict:
         return overall_verdict(self.overall, self.standard)
 
     def measure(
-        self, pairs: Pairs, grouping: Grouping | None = None, only: Collection[str] = ()
-    ) -> list[Figures]:
-        codes = grouping.codes if grouping else None
-        settings = {"level": pairs.source.level, "confidence": self.office.confidence}
-        return measure(pairs.values, pairs.prices, codes, only=only, **settings)
+        self, pairs: ValuePricePairs, codes: IntArray | None = None, only: Collection[str] = ()
+    ) -> list[RatioEstimates]:
+        """Return the statistics of `pairs`, or of each group code, with this study's settings."""
+        level, confidence = pairs.source.level, self.office_standard.confidence
+        return estimate_ratios(
+            pairs.values, pairs.prices, codes, level=level, confidence=confidence, only=only
+        )
 
-    def by(self, grouping: Grouping, only: Collection[str] = ()) -> list[tuple[str, Figures]]:
-        return list(zip(grouping.names, self.measure(self.pairs, grouping, only), strict=True))
+    def by_group(self, grouping: RowGrouping, only: Collection[str] = ()) -> list[RatioEstimates]:
+        """Return the statistics of every group, in the order of `grouping.names`."""
+        return self.measure(self.pairs, grouping.codes, only)
 
-    def some(self, grouping: Grouping, places: Sequence[int]) -> list[tuple[str, Figures]]:
-        """Only those groups, in that order."""
-        turn = np.full(len(grouping.names), -1)
-        turn[list(places)] = range(len(places))
-        codes, names = turn[grouping.codes], tuple(grouping.names[at] for at in places)
-        pairs = replace(self.pairs, sales=self.pairs.sales.take(np.flatnonzero(codes >= 0)))
-        found = self.measure(pairs, Grouping(grouping.title, codes[codes >= 0], names))
-        return list(zip(names, found, strict=True))
+    def for_groups(self, grouping: RowGrouping, codes: Sequence[int]) -> list[RatioEstimates]:
+        """Return the statistics of only the groups with those codes, in that order."""
+        new_codes = np.full(len(grouping.names), -1)
+        new_codes[list(codes)] = range(len(codes))
+        row_codes = new_codes[grouping.codes]
+        pairs = replace(self.pairs, sales=self.pairs.sales.take(np.flatnonzero(row_codes >= 0)))
+        return self.measure(pairs, row_codes[row_codes >= 0])
 
     def disclosure(self) -> str:
-        """What goes with the figures wherever they are shown."""
-        trimming = "Nothing is trimmed."
+        """Describe the time adjustment and trimming. This goes wherever the figures are shown."""
+        text = describe_prices(self.untrimmed_pairs, self.time_method)
         if self.trim:
-            out = int(self.outliers.sum())
-            trimming = (
-                f"Trimmed: {out:,} of {formatting.pluralize(len(self.every), 'sale')} "
-                f"({out / len(self.every):.1%}), as {self.trim.describe()}."
+            trimmed, total = int(self.outliers.sum()), len(self.untrimmed_pairs)
+            text += f" Trimmed: {trimmed:,} of {formatting.pluralize(total, 'sale')} "
+            text += f"({trimmed / total:.1%}). The rule trims {self.trim.describe()}."
+        else:
+            text += " Nothing is trimmed."
+        if self.in_sample:
+            text += (
+                " The model was fitted to these sales, so its held-out values are a fairer test."
             )
-        seen = (
-            " The values come from a model of these sales, so its held-out figures are the "
-            "fairer test."
-        )
-        return f"{prices_in_words(self.every, self.time_method)} {trimming}{seen * self.seen}"
+        return text
 
     @cached_property
-    def worth(self) -> FloatArray:
-        return worth_of(self.pairs.values, self.pairs.prices, self.pairs.median)
+    def value_proxy(self) -> FloatArray:
+        return value_proxy(self.pairs.values, self.pairs.prices, self.pairs.median)
 
     @cached_property
-    def traits(self) -> dict[str, str]:
-        """The columns that hold what a study is usually broken down by."""
-        table = self.every.table
+    def characteristics(self) -> dict[str, str]:
+        """The column for each of neighborhood, class, size, age and grade that has one."""
+        table = self.untrimmed_pairs.sales.table
         names = list(table.names)
         sizes = [name for name in names if suggests(name, "size")]
-        built_on = [name for name in sizes if not suggests(name, "land")]
+        building_sizes = [name for name in sizes if not suggests(name, "land")]
 
-        def measured(*names: str | None) -> str | None:
-            """The first that most of the sales have. Vacant land has no floor area and no age."""
-            columns = (table.column(name) for name in names if name)
-            usable = (c for c in columns if c.kind == "number" and np.mean(c.values > 0) >= 0.5)
-            return next((column.name for column in usable), None)
+        def first_usable(*candidates: str | None) -> str | None:
+            """Most sales must have it: vacant land has no living area and no age."""
+            for name in filter(None, candidates):
+                column = table.column(name)
+                if column.kind == "number" and np.mean(column.values > 0) >= 0.5:
+                    return column.name
+            return None
 
-        found = {
+        living_area = best_named(building_sizes, "living area")
+        columns = {
             "neighborhood": self.roles.neighborhood and table.find(self.roles.neighborhood),
             "class": best_named(names, "property class"),
-            "size": measured(best_named(built_on, "living area"), best_named(sizes, "land")),
-            "age": measured(best_named(names, "year built"), best_named(names, "age")),
+            "size": first_usable(living_area, best_named(sizes, "land")),
+            "age": first_usable(best_named(names, "year built"), best_named(names, "age")),
             "grade": best_named(names, "grade"),
         }
-        return {trait: name for trait, name in found.items() if name}
+        return {key: name for key, name in columns.items() if name}
 
-    def apparent_class(self) -> str | None:
-        """That of most of the sales, where a column says so in words."""
-        if "class" not in self.traits:
+    def predominant_class(self) -> str | None:
+        """Return the IAAO class that the class column suggests for over 80% of the sales."""
+        if "class" not in self.characteristics:
             return None
-        found: Counter[str] = Counter()
-        for label, count in self.pairs.table.column(self.traits["class"]).levels().counts().items():
-            found[likely_class(label)] += count
-        return next((name for name, n in found.items() if n > _MOST * len(self.pairs)), None)
+        counts: Counter[str] = Counter()
+        column = self.pairs.sales.table.column(self.characteristics["class"])
+        for label, count in column.levels().counts().items():
+            counts[guess_property_class(label)] += count
+        return next((key for key, count in counts.items() if count > 0.8 * len(self.pairs)), None)
 
     @cached_property
     def period(self) -> str | None:
-        return groupings.fitting_period(self.pairs.sales.days)
+        """The period for a chart over time, or None if the sales do not span two months."""
+        return choose_period(self.pairs.sales.days)
 
-    def usual_groupings(self) -> dict[str, str]:
-        """The keys that `grouping` takes for this study, each with its name."""
-        traits = [trait for trait in self.traits if trait != "grade"]
-        keys = (
-            [*traits[:1], "decile", *traits[1:]]
-            if "neighborhood" in traits
-            else ["decile", *traits]
-        )
-        named = {key: "Value decile" if key == "decile" else key.capitalize() for key in keys}
-        periods = groupings.PERIODS if self.period else ()
-        return named | {period: f"{period.capitalize()} of sale" for period in periods}
+    def standard_groupings(self) -> dict[str, str]:
+        """Return the key and display name of each standard grouping that these sales allow."""
+        keys = ("neighborhood", "decile", "class", "size", "age")
+        names = {
+            key: "Value decile" if key == "decile" else key.capitalize()
+            for key in keys
+            if key == "decile" or key in self.characteristics
+        }
+        if self.period:
+            names |= {period: f"{period.capitalize()} of sale" for period in MONTHS_IN_PERIOD}
+        return names
 
-    def grouping(self, key: str) -> Grouping:
-        """One of the usual groupings, or `levels:COLUMN`, or `bands:COLUMN`."""
+    def grouping(self, key: str) -> RowGrouping:
+        """Group the sales by a key of `standard_groupings`, `levels:COLUMN` or `bands:COLUMN`."""
+        return replace(self._group_sales(key), key=key)
+
+    def _group_sales(self, key: str) -> RowGrouping:
+        sales = self.pairs.sales
         kind, _, name = key.partition(":")
-        pairs = self.pairs
-        if kind in ("levels", "bands"):
-            divide = groupings.by_level if kind == "levels" else groupings.by_number
-            return divide(pairs.table.column(name))
+        if kind == "levels":
+            return group_by_level(sales.table.column(name))
+        if kind == "bands":
+            return group_by_quantile(sales.table.column(name))
         if key == "decile":
-            return groupings.by_worth(self.worth)
-        if key in groupings.PERIODS:
-            pairs.sales.transfers.needed_days()
-            return groupings.by_period(pairs.sales.days, key)
-        if key not in self.traits:
+            return group_by_value_decile(self.value_proxy)
+        if key in MONTHS_IN_PERIOD:
+            sales.transfers.needed_days()  # raises if the sales have no date
+            return group_by_period(sales.days, key)
+        if key not in self.characteristics:
             raise AppraisalError(f'These sales have no column for "{key}". Choose one by name.')
-        column, day = pairs.table.column(self.traits[key]), pairs.sales.valuation_day
-        if key == "age" and day is not None and suggests(column.name, "year built"):
-            return groupings.by_age(column, date_of(day).year)
-        return (
-            groupings.by_number(column, 5) if key in ("size", "age") else groupings.by_level(column)
-        )
+        column = sales.table.column(self.characteristics[key])
+        if key == "age" and sales.valuation_day is not None and suggests(column.name, "year built"):
+            return group_by_age(column, date_of(sales.valuation_day).year)
+        return group_by_quantile(column, 5) if key in ("size", "age") else group_by_level(column)
 
 
 def ratio_study(
     data: Table | pd.DataFrame,
     value: str,
     price: str,
-    standard: Standard | None = None,
-    trim: Trim | None = None,
-) -> Study:
-    """Of any table that has values and prices. Rows without both have no ratio, and are listed."""
-    table, standard = as_table(data), standard or Standard()
-    sample = Sample(price=reference(table.column(price).name))
-    sales = priced(screening := screen(table, sample), sample)
-    values = values_in(sales, value, standard.level)
-    return Study(pair(sales, values, unpriced(screening, sample)), standard, trim)
+    standard: RatioStandard | None = None,
+    trim: OutlierTrim | None = None,
+) -> RatioStudy:
+    """Study two columns of any table. Rows that lack a value or a price are excluded."""
+    table = as_table(data)
+    standard = standard or RatioStandard()
+    sales = StudySales.from_table(table, Sample(price=reference(table.column(price).name)))
+    values = SaleValues.from_column(sales.selection, value, standard.level)
+    return RatioStudy(pair_values(sales.selection, values, sales.unpriced()), standard, trim)

@@ -1,1 +1,1 @@
-"""Reports: their content as plain data, which pages, documents and workbooks all show."""
+"""Reports. Their content is plain data, which pages, the terminal, HTML and workbooks all show."""

@@ -1,114 +1,125 @@
-"""Before and after, and the shift in the tax base."""
-
-from collections.abc import Sequence
+"""Tables and charts that compare two sets of values: their statistics, and the tax base."""
 
 from appraisal import formatting
-from appraisal.charts import ratios as charts
-from appraisal.ratios import groupings
-from appraisal.ratios.change import Shift, TaxBase, progress
-from appraisal.ratios.groupings import Grouping
-from appraisal.ratios.ranges import MEASURES, range_in_words, verdict
-from appraisal.ratios.study import TRIMMED, Study
-from appraisal.reports.document import Block, Cell, Chart, Row, Tabular, Text, Tone, picked, row
+from appraisal.charts.ratios import tax_shift_chart
+from appraisal.ratios.change import EstimateChange, TaxBase, TaxShift, classify_change
+from appraisal.ratios.context import StudyContext
+from appraisal.ratios.definitions import RATIO_STATISTICS
+from appraisal.ratios.groupings import RowGrouping, group_by_level, group_by_value_decile
+from appraisal.ratios.standard import describe_range
+from appraisal.ratios.study import RatioStudy
+from appraisal.ratios.trimming import TRIMMED
+from appraisal.ratios.verdicts import statistic_verdict
+from appraisal.reports.document import (
+    Block,
+    Cell,
+    Paragraph,
+    ReportChart,
+    ReportTable,
+    Row,
+    Tone,
+    make_cells,
+    make_row,
+)
 from appraisal.reports.ratio_blocks import (
+    DECILE_AXIS,
     decile_chart,
-    estimate,
-    judged,
-    numbered,
-    off_level,
+    estimate_cell,
+    level_warnings,
+    verdict_cell,
 )
 
-_CHANGE_TONES: dict[str, Tone] = {"Better": "good", "Worse": "bad"}
+_TONES: dict[str, Tone] = {EstimateChange.BETTER: "good", EstimateChange.WORSE: "bad"}
 
 
-def comparison_table(before: Study, after: Study) -> Tabular:
-    def side(study: Study, key: str) -> Row:
-        found = verdict(study.overall, key, study.standard)
-        return estimate(study.overall, key), judged(found)._replace(remark="")
-
-    def line(key: str) -> Row:
-        moved = progress(before.overall[key], after.overall[key], MEASURES[key].family.ideal)
-        named = MEASURES[key].name, range_in_words(after.standard.range_for(key))
-        change = Cell(moved, tone=_CHANGE_TONES.get(moved, ""))
-        return row(*named, *side(before, key), *side(after, key), change)
-
-    sides = "Before", "Verdict before", "After", "Verdict after"
-    headings = "Statistic", "Range", *sides, "Change"
-    note = "A change is called better or worse only where the two intervals do not overlap."
-    return Tabular("Before and after", headings, list(map(line, MEASURES)), note, sortable=False)
-
-
-def before_and_after(before: Study, after: Study, names: tuple[str, str]) -> list[Block]:
-    pairs = after.pairs
-    lead = (
-        f"Before: {names[0]}. After: {names[1]}. Both are tested on the same "
-        f"{formatting.pluralize(len(pairs), 'sale')}, as market values."
+def before_and_after_blocks(context: StudyContext) -> list[Block]:
+    """Compare the values with the earlier ones. Without earlier values there are no blocks."""
+    if not context.earlier or not context.before_and_after:
+        return []
+    before, after = context.before_and_after
+    text = (
+        f"Before: {context.earlier.name}. After: {context.values.name}. Both are tested at full "
+        f"market value, on the same {formatting.pluralize(len(after.pairs), 'sale')}."
     )
-    if trimmed := len(pairs.listed.get(TRIMMED, ())):
-        lead += f" The {trimmed:,} trimmed from either are left out of both."
-    if pairs.source.at_sale_date and not before.pairs.adjusted:
-        lead += (
-            " Only the later values are as of each sale's date, which favours them in a "
-            "moving market."
-        )
-    deciles = groupings.by_worth((before.worth + after.worth) / 2)
-    chart = decile_chart({"Before": before, "After": after}, deciles)
-    return [
-        Text(lead),
-        *off_level(before, "The earlier values"),
-        comparison_table(before, after),
-        chart,
+    if trimmed := len(after.pairs.excluded.get(TRIMMED, ())):
+        text += f" The {trimmed:,} trimmed from either are left out of both."
+    if after.pairs.source.at_sale_date and not before.pairs.is_time_adjusted:
+        text += " Only the new values are as of each sale date, which favors them if prices moved."
+    deciles = group_by_value_decile((before.value_proxy + after.value_proxy) / 2)
+    base = context.full_tax_base or TaxBase.from_sales(before.pairs, after.pairs)
+    neighborhood = after.characteristics.get("neighborhood", "")
+    blocks = [
+        Paragraph(text),
+        *(
+            Paragraph(warning, "caution")
+            for warning in level_warnings(before, "The earlier values")
+        ),
+        before_and_after_table(before, after),
+        decile_chart({"Before": before, "After": after}, deciles),
+        *_tax_base_blocks(base, neighborhood, "parcel" if context.full_tax_base else "sold parcel"),
     ]
+    return [*blocks, _neighborhood_table(before, after)] if neighborhood else blocks
 
 
-def groups_before_and_after(before: Study, after: Study, key: str) -> Tabular:
-    grouping, keys = after.grouping(key), ("median", "cod")
-    rows = [
-        row(name, Cell(old.n, 0), *(estimate(each, k) for k in keys for each in (old, new)))
-        for (name, old), (_, new) in zip(
-            before.by(grouping, keys), after.by(grouping, keys), strict=True
-        )
-    ]
+def before_and_after_table(before: RatioStudy, after: RatioStudy) -> ReportTable:
+    rows = []
+    for key, statistic in RATIO_STATISTICS.items():
+        cells = [Cell(statistic.name), Cell(describe_range(after.standard.range_for(key)))]
+        for study in (before, after):
+            verdict = statistic_verdict(study.overall, key, study.standard)
+            cells += [estimate_cell(study.overall, key), verdict_cell(verdict._replace(remark=""))]
+        change = classify_change(before.overall[key], after.overall[key], statistic.kind.ideal)
+        rows.append(make_row(*cells, Cell(change, tone=_TONES.get(change, ""))))
+    headings = "Statistic", "Range", "Before", "Verdict before", "After", "Verdict after", "Change"
+    note = "A change is called better or worse only if the two confidence intervals do not overlap."
+    return ReportTable("Before and after", headings, rows, note, sortable=False)
+
+
+def _neighborhood_table(before: RatioStudy, after: RatioStudy) -> ReportTable:
+    grouping, keys = after.grouping("neighborhood"), ("median", "cod")
+    groups_before, groups_after = before.by_group(grouping, keys), after.by_group(grouping, keys)
+    rows = []
+    for name, old, new in zip(grouping.names, groups_before, groups_after, strict=True):
+        cells = [estimate_cell(estimates, key) for key in keys for estimates in (old, new)]
+        rows.append(make_row(name, Cell(old.n, 0), *cells))
     headings = (grouping.title, "Sales", "Median before", "Median after", "COD before", "COD after")
-    return Tabular(f"Before and after {grouping.by}", headings, rows)
+    return ReportTable(f"Before and after {grouping.phrase}", headings, rows)
 
 
-def tax_shift(base: TaxBase, neighborhood: str, of_all: bool) -> list[Block]:
-    """`of_all` is false where the base holds only the parcels that sold."""
-    (whole,), deciles = base.shifts(), base.deciles()
-    scope = "parcel" if of_all else "sold parcel"
-    note = (
-        f"Of the {formatting.pluralize(whole.parcels, scope)} with both values"
-        + f"; {formatting.pluralize(base.left_out, 'other row')} cannot be compared"
-        * bool(base.left_out)
-        + ". The change in share is the change in tax, if the same total is raised from these "
-        "parcels at one rate with no exemptions or caps."
+def _tax_base_blocks(base: TaxBase, neighborhood: str, noun: str) -> list[Block]:
+    total, deciles = base.shifts()[0], base.deciles()
+    note = f"This covers the {formatting.pluralize(total.parcels, noun)} with both values."
+    if base.excluded_count:
+        note += f" {formatting.pluralize(base.excluded_count, 'other row')} cannot be compared."
+    note += (
+        " The change in share is the change in tax, if the same levy is raised from these parcels "
+        "at one rate, with no exemptions or caps."
     )
 
-    def line(shift: Shift) -> Row:
-        return (
-            *picked(shift, name="text", parcels=0, before="dollars", after="dollars"),
-            *picked(shift, median_change="change", share_before="share", share_after="share"),
-            *picked(shift, tax_change="change", paying_more="share"),
-        )
-
-    def table(grouping: Grouping, shifts: Sequence[Shift]) -> Tabular:
-        headings = (
-            *(grouping.title, "Parcels", "Total before", "Total after", "Median change"),
-            *("Share before", "Share after", "Change in share", "Parcels paying more"),
-        )
-        return Tabular(
-            f"Tax base {grouping.by}", headings, list(map(line, shifts)), note, line(whole)
-        )
+    def table(grouping: RowGrouping, shifts: list[TaxShift]) -> ReportTable:
+        headings = [grouping.title, "Parcels", "Total before", "Total after", "Median change"]
+        headings += ["Share before", "Share after", "Change in share", "Parcels paying more"]
+        rows = [_shift_row(shift) for shift in shifts]
+        return ReportTable(f"Tax base {grouping.phrase}", headings, rows, note, _shift_row(total))
 
     shifts = base.shifts(deciles)
-    changes = [shift.tax_change for shift in shifts]
-    figure = charts.shift_chart("Value decile, from the cheapest", numbered(deciles), changes)
-    blocks: list[Block] = [
-        Chart("The shift in the tax base", figure, f"Each decile's share of the {scope}s' value."),
-        table(deciles, shifts),
-    ]
+    figure = tax_shift_chart(DECILE_AXIS, [shift.tax_change for shift in shifts])
+    caption = f"The change in each decile's share of the total value of the {noun}s."
+    blocks: list[Block] = [ReportChart("Shift in the tax base", figure, caption)]
+    blocks.append(table(deciles, shifts))
     if neighborhood and base.table.find(neighborhood):
-        areas = groupings.by_level(base.table.column(neighborhood))
-        blocks.append(table(areas, base.shifts(areas)))
+        neighborhoods = group_by_level(base.table.column(neighborhood))
+        blocks.append(table(neighborhoods, base.shifts(neighborhoods)))
     return blocks
+
+
+def _shift_row(shift: TaxShift) -> Row:
+    return make_row(
+        shift.name,
+        Cell(shift.parcels, 0),
+        *make_cells("dollars", shift.total_before, shift.total_after),
+        Cell(shift.median_change, "change"),
+        *make_cells("share", shift.share_before, shift.share_after),
+        Cell(shift.tax_change, "change"),
+        Cell(shift.paying_more, "share"),
+    )

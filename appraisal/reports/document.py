@@ -1,34 +1,35 @@
-"""What a report is made of. Its text is always plain text, and its figures keep their numbers."""
+"""The blocks that a report is made of. Text is never markup, and figures stay numbers."""
 
 import datetime as dt
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from appraisal import formatting
 from appraisal.charts.figure import Figure
 
-Tone: TypeAlias = Literal["", "good", "doubt", "bad", "plain"]
-# A whole number is that many decimal places.
-Form: TypeAlias = int | Literal["text", "id", "dollars", "share", "change", "rate", "p"]
-_SHORT_TEXT = 16
+Tone: TypeAlias = Literal["", "good", "caution", "bad", "plain"]
+CellValue: TypeAlias = str | float | dt.date | None
+# An integer means that many decimal places.
+CellFormat: TypeAlias = int | Literal["text", "id", "dollars", "share", "change", "rate", "p"]
 
 
-def shown(value: str | float | dt.date | None, form: Form) -> str:
+def format_value(value: CellValue, cell_format: CellFormat) -> str:
     if isinstance(value, dt.date):
-        return f"{value.day} {value:%b %Y}"
+        return formatting.long_date(value)
     if isinstance(value, str):
         return value
     if value is None or not math.isfinite(value):
-        return "" if form == "text" else formatting.NO_FIGURE
-    match form:
+        return "" if cell_format == "text" else formatting.NO_FIGURE
+    match cell_format:
         case int():
-            return formatting.fixed(value, form)
+            return formatting.fixed(value, cell_format)
         case "dollars":
             return formatting.dollars(value)
         case "share" | "change":
-            return f"{value:{'+' * (form == 'change')}z.1%}".replace("-", formatting.MINUS)
+            sign = "+" if cell_format == "change" else ""
+            return f"{value:{sign}z.1%}".replace("-", formatting.MINUS)
         case "rate":
             return formatting.rate(value)
         case "p":
@@ -37,145 +38,148 @@ def shown(value: str | float | dt.date | None, form: Form) -> str:
 
 
 class Cell(NamedTuple):
-    value: str | float | dt.date | None
-    form: Form = "text"
+    """A value in a table. Its confidence limits and its remark are shown below it."""
+
+    value: CellValue
+    format: CellFormat = "text"
     limits: tuple[float, float] | None = None
     tone: Tone = ""
     remark: str = ""
-    brief: bool = False  # its limits are only in the workbook
+    hide_limits: bool = False  # except in the workbook
 
     @property
     def text(self) -> str:
-        return shown(self.value, self.form)
+        return format_value(self.value, self.format)
 
     @property
     def interval(self) -> str:
-        if self.limits is None or self.brief or math.isnan(sum(self.limits)):
+        if self.limits is None or self.hide_limits or math.isnan(sum(self.limits)):
             return ""
-        return " to ".join(shown(limit, self.form) for limit in self.limits)
+        return " to ".join(format_value(limit, self.format) for limit in self.limits)
 
     @property
-    def short(self) -> bool:
-        """So not to be split between lines."""
-        return len(self.text) <= _SHORT_TEXT
+    def is_short(self) -> bool:
+        """Whether to keep it on one line, as any date is."""
+        return len(self.text) <= len("September 30, 2026")
 
     @property
-    def numeric(self) -> bool:
-        return self.form != "text"
+    def is_numeric(self) -> bool:
+        return self.format != "text"
 
 
 Row: TypeAlias = tuple[Cell, ...]
 
 
-def row(*cells: Cell | str | dt.date | None) -> Row:
+def make_row(*cells: Cell | str | dt.date | None) -> Row:
     return tuple(cell if isinstance(cell, Cell) else Cell(cell) for cell in cells)
 
 
-def cells(values: Iterable[str | float | dt.date | None], *forms: Form) -> Row:
-    return tuple(Cell(value, form) for value, form in zip(values, forms, strict=True))
-
-
-def picked(record: object, **forms: Form) -> Row:
-    """Those of its attributes, each in its form."""
-    return cells((getattr(record, name) for name in forms), *forms.values())
+def make_cells(cell_format: CellFormat, *values: CellValue) -> Row:
+    return tuple(Cell(value, cell_format) for value in values)
 
 
 @dataclass(frozen=True)
-class Tabular:
+class ReportTable:
+    """A table. The columns and rows beyond those that are printed are only in the workbook."""
+
     title: str
-    headings: tuple[str, ...]
+    headings: Sequence[str]
     rows: Sequence[Row]
     note: str = ""
     total: Row | None = None
-    printed_columns: int | None = None  # the rest are only in the workbook
-    printed_rows: int = 400  # likewise
-    grouping: str = ""  # whose groups the rows are, so that a page can link them to their sales
-    places: Sequence[int] = ()  # of the rows in that grouping, if they are not in its order
+    printed_columns: int | None = None
+    printed_rows: int = 400
+    grouping_key: str = ""  # if the rows are groups, so that a page can link them to their sales
+    group_codes: Sequence[int] = ()  # of the rows, if they are not in the grouping's order
     sortable: bool = True
-    kind: str = "table"
+    kind = "table"  # for templates, which cannot test a block's class
 
     @property
     def columns(self) -> list[tuple[str, bool]]:
-        """The printed headings, and whether each is over numbers."""
-        first = self.rows[0] if self.rows else self.total or row(*self.headings)
-        found = [(name, cell.numeric) for name, cell in zip(self.headings, first, strict=True)]
-        return found[: self.printed_columns]
+        """Each printed column's heading, and whether it is numeric."""
+        example = self.rows[0] if self.rows else self.total or make_row(*self.headings)
+        is_numeric = [cell.is_numeric for cell in example]
+        return list(zip(self.headings, is_numeric, strict=True))[: self.printed_columns]
 
-    def order(self, column: int, descending: bool = False) -> list[int]:
-        """Of the rows that are not blank there. The first column's is the rows' own order."""
-        values: list[Any] = [
-            each[column].value if column else at for at, each in enumerate(self.rows)
-        ]
-        known = [
-            at for at, value in enumerate(values) if value == value and value not in ("", None)
-        ]
-        return sorted(known, key=values.__getitem__, reverse=descending)
+    @property
+    def rows_and_total(self) -> list[Row]:
+        return [*self.rows, self.total] if self.total else list(self.rows)
 
-    def sorted_by(self, column: int, descending: bool) -> "Tabular":
-        """Blanks go last either way."""
-        order = list(dict.fromkeys([*self.order(column, descending), *range(len(self.rows))]))
-        places = self.places or range(len(self.rows))
-        return replace(
-            self, rows=[self.rows[at] for at in order], places=[places[at] for at in order]
-        )
+    def sort_order(self, column: int, descending: bool = False) -> list[int]:
+        """Return the order of the rows that are not blank there. Column 0 is already in order."""
+        keys: list[Any] = [row[column].value if column else i for i, row in enumerate(self.rows)]
+        # NaN is the only value that differs from itself.
+        filled = [i for i, key in enumerate(keys) if key == key and key not in ("", None)]
+        return sorted(filled, key=keys.__getitem__, reverse=descending)
+
+    def sorted_by(self, column: int, descending: bool) -> Self:
+        """Sort the rows. Blanks go last in either direction."""
+        order = self.sort_order(column, descending)
+        order += sorted(set(range(len(self.rows))) - set(order))
+        codes = self.group_codes or range(len(self.rows))
+        rows = [self.rows[i] for i in order]
+        return replace(self, rows=rows, group_codes=[codes[i] for i in order])
 
 
 @dataclass(frozen=True)
-class Text:
+class Paragraph:
+    """Plain text. With a tone, it is set off as a notice."""
+
     text: str
     tone: Tone = ""
-    kind: str = "text"
+    kind = "text"
 
 
 @dataclass(frozen=True)
-class Facts:
+class FactList:
+    """Labels with their values."""
+
     facts: Sequence[tuple[str, str]]
-    kind: str = "facts"
 
     @classmethod
-    def given(cls, facts: Iterable[tuple[str, str]]) -> "Facts":
-        return cls([(name, fact) for name, fact in facts if fact])
+    def without_blanks(cls, facts: Iterable[tuple[str, str]]) -> Self:
+        return cls([(label, value) for label, value in facts if value])
 
 
 @dataclass(frozen=True)
-class Chart:
+class ReportChart:
+    """A chart with its title and caption."""
+
     title: str
     figure: Figure
     note: str = ""
     size: Literal["half", "wide", "large"] = "half"
-    kind: str = "chart"
+    kind = "chart"
 
 
 @dataclass(frozen=True)
-class Statement:
-    """The appraiser's own words, or the place for them."""
+class Narrative:
+    """Text that the appraiser wrote, or a prompt for it."""
 
     title: str
     text: str
     prompt: str
-    signed: bool = False
-    kind: str = "statement"
+    has_signature_lines: bool = False
 
 
-Block: TypeAlias = Tabular | Text | Facts | Chart | Statement
+Block: TypeAlias = ReportTable | Paragraph | FactList | ReportChart | Narrative
 
 
-def filled(*tables: Tabular) -> list[Block]:
+def nonempty(*tables: ReportTable) -> list[Block]:
     return [table for table in tables if table.rows]
 
 
 @dataclass(frozen=True)
-class Section:
-    title: str
-    blocks: Sequence[Block]
-
-
-@dataclass(frozen=True)
 class Report:
+    """A cover, and the blocks of each section by its title."""
+
     title: str
     subject: str
     cover: Sequence[Block]
-    sections: Sequence[Section]
+    sections: dict[str, list[Block]]
 
     def blocks(self) -> list[Block]:
-        return [*self.cover, *(block for section in self.sections for block in section.blocks)]
+        return [*self.cover, *(block for blocks in self.sections.values() for block in blocks)]
+
+
+Tabular = ReportTable  # BRIDGE

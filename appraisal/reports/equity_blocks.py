@@ -1,127 +1,137 @@
-"""Like properties, sales chasing, and whether the sales stand for the parcels."""
+"""Tables for like properties, sales chasing, and the representativeness of the sales."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from appraisal import formatting
 from appraisal.preparation.representation import Representation
-from appraisal.ratios import horizontal
-from appraisal.ratios.chasing import Sign
-from appraisal.ratios.coverage import Coverage, Share
-from appraisal.ratios.groupings import Grouping
-from appraisal.ratios.ranges import FAILS, verdict
-from appraisal.ratios.study import Study
-from appraisal.reports.document import Block, Cell, Tabular, Text, picked, row
+from appraisal.ratios.chasing import ChasingTest
+from appraisal.ratios.context import StudyContext
+from appraisal.ratios.horizontal import group_like_properties, within_set_dispersion
+from appraisal.ratios.representativeness import MAX_SHARE_RATIO, GroupShare, Representativeness
+from appraisal.ratios.study import RatioStudy
+from appraisal.ratios.verdicts import FAILS, statistic_verdict
+from appraisal.reports.document import (
+    Block,
+    Cell,
+    Paragraph,
+    ReportTable,
+    Row,
+    make_cells,
+    make_row,
+)
 from appraisal.reports.group_blocks import group_table
-from appraisal.tables.groups import BLANK_GROUP
 
-_MOST_SETS = 500
-_SIGNS = {
+_MAX_SETS = 500
+_CHASING_RESULTS = {
     True: Cell("Found", tone="bad"),
     False: Cell("Not found", tone="good"),
     None: Cell("Not tested", tone="plain"),
 }
 
 
-def like_properties(study: Study, columns: Sequence[str]) -> list[Block]:
-    sets = horizontal.like_properties(study, columns)
+def like_property_blocks(study: RatioStudy, columns: Sequence[str]) -> list[Block]:
+    """Summarize the dispersion within sets of like properties, and list the worst sets."""
+    sets = group_like_properties(study, columns)
+    count, min_sales = sets.nonblank_count, study.standard.min_sales
     alike = formatting.comma_list(columns, 9) or "value decile"
-    if (found := horizontal.likeness(study, sets)) is None:
-        few = f"No {study.office.fewest} sales are alike in {alike}. Use fewer columns."
-        return [Text(few, "plain")]
-    spreads = [figures for _, figures in study.by(sets, ["cod"])[: found.sets]]
-    uneven = sum(verdict(figures, "cod", study.standard).word == FAILS for figures in spreads)
-    worst = sorted(range(found.sets), key=lambda at: -spreads[at]["cod"].low)[:_MOST_SETS]
-    table = group_table(study, sets, "like", worst)
-    cut = f" The first {_MOST_SETS:,} are listed." * (found.sets > _MOST_SETS)
-    note = f"The sets that are most surely uneven come first.{cut} {table.note}"
+    if count == 0:
+        return [
+            Paragraph(f"No {min_sales} sales are alike in {alike}. Use fewer columns.", "plain")
+        ]
+    dispersion = within_set_dispersion(study, sets)
+    groups = study.by_group(sets, ["cod"])[:count]
+    failing = sum(statistic_verdict(group, "cod", study.standard).word == FAILS for group in groups)
+    worst = sorted(range(count), key=lambda code: -groups[code]["cod"].low)[:_MAX_SETS]
+    table = group_table(study, sets, worst)
+    note = "The least uniform sets come first, by the COD's lower confidence limit. "
+    if count > _MAX_SETS:
+        note += f"The first {_MAX_SETS:,} are listed. "
+    note += table.note
     table = replace(table, title="Sets of like properties", note=note, total=None, printed_rows=15)
     text = (
-        f"{found.sales:,} of the {len(study.pairs):,} sales fall in "
-        f"{formatting.pluralize(found.sets, 'set')} of {study.office.fewest} or more that are alike "
-        f"in {alike}. Two sales in one set differ in their ratios by {found.gap:.1f}% on average. "
-        f"The COD within sets is {found.cod:.2f}, against {study.overall['cod'].figure:.2f} "
-        f"overall. Sets that fail on COD: {uneven:,}."
+        f"{dispersion.sales:,} of the {len(study.pairs):,} sales fall in "
+        f"{formatting.pluralize(count, 'set')} of {min_sales} or more that are alike in {alike}. "
+        f"Two sales in one set differ in their ratios by {dispersion.mean_difference:.1f}% on "
+        f"average. The COD within sets is {dispersion.cod:.2f}, compared with "
+        f"{study.overall['cod'].figure:.2f} overall. Sets that fail on COD: {failing:,}."
     )
-    return [Text(text, "doubt" if uneven else "plain"), table]
+    return [Paragraph(text, "caution" if failing else "plain"), table]
 
 
-def chasing(signs: Sequence[Sign]) -> list[Block]:
-    made, found = (sum(sign.found in words for sign in signs) for words in ((True, False), (True,)))
-    if found:
-        lead = Text(
-            f"Signs of sales chasing: {found} of the {formatting.pluralize(made, 'test')} made. If sold "
-            "parcels were valued from their own prices, this study flatters the rest. A sign is a "
-            "reason to look, not proof: renovation and very like properties give the same signs.",
+def chasing_blocks(tests: Sequence[ChasingTest]) -> list[Block]:
+    results = [test.detected for test in tests if test.detected is not None]
+    tests_run = formatting.pluralize(len(results), "test")
+    if any(results):
+        summary = Paragraph(
+            f"Signs of sales chasing: {sum(results)} of the {tests_run} run. If sold parcels were "
+            "valued from their own prices, this study overstates the accuracy of the other values. "
+            "A sign is not proof: renovations or very similar properties can cause it too.",
             "bad",
         )
-    elif made:
-        lead = Text(
-            f"No sign of sales chasing in the {formatting.pluralize(made, 'test')} made.", "good"
-        )
+    elif results:
+        summary = Paragraph(f"No sign of sales chasing in the {tests_run} run.", "good")
     else:
-        lead = Text("There are too few sales to test for sales chasing.", "plain")
-    rows = [row(Cell(s.test, remark=s.rule), _SIGNS[s.found], s.evidence) for s in signs]
-    note = "Trimming does not apply to these tests."
-    return [
-        lead,
-        Tabular(
-            "Tests for sales chasing", ("Sign", "Verdict", "Evidence"), rows, note, sortable=False
-        ),
+        summary = Paragraph("There are too few sales to test for sales chasing.", "plain")
+    rows = [
+        make_row(Cell(test.name, remark=test.rule), _CHASING_RESULTS[test.detected], test.evidence)
+        for test in tests
     ]
+    headings, note = ("Sign", "Verdict", "Evidence"), "These tests use the untrimmed ratios."
+    return [summary, ReportTable("Tests for sales chasing", headings, rows, note, sortable=False)]
 
 
-def representation(coverage: Coverage) -> list[Block]:
-    parcels, sold, name = len(coverage.table), len(coverage.sold), coverage.match.population.name
+def representativeness_blocks(context: StudyContext) -> list[Block]:
+    """Compare the sold parcels with all parcels, by column, by neighborhood and by value."""
+    match = context.parcel_match
+    if match is None:
+        return [Paragraph("Comparing the sales with all parcels needs a parcels file.", "plain")]
+    pairs, name = context.study.pairs, match.population.name
+    sample = Representativeness(context.study, match)
+    parcels, sold = len(sample.parcels), len(sample.sold_rows)
     if not sold:
-        return [Text(f"No sale's parcel is in {name}. Check the parcel id of each file.", "doubt")]
-    lead = (
-        f"The sales are of {sold:,} of the {formatting.pluralize(parcels, 'parcel')} in {name} "
-        f"({sold / parcels:.1%})."
-    )
-    if strangers := int((coverage.match.rows[coverage.study.pairs.sales.positions] < 0).sum()):
-        lead += f" Sales whose parcel is not there: {strangers:,}."
-    compared, doubts = coverage.characteristics(), []
-    tables = [_characteristics(compared)] if compared else []
-    if differing := [each.column for each in compared if each.notable]:
-        doubts.append(f"They differ from the rest in {formatting.comma_list(differing)}.")
-    for grouping in coverage.groupings():
-        tables.append(_shares(coverage, grouping, shares := coverage.shares(grouping)))
-        if odd := [s.of_parcels for s in shares if s.standing and s.name != BLANK_GROUP]:
-            doubts.append(
-                f"Groups {grouping.by} that are out of proportion or unsold: {len(odd):,}, "
-                f"with {sum(odd):.1%} of the parcels."
+        text = f"No sale's parcel is in {name}. Check the parcel id of each file."
+        return [Paragraph(text, "caution")]
+    text = f"The sales cover {sold:,} of the {formatting.pluralize(parcels, 'parcel')} in {name}"
+    text += f" ({sold / parcels:.1%})."
+    if unmatched := int((match.rows[pairs.sales.positions] < 0).sum()):
+        text += f" Sales with no matching parcel: {unmatched:,}."
+    comparisons, warnings = sample.compare_columns(), []
+    tables = [_column_table(comparisons)] if comparisons else []
+    if differing := [comparison.column for comparison in comparisons if comparison.notable]:
+        warnings.append(f"Sold parcels differ from the rest in {formatting.comma_list(differing)}.")
+    for grouping in sample.groupings():
+        shares = sample.shares(grouping)
+        note = (
+            f"A group is out of proportion if its shares differ significantly, by a factor of "
+            f"{MAX_SHARE_RATIO} or more. If every group had sold in proportion, the median ratio "
+            f"would be {sample.reweighted_median(grouping):.3f} instead of {pairs.median:.3f}."
+        )
+        headings = grouping.title, "Parcels", "Sold", "Share of parcels", "Share of sold", "Verdict"
+        rows = [_share_row(share) for share in shares]
+        tables.append(ReportTable(f"Sales and parcels {grouping.phrase}", headings, rows, note))
+        if skewed := [share for share in shares[: grouping.nonblank_count] if share.is_skewed]:
+            warnings.append(
+                f"Groups {grouping.phrase} that are out of proportion or have no sales: "
+                f"{len(skewed):,}, with {sum(s.parcel_share for s in skewed):.1%} of the parcels."
             )
-    said = " ".join(doubts) or "They are like the rest in all that was compared."
-    return [Text(f"{lead} {said}", "doubt" if doubts else "good"), *tables]
+    conclusion = " ".join(warnings) or "Sold parcels are similar to the rest in every comparison."
+    return [Paragraph(f"{text} {conclusion}", "caution" if warnings else "good"), *tables]
 
 
-def _characteristics(compared: Sequence[Representation]) -> Tabular:
-    rows = [
-        row(
-            *(each.column, each.sales, each.parcels),
-            *picked(each, gap="share", uncovered=0),
-            Cell("Differs", tone="doubt") if each.notable else "Alike",
-        )
-        for each in compared
-    ]
+def _column_table(comparisons: Sequence[Representation]) -> ReportTable:
+    rows = []
+    for item in comparisons:
+        verdict = Cell("Differs", tone="caution") if item.notable else Cell("Similar")
+        numbers = Cell(item.gap, "share"), Cell(item.uncovered, 0)
+        rows.append(make_row(item.column, item.sales, item.parcels, *numbers, verdict))
     headings = ("Column", "Sold", "All parcels", "Gap", "Parcels unlike any sold", "Verdict")
-    note = "The gap is the most by which their shares differ, below any number or in any levels."
-    return Tabular("Sold parcels against all", headings, rows, note)
+    note = "The gap is the largest difference in shares, below any number or in any set of levels."
+    return ReportTable("Sold parcels and all parcels", headings, rows, note)
 
 
-def _shares(coverage: Coverage, grouping: Grouping, shares: Sequence[Share]) -> Tabular:
-    rows = [
-        row(
-            *picked(each, name="text", parcels=0, sold=0, of_parcels="share", of_sold="share"),
-            Cell(each.standing or "In proportion", tone="doubt" if each.standing else ""),
-        )
-        for each in shares
-    ]
-    note = (
-        "Out of proportion is by a factor of 1.5, and beyond chance. Had each group sold in "
-        f"proportion, the median ratio would be {coverage.reweighted_median(grouping):.3f}, "
-        f"against {coverage.study.pairs.median:.3f}."
-    )
-    headings = grouping.title, "Parcels", "Sold", "Share of parcels", "Share of sold", "Verdict"
-    return Tabular(f"Sales and parcels {grouping.by}", headings, rows, note)
+def _share_row(share: GroupShare) -> Row:
+    counts = make_cells(0, share.parcels, share.sold)
+    shares = make_cells("share", share.parcel_share, share.sold_share)
+    verdict = Cell(share.proportionality, tone="caution" if share.is_skewed else "")
+    return make_row(share.name, *counts, *shares, verdict)

@@ -1,132 +1,145 @@
-"""A ratio study by group, by time and by place."""
+"""A ratio study by group, over time and on a map."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from appraisal.charts import ratios as charts
-from appraisal.errors import AppraisalError
-from appraisal.ratios import horizontal
-from appraisal.ratios.groupings import Grouping
-from appraisal.ratios.measures import Figures
-from appraisal.ratios.ranges import (
-    FAILS,
-    MEASURES,
-    VERTICAL,
-    overall_verdict,
-    verdict,
+from appraisal.charts.ratios import (
+    MAX_BOXES,
+    MAX_MAP_POINTS,
+    median_ratio_chart,
+    ratio_box_plot,
+    ratio_map,
 )
-from appraisal.ratios.study import Study
-from appraisal.reports.document import Block, Cell, Chart, Row, Tabular, Text, row
-from appraisal.reports.ratio_blocks import confidence, estimate, judged, level_range
-from appraisal.tables.groups import BLANK_GROUP
+from appraisal.errors import AppraisalError
+from appraisal.ratios.definitions import RATIO_STATISTICS, VERTICAL_EQUITY_KEYS
+from appraisal.ratios.estimates import RatioEstimates
+from appraisal.ratios.groupings import RowGrouping
+from appraisal.ratios.horizontal import (
+    LEVEL_TOLERANCE,
+    LIKE_PROPERTIES,
+    RelativeLevel,
+    kruskal_wallis,
+    relative_level,
+)
+from appraisal.ratios.study import RatioStudy
+from appraisal.ratios.verdicts import FAILS, overall_verdict, statistic_verdict
+from appraisal.reports.document import (
+    Block,
+    Cell,
+    Paragraph,
+    ReportChart,
+    ReportTable,
+    Row,
+    make_row,
+)
+from appraisal.reports.ratio_blocks import estimate_cell, verdict_cell
 
-_PRINTED = ("median", "weighted_mean", "cod", "prd", "prb", "vei")
+_PRINTED_KEYS = ("median", "weighted_mean", "cod", "prd", "prb", "vei")
 
 
-def group_table(
-    study: Study, grouping: Grouping, key: str = "", only: Sequence[int] = ()
-) -> Tabular:
-    # Within a narrow band of value there is no room for a tilt, and any that shows is an artefact.
-    wide = key not in ("decile", "like")
-    printed = [each for each in _PRINTED if wide or each not in VERTICAL]
-    others = [each for each in MEASURES if each not in _PRINTED and (wide or each not in VERTICAL)]
-    standard, median = study.standard, study.overall["median"].figure
+def group_table(study: RatioStudy, grouping: RowGrouping, codes: Sequence[int] = ()) -> ReportTable:
+    """Tabulate the statistics of every group, or of only those with the `codes`."""
+    # Within a narrow band of value, any vertical inequity that shows is an artifact.
+    spans_values = grouping.key not in ("decile", LIKE_PROPERTIES)
+    keys = [key for key in RATIO_STATISTICS if spans_values or key not in VERTICAL_EQUITY_KEYS]
+    printed = [key for key in keys if key in _PRINTED_KEYS]
+    unprinted = [key for key in keys if key not in _PRINTED_KEYS]
+    standard, overall_median = study.standard, study.overall["median"].figure
+    deciding = standard.decisive
 
-    def line(name: str, figures: Figures, whole: bool = False) -> Row:
-        found = overall_verdict(figures, standard, wide or whole)
+    def group_row(name: str, estimates: RatioEstimates, is_total: bool = False) -> Row:
+        verdict = overall_verdict(estimates, standard, spans_values or is_total)
+        cells = [Cell(estimates.n, 0)]
+        for key in printed:
+            if key not in deciding:
+                cells.append(estimate_cell(estimates, key)._replace(hide_limits=True))
+            elif (
+                verdict.word == FAILS and statistic_verdict(estimates, key, standard).word == FAILS
+            ):
+                cells.append(estimate_cell(estimates, key, "bad"))
+            else:
+                cells.append(estimate_cell(estimates, key))
+        is_compared = estimates.n >= standard.min_sales and not is_total
+        level = relative_level(estimates, overall_median) if is_compared else ""
+        differs = level in (RelativeLevel.HIGHER, RelativeLevel.LOWER)
+        cells += [Cell(level, tone="caution" if differs else ""), verdict_cell(verdict)]
+        return make_row(name, *cells, *(estimate_cell(estimates, key) for key in unprinted))
 
-        def cell(key: str) -> Cell:
-            if key not in standard.decisive:
-                return estimate(figures, key)._replace(brief=True)
-            failed = found.word == FAILS and verdict(figures, key, standard).word == FAILS
-            return estimate(figures, key, "bad" if failed else "")
-
-        compared = figures.n >= standard.fewest and not whole
-        place = horizontal.apart(figures, median) if compared else ""
-        return row(
-            name,
-            Cell(figures.n, 0),
-            *map(cell, printed),
-            Cell(place, tone="doubt" if place in ("Higher", "Lower") else ""),
-            judged(found),
-            *(estimate(figures, each) for each in others),
-        )
-
-    first, rest = (
-        [MEASURES[k].name.removesuffix(" ratio") for k in keys] for keys in (printed, others)
+    names = [grouping.names[code] for code in codes] or grouping.names
+    groups = study.for_groups(grouping, codes) if codes else study.by_group(grouping)
+    labels = [RATIO_STATISTICS[key].name.removesuffix(" ratio") for key in printed + unprinted]
+    headings = [grouping.title, "Sales", *labels[: len(printed)], "Level vs. overall", "Verdict"]
+    return ReportTable(
+        f"Statistics {grouping.phrase}",
+        headings + labels[len(printed) :],
+        list(map(group_row, names, groups)),
+        f"Below a statistic is its {standard.confidence_text} confidence interval. A group is "
+        f"higher or lower if its median's whole interval is over {LEVEL_TOLERANCE:.0%} from the "
+        "overall median.",
+        total=group_row("All sales", study.overall, is_total=True),
+        printed_columns=len(headings),
+        grouping_key=grouping.key,
+        group_codes=codes,
     )
-    return Tabular(
-        f"Statistics {grouping.by}",
-        (grouping.title, "Sales", *first, "Against all", "Verdict", *rest),
-        [line(*group) for group in (study.some(grouping, only) if only else study.by(grouping))],
-        f"Under a figure is its {confidence(study.office)} interval. A group is higher or lower "
-        f"than all if its median's whole interval is over {horizontal.TOLERANCE:.0%} from theirs.",
-        line("All sales", study.overall, whole=True),
-        len(printed) + 4,
-        grouping=key,
-        places=only,
-    )
 
 
-def breakdown(study: Study, key: str) -> list[Block]:
+def grouping_blocks(study: RatioStudy, key: str) -> list[Block]:
+    """Return a box plot, if there are several groups, and then their table."""
     grouping = study.grouping(key)
-    table, (h, p) = group_table(study, grouping, key), horizontal.kruskal_wallis(study, grouping)
+    table = group_table(study, grouping)
+    h, p = kruskal_wallis(study, grouping)
     if not np.isnan(h):
-        test = (
-            f"The groups' levels differ {'by more' if p < 0.05 else 'no more'} than chance would "
-            f"explain (Kruskal-Wallis H {h:,.1f}, p {Cell(p, 'p').text})."
-        )
+        result = "differ significantly" if p < 0.05 else "do not differ significantly"
+        test = f"The groups' levels {result} (Kruskal-Wallis H {h:,.1f}, p {Cell(p, 'p').text})."
         table = replace(table, note=f"{test} {table.note}")
-    blocks: list[Block] = [table]
-    if len(grouping.names) > 1:
-        figure = charts.ratio_boxes(
-            study.pairs.ratios, grouping, study.pairs.median, level_range(study)
-        )
-        note = (
-            "Each box holds the middle half of the ratios. Outliers are beyond the whiskers, "
-            "and not drawn."
-        )
-        if len(grouping.names) > charts.MOST_BOXES:
-            note += f" These are the {charts.MOST_BOXES} groups with the most sales."
-        blocks.insert(0, Chart(f"Ratios {grouping.by}", figure, note, "wide"))
-    return blocks
-
-
-def over_time(study: Study) -> list[Block]:
-    if study.period is None:
-        return [Text("A chart over time needs sale dates in more than one month.", "plain")]
-    periods = study.grouping(study.period)
-    dated = [group for group in study.by(periods, ["median"]) if group[0] != BLANK_GROUP]
-    names, groups = zip(*dated, strict=True)
-    figure = charts.median_chart(
-        periods.title, names, {"Median": groups}, study.pairs.median, level_range(study)
+    if len(grouping.names) == 1:
+        return [table]
+    pairs = study.pairs
+    figure = ratio_box_plot(pairs.ratios, grouping, pairs.median, study.standard.level_range)
+    note = (
+        "Each box holds the middle half of the ratios. Outliers beyond the whiskers are not drawn."
     )
-    note = f"Medians with {confidence(study.office)} intervals. Periods with no sale are not shown."
+    if len(grouping.names) > MAX_BOXES:
+        note += f" These are the {MAX_BOXES} groups with the most sales."
+    return [ReportChart(f"Ratios {grouping.phrase}", figure, note, "wide"), table]
+
+
+def time_block(study: RatioStudy) -> Block:
+    if study.period is None:
+        return Paragraph("A chart over time needs sale dates in more than one month.", "plain")
+    periods, standard = study.grouping(study.period), study.standard
+    names = periods.names[: periods.nonblank_count]
+    groups = study.by_group(periods, ["median"])[: periods.nonblank_count]
+    series, median = {"Median": groups}, study.pairs.median
+    figure = median_ratio_chart(periods.title, names, series, median, standard.level_range)
+    note = (
+        f"Medians with {standard.confidence_text} intervals. Periods with no sales are not shown."
+    )
     if undated := len(study.pairs) - sum(group.n for group in groups):
         note += f" Sales with no date: {undated:,}."
-    return [Chart("Ratio over time", figure, note, "wide")]
+    return ReportChart("Ratio over time", figure, note, "wide")
 
 
-def on_the_map(study: Study) -> list[Block]:
-    pairs, roles = study.pairs, study.roles
-    lacking = [Text("A map needs the latitude and longitude, or x and y, of the sales.", "plain")]
+def map_block(study: RatioStudy) -> Block:
+    pairs, table = study.pairs, study.pairs.sales.table
+    no_map = Paragraph("A map needs the latitude and longitude, or x and y, of the sales.", "plain")
     try:
-        east, north = (pairs.table.column(n).numbers() for n in (roles.longitude, roles.latitude))
+        x = table.column(study.roles.longitude).numbers()
+        y = table.column(study.roles.latitude).numbers()
     except AppraisalError:
-        return [*lacking]
-    placed = np.flatnonzero(~np.isnan(east + north) & ((east != 0) | (north != 0)))
-    if not len(placed):
-        return [*lacking]
-    gaps = 100 * (pairs.ratios[placed] / pairs.median - 1)
-    figure = charts.ratio_map(gaps, east[placed], north[placed], pairs.sales.labels.take(placed))
-    mark = (
-        "square is the median of its sales"
-        if len(placed) > charts.MOST_ON_A_MAP
-        else "dot is a sale"
-    )
-    note = f"Each {mark}. Orange is valued above the median ratio, and blue below it."
-    if unplaced := len(pairs) - len(placed):
-        note += f" Sales with no location: {unplaced:,}."
-    return [Chart("Over- and under-valuation", figure, note, "large")]
+        return no_map
+    located = np.flatnonzero(~np.isnan(x + y) & ((x != 0) | (y != 0)))
+    if not len(located):
+        return no_map
+    deviations = 100 * (pairs.ratios[located] / pairs.median - 1)
+    figure = ratio_map(deviations, x[located], y[located], pairs.sales.labels.take(located))
+    mark = "square is the median of its sales" if len(located) > MAX_MAP_POINTS else "dot is a sale"
+    note = f"Each {mark}. Orange is above the median ratio, and blue is below it."
+    if unlocated := len(pairs) - len(located):
+        note += f" Sales with no location: {unlocated:,}."
+    return ReportChart("Over- and under-valuation", figure, note, "large")
+
+
+breakdown = grouping_blocks  # BRIDGE

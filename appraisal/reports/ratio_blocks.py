@@ -1,182 +1,170 @@
-"""A ratio study's overall figures and verdicts."""
+"""A ratio study's overall statistics, its verdict, and the warnings that go with them."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from appraisal import formatting
-from appraisal.charts import ratios as charts
-from appraisal.ratios.chasing import Sign
-from appraisal.ratios.groupings import Grouping
-from appraisal.ratios.measures import Figures
-from appraisal.ratios.ranges import (
-    CLASSES,
+from appraisal.charts.ratios import median_ratio_chart, ratio_histogram
+from appraisal.ratios.chasing import ChasingTest
+from appraisal.ratios.definitions import LEVEL, RANGE_KEYS, RATIO_STATISTICS
+from appraisal.ratios.estimates import RatioEstimates
+from appraisal.ratios.groupings import RowGrouping
+from appraisal.ratios.standard import PROPERTY_CLASSES, describe_range
+from appraisal.ratios.study import RatioStudy
+from appraisal.ratios.time_adjustment import ratio_drift
+from appraisal.ratios.verdicts import (
     FAILS,
-    LEVEL,
-    MEASURES,
     MEETS,
-    RANGE_OF,
     TOO_FEW,
-    Standard,
-    Verdict,
+    RatioVerdict,
     overall_verdict,
-    range_in_words,
-    verdict,
+    statistic_verdict,
 )
-from appraisal.ratios.study import Study
-from appraisal.ratios.timing import drift
-from appraisal.reports.document import Block, Cell, Chart, Row, Tabular, Text, Tone, row
+from appraisal.reports.document import (
+    Block,
+    Cell,
+    Paragraph,
+    ReportChart,
+    ReportTable,
+    Tone,
+    make_cells,
+)
 
-TONES: dict[str, Tone] = {MEETS: "good", FAILS: "bad", TOO_FEW: "plain", "": ""}
-
-
-def confidence(standard: Standard) -> str:
-    return f"{formatting.quantity(100 * standard.confidence)}%"
-
-
-def level_range(study: Study) -> tuple[float, float]:
-    return study.standard.range_for("median") or (study.standard.level,) * 2
-
-
-def places(key: str, figure: float) -> int:
-    """A level of 10% or less takes more decimals to say as much."""
-    small = (figure < 0.2) + (figure < 0.02) if MEASURES[key].family is LEVEL else 0
-    return MEASURES[key].places + small
+DECILE_AXIS = "Value decile, lowest to highest"
+_TONES: dict[str, Tone] = {MEETS: "good", FAILS: "bad", TOO_FEW: "plain"}
 
 
-def estimate(figures: Figures, key: str, tone: Tone = "") -> Cell:
-    figure, low, high = figures[key]
-    return Cell(figure, places(key, figure), (low, high), tone)
+def estimate_cell(estimates: RatioEstimates, key: str, tone: Tone = "") -> Cell:
+    point, low, high = estimates[key]
+    places = RATIO_STATISTICS[key].places
+    if RATIO_STATISTICS[key].kind is LEVEL and point < 0.2:  # a low level needs more decimals
+        places += 2 if point < 0.02 else 1
+    return Cell(point, places, (low, high), tone)
 
 
-def judged(found: Verdict) -> Cell:
-    return Cell(found.word, tone=TONES[found.word], remark=found.remark)
+def verdict_cell(verdict: RatioVerdict) -> Cell:
+    return Cell(verdict.word, tone=_TONES.get(verdict.word, ""), remark=verdict.remark)
 
 
-def headline(study: Study) -> Text:
-    """The verdicts, in a sentence or three."""
-    found = {key: verdict(study.overall, key, study.standard) for key in study.standard.decisive}
+def study_findings(study: RatioStudy, tests: Sequence[ChasingTest]) -> list[Paragraph]:
+    """Return the verdict, followed by every reason to doubt it."""
+    warnings = list(_warnings(study))
+    if signs := [test.name[0].lower() + test.name[1:] for test in tests if test.detected]:
+        warnings.append(
+            "There are signs of sales chasing, which would make these statistics look better than "
+            f"they are: {formatting.comma_list(signs)}."
+        )
+    return [verdict_summary(study), *(Paragraph(text, "caution") for text in warnings)]
 
-    def named(word: str) -> str:
-        """The statistics with that verdict, gathered by the remark on them."""
-        names: dict[str, list[str]] = {}
-        for key in (key for key in found if found[key].word == word):
-            remark = found[key].remark.lower() * (word != MEETS)
-            names.setdefault(remark, []).append("level" if key == "median" else MEASURES[key].name)
-        return "; ".join(
-            formatting.comma_list(alike, 9) + f" ({remark})" * bool(remark)
-            for remark, alike in names.items()
+
+def verdict_summary(study: RatioStudy) -> Paragraph:
+    """Say which deciding statistics fail, which meet, and which cannot be told."""
+    names: dict[str, dict[str, list[str]]] = {FAILS: {}, MEETS: {}, TOO_FEW: {}}  # then by remark
+    for key in study.standard.decisive:
+        word, remark = statistic_verdict(study.overall, key, study.standard)
+        suffix = f" ({remark.lower()})" if remark and word != MEETS else ""
+        name = "level" if key == "median" else RATIO_STATISTICS[key].name
+        names[word].setdefault(suffix, []).append(name)
+    sentences = []
+    for word, opening in {FAILS: "Fails", MEETS: "Meets the range", TOO_FEW: TOO_FEW}.items():
+        lists = [formatting.comma_list(group, 9) + suffix for suffix, group in names[word].items()]
+        if lists:
+            sentences.append(f"{opening} on {'; '.join(lists)}.")
+    return Paragraph(" ".join(sentences), _TONES[study.verdict.word])
+
+
+def level_warnings(study: RatioStudy, subject: str) -> Iterator[str]:
+    """Warn if the level is so far off that a setting is probably wrong."""
+    share = study.pairs.median / study.standard.level
+    if not 0.6 < share < 1.6:
+        yield (
+            f"{subject} are at {share:.0%} of the required level. Check the legal assessment "
+            "level, whether these are market values, and the sale dates."
         )
 
-    leads = {FAILS: "Fails on", MEETS: "Meets the range on", TOO_FEW: f"{TOO_FEW} on"}
-    text = " ".join(f"{lead} {names}." for word, lead in leads.items() if (names := named(word)))
-    return Text(text, TONES[study.verdict.word])
 
-
-def off_level(study: Study, values: str) -> Iterator[Text]:
-    if not 0.6 < (found := study.pairs.median / study.standard.level) < 1.6:
-        yield Text(
-            f"{values} are at {found:.0%} of the level that they are judged against. Check the "
-            "legal assessment level, whether they are market values, and the sales' dates.",
-            "doubt",
+def _warnings(study: RatioStudy) -> Iterator[str]:
+    pairs, chosen_class = study.pairs, study.standard.property_class
+    yield from level_warnings(study, "The values")
+    # An unrecognized class is guessed to be residential, so that guess is no evidence.
+    apparent_class = study.predominant_class()
+    if apparent_class and apparent_class not in ("residential", chosen_class):
+        yield (
+            f"According to {study.characteristics['class']}, most of these sales are "
+            f'"{PROPERTY_CLASSES[apparent_class]}", but the ranges are for '
+            f'"{PROPERTY_CLASSES[chosen_class]}". Check the class.'
+        )
+    median = study.overall["median"].figure
+    if extreme := int(np.sum(np.abs(np.log(pairs.ratios / median)) > np.log(5))):
+        yield (
+            f"{formatting.pluralize(extreme, 'ratio')} {'is' if extreme == 1 else 'are'} over five "
+            "times the median or under a fifth of it. Such sales are seldom qualified sales of the "
+            "property as it was valued, and they distort the COD and PRD. Verify them."
+        )
+    untrimmed = overall_verdict(study.untrimmed, study.standard)
+    if untrimmed.word == FAILS and untrimmed != study.verdict:
+        yield f"Without trimming, the study fails on: {untrimmed.remark}."
+    if drift := ratio_drift(pairs):
+        rate, months = drift
+        allows_for_time = pairs.is_time_adjusted or pairs.source.at_sale_date
+        remedy = "Check the time adjustment." if allows_for_time else "Adjust the prices for time."
+        yield (
+            f"The ratios {'rise' if rate > 0 else 'fall'} by about {abs(rate):,.2f}% a month over "
+            f"{months} months of sales. That shifts the level and inflates the COD. {remedy}"
         )
 
 
-def cautions(study: Study) -> Iterator[Text]:
-    """What would make the figures mislead."""
-    pairs, median = study.pairs, study.overall["median"].figure
-    yield from off_level(study, "The values")
-    # Words that name no class count as residential, so they are no evidence for it.
-    seeming = study.apparent_class() or "residential"
-    if seeming not in ("residential", study.office.property_class):
-        yield Text(
-            f'By {study.traits["class"]}, most of these sales are "{CLASSES[seeming]}", '
-            f'but the ranges are for "{CLASSES[study.office.property_class]}". Check the class.',
-            "doubt",
-        )
-    wild = int(np.sum(np.abs(np.log(pairs.ratios / median)) > np.log(5)))
-    if wild:
-        yield Text(
-            f"{formatting.pluralize(wild, 'ratio')} {'is' if wild == 1 else 'are'} over five times the "
-            "median or under a fifth of it. Such sales are seldom market sales of the property as "
-            "it was valued, and they weigh heavily on the COD and PRD. Check them.",
-            "doubt",
-        )
-    whole = overall_verdict(study.untrimmed, study.standard)
-    if whole.word == FAILS and whole != study.verdict:
-        yield Text(f"Without trimming, it fails on: {whole.remark}.", "doubt")
-    if found := drift(pairs):
-        timed = pairs.adjusted or pairs.source.at_sale_date
-        remedy = "Check how time is allowed for." if timed else "Adjust the prices for time."
-        yield Text(f"{found.describe()} {remedy}", "doubt")
-
-
-def statistics_table(study: Study, meanings: bool = True) -> Tabular:
-    def line(key: str) -> Row:
-        measure, found = MEASURES[key], verdict(study.overall, key, study.standard)
-        digits = places(key, study.overall[key].figure)
-        unjudged = Cell("No range is set" if key in RANGE_OF else "")
-        return row(
-            measure.name,
-            *(Cell(number, digits) for number in study.overall[key]),
-            *[Cell(study.untrimmed[key].figure, digits)] * bool(study.trim),
-            range_in_words(study.standard.range_for(key)),
-            judged(found) if found.word else unjudged,
-            *[measure.meaning] * meanings,
-        )
-
-    limits = [f"{confidence(study.office)} {side}" for side in ("low", "high")]
-    headings = [
-        "Statistic",
-        "Figure",
-        *limits,
-        *["Untrimmed"] * bool(study.trim),
-        "Range",
-        "Verdict",
-    ]
-    decisive = [MEASURES[key].name for key in study.standard.decisive]
+def statistics_table(study: RatioStudy, with_meanings: bool = True) -> ReportTable:
+    standard, rows = study.standard, []
+    for key, statistic in RATIO_STATISTICS.items():
+        places = estimate_cell(study.overall, key).format
+        cells = [Cell(statistic.name), *make_cells(places, *study.overall[key])]
+        if study.trim:
+            cells.append(Cell(study.untrimmed[key].figure, places))
+        bounds = standard.range_for(key)
+        verdict = verdict_cell(statistic_verdict(study.overall, key, standard))
+        if bounds is None and key in RANGE_KEYS:
+            verdict = Cell("No range is set")
+        cells += [Cell(describe_range(bounds)), verdict]
+        if with_meanings:
+            cells.append(Cell(statistic.meaning))
+        rows.append(tuple(cells))
+    confidence = standard.confidence_text
+    headings = ["Statistic", "Estimate", f"{confidence} low", f"{confidence} high"]
+    headings += ["Untrimmed", "Range", "Verdict"] if study.trim else ["Range", "Verdict"]
+    if with_meanings:
+        headings.append("What it measures")
+    deciding = formatting.comma_list([RATIO_STATISTICS[key].name for key in standard.decisive], 9)
     note = (
-        f"{study.standard.describe()}. A statistic fails only when its whole interval is outside "
-        f"the range. The overall verdict rests on: {formatting.comma_list(decisive, len(decisive))}."
+        f"{standard.describe()}. A statistic fails only if its whole interval is outside "
+        f"the range. The overall verdict is based on: {deciding}."
     )
-    headings += ["What it measures"] * meanings
-    return Tabular("Statistics", tuple(headings), list(map(line, MEASURES)), note, sortable=False)
+    return ReportTable("Statistics", headings, rows, note, sortable=False)
 
 
-def decile_chart(studies: dict[str, Study], deciles: Grouping) -> Chart:
-    last = list(studies.values())[-1]
-    series = {name: [g for _, g in each.by(deciles, ["median"])] for name, each in studies.items()}
-    figure = charts.median_chart(
-        "Value decile, from the cheapest",
-        deciles.names,
-        series,
-        last.pairs.median,
-        level_range(last),
-        numbered(deciles),
+def decile_chart(studies: dict[str, RatioStudy], deciles: RowGrouping) -> ReportChart:
+    """Chart the median by value decile for each study. The last one sets the reference lines."""
+    *_, last = studies.values()
+    series = {name: study.by_group(deciles, ["median"]) for name, study in studies.items()}
+    median, bounds = last.pairs.median, last.standard.level_range
+    figure = median_ratio_chart(DECILE_AXIS, deciles.names, series, median, bounds, numbered=True)
+    note = (
+        f"Medians with {last.standard.confidence_text} intervals. A downward slope is regressive."
     )
-    note = f"Medians with {confidence(last.office)} intervals. A fall to the right is regressive."
-    return Chart("Ratio by value decile", figure, note)
+    return ReportChart("Ratio by value decile", figure, note)
 
 
-def numbered(grouping: Grouping) -> list[str]:
-    return [str(at + 1) for at in range(len(grouping.names))]
-
-
-def findings(study: Study, signs: Sequence[Sign]) -> list[Text]:
-    """The verdicts are never given without the reasons to doubt them."""
-    found = [sign.test.lower().replace("cod", "COD") for sign in signs if sign.found]
-    chased = (
-        "There are signs of sales chasing, which would flatter these figures: "
-        f"{formatting.comma_list(found)}."
+def summary_blocks(study: RatioStudy, with_meanings: bool = True) -> list[Block]:
+    histogram = ratio_histogram(study.pairs.ratios, study.pairs.median, study.standard.level_range)
+    note = (
+        "The line is the median, and the band its acceptable range. The end bars include outliers."
     )
-    return [headline(study), *cautions(study), *[Text(chased, "doubt")] * bool(found)]
-
-
-def summary(study: Study, meanings: bool = True) -> list[Block]:
-    histogram = charts.ratio_histogram(study.pairs.ratios, study.pairs.median, level_range(study))
-    note = "The line is the median and the band is its range. The end bars gather all beyond them."
     return [
-        statistics_table(study, meanings),
-        Chart("The ratios", histogram, note),
+        statistics_table(study, with_meanings),
+        ReportChart("Distribution of ratios", histogram, note),
         decile_chart({"Median": study}, study.grouping("decile")),
     ]
+
+
+summary = summary_blocks  # BRIDGE

@@ -1,140 +1,146 @@
-"""What a mass appraisal report says of a roll."""
+"""The section of a mass appraisal report that describes a roll."""
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+import pyarrow as pa
+
 from appraisal import formatting
-from appraisal.reports.document import Block, Cell, Facts, Tabular, Text, filled, picked, row
-from appraisal.roll.plan import Part, Plan
+from appraisal.ratios.context import StudyContext
+from appraisal.reports.document import (
+    Block,
+    Cell,
+    FactList,
+    Paragraph,
+    ReportTable,
+    make_cells,
+    make_row,
+    nonempty,
+)
+from appraisal.roll.plan import Plan
 from appraisal.valuation.totals import Totals
 
-_STATUSES = {
-    "ok": "Valued",
-    "review": "Valued, and still flagged for review",
-    "unvalued": "Not valued",
-}
-_SUMS = {
+_STATUSES = {"ok": "Valued", "review": "Valued, and flagged for review", "unvalued": "Not valued"}
+_TOTALS = {
     "value": "Total value",
     "land": "Land",
-    "building": "Buildings",
+    "building": "Improvements",
     "assessed": "Assessed value",
 }
 
 
-@dataclass(frozen=True)
-class Amended:
-    """An override, an edit or the withdrawal of one."""
+@dataclass(frozen=True, kw_only=True)
+class AmendmentRecord:
+    """An override, an edit of the data, or the withdrawal of either."""
 
     date: dt.date
     author: str
-    parcel: str  # empty where it concerns several
-    what: str
+    parcel: str  # empty if it applies to several
+    description: str
     reason: str
-    rows: int
-    before: float
-    after: float
-    of_data: bool
-    withdrawn: bool
+    row_count: int
+    value_before: float
+    value_after: float
+    changes_data: bool
+    is_withdrawn: bool
+
+
+def count_overrides(entries: pa.Table, context: StudyContext) -> tuple[int, int]:
+    """Count a roll's entries that have a value or factor set by hand, and those in its study."""
+    is_overridden = (entries["fixed"].to_numpy() > 0) | (entries["factor"].to_numpy() != 1)
+    rows, match = entries["row"].to_numpy()[is_overridden], context.parcel_match
+    assert match is not None
+    sold_rows = match.population.table.row_numbers[match.is_sold(context.study.pairs.sales)]
+    return len(rows), int(np.isin(rows, sold_rows).sum())
 
 
 @dataclass(frozen=True, kw_only=True)
 class RollRecord:
+    """What the report says about a roll."""
+
     title: str
     plan: Plan
-    models: Mapping[int, str]  # the title of each that the plan names
+    model_titles: Mapping[int, str]  # by the ids in the plan
     rules: Sequence[str]
     totals: Totals
-    signed: str = ""  # by whom, and when
-    seal: str = ""
-    notes: Sequence[str] = ()
-    amendments: Sequence[Amended] = ()
-    overridden: int = 0  # rows with a value or a factor set by hand
-    overridden_sold: int = 0  # those of them that are in the ratio study
+    sign_off: str  # by whom, and when; empty if it is not signed
+    seal: str
+    notes: Sequence[str]
+    amendments: Sequence[AmendmentRecord]
+    override_counts: tuple[int, int]  # from `count_overrides`
 
-
-def roll_facts(roll: RollRecord) -> list[tuple[str, str]]:
-    parcels, total = formatting.pluralize(roll.totals.parcels, "parcel"), roll.totals.total_value
-    return [
-        ("Roll", f"{roll.title}: {parcels}, {formatting.dollars(total)} in all"),
-        ("Sign-off", roll.signed or "Not signed. Its values may still change."),
-    ]
-
-
-def values(roll: RollRecord) -> list[Block]:
-    totals = roll.totals
-    facts = [
-        *roll_facts(roll),
-        ("Seal", roll.seal),
-        *(
-            (name, formatting.dollars(totals.sums[key]))
-            for key, name in _SUMS.items()
-            if totals.sums.get(key)
-        ),
-        ("Rules", ". ".join(roll.rules) + "."),
-    ]
-    parts = [
-        row(
-            part.where or ("All the rest" if at else "All"),
-            roll.models[part.model],
-            _land(roll, part),
-        )
-        for at, part in enumerate(roll.plan.parts)
-    ]
-    counts = [row(_STATUSES[status], Cell(n, 0)) for status, n in totals.counts.items()]
-    causes = [row(c.status.capitalize(), c.cause, Cell(c.parcels, 0)) for c in totals.causes]
-    return [
-        Facts.given(facts),
-        *(Text(note, "doubt") for note in roll.notes),
-        *filled(
-            Tabular(
-                "Parts of the roll", ("Parcels", "Model", "Land value from"), parts, sortable=False
+    def facts(self) -> list[tuple[str, str]]:
+        parcels = formatting.pluralize(self.totals.parcels, "parcel")
+        return [
+            (
+                "Roll",
+                f"{self.title}: {parcels}, totaling {formatting.dollars(self.totals.total_value)}",
             ),
-            Tabular(
-                "Parcels", ("Status", "Parcels"), counts, total=row("All", Cell(totals.parcels, 0))
-            ),
-            Tabular(
-                "Why parcels are flagged",
-                ("Status", "First reason", "Parcels"),
-                causes,
-                printed_rows=30,
-            ),
-        ),
-        _overridden(roll),
-        *filled(
-            _amendments("Overrides and acceptances", [a for a in roll.amendments if not a.of_data]),
-            _amendments("Changes to the parcels' data", [a for a in roll.amendments if a.of_data]),
-        ),
-    ]
+            ("Sign-off", self.sign_off or "Not signed. Its values may still change."),
+        ]
+
+    def blocks(self) -> list[Block]:
+        sums, facts = self.totals.sums, [*self.facts(), ("SHA-256 seal", self.seal)]
+        facts += [
+            (name, formatting.dollars(sums[key])) for key, name in _TOTALS.items() if sums.get(key)
+        ]
+        facts.append(("Rules", ". ".join(self.rules) + "."))
+        overrides = [amendment for amendment in self.amendments if not amendment.changes_data]
+        edits = [amendment for amendment in self.amendments if amendment.changes_data]
+        return [
+            FactList.without_blanks(facts),
+            *(Paragraph(note, "caution") for note in self.notes),
+            *nonempty(self._model_table(), *self._status_tables()),
+            Paragraph(self._describe_overrides()),
+            *nonempty(_amendment_table("Overrides and acceptances", overrides)),
+            *nonempty(_amendment_table("Changes to parcel data", edits)),
+        ]
+
+    def _model_table(self) -> ReportTable:
+        rows = []
+        for index, part in enumerate(self.plan.parts):
+            land = "" if part.land_model is None else self.model_titles[part.land_model]
+            if part.land_share is not None:
+                land = f"{formatting.quantity(100 * part.land_share)}% of the value"
+            default = "All others" if index else "All"
+            rows.append(make_row(part.where or default, self.model_titles[part.model], land))
+        headings = ("Parcels", "Model", "Land value from")
+        return ReportTable("Models used", headings, rows, sortable=False)
+
+    def _status_tables(self) -> list[ReportTable]:
+        totals = self.totals
+        counts = [make_row(_STATUSES[status], Cell(n, 0)) for status, n in totals.counts.items()]
+        total = make_row("All", Cell(totals.parcels, 0))
+        causes = [
+            make_row(c.status.capitalize(), c.cause, Cell(c.parcels, 0)) for c in totals.causes
+        ]
+        headings = ("Status", "First reason", "Parcels")
+        return [
+            ReportTable("Parcels by status", ("Status", "Parcels"), counts, total=total),
+            ReportTable("Why parcels are flagged", headings, causes, printed_rows=30),
+        ]
+
+    def _describe_overrides(self) -> str:
+        count, sold = self.override_counts
+        if not count:
+            return "No values are overridden."
+        text = f"Parcels with an overridden value: {count:,} ({count / self.totals.parcels:.2%})."
+        return f"{text} Of those, in the ratio study: {sold:,}."
 
 
-def _land(roll: RollRecord, part: Part) -> str:
-    if part.land_share is not None:
-        return f"{formatting.quantity(100 * part.land_share)}% of the value"
-    return "" if part.land_model is None else roll.models[part.land_model]
-
-
-def _overridden(roll: RollRecord) -> Text:
-    if not roll.overridden:
-        return Text("No value is overridden.")
-    return Text(
-        f"Parcels whose value is overridden: {roll.overridden:,} "
-        f"({roll.overridden / roll.totals.parcels:.2%}). Of those, in the ratio study: "
-        f"{roll.overridden_sold:,}."
-    )
-
-
-def _amendments(title: str, found: Sequence[Amended]) -> Tabular:
+def _amendment_table(title: str, amendments: Sequence[AmendmentRecord]) -> ReportTable:
     rows = [
-        row(
-            Cell(each.date, remark=each.author),
-            each.parcel or formatting.pluralize(each.rows, "parcel"),
-            Cell(each.what, remark="Since withdrawn" * each.withdrawn),
-            each.reason,
-            *picked(each, before="dollars", after="dollars"),
+        make_row(
+            Cell(amendment.date, remark=amendment.author),
+            amendment.parcel or formatting.pluralize(amendment.row_count, "parcel"),
+            Cell(amendment.description, remark="Later withdrawn" if amendment.is_withdrawn else ""),
+            amendment.reason,
+            *make_cells("dollars", amendment.value_before, amendment.value_after),
         )
-        for each in found
+        for amendment in amendments
     ]
-    headings = ("Made", "Parcel", "Change", "Reason", "Value before", "Value after")
-    note = "In the order that they were made, with the values as they then stood."
-    return Tabular(title, headings, rows, note, printed_rows=100)
+    headings = ("Date", "Parcel", "Change", "Reason", "Value before", "Value after")
+    note = "In the order in which they were made, with the values at that time."
+    return ReportTable(title, headings, rows, note, printed_rows=100)

@@ -1,43 +1,32 @@
-"""Which sales are in a study or a model, and why the rest are not."""
+"""Tables of the sales that a study or a model used, and of why the rest were left out."""
 
 from collections.abc import Sequence
 
-from appraisal.ratios.listing import REASON, Listing
-from appraisal.reports.document import Cell, Form, Row, Tabular, row
+from appraisal.ratios.listing import REASON_COLUMN, SalesListing
+from appraisal.reports.document import Cell, CellFormat, ReportTable, make_cells, make_row
 from appraisal.sales.selection import Omission
 
-_LISTED: dict[str, Form] = {
-    "Row": "id",
-    "Price": "dollars",
-    "Adjusted price": "dollars",
-    "Value": "dollars",
-    "Ratio": 3,
-}
+_FORMATS: dict[str, CellFormat] = {"Row": "id", "Ratio": 3}
+_FORMATS |= dict.fromkeys(["Price", "Adjusted price", "Value"], "dollars")
 
 
-def waterfall(
-    omissions: Sequence[Omission], kept: int, last: str, remarks: dict[str, str] | None = None
-) -> list[Row]:
-    left = kept + sum(omission.count for omission in omissions)
-    rows = [row("Rows in the file", Cell("", 0), Cell(left, 0))]
-    for each in omissions:
-        left -= each.count
-        reason = Cell(f"Left out: {each.reason}", remark=(remarks or {}).get(each.reason, ""))
-        rows.append(row(reason, Cell(each.count, 0), Cell(left, 0)))
-    return [*rows, row(last, Cell("", 0), Cell(kept, 0))]
+def screening_table(
+    title: str, omissions: Sequence[Omission], used: int, remarks: dict[str, str]
+) -> ReportTable:
+    """Account for every row of the sales file, down to the `used` sales."""
+    remaining = used + sum(omission.count for omission in omissions)
+    rows = [make_row("Rows in the file", *make_cells(0, "", remaining))]
+    for omission in omissions:
+        remaining -= omission.count
+        reason = Cell(f"Left out: {omission.reason}", remark=remarks.get(omission.reason, ""))
+        rows.append(make_row(reason, *make_cells(0, omission.count, remaining)))
+    note = "Each row is counted under the first reason that applies to it."
+    total = make_row("Sales used", *make_cells(0, "", used))
+    return ReportTable(title, ("Step", "Rows", "Remaining"), rows, note, total, sortable=False)
 
 
-def accounting(
-    omissions: Sequence[Omission], studied: int, remarks: dict[str, str] | None = None
-) -> Tabular:
-    *rows, total = waterfall(omissions, studied, "Sales studied", remarks)
-    return Tabular(
-        "Every row of the file", ("Step", "Rows", "Remaining"), rows, total=total, sortable=False
-    )
-
-
-def sales_table(title: str, listing: Listing, names: Sequence[str]) -> Tabular:
+def sales_table(title: str, listing: SalesListing, names: Sequence[str]) -> ReportTable:
     columns = [listing.column(name).to_pylist() for name in names]
-    forms = [_LISTED.get(name, "text") for name in names]
-    rows = [tuple(map(Cell, values, forms)) for values in zip(*columns, strict=True)]
-    return Tabular(title, tuple(names), rows, printed_rows=40 if REASON in names else 400)
+    formats = [_FORMATS.get(name, "text") for name in names]
+    rows = [tuple(map(Cell, values, formats)) for values in zip(*columns, strict=True)]
+    return ReportTable(title, names, rows, printed_rows=40 if REASON_COLUMN in names else 400)

@@ -4,62 +4,50 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from appraisal import versions
-from appraisal.reports.document import Statement
+from appraisal.reports.document import Narrative
 
-MAX_LETTERS = 20_000
+MAX_STATEMENT_LENGTH = 20_000
 
-# Each part's title, and what belongs in it.
-OF_A_STUDY = {
+# The title and the prompt of each statement, by the key that it is stored under.
+STUDY_STATEMENTS = {
     "purpose": ("Purpose", "Why the study was made, and for whom."),
-    "conclusions": ("Conclusions", "What the office makes of the results, and what it will do."),
+    "conclusions": ("Conclusions", "What the results show, and what the office will do."),
 }
-OF_AN_APPRAISAL = {
+APPRAISAL_STATEMENTS = {
     "client": ("Client and intended users", "Who asked for the appraisal, and who may rely on it."),
-    "use": ("Intended use", "Such as the levy of property tax for a stated year."),
-    "value": (
-        "Type and definition of value",
-        "The definition, and the law or other source for it.",
-    ),
-    "property": (
-        "Properties and rights appraised",
-        "The properties, the rights, and where their records are.",
-    ),
+    "use": ("Intended use", "For example, the levy of property tax for a stated year."),
+    "value": ("Type and definition of value", "The definition, and its legal or other source."),
+    "property": ("Properties and rights appraised", "Identify both, and where records are kept."),
     "scope": (
         "Scope of work",
         "What was done and not done, why any approach to value was left out, and who helped.",
     ),
     "assumptions": (
         "Assumptions and limiting conditions",
-        "With any extraordinary assumption or hypothetical condition, and that it may have "
-        "affected the results.",
+        "Include any extraordinary assumption or hypothetical condition, and state that it may "
+        "have affected the results.",
     ),
     "best_use": ("Highest and best use", "How it was determined."),
-    "collection": (
-        "Collection and validation",
-        "How the data were collected and the sales verified.",
-    ),
+    "collection": ("Collection and validation", "How data were collected and sales verified."),
     "rationale": ("Why this model", "Why its form and its terms suit this market."),
-    "reconciliation": (
-        "Reconciliation",
-        "How the results were reviewed, and the final values reached.",
-    ),
-    "certification": (
-        "Certification",
-        "The certification that your standards and your law require, in their current words.",
-    ),
+    "reconciliation": ("Reconciliation", "How results were reviewed and final values reached."),
+    "certification": ("Certification", "The current wording that your standards and law require."),
 }
-PARTS = OF_A_STUDY | OF_AN_APPRAISAL
+ALL_STATEMENTS = STUDY_STATEMENTS | APPRAISAL_STATEMENTS
 
 
 @dataclass(frozen=True)
-class Statements:
+class ReportStatements:
+    """What the appraiser has written for a project's reports."""
+
     texts: dict[str, str] = field(default_factory=dict)
     format_version: int = versions.STATEMENTS.version
     FORMAT: ClassVar = versions.STATEMENTS
 
-    def part(self, key: str, titled: bool = True, signed: bool = False) -> Statement:
-        title, prompt = PARTS[key]
-        return Statement(title * titled, self.texts.get(key, ""), prompt, signed)
+    def block(self, key: str, titled: bool = True, signed: bool = False) -> Narrative:
+        title, prompt = ALL_STATEMENTS[key]
+        return Narrative(title if titled else "", self.texts.get(key, ""), prompt, signed)
 
-    def unwritten(self, parts: dict[str, tuple[str, str]]) -> list[str]:
-        return [title for key, (title, _) in parts.items() if not self.texts.get(key)]
+
+PARTS = ALL_STATEMENTS  # BRIDGE
+Statements = ReportStatements  # BRIDGE

@@ -1,94 +1,91 @@
-"""The ratio study as a report, alone or within a mass appraisal report."""
+"""The ratio study as a report, or as sections of a mass appraisal report."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from appraisal.formatting import long_date
-from appraisal.ratios.ranges import FAILS, MEASURES, MEETS, TOO_FEW
-from appraisal.ratios.vertical import FEWEST_FOR_VEI
-from appraisal.reports.document import Block, Facts, Report, Section, Tabular, Text
-from appraisal.reports.front import Front
-from appraisal.reports.ratio_blocks import confidence
-from appraisal.reports.statements import OF_A_STUDY
-from appraisal.reports.study_parts import StudyParts
+from appraisal import formatting
+from appraisal.ratios.definitions import RATIO_STATISTICS
+from appraisal.ratios.verdicts import FAILS, MEETS, TOO_FEW
+from appraisal.ratios.vertical import MIN_SALES_FOR_VEI
+from appraisal.reports.document import Block, FactList, Paragraph, Report, ReportTable
+from appraisal.reports.front_matter import FrontMatter
+from appraisal.reports.statements import STUDY_STATEMENTS
+from appraisal.reports.study_content import StudyContent
 from appraisal.sales.sample import Sample
 
 
 @dataclass(frozen=True)
-class Reported:
+class StudySections:
     """A study, with the appraiser's choices for its report."""
 
-    parts: StudyParts
-    sample: Sample  # the study's, which need not be any model's
-    also_by: str = ""  # a grouping, besides the usual
-    alike: tuple[str, ...] | None = None  # the columns that make parcels alike, if not the usual
+    content: StudyContent
+    sample: Sample  # the study's own, which need not be any model's
+    extra_grouping: str = ""  # its key
+    like_columns: tuple[str, ...] | None = None  # None for the default
 
-    def sections(self) -> list[Section]:
-        parts = self.parts
+    def body(self) -> dict[str, list[Block]]:
+        content, columns = self.content, self.like_columns
+        if columns is None:
+            columns = content.outline.like_columns
         sections = {
-            "Level, uniformity and vertical equity": [*parts.findings(), *parts.summary(False)],
-            "Ratios by group": list(self._groups()),
-            "Ratios over time and place": parts.places(),
-            "Before and after": parts.change(),
-            "Equity among like properties": parts.like(
-                parts.outline().alike if self.alike is None else self.alike
-            ),
-            "Sales chasing": parts.chasing(),
-            "Whether the sales represent the parcels": parts.representation(),
+            "Level, uniformity and vertical equity": [*content.findings(), *content.summary(False)],
+            "Ratios by group": list(self._group_blocks()),
+            "Ratios by time and location": content.time_and_place(),
+            "Before and after": content.before_and_after(),
+            "Equity among like properties": content.like_properties(columns),
+            "Sales chasing": content.chasing(),
+            "Representativeness of the sales": content.representativeness(),
         }
-        return [Section(title, blocks) for title, blocks in sections.items() if blocks]
+        return {title: blocks for title, blocks in sections.items() if blocks}
 
-    def _groups(self) -> Iterator[Block]:
-        outline = self.parts.outline()
-        keys = [key for key in outline.groupings if key in outline.traits or key == "decile"]
-        keys += filter(None, ["quarter" if outline.period == "month" else outline.period])
-        named = {f"levels:{outline.traits.get(key)}": key for key in ("neighborhood", "class")}
-        asked = named.get(self.also_by, self.also_by)
-        for key in dict.fromkeys(filter(None, [*keys, asked])):
-            *chart, table = self.parts.groups(key)
-            assert isinstance(table, Tabular)
-            yield from chart if key in ("neighborhood", asked) else ()
-            if key == asked or len(table.rows) > 1:
+    def _group_blocks(self) -> Iterator[Block]:
+        """Yield a table for each grouping, and charts for neighborhoods and the extra grouping."""
+        outline, columns = self.content.outline, self.content.outline.characteristics
+        keys = [key for key in outline.groupings if key in columns or key == "decile"]
+        period = "quarter" if outline.period == "month" else outline.period
+        aliases = {f"levels:{columns.get(key)}": key for key in ("neighborhood", "class")}
+        extra = aliases.get(self.extra_grouping, self.extra_grouping)
+        for key in dict.fromkeys(filter(None, [*keys, period, extra])):
+            *charts, table = self.content.groups(key)
+            assert isinstance(table, ReportTable)
+            if key in ("neighborhood", extra):
+                yield from charts
+            if key == extra or len(table.rows) > 1:
                 yield table
 
-    def appendices(self) -> list[Section]:
-        standard = self.parts.outline().standard
-        terms = {measure.name: measure.meaning for measure in MEASURES.values()} | {
+    def appendices(self) -> dict[str, list[Block]]:
+        standard = self.content.outline.standard
+        terms = {statistic.name: statistic.meaning for statistic in RATIO_STATISTICS.values()} | {
             "Ratio": "A parcel's value divided by its sale price.",
             "Value decile": "A tenth of the sales, ranked by the mean of price and market value.",
-            "Interval": f"It holds the true figure with {confidence(standard)} confidence.",
-            MEETS: "The figure is in the range, and its interval does not pass both ends. A COD "
-            "below the range also meets.",
+            "Interval": f"It holds the true value with {standard.confidence_text} confidence.",
+            MEETS: "The statistic is in the range, and its interval does not extend past both ends "
+            "of the range. A COD below the range also meets.",
             FAILS: "The whole interval is outside the range.",
-            TOO_FEW: f"Neither, or there are under {standard.fewest} sales. The VEI needs "
-            f"{FEWEST_FOR_VEI}.",
+            TOO_FEW: "The statistic neither meets nor fails, or there are fewer than "
+            f"{standard.min_sales} sales. The VEI needs {MIN_SALES_FOR_VEI}.",
         }
-        caveat = Text(
+        caveat = Paragraph(
             "The ranges are as commonly cited from the IAAO Standard on Ratio Studies, except the "
-            "MKI's and any that the office set. The rules that bind the office may differ."
+            "MKI's and any that the office set. State and local requirements may differ."
         )
-        sections = [Section("Appendix: terms", [Facts.given(terms.items()), caveat])]
-        if left_out := self.parts.left_out():
-            sections.append(Section("Appendix: sales left out of the study", left_out))
+        sections: dict[str, list[Block]] = {}
+        sections["Appendix: definitions"] = [FactList(list(terms.items())), caveat]
+        if excluded := self.content.excluded_sales():
+            sections["Appendix: sales left out of the study"] = excluded
         return sections
 
 
-def study_report(front: Front, study: Reported) -> Report:
-    parts, own = study.parts, front.statements
-    facts = [("Values as of", long_date(parts.as_of)), *parts.facts()]
-    sales = [
-        *front.data(),
-        front.edits(study.sample),
-        parts.accounting(front.reasons(study.sample)),
-    ]
-    return Report(
-        "Ratio study",
-        front.subject,
-        [*front.cover(facts, OF_A_STUDY), *parts.findings()],
-        [
-            Section("Purpose and data", [own.part("purpose"), *sales]),
-            *study.sections(),
-            Section("Conclusions", [own.part("conclusions", titled=False, signed=True)]),
-            *study.appendices(),
-        ],
-    )
+def ratio_study_report(front: FrontMatter, study: StudySections) -> Report:
+    content, statements = study.content, front.statements
+    facts = [("Values as of", formatting.long_date(content.context.as_of)), *content.facts()]
+    cover = [*front.cover(facts, STUDY_STATEMENTS), *content.findings()]
+    screening = content.screening(front.screening_remarks(study.sample))
+    data = [*front.file_tables(), front.edits_block(study.sample), screening]
+    sections: dict[str, list[Block]] = {
+        "Purpose and data": [statements.block("purpose"), *data],
+        **study.body(),
+        "Conclusions": [statements.block("conclusions", titled=False, signed=True)],
+        **study.appendices(),
+    }
+    return Report("Ratio study", front.subject, cover, sections)

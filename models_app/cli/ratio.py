@@ -1,132 +1,116 @@
+"""`appraisal ratio`: a ratio study of two columns of a file."""
+
 import datetime as dt
 from argparse import Namespace
-from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import Literal
 
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import reference
-from appraisal.ratios.context import Earlier, Inquiry
-from appraisal.ratios.listing import Listing
-from appraisal.ratios.measures import Figures
-from appraisal.ratios.pairs import pair, unpriced, values_in
-from appraisal.ratios.ranges import MEASURES, Standard, overall_verdict, verdict
-from appraisal.ratios.study import Study
-from appraisal.ratios.timing import RATIO_TREND, by_ratio_trend
-from appraisal.ratios.trimming import Trim
-from appraisal.reports import change_blocks, group_blocks, ratio_blocks
-from appraisal.reports.document import Tabular
+from appraisal.ratios.context import StudyContext, StudyOptions
+from appraisal.ratios.listing import SalesListing
+from appraisal.ratios.sources import StudySales, ValueSet
+from appraisal.ratios.standard import RatioStandard
+from appraisal.ratios.trimming import OutlierTrim
+from appraisal.reports.document import ReportTable
+from appraisal.reports.ratio_blocks import study_findings
+from appraisal.reports.study_output import study_json, study_tables
 from appraisal.sales.roles import Roles, roles_by_name
-from appraisal.sales.sample import Sample, screen
-from appraisal.sales.selection import account_for, adjusted, priced
+from appraisal.sales.sample import Sample
+from appraisal.sales.selection import account_for
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment
-from models_app.cli import files
+from models_app.cli.files import print_json, print_table, read, tell, write
 from models_app.cli.terminal import progress_line
 
-_LATEST_YEAR = 2400
+_MAX_YEAR = 2400  # a column of numbers up to this holds years, not dates
 
 
 def ratio(arguments: Namespace) -> None:
-    _check(arguments)
-    standard = Standard(
+    _check_arguments(arguments)
+    standard = RatioStandard(
         property_class=arguments.property_class.lower(),
         edition=arguments.edition,
         level=arguments.level / 100,
         confidence=arguments.confidence / 100,
-        own=dict(arguments.range),
+        custom_ranges=dict(arguments.range),
     )
     with progress_line() as progress:
-        table = files.read(arguments, progress)
+        table = read(arguments, progress)
         progress(0.4, "Studying the ratios")
-        sample = _sample(arguments, table)
-        inquiry = _inquiry(arguments, table, sample, standard)
-        study, key = inquiry.study, _grouping_key(arguments)
+        sample, key = _sample(arguments, table), _grouping_key(arguments)
+        context = _study_context(arguments, table, sample, standard)
+        study = context.study
         grouping = study.grouping(key) if key else None
-        headline, *cautions = ratio_blocks.findings(study, inquiry.signs)
+        verdict, *warnings = study_findings(study, context.chasing_tests)
+        # Computed first, so that bad input is refused before anything is written.
+        data = study_json(context, grouping) if arguments.json else None
+        tables = [] if arguments.json else list(study_tables(context, grouping))
         if arguments.out:
             progress(0.6, "Writing the sales")
-            files.write(arguments.out, Listing.of(study.pairs).write_csv)
+            write(arguments.out, SalesListing.from_pairs(study.pairs).write_csv)
         if arguments.report or arguments.workbook:
             progress(0.7, "Writing the report")
-            _write_report(arguments, table, inquiry, sample, key)
-    files.tell(filter(None, [*table.remarks(), account_for(study.pairs.sales.omissions)]))
-    files.tell(caution.text for caution in cautions)
-    if arguments.json:
-        groups = study.by(grouping) if grouping else []
-        before, after = inquiry.compared or (None, None)
-        files.print_json(
-            _plain(study.overall, study.standard)
-            | {
-                "groups": [{"group": name} | _plain(g, study.standard) for name, g in groups],
-                "omissions": [asdict(omission) for omission in study.pairs.sales.omissions],
-                "chasing": [asdict(sign) for sign in inquiry.signs],
-                "disclosure": study.disclosure(),
-                "untrimmed": study.trim and _plain(study.untrimmed, study.standard),
-                "before": before and _plain(before.overall, before.standard),
-                "after": after and _plain(after.overall, after.standard),
-            }
-        )
+            _write_report(arguments, table, context, sample)
+    tell(filter(None, [*table.remarks(), account_for(study.pairs.sales.omissions)]))
+    tell(warning.text for warning in warnings)
+    if data:
+        print_json(data)
         return
-    print(f"All sales: {len(study.pairs):,}. {study.disclosure()}")
-    print(headline.text)
-    _print(ratio_blocks.statistics_table(study, meanings=False))
-    if grouping:
-        _print(group_blocks.group_table(study, grouping, key))
-    if inquiry.compared:
-        _print(change_blocks.comparison_table(*inquiry.compared))
-    print(f"\n{study.standard.describe()}.")
+    print(f"All sales: {len(study.pairs):,}. {study.disclosure()}\n{verdict.text}\n")
+    for report_table in tables:
+        _print_table(report_table)
+    print(f"{study.standard.describe()}.")
 
 
-def _check(arguments: Namespace) -> None:
+def _check_arguments(arguments: Namespace) -> None:
     if arguments.trim is None and (arguments.trim_logs or arguments.trim_cap is not None):
         raise AppraisalError("--trim-logs and --trim-cap need --trim, such as --trim 3.")
     if arguments.trend and arguments.monthly_rate is not None:
         raise AppraisalError("Choose --trend or --monthly-rate, not both.")
-    timed = arguments.trend or arguments.monthly_rate is not None or arguments.period
-    if (timed or arguments.as_of) and not arguments.date:
-        raise AppraisalError("That needs the sale date. Add --date COLUMN.")
-    written = [p.resolve() for p in (arguments.out, arguments.report, arguments.workbook) if p]
-    if len({arguments.file.resolve(), *written}) <= len(written):
-        raise AppraisalError("One file would overwrite another. Give each a name of its own.")
+    adjusts_prices = arguments.trend or arguments.monthly_rate is not None
+    if (adjusts_prices or arguments.period or arguments.as_of) and not arguments.date:
+        raise AppraisalError("That option needs the sale date. Add --date COLUMN.")
+    paths = [arguments.file, arguments.out, arguments.report, arguments.workbook]
+    paths = [path.resolve() for path in paths if path]
+    if len(set(paths)) < len(paths):
+        raise AppraisalError("One file would overwrite another. Give each a different name.")
 
 
 def _sample(arguments: Namespace, table: Table) -> Sample:
-    def column(name: str) -> str:
-        return reference(table.column(name).name)
-
-    rate, dated = arguments.monthly_rate, Roles()
+    rate, roles = arguments.monthly_rate, Roles()
     if arguments.date:
         date = table.column(arguments.date)
-        years = date.kind == "number" and not (date.values > _LATEST_YEAR).any()
-        dated = Roles(year=date.name) if years else Roles(date=date.name)
+        holds_years = date.kind == "number" and not (date.values > _MAX_YEAR).any()
+        roles = Roles(year=date.name) if holds_years else Roles(date=date.name)
     return Sample(
-        id=(column(arguments.id),) if arguments.id else (),
-        price=column(arguments.price),
-        date=dated.date_expression,
+        id=(reference(table.column(arguments.id).name),) if arguments.id else (),
+        price=reference(table.column(arguments.price).name),
+        date=roles.date_expression,
         valuation_date=arguments.as_of,
         keep=arguments.keep,
         time=None if rate is None else TimeAdjustment(method="rate", rate=rate),
     )
 
 
-def _inquiry(arguments: Namespace, table: Table, sample: Sample, standard: Standard) -> Inquiry:
+def _study_context(
+    arguments: Namespace, table: Table, sample: Sample, standard: RatioStandard
+) -> StudyContext:
+    def value_set(column: str) -> ValueSet:
+        return ValueSet(table.column(column).name, column, standard.level)
+
     trim = None
     if arguments.trim is not None:
-        cap = 5 if arguments.trim_cap is None else arguments.trim_cap
-        trim = Trim(arguments.trim, arguments.trim_logs, cap / 100)
-    screening = screen(table, sample)
-    sales = adjusted(priced(screening, sample), sample.time)
-    values, method = values_in(sales, arguments.value, standard.level), ""
-    if arguments.trend:
-        sales, method = by_ratio_trend(sales, values, arguments.as_of), RATIO_TREND
-    elif sample.time:
-        method = sample.time.describe()
-    roles = roles_by_name(list(table.names))
-    study = Study(pair(sales, values, unpriced(screening, sample)), standard, trim, roles, method)
-    before = arguments.before and values_in(sales, arguments.before, standard.level)
-    return Inquiry(
-        study, values.name, arguments.as_of, Earlier(before.name, before) if before else None
+        percent = 5 if arguments.trim_cap is None else arguments.trim_cap
+        trim = OutlierTrim(arguments.trim, arguments.trim_logs, percent / 100)
+    time: Literal["trend", "sample"] = "trend" if arguments.trend else "sample"
+    return StudyContext(
+        load_sales=partial(StudySales.from_table, table, sample),
+        values=value_set(arguments.value),
+        earlier=value_set(arguments.before) if arguments.before else None,
+        roles=roles_by_name(list(table.names)),
+        standard=standard,
+        options=StudyOptions(time=time, as_of=arguments.as_of, trim=trim),
     )
 
 
@@ -136,41 +120,33 @@ def _grouping_key(arguments: Namespace) -> str:
     return "decile" if arguments.deciles else arguments.period or ""
 
 
-def _plain(figures: Figures, standard: Standard) -> dict[str, Any]:
-    verdicts = {key: verdict(figures, key, standard).word for key in MEASURES}
-    return {
-        "n": figures.n,
-        **{key: figures[key].figure for key in MEASURES},
-        "intervals": {key: figures[key][1:] for key in MEASURES},
-        "verdicts": {key: word.lower() for key, word in verdicts.items() if word},
-        "verdict": overall_verdict(figures, standard).word.lower(),
-    }
-
-
-def _print(table: Tabular) -> None:
+def _print_table(table: ReportTable) -> None:
     columns = table.columns
-    rows = [
-        [": ".join(filter(None, [cell.text, cell.remark])) for cell in each[: len(columns)]]
-        for each in [*table.rows, *filter(None, [table.total])]
-    ]
+    lines = [[heading for heading, _ in columns]]
+    for row in table.rows_and_total:
+        cells = row[: len(columns)]
+        lines.append(
+            [f"{cell.text}: {cell.remark}" if cell.remark else cell.text for cell in cells]
+        )
+    print_table(lines, [index for index, (_, is_numeric) in enumerate(columns) if not is_numeric])
     print()
-    words = [at for at, (_, numeric) in enumerate(columns) if not numeric]
-    files.print_table([[name for name, _ in columns], *rows], words)
 
 
 def _write_report(
-    arguments: Namespace, table: Table, inquiry: Inquiry, sample: Sample, key: str
+    arguments: Namespace, table: Table, context: StudyContext, sample: Sample
 ) -> None:
-    from appraisal.reports.front import Front, Source  # seldom wanted, so loaded only now
-    from appraisal.reports.page import as_html
-    from appraisal.reports.study_parts import StudyParts
-    from appraisal.reports.study_report import Reported, study_report
-    from appraisal.reports.workbook import write_workbook
+    # These are imported here so that the command starts faster without a report.
+    from appraisal.reports.front_matter import FrontMatter, SourceFile
+    from appraisal.reports.html import write_report_html
+    from appraisal.reports.study_content import StudyContent
+    from appraisal.reports.study_report import StudySections, ratio_study_report
+    from appraisal.reports.workbook import write_report_workbook
 
-    source = Source(arguments.file.name, "Sales", len(table), remarks=table.remarks())
-    front = Front(subject=arguments.file.name, date=dt.date.today(), sources=[source])
-    report = study_report(front, Reported(StudyParts.of(inquiry), sample, key))
+    file = SourceFile(arguments.file.name, "Sales", len(table), notes=table.remarks())
+    front = FrontMatter(subject=file.name, date=dt.date.today(), files=[file])
+    sections = StudySections(StudyContent(context), sample, _grouping_key(arguments))
+    report = ratio_study_report(front, sections)
     if arguments.report:
-        files.write(arguments.report, lambda file: file.write(as_html(report)))
+        write(arguments.report, partial(write_report_html, report))
     if arguments.workbook:
-        files.write(arguments.workbook, partial(write_workbook, report))
+        write(arguments.workbook, partial(write_report_workbook, report))

@@ -1,70 +1,69 @@
-"""The options of `appraisal ratio`, apart from its work so that --help loads nothing heavy."""
+"""The options of `appraisal ratio`, in a module of their own so that --help loads nothing heavy."""
 
 import datetime as dt
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
 
-def _date(text: str) -> dt.date:
+def _parse_date(text: str) -> dt.date:
     try:
         return dt.date.fromisoformat(text)
     except ValueError:
-        raise ArgumentTypeError(f"{text} should read like 2025-01-31") from None
+        raise ArgumentTypeError(f"{text} is not a date such as 2025-01-31") from None
 
 
-def _range(text: str) -> tuple[str, tuple[float, float]]:
+def _parse_range(text: str) -> tuple[str, tuple[float, float]]:
     try:
-        key, ends = text.split("=")
-        low, high = map(float, ends.split(":"))
+        key, bounds = text.split("=")
+        low, high = map(float, bounds.split(":"))
     except ValueError:
-        raise ArgumentTypeError(f"{text} should read like cod=5:20") from None
+        raise ArgumentTypeError(f"{text} is not a range such as cod=5:20") from None
     return key.strip().lower(), (low, high)
 
 
-def add_to(ratio: ArgumentParser) -> None:
-    ratio.add_argument("file", type=Path, metavar="FILE")
-    ratio.add_argument("--value", required=True, metavar="COLUMN")
-    ratio.add_argument("--price", required=True, metavar="COLUMN")
-    ratio.add_argument("--id", metavar="COLUMN", help="the parcel id, for the lists of sales")
-    ratio.add_argument("--before", metavar="COLUMN", help="earlier values to compare with")
+def add_ratio_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE")
+    add("--value", required=True, metavar="COLUMN", help="the appraised or assessed value")
+    add("--price", required=True, metavar="COLUMN", help="the sale price")
+    add("--id", metavar="COLUMN", help="the parcel id, for the lists of sales")
+    add("--before", metavar="COLUMN", help="earlier values to compare with")
 
-    by = ratio.add_argument_group("groups").add_mutually_exclusive_group().add_argument
-    by("--by", metavar="COLUMN", help="also for each group")
-    by("--bands", metavar="COLUMN", help="also for each tenth of a number")
-    by("--deciles", action="store_true", help="also for each value decile")
-    by("--period", choices=["year", "quarter", "month"], help="also for each period of sale")
+    add = parser.add_argument_group("groups").add_mutually_exclusive_group().add_argument
+    add("--by", metavar="COLUMN", help="group by each value of a column")
+    add("--bands", metavar="COLUMN", help="group by ten bands of a numeric column")
+    add("--deciles", action="store_true", help="group by value decile")
+    add("--period", choices=["year", "quarter", "month"], help="group by period of sale")
 
-    sales = ratio.add_argument_group("sales and prices").add_argument
-    sales("--keep", metavar="EXPRESSION", help="only the sales that meet it")
-    sales("--date", metavar="COLUMN", help="the sale date")
-    sales("--as-of", type=_date, metavar="DATE", help="of the values; default: the latest sale")
-    sales("--trend", action="store_true", help="adjust prices by the trend of the ratios")
-    sales("--monthly-rate", type=float, metavar="PERCENT", help="adjust prices by this rate")
-    sales("--trim", type=float, metavar="N", help="interquartile ranges: 1.5 or 3")
-    sales("--trim-logs", action="store_true", help="measure them on the ratios' logarithms")
-    sales("--trim-cap", type=float, metavar="PERCENT", help="of the sales; default 5")
+    add = parser.add_argument_group("sales and prices").add_argument
+    add("--keep", metavar="EXPRESSION", help="use only the sales that meet this condition")
+    add("--date", metavar="COLUMN", help="the sale date")
+    add("--as-of", type=_parse_date, metavar="DATE", help="valuation date; default: latest sale")
+    add("--trend", action="store_true", help="adjust prices by the trend of the ratios")
+    add("--monthly-rate", type=float, metavar="PERCENT", help="adjust prices by this rate")
+    add("--trim", type=float, metavar="N", help="trim at N interquartile ranges, such as 1.5 or 3")
+    add("--trim-logs", action="store_true", help="trim on the logarithms of the ratios")
+    add("--trim-cap", type=float, metavar="PERCENT", help="the most sales to trim; default 5")
 
-    judged = ratio.add_argument_group("verdicts").add_argument
-    judged(
-        "--class",
-        dest="property_class",
-        default="residential",
-        metavar="NAME",
-        help="residential, homogeneous, rural, apartments, commercial, vacant or agricultural",
-    )
-    judged("--edition", choices=["2026", "2013"], default="2026", help="of the IAAO's ranges")
-    judged(
+    add = parser.add_argument_group("verdicts").add_argument
+    classes = "residential, homogeneous, rural, apartments, commercial, vacant or agricultural"
+    add("--class", dest="property_class", default="residential", metavar="NAME", help=classes)
+    add("--edition", choices=["2026", "2013"], default="2026", help="the IAAO standard's edition")
+    add(
         "--range",
-        type=_range,
+        type=_parse_range,
         action="append",
         default=[],
         metavar="KEY=LOW:HIGH",
-        help="your own, such as cod=5:20",
+        help="a range of your own, such as cod=5:20",
     )
-    judged("--level", type=float, default=100, metavar="PERCENT", help="the legal assessment level")
-    judged("--confidence", type=float, default=90, metavar="PERCENT", help="default 90")
+    add("--level", type=float, default=100, metavar="PERCENT", help="the legal assessment level")
+    add("--confidence", type=float, default=90, metavar="PERCENT", help="default 90")
 
-    out = ratio.add_argument_group("files to write").add_argument
-    out("--out", type=Path, metavar="SALES.csv", help="each sale's ratio, or why it has none")
-    out("--report", type=Path, metavar="REPORT.html", help="the study, as one file")
-    out("--workbook", type=Path, metavar="TABLES.xlsx", help="the report's tables")
+    add = parser.add_argument_group("files to write").add_argument
+    add("--out", type=Path, metavar="SALES.csv", help="each sale's ratio, or why it has none")
+    add("--report", type=Path, metavar="REPORT.html", help="the study, as one file")
+    add("--workbook", type=Path, metavar="TABLES.xlsx", help="the report's tables")
+
+
+add_to = add_ratio_options  # BRIDGE

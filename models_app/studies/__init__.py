@@ -1,0 +1,1 @@
+"""The Ratios step: ratio studies and reports."""

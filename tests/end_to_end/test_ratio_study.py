@@ -31,11 +31,11 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     page.get_by_text("Sales, prices and trimming").click()
     page.get_by_label("Values are as of").fill("2021-01-01")
     page.get_by_label("Prices").select_option("trend")
-    appraiser.sees("Prices are adjusted to 1 January 2021")
+    appraiser.sees("Prices are adjusted to January 1, 2021")
     page.get_by_label("Trim", exact=True).select_option("3")
     appraiser.sees("Trimmed: 66 of 1,329 sales")
     appraiser.sees("signs of sales chasing")
-    shown = {
+    statistics = {
         name: amount(figure) for name, figure, *_ in appraiser.table("[aria-label=Statistics]")
     }
     picture("ratios")
@@ -49,7 +49,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
         houses[["ParcelNumber", "CurrentAssessedValue"]], left_on="Parcel", right_on="ParcelNumber"
     )
     ratios = sales.CurrentAssessedValue / sales["Adjusted price"]
-    assert (shown["Median ratio"], shown["COD"]) == (
+    assert (statistics["Median ratio"], statistics["COD"]) == (
         round(ratios.median(), 3),
         round(100 * (ratios / ratios.median() - 1).abs().mean(), 2),
     )
@@ -86,24 +86,24 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     with page.expect_popup() as opened:
         appraiser.press("Open the ratio study")
     expect(opened.value.get_by_text("To test the 2021 roll.")).to_be_visible()
-    book = openpyxl.load_workbook(
-        shutil.copy(appraiser.download("Its tables: ratio study"), tmp_path / "t.xlsx")
+    workbook = openpyxl.load_workbook(
+        shutil.copy(appraiser.download("Download tables: ratio study"), tmp_path / "t.xlsx")
     )
-    assert book["Statistics"]["B2"].value == pytest.approx(ratios.median())
+    assert workbook["Statistics"]["B2"].value == pytest.approx(ratios.median())
 
-    (report := tmp_path / "report.html").write_bytes(
-        appraiser.download("Download the ratio study").read_bytes()
-    )
-    reader, requests = browser.new_page(viewport={"width": 680, "height": 900}), []  # A4's text
+    report = tmp_path / "report.html"
+    report.write_bytes(appraiser.download("Download the ratio study").read_bytes())
+    reader = browser.new_page(viewport={"width": 680, "height": 900})  # as wide as A4's text
+    requests = []
     reader.on("request", lambda request: requests.append(request.url))
     reader.goto(report.as_uri())
-    areas = reader.locator("h3:text-is('Statistics by MapPage') + form")
+    neighborhoods = reader.locator("h3:text-is('Statistics by MapPage') + form")
     for _ in range(2):
-        areas.get_by_role("columnheader").nth(1).click()
-    shown = areas.locator("tbody tr").evaluate_all(
+        neighborhoods.get_by_role("columnheader").nth(1).click()
+    rows = neighborhoods.locator("tbody tr").evaluate_all(
         "rows => rows.map(row => [row.getBoundingClientRect().top, row.cells[1].textContent])"
     )
-    assert [amount(sales) for _, sales in sorted(shown)] == [*busiest, busiest.sum()]
+    assert [amount(sales) for _, sales in sorted(rows)] == [*busiest, busiest.sum()]
     reader.emulate_media(media="print")
     assert (requests, reader.locator("svg").count()) == ([report.as_uri()], 5)
     assert reader.evaluate("document.documentElement.scrollWidth") <= 680

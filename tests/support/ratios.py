@@ -1,18 +1,17 @@
-"""Made-up rolls, with faults planted in them."""
+"""Simulated values and sales for ratio studies, with faults planted in them."""
 
 import datetime as dt
 
 import numpy as np
 import pandas as pd
 
-from appraisal.ratios.context import Earlier, Inquiry
-from appraisal.ratios.pairs import pair, values_in
-from appraisal.ratios.population import Match, Population
-from appraisal.ratios.ranges import Standard
-from appraisal.ratios.study import Study
+from appraisal.ratios.context import StudyContext, StudyOptions
+from appraisal.ratios.population import ParcelMatch, ParcelPopulation
+from appraisal.ratios.sources import StudySales, ValueSet
+from appraisal.ratios.standard import RatioStandard
 from appraisal.sales.roles import Roles
 from appraisal.tables.frames import as_table
-from tests.support.tables import selected
+from tests.support.tables import specified
 
 ROLES = Roles(
     id=("pid",), price="price", date="sold", neighborhood="nbhd", latitude="lat", longitude="lon"
@@ -20,18 +19,18 @@ ROLES = Roles(
 AS_OF = dt.date(2024, 1, 1)
 
 
-def fair(size, seed=0, tilt=0.0, noise=0.09):
-    """Values and prices that miss true worth alike. A tilt below zero is regressive."""
+def simulate_sales(size, seed=0, tilt=0.0, noise=0.09):
+    """Return values and prices that are equally noisy. A negative tilt is regressive."""
     random = np.random.default_rng(seed)
-    worth = random.lognormal(0, 0.5, size)
-    misses = random.lognormal(0, noise, (2, size))
-    return 250_000 * worth ** (1 + tilt) * misses[0], 250_000 * worth * misses[1]
+    true_values = random.lognormal(0, 0.5, size)
+    errors = random.lognormal(0, noise, (2, size))
+    return 250_000 * true_values ** (1 + tilt) * errors[0], 250_000 * true_values * errors[1]
 
 
-def town(size=600, seed=0, **planted):
-    """Every parcel has a price, so any of them can stand for the sales."""
+def simulate_town(size=600, seed=0, **faults):
+    """Return parcels that all have a price, so that any of them can serve as the sales."""
     random = np.random.default_rng(seed + 1)
-    values, prices = fair(size, seed, **planted)
+    values, prices = simulate_sales(size, seed, **faults)
     return pd.DataFrame(
         {
             "pid": [f"{n:06}" for n in range(size)],
@@ -49,34 +48,52 @@ def town(size=600, seed=0, **planted):
     )
 
 
-def studied(frame, column="assessed", standard=None, **settings):
-    sales, standard = selected(frame), standard or Standard()
-    pairs = pair(sales, values_in(sales, column, standard.level))
-    return Study(pairs, standard, **{"roles": ROLES} | settings)
+def sales_context(sales, values=None, earlier=None, **options):
+    """Return the context for a study of the sales, by default of their column "assessed"."""
+    return StudyContext(
+        load_sales=lambda: StudySales.from_table(as_table(sales), specified()),
+        values=values or ValueSet("assessed", "assessed"),
+        earlier=earlier,
+        roles=ROLES,
+        standard=RatioStandard(),
+        options=StudyOptions(**options),
+    )
 
 
-def parcels(frame, column="assessed", level=1):
-    return Population.of("parcels.csv", as_table(frame), ROLES).valued_by(column, level)
+def make_study(sales, **options):
+    return sales_context(sales, **options).study
 
 
-def matched(study, population):
-    return Match.of(study.every.sales, population)
+def make_population(frame, column="assessed", level=1):
+    population = ParcelPopulation.from_table("parcels.csv", as_table(frame), ROLES)
+    return population.with_values(column, level)
 
 
-def inquiry(frame, sold, **settings):
-    """The first rows are the sales."""
-    study, before = studied(frame[:sold], **settings), parcels(frame, "prior_value")
-    earlier = Earlier("prior", matched(study, before).values(study.every.sales), before)
-    return Inquiry(study, "new", AS_OF, earlier, matched(study, parcels(frame)))
+def match_parcels(study, population):
+    return ParcelMatch(population, population.match_sales(study.untrimmed_pairs.sales))
 
 
-def signs(frame, sold=600):
-    return {sign.test for sign in inquiry(frame, sold).signs if sign.found}
+def town_context(town, sold, **options):
+    """Return a context with new and prior values for a town whose first `sold` parcels sold."""
+    values = ValueSet("new", "assessed", load_parcels=lambda: make_population(town), as_of=AS_OF)
+    earlier = ValueSet("prior", "prior_value", load_parcels=lambda: make_population(town))
+    return sales_context(town[:sold], values, earlier, **options)
 
 
-def chased(frame, share, blur=0.0, sold=600):
-    """That share of the sales known when the values were set are valued at 97% of their price."""
+def chasing_signs(town, sold=600):
+    return {test.name for test in town_context(town, sold).chasing_tests if test.detected}
+
+
+def plant_chasing(town, share, noise=0.0, sold=600):
+    """Value that share of the sales that were known on AS_OF at 97% of their price."""
     random = np.random.default_rng(1)
-    rows = (frame.index < sold) & (frame.sold <= str(AS_OF)) & (random.random(len(frame)) < share)
-    copied = 0.97 * frame.price * random.lognormal(0, blur, len(frame))
-    return frame.assign(assessed=frame.assessed.mask(rows, copied.round(-2)))
+    is_known = (town.index < sold) & (town.sold <= str(AS_OF))
+    is_chased = is_known & (random.random(len(town)) < share)
+    chased_values = 0.97 * town.price * random.lognormal(0, noise, len(town))
+    return town.assign(assessed=town.assessed.mask(is_chased, chased_values.round(-2)))
+
+
+fair = simulate_sales  # BRIDGE
+town = simulate_town  # BRIDGE
+signs = chasing_signs  # BRIDGE
+chased = plant_chasing  # BRIDGE

@@ -1,0 +1,1 @@
+"""Forms for ratio studies and reports."""

@@ -1,34 +1,37 @@
-"""The appraiser's own words in a project's reports."""
+"""The form for the appraiser's statements in a project's reports."""
 
 from typing import Any
 
 from django import forms
 
-from appraisal.reports.statements import MAX_LETTERS, Statements
+from appraisal.reports.statements import MAX_STATEMENT_LENGTH
 
 
 class StatementsForm(forms.Form):
-    def __init__(self, parts: dict[str, tuple[str, str]], stored: Statements, data: Any) -> None:
-        if data:  # should the form be shown again, its untouched parts must not be stale
+    """A text box for each statement, which is saved when the user leaves it."""
+
+    def __init__(
+        self, prompts: dict[str, tuple[str, str]], texts: dict[str, str], data: Any
+    ) -> None:
+        if data:  # if the form is shown again, its untouched boxes must have the current text
             data = data.copy()
-            for key in parts:
+            for key in prompts:
                 if key in data and data[key] == data.get(f"initial-{key}"):
-                    data[key] = data[f"initial-{key}"] = stored.texts.get(key, "")
-        super().__init__(data, initial=stored.texts)
-        for key, (title, prompt) in parts.items():
+                    data[key] = data[f"initial-{key}"] = texts.get(key, "")
+        super().__init__(data, initial=texts)
+        for key, (title, prompt) in prompts.items():
+            attrs = {"rows": 2, "hx-post": "", "hx-params": f"{key},as_of", "hx-swap": "none"}
             self.fields[key] = forms.CharField(
                 label=title,
                 help_text=prompt,
                 required=False,
-                max_length=MAX_LETTERS,
+                max_length=MAX_STATEMENT_LENGTH,
                 show_hidden_initial=True,
-                widget=forms.Textarea(
-                    {"rows": 2, "hx-post": "", "hx-params": f"{key},as_of", "hx-swap": "none"}
-                ),
+                widget=forms.Textarea(attrs),
             )
 
-    def typed(self) -> dict[str, str]:
-        """Only what this person changed, so that a colleague's work on another part stays."""
+    def edited_texts(self) -> dict[str, str]:
+        """Return only what this user changed, so that a colleague's other statements are kept."""
         return {
             key: text.replace("\r\n", "\n")
             for key, text in self.cleaned_data.items()

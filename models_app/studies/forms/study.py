@@ -1,4 +1,4 @@
-"""What to study, and how. It lives in the address, so that a study can be bookmarked."""
+"""The form for what to study, and how. It reads the query string, so a study can be bookmarked."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -7,136 +7,137 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from appraisal.ratios.trimming import Trim
+from appraisal.ratios.context import StudyOptions
+from appraisal.ratios.trimming import OutlierTrim
 from models_app.core.forms import DateInput
 from models_app.core.models.project import Project
-from models_app.studies.services.study import Choices
-from models_app.studies.services.value_sources import ValueSource, columns_of, value_sources
+from models_app.studies.services.study import StudyChoices
+from models_app.studies.services.value_sources import ValueSource, column_sources, value_sources
 
-_NOTHING = "none"
-
-
-def _choice(label: str, *options: tuple[str, str]) -> forms.ChoiceField:
-    gone = {"invalid_choice": "That is not in this project, or is no longer."}
-    return forms.ChoiceField(label=label, choices=options, required=False, error_messages=gone)
+_NO_COMPARISON = "none"
 
 
-def _date(label: str) -> forms.DateField:
-    return forms.DateField(label=label, required=False, widget=DateInput)
+def _choice(label: str, options: dict[str, str] | None = None) -> forms.ChoiceField:
+    errors = {"invalid_choice": "That choice is not in this project. Choose another."}
+    return forms.ChoiceField(
+        label=label, choices=options or {}, required=False, error_messages=errors
+    )
 
 
-def _grouped(sources: Sequence[ValueSource]) -> list[Any]:
-    headed = groupby(sources, lambda source: source.heading)
-    return [(heading, [(s.key, s.label) for s in found]) for heading, found in headed]
+def _option_groups(sources: Sequence[ValueSource]) -> list[Any]:
+    groups = groupby(sources, lambda source: source.heading)
+    return [
+        (heading, [(source.key, source.label) for source in group]) for heading, group in groups
+    ]
 
 
 class StudyForm(forms.Form):
+    """`source` is the chosen values, and `parameters` has the choices that apply to them."""
+
     values = _choice("Values")
     before = _choice("Earlier values")
-    sales = _choice("Sales", ("", "Those that its model used"), ("sample", "The current sample"))
+    sales = _choice("Sales", {"": "Those that its model used", "sample": "The current sample"})
     time = _choice(
-        "Prices",
-        ("", "As in the sample"),
-        ("none", "As paid"),
-        ("trend", "By the ratios' trend"),
+        "Prices", {"": "As in the sample", "none": "Unadjusted", "trend": "By ratio trend"}
     )
-    as_of = _date("Values are as of")
-    first = _date("Sales from")
-    last = _date("Sales to")
-    trim = _choice(
-        "Trim",
-        ("", "Nothing"),
-        ("3", "Extremes (3 IQR)"),
-        ("1.5", "Outliers (1.5 IQR)"),
-    )
-    logs = _choice("Trim on", ("", "Ratios"), ("on", "Log ratios"))
-    cap = _choice("Trim at most", ("", "5%"), ("10", "10%"))
-    market = _choice(
-        "Uploaded values are", ("", "At the legal level"), ("on", "Full market values")
-    )
+    as_of = forms.DateField(label="Values are as of", required=False, widget=DateInput)
+    first = forms.DateField(label="Sales from", required=False, widget=DateInput)
+    last = forms.DateField(label="Sales to", required=False, widget=DateInput)
+    trim = _choice("Trim", {"": "Nothing", "3": "Extremes (3 IQR)", "1.5": "Outliers (1.5 IQR)"})
+    logs = _choice("Trim on", {"": "Ratios", "on": "Log ratios"})
+    cap = _choice("Trim at most", {"": "5%", "10": "10%"})
+    market = _choice("Uploaded values are", {"": "At the legal level", "on": "Full market values"})
 
     def __init__(self, project: Project, query: QueryDict) -> None:
-        self.sources = value_sources(project)
-        given = {name: str(query[name]) for name in self.base_fields if query.get(name)}
-        for name, kind in (("run", "held"), ("roll", "roll")):  # as other pages link here
+        sources = value_sources(project)
+        data = {name: str(query[name]) for name in self.base_fields if query.get(name)}
+        for name, kind in (("run", "held"), ("roll", "roll")):  # other pages link here with these
             if name in query:
-                given.setdefault("values", f"{kind}:{query[name]}")
-        first = next((s for s in self.sources if s.likely or not s.column), None)
-        key = given.setdefault("values", first.key if first else "")
-        self.source = source = next((s for s in self.sources if s.key == key), None)
-        unused = [] if source and source.one_model else ["sales"]
-        unused += ["time", "as_of"] * bool(source and source.run)
-        unused += ["logs", "cap"] * ("trim" not in given)
-        unused += ["market"] * (project.standard.level == 1)
-        self.given = {name: value for name, value in given.items() if name not in unused}
-        self.earlier = self._earlier(source) if source else []
-        # A comparison chosen for other values may mean nothing for these.
-        if self.given.get("before") not in (_NOTHING, *(each.key for each in self.earlier)):
-            self.given.pop("before", None)
-        super().__init__(
-            {"before": self._usual_before()} | self.given, use_required_attribute=False
-        )
+                data.setdefault("values", f"{kind}:{query[name]}")
+        likely = (source.key for source in sources if source.looks_like_values or not source.column)
+        data.setdefault("values", next(likely, ""))
+        self.source = next((source for source in sources if source.key == data["values"]), None)
+        unused = self._unused_fields(project, data)
+        self.parameters = {name: value for name, value in data.items() if name not in unused}
+        self._earlier = self._earlier_sources(sources)
+        # A comparison that was chosen for other values may not apply to these.
+        if self.parameters.get("before") not in (_NO_COMPARISON, *(s.key for s in self._earlier)):
+            self.parameters.pop("before", None)
+        data = {"before": self._default_comparison()} | self.parameters
+        super().__init__(data, use_required_attribute=False)
         for name in unused:
             del self.fields[name]
-        lead = [] if source else [("", "Choose the values…")]
-        for name, options in (
-            ("values", lead + _grouped(self.sources)),
-            ("before", [(_NOTHING, "None"), *_grouped(self.earlier)]),
-        ):
-            self.fields[name].choices = options  # type: ignore[attr-defined]
+        prompt = [] if self.source else [("", "Choose the values…")]
+        comparisons = [(_NO_COMPARISON, "None"), *_option_groups(self._earlier)]
+        self.fields["values"].choices = prompt + _option_groups(sources)  # type: ignore[attr-defined]
+        self.fields["before"].choices = comparisons  # type: ignore[attr-defined]
         for field in self.fields.values():
             field.widget.attrs["form"] = "study"
             if not isinstance(field, forms.DateField):  # a date changes with each key pressed
                 field.widget.attrs["data-submit"] = True
 
-    def _earlier(self, source: ValueSource) -> list[ValueSource]:
-        """A column of the sales must be one of the file whose sales are studied."""
-        run = Choices(values=source, current_sample="sales" in self.given).run
-        others = [s for s in self.sources if not s.run and not (run and s.kind == "sales")]
-        return [s for s in others + (columns_of(run.dataset) if run else []) if s.key != source.key]
+    def _unused_fields(self, project: Project, data: dict[str, str]) -> list[str]:
+        unused = [] if self.source and self.source.is_single_model_roll else ["sales"]
+        if self.source and self.source.run:
+            unused += ["time", "as_of"]
+        if "trim" not in data:
+            unused += ["logs", "cap"]
+        if project.standard.level == 1:
+            unused.append("market")
+        return unused
 
-    def _usual_before(self) -> str:
-        """For new values, those that the office has now."""
-        source = self.source
-        if source is None or source.uploaded:
-            return _NOTHING
+    def _earlier_sources(self, sources: list[ValueSource]) -> list[ValueSource]:
+        """Return what the values can be compared with. A sales column must be in their own file."""
+        if self.source is None:
+            return []
+        candidates = [source for source in sources if not source.run]
+        if run := self.source.sales_run(use_current_sample="sales" in self.parameters):
+            candidates = [source for source in candidates if source.kind != "sales"]
+            candidates += column_sources(run.dataset)
+        return [source for source in candidates if source.key != self.source.key]
 
-        def is_prior(each: ValueSource) -> bool:
-            if each.kind == "prior":
-                return each.roll == source.roll
-            return bool(each.dataset and each.column == each.dataset.roles.prior_value)
-
-        priors = sorted(
-            filter(is_prior, self.earlier),
-            key=lambda each: (each.kind != "prior", each.kind != "sales"),
-        )
-        return priors[0].key if priors else _NOTHING
+    def _default_comparison(self) -> str:
+        """Compare new values with the prior values: the roll's, the sales' or the parcels'."""
+        if self.source is None or self.source.is_uploaded:
+            return _NO_COMPARISON
+        priors = [s for s in self._earlier if s.kind == "prior" and s.roll == self.source.roll]
+        columns = [
+            s for s in self._earlier if s.dataset and s.column == s.dataset.roles.prior_value
+        ]
+        priors += sorted(columns, key=lambda source: source.kind != "sales")
+        return priors[0].key if priors else _NO_COMPARISON
 
     @property
-    def options(self) -> list[forms.BoundField]:
+    def option_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name not in ("values", "before")]
 
     @property
-    def customised(self) -> bool:
-        return any(field.name in self.given for field in self.options)
+    def has_options(self) -> bool:
+        return any(field.name in self.parameters for field in self.option_fields)
 
     def clean(self) -> None:
         first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
         if first and last and first > last:
-            self.add_error("last", "The last day of the sales is before the first.")
+            self.add_error("last", "The last sale date is before the first. Check the dates.")
 
-    def choices(self) -> Choices:
-        data = self.cleaned_data
+    def choices(self) -> StudyChoices:
+        data, trim = self.cleaned_data, None
         assert self.source is not None
-        cap = int(data.get("cap") or 5) / 100
-        return Choices(
-            values=self.source,
-            before=next((each for each in self.earlier if each.key == data["before"]), None),
-            current_sample=bool(data.get("sales")),
-            time=data.get("time", ""),
+        if data["trim"]:
+            trim = OutlierTrim(float(data["trim"]), bool(data["logs"]), int(data["cap"] or 5) / 100)
+        options = StudyOptions(
+            time=data.get("time") or "sample",
             as_of=data.get("as_of"),
-            first=data["first"],
-            last=data["last"],
-            trim=Trim(float(data["trim"]), bool(data.get("logs")), cap) if data["trim"] else None,
-            market=bool(data.get("market")),
+            first_sale=data["first"],
+            last_sale=data["last"],
+            trim=trim,
+        )
+        return StudyChoices(
+            values=self.source,
+            earlier=next(
+                (source for source in self._earlier if source.key == data["before"]), None
+            ),
+            use_current_sample=bool(data.get("sales")),
+            uploads_at_market=bool(data.get("market")),
+            options=options,
         )

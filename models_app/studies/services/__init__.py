@@ -1,0 +1,1 @@
+"""Loads stored data for ratio studies and reports."""

@@ -1,4 +1,4 @@
-"""The sets of values in a project that a ratio study can be made of."""
+"""The sets of values in a project that a ratio study can test."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -14,77 +14,91 @@ _VALUE_WORDS = ("assess", "apprais", "val", "estimate")
 
 @dataclass(frozen=True)
 class ValueSource:
-    key: str  # in an address
+    """A run's held-out or fitted values, a roll's final or prior values, or a file's column."""
+
+    key: str  # identifies it in a URL
     kind: Literal["held", "fit", "roll", "prior", "sales", "parcels"]
-    label: str  # within its heading
-    heading: str
+    label: str
+    heading: str  # under which the menu lists it
     run: Run | None = None
     roll: Roll | None = None
     dataset: Dataset | None = None
     column: str = ""
-    likely: bool = False  # a column that seems to hold values
+    looks_like_values: bool = False  # for a column, by its name or role
 
     @property
     def name(self) -> str:
         return f"{self.column} in {self.dataset}" if self.column else self.label
 
     @property
-    def one_model(self) -> bool:
-        """Whether it is a roll whose parcels were all valued by the same model."""
+    def is_single_model_roll(self) -> bool:
         return self.roll is not None and len({part.model for part in self.roll.plan.parts}) == 1
 
     @property
-    def uploaded(self) -> bool:
-        """So at the legal level, where a model's values are at market."""
+    def is_uploaded(self) -> bool:
+        """Uploaded values are at the legal level, while a model's are at market value."""
         return self.kind in ("prior", "sales", "parcels")
+
+    @property
+    def runs(self) -> list[Run]:
+        """The runs that produced these values."""
+        if self.roll and not self.is_uploaded:
+            return list(self.roll.runs.values())
+        return [self.run] if self.run else []
+
+    @property
+    def parcels_file(self) -> Dataset | None:
+        """The file of the parcels that have these values, unless the values are with the sales."""
+        if self.roll:
+            return self.roll.dataset
+        return self.dataset if self.kind == "parcels" else None
+
+    def sales_run(self, use_current_sample: bool) -> Run | None:
+        """Return the run on whose sales to test these values, or None for the current sample."""
+        if self.roll and self.is_single_model_roll and not use_current_sample:
+            return self.roll.run
+        return self.run
 
 
 def value_sources(project: Project) -> list[ValueSource]:
-    """The newest of each kind first. The first of all is the one to show unasked."""
+    """Return the project's runs, rolls and columns, with the newest of each kind first."""
+    sources = []
     runs = finished(project.pk).defer("results_data", "findings_data").select_related("dataset")
-    found = [
-        ValueSource(f"{kind}:{run.pk}", kind, f"{run}, {how}", "Models", run=run)
-        for run in runs.reverse()
-        for kind, how in _OF_A_RUN
-        if kind == "held" or run.specification_data["form"] != "market"  # it keeps no others
-    ]
+    for run in runs.reverse():
+        sources.append(ValueSource(f"held:{run.pk}", "held", f"{run}, held out", "Models", run))
+        if run.specification_data["form"] != "market":  # which stores only held-out values
+            sources.append(ValueSource(f"fit:{run.pk}", "fit", f"{run}, in sample", "Models", run))
     for roll in project.rolls.exclude(number=None).select_related("run", "dataset").reverse():
-        found.append(ValueSource(f"roll:{roll.pk}", "roll", str(roll), "Rolls", roll=roll))
+        sources.append(ValueSource(f"roll:{roll.pk}", "roll", str(roll), "Rolls", roll=roll))
         if roll.plan.roles.prior_value:
             label = f"Prior values in {roll}"
-            found.append(ValueSource(f"prior:{roll.pk}", "prior", label, "Rolls", roll=roll))
-    files = [
-        *confirmed(project.pk, Dataset.Kind.SALES)[:1],
-        *confirmed(project.pk, Dataset.Kind.PARCELS),
-    ]
-    return found + [source for dataset in files for source in columns_of(dataset)]
+            sources.append(ValueSource(f"prior:{roll.pk}", "prior", label, "Rolls", roll=roll))
+    current_sales = confirmed(project.pk, Dataset.Kind.SALES)[:1]
+    for dataset in [*current_sales, *confirmed(project.pk, Dataset.Kind.PARCELS)]:
+        sources += column_sources(dataset)
+    return sources
 
 
-_OF_A_RUN: tuple[tuple[Literal["held", "fit"], str], ...] = (
-    ("held", "held out"),
-    ("fit", "in sample"),
-)
-
-
-def columns_of(dataset: Dataset) -> list[ValueSource]:
-    roles, sales = dataset.roles, dataset.kind == Dataset.Kind.SALES
-    taken = (*roles.id, roles.price, roles.year, roles.month, roles.latitude, roles.longitude)
-    found = [
+def column_sources(dataset: Dataset) -> list[ValueSource]:
+    """Return a file's numeric columns, with those that look most like values first."""
+    roles, is_sales = dataset.roles, dataset.kind == Dataset.Kind.SALES
+    skipped = (*roles.id, roles.price, roles.year, roles.month, roles.latitude, roles.longitude)
+    sources = [
         ValueSource(
-            f"sales:{name}" if sales else f"parcels:{dataset.pk}:{name}",
-            "sales" if sales else "parcels",
-            name,
+            f"sales:{column.name}" if is_sales else f"parcels:{dataset.pk}:{column.name}",
+            "sales" if is_sales else "parcels",
+            column.name,
             f"Columns of {dataset}",
             dataset=dataset,
-            column=name,
-            likely=name == roles.prior_value or _sounds_like_a_value(name),
+            column=column.name,
+            looks_like_values=column.name == roles.prior_value or _is_named_as_value(column.name),
         )
-        for name in (c.name for c in dataset.profile.columns if c.type == "number")
-        if name not in taken
+        for column in dataset.profile.columns
+        if column.type == "number" and column.name not in skipped
     ]
-    return sorted(found, key=lambda each: (each.column != roles.prior_value, not each.likely))
+    return sorted(sources, key=lambda s: (s.column != roles.prior_value, not s.looks_like_values))
 
 
-def _sounds_like_a_value(name: str) -> bool:
-    part = any(suggests(name, meaning) for meaning in ("land", "validity", "code", "any date"))
-    return not part and any(word in name.lower() for word in _VALUE_WORDS)
+def _is_named_as_value(name: str) -> bool:
+    is_other = any(suggests(name, meaning) for meaning in ("land", "validity", "code", "any date"))
+    return not is_other and any(word in name.lower() for word in _VALUE_WORDS)

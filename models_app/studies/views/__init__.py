@@ -1,0 +1,1 @@
+"""Pages of ratio studies and reports."""

@@ -1,4 +1,4 @@
-"""The frame around the pages of a ratio study."""
+"""What the pages of a ratio study share: opening the study, the tabs, and paged tables."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -13,15 +13,15 @@ from django.utils.http import urlencode
 from django.utils.text import slugify
 
 from appraisal.errors import AppraisalError
-from appraisal.reports.document import Block, Report, Row, Tabular, Text
-from appraisal.reports.workbook import write_workbook
+from appraisal.reports.document import Block, Paragraph, Report, ReportTable, Row
+from appraisal.reports.workbook import write_report_workbook
 from models_app.core.downloads import written
 from models_app.core.models.project import Project
 from models_app.core.pages import number, page
 from models_app.core.pagination import wanted_whole
 from models_app.datasets.models.dataset import Dataset, confirmed
 from models_app.studies.forms.study import StudyForm
-from models_app.studies.services.study import OpenStudy
+from models_app.studies.services.study import ProjectStudy
 
 PAGE_SIZE = 100
 _TABS = {
@@ -39,87 +39,93 @@ _TABS = {
 
 @dataclass(frozen=True)
 class StudyPage:
+    """A request for one tab of a study."""
+
     request: HttpRequest
     project: Project
     form: StudyForm
 
     @property
-    def kept(self) -> dict[str, Any]:
-        """The choices that go from tab to tab."""
+    def parameters(self) -> dict[str, Any]:
+        """The query parameters that carry over from tab to tab."""
         alike = self.request.GET.getlist("alike")
-        return self.form.given | ({"alike": alike} if alike else {})
+        return self.form.parameters | ({"alike": alike} if alike else {})
 
     def render(self, template: str, **context: Any) -> HttpResponse:
-        query = urlencode(self.kept, doseq=True)
-        frame = {"study": self.form, "kept": self.kept, "query": query, "tabs": _TABS}
-        return page(self.request, self.project, "ratios", template, **frame | context)
+        query = urlencode(self.parameters, doseq=True)
+        context |= {"study_form": self.form, "query": query, "parameters": self.parameters}
+        return page(self.request, self.project, "ratios", template, tabs=_TABS, **context)
 
-    def show(
-        self, study: OpenStudy, template: str, blocks: Sequence[Block] = (), **context: Any
+    def render_study(
+        self, study: ProjectStudy, template: str, blocks: Sequence[Block] = (), **context: Any
     ) -> HttpResponseBase:
-        outline = study.parts.outline()
-        shown = [
-            paged(self.request, block, f"t{at}") if isinstance(block, Tabular) else block
-            for at, block in enumerate(blocks)
-        ]
-        for each in shown:
-            if isinstance(each, PagedTable) and wanted_whole(self.request, each.name):
-                title, about = each.table.title, Text(outline.disclosure, "plain")
-                report = Report(title, self.project.name, [about, each.table], [])
-                return written(partial(write_workbook, report), f"{slugify(title)}.xlsx")
-        return self.render(
-            template, studied=outline.sales, disclosure=outline.disclosure, blocks=shown, **context
-        )
+        """Render the blocks or, if the request is for one table's download, return that."""
+        outline = study.content.outline
+        page_blocks: list[Block | PagedReportTable] = list(blocks)
+        for index, block in enumerate(blocks):
+            if not isinstance(block, ReportTable):
+                continue
+            paged = page_blocks[index] = _paginate(self.request, block, f"t{index}")
+            if wanted_whole(self.request, paged.name):
+                disclosure = Paragraph(outline.disclosure, "plain")
+                report = Report(block.title, self.project.name, [disclosure, paged.table], {})
+                return written(
+                    partial(write_report_workbook, report), f"{slugify(block.title)}.xlsx"
+                )
+        return self.render(template, outline=outline, blocks=page_blocks, **context)
 
 
 @dataclass(frozen=True)
-class PagedTable:
-    table: Tabular
-    name: str  # in the address and on the page
+class PagedReportTable:
+    """One page of a table."""
+
+    table: ReportTable
+    name: str  # identifies it in the query string
     page: Page[Any]
-    rows: Sequence[tuple[int, Row]]  # each with its place in the grouping
-    sort: int | None
+    rows: Sequence[tuple[int, Row]]  # each with its group's code
+    sort: int | None  # the index of a column
     descending: bool
-    sortable: bool = True
-    download: str = "for Excel"
-    kind: str = "table"
+    download_label: str = "for Excel"
+    kind = "table"
 
     @property
     def total(self) -> Row:
         return (self.table.total or ())[: self.table.printed_columns]
 
 
-def sorting(request: HttpRequest, name: str, columns: int) -> tuple[int | None, bool, int]:
-    """The column, the direction and the page, if the address gives them for this table."""
-    given = request.GET if request.GET.get("table") == name else {}
-    sort = number(given.get("sort"), columns)
-    return sort if sort < columns else None, given.get("down") == "1", number(given.get("page"), 1)
+def table_parameters(request: HttpRequest, name: str, width: int) -> tuple[int | None, bool, int]:
+    """Return the sort column, whether it descends, and the page number for the named table."""
+    query = request.GET if request.GET.get("table") == name else {}
+    sort = number(query.get("sort"), width)
+    return sort if sort < width else None, query.get("down") == "1", number(query.get("page"), 1)
 
 
-def paged(request: HttpRequest, table: Tabular, name: str) -> PagedTable:
-    sort, descending, wanted = sorting(request, name, len(table.columns))
-    table = table if sort is None else table.sorted_by(sort, descending)
-    found = Paginator(range(len(table.rows)), PAGE_SIZE).get_page(wanted)
-    places = table.places or range(len(table.rows))
-    rows = [(places[at], table.rows[at][: table.printed_columns]) for at in found]
-    return PagedTable(table, name, found, rows, sort, descending, table.sortable)
+def _paginate(request: HttpRequest, table: ReportTable, name: str) -> PagedReportTable:
+    sort, descending, page_number = table_parameters(request, name, len(table.columns))
+    if sort is not None:
+        table = table.sorted_by(sort, descending)
+    row_page = Paginator(range(len(table.rows)), PAGE_SIZE).get_page(page_number)
+    codes = table.group_codes or range(len(table.rows))
+    rows = [(codes[index], table.rows[index][: table.printed_columns]) for index in row_page]
+    return PagedReportTable(table, name, row_page, rows, sort, descending)
 
 
 def study_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
-    """Gives a view the study that the address asks for, or shows why there is none."""
+    """Pass a view the study that the URL asks for, or show why there is none."""
 
     @wraps(view)
-    def respond(request: HttpRequest, project_id: int, **arguments: Any) -> HttpResponseBase:
+    def wrapper(request: HttpRequest, project_id: int, **kwargs: Any) -> HttpResponseBase:
         project = get_object_or_404(Project, pk=project_id)
         if not confirmed(project_id, Dataset.Kind.SALES).exists():
             return page(request, project, "ratios", "empty/no_sales")
-        frame = StudyPage(request, project, form := StudyForm(project, request.GET))
+        form = StudyForm(project, request.GET)
+        tab = StudyPage(request, project, form)
         if not form.is_valid() or form.source is None:
-            return frame.render("ratios/none")
+            return tab.render("ratios/none")
         with ExitStack() as files:
             try:
-                return view(frame, OpenStudy(project, form.choices(), files), **arguments)
+                return view(tab, ProjectStudy(project, form.choices(), files), **kwargs)
             except AppraisalError as error:
-                return frame.render("ratios/none", error=str(error))
+                return tab.render("ratios/none", error=str(error))
 
-    return respond
+    return wrapper

@@ -1,80 +1,134 @@
-"""The Ratios step: a study's results."""
+"""The tabs of a ratio study."""
 
+import numpy as np
+from django.core.paginator import Paginator
 from django.http import HttpResponseBase
+from django.utils.text import slugify
 
-from appraisal.reports.document import Text
-from models_app.studies.forms.standard import StandardForm
-from models_app.studies.services.study import OpenStudy
-from models_app.studies.views.base import StudyPage, study_view
+from appraisal.ratios.listing import SalesListing
+from appraisal.reports.document import Block, Paragraph
+from appraisal.reports.sales_blocks import sales_table
+from models_app.core.downloads import written
+from models_app.core.pages import number
+from models_app.core.pagination import wanted_whole
+from models_app.studies.forms.standard import RatioStandardForm
+from models_app.studies.services.study import ProjectStudy
+from models_app.studies.views.base import (
+    PAGE_SIZE,
+    PagedReportTable,
+    StudyPage,
+    study_view,
+    table_parameters,
+)
 
-_MOST_LEVELS = 3_000
-_FEW_NUMBERS = 12
-
-
-@study_view
-def summary(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
-    parts = study.parts
-    blocks = [*parts.first_findings(), *parts.summary(True), parts.accounting()]
-    return frame.show(study, "ratios/summary", blocks, ranges=StandardForm(frame.project.standard))
-
-
-def groupings_offered(study: OpenStudy) -> dict[str, dict[str, str]]:
-    """Under each heading, the keys on offer with their names."""
-    columns = study.columns()
-    return {
-        "Usual": study.parts.outline().groupings,
-        "Each value of": {
-            f"levels:{c.name}": c.name for c in columns if c.distinct <= _MOST_LEVELS
-        },
-        "Ten bands of": {
-            f"bands:{c.name}": c.name
-            for c in columns
-            if c.type in ("number", "date") and c.distinct > _FEW_NUMBERS
-        },
-    }
+_MAX_LEVELS = 3_000  # of a column that is offered for grouping
+_MIN_DISTINCT_FOR_BANDS = 13
+_ORDERED_TYPES = ("number", "date")
 
 
-@study_view
-def groups(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
-    offered = groupings_offered(study)
-    keys = [key for found in offered.values() for key in found]
-    by = asked if (asked := frame.request.GET.get("by", "")) in keys else keys[0]
-    return frame.show(study, "ratios/groups", study.parts.groups(by), by=by, offered=offered)
+def grouping_choices(study: ProjectStudy) -> dict[str, dict[str, str]]:
+    """Return the keys and names of the groupings on offer, under their menu headings."""
+    levels, bands = {}, {}
+    for column in study.groupable_columns():
+        if column.distinct <= _MAX_LEVELS:
+            levels[f"levels:{column.name}"] = column.name
+        if column.type in _ORDERED_TYPES and column.distinct >= _MIN_DISTINCT_FOR_BANDS:
+            bands[f"bands:{column.name}"] = column.name
+    standard = study.content.outline.groupings
+    return {"Standard": standard, "Each value of": levels, "Ten bands of": bands}
 
 
-@study_view
-def places(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
-    return frame.show(study, "ratios/base", study.parts.places())
+def like_columns(tab: StudyPage, study: ProjectStudy) -> tuple[str, ...]:
+    """Return the columns that define like properties: those in the URL, or else the default."""
+    if "alike" not in tab.request.GET:
+        return study.content.outline.like_columns
+    names = {column.name for column in study.groupable_columns()}
+    return tuple(name for name in dict.fromkeys(tab.request.GET.getlist("alike")) if name in names)
 
 
 @study_view
-def change(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
-    lacking = Text("No earlier values were chosen to compare these with.", "plain")
-    return frame.show(study, "ratios/change", study.parts.change() or [lacking])
+def summary(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
+    content, form = study.content, RatioStandardForm(tab.project.standard)
+    findings = content.findings(use_parcels=False)
+    blocks = [*findings, *content.summary(with_meanings=True), content.screening({})]
+    return tab.render_study(study, "ratios/summary", blocks, standard_form=form)
 
 
 @study_view
-def chasing(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
-    return frame.show(study, "ratios/change", study.parts.chasing())
+def groups(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
+    groupings, key = grouping_choices(study), tab.request.GET.get("by", "")
+    keys = [key for choices in groupings.values() for key in choices]
+    if key not in keys:
+        key = keys[0]
+    blocks = study.content.groups(key)
+    return tab.render_study(study, "ratios/groups", blocks, selected_key=key, groupings=groupings)
 
 
 @study_view
-def representation(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
-    return frame.show(study, "ratios/base", study.parts.representation())
-
-
-def alike_in(frame: StudyPage, study: OpenStudy) -> tuple[str, ...]:
-    if "alike" not in frame.request.GET:
-        return study.parts.outline().alike
-    names = [column.name for column in study.columns()]
-    asked = dict.fromkeys(frame.request.GET.getlist("alike"))
-    return tuple(name for name in asked if name in names)
+def time_and_place(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
+    return tab.render_study(study, "ratios/base", study.content.time_and_place())
 
 
 @study_view
-def like(frame: StudyPage, study: OpenStudy) -> HttpResponseBase:
-    alike = alike_in(frame, study)
-    numbers = ("number", "date")
-    names = [c.name for c in study.columns() if c.type in numbers or c.distinct <= _MOST_LEVELS]
+def before_and_after(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
+    prompt = Paragraph("Choose earlier values to compare these with.", "plain")
+    return tab.render_study(study, "ratios/change", study.content.before_and_after() or [prompt])
+
+
+@study_view
+def like_properties(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
+    alike = like_columns(tab, study)
+    names = [
+        column.name
+        for column in study.groupable_columns()
+        if column.type in _ORDERED_TYPES or column.distinct <= _MAX_LEVELS
+    ]
     names.sort(key=lambda name: name not in alike)
-    return frame.show(study, "ratios/like", study.parts.like(alike), alike=alike, names=names)
+    blocks = study.content.like_properties(alike)
+    return tab.render_study(study, "ratios/like", blocks, alike=alike, column_names=names)
+
+
+@study_view
+def chasing(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
+    return tab.render_study(study, "ratios/change", study.content.chasing())
+
+
+@study_view
+def representativeness(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
+    return tab.render_study(study, "ratios/base", study.content.representativeness())
+
+
+@study_view
+def sales(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
+    title, listing, blocks = _requested_sales(tab, study)
+    if wanted_whole(tab.request, "sales"):
+        return written(listing.write_csv, f"{slugify(title)[:100]}.csv")
+    names = listing.names
+    sort, descending, page_number = table_parameters(tab.request, "sales", len(names))
+    if sort is None and "left_out" not in tab.request.GET:
+        sort, descending = names.index("Ratio"), True
+    if sort is not None:
+        listing = listing.sorted_by(names[sort], descending)
+    page = Paginator(range(len(listing)), PAGE_SIZE).get_page(page_number)
+    table = sales_table(title, listing.take(np.array(page, np.intp)), names)
+    rows = list(enumerate(table.rows))
+    paged = PagedReportTable(table, "sales", page, rows, sort, descending, download_label="CSV")
+    return tab.render_study(study, "ratios/sales", blocks, sales=paged)
+
+
+def _requested_sales(tab: StudyPage, study: ProjectStudy) -> tuple[str, SalesListing, list[Block]]:
+    """Return a title, the sales that the URL asks for and, for a group, its statistics."""
+    query, listing = tab.request.GET, study.content.context.listing()
+    if "left_out" in query:
+        return "Sales left out", listing.excluded(), []
+    if not query.get("by") or "group" not in query:
+        return "Sales in the study", listing.included(), []
+    key, code = query.get("by", ""), number(query.get("group"), -1)
+    title, rows, statistics = study.content.group_detail(key, code, like_columns(tab, study))
+    return title, listing.take(rows), [statistics]
+
+
+@study_view
+def sales_csv(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
+    listing = study.content.context.listing()
+    return written(listing.write_csv, f"{slugify(tab.project.name)}-ratios.csv")

@@ -1,4 +1,4 @@
-"""A project's ranges and its legal assessment level."""
+"""The page for a project's ratio ranges and legal assessment level."""
 
 from django.contrib import messages
 from django.db import transaction
@@ -11,23 +11,23 @@ from models_app.core.forms import changes_in, refusals
 from models_app.core.models.audit_event import Kind, record
 from models_app.core.models.project import Project
 from models_app.core.pages import page
-from models_app.studies.forms.standard import StandardForm
+from models_app.studies.forms.standard import RatioStandardForm
 
 
 def edit(request: HttpRequest, project_id: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
-    form = StandardForm(project.standard, request.POST or None)
-    back = reverse("ratios", args=[project_id], query=request.GET)
+    form = RatioStandardForm(project.standard, request.POST or None)
+    study_url = reverse("ratios", args=[project_id], query=request.GET)
     if form.is_valid():
         with refusals(form):
             _save(project, form)
             messages.success(request, f"Saved: {form.standard.describe()}.")
-            return redirect(back)
-    return page(request, project, "ratios", "ratios/standard", form=form, back=back)
+            return redirect(study_url)
+    return page(request, project, "ratios", "ratios/standard", form=form, study_url=study_url)
 
 
 @transaction.atomic
-def _save(project: Project, form: StandardForm) -> None:
+def _save(project: Project, form: RatioStandardForm) -> None:
     record(project, Kind.PROJECT, "Set the ratio ranges", changes_in(form), ("ranges",))
     project.standard_data = to_data(form.standard)
     project.save(update_fields=["standard_data"])

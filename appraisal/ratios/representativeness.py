@@ -1,0 +1,127 @@
+"""Whether the sales are representative of all the parcels."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from appraisal.arrays import IntArray
+from appraisal.preparation.representation import Representation, representation
+from appraisal.ratios.groupings import RowGrouping, group_by_level, group_by_value_decile
+from appraisal.ratios.population import ParcelMatch
+from appraisal.ratios.sources import PRIOR_VALUE
+from appraisal.ratios.study import RatioStudy
+from appraisal.tables.names import suggests
+from appraisal.tables.table import Table, in_parallel
+
+MAX_SHARE_RATIO = 1.5  # between a group's share of the sales and its share of the parcels
+_SIGNIFICANCE = 0.01
+_MAX_COLUMNS = 40
+
+
+class Proportionality(StrEnum):
+    """How a group's share of the sales compares with its share of the parcels."""
+
+    IN_PROPORTION = "In proportion"
+    NO_SALES = "No sales"
+    OVER = "Over-represented"
+    UNDER = "Under-represented"
+
+
+@dataclass(frozen=True)
+class GroupShare:
+    """A group's parcels and sold parcels, as counts and as shares of all the groups'."""
+
+    name: str
+    parcels: int
+    sold: int
+    parcel_share: float
+    sold_share: float
+    proportionality: Proportionality
+
+    @property
+    def is_skewed(self) -> bool:
+        return self.proportionality is not Proportionality.IN_PROPORTION
+
+
+@dataclass(frozen=True)
+class Representativeness:
+    """A comparison of a study's sold parcels with the population."""
+
+    study: RatioStudy
+    match: ParcelMatch
+
+    @cached_property
+    def parcels(self) -> Table:
+        """The population, with one row for each parcel."""
+        table, rows = self.match.population.table, self.match.population.parcel_rows
+        if len(rows) == len(table):
+            return table
+        return Table(table.names, table.row_numbers[rows], lambda n: table.glance(n).take(rows))
+
+    @cached_property
+    def sold_rows(self) -> IntArray:
+        """The positions in `parcels` of those that sold."""
+        is_sold = self.match.is_sold(self.study.pairs.sales)
+        return np.flatnonzero(is_sold[self.match.population.parcel_rows])
+
+    def groupings(self) -> list[RowGrouping]:
+        """Group the parcels by neighborhood and by value decile, where those are known."""
+        population, groupings = self.match.population, []
+        neighborhood = population.roles.neighborhood or self.study.roles.neighborhood
+        if self.parcels.find(neighborhood):
+            groupings.append(group_by_level(self.parcels.column(neighborhood)))
+        values = population.values[population.parcel_rows]
+        if np.any(values > 0):
+            groupings.append(group_by_value_decile(np.where(values > 0, values, np.nan)))
+        return groupings
+
+    def shares(self, grouping: RowGrouping) -> list[GroupShare]:
+        """Return each group's shares. A disproportion must be large, and pass a binomial test."""
+        parcels = np.bincount(grouping.codes)
+        sold = np.bincount(grouping.codes[self.sold_rows], minlength=len(parcels))
+        expected, observed = parcels / parcels.sum(), sold / sold.sum()
+        is_over = observed > expected * MAX_SHARE_RATIO
+        is_over &= special.bdtrc(sold - 1, len(self.sold_rows), expected) < _SIGNIFICANCE
+        is_under = observed < expected / MAX_SHARE_RATIO
+        is_under &= special.bdtr(sold, len(self.sold_rows), expected) < _SIGNIFICANCE
+        verdicts = np.select(
+            [sold == 0, is_over, is_under],
+            [Proportionality.NO_SALES, Proportionality.OVER, Proportionality.UNDER],
+            Proportionality.IN_PROPORTION,
+        )
+        columns = [column.tolist() for column in (parcels, sold, expected, observed)]
+        rows = zip(grouping.names, *columns, map(Proportionality, verdicts), strict=True)
+        return [GroupShare(*row) for row in rows]
+
+    def reweighted_median(self, grouping: RowGrouping) -> float:
+        """Return the median ratio, weighting each sale by its group's parcels per sale."""
+        population, pairs = self.match.population, self.study.pairs
+        row_codes = np.full(len(population.table) + 2, -1)  # unmatched sales index the last two
+        row_codes[population.parcel_rows] = grouping.codes
+        codes = row_codes[self.match.rows[pairs.sales.positions]]
+        ratios, codes = pairs.ratios[codes >= 0], codes[codes >= 0]
+        weights = np.bincount(grouping.codes)[codes] / np.bincount(codes)[codes]
+        order = np.argsort(ratios)
+        cumulative = np.cumsum(weights[order]) / weights.sum()
+        return float(ratios[order[cumulative.searchsorted([0.5 - 1e-9, 0.5 + 1e-9])]].mean())
+
+    def compare_columns(self) -> list[Representation]:
+        """Compare sold parcels with all in each characteristic, the most different first."""
+        roles, main_columns = self.match.population.roles, self.study.characteristics.values()
+        skipped = (*roles.id, roles.latitude, roles.longitude, PRIOR_VALUE)
+        names = [
+            name
+            for name in sorted(self.parcels.names, key=lambda name: name not in main_columns)
+            if name not in skipped
+            and not any(suggests(name, role) for role in ("id", "record number", "about the sale"))
+        ]
+
+        def compare(name: str) -> Representation | None:
+            column = self.parcels.glance(name)
+            return representation(column.take(self.sold_rows), column)
+
+        comparisons = filter(None, in_parallel(compare, names[:_MAX_COLUMNS]))
+        return sorted(comparisons, key=lambda comparison: (not comparison.notable, -comparison.gap))

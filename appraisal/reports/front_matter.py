@@ -1,0 +1,102 @@
+"""What every report opens with: its cover, and where its data came from."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+
+from appraisal import formatting
+from appraisal.reports.document import (
+    Block,
+    Cell,
+    FactList,
+    Paragraph,
+    ReportTable,
+    make_row,
+    nonempty,
+)
+from appraisal.reports.statements import ReportStatements
+from appraisal.sales.sample import Sample
+from appraisal.tables.profile import Profile
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A file that a report's figures came from."""
+
+    name: str
+    contents: str
+    rows: int
+    added: str = ""  # by whom, and when
+    notes: Sequence[str] = ()
+
+
+def notes_on_file(profile: Profile, sources: Sequence[Profile]) -> list[str]:
+    """Return a file's notes. One that was combined from `sources` does not repeat theirs."""
+    if not sources:
+        return list(profile.remarks)
+    # A profile's remarks end with one for each column that has unreadable cells.
+    count = len(profile.remarks) - sum(column.unreadable > 0 for column in profile.columns)
+    repeated = {remark for source in sources for remark in source.remarks}
+    return [remark for remark in profile.remarks[:count] if remark not in repeated]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrontMatter:
+    """What a report says about the project, its author and its files."""
+
+    subject: str
+    date: dt.date
+    jurisdiction: str = ""
+    property_class: str = ""
+    author: str = ""
+    is_fictional: bool = False
+    statements: ReportStatements = field(default_factory=ReportStatements)
+    files: Sequence[SourceFile] = ()
+    # For each edit and screening rule, by its description: who made it, and when.
+    attributions: dict[str, str] = field(default_factory=dict)
+
+    def cover(
+        self, facts: Sequence[tuple[str, str]], required: dict[str, tuple[str, str]]
+    ) -> list[Block]:
+        """Return the cover, marked as a draft while any `required` statement is unwritten."""
+        facts = [
+            ("Jurisdiction", self.jurisdiction),
+            ("Property class", self.property_class),
+            *facts,
+            ("Report date", formatting.long_date(self.date)),
+            ("Prepared by", self.author),
+            ("Software", f"Appraisal Workbench {version('appraisal-workbench')}"),
+        ]
+        cautions = []
+        if self.is_fictional:
+            cautions.append("This county is made up. No parcel or sale in it is real.")
+        texts = self.statements.texts
+        if unwritten := [title for key, (title, _) in required.items() if not texts.get(key)]:
+            cautions.append(f"Draft. Not yet written: {'; '.join(unwritten)}.")
+        return [FactList.without_blanks(facts), *(Paragraph(text, "caution") for text in cautions)]
+
+    def file_tables(self) -> list[Block]:
+        rows = [make_row(f.name, f.contents, Cell(f.rows, 0), f.added) for f in self.files]
+        notes = [make_row(file.name, note) for file in self.files for note in file.notes]
+        return nonempty(
+            ReportTable("Data sources", ("File", "Contents", "Rows", "Added by"), rows),
+            ReportTable("Notes on the files", ("File", "Note"), notes, printed_rows=30),
+        )
+
+    def edits_block(self, sample: Sample) -> Block:
+        rows = [
+            make_row(edit.describe(), edit.reason, self.attributions.get(edit.describe(), ""))
+            for edit in sample.edits
+        ]
+        if not rows:
+            return Paragraph("The data were not edited after import.")
+        return ReportTable("Data edits", ("Edit", "Reason", "Made by"), rows, printed_rows=60)
+
+    def screening_remarks(self, sample: Sample) -> dict[str, str]:
+        """Return each screening rule's reason and author, by the rule's description."""
+        remarks = {}
+        for rule in sample.screens:
+            parts = [rule.reason, self.attributions.get(rule.describe())]
+            remarks[rule.describe()] = " · ".join(filter(None, parts))
+        return remarks

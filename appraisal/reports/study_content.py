@@ -1,0 +1,160 @@
+"""Each part of a ratio study, computed once for its tab and for the reports."""
+
+import datetime as dt
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from appraisal import formatting
+from appraisal.arrays import IntArray
+from appraisal.errors import AppraisalError
+from appraisal.ratios.chasing import run_chasing_tests
+from appraisal.ratios.context import StudyContext
+from appraisal.ratios.horizontal import LIKE_PROPERTIES, group_like_properties
+from appraisal.ratios.listing import SalesListing
+from appraisal.ratios.standard import RatioStandard
+from appraisal.ratios.study import RatioStudy
+from appraisal.reports.change_blocks import before_and_after_blocks
+from appraisal.reports.document import Block, Paragraph
+from appraisal.reports.equity_blocks import (
+    chasing_blocks,
+    like_property_blocks,
+    representativeness_blocks,
+)
+from appraisal.reports.group_blocks import group_table, grouping_blocks, map_block, time_block
+from appraisal.reports.ratio_blocks import study_findings, summary_blocks
+from appraisal.reports.sales_blocks import sales_table, screening_table
+from appraisal.sales.selection import Omission
+from appraisal.tables.dates import date_of
+
+_MAX_LISTED_SALES = 5_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOutline:
+    """What is known about a study before any statistic is computed."""
+
+    sale_count: int
+    date_range: tuple[dt.date, ...]  # the first and last sale dates, if there are any
+    excluded_count: int
+    omissions: tuple[Omission, ...]
+    disclosure: str
+    standard: RatioStandard
+    characteristics: dict[str, str]
+    groupings: dict[str, str]
+    period: str | None
+
+    @property
+    def like_columns(self) -> tuple[str, ...]:
+        """The columns that define like properties by default."""
+        keys = ("neighborhood", "size", "age", "grade")
+        return tuple(self.characteristics[key] for key in keys if key in self.characteristics)
+
+
+def _outline(study: RatioStudy) -> StudyOutline:
+    sales = study.pairs.sales
+    days = sales.days[~np.isnan(sales.days)]
+    return StudyOutline(
+        sale_count=len(sales),
+        date_range=(date_of(days.min()), date_of(days.max())) if len(days) else (),
+        excluded_count=sum(map(len, study.pairs.excluded.values())),
+        omissions=sales.omissions,
+        disclosure=study.disclosure(),
+        standard=study.standard,
+        characteristics=study.characteristics,
+        groupings=study.standard_groupings(),
+        period=study.period,
+    )
+
+
+@dataclass(frozen=True)
+class StudyContent:
+    """The blocks of a study. Requests share them through the cache, so do not modify them."""
+
+    context: StudyContext
+
+    @property
+    def _study(self) -> RatioStudy:
+        return self.context.study
+
+    @cached_property
+    def outline(self) -> StudyOutline:
+        return self.context.cached("outline", lambda: _outline(self._study))
+
+    def facts(self) -> list[tuple[str, str]]:
+        dates = " to ".join(map(formatting.long_date, self.outline.date_range))
+        count = f"{self.outline.sale_count:,}"
+        return [
+            ("Values studied", self.context.values.name),
+            ("Sales studied", f"{count}, from {dates}" if dates else count),
+            ("Prices and trimming", self.outline.disclosure),
+            ("Standard", self.outline.standard.describe()),
+        ]
+
+    def screening(self, remarks: dict[str, str]) -> Block:
+        omissions, used = self.outline.omissions, self.outline.sale_count
+        return screening_table("Sales screening", omissions, used, remarks)
+
+    def findings(self, use_parcels: bool = True) -> list[Paragraph]:
+        """Return the verdict and warnings. `use_parcels` adds the slow test of unsold parcels."""
+
+        def compute() -> list[Paragraph]:
+            if use_parcels:
+                return study_findings(self._study, self.context.chasing_tests)
+            tests = run_chasing_tests(self._study, None, self.context.as_of)
+            return study_findings(self._study, tests)
+
+        return self.context.cached(("findings", use_parcels), compute)
+
+    def summary(self, with_meanings: bool) -> list[Block]:
+        key = "summary", with_meanings
+        return self.context.cached(key, lambda: summary_blocks(self._study, with_meanings))
+
+    def groups(self, key: str) -> list[Block]:
+        return self.context.cached(("groups", key), lambda: grouping_blocks(self._study, key))
+
+    def time_and_place(self) -> list[Block]:
+        return self.context.cached("map", lambda: [time_block(self._study), map_block(self._study)])
+
+    def before_and_after(self) -> list[Block]:
+        return self.context.cached("change", lambda: before_and_after_blocks(self.context))
+
+    def like_properties(self, columns: tuple[str, ...]) -> list[Block]:
+        key = "like", columns
+        return self.context.cached(key, lambda: like_property_blocks(self._study, columns))
+
+    def chasing(self) -> list[Block]:
+        return self.context.cached("chasing", lambda: chasing_blocks(self.context.chasing_tests))
+
+    def representativeness(self) -> list[Block]:
+        return self.context.cached("parcels", lambda: representativeness_blocks(self.context))
+
+    def excluded_sales(self) -> list[Block]:
+        def compute() -> list[Block]:
+            count = self.outline.excluded_count
+            listing = SalesListing.from_pairs(self._study.pairs).excluded()
+            listing = listing.take(np.arange(min(count, _MAX_LISTED_SALES)))
+            text = f"Sales that were trimmed, or that have no value or no price: {count:,}."
+            if len(listing) < count:
+                text += f" The first {len(listing):,} are listed. The sales download has them all."
+            return [Paragraph(text), sales_table("Sales left out", listing, listing.names)]
+
+        return self.context.cached("excluded", compute) if self.outline.excluded_count else []
+
+    def group_detail(
+        self, key: str, code: int, like_columns: tuple[str, ...]
+    ) -> tuple[str, IntArray, Block]:
+        """Return one group's title, its sales' positions in the listing, and its statistics."""
+
+        def compute() -> tuple[str, IntArray, Block]:
+            study, is_like = self._study, key == LIKE_PROPERTIES
+            groups = group_like_properties(study, like_columns) if is_like else study.grouping(key)
+            if code not in range(len(groups.names)):
+                raise AppraisalError("That group is no longer in the study. Choose it again.")
+            table = group_table(study, groups, [code])
+            table = replace(table, title="Group statistics", grouping_key="", sortable=False)
+            title = groups.names[code] if is_like else f"{groups.title}: {groups.names[code]}"
+            return title, np.flatnonzero(groups.codes == code), table
+
+        return self.context.cached(("group", key, code, like_columns), compute)
