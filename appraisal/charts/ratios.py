@@ -47,8 +47,8 @@ def _category_axis(title: str, names: Sequence[str]) -> dict[str, Any]:
     return axis(title, **ticks, range=[-0.6, len(names) - 0.4], showgrid=False, automargin=True)
 
 
-def _numbers(count: int) -> list[str]:
-    return [str(number) for number in range(1, count + 1)]
+def _decile_axis(count: int) -> dict[str, Any]:
+    return _category_axis("Value decile, lowest to highest", [str(n + 1) for n in range(count)])
 
 
 def _to_json(numbers: FloatArray) -> list[float | None]:
@@ -77,12 +77,11 @@ def ratio_histogram(ratios: FloatArray, median: float, bounds: Bounds) -> Figure
 
 
 def median_ratio_chart(
-    title: str,
     names: Sequence[str],
     series: Mapping[str, Sequence[RatioEstimates]],
     median: float,
     bounds: Bounds,
-    numbered: bool = False,  # label the axis 1, 2, 3 instead of with the names
+    title: str | None = None,  # of the x axis, unless the groups are value deciles
 ) -> Figure:
     """Draw each group's median ratio with its interval. Of two series, the first is the earlier."""
     traces = []
@@ -104,14 +103,12 @@ def median_ratio_chart(
             "<extra></extra>",
         }
         traces.append(trace)
-    x_axis = _category_axis(title, _numbers(len(names)) if numbered else names)
+    x_axis = _category_axis(title, names) if title else _decile_axis(len(names))
     shapes = [_band(*bounds, "y"), _reference_line(median, "y")]
     return figure(traces, x_axis, axis("Median ratio"), shapes=shapes, showlegend=len(series) > 1)
 
 
-def ratio_box_plot(
-    ratios: FloatArray, groups: RowGrouping, median: float, bounds: Bounds
-) -> Figure:
+def ratio_boxplot(ratios: FloatArray, groups: RowGrouping, median: float, bounds: Bounds) -> Figure:
     """Draw a box for each of the largest groups, with whiskers at 1.5 interquartile ranges."""
     strata, order = Strata.from_codes(groups.codes)
     codes = np.sort(np.argsort(-strata.sizes, kind="stable")[:MAX_BOXES])
@@ -187,8 +184,8 @@ def _grid_medians(
     return x.min() + column * side, y.min() + row * side, medians, strata.sizes.tolist()
 
 
-def tax_shift_chart(title: str, changes: Sequence[float]) -> Figure:
-    """Draw each group's relative change in its share of the tax base."""
+def tax_shift_chart(changes: Sequence[float]) -> Figure:
+    """Draw each value decile's relative change in its share of the tax base."""
     bars = {
         "type": "bar",
         "x": list(range(len(changes))),
@@ -199,4 +196,4 @@ def tax_shift_chart(title: str, changes: Sequence[float]) -> Figure:
     }
     shapes = [_reference_line(0, "y", _GRAY)]
     y_axis = axis("Change in share, percent")
-    return figure([bars], _category_axis(title, _numbers(len(changes))), y_axis, shapes=shapes)
+    return figure([bars], _decile_axis(len(changes)), y_axis, shapes=shapes)

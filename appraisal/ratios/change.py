@@ -1,7 +1,7 @@
 """Before and after: two sets of values on the same sales, and the shift in the tax base."""
 
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from enum import Enum, auto
 from functools import cached_property
 from typing import Self
 
@@ -35,12 +35,12 @@ def studies_on_same_sales(study: RatioStudy, earlier: SaleValues) -> tuple[Ratio
     return study_at_market(earlier), study_at_market(pairs.source)
 
 
-class EstimateChange(StrEnum):
+class EstimateChange(Enum):
     """How a statistic moved between two studies."""
 
-    BETTER = "Better"
-    WORSE = "Worse"
-    UNCLEAR = "No clear change"
+    BETTER = auto()
+    WORSE = auto()
+    UNCLEAR = auto()
 
 
 def classify_change(old: IntervalEstimate, new: IntervalEstimate, ideal: float) -> EstimateChange:

@@ -46,7 +46,8 @@ def run_chasing_tests(
     """Test the untrimmed ratios. A sale after `as_of`, when values were set, cannot be chased."""
     pairs = study.untrimmed_pairs
     is_later = pairs.sales.days > (day_of(as_of) if as_of else np.inf)
-    is_earlier, noun = ~is_later, "sales"
+    is_earlier = ~is_later
+    noun = "sales"
     if as_of and is_later.any():
         is_earlier = pairs.sales.days <= day_of(as_of)  # which leaves out undated sales too
         noun = f"sales up to {formatting.long_date(as_of)}"
@@ -130,7 +131,8 @@ def _densest_window(sorted_logs: FloatArray, radius: float) -> tuple[int, float]
 def _test_bunching(log_sets: list[FloatArray], noun: str) -> ChasingTest:
     """Look for a large share of the ratios in one narrow window."""
     rule = f"{_BUNCHED_SHARE:.0%} or more of the ratios are within 2% of one point"
-    test, n = ChasingTest("Bunched ratios", rule), len(log_sets[0])
+    test = ChasingTest("Bunched ratios", rule)
+    n = len(log_sets[0])
     if n < _MIN_SALES:
         return test.with_too_few(n, noun)
     count, center = max(_densest_window(logs, 0.02) for logs in log_sets)
@@ -149,7 +151,8 @@ def _test_bunching(log_sets: list[FloatArray], noun: str) -> ChasingTest:
 def _test_spike(log_sets: list[FloatArray], noun: str) -> ChasingTest:
     """Look for the chasing of a few sales, which leaves most of the ratios as they were."""
     rule = f"One point has an extra {_SPIKE_SHARE:.0%} of the ratios, compared with nearby points"
-    test, n = ChasingTest("A spike at one ratio", rule), len(log_sets[0])
+    test = ChasingTest("A spike at one ratio", rule)
+    n = len(log_sets[0])
     if n < _MIN_SALES:
         return test.with_too_few(n, noun)
 

@@ -15,14 +15,10 @@ from appraisal.ratios.population import ParcelMatch, ParcelPopulation
 from appraisal.ratios.sources import StudySales, ValueSet
 from appraisal.ratios.standard import RatioStandard
 from appraisal.ratios.study import RatioStudy
-from appraisal.ratios.time_adjustment import (
-    adjust_by_ratio_trend,
-    rebase_prices,
-    remove_time_adjustment,
-    sold_between,
-)
+from appraisal.ratios.time_adjustment import adjust_by_ratio_trend, rebase_prices, sold_between
 from appraisal.ratios.trimming import OutlierTrim
 from appraisal.sales.roles import Roles
+from appraisal.sales.selection import Selection
 from appraisal.tables.names import suggests
 from appraisal.tables.profile import ColumnProfile, profile_column
 
@@ -60,20 +56,20 @@ class StudyContext:
     def as_of(self) -> dt.date | None:
         return self.options.as_of or self.values.as_of
 
-    def cache_key(self, name: object) -> object:
+    def _cache_key(self, name: object) -> object:
         """Return the key under which to cache one of this study's results."""
         return self.data_key and (self.data_key, self.options, self.standard, name)
 
     def cached(self, name: object, compute: Callable[[], T]) -> T:
         """Return a result from the process's cache. Requests share it, so do not modify it."""
-        return cached(self.cache_key(name), compute)
+        return cached(self._cache_key(name), compute)
 
     @cached_property
     def _sales(self) -> StudySales:
         return self.load_sales()
 
     def _match(self, population: ParcelPopulation, name: str) -> ParcelMatch:
-        """Matching is the slowest step, so it is cached for every choice of options."""
+        """Match the sales to the parcels. It is the slowest step, so all options share it."""
         rows = cached(
             self.data_key and (self.data_key, "match", name),
             lambda: population.match_sales(self._sales.selection),
@@ -95,6 +91,7 @@ class StudyContext:
 
     @cached_property
     def study(self) -> RatioStudy:
+        """Find each sale's value, limit the sales to the period, adjust prices, and pair them."""
         options, roles = self.options, self.roles
         sales, values = self._sales.selection, self._sales.model_values
         if match := self._value_match:
@@ -104,20 +101,19 @@ class StudyContext:
             roles = replace(match.population.roles, **sales_roles)
         sales = sold_between(sales, options.first_sale, options.last_sale)
         values = values or SaleValues.from_column(sales, self.values.column, self.values.level)
-        method = ""
-        if options.time == "trend":
-            sales = adjust_by_ratio_trend(sales, values, options.as_of)
-            method = "by the trend of these ratios"
-        elif options.time == "none":
-            sales = remove_time_adjustment(sales)
-        else:
-            sales = rebase_prices(sales, options.as_of)
-            if time := self._sales.sample.time:
-                method = time.describe()
-            elif sales.index:
-                method = "by the model's own index"
+        sales, method = self._adjust_for_time(sales, values)
         pairs = pair_values(sales, values, self._sales.unpriced())
         return RatioStudy(pairs, self.standard, options.trim, roles, method, self.values.in_sample)
+
+    def _adjust_for_time(self, sales: Selection, values: SaleValues) -> tuple[Selection, str]:
+        """Return the sales with the chosen time adjustment, and a description of its method."""
+        time, as_of = self._sales.sample.time, self.options.as_of
+        if self.options.time == "trend":
+            return adjust_by_ratio_trend(sales, values, as_of), "by the trend of these ratios"
+        if self.options.time == "none":
+            return replace(sales, index=None, factors=None), ""
+        model_index = "by the model's own index" if sales.index else ""
+        return rebase_prices(sales, as_of), time.describe() if time else model_index
 
     @cached_property
     def _earlier_population(self) -> ParcelPopulation | None:
@@ -153,7 +149,7 @@ class StudyContext:
     def listing(self) -> SalesListing:
         """List every sale, with its main characteristics."""
         return cached(
-            self.cache_key("listing"),
+            self._cache_key("listing"),
             lambda: SalesListing.from_pairs(self.study.pairs, self.study.characteristics.values()),
             lambda listing: listing.nbytes,
         )

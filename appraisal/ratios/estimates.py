@@ -2,23 +2,13 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.ratios.intervals import (
-    Intervals,
-    cod_interval,
-    cov_interval,
-    mean_interval,
-    median_interval,
-    prb_interval,
-    prd_interval,
-    weighted_mean_interval,
-    wilson_interval,
-)
+from appraisal.ratios.intervals import INTERVAL_FORMULAS, Intervals, wilson_interval
 from appraisal.ratios.statistics import StratifiedRatios
 from appraisal.ratios.strata import Strata
 from appraisal.ratios.vertical import kakwani_intervals, vei_interval
@@ -98,13 +88,7 @@ def _formulas(
         return wilson_interval(is_within, sales.strata, confidence)
 
     return {
-        "median": lambda: median_interval(sales, confidence),
-        "mean": lambda: mean_interval(sales, confidence),
-        "weighted_mean": lambda: weighted_mean_interval(sales, confidence),
-        "cod": lambda: cod_interval(sales, confidence),
-        "cov": lambda: cov_interval(sales, confidence),
-        "prd": lambda: prd_interval(sales, confidence),
-        "prb": lambda: prb_interval(sales, confidence),
+        **{key: partial(formula, sales, confidence) for key, formula in INTERVAL_FORMULAS.items()},
         "vei": lambda: vei_interval(sales, confidence),
         "mki": lambda: kakwani()[0],
         "ki": lambda: kakwani()[1],

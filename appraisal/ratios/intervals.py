@@ -131,3 +131,14 @@ def wilson_interval(successes: BoolArray, strata: Strata, confidence: float) -> 
     low = np.clip((center - margin) / (1 + z**2 / n), 0, 1)
     high = np.clip((center + margin) / (1 + z**2 / n), 0, 1)
     return 100 * p, 100 * low, 100 * high
+
+
+INTERVAL_FORMULAS = {
+    "median": median_interval,
+    "mean": mean_interval,
+    "weighted_mean": weighted_mean_interval,
+    "cod": cod_interval,
+    "cov": cov_interval,
+    "prd": prd_interval,
+    "prb": prb_interval,
+}

@@ -84,7 +84,8 @@ class ValuePricePairs:
 
     def exclude(self, masks: dict[str, BoolArray]) -> Self:
         """Leave out the sales in each reason's mask. A sale is listed under its first reason."""
-        flags, excluded = [], dict(self.excluded)
+        flags = []
+        excluded = dict(self.excluded)
         is_excluded = np.zeros(len(self), bool)
         for reason, mask in masks.items():
             rows = np.flatnonzero(mask & ~is_excluded)

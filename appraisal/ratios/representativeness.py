@@ -69,7 +69,8 @@ class Representativeness:
 
     def groupings(self) -> list[RowGrouping]:
         """Group the parcels by neighborhood and by value decile, where those are known."""
-        population, groupings = self.match.population, []
+        population = self.match.population
+        groupings = []
         neighborhood = population.roles.neighborhood or self.study.roles.neighborhood
         if self.parcels.find(neighborhood):
             groupings.append(group_by_level(self.parcels.column(neighborhood)))

@@ -107,9 +107,7 @@ class RatioStudy:
         else:
             text += " Nothing is trimmed."
         if self.in_sample:
-            text += (
-                " The model was fitted to these sales, so its held-out values are a fairer test."
-            )
+            text += " The model was fitted to these sales, so held-out values are a fairer test."
         return text
 
     @cached_property

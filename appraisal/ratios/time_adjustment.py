@@ -37,15 +37,13 @@ def sold_between(sales: Selection, first: dt.date | None, last: dt.date | None) 
     return sales.without(flags)[0]
 
 
-def remove_time_adjustment(sales: Selection) -> Selection:
-    return replace(sales, index=None, factors=None)
-
-
 def adjust_by_ratio_trend(sales: Selection, values: SaleValues, as_of: dt.date | None) -> Selection:
     """Adjust prices by sales ratio trend analysis of these values, which needs no model."""
     table = sales.transfers.table.with_columns([Column(_VALUE_COLUMN, "number", values.amounts)])
     sales = replace(
-        remove_time_adjustment(sales),
+        sales,
+        index=None,
+        factors=None,
         transfers=replace(sales.transfers, table=table),
         table=table.take(sales.positions),
         valuation_day=day_of(as_of) if as_of else sales.valuation_day,

@@ -78,9 +78,7 @@ class RangeCheck:
     meaning: str
 
 
-def check_interval_estimates(
-    estimates: RatioEstimates, standard: RatioStandard
-) -> list[RangeCheck]:
+def check_intervals(estimates: RatioEstimates, standard: RatioStandard) -> list[RangeCheck]:
     """Return each deciding statistic with its range and its verdict."""
     return [
         replace(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from appraisal import formatting
 from appraisal.glossary import model_terms
-from appraisal.reports.document import Block, FactList, Paragraph, Report, ReportTable
+from appraisal.reports.blocks import Block, FactList, Paragraph, Report, ReportTable, Sections
 from appraisal.reports.front_matter import FrontMatter
 from appraisal.reports.model_blocks import ModelRecord
 from appraisal.reports.roll_blocks import RollRecord
@@ -39,17 +39,11 @@ def mass_appraisal_report(
     facts = [date_fact, ("Models" if len(models) > 1 else "Model", titles)]
     if roll:
         facts += roll.facts()
-    disclosure = Paragraph(
-        f"Ratio study of {content.context.values.name}: {content.outline.disclosure}"
-    )
-    cover = [
-        *front.cover(facts, APPRAISAL_STATEMENTS),
-        _DISCLAIMER,
-        disclosure,
-        *content.findings(),
-    ]
+    disclosure = f"Ratio study of {content.context.values.name}: {content.outline.disclosure}"
+    cover = front.cover(facts, APPRAISAL_STATEMENTS)
+    cover += [_DISCLAIMER, Paragraph(disclosure), *content.findings()]
     study_screening = content.screening(front.screening_remarks(study.sample))
-    sections: dict[str, list[Block]] = {
+    sections: Sections = {
         "Scope and valuation date": [FactList([date_fact]), *map(statement, _SCOPE_KEYS)],
         "Data": [*front.file_tables(), statement("collection")],
         "Sales screening": per_model(lambda record: record.screening(front)),
@@ -64,11 +58,11 @@ def mass_appraisal_report(
         "Certification": [statement("certification", titled=False, signed=True)],
         **study.appendices(),
     }
-    return Report("Mass appraisal report", front.subject, cover, sections)
+    return Report.assemble("Mass appraisal report", front.subject, cover, sections)
 
 
 def _with_glossary(blocks: list[Block]) -> list[Block]:
     """Append the meanings of the statistics in the tables, once however many tables there are."""
-    tables = [block for block in blocks if isinstance(block, ReportTable)]
+    tables = [block for block in blocks if isinstance(block, ReportTable) and block.rows]
     terms = model_terms({heading for table in tables for heading, _ in table.columns})
     return [*blocks, FactList(terms)] if terms else blocks

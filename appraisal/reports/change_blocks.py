@@ -10,26 +10,14 @@ from appraisal.ratios.standard import describe_range
 from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.trimming import TRIMMED
 from appraisal.ratios.verdicts import statistic_verdict
-from appraisal.reports.document import (
-    Block,
-    Cell,
-    Paragraph,
-    ReportChart,
-    ReportTable,
-    Row,
-    Tone,
-    make_cells,
-    make_row,
-)
-from appraisal.reports.ratio_blocks import (
-    DECILE_AXIS,
-    decile_chart,
-    estimate_cell,
-    level_warnings,
-    verdict_cell,
-)
+from appraisal.reports.blocks import Block, Cell, Paragraph, ReportChart, ReportTable, Row, make_row
+from appraisal.reports.ratio_blocks import decile_chart, estimate_cell, level_warnings, verdict_cell
 
-_TONES: dict[str, Tone] = {EstimateChange.BETTER: "good", EstimateChange.WORSE: "bad"}
+_CHANGE_CELLS = {
+    EstimateChange.BETTER: Cell("Better", tone="good"),
+    EstimateChange.WORSE: Cell("Worse", tone="bad"),
+    EstimateChange.UNCLEAR: Cell("No clear change"),
+}
 
 
 def before_and_after_blocks(context: StudyContext) -> list[Block]:
@@ -69,7 +57,7 @@ def before_and_after_table(before: RatioStudy, after: RatioStudy) -> ReportTable
             verdict = statistic_verdict(study.overall, key, study.standard)
             cells += [estimate_cell(study.overall, key), verdict_cell(verdict._replace(remark=""))]
         change = classify_change(before.overall[key], after.overall[key], statistic.kind.ideal)
-        rows.append(make_row(*cells, Cell(change, tone=_TONES.get(change, ""))))
+        rows.append(make_row(*cells, _CHANGE_CELLS[change]))
     headings = "Statistic", "Range", "Before", "Verdict before", "After", "Verdict after", "Change"
     note = "A change is called better or worse only if the two confidence intervals do not overlap."
     return ReportTable("Before and after", headings, rows, note, sortable=False)
@@ -103,7 +91,7 @@ def _tax_base_blocks(base: TaxBase, neighborhood: str, noun: str) -> list[Block]
         return ReportTable(f"Tax base {grouping.phrase}", headings, rows, note, _shift_row(total))
 
     shifts = base.shifts(deciles)
-    figure = tax_shift_chart(DECILE_AXIS, [shift.tax_change for shift in shifts])
+    figure = tax_shift_chart([shift.tax_change for shift in shifts])
     caption = f"The change in each decile's share of the total value of the {noun}s."
     blocks: list[Block] = [ReportChart("Shift in the tax base", figure, caption)]
     blocks.append(table(deciles, shifts))
@@ -117,9 +105,9 @@ def _shift_row(shift: TaxShift) -> Row:
     return make_row(
         shift.name,
         Cell(shift.parcels, 0),
-        *make_cells("dollars", shift.total_before, shift.total_after),
+        *Cell.several("dollars", shift.total_before, shift.total_after),
         Cell(shift.median_change, "change"),
-        *make_cells("share", shift.share_before, shift.share_after),
+        *Cell.several("share", shift.share_before, shift.share_after),
         Cell(shift.tax_change, "change"),
         Cell(shift.paying_more, "share"),
     )

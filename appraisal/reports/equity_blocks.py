@@ -11,15 +11,7 @@ from appraisal.ratios.horizontal import group_like_properties, within_set_disper
 from appraisal.ratios.representativeness import MAX_SHARE_RATIO, GroupShare, Representativeness
 from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.verdicts import FAILS, statistic_verdict
-from appraisal.reports.document import (
-    Block,
-    Cell,
-    Paragraph,
-    ReportTable,
-    Row,
-    make_cells,
-    make_row,
-)
+from appraisal.reports.blocks import Block, Cell, Paragraph, ReportTable, Row, make_row
 from appraisal.reports.group_blocks import group_table
 
 _MAX_SETS = 500
@@ -36,9 +28,8 @@ def like_property_blocks(study: RatioStudy, columns: Sequence[str]) -> list[Bloc
     count, min_sales = sets.nonblank_count, study.standard.min_sales
     alike = formatting.comma_list(columns, 9) or "value decile"
     if count == 0:
-        return [
-            Paragraph(f"No {min_sales} sales are alike in {alike}. Use fewer columns.", "plain")
-        ]
+        text = f"No {min_sales} sales are alike in {alike}. Use fewer columns."
+        return [Paragraph(text, "plain")]
     dispersion = within_set_dispersion(study, sets)
     groups = study.by_group(sets, ["cod"])[:count]
     failing = sum(statistic_verdict(group, "cod", study.standard).word == FAILS for group in groups)
@@ -77,7 +68,8 @@ def chasing_blocks(tests: Sequence[ChasingTest]) -> list[Block]:
         make_row(Cell(test.name, remark=test.rule), _CHASING_RESULTS[test.detected], test.evidence)
         for test in tests
     ]
-    headings, note = ("Sign", "Verdict", "Evidence"), "These tests use the untrimmed ratios."
+    headings = ("Sign", "Verdict", "Evidence")
+    note = "These tests use the untrimmed ratios."
     return [summary, ReportTable("Tests for sales chasing", headings, rows, note, sortable=False)]
 
 
@@ -96,7 +88,8 @@ def representativeness_blocks(context: StudyContext) -> list[Block]:
     text += f" ({sold / parcels:.1%})."
     if unmatched := int((match.rows[pairs.sales.positions] < 0).sum()):
         text += f" Sales with no matching parcel: {unmatched:,}."
-    comparisons, warnings = sample.compare_columns(), []
+    comparisons = sample.compare_columns()
+    warnings = []
     tables = [_column_table(comparisons)] if comparisons else []
     if differing := [comparison.column for comparison in comparisons if comparison.notable]:
         warnings.append(f"Sold parcels differ from the rest in {formatting.comma_list(differing)}.")
@@ -131,7 +124,7 @@ def _column_table(comparisons: Sequence[Representation]) -> ReportTable:
 
 
 def _share_row(share: GroupShare) -> Row:
-    counts = make_cells(0, share.parcels, share.sold)
-    shares = make_cells("share", share.parcel_share, share.sold_share)
+    counts = Cell.several(0, share.parcels, share.sold)
+    shares = Cell.several("share", share.parcel_share, share.sold_share)
     verdict = Cell(share.proportionality, tone="caution" if share.is_skewed else "")
     return make_row(share.name, *counts, *shares, verdict)

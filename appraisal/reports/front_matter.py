@@ -1,21 +1,13 @@
 """What every report opens with: its cover, and where its data came from."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
 from appraisal import formatting
-from appraisal.reports.document import (
-    Block,
-    Cell,
-    FactList,
-    Paragraph,
-    ReportTable,
-    make_row,
-    nonempty,
-)
-from appraisal.reports.statements import ReportStatements
+from appraisal.reports.blocks import Block, Cell, FactList, Paragraph, ReportTable, make_row
+from appraisal.reports.statements import ALL_STATEMENTS, ReportStatements
 from appraisal.sales.sample import Sample
 from appraisal.tables.profile import Profile
 
@@ -56,9 +48,7 @@ class FrontMatter:
     # For each edit and screening rule, by its description: who made it, and when.
     attributions: dict[str, str] = field(default_factory=dict)
 
-    def cover(
-        self, facts: Sequence[tuple[str, str]], required: dict[str, tuple[str, str]]
-    ) -> list[Block]:
+    def cover(self, facts: Sequence[tuple[str, str]], required: Iterable[str]) -> list[Block]:
         """Return the cover, marked as a draft while any `required` statement is unwritten."""
         facts = [
             ("Jurisdiction", self.jurisdiction),
@@ -72,17 +62,17 @@ class FrontMatter:
         if self.is_fictional:
             cautions.append("This county is made up. No parcel or sale in it is real.")
         texts = self.statements.texts
-        if unwritten := [title for key, (title, _) in required.items() if not texts.get(key)]:
+        if unwritten := [ALL_STATEMENTS[key][0] for key in required if not texts.get(key)]:
             cautions.append(f"Draft. Not yet written: {'; '.join(unwritten)}.")
         return [FactList.without_blanks(facts), *(Paragraph(text, "caution") for text in cautions)]
 
     def file_tables(self) -> list[Block]:
         rows = [make_row(f.name, f.contents, Cell(f.rows, 0), f.added) for f in self.files]
         notes = [make_row(file.name, note) for file in self.files for note in file.notes]
-        return nonempty(
+        return [
             ReportTable("Data sources", ("File", "Contents", "Rows", "Added by"), rows),
             ReportTable("Notes on the files", ("File", "Note"), notes, printed_rows=30),
-        )
+        ]
 
     def edits_block(self, sample: Sample) -> Block:
         rows = [

@@ -9,7 +9,7 @@ from appraisal.charts.ratios import (
     MAX_BOXES,
     MAX_MAP_POINTS,
     median_ratio_chart,
-    ratio_box_plot,
+    ratio_boxplot,
     ratio_map,
 )
 from appraisal.errors import AppraisalError
@@ -25,15 +25,7 @@ from appraisal.ratios.horizontal import (
 )
 from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.verdicts import FAILS, overall_verdict, statistic_verdict
-from appraisal.reports.document import (
-    Block,
-    Cell,
-    Paragraph,
-    ReportChart,
-    ReportTable,
-    Row,
-    make_row,
-)
+from appraisal.reports.blocks import Block, Cell, Paragraph, ReportChart, ReportTable, Row, make_row
 from appraisal.reports.ratio_blocks import estimate_cell, verdict_cell
 
 _PRINTED_KEYS = ("median", "weighted_mean", "cod", "prd", "prb", "vei")
@@ -51,13 +43,12 @@ def group_table(study: RatioStudy, grouping: RowGrouping, codes: Sequence[int] =
 
     def group_row(name: str, estimates: RatioEstimates, is_total: bool = False) -> Row:
         verdict = overall_verdict(estimates, standard, spans_values or is_total)
+        has_failed = verdict.word == FAILS
         cells = [Cell(estimates.n, 0)]
         for key in printed:
             if key not in deciding:
                 cells.append(estimate_cell(estimates, key)._replace(hide_limits=True))
-            elif (
-                verdict.word == FAILS and statistic_verdict(estimates, key, standard).word == FAILS
-            ):
+            elif has_failed and statistic_verdict(estimates, key, standard).word == FAILS:
                 cells.append(estimate_cell(estimates, key, "bad"))
             else:
                 cells.append(estimate_cell(estimates, key))
@@ -97,10 +88,8 @@ def grouping_blocks(study: RatioStudy, key: str) -> list[Block]:
     if len(grouping.names) == 1:
         return [table]
     pairs = study.pairs
-    figure = ratio_box_plot(pairs.ratios, grouping, pairs.median, study.standard.level_range)
-    note = (
-        "Each box holds the middle half of the ratios. Outliers beyond the whiskers are not drawn."
-    )
+    figure = ratio_boxplot(pairs.ratios, grouping, pairs.median, study.standard.level_range)
+    note = "Each box holds the middle half of the ratios. Outliers are not drawn."
     if len(grouping.names) > MAX_BOXES:
         note += f" These are the {MAX_BOXES} groups with the most sales."
     return [ReportChart(f"Ratios {grouping.phrase}", figure, note, "wide"), table]
@@ -113,10 +102,8 @@ def time_block(study: RatioStudy) -> Block:
     names = periods.names[: periods.nonblank_count]
     groups = study.by_group(periods, ["median"])[: periods.nonblank_count]
     series, median = {"Median": groups}, study.pairs.median
-    figure = median_ratio_chart(periods.title, names, series, median, standard.level_range)
-    note = (
-        f"Medians with {standard.confidence_text} intervals. Periods with no sales are not shown."
-    )
+    figure = median_ratio_chart(names, series, median, standard.level_range, periods.title)
+    note = f"Medians with {standard.confidence_text} intervals. Empty periods are not shown."
     if undated := len(study.pairs) - sum(group.n for group in groups):
         note += f" Sales with no date: {undated:,}."
     return ReportChart("Ratio over time", figure, note, "wide")

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from appraisal import formatting
 from appraisal.charts.svg import as_svg
-from appraisal.reports.document import (
+from appraisal.reports.blocks import (
     Block,
     Cell,
     FactList,

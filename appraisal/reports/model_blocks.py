@@ -13,18 +13,15 @@ from appraisal.diagnostics.comparison import changes
 from appraisal.diagnostics.finding import Finding
 from appraisal.glossary import GLOSSARY
 from appraisal.ratios.statistics import RatioStatistics
-from appraisal.reports.document import (
+from appraisal.reports.blocks import (
     Block,
     Cell,
-    CellFormat,
     FactList,
     Paragraph,
     ReportChart,
     ReportTable,
     Row,
-    make_cells,
     make_row,
-    nonempty,
 )
 from appraisal.reports.front_matter import FrontMatter
 from appraisal.reports.sales_blocks import screening_table
@@ -74,14 +71,12 @@ class ModelRecord:
         return [
             screening_table(title, results.omissions, results.summary.n, remarks),
             front.edits_block(spec),
-            *nonempty(ReportTable("Sales excluded individually", headings, rows, printed_rows=40)),
+            ReportTable("Sales excluded individually", headings, rows, printed_rows=40),
         ]
 
     def time_adjustment(self) -> list[Block]:
-        index, time = (
-            self.model.basis.index or self.model.basis.trend,
-            self.model.specification.time,
-        )
+        index = self.model.basis.index or self.model.basis.trend
+        time = self.model.specification.time
         if index is None:
             text = f"Prices were not adjusted for time before {self.title} was calibrated."
             return [Paragraph(f"{text} Any time variable in the model is shown in its equation.")]
@@ -127,7 +122,7 @@ class ModelRecord:
         blocks += [Paragraph(note, "caution") for note in results.notes]
         if results.market:
             rows = [make_row(d.name, Cell(d.swing, "share")) for d in results.market.drivers]
-            blocks += nonempty(ReportTable("Value drivers", ("Driver", "Average effect"), rows))
+            blocks.append(ReportTable("Value drivers", ("Driver", "Average effect"), rows))
         groups = results.grouping.groups if results.grouping else ()
         blocks.append(self._equation_table("Pooled equation" if groups else "Model equation"))
         if len(results.coefficients) > 1:
@@ -135,10 +130,10 @@ class ModelRecord:
             blocks.append(_anova_table(results.anova))
         rows = []
         for group in groups:
-            cells = Cell(group.n, 0), *make_cells(2, group.cod, group.held_out_cod)
+            cells = Cell(group.n, 0), *Cell.several(2, group.cod, group.held_out_cod)
             rows.append(make_row(group.name, "Separate" if group.summary else "Pooled", *cells))
         headings = ("Group", "Equation", "Sales", "COD", "COD, held out")
-        blocks += nonempty(ReportTable("Groups", headings, rows))
+        blocks.append(ReportTable("Groups", headings, rows))
         for group in groups:
             if group.summary:
                 blocks.append(self._equation_table(f"Equation for {group.name}", group.name))
@@ -148,15 +143,16 @@ class ModelRecord:
         return blocks
 
     def _fit_table(self) -> ReportTable:
-        summary, note = self.results.summary, "The SEE is in dollars."
+        summary = self.results.summary
+        note = "The SEE is in dollars."
         if self.results.market:
             note += " These statistics are from held-out sales."
         if self.model.specification.in_logs:
             note += " R² is for the logarithm of price."
         if not summary.centred:
             note += " R² is uncentered, because there is no constant."
-        r_squared = make_cells(4, summary.r2, summary.adj_r2)
-        dollars = make_cells("dollars", summary.dollar_see, summary.mean_price)
+        r_squared = Cell.several(4, summary.r2, summary.adj_r2)
+        dollars = Cell.several("dollars", summary.dollar_see, summary.mean_price)
         row = make_row(Cell(summary.n, 0), *r_squared, *dollars, Cell(summary.cov, 2))
         headings = ("Sales", "R²", "Adjusted R²", "SEE", "Mean price", "COV")
         return ReportTable(f"Fit of {self.title}", headings, [row], note)
@@ -173,7 +169,8 @@ class ModelRecord:
         return ReportTable(title, headings, rows, printed_rows=2_000, sortable=False)
 
     def testing(self) -> list[Block]:
-        results, blocks = self.results, nonempty(self._test_table())
+        results = self.results
+        blocks: list[Block] = [self._test_table()]
         if len(results.coefficients) > 1:
             durbin_watson = formatting.fixed(results.summary.durbin_watson, 3)
             test = results.breusch_pagan
@@ -196,14 +193,13 @@ class ModelRecord:
             make_row(finding.weight.capitalize(), Cell(finding.title, remark=finding.evidence))
             for finding in self.findings
         ]
-        return blocks + nonempty(ReportTable("Diagnostic findings", ("Severity", "Finding"), rows))
+        return [*blocks, ReportTable("Diagnostic findings", ("Severity", "Finding"), rows)]
 
     def _test_table(self) -> ReportTable:
-        results, rows = self.results, []
+        results = self.results
+        rows = []
         if results.ratios and not results.market:
-            rows.append(
-                make_row("In sample", *_ratio_cells(results.ratios), *make_cells(0, "", ""))
-            )
+            rows.append(_test_row("In sample", results.ratios, Cell.several(0, "", "")))
         tests = {
             "Held out, a fifth of the parcels at a time": results.cross_validated,
             "The latest sales, held out": results.latest,
@@ -212,19 +208,17 @@ class ModelRecord:
             tests["Held out, blended with comparable sales"] = results.market.with_comparables
         for name, test in tests.items():
             if test:
-                errors = Cell(test.unvalued, 0), Cell(test.rmse, "dollars")
-                rows.append(make_row(name, *_ratio_cells(test.ratios), *errors))
+                errors = [Cell(test.unvalued, 0), Cell(test.rmse, "dollars")]
+                rows.append(_test_row(name, test.ratios, errors))
         rmse = GLOSSARY["rmse"].name
         headings = ("Tested on", "Sales", "Median", "COD", "PRD", "PRB", "Unvalued", rmse)
-        note = (
-            "A held-out sale is valued by the same specification, recalibrated without its parcel."
-        )
+        note = "A held-out sale is valued by the same model, recalibrated without its parcel."
         return ReportTable(f"Tests of {self.title}", headings, rows, note)
 
 
-def _ratio_cells(ratios: RatioStatistics) -> Row:
-    vertical_equity = make_cells(3, ratios.prd, ratios.prb)
-    return Cell(ratios.n, 0), Cell(ratios.median, 3), Cell(ratios.cod, 2), *vertical_equity
+def _test_row(name: str, ratios: RatioStatistics, errors: list[Cell]) -> Row:
+    cells = Cell(ratios.n, 0), Cell(ratios.median, 3), Cell(ratios.cod, 2)
+    return make_row(name, *cells, *Cell.several(3, ratios.prd, ratios.prb), *errors)
 
 
 def _index_chart(index: TimeIndex) -> ReportChart:
@@ -239,19 +233,21 @@ def _index_chart(index: TimeIndex) -> ReportChart:
 
 def _factor_table(index: TimeIndex) -> ReportTable:
     """Tabulate the time factors, with a row for each area and year and a column for each month."""
-    years, rows = list(dict.fromkeys(month[:4] for month in index.months)), []
+    years = list(dict.fromkeys(month[:4] for month in index.months))
+    rows = []
     for area in dict.fromkeys([EVERYWHERE, *index.factors]):
         factors = dict(zip(index.months, index.factors[area], strict=True))
         for year in years:
             by_month = [factors.get(f"{year}-{month:02}") for month in range(1, 13)]
-            rows.append(make_row(f"{area} {year}".strip(), *make_cells(3, *by_month)))
+            rows.append(make_row(f"{area} {year}".strip(), *Cell.several(3, *by_month)))
     headings = ("Year", *calendar.month_abbr[1:])
     note = "Each month's prices are multiplied by its factor."
     return ReportTable("Time factors", headings, rows, note, printed_rows=max(len(years), 30))
 
 
 def _history_row(run: RunRecord, parent: Specification | None) -> Row:
-    change, sentences = changes(parent, run.specification), []
+    change = changes(parent, run.specification)
+    sentences = []
     if change.added:
         sentences.append(f"Added {', '.join(change.added)}")
     if change.removed:
@@ -267,23 +263,24 @@ def _coefficient_table(title: str, coefficients: Sequence[Coefficient]) -> Repor
     rows = []
     for term in coefficients:
         cells = [Cell(term.name, remark=term.remark), Cell(term.sales, 0)]
-        cells += [*make_cells("rate", term.b, term.se), Cell(term.beta, 3), Cell(term.t, 2)]
-        cells += [Cell(term.p, "p"), Cell(term.vif, 2), *make_cells("rate", term.low, term.high)]
-        rows.append(make_row(*cells, *make_cells(3, term.partial_r, term.part_r, term.tolerance)))
+        cells += [*Cell.several("rate", term.b, term.se), Cell(term.beta, 3), Cell(term.t, 2)]
+        cells += [Cell(term.p, "p"), Cell(term.vif, 2), *Cell.several("rate", term.low, term.high)]
+        rows.append(make_row(*cells, *Cell.several(3, term.partial_r, term.part_r, term.tolerance)))
     printed = ("Term", "Sales", "B", "Std. error", "Beta", "t", "p", "VIF")
     headings = (*printed, "95% lower", "95% upper", "Partial r", "Part r", "Tolerance")
     return ReportTable(title, headings, rows, printed_columns=len(printed), printed_rows=2_000)
 
 
 def _anova_table(anova: Anova) -> ReportTable:
+    places = 0 if anova.residual_mean_square >= 1e4 else 4
     regression = anova.regression_squares, anova.regression_df, anova.regression_mean_square
-    lines = (
+    rows = []
+    for source, squares, df, mean_square, f, p in (
         ("Regression", *regression, anova.f, anova.p),
         ("Residual", anova.residual_squares, anova.residual_df, anova.residual_mean_square, "", ""),
         ("Total", anova.total_squares, anova.total_df, "", "", ""),
-    )
-    places = 0 if anova.residual_mean_square >= 1e4 else 4
-    formats: list[CellFormat] = ["text", places, 0, places, 2, "p"]
-    rows = [tuple(map(Cell, line, formats)) for line in lines]
+    ):
+        variance = Cell(squares, places), Cell(df, 0), Cell(mean_square, places)
+        rows.append(make_row(source, *variance, Cell(f, 2), Cell(p, "p")))
     headings = ("Source", "Sum of squares", "df", "Mean square", "F", "p")
     return ReportTable("ANOVA", headings, rows, sortable=False)

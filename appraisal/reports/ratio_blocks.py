@@ -21,17 +21,8 @@ from appraisal.ratios.verdicts import (
     overall_verdict,
     statistic_verdict,
 )
-from appraisal.reports.document import (
-    Block,
-    Cell,
-    Paragraph,
-    ReportChart,
-    ReportTable,
-    Tone,
-    make_cells,
-)
+from appraisal.reports.blocks import Block, Cell, Paragraph, ReportChart, ReportTable, Tone
 
-DECILE_AXIS = "Value decile, lowest to highest"
 _TONES: dict[str, Tone] = {MEETS: "good", FAILS: "bad", TOO_FEW: "plain"}
 
 
@@ -116,10 +107,11 @@ def _warnings(study: RatioStudy) -> Iterator[str]:
 
 
 def statistics_table(study: RatioStudy, with_meanings: bool = True) -> ReportTable:
-    standard, rows = study.standard, []
+    standard = study.standard
+    rows = []
     for key, statistic in RATIO_STATISTICS.items():
         places = estimate_cell(study.overall, key).format
-        cells = [Cell(statistic.name), *make_cells(places, *study.overall[key])]
+        cells = [Cell(statistic.name), *Cell.several(places, *study.overall[key])]
         if study.trim:
             cells.append(Cell(study.untrimmed[key].figure, places))
         bounds = standard.range_for(key)
@@ -148,18 +140,14 @@ def decile_chart(studies: dict[str, RatioStudy], deciles: RowGrouping) -> Report
     *_, last = studies.values()
     series = {name: study.by_group(deciles, ["median"]) for name, study in studies.items()}
     median, bounds = last.pairs.median, last.standard.level_range
-    figure = median_ratio_chart(DECILE_AXIS, deciles.names, series, median, bounds, numbered=True)
-    note = (
-        f"Medians with {last.standard.confidence_text} intervals. A downward slope is regressive."
-    )
+    figure = median_ratio_chart(deciles.names, series, median, bounds)
+    note = f"Medians with {last.standard.confidence_text} intervals. A decline is regressive."
     return ReportChart("Ratio by value decile", figure, note)
 
 
 def summary_blocks(study: RatioStudy, with_meanings: bool = True) -> list[Block]:
     histogram = ratio_histogram(study.pairs.ratios, study.pairs.median, study.standard.level_range)
-    note = (
-        "The line is the median, and the band its acceptable range. The end bars include outliers."
-    )
+    note = "The line is the median and the band is its range. The end bars include outliers."
     return [
         statistics_table(study, with_meanings),
         ReportChart("Distribution of ratios", histogram, note),

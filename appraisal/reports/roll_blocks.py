@@ -9,16 +9,7 @@ import pyarrow as pa
 
 from appraisal import formatting
 from appraisal.ratios.context import StudyContext
-from appraisal.reports.document import (
-    Block,
-    Cell,
-    FactList,
-    Paragraph,
-    ReportTable,
-    make_cells,
-    make_row,
-    nonempty,
-)
+from appraisal.reports.blocks import Block, Cell, FactList, Paragraph, ReportTable, make_row
 from appraisal.roll.plan import Plan
 from appraisal.valuation.totals import Totals
 
@@ -83,19 +74,18 @@ class RollRecord:
 
     def blocks(self) -> list[Block]:
         sums, facts = self.totals.sums, [*self.facts(), ("SHA-256 seal", self.seal)]
-        facts += [
-            (name, formatting.dollars(sums[key])) for key, name in _TOTALS.items() if sums.get(key)
-        ]
+        facts += [(_TOTALS[key], formatting.dollars(sums[key])) for key in _TOTALS if sums.get(key)]
         facts.append(("Rules", ". ".join(self.rules) + "."))
         overrides = [amendment for amendment in self.amendments if not amendment.changes_data]
         edits = [amendment for amendment in self.amendments if amendment.changes_data]
         return [
             FactList.without_blanks(facts),
             *(Paragraph(note, "caution") for note in self.notes),
-            *nonempty(self._model_table(), *self._status_tables()),
+            self._model_table(),
+            *self._status_tables(),
             Paragraph(self._describe_overrides()),
-            *nonempty(_amendment_table("Overrides and acceptances", overrides)),
-            *nonempty(_amendment_table("Changes to parcel data", edits)),
+            _amendment_table("Overrides and acceptances", overrides),
+            _amendment_table("Changes to parcel data", edits),
         ]
 
     def _model_table(self) -> ReportTable:
@@ -114,7 +104,8 @@ class RollRecord:
         counts = [make_row(_STATUSES[status], Cell(n, 0)) for status, n in totals.counts.items()]
         total = make_row("All", Cell(totals.parcels, 0))
         causes = [
-            make_row(c.status.capitalize(), c.cause, Cell(c.parcels, 0)) for c in totals.causes
+            make_row(cause.status.capitalize(), cause.cause, Cell(cause.parcels, 0))
+            for cause in totals.causes
         ]
         headings = ("Status", "First reason", "Parcels")
         return [
@@ -137,7 +128,7 @@ def _amendment_table(title: str, amendments: Sequence[AmendmentRecord]) -> Repor
             amendment.parcel or formatting.pluralize(amendment.row_count, "parcel"),
             Cell(amendment.description, remark="Later withdrawn" if amendment.is_withdrawn else ""),
             amendment.reason,
-            *make_cells("dollars", amendment.value_before, amendment.value_after),
+            *Cell.several("dollars", amendment.value_before, amendment.value_after),
         )
         for amendment in amendments
     ]

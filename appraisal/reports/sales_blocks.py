@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from appraisal.ratios.listing import REASON_COLUMN, SalesListing
-from appraisal.reports.document import Cell, CellFormat, ReportTable, make_cells, make_row
+from appraisal.reports.blocks import Cell, CellFormat, ReportTable, make_row
 from appraisal.sales.selection import Omission
 
 _FORMATS: dict[str, CellFormat] = {"Row": "id", "Ratio": 3}
@@ -15,13 +15,13 @@ def screening_table(
 ) -> ReportTable:
     """Account for every row of the sales file, down to the `used` sales."""
     remaining = used + sum(omission.count for omission in omissions)
-    rows = [make_row("Rows in the file", *make_cells(0, "", remaining))]
+    rows = [make_row("Rows in the file", *Cell.several(0, "", remaining))]
     for omission in omissions:
         remaining -= omission.count
         reason = Cell(f"Left out: {omission.reason}", remark=remarks.get(omission.reason, ""))
-        rows.append(make_row(reason, *make_cells(0, omission.count, remaining)))
+        rows.append(make_row(reason, *Cell.several(0, omission.count, remaining)))
     note = "Each row is counted under the first reason that applies to it."
-    total = make_row("Sales used", *make_cells(0, "", used))
+    total = make_row("Sales used", *Cell.several(0, "", used))
     return ReportTable(title, ("Step", "Rows", "Remaining"), rows, note, total, sortable=False)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from appraisal import versions
-from appraisal.reports.document import Narrative
+from appraisal.reports.blocks import Narrative
 
 MAX_STATEMENT_LENGTH = 20_000
 

@@ -1,6 +1,5 @@
 """Each part of a ratio study, computed once for its tab and for the reports."""
 
-import datetime as dt
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,10 +12,9 @@ from appraisal.ratios.chasing import run_chasing_tests
 from appraisal.ratios.context import StudyContext
 from appraisal.ratios.horizontal import LIKE_PROPERTIES, group_like_properties
 from appraisal.ratios.listing import SalesListing
-from appraisal.ratios.standard import RatioStandard
 from appraisal.ratios.study import RatioStudy
+from appraisal.reports.blocks import Block, Paragraph
 from appraisal.reports.change_blocks import before_and_after_blocks
-from appraisal.reports.document import Block, Paragraph
 from appraisal.reports.equity_blocks import (
     chasing_blocks,
     like_property_blocks,
@@ -25,47 +23,32 @@ from appraisal.reports.equity_blocks import (
 from appraisal.reports.group_blocks import group_table, grouping_blocks, map_block, time_block
 from appraisal.reports.ratio_blocks import study_findings, summary_blocks
 from appraisal.reports.sales_blocks import sales_table, screening_table
-from appraisal.sales.selection import Omission
 from appraisal.tables.dates import date_of
 
 _MAX_LISTED_SALES = 5_000
 
 
-@dataclass(frozen=True, kw_only=True)
 class StudyOutline:
-    """What is known about a study before any statistic is computed."""
+    """What is known about a study before any statistic is computed. It holds no sales."""
 
-    sale_count: int
-    date_range: tuple[dt.date, ...]  # the first and last sale dates, if there are any
-    excluded_count: int
-    omissions: tuple[Omission, ...]
-    disclosure: str
-    standard: RatioStandard
-    characteristics: dict[str, str]
-    groupings: dict[str, str]
-    period: str | None
+    def __init__(self, study: RatioStudy) -> None:
+        sales = study.pairs.sales
+        days = sales.days[~np.isnan(sales.days)]
+        self.sale_count = len(sales)
+        self.date_range = [date_of(days.min()), date_of(days.max())] if len(days) else []
+        self.excluded_count = sum(map(len, study.pairs.excluded.values()))
+        self.omissions = sales.omissions
+        self.disclosure = study.disclosure()
+        self.standard = study.standard
+        self.characteristics = study.characteristics
+        self.groupings = study.standard_groupings()
+        self.period = study.period
 
     @property
     def like_columns(self) -> tuple[str, ...]:
         """The columns that define like properties by default."""
         keys = ("neighborhood", "size", "age", "grade")
         return tuple(self.characteristics[key] for key in keys if key in self.characteristics)
-
-
-def _outline(study: RatioStudy) -> StudyOutline:
-    sales = study.pairs.sales
-    days = sales.days[~np.isnan(sales.days)]
-    return StudyOutline(
-        sale_count=len(sales),
-        date_range=(date_of(days.min()), date_of(days.max())) if len(days) else (),
-        excluded_count=sum(map(len, study.pairs.excluded.values())),
-        omissions=sales.omissions,
-        disclosure=study.disclosure(),
-        standard=study.standard,
-        characteristics=study.characteristics,
-        groupings=study.standard_groupings(),
-        period=study.period,
-    )
 
 
 @dataclass(frozen=True)
@@ -80,7 +63,7 @@ class StudyContent:
 
     @cached_property
     def outline(self) -> StudyOutline:
-        return self.context.cached("outline", lambda: _outline(self._study))
+        return self.context.cached("outline", lambda: StudyOutline(self._study))
 
     def facts(self) -> list[tuple[str, str]]:
         dates = " to ".join(map(formatting.long_date, self.outline.date_range))

@@ -9,8 +9,8 @@ from appraisal.ratios.estimates import RatioEstimates
 from appraisal.ratios.groupings import RowGrouping
 from appraisal.ratios.standard import RatioStandard
 from appraisal.ratios.verdicts import NO_RANGE, overall_verdict, statistic_verdict
+from appraisal.reports.blocks import ReportTable
 from appraisal.reports.change_blocks import before_and_after_table
-from appraisal.reports.document import ReportTable
 from appraisal.reports.group_blocks import group_table
 from appraisal.reports.ratio_blocks import statistics_table
 from appraisal.serialization import to_plain
@@ -26,7 +26,8 @@ def study_tables(context: StudyContext, grouping: RowGrouping | None) -> Iterato
 
 def study_json(context: StudyContext, grouping: RowGrouping | None) -> dict[str, Any]:
     """Return the study under the JSON keys that docs/ratios.md lists."""
-    study, groups = context.study, []
+    study = context.study
+    groups = []
     if grouping:
         for name, estimates in zip(grouping.names, study.by_group(grouping), strict=True):
             groups.append({"group": name} | _estimates_json(estimates, study.standard))

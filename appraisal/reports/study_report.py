@@ -7,7 +7,7 @@ from appraisal import formatting
 from appraisal.ratios.definitions import RATIO_STATISTICS
 from appraisal.ratios.verdicts import FAILS, MEETS, TOO_FEW
 from appraisal.ratios.vertical import MIN_SALES_FOR_VEI
-from appraisal.reports.document import Block, FactList, Paragraph, Report, ReportTable
+from appraisal.reports.blocks import Block, FactList, Paragraph, Report, ReportTable, Sections
 from appraisal.reports.front_matter import FrontMatter
 from appraisal.reports.statements import STUDY_STATEMENTS
 from appraisal.reports.study_content import StudyContent
@@ -23,11 +23,11 @@ class StudySections:
     extra_grouping: str = ""  # its key
     like_columns: tuple[str, ...] | None = None  # None for the default
 
-    def body(self) -> dict[str, list[Block]]:
+    def body(self) -> Sections:
         content, columns = self.content, self.like_columns
         if columns is None:
             columns = content.outline.like_columns
-        sections = {
+        return {
             "Level, uniformity and vertical equity": [*content.findings(), *content.summary(False)],
             "Ratios by group": list(self._group_blocks()),
             "Ratios by time and location": content.time_and_place(),
@@ -36,7 +36,6 @@ class StudySections:
             "Sales chasing": content.chasing(),
             "Representativeness of the sales": content.representativeness(),
         }
-        return {title: blocks for title, blocks in sections.items() if blocks}
 
     def _group_blocks(self) -> Iterator[Block]:
         """Yield a table for each grouping, and charts for neighborhoods and the extra grouping."""
@@ -53,7 +52,7 @@ class StudySections:
             if key == extra or len(table.rows) > 1:
                 yield table
 
-    def appendices(self) -> dict[str, list[Block]]:
+    def appendices(self) -> Sections:
         standard = self.content.outline.standard
         terms = {statistic.name: statistic.meaning for statistic in RATIO_STATISTICS.values()} | {
             "Ratio": "A parcel's value divided by its sale price.",
@@ -69,11 +68,10 @@ class StudySections:
             "The ranges are as commonly cited from the IAAO Standard on Ratio Studies, except the "
             "MKI's and any that the office set. State and local requirements may differ."
         )
-        sections: dict[str, list[Block]] = {}
-        sections["Appendix: definitions"] = [FactList(list(terms.items())), caveat]
-        if excluded := self.content.excluded_sales():
-            sections["Appendix: sales left out of the study"] = excluded
-        return sections
+        return {
+            "Appendix: definitions": [FactList(list(terms.items())), caveat],
+            "Appendix: sales left out of the study": self.content.excluded_sales(),
+        }
 
 
 def ratio_study_report(front: FrontMatter, study: StudySections) -> Report:
@@ -82,10 +80,10 @@ def ratio_study_report(front: FrontMatter, study: StudySections) -> Report:
     cover = [*front.cover(facts, STUDY_STATEMENTS), *content.findings()]
     screening = content.screening(front.screening_remarks(study.sample))
     data = [*front.file_tables(), front.edits_block(study.sample), screening]
-    sections: dict[str, list[Block]] = {
+    sections: Sections = {
         "Purpose and data": [statements.block("purpose"), *data],
         **study.body(),
         "Conclusions": [statements.block("conclusions", titled=False, signed=True)],
         **study.appendices(),
     }
-    return Report("Ratio study", front.subject, cover, sections)
+    return Report.assemble("Ratio study", front.subject, cover, sections)

@@ -6,7 +6,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from appraisal.reports.document import Cell, FactList, Paragraph, Report, ReportTable
+from appraisal.reports.blocks import Cell, FactList, Paragraph, Report, ReportTable
 from appraisal.tables.writers.xlsx import add_sheet, open_workbook
 
 _MIN_WIDTH, _MAX_WIDTH = 14, 90  # of a column, in characters
@@ -53,10 +53,10 @@ def _sheet_columns(heading: str, cells: Sequence[Cell]) -> Iterator[tuple[str, p
         yield heading, pa.array(values, pa.date32())
     elif all(isinstance(value, int | float) for value in known):
         numbers = pa.array(values, pa.float64()).to_numpy(zero_copy_only=False)
-        is_share = all(cell.format in ("share", "change") for cell in cells if cell.value)
-        yield (
-            (f"{heading}, %", pa.array(numbers * 100)) if is_share else (heading, pa.array(numbers))
-        )
+        if all(cell.format in ("share", "change") for cell in cells if cell.value):
+            yield f"{heading}, %", pa.array(numbers * 100)
+        else:
+            yield heading, pa.array(numbers)
     else:
         yield heading, pa.array([cell.text for cell in cells], pa.string())
     if any(cell.limits for cell in cells):

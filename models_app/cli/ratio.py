@@ -12,7 +12,7 @@ from appraisal.ratios.listing import SalesListing
 from appraisal.ratios.sources import StudySales, ValueSet
 from appraisal.ratios.standard import RatioStandard
 from appraisal.ratios.trimming import OutlierTrim
-from appraisal.reports.document import ReportTable
+from appraisal.reports.blocks import ReportTable
 from appraisal.reports.ratio_blocks import study_findings
 from appraisal.reports.study_output import study_json, study_tables
 from appraisal.sales.roles import Roles, roles_by_name
@@ -78,7 +78,8 @@ def _check_arguments(arguments: Namespace) -> None:
 
 
 def _sample(arguments: Namespace, table: Table) -> Sample:
-    rate, roles = arguments.monthly_rate, Roles()
+    rate = arguments.monthly_rate
+    roles = Roles()
     if arguments.date:
         date = table.column(arguments.date)
         holds_years = date.kind == "number" and not (date.values > _MAX_YEAR).any()

@@ -64,7 +64,8 @@ class RatioStandardForm(forms.Form):
         ]
 
     def clean(self) -> None:
-        data, custom_ranges = self.cleaned_data, {}
+        data = self.cleaned_data
+        custom_ranges = {}
         for key in RANGE_NAMES:
             low, high = data.get(f"{key}_low"), data.get(f"{key}_high")
             if low is not None and high is not None:

@@ -1,6 +1,6 @@
 """The form for what to study, and how. It reads the query string, so a study can be bookmarked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
@@ -17,29 +17,23 @@ from models_app.studies.services.value_sources import ValueSource, column_source
 _NO_COMPARISON = "none"
 
 
-def _choice(label: str, options: dict[str, str] | None = None) -> forms.ChoiceField:
+def _choice(label: str, options: dict[str, str]) -> forms.ChoiceField:
     errors = {"invalid_choice": "That choice is not in this project. Choose another."}
-    return forms.ChoiceField(
-        label=label, choices=options or {}, required=False, error_messages=errors
-    )
+    return forms.ChoiceField(label=label, choices=options, required=False, error_messages=errors)
 
 
-def _option_groups(sources: Sequence[ValueSource]) -> list[Any]:
+def _option_groups(sources: Iterable[ValueSource]) -> list[Any]:
     groups = groupby(sources, lambda source: source.heading)
-    return [
-        (heading, [(source.key, source.label) for source in group]) for heading, group in groups
-    ]
+    return [(title, [(source.key, source.label) for source in group]) for title, group in groups]
 
 
 class StudyForm(forms.Form):
     """`source` is the chosen values, and `parameters` has the choices that apply to them."""
 
-    values = _choice("Values")
-    before = _choice("Earlier values")
+    values = _choice("Values", {})
+    before = _choice("Earlier values", {})
     sales = _choice("Sales", {"": "Those that its model used", "sample": "The current sample"})
-    time = _choice(
-        "Prices", {"": "As in the sample", "none": "Unadjusted", "trend": "By ratio trend"}
-    )
+    time = _choice("Prices", {"": "As in the sample", "none": "Unadjusted", "trend": "Ratio trend"})
     as_of = forms.DateField(label="Values are as of", required=False, widget=DateInput)
     first = forms.DateField(label="Sales from", required=False, widget=DateInput)
     last = forms.DateField(label="Sales to", required=False, widget=DateInput)
@@ -59,16 +53,16 @@ class StudyForm(forms.Form):
         self.source = next((source for source in sources if source.key == data["values"]), None)
         unused = self._unused_fields(project, data)
         self.parameters = {name: value for name, value in data.items() if name not in unused}
-        self._earlier = self._earlier_sources(sources)
+        self._earlier = {source.key: source for source in self._earlier_sources(sources)}
         # A comparison that was chosen for other values may not apply to these.
-        if self.parameters.get("before") not in (_NO_COMPARISON, *(s.key for s in self._earlier)):
+        if self.parameters.get("before") not in (_NO_COMPARISON, *self._earlier):
             self.parameters.pop("before", None)
         data = {"before": self._default_comparison()} | self.parameters
         super().__init__(data, use_required_attribute=False)
         for name in unused:
             del self.fields[name]
         prompt = [] if self.source else [("", "Choose the values…")]
-        comparisons = [(_NO_COMPARISON, "None"), *_option_groups(self._earlier)]
+        comparisons = [(_NO_COMPARISON, "None"), *_option_groups(self._earlier.values())]
         self.fields["values"].choices = prompt + _option_groups(sources)  # type: ignore[attr-defined]
         self.fields["before"].choices = comparisons  # type: ignore[attr-defined]
         for field in self.fields.values():
@@ -100,12 +94,11 @@ class StudyForm(forms.Form):
         """Compare new values with the prior values: the roll's, the sales' or the parcels'."""
         if self.source is None or self.source.is_uploaded:
             return _NO_COMPARISON
-        priors = [s for s in self._earlier if s.kind == "prior" and s.roll == self.source.roll]
-        columns = [
-            s for s in self._earlier if s.dataset and s.column == s.dataset.roles.prior_value
-        ]
-        priors += sorted(columns, key=lambda source: source.kind != "sales")
-        return priors[0].key if priors else _NO_COMPARISON
+        for kind in ("prior", "sales", "parcels"):
+            for key, source in self._earlier.items():
+                if source.kind == kind and source.is_prior_value_for(self.source):
+                    return key
+        return _NO_COMPARISON
 
     @property
     def option_fields(self) -> list[forms.BoundField]:
@@ -121,8 +114,9 @@ class StudyForm(forms.Form):
             self.add_error("last", "The last sale date is before the first. Check the dates.")
 
     def choices(self) -> StudyChoices:
-        data, trim = self.cleaned_data, None
         assert self.source is not None
+        data = self.cleaned_data
+        trim = None
         if data["trim"]:
             trim = OutlierTrim(float(data["trim"]), bool(data["logs"]), int(data["cap"] or 5) / 100)
         options = StudyOptions(
@@ -134,9 +128,7 @@ class StudyForm(forms.Form):
         )
         return StudyChoices(
             values=self.source,
-            earlier=next(
-                (source for source in self._earlier if source.key == data["before"]), None
-            ),
+            earlier=self._earlier.get(data["before"]),
             use_current_sample=bool(data.get("sales")),
             uploads_at_market=bool(data.get("market")),
             options=options,

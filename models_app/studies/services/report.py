@@ -7,7 +7,7 @@ from django.utils import timezone
 from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.reports.appraisal_report import mass_appraisal_report
-from appraisal.reports.document import Report
+from appraisal.reports.blocks import Report
 from appraisal.reports.front_matter import FrontMatter, SourceFile, notes_on_file
 from appraisal.reports.model_blocks import ModelRecord, RunRecord
 from appraisal.reports.roll_blocks import AmendmentRecord, RollRecord, count_overrides
@@ -107,7 +107,8 @@ def _roll_record(roll: Roll, study: ProjectStudy) -> RollRecord:
         )
         for amendment in amendments
     ]
-    sign_off, context = "", study.content.context
+    context = study.content.context
+    sign_off = ""
     if roll.signed:
         date = formatting.long_date(timezone.localdate(roll.signed))
         sign_off = f"Signed by {_full_name(roll.signed_by)} on {date}. {roll.signed_note}".strip()

@@ -91,9 +91,8 @@ class ProjectStudy:
         table, omissions, model = self._open_table(run.dataset), run.results.omissions, run.model
         date, index, trend = model.valuation_date, model.basis.index, model.basis.trend
         sales = StudySales.from_run(table, run.specification, rows, omissions, date, index, trend)
-        return (
-            sales.with_model_values(rows, held_out=source.kind == "held") if source.run else sales
-        )
+        is_held_out = source.kind == "held"
+        return sales.with_model_values(rows, is_held_out) if source.run else sales
 
     def _load_parcels(self, owner: Roll | Dataset) -> ParcelPopulation:
         if isinstance(owner, Dataset):

@@ -1,7 +1,7 @@
 """The sets of values in a project that a ratio study can test."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from appraisal.tables.names import suggests
 from models_app.core.models.project import Project
@@ -52,6 +52,11 @@ class ValueSource:
         if self.roll:
             return self.roll.dataset
         return self.dataset if self.kind == "parcels" else None
+
+    def is_prior_value_for(self, other: Self) -> bool:
+        if self.dataset:
+            return self.column == self.dataset.roles.prior_value
+        return self.kind == "prior" and self.roll == other.roll
 
     def sales_run(self, use_current_sample: bool) -> Run | None:
         """Return the run on whose sales to test these values, or None for the current sample."""

@@ -13,7 +13,7 @@ from django.utils.http import urlencode
 from django.utils.text import slugify
 
 from appraisal.errors import AppraisalError
-from appraisal.reports.document import Block, Paragraph, Report, ReportTable, Row
+from appraisal.reports.blocks import Block, Paragraph, Report, ReportTable, Row
 from appraisal.reports.workbook import write_report_workbook
 from models_app.core.downloads import written
 from models_app.core.models.project import Project
@@ -69,9 +69,8 @@ class StudyPage:
             if wanted_whole(self.request, paged.name):
                 disclosure = Paragraph(outline.disclosure, "plain")
                 report = Report(block.title, self.project.name, [disclosure, paged.table], {})
-                return written(
-                    partial(write_report_workbook, report), f"{slugify(block.title)}.xlsx"
-                )
+                filename = f"{slugify(block.title)}.xlsx"
+                return written(partial(write_report_workbook, report), filename)
         return self.render(template, outline=outline, blocks=page_blocks, **context)
 
 

@@ -6,7 +6,7 @@ from django.http import HttpResponseBase
 from django.utils.text import slugify
 
 from appraisal.ratios.listing import SalesListing
-from appraisal.reports.document import Block, Paragraph
+from appraisal.reports.blocks import Block, Paragraph
 from appraisal.reports.sales_blocks import sales_table
 from models_app.core.downloads import written
 from models_app.core.pages import number

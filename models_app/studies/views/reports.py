@@ -77,10 +77,11 @@ def _save_statements(project_id: int, texts: dict[str, str]) -> None:
 def document(tab: StudyPage, study: ProjectStudy, kind: str, suffix: str) -> HttpResponseBase:
     if kind not in _BUILDERS or suffix not in _WRITERS:
         raise Http404
-    query, file = tab.request.GET, io.BytesIO()
-    columns = like_columns(tab, study)
+    query, columns = tab.request.GET, like_columns(tab, study)
     sections = StudySections(study.content, study.sample, query.get("by", ""), columns)
-    _WRITERS[suffix](_BUILDERS[kind](study, sections, author(tab.request)), file)
+    report = _BUILDERS[kind](study, sections, author(tab.request))
+    file = io.BytesIO()
+    _WRITERS[suffix](report, file)
     file.seek(0)
     name = f"{slugify(tab.project.name) or 'project'}-{kind}.{suffix}"
     return FileResponse(file, as_attachment=suffix == "xlsx" or "download" in query, filename=name)

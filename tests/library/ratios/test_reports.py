@@ -18,7 +18,7 @@ from appraisal.charts.svg import as_svg
 from appraisal.errors import AppraisalError
 from appraisal.ratios.trimming import OutlierTrim
 from appraisal.reports.appraisal_report import mass_appraisal_report
-from appraisal.reports.document import Cell, Report, ReportChart, ReportTable, make_row
+from appraisal.reports.blocks import Cell, Report, ReportChart, ReportTable, make_row
 from appraisal.reports.front_matter import FrontMatter, SourceFile, notes_on_file
 from appraisal.reports.html import write_report_html
 from appraisal.reports.model_blocks import ModelRecord, RunRecord
@@ -225,7 +225,7 @@ def test_the_verdict_summary_says_when_there_are_too_few_sales():
 
 
 def test_a_chart_in_a_report_is_drawn_to_scale():
-    svg = as_svg(tax_shift_chart("Decile", [0.02, -0.01, 0.04]), "Shift", 400, 300)
+    svg = as_svg(tax_shift_chart([0.02, -0.01, 0.04]), "Shift", 400, 300)
     tops = [float(bar.get("y")) for bar in svg.iter("rect")]
     heights = [float(bar.get("height")) for bar in svg.iter("rect")]
     assert tops[0] + heights[0] == pytest.approx(tops[1], abs=0.2)

@@ -12,7 +12,7 @@ from appraisal.ratios.verdicts import (
     MEETS,
     NO_RANGE,
     TOO_FEW,
-    check_interval_estimates,
+    check_intervals,
     check_point_estimates,
     overall_verdict,
     statistic_verdict,
@@ -71,7 +71,7 @@ def test_there_is_no_verdict_on_fewer_sales_than_the_office_requires():
 def test_a_group_too_small_for_the_vei_can_meet_on_level_and_cod():
     (estimates,) = estimate_ratios(*simulate_sales(19, noise=0.06))
     assert overall_verdict(estimates, RatioStandard()) == (MEETS, "On level and COD")
-    checks = check_interval_estimates(estimates, RatioStandard())
+    checks = check_intervals(estimates, RatioStandard())
     assert (checks[0].verdict, checks[-1].name, checks[-1].verdict) == (MEETS, "VEI", TOO_FEW)
 
 
