@@ -28,6 +28,7 @@ class RatioStatistic(NamedTuple):
     meaning: str
 
 
+_NEAR_MEDIAN = "Percent of ratios that close to the median ratio."
 _DEFINITIONS = {
     "median": ("Median ratio", 3, LEVEL, "The middle value-to-price ratio: the appraisal level."),
     "mean": ("Mean ratio", 3, LEVEL, "The average ratio. It is sensitive to outliers."),
@@ -39,19 +40,12 @@ _DEFINITIONS = {
     "vei": ("VEI", 1, _BIAS, "The level of high-value parcels minus low-value ones, in percent."),
     "mki": ("MKI", 3, _INDEX, "Inequality of values over that of prices. Below 1 is regressive."),
     "ki": ("KI", 3, _BIAS, "Inequality of values minus that of prices. Below 0 is regressive."),
-    "within_10": ("Within 10% of price", 1, _PERCENT, "Percent of values within 10% of price."),
-    "within_20": ("Within 20% of price", 1, _PERCENT, "Percent of values within 20% of price."),
-    "within_10_of_median": ("Within 10% of the median", 1, _PERCENT, "Percent of all the ratios."),
-    "within_20_of_median": ("Within 20% of the median", 1, _PERCENT, "Percent of all the ratios."),
+    "within_10": ("Within 10% of price", 1, _PERCENT, "Percent of values that close to the price."),
+    "within_20": ("Within 20% of price", 1, _PERCENT, "Percent of values that close to the price."),
+    "within_10_of_median": ("Within 10% of the median", 1, _PERCENT, _NEAR_MEDIAN),
+    "within_20_of_median": ("Within 20% of the median", 1, _PERCENT, _NEAR_MEDIAN),
 }
 RATIO_STATISTICS = {key: RatioStatistic(*fields) for key, fields in _DEFINITIONS.items()}
-VERTICAL_EQUITY_KEYS = ("prd", "prb", "vei", "mki", "ki")
-# The key of each statistic's range. The measures of level share one, and percentages have none.
-RANGE_KEYS = {
-    key: "level" if statistic.kind is LEVEL else key
-    for key, statistic in RATIO_STATISTICS.items()
-    if statistic.kind is not _PERCENT
-}
-RANGE_NAMES = {
-    key: "Level" if key == "level" else RATIO_STATISTICS[key].name for key in RANGE_KEYS.values()
-}
+VERTICAL_KEYS = ("prd", "prb", "vei", "mki", "ki")  # the measures of vertical equity
+# The ranges that can be set. The measures of level share one, and the percentages have none.
+RANGE_NAMES = {"level": "Level"} | {key: key.upper() for key in ("cod", "cov", *VERTICAL_KEYS)}

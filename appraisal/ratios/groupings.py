@@ -84,7 +84,7 @@ def _bands(
     return RowGrouping.from_keys(title, keys, name)
 
 
-def group_by_quantile(column: Column, count: int = 10) -> RowGrouping:
+def group_by_bands(column: Column, count: int = 10) -> RowGrouping:
     """Cut a column of numbers or dates into bands with about the same number of rows."""
     if column.kind not in ("number", "date"):
         raise AppraisalError(f"{column.name} is not a number, so it cannot be cut into bands.")
@@ -142,7 +142,7 @@ def choose_period(days: FloatArray) -> str | None:
     return "year"
 
 
-def cross_groupings(title: str, groupings: Sequence[RowGrouping], min_size: int) -> RowGrouping:
+def group_by_all(title: str, groupings: Sequence[RowGrouping], min_size: int) -> RowGrouping:
     """Group rows that agree in every grouping. Those with a blank, or too few alike, are blank."""
     codes = group_codes(*(grouping.codes for grouping in groupings))
     is_grouped = np.bincount(codes)[codes] >= min_size

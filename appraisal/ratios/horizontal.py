@@ -8,12 +8,7 @@ import numpy as np
 from scipy import special
 
 from appraisal.ratios.estimates import RatioEstimates
-from appraisal.ratios.groupings import (
-    RowGrouping,
-    cross_groupings,
-    group_by_level,
-    group_by_quantile,
-)
+from appraisal.ratios.groupings import RowGrouping, group_by_all, group_by_bands, group_by_level
 from appraisal.ratios.strata import Strata
 from appraisal.ratios.study import RatioStudy
 from appraisal.tables.names import suggests
@@ -61,11 +56,11 @@ def group_like_properties(study: RatioStudy, columns: Sequence[str]) -> RowGroup
         is_code = suggests(name, "code") or column.name == study.characteristics.get("neighborhood")
         is_quantity = column.kind in ("number", "date") and not is_code
         if is_quantity and len(np.unique(column.values)) > _MAX_DISTINCT_NUMBERS:
-            return group_by_quantile(column, 3)
+            return group_by_bands(column, 3)
         return group_by_level(column)
 
     groupings = [group_by_column(name) for name in columns] or [study.grouping("decile")]
-    sets = cross_groupings("Like properties", groupings, study.standard.min_sales)
+    sets = group_by_all("Like properties", groupings, study.standard.min_sales)
     return replace(sets, key=LIKE_PROPERTIES)
 
 

@@ -18,9 +18,9 @@ from appraisal.ratios.groupings import (
     RowGrouping,
     choose_period,
     group_by_age,
+    group_by_bands,
     group_by_level,
     group_by_period,
-    group_by_quantile,
     group_by_value_decile,
 )
 from appraisal.ratios.pairs import SaleValues, ValuePricePairs, pair_values
@@ -177,7 +177,7 @@ class RatioStudy:
         if kind == "levels":
             return group_by_level(sales.table.column(name))
         if kind == "bands":
-            return group_by_quantile(sales.table.column(name))
+            return group_by_bands(sales.table.column(name))
         if key == "decile":
             return group_by_value_decile(self.value_proxy)
         if key in MONTHS_IN_PERIOD:
@@ -188,7 +188,7 @@ class RatioStudy:
         column = sales.table.column(self.characteristics[key])
         if key == "age" and sales.valuation_day is not None and suggests(column.name, "year built"):
             return group_by_age(column, date_of(sales.valuation_day).year)
-        return group_by_quantile(column, 5) if key in ("size", "age") else group_by_level(column)
+        return group_by_bands(column, 5) if key in ("size", "age") else group_by_level(column)
 
 
 def ratio_study(

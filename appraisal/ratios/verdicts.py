@@ -5,13 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from appraisal import formatting
-from appraisal.ratios.definitions import (
-    RANGE_KEYS,
-    RANGE_NAMES,
-    RATIO_STATISTICS,
-    UNIFORMITY,
-    VERTICAL_EQUITY_KEYS,
-)
+from appraisal.ratios.definitions import RANGE_NAMES, RATIO_STATISTICS, UNIFORMITY, VERTICAL_KEYS
 from appraisal.ratios.estimates import RatioEstimates
 from appraisal.ratios.standard import RatioStandard, describe_range
 from appraisal.ratios.statistics import RatioStatistics
@@ -57,10 +51,10 @@ def overall_verdict(
     estimates: RatioEstimates, standard: RatioStandard, vertical_equity: bool = True
 ) -> RatioVerdict:
     """Test a group. It meets if its median and COD meet, and no deciding statistic fails."""
-    keys = [key for key in standard.decisive if vertical_equity or key not in VERTICAL_EQUITY_KEYS]
+    keys = [key for key in standard.decisive if vertical_equity or key not in VERTICAL_KEYS]
     words = {key: statistic_verdict(estimates, key, standard).word for key in keys}
-    if failed := [RANGE_NAMES[RANGE_KEYS[key]] for key in keys if words[key] == FAILS]:
-        return RatioVerdict(FAILS, ", ".join(failed))
+    if failed := ["level" if key == "median" else key for key in keys if words[key] == FAILS]:
+        return RatioVerdict(FAILS, ", ".join(RANGE_NAMES[key] for key in failed))
     if TOO_FEW in (words["median"], words["cod"]):
         return RatioVerdict(TOO_FEW)
     return RatioVerdict(MEETS, "On level and COD" if TOO_FEW in words.values() else "")

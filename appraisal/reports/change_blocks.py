@@ -30,7 +30,7 @@ def before_and_after_blocks(context: StudyContext) -> list[Block]:
         f"market value, on the same {formatting.pluralize(len(after.pairs), 'sale')}."
     )
     if trimmed := len(after.pairs.excluded.get(TRIMMED, ())):
-        text += f" The {trimmed:,} trimmed from either are left out of both."
+        text += f" Sales trimmed from either, and so left out of both: {trimmed:,}."
     if after.pairs.source.at_sale_date and not before.pairs.is_time_adjusted:
         text += " Only the new values are as of each sale date, which favors them if prices moved."
     deciles = group_by_value_decile((before.value_proxy + after.value_proxy) / 2)
@@ -55,7 +55,7 @@ def before_and_after_table(before: RatioStudy, after: RatioStudy) -> ReportTable
         cells = [Cell(statistic.name), Cell(describe_range(after.standard.range_for(key)))]
         for study in (before, after):
             verdict = statistic_verdict(study.overall, key, study.standard)
-            cells += [estimate_cell(study.overall, key), verdict_cell(verdict._replace(remark=""))]
+            cells += [estimate_cell(study.overall, key), verdict_cell(verdict.word)]
         change = classify_change(before.overall[key], after.overall[key], statistic.kind.ideal)
         rows.append(make_row(*cells, _CHANGE_CELLS[change]))
     headings = "Statistic", "Range", "Before", "Verdict before", "After", "Verdict after", "Change"

@@ -119,7 +119,7 @@ def _column_table(comparisons: Sequence[Representation]) -> ReportTable:
         numbers = Cell(item.gap, "share"), Cell(item.uncovered, 0)
         rows.append(make_row(item.column, item.sales, item.parcels, *numbers, verdict))
     headings = ("Column", "Sold", "All parcels", "Gap", "Parcels unlike any sold", "Verdict")
-    note = "The gap is the largest difference in shares, below any number or in any set of levels."
+    note = "The gap is the largest difference between the two distributions, as a percentage."
     return ReportTable("Sold parcels and all parcels", headings, rows, note)
 
 

@@ -13,7 +13,7 @@ from appraisal.charts.ratios import (
     ratio_map,
 )
 from appraisal.errors import AppraisalError
-from appraisal.ratios.definitions import RATIO_STATISTICS, VERTICAL_EQUITY_KEYS
+from appraisal.ratios.definitions import RATIO_STATISTICS, VERTICAL_KEYS
 from appraisal.ratios.estimates import RatioEstimates
 from appraisal.ratios.groupings import RowGrouping
 from appraisal.ratios.horizontal import (
@@ -35,7 +35,7 @@ def group_table(study: RatioStudy, grouping: RowGrouping, codes: Sequence[int] =
     """Tabulate the statistics of every group, or of only those with the `codes`."""
     # Within a narrow band of value, any vertical inequity that shows is an artifact.
     spans_values = grouping.key not in ("decile", LIKE_PROPERTIES)
-    keys = [key for key in RATIO_STATISTICS if spans_values or key not in VERTICAL_EQUITY_KEYS]
+    keys = [key for key in RATIO_STATISTICS if spans_values or key not in VERTICAL_KEYS]
     printed = [key for key in keys if key in _PRINTED_KEYS]
     unprinted = [key for key in keys if key not in _PRINTED_KEYS]
     standard, overall_median = study.standard, study.overall["median"].figure
@@ -55,7 +55,7 @@ def group_table(study: RatioStudy, grouping: RowGrouping, codes: Sequence[int] =
         is_compared = estimates.n >= standard.min_sales and not is_total
         level = relative_level(estimates, overall_median) if is_compared else ""
         differs = level in (RelativeLevel.HIGHER, RelativeLevel.LOWER)
-        cells += [Cell(level, tone="caution" if differs else ""), verdict_cell(verdict)]
+        cells += [Cell(level, tone="caution" if differs else ""), verdict_cell(*verdict)]
         return make_row(name, *cells, *(estimate_cell(estimates, key) for key in unprinted))
 
     names = [grouping.names[code] for code in codes] or grouping.names

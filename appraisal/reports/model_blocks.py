@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from appraisal import formatting
 from appraisal.approaches.protocol import Model
-from appraisal.approaches.results import Anova, Coefficient, Results
+from appraisal.approaches.results import Coefficient, Results
 from appraisal.charts.trends import index_figure
 from appraisal.diagnostics.comparison import changes
 from appraisal.diagnostics.finding import Finding
@@ -127,7 +127,7 @@ class ModelRecord:
         blocks.append(self._equation_table("Pooled equation" if groups else "Model equation"))
         if len(results.coefficients) > 1:
             blocks.append(_coefficient_table("Coefficients", results.coefficients))
-            blocks.append(_anova_table(results.anova))
+            blocks.append(_anova_table(results))
         rows = []
         for group in groups:
             cells = Cell(group.n, 0), *Cell.several(2, group.cod, group.held_out_cod)
@@ -135,11 +135,11 @@ class ModelRecord:
         headings = ("Group", "Equation", "Sales", "COD", "COD, held out")
         blocks.append(ReportTable("Groups", headings, rows))
         for group in groups:
+            label = f"{self.model.specification.group_by} {group.name}"
             if group.summary:
-                blocks.append(self._equation_table(f"Equation for {group.name}", group.name))
+                blocks.append(self._equation_table(f"Equation for {label}", group.name))
             if group.summary and len(group.coefficients) > 1:
-                title = f"Coefficients for {group.name}"
-                blocks.append(_coefficient_table(title, group.coefficients))
+                blocks.append(_coefficient_table(f"Coefficients for {label}", group.coefficients))
         return blocks
 
     def _fit_table(self) -> ReportTable:
@@ -271,7 +271,8 @@ def _coefficient_table(title: str, coefficients: Sequence[Coefficient]) -> Repor
     return ReportTable(title, headings, rows, printed_columns=len(printed), printed_rows=2_000)
 
 
-def _anova_table(anova: Anova) -> ReportTable:
+def _anova_table(results: Results) -> ReportTable:
+    anova = results.anova
     places = 0 if anova.residual_mean_square >= 1e4 else 4
     regression = anova.regression_squares, anova.regression_df, anova.regression_mean_square
     rows = []

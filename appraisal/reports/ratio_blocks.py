@@ -7,20 +7,13 @@ import numpy as np
 from appraisal import formatting
 from appraisal.charts.ratios import median_ratio_chart, ratio_histogram
 from appraisal.ratios.chasing import ChasingTest
-from appraisal.ratios.definitions import LEVEL, RANGE_KEYS, RATIO_STATISTICS
+from appraisal.ratios.definitions import LEVEL, RANGE_NAMES, RATIO_STATISTICS
 from appraisal.ratios.estimates import RatioEstimates
 from appraisal.ratios.groupings import RowGrouping
 from appraisal.ratios.standard import PROPERTY_CLASSES, describe_range
 from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.time_adjustment import ratio_drift
-from appraisal.ratios.verdicts import (
-    FAILS,
-    MEETS,
-    TOO_FEW,
-    RatioVerdict,
-    overall_verdict,
-    statistic_verdict,
-)
+from appraisal.ratios.verdicts import FAILS, MEETS, TOO_FEW, overall_verdict, statistic_verdict
 from appraisal.reports.blocks import Block, Cell, Paragraph, ReportChart, ReportTable, Tone
 
 _TONES: dict[str, Tone] = {MEETS: "good", FAILS: "bad", TOO_FEW: "plain"}
@@ -34,8 +27,8 @@ def estimate_cell(estimates: RatioEstimates, key: str, tone: Tone = "") -> Cell:
     return Cell(point, places, (low, high), tone)
 
 
-def verdict_cell(verdict: RatioVerdict) -> Cell:
-    return Cell(verdict.word, tone=_TONES.get(verdict.word, ""), remark=verdict.remark)
+def verdict_cell(word: str, remark: str = "") -> Cell:
+    return Cell(word, tone=_TONES.get(word, ""), remark=remark)
 
 
 def study_findings(study: RatioStudy, tests: Sequence[ChasingTest]) -> list[Paragraph]:
@@ -115,8 +108,8 @@ def statistics_table(study: RatioStudy, with_meanings: bool = True) -> ReportTab
         if study.trim:
             cells.append(Cell(study.untrimmed[key].figure, places))
         bounds = standard.range_for(key)
-        verdict = verdict_cell(statistic_verdict(study.overall, key, standard))
-        if bounds is None and key in RANGE_KEYS:
+        verdict = verdict_cell(*statistic_verdict(study.overall, key, standard))
+        if bounds is None and key in RANGE_NAMES:
             verdict = Cell("No range is set")
         cells += [Cell(describe_range(bounds)), verdict]
         if with_meanings:

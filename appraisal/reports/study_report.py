@@ -57,7 +57,7 @@ class StudySections:
         terms = {statistic.name: statistic.meaning for statistic in RATIO_STATISTICS.values()} | {
             "Ratio": "A parcel's value divided by its sale price.",
             "Value decile": "A tenth of the sales, ranked by the mean of price and market value.",
-            "Interval": f"It holds the true value with {standard.confidence_text} confidence.",
+            "Interval": f"It holds the true figure with {standard.confidence_text} confidence.",
             MEETS: "The statistic is in the range, and its interval does not extend past both ends "
             "of the range. A COD below the range also meets.",
             FAILS: "The whole interval is outside the range.",

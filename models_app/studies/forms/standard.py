@@ -8,8 +8,6 @@ from appraisal.ratios.definitions import RANGE_NAMES
 from appraisal.ratios.standard import PROPERTY_CLASSES, RatioStandard, describe_range
 from models_app.core.forms import choices, refusals
 
-_ENDS = ("low", "high")
-
 
 class RatioStandardForm(forms.Form):
     """Edits a standard. Once the form is valid, `standard` is the new one."""
@@ -37,9 +35,8 @@ class RatioStandardForm(forms.Form):
         }
         super().__init__(data, initial=initial)
         for key, name in RANGE_NAMES.items():
-            for end, bound in zip(
-                _ENDS, standard.custom_ranges.get(key, (None, None)), strict=True
-            ):
+            bounds = standard.custom_ranges.get(key, (None, None))
+            for end, bound in zip(("low", "high"), bounds, strict=True):
                 self.fields[f"{key}_{end}"] = forms.FloatField(
                     label=f"{name}, {end}",
                     required=False,

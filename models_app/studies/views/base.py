@@ -23,7 +23,7 @@ from models_app.datasets.models.dataset import Dataset, confirmed
 from models_app.studies.forms.study import StudyForm
 from models_app.studies.services.study import ProjectStudy
 
-PAGE_SIZE = 100
+_PAGE_SIZE = 100
 _TABS = {
     "ratios": "Summary",
     "ratio_groups": "Groups",
@@ -92,18 +92,20 @@ class PagedReportTable:
         return (self.table.total or ())[: self.table.printed_columns]
 
 
-def table_parameters(request: HttpRequest, name: str, width: int) -> tuple[int | None, bool, int]:
-    """Return the sort column, whether it descends, and the page number for the named table."""
+def page_and_sort(
+    request: HttpRequest, name: str, row_count: int, column_count: int
+) -> tuple[Page[Any], int | None, bool]:
+    """Return the named table's page of row indexes, its sort column, and whether that descends."""
     query = request.GET if request.GET.get("table") == name else {}
-    sort = number(query.get("sort"), width)
-    return sort if sort < width else None, query.get("down") == "1", number(query.get("page"), 1)
+    row_page = Paginator(range(row_count), _PAGE_SIZE).get_page(number(query.get("page"), 1))
+    sort = number(query.get("sort"), column_count)
+    return row_page, sort if sort < column_count else None, query.get("down") == "1"
 
 
 def _paginate(request: HttpRequest, table: ReportTable, name: str) -> PagedReportTable:
-    sort, descending, page_number = table_parameters(request, name, len(table.columns))
+    row_page, sort, descending = page_and_sort(request, name, len(table.rows), len(table.columns))
     if sort is not None:
         table = table.sorted_by(sort, descending)
-    row_page = Paginator(range(len(table.rows)), PAGE_SIZE).get_page(page_number)
     codes = table.group_codes or range(len(table.rows))
     rows = [(codes[index], table.rows[index][: table.printed_columns]) for index in row_page]
     return PagedReportTable(table, name, row_page, rows, sort, descending)

@@ -1,7 +1,6 @@
 """The tabs of a ratio study."""
 
 import numpy as np
-from django.core.paginator import Paginator
 from django.http import HttpResponseBase
 from django.utils.text import slugify
 
@@ -13,13 +12,7 @@ from models_app.core.pages import number
 from models_app.core.pagination import wanted_whole
 from models_app.studies.forms.standard import RatioStandardForm
 from models_app.studies.services.study import ProjectStudy
-from models_app.studies.views.base import (
-    PAGE_SIZE,
-    PagedReportTable,
-    StudyPage,
-    study_view,
-    table_parameters,
-)
+from models_app.studies.views.base import PagedReportTable, StudyPage, page_and_sort, study_view
 
 _MAX_LEVELS = 3_000  # of a column that is offered for grouping
 _MIN_DISTINCT_FOR_BANDS = 13
@@ -104,12 +97,11 @@ def sales(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
     if wanted_whole(tab.request, "sales"):
         return written(listing.write_csv, f"{slugify(title)[:100]}.csv")
     names = listing.names
-    sort, descending, page_number = table_parameters(tab.request, "sales", len(names))
+    page, sort, descending = page_and_sort(tab.request, "sales", len(listing), len(names))
     if sort is None and "left_out" not in tab.request.GET:
         sort, descending = names.index("Ratio"), True
     if sort is not None:
         listing = listing.sorted_by(names[sort], descending)
-    page = Paginator(range(len(listing)), PAGE_SIZE).get_page(page_number)
     table = sales_table(title, listing.take(np.array(page, np.intp)), names)
     rows = list(enumerate(table.rows))
     paged = PagedReportTable(table, "sales", page, rows, sort, descending, download_label="CSV")

@@ -171,7 +171,7 @@ def model_record(**settings):
         ({}, ["Prices were not adjusted", "ANOVA", "VIF", "March 1, 2025"]),
         ({"time": {"method": "rate", "rate": 1}}, ["1% a month", "1.127", "Price index"]),
         ({"form": "multiplicative", "holdout": 0.2}, ["The latest sales, held out"]),
-        ({"group_by": "nbhd"}, ["Equation for North", "Pooled equation"]),
+        ({"group_by": "nbhd"}, ["Equation for nbhd North", "Pooled equation"]),
         (
             {"screens": [{"rule": "sales", "sales": [{"parcel": "000003"}], "reason": "To a son"}]},
             ["Sales excluded individually", "000003", "To a son"],

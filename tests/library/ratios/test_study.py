@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
-from appraisal.ratios.groupings import group_by_level, group_by_quantile
+from appraisal.ratios.groupings import group_by_bands, group_by_level
 from appraisal.ratios.listing import SalesListing
 from appraisal.ratios.pairs import pair_values
 from appraisal.ratios.study import ratio_study
@@ -78,7 +78,7 @@ def test_trimming_respects_its_cap_and_treats_equal_ratios_alike(seed, size, use
 
 @given(st.lists(st.one_of(st.integers(1, 12), st.none()), min_size=1, max_size=80))
 def test_bands_hold_every_row_and_never_separate_equal_numbers(numbers):
-    bands = group_by_quantile(Column("x", "number", np.array(numbers, float)))
+    bands = group_by_bands(Column("x", "number", np.array(numbers, float)))
     assert np.all(np.bincount(bands.codes, minlength=len(bands.names)) > 0)
     for number, code in zip(numbers, bands.codes, strict=True):
         ends = bands.names[code].split(" to ")
