@@ -1,9 +1,10 @@
-"""Stack files whose headers and formats have drifted."""
+"""Append files whose column names and formats have changed from one to the next."""
 
 import difflib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
@@ -12,118 +13,153 @@ import pyarrow.compute as pc
 from appraisal import formatting
 from appraisal.arrays import TextArray
 from appraisal.errors import AppraisalError
-from appraisal.tables.column import Column, no_values
-from appraisal.tables.inference import PLAIN, infer_column
+from appraisal.serialization import stored_as
+from appraisal.tables.column import Column, nan_values
+from appraisal.tables.inference import PLAIN_LOCALE, infer_column
 from appraisal.tables.limits import check_shape
-from appraisal.tables.names import name_key, suggests
-from appraisal.tables.table import SetAside, Table
-from appraisal.tables.text import compact, matches
+from appraisal.tables.names import name_key, name_suggests
+from appraisal.tables.table import SetAsideRow, Table
+from appraisal.tables.text import match_regex, trim_and_encode
 
-SOURCE_FILE, SOURCE_ROW = "Source file", "Source row"
-Files = Sequence[tuple[str, Table]]
+SOURCE_FILE = "Source file"
+SOURCE_ROW = "Source row"
+NamedTables = Sequence[tuple[str, Table]]
+ColumnSources = dict[str, list[str | None]]  # for each appended column, its name in each file
 
 
 @dataclass(frozen=True)
-class Append:
-    same: dict[str, str] = field(default_factory=dict)  # a column: the name that it goes under
-    pad: dict[str, int] = field(default_factory=dict)  # a column of codes: their width with zeros
+class AppendPlan:
+    """The columns to put under another's name, and the codes to pad with zeros to some width."""
+
+    renames: Annotated[dict[str, str], stored_as("same")] = field(default_factory=dict)
+    pad_widths: Annotated[dict[str, int], stored_as("pad")] = field(default_factory=dict)
 
 
-def columns_of(files: Files, same: dict[str, str]) -> dict[str, list[str | None]]:
-    """Each column of the stack, named as the last file has it, with each file's own name for it."""
-    merged = {name_key(name): name_key(other) for name, other in same.items()}
-    found: dict[str, list[str | None]] = {}
-    titles = {name_key(name): name for _, table in files for name in table.names}
-    for at, (file, table) in reversed(list(enumerate(files))):
+@dataclass(frozen=True)
+class PartialColumn:
+    """A column that only some of the files have."""
+
+    name: str
+    file_count: int
+    candidates: list[str]  # columns of later files that could be this one under a new name
+
+
+def align_columns(files: NamedTables, renames: dict[str, str]) -> ColumnSources:
+    """Match up the files' columns. Each is named as in the last file that has it."""
+    new_keys = {name_key(old): name_key(new) for old, new in renames.items()}
+    latest_names = {name_key(name): name for _, table in files for name in table.names}
+    columns: ColumnSources = {}
+    for index, (file_name, table) in reversed(list(enumerate(files))):
         for name in table.names:
-            key = merged.get(name_key(name), name_key(name))
-            own = found.setdefault(titles.get(key, name), [None] * len(files))
-            if own[at]:
-                raise AppraisalError(f"{file} has both {own[at]} and {name}, so they are not one.")
-            own[at] = name
-    return found
+            key = new_keys.get(name_key(name), name_key(name))
+            sources = columns.setdefault(latest_names.get(key, name), [None] * len(files))
+            if sources[index]:
+                raise AppraisalError(
+                    f"{file_name} has both {sources[index]} and {name}, so they cannot be merged."
+                )
+            sources[index] = name
+    return columns
 
 
-def likely_matches(files: Files) -> dict[str, str]:
-    """Columns that seem to have been renamed, each with its later name."""
-    columns = columns_of(files, {})
-    partial = {name: {at for at, own in enumerate(owns) if own} for name, owns in columns.items()}
-    pairs = sorted(
-        (_likeness(name, other), name, other)
-        for name, in_files in partial.items()
-        if len(in_files) < len(files)
-        for other, in_others in partial.items()
-        if not in_files & in_others and max(in_files) < max(in_others)
-    )
-    same: dict[str, str] = {}
-    for likeness, name, other in reversed(pairs):
-        if likeness >= 0.5 and not {name, other} & {*same, *same.values()}:
-            same[name] = other
-    return same
+def find_partial_columns(files: NamedTables) -> list[PartialColumn]:
+    """Return the columns that some files lack. Two can be the same only if no file has both."""
+    presence = {
+        name: {index for index, source in enumerate(sources) if source}
+        for name, sources in align_columns(files, {}).items()
+        if not all(sources)
+    }
+    columns = []
+    for name, in_files in presence.items():
+        candidates = [
+            other
+            for other, other_files in presence.items()
+            if in_files.isdisjoint(other_files) and max(other_files) > max(in_files)
+        ]
+        columns.append(PartialColumn(name, len(in_files), candidates))
+    return columns
 
 
-def _likeness(one: str, other: str) -> float:
-    """Vowels and filler words are what abbreviations drop: Nr_of_rms is Rooms."""
-    first, second = (
-        re.sub(r"^(nr|no|num|number)of|[aeiou\W]", "", name_key(n)) for n in (one, other)
-    )
-    return difflib.SequenceMatcher(None, first, second).ratio()
+def suggest_renames(files: NamedTables) -> dict[str, str]:
+    """Return the later name of each column that seems to have been renamed."""
+    pairs = [
+        (_name_similarity(column.name, candidate), column.name, candidate)
+        for column in find_partial_columns(files)
+        for candidate in column.candidates
+    ]
+    renames: dict[str, str] = {}
+    for similarity, old, new in sorted(pairs, reverse=True):
+        if similarity >= 0.5 and not {old, new} & {*renames, *renames.values()}:
+            renames[old] = new
+    return renames
 
 
-def lost_zeros(files: Files, same: dict[str, str]) -> dict[str, int]:
-    """Columns of codes that have leading zeros in some files, and are shorter in others."""
+def _name_similarity(first: str, second: str) -> float:
+    """Return 0 to 1, ignoring what abbreviations drop, so that Nr_of_rms is like Rooms."""
+    droppable = re.compile(r"^(nr|no|num|number)of|[aeiou\W]")
+    consonants = [droppable.sub("", name_key(name)) for name in (first, second)]
+    return difflib.SequenceMatcher(None, consonants[0], consonants[1]).ratio()
+
+
+def suggest_pad_widths(files: NamedTables, renames: dict[str, str]) -> dict[str, int]:
+    """Return the width of each code column that has lost its leading zeros in some files."""
     widths = {}
-    for name, owns in columns_of(files, same).items():
-        parts = [table.glance(own) for (_, table), own in zip(files, owns, strict=True) if own]
-        if any(p.kind == "text" and p.spelling and matches(p.spelling, "^0").any() for p in parts):
-            digits = [_digits(part.text) for part in parts]
-            zeros = [cells.filter(pc.starts_with(cells, "0")) for cells in digits]
-            lengths = pc.binary_length(pa.concat_arrays(zeros))
-            width = pc.mode(lengths)[0]["mode"].as_py() if len(lengths) else 0
-            shortest = (pc.min(pc.binary_length(cells)).as_py() or width for cells in digits)
-            if any(n < width and not len(z) for n, z in zip(shortest, zeros, strict=True)):
+    for name, sources in align_columns(files, renames).items():
+        pairs = zip(files, sources, strict=True)
+        parts = [table.glance(source) for (_, table), source in pairs if source]
+        texts = [part.spelling for part in parts if part.kind == "text" and part.spelling]
+        if not any(match_regex(cells, "^0").any() for cells in texts):
+            continue
+        codes = [_numeric_codes(part.text) for part in parts]
+        padded = [cells.filter(pc.starts_with(cells, "0")) for cells in codes]
+        lengths = pc.binary_length(pa.concat_arrays(padded))
+        width = pc.mode(lengths)[0]["mode"].as_py() if len(lengths) else 0
+        for file_codes, file_padded in zip(codes, padded, strict=True):
+            shortest = pc.min(pc.binary_length(file_codes)).as_py() or width
+            if shortest < width and not len(file_padded):
                 widths[name] = width
     return widths
 
 
-def _digits(cells: TextArray) -> TextArray:
+def _numeric_codes(cells: TextArray) -> TextArray:
     return cells.filter(pc.and_(pc.ascii_is_decimal(cells), pc.not_equal(cells, "0")))
 
 
-def append_tables(files: Files, plan: Append) -> Table:
-    columns = columns_of(files, plan.same)
+def append_tables(files: NamedTables, plan: AppendPlan) -> Table:
+    """Return the files' rows in one table, with each row's source file and source row."""
+    columns = align_columns(files, plan.renames)
     for name in (SOURCE_FILE, SOURCE_ROW):
         columns.setdefault(name, [None] * len(files))
-    size = sum(len(table) for _, table in files)
-    check_shape(size, len(columns))
+    row_count = sum(len(table) for _, table in files)
+    check_shape(row_count, len(columns))
 
-    def part(name: str, file: str, table: Table, own: str | None) -> Column:
-        if own:
-            return table.glance(own)
+    def load_part(name: str, file_name: str, table: Table, source: str | None) -> Column:
+        if source:
+            return table.glance(source)
         if name == SOURCE_ROW:
             return Column(name, "number", table.row_numbers.astype(np.float64))
-        text = pa.repeat(pa.scalar(file if name == SOURCE_FILE else None, pa.string()), len(table))
-        return Column(name, "text", no_values(len(table)), text)
+        cell = pa.scalar(file_name if name == SOURCE_FILE else None, pa.string())
+        return Column(name, "text", nan_values(len(table)), pa.repeat(cell, len(table)))
 
     def load(name: str) -> Column:
-        parts = [part(name, *file, own) for file, own in zip(files, columns[name], strict=True)]
-        kinds = {each.kind for each in parts if not _is_empty(each)}
-        as_written = "text" in kinds and "date" not in kinds and suggests(name, "id")
-        cells = pa.concat_arrays([each.text if as_written else each.clean_text for each in parts])
-        if name in plan.pad:
-            padded = pc.utf8_lpad(cells, plan.pad[name], "0")
-            cells = pc.if_else(pc.ascii_is_decimal(cells), padded, cells)
-        kind = kinds.pop() if len(kinds) == 1 and not plan.pad.get(name) else None
-        return infer_column(name, compact(cells), PLAIN, kind)
+        pairs = zip(files, columns[name], strict=True)
+        parts = [load_part(name, file_name, table, source) for (file_name, table), source in pairs]
+        kinds = {part.kind for part in parts if not _is_empty(part)}
+        is_id = "text" in kinds and "date" not in kinds and name_suggests(name, "id")
+        cells = pa.concat_arrays([part.text if is_id else part.clean_text for part in parts])
+        width = plan.pad_widths.get(name)
+        if width:
+            cells = pc.if_else(pc.ascii_is_decimal(cells), pc.utf8_lpad(cells, width, "0"), cells)
+        kind = kinds.pop() if len(kinds) == 1 and not width else None
+        return infer_column(name, trim_and_encode(cells), PLAIN_LOCALE, kind)
 
-    return Table(
-        tuple(columns),
-        np.arange(size) + 2,
-        load,
-        tuple(_set_aside(files)),
-        tuple(_notes(files, plan, columns)),
-        sum(table.passed_over for _, table in files),
-    )
+    set_aside: list[SetAsideRow] = []  # numbered after the records, having no place among them
+    for file_name, table in files:
+        for row in table.set_aside:
+            reason = f"{row.reason} (row {row.row} of {file_name})"
+            set_aside.append(SetAsideRow(row_count + 2 + len(set_aside), reason, (), row.broken))
+    notes = tuple(_describe_append(files, plan, columns))
+    skipped = sum(table.passed_over for _, table in files)
+    return Table(tuple(columns), np.arange(row_count) + 2, load, tuple(set_aside), notes, skipped)
 
 
 def _is_empty(column: Column) -> bool:
@@ -132,22 +168,14 @@ def _is_empty(column: Column) -> bool:
     return bool(column.spelling.null_count == len(column))
 
 
-def _set_aside(files: Files) -> Iterator[SetAside]:
-    """Numbered after the records, since the stack has no place for them among those."""
-    row = sum(len(table) for _, table in files) + 1
-    for file, table in files:
-        for aside in table.set_aside:
-            row += 1
-            yield SetAside(row, f"{aside.reason} (row {aside.row} of {file})", (), aside.broken)
-
-
-def _notes(files: Files, plan: Append, columns: dict[str, list[str | None]]) -> Iterator[str]:
-    yield "Appended: " + formatting.comma_list([f"{f} ({len(t):,})" for f, t in files], 50) + "."
-    for name, other in plan.same.items():
-        yield f"{name} went under {other}."
-    for name, width in plan.pad.items():
+def _describe_append(files: NamedTables, plan: AppendPlan, columns: ColumnSources) -> Iterator[str]:
+    sizes = [f"{file_name} ({len(table):,})" for file_name, table in files]
+    yield f"Appended: {formatting.comma_list(sizes, 50)}."
+    for old, new in plan.renames.items():
+        yield f"{old} was merged into {new}."
+    for name, width in plan.pad_widths.items():
         yield f"Shorter codes in {name} got their leading zeros back, to {width} digits."
-    for name, owns in columns.items():
-        lacking = [file for (file, _), own in zip(files, owns, strict=True) if not own]
+    for name, sources in columns.items():
+        lacking = [files[index][0] for index, source in enumerate(sources) if not source]
         if 0 < len(lacking) < len(files):
             yield f"{name} is blank for {formatting.comma_list(lacking, 3)}, which lack it."

@@ -1,4 +1,4 @@
-"""Add another file's columns to each row. No row is lost, and none is doubled."""
+"""Add another file's columns to each row: a left join in which no row is lost or doubled."""
 
 from dataclasses import dataclass, replace
 
@@ -10,42 +10,46 @@ from appraisal import formatting
 from appraisal.arrays import IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
-from appraisal.tables.groups import group_codes, is_first
+from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.limits import check_shape
-from appraisal.tables.names import best_named, suggests
+from appraisal.tables.names import best_name_match, name_suggests
 from appraisal.tables.table import Table
-from appraisal.tables.text import distinct, joined
+from appraisal.tables.text import factorize_text, join_text
 
-_EXAMPLES = 5
+MAX_JOIN_KEYS = 3
+_NEVER_SUMMED = ("land", "year built", "code", "record number", "latitude", "longitude")
 
 
 @dataclass(frozen=True)
-class Join:
+class JoinPlan:
+    """How to match two files, and what to do where a row matches several records."""
+
     keys: tuple[tuple[str, str], ...]  # a column of the main file, and its match in the other
     repair: bool = False  # match keys whatever their leading zeros and punctuation
-    # Of a parcel's several records, the one largest in this column speaks for it; else the first.
-    largest: str | None = None
-    total: tuple[str, ...] = ()  # columns added up over those records; land must not be one
+    largest: str | None = None  # take the record that is largest in this column; else the first
+    total: tuple[str, ...] = ()  # columns to sum over the records; land must not be one
 
 
 @dataclass(frozen=True)
 class MatchReport:
+    """How well a join's keys match."""
+
     rows: int
     matched: int
     unmatched_examples: tuple[str, ...]
     other_rows: int
-    other_unused: int
-    with_several: int  # rows that match more than one distinct record
+    other_unmatched: int
+    multiple_matches: int  # rows that match more than one distinct record
     repairable: int  # more rows that a repair would match
-    cause: str
+    cause: str  # why those do not match now
 
     @property
     def unmatched(self) -> int:
         return self.rows - self.matched
 
     @property
-    def doubtful_key(self) -> bool:
-        return self.with_several > self.matched / 2
+    def key_is_doubtful(self) -> bool:
+        return self.multiple_matches > self.matched / 2
 
     @property
     def rate(self) -> float:
@@ -53,191 +57,218 @@ class MatchReport:
 
 
 @dataclass(frozen=True)
-class _Matches:
-    main: IntArray  # each main row's key, numbered as the other file's; -1 if it is not there
+class _KeyCodes:
+    """Each row's key in both files, numbered in order of appearance in the other file."""
+
+    main: IntArray  # -1 if the other file lacks the key
     other: IntArray  # -1 for a blank key
 
 
-def suggest_join(main: Table, other: Table) -> Join:
-    """On the parcel ids, or failing that on the columns that the files share by name."""
-    ours, theirs = (best_named(list(table.names), "id") for table in (main, other))
-    parts = [best_named(list(main.names), part) for part in ("borough", "map", "block", "lot")]
-    shared = [(name, own) for name in parts if name and (own := other.find(name))]
-    area = _living_area(other)
-    keys = [(ours, theirs)] if ours and theirs else shared or [(main.names[0], other.names[0])]
-    return Join(tuple(keys[:3]), largest=area, total=(area,) if area else ())
+def suggest_join(main: Table, other: Table) -> JoinPlan:
+    """Suggest joining on the parcel ids, or else on map, block and lot, or on the first columns."""
+    main_id = best_name_match(main.names, "id")
+    other_id = best_name_match(other.names, "id")
+    if main_id and other_id:
+        keys = [(main_id, other_id)]
+    else:
+        parts = [best_name_match(main.names, part) for part in ("borough", "map", "block", "lot")]
+        keys = [(name, match) for name in parts if name and (match := other.find(name))]
+        keys = keys[:MAX_JOIN_KEYS] or [(main.names[0], other.names[0])]
+    area = _find_living_area(other)
+    return JoinPlan(tuple(keys), largest=area, total=(area,) if area else ())
 
 
-def _living_area(table: Table) -> str | None:
-    names = [name for name in table.names if not suggests(name, "land")]
-    while (best := best_named(names, "living area")) and table.column(best).kind != "number":
+def _find_living_area(table: Table) -> str | None:
+    names = [name for name in table.names if not name_suggests(name, "land")]
+    while (best := best_name_match(names, "living area")) and table.column(best).kind != "number":
         names.remove(best)
     return best
 
 
-def _key_text(table: Table, names: list[str], zeros: bool, punctuation: bool) -> TextArray:
-    """The flags say what to disregard. Case always is. Blank if every part is."""
+def can_sum(name: str) -> bool:
+    """Return whether it makes sense to sum a numeric column over a parcel's records."""
+    return not any(name_suggests(name, meaning) for meaning in _NEVER_SUMMED)
+
+
+def _key_text(table: Table, names: list[str], no_zeros: bool, no_punctuation: bool) -> TextArray:
+    """Return each row's key in uppercase. It is blank if all of its parts are."""
     parts = []
     for name in names:
         column = table.column(name)
         cells = pc.utf8_upper(column.clean_text if column.kind == "date" else column.text)
-        if punctuation:
+        if no_punctuation:
             cells = pc.replace_substring_regex(cells, r"\.0+$|[^\pL\pN]", "")
-        if zeros:
+        if no_zeros:  # but a key of only zeros keeps one
             bare = pc.ascii_ltrim(cells, "0")
             cells = pc.if_else(pc.equal(bare, ""), pc.utf8_slice_codeunits(cells, 0, 1), bare)
         parts.append(cells)
-    whole = joined(*parts, between="\x1f")
-    return pc.if_else(pc.equal(whole, "\x1f" * (len(parts) - 1)), None, whole)
+    keys = join_text(*parts, between="\x1f")
+    return pc.if_else(pc.equal(keys, "\x1f" * (len(parts) - 1)), None, keys)
 
 
-def _match(main: Table, other: Table, plan: Join, zeros: bool, punctuation: bool) -> _Matches:
-    ours, theirs = map(list, zip(*plan.keys, strict=True))
-    sides = (other, theirs), (main, ours)
-    codes = distinct(pa.concat_arrays([_key_text(*side, zeros, punctuation) for side in sides]))[0]
-    keys, found = np.split(codes, [len(other)])
-    return _Matches(np.where(found <= keys.max(initial=-1), found, -1), keys)
+def _encode_keys(
+    main: Table, other: Table, plan: JoinPlan, no_zeros: bool = False, no_punctuation: bool = False
+) -> _KeyCodes:
+    other_keys = _key_text(other, [name for _, name in plan.keys], no_zeros, no_punctuation)
+    main_keys = _key_text(main, [name for name, _ in plan.keys], no_zeros, no_punctuation)
+    codes, _ = factorize_text(pa.concat_arrays([other_keys, main_keys]))
+    other_codes, main_codes = np.split(codes, [len(other)])
+    in_other = main_codes <= other_codes.max(initial=-1)
+    return _KeyCodes(np.where(in_other, main_codes, -1), other_codes)
 
 
-def _matches(main: Table, other: Table, plan: Join) -> _Matches:
-    exact = _match(main, other, plan, False, False)
-    return _repaired(exact, _match(main, other, plan, True, True)) if plan.repair else exact
+def _repair_keys(main: Table, other: Table, plan: JoinPlan, exact: _KeyCodes) -> _KeyCodes:
+    """Match the unmatched rows without zeros or punctuation, if that leaves only one candidate."""
+    loose = _encode_keys(main, other, plan, no_zeros=True, no_punctuation=True)
+    rows = np.flatnonzero(is_first_in_group(exact.other) & (loose.other >= 0))
+    unambiguous = rows[np.bincount(loose.other[rows])[loose.other[rows]] == 1]
+    exact_by_loose = np.full(len(exact.other) + 1, -1)
+    exact_by_loose[loose.other[unambiguous]] = exact.other[unambiguous]
+    return _KeyCodes(np.where(exact.main >= 0, exact.main, exact_by_loose[loose.main]), exact.other)
 
 
-def _repaired(exact: _Matches, loose: _Matches) -> _Matches:
-    """A repair never overrides an exact match, nor picks between two keys that it makes alike."""
-    rows = np.flatnonzero(is_first(exact.other) & (loose.other >= 0))
-    alone = rows[np.bincount(loose.other[rows])[loose.other[rows]] == 1]
-    exact_of = np.full(len(exact.other) + 1, -1)
-    exact_of[loose.other[alone]] = exact.other[alone]
-    return _Matches(np.where(exact.main >= 0, exact.main, exact_of[loose.main]), exact.other)
-
-
-def _records(other: Table, keys: IntArray) -> IntArray:
-    """The rows that have a key, less those that only repeat another under a new record number."""
+def _distinct_records(other: Table, keys: IntArray) -> IntArray:
+    """Return the rows that have a key, less those that repeat another under a new record number."""
     rows = np.flatnonzero(keys >= 0)
-    several = rows[np.bincount(keys[rows])[keys[rows]] > 1]
-    alike = keys[several]
-    for name in (name for name in other.names if not suggests(name, "record number")):
-        if not len(several):  # so that the other columns need not be loaded
-            return rows
-        alike = group_codes(alike, other.glance(name).take(several).likeness())
-        tied = np.bincount(alike)[alike] > 1
-        several, alike = several[tied], alike[tied]
-    return rows[~np.isin(rows, several[~is_first(group_codes(alike))])] if len(several) else rows
+    # The suspects are rows that agree with another row in the key and in every column so far.
+    suspects = rows[np.bincount(keys[rows])[keys[rows]] > 1]
+    groups = keys[suspects]
+    for name in other.names:
+        if len(suspects) and not name_suggests(name, "record number"):
+            groups = group_codes(groups, other.glance(name).take(suspects).likeness())
+            still_tied = np.bincount(groups)[groups] > 1
+            suspects = suspects[still_tied]
+            groups = groups[still_tied]
+    if not len(suspects):
+        return rows
+    return rows[~np.isin(rows, suspects[~is_first_in_group(group_codes(groups))])]
 
 
-def match_report(main: Table, other: Table, plan: Join) -> MatchReport:
-    found = _matches(main, other, plan)
-    return _report(main, other, plan, found, _records(other, found.other))
+def match_report(main: Table, other: Table, plan: JoinPlan) -> MatchReport:
+    """Return how well the plan's keys match, without joining."""
+    return _match(main, other, plan)[2]
 
 
-def _report(main: Table, other: Table, plan: Join, found: _Matches, rows: IntArray) -> MatchReport:
-    matched = found.main >= 0
-    records = np.bincount(found.other[rows], minlength=1)
-    repaired, cause = matched, ""
+def _match(main: Table, other: Table, plan: JoinPlan) -> tuple[_KeyCodes, IntArray, MatchReport]:
+    """Return the key codes, the other file's distinct records, and the report."""
+    codes = _encode_keys(main, other, plan)
+    if plan.repair:
+        codes = _repair_keys(main, other, plan, codes)
+    records = _distinct_records(other, codes.other)
+    matched = codes.main >= 0
+    matched_if_repaired = matched
     if not (plan.repair or matched.all()):
-        repaired = _repaired(found, _match(main, other, plan, True, True)).main >= 0
-    if repaired.sum() > matched.sum():
-        by_zeros = np.sum(repaired & (_match(main, other, plan, True, False).main >= 0))
-        cause = (
-            "one file's ids have lost their leading zeros"
-            if by_zeros == repaired.sum()
-            else "the files punctuate or pad their ids differently"
-        )
+        matched_if_repaired = _repair_keys(main, other, plan, codes).main >= 0
+    repairable = int(matched_if_repaired.sum() - matched.sum())
+    cause = ""
+    if repairable:
+        cause = "the files punctuate or pad their ids differently"
+        if (_encode_keys(main, other, plan, no_zeros=True).main[matched_if_repaired] >= 0).all():
+            cause = "one file's ids have lost their leading zeros"
     unmatched = main.take(np.flatnonzero(~matched)[:1000])
-    examples = joined(*(unmatched.column(name).text for name, _ in plan.keys), between="-").unique()
-    return MatchReport(
+    examples = join_text(*(unmatched.column(name).text for name, _ in plan.keys), between="-")
+    records_per_key = np.bincount(codes.other[records], minlength=1)
+    report = MatchReport(
         rows=len(main),
         matched=int(matched.sum()),
-        unmatched_examples=tuple(key or "(blank)" for key in examples[:_EXAMPLES].to_pylist()),
+        unmatched_examples=tuple(key or "(blank)" for key in examples.unique()[:5].to_pylist()),
         other_rows=len(other),
-        other_unused=int(np.sum(~np.isin(found.other, found.main[matched]))),
-        with_several=int(np.sum(records[found.main[matched]] > 1)),
-        repairable=int(repaired.sum() - matched.sum()),
+        other_unmatched=int(np.sum(~np.isin(codes.other, codes.main[matched]))),
+        multiple_matches=int(np.sum(records_per_key[codes.main[matched]] > 1)),
+        repairable=repairable,
         cause=cause,
     )
+    return codes, records, report
 
 
-def records_column(other_name: str) -> str:
-    """The column that counts each row's matches; 0 marks a row with none."""
+def match_count_column(other_name: str) -> str:
+    """Return the name of the column that counts each row's matches in the other file."""
     return f"Records in {other_name}"
 
 
-def join_tables(main: Table, other: Table, other_name: str, plan: Join) -> Table:
-    found = _matches(main, other, plan)
-    rows = _records(other, found.other)
-    report = _report(main, other, plan, found, rows)
+def join_tables(main: Table, other: Table, other_name: str, plan: JoinPlan) -> Table:
+    """Return the main table with the other's columns, which are blank where nothing matches."""
+    codes, records, report = _match(main, other, plan)
     if not report.matched:
         raise AppraisalError("No row matches. Check that the keys hold the same ids in both files.")
-    keys, slots = found.other[rows], len(other) + 1  # the spare slot is where -1 lands
-    size = other.column(plan.largest).numbers()[rows] if plan.largest else np.zeros(len(rows))
-    order = np.lexsort((-rows, np.nan_to_num(size, nan=-np.inf)))
-    speaker = np.full(slots, -1)
-    speaker[keys[order]] = rows[order]  # the last written, which is the largest, stays
-    source, counts = speaker[found.main], np.bincount(keys, minlength=slots)[found.main]
-    matching = [own for _, own in plan.keys]
-    added = {
+    record_keys = codes.other[records]
+    slots = len(other) + 1  # one for each key, and a last one for the code -1
+    size = other.column(plan.largest).numbers()[records] if plan.largest else np.zeros(len(records))
+    # Each key keeps the record assigned last: the largest, and among equals the first in the file.
+    order = np.lexsort((-records, np.nan_to_num(size, nan=-np.inf)))
+    record_by_key = np.full(slots, -1)
+    record_by_key[record_keys[order]] = records[order]
+    source_rows = record_by_key[codes.main]
+    match_counts = np.bincount(record_keys, minlength=slots)[codes.main]
+    key_names = [name for _, name in plan.keys]
+    source_names = {
         f"{name} ({other_name})" if main.find(name) else name: name
         for name in other.names
-        if name not in matching and not _says_the_same(main, other, name, source)
+        if name not in key_names and not _duplicates_main_column(main, other, name, source_rows)
     }
-    check_shape(len(main), len(main.names) + len(added))
+    check_shape(len(main), len(main.names) + len(source_names))
 
-    def make(name: str) -> Column:
-        if name not in added:
-            return Column(name, "number", counts.astype(np.float64))
-        column = other.glance(added[name])
-        taken = replace(column.take_or_blank(source), name=name)
-        if column.name not in plan.total:
-            return taken
-        sums = np.bincount(keys, np.nan_to_num(column.numbers()[rows]), slots)[found.main]
-        summed = (counts > 1) & ~np.isnan(taken.values)
-        total = Column(name, "number", np.where(summed, sums, taken.values))
-        return replace(total, spelling=pc.if_else(summed, total.text, taken.text))
+    def load(name: str) -> Column:
+        if name not in source_names:
+            return Column(name, "number", match_counts.astype(np.float64))
+        source = other.glance(source_names[name])
+        column = replace(source.take_or_blank(source_rows), name=name)
+        if source.name not in plan.total:
+            return column
+        sums = np.bincount(record_keys, np.nan_to_num(source.numbers()[records]), slots)[codes.main]
+        is_sum = (match_counts > 1) & ~np.isnan(column.values)
+        total = Column(name, "number", np.where(is_sum, sums, column.values))
+        return Column(name, "number", total.values, pc.if_else(is_sum, total.text, column.text))
 
-    joined_table = main.deriving([*added, records_column(other_name)], make)
+    table = main.deriving([*source_names, match_count_column(other_name)], load)
     if plan.repair:
-        joined_table = joined_table.with_columns(_fuller_keys(main, other, plan, source))
-    return joined_table.noting(_notes(report, other_name, plan))
+        table = table.with_columns(_restore_keys(main, other, plan, source_rows))
+    return table.with_notes(_describe_join(report, other_name, plan))
 
 
-def _says_the_same(main: Table, other: Table, name: str, source: IntArray) -> bool:
+def _duplicates_main_column(main: Table, other: Table, name: str, source_rows: IntArray) -> bool:
+    """Return whether both files have the column, with the same cells in every matched row."""
     if not main.find(name):
         return False
-    rows = np.flatnonzero(source >= 0)
-    ours, theirs = main.column(name).take(rows), other.glance(name).take(source[rows])
-    if ours.spelling is None and theirs.spelling is None and ours.kind == theirs.kind:
-        return np.array_equal(ours.values, theirs.values, equal_nan=True)
-    return bool(ours.text.equals(theirs.text))
+    rows = np.flatnonzero(source_rows >= 0)
+    first = main.column(name).take(rows)
+    second = other.glance(name).take(source_rows[rows])
+    if first.spelling is None and second.spelling is None and first.kind == second.kind:
+        return np.array_equal(first.values, second.values, equal_nan=True)
+    return bool(first.text.equals(second.text))
 
 
-def _fuller_keys(main: Table, other: Table, plan: Join, source: IntArray) -> list[Column]:
-    """Of two spellings of an id, the longer has kept its zeros."""
+def _restore_keys(main: Table, other: Table, plan: JoinPlan, source_rows: IntArray) -> list[Column]:
+    """Return the key columns with the longer spelling of each id, which has kept its zeros."""
     columns = []
-    for name, own in plan.keys:
-        ours, theirs = main.column(name), other.column(own).take_or_blank(source)
-        longer = pc.greater(pc.binary_length(theirs.text), pc.binary_length(ours.text))
-        if longer.true_count:
-            text = pc.if_else(longer.fill_null(False), theirs.text, ours.text)
-            columns.append(replace(ours, kind="text", spelling=text))
+    for main_name, other_name in plan.keys:
+        column = main.column(main_name)
+        other_text = other.column(other_name).take_or_blank(source_rows).text
+        is_longer = pc.greater(pc.binary_length(other_text), pc.binary_length(column.text))
+        if is_longer.true_count:
+            text = pc.if_else(is_longer.fill_null(False), other_text, column.text)
+            columns.append(replace(column, kind="text", spelling=text))
     return columns
 
 
-def _notes(report: MatchReport, other_name: str, plan: Join) -> list[str]:
-    on = formatting.comma_list([name for name, _ in plan.keys])
-    repaired = ", whatever the leading zeros and punctuation" if plan.repair else ""
+def _describe_join(report: MatchReport, other_name: str, plan: JoinPlan) -> list[str]:
+    keys = formatting.comma_list([name for name, _ in plan.keys])
+    if plan.repair:
+        keys += ", ignoring leading zeros and punctuation"
     notes = [
-        f"Joined to {other_name} on {on}{repaired}: {report.matched:,} of {report.rows:,} rows "
+        f"Joined to {other_name} on {keys}: {report.matched:,} of {report.rows:,} rows "
         f"matched ({report.rate:.1%}). The rest are kept, with blanks."
     ]
-    if report.with_several:
-        which = f"with the largest {plan.largest}" if plan.largest else "that comes first"
-        totals = f", with {formatting.comma_list(plan.total)} added up over them all" * bool(
-            plan.total
-        )
+    if report.multiple_matches:
+        choice = f"with the largest {plan.largest}" if plan.largest else "that comes first"
+        if plan.total:
+            choice += f", with {formatting.comma_list(plan.total)} added up over them all"
         notes.append(
-            f"Rows that match several records: {report.with_several:,}. "
-            f"Each takes the record {which}{totals}."
+            f"Rows that match several records: {report.multiple_matches:,}. "
+            f"Each takes the record {choice}."
         )
     return notes
+
+
+Join = JoinPlan  # BRIDGE
+records_column = match_count_column  # BRIDGE

@@ -1,4 +1,4 @@
-"""One typed column. It keeps the file's own spelling, so that typing loses nothing."""
+"""One typed column. It keeps the file's original text, so that typing loses nothing."""
 
 import re
 from collections.abc import Sequence
@@ -14,28 +14,30 @@ from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AmbiguousError
 from appraisal.tables.dates import days_from_numbers
 from appraisal.tables.levels import Levels, count_codes, merge_spellings
-from appraisal.tables.numbers import plain_number
-from appraisal.tables.options import Kind
-from appraisal.tables.text import NO_VALUE, distinct, is_coded, matches
+from appraisal.tables.numbers import format_plain_number
+from appraisal.tables.options import ColumnKind
+from appraisal.tables.text import MISSING_MARKERS, factorize_text, match_regex
 
-# As codes, 1.10 and 1.1 may be two neighborhoods.
-_CLOSING_ZERO = re.compile(r"\d+\.\d*[1-9]0+")
-_MOST_MERGED = 20_000  # more spellings than this are ids or addresses, not a category
+_TRAILING_ZERO = re.compile(r"\d+\.\d*[1-9]0+")  # as codes, 1.10 and 1.1 may be two neighborhoods
+_MAX_MERGED_TEXTS = 20_000  # a column with more holds ids or addresses, not a category
 
 
-def no_values(rows: int) -> FloatArray:
-    """The values of a column of words. They take no memory."""
+def nan_values(rows: int) -> FloatArray:
+    """Return a read-only array of NaN that takes no memory, as the values of a text column."""
     return np.broadcast_to(np.nan, rows)
 
 
 @dataclass(frozen=True)
 class Column:
+    """A column's cells, both as numbers and as the text that they were parsed from."""
+
     name: str
-    kind: Kind
-    # Days for dates, 0 or 1 for booleans, NaN for the rest. In text, any cell that is a number.
+    kind: ColumnKind
+    # Dates are days since 1970, and booleans are 0 or 1. NaN where a cell does not parse.
     values: FloatArray
-    # Perhaps coded as a dictionary. None when the values, printed plainly, are the spelling.
+    # The original text, which may be dictionary-encoded. None if printing the values gives it.
     spelling: TextArray | None = None
+    # Raised when the numbers are used, if the decimal mark or the date order is in doubt.
     question: AmbiguousError | None = None
 
     def __len__(self) -> int:
@@ -44,8 +46,10 @@ class Column:
     @cached_property
     def text(self) -> TextArray:
         """The cells as they were written."""
+        if isinstance(self.spelling, pa.DictionaryArray):
+            return self.spelling.dictionary_decode()
         if self.spelling is not None:
-            return self.spelling.dictionary_decode() if is_coded(self.spelling) else self.spelling
+            return self.spelling
         values = pa.array(self.values, from_pandas=True)
         if self.kind == "date":
             return values.cast(pa.int32()).cast(pa.date32()).cast(pa.string())
@@ -55,107 +59,112 @@ class Column:
 
     @property
     def clean_text(self) -> TextArray:
-        """Plain numbers and ISO dates. A cell that could not be read stays as it was written."""
+        """The cells as plain numbers and ISO dates. An unreadable cell stays as it was written."""
         if self.kind in ("text", "boolean") or self.spelling is None:
             return self.text
-        plain, unreadable = replace(self, spelling=None).text, self.unreadable()
-        return pc.if_else(unreadable, self.text, plain) if unreadable.any() else plain
+        printed = Column(self.name, self.kind, self.values).text
+        unreadable = self.unreadable()
+        return pc.if_else(unreadable, self.text, printed) if unreadable.any() else printed
 
     def numbers(self) -> FloatArray:
+        """Return the values, or raise AmbiguousError if the text can be read in two ways."""
         if self.question:
             raise self.question
         return self.values
 
     def sorted_numbers(self) -> FloatArray:
-        """Without the blanks."""
+        """Return the values in ascending order, without NaN."""
         numbers = np.sort(self.numbers())
         return numbers[: numbers.searchsorted(np.nan)]
 
     def days(self) -> FloatArray:
+        """Return days since 1970. Numbers such as 20240131 are read as dates."""
         return self.numbers() if self.kind == "date" else days_from_numbers(self.numbers())
 
     def spellings(self) -> tuple[IntArray, TextArray]:
-        """Each cell's position among the spellings that occur (-1 if blank), and those."""
-        codes, spellings = distinct(self.text if self.spelling is None else self.spelling)
-        occurs = np.zeros(len(spellings) + 1, bool)
+        """Return each cell's index among the texts that occur (-1 if blank), and those texts."""
+        codes, uniques = factorize_text(self.text if self.spelling is None else self.spelling)
+        occurs = np.zeros(len(uniques) + 1, bool)  # the last slot takes the blanks
         occurs[codes] = True
         if occurs[:-1].all():
-            return codes, spellings
-        return np.append(np.cumsum(occurs[:-1]) - 1, -1)[codes], spellings.filter(occurs[:-1])
+            return codes, uniques
+        return np.append(np.cumsum(occurs[:-1]) - 1, -1)[codes], uniques.filter(occurs[:-1])
 
     def likeness(self) -> FloatArray | IntArray:
-        """Equal for the cells that are written alike."""
-        return self.values if self.spelling is None else distinct(self.spelling)[0]
+        """Return a number for each cell, which is the same for cells with the same text."""
+        return self.values if self.spelling is None else factorize_text(self.spelling)[0]
 
     def levels(self) -> Levels:
-        if self.kind == "date" or self.spelling is not None:
-            codes, spellings = self.spellings()
-            labels = spellings.to_pylist()
-        else:
+        """Return the column as a category. Among numbers, "$1,000" and "1000" are one level."""
+        if self.kind != "date" and self.spelling is None:
             return Levels.from_numbers(self.values)
+        codes, uniques = self.spellings()
+        labels = uniques.to_pylist()
         if self.kind == "number":
             numbers = np.full(len(labels) + 1, np.nan)
             numbers[codes] = self.numbers()
-            labels = [
-                label
-                if np.isnan(number) or _CLOSING_ZERO.fullmatch(label)
-                else plain_number(number)
-                for label, number in zip(labels, numbers, strict=False)
-            ]
+            for index, number in enumerate(numbers[:-1]):
+                if not (np.isnan(number) or _TRAILING_ZERO.fullmatch(labels[index])):
+                    labels[index] = format_plain_number(number)
         return Levels.from_spellings(codes, labels)
 
     def tally(self) -> tuple[TextArray, IntArray]:
-        """The levels that occur, and the rows at each. Far quicker than `levels` on many rows."""
+        """Return the levels that occur and their row counts, without a code for every row."""
         if self.kind == "number":
-            found = self.levels().counts()
-            return pa.array(found, pa.string()), np.array(list(found.values()), np.intp)
-        codes, spellings = distinct(self.text if self.spelling is None else self.spelling)
-        counts = count_codes(codes, len(spellings))
-        spellings, counts = spellings.filter(counts > 0), counts[counts > 0]
-        if len(spellings) > _MOST_MERGED:
-            return spellings, counts
-        recode, labels = merge_spellings(spellings.to_pylist(), counts)
-        return pa.array(labels, pa.string()), np.bincount(recode, counts).astype(np.intp)
+            by_label = self.levels().counts()
+            return pa.array(by_label, pa.string()), np.array(list(by_label.values()), np.intp)
+        codes, uniques = factorize_text(self.text if self.spelling is None else self.spelling)
+        counts = count_codes(codes, len(uniques))
+        uniques = uniques.filter(counts > 0)
+        counts = counts[counts > 0]
+        if len(uniques) > _MAX_MERGED_TEXTS:
+            return uniques, counts
+        level_codes, labels = merge_spellings(uniques.to_pylist(), counts)
+        return pa.array(labels, pa.string()), np.bincount(level_codes, counts).astype(np.intp)
 
     def no_value(self) -> BoolArray:
-        """Cells that are empty or say so, as N/A does."""
+        """Return which cells are empty or hold a marker such as N/A."""
         missing = np.isnan(self.values)
         if self.spelling is not None and np.count_nonzero(missing) > self.spelling.null_count:
             cells = self.spelling.filter(missing)
-            missing[missing] = np.asarray(cells.is_null()) | matches(cells, NO_VALUE)
+            missing[missing] = np.asarray(cells.is_null()) | match_regex(cells, MISSING_MARKERS)
         return missing
 
     def blank(self) -> BoolArray:
+        """Return which cells are blank. A marker such as N/A is blank, except in a text column."""
         if self.kind == "text" and self.spelling is not None:
             return np.asarray(self.spelling.is_null())
         return self.no_value()
 
     def unreadable(self) -> BoolArray:
-        """Cells whose content is not of the column's kind."""
+        """Return which cells hold something that does not parse as the column's kind."""
         if self.kind == "text" or self.spelling is None:
             return np.zeros(len(self), bool)
         return np.isnan(self.values) & ~self.no_value()
 
     def take(self, rows: IntArray) -> Self:
-        spelling = None if self.spelling is None else self.spelling.take(rows)
-        return replace(self, values=self.values[rows], spelling=spelling)
+        """Return the cells at these positions."""
+        cells = None if self.spelling is None else self.spelling.take(rows)
+        return replace(self, values=self.values[rows], spelling=cells)
 
     def take_or_blank(self, rows: IntArray) -> Self:
-        """A position below zero gives a blank."""
+        """Return the cells at these positions, with a blank for each negative position."""
         indices = pa.array(rows, mask=rows < 0)
-        spelling = None if self.spelling is None else self.spelling.take(indices)
-        return replace(
-            self, values=np.where(rows < 0, np.nan, self.values[rows]), spelling=spelling
-        )
+        cells = None if self.spelling is None else self.spelling.take(indices)
+        return replace(self, values=np.where(rows < 0, np.nan, self.values[rows]), spelling=cells)
 
 
-def stacked(columns: Sequence[Column]) -> Column:
-    """One below another, under the first one's name. Text that meets numbers makes all text."""
+def concat_columns(columns: Sequence[Column]) -> Column:
+    """Concatenate columns under the first one's name. If their kinds differ, the result is text."""
     kinds = {column.kind for column in columns if not column.blank().all()} or {columns[0].kind}
-    spelt = len(kinds) > 1 or any(column.spelling is not None for column in columns)
+    needs_text = len(kinds) > 1 or any(column.spelling is not None for column in columns)
     return Column(
         columns[0].name,
         kinds.pop() if len(kinds) == 1 else "text",
         np.concatenate([column.numbers() for column in columns]),
-        pa.concat_arrays([column.text for column in columns]) if spelt else None,
+        pa.concat_arrays([column.text for column in columns]) if needs_text else None,
     )
+
+
+no_values = nan_values  # BRIDGE
+stacked = concat_columns  # BRIDGE

@@ -1,4 +1,4 @@
-"""Tables from data that already has types: Parquet files and pandas frames."""
+"""Make a Table from data that already has types: an Arrow table or a pandas frame."""
 
 import numpy as np
 import pandas as pd
@@ -7,39 +7,41 @@ import pyarrow.compute as pc
 
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
-from appraisal.tables.inference import Habits, infer_column
-from appraisal.tables.names import suggests
+from appraisal.tables.inference import LocaleHints, infer_column
+from appraisal.tables.names import name_suggests, unique_column_names
 from appraisal.tables.options import ReadOptions
-from appraisal.tables.readers.header import column_names
 from appraisal.tables.table import Table
-from appraisal.tables.text import compact
+from appraisal.tables.text import trim_and_encode
 
 
 def as_table(data: Table | pd.DataFrame) -> Table:
+    """Convert a pandas frame to a Table. A Table is returned unchanged."""
     if isinstance(data, Table):
         return data
     columns = [
         pa.array(series.astype("str") if series.dtype == object else series, from_pandas=True)
         for _, series in data.items()
     ]
-    return from_arrow(pa.table(columns, names=[str(name) for name in data.columns]), ReadOptions())
+    return table_from_arrow(pa.table(columns, names=list(map(str, data.columns))), ReadOptions())
 
 
-def from_arrow(arrow: pa.Table, options: ReadOptions) -> Table:
-    names = column_names(arrow.column_names, arrow.num_columns)
+def table_from_arrow(arrow: pa.Table, options: ReadOptions) -> Table:
+    """Convert an Arrow table. Floats stay numbers, and the rest is typed as if read from text."""
+    names = unique_column_names(arrow.column_names, arrow.num_columns)
 
     def load(name: str) -> Column:
         cells = arrow.column(names.index(name)).combine_chunks()
         if pa.types.is_floating(cells.type):
             values = np.asarray(cells.cast(pa.float64()))
             column = Column(name, "number", np.where(np.isfinite(values), values, np.nan))
-            if name not in options.types and not any(suggests(name, m) for m in ("id", "any date")):
+            id_or_date = name_suggests(name, "id") or name_suggests(name, "any date")
+            if name not in options.types and not id_or_date:
                 return column
             cells = column.text
         try:
             text = pc.replace_substring(cells.cast(pa.string()), "\0", "")
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise AppraisalError(f"{name} holds {cells.type}, not single values.") from error
-        return infer_column(name, compact(text), Habits(options))
+        return infer_column(name, trim_and_encode(text), LocaleHints(options))
 
     return Table(tuple(names), np.arange(arrow.num_rows) + 1, load)

@@ -1,4 +1,4 @@
-"""Decide a column's kind from all of its cells."""
+"""Infer a column's kind from all of its cells, and parse them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,143 +8,156 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray, IntArray, TextArray
-from appraisal.tables import dates, numbers
-from appraisal.tables.column import Column, no_values
-from appraisal.tables.levels import TRUTHS, count_codes
-from appraisal.tables.names import suggests
-from appraisal.tables.options import DateOrder, DecimalMark, Kind, ReadOptions
-from appraisal.tables.text import NO_VALUE, distinct, is_coded, matches, tidy
+from appraisal.tables.column import Column, nan_values
+from appraisal.tables.dates import (
+    date_order_ambiguity,
+    days_from_numbers,
+    detect_date_order,
+    parse_dates,
+)
+from appraisal.tables.levels import BOOLEAN_WORDS, count_codes
+from appraisal.tables.names import name_suggests
+from appraisal.tables.numbers import decimal_mark_ambiguity, detect_decimal_mark, parse_numbers
+from appraisal.tables.options import ColumnKind, DateOrder, DecimalMark, ReadOptions
+from appraisal.tables.text import MISSING_MARKERS, factorize_text, match_regex, trim_cells
 
-# A few mistyped cells leave a column its kind. They are reported wherever they would be used.
-_SHARE_OF_KIND = 0.8
-_SHARE_OF_BINARY = 0.995
+# A few mistyped cells do not change a column's kind. They are reported wherever they are used.
+_MIN_SHARE = 0.8
+_MIN_BOOLEAN_SHARE = 0.995
 _SAMPLE_ROWS = 500
-_CODE = r"^(0\d+|\d{16,})$"
+_CODE = r"^(0\d+|\d{16,})$"  # a leading zero, or more digits than a float can hold
 _DATE_LIKE = r"^[^$]*\d[-/.]\d+[-/.]\d|^\d{1,4}[-/]\d{2,4}$|\dT\d|(?i)^[\d\W]*[a-z]{3,9}[\W]*\d"
 
 
 @dataclass(frozen=True)
-class Habits:
-    """How the file as a whole is written, for the columns that do not show it themselves."""
+class LocaleHints:
+    """How to parse a file. The user's options come first, then a column's cells, then the rest."""
 
     options: ReadOptions
-    decimal: DecimalMark | None = "point"
+    decimal: DecimalMark | None = "point"  # as detected in the whole file; None if in doubt
     date_order: DateOrder | None = None
 
 
-# For cells that were rewritten as plain numbers and ISO dates, however each file spelt them.
-PLAIN = Habits(ReadOptions(decimal="point"))
+PLAIN_LOCALE = LocaleHints(ReadOptions(decimal="point"))  # for plain numbers and ISO dates
 
 
-def infer_column(name: str, cells: TextArray, habits: Habits, kind: Kind | None = None) -> Column:
-    """Type a column of tidied text, as the given kind if the user has chosen one."""
-    kind = kind or habits.options.types.get(name)
+def infer_column(
+    name: str, cells: TextArray, hints: LocaleHints, kind: ColumnKind | None = None
+) -> Column:
+    """Parse trimmed text as `kind`, or else as the kind in the options, or else as it appears."""
+    kind = kind or hints.options.types.get(name)
     if cells.null_count == len(cells):
-        return Column(name, kind or "text", no_values(len(cells)), cells)
-    column = _plain_numbers(name, cells, habits) if kind != "boolean" else None
+        return Column(name, kind or "text", nan_values(len(cells)), cells)
+    column = None if kind == "boolean" else _parse_plain_numbers(name, cells, hints)
     if column is None:
-        column = _written_out(name, cells, habits, kind)
+        column = _parse_formatted(name, cells, hints, kind)
     if column.kind in ("date", "boolean"):
         return column
-    digits = np.isfinite(column.values).sum() if kind == "date" or suggests(name, "any date") else 0
-    if kind == "date" or (not kind and digits > len(cells) / 2):
-        dated = Column(name, "date", dates.days_from_numbers(column.values), cells)
-        if np.isfinite(dated.values).sum() < _SHARE_OF_KIND * digits:  # perhaps 05152010
-            dated = _dates(name, cells, habits)
-        if kind or np.isfinite(dated.values).sum() >= _SHARE_OF_KIND * digits:
-            return dated
-    codes = suggests(name, "id") or (suggests(name, "code") and column.unreadable().any())
-    kind = kind or ("text" if codes else column.kind)
+    if kind == "date" or (not kind and name_suggests(name, "any date")):
+        numeric_cells = np.isfinite(column.values).sum()
+        if kind or numeric_cells > len(cells) / 2:
+            dates = Column(name, "date", days_from_numbers(column.values), cells)
+            if np.isfinite(dates.values).sum() < _MIN_SHARE * numeric_cells:  # perhaps 05152010
+                dates = _parse_as_dates(name, cells, hints)
+            if kind or np.isfinite(dates.values).sum() >= _MIN_SHARE * numeric_cells:
+                return dates
+    is_code = name_suggests(name, "code") and column.unreadable().any()
+    kind = kind or ("text" if is_code or name_suggests(name, "id") else column.kind)
     return column if kind == column.kind else replace(column, kind=kind, spelling=cells)
 
 
-def _plain_numbers(name: str, cells: TextArray, habits: Habits) -> Column | None:
-    """Most columns are digits and perhaps a point, and one cast reads them."""
-    if is_coded(cells):
-        codes, spellings = distinct(cells)
-        if (each := _plain_numbers(name, spellings, habits)) is None:
+def _parse_plain_numbers(name: str, cells: TextArray, hints: LocaleHints) -> Column | None:
+    """Parse the usual column of digits and points with one cast. Return None for any other."""
+    if isinstance(cells, pa.DictionaryArray):
+        codes, uniques = factorize_text(cells)
+        parsed = _parse_plain_numbers(name, uniques, hints)
+        if parsed is None:
             return None
-        values = np.append(each.values, np.nan)[codes]
-        return Column(name, each.kind, values, None if each.spelling is None else cells)
-    whole = pc.all(pc.ascii_is_decimal(cells)).as_py()
-    if not whole and (habits.options.decimal or habits.decimal) != "point":
+        values = np.append(parsed.values, np.nan)[codes]
+        return Column(name, parsed.kind, values, None if parsed.spelling is None else cells)
+    all_integers = pc.all(pc.ascii_is_decimal(cells)).as_py()
+    if not all_integers and (hints.options.decimal or hints.decimal) != "point":
         return None
     try:
-        cells[:100].cast(pa.float64())  # failing on all the cells is slow
+        cells[:100].cast(pa.float64())  # fail early, since failing on all the cells is slow
         values = np.asarray(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
     if np.isfinite(values).sum() + cells.null_count < len(cells):
         return None
-    digits = cells if whole else cells.filter(pc.ascii_is_decimal(cells))
-    longest = pc.max(pc.binary_length(digits)).as_py() or 0
-    if longest > 15 or (longest > 1 and _has_leading_zero(digits)):
+    integers = cells if all_integers else cells.filter(pc.ascii_is_decimal(cells))
+    lengths = pc.binary_length(integers)
+    zero_padded = pc.and_(pc.starts_with(integers, "0"), pc.greater(lengths, 1))
+    if zero_padded.true_count or (pc.max(lengths).as_py() or 0) > 15:  # see _CODE
         return Column(name, "text", values, cells)
-    return Column(name, "number", values, None if whole else cells)
+    return Column(name, "number", values, None if all_integers else cells)
 
 
-def _has_leading_zero(digits: TextArray) -> bool:
-    padded = pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))
-    return bool(padded.true_count)
+def _parse_as_dates(name: str, cells: TextArray, hints: LocaleHints) -> Column:
+    codes, uniques = factorize_text(cells)
+    order = hints.options.date_order or detect_date_order(uniques) or hints.date_order
+    days = np.append(parse_dates(uniques, order or "month-first"), np.nan)[codes]
+    return Column(name, "date", days, cells, None if order else date_order_ambiguity(name, uniques))
 
 
-def _dates(name: str, cells: TextArray, habits: Habits) -> Column:
-    codes, spellings = distinct(cells)
-    order = habits.options.date_order or dates.evident_date_order(spellings) or habits.date_order
-    days = np.append(dates.read_dates(spellings, order or "month-first"), np.nan)[codes]
-    return Column(
-        name, "date", days, cells, None if order else dates.order_question(name, spellings)
-    )
+def _parse_formatted(
+    name: str, cells: TextArray, hints: LocaleHints, kind: ColumnKind | None
+) -> Column:
+    """Try booleans, then dates, then formatted numbers, parsing each unique text once."""
+    codes, uniques = factorize_text(cells)
+    counts = count_codes(codes, len(uniques))
+    filled = max(counts[~match_regex(uniques, MISSING_MARKERS)].sum(), 1)
+    enough = _MIN_SHARE * filled
 
-
-def _written_out(name: str, cells: TextArray, habits: Habits, chosen: Kind | None) -> Column:
-    codes, spellings = distinct(cells)
-    counts = count_codes(codes, len(spellings))
-    filled = max(counts[~matches(spellings, NO_VALUE)].sum(), 1)
-    enough = _SHARE_OF_KIND * filled
-
-    def spread(found: IntArray, values: FloatArray) -> FloatArray:
+    def expand_to_rows(indices: IntArray, values: FloatArray) -> FloatArray:
         if np.isnan(values).all():
-            return no_values(len(cells))
-        by_spelling = np.full(len(spellings) + 1, np.nan)
-        by_spelling[found] = values
-        return by_spelling[codes]
+            return nan_values(len(cells))
+        by_code = np.full(len(uniques) + 1, np.nan)
+        by_code[indices] = values
+        return by_code[codes]
 
-    words = matches(spellings, rf"(?i)^({'|'.join(TRUTHS)})$")
-    if chosen == "boolean" or (not chosen and counts[words].sum() > filled / 2):
-        found = np.flatnonzero(words | matches(spellings, "^[01]$"))
-        truths = [TRUTHS.get(w.casefold(), w) for w in spellings.take(found).to_pylist()]
-        # With a real third level, such as P for partly, it is text. Its Y and N still count.
-        binary = chosen or counts[found].sum() >= _SHARE_OF_BINARY * filled
-        values = spread(found, np.array(truths, np.float64))
-        return Column(name, "boolean" if binary else "text", values, cells)
+    is_word = match_regex(uniques, rf"(?i)^({'|'.join(BOOLEAN_WORDS)})$")
+    if kind == "boolean" or (not kind and counts[is_word].sum() > filled / 2):
+        indices = np.flatnonzero(is_word | match_regex(uniques, "^[01]$"))
+        words = uniques.take(indices).to_pylist()
+        values = np.array([BOOLEAN_WORDS.get(word.casefold(), word) for word in words], np.float64)
+        # With a real third level, such as P for partly, it is text. Its Y and N still have values.
+        is_boolean = kind or counts[indices].sum() >= _MIN_BOOLEAN_SHARE * filled
+        kind = "boolean" if is_boolean else "text"
+        return Column(name, kind, expand_to_rows(indices, values), cells)
 
-    date_like = counts[matches(spellings, _DATE_LIKE)].sum()
-    if (chosen == "date" and date_like) or (not chosen and date_like >= enough):
-        dated = _dates(name, cells, habits)
-        if chosen or (np.isfinite(dated.values).sum() >= enough and not suggests(name, "id")):
-            return dated
+    date_like = counts[match_regex(uniques, _DATE_LIKE)].sum()
+    if (kind == "date" and date_like) or (not kind and date_like >= enough):
+        dates = _parse_as_dates(name, cells, hints)
+        if kind or (np.isfinite(dates.values).sum() >= enough and not name_suggests(name, "id")):
+            return dates
 
-    found = np.flatnonzero(~matches(spellings, r"[A-DF-Za-df-z]"))
-    some = spellings.take(found)
-    mark = habits.options.decimal or numbers.evident_decimal_mark(some) or habits.decimal
-    values = numbers.read_numbers(some, mark or "point")
-    numeric = counts[found][np.isfinite(values)].sum() >= enough
-    kind: Kind = "number" if numeric and not matches(some, _CODE).any() else "text"
-    question = None if mark else numbers.decimal_question(name, some)
-    return Column(name, kind, spread(found, values), cells, question)
-
-
-def file_decimal_mark(columns: Sequence[TextArray]) -> DecimalMark | None:
-    return numbers.evident_decimal_mark(_sample(columns, r"^[^A-Za-z]+$"))
+    indices = np.flatnonzero(~match_regex(uniques, r"[A-DF-Za-df-z]"))  # E may start an exponent
+    candidates = uniques.take(indices)
+    mark = hints.options.decimal or detect_decimal_mark(candidates) or hints.decimal
+    values = parse_numbers(candidates, mark or "point")
+    mostly_numbers = counts[indices][np.isfinite(values)].sum() >= enough
+    kind = "number" if mostly_numbers and not match_regex(candidates, _CODE).any() else "text"
+    ambiguity = None if mark else decimal_mark_ambiguity(name, candidates)
+    return Column(name, kind, expand_to_rows(indices, values), cells, ambiguity)
 
 
-def file_date_order(columns: Sequence[TextArray]) -> DateOrder | None:
-    return dates.evident_date_order(_sample(columns, r"^\d\d?[-/.]\d\d?[-/.](19|20)\d\d"))
+def detect_file_decimal_mark(columns: Sequence[TextArray]) -> DecimalMark | None:
+    return detect_decimal_mark(_sample_cells(columns, r"^[^A-Za-z]+$"))
 
 
-def _sample(columns: Sequence[TextArray], pattern: str) -> TextArray:
-    """The first cells of the columns that mostly match. A code such as 1,2 in text is no proof."""
-    heads = [tidy(column[:_SAMPLE_ROWS]).drop_null() for column in columns]
-    alike = [head for head in heads if matches(head, pattern).sum() >= _SHARE_OF_KIND * len(head)]
-    return pa.concat_arrays([pa.array([], pa.string()), *alike]).unique()
+def detect_file_date_order(columns: Sequence[TextArray]) -> DateOrder | None:
+    return detect_date_order(_sample_cells(columns, r"^\d\d?[-/.]\d\d?[-/.](19|20)\d\d"))
+
+
+def _sample_cells(columns: Sequence[TextArray], pattern: str) -> TextArray:
+    """Return the first cells of columns that mostly match, since "1,2" in text proves nothing."""
+    samples = [pa.array([], pa.string())]
+    for column in columns:
+        head = trim_cells(column[:_SAMPLE_ROWS]).drop_null()
+        if match_regex(head, pattern).sum() >= _MIN_SHARE * len(head):
+            samples.append(head)
+    return pa.concat_arrays(samples).unique()
+
+
+PLAIN = PLAIN_LOCALE  # BRIDGE

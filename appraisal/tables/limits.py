@@ -1,29 +1,40 @@
-"""The largest table that is read. Each limit is well above the largest county's needs."""
+"""Limits on the size of a table. Each is well above the largest county's needs."""
 
 from appraisal.errors import AppraisalError
 
-MAX_BYTES = 2 * 1024**3
+MAX_FILE_BYTES = 2 * 1024**3
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 1_000_000_000
-MAX_WORKBOOK_CELLS = 100_000_000  # a sheet is held whole, blank cells and all
+MAX_WORKBOOK_CELLS = 100_000_000  # a whole sheet is held in memory, with its blank cells
 
 
-def check_bytes(size: int, state: str = "") -> None:
-    if size > MAX_BYTES:
+def check_file_size(size: int, qualifier: str = "") -> None:
+    """Refuse too many bytes. `qualifier` follows the size in the message: " when unpacked"."""
+    if size > MAX_FILE_BYTES:
         raise AppraisalError(
-            f"The file holds {size / 1024**3:.1f} GB{state}, and the limit is "
-            f"{MAX_BYTES // 1024**3} GB. Export fewer columns, or split it by property class."
+            f"The file holds {size / 1024**3:.1f} GB{qualifier}, and the limit is "
+            f"{MAX_FILE_BYTES // 1024**3} GB. Export fewer columns, or split it by property class."
         )
 
 
-def check_shape(rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
-    for found, most, what in (
+def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
+    """Refuse a table with too many rows, columns or cells."""
+    for count, limit, noun in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, most_cells, "cells"),
+        (rows * columns, max_cells, "cells"),
     ):
-        if found > most:
+        if count > limit:
             raise AppraisalError(
-                f"The file has {found:,} {what}, and the limit is {most:,}. Export fewer {what}."
+                f"The file has {count:,} {noun}, and the limit is {limit:,}. Export fewer {noun}."
             )
+
+
+def check_has_rows(rows: int) -> None:
+    if not rows:
+        raise AppraisalError("The file has column names but no rows below them.")
+
+
+MAX_BYTES = MAX_FILE_BYTES  # BRIDGE
+check_bytes = check_file_size  # BRIDGE

@@ -1,4 +1,4 @@
-"""A format's version, and what else goes with a stored table, in the footer of its Parquet."""
+"""The metadata in a stored Parquet file's footer: its format version, and any other facts."""
 
 import json
 from typing import IO, Any
@@ -7,26 +7,36 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from appraisal import versions
+from appraisal.versions import RUN_SALES, StoredFormat
 
 _KEY = b"appraisal"
 
 
-def stamped(table: pa.Table, form: versions.StoredFormat, **about: object) -> pa.Table:
-    return table.replace_schema_metadata({_KEY: json.dumps(form.stamp | about)})
+def with_metadata(table: pa.Table, stored_format: StoredFormat, **facts: object) -> pa.Table:
+    """Return the table with its metadata replaced by the format's version and the facts."""
+    return table.replace_schema_metadata({_KEY: json.dumps(stored_format.stamp | facts)})
 
 
-def read_stamp(footer: pa.Schema | pq.FileMetaData, form: versions.StoredFormat) -> dict[str, Any]:
-    """Refuses a newer version."""
-    return form.opened(json.loads((footer.metadata or {}).get(_KEY, "{}")))
+def read_metadata(
+    footer: pa.Schema | pq.FileMetaData, stored_format: StoredFormat
+) -> dict[str, Any]:
+    """Return the facts that with_metadata stored. Refuses a newer version of the format."""
+    return stored_format.opened(json.loads((footer.metadata or {}).get(_KEY, "{}")))
 
 
-def store_sales(sales: pd.DataFrame, file: IO[bytes]) -> None:
+def store_run_sales(sales: pd.DataFrame, file: IO[bytes]) -> None:
+    """Write the sales that a run used, with pandas' metadata as well as the format's version."""
     table = pa.Table.from_pandas(sales)
-    footer = table.schema.metadata | stamped(table, versions.RUN_SALES).schema.metadata
-    pq.write_table(table.replace_schema_metadata(footer), file)
+    metadata = table.schema.metadata | with_metadata(table, RUN_SALES).schema.metadata
+    pq.write_table(table.replace_schema_metadata(metadata), file)
 
 
-def read_sales(file: IO[bytes], columns: list[str] | None) -> pd.DataFrame:
-    read_stamp(pq.read_schema(file), versions.RUN_SALES)
+def read_run_sales(file: IO[bytes], columns: list[str] | None) -> pd.DataFrame:
+    read_metadata(pq.read_schema(file), RUN_SALES)
     return pd.read_parquet(file, columns=columns)
+
+
+read_sales = read_run_sales  # BRIDGE
+store_sales = store_run_sales  # BRIDGE
+read_stamp = read_metadata  # BRIDGE
+stamped = with_metadata  # BRIDGE

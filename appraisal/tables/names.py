@@ -1,10 +1,12 @@
-"""What a column's name says about it."""
+"""Column names: matching them, making them unique, and guessing a meaning from them."""
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 
-# Whole names, without case or punctuation. Earlier patterns are stronger evidence.
+# For each meaning, patterns for the whole name without case or punctuation, the strongest first.
 _PATTERNS = {
     "id": (
         r"(parcel|par|tax|apn|pin|account|acct|folio)(id|no|num|nbr|number|key)|pid|pinx?|apn",
@@ -42,7 +44,7 @@ _PATTERNS = {
     "size": (
         r"(?!.*15$)(.*(liv|finishedsq|finsq|lotarea|lotsize|lotsq|lotsf|landsq|landarea|grosssq).*|totsf|sfla|gla|sqftlot|acres|acreage)",
     ),
-    # Of the whole lot or building, under a name that "size" does not know.
+    # The area of the whole lot or building, under a name that "size" does not match.
     "whole area": (
         r"sqft|squarefeet|tla|(lot|land)(sf|acres)|(tot|total|heated|bldg|building|fin|res)?(lvg|floor)?(area|sf|sqft|squarefeet)(?<!^area)",
     ),
@@ -88,17 +90,30 @@ def american_spelling(word: str) -> str:
     return word.replace("neighbour", "neighbor")
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"\(.*\)|\W", "", name_key(name))
+def name_suggests(name: str, meaning: str) -> bool:
+    """Return whether a column's name suggests the meaning, such as "price"."""
+    return best_name_match([name], meaning) is not None
 
 
-def suggests(name: str, meaning: str) -> bool:
-    return best_named([name], meaning) is not None
-
-
-def best_named(names: list[str], meaning: str) -> str | None:
+def best_name_match(names: Sequence[str], meaning: str) -> str | None:
+    """Return the name that most strongly suggests the meaning, or None if none does."""
     for pattern in _PATTERNS[meaning]:
         for name in names:
-            if re.fullmatch(pattern, _letters(name)):
+            if re.fullmatch(pattern, re.sub(r"\(.*\)|\W", "", name_key(name))):
                 return name
     return None
+
+
+def unique_column_names(header: Sequence[str], width: int) -> list[str]:
+    """Return `width` unique names. Every duplicate is renamed, so that none is used by mistake."""
+    titles = [" ".join(cell.split()) for cell in header] + [""] * (width - len(header))
+    names = [title or f"Column {number}" for number, title in enumerate(titles[:width], 1)]
+    while duplicates := {name for name, count in Counter(names).items() if count > 1}:
+        for index, name in enumerate(names):
+            if name in duplicates:
+                names[index] = f"{name} (column {index + 1})"
+    return names
+
+
+best_named = best_name_match  # BRIDGE
+suggests = name_suggests  # BRIDGE

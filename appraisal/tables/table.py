@@ -1,4 +1,4 @@
-"""A table whose columns are typed or loaded only when something asks for them."""
+"""A table whose columns are parsed or loaded only when they are first used."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,77 +13,85 @@ from appraisal.tables.column import Column
 from appraisal.tables.names import name_key
 
 T = TypeVar("T")
-_FEW_ROWS = 2_000  # threads would cost more than they save
+_MAX_ROWS_WITHOUT_THREADS = 2_000  # up to here, threads cost more than they save
 _THREADS = min(os.cpu_count() or 1, 4)
 
 
-def in_parallel(work: Callable[[str], T], names: Sequence[str]) -> Iterator[T]:
-    """Work on several columns at once, in order. Arrow and NumPy run outside the GIL."""
+def map_in_threads(function: Callable[[str], T], names: Sequence[str]) -> Iterator[T]:
+    """Yield function(name) for each name, in order. Arrow and NumPy run outside the GIL."""
     pool = ThreadPoolExecutor(_THREADS)
     try:
-        yield from pool.map(work, names)
+        yield from pool.map(function, names)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)
-class SetAside:
-    """A row of the file that is not used as a record."""
+class SetAsideRow:
+    """A row of the file that is not used as a record, such as a total."""
 
     row: int
-    reason: str
+    reason: str  # completes a sentence that starts "Row 12"
     cells: tuple[str, ...]
-    broken: bool = False  # meant as a record, but its cells cannot be trusted
+    broken: bool = False  # it was meant as a record, but its cells cannot be trusted
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """Named columns of equal length. `load` makes a column, which the table then caches."""
+
     names: tuple[str, ...]
     row_numbers: IntArray  # as a spreadsheet would number the file's rows
     load: Callable[[str], Column]
-    set_aside: tuple[SetAside, ...] = ()
+    set_aside: tuple[SetAsideRow, ...] = ()
     notes: tuple[str, ...] = ()
-    passed_over: int = 0  # lines that the import settings leave out
-    _loaded: dict[str, Column] = field(default_factory=dict, init=False)
+    passed_over: int = 0  # the number of lines that the import settings leave out
+    _cache: dict[str, Column] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.row_numbers)
 
     def find(self, name: str) -> str | None:
-        """The table's own spelling of a column's name."""
+        """Return the table's spelling of a name, or None unless exactly one column matches."""
         if name in self.names:
             return name
-        alike = [own for own in self.names if name_key(own) == name_key(name)]
-        return alike[0] if len(alike) == 1 else None
+        candidates = [other for other in self.names if name_key(other) == name_key(name)]
+        return candidates[0] if len(candidates) == 1 else None
 
     def column(self, name: str) -> Column:
-        own = self.find(name)
-        if own is None:
+        """Return a column, whatever the case and spacing of `name`, and cache it."""
+        exact_name = self.find(name)
+        if exact_name is None:
             hint = formatting.did_you_mean(name, self.names)
             hint = hint or f" The columns are {formatting.comma_list(self.names, 12)}."
             raise AppraisalError(f'There is no column "{name}".{hint}')
-        if own not in self._loaded:
-            self._loaded[own] = self.load(own)
-        return self._loaded[own]
+        if exact_name not in self._cache:
+            self._cache[exact_name] = self.load(exact_name)
+        return self._cache[exact_name]
 
     def glance(self, name: str) -> Column:
-        """A column that is not kept, for work that passes once over every column."""
-        own = self.find(name)
-        return self.load(own) if own and own not in self._loaded else self.column(name)
+        """Return a column without caching it, to save memory in one pass over every column."""
+        exact_name = self.find(name)
+        if exact_name and exact_name not in self._cache:
+            return self.load(exact_name)
+        return self.column(name)
 
     def preload(self, names: Sequence[str]) -> None:
-        list((in_parallel if len(self) > _FEW_ROWS else map)(self.column, names))
+        """Cache these columns now, in parallel if the table is large."""
+        mapper = map_in_threads if len(self) > _MAX_ROWS_WITHOUT_THREADS else map
+        list(mapper(self.column, names))
 
     def take(self, rows: IntArray) -> "Table":
+        """Return the rows at these positions, without the notes or the rows set aside."""
         return Table(self.names, self.row_numbers[rows], lambda name: self.column(name).take(rows))
 
     def with_columns(self, columns: Sequence[Column]) -> "Table":
-        """The table with these columns added, or in place of its own of the same names."""
-        given = {column.name: column for column in columns}
-        return self.deriving(list(given), given.__getitem__)
+        """Return the table with these columns added. Each replaces any column of its name."""
+        by_name = {column.name: column for column in columns}
+        return self.deriving(list(by_name), by_name.__getitem__)
 
     def deriving(self, names: Sequence[str], make: Callable[[str], Column]) -> "Table":
-        """Likewise, for columns that are made only if something asks for them."""
+        """Return the table with columns added or replaced, which `make` builds on first use."""
         added = {self.find(name) or name: name for name in names}
         return replace(
             self,
@@ -91,36 +99,47 @@ class Table:
             load=lambda name: make(added[name]) if name in added else self.column(name),
         )
 
-    def renamed(self, names: Mapping[str, str]) -> "Table":
-        own = {names.get(name, name): name for name in self.names}
-        if len(own) < len(self.names):
+    def with_names(self, new_names: Mapping[str, str]) -> "Table":
+        """Return the table with some columns renamed. The mapping's keys are the old names."""
+        old = {new_names.get(name, name): name for name in self.names}
+        if len(old) < len(self.names):
             raise AppraisalError("Two columns were given the same name. Change one.")
-        return replace(self, names=tuple(own), load=lambda n: replace(self.load(own[n]), name=n))
+        return replace(
+            self, names=tuple(old), load=lambda name: replace(self.load(old[name]), name=name)
+        )
 
-    def noting(self, notes: Sequence[str]) -> "Table":
+    def with_notes(self, notes: Sequence[str]) -> "Table":
         return replace(self, notes=(*notes, *self.notes))
 
     def with_aliases(self, aliases: Mapping[str, str]) -> "Table":
-        """The table with each key as another name for the column that it maps to."""
-        return self.with_columns([replace(self.column(own), name=n) for n, own in aliases.items()])
+        """Return the table with each key as another name for the column that it maps to."""
+        copies = [replace(self.column(name), name=alias) for alias, name in aliases.items()]
+        return self.with_columns(copies)
 
     def remarks(self) -> list[str]:
-        """All that the user should be told about how the file was read."""
-        return remarks_on(self.notes, self.set_aside, self.passed_over)
+        """Return all that the user should be told about how the file was read."""
+        return reading_remarks(self.notes, self.set_aside, self.passed_over)
 
 
-def remarks_on(notes: Sequence[str], set_aside: Sequence[SetAside], passed_over: int) -> list[str]:
-    rows: dict[str, list[str]] = {}
-    for aside in set_aside:
-        rows.setdefault(aside.reason, []).append(str(aside.row))
-    skipped = formatting.pluralize(passed_over, "line")
-    return [
-        *notes,
-        *[f"The import settings leave out {skipped}."] * bool(passed_over),
-        *(
-            f"Row {found[0]} is set aside: it {reason}."
-            if len(found) == 1
-            else f"Rows {formatting.comma_list(found)} are set aside: each {reason}."
-            for reason, found in rows.items()
-        ),
-    ]
+def reading_remarks(
+    notes: Sequence[str], set_aside: Sequence[SetAsideRow], skipped_lines: int
+) -> list[str]:
+    """Return the notes, then sentences on the skipped lines and on the rows set aside."""
+    remarks = list(notes)
+    if skipped_lines:
+        lines = formatting.pluralize(skipped_lines, "line")
+        remarks.append(f"The import settings leave out {lines}.")
+    rows_by_reason: dict[str, list[str]] = {}
+    for row in set_aside:
+        rows_by_reason.setdefault(row.reason, []).append(str(row.row))
+    for reason, rows in rows_by_reason.items():
+        if len(rows) == 1:
+            remarks.append(f"Row {rows[0]} is set aside: it {reason}.")
+        else:
+            remarks.append(f"Rows {formatting.comma_list(rows)} are set aside: each {reason}.")
+    return remarks
+
+
+SetAside = SetAsideRow  # BRIDGE
+in_parallel = map_in_threads  # BRIDGE
+remarks_on = reading_remarks  # BRIDGE

@@ -1,43 +1,18 @@
-"""Bytes to text, and the operations on columns of text that the readers share."""
+"""Operations on Arrow arrays of text. A blank cell is null, and its code is -1."""
 
-import codecs
-
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, IntArray, TextArray
-from appraisal.errors import AppraisalError
 
-# Blank in a column of numbers or dates. In a column of text they are levels like any other.
-NO_VALUE = r"(?i)^(n/?a|#n/a|nan|nat|none|-+|\.|\?)$"
-_PROBE = 4_096
-
-
-def encoding_of(content: bytes) -> str:
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if match is None:
-        raise AppraisalError("The file is not text or a table. Save it as CSV or Excel.")
-    return match.encoding
+# These mean blank in a column of numbers or dates. In a column of text they are ordinary levels.
+MISSING_MARKERS = r"(?i)^(n/?a|#n/a|nan|nat|none|-+|\.|\?)$"
+_SAMPLE_SIZE = 4_096
 
 
-def decode(content: bytes) -> str:
-    return as_utf8(content).decode()
-
-
-def as_utf8(content: bytes) -> bytes:
-    """Without a byte-order mark, or the NULs that pad fixed-width exports."""
-    plain = content.isascii() and b"\0" not in content
-    if not plain and (encoding := encoding_of(content)) != "utf_8":
-        content = content.decode(encoding).encode()
-    return content.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
-
-
-def tidy(cells: TextArray) -> TextArray:
-    """One array without padding, in which empty cells and a database's NULL are blank."""
+def trim_cells(cells: TextArray) -> TextArray:
+    """Return one array without padding, in which empty cells and a database's NULL are null."""
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
     if pc.all(pc.ascii_is_decimal(cells)).as_py():
@@ -49,41 +24,48 @@ def tidy(cells: TextArray) -> TextArray:
     return pc.if_else(blank, None, cells) if blank.true_count else cells
 
 
-def repetitive(cells: pa.Array | pa.ChunkedArray) -> bool:
-    """Whether it pays to hold each different cell once, going by the first few thousand."""
-    return len(cells) >= _PROBE and len(cells[:_PROBE].unique()) <= _PROBE * 0.6
+def is_repetitive(cells: pa.Array | pa.ChunkedArray) -> bool:
+    """Return whether the first few thousand cells repeat enough for dictionary encoding to pay."""
+    return len(cells) >= _SAMPLE_SIZE and len(cells[:_SAMPLE_SIZE].unique()) <= _SAMPLE_SIZE * 0.6
 
 
-def compact(cells: TextArray) -> TextArray:
-    """Tidied, and if its spellings repeat, coded, so that each is looked at once."""
-    if not repetitive(cells):
-        return tidy(cells)
-    codes, spellings = distinct(cells)
-    recode, tidied = distinct(tidy(spellings))
-    if len(tidied) < len(spellings):
-        codes = np.append(recode, np.int32(-1))[codes]
-    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), tidied, safe=False)
+def trim_and_encode(cells: TextArray) -> TextArray:
+    """Trim the cells. If they repeat, dictionary-encode them, so each text is parsed only once."""
+    if not is_repetitive(cells):
+        return trim_cells(cells)
+    codes, uniques = factorize_text(cells)
+    new_codes, trimmed = factorize_text(trim_cells(uniques))
+    if len(trimmed) < len(uniques):
+        codes = np.append(new_codes, np.int32(-1))[codes]
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), trimmed, safe=False)
 
 
-def is_coded(cells: TextArray) -> bool:
-    return isinstance(cells, pa.DictionaryArray)
-
-
-def matches(cells: TextArray, pattern: str) -> BoolArray:
-    if is_coded(cells):
-        codes, spellings = distinct(cells)
-        return np.append(matches(spellings, pattern), False)[codes]
+def match_regex(cells: TextArray, pattern: str) -> BoolArray:
+    """Return which cells contain a match of the pattern. A blank cell never does."""
+    if isinstance(cells, pa.DictionaryArray):
+        codes, uniques = factorize_text(cells)
+        return np.append(match_regex(uniques, pattern), False)[codes]
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
 
 
-def distinct(cells: TextArray) -> tuple[IntArray, TextArray]:
-    """Each cell's position among the distinct spellings (-1 if blank), and those spellings."""
+def factorize_text(cells: TextArray) -> tuple[IntArray, TextArray]:
+    """Return each cell's index among the unique texts (-1 if blank), and those texts."""
     encoded = cells.dictionary_encode()
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
     return np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary
 
 
-def joined(*parts: TextArray | str, between: str = "") -> TextArray:
-    """The parts side by side, row by row. A blank counts as no text."""
+def join_text(*parts: TextArray | str, between: str = "") -> TextArray:
+    """Concatenate the parts row by row. A blank counts as empty text."""
     return pc.binary_join_element_wise(*parts, between, null_handling="replace")
+
+
+from appraisal.tables.encoding import decode_text as decode  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # BRIDGE
+
+compact = trim_and_encode  # BRIDGE
+distinct = factorize_text  # BRIDGE
+joined = join_text  # BRIDGE
+matches = match_regex  # BRIDGE
+tidy = trim_cells  # BRIDGE
+__all__ = ["decode"]  # BRIDGE

@@ -3,36 +3,32 @@
 from contextlib import ExitStack
 from functools import partial
 
-from appraisal.preparation.append import Append, append_tables
-from appraisal.preparation.join import Join, join_tables
+from appraisal.preparation.append import AppendPlan, append_tables
+from appraisal.preparation.join import JoinPlan, join_tables
 from appraisal.progress import Progress, stage_progress
 from appraisal.serialization import from_data, to_data
 from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
 from appraisal.tables.storage import store_table
-from appraisal.tables.table import Table
 from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.models.job_result import fill, opened
 
 
 def import_dataset(dataset: Dataset, progress: Progress) -> Dataset:
+    """Build the dataset's table and profile. The caller saves the dataset."""
     progress(0.02, "Finding the rows and columns")
-    if not dataset.recipe:
-        with opened(dataset.original) as file:
-            return _stored(dataset, read_table(file.read(), dataset.options), progress)
     with ExitStack() as stack:
         files = [(source.name, stack.enter_context(source.table())) for source in dataset.sources]
-        if "append" in dataset.recipe:
-            table = append_tables(files, from_data(Append, dataset.recipe["append"]))
+        if not dataset.recipe:
+            with opened(dataset.original) as file:
+                table = read_table(file.read(), dataset.options)
+        elif "append" in dataset.recipe:
+            table = append_tables(files, from_data(AppendPlan, dataset.recipe["append"]))
         else:
             (_, main), (_, other) = files
-            plan = from_data(Join, dataset.recipe["join"])
+            plan = from_data(JoinPlan, dataset.recipe["join"])
             table = join_tables(main, other, dataset.recipe["other"], plan)
-        return _stored(dataset, table, progress)
-
-
-def _stored(dataset: Dataset, table: Table, progress: Progress) -> Dataset:
-    dataset.profile_data = to_data(profile_table(table, stage_progress(progress, 0.25, 0.8)))
-    progress(0.8, "Storing the table")
-    fill(dataset.parquet, "table.parquet", partial(store_table, table))
+        dataset.profile_data = to_data(profile_table(table, stage_progress(progress, 0.25, 0.8)))
+        progress(0.8, "Storing the table")
+        fill(dataset.parquet, "table.parquet", partial(store_table, table))
     return dataset

@@ -5,14 +5,14 @@ from django.urls import path
 from models_app.datasets.views import combine, datasets, reading
 
 project_patterns = [
-    path("", datasets.data, name="data"),
+    path("", datasets.index, name="data"),
     path("data/append/", combine.append, name="append"),
     path("data/join/", combine.join, name="join"),
     path("data/<int:dataset_id>/", datasets.detail, name="dataset"),
     path("data/<int:dataset_id>/rebuild/", combine.rebuild, name="rebuild"),
-    path("data/<int:dataset_id>/settings.toml", reading.settings, name="read_settings"),
+    path("data/<int:dataset_id>/settings.toml", reading.download_settings, name="read_settings"),
     path("data/<int:dataset_id>/codes/", datasets.validity_codes, name="validity_codes"),
-    path("data/<int:dataset_id>/reading/", reading.reading, name="reading"),
-    path("data/<int:dataset_id>/original/", datasets.original, name="original"),
+    path("data/<int:dataset_id>/reading/", reading.import_settings, name="reading"),
+    path("data/<int:dataset_id>/original/", datasets.download, name="original"),
     path("data/<int:dataset_id>/remove/", datasets.remove, name="remove_dataset"),
 ]

@@ -77,7 +77,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
 
     appraiser.press("Explore")
     appraiser.heading("Time-adjusted price against SquareFootageFinishedLiving")
-    page.get_by_label("Colour by").select_option("Grade")
+    page.get_by_label("Color by").select_option("Grade")
     for option in ("Log across", "Log up", "68% and 95% bands"):
         page.get_by_label(option).check()
     appraiser.sees("95% band")
@@ -85,7 +85,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     appraiser.charts(1)
     before = page.locator(".fit").inner_text()
     appraiser.lasso((0.75, 0.01), (0.99, 0.01), (0.99, 0.99), (0.75, 0.99))
-    page.get_by_label("Reason").fill("Estates, modelled apart")
+    page.get_by_label("Reason").fill("Estates, modeled apart")
     lassoed = int(page.get_by_role("heading", name="selected").inner_text().split()[0])
     picture("lasso")
     appraiser.press("Exclude")
@@ -108,13 +108,13 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     rows = pd.read_csv(
         appraiser.download("Download every row"), dtype={"ParcelNumber": str}, low_memory=False
     )
-    estates, kept = (
-        rows[rows["Reason left out"] == "Estates, modelled apart"],
+    estates, in_sample = (
+        rows[rows["Reason left out"] == "Estates, modeled apart"],
         rows[rows["In sample"] == "Yes"],
     )
     assert (len(rows), len(estates)) == (58_937, lassoed)
-    assert estates.SquareFootageFinishedLiving.min() > kept.SquareFootageFinishedLiving.max()
-    assert (kept["Adjusted price"] >= kept.SaleAmount).all()
+    assert estates.SquareFootageFinishedLiving.min() > in_sample.SquareFootageFinishedLiving.max()
+    assert (in_sample["Adjusted price"] >= in_sample.SaleAmount).all()
     page.get_by_role("button", name="Undo: Chosen").first.click()
     appraiser.sees("Undone: Chosen")
     assert sample_size(appraiser) == screened - 1
@@ -146,10 +146,10 @@ def test_milwaukees_eleven_files_are_appended(appraiser, picture):
     appraiser.press("Append")
     rows = sum(len(pd.read_csv(file).dropna(how="all")) for file in files)
     appraiser.sees(f"{rows:,} rows, 22 columns")
-    stack = pd.read_csv(appraiser.download("Download"), dtype=str)
-    assert set(stack.taxkey.str.len()) == {10}
-    assert stack.Sale_date.str.fullmatch(r"20\d\d-\d\d-\d\d").all()
-    assert stack.FinishedSqft.astype(float).notna().mean() > 0.99
+    appended = pd.read_csv(appraiser.download("Download"), dtype=str)
+    assert set(appended.taxkey.str.len()) == {10}
+    assert appended.Sale_date.str.fullmatch(r"20\d\d-\d\d-\d\d").all()
+    assert appended.FinishedSqft.astype(float).notna().mean() > 0.99
 
 
 def test_a_printed_report_and_a_mixed_record_file_read_with_the_previews_corrections(

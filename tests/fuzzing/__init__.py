@@ -1,1 +1,1 @@
-"""Spoilt input for each reader. Only an AppraisalError may come out."""
+"""Feed damaged input to each reader, which must accept it or raise AppraisalError."""

@@ -1,4 +1,4 @@
-"""A long campaign, on one core, on Linux or macOS: python -m tests.fuzzing [--seconds N] [TARGET]
+"""Fuzz at length, on one core, on Linux or macOS: python -m tests.fuzzing [--seconds N] [TARGET]
 
 The first input that shows each fault is kept in a folder. A hang or an abort is a fault too.
 """
@@ -22,17 +22,19 @@ from hypothesis import HealthCheck, Phase, given, settings
 from appraisal.errors import AppraisalError
 
 NAMES = ("expression", "specification", "settings", "model", "table", "backup")
-_SECONDS_FOR_ONE, _MOST_MEMORY = 20, 8 * 2**30
+_MAX_SECONDS_PER_INPUT = 20
+_MAX_MEMORY = 8 * 2**30
 
 
 def try_inputs(name, folder, seconds):
-    """In a process of its own, which logs each input's outcome before it takes the next."""
+    """Run inputs in this child process, printing each one's outcome before taking the next."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
     from tests.fuzzing.targets import TARGETS
 
-    (inputs, use), end = TARGETS[name], time.monotonic() + seconds
-    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
+    inputs, use = TARGETS[name]
+    end = time.monotonic() + seconds
+    resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY, _MAX_MEMORY))
     warnings.simplefilter("error", RuntimeWarning)
     faulthandler.enable()
 
@@ -47,15 +49,15 @@ def try_inputs(name, folder, seconds):
     def attempt(content):
         if time.monotonic() < end:
             (folder / "latest").write_bytes(content)
-            faulthandler.dump_traceback_later(_SECONDS_FOR_ONE, exit=True)
-            print(json.dumps(outcome(use, content, folder)), flush=True)
+            faulthandler.dump_traceback_later(_MAX_SECONDS_PER_INPUT, exit=True)
+            print(json.dumps(run_input(use, content, folder)), flush=True)
             faulthandler.cancel_dump_traceback_later()
 
     while time.monotonic() < end:
         attempt()
 
 
-def outcome(use, content, folder):
+def run_input(use, content, folder):
     try:
         use(content)
     except AppraisalError:
@@ -71,15 +73,17 @@ def outcome(use, content, folder):
     return "read"
 
 
-def campaign(name, folder, seconds):
+def fuzz_target(name, folder, seconds):
     folder.mkdir(parents=True)
-    outcomes, end = [], time.monotonic() + seconds
-    while (left := end - time.monotonic()) > 1:
-        words = [name, "--seconds", str(left), "--child", str(folder)]
-        run = subprocess.run([sys.executable, "-m", "tests.fuzzing", *words], capture_output=True)
+    outcomes = []
+    end = time.monotonic() + seconds
+    while (remaining := end - time.monotonic()) > 1:
+        options = [name, "--seconds", str(remaining), "--child", str(folder)]
+        run = subprocess.run([sys.executable, "-m", "tests.fuzzing", *options], capture_output=True)
         outcomes += map(json.loads, run.stdout.splitlines())
         if run.returncode:
-            outcomes.append(fault := f"stopped-{len(outcomes)}")
+            fault = f"stopped-{len(outcomes)}"
+            outcomes.append(fault)
             assert (folder / "latest").exists(), run.stderr.decode()
             (folder / "latest").rename(folder / fault)
             (folder / f"{fault}.txt").write_bytes(run.stderr)
@@ -96,11 +100,13 @@ def main():
     parser.add_argument("names", nargs="*", metavar="TARGET", help=", ".join(NAMES))
     parser.add_argument("--seconds", type=float, default=60, help="for each target")
     parser.add_argument("--child", type=Path, help=argparse.SUPPRESS)
-    asked = parser.parse_args()
-    if asked.child:
-        return try_inputs(asked.names[0], asked.child, asked.seconds)
+    arguments = parser.parse_args()
+    if arguments.child:
+        return try_inputs(arguments.names[0], arguments.child, arguments.seconds)
     folder = Path(tempfile.mkdtemp(prefix="appraisal-fuzzing-"))
-    faults = [campaign(name, folder / name, asked.seconds) for name in asked.names or NAMES]
+    faults = [
+        fuzz_target(name, folder / name, arguments.seconds) for name in arguments.names or NAMES
+    ]
     return int(any(faults))
 
 

@@ -31,7 +31,7 @@ from appraisal.tables.storage import store_table
 from appraisal.tables.writers.delimited import write_clean_csv
 from appraisal.valuation.values import value
 from models_app.backup.restoring import checked
-from tests.fuzzing.spoiling import spoilt_bytes, spoilt_data, spoilt_parquet, spoilt_zip
+from tests.fuzzing.mutations import mutated_bytes, mutated_json, mutated_parquet, mutated_zip
 from tests.stored import FORMS, generations
 from tests.support.offices import altered, members_of, zipped
 from tests.support.tables import houses
@@ -106,24 +106,25 @@ def expressions():
     signs = st.sampled_from(["+", "-", "*", "/", "^", "=", "<>", "<", ">=", "and", "or"])
     names = st.sampled_from([name for name in [*FUNCTIONS, *WHOLE_TERMS] if name[0].isalpha()])
 
-    def around(part):
-        given = part | st.builds("{}={}".format, st.sampled_from(["by", "base", "merge"]), part)
+    def compound(part):
+        argument = part | st.builds("{}={}".format, st.sampled_from(["by", "base", "merge"]), part)
         return st.one_of(
             st.builds("({} {} {})".format, part, signs, part),
-            st.builds("{}({})".format, names, st.lists(given, max_size=4).map(", ".join)),
+            st.builds("{}({})".format, names, st.lists(argument, max_size=4).map(", ".join)),
             st.builds("{}({})".format, names, st.lists(part, max_size=3).map(", ".join)),
             st.builds("({} in ({}, {}))".format, part, part, part),
             st.builds("(-{})".format, part),
         )
 
-    sound = st.recursive(atoms, around, max_leaves=8).map(str.encode)
-    return sound | sound.flatmap(spoilt_bytes)
+    valid = st.recursive(atoms, compound, max_leaves=8).map(str.encode)
+    return valid | valid.flatmap(mutated_bytes)
 
 
 def use_expression(content):
-    text, table = content.decode(errors="replace"), sales(12)
-    assert parse(show(node := parse(text))) == node
-    scope = Scope(table, parse_expression("sold"), 20_000.0)
+    text = content.decode(errors="replace")
+    node = parse(text)
+    assert parse(show(node)) == node
+    scope = Scope(sales(12), parse_expression("sold"), 20_000.0)
     shape = parse_term(text)
     for flag in read_term(shape, scope).flags:
         flag.row_messages()
@@ -139,7 +140,7 @@ def _toml_files(*contents):
 
     files = st.sampled_from(contents)
     data = files.map(lambda content: tomllib.loads(content.decode()))
-    return data.flatmap(spoilt_data).map(written) | files.flatmap(spoilt_bytes)
+    return data.flatmap(mutated_json).map(written) | files.flatmap(mutated_bytes)
 
 
 def specifications():
@@ -169,20 +170,20 @@ def use_settings(content):
 
 
 @st.composite
-def _with_a_spoilt_bank(draw):
+def _with_mutated_comparables(draw):
     data, part = json.loads(stored("market.json")), draw(st.sampled_from(["sales", "cells"]))
     content = base64.urlsafe_b64decode(data["bank"][part])
-    content = draw(spoilt_bytes(content) | spoilt_parquet(content))
+    content = draw(mutated_bytes(content) | mutated_parquet(content))
     data["bank"][part] = base64.urlsafe_b64encode(content).decode()
     return data
 
 
 def models():
     data = st.sampled_from([*FORMS, "market"]).map(lambda form: json.loads(stored(f"{form}.json")))
-    spoilt = st.integers(0, 7).flatmap(
-        lambda n: _with_a_spoilt_bank() if n == 7 else data.flatmap(spoilt_data)
+    mutated = st.integers(0, 7).flatmap(
+        lambda n: _with_mutated_comparables() if n == 7 else data.flatmap(mutated_json)
     )
-    return spoilt.map(lambda each: json.dumps(each).encode())
+    return mutated.map(lambda model: json.dumps(model).encode())
 
 
 def use_model(content):
@@ -196,10 +197,13 @@ def use_model(content):
 @cache
 def table_files():
     frame = houses(6).assign(sold=lambda frame: frame.sold.dt.date)
-    frame.to_excel(xlsx := io.BytesIO(), index=False, engine="xlsxwriter")
+    xlsx = io.BytesIO()
+    frame.to_excel(xlsx, index=False, engine="xlsxwriter")
     with tempfile.TemporaryDirectory() as folder:
-        pyreadstat.write_sav(frame, sav := Path(folder, "file.sav"), row_compress=True)
-        with shapefile.DbfWriter(dbf := Path(folder, "file.dbf")) as writer:
+        sav = Path(folder, "file.sav")
+        dbf = Path(folder, "file.dbf")
+        pyreadstat.write_sav(frame, sav, row_compress=True)
+        with shapefile.DbfWriter(dbf) as writer:
             for name, kind in zip(frame, "CDNNNNCN", strict=True):
                 writer.field(name, kind, 12)
             for row in frame.itertuples(index=False):
@@ -220,7 +224,7 @@ def table_files():
 
 def tables():
     files = table_files()
-    return st.one_of(*map(spoilt_bytes, files.values()), spoilt_zip(files["xlsx"]))
+    return st.one_of(*map(mutated_bytes, files.values()), mutated_zip(files["xlsx"]))
 
 
 def use_table(content):
@@ -231,20 +235,20 @@ def use_table(content):
 
 
 @st.composite
-def _with_spoilt_contents(draw):
-    """With checksums that agree, as a forger would make them."""
+def _with_mutated_contents(draw):
+    """Damage a backup's contents, and update its checksums as a forger would."""
     members = members_of(stored("office.backup"))
     manifest = json.loads(members["manifest.json"])
     if draw(st.booleans()):
-        return altered(stored("office.backup"), draw(spoilt_data(manifest)))
+        return altered(stored("office.backup"), draw(mutated_json(manifest)))
     name = draw(st.sampled_from([n for n in members if n.startswith("tables/") and members[n]]))
     first, *rest = members[name].splitlines()
-    first = json.dumps(draw(spoilt_data(json.loads(first)))).encode()
+    first = json.dumps(draw(mutated_json(json.loads(first)))).encode()
     return altered(stored("office.backup"), **{name: b"\n".join([first, *rest])})
 
 
 def backups():
-    return spoilt_bytes(stored("office.backup")) | _with_spoilt_contents()
+    return mutated_bytes(stored("office.backup")) | _with_mutated_contents()
 
 
 def use_backup(content):

@@ -1,3 +1,5 @@
+"""A short, seeded run of each fuzzing target."""
+
 from contextlib import suppress
 
 import pytest
@@ -10,7 +12,7 @@ EXAMPLES = {"expression": 60, "model": 60, "settings": 40, "table": 20}
 
 
 @pytest.mark.parametrize("name", TARGETS)
-def test_spoilt_input_is_read_or_refused_in_words(name):
+def test_damaged_input_is_read_or_refused(name):
     inputs, use = TARGETS[name]
 
     @settings(max_examples=EXAMPLES.get(name, 12), suppress_health_check=list(HealthCheck))

@@ -1,4 +1,4 @@
-"""Small made-up tables."""
+"""Small made-up tables, and shortcuts to fit models to them."""
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,18 @@ from appraisal.tables.readers.files import read_table
 
 
 def table(text, **options):
+    """Read a table from delimited text."""
     return read_table(text.encode(), ReadOptions(**options))
 
 
 def column(*cells, name="x", **options):
-    rows = "".join(f'r{at},"{cell}"\n' for at, cell in enumerate(cells))
+    """Read one column with these cells, as it would be read from a CSV file."""
+    rows = "".join(f'r{index},"{cell}"\n' for index, cell in enumerate(cells))
     return table(f"key,{name}\n{rows}", **options).column(name)
 
 
 def houses(size=120, seed=0):
+    """Return sales whose prices are linear in area, grade and lot size, with noise."""
     random = np.random.default_rng(seed)
     frame = pd.DataFrame(
         {
@@ -39,13 +42,20 @@ def houses(size=120, seed=0):
 
 
 def fit(sales, *terms, **settings):
-    return calibrate(sales, specified(*terms, **settings))
+    """Calibrate a model with these terms."""
+    return calibrate(sales, make_specification(*terms, **settings))
 
 
-def specified(*terms, **settings):
+def make_specification(*terms, **settings):
+    """Return a specification with the roles of the columns in houses()."""
     roles = {"price": "price", "id": "pid", "date": "sold"}
     return specification_from(roles | settings | {"terms": list(terms or ["0"])})
 
 
-def selected(sales, **settings):
-    return select_sales(as_table(sales), specified(**settings))
+def select_sample(sales, **settings):
+    """Return the sales that a specification with these settings would use."""
+    return select_sales(as_table(sales), make_specification(**settings))
+
+
+specified = make_specification  # BRIDGE
+selected = select_sample  # BRIDGE

@@ -1,0 +1,1 @@
+"""Read users' files. `files.read_table` chooses the reader for each format."""

@@ -1,4 +1,4 @@
-"""From the cells below a header to a table: tell the records from the rows that are not."""
+"""Turn a grid of text into a table, setting aside the rows that are not records."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,155 +11,166 @@ from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
-from appraisal.tables.inference import Habits, file_date_order, infer_column
-from appraisal.tables.limits import check_shape
-from appraisal.tables.names import name_key
+from appraisal.tables.inference import LocaleHints, detect_file_date_order, infer_column
+from appraisal.tables.limits import check_has_rows, check_shape
+from appraisal.tables.names import name_key, unique_column_names
 from appraisal.tables.options import DecimalMark, ReadOptions
-from appraisal.tables.readers.header import column_names
-from appraisal.tables.table import SetAside, Table
-from appraisal.tables.text import compact, matches, tidy
+from appraisal.tables.table import SetAsideRow, Table
+from appraisal.tables.text import match_regex, trim_and_encode, trim_cells
 
-TOTALS = "is a totals row"
+TOTALS_REASON = "is a totals row"
 TOTALS_LABEL = (
     r"(?i)^\s*((grand|sub)[- ]?)?(totals?|sum|average)\s*(:.*|\(.*| for .*)?$|\s(sub-?)?totals?:?$"
 )
+_FIGURE = re.compile(r"(?<![A-Za-z^])\d")  # but not the 2 of a unit such as m2 or ft^2
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextGrid:
+    """A file's header and the cells below it, before they are trimmed or typed."""
+
     header_row: int
     header: Sequence[str]
-    columns: Sequence[TextArray]  # untidied, with "" for an empty cell
+    columns: Sequence[TextArray]  # an empty cell is ""
     row_numbers: IntArray
-    decimal: DecimalMark | None  # None where the file as a whole does not show it
-    set_aside: Sequence[SetAside] = ()
+    decimal: DecimalMark | None  # None if the file as a whole does not show it
+    set_aside: Sequence[SetAsideRow] = ()
     notes: Sequence[str] = ()
-    passed_over: int = 0
-    # Of a file that is read in parts: whether this is its first and its last.
-    opens: bool = True
-    closes: bool = True
+    skipped_lines: int = 0
+    is_first: bool = True  # of the chunks, if the file is read in chunks
+    is_last: bool = True
 
-    def cells(self, position: int) -> tuple[str, ...]:
-        return tuple(column[position].as_py().strip() for column in self.columns)
-
-
-def habits_of(grid: Grid, options: ReadOptions) -> Habits:
-    return Habits(options, grid.decimal, file_date_order(grid.columns))
+    def row_cells(self, index: int) -> tuple[str, ...]:
+        return tuple(column[index].as_py().strip() for column in self.columns)
 
 
-def to_table(grid: Grid, options: ReadOptions, habits: Habits | None = None) -> Table:
+def detect_locale(grid: TextGrid, options: ReadOptions) -> LocaleHints:
+    return LocaleHints(options, grid.decimal, detect_file_date_order(grid.columns))
+
+
+def table_from_grid(
+    grid: TextGrid, options: ReadOptions, hints: LocaleHints | None = None
+) -> Table:
+    """Return the grid's records as a table. Empty rows and empty unnamed columns are dropped."""
     check_shape(len(grid.row_numbers), len(grid.columns))
-    habits = habits or habits_of(grid, options)
-    leading = _first_filled_cells(grid.columns)
-    records = np.asarray(leading.is_valid()).copy()
-    names = column_names(grid.header, len(grid.columns))
-    filled = int(records.sum())
+    hints = hints or detect_locale(grid, options)
+    names = unique_column_names(grid.header, len(grid.columns))
+    first_cells = _first_filled_cells(grid.columns)
+    is_record = np.asarray(first_cells.is_valid()).copy()
+    filled_rows = int(is_record.sum())
     if options.number_in:
-        records &= _has_number(grid, names, options)
-    passed_over = grid.passed_over + filled - int(records.sum())
-    others = {at: why for at, why in _labelled_rows(grid, leading) if records[at]}
-    records[list(others)] = False
-    others |= dict(_end_rows(grid, np.flatnonzero(records), habits))
-    records[list(others)] = False
-    if grid.opens and not records.any():
-        raise AppraisalError("The file has column names but no rows below them.")
+        is_record &= _has_number_in_column(grid, names, options)
+    skipped_lines = grid.skipped_lines + filled_rows - int(is_record.sum())
+    labeled_rows = _find_labeled_rows(grid, first_cells)
+    reasons = {index: reason for index, reason in labeled_rows if is_record[index]}
+    is_record[list(reasons)] = False
+    reasons.update(_find_unlabeled_rows(grid, np.flatnonzero(is_record), hints))
+    is_record[list(reasons)] = False
+    if grid.is_first:
+        check_has_rows(int(is_record.sum()))
 
-    header = [*grid.header, *[""] * len(grid.columns)]
-    raw = {
+    titles = [*grid.header, *[""] * len(grid.columns)]
+    unparsed = {
         name: column
-        for name, title, column in zip(names, header, grid.columns, strict=False)
-        if title.strip() or not grid.opens or tidy(column).null_count < len(column)
+        for name, title, column in zip(names, titles, grid.columns, strict=False)
+        if title.strip() or not grid.is_first or trim_cells(column).null_count < len(column)
     }
-
-    typed: dict[str, Column] = {}
-    whole = records.all()
+    parsed: dict[str, Column] = {}
+    all_records = is_record.all()
 
     def load(name: str) -> Column:
-        if (cells := raw.get(name)) is not None:
-            cells = cells if whole else cells.filter(records)
-            typed[name] = infer_column(name, compact(cells), habits)
-            raw.pop(name, None)  # so that a large file is not in memory twice
-        return typed[name]
+        if (cells := unparsed.get(name)) is not None:
+            cells = cells if all_records else cells.filter(is_record)
+            parsed[name] = infer_column(name, trim_and_encode(cells), hints)
+            unparsed.pop(name, None)  # so that a large file is not in memory twice
+        return parsed[name]
 
-    aside = [SetAside(int(grid.row_numbers[at]), why, grid.cells(at)) for at, why in others.items()]
+    set_aside = list(grid.set_aside)
+    for index, reason in reasons.items():
+        set_aside.append(SetAsideRow(int(grid.row_numbers[index]), reason, grid.row_cells(index)))
+    set_aside.sort(key=lambda row: row.row)
     notes = list(grid.notes)
-    if grid.opens and grid.header_row > 1:
+    if grid.is_first and grid.header_row > 1:
         above = formatting.pluralize(grid.header_row - 1, "row")
         notes.append(f"The column names are in row {grid.header_row}, below {above} of titles.")
-    return Table(
-        tuple(raw),
-        grid.row_numbers[records],
-        load,
-        tuple(sorted([*grid.set_aside, *aside], key=lambda row: row.row)),
-        tuple(notes),
-        passed_over,
-    )
+    row_numbers = grid.row_numbers[is_record]
+    return Table(tuple(unparsed), row_numbers, load, tuple(set_aside), tuple(notes), skipped_lines)
 
 
-def _has_number(grid: Grid, names: list[str], options: ReadOptions) -> BoolArray:
+def _has_number_in_column(grid: TextGrid, names: list[str], options: ReadOptions) -> BoolArray:
+    """Return which rows have a number in the column `options.number_in`, by its old or new name."""
+    key = name_key(str(options.number_in))
     for name, column in zip(names, grid.columns, strict=True):
-        if name_key(str(options.number_in)) in map(name_key, (name, options.names.get(name, name))):
-            return matches(column, r"^\s*[-+($€£]*\s*\d[\d.,]*\)?\s*$")
+        if key in (name_key(name), name_key(options.names.get(name, name))):
+            return match_regex(column, r"^\s*[-+($€£]*\s*\d[\d.,]*\)?\s*$")
     raise AppraisalError(f'There is no column "{options.number_in}" to tell the records by.')
 
 
 def _first_filled_cells(columns: Sequence[TextArray]) -> TextArray:
-    leading = tidy(columns[0])
+    """Return each row's leftmost cell that is not blank, or null if the row is empty."""
+    cells = trim_cells(columns[0])
     for column in columns[1:]:
-        if not leading.null_count:
+        if not cells.null_count:
             break
-        empty = leading.is_null()
-        leading = pc.replace_with_mask(leading, empty, tidy(column.filter(empty)))
-    return leading
+        empty = cells.is_null()
+        cells = pc.replace_with_mask(cells, empty, trim_cells(column.filter(empty)))
+    return cells
 
 
-def _labelled_rows(grid: Grid, leading: TextArray) -> Iterator[tuple[int, str]]:
-    """Page headers and totals, which announce themselves in their first cell."""
+def _find_labeled_rows(grid: TextGrid, first_cells: TextArray) -> Iterator[tuple[int, str]]:
+    """Yield the index and reason of repeated headers and of totals that have a label."""
     titles = [title.strip() for title in grid.header if title.strip()]
     if titles:
-        repeats = np.flatnonzero(np.asarray(pc.equal(leading, titles[0]).fill_null(False)))
-        for at in repeats.tolist():
-            if [cell for cell in grid.cells(at) if cell] == titles:
-                yield at, "repeats the column names"
-    labelled = np.zeros(len(leading), bool)
-    wordy = np.asarray(pc.invert(pc.ascii_is_decimal(leading)).fill_null(False))
-    labelled[wordy] = matches(leading.filter(wordy), TOTALS_LABEL)
-    if not labelled.any():
+        starts_like_header = np.asarray(pc.equal(first_cells, titles[0]).fill_null(False))
+        for index in np.flatnonzero(starts_like_header).tolist():
+            if [cell for cell in grid.row_cells(index) if cell] == titles:
+                yield index, "repeats the column names"
+    labeled = np.zeros(len(first_cells), bool)
+    not_digits = np.asarray(pc.invert(pc.ascii_is_decimal(first_cells)).fill_null(False))
+    labeled[not_digits] = match_regex(first_cells.filter(not_digits), TOTALS_LABEL)
+    if not labeled.any():
         return
-    # Among words it may be a word: "Average" is a grade. Among ids it marks a summary.
-    among_ids = not labelled.all() and matches(leading.filter(~labelled), r"\d").mean() > 0.5
-    for at in np.flatnonzero(labelled).tolist():
-        if among_ids or ("total" in leading[at].as_py().lower() and labelled.mean() < 0.5):
-            yield at, TOTALS
+    # Among ids, "Average" marks a summary. Among words it may be a grade, so only "total" counts.
+    among_ids = not labeled.all() and match_regex(first_cells.filter(~labeled), r"\d").mean() > 0.5
+    for index in np.flatnonzero(labeled).tolist():
+        if among_ids or ("total" in first_cells[index].as_py().lower() and labeled.mean() < 0.5):
+            yield index, TOTALS_REASON
 
 
-def _end_rows(grid: Grid, records: IntArray, habits: Habits) -> Iterator[tuple[int, str]]:
-    """A row of units below the names, and totals without a label below the records."""
+def _find_unlabeled_rows(
+    grid: TextGrid, records: IntArray, hints: LocaleHints
+) -> Iterator[tuple[int, str]]:
+    """Yield the index and reason of a first row of units, and of a last row of unlabeled totals."""
     if len(records) < 4:
         return
-    first, second, last = (int(records[at]) for at in (0, 1, -1))
-    has_digits = re.compile(r"(?<![A-Za-z^])\d").search
-    wordy = grid.opens and not any(map(has_digits, grid.cells(first)))
-    if wordy and any(map(has_digits, grid.cells(second))):
-        below = [c for c in grid.columns if matches(c.take(records[1:50]), r"\d").all()]
-        if any(column[first].as_py().strip() for column in below):
+    first, second, last = records[[0, 1, -1]].tolist()
+    if grid.is_first and not _has_figures(grid, first) and _has_figures(grid, second):
+        sample = records[1:50]
+        numeric = [cells for cells in grid.columns if match_regex(cells.take(sample), r"\d").all()]
+        if any(cells[first].as_py().strip() for cells in numeric):
             yield first, "holds units or labels, not figures"
-    ends = list(zip(grid.columns, grid.cells(last), strict=True)) * grid.closes
-    if any(not cell and _never_blank(column, records[:-1]) for column, cell in ends):
-        filled = (tidy(column.take(records)) for column, cell in ends if cell)
-        columns = (infer_column("", cells, habits).values for cells in filled)
-        if any(_ends_in_its_sum(values, whole=grid.opens) for values in columns):
-            yield last, TOTALS
+    if not grid.is_last:
+        return
+    # A totals row leaves blank a column that every record fills, and holds another column's sum.
+    last_row = list(zip(grid.columns, grid.row_cells(last), strict=True))
+    if any(not cell and _is_never_blank(column, records[:-1]) for column, cell in last_row):
+        filled = (trim_cells(column.take(records)) for column, cell in last_row if cell)
+        amounts = (infer_column("", cells, hints).values for cells in filled)
+        if any(_ends_with_sum(values, grid.is_first) for values in amounts):
+            yield last, TOTALS_REASON
 
 
-def _never_blank(column: TextArray, rows: IntArray) -> bool:
-    """The first rows settle it for most columns."""
-    head = column[: rows[:100][-1] + 1].take(rows[:100])
-    return not (tidy(head).null_count or tidy(column.take(rows)).null_count)
+def _has_figures(grid: TextGrid, index: int) -> bool:
+    return any(map(_FIGURE.search, grid.row_cells(index)))
 
 
-def _ends_in_its_sum(values: FloatArray, whole: bool) -> bool:
-    """Of several large amounts, so that it is no coincidence. Earlier parts add to a total."""
-    several = np.count_nonzero(np.nan_to_num(values)) > 3
+def _is_never_blank(column: TextArray, rows: IntArray) -> bool:
+    head = column[: rows[:100][-1] + 1].take(rows[:100])  # these rule out most columns quickly
+    return not (trim_cells(head).null_count or trim_cells(column.take(rows)).null_count)
+
+
+def _ends_with_sum(values: FloatArray, whole_file: bool) -> bool:
+    """Return whether the last value is the others' sum, or more if earlier chunks add to it."""
+    no_coincidence = np.count_nonzero(np.nan_to_num(values)) > 3 and values[-1] > 100
     excess = values[-1] - np.nansum(values[:-1])
-    return bool(several and values[-1] > 100 and excess > -0.01 and (excess < 0.01 or not whole))
+    return bool(no_coincidence and excess > -0.01 and (excess < 0.01 or not whole_file))

@@ -1,7 +1,6 @@
 """Find the column names among a file's first rows."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from appraisal.errors import AppraisalError
@@ -11,23 +10,23 @@ _FIGURE = re.compile(r"[-+($€£\s]*\d[\d\s.,:/eET+%)-]*")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
-def find_header(head: Sequence[Sequence[str]], chosen: int | None) -> int:
-    """The number of the header row, from 1: the wordiest row before the figures begin."""
-    if chosen is not None:
-        if not 0 <= chosen <= len(head):
+def find_header(head: Sequence[Sequence[str]], requested: int | None) -> int:
+    """Return the header's row number, from 1: the row with the most words before figures begin."""
+    if requested is not None:
+        if not 0 <= requested <= len(head):
             raise AppraisalError(f"The header row must be between 0 and {len(head)}.")
-        return chosen
+        return requested
     rows = [[cell.strip() for cell in row if cell.strip()] for row in head]
     widest = max(map(len, rows))
-    words, figures = [], []
+    word_counts = []
     for row in rows:
-        figures.append(found := [cell for cell in row if _FIGURE.fullmatch(cell)])
-        words.append(len(set(row) - set(found)))
-        if found and len(row) > widest / 2 and (len(row) > 2 or max(words) > 1):
-            break
-    best = words.index(max(words))
-    values = [cell for cell in figures[best] if not _YEAR.fullmatch(cell)]
-    if len(values) > len(rows[best]) / 4:
+        figures = set(filter(_FIGURE.fullmatch, row))
+        word_counts.append(len(set(row) - figures))
+        if figures and len(row) > widest / 2 and (len(row) > 2 or max(word_counts) > 1):
+            break  # this is the first record
+    best = word_counts.index(max(word_counts))
+    amounts = [cell for cell in rows[best] if _FIGURE.fullmatch(cell) and not _YEAR.fullmatch(cell)]
+    if len(amounts) > len(rows[best]) / 4:
         raise AppraisalError(
             f"Row {best + 1} holds figures where the column names should be. "
             "Add a row of names, or set the header row (0 if there is none)."
@@ -35,10 +34,6 @@ def find_header(head: Sequence[Sequence[str]], chosen: int | None) -> int:
     return best + 1
 
 
-def column_names(header: Sequence[str], width: int) -> list[str]:
-    """A distinct name for each column. No repeat keeps the bare name, so none is used unawares."""
-    names = [" ".join(cell.split()) for cell in header] + [""] * (width - len(header))
-    names = [name or f"Column {at + 1}" for at, name in enumerate(names[:width])]
-    while repeated := {name for name, times in Counter(names).items() if times > 1}:
-        names = [f"{n} (column {at + 1})" if n in repeated else n for at, n in enumerate(names)]
-    return names
+from appraisal.tables.names import unique_column_names as column_names  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # BRIDGE
+
+__all__ = ["column_names"]  # BRIDGE

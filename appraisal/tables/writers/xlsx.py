@@ -1,4 +1,4 @@
-"""Workbooks in which text stays text."""
+"""Write Excel workbooks in which text never becomes a formula or a link."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,27 +8,28 @@ import pyarrow as pa
 
 from appraisal.errors import AppraisalError
 
-MAX_ROWS = 1_048_575  # Excel's limit, less the header
-MAX_LETTERS = 32_767
-_NAME_LENGTH = 31
+_MAX_ROWS = 1_048_575  # Excel's limit, less the header
+_MAX_CELL_LENGTH = 32_767
+_MAX_NAME_LENGTH = 31
 
 
-def open_workbook(file: IO[bytes]) -> Any:
-    import xlsxwriter  # slow to load, and seldom wanted
+def create_workbook(file: IO[bytes]) -> Any:
+    """Return an XlsxWriter workbook that streams its rows, so they must be written in order."""
+    import xlsxwriter  # slow to load, and seldom needed
 
-    inert = {"strings_to_formulas": False, "strings_to_urls": False}
-    return xlsxwriter.Workbook(
-        file, inert | {"constant_memory": True, "default_date_format": "yyyy-mm-dd"}
-    )
+    text_only = {"strings_to_formulas": False, "strings_to_urls": False}
+    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd"}
+    return xlsxwriter.Workbook(file, text_only | options)
 
 
-def open_sheet(workbook: Any, name: str, titles: Sequence[str]) -> Any:
-    name = re.sub(r"[][:*?/\\\']", " ", name).strip()[:_NAME_LENGTH]
-    taken = {sheet.name.lower() for sheet in workbook.worksheets()}
-    if not name or name.lower() in taken:
-        name = f"{name[: _NAME_LENGTH - 5]} {len(taken) + 1}".strip()
+def create_sheet(workbook: Any, name: str, titles: Sequence[str]) -> Any:
+    """Add a sheet with a frozen header row, making its name legal and unique."""
+    name = re.sub(r"[][:*?/\\\']", " ", name).strip()[:_MAX_NAME_LENGTH]
+    used_names = {sheet.name.lower() for sheet in workbook.worksheets()}
+    if not name or name.lower() in used_names:
+        name = f"{name[: _MAX_NAME_LENGTH - 5]} {len(used_names) + 1}".strip()
     sheet = workbook.add_worksheet(name)
-    # The library takes {=...} for an array formula whatever its options say.
+    # XlsxWriter takes {=...} for an array formula whatever its options say.
     sheet.add_write_handler(str, _write_text)
     sheet.freeze_panes(1, 0)
     sheet.set_column(0, len(titles), 16)
@@ -37,25 +38,30 @@ def open_sheet(workbook: Any, name: str, titles: Sequence[str]) -> Any:
 
 
 def add_sheet(workbook: Any, name: str, table: pa.Table) -> None:
-    if len(table) > MAX_ROWS:
-        raise AppraisalError(f"A sheet holds at most {MAX_ROWS:,} rows. Use CSV or Parquet.")
-    sheet = open_sheet(workbook, name, table.column_names)
+    """Add a sheet that holds the table. NaN, which is unequal to itself, becomes an empty cell."""
+    if len(table) > _MAX_ROWS:
+        raise AppraisalError(f"A sheet holds at most {_MAX_ROWS:,} rows. Use CSV or Parquet.")
+    sheet = create_sheet(workbook, name, table.column_names)
     rows = (
         row
         for batch in table.to_batches(10_000)
         for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
     )
-    for at, row in enumerate(rows, 1):
-        sheet.write_row(at, 0, [cell if cell == cell else None for cell in row])
+    for index, row in enumerate(rows, 1):
+        sheet.write_row(index, 0, [cell if cell == cell else None for cell in row])
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str, look: Any = None) -> Any:
-    if len(text) > MAX_LETTERS:
+def _write_text(sheet: Any, row: int, column: int, text: str, cell_format: Any = None) -> Any:
+    if len(text) > _MAX_CELL_LENGTH:
         raise AppraisalError(f"Row {row + 1} has a cell too long for a workbook. Use CSV.")
-    return sheet.write_string(row, column, text, look)
+    return sheet.write_string(row, column, text, cell_format)
 
 
 def write_xlsx(sheets: Mapping[str, pa.Table], file: IO[bytes]) -> None:
-    with open_workbook(file) as workbook:
+    with create_workbook(file) as workbook:
         for name, table in sheets.items():
             add_sheet(workbook, name, table)
+
+
+open_sheet = create_sheet  # BRIDGE
+open_workbook = create_workbook  # BRIDGE

@@ -1,22 +1,24 @@
-"""Uploading files, and saying how to read them."""
+"""Forms to upload files, and to change their import settings."""
 
 from typing import Any
 
 from django import forms
 
 from appraisal.serialization import to_data
-from appraisal.tables.limits import check_bytes
-from appraisal.tables.options import Field, ReadOptions
-from appraisal.tables.readers.fixed_width import layout_text, parse_layout
+from appraisal.tables.limits import check_file_size
+from appraisal.tables.options import FixedWidthField, ReadOptions
+from appraisal.tables.readers.fixed_width import format_layout, parse_layout
 from appraisal.tables.readers.header import HEAD_ROWS
 from models_app.core.forms import refusals
 from models_app.datasets.models.dataset import Dataset
 
-_FROM_THE_FILE = ("", "Work it out from the file")
-KINDS = [("number", "number"), ("text", "text"), ("date", "date"), ("boolean", "yes/no")]
+_AUTOMATIC = ("", "Detect from the file")
+KIND_CHOICES = [("number", "number"), ("text", "text"), ("date", "date"), ("boolean", "yes/no")]
 
 
 class UploadForm(forms.Form):
+    """Uploads one or more files. `previous` is the id of the dataset that they update."""
+
     kind = forms.ChoiceField(choices=Dataset.Kind)
     previous = forms.IntegerField(required=False, min_value=1, max_value=2**62)
 
@@ -28,10 +30,12 @@ class UploadForm(forms.Form):
             if not file.size:
                 self.add_error(None, f"{file.name}: The file is empty. Export it again.")
             with refusals(self):
-                check_bytes(file.size or 0)
+                check_file_size(file.size or 0)
 
 
 class ReadOptionsForm(forms.Form):
+    """Import settings. Once it is valid, `options` holds them as data to store."""
+
     header_row = forms.IntegerField(
         min_value=0,
         max_value=HEAD_ROWS,
@@ -39,17 +43,17 @@ class ReadOptionsForm(forms.Form):
         help_text="0 if there are no column names.",
     )
     date_order = forms.ChoiceField(
-        choices=[_FROM_THE_FILE, ("month-first", "Month first"), ("day-first", "Day first")],
+        choices=[_AUTOMATIC, ("month-first", "Month first"), ("day-first", "Day first")],
         required=False,
     )
     decimal = forms.ChoiceField(
         label="Decimal mark",
-        choices=[_FROM_THE_FILE, ("point", "Point: 1,234.5"), ("comma", "Comma: 1.234,5")],
+        choices=[_AUTOMATIC, ("point", "Point: 1,234.5"), ("comma", "Comma: 1.234,5")],
         required=False,
     )
     sheet = forms.CharField(required=False, strip=False, help_text="Or a file within a zip.")
     separator = forms.CharField(
-        required=False, strip=False, max_length=1, help_text="If it is an unusual one."
+        required=False, strip=False, max_length=1, help_text="Only if it is unusual."
     )
     starts_with = forms.CharField(label="Only lines that start with", required=False, strip=False)
     number_in = forms.CharField(
@@ -66,31 +70,34 @@ class ReadOptionsForm(forms.Form):
         help_text="A line for each column: its name, then its first and last position.",
     )
 
-    def __init__(self, dataset: Dataset, data: Any = None, guess: tuple[Field, ...] = ()) -> None:
-        self.dataset, self.earlier = dataset, dataset.options
-        layout = layout_text(self.earlier.layout or guess)
+    def __init__(self, dataset: Dataset, data: Any, guess: tuple[FixedWidthField, ...]) -> None:
+        self.saved = dataset.options
+        self.profiles = dataset.profile.columns if dataset.profile_data else ()
+        layout = format_layout(self.saved.layout or guess)
         super().__init__(data, initial=dataset.read_options | {"layout": layout})
 
     def columns(self) -> list[tuple[str, str, str]]:
-        """Each column's name in the file, its name now, and its type."""
-        own = {new: old for old, new in self.earlier.names.items()}
-        found = self.dataset.profile.columns if self.dataset.profile_data else ()
-        return [(own.get(column.name, column.name), column.name, column.type) for column in found]
-
-    def typed_columns(self) -> list[tuple[str, str, str]]:
+        """Return each column's name in the file, and the name and type that the form has for it."""
+        original_names = {new: old for old, new in self.saved.names.items()}
         return [
-            (own, self.data.get(f"name-{at}", name), self.data.get(f"type-{at}", kind))
-            for at, (own, name, kind) in enumerate(self.columns())
+            (
+                original_names.get(profile.name, profile.name),
+                self.data.get(f"name-{index}", profile.name),
+                self.data.get(f"type-{index}", profile.type),
+            )
+            for index, profile in enumerate(self.profiles)
         ]
 
     def clean(self) -> None:
-        given = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
-        names, types = dict(self.earlier.names), dict(self.earlier.types)
-        for at, (own, name, kind) in enumerate(self.columns()):
-            names[own] = " ".join(self.data.get(f"name-{at}", name).split()) or own
-            if (chosen := self.data.get(f"type-{at}", kind)) != kind and chosen in dict(KINDS):
-                types[own] = chosen
+        values = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
+        names = dict(self.saved.names)
+        types: dict[str, Any] = dict(self.saved.types)
+        for profile, (original, name, kind) in zip(self.profiles, self.columns(), strict=True):
+            names[original] = " ".join(name.split()) or original
+            if kind != profile.type and kind in dict(KIND_CHOICES):
+                types[original] = kind
+        names = {original: name for original, name in names.items() if original != name}
         with refusals(self):
-            given["layout"] = parse_layout(given.get("layout", ""))
-            renamed = {own: name for own, name in names.items() if own != name}
-            self.options = to_data(ReadOptions(**given, names=renamed, types=types), True)
+            values["layout"] = parse_layout(values.get("layout", ""))
+            options = ReadOptions(**values, names=names, types=types)
+            self.options = to_data(options, without_defaults=True)

@@ -1,65 +1,44 @@
-"""Confirming what a dataset's columns stand for."""
+"""Forms to confirm the roles of a dataset's columns. Their fields are named as in Roles."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from django import forms
 
-from appraisal.sales.roles import (
-    MAX_VALIDITY_CODES,
-    NOT_VALID,
-    Roles,
-    check_roles,
-    suggest_roles,
-    suggest_valid_codes,
-)
-from appraisal.sales.screens import Codes
-from appraisal.serialization import from_data
+from appraisal.sales.roles import MAX_VALIDITY_CODES, Roles, check_roles, suggest_valid_codes
 from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.table import Table
-from models_app.core.forms import QuickSelect, choices, code_choices, offer, refusals, valid_codes
+from models_app.core.forms import QuickSelect, choices, code_choices, offer, refusals
 from models_app.datasets.models.dataset import Dataset
-from models_app.datasets.models.decision import Decision, in_force
+from models_app.datasets.services.roles import initial_roles, validity_decisions
 
-_ID_PARTS = ("id", "id_2", "id_3")
-
-
-def _column(label: str) -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, required=False, widget=QuickSelect)
+_ID_FIELDS = ("id", "id_2", "id_3")
 
 
-def _first_roles(dataset: Dataset, table: Table) -> Roles:
-    """Those confirmed for it; else those of what it came from, if they fit; else a guess."""
-    if dataset.roles_data:
-        return dataset.roles
-    roles = suggest_roles(dataset.profile)
-    for earlier in filter(None, [*reversed(dataset.sources), dataset.previous]):
-        for role, name in asdict(earlier.roles).items():
-            found = tuple(map(table.find, name)) if role == "id" else table.find(name)
-            if name and found and (role != "id" or all(found)):
-                roles = replace(roles, **{role: found})  # type: ignore[arg-type]
-    return replace(roles, year="", month="") if roles.date else roles
+def _column_field(label: str, required_message: str = "") -> forms.ChoiceField:
+    """Return a choice of column, which is required if there is a message for leaving it empty."""
+    errors = {"required": required_message}
+    return forms.ChoiceField(
+        label=label, required=bool(required_message), error_messages=errors, widget=QuickSelect
+    )
 
 
 class RolesForm(forms.Form):
-    """For a parcels file. A sales file has these roles and more."""
+    """The roles in a parcels file."""
 
-    id = forms.ChoiceField(
-        label="Parcel id",
-        error_messages={"required": "Choose the column that names the parcel."},
-        widget=QuickSelect,
-    )
-    id_2 = _column("Second part of the id")
-    id_3 = _column("Third part of the id")
-    neighborhood = _column("Neighborhood")
-    latitude = _column("Latitude, or y")
-    longitude = _column("Longitude, or x")
-    prior_value = _column("Prior value")
+    id = _column_field("Parcel id", "Choose the column that names the parcel.")
+    id_2 = _column_field("Second part of the id")
+    id_3 = _column_field("Third part of the id")
+    neighborhood = _column_field("Neighborhood")
+    latitude = _column_field("Latitude, or y")
+    longitude = _column_field("Longitude, or x")
+    prior_value = _column_field("Prior value")
 
     def __init__(self, dataset: Dataset, table: Table, data: Any = None) -> None:
-        self.dataset, self.table = dataset, table
-        roles = _first_roles(dataset, table)
-        ids = dict(zip(_ID_PARTS, (*roles.id, "", "", ""), strict=False))
+        self.dataset = dataset
+        self.table = table
+        roles = initial_roles(dataset, table)
+        ids = dict(zip(_ID_FIELDS, (*roles.id, "", "", ""), strict=False))
         super().__init__(data, initial=asdict(roles) | ids)
         for field in self.fields.values():
             if type(field) is forms.ChoiceField:
@@ -67,65 +46,53 @@ class RolesForm(forms.Form):
 
     def roles(self) -> Roles:
         data = {name: value for name, value in self.cleaned_data.items() if name != "valid_codes"}
-        ids = dict.fromkeys(filter(None, [data.pop(part) for part in _ID_PARTS]))
-        return from_data(Roles, data | {"id": list(ids)})
+        ids = dict.fromkeys(filter(None, [data.pop(name) for name in _ID_FIELDS]))
+        return Roles(id=tuple(ids), **data)
 
 
 class SalesRolesForm(RolesForm):
-    # A ratio study needs none, and sales are then known by their rows.
-    id = _column("Parcel id")
-    price = forms.ChoiceField(
-        label="Sale price",
-        error_messages={"required": "Choose the column that holds the price."},
-        widget=QuickSelect,
-    )
-    date = _column("Sale date")
-    year = _column("or sale year")
-    month = _column("and sale month")
-    validity = _column("Validity code")
+    """The roles in a sales file, and the codes that mark a qualified sale."""
+
+    id = _column_field("Parcel id")  # a ratio study needs none; sales are then known by their rows
+    price = _column_field("Sale price", "Choose the column that holds the price.")
+    date = _column_field("Sale date")
+    year = _column_field("or sale year")
+    month = _column_field("and sale month")
+    validity = _column_field("Validity code")
     valid_codes = forms.MultipleChoiceField(
         label="Codes of valid sales", required=False, widget=forms.CheckboxSelectMultiple
     )
 
     def __init__(self, dataset: Dataset, table: Table, data: Any = None) -> None:
         super().__init__(dataset, table, data)
-        self.coded = [c.name for c in dataset.profile.columns if c.distinct <= MAX_VALIDITY_CODES]
-        offer(self, "validity", choices(self.coded, "None"))
+        self.code_columns = [
+            column.name
+            for column in dataset.profile.columns
+            if column.distinct <= MAX_VALIDITY_CODES
+        ]
+        offer(self, "validity", choices(self.code_columns, "None"))
         self.offer_codes(self["validity"].value())
 
-    def validity_rules(self) -> list[Decision]:
-        """The rules that this form made earlier, which it now replaces."""
-        rules = in_force(self.dataset.project).filter(kind="screens")
-        return [rule for rule in rules if rule.step.reason == NOT_VALID]
-
     def offer_codes(self, column: str) -> None:
-        levels = self.table.column(column).levels() if column in self.coded else None
+        """List the column's codes, checking those of the current rule, or else the likely ones."""
+        levels = self.table.column(column).levels() if column in self.code_columns else None
         offer(self, "valid_codes", code_choices(levels) if levels else [])
-        ticked = [
-            rule.step.valid
-            for rule in self.validity_rules()
-            if getattr(rule.step, "column", "") == column
-        ]
-        codes = ticked[0] if ticked else suggest_valid_codes(levels.labels if levels else ())
+        rules = [decision.step for decision in validity_decisions(self.dataset.project)]
+        suggested = suggest_valid_codes(levels.labels if levels else ())
+        codes = next((rule.valid for rule in rules if rule.column == column), suggested)
         self.initial["valid_codes"] = [code or BLANK_GROUP for code in codes]
-
-    def validity_rule(self) -> Codes | None:
-        column, codes = self.cleaned_data["validity"], valid_codes(self.cleaned_data["valid_codes"])
-        return Codes(column=column, valid=codes, reason=NOT_VALID) if column else None
 
     def clean(self) -> None:
         data = self.cleaned_data
         if data.get("validity") and not data.get("valid_codes"):
-            self.add_error("valid_codes", "Tick the codes that mean a valid, arm's-length sale.")
+            message = "Check the codes that mean a valid, arm's-length sale."
+            self.add_error("valid_codes", forms.ValidationError(message, "required"))
         if data.get("date") and data.get("year"):
-            self.add_error("year", "Choose a sale date or a sale year, not both.")
+            message = "Choose a sale date or a sale year, not both."
+            self.add_error("year", forms.ValidationError(message, "date_and_year"))
         elif data.get("month") and not data.get("year"):
-            self.add_error("year", "A sale month needs a sale year.")
+            message = "A sale month needs a sale year."
+            self.add_error("year", forms.ValidationError(message, "required"))
         if not self.errors:
             with refusals(self):
                 check_roles(self.table, self.roles())
-
-
-def roles_form(dataset: Dataset, table: Table, data: Any = None) -> RolesForm:
-    kind = SalesRolesForm if dataset.kind == Dataset.Kind.SALES else RolesForm
-    return kind(dataset, table, data)

@@ -1,6 +1,9 @@
+"""The Dataset model, and queries for a project's datasets."""
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import PurePath
 from typing import TypeVar
 
 from django.db import models
@@ -12,7 +15,7 @@ from appraisal.errors import AppraisalError
 from appraisal.sales.roles import Roles
 from appraisal.serialization import from_data
 from appraisal.tables.options import ReadOptions
-from appraisal.tables.profile import Profile
+from appraisal.tables.profile import TableProfile
 from appraisal.tables.storage import open_table
 from appraisal.tables.table import Table
 from models_app.core.models.audit_event import Kind as Topic
@@ -22,7 +25,7 @@ T = TypeVar("T")
 
 
 class Dataset(Outcome):
-    """A table that never changes once it is in use: an upload, or others appended or joined."""
+    """An uploaded table, or one appended or joined from others. Once in use, it never changes."""
 
     class Kind(models.TextChoices):
         SALES = "sales", "Sales"
@@ -39,7 +42,7 @@ class Dataset(Outcome):
     parquet = models.FileField(upload_to=stored_name)
     profile_data = models.JSONField(null=True)
     roles_data = models.JSONField(null=True)  # None until someone confirms the roles
-    # The latest confirmed of each kind is the project's current one.
+    # When its roles were confirmed. The latest of each kind is the project's current dataset.
     confirmed = models.DateTimeField(null=True)
 
     class Meta:
@@ -51,9 +54,14 @@ class Dataset(Outcome):
     def get_absolute_url(self) -> str:
         return reverse("dataset", args=[self.project_id, self.pk])
 
+    @property
+    def stem(self) -> str:
+        """Its name, without the extension of an uploaded file."""
+        return PurePath(self.name).stem if self.original else self.name
+
     @cached_property
-    def profile(self) -> Profile:
-        return from_data(Profile, self.profile_data)
+    def profile(self) -> TableProfile:
+        return from_data(TableProfile, self.profile_data)
 
     @property
     def roles(self) -> Roles:
@@ -65,36 +73,26 @@ class Dataset(Outcome):
 
     @cached_property
     def sources(self) -> list["Dataset"]:
+        """The datasets that were appended or joined to make this one, in order."""
         ids = self.recipe["sources"] if self.recipe else []
-        if len(found := Dataset.objects.in_bulk(ids)) < len(set(ids)):
+        by_id = Dataset.objects.in_bulk(ids)
+        if len(by_id) < len(set(ids)):
             raise AppraisalError("One of the files has just been removed. Choose them again.")
-        return [found[pk] for pk in ids]
-
-    def newest(self) -> "Dataset":
-        """Its latest version that has been read."""
-        later = self.successors.exclude(parquet="").first()
-        return later.newest() if later else self
-
-    @property
-    def stale(self) -> bool:
-        return (
-            any(source.newest() != source for source in self.sources)
-            and not self.successors.exists()
-        )
+        return [by_id[pk] for pk in ids]
 
     @cached_property
     def in_use(self) -> bool:
+        """Whether a combined dataset, a run, a roll or an unfinished revaluation refers to it."""
         recipes = self.project.datasets.exclude(recipe=None).values_list("recipe", flat=True)
         is_source = any(recipe and self.pk in recipe["sources"] for recipe in recipes)
-        return is_source or self.runs.exists() or self.rolls.exists() or self._in_a_revaluation()
-
-    def _in_a_revaluation(self) -> bool:
-        """One that is unfinished names the files that it replaces, and those that it has made."""
+        if is_source or self.runs.exists() or self.rolls.exists():
+            return True
+        # A revaluation names the datasets that it replaces, and those that its steps have created.
         unfinished = self.project.revaluations.filter(result__isnull=True)
         return any(
             str(self.pk) in map(str, request.get("files", ()))
-            or self.pk in [pk for step, pk in made.items() if step.startswith("dataset")]
-            for request, made in unfinished.values_list("request", "made")
+            or self.pk in [pk for step, pk in created.items() if step.startswith("dataset")]
+            for request, created in unfinished.values_list("request", "made")
         )
 
     def needed(self) -> bool:
@@ -104,7 +102,7 @@ class Dataset(Outcome):
         return [*self.sources, *filter(None, [self.previous])]
 
     def leave(self) -> None:
-        self.successors.update(previous=self.previous)  # so that its versions stay one line
+        self.successors.update(previous=self.previous)  # so that its versions stay one chain
 
     def in_the_trail(self) -> tuple[Topic, str]:
         return Topic.DATA, f"the {self.kind} file {self}"
@@ -113,25 +111,29 @@ class Dataset(Outcome):
         self.note("Started combining" if self.recipe else "Added")
 
     def complete(self) -> None:
-        """Only what the reading found: the rest of the row may have changed meanwhile."""
+        """Save only what the import produced, since other fields may have changed meanwhile."""
         self.save(update_fields=["parquet", "profile_data"] if self.pk else None)
         self.note(f"Read {self.profile.rows:,} rows of")
 
-    def cached(self, about: object, work: Callable[[], T]) -> T:
-        """For slow results that depend only on its table and `about`."""
-        return cached((self.parquet.name, about), work)
+    def cached(self, key: object, compute: Callable[[], T]) -> T:
+        """Cache a slow result that depends only on the dataset's table and `key`."""
+        return cached((self.parquet.name, key), compute)
 
     @contextmanager
     def table(self, around_row: IntArray | int | None = None) -> Iterator[Table]:
+        """Open the stored table, or only the row groups that hold some rows."""
         with opened(self.parquet) as file:
             yield open_table(file, around_row)
 
 
-def confirmed(project_id: int, kind: str) -> models.QuerySet[Dataset]:
-    """The datasets that are ready for use, the current one first."""
-    ready = Dataset.objects.filter(project=project_id, kind=kind, confirmed__isnull=False)
-    return ready.order_by("-confirmed")
+def confirmed_datasets(project_id: int, kind: str) -> models.QuerySet[Dataset]:
+    """Return the datasets whose roles are confirmed, with the current one first."""
+    datasets = Dataset.objects.filter(project=project_id, kind=kind, confirmed__isnull=False)
+    return datasets.order_by("-confirmed")
 
 
-def readable(project_id: int) -> models.QuerySet[Dataset]:
+def imported_datasets(project_id: int) -> models.QuerySet[Dataset]:
     return Dataset.objects.filter(project=project_id).exclude(parquet="")
+
+
+confirmed = confirmed_datasets  # BRIDGE

@@ -1,8 +1,10 @@
-"""Appending and joining files. Each makes a new dataset, and leaves its sources as they are."""
+"""Pages to append and join files. Each makes a new dataset, and leaves its sources unchanged.
+
+Their forms reload on every change. The hidden field "planned" holds the ids of the files that the
+form's choices were made for. When the files change, the choices are suggested afresh.
+"""
 
 from contextlib import ExitStack
-from itertools import combinations
-from pathlib import PurePath
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -10,180 +12,134 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
-from appraisal.preparation.append import Append, columns_of, likely_matches, lost_zeros
-from appraisal.preparation.join import Join, match_report, suggest_join
+from appraisal.preparation.append import (
+    AppendPlan,
+    align_columns,
+    find_partial_columns,
+    suggest_pad_widths,
+    suggest_renames,
+)
+from appraisal.preparation.join import MAX_JOIN_KEYS, JoinPlan, can_sum, match_report, suggest_join
 from appraisal.serialization import to_data
-from appraisal.tables.names import suggests
 from appraisal.tables.table import Table
 from models_app.core.models.project import Project
-from models_app.core.pages import number, page
-from models_app.datasets.models.dataset import Dataset, readable
-from models_app.datasets.views.datasets import start_import
-
-_MOST_KEYS = 3
-_NEVER_ADDED = ("land", "year built", "code", "record number", "latitude", "longitude")
+from models_app.core.pages import author, number, page
+from models_app.datasets.models.dataset import Dataset, imported_datasets
+from models_app.datasets.services.imports import check_no_shared_rows, latest_version, start_import
 
 
-def _make(request: HttpRequest, name: str, sources: list[Dataset], **recipe: Any) -> HttpResponse:
-    recipe["sources"] = [source.pk for source in sources]
-    dataset = Dataset(
-        project=sources[0].project, kind=sources[0].kind, name=name[:255], recipe=recipe
-    )
-    start_import(request, dataset)
+def _combine(request: HttpRequest, name: str, sources: list[Dataset], **plan: Any) -> HttpResponse:
+    dataset = Dataset(project=sources[0].project, kind=sources[0].kind, name=name[:255])
+    dataset.recipe = plan | {"sources": [source.pk for source in sources]}
+    start_import(dataset, author(request))
     return redirect(dataset)
 
 
 def append(request: HttpRequest, project_id: int) -> HttpResponse:
-    project, given = get_object_or_404(Project, pk=project_id), request.POST or request.GET
-    datasets = list(readable(project_id).filter(successors=None).order_by("kind", "name"))
-    usual = [str(d.pk) for d in datasets if d.kind == datasets[-1].kind and not d.recipe]
-    ticked = given.getlist("file") if "chosen" in given else usual
-    chosen = [dataset for dataset in datasets if str(dataset.pk) in ticked]
-    found = _planned_append(given, chosen) if len(chosen) > 1 else {}
-    if request.method == "POST" and found and "error" not in found:
+    project = get_object_or_404(Project, pk=project_id)
+    params = request.POST or request.GET
+    datasets = list(imported_datasets(project_id).filter(successors=None).order_by("kind", "name"))
+    if "chosen" in params:
+        chosen = [dataset for dataset in datasets if str(dataset.pk) in params.getlist("file")]
+    else:  # all the uploads of sales, or of parcels if there are no sales
+        uploads = [dataset for dataset in datasets if not dataset.recipe]
+        chosen = [dataset for dataset in uploads if dataset.kind == datasets[-1].kind]
+    context = _plan_append(params, chosen) if len(chosen) > 1 else {}
+    if request.method == "POST" and context and "error" not in context:
         name = f"{len(chosen)} {chosen[0].kind} files, appended"
-        return _make(request, name, chosen, append=to_data(found["plan"]))
+        return _combine(request, name, chosen, append=to_data(context["plan"]))
     rows = sum(dataset.profile.rows for dataset in chosen)
-    return page(
-        request,
-        project,
-        "data",
-        "data/append",
-        datasets=datasets,
-        chosen=chosen,
-        rows=rows,
-        **found,
-    )
+    context |= {"datasets": datasets, "chosen": chosen, "rows": rows}
+    return page(request, project, "data", "data/append", **context)
 
 
-def _planned_append(given: QueryDict, chosen: list[Dataset]) -> dict[str, Any]:
-    """As the form has it, unless that was for other files: then as suggested."""
-    planned = given.get("planned") == (key := ",".join(str(dataset.pk) for dataset in chosen))
-    found: dict[str, Any] = {"key": key, "plan": Append()}
+def _plan_append(params: QueryDict, chosen: list[Dataset]) -> dict[str, Any]:
+    """Return the template's context for the plan, with an "error" if it cannot be carried out."""
+    file_ids = ",".join(str(dataset.pk) for dataset in chosen)
+    use_form = params.get("planned") == file_ids
+    context: dict[str, Any] = {"file_ids": file_ids, "plan": AppendPlan(), "suggested_widths": []}
     with ExitStack() as stack:
         files = [(dataset.name, stack.enter_context(dataset.table())) for dataset in chosen]
         try:
-            columns = columns_of(files, {})
-            posted = {name: given.get(f"same {name}", "") for name in columns}
-            same = {name: other for name, other in posted.items() if other in columns}
-            same = same if planned else likely_matches(files)
-            found["drift"] = _drift(columns, same)
-            _check_apart(chosen)
-            about = "zeros", [dataset.parquet.name for dataset in chosen], same
-            zeros = chosen[0].cached(about, lambda: lost_zeros(files, same))
+            columns = align_columns(files, {})
+            if use_form:
+                posted = {name: params.get(f"same {name}", "") for name in columns}
+                renames = {old: new for old, new in posted.items() if new in columns}
+            else:
+                renames = suggest_renames(files)
+            context["partial_columns"] = [
+                (column, renames.get(column.name)) for column in find_partial_columns(files)
+            ]
+            check_no_shared_rows(chosen)
+            key = "pad widths", [dataset.parquet.name for dataset in chosen], renames
+            widths = chosen[0].cached(key, lambda: suggest_pad_widths(files, renames))
         except AppraisalError as error:
-            return found | {"error": str(error)}
-        pad = {n: width for n, width in zeros.items() if not planned or n in given.getlist("pad")}
-        return found | {
-            "plan": Append(same, pad),
-            "zeros": list(zeros.items()),
-            "columns": len(columns_of(files, same)),
+            return context | {"error": str(error)}
+        padded = params.getlist("pad") if use_form else list(widths)
+        return context | {
+            "plan": AppendPlan(renames, {name: widths[name] for name in widths if name in padded}),
+            "suggested_widths": list(widths.items()),
+            "column_count": len(align_columns(files, renames)),
         }
-
-
-def _check_apart(chosen: list[Dataset]) -> None:
-    def holds(dataset: Dataset) -> list[Dataset]:
-        parts = (
-            dataset.sources
-            if dataset.recipe and "append" in dataset.recipe
-            else dataset.sources[:1]
-        )
-        return [each for part in parts for each in holds(part.newest())] or [dataset]
-
-    for one, other in combinations([each for dataset in chosen for each in holds(dataset)], 2):
-        if (
-            one.profile.columns == other.profile.columns
-            and one.profile.rows == other.profile.rows > 20
-        ):
-            raise AppraisalError(
-                f"The rows of {one} would be in twice. Untick a file that holds them."
-            )
-
-
-def _drift(columns: dict[str, list[str | None]], same: dict[str, str]) -> list[dict[str, Any]]:
-    """The columns that some files lack, each with those that could be it under another name."""
-    partial = {
-        name: {at for at, own in enumerate(owns) if own}
-        for name, owns in columns.items()
-        if not all(owns)
-    }
-    return [
-        {
-            "name": name,
-            "files": len(in_files),
-            "same": same.get(name, ""),
-            "others": [
-                other
-                for other, theirs in partial.items()
-                if not in_files & theirs and max(theirs) > max(in_files)
-            ],
-        }
-        for name, in_files in partial.items()
-    ]
 
 
 def join(request: HttpRequest, project_id: int) -> HttpResponse:
-    project, given = get_object_or_404(Project, pk=project_id), request.POST or request.GET
-    datasets = readable(project_id).filter(successors=None)
-    main = (
-        datasets.filter(pk=number(given.get("main"))).first()
-        or datasets.order_by("-kind", "-id").first()
-    )
-    rest = datasets.exclude(pk=main.pk if main else 0)
-    other = (
-        rest.filter(pk=number(given.get("other"))).first() or rest.order_by("kind", "-id").first()
-    )
+    project = get_object_or_404(Project, pk=project_id)
+    params = request.POST or request.GET
+    datasets = imported_datasets(project_id).filter(successors=None)
+    # By default, the latest parcels are joined to the latest sales.
+    main = datasets.filter(pk=number(params.get("main"))).first()
+    main = main or datasets.order_by("-kind", "-id").first()
+    others = datasets.exclude(pk=main.pk if main else 0)
+    other = others.filter(pk=number(params.get("other"))).first()
+    other = other or others.order_by("kind", "-id").first()
     if main is None or other is None:
         return page(request, project, "data", "data/join")
-    with main.table() as ours, other.table() as theirs:
-        key = f"{main.pk},{other.pk}"
-        plan = _posted_join(given, ours, theirs) if given.get("planned") == key else None
-        plan = plan or suggest_join(ours, theirs)
-        about = "matches", other.parquet.name, plan.keys, plan.repair
-        report = main.cached(about, lambda: match_report(ours, theirs, plan))
+    file_ids = f"{main.pk},{other.pk}"
+    form_keys = []
+    if params.get("planned") == file_ids:
+        pairs = zip(params.getlist("ours"), params.getlist("theirs"), strict=False)
+        form_keys = [pair for pair in pairs if any(pair)]  # a half-chosen pair stays on the page
+    with main.table() as main_table, other.table() as other_table:
+        plan = _plan_join(params, form_keys, main_table, other_table)
+        key = "match report", other.parquet.name, plan.keys, plan.repair
+        report = main.cached(key, lambda: match_report(main_table, other_table, plan))
     if request.method == "POST" and report.matched:
-        names = [PurePath(d.name).stem if d.original else d.name for d in (main, other)]
-        return _make(
-            request, " joined to ".join(names), [main, other], join=to_data(plan), other=names[1]
-        )
-    # A pair that is half chosen is no key yet, but must stay on the page.
-    typed = [pair for pair in _pairs(given) if any(pair)] if given.get("planned") == key else []
-    rows = [*(typed or plan.keys), ("", "")]
-    numbers = [column.name for column in other.profile.columns if column.type == "number"]
-    return page(
-        request,
-        project,
-        "data",
-        "data/join",
-        datasets=datasets,
-        main=main,
-        other=other,
-        key=key,
-        plan=plan,
-        keys=rows[:_MOST_KEYS],
-        report=report,
-        numbers=numbers,
-        addable=[name for name in numbers if not any(suggests(name, m) for m in _NEVER_ADDED)],
-    )
+        name = f"{main.stem} joined to {other.stem}"
+        return _combine(request, name, [main, other], join=to_data(plan), other=other.stem)
+    numeric = [column.name for column in other.profile.columns if column.type == "number"]
+    context = {
+        "datasets": datasets,
+        "main": main,
+        "other": other,
+        "file_ids": file_ids,
+        "plan": plan,
+        "key_pairs": [*(form_keys or plan.keys), ("", "")][:MAX_JOIN_KEYS],
+        "report": report,
+        "numeric_columns": numeric,
+        "summable_columns": list(filter(can_sum, numeric)),
+    }
+    return page(request, project, "data", "data/join", **context)
 
 
-def _pairs(given: QueryDict) -> list[tuple[str, str]]:
-    return list(zip(given.getlist("ours"), given.getlist("theirs"), strict=False))
-
-
-def _posted_join(given: QueryDict, ours: Table, theirs: Table) -> Join | None:
-    keys = tuple((a, b) for a, b in _pairs(given) if a in ours.names and b in theirs.names)
-    largest = given.get("largest") if given.get("largest") in theirs.names else None
-    total = tuple(name for name in given.getlist("total") if name in theirs.names)
-    return Join(keys[:_MOST_KEYS], "repair" in given, largest, total) if keys else None
+def _plan_join(
+    params: QueryDict, form_keys: list[tuple[str, str]], main: Table, other: Table
+) -> JoinPlan:
+    """Return the plan on the form, or the suggested one if the form has no complete key."""
+    keys = tuple(pair for pair in form_keys if pair[0] in main.names and pair[1] in other.names)
+    if not keys:
+        return suggest_join(main, other)
+    largest = params.get("largest") if params.get("largest") in other.names else None
+    total = tuple(name for name in params.getlist("total") if name in other.names)
+    return JoinPlan(keys[:MAX_JOIN_KEYS], "repair" in params, largest, total)
 
 
 @require_POST
 def rebuild(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
-    """The same append or join, on the newest version of each source."""
+    """Repeat an append or a join on the latest version of each source."""
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id, recipe__isnull=False)
-    sources = {"sources": [source.newest().pk for source in dataset.sources]}
-    again = Dataset(project=dataset.project, kind=dataset.kind, name=dataset.name)
-    again.recipe = (dataset.recipe or {}) | sources
-    start_import(request, again, dataset)
-    return redirect(again)
+    sources = [latest_version(source).pk for source in dataset.sources]
+    version = Dataset(project=dataset.project, kind=dataset.kind, name=dataset.name)
+    version.recipe = (dataset.recipe or {}) | {"sources": sources}
+    start_import(version, author(request), dataset)
+    return redirect(version)

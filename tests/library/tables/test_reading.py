@@ -1,3 +1,5 @@
+"""Reading delimited text, workbooks and Parquet, and storing the result."""
+
 import csv
 import datetime as dt
 import io
@@ -24,19 +26,21 @@ ROWS = [f"00{n},Peña Way,{n}1500.5,2024-01-2{n}" for n in range(1, 7)]
 CLEAN = "\n".join([HEADER, *ROWS]) + "\n"
 
 
-def clean(read):
-    write_clean_csv(read, file := io.BytesIO())
+def clean_csv(result):
+    file = io.BytesIO()
+    write_clean_csv(result, file)
     return file.getvalue().decode()
 
 
 def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
+    new_workbook = openpyxl.Workbook()
+    new_workbook.remove(new_workbook.active)
     for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
+        sheet = new_workbook.create_sheet(name)
         for row in rows:
             sheet.append(row)
-    book.save(file := io.BytesIO())
+    file = io.BytesIO()
+    new_workbook.save(file)
     return file.getvalue()
 
 
@@ -60,12 +64,12 @@ def workbook(**sheets):
     ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(content):
-    assert clean(read_table(content)) == clean(table(CLEAN))
-    assert '"001","Peña Way","11500.5","2024-01-21"' in clean(read_table(content))
+    assert clean_csv(read_table(content)) == clean_csv(table(CLEAN))
+    assert '"001","Peña Way","11500.5","2024-01-21"' in clean_csv(read_table(content))
 
 
 @pytest.mark.parametrize(
-    ("at", "line", "reason"),
+    ("index", "line", "reason"),
     [
         (6, "Total,,219003,", "is a totals row"),
         (6, ",,219003,", "is a totals row"),
@@ -77,11 +81,11 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(content):
         (6, "End of report", "is a line of text"),
     ],
 )
-def test_a_row_that_is_no_record_is_set_aside_and_named(at, line, reason):
-    read = table("\n".join([HEADER, *ROWS[:at], line, *ROWS[at:]]))
-    assert clean(read) == clean(table(CLEAN))
-    assert read.remarks()[0].startswith(f"Row {at + 2} is set aside: it {reason}")
-    assert at + 2 not in read.row_numbers
+def test_a_row_that_is_no_record_is_set_aside_and_named(index, line, reason):
+    result = table("\n".join([HEADER, *ROWS[:index], line, *ROWS[index:]]))
+    assert clean_csv(result) == clean_csv(table(CLEAN))
+    assert result.remarks()[0].startswith(f"Row {index + 2} is set aside: it {reason}")
+    assert index + 2 not in result.row_numbers
 
 
 def test_average_is_a_grade_not_a_totals_row():
@@ -89,11 +93,11 @@ def test_average_is_a_grade_not_a_totals_row():
 
 
 def test_rows_keep_the_numbers_that_a_spreadsheet_gives_them():
-    read = table('Title\n\na,b\n1,"two\nlines"\n\n2,x\n')
-    assert read.row_numbers.tolist() == [4, 6]
+    result = table('Title\n\na,b\n1,"two\nlines"\n\n2,x\n')
+    assert result.row_numbers.tolist() == [4, 6]
 
 
-def test_neither_of_two_columns_with_one_name_is_used_unawares():
+def test_neither_of_two_columns_with_one_name_is_used_by_mistake():
     with pytest.raises(AppraisalError, match=r"area \(column 1\), area \(column 2\)"):
         table("area,area,price\n1,2,3\n").column("area")
 
@@ -127,10 +131,13 @@ def test_a_headerless_file_reads_when_the_user_says_so():
     assert table("1,250000\n2,310000\n", header_row=0).column("Column 2").values[0] == 250_000
 
 
-def test_files_past_the_limits_are_refused(tmp_path, monkeypatch):
+def test_too_many_columns_are_refused():
     with pytest.raises(AppraisalError, match="2,001 columns, and the limit is 2,000"):
         table(",".join(f"c{n}" for n in range(2001)) + "\n" + ",".join("1" * 2001))
-    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10_000)
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", "0" * 20_000)
     with pytest.raises(AppraisalError, match="the limit is"):
@@ -142,12 +149,12 @@ def test_a_workbook_reads_like_its_csv():
         [f"00{n}", "Peña Way", n * 10_000 + 1500.5, dt.date(2024, 1, 20 + n)] for n in range(1, 7)
     ]
     content = workbook(Notes=[["Made up"]], Sales=[["Report"], [], HEADER.split(","), *rows])
-    assert clean(read_table(content)) == clean(table(CLEAN))
+    assert clean_csv(read_table(content)) == clean_csv(table(CLEAN))
 
 
 def test_a_workbooks_true_is_not_its_number_one():
-    read = read_table(workbook(Sales=[["baths", "pool"], [1, True], [0, False]]))
-    assert clean(read) == '"baths","pool"\n"1","True"\n"0","False"\n'
+    result = read_table(workbook(Sales=[["baths", "pool"], [1, True], [0, False]]))
+    assert clean_csv(result) == '"baths","pool"\n"1","True"\n"0","False"\n'
 
 
 def test_a_workbook_with_two_tables_asks_which():
@@ -162,28 +169,46 @@ def test_numbers_typed_as_text_in_a_workbook_do_not_take_its_true_numbers_mark()
     content = workbook(Sales=[["baths", "price"], [1.5, "215.000"], [2.125, "98.500"]])
     with pytest.raises(AmbiguousError):
         read_table(content).column("price").numbers()
-    read = read_table(content, ReadOptions(decimal="comma"))
-    assert (read.column("baths").numbers()[1], read.column("price").numbers()[0]) == (
-        2.125,
-        215_000,
-    )
+    result = read_table(content, ReadOptions(decimal="comma"))
+    assert result.column("baths").numbers()[1] == 2.125
+    assert result.column("price").numbers()[0] == 215_000
+
+
+def test_a_formatted_empty_cell_far_from_the_table_is_ignored():
+    source = openpyxl.load_workbook(io.BytesIO(workbook(Sales=[["a", "b"], [1, 2]])))
+    source.active["XFD9"].number_format = "0.00"
+    file = io.BytesIO()
+    source.save(file)
+    assert read_table(file.getvalue()).names == ("a", "b")
 
 
 def test_parquet_reads_like_its_csv():
     frame = pd.read_csv(io.StringIO(CLEAN), dtype={"pid": str}, parse_dates=["sold"])
-    assert clean(read_table(frame.to_parquet())) == clean(table(CLEAN))
+    assert clean_csv(read_table(frame.to_parquet())) == clean_csv(table(CLEAN))
 
 
-def test_a_stored_table_opens_the_same_and_one_block_holds_a_row():
-    size = ROW_GROUP + 10
-    read = table(
-        "Title\nid,n,t\n" + "".join(f"0{n},{n},{n}.50\n" for n in range(size)) + "Total,,\n"
-    )
-    store_table(read, file := io.BytesIO())
+@pytest.fixture(scope="module")
+def large_table():
+    """Return a table of just over one row group, and the file that it is stored in."""
+    rows = "".join(f"0{n},{n},{n}.50\n" for n in range(ROW_GROUP + 10))
+    original = table(f"Title\nid,n,t\n{rows}Total,,\n")
+    file = io.BytesIO()
+    store_table(original, file)
+    return original, file
+
+
+def test_a_stored_table_opens_the_same(large_table):
+    original, file = large_table
     stored = open_table(file)
-    assert (clean(stored), stored.remarks()) == (clean(read), read.remarks())
-    block = open_table(file, around_row=size + 2)
-    assert (len(block), block.column("t").text[-1].as_py()) == (10, f"{size - 1}.50")
+    assert clean_csv(stored) == clean_csv(original)
+    assert stored.remarks() == original.remarks()
+
+
+def test_only_the_row_group_around_a_row_is_opened(large_table):
+    original, file = large_table
+    group = open_table(file, around_row=original.row_numbers[-1])
+    assert len(group) == 10
+    assert group.column("t").text[-1].as_py() == f"{ROW_GROUP + 9}.50"
 
 
 @given(
@@ -194,11 +219,11 @@ def test_whatever_the_csv_module_writes_is_read_back_or_refused(texts, separator
     rows = [[f"{n:03}", f"x{text}x", "12"] for n, text in enumerate(texts)]
     csv.writer(file := io.StringIO(), delimiter=separator).writerows([["id", "note", "n"], *rows])
     try:
-        read = table(file.getvalue())
+        result = table(file.getvalue())
     except AppraisalError:
         assert any("\n" in text for text in texts)
     else:
-        assert read.column("note").text.to_pylist() == [row[1] for row in rows]
+        assert result.column("note").text.to_pylist() == [row[1] for row in rows]
 
 
 @given(st.binary(max_size=60) | st.text('a1,;"\n\r .-/', max_size=60).map(str.encode))
@@ -236,8 +261,8 @@ def test_no_content_crashes_the_reader(content):
     ],
 )
 def test_real_files_read_right(name, rows, price, first_price, date, first_date):
-    read = read_table(real(name))
-    assert (len(read), read.column(price).values[0]) == (rows, first_price)
-    assert np.datetime64(int(read.column(date).values[0]), "D") == np.datetime64(first_date)
-    assert not read.column(price).unreadable().any()
-    assert not read.column(date).unreadable().any()
+    result = read_table(real(name))
+    assert (len(result), result.column(price).values[0]) == (rows, first_price)
+    assert np.datetime64(int(result.column(date).values[0]), "D") == np.datetime64(first_date)
+    assert not result.column(price).unreadable().any()
+    assert not result.column(date).unreadable().any()

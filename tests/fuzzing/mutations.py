@@ -22,56 +22,57 @@ ODD_VALUES = [
 ]
 
 
-def below(count):
-    """Evenly, where integers() would favour the ends."""
+def index_below(count):
+    """Draw an index evenly, where st.integers() would favor the ends."""
     return st.integers(0, 2**32).map(lambda n: n * 2_654_435_761 % 4_294_967_291 % max(count, 1))
 
 
 @st.composite
-def spoilt_bytes(draw, content):
+def mutated_bytes(draw, content):
     for _ in range(draw(st.integers(1, 3))):
-        at, new = (
-            draw(below(len(content))),
-            draw(st.sampled_from(ODD_BYTES) | st.binary(max_size=2)),
-        )
-        gone = draw(st.sampled_from([len(new)] * 6 + [0, 1, 40, len(content)]))
-        content = content[:at] + new + content[at + gone :]
+        index = draw(index_below(len(content)))
+        new = draw(st.sampled_from(ODD_BYTES) | st.binary(max_size=2))
+        removed = draw(st.sampled_from([len(new)] * 6 + [0, 1, 40, len(content)]))
+        content = content[:index] + new + content[index + removed :]
     return content
 
 
 @st.composite
-def spoilt_zip(draw, content):
-    """Damaged inside, where the zip's own checksums would not let bytes through."""
+def mutated_zip(draw, content):
+    """Damage one member and zip it again, so that the zip's checksums still agree."""
     members = members_of(content)
     name = draw(st.sampled_from(sorted(members)))
-    return zipped(members | {name: draw(spoilt_bytes(members[name]))})
+    return zipped(members | {name: draw(mutated_bytes(members[name]))})
 
 
 @st.composite
-def spoilt_data(draw, data):
-    """One part of some JSON replaced, removed or repeated."""
-    holder, key = (root := [copy.deepcopy(data)]), 0
+def mutated_json(draw, data):
+    """Replace, remove or repeat one part of some JSON data."""
+    root = [copy.deepcopy(data)]
+    holder = root
+    key = 0
     while (part := holder[key]) and isinstance(part, dict | list):
-        if holder is not root and draw(below(6)) == 0:
+        if holder is not root and draw(index_below(6)) == 0:
             break
         keys = list(part) if isinstance(part, dict) else range(len(part))
-        holder, key = part, keys[draw(below(len(keys)))]
-    match draw(below(8)):
+        holder = part
+        key = keys[draw(index_below(len(keys)))]
+    match draw(index_below(8)):
         case 0:
             del holder[key]
         case 1 if isinstance(holder, list):
             holder.append(holder[key])
         case _:
-            holder[key] = ODD_VALUES[draw(below(len(ODD_VALUES)))]
+            holder[key] = ODD_VALUES[draw(index_below(len(ODD_VALUES)))]
     return root[0]
 
 
 @st.composite
-def spoilt_parquet(draw, content):
+def mutated_parquet(draw, content):
     table = pq.ParquetFile(io.BytesIO(content)).read()
-    at = draw(below(table.num_columns))
+    index = draw(index_below(table.num_columns))
     cell = draw(st.sampled_from([None, float("nan"), float("inf"), 1e308, -1.0, 0, "x", [1], True]))
-    changed = table.set_column(at, table.column_names[at], pa.array([cell] * len(table)))
+    changed = table.set_column(index, table.column_names[index], pa.array([cell] * len(table)))
     file = io.BytesIO()
-    pq.write_table(draw(st.sampled_from([changed, table.remove_column(at), table[:1]])), file)
+    pq.write_table(draw(st.sampled_from([changed, table.remove_column(index), table[:1]])), file)
     return file.getvalue()

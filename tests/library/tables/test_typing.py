@@ -1,3 +1,5 @@
+"""Inferring the types and levels of columns."""
+
 import datetime as dt
 
 import numpy as np
@@ -6,8 +8,8 @@ from hypothesis import given, strategies as st
 
 from appraisal.errors import AmbiguousError
 from appraisal.sales.roles import suggest_roles, suggest_valid_codes
-from appraisal.tables.dates import date_of
-from appraisal.tables.levels import UNKNOWN
+from appraisal.tables.dates import day_to_date
+from appraisal.tables.levels import UNKNOWN_CODE
 from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
 from tests.support.real_data import real
@@ -30,21 +32,25 @@ from tests.support.tables import column, table
     ],
 )
 def test_a_number_is_what_a_person_would_read(cell, number):
-    read = column(cell, "7")
-    assert (read.kind, read.numbers()[0]) == ("number", number)
+    result = column(cell, "7")
+    assert (result.kind, result.numbers()[0]) == ("number", number)
 
 
 @pytest.mark.parametrize("cell", ["NULL", "", "N/A", "NaN", "#N/A"])
 def test_words_for_no_value_are_blanks_among_numbers(cell):
-    read = column(cell, "7")
-    assert (read.kind, read.blank().tolist(), read.unreadable().any()) == ("number", [1, 0], False)
+    result = column(cell, "7")
+    assert (result.kind, result.blank().tolist(), result.unreadable().any()) == (
+        "number",
+        [1, 0],
+        False,
+    )
 
 
 @pytest.mark.parametrize("cell", ["12,5OO", "inf", "#DIV/0!", "about 12", "1,2,3", "1e999"])
 def test_a_mistyped_number_is_unreadable_not_blank_and_keeps_its_spelling(cell):
-    read = column(*"1234", "5.5", cell)
-    assert (read.kind, read.unreadable()[-1], read.blank()[-1]) == ("number", True, False)
-    assert read.text[-1].as_py() == cell
+    result = column(*"1234", "5.5", cell)
+    assert (result.kind, result.unreadable()[-1], result.blank()[-1]) == ("number", True, False)
+    assert result.text[-1].as_py() == cell
 
 
 @pytest.mark.parametrize("cell", ["0012300450", "123456789012345678", "1.10", "12E3", "01-02-03"])
@@ -54,8 +60,8 @@ def test_an_id_keeps_every_character(cell):
 
 
 def test_the_point_before_an_exponent_never_sets_off_thousands():
-    read = column(*"1234", "2,5", "1.225e+006", decimal="comma")
-    assert read.unreadable().tolist() == [False] * 5 + [True]
+    result = column(*"1234", "2,5", "1.225e+006", decimal="comma")
+    assert result.unreadable().tolist() == [False] * 5 + [True]
     assert table("id;price;baths\na;1.225e+006;2,5\n").column("price").numbers()[0] == 1_225_000
 
 
@@ -85,15 +91,15 @@ def test_a_mark_that_could_be_decimal_or_thousands_is_asked_about():
     ],
 )
 def test_a_date_is_what_a_person_would_read(cells, date):
-    read = column(*cells, name="sale date")
-    assert (read.kind, str(date_of(read.days()[0]))) == ("date", date)
+    result = column(*cells, name="sale date")
+    assert (result.kind, str(day_to_date(result.days()[0]))) == ("date", date)
 
 
 def test_dates_that_could_be_either_order_are_asked_about():
     with pytest.raises(AmbiguousError) as raised:
         column("03/01/2020", "04/02/2020").days()
-    assert raised.value.choices["day-first"] == "Day first: 03/01/2020 is 03 January 2020"
-    assert date_of(column("03/01/2020", date_order="day-first").days()[0]).month == 1
+    assert raised.value.choices["day-first"] == "Day first: 03/01/2020 is January 3, 2020"
+    assert day_to_date(column("03/01/2020", date_order="day-first").days()[0]).month == 1
 
 
 def test_an_impossible_date_is_unreadable():
@@ -106,7 +112,7 @@ def test_an_impossible_date_is_unreadable():
 )
 def test_dates_read_back_in_any_spelling(dates, spelling):
     dates.append(dt.date(2020, 1, 31))
-    assert [date_of(day) for day in column(*(f"{d:{spelling}}" for d in dates)).days()] == dates
+    assert [day_to_date(day) for day in column(*(f"{d:{spelling}}" for d in dates)).days()] == dates
 
 
 @given(st.lists(st.integers(-(10**11), 10**11), min_size=1, max_size=6), st.booleans())
@@ -121,15 +127,19 @@ def test_levels_ignore_case_and_spaces_but_not_zeros_and_none_is_a_level():
     assert levels.counts() == {"1": 1, "01": 1, "Good": 3, "NA": 1, "None": 1}
 
 
-def test_levels_match_across_files_that_spell_them_differently():
-    assert column("2.50", "3.0", "01").levels().positions_in(["1", "2.5", "3"])[
-        [0, 2]
-    ].tolist() == [1, UNKNOWN]
-    assert column("Yes", "no").levels().positions_in(["N", "Y"]).tolist() == [1, 0]
-    assert column("1.10", "1.1").levels().positions_in(["1.1", "1.10"]).tolist() == [1, 0]
+@pytest.mark.parametrize(
+    ("cells", "known", "positions"),
+    [
+        (["2.50", "3.0", "01"], ["1", "2.5", "3"], [1, 2, UNKNOWN_CODE]),
+        (["Yes", "no"], ["N", "Y"], [1, 0]),
+        (["1.10", "1.1"], ["1.1", "1.10"], [1, 0]),
+    ],
+)
+def test_levels_match_across_files_that_spell_them_differently(cells, known, positions):
+    assert column(*cells).levels().positions_in(known).tolist() == positions
 
 
-def test_a_stray_cell_among_y_and_n_spoils_only_itself():
+def test_a_stray_cell_among_y_and_n_affects_only_itself():
     np.testing.assert_array_equal(column("Y", "N", "X", "1", "Y").numbers(), [1, 0, np.nan, 1, 1])
 
 
@@ -138,12 +148,15 @@ def test_the_user_can_choose_a_columns_type():
     assert column("007", "n/a", types={"x": "number"}).clean_text.to_pylist() == ["7", None]
     assert column("20010412", types={"x": "date"}).clean_text.to_pylist() == ["2001-04-12"]
     assert column("0", "1", "2", types={"x": "boolean"}).unreadable().tolist() == [0, 0, 1]
+
+
+def test_a_column_named_as_a_code_is_text_if_any_cell_is_not_a_number():
     assert column("5", "6", "7", "8", "5A", name="Tax class").kind == "text"
 
 
-def test_y_and_n_are_a_binary():
-    read = column("Y", "n", "")
-    assert (read.kind, read.numbers()[:2].tolist()) == ("boolean", [1, 0])
+def test_y_and_n_are_a_boolean():
+    result = column("Y", "n", "")
+    assert (result.kind, result.numbers()[:2].tolist()) == ("boolean", [1, 0])
 
 
 @pytest.mark.parametrize(
@@ -171,7 +184,7 @@ def test_only_codes_that_say_so_in_words_are_suggested_as_valid():
 
 
 def test_the_profile_counts_levels_as_a_model_does():
-    read = table("pid,validity\n1,VALID\n2,Valid\n3,Valid.\n4,Valid\n5,Estate\n6,\n")
-    found = profile_table(read).columns[1]
-    assert (found.distinct, found.span) == (2, "Valid and Estate")
-    assert read.column("validity").levels().labels == ("Valid", "Estate")
+    result = table("pid,validity\n1,VALID\n2,Valid\n3,Valid.\n4,Valid\n5,Estate\n6,\n")
+    profile = profile_table(result).columns[1]
+    assert (profile.distinct, profile.span) == (2, "Valid and Estate")
+    assert result.column("validity").levels().labels == ("Valid", "Estate")

@@ -21,46 +21,50 @@ from appraisal.formula.scope import Scope
 from appraisal.preparation.edits import Computed, Correction, Setting, apply_edits, cells_changed
 from appraisal.roll.ledger import Ledger
 from appraisal.specification import read_specification
-from appraisal.tables.metadata import read_sales, stamped, store_sales
-from appraisal.tables.options import Field, ReadOptions
-from appraisal.tables.readers import workbook
+from appraisal.tables.metadata import read_run_sales, store_run_sales, with_metadata
+from appraisal.tables.options import FixedWidthField, ReadOptions
 from appraisal.tables.readers.files import read_table
 from appraisal.tables.readers.fixed_width import parse_layout
-from appraisal.tables.readers.parquet import read_parquet
+from appraisal.tables.readers.isolated import runner
+from appraisal.tables.readers.isolated.parquet import read_parquet
 from appraisal.tables.readers.settings_file import read_settings
 from appraisal.tables.storage import open_table
 from appraisal.tables.writers.xlsx import write_xlsx
 from tests.stored import generations
-from tests.support.tables import houses, specified, table
+from tests.support.tables import houses, make_specification, table
 
 STORED = generations()[-1]
 
 
 def parquet(table, **options):
-    pq.write_table(table, file := io.BytesIO(), **options)
+    file = io.BytesIO()
+    pq.write_table(table, file, **options)
     return file.getvalue()
 
 
-def model_with(form, place, change):
+def model_with(form, location, change):
+    """Return a stored model with the value at a path of JSON keys replaced or transformed."""
     data = json.loads((STORED / f"{form}.json").read_bytes())
-    *path, key = [int(part) if part.isdecimal() else part for part in place.split()]
+    *path, key = [int(part) if part.isdecimal() else part for part in location.split()]
     holder = reduce(getitem, path, data)
     holder[key] = change(holder[key]) if callable(change) else change
     return json.dumps(data).encode()
 
 
 def with_column(name, cell):
+    """Return a change that fills one column of a model's comparable sales with the cell."""
+
     def change(text):
-        sales = read_parquet(base64.urlsafe_b64decode(text))
-        at = sales.column_names.index(name)
-        changed = sales.set_column(at, name, pa.array([cell] * len(sales)))
+        sales = read_parquet(base64.urlsafe_b64decode(text), trusted=True)
+        index = sales.column_names.index(name)
+        changed = sales.set_column(index, name, pa.array([cell] * len(sales)))
         return base64.urlsafe_b64encode(parquet(changed)).decode()
 
     return change
 
 
 @pytest.mark.parametrize(
-    ("form", "place", "change"),
+    ("form", "location", "change"),
     [
         ("additive", "pooled rates 1", "NaN"),
         ("additive", "pooled rates 1", True),
@@ -90,14 +94,17 @@ def with_column(name, cell):
         ("market", "bank sales", with_column("point 0", 1e308)),
     ],
 )
-def test_a_model_that_no_fit_could_have_made_is_refused(form, place, change):
+def test_a_model_that_no_fit_could_have_made_is_refused(form, location, change):
     with pytest.raises(AppraisalError, match="is damaged"):
-        load_model(model_with(form, place, change))
+        load_model(model_with(form, location, change))
 
 
-def test_a_model_cannot_run_code_or_unpack_without_end(monkeypatch):
+def test_a_model_cannot_run_code():
     with pytest.raises(AppraisalError, match='There is no function "open"'):
         load_model(model_with("additive", "pooled terms 1 text", "open('secret-key')"))
+
+
+def test_a_models_comparable_sales_have_a_size_limit(monkeypatch):
     monkeypatch.setattr(comparables, "MAX_BYTES", 2**20)
     with pytest.raises(AppraisalError, match=r"comparable sales: .* over 1 MB when unpacked"):
         load_model(model_with("market", "bank sales", with_column("parcel", "x" * 10_000)))
@@ -112,47 +119,71 @@ def test_a_model_cannot_run_code_or_unpack_without_end(monkeypatch):
     ],
 )
 def test_parquet_is_held_to_its_size_however_it_is_packed(options):
-    content = parquet(repeated := pa.table({"a": ["x" * 1000] * 2000}), **options)
+    repeated = pa.table({"a": ["x" * 1000] * 2000})
+    content = parquet(repeated, **options)
     assert len(content) < 20_000
     assert read_parquet(content) == repeated
     with pytest.raises(AppraisalError, match="over 1 MB when unpacked"):
         read_parquet(content, 2**20)
 
 
-def test_a_parquet_footer_that_would_abort_the_process_is_refused():
+@pytest.mark.parametrize("has_resource", [True, False], ids=["Linux", "as on Windows"])
+def test_a_parquet_bomb_stops_at_the_memory_limit(has_resource, monkeypatch, tmp_path):
+    if not has_resource:
+        (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['resource'] = None")
+        monkeypatch.syspath_prepend(tmp_path)
+    cells = pa.DictionaryArray.from_arrays(pa.array([0] * 1500), pa.array(["x" * 2**20]))
+    content = parquet(pa.table({"a": cells}), store_schema=False, compression="zstd")
+    monkeypatch.setattr(runner, "BASE_MEMORY", 2**28)
+    with pytest.raises(AppraisalError, match="too large to unpack"):
+        read_table(content)
+
+
+def test_trusted_parquet_starts_no_subprocess(monkeypatch):
+    monkeypatch.delattr(runner, "Popen")
+    expected = pa.table({"a": [1.5, 2.5]})
+    assert read_parquet(parquet(expected), trusted=True) == expected
+
+
+def test_a_parquet_footer_that_could_abort_the_process_does_no_harm():
     content = parquet(pa.table({"a": [1.5, 2.5]}))
-    levels, three = b"<)\x06\x19&\x00\x04", b"<)1e999"  # a column's counts of repetition levels
-    assert levels in content
+    level_counts = b"<)\x06\x19&\x00\x04"  # a column's histogram of repetition levels
+    assert level_counts in content
     with pytest.raises(AppraisalError, match="damaged"):
-        read_table(content.replace(levels, three))
+        read_table(content.replace(level_counts, b"<)1e999"))
 
 
 def test_a_parquet_file_keeps_its_plain_columns_beside_nested_ones():
-    found = read_table(parquet(pa.table({"a": [[1]], "b.c": [2.5], "d": [{"e": 1}], "f": ["x"]})))
-    assert (found.column("b.c").values[0], found.column("f").text[0].as_py()) == (2.5, "x")
+    result = read_table(parquet(pa.table({"a": [[1]], "b.c": [2.5], "d": [{"e": 1}], "f": ["x"]})))
+    assert (result.column("b.c").values[0], result.column("f").text[0].as_py()) == (2.5, "x")
     with pytest.raises(AppraisalError, match="not single values"):
-        found.column("d")
+        result.column("d")
 
 
-def test_a_workbook_whose_reader_is_stopped_is_refused(monkeypatch):
-    write_xlsx({"Sales": pa.table({"a": [1], "b": [2]})}, file := io.BytesIO())
-    for name in ("_SECONDS", "_SECONDS_A_MB"):
-        monkeypatch.setattr(workbook, name, 0)
+def test_a_parser_that_runs_out_of_time_is_stopped(monkeypatch):
+    file = io.BytesIO()
+    write_xlsx({"Sales": pa.table({"a": [1], "b": [2]})}, file)
+    for name in ("BASE_SECONDS", "SECONDS_PER_MB"):
+        monkeypatch.setattr(runner, name, 0)
     with pytest.raises(AppraisalError, match="too large to unpack"):
         read_table(file.getvalue())
 
 
 def test_a_zip_that_cannot_be_unpacked_within_bounds_is_refused():
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as archive:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_BZIP2) as archive:
         archive.writestr("sales.csv", "a,b\n1,2\n")
     with pytest.raises(AppraisalError, match="unusual compression"):
         read_table(file.getvalue())
 
 
-def test_a_layout_cannot_multiply_a_file_or_run_on():
-    overlapping = tuple(Field(f"c{at}", 1, 10**6) for at in range(2000))
+def test_a_layout_cannot_multiply_a_file():
+    overlapping = tuple(FixedWidthField(f"c{index}", 1, 10**6) for index in range(2000))
     with pytest.raises(AppraisalError, match="as laid out"):
         read_table((b"x" * 10**5 + b"\n") * 20, ReadOptions(layout=overlapping))
+
+
+def test_an_endless_line_in_a_layout_is_refused():
     with pytest.raises(AppraisalError, match="should read like"):
         parse_layout("a" + " " * 100_000 + "b")
 
@@ -191,18 +222,26 @@ def test_a_long_run_of_edits_is_made_in_order():
     assert cells_changed(sales, edits, setting) == [2] + [1] * 300 + [2] * 299
 
 
-def test_every_format_refuses_a_newer_version_before_its_unknown_keys():
-    newer = io.BytesIO(parquet(stamped(pa.table({"row": [1]}), versions.StoredFormat("", 2))))
-    for read in (open_table, Ledger, lambda file: read_sales(file, None)):
+def test_stored_tables_of_a_newer_version_are_refused():
+    newer = io.BytesIO(parquet(with_metadata(pa.table({"row": [1]}), versions.StoredFormat("", 2))))
+    for read in (open_table, Ledger, lambda file: read_run_sales(file, None)):
         with pytest.raises(versions.NewerFormatError):
             read(newer)
+
+
+def test_toml_of_a_newer_version_is_refused_before_its_unknown_keys():
     for read in (read_specification, read_settings, read_layout):
         with pytest.raises(versions.NewerFormatError):
             read(b"format_version = 2\nnew_key = 1")
-    assert "format_version = 1" in specified("area").as_toml()
+
+
+def test_a_specification_is_written_with_a_version():
+    assert "format_version = 1" in make_specification("area").as_toml()
 
 
 def test_a_runs_sales_are_stored_with_a_version():
-    store_sales(sales := houses(5), file := io.BytesIO())
+    sales = houses(5)
+    file = io.BytesIO()
+    store_run_sales(sales, file)
     assert b"format_version" in pq.read_schema(file).metadata[b"appraisal"]
-    assert read_sales(file, None).equals(sales)
+    assert read_run_sales(file, None).equals(sales)

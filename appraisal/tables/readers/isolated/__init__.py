@@ -1,0 +1,1 @@
+"""Parsers of binary formats, which run in a subprocess. They import little, to start quickly."""

@@ -1,0 +1,52 @@
+"""Add and undo the decisions that define a project's sample of sales."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from models_app.core.models.audit_event import Kind, record
+from models_app.core.models.project import Project, lock
+from models_app.core.models.user import User
+from models_app.datasets.models.decision import Decision, SampleStep
+
+
+def active_decisions(project: Project) -> QuerySet[Decision]:
+    return project.decisions.filter(undone=None).select_related("author")
+
+
+def undone_decisions(project: Project, kind: str) -> QuerySet[Decision]:
+    return project.decisions.filter(kind=kind).exclude(undone=None).select_related("undone_by")
+
+
+@transaction.atomic
+def add_decision(project: Project, step: SampleStep, author: User | None) -> None:
+    """Save the step, unless it is already active. A time adjustment replaces the last one."""
+    lock(project.pk)
+    decision = Decision.of(project, step, author)
+    same_kind = active_decisions(project).filter(kind=decision.kind)
+    # An edit may be needed again after later ones, so only a repeat of the last is a duplicate.
+    rivals = list(same_kind)[-1:] if decision.kind == "edits" else same_kind
+    if any(other.step == step for other in rivals):
+        return
+    if decision.kind == "time":
+        undo_decisions(same_kind, author)
+    decision.save()
+    _log("Decided", decision, author)
+
+
+@transaction.atomic
+def undo_decisions(decisions: QuerySet[Decision], author: User | None) -> None:
+    active = decisions.filter(undone=None)
+    for decision in active:
+        _log("Undid", decision, author)
+        active.filter(pk=decision.pk).update(undone=timezone.now(), undone_by=author)
+
+
+def _log(verb: str, decision: Decision, author: User | None) -> None:
+    text = f"{verb}: {decision}"
+    reason = getattr(decision.step, "reason", "")
+    if reason not in str(decision):  # some steps quote their reason themselves
+        text += f". Reason: {reason}"
+    # Rules and edits add up. Only a time adjustment can conflict with a colleague's work.
+    subject = ("time",) if decision.kind == "time" else ()
+    record(decision.project, Kind.SAMPLE, text, subject=subject, by=author.pk if author else None)
