@@ -1,1 +1,1 @@
-"""The Django application: it stores, queues and shows. It does no statistics."""
+"""The Django application: storage, jobs and pages. The statistics are in `appraisal`."""

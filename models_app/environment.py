@@ -1,25 +1,27 @@
-"""What each process sets before Django or NumPy loads."""
+"""Process set-up that must happen before Django or NumPy loads."""
 
 import os
 
-_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
-
-def prepare() -> None:
+def set_default_environment() -> None:
+    """Name the settings module, and limit BLAS to one thread, unless the user has chosen."""
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "models_app.config.settings")
     # Fits that each start a thread for every core slow one another thirtyfold.
-    for name in _BLAS_THREADS:
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(name, "1")
 
 
 def start_django() -> None:
-    prepare()
+    set_default_environment()
     import django
 
     django.setup()
 
 
-def give_way() -> None:
-    """Long work takes only the processor time that pages and short work leave."""
+def lower_priority() -> None:
+    """Let this process use only the CPU time that pages and short jobs leave free."""
     if hasattr(os, "nice"):
         os.nice(15)
+
+
+prepare = set_default_environment  # BRIDGE

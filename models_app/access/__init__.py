@@ -1,1 +1,1 @@
-"""Who may do what."""
+"""Authorization. `rules` says what each route needs, and `middleware` enforces it."""

@@ -1,4 +1,4 @@
-"""Every request passes here: who makes it, whether they may, and what goes on the trail."""
+"""Authenticate, rate-limit and authorize every request, so that views need no decorators."""
 
 import ipaddress
 import re
@@ -9,109 +9,120 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
-from django.db.models import OuterRef, Subquery
+from django.db.models import BigIntegerField, OuterRef, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import resolve_url
+from django.shortcuts import get_object_or_404, resolve_url
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
 from appraisal.errors import AppraisalError
-from models_app.access.rate_limits import count_request
-from models_app.access.refusal import is_api, refusal, refusal_of
-from models_app.access.rights import WHO_MAY, Right, Visit, right_to_start, visit_of
-from models_app.access.rules import REACHES_DELETED_PROJECTS, RULES, Rule
-from models_app.accounts.models.token import bearer_secret, token_for
-from models_app.core.errors import TooManyError
-from models_app.core.models.audit_event import Kind, Origin, coming_from, edits, origin, record
+from models_app.access.permissions import Permission, RequestAccess, get_access, job_permission
+from models_app.access.rate_limits import check_rate_limit
+from models_app.access.responses import error_response, exception_response, is_api_request
+from models_app.access.rules import ROUTE_RULES, RouteRule
+from models_app.accounts.models import authenticate_token, parse_bearer_secret
+from models_app.core.audit_context import AuditContext, get_audit_context, use_audit_context
+from models_app.core.errors import RateLimitError
+from models_app.core.models.audit_event import AuditKind, edit_events, record_event
 from models_app.core.models.membership import restorable_projects, visible_projects
 from models_app.core.models.user import User
 from models_app.jobs.models.job import Job
 
-_LARGEST_ID = 2**63 - 1
-
 
 @dataclass
-class Gate:
+class AccessMiddleware:
+    """Enforces ROUTE_RULES, and turns an AppraisalError from a view into an error response."""
+
     get_response: Callable[[HttpRequest], HttpResponse]
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        with coming_from(Origin(address=_address(request))):
+        with use_audit_context(AuditContext(ip_address=_client_ip(request))):
             try:
                 if request.path != reverse("health"):
-                    count_request(request, _identify(request))
+                    check_rate_limit(request, _authenticate(request))
                 response = self.get_response(request)
-                _record_for_the_view(request, response)
-            except TooManyError as error:
-                return refusal_of(request, error)
+                _audit_response(request, response)
+            except RateLimitError as error:
+                return exception_response(request, error)
         return response
 
     def process_view(
-        self, request: HttpRequest, _view: Any, _args: Any, named: dict[str, Any]
+        self, request: HttpRequest, _view: Any, _args: Any, view_kwargs: dict[str, Any]
     ) -> HttpResponse | None:
         try:
-            return _admit(request, named)
+            return _authorize(request, view_kwargs)
         except Http404:
-            if is_api(request):
-                return refusal(request, 404, "Not Found")
+            if is_api_request(request):
+                return error_response(request, 404, "Not Found")
             raise
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return refusal_of(request, error) if isinstance(error, AppraisalError) else None
+        return exception_response(request, error) if isinstance(error, AppraisalError) else None
 
 
-def _address(request: HttpRequest) -> str:
+def _client_ip(request: HttpRequest) -> str:
     try:
         return str(ipaddress.ip_address(request.META.get("REMOTE_ADDR", "").partition("%")[0]))
     except ValueError:
         return "unknown"
 
 
-def _identify(request: HttpRequest) -> Visit:
-    """The API also takes a token, which then counts alone. Pages do not."""
-    visit, source = Visit(), origin()
-    secret = bearer_secret(request.headers.get("Authorization", ""))
-    if is_api(request) and secret is not None:
-        if token := token_for(secret):
-            visit = Visit(token.user, token)
-            request.user, source.via = token.user, f'API token "{token}"'
+def _authenticate(request: HttpRequest) -> RequestAccess:
+    """Set `request.access`. Only the API accepts a token, and it then ignores the session."""
+    access = RequestAccess()
+    audit = get_audit_context()
+    secret = parse_bearer_secret(request.headers.get("Authorization", ""))
+    if is_api_request(request) and secret is not None:
+        if token := authenticate_token(secret):
+            access = RequestAccess(token.user, token)
+            request.user = token.user
+            audit.via = f'API token "{token}"'
     elif isinstance(request.user, User):
-        visit, source.via = Visit(request.user), "API" if is_api(request) else ""
-    source.user_id = visit.user.pk if visit.user else None
-    request.visit = visit  # type: ignore[attr-defined]
-    return visit
+        access = RequestAccess(request.user)
+        audit.via = "API" if is_api_request(request) else ""
+    audit.user_id = access.user.pk if access.user else None
+    request.access = access  # type: ignore[attr-defined]
+    request.visit = access  # type: ignore[attr-defined]  # BRIDGE
+    return access
 
 
-def _route(request: HttpRequest) -> str:
+def _route_name(request: HttpRequest) -> str:
     return request.resolver_match.view_name if request.resolver_match else ""
 
 
-def _admit(request: HttpRequest, named: dict[str, Any]) -> HttpResponse | None:
-    visit, rule = visit_of(request), RULES.get(_route(request), Rule(None))
-    if visit.user is None and Right.PUBLIC not in (rule.get, rule.post):
-        return _ask_to_sign_in(request)
-    if any(isinstance(each, int) and each > _LARGEST_ID for each in named.values()):
+def _authorize(request: HttpRequest, view_kwargs: dict[str, Any]) -> HttpResponse | None:
+    """Return an error response, or None if the view may run."""
+    access = get_access(request)
+    rule = ROUTE_RULES.get(_route_name(request), RouteRule(get=None))
+    if access.user is None and Permission.PUBLIC not in (rule.get, rule.post):
+        return _sign_in_response(request)
+    if any(isinstance(pk, int) and pk > BigIntegerField.MAX_BIGINT for pk in view_kwargs.values()):
         raise Http404
-    if "project_id" in named:
-        _enter_project(request, visit, named["project_id"])
-    if (needed := rule.needs(request.method, request.POST)) is None:
-        response = refusal(request, 405, "This address does not take that kind of request.")
-        allowed = ["GET", "HEAD"] * bool(rule.get) + ["POST"] * bool(rule.post)
-        response["Allow"] = ", ".join(allowed)
+    if "project_id" in view_kwargs:
+        _load_project(request, access, view_kwargs["project_id"])
+    required = rule.required_permission(request.method, request.POST)
+    if required is None:
+        response = error_response(request, 405, "This address does not take that kind of request.")
+        methods = {"GET": rule.get, "HEAD": rule.get, "POST": rule.post}
+        response["Allow"] = ", ".join(method for method in methods if methods[method])
         return response
-    if rule.on_job:
-        needed = right_to_start(_job(named).kind)
-    if needed not in visit.rights:
-        return refusal(request, 403, _why_not(visit, needed))
-    if sent := re.fullmatch(r"([0-9]{1,18})-([0-9a-f]{16})", request.POST.get("as_of", "")):
-        origin().seen, origin().page = int(sent[1]), sent[2]
+    if rule.job_action:
+        job = get_object_or_404(Job, project=access.project, pk=view_kwargs["job_id"])
+        required = job_permission(job.kind)
+    if required not in access.rights:
+        return error_response(request, 403, access.explain_denial(required))
+    # The {% edit_version %} tag writes this field.
+    if version := re.fullmatch(r"([0-9]{1,18})-([0-9a-f]{16})", request.POST.get("as_of", "")):
+        get_audit_context().last_seen_edit = int(version[1])
+        get_audit_context().page_token = version[2]
     return None
 
 
-def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
-    if is_api(request):
-        sent = "Authorization" in request.headers
-        said = "The token is not valid." if sent else "Sign in first, or send a token."
-        response = refusal(request, 401, said)
+def _sign_in_response(request: HttpRequest) -> HttpResponse:
+    if is_api_request(request):
+        has_token = "Authorization" in request.headers
+        message = "The token is not valid." if has_token else "Sign in first, or send a token."
+        response = error_response(request, 401, message)
         response["WWW-Authenticate"] = "Bearer"
         return response
     if request.headers.get("HX-Request"):
@@ -119,46 +130,36 @@ def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
     return redirect_to_login(request.get_full_path())
 
 
-def _enter_project(request: HttpRequest, visit: Visit, project_id: int) -> None:
-    """A project that is out of reach looks like one that does not exist."""
-    assert visit.user
-    restoring = _route(request) == REACHES_DELETED_PROJECTS
-    projects = (restorable_projects if restoring else visible_projects)(visit.user)
-    if visit.token:
-        projects = visit.token.within(projects)
-    last_edit = Subquery(edits().filter(project=OuterRef("pk")).values("pk")[:1])
+def _load_project(request: HttpRequest, access: RequestAccess, project_id: int) -> None:
+    """Put the project and the user's roles on `access`. A project they may not see is a 404."""
+    assert access.user
+    is_restoring = _route_name(request) == "restore_project"
+    projects = restorable_projects(access.user) if is_restoring else visible_projects(access.user)
+    if access.token:
+        projects = access.token.within(projects)
+    last_edit = Subquery(edit_events().filter(project=OuterRef("pk")).values("pk")[:1])
     project = projects.filter(pk=project_id).only("name").annotate(last_edit=last_edit).first()
     if project is None:
         raise Http404
-    held = [member.roles for member in project.memberships.filter(user=visit.user)]
-    visit.project, visit.last_edit = project, project.last_edit or 0
-    visit.roles = frozenset(["administrator"] * visit.user.is_superuser).union(*held)
+    access.project = project
+    access.last_edit = project.last_edit or 0
+    for membership in project.memberships.filter(user=access.user):
+        access.roles |= membership.roles
+    if access.user.is_superuser:
+        access.roles.add("administrator")
 
 
-def _job(named: dict[str, Any]) -> Job:
-    if job := Job.objects.filter(project=named["project_id"], pk=named["job_id"]).first():
-        return job
-    raise Http404
-
-
-def _why_not(visit: Visit, needed: Right) -> str:
-    if visit.token and visit.token.read_only:
-        return "This token is read-only."
-    if visit.project is None:
-        return WHO_MAY[needed]
-    return f"{WHO_MAY[needed]} Your role: {visit.standing}. Its administrators are under Members."
-
-
-def _record_for_the_view(request: HttpRequest, response: HttpResponse) -> None:
-    """Downloads, which no view can then forget, and requests about jobs."""
-    visit, rule = visit_of(request), RULES.get(_route(request))
+def _audit_response(request: HttpRequest, response: HttpResponse) -> None:
+    """Record downloads and actions on jobs here, so that no view can forget to."""
+    project = get_access(request).project
+    rule = ROUTE_RULES.get(_route_name(request))
     if rule is None or response.status_code >= 400 or request.method == "HEAD":
         return
     if "Content-Disposition" in response:
-        (header := Message())["Content-Disposition"] = response["Content-Disposition"]
-        record(visit.project, Kind.DOWNLOAD, f"Downloaded {header.get_filename()}")
-    elif rule.on_job and visit.project and request.resolver_match:
-        for job in visit.project.jobs.filter(pk=request.resolver_match.kwargs["job_id"]):
-            record(
-                visit.project, Kind.JOBS, f"{rule.on_job} job {job.pk}: {job.get_kind_display()}"
-            )
+        headers = Message()
+        headers["Content-Disposition"] = response["Content-Disposition"]
+        record_event(project, AuditKind.DOWNLOAD, f"Downloaded {headers.get_filename()}")
+    elif rule.job_action and project and request.resolver_match:
+        for job in project.jobs.filter(pk=request.resolver_match.kwargs["job_id"]):
+            description = f"{rule.job_action} job {job.pk}: {job.get_kind_display()}"
+            record_event(project, AuditKind.JOBS, description)

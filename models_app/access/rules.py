@@ -1,74 +1,97 @@
-"""What every route needs. A route or a method that is not here is refused."""
+"""The permission that each route requires. A route or method that is not listed is refused."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from django.http import QueryDict
+from django.urls import URLResolver, get_resolver
 
 from appraisal.reports.statements import PARTS
-from models_app.access.rights import Right
+from models_app.access.permissions import Permission
 
 
 @dataclass(frozen=True)
-class Rule:
-    get: Right | None
-    post: Right | None = None
-    # For a form that also previews. Its POST needs no more than a GET, unless it has one of these
-    # fields with a value that is not listed as harmless.
-    changing: Mapping[str, Collection[str]] | None = None
-    # The POST needs the right to start the job that the address names, and is recorded so.
-    on_job: str = ""
+class RouteRule:
+    """The permissions for a route's GET and POST. None means that the method is not allowed."""
 
-    def needs(self, method: str | None, posted: QueryDict) -> Right | None:
+    get: Permission | None
+    post: Permission | None = None
+    # For a form that can also preview: the fields that make a POST save, each with any values that
+    # do not. A POST that saves nothing needs only the GET permission.
+    saving_fields: Mapping[str, Collection[str]] | None = None
+    # For a POST that acts on a job: its words in the audit trail. It needs `job_permission`.
+    job_action: str = ""
+
+    def required_permission(self, method: str | None, data: QueryDict) -> Permission | None:
         if method != "POST":
             return self.get if method in ("GET", "HEAD") else None
-        previews = self.changing is not None and all(
-            value in harmless
-            for name, harmless in self.changing.items()
-            for value in posted.getlist(name)
+        is_preview = self.saving_fields is not None and all(
+            value in preview_values
+            for name, preview_values in self.saving_fields.items()
+            for value in data.getlist(name)
         )
-        return self.get if previews else self.post
+        return self.get if is_preview else self.post
 
 
-_READ, _REVIEW, _MODEL = Right.READ, Right.REVIEW, Right.MODEL
-_TABLE = {
-    "health sso_return": Rule(Right.PUBLIC),
-    "sign_in setup password_link": Rule(Right.PUBLIC, Right.PUBLIC),
-    "sso": Rule(None, Right.PUBLIC),
-    "home jobs api:projects api:openapi-json api:api-root": Rule(Right.ACCOUNT),
-    "new_project password tokens": Rule(Right.ACCOUNT, Right.ACCOUNT),
-    "new_sample sign_out revoke_token": Rule(None, Right.ACCOUNT),
-    "office_trail office_trail_csv": Rule(Right.OFFICE),
-    "users user": Rule(Right.OFFICE, Right.OFFICE),
-    # Reading a project.
-    """read_settings validity_codes original left_out screened_rows explore distribution groups map
+_READ, _REVIEW, _MODEL = Permission.READ, Permission.REVIEW, Permission.MODEL
+_READ_ONLY_ROUTES = """
+    read_settings validity_codes original left_out screened_rows explore distribution groups map
     correlations models market_tables market_workbook market_location run next_steps diagnostics
     stability run_specification run_model run_sales lesson ratios ratio_groups ratio_places
     ratio_change ratio_like ratio_chasing ratio_representation ratio_sales ratio_sales_csv report
     roll roll_areas amendment_file packet output output_file download batch job trail trail_csv
-    api:project api:run api:roll api:parcels api:values api:revaluation api:output_file""": Rule(
-        _READ
-    ),
-    # POSTs that save nothing.
-    "rule_form selection term sales_in_use what_if api:value": Rule(None, _READ),
-    "packets": Rule(_READ, _READ),
+    api:project api:run api:roll api:parcels api:values api:revaluation api:output_file"""
+# Each key lists the names of the routes that share a rule.
+_RULE_GROUPS = {
+    "health sso_return": RouteRule(Permission.PUBLIC),
+    "sign_in setup password_link": RouteRule(Permission.PUBLIC, Permission.PUBLIC),
+    "sso": RouteRule(None, Permission.PUBLIC),
+    "home jobs api:projects api:openapi-json api:api-root": RouteRule(Permission.SIGNED_IN),
+    "new_project password tokens": RouteRule(Permission.SIGNED_IN, Permission.SIGNED_IN),
+    "new_sample sign_out revoke_token": RouteRule(None, Permission.SIGNED_IN),
+    "office_trail office_trail_csv": RouteRule(Permission.MANAGE_OFFICE),
+    "users user": RouteRule(Permission.MANAGE_OFFICE, Permission.MANAGE_OFFICE),
+    # Reading a project, and POSTs that save nothing.
+    _READ_ONLY_ROUTES: RouteRule(_READ),
+    "rule_form selection term sales_in_use what_if api:value": RouteRule(None, _READ),
+    "packets": RouteRule(_READ, _READ),
     # Data, the sample, models and making rolls.
-    "data append join dataset reading audit column screening values": Rule(_READ, _MODEL),
+    "data append join dataset reading audit column screening values": RouteRule(_READ, _MODEL),
     """rebuild remove_dataset accept reverse exclude market_control adopt_areas follow
-    exclude_influential discard_run discard_roll api:revalue""": Rule(None, _MODEL),
-    "time": Rule(_READ, _MODEL, {"adopt": ()}),
-    "build build_market": Rule(_READ, _MODEL, {"action": ("download",)}),
+    exclude_influential discard_run discard_roll api:revalue""": RouteRule(None, _MODEL),
+    "time": RouteRule(_READ, _MODEL, {"adopt": ()}),
+    "build build_market": RouteRule(_READ, _MODEL, {"action": ("download",)}),
     # Reviewing, reporting on and exporting a roll.
-    "changes amendment parcel evidence compare_rolls export export_model": Rule(_READ, _REVIEW),
-    "roll_selection verify correction": Rule(None, _REVIEW),
-    "layout new_layout": Rule(_READ, _REVIEW, {"action": ("download", "more")}),
-    "reports": Rule(_READ, _REVIEW, dict.fromkeys([*PARTS, "save"], ())),
-    "cancel": Rule(None, _REVIEW, on_job="Asked to cancel"),
-    "retry": Rule(None, _REVIEW, on_job="Asked to try again"),
-    "sign_off": Rule(_READ, Right.SIGN),
-    # Running the project.
-    "edit_project ratio_standard members": Rule(_READ, Right.ADMINISTER),
-    "archive_project delete_project restore_project become_reviewer": Rule(None, Right.ADMINISTER),
+    "changes amendment parcel evidence compare_rolls": RouteRule(_READ, _REVIEW),
+    "export export_model": RouteRule(_READ, _REVIEW),
+    "roll_selection verify correction": RouteRule(None, _REVIEW),
+    "layout new_layout": RouteRule(_READ, _REVIEW, {"action": ("download", "more")}),
+    "reports": RouteRule(_READ, _REVIEW, dict.fromkeys([*PARTS, "save"], ())),
+    "cancel": RouteRule(None, _REVIEW, job_action="Asked to cancel"),
+    "retry": RouteRule(None, _REVIEW, job_action="Asked to retry"),
+    "sign_off": RouteRule(_READ, Permission.SIGN),
+    # Administering a project.
+    "edit_project ratio_standard members": RouteRule(_READ, Permission.ADMINISTER),
+    """archive_project delete_project restore_project
+    become_reviewer""": RouteRule(None, Permission.ADMINISTER),
 }
-RULES = {name: rule for names, rule in _TABLE.items() for name in names.split()}
-REACHES_DELETED_PROJECTS = "restore_project"
+ROUTE_RULES = {name: rule for names, rule in _RULE_GROUPS.items() for name in names.split()}
+
+
+@cache
+def route_paths() -> dict[str, str]:
+    """Return each route's path by its name, such as "user": "/users/<int:user_id>/"."""
+    return dict(_walk(get_resolver(), "", "/"))
+
+
+def _walk(resolver: URLResolver, namespace: str, prefix: str) -> Iterator[tuple[str, str]]:
+    for route in resolver.url_patterns:
+        path = prefix + str(route.pattern)
+        if isinstance(route, URLResolver):
+            yield from _walk(route, f"{route.namespace}:" if route.namespace else namespace, path)
+        else:
+            yield f"{namespace}{route.name or path}", path
+
+
+RULES = ROUTE_RULES  # BRIDGE

@@ -1,4 +1,4 @@
-"""Template tags for roles, and for forms that two people may have open."""
+"""Template tags for permissions and for detecting edit conflicts."""
 
 import re
 from typing import Any
@@ -6,30 +6,39 @@ from typing import Any
 from django import template
 from django.utils.html import format_html, json_script
 
-from models_app.access.rights import WHO_MAY, right_to_start, visit_of
-from models_app.access.routes import routes
-from models_app.access.rules import RULES
-from models_app.core.models.audit_event import origin
+from models_app.access.permissions import DENIAL_MESSAGES, get_access, job_permission
+from models_app.access.rules import ROUTE_RULES, route_paths
+from models_app.core.audit_context import get_audit_context
 
 register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
-def as_of(context: Any) -> str:
-    """For a form whose change must be refused if the page has gone stale."""
-    source = origin()
-    seen = visit_of(context["request"]).last_edit if source.seen is None else source.seen
-    return format_html('<input type="hidden" name="as_of" value="{}-{}">', seen, source.page)
+def edit_version(context: Any) -> str:
+    """Render the hidden field with which `record_event` detects that a form is out of date."""
+    audit = get_audit_context()
+    edit = audit.last_seen_edit  # set if this page is the answer to a form that had the field
+    if edit is None:
+        edit = get_access(context["request"]).last_edit
+    return format_html('<input type="hidden" name="as_of" value="{}-{}">', edit, audit.page_token)
 
 
 @register.simple_tag(takes_context=True)
-def locks(context: Any) -> str:
-    """The project's POSTs that the gate would refuse. locks.js disables their controls."""
-    rights, job, refused = visit_of(context["request"]).rights, context.get("job"), []
-    for name, path in routes().items():
-        if path.startswith("/projects/<") and (rule := RULES.get(name)) and rule.post:
-            needed = right_to_start(job.kind) if job and rule.on_job else rule.post
-            if needed not in rights:
+def forbidden_routes(context: Any) -> str:
+    """Render as JSON the project's POSTs that the user may not make, for locks.js to disable."""
+    permissions = get_access(context["request"]).rights
+    job = context.get("job")
+    forbidden = []
+    for name, path in route_paths().items():
+        rule = ROUTE_RULES.get(name)
+        if rule and rule.post and path.startswith("/projects/<"):
+            required = job_permission(job.kind) if job and rule.job_action else rule.post
+            if required not in permissions:
                 pattern = re.sub("<[^>]+>", "[^/]+", path)
-                refused.append({"path": pattern, "changing": rule.changing, "why": WHO_MAY[needed]})
-    return json_script(refused, "locks")
+                reason = DENIAL_MESSAGES[required]
+                forbidden.append({"path": pattern, "changing": rule.saving_fields, "why": reason})
+    return json_script(forbidden, "locks")
+
+
+register.simple_tag(edit_version, takes_context=True, name="as_of")  # BRIDGE
+register.simple_tag(forbidden_routes, takes_context=True, name="locks")  # BRIDGE

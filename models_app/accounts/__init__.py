@@ -1,0 +1,1 @@
+"""User accounts: signing in, passwords, single sign-on and API tokens."""

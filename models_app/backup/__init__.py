@@ -1,1 +1,1 @@
-"""An office in one file: its database and its stored files, from and to any kind of store."""
+"""Back up an office's database and stored files to one file, and restore them anywhere."""

@@ -5,119 +5,132 @@ import json
 import re
 import time
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Annotated
 
 import pydantic
+from django.core.exceptions import ValidationError
 
 from appraisal import versions
 from appraisal.errors import AppraisalError
-from appraisal.serialization import from_data, to_data
+from appraisal.serialization import from_data, stored_as, to_data
 from appraisal.tables.readers.archive import ZIP_DAMAGE, open_member
 
-FORMAT = "appraisal-workbench backup"
-MANIFEST, FILES, TABLES = "manifest.json", "files/", "tables/"
-MAX_MANIFEST_BYTES = 2**28
-_CHUNK = 2**20
-_PACKED_ALREADY = (".parquet", ".xlsx", ".zip")
-_PLAIN_NAME = re.compile(r"\w[\w-]*(/\w[\w.-]{0,200})+", re.ASCII)
-_DAMAGE = (*ZIP_DAMAGE, RuntimeError, LookupError, TypeError, AttributeError)
+MANIFEST_NAME = "manifest.json"
+FILES_PREFIX = "files/"
+_FORMAT_NAME = "appraisal-workbench backup"
+_MAX_MANIFEST_BYTES = 2**28
+_CHUNK_BYTES = 2**20
+_COMPRESSED_SUFFIXES = (".parquet", ".xlsx", ".zip")
+_SAFE_FILE_NAME = re.compile(r"\w[\w-]*(/\w[\w.-]{0,200})+", re.ASCII)
+_DAMAGE = (*ZIP_DAMAGE, RuntimeError, LookupError, TypeError, AttributeError, ValidationError)
 _Count = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
 
 
-class DamagedError(AppraisalError):
+class DamagedBackupError(AppraisalError):
+    """The file cannot be trusted as a backup."""
+
     def __init__(self, detail: str = "") -> None:
-        super().__init__(
-            f"The file is not a backup, or is damaged or cut short{f' ({detail})' * bool(detail)}. "
-            "Nothing was changed. Use another copy."
-        )
+        problem = "The file is not a backup, or is damaged or cut short"
+        if detail:
+            problem += f" ({detail})"
+        super().__init__(f"{problem}. Nothing was changed. Use another copy.")
 
 
 @dataclass(frozen=True)
-class Member:
+class Checksum:
+    """The size and digest of a member of the zip."""
+
     size: _Count
     sha256: str
 
 
 @dataclass(frozen=True)
-class Table:
-    model: str
+class TableDump:
+    """Describes one database table in the backup."""
+
+    model: str  # a lowercase label, such as "models_app.job"
     columns: tuple[str, ...]
     rows: _Count
-    last_id: _Count
+    last_id: _Count  # the highest id ever assigned
 
     @property
-    def member(self) -> str:
-        return f"{TABLES}{self.model}.jsonl"
+    def member_name(self) -> str:
+        return f"tables/{self.model}.jsonl"
 
 
 @dataclass(frozen=True)
-class Manifest:
+class BackupManifest:
+    """Lists everything in the backup."""
+
     release: str
-    made: str
+    created: Annotated[str, stored_as("made")]
     migrations: tuple[tuple[str, str], ...]
-    tables: tuple[Table, ...]
-    members: dict[str, Member]
-    lost: tuple[str, ...] = ()  # files that the office had lost already
+    tables: tuple[TableDump, ...]
+    members: dict[str, Checksum]
+    lost: tuple[str, ...] = ()  # files that were already missing from the office's storage
 
     @property
     def files(self) -> list[str]:
-        return [name.removeprefix(FILES) for name in self.members if name.startswith(FILES)]
+        names = (name for name in self.members if name.startswith(FILES_PREFIX))
+        return [name.removeprefix(FILES_PREFIX) for name in names]
 
 
-def check_name(name: str) -> None:
-    if not _PLAIN_NAME.fullmatch(name):
-        raise AppraisalError(
-            f"The backup names a file outside the store, {name[:80]!a}. Nothing was changed."
-        )
+def check_file_name(name: str) -> None:
+    if not _SAFE_FILE_NAME.fullmatch(name):
+        problem = f"The backup names a file outside the storage folder, {name[:80]!a}"
+        raise AppraisalError(f"{problem}. Nothing was changed.")
 
 
-def measure(file: IO[bytes], each: Callable[[bytes], object] = len) -> Member:
-    digest, size = hashlib.sha256(), 0
-    while chunk := file.read(_CHUNK):
+def compute_checksum(file: IO[bytes], copy_to: IO[bytes] | None = None) -> Checksum:
+    digest = hashlib.sha256()
+    size = 0
+    while chunk := file.read(_CHUNK_BYTES):
         digest.update(chunk)
         size += len(chunk)
-        each(chunk)
-    return Member(size, digest.hexdigest())
+        if copy_to:
+            copy_to.write(chunk)
+    return Checksum(size, digest.hexdigest())
 
 
-def add(archive: zipfile.ZipFile, name: str, file: IO[bytes]) -> Member:
-    # Given a name, open() takes the archive's compression. Packing Parquet again gains little.
-    packed = name.endswith(_PACKED_ALREADY)
-    entry = zipfile.ZipInfo(name, time.localtime()[:6]) if packed else name
+def add_member(archive: zipfile.ZipFile, name: str, file: IO[bytes]) -> Checksum:
+    # open() compresses a member that is given by name, but not one given as a new ZipInfo.
+    is_compressed = name.endswith(_COMPRESSED_SUFFIXES)
+    entry = zipfile.ZipInfo(name, time.localtime()[:6]) if is_compressed else name
     with archive.open(entry, "w", force_zip64=True) as member:
-        return measure(file, member.write)
+        return compute_checksum(file, copy_to=member)
 
 
-def add_manifest(archive: zipfile.ZipFile, manifest: Manifest) -> None:
-    content = {"format": FORMAT, **versions.BACKUP.stamp, **to_data(manifest)}
-    archive.writestr(MANIFEST, json.dumps(content, indent=1))
+def add_manifest(archive: zipfile.ZipFile, manifest: BackupManifest) -> None:
+    content = {"format": _FORMAT_NAME, **versions.BACKUP.stamp, **to_data(manifest)}
+    archive.writestr(MANIFEST_NAME, json.dumps(content, indent=1))
 
 
 @contextmanager
-def refusing_damage(detail: str = "") -> Iterator[None]:
+def reporting_damage(detail: str = "") -> Iterator[None]:
+    """Turn the errors that reading a damaged file can raise into DamagedBackupError."""
     try:
         yield
     except _DAMAGE as error:
-        raise DamagedError(detail) from error
+        raise DamagedBackupError(detail) from error
 
 
-def open_backup(file: IO[bytes]) -> tuple[zipfile.ZipFile, Manifest]:
-    with refusing_damage():
+def open_backup(file: IO[bytes]) -> tuple[zipfile.ZipFile, BackupManifest]:
+    with reporting_damage():
         archive = zipfile.ZipFile(file)
-        with open_member(archive, MANIFEST) as member:
-            data = json.loads(member.read(MAX_MANIFEST_BYTES))
-        if data.pop("format") != FORMAT:
-            raise DamagedError
-        manifest = from_data(Manifest, versions.BACKUP.opened(data))
+        with open_member(archive, MANIFEST_NAME) as member:
+            data = json.loads(member.read(_MAX_MANIFEST_BYTES))
+        if data.pop("format") != _FORMAT_NAME:
+            raise DamagedBackupError
+        manifest = from_data(BackupManifest, versions.BACKUP.opened(data))
     for name in manifest.files:
-        check_name(name)
+        check_file_name(name)
     return archive, manifest
 
 
-def verify(archive: zipfile.ZipFile, name: str, expected: Member) -> None:
-    with refusing_damage(f"at {name[:80]!a}"), open_member(archive, name) as member:
-        if archive.getinfo(name).file_size != expected.size or measure(member) != expected:
+def verify_member(archive: zipfile.ZipFile, name: str, expected: Checksum) -> None:
+    with reporting_damage(f"at {name[:80]!a}"), open_member(archive, name) as member:
+        if archive.getinfo(name).file_size != expected.size or compute_checksum(member) != expected:
             raise ValueError("the checksum differs")

@@ -1,4 +1,4 @@
-"""Back up an office, and restore one."""
+"""The `backup` and `restore` commands."""
 
 import shutil
 import signal
@@ -7,59 +7,61 @@ import zipfile
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress
-from models_app.backup.archive import MANIFEST, Manifest
-from models_app.cli import files
-from models_app.cli.office import start
+from models_app.backup.archive import MANIFEST_NAME, BackupManifest
+from models_app.cli.files import tell, write
+from models_app.cli.office import open_office
 from models_app.cli.terminal import progress_line
 
 
 def backup(arguments: Namespace) -> None:
-    if _holds_something_else(path := arguments.file):
+    path = arguments.file
+    if not _may_overwrite(path):
         raise AppraisalError(f"{path} exists, and is not a backup. Choose another name.")
-    with _watched(arguments) as progress:
+    with _command_context(arguments) as progress:
         from models_app.backup.writing import write_backup
 
-        manifest = files.write(
-            path, lambda file: write_backup(file, progress, arguments.allow_missing), precious=True
-        )
-    _tell(f"Backed up to {path}", manifest)
+        writer = partial(write_backup, progress=progress, allow_missing=arguments.allow_missing)
+        manifest = write(path, writer, precious=True)
+    _print_summary(f"Backed up to {path}", manifest)
 
 
 def restore(arguments: Namespace) -> None:
     with (
-        arguments.file.open("rb") as given,
-        _watched(arguments) as progress,
-        _seekable(given) as file,
+        arguments.file.open("rb") as stream,
+        _command_context(arguments) as progress,
+        _seekable(stream) as file,
     ):
-        from models_app.backup.restoring import checked, restore_backup
+        from models_app.backup.restoring import restore_backup, verify_backup
 
         if arguments.check:
-            manifest = checked(file, progress).manifest
+            manifest = verify_backup(file, progress).manifest
         else:
             manifest = restore_backup(file, progress)
-    state = "is whole" if arguments.check else "is restored"
-    _tell(f"The backup of {manifest.made} {state}", manifest)
+    state = "is intact" if arguments.check else "is restored"
+    _print_summary(f"The backup of {manifest.created} {state}", manifest)
 
 
-def _holds_something_else(path: Path) -> bool:
+def _may_overwrite(path: Path) -> bool:
+    """Return whether the path holds nothing, or an earlier backup."""
     if not path.is_file() or not path.stat().st_size:
-        return False
+        return True
     try:
         with zipfile.ZipFile(path) as existing:
-            return MANIFEST not in existing.namelist()
+            return MANIFEST_NAME in existing.namelist()
     except zipfile.BadZipFile:
-        return True
+        return False
 
 
 @contextmanager
 def _seekable(file: IO[bytes]) -> Iterator[IO[bytes]]:
-    """A zip is read from its end, so one that comes through a pipe waits on disk."""
+    """Yield the file, or a copy on disk if it is a pipe, because a zip is read from its end."""
     from django.conf import settings
 
     if file.seekable():
@@ -71,30 +73,29 @@ def _seekable(file: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _watched(arguments: Namespace) -> Iterator[Progress]:
-    """Starts Django, shows progress on a terminal, and turns an outage into a refusal."""
-    start(arguments)
+def _command_context(arguments: Namespace) -> Iterator[Progress]:
+    """Start Django, show progress on a terminal, and turn an outage into an AppraisalError."""
+    open_office(arguments)
     from django.db import Error
 
-    from models_app.outages import StoreError
+    from models_app.outages import StorageError
 
-    # Stopped by a scheduler, it still clears away what it had begun.
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Treat SIGTERM as Ctrl-C, so that the command cleans up when a scheduler stops it.
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with progress_line() as progress:
             yield progress
     except Error as error:
         raise AppraisalError(f"The database cannot be used: {error}") from error
-    except StoreError as error:
+    except StorageError as error:
         raise AppraisalError(f"The bucket cannot be used: {error}") from error
     finally:
-        signal.signal(signal.SIGTERM, usual)
+        signal.signal(signal.SIGTERM, previous_handler)
 
 
-def _tell(what: str, manifest: Manifest) -> None:
+def _print_summary(headline: str, manifest: BackupManifest) -> None:
     records = formatting.pluralize(sum(table.rows for table in manifest.tables), "record")
-    size = sum(member.size for member in manifest.members.values()) / 1e6
-    lines = [
-        f"{what}: {records} and {formatting.pluralize(len(manifest.files), 'file')}, {size:,.1f} MB."
-    ]
-    files.tell(lines + [f"The office had lost {name}." for name in manifest.lost])
+    files = formatting.pluralize(len(manifest.files), "file")
+    megabytes = sum(checksum.size for checksum in manifest.members.values()) / 1e6
+    warnings = [f"The office had lost {name}." for name in manifest.lost]
+    tell([f"{headline}: {records} and {files}, {megabytes:,.1f} MB.", *warnings])

@@ -1,59 +1,58 @@
-"""The commands that work on the office's stored projects."""
+"""The `serve`, `worker` and `manage` commands. They import Django only once it is configured."""
 
 import os
 import signal
 import sys
 from argparse import Namespace
-from typing import Any
 
 from appraisal.errors import AppraisalError
 from models_app.environment import start_django
 
 _WEB_THREADS = 8
-_ROOM_FOR_FORM_FIELDS = 2**20
+_FORM_FIELD_BYTES = 2**20  # allowed in a request on top of the largest upload
 
 
-def start(arguments: Namespace) -> None:
+def open_office(arguments: Namespace) -> None:
+    """Start Django on the data folder that --data-dir names."""
     if arguments.data_dir:
         os.environ["APPRAISAL_DATA_DIR"] = str(arguments.data_dir.resolve())
     start_django()
 
 
 def serve(arguments: Namespace) -> None:
-    start(arguments)
+    """Migrate the database and serve pages. Without Redis, run the workers too."""
+    open_office(arguments)
     from django.conf import settings
     from django.core.wsgi import get_wsgi_application
-    from django.urls import reverse
 
     from appraisal.tables.limits import MAX_BYTES
+    from models_app.accounts.services import make_setup_link
     from models_app.config.server import create_server
-    from models_app.core.models.user import User, setup_token
-    from models_app.workers import pools
+    from models_app.core.models.user import User
+    from models_app.workers.pools import start_embedded_workers, start_maintenance
 
     host = os.environ.get("APPRAISAL_LISTEN", "127.0.0.1")
     try:
-        server: Any = create_server(
+        server = create_server(
             get_wsgi_application(),
             host=host,
             port=arguments.port,
             threads=_WEB_THREADS,
-            max_request_body_size=MAX_BYTES + _ROOM_FOR_FORM_FIELDS,
+            max_request_body_size=MAX_BYTES + _FORM_FIELD_BYTES,
             ident="",
         )
     except (OSError, ValueError, OverflowError) as error:
-        raise AppraisalError(
-            f"Cannot listen on {host} port {arguments.port} ({error}). Try another, with --port."
-        ) from error
+        problem = f"Cannot listen on {host} port {arguments.port} ({error})"
+        raise AppraisalError(f"{problem}. Try another, with --port.") from error
     migrate()
     if not settings.REDIS_URL:
-        pools.start_embedded()
-    pools.keep_watch()
-    address = settings.PUBLIC_URL or f"http://127.0.0.1:{server.effective_port}"
-    lines = [f"Projects are kept in {settings.DATA_DIR}"]
-    setup = reverse("setup", args=[setup_token()])
+        start_embedded_workers()
+    start_maintenance()
+    url = settings.PUBLIC_URL or f"http://127.0.0.1:{server.effective_port}"
+    print(f"Projects are kept in {settings.DATA_DIR}")
     if not User.objects.exists():
-        lines.append(f"Create the first administrator (the link works once):\n  {address}{setup}")
-    print(*lines, f"Appraisal Workbench is at {address}/  (Ctrl-C stops it)", sep="\n", flush=True)
+        print(f"Create the first administrator (the link works once):\n  {url}{make_setup_link()}")
+    print(f"Appraisal Workbench is at {url}/  (Ctrl-C stops it)", flush=True)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     server.run()
 
@@ -68,10 +67,10 @@ def migrate() -> None:
 def _check_database() -> None:
     from django.db import OperationalError
 
-    from models_app.backup.schema import check_not_newer
+    from models_app.backup.schema import check_database_not_newer
 
     try:
-        check_not_newer()
+        check_database_not_newer()
     except OperationalError as error:
         raise AppraisalError(f"The database cannot be opened: {error}") from error
 
@@ -81,16 +80,19 @@ def worker(arguments: Namespace) -> None:
         raise AppraisalError(
             "A separate worker needs REDIS_URL. Without it, appraisal serve runs the jobs itself."
         )
-    start(arguments)
-    from models_app.jobs.routing import LANES
-    from models_app.workers.pools import run_office_worker
+    open_office(arguments)
+    from models_app.jobs.routing import JobQueue
+    from models_app.workers.pools import run_worker_pools
 
     _check_database()
-    run_office_worker(arguments.processes, [arguments.only] if arguments.only else list(LANES))
+    run_worker_pools(arguments.processes, [arguments.only] if arguments.only else list(JobQueue))
 
 
 def manage(arguments: Namespace) -> None:
-    start(arguments)
+    open_office(arguments)
     from django.core.management import execute_from_command_line
 
     execute_from_command_line(["appraisal manage", *arguments.words])
+
+
+start = open_office  # BRIDGE

@@ -1,79 +1,96 @@
-"""What holds for every request and every response."""
+"""Middleware for security headers, outages, downloads and input limits."""
 
 import re
 import secrets
-from collections.abc import Callable
+import sys
+from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
+from django.core.signals import got_request_exception
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, QueryDict
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
 
-from models_app.access.refusal import refusal
+from models_app.access.responses import error_response, is_api_request
+from models_app.outages import classify_outage
 
-View = Callable[[HttpRequest], HttpResponse]
-
-# Plotly styles its charts inline, and saves them as images through data: and blob: addresses.
-_POLICY = (
+# Plotly styles its charts inline, and saves them as images through data: and blob: URLs.
+_CONTENT_SECURITY_POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
     "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # NUL and lone surrogates
 
 
-def protective_headers(get_response: View) -> View:
-    def respond(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
-        response["Content-Security-Policy"] = _POLICY
+class SecurityHeadersMiddleware(MiddlewareMixin):
+    """Sets the content security policy, and keeps responses out of shared caches."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        response["Content-Security-Policy"] = _CONTENT_SECURITY_POLICY
         # With no-store, going back to a page would lose what was typed there.
-        kept = "no-store" if "Content-Disposition" in response else "no-cache"
-        response.setdefault("Cache-Control", f"private, {kept}")
+        directive = "no-store" if "Content-Disposition" in response else "no-cache"
+        response.setdefault("Cache-Control", f"private, {directive}")
         return response
 
-    return respond
+
+@receiver(got_request_exception)
+def _note_outage(request: HttpRequest | None = None, **_: object) -> None:
+    # Unlike process_exception, the signal covers errors in middleware, as in reading a session.
+    if request:
+        request.META["outage"] = classify_outage(sys.exception())
 
 
-def marked_downloads(get_response: View) -> View:
-    """A page cannot see that its request was answered with a file. static/waiting.js sees this."""
+class OutageMiddleware(MiddlewareMixin):
+    """Replaces a 500 with a 503 that names the cause, if that was an outage."""
 
-    def respond(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if outage := request.META.get("outage"):
+            if is_api_request(request):
+                response = error_response(request, 503, outage)
+            else:  # rendered without the request, so that the page needs no database
+                response = HttpResponse(render_to_string("503.html", {"cause": outage}), status=503)
+            response["Retry-After"] = "5"
+        return response
+
+
+class DownloadCookieMiddleware(MiddlewareMixin):
+    """Changes a cookie with each download, which is how static/waiting.js learns of it."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if "Content-Disposition" in response and settings.SESSION_COOKIE_NAME in request.COOKIES:
             secure = settings.SESSION_COOKIE_SECURE
-            response.set_cookie(
-                "appraisal_download", secrets.token_hex(4), secure=secure, samesite="Strict"
-            )
+            value = secrets.token_hex(4)
+            response.set_cookie("appraisal_download", value, secure=secure, samesite="Strict")
         return response
 
-    return respond
 
+class CleanInputMiddleware(MiddlewareMixin):
+    """Refuses oversized requests, and strips the characters that a database cannot store."""
 
-def storable_input(get_response: View) -> View:
-    """Keeps from the views what is too large, and characters that no database can hold."""
-
-    def respond(request: HttpRequest) -> HttpResponse:
+    def process_request(self, request: Any) -> HttpResponse | None:
         if _UNSTORABLE.search(request.path):
-            return refusal(request, 400, "The address has a character that no address can have.")
+            return error_response(request, 400, "The address has an invalid character.")
         try:
             if request.content_type != "multipart/form-data":
                 len(request.body)  # raises if it is over the limit
-            request.GET, request.POST = _storable(request.GET), _storable(request.POST)  # type: ignore[assignment]
+            request.GET, request.POST = (
+                _strip_unstorable(request.GET),
+                _strip_unstorable(request.POST),
+            )
         except (RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent):
-            return refusal(request, 413, _limits())
-        return get_response(request)
+            message = (
+                f"A request may have {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files, plus "
+                f"{settings.DATA_UPLOAD_MAX_MEMORY_SIZE / 2**20:g} MB in "
+                f"{settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields. Send less at a time."
+            )
+            return error_response(request, 413, message)
+        return None
 
-    return respond
 
-
-def _storable(given: QueryDict) -> QueryDict:
+def _strip_unstorable(data: QueryDict) -> QueryDict:
     clean = QueryDict(mutable=True)
-    for name, values in given.lists():
-        clean.setlist(_UNSTORABLE.sub("", name), [_UNSTORABLE.sub("", each) for each in values])
+    for name, values in data.lists():
+        clean.setlist(_UNSTORABLE.sub("", name), [_UNSTORABLE.sub("", value) for value in values])
     return clean
-
-
-def _limits() -> str:
-    return (
-        f"A request may have {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files, and besides them "
-        f"{settings.DATA_UPLOAD_MAX_MEMORY_SIZE / 2**20:g} MB in "
-        f"{settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields. Send less at a time."
-    )

@@ -1,4 +1,4 @@
-"""Settings. With no environment variables: one machine, SQLite, an embedded worker, loopback."""
+"""Django's settings. The default is one machine on loopback, with SQLite and embedded workers."""
 
 import os
 from importlib.resources import files
@@ -9,13 +9,11 @@ from urllib.parse import urlsplit
 import dj_database_url
 import platformdirs
 
-from models_app.config import logs, sso
-from models_app.config.secret import secret_key
-from models_app.config.storage import file_storage
-from models_app.config.variables import amount, time_zone
+from models_app.config import variables
+from models_app.outages import shorten_outages
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel holds templates/ and static/ inside the package; a checkout, beside it.
+# A wheel holds templates/ and static/ inside the package. A checkout has them beside it.
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 DATA_DIR = Path(
@@ -25,30 +23,32 @@ DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 PUBLIC_URL = os.environ.get("APPRAISAL_URL", "").rstrip("/")
 REDIS_URL = os.environ.get("REDIS_URL", "")
 # How long a running job may go without a heartbeat before another worker takes it.
-JOB_SILENCE_SECONDS = amount("APPRAISAL_JOB_SILENCE", 60)
+JOB_SILENCE_SECONDS = variables.read_positive_number("APPRAISAL_JOB_SILENCE", 60)
 
-SECRET_KEY = os.environ.get("APPRAISAL_SECRET_KEY") or secret_key(DATA_DIR)
+SECRET_KEY = variables.read_secret_key(DATA_DIR)
 DEBUG = os.environ.get("APPRAISAL_DEBUG") == "1"
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 if PUBLIC_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, urlsplit(PUBLIC_URL).netloc
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
     SECURE_REDIRECT_EXEMPT = ["^health/$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
-# The one address whose X-Forwarded-For is believed, or * for any.
-PROXY = os.environ.get("APPRAISAL_PROXY") or "127.0.0.1"
-REQUESTS_A_MINUTE = int(amount("APPRAISAL_REQUESTS_A_MINUTE", 6_000))
-STRANGERS_REQUESTS_A_MINUTE = 300
-SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "appraisal_session", "appraisal_csrf"
+# The one address whose X-Forwarded-For is trusted, or * for any.
+TRUSTED_PROXY = os.environ.get("APPRAISAL_PROXY") or "127.0.0.1"
+REQUESTS_PER_MINUTE = int(variables.read_positive_number("APPRAISAL_REQUESTS_A_MINUTE", 6_000))
+ANONYMOUS_REQUESTS_PER_MINUTE = 300
+SESSION_COOKIE_NAME = "appraisal_session"
+CSRF_COOKIE_NAME = "appraisal_csrf"
 
 DATABASES: dict[str, Any] = {
-    "default": dj_database_url.parse(url, conn_max_age=60, conn_health_checks=True)
-    if (url := os.environ.get("DATABASE_URL"))
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "appraisal.sqlite3"}
+    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "appraisal.sqlite3"}
 }
+if _url := os.environ.get("DATABASE_URL"):
+    DATABASES["default"] = dj_database_url.parse(_url, conn_max_age=60, conn_health_checks=True)
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["CONN_MAX_AGE"] = None
     # A deferred transaction that later writes fails at once if another writer came first.
@@ -72,17 +72,17 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "models_app.config.middleware.protective_headers",
-    "models_app.config.outages.Outages",
+    "models_app.config.middleware.SecurityHeadersMiddleware",
+    "models_app.config.middleware.OutageMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "models_app.access.middleware.Gate",
-    "models_app.config.middleware.marked_downloads",
-    "models_app.config.middleware.storable_input",
+    "models_app.access.middleware.AccessMiddleware",
+    "models_app.config.middleware.DownloadCookieMiddleware",
+    "models_app.config.middleware.CleanInputMiddleware",
 ]
 ROOT_URLCONF = "models_app.config.urls"
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
@@ -111,20 +111,16 @@ AUTH_USER_MODEL = "models_app.User"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"
 LOGIN_REDIRECT_URL = "home"
 PASSWORD_RESET_TIMEOUT = 24 * 3600
-OIDC = sso.provider()
+OIDC = variables.read_oidc_provider()
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{check}Validator"}
     for check in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
 
+# Only the rate limit's counters are here. Results are cached by appraisal.cache.
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
-        "OPTIONS": {"MAX_ENTRIES": 1000},
-    },
-    "rates": {
-        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
-        "LOCATION": "rates",
         "OPTIONS": {"MAX_ENTRIES": 10_000},
     },
 }
@@ -134,12 +130,24 @@ STATICFILES_DIRS = [_ASSETS / "static", ("plotly", str(files("plotly") / "packag
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = DATA_DIR / "files"
 STORAGES = {
-    "default": file_storage(DATA_DIR),
+    "default": variables.read_file_storage(DATA_DIR),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 12_000  # the builder sends several for each term
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 12_000  # the model builder sends several for each term
 LANGUAGE_CODE = "en-us"
 USE_I18N = False
-TIME_ZONE = time_zone()
+TIME_ZONE = variables.read_time_zone()
 
-LOGGING = logs.LOGGING
+_CONSOLE = {"class": "logging.StreamHandler", "formatter": "dated", "filters": [shorten_outages]}
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"dated": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": _CONSOLE},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+        "models_app": {"level": "INFO"},
+    },
+}

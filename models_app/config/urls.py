@@ -13,7 +13,7 @@ from models_app.rolls import urls as rolls
 from models_app.samples import urls as samples
 from models_app.studies import urls as studies
 
-_PROJECT = [
+_project_patterns = [
     *jobs.project_patterns,
     *projects.project_patterns,
     *datasets.project_patterns,
@@ -29,6 +29,6 @@ urlpatterns = [
     *jobs.urlpatterns,
     *projects.urlpatterns,
     *modeling.urlpatterns,
-    path("projects/<int:project_id>/", include(_PROJECT)),
+    path("projects/<int:project_id>/", include(_project_patterns)),
     path("api/", api.urls),
 ]

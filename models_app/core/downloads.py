@@ -1,4 +1,4 @@
-"""Files for the browser to save."""
+"""Responses that the browser saves as files."""
 
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
@@ -13,49 +13,56 @@ from django.utils.text import slugify
 
 from appraisal.tables.writers.delimited import write_csv
 
-_ROWS_AT_ONCE = 5_000
-_BYTES_AT_ONCE = 2**18
+_CHUNK_ROWS = 5_000
+_CHUNK_BYTES = 2**18
 
 
-def attachment(file: IO[bytes], name: str) -> HttpResponseBase:
+def file_download(file: IO[bytes], name: str) -> HttpResponseBase:
     response = FileResponse(
         file, as_attachment=True, filename=name, content_type="application/octet-stream"
     )
-    response.block_size = _BYTES_AT_ONCE
+    response.block_size = _CHUNK_BYTES
     return response
 
 
-def written(write: Callable[[IO[bytes]], object], name: str) -> HttpResponseBase:
+def generated_download(write: Callable[[IO[bytes]], object], name: str) -> HttpResponseBase:
+    """Send what `write` writes. It goes through a temporary file, so it need not fit in memory."""
     file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115 (the response closes it)
     write(file)
     file.seek(0)
-    return attachment(file, name)
+    return file_download(file, name)
 
 
-def csv_of_blocks(blocks: Iterable[pa.Table], name: str) -> HttpResponseBase:
-    """Through a file on disk, so that only one block is ever in memory."""
+def tables_csv_download(tables: Iterable[pa.Table], name: str) -> HttpResponseBase:
+    """Send tables with the same columns as one CSV file, holding only one in memory at a time."""
 
     def write(file: IO[bytes]) -> None:
-        for at, block in enumerate(blocks):
-            write_csv(block, file, header=not at)
+        for index, table in enumerate(tables):
+            write_csv(table, file, header=index == 0)
 
-    return written(write, name)
+    return generated_download(write, name)
 
 
-def csv_of_rows(
+def rows_csv_download(
     headings: Sequence[str], rows: Iterable[Sequence[object]], name: str
 ) -> HttpResponseBase:
-    def blocks() -> Iterable[pa.Table]:
-        yield pa.table([pa.array([], pa.string())] * len(headings), list(headings))
-        rest = iter(rows)
-        while some := list(islice(rest, _ROWS_AT_ONCE)):
-            columns = [pa.array(column, from_pandas=True) for column in zip(*some, strict=True)]
+    def tables() -> Iterable[pa.Table]:
+        yield pa.table([pa.array([], pa.string())] * len(headings), list(headings))  # the header
+        remaining = iter(rows)
+        while chunk := list(islice(remaining, _CHUNK_ROWS)):
+            columns = [pa.array(column, from_pandas=True) for column in zip(*chunk, strict=True)]
             yield pa.table(columns, list(headings))
 
-    return csv_of_blocks(blocks(), name)
+    return tables_csv_download(tables(), name)
 
 
 def toml_download(content: str, name: str) -> HttpResponse:
     disposition = content_disposition_header(True, f"{slugify(name) or 'model'}.toml")
     headers = {"Content-Disposition": str(disposition)}
     return HttpResponse(content, "application/toml; charset=utf-8", headers=headers)
+
+
+attachment = file_download  # BRIDGE
+written = generated_download  # BRIDGE
+csv_of_blocks = tables_csv_download  # BRIDGE
+csv_of_rows = rows_csv_download  # BRIDGE

@@ -1,15 +1,19 @@
-"""Refusals that only the application makes."""
+"""Errors that only the application raises."""
 
 from appraisal.errors import AppraisalError
 
 
-class TooManyError(AppraisalError):
-    """A limit on a rate was reached. The same request will do later."""
+class RateLimitError(AppraisalError):
+    """A limit was reached. The same request may succeed after `retry_after` seconds."""
 
-    def __init__(self, message: str, seconds: int = 60) -> None:
+    def __init__(self, message: str, retry_after: int = 60) -> None:
         super().__init__(message)
-        self.seconds = seconds
+        self.retry_after = retry_after
 
 
-class ConflictError(AppraisalError):
-    """Someone else changed the same thing first."""
+class EditConflictError(AppraisalError):
+    """Someone else changed the same thing after the user opened the page."""
+
+
+TooManyError = RateLimitError  # BRIDGE
+ConflictError = EditConflictError  # BRIDGE

@@ -1,4 +1,4 @@
-"""Pieces that several forms use."""
+"""Widgets, fields and helpers that several forms use."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,46 +12,50 @@ from django.utils.safestring import SafeString, mark_safe
 from appraisal.errors import AppraisalError
 from appraisal.tables.groups import BLANK_GROUP, members
 from appraisal.tables.levels import Levels
-from models_app.core.models.audit_event import Change
 
-CODE = {"class": "code", "spellcheck": "false", "autocomplete": "off"}
+CODE_INPUT_ATTRS = {"class": "code", "spellcheck": "false", "autocomplete": "off"}
 
 
 class DateInput(forms.DateInput):
+    """The browser's own date picker."""
+
     input_type = "date"
 
 
-class QuickSelect(forms.Select):
-    """Django renders a template for each option, which takes seconds in a table of long lists."""
+class FastSelect(forms.Select):
+    """A Select that skips Django's template for each option, which takes seconds on long lists."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        given = flatatt(self.build_attrs(self.attrs, attrs) | {"name": name})
-        options = _options(self.choices, "" if value is None else str(value))
-        return mark_safe(f"<select{given}>{options}</select>")
+        attributes = flatatt(self.build_attrs(self.attrs, attrs) | {"name": name})
+        options = "".join(_render_options(self.choices, "" if value is None else str(value)))
+        return mark_safe(f"<select{attributes}>{options}</select>")
 
 
-def _options(offered: Iterable[tuple[Any, Any]], chosen: str) -> str:
-    return "".join(
-        f'<optgroup label="{escape(key)}">{_options(text, chosen)}</optgroup>'
-        if isinstance(text, list)
-        else f'<option value="{escape(key)}"{" selected" * (key == chosen)}>{escape(text)}</option>'
-        for key, text in offered
-    )
+def _render_options(choices: Iterable[tuple[Any, Any]], selected_value: str) -> Iterator[str]:
+    for value, label in choices:
+        if isinstance(label, list):
+            options = "".join(_render_options(label, selected_value))
+            yield f'<optgroup label="{escape(value)}">{options}</optgroup>'
+        else:
+            selected = " selected" if value == selected_value else ""
+            yield f'<option value="{escape(value)}"{selected}>{escape(label)}</option>'
 
 
-def choices(names: Iterable[str], blank: str | None = None) -> list[tuple[str, str]]:
-    return ([] if blank is None else [("", blank)]) + [(name, name) for name in names]
+def name_choices(names: Iterable[str], blank: str | None = None) -> list[tuple[str, str]]:
+    """Return a choice for each name, after an empty choice labeled `blank` if that is given."""
+    pairs = [(name, name) for name in names]
+    return pairs if blank is None else [("", blank), *pairs]
 
 
-def offer(form: forms.BaseForm, name: str, options: list[tuple[str, str]]) -> None:
+def set_choices(form: forms.BaseForm, name: str, options: list[tuple[str, str]]) -> None:
     field = form.fields[name]
     assert isinstance(field, forms.ChoiceField)
     field.choices = options
 
 
 @contextmanager
-def refusals(form: forms.BaseForm, field: str | None = None) -> Iterator[None]:
-    """Show the library's refusal as the form's error."""
+def errors_to_form(form: forms.BaseForm, field: str | None = None) -> Iterator[None]:
+    """Catch an AppraisalError, and add its message to the form's errors."""
     try:
         yield
     except AppraisalError as error:
@@ -59,41 +63,31 @@ def refusals(form: forms.BaseForm, field: str | None = None) -> Iterator[None]:
 
 
 def code_choices(levels: Levels) -> list[tuple[str, str]]:
+    """Return a choice for each code in a column, labeled with its number of rows."""
     return [(code, f"{code} ({len(rows):,})") for code, rows in members(levels)]
 
 
-def valid_codes(ticked: Iterable[str]) -> tuple[str, ...]:
-    return tuple("" if code == BLANK_GROUP else code for code in ticked)
+def selected_codes(choices: Iterable[str]) -> tuple[str, ...]:
+    """Return the codes that were picked from `code_choices`, with "" for the blank one."""
+    return tuple("" if code == BLANK_GROUP else code for code in choices)
 
 
 def reason_field() -> forms.CharField:
-    return forms.CharField(
-        max_length=500, error_messages={"required": "Give a reason, for the record."}
-    )
+    messages = {"required": "Give a reason, for the record."}
+    return forms.CharField(max_length=500, error_messages=messages)
 
 
 def expression_field(label: str, help_text: str = "", required: bool = False) -> forms.CharField:
-    widget = forms.TextInput(CODE)
+    widget = forms.TextInput(CODE_INPUT_ATTRS)
     return forms.CharField(label=label, help_text=help_text, required=required, widget=widget)
 
 
-def changes_in(form: forms.BaseForm, afresh: bool = False) -> list[Change]:
-    """For the trail. The form's initial values must be those that are stored."""
-    found = [
-        (
-            str(each.label),
-            "" if afresh else _worded(each, each.initial),
-            _worded(each, form.cleaned_data[each.name]),
-        )
-        for each in form
-    ]
-    return [(label, before, after) for label, before, after in found if before != after]
+CODE = CODE_INPUT_ATTRS  # BRIDGE
+QuickSelect = FastSelect  # BRIDGE
+choices = name_choices  # BRIDGE
+offer = set_choices  # BRIDGE
+refusals = errors_to_form  # BRIDGE
+valid_codes = selected_codes  # BRIDGE
+from models_app.core.changes import form_changes as changes_in  # noqa: E402  # isort: skip  # BRIDGE
 
-
-def _worded(field: forms.BoundField, value: object) -> str:
-    if isinstance(value, list | tuple):
-        return ", ".join(map(str, value))
-    if value is None or value == "":
-        return ""
-    text = f"{value:.10g}" if isinstance(value, float) else str(value)
-    return str(dict(getattr(field.field, "choices", ())).get(text, text))
+__all__ = ["changes_in"]  # BRIDGE

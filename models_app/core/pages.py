@@ -1,4 +1,4 @@
-"""The frame around a project's pages."""
+"""Helpers for views."""
 
 from typing import Any
 
@@ -9,25 +9,31 @@ from django.shortcuts import render
 from models_app.core.models.project import Project
 from models_app.core.models.user import User
 
-STEPS = ("data", "explore", "models", "ratios", "values", "export")
+_STEPS = ("data", "explore", "models", "ratios", "values", "export")
 
 
-def page(
+def render_project_page(
     request: HttpRequest, project: Project, step: str, template: str, **context: Any
 ) -> HttpResponse:
-    frame = {"project": project, "step": step, "steps": STEPS}
-    return render(request, f"{template}.html", frame | context)
+    """Render a template, named without ".html", with `step` marked in the project's navigation."""
+    navigation = {"project": project, "step": step, "steps": _STEPS}
+    return render(request, f"{template}.html", navigation | context)
 
 
-def author(request: HttpRequest) -> User:
+def current_user(request: HttpRequest) -> User:
     assert isinstance(request.user, User)
     return request.user
 
 
-def number(text: str | None, default: int = 0) -> int:
-    """A whole number from an address, where anything else means the default."""
+def parse_int(text: str | None, default: int = 0) -> int:
+    """Return a query parameter as a whole number, or the default if it is not one."""
     return int(text) if text and text.isascii() and text.isdigit() and len(text) < 15 else default
 
 
-def public_address(request: HttpRequest, path: str) -> str:
+def absolute_url(request: HttpRequest, path: str) -> str:
     return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
+page = render_project_page  # BRIDGE
+author = current_user  # BRIDGE
+number = parse_int  # BRIDGE

@@ -1,4 +1,4 @@
-"""Tables that a page shows only part of. The address says how to sort one, or asks for it whole."""
+"""Sorting and downloading long tables. A sort is a key, with "-" before it for descending order."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
@@ -14,25 +14,32 @@ from appraisal.arrays import IntArray
 Records = TypeVar("Records", bound=QuerySet[Any])
 
 
-def wanted_whole(request: HttpRequest, name: str) -> bool:
+def wants_full_table(request: HttpRequest, name: str) -> bool:
+    """Return whether the request asks to download every row of the named table."""
     return request.GET.get("whole") == name
 
 
-def sort_asked(request: HttpRequest, keys: Collection[str], usual: str) -> str:
-    """One of the keys, with a minus before it for the largest first."""
-    asked = request.GET.get("sort", "")
-    return asked if asked.removeprefix("-") in keys else usual
+def requested_sort(request: HttpRequest, keys: Collection[str], default: str) -> str:
+    sort = request.GET.get("sort", "")
+    return sort if sort.removeprefix("-") in keys else default
 
 
-def ordered(records: Records, fields: Mapping[str, str], sort: str) -> Records:
-    """Blanks come last either way, and ties from the newest."""
+def sort_queryset(records: Records, fields: Mapping[str, str], sort: str) -> Records:
+    """Order by the field that `fields` gives for the sort. Nulls go last, and ties newest first."""
     name = fields[sort.removeprefix("-")]
-    if name == "id":  # so that the index serves
-        return records.order_by("-id" if sort[0] == "-" else "id")
-    direction = F(name).desc if sort[0] == "-" else F(name).asc
+    descending = sort.startswith("-")
+    if name == "id":  # a plain order, so that the index is used
+        return records.order_by("-id" if descending else "id")
+    direction = F(name).desc if descending else F(name).asc
     return records.order_by(direction(nulls_last=True), "-id")
 
 
-def order_of(keys: pa.Array | pa.ChunkedArray, sort: str) -> IntArray:
-    direction = "descending" if sort[0] == "-" else "ascending"
+def sort_indices(keys: pa.Array | pa.ChunkedArray, sort: str) -> IntArray:
+    direction = "descending" if sort.startswith("-") else "ascending"
     return np.asarray(pc.array_sort_indices(keys, direction), np.intp)
+
+
+wanted_whole = wants_full_table  # BRIDGE
+sort_asked = requested_sort  # BRIDGE
+ordered = sort_queryset  # BRIDGE
+order_of = sort_indices  # BRIDGE

@@ -1,9 +1,10 @@
-"""The Celery application: on Redis if there is one, otherwise in memory."""
+"""The Celery application. Its broker is Redis if there is one, and otherwise in memory."""
 
 from celery import Celery
 from django.conf import settings
 
-JOB, HELP = "appraisal.job", "appraisal.help"
+RUN_JOB_TASK = "appraisal.job"
+RUN_SUBTASKS_TASK = "appraisal.help"
 _TIME_LIMIT_SECONDS = 6 * 3600
 
 app = Celery("appraisal", broker=settings.REDIS_URL or "memory://localhost/")
@@ -11,7 +12,7 @@ app.conf.update(
     task_ignore_result=True,
     task_acks_late=True,
     task_time_limit=_TIME_LIMIT_SECONDS,
-    task_publish_retry=False,  # a job that could not be sent is sent again from its row
+    task_publish_retry=False,  # a job whose message was not sent goes stale, and is queued again
     worker_prefetch_multiplier=1,
     worker_hijack_root_logger=False,
     worker_enable_remote_control=False,

@@ -1,6 +1,7 @@
-"""The worker that holds a job offers its pieces to the others, and does all that they leave.
+"""Share a job's subtasks with idle workers.
 
-So a job never waits for a free worker, and the loss of one that is helping costs a piece's time.
+The worker that claimed the job, its owner, runs every subtask that no other worker takes. So a job
+never waits for a free worker, and losing another worker costs only the time of one subtask.
 """
 
 import json
@@ -21,17 +22,16 @@ from django.db import Error, connection, transaction
 
 from appraisal.progress import Progress
 from appraisal.subtasks import Executor, PendingResults, Subtask, run_serially
-from models_app.jobs import queue, subtasks
-from models_app.jobs.models.subtask import Piece
-from models_app.jobs.subtasks import State
+from models_app.jobs import subtasks
+from models_app.jobs.models.subtask import SharedSubtask, SubtaskState
+from models_app.jobs.services import update_claimed_job
 
-Invite: TypeAlias = Callable[[int], None]  # asks that many workers to help
-
-SECONDS_ALONE = 0.15  # shorter work would be over before help came
-_PATIENCE = 2  # times as long as a piece has taken here
-_SECONDS_BETWEEN_LOOKS = 0.02
-# Figures from other releases could differ, so their workers do not help.
-RELEASES = " ".join(map(version, ("appraisal-workbench", "numpy", "scipy", "pandas", "pyarrow")))
+_PUBLISH_DELAY_SECONDS = 0.15  # shorter work would be over before another worker could start
+_POLL_SECONDS = 0.02
+# Other versions could give other figures, so a worker helps only if its versions are the same.
+PACKAGE_VERSIONS = " ".join(
+    map(version, ("appraisal-workbench", "numpy", "scipy", "pandas", "pyarrow"))
+)
 logger = logging.getLogger(__name__)
 
 
@@ -43,8 +43,16 @@ class Workload:
     arguments: dict[str, Any]  # for that builder; they travel as JSON
 
 
-# Returns the executor for a workload's subtasks.
-FanOut: TypeAlias = Callable[[Workload], Executor]
+@dataclass(frozen=True)
+class PublishedWorkload(Workload):
+    """A workload as other workers read it from `Job.workload`."""
+
+    group_id: str  # of its SharedSubtask rows
+    package_versions: str
+
+
+FanOut: TypeAlias = Callable[[Workload], Executor]  # returns the executor for a workload
+RequestWorkers: TypeAlias = Callable[[int], None]  # asks that many workers to run subtasks
 
 
 def no_fan_out(workload: Workload) -> Executor:
@@ -52,95 +60,113 @@ def no_fan_out(workload: Workload) -> Executor:
     return run_serially
 
 
-@dataclass(frozen=True)
-class Notice:
-    """What the job's row tells those who come to help."""
-
-    offer: str
-    kind: str
-    arguments: dict[str, Any]
-    releases: str
-
-
 @contextmanager
-def offering(claim: uuid.UUID, invite: Invite) -> Iterator[FanOut]:
-    """Yield a fan-out that offers subtasks to other workers, and withdraw them at the end."""
+def shared_fan_out(claim: uuid.UUID, request_workers: RequestWorkers) -> Iterator[FanOut]:
+    """Yield a fan-out that shares subtasks with other workers, and clean up after it."""
 
-    def submit(workload: Workload, work: Sequence[Subtask]) -> PendingResults:
-        notice = Notice(str(uuid.uuid4()), workload.kind, workload.arguments, RELEASES)
-        offer = Offer(claim, notice, work, invite)
-        offers.callback(offer.withdraw)
-        return offer.gather
+    def submit(workload: Workload, tasks: Sequence[Subtask]) -> PendingResults:
+        group = SubtaskGroup(claim, workload, tasks, request_workers)
+        cleanup.callback(group.close)
+        return group.collect_results
 
-    with ExitStack() as offers:
+    with ExitStack() as cleanup:
         yield lambda workload: partial(submit, workload)
 
 
-class Offer:
+class SubtaskGroup:
+    """The owner's side of one workload. After a short delay, a timer publishes what is left."""
+
     def __init__(
-        self, claim: uuid.UUID, notice: Notice, work: Sequence[Subtask], invite: Invite
+        self,
+        claim: uuid.UUID,
+        workload: Workload,
+        tasks: Sequence[Subtask],
+        request: RequestWorkers,
     ) -> None:
-        self._claim, self._notice, self._work, self._invite = claim, notice, work, invite
-        self._id, self._made = uuid.UUID(notice.offer), time.monotonic()
-        self._unoffered, self._posted = deque(range(len(work))), False
+        self._claim = claim
+        self._workload = workload
+        self._tasks = tasks
+        self._request_workers = request
+        self._id = str(uuid.uuid4())
+        self._created = time.monotonic()
+        self._unpublished = deque(range(len(tasks)))
+        self._is_published = False
         self._lock = Lock()
-        self._timer = Timer(SECONDS_ALONE, self._post_from_a_thread)
+        self._timer = Timer(_PUBLISH_DELAY_SECONDS, self._publish)
         self._timer.start()
 
-    def _post_from_a_thread(self) -> None:
+    def _publish(self) -> None:
+        """Add a row for each subtask that has not started, and ask for workers to take them."""
         try:
-            self.post()
+            with self._lock:
+                count = len(self._unpublished)
+                if count == 0:
+                    return
+                self._save_rows()
+                self._unpublished.clear()
+                self._is_published = True
+            self._request_workers(count)
         except Error as error:
-            logger.warning("The job goes on without help: %s", error)
+            logger.warning("The job continues without other workers: %s", error)
         finally:
-            connection.close()
+            connection.close()  # the timer thread's own
 
-    def post(self) -> None:
+    @transaction.atomic
+    def _save_rows(self) -> None:
+        kind, arguments = self._workload.kind, self._workload.arguments
+        published = PublishedWorkload(kind, arguments, self._id, PACKAGE_VERSIONS)
+        update_claimed_job(self._claim, workload=json.dumps(asdict(published)))
+        SharedSubtask.objects.bulk_create(
+            SharedSubtask(claim=self._claim, group_id=self._id, number=number)
+            for number in self._unpublished
+        )
+
+    def _take_next(self) -> int | None:
+        """Take a subtask for the owner to run. Return None if all have been taken."""
         with self._lock:
-            if not (numbers := list(self._unoffered)):
-                return
-            with transaction.atomic():
-                queue.report(self._claim, notice=json.dumps(asdict(self._notice)))
-                Piece.objects.bulk_create(
-                    Piece(claim=self._claim, offer=self._id, number=n) for n in numbers
-                )
-            self._unoffered.clear()
-            self._posted = True
-        self._invite(len(numbers))
+            if self._unpublished:
+                return self._unpublished.popleft()
+            return subtasks.take_subtask(self._id)
 
-    def _next(self) -> int | None:
-        with self._lock:
-            return self._unoffered.popleft() if self._unoffered else subtasks.take(self._id)
+    def collect_results(self, progress: Progress) -> list[pa.Table]:
+        """Run subtasks until all have results, from here or elsewhere. Return those in order.
 
-    def gather(self, progress: Progress) -> list[pa.Table]:
-        found: dict[int, pa.Table] = {}
-        every, helped = set(range(len(self._work))), 0
-        longest, deadline = time.monotonic() - self._made, None
-        while left := every - found.keys():
-            if (number := self._next()) is None:
-                deadline = deadline or time.monotonic() + _PATIENCE * longest + 1
-                overdue = time.monotonic() > deadline
-                lost = left if overdue else left & {*subtasks.in_state(self._id, State.GIVEN_UP)}
-                number = min(lost, default=None)
-            progress(len(found) / len(every), self._work[len(found)].step)
+        Once every subtask is taken, wait twice as long as the slowest took here, plus a second.
+        Then run the missing ones here too. One that failed elsewhere is run here at once.
+        """
+        results: dict[int, pa.Table] = {}
+        total = len(self._tasks)
+        done_elsewhere = 0
+        slowest = time.monotonic() - self._created
+        deadline = None
+        while missing := set(range(total)) - results.keys():
+            number = self._take_next()
             if number is None:
-                time.sleep(_SECONDS_BETWEEN_LOOKS)
+                deadline = deadline or time.monotonic() + 2 * slowest + 1
+                if time.monotonic() <= deadline:
+                    missing &= set(subtasks.subtask_numbers(self._id, SubtaskState.FAILED))
+                number = min(missing, default=None)
+            progress(len(results) / total, self._tasks[len(results)].step)
+            if number is None:
+                time.sleep(_POLL_SECONDS)
             else:
                 start = time.monotonic()
-                found[number] = self._work[number].run()
-                longest = max(longest, time.monotonic() - start)
-            for done in subtasks.in_state(self._id, State.DONE) if self._posted else ():
-                if done not in found:
-                    found[done], helped = subtasks.result_of(self._id, done), helped + 1
-        if helped:
-            logger.info("Other workers did %s of %s pieces", helped, len(every))
-        self.withdraw()
-        return [found[number] for number in sorted(found)]
+                results[number] = self._tasks[number].run()
+                slowest = max(slowest, time.monotonic() - start)
+            if self._is_published:
+                done = set(subtasks.subtask_numbers(self._id, SubtaskState.DONE)) - results.keys()
+                results |= {number: subtasks.load_result(self._id, number) for number in done}
+                done_elsewhere += len(done)
+        if done_elsewhere:
+            logger.info("Other workers did %s of %s subtasks", done_elsewhere, total)
+        self.close()
+        return [results[number] for number in range(total)]
 
-    def withdraw(self) -> None:
+    def close(self) -> None:
+        """Stop the timer, and delete the published subtasks and their results."""
         self._timer.cancel()
         self._timer.join()
-        if self._posted:
-            self._posted = False
-            Piece.objects.filter(offer=self._id).delete()
-            subtasks.tidy()
+        if self._is_published:
+            self._is_published = False
+            SharedSubtask.objects.filter(group_id=self._id).delete()
+            subtasks.delete_stale_subtasks()

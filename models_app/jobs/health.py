@@ -1,52 +1,87 @@
-"""The state of all that the office depends on."""
+"""Check the database, the file storage, the disk, Redis and the workers."""
 
+import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import cache
+from typing import Any
 
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import Error
-from redis import RedisError
+from redis import Redis, RedisError
 
-from models_app.jobs import presence
 from models_app.jobs.models.job import Job
-from models_app.jobs.routing import LANES
-from models_app.storage.filesystem import SCRATCH
+from models_app.jobs.routing import JobQueue
+from models_app.storage.filesystem import SCRATCH_FOLDER
 
-OK = "ok"
-_LEAST_FREE_BYTES = 2**30
+HEALTH_COMPONENTS = ("database", "files", "disk", "queue", "workers")
+_MIN_FREE_BYTES = 2**30
+_KEY_PREFIX = "appraisal:worker:"
+
+
+@dataclass(frozen=True, order=True)
+class LiveWorker:
+    """A Celery worker that serves one queue with a pool of processes."""
+
+    machine: str
+    queue: str
+    processes: int
+
+
+@cache
+def _redis() -> Any:
+    return Redis.from_url(
+        settings.REDIS_URL, socket_connect_timeout=1, socket_timeout=1, retry=None
+    )
+
+
+def mark_alive(name: str, worker: LiveWorker) -> None:
+    """Renew a worker's key in Redis. The key expires if the worker stops."""
+    milliseconds = int(1000 * settings.JOB_SILENCE_SECONDS / 2)
+    _redis().set(_KEY_PREFIX + name, json.dumps(astuple(worker)), px=milliseconds)
+
+
+def list_live_workers() -> list[LiveWorker]:
+    """Return the workers that are alive. Raises RedisError if Redis cannot be reached."""
+    values = map(_redis().get, set(_redis().scan_iter(f"{_KEY_PREFIX}*", 1000)))
+    return sorted(LiveWorker(*json.loads(value)) for value in values if value)
 
 
 @dataclass(frozen=True)
-class Condition:
-    parts: dict[str, str]  # each is "ok", or what is wrong with it
-    workers: list[presence.Worker]  # none if they are embedded
+class HealthReport:
+    """The result of a health check."""
+
+    problems: dict[str, str]  # what is wrong, for each component that is not healthy
+    workers: list[LiveWorker]  # empty if the workers are embedded
 
     @property
     def status(self) -> str:
-        """While it is degraded, pages work, but jobs may wait or fail."""
-        if {self.parts["database"], self.parts["files"]} != {OK}:
+        """One of "ok", "degraded" (pages work, but jobs may wait or fail) and "down"."""
+        if "database" in self.problems or "files" in self.problems:
             return "down"
-        return OK if set(self.parts.values()) == {OK} else "degraded"
+        return "degraded" if self.problems else "ok"
 
 
-def condition() -> Condition:
-    parts, workers = dict.fromkeys(("database", "files", "disk", "queue", "workers"), OK), []
+def check_health() -> HealthReport:
+    problems = {}
+    workers = []
     try:
         Job.objects.exists()
     except Error:
-        parts["database"] = "cannot be reached"
+        problems["database"] = "cannot be reached"
     try:
-        default_storage.exists(SCRATCH)
-        if shutil.disk_usage(settings.DATA_DIR).free < _LEAST_FREE_BYTES:
-            parts["disk"] = "under 1 GB free"
+        default_storage.exists(SCRATCH_FOLDER)
+        if shutil.disk_usage(settings.DATA_DIR).free < _MIN_FREE_BYTES:
+            problems["disk"] = "under 1 GB free"
     except OSError:
-        parts["files"] = "cannot be reached"
+        problems["files"] = "cannot be reached"
     if settings.REDIS_URL:
         try:
-            workers = presence.workers()
+            workers = list_live_workers()
         except RedisError:
-            parts["queue"] = "cannot be reached"
-        if idle := [lane for lane in LANES if all(each.lane != lane for each in workers)]:
-            parts["workers"] = f"none for {', '.join(idle)}"
-    return Condition(parts, workers)
+            problems["queue"] = "cannot be reached"
+        served = {worker.queue for worker in workers}
+        if unserved := [queue for queue in JobQueue if queue not in served]:
+            problems["workers"] = f"none for {', '.join(unserved)}"
+    return HealthReport(problems, workers)

@@ -1,24 +1,35 @@
-"""Each queue has processes of its own, so that short work never waits behind long work."""
+"""Route each job to a Celery queue."""
+
+from enum import StrEnum
 
 from models_app.jobs.models.job import Job
 
-FITS, QUICK, BULK = LANES = "fits", "quick", "bulk"
-_MANY_ROWS = 100_000
+_MAX_QUICK_ROWS = 100_000
 
 
-def lane_of(job: Job) -> str:
+class JobQueue(StrEnum):
+    """Each queue has its own worker pool, so that short work never waits behind long work."""
+
+    FITS = "fits"
+    QUICK = "quick"
+    BULK = "bulk"
+
+
+def choose_queue(job: Job) -> JobQueue:
     """Choose a job's queue from its kind and the size of its data."""
-    if job.kind == Job.Kind.REVALUE:
-        return BULK
-    if (subject := job.subject) is None:
-        return QUICK
+    result = job.result
     match job.kind:
-        case Job.Kind.CALIBRATE:
-            spec = subject.specification_data
-            slow = spec.get("form") in ("market", "hybrid") or spec.get("robust")
-            return BULK if slow and subject.dataset.profile.rows > _MANY_ROWS else FITS
-        case Job.Kind.VALUE:
-            return BULK if subject.dataset.profile.rows > _MANY_ROWS else QUICK
-        case Job.Kind.MODEL_EXPORT | Job.Kind.COMPARE | Job.Kind.VERIFY:
-            return BULK if subject.roll.dataset.profile.rows > _MANY_ROWS else QUICK
-    return QUICK
+        case Job.Kind.REVALUE:
+            return JobQueue.BULK
+        case Job.Kind.CALIBRATE if result:
+            spec = result.specification_data
+            is_slow = spec.get("form") in ("market", "hybrid") or spec.get("robust")
+            is_long = is_slow and result.dataset.profile.rows > _MAX_QUICK_ROWS
+            return JobQueue.BULK if is_long else JobQueue.FITS
+        case Job.Kind.VALUE if result:
+            rows = result.dataset.profile.rows
+        case Job.Kind.MODEL_EXPORT | Job.Kind.COMPARE | Job.Kind.VERIFY if result:
+            rows = result.roll.dataset.profile.rows
+        case _:
+            return JobQueue.QUICK
+    return JobQueue.BULK if rows > _MAX_QUICK_ROWS else JobQueue.QUICK

@@ -1,0 +1,1 @@
+"""Administration that is done on the server."""

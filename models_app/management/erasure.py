@@ -1,6 +1,4 @@
-"""Erasing a deleted project for good. Only its name and its append-only trail stay."""
-
-from contextlib import suppress
+"""Erase a deleted project for good. Only its name and its audit trail are left."""
 
 from django.core.files.storage import default_storage
 from django.db import transaction
@@ -8,46 +6,40 @@ from django.utils import timezone
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from models_app.accounts.models.token import Token
+from models_app.accounts.models import Token
 from models_app.batch.models import Revaluation
-from models_app.core.models.audit_event import Kind, record
-from models_app.core.models.project import Project, lock
+from models_app.core.models.audit_event import AuditKind, record_event
+from models_app.core.models.project import Project, lock_project
+from models_app.core.stored_files import list_project_files
 from models_app.datasets.models.dataset import Dataset
 from models_app.modeling.models import Run
 from models_app.rolls.models.amendment import Amendment
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 
-# Each rests only on those after it, and on older records of its own kind.
-_OUTCOMES = (Output, Revaluation, Amendment, Roll, Run, Dataset)
+# Each depends only on those after it, and on older records of its own model.
+_DELETION_ORDER = (Output, Revaluation, Amendment, Roll, Run, Dataset)
 
 
-def files_of(project: Project) -> list[str]:
-    with suppress(FileNotFoundError):
-        folder = f"project-{project.pk}"
-        return [f"{folder}/{name}" for name in default_storage.listdir(folder)[1]]
-    return []
+def describe_contents(project: Project) -> str:
+    tables = formatting.pluralize(project.datasets.count(), "table")
+    runs = formatting.pluralize(project.runs.count(), "model")
+    rolls = formatting.pluralize(project.rolls.count(), "roll")
+    if signed := project.rolls.exclude(signed=None).count():
+        rolls += f" ({signed:,} signed)"
+    return f"{tables}, {runs} and {rolls}"
 
 
-def contents_of(project: Project) -> str:
-    signed = project.rolls.exclude(signed=None).count()
-    return (
-        f"{formatting.pluralize(project.datasets.count(), 'table')}, "
-        f"{formatting.pluralize(project.runs.count(), 'model')} and "
-        f"{formatting.pluralize(project.rolls.count(), 'roll')}{f' ({signed:,} signed)' * bool(signed)}"
-    )
-
-
-def erase(project: Project, even_if_signed: bool = False) -> None:
-    """The records go first, so that none is left without its file. A second call ends the work."""
+def erase_project(project: Project, even_if_signed: bool = False) -> None:
+    """Delete the records and then the files, so that an interrupted erasure can be run again."""
     _erase_records(project.pk, even_if_signed)
-    for name in files_of(project):
+    for name in list_project_files(project):
         default_storage.delete(name)
 
 
 @transaction.atomic
 def _erase_records(project_id: int, even_if_signed: bool) -> None:
-    project = lock(project_id)
+    project = lock_project(project_id)
     if project.erased:
         return
     if not project.deleted:
@@ -57,14 +49,17 @@ def _erase_records(project_id: int, even_if_signed: bool) -> None:
             f"{project} has a signed roll, which the law may require you to keep. "
             "To erase that too, add --even-if-signed."
         )
-    record(project, Kind.PROJECT, f"Erased the project, with its {contents_of(project)}")
-    for model in _OUTCOMES:
-        own = model.objects.filter(project=project)
-        for pk in list(own.order_by("-pk").values_list("pk", flat=True)):
-            own.filter(pk=pk).delete()
+    description = f"Erased the project, with its {describe_contents(project)}"
+    record_event(project, AuditKind.PROJECT, description)
+    for model in _DELETION_ORDER:
+        records = model.objects.filter(project=project)
+        for pk in list(records.order_by("-pk").values_list("pk", flat=True)):
+            records.filter(pk=pk).delete()  # a queryset's delete skips JobResult.delete's checks
     for token in Token.objects.filter(project=project):
         token.revoke()
-    for rest in (project.decisions, project.layouts, project.jobs, project.memberships):
-        rest.all().delete()
-    project.erased, project.standard_data, project.statements_data = timezone.now(), None, {}
+    for related in (project.decisions, project.layouts, project.jobs, project.memberships):
+        related.all().delete()
+    project.erased = timezone.now()
+    project.standard_data = None
+    project.statements_data = {}
     project.save()

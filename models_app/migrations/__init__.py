@@ -1,0 +1,1 @@
+"""Database migrations. A released one is never edited."""

@@ -1,0 +1,1 @@
+"""Django storage backends, for the data folder and for an S3 bucket."""

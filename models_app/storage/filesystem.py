@@ -1,4 +1,4 @@
-"""The data folder as a store of files."""
+"""File storage in the data folder."""
 
 import os
 from pathlib import Path
@@ -6,26 +6,29 @@ from typing import Any
 
 from django.core.files.storage import FileSystemStorage
 
-SCRATCH = "scratch"  # what running jobs pass between workers
+SCRATCH_FOLDER = "scratch"  # for the subtask results that workers pass to one another
 
 
-class Folder(FileSystemStorage):
+class DurableFileStorage(FileSystemStorage):
+    """Syncs each file to disk, so that a power cut cannot leave a record without its file."""
+
     def _save(self, name: str, content: Any) -> str:
-        """On the disk before a record names it, or a power cut could leave the record alone."""
         try:
             name = str(super()._save(name, content))  # type: ignore[misc]
-            if not name.startswith(SCRATCH):
-                _flush(Path(self.path(name)))
+            if not name.startswith(SCRATCH_FOLDER):
+                path = Path(self.path(name))
+                _fsync(path, os.O_RDWR)
+                if os.name == "posix":
+                    _fsync(path.parent, os.O_RDONLY)
         except OSError:
-            self.delete(name)  # part of a file would keep a full disk full
+            self.delete(name)  # a partial file would keep a full disk full
             raise
         return name
 
 
-def _flush(path: Path) -> None:
-    for each, mode in [(path, os.O_RDWR), *[(path.parent, os.O_RDONLY)] * (os.name == "posix")]:
-        descriptor = os.open(each, mode)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def _fsync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

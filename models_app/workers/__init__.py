@@ -1,0 +1,1 @@
+"""The worker's side of jobs. `models_app.jobs` describes the whole path of a job."""

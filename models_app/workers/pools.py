@@ -1,4 +1,4 @@
-"""Starting workers: inside the web server, or on a machine of their own."""
+"""Start Celery workers, either embedded in the web server or as `appraisal worker`."""
 
 import logging
 import multiprocessing
@@ -6,7 +6,9 @@ import os
 import signal
 import socket
 import threading
+from collections.abc import Iterable
 from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 from celery.signals import worker_ready
@@ -14,44 +16,47 @@ from django.core.management import call_command
 from django.db import connection
 
 from appraisal.errors import AppraisalError
-from models_app.core.stored_files import sweep
-from models_app.environment import give_way
-from models_app.jobs import presence, queue, subtasks
+from models_app.core.stored_files import delete_orphan_files
+from models_app.environment import lower_priority
 from models_app.jobs.broker import app
+from models_app.jobs.health import LiveWorker, mark_alive
 from models_app.jobs.models.job import Job
-from models_app.jobs.routing import BULK, FITS, QUICK
-from models_app.workers import celery_tasks
-from models_app.workers.child import Child, end_with_parent
+from models_app.jobs.routing import JobQueue
+from models_app.jobs.services import recover_jobs, recover_stale_jobs
+from models_app.jobs.subtasks import delete_stale_subtasks
+from models_app.workers.celery_tasks import embedded_process, run_periodically
+from models_app.workers.process import WorkerProcess, on_parent_exit
 
-_MOST_EMBEDDED = 4  # for long work; each needs memory
-_SECONDS_TO_SETTLE = 60  # before those start unasked, so that they do not slow the first pages
+_MAX_EMBEDDED_BULK_WORKERS = 4  # each needs memory
+_BULK_START_DELAY_SECONDS = 60  # unless needed sooner, so that they do not slow the first pages
 logger = logging.getLogger(__name__)
 
 
-def keep_watch() -> None:
-    """The web server's chores."""
-    celery_tasks.repeat(queue.recover_silent)
-    celery_tasks.repeat(subtasks.tidy, 60)
-    celery_tasks.repeat(sweep, 3600)
-    celery_tasks.repeat(lambda: call_command("clearsessions"), 3600)
+def start_maintenance() -> None:
+    """Start the web server's periodic recovery and cleanup."""
+    run_periodically(recover_stale_jobs)
+    run_periodically(delete_stale_subtasks, 60)
+    run_periodically(delete_orphan_files, 3600)
+    run_periodically(lambda: call_command("clearsessions"), 3600)
 
 
-def start_embedded() -> None:
-    """Celery workers as threads. Child processes do the work, so pages stay quick."""
-    lanes = [FITS, QUICK, *[BULK] * min(os.cpu_count() or 1, _MOST_EMBEDDED)]
-    for at, lane in enumerate(lanes):
-        child = Child(lowly=lane == BULK)
-        later = threading.Timer(_SECONDS_TO_SETTLE if lane == BULK else 0, child.warm_up)
-        later.daemon = True
-        later.start()
-        _start_thread(f"{lane}-{at}@embedded", lane, child)
-    queue.recover(Job.objects.all())  # messages in memory did not outlive the last server
+def start_embedded_workers() -> None:
+    """Start Celery workers as threads of this process, each with a child that does the work."""
+    bulk_count = min(os.cpu_count() or 1, _MAX_EMBEDDED_BULK_WORKERS)
+    for index, queue in enumerate([JobQueue.FITS, JobQueue.QUICK] + [JobQueue.BULK] * bulk_count):
+        is_bulk = queue is JobQueue.BULK
+        process = WorkerProcess(low_priority=is_bulk)
+        timer = threading.Timer(_BULK_START_DELAY_SECONDS if is_bulk else 0, process.ensure_started)
+        timer.daemon = True
+        timer.start()
+        _start_worker_thread(f"{queue}-{index}@embedded", queue.value, process)
+    recover_jobs(Job.objects.all())  # the last server's messages were lost with its memory
 
 
-def _start_thread(name: str, lane: str, child: Child) -> None:
+def _start_worker_thread(name: str, queue: str, process: WorkerProcess) -> None:
     controller: Any = app.WorkController(
         hostname=name,
-        queues=[lane],
+        queues=[queue],
         pool_cls="solo",
         without_heartbeat=True,
         without_mingle=True,
@@ -61,47 +66,48 @@ def _start_thread(name: str, lane: str, child: Child) -> None:
     controller.consumer.init_callback = lambda _: ready.set()
 
     def work() -> None:
-        celery_tasks.embedded.child = child
+        embedded_process.set(process)
         controller.start()
 
     threading.Thread(target=work, daemon=True).start()
-    ready.wait(30)  # the next worker selects its own queue on the same application
+    ready.wait(30)  # before the next worker selects its own queue on the same application
 
 
-def run_office_worker(processes: int, lanes: list[str]) -> None:
-    """A Celery worker for each lane. If one ends, all do, so that whatever started them knows."""
+def run_worker_pools(processes: int, queues: Iterable[str]) -> None:
+    """Run a Celery worker for each queue. If one ends, all do, so that a supervisor notices."""
     connection.close()  # a forked process must not share it
     context = multiprocessing.get_context("fork")
-    crew = [context.Process(target=_work_in, args=(lane, processes)) for lane in lanes]
-    for each in crew:
-        each.start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches them too
-    signal.signal(signal.SIGTERM, lambda *_: _stop(crew))
-    ended = wait([each.sentinel for each in crew])
-    _stop([each for each in crew if each.sentinel not in ended])
-    for each in crew:
-        each.join()
-    if any(each.exitcode and each.exitcode < 0 for each in crew):
-        raise AppraisalError("A part of this worker was killed, so the rest has stopped.")
+    pools = [context.Process(target=_run_pool, args=(queue, processes)) for queue in queues]
+    for pool in pools:
+        pool.start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the pools directly
+    signal.signal(signal.SIGTERM, lambda *_: _terminate(pools))
+    ended = wait([pool.sentinel for pool in pools])
+    _terminate(pool for pool in pools if pool.sentinel not in ended)
+    for pool in pools:
+        pool.join()
+    if any(pool.exitcode and pool.exitcode < 0 for pool in pools):
+        raise AppraisalError("One of this worker's pools was killed, so the others have stopped.")
 
 
-def _stop(crew: list[Any]) -> None:
-    for each in crew:
-        each.terminate()  # Celery first finishes the jobs in hand
+def _terminate(pools: Iterable[BaseProcess]) -> None:
+    for pool in pools:
+        pool.terminate()  # Celery first finishes the running jobs
 
 
-def _work_in(lane: str, processes: int) -> None:
-    end_with_parent(lambda: os.kill(os.getpid(), signal.SIGTERM))
-    if lane == BULK:
-        give_way()
-    name = f"{lane}-{os.getpid()}@{socket.gethostname()}"
+def _run_pool(queue: str, processes: int) -> None:
+    on_parent_exit(lambda: os.kill(os.getpid(), signal.SIGTERM))
+    if queue == JobQueue.BULK:
+        lower_priority()
+    worker = LiveWorker(socket.gethostname(), queue, processes)
+    name = f"{queue}-{os.getpid()}@{worker.machine}"
 
-    def announce(**_: object) -> None:
-        celery_tasks.repeat(lambda: presence.announce(name, lane, processes))
-        presence.announce(name, lane, processes)
+    def on_ready(**_: object) -> None:
+        run_periodically(lambda: mark_alive(name, worker))
+        mark_alive(name, worker)
         logger.info("%s is ready, with %s processes", name, processes)
 
-    worker_ready.connect(announce)
-    options = [f"--concurrency={processes}", f"--queues={lane}", f"--hostname={name}"]
-    alone = ["--without-mingle", "--without-gossip", "--without-heartbeat"]
-    app.worker_main(["--quiet", "worker", *options, *alone])
+    worker_ready.connect(on_ready)
+    options = [f"--concurrency={processes}", f"--queues={queue}", f"--hostname={name}"]
+    options += ["--without-mingle", "--without-gossip", "--without-heartbeat"]
+    app.worker_main(["--quiet", "worker", *options])

@@ -1,18 +1,22 @@
-"""What each kind of job does. Each returns its records unsaved, to appear whole or not at all."""
+"""The task function for each kind of job."""
+
+from collections.abc import Sequence
+
+from django.db.models import Model
 
 from appraisal.progress import Progress
 from models_app.batch.services.revaluation import Chain
 from models_app.datasets.tasks import import_dataset
 from models_app.jobs.fan_out import FanOut
 from models_app.jobs.models.job import Job
-from models_app.modeling.sample_county import Record, make_sample
+from models_app.modeling.sample_county import make_sample
 from models_app.modeling.tasks import calibrate_run
 from models_app.rolls.models.amendment import in_force
 from models_app.rolls.tasks import make_output, value_roll
 
 
-def run_work(job: Job, progress: Progress, fan_out: FanOut) -> list[Record]:
-    """Do the work that the job's kind names, and return its records unsaved."""
+def dispatch_job(job: Job, progress: Progress, fan_out: FanOut) -> Sequence[Model]:
+    """Do a job's work, and return its records unsaved, for one transaction to save them all."""
     match job.kind:
         case Job.Kind.IMPORT:
             return [import_dataset(job.dataset, progress)]

@@ -4,29 +4,30 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.appraiser import Appraiser, chromium
-from tests.support.server import Server
+from tests.support.browser import BrowserUser, launch_chromium
+from tests.support.server import ServerProcess
 
 
 # Playwright's event loop must be gone before a test in this process touches the database.
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as browser:
+    with launch_chromium() as browser:
         yield browser
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One for all, since it takes seconds to start."""
-    with Server(tmp_path_factory.mktemp("server")) as server:
+    """One server for all tests, because it takes seconds to start."""
+    with ServerProcess(tmp_path_factory.mktemp("server")) as server:
         server.cookies = None
         yield server
 
 
 @pytest.fixture
 def appraiser(browser, server):
-    """The administrator, with no project in sight."""
-    appraiser, logged = Appraiser(browser, server), len(server.output())
+    """The signed-in administrator, with earlier tests' projects deleted."""
+    appraiser = BrowserUser(browser, server)
+    log_start = len(server.output())
     if server.cookies is None:
         server.cookies = appraiser.set_up().page.context.cookies()
     else:
@@ -37,12 +38,12 @@ def appraiser(browser, server):
     yield appraiser
     appraiser.page.close()
     assert appraiser.faults == []
-    assert "Traceback" not in server.output()[logged:]
+    assert "Traceback" not in server.output()[log_start:]
 
 
 @pytest.fixture
 def picture(appraiser):
-    """Saves the page for a person to look at, if APPRAISAL_TEST_PICTURES names a folder."""
+    """A function that saves a screenshot, if APPRAISAL_TEST_PICTURES names a folder."""
 
     def save(name):
         if folder := os.environ.get("APPRAISAL_TEST_PICTURES"):

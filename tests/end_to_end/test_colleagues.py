@@ -2,46 +2,52 @@
 
 from playwright.sync_api import expect
 
-from tests.support.appraiser import Appraiser
-from tests.support.provider import provider
-from tests.support.server import Server
+from tests.support.browser import BrowserUser
+from tests.support.oidc_provider import run_oidc_provider
+from tests.support.server import ServerProcess
 
 
 def test_a_colleague_is_invited_signs_on_and_can_only_read(browser, tmp_path):
-    with provider() as issuer:
+    with run_oidc_provider() as issuer:
         names = {"ISSUER": issuer, "CLIENT_ID": "workbench", "CLIENT_SECRET": "made-up secret"}
-        env = {f"APPRAISAL_OIDC_{name}": each for name, each in names.items()}
-        with Server(tmp_path, env=env | {"AUTHLIB_INSECURE_TRANSPORT": ""}) as server:
-            admin, reader = Appraiser(browser, server).set_up(), Appraiser(browser, server)
+        env = {f"APPRAISAL_OIDC_{name}": value for name, value in names.items()}
+        with ServerProcess(tmp_path, env=env | {"AUTHLIB_INSECURE_TRANSPORT": ""}) as server:
+            admin = BrowserUser(browser, server).set_up()
+            reader = BrowserUser(browser, server)
             link = admin.add_user("reader")
             admin.create_project("Made-up town")
             admin.add_member("reader")
-            sign_on(reader, link, issuer)
-            read(reader)
+            connect_and_use_single_sign_on(reader, link, issuer)
+            check_read_only(reader)
             admin.press("History")
             admin.sees('Roles: from "not a member" to "read-only"')
             assert admin.faults == [] and "Traceback" not in server.output()
 
 
-def sign_on(reader, link, issuer):
-    def stays_local(route):  # the provider's own page asks an outside host for its style
+def connect_and_use_single_sign_on(reader, link, issuer):
+    def block_other_hosts(route):  # the provider's own page asks an outside host for its style
         local = route.request.url.startswith((issuer, reader.server.url))
-        route.continue_() if local else route.abort()
+        if local:
+            route.continue_()
+        else:
+            route.abort()
 
-    reader.page.route("**/*", stays_local)
-    reader.page.goto(link)
-    for button in ("Use single sign-on instead", "Use single sign-on"):
-        if button == "Use single sign-on":
-            reader.press("Sign out")
-            reader.heading("Sign in")
+    def sign_on(button):
         reader.page.wait_for_load_state()
         reader.press(button)
         reader.page.locator("input[name=sub]").fill("subject-1")
         reader.press("Authorize")
         reader.heading("Projects")
 
+    reader.page.route("**/*", block_other_hosts)
+    reader.page.goto(link)
+    sign_on("Use single sign-on instead")
+    reader.press("Sign out")
+    reader.heading("Sign in")
+    sign_on("Use single sign-on")
 
-def read(reader):
+
+def check_read_only(reader):
     reader.press("Made-up town")
     expect(reader.page.get_by_label("Upload sales")).to_be_disabled()
     reader.press("Settings")

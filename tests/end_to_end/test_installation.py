@@ -7,19 +7,19 @@ import sys
 
 import pytest
 
-from tests.support.appraiser import Appraiser
+from tests.support.browser import BrowserUser
 from tests.support.real_data import ROOT
-from tests.support.server import Server, user_environment
+from tests.support.server import ServerProcess, user_environment
 
-PROGRAMS = "Scripts" if os.name == "nt" else "bin"
-
-
-def run(*words, **options):
-    subprocess.run(list(map(str, words)), check=True, env=user_environment(), **options)
+SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 
 
-def uv(*words):
-    run(sys.executable, "-m", "uv", "--quiet", *words)
+def run(*arguments, **options):
+    subprocess.run(list(map(str, arguments)), check=True, env=user_environment(), **options)
+
+
+def uv(*arguments):
+    run(sys.executable, "-m", "uv", "--quiet", *arguments)
 
 
 @pytest.fixture(scope="module")
@@ -34,22 +34,23 @@ def clone(tmp_path_factory):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for words in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Test"]):
-        run("git", *words, cwd=folder)
+    for arguments in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Test"]):
+        run("git", *arguments, cwd=folder)
     return folder
 
 
-def test_a_wheel_does_the_job_and_a_git_address_installs_the_same(clone, browser, tmp_path):
+def test_a_wheel_works_and_a_git_url_installs_the_same_files(clone, browser, tmp_path):
     def installed():
         package = next(environment.rglob("site-packages/models_app"))
         return {path.relative_to(package) for path in package.rglob("*.*") if path.suffix != ".pyc"}
 
     uv("build", clone, "--out-dir", tmp_path)  # by way of the source distribution
-    uv("venv", "--python", sys.executable, environment := tmp_path / "environment")
+    environment = tmp_path / "environment"
+    uv("venv", "--python", sys.executable, environment)
     install = ("pip", "install", "--python", environment, "-c", clone / "requirements.lock")
     uv(*install, next(tmp_path.glob("*.whl")))
-    with Server(tmp_path, [environment / PROGRAMS / "appraisal", "serve"]) as server:
-        appraiser = Appraiser(browser, server).set_up()
+    with ServerProcess(tmp_path, [environment / SCRIPTS / "appraisal", "serve"]) as server:
+        appraiser = BrowserUser(browser, server).set_up()
         rows = appraiser.value_and_export_the_sample()
         assert (len(rows), rows[0]["parcel_id"], appraiser.faults) == (12_000, "0000010010", [])
     from_the_wheel = installed()
@@ -59,8 +60,8 @@ def test_a_wheel_does_the_job_and_a_git_address_installs_the_same(clone, browser
 
 def test_run_py_installs_and_serves_from_a_fresh_clone(clone, browser, tmp_path):
     bare_python = getattr(sys, "_base_executable", sys.executable)
-    with Server(tmp_path, [bare_python, clone / "run.py"]) as server:
-        appraiser = Appraiser(browser, server).set_up()
+    with ServerProcess(tmp_path, [bare_python, clone / "run.py"]) as server:
+        appraiser = BrowserUser(browser, server).set_up()
         appraiser.press("Open the sample county")
         appraiser.sees("Open Model 1")
         assert appraiser.faults == []

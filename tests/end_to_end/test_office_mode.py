@@ -7,20 +7,23 @@ import subprocess
 import pytest
 import yaml
 
-from tests.support.appraiser import PASSWORD, Appraiser
+from tests.support.browser import PASSWORD, BrowserUser
 from tests.support.bucket import S3Server
 from tests.support.compose import compose_config
-from tests.support.drills import Embedded, Office
-from tests.support.server import APPRAISAL, user_environment, wait_for
+from tests.support.fault_injection import DistributedDeployment, EmbeddedDeployment
+from tests.support.server import APPRAISAL_COMMAND, user_environment, wait_for
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-PARCELS = 135_000  # three pieces
+PARCELS = 135_000  # three subtasks
 
 
-def test_compose_has_no_default_password_and_publishes_only_the_web_server_on_loopback():
+def test_compose_has_no_default_password():
     refused = compose_config()
     assert refused.returncode != 0
     assert "POSTGRES_PASSWORD" in refused.stderr
+
+
+def test_compose_publishes_only_the_web_server_and_only_on_loopback():
     services = yaml.safe_load(compose_config(POSTGRES_PASSWORD="x").stdout)["services"]
     assert {name for name, service in services.items() if "ports" in service} == {"web"}
     assert "127.0.0.1" in str(services["web"]["ports"])
@@ -28,18 +31,19 @@ def test_compose_has_no_default_password_and_publishes_only_the_web_server_on_lo
 
 @pytest.fixture(scope="module")
 def county(tmp_path_factory):
-    folder, sizes = tmp_path_factory.mktemp("county"), ["--parcels", str(PARCELS), "--sales", "300"]
-    subprocess.run([APPRAISAL, "sample", folder, *sizes], check=True, capture_output=True)
+    folder = tmp_path_factory.mktemp("county")
+    sizes = ["--parcels", str(PARCELS), "--sales", "300"]
+    subprocess.run([APPRAISAL_COMMAND, "sample", folder, *sizes], check=True, capture_output=True)
     return folder / "made-up-sales.csv", folder / "made-up-parcels.csv"
 
 
 @pytest.fixture(scope="module")
 def embedded(browser, county, tmp_path_factory):
-    with Embedded(tmp_path_factory.mktemp("embedded")) as drill:
-        drill.set_up(browser, drill.server, *county).undisturbed()
-        drill.expected = drill.model(), drill.values()
-        assert drill.expected[1][0] == PARCELS
-        yield drill
+    with EmbeddedDeployment(tmp_path_factory.mktemp("embedded")) as deployment:
+        deployment.set_up(browser, deployment.server, *county).undisturbed()
+        deployment.expected = deployment.model(), deployment.values()
+        assert deployment.expected[1][0] == PARCELS
+        yield deployment
 
 
 def test_a_roll_survives_the_killing_of_the_embedded_server(embedded):
@@ -48,13 +52,22 @@ def test_a_roll_survives_the_killing_of_the_embedded_server(embedded):
     assert embedded.server.setup_link is None
     assert "attempt 2" in embedded.client.ask("/jobs/").text
 
+
+def test_a_port_that_is_in_use_is_refused(embedded):
     other = ["--port", str(embedded.port), "--data-dir", embedded.folder / "other"]
     second = subprocess.run(
-        [APPRAISAL, "serve", *other], capture_output=True, text=True, env=user_environment()
+        [APPRAISAL_COMMAND, "serve", *other], capture_output=True, text=True, env=user_environment()
     )
     assert (second.returncode, "Try another, with --port" in second.stderr) == (1, True)
-    with pytest.raises(OSError):  # it listens on 127.0.0.1, not on every address
+
+
+def test_the_server_listens_on_one_address_only(embedded):
+    with pytest.raises(OSError):
         socket.create_connection(("127.0.0.2", embedded.port), timeout=2)
+
+
+def test_ctrl_c_stops_the_server_and_its_workers(embedded):
+    """This leaves the shared server stopped, so later tests use only `embedded.expected`."""
     assert embedded.server.interrupt() == 0
     wait_for(embedded.server.group_is_gone)
     assert "Traceback" not in embedded.server.output()
@@ -63,7 +76,10 @@ def test_a_roll_survives_the_killing_of_the_embedded_server(embedded):
 def test_machines_that_share_only_a_bucket_give_the_same_values_through_every_fault(
     browser, county, embedded, tmp_path
 ):
-    with S3Server(tmp_path) as s3, Office(tmp_path, shared=False, **s3.settings) as office:
+    with (
+        S3Server(tmp_path) as s3,
+        DistributedDeployment(tmp_path, shared=False, **s3.settings) as office,
+    ):
         s3.make_bucket()
         office.set_up(browser, office.server, *county)
         assert office.client.ask("/health/?strict").json()["status"] == "ok"
@@ -75,7 +91,7 @@ def test_machines_that_share_only_a_bucket_give_the_same_values_through_every_fa
             assert office.values() == embedded.expected[1]
         assert not [*tmp_path.glob("files*/files"), *tmp_path.glob("files*/*.sqlite3")]
 
-        appraiser = Appraiser(browser, office.server)
+        appraiser = BrowserUser(browser, office.server)
         appraiser.page.goto(f"{office.server.url}/jobs/")
         appraiser.fill({"Username": "admin", "Password": PASSWORD})
         appraiser.press("Sign in")

@@ -1,16 +1,17 @@
 import pytest
-from django.core.cache import caches
+from django.core.cache import cache
 
-from tests.support.office import Office
+from tests.support.office import OfficeClient
 
 
 @pytest.fixture(autouse=True)
-def _uncounted_requests():
-    caches["rates"].clear()
+def _reset_rate_limits():
+    cache.clear()
 
 
 @pytest.fixture
 def office(db, client, monkeypatch):
-    for module in ("celery_tasks", "perform"):  # it would close the test's own transaction
+    """A signed-in client with an empty project."""
+    for module in ("celery_tasks", "perform"):  # closing would end the test's own transaction
         monkeypatch.setattr(f"models_app.workers.{module}.close_old_connections", lambda: None)
-    return Office(client)
+    return OfficeClient(client)

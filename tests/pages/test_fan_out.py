@@ -1,4 +1,4 @@
-"""Help comes at once and takes every piece, so the holder's result is all of others' making."""
+"""Sharing subtasks. Here a second worker arrives at once, and so takes every one of them."""
 
 from types import SimpleNamespace
 
@@ -6,62 +6,73 @@ import numpy as np
 import pytest
 from django.conf import settings
 
-from appraisal.roll import valuation as valuing
+from appraisal.roll import valuation
 from appraisal.tables import storage
-from models_app.jobs import fan_out, queue, subtasks
-from models_app.models import Job, Piece, Roll, Run
-from models_app.workers import subtasks as helping
-from models_app.workers.perform import perform
+from models_app.jobs import fan_out
+from models_app.jobs.services import cancel_job, claim_job, submit_job
+from models_app.jobs.subtasks import delete_stale_subtasks, take_subtask
+from models_app.models import Job, Roll, Run, SharedSubtask
+from models_app.workers.perform import perform_job
+from models_app.workers.subtasks import find_pending_workload, perform_subtasks
 from tests.support.tables import houses, specified
 
 
 @pytest.fixture(autouse=True)
-def no_waiting(monkeypatch):
+def _publish_at_once(monkeypatch):
+    """Run the timer's action on the test's own thread, and keep that thread's connection open."""
+
     def timer(_, action):
         return SimpleNamespace(start=action, cancel=lambda: None, join=lambda: None)
 
     monkeypatch.setattr(fan_out, "Timer", timer)
+    monkeypatch.setattr(fan_out, "connection", SimpleNamespace(close=lambda: None))
 
 
-def work(job, helper=helping.help_with):
-    """Returns how many pieces were handed in."""
-    handed_in = []
-
-    def invite(_):
-        if notice := helping.wanted(job.pk):
-            helper(notice)
-            handed_in.extend(Piece.objects.filter(offer=notice.offer, state="done"))
-
-    perform(queue.claim(job.pk), invite=invite)
-    assert not Piece.objects.exists() and not list(settings.MEDIA_ROOT.glob("scratch/*"))
-    return len(handed_in)
+def scratch_files():
+    return list(settings.MEDIA_ROOT.glob("scratch/*"))
 
 
-def twin_runs(office, *terms, **more):
-    """The first is done alone, and the second waits."""
+def perform_with_second_worker(job, second_worker=perform_subtasks):
+    """Perform a job, and return how many subtasks the second worker finished."""
+    finished = []
+
+    def request_workers(_):
+        if workload := find_pending_workload(job.pk):
+            second_worker(workload)
+            finished.extend(SharedSubtask.objects.filter(group_id=workload.group_id, state="done"))
+
+    perform_job(claim_job(job.pk), request_workers=request_workers)
+    assert not SharedSubtask.objects.exists()
+    assert not scratch_files()
+    return len(finished)
+
+
+def fit_alone_and_queue_again(office, *terms, **options):
+    """Fit a model on one worker, and return a queued job for the same model."""
     dataset = office.dataset(houses(300).assign(x=np.arange(300) * 37 % 101, y=np.arange(300)))
-    spec = specified(*terms, id=("pid",), date="sold", **more).as_dict()
+    data = specified(*terms, id=("pid",), date="sold", **options).as_dict()
 
     def submit():
-        job = queue.submit(office.project, Job.Kind.CALIBRATE)
-        own = {"project": office.project, "dataset": dataset, "job": job}
-        return Run.objects.create(specification_data=spec, **own)
+        job = submit_job(office.project, Job.Kind.CALIBRATE)
+        Run.objects.create(
+            project=office.project, dataset=dataset, job=job, specification_data=data
+        )
+        return job
 
     submit()
     office.work()
-    return submit().job
+    return submit()
 
 
-def assert_the_runs_are_alike():
-    alone, shared = (
-        (run.results_data, run.model_file.read(), run.sales_file.read())
-        for run in Run.objects.filter(number__isnull=False)
-    )
-    assert alone == shared
+def assert_both_runs_are_identical():
+    alone, shared = Run.objects.filter(number__isnull=False)
+    assert alone.results_data == shared.results_data
+    assert alone.model_file.read() == shared.model_file.read()
+    assert alone.sales_file.read() == shared.sales_file.read()
 
 
 @pytest.mark.parametrize(
-    ("more", "count"),
+    ("options", "subtask_count"),
     [
         ({}, 5),
         ({"group_by": "nbhd"}, 5 + 3),
@@ -69,58 +80,66 @@ def assert_the_runs_are_alike():
         ({"form": "market", "x": "x", "y": "y", "location": "areas"}, 10),
     ],
 )
-def test_a_model_is_the_same_to_the_byte_whoever_does_its_pieces(office, more, count):
-    assert work(twin_runs(office, "area", "lot", **more)) == count
-    assert_the_runs_are_alike()
+def test_a_model_is_the_same_to_the_byte_whoever_runs_its_subtasks(office, options, subtask_count):
+    job = fit_alone_and_queue_again(office, "area", "lot", **options)
+    assert perform_with_second_worker(job) == subtask_count
+    assert_both_runs_are_identical()
 
 
-def test_a_roll_is_the_same_to_the_byte_whoever_does_its_pieces(office, monkeypatch):
-    for module in (storage, valuing):
+def test_a_roll_is_the_same_to_the_byte_whoever_runs_its_subtasks(office, monkeypatch):
+    for module in (storage, valuation):
         monkeypatch.setattr(module, "ROW_GROUP", 32)
-    run, parcels = office.run("area", "lot"), office.dataset(houses(100, 1), "parcels", price="")
+    run = office.run("area", "lot")
+    parcels = office.dataset(houses(100, 1), "parcels", price="")
     first = office.roll(run, parcels)
     cells = {"was area": int(houses(100, 1).area[68]), "cell area": 1234}
-    edit = {"action": "edit", "edit-reason": "Measured again", **cells}
-    office.post(f"values/{first.pk}/rows/70/", edit)
-    for shared in (False, True):
-        office.post("values/", {"run": run.pk, "dataset": parcels.pk, "carry": "on"})
-        assert work(Roll.objects.latest("id").job) == 4 if shared else not office.work()
-    _, alone, shared = Roll.objects.all()
+    office.post(
+        f"values/{first.pk}/rows/70/", {"action": "edit", "edit-reason": "Measured", **cells}
+    )
+    alone = office.roll(run, parcels, carry="on")
+
+    office.post("values/", {"run": run.pk, "dataset": parcels.pk, "carry": "on"})
+    assert perform_with_second_worker(Roll.objects.latest("id").job) == 4
+
+    shared = Roll.objects.latest("id")
     assert alone.ledger.read() == shared.ledger.read()
     assert shared.final_values("edited")["edited"].to_pylist().count(True) == 1
 
 
-def test_the_holder_does_a_piece_that_a_helper_took_and_never_gave_back(office):
-    assert not work(twin_runs(office, "area"), lambda notice: subtasks.take(notice.offer))
-    assert_the_runs_are_alike()
+def test_the_owner_runs_a_subtask_that_another_worker_took_and_never_finished(office):
+    job = fit_alone_and_queue_again(office, "area")
+    assert perform_with_second_worker(job, lambda workload: take_subtask(workload.group_id)) == 0
+    assert_both_runs_are_identical()
 
 
-def test_the_holder_does_a_piece_that_a_helper_could_not_store(office, monkeypatch):
+def test_the_owner_runs_a_subtask_whose_result_could_not_be_stored(office, monkeypatch):
     def disk_full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(subtasks, "hand_in", disk_full)
-    assert not work(twin_runs(office, "area"))
-    assert_the_runs_are_alike()
+    monkeypatch.setattr("models_app.workers.subtasks.save_result", disk_full)
+    assert perform_with_second_worker(fit_alone_and_queue_again(office, "area")) == 0
+    assert_both_runs_are_identical()
 
 
-def test_a_worker_on_another_release_does_not_help(office, monkeypatch):
-    monkeypatch.setattr(helping, "RELEASES", "another")
-    assert not work(twin_runs(office, "area"))
-    assert_the_runs_are_alike()
+def test_a_worker_with_other_package_versions_takes_no_subtask(office, monkeypatch):
+    monkeypatch.setattr("models_app.workers.subtasks.PACKAGE_VERSIONS", "another")
+    assert perform_with_second_worker(fit_alone_and_queue_again(office, "area")) == 0
+    assert_both_runs_are_identical()
 
 
-def test_what_a_dead_holder_left_is_tidied_and_a_live_ones_is_not(office):
-    job = twin_runs(office, "area")
+def test_subtasks_and_their_results_are_cleaned_up_only_once_their_job_has_ended(office):
+    job = fit_alone_and_queue_again(office, "area")
+    counts = []
 
-    def helper(notice):
-        helping.help_with(notice)
-        subtasks.tidy()
-        assert len(list(settings.MEDIA_ROOT.glob("scratch/*"))) == Piece.objects.count() == 5
-        queue.cancel(job)
-        subtasks.tidy()
-        left.append((Piece.objects.count(), list(settings.MEDIA_ROOT.glob("scratch/*"))))
+    def clean_up_and_count():
+        delete_stale_subtasks()
+        counts.append((SharedSubtask.objects.count(), len(scratch_files())))
 
-    left = []
-    work(job, helper)
-    assert left == [(0, [])]
+    def second_worker(workload):
+        perform_subtasks(workload)
+        clean_up_and_count()
+        cancel_job(job)
+        clean_up_and_count()
+
+    perform_with_second_worker(job, second_worker)
+    assert counts == [(5, 5), (0, 0)]

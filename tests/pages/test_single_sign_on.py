@@ -1,4 +1,8 @@
+"""Single sign-on, against a real OpenID Connect provider on loopback."""
+
 import hashlib
+import socket
+from dataclasses import replace
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
@@ -6,104 +10,134 @@ import requests
 from django.test import Client
 from django.utils.http import urlsafe_base64_encode
 
-from appraisal.errors import AppraisalError
-from models_app.accounts.services import deactivate, password_link
-from models_app.config import sso
+from models_app.accounts.services import deactivate_user, make_password_link
+from models_app.config.variables import OidcProvider
 from models_app.models import Identity, User
-from tests.support.provider import OpenIDCode, provider
-from tests.support.server import free_port
+from tests.support.oidc_provider import OpenIDCode, run_oidc_provider
+
+NOBODY = ""  # the username of an anonymous user
 
 
 @pytest.fixture(scope="module")
 def issuer():
-    with provider() as issuer:
+    with run_oidc_provider() as issuer:
         yield issuer
 
 
 @pytest.fixture(autouse=True)
-def _configured(db, settings, issuer):
-    settings.OIDC = sso.Provider(issuer, "workbench", "made-up secret")
+def _configure(db, settings, issuer):
+    settings.OIDC = OidcProvider(issuer, "workbench", "made-up secret")
 
 
-def way_back(client, subject, data=None, **tampered):
-    address, _, query = client.post("/sign-in/sso/", data)["HX-Redirect"].partition("?")
-    asked = dict(parse_qsl(query))
-    assert asked["code_challenge_method"] == "S256" and asked["state"] and asked["nonce"]
-    there = f"{address}?{urlencode(asked | tampered)}"
-    back = requests.post(there, {"sub": subject}, allow_redirects=False).headers["Location"]
-    return f"{urlsplit(back).path}?{urlsplit(back).query}"
+@pytest.fixture
+def connected(office):
+    """The office's client, with its account connected to subject-1."""
+    sign_on("subject-1", office.client)
+    return office
 
 
-def arrives_as(subject, client=None, data=None, **tampered):
+def authorize(client, subject, data=None, **tampered):
+    """Sign in at the provider as `subject`, and return the URL that it redirects back to."""
+    url, _, query = client.post("/sign-in/sso/", data)["HX-Redirect"].partition("?")
+    parameters = dict(parse_qsl(query))
+    assert parameters["code_challenge_method"] == "S256"
+    assert parameters["state"] and parameters["nonce"]
+    url = f"{url}?{urlencode(parameters | tampered)}"
+    response = requests.post(url, {"sub": subject}, allow_redirects=False)
+    location = urlsplit(response.headers["Location"])
+    return f"{location.path}?{location.query}"
+
+
+def sign_on(subject, client=None, data=None, **tampered):
+    """Go through the whole flow, and return the username that ends up signed in."""
     client = client or Client()
-    page = client.get(way_back(client, subject, data, **tampered), follow=True)
+    page = client.get(authorize(client, subject, data, **tampered), follow=True)
     return page.wsgi_request.user.get_username()
 
 
-def test_a_signed_in_person_connects_it_and_then_signs_in_with_it(office):
-    assert arrives_as("subject-1") == ""
-    assert arrives_as("subject-1", office.client) == arrives_as("subject-1") == "appraiser"
-    arrives_as("subject-1", office.colleague("reader").client)
-    assert Identity.objects.get().user == office.user
-    for wanted, reached in (("/tokens/", "/tokens/"), ("//elsewhere.invalid/", "/")):
-        client = Client()
-        assert client.get(way_back(client, "subject-1", {"next": wanted})).url == reached
-    deactivate(office.user)
-    assert arrives_as("subject-1") == ""
+def test_an_identity_that_is_not_connected_is_refused(office):
+    assert sign_on("subject-1") == NOBODY
 
 
-def test_a_password_link_can_connect_it_instead_once():
+def test_a_connected_identity_signs_in(connected):
+    assert sign_on("subject-1") == connected.user.username
+
+
+def test_an_identity_cannot_be_connected_to_a_second_account(connected):
+    sign_on("subject-1", connected.colleague("reader").client)
+    assert Identity.objects.get().user == connected.user
+
+
+@pytest.mark.parametrize(
+    ("next_url", "expected"), [("/tokens/", "/tokens/"), ("//elsewhere.invalid/", "/")]
+)
+def test_only_a_local_next_url_is_followed(connected, next_url, expected):
+    client = Client()
+    assert client.get(authorize(client, "subject-1", {"next": next_url})).url == expected
+
+
+def test_a_deactivated_user_is_refused(connected):
+    deactivate_user(connected.user)
+    assert sign_on("subject-1") == NOBODY
+
+
+def test_a_password_link_can_connect_an_identity_once():
     user = User.objects.create_user("clerk")
-    link = {"invited": user.pk, "token": password_link(user).split("/")[-2]}
-    assert arrives_as("subject-1", data=link | {"token": "guess"}) == ""
-    assert arrives_as("subject-1", data=link) == "clerk"
-    assert arrives_as("subject-2", data=link) == ""
+    link = {"invited": user.pk, "token": make_password_link(user).split("/")[-2]}
+    assert sign_on("subject-1", data=link | {"token": "guess"}) == NOBODY
+    assert sign_on("subject-1", data=link) == "clerk"
+    assert sign_on("subject-2", data=link) == NOBODY
 
 
-def test_a_matching_name_address_or_subject_elsewhere_takes_over_no_account(settings, issuer):
+def test_a_matching_name_email_or_subject_elsewhere_takes_over_no_account(settings, issuer):
     chief = User.objects.create_superuser("chief", "chief@example.invalid")
     Identity.objects.create(user=chief, issuer="https://earlier.invalid", subject="chief")
-    requests.put(
-        f"{issuer}/users/chief", json={"preferred_username": "chief", "email": chief.email}
-    )
-    assert arrives_as("chief") == ""
-    settings.OIDC = sso.Provider(issuer, "workbench", "made-up secret", admits_newcomers=True)
-    assert arrives_as("chief") == arrives_as("chief") == "chief-2"
+    claims = {"preferred_username": "chief", "email": chief.email}
+    requests.put(f"{issuer}/users/chief", json=claims)
+    assert sign_on("chief") == NOBODY
+    settings.OIDC = replace(settings.OIDC, creates_users=True)
+    assert sign_on("chief") == sign_on("chief") == "chief-2"
     assert not User.objects.get(username="chief-2").is_superuser
 
 
-def test_an_answer_with_another_state_or_nonce_or_for_another_browser_is_refused(office):
-    arrives_as("subject-1", office.client)
-    assert arrives_as("subject-1", state="other") == arrives_as("subject-1", nonce="other") == ""
-    assert "did not succeed" in Client().get(way_back(Client(), "subject-1"), follow=True).text
+@pytest.mark.parametrize("parameter", ["state", "nonce"])
+def test_a_response_with_another_state_or_nonce_is_refused(connected, parameter):
+    assert sign_on("subject-1", **{parameter: "other"}) == NOBODY
 
 
-def test_a_provider_that_is_down_or_set_up_wrongly_is_explained(settings, monkeypatch):
-    settings.OIDC = sso.Provider(f"http://127.0.0.1:{free_port()}", "workbench", "made-up secret")
-    assert "did not succeed" in Client().post("/sign-in/sso/").text
-    for name in ("ISSUER", "CLIENT_ID", "CLIENT_SECRET"):
-        monkeypatch.setenv(f"APPRAISAL_OIDC_{name}", "http://provider.invalid")
-    with pytest.raises(AppraisalError, match="must start with https"):
-        sso.provider()
+def test_a_response_for_another_browser_is_refused(connected):
+    page = Client().get(authorize(Client(), "subject-1"), follow=True)
+    assert page.wsgi_request.user.is_anonymous
+    assert [message.level_tag for message in page.context["messages"]] == ["error"]
+
+
+def test_a_provider_that_is_down_is_not_a_server_error(settings):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        port = not_listening.getsockname()[1]
+        settings.OIDC = replace(settings.OIDC, issuer=f"http://127.0.0.1:{port}")
+        assert Client().post("/sign-in/sso/").status_code == 422
 
 
 def test_the_code_is_redeemed_with_the_verifier_of_its_challenge(monkeypatch):
-    sent, send = {}, requests.Session.send
+    sent = {}
+    send = requests.Session.send
 
-    def watch(session, request, **options):
+    def record_and_send(session, request, **options):
         sent.update(parse_qsl(f"{urlsplit(request.url).query}&{request.body}"))
         return send(session, request, **options)
 
-    monkeypatch.setattr(requests.Session, "send", watch)
-    arrives_as("subject-1")
+    monkeypatch.setattr(requests.Session, "send", record_and_send)
+    sign_on("subject-1")
     digest = hashlib.sha256(sent["code_verifier"].encode()).digest()
     assert sent["code_challenge"] == urlsafe_base64_encode(digest)
 
 
 @pytest.mark.parametrize(
-    "fault", [{"iss": "https://elsewhere.invalid"}, {"aud": "other"}, {"exp": 1}]
+    "claims", [{"iss": "https://elsewhere.invalid"}, {"aud": "other"}, {"exp": 1}]
 )
-def test_a_token_of_another_issuer_or_client_or_time_is_refused(office, monkeypatch, issuer, fault):
-    arrives_as("subject-1", office.client)
-    monkeypatch.setattr(OpenIDCode, "get_client_claims", lambda *_: {"iss": issuer} | fault)
-    assert arrives_as("subject-1") == ""
+def test_a_token_of_another_issuer_client_or_time_is_refused(
+    connected, monkeypatch, issuer, claims
+):
+    monkeypatch.setattr(OpenIDCode, "get_client_claims", lambda *_: {"iss": issuer} | claims)
+    assert sign_on("subject-1") == NOBODY

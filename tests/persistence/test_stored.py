@@ -14,7 +14,7 @@ from appraisal.tables.readers.settings_file import read_settings
 from appraisal.valuation.values import value
 from models_app.models import Job, Output, Roll
 from tests.stored import FORMS, SEAL, checksums, generations
-from tests.support.offices import done, exports, pages, restore
+from tests.support.backups import crawl_pages, export_checksums, restore, run_job_for
 
 pytestmark = pytest.mark.parametrize("stored", generations(), ids=lambda folder: folder.name)
 
@@ -28,26 +28,31 @@ def test_a_model_file_and_its_specification_give_the_same_values(stored, form):
     if form != "market":  # whose fitting may improve
         models.append(calibrate(read_table(stored / "made-up-sales.csv"), spec).model)
     expected = pd.read_csv(stored / f"{form}-values.csv")
-    for each in models:
-        found = value(each, read_table(stored / "made-up-parcels.csv"))
-        assert found.status.tolist() == expected.status.tolist()
+    for model in models:
+        values = value(model, read_table(stored / "made-up-parcels.csv"))
+        assert values.status.tolist() == expected.status.tolist()
         for name in ("value", "low", "high"):
             # Processors round the comparables' single-precision weights differently.
             near = pytest.approx(expected[name].fillna(0).tolist(), abs=form == "market", rel=0)
-            assert found[name].fillna(0).tolist() == near
+            assert values[name].fillna(0).tolist() == near
 
 
 def test_a_layout_and_import_settings_still_open(stored):
     assert read_layout((stored / "layout.toml").read_bytes()).fields[1].width == 12
     assert read_settings((stored / "settings.toml").read_bytes()).types == {"grade": "text"}
+
+
+def test_a_sealed_generation_has_not_been_edited(stored):
     assert not (stored / SEAL).exists() or (stored / SEAL).read_text() == checksums(stored)
 
 
 def test_an_office_restores_with_the_same_exports_and_its_pages_open(stored, empty):
     restore((stored / "office.backup").read_bytes())
-    assert exports() == json.loads((stored / "exports.json").read_text())
+    assert export_checksums() == json.loads((stored / "exports.json").read_text())
     roll = Roll.objects.exclude(signed=None).get()
-    check = done(Output(project=roll.project, roll=roll, kind=Job.Kind.VERIFY), Job.Kind.VERIFY)
-    found = pages()
-    assert "agree to the dollar" in found[check.get_absolute_url()]
-    assert len(found) > 40
+    check = run_job_for(
+        Output(project=roll.project, roll=roll, kind=Job.Kind.VERIFY), Job.Kind.VERIFY
+    )
+    pages = crawl_pages()
+    assert "agree to the dollar" in pages[check.get_absolute_url()]
+    assert len(pages) > 40

@@ -9,6 +9,7 @@ FORMS = ("additive", "multiplicative", "hybrid", "market")
 
 
 def generations():
+    """Return the folders v1, v2 and so on, oldest first."""
     return sorted(FOLDER.glob("v[0-9]*"), key=lambda folder: int(folder.name[1:]))
 
 

@@ -18,8 +18,9 @@ from tests.stored import FOLDER, SEAL, checksums, generations
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", action="store_true", help="seal the latest generation")
-    releasing, existing = parser.parse_args().release, generations()
-    sealed = [each for each in existing if (each / SEAL).exists()]
+    releasing = parser.parse_args().release
+    existing = generations()
+    sealed = [folder for folder in existing if (folder / SEAL).exists()]
     target = FOLDER / f"v{len(sealed) + 1}"
     if releasing:
         if target not in existing:
@@ -32,9 +33,10 @@ def main():
     from tests.stored.office import write_generation
 
     with tempfile.TemporaryDirectory() as scratch:
-        write_generation(made := Path(scratch, "made"), Path(scratch, "office"))
+        output = Path(scratch, "output")
+        write_generation(output, Path(scratch, "office"))
         shutil.rmtree(target, ignore_errors=True)
-        shutil.copytree(made, target)
+        shutil.copytree(output, target)
     print(f"Wrote {target}")
 
 

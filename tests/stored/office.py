@@ -17,14 +17,14 @@ from appraisal.specification import specification_from
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.readers.settings_file import settings_toml
 from appraisal.trends.adjustment import TimeAdjustment
-from models_app.accounts.models.token import Token
+from models_app.accounts.models import Token
 from models_app.cli.main import main as command
 from models_app.datasets.models.decision import decide
 from models_app.models import Dataset, Job, Output, Project, Roll, Run, SavedLayout, User
 from tests.stored import FORMS
+from tests.support.backups import export_checksums, make_backup, run_job_for, temporary_office
 from tests.support.market import PLACE, TERMS, town
-from tests.support.office import Office
-from tests.support.offices import backed_up, done, exports, office_in
+from tests.support.office import OfficeClient
 
 _ROLES = {"id": "pid", "price": "price", "date": "sold"}
 _SPECIFICATIONS = {
@@ -59,19 +59,22 @@ _LAYOUT = Layout(
 
 
 def write_generation(folder, scratch):
+    """Write the backup, model files and expected values to `folder`, working in `scratch`."""
     folder.mkdir()
-    sales, parcels = town(240).drop(columns="true"), town(60, seed=1).drop(columns=["true", "sold"])
+    sales = town(240).drop(columns="true")
+    parcels = town(60, seed=1).drop(columns=["true", "sold"])
     # So that the market model has a two-way table.
     sales["price"] = (sales.price * (sales.living_area / 1600) ** ((sales.grade - 5) / 8)).round()
-    parcels.loc[3, "nbhd"], parcels.loc[4, "lot"] = "New", None
+    parcels.loc[3, "nbhd"] = "New"
+    parcels.loc[4, "lot"] = None
     for name, frame in (("sales", sales), ("parcels", parcels)):
         frame.to_csv(folder / f"made-up-{name}.csv", index=False, lineterminator="\n")
-    with office_in(scratch):
+    with temporary_office(scratch):
         call_command("migrate", verbosity=0)
-        runs = _fill(Office(Client()), sales, parcels)
+        runs = _fill_project(OfficeClient(Client()), sales, parcels)
         Job.objects.update(machine="")
-        (folder / "office.backup").write_bytes(backed_up())
-        (folder / "exports.json").write_text(json.dumps(exports(), indent=1) + "\n")
+        (folder / "office.backup").write_bytes(make_backup())
+        (folder / "exports.json").write_text(json.dumps(export_checksums(), indent=1) + "\n")
         for form, run in runs.items():
             (folder / f"{form}.toml").write_text(run.specification.as_toml(), "utf-8")
             (folder / f"{form}.json").write_bytes(run.model_file.read())
@@ -81,12 +84,12 @@ def write_generation(folder, scratch):
     (folder / "settings.toml").write_text(settings_toml(ReadOptions(types={"grade": "text"})))
 
 
-def _fill(office, sales, parcels):
+def _fill_project(office, sales, parcels):
     Project.objects.update(name="Made-up town", jurisdiction="All of this data is made up")
     user = User.objects.order_by("id").first()
-    own = {"project": office.project, "author": user}
+    ownership = {"project": office.project, "author": user}
     Token(user=user, name="Made-up token", expires=timezone.now()).issue()
-    joined = _joined(office, sales, own)
+    joined = _join_sales(office, sales, ownership)
     steps = {
         "edits": _RECODE,
         "screens": Prices(least=120_000, reason="Made-up reason"),
@@ -97,40 +100,46 @@ def _fill(office, sales, parcels):
     decisions = {key: [to_data(steps[key])] for key in ("edits", "screens")}
     runs = {}
     for form in FORMS:
-        given = {"name": f"Made-up {form} model", "form": form} | _ROLES | _SPECIFICATIONS[form]
+        settings = {"name": f"Made-up {form} model", "form": form} | _ROLES | _SPECIFICATIONS[form]
         time = {} if form == "market" else {"time": to_data(steps["time"])}
-        spec = specification_from(given | decisions | time).as_dict()
-        runs[form] = done(Run(dataset=joined, specification_data=spec, **own), Job.Kind.CALIBRATE)
+        spec = specification_from(settings | decisions | time).as_dict()
+        runs[form] = run_job_for(
+            Run(dataset=joined, specification_data=spec, **ownership), Job.Kind.CALIBRATE
+        )
     population = office.dataset(parcels, "parcels", price="", date="", prior_value="price", **PLACE)
-    earlier, roll = (office.roll(runs[form], population) for form in ("market", "additive"))
+    earlier = office.roll(runs["market"], population)
+    roll = office.roll(runs["additive"], population)
     _amend_and_sign(office, roll, parcels)
-    SavedLayout.objects.create(name=_LAYOUT.name, data=_LAYOUT.as_dict(), **own)
-    for kind, more in (
+    SavedLayout.objects.create(name=_LAYOUT.name, data=_LAYOUT.as_dict(), **ownership)
+    for kind, fields in (
         (Job.Kind.EXPORT, {"request": _LAYOUT.as_dict()}),
         (Job.Kind.MODEL_EXPORT, {"request": to_data(ModelExport(kind="sql"))}),
         (Job.Kind.COMPARE, {"earlier": earlier}),
     ):
-        done(Output(kind=kind, roll=roll, title=f"Made-up {kind}", **more, **own), kind)
+        run_job_for(
+            Output(kind=kind, roll=roll, title=f"Made-up {kind}", **fields, **ownership), kind
+        )
     return runs
 
 
-def _joined(office, sales, own):
+def _join_sales(office, sales, ownership):
     first = office.dataset(sales.drop(columns="style"), **PLACE)
     second = office.upload(sales[["pid", "style"]], name="made-up-styles.csv")
     plan = to_data(Join((("pid", "pid"),)))
-    joined = Dataset(kind="sales", name="Made-up sales", roles_data=first.roles_data, **own)
+    joined = Dataset(kind="sales", name="Made-up sales", roles_data=first.roles_data, **ownership)
     joined.recipe = {"sources": [first.pk, second.pk], "join": plan, "other": "styles"}
     joined.confirmed = timezone.now()
-    return done(joined, Job.Kind.IMPORT)
+    return run_job_for(joined, Job.Kind.IMPORT)
 
 
 def _amend_and_sign(office, roll, parcels):
-    address, why = roll.get_absolute_url(), {"reason": "Made-up reason"}
-    was = {"was living_area": str(parcels.living_area[0]), "edit-reason": why["reason"]}
+    address = roll.get_absolute_url()
+    reason = {"reason": "Made-up reason"}
+    was = {"was living_area": str(parcels.living_area[0]), "edit-reason": reason["reason"]}
     office.post(f"{address}rows/2/", {"action": "edit", "cell living_area": "2500"} | was)
-    office.post(f"{address}rows/5/", {"action": "value", "amount": "123456"} | why)
+    office.post(f"{address}rows/5/", {"action": "value", "amount": "123456"} | reason)
     permits = SimpleUploadedFile("made-up-permits.csv", b"pid,lot\n0000004,9000\n0000007,5000\n")
-    office.post(f"{address}changes/", {"file": permits} | why)
+    office.post(f"{address}changes/", {"file": permits} | reason)
     office.work()
     office.post(f"{address}sign-off/", {"revision": 3, "note": "Made-up note", "knowing": "on"})
     assert Roll.objects.exclude(signed=None).get().revision == 3

@@ -1,4 +1,4 @@
-"""What axe-core and a ruler find wrong with a page."""
+"""Check a page for WCAG violations, with axe-core, and for content that is too wide."""
 
 import os
 from functools import cache
@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 _AUDIT = """async () => {
-  document.querySelectorAll("details").forEach((each) => (each.open = true));
-  const spilling = [document.documentElement, ...document.querySelectorAll(".card")].filter(
+  document.querySelectorAll("details").forEach((details) => (details.open = true));
+  const overflowing = [document.documentElement, ...document.querySelectorAll(".card")].filter(
     (box) => box.scrollWidth > box.clientWidth + 1);
   // A table's later rows are like its first, and a drawing is described as a whole.
-  const needless = "tbody > tr:nth-child(n + 13), .main-svg[aria-hidden]";
-  document.querySelectorAll(needless).forEach((each) => each.remove());
+  const redundant = "tbody > tr:nth-child(n + 13), .main-svg[aria-hidden]";
+  document.querySelectorAll(redundant).forEach((node) => node.remove());
   const { violations } = await axe.run({
     runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"],
     resultTypes: ["violations"],
@@ -20,7 +20,7 @@ _AUDIT = """async () => {
   });
   return [
     ...violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),
-    ...spilling.map((box) => `too wide: ${box.cloneNode().outerHTML}`),
+    ...overflowing.map((box) => `too wide: ${box.cloneNode().outerHTML}`),
   ];
 }"""
 
@@ -34,9 +34,12 @@ def axe_source():
     return script.read_text("utf-8")
 
 
-def barriers(page):
-    """Against WCAG 2.1 AA, once all has loaded and every disclosure is open."""
+def find_accessibility_problems(page):
+    """Return what breaks WCAG 2.1 AA, once all has loaded and every disclosure is open."""
     pending = '.chart:not([aria-description]), [hx-trigger^="load"]:not(:has(section))'
     page.locator(pending).first.wait_for(state="detached")
     page.evaluate(axe_source())
     return page.evaluate(_AUDIT)
+
+
+barriers = find_accessibility_problems  # BRIDGE

@@ -8,14 +8,17 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tests.support.compose import program
-from tests.support.server import Process, free_port, wait_for
+from tests.support.compose import find_program
+from tests.support.server import ManagedProcess, free_port, wait_for
 
 
-class S3Server(Process):
+class S3Server(ManagedProcess):
+    """`settings` holds the environment variables that point the application at it."""
+
     def __init__(self, folder):
-        weed = program("weed")
-        (home := folder / "s3").mkdir()
+        weed = find_program("weed")
+        home = folder / "s3"
+        home.mkdir()
         keys = {"accessKey": secrets.token_hex(8), "secretKey": secrets.token_hex(16)}
         identity = {"name": "office", "credentials": [keys], "actions": ["Admin"]}
         (home / "keys.json").write_text(json.dumps({"identities": [identity]}))
@@ -47,14 +50,10 @@ class S3Server(Process):
         )
 
     def make_bucket(self):
-        def made():
+        def try_to_create():
             assert self.process.poll() is None, self.output()
             with suppress(BotoCoreError, ClientError):
                 return self.client.create_bucket(Bucket="county")
             return None
 
-        wait_for(made, pause=0.2)
-
-    def names(self):
-        found = self.client.list_objects_v2(Bucket="county").get("Contents", [])
-        return [each["Key"] for each in found]
+        wait_for(try_to_create, pause=0.2)

@@ -3,101 +3,111 @@
 import re
 from dataclasses import dataclass, field
 
-from models_app.access.routes import routes
-from tests.support.furnished import upload
+from models_app.access.rules import route_paths
+from tests.support.full_project import uploaded_file
 
-STRANGER, OUTSIDER, READER, REVIEWER, MODELLER, ADMINISTRATOR, OFFICE = EVERYONE = (
-    "stranger",
-    "outsider",
-    "read-only",
-    "reviewer",
-    "modeller",
-    "administrator",
-    "office",
-)
-SIGNED_IN, MEMBERS, WORKERS, MODELLERS, ADMINISTRATORS = (EVERYONE[at:] for at in range(1, 6))
-PHRASE = "a made-up phrase"
+ANONYMOUS = "anonymous"
+OUTSIDER = "outsider"  # has every role, but in another project
+SUPERUSER = "superuser"
+# Each group starts with its least privileged user.
+ADMINISTRATORS = ("administrator", SUPERUSER)
+MODELERS = ("modeler", *ADMINISTRATORS)
+EDITORS = ("reviewer", *MODELERS)
+MEMBERS = ("read-only", *EDITORS)
+SIGNED_IN = (OUTSIDER, *MEMBERS)
+EVERYONE = (ANONYMOUS, *SIGNED_IN)
+PASSWORD = "a made-up phrase"
 
 
 @dataclass
-class Ask:
+class RouteCase:
+    """A request, who may make it, and what it should then do."""
+
     route: str
     method: str
-    who: tuple
+    allowed_users: tuple
     data: dict = field(default_factory=dict)
-    ids: dict = field(default_factory=dict)  # where the usual records will not do
+    ids: dict = field(default_factory=dict)  # URL arguments that differ from the defaults
     query: str = ""
-    changes: bool = False
+    writes: bool = False  # whether it changes the database
     status: tuple = (200, 302)
 
 
-def gets(who, names, **more):
-    return [Ask(name, "GET", who, **more) for name in names.split()]
+def _gets(users, names, **options):
+    return [RouteCase(name, "GET", users, **options) for name in names.split()]
 
 
-def tries(route, data=None, **more):
-    return Ask(route, "POST", MEMBERS, data or {}, **more)
+def _read_only_post(route, data=None, **options):
+    return RouteCase(route, "POST", MEMBERS, data or {}, **options)
 
 
-def changes(route, who, data=None, **more):
-    return Ask(route, "POST", who, data or {}, changes=True, **more)
+def _writing_post(route, users, data=None, **options):
+    return RouteCase(route, "POST", users, data or {}, writes=True, **options)
 
 
-def usual_ids(it):
-    records = {"dataset": it.sales, "user": it.newcomer, "job": it.queued_roll.job}
-    for name in [
-        "project",
-        "run",
-        "roll",
-        "decision",
-        "amendment",
-        "output",
-        "layout",
-        "revaluation",
-    ]:
-        records[name] = getattr(it, name)
-    words = {"row": 3, "layout": "values", "kind": "ratio-study", "suffix": "html"}
-    return {f"{name}_id": each.pk for name, each in records.items()} | words | {"token": it.link}
+def default_url_arguments(records):
+    """Return a value for each URL parameter, from the records of `build_full_project`."""
+    names = ("project", "run", "roll", "decision", "amendment", "output", "layout", "revaluation")
+    return {f"{name}_id": getattr(records, name).pk for name in names} | {
+        "dataset_id": records.sales.pk,
+        "user_id": records.newcomer.pk,
+        "job_id": records.queued_roll.job_id,
+        "row": 3,
+        "layout": "values",
+        "kind": "ratio-study",
+        "suffix": "html",
+        "token": records.link,
+    }
 
 
-def address(ask, usual, **ids):
-    ids = usual | ask.ids | ids
-    filled = re.sub(r"<(?:\w+:)?(\w+)>", lambda m: str(ids.get(m[1], 1)), routes()[ask.route])
-    return f"{filled}?{ask.query}"
+def case_url(case, defaults, **ids):
+    ids = defaults | case.ids | ids
+    filled = re.sub(r"<(?:\w+:)?(\w+)>", lambda m: str(ids.get(m[1], 1)), route_paths()[case.route])
+    return f"{filled}?{case.query}"
 
 
-def expected(it):
-    return [*_accounts(it), *_reading(it), *_modelling(it), *_reviewing(it), *_administering(it)]
-
-
-def _accounts(it):
-    new = {"new_password1": "another made-up one", "new_password2": "another made-up one"}
+def route_cases(records):
+    """Return a case for every route and method."""
     return [
-        *gets(EVERYONE, "sign_in password_link"),
-        Ask("health", "GET", EVERYONE, status=(200, 503)),
-        Ask("sign_in", "POST", EVERYONE, {"username": "nobody", "password": "wrong"}),
-        changes("password_link", EVERYONE, new),
-        *(Ask("setup", method, EVERYONE, status=(403,)) for method in ("GET", "POST")),
-        Ask("sso", "POST", EVERYONE, status=(404,)),  # it is off
-        Ask("sso_return", "GET", EVERYONE, status=(404,)),
-        *gets(SIGNED_IN, "home jobs new_project password tokens api:projects api:openapi-json"),
-        Ask("api:api-root", "GET", SIGNED_IN, status=(404,)),
-        Ask("sign_out", "POST", SIGNED_IN),
-        changes("password", SIGNED_IN, new | {"old_password": PHRASE}),
-        changes("new_project", SIGNED_IN, {"name": "Another town"}),
-        changes("new_sample", SIGNED_IN),
-        changes("tokens", SIGNED_IN, {"name": "Nightly"}),
-        changes("revoke_token", SIGNED_IN),
-        *gets([OFFICE], "users user office_trail office_trail_csv"),
-        changes("users", [OFFICE], {"username": "clerk"}),
-        *(changes("user", [OFFICE], {"action": each}) for each in ("deactivate", "promote")),
+        *_accounts(records),
+        *_reading(records),
+        *_modeling(records),
+        *_reviewing(records),
+        *_administering(records),
     ]
 
 
-def _reading(it):
-    row = {"dataset": it.sales.pk, "rows": "2"}
+def _accounts(records):
+    new = {"new_password1": "another made-up one", "new_password2": "another made-up one"}
     return [
-        *gets(
+        *_gets(EVERYONE, "sign_in password_link"),
+        RouteCase("health", "GET", EVERYONE, status=(200, 503)),
+        RouteCase("sign_in", "POST", EVERYONE, {"username": "nobody", "password": "wrong"}),
+        _writing_post("password_link", EVERYONE, new),
+        *(RouteCase("setup", method, EVERYONE, status=(403,)) for method in ("GET", "POST")),
+        RouteCase("sso", "POST", EVERYONE, status=(404,)),  # single sign-on is off
+        RouteCase("sso_return", "GET", EVERYONE, status=(404,)),
+        *_gets(SIGNED_IN, "home jobs new_project password tokens api:projects api:openapi-json"),
+        RouteCase("api:api-root", "GET", SIGNED_IN, status=(404,)),
+        RouteCase("sign_out", "POST", SIGNED_IN),
+        _writing_post("password", SIGNED_IN, new | {"old_password": PASSWORD}),
+        _writing_post("new_project", SIGNED_IN, {"name": "Another town"}),
+        _writing_post("new_sample", SIGNED_IN),
+        _writing_post("tokens", SIGNED_IN, {"name": "Nightly"}),
+        _writing_post("revoke_token", SIGNED_IN),
+        *_gets([SUPERUSER], "users user office_trail office_trail_csv"),
+        _writing_post("users", [SUPERUSER], {"username": "clerk"}),
+        *(
+            _writing_post("user", [SUPERUSER], {"action": action})
+            for action in ("deactivate", "promote")
+        ),
+    ]
+
+
+def _reading(records):
+    row = {"dataset": records.sales.pk, "rows": "2"}
+    return [
+        *_gets(
             MEMBERS,
             """data edit_project members trail trail_csv append join dataset read_settings
             validity_codes reading original audit screening left_out screened_rows time explore
@@ -110,101 +120,110 @@ def _reading(it):
             api:parcels api:values api:revaluation api:output_file""",
             status=(200,),
         ),
-        Ask("column", "GET", MEMBERS, query="name=lot"),
-        *gets(
-            MEMBERS, "market_tables market_workbook market_location", ids={"run_id": it.market.pk}
+        RouteCase("column", "GET", MEMBERS, query="name=lot"),
+        *_gets(
+            MEMBERS,
+            "market_tables market_workbook market_location",
+            ids={"run_id": records.market.pk},
         ),
-        tries("rule_form", {"rule": "prices"}),
-        tries("selection", row),
-        tries("term", {"add": "lot"}),
-        tries("sales_in_use", {"price": "price"}),
-        tries("what_if", {"cell living_area": "900"}),
-        tries("packets", {"parcels": "0000001"}),
-        tries("api:value", {"parcel": "0000001"}),
-        tries("time", {"method": "rate", "rate": "1"}),
-        tries("build", it.builder | {"action": "download"}),
-        tries("build_market"),
-        tries("layout", it.layout_fields | {"action": "download"}),
-        tries("new_layout", it.layout_fields | {"action": "more"}),
-        tries("reports", {"make": "ratio-study.open", "initial-purpose": "Stale"}),
+        _read_only_post("rule_form", {"rule": "prices"}),
+        _read_only_post("selection", row),
+        _read_only_post("term", {"add": "lot"}),
+        _read_only_post("sales_in_use", {"price": "price"}),
+        _read_only_post("what_if", {"cell living_area": "900"}),
+        _read_only_post("packets", {"parcels": "0000001"}),
+        _read_only_post("api:value", {"parcel": "0000001"}),
+        _read_only_post("time", {"method": "rate", "rate": "1"}),
+        _read_only_post("build", records.builder | {"action": "download"}),
+        _read_only_post("build_market"),
+        _read_only_post("layout", records.layout_fields | {"action": "download"}),
+        _read_only_post("new_layout", records.layout_fields | {"action": "more"}),
+        _read_only_post("reports", {"make": "ratio-study.open", "initial-purpose": "Stale"}),
     ]
 
 
-def _modelling(it):
-    market, spare = {"run_id": it.market.pk}, {"dataset_id": it.spare.pk}
-    fix = it.run.suggestions()[0].change.label
+def _modeling(records):
+    market = {"run_id": records.market.pk}
+    spare = {"dataset_id": records.spare.pk}
+    fix = records.run.suggestions()[0].change.label
     column = {
         "compute-name_": "big",
         "compute-expression": "lot > 9000",
         "compute-reason": "Wanted",
     }
-    asks = {
-        "data": {"kind": "sales", "file": upload("pid,price\n1,2\n")},
-        "append": {"chosen": 1, "file": [it.sales.pk, it.spare.pk]},
-        "join": {"main": it.sales.pk, "other": it.spare.pk},
+    posts = {
+        "data": {"kind": "sales", "file": uploaded_file("pid,price\n1,2\n")},
+        "append": {"chosen": 1, "file": [records.sales.pk, records.spare.pk]},
+        "join": {"main": records.sales.pk, "other": records.spare.pk},
         "dataset": {"id": "pid", "price": "price"},
         "reading": {"header_row": 1},
         "audit": column,
         "screening": {"rule": "prices", "shown": "prices", "least": 99, "reason": "Low"},
-        "accept": {"each": it.suggested},
+        "accept": {"each": records.suggested},
         "reverse": {},
         "time": {"method": "rate", "rate": "1", "adopt": ""},
-        "exclude": {"dataset": it.sales.pk, "rows": "2", "reason": "Odd"},
-        "build": it.builder,
+        "exclude": {"dataset": records.sales.pk, "rows": "2", "reason": "Odd"},
+        "build": records.builder,
         "build_market": {"action": "best"},
         "follow": {"change": fix},
         "exclude_influential": {"row": 2, "reason": "Odd"},
-        "values": {"run": it.run.pk, "dataset": it.parcels.pk},
+        "values": {"run": records.run.pk, "dataset": records.parcels.pk},
         "cancel": {},
     }
     recode = {"recode": "", "level Ranch": "Split", "recode-reason": "Alike"}
     return [
-        *(changes(route, MODELLERS, data) for route, data in asks.items()),
-        changes("column", MODELLERS, recode, query="name=style"),
-        changes("build_market", MODELLERS, {"action": ["download", "best"]}),
-        changes("rebuild", MODELLERS, ids={"dataset_id": it.joined.pk}),
-        changes("remove_dataset", MODELLERS, ids=spare),
-        changes("market_control", MODELLERS, {"table": 2, "drop": ""}, ids=market),
-        changes("adopt_areas", MODELLERS, ids=market),
-        changes("discard_run", MODELLERS, ids={"run_id": it.stopped_run.pk}),
-        changes("retry", MODELLERS, ids={"job_id": it.stopped_run.job_id}),
-        changes("discard_roll", MODELLERS, ids={"roll_id": it.queued_roll.pk}),
-        changes("api:revalue", MODELLERS, {"roll": it.roll.number}, status=(202,)),
+        *(_writing_post(route, MODELERS, data) for route, data in posts.items()),
+        _writing_post("column", MODELERS, recode, query="name=style"),
+        _writing_post("build_market", MODELERS, {"action": ["download", "best"]}),
+        _writing_post("rebuild", MODELERS, ids={"dataset_id": records.joined.pk}),
+        _writing_post("remove_dataset", MODELERS, ids=spare),
+        _writing_post("market_control", MODELERS, {"table": 2, "drop": ""}, ids=market),
+        _writing_post("adopt_areas", MODELERS, ids=market),
+        _writing_post("discard_run", MODELERS, ids={"run_id": records.stopped_run.pk}),
+        _writing_post("retry", MODELERS, ids={"job_id": records.stopped_run.job_id}),
+        _writing_post("discard_roll", MODELERS, ids={"roll_id": records.queued_roll.pk}),
+        _writing_post("api:revalue", MODELERS, {"roll": records.roll.number}, status=(202,)),
     ]
 
 
-def _reviewing(it):
-    asks = {
-        "changes": {"file": upload("pid,lot\n0000001,5\n"), "reason": "Survey"},
+def _reviewing(records):
+    posts = {
+        "changes": {"file": uploaded_file("pid,lot\n0000001,5\n"), "reason": "Survey"},
         "amendment": {"reason": "Mistaken"},
         "parcel": {"action": "value", "amount": "9000", "reason": "Fire"},
         "roll_selection": {"amount": "0.9", "seen": 120, "reason": "Flood"},
         "evidence": {"shown": [5, 6]},
-        "compare_rolls": {"earlier": it.signed.pk},
+        "compare_rolls": {"earlier": records.signed.pk},
         "verify": {},
-        "export": {"layout": it.layout.pk},
+        "export": {"layout": records.layout.pk},
         "export_model": {"kind": "sql", "part": 0},
-        "new_layout": it.layout_fields,
-        "layout": it.layout_fields,
+        "new_layout": records.layout_fields,
+        "layout": records.layout_fields,
         "reports": {"purpose": "The yearly study"},
     }
     return [
-        *(changes(route, WORKERS, data) for route, data in asks.items()),
-        changes("layout", WORKERS, {"action": "delete"}),
-        changes("correction", WORKERS, ids={"roll_id": it.signed.pk}),
-        Ask("cancel", "POST", WORKERS, ids={"job_id": it.output.job_id}),
-        changes("sign_off", [REVIEWER], {"revision": 1, "knowing": "on"}),
+        *(_writing_post(route, EDITORS, data) for route, data in posts.items()),
+        _writing_post("layout", EDITORS, {"action": "delete"}),
+        _writing_post("correction", EDITORS, ids={"roll_id": records.signed.pk}),
+        RouteCase("cancel", "POST", EDITORS, ids={"job_id": records.output.job_id}),
+        _writing_post("sign_off", ["reviewer"], {"revision": 1, "knowing": "on"}),
     ]
 
 
-def _administering(it):
+def _administering(records):
     ranges = {"property_class": "residential", "edition": "2013", "level": 40, "confidence": 90}
     return [
-        changes("edit_project", ADMINISTRATORS, {"name": "Renamed"}),
-        changes("ratio_standard", ADMINISTRATORS, ranges | {"fewest": 9}),
-        changes("members", ADMINISTRATORS, {"user": it.newcomer.pk, "add": ""}),
-        changes("become_reviewer", ADMINISTRATORS),
-        changes("archive_project", ADMINISTRATORS),
-        changes("delete_project", ADMINISTRATORS),
-        changes("restore_project", ADMINISTRATORS, ids={"project_id": it.deleted.pk}),
+        _writing_post("edit_project", ADMINISTRATORS, {"name": "Renamed"}),
+        _writing_post("ratio_standard", ADMINISTRATORS, ranges | {"fewest": 9}),
+        _writing_post("members", ADMINISTRATORS, {"user": records.newcomer.pk, "add": ""}),
+        _writing_post("become_reviewer", ADMINISTRATORS),
+        _writing_post("archive_project", ADMINISTRATORS),
+        _writing_post("delete_project", ADMINISTRATORS),
+        _writing_post("restore_project", ADMINISTRATORS, ids={"project_id": records.deleted.pk}),
     ]
+
+
+address = case_url  # BRIDGE
+expected = route_cases  # BRIDGE
+usual_ids = default_url_arguments  # BRIDGE
+Ask = RouteCase  # BRIDGE

@@ -1,4 +1,4 @@
-"""The application through Django's test client."""
+"""Use the application through Django's test client."""
 
 import copy
 import re
@@ -10,11 +10,14 @@ from models_app.models import Dataset, Job, Project, Roll, Run, User
 from models_app.workers.celery_tasks import run_job
 from tests.support.tables import houses
 
-ROLES = {"id": "pid", "price": "price", "date": "sold", "neighborhood": "nbhd"}
+COLUMN_ROLES = {"id": "pid", "price": "price", "date": "sold", "neighborhood": "nbhd"}
 
 
-class Office:
-    """A signed-in client on one project. Jobs wait until it is told to work."""
+class OfficeClient:
+    """A signed-in administrator and reviewer of one project.
+
+    A path without a leading slash is within the project. Jobs wait until the test runs them.
+    """
 
     def __init__(self, client):
         self.client = client
@@ -28,66 +31,80 @@ class Office:
         self.url = self.project.get_absolute_url()
 
     def get(self, path="", **query):
-        return _as_shown(self.client.get(self._address(path), query))
+        return _collapse_whitespace(self.client.get(self._url_for(path), query))
 
     def post(self, path="", data=None):
-        return _as_shown(self.client.post(self._address(path), data, follow=True))
+        return _collapse_whitespace(self.client.post(self._url_for(path), data, follow=True))
 
-    def _address(self, path):
+    def _url_for(self, path):
         return path if path.startswith("/") else self.url + path
 
     def colleague(self, name, *roles):
-        """Another member, at a browser of their own."""
+        """Add a member with these roles, and return a client that is signed in as them."""
+        roles = tuple(role.replace("modeller", "modeler") for role in roles)  # BRIDGE
         other = copy.copy(self)
-        other.client, other.user = Client(), User.objects.create_user(name)
+        other.client = Client()
+        other.user = User.objects.create_user(name)
         other.client.force_login(other.user)
         self.project.memberships.create(user=other.user, **dict.fromkeys(roles, True))
         return other
 
     def work(self):
+        """Run every queued job, in this process."""
         for job in Job.objects.filter(status="queued").order_by("id"):
             run_job(job.pk)
 
     def upload(self, content, kind="sales", name="file.csv"):
+        """Upload and import bytes or a DataFrame, and return the Dataset."""
         content = content if isinstance(content, bytes) else content.to_csv(index=False).encode()
         self.post(data={"kind": kind, "file": SimpleUploadedFile(name, content)})
         self.work()
         return Dataset.objects.first()
 
     def dataset(self, frame=None, kind="sales", **roles):
+        """Upload a DataFrame, by default of made-up houses, and confirm its column roles."""
         dataset = self.upload(houses() if frame is None else frame, kind)
-        self.post(dataset.get_absolute_url(), ROLES | roles)
+        self.post(dataset.get_absolute_url(), COLUMN_ROLES | roles)
         return Dataset.objects.get(pk=dataset.pk, roles_data__isnull=False)
 
-    def builder_data(self, *terms, **more):
+    def builder_data(self, *terms, **fields):
+        """Return the model builder's form data. Uploads sales first if there are none."""
         if not Dataset.objects.filter(kind="sales").exists():
             self.dataset()
-        data = ROLES | {"constant": "on", "action": "run"}
+        data = COLUMN_ROLES | {"constant": "on", "action": "run"}
         rows = {f"{n}-expression": term for n, term in enumerate(terms)}
-        return data | rows | {"term": list(range(len(terms)))} | more
+        return data | rows | {"term": list(range(len(terms)))} | fields
 
-    def submit(self, *terms, **more):
-        self.post("models/new/", self.builder_data(*terms, **more))
+    def submit(self, *terms, **fields):
+        """Submit a model with these terms, and return its Run with the job still queued."""
+        self.post("models/new/", self.builder_data(*terms, **fields))
         return Run.objects.latest("id")
 
-    def run(self, *terms, **more):
-        self.submit(*terms, **more)
+    def run(self, *terms, **fields):
+        """Submit a model and run its job, and return the Run."""
+        self.submit(*terms, **fields)
         self.work()
         return Run.objects.latest("id")
 
-    def roll(self, run, dataset, **more):
-        self.post("values/", {"run": run.pk, "dataset": dataset.pk} | more)
+    def roll(self, run, dataset, **fields):
+        """Value a dataset's parcels with a run, and return the Roll."""
+        self.post("values/", {"run": run.pk, "dataset": dataset.pk} | fields)
         self.work()
         return Roll.objects.latest("id")
 
 
-def _as_shown(response):
-    """Collapse a page's white space as a browser does, so that a template's layout is no matter."""
+def _collapse_whitespace(response):
+    """Collapse a page's white space as a browser does, so that line breaks do not matter."""
     if not response.streaming and response.get("Content-Type", "").startswith("text/html"):
         response.text = " ".join(response.text.split())
     return response
 
 
-def as_of(page):
-    """The field with which a browser would say how fresh the page is."""
+def edit_version_field(page):
+    """Return the page's hidden field for detecting edit conflicts, as form data."""
     return {"as_of": re.search(r'name="as_of" value="([^"]+)"', page.text)[1]}
+
+
+Office = OfficeClient  # BRIDGE
+ROLES = COLUMN_ROLES  # BRIDGE
+as_of = edit_version_field  # BRIDGE

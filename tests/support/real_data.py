@@ -22,11 +22,16 @@ AMES_MODELS = {
 }
 
 
-def real(name):
+def real_data_path(name):
+    """Return the path of a public data file, or skip the test if the data is absent."""
     if not DATA.is_dir():
         pytest.skip("the real data is absent: set APPRAISAL_TEST_DATA to its folder")
     return DATA / name
 
 
-def real_spec(name):
-    return real(f"../specs/{name}.toml").resolve()
+def real_spec_path(name):
+    return real_data_path(f"../specs/{name}.toml").resolve()
+
+
+real = real_data_path  # BRIDGE
+real_spec = real_spec_path  # BRIDGE

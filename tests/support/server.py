@@ -9,10 +9,11 @@ import sys
 import time
 from pathlib import Path
 
-APPRAISAL = Path(sys.executable).with_name("appraisal")
+APPRAISAL_COMMAND = Path(sys.executable).with_name("appraisal")
 
 
 def wait_for(condition, seconds=60, pause=0.03):
+    """Call `condition` until it returns something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
@@ -25,12 +26,13 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def user_environment(**more):
-    ours = ("DJANGO_", "APPRAISAL_", "DATABASE_URL", "REDIS_URL", "PYTHONPATH", "VIRTUAL_ENV")
-    return {k: v for k, v in os.environ.items() if not k.startswith(ours)} | more
+def user_environment(**overrides):
+    """Return the environment without the settings of the test run itself."""
+    prefixes = ("DJANGO_", "APPRAISAL_", "DATABASE_URL", "REDIS_URL", "PYTHONPATH", "VIRTUAL_ENV")
+    return {k: v for k, v in os.environ.items() if not k.startswith(prefixes)} | overrides
 
 
-class Process:
+class ManagedProcess:
     """A command in a process group of its own, with its output in a file."""
 
     def __init__(self, command, log, env=None, **options):
@@ -49,15 +51,15 @@ class Process:
     def output(self):
         return self.log.read_text(errors="replace")
 
-    def wait_to_say(self, pattern, seconds=60):
-        def said():
+    def wait_for_output(self, pattern, seconds=60):
+        def match():
             assert self.process.poll() is None, self.output()
             return re.search(pattern, self.output())
 
-        return wait_for(said, seconds)
+        return wait_for(match, seconds)
 
     def interrupt(self):
-        """Ctrl-C, which a terminal sends to the whole group. Returns the exit code."""
+        """Send Ctrl-C to the whole group, as a terminal does, and return the exit code."""
         os.killpg(self.process.pid, signal.SIGINT)
         return self.process.wait(20)
 
@@ -68,7 +70,10 @@ class Process:
 
     def kill(self):
         if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL) if os.name != "nt" else self.process.kill()
+            if os.name == "nt":
+                self.process.kill()
+            else:
+                os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
     def __enter__(self):
@@ -78,16 +83,23 @@ class Process:
         self.kill()
 
 
-class Server(Process):
+class ServerProcess(ManagedProcess):
+    """`appraisal serve`, on a data folder of its own."""
+
     def __init__(self, folder, command=None, env=None, port=0):
-        command = command or [APPRAISAL, "serve"]
+        command = command or [APPRAISAL_COMMAND, "serve"]
         self.data_dir = folder / "office"
         env = {"APPRAISAL_DATA_DIR": str(self.data_dir)} | (env or {})
         super().__init__([*command, "--port", port], folder / "server.log", env)
         try:
-            self.url = self.wait_to_say(r"is at (http://\S+?)/ ", 300)[1]
+            self.url = self.wait_for_output(r"is at (http://\S+?)/ ", 300)[1]
         except BaseException:
             self.kill()
             raise
         link = re.search(r"http://\S+/setup/\S+", self.output())
         self.setup_link = link and link[0]
+
+
+Server = ServerProcess  # BRIDGE
+Process = ManagedProcess  # BRIDGE
+APPRAISAL = APPRAISAL_COMMAND  # BRIDGE

@@ -1,4 +1,4 @@
-"""Single sign-on, by OpenID Connect. Authlib sees to the state, PKCE, the nonce and the token."""
+"""Single sign-on by OpenID Connect. Authlib checks the state, PKCE, the nonce and the token."""
 
 import logging
 import re
@@ -18,19 +18,19 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 
 from appraisal.errors import AppraisalError
-from models_app.accounts.services import connect
-from models_app.accounts.views.sign_in import enter, invited
-from models_app.core.models.audit_event import Kind, record
+from models_app.accounts.services import check_password_link, connect_identity
+from models_app.accounts.views.sign_in import sign_in
+from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.user import User
-from models_app.core.pages import number, public_address
+from models_app.core.pages import absolute_url, parse_int
 
 logger = logging.getLogger(__name__)
-_PURPOSE = "sso purpose"
+_SESSION_KEY = "sso purpose"  # what the user was doing when they left for the provider
 
 
 @cache
-def _client(provider: Any) -> Any:
-    from authlib.integrations.django_client import OAuth  # slow to load, and seldom wanted
+def _register_client(provider: Any) -> Any:
+    from authlib.integrations.django_client import OAuth  # slow to load, and seldom needed
 
     return OAuth().register(
         "office",
@@ -47,75 +47,78 @@ def _client(provider: Any) -> Any:
 
 
 @contextmanager
-def _provider() -> Iterator[Any]:
+def _oauth_client() -> Iterator[Any]:
+    """Yield the client, and turn any network, OAuth or token error into an AppraisalError."""
     if not settings.OIDC:
         raise Http404
     try:
-        yield _client(settings.OIDC)
-    except Exception as error:  # of the network, of OAuth or of the token: each means no
+        yield _register_client(settings.OIDC)
+    except Exception as error:
         logger.warning("Single sign-on failed: %r", error)
         raise AppraisalError(
-            "Single sign-on did not succeed. Try again. If it goes on, tell your IT staff, "
+            "Single sign-on did not succeed. Try again. If it keeps failing, tell your IT staff, "
             "who will find the cause in the server's log."
         ) from error
 
 
-def start(request: HttpRequest) -> HttpResponse:
-    """Asked by htmx, since the content security policy lets no form lead to another host."""
-    back = public_address(request, reverse("sso_return"))
-    with _provider() as client:
-        there = client.authorize_redirect(request, back).url
-    purpose = {key: request.POST.get(key, "")[:2_000] for key in ("next", "invited", "token")}
-    request.session[_PURPOSE] = purpose | {"connecting": request.user.pk}
-    return HttpResponseClientRedirect(there)
+def start_sso(request: HttpRequest) -> HttpResponse:
+    """Redirect to the provider through htmx. The content security policy stops a form doing so."""
+    return_url = absolute_url(request, reverse("sso_return"))
+    with _oauth_client() as client:
+        provider_url = client.authorize_redirect(request, return_url).url
+    intent = {key: request.POST.get(key, "")[:2_000] for key in ("next", "invited", "token")}
+    request.session[_SESSION_KEY] = intent | {"connecting": request.user.pk}
+    return HttpResponseClientRedirect(provider_url)
 
 
-def finish(request: HttpRequest) -> HttpResponse:
-    purpose = request.session.pop(_PURPOSE, {})
+def finish_sso(request: HttpRequest) -> HttpResponse:
+    """Sign in the user whom the provider has sent back."""
+    intent = request.session.pop(_SESSION_KEY, {})
     try:
-        with _provider() as client:
+        with _oauth_client() as client:
             claims = client.authorize_access_token(request)["userinfo"]
-        user = _account(request, purpose, claims)
+        user = _find_or_connect_user(request, intent, claims)
     except AppraisalError as error:
-        record(None, Kind.SIGN_IN, "Failed to sign in by single sign-on")
+        record_event(None, AuditKind.SIGN_IN, "Failed to sign in by single sign-on")
         messages.error(request, str(error))
         return redirect("password" if request.user.is_authenticated else "sign_in")
-    then = purpose.get("next", "")
-    safe = then.startswith("/") and url_has_allowed_host_and_scheme(then, None)
-    return enter(request, user, "by single sign-on", then if safe else "home")
+    next_url = intent.get("next", "")
+    is_local = next_url.startswith("/") and url_has_allowed_host_and_scheme(next_url, None)
+    return sign_in(request, user, "by single sign-on", next_url if is_local else "home")
 
 
 @transaction.atomic
-def _account(request: HttpRequest, purpose: dict[str, Any], claims: Any) -> User:
-    """An identity joins an account only with proof of both: a sign-in, or a password link."""
+def _find_or_connect_user(request: HttpRequest, intent: dict[str, Any], claims: Any) -> User:
+    """Return the identity's user. Connecting an existing account takes a session or a link."""
     assert settings.OIDC
-    issuer, subject = settings.OIDC.issuer, str(claims["sub"])
-    if purpose.get("token"):
-        if (user := invited(number(purpose["invited"]), purpose["token"])) is None:
+    issuer = settings.OIDC.issuer
+    subject = str(claims["sub"])
+    if intent.get("token"):
+        user = check_password_link(parse_int(intent["invited"]), intent["token"])
+        if user is None:
             raise AppraisalError("That link no longer works. Ask for a new one.")
-    elif isinstance(request.user, User) and purpose.get("connecting") == request.user.pk:
+    elif isinstance(request.user, User) and intent.get("connecting") == request.user.pk:
         user = request.user
     elif user := User.objects.filter(identity__issuer=issuer, identity__subject=subject).first():
         if not user.is_active:
             raise AppraisalError("Your account here is deactivated. Ask an office administrator.")
         return user
-    elif settings.OIDC.admits_newcomers:
-        user = _newcomer(claims)
+    elif settings.OIDC.creates_users:
+        user = _create_user(claims)
     else:
         raise AppraisalError(
             "No account here is connected to that sign-on. Sign in with your password and connect "
             "it on your account's page, or ask an office administrator for a link."
         )
-    connect(user, issuer, subject)
+    connect_identity(user, issuer, subject)
     messages.success(request, "Your account is connected to single sign-on.")
     return user
 
 
-def _newcomer(claims: Any) -> User:
-    """In no project yet. A name that is taken gets a number, and never the account."""
-    wanted = User.normalize_username(str(claims.get("preferred_username") or claims["sub"]))
-    stem = re.sub(r"[^\w.@+-]", "", wanted)[:140] or "user"
-    names = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
-    return User.objects.create_user(
-        next(name for name in names if not User.objects.filter(username__iexact=name).exists())
-    )
+def _create_user(claims: Any) -> User:
+    """Create an account that is in no project. A username that is taken gets a number added."""
+    preferred = User.normalize_username(str(claims.get("preferred_username") or claims["sub"]))
+    stem = re.sub(r"[^\w.@+-]", "", preferred)[:140] or "user"
+    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    unused = (name for name in names if not User.objects.filter(username__iexact=name).exists())
+    return User.objects.create_user(next(unused))

@@ -1,0 +1,1 @@
+"""Projects, users, memberships and audit events."""

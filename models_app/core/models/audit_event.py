@@ -1,30 +1,28 @@
-"""Who changed what, and when. The database refuses to alter or remove an entry.
+"""The audit trail: who changed what, and when.
 
-The trail also keeps two people's work apart. A form carries the last entry that its page had seen,
-and a change is refused if another page has since changed the same subject.
+It also provides optimistic locking. A form carries the id of the last edit that its page saw, and
+its change is refused if another page has since edited the same subject.
 """
 
-import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from django.conf import settings
 from django.db import models, transaction
 from django.utils import dateformat, timezone
 
-from models_app.core.errors import ConflictError
-from models_app.core.models.project import Project, lock
+from models_app.core.audit_context import AuditContext, get_audit_context
+from models_app.core.changes import FieldChange
+from models_app.core.errors import EditConflictError
+from models_app.core.models.project import Project, lock_project
 
-Change = tuple[str, str, str]  # what, before and after
-Subject = tuple[object, ...]  # a path: ("roll", 3) contains ("roll", 3, "0012")
-_MOST_TOLD = 5
+AuditSubject = tuple[object, ...]  # what was edited: ("roll", 3) contains ("roll", 3, "0012")
+_MAX_CONFLICTS_SHOWN = 5
 
 
-class Kind(models.TextChoices):
+class AuditKind(models.TextChoices):
+    """The topics by which the History page is filtered."""
+
     PROJECT = "project", "Settings"
     MEMBERS = "members", "Members"
     DATA = "data", "Files"
@@ -39,19 +37,32 @@ class Kind(models.TextChoices):
     ACCOUNTS = "accounts", "Accounts and tokens"
 
 
-class Entry(models.Model):
-    at = models.DateTimeField(default=timezone.now)
+class _OldNames(models.Manager["AuditEvent"]):  # BRIDGE
+    def get_queryset(self):  # type: ignore[no-untyped-def]  # BRIDGE
+        old = {"at": "created", "what": "description", "address": "ip_address"}  # BRIDGE
+        return super().get_queryset().annotate(**{k: models.F(v) for k, v in old.items()})  # BRIDGE
+
+
+class AuditEvent(models.Model):
+    """One entry of the audit trail. Database triggers refuse to update or delete it."""
+
+    created = models.DateTimeField(default=timezone.now)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
-    project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="trail")
-    kind = models.CharField(max_length=20, choices=Kind)
-    what = models.TextField()
-    changes = models.JSONField(default=list)
+    project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="audit_events")
+    kind = models.CharField(max_length=20, choices=AuditKind)
+    description = models.TextField()
+    changes = models.JSONField(default=list)  # a list of FieldChange
     via = models.TextField(blank=True)
-    address = models.TextField(blank=True)
-    subject = models.TextField(blank=True)
-    page = models.TextField(blank=True)
+    ip_address = models.TextField(blank=True)
+    subject = models.TextField(blank=True)  # blank unless it is an edit that can conflict
+    page_token = models.TextField(blank=True)
+    objects = _OldNames()  # BRIDGE
+    at: None  # BRIDGE
+    what: str  # BRIDGE
+    address: str  # BRIDGE
 
     class Meta:
+        db_table = "models_app_entry"  # the triggers of migration 0005 use this name
         ordering = ("-id",)
         indexes = (
             models.Index(fields=("project", "id"), name="trail_of_project"),
@@ -61,117 +72,90 @@ class Entry(models.Model):
         )
 
     def __str__(self) -> str:
-        return ". ".join([self.what, *self.changes_in_words])
+        return ". ".join([self.description, *self.changes_in_words])
 
     @property
     def who(self) -> str:
-        return str(self.user or ("Not signed in" if self.address else "The server"))
+        if self.user:
+            return str(self.user)
+        return "Not signed in" if self.ip_address else "The server"
 
     @property
     def changes_in_words(self) -> list[str]:
-        return [
-            f"{name}: from {_shown(before)} to {_shown(after)}"
-            for name, before, after in self.changes
-        ]
+        return [f"{name}: from {_quoted(old)} to {_quoted(new)}" for name, old, new in self.changes]
 
 
-def _shown(text: str) -> str:
+def _quoted(text: str) -> str:
     return f'"{text}"' if text else "blank"
 
 
-def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]:
-    """Between two sets of stored settings."""
-    return [
-        (key.replace("_", " ").capitalize(), _plain(before.get(key)), _plain(after.get(key)))
-        for key in {**before, **after}
-        if _plain(before.get(key)) != _plain(after.get(key))
-    ]
+def edit_events() -> models.QuerySet[AuditEvent]:
+    """Return the events that can conflict with a later edit, newest first."""
+    return AuditEvent.objects.exclude(subject="")
 
 
-def _plain(setting: Any) -> str:
-    if isinstance(setting, Mapping):
-        return ", ".join(f"{key} {_plain(each)}" for key, each in setting.items() if each)
-    if isinstance(setting, list | tuple):
-        return "; ".join(map(_plain, setting))
-    return "" if setting is None else str(setting).replace("\0", "")
-
-
-@dataclass
-class Origin:
-    """Where the present changes come from."""
-
-    user_id: int | None = None
-    via: str = ""
-    address: str = ""
-    page: str = field(default_factory=lambda: secrets.token_hex(8))
-    seen: int | None = None  # the last edit that the sending page knew of, if it said
-
-
-_origin: ContextVar[Origin | None] = ContextVar("origin", default=None)
-
-
-def origin() -> Origin:
-    return _origin.get() or Origin(page="")
-
-
-@contextmanager
-def coming_from(source: Origin) -> Iterator[None]:
-    token = _origin.set(source)
-    try:
-        yield
-    finally:
-        _origin.reset(token)
-
-
-def edits() -> models.QuerySet[Entry]:
-    return Entry.objects.exclude(subject="")
-
-
-def path_of(subject: Subject) -> str:
+def subject_path(subject: AuditSubject) -> str:
+    """Return a subject as it is stored, such as "roll/3/"."""
     return "".join(f"{quote(str(part), safe='')}/" for part in subject)
 
 
 @transaction.atomic
-def record(
+def record_event(
     project: Project | None,
-    kind: Kind,
-    what: str,
-    changes: Sequence[Change] = (),
-    subject: Subject = (),
+    kind: AuditKind,
+    description: str,
+    changes: Sequence[FieldChange] = (),
+    subject: AuditSubject = (),
     by: int | None = None,
 ) -> None:
-    """Call inside the change's transaction, which a ConflictError then rolls back."""
-    source = origin()
+    """Add an event. Call it in the change's transaction, so that a conflict rolls that back."""
+    context = get_audit_context()
     if project and subject:
-        lock(project.pk)  # so that a project's edits are numbered in the order of their commits
-        _check_fresh(project, subject, source)
-    Entry.objects.create(
-        user_id=by or source.user_id,
+        lock_project(project.pk)  # so that a project's edits get ids in the order of their commits
+        _check_for_conflict(project, subject, context)
+    AuditEvent.objects.create(
+        user_id=by or context.user_id,
         project=project,
         kind=kind,
-        what=what.replace("\0", ""),
+        description=description.replace("\0", ""),
         changes=list(changes),
-        via=source.via,
-        address=source.address,
-        subject=path_of(subject),
-        page=source.page if subject else "",
+        via=context.via,
+        ip_address=context.ip_address,
+        subject=subject_path(subject),
+        page_token=context.page_token if subject else "",
     )
 
 
-def _check_fresh(project: Project, subject: Subject, source: Origin) -> None:
-    if source.seen is None:
+def _check_for_conflict(project: Project, subject: AuditSubject, context: AuditContext) -> None:
+    """Raise if another page has edited the subject, a part of it, or something that contains it."""
+    if context.last_seen_edit is None:
         return
-    wholes = [path_of(subject[:end]) for end in range(1, len(subject))]
-    overlaps = models.Q(subject__startswith=path_of(subject)) | models.Q(subject__in=wholes)
-    later = edits().filter(overlaps, project=project, pk__gt=source.seen).exclude(page=source.page)
-    if missed := list(later.select_related("user")[: _MOST_TOLD + 1]):
-        source.seen = missed[0].pk  # the person has now been told, and may insist
-        told = [
-            f"{each.who}, {dateformat.format(timezone.localtime(each.at), 'j M H:i')}: {each}."
-            for each in reversed(missed[:_MOST_TOLD])
-        ]
-        told += ["The project's History has more."] * (len(missed) > _MOST_TOLD)
-        raise ConflictError(
-            f"Not saved, because this changed after you opened the page. {' '.join(told)} "
-            "What you entered is still here. If you send it again, it replaces that."
-        )
+    parents = [subject_path(subject[:end]) for end in range(1, len(subject))]
+    overlaps = models.Q(subject__startswith=subject_path(subject)) | models.Q(subject__in=parents)
+    later = edit_events().filter(overlaps, project=project, pk__gt=context.last_seen_edit)
+    by_others = later.exclude(page_token=context.page_token).select_related("user")
+    conflicts = list(by_others[: _MAX_CONFLICTS_SHOWN + 1])
+    if not conflicts:
+        return
+    context.last_seen_edit = conflicts[0].pk  # the user has been told, so a second try will save
+    message = "Not saved, because this changed after you opened the page."
+    for event in reversed(conflicts[:_MAX_CONFLICTS_SHOWN]):
+        time = dateformat.format(timezone.localtime(event.created), "F j, g:i a")
+        message += f" {event.who}, {time}: {event}."
+    if len(conflicts) > _MAX_CONFLICTS_SHOWN:
+        message += " The project's History has more."
+    message += " What you entered is still here. Send it again to replace their change."
+    raise EditConflictError(message)
+
+
+Entry = AuditEvent  # BRIDGE
+Kind = AuditKind  # BRIDGE
+Subject = AuditSubject  # BRIDGE
+path_of = subject_path  # BRIDGE
+record = record_event  # BRIDGE
+from models_app.core.changes import settings_changes as differences  # noqa: E402  # isort: skip  # BRIDGE
+from models_app.core.changes import FieldChange as Change  # noqa: E402  # isort: skip  # BRIDGE
+from models_app.core.audit_context import AuditContext as Origin  # noqa: E402  # isort: skip  # BRIDGE
+from models_app.core.audit_context import use_audit_context as coming_from  # noqa: E402  # isort: skip  # BRIDGE
+
+__all__ = ["Change", "Origin", "coming_from", "differences"]  # BRIDGE

@@ -4,46 +4,47 @@ from django.conf import settings
 from django.db import models, transaction
 
 from appraisal.errors import AppraisalError
-from models_app.core.models.audit_event import Kind, record
-from models_app.core.models.project import Project, lock
+from models_app.core.models.audit_event import AuditKind, record_event
+from models_app.core.models.project import Project, lock_project
 from models_app.core.models.user import User
 
-ROLES = ("administrator", "modeller", "reviewer")
+PROJECT_ROLES = ("administrator", "modeler", "reviewer")
 
 
 class Membership(models.Model):
-    """A member may hold several roles. One who holds none is read-only."""
+    """A user's roles in a project. A member who has no role is read-only."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
     administrator = models.BooleanField(default=False)
-    modeller = models.BooleanField(default=False)
+    modeler = models.BooleanField(default=False)
     reviewer = models.BooleanField(default=False)
 
     class Meta:
         constraints = (models.UniqueConstraint("project", "user", name="member_once"),)
 
     def __str__(self) -> str:
-        return in_words(self.roles)
+        return describe_roles(self.roles)
 
     @property
     def roles(self) -> set[str]:
-        return {role for role in ROLES if getattr(self, role)}
+        return {role for role in PROJECT_ROLES if getattr(self, role)}
 
 
-def in_words(roles: set[str] | frozenset[str] | None) -> str:
+def describe_roles(roles: set[str] | None) -> str:
     if roles is None:
         return "not a member"
-    return ", ".join(role for role in ROLES if role in roles) or "read-only"
+    return ", ".join(role for role in PROJECT_ROLES if role in roles) or "read-only"
 
 
 def visible_projects(user: User) -> models.QuerySet[Project]:
-    """Archived ones too, but not deleted ones."""
+    """Return the projects that a user may open, which includes archived but not deleted ones."""
     projects = Project.objects.filter(deleted=None)
     return projects if user.is_superuser else projects.filter(memberships__user=user)
 
 
 def restorable_projects(user: User) -> models.QuerySet[Project]:
+    """Return the deleted projects that a user administers, unless they have been erased."""
     projects = Project.objects.exclude(deleted=None).filter(erased=None)
     if user.is_superuser:
         return projects
@@ -51,29 +52,37 @@ def restorable_projects(user: User) -> models.QuerySet[Project]:
 
 
 @transaction.atomic
-def found(project: Project, user: User) -> Project:
-    """Save a new project, with its maker as its administrator."""
+def save_new_project(project: Project, user: User) -> Project:
+    """Save a new project, with its creator as its administrator."""
     project.save()
     Membership.objects.create(project=project, user=user, administrator=True)
-    record(project, Kind.PROJECT, f"Created the project {project}, as its administrator")
+    record_event(project, AuditKind.PROJECT, f"Created the project {project}, as its administrator")
     return project
 
 
 @transaction.atomic
 def set_roles(project: Project, user: User, roles: set[str] | None) -> None:
-    """None takes the person out of the project."""
-    lock(project.pk)
-    own = project.memberships.filter(user=user)
-    before = next((member.roles for member in own), None)
-    if roles == before:
+    """Give a user exactly these roles. None removes them from the project."""
+    lock_project(project.pk)
+    membership = project.memberships.filter(user=user).first()
+    old_roles = membership.roles if membership else None
+    if roles == old_roles:
         return
-    others = project.memberships.filter(administrator=True, user__is_active=True).exclude(user=user)
-    if "administrator" in (before or set()) - (roles or set()) and not others.exists():
+    steps_down = membership and membership.administrator and "administrator" not in (roles or ())
+    administrators = project.memberships.filter(administrator=True, user__is_active=True)
+    if steps_down and not administrators.exclude(user=user).exists():
         raise AppraisalError("A project needs an administrator. Appoint another one first.")
-    verb = "Removed" if roles is None else "Added" if before is None else "Changed the roles of"
-    change = ("Roles", in_words(before), in_words(roles))
-    record(project, Kind.MEMBERS, f"{verb} {user}", [change], subject=("member", user.pk))
     if roles is None:
-        own.delete()
+        project.memberships.filter(user=user).delete()
+        verb = "Removed"
     else:
-        project.memberships.update_or_create(user=user, defaults={r: r in roles for r in ROLES})
+        flags = {role: role in roles for role in PROJECT_ROLES}
+        project.memberships.update_or_create(user=user, defaults=flags)
+        verb = "Changed the roles of" if membership else "Added"
+    change = ("Roles", describe_roles(old_roles), describe_roles(roles))
+    record_event(project, AuditKind.MEMBERS, f"{verb} {user}", [change], ("member", user.pk))
+
+
+ROLES = PROJECT_ROLES  # BRIDGE
+found = save_new_project  # BRIDGE
+in_words = describe_roles  # BRIDGE

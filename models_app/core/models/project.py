@@ -1,3 +1,5 @@
+"""The project, to which every dataset, model and roll belongs."""
+
 from django.db import models
 from django.urls import reverse
 
@@ -15,8 +17,8 @@ class Project(models.Model):
     valuation_date = models.DateField(null=True, blank=True)
     is_sample = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
-    deleted = models.DateTimeField(null=True)  # it is out of reach, and can be restored
-    erased = models.DateTimeField(null=True)  # after that, only its name and its trail are left
+    deleted = models.DateTimeField(null=True)  # nobody can open it, but it can be restored
+    erased = models.DateTimeField(null=True)  # only its name and its audit trail are left
     created = models.DateTimeField(auto_now_add=True)
     standard_data = models.JSONField(null=True)  # None until someone sets the ranges
     statements_data = models.JSONField(default=dict)
@@ -32,16 +34,24 @@ class Project(models.Model):
 
     @property
     def standard(self) -> Standard:
-        """What its ratio studies are judged against, with the legal assessment level."""
+        """The ranges that its ratio studies must meet, and the legal assessment level."""
         if self.standard_data is None:
             return Standard(property_class=likely_class(self.property_class))
         return from_data(Standard, self.standard_data)
 
     @property
     def statements(self) -> Statements:
+        """The text that the office has written for its reports."""
         return from_data(Statements, self.statements_data)
 
+    @property  # BRIDGE
+    def trail(self) -> "models.QuerySet[models.Model]":  # BRIDGE
+        return self.audit_events.all()  # BRIDGE
 
-def lock(project_id: int) -> Project:
-    """As it is now. Others who ask wait until the transaction ends."""
+
+def lock_project(project_id: int) -> Project:
+    """Lock a project's row until the transaction ends, and return its current state."""
     return Project.objects.select_for_update(no_key=True).get(pk=project_id)
+
+
+lock = lock_project  # BRIDGE

@@ -1,4 +1,4 @@
-"""Template filters that print figures as the rest of the product does."""
+"""Template filters that format figures as the rest of the product does."""
 
 import math
 from collections.abc import Callable
@@ -12,39 +12,59 @@ from appraisal.tables.limits import MAX_BYTES
 register = template.Library()
 
 
-def _register(name: str, show: Callable[..., str]) -> None:
-    def shown(number: Any, argument: Any = None) -> str:
+def _number_filter(name: str, format_number: Callable[..., str]) -> None:
+    """Register a filter that shows a dash for a missing or infinite number."""
+
+    def render(number: Any, argument: Any = None) -> str:
         if number is None or number == "" or not math.isfinite(number):
             return formatting.NO_FIGURE
-        return show(number) if argument is None else show(number, argument)
+        return format_number(number) if argument is None else format_number(number, argument)
 
-    register.filter(name, shown)
+    register.filter(name, render)
 
 
 def _money(amount: float) -> str:
     return formatting.dollars(amount) if abs(amount) >= 1000 else formatting.dollar_rate(amount)
 
 
-_register("fixed", formatting.fixed)
-_register("quantity", formatting.quantity)
-_register("rate", formatting.rate)
-_register("dollars", formatting.dollars)
-_register("dollar_rate", formatting.dollar_rate)
-_register("count", formatting.pluralize)
-_register("p_value", lambda p: "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0"))
-_register(
-    "signed", lambda n, places: ("+" if round(n, places) > 0 else "") + formatting.fixed(n, places)
+def _signed(number: float, places: int) -> str:
+    sign = "+" if round(number, places) > 0 else ""
+    return sign + formatting.fixed(number, places)
+
+
+_number_filter("fixed", formatting.fixed)
+_number_filter("quantity", formatting.quantity)
+_number_filter("rate", formatting.rate)
+_number_filter("dollars", formatting.dollars)
+_number_filter("count", formatting.pluralize)
+_number_filter("signed", _signed)
+_number_filter("money", _money)
+_number_filter("abs_money", lambda amount: _money(abs(amount)))
+_number_filter(
+    "amount", lambda n: formatting.fixed(n) if abs(n) >= 10_000 else formatting.quantity(n)
 )
-_register("percent", lambda n: f"{n:+z.1%}".replace("-", formatting.MINUS))
-_register("money", _money)
-_register("size", lambda n: _money(abs(n)))
+_number_filter("p_value", lambda p: "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0"))
+_number_filter("percent", lambda change: f"{change:+z.1%}".replace("-", formatting.MINUS))
+_number_filter("share", lambda share: f"{share:.1%}")
+_number_filter("sum_of_squares", lambda n: formatting.fixed(n) if n >= 1e6 else formatting.rate(n))
+# These two show enough decimals that an owner's calculator gives the same dollar.
+_number_filter("precise", lambda number: formatting.fixed(number, 4).rstrip("0").rstrip("."))
+_number_filter(
+    "unit_rate", lambda rate, units: formatting.dollars(rate, 1 + len(f"{abs(units):.0f}"))
+)
+register.filter("total_amount", lambda line_items: sum(item.amount for item in line_items))
+register.filter("type_label", lambda kind: "yes/no" if kind == "boolean" else kind)
 register.simple_tag(lambda: MAX_BYTES, name="upload_limit")
-_register("squares", lambda n: formatting.fixed(n) if n >= 1e6 else formatting.rate(n))
-# With enough decimals that an owner's calculator gives the same dollar.
-_register("precise", lambda n: formatting.fixed(n, 4).rstrip("0").rstrip("."))
-_register("unit_rate", lambda n, quantity: formatting.dollars(n, 1 + len(f"{abs(quantity):.0f}")))
-register.filter("drawn", lambda figure: sum(len(t["x"]) for t in figure["data"] if "text" in t))
-_register("amount", lambda n: formatting.fixed(n) if abs(n) >= 10_000 else formatting.quantity(n))
-_register("share", lambda n: f"{n:.1%}")
-register.filter("amounts", lambda lines: sum(line.amount for line in lines))
-register.filter("kind", lambda kind: "yes/no" if kind == "boolean" else kind)
+
+
+@register.filter
+def point_count(figure: dict[str, Any]) -> int:
+    """Return the number of labeled points that a Plotly figure draws."""
+    return sum(len(trace["x"]) for trace in figure["data"] if "text" in trace)
+
+
+register.filters["size"] = register.filters["abs_money"]  # BRIDGE
+register.filters["squares"] = register.filters["sum_of_squares"]  # BRIDGE
+register.filters["drawn"] = register.filters["point_count"]  # BRIDGE
+register.filters["amounts"] = register.filters["total_amount"]  # BRIDGE
+register.filters["kind"] = register.filters["type_label"]  # BRIDGE

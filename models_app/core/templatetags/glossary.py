@@ -10,11 +10,13 @@ register = template.Library()
 
 @register.inclusion_tag("parts/meanings.html")
 def explain(keys: str) -> dict[str, list[Term]]:
+    """Render the glossary's entries for space-separated keys."""
     return {"terms": [GLOSSARY[key] for key in keys.split()]}
 
 
 @register.inclusion_tag("parts/meanings.html")
 def explain_ratios(table: Tabular) -> dict[str, list[Term]]:
+    """Render the glossary's entries for the ratio statistics that a table shows."""
     # The first heading may be the name of one of the office's own columns.
     first, *labels = [name for name, _ in table.columns]
     if first == "Statistic" and "What it measures" not in labels:

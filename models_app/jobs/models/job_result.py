@@ -1,4 +1,4 @@
-"""What datasets, runs and rolls have in common."""
+"""Base classes for the records that jobs complete, and helpers for their files."""
 
 import tempfile
 import uuid
@@ -12,32 +12,33 @@ from django.db import models, transaction
 from django.db.models.fields.files import FieldFile
 
 from appraisal.errors import AppraisalError
-from models_app.core.models.audit_event import Kind, Subject, record
-from models_app.core.models.project import Project, lock
+from models_app.core.models.audit_event import AuditKind, AuditSubject, record_event
+from models_app.core.models.project import Project, lock_project
 from models_app.jobs.models.job import Job
 
 T = TypeVar("T")
 
 
-def stored_name(outcome: "Outcome", name: str) -> str:
-    """A fresh name each time, so that two attempts at a job never write to one file."""
-    return f"project-{outcome.project_id}/{uuid.uuid4().hex}{PurePath(name).suffix}"
+def stored_name(result: "JobResult", name: str) -> str:
+    """Return a new name for `upload_to`, so that two attempts at a job never write to one file."""
+    return f"project-{result.project_id}/{uuid.uuid4().hex}{PurePath(name).suffix}"
 
 
-def fill(field: FieldFile, name: str, write: Callable[[IO[bytes]], T]) -> T:
-    """Write a file for the field. It belongs to the record once the record is saved."""
+def write_field_file(field: FieldFile, name: str, write: Callable[[IO[bytes]], T]) -> T:
+    """Store what `write` writes in a file field, and return its result. The record is not saved."""
     with tempfile.TemporaryFile(dir=settings.DATA_DIR) as file:
         result = write(file)
         field.save(name, File(file), save=False)
     return result
 
 
-def opened(field: FieldFile) -> IO[bytes]:
+def open_field_file(field: FieldFile) -> IO[bytes]:
+    """Open a handle of the caller's own. `FieldFile.open` would share one between callers."""
     return field.storage.open(str(field.name), "rb")
 
 
-class Outcome(models.Model):
-    """A record that a job completes."""
+class JobResult(models.Model):
+    """A record that is saved empty with its job, and that the job completes."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="%(class)ss")
     author = models.ForeignKey(
@@ -50,60 +51,66 @@ class Outcome(models.Model):
         abstract = True
 
     def save(self, *args: Any, **kwargs: Any) -> None:
+        """For a new record, also check that its dependencies still exist, and audit its start."""
         if not self._state.adding:
             return super().save(*args, **kwargs)
         with transaction.atomic():
-            lock(self.project_id)  # as removal does, so that one of the two sees the other
-            for each in self.rests_on():
-                if not type(each)._default_manager.filter(pk=each.pk).exists():
-                    raise AppraisalError(f"{each} has just been removed. Choose another file.")
+            lock_project(self.project_id)  # as `delete` does, so that one of the two sees the other
+            for record in self.rests_on():
+                if not type(record)._default_manager.filter(pk=record.pk).exists():
+                    raise AppraisalError(f"{record} has just been removed. Choose another file.")
             if self.job_id:
                 self.note_start()
             return super().save(*args, **kwargs)
 
     def files(self) -> list[FieldFile]:
-        fields = [f for f in self._meta.get_fields() if isinstance(f, models.FileField)]
-        return [file for field in fields if (file := getattr(self, field.name))]
+        """Return the stored files that belong to this record."""
+        names = [field.name for field in self._meta.fields if isinstance(field, models.FileField)]
+        return [getattr(self, name) for name in names if getattr(self, name)]
 
-    def in_the_trail(self) -> tuple[Kind, str]:
-        return Kind.VALUES, str(self)
+    def in_the_trail(self) -> tuple[AuditKind, str]:
+        """Return the kind of this record's audit events, and the words that name it in them."""
+        return AuditKind.VALUES, str(self)
 
-    def note(self, verb: str, subject: Subject = ()) -> None:
-        kind, words = self.in_the_trail()
-        record(self.project, kind, f"{verb} {words}", subject=subject, by=self.author_id)
-
-    def rests_on(self) -> list[models.Model]:
-        """The records that it needs, and that someone might be removing."""
-        return []
-
-    def needed(self) -> bool:
-        """Whether it must stay."""
-        return False
-
-    def leave(self) -> None:
-        """Called just before it is deleted."""
+    def note(self, verb: str, subject: AuditSubject = ()) -> None:
+        """Record an audit event by the author, such as "Finished Model 2"."""
+        kind, label = self.in_the_trail()
+        record_event(self.project, kind, f"{verb} {label}", subject=subject, by=self.author_id)
 
     def note_start(self) -> None:
         self.note("Started")
 
+    def rests_on(self) -> list[models.Model]:
+        """Return the records that this one needs, and that someone might be deleting."""
+        return []
+
+    def needed(self) -> bool:
+        """Return whether other work depends on this record, so that it may not be deleted."""
+        return False
+
+    def leave(self) -> None:
+        """Update other records, just before this one is deleted."""
+
     def complete(self) -> None:
-        """Called inside the transaction that ends the job."""
+        """Save the finished record. This runs in the transaction that marks the job done."""
         self.save()
         self.note("Finished")
 
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        """Delete the record, its job and its files, unless other work depends on it."""
         with transaction.atomic():
-            # In a finishing worker's order. Then look again, since it may have finished.
+            # Lock in the same order as a finishing worker. Then reload, as it may have finished.
             list(Job.objects.select_for_update().filter(pk=self.job_id or 0))
-            lock(self.project_id)
-            if (now := type(self)._default_manager.filter(pk=self.pk).first()) is None:
+            lock_project(self.project_id)
+            current = type(self)._default_manager.filter(pk=self.pk).first()
+            if current is None:
                 return 0, {}
-            if now.needed():
-                raise AppraisalError(f"{now} stays, because other work depends on it.")
-            files = [(file.storage, str(file.name)) for file in now.files()]
-            kind, words = now.in_the_trail()
-            record(self.project, kind, f"Removed {words}")
-            now.leave()
+            if current.needed():
+                raise AppraisalError(f"{current} stays, because other work depends on it.")
+            files = [(file.storage, str(file.name)) for file in current.files()]
+            kind, label = current.in_the_trail()
+            record_event(self.project, kind, f"Removed {label}")
+            current.leave()
             deleted = super().delete(*args, **kwargs)
             if self.job:
                 self.job.delete()
@@ -112,8 +119,8 @@ class Outcome(models.Model):
         return deleted
 
 
-class Numbered(Outcome):
-    """Numbered 1, 2, 3 in its project when it succeeds, so that failures leave no gaps."""
+class NumberedJobResult(JobResult):
+    """A result that gets its project's next number when it succeeds, so failures leave no gaps."""
 
     number = models.PositiveIntegerField(null=True)
 
@@ -123,11 +130,19 @@ class Numbered(Outcome):
         constraints = (models.UniqueConstraint("project", "number", name="%(class)s_number_once"),)
 
     def needed(self) -> bool:
-        """Rolls name models in their plans, where no foreign key would protect them."""
+        # Rolls name models in their JSON plans, where no foreign key would protect them.
         return self.number is not None
 
     def complete(self) -> None:
-        lock(self.project_id)
+        lock_project(self.project_id)
         siblings = type(self)._default_manager.filter(project=self.project_id)
         self.number = (siblings.aggregate(last=models.Max("number"))["last"] or 0) + 1
         super().complete()
+
+
+from models_app.jobs.models.job_result import JobResult as Outcome  # noqa: E402  # isort: skip  # BRIDGE
+from models_app.jobs.models.job_result import NumberedJobResult as Numbered  # noqa: E402  # isort: skip  # BRIDGE
+
+fill = write_field_file  # BRIDGE
+opened = open_field_file  # BRIDGE
+__all__ = ["Numbered", "Outcome"]  # BRIDGE

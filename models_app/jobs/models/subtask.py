@@ -1,19 +1,24 @@
+"""The rows through which workers share a job's subtasks."""
+
 from django.db import models
 
 
-class Piece(models.Model):
+class SubtaskState(models.TextChoices):
+    """How far a shared subtask has come."""
+
+    PENDING = "pending"
+    STARTED = "started"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class SharedSubtask(models.Model):
     """A part of a running job that any worker may take. It lasts only as long as the attempt."""
 
-    class State(models.TextChoices):
-        OPEN = "open"
-        TAKEN = "taken"
-        DONE = "done"
-        GIVEN_UP = "given up"
-
     claim = models.UUIDField()  # the job's
-    offer = models.UUIDField(db_index=True)
-    number = models.PositiveIntegerField()
-    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    group_id = models.UUIDField(db_index=True)
+    number = models.PositiveIntegerField()  # its index in the workload's list of subtasks
+    state = models.CharField(max_length=10, choices=SubtaskState, default=SubtaskState.PENDING)
 
     def __str__(self) -> str:
-        return f"{self.offer}.{self.number}"
+        return f"{self.group_id}.{self.number}"

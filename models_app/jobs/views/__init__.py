@@ -1,0 +1,1 @@
+"""Pages for jobs, and the health check."""

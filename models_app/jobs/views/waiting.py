@@ -4,11 +4,18 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
-from models_app.core.pages import page
+from models_app.core.pages import render_project_page
 from models_app.jobs.models.job import Job
 
 
-def waiting(request: HttpRequest, step: str, title: str, job: Job, **context: Any) -> HttpResponse:
-    """In place of a page whose job has not finished."""
+def render_waiting_page(
+    request: HttpRequest, step: str, title: str, job: Job, **context: Any
+) -> HttpResponse:
+    """Show a job's progress or its error. A `template` must extend jobs/waiting.html."""
     template = context.pop("template", "jobs/waiting")
-    return page(request, job.project, step, template, title=title, job=job, **context)
+    return render_project_page(
+        request, job.project, step, template, title=title, job=job, **context
+    )
+
+
+waiting = render_waiting_page  # BRIDGE

@@ -11,24 +11,24 @@ from oidc_provider_mock._app import OpenIDCode
 
 
 @contextmanager
-def provider():
-    """Yields its issuer. It signs in whoever is named on its page."""
+def run_oidc_provider():
+    """Yield the issuer of a provider that signs in whoever is named on its page."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # for the provider, which has no TLS
-        _bring_up_to_date(patch)
+        _patch_for_current_authlib(patch)
         with oidc_provider_mock.run_server_in_thread(require_nonce=True) as server:
             yield f"http://localhost:{server.server_port}"
 
 
-def _bring_up_to_date(patch):
-    """The provider uses names that Authlib's server side has since replaced."""
+def _patch_for_current_authlib(patch):
+    """Restore what the provider needs: names that Authlib's server side has replaced."""
     for name in ("redirect_uri", "data"):
         patch.setattr(OAuth2Request, name, property(attrgetter(f"payload.{name}")), False)
-    patch.setattr(OpenIDCode, "get_client_claims", lambda it, _: {"iss": _config(it)["iss"]})
+    patch.setattr(OpenIDCode, "get_client_claims", lambda grant, _: {"iss": _config(grant)["iss"]})
     patch.setattr(
         OpenIDCode,
         "resolve_client_private_key",
-        lambda it, _: RSAKey.import_key(_config(it)["key"]),
+        lambda grant, _: RSAKey.import_key(_config(grant)["key"]),
     )
 
 
