@@ -86,6 +86,18 @@ def test_an_office_moves_to_postgresql_and_back_unchanged(office, tmp_path):
         assert contents(first) == contents(second) == contents(make_backup())
 
 
+def test_the_first_releases_backup_restores_to_postgresql(databases, tmp_path):
+    stored = generations()[0]
+    with ComposeServices(tmp_path) as compose:
+        compose.postgres()
+        with temporary_office(tmp_path / "office", compose.database_settings()):
+            restore((stored / "office.backup").read_bytes())
+            assert export_checksums() == json.loads((stored / "exports.json").read_text())
+            assert AuditEvent.objects.last().description
+            with pytest.raises(IntegrityError):
+                AuditEvent.objects.update(description="")
+
+
 def test_running_jobs_come_back_waiting_and_sessions_do_not_in_any_storage(office, settings):
     signed_in_client()
     Job.objects.filter(pk=1).update(status="running", claim=uuid.uuid4())
