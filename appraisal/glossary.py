@@ -1,4 +1,4 @@
-"""What each statistic means, in a sentence."""
+"""What measure statistic means, in a sentence."""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -6,21 +6,21 @@ from typing import NamedTuple
 from appraisal.ratios.ranges import MEASURES
 
 
-class Term(NamedTuple):
+class Definition(NamedTuple):
     name: str
     meaning: str
 
 
-_OF_MODELS = {
+_MODEL_STATISTICS = {
     "multiple_r": ("R", "The correlation between the prices and the model's estimates of them."),
     "r2": ("R²", "The share of the differences in price that the model explains, from 0 to 1."),
-    "adj_r2": ("Adjusted R²", "R² less a penalty for each predictor, so idle terms lower it."),
+    "adj_r2": ("Adjusted R²", "R² less a penalty for each predictor. A useless term lowers it."),
     "r2_change": ("R² change", "How much more of the differences the added terms explain."),
     "gain": ("Gain", "The rise in adjusted R² from the model before."),
-    "see": ("SEE", "The standard error of the estimate: the size of a typical miss."),
+    "see": ("SEE", "The standard error of the estimate: the size of a typical residual."),
     "model_cov": ("COV", "The SEE in percent of the mean price."),
     "predictors": ("Predictors", "The number of rates that the model finds, besides its constant."),
-    "durbin_watson": ("Durbin-Watson", "Near 2 when one sale's miss says nothing of the next's."),
+    "durbin_watson": ("Durbin-Watson", "Near 2 when successive residuals are uncorrelated."),
     "squares": ("Sum of squares", "The variation in price, split into explained and left over."),
     "df": ("df", "Degrees of freedom: the rates tested, or the sales to spare after fitting."),
     "mean_square": ("Mean square", "The sum of squares divided by its degrees of freedom."),
@@ -41,17 +41,17 @@ _OF_MODELS = {
     "held_out": ("Held out", "Measured on sales that the model did not see: the fairer test."),
     "in_sample": ("In-sample", "Measured on the sales that the model was fitted to."),
     "unvalued": ("Unvalued", "Held-out sales it could not value, such as a level's only sale."),
-    "rmse": ("RMS miss", "The root of the mean squared miss, which costly properties sway."),
-    "standardised": ("Standardised residual", "The sale's miss, as a multiple of a typical miss."),
+    "rmse": ("RMSE", "The root mean squared error. Expensive properties weigh heavily in it."),
+    "standardised": ("Standardized residual", "The sale's residual, in standard errors."),
     "leverage": ("Leverage", "How unusual the sale's characteristics are, from 0 to 1."),
     "cooks": ("Cook's distance", "How far the rates would move if the sale were left out."),
-    "breusch_pagan": ("Breusch-Pagan", "Tests whether the misses vary in size with the terms."),
-    "moran": ("Moran's I", "Above 0 when neighboring sales miss in the same direction."),
+    "breusch_pagan": ("Breusch-Pagan", "Tests whether the residuals vary in size with the terms."),
+    "moran": ("Moran's I", "Above 0 when residuals cluster by location."),
     "z": ("z", "The figure's distance from chance, in standard errors; beyond 2 is significant."),
     "range": ("90% range", "Nine in ten prices are expected to fall within it."),
     "risk": ("Risk", "From 0 to 100, how much the value needs an appraiser's look."),
 }
-_OF_COLUMNS = {
+_COLUMN_STATISTICS = {
     "r": ("r", "How closely two columns follow a straight line, from −1 through 0 to 1."),
     "sd": ("Std. dev.", "The typical distance from the mean."),
     "middle": ("Median", "Half of the sales are below it, and half above."),
@@ -59,18 +59,24 @@ _OF_COLUMNS = {
     "gap": ("Gap", "The most by which the sales' shares differ from the parcels'."),
     "uncovered": ("No like sale", "Beyond the sales' range, or at a level with no sales."),
 }
-GLOSSARY = {key: Term(*entry) for key, entry in (_OF_MODELS | _OF_COLUMNS).items()} | {
-    key: Term(measure.name, measure.meaning) for key, measure in MEASURES.items()
-}
+GLOSSARY = {
+    key: Definition(*entry) for key, entry in (_MODEL_STATISTICS | _COLUMN_STATISTICS).items()
+} | {key: Definition(measure.name, measure.meaning) for key, measure in MEASURES.items()}
 
 
-def model_terms(labels: Collection[str]) -> list[Term]:
-    return [GLOSSARY[key] for key, (name, _) in _OF_MODELS.items() if name in labels]
+def model_terms(labels: Collection[str]) -> list[Definition]:
+    """Return the definitions of the model statistics among a table's labels."""
+    return [GLOSSARY[key] for key, (name, _) in _MODEL_STATISTICS.items() if name in labels]
 
 
-def ratio_terms(labels: Iterable[str]) -> list[Term]:
-    """Those that a ratio study's labels name, as "COD before" names the COD."""
+def ratio_terms(labels: Iterable[str]) -> list[Definition]:
+    """Return the definitions of the ratio statistics that labels such as "COD before" name."""
     named = {label.removesuffix(" before").removesuffix(" ratio") for label in labels}
     return [
-        GLOSSARY[key] for key, each in MEASURES.items() if each.name.removesuffix(" ratio") in named
+        GLOSSARY[key]
+        for key, measure in MEASURES.items()
+        if measure.name.removesuffix(" ratio") in named
     ]
+
+
+Term = Definition  # BRIDGE

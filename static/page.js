@@ -1,4 +1,4 @@
-// Small behaviours that any page can ask for with a data attribute.
+// Small behaviors that any page can ask for with a data attribute.
 
 function showTrouble(text) {
   const notice = document.getElementById("trouble");

@@ -1,13 +1,13 @@
 // Saving a part of the page as a file.
 
-// The heading that stands over it.
+// Return the text of the nearest heading above a part of the page.
 export function titleOf(part) {
   const headings = [...document.querySelectorAll("main :is(h1, h2)")];
-  const over = headings.findLast((each) => each.compareDocumentPosition(part) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const over = headings.findLast((heading) => heading.compareDocumentPosition(part) & Node.DOCUMENT_POSITION_FOLLOWING);
   return over?.textContent.trim() ?? "";
 }
 
-// A swap may replace the part and leave its button, so the button finds it afresh.
+// A swap may replace the part and leave its button, so the button finds it again.
 export function offerToSave(part, words, kind) {
   if (part.nextElementSibling?.matches(".save")) return;
   const title = `Save “${titleOf(part)}”`;

@@ -6,7 +6,7 @@
 import { cellsOf, isFigure, plainNumber, read, sortKey } from "./cells.js";
 import { offerToSave, onSaving, save, titleOf } from "./saving.js";
 
-const FORMULA = /^[=@\t\r]|^[-+].*[^\d.-]/; // as in appraisal/tables/writing.py
+const FORMULA = /^[=@\t\r]|^[-+].*[^\d.-]/; // as in appraisal/tables/writers/delimited.py
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 const headingsOf = (table) => table.tHead?.rows[table.tHead.rows.length - 1];
 
@@ -50,8 +50,8 @@ function columnsOf(table) {
   const rows = [...table.rows, ...rest];
   const grid = rows.map(cellsOf);
   const named = headingsOf(table)?.rowIndex ?? -1;
-  return Array.from({ length: Math.max(...grid.map((cells) => cells.length)) }).flatMap((_, at) => {
-    const cells = grid.map((row) => ({ ...read(row[at]), figure: isFigure(row[at]) }));
+  return Array.from({ length: Math.max(...grid.map((cells) => cells.length)) }).flatMap((_, index) => {
+    const cells = grid.map((row) => ({ ...read(row[index]), figure: isFigure(row[index]) }));
     const remarks = cells.map(({ remark }) => remark);
     if (remarks.some(Boolean) && named >= 0) remarks[named] ||= `${cells[named].text}, remark`;
     const both = [cells.map(({ text, figure }) => field(text, figure)), remarks.map((text) => field(text))];
@@ -61,10 +61,10 @@ function columnsOf(table) {
 
 function linesOf(part) {
   const columns = columnsOf(part.matches("table") ? part : part.querySelector("table"));
-  return (columns[0] ?? []).map((_, at) => columns.map((column) => column[at]));
+  return (columns[0] ?? []).map((_, index) => columns.map((column) => column[index]));
 }
 
-function equip() {
+function addTableControls() {
   for (const table of document.querySelectorAll("main table:not([data-part])")) {
     if (!table.querySelector("td")) continue;
     offerToSort(table);
@@ -79,5 +79,5 @@ onSaving("table", (part) => {
   save(new Blob(["\ufeff", ...lines], { type: "text/csv" }), titleOf(part), "csv");
 });
 document.addEventListener("click", ({ target }) => target.closest("button.sort") && sortBy(target.closest("th")));
-document.addEventListener("htmx:afterSwap", equip);
-equip();
+document.addEventListener("htmx:afterSwap", addTableControls);
+addTableControls();

@@ -1,18 +1,18 @@
 // Shows that the server is working when it takes over 300 ms, and keeps a form from going twice.
-const PATIENCE = 300;
-const GUARD = 15_000; // some browsers do not tell a page that Stop was pressed
-const sign = document.getElementById("working");
+const DELAY_MS = 300;
+const RESUBMIT_AFTER_MS = 15_000; // some browsers do not tell a page that Stop was pressed
+const indicator = document.getElementById("working");
 const waits = new Map();
 
 function begin(key) {
   end(key);
-  waits.set(key, setTimeout(() => (sign.textContent = "Working…"), PATIENCE));
+  waits.set(key, setTimeout(() => (indicator.textContent = "Working…"), DELAY_MS));
 }
 
 function end(key) {
   clearTimeout(waits.get(key));
   waits.delete(key);
-  if (!waits.size) sign.textContent = "";
+  if (!waits.size) indicator.textContent = "";
 }
 
 document.addEventListener("htmx:beforeSend", ({ detail: { xhr, requestConfig } }) => {
@@ -25,20 +25,20 @@ document.addEventListener("htmx:beforeSend", ({ detail: { xhr, requestConfig } }
 const lastDownload = () => document.cookie.match(/appraisal_download=(\w+)/)?.[1];
 let downloadBefore, watch, sent;
 
-function stay() {
+function cancelLeaving() {
   clearInterval(watch);
   sent = undefined;
   end("leaving");
 }
 
-const noticeDownload = () => lastDownload() === downloadBefore || stay();
+const noticeDownload = () => lastDownload() === downloadBefore || cancelLeaving();
 
 addEventListener("beforeunload", (event) => {
   clearInterval(watch);
   downloadBefore = lastDownload();
   watch = setInterval(noticeDownload, 100);
   begin("leaving");
-  setTimeout(() => event.defaultPrevented && stay()); // the person was asked, and may have stayed
+  setTimeout(() => event.defaultPrevented && cancelLeaving()); // the person was asked, and may have stayed
 });
 
 addEventListener("submit", (event) => {
@@ -46,10 +46,10 @@ addEventListener("submit", (event) => {
   const elsewhere = event.submitter?.formTarget;
   if (event.defaultPrevented || elsewhere || form.getAttribute("method") !== "post") return;
   if (waits.has("leaving")) noticeDownload();
-  if (sent?.form === form && event.timeStamp - sent.at < GUARD) event.preventDefault();
+  if (sent?.form === form && event.timeStamp - sent.at < RESUBMIT_AFTER_MS) event.preventDefault();
   else sent = { form, at: event.timeStamp };
 });
 
-addEventListener("pageshow", ({ persisted }) => persisted && stay());
-addEventListener("keydown", ({ key }) => key === "Escape" && stay());
-window.navigation?.addEventListener("navigateerror", stay);
+addEventListener("pageshow", ({ persisted }) => persisted && cancelLeaving());
+addEventListener("keydown", ({ key }) => key === "Escape" && cancelLeaving());
+window.navigation?.addEventListener("navigateerror", cancelLeaving);

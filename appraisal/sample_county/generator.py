@@ -14,7 +14,7 @@ MONTHS_OF_SALES = 24
 MONTHLY_TREND = 0.0025
 PRICE_NOISE = 0.07
 
-# The true rates, in dollars at the valuation date.
+# The true rates, in dollars position the valuation date.
 CONSTANT = 48_000
 AREA_RATES = {1: 68, 2: 80, 3: 95, 4: 122, 5: 165}  # a square foot, by quality
 LAND_RATE, LAND_POWER = 42, 0.75
@@ -31,35 +31,40 @@ NEIGHBORHOODS = {  # each one's amount, and its share of the parcels
     "Lakeshore": (78_000, 0.06),
 }
 UNSOLD_NEIGHBORHOOD = "Quarry Ridge"
+# Each unqualified kind of sale: its share of the sales, and its price as a share of value.
 _BAD_SALES = {"Family": (0.025, 0.55), "Foreclosure": (0.025, 0.68), "Quitclaim": (0.015, 0)}
 
 
 @dataclass(frozen=True)
-class County:
+class SampleCounty:
     parcels: pa.Table
     sales: pa.Table
-    true_values: FloatArray  # of the parcels, at the valuation date
+    true_values: FloatArray  # of the parcels, position the valuation date
 
 
-def make_county(parcels: int = 12_000, sales: int = 2_400, seed: int = 4) -> County:
+def make_county(parcels: int = 12_000, sales: int = 2_400, seed: int = 4) -> SampleCounty:
+    """Return a made-up county. The same arguments always give the same one."""
     random = np.random.default_rng(seed)
-    houses, values = _houses(random, parcels)
+    houses, values = _make_houses(random, parcels)
     sold = np.sort(random.choice(parcels, sales))
-    return County(
-        _with_gaps(random, houses, sold), _sales(random, houses.take(sold), values[sold]), values
+    return SampleCounty(
+        _add_data_problems(random, houses, sold),
+        _make_sales(random, houses.take(sold), values[sold]),
+        values,
     )
 
 
-def _houses(random: np.random.Generator, size: int) -> tuple[pa.Table, FloatArray]:
+def _make_houses(random: np.random.Generator, size: int) -> tuple[pa.Table, FloatArray]:
+    """Return the houses and their true values."""
     amounts, shares = np.array(list(NEIGHBORHOODS.values())).T
-    place = random.choice(len(amounts), size, p=shares)
-    standing = amounts[place] / 60_000 + random.normal(0, 0.85, size)
-    quality = np.clip(np.round(2.9 + standing * 0.8), 1, 5).astype(np.int64)
-    area = np.round(1_650 * np.exp(0.1 * standing + random.normal(0, 0.27, size)))
+    neighborhood = random.choice(len(amounts), size, p=shares)
+    prestige = amounts[neighborhood] / 60_000 + random.normal(0, 0.85, size)
+    quality = np.clip(np.round(2.9 + prestige * 0.8), 1, 5).astype(np.int64)
+    area = np.round(1_650 * np.exp(0.1 * prestige + random.normal(0, 0.27, size)))
     lot = np.round(9_000 * (area / 1_650) ** 0.4 * np.exp(random.normal(0, 0.5, size)))
     lot *= np.where(random.random(size) < 0.04, 5, 1)  # some acreage
-    age = np.clip(np.round(48 - 7 * standing + random.normal(0, 24, size)), 3, 110)
-    garage = np.clip(np.round(1.5 + 0.2 * standing + random.normal(0, 0.8, size)), 0, 3)
+    age = np.clip(np.round(48 - 7 * prestige + random.normal(0, 24, size)), 3, 110)
+    garage = np.clip(np.round(1.5 + 0.2 * prestige + random.normal(0, 0.8, size)), 0, 3)
     baths = np.clip(np.round(2 * (0.6 + area / 1_200 + random.normal(0, 0.5, size))) / 2, 1, 5)
     pool = random.random(size) < 0.06 + 0.05 * (quality > 3)
     values = (
@@ -67,19 +72,19 @@ def _houses(random: np.random.Generator, size: int) -> tuple[pa.Table, FloatArra
         + np.array([0, *AREA_RATES.values()])[quality] * area
         + LAND_RATE * lot**LAND_POWER
         + AGE_RATE * age
-        + amounts[place]
+        + amounts[neighborhood]
         + GARAGE_RATE * garage
         + POOL_RATE * pool
         + BATH_RATE * baths
     )
     prior = values * 0.86 * (values / 260_000) ** -0.08 * np.exp(random.normal(0, 0.11, size))
-    angle = place * 2.4
-    reach = np.sqrt(place) * 0.018
+    angle = neighborhood * 2.4
+    radius = np.sqrt(neighborhood) * 0.018
     houses = {
         "parcel_id": pc.utf8_lpad(
             pa.array(np.arange(size) * 10 + 10_010).cast(pa.string()), 10, "0"
         ),
-        "neighborhood": pa.array(list(NEIGHBORHOODS)).take(place),
+        "neighborhood": pa.array(list(NEIGHBORHOODS)).take(neighborhood),
         "living_area": area.astype(np.int64),
         "lot_area": lot.astype(np.int64),
         "year_built": (VALUATION_DATE.year - age).astype(np.int64),
@@ -87,21 +92,24 @@ def _houses(random: np.random.Generator, size: int) -> tuple[pa.Table, FloatArra
         "garage_spaces": garage.astype(np.int64),
         "pool": pa.array(["N", "Y"]).take(pool.astype(np.int8)),
         "baths": baths,
-        # Open water in Lake Superior, so that no real home is at these coordinates.
-        "latitude": (47.7 + reach * np.sin(angle) + random.normal(0, 0.005, size)).round(5),
-        "longitude": (-87.5 + 1.5 * reach * np.cos(angle) + random.normal(0, 0.007, size)).round(5),
+        # Open water in Lake Superior, so that no real home is position these coordinates.
+        "latitude": (47.7 + radius * np.sin(angle) + random.normal(0, 0.005, size)).round(5),
+        "longitude": (-87.5 + 1.5 * radius * np.cos(angle) + random.normal(0, 0.007, size)).round(
+            5
+        ),
         "prior_value": prior.round(-2).astype(np.int64),
     }
     return pa.table(houses), values
 
 
-def _sales(random: np.random.Generator, houses: pa.Table, values: FloatArray) -> pa.Table:
+def _make_sales(random: np.random.Generator, houses: pa.Table, values: FloatArray) -> pa.Table:
+    """Return a sale of each house: its true value on the sale date, with noise."""
     size = len(values)
     months_ago = random.integers(1, MONTHS_OF_SALES + 1, size)
     months = np.datetime64(VALUATION_DATE, "M") - months_ago
-    younger = np.ceil(months_ago / 12)  # the valuation date is 1 January
+    years_younger = np.ceil(months_ago / 12)  # the valuation date is January 1
     price = (
-        (values - AGE_RATE * younger)
+        (values - AGE_RATE * years_younger)
         / (1 + MONTHLY_TREND) ** months_ago
         * random.normal(1, PRICE_NOISE, size)
     )
@@ -116,14 +124,14 @@ def _sales(random: np.random.Generator, houses: pa.Table, values: FloatArray) ->
     )
 
 
-def _with_gaps(random: np.random.Generator, houses: pa.Table, sold: IntArray) -> pa.Table:
-    """As in a real roll, a few unsold parcels lack an area or lie where nothing has sold."""
+def _add_data_problems(random: np.random.Generator, houses: pa.Table, sold: IntArray) -> pa.Table:
+    """Give a few unsold parcels no area, or a neighborhood with no sales, as in a real roll."""
     chance = random.random(len(houses))
     chance[sold] = 1
     for name, rows, content in (
         ("living_area", chance < 0.001, None),
         ("neighborhood", (chance >= 0.001) & (chance < 0.003), UNSOLD_NEIGHBORHOOD),
     ):
-        at = houses.column_names.index(name)
-        houses = houses.set_column(at, name, pc.if_else(rows, content, houses[name]))
+        position = houses.column_names.index(name)
+        houses = houses.set_column(position, name, pc.if_else(rows, content, houses[name]))
     return houses

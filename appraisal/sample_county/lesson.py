@@ -21,7 +21,7 @@ VALID_SALES = Codes(column="validity", valid=("Valid",), reason=NOT_VALID)
 
 
 @dataclass(frozen=True)
-class Step:
+class LessonStep:
     specification: Specification
     teaching: str
 
@@ -33,7 +33,7 @@ _STEPS: tuple[tuple[str, list[str], list[str], str], ...] = (
         [],
         ["living_area"],
         "Start with the strongest single fact about a house: its size. Adjusted R² is the share "
-        "of the differences in price that the model explains, and the SEE is its typical miss. "
+        "of the differences in price that the model explains, and the SEE is its typical error. "
         "The rate for a square foot is too high, because size gets the credit for all that comes "
         "with it: better quality, more land, more baths.",
     ),
@@ -97,18 +97,21 @@ _STEPS: tuple[tuple[str, list[str], list[str], str], ...] = (
         [],
         ["garage_spaces", "pool", "baths"],
         "Last come the features. The model now has the same terms as the formula that made up "
-        "the county, and what it still misses is mostly the noise in the prices. No further term "
-        "can remove that, so this is the place to stop.",
+        "the county, and what it cannot explain is mostly the noise in the prices. No further "
+        "term can remove that, so this is the place to stop.",
     ),
 )
 
 
-def lesson() -> list[Step]:
-    steps: list[Step] = []
+def lesson_steps() -> list[LessonStep]:
+    """Return the nine steps in order."""
+    steps: list[LessonStep] = []
     terms: list[str] = []
     for name, removed, added, teaching in _STEPS:
-        at = terms.index(removed[0]) if removed else len(terms)
-        terms = [term for term in (*terms[:at], *added, *terms[at:]) if term not in removed]
+        position = terms.index(removed[0]) if removed else len(terms)
+        terms = [
+            term for term in (*terms[:position], *added, *terms[position:]) if term not in removed
+        ]
         spec = Specification(
             name=name,
             id=SALES_ROLES.id_expressions,
@@ -118,12 +121,12 @@ def lesson() -> list[Step]:
             screens=(VALID_SALES,),
             terms=tuple(terms),
         )
-        steps.append(Step(spec, teaching))
+        steps.append(LessonStep(spec, teaching))
     return steps
 
 
 def true_rates() -> dict[str, float]:
-    """By the names of the last model's coefficients."""
+    """Return the rates that made the county, by the names of the last model's coefficients."""
     return {
         CONSTANT: truth.CONSTANT,
         **{f"living_area × (quality = {grade})": r for grade, r in truth.AREA_RATES.items()},
@@ -134,3 +137,6 @@ def true_rates() -> dict[str, float]:
         "pool": truth.POOL_RATE,
         "baths": truth.BATH_RATE,
     }
+
+
+lesson = lesson_steps  # BRIDGE

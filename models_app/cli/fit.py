@@ -1,3 +1,5 @@
+"""The `fit` command."""
+
 from argparse import Namespace
 from typing import Any
 
@@ -20,38 +22,41 @@ from models_app.cli.terminal import progress_line
 
 
 def fit(arguments: Namespace) -> None:
+    """Calibrate a specification on a sales file, and print the results."""
     spec = read_specification(files.start_of(arguments.spec, MAX_BYTES))
     with progress_line() as progress:
         table = files.read(arguments, progress)
         calibration = calibrate(table, spec, stage_progress(progress, 0.1, 0.9))
-        results, more = calibration.results, {}
+        results = calibration.results
+        extras = {}
         if arguments.diagnostics:
             progress(0.9, "Testing the model, and trying others")
-            more = _diagnosed(calibration, table)
+            extras = _diagnostics(calibration, table)
     if arguments.forecast is not None:
-        more["forecast"] = forecast(calibration.model, table, arguments.forecast)
-    if isinstance(model := calibration.model, MarketModel) and arguments.json:
-        more["tables"] = [printed(model, table) for table in model.tables]
-        more["two_way_tables"] = [printed_grid(model, table) for table in model.two_ways]
+        extras["forecast"] = forecast(calibration.model, table, arguments.forecast)
+    model = calibration.model
+    if isinstance(model, MarketModel) and arguments.json:
+        extras["tables"] = [printed(model, table) for table in model.tables]
+        extras["two_way_tables"] = [printed_grid(model, table) for table in model.two_ways]
     if arguments.out:
         files.write(arguments.out, lambda file: file.write(dump_model(calibration.model)))
     files.tell(filter(None, [*table.remarks(), account_for(results.omissions), *results.notes]))
     if arguments.json:
         data = to_plain(results)
         del data["fingerprint"]
-        files.print_json(data.pop("summary") | {"f": results.anova.f} | data | more)
+        files.print_json(data.pop("summary") | {"f": results.anova.f} | data | extras)
     else:
-        _print(results)
-        _print_more(more)
+        _print_results(results)
+        _print_extras(extras)
 
 
-def _diagnosed(calibration: Calibration, table: Table) -> dict[str, Any]:
+def _diagnostics(calibration: Calibration, table: Table) -> dict[str, Any]:
     from appraisal.diagnostics.review import review  # slow to load, and not always wanted
 
     return vars(review(calibration, table)).copy()
 
 
-def _print(results: Results) -> None:
+def _print_results(results: Results) -> None:
     summary = results.summary
     figures = [
         ("Sales", f"{summary.n:,}", f"of {results.rows:,} rows"),
@@ -63,11 +68,15 @@ def _print(results: Results) -> None:
     ]
     if results.ratios:
         figures += [
-            (s.name, s.figure, f"{s.verdict}, {s.range}") for s in standings(results.ratios)
+            (check.name, check.figure, f"{check.verdict}, {check.range}")
+            for check in standings(results.ratios)
         ]
-    for name, held in (("held out", results.cross_validated), ("latest sales", results.latest)):
-        if held:
-            figures.append((f"COD, {name}", fixed(held.ratios.cod, 2), f"{held.n:,} sales"))
+    for name, held_out in (
+        ("held out", results.cross_validated),
+        ("latest sales", results.latest),
+    ):
+        if held_out:
+            figures.append((f"COD, {name}", fixed(held_out.ratios.cod, 2), f"{held_out.n:,} sales"))
     if market := results.market:
         figures.append(
             ("In 90% range", f"{market.coverage.overall:.1%}", "every figure is held out")
@@ -75,19 +84,25 @@ def _print(results: Results) -> None:
         if other := market.with_comparables:
             figures.append(("COD with comparables", fixed(other.ratios.cod, 2), ""))
     files.print_table(figures, left=(0, 2))
-    _section(
+    _print_section(
         ("What drives value", "Swing"),
-        [(each.name, f"{each.swing:.1%}") for each in (market.drivers if market else ())],
+        [(driver.name, f"{driver.swing:.1%}") for driver in (market.drivers if market else ())],
     )
-    _section(
+    _print_section(
         ("Step", "Term", "R²", "F change", "p"),
         [
-            (s.action, s.term[:60], fixed(s.r2, 4), fixed(s.f_change, 2), fixed(s.p, 3))
-            for s in results.steps
+            (
+                step.action,
+                step.term[:60],
+                fixed(step.r2, 4),
+                fixed(step.f_change, 2),
+                fixed(step.p, 3),
+            )
+            for step in results.steps
         ],
         (0, 1),
     )
-    _section(
+    _print_section(
         ("Term", "B", "Std. error", "t", "p", "Effect"),
         [
             (c.name, rate(c.b), rate(c.se), fixed(c.t, 2), fixed(c.p, 3), f"{c.effect} {c.remark}")
@@ -95,41 +110,49 @@ def _print(results: Results) -> None:
         ],
         (0, 5),
     )
-    _section(
+    _print_section(
         ("Group", "Sales", "Model", "Held-out COD", "Pooled model's"),
         [
             (
-                g.name,
-                f"{g.n:,}",
-                "own" if g.summary else "pooled",
-                fixed(g.held_out_cod, 2),
-                fixed(g.pooled_held_out_cod, 2),
+                group.name,
+                f"{group.n:,}",
+                "own" if group.summary else "pooled",
+                fixed(group.held_out_cod, 2),
+                fixed(group.pooled_held_out_cod, 2),
             )
-            for g in (results.grouping.groups if results.grouping else ())
+            for group in (results.grouping.groups if results.grouping else ())
         ],
     )
 
 
-def _print_more(more: dict[str, Any]) -> None:
-    _section(
+def _print_extras(extras: dict[str, Any]) -> None:
+    _print_section(
         ("Findings", ""),
-        [(f.weight, f"{f.title}. {f.evidence}") for f in more.get("findings", ())],
+        [
+            (finding.weight, f"{finding.title}. {finding.evidence}")
+            for finding in extras.get("findings", ())
+        ],
         (0, 1),
     )
-    _section(
+    _print_section(
         ("What to try next", "Held-out COD", "Gain"),
-        [(s.change.label, fixed(s.cod, 2), fixed(s.gain, 2)) for s in more.get("suggestions", ())],
+        [
+            (suggestion.change.label, fixed(suggestion.cod, 2), fixed(suggestion.gain, 2))
+            for suggestion in extras.get("suggestions", ())
+        ],
     )
-    _section(
+    _print_section(
         ("Periods ahead", "Date", "Forecast", "90% low", "90% high"),
         [
             (str(p.ahead), str(p.date or ""), *map(rate, (p.value, p.low, p.high)))
-            for p in more.get("forecast", ())
+            for p in extras.get("forecast", ())
         ],
     )
 
 
-def _section(header: tuple[str, ...], rows: list[Any], left: tuple[int, ...] = (0,)) -> None:
+def _print_section(
+    header: tuple[str, ...], rows: list[Any], text_columns: tuple[int, ...] = (0,)
+) -> None:
     if rows:
         print()
-        files.print_table([header, *rows], left)
+        files.print_table([header, *rows], text_columns)

@@ -16,27 +16,29 @@ from models_app.cli import ratio_options
 from models_app.environment import prepare
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
+    """A parser whose errors are one line, without the usage."""
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}. See: {self.prog} --help\n")
 
 
-def _reading_options() -> _Parser:
-    parser = _Parser(add_help=False)
+def _reading_options() -> _ArgumentParser:
+    parser = _ArgumentParser(add_help=False)
     group = parser.add_argument_group("for a file that can be read in more than one way")
     group.add_argument("--settings", type=Path, metavar="FILE.toml", help="saved import settings")
-    group.add_argument("--sheet", metavar="NAME", help="of a workbook, or a file within a zip")
+    group.add_argument("--sheet", metavar="NAME", help="a sheet, or a file within a zip")
     group.add_argument("--header-row", type=int, metavar="N", help="from 1; 0 if there is none")
     group.add_argument("--decimal", choices=["point", "comma"])
     group.add_argument("--date-order", choices=["month-first", "day-first"])
     group.add_argument("--separator", metavar="CHARACTER")
     group.add_argument("--layout", type=Path, metavar="FILE", help="lines such as: Price 21-30")
-    group.add_argument("--starts-with", metavar="TEXT", help="read only the lines that do")
-    group.add_argument("--number-in", metavar="COLUMN", help="read only the rows that have one")
+    group.add_argument("--starts-with", metavar="TEXT", help="read only lines with this start")
+    group.add_argument("--number-in", metavar="COLUMN", help="read only rows with a number in it")
     return parser
 
 
-def _add_revalue_options(parser: _Parser) -> None:
+def _add_revalue_options(parser: _ArgumentParser) -> None:
     add = parser.add_argument
     add("project", metavar="PROJECT", help="its name, or the number in its address")
     add("--sales", type=Path, metavar="FILE", help="a new sales file")
@@ -53,27 +55,29 @@ def _add_revalue_options(parser: _Parser) -> None:
     add("--valuation-date", type=date.fromisoformat, metavar="YYYY-MM-DD")
     add("--stop-on-ratio-failure", action="store_true", help="exit with 3, before valuing")
     add("--max-unvalued", type=int, metavar="N", help="with more, exit with 4, before exporting")
-    add(
-        "--max-missing", type=int, metavar="N", help="of the roll's parcels; with more, exit with 5"
-    )
+    add("--max-missing", type=int, metavar="N", help="if more parcels are missing, exit with 5")
     add("--layout", default="", metavar="NAME", help="a saved layout; by default the CAMA file")
     add("--out", type=Path, metavar="FILE", help="write the export here too")
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="appraisal", description="Value every property from its sales.")
+    parser = _ArgumentParser(prog="appraisal", description="Value every property from its sales.")
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
     reading = _reading_options()
-    printing = _Parser(add_help=False)
+    printing = _ArgumentParser(add_help=False)
     printing.add_argument("--json", action="store_true", help="print JSON")
-    stored = _Parser(add_help=False)
+    stored = _ArgumentParser(add_help=False)
     stored.add_argument("--data-dir", type=Path, metavar="DIR", help="where projects are kept")
 
-    def command(name: str, module: str, about: str, *shared: _Parser) -> _Parser:
-        added = commands.add_parser(name, help=about, description=about, parents=shared)
-        added.set_defaults(module=f"models_app.cli.{module}")
-        return added
+    def command(
+        name: str, module: str, description: str, *parents: _ArgumentParser
+    ) -> _ArgumentParser:
+        subparser = commands.add_parser(
+            name, help=description, description=description, parents=parents
+        )
+        subparser.set_defaults(module=f"models_app.cli.{module}")
+        return subparser
 
     serve = command("serve", "office", "start the web application", stored)
     serve.add_argument("--port", type=int, default=8000, metavar="N", help="default 8000")
@@ -89,11 +93,11 @@ def _parser() -> argparse.ArgumentParser:
     backup = command("backup", "backup", "write the database and files to one file", stored)
     backup.add_argument("file", type=Path, metavar="FILE")
     backup.add_argument(
-        "--allow-missing", action="store_true", help="go on if some stored files are lost"
+        "--allow-missing", action="store_true", help="continue if some stored files are lost"
     )
     restore = command("restore", "backup", "fill an empty office from a backup", stored)
     restore.add_argument("file", type=Path, metavar="FILE")
-    restore.add_argument("--check", action="store_true", help="only test that it is whole")
+    restore.add_argument("--check", action="store_true", help="only check that it is complete")
     manage = command("manage", "office", "run a Django command, such as changepassword", stored)
     manage.add_argument("words", nargs=argparse.REMAINDER)
 
@@ -122,12 +126,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(words: list[str] | None = None) -> int:
+def main(argv: list[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     parser = _parser()
-    arguments = parser.parse_args(words)
+    arguments = parser.parse_args(argv)
     if arguments.version:
         print(importlib.import_module("importlib.metadata").version("appraisal-workbench"))
         return 0
@@ -135,10 +140,10 @@ def main(words: list[str] | None = None) -> int:
         parser.print_help()
         return 0
     prepare()
-    # Loading the libraries makes many objects and no garbage. Looking for some takes 0.3 s.
+    # Importing the libraries makes many objects and no garbage, so collecting would waste 0.3 s.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    _put_off("f2py", "testing")
+    _import_numpy_modules_lazily("f2py", "testing")
     try:
         run = getattr(importlib.import_module(arguments.module), arguments.command)
         return int(run(arguments) or 0)
@@ -157,8 +162,8 @@ def main(words: list[str] | None = None) -> int:
     return 0
 
 
-def _put_off(*parts: str) -> None:
-    """Of NumPy, until they are used. SciPy names them all as it loads, which takes 0.1 s."""
+def _import_numpy_modules_lazily(*parts: str) -> None:
+    """Defer NumPy submodules until their first use. SciPy imports them all, which takes 0.1 s."""
     for part in parts:
         name = f"numpy.{part}"
         if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.loader:

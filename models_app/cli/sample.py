@@ -1,9 +1,11 @@
+"""The `sample` command."""
+
 from argparse import Namespace
 from functools import partial
 
 from appraisal.errors import AppraisalError
 from appraisal.sample_county.generator import make_county
-from appraisal.sample_county.lesson import lesson
+from appraisal.sample_county.lesson import lesson_steps
 from appraisal.tables.limits import MAX_ROWS
 from appraisal.tables.writers.delimited import write_csv
 from models_app.cli import files
@@ -11,15 +13,17 @@ from models_app.cli.terminal import progress_line
 
 
 def sample(arguments: Namespace) -> None:
+    """Write a made-up county's sales, parcels and specifications."""
     if not all(1 <= rows <= MAX_ROWS for rows in (arguments.parcels, arguments.sales)):
         raise AppraisalError(f"--parcels and --sales must be between 1 and {MAX_ROWS:,}.")
+    folder = arguments.folder
     with progress_line() as progress:
         progress(0, "Making up the county")
-        county, folder = make_county(arguments.parcels, arguments.sales), arguments.folder
+        county = make_county(arguments.parcels, arguments.sales)
         folder.mkdir(parents=True, exist_ok=True)
         for share, kind, rows in ((0.4, "sales", county.sales), (0.5, "parcels", county.parcels)):
             progress(share, f"Writing the {kind}")
             files.write(folder / f"made-up-{kind}.csv", partial(write_csv, rows))
-    for number, step in enumerate(lesson(), 1):
+    for number, step in enumerate(lesson_steps(), 1):
         (folder / f"made-up-model-{number}.toml").write_text(step.specification.as_toml(), "utf-8")
     files.tell([f"Wrote made-up sales, parcels and nine specifications to {folder}."])

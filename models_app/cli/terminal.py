@@ -11,7 +11,7 @@ _WIDTH = 50
 
 @contextmanager
 def progress_line() -> Iterator[Progress]:
-    """It is wiped at the end. A log or a pipe gets nothing."""
+    """Show progress on one line of a terminal, and erase it at the end. A pipe gets nothing."""
     if not sys.stderr.isatty():
         yield no_progress
         return
@@ -26,5 +26,5 @@ def _show(line: str) -> None:
 
 
 def printable(text: str) -> str:
-    """Users' text must not steer the terminal."""
+    """Replace control characters with spaces, so that users' text cannot steer the terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -1,0 +1,1 @@
+"""Building, running and comparing models."""

@@ -1,20 +1,18 @@
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property, lru_cache
-from typing import TypeVar
+"""A run: one calibration of a model, with its results."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
 
 import pandas as pd
-from django.core.files.storage import default_storage
 from django.db import models
 from django.urls import reverse
 
 from appraisal.approaches.model_file import load_model
-from appraisal.approaches.protocol import Calibration, Model
+from appraisal.approaches.protocol import Model
 from appraisal.approaches.results import Results
 from appraisal.cache import cached
-from appraisal.diagnostics.context import Probe
 from appraisal.diagnostics.finding import Finding
-from appraisal.diagnostics.suggestions import Suggestion, suggest_next
 from appraisal.serialization import from_data
 from appraisal.specification import Specification, specification_from
 from appraisal.tables.metadata import read_sales
@@ -23,13 +21,6 @@ from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.models.job_result import Numbered, opened, stored_name
 
 T = TypeVar("T")
-
-
-@lru_cache(maxsize=8)
-def _loaded(name: str) -> Model:
-    """A stored file never changes, and a bank of comparables is slow to index for each page."""
-    with default_storage.open(name, "rb") as file:
-        return load_model(file.read())
 
 
 class Run(Numbered):
@@ -54,7 +45,9 @@ class Run(Numbered):
 
     def in_the_trail(self) -> tuple[Kind, str]:
         title = self.title if self.number else "a model"
-        return Kind.MODELS, f"{title}{f' ({self.name})' * bool(self.name)} on {self.dataset}"
+        if self.name:
+            title += f" ({self.name})"
+        return Kind.MODELS, f"{title} on {self.dataset}"
 
     def rests_on(self) -> list[models.Model]:
         return [self.dataset]
@@ -77,37 +70,33 @@ class Run(Numbered):
 
     @cached_property
     def model(self) -> Model:
-        return _loaded(str(self.model_file.name))
+        def load() -> Model:
+            with opened(self.model_file) as file:
+                return load_model(file.read())
+
+        # Indexing a market model's comparable sales is too slow to repeat for each page.
+        return cached((self.model_file.name, "model"), load, lambda _: 2 * self.model_file.size)
 
     @cached_property
     def findings(self) -> list[Finding]:
         return [from_data(Finding, data) for data in self.findings_data]
 
-    @contextmanager
-    def probe(self) -> Iterator[Probe]:
-        with self.dataset.table() as table:
-            yield Probe.of(
-                Calibration(self.model, self.results, self.sales()), table, self.dataset.roles
-            )
+    def cached(self, name: str, compute: Callable[[], T]) -> T:
+        """Cache a result under `name`. A finished run never changes, so nothing expires."""
+        return cached((self.model_file.name, name) if self.model_file else None, compute)
 
-    def cached(self, name: str, work: Callable[[], T]) -> T:
-        """A run never changes, so neither does what is worked out from it."""
-        return cached((self.model_file.name, name) if self.model_file else None, work)
-
-    def diagnose(self, work: Callable[[Probe], T], choice: object = "") -> T:
-        def worked() -> T:
-            with self.probe() as probe:
-                return work(probe)
-
-        return self.cached(f"{work.__module__}.{work.__name__}({choice})", worked)
-
-    def suggestions(self) -> list[Suggestion]:
-        return self.diagnose(suggest_next)
+    def suggestions(self) -> list[Any]:  # BRIDGE
+        return __import__("models_app.modeling.services", fromlist=["_"]).run_suggestions(self)  # type: ignore[no-any-return]  # BRIDGE
 
     def sales(self, *columns: str) -> pd.DataFrame:
+        """Read the sales that it used, with the named columns or else all of them."""
         with opened(self.sales_file) as file:
             return read_sales(file, list(columns) or None)
 
 
-def finished(project_id: int) -> models.QuerySet[Run]:
+def finished_runs(project_id: int) -> models.QuerySet[Run]:
+    """Return the project's runs whose calibration succeeded."""
     return Run.objects.filter(project=project_id, number__isnull=False)
+
+
+finished = finished_runs  # BRIDGE

@@ -5,8 +5,8 @@ from functools import partial
 from django.utils import timezone
 
 from appraisal.progress import Progress, no_progress
-from appraisal.sample_county import lesson
 from appraisal.sample_county.generator import make_county
+from appraisal.sample_county.lesson import PARCEL_ROLES, SALES_ROLES, VALID_SALES, lesson_steps
 from appraisal.serialization import to_data
 from appraisal.tables.writers.delimited import write_csv
 from models_app.datasets.models.dataset import Dataset
@@ -21,11 +21,12 @@ Record = Outcome | Decision
 
 
 def make_sample(job: Job, progress: Progress) -> list[Record]:
+    """Return the sample county's datasets, screening rule and runs, for the job to save."""
     county = make_county()
     datasets: list[Dataset] = []
     for kind, rows, roles in (
-        (Dataset.Kind.SALES, county.sales, lesson.SALES_ROLES),
-        (Dataset.Kind.PARCELS, county.parcels, lesson.PARCEL_ROLES),
+        (Dataset.Kind.SALES, county.sales, SALES_ROLES),
+        (Dataset.Kind.PARCELS, county.parcels, PARCEL_ROLES),
     ):
         progress(0.1 * len(datasets), f"Making up the {kind}")
         name = f"made-up-{kind}.csv"
@@ -34,7 +35,7 @@ def make_sample(job: Job, progress: Progress) -> list[Record]:
         fill(dataset.original, name, partial(write_csv, rows))
         datasets.append(import_dataset(dataset, no_progress))
     runs: list[Run] = []
-    for step in lesson.lesson():
+    for step in lesson_steps():
         progress(0.2 + 0.08 * len(runs), f"Running Model {len(runs) + 1}")
         run = Run(
             project=job.project,
@@ -44,4 +45,4 @@ def make_sample(job: Job, progress: Progress) -> list[Record]:
             teaching=step.teaching,
         )
         runs.append(calibrate_run(run, no_progress))
-    return [*datasets, Decision.of(job.project, lesson.VALID_SALES, None), *runs]
+    return [*datasets, Decision.of(job.project, VALID_SALES, None), *runs]

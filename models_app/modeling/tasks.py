@@ -31,6 +31,7 @@ def open_run_subtasks(
 
 
 def calibrate_run(run: Run, progress: Progress, fan_out: FanOut = no_fan_out) -> Run:
+    """Calibrate the run's specification, and set its results and files without saving it."""
     arguments = {"dataset_id": run.dataset_id, "specification_data": run.specification_data}
     executor = fan_out(Workload("run", arguments))
     with run.dataset.table() as table:

@@ -25,74 +25,77 @@ def appraisal(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_inspect_reports_types_and_writes_a_clean_copy(appraisal, tmp_path):
-    (tmp_path / "raw.txt").write_text(
-        "pin;price;sold;pool\n007;$1,200.50;1/31/24;Y\n008;NULL;2/1/24;N\n"
-    )
-    code, out, _ = appraisal("inspect raw.txt --json --out clean.csv")
-    columns = [(c["name"], c["type"], c["missing"]) for c in json.loads(out)["columns"]]
-    assert (code, json.loads(out)["rows"]) == (0, 2)
-    assert columns == [
+RAW = "pin;price;sold;pool\n007;$1,200.50;1/31/24;Y\n008;NULL;2/1/24;N\n"
+
+
+def test_inspect_reports_each_columns_type_and_blanks(appraisal, tmp_path):
+    (tmp_path / "raw.txt").write_text(RAW)
+    code, out, _ = appraisal("inspect raw.txt --json")
+    report = json.loads(out)
+    assert (code, report["rows"]) == (0, 2)
+    assert [(c["name"], c["type"], c["missing"]) for c in report["columns"]] == [
         ("pin", "text", 0),
         ("price", "number", 1),
         ("sold", "date", 0),
         ("pool", "boolean", 0),
     ]
-    assert pd.read_csv("clean.csv", dtype=str).loc[0].tolist() == [
-        "007",
-        "1200.5",
-        "2024-01-31",
-        "Y",
-    ]
     assert "2 rows, 4 columns" in appraisal("inspect raw.txt")[1]
+
+
+def test_inspect_writes_a_clean_copy(appraisal, tmp_path):
+    (tmp_path / "raw.txt").write_text(RAW)
+    appraisal("inspect raw.txt --out clean.csv")
+    first_row = pd.read_csv("clean.csv", dtype=str).loc[0]
+    assert first_row.tolist() == ["007", "1200.5", "2024-01-31", "Y"]
+
+
+def test_fit_prints_the_documented_keys(appraisal):
+    fitted = json.loads(appraisal("fit sales.csv --spec spec.toml --json")[1])
+    assert {"n", "r2", "adj_r2", "see", "cov", "f"} <= fitted.keys()
+    assert [c["name"] for c in fitted["coefficients"]] == ["(Constant)", "area", "age(built)"]
+    assert fitted["coefficients"][0]["vif"] is None
+    assert f"{fitted['adj_r2']:.6f}" in appraisal("fit sales.csv --spec spec.toml")[1]
+
+
+def test_value_writes_the_documented_columns(appraisal):
+    appraisal("fit sales.csv --spec spec.toml --out model")
+    code, out, err = appraisal("value model sales.csv --out values.csv --at-sale-date")
+    assert (code, out, err[:21]) == (0, "", "120 parcels: 120 ok, ")
+    assert list(pd.read_csv("values.csv")) == ["pid", "value", "low", "high", "status", "reason"]
 
 
 def test_fit_value_and_ratio_agree_with_one_another(appraisal):
     fitted = json.loads(appraisal("fit sales.csv --spec spec.toml --out model --json")[1])
-    assert {"n", "r2", "adj_r2", "see", "cov", "f"} <= fitted.keys()
-    assert [c["name"] for c in fitted["coefficients"]] == ["(Constant)", "area", "age(built)"]
-    assert fitted["coefficients"][0]["vif"] is None
-    code, out, err = appraisal("value model sales.csv --out values.csv --at-sale-date")
-    assert (code, out, err[:21]) == (0, "", "120 parcels: 120 ok, ")
-    values = pd.read_csv("values.csv", dtype={"pid": str})
-    assert list(values) == ["pid", "value", "low", "high", "status", "reason"]
-    values.merge(houses()).to_csv("both.csv")
+    appraisal("value model sales.csv --out values.csv --at-sale-date")
+    pd.read_csv("values.csv", dtype={"pid": str}).merge(houses()).to_csv("both.csv")
     study = json.loads(appraisal("ratio both.csv --value value --price price --by nbhd --json")[1])
-    assert {key: study[key] for key in fitted["ratios"]} == pytest.approx(
-        fitted["ratios"], abs=1e-4
-    )
-    assert [(g["group"], g["n"]) for g in study["groups"]] == [
-        ("East", 24),
-        ("North", 72),
-        ("South", 24),
-    ]
-    assert "Adjusted R²" in appraisal("fit sales.csv --spec spec.toml")[1]
-    assert "All sales" in appraisal("ratio both.csv --value value --price price")[1]
+    ratios = {key: study[key] for key in fitted["ratios"]}
+    assert ratios == pytest.approx(fitted["ratios"], abs=1e-4)
+    sizes = [(group["group"], group["n"]) for group in study["groups"]]
+    assert sizes == [("East", 24), ("North", 72), ("South", 24)]
+    assert f"{study['median']:.3f}" in appraisal("ratio both.csv --value value --price price")[1]
 
 
-def test_fit_gives_the_diagnostics_and_a_forecast_when_asked(appraisal, tmp_path):
-    found = json.loads(appraisal("fit sales.csv --spec spec.toml --json --diagnostics")[1])
-    assert (found["findings"][-1]["kind"], found["cross_validated"]["n"]) == ("verdict", 120)
-    assert "grade" in found["suggestions"][0]["change"]["label"]
-    assert "What to try next" in appraisal("fit sales.csv --spec spec.toml --diagnostics")[1]
-    (tmp_path / "lag.toml").write_text(
-        'price = "price"\nmethod = "backward"\nterms = ["lag(price, 4)"]'
-    )
-    assert (
-        len(
-            json.loads(appraisal("fit sales.csv --spec lag.toml --json --forecast 3")[1])[
-                "forecast"
-            ]
-        )
-        == 3
-    )
+def test_fit_gives_the_diagnostics_when_asked(appraisal):
+    fitted = json.loads(appraisal("fit sales.csv --spec spec.toml --json --diagnostics")[1])
+    assert (fitted["findings"][-1]["kind"], fitted["cross_validated"]["n"]) == ("verdict", 120)
+    label = fitted["suggestions"][0]["change"]["label"]
+    assert "grade" in label
+    assert label in appraisal("fit sales.csv --spec spec.toml --diagnostics")[1]
+
+
+def test_fit_gives_a_forecast_when_asked(appraisal, tmp_path):
+    spec = 'price = "price"\nmethod = "backward"\nterms = ["lag(price, 4)"]'
+    (tmp_path / "lag.toml").write_text(spec)
+    fitted = json.loads(appraisal("fit sales.csv --spec lag.toml --json --forecast 3")[1])
+    assert [period["ahead"] for period in fitted["forecast"]] == [1, 2, 3]
 
 
 def test_ratio_on_cook_says_what_it_left_out(appraisal):
     cook = real("cook/cook_sales_assessed.csv")
     _, out, err = appraisal("ratio --value ASSESSED_VALUE --price SALE_PRICE --json", cook)
     study = json.loads(out)
-    assert study["n"] + sum(each["count"] for each in study["omissions"]) == 346_164
+    assert study["n"] + sum(omission["count"] for omission in study["omissions"]) == 346_164
     assert (round(study["median"], 3), "ASSESSED_VALUE is blank" in err) == (0.924, True)
 
 

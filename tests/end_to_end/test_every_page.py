@@ -119,12 +119,12 @@ def _mishaps(appraiser):
 
 def test_no_page_has_a_barrier_or_spills_over(visit):
     axe_source()
-    found = {}
+    by_page = {}
     for name, appraiser in _every_state(visit):
         if folder := os.environ.get("APPRAISAL_TEST_PICTURES"):
             appraiser.page.screenshot(path=f"{folder}/page {name}.png", full_page=True)
-        found[name] = barriers(appraiser.page)
-    assert {name: faults for name, faults in found.items() if faults} == {}
+        by_page[name] = barriers(appraiser.page)
+    assert {name: faults for name, faults in by_page.items() if faults} == {}
 
 
 def test_the_audit_finds_a_barrier_that_is_put_there(visit):

@@ -82,5 +82,5 @@ def test_it_is_built_shown_and_used_for_a_roll_with_no_other_change(office, monk
     for path in [*of_run, *of_roll, "models/", "ratios/", "ratios/reports/mass-appraisal.html"]:
         assert office.get(path).status_code == 200, path
     rate = (frame.price / frame.living_area).median()
-    found = np.asarray(roll.final_values("value")["value"], float)
-    assert found == pytest.approx(rate * frame.living_area.to_numpy(), abs=100)
+    values = np.asarray(roll.final_values("value")["value"], float)
+    assert values == pytest.approx(rate * frame.living_area.to_numpy(), abs=100)

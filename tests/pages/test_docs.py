@@ -23,8 +23,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page, language=""):
-    found = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", (ROOT / page).read_text())
-    return [text for kind, text in found if kind == language]
+    blocks = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", (ROOT / page).read_text())
+    return [text for kind, text in blocks if kind == language]
 
 
 def words_of(command):

@@ -6,13 +6,14 @@ import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from appraisal.approaches.model_file import load_model
 from appraisal.formula.syntax import parse
 from appraisal.tables.frames import as_table
-from models_app.modeling.forms.recipes import recipe_of
-from models_app.models import Project, Run
+from models_app.modeling.forms.term_choices import choices_for
+from models_app.models import Project, Roll, Run
 from tests.support.tables import houses
 
-STAMP = {"format_version": 1}
+VERSION = {"format_version": 1}
 
 
 @pytest.mark.parametrize(
@@ -41,16 +42,29 @@ STAMP = {"format_version": 1}
     ],
 )
 def test_a_term_means_the_same_after_passing_through_the_pickers(text, use):
-    recipe = recipe_of(text, as_table(houses()))
-    assert (recipe.use, parse(recipe.text())) == (use, parse(text))
+    choices = choices_for(text, as_table(houses()))
+    assert (choices.use, parse(choices.text())) == (use, parse(text))
 
 
 def test_a_column_with_blanks_offers_a_fill(office):
     sales = houses()
     sales.loc[:4, "lot"] = None
     office.dataset(sales)
-    row = office.post("models/new/term/", office.builder_data(add="lot")).text
-    assert ("Leaves out 5 sales: lot is blank" in row, "If blank" in row) == (True, True)
+    row = office.post("models/new/term/", office.builder_data(add="lot")).context["row"]
+    assert (row.preview.blanks, row.offers_fill) == (5, True)
+
+
+def test_an_error_that_only_quotes_the_word_blank_offers_no_fill(office):
+    typed = {"0-use": "value", "0-column": "lot is blank"}
+    row = office.post("models/new/term/?key=0", office.builder_data(**typed)).context["row"]
+    assert row.error
+    assert not row.offers_fill
+
+
+def test_a_fill_keeps_the_sales_with_blanks(office):
+    sales = houses()
+    sales.loc[:4, "lot"] = None
+    office.dataset(sales)
     filled = office.run("", **{"0-use": "value", "0-column": "lot", "0-fill": "8000"})
     assert (filled.specification.terms, filled.results.summary.n) == (("coalesce(lot, 8000)",), 120)
 
@@ -86,13 +100,14 @@ def test_an_uploaded_specification_downloads_the_same(office):
     form = office.post("models/new/", upload).context["form"]
     shown = {name: form[name].value() for name in form.fields if form[name].value()}
     data = office.builder_data(form.rows[0].text, action="download", date="", constant="") | shown
-    assert tomllib.loads(office.post("models/new/", data).text) == tomllib.loads(toml) | STAMP
+    assert tomllib.loads(office.post("models/new/", data).text) == tomllib.loads(toml) | VERSION
 
 
 def test_a_bad_upload_leaves_the_builder_as_it_was(office):
     data = office.builder_data("area * 7", action="", toml=SimpleUploadedFile("a.toml", b"terms ="))
-    text = office.post("models/new/", data).text
-    assert ("a.toml was not loaded" in text, 'value="area * 7"' in text) == (True, True)
+    context = office.post("models/new/", data).context
+    assert [message.level_tag for message in context["messages"]] == ["error"]
+    assert [row.text for row in context["form"].rows] == ["area * 7"]
 
 
 def test_the_comparison_says_what_changed_and_when_figures_do_not_compare(office):
@@ -103,21 +118,36 @@ def test_the_comparison_says_what_changed_and_when_figures_do_not_compare(office
     assert (second_row["alike"], second_row["gain"]) == (False, None)
     assert (third_row["before"], third_row["changes"].added) == (first, ["grade"])
     assert third_row["gain"] == third.results.summary.adj_r2 - first.results.summary.adj_r2
+
+
+def test_the_comparison_shows_the_coefficients_of_the_checked_models(office):
+    first, _, third = (office.run(term) for term in ("area", "lot", "grade"))
     assert office.get("models/", model=[1, 3]).context["shown"] == [first, third]
 
 
-def test_a_run_shows_its_equation_and_gives_its_files(office):
-    run = office.run("area", "category(nbhd)", name="<script>x</script>")
+def test_a_run_shows_its_fitted_rates_in_its_equation(office):
+    run = office.run("area", "category(nbhd)")
+    assert f"+ ${run.results.coefficients[1].b:,.2f}" in office.get(run.get_absolute_url()).text
+
+
+def test_a_runs_name_stays_text(office):
+    page = office.get(office.run("area", name="<script>x</script>").get_absolute_url())
+    assert "&lt;script&gt;x" in page.text
+    assert "<script>x" not in page.text
+
+
+def test_a_run_gives_its_sales_its_model_and_its_specification(office):
+    run = office.run("area", "category(nbhd)")
     address = run.get_absolute_url()
-    text = office.get(address).text
-    assert f"+ ${run.results.coefficients[1].b:,.2f}</dt>" in text
-    assert ("compared with North" in text, "<script>x" in text) == (True, False)
     assert office.get(address + "sales.csv").getvalue().count(b"\n") == 121
-    assert b'"format_version":1' in office.get(address + "model.json").getvalue()
-    assert (
-        tomllib.loads(office.get(address + "specification.toml").text)
-        == run.specification_data | STAMP
-    )
+    model = load_model(office.get(address + "model.json").getvalue())
+    assert model.specification == run.specification
+    toml = office.get(address + "specification.toml").text
+    assert tomllib.loads(toml) == run.specification_data | VERSION
+
+
+def test_a_runs_ratios_are_grouped_by_neighborhood(office):
+    office.run("area", "category(nbhd)")
     groups = office.get("ratios/groups/").context["blocks"][-1].table
     assert [name.text for name, *_ in groups.rows] == ["East", "North", "South"]
 
@@ -165,57 +195,71 @@ def as_posted(page):
     """What a browser would send from the builder as it is shown."""
     data = {"term": []}
     for attributes in re.findall(r"<input([^>]*)>", page):
-        found = dict(re.findall(r'(\w+)="([^"]*)"', attributes))
-        if "name" in found and (
-            found.get("type") not in ("checkbox", "file") or " checked" in attributes
+        attribute = dict(re.findall(r'(\w+)="([^"]*)"', attributes))
+        if "name" in attribute and (
+            attribute.get("type") not in ("checkbox", "file") or " checked" in attributes
         ):
-            given = html.unescape(
-                found.get("value", "on" if found.get("type") == "checkbox" else "")
+            value = html.unescape(
+                attribute.get("value", "on" if attribute.get("type") == "checkbox" else "")
             )
-            data[found["name"]] = [*data["term"], given] if found["name"] == "term" else given
+            data[attribute["name"]] = (
+                [*data["term"], value] if attribute["name"] == "term" else value
+            )
     for name, options in re.findall(r'<select[^>]*name="([^"]*)"[^>]*>(.*?)</select>', page, re.S):
         data[name] = html.unescape("".join(re.findall(r'value="([^"]*)" selected', options)))
     return data | dict(re.findall(r'<textarea name="(\w+)"[^>]*>\s*(.*?)</textarea>', page, re.S))
 
 
-def test_every_setting_passes_through_the_builder_and_every_page_shows_the_run(office):
+def uploaded_to_the_builder(office, toml):
+    upload = office.builder_data(action="", toml=SimpleUploadedFile("a.toml", toml.encode()))
+    return as_posted(office.post("models/new/", upload).text)
+
+
+def test_every_setting_passes_through_the_builder(office):
+    office.dataset(houses(600))
+    data = uploaded_to_the_builder(office, EVERYTHING) | {"action": "download"}
+    downloaded = office.post("models/new/", data).text
+    assert tomllib.loads(downloaded) == tomllib.loads(EVERYTHING) | VERSION
+
+
+def test_every_page_shows_a_run_with_every_setting(office):
     office.dataset(houses(600), latitude="built", longitude="lot")
-    upload = office.builder_data(action="", toml=SimpleUploadedFile("a.toml", EVERYTHING.encode()))
-    shown = as_posted(office.post("models/new/", upload).text)
-    assert (
-        tomllib.loads(office.post("models/new/", shown | {"action": "download"}).text)
-        == tomllib.loads(EVERYTHING) | STAMP
-    )
-    office.post("models/new/", shown | {"action": "run"})
+    office.post("models/new/", uploaded_to_the_builder(office, EVERYTHING) | {"action": "run"})
     office.work()
     address = Run.objects.get(number=1).get_absolute_url()
-    text = office.get(address, group="East").text
-    for words in (
-        "The equation for East",
-        "Stepwise selection",
-        "Excluded variables",
-        "The latest sales",
-        "Chow",
-    ):
-        assert words in text
+    page = office.get(address, group="East")
+    assert page.context["group"].name == "East"
+    for table in ("steps", "excluded", "held-out", "group-models", "coefficients"):
+        assert f'id="{table}"' in page.text
     for term in range(5):
-        assert "Moran" in office.get(address + "diagnostics/", term=term).text
-    assert "most influential" in office.get(address + "stability/").text
-    assert all(each.gain > 0 for each in office.get(address + "next/").context["suggestions"])
+        assert office.get(address + "diagnostics/", term=term).context["against"]
+    assert office.get(address + "stability/").context["refits"]
+    assert all(change.gain > 0 for change in office.get(address + "next/").context["suggestions"])
 
 
-def test_a_findings_fix_and_a_suggestion_each_make_the_next_model_in_one_click(office):
+@pytest.mark.parametrize(
+    ("offered_by", "terms"),
+    [("finding", ("area", "category(grade, merge=5)")), ("suggestion", ("area", "grade", "lot"))],
+)
+def test_one_click_runs_the_model_that_is_offered(office, offered_by, terms):
     run = office.run("area", "grade")
-    assert "grade is a code, but is used as a number" in office.get(run.get_absolute_url()).text
-    for change, terms in (
-        ("Use grade as binaries", ("area", "category(grade, merge=5)")),
-        ("Add lot", ("area", "grade", "lot")),
-    ):
-        office.post(run.get_absolute_url() + "follow/", {"change": change})
-        office.work()
-        made = Run.objects.latest("id")
-        assert (made.name, made.parent, made.specification.terms) == (change, run, terms)
-    assert office.get("models/").context["rows"][2]["difference"].verdict == "Better, beyond noise"
+    changes = [finding.fix for finding in run.findings if finding.fix]
+    if offered_by == "suggestion":
+        suggestions = office.get(run.get_absolute_url() + "next/").context["suggestions"]
+        changes = [suggestion.change for suggestion in suggestions]
+    (change,) = [change for change in changes if tuple(change.specification["terms"]) == terms]
+    office.post(run.get_absolute_url() + "follow/", {"change": change.label})
+    office.work()
+    next_run = Run.objects.latest("id")
+    assert (next_run.name, next_run.parent) == (change.label, run)
+    assert next_run.specification.terms == terms
+
+
+def test_the_comparison_measures_a_gain_in_held_out_cod_against_noise(office):
+    office.run("area", "grade")
+    office.run("area", "grade", "lot")
+    difference = office.get("models/").context["rows"][1]["difference"]
+    assert difference.cod < -2 * difference.se
 
 
 def test_an_influential_sale_is_excluded_from_the_list(office):
@@ -224,17 +268,24 @@ def test_an_influential_sale_is_excluded_from_the_list(office):
     office.dataset(sales)
     address = office.run("area").get_absolute_url()
     first = office.get(address + "diagnostics/").context["influential"][0]
-    page = office.post(address + "exclude/", {"row": first["row"], "reason": "A typing slip"})
+    page = office.post(address + "exclude/", {"row": first["row"], "reason": "A typo"})
     assert (first["parcel"], len(page.context["form"].sales)) == ("000007", 119)
 
 
-def test_a_time_series_shows_its_forecast_and_makes_no_roll(office):
+def run_time_series(office):
     series = houses(60).assign(sold=pd.date_range("2015-01-01", periods=60, freq="QS"))
     office.dataset(series)
-    run = office.run("", **{"0-use": "lag", "0-column": "price"})
+    return series, office.run("", **{"0-use": "lag", "0-column": "price"})
+
+
+def test_a_time_series_shows_its_forecast(office):
+    _, run = run_time_series(office)
     assert len(office.get(run.get_absolute_url()).context["forecast"]) == 12
+
+
+def test_a_time_series_makes_no_roll(office):
+    series, run = run_time_series(office)
     parcels = office.dataset(series, "parcels")
-    assert (
-        "Its page has the forecast"
-        in office.post("values/", {"run": run.pk, "dataset": parcels.pk}).text
-    )
+    page = office.post("values/", {"run": run.pk, "dataset": parcels.pk})
+    assert page.context["form"].non_field_errors()
+    assert not Roll.objects.exists()

@@ -1,4 +1,4 @@
-"""The builder: a specification as a form."""
+"""The regression builder's form."""
 
 from dataclasses import replace
 from typing import Any
@@ -19,11 +19,13 @@ from appraisal.specification import (
 )
 from models_app.core.forms import CODE, expression_field, refusals
 from models_app.modeling.forms.specification import SpecificationForm
-from models_app.modeling.forms.terms import TermRow, posted_row
+from models_app.modeling.forms.terms import TermRow
 from models_app.samples.services import OpenSample
 
 
 class BuilderForm(SpecificationForm):
+    """A regression's settings, with a TermRow for each of its terms."""
+
     price = expression_field("Price", required=True)
     date = expression_field("Sale date")
     id = forms.CharField(
@@ -41,7 +43,9 @@ class BuilderForm(SpecificationForm):
         required=False,
         choices=[
             ("enter", "Enter every term"),
-            *((m, m.capitalize()) for m in ("stepwise", "forward", "backward")),
+            ("stepwise", "Stepwise"),
+            ("forward", "Forward"),
+            ("backward", "Backward"),
         ],
     )
     group_by = forms.CharField(
@@ -57,7 +61,7 @@ class BuilderForm(SpecificationForm):
     errors_ = forms.ChoiceField(
         label="Standard errors",
         required=False,
-        choices=[("ordinary", "Ordinary"), ("robust", "Robust to fanning")],
+        choices=[("ordinary", "Ordinary"), ("robust", "Robust to unequal variance")],
     )
     level = forms.ChoiceField(
         label="From logs to dollars",
@@ -68,41 +72,36 @@ class BuilderForm(SpecificationForm):
             ("mean", "Mean (smearing)"),
         ],
     )
-    robust = forms.BooleanField(label="Robust fit: give odd sales less weight", required=False)
+    robust = forms.BooleanField(label="Robust fit: give outliers less weight", required=False)
     constant = forms.BooleanField(label="Include a constant", required=False)
 
     def __init__(self, sample: OpenSample, data: Any, rows: list[TermRow] | None = None) -> None:
         super().__init__(sample, data)
-        groups = {
-            reference(c.name): c.name
-            for c in sample.characteristics
-            if 1 < c.distinct <= MAX_LEVELS
-        }
+        groups = {"": "No: one model"}
+        for column in sample.characteristics:
+            if 1 < column.distinct <= MAX_LEVELS:
+                groups[reference(column.name)] = column.name
         chosen = data.get("group_by", "")
-        self.fields["group_by"].widget.choices = list(
-            (
-                {"": "No: one model"}
-                | groups
-                | ({} if not chosen or chosen in groups else {chosen: chosen})
-            ).items()
-        )
+        groups.setdefault(chosen, chosen)  # an uploaded specification may group by an expression
+        self.fields["group_by"].widget.choices = list(groups.items())
         keys = data.getlist("term")[: MAX_TERMS + 1] if rows is None else []
-        self.rows = rows or [posted_row(data, key) for key in keys]
+        self.rows = rows or [TermRow.from_post(data, key) for key in keys]
         self.sales: Selection | None = None
         self.sales_error = ""
-        self.cautions: list[str] = []
+        self.warnings: list[str] = []
 
     @classmethod
-    def showing(cls, sample: OpenSample, spec: dict[str, Any]) -> "BuilderForm":
-        """A builder filled in from a specification, which may have no terms yet."""
-        data, ids = cls.as_typed(spec, constant="true"), spec.get("id") or []
+    def from_specification(cls, sample: OpenSample, spec: dict[str, Any]) -> "BuilderForm":
+        """Return a builder filled in from a specification, which may have no terms yet."""
+        data = cls.as_typed(spec, constant="true")
+        ids = spec.get("id") or []
         data["errors_"] = spec.get("errors", "")
         data["id"] = ids if isinstance(ids, str) else "\n".join(ids)
-        rows = [TermRow.of(term, sample.edited) for term in spec.get("terms", [])]
+        rows = [TermRow.from_term(term, sample.edited) for term in spec.get("terms", [])]
         return cls(sample, data, rows)
 
     @property
-    def refined(self) -> bool:
+    def has_advanced_settings(self) -> bool:
         """Whether any of the less usual settings is in use."""
         usual = {"errors_": "ordinary", "level": "median"}
         names = ("weight", "holdout", "enter_p", "remove_p", "robust", *usual)
@@ -113,18 +112,18 @@ class BuilderForm(SpecificationForm):
 
     def given(self) -> dict[str, Any]:
         data = super().given()
-        data["errors"] = data.pop("errors_", "ordinary")  # a form has errors of its own
+        data["errors"] = data.pop("errors_", "ordinary")  # Django forms reserve the name `errors`
         data["id"] = [line.strip() for line in data.get("id", "").splitlines() if line.strip()]
         return data
 
-    def choose_sales(self) -> Selection | None:
-        """Without the time adjustment, which changes no term."""
+    def select_sales(self) -> Selection | None:
+        """Set and return the sales to preview terms on. They need no time adjustment."""
         self.is_valid()
         try:
             spec = self.with_terms(["0"])
             self.sales = priced(screen(self.sample.table, spec), spec)
             if spec.keep:
-                self.cautions = unmatched_texts(
+                self.warnings = unmatched_texts(
                     parse_expression(spec.keep), self.sales.transfers.table
                 )
         except AppraisalError as error:
@@ -132,12 +131,13 @@ class BuilderForm(SpecificationForm):
         return self.sales
 
     def check_rows(self) -> None:
-        sales = self.choose_sales()
+        """Give each term its preview or its error."""
+        sales = self.select_sales()
         for row in self.rows:
             row.check(sales)
 
     def specification(self, runnable: bool) -> Specification | None:
-        """None, with the errors on the form, if it cannot be made or, if asked, cannot be run."""
+        """Return the specification, or None with errors on the form. `runnable` checks the fit."""
         if not self.is_valid():
             return None
         with refusals(self):

@@ -8,10 +8,13 @@ from django.http import QueryDict
 
 from appraisal.specification import DECISIONS, Specification, decisions_of, specification_from
 from models_app.core.forms import DateInput, expression_field
+from models_app.modeling.services import blank_specification
 from models_app.samples.services import OpenSample
 
 
 class SpecificationForm(forms.Form):
+    """The fields of a specification that every model form has."""
+
     name = forms.CharField(
         max_length=200,
         required=False,
@@ -31,7 +34,7 @@ class SpecificationForm(forms.Form):
         label="Use the specification's own edits, rules and time adjustment, not the project's",
         required=False,
     )
-    # The specification's keys that have no field here, to be handed on unchanged.
+    # The specification's keys that have no field here, which pass through unchanged.
     others = forms.JSONField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, sample: OpenSample, data: Any) -> None:
@@ -40,7 +43,9 @@ class SpecificationForm(forms.Form):
 
     @classmethod
     def as_typed(cls, spec: dict[str, Any], **defaults: str) -> QueryDict:
-        others = {k: v for k, v in spec.items() if k not in (*cls.base_fields, "terms")}
+        """Return a specification as the data that a browser would post."""
+        with_fields = (*cls.base_fields, "terms")
+        others = {key: value for key, value in spec.items() if key not in with_fields}
         data = QueryDict(mutable=True)
         data.update(
             defaults | {key: str(value) for key, value in spec.items() if value is not None}
@@ -57,10 +62,11 @@ class SpecificationForm(forms.Form):
 
     @property
     def came_with_decisions(self) -> bool:
+        """Whether an uploaded specification had its own edits, rules or time adjustment."""
         return any(key in self._others for key in DECISIONS)
 
     def given(self) -> dict[str, Any]:
-        """The fields that are filled in, as keys of a specification."""
+        """Return the fields that are filled in, as keys of a specification."""
         return {
             key: value
             for key, value in self.cleaned_data.items()
@@ -68,12 +74,11 @@ class SpecificationForm(forms.Form):
         }
 
     def with_terms(self, terms: list[Any]) -> Specification:
+        """Return the specification that the form's fields and these terms make."""
         spec = specification_from(self._others | self.given() | {"terms": terms})
-        own = self.cleaned_data["own_decisions"]
-        return spec if own else replace(spec, **decisions_of(self.sample.definition))
+        if self.cleaned_data["own_decisions"]:
+            return spec
+        return replace(spec, **decisions_of(self.sample.definition))
 
 
-def first_specification(sample: OpenSample) -> dict[str, Any]:
-    return {
-        key: getattr(sample.definition, key) for key in ("id", "price", "date", "valuation_date")
-    }
+first_specification = blank_specification  # BRIDGE

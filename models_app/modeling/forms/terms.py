@@ -8,16 +8,23 @@ from django.http import QueryDict
 
 from appraisal.approaches.regression.hybrid_parts import likely_part
 from appraisal.errors import AppraisalError
+from appraisal.formula.flags import FlagCode
 from appraisal.formula.term_options import PARTS
 from appraisal.formula.terms import parse_term
 from appraisal.sales.selection import Selection
 from appraisal.sales.term_preview import TermPreview, preview_term
 from appraisal.tables.numbers import plain_number
 from appraisal.tables.table import Table
-from models_app.modeling.forms.recipes import USES, Recipe, level_numbers, number_text, recipe_of
+from models_app.modeling.forms.term_choices import (
+    USES,
+    TermChoices,
+    choices_for,
+    number_text,
+    parse_level_numbers,
+)
 
-_MOST_BASES_OFFERED = 500
-_SHOWN = {
+_MAX_BASES_OFFERED = 500
+_FIELDS_BY_USE = {
     "category": ("base", "merge"),
     "power": ("power",),
     "rate": ("by", "merge"),
@@ -45,6 +52,8 @@ class TypedOptions:
 
     @classmethod
     def of(cls, data: dict[str, Any]) -> "TypedOptions":
+        """Return the options of a term in a specification, as a user would type them."""
+
         def typed(value: Any) -> str:
             if isinstance(value, dict):
                 return "; ".join(f"{level} = {typed(n)}" for level, n in value.items())
@@ -55,28 +64,33 @@ class TypedOptions:
         return cls(**{key: typed(value) for key, value in data.items() if key != "term"})
 
     def data(self) -> dict[str, Any]:
-        given: dict[str, Any] = {key: value for key, value in vars(self).items() if value}
-        for key in given.keys() & {"fixed", "least", "most"}:
-            by_level = key == "fixed" and "=" in self.fixed
-            given[key] = (
-                level_numbers(self.fixed) if by_level else number_text(given[key], "A limit")
-            )
+        """Return the options that are filled in, as keys of a term in a specification."""
+        data: dict[str, Any] = {key: value for key, value in vars(self).items() if value}
+        for key in data.keys() & {"fixed", "least", "most"}:
+            if key == "fixed" and "=" in self.fixed:
+                data[key] = parse_level_numbers(self.fixed)
+            else:
+                data[key] = number_text(data[key], "A limit")
         if self.levels:
-            given["levels"] = [level.strip() for level in self.levels.split(";") if level.strip()]
-        return given
+            data["levels"] = [level.strip() for level in self.levels.split(";") if level.strip()]
+        return data
 
     @property
-    def any(self) -> bool:
+    def in_use(self) -> bool:
+        """Whether any option is set, besides the hybrid part, which is always on show."""
         return bool(set(vars(self).values()) - {"", self.part})
 
 
 @dataclass
 class TermRow:
-    recipe: Recipe
+    """One term in the builder. `key` is the prefix of its fields' names."""
+
+    choices: TermChoices
     key: str = field(default_factory=lambda: secrets.token_hex(4))
     options: TypedOptions = field(default_factory=TypedOptions)
     text: str = ""
     error: str = ""
+    has_blanks: bool = False
     likely_part: str = ""
     preview: TermPreview | None = None
     bases: dict[str, int] = field(default_factory=dict)
@@ -84,53 +98,62 @@ class TermRow:
     parts = PARTS
 
     @classmethod
-    def of(cls, term: str | dict[str, Any], table: Table) -> "TermRow":
+    def from_term(cls, term: str | dict[str, Any], table: Table) -> "TermRow":
         data = term if isinstance(term, dict) else {"term": term}
-        return cls(recipe_of(data["term"], table), options=TypedOptions.of(data))
+        return cls(choices_for(data["term"], table), options=TypedOptions.of(data))
+
+    @classmethod
+    def from_post(cls, data: QueryDict, key: str) -> "TermRow":
+        choices = TermChoices(**_posted_fields(TermChoices, data, key))
+        if choices.use not in USES:
+            choices = replace(choices, use="expression")
+        return cls(choices, key, TypedOptions(**_posted_fields(TypedOptions, data, key)))
 
     def data(self) -> dict[str, Any]:
-        return {"term": self.recipe.text()} | self.options.data()
+        """Return the term and its options, as a specification holds them."""
+        return {"term": self.choices.text()} | self.options.data()
 
-    def check(self, sales: Selection | None) -> "TermRow":
-        """Without sales, as when the price is misspelt, only the wording can be checked."""
-        recipe = self.recipe
+    def check(self, sales: Selection | None) -> None:
+        """Set the row's preview or its error. Without sales, only its syntax is checked."""
+        choices = self.choices
         try:
-            if sales and recipe.use == "category" and recipe.column:
-                counts = sales.table.column(recipe.column).levels().counts()
-                self.bases = counts if len(counts) <= _MOST_BASES_OFFERED else {}
-            self.text = recipe.text()
+            if sales and choices.use == "category" and choices.column:
+                counts = sales.table.column(choices.column).levels().counts()
+                self.bases = counts if len(counts) <= _MAX_BASES_OFFERED else {}
+            self.text = choices.text()
             self.likely_part = likely_part(parse_term(self.text))
             self.options.data()
-            self.preview = preview_term(sales, self.text) if sales else None
+            if sales:
+                self.preview = preview_term(sales, self.text)
+                self.has_blanks = FlagCode.BLANK in self.preview.codes
         except AppraisalError as error:
             self.error = str(error)
-        return self
+            self.has_blanks = error.code is FlagCode.BLANK
 
     @property
-    def shown(self) -> tuple[str, ...]:
-        return _SHOWN.get(self.recipe.use, ())
+    def visible_fields(self) -> tuple[str, ...]:
+        return _FIELDS_BY_USE.get(self.choices.use, ())
 
     @property
-    def waiting(self) -> list[tuple[str, str]]:
+    def hidden_fields(self) -> list[tuple[str, str]]:
         """What was typed for other uses, kept in case the appraiser switches back."""
-        names = {name for shown in _SHOWN.values() for name in shown} - set(self.shown)
-        return [(name, getattr(self.recipe, name)) for name in sorted(names)]
+        hidden = {name for names in _FIELDS_BY_USE.values() for name in names}
+        hidden -= set(self.visible_fields)
+        return [(name, getattr(self.choices, name)) for name in sorted(hidden)]
 
     @property
     def fill_label(self) -> str:
-        return "If blank, the year" if self.recipe.use == "age" else "If blank"
+        return "If blank, the year" if self.choices.use == "age" else "If blank"
 
     @property
     def offers_fill(self) -> bool:
-        blanks = " is blank" in (self.preview.why if self.preview else self.error)
-        return self.recipe.use not in ("expression", "lag") and bool(self.recipe.fill or blanks)
+        """Whether to ask what a blank cell stands for."""
+        if self.choices.use in ("expression", "lag"):
+            return False
+        return bool(self.choices.fill) or self.has_blanks
 
 
-def posted_row(data: QueryDict, key: str) -> TermRow:
-    def typed(kind: type[Any]) -> dict[str, str]:
-        found = {f.name: data.get(f"{key}-{f.name}", f.default) for f in fields(kind)}
-        return {name: str(text).replace("\0", "").strip() for name, text in found.items()}
-
-    recipe = Recipe(**typed(Recipe))
-    recipe = recipe if recipe.use in USES else replace(recipe, use="expression")
-    return TermRow(recipe, key, TypedOptions(**typed(TypedOptions)))
+def _posted_fields(kind: type[Any], data: QueryDict, key: str) -> dict[str, str]:
+    """Return the text posted for each of a dataclass's fields, in the row with this key."""
+    posted = {item.name: data.get(f"{key}-{item.name}", item.default) for item in fields(kind)}
+    return {name: str(text).replace("\0", "").strip() for name, text in posted.items()}

@@ -1,4 +1,4 @@
-"""Building the next model."""
+"""The regression builder, and running a suggested model."""
 
 from dataclasses import replace
 
@@ -20,23 +20,30 @@ from models_app.core.downloads import toml_download
 from models_app.core.pages import number, page
 from models_app.modeling.forms.builder import BuilderForm
 from models_app.modeling.forms.market import MarketForm
-from models_app.modeling.forms.recipes import Recipe, first_recipe
-from models_app.modeling.forms.specification import first_specification
-from models_app.modeling.forms.terms import TermRow, posted_row
-from models_app.modeling.models import Run, finished
+from models_app.modeling.forms.term_choices import TermChoices, suggest_choices
+from models_app.modeling.forms.terms import TermRow
+from models_app.modeling.models import Run, finished_runs
+from models_app.modeling.services import (
+    apply_change,
+    blank_specification,
+    run_suggestions,
+    starting_point,
+)
 from models_app.modeling.views import market_builder
-from models_app.modeling.views.submitting import changed, refined, submit
+from models_app.modeling.views.submitting import submit
 from models_app.samples.services import OpenSample
 from models_app.samples.views.base import sample_view
 
 
 @sample_view("models")
 def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    """Show the builder, or run or download what it holds."""
     project = sample.project
     source = project.runs.filter(pk=number((request.POST or request.GET).get("from"))).first()
     if source and source.specification.form == "market" and request.method != "POST":
         return redirect(reverse("build_market", args=[project.pk], query={"from": source.pk}))
-    form, action = _form(request, sample, source), request.POST.get("action")
+    form = _builder_form(request, sample, source)
+    action = request.POST.get("action")
     if isinstance(form, MarketForm):
         return market_builder.shown(request, form, source)
     if action in ("run", "download") and (spec := form.specification(action == "run")):
@@ -44,6 +51,9 @@ def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
             return toml_download(spec.as_toml(), spec.name or "specification")
         return submit(request, sample, spec, source, form.cleaned_data["own_decisions"])
     form.check_rows()
+    usages = [
+        entry.usage for name, entry in FUNCTIONS.items() if entry.usage.startswith(f"{name}(")
+    ]
     return page(
         request,
         project,
@@ -52,70 +62,76 @@ def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         form=form,
         sample=sample,
         source=source,
-        number=finished(project.pk).count() + 1,
-        functions=[f.usage for name, f in FUNCTIONS.items() if f.usage.startswith(f"{name}(")]
-        + list(WHOLE_TERMS.values()),
+        number=finished_runs(project.pk).count() + 1,
+        functions=[*usages, *WHOLE_TERMS.values()],
     )
 
 
 @require_POST
 @sample_view("models")
-def follow(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpResponse:
+def run_suggestion(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpResponse:
     """Run the next model that a finding or a suggestion proposed."""
-    source = get_object_or_404(finished(sample.project.pk), pk=run_id)
+    source = get_object_or_404(finished_runs(sample.project.pk), pk=run_id)
     offered = [finding.fix for finding in source.findings if finding.fix]
     wanted = request.POST.get("change")
     if all(change.label != wanted for change in offered):
-        offered = [suggestion.change for suggestion in source.suggestions()]
+        offered = [suggestion.change for suggestion in run_suggestions(source)]
     for change in offered:
         if change.label == wanted:
-            spec = changed(sample, source, change)
+            spec = apply_change(sample, source, change)
             return submit(request, sample, spec, source, source.own_decisions)
     return redirect(source)
 
 
-def _form(request: HttpRequest, sample: OpenSample, source: Run | None) -> BuilderForm | MarketForm:
+def _builder_form(
+    request: HttpRequest, sample: OpenSample, source: Run | None
+) -> BuilderForm | MarketForm:
+    """Return the form as it was posted, or filled in from `source` or an uploaded file."""
     if request.method != "POST":
-        form = BuilderForm.showing(
-            sample,
-            refined(sample, source, source.specification_data)
-            if source
-            else first_specification(sample),
-        )
-        form.rows += [TermRow(recipe) for recipe in _picked(sample, request.GET.get("add"))]
+        data = blank_specification(sample)
+        if source:
+            data = starting_point(sample, source, source.specification_data)
+        form = BuilderForm.from_specification(sample, data)
+        form.rows += [
+            TermRow(choices) for choices in _choices_for_column(sample, request.GET.get("add"))
+        ]
         return form
     if file := request.FILES.get("toml"):
         try:
             spec = read_specification(file.read(MAX_BYTES + 1))
             data = {"valuation_date": sample.project.valuation_date} | spec.as_dict()
-            ours = decisions_of(spec) == decisions_of(sample.definition)
-            data = without_decisions(data) if ours else data
+            if decisions_of(spec) == decisions_of(sample.definition):
+                data = without_decisions(data)
             if spec.form == "market":
                 return MarketForm.showing(sample, data, bool(spec.time))
-            return BuilderForm.showing(sample, data)
+            return BuilderForm.from_specification(sample, data)
         except AppraisalError as error:
             messages.error(request, f"{file.name} was not loaded. {error}")
     return BuilderForm(sample, request.POST)
 
 
-def _picked(sample: OpenSample, name: str | None) -> list[Recipe]:
-    return [first_recipe(column) for column in sample.columns if column.name == name]
+def _choices_for_column(sample: OpenSample, name: str | None) -> list[TermChoices]:
+    return [suggest_choices(column) for column in sample.columns if column.name == name]
 
 
 @require_POST
 @sample_view("models")
 def term(request: HttpRequest, sample: OpenSample) -> HttpResponse:
-    """A new row, a row after one of its pickers changed, or just the check of what was typed."""
+    """Render a new row, a row after one of its choices changed, or only a row's preview."""
     if key := request.GET.get("key"):
-        row = posted_row(request.POST, key)
+        row = TermRow.from_post(request.POST, key)
     else:
-        row = TermRow(next(iter(_picked(sample, request.POST.get("add"))), Recipe()))
+        row = TermRow(
+            next(iter(_choices_for_column(sample, request.POST.get("add"))), TermChoices())
+        )
     changed = request.POST.get("changed", "")
     if changed.endswith("-column"):
-        row.recipe = replace(row.recipe, base="", fill="", expression="")
-    elif changed.endswith("-use") and row.recipe.use == "expression" and not row.recipe.expression:
-        row.recipe = replace(row.recipe, expression=request.POST.get(f"{key}-text", ""))
-    row.check(BuilderForm(sample, request.POST, []).choose_sales())
+        row.choices = replace(row.choices, base="", fill="", expression="")
+    elif (
+        changed.endswith("-use") and row.choices.use == "expression" and not row.choices.expression
+    ):
+        row.choices = replace(row.choices, expression=request.POST.get(f"{key}-text", ""))
+    row.check(BuilderForm(sample, request.POST, []).select_sales())
     template = "models/_term_check.html" if "check" in request.GET else "models/_term.html"
     return render(
         request,
@@ -127,6 +143,7 @@ def term(request: HttpRequest, sample: OpenSample) -> HttpResponse:
 @require_POST
 @sample_view("models")
 def sales_in_use(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+    """Render the count of sales and every term's preview, after the choice of sales changed."""
     form = BuilderForm(sample, request.POST)
     form.check_rows()
     return render(request, "models/_sales_changed.html", {"form": form, "sample": sample})

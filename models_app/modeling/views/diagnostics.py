@@ -23,30 +23,34 @@ from models_app.core.downloads import csv_of_blocks
 from models_app.core.pages import author, number, page
 from models_app.core.pagination import wanted_whole
 from models_app.datasets.models.decision import decide
-from models_app.modeling.models import finished
+from models_app.modeling.models import finished_runs
+from models_app.modeling.services import diagnose, open_diagnostic_context
 from models_app.modeling.views.submitting import submit
 from models_app.samples.services import open_sample
 from models_app.samples.views.exclusion import exclusion_of, reason_given
 
-_MOST_LISTED = 50
-_CASE = ["parcel", "row", "date", "price", "estimate", "standardised", "leverage", "cooks"]
-_CASES: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
+_MAX_LISTED = 50
+_CASE_COLUMNS = ["parcel", "row", "date", "price", "estimate", "standardised", "leverage", "cooks"]
+_CASE_LISTS: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
     "casewise": residuals.outlying,
     "influential": lambda sales: residuals.influential(sales, len(sales)),
 }
 
 
 def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
-    run = get_object_or_404(finished(project_id), pk=run_id)
-    for name, cases in _CASES.items():
+    """Show a run's residual plots and outliers, or download one of its lists of sales."""
+    run = get_object_or_404(finished_runs(project_id), pk=run_id)
+    for name, cases in _CASE_LISTS.items():
         if wanted_whole(request, name):
-            table = pa.Table.from_pandas(_dated(cases(run.sales())[_CASE]), preserve_index=False)
+            table = pa.Table.from_pandas(
+                _with_text_dates(cases(run.sales())[_CASE_COLUMNS]), preserve_index=False
+            )
             return csv_of_blocks([table], f"model-{run.number}-{name}.csv")
-    found = run.diagnose(_misses)
-    chosen = min(number(request.GET.get("term")), len(found["axes"]) - 1)
+    page_context = diagnose(run, _residual_context)
+    chosen = min(number(request.GET.get("term")), len(page_context["axes"]) - 1)
 
-    def against(probe: Probe) -> Figure:
-        return charts.residuals_against(probe.run.sales, residuals.term_axis(probe, chosen))
+    def against(context: Probe) -> Figure:
+        return charts.residuals_against(context.run.sales, residuals.term_axis(context, chosen))
 
     return page(
         request,
@@ -56,67 +60,71 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
         run=run,
         results=run.results,
         chosen=chosen,
-        against=found["axes"] and run.diagnose(against, chosen),
-        **found,
+        against=page_context["axes"] and diagnose(run, against, chosen),
+        **page_context,
     )
 
 
-def _misses(probe: Probe) -> dict[str, Any]:
-    sales, days = probe.run.sales, probe.sales.days
-    outlying, influential = (cases(sales) for cases in _CASES.values())
-    found: dict[str, Any] = {
-        "axes": list(enumerate(residuals.term_names(probe))),
+def _residual_context(context: Probe) -> dict[str, Any]:
+    sales = context.run.sales
+    days = context.sales.days
+    outlying = _CASE_LISTS["casewise"](sales)
+    influential = _CASE_LISTS["influential"](sales)
+    page_context: dict[str, Any] = {
+        "axes": list(enumerate(residuals.term_names(context))),
         "by_fit": charts.residuals_against(sales, Axis("Fitted value", sales["fitted"].to_numpy())),
         "histogram": charts.residual_histogram(sales),
         "quantiles": charts.quantile_plot(sales),
-        "outlying": _records(outlying[:_MOST_LISTED]),
+        "outlying": _records(outlying[:_MAX_LISTED]),
         "outliers": len(outlying),
-        "influential": _records(influential[:_MOST_LISTED]),
-        "more_outlying": len(outlying) > _MOST_LISTED,
-        "more_influential": len(influential) > _MOST_LISTED,
+        "influential": _records(influential[:_MAX_LISTED]),
+        "more_outlying": len(outlying) > _MAX_LISTED,
+        "more_influential": len(influential) > _MAX_LISTED,
     }
     if not np.isnan(days).all():
-        found["in_time"] = charts.residuals_against(sales, Axis("Sale date", days, True))
-    if (places := residuals.coordinates(probe)) and (moran := residuals.location_test(probe)):
-        found |= {"moran": moran, "on_map": charts.residual_map(sales, *places)}
-    return found
+        page_context["in_time"] = charts.residuals_against(sales, Axis("Sale date", days, True))
+    if (places := residuals.coordinates(context)) and (moran := residuals.location_test(context)):
+        page_context |= {"moran": moran, "on_map": charts.residual_map(sales, *places)}
+    return page_context
 
 
-def _dated(sales: pd.DataFrame) -> pd.DataFrame:
-    return sales.assign(date=sales["date"].dt.strftime("%d %b %Y").fillna(""))
+def _with_text_dates(sales: pd.DataFrame) -> pd.DataFrame:
+    return sales.assign(date=sales["date"].dt.strftime("%b %d, %Y").fillna(""))
 
 
 def _records(sales: pd.DataFrame) -> Any:
-    return _dated(sales).to_dict("records")
+    return _with_text_dates(sales).to_dict("records")
 
 
 def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
-    run = get_object_or_404(finished(project_id), pk=run_id)
-    refits = run.diagnose(residuals.stability)
-    rows = [
-        (each, [(refit.rates.get(each.name), refit.moves.get(each.name)) for refit in refits])
-        for each in run.results.coefficients
-    ]
+    """Render how far each coefficient moves when some of the sales are left out."""
+    run = get_object_or_404(finished_runs(project_id), pk=run_id)
+    refits = diagnose(run, residuals.stability)
+    rows = []
+    for coefficient in run.results.coefficients:
+        name = coefficient.name
+        moves = [(refit.rates.get(name), refit.moves.get(name)) for refit in refits]
+        rows.append((coefficient, moves))
     rows.sort(key=lambda row: -max((abs(move or 0) for _, move in row[1]), default=0))
     return render(request, "models/_stability.html", {"refits": refits, "rows": rows})
 
 
 @require_POST
 def exclude(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
-    run = get_object_or_404(finished(project_id), pk=run_id)
-    with run.probe() as probe:
-        ticked = np.isin(
-            probe.sales.table.row_numbers, list(map(number, request.POST.getlist("row")))
-        )
-        rule = exclusion_of(probe.sales, np.flatnonzero(ticked), reason_given(request))
+    """Exclude the checked sales from the project's sample."""
+    run = get_object_or_404(finished_runs(project_id), pk=run_id)
+    rows = [number(text) for text in request.POST.getlist("row")]
+    with open_diagnostic_context(run) as context:
+        checked = np.isin(context.sales.table.row_numbers, rows)
+        rule = exclusion_of(context.sales, np.flatnonzero(checked), reason_given(request))
     if not rule.sales or not rule.reason:
-        messages.error(request, "Nothing was excluded. Tick the sales, and give a reason.")
+        messages.error(request, "Nothing was excluded. Check the sales, and give a reason.")
         return redirect("diagnostics", project_id, run_id)
-    if run.own_decisions:  # the project's sample does not reach such a run
+    if run.own_decisions:  # such a run ignores the project's sample, so it gets the rule itself
         spec = run.specification
-        spec = replace(spec, name="Without the ticked sales", screens=(*spec.screens, rule))
+        spec = replace(spec, name="Without the checked sales", screens=(*spec.screens, rule))
         with open_sample(run.project, run.dataset) as sample:
-            return submit(request, sample, spec, run, own=True)
+            return submit(request, sample, spec, run, own_decisions=True)
     decide(run.project, rule, author(request))
     excluded = formatting.pluralize(len(rule.sales), "sale")
     messages.success(

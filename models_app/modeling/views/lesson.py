@@ -1,11 +1,11 @@
-"""The sample county."""
+"""The sample county and its lesson."""
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from appraisal.sample_county import generator
+from appraisal.sample_county.generator import MONTHLY_TREND, VALUATION_DATE
 from appraisal.sample_county.lesson import true_rates
 from models_app.core.models.membership import found, visible_projects
 from models_app.core.models.project import Project
@@ -13,19 +13,20 @@ from models_app.core.pages import author, page
 from models_app.jobs import queue
 from models_app.jobs.models.job import Job
 from models_app.jobs.views.waiting import waiting
-from models_app.modeling.models import finished
+from models_app.modeling.models import finished_runs
 
 
 @require_POST
 @transaction.atomic
 def create_sample(request: HttpRequest) -> HttpResponse:
+    """Open the user's sample county, which is made on first use."""
     if existing := visible_projects(author(request)).filter(is_sample=True, archived=False).first():
         return redirect("lesson", existing.pk)
     project = Project(
         name="Sample county (made up)",
         jurisdiction="Not a real place",
         property_class="Houses",
-        valuation_date=generator.VALUATION_DATE,
+        valuation_date=VALUATION_DATE,
         is_sample=True,
     )
     queue.submit(found(project, author(request)), Job.Kind.SAMPLE)
@@ -33,10 +34,12 @@ def create_sample(request: HttpRequest) -> HttpResponse:
 
 
 def lesson(request: HttpRequest, project_id: int) -> HttpResponse:
+    """Show the nine models, and the last one's rates beside the true ones."""
     job = get_object_or_404(Job, project=project_id, kind=Job.Kind.SAMPLE)
     if job.status != Job.Status.DONE:
         return waiting(request, "lesson", "Sample county", job)
-    runs, truth = list(finished(project_id).exclude(teaching="")), true_rates()
+    runs = list(finished_runs(project_id).exclude(teaching=""))
+    truth = true_rates()
     return page(
         request,
         job.project,
@@ -44,6 +47,6 @@ def lesson(request: HttpRequest, project_id: int) -> HttpResponse:
         "models/lesson",
         runs=runs,
         last=runs[-1],
-        rates=[(each, truth.get(each.name)) for each in runs[-1].results.coefficients],
-        trend=100 * generator.MONTHLY_TREND,
+        rates=[(fitted, truth.get(fitted.name)) for fitted in runs[-1].results.coefficients],
+        trend=100 * MONTHLY_TREND,
     )

@@ -10,10 +10,8 @@ from django.views.decorators.http import require_POST
 from appraisal.approaches.regression.statistics import critical_values
 from appraisal.charts.calibration import actual_against_predicted, residuals_against_predicted
 from appraisal.diagnostics.comparison import (
-    Difference,
     changes,
     comparable,
-    held_out_difference,
     nested_change,
 )
 from appraisal.errors import AppraisalError
@@ -24,11 +22,13 @@ from models_app.core.downloads import attachment, toml_download, written
 from models_app.core.pages import page
 from models_app.jobs.models.job_result import opened
 from models_app.jobs.views.waiting import waiting
-from models_app.modeling.models import Run, finished
+from models_app.modeling.models import Run, finished_runs
+from models_app.modeling.services import compare_held_out, run_suggestions
 from models_app.modeling.views import market
 
 
 def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+    """Show a run's results, or its progress while it has none."""
     run = get_object_or_404(Run, project=project_id, pk=run_id)
     if run.number is None and run.job:
         return waiting(request, "models", str(run), run.job, template="models/waiting", run=run)
@@ -40,8 +40,8 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         "market/run" if results.market else "models/run",
         run=run,
         results=results,
-        runs=finished(project_id).only("project", "number", "specification_data"),
-        difference=parent and difference(parent, run),
+        runs=finished_runs(project_id).only("project", "number", "specification_data"),
+        difference=parent and compare_held_out(parent, run),
         standings=standings(results.ratios, run.project.standard) if results.ratios else [],
         changes=parent and changes(parent.specification, run.specification),
         before=parent.results if parent and comparable(parent.results, results) else None,
@@ -49,7 +49,7 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         **(
             run.cached("overview", lambda: market.overview(run)) | {"model": run.model}
             if results.market
-            else _regression(run, request.GET.get("group"))
+            else _regression(run, request.GET.get("group", ""))
         ),
     )
 
@@ -62,10 +62,10 @@ def _charts(run: Run) -> dict[str, Any]:
     }
 
 
-def _regression(run: Run, group_name: str | None) -> dict[str, Any]:
+def _regression(run: Run, group_name: str) -> dict[str, Any]:
     parent, results = run.parent, run.results
     groups = results.grouping.groups if results.grouping else ()
-    group = next((g for g in groups if g.summary and g.name == group_name), None)
+    group = {group.name: group for group in groups if group.summary}.get(group_name)
     return {
         "equation": run.model.equation(group.name if group else ""),
         "group": group,
@@ -76,15 +76,6 @@ def _regression(run: Run, group_name: str | None) -> dict[str, Any]:
         "change": parent and nested_change(parent.results, results),
         **_forecast(run),
     }
-
-
-def difference(before: Run, after: Run) -> Difference | None:
-    def work() -> Difference | None:
-        return held_out_difference(
-            *(run.sales("parcel", "date", "sold_for", "held_out") for run in (before, after))
-        )
-
-    return after.cached(f"against {before.pk}", work)
 
 
 def _forecast(run: Run) -> dict[str, Any]:
@@ -98,12 +89,13 @@ def _forecast(run: Run) -> dict[str, Any]:
 
 
 def next_steps(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
-    run = get_object_or_404(finished(project_id), pk=run_id)
-    return render(request, "models/_next.html", {"run": run, "suggestions": run.suggestions()})
+    run = get_object_or_404(finished_runs(project_id), pk=run_id)
+    return render(request, "models/_next.html", {"run": run, "suggestions": run_suggestions(run)})
 
 
 @require_POST
 def discard(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
+    """Delete a run that failed or was canceled."""
     ended = Run.objects.filter(number=None, job__status__in=["failed", "cancelled"])
     get_object_or_404(ended, project=project_id, pk=run_id).delete()
     return redirect("models", project_id)
@@ -115,10 +107,10 @@ def specification(request: HttpRequest, project_id: int, run_id: int) -> HttpRes
 
 
 def model_file(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
-    run = get_object_or_404(finished(project_id), pk=run_id)
+    run = get_object_or_404(finished_runs(project_id), pk=run_id)
     return attachment(opened(run.model_file), f"model-{run.number}.json")
 
 
 def sales(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
-    run = get_object_or_404(finished(project_id), pk=run_id)
+    run = get_object_or_404(finished_runs(project_id), pk=run_id)
     return written(partial(write_sales_used, run.sales()), f"model-{run.number}-sales.csv")

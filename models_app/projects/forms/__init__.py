@@ -1,0 +1,1 @@
+"""Forms for a project, its members and its history."""

@@ -1,4 +1,4 @@
-"""Finding entries in the trail."""
+"""The form that filters the audit history."""
 
 import datetime as dt
 from typing import Any
@@ -13,11 +13,9 @@ from models_app.core.models.project import Project
 from models_app.core.models.user import User
 
 
-def _day(label: str) -> forms.DateField:
-    return forms.DateField(label=label, required=False, widget=DateInput)
+class HistoryFilterForm(forms.Form):
+    """Filters for one project's audit events or, with no project, for the whole office's."""
 
-
-class TrailForm(forms.Form):
     words = forms.CharField(label="With the words", required=False, max_length=200)
     kind = forms.ChoiceField(
         label="About", choices=[("", "Anything"), *Kind.choices], required=False
@@ -28,32 +26,35 @@ class TrailForm(forms.Form):
     project = forms.ModelChoiceField(
         Project.objects.all(), required=False, empty_label="Any, or none"
     )
-    since, until = _day("From"), _day("To")
+    since = forms.DateField(label="From", required=False, widget=DateInput)
+    until = forms.DateField(label="To", required=False, widget=DateInput)
 
     def __init__(self, project: Project | None, data: Any) -> None:
         super().__init__(data)
-        self.entries, users = Entry.objects.all(), User.objects.order_by("username")
+        self.events = Entry.objects.all()
+        users = User.objects.order_by("username")
         if project:
             del self.fields["project"]
-            self.entries = self.entries.filter(project=project)
-            users = users.filter(Exists(self.entries.filter(user=OuterRef("pk"))))
+            self.events = self.events.filter(project=project)
+            users = users.filter(Exists(self.events.filter(user=OuterRef("pk"))))
         self.fields["user"].queryset = users  # type: ignore[attr-defined]
 
-    def found(self) -> QuerySet[Entry]:
+    def matching_events(self) -> QuerySet[Entry]:
         if not self.is_valid():
-            return self.entries.none()
-        given = self.cleaned_data
-        wanted = Q(**{key: given[key] for key in ("kind", "user", "project") if given.get(key)})
-        for word in given["words"].split():
+            return self.events.none()
+        filters = self.cleaned_data
+        exact = ("kind", "user", "project")
+        wanted = Q(**{key: filters[key] for key in exact if filters.get(key)})
+        for word in filters["words"].split():
             wanted &= Q(what__icontains=word) | Q(changes__icontains=word)
-        if given["since"]:
-            wanted &= Q(at__gte=_moment(given["since"], dt.time.min))
-        if given["until"]:
-            wanted &= Q(at__lte=_moment(given["until"], dt.time.max))
-        return self.entries.filter(wanted).select_related("user", "project")
+        if filters["since"]:
+            wanted &= Q(at__gte=_aware_datetime(filters["since"], dt.time.min))
+        if filters["until"]:
+            wanted &= Q(at__lte=_aware_datetime(filters["until"], dt.time.max))
+        return self.events.filter(wanted).select_related("user", "project")
 
 
-def _moment(day: dt.date, time: dt.time) -> dt.datetime:
-    """The first and last days of the calendar cannot be moved to UTC."""
+def _aware_datetime(day: dt.date, time: dt.time) -> dt.datetime:
+    """Combine a day and a time, clear of the calendar's ends, which overflow in UTC."""
     day = min(max(day, dt.date(1970, 1, 1)), dt.date(9000, 1, 1))
     return timezone.make_aware(dt.datetime.combine(day, time))

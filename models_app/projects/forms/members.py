@@ -9,14 +9,18 @@ from models_app.core.models.user import User
 
 
 class MemberForm(forms.Form):
+    """Add a member, change a member's roles, or remove one."""
+
     user = forms.ModelChoiceField(User.objects.order_by("username"))
     roles = forms.MultipleChoiceField(choices=[(role, role) for role in ROLES], required=False)
 
     def clean_user(self) -> Any:
-        if not (user := self.cleaned_data["user"]).is_active and "add" in self.data:
+        user = self.cleaned_data["user"]
+        if not user.is_active and "add" in self.data:
             raise forms.ValidationError(f"{user} is deactivated.")
         return user
 
     @property
-    def wanted(self) -> set[str] | None:
+    def new_roles(self) -> set[str] | None:
+        """The roles that were checked, or None to remove the member."""
         return None if "remove" in self.data else set(self.cleaned_data["roles"])

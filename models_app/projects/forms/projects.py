@@ -1,3 +1,5 @@
+"""The form for a project's settings."""
+
 from typing import ClassVar
 
 from django import forms

@@ -1,0 +1,1 @@
+"""Pages for projects, their members and their history."""

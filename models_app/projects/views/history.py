@@ -10,7 +10,7 @@ from models_app.core.models.audit_event import Entry
 from models_app.core.models.project import Project
 from models_app.core.pages import page
 from models_app.core.pagination import ordered, sort_asked
-from models_app.projects.forms.history import TrailForm
+from models_app.projects.forms.history import HistoryFilterForm
 
 _PAGE_SIZE = 100
 _SORTS = {
@@ -23,39 +23,38 @@ _SORTS = {
 _COLUMNS = ("entry", "when", "who", "through", "project", "about", "what", "changes", "address")
 
 
-def _form(request: HttpRequest, project_id: int | None) -> tuple[Project | None, TrailForm]:
+def _form(request: HttpRequest, project_id: int | None) -> tuple[Project | None, HistoryFilterForm]:
     project = None if project_id is None else get_object_or_404(Project, pk=project_id)
-    return project, TrailForm(project, request.GET)
+    return project, HistoryFilterForm(project, request.GET)
 
 
 def history(request: HttpRequest, project_id: int | None = None) -> HttpResponse:
     project, form = _form(request, project_id)
     sort = sort_asked(request, _SORTS, "-when")
-    found = Paginator(ordered(form.found(), _SORTS, sort), _PAGE_SIZE).get_page(
-        request.GET.get("page")
-    )
+    paginator = Paginator(ordered(form.matching_events(), _SORTS, sort), _PAGE_SIZE)
+    events = paginator.get_page(request.GET.get("page"))
     if project:
-        return page(request, project, "trail", "people/trail", form=form, found=found, sort=sort)
-    return render(request, "people/trail.html", {"form": form, "found": found, "sort": sort})
+        return page(request, project, "trail", "people/trail", form=form, found=events, sort=sort)
+    return render(request, "people/trail.html", {"form": form, "found": events, "sort": sort})
 
 
 def download(request: HttpRequest, project_id: int | None = None) -> HttpResponseBase:
     project, form = _form(request, project_id)
     names = _COLUMNS[:-1] if project else _COLUMNS  # addresses are for office administrators
-    rows = (_row(entry)[: len(names)] for entry in form.found().reverse().iterator())
+    rows = (_csv_row(event)[: len(names)] for event in form.matching_events().reverse().iterator())
     return csv_of_rows(names, rows, "history.csv")
 
 
-def _row(entry: Entry) -> list[str]:
+def _csv_row(event: Entry) -> list[str]:
     cells = (
-        entry.pk,
-        timezone.localtime(entry.at).isoformat(" ", "seconds"),
-        entry.who,
-        entry.via,
-        entry.project or "",
-        entry.get_kind_display(),
-        entry.what,
-        "; ".join(entry.changes_in_words),
-        entry.address,
+        event.pk,
+        timezone.localtime(event.at).isoformat(" ", "seconds"),
+        event.who,
+        event.via,
+        event.project or "",
+        event.get_kind_display(),
+        event.what,
+        "; ".join(event.changes_in_words),
+        event.address,
     )
     return list(map(str, cells))

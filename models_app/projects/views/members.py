@@ -14,17 +14,19 @@ from models_app.projects.forms.members import MemberForm
 
 
 def members(request: HttpRequest, project_id: int) -> HttpResponse:
-    project, form = get_object_or_404(Project, pk=project_id), MemberForm(request.POST or None)
-    typed: dict[User, set[str]] = {}
+    """List a project's members, and save a change to one's roles."""
+    project = get_object_or_404(Project, pk=project_id)
+    form = MemberForm(request.POST or None)
+    refused: dict[User, set[str]] = {}  # so that the boxes stay as they were checked
     if form.is_valid():
         user = form.cleaned_data["user"]
         with refusals(form):
-            set_roles(project, user, form.wanted)
-            messages.success(request, f"{user}: {in_words(form.wanted)}.")
-            still_in = visible_projects(author(request)).filter(pk=project_id).exists()
-            return redirect(request.path if still_in else "home")
-        typed = {} if form.wanted is None else {user: form.wanted}
-    every = project.memberships.select_related("user").order_by("user__username")
+            set_roles(project, user, form.new_roles)
+            messages.success(request, f"{user}: {in_words(form.new_roles)}.")
+            still_member = visible_projects(author(request)).filter(pk=project_id).exists()
+            return redirect(request.path if still_member else "home")
+        refused = {} if form.new_roles is None else {user: form.new_roles}
+    memberships = project.memberships.select_related("user").order_by("user__username")
     others = User.objects.filter(is_active=True).exclude(memberships__project=project)
     return page(
         request,
@@ -33,7 +35,7 @@ def members(request: HttpRequest, project_id: int) -> HttpResponse:
         "people/members",
         form=form,
         roles=ROLES,
-        members=({each.user: each.roles for each in every} | typed).items(),
+        members=({member.user: member.roles for member in memberships} | refused).items(),
         others=others.order_by("username") if Right.ADMINISTER in visit_of(request).rights else (),
         office=User.objects.filter(is_active=True, is_superuser=True).order_by("username"),
     )

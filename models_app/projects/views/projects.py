@@ -61,22 +61,25 @@ def _save(form: ProjectForm) -> None:
 
 
 @transaction.atomic
-def _mark(project_id: int, what: str, **state: object) -> Project:
+def _set_state(project_id: int, what: str, **state: object) -> Project:
+    """Update the project's fields, and record `what` in its history."""
     if not Project.objects.filter(pk=project_id, erased=None).update(**state):
         raise Http404  # it was erased while this request waited
-    record(project := Project.objects.get(pk=project_id), Kind.PROJECT, what)
+    project = Project.objects.get(pk=project_id)
+    record(project, Kind.PROJECT, what)
     return project
 
 
 def archive(request: HttpRequest, project_id: int) -> HttpResponse:
-    away = "restore" not in request.POST
-    what = "Archived the project" if away else "Took the project out of the archive"
-    _mark(project_id, what, archived=away)
+    archived = "restore" not in request.POST
+    what = "Archived the project" if archived else "Took the project out of the archive"
+    _set_state(project_id, what, archived=archived)
     return redirect("home")
 
 
 def delete(request: HttpRequest, project_id: int) -> HttpResponse:
-    project = _mark(project_id, "Deleted the project", deleted=timezone.now())
+    """Hide the project and cancel its jobs. Its data stays until it is erased."""
+    project = _set_state(project_id, "Deleted the project", deleted=timezone.now())
     for job in project.jobs.filter(status__in=Job.ACTIVE):
         queue.cancel(job)
     messages.success(request, f"Deleted {project}. You can restore it below.")
@@ -84,4 +87,4 @@ def delete(request: HttpRequest, project_id: int) -> HttpResponse:
 
 
 def restore(request: HttpRequest, project_id: int) -> HttpResponse:
-    return redirect(_mark(project_id, "Restored the project", deleted=None))
+    return redirect(_set_state(project_id, "Restored the project", deleted=None))

@@ -53,7 +53,7 @@ def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, pictur
     picture("diagnostics")
     page.locator("#influential").get_by_role("checkbox").first.check()
     page.get_by_label("Reason").fill("Sold with a second lot")
-    appraiser.press("Exclude the ticked sales")
+    appraiser.press("Exclude the checked sales")
     appraiser.sees("2,412 sales of")
 
     page.get_by_label("Form", exact=True).select_option("hybrid")
