@@ -20,22 +20,26 @@ class NewerFormatError(AppraisalError):
 
 @dataclass(frozen=True)
 class StoredFormat:
-    what: str
+    """A kind of stored data, and the version of it that this release writes."""
+
+    what: str  # names the data at the start of an error message
     version: int
 
     @property
     def stamp(self) -> dict[str, int]:
+        """The key and version to store with the data."""
         return {KEY: self.version}
 
-    def check(self, found: object) -> None:
-        if type(found) is not int or found < 1:
-            raise AppraisalError(f"{self.what} has a {KEY} that is not a whole number, such as 1.")
-        if found > self.version:
-            raise NewerFormatError(self.what)
-
     def opened(self, data: Mapping[str, Any]) -> dict[str, Any]:
-        """Without its stamp. Call it first: a newer format may have keys that are unknown here."""
-        self.check(data.get(KEY, 1))
+        """Check the data's version, and return the data without it.
+
+        Call this before parsing, since a newer format may have keys that are unknown here.
+        """
+        version = data.get(KEY, 1)
+        if type(version) is not int or version < 1:
+            raise AppraisalError(f"{self.what} has a {KEY} that is not a whole number, such as 1.")
+        if version > self.version:
+            raise NewerFormatError(self.what)
         return {key: value for key, value in data.items() if key != KEY}
 
 
@@ -43,7 +47,7 @@ BACKUP = StoredFormat("This backup", 1)
 DATASET = StoredFormat("This dataset", 1)
 LAYOUT = StoredFormat("This layout", 1)
 LEDGER = StoredFormat("This roll", 1)  # and its patch
-MODEL = StoredFormat("This model", 1)  # and its bank of sales
+MODEL = StoredFormat("This model", 1)  # and its comparable sales
 PLAN = StoredFormat("This roll", 1)
 RANGES = StoredFormat("This set of ranges", 1)
 RUN_SALES = StoredFormat("This model's list of sales", 1)

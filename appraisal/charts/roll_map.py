@@ -1,45 +1,40 @@
-"""A roll on a map."""
+"""A heat map of a roll's values, or of their change."""
 
 from typing import Any
 
 import numpy as np
 
-from appraisal.arrays import FloatArray
 from appraisal.charts.figure import BLUE, DOLLARS, ORANGE, Figure, figure
-from appraisal.roll.areas import Surface
-
-_BARE = {"visible": False}
+from appraisal.roll.areas import ValueGrid
 
 
-def roll_map(surface: Surface, of_change: bool) -> Figure:
-    """Change is coloured about its median, so a rising market does not paint all one colour."""
-    figures = surface.change if of_change else surface.value
-    low, middle, high = np.nanquantile(figures, [0.03, 0.5, 0.97]).tolist()
-    reach = max(middle - low, high - middle, 0.01)
-    look: dict[str, Any] = (
-        {
-            "colorscale": [[0, BLUE], [0.5, "#ecebe6"], [1, ORANGE]],
-            "zmin": middle - reach,
-            "zmax": middle + reach,
-        }
-        if of_change
-        else {"colorscale": [[0, "#dcebf5"], [1, "#06365a"]], "zmin": low, "zmax": high}
-    )
-    said = "Change: %{z:+.1%}" if of_change else "Mean value: %{z:$,.0f}"
-    squares = {
+def roll_map(grid: ValueGrid, show_change: bool) -> Figure:
+    """Draw the grid. Change is colored around its median, so a rising market is not one color."""
+    squares = grid.change if show_change else grid.mean_value
+    low, median, high = np.nanquantile(squares, [0.03, 0.5, 0.97]).tolist()
+    tick_format: dict[str, Any]
+    if show_change:
+        half_range = max(median - low, high - median, 0.01)
+        low, high = median - half_range, median + half_range
+        colors = [[0, BLUE], [0.5, "#ecebe6"], [1, ORANGE]]
+        hover, tick_format = "Change: %{z:+.1%}", {"tickformat": "+.0%"}
+    else:
+        colors = [[0, "#dcebf5"], [1, "#06365a"]]
+        hover, tick_format = "Mean value: %{z:$,.0f}", DOLLARS
+    rounded = squares.round(4 if show_change else 0).astype(object)
+    rounded[np.isnan(squares)] = None
+    trace = {
         "type": "heatmap",
-        "x": surface.x.tolist(),
-        "y": surface.y.tolist(),
-        "z": _with_gaps(figures.round(4 if of_change else 0)),
-        "customdata": surface.parcels.tolist(),
+        "x": grid.x.tolist(),
+        "y": grid.y.tolist(),
+        "z": rounded.tolist(),
+        "zmin": low,
+        "zmax": high,
+        "colorscale": colors,
+        "customdata": grid.parcels.tolist(),
         "hoverongaps": False,
-        "hovertemplate": f"{said}<br>Parcels: %{{customdata:,}}<extra></extra>",
-        "colorbar": {"thickness": 12, "outlinewidth": 0}
-        | ({"tickformat": "+.0%"} if of_change else DOLLARS),
+        "hovertemplate": f"{hover}<br>Parcels: %{{customdata:,}}<extra></extra>",
+        "colorbar": {"thickness": 12, "outlinewidth": 0} | tick_format,
     }
-    upright = _BARE | {"scaleanchor": "x", "scaleratio": float(surface.stretch)}
-    return figure([squares | look], _BARE, upright, margin={"l": 0, "r": 0, "t": 8, "b": 8})
-
-
-def _with_gaps(grid: FloatArray) -> list[list[float | None]]:
-    return [[cell if cell == cell else None for cell in row] for row in grid.tolist()]
+    y_axis = {"visible": False, "scaleanchor": "x", "scaleratio": float(grid.aspect_ratio)}
+    return figure([trace], {"visible": False}, y_axis, margin={"l": 0, "r": 0, "t": 8, "b": 8})

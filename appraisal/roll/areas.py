@@ -1,26 +1,28 @@
-"""A roll's totals and changes from place to place."""
+"""A roll's totals and changes by neighborhood, and on a grid for the map."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.geo.degrees import stretch_at
 from appraisal.roll.ledger import Ledger
-from appraisal.roll.review import areas_in, changes_in
+from appraisal.roll.review import ledger_changes, ledger_neighborhoods
 from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.levels import natural_order
-from appraisal.valuation.cells import floats
-from appraisal.valuation.totals import OF_BUILDINGS, is_merged, is_whole
+from appraisal.valuation.amounts import change_from_prior, nan_to_zero, to_floats
+from appraisal.valuation.outcomes import ValueStatus, has_status
+from appraisal.valuation.totals import is_merged, values_whole_parcel
 
-_MOST_CELLS_ACROSS = 90
-_SURVEYED = 20_000  # enough parcels to find the edges of the map
+_MAX_CELLS_ACROSS = 90
+_SAMPLE_SIZE = 20_000  # enough parcels to find the edges of the map
 
 
 @dataclass(frozen=True)
-class Area:
+class NeighborhoodTotals:
+    """One neighborhood's counts and values. The fields are the columns of its download."""
+
     name: str
     parcels: int
     review: int
@@ -33,85 +35,88 @@ class Area:
     median_change: float
 
 
-def _whole(ledger: Ledger) -> BoolArray:
-    return is_whole(ledger.table([name for name in OF_BUILDINGS if name in ledger.names]))
+def _values_whole_parcel(ledger: Ledger) -> BoolArray:
+    names = [n for n in ("shared", "by_buildings", "model_whole") if n in ledger.column_names]
+    return values_whole_parcel(ledger.table(names))
 
 
-def by_neighbourhood(ledger: Ledger) -> list[Area]:
-    areas, change = areas_in(ledger), changes_in(ledger)
-    change[~_whole(ledger)] = np.nan
-    codes, size = areas.codes + 1, len(areas.labels) + 1
-    value, both = floats(ledger.column("value")), ~np.isnan(change)
-    counts = (np.asarray(pc.equal(ledger.column("status"), s)) for s in ("review", "unvalued"))
-    amounts = (np.where(both, each, 0) for each in (floats(ledger.column("prior")), value))
-    own = ~is_merged(ledger.table(["value", "status"]))
-    parcels, review, unvalued, total, prior, now = (
-        np.bincount(codes, each, size) for each in (own, *counts, np.nan_to_num(value), *amounts)
-    )
-    groups = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(size)))
-    middles = pd.DataFrame({"value": value, "change": change}).groupby(groups, observed=False)
-    median_value, median_change = middles.median().to_numpy().T
-    prior = np.where(prior > 0, prior, np.nan)
-    figures = np.c_[total, median_value, prior, now / prior - 1, median_change].tolist()
-    found = [
-        Area(name, int(parcels[at]), int(review[at]), int(unvalued[at]), *figures[at])
-        for at, name in enumerate([BLANK_GROUP, *areas.labels])
-        if parcels[at]
+def total_by_neighborhood(ledger: Ledger) -> list[NeighborhoodTotals]:
+    levels = ledger_neighborhoods(ledger)
+    names = [BLANK_GROUP, *levels.labels]
+    codes = levels.codes + 1
+
+    def total(amounts: FloatArray | BoolArray) -> FloatArray:
+        return np.bincount(codes, amounts, len(names)).astype(np.float64)
+
+    values = to_floats(ledger.column("value"))
+    changes = np.where(_values_whole_parcel(ledger), ledger_changes(ledger), np.nan)
+    groups = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(len(names))))
+    frame = pd.DataFrame({"value": values, "change": changes})
+    median_values, median_changes = frame.groupby(groups, observed=False).median().to_numpy().T
+    priors = total(np.where(np.isnan(changes), 0, to_floats(ledger.column("prior"))))
+    columns = [  # in the order of the fields
+        total(~is_merged(ledger.table(["value", "status"]))).astype(int),
+        total(has_status(ledger.column("status"), ValueStatus.REVIEW)).astype(int),
+        total(has_status(ledger.column("status"), ValueStatus.UNVALUED)).astype(int),
+        total(nan_to_zero(values)),
+        median_values,
+        np.where(priors > 0, priors, np.nan),
+        change_from_prior(total(np.where(np.isnan(changes), 0, values)), priors),
+        median_changes,
     ]
-    return sorted(found, key=lambda area: natural_order(area.name))
+    totals = map(NeighborhoodTotals, names, *(column.tolist() for column in columns))
+    return sorted((row for row in totals if row.parcels), key=lambda row: natural_order(row.name))
 
 
 @dataclass(frozen=True)
-class Surface:
+class ValueGrid:
     """The map as a grid of squares, by row from the south. NaN where a square has no parcel."""
 
-    x: FloatArray
-    y: FloatArray
-    stretch: float  # how much longer a unit of y is than a unit of x
+    x: FloatArray  # the center of each column
+    y: FloatArray  # the center of each row
+    aspect_ratio: float  # the length of a unit of y over that of a unit of x
     parcels: IntArray
-    value: FloatArray  # the mean
-    change: FloatArray  # in the total
-    off_map: int
+    mean_value: FloatArray
+    change: FloatArray  # in the total, from the prior values
+    off_map: int  # the number of valued parcels that are in no square
 
 
-def surface_of(ledger: Ledger) -> Surface | None:
-    """None without coordinates. A stray parcel, as at 0, 0, does not shrink the county to a dot."""
-    x, y, value, prior = (floats(ledger.column(name)) for name in ("x", "y", "value", "prior"))
-    rows = np.flatnonzero(~np.isnan(x + y + value))
+def build_value_grid(ledger: Ledger) -> ValueGrid | None:
+    """Return the grid, or None if no valued parcel has coordinates."""
+    x, y, values, priors = (to_floats(ledger.column(name)) for name in ("x", "y", "value", "prior"))
+    rows = np.flatnonzero(~np.isnan(x + y + values))
     if not len(rows):
         return None
-    some = rows[:: len(rows) // _SURVEYED + 1]
-    low, high = np.quantile(np.c_[x[some], y[some]], [0.02, 0.98], axis=0)
-    spare = (high - low) / 2
+    # Leave out stray parcels, as at (0, 0), which would shrink the county to a dot.
+    sample = rows[:: len(rows) // _SAMPLE_SIZE + 1]
+    low, high = np.quantile(np.column_stack([x[sample], y[sample]]), [0.02, 0.98], axis=0)
+    margin = (high - low) / 2
+    (west, south), (east, north) = low - margin, high + margin
+    on_map = ((x >= west) & (x <= east) & (y >= south) & (y <= north))[rows]
+    if on_map.any():
+        rows = rows[on_map]
     x, y = x[rows], y[rows]
-    near = (x >= low[0] - spare[0]) & (x <= high[0] + spare[0])
-    near &= (y >= low[1] - spare[1]) & (y <= high[1] + spare[1])
-    if not near.any():
-        near[:] = True
-    rows, x, y, stretch = rows[near], x[near], y[near], stretch_at(*low)
-    across = int(np.clip(np.sqrt(len(rows) / 2), 8, _MOST_CELLS_ACROSS))
-    side = max(np.ptp(x), np.ptp(y) * stretch, 1e-6) / across
-    column = ((x - x.min()) / side).astype(np.intp)
-    row = ((y - y.min()) * stretch / side).astype(np.intp)
-    shape = (row.max() + 1, column.max() + 1)
 
-    def summed(amounts: FloatArray | None) -> FloatArray:
-        return (
-            np.bincount(row * shape[1] + column, amounts, shape[0] * shape[1])
-            .reshape(shape)
-            .astype(np.float64)
-        )
+    aspect_ratio = stretch_at(*low)
+    cells_across = int(np.clip(np.sqrt(len(rows) / 2), 8, _MAX_CELLS_ACROSS))
+    side = max(np.ptp(x), np.ptp(y) * aspect_ratio, 1e-6) / cells_across
+    grid_columns = ((x - x.min()) / side).astype(np.intp)
+    grid_rows = ((y - y.min()) * aspect_ratio / side).astype(np.intp)
+    height, width = grid_rows.max() + 1, grid_columns.max() + 1
 
-    both, parcels = ((prior > 0) & _whole(ledger))[rows], summed(None)
-    with np.errstate(invalid="ignore"):
-        mean = summed(value[rows]) / parcels
-        change = summed(value[rows] * both) / summed(np.where(both, prior[rows], 0)) - 1
-    return Surface(
-        x.min() + side * (np.arange(shape[1]) + 0.5),
-        y.min() + side / stretch * (np.arange(shape[0]) + 0.5),
-        stretch,
-        parcels.astype(np.int64),
-        mean,
-        change,
-        int(np.sum(~np.isnan(value))) - len(rows),
+    def total(amounts: FloatArray | None) -> FloatArray:
+        sums = np.bincount(grid_rows * width + grid_columns, amounts, height * width)
+        return sums.reshape(height, width).astype(np.float64)
+
+    counts = total(None)
+    comparable = ((priors > 0) & _values_whole_parcel(ledger))[rows]
+    prior_totals = total(np.where(comparable, priors[rows], 0))
+    return ValueGrid(
+        x=x.min() + side * (np.arange(width) + 0.5),
+        y=y.min() + side / aspect_ratio * (np.arange(height) + 0.5),
+        aspect_ratio=aspect_ratio,
+        parcels=counts.astype(np.int64),
+        mean_value=total(values[rows]) / np.where(counts > 0, counts, np.nan),
+        change=change_from_prior(total(values[rows] * comparable), prior_totals),
+        off_map=int(np.sum(~np.isnan(values))) - len(rows),
     )

@@ -1,4 +1,4 @@
-"""Why each parcel's value differs between two rolls."""
+"""Split each parcel's change between two rolls into data, model, market and rules."""
 
 from dataclasses import dataclass, replace
 
@@ -9,17 +9,17 @@ import pyarrow.compute as pc
 from appraisal.arrays import FloatArray
 from appraisal.errors import error_context
 from appraisal.progress import Progress, no_progress, stage_progress
-from appraisal.roll.estimates import Valuer
-from appraisal.roll.plan import Rules
+from appraisal.roll.estimates import RollEstimator
+from appraisal.roll.plan import RollRules
+from appraisal.roll.schema import NEIGHBORHOOD
 from appraisal.roll.valuation import OpenRoll
 from appraisal.sales.roles import Roles
-from appraisal.serialization import from_data
 from appraisal.tables.groups import group_codes, is_first
 from appraisal.tables.text import distinct
-from appraisal.valuation.cells import dollars, floats
-from appraisal.valuation.values import repeated
+from appraisal.valuation.amounts import to_dollar_column, to_floats
+from appraisal.valuation.ids import is_repeated
 
-CAUSES = {
+CHANGE_SOURCES = {
     "data": "The parcel's data changed",
     "market": "Time passed: the market moved, and buildings aged",
     "model": "The model changed",
@@ -28,13 +28,13 @@ CAUSES = {
 
 
 @dataclass(frozen=True)
-class Bridge:
-    """From one roll's total to the other's, to the dollar."""
+class RollComparison:
+    """Reconciles two rolls' totals to the dollar: before + gone + causes + new = after."""
 
     before: int
-    gone: int  # the value of rows that the later roll lacks or does not value
-    causes: dict[str, int]
-    moved: dict[str, int]  # the parcels that each cause moves
+    gone: int  # negative: the value of the rows that the later roll lacks or does not value
+    causes: dict[str, int]  # the dollars from each of CHANGE_SOURCES
+    moved: dict[str, int]  # the number of parcels that each of them moves
     new: int
     after: int
     parcels: int  # valued in both
@@ -42,90 +42,101 @@ class Bridge:
     parcels_new: int
 
 
-def attribute(
+def compare_rolls(
     earlier: OpenRoll, later: OpenRoll, progress: Progress = no_progress
-) -> tuple[pa.Table, Bridge]:
-    """One thing changes at a time: first the data, then the model, then the valuation date."""
-    old, new = _valued(earlier), _valued(later)
-    then, now = _matched(old, new)
-    first, last = floats(then["model_value"]), floats(now["model_value"])
-    between = np.array([first, last])
-    with error_context("valuing the later parcels the earlier way"):
-        if not (_same_parcels(earlier, later) and then["row"].equals(now["row"])):
-            between[0] = _values(
-                _earlier_way(earlier, later), later, now, stage_progress(progress, 0, 0.5)
-            )
+) -> tuple[pa.Table, RollComparison]:
+    """Return each parcel's change by source, and the totals.
+
+    One thing changes at a time: first the data, then the model, then the valuation date.
+    """
+    all_old, all_new = _valued_entries(earlier), _valued_entries(later)
+    old, new = _match_parcels(all_old, all_new)
+    old_values, new_values = to_floats(old["model_value"]), to_floats(new["model_value"])
+    with_new_data, with_new_model = old_values, new_values
+    with error_context("valuing the later parcels as the earlier roll did"):
+        if not (_have_same_data(earlier, later) and old["row"].equals(new["row"])):
+            estimator = _earlier_estimator(earlier, later)
+            with_new_data = _estimate(estimator, later, new, stage_progress(progress, 0, 0.5))
         if later.valuer.valuation_date != earlier.valuer.valuation_date:
-            old_date = replace(later.valuer, as_of=earlier.valuer.valuation_date)
-            between[1] = _values(old_date, later, now, stage_progress(progress, 0.5, 1))
-    # Where a step has no value, the step before it takes both changes.
-    third = np.where(np.isnan(between[1]), last, between[1])
-    second = np.where(np.isnan(between[0]), third, between[0])
-    data, model, market = np.where(
-        np.isnan(first + last), 0, np.diff([first, second, third, last], axis=0)
-    )
-    before, after = floats(then["value"]), floats(now["value"])
-    split = {"data": data, "market": market, "model": model}
-    split["office"] = after - before - data - market - model
-    amounts = {"before": before, **split, "after": after}
-    about = {name: now[name] for name in ("row", "parcel", "neighbourhood")}
-    totals = [int(floats(side["value"]).sum()) for side in (old, new)]
-    return pa.table(about | {name: dollars(each) for name, each in amounts.items()}), Bridge(
-        totals[0],
-        int(before.sum()) - totals[0],
-        {name: int(each.sum()) for name, each in split.items()},
-        {name: int(np.count_nonzero(each)) for name, each in split.items()},
-        totals[1] - int(after.sum()),
-        totals[1],
-        len(now),
-        len(old) - len(now),
-        len(new) - len(now),
-    )
+            estimator = replace(later.valuer, as_of=earlier.valuer.valuation_date)
+            with_new_model = _estimate(estimator, later, new, stage_progress(progress, 0.5, 1))
+    # Where a step gives no value, it takes the next step's change as well as its own.
+    with_new_model = np.where(np.isnan(with_new_model), new_values, with_new_model)
+    with_new_data = np.where(np.isnan(with_new_data), with_new_model, with_new_data)
+    steps = np.diff([old_values, with_new_data, with_new_model, new_values], axis=0)
+    data, model, market = np.where(np.isnan(old_values + new_values), 0, steps)
 
-
-def _matched(old: pa.Table, new: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The first row of each parcel that is in both."""
-    if repeated(new["parcel"]).any():
-        new = new.filter(is_first(group_codes(distinct(new["parcel"])[0])))
-    if old["parcel"].equals(new["parcel"]):
-        return old, new
-    at = pc.index_in(new["parcel"], old["parcel"].combine_chunks())
-    return old.take(at.drop_null()), new.filter(at.is_valid())
-
-
-def _same_parcels(one: OpenRoll, other: OpenRoll) -> bool:
-    alike = one.changes.equals(other.changes) and one.plan.aliases == other.plan.aliases
-    return (
-        bool(one.name) and one.name == other.name and alike and one.plan.roles == other.plan.roles
+    before, after = to_floats(old["value"]), to_floats(new["value"])
+    office = after - before - data - market - model
+    by_source = {"data": data, "market": market, "model": model, "office": office}
+    columns = {name: new[name] for name in ("row", "parcel", NEIGHBORHOOD)}
+    for name, amounts in {"before": before, **by_source, "after": after}.items():
+        columns[name] = to_dollar_column(amounts)
+    old_total = int(to_floats(all_old["value"]).sum())
+    new_total = int(to_floats(all_new["value"]).sum())
+    return pa.table(columns), RollComparison(
+        before=old_total,
+        gone=int(before.sum()) - old_total,
+        causes={name: int(amounts.sum()) for name, amounts in by_source.items()},
+        moved={name: int(np.count_nonzero(amounts)) for name, amounts in by_source.items()},
+        new=new_total - int(after.sum()),
+        after=new_total,
+        parcels=len(new),
+        parcels_gone=len(all_old) - len(new),
+        parcels_new=len(all_new) - len(new),
     )
 
 
-def _earlier_way(earlier: OpenRoll, later: OpenRoll) -> Valuer:
-    """Without the roles and rules that name columns, which the later file may lack."""
-    plan, columns = earlier.plan, later.first_records()
-    aliases = {n: own for n, own in plan.aliases.items() if columns.find(own)} | later.plan.aliases
-    filling = {
-        rule: "typical" for rule in ("blank", "unseen") if getattr(plan.rules, rule) == "typical"
-    }
-    roles, rules = Roles(id=later.plan.roles.id), from_data(Rules, filling)
-    return replace(earlier.valuer, plan=replace(plan, aliases=aliases, roles=roles, rules=rules))
+def largest_changes(changes: pa.Table, source: str = "", count: int = 50) -> pa.Table:
+    """Return the rows of a comparison that changed most, from one source or in all."""
+    sizes = pc.abs(changes[source] if source else pc.subtract(changes["after"], changes["before"]))
+    largest = pc.top_k_unstable(sizes, count)
+    return changes.take(largest.filter(pc.greater(sizes.take(largest), 0)))
 
 
-def _values(valuer: Valuer, roll: OpenRoll, entries: pa.Table, progress: Progress) -> FloatArray:
-    """What the valuer makes of those entries' records. A broken row keeps its own figure."""
-    parcels, values = roll.parcels(), floats(entries["model_value"]).copy()
-    parcels = parcels.take(np.flatnonzero(np.isin(parcels.row_numbers, entries["row"])))
-    found = valuer.estimates(parcels, progress)["model_value"]
-    values[np.searchsorted(entries["row"], parcels.row_numbers)] = floats(found)
-    return values
-
-
-def _valued(roll: OpenRoll) -> pa.Table:
-    entries = roll.ledger.table(["row", "parcel", "neighbourhood", "value", "model_value"])
+def _valued_entries(roll: OpenRoll) -> pa.Table:
+    entries = roll.ledger.table(["row", "parcel", NEIGHBORHOOD, "value", "model_value"])
     return entries.filter(entries["value"].is_valid()) if entries["value"].null_count else entries
 
 
-def largest_moves(split: pa.Table, cause: str = "", most: int = 50) -> pa.Table:
-    size = pc.abs(split[cause] if cause else pc.subtract(split["after"], split["before"]))
-    found = pc.top_k_unstable(size, most)
-    return split.take(found.filter(pc.greater(size.take(found), 0)))
+def _match_parcels(old: pa.Table, new: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """Return the first row of each parcel that is in both tables, in the same order."""
+    if is_repeated(new["parcel"]).any():
+        new = new.filter(is_first(group_codes(distinct(new["parcel"])[0])))
+    if old["parcel"].equals(new["parcel"]):
+        return old, new
+    matches = pc.index_in(new["parcel"], old["parcel"].combine_chunks())
+    return old.take(matches.drop_null()), new.filter(matches.is_valid())
+
+
+def _have_same_data(earlier: OpenRoll, later: OpenRoll) -> bool:
+    same_file = bool(earlier.cache_key) and earlier.cache_key == later.cache_key
+    same_columns = (
+        earlier.plan.aliases == later.plan.aliases and earlier.plan.roles == later.plan.roles
+    )
+    return same_file and same_columns and earlier.changes.equals(later.changes)
+
+
+def _earlier_estimator(earlier: OpenRoll, later: OpenRoll) -> RollEstimator:
+    """Return the earlier estimator, without roles and rules that name the earlier columns."""
+    plan, later_file = earlier.plan, later.first_records()
+    aliases = {name: column for name, column in plan.aliases.items() if later_file.find(column)}
+    rules = RollRules(
+        if_blank="typical" if plan.rules.if_blank == "typical" else "unvalued",
+        if_unknown_level="typical" if plan.rules.if_unknown_level == "typical" else "unvalued",
+    )
+    roles = Roles(id=later.plan.roles.id)
+    plan = replace(plan, aliases=aliases | later.plan.aliases, roles=roles, rules=rules)
+    return replace(earlier.valuer, plan=plan)
+
+
+def _estimate(
+    estimator: RollEstimator, roll: OpenRoll, entries: pa.Table, progress: Progress
+) -> FloatArray:
+    """Return the estimator's values for the entries' records. A broken row keeps its value."""
+    parcels = roll.parcels()
+    parcels = parcels.take(np.flatnonzero(np.isin(parcels.row_numbers, entries["row"])))
+    values = to_floats(entries["model_value"]).copy()
+    estimates = estimator.estimates(parcels, progress)["model_value"]
+    values[np.searchsorted(entries["row"], parcels.row_numbers)] = to_floats(estimates)
+    return values

@@ -1,4 +1,4 @@
-"""Read a file of permits, splits and new parcels."""
+"""Read a file of changes to a roll's parcels, such as permits, splits and new parcels."""
 
 from dataclasses import dataclass
 
@@ -9,16 +9,16 @@ import pyarrow.compute as pc
 from appraisal import formatting
 from appraisal.arrays import BoolArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
+from appraisal.formula.flags import FlagCode
 from appraisal.formula.identity import parcel_labels, without_zeros
-from appraisal.roll.changes import ADDED, RETIRED, Unreadable, cell_changes, marks
-from appraisal.roll.ledger import Revision
+from appraisal.roll.changes import ADDED, RETIRED, UnreadableCellError, cell_changes, parcel_events
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.table import Table
-from appraisal.valuation.values import doubtful_ids, repeated
+from appraisal.valuation.ids import flag_bad_ids, is_repeated
 
-ACTION = "action"
-CLEAR = "(blank)"
-_ACTIONS = {
+_ACTION_COLUMN = "action"
+_CLEAR_CELL = "(blank)"
+_ACTION_WORDS = {
     "add": ("add", "added", "new"),
     "change": ("change", "changed", "update", "edit"),
     "retire": ("retire", "retired", "delete", "remove"),
@@ -27,63 +27,62 @@ _ACTIONS = {
 
 @dataclass(frozen=True)
 class ChangeFile:
+    """The changes that a file makes, with a summary and notes for the person who uploaded it."""
+
     changes: pa.Table
     summary: str
     notes: list[str]
 
 
-def read_changes(file: Table, roll: OpenRoll, rows_taken: int = 0) -> ChangeFile:
-    """An empty cell leaves the roll's as it is. New parcels get rows past any that were taken."""
-    ids = roll.plan.roles.id
-    _check_shape(file, ids)
-    labels, actions = parcel_labels(file, roll.plan.roles.id_expressions), _actions(file)
-    rows = _rows(file, labels, roll)
+def read_changes(file: Table, roll: OpenRoll, last_row_used: int = 0) -> ChangeFile:
+    """Compare the file with the roll's records. An empty cell leaves the record's as it is.
+
+    New parcels are numbered after the roll's last row, and after `last_row_used`.
+    """
+    _check_ids_and_rows(file, roll.plan.roles.id)
+    labels = parcel_labels(file, roll.plan.roles.id_expressions)
+    actions = _read_actions(file)
+    rows = _match_rows(file, labels, roll)
     new, retired = rows < 0, actions["retire"]
     _refuse(file, labels, new & (retired | actions["change"]), "is not in the roll")
     _refuse(file, labels, ~new & actions["add"], "is in the roll already")
-    rows[new] = max(roll.last_row, rows_taken) + 1 + np.arange(new.sum())
+    rows[new] = max(roll.last_row, last_row_used) + 1 + np.arange(new.sum())
+
     records = roll.records(rows[~new])
-    held = np.isin(rows, records.row_numbers)  # not so for a new parcel or a broken row
-    sources = np.where(held, np.searchsorted(records.row_numbers, rows), -1)
+    has_record = np.isin(rows, records.row_numbers)  # a new parcel or a broken row has none
+    sources = np.where(has_record, np.searchsorted(records.row_numbers, rows), -1)
     parcels = records if len(records) else roll.first_records()
-    used = {name: own for name in file.names if (own := parcels.find(name))}
-    cells = []
-    for name, own in used.items():
-        column, theirs = parcels.column(own).take_or_blank(sources), file.column(name)
-        theirs.numbers()  # an open question about the file is not settled by a guess
-        texts = theirs.clean_text if column.kind in ("number", "date") else theirs.text
-        given = np.asarray(texts.is_valid()) & ~retired
-        texts = pc.if_else(pc.equal(pc.utf8_lower(texts), CLEAR), "", texts)
+    tables = [
+        parcel_events(rows[~has_record & ~retired], ADDED),
+        parcel_events(rows[retired], RETIRED),
+    ]
+    for name in filter(parcels.find, file.names):
+        current, uploaded = parcels.column(name).take_or_blank(sources), file.column(name)
+        uploaded.numbers()  # raises if it can be read two ways, so that the user is asked
+        cells = uploaded.clean_text if current.kind in ("number", "date") else uploaded.text
+        filled = np.asarray(cells.is_valid()) & ~retired
+        cells = pc.if_else(pc.equal(pc.utf8_lower(cells), _CLEAR_CELL), "", cells)
         try:
-            cells.append(cell_changes(column, rows, texts, given))
-        except Unreadable as error:
+            tables.append(cell_changes(current, rows, cells, filled))
+        except UnreadableCellError as error:
             raise AppraisalError(f"Row {file.row_numbers[error.position]}: {error}") from error
-    events = [marks(rows[~held & ~retired], ADDED), marks(rows[retired], RETIRED)]
-    changes = pa.concat_tables([*events, *cells])
+    changes = pa.concat_tables(tables)
     if not len(changes):
-        raise AppraisalError("The file changes nothing: each of its cells is as the roll has it.")
+        raise AppraisalError("The file changes nothing: all of its cells match the roll's records.")
+
     touched = np.isin(rows, changes["row"])
-    counts = {"changed": touched & ~new & ~retired, ADDED: new, RETIRED: retired}
-    counts["already the same"] = ~touched
-    unused = [name for name in file.names if name not in used and name != file.find(ACTION)]
-    note = f"Not used, as the parcels file has no such column: {formatting.comma_list(unused)}."
-    return ChangeFile(
-        changes,
-        ", ".join(f"{found.sum():,} {what}" for what, found in counts.items() if found.any()),
-        [*file.remarks(), *[note] * bool(unused)],
-    )
+    masks = {"changed": touched & ~new & ~retired, ADDED: new, RETIRED: retired}
+    masks["already the same"] = ~touched
+    summary = ", ".join(f"{mask.sum():,} {label}" for label, mask in masks.items() if mask.any())
+    notes = list(file.remarks())
+    unused = [n for n in file.names if not parcels.find(n) and n != file.find(_ACTION_COLUMN)]
+    if unused:
+        names = formatting.comma_list(unused)
+        notes.append(f"Not used, as the parcels file has no such column: {names}.")
+    return ChangeFile(changes, summary, notes)
 
 
-def still_overridden(revision: Revision) -> list[str]:
-    """A new wing does not reach a value that an appraiser has set, and someone should know."""
-    after = revision.after
-    held = after["parcel"].filter(np.asarray(after["edited"]) & ~np.isnan(after["fixed"])).unique()
-    return [f"Their overrides still stand: {formatting.comma_list(held.to_pylist(), 20)}."] * bool(
-        len(held)
-    )
-
-
-def _check_shape(file: Table, ids: tuple[str, ...]) -> None:
+def _check_ids_and_rows(file: Table, ids: tuple[str, ...]) -> None:
     if not ids:
         raise AppraisalError("This roll's parcels have no id by which to match the changes.")
     if missing := [f'"{name}"' for name in ids if not file.find(name)]:
@@ -91,45 +90,49 @@ def _check_shape(file: Table, ids: tuple[str, ...]) -> None:
     for row in file.set_aside:
         if row.broken:
             raise AppraisalError(f"Row {row.row} {row.reason}. Correct it, and upload it again.")
-    for flag in doubtful_ids({name: file.column(name).text for name in ids})[:2]:
-        if len(flag.rows):
+    for flag in flag_bad_ids({name: file.column(name).text for name in ids}):
+        if len(flag.rows) and flag.code in (FlagCode.BLANK, FlagCode.ID_SHORTENED):
             raise AppraisalError(f"Row {file.row_numbers[flag.rows[0]]}: {flag.message}.")
 
 
-def _actions(file: Table) -> dict[str, BoolArray]:
-    cells = file.column(ACTION).text if file.find(ACTION) else pa.nulls(len(file), pa.string())
-    words = pc.utf8_lower(cells)
-    found = {a: np.asarray(pc.is_in(words, pa.array(known))) for a, known in _ACTIONS.items()}
-    if (wrong := np.asarray(cells.is_valid()) & ~np.any(list(found.values()), axis=0)).any():
-        at = int(wrong.argmax())
+def _read_actions(file: Table) -> dict[str, BoolArray]:
+    """Return a mask of the file's rows for each action."""
+    has_actions = file.find(_ACTION_COLUMN)
+    cells = file.column(_ACTION_COLUMN).text if has_actions else pa.nulls(len(file), pa.string())
+    masks = {
+        action: np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(words)))
+        for action, words in _ACTION_WORDS.items()
+    }
+    unknown = np.asarray(cells.is_valid()) & ~np.any(list(masks.values()), axis=0)
+    if unknown.any():
+        first = int(unknown.argmax())
         raise AppraisalError(
-            f'Row {file.row_numbers[at]}: "{cells[at]}" must be add, change or retire.'
+            f'Row {file.row_numbers[first]}: "{cells[first]}" must be add, change or retire.'
         )
-    return found
+    return masks
 
 
-def _rows(file: Table, labels: TextArray, roll: OpenRoll) -> IntArray:
-    """Each parcel's row in the roll, or -1."""
-    _refuse(file, labels, repeated(labels), "is in the file twice. Put its changes in one row")
-    known = roll.ledger.column("parcel")
-    found = np.asarray(pc.is_in(known, labels))
-    ours, rows = known.filter(found), roll.ledger.rows[found]
-    several = np.asarray(pc.is_in(labels, ours.filter(repeated(ours))))
-    _refuse(
-        file,
-        labels,
-        several,
-        "has several rows. Edit each on its own page; retiring it takes a new parcels file",
-    )
-    at = np.asarray(pc.index_in(labels, ours).fill_null(-1))
-    if (at < 0).any():
-        alike = np.asarray(pc.is_in(without_zeros(labels), without_zeros(known))) & (at < 0)
-        _refuse(file, labels, alike, "differs from one in the roll only by its leading zeros")
-    return np.asarray(np.append(rows, -1)[at])
+def _match_rows(file: Table, labels: TextArray, roll: OpenRoll) -> IntArray:
+    """Return each parcel's row in the roll, or -1 for a new parcel."""
+    _refuse(file, labels, is_repeated(labels), "is in the file twice. Put its changes in one row")
+    roll_labels = roll.ledger.column("parcel")
+    in_file = np.asarray(pc.is_in(roll_labels, labels))
+    candidates = roll_labels.filter(in_file)
+    ambiguous = np.asarray(pc.is_in(labels, candidates.filter(is_repeated(candidates))))
+    problem = "has several rows. Edit each on its own page; retiring it takes a new parcels file"
+    _refuse(file, labels, ambiguous, problem)
+    matches = np.asarray(pc.index_in(labels, candidates).fill_null(-1))
+    if (new := matches < 0).any():
+        similar = np.asarray(pc.is_in(without_zeros(labels), without_zeros(roll_labels))) & new
+        _refuse(file, labels, similar, "differs from one in the roll only by its leading zeros")
+    return np.asarray(np.append(roll.ledger.rows[in_file], -1)[matches])
 
 
-def _refuse(file: Table, labels: TextArray, wrong: BoolArray, what: str) -> None:
-    if wrong.any():
-        at, more = int(wrong.argmax()), int(wrong.sum()) - 1
-        also = f" The same goes for {formatting.pluralize(more, 'other row')}." * bool(more)
-        raise AppraisalError(f"Row {file.row_numbers[at]}: parcel {labels[at]} {what}.{also}")
+def _refuse(file: Table, labels: TextArray, mask: BoolArray, problem: str) -> None:
+    """Raise AppraisalError for the first masked row, if there is one."""
+    if mask.any():
+        first = int(mask.argmax())
+        message = f"Row {file.row_numbers[first]}: parcel {labels[first]} {problem}."
+        if others := int(mask.sum()) - 1:
+            message += f" The same goes for {formatting.pluralize(others, 'other row')}."
+        raise AppraisalError(message)

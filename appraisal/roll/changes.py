@@ -11,85 +11,98 @@ from appraisal.arrays import BoolArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.table import Table
-from appraisal.valuation.cells import typed_like, with_cells
+from appraisal.valuation.cells import parse_cells, replace_cells
 
-# A cell a row, in order of time. With no column, `new` says what became of the whole parcel.
-CHANGES = pa.schema(
+# A row for each changed cell, in order of time. With no column, `new` is ADDED or RETIRED.
+CHANGE_SCHEMA = pa.schema(
     {"row": pa.int64(), "column": pa.string(), "old": pa.string(), "new": pa.string()}
 )
-ADDED, RETIRED = "added", "retired"
+ADDED = "added"
+RETIRED = "retired"
 
 
-def marks(rows: IntArray, event: str) -> pa.Table:
+class UnreadableCellError(AppraisalError):
+    """A new cell is not of its column's type."""
+
+    def __init__(self, message: str, position: int) -> None:
+        super().__init__(message)
+        self.position = position
+
+
+def parcel_events(rows: IntArray, event: str) -> pa.Table:
+    """Return the changes that record these rows as ADDED or RETIRED."""
     blank, events = pa.repeat("", len(rows)), pa.repeat(event, len(rows))
-    return pa.table([rows.astype(np.int64), blank, blank, events], schema=CHANGES)
+    return pa.table([rows.astype(np.int64), blank, blank, events], schema=CHANGE_SCHEMA)
 
 
-def marked(changes: pa.Table, event: str) -> IntArray:
+def _rows_with_event(changes: pa.Table, event: str) -> IntArray:
     wanted = pc.and_(pc.equal(changes["column"], ""), pc.equal(changes["new"], event))
     return np.asarray(changes["row"].filter(wanted))
 
 
-def amended(parcels: Table, changes: pa.Table) -> Table:
+def apply_changes(parcels: Table, changes: pa.Table) -> Table:
+    """Return the parcels with the changes made. Each column is changed when it is first read."""
     if not len(changes):
         return parcels
-    added, retired = marked(changes, ADDED), marked(changes, RETIRED)
+    added, retired = _rows_with_event(changes, ADDED), _rows_with_event(changes, RETIRED)
     # Not np.union1d, which takes a second for each million rows.
-    filed, new = parcels.row_numbers, np.unique(added[~np.isin(added, parcels.row_numbers)])
-    order = np.argsort(rows := np.r_[filed, new], kind="stable")
+    new_rows = np.unique(added[~np.isin(added, parcels.row_numbers)])
+    rows = np.append(parcels.row_numbers, new_rows)
+    order = np.argsort(rows, kind="stable")
     order = order[~np.isin(rows[order], retired)]
-    rows, sources = rows[order], np.where(order < len(filed), order, -1)
+    rows = rows[order]
+    sources = np.where(order < len(parcels), order, -1)
     changes = changes.filter(np.isin(changes["row"], rows))
 
     def load(name: str) -> Column:
-        column, own = parcels.column(name), changes.filter(pc.equal(changes["column"], name))
-        if not len(column):  # there is no cell to leave blank
-            column = typed_like(column, pa.array([""]))
-        if len(new) or len(retired) or not len(filed):
+        column = parcels.column(name)
+        if not len(column):  # take_or_blank needs at least one cell
+            column = parse_cells(column, pa.array([""]))
+        if len(new_rows) or len(retired) or not len(parcels):
             column = column.take_or_blank(sources)
-        if not len(own):
+        edits = changes.filter(pc.equal(changes["column"], name))
+        if not len(edits):
             return column
-        return with_cells(column, np.searchsorted(rows, own["row"]), own["new"])
+        return replace_cells(column, np.searchsorted(rows, edits["row"]), edits["new"])
 
-    mended = {*added.tolist(), *retired.tolist()}
-    aside = tuple(row for row in parcels.set_aside if row.row not in mended)
-    return replace(parcels, row_numbers=rows, load=load, set_aside=aside)
+    resolved = {*added.tolist(), *retired.tolist()}  # a broken row can be replaced or retired
+    set_aside = tuple(row for row in parcels.set_aside if row.row not in resolved)
+    return replace(parcels, row_numbers=rows, load=load, set_aside=set_aside)
 
 
-def cell_changes(column: Column, rows: IntArray, cells: TextArray, given: BoolArray) -> pa.Table:
-    """The given cells that differ from the column's. One that it cannot hold is refused."""
-    new = typed_like(column, cells)
+def cell_changes(column: Column, rows: IntArray, cells: TextArray, mask: BoolArray) -> pa.Table:
+    """Return a change for each masked cell that differs from the column's."""
+    new = parse_cells(column, cells)
     if new.question:
         raise AppraisalError(
             f"Write the date in {column.name} with its year first, like 2024-01-31."
         )
-    if (wrong := new.unreadable() & given).any():
-        kind = {"boolean": "yes or no"}.get(column.kind, f"a {column.kind}")
-        raise Unreadable(at := int(wrong.argmax()), f'"{cells[at]}" in {column.name} is not {kind}')
-    before, after = (each.clean_text.fill_null("") for each in (column, new))
-    found = [rows.astype(np.int64), pa.repeat(column.name, len(rows)), before, after]
-    return pa.table(found, schema=CHANGES).filter(given & np.asarray(pc.not_equal(before, after)))
+    if (unreadable := new.unreadable() & mask).any():
+        first = int(unreadable.argmax())
+        expected = "yes or no" if column.kind == "boolean" else f"a {column.kind}"
+        raise UnreadableCellError(f'"{cells[first]}" in {column.name} is not {expected}.', first)
+    before, after = column.clean_text.fill_null(""), new.clean_text.fill_null("")
+    columns = [rows.astype(np.int64), pa.repeat(column.name, len(rows)), before, after]
+    differs = np.asarray(pc.not_equal(before, after))
+    return pa.table(columns, schema=CHANGE_SCHEMA).filter(mask & differs)
 
 
-class Unreadable(AppraisalError):  # noqa: N818
-    def __init__(self, position: int, message: str) -> None:
-        super().__init__(f"{message}.")
-        self.position = position
-
-
-def edit(record: Table, cells: Mapping[str, str], ids: tuple[str, ...]) -> pa.Table:
-    """Of one parcel. An empty cell makes a blank."""
+def changes_to_record(record: Table, cells: Mapping[str, str], ids: tuple[str, ...]) -> pa.Table:
+    """Return the changes that give one parcel these cells. An empty cell makes a blank."""
     if not len(record):
         raise AppraisalError(
             "Its row is broken. Upload a file of changes that has its whole record."
         )
-    found = [
+    by_column = [
         cell_changes(record.column(name), record.row_numbers, pa.array([cell]), np.ones(1, bool))
         for name, cell in cells.items()
     ]
-    changes = pa.concat_tables([CHANGES.empty_table(), *found])
+    changes = pa.concat_tables([CHANGE_SCHEMA.empty_table(), *by_column])
     if set(changes["column"].to_pylist()) & set(ids):
         raise AppraisalError(
             "An id cannot be edited. Retire the parcel, and add it under the new id."
         )
     return changes
+
+
+edit = changes_to_record  # BRIDGE

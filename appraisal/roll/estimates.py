@@ -1,4 +1,4 @@
-"""A roll's first stage: each row's own value from its model. No row depends on another."""
+"""A roll's first stage: each row's value from its class's model. No row depends on another."""
 
 import datetime as dt
 from collections.abc import Mapping
@@ -26,268 +26,269 @@ from appraisal.formula.identity import id_columns, parcel_labels
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import columns_in
 from appraisal.progress import Progress, no_progress
-from appraisal.roll.plan import Part, Plan, Remedy
-from appraisal.tables.table import Table
+from appraisal.roll.plan import BuildingRule, Fallback, PropertyClass, RollPlan
+from appraisal.roll.schema import LEDGER_SCHEMA, NEIGHBORHOOD, NO_CLASS
+from appraisal.tables.table import SetAside, Table
 from appraisal.tables.text import joined
-from appraisal.valuation.appraiser import Appraisal
-from appraisal.valuation.cells import dollars, floats, with_cells
+from appraisal.valuation.amounts import round_to_dollars, to_dollar_column, to_floats
+from appraisal.valuation.cells import append_records, replace_cells, set_columns
+from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.forecast import has_lags
-from appraisal.valuation.values import (
-    CHUNK_ROWS,
-    blocks_at_once,
-    broken_row,
-    doubtful_ids,
-    outcomes_of,
-    reasons_of,
-    whole_dollars,
-    with_doubt,
+from appraisal.valuation.ids import KEY_SEPARATOR, flag_bad_ids
+from appraisal.valuation.outcomes import (
+    ValueStatus,
+    add_warning,
+    broken_row_outcome,
+    build_outcomes,
+    describe_flags,
 )
+from appraisal.valuation.values import split_into_chunks
 
-NO_PART = -1
-_FROM_THE_MODEL = pa.schema(
-    {
-        "row": pa.int64(),
-        "part": pa.int8(),
-        **dict.fromkeys(("model_value", "model_low", "model_high", "model_land"), pa.int64()),
-        **dict.fromkeys(("model_status", "model_reason", "model_cause"), pa.string()),
-        "extrapolated": pa.bool_(),
-        "carried": pa.bool_(),  # unvalued, in a way that the rules meet with its prior value
-    }
-)
+_FROM_MODEL = ("value", "low", "high", "land", "status", "reason", "cause")
+_ESTIMATE_COLUMNS = ("row", "part", *(f"model_{n}" for n in _FROM_MODEL), "extrapolated", "carried")
+_ESTIMATE_SCHEMA = pa.schema(map(LEDGER_SCHEMA.field, _ESTIMATE_COLUMNS))
+_REPLACEABLE = (FlagCode.BLANK, FlagCode.NOT_A_YEAR, FlagCode.UNKNOWN_LEVEL)
 
 
 @dataclass(frozen=True)
-class Seen:
-    """Parcels as a model saw them."""
+class EstimatedParcels:
+    """Parcels as a model read them, and its estimate of them."""
 
-    appraisal: Appraisal
-    table: Table
+    appraisal: ParcelEstimator
+    table: Table  # after the model's edits and the roll's fallbacks
     estimate: Estimate
-    doubts: list[Flag]
+    warnings: list[Flag]  # about the cells that those filled in
 
-    @property
     def outcomes(self) -> pa.Table:
-        return outcomes_of(self.appraisal, self.table, self.estimate, self.doubts)
+        return build_outcomes(self.appraisal.model, self.table, self.estimate, self.warnings)
 
 
 @dataclass(frozen=True)
-class Valuer:
-    plan: Plan
-    models: Mapping[int, Model]
-    as_of: dt.date | None = None  # in place of each model's valuation date
+class RollEstimator:
+    """Assigns parcels to a plan's property classes, and applies each class's models."""
 
-    def appraisal(self, key: int) -> Appraisal:
-        return self._appraisals[key]
+    plan: RollPlan
+    models: Mapping[int, Model]
+    as_of: dt.date | None = None  # replaces each model's valuation date
+
+    def appraisal(self, key: int) -> ParcelEstimator:
+        """Return the estimator for one of the roll's models."""
+        return self._estimators[key]
 
     @cached_property
-    def _appraisals(self) -> dict[int, Appraisal]:
-        def dated(model: Model) -> bool:
-            return self.as_of not in (None, model.valuation_date) and bool(model.specification.date)
+    def _estimators(self) -> dict[int, ParcelEstimator]:
+        estimators = {}
+        for key, model in self.models.items():
+            # To value as of another date, treat every parcel as a sale on that date.
+            other_date = self.as_of not in (None, model.valuation_date)
+            at_sale_date = other_date and bool(model.specification.date)
+            estimators[key] = ParcelEstimator(model, self.plan.roles.id_expressions, at_sale_date)
+        return estimators
 
-        ids = self.plan.roles.id_expressions
-        return {key: Appraisal(model, ids, dated(model)) for key, model in self.models.items()}
-
-    def splits(self, part: Part) -> bool:
-        stated = part.land_model is not None or part.land_share is not None
-        return stated or self.models[part.model].specification.form == "hybrid"
+    def splits(self, property_class: PropertyClass) -> bool:
+        """Return whether the class's values are split into land and improvements."""
+        stated = property_class.land_model is not None or property_class.land_share is not None
+        return stated or self.models[property_class.model].specification.form == "hybrid"
 
     @property
     def valuation_date(self) -> dt.date | None:
         return self.models[self.plan.parts[-1].model].valuation_date
 
-    def model_columns(self) -> list[str]:
-        """As the models name them."""
+    def needed_columns(self) -> list[str]:
+        """Return the columns that the models need, by the models' names for them."""
         names = (name for key in self.plan.models for name in self.appraisal(key).needed_columns())
         return list(dict.fromkeys(names))
 
     def columns(self, parcels: Table) -> list[str]:
-        """The file's columns that a value depends on, apart from its id."""
+        """Return the file's columns that a value depends on, apart from its id."""
         plan = self.plan
-        conditions = [parse_expression(part.where) for part in plan.parts if part.where]
-        names = [plan.aliases.get(name, name) for name in self.model_columns()]
-        names += [*(n for node in conditions for n in columns_in(node)), *plan.rules.identical]
-        own = dict.fromkeys(parcels.column(name).name for name in [*names, plan.rules.size] if name)
-        return [name for name in own if name not in plan.roles.id]
+        names = [plan.aliases.get(name, name) for name in self.needed_columns()]
+        for property_class in plan.parts:
+            if property_class.where:
+                names += columns_in(parse_expression(property_class.where))
+        names += [*plan.rules.identical_columns, plan.rules.size]
+        file_names = dict.fromkeys(parcels.column(name).name for name in names if name)
+        return [name for name in file_names if name not in plan.roles.id]
 
     def check(self, parcels: Table) -> None:
-        """Refuses what valuing would, on a few rows."""
+        """Raise AppraisalError if the plan cannot value the file, by trying its first rows."""
         if any(map(has_lags, self.models.values())):
             raise AppraisalError("That model is of a time series. Its page has the forecast.")
-        once = self.plan.rules.for_buildings in ("together", "cards")
-        if once and not all(map(self.splits, self.plan.parts)):
+        rules_needing_land = (BuildingRule.ADD_VALUES, BuildingRule.EACH_CARD)
+        needs_land = self.plan.rules.building_rule in rules_needing_land
+        if needs_land and not all(map(self.splits, self.plan.parts)):
             raise AppraisalError(
                 "To count a parcel's land once, the roll must know its land value. Use a hybrid "
                 "model, a land model or a stated share."
             )
         self.estimates(parcels.take(np.arange(min(len(parcels), 50))))
 
-    def see(self, key: int, parcels: Table) -> Seen:
-        """With a typical sale's cell for each blank or unseen level, where the rules say so."""
-        appraisal = self.appraisal(key)
+    def see(self, key: int, parcels: Table) -> EstimatedParcels:
+        """Apply one model, with a typical sale's cell for a bad one where the rules say so."""
+        estimator = self.appraisal(key)
         parcels = parcels.with_aliases(self.plan.aliases)
-        if self.as_of and appraisal.at_sale_date:
-            parcels = parcels.with_columns(appraisal.date_columns(self.as_of, len(parcels)))
-        table, doubts = appraisal.prepare(parcels)
+        if self.as_of and estimator.at_sale_date:
+            parcels = parcels.with_columns(estimator.sale_date_columns(self.as_of, len(parcels)))
+        table, warnings = estimator.prepare(parcels)
         typical = self.plan.typical.get(key, {})
-        done = {name: np.zeros(len(table), bool) for name in typical}
-        while True:  # a blank can hide an unseen level in the same term
-            estimate, before = appraisal.estimate(table), table
+        replaced = {name: np.zeros(len(table), bool) for name in typical}
+        while True:  # until nothing changes, since a blank can hide an unknown level in its term
+            estimate = estimator.estimate(table)
+            estimated_table = table
             for flag in estimate.flags:
-                name = _column_at_fault(flag, list(typical))
-                if name and self._remedy(flag) == "typical":
-                    if not len((fresh := flag.among(~done[name])).rows):
-                        continue
-                    done[name][fresh.rows] = True
-                    cells = pa.repeat(typical[name], len(fresh.rows))
-                    table = table.with_columns([with_cells(table.column(name), fresh.rows, cells)])
-                    so = f", so it is valued as if {typical[name]}"
-                    details = joined(fresh.row_messages(), so)
-                    doubts.append(
-                        Flag(
-                            Severity.WARNING,
-                            FlagCode.TYPICAL_SUBSTITUTED,
-                            fresh.rows,
-                            flag.message,
-                            typical[name],
-                            details,
-                        )
-                    )
-            if table is before:
-                return Seen(appraisal, table, estimate, doubts)
+                name = next((n for n in typical if n.lower() == flag.column.lower()), None)
+                if not name or flag.code not in _REPLACEABLE or self._fallback(flag) != "typical":
+                    continue
+                new = flag.among(~replaced[name])
+                if len(new.rows):
+                    replaced[name][new.rows] = True
+                    cells = pa.repeat(typical[name], len(new.rows))
+                    table = table.with_columns([replace_cells(table.column(name), new.rows, cells)])
+                    warnings.append(_substitution_warning(new, typical[name]))
+            if table is estimated_table:
+                return EstimatedParcels(estimator, table, estimate, warnings)
 
-    def _remedy(self, flag: Flag) -> Remedy:
-        unseen = flag.severity is Severity.ERROR and flag.code is FlagCode.UNKNOWN_LEVEL
-        rules = self.plan.rules
-        return (
-            rules.blank
-            if flag.severity is Severity.MISSING
-            else rules.unseen
-            if unseen
-            else "unvalued"
-        )
+    def _fallback(self, flag: Flag) -> Fallback:
+        if flag.severity is Severity.MISSING:
+            return self.plan.rules.if_blank
+        if flag.severity is Severity.ERROR and flag.code is FlagCode.UNKNOWN_LEVEL:
+            return self.plan.rules.if_unknown_level
+        return "unvalued"
 
-    def assign(self, parcels: Table) -> tuple[IntArray, list[Flag]]:
-        """Each row's part. One whose class is not known must not fall to the next model."""
-        parts, left = np.full(len(parcels), NO_PART), np.ones(len(parcels), bool)
+    def _classify(self, parcels: Table) -> tuple[IntArray, list[Flag]]:
+        """Return the position of each row's class, and flags for the rows that have none."""
+        classes = np.full(len(parcels), NO_CLASS)
+        remaining = np.ones(len(parcels), bool)
         flags: list[Flag] = []
-        for at, part in enumerate(self.plan.parts):
-            with error_context("which parcels"):
-                truth = (scope := Scope(parcels)).truths(parse_expression(part.where or "1"))
-            flags += [flag.among(left) for flag in scope.take_flags(np.isnan(truth))]
-            parts[left & (truth == 1)] = at
-            left &= truth == 0
-        return parts, [*flags, Flag(Severity.ERROR, FlagCode.NO_MODEL, np.flatnonzero(left))]
+        for index, property_class in enumerate(self.plan.parts):
+            scope = Scope(parcels)
+            with error_context("the condition on the parcels"):
+                truth = scope.truths(parse_expression(property_class.where or "1"))
+            flags += [flag.among(remaining) for flag in scope.take_flags(np.isnan(truth))]
+            classes[remaining & (truth == 1)] = index
+            remaining &= truth == 0  # where it is unknown, the next model must not take the row
+        return classes, [*flags, Flag(Severity.ERROR, FlagCode.NO_MODEL, np.flatnonzero(remaining))]
 
     def estimates(self, parcels: Table, progress: Progress = no_progress) -> pa.Table:
-        """A row for each of the table's, and for each broken one, in order."""
-        chunks, step = [], CHUNK_ROWS * blocks_at_once(self.models.values())
-        for first in range(0, max(len(parcels), 1), step):
-            progress(first / max(len(parcels), 1), f"Valued {first:,} of {len(parcels):,} parcels")
-            rows = np.arange(first, min(first + step, len(parcels)))
-            chunks.append(self._chunk(parcels.take(rows)))
-        if not (broken := self._broken(parcels)):
-            return pa.concat_tables(chunks)
-        lost = pa.Table.from_pylist(broken, chunks[0].schema)
-        return pa.concat_tables([*chunks, lost]).sort_by("row")
+        """Return the ledger's columns from the models and the file, with broken rows included."""
+        chunks = []
+        for start, chunk in split_into_chunks(parcels, self.models.values()):
+            progress(start / max(len(parcels), 1), f"Valued {start:,} of {len(parcels):,} parcels")
+            chunks.append(self._estimate_chunk(chunk))
+        entries = pa.concat_tables(chunks)
+        broken = [self._broken_entry(parcels, row) for row in parcels.set_aside if row.broken]
+        return append_records(entries, broken).sort_by("row") if broken else entries
 
-    def _chunk(self, parcels: Table) -> pa.Table:
-        parts, flags = self.assign(parcels)
+    def _estimate_chunk(self, parcels: Table) -> pa.Table:
+        classes, flags = self._classify(parcels)
         ids = id_columns(parcels, self.plan.roles.id_expressions)
-        pieces = [_unassigned(parcels, parts == NO_PART, flags)]
-        for at in np.unique(parts[parts != NO_PART]).tolist():
-            ours = parts == at
-            pieces.append(
-                self._part(at, parcels if ours.all() else parcels.take(np.flatnonzero(ours)))
-            )
-        found = pa.concat_tables(pieces)
+        pieces = [_unclassified_entries(parcels, classes == NO_CLASS, flags)]
+        for index in np.unique(classes[classes != NO_CLASS]).tolist():
+            in_class = classes == index
+            members = parcels if in_class.all() else parcels.take(np.flatnonzero(in_class))
+            pieces.append(self._estimate_class(index, members))
+        entries = pa.concat_tables(pieces)
         if sum(len(piece) > 0 for piece in pieces) > 1:
-            found = found.sort_by("row")
-        for name, column in self._about(parcels, list(ids.values())).items():
-            found = found.append_column(name, column)
-        return found
+            entries = entries.sort_by("row")
+        return set_columns(entries, **self._file_columns(parcels, list(ids.values())))
 
-    def _part(self, at: int, parcels: Table) -> pa.Table:
-        part, size = self.plan.parts[at], len(parcels)
-        seen = self.see(part.model, parcels)
-        seen.doubts.extend(doubtful_ids(id_columns(parcels, seen.appraisal.ids)))
-        outcomes, land = self._land(part, parcels, seen.outcomes)
-        flags = seen.estimate.flags
-        remedied = [flag for flag in flags if self._remedy(flag) == "prior"]
-        others = [flag for flag in flags if self._remedy(flag) != "prior"]
-        columns = [
-            outcomes["row"],
-            np.full(size, at, np.int8),
-            *(outcomes[name] for name in ("value", "low", "high")),
-            dollars(land),
-            *(outcomes[name] for name in ("status", "reason", "cause")),
-            flagged(
-                [flag for flag in flags if flag.code in EXTRAPOLATION_CODES], size, Severity.WARNING
-            ),
-            flagged(remedied, size, *NO_RESULT) & ~flagged(others, size, *NO_RESULT),
-        ]
-        return pa.table(columns, schema=_FROM_THE_MODEL)
+    def _estimate_class(self, index: int, parcels: Table) -> pa.Table:
+        size = len(parcels)
+        estimated = self.see(self.plan.parts[index].model, parcels)
+        estimated.warnings.extend(flag_bad_ids(id_columns(parcels, self.plan.roles.id_expressions)))
+        outcomes, land = self._value_land(self.plan.parts[index], parcels, estimated.outcomes())
+        outcomes = set_columns(outcomes, land=to_dollar_column(land))
+        flags = estimated.estimate.flags
+        extrapolations = [flag for flag in flags if flag.code in EXTRAPOLATION_CODES]
+        keep_prior = [flag for flag in flags if self._fallback(flag) == "prior"]
+        others = [flag for flag in flags if self._fallback(flag) != "prior"]
+        columns = {
+            "row": outcomes["row"],
+            "part": np.full(size, index, np.int8),
+            **{f"model_{name}": outcomes[name] for name in _FROM_MODEL},
+            "extrapolated": flagged(extrapolations, size, Severity.WARNING),
+            "carried": flagged(keep_prior, size, *NO_RESULT) & ~flagged(others, size, *NO_RESULT),
+        }
+        return pa.table(columns, schema=_ESTIMATE_SCHEMA)
 
-    def _land(self, part: Part, parcels: Table, outcomes: pa.Table) -> tuple[pa.Table, FloatArray]:
-        value = floats(outcomes["value"])
-        if part.land_share is not None:
-            return outcomes, whole_dollars(value * part.land_share)
-        if part.land_model is None:
-            own = "land" in outcomes.column_names
-            return outcomes, floats(outcomes["land"]) if own else np.full(len(value), np.nan)
-        theirs = self.see(part.land_model, parcels).outcomes
-        land, causes = floats(theirs["value"]), theirs["cause"]
+    def _value_land(
+        self, property_class: PropertyClass, parcels: Table, outcomes: pa.Table
+    ) -> tuple[pa.Table, FloatArray]:
+        """Return the outcomes with any warnings about the land, and the land values."""
+        values = to_floats(outcomes["value"])
+        if property_class.land_share is not None:
+            return outcomes, round_to_dollars(values * property_class.land_share)
+        if property_class.land_model is None:
+            if "land" in outcomes.column_names:  # a hybrid model has land terms
+                return outcomes, to_floats(outcomes["land"])
+            return outcomes, np.full(len(values), np.nan)
+        land_outcomes = self.see(property_class.land_model, parcels).outcomes()
+        land, causes = to_floats(land_outcomes["value"]), land_outcomes["cause"]
         for cause in filter(None, causes.unique().to_pylist()):
-            rows = np.asarray(pc.equal(causes, cause).fill_null(False)) & (value > 0)
-            outcomes = with_doubt(outcomes, rows, f"For its land: {cause}")
-        outcomes = with_doubt(outcomes, land > value, "Its land model gives more than its value")
-        return outcomes, np.minimum(land, value)
+            mask = np.asarray(pc.equal(causes, cause).fill_null(False)) & (values > 0)
+            outcomes = add_warning(outcomes, mask, f"For its land: {cause}")
+        outcomes = add_warning(outcomes, land > values, "Its land model gives more than its value")
+        return outcomes, np.minimum(land, values)
 
-    def _about(self, parcels: Table, ids: list[TextArray]) -> dict[str, Any]:
-        plan, blank = self.plan, pa.nulls(len(parcels), pa.string())
-        roles = plan.roles
+    def _file_columns(self, parcels: Table, ids: list[TextArray]) -> dict[str, Any]:
+        """Return the ledger's columns that are copied from the parcels file."""
+        roles, rules = self.plan.roles, self.plan.rules
 
         def numbers(name: str) -> pa.Array:
-            found = parcels.column(name).values if name else np.full(len(parcels), np.nan)
-            return pa.array(np.ascontiguousarray(found), from_pandas=True)
+            values = parcels.column(name).values if name else np.full(len(parcels), np.nan)
+            return pa.array(np.ascontiguousarray(values), from_pandas=True)
 
-        units = [pc.utf8_lower(parcels.column(name).clean_text) for name in plan.rules.identical]
-        area = parcels.column(roles.neighborhood).text if roles.neighborhood else blank
-        return {
+        blank = pa.nulls(len(parcels), pa.string())
+        units = [pc.utf8_lower(parcels.column(name).clean_text) for name in rules.identical_columns]
+        columns = {
             "parcel": parcel_labels(parcels, roles.id_expressions),
-            **dict(zip(plan.id_columns, ids, strict=True)),
-            "neighbourhood": area,
+            **dict(zip(self.plan.id_columns, ids, strict=True)),
+            NEIGHBORHOOD: parcels.column(roles.neighborhood).text if roles.neighborhood else blank,
             "prior": numbers(roles.prior_value),
             "x": numbers(roles.longitude),
             "y": numbers(roles.latitude),
-            "unit": pc.binary_join_element_wise(*units, "\x1f") if units else blank,
-        } | ({"size": numbers(plan.rules.size)} if plan.rules.size else {})
+            "unit": pc.binary_join_element_wise(*units, KEY_SEPARATOR) if units else blank,
+        }
+        if rules.size:
+            columns["size"] = numbers(rules.size)
+        return columns
 
-    def _broken(self, parcels: Table) -> list[dict[str, Any]]:
-        found = []
-        for row in (row for row in parcels.set_aside if row.broken):
-            cells = dict(zip(parcels.names, row.cells, strict=False))
-            ids = [cells.get(name, "") for name in self.plan.roles.id]
-            found.append(
-                {f"model_{name}": content for name, content in broken_row(row).items()}
-                | dict(zip(self.plan.id_columns, [part or None for part in ids], strict=True))
-                | {"row": row.row, "parcel": "-".join(ids or [f"Row {row.row}"])}
-                | {"part": NO_PART, "extrapolated": False, "carried": False}
-            )
-        return found
-
-
-def _column_at_fault(flag: Flag, names: list[str]) -> str | None:
-    if flag.code not in (FlagCode.BLANK, FlagCode.NOT_A_YEAR, FlagCode.UNKNOWN_LEVEL):
-        return None
-    return next((name for name in names if name.lower() == flag.column.lower()), None)
+    def _broken_entry(self, parcels: Table, broken: SetAside) -> dict[str, Any]:
+        cells = dict(zip(parcels.names, broken.cells, strict=False))
+        ids = [cells.get(name, "") for name in self.plan.roles.id]
+        return (
+            {"row": broken.row, "parcel": "-".join(ids) if ids else f"Row {broken.row}"}
+            | {name: cell or None for name, cell in zip(self.plan.id_columns, ids, strict=True)}
+            | {f"model_{name}": text for name, text in broken_row_outcome(broken).items()}
+            | {"part": NO_CLASS, "extrapolated": False, "carried": False}
+        )
 
 
-def _unassigned(parcels: Table, rows: BoolArray, flags: list[Flag]) -> pa.Table:
-    size = int(rows.sum())
+def _substitution_warning(flag: Flag, typical_cell: str) -> Flag:
+    details = joined(flag.row_messages(), f", so it is valued as if {typical_cell}")
+    code = FlagCode.TYPICAL_SUBSTITUTED
+    return Flag(Severity.WARNING, code, flag.rows, flag.message, typical_cell, details)
+
+
+def _unclassified_entries(parcels: Table, mask: BoolArray, flags: list[Flag]) -> pa.Table:
+    size = int(mask.sum())
     if not size:
-        return _FROM_THE_MODEL.empty_table()
-    reason, cause = (texts.filter(rows) for texts in reasons_of(flags, len(rows)))
-    no, none = np.zeros(size, bool), pa.nulls(size, pa.int64())
-    about = [parcels.row_numbers[rows].astype(np.int64), np.full(size, NO_PART, np.int8)]
-    columns = [*about, *[none] * 4, pa.repeat("unvalued", size), reason, cause, no, no]
-    return pa.table(columns, schema=_FROM_THE_MODEL)
+        return _ESTIMATE_SCHEMA.empty_table()
+    reasons, causes = describe_flags(flags, len(mask))
+    columns = {field.name: pa.nulls(size, field.type) for field in _ESTIMATE_SCHEMA} | {
+        "row": parcels.row_numbers[mask].astype(np.int64),
+        "part": np.full(size, NO_CLASS, np.int8),
+        "model_status": pa.repeat(ValueStatus.UNVALUED, size),
+        "model_reason": reasons.filter(mask),
+        "model_cause": causes.filter(mask),
+        "extrapolated": np.zeros(size, bool),
+        "carried": np.zeros(size, bool),
+    }
+    return pa.table(columns, schema=_ESTIMATE_SCHEMA)
+
+
+from appraisal.roll.schema import NO_CLASS as NO_PART  # noqa: E402  # BRIDGE
+
+__all__ = ["NO_PART"]  # BRIDGE
+Seen = EstimatedParcels  # BRIDGE
+Valuer = RollEstimator  # BRIDGE

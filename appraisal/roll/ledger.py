@@ -1,9 +1,9 @@
-"""A roll's entries as Parquet. Later changes go in a small patch, and leave the ledger as it is."""
+"""Store a roll's entries as Parquet. Amendments go in a small patch file, read over the ledger."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -13,27 +13,22 @@ import pyarrow.parquet as pq
 from appraisal import versions
 from appraisal.arrays import IntArray
 from appraisal.cache import cached
-from appraisal.roll.risk import Norms, concerns_in
+from appraisal.roll.risk import RiskBaseline
+from appraisal.roll.schema import NEIGHBORHOOD, LedgerEntry
 from appraisal.tables.metadata import read_stamp, stamped
 from appraisal.tables.storage import groups_holding
 from appraisal.valuation.totals import is_merged
 
-MOST_PATCHED = 20_000  # past this, writing the ledger afresh is as quick
-MARKS = {
-    "overridden": "Overridden",
-    "edited": "Edited or added",
-    "accepted": "Accepted",
-    "shared": "Several rows",
-}
+MAX_PATCH_ROWS = 20_000  # past this, writing the ledger again is as quick
 _ROW_GROUP = 16_384
-_CODED = ["status", "cause", "neighbourhood"]
-_VARIED = ("x", "y", "spread", "risk")  # compressing these costs time, and saves little
-_FEW_GROUPS = 3
+_DICTIONARY_COLUMNS = ["status", "cause", NEIGHBORHOOD]
+_UNCOMPRESSED = ("x", "y", "spread", "risk")  # compressing these costs time, and saves little
+_FEW_ROW_GROUPS = 3
 
 
 @dataclass(frozen=True)
-class Revision:
-    """Some entries, before and after. A row that is only before was retired."""
+class LedgerRevision:
+    """The entries that an amendment touches. A row that is only in `before` was retired."""
 
     before: pa.Table
     after: pa.Table
@@ -41,178 +36,188 @@ class Revision:
     @cached_property
     def effects(self) -> pa.Table:
         """The row, the parcel, and its value before and after."""
-        sides = (side.select(["row", "parcel", "value"]) for side in (self.before, self.after))
-        return side_by_side(*sides).rename_columns(["row", "parcel", "before", "after"])
+        names = ["row", "parcel", "value"]
+        joined = join_entries(self.before.select(names), self.after.select(names), "_after")
+        return joined.rename_columns(["row", "parcel", "before", "after"])
 
 
-def side_by_side(one: pa.Table, other: pa.Table) -> pa.Table:
-    """Joined on row and parcel, in order of row. The other's columns end in " again"."""
+def join_entries(first: pa.Table, second: pa.Table, suffix: str) -> pa.Table:
+    """Return the outer join on row and parcel, by row. The second's columns get the suffix."""
     keys = ["row", "parcel"]
-    if not one.select(keys).equals(other.select(keys)):
-        return one.join(other, keys, join_type="full outer", right_suffix=" again").sort_by("row")
-    for name in other.drop_columns(keys).column_names:
-        one = one.append_column(f"{name} again", other[name])
-    return one
+    if not first.select(keys).equals(second.select(keys)):
+        return first.join(second, keys, join_type="full outer", right_suffix=suffix).sort_by("row")
+    for name in second.drop_columns(keys).column_names:
+        first = first.append_column(name + suffix, second[name])
+    return first
 
 
-def store_entries(entries: pa.Table, file: IO[bytes], norms: Norms) -> None:
-    whole = [field.name for field in entries.schema if field.type == pa.int64()]
+def write_ledger(entries: pa.Table, file: IO[bytes], baseline: RiskBaseline) -> None:
+    """Write a ledger, or a patch for one."""
+    integers = [field.name for field in entries.schema if field.type == pa.int64()]
+    uncompressed = (*integers, *_UNCOMPRESSED)
     pq.write_table(
-        stamped(entries, versions.LEDGER, norms=asdict(norms)),
+        stamped(entries, versions.LEDGER, norms=asdict(baseline)),
         file,
         row_group_size=_ROW_GROUP,
         write_batch_size=_ROW_GROUP,
         write_statistics=["row"],
-        use_dictionary=[*_CODED, "model_status", "model_cause"],
-        column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
-        compression={n: "none" if n in (*whole, *_VARIED) else "lz4" for n in entries.column_names},
+        use_dictionary=[*_DICTIONARY_COLUMNS, "model_status", "model_cause"],
+        column_encoding=dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
+        compression={n: "none" if n in uncompressed else "lz4" for n in entries.column_names},
     )
 
 
 class Ledger:
-    """The entries as they stand, in order of row. The file must stay open.
+    """A roll's current entries, in order of row. The file must stay open.
 
-    Given a name that no other file has, whole columns stay in memory for the next reader.
+    A "row" is an entry's row number in the parcels file, and a "position" is its index here.
+    Given a `cache_key` that no other file has, whole columns stay in memory for the next reader.
     """
 
-    def __init__(self, file: IO[bytes], patch: IO[bytes] | None = None, name: str = "") -> None:
-        key = (name, "metadata") if name else None
-        index = cached(key, lambda: pq.read_metadata(file), lambda read: read.serialized_size)
-        about = read_stamp(index, versions.LEDGER)
-        self._parquet = pq.ParquetFile(file, metadata=index, read_dictionary=_CODED)
-        self._name = name
+    def __init__(
+        self, file: IO[bytes], patch: IO[bytes] | None = None, cache_key: str = ""
+    ) -> None:
+        self._cache_key = cache_key
+        key = (cache_key, "metadata") if cache_key else None
+        footer = cached(key, lambda: pq.read_metadata(file), lambda read: read.serialized_size)
+        self.baseline = RiskBaseline(**read_stamp(footer, versions.LEDGER)["norms"])
+        self._parquet = pq.ParquetFile(file, metadata=footer, read_dictionary=_DICTIONARY_COLUMNS)
         schema = self._parquet.schema_arrow
-        self.norms, self.names = Norms(**about["norms"]), schema.names
+        self.column_names: list[str] = schema.names
         if patch:
             self._patch = pq.ParquetFile(patch).read(use_threads=False)
             read_stamp(self._patch.schema, versions.LEDGER)
         else:
-            self._patch = _plain(schema.empty_table()).append_column(
-                "retired", pa.array([], pa.bool_())
-            )
-        self._live = self._patch.filter(pc.invert(self._patch["retired"])).drop_columns("retired")
+            self._patch = _as_patch(_decode_dictionaries(schema.empty_table()), retired=False)
+        # The patch's new and changed entries.
+        self._updates = self._patch.filter(pc.invert(self._patch["retired"])).drop_columns(
+            "retired"
+        )
         self._columns: dict[str, pa.Array] = {}
 
-    def _stored(self, name: str) -> pa.Array:
+    def _stored_column(self, name: str) -> pa.Array:
         def load() -> pa.Array:
             return self._parquet.read([name], use_threads=False)[0].combine_chunks()
 
-        key = (self._name, "column", name) if self._name else None
+        key = (self._cache_key, "column", name) if self._cache_key else None
         return cached(key, load, lambda column: column.nbytes)
 
     @cached_property
     def _sources(self) -> IntArray:
-        """Each entry's position among the stored ones followed by the patch's."""
-        rows = np.asarray(self._stored("row"))
-        live, patched = np.asarray(self._live["row"]), np.asarray(self._patch["row"])
-        sources, replaced = np.arange(len(rows), dtype=np.int32), positions_of(rows, patched)
-        later = len(rows) + np.arange(len(live))
-        if np.array_equal(rows[replaced], live):  # no parcel was added or retired
-            sources[replaced] = later
+        """Each current entry's index among the stored entries followed by the updates."""
+        stored_rows = np.asarray(self._stored_column("row"))
+        updated_rows = np.asarray(self._updates["row"])
+        sources = np.arange(len(stored_rows), dtype=np.int32)
+        update_sources = len(stored_rows) + np.arange(len(updated_rows))
+        replaced = find_positions(stored_rows, np.asarray(self._patch["row"]))
+        if np.array_equal(stored_rows[replaced], updated_rows):  # none was added or retired
+            sources[replaced] = update_sources
             return sources
-        places = np.searchsorted(np.delete(rows, replaced), live)
-        return np.insert(np.delete(sources, replaced), places, later)
+        insert_before = np.searchsorted(np.delete(stored_rows, replaced), updated_rows)
+        return np.insert(np.delete(sources, replaced), insert_before, update_sources)
 
     def column(self, name: str) -> pa.Array:
-        """Status, cause and neighbourhood are coded as dictionaries."""
+        """Return a whole column. Status, cause and neighborhood are dictionary-encoded."""
         if name not in self._columns:
-            column = self._stored(name)
+            column = self._stored_column(name)
             if len(self._patch):
-                patched = self._live[name].combine_chunks().cast(column.type)
-                column = pa.concat_arrays([column, patched]).take(self._sources)
+                updates = self._updates[name].combine_chunks().cast(column.type)
+                column = pa.concat_arrays([column, updates]).take(self._sources)
             self._columns[name] = column
         return self._columns[name]
 
     def at(self, name: str, positions: IntArray) -> pa.Array:
-        """As column(name).take(positions), without patching the whole column."""
-        column = self._stored(name)
+        """Return `column(name).take(positions)`, without patching the whole column."""
+        column = self._stored_column(name)
         if not len(self._patch) or len(positions) > len(column) / 2:
             return self.column(name).take(positions)
-        patched = self._live[name].combine_chunks().cast(column.type)
+        updates = self._updates[name].combine_chunks().cast(column.type)
         sources = self._sources[positions]
-        stored = sources < len(column)
-        order = np.where(stored, np.arange(len(sources)), sources - len(column) + len(sources))
-        return pa.concat_arrays([column.take(np.where(stored, sources, 0)), patched]).take(order)
+        is_stored = sources < len(column)
+        cells = pa.concat_arrays([column.take(np.where(is_stored, sources, 0)), updates])
+        update_indices = sources - len(column) + len(sources)
+        return cells.take(np.where(is_stored, np.arange(len(sources)), update_indices))
 
     @property
     def rows(self) -> IntArray:
         return np.asarray(self.column("row"))
 
     def table(self, names: Sequence[str]) -> pa.Table:
-        return _plain(pa.table({name: self.column(name) for name in names}))
+        """Return whole columns as a table."""
+        return _decode_dictionaries(pa.table({name: self.column(name) for name in names}))
 
     def entries(self, rows: IntArray, names: Sequence[str] | None = None) -> pa.Table:
-        """Of those rows that it has, in order of row. No row may be given twice."""
-        columns = list(dict.fromkeys(["row", *(names or self.names)]))
-        stored = rows[~np.isin(rows, self._patch["row"])]
-        groups = groups_holding(self._parquet, stored)
-        # Of a very long roll, the whole columns would not stay in memory.
-        if names is None or len(groups) <= max(_FEW_GROUPS, self._parquet.num_row_groups // 8):
-            found = self._parquet.read_row_groups(groups, columns, use_threads=len(groups) > 1)
+        """Return the entries of those rows that exist, in order. No row may be given twice."""
+        columns = list(dict.fromkeys(["row", *(names or self.column_names)]))
+        unpatched = rows[~np.isin(rows, self._patch["row"])]
+        groups = groups_holding(self._parquet, unpatched)
+        # Read row groups where that is cheap, since a long roll's columns would overflow the cache.
+        if names is None or len(groups) <= max(_FEW_ROW_GROUPS, self._parquet.num_row_groups // 8):
+            stored = self._parquet.read_row_groups(groups, columns, use_threads=len(groups) > 1)
         else:
-            found = pa.table({name: self._stored(name) for name in columns})
-        at = positions_of(np.asarray(found["row"]), stored)
-        found = _plain(found if len(at) == len(found) else found.take(at))
-        patched = self._live.select(columns).take(positions_of(np.asarray(self._live["row"]), rows))
-        return pa.concat_tables([found, patched]).sort_by("row") if len(patched) else found
+            stored = pa.table({name: self._stored_column(name) for name in columns})
+        wanted = find_positions(np.asarray(stored["row"]), unpatched)
+        stored = _decode_dictionaries(stored if len(wanted) == len(stored) else stored.take(wanted))
+        updated = find_positions(np.asarray(self._updates["row"]), rows)
+        updates = self._updates.select(columns).take(updated)
+        return pa.concat_tables([stored, updates]).sort_by("row") if len(updates) else stored
 
-    def entry(self, row: int) -> dict[str, Any] | None:
-        return next(iter(records_of(self.entries(np.array([row])))), None)
+    def entry(self, row: int) -> LedgerEntry | None:
+        entries = LedgerEntry.from_table(self.entries(np.array([row])))
+        return entries[0] if entries else None
 
     def rows_of(self, parcels: pa.Array) -> IntArray:
+        """Return all the rows that have these parcel ids."""
         return np.asarray(self.rows[np.asarray(pc.is_in(self.column("parcel"), parcels))])
 
     def rows_to_show(self, parcels: pa.Array) -> IntArray:
-        """Without those whose parcel has its value in another row."""
-        found = self.entries(self.rows_of(parcels), ["value", "status"])
-        return np.asarray(found["row"].filter(~is_merged(found)))
+        """Return the parcels' rows, without those that were merged into a main row."""
+        entries = self.entries(self.rows_of(parcels), ["value", "status"])
+        return np.asarray(entries["row"].filter(~is_merged(entries)))
 
-    def outgrows_a_patch(self, revision: Revision) -> bool:
-        return len(self._patch) + len(revision.effects) > MOST_PATCHED
+    def fits_in_patch(self, revision: LedgerRevision) -> bool:
+        return len(self._patch) + len(revision.effects) <= MAX_PATCH_ROWS
 
-    def patch(self, revision: Revision) -> pa.Table:
-        """The patch that makes it this ledger, revised."""
-        gone = _without(revision.before, revision.after["row"])
-        fresh = [
-            entries.select(self.names).append_column("retired", pa.repeat(retired, len(entries)))
-            for entries, retired in ((revision.after, False), (gone, True))
+    def revised_patch(self, revision: LedgerRevision) -> pa.Table:
+        """Return this ledger's patch with the revision applied."""
+        retired = _drop_rows(revision.before, revision.after["row"])
+        pieces = [
+            _drop_rows(self._patch, revision.effects["row"]),
+            _as_patch(revision.after.select(self.column_names), retired=False),
+            _as_patch(retired.select(self.column_names), retired=True),
         ]
-        earlier = _without(self._patch, revision.effects["row"])
-        return pa.concat_tables([earlier, *fresh]).sort_by("row")
+        return pa.concat_tables(pieces).sort_by("row")
 
-    def whole(self, revision: Revision) -> pa.Table:
-        if not len(rows := self.rows[~np.isin(self.rows, revision.effects["row"])]):
+    def revised_entries(self, revision: LedgerRevision) -> pa.Table:
+        """Return all the entries with the revision applied."""
+        untouched = self.rows[~np.isin(self.rows, revision.effects["row"])]
+        if not len(untouched):
             return revision.after
-        return pa.concat_tables([self.entries(rows), revision.after]).sort_by("row")
+        return pa.concat_tables([self.entries(untouched), revision.after]).sort_by("row")
 
 
-def records_of(entries: pa.Table) -> list[dict[str, Any]]:
-    """To show, each with its change from the prior value and its concerns in words."""
-    records: list[dict[str, Any]] = entries.to_pylist()
-    for entry in records:
-        both = entry["value"] and (entry["prior"] or 0) > 0
-        entry["change"] = entry["value"] / entry["prior"] - 1 if both else None
-        entry["concerns"] = concerns_in(entry["concerns"])
-        entry["overridden"] = entry["fixed"] > 0 or entry["factor"] != 1
-        entry["marks"] = [words for mark, words in MARKS.items() if entry.get(mark)]
-    return records
-
-
-def positions_of(rising: IntArray, wanted: IntArray) -> IntArray:
-    """Of those that are there, in order."""
+def find_positions(sorted_rows: IntArray, wanted: IntArray) -> IntArray:
+    """Return the ascending positions in `sorted_rows` of the wanted rows that it contains."""
     wanted = np.sort(wanted)
-    at = np.searchsorted(rising, wanted)
-    inside = at < len(rising)
-    return np.asarray(at[inside][rising[at[inside]] == wanted[inside]])
+    positions = np.searchsorted(sorted_rows, wanted)
+    inside = positions < len(sorted_rows)
+    return np.asarray(positions[inside][sorted_rows[positions[inside]] == wanted[inside]])
 
 
-def _without(entries: pa.Table, rows: pa.ChunkedArray) -> pa.Table:
+def _as_patch(entries: pa.Table, retired: bool) -> pa.Table:
+    return entries.append_column("retired", pa.repeat(retired, len(entries)))
+
+
+def _drop_rows(entries: pa.Table, rows: pa.ChunkedArray) -> pa.Table:
     return entries.filter(~np.isin(entries["row"], rows))
 
 
-def _plain(table: pa.Table) -> pa.Table:
+def _decode_dictionaries(table: pa.Table) -> pa.Table:
     columns = [
-        column.cast(pa.string()) if name in _CODED else column
+        column.cast(pa.string()) if name in _DICTIONARY_COLUMNS else column
         for name, column in zip(table.column_names, table.columns, strict=True)
     ]
     return pa.table(columns, table.column_names)
+
+
+records_of: pa.Table = LedgerEntry.from_table  # typed as Any  # BRIDGE

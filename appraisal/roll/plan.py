@@ -1,43 +1,64 @@
-"""How a roll is made: which model values which parcels, and the office's rules."""
+"""How a roll is made: which model values each property class, and the office's rules."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, TypeAlias
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+import pydantic
 
 from appraisal import formatting, versions
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.functions import parse_expression
 from appraisal.sales.roles import Roles
+from appraisal.serialization import stored_as
 
-MAX_PARTS = 20
-# For a parcel that its model cannot value. The last two put it up for review.
-Remedy: TypeAlias = Literal["unvalued", "typical", "prior"]
-REMEDIES = {
+MAX_CLASSES = 20
+# What to do with a parcel that has a blank, or a level with no sales.
+Fallback: TypeAlias = Literal["unvalued", "typical", "prior"]
+FALLBACK_LABELS = {
     "unvalued": "Leave it unvalued",
     "typical": "Use a typical sale's, and review it",
     "prior": "Keep its prior value, and review it",
 }
-BUILDINGS = {
-    "area": "Add their area to the largest",
-    "main": "Value only the largest",
-    "together": "Add them up, with the land once",
-    "cards": "Value each card, with the land once",
-    "review": "Count every row, land and all",
+
+
+class BuildingRule(StrEnum):
+    """How to value a parcel that has a row for each of several buildings."""
+
+    ADD_AREA = "area"
+    LARGEST_ONLY = "main"
+    ADD_VALUES = "together"
+    EACH_CARD = "cards"
+    EVERY_ROW = "review"
+
+    @property
+    def merges_rows(self) -> bool:
+        """Whether the main row holds the parcel's whole value, and its other rows hold none."""
+        return self not in (BuildingRule.EACH_CARD, BuildingRule.EVERY_ROW)
+
+
+BUILDING_RULE_LABELS = {
+    BuildingRule.ADD_AREA: "Add their area to the largest",
+    BuildingRule.LARGEST_ONLY: "Value only the largest",
+    BuildingRule.ADD_VALUES: "Add them up, with the land once",
+    BuildingRule.EACH_CARD: "Value each card, with the land once",
+    BuildingRule.EVERY_ROW: "Count every row, land and all",
 }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Part:
-    """Some of the population, such as the condominiums. Models are named by a key."""
+class PropertyClass:
+    """A set of parcels that one model values, such as the condominiums."""
 
-    model: int
-    where: str = ""  # empty for all that the earlier parts leave
+    model: int  # a key into the roll's models, as is land_model
+    where: str = ""  # empty for all the parcels that earlier classes leave
     land_model: int | None = None
     land_share: float | None = None
 
     def __post_init__(self) -> None:
         if self.where:
-            with error_context("which parcels"):
+            with error_context("the condition on the parcels"):
                 parse_expression(self.where)
         if self.land_share is not None and self.land_model is not None:
             raise AppraisalError("Take the land value from a land model or a share, not both.")
@@ -54,23 +75,23 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Tier:
-    start: int  # the lowest value that it rounds
+class RoundingTier:
+    """Values from `start` up to the next tier are rounded to a multiple of `step`."""
+
+    start: int
     step: int
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rules:
-    """Each default is what a stored plan means by lacking it. The form has those for a new roll."""
+class RollRules:
+    """The office's rules. Each default is what a stored plan means by lacking that field."""
 
-    blank: Remedy = "unvalued"
-    unseen: Remedy = "unvalued"
-    buildings: Literal["review", "together", "cards"] = "review"
-    main_only: bool = False  # together, a parcel's other buildings are not valued themselves
-    add_area: bool = False  # but the main one is valued with their sizes added to its own
-    size: str = ""  # together, the column that shows which is the main building, and which is none
-    identical: tuple[str, ...] = ()  # units that agree in these columns get one value
-    tiers: tuple[Tier, ...] = ()
+    if_blank: Annotated[Fallback, stored_as("blank")] = "unvalued"
+    if_unknown_level: Annotated[Fallback, stored_as("unseen")] = "unvalued"
+    building_rule: Annotated[BuildingRule, stored_as("buildings")] = BuildingRule.EVERY_ROW
+    size: str = ""  # the column of a building's size, which decides a parcel's main row
+    identical_columns: Annotated[tuple[str, ...], stored_as("identical")] = ()
+    tiers: tuple[RoundingTier, ...] = ()
     round_down: bool = False
     minimum: int = 0
     level: float | None = None  # the assessed value's share of the market value
@@ -82,79 +103,109 @@ class Rules:
         if self.minimum < 0 or not (self.level is None or 0 < self.level <= 1):
             raise AppraisalError("The assessment level must be above 0 and at most 100%.")
 
-    @property
-    def for_buildings(self) -> str:
-        """A key of BUILDINGS."""
-        return "area" if self.add_area else "main" if self.main_only else self.buildings
+    buildings = property(lambda r: "together" if r.building_rule.merges_rows else r.building_rule.value)  # fmt: skip  # noqa: E501  # BRIDGE
+    add_area = property(lambda rules: rules.building_rule is BuildingRule.ADD_AREA)  # BRIDGE
+    for_buildings = property(lambda rules: rules.building_rule.value)  # BRIDGE
 
     @property
-    def level_in_words(self) -> str:
+    def level_label(self) -> str:
         return f"{100 * (self.level or 1):g}%"
 
-    def describe(self, forms: Collection[str] = ()) -> list[str]:
-        """`forms` are those of the roll's models."""
-        gaps = [
-            f"A blank: {REMEDIES[self.blank].lower()}",
-            f"A level with no sales: {REMEDIES[self.unseen].lower()}",
-        ] * (set(forms) != {"market"})
-        gaps += ["A market model values a blank or a level with no sales, for review"] * (
-            "market" in forms
-        )
-        units = f"Equal values for units with the same {formatting.comma_list(self.identical)}"
-        return [
-            *gaps,
-            f"A parcel with several rows: {BUILDINGS[self.for_buildings].lower()}",
-            *[f"A building's size is its {self.size}"] * bool(self.size),
-            *[units] * bool(self.identical),
-            *self.on_values(),
-        ]
+    def describe(self, model_forms: Collection[str] = ()) -> list[str]:
+        """Return a phrase for each rule that applies to a roll with models of these forms."""
+        phrases = []
+        if set(model_forms) != {"market"}:
+            phrases += [
+                f"A blank: {FALLBACK_LABELS[self.if_blank].lower()}",
+                f"A level with no sales: {FALLBACK_LABELS[self.if_unknown_level].lower()}",
+            ]
+        if "market" in model_forms:
+            phrases.append("A market model values a blank or a level with no sales, for review")
+        several_rows = BUILDING_RULE_LABELS[self.building_rule].lower()
+        phrases.append(f"A parcel with several rows: {several_rows}")
+        if self.size:
+            phrases.append(f"A building's size is its {self.size}")
+        if self.identical_columns:
+            columns = formatting.comma_list(self.identical_columns)
+            phrases.append(f"Equal values for units with the same {columns}")
+        return phrases + self.on_values()
 
     def on_values(self) -> list[str]:
-        """The rules that need nothing but a parcel's value."""
-        way = "down to" if self.round_down else "to the nearest"
-        tiers = [
-            formatting.dollars(tier.step)
-            + f" from {formatting.dollars(tier.start)}" * bool(tier.start)
-            for tier in self.tiers
-        ]
-        said = {
-            f"Rounded {way} {formatting.comma_list(tiers)}": bool(tiers),
-            f"A minimum value of {formatting.dollars(self.minimum)}": bool(self.minimum),
-            f"Assessed at {self.level_in_words} of value": bool(self.level),
-        }
-        return [words for words, applies in said.items() if applies]
+        """Describe the rules that need only a parcel's value: rounding, minimum and level."""
+        phrases = []
+        steps = []
+        for tier in self.tiers:
+            start = f" from {formatting.dollars(tier.start)}" if tier.start else ""
+            steps.append(formatting.dollars(tier.step) + start)
+        if steps:
+            direction = "down to" if self.round_down else "to the nearest"
+            phrases.append(f"Rounded {direction} {formatting.comma_list(steps)}")
+        if self.minimum:
+            phrases.append(f"A minimum value of {formatting.dollars(self.minimum)}")
+        if self.level:
+            phrases.append(f"Assessed at {self.level_label} of value")
+        return phrases
+
+
+def _load_rules(stored: dict[str, Any]) -> dict[str, Any]:
+    """Read the building rule, which is stored as "buildings", "main_only" and "add_area"."""
+    rules = dict(stored)
+    if rules.pop("main_only", False):
+        rules["buildings"] = BuildingRule.LARGEST_ONLY
+    if rules.pop("add_area", False):
+        rules["buildings"] = BuildingRule.ADD_AREA
+    return rules
+
+
+def _dump_rules(rules: RollRules, dump: pydantic.SerializerFunctionWrapHandler) -> Any:
+    rule = rules.building_rule
+    return dump(rules) | {
+        "buildings": BuildingRule.ADD_VALUES if rule.merges_rows else rule,
+        "main_only": rule in (BuildingRule.ADD_AREA, BuildingRule.LARGEST_ONLY),
+        "add_area": rule is BuildingRule.ADD_AREA,
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    """With its models and its parcels, all that a roll's values depend on, apart from overrides."""
+class RollPlan:
+    """All that a roll's values depend on, apart from its models, parcels and overrides."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[PropertyClass, ...]  # a parcel is in the first whose condition it meets
     roles: Roles = field(default_factory=Roles)
-    aliases: dict[str, str] = field(default_factory=dict)  # a model's name for a column: the file's
-    rules: Rules = field(default_factory=Rules)
-    typical: dict[int, dict[str, str]] = field(default_factory=dict)  # by model: its typical sale
+    aliases: dict[str, str] = field(default_factory=dict)  # a model's column name: the file's
+    rules: Annotated[
+        RollRules, pydantic.BeforeValidator(_load_rules), pydantic.WrapSerializer(_dump_rules)
+    ] = field(default_factory=RollRules)
+    typical: dict[int, dict[str, str]] = field(default_factory=dict)  # each model's typical sale
     format_version: int = versions.PLAN.version
     FORMAT: ClassVar = versions.PLAN
 
     def __post_init__(self) -> None:
         rules = self.rules
-        if not 1 <= len(self.parts) <= MAX_PARTS:
-            raise AppraisalError(f"A roll has from 1 to {MAX_PARTS} parts.")
-        if not all(part.where for part in self.parts[:-1]):
-            raise AppraisalError("Say which parcels each part is for. One part may take the rest.")
-        if "prior" in (rules.blank, rules.unseen) and not self.roles.prior_value:
+        if not 1 <= len(self.parts) <= MAX_CLASSES:
+            raise AppraisalError(f"A roll has from 1 to {MAX_CLASSES} property classes.")
+        if not all(property_class.where for property_class in self.parts[:-1]):
+            raise AppraisalError("Say which parcels each model is for. Only one may take the rest.")
+        if "prior" in (rules.if_blank, rules.if_unknown_level) and not self.roles.prior_value:
             raise AppraisalError("To keep prior values, give the parcels file a prior value role.")
-        if rules.buildings == "cards" and len(self.roles.id) < 2:
+        if rules.building_rule is BuildingRule.EACH_CARD and len(self.roles.id) < 2:
             raise AppraisalError("To value cards, give the file an id of a parcel and then a card.")
-        if rules.for_buildings == "together" and not self.roles.id:
+        if rules.building_rule is BuildingRule.ADD_VALUES and not self.roles.id:
             raise AppraisalError("To add up a parcel's buildings, give the file a parcel id role.")
 
     @property
     def models(self) -> list[int]:
-        return list(dict.fromkeys(key for part in self.parts for key in part.models))
+        """The keys of the roll's models, land models included."""
+        keys = [key for property_class in self.parts for key in property_class.models]
+        return list(dict.fromkeys(keys))
 
     @property
     def id_columns(self) -> list[str]:
-        """Their names in the ledger."""
-        return [f"id {at}" for at in range(len(self.roles.id))]
+        """The names of the ledger's columns for the parts of the parcel id."""
+        return [f"id {index}" for index in range(len(self.roles.id))]
+
+
+Part = PropertyClass  # BRIDGE
+Plan = RollPlan  # BRIDGE
+Rules = RollRules  # BRIDGE
+Tier = RoundingTier  # BRIDGE

@@ -1,150 +1,184 @@
 """The review queue: search, filter and sort a ledger, a page at a time."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray
-from appraisal.roll.ledger import Ledger, records_of
-from appraisal.roll.risk import CONCERNS
+from appraisal.roll.ledger import Ledger
+from appraisal.roll.schema import (
+    NEIGHBORHOOD,
+    SUMMARY_COLUMNS,
+    Concern,
+    EntrySummary,
+    EntryTag,
+    is_overridden,
+)
 from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.levels import Levels, fold, natural_order
 from appraisal.tables.text import distinct
-from appraisal.valuation.cells import floats
+from appraisal.valuation.amounts import change_from_prior, to_floats
 from appraisal.valuation.totals import is_merged
 
-PAGE_SIZE = 50
-SORTS = ("risk", "row", "parcel", "neighbourhood", "value", "prior", "change")
-_SHOWN = ("parcel", "neighbourhood", "value", "low", "high", "prior", "status", "reason", "risk")
-_MARKED = ("concerns", "fixed", "factor", "accepted", "edited", "shared")
+QUEUE_PAGE_SIZE = 50
+QUEUE_SORT_KEYS = ("risk", "row", "parcel", "neighborhood", "value", "prior", "change")
+_DOWNLOADED = ("parcel", NEIGHBORHOOD, "value", "low", "high", "prior", "risk", "status", "reason")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Query:
-    """An empty field lets every parcel through."""
+class QueueFilter:
+    """Which parcels the queue shows. An empty field lets every parcel through."""
 
-    search: str = ""  # within the id
+    search: str = ""  # text within the id
     status: str = ""
     cause: str = ""
     neighbourhood: str = ""
-    concern: str = ""  # one of CONCERNS or MARKS
-    part: int | None = None
-    least_value: float | None = None
-    most_value: float | None = None
-    least_change: float | None = None  # in percent
-    most_change: float | None = None
+    concern: Concern | EntryTag | None = None
+    class_index: int | None = None
+    min_value: float | None = None
+    max_value: float | None = None
+    min_change: float | None = None  # in percent
+    max_change: float | None = None
 
 
 @dataclass(frozen=True)
-class Page:
-    entries: list[dict[str, Any]]
+class QueuePage:
+    """One page of the queue, with the number and total value of all the entries that match."""
+
+    entries: list[EntrySummary]
     matches: int
     total_value: int
     number: int
-
-    @property
-    def pages(self) -> int:
-        return max(-(-self.matches // PAGE_SIZE), 1)
+    pages: int
 
 
-def changes_in(ledger: Ledger) -> FloatArray:
-    prior = floats(ledger.column("prior"))
-    return floats(ledger.column("value")) / np.where(prior > 0, prior, np.nan) - 1
+def ledger_changes(ledger: Ledger) -> FloatArray:
+    """Return each entry's change from its prior value."""
+    return change_from_prior(to_floats(ledger.column("value")), to_floats(ledger.column("prior")))
 
 
-def areas_in(ledger: Ledger) -> Levels:
-    codes, spellings = distinct(ledger.column("neighbourhood"))
+def ledger_neighborhoods(ledger: Ledger) -> Levels:
+    codes, spellings = distinct(ledger.column(NEIGHBORHOOD))
     return Levels.from_spellings(codes, spellings.to_pylist())
 
 
-def matching(ledger: Ledger, query: Query) -> IntArray:
-    """Positions in the ledger."""
-    wanted = np.ones(len(ledger.rows), bool)
-    if query.search:
+def filter_queue(ledger: Ledger, filters: QueueFilter) -> IntArray:
+    """Return the positions in the ledger of the entries that match."""
+    mask = np.ones(len(ledger.rows), bool)
+    if filters.search:
         parcels = pc.ascii_lower(ledger.column("parcel"))
-        wanted &= np.asarray(pc.match_substring(parcels, pc.ascii_lower(query.search).as_py()))
-    for name in ("status", "cause", "neighbourhood"):
-        if content := getattr(query, name):
+        mask &= np.asarray(pc.match_substring(parcels, pc.ascii_lower(filters.search).as_py()))
+    texts = {"status": filters.status, "cause": filters.cause, NEIGHBORHOOD: filters.neighbourhood}
+    for name, wanted in texts.items():
+        if wanted:
             codes, spellings = distinct(ledger.column(name))
-            labels = [*spellings.to_pylist(), BLANK_GROUP]
-            wanted &= np.array([fold(label) == fold(content) for label in labels])[codes]
-    if ledger.column("value").null_count and query.concern != "shared":
-        wanted &= ~is_merged(ledger.table(["value", "status"]))
-    if query.concern:
-        wanted &= _concerned(ledger, query.concern)
-    if query.part is not None:
-        wanted &= np.asarray(ledger.column("part")) == query.part
-    for name in ("value", "change"):
-        least, most = getattr(query, f"least_{name}"), getattr(query, f"most_{name}")
-        if least is not None or most is not None:
-            found = floats(ledger.column(name)) if name == "value" else 100 * changes_in(ledger)
-            wanted &= found >= (-np.inf if least is None else least)
-            wanted &= found <= (np.inf if most is None else most)
-    return np.flatnonzero(wanted)
+            labels = [*spellings.to_pylist(), BLANK_GROUP]  # a blank's code is -1
+            mask &= np.array([fold(label) == fold(wanted) for label in labels])[codes]
+    if ledger.column("value").null_count and filters.concern is not EntryTag.SHARED:
+        mask &= ~is_merged(ledger.table(["value", "status"]))
+    if filters.concern:
+        mask &= _has_concern(ledger, filters.concern)
+    if filters.class_index is not None:
+        mask &= np.asarray(ledger.column("part")) == filters.class_index
+    if filters.min_value is not None:
+        mask &= to_floats(ledger.column("value")) >= filters.min_value
+    if filters.max_value is not None:
+        mask &= to_floats(ledger.column("value")) <= filters.max_value
+    if filters.min_change is not None:
+        mask &= 100 * ledger_changes(ledger) >= filters.min_change
+    if filters.max_change is not None:
+        mask &= 100 * ledger_changes(ledger) <= filters.max_change
+    return np.flatnonzero(mask)
 
 
-def _concerned(ledger: Ledger, concern: str) -> BoolArray:
-    if concern in CONCERNS:
-        return np.asarray(
-            (np.asarray(ledger.column("concerns")) >> list(CONCERNS).index(concern) & 1) > 0
-        )
-    if concern == "overridden":
-        fixed, factor = (np.asarray(ledger.column(name)) for name in ("fixed", "factor"))
-        return np.asarray(~np.isnan(fixed) | (factor != 1))
-    return np.asarray(ledger.column(concern))
+def _has_concern(ledger: Ledger, concern: Concern | EntryTag) -> BoolArray:
+    if isinstance(concern, Concern):
+        bit = 1 << list(Concern).index(concern)
+        return np.asarray(np.asarray(ledger.column("concerns")) & bit > 0)
+    if concern is EntryTag.OVERRIDDEN:
+        return is_overridden(to_floats(ledger.column("fixed")), to_floats(ledger.column("factor")))
+    return np.asarray(ledger.column(concern.name.lower()))
 
 
 def queue_page(
-    ledger: Ledger, query: Query, sort: str = "risk", descending: bool = True, number: int = 1
-) -> Page:
-    found = matching(ledger, query)
-    number = min(max(number, 1), Page([], len(found), 0, 1).pages)
-    first, keys = (number - 1) * PAGE_SIZE, _keys(ledger, sort, found, descending)
-    stop = min(first + PAGE_SIZE, len(found))
-    if sort == "parcel" and descending:
-        shown = _ranks(keys, len(found) - stop, len(found) - first)[::-1]
+    ledger: Ledger,
+    filters: QueueFilter,
+    sort: str = "risk",
+    descending: bool = True,
+    number: int = 1,
+) -> QueuePage:
+    """Return the page with that number, or the nearest page that exists."""
+    positions = filter_queue(ledger, filters)
+    matches = len(positions)
+    pages = max(math.ceil(matches / QUEUE_PAGE_SIZE), 1)
+    number = min(max(number, 1), pages)
+    start = (number - 1) * QUEUE_PAGE_SIZE
+    stop = min(start + QUEUE_PAGE_SIZE, matches)
+    keys = _sort_keys(ledger, sort, positions, descending)
+    if sort == "parcel" and descending:  # text cannot be negated, so count from the end
+        on_page = _partial_argsort(keys, matches - stop, matches - start)[::-1]
     else:
-        shown = _ranks(keys, first, stop)
-    rows = ledger.rows[found[shown]]
-    entries = ledger.entries(rows, [*_SHOWN, *_MARKED])
-    records = records_of(entries.take(np.searchsorted(entries["row"], rows)))
-    total = pc.sum(ledger.column("value").take(found)).as_py() or 0
-    return Page(records, len(found), total, number)
+        on_page = _partial_argsort(keys, start, stop)
+    rows = ledger.rows[positions[on_page]]
+    entries = ledger.entries(rows, SUMMARY_COLUMNS)
+    summaries = EntrySummary.from_table(entries.take(np.searchsorted(entries["row"], rows)))
+    total = pc.sum(ledger.column("value").take(positions)).as_py() or 0
+    return QueuePage(summaries, matches, total, number, pages)
 
 
-def in_order(ledger: Ledger, query: Query, sort: str, descending: bool) -> IntArray:
-    """The positions of all that the pages have, as they have them."""
-    found = matching(ledger, query)
-    order = np.asarray(pc.sort_indices(_keys(ledger, sort, found, descending)))
-    return np.asarray(found[order[::-1] if sort == "parcel" and descending else order])
+def sort_queue(ledger: Ledger, filters: QueueFilter, sort: str, descending: bool) -> IntArray:
+    """Return the positions of all the entries that match, in the order of the pages."""
+    positions = filter_queue(ledger, filters)
+    order = np.asarray(pc.sort_indices(_sort_keys(ledger, sort, positions, descending)))
+    return np.asarray(positions[order[::-1] if sort == "parcel" and descending else order])
 
 
-def _keys(ledger: Ledger, sort: str, found: IntArray, descending: bool) -> pa.Array:
-    """To sort upward by. A parcel with no figure comes last either way."""
+def queue_download(ledger: Ledger, positions: IntArray, block_rows: int) -> Iterator[pa.Table]:
+    """Yield the queue's columns for those positions, in blocks of about `block_rows`."""
+    table = ledger.table(_DOWNLOADED)
+    changes = ledger_changes(ledger)
+    for block in np.array_split(positions, len(positions) // block_rows + 1):
+        patterns, codes = np.unique(
+            np.asarray(ledger.column("concerns"))[block], return_inverse=True
+        )
+        labels = pa.array([", ".join(Concern.from_bits(bits)) for bits in patterns], pa.string())
+        percents = pa.array((100 * changes[block]).round(2), from_pandas=True)
+        rows = table.take(block).add_column(_DOWNLOADED.index("risk"), "change, %", percents)
+        yield rows.append_column("concerns", labels.take(codes))
+
+
+def _sort_keys(ledger: Ledger, sort: str, positions: IntArray, descending: bool) -> pa.Array:
+    """Return keys to sort in ascending order. A missing figure comes last in either direction."""
     if sort == "parcel":
-        return ledger.column(sort).take(found)
-    if sort == "neighbourhood":
-        areas = areas_in(ledger)
-        order = sorted(range(len(areas.labels)), key=lambda at: natural_order(areas.labels[at]))
-        keys = np.append(np.argsort(order), np.nan)[areas.codes[found]]
+        return ledger.column(sort).take(positions)
+    if sort == "neighborhood":
+        levels = ledger_neighborhoods(ledger)
+        order = sorted(range(len(levels.labels)), key=lambda i: natural_order(levels.labels[i]))
+        keys = np.append(np.argsort(order), np.nan)[levels.codes[positions]]
+    elif sort == "change":
+        keys = ledger_changes(ledger)[positions]
     else:
-        keys = (changes_in(ledger) if sort == "change" else floats(ledger.column(sort)))[found]
+        keys = to_floats(ledger.column(sort))[positions]
     return pa.array(np.where(np.isnan(keys), np.inf, -keys if descending else keys))
 
 
-def _ranks(keys: pa.Array, first: int, stop: int) -> IntArray:
-    """The positions that a stable sort would put there. Only those about the page are sorted."""
-    if first >= stop:
+def _partial_argsort(keys: pa.Array, start: int, stop: int) -> IntArray:
+    """Return the slice `start:stop` of a stable argsort, sorting only the keys in that range."""
+    if start >= stop:
         return np.empty(0, np.intp)
+    ends = [start, stop - 1]
     if pa.types.is_string(keys.type):
-        ends = [pc.partition_nth_indices(keys, pivot=at)[at].as_py() for at in (first, stop - 1)]
-        low, high = keys.take(ends)
+        low, high = keys.take([pc.partition_nth_indices(keys, pivot=i)[i].as_py() for i in ends])
     else:
-        low, high = np.partition(np.asarray(keys), [first, stop - 1])[[first, stop - 1]]
+        low, high = np.partition(np.asarray(keys), ends)[ends]
     below = np.asarray(pc.less(keys, low))
-    about = np.flatnonzero(~below & np.asarray(pc.less_equal(keys, high)))
-    in_order: IntArray = about[np.asarray(pc.sort_indices(keys.take(about)))]
-    return in_order[first - below.sum() :][: stop - first]
+    between = np.flatnonzero(~below & np.asarray(pc.less_equal(keys, high)))
+    order: IntArray = between[np.asarray(pc.sort_indices(keys.take(between)))]
+    return order[start - below.sum() :][: stop - start]
+
+
+Query = QueueFilter  # BRIDGE

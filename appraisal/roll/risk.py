@@ -1,110 +1,108 @@
-"""Which values most need a second look."""
+"""Score each value's risk, so that the review queue shows the most doubtful ones first."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.roll.schema import NEIGHBORHOOD, Concern
 from appraisal.tables.text import distinct
-from appraisal.valuation.cells import floats
-from appraisal.valuation.values import with_columns
+from appraisal.valuation.amounts import ratio_to_prior, to_floats
+from appraisal.valuation.cells import set_columns
+from appraisal.valuation.outcomes import ValueStatus, has_status
 
-CONCERNS = {
-    "change": "Large change",
-    "extrapolation": "Extrapolated",
-    "range": "Wide range",
-    "neighbours": "Unlike its neighbours",
-}
-NEIGHBOURS = 25
-_LARGE_CHANGE = np.log(1.25)  # beyond the roll's usual change
-_WIDE_RANGE = 2  # times the usual width
-_UNLIKE = 3  # robust standard deviations
-_LEAST_SPREAD = 0.08  # in a tract of twins, a few percent is not unlike
+_PARCELS_PER_TILE = 25
+_LARGE_CHANGE = np.log(1.25)  # beyond the roll's median change
+_WIDE_RANGE = 2  # times the median width
+_OUTLIER_SDS = 3  # robust standard deviations from the neighbors' median
+_MIN_SPREAD = 0.08  # in a tract of identical homes, a few percent is no outlier
 
 
 @dataclass(frozen=True)
-class Norms:
-    """What is usual in a roll. They stay as they were when it was valued."""
+class RiskBaseline:
+    """The medians of a roll as it was first valued. Amendments do not change them."""
 
-    change: float = 0
-    width: float = 0
-
-
-def surveyed(entries: pa.Table) -> tuple[pa.Table, Norms]:
-    """With the median of each parcel's neighbours' values, and their spread."""
-    logs = np.log(_values(entries))
-    rows = np.flatnonzero(~np.isnan(logs))
-    blocks = _blocks(entries.select(["x", "y", "neighbourhood"]).take(rows))
-    nearby, spread = np.full((2, len(logs)), np.nan, np.float32)
-    groups = pd.Series(pd.Categorical.from_codes(blocks, pd.RangeIndex(blocks.max(initial=0) + 1)))
-
-    def medians(figures: FloatArray) -> FloatArray:
-        found = pd.Series(figures).groupby(groups, observed=False).median()
-        return np.asarray(found.to_numpy()[blocks])
-
-    middle = medians(logs[rows])
-    apart = medians(np.abs(logs[rows] - middle))
-    nearby[rows], spread[rows] = np.exp(middle), 1.4826 * apart
-    usual = (each[~np.isnan(each)] for each in (_changes(entries), _widths(entries)))
-    norms = Norms(*(float(np.median(each)) if len(each) else 0 for each in usual))
-    return with_columns(entries, nearby=nearby, spread=spread), norms
+    change: float = 0  # of ln(value / prior value)
+    width: float = 0  # of (high - low) / value
 
 
-def _blocks(places: pa.Table) -> IntArray:
-    """Strips of the map cut into tiles of about 25 parcels; with no place, the neighbourhood."""
-    x, y = floats(places["x"]), floats(places["y"])
+def compute_baseline(entries: pa.Table) -> RiskBaseline:
+    def median(figures: FloatArray) -> float:
+        known = figures[~np.isnan(figures)]
+        return float(np.median(known)) if len(known) else 0
+
+    return RiskBaseline(median(_log_changes(entries)), median(_range_widths(entries)))
+
+
+def add_neighbor_statistics(entries: pa.Table) -> pa.Table:
+    """Add `nearby`, the median value in each parcel's tile, and `spread`, 1.4826 * MAD of logs."""
+    log_values = np.log(_positive_values(entries))
+    rows = np.flatnonzero(~np.isnan(log_values))
+    tiles = _assign_tiles(entries.select(["x", "y", NEIGHBORHOOD]).take(rows))
+    groups = pd.Series(pd.Categorical.from_codes(tiles, pd.RangeIndex(tiles.max(initial=0) + 1)))
+
+    def tile_medians(figures: FloatArray) -> FloatArray:
+        medians = pd.Series(figures).groupby(groups, observed=False).median()
+        return np.asarray(medians.to_numpy()[tiles])
+
+    log_medians = tile_medians(log_values[rows])
+    nearby, spread = np.full((2, len(entries)), np.nan, np.float32)
+    nearby[rows] = np.exp(log_medians)
+    spread[rows] = 1.4826 * tile_medians(np.abs(log_values[rows] - log_medians))
+    return set_columns(entries, nearby=nearby, spread=spread)
+
+
+def _assign_tiles(locations: pa.Table) -> IntArray:
+    """Cut the map into strips, and those into tiles. Without coordinates, use neighborhoods."""
+    x, y = to_floats(locations["x"]), to_floats(locations["y"])
     located = np.flatnonzero(~np.isnan(x + y))
-    across = int(np.sqrt(len(located) / NEIGHBOURS))
-    rest = np.isnan(x + y) | (across == 0)
-    blocks = np.empty(len(x), np.int64)
-    blocks[rest] = across**2 + 1 + distinct(places["neighbourhood"].filter(rest))[0]
-    if across:
-        for at, strip in enumerate(np.array_split(located[np.argsort(x[located])], across)):
-            tiles = np.arange(len(strip)) * across // len(strip)
-            blocks[strip[np.argsort(y[strip])]] = at * across + tiles
-    return blocks
+    strips = int(np.sqrt(len(located) / _PARCELS_PER_TILE))  # and as many tiles in each
+    off_map = np.isnan(x + y) | (strips == 0)
+    tiles = np.empty(len(x), np.int64)
+    tiles[off_map] = strips**2 + 1 + distinct(locations[NEIGHBORHOOD].filter(off_map))[0]
+    if strips:
+        for index, strip in enumerate(np.array_split(located[np.argsort(x[located])], strips)):
+            within_strip = np.arange(len(strip)) * strips // len(strip)
+            tiles[strip[np.argsort(y[strip])]] = index * strips + within_strip
+    return tiles
 
 
-def _values(entries: pa.Table) -> FloatArray:
-    values = floats(entries["value"])
+def _positive_values(entries: pa.Table) -> FloatArray:
+    values = to_floats(entries["value"])
     return np.where(values > 0, values, np.nan)
 
 
-def _changes(entries: pa.Table) -> FloatArray:
-    prior = floats(entries["prior"])
-    return np.log(_values(entries) / np.where(prior > 0, prior, np.nan))
+def _log_changes(entries: pa.Table) -> FloatArray:
+    return np.log(ratio_to_prior(_positive_values(entries), to_floats(entries["prior"])))
 
 
-def _widths(entries: pa.Table) -> FloatArray:
-    return (floats(entries["model_high"]) - floats(entries["model_low"])) / floats(
-        entries["model_value"]
-    )
+def _range_widths(entries: pa.Table) -> FloatArray:
+    widths = to_floats(entries["model_high"]) - to_floats(entries["model_low"])
+    return widths / to_floats(entries["model_value"])
 
 
-def ranked(entries: pa.Table, norms: Norms) -> pa.Table:
-    """Risk runs from 0, once a person has settled the value, to 100 for no value at all.
+def score_risk(entries: pa.Table, baseline: RiskBaseline) -> pa.Table:
+    """Add `risk` and `concerns`. Each concern has a measure, and applies where that reaches 1.
 
-    Each measure is 1 where it becomes a concern, and `concerns` has a bit for each that is.
+    Risk is 99 * p / (p + 4), where p is the sum of the squared measures (each clipped to 0-4),
+    plus 2 if the status is review. It is 100 with no value, and 0 once an appraiser has decided.
     """
-    apart = np.abs(np.log(_values(entries) / floats(entries["nearby"])))
-    usual = norms.width or np.nan
-    measures = [
-        np.abs(_changes(entries) - norms.change) / _LARGE_CHANGE,
-        1.5 * floats(entries["extrapolated"]),
-        (_widths(entries) / usual - 1) / (_WIDE_RANGE - 1),
-        apart / np.maximum(floats(entries["spread"]), _LEAST_SPREAD) / _UNLIKE,
-    ]
-    review, unvalued = (np.asarray(pc.equal(entries["status"], s)) for s in ("review", "unvalued"))
-    points = sum(np.minimum(np.fmax(measure, 0), 4) ** 2 for measure in measures) + 2 * review
-    settled = np.asarray(entries["accepted"]) | ~np.isnan(floats(entries["fixed"]))
-    settled |= np.asarray(entries["value"].is_null()) & ~unvalued  # its value is in another row
-    risk = np.where(unvalued, 100, np.where(settled, 0, 99 * points / (points + 4)))
-    bits = sum((measure >= 1).astype(np.int8) << at for at, measure in enumerate(measures))
-    return with_columns(entries, risk=risk.astype(np.float32), concerns=bits * ~settled)
-
-
-def concerns_in(bits: int) -> list[str]:
-    return [words for at, words in enumerate(CONCERNS.values()) if bits >> at & 1]
+    deviations = np.abs(np.log(_positive_values(entries) / to_floats(entries["nearby"])))
+    spreads = np.maximum(to_floats(entries["spread"]), _MIN_SPREAD)
+    relative_widths = _range_widths(entries) / (baseline.width or np.nan)
+    measures = {
+        Concern.CHANGE: np.abs(_log_changes(entries) - baseline.change) / _LARGE_CHANGE,
+        Concern.EXTRAPOLATION: 1.5 * to_floats(entries["extrapolated"]),
+        Concern.RANGE: (relative_widths - 1) / (_WIDE_RANGE - 1),
+        Concern.NEIGHBORS: deviations / spreads / _OUTLIER_SDS,
+    }
+    points = sum(np.minimum(np.fmax(measure, 0), 4) ** 2 for measure in measures.values())
+    points = points + 2 * has_status(entries["status"], ValueStatus.REVIEW)
+    unvalued = has_status(entries["status"], ValueStatus.UNVALUED)
+    decided = np.asarray(entries["accepted"]) | ~np.isnan(to_floats(entries["fixed"]))
+    decided |= np.asarray(entries["value"].is_null()) & ~unvalued  # its value is in another row
+    risk = np.select([unvalued, decided], [100, 0], 99 * points / (points + 4))
+    bits = sum((measures[concern] >= 1).astype(np.int8) << i for i, concern in enumerate(Concern))
+    return set_columns(entries, risk=risk.astype(np.float32), concerns=bits * ~decided)

@@ -1,158 +1,165 @@
-"""Value a whole roll, or just the parcels that a change touches. The two always agree."""
+"""Value a whole roll, or just the parcels that an amendment touches. The two always agree."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import ArrayLike
 
 from appraisal.arrays import BoolArray, IntArray
 from appraisal.cache import cached
 from appraisal.progress import Progress, no_progress, stage_progress
-from appraisal.roll.changes import amended
-from appraisal.roll.estimates import Valuer
-from appraisal.roll.ledger import Ledger, Revision, positions_of
-from appraisal.roll.overrides import DECIDED, overlay
-from appraisal.roll.plan import Plan
-from appraisal.roll.risk import Norms, ranked, surveyed
-from appraisal.roll.rules import property_keys, settle, whole_sizes
+from appraisal.roll.buildings import combined_sizes, parcel_keys
+from appraisal.roll.changes import apply_changes
+from appraisal.roll.estimates import RollEstimator
+from appraisal.roll.ledger import Ledger, LedgerRevision, find_positions
+from appraisal.roll.overrides import attach_overrides
+from appraisal.roll.plan import BuildingRule, RollPlan
+from appraisal.roll.risk import RiskBaseline, add_neighbor_statistics, compute_baseline, score_risk
+from appraisal.roll.rules import apply_rules
 from appraisal.subtasks import Executor, Subtask, run_serially
 from appraisal.tables.column import Column
 from appraisal.tables.storage import ROW_GROUP, open_table
 from appraisal.tables.table import Table
-from appraisal.valuation.cells import dollars, floats
-from appraisal.valuation.values import blocks_at_once, with_columns
+from appraisal.valuation.amounts import to_dollar_column, to_floats
+from appraisal.valuation.cells import set_columns
+from appraisal.valuation.values import chunk_size_multiple
 
-_FEW_BLOCKS, _MANY_BLOCKS = 2, 4
-_PAST_ALL_ROWS = 2**62
-_SURVEYED = ("nearby", "spread")
+PAST_LAST_ROW = 2**62
+_FEW_ROW_GROUPS = 2
+_MANY_SUBTASKS = 4
 
 
-def value_roll(
-    valuer: Valuer,
+def compute_ledger(
+    estimator: RollEstimator,
     file: IO[bytes],
     changes: pa.Table,
     overrides: Sequence[pa.Table] = (),
     progress: Progress = no_progress,
     executor: Executor = run_serially,
-) -> tuple[pa.Table, Norms]:
-    """`file` holds the stored parcels."""
-    pending = executor(roll_subtasks(valuer, file, changes))
+) -> tuple[pa.Table, RiskBaseline]:
+    """Value every parcel in a stored parcels file. Return the entries and their risk baseline."""
+    pending = executor(roll_subtasks(estimator, file, changes))
     entries = pa.concat_tables(pending(stage_progress(progress, 0, 0.8)))
     progress(0.8, "Applying the rules and overrides")
-    entries = _as_wholes(
-        entries, valuer, lambda rows: _among(open_table(file, rows), changes, rows)
+    entries = _estimate_with_added_area(
+        entries, estimator, lambda rows: _select_records(open_table(file, rows), changes, rows)
     )
-    entries = settle(overlay(entries, overrides), valuer.plan)
+    entries = apply_rules(attach_overrides(entries, overrides), estimator.plan)
     progress(0.9, "Ranking the parcels for review")
-    entries, norms = surveyed(entries)
-    return ranked(entries, norms), norms
+    entries = add_neighbor_statistics(entries)
+    baseline = compute_baseline(entries)
+    return score_risk(entries, baseline), baseline
 
 
-def roll_subtasks(valuer: Valuer, file: IO[bytes], changes: pa.Table) -> list[Subtask]:
-    """Each reads only its own part of the file. Between them they take every row number."""
+def roll_subtasks(estimator: RollEstimator, file: IO[bytes], changes: pa.Table) -> list[Subtask]:
+    """Split the first stage into ranges of row numbers. Each reads only its part of the file."""
+    rows = open_table(file).row_numbers
+    multiple = chunk_size_multiple(estimator.models.values())
 
-    def value(start: int, end: int) -> pa.Table:
-        def within(rows: ArrayLike) -> BoolArray:
-            return (start <= np.asarray(rows)) & (np.asarray(rows) < end)
+    def estimate_range(first_row: int, end_row: int) -> pa.Table:
+        def in_range(numbers: IntArray) -> BoolArray:
+            return (first_row <= numbers) & (numbers < end_row)
 
-        block = open_table(file, np.append(start, rows[within(rows)]) if blocks > 1 else start)
-        own = changes.filter(within(changes["row"]))
-        aside = tuple(row for row in block.set_aside if start <= row.row < end)
-        ours = within(block.row_numbers)
-        block = replace(block if ours.all() else block.take(np.flatnonzero(ours)), set_aside=aside)
-        return _estimates(valuer, amended(block, own), own, no_progress)
+        rows_to_read = np.append(first_row, rows[in_range(rows)]) if multiple > 1 else first_row
+        parcels = open_table(file, rows_to_read)
+        set_aside = tuple(row for row in parcels.set_aside if first_row <= row.row < end_row)
+        if not (wanted := in_range(parcels.row_numbers)).all():
+            parcels = parcels.take(np.flatnonzero(wanted))
+        their_changes = changes.filter(in_range(np.asarray(changes["row"])))
+        parcels = apply_changes(replace(parcels, set_aside=set_aside), their_changes)
+        return _mark_edited(estimator.estimates(parcels), their_changes)
 
-    rows, blocks = open_table(file).row_numbers, blocks_at_once(valuer.models.values())
-    firsts = list(range(0, max(len(rows), 1), ROW_GROUP * blocks))
-    if len(firsts) > _MANY_BLOCKS:  # smaller ones last, so that those who share them end together
-        firsts[-2:] = range(firsts[-2], len(rows), ROW_GROUP * blocks // 4)
-    bounds = pairwise([0, *rows[firsts[1:]].tolist(), _PAST_ALL_ROWS])
+    starts = list(range(0, max(len(rows), 1), ROW_GROUP * multiple))
+    if len(starts) > _MANY_SUBTASKS:  # end with small ones, so that the workers finish together
+        starts[-2:] = range(starts[-2], len(rows), ROW_GROUP * multiple // 4)
+    ranges = pairwise([0, *rows[starts[1:]].tolist(), PAST_LAST_ROW])
     return [
-        Subtask(f"Valued {first:,} of {len(rows):,} parcels", partial(value, *bound))
-        for first, bound in zip(firsts, bounds, strict=True)
+        Subtask(f"Valued {start:,} of {len(rows):,} parcels", partial(estimate_range, *row_range))
+        for start, row_range in zip(starts, ranges, strict=True)
     ]
 
 
-def _estimates(valuer: Valuer, parcels: Table, changes: pa.Table, progress: Progress) -> pa.Table:
-    entries = valuer.estimates(parcels, progress)
-    return with_columns(entries, edited=np.isin(entries["row"], changes["row"]))
+def _mark_edited(entries: pa.Table, changes: pa.Table) -> pa.Table:
+    return set_columns(entries, edited=np.isin(entries["row"], changes["row"]))
 
 
-def _among(block: Table, changes: pa.Table, rows: IntArray) -> Table:
-    broken = np.isin([row.row for row in block.set_aside], rows)
-    some = replace(
-        block.take(positions_of(block.row_numbers, rows)),
-        set_aside=tuple(row for row, ours in zip(block.set_aside, broken, strict=True) if ours),
-    )
-    return amended(some, changes.filter(np.isin(changes["row"], rows)))
+def _select_records(parcels: Table, changes: pa.Table, rows: IntArray) -> Table:
+    """Return just those rows of the parcels, with their changes applied."""
+    wanted = np.isin([row.row for row in parcels.set_aside], rows)
+    set_aside = tuple(compress(parcels.set_aside, wanted))
+    records = replace(parcels.take(find_positions(parcels.row_numbers, rows)), set_aside=set_aside)
+    return apply_changes(records, changes.filter(np.isin(changes["row"], rows)))
 
 
-def _as_wholes(entries: pa.Table, valuer: Valuer, records: Callable[[IntArray], Table]) -> pa.Table:
-    """With each main building's value at the size of all its parcel's, as a join adds them up."""
-    if not valuer.plan.rules.add_area:
+def _estimate_with_added_area(
+    entries: pa.Table, estimator: RollEstimator, read_records: Callable[[IntArray], Table]
+) -> pa.Table:
+    """Add `model_whole`: each main row's value at the total size of its parcel's buildings."""
+    rules = estimator.plan.rules
+    if rules.building_rule is not BuildingRule.ADD_AREA:
         return entries
-    mains, sizes = whole_sizes(entries, valuer.plan)
+    positions, sizes = combined_sizes(entries, estimator.plan)
+    valued = ~np.isnan(to_floats(entries["model_value"])[positions])
     values = np.full(len(entries), np.nan)
-    if (valued := ~np.isnan(floats(entries["model_value"])[mains])).any():
-        mains, size = mains[valued], Column(valuer.plan.rules.size, "number", sizes[valued])
-        grown = records(np.asarray(entries["row"].take(mains))).with_columns([size])
-        values[mains] = floats(valuer.estimates(grown)["model_value"])
-    return with_columns(entries, model_whole=dollars(values))
+    if valued.any():
+        records = read_records(np.asarray(entries["row"].take(positions[valued])))
+        records = records.with_columns([Column(rules.size, "number", sizes[valued])])
+        values[positions[valued]] = to_floats(estimator.estimates(records)["model_value"])
+    return set_columns(entries, model_whole=to_dollar_column(values))
 
 
 @dataclass(frozen=True)
 class OpenRoll:
-    valuer: Valuer
+    """A roll with its files open, from which to read parcels' records and revalue them."""
+
+    valuer: RollEstimator
     file: IO[bytes]  # the stored parcels
-    changes: pa.Table
+    changes: pa.Table  # all the changes to them that are in force
     ledger: Ledger
-    name: str = ""  # of the file, by which its columns are kept in memory
+    cache_key: str = ""  # names the parcels file, so that its columns can stay in memory
     in_bulk: bool = False  # so many parcels will be asked for that whole columns are worth reading
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> RollPlan:
         return self.valuer.plan
 
     @property
     def last_row(self) -> int:
-        end = open_table(self.file, _PAST_ALL_ROWS)
-        taken = [end.row_numbers[-1], *(row.row for row in end.set_aside), *self.ledger.rows[-1:]]
-        return int(max(*taken, pc.max(self.changes["row"]).as_py() or 0))
+        """The highest row number that the file, the ledger or a change has used."""
+        end = open_table(self.file, PAST_LAST_ROW)
+        rows = [end.row_numbers[-1], *(row.row for row in end.set_aside), *self.ledger.rows[-1:]]
+        return int(max(*rows, pc.max(self.changes["row"]).as_py() or 0))
 
     def parcels(self) -> Table:
-        return amended(open_table(self.file), self.changes)
+        """Return every parcel's current record."""
+        return apply_changes(open_table(self.file), self.changes)
 
     def first_records(self) -> Table:
-        """A few, for the names and kinds of the columns."""
+        """Return the start of the file, for the names and types of its columns."""
         return open_table(self.file, 0)
 
     def records(self, rows: IntArray) -> Table:
-        """Those of the rows that are parcels, in order. Only their part of the file is read."""
-        scattered = self.in_bulk or len(np.unique(rows // ROW_GROUP)) > _FEW_BLOCKS
-        block = self._kept if self.name and scattered else open_table(self.file, rows)
-        return _among(block, self.changes, rows)
+        """Return the current records of those rows that are parcels, in order."""
+        scattered = self.in_bulk or len(np.unique(rows // ROW_GROUP)) > _FEW_ROW_GROUPS
+        table = self._cached_file if self.cache_key and scattered else open_table(self.file, rows)
+        return _select_records(table, self.changes, rows)
 
     @cached_property
-    def _kept(self) -> Table:
-        def size(column: Column) -> int:
-            numbers = len(column) * column.values.strides[0]  # a column of text shares one NaN
-            return numbers + int(getattr(column.spelling, "nbytes", 0))
-
-        table = open_table(self.file, 0)
-        key = (self.name, "rows") if self.name else None
-        rows = cached(key, lambda: open_table(self.file).row_numbers, lambda n: n.nbytes)
-        whole = cache(partial(open_table, self.file))
+    def _cached_file(self) -> Table:
+        """The whole parcels file, as a table whose columns stay in the process's cache."""
+        open_file = cache(partial(open_table, self.file))
 
         def load(name: str) -> Column:
-            return cached(key and (self.name, "column", name), lambda: whole().column(name), size)
+            key = (self.cache_key, "column", name)
+            return cached(key, lambda: open_file().column(name), _column_bytes)
 
-        return replace(table, row_numbers=rows, load=load)
+        rows = cached((self.cache_key, "rows"), lambda: open_file().row_numbers, lambda a: a.nbytes)
+        return replace(self.first_records(), row_numbers=rows, load=load)
 
     def revalued(
         self,
@@ -160,57 +167,61 @@ class OpenRoll:
         changes: pa.Table,
         overrides: Sequence[pa.Table] | None = None,
         progress: Progress = no_progress,
-    ) -> Revision:
-        """Those rows, under these changes in place of the roll's own.
+    ) -> LedgerRevision:
+        """Revalue those rows, with `changes` in place of the roll's own.
 
-        With no overrides given, each row keeps those that it has, which is right for a what-if.
+        Without `overrides`, each row keeps its factor and set value, which is right for a what-if.
         """
-        changed = replace(self, changes=changes)
-        records = changed.records(rows)
-        fresh, before = (
-            _estimates(self.valuer, records, changes, progress),
-            self.ledger.entries(rows),
-        )
-        at = pc.index_in(fresh["row"], before["row"].combine_chunks())
-        fresh = overlay(fresh, overrides or ())
-        held = {name: before[name].take(at).fill_null(np.nan) for name in _SURVEYED}
+        changed_roll = replace(self, changes=changes)
+        after = _mark_edited(self.valuer.estimates(changed_roll.records(rows), progress), changes)
+        after = attach_overrides(after, overrides or ())
+        before = self.ledger.entries(rows)
+        matches = pc.index_in(after["row"], before["row"].combine_chunks())  # null for a new row
+        copied = {n: before[n].take(matches).fill_null(np.nan) for n in ("nearby", "spread")}
         if overrides is None:
-            held |= {name: pc.coalesce(before[name].take(at), fresh[name]) for name in DECIDED[:2]}
-        fresh = with_columns(fresh, **held)
-        others = self._kin([before, fresh], joining=at.null_count > 0)
-        entries = pa.concat_tables([fresh, others.select(fresh.column_names)]).sort_by("row")
-        entries = _as_wholes(entries, self.valuer, changed.records)
-        return self._revision(pa.concat_tables([before, others]).sort_by("row"), entries)
+            for name in ("factor", "fixed"):
+                copied[name] = pc.coalesce(before[name].take(matches), after[name])
+        after = set_columns(after, **copied)
+        related = self._related_entries([before, after], has_new_rows=matches.null_count > 0)
+        after = pa.concat_tables([after, related.select(after.column_names)]).sort_by("row")
+        after = _estimate_with_added_area(after, self.valuer, changed_roll.records)
+        return self._revise(pa.concat_tables([before, related]).sort_by("row"), after)
 
-    def overridden(self, parcels: pa.Array, overrides: Sequence[pa.Table]) -> Revision:
-        """Those parcels, under all these overrides. No model is run."""
+    def reapply_overrides(self, parcels: pa.Array, overrides: Sequence[pa.Table]) -> LedgerRevision:
+        """Revise the parcels with these ids under all these overrides. No model is run."""
         before = self.ledger.entries(self.ledger.rows_of(parcels))
-        if len(others := self._kin([before], joining=False)):
-            before = pa.concat_tables([before, others]).sort_by("row")
-        return self._revision(before, overlay(before, overrides))
+        related = self._related_entries([before], has_new_rows=False)
+        if len(related):
+            before = pa.concat_tables([before, related]).sort_by("row")
+        return self._revise(before, attach_overrides(before, overrides))
 
-    def _revision(self, before: pa.Table, entries: pa.Table) -> Revision:
-        after = ranked(settle(entries, self.plan), self.ledger.norms)
-        return Revision(before, after.select(self.ledger.names))
+    def _revise(self, before: pa.Table, estimates: pa.Table) -> LedgerRevision:
+        after = score_risk(apply_rules(estimates, self.plan), self.ledger.baseline)
+        return LedgerRevision(before, after.select(self.ledger.column_names))
 
-    def _kin(self, touched: list[pa.Table], joining: bool) -> pa.Table:
-        """The other entries whose values go with these: their buildings, and identical units."""
+    def _related_entries(self, touched: list[pa.Table], has_new_rows: bool) -> pa.Table:
+        """Return the other entries that depend on these: their buildings, and identical units."""
         plan, ledger = self.plan, self.ledger
-        rows = np.concatenate([np.asarray(entries["row"]) for entries in touched])
-        found = np.empty(0, np.int64)
-        keys = [property_keys(entries, plan) for entries in touched]
-        if joining or np.any(touched[0]["shared"]):
-            every = property_keys(ledger.table(plan.id_columns or ["parcel"]), plan)
-            found = self._rows_with(every, keys)
-        if plan.rules.identical:
-            # A parcel that is left with one building joins its set of units.
-            units = [entries["unit"] for entries in (*touched, ledger.entries(found, ["unit"]))]
-            twins = self._rows_with(ledger.column("unit"), units)
-            alone = ~np.asarray(ledger.column("shared"))[np.searchsorted(ledger.rows, twins)]
-            found = np.union1d(found, twins[alone])
-        others = found[~np.isin(found, rows)]
-        return ledger.entries(others) if len(others) else touched[0].slice(0, 0)
 
-    def _rows_with(self, column: pa.Array, keys: list[pa.ChunkedArray]) -> IntArray:
-        wanted = pa.concat_arrays([each.combine_chunks() for each in keys]).drop_null()
-        return np.asarray(self.ledger.rows[np.asarray(pc.is_in(column, wanted))])
+        def rows_with(column: pa.Array, keys: list[pa.ChunkedArray]) -> IntArray:
+            wanted = pa.concat_arrays([chunks.combine_chunks() for chunks in keys]).drop_null()
+            return np.asarray(ledger.rows[np.asarray(pc.is_in(column, wanted))])
+
+        rows = np.empty(0, np.int64)
+        if has_new_rows or np.any(touched[0]["shared"]):
+            all_keys = parcel_keys(ledger.table(plan.id_columns or ["parcel"]), plan)
+            rows = rows_with(all_keys, [parcel_keys(entries, plan) for entries in touched])
+        if plan.rules.identical_columns:
+            # The other buildings count too: a parcel that is left with one joins its set of units.
+            units = [entries["unit"] for entries in (*touched, ledger.entries(rows, ["unit"]))]
+            identical = rows_with(ledger.column("unit"), units)
+            shared = np.asarray(ledger.column("shared"))[np.searchsorted(ledger.rows, identical)]
+            rows = np.union1d(rows, identical[~shared])
+        touched_rows = np.concatenate([np.asarray(entries["row"]) for entries in touched])
+        rows = rows[~np.isin(rows, touched_rows)]
+        return ledger.entries(rows) if len(rows) else touched[0].slice(0, 0)
+
+
+def _column_bytes(column: Column) -> int:
+    numbers = len(column) * column.values.strides[0]  # zero for text, whose rows share one NaN
+    return numbers + int(getattr(column.spelling, "nbytes", 0))

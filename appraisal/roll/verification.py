@@ -9,17 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.progress import Progress, no_progress
-from appraisal.roll.ledger import Ledger, side_by_side
-from appraisal.roll.valuation import OpenRoll, value_roll
+from appraisal.roll.ledger import Ledger, join_entries
+from appraisal.roll.valuation import OpenRoll, compute_ledger
 from appraisal.tables.text import joined
-from appraisal.valuation.cells import floats
-from appraisal.valuation.totals import SUMMED
+from appraisal.valuation.amounts import to_floats
+from appraisal.valuation.totals import AMOUNT_COLUMNS
 
-_EXAMPLES = 20
+_MAX_EXAMPLES = 20
 
 
 @dataclass(frozen=True)
-class Difference:
+class ValueMismatch:
+    """The two values of a row whose recomputed amounts differ from its stored ones."""
+
     row: int
     parcel: str
     stored: int | None
@@ -27,46 +29,50 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RollVerification:
+    """The result of recomputing a roll."""
+
     parcels: int
     total_value: int  # as recomputed
     differing: int
-    examples: tuple[Difference, ...]
+    examples: tuple[ValueMismatch, ...]
     sealed: bool | None  # whether the stored values are those that were signed; None in a draft
     agrees: bool
 
 
-def seal_of(ledger: Ledger) -> str:
-    """SHA-256 of a line for each row: its parcel, value, land, building and assessed value."""
+def compute_seal(ledger: Ledger) -> str:
+    """Return the SHA-256 of a line for each row: its parcel, value, land, building and assessed."""
     digest = hashlib.sha256()
-    for batch in ledger.table(["parcel", *SUMMED]).to_batches(2**16):
-        lines = joined(joined(*(c.cast(pa.string()) for c in batch.columns), between=","), "\n")
-        whole = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
-        digest.update(whole[0].as_buffer())
+    for batch in ledger.table(["parcel", *AMOUNT_COLUMNS]).to_batches(2**16):
+        cells = [column.cast(pa.string()) for column in batch.columns]
+        lines = joined(joined(*cells, between=","), "\n")
+        text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
+        digest.update(text[0].as_buffer())
     return digest.hexdigest()
 
 
-def verify(
+def verify_roll(
     roll: OpenRoll,
     changes: pa.Table,
     overrides: Sequence[pa.Table],
     seal: str = "",
     progress: Progress = no_progress,
-) -> Verdict:
-    names = ["row", "parcel", *SUMMED]
-    entries = value_roll(roll.valuer, roll.file, changes, overrides, progress)[0]
-    both = side_by_side(roll.ledger.table(names), entries.select(names))
+) -> RollVerification:
+    """Compare the roll's ledger with a recomputed one, and with the seal if it is signed."""
+    names = ["row", "parcel", *AMOUNT_COLUMNS]
+    recomputed, _ = compute_ledger(roll.valuer, roll.file, changes, overrides, progress)
+    both = join_entries(roll.ledger.table(names), recomputed.select(names), "_new")
     differs = np.zeros(len(both), bool)
-    for name in SUMMED:
-        one, other = (np.asarray(both[n].fill_null(-1)) for n in (name, f"{name} again"))
-        differs |= one != other
-    found = both.filter(differs).select(["row", "parcel", "value", "value again"])
-    sealed = seal_of(roll.ledger) == seal if seal else None
-    return Verdict(
-        len(entries),
-        int(np.nansum(floats(entries["value"]))),
-        len(found),
-        tuple(Difference(*each.values()) for each in found.slice(0, _EXAMPLES).to_pylist()),
-        sealed,
-        not len(found) and sealed is not False,
+    for name in AMOUNT_COLUMNS:
+        differs |= np.not_equal(both[name].fill_null(-1), both[f"{name}_new"].fill_null(-1))
+    mismatches = both.filter(differs).select(["row", "parcel", "value", "value_new"])
+    examples = mismatches.slice(0, _MAX_EXAMPLES).to_pylist()
+    sealed = compute_seal(roll.ledger) == seal if seal else None
+    return RollVerification(
+        parcels=len(recomputed),
+        total_value=int(np.nansum(to_floats(recomputed["value"]))),
+        differing=len(mismatches),
+        examples=tuple(ValueMismatch(*example.values()) for example in examples),
+        sealed=sealed,
+        agrees=not len(mismatches) and sealed is not False,
     )

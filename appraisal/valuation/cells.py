@@ -1,4 +1,4 @@
-"""Tables with other cells in them, and ledger columns as arrays."""
+"""Copies of columns and tables with some of their cells replaced."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,48 +6,50 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from appraisal.arrays import FloatArray, IntArray, TextArray
+from appraisal.arrays import IntArray, TextArray
 from appraisal.tables.column import Column, stacked
 from appraisal.tables.inference import PLAIN, infer_column
 from appraisal.tables.table import Table
 from appraisal.tables.text import tidy
 
 
-def typed_like(column: Column, cells: TextArray) -> Column:
+def parse_cells(column: Column, cells: TextArray) -> Column:
+    """Read text cells as a new column with the name and type of `column`."""
     return infer_column(column.name, tidy(cells), PLAIN, column.kind)
 
 
-def with_cells(column: Column, positions: IntArray, cells: TextArray) -> Column:
-    """Of two cells for one position, the later stays."""
-    source = np.arange(len(column))
-    np.maximum.at(source, positions, len(column) + np.arange(len(positions)))
-    return stacked([column, typed_like(column, cells)]).take(source)
+def replace_cells(column: Column, positions: IntArray, cells: TextArray) -> Column:
+    """Return the column with new cells at `positions`. Of two for one position, the last wins."""
+    sources = np.arange(len(column))
+    np.maximum.at(sources, positions, len(column) + np.arange(len(positions)))
+    return stacked([column, parse_cells(column, cells)]).take(sources)
 
 
-def like(record: Table, cells: Mapping[str, str]) -> Table:
-    """A one-row table with those cells."""
-    columns = [typed_like(record.column(name), pa.array([cell])) for name, cell in cells.items()]
+def replace_record_cells(record: Table, cells: Mapping[str, str]) -> Table:
+    """Return a one-row table with new cells in the named columns."""
+    columns = [parse_cells(record.column(name), pa.array([cell])) for name, cell in cells.items()]
     return record.with_columns(columns)
 
 
-def table_of(columns: Sequence[Column], row_numbers: IntArray) -> Table:
-    """It needs no open file."""
-    named = {column.name: column for column in columns}
-    return Table(tuple(named), row_numbers, named.__getitem__)
+def table_from_columns(columns: Sequence[Column], row_numbers: IntArray) -> Table:
+    """Return a table that is held in memory, and so needs no open file."""
+    by_name = {column.name: column for column in columns}
+    return Table(tuple(by_name), row_numbers, by_name.__getitem__)
 
 
-def floats(column: Any) -> FloatArray:
-    """With NaN for a blank. It may be read-only."""
-    return np.asarray(column.cast(pa.float64()))
+def set_columns(table: pa.Table, **columns: Any) -> pa.Table:
+    """Return an Arrow table with these columns replaced, or appended if it lacks them."""
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
 
 
-def or_zero(amounts: FloatArray) -> FloatArray:
-    """In place of NaN. np.nan_to_num takes four times as long, looking for infinities too."""
-    return np.where(np.isnan(amounts), 0, amounts)
+def append_records(table: pa.Table, records: Sequence[Mapping[str, Any]]) -> pa.Table:
+    """Return an Arrow table with a row added for each record, null where it lacks a column."""
+    return pa.concat_tables([table, pa.Table.from_pylist(records, table.schema)])
 
 
-def dollars(amounts: FloatArray) -> pa.Array:
-    """Of amounts that are already whole."""
-    if not (blank := np.isnan(amounts)).any():
-        return pa.array(amounts.astype(np.int64))
-    return pa.array(np.where(blank, 0, amounts).astype(np.int64), mask=blank)
+from appraisal.valuation.amounts import to_dollar_column as dollars  # noqa: E402, I001  # BRIDGE
+from appraisal.valuation.amounts import to_floats as floats  # noqa: E402  # BRIDGE
+
+__all__ = ["dollars", "floats"]  # BRIDGE
+like = replace_record_cells  # BRIDGE
+table_of = table_from_columns  # BRIDGE

@@ -1,4 +1,4 @@
-"""The coming periods of a time series, each forecast feeding the lags of the next."""
+"""Forecast a time series recursively: each period's forecast supplies the lags of the next."""
 
 import datetime as dt
 from dataclasses import dataclass
@@ -11,20 +11,22 @@ from appraisal.errors import AppraisalError
 from appraisal.formula.lags import lags_in
 from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, Name
-from appraisal.tables import dates
 from appraisal.tables.column import Column
+from appraisal.tables.dates import date_of, days_from_parts, month_of, months_since_1970, year_of
 from appraisal.tables.table import Table
-from appraisal.valuation.appraiser import Appraisal
+from appraisal.valuation.estimator import ParcelEstimator
 
-MOST_PERIODS = 120
+MAX_PERIODS = 120
 
 
 @dataclass(frozen=True)
-class Period:
-    ahead: int
+class ForecastPeriod:
+    """The forecast for one period, with its 90% prediction interval."""
+
+    ahead: int  # 1 for the first period after the last known price
     date: dt.date | None
     value: float
-    low: float  # 90% limits
+    low: float
     high: float
 
 
@@ -32,73 +34,79 @@ def has_lags(model: Model) -> bool:
     return bool(lags_in(model.nodes()))
 
 
-def forecast(model: Model, table: Table, periods: int = 12) -> list[Period]:
-    """After the last period with a price. It stops early where a term lacks its next value."""
-    spec = model.specification
-    if not isinstance(price := spec.response.price, Name) or not 1 <= periods <= MOST_PERIODS:
-        raise AppraisalError(f"A forecast is of one column, for 1 to {MOST_PERIODS} periods.")
-    series, days = _extended(model, table, periods)
+def forecast(model: Model, table: Table, periods: int = 12) -> list[ForecastPeriod]:
+    """Forecast the periods after the last price, stopping early if a term lacks its next value.
+
+    The interval at horizon h extends sqrt(sum over j < h of (psi[j] * margin[h - j])^2) on each
+    side. The margins are those of the one-step intervals. psi is the impulse response, which is
+    measured by adding a small shock to the first period.
+    """
+    price = model.specification.response.price
+    if not isinstance(price, Name) or not 1 <= periods <= MAX_PERIODS:
+        raise AppraisalError(f"A forecast is of one column, for 1 to {MAX_PERIODS} periods.")
+    series, days = _extend_series(model, table, periods)
     history = series.column(price.name).numbers()
     first = int(np.flatnonzero(~np.isnan(history))[-1]) + 1
-    appraisal = Appraisal(model, (), at_sale_date=True)
+    estimator = ParcelEstimator(model, (), at_sale_date=True)
 
-    def path(nudge: float) -> FloatArray:
-        values, found = history.copy(), []
-        for at in range(first, first + periods):
-            rows = appraisal.prepare(series.with_columns([Column(price.name, "number", values)]))[0]
-            estimate = appraisal.estimate(rows.take(np.array([at])))
-            values[at] = estimate.total[0] + nudge * (at == first)
-            found.append([values[at], estimate.columns["low"][0], estimate.columns["high"][0]])
-        return np.array(found).T
+    def simulate(shock: float) -> FloatArray:
+        """Return three rows: the forecasts, and the ends of their one-step intervals."""
+        prices = history.copy()
+        steps = []
+        for period in range(first, first + periods):
+            rows, _ = estimator.prepare(series.with_columns([Column(price.name, "number", prices)]))
+            estimate = estimator.estimate(rows.take(np.array([period])))
+            prices[period] = estimate.total[0] + (shock if period == first else 0)
+            steps.append([prices[period], estimate.columns["low"][0], estimate.columns["high"][0]])
+        return np.array(steps).T
 
-    value, low, high = path(0)
-    nudge = 1e-3 * abs(value[0]) or 1
-    # Each period's own error carries into the later ones as a nudge to the first does.
-    carried = ((path(nudge)[0] - value) / nudge) ** 2
-    below, above = (
-        np.sqrt(np.convolve(carried, (end - value) ** 2)[:periods]) for end in (low, high)
-    )
-    known = [
-        Period(at + 1, dates.date_of(day) if spec.date else None, mid, mid - down, mid + up)
-        for at, (day, mid, down, up) in enumerate(
-            np.c_[days[first : first + periods], value, below, above].tolist()
-        )
-        if not np.isnan(mid)
+    values, one_step_lows, one_step_highs = simulate(0)
+    shock = 1e-3 * abs(values[0]) or 1
+    psi_squared = ((simulate(shock)[0] - values) / shock) ** 2
+    lows = values - np.sqrt(np.convolve(psi_squared, (one_step_lows - values) ** 2)[:periods])
+    highs = values + np.sqrt(np.convolve(psi_squared, (one_step_highs - values) ** 2)[:periods])
+    figures = np.column_stack([days[first : first + periods], values, lows, highs]).tolist()
+    forecasts = [
+        ForecastPeriod(ahead, date_of(day) if model.specification.date else None, value, low, high)
+        for ahead, (day, value, low, high) in enumerate(figures, 1)
+        if not np.isnan(value)
     ]
-    if not known:
+    if not forecasts:
         raise AppraisalError(
             "The next period's terms are not known. Add rows for the coming periods, with no price."
         )
-    return known
+    return forecasts
 
 
-def _extended(model: Model, table: Table, periods: int) -> tuple[Table, FloatArray]:
-    """The rows in order of time, and then blank ones whose dates carry on at the same pace."""
-    node = model.specification.date_node
-    days = Scope(table).days(node) if node else np.arange(len(table), dtype=np.float64)
+def _extend_series(model: Model, table: Table, periods: int) -> tuple[Table, FloatArray]:
+    """Sort the rows by date and add blank future ones. Return them and their dates in days."""
+    date_node = model.specification.date_node
+    days = Scope(table).days(date_node) if date_node else np.arange(len(table), dtype=np.float64)
     order = np.argsort(days)[: np.isfinite(days).sum()]
-    days = np.append(days[order], _later(days[order], periods))
-    made: dict[str, Column] = {}
-    match node:
+    days = np.append(days[order], _future_days(days[order], periods))
+    date_columns = []
+    match date_node:
         case Name(name):
-            made[name] = Column(name, "date", days)
+            date_columns = [Column(name, "date", days)]
         case Call("date", parts):
-            fields = dates.year_of(days), dates.month_of(days), np.ones(len(days))
-            made = {
-                p.name: Column(p.name, "number", f)
-                for p, f in zip(parts, fields, strict=False)
-                if isinstance(p, Name)
-            }
+            year_month_day = year_of(days), month_of(days), np.ones(len(days))
+            date_columns = [
+                Column(part.name, "number", numbers)
+                for part, numbers in zip(parts, year_month_day, strict=False)
+                if isinstance(part, Name)
+            ]
     rows = np.append(order, np.full(periods, -1))
     series = Table(
         table.names, np.arange(len(rows)) + 1, lambda name: table.column(name).take_or_blank(rows)
     )
-    return series.with_columns(list(made.values())), days
+    return series.with_columns(date_columns), days
 
 
-def _later(days: FloatArray, periods: int) -> FloatArray:
-    step, ahead = float(np.median(np.diff(days))), np.arange(1, periods + 1)
-    if step < 28:
-        return float(days[-1]) + step * ahead.astype(np.float64)
-    months = dates.months_since_1970(days[-1:]) + round(step / 30.44) * ahead
-    return dates.days_from_parts(months // 12 + 1970, months % 12 + 1, np.ones(periods))
+def _future_days(days: FloatArray, periods: int) -> FloatArray:
+    """Continue the dates at their median spacing, in whole months if that is 28 days or more."""
+    spacing = float(np.median(np.diff(days)))
+    ahead = np.arange(1, periods + 1)
+    if spacing < 28:
+        return float(days[-1]) + spacing * ahead.astype(np.float64)
+    months = months_since_1970(days[-1:]) + round(spacing / 30.44) * ahead
+    return days_from_parts(months // 12 + 1970, months % 12 + 1, np.ones(periods))

@@ -1,42 +1,49 @@
+"""The `appraisal value` command: value a file of parcels with a model file."""
+
 from argparse import Namespace
+from collections.abc import Iterable
 
 from appraisal import formatting
 from appraisal.approaches.model_file import MAX_BYTES, load_model
 from appraisal.tables.readers.chunks import PART_BYTES, read_in_parts
+from appraisal.tables.table import Table
 from appraisal.valuation.forecast import has_lags
 from appraisal.valuation.streaming import write_values
-from appraisal.valuation.totals import Totals
-from appraisal.valuation.values import blocks_at_once
+from appraisal.valuation.totals import ValuationTotals
+from appraisal.valuation.values import chunk_size_multiple
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
 
-_MOST_CAUSES = 10
+_MAX_CAUSES = 10
 
 
 def value(arguments: Namespace) -> None:
     with progress_line() as progress:
         progress(0, "Reading the model")
         model = load_model(files.start_of(arguments.model, MAX_BYTES))
-        parts = (
-            [files.read(arguments, progress)]  # a lag looks across rows
-            if has_lags(model)
-            else read_in_parts(
+        if has_lags(model):  # a lag looks across rows, so it needs the whole file
+            parts: Iterable[Table] = [files.read(arguments, progress)]
+        else:
+            parts = read_in_parts(
                 arguments.file,
                 files.read_options(arguments),
-                PART_BYTES * blocks_at_once([model]),
+                PART_BYTES * chunk_size_multiple([model]),
                 progress=lambda share, _: progress(0.9 * share, "Valuing the parcels"),
             )
-        )
         totals, remarks = files.write(
             arguments.out, lambda file: write_values(model, parts, file, arguments.at_sale_date)
         )
-    files.tell([*remarks, *in_words(totals)])
+    files.tell([*remarks, *describe_totals(totals)])
 
 
-def in_words(totals: Totals) -> list[str]:
+def describe_totals(totals: ValuationTotals) -> list[str]:
+    """Return a line with the counts and total, and one for each of the most common causes."""
     counts = ", ".join(f"{count:,} {status}" for status, count in totals.counts.items())
     return [
         f"{formatting.pluralize(totals.parcels, 'parcel')}: {counts}. "
         f"Total value {formatting.dollars(totals.total_value)}.",
-        *(f"  {c.parcels:,} {c.status}: {c.cause}" for c in totals.causes[:_MOST_CAUSES]),
+        *(f"  {c.parcels:,} {c.status}: {c.cause}" for c in totals.causes[:_MAX_CAUSES]),
     ]
+
+
+in_words = describe_totals  # BRIDGE

@@ -1,0 +1,1 @@
+"""The Values step: making, reviewing, amending and signing rolls."""

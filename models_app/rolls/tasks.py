@@ -1,7 +1,7 @@
-"""The jobs that value a roll, or make something of one."""
+"""The jobs that value a roll, and those that export, compare or check one."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -11,26 +11,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import formatting
-from appraisal.approaches.cross_validation import verdict
-from appraisal.approaches.market.sales import NO_LOCATION
 from appraisal.exports.cama import Export
 from appraisal.exports.layout import Layout
 from appraisal.exports.model_export import ModelExport, export_model
 from appraisal.progress import Progress, stage_progress
-from appraisal.roll import valuation as valuing
-from appraisal.roll.attribution import attribute
-from appraisal.roll.ledger import store_entries
-from appraisal.roll.valuation import OpenRoll
-from appraisal.roll.verification import verify
+from appraisal.roll.attribution import compare_rolls
+from appraisal.roll.ledger import write_ledger
+from appraisal.roll.notes import describe_model_weaknesses
+from appraisal.roll.valuation import OpenRoll, compute_ledger, roll_subtasks
+from appraisal.roll.verification import verify_roll
 from appraisal.serialization import from_data, to_data
 from appraisal.subtasks import Subtask
-from appraisal.valuation.totals import totals_of
+from appraisal.valuation.totals import compute_totals
 from models_app.jobs.fan_out import FanOut, Workload, no_fan_out
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import fill, opened
-from models_app.rolls.models.amendment import Amendment, changes_of, in_force, overrides_of
+from models_app.rolls.models.amendment import Amendment
 from models_app.rolls.models.output import Output
-from models_app.rolls.models.roll import Roll, store_table
+from models_app.rolls.models.roll import Roll
+from models_app.rolls.models.table_files import write_table_file
+from models_app.rolls.services.amendments import (
+    amendments_in_force,
+    collect_changes,
+    collect_overrides,
+)
 
 
 @contextmanager
@@ -40,15 +44,16 @@ def open_roll_subtasks(
     """Yield the subtasks of valuing a roll, for a worker that helps with it."""
     roll = Roll(dataset_id=dataset_id, plan_data=plan_data)
     amendments = Amendment.objects.in_bulk(amendment_ids)
-    changes = changes_of([amendments[pk] for pk in amendment_ids])
+    changes = collect_changes([amendments[pk] for pk in amendment_ids])
     with opened(roll.dataset.parquet) as file:
-        yield valuing.roll_subtasks(roll.valuer, file, changes)
+        yield roll_subtasks(roll.valuer, file, changes)
 
 
 def value_roll(
     roll: Roll, amendments: list[Amendment], progress: Progress, fan_out: FanOut = no_fan_out
 ) -> Roll:
-    changes, overrides = changes_of(amendments), overrides_of(amendments)
+    """Value the roll's parcels and write its files. Return it unsaved."""
+    changes, overrides = collect_changes(amendments), collect_overrides(amendments)
     arguments = {
         "dataset_id": roll.dataset_id,
         "plan_data": roll.plan_data,
@@ -56,83 +61,70 @@ def value_roll(
     }
     executor = fan_out(Workload("roll", arguments))
     with opened(roll.dataset.parquet) as file:
-        entries, norms = valuing.value_roll(
+        entries, baseline = compute_ledger(
             roll.valuer, file, changes, overrides, stage_progress(progress, 0, 0.9), executor
         )
     progress(0.9, "Saving the values")
-    fill(roll.ledger, "ledger.parquet", partial(store_entries, entries, norms=norms))
+    fill(roll.ledger, "ledger.parquet", partial(write_ledger, entries, baseline=baseline))
     if len(changes):
-        store_table(roll.changes, changes)
-    roll.totals_data = to_data(totals_of(entries))
-    roll.notes += [
-        f"No parcel meets {part.where}, so {roll.runs[part.model].title} values none. Check it."
-        for at, part in enumerate(roll.plan.parts)
-        if part.where and not pc.any(pc.equal(entries["part"], at)).as_py()
-    ]
-    roll.notes += [
-        f"{run.title}: {doubt}"
-        for run in roll.runs.values()
-        for doubt in (
-            *verdict(run.results.cross_validated),
-            *(note for note in run.results.notes if note.startswith(NO_LOCATION)),
-        )
-    ]
-    if fixed := [each.parcel for each in amendments if each.kind == each.Kind.VALUE]:
-        named = pa.array(fixed).unique()
-        found = entries["parcel"].filter(pc.is_in(entries["parcel"], named)).combine_chunks()
-        if strays := named.filter(pc.invert(pc.is_in(named, found))).to_pylist():
-            roll.notes.append(
-                f"Overridden, but not among these parcels: {formatting.comma_list(strays)}."
-            )
+        write_table_file(roll.changes, changes)
+    roll.totals_data = to_data(compute_totals(entries))
+    roll.notes += _roll_notes(roll, amendments, entries)
     return roll
 
 
+def _roll_notes(roll: Roll, amendments: list[Amendment], entries: pa.Table) -> Iterator[str]:
+    """Warn of empty classes, weak models, and overrides of parcels that are not in the roll."""
+    for index, (property_class, run, _) in enumerate(roll.parts):
+        if property_class.where and not pc.any(pc.equal(entries["part"], index)).as_py():
+            yield f"No parcel meets {property_class.where}, so {run.title} values none. Check it."
+    for run in roll.runs.values():
+        for warning in describe_model_weaknesses(run.model, run.results):
+            yield f"{run.title}: {warning}"
+    if parcels := [a.parcel for a in amendments if a.kind == Amendment.Kind.VALUE]:
+        overridden = pa.array(parcels).unique()
+        present = entries["parcel"].filter(pc.is_in(entries["parcel"], overridden)).combine_chunks()
+        if missing := overridden.filter(pc.invert(pc.is_in(overridden, present))).to_pylist():
+            yield f"Overridden, but not among these parcels: {formatting.comma_list(missing)}."
+
+
 def make_output(output: Output, progress: Progress) -> Output:
-    output.revisions = output.present_revisions
+    """Run an export, a comparison or a check. Return its record unsaved."""
+    output.revisions = output.current_revisions
     with (
-        output.roll.open() as book,
+        output.roll.open() as roll,
         output.earlier.open() if output.earlier else nullcontext() as earlier,
     ):
-        output.result = to_data(_MAKERS[output.kind](output, book, earlier, progress))
+        output.result = to_data(_compute_result(output, roll, earlier, progress))
     if output.file:
         with opened(output.file) as file:
             output.result["sha256"] = hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
     return output
 
 
-def _export(output: Output, book: OpenRoll, earlier: OpenRoll | None, progress: Progress) -> object:
-    export = Export(book, from_data(Layout, output.request), earlier.ledger if earlier else None)
-    remarks = fill(
-        output.file, f"values.{export.layout.suffix}", partial(export.write, progress=progress)
-    )
-    return replace(export.control, remarks=remarks)
-
-
-def _model(output: Output, book: OpenRoll, _: OpenRoll | None, progress: Progress) -> object:
-    wanted, roll = from_data(ModelExport, output.request), output.roll
-    title = f"{roll.project.name}, {roll}: {roll.parts[wanted.part][1]}"
-    return fill(
-        output.file, "model.zip", partial(export_model, book, wanted, title, progress=progress)
-    )
-
-
-def _compare(
-    output: Output, book: OpenRoll, earlier: OpenRoll | None, progress: Progress
+def _compute_result(
+    output: Output, roll: OpenRoll, earlier: OpenRoll | None, progress: Progress
 ) -> object:
-    assert earlier
-    split, bridge = attribute(earlier, book, progress)
-    store_table(output.file, split)
-    return bridge
-
-
-def _verify(output: Output, book: OpenRoll, _: OpenRoll | None, progress: Progress) -> object:
-    standing = in_force(output.roll)
-    return verify(book, changes_of(standing), overrides_of(standing), output.roll.seal, progress)
-
-
-_MAKERS: dict[str, Callable[[Output, OpenRoll, OpenRoll | None, Progress], object]] = {
-    Job.Kind.EXPORT: _export,
-    Job.Kind.MODEL_EXPORT: _model,
-    Job.Kind.COMPARE: _compare,
-    Job.Kind.VERIFY: _verify,
-}
+    """Write the output's file, if its kind has one, and return the dataclass that summarizes it."""
+    match output.kind:
+        case Job.Kind.EXPORT:
+            layout = from_data(Layout, output.request)
+            export = Export(roll, layout, earlier.ledger if earlier else None)
+            write_values = partial(export.write, progress=progress)
+            remarks = fill(output.file, f"values.{layout.suffix}", write_values)
+            return replace(export.control, remarks=remarks)
+        case Job.Kind.MODEL_EXPORT:
+            request = from_data(ModelExport, output.request)
+            _, run, _ = output.roll.parts[request.part]
+            title = f"{output.project.name}, {output.roll}: {run}"
+            write_model = partial(export_model, roll, request, title, progress=progress)
+            return fill(output.file, "model.zip", write_model)
+        case Job.Kind.COMPARE:
+            assert earlier
+            by_parcel, comparison = compare_rolls(earlier, roll, progress)
+            write_table_file(output.file, by_parcel)
+            return comparison
+        case _:
+            amendments = amendments_in_force(output.roll)
+            changes, overrides = collect_changes(amendments), collect_overrides(amendments)
+            return verify_roll(roll, changes, overrides, output.roll.seal, progress)

@@ -4,14 +4,16 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from models_app.rolls.views import amendments, appeals, outputs, parcels, rolls, sign_off
 
-_ROLL = [
+_ROLL_PATTERNS = [
     path("", rolls.detail, name="roll"),
     path("discard/", rolls.discard, name="discard_roll"),
-    path("areas/", rolls.areas, name="roll_areas"),
-    path("selection/", amendments.selection, name="roll_selection"),
-    path("changes/", amendments.changes, name="changes"),
+    path("areas/", rolls.neighborhoods, name="roll_areas"),
+    path("selection/", amendments.amend_selection, name="roll_selection"),
+    path("changes/", amendments.index, name="changes"),
     path("changes/<int:amendment_id>/", amendments.detail, name="amendment"),
-    path("changes/<int:amendment_id>/original/", amendments.original, name="amendment_file"),
+    path(
+        "changes/<int:amendment_id>/original/", amendments.download_original, name="amendment_file"
+    ),
     path("compare/", outputs.compare, name="compare_rolls"),
     path("packets/", appeals.packets, name="packets"),
     path("sign-off/", sign_off.sign_off, name="sign_off"),
@@ -19,14 +21,14 @@ _ROLL = [
     path("verify/", sign_off.verify, name="verify"),
     path("correction/", sign_off.correction, name="correction"),
     path("rows/<int:row>/", parcels.detail, name="parcel"),
-    path("rows/<int:row>/what-if/", parcels.trial, name="what_if"),
+    path("rows/<int:row>/what-if/", parcels.preview_edit, name="what_if"),
     path("rows/<int:row>/evidence/", appeals.evidence, name="evidence"),
     path("rows/<int:row>/packet/", appeals.packet, name="packet"),
 ]
 
 project_patterns: list[URLPattern | URLResolver] = [
-    path("values/", rolls.values, name="values"),
+    path("values/", rolls.index, name="values"),
     path("outputs/<int:output_id>/", outputs.detail, name="output"),
     path("outputs/<int:output_id>/file/", outputs.download, name="output_file"),
-    path("values/<int:roll_id>/", include(_ROLL)),
+    path("values/<int:roll_id>/", include(_ROLL_PATTERNS)),
 ]

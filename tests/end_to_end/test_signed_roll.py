@@ -11,11 +11,13 @@ from tests.support.appraiser import amount
 from tests.support.real_data import real
 from tests.support.server import APPRAISAL, user_environment
 
-HOME, BURNT, SPLIT = "520055000", "520054000", "520050000"
+HOME = "520055000"
+BURNED = "520054000"
+SPLIT = "520050000"
 AREA = "SquareFootageFinishedLiving"
 
 
-def raw(name):
+def raw_file(name):
     return real(f"charlottesville/{name}.csv")
 
 
@@ -32,15 +34,16 @@ def join(appraiser, main, other):
 
 def prepare_the_files(appraiser, folder):
     """The city keeps buildings, assessments, places and transfers in four files."""
-    places = pd.read_csv(raw("parcels_joined"), dtype=str)
+    places = pd.read_csv(raw_file("parcels_joined"), dtype=str)
     places[["ParcelNumber", "MapPage", "Longitude", "Latitude"]].to_csv(
         folder / "places.csv", index=False
     )
     appraiser.create_project("Charlottesville")
     for kind, path in [
-        *(("parcels", each) for each in (raw("residential_details"), raw("assessments"))),
+        ("parcels", raw_file("residential_details")),
+        ("parcels", raw_file("assessments")),
         ("parcels", folder / "places.csv"),
-        ("sales", raw("sales")),
+        ("sales", raw_file("sales")),
     ]:
         appraiser.upload(kind, path)
         appraiser.sees("Confirm roles")
@@ -91,7 +94,7 @@ def value_and_review(appraiser, picture, folder):
     appraiser.heading(f"{parcels:,.0f} parcels")
     picture("queue")
 
-    appraiser.open_parcel(BURNT)
+    appraiser.open_parcel(BURNED)
     appraiser.fill(
         {"Set the value to ($)": "410,000", "Reason": "Gutted by fire"}, page.locator("#override")
     )
@@ -105,7 +108,7 @@ def value_and_review(appraiser, picture, folder):
     picture("areas")
     appraiser.press("52")
     page.get_by_text("Act on these parcels").click()
-    appraiser.fill({"Factor": "0.97", "Reason": "Road works"})
+    appraiser.fill({"Factor": "0.97", "Reason": "Road work"})
     picture("selection")
     page.get_by_role("button", name="Apply the factor").click()
     appraiser.sees("Factor of 0.97 on")
@@ -170,8 +173,8 @@ def sign_and_export(appraiser, picture):
     appraiser.press("New layout")
     appraiser.fill({"Layout name": "City CAMA", "Format": "Fixed width"})
     page.get_by_label("Start with a line of names").uncheck()
-    for at in range(4):
-        page.get_by_label("Width", exact=True).nth(at).fill("9")
+    for index in range(4):
+        page.get_by_label("Width", exact=True).nth(index).fill("9")
     expect(page.locator("#preview pre")).to_contain_text("010006000")
     picture("layout")
     appraiser.press("Save the layout")
@@ -204,9 +207,9 @@ def test_charlottesville_from_raw_files_to_a_signed_roll_and_its_export(
         "parcel"
     )
     assert (loaded.index.is_unique, loaded.value.sum()) == (True, total)
-    assert loaded.value[[HOME, BURNT]].tolist() == [defended, 410_000]
+    assert loaded.value[[HOME, BURNED]].tolist() == [defended, 410_000]
     assert (loaded.land + loaded.building).equals(loaded.value)
-    houses = set(pd.read_csv(raw("residential_details"), dtype=str).ParcelNumber)
+    houses = set(pd.read_csv(raw_file("residential_details"), dtype=str).ParcelNumber)
     assert set(loaded.index) - houses == {"520050001", "520050002"}
     assert len(houses - set(loaded.index)) < 20
 
@@ -219,24 +222,31 @@ def test_charlottesville_from_raw_files_to_a_signed_roll_and_its_export(
         appraiser.server.data_dir,
         "--json",
     ]
-    command += ["--sales", raw("sales"), "--valuation-date", "2021-01-01", "--layout", "City CAMA"]
-    done = subprocess.run(
+    command += [
+        "--sales",
+        raw_file("sales"),
+        "--valuation-date",
+        "2021-01-01",
+        "--layout",
+        "City CAMA",
+    ]
+    result = subprocess.run(
         [*command, "--out", tmp_path / "next.txt"],
         capture_output=True,
         text=True,
         env=user_environment(),
     )
-    assert (done.returncode, json.loads(done.stdout)["roll"]["number"]) == (0, 2), done.stderr
-    assert f"{BURNT}   410000" in (tmp_path / "next.txt").read_text()
+    assert (result.returncode, json.loads(result.stdout)["roll"]["number"]) == (0, 2), result.stderr
+    assert f"{BURNED}   410000" in (tmp_path / "next.txt").read_text()
     appraiser.press("Batch and API")
     picture("batch")
     appraiser.press("Roll 2")
     appraiser.press("Compare rolls")
     appraiser.press("Compare")
     appraiser.heading("From Roll 1 to Roll 2")
-    bridge = [amount(row[2]) for row in appraiser.table("#bridge")]
-    assert (bridge[0], bridge[2]) == (total, 0)
-    assert -0.15 < bridge[3] / total < -0.03  # eleven months earlier in a rising market
+    amounts = [amount(row[2]) for row in appraiser.table("#bridge")]
+    assert (amounts[0], amounts[2]) == (total, 0)
+    assert -0.15 < amounts[3] / total < -0.03  # eleven months earlier in a rising market
     picture("compare")
     appraiser.press("Values")
     picture("values")

@@ -6,22 +6,32 @@ from hypothesis import given, settings, strategies as st
 
 from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import what_if
-from appraisal.roll.attribution import attribute
+from appraisal.roll.attribution import compare_rolls
 from appraisal.roll.change_file import read_changes
-from appraisal.roll.changes import edit
-from appraisal.roll.verification import seal_of, verify
+from appraisal.roll.changes import UnreadableCellError
+from appraisal.roll.plan import BuildingRule
+from appraisal.roll.verification import compute_seal, verify_roll
 from appraisal.sales.roles import Roles
-from appraisal.valuation.totals import totals_of
-from tests.support.rolls import FULL, SHARE, TIERS, Desk, located, usual_run, values_of
+from appraisal.valuation.totals import compute_totals
+from tests.support.rolls import (
+    ALL_ROLES,
+    QUARTER_LAND,
+    TIERS,
+    InMemoryRoll,
+    basic_run,
+    houses_with_coordinates,
+    model_values,
+)
 from tests.support.tables import fit, houses, table
 
 
 @pytest.fixture(scope="module")
 def run():
-    return usual_run()
+    return basic_run()
 
 
-STEPS = st.lists(
+# Each is an action, a number that picks the parcel, and a size.
+ACTIONS = st.lists(
     st.tuples(
         st.sampled_from(["area", "plan", "value", "factor", "accept", "retire", "add"]),
         st.integers(0, 99),
@@ -32,85 +42,101 @@ STEPS = st.lists(
 
 
 @settings(max_examples=25)
-@given(STEPS, st.sampled_from(["review", "together", "main", "area", "cards"]))
-def test_revaluing_just_the_changed_parcels_agrees_with_revaluing_them_all(steps, buildings):
-    run = usual_run()
-    parcels = houses(10).assign(
-        pid=list("aabcddefgh"), card=[1, 2, 1, 1] + [1, 2] * 3, plan=[0, 1] * 5
+@given(ACTIONS, st.sampled_from(BuildingRule))
+def test_revaluing_just_the_changed_parcels_agrees_with_revaluing_them_all(actions, rule):
+    cards = [1, 2, 1, 1, 1, 2, 1, 2, 1, 2]
+    parcels = houses(10).assign(pid=list("aabcddefgh"), card=cards, plan=[0, 1] * 5)
+    by_card = rule is BuildingRule.EACH_CARD
+    draft = InMemoryRoll(
+        basic_run().model,
+        parcels,
+        QUARTER_LAND,
+        Roles(id=("pid", "card") if by_card else ("pid",)),
+        buildings=rule,
+        size="area" if rule in (BuildingRule.ADD_AREA, BuildingRule.LARGEST_ONLY) else "",
+        identical_columns=("plan",),
+        tiers=TIERS,
     )
-    roles = Roles(id=("pid", "card") if buildings == "cards" else ("pid",))
-    main = {"buildings": "together", "main_only": True, "size": "area"}
-    of_main = {"main": main, "area": main | {"add_area": True}}
-    rules = of_main.get(buildings, {"buildings": buildings})
-    desk = Desk(run.model, parcels, SHARE, roles, identical=("plan",), tiers=TIERS, **rules)
-    totals = totals_of(desk.roll.ledger.table(desk.roll.ledger.names))
-    for at, (step, pick, size) in enumerate(steps):
-        roll, entry = desk.roll, desk.frame.iloc[pick % len(desk.frame)]
-        if step in ("area", "plan"):
-            cell = str(size * (900 if step == "area" else 1) or "")
-            revision = desk.change(
-                edit(roll.records(np.array([entry.row])), {step: cell}, roles.id)
-            )
-        elif step in ("add", "retire"):
-            card = entry.get("id 1", "1") if step == "retire" else at + 3
-            pid = f"new{at}" if step == "add" and buildings != "cards" else entry["id 0"]
-            if step == "retire" and entry.shared and buildings != "cards":
+    totals = draft.totals
+    for index, (action, pick, size) in enumerate(actions):
+        entry = draft.frame.iloc[pick % len(draft.frame)]
+        if action == "area":
+            revision = draft.edit(entry.row, area=str(900 * size or ""))
+        elif action == "plan":
+            revision = draft.edit(entry.row, plan=str(size or ""))
+        elif action in ("add", "retire"):
+            card = entry.get("id 1", "1") if action == "retire" else index + 3
+            pid = f"new{index}" if action == "add" and not by_card else entry["id 0"]
+            if action == "retire" and entry.shared and not by_card:
                 continue
             file = table(
-                f"pid,card,area,lot,nbhd,plan,action\n{pid},{card},1500,9000,East,{size},{step}"
+                f"pid,card,area,lot,nbhd,plan,action\n{pid},{card},1500,9000,East,{size},{action}"
             )
-            revision = desk.change(read_changes(file, roll, 20 + at).changes)
+            revision = draft.change(read_changes(file, draft.roll, 20 + index).changes)
         else:
-            revision = desk.decide(step, [entry.row], {"value": 200_001}.get(step, 0.8 + size / 10))
-        totals = totals - totals_of(revision.before) + totals_of(revision.after)
-    assert verify(desk.roll, desk.roll.changes, desk.overrides).examples == ()
-    assert totals == totals_of(desk.roll.ledger.table(desk.roll.ledger.names))
+            amount = 200_001 if action == "value" else 0.8 + size / 10
+            revision = draft.decide(action, [entry.row], amount)
+        totals = totals - compute_totals(revision.before) + compute_totals(revision.after)
+    assert verify_roll(draft.roll, draft.roll.changes, draft.overrides).examples == ()
+    assert totals == draft.totals
 
 
-def test_one_edit_revalues_one_parcel_and_a_what_if_says_so_beforehand(run):
-    desk, parcels = Desk(run.model, houses(), tiers=TIERS), houses()
-    desk.decide("factor", [4], 1.1)
-    tried, seal = (
-        what_if(desk.roll, 4, {"area": "2,400", "nbhd": "east"}),
-        seal_of(desk.roll.ledger),
-    )
-    record = desk.roll.records(np.array([4]))
-    revision = desk.change(edit(record, {"area": "2,400", "nbhd": "east"}, ()))
-    own = values_of(run.model, parcels.assign(area=2400, nbhd="East"))[3]
-    assert revision.effects["after"].to_pylist() == [tried.entry["value"]] == [round(own * 1.1, -3)]
-    assert verify(desk.roll, desk.roll.changes, desk.overrides, seal).sealed is False
-    assert verify(desk.roll, desk.roll.changes, []).examples[0].parcel == "000003"
-    with pytest.raises(AppraisalError, match='"12OO" in area is not a number'):
-        what_if(desk.roll, 4, {"area": "12OO"})
+def test_an_edit_revalues_one_parcel_as_its_what_if_predicted(run):
+    draft = InMemoryRoll(run.model, houses(), tiers=TIERS)
+    draft.decide("factor", [4], 1.1)
+    predicted = what_if(draft.roll, 4, {"area": "2,400", "nbhd": "east"}).entry.value
+    revision = draft.edit(4, area="2,400", nbhd="east")
+    model_value = model_values(run.model, houses().assign(area=2400, nbhd="East"))[3]
+    assert revision.effects["after"].to_pylist() == [predicted] == [round(model_value * 1.1, -3)]
+
+
+def test_a_what_if_refuses_a_cell_of_the_wrong_type(run):
+    with pytest.raises(UnreadableCellError, match='"12OO" in area'):
+        what_if(InMemoryRoll(run.model, houses(5)).roll, 4, {"area": "12OO"})
+
+
+def test_an_edit_breaks_the_seal(run):
+    draft = InMemoryRoll(run.model, houses(5))
+    seal = compute_seal(draft.roll.ledger)
+    assert verify_roll(draft.roll, draft.roll.changes, [], seal).sealed is True
+    draft.edit(4, area="2400")
+    assert verify_roll(draft.roll, draft.roll.changes, [], seal).sealed is False
+
+
+def test_verification_names_a_parcel_whose_override_is_not_on_record(run):
+    draft = InMemoryRoll(run.model, houses(5))
+    draft.decide("factor", [4], 1.1)
+    (mismatch,) = verify_roll(draft.roll, draft.roll.changes, []).examples
+    assert mismatch.parcel == "000003"
 
 
 def test_an_acceptance_lapses_when_the_value_moves(run):
-    desk = Desk(run.model, houses(3).assign(area=9000))
-    desk.decide("accept", [1, 2])
-    desk.change(edit(desk.roll.records(np.array([2])), {"area": "9500"}, ()))
-    assert desk.frame.status.tolist() == ["ok", "review", "review"]
-    assert desk.frame.risk[0] == 0 < desk.frame.risk[1]
+    draft = InMemoryRoll(run.model, houses(3).assign(area=9000))
+    draft.decide("accept", [1, 2])
+    draft.edit(2, area="9500")
+    assert draft.frame.status.tolist() == ["ok", "review", "review"]
+    assert draft.frame.risk[0] == 0 < draft.frame.risk[1]
 
 
-def test_a_file_of_changes_edits_splits_and_mends(run):
+def test_a_file_of_changes_edits_and_splits_parcels_and_replaces_a_broken_row(run):
     broken = houses(5).to_csv(index=False).replace("000004,", "000004,,")
-    desk = Desk(run.model, table(broken))
-    found = read_changes(
+    draft = InMemoryRoll(run.model, table(broken))
+    change_file = read_changes(
         table(
             "PID,Area,lot,nbhd,Permit,Action\n000000,2000,,,P1,\n000001,,,,,retire\n"
             "000001A,1000,4000,East,,add\n000002,(blank),,,,\n000004,900,5000,North,,\n"
             f"000003,{houses(5).area[3]},,,,change"
         ),
-        desk.roll,
+        draft.roll,
     )
-    assert found.summary == "3 changed, 1 added, 1 retired, 1 already the same"
-    assert found.notes == ["Not used, as the parcels file has no such column: Permit."]
-    assert len(desk.change(found.changes).effects) == 5
+    assert change_file.summary == "3 changed, 1 added, 1 retired, 1 already the same"
+    assert change_file.notes == ["Not used, as the parcels file has no such column: Permit."]
+    assert len(draft.change(change_file.changes).effects) == 5
     expected = houses(5).iloc[[0, 2, 3, 4, 1]].reset_index(drop=True)
     expected.loc[[0, 1], "area"] = [2000, np.nan]
     expected.loc[[3, 4], ["area", "lot", "nbhd"]] = [[900, 5000, "North"], [1000, 4000, "East"]]
-    np.testing.assert_array_equal(desk.frame.value, values_of(run.model, expected))
-    assert desk.frame.parcel.tolist() == ["000000", "000002", "000003", "000004", "000001A"]
+    np.testing.assert_array_equal(draft.frame.value, model_values(run.model, expected))
+    assert draft.frame.parcel.tolist() == ["000000", "000002", "000003", "000004", "000001A"]
 
 
 @pytest.mark.parametrize(
@@ -129,7 +155,7 @@ def test_a_file_of_changes_edits_splits_and_mends(run):
 )
 def test_a_file_of_changes_that_could_be_misread_is_refused(run, text, message):
     with pytest.raises(AppraisalError, match=message):
-        read_changes(table(text), Desk(run.model, houses(5)).roll)
+        read_changes(table(text), InMemoryRoll(run.model, houses(5)).roll)
 
 
 def test_a_change_between_rolls_is_split_into_data_market_and_model():
@@ -137,32 +163,33 @@ def test_a_change_between_rolls_is_split_into_data_market_and_model():
     old = fit(houses(), "area", valuation_date="2024-06-01", time=time).model
     same = fit(houses(), "area", valuation_date="2024-12-01", time=time).model
     other = fit(houses(), "area", "lot", valuation_date="2024-12-01", time=time).model
-    before, after = (
-        houses(20),
-        houses(21)[1:].assign(area=houses(20).area, lot=houses(20).lot).fillna(1500),
-    )
+    before = houses(20)
+    after = houses(21)[1:].assign(area=before.area, lot=before.lot).fillna(1500)
     after.loc[3, "area"] += 100
-    earlier = Desk(old, before)
+    earlier = InMemoryRoll(old, before)
     for model in (same, other):
-        later = Desk(model, after)
+        later = InMemoryRoll(model, after)
         later.decide("value", [9], 50_000)
-        split, bridge = attribute(earlier.roll, later.roll)
-        frame, rest = split.to_pandas(), later.frame[:19]
+        by_parcel, comparison = compare_rolls(earlier.roll, later.roll)
+        frame = by_parcel.to_pandas()
+        in_both = later.frame[:19]
         assert frame.data.tolist() == pytest.approx(
             np.eye(19)[2] * 100 * old.pooled.rates[1], abs=1
         )
         assert frame.market.tolist() == pytest.approx(
-            (rest.model_value * (1 - 1.01**-6)).tolist(), abs=1
+            (in_both.model_value * (1 - 1.01**-6)).tolist(), abs=1
         )
         assert (frame.model.abs().max() <= 1) == (model is same)
-        assert frame.office.tolist() == rest.by_override.tolist()
-        assert (bridge.parcels_gone, bridge.parcels_new) == (1, 1)
-        moved = bridge.gone + sum(bridge.causes.values()) + bridge.new
-        assert bridge.before + moved == bridge.after == later.frame.value.sum()
+        assert frame.office.tolist() == in_both.by_override.tolist()
+        assert (comparison.parcels_gone, comparison.parcels_new) == (1, 1)
+        moved = comparison.gone + sum(comparison.causes.values()) + comparison.new
+        assert comparison.before + moved == comparison.after == later.frame.value.sum()
 
 
 def test_the_later_file_need_not_have_a_column_that_only_the_earlier_rules_name(run):
-    earlier = Desk(run.model, located(9), roles=FULL, identical=("grade",))
-    later = Desk(run.model, houses(9).drop(columns="grade"))
-    bridge = attribute(earlier.roll, later.roll)[1]
-    assert bridge.causes["office"] == bridge.after - bridge.before != 0
+    earlier = InMemoryRoll(
+        run.model, houses_with_coordinates(9), roles=ALL_ROLES, identical_columns=("grade",)
+    )
+    later = InMemoryRoll(run.model, houses(9).drop(columns="grade"))
+    comparison = compare_rolls(earlier.roll, later.roll)[1]
+    assert comparison.causes["office"] == comparison.after - comparison.before != 0

@@ -1,3 +1,5 @@
+"""Valuing parcels with one model: values, reasons, streaming and model files."""
+
 import io
 import json
 
@@ -13,7 +15,7 @@ from appraisal.evidence.line_items import break_down
 from appraisal.tables.frames import as_table
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.readers.chunks import read_in_parts
-from appraisal.valuation.appraiser import Appraisal
+from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.streaming import write_values
 from appraisal.valuation.values import value
 from tests.support.tables import fit, houses, table
@@ -33,21 +35,22 @@ def parcels():
 
 def test_values_and_ranges_agree_with_statsmodels(model):
     sales, parcels = houses(), houses(300, seed=1)
-    peer = smf.ols(
+    ols = smf.ols(
         "price ~ area:C(grade) + I(lot ** 0.75) + age + nbhd",
         sales.assign(age=sales.sold.dt.year - sales.built),
     ).fit()
     for at_sale_date, year in ((False, 2025), (True, parcels.sold.dt.year)):
-        theirs = peer.get_prediction(parcels.assign(age=year - parcels.built)).summary_frame(0.1)
+        prediction = ols.get_prediction(parcels.assign(age=year - parcels.built)).summary_frame(0.1)
         ours = value(model, parcels, at_sale_date)[["value", "low", "high"]].to_numpy(float)
-        expected = theirs[["mean", "obs_ci_lower", "obs_ci_upper"]].round()
+        expected = prediction[["mean", "obs_ci_lower", "obs_ci_upper"]].round()
         np.testing.assert_array_equal(ours, expected)
 
 
 def test_line_items_total_the_value_to_the_dollar(model, parcels):
-    values, read = value(model, parcels).value, as_table(parcels)
+    values = value(model, parcels).value
+    records = as_table(parcels)
     for position in range(len(parcels)):
-        items = break_down(Appraisal(model, ()), read, position).items
+        items = break_down(ParcelEstimator(model, ()), records, position).items
         assert sum(item.amount for item in items) == values[position]
         assert all(abs(i.quantity * i.rate - i.amount) <= 0.5 for i in items[:5])
         assert all(abs(rounding.amount) <= 3 for rounding in items[5:])
@@ -70,7 +73,7 @@ def test_line_items_total_the_value_to_the_dollar(model, parcels):
         ("nbhd", " NORTH", "ok", ""),
     ],
 )
-def test_a_doubtful_parcel_says_why_and_disturbs_no_other(
+def test_a_flagged_parcel_says_why_and_disturbs_no_other(
     model, parcels, name, content, status, reason
 ):
     before = value(model, parcels)
@@ -135,9 +138,10 @@ def test_a_parcel_of_a_class_that_the_sales_left_out_is_valued_for_review():
     ]
 
 
-def streamed(model, path, size):
+def stream(model, path, size):
     parts = list(read_in_parts(path, ReadOptions(), size))
-    totals, remarks = write_values(model, parts, file := io.BytesIO())
+    file = io.BytesIO()
+    totals, remarks = write_values(model, parts, file)
     return len(parts), (file.getvalue(), totals, remarks)
 
 
@@ -151,32 +155,41 @@ def test_a_file_valued_in_parts_gives_what_it_does_whole(model, parcels, tmp_pat
     header = text.partition("\n")[0]
     text = text.replace("000081,", f"\r\n{header}\n000081,") + f",{parcels.area.sum()},,,,,\r\n"
     (path := tmp_path / "parcels.csv").write_text(f"County export\r\n{text}", encoding, newline="")
-    whole = streamed(model, path, 2**20)[1]
-    count, in_parts = streamed(model, path, size)
+    whole = stream(model, path, 2**20)[1]
+    count, in_parts = stream(model, path, size)
     assert count > 1
     values = pd.read_csv(io.BytesIO(in_parts[0]), dtype=str)
     assert values.pid.fillna("").tolist() == parcels.pid.fillna("").tolist()
     assert values.reason[[5, 110]].tolist() == ["pid is in more than one row"] * 2
     assert in_parts[1].counts == {"ok": 115, "review": 2, "unvalued": 3}
-    # Whole, the totals row is not known for one: the broken row keeps it from adding up.
+    # Read whole, the totals row is taken for a parcel: the broken row keeps it from adding up.
     assert whole[0].startswith(in_parts[0])
     assert in_parts[2][:-1] == whole[2]
 
 
 @given(st.lists(st.text("ab0é", max_size=3), min_size=1, max_size=12))
 def test_streaming_finds_just_the_ids_that_repeat(model, ids):
-    frame = houses(len(ids)).assign(pid=[each or None for each in ids], built=1980)
-    parts = [as_table(frame[:5]), as_table(frame[5:])][: 1 + (len(ids) > 5)]
-    write_values(model, parts, file := io.BytesIO())
+    frame = houses(len(ids)).assign(pid=[pid or None for pid in ids], built=1980)
+    parts = [as_table(frame[start : start + 5]) for start in range(0, len(ids), 5)]
+    file = io.BytesIO()
+    write_values(model, parts, file)
     reasons = pd.read_csv(io.BytesIO(file.getvalue()), dtype=str).reason.fillna("")
-    found = reasons.str.contains("more than one row").tolist()
-    assert found == [bool(each) and ids.count(each) > 1 for each in ids]
+    flagged = reasons.str.contains("more than one row").tolist()
+    assert flagged == [bool(pid) and ids.count(pid) > 1 for pid in ids]
 
 
-def test_a_multiplicative_ladder_starts_from_a_typical_home():
+def test_a_value_with_a_very_wide_range_is_for_review():
+    sales = houses()
+    sales["price"] *= np.random.default_rng(0).lognormal(0, 1, len(sales))
+    values = value(fit(sales, "ln(area)", form="multiplicative").model, sales)
+    assert set(values.status) == {"review"}
+    assert values.reason.str.contains("range reaches over 3 times").all()
+
+
+def test_a_multiplicative_models_line_items_start_from_a_typical_home():
     sales = houses(400)
     model = fit(sales, "ln(area)", "built", "category(nbhd)", form="multiplicative").model
-    start, area, built, *_ = break_down(Appraisal(model, ()), as_table(sales), 0).items
+    start, area, built, *_ = break_down(ParcelEstimator(model, ()), as_table(sales), 0).items
     typical = [float(item.level.split()[1].replace(",", "")) for item in (area, built)]
     assert typical == [round(np.exp(np.log(sales.area).mean()), -2), round(sales.built.mean())]
     home = sales[:1].assign(area=typical[0], built=typical[1], nbhd="North")

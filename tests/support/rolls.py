@@ -8,73 +8,110 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.evidence.comparables import Sales
-from appraisal.roll.changes import CHANGES
-from appraisal.roll.estimates import Valuer
-from appraisal.roll.ledger import Ledger, store_entries
-from appraisal.roll.overrides import override
-from appraisal.roll.plan import Part, Plan, Rules, Tier
-from appraisal.roll.valuation import OpenRoll, value_roll
+from appraisal.roll.changes import CHANGE_SCHEMA, changes_to_record
+from appraisal.roll.estimates import RollEstimator
+from appraisal.roll.ledger import Ledger, write_ledger
+from appraisal.roll.overrides import make_overrides
+from appraisal.roll.plan import BuildingRule, PropertyClass, RollPlan, RollRules, RoundingTier
+from appraisal.roll.valuation import OpenRoll, compute_ledger
 from appraisal.sales.roles import Roles
 from appraisal.tables.frames import as_table
 from appraisal.tables.storage import open_table, store_table
+from appraisal.valuation.totals import compute_totals
 from appraisal.valuation.values import value
 from tests.support.tables import fit, houses
 
-ROLES = Roles(id=("pid",))
-FULL = Roles(id=("pid",), neighborhood="nbhd", prior_value="price", latitude="y", longitude="x")
-SHARE = [Part(model=0, land_share=0.25)]
-TIERS = (Tier(0, 100), Tier(250_000, 1000))
+ID_ROLE = Roles(id=("pid",))
+ALL_ROLES = replace(ID_ROLE, neighborhood="nbhd", prior_value="price", latitude="y", longitude="x")
+QUARTER_LAND = [PropertyClass(model=0, land_share=0.25)]
+TIERS = (RoundingTier(0, 100), RoundingTier(250_000, 1000))
 
 
-class Desk:
-    """A roll, and the means to amend it a parcel at a time."""
+class InMemoryRoll:
+    """A roll that can be amended. Other keyword arguments are fields of RollRules."""
 
-    def __init__(self, models, parcels, parts=None, roles=ROLES, typical=None, **rules):
-        models = dict(enumerate(models if isinstance(models, list) else [models]))
-        parts = tuple(parts or [Part(model=0)])
-        plan = Plan(parts=parts, roles=roles, rules=Rules(**rules), typical=typical or {})
-        valuer, changes, self.overrides = Valuer(plan, models), CHANGES.empty_table(), []
-        store_table(as_table(parcels), file := io.BytesIO())
-        valuer.check(open_table(file))
-        entries, norms = value_roll(valuer, file, changes)
-        self.stored = io.BytesIO()
-        store_entries(entries, self.stored, norms)
-        self.roll = OpenRoll(valuer, file, changes, Ledger(self.stored))
+    def __init__(
+        self,
+        models,
+        parcels,
+        classes=None,
+        roles=ID_ROLE,
+        typical=None,
+        buildings="review",
+        **rules,
+    ):
+        plan = RollPlan(
+            parts=tuple(classes or [PropertyClass(model=0)]),
+            roles=roles,
+            rules=RollRules(building_rule=BuildingRule(buildings), **rules),
+            typical=typical or {},
+        )
+        models = models if isinstance(models, list) else [models]
+        estimator = RollEstimator(plan, dict(enumerate(models)))
+        parcels_file = io.BytesIO()
+        store_table(as_table(parcels), parcels_file)
+        estimator.check(open_table(parcels_file))
+        no_changes = CHANGE_SCHEMA.empty_table()
+        entries, baseline = compute_ledger(estimator, parcels_file, no_changes)
+        self.ledger_file = io.BytesIO()
+        write_ledger(entries, self.ledger_file, baseline)
+        self.roll = OpenRoll(estimator, parcels_file, no_changes, Ledger(self.ledger_file))
+        self.overrides = []
+
+    @property
+    def entries(self):
+        return self.roll.ledger.table(self.roll.ledger.column_names)
 
     @property
     def frame(self):
-        return self.roll.ledger.table(self.roll.ledger.names).to_pandas()
+        return self.entries.to_pandas().rename(columns={"neighbourhood": "neighborhood"})
+
+    @property
+    def totals(self):
+        return compute_totals(self.entries)
 
     def change(self, changes):
-        every = pa.concat_tables([self.roll.changes, changes])
-        revision = self.roll.revalued(np.unique(changes["row"]), every, self.overrides)
-        return self._revise(revision, changes=every)
+        all_changes = pa.concat_tables([self.roll.changes, changes])
+        revision = self.roll.revalued(np.unique(changes["row"]), all_changes, self.overrides)
+        self.roll = replace(self.roll, changes=all_changes)
+        return self._patch(revision)
+
+    def edit(self, row, **cells):
+        record = self.roll.records(np.array([row]))
+        return self.change(changes_to_record(record, cells, self.roll.plan.roles.id))
 
     def decide(self, kind, rows, amount=0):
-        self.overrides.append(override(kind, self.roll.ledger.entries(np.array(rows)), amount))
-        parcels = self.overrides[-1]["parcel"].combine_chunks()
-        return self._revise(self.roll.overridden(parcels, self.overrides))
+        overrides = make_overrides(kind, self.roll.ledger.entries(np.array(rows)), amount)
+        self.overrides.append(overrides)
+        parcels = overrides["parcel"].combine_chunks()
+        return self._patch(self.roll.reapply_overrides(parcels, self.overrides))
 
-    def _revise(self, revision, **more):
-        ledger = self.roll.ledger
-        store_entries(ledger.patch(revision), patch := io.BytesIO(), ledger.norms)
-        self.roll = replace(self.roll, ledger=Ledger(self.stored, patch), **more)
+    def _patch(self, revision):
+        patch_file = io.BytesIO()
+        write_ledger(
+            self.roll.ledger.revised_patch(revision), patch_file, self.roll.ledger.baseline
+        )
+        self.roll = replace(self.roll, ledger=Ledger(self.ledger_file, patch_file))
         return revision
 
 
-def sales_in(run, frame, roles=ROLES):
+def model_sales(run, frame, roles=ID_ROLE):
     return Sales.of(run.model, as_table(frame), run.sales, roles)
 
 
 @cache
-def usual_run():
+def basic_run():
     return fit(houses(), "area", "lot", "category(nbhd)")
 
 
-def located(size=120, seed=0):
+def houses_with_coordinates(size=120, seed=0):
     x, y = np.random.default_rng(seed).random((2, size)) / 20
     return houses(size, seed).assign(x=x - 87.5, y=y + 47.7)
 
 
-def values_of(model, frame):
+def model_values(model, frame):
     return value(model, frame).value.to_numpy(float, na_value=np.nan)
+
+
+Desk = InMemoryRoll  # BRIDGE
+sales_in = model_sales  # BRIDGE

@@ -1,0 +1,1 @@
+"""Forms for planning and reviewing a roll."""

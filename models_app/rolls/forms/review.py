@@ -1,129 +1,167 @@
-"""Finding parcels in a roll, and deciding about them."""
+"""Forms for finding parcels in a roll, amending them, and signing the roll."""
 
 import re
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
 from appraisal import formatting
-from appraisal.roll.ledger import MARKS
-from appraisal.roll.review import Query
-from appraisal.roll.risk import CONCERNS
-from appraisal.serialization import from_data
+from appraisal.roll.review import QueueFilter
+from appraisal.roll.schema import Concern, EntryTag
 from appraisal.tables.limits import check_bytes
-from appraisal.valuation.values import STATUSES
+from appraisal.tables.names import american_spelling
+from appraisal.valuation.outcomes import ValueStatus
 from models_app.core.forms import choices, offer, reason_field, refusals
 from models_app.rolls.models.roll import Roll
-from models_app.rolls.services.sign_off import withheld_rows
+from models_app.rolls.services.sign_off import count_withheld_rows
+
+_CONCERNS: dict[str, Concern | EntryTag] = {c.name.lower(): c for c in Concern}
+_CONCERNS |= {tag.name.lower(): tag for tag in EntryTag}
 
 
-def _bound(label: str) -> forms.FloatField:
+def _limit_field(label: str) -> forms.FloatField:
     widget = forms.NumberInput({"placeholder": label, "aria-label": label})
     return forms.FloatField(label=label, required=False, widget=widget)
 
 
-def _picker(label: str, options: list[tuple[str, str]]) -> forms.ChoiceField:
+def _select_field(label: str, options: list[tuple[str, str]]) -> forms.ChoiceField:
     widget = forms.Select({"aria-label": label, "data-submit": True})
     return forms.ChoiceField(label=label, choices=options, required=False, widget=widget)
 
 
-class QueryForm(forms.Form):
+class QueueFilterForm(forms.Form):
+    """The review queue's filters. The fields' names are the parameters in its URL."""
+
     search = forms.CharField(
         required=False,
         max_length=200,
         widget=forms.SearchInput({"placeholder": "Parcel id", "aria-label": "Parcel id"}),
     )
-    status = _picker("Status", choices(STATUSES, "Any status"))
-    concern = _picker("Concern", [("", "Any concern"), *CONCERNS.items(), *MARKS.items()])
-    part = _picker("Model", [])
-    neighbourhood = forms.CharField(
+    status = _select_field("Status", choices(ValueStatus, "Any status"))
+    concern = _select_field("Concern", [("", "Any concern"), *_CONCERNS.items()])
+    part = _select_field("Model", [])
+    neighborhood = forms.CharField(
         required=False,
         widget=forms.TextInput(
-            {"placeholder": "Neighbourhood", "aria-label": "Neighbourhood", "list": "areas"}
+            {"placeholder": "Neighborhood", "aria-label": "Neighborhood", "list": "areas"}
         ),
     )
     cause = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
-    least_value, most_value = _bound("Value from"), _bound("Value to")
-    least_change, most_change = _bound("% change from"), _bound("% change to")
+    least_value = _limit_field("Value from")
+    most_value = _limit_field("Value to")
+    least_change = _limit_field("% change from")
+    most_change = _limit_field("% change to")
 
-    def __init__(self, roll: Roll, data: Any) -> None:
+    def __init__(self, roll: Roll, parameters: QueryDict) -> None:
+        data = {american_spelling(name): value for name, value in parameters.items()}
+        data["concern"] = american_spelling(parameters.get("concern", ""))
         super().__init__(data, auto_id=False)
-        parts = [
-            (str(at), f"{run.title}: {part.where or 'the rest'}")
-            for at, (part, run, _) in enumerate(roll.parts)
-        ]
-        offer(self, "part", [("", "Any model"), *parts])
+        self._class_labels = {
+            str(index): f"{run.title}: {property_class.where or 'the rest'}"
+            for index, (property_class, run, _) in enumerate(roll.parts)
+        }
+        offer(self, "part", [("", "Any model"), *self._class_labels.items()])
+
+    def _filled_in(self) -> dict[str, Any]:
+        """Return the filters that are set. One that is invalid shows its error, and is left out."""
+        self.is_valid()
+        return {name: value for name, value in self.cleaned_data.items() if value not in ("", None)}
 
     @property
-    def query(self) -> Query:
-        """A filter that is not valid shows its error, and is left out."""
-        self.is_valid()
-        given = {name: each for name, each in self.cleaned_data.items() if each not in ("", None)}
-        return from_data(Query, given)
+    def filters(self) -> QueueFilter:
+        data = self._filled_in()
+        return QueueFilter(
+            search=data.get("search", ""),
+            status=data.get("status", ""),
+            cause=data.get("cause", ""),
+            neighbourhood=data.get("neighborhood", ""),
+            concern=_CONCERNS.get(data.get("concern", "")),
+            class_index=int(data["part"]) if "part" in data else None,
+            min_value=data.get("least_value"),
+            max_value=data.get("most_value"),
+            min_change=data.get("least_change"),
+            max_change=data.get("most_change"),
+        )
 
     def describe(self) -> str:
-        """Empty for the whole roll."""
-        query = self.query
-        words = {
-            "search": f'id containing "{query.search}"',
-            "status": f"status {query.status}",
-            "concern": (CONCERNS | MARKS).get(query.concern, "").lower(),
-            "part": dict(self.fields["part"].choices).get(str(query.part), ""),  # type: ignore[attr-defined]
-            "neighbourhood": f"neighbourhood {query.neighbourhood}",
-            "cause": query.cause,
-        }
-        for name in ("least_value", "most_value", "least_change", "most_change"):
-            figure = formatting.quantity(getattr(query, name) or 0)
-            words[name] = f"{self.fields[name].label} {figure}".lower()
-        return "; ".join(
-            said for name, said in words.items() if getattr(query, name) not in ("", None)
-        )
+        """Describe the filters in words, or return "" for the whole roll."""
+        return "; ".join(self._describe(name, value) for name, value in self._filled_in().items())
+
+    def _describe(self, name: str, value: Any) -> str:
+        match name:
+            case "search":
+                return f'id containing "{value}"'
+            case "status" | "neighborhood":
+                return f"{name} {value}"
+            case "concern":
+                return _CONCERNS[value].lower()
+            case "part":
+                return self._class_labels[value]
+            case "cause":
+                return str(value)
+        return f"{self.fields[name].label} {formatting.quantity(value)}".lower()
 
 
 class DollarsField(forms.IntegerField):
+    """Whole dollars, which may be typed with a dollar sign and commas."""
+
     widget = forms.TextInput(attrs={"inputmode": "numeric"})
 
     def to_python(self, value: Any) -> Any:
-        typed = re.fullmatch(r"\s*\$?(\d{1,3}(,\d{3})+|\d+)\s*", str(value))
-        return super().to_python(typed[1].replace(",", "") if typed else value)
+        match = re.fullmatch(r"\s*\$?(\d{1,3}(,\d{3})+|\d+)\s*", str(value))
+        return super().to_python(match[1].replace(",", "") if match else value)
 
 
-class ReasonForm(forms.Form):
+class AmendmentForm(forms.Form):
+    """The reason that every amendment needs."""
+
     reason = reason_field()
 
 
-class OverrideForm(ReasonForm):
+class OverrideForm(AmendmentForm):
+    """Sets one parcel's value."""
+
     amount = DollarsField(label="Set the value to ($)", min_value=1, max_value=10**12)
     field_order = ("amount", "reason")
 
 
-class SelectionForm(ReasonForm):
+class AmendSelectionForm(AmendmentForm):
+    """Applies a factor to the parcels that the queue's filters select, or accepts their values."""
+
     amount = forms.FloatField(label="Factor", required=False, help_text="For 5% less, 0.95.")
     seen = forms.IntegerField(widget=forms.HiddenInput)  # how many parcels the user was shown
     field_order = ("amount", "reason")
 
 
-class ChangeFileForm(ReasonForm):
+class ChangeFileForm(AmendmentForm):
+    """Uploads a file of changes."""
+
     file = forms.FileField(label="File of changes")
     field_order = ("file", "reason")
 
     def clean_file(self) -> Any:
+        file = self.cleaned_data["file"]
         with refusals(self, "file"):
-            check_bytes((file := self.cleaned_data["file"]).size)
+            check_bytes(file.size)
         return file
 
 
-class SignForm(forms.Form):
+class SignOffForm(forms.Form):
+    """Signs a roll. The signer must acknowledge any parcels that are unvalued or unreviewed."""
+
     revision = forms.IntegerField(widget=forms.HiddenInput)
     note = forms.CharField(label="Note for the record", max_length=2_000, required=False)
-    knowing = forms.BooleanField(error_messages={"required": "Settle them first, or tick this."})
+    knowing = forms.BooleanField(error_messages={"required": "Fix them first, or check this box."})
 
     def __init__(self, roll: Roll, data: Any = None) -> None:
         super().__init__(data, initial={"revision": roll.revision}, use_required_attribute=False)
-        counts, withheld = roll.totals.counts, withheld_rows(roll)
-        said = f"{counts['unvalued']:,} are unvalued and {counts['review']:,} await review"
-        if withheld:
-            said += f", and that the CAMA file leaves out {withheld:,} with no id or a disputed one"
-        self.fields["knowing"].label = f"I know that {said}"
-        if not counts["unvalued"] + counts["review"] + withheld:
+        unvalued, review = roll.totals.counts["unvalued"], roll.totals.counts["review"]
+        label = f"I know that {unvalued:,} are unvalued and {review:,} await review"
+        if withheld := count_withheld_rows(roll):
+            label += (
+                f", and that the CAMA file leaves out {withheld:,} with no id or a disputed one"
+            )
+        self.fields["knowing"].label = label
+        if not (unvalued or review or withheld):
             del self.fields["knowing"]

@@ -1,4 +1,4 @@
-"""Planning a roll: its parcels, its models and the office's rules."""
+"""The form that plans a roll: its parcels, its models and the office's rules."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,51 +10,71 @@ from appraisal.errors import AppraisalError
 from appraisal.evidence.similarity import size_column
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Name
-from appraisal.roll.estimates import Valuer
-from appraisal.roll.plan import BUILDINGS, MAX_PARTS, REMEDIES, Part, Plan, Rules, Tier
+from appraisal.roll.estimates import RollEstimator
+from appraisal.roll.plan import (
+    BUILDING_RULE_LABELS,
+    FALLBACK_LABELS,
+    MAX_CLASSES,
+    BuildingRule,
+    PropertyClass,
+    RollPlan,
+    RollRules,
+    RoundingTier,
+)
 from appraisal.sales.roles import Roles
-from appraisal.serialization import to_data
+from appraisal.serialization import stored_fields, to_data
 from appraisal.tables.table import Table
 from models_app.core.forms import choices, expression_field, offer, refusals
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset, confirmed
 from models_app.modeling.models import Run, finished
-from models_app.rolls.models.roll import Roll, with_typical_sales
+from models_app.rolls.models.roll import Roll
+from models_app.rolls.services.model_sales import with_typical_sales
 
-_TIERS = 4
-_SUFFIXES = [str(at) for at in range(1, MAX_PARTS)]
-_SHARE, _VACANT = "share", "vacant"
-_LANDS = {
+_TIER_COUNT = 4
+_SUFFIXES = [str(number) for number in range(1, MAX_CLASSES)]
+_CLASS_FIELDS = ("run", "where", "land", "share")
+_LAND_CHOICES = {
     "": "None, or a hybrid's own",
-    _VACANT: "All of the value: vacant land",
-    _SHARE: "A stated share",
+    "vacant": "All of the value: vacant land",
+    "share": "A stated share",
 }
-_PART_FIELDS = ("run", "where", "land", "share")
 
 
-def _dollars_field(label: str, least: int = 1) -> forms.IntegerField:
-    return forms.IntegerField(label=label, min_value=least, max_value=10**12, required=False)
+def _dollars_field(label: str, minimum: int = 1) -> forms.IntegerField:
+    return forms.IntegerField(label=label, min_value=minimum, max_value=10**12, required=False)
 
 
-def _percent_field(label: str, least: float, help_text: str = "") -> forms.FloatField:
+def _percent_field(label: str, minimum: float, help_text: str = "") -> forms.FloatField:
     return forms.FloatField(
-        label=label, min_value=least, max_value=100, required=False, help_text=help_text
+        label=label, min_value=minimum, max_value=100, required=False, help_text=help_text
     )
 
 
-def _remedy_field(label: str) -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, choices=list(REMEDIES.items()), required=False)
+def _rule_field(label: str, labels: dict[Any, str]) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices=list(labels.items()), required=False)
+
+
+class _RunSelect(forms.Select):
+    """Marks each run's option with its kind of model, by which roll.css shows the right rules."""
+
+    def __init__(self, kinds: dict[str, str]) -> None:
+        super().__init__()
+        self.kinds = kinds
+
+    def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        option = super().create_option(name, value, *args, **kwargs)
+        option["attrs"]["data-kind"] = self.kinds.get(value, False)
+        return option
 
 
 class RollForm(forms.Form):
-    """The main part's fields have plain names. Those of the others end in their number."""
+    """Plans a roll. The fields of each added property class have names that end in its number."""
 
     dataset = forms.ModelChoiceField(Dataset.objects.none(), label="Parcels", empty_label=None)
-    blank = _remedy_field("If a characteristic is blank")
-    unseen = _remedy_field("If a level had no sales")
-    buildings = forms.ChoiceField(
-        label="If a parcel has several buildings", choices=list(BUILDINGS.items()), required=False
-    )
+    blank = _rule_field("If a characteristic is blank", FALLBACK_LABELS)
+    unseen = _rule_field("If a level had no sales", FALLBACK_LABELS)
+    buildings = _rule_field("If a parcel has several buildings", BUILDING_RULE_LABELS)
     size = forms.ChoiceField(label="A building's size is in", required=False)
     identical = forms.MultipleChoiceField(
         label="Units that agree in all of these get one value, their median",
@@ -69,146 +89,163 @@ class RollForm(forms.Form):
     carry = forms.BooleanField(required=False, initial=True)
 
     def __init__(
-        self, project: Project, source: Roll | None, data: Any = None, run: str | None = None
+        self, project: Project, source: Roll | None, data: Any = None, run_id: str | None = None
     ) -> None:
-        self.project, self.source = project, source
-        self.runs = {
-            r.pk: r for r in finished(project.pk).defer("results_data").order_by("-number")
-        }
-        level = project.standard.level
-        initial = _showing(source) if source else {"level": f"{100 * level:g}" * (level < 1)}
-        initial |= {"run": run} if run else {}
-        given = data or initial
-        self.others = [at for at in _SUFFIXES if f"run{at}" in given]
-        if data and (
-            "add" in data or "remove" in data
-        ):  # only the parts change: nothing is checked
-            initial, data = data.dict() | {"identical": data.getlist("identical")}, None
-            initial["carry"] = "carry" in given
-            spare = [at for at in _SUFFIXES if at not in self.others][: "add" in given]
-            self.others = [at for at in self.others + spare if at != given.get("remove")]
+        initial = _initial_data(source) if source else {}
+        if not source and project.standard.level < 1:
+            initial["level"] = f"{100 * project.standard.level:g}"
+        if run_id:
+            initial["run"] = run_id
+        self.added_classes = [suffix for suffix in _SUFFIXES if f"run{suffix}" in (data or initial)]
+        if data and ("add" in data or "remove" in data):
+            # Show the form again with a class more or less, unbound so that nothing is validated.
+            if "add" in data:
+                self.added_classes += [s for s in _SUFFIXES if s not in self.added_classes][:1]
+            if data.get("remove") in self.added_classes:
+                self.added_classes.remove(data["remove"])
+            initial = data.dict() | {
+                "identical": data.getlist("identical"),
+                "carry": "carry" in data,
+            }
+            data = None
         super().__init__(data, initial=initial)
-        self.datasets = confirmed(project.pk, Dataset.Kind.PARCELS)
-        offered = self.datasets or confirmed(project.pk, Dataset.Kind.SALES)
-        self.fields["dataset"].queryset = offered  # type: ignore[attr-defined]
-        kinds = {column.name: column.type for each in offered for column in each.profile.columns}
-        offer(self, "identical", choices(kinds))
-        numbers = [name for name, kind in kinds.items() if kind == "number"]
-        offer(self, "size", choices(numbers, "The model's floor area"))
-        for suffix in ("", *self.others):
-            self._add_part(suffix)
-        for at in range(_TIERS):
-            self.fields[f"start{at}"] = _dollars_field("Values from ($)", 0)
-            self.fields[f"step{at}"] = _dollars_field("Round to ($)")
-        self.asked: list[str] = []
+        self.project = project
+        self.source = source
+        self.alias_fields: list[forms.BoundField] = []
+        runs = finished(project.pk).defer("results_data").order_by("-number")
+        self.runs = {run.pk: run for run in runs}
+        self.parcel_files = confirmed(project.pk, Dataset.Kind.PARCELS)
 
-    def _add_part(self, suffix: str) -> None:
-        groups: dict[str, list[tuple[str, str]]] = {}  # roll.css goes by their names
+        datasets = self.parcel_files or confirmed(project.pk, Dataset.Kind.SALES)
+        self.fields["dataset"].queryset = datasets  # type: ignore[attr-defined]
+        types = {c.name: c.type for dataset in datasets for c in dataset.profile.columns}
+        offer(self, "identical", choices(types))
+        numeric = [name for name in types if types[name] == "number"]
+        offer(self, "size", choices(numeric, "The model's floor area"))
+        for suffix in ("", *self.added_classes):
+            self._add_class_fields(suffix)
+        for index in range(_TIER_COUNT):
+            self.fields[f"start{index}"] = _dollars_field("Values from ($)", 0)
+            self.fields[f"step{index}"] = _dollars_field("Round to ($)")
+
+    def _add_class_fields(self, suffix: str) -> None:
+        kinds = {}
+        groups: dict[str, list[tuple[str, str]]] = {}
         for pk, run in self.runs.items():
-            kind = "Market" if run.specification_data.get("form") == "market" else "Regression"
-            groups.setdefault(f"{kind} models", []).append((str(pk), str(run)))
-        runs = list(groups.items())
-        lands = [*_LANDS.items(), *runs]
-        fields = [
-            forms.ChoiceField(label="Model", choices=runs),
-            expression_field("For the parcels where", required=bool(suffix)),
-            forms.ChoiceField(label="Land value from", choices=lands, required=False),
-            _percent_field("Land's share (%)", 0),
-        ]
-        fields[1].widget.attrs["placeholder"] = "class = 'Condo'" if suffix else "All the rest"
-        self.fields |= {f"{n}{suffix}": f for n, f in zip(_PART_FIELDS, fields, strict=True)}
+            kind = "market" if run.specification_data.get("form") == "market" else "regression"
+            kinds[str(pk)] = kind
+            groups.setdefault(f"{kind.capitalize()} models", []).append((str(pk), str(run)))
+        where = expression_field("For the parcels where", required=bool(suffix))
+        where.widget.attrs["placeholder"] = "class = 'Condo'" if suffix else "All the rest"
+        self.fields[f"run{suffix}"] = forms.ChoiceField(
+            label="Model", choices=groups, widget=_RunSelect(kinds)
+        )
+        self.fields[f"where{suffix}"] = where
+        self.fields[f"land{suffix}"] = forms.ChoiceField(
+            label="Land value from",
+            choices=_LAND_CHOICES | groups,
+            required=False,
+            widget=_RunSelect(kinds),
+        )
+        self.fields[f"share{suffix}"] = _percent_field("Land's share (%)", 0)
 
     @property
-    def parts(self) -> list[tuple[str, list[forms.BoundField]]]:
-        return [(at, [self[f"{name}{at}"] for name in _PART_FIELDS]) for at in ("", *self.others)]
+    def class_fields(self) -> list[tuple[str, list[forms.BoundField]]]:
+        suffixes = ("", *self.added_classes)
+        return [(suffix, [self[name + suffix] for name in _CLASS_FIELDS]) for suffix in suffixes]
 
     @property
-    def tiers(self) -> list[list[forms.BoundField]]:
-        return [[self[f"start{at}"], self[f"step{at}"]] for at in range(_TIERS)]
-
-    @property
-    def aliases(self) -> list[forms.BoundField]:
-        return [self[key] for key in self.asked]
+    def tier_fields(self) -> list[list[forms.BoundField]]:
+        return [[self[f"start{index}"], self[f"step{index}"]] for index in range(_TIER_COUNT)]
 
     def clean(self) -> None:
+        """Build `self.plan`, and try it on the start of the file."""
         if self.errors:
             return
         dataset = self.cleaned_data["dataset"]
         with refusals(self), dataset.table(around_row=0) as table:
-            parts = tuple(self._part(suffix) for suffix in (*self.others, ""))
-            runs = [self.runs[key] for part in parts for key in part.models]
+            # The main class comes last, because it takes the parcels that the others leave.
+            classes = tuple(self._build_class(suffix) for suffix in (*self.added_classes, ""))
+            runs = [self.runs[key] for property_class in classes for key in property_class.models]
             models = {run.pk: run.model for run in runs}
-            plan = Plan(parts=parts, roles=_roles(dataset, table, runs[-1]), rules=self._rules())
-            aliases = self._aliases(Valuer(plan, models), table, dataset)
-            if not self.errors:
-                plan = self._sized(Valuer(replace(plan, aliases=aliases), models), table)
-                self.plan = with_typical_sales(plan, runs)
-                Valuer(self.plan, models).check(table)
+            roles = _parcel_roles(dataset, table, runs[-1])
+            plan = RollPlan(parts=classes, roles=roles, rules=self._build_rules())
+            plan = replace(plan, aliases=self._match_columns(RollEstimator(plan, models), table))
+            if self.errors:
+                return
+            if plan.rules.building_rule.merges_rows:
+                size = self._size_column(RollEstimator(plan, models), table)
+                plan = replace(plan, rules=replace(plan.rules, size=size))
+            self.plan = with_typical_sales(plan, runs)
+            RollEstimator(self.plan, models).check(table)
 
-    def _part(self, suffix: str) -> Part:
-        run, where, land, share = (self.cleaned_data[f"{name}{suffix}"] for name in _PART_FIELDS)
-        if land == _SHARE and share is None:
-            raise AppraisalError("Give the land's share of the value.")
-        return Part(
-            model=int(run),
-            where=where,
-            land_model=int(land) if land.isdigit() else None,
-            land_share=share / 100 if land == _SHARE else 1 if land == _VACANT else None,
+    def _build_class(self, suffix: str) -> PropertyClass:
+        run, where, land, percent = (self.cleaned_data[name + suffix] for name in _CLASS_FIELDS)
+        land_share = 1.0 if land == "vacant" else None
+        if land == "share":
+            if percent is None:
+                raise AppraisalError("Give the land's share of the value.")
+            land_share = percent / 100
+        land_model = None if land in _LAND_CHOICES else int(land)
+        return PropertyClass(
+            model=int(run), where=where, land_model=land_model, land_share=land_share
         )
 
-    def _rules(self) -> Rules:
+    def _build_rules(self) -> RollRules:
         data = self.cleaned_data
-        pairs = [(data[f"start{at}"], data[f"step{at}"]) for at in range(_TIERS)]
-        if any(start and not step for start, step in pairs):
+        tiers = [(data[f"start{index}"] or 0, data[f"step{index}"]) for index in range(_TIER_COUNT)]
+        if any(start and not step for start, step in tiers):
             raise AppraisalError("Say what each rounding tier rounds to.")
-        main_only = data["buildings"] in ("area", "main", "")
-        return Rules(
-            **{name: data[name] for name in ("blank", "unseen", "minimum") if data[name]},
-            buildings="together" if main_only else data["buildings"],
-            main_only=main_only,
-            add_area=data["buildings"] in ("area", ""),
-            identical=tuple(data["identical"]),
-            tiers=tuple(
-                Tier(*pair) for pair in sorted((start or 0, step) for start, step in pairs if step)
-            ),
+        tiers = sorted((start, step) for start, step in tiers if step)
+        return RollRules(
+            if_blank=data["blank"] or "unvalued",
+            if_unknown_level=data["unseen"] or "unvalued",
+            building_rule=BuildingRule(data["buildings"] or BuildingRule.ADD_AREA),
+            identical_columns=tuple(data["identical"]),
+            tiers=tuple(RoundingTier(start, step) for start, step in tiers),
             round_down=data["round_down"],
-            level=data["level"] and data["level"] / 100,
+            minimum=data["minimum"] or 0,
+            level=data["level"] / 100 if data["level"] else None,
         )
 
-    def _sized(self, valuer: Valuer, table: Table) -> Plan:
-        plan, chosen = valuer.plan, self.cleaned_data["size"]
-        if plan.rules.buildings != "together":
-            return plan
+    def _size_column(self, estimator: RollEstimator, table: Table) -> str:
+        chosen = self.cleaned_data["size"]
         if chosen and not table.find(chosen):
             raise AppraisalError(f'The file has no "{chosen}". Say where a building\'s size is.')
-        size = chosen or size_column(valuer.columns(table), table) or ""
-        return replace(plan, rules=replace(plan.rules, size=size))
+        return chosen or size_column(estimator.columns(table), table) or ""
 
-    def _aliases(self, valuer: Valuer, table: Table, dataset: Dataset) -> dict[str, str]:
-        """A column that the file has under another name gets a field in which to say which."""
-        missing = [name for name in valuer.model_columns() if not table.find(name)]
-        known = _by_role(valuer, dataset) | (self.source.plan.aliases if self.source else {})
+    def _match_columns(self, estimator: RollEstimator, table: Table) -> dict[str, str]:
+        """Return the file's name for each model column that it lacks, adding a field to ask."""
+        dataset = self.cleaned_data["dataset"]
+        suggestions = _aliases_from_roles(estimator, dataset.roles)
+        if self.source:
+            suggestions |= self.source.plan.aliases
+        self.data = self.data.copy()  # type: ignore[attr-defined]
         aliases = {}
-        for name in missing:
-            self.asked.append(key := f"column {name}")
+        unmatched = []
+        for name in estimator.needed_columns():
+            if table.find(name):
+                continue
+            key = f"column {name}"
             self.fields[key] = forms.ChoiceField(
                 label=name, choices=choices(table.names, "Choose…")
             )
-            if (own := self.data.get(key) or known.get(name)) in table.names:
-                aliases[name] = own
-        self.data = self.data.copy()  # type: ignore[attr-defined]
-        for name, own in aliases.items():
-            self.data[f"column {name}"] = own
-        if unmatched := [f'"{name}"' for name in missing if name not in aliases]:
-            self.add_error(
-                None,
-                f"The model needs {formatting.comma_list(unmatched, 12)}, which {dataset.name} lacks. "
-                "Say which of its columns holds the same thing, or upload another file.",
+            self.alias_fields.append(self[key])
+            column = self.data.get(key) or suggestions.get(name)
+            if column in table.names:
+                aliases[name] = self.data[key] = column
+            else:
+                unmatched.append(f'"{name}"')
+        if unmatched:
+            message = (
+                f"The model needs {formatting.comma_list(unmatched, 12)}, which {dataset.name} "
+                "lacks. Say which of its columns holds the same thing, or upload another file."
             )
+            self.add_error(None, forms.ValidationError(message, code="missing_columns"))
         return aliases
 
-    def roll(self) -> Roll:
-        """Unsaved."""
+    def build_roll(self) -> Roll:
+        """Return the planned roll, unsaved."""
         source = self.source if self.cleaned_data["carry"] else None
         return Roll(
             project=self.project,
@@ -220,35 +257,42 @@ class RollForm(forms.Form):
         )
 
 
-def _roles(parcels: Dataset, table: Table, run: Run) -> Roles:
-    """Where the parcels name no neighbourhood, the column that the sales use will do."""
-    theirs = run.dataset.roles.neighborhood
-    named = parcels.roles.neighborhood or (theirs and table.find(theirs)) or ""
-    return replace(parcels.roles, neighborhood=named)
+def _parcel_roles(parcels: Dataset, table: Table, run: Run) -> Roles:
+    """Return the parcels' roles, with the sales' neighborhood column if they name none."""
+    in_sales = run.dataset.roles.neighborhood
+    neighborhood = parcels.roles.neighborhood or (in_sales and table.find(in_sales)) or ""
+    return replace(parcels.roles, neighborhood=neighborhood)
 
 
-def _by_role(valuer: Valuer, dataset: Dataset) -> dict[str, str]:
-    """The file's own id and coordinates stand for the model's."""
-    roles, found = dataset.roles, {}
-    for spec in (model.specification for model in valuer.models.values()):
-        ids = zip(spec.id, roles.id, strict=True) if len(spec.id) == len(roles.id) else ()
-        for text, own in ((spec.latitude, roles.latitude), (spec.longitude, roles.longitude), *ids):
-            if text and isinstance(node := parse_expression(text), Name):
-                found[node.name] = own
-    return found
+def _aliases_from_roles(estimator: RollEstimator, roles: Roles) -> dict[str, str]:
+    """Match the models' id and coordinate columns to the file's columns with those roles."""
+    aliases = {}
+    for model in estimator.models.values():
+        spec = model.specification
+        pairs = [(spec.latitude, roles.latitude), (spec.longitude, roles.longitude)]
+        if len(spec.id) == len(roles.id):
+            pairs += zip(spec.id, roles.id, strict=True)
+        for expression, column in pairs:
+            node = parse_expression(expression) if expression else None
+            if isinstance(node, Name):
+                aliases[node.name] = column
+    return aliases
 
 
-def _showing(roll: Roll) -> dict[str, Any]:
+def _initial_data(roll: Roll) -> dict[str, Any]:
+    """Return the form's data for an existing roll's plan."""
     rules = roll.plan.rules
-    shown: dict[str, Any] = vars(rules) | {"minimum": rules.minimum or None}
-    shown["buildings"] = rules.for_buildings
-    shown["level"] = rules.level and f"{100 * rules.level:g}"
-    for at, tier in enumerate(rules.tiers):
-        shown |= {f"start{at}": tier.start, f"step{at}": tier.step}
-    for at, part in enumerate(roll.plan.parts, 1):
-        share = None if part.land_share is None else f"{100 * part.land_share:g}"
-        land = _VACANT if part.vacant else _SHARE if share else part.land_model
-        cells = part.model, part.where, land, None if part.vacant else share
-        suffix = "" if at == len(roll.plan.parts) else at
-        shown |= {f"{name}{suffix}": cell for name, cell in zip(_PART_FIELDS, cells, strict=True)}
-    return shown
+    data: dict[str, Any] = stored_fields(rules)  # the form's fields are named for the stored keys
+    data["minimum"] = rules.minimum or None
+    data["level"] = f"{100 * rules.level:g}" if rules.level else None
+    for index, tier in enumerate(rules.tiers):
+        data |= {f"start{index}": tier.start, f"step{index}": tier.step}
+    suffixes = [*_SUFFIXES[: len(roll.plan.parts) - 1], ""]
+    for suffix, property_class in zip(suffixes, roll.plan.parts, strict=True):
+        data[f"run{suffix}"] = property_class.model
+        data[f"where{suffix}"] = property_class.where
+        data[f"land{suffix}"] = "vacant" if property_class.vacant else property_class.land_model
+        if property_class.land_share is not None and not property_class.vacant:
+            data[f"land{suffix}"] = "share"
+            data[f"share{suffix}"] = f"{100 * property_class.land_share:g}"
+    return data

@@ -1,0 +1,1 @@
+"""Database records of rolls, their amendments and their outputs."""

@@ -1,8 +1,8 @@
-from django.conf import settings
-from django.db import models, transaction
+"""The record of the comparable sales that an appraiser chose for a parcel."""
 
-from models_app.core.models.audit_event import Kind, record
-from models_app.core.models.user import User
+from django.conf import settings
+from django.db import models
+
 from models_app.modeling.models import Run
 
 
@@ -11,7 +11,7 @@ class ComparableChoice(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="+")
     parcel = models.TextField()
-    rows = models.JSONField()  # of the run's sales file
+    rows = models.JSONField()  # row numbers in the run's sales file
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
 
     class Meta:
@@ -19,19 +19,3 @@ class ComparableChoice(models.Model):
 
     def __str__(self) -> str:
         return self.parcel
-
-
-@transaction.atomic
-def choose_comparables(run: Run, parcel: str, rows: list[int], author: User) -> None:
-    """No rows means the usual sales."""
-    own = ComparableChoice.objects.filter(run=run, parcel=parcel)
-    before, after = (
-        ", ".join(map(str, each)) or "the usual sales"
-        for each in (own.values_list("rows", flat=True).first() or [], rows)
-    )
-    what = f"Chose the comparables of parcel {parcel}, for {run.title}"
-    change = ("Rows of the sales file", before, after)
-    record(run.project, Kind.VALUES, what, [change], ("comparables", run.pk, parcel))
-    own.delete()
-    if rows:
-        ComparableChoice.objects.create(run=run, parcel=parcel, rows=rows, author=author)

@@ -1,3 +1,5 @@
+"""The record of an export, a comparison or a check of a roll."""
+
 from django.db import models
 from django.urls import reverse
 from django.utils.text import slugify
@@ -9,14 +11,14 @@ from models_app.rolls.models.roll import Roll
 
 
 class Output(Outcome):
-    """What a job made of a roll as it then stood: a file, a comparison or a check."""
+    """A job's result for a roll, and for the earlier roll that it compares with, if any."""
 
     kind = models.CharField(max_length=20, choices=Job.Kind)
     roll = models.ForeignKey(Roll, models.CASCADE, related_name="outputs")
     earlier = models.ForeignKey(Roll, models.PROTECT, null=True, related_name="+")
     title = models.CharField(max_length=255)
     request = models.JSONField(default=dict)
-    revisions = models.JSONField(default=list)
+    revisions = models.JSONField(default=list)  # of those rolls, when it was made
     result = models.JSONField(null=True)
     file = models.FileField(upload_to=stored_name)
 
@@ -33,17 +35,25 @@ class Output(Outcome):
         return Kind.EXPORT, f'"{self}" for {self.roll}'
 
     @property
-    def present_revisions(self) -> list[int]:
+    def current_revisions(self) -> list[int]:
         return [roll.revision for roll in (self.roll, self.earlier) if roll]
 
     @property
     def stale(self) -> bool:
-        return self.result is not None and self.revisions != self.present_revisions
+        """Whether either roll has been amended since this was made."""
+        return self.result is not None and self.revisions != self.current_revisions
 
     @property
     def file_name(self) -> str:
-        return file_name(self.roll, self.title, str(self.file.name).rpartition(".")[2])
+        return download_name(self.roll, self.title, str(self.file.name).rpartition(".")[2])
 
 
-def file_name(roll: Roll, title: str, suffix: str) -> str:
+def latest_comparison(roll: Roll) -> Output | None:
+    return roll.outputs.filter(kind=Job.Kind.COMPARE).exclude(file="").first()
+
+
+def download_name(roll: Roll, title: str, suffix: str) -> str:
     return f"{slugify(f'{roll.project.name} {roll} {title}')}.{suffix}"
+
+
+file_name = download_name  # BRIDGE

@@ -1,0 +1,1 @@
+"""The work of amending, defending and signing a roll."""

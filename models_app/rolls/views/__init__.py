@@ -1,0 +1,1 @@
+"""The pages of a roll and its parcels."""

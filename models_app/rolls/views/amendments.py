@@ -1,4 +1,6 @@
-"""Changing a roll: files of changes, decisions on a selection, and withdrawals."""
+"""Pages that amend a roll: files of changes, decisions on a selection, and withdrawals."""
+
+from typing import Any
 
 from django.core.paginator import Paginator
 from django.db import transaction
@@ -9,27 +11,34 @@ from django.views.decorators.http import require_POST
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.roll.overrides import Kind, override
-from appraisal.roll.review import matching
+from appraisal.roll.overrides import OverrideKind, make_overrides
+from appraisal.roll.review import filter_queue
 from models_app.core.downloads import attachment, csv_of_blocks, csv_of_rows
 from models_app.core.forms import refusals
-from models_app.core.models.audit_event import Kind as Topic, record
+from models_app.core.models.audit_event import Kind, record
 from models_app.core.pages import author
 from models_app.core.pagination import order_of, ordered, sort_asked, wanted_whole
 from models_app.jobs import queue
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import opened
 from models_app.jobs.views.waiting import waiting
-from models_app.rolls.forms.review import ChangeFileForm, QueryForm, ReasonForm, SelectionForm
+from models_app.rolls.forms.review import (
+    AmendmentForm,
+    AmendSelectionForm,
+    ChangeFileForm,
+    QueueFilterForm,
+)
 from models_app.rolls.models.amendment import Amendment
-from models_app.rolls.models.output import file_name
-from models_app.rolls.models.roll import Roll, read_table
-from models_app.rolls.views import rolls
-from models_app.rolls.views.base import roll_page, roll_view, start
+from models_app.rolls.models.output import download_name
+from models_app.rolls.models.roll import Roll
+from models_app.rolls.models.table_files import read_table_file
+from models_app.rolls.services.amendments import prepare_amendment
+from models_app.rolls.views.base import render_roll_tab, roll_view, save_and_submit
+from models_app.rolls.views.rolls import render_queue
 
-_MOST_AT_ONCE = 5_000  # more parcels than this go to a worker
+_MAX_PARCELS_IN_REQUEST = 5_000  # an amendment of more goes to a worker
 _PAGE_SIZE = 50
-_SORTS = {
+_SORT_FIELDS = {
     "change": "sequence",
     "parcel": "parcel",
     "reason": "reason",
@@ -37,139 +46,131 @@ _SORTS = {
     "before": "data__before",
     "after": "data__after",
 }
-_HEADINGS = ("change", "parcel", "rows", "reason", "by", "when", "before", "after", "withdrawn")
+_CSV_HEADER = ("change", "parcel", "rows", "reason", "by", "when", "before", "after", "withdrawn")
 
 
-def drafted(
-    request: HttpRequest, roll: Roll, kind: str, form: ReasonForm, **more: object
-) -> Amendment:
+def new_amendment(request: HttpRequest, roll: Roll, kind: str, form: AmendmentForm) -> Amendment:
+    """Return an unsaved amendment by the user. Raises AppraisalError if the roll is signed."""
     roll.check_unsigned()
-    about = {"project": roll.project, "roll": roll, "author": author(request)}
-    return Amendment(kind=kind, reason=form.cleaned_data["reason"], **about, **more)
+    reason = form.cleaned_data["reason"]
+    return Amendment(
+        project=roll.project, roll=roll, author=author(request), kind=kind, reason=reason
+    )
 
 
-def _apply(request: HttpRequest, amendment: Amendment, size: int) -> HttpResponse:
-    if size > _MOST_AT_ONCE:
-        start(request, amendment, Job.Kind.AMEND)
+def _apply_or_submit(request: HttpRequest, amendment: Amendment, parcels: int) -> HttpResponse:
+    if parcels > _MAX_PARCELS_IN_REQUEST:
+        save_and_submit(request, amendment, Job.Kind.AMEND)
     else:
-        amendment.prepare().complete()
+        prepare_amendment(amendment).complete()
     return redirect(amendment)
 
 
 @roll_view
-def changes(request: HttpRequest, roll: Roll) -> HttpResponseBase:
+def index(request: HttpRequest, roll: Roll) -> HttpResponseBase:
+    """List the roll's amendments, and take an uploaded file of changes."""
     form = ChangeFileForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         with refusals(form):
-            file = form.cleaned_data["file"]
-            amendment = drafted(request, roll, Amendment.Kind.FILE, form, data={"name": file.name})
-            amendment.original.save("original", file, save=False)
-            return redirect(start(request, amendment, Job.Kind.AMEND))
-    sort = sort_asked(request, _SORTS, "-change")
-    every = ordered(roll.amendments.select_related("author", "roll", "withdraws"), _SORTS, sort)
-    withdrawn = set(every.values_list("withdraws", flat=True))
+            amendment = new_amendment(request, roll, Amendment.Kind.FILE, form)
+            amendment.data = {"name": form.cleaned_data["file"].name}
+            amendment.original.save("original", form.cleaned_data["file"], save=False)
+            return redirect(save_and_submit(request, amendment, Job.Kind.AMEND))
+    sort = sort_asked(request, _SORT_FIELDS, "-change")
+    amendments = roll.amendments.select_related("author", "roll", "withdraws")
+    amendments = ordered(amendments, _SORT_FIELDS, sort)
+    withdrawn = set(amendments.values_list("withdraws", flat=True))
     if wanted_whole(request, "changes"):
-        rows = (_row(each, each.pk in withdrawn) for each in every.iterator())
-        return csv_of_rows(_HEADINGS, rows, file_name(roll, "changes", "csv"))
-    return roll_page(
-        request,
-        roll,
-        "changes",
-        form=form,
-        found=Paginator(every, _PAGE_SIZE).get_page(request.GET.get("page")),
-        sort=sort,
-        withdrawn=withdrawn,
-        pending=roll.made.filter(sequence=None).select_related("job"),
-    )
+        rows = (_csv_row(amendment, withdrawn) for amendment in amendments.iterator())
+        return csv_of_rows(_CSV_HEADER, rows, download_name(roll, "changes", "csv"))
+    context = {
+        "page": Paginator(amendments, _PAGE_SIZE).get_page(request.GET.get("page")),
+        "pending": roll.made.filter(sequence=None).select_related("job"),
+        "withdrawn": withdrawn,
+    }
+    return render_roll_tab(request, roll, "changes", form=form, sort=sort, **context)
 
 
-def _row(amendment: Amendment, withdrawn: bool) -> tuple[object, ...]:
-    rows, before, after = map(amendment.data.get, ("rows", "before", "after"))
-    made = (
-        str(amendment.author or ""),
-        timezone.localtime(amendment.created).isoformat(" ", "seconds"),
-    )
-    return str(amendment), amendment.parcel, rows, amendment.reason, *made, before, after, withdrawn
+def _csv_row(amendment: Amendment, withdrawn: set[int]) -> tuple[object, ...]:
+    when = timezone.localtime(amendment.created).isoformat(" ", "seconds")
+    what = (str(amendment), amendment.parcel, amendment.data.get("rows"), amendment.reason)
+    totals = (amendment.data.get("before"), amendment.data.get("after"))
+    return *what, str(amendment.author or ""), when, *totals, amendment.pk in withdrawn
 
 
 @require_POST
 @roll_view
-def selection(request: HttpRequest, roll: Roll) -> HttpResponseBase:
-    """A factor on the parcels that the address selects, or acceptance of their values."""
-    form, filters = SelectionForm(request.POST), QueryForm(roll, request.GET)
-    kind: Kind = "accept" if "accept" in request.POST else "factor"
-    if form.is_valid() and filters.is_valid():
+def amend_selection(request: HttpRequest, roll: Roll) -> HttpResponseBase:
+    """Apply a factor to the parcels that the URL's filters select, or accept their values."""
+    form = AmendSelectionForm(request.POST)
+    filter_form = QueueFilterForm(roll, request.GET)
+    kind: OverrideKind = "accept" if "accept" in request.POST else "factor"
+    if form.is_valid() and filter_form.is_valid():
         with refusals(form), roll.entries() as ledger:
-            rows, amount = (
-                ledger.rows[matching(ledger, filters.query)],
-                form.cleaned_data["amount"] or 0,
-            )
+            rows = ledger.rows[filter_queue(ledger, filter_form.filters)]
             if len(rows) != form.cleaned_data["seen"]:
                 raise AppraisalError(
                     "The selection has changed since you saw it. Find the parcels again."
                 )
-            said = (
-                formatting.pluralize(len(rows), "parcel")
-                + f" ({filters.describe() or 'the whole roll'})"
-            )
-            amendment = drafted(
-                request, roll, kind, form, data={"amount": amount, "selection": said}
-            )
-            amendment.hold(override(kind, ledger.entries(rows, ["parcel", "model_value"]), amount))
-            return _apply(request, amendment, len(rows))
-    return rolls.queue(request, roll, form)
+            amount = form.cleaned_data["amount"] or 0
+            filters = filter_form.describe() or "the whole roll"
+            selection = f"{formatting.pluralize(len(rows), 'parcel')} ({filters})"
+            amendment = new_amendment(request, roll, kind, form)
+            amendment.data = {"amount": amount, "selection": selection}
+            entries = ledger.entries(rows, ["parcel", "model_value"])
+            amendment.store_contents(make_overrides(kind, entries, amount))
+            return _apply_or_submit(request, amendment, len(rows))
+    return render_queue(request, roll, form)
 
 
 @roll_view
 def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseBase:
-    amendment = get_object_or_404(
-        (roll.amendments.all() | roll.made.all()).distinct(), pk=amendment_id
-    )
-    if amendment.sequence is None and (job := amendment.job):
-        return _unapplied(request, amendment, job)
-    form = ReasonForm(request.POST or None)
+    """Show an amendment's effects, and take its withdrawal."""
+    amendments = (roll.amendments.all() | roll.made.all()).distinct()
+    amendment = get_object_or_404(amendments, pk=amendment_id)
+    if amendment.sequence is None and amendment.job:
+        return _pending_amendment(request, amendment, amendment.job)
+    form = AmendmentForm(request.POST or None)
     if form.is_valid() and not amendment.withdraws_id:
         with refusals(form):
-            withdrawal = drafted(
-                request, roll, Amendment.Kind.WITHDRAWAL, form, withdraws=amendment
-            )
+            withdrawal = new_amendment(request, roll, Amendment.Kind.WITHDRAWAL, form)
+            withdrawal.withdraws = amendment
             withdrawal.parcel = amendment.parcel
-            return _apply(request, withdrawal, amendment.data["rows"])
-    effects = read_table(amendment.effects) if amendment.effects else None
-    if (sort := sort_asked(request, ("parcel", "before", "after"), "")) and effects:
-        effects = effects.take(order_of(effects[sort.removeprefix("-")], sort))
-    if effects and wanted_whole(request, "effects"):
-        return csv_of_blocks([effects], file_name(roll, f"change {amendment.sequence}", "csv"))
-    pages = Paginator(range(0 if effects is None else len(effects)), _PAGE_SIZE)
-    found = pages.get_page(request.GET.get("page"))
-    return roll_page(
-        request,
-        roll,
-        "amendment",
-        amendment=amendment,
-        sort=sort,
-        form=form,
-        found=found,
-        effects=effects.slice(found.start_index() - 1, _PAGE_SIZE).to_pylist() if effects else [],
-        withdrawal=roll.amendments.filter(withdraws=amendment).first(),
+            return _apply_or_submit(request, withdrawal, amendment.data["rows"])
+    sort = sort_asked(request, ("parcel", "before", "after"), "")
+    context: dict[str, Any] = {"withdrawal": roll.amendments.filter(withdraws=amendment).first()}
+    effects = read_table_file(amendment.effects) if amendment.effects else None
+    if effects:
+        if sort:
+            effects = effects.take(order_of(effects[sort.removeprefix("-")], sort))
+        if wanted_whole(request, "effects"):
+            name = download_name(roll, f"change {amendment.sequence}", "csv")
+            return csv_of_blocks([effects], name)
+        page = Paginator(range(len(effects)), _PAGE_SIZE).get_page(request.GET.get("page"))
+        context["page"] = page
+        context["effects"] = effects.slice(page.start_index() - 1, _PAGE_SIZE).to_pylist()
+    return render_roll_tab(
+        request, roll, "amendment", amendment=amendment, form=form, sort=sort, **context
     )
 
 
-def _unapplied(request: HttpRequest, amendment: Amendment, job: Job) -> HttpResponse:
+def _pending_amendment(request: HttpRequest, amendment: Amendment, job: Job) -> HttpResponse:
+    """Show the job's progress. If it failed, discard it, or answer its question and retry."""
     if "discard" in request.POST and not job.active:
         amendment.delete()
         return redirect("changes", amendment.project_id, amendment.roll_id)
-    if job.question and (answer := request.POST.get("answer")) in dict(job.question["choices"]):
+    answer = request.POST.get("answer")
+    if job.question and answer in dict(job.question["choices"]):
         amendment.data.setdefault("options", {})[job.question["option"]] = answer
         with transaction.atomic():
             amendment.save(update_fields=["data"])
             queue.retry(job)
-            record(amendment.project, Topic.VALUES, f'Answered "{answer}" about {amendment}')
+            record(amendment.project, Kind.VALUES, f'Answered "{answer}" about {amendment}')
         return redirect(amendment)
     return waiting(request, "values", str(amendment), job, template="values/amending")
 
 
 @roll_view
-def original(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseBase:
+def download_original(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseBase:
     amendment = get_object_or_404(roll.amendments.exclude(original=""), pk=amendment_id)
     return attachment(opened(amendment.original), amendment.data["name"])

@@ -1,4 +1,4 @@
-"""The evidence for a value, and the packet that prints it."""
+"""The evidence for a parcel's value, and the appeal packet that prints it."""
 
 import re
 import string
@@ -7,153 +7,161 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from appraisal import formatting
 from appraisal.charts.locator import locate
+from appraisal.errors import AppraisalError
 from appraisal.evidence.comparables import MOST, from_a_typical_sale, grid_for
 from appraisal.evidence.equity import like_parcels, place_of
 from appraisal.evidence.parcel import Parcel
 from appraisal.geo.degrees import in_degrees
-from appraisal.roll.review import matching
+from appraisal.roll.review import filter_queue
 from appraisal.roll.valuation import OpenRoll
-from models_app.core.errors import ConflictError
 from models_app.core.pages import author, number
 from models_app.modeling.models import Run
-from models_app.rolls.forms.review import QueryForm
-from models_app.rolls.models.amendment import histories_of
-from models_app.rolls.models.comparable_choice import ComparableChoice, choose_comparables
-from models_app.rolls.models.roll import Roll, sales_of
-from models_app.rolls.views.base import roll_page, roll_view
-from models_app.rolls.views.parcels import about, parcel_at
+from models_app.rolls.forms.review import QueueFilterForm
+from models_app.rolls.models.comparable_choice import ComparableChoice
+from models_app.rolls.models.roll import Roll
+from models_app.rolls.services.history import parcel_histories
+from models_app.rolls.services.model_sales import choose_comparables, load_model_sales
+from models_app.rolls.views.base import render_roll_tab, roll_view
+from models_app.rolls.views.parcels import get_parcel_or_404, parcel_context
 
 MAX_PACKETS = 200
-Choices: TypeAlias = dict[tuple[int, str], ComparableChoice]  # by run and parcel
+_Choices: TypeAlias = dict[tuple[int, str], ComparableChoice]  # by run id and parcel id
 
 
-def _choices(roll: Roll, parcels: list[Parcel]) -> Choices:
-    labels = [parcel.entry["parcel"] for parcel in parcels]
-    found = ComparableChoice.objects.filter(run__in=roll.plan.models, parcel__in=labels)
-    return {(each.run_id, each.parcel): each for each in found.select_related("author")}
+def _load_choices(roll: Roll, parcels: list[Parcel]) -> _Choices:
+    ids = [parcel.entry.parcel for parcel in parcels]
+    choices = ComparableChoice.objects.filter(run__in=roll.plan.models, parcel__in=ids)
+    return {(choice.run_id, choice.parcel): choice for choice in choices.select_related("author")}
 
 
-def _evidence(roll: Roll, book: OpenRoll, parcel: Parcel, choices: Choices) -> dict[str, Any]:
+def _evidence_context(
+    roll: Roll, open_roll: OpenRoll, parcel: Parcel, choices: _Choices
+) -> dict[str, Any]:
+    """Return the comparable sales, the equity comparables and their map, for a valued parcel."""
     entry = parcel.entry
-    if not (parcel.part and parcel.seen and entry["model_value"]):
+    if not (parcel.part and parcel.seen and entry.model_value):
         return {}
-    run, subject, place = roll.runs[parcel.part.model], parcel.seen.table, place_of(entry)
-    choice = choices.get((run.pk, entry["parcel"]))
-    grid = grid_for(sales_of(run), subject, entry["parcel"], place, choice.rows if choice else ())
-    equity = (
-        like_parcels(book, entry, subject)
-        if entry["value"] and entry["by_buildings"] <= 0
-        else None
-    )
+    run = roll.runs[parcel.part.model]
+    subject = parcel.seen.table
+    location = place_of(entry)
+    choice = choices.get((run.pk, entry.parcel))
+    chosen_rows = choice.rows if choice else ()
+    grid = grid_for(load_model_sales(run), subject, entry.parcel, location, chosen_rows)
+    has_one_building = entry.value and entry.by_buildings <= 0
+    equity = like_parcels(open_roll, entry, subject) if has_one_building else None
     peers = list(zip(string.ascii_uppercase, equity.peers if equity else (), strict=False))
-    pins: list[tuple[str, Any]] = [
-        *((str(at), each.sale) for at, each in enumerate(grid.comparables, 1)),
-        *peers,
-    ]
+    pins = {str(n): (c.sale.east, c.sale.north) for n, c in enumerate(grid.comparables, 1)}
+    pins |= {letter: (peer.east, peer.north) for letter, peer in peers}
     return {
         "grid": grid,
         "choice": choice,
         "equity": equity,
         "peers": peers,
-        "locator": locate({label: (each.east, each.north) for label, each in pins}),
-        "unit": "mi" if in_degrees(*place) else "units",
+        "locator": locate(pins),
+        "unit": "mi" if in_degrees(*location) else "units",
     }
 
 
 @roll_view
 def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
-    with roll.open() as book:
-        parcel = parcel_at(book, row)
-        error = _choose(request, roll, parcel) if request.method == "POST" else ""
-        context = {
-            "roll": roll,
-            "entry": parcel.entry,
-            "error": error,
-            "swapping": True,
-            "most": MOST,
-        }
-        context |= _evidence(roll, book, parcel, _choices(roll, [parcel]))
+    """Render the evidence on a parcel's page, after saving any change to its comparables."""
+    with roll.open() as open_roll:
+        parcel = get_parcel_or_404(open_roll, row)
+        context = {"roll": roll, "entry": parcel.entry, "editable": True, "max_comparables": MOST}
+        if request.method == "POST" and parcel.part:
+            run = roll.runs[parcel.part.model]
+            try:
+                rows = _posted_comparables(request.POST, run, parcel.entry.parcel)
+                choose_comparables(run, parcel.entry.parcel, rows, author(request))
+            except AppraisalError as error:
+                context["error"] = str(error)
+        context |= _evidence_context(roll, open_roll, parcel, _load_choices(roll, [parcel]))
         return render(request, "values/_evidence.html", context)
 
 
-def _choose(request: HttpRequest, roll: Roll, parcel: Parcel) -> str:
-    """Keeps the appraiser's comparables. Returns why not, if it cannot."""
-    if not parcel.part:
-        return ""
-    run, given, label = roll.runs[parcel.part.model], request.POST, parcel.entry["parcel"]
-    if "usual" in given:
-        return _keep(request, run, label, [])
-    rows = [number(each) for each in given.getlist("shown") if each != given.get("drop")]
-    rows += [number(given.get("add"))] * ("add" in given)
-    if wanted := given.get("parcel", "").strip() * ("add" not in given and "drop" not in given):
-        if wanted == label:
-            return "A parcel's own sale cannot be one of its comparables."
-        if (latest := sales_of(run).latest_row(wanted)) is None:
-            return f'Parcel "{wanted}" is not among the sales that {run.title} used.'
-        rows.append(latest)
-    if not 1 <= len(rows := list(dict.fromkeys(rows))) <= MOST:
-        return f"The grid holds from 1 to {MOST} sales."
-    return _keep(request, run, label, rows)
+def _posted_comparables(data: QueryDict, run: Run, parcel_id: str) -> list[int]:
+    """Return the rows of the sales that the appraiser wants, or none for the usual sales."""
+    if "usual" in data:
+        return []
+    rows = [number(row) for row in data.getlist("shown") if row != data.get("drop")]
+    typed_id = data.get("parcel", "").strip()
+    if "add" in data:
+        rows.append(number(data.get("add")))
+    elif typed_id and "drop" not in data:
+        if typed_id == parcel_id:
+            raise AppraisalError("A parcel's own sale cannot be one of its comparables.")
+        latest_sale = load_model_sales(run).latest_row(typed_id)
+        if latest_sale is None:
+            raise AppraisalError(
+                f'Parcel "{typed_id}" is not among the sales that {run.title} used.'
+            )
+        rows.append(latest_sale)
+    rows = list(dict.fromkeys(rows))
+    if not 1 <= len(rows) <= MOST:
+        raise AppraisalError(f"The grid holds from 1 to {MOST} sales.")
+    return rows
 
 
-def _keep(request: HttpRequest, run: Run, parcel: str, rows: list[int]) -> str:
-    try:
-        choose_comparables(run, parcel, rows, author(request))
-    except ConflictError as error:
-        return str(error)
-    return ""
-
-
-def _print(request: HttpRequest, roll: Roll, book: OpenRoll, parcels: list[Parcel]) -> HttpResponse:
-    book, choices = replace(book, in_bulk=len(parcels) > 1), _choices(roll, parcels)
+def _render_packets(
+    request: HttpRequest, roll: Roll, open_roll: OpenRoll, parcels: list[Parcel]
+) -> HttpResponse:
+    open_roll = replace(open_roll, in_bulk=len(parcels) > 1)
+    choices = _load_choices(roll, parcels)
+    histories = parcel_histories(roll, [parcel.entry for parcel in parcels])
     packets = []
-    for parcel, history in zip(
-        parcels, histories_of(roll, [p.entry for p in parcels]), strict=True
-    ):
-        context = about(roll, parcel) | _evidence(roll, book, parcel, choices)
-        seen = parcel.seen
-        # A market model's ladder already runs from a typical property.
-        if "grid" in context and seen and seen.appraisal.model.specification.form != "market":
-            context["typical"] = from_a_typical_sale(sales_of(context["run"]), seen.table)
+    for parcel, history in zip(parcels, histories, strict=True):
+        context = parcel_context(roll, parcel) | _evidence_context(roll, open_roll, parcel, choices)
         context |= {"roll": roll, "history": history, "facts": parcel.cells(parcel.used_columns)}
+        run = context["run"]
+        # A market model's line items already start from a typical property.
+        if "grid" in context and parcel.seen and run.specification.form != "market":
+            context["typical"] = from_a_typical_sale(load_model_sales(run), parcel.seen.table)
+            context["show_rates"] = not _rates_start_from_typical(run)
         packets.append(render_to_string("values/_packet.html", context))
     return render(request, "values/packets.html", {"roll": roll, "packets": packets})
 
 
+def _rates_start_from_typical(run: Run) -> bool:
+    """Return whether the model's own line items would only repeat the packet's adjustments."""
+    spec = run.specification
+    return spec.response.logged and spec.constant and spec.form != "hybrid"
+
+
 @roll_view
 def packet(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
-    with roll.open() as book:
-        parcel = parcel_at(book, row)
-        if parcel.entry["shared"] and parcel.entry["value"] is None:  # it may be in another row
-            parcel = parcel_at(
-                book, book.ledger.rows_to_show(pa.array([parcel.entry["parcel"]]))[0]
-            )
-        return _print(request, roll, book, [parcel])
+    """Print one parcel's packet, from its main row if this row was merged into that."""
+    with roll.open() as open_roll:
+        parcel = get_parcel_or_404(open_roll, row)
+        if parcel.entry.shared and parcel.entry.value is None:
+            main_row = open_roll.ledger.rows_to_show(pa.array([parcel.entry.parcel]))[0]
+            parcel = get_parcel_or_404(open_roll, main_row)
+        return _render_packets(request, roll, open_roll, [parcel])
 
 
 @roll_view
 def packets(request: HttpRequest, roll: Roll) -> HttpResponse:
-    """For a list of parcel ids, or for the selection in the address."""
+    """Print packets for a typed list of parcel ids, or for the URL's filters."""
     typed = request.POST.get("parcels", "")
-    wanted = list(dict.fromkeys(filter(None, map(str.strip, re.split(r"[\r\n,;\t]", typed)))))
-    with roll.open() as book:
-        ledger, error = book.ledger, ""
-        rows = np.empty(0, np.int64)
-        if wanted:
-            rows = ledger.rows_to_show(pa.array(wanted))
-            found = set(ledger.entries(rows, ["parcel"])["parcel"].to_pylist())
-            if missing := [each for each in wanted if each not in found]:
+    ids = list(dict.fromkeys(filter(None, map(str.strip, re.split(r"[\r\n,;\t]", typed)))))
+    rows = np.empty(0, np.int64)
+    error = ""
+    with roll.open() as open_roll:
+        ledger = open_roll.ledger
+        if ids:
+            rows = ledger.rows_to_show(pa.array(ids))
+            in_roll = set(ledger.entries(rows, ["parcel"])["parcel"].to_pylist())
+            if missing := [parcel_id for parcel_id in ids if parcel_id not in in_roll]:
                 error = f"Not in {roll}: {formatting.comma_list(missing, 12)}."
         elif "selected" in request.GET:
-            rows = ledger.rows[matching(ledger, QueryForm(roll, request.GET).query)]
+            rows = ledger.rows[filter_queue(ledger, QueueFilterForm(roll, request.GET).filters)]
         if len(rows) > MAX_PACKETS:
             error = f"That is {len(rows):,} parcels. Print at most {MAX_PACKETS} at a time."
         if len(rows) and not error:
-            return _print(request, roll, book, Parcel.each_at(book, rows))
-    return roll_page(request, roll, "appeals", typed=typed, error=error, most=MAX_PACKETS)
+            return _render_packets(request, roll, open_roll, Parcel.each_at(open_roll, rows))
+    return render_roll_tab(request, roll, "appeals", typed=typed, error=error, limit=MAX_PACKETS)

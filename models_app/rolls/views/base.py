@@ -1,4 +1,4 @@
-"""The frame around a roll's pages."""
+"""Helpers that the pages of a roll share."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -18,7 +18,7 @@ T = TypeVar("T", bound=Outcome)
 
 
 def roll_view(view: Callable[..., R]) -> Callable[..., R]:
-    """Gives a view the finished roll that its address names."""
+    """Decorate a view so that it gets the finished roll that its URL names."""
 
     @wraps(view)
     def respond(request: HttpRequest, project_id: int, roll_id: int, **arguments: Any) -> R:
@@ -28,12 +28,17 @@ def roll_view(view: Callable[..., R]) -> Callable[..., R]:
     return respond
 
 
-def roll_page(request: HttpRequest, roll: Roll, tab: str, **context: Any) -> HttpResponse:
+def render_roll_tab(request: HttpRequest, roll: Roll, tab: str, **context: Any) -> HttpResponse:
     return page(request, roll.project, "values", f"values/{tab}", roll=roll, tab=tab, **context)
 
 
 @transaction.atomic
-def start(request: HttpRequest, outcome: T, kind: str) -> T:
-    outcome.author, outcome.job = author(request), queue.submit(outcome.project, kind)
-    outcome.save()
-    return outcome
+def save_and_submit(request: HttpRequest, record: T, job_kind: str) -> T:
+    """Save the record as the user's, and queue the job that will complete it."""
+    record.author = author(request)
+    record.job = queue.submit(record.project, job_kind)
+    record.save()
+    return record
+
+
+start = save_and_submit  # BRIDGE

@@ -1,25 +1,27 @@
-"""What jobs made of a roll: comparisons, checks and files."""
+"""Pages for a roll's exports, comparisons and checks."""
 
 from functools import partial
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
-from appraisal.roll.attribution import CAUSES, largest_moves
+from appraisal.roll.attribution import CHANGE_SOURCES, largest_changes
 from appraisal.tables.writers.delimited import write_csv
 from models_app.core.downloads import attachment, written
 from models_app.core.pages import number, page
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import opened
 from models_app.jobs.views.waiting import waiting
-from models_app.rolls.models.output import Output, file_name
-from models_app.rolls.models.roll import Roll, finished_rolls, read_table
-from models_app.rolls.views.base import roll_page, roll_view, start
+from models_app.rolls.models.output import Output, download_name, latest_comparison
+from models_app.rolls.models.roll import Roll, finished_rolls
+from models_app.rolls.models.table_files import read_table_file
+from models_app.rolls.views.base import render_roll_tab, roll_view, save_and_submit
 
-_PAGES = {
+_TEMPLATES = {
     Job.Kind.EXPORT: "export/exported",
     Job.Kind.MODEL_EXPORT: "export/reconciliation",
-    Job.Kind.VERIFY: "values/verdict",
+    Job.Kind.VERIFY: "values/verification",
 }
 
 
@@ -29,48 +31,41 @@ def detail(request: HttpRequest, project_id: int, output_id: int) -> HttpRespons
     if output.result is None and output.job:
         return waiting(request, step, output.title, output.job)
     if output.kind == Job.Kind.COMPARE:
-        return _comparison(request, output.roll, output)
+        return _render_comparison(request, output.roll, output)
     context = {"output": output, "result": output.result, "roll": output.roll, "tab": "sign_off"}
-    return page(request, output.project, step, _PAGES[Job.Kind(output.kind)], **context)
+    return page(request, output.project, step, _TEMPLATES[Job.Kind(output.kind)], **context)
 
 
 def download(request: HttpRequest, project_id: int, output_id: int) -> HttpResponseBase:
     output = get_object_or_404(Output.objects.exclude(file=""), project=project_id, pk=output_id)
     if output.kind == Job.Kind.COMPARE:
-        name = file_name(output.roll, output.title, "csv")
-        return written(partial(write_csv, read_table(output.file).drop_columns("row")), name)
+        table = read_table_file(output.file).drop_columns("row")
+        return written(partial(write_csv, table), download_name(output.roll, output.title, "csv"))
     return attachment(opened(output.file), output.file_name)
 
 
 @roll_view
 def compare(request: HttpRequest, roll: Roll) -> HttpResponse:
+    """Start a comparison with the posted roll, or show the latest one."""
     others = finished_rolls(roll.project_id).exclude(pk=roll.pk)
     if earlier := others.filter(pk=number(request.POST.get("earlier"))).first():
         output = Output(project=roll.project, roll=roll, earlier=earlier, kind=Job.Kind.COMPARE)
         output.title = f"Change from {earlier}"
-        return redirect(start(request, output, output.kind))
-    return _comparison(
-        request, roll, roll.outputs.filter(kind=Job.Kind.COMPARE).exclude(file="").first()
-    )
+        return redirect(save_and_submit(request, output, output.kind))
+    return _render_comparison(request, roll, latest_comparison(roll))
 
 
-def _comparison(request: HttpRequest, roll: Roll, output: Output | None) -> HttpResponse:
-    others = finished_rolls(roll.project_id).exclude(pk=roll.pk).order_by("-number")
-    cause = request.GET.get("cause", "") if request.GET.get("cause") in CAUSES else ""
-    bridge = (output and output.result) or {}
-    return roll_page(
-        request,
-        roll,
-        "compare",
-        others=others,
-        chosen=output.earlier_id if output else roll.source_id,
-        output=output,
-        bridge=bridge,
-        cause=cause,
-        causes=[
-            (n, words, bridge["moved"][n], bridge["causes"][n])
-            for n, words in CAUSES.items()
-            if bridge
-        ],
-        moves=largest_moves(read_table(output.file), cause).to_pylist() if output else [],
-    )
+def _render_comparison(request: HttpRequest, roll: Roll, output: Output | None) -> HttpResponse:
+    source = request.GET["cause"] if request.GET.get("cause") in CHANGE_SOURCES else ""
+    context: dict[str, Any] = {
+        "other_rolls": finished_rolls(roll.project_id).exclude(pk=roll.pk).order_by("-number"),
+        "earlier_id": output.earlier_id if output else roll.source_id,
+    }
+    if output and (comparison := output.result):
+        context["comparison"] = comparison
+        context["sources"] = [
+            (name, label, comparison["moved"][name], comparison["causes"][name])
+            for name, label in CHANGE_SOURCES.items()
+        ]
+        context["largest"] = largest_changes(read_table_file(output.file), str(source)).to_pylist()
+    return render_roll_tab(request, roll, "compare", output=output, source=source, **context)

@@ -1,4 +1,4 @@
-"""One parcel: its value, a what-if, an override, and the evidence for an appeal."""
+"""A parcel's page: its value, its record, a what-if, and the forms that amend it."""
 
 from typing import Any
 
@@ -10,132 +10,145 @@ from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import Parcel, rows_of_parcel, what_if
-from appraisal.roll.attribution import CAUSES
-from appraisal.roll.overrides import Kind, override
-from appraisal.roll.valuation import OpenRoll
+from appraisal.roll.attribution import CHANGE_SOURCES
+from appraisal.roll.overrides import OverrideKind, make_overrides
+from appraisal.roll.schema import LedgerEntry
+from appraisal.roll.valuation import PAST_LAST_ROW, OpenRoll
 from models_app.core.forms import refusals
-from models_app.jobs.models.job import Job
-from models_app.rolls.forms.review import OverrideForm, ReasonForm
-from models_app.rolls.models.amendment import Amendment, histories_of, label_of
-from models_app.rolls.models.roll import Roll, read_table, sales_of
-from models_app.rolls.views.amendments import drafted
-from models_app.rolls.views.base import roll_page, roll_view
+from models_app.rolls.forms.review import AmendmentForm, OverrideForm
+from models_app.rolls.models.amendment import Amendment
+from models_app.rolls.models.output import latest_comparison
+from models_app.rolls.models.roll import Roll
+from models_app.rolls.models.table_files import read_table_file
+from models_app.rolls.services.amendments import prepare_amendment
+from models_app.rolls.services.history import parcel_histories
+from models_app.rolls.services.model_sales import load_model_sales
+from models_app.rolls.views.amendments import new_amendment
+from models_app.rolls.views.base import render_roll_tab, roll_view
 
-_CELL, _WAS = "cell ", "was "
 
-
-def parcel_at(book: OpenRoll, row: int) -> Parcel:
-    if (parcel := Parcel.at(book, min(row, 2**62))) is None:
+def get_parcel_or_404(roll: OpenRoll, row: int) -> Parcel:
+    parcel = Parcel.at(roll, min(row, PAST_LAST_ROW))
+    if parcel is None:
         raise Http404
     return parcel
 
 
-def _typed(request: HttpRequest) -> dict[str, str]:
-    """Only the cells that the user changed, so that another's edit meanwhile is not undone."""
-    given = request.POST
-    names = [key.removeprefix(_CELL) for key in given if key.startswith(_CELL)]
-    cells = {name: str(given[_CELL + name]).strip()[:1_000] for name in names}
-    return {name: cell for name, cell in cells.items() if cell != given.get(_WAS + name)}
+def parcel_context(roll: Roll, parcel: Parcel) -> dict[str, Any]:
+    """Return the context that a parcel's page and its packet share."""
+    return {
+        "parcel": parcel,
+        "entry": parcel.entry,
+        "run": roll.runs[parcel.part.model] if parcel.part else None,
+        "estimate": parcel.seen.estimate if parcel.seen else None,
+    }
 
 
 @roll_view
 def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
+    """Show a parcel, and take an edit of its record, an override or an acceptance."""
     action = request.POST.get("action", "")
-    editing = ReasonForm(request.POST if action == "edit" else None, prefix="edit")
-    deciding = (ReasonForm if action == "accept" else OverrideForm)(
-        request.POST if action in ("value", "accept") else None
-    )
-    with roll.open() as book:
-        parcel = parcel_at(book, row)
-        if (form := editing if action == "edit" else deciding).is_valid():
-            with refusals(form):
-                _amend(request, roll, book, parcel, action, form)
-                return redirect("parcel", roll.project_id, roll.pk, row)
-        cells, otherwise = parcel.cells(parcel.record.names), parcel.read_otherwise()
-        typed, levels = _typed(request), _levels(roll, parcel)
-        boxes = {
-            name: {
-                "name": name,
-                "was": cell,
-                "cell": typed.get(name, cell),
-                "read": otherwise.get(name),
-                "levels": levels.get(name),
-            }
-            for name, cell in cells.items()
-            if name not in roll.plan.roles.id
-        }
-        return roll_page(
-            request,
-            roll,
-            "parcel",
-            **about(roll, parcel),
-            history=histories_of(roll, [parcel.entry])[0],
-            used=[boxes.pop(name) for name in parcel.used_columns],
-            unused=list(boxes.values()),
-            editing=editing,
-            deciding=deciding if action != "accept" else OverrideForm(initial=request.POST.dict()),
-            trouble=deciding.errors if action == "accept" else None,
-            siblings=rows_of_parcel(book, parcel.entry),
-            split=_split(roll, row),
-        )
-
-
-def about(roll: Roll, parcel: Parcel) -> dict[str, Any]:
-    """What the page and the packet both show."""
-    return {
-        "parcel": parcel,
-        "entry": parcel.entry,
-        "run": parcel.part and roll.runs[parcel.part.model],
-        "estimate": parcel.seen and parcel.seen.estimate,
+    forms = {
+        "edit": AmendmentForm(request.POST if action == "edit" else None, prefix="edit"),
+        "value": OverrideForm(request.POST if action == "value" else None),
+        "accept": AmendmentForm(request.POST if action == "accept" else None),
     }
-
-
-def _levels(roll: Roll, parcel: Parcel) -> dict[str, list[str]]:
-    """To offer for each of the file's columns."""
-    if not parcel.part:
-        return {}
-    found, aliases = sales_of(roll.runs[parcel.part.model]).levels, roll.plan.aliases
-    return {parcel.record.find(aliases.get(name, name)) or "": each for name, each in found.items()}
-
-
-def _split(roll: Roll, row: int) -> dict[str, Any] | None:
-    comparison = roll.outputs.filter(kind=Job.Kind.COMPARE).exclude(file="").first()
-    if comparison is None or comparison.stale:
-        return None
-    for found in read_table(comparison.file, row=row).to_pylist():
-        causes = [(words, found[name]) for name, words in CAUSES.items()]
-        return {"earlier": comparison.earlier, "before": found["before"], "causes": causes}
-    return None
+    if action == "accept":  # its button is in the override form, so keep what was typed there
+        forms["value"].initial = request.POST.dict()
+    with roll.open() as open_roll:
+        parcel = get_parcel_or_404(open_roll, row)
+        if action in forms and forms[action].is_valid():
+            with refusals(forms[action]):
+                amendment = new_amendment(request, roll, action, forms[action])
+                _amend(request, amendment, open_roll, parcel.entry, forms[action])
+                return redirect("parcel", roll.project_id, roll.pk, row)
+        inputs = _record_inputs(request, roll, parcel)
+        context = parcel_context(roll, parcel) | {
+            "forms": forms,
+            "history": parcel_histories(roll, [parcel.entry])[0],
+            "used_inputs": [inputs.pop(name) for name in parcel.used_columns],
+            "unused_inputs": list(inputs.values()),
+            "parcel_rows": rows_of_parcel(open_roll, parcel.entry),
+            "comparison": _change_since_earlier_roll(roll, row),
+        }
+        return render_roll_tab(request, roll, "parcel", **context)
 
 
 def _amend(
-    request: HttpRequest, roll: Roll, book: OpenRoll, parcel: Parcel, action: str, form: ReasonForm
+    request: HttpRequest,
+    amendment: Amendment,
+    roll: OpenRoll,
+    entry: LedgerEntry,
+    form: AmendmentForm,
 ) -> None:
-    entry, amount = parcel.entry, form.cleaned_data.get("amount", 0)
-    amendment = drafted(request, roll, action, form, parcel=label_of(entry))
-    amendment.data = {"row": entry["row"], "amount": amount}
-    if action == Amendment.Kind.EDIT:
-        amendment.data["cells"] = _typed(request)
+    amount = form.cleaned_data.get("amount", 0)
+    amendment.parcel = entry.label
+    amendment.data = {"row": entry.row, "amount": amount}
+    if amendment.kind == Amendment.Kind.EDIT:
+        amendment.data["cells"] = _changed_cells(request)
     else:
-        kind: Kind = "accept" if action == "accept" else "value"
-        amendment.hold(override(kind, book.ledger.entries(np.array([entry["row"]])), amount))
-    amendment.prepare().complete()
+        kind: OverrideKind = "accept" if amendment.kind == Amendment.Kind.ACCEPT else "value"
+        entries = roll.ledger.entries(np.array([entry.row]))
+        amendment.store_contents(make_overrides(kind, entries, amount))
+    prepare_amendment(amendment).complete()
     messages.success(request, f"Saved: {amendment}.")
+
+
+def _changed_cells(request: HttpRequest) -> dict[str, str]:
+    """Return only the cells that the user changed, so that someone else's edit is not undone."""
+    data = request.POST
+    names = [key.removeprefix("cell ") for key in data if key.startswith("cell ")]
+    cells = {name: str(data[f"cell {name}"]).strip()[:1_000] for name in names}
+    return {name: cell for name, cell in cells.items() if cell != data.get(f"was {name}")}
+
+
+def _record_inputs(request: HttpRequest, roll: Roll, parcel: Parcel) -> dict[str, dict[str, Any]]:
+    """Describe the input for each column of the parcel's record, apart from its id."""
+    levels = {}
+    if parcel.part:
+        for name, labels in load_model_sales(roll.runs[parcel.part.model]).levels.items():
+            levels[parcel.record.find(roll.plan.aliases.get(name, name))] = labels
+    changed = _changed_cells(request)
+    read_as = parcel.read_otherwise()
+    return {
+        name: {
+            "name": name,
+            "saved": cell,
+            "value": changed.get(name, cell),
+            "read_as": read_as.get(name),
+            "levels": levels.get(name),
+        }
+        for name, cell in parcel.cells(parcel.record.names).items()
+        if name not in roll.plan.roles.id
+    }
+
+
+def _change_since_earlier_roll(roll: Roll, row: int) -> dict[str, Any] | None:
+    """Return the parcel's change by source, if the latest comparison is current and has it."""
+    comparison = latest_comparison(roll)
+    if comparison is None or comparison.stale:
+        return None
+    matches = read_table_file(comparison.file, row=row).to_pylist()
+    if not matches:
+        return None
+    sources = [(label, matches[0][name]) for name, label in CHANGE_SOURCES.items()]
+    return {"earlier": comparison.earlier, "before": matches[0]["before"], "sources": sources}
 
 
 @require_POST
 @roll_view
-def trial(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
-    """A what-if. Nothing is saved."""
+def preview_edit(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
+    """Show what the value would be with the posted cells. Nothing is saved."""
     context: dict[str, Any] = {"roll": roll}
-    with roll.open() as book:
-        if (before := book.ledger.entry(min(row, 2**62))) is None:
+    with roll.open() as open_roll:
+        before = open_roll.ledger.entry(min(row, PAST_LAST_ROW))
+        if before is None:
             raise Http404
         try:
-            if cells := _typed(request):
-                tried = what_if(book, row, cells)
-                moved = (tried.entry["value"] or np.nan) - (before["value"] or np.nan)
-                context |= {"parcel": tried, "entry": tried.entry, "moved": moved}
+            if cells := _changed_cells(request):
+                after = what_if(open_roll, row, cells).entry
+                difference = (after.value or np.nan) - (before.value or np.nan)
+                context |= {"entry": after, "difference": difference}
         except AppraisalError as error:
             context["error"] = str(error)
-        return render(request, "values/_trial.html", context)
+        return render(request, "values/_what_if.html", context)

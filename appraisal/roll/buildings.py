@@ -1,0 +1,114 @@
+"""The rules for a parcel that has a row for each of several buildings.
+
+Its main row is its largest building, and its other rows are secondary. Throughout, `main` holds
+the position of each row's main row, which for most rows is their own.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.roll.plan import BuildingRule, RollPlan, RollRules
+from appraisal.roll.worksheet import RuleCause, Worksheet
+from appraisal.tables.groups import group_codes, is_first
+from appraisal.tables.text import distinct
+from appraisal.valuation.amounts import to_floats
+from appraisal.valuation.ids import is_repeated, join_id_parts
+from appraisal.valuation.outcomes import ValueStatus, has_status
+
+
+def parcel_keys(entries: pa.Table, plan: RollPlan) -> TextArray:
+    """Return a key that all of a parcel's rows share: the id, without any card number."""
+    names = plan.id_columns
+    if plan.rules.building_rule is BuildingRule.EACH_CARD:
+        names = names[:-1]
+    return join_id_parts([entries[name] for name in names or ["parcel"]])
+
+
+def find_main_rows(entries: pa.Table, plan: RollPlan, shared: BoolArray) -> IntArray:
+    """Return `main`. Of equally large buildings, the main one is the most valuable."""
+    rows = np.flatnonzero(shared)
+    parcels, _ = distinct(parcel_keys(entries.select(plan.id_columns).take(rows), plan))
+    ranked_by = ["model_value", "size"] if plan.rules.size else ["model_value"]
+    descending = [-np.nan_to_num(to_floats(entries[name])[rows]) for name in ranked_by]
+    order = np.lexsort((rows, *descending, parcels))  # the last key is the primary one
+    rows, parcels = rows[order], group_codes(parcels[order])
+    main = np.arange(len(entries))
+    main[rows] = rows[is_first(parcels)][parcels]
+    return main
+
+
+def is_secondary(main: IntArray) -> BoolArray:
+    return np.asarray(main != np.arange(len(main)))
+
+
+def combined_sizes(entries: pa.Table, plan: RollPlan) -> tuple[IntArray, FloatArray]:
+    """Return the main positions of the parcels with several rows, and their total sizes."""
+    if not plan.rules.size or not (shared := is_repeated(parcel_keys(entries, plan))).any():
+        return np.empty(0, np.intp), np.empty(0)
+    main = find_main_rows(entries, plan, shared)
+    ignored = np.any(list(_find_false_buildings(entries, plan.rules, main).values()), axis=0)
+    sizes = np.bincount(main, np.where(shared & ~ignored, to_floats(entries["size"]), 0))
+    positions = np.unique(main[shared])
+    return positions, sizes[positions].astype(np.float64)
+
+
+def remove_land_from_cards(sheet: Worksheet, secondary: BoolArray) -> None:
+    """Leave only improvements on the secondary cards, so that the land counts once."""
+    improvements = sheet.value - sheet.land
+    land_unknown = secondary & np.isnan(improvements) & ~np.isnan(sheet.value)
+    sheet.adjust("by_buildings", secondary, improvements)
+    sheet.mark_unvalued(land_unknown, RuleCause.CARD_WITHOUT_LAND)
+    sheet.land = np.where(secondary, 0, sheet.land)
+
+
+def merge_buildings(sheet: Worksheet, entries: pa.Table, rules: RollRules, main: IntArray) -> None:
+    """Put each parcel's whole value in its main row, and leave its other rows with none."""
+
+    def parcel_sums(amounts: FloatArray | BoolArray) -> FloatArray:
+        return np.bincount(main, amounts, len(main))[main].astype(np.float64)
+
+    secondary = is_secondary(main)
+    warnings: dict[str, BoolArray] = {RuleCause.MAIN_ROW_ONLY: secondary}
+    totals = sheet.value[main]
+    if rules.building_rule is BuildingRule.ADD_VALUES:
+        warnings = _find_false_buildings(entries, rules, main)
+        added = secondary & ~np.any(list(warnings.values()), axis=0)
+        totals = totals + parcel_sums(np.where(added, sheet.value - sheet.land, 0))
+        needs_review = has_status(sheet.outcomes["status"], ValueStatus.REVIEW)
+        warnings[RuleCause.BUILDING_NEEDS_REVIEW] = added & needs_review
+    elif rules.building_rule is BuildingRule.ADD_AREA:
+        with_area = to_floats(entries["model_whole"])
+        totals = np.where(np.isnan(totals), totals, np.fmax(totals, with_area))
+        added = secondary & (totals > sheet.value[main])[main]
+        warnings = {RuleCause.AREA_ADDED: added, RuleCause.MAIN_ROW_ONLY: secondary & ~added}
+    shared = parcel_sums(secondary) > 0
+    newly_unvalued = shared & np.isnan(totals) & ~np.isnan(sheet.value)
+    sheet.adjust("by_buildings", shared, np.where(secondary, np.nan, totals))
+    for cause, mask in warnings.items():
+        sheet.warn((parcel_sums(mask) > 0) & (sheet.value > 0), cause)
+    sheet.mark_unvalued(newly_unvalued, RuleCause.BUILDING_UNVALUED)
+
+
+def _find_false_buildings(
+    entries: pa.Table, rules: RollRules, main: IntArray
+) -> dict[str, BoolArray]:
+    """Return, by cause, masks of the secondary rows that seem to be empty or duplicate records."""
+    secondary = is_secondary(main)
+    # Main rows come first, so that none of them is taken for the duplicate.
+    rows = np.append(np.unique(main[secondary]), np.flatnonzero(secondary))
+
+    def duplicates_in(*names: str) -> BoolArray:
+        columns = [to_floats(entries[name])[rows] for name in names]
+        mask = np.zeros(len(main), bool)
+        mask[rows] = ~is_first(group_codes(main[rows], *columns))
+        return mask
+
+    if not rules.size:
+        same_value = duplicates_in("model_value", "model_low", "model_high")
+        return {RuleCause.ROW_WITH_SAME_VALUE: same_value}
+    empty = secondary & ~(to_floats(entries["size"]) > 0)
+    return {
+        RuleCause.ROW_WITHOUT_SIZE.format(size=rules.size): empty,
+        RuleCause.ROW_WITH_SAME_SIZE.format(size=rules.size): duplicates_in("size") & ~empty,
+    }

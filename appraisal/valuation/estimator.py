@@ -1,0 +1,136 @@
+"""Prepare parcels the way a model's sales were prepared, and estimate their values."""
+
+import datetime as dt
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from appraisal import formatting
+from appraisal.approaches.protocol import Estimate, Line, Model
+from appraisal.errors import AppraisalError
+from appraisal.formula.flags import Flag, FlagCode, Severity
+from appraisal.formula.lags import lags_in, with_lags
+from appraisal.formula.scope import Scope
+from appraisal.formula.syntax import Call, Name, columns_in, walk
+from appraisal.formula.terms import ones
+from appraisal.preparation.edits import Setting, apply_edits, filled_blanks, source_columns
+from appraisal.tables.column import Column
+from appraisal.tables.dates import day_of
+from appraisal.tables.levels import UNKNOWN
+from appraisal.tables.names import name_key
+from appraisal.tables.table import Table
+from appraisal.tables.text import joined
+
+
+@dataclass(frozen=True)
+class ParcelEstimator:
+    """Applies one model to parcels, as of its valuation date or of each row's sale date."""
+
+    model: Model
+    ids: tuple[str, ...]  # the expressions that make up the parcel id
+    at_sale_date: bool = False
+
+    def scope(self, table: Table) -> Scope:
+        """Return the scope in which to evaluate the model's expressions on the table."""
+        date = self.model.valuation_date
+        sale_date = self.model.specification.date_node if self.at_sale_date else None
+        return Scope(table, sale_date, day_of(date) if date else None)
+
+    def prepare(self, parcels: Table) -> tuple[Table, list[Flag]]:
+        """Replay the model's edits. Return the parcels, and warnings about the blanks filled."""
+        spec = self.model.specification
+        needed = self.needed_columns()
+        if missing := [name for name in needed if not parcels.find(name)]:
+            names = formatting.comma_list([f'"{name}"' for name in missing], 12)
+            hint = formatting.did_you_mean(missing[0], parcels.names)
+            raise AppraisalError(f"The model needs {names}, which the parcels file lacks.{hint}")
+        parcels.preload(needed)
+        parcels = parcels.with_columns(self._valuation_date_columns(len(parcels)))
+        setting = Setting(self.ids, self.scope)
+        warnings = filled_blanks(parcels, spec.edits, setting, self.read_columns())
+        if not self.at_sale_date and spec.date_node and lags_in(self.model.nodes()):
+            raise AppraisalError(
+                "A model with lags values each period at its own date. Use its forecast, "
+                "or --at-sale-date."
+            )
+        edited = apply_edits(parcels, spec.edits, setting)
+        return with_lags(edited, self.model.nodes(), spec.date_node), warnings
+
+    def estimate(self, prepared: Table) -> Estimate:
+        """Estimate the values of parcels that `prepare` returned."""
+        estimate = self.model.estimate(self.scope(prepared))
+        estimate = replace(estimate, flags=[*estimate.flags, *self._flag_other_classes(prepared)])
+        return self._undo_time_adjustment(estimate, prepared) if self.at_sale_date else estimate
+
+    def read_columns(self) -> list[str]:
+        """Return the columns that the model reads, as they are named after the edits."""
+        return list(self._column_names)
+
+    @cached_property
+    def _column_names(self) -> list[str]:
+        sale_date = self.model.specification.date_node
+        time_index = self.model.basis.index
+        nodes = self.model.nodes()
+        calls = {part.function for node in nodes for part in walk(node) if isinstance(part, Call)}
+        if self.at_sale_date and sale_date and (time_index or calls & {"age", "months_ago", "lag"}):
+            nodes.append(sale_date)
+            if time_index and time_index.by:
+                nodes.append(Name(time_index.by))
+        return list(dict.fromkeys(name for node in nodes for name in columns_in(node)))
+
+    def needed_columns(self) -> list[str]:
+        """Return the columns that a file must have to be valued, apart from its ids."""
+        supplied = {name_key(column.name) for column in self._valuation_date_columns(0)}
+        names = source_columns(self.read_columns(), self.model.specification.edits)
+        return [name for name in names if name_key(name) not in supplied]
+
+    def _valuation_date_columns(self, size: int) -> list[Column]:
+        """Return columns by which a term that reads the sale date gets the valuation date."""
+        date = self.model.valuation_date
+        return [] if self.at_sale_date or date is None else self.sale_date_columns(date, size)
+
+    def sale_date_columns(self, date: dt.date, size: int) -> list[Column]:
+        """Return the model's sale date columns, filled as if every row had sold on `date`."""
+        match self.model.specification.date_node:
+            case Name(name):
+                return [Column(name, "date", np.broadcast_to(day_of(date), size))]
+            case Call("date", parts):
+                return [
+                    Column(part.name, "number", np.broadcast_to(float(number), size))
+                    for part, number in zip(parts, (date.year, date.month, date.day), strict=False)
+                    if isinstance(part, Name)
+                ]
+        return []
+
+    def _flag_other_classes(self, parcels: Table) -> list[Flag]:
+        """Flag the parcels of a property class that was screened out of the model's sales."""
+        flags = []
+        for name, classes in self.model.basis.classes.items():
+            if not parcels.find(name):
+                continue
+            levels = parcels.column(name).levels()
+            rows = np.flatnonzero(levels.positions_in(classes) == UNKNOWN)
+            labels = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
+            sold = formatting.comma_list(classes)
+            details = joined(f'{name} is "', labels, f"\", but the model's sales were only {sold}")
+            flags.append(Flag(Severity.WARNING, FlagCode.OTHER_CLASS, rows, name, sold, details))
+        return flags
+
+    def _undo_time_adjustment(self, estimate: Estimate, sales: Table) -> Estimate:
+        """Move values from the valuation date back to each sale date: value / time factor."""
+        time_index = self.model.basis.index
+        sale_date = self.model.specification.date_node
+        if time_index is None or sale_date is None:
+            return estimate
+        scope = self.scope(sales)
+        days = scope.days(sale_date)
+        factors = 1 / time_index.lookup(days, sales)
+        amounts = estimate.total * (factors - 1)
+        line = Line("Time", (), None, ones(len(sales)), factors, amounts, factor=True)
+        no_factor = np.flatnonzero(np.isnan(factors) & ~np.isnan(days))
+        flags = [*estimate.flags, *scope.take_flags(np.isnan(days))]
+        flags.append(Flag(Severity.ERROR, FlagCode.NO_TIME_FACTOR, no_factor))
+        columns = {name: values * factors for name, values in estimate.columns.items()}
+        return replace(estimate, lines=[*estimate.lines, line], flags=flags, columns=columns)

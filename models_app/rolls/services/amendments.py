@@ -1,0 +1,195 @@
+"""Apply amendments to a roll, with optimistic locking.
+
+`prepare_amendment` writes the revised files and locks nothing. The commit then switches the roll
+to them if its revision is unchanged. If someone else amended it first, it is prepared again.
+"""
+
+import time
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from appraisal import formatting
+from appraisal.errors import AppraisalError
+from appraisal.progress import Progress, no_progress
+from appraisal.roll.change_file import read_changes
+from appraisal.roll.changes import CHANGE_SCHEMA, changes_to_record
+from appraisal.roll.ledger import Ledger, LedgerRevision, write_ledger
+from appraisal.roll.valuation import OpenRoll
+from appraisal.serialization import from_data, to_data
+from appraisal.tables.options import ReadOptions
+from appraisal.tables.readers.files import read_table
+from appraisal.valuation.totals import compute_totals
+from models_app.core.errors import ConflictError
+from models_app.jobs.models.job_result import fill, opened
+from models_app.rolls.models.amendment import Amendment
+from models_app.rolls.models.roll import Roll
+from models_app.rolls.models.table_files import write_table_file
+
+_SECONDS_TO_KEEP_FILES = 600  # after they are replaced, for requests that are still reading them
+
+
+def amendments_in_force(roll: Roll) -> list[Amendment]:
+    """Return the amendments not withdrawn at `roll.revision`, even if the roll has moved on."""
+    amendments = list(roll.amendments.filter(sequence__lte=roll.revision))
+    withdrawn = {amendment.withdraws_id for amendment in amendments}
+    return [a for a in amendments if a.pk not in withdrawn and not a.withdraws_id]
+
+
+def collect_changes(amendments: list[Amendment]) -> pa.Table:
+    tables = [amendment.contents for amendment in amendments if amendment.is_of_data]
+    return pa.concat_tables([CHANGE_SCHEMA.empty_table(), *tables])
+
+
+def collect_overrides(amendments: list[Amendment]) -> list[pa.Table]:
+    return [amendment.contents for amendment in amendments if not amendment.is_of_data]
+
+
+def carry_over_amendments(source: Roll, roll: Roll) -> list[Amendment]:
+    """Return the source's amendments that apply to a new roll, and note the others on it.
+
+    Overrides go by id, so they outlast a new parcels file. That file is assumed to have the edits.
+    """
+    amendments = amendments_in_force(source)
+    old_ids, new_ids = source.plan.roles.id, roll.plan.roles.id
+    if source.dataset_id == roll.dataset_id and old_ids == new_ids:
+        return amendments
+    ids_match = len(old_ids) == len(new_ids) > 0
+    carried = [amendment for amendment in amendments if ids_match and not amendment.is_of_data]
+    if dropped := [a.parcel or str(a) for a in amendments if a not in carried]:
+        roll.notes.append(
+            f"Not carried over from {source}, whose parcels file or ids differ: "
+            f"the changes to {formatting.comma_list(list(dict.fromkeys(dropped)))}. "
+            "Check that this file has them."
+        )
+    return carried
+
+
+def prepare_amendment(amendment: Amendment, progress: Progress = no_progress) -> Amendment:
+    """Write the roll's revised files. Calling the amendment's `complete` then commits them."""
+    amendment.commit = partial(_commit, amendment, *_revise_roll(amendment, progress))
+    return amendment
+
+
+def _commit(amendment: Amendment, roll: Roll, old_files: set[str]) -> None:
+    while not _try_commit(amendment, roll, old_files):
+        roll, old_files = _revise_roll(amendment, no_progress)
+
+
+def _revise_roll(amendment: Amendment, progress: Progress) -> tuple[Roll, set[str]]:
+    """Return the revised roll, unsaved, and the names of the files that it had before."""
+    roll = Roll.objects.get(pk=amendment.roll_id)
+    roll.check_unsigned()
+    in_force = amendments_in_force(roll)
+    if not amendment.withdraws:
+        in_force.append(amendment)
+    elif amendment.withdraws in in_force:
+        in_force.remove(amendment.withdraws)
+    else:
+        raise AppraisalError("That has been withdrawn already.")
+    old_files = set(_file_names(roll).values())
+
+    with roll.open() as open_roll:
+        _read_request(amendment, open_roll)
+        subject = amendment.withdraws or amendment
+        overrides = collect_overrides(in_force)
+        if subject.is_of_data:
+            changes = collect_changes(in_force)
+            rows = np.unique(subject.contents["row"])
+            revision = open_roll.revalued(rows, changes, overrides, progress)
+            write_table_file(roll.changes, changes)
+        else:
+            parcels = subject.contents["parcel"].combine_chunks()
+            revision = open_roll.reapply_overrides(parcels, overrides)
+        progress(0.9, "Saving the values")
+        _write_revision(roll, open_roll.ledger, revision)
+    _store_effects(amendment, revision)
+    return roll, old_files
+
+
+def _read_request(amendment: Amendment, roll: OpenRoll) -> None:
+    """Turn an edit's cells, or an uploaded file, into the amendment's table of changes."""
+    data = amendment.data
+    if amendment.kind == Amendment.Kind.EDIT:
+        record = roll.records(np.array([data["row"]]))
+        changes = changes_to_record(record, data["cells"], roll.plan.roles.id)
+        if not len(changes):
+            raise AppraisalError("Nothing differs from the parcel's record.")
+        amendment.store_contents(changes)
+    elif amendment.kind == Amendment.Kind.FILE:
+        with opened(amendment.original) as file:
+            table = read_table(file.read(), from_data(ReadOptions, data.get("options", {})))
+        # Withdrawn files count too, so that a row number is never given to two parcels.
+        earlier_files = amendment.roll.amendments.filter(kind=Amendment.Kind.FILE)
+        last_row = max((earlier.data["last_row"] for earlier in earlier_files), default=0)
+        change_file = read_changes(table, roll, last_row)
+        data["summary"] = change_file.summary
+        data["notes"] = change_file.notes
+        data["last_row"] = int(np.max(change_file.changes["row"]))
+        amendment.store_contents(change_file.changes)
+
+
+def _write_revision(roll: Roll, ledger: Ledger, revision: LedgerRevision) -> None:
+    totals = roll.totals - compute_totals(revision.before) + compute_totals(revision.after)
+    roll.totals_data = to_data(totals)
+    write = partial(write_ledger, baseline=ledger.baseline)
+    if ledger.fits_in_patch(revision):
+        fill(roll.patch, "patch.parquet", partial(write, ledger.revised_patch(revision)))
+    else:
+        fill(roll.ledger, "ledger.parquet", partial(write, ledger.revised_entries(revision)))
+        roll.patch = ""
+
+
+def _store_effects(amendment: Amendment, revision: LedgerRevision) -> None:
+    for side in ("before", "after"):
+        amendment.data[side] = int(np.sum(revision.effects[side].fill_null(0)))
+    amendment.data["rows"] = len(revision.effects)
+    if not amendment.parcel:
+        write_table_file(amendment.effects, revision.effects)
+    if amendment.kind == Amendment.Kind.FILE:
+        # A new wing does not change a value that an appraiser has set, and someone should know.
+        after = revision.after
+        overridden = after["parcel"].filter(np.asarray(after["edited"]) & ~np.isnan(after["fixed"]))
+        if len(overridden):
+            parcels = formatting.comma_list(overridden.unique().to_pylist(), 20)
+            amendment.data["notes"].append(f"Their overrides still stand: {parcels}.")
+
+
+def _file_names(roll: Roll) -> dict[str, str]:
+    return {field: getattr(roll, field).name or "" for field in ("ledger", "patch", "changes")}
+
+
+def _try_commit(amendment: Amendment, roll: Roll, old_files: set[str]) -> bool:
+    """Switch the roll to its revised files. Return False if someone else amended it first."""
+    now = time.time()
+    files = _file_names(roll)
+    new_files = set(files.values()) - old_files - {""}
+    superseded = roll.superseded | dict.fromkeys(old_files - set(files.values()) - {""}, now)
+    expired = {name for name, since in superseded.items() if now - since > _SECONDS_TO_KEEP_FILES}
+    unchanged = Roll.objects.filter(pk=roll.pk, revision=roll.revision, signed=None)
+    try:
+        with transaction.atomic():
+            updated = unchanged.update(
+                revision=roll.revision + 1,
+                totals_data=roll.totals_data,
+                superseded={name: superseded[name] for name in superseded.keys() - expired},
+                **files,
+            )
+            if updated:
+                amendment.sequence = roll.revision + 1
+                amendment.note("Changed", amendment.audit_subject)
+                amendment.save()
+                amendment.rolls.add(roll)
+    except ConflictError:
+        _delete_files(new_files)
+        raise
+    _delete_files(expired if updated else new_files)
+    return bool(updated)
+
+
+def _delete_files(names: set[str]) -> None:
+    for name in names:
+        default_storage.delete(name)
