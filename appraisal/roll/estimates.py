@@ -57,10 +57,10 @@ class EstimatedParcels:
     appraisal: ParcelEstimator
     table: Table  # after the model's edits and the roll's fallbacks
     estimate: Estimate
-    warnings: list[Flag]  # about the cells that those filled in
+    doubts: list[Flag]  # about the cells that those filled in
 
     def outcomes(self) -> pa.Table:
-        return build_outcomes(self.appraisal.model, self.table, self.estimate, self.warnings)
+        return build_outcomes(self.appraisal.model, self.table, self.estimate, self.doubts)
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,7 @@ class RollEstimator:
     def _estimate_class(self, index: int, parcels: Table) -> pa.Table:
         size = len(parcels)
         estimated = self.see(self.plan.parts[index].model, parcels)
-        estimated.warnings.extend(flag_bad_ids(id_columns(parcels, self.plan.roles.id_expressions)))
+        estimated.doubts.extend(flag_bad_ids(id_columns(parcels, self.plan.roles.id_expressions)))
         outcomes, land = self._value_land(self.plan.parts[index], parcels, estimated.outcomes())
         outcomes = set_columns(outcomes, land=to_dollar_column(land))
         flags = estimated.estimate.flags

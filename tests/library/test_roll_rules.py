@@ -339,11 +339,14 @@ def test_a_prior_value_on_each_of_a_parcels_rows_is_not_counted_again(buildings)
     assert prior == (1000 if buildings == "together" else 100)
 
 
-@pytest.mark.parametrize(("term", "warned"), [("nbhd", False), ("lot", True)])
-def test_a_roll_warns_of_a_market_model_with_no_location(term, warned):
-    run = fit(houses(200), "area", term, form="market")
-    warnings = describe_model_weaknesses(run.model, run.results)
-    assert len(warnings) == warned
+def test_a_roll_warns_of_a_market_model_with_no_location():
+    run = fit(houses(200), "area", "lot", form="market")
+    (warning,) = describe_model_weaknesses(run.model, run.results)
+    assert warning in run.results.notes
+
+
+def test_a_roll_has_no_warning_for_a_sound_model(run):
+    assert describe_model_weaknesses(run.model, run.results) == []
 
 
 def test_a_model_with_many_groups_takes_larger_chunks_and_gives_the_same_roll(monkeypatch):

@@ -135,6 +135,14 @@ def test_the_chosen_model_outlasts_an_upload_but_not_a_newer_model(office):
     assert office.get("values/").context["form"]["run"].value() == str(newer.pk)
 
 
+def test_each_models_option_has_its_kind_for_the_stylesheet(office):
+    run = office.run("area")
+    form = office.get("values/").context["form"]
+    for name in ("run", "land"):
+        kinds = {o.data["value"]: o.data["attrs"]["data-kind"] for o in form[name]}
+        assert kinds[str(run.pk)] == "regression"
+
+
 def test_a_sales_file_can_be_valued_and_a_poor_model_is_noted(office):
     sales = houses()
     sales["price"] *= np.random.default_rng(0).lognormal(0, 0.4, len(sales))

@@ -139,6 +139,7 @@ def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseB
             return _apply_or_submit(request, withdrawal, amendment.data["rows"])
     sort = sort_asked(request, ("parcel", "before", "after"), "")
     context: dict[str, Any] = {"withdrawal": roll.amendments.filter(withdraws=amendment).first()}
+    context["effects"] = []  # an amendment of one parcel has no table of them
     effects = read_table_file(amendment.effects) if amendment.effects else None
     if effects:
         if sort:
