@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from appraisal.ratios.ranges import MEASURES
+from appraisal.ratios.definitions import RATIO_STATISTICS
 
 
 class Definition(NamedTuple):
@@ -61,7 +61,7 @@ _COLUMN_STATISTICS = {
 }
 GLOSSARY = {
     key: Definition(*entry) for key, entry in (_MODEL_STATISTICS | _COLUMN_STATISTICS).items()
-} | {key: Definition(measure.name, measure.meaning) for key, measure in MEASURES.items()}
+} | {key: Definition(measure.name, measure.meaning) for key, measure in RATIO_STATISTICS.items()}
 
 
 def model_terms(labels: Collection[str]) -> list[Definition]:
@@ -74,9 +74,6 @@ def ratio_terms(labels: Iterable[str]) -> list[Definition]:
     named = {label.removesuffix(" before").removesuffix(" ratio") for label in labels}
     return [
         GLOSSARY[key]
-        for key, measure in MEASURES.items()
+        for key, measure in RATIO_STATISTICS.items()
         if measure.name.removesuffix(" ratio") in named
     ]
-
-
-Term = Definition  # BRIDGE

@@ -10,11 +10,11 @@ import tomli_w
 from appraisal import formatting, versions
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.lags import lags_in, with_lags
+from appraisal.formula.lags import add_lag_columns, lags_in
 from appraisal.formula.response import Response
 from appraisal.formula.term_options import TermOptions
-from appraisal.formula.terms import MAX_LEVELS, parse_term
-from appraisal.sales.sample import Sample
+from appraisal.formula.terms import MAX_TERM_LEVELS, parse_term
+from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.transfers import Transfers
 from appraisal.serialization import (
     describe_validation_error,
@@ -23,9 +23,9 @@ from appraisal.serialization import (
     stored_as,
     to_data,
 )
+from appraisal.tables.encoding import decode_text
 from appraisal.tables.names import american_spelling
 from appraisal.tables.table import Table
-from appraisal.tables.text import decode
 
 MAX_SPECIFICATION_BYTES = 8 * 2**20
 MAX_TERMS = 1_000
@@ -41,7 +41,7 @@ _EXPECTED = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Specification(Sample):
+class Specification(SampleDefinition):
     """A sample of sales, and the model to fit to them. docs/specifications.md has every key."""
 
     name: str = ""
@@ -87,8 +87,10 @@ class Specification(Sample):
                 shape = parse_term(text)
                 lags_in(shape.nodes)  # refuses a malformed lag
                 listed += len(shape.knots)
-        if listed > MAX_LEVELS:
-            raise AppraisalError(f"The terms can name at most {MAX_LEVELS:,} knots and levels.")
+        if listed > MAX_TERM_LEVELS:
+            raise AppraisalError(
+                f"The terms can name at most {MAX_TERM_LEVELS:,} knots and levels."
+            )
         if not 0 < self.enter_p < 1 or not 0 < self.remove_p < 1:
             raise AppraisalError("The p to enter and the p to remove must be between 0 and 1.")
         if self.method == "stepwise" and self.enter_p >= self.remove_p:
@@ -116,9 +118,9 @@ class Specification(Sample):
         """Return the sample's transfers, with the lagged columns that the terms need."""
         transfers = super().transfers(table)
         nodes = [node for text in self.terms for node in parse_term(text).nodes]
-        return replace(transfers, table=with_lags(transfers.table, nodes, self.date_node))
+        return replace(transfers, table=add_lag_columns(transfers.table, nodes, self.date_node))
 
-    def on(self, sample: Sample) -> Self:
+    def on(self, sample: SampleDefinition) -> Self:
         """Return a copy with the sample's decisions. A market model that fits time still does."""
         fits_time = self.form == "market" and self.time is None
         time = None if fits_time else sample.time
@@ -161,7 +163,7 @@ class Specification(Sample):
         return tomli_w.dumps(versions.SPECIFICATION.stamp | self.as_dict() | dated, indent=2)
 
 
-def sample_decisions(sample: Sample) -> dict[str, Any]:
+def sample_decisions(sample: SampleDefinition) -> dict[str, Any]:
     """Return the sample's edits, screens and time adjustment, as keyword arguments."""
     return {key: getattr(sample, key) for key in DECISION_KEYS}
 
@@ -186,7 +188,7 @@ def read_specification(content: bytes) -> Specification:
     """Read a specification from the content of a TOML file."""
     if len(content) > MAX_SPECIFICATION_BYTES:
         raise AppraisalError("The file is over 8 MB, so it is not a specification.")
-    return specification_from_dict(parse_toml(decode(content), "The specification"))
+    return specification_from_dict(parse_toml(decode_text(content), "The specification"))
 
 
 def specification_from_dict(data: Mapping[str, Any]) -> Specification:
@@ -235,9 +237,3 @@ def _describe_mistake(error: pydantic.ValidationError) -> str:
     if problem["type"] == "missing":
         return f'The specification needs the key "{key}".'
     return f"{key} must be {_EXPECTED.get(key, 'text in quotes')}."
-
-
-DECISIONS = DECISION_KEYS  # BRIDGE
-MAX_BYTES = MAX_SPECIFICATION_BYTES  # BRIDGE
-decisions_of = sample_decisions  # BRIDGE
-specification_from = specification_from_dict  # BRIDGE

@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 
-from models_app.environment import prepare
+from models_app.environment import set_default_environment
 
 GROUPS = (
     "commands",
@@ -24,7 +24,7 @@ GROUPS = (
 
 _RUN = "import pathlib, sys; from benchmarks.{} import main; main(pathlib.Path(sys.argv[1]))"
 
-prepare()  # one BLAS thread, for us and for the peers
+set_default_environment()  # one BLAS thread, for us and for the peers
 failed = []
 with tempfile.TemporaryDirectory() as folder:
     for name in sys.argv[1:] or GROUPS:

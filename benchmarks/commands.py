@@ -5,13 +5,13 @@ from random import Random
 
 from benchmarks import peers
 from benchmarks.measure import command, heading, large_county, row
-from tests.support.real_data import real, real_spec
-from tests.support.server import APPRAISAL
+from tests.support.real_data import real_data_path, real_spec_path
+from tests.support.server import APPRAISAL_COMMAND
 
 
 def compare(job, ours, peer, whole=False):
     mine, theirs = (
-        command(*[APPRAISAL] * (not whole), *ours),
+        command(*[APPRAISAL_COMMAND] * (not whole), *ours),
         command(sys.executable, peers.__file__, *peer),
     )
     figures = [f"{time:.2f} s, {memory:,.0f} MB" for time, memory in (mine, theirs)]
@@ -64,29 +64,29 @@ def many_rates(folder):
 
 def main(folder):
     heading("Command", "Ours", "Peer script", "Faster by")
-    king = real("king/kc_house_data.csv")
+    king = real_data_path("king/kc_house_data.csv")
     model, pickled, out = folder / "model", folder / "pickled", folder / "out.csv"
-    spec = real_spec("king-additive")
+    spec = real_spec_path("king-additive")
     compare("`fit` King", ["fit", king, "--spec", spec, "--out", model], ["fit", king, pickled])
     for name, parcels in (("King", king), ("1M like King's", million_like(king, folder / "m.csv"))):
         ours = ["value", model, parcels, "--out", out]
         compare(f"`value` {name}", ours, ["value", pickled, parcels, out])
     ten = million_like(king, folder / "m.csv", 10)
-    time, memory = command(APPRAISAL, "value", model, ten, "--out", out)
+    time, memory = command(APPRAISAL_COMMAND, "value", model, ten, "--out", out)
     row("`value` 10M like King's", f"{time:.1f} s, {memory:,.0f} MB", "", "")
     ten.unlink()
     parcels = large_county(folder) / "made-up-parcels.csv"
     compare("`inspect` 1M made-up parcels", ["inspect", parcels], ["inspect", parcels])
-    wide = wide_million(real("ames/ames.csv"), folder / "wide.csv")
+    wide = wide_million(real_data_path("ames/ames.csv"), folder / "wide.csv")
     storing = (sys.executable, "-m", "benchmarks.store", wide, folder / "wide.parquet")
     compare(
         "Type and store 1M × 25, against a bare `read_csv`", storing, ["read", wide], whole=True
     )
-    time, memory = command(APPRAISAL, "fit", *many_rates(folder))
+    time, memory = command(APPRAISAL_COMMAND, "fit", *many_rates(folder))
     row(
         "`fit` 500,000 sales with 500 rates, cross-validated",
         f"{time:.1f} s, {memory:,.0f} MB",
         "",
         "",
     )
-    row("`--help`", f"{command(APPRAISAL, '--help')[0]:.2f} s", "", "")
+    row("`--help`", f"{command(APPRAISAL_COMMAND, '--help')[0]:.2f} s", "", "")

@@ -4,13 +4,13 @@ import tomllib
 
 import pandas as pd
 
-from tests.support.real_data import real, real_spec
+from tests.support.real_data import real_data_path, real_spec_path
 
 
 def _from_spec(name, path):
-    spec = tomllib.loads(real_spec(f"{name}-market").read_text())
+    spec = tomllib.loads(real_spec_path(f"{name}-market").read_text())
     blanks = {"keep_default_na": False, "na_values": [""]}
-    return pd.read_csv(real(path), dtype={spec["id"]: str}, **blanks), spec
+    return pd.read_csv(real_data_path(path), dtype={spec["id"]: str}, **blanks), spec
 
 
 def _market(parcel, price, date, terms, **place):
@@ -30,7 +30,7 @@ def king():
 
 
 def seattle():
-    sales = pd.read_csv(real("seattle/seattle_sales.csv"))
+    sales = pd.read_csv(real_data_path("seattle/seattle_sales.csv"))
     terms = [
         "use_type",
         "category(area)",
@@ -54,9 +54,13 @@ def charlottesville():
 
     There is no validity code, so a price under half or over twice the assessment is left out.
     """
-    transfers = pd.read_csv(real("charlottesville/sales.csv"), dtype={"ParcelNumber": str})
+    transfers = pd.read_csv(
+        real_data_path("charlottesville/sales.csv"), dtype={"ParcelNumber": str}
+    )
     houses = pd.read_csv(
-        real("charlottesville/parcels_joined.csv"), dtype={"ParcelNumber": str}, na_values="No dat"
+        real_data_path("charlottesville/parcels_joined.csv"),
+        dtype={"ParcelNumber": str},
+        na_values="No dat",
     )
     transfers["day"] = pd.to_datetime(transfers["SaleDate"].str[:10])
     alone = ~transfers.duplicated(["BookPage", "day"], keep=False)
@@ -99,7 +103,8 @@ def milwaukee():
     files = ("armslengthsales_2022_valid_20230404.csv", "armslengthsales_2023_valid.csv")
     codes = {"taxkey": str, "nbhd": str}
     sales = pd.concat(
-        [pd.read_csv(real(f"milwaukee/{name}"), dtype=codes) for name in files], ignore_index=True
+        [pd.read_csv(real_data_path(f"milwaukee/{name}"), dtype=codes) for name in files],
+        ignore_index=True,
     )
     terms = [
         "category(District)",

@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.measure import heading, row
 from benchmarks.office import king_and_parcels
-from tests.support.appraiser import PASSWORD, chromium
-from tests.support.client import Client
-from tests.support.drills import Embedded, Office
-from tests.support.server import APPRAISAL, user_environment
+from tests.support.browser import PASSWORD, launch_chromium
+from tests.support.fault_injection import DistributedDeployment, EmbeddedDeployment
+from tests.support.live_client import LiveClient
+from tests.support.server import APPRAISAL_COMMAND, user_environment
 
 PEOPLE, SECONDS = 25, 60
 THINKING = (1, 5)  # seconds between one person's clicks
@@ -42,17 +42,17 @@ _ENROL = f"""
 from django.contrib.auth.hashers import make_password
 password = make_password("{PASSWORD}")
 for n in range({PEOPLE}):
-    user = User.objects.create(username=f"modeller-{{n}}", password=password)
-    Membership.objects.create(project_id=1, user=user, modeller=True)
+    user = User.objects.create(username=f"modeler-{{n}}", password=password)
+    Membership.objects.create(project_id=1, user=user, modeler=True)
 """
 
 
 class Person:
     def __init__(self, url, number, waits, errors):
-        self.client, self.pick = Client(url, {}), random.Random(number)
+        self.client, self.pick = LiveClient(url, {}), random.Random(number)
         self.waits, self.errors = waits, errors
         self.client.ask("/sign-in/")
-        self.client.ask("/sign-in/", {"username": f"modeller-{number}", "password": PASSWORD})
+        self.client.ask("/sign-in/", {"username": f"modeler-{number}", "password": PASSWORD})
 
     def visit(self, name, path, form=None):
         start = time.perf_counter()
@@ -87,7 +87,7 @@ class Person:
 def crowd(drill, settings):
     drill.undisturbed()
     drill.client.done("rolls")
-    shell = [APPRAISAL, "manage", "shell", "-v0", "-c", _ENROL]
+    shell = [APPRAISAL_COMMAND, "manage", "shell", "-v0", "-c", _ENROL]
     subprocess.run(shell, env=user_environment(**settings), check=True)
     waits, errors, stop, rolls = defaultdict(list), [], threading.Event(), 0
     people = [Person(drill.server.url, n, waits, errors) for n in range(PEOPLE)]
@@ -123,11 +123,11 @@ def main(folder):
     heading("Mode", "Pages", "Errors", *columns, "Rolls")
     (alone := folder / "crowd-embedded").mkdir()
     (together := folder / "crowd-office").mkdir()
-    with chromium() as browser:
-        with Embedded(alone) as drill:
+    with launch_chromium() as browser:
+        with EmbeddedDeployment(alone) as drill:
             drill.set_up(browser, drill.server, *files)
             crowd(drill, {"APPRAISAL_DATA_DIR": str(alone / "office")})
-        with Office(together, APPRAISAL_JOB_SILENCE="60") as drill:
+        with DistributedDeployment(together, APPRAISAL_JOB_SILENCE="60") as drill:
             drill.set_up(browser, drill.server, *files)
             for worker in drill.workers:
                 drill.compose.give_shares(worker)

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 from benchmarks.measure import heading, row
 from benchmarks.office import king_and_parcels
-from tests.support.appraiser import chromium
-from tests.support.drills import Embedded, Office
+from tests.support.browser import launch_chromium
+from tests.support.fault_injection import DistributedDeployment, EmbeddedDeployment
 
 
 def main(folder):
@@ -26,14 +26,14 @@ def main(folder):
 
     (alone := folder / "embedded").mkdir()
     (disk := folder / "office/files").mkdir(parents=True)
-    with chromium() as browser, ExitStack() as stack:
-        with Embedded(alone) as drill:
+    with launch_chromium() as browser, ExitStack() as stack:
+        with EmbeddedDeployment(alone) as drill:
             drill.set_up(browser, drill.server, *files)
             for fault in (drill.undisturbed, drill.kill_the_server):
                 report(drill, fault)
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2g", "tmpfs", disk], check=True)
         stack.callback(subprocess.run, ["umount", "--lazy", disk])
-        with Office(disk.parent, APPRAISAL_JOB_SILENCE="10") as drill:
+        with DistributedDeployment(disk.parent, APPRAISAL_JOB_SILENCE="10") as drill:
             drill.set_up(browser, drill.server, *files)
             for fault in (
                 drill.undisturbed,

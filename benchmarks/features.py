@@ -9,12 +9,12 @@ from appraisal.approaches.forms import calibrate
 from appraisal.approaches.model_file import load_model
 from appraisal.diagnostics.review import review
 from appraisal.ratios.study import ratio_study
-from appraisal.reports.group_blocks import breakdown
+from appraisal.reports.group_blocks import grouping_blocks
 from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
 from appraisal.valuation.values import value
 from benchmarks.places import MODELS, ROLES, specification
-from tests.support.furnished import layout_fields
+from tests.support.full_project import layout_form_data
 
 _PLACED = {name: name for name in ("neighborhood", "latitude", "longitude", "prior_value")}
 _RATIO = "ratio sales.csv --value prior_value --price sale_price --date sale_date"
@@ -49,7 +49,7 @@ LIBRARY = {
     "value": lambda folder: value(
         load_model((folder / "plain.json").read_bytes()), _read(folder, "parcels.csv")
     ),
-    "ratio by neighborhood": lambda folder: breakdown(
+    "ratio by neighborhood": lambda folder: grouping_blocks(
         ratio_study(_read(folder), "prior_value", "sale_price"), "levels:neighborhood"
     ),
 }
@@ -89,7 +89,7 @@ def _changes(desk):
 
 
 def _export(kind, desk):
-    fields = layout_fields(desk.ask("export/layouts/new/?roll={plain_roll}"))
+    fields = layout_form_data(desk.ask("export/layouts/new/?roll={plain_roll}"))
     desk.project.layouts.all().delete()
     desk.ask("export/layouts/new/?roll={plain_roll}", fields | {"format": kind, "action": "save"})
     desk.job("export/?roll={plain_roll}", {"layout": desk.project.layouts.get().pk})
@@ -131,7 +131,7 @@ JOBS = {
 _OF_THE_SAMPLE = """
     data/{sales}/ data/{parcels}/ data/join/ audit/ audit/?of=parcels audit/column/?name=quality
     audit/column/?name=neighborhood screening/ screening/rows.csv time/ explore/
-    explore/?colour=neighborhood explore/distribution/ explore/groups/?column=neighborhood
+    explore/?color=neighborhood explore/distribution/ explore/groups/?column=neighborhood
     explore/map/ explore/correlations/ models/ models/new/ models/market/ values/ history/
     runs/{market}/tables/ runs/{market}/tables.xlsx runs/{market}/location/
     runs/{plain}/stability/ runs/{plain}/sales.csv

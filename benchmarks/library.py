@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from appraisal.approaches.forms import calibrate
-from appraisal.approaches.regression.design import usable_sales
-from appraisal.approaches.regression.model import fit_model
-from appraisal.approaches.regression.statistics import anova_of, coefficient_table
+from appraisal.approaches.regression.design import select_regression_sales
+from appraisal.approaches.regression.model import fit_regression
+from appraisal.approaches.regression.statistics import coefficient_table, regression_anova
 from appraisal.sales.roles import suggest_roles
-from appraisal.sales.sample import screen
+from appraisal.sales.sample import screen_sales
 from appraisal.sales.selection import select_sales
 from appraisal.sales.suggestions import suggest_screens
 from appraisal.specification import Specification, read_specification
@@ -20,7 +20,7 @@ from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
 from benchmarks import peers
 from benchmarks.measure import heading, row, seconds
-from tests.support.real_data import real, real_spec
+from tests.support.real_data import real_data_path, real_spec_path
 
 
 def compare(job, ours, peer_name, peer, repeats=5):
@@ -29,8 +29,8 @@ def compare(job, ours, peer_name, peer, repeats=5):
 
 
 def fit_alone(table, spec):
-    fit = fit_model(usable_sales(table, spec)[0], spec).pooled
-    return coefficient_table(fit, anova_of(fit))
+    fit = fit_regression(select_regression_sales(table, spec)[0], spec).pooled
+    return coefficient_table(fit, regression_anova(fit))
 
 
 def many_candidates():
@@ -44,8 +44,8 @@ def many_candidates():
 
 def main(folder):
     heading("Library", "Ours", "Peer", "Peer's time", "Faster by")
-    path = real("king/kc_house_data.csv")
-    spec = read_specification(real_spec("king-additive").read_bytes())
+    path = real_data_path("king/kc_house_data.csv")
+    spec = read_specification(real_spec_path("king-additive").read_bytes())
     king, frame = read_table(path), pd.read_csv(path)
     compare(
         "Run King (94 coefficients), against a plain fit",
@@ -82,7 +82,7 @@ def main(folder):
     roles = suggest_roles(profile_table(king))
 
     def screen_king():
-        rules = tuple(s.screen for s in suggest_screens(screen(king, spec), (), roles))
+        rules = tuple(s.screen for s in suggest_screens(screen_sales(king, spec), (), roles))
         return select_sales(king, replace(spec, screens=rules))
 
     row(

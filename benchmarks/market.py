@@ -4,7 +4,7 @@ import numpy as np
 
 import appraisal.approaches.forms
 from appraisal.ratios.statistics import ratio_statistics
-from appraisal.specification import specification_from
+from appraisal.specification import specification_from_dict
 from appraisal.valuation.values import value
 from benchmarks import boosting
 from benchmarks.counties import COUNTIES
@@ -12,7 +12,7 @@ from benchmarks.measure import heading, row
 
 
 def calibrate(sales, spec):
-    return appraisal.approaches.forms.calibrate(sales, specification_from(spec))
+    return appraisal.approaches.forms.calibrate(sales, specification_from_dict(spec))
 
 
 def hold_outs(sales):

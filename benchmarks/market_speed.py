@@ -12,7 +12,7 @@ from benchmarks import boosting
 from benchmarks.counties import king
 from benchmarks.market import calibrate
 from benchmarks.measure import heading, row
-from tests.support.server import APPRAISAL
+from tests.support.server import APPRAISAL_COMMAND
 
 PARCELS, PEERS_PARCELS = 1_000_000, 50_000
 
@@ -76,7 +76,7 @@ def main(folder):
     (model := folder / "king.json").write_bytes(dump_model(run.model))
     parcels = parcels_like(sales, PARCELS)
     parcels.drop(columns="day").to_csv(path := folder / "king-parcels.csv", index=False)
-    ours, peak = process(APPRAISAL, "value", model, path, "--out", folder / "values.csv")
+    ours, peak = process(APPRAISAL_COMMAND, "value", model, path, "--out", folder / "values.csv")
     peer.fit(boosting.PUBLISHED)
     theirs = cpu(lambda: peer.value(parcels[:PEERS_PARCELS]))[1] * PARCELS / PEERS_PARCELS
     row(

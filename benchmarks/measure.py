@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import time
 
-from tests.support.server import APPRAISAL
+from tests.support.server import APPRAISAL_COMMAND
 
 
 def seconds(action, repeats=5):
@@ -46,5 +46,7 @@ def large_county(folder):
     county = folder / "county"
     if not county.exists():
         sizes = ["--parcels", "1000000", "--sales", "100000"]
-        subprocess.run([APPRAISAL, "sample", county, *sizes], check=True, capture_output=True)
+        subprocess.run(
+            [APPRAISAL_COMMAND, "sample", county, *sizes], check=True, capture_output=True
+        )
     return county

@@ -4,9 +4,9 @@ import statistics
 import time
 
 from benchmarks.measure import heading, large_county, row, seconds
-from tests.support.appraiser import Appraiser, chromium
-from tests.support.real_data import real, real_spec
-from tests.support.server import Server
+from tests.support.browser import BrowserUser, launch_chromium
+from tests.support.real_data import real_data_path, real_spec_path
+from tests.support.server import ServerProcess
 
 # The page notes the moments itself, so that the test driver's own delays are not counted.
 _STOPWATCH = """
@@ -50,11 +50,16 @@ def once(job, action):
 def main(folder):
     county = large_county(folder)
     heading("In the browser", "Wait")
-    with Server(folder) as server, chromium() as browser:
-        appraiser = Appraiser(browser, server).set_up()
+    with ServerProcess(folder) as server, launch_chromium() as browser:
+        appraiser = BrowserUser(browser, server).set_up()
         page = appraiser.page
         page.add_init_script(_STOPWATCH)
-        time_runs(appraiser, "King", real("king/kc_house_data.csv"), real_spec("king-additive"))
+        time_runs(
+            appraiser,
+            "King",
+            real_data_path("king/kc_house_data.csv"),
+            real_spec_path("king-additive"),
+        )
         time_runs(
             appraiser,
             "100,000 sales",
@@ -79,7 +84,7 @@ def main(folder):
         once("Audit the 1M", lambda: page.goto(f"{project}audit/?of=parcels"))
         for name, address in {
             "Screening of the 100,000": f"{project}screening/",
-            "Their scatterplot": f"{project}explore/?colour=neighborhood&bands",
+            "Their scatterplot": f"{project}explore/?color=neighborhood&bands",
             "Their box plots": f"{project}explore/groups/",
             "Their map": f"{project}explore/map/",
             "Their correlations": f"{project}explore/correlations/",

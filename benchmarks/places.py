@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from appraisal.sample_county.generator import make_county
-from appraisal.specification import specification_from
+from appraisal.specification import specification_from_dict
 from appraisal.tables.writers.xlsx import write_xlsx
-from tests.support.real_data import real
+from tests.support.real_data import real_data_path
 
 # Sales, parcels, neighborhoods and columns. Only the rows differ between the last two.
 MADE_UP = {
@@ -43,7 +43,7 @@ _KING = {
 
 
 def specification(model):
-    return specification_from(ROLES | MODELS[model])
+    return specification_from_dict(ROLES | MODELS[model])
 
 
 def write_place(name, folder):
@@ -73,7 +73,9 @@ def write_more_sales(folder):
 
 def _write_king(folder):
     """Its prior values are made up, and its parcels are the houses that sold."""
-    sales = pd.read_csv(real("king/kc_house_data.csv"), dtype={"id": str}).rename(columns=_KING)
+    sales = pd.read_csv(real_data_path("king/kc_house_data.csv"), dtype={"id": str}).rename(
+        columns=_KING
+    )
     noise = np.random.default_rng(0).lognormal(-0.1, 0.15, len(sales))
     sales["prior_value"] = (sales["sale_price"] * noise).round(-2)
     sales.to_csv(folder / "sales.csv", index=False)

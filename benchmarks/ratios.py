@@ -7,8 +7,8 @@ import warnings
 import numpy as np
 
 from benchmarks.measure import command, heading, large_county, row, seconds
-from tests.support.real_data import real
-from tests.support.server import APPRAISAL
+from tests.support.real_data import real_data_path
+from tests.support.server import APPRAISAL_COMMAND
 
 COLUMNS = ("ASSESSED_VALUE", "SALE_PRICE")
 TABS = {
@@ -48,8 +48,8 @@ def library(cook):
     import pandas as pd
 
     from appraisal.ratios.study import ratio_study
-    from appraisal.reports.group_blocks import breakdown
-    from appraisal.reports.ratio_blocks import summary
+    from appraisal.reports.group_blocks import grouping_blocks
+    from appraisal.reports.ratio_blocks import summary_blocks
     from appraisal.tables.column import Column
     from appraisal.tables.readers.files import read_table
 
@@ -63,7 +63,7 @@ def library(cook):
 
     def whole():
         study = ratio_study(table, *COLUMNS)
-        return summary(study), breakdown(study, "levels:area")
+        return summary_blocks(study), grouping_blocks(study, "levels:area")
 
     heading("Cook's 346,164 sales, in CPU time", "Ours", "assesspy", "Faster by")
     for job, ours, theirs in (
@@ -79,7 +79,7 @@ def library(cook):
 
 
 def commands(cook, folder):
-    words = [APPRAISAL, "ratio", cook, "--value", COLUMNS[0], "--price", COLUMNS[1]]
+    words = [APPRAISAL_COMMAND, "ratio", cook, "--value", COLUMNS[0], "--price", COLUMNS[1]]
     theirs = command(sys.executable, "-m", "benchmarks.ratios", cook)[0]
     heading("Cook, as a whole process", "Ours", "A pandas and assesspy script", "Faster by")
     mine = command(*words)[0]
@@ -89,13 +89,13 @@ def commands(cook, folder):
 
 
 def pages(cook, folder):
-    from tests.support.appraiser import Appraiser, chromium
-    from tests.support.server import Server
+    from tests.support.browser import BrowserUser, launch_chromium
+    from tests.support.server import ServerProcess
 
     county, waits = large_county(folder), {}
     (office := folder / "ratios").mkdir()
-    with Server(office) as server, chromium() as browser:
-        appraiser = Appraiser(browser, server).set_up()
+    with ServerProcess(office) as server, launch_chromium() as browser:
+        appraiser = BrowserUser(browser, server).set_up()
         page = appraiser.page
 
         def visit(name, query=""):
@@ -136,17 +136,21 @@ def pages(cook, folder):
 
 def simulations():
     """On made-up sales, whose truth is known."""
-    from appraisal.ratios.measures import measure
-    from appraisal.ratios.ranges import FAILS, MEASURES, Standard, overall_verdict
-    from tests.support.ratios import chased, fair, signs, town
+    from appraisal.ratios.definitions import RATIO_STATISTICS
+    from appraisal.ratios.estimates import estimate_ratios
+    from appraisal.ratios.standard import RatioStandard
+    from appraisal.ratios.verdicts import FAILS, overall_verdict
+    from tests.support.ratios import chasing_signs, plant_chasing, simulate_sales, simulate_town
 
     def samples(size, trials=2_000, **planted):
-        return measure(*fair(size * trials, size, **planted), np.repeat(np.arange(trials), size))
+        return estimate_ratios(
+            *simulate_sales(size * trials, size, **planted), np.repeat(np.arange(trials), size)
+        )
 
-    sizes, (truth,) = (10, 25, 100, 600), measure(*fair(4_000_000))
+    sizes, (truth,) = (10, 25, 100, 600), estimate_ratios(*simulate_sales(4_000_000))
     drawn = [samples(size) for size in sizes]
     heading("90% intervals that hold the truth, of 2,000", *(f"{size} sales" for size in sizes))
-    for key, about in MEASURES.items():
+    for key, about in RATIO_STATISTICS.items():
         true = 0 if key == "vei" else truth[key].figure
         held = [np.mean([f[key].low <= true <= f[key].high for f in found]) for found in drawn]
         row(about.name, *(f"{share:.1%}" if share else "" for share in held))
@@ -155,13 +159,16 @@ def simulations():
     heading("Rolls that are faulted", *(f"{size} sales" for size in sizes))
     for name, tilt in (("Fair values", 0), ("Values 7% lower each time worth doubles", -0.1)):
         verdicts = [
-            [overall_verdict(f, Standard()).word for f in samples(n, tilt=tilt)] for n in sizes
+            [overall_verdict(f, RatioStandard()).word for f in samples(n, tilt=tilt)] for n in sizes
         ]
         row(name, *(f"{words.count(FAILS) / len(words):.1%}" for words in verdicts))
     for share in (0, 0.1, 0.3):
         found = [
             np.mean(
-                [bool(signs(chased(town(1_500, seed), share, sold=n), n)) for seed in range(200)]
+                [
+                    bool(chasing_signs(plant_chasing(simulate_town(1_500, seed), share, sold=n), n))
+                    for seed in range(200)
+                ]
             )
             for n in sizes
         ]
@@ -169,7 +176,7 @@ def simulations():
 
 
 def main(folder):
-    cook = real("cook/cook_sales_assessed.csv")
+    cook = real_data_path("cook/cook_sales_assessed.csv")
     for part in (
         lambda: commands(cook, folder),
         lambda: library(cook),

@@ -7,8 +7,8 @@ import time
 
 from benchmarks import peers
 from benchmarks.measure import command, heading, large_county, row, seconds
-from tests.support.appraiser import Appraiser, chromium
-from tests.support.server import Server
+from tests.support.browser import BrowserUser, launch_chromium
+from tests.support.server import ServerProcess
 
 PARCEL = 900_001
 
@@ -170,8 +170,8 @@ def time_jobs(office, project, first, plan, folder):
 def main(folder):
     (home := folder / "roll").mkdir()
     county = large_county(folder)
-    with Server(home) as server, chromium() as browser:
-        appraiser = Appraiser(browser, server).set_up()
+    with ServerProcess(home) as server, launch_chromium() as browser:
+        appraiser = BrowserUser(browser, server).set_up()
         project, office = prepare(appraiser, county), Office(appraiser)
         plan = {"run": 1, "dataset": 2, "step0": 100, "land": "share", "share": 25}
         roll = office.job(f"{project}values/", form=plan).url

@@ -23,7 +23,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import heading, row
-from models_app.environment import prepare, start_django
+from models_app.environment import set_default_environment, start_django
 
 PLACES = ("town", "king", "tenth", "large")
 _FILES = {"workbook": "sales.xlsx", "more_sales": "more-sales.csv", "backup": "office.zip"}
@@ -135,12 +135,14 @@ class Desk:
 def features():
     """Each takes a desk. Pages and the API are asked twice."""
     from benchmarks import features as listed
-    from tests.support.server import APPRAISAL
+    from tests.support.server import APPRAISAL_COMMAND
 
     def command(words):
         def run(desk):
             done = subprocess.run(
-                [APPRAISAL, *words.format_map(desk).split()], cwd=desk.folder, capture_output=True
+                [APPRAISAL_COMMAND, *words.format_map(desk).split()],
+                cwd=desk.folder,
+                capture_output=True,
             )
             assert done.returncode == 0, done.stderr.decode()[-60:]
 
@@ -231,13 +233,13 @@ def start_office(folder):
     from django.urls import reverse
 
     import appraisal
-    from appraisal.formula.syntax import parse
+    from appraisal.formula.syntax import parse_syntax
 
     setup_test_environment()
     logging.disable(logging.INFO)
     call_command("migrate", verbosity=0)
     connection.close()  # each child opens its own
-    reverse("home"), parse("0")
+    reverse("home"), parse_syntax("0")
     for module in pkgutil.walk_packages(appraisal.__path__, "appraisal."):
         importlib.import_module(module.name)
     for template in (templates := settings.TEMPLATES[0]["DIRS"][0]).rglob("*.html"):
@@ -272,7 +274,7 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    prepare()
+    set_default_environment()
     given = options(sys.argv[1:])
     with tempfile.TemporaryDirectory() as scratch:
         report((given.keep or Path(scratch)).resolve(), given)

@@ -3,15 +3,15 @@
 import numpy as np
 
 from appraisal.approaches.forms import calibrate
-from appraisal.sales.sample import Sample
+from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.selection import select_sales
 from appraisal.specification import Specification
 from appraisal.tables.column import Column
 from appraisal.tables.readers.files import read_table
-from appraisal.trends.adjustment import METHODS, TimeAdjustment
+from appraisal.trends.adjustment import TIME_METHODS, TimeAdjustment
 from appraisal.valuation.values import value
 from benchmarks.measure import heading, row
-from tests.support.real_data import real
+from tests.support.real_data import real_data_path
 
 ROLES = {"id": ("pinx",), "price": "sale_price", "date": "sale_date"}
 TERMS = ("rate(tot_sf, by=bldg_grade)", "lot_sf ^ 0.5", "age", "wfnt", "category(area)")
@@ -20,7 +20,7 @@ CONTROLS = ("tot_sf", "lot_sf", "age", "bldg_grade", "use_type", "area code")
 
 def seattle_indexes():
     """The file has no assessed values, so a model of 2010's sales stands in for a roll."""
-    sales = read_table(real("seattle/seattle_sales.csv"))
+    sales = read_table(real_data_path("seattle/seattle_sales.csv"))
     roll = calibrate(sales, Specification(**ROLES, keep="year(sale_date) = 2010", terms=TERMS))
     values = value(roll.model, sales)["value"].to_numpy(float, na_value=np.nan)
     sales = sales.with_columns([Column("roll", "number", values)]).with_aliases(
@@ -28,8 +28,8 @@ def seattle_indexes():
     )
     settings = {"regression": {"columns": CONTROLS}, "ratio": {"value": "roll"}, "resales": {}}
     return {
-        METHODS[method]: select_sales(
-            sales, Sample(**ROLES, time=TimeAdjustment(method=method, **more))
+        TIME_METHODS[method]: select_sales(
+            sales, SampleDefinition(**ROLES, time=TimeAdjustment(method=method, **more))
         ).index
         for method, more in settings.items()
     }

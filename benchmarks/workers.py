@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks.measure import heading, row
 from benchmarks.office import king_and_parcels
-from tests.support.appraiser import chromium
-from tests.support.drills import Office
+from tests.support.browser import launch_chromium
+from tests.support.fault_injection import DistributedDeployment
 
 
 def roll_seconds(office):
@@ -35,7 +35,9 @@ def two_against_one(browser, folder, home):
         offices = []
         for workers in (1, 2):
             (own := home / str(workers)).mkdir()
-            office = stack.enter_context(Office(own, workers, APPRAISAL_JOB_SILENCE="60"))
+            office = stack.enter_context(
+                DistributedDeployment(own, workers, APPRAISAL_JOB_SILENCE="60")
+            )
             offices.append(office.set_up(browser, office.server, *king_and_parcels(folder)))
         _, *turns = [list(map(roll_seconds, offices)) for _ in range(6)]
     one, two = map(statistics.median, zip(*turns, strict=True))
@@ -44,7 +46,7 @@ def two_against_one(browser, folder, home):
 
 
 def a_state(browser, folder, home):
-    with Office(home, APPRAISAL_JOB_SILENCE="60") as office:
+    with DistributedDeployment(home, APPRAISAL_JOB_SILENCE="60") as office:
         office.set_up(browser, office.server, *king_and_parcels(folder, 10_000_000))
         heading("At 10M parcels, with two workers", "Measured")
         reading = max(map(usage, office.workers), key=lambda used: used[1])
@@ -65,7 +67,7 @@ def a_state(browser, folder, home):
 
 
 def main(folder):
-    with chromium() as browser:
+    with launch_chromium() as browser:
         for measure in (two_against_one, a_state):
             (home := folder / measure.__name__).mkdir()
             measure(browser, folder, home)

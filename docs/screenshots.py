@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 from docs import market_screenshots, ratio_screenshots
-from tests.support.appraiser import Appraiser, chromium
-from tests.support.server import Server
+from tests.support.browser import BrowserUser, launch_chromium
+from tests.support.server import ServerProcess
 
 IN_THE_MANUAL = {
     "roles",
@@ -60,8 +60,8 @@ def tour(appraiser):
     appraiser.charts(1, ".js-line")
     yield "time"
     appraiser.press("Explore")
-    page.get_by_label("Colour by").select_option("quality")
-    page.wait_for_url("**colour=quality**")
+    page.get_by_label("Color by").select_option("quality")
+    page.wait_for_url("**color=quality**")
     appraiser.charts(1)
     yield "explore"
     appraiser.press("neighborhood")
@@ -178,7 +178,7 @@ def roll_tour(appraiser):
 
 def people_tour(appraiser):
     project = appraiser.page.url
-    for name in ("modeller", "reviewer", "auditor"):
+    for name in ("modeler", "reviewer", "auditor"):
         appraiser.add_user(name)
     yield "user"
     appraiser.press("Users")
@@ -192,7 +192,7 @@ def people_tour(appraiser):
     appraiser.press("Office history")
     yield "office-history"
     appraiser.page.goto(project)
-    appraiser.add_member("modeller", "Modeller")
+    appraiser.add_member("modeler", "Modeler")
     appraiser.add_member("reviewer", "Reviewer")
     appraiser.add_member("auditor")
     yield "members"
@@ -206,10 +206,10 @@ def main(everything_in=None):
     for visit in (tour, ratio_screenshots.tour, market_screenshots.tour):
         with (
             tempfile.TemporaryDirectory() as work,
-            Server(Path(work)) as server,
-            chromium() as browser,
+            ServerProcess(Path(work)) as server,
+            launch_chromium() as browser,
         ):
-            appraiser = Appraiser(browser, server)
+            appraiser = BrowserUser(browser, server)
             for name in visit(appraiser):
                 appraiser.page.wait_for_load_state("networkidle")
                 appraiser.page.mouse.move(0, 0)

@@ -22,6 +22,3 @@ def lower_priority() -> None:
     """Let this process use only the CPU time that pages and short jobs leave free."""
     if hasattr(os, "nice"):
         os.nice(15)
-
-
-prepare = set_default_environment  # BRIDGE

@@ -17,5 +17,3 @@ from models_app.rolls.models.amendment import Amendment
 from models_app.rolls.models.comparable_choice import ComparableChoice
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
-
-Entry = AuditEvent  # BRIDGE

@@ -39,6 +39,3 @@ def shorten_outages(record: logging.LogRecord) -> bool:
         record.args = ()
         record.exc_info = record.exc_text = None
     return True
-
-
-NO_DATABASE = Outage.DATABASE  # BRIDGE

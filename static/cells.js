@@ -3,7 +3,7 @@ const NUMBER = /^[-+]?\$?(\d{1,3}(,\d{3})+|\d*)(\.\d+)?(e[-+]?\d+)?%?$/;
 const DATE = /^(\d\d? )?[A-Z][a-z]{2} \d{4}(,? [\d:]+)?$/;
 const EMPTY_FIGURE = "–";
 const REMARKS = "small, .tag, .help, .pin";
-const CONTROLS = "button[aria-label], form, datalist, [type=hidden], [type=checkbox], .unseen";
+const CONTROLS = "button[aria-label], form, datalist, [type=hidden], [type=checkbox], .visually-hidden";
 
 // Return the text that a node shows, skipping elements that match the selector `ignored`.
 function visibleText(node, ignored) {

@@ -5,9 +5,9 @@ import os
 import shutil
 import tempfile
 
-from models_app.environment import prepare
+from models_app.environment import set_default_environment
 
-prepare()
+set_default_environment()
 for name in (
     "DATABASE_URL",
     "REDIS_URL",

@@ -7,12 +7,12 @@ from enum import StrEnum
 import numpy as np
 
 from appraisal.arrays import FloatArray
-from appraisal.formula.syntax import reference
-from appraisal.preparation.edits import Areas, Edit, source_columns
+from appraisal.formula.syntax import quote_column
+from appraisal.preparation.edits import Edit, MarketAreaColumn, source_columns
 from appraisal.sales.roles import Roles
-from appraisal.sales.selection import Selection
+from appraisal.sales.selection import SelectedSales
 from appraisal.tables.column import Column
-from appraisal.tables.names import name_key, suggests
+from appraisal.tables.names import name_key, name_suggests
 
 _MAX_SALES = 20_000  # more would only slow a first look
 _MAX_SALES_FOR_QUOTIENTS = 400
@@ -47,7 +47,7 @@ class CandidateColumn:
 
 
 def candidate_columns(
-    sales: Selection, roles: Roles, edits: Sequence[Edit]
+    sales: SelectedSales, roles: Roles, edits: Sequence[Edit]
 ) -> list[CandidateColumn]:
     """Return every column but the price, the dates and the coordinates, with any objection."""
     sales = sales.take(np.arange(0, len(sales), len(sales) // _MAX_SALES + 1))
@@ -68,7 +68,7 @@ def candidate_columns(
 
 def suggests_any(name: str, *meanings: str) -> bool:
     """Return whether a column's name suggests one of the meanings."""
-    return any(suggests(name, meaning) for meaning in meanings)
+    return any(name_suggests(name, meaning) for meaning in meanings)
 
 
 def _is_location(column: Column, roles: Roles) -> bool:
@@ -81,28 +81,34 @@ def _is_size(column: Column) -> bool:
 
 
 def _default_term(column: Column, roles: Roles) -> str:
-    name = reference(column.name)
+    name = quote_column(column.name)
     if column.kind == "text":
         return name
     # "Area" may be a district or a size. A district's few codes each occur many times.
     repeats = len(np.unique(column.values)) <= len(column) / 20
-    is_code = column.name == roles.neighborhood or suggests(column.name, "code")
+    is_code = column.name == roles.neighborhood or name_suggests(column.name, "code")
     if is_code or (_is_location(column, roles) and repeats):
         return f"category({name})"
-    return f"age({name})" if suggests(column.name, "year built") and roles.date_expression else name
+    return (
+        f"age({name})"
+        if name_suggests(column.name, "year built") and roles.date_expression
+        else name
+    )
 
 
 def _objection_to_name(name: str, roles: Roles, edits: Sequence[Edit]) -> ColumnObjection:
-    if any(isinstance(edit, Areas) and edit.column == name for edit in edits):
+    if any(isinstance(edit, MarketAreaColumn) and edit.column == name for edit in edits):
         return ColumnObjection.DRAWN_FROM_PRICES
     for source in source_columns([name], edits):
         if name_key(source) == name_key(roles.price):
             return ColumnObjection.FROM_PRICE
-        if source == roles.prior_value or suggests(source, "prior value"):
+        if source == roles.prior_value or name_suggests(source, "prior value"):
             return ColumnObjection.PRIOR_VALUE
-        if suggests(source, "money"):
+        if name_suggests(source, "money"):
             return ColumnObjection.MONEY
-    is_district = name in roles.id[:-1] and suggests(name, "district")  # as in borough, block, lot
+    is_district = name in roles.id[:-1] and name_suggests(
+        name, "district"
+    )  # as in borough, block, lot
     if name == roles.neighborhood or is_district:
         return ColumnObjection.NONE
     if name in roles.id or suggests_any(name, "id", "record number"):
@@ -164,6 +170,3 @@ def _price_quotients(columns: list[Column], prices: FloatArray) -> Iterator[str]
             related = any(is_constant(values, tolerance) for values in sums)
             if related and quotient_rank(x) >= quotient_rank(z):
                 yield x.name
-
-
-offers = candidate_columns  # BRIDGE

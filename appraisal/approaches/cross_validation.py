@@ -17,10 +17,10 @@ from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.flags import NO_RESULT, flagged
 from appraisal.ratios.statistics import ratio_statistics
-from appraisal.sales.selection import Selection, adjusted
+from appraisal.sales.selection import SelectedSales, adjust_for_time
 from appraisal.specification import Specification
 from appraisal.subtasks import Subtask
-from appraisal.tables.text import distinct
+from appraisal.tables.text import factorize_text
 
 FOLDS = 5
 _MIN_SALES_TO_REPORT = 5
@@ -28,12 +28,12 @@ _MIN_CREDIBLE_COD = 3
 _MAX_USABLE_COD = 25  # the highest in any IAAO range
 
 
-def assign_folds(sales: Selection) -> IntArray:
+def assign_folds(sales: SelectedSales) -> IntArray:
     """Return each sale's fold, from a hash of its parcel id.
 
     Every run therefore has the same folds, and a parcel's resales stay together.
     """
-    codes, parcels = distinct(sales.labels)
+    codes, parcels = factorize_text(sales.labels)
     hashes = pd.util.hash_array(np.asarray(parcels, object), categorize=False)
     return (hashes % FOLDS).astype(np.intp)[codes]
 
@@ -66,7 +66,7 @@ def combine_fold_results(folds: IntArray, results: Sequence[pa.Table]) -> FloatA
 
 
 def adjust_to_sale_date(
-    estimate: ValueEstimate, model: ValuationModel, sales: Selection
+    estimate: ValueEstimate, model: ValuationModel, sales: SelectedSales
 ) -> FloatArray:
     """Return the values at the sale dates, by the model's time index. An unvalued sale is NaN."""
     index = model.basis.index
@@ -74,12 +74,12 @@ def adjust_to_sale_date(
     return np.where(flagged(estimate.flags, len(sales), *NO_RESULT), np.nan, values)
 
 
-def value_at_sale_date(model: ValuationModel, sales: Selection) -> FloatArray:
+def value_at_sale_date(model: ValuationModel, sales: SelectedSales) -> FloatArray:
     return adjust_to_sale_date(model.estimate(sales.scope(), ranges=False), model, sales)
 
 
 def validate_on_latest_sales(
-    sales: Selection, spec: Specification, fit: Callable[[Selection], ValuationModel]
+    sales: SelectedSales, spec: Specification, fit: Callable[[SelectedSales], ValuationModel]
 ) -> HeldOutResults | None:
     """Test on the latest `spec.holdout` of the sales, after a fit without any of their parcels."""
     if not spec.holdout:
@@ -94,7 +94,7 @@ def validate_on_latest_sales(
         if not len(training_rows):
             raise AppraisalError("It leaves nothing to fit, since so many sales share a date.")
         test_sales = sales.take(np.flatnonzero(is_latest))
-        model = fit(adjusted(sales.take(training_rows), spec.time))
+        model = fit(adjust_for_time(sales.take(training_rows), spec.time))
         return held_out_results(value_at_sale_date(model, test_sales), test_sales.sold_for)
 
 
@@ -130,7 +130,7 @@ def held_out_cod_warnings(results: HeldOutResults | None) -> Iterator[str]:
 
 def calibration_from_held_out(
     model: ValuationModel,
-    sales: Selection,
+    sales: SelectedSales,
     values: FloatArray,
     freedom: float,
     log_price_sd: FloatArray | None = None,
@@ -177,12 +177,3 @@ def calibration_from_held_out(
         fingerprint=f"held out {response_fingerprint(y, None)}",
     )
     return Calibration(model, results, frame)
-
-
-at_sale_date = adjust_to_sale_date  # BRIDGE
-by_sale = combine_fold_results  # BRIDGE
-fold_pieces = fold_subtasks  # BRIDGE
-folds_of = assign_folds  # BRIDGE
-held_out = held_out_results  # BRIDGE
-latest_held_out = validate_on_latest_sales  # BRIDGE
-verdict = held_out_cod_warnings  # BRIDGE

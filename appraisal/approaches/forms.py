@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from appraisal import formatting
-from appraisal.approaches.market.calibration import MarketCalibrator, check
+from appraisal.approaches.market.calibration import MarketCalibrator, check_market_specification
 from appraisal.approaches.market.file_checks import check_market_model
 from appraisal.approaches.market.model import MarketModel
-from appraisal.approaches.market.sales import market_sales
+from appraisal.approaches.market.sales import select_market_sales
 from appraisal.approaches.protocol import Calibration, Calibrator, ValuationModel
 from appraisal.approaches.regression.calibration import RegressionCalibrator
 from appraisal.approaches.regression.design import check_regression, select_regression_sales
@@ -18,7 +18,7 @@ from appraisal.approaches.regression.file_checks import check_regression_model
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, no_progress
-from appraisal.sales.selection import Selection
+from appraisal.sales.selection import SelectedSales
 from appraisal.specification import Specification
 from appraisal.subtasks import Executor, run_serially
 from appraisal.tables.frames import as_table
@@ -30,7 +30,9 @@ class FunctionalForm:
     """The classes and functions that implement one value of a specification's `form`."""
 
     model: type[ValuationModel]
-    sales: Callable[[Table, Specification], Selection]  # selects those it uses, in the file's order
+    sales: Callable[
+        [Table, Specification], SelectedSales
+    ]  # selects those it uses, in the file's order
     check: Callable[[Table, Specification], object]  # refuses what calibrating would, but quickly
     calibrator: Callable[[Table, Specification], Calibrator]
     check_loaded_model: Callable[[Any], None] | None = None  # see model_checks.py
@@ -48,7 +50,11 @@ FORMS = {
     "multiplicative": _REGRESSION,
     "hybrid": _REGRESSION,
     "market": FunctionalForm(
-        MarketModel, market_sales, check, MarketCalibrator, check_market_model
+        MarketModel,
+        select_market_sales,
+        check_market_specification,
+        MarketCalibrator,
+        check_market_model,
     ),
 }
 
@@ -70,7 +76,3 @@ def calibrate(
     progress(0.02, "Choosing the sales")
     calibrator = get_functional_form(spec.form).calibrator(as_table(sales), spec)
     return calibrator.finish(executor(calibrator.subtasks()), progress)
-
-
-Form = FunctionalForm  # BRIDGE
-form_named = get_functional_form  # BRIDGE

@@ -119,7 +119,7 @@ def independent_columns(r: FloatArray) -> IntArray:
     return np.array(independent, dtype=np.intp)
 
 
-def apply_constraints(
+def solve_with_constraints(
     solution: LeastSquaresSolution, matrix: FloatArray, bounds: FloatArray
 ) -> LeastSquaresSolution:
     """Return the least-squares solution b subject to `matrix` @ b ≥ `bounds`.

@@ -10,7 +10,7 @@ import numpy as np
 
 from appraisal.approaches.protocol import ValuationModel
 from appraisal.serialization import stored_fields
-from appraisal.trends.adjustment import EVERYWHERE
+from appraisal.trends.adjustment import ALL_AREAS
 
 MAX_MAGNITUDE = 1e150  # its square is still a finite float
 MAX_EXTENT = 1e15  # of a count or a coordinate
@@ -41,7 +41,7 @@ def check_common_fields(model: ValuationModel, data: object) -> None:
     require(np.isfinite(model.basis.low_price))
     for index in filter(None, (model.basis.index, model.basis.trend)):
         factors = np.array(list(index.factors.values()))
-        require(EVERYWHERE in index.factors, factors.size, abs(index.first_month) < 12 * 9999)
+        require(ALL_AREAS in index.factors, factors.size, abs(index.first_month) < 12 * 9999)
         require(all_between(factors[~np.isnan(factors)], 1 / MAX_MAGNITUDE, MAX_MAGNITUDE))
 
 

@@ -26,8 +26,11 @@ def dump_model(model: ValuationModel) -> bytes:
     return content
 
 
-def load_model(content: bytes) -> ValuationModel:
-    """Read a model file. Raise AppraisalError unless it is one that a fit could have produced."""
+def load_model(content: bytes, trusted: bool = False) -> ValuationModel:
+    """Read a model file. Raise AppraisalError unless it is one that a fit could have produced.
+
+    A `trusted` file is one that this program stored, and skips its form's slower checks.
+    """
     _check_size(content)
     try:
         data = pydantic_core.from_json(content.decode(json.detect_encoding(content)))
@@ -39,7 +42,7 @@ def load_model(content: bytes) -> ValuationModel:
         with np.errstate(all="ignore"):
             model = from_data(form.model, data, keep_order=True)
             check_common_fields(model, data)
-            if form.check_loaded_model:
+            if form.check_loaded_model and not trusted:
                 form.check_loaded_model(model)
         model.nodes()  # parsing refuses any expression that is not in the formula language
     except _DAMAGE as error:
@@ -51,6 +54,3 @@ def _check_size(content: bytes) -> None:
     if len(content) > MAX_MODEL_BYTES:
         limit = f"{MAX_MODEL_BYTES // 2**20} MB"
         raise AppraisalError(f"A model file can be at most {limit}. Use fewer groups or levels.")
-
-
-MAX_BYTES = MAX_MODEL_BYTES  # BRIDGE

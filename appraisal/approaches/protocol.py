@@ -10,8 +10,8 @@ import pandas as pd
 from appraisal.approaches.results import CalibrationResults
 from appraisal.approaches.sales_used import SalesBasis
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag
-from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
 from appraisal.progress import Progress
 from appraisal.specification import Specification
@@ -109,7 +109,7 @@ class ValuationModel(Protocol):
     def nodes(self) -> list[Node]:
         """Return the parsed expressions that it evaluates for a parcel."""
 
-    def estimate(self, scope: Scope, ranges: bool = True) -> ValueEstimate:
+    def estimate(self, scope: Evaluator, ranges: bool = True) -> ValueEstimate:
         """Value every row. Without `ranges` it is faster, and the intervals are not to be used."""
 
     def equation(self, group: str = "") -> list[EquationClause]:
@@ -136,10 +136,3 @@ class Calibrator(Protocol):
 
     def finish(self, pending: PendingResults, progress: Progress) -> Calibration:
         """Do the rest of the work, and combine it with the results of the subtasks."""
-
-
-Line = LineItemArray  # BRIDGE
-Comparable = WeightedComparable  # BRIDGE
-Estimate = ValueEstimate  # BRIDGE
-Clause = EquationClause  # BRIDGE
-Model = ValuationModel  # BRIDGE

@@ -176,10 +176,3 @@ class CalibrationResults:
     grouping: GroupComparison | None
     fingerprint: str  # equal between runs on the same sales and dependent variable
     market: MarketResults | None = None
-
-
-Coverage = IntervalCoverage  # BRIDGE
-Driver = ValueDriver  # BRIDGE
-HeldOut = HeldOutResults  # BRIDGE
-MarketFigures = MarketResults  # BRIDGE
-Results = CalibrationResults  # BRIDGE

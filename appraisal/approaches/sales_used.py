@@ -10,14 +10,14 @@ from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.spelling import unmatched_texts
+from appraisal.formula.spelling import misspelling_warnings
 from appraisal.formula.syntax import Name, columns_in
-from appraisal.sales.sample import Sample
-from appraisal.sales.screens import Codes, Condition
-from appraisal.sales.selection import Selection
-from appraisal.sales.suggestions import unsound_sales
+from appraisal.sales.sample import SampleDefinition
+from appraisal.sales.screen_rules import CodesScreen, ConditionScreen
+from appraisal.sales.selection import SelectedSales
+from appraisal.sales.suggestions import find_non_market_sales
 from appraisal.specification import Specification
-from appraisal.tables.names import suggests
+from appraisal.tables.names import name_suggests
 from appraisal.trends.adjustment import TimeIndex
 
 SALE_ORDER = ["date", "parcel", "price"]  # ties are broken so that the file's order has no effect
@@ -34,18 +34,20 @@ class SalesBasis:
     trend: TimeIndex | None = None  # a time trend that the model fitted itself, in place of `index`
 
 
-def build_sales_basis(sales: Selection, sample: Sample, converged: bool) -> SalesBasis:
+def build_sales_basis(
+    sales: SelectedSales, sample: SampleDefinition, converged: bool
+) -> SalesBasis:
     """Return the basis of a model that was fitted to these sales."""
-    conditions = [sample.keep, *(s.keep for s in sample.screens if isinstance(s, Condition))]
+    conditions = [sample.keep, *(s.keep for s in sample.screens if isinstance(s, ConditionScreen))]
     names = [name for text in conditions if text for name in columns_in(parse_expression(text))]
-    names += [screen.column for screen in sample.screens if isinstance(screen, Codes)]
-    columns = [sales.table.column(name) for name in names if suggests(name, "property class")]
+    names += [screen.column for screen in sample.screens if isinstance(screen, CodesScreen)]
+    columns = [sales.table.column(name) for name in names if name_suggests(name, "property class")]
     classes = {column.name: tuple(column.levels().counts()) for column in columns}
     low_price = float(np.quantile(sales.price, 0.01, method="lower"))
     return SalesBasis(sales.index, classes, low_price, converged)
 
 
-def sales_frame(sales: Selection) -> pd.DataFrame:
+def sales_frame(sales: SelectedSales) -> pd.DataFrame:
     """Return the first columns of `Calibration.sales`. `price` is `sold_for` adjusted for time.
 
     A form adds `estimate` (in dollars), `held_out` (in dollars at the sale date), `fitted` and
@@ -62,7 +64,7 @@ def sales_frame(sales: Selection) -> pd.DataFrame:
     )
 
 
-def check_price_unit(sales: Selection, spec: Specification) -> None:
+def check_price_unit(sales: SelectedSales, spec: Specification) -> None:
     """Refuse a price expression that cannot be converted back to dollars, and is far too small.
 
     Such an expression is taken as the price itself, so it would fit well and value absurdly.
@@ -71,7 +73,7 @@ def check_price_unit(sales: Selection, spec: Specification) -> None:
         return
     for name in columns_in(spec.response.price):
         column = sales.table.column(name)
-        if suggests(name, "price") and column.kind == "number":
+        if name_suggests(name, "price") and column.kind == "number":
             in_column = np.median(np.nan_to_num(column.values))
             in_expression = np.median(sales.sold_for)
             if in_expression < in_column / 20:
@@ -82,10 +84,10 @@ def check_price_unit(sales: Selection, spec: Specification) -> None:
                 )
 
 
-def sales_notes(sales: Selection, spec: Specification, frame: pd.DataFrame) -> Iterator[str]:
+def sales_notes(sales: SelectedSales, spec: Specification, frame: pd.DataFrame) -> Iterator[str]:
     """Yield notes on the `keep` condition, on doubtful sales in use, and on the time adjustment."""
     if spec.keep:
-        yield from unmatched_texts(parse_expression(spec.keep), sales.transfers.table)
+        yield from misspelling_warnings(parse_expression(spec.keep), sales.transfers.table)
     if np.all(sales.price > 0):  # otherwise it is a plain regression, and these are not sales
         for warning, mask in _doubtful_sales(sales, spec, frame["estimate"].to_numpy()):
             if mask.any():
@@ -97,13 +99,13 @@ def sales_notes(sales: Selection, spec: Specification, frame: pd.DataFrame) -> I
 
 
 def _doubtful_sales(
-    sales: Selection, spec: Specification, estimates: FloatArray
+    sales: SelectedSales, spec: Specification, estimates: FloatArray
 ) -> Iterator[tuple[str, BoolArray]]:
     """Yield each warning, with a mask of the sales that it applies to."""
     if spec.id:
         in_use = np.zeros(len(sales.transfers.table), bool)
         in_use[sales.positions] = True
-        for screen, mask in unsound_sales(sales.transfers, in_use):
+        for screen, mask in find_non_market_sales(sales.transfers, in_use):
             warning = f"{screen.reason} ({screen.describe()}). Screen out these sales in use"
             yield warning, mask[sales.positions]
     yield "The model gives some sales a value of zero or less", estimates <= 0

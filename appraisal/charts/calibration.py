@@ -6,10 +6,17 @@ from typing import Any
 import pandas as pd
 
 from appraisal.approaches.results import CalibrationResults
-from appraisal.charts.figure import BLUE, DOLLARS, GREEN, INK, ORANGE, Figure, axis, figure, inert
-
-from appraisal.charts.diagnostics import actual_against_predicted as actual_against_predicted  # isort: skip  # BRIDGE
-from appraisal.charts.diagnostics import residuals_against_predicted as residuals_against_predicted  # isort: skip  # BRIDGE
+from appraisal.charts.figure import (
+    BLUE,
+    DOLLAR_TICKS,
+    GREEN,
+    ORANGE,
+    TEXT_COLOR,
+    Figure,
+    escape_label,
+    make_axis,
+    make_figure,
+)
 
 _MAX_LABELED_RUNS = 12  # with more, the labels would overlap
 
@@ -19,7 +26,7 @@ def _line_trace(name: str, x: list[str], y: list[float | None], color: str) -> d
         "type": "scatter",
         "mode": "lines+markers",
         "name": name,
-        "x": [inert(text) for text in x],
+        "x": [escape_label(text) for text in x],
         "y": [None if pd.isna(value) else value for value in y],
         "line": {"color": color, "width": 2},
         "marker": {"size": 8},
@@ -33,10 +40,12 @@ def fit_progression(runs: Mapping[str, CalibrationResults]) -> Figure:
     if len(runs) <= _MAX_LABELED_RUNS:
         trace |= {"mode": "lines+markers+text", "texttemplate": "%{y:.3f}"}
         trace |= {"cliponaxis": False, "textposition": "top center"}
-    return figure(
+    return make_figure(
         [trace],
-        axis("", type="category", showgrid=False, automargin=True, range=[-0.6, len(runs) - 0.4]),
-        axis("Adjusted R²", tickformat=".2f"),
+        make_axis(
+            "", type="category", showgrid=False, automargin=True, range=[-0.6, len(runs) - 0.4]
+        ),
+        make_axis("Adjusted R²", tickformat=".2f"),
     )
 
 
@@ -50,13 +59,15 @@ def error_progression(runs: Mapping[str, CalibrationResults]) -> Figure:
     cod = _line_trace("COD", names, [r.ratios.cod if r.ratios else None for r in results], GREEN)
     cod["marker"]["symbol"] = "square"
     held_out_cods = [r.cross_validated.ratios.cod if r.cross_validated else None for r in results]
-    held_out = _line_trace("COD, held out", names, held_out_cods, INK)
+    held_out = _line_trace("COD, held out", names, held_out_cods, TEXT_COLOR)
     held_out["marker"]["symbol"] = "x"
     held_out["line"]["dash"] = "dot"
-    return figure(
+    return make_figure(
         [see, *(trace | {"yaxis": "y2"} for trace in (cov, cod, held_out))],
-        axis("", type="category", showgrid=False, automargin=True),
-        axis("SEE", side="right", showgrid=False, automargin=True, **DOLLARS),
-        yaxis2=axis("COV and COD, percent", overlaying="y", rangemode="tozero", tickmode="auto"),
+        make_axis("", type="category", showgrid=False, automargin=True),
+        make_axis("SEE", side="right", showgrid=False, automargin=True, **DOLLAR_TICKS),
+        yaxis2=make_axis(
+            "COV and COD, percent", overlaying="y", rangemode="tozero", tickmode="auto"
+        ),
         showlegend=True,
     )

@@ -6,10 +6,18 @@ import pyarrow as pa
 from scipy import special
 
 from appraisal.arrays import FloatArray
-from appraisal.charts.exploration import MILLISECONDS_A_DAY, histogram_figure
-from appraisal.charts.figure import DOLLARS, ORANGE, Figure, axis, figure, inert, line
-from appraisal.charts.scatter import cloud, coloured_map
-from appraisal.exploration.scatter import Axis
+from appraisal.charts.exploration import MILLISECONDS_PER_DAY, histogram_figure
+from appraisal.charts.figure import (
+    DOLLAR_TICKS,
+    ORANGE,
+    Figure,
+    escape_label,
+    line_trace,
+    make_axis,
+    make_figure,
+)
+from appraisal.charts.scatter import diverging_map, scatter_trace
+from appraisal.exploration.scatter import PlotAxis
 
 _TITLE = "Standardized residual"
 _HOVER = "<br>Standardized residual: %{y:.2f}"
@@ -21,9 +29,9 @@ def actual_against_predicted(sales: pd.DataFrame) -> Figure:
     values = sales["estimate"].to_numpy().round()
     ends = [float(values.min()), float(values.max())]
     hover = "<br>Predicted: %{x:$,.0f}<br>Price: %{y:$,.0f}"
-    points = cloud(values, sales["price"].to_numpy(), pa.array(sales["parcel"]), hover)
-    x_axis = axis("Predicted value", **DOLLARS)
-    return figure([points, line(ends, ends)], x_axis, axis("Price", **DOLLARS))
+    points = scatter_trace(values, sales["price"].to_numpy(), pa.array(sales["parcel"]), hover)
+    x_axis = make_axis("Predicted value", **DOLLAR_TICKS)
+    return make_figure([points, line_trace(ends, ends)], x_axis, make_axis("Price", **DOLLAR_TICKS))
 
 
 def residuals_against_predicted(sales: pd.DataFrame) -> Figure:
@@ -31,19 +39,23 @@ def residuals_against_predicted(sales: pd.DataFrame) -> Figure:
     values = sales["estimate"].to_numpy().round()
     ends = [float(values.min()), float(values.max())]
     hover = "<br>Predicted: %{x:$,.0f}<br>Residual: %{y:$,.0f}"
-    points = cloud(values, sales["price"].to_numpy() - values, pa.array(sales["parcel"]), hover)
-    x_axis = axis("Predicted value", **DOLLARS)
-    return figure([points, line(ends, [0, 0])], x_axis, axis("Residual", **DOLLARS))
+    points = scatter_trace(
+        values, sales["price"].to_numpy() - values, pa.array(sales["parcel"]), hover
+    )
+    x_axis = make_axis("Predicted value", **DOLLAR_TICKS)
+    return make_figure(
+        [points, line_trace(ends, [0, 0])], x_axis, make_axis("Residual", **DOLLAR_TICKS)
+    )
 
 
 def _standardized(sales: pd.DataFrame) -> FloatArray:
     return np.nan_to_num(sales["standardised"].to_numpy())
 
 
-def residuals_against(sales: pd.DataFrame, variable: Axis) -> Figure:
+def residuals_against(sales: pd.DataFrame, variable: PlotAxis) -> Figure:
     """Plot standardized residuals against a variable, with medians by level or in 20 bins."""
     known = ~np.isnan(variable.values)
-    x = variable.values[known] * (MILLISECONDS_A_DAY if variable.dated else 1)
+    x = variable.values[known] * (MILLISECONDS_PER_DAY if variable.dated else 1)
     y = _standardized(sales)[known]
     if variable.levels or len(np.unique(x)) <= _BINS:
         rounded = np.round(x, 0 if variable.levels else 9)
@@ -51,24 +63,26 @@ def residuals_against(sales: pd.DataFrame, variable: Axis) -> Figure:
     else:
         bins = np.argsort(np.argsort(x)) * _BINS // len(x)
         medians = pd.DataFrame({"x": x, "y": y}).groupby(bins).median()
-    trend = line(medians["x"].tolist(), medians["y"].round(3).tolist())
-    x_axis = axis(variable.name, type="date" if variable.dated else "linear", exponentformat="none")
+    trend = line_trace(medians["x"].tolist(), medians["y"].round(3).tolist())
+    x_axis = make_axis(
+        variable.name, type="date" if variable.dated else "linear", exponentformat="none"
+    )
     if variable.levels:
         trend |= {"mode": "markers", "marker": {"symbol": "diamond", "size": 8, "color": ORANGE}}
         x_axis["tickvals"] = list(range(len(variable.levels)))
-        x_axis["ticktext"] = [inert(level) for level in variable.levels]
+        x_axis["ticktext"] = [escape_label(level) for level in variable.levels]
         x_axis |= {"automargin": True, "showgrid": False, "tickfont": {"size": 10}}
-    points = cloud(x, y, pa.array(sales["parcel"]).filter(known), _HOVER)
-    return figure([points, trend], x_axis, axis(_TITLE, zeroline=True))
+    points = scatter_trace(x, y, pa.array(sales["parcel"]).filter(known), _HOVER)
+    return make_figure([points, trend], x_axis, make_axis(_TITLE, zeroline=True))
 
 
 def residual_histogram(sales: pd.DataFrame) -> Figure:
     """Plot a histogram of the residuals, under the standard normal curve."""
-    chart = histogram_figure(Axis(_TITLE, _standardized(sales)))
+    chart = histogram_figure(PlotAxis(_TITLE, _standardized(sales)))
     x = np.array(chart["data"][0]["x"])
     if len(x) > 1:
         normal = len(sales) * (x[1] - x[0]) * np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi)
-        chart["data"].append(line(x.tolist(), normal.tolist()))
+        chart["data"].append(line_trace(x.tolist(), normal.tolist()))
     return chart
 
 
@@ -78,11 +92,13 @@ def quantile_plot(sales: pd.DataFrame) -> Figure:
     ranks = np.argsort(np.argsort(y)) + 1
     x = np.asarray(special.ndtri((ranks - 0.375) / (len(y) + 0.25)), np.float64).round(4)
     ends = [float(x.min()), float(x.max())]
-    points = cloud(x, y, pa.array(sales["parcel"]), _HOVER)
-    return figure([points, line(ends, ends)], axis("Normal quantile"), axis(_TITLE))
+    points = scatter_trace(x, y, pa.array(sales["parcel"]), _HOVER)
+    return make_figure(
+        [points, line_trace(ends, ends)], make_axis("Normal quantile"), make_axis(_TITLE)
+    )
 
 
 def residual_map(sales: pd.DataFrame, east: FloatArray, north: FloatArray) -> Figure:
     """Map the sales, colored by their residuals."""
     residuals = _standardized(sales)
-    return coloured_map(east, north, pa.array(sales["parcel"]), residuals, 2, residuals)
+    return diverging_map(east, north, pa.array(sales["parcel"]), residuals, 2, residuals)

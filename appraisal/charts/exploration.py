@@ -8,22 +8,22 @@ import numpy as np
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.charts.figure import (
     BLUE,
-    DOLLARS,
-    INK,
+    DOLLAR_TICKS,
     ORANGE,
     PALETTE,
+    TEXT_COLOR,
     Figure,
-    axis,
-    figure,
-    inert,
-    line,
+    escape_label,
+    line_trace,
+    make_axis,
+    make_figure,
 )
 from appraisal.charts.scatter import points_to_draw, scatter_trace
 from appraisal.exploration.scatter import PlotAxis, ScatterFit, Scatterplot
 from appraisal.exploration.statistics import COLLINEAR_R, CorrelationMatrix, DescriptiveStatistics
-from appraisal.geo.degrees import stretch
+from appraisal.geo.degrees import map_aspect_ratio
 from appraisal.tables.column import Column
-from appraisal.tables.groups import members
+from appraisal.tables.groups import rows_by_level
 from appraisal.tables.levels import Levels
 
 MILLISECONDS_PER_DAY = 86_400_000
@@ -42,19 +42,19 @@ def _coordinates(variable: PlotAxis, values: FloatArray) -> FloatArray:
 
 def _axis_layout(variable: PlotAxis) -> dict[str, Any]:
     if variable.levels:
-        return axis(
+        return make_axis(
             variable.name,
             tickvals=list(range(len(variable.levels))),
-            ticktext=list(map(inert, variable.levels)),
+            ticktext=list(map(escape_label, variable.levels)),
             showgrid=False,
             automargin=True,
             tickfont={"size": 12 if len(variable.levels) < 40 else 8},
         )
     if variable.log:
         ticks = {"dtick": "D2", "tickformat": "$~s" if variable.dollars else ",~r"}
-        return axis(variable.name, type="log", minorloglabels="complete", **ticks)
-    style = DOLLARS if variable.dollars else {"exponentformat": "none"}
-    return axis(variable.name, type="date" if variable.dated else "linear", **style)
+        return make_axis(variable.name, type="log", minorloglabels="complete", **ticks)
+    style = DOLLAR_TICKS if variable.dollars else {"exponentformat": "none"}
+    return make_axis(variable.name, type="date" if variable.dated else "linear", **style)
 
 
 def _hover_line(variable: PlotAxis, letter: str) -> str:
@@ -64,7 +64,7 @@ def _hover_line(variable: PlotAxis, letter: str) -> str:
         letter += "|%B %-d, %Y"
     elif variable.dollars:
         letter += ":$,.0f"
-    return f"<br>{inert(variable.name)}: %{{{letter}}}"
+    return f"<br>{escape_label(variable.name)}: %{{{letter}}}"
 
 
 def _point_traces(plot: Scatterplot, color_by: Column | None, hover: str) -> list[_Trace]:
@@ -88,14 +88,14 @@ def _point_traces(plot: Scatterplot, color_by: Column | None, hover: str) -> lis
 
 def _color_by_level(make_trace: Callable[[IntArray], _Trace], column: Column) -> list[_Trace]:
     """Give the most common levels a color each, and draw the others beneath them in gray."""
-    groups = dict(members(column.levels()))
+    groups = dict(rows_by_level(column.levels()))
     common = sorted(groups, key=lambda level: -len(groups[level]))[: len(PALETTE)]
     traces: list[_Trace] = []
     if others := [rows for level, rows in groups.items() if level not in common]:
         traces.append(make_trace(np.concatenate(others)) | {"name": "Others", "showlegend": True})
         traces[-1]["marker"]["color"] = _GRAY
     for color, level in zip(PALETTE, [level for level in groups if level in common], strict=False):
-        traces.append(make_trace(groups[level]) | {"name": inert(level), "showlegend": True})
+        traces.append(make_trace(groups[level]) | {"name": escape_label(level), "showlegend": True})
         traces[-1]["marker"] |= {"color": color, "opacity": 0.7}
     return traces
 
@@ -113,9 +113,12 @@ def _color_by_number(make_trace: Callable[[IntArray], _Trace], column: Column) -
         "cmin": low,
         "cmax": high,
         "opacity": 0.8,
-        "colorbar": {"title": {"text": inert(column.name), "side": "right"}, "thickness": 12},
+        "colorbar": {
+            "title": {"text": escape_label(column.name), "side": "right"},
+            "thickness": 12,
+        },
     }
-    hover = f"<br>{inert(column.name)}: %{{marker.color:,.6~r}}"
+    hover = f"<br>{escape_label(column.name)}: %{{marker.color:,.6~r}}"
     trace["hovertemplate"] = trace["hovertemplate"].replace("<extra>", f"{hover}<extra>")
     return [blanks, trace]
 
@@ -126,26 +129,29 @@ def scatter_figure(
     """Return a scatterplot with its fitted line or means, and optionally its prediction bands."""
     traces = _point_traces(plot, color_by, _hover_line(plot.x, "x") + _hover_line(plot.y, "y"))
     x, y = _coordinates(plot.x, fit.x).tolist(), _coordinates(plot.y, fit.y).tolist()
-    color = ORANGE if color_by is None else INK
+    color = ORANGE if color_by is None else TEXT_COLOR
     if plot.x.levels:
         marker = {"symbol": "diamond", "size": 10, "color": color}
-        traces.append(line(x, y) | {"mode": "markers", "marker": marker})
+        traces.append(line_trace(x, y) | {"mode": "markers", "marker": marker})
     else:
-        traces.append(line(x, y, color))
+        traces.append(line_trace(x, y, color))
     for coverage, dash in zip(fit.bands if bands else (), ("dash", "dot"), strict=False):
         low, high = [_coordinates(plot.y, limit).tolist() for limit in fit.bands[coverage]]
-        band = line([*x, None, *x], [*low, None, *high], color)
+        band = line_trace([*x, None, *x], [*low, None, *high], color)
         band["line"] |= {"width": 1, "dash": dash}
         traces.append(band | {"name": f"{coverage:.0%} band", "showlegend": True})
     x_axis, y_axis = _axis_layout(plot.x), _axis_layout(plot.y)
-    return figure(traces, x_axis, y_axis, showlegend=True, dragmode="lasso")
+    return make_figure(traces, x_axis, y_axis, showlegend=True, dragmode="lasso")
 
 
 def map_figure(plot: Scatterplot, color_by: Column | None) -> Figure:
     """Return a scatterplot of coordinates, at the same scale in both directions."""
     traces = _point_traces(plot, color_by, "")
-    y_axis = _axis_layout(plot.y) | {"scaleanchor": "x", "scaleratio": stretch(*plot.points)}
-    return figure(traces, _axis_layout(plot.x), y_axis, showlegend=True, dragmode="lasso")
+    y_axis = _axis_layout(plot.y) | {
+        "scaleanchor": "x",
+        "scaleratio": map_aspect_ratio(*plot.points),
+    }
+    return make_figure(traces, _axis_layout(plot.x), y_axis, showlegend=True, dragmode="lasso")
 
 
 def _bar_trace(name: str, x: list[Any], counts: IntArray, total: int | None) -> _Trace:
@@ -162,8 +168,8 @@ def _bar_trace(name: str, x: list[Any], counts: IntArray, total: int | None) -> 
 
 
 def _bar_figure(traces: list[_Trace], x_axis: dict[str, Any]) -> Figure:
-    y_axis = axis("Rows") if len(traces) == 1 else axis("Share", tickformat=".0%")
-    return figure(traces, x_axis, y_axis, bargap=0.08, showlegend=len(traces) > 1)
+    y_axis = make_axis("Rows") if len(traces) == 1 else make_axis("Share", tickformat=".0%")
+    return make_figure(traces, x_axis, y_axis, bargap=0.08, showlegend=len(traces) > 1)
 
 
 def histogram_figure(variable: PlotAxis, parcels: FloatArray | None = None) -> Figure:
@@ -191,7 +197,9 @@ def histogram_figure(variable: PlotAxis, parcels: FloatArray | None = None) -> F
     # Bars have equal widths only on a linear axis, so it plots logs and is labeled with values.
     labels = [f"{tick:,.0f}" if tick > 99 else f"{tick:.3g}" for tick in np.exp(centers[::5])]
     traces = [trace | {"hoverinfo": "y", "hovertemplate": None} for trace in traces]
-    return _bar_figure(traces, axis(variable.name, tickvals=centers[::5].tolist(), ticktext=labels))
+    return _bar_figure(
+        traces, make_axis(variable.name, tickvals=centers[::5].tolist(), ticktext=labels)
+    )
 
 
 def levels_figure(name: str, sales: Levels, parcels: Levels | None = None) -> Figure:
@@ -205,9 +213,9 @@ def levels_figure(name: str, sales: Levels, parcels: Levels | None = None) -> Fi
             positions = levels.positions_in(labels)
             counts = np.bincount(positions[positions >= 0], minlength=len(labels))
             total = None if parcels is None else len(positions)
-            traces.append(_bar_trace(series, list(map(inert, labels)), counts, total))
+            traces.append(_bar_trace(series, list(map(escape_label, labels)), counts, total))
     title = f"{name}: the {_MAX_BARS} most common" if len(sale_counts) > _MAX_BARS else name
-    return _bar_figure(traces, axis(title, **_CATEGORY_AXIS))
+    return _bar_figure(traces, make_axis(title, **_CATEGORY_AXIS))
 
 
 def box_figure(plot: Scatterplot, groups: dict[str, DescriptiveStatistics]) -> Figure:
@@ -233,12 +241,12 @@ def box_figure(plot: Scatterplot, groups: dict[str, DescriptiveStatistics]) -> F
     hover = _hover_line(plot.y, "y")
     outliers = scatter_trace(np.round(x[rows]), y[rows], plot.parcel_ids.take(rows), hover, False)
     outliers["customdata"] = plot.row_numbers[rows].tolist()
-    return figure([boxes, outliers], _axis_layout(plot.x), _axis_layout(plot.y))
+    return make_figure([boxes, outliers], _axis_layout(plot.x), _axis_layout(plot.y))
 
 
 def correlation_figure(matrix: CorrelationMatrix) -> Figure:
     """Return a heat map of the correlations, with a cross on each collinear pair of columns."""
-    names = [inert(name) for name in matrix.names[:_MAX_HEAT_MAP_COLUMNS]]
+    names = [escape_label(name) for name in matrix.names[:_MAX_HEAT_MAP_COLUMNS]]
     r = matrix.r[: len(names), : len(names)]
     cells = {
         "type": "heatmap",
@@ -260,13 +268,9 @@ def correlation_figure(matrix: CorrelationMatrix) -> Figure:
         "mode": "markers",
         "x": [names[i] for i, _ in collinear],
         "y": [names[j] for _, j in collinear],
-        "marker": {"symbol": "x-thin", "size": 7, "line": {"color": INK, "width": 1.5}},
+        "marker": {"symbol": "x-thin", "size": 7, "line": {"color": TEXT_COLOR, "width": 1.5}},
         "hoverinfo": "skip",
     }
     ends = [-0.5, len(names) - 0.5]
-    y_axis = axis("", **_CATEGORY_AXIS, dtick=1, tickfont={"size": 11}, range=ends[::-1])
-    return figure([cells, crosses], y_axis | {"tickangle": -50, "range": ends}, y_axis)
-
-
-MILLISECONDS_A_DAY = MILLISECONDS_PER_DAY  # BRIDGE
-heat_map = correlation_figure  # BRIDGE
+    y_axis = make_axis("", **_CATEGORY_AXIS, dtick=1, tickfont={"size": 11}, range=ends[::-1])
+    return make_figure([cells, crosses], y_axis | {"tickangle": -50, "range": ends}, y_axis)

@@ -48,11 +48,3 @@ def line_trace(x: list[Any], y: list[Any], color: str = ORANGE) -> dict[str, Any
     """Return a line that has no hover text and no legend entry."""
     trace = {"type": "scatter", "mode": "lines", "x": x, "y": y}
     return trace | {"line": {"color": color, "width": 2}, "hoverinfo": "skip", "showlegend": False}
-
-
-INK = TEXT_COLOR  # BRIDGE
-DOLLARS = DOLLAR_TICKS  # BRIDGE
-inert = escape_label  # BRIDGE
-axis = make_axis  # BRIDGE
-figure = make_figure  # BRIDGE
-line = line_trace  # BRIDGE

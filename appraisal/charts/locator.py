@@ -62,6 +62,3 @@ def _nearest_free_point(start: _Point, occupied: list[_Point]) -> _Point:
         if on_map and all(math.dist(point, other) >= _MIN_PIN_DISTANCE for other in occupied):
             return point
         step += 1
-
-
-locate = build_locator_map  # BRIDGE

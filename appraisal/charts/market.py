@@ -8,8 +8,16 @@ import pyarrow as pa
 
 from appraisal.approaches.market.display_tables import FactorGrid, FactorTable
 from appraisal.approaches.market.variables import TableRole
-from appraisal.charts.figure import BLUE, ORANGE, PALETTE, Figure, axis, figure, inert
-from appraisal.charts.scatter import DIVERGING, coloured_map
+from appraisal.charts.figure import (
+    BLUE,
+    ORANGE,
+    PALETTE,
+    Figure,
+    escape_label,
+    make_axis,
+    make_figure,
+)
+from appraisal.charts.scatter import DIVERGING_COLORS, diverging_map
 from appraisal.geo.degrees import map_aspect_ratio
 
 _BAR_COLOR = "#d3e5f1"
@@ -25,21 +33,23 @@ def table_figure(table: FactorTable) -> Figure:
     is_skewed = len(knots) > 8 and knots[0] >= 0 and knots[-1] > 5 * np.median(knots)
     if is_skewed:  # it gets a log axis, which has no zero
         rows = [row for row in rows if row.x]
-    names = [inert(row.name) for row in rows]
+    names = [escape_label(row.name) for row in rows]
     x: list[Any] = [row.x for row in rows]
     if not table.is_curve:
         x = names
-        ticks = [inert(row.name[:_MAX_LABEL_LENGTH]) for row in rows]
-        x_axis = axis(table.title, type="category", showgrid=False, automargin=True)
+        ticks = [escape_label(row.name[:_MAX_LABEL_LENGTH]) for row in rows]
+        x_axis = make_axis(table.title, type="category", showgrid=False, automargin=True)
         x_axis |= {"tickvals": x, "ticktext": ticks, "showticklabels": len(x) <= _MAX_LABELS}
     elif table.role is TableRole.TIME:
         x = [str(date) for date in x]
-        x_axis = axis(table.title, type="date")
+        x_axis = make_axis(table.title, type="date")
     elif is_skewed:
-        x_axis = axis(table.title, type="log", exponentformat="none", minorloglabels="complete")
+        x_axis = make_axis(
+            table.title, type="log", exponentformat="none", minorloglabels="complete"
+        )
         x_axis["dtick"] = "D2" if x[-1] < 100 * x[0] else 1  # at 1, 2 and 5, or at powers of ten
     else:
-        x_axis = axis(table.title, type="linear")
+        x_axis = make_axis(table.title, type="linear")
     factors = {
         "type": "scatter",
         "mode": "lines+markers" if table.is_curve or table.direction else "markers",
@@ -57,9 +67,9 @@ def table_figure(table: FactorTable) -> Figure:
         stems = {"symmetric": False, "array": [0] * len(x), "arrayminus": sales, "width": 0}
         stems |= {"color": _BAR_COLOR, "thickness": 6}
         bars |= {"type": "scatter", "mode": "none", "error_y": stems}
-    sales_axis = axis("", visible=False, range=[0, 4 * max(*sales, 1)], fixedrange=True)
-    factor_axis = axis("Factor", overlaying="y", tickmode="auto")
-    return figure([bars, factors], x_axis, sales_axis, yaxis2=factor_axis)
+    sales_axis = make_axis("", visible=False, range=[0, 4 * max(*sales, 1)], fixedrange=True)
+    factor_axis = make_axis("Factor", overlaying="y", tickmode="auto")
+    return make_figure([bars, factors], x_axis, sales_axis, yaxis2=factor_axis)
 
 
 def two_way_figure(grid: FactorGrid) -> Figure:
@@ -68,18 +78,18 @@ def two_way_figure(grid: FactorGrid) -> Figure:
     color_range = max(float(np.abs(factors - 1).max()), 0.02)
     heatmap = {
         "type": "heatmap",
-        "x": [inert(name) for name in grid.columns],
-        "y": [inert(name) for name, _ in grid.rows],
+        "x": [escape_label(name) for name in grid.columns],
+        "y": [escape_label(name) for name, _ in grid.rows],
         "z": factors.tolist(),
         "zmin": 1 - color_range,
         "zmax": 1 + color_range,
-        "colorscale": DIVERGING,
+        "colorscale": DIVERGING_COLORS,
         "colorbar": {"thickness": 12},
         "hovertemplate": "%{y} with %{x}: × %{z:.4f}<extra></extra>",
     }
     options = {"type": "category", "showgrid": False, "automargin": True}
-    y_axis = axis(grid.row_title, autorange="reversed", **options)
-    return figure([heatmap], axis(grid.column_title, **options), y_axis)
+    y_axis = make_axis(grid.row_title, autorange="reversed", **options)
+    return make_figure([heatmap], make_axis(grid.column_title, **options), y_axis)
 
 
 def location_map(sales: pd.DataFrame) -> Figure:
@@ -88,7 +98,7 @@ def location_map(sales: pd.DataFrame) -> Figure:
     color_range = max(float(np.quantile(np.abs(np.log(factors)), 0.97)), 0.05)
     east, north = sales["east"].to_numpy(), sales["north"].to_numpy()
     parcels = pa.array(sales["parcel"])
-    chart = coloured_map(east, north, parcels, np.log(factors), color_range, factors)
+    chart = diverging_map(east, north, parcels, np.log(factors), color_range, factors)
     ticks = np.linspace(-color_range, color_range, 5)
     labels = [f"× {factor:.2f}" for factor in np.exp(ticks)]
     chart["data"][0]["marker"]["colorbar"] |= {"tickvals": ticks.tolist(), "ticktext": labels}
@@ -120,4 +130,6 @@ def market_areas_map(sales: pd.DataFrame) -> Figure:
         "hoverinfo": "skip",
     }
     ratio = map_aspect_ratio(sample["east"].to_numpy(), sample["north"].to_numpy())
-    return figure([points, labels], axis("East"), axis("North", scaleanchor="x", scaleratio=ratio))
+    return make_figure(
+        [points, labels], make_axis("East"), make_axis("North", scaleanchor="x", scaleratio=ratio)
+    )

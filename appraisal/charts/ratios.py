@@ -6,9 +6,17 @@ from typing import Any
 import numpy as np
 
 from appraisal.arrays import FloatArray, TextArray
-from appraisal.charts.figure import BLUE, INK, ORANGE, Figure, axis, figure, inert
-from appraisal.exploration.statistics import describe
-from appraisal.geo.degrees import stretch
+from appraisal.charts.figure import (
+    BLUE,
+    ORANGE,
+    TEXT_COLOR,
+    Figure,
+    escape_label,
+    make_axis,
+    make_figure,
+)
+from appraisal.exploration.statistics import describe_values
+from appraisal.geo.degrees import map_aspect_ratio
 from appraisal.ratios.estimates import RatioEstimates
 from appraisal.ratios.groupings import RowGrouping
 from appraisal.ratios.standard import Bounds
@@ -40,11 +48,15 @@ def _reference_line(position: float, along: str, color: str = ORANGE) -> dict[st
 def _category_axis(title: str, names: Sequence[str]) -> dict[str, Any]:
     step = -(-len(names) // MAX_BOXES)  # rounded up
     labels = [
-        inert(name if len(name) <= _MAX_LABEL_LENGTH else f"{name[: _MAX_LABEL_LENGTH - 1]}…")
+        escape_label(
+            name if len(name) <= _MAX_LABEL_LENGTH else f"{name[: _MAX_LABEL_LENGTH - 1]}…"
+        )
         for name in names[::step]
     ]
     ticks = {"tickvals": list(range(0, len(names), step)), "ticktext": labels}
-    return axis(title, **ticks, range=[-0.6, len(names) - 0.4], showgrid=False, automargin=True)
+    return make_axis(
+        title, **ticks, range=[-0.6, len(names) - 0.4], showgrid=False, automargin=True
+    )
 
 
 def _decile_axis(count: int) -> dict[str, Any]:
@@ -73,7 +85,9 @@ def ratio_histogram(ratios: FloatArray, median: float, bounds: Bounds) -> Figure
         "hovertemplate": "%{customdata}: %{y:,} sales<extra></extra>",
     }
     shapes = [_band(*bounds, "x"), _reference_line(median, "x") | {"layer": "above"}]
-    return figure([bars], axis(_RATIO_TITLE, showgrid=False), axis("Sales"), shapes=shapes)
+    return make_figure(
+        [bars], make_axis(_RATIO_TITLE, showgrid=False), make_axis("Sales"), shapes=shapes
+    )
 
 
 def median_ratio_chart(
@@ -92,20 +106,22 @@ def median_ratio_chart(
         trace = {
             "type": "scatter",
             "mode": "lines+markers",
-            "name": inert(label),
+            "name": escape_label(label),
             "x": (np.arange(len(names)) + (index - (len(series) - 1) / 2) * 0.16).tolist(),
             "y": _to_json(medians),
             "error_y": errors | {"color": color, "thickness": 1.2, "width": 3},
             "line": {"color": color, "width": 1},
             "marker": {"color": color, "size": 7},
-            "customdata": [[inert(name), groups[code].n] for code, name in enumerate(names)],
+            "customdata": [[escape_label(name), groups[code].n] for code, name in enumerate(names)],
             "hovertemplate": "%{customdata[0]}<br>%{y:.3f} on %{customdata[1]:,} sales"
             "<extra></extra>",
         }
         traces.append(trace)
     x_axis = _category_axis(title, names) if title else _decile_axis(len(names))
     shapes = [_band(*bounds, "y"), _reference_line(median, "y")]
-    return figure(traces, x_axis, axis("Median ratio"), shapes=shapes, showlegend=len(series) > 1)
+    return make_figure(
+        traces, x_axis, make_axis("Median ratio"), shapes=shapes, showlegend=len(series) > 1
+    )
 
 
 def ratio_boxplot(ratios: FloatArray, groups: RowGrouping, median: float, bounds: Bounds) -> Figure:
@@ -113,7 +129,9 @@ def ratio_boxplot(ratios: FloatArray, groups: RowGrouping, median: float, bounds
     strata, order = Strata.from_codes(groups.codes)
     codes = np.sort(np.argsort(-strata.sizes, kind="stable")[:MAX_BOXES])
     stops = strata.starts + strata.sizes
-    summaries = [describe(ratios[order[strata.starts[code] : stops[code]]]) for code in codes]
+    summaries = [
+        describe_values(ratios[order[strata.starts[code] : stops[code]]]) for code in codes
+    ]
     boxes = {
         "type": "box",
         "x": list(range(len(codes))),
@@ -129,12 +147,12 @@ def ratio_boxplot(ratios: FloatArray, groups: RowGrouping, median: float, bounds
     }
     x_axis = _category_axis(groups.title, [groups.names[code] for code in codes])
     shapes = [_band(*bounds, "y"), _reference_line(median, "y")]
-    return figure([boxes], x_axis, axis(_RATIO_TITLE), shapes=shapes)
+    return make_figure([boxes], x_axis, make_axis(_RATIO_TITLE), shapes=shapes)
 
 
 def ratio_map(deviations: FloatArray, x: FloatArray, y: FloatArray, ids: TextArray) -> Figure:
     """Map each sale's percent deviation from the median or, with many sales, each grid square's."""
-    aspect = stretch(x, y)
+    aspect = map_aspect_ratio(x, y)
     marker: dict[str, Any] = {"size": 7, "line": {"color": "#c3ccd5", "width": 0.5}}
     if len(deviations) > MAX_MAP_POINTS:
         x, y, deviations, counts = _grid_medians(deviations, x, y * aspect)
@@ -142,7 +160,7 @@ def ratio_map(deviations: FloatArray, x: FloatArray, y: FloatArray, ids: TextArr
         labels = [f"Median of {count:,} sold" for count in counts]
         marker |= {"symbol": "square", "size": 8}
     else:
-        labels = [inert(parcel_id or "") for parcel_id in ids.to_pylist()]
+        labels = [escape_label(parcel_id or "") for parcel_id in ids.to_pylist()]
     order = np.argsort(np.abs(deviations), kind="stable")  # the largest are drawn on top
     marker |= {
         "color": deviations[order].round(1).tolist(),
@@ -155,7 +173,7 @@ def ratio_map(deviations: FloatArray, x: FloatArray, y: FloatArray, ids: TextArr
             "outlinewidth": 0,
             "tickvals": [-_COLOR_LIMIT, 0, _COLOR_LIMIT],
             "ticktext": [f"{_COLOR_LIMIT}% under", "At the median", f"{_COLOR_LIMIT}% over"],
-            "tickfont": {"color": INK},
+            "tickfont": {"color": TEXT_COLOR},
         },
     }
     points = {
@@ -167,7 +185,9 @@ def ratio_map(deviations: FloatArray, x: FloatArray, y: FloatArray, ids: TextArr
         "marker": marker,
         "hovertemplate": "<b>%{text}</b><br>%{marker.color:+.1f}% from the median<extra></extra>",
     }
-    return figure([points], axis("East"), axis("North", scaleanchor="x", scaleratio=aspect))
+    return make_figure(
+        [points], make_axis("East"), make_axis("North", scaleanchor="x", scaleratio=aspect)
+    )
 
 
 def _grid_medians(
@@ -195,5 +215,5 @@ def tax_shift_chart(changes: Sequence[float]) -> Figure:
         "hovertemplate": "%{y:+.1f}%<extra></extra>",
     }
     shapes = [_reference_line(0, "y", _GRAY)]
-    y_axis = axis("Change in share, percent")
-    return figure([bars], _decile_axis(len(changes)), y_axis, shapes=shapes)
+    y_axis = make_axis("Change in share, percent")
+    return make_figure([bars], _decile_axis(len(changes)), y_axis, shapes=shapes)

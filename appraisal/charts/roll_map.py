@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from appraisal.charts.figure import BLUE, DOLLARS, ORANGE, Figure, figure
+from appraisal.charts.figure import BLUE, DOLLAR_TICKS, ORANGE, Figure, make_figure
 from appraisal.roll.areas import ValueGrid
 
 
@@ -20,7 +20,7 @@ def roll_map(grid: ValueGrid, show_change: bool) -> Figure:
         hover, tick_format = "Change: %{z:+.1%}", {"tickformat": "+.0%"}
     else:
         colors = [[0, "#dcebf5"], [1, "#06365a"]]
-        hover, tick_format = "Mean value: %{z:$,.0f}", DOLLARS
+        hover, tick_format = "Mean value: %{z:$,.0f}", DOLLAR_TICKS
     rounded = squares.round(4 if show_change else 0).astype(object)
     rounded[np.isnan(squares)] = None
     trace = {
@@ -37,4 +37,4 @@ def roll_map(grid: ValueGrid, show_change: bool) -> Figure:
         "colorbar": {"thickness": 12, "outlinewidth": 0} | tick_format,
     }
     y_axis = {"visible": False, "scaleanchor": "x", "scaleratio": float(grid.aspect_ratio)}
-    return figure([trace], {"visible": False}, y_axis, margin={"l": 0, "r": 0, "t": 8, "b": 8})
+    return make_figure([trace], {"visible": False}, y_axis, margin={"l": 0, "r": 0, "t": 8, "b": 8})

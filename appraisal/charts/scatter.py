@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray, TextArray
-from appraisal.charts.figure import BLUE, ORANGE, Figure, axis, figure, inert
-from appraisal.geo.degrees import stretch
+from appraisal.charts.figure import BLUE, ORANGE, Figure, escape_label, make_axis, make_figure
+from appraisal.geo.degrees import map_aspect_ratio
 
 DIVERGING_COLORS = ((0, ORANGE), (0.5, "#dfe3e8"), (1, BLUE))
 MAX_POINTS = 2_500
@@ -39,7 +39,7 @@ def scatter_trace(
         "mode": "markers",
         "x": x[drawn].tolist(),
         "y": y[drawn].round(6).tolist(),
-        "text": [inert(parcel or "") for parcel in parcel_ids.take(drawn).to_pylist()],
+        "text": [escape_label(parcel or "") for parcel in parcel_ids.take(drawn).to_pylist()],
         "marker": {"color": BLUE, "size": 5, "opacity": 0.45 if len(drawn) > 300 else 0.8},
         "hovertemplate": f"<b>%{{text}}</b>{hover}<extra></extra>",
     }
@@ -68,10 +68,8 @@ def diverging_map(
         "opacity": 0.9,
         "colorbar": {"thickness": 12},
     }
-    return figure([trace], axis("East"), axis("North", scaleanchor="x", scaleratio=stretch(x, y)))
-
-
-DIVERGING = DIVERGING_COLORS  # BRIDGE
-MOST_POINTS = MAX_POINTS  # BRIDGE
-cloud = scatter_trace  # BRIDGE
-coloured_map = diverging_map  # BRIDGE
+    return make_figure(
+        [trace],
+        make_axis("East"),
+        make_axis("North", scaleanchor="x", scaleratio=map_aspect_ratio(x, y)),
+    )

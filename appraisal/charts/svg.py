@@ -232,6 +232,3 @@ def _add_line(svg: Element, points: list[tuple[float, float]], color: str, **sty
 def _add_rectangle(svg: Element, xs: Sequence[float], ys: Sequence[float], **style: object) -> None:
     width, height = float(abs(xs[1] - xs[0])), float(abs(ys[1] - ys[0]))
     _add(svg, "rect", x=float(min(xs)), y=float(min(ys)), width=width, height=height, **style)
-
-
-as_svg = render_svg  # BRIDGE

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from appraisal.charts.figure import BLUE, PALETTE, Figure, axis, figure, inert
+from appraisal.charts.figure import BLUE, PALETTE, Figure, escape_label, make_axis, make_figure
 from appraisal.trends.adjustment import ALL_AREAS, TimeIndex
 
 _MAX_AREAS = 60
@@ -16,7 +16,7 @@ def _trace(name: str, index: TimeIndex, area: str, **line: Any) -> dict[str, Any
     return {
         "type": "scatter",
         "mode": "lines",
-        "name": inert(name),
+        "name": escape_label(name),
         "x": index.months,
         "y": [None if np.isnan(level) else level for level in levels],
         "line": line,
@@ -34,8 +34,5 @@ def time_index_figure(name: str, index: TimeIndex, others: Mapping[str, TimeInde
     for method, color, dash in zip(others, PALETTE[1:], ("dash", "dot", "dashdot"), strict=False):
         traces.append(_trace(method, others[method], ALL_AREAS, color=color, width=2, dash=dash))
     traces.append(_trace(name, index, ALL_AREAS, color=BLUE, width=3))
-    y_axis = axis("Price level (valuation date = 100)")
-    return figure(traces, axis("Month of sale", type="date"), y_axis, showlegend=True)
-
-
-index_figure = time_index_figure  # BRIDGE
+    y_axis = make_axis("Price level (valuation date = 100)")
+    return make_figure(traces, make_axis("Month of sale", type="date"), y_axis, showlegend=True)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from appraisal.approaches.characteristics import suggests_any
 from appraisal.approaches.regression.equation import RegressionEquation
-from appraisal.formula.syntax import Call, Name, Node, Number, columns_in, parse, show
+from appraisal.formula.syntax import Call, Name, Node, Number, columns_in, parse_syntax, unparse
 from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import parse_term
 from appraisal.specification import (
@@ -37,13 +37,13 @@ class SpecificationChange:
 
 def merge_thin_levels(text: str) -> str:
     """Return the term with `merge` set. A plain expression first becomes a category."""
-    node = parse(text)
+    node = parse_syntax(text)
     if not isinstance(node, Call) or node.function not in ("category", "rate"):
         node = Call("category", (node,))
     options: dict[str, Node] = {"by": node.arguments[1]} if len(node.arguments) > 1 else {}
     options |= dict(node.options)
     options["merge"] = Number(MIN_LEVEL_SALES, str(MIN_LEVEL_SALES))
-    return show(Call(node.function, node.arguments[:1], tuple(options.items())))
+    return unparse(Call(node.function, node.arguments[:1], tuple(options.items())))
 
 
 def to_multiplicative(spec: Specification, equation: RegressionEquation) -> Specification | None:
@@ -66,9 +66,6 @@ def _with_size_in_logs(text: str) -> list[str]:
         case Name() | Call("^", (Name(), Number())):
             (name,) = columns_in(shape.quantity)
             if suggests_any(name, "size", "living area"):
-                category = [merge_thin_levels(show(shape.by))] if shape.by else []
-                return [show(Call("ln", (Name(name),))), *category]
+                category = [merge_thin_levels(unparse(shape.by))] if shape.by else []
+                return [unparse(Call("ln", (Name(name),))), *category]
     return [text]
-
-
-Change = SpecificationChange  # BRIDGE

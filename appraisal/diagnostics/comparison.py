@@ -8,7 +8,7 @@ import pandas as pd
 
 from appraisal.approaches.goodness_of_fit import partial_f_test
 from appraisal.approaches.results import CalibrationResults, Coefficient, SignificanceTest
-from appraisal.formula.syntax import label, parse
+from appraisal.formula.syntax import node_label, parse_syntax
 from appraisal.formula.term_options import TermOptions
 from appraisal.serialization import to_data
 from appraisal.specification import DECISION_KEYS, Specification
@@ -48,7 +48,7 @@ def _describe_term(text: str, options: TermOptions) -> str:
     if isinstance(options.fixed, dict):
         values["fixed"] = "; ".join(f"{level} = {rate:g}" for level, rate in options.fixed.items())
     details = ", ".join(key if value is True else f"{key} {value}" for key, value in values.items())
-    name = label(parse(text))
+    name = node_label(parse_syntax(text))
     return f"{name} ({details})" if details else name
 
 
@@ -132,12 +132,3 @@ def compare_held_out_cod(before: pd.DataFrame, after: pd.DataFrame) -> CodDiffer
     parcels = pd.factorize(pairs["parcel"], use_na_sentinel=False)[0]
     se = float(np.linalg.norm(np.bincount(parcels, changes - changes.mean()))) / len(pairs)
     return CodDifference(len(pairs), float(changes.mean()), se)
-
-
-Changes = SpecificationDiff  # BRIDGE
-Difference = CodDifference  # BRIDGE
-changes = diff_specifications  # BRIDGE
-comparable = fits_are_comparable  # BRIDGE
-held_out_difference = compare_held_out_cod  # BRIDGE
-nested_change = nested_f_test  # BRIDGE
-side_by_side = align_coefficients  # BRIDGE

@@ -16,9 +16,9 @@ from appraisal.approaches.regression.equation import RegressionEquation
 from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.formula.terms import Placement, Term
+from appraisal.formula.terms import EncodedTerm, ModelTerm
 from appraisal.sales.roles import Roles
-from appraisal.sales.selection import Selection
+from appraisal.sales.selection import SelectedSales
 from appraisal.specification import Specification
 from appraisal.tables.table import Table
 
@@ -31,7 +31,7 @@ class DiagnosticContext:
     """A run, the sales that it used, and the roles of their columns."""
 
     run: Calibration
-    sales: Selection
+    sales: SelectedSales
     roles: Roles
 
     @classmethod
@@ -60,7 +60,7 @@ class DiagnosticContext:
         return np.unique(np.linspace(0, size - 1, min(size, _MAX_SALES), dtype=np.intp))
 
     @cached_property
-    def subsample(self) -> Selection:
+    def subsample(self) -> SelectedSales:
         """Evenly spaced sales, for the slower checks. It is all of them unless they are many."""
         return self.sales.take(self._subsample_rows)
 
@@ -68,7 +68,7 @@ class DiagnosticContext:
     def _matrix(self) -> DesignMatrix:
         return self.equation.design_matrix(self.subsample.scope())[0]
 
-    def term_quantities(self) -> Iterator[tuple[Term, FloatArray]]:
+    def term_quantities(self) -> Iterator[tuple[ModelTerm, FloatArray]]:
         """Yield each term of the equation, with its quantities in the subsample."""
         quantities = [placement.quantity for placement in self._matrix.placements[1:]]
         return zip(self.equation.terms, quantities, strict=True)
@@ -83,7 +83,7 @@ class DiagnosticContext:
         residuals = self.run.sales["residual"].to_numpy()[self._subsample_rows]
         return x, root, residuals - x @ (root @ (root.T @ (x.T @ residuals)))
 
-    def added_variable_test(self, terms: Sequence[tuple[Placement, int]]) -> tuple[float, float]:
+    def added_variable_test(self, terms: Sequence[tuple[EncodedTerm, int]]) -> tuple[float, float]:
         """Test new terms, each passed with its number of columns, without a refit.
 
         Return the share of the RSS that they would remove, less Mallows's penalty of 2 × MSE for
@@ -105,7 +105,7 @@ class DiagnosticContext:
         return (reduction - 2 * added * mse) / rss, p
 
 
-def _sparse_matrix(terms: Sequence[tuple[Placement, int]]) -> Any:
+def _sparse_matrix(terms: Sequence[tuple[EncodedTerm, int]]) -> Any:
     blocks = []
     for placement, width in terms:
         size = len(placement.quantity)
@@ -129,6 +129,3 @@ def _inverse_root(gram: FloatArray, squares: FloatArray | None = None) -> FloatA
     root = np.zeros((len(gram), rank))
     root[order[:rank] - 1] = invert_triangular(np.triu(factor[:rank, :rank]))
     return np.asarray(root * scale[:, None])
-
-
-Probe = DiagnosticContext  # BRIDGE

@@ -48,6 +48,3 @@ class ModelFinding:
     title: str
     evidence: str
     fix: SpecificationChange | None = None
-
-
-Finding = ModelFinding  # BRIDGE

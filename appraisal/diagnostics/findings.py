@@ -18,9 +18,9 @@ from appraisal.diagnostics.term_findings import (
     check_signs_and_significance,
 )
 from appraisal.formula.lags import lags_in
-from appraisal.formula.syntax import columns_in, reference
-from appraisal.tables.dates import months_since_1970, year_of
-from appraisal.tables.groups import BLANK_GROUP, members
+from appraisal.formula.syntax import columns_in, quote_column
+from appraisal.tables.dates import calendar_years, months_since_1970
+from appraisal.tables.groups import BLANK_GROUP, rows_by_level
 from appraisal.tables.levels import Levels
 from appraisal.tables.names import name_key
 
@@ -134,7 +134,7 @@ def _describe_biased_groups(context: DiagnosticContext, groups: Levels) -> list[
         return []
     ratios = (sales["estimate"] / sales["price"]).to_numpy()
     biased = []
-    for name, rows in members(groups):
+    for name, rows in rows_by_level(groups):
         median = float(np.median(ratios[rows]))
         # A median's SE is 1.25 sd / √n, and 1.48 × the median absolute deviation estimates sd.
         se = 1.25 * 1.48 * float(np.median(np.abs(ratios[rows] - median))) / np.sqrt(len(rows))
@@ -150,7 +150,7 @@ def _check_neighborhoods(context: DiagnosticContext) -> Iterator[ModelFinding]:
         return
     if biased := _describe_biased_groups(context, table.column(name).levels()):
         used = {name_key(c) for node in context.run.model.nodes() for c in columns_in(node)}
-        spec = context.spec.with_added_term(merge_thin_levels(reference(name)))
+        spec = context.spec.with_added_term(merge_thin_levels(quote_column(name)))
         fix = SpecificationChange.to(spec, f"Add {name} as binaries")
         yield ModelFinding(
             FindingKind.NEIGHBORHOOD_BIAS,
@@ -166,7 +166,7 @@ def _check_periods(context: DiagnosticContext) -> Iterator[ModelFinding]:
     days = context.sales.days
     if np.isnan(days).all():
         return
-    periods = Levels.from_numbers(year_of(days))
+    periods = Levels.from_numbers(calendar_years(days))
     if len(periods.labels) <= 3:
         quarters = Levels.from_numbers(months_since_1970(days) // 3)
         names = tuple(f"{1970 + int(q) // 4} Q{int(q) % 4 + 1}" for q in quarters.labels)
@@ -225,6 +225,3 @@ def _rate_cov(context: DiagnosticContext) -> Iterator[ModelFinding]:
             f"mean price of {formatting.dollars(summary.mean_price)}. A COV near 10% is very good, "
             "and one near 20% is acceptable.",
         )
-
-
-findings_of = diagnose_model  # BRIDGE

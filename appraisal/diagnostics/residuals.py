@@ -11,11 +11,11 @@ from appraisal.approaches.regression.statistics import coefficient_table, regres
 from appraisal.arrays import FloatArray
 from appraisal.diagnostics.context import DiagnosticContext
 from appraisal.errors import AppraisalError
-from appraisal.exploration.scatter import Axis, level_axis
+from appraisal.exploration.scatter import PlotAxis, level_axis
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.syntax import Node, label
+from appraisal.formula.syntax import Node, node_label
 from appraisal.formula.terms import parse_term
-from appraisal.geo.degrees import stretch
+from appraisal.geo.degrees import map_aspect_ratio
 
 _NEIGHBORS = 8
 _MAX_LISTED = 50
@@ -55,7 +55,7 @@ def morans_i(residuals: FloatArray, east: FloatArray, north: FloatArray) -> Mora
     n = len(residuals)
     if n <= 2 * _NEIGHBORS or np.ptp(residuals) == 0:
         return None
-    points = np.c_[east, north * stretch(east, north)]
+    points = np.c_[east, north * map_aspect_ratio(east, north)]
     nearest = np.asarray(KDTree(points).query(points, _NEIGHBORS + 1)[1])
     # Drop each sale from its own list. Among sales at one spot, it need not come first.
     self_last = np.argsort(nearest == np.arange(n)[:, None], axis=1, kind="stable")
@@ -90,16 +90,16 @@ def _predictors(context: DiagnosticContext) -> dict[Node, bool]:
 
 def predictor_names(context: DiagnosticContext) -> list[str]:
     """Return the names of the variables that the residuals can be plotted against."""
-    return [label(node) for node in _predictors(context)]
+    return [node_label(node) for node in _predictors(context)]
 
 
-def predictor_axis(context: DiagnosticContext, position: int) -> Axis:
+def predictor_axis(context: DiagnosticContext, position: int) -> PlotAxis:
     """Return the chart axis for one of `predictor_names`."""
     node, is_category = list(_predictors(context).items())[position]
     scope = context.sales.scope()
     if is_category:
-        return level_axis(label(node), scope.levels(node), context.sales.table.row_numbers)
-    return Axis(label(node), scope.numbers(node))
+        return level_axis(node_label(node), scope.levels(node), context.sales.table.row_numbers)
+    return PlotAxis(node_label(node), scope.numbers(node))
 
 
 def outlying_sales(sales: pd.DataFrame) -> pd.DataFrame:
@@ -145,12 +145,3 @@ def coefficient_stability(context: DiagnosticContext) -> list[StabilityRefit]:
         changes = {c.name: (rates[c.name] - c.b) / c.se for c in original}
         refits.append(StabilityRefit(description, rates, changes))
     return refits
-
-
-coordinates = sale_coordinates  # BRIDGE
-influential = influential_sales  # BRIDGE
-location_test = spatial_autocorrelation  # BRIDGE
-outlying = outlying_sales  # BRIDGE
-stability = coefficient_stability  # BRIDGE
-term_axis = predictor_axis  # BRIDGE
-term_names = predictor_names  # BRIDGE

@@ -18,7 +18,7 @@ from appraisal.diagnostics.residuals import (
     spatial_autocorrelation,
 )
 from appraisal.diagnostics.suggestions import ModelSuggestion, suggest_next_models
-from appraisal.sales.roles import Roles, roles_by_name
+from appraisal.sales.roles import Roles, roles_from_names
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table
 
@@ -41,7 +41,7 @@ def review(
 ) -> ModelReview:
     """Diagnose a run. Without `roles`, the neighborhood and coordinates are found by name."""
     table = as_table(sales)
-    context = DiagnosticContext.of(run, table, roles or roles_by_name(list(table.names)))
+    context = DiagnosticContext.of(run, table, roles or roles_from_names(list(table.names)))
     return ModelReview(
         diagnose_model(context),
         suggest_next_models(context),

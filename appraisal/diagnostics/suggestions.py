@@ -16,13 +16,21 @@ from appraisal.diagnostics.term_findings import MAX_GRADES, is_numeric_code
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import NO_RESULT, flagged
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.syntax import Call, Name, columns_in, label, parse, reference, show
-from appraisal.formula.terms import learn_term, parse_term, read_term
+from appraisal.formula.syntax import (
+    Call,
+    Name,
+    columns_in,
+    node_label,
+    parse_syntax,
+    quote_column,
+    unparse,
+)
+from appraisal.formula.terms import build_term, evaluate_term, parse_term
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.specification import Specification
 from appraisal.tables.column import Column
-from appraisal.tables.names import name_key, suggests
-from appraisal.tables.numbers import plain_number
+from appraisal.tables.names import name_key, name_suggests
+from appraisal.tables.numbers import format_plain_number
 
 _MAX_CROSS_VALIDATED = 8
 _MAX_CROSS_VALIDATED_WITH_GROUPS = 3  # each takes five fits of every group
@@ -85,10 +93,10 @@ def _screening_score(context: DiagnosticContext, new_term: str) -> float:
     try:
         spec = replace(context.spec, terms=(new_term,), options=())
         for _, text, _ in expand_terms(spec, scope, sales.price, None):
-            reading = read_term(parse_term(text), scope)
+            reading = evaluate_term(parse_term(text), scope)
             if flagged(reading.flags, len(sales), *NO_RESULT).any():
                 return 0
-            term = learn_term(text, reading)
+            term = build_term(text, reading)
             terms.append((term.place(reading), len(term.sales)))
     except AppraisalError:
         return 0
@@ -115,7 +123,7 @@ def _unused_columns(context: DiagnosticContext) -> Iterator[_CandidateModel]:
 
 def _term_for_column(column: Column, spec: Specification) -> str | None:
     """Return the usual term for a column, with its blanks filled, or None if it is unsuitable."""
-    expression = reference(column.name)
+    expression = quote_column(column.name)
     blank = column.blank()
     if column.kind == "date" or blank.mean() > 0.995:
         return None
@@ -125,10 +133,10 @@ def _term_for_column(column: Column, spec: Specification) -> str | None:
         return merge_thin_levels(f"coalesce({expression}, 'None')" if blank.any() else expression)
     known = column.numbers()[~np.isnan(column.values)]
     if blank.any():
-        expression = f"coalesce({expression}, {plain_number(float(np.median(known)))})"
-    if suggests(column.name, "year built") and spec.date:
+        expression = f"coalesce({expression}, {format_plain_number(float(np.median(known)))})"
+    if name_suggests(column.name, "year built") and spec.date:
         return f"age({expression})"
-    if spec.response.logged and suggests(column.name, "size") and known.min() > 0:
+    if spec.response.logged and name_suggests(column.name, "size") and known.min() > 0:
         return f"ln({expression})"
     return expression
 
@@ -137,25 +145,23 @@ def _other_shapes(context: DiagnosticContext) -> Iterator[_CandidateModel]:
     """Yield each plain numeric term as a curve or binaries, and a building's size by grade."""
     spec = context.spec
     categories = [term.shape.by for term in context.equation.terms]
-    grades = [by for by in categories if isinstance(by, Name) and suggests(by.name, "grade")]
+    grades = [by for by in categories if isinstance(by, Name) and name_suggests(by.name, "grade")]
     for term, quantities in context.term_quantities():
         node = term.shape.quantity
         if node is None or term.levels or term.binary or spec.options_of(term.source).constrained:
             continue
-        if term.text != show(parse(spec.terms[term.source])):  # it is already a curve or a power
+        if term.text != unparse(
+            parse_syntax(spec.terms[term.source])
+        ):  # it is already a curve or a power
             continue
         replacements = {}
         if len(np.unique(quantities)) > MAX_GRADES:
-            replacements[f"Fit a curve to {term.title}"] = f"curve({show(node)})"
+            replacements[f"Fit a curve to {term.title}"] = f"curve({unparse(node)})"
         elif isinstance(node, Name):
-            replacements[f"Use {term.title} as binaries"] = merge_thin_levels(show(node))
+            replacements[f"Use {term.title} as binaries"] = merge_thin_levels(unparse(node))
         name = node.name if isinstance(node, Name) else ""
-        if grades and name and suggests(name, "size") and not suggests(name, "land"):
-            text = merge_thin_levels(show(Call("rate", (node,), (("by", grades[0]),))))
-            replacements[f"Give {term.title} a rate for each {label(grades[0])}"] = text
+        if grades and name and name_suggests(name, "size") and not name_suggests(name, "land"):
+            text = merge_thin_levels(unparse(Call("rate", (node,), (("by", grades[0]),))))
+            replacements[f"Give {term.title} a rate for each {node_label(grades[0])}"] = text
         for title, text in replacements.items():
             yield _CandidateModel(title, spec.with_term(term.source, text), text)
-
-
-Suggestion = ModelSuggestion  # BRIDGE
-suggest_next = suggest_next_models  # BRIDGE

@@ -15,17 +15,19 @@ from appraisal.diagnostics.changes import MIN_LEVEL_SALES, SpecificationChange, 
 from appraisal.diagnostics.context import DiagnosticContext
 from appraisal.diagnostics.finding import NOTE, SERIOUS, WORTH_FIXING, FindingKind, ModelFinding
 from appraisal.formula.lags import lags_in
-from appraisal.formula.syntax import Call, Name, Number, columns_in, show
-from appraisal.formula.terms import OTHER, Placement, Term
+from appraisal.formula.syntax import Call, Name, Number, columns_in, unparse
+from appraisal.formula.terms import OTHER_LEVEL, EncodedTerm, ModelTerm
 from appraisal.preparation.edits import source_columns
 from appraisal.specification import Specification
-from appraisal.tables.names import name_key, suggests
+from appraisal.tables.names import name_key, name_suggests
 
 MAX_GRADES = 15  # a number with more distinct values is continuous
 _MAX_VIF = 10
 
 
-def _single_rate_terms(context: DiagnosticContext) -> list[tuple[Term, Coefficient, FloatArray]]:
+def _single_rate_terms(
+    context: DiagnosticContext,
+) -> list[tuple[ModelTerm, Coefficient, FloatArray]]:
     """Return the terms with one freely estimated rate, with that coefficient and the quantities."""
     estimated = {c.name: c for c in context.run.results.coefficients if not np.isnan(c.se)}
     sources = [term.source for term in context.equation.terms]  # a spline's segments share one
@@ -36,7 +38,7 @@ def _single_rate_terms(context: DiagnosticContext) -> list[tuple[Term, Coefficie
     ]
 
 
-def _removal_fix(context: DiagnosticContext, term: Term) -> SpecificationChange | None:
+def _removal_fix(context: DiagnosticContext, term: ModelTerm) -> SpecificationChange | None:
     """Return the change that removes a term, unless the model or its hybrid part has no other."""
     spec = context.spec
     in_part = {other.source for other in context.equation.terms if other.part == term.part}
@@ -50,7 +52,7 @@ def is_numeric_code(name: str, values: FloatArray) -> bool:
     """Return whether a column of numbers is a code or a grade, rather than a quantity."""
     levels = len(np.unique(values))
     is_grade = suggests_any(name, "grade", "rating") and levels <= MAX_GRADES
-    return not np.any(values % 1) and levels > 2 and (is_grade or suggests(name, "code"))
+    return not np.any(values % 1) and levels > 2 and (is_grade or name_suggests(name, "code"))
 
 
 def check_codes(context: DiagnosticContext) -> Iterator[ModelFinding]:
@@ -58,7 +60,7 @@ def check_codes(context: DiagnosticContext) -> Iterator[ModelFinding]:
     for term, coefficient, quantities in _single_rate_terms(context):
         node = term.shape.quantity
         if isinstance(node, Name) and is_numeric_code(node.name, quantities):
-            spec = context.spec.with_term(term.source, merge_thin_levels(show(node)))
+            spec = context.spec.with_term(term.source, merge_thin_levels(unparse(node)))
             yield ModelFinding(
                 FindingKind.CODE_AS_NUMBER,
                 WORTH_FIXING,
@@ -70,7 +72,7 @@ def check_codes(context: DiagnosticContext) -> Iterator[ModelFinding]:
             )
 
 
-def _expected_sign(spec: Specification, term: Term) -> int:
+def _expected_sign(spec: Specification, term: ModelTerm) -> int:
     """Return 1 if the term should raise the value, -1 if it should lower it, and 0 if either."""
     divisors = {name_key(name) for node in spec.response.nodes for name in columns_in(node)}
     if any(name_key(name) in divisors for node in term.shape.nodes for name in columns_in(node)):
@@ -83,7 +85,7 @@ def _expected_sign(spec: Specification, term: Term) -> int:
             | Call("ln" | "sqrt", (Name(name),))
             | Call("^" | ">", (Name(name), Number()))
         ):
-            if suggests(name, "age"):
+            if name_suggests(name, "age"):
                 return -1
             return int(suggests_any(name, "size", "grade", "amenity", "year built"))
     return 0
@@ -146,10 +148,10 @@ def check_curvature(context: DiagnosticContext) -> Iterator[ModelFinding]:
         is_linear = isinstance(node, Name) or (isinstance(node, Call) and node.function == "age")
         if node and is_linear and len(np.unique(x)) > MAX_GRADES and not term.fixed:
             knots = np.quantile(x[x > x.min()], [0.25, 0.5, 0.75])
-            hinges = [(Placement(None, np.maximum(x - knot, 0)), 1) for knot in knots]
+            hinges = [(EncodedTerm(None, np.maximum(x - knot, 0)), 1) for knot in knots]
             share, p = context.added_variable_test(hinges)
             if p < 0.001 and share > 0.01:
-                spec = context.spec.with_term(term.source, f"curve({show(node)})")
+                spec = context.spec.with_term(term.source, f"curve({unparse(node)})")
                 title = f"The effect of {term.title} is not linear"
                 evidence = f"A curve would remove about {share:.0%} of the squared error."
                 fix = SpecificationChange.to(spec, f"Fit a curve to {term.title}")
@@ -165,11 +167,11 @@ def check_levels(context: DiagnosticContext) -> Iterator[ModelFinding]:
         yield from _check_order(context.spec, term, rates)
 
 
-def _check_thin_levels(spec: Specification, term: Term) -> Iterator[ModelFinding]:
+def _check_thin_levels(spec: Specification, term: ModelTerm) -> Iterator[ModelFinding]:
     thin = [
         f"{level} ({term.sales[i]})"
         for i, level in enumerate(term.levels)
-        if 0 < term.sales[i] < MIN_LEVEL_SALES and i not in term.fixed and level != OTHER
+        if 0 < term.sales[i] < MIN_LEVEL_SALES and i not in term.fixed and level != OTHER_LEVEL
     ]
     if 0 < len(thin) < len(term.levels) and term.shape.merge < MIN_LEVEL_SALES:
         merged = spec.with_term(term.source, merge_thin_levels(spec.terms[term.source]))
@@ -181,7 +183,7 @@ def _check_thin_levels(spec: Specification, term: Term) -> Iterator[ModelFinding
 
 
 def _check_order(
-    spec: Specification, term: Term, rates: tuple[float, ...]
+    spec: Specification, term: ModelTerm, rates: tuple[float, ...]
 ) -> Iterator[ModelFinding]:
     options, by = spec.options_of(term.source), term.shape.by
     is_grade = isinstance(by, Name) and suggests_any(by.name, "grade", "rating")
@@ -217,7 +219,9 @@ def check_price_leaks(context: DiagnosticContext) -> Iterator[ModelFinding]:
         sources = source_columns(columns, spec.edits)
         if any(name_key(name) in price_columns for name in sources):
             evidence = "It is computed from the sale price, which an unsold parcel does not have."
-        elif any(n == context.roles.prior_value or suggests(n, "prior value") for n in sources):
+        elif any(
+            n == context.roles.prior_value or name_suggests(n, "prior value") for n in sources
+        ):
             evidence = "A prior value may already reflect these sales, and it repeats old errors."
         elif spec.id and len(x) > 30 and np.ptp(x) and np.corrcoef(x, prices)[0, 1] > 0.985:
             evidence = "It follows the price almost exactly, as a transfer tax or a mortgage would."

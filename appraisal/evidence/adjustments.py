@@ -7,12 +7,12 @@ import numpy as np
 from appraisal.arrays import FloatArray
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
-from appraisal.tables.column import stacked
+from appraisal.tables.column import concat_columns
 from appraisal.tables.names import name_key
 from appraisal.tables.table import Table
-from appraisal.valuation.appraiser import Appraisal
-from appraisal.valuation.cells import table_of
-from appraisal.valuation.values import whole_dollars
+from appraisal.valuation.amounts import round_to_dollars
+from appraisal.valuation.cells import table_from_columns
+from appraisal.valuation.estimator import ParcelEstimator
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class ModelAdjustments:
     amounts: FloatArray  # a row per comparable; a column per characteristic, then any for location
 
 
-def location_columns(appraisal: Appraisal) -> list[str]:
+def location_columns(appraisal: ParcelEstimator) -> list[str]:
     """Return the coordinate and id columns that a model reads to find a parcel's nearby sales."""
     spec = appraisal.model.specification
     expressions = filter(None, [spec.latitude, spec.longitude, spec.x, spec.y, *spec.id[-1:]])
@@ -31,7 +31,7 @@ def location_columns(appraisal: Appraisal) -> list[str]:
     return [name for name in appraisal.read_columns() if name_key(name) in keys]
 
 
-def characteristic_columns(appraisal: Appraisal) -> list[str]:
+def characteristic_columns(appraisal: ParcelEstimator) -> list[str]:
     """Return the columns that the model reads, other than those of location and sale date."""
     date = appraisal.model.specification.date_node
     date_columns = columns_in(date) if date else ()
@@ -39,7 +39,9 @@ def characteristic_columns(appraisal: Appraisal) -> list[str]:
     return [name for name in appraisal.read_columns() if name_key(name) not in excluded]
 
 
-def adjust_to_subject(appraisal: Appraisal, comparables: Table, subject: Table) -> ModelAdjustments:
+def adjust_to_subject(
+    appraisal: ParcelEstimator, comparables: Table, subject: Table
+) -> ModelAdjustments:
     """Adjust the comparables sequentially. Both tables must already have the model's edits.
 
     At each step, one more characteristic is replaced with the subject's, and location comes last.
@@ -55,10 +57,12 @@ def adjust_to_subject(appraisal: Appraisal, comparables: Table, subject: Table) 
     steps, positions = np.divmod(np.arange(size * (last_step + 1)), max(size, 1))
     columns = []
     for name in appraisal.read_columns():
-        cells = stacked([comparables.column(name), subject.column(name)])  # the subject's is last
+        cells = concat_columns(
+            [comparables.column(name), subject.column(name)]
+        )  # the subject's is last
         columns.append(cells.take(np.where(steps >= step_by_column.get(name, 0), size, positions)))
-    scope = appraisal.scope(table_of(columns, np.arange(len(steps)) + 1))
-    values = whole_dollars(appraisal.model.estimate(scope, ranges=False).total)
+    scope = appraisal.scope(table_from_columns(columns, np.arange(len(steps)) + 1))
+    values = round_to_dollars(appraisal.model.estimate(scope, ranges=False).total)
     values = values.reshape(last_step + 1, size)
     for step in range(1, last_step):
         values[step] = np.where(np.isnan(values[step]), values[step - 1], values[step])

@@ -7,17 +7,17 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from appraisal.approaches.protocol import Model
+from appraisal.approaches.protocol import ValuationModel
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.evidence.adjustments import characteristic_columns
 from appraisal.evidence.columns import guess_address_columns, is_categorical
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
 from appraisal.sales.roles import Roles
-from appraisal.tables.numbers import plain_number
+from appraisal.tables.numbers import format_plain_number
 from appraisal.tables.table import Table
-from appraisal.valuation.appraiser import Appraisal
-from appraisal.valuation.cells import table_of
+from appraisal.valuation.cells import table_from_columns
+from appraisal.valuation.estimator import ParcelEstimator
 
 _MAX_LEVELS = 300
 
@@ -26,18 +26,20 @@ _MAX_LEVELS = 300
 class CandidateSales:
     """The sales that a model was fitted to, held in memory."""
 
-    appraisal: Appraisal
-    at_sale_date: Appraisal  # the same model, valuing each sale on its own date
+    appraisal: ParcelEstimator
+    at_sale_date: ParcelEstimator  # the same model, valuing each sale on its own date
     table: Table
     transactions: pd.DataFrame  # row, parcel, date and sold_for
     x: FloatArray
     y: FloatArray
 
     @classmethod
-    def of(cls, model: Model, sales_file: Table, transactions: pd.DataFrame, roles: Roles) -> Self:
+    def of(
+        cls, model: ValuationModel, sales_file: Table, transactions: pd.DataFrame, roles: Roles
+    ) -> Self:
         """Load the transactions' rows from the sales file, with only the columns needed."""
         spec = model.specification
-        at_sale_date = Appraisal(model, spec.id, at_sale_date=True)
+        at_sale_date = ParcelEstimator(model, spec.id, at_sale_date=True)
         table = sales_file.take(np.searchsorted(sales_file.row_numbers, transactions["row"]))
         names = at_sale_date.needed_columns() + guess_address_columns(table.names)
         for node in filter(None, [*map(parse_expression, spec.id), spec.date_node]):
@@ -45,8 +47,8 @@ class CandidateSales:
         unknown = np.full(len(table), np.nan)
         x = table.column(roles.longitude).values if roles.longitude else unknown
         y = table.column(roles.latitude).values if roles.latitude else unknown
-        in_memory = table_of([table.column(name) for name in names], table.row_numbers)
-        return cls(Appraisal(model, spec.id), at_sale_date, in_memory, transactions, x, y)
+        in_memory = table_from_columns([table.column(name) for name in names], table.row_numbers)
+        return cls(ParcelEstimator(model, spec.id), at_sale_date, in_memory, transactions, x, y)
 
     @cached_property
     def prepared(self) -> Table:
@@ -74,7 +76,9 @@ class CandidateSales:
                 counts = column.levels().counts()
                 cells[name] = max(counts, key=counts.__getitem__, default="")
             elif np.isfinite(column.values).any():
-                cells[name] = plain_number(np.nanquantile(column.values, 0.5, method="lower"))
+                cells[name] = format_plain_number(
+                    np.nanquantile(column.values, 0.5, method="lower")
+                )
         return cells
 
     @cached_property

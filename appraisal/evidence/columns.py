@@ -8,19 +8,19 @@ import pyarrow.compute as pc
 from appraisal.formula.syntax import Name
 from appraisal.formula.terms import parse_term
 from appraisal.tables.column import Column
-from appraisal.tables.names import best_named, name_key, suggests
+from appraisal.tables.names import best_name_match, name_key, name_suggests
 from appraisal.tables.table import Table
-from appraisal.tables.text import joined
-from appraisal.valuation.appraiser import Appraisal
+from appraisal.tables.text import join_text
+from appraisal.valuation.estimator import ParcelEstimator
 
 _FULL_ADDRESS = r"(site|situs|prop(erty)?)?addr(ess)?1?|situs"
 _STREET_NUMBER = r"st(reet)?(number|num|no)"
 _STREET_NAME = r"st(reet)?name|street"
 
 
-def is_categorical(appraisal: Appraisal, column: Column) -> bool:
+def is_categorical(appraisal: ParcelEstimator, column: Column) -> bool:
     """Return whether the column is not numeric, is named like a code, or is a model category."""
-    if column.kind != "number" or suggests(column.name, "code"):
+    if column.kind != "number" or name_suggests(column.name, "code"):
         return True
     terms = map(parse_term, appraisal.model.specification.terms)
     categories = {name_key(term.by.name) for term in terms if isinstance(term.by, Name)}
@@ -30,8 +30,12 @@ def is_categorical(appraisal: Appraisal, column: Column) -> bool:
 def guess_floor_area_column(names: list[str], table: Table) -> str | None:
     """Return the one of `names` that seems to be the building's floor area, if any does."""
     numeric = [name for name in names if table.column(name).kind == "number"]
-    candidates = [name for name in numeric if not suggests(name, "land")]
-    return best_named(candidates, "floor area") or best_named(candidates, "living area") or None
+    candidates = [name for name in numeric if not name_suggests(name, "land")]
+    return (
+        best_name_match(candidates, "floor area")
+        or best_name_match(candidates, "living area")
+        or None
+    )
 
 
 @lru_cache(maxsize=16)
@@ -49,7 +53,7 @@ def street_addresses(table: Table) -> list[str]:
     parts = [table.column(name).text for name in guess_address_columns(table.names)]
     if not parts:
         return [""] * len(table)
-    return list(pc.utf8_trim_whitespace(joined(*parts, between=" ")).to_pylist())
+    return list(pc.utf8_trim_whitespace(join_text(*parts, between=" ")).to_pylist())
 
 
 def display_cells(column: Column) -> list[str]:

@@ -17,8 +17,8 @@ from appraisal.evidence.candidate_sales import CandidateSales
 from appraisal.evidence.columns import display_cells, street_addresses
 from appraisal.evidence.similarity import ground_offsets, rank_comparables
 from appraisal.tables.table import Table
-from appraisal.valuation.cells import like
-from appraisal.valuation.values import whole_dollars
+from appraisal.valuation.amounts import round_to_dollars
+from appraisal.valuation.cells import replace_record_cells
 
 MAX_GRID_SALES = 6
 _DEFAULT_GRID_SALES = 5
@@ -133,7 +133,7 @@ def build_adjustment_grid(
 
     comparables = sales.prepared.take(chosen)
     amounts = adjust_to_subject(appraisal, comparables, subject).amounts
-    time = whole_dollars(prices[chosen] * (sales.time_factors(chosen) - 1))
+    time = round_to_dollars(prices[chosen] * (sales.time_factors(chosen) - 1))
     net, gross = amounts.sum(axis=1), np.abs(amounts).sum(axis=1)
     adjusted = list(map(AdjustedSale, summarize(chosen), time, net, gross))
     rows = _grid_rows(sales, comparables, subject, amounts)
@@ -149,7 +149,7 @@ def adjust_typical_sale(
     """
     if location_columns(sales.appraisal):
         return None
-    typical = like(subject, sales.typical)
+    typical = replace_record_cells(subject, sales.typical)
     adjustments = adjust_to_subject(sales.appraisal, typical, subject)
     if not (adjustments.model_values[0] > 0 and np.isfinite(adjustments.amounts).all()):
         return None
@@ -166,9 +166,3 @@ def _grid_rows(
     if location_columns(sales.appraisal):
         rows.append(AdjustmentRow("Location", "", [("", amount) for amount in amounts[:, -1]]))
     return rows
-
-
-Sales = CandidateSales  # BRIDGE
-MOST = MAX_GRID_SALES  # BRIDGE
-grid_for = build_adjustment_grid  # BRIDGE
-from_a_typical_sale = adjust_typical_sale  # BRIDGE

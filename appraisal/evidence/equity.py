@@ -1,7 +1,6 @@
 """Equity comparables: similar parcels' values, for an appeal that claims unequal appraisal."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from appraisal.evidence.adjustments import adjust_to_subject, characteristic_col
 from appraisal.evidence.columns import display_cells, guess_floor_area_column, street_addresses
 from appraisal.evidence.similarity import ground_offsets, rank_comparables
 from appraisal.roll.ledger import Ledger
+from appraisal.roll.schema import NEIGHBORHOOD, LedgerEntry
 from appraisal.roll.valuation import OpenRoll
-from appraisal.tables.names import best_named
+from appraisal.tables.names import best_name_match
 from appraisal.tables.table import Table
-from appraisal.tables.text import distinct
-from appraisal.valuation.cells import floats
+from appraisal.tables.text import factorize_text
+from appraisal.valuation.amounts import to_floats
 
 _MAX_COMPARABLES = 8
 _MAX_CANDIDATES = 400
@@ -60,21 +60,21 @@ class EquityComparison:
         return self.subject.value / self.median_adjusted - 1
 
 
-def entry_coordinates(entry: dict[str, Any]) -> tuple[float, float]:
+def entry_coordinates(entry: LedgerEntry) -> tuple[float, float]:
     """Return a ledger entry's x and y. Both are NaN if either is blank."""
-    if entry["x"] is None or entry["y"] is None:
+    if entry.x is None or entry.y is None:
         return np.nan, np.nan
-    return entry["x"], entry["y"]
+    return entry.x, entry.y
 
 
 def find_equity_comparables(
-    roll: OpenRoll, entry: dict[str, Any], subject: Table
+    roll: OpenRoll, entry: LedgerEntry, subject: Table
 ) -> EquityComparison | None:
     """Compare the subject with the most similar of its nearest parcels, if there are any."""
     rows = nearest_candidate_rows(roll, entry)
     if not len(rows):
         return None
-    ledger, part = roll.ledger, roll.plan.parts[entry["part"]]
+    ledger, part = roll.ledger, roll.plan.parts[entry.part]
     appraisal = roll.valuer.appraisal(part.model)
     candidates = appraisal.prepare(roll.records(rows).with_aliases(roll.plan.aliases))[0]
     positions = np.searchsorted(ledger.rows, candidates.row_numbers)
@@ -86,7 +86,9 @@ def find_equity_comparables(
     size_name = guess_floor_area_column(names, subject)
     if part.vacant:
         numeric = [name for name in names if subject.column(name).kind == "number"]
-        size_name = best_named(numeric, "size") or best_named(numeric, "land") or size_name
+        size_name = (
+            best_name_match(numeric, "size") or best_name_match(numeric, "land") or size_name
+        )
     names = sorted(names, key=lambda name: name != size_name)[:_MAX_COLUMNS]  # the size first
 
     def describe(
@@ -109,17 +111,17 @@ def find_equity_comparables(
             for i, address in enumerate(street_addresses(table))
         ]
 
-    value = np.array([entry["value"]])
-    (described_subject,) = describe(subject, [entry["parcel"]], value, value, np.zeros((2, 1)))
+    value = np.array([entry.value])
+    (described_subject,) = describe(subject, [entry.parcel], value, value, np.zeros((2, 1)))
     chosen = candidates.take(best)
     ids = ledger.at("parcel", positions[best]).to_pylist()
-    values = floats(ledger.at("value", positions[best]))
+    values = to_floats(ledger.at("value", positions[best]))
     adjusted = values + adjust_to_subject(appraisal, chosen, subject).amounts.sum(axis=1)
     comparables = describe(chosen, ids, values, adjusted, offsets[:, best])
     return EquityComparison(names, size_name, described_subject, comparables)
 
 
-def nearest_candidate_rows(roll: OpenRoll, entry: dict[str, Any]) -> IntArray:
+def nearest_candidate_rows(roll: OpenRoll, entry: LedgerEntry) -> IntArray:
     """Return the rows of the 400 nearest eligible parcels.
 
     Without coordinates, these are the parcels of its neighborhood that are nearest to it in the
@@ -127,10 +129,10 @@ def nearest_candidate_rows(roll: OpenRoll, entry: dict[str, Any]) -> IntArray:
     """
     ledger, origin = roll.ledger, entry_coordinates(entry)
     if np.isnan(origin[0]):
-        codes, names = distinct(ledger.column("neighbourhood"))
-        is_same = np.array([name == entry["neighbourhood"] for name in [*names.to_pylist(), None]])
+        codes, names = factorize_text(ledger.column(NEIGHBORHOOD))
+        is_same = np.array([name == entry.neighborhood for name in [*names.to_pylist(), None]])
         positions = _eligible(ledger, entry, np.flatnonzero(is_same[codes]))
-        distances = np.abs(ledger.rows[positions] - entry["row"]).astype(float)
+        distances = np.abs(ledger.rows[positions] - entry.row).astype(float)
     else:
         positions = _eligible(ledger, entry, _positions_nearby(ledger, entry, origin))
         distances = np.hypot(*_offsets(ledger, positions, origin))
@@ -140,9 +142,7 @@ def nearest_candidate_rows(roll: OpenRoll, entry: dict[str, Any]) -> IntArray:
     return np.asarray(ledger.at("row", positions))
 
 
-def _positions_nearby(
-    ledger: Ledger, entry: dict[str, Any], origin: tuple[float, float]
-) -> IntArray:
+def _positions_nearby(ledger: Ledger, entry: LedgerEntry, origin: tuple[float, float]) -> IntArray:
     """Return the positions within a radius that a systematic sample shows to hold enough parcels.
 
     Most of a large roll is then ruled out by its y coordinate alone.
@@ -154,15 +154,15 @@ def _positions_nearby(
     needed = _MAX_CANDIDATES // step + 10
     radius = distances[needed] if len(distances) > needed else np.inf
     distance_per_y = ground_offsets(np.zeros(1), np.array([origin[1] + 1]), origin)[1, 0]
-    y_differences = np.abs(floats(ledger.column("y")) - origin[1])
+    y_differences = np.abs(to_floats(ledger.column("y")) - origin[1])
     band = np.flatnonzero(y_differences <= radius / distance_per_y * 1.01)
     return np.asarray(band[np.hypot(*_offsets(ledger, band, origin)) <= radius])
 
 
-def _eligible(ledger: Ledger, entry: dict[str, Any], positions: IntArray) -> IntArray:
+def _eligible(ledger: Ledger, entry: LedgerEntry, positions: IntArray) -> IntArray:
     """Keep the other valued, one-building parcels of its part. An override marks an unusual one."""
-    eligible = np.asarray(ledger.at("part", positions)) == entry["part"]
-    eligible &= np.asarray(ledger.at("row", positions)) != entry["row"]
+    eligible = np.asarray(ledger.at("part", positions)) == entry.part
+    eligible &= np.asarray(ledger.at("row", positions)) != entry.row
     eligible &= np.asarray(ledger.at("value", positions).is_valid())
     eligible &= ~np.asarray(ledger.at("shared", positions))
     eligible &= np.asarray(ledger.at("by_override", positions)) == 0
@@ -170,10 +170,5 @@ def _eligible(ledger: Ledger, entry: dict[str, Any], positions: IntArray) -> Int
 
 
 def _offsets(ledger: Ledger, positions: IntArray, origin: tuple[float, float]) -> FloatArray:
-    x, y = floats(ledger.at("x", positions)), floats(ledger.at("y", positions))
+    x, y = to_floats(ledger.at("x", positions)), to_floats(ledger.at("y", positions))
     return ground_offsets(x, y, origin)
-
-
-place_of = entry_coordinates  # BRIDGE
-like_parcels = find_equity_comparables  # BRIDGE
-_nearest = nearest_candidate_rows  # BRIDGE

@@ -3,18 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from appraisal.approaches.protocol import Model
+from appraisal.approaches.protocol import ValuationModel
 from appraisal.errors import AppraisalError
 from appraisal.evidence.line_items import itemize_parcel
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table
-from appraisal.valuation.appraiser import Appraisal
+from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.values import value
 
 _COLUMNS = ["term", "level", "quantity", "rate", "amount", "factor"]
 
 
-def explain(model: Model, parcels: Table | pd.DataFrame, position: int = 0) -> pd.DataFrame:
+def explain(
+    model: ValuationModel, parcels: Table | pd.DataFrame, position: int = 0
+) -> pd.DataFrame:
     """Return the line items of the parcel at that position in the frame that `value` returns.
 
     The amounts add up to its value exactly.
@@ -29,5 +31,5 @@ def explain(model: Model, parcels: Table | pd.DataFrame, position: int = 0) -> p
     result = value(model, parcel).iloc[0]
     if result["status"] == "unvalued":
         raise AppraisalError(f"That parcel has no value: {result['reason']}.")
-    items = itemize_parcel(Appraisal(model, model.specification.id), parcel, 0).items
+    items = itemize_parcel(ParcelEstimator(model, model.specification.id), parcel, 0).items
     return pd.DataFrame(map(vars, items), columns=_COLUMNS)

@@ -3,18 +3,17 @@
 import math
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
 from appraisal import formatting
-from appraisal.approaches.protocol import Estimate
+from appraisal.approaches.protocol import ValueEstimate
 from appraisal.formula.flags import EXTRAPOLATION_CODES
-from appraisal.roll.plan import Rules
-from appraisal.roll.rules import STEPS
+from appraisal.roll.plan import BuildingRule, RollRules
+from appraisal.roll.schema import ADJUSTMENT_COLUMNS, LedgerEntry
 from appraisal.tables.table import Table
-from appraisal.valuation.appraiser import Appraisal
-from appraisal.valuation.values import whole_dollars
+from appraisal.valuation.amounts import round_to_dollars
+from appraisal.valuation.estimator import ParcelEstimator
 
 _INTERACTION_PART = "together"  # the market model's code for the line of a two-way table
 
@@ -43,13 +42,13 @@ class ValueBreakdown:
     extrapolated: bool
 
 
-def itemize_parcel(appraisal: Appraisal, parcels: Table, position: int) -> ValueBreakdown:
+def itemize_parcel(appraisal: ParcelEstimator, parcels: Table, position: int) -> ValueBreakdown:
     """Value the parcel at that position, and return its line items."""
     prepared = appraisal.prepare(parcels)[0]
     return itemize_estimate(appraisal.estimate(prepared.take(np.array([position]))))
 
 
-def itemize_estimate(estimate: Estimate) -> ValueBreakdown:
+def itemize_estimate(estimate: ValueEstimate) -> ValueBreakdown:
     """Return the line items of a one-parcel estimate. A rounding line makes them add up exactly."""
     items = []
     for line in estimate.lines:
@@ -57,9 +56,9 @@ def itemize_estimate(estimate: Estimate) -> ValueBreakdown:
         known = not math.isnan(quantity)
         level = line.levels[line.slot[0]] if known and line.levels and line.slot is not None else ""
         rate = float(line.rate[0]) if known else np.nan
-        amount = float(whole_dollars(line.amount)[0])
+        amount = float(round_to_dollars(line.amount)[0])
         items.append(LineItem(line.term, level, quantity, rate, amount, line.part, line.factor))
-    rounding = float(whole_dollars(estimate.total)[0]) - sum(item.amount for item in items)
+    rounding = float(round_to_dollars(estimate.total)[0]) - sum(item.amount for item in items)
     if abs(rounding) > 0:
         items.append(LineItem("Rounding", amount=rounding))
     low, high = float(estimate.columns["mean_low"][0]), float(estimate.columns["mean_high"][0])
@@ -82,14 +81,14 @@ def combine_interactions(items: list[LineItem]) -> list[LineItem]:
     return combined
 
 
-def itemize_rules(entry: dict[str, Any], rules: Rules) -> list[LineItem]:
+def itemize_rules(entry: LedgerEntry, rules: RollRules) -> list[LineItem]:
     """Return a line for each rule or override that changed a ledger entry's model value."""
-    earlier_steps = STEPS[: STEPS.index("by_rounding")]
-    unrounded = (entry["model_value"] or 0) + sum(entry[step] for step in earlier_steps)
+    earlier_steps = ADJUSTMENT_COLUMNS[: ADJUSTMENT_COLUMNS.index("by_rounding")]
+    unrounded = (entry.model_value or 0) + sum(getattr(entry, step) for step in earlier_steps)
     unit = next((tier.step for tier in reversed(rules.tiers) if tier.start <= unrounded), 1)
     rounded = "Rounded down" if rules.round_down else "Rounded"
     titles = {
-        "by_buildings": _buildings_title(entry["by_buildings"], rules),
+        "by_buildings": _buildings_title(entry.by_buildings, rules),
         "by_prior": "Its prior value, kept",
         "by_identical": "To equal its identical units",
         "by_factor": "Appraiser's factor",
@@ -98,24 +97,22 @@ def itemize_rules(entry: dict[str, Any], rules: Rules) -> list[LineItem]:
         "by_override": "Appraiser's override",
     }
     items = []
-    for step in STEPS:
-        if entry[step]:
+    for step in ADJUSTMENT_COLUMNS:
+        amount = getattr(entry, step)
+        if amount:
             is_factor = step == "by_factor"
-            rate = entry["factor"] if is_factor else np.nan
-            items.append(LineItem(titles[step], rate=rate, amount=entry[step], factor=is_factor))
+            rate = entry.factor if is_factor else np.nan
+            items.append(LineItem(titles[step], rate=rate, amount=amount, factor=is_factor))
     return items
 
 
-def _buildings_title(amount: float, rules: Rules) -> str:
-    if amount > 0 and rules.add_area:
+def _buildings_title(amount: float, rules: RollRules) -> str:
+    if amount > 0 and rules.building_rule is BuildingRule.ADD_AREA:
         return f"The {rules.size} of its other buildings, added to this one's"
     if amount > 0:
         return "Its other buildings, without their land"
-    if rules.buildings == "cards":
+    if rules.building_rule is BuildingRule.EACH_CARD:
         return "Land, which is counted on the main card"
-    if rules.for_buildings == "main":
+    if rules.building_rule is BuildingRule.LARGEST_ONLY:
         return "Left out, since only its main row is valued"
     return "Valued with the parcel as a whole"
-
-
-break_down = itemize_parcel  # BRIDGE

@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -19,15 +19,15 @@ from appraisal.evidence.line_items import (
     itemize_estimate,
     itemize_rules,
 )
-from appraisal.roll.changes import edit
-from appraisal.roll.estimates import NO_PART, Seen, Valuer
-from appraisal.roll.ledger import records_of
-from appraisal.roll.overrides import overlay
-from appraisal.roll.plan import Part
-from appraisal.roll.rules import settle
+from appraisal.roll.changes import changes_to_record
+from appraisal.roll.estimates import EstimatedParcels, RollEstimator
+from appraisal.roll.overrides import attach_overrides
+from appraisal.roll.plan import PropertyClass
+from appraisal.roll.rules import apply_rules
+from appraisal.roll.schema import NO_CLASS, LedgerEntry
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.table import Table
-from appraisal.valuation.cells import like
+from appraisal.valuation.cells import replace_record_cells
 
 _MAX_SHARED_ROWS = 100  # a bad id can be shared by thousands
 
@@ -36,8 +36,8 @@ _MAX_SHARED_ROWS = 100  # a bad id can be shared by thousands
 class RollParcel:
     """A parcel's ledger entry and its record in the parcels file."""
 
-    valuer: Valuer
-    entry: dict[str, Any]
+    valuer: RollEstimator
+    entry: LedgerEntry
     record: Table  # one row, or none if the row's cells did not line up with the header
 
     @classmethod
@@ -51,21 +51,21 @@ class RollParcel:
         """Return the parcels in those rows, in file order, skipping rows that the roll lacks."""
         records = roll.records(rows)
         parcels = []
-        for entry in records_of(roll.ledger.entries(rows)):
-            record = records.take(np.flatnonzero(records.row_numbers == entry["row"]))
+        for entry in LedgerEntry.from_table(roll.ledger.entries(rows)):
+            record = records.take(np.flatnonzero(records.row_numbers == entry.row))
             parcels.append(cls(roll.valuer, entry, record))
         return parcels
 
     @property
-    def part(self) -> Part | None:
-        return None if self.entry["part"] == NO_PART else self.valuer.plan.parts[self.entry["part"]]
+    def part(self) -> PropertyClass | None:
+        return None if self.entry.part == NO_CLASS else self.valuer.plan.parts[self.entry.part]
 
     @property
     def date(self) -> dt.date | None:
         return self.valuer.models[self.part.model].valuation_date if self.part else None
 
     @cached_property
-    def seen(self) -> Seen | None:
+    def seen(self) -> EstimatedParcels | None:
         """The model's input and estimate for the parcel, or None if no model is assigned to it."""
         return self.valuer.see(self.part.model, self.record) if self.part else None
 
@@ -84,7 +84,7 @@ class RollParcel:
     @property
     def items(self) -> list[LineItem]:
         """The line items that add up to the value: the model's, and then the rules'."""
-        return self.model_items + self.rule_items if self.entry["model_value"] else self.rule_items
+        return self.model_items + self.rule_items if self.entry.model_value else self.rule_items
 
     @property
     def address(self) -> str:
@@ -114,21 +114,21 @@ class RollParcel:
         return cells
 
 
-def entries_sharing_id(roll: OpenRoll, entry: dict[str, Any]) -> list[dict[str, Any]]:
+def entries_sharing_id(roll: OpenRoll, entry: LedgerEntry) -> list[LedgerEntry]:
     """Return the first 100 entries with this entry's parcel id, or none if it is the only one."""
-    if not entry["shared"]:
+    if not entry.shared:
         return []
-    rows = roll.ledger.rows_of(pa.array([entry["parcel"]]))[:_MAX_SHARED_ROWS]
-    return records_of(roll.ledger.entries(rows)) if len(rows) > 1 else []
+    rows = roll.ledger.rows_of(pa.array([entry.parcel]))[:_MAX_SHARED_ROWS]
+    return LedgerEntry.from_table(roll.ledger.entries(rows)) if len(rows) > 1 else []
 
 
 def value_what_if(roll: OpenRoll, row: int, cells: Mapping[str, str]) -> RollParcel:
     """Value the parcel in that row as if it had those cells. Nothing is saved."""
     rows = np.array([row])
-    edits = edit(roll.records(rows), cells, roll.plan.roles.id)
+    edits = changes_to_record(roll.records(rows), cells, roll.plan.roles.id)
     edited_roll = replace(roll, changes=pa.concat_tables([roll.changes, edits]))
     entries = roll.revalued(rows, edited_roll.changes).after
-    entry = records_of(entries.filter(np.asarray(entries["row"]) == row))[0]
+    entry = LedgerEntry.from_table(entries.filter(np.asarray(entries["row"]) == row))[0]
     return RollParcel(roll.valuer, entry, edited_roll.records(rows))
 
 
@@ -148,11 +148,10 @@ def _value_new_parcel(roll: OpenRoll, cells: Mapping[str, str]) -> RollParcel:
     blank = Table(
         template.names, np.zeros(1, np.intp), lambda n: template.column(n).take_or_blank(no_row)
     )
-    record = like(like(blank, dict.fromkeys(roll.plan.roles.id, "new")), cells)
-    entries = settle(overlay(roll.valuer.estimates(record)), roll.plan)
-    return RollParcel(roll.valuer, records_of(entries.append_column("concerns", [[0]]))[0], record)
-
-
-Parcel = RollParcel  # BRIDGE
-rows_of_parcel = entries_sharing_id  # BRIDGE
-what_if = value_what_if  # BRIDGE
+    record = replace_record_cells(
+        replace_record_cells(blank, dict.fromkeys(roll.plan.roles.id, "new")), cells
+    )
+    entries = apply_rules(attach_overrides(roll.valuer.estimates(record)), roll.plan)
+    return RollParcel(
+        roll.valuer, LedgerEntry.from_table(entries.append_column("concerns", [[0]]))[0], record
+    )

@@ -5,10 +5,10 @@ import numpy as np
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.evidence.adjustments import adjust_to_subject, characteristic_columns
 from appraisal.evidence.columns import is_categorical
-from appraisal.geo.degrees import MILES_A_DEGREE, in_degrees, stretch_at
-from appraisal.tables.column import Column, stacked
+from appraisal.geo.degrees import MILES_PER_DEGREE, aspect_ratio_at, is_in_degrees
+from appraisal.tables.column import Column, concat_columns
 from appraisal.tables.table import Table
-from appraisal.valuation.appraiser import Appraisal
+from appraisal.valuation.estimator import ParcelEstimator
 
 _MAX_CANDIDATES = 5_000  # the nearest
 _SHORT_LIST = 30
@@ -18,12 +18,12 @@ _AGE_PENALTY = 0.03  # as a share of value, for each year since the sale
 
 def ground_offsets(x: FloatArray, y: FloatArray, origin: tuple[float, float]) -> FloatArray:
     """Return distances east and north of the origin, in miles or in the projection's units."""
-    scale = MILES_A_DEGREE if in_degrees(*origin) else 1
-    return np.array([(x - origin[0]) / stretch_at(*origin), y - origin[1]]) * scale
+    scale = MILES_PER_DEGREE if is_in_degrees(*origin) else 1
+    return np.array([(x - origin[0]) / aspect_ratio_at(*origin), y - origin[1]]) * scale
 
 
 def rank_comparables(
-    appraisal: Appraisal,
+    appraisal: ParcelEstimator,
     candidates: Table,
     subject: Table,
     distances: FloatArray,
@@ -73,17 +73,14 @@ def _log_distances(distances: FloatArray) -> FloatArray:
     return np.asarray(np.nan_to_num(np.log2(1 + distances / scale), nan=3))
 
 
-def _standardized_differences(appraisal: Appraisal, column: Column, subject: Column) -> FloatArray:
+def _standardized_differences(
+    appraisal: ParcelEstimator, column: Column, subject: Column
+) -> FloatArray:
     """Return |cell − subject| / standard deviation, up to 4. A blank or another level is 1."""
     if is_categorical(appraisal, column):
-        codes = stacked([column, subject]).levels().codes
+        codes = concat_columns([column, subject]).levels().codes
         return np.asarray(codes[:-1] != codes[-1], np.float64)
     known = column.values[~np.isnan(column.values)]
     deviation = (known.std() if len(known) else 0) or 1
     differences = np.abs(column.values - subject.values[0]) / deviation
     return np.asarray(np.nan_to_num(differences, nan=1).clip(0, 4))
-
-
-from appraisal.evidence.columns import guess_floor_area_column as size_column  # noqa: E402  # fmt: skip  # BRIDGE
-
-__all__ = ["ground_offsets", "rank_comparables", "size_column"]  # BRIDGE

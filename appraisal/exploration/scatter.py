@@ -11,7 +11,7 @@ from appraisal.errors import AppraisalError
 from appraisal.sales.selection import SelectedSales
 from appraisal.sales.transfers import DAYS_PER_MONTH
 from appraisal.tables.column import Column
-from appraisal.tables.dates import date_of
+from appraisal.tables.dates import day_to_date
 from appraisal.tables.levels import Levels
 
 _MAX_LEVELS = 200
@@ -154,7 +154,7 @@ def _format_equation(x: PlotAxis, y: PlotAxis, first_x: float, first_y: float, s
     predictor = f"ln({x.name})" if x.log else x.name
     intercept = first_y - slope * first_x
     if x.dated:
-        predictor = f"months since {date_of(first_x):%B %Y}"
+        predictor = f"months since {day_to_date(first_x):%B %Y}"
         intercept = first_y
         slope *= DAYS_PER_MONTH
     in_dollars = y.dollars and not y.log
@@ -174,9 +174,3 @@ def _in_polygon(x: FloatArray, y: FloatArray, xs: FloatArray, ys: FloatArray) ->
             odd ^= ((y1 > y) != (y2 > y)) & (x > x1 + (y - y1) * (x2 - x1) / (y2 - y1))
     inside[inside] = odd
     return inside
-
-
-Axis = PlotAxis  # BRIDGE
-axis_of = column_axis  # BRIDGE
-fit_of = fit_scatterplot  # BRIDGE
-scatter_of = make_scatterplot  # BRIDGE

@@ -7,7 +7,7 @@ import numpy as np
 
 from appraisal.arrays import FloatArray
 from appraisal.sales.selection import SelectedSales
-from appraisal.tables.groups import members
+from appraisal.tables.groups import rows_by_level
 from appraisal.tables.levels import Levels
 
 STRONG_R = 0.8  # with price
@@ -50,7 +50,7 @@ def describe_values(values: FloatArray) -> DescriptiveStatistics:
 
 def describe_groups(values: FloatArray, levels: Levels) -> dict[str, DescriptiveStatistics]:
     """Return descriptive statistics for each level."""
-    return {name: describe_values(values[rows]) for name, rows in members(levels)}
+    return {name: describe_values(values[rows]) for name, rows in rows_by_level(levels)}
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,3 @@ def correlation_matrix(sales: SelectedSales, names: Sequence[str]) -> Correlatio
     order = np.r_[0, 1 + np.argsort(-np.nan_to_num(np.abs(r[0, 1:])), kind="stable")]
     ranked_names = tuple(list(columns)[index] for index in order)
     return CorrelationMatrix(ranked_names, r[np.ix_(order, order)], n[np.ix_(order, order)])
-
-
-correlations = correlation_matrix  # BRIDGE
-describe = describe_values  # BRIDGE

@@ -19,11 +19,11 @@ from appraisal.progress import Progress, no_progress
 from appraisal.roll.ledger import Ledger
 from appraisal.roll.overrides import has_id
 from appraisal.roll.valuation import OpenRoll
-from appraisal.tables.groups import group_codes, is_first
-from appraisal.tables.text import distinct
-from appraisal.valuation.cells import floats
-from appraisal.valuation.totals import SUMMED
-from appraisal.valuation.values import OUTCOME
+from appraisal.tables.groups import group_codes, is_first_in_group
+from appraisal.tables.text import factorize_text
+from appraisal.valuation.amounts import to_floats
+from appraisal.valuation.outcomes import OUTCOME_COLUMNS
+from appraisal.valuation.totals import AMOUNT_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def standard_layouts(roll: OpenRoll) -> dict[str, ExportLayout]:
 
     return {
         "values": layout("CAMA file", "valued", ["value", *components]),
-        "all": layout("Every parcel", "all", [*OUTCOME, *components]),
+        "all": layout("Every parcel", "all", [*OUTCOME_COLUMNS, *components]),
     }
 
 
@@ -75,7 +75,7 @@ class CamaExport:
         sums = {
             field.name: pc.sum(self.roll.ledger.column(field.source).take(positions)).as_py() or 0
             for field in self.layout.fields
-            if field.source in SUMMED
+            if field.source in AMOUNT_COLUMNS
         }
         return replace(counts, sums=sums)
 
@@ -137,11 +137,11 @@ class CamaExport:
         ledger, plan = self.roll.ledger, self.roll.plan
         repeated, conflicting = np.zeros((2, len(ledger.rows)), bool)
         shared = np.flatnonzero(ledger.column("shared"))
-        if len(shared) and plan.rules.buildings != "together":
+        if len(shared) and not plan.rules.building_rule.merges_rows:
             ids = ledger.entries(ledger.rows[shared], plan.id_columns).select(plan.id_columns)
-            codes = group_codes(*(distinct(column)[0] for column in ids.columns))
-            values = np.nan_to_num(floats(ledger.column("value").take(shared)))
-            first = is_first(codes)
+            codes = group_codes(*(factorize_text(column)[0] for column in ids.columns))
+            values = np.nan_to_num(to_floats(ledger.column("value").take(shared)))
+            first = is_first_in_group(codes)
             repeated[shared] = ~first
             conflicting[shared] = np.bincount(codes, values != values[first][codes])[codes] > 0
         return repeated, conflicting
@@ -152,15 +152,14 @@ class CamaExport:
         if self.earlier is None:
             if not self.roll.plan.roles.prior_value:
                 raise AppraisalError("The parcels have no prior values. Compare with another roll.")
-            return floats(ledger.column("value")) != floats(ledger.column("prior")), 0
-        now = ledger.table(["parcel", *SUMMED])
-        before = self.earlier.table(["parcel", *SUMMED])
+            return to_floats(ledger.column("value")) != to_floats(ledger.column("prior")), 0
+        now = ledger.table(["parcel", *AMOUNT_COLUMNS])
+        before = self.earlier.table(["parcel", *AMOUNT_COLUMNS])
         before = before.filter(before["value"].is_valid())
         matched = before.take(pc.index_in(now["parcel"], before["parcel"].combine_chunks()))
-        differs = [pc.not_equal(now[n].fill_null(-1), matched[n].fill_null(-1)) for n in SUMMED]
+        differs = [
+            pc.not_equal(now[n].fill_null(-1), matched[n].fill_null(-1)) for n in AMOUNT_COLUMNS
+        ]
         valued_now = now["parcel"].filter(now["value"].is_valid()).combine_chunks()
         still_valued = pc.sum(pc.is_in(before["parcel"], valued_now)).as_py() or 0
         return np.any(differs, axis=0), len(before) - still_valued
-
-
-Export = CamaExport  # BRIDGE

@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from appraisal.errors import AppraisalError
-from appraisal.tables.numbers import plain_number
+from appraisal.tables.numbers import format_plain_number
 
 ROW_PLACEHOLDER = "\0"  # stands for the row's number in a spreadsheet formula
 # Takes the title and formula of a step in a calculation, and returns how later steps refer to it.
@@ -64,7 +64,7 @@ class FormulaDialect(ABC):
     def number(self, value: float | None) -> str:
         if value is None or math.isnan(value):
             return self.null
-        return plain_number(value) if value >= 0 else f"({plain_number(value)})"
+        return format_plain_number(value) if value >= 0 else f"({format_plain_number(value)})"
 
     def rate(self, title: str, value: float) -> str:
         return self.number(value)
@@ -88,9 +88,6 @@ class FormulaDialect(ABC):
     @abstractmethod
     def grid(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
         """Interpolate the factors' logs bilinearly. The row and column count from 0."""
-
-    def say(self, word: str, *operands: str) -> str:  # BRIDGE
-        return {"first": self.coalesce, "if": self.if_else}[word](*operands)  # BRIDGE
 
 
 class SqlDialect(FormulaDialect):
@@ -127,7 +124,7 @@ class SqlDialect(FormulaDialect):
         return [text.lower(), text.translate(_ASCII_LOWER)]  # SQLite lowers only A to Z
 
     def lookup(self, title: str, key: str, table: _LookupTable) -> str:
-        cases = [f"WHEN {self._literal(k)} THEN {plain_number(v)}" for k, v in table.items()]
+        cases = [f"WHEN {self._literal(k)} THEN {format_plain_number(v)}" for k, v in table.items()]
         separator = _NEW_LINE if len(cases) > 3 else " "
         return separator.join([f"CASE {key}", *cases, "END"]) if cases else self.null
 
@@ -151,7 +148,9 @@ class SqlDialect(FormulaDialect):
         return separator.join(["CASE", below, *segments, above, "END"])
 
     def _literal(self, key: str | float) -> str:
-        return "'" + key.replace("'", "''") + "'" if isinstance(key, str) else plain_number(key)
+        return (
+            "'" + key.replace("'", "''") + "'" if isinstance(key, str) else format_plain_number(key)
+        )
 
 
 class SpreadsheetDialect(FormulaDialect):
@@ -240,6 +239,3 @@ class SpreadsheetDialect(FormulaDialect):
         first = self._add_rates(title, table)
         last = first + len(table) - 1
         return [f"{self.RATES_SHEET}!${letter}${first}:${letter}${last}" for letter in "BC"]
-
-
-Put = AddStep  # BRIDGE

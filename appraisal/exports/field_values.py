@@ -13,9 +13,8 @@ from appraisal.exports.layout import FIELD_SOURCES, LayoutField
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.column import Column
 from appraisal.tables.table import Table
-from appraisal.tables.text import joined
-from appraisal.valuation.cells import floats
-from appraisal.valuation.values import whole_dollars
+from appraisal.tables.text import join_text
+from appraisal.valuation.amounts import round_to_dollars, to_floats
 
 
 def has_land_values(roll: OpenRoll) -> bool:
@@ -44,10 +43,10 @@ class FieldReader:
             case "column":
                 return self._file_columns(field, field.columns)
             case "prior":
-                return _round(floats(self.ledger_column("prior")), field.decimals)
+                return _round(to_floats(self.ledger_column("prior")), field.decimals)
             case "change" | "percent":
-                value = floats(self.ledger_column("value"))
-                prior = floats(self.ledger_column("prior"))
+                value = to_floats(self.ledger_column("value"))
+                prior = to_floats(self.ledger_column("prior"))
                 if field.source == "change":
                     return _round(value - prior, field.decimals)
                 percent = 100 * (value / np.where(prior > 0, prior, np.nan) - 1)
@@ -70,7 +69,7 @@ class FieldReader:
         *leading, last = map(self._key_part, names)
         if field.last_digits:
             last = pc.utf8_lpad(last, field.last_digits, "0")
-        return joined(*leading, last, between=field.text) if leading else last
+        return join_text(*leading, last, between=field.text) if leading else last
 
     def _typed_cells(self, column: Column, decimals: int | None) -> pa.Array:
         is_rounded = column.kind == "number" and decimals is not None
@@ -111,5 +110,5 @@ def _round(numbers: FloatArray, decimals: int | None) -> pa.Array:
     scale = 10 ** (decimals or 0)
     if np.any(np.abs(numbers) * scale >= 2**53):
         raise AppraisalError("A number is too large to write exactly. Leave its decimals empty.")
-    cells = pa.array(whole_dollars(np.round(numbers * scale, 6)) / scale, from_pandas=True)
+    cells = pa.array(round_to_dollars(np.round(numbers * scale, 6)) / scale, from_pandas=True)
     return cells if decimals else cells.cast(pa.int64())

@@ -4,7 +4,7 @@ from appraisal.exports.dialect import AddStep, FormulaDialect
 from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.rate_model import AMOUNT_PARTS, NO_LEVEL, RateEquation, RateTerm
 from appraisal.exports.translation import ExpressionTranslator
-from appraisal.roll.plan import Rules
+from appraisal.roll.plan import RollRules
 
 
 def write_estimate(
@@ -71,7 +71,7 @@ def round_to_dollars(estimate: str, dialect: FormulaDialect) -> str:
     return dialect.null_unless(dialect.floor(f"{estimate} + 0.5"), ">", "0")
 
 
-def apply_rules(value: str, rules: Rules, dialect: FormulaDialect) -> str:
+def apply_rules(value: str, rules: RollRules, dialect: FormulaDialect) -> str:
     """Return the formula for the rounding tiers and the minimum. No value is rounded to zero."""
     half = "" if rules.round_down else " + 0.5"
     formula = value

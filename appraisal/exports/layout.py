@@ -9,7 +9,7 @@ from appraisal import formatting, versions
 from appraisal.errors import AppraisalError
 from appraisal.exports.formats import FORMATS
 from appraisal.serialization import from_toml, to_data
-from appraisal.tables.text import decode
+from appraisal.tables.encoding import decode_text
 
 MAX_LAYOUT_FIELDS = 200
 MAX_FIELD_WIDTH = 2_000
@@ -156,8 +156,4 @@ def read_layout(content: bytes) -> ExportLayout:
     """Parse a layout's TOML file."""
     if len(content) > MAX_LAYOUT_BYTES:
         raise AppraisalError("The file is over 1 MB, so it is not a layout.")
-    return from_toml(ExportLayout, decode(content), "The layout")
-
-
-Field = LayoutField  # BRIDGE
-Layout = ExportLayout  # BRIDGE
+    return from_toml(ExportLayout, decode_text(content), "The layout")

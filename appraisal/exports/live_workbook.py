@@ -14,7 +14,7 @@ from appraisal.exports.model_inputs import input_cells
 from appraisal.exports.sql import ValuationQuery
 from appraisal.exports.translation import ExpressionTranslator
 from appraisal.progress import Progress
-from appraisal.tables.writers.xlsx import add_sheet, open_sheet, open_workbook
+from appraisal.tables.writers.xlsx import add_sheet, create_sheet, create_workbook
 
 _MAX_FORMULAS = 500_000  # with more, Excel is slow to open the workbook
 _MAX_FORMULA_LENGTH = 8_192  # Excel's limit
@@ -45,13 +45,13 @@ def write_live_workbook(
     group_numbers = query.group_numbers(max_rows) if model.groups else np.zeros(len(parcels))
     dollar_columns = 4 if query.rules.level else 3
     unfilled = io.BytesIO()
-    with open_workbook(unfilled) as workbook:
-        rates = open_sheet(workbook, dialect.RATES_SHEET, ["Term", "Level", "Rate"])
+    with create_workbook(unfilled) as workbook:
+        rates = create_sheet(workbook, dialect.RATES_SHEET, ["Term", "Level", "Rate"])
         rates.set_column(0, 0, 44)
         dollar_format = workbook.add_format({"num_format": "#,##0"})
         for number, (group, formulas) in enumerate(formulas_by_group.items()):
             titles = [*parcels.column_names, *(title for title, _ in formulas)]
-            sheet = open_sheet(workbook, group or "Parcels", titles)
+            sheet = create_sheet(workbook, group or "Parcels", titles)
             sheet.set_column(len(titles) - dollar_columns, len(titles), 16, dollar_format)
             if number == 0:
                 sheet.activate()

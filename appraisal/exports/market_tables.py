@@ -19,10 +19,10 @@ from appraisal.approaches.market.variables import (
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import AddStep
 from appraisal.exports.translation import ExpressionTranslator
-from appraisal.formula.scope import Scope
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.syntax import Name
-from appraisal.tables.column import Column, no_values
-from appraisal.tables.numbers import plain_number
+from appraisal.tables.column import Column, nan_values
+from appraisal.tables.numbers import format_plain_number
 
 _FACTOR_COLUMN = "Location factor"
 _AREA_COLUMN = "Location area"
@@ -55,7 +55,7 @@ class MarketTables:
             return factors
         return factors.round(self.factor_places).clip(10.0**-self.factor_places)  # 0 has no log
 
-    def supplied(self, scope: Scope) -> list[Column]:
+    def supplied(self, scope: Evaluator) -> list[Column]:
         """Return each parcel's location factor or area, which the other system cannot compute."""
         if self.model.surface:
             factors = self._factors(sum(self.model.look_up(scope).spatial.values()))
@@ -63,7 +63,7 @@ class MarketTables:
         if self.model.areas and self.model.table_indices(TableRole.AREA):
             codes = self.model.areas.levels(scope).codes
             names = pa.array(self.model.areas.names).take(pa.array(codes, mask=codes < 0))
-            return [Column(_AREA_COLUMN, "text", no_values(len(codes)), names)]
+            return [Column(_AREA_COLUMN, "text", nan_values(len(codes)), names)]
         return []
 
     def work_out(self, translator: ExpressionTranslator, add_step: AddStep) -> str:
@@ -154,7 +154,7 @@ def _exact_slot_names(variable: TableVariable) -> list[str]:
     """Return the slots' names with unrounded knots, since rounding one would change the table."""
     if not variable.knots:
         return list(variable.slot_names)
-    names = [plain_number(knot) for knot in variable.knots]
+    names = [format_plain_number(knot) for knot in variable.knots]
     for slot, grade in enumerate(variable.levels):
         if grade != names[slot]:
             names[slot] = f"{grade} (rank {names[slot]})"

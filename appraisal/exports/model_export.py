@@ -109,6 +109,3 @@ def _add_rate_tables(archive: zipfile.ZipFile, query: ValuationQuery, notes: lis
     archive.writestr("rates.xlsx", workbook.getvalue())
     with archive.open("rates.csv", "w") as member:
         write_csv(build_rate_table(query.model, as_text=True), member)
-
-
-ModelExport = ModelExportOptions  # BRIDGE

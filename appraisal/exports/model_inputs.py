@@ -10,25 +10,25 @@ import pyarrow as pa
 from appraisal.errors import AppraisalError
 from appraisal.evidence.adjustments import location_columns
 from appraisal.preparation.edits import (
-    Areas,
-    Correction,
+    CellCorrection,
     Edit,
-    Recode,
-    Setting,
-    in_order,
+    EditContext,
+    LevelRecode,
+    MarketAreaColumn,
+    order_edits,
     source_columns,
 )
 from appraisal.tables.column import Column
 from appraisal.tables.names import name_key
 from appraisal.tables.table import Table
-from appraisal.valuation.appraiser import Appraisal
+from appraisal.valuation.estimator import ParcelEstimator
 
 
 @dataclass(frozen=True)
 class ExportInputs:
     """The parcels as the other system holds them, where each column is either numbers or text."""
 
-    appraisal: Appraisal
+    appraisal: ParcelEstimator
     parcels: Table
     aliases: Mapping[str, str]  # from the model's name for a column to the file's
     market_columns: tuple[Column, ...] = ()  # a market model's location factor or market area
@@ -42,20 +42,22 @@ class ExportInputs:
     def supplied_columns(self) -> list[Column]:
         """The columns that are computed here from coordinates, and go with the export."""
         edits = self.appraisal.model.specification.edits
-        other_edits = [edit for edit in edits if not isinstance(edit, Areas)]
+        other_edits = [edit for edit in edits if not isinstance(edit, MarketAreaColumn)]
         needed = set(map(name_key, source_columns(self.appraisal.read_columns(), other_edits)))
         market_areas = [
-            edit.make(self.parcels.with_aliases(self.aliases), Setting((), self.appraisal.scope))
+            edit.make(
+                self.parcels.with_aliases(self.aliases), EditContext((), self.appraisal.scope)
+            )
             for edit in edits
-            if isinstance(edit, Areas) and name_key(edit.column) in needed
+            if isinstance(edit, MarketAreaColumn) and name_key(edit.column) in needed
         ]
         return [*market_areas, *self.market_columns]
 
     @property
     def edits(self) -> list[Edit]:
         """The edits to translate. A correction to one cell belongs in the other system's data."""
-        edits = in_order(self.appraisal.model.specification.edits)
-        return [edit for edit in edits if not isinstance(edit, Correction | Areas)]
+        edits = order_edits(self.appraisal.model.specification.edits)
+        return [edit for edit in edits if not isinstance(edit, CellCorrection | MarketAreaColumn)]
 
     def column(self, name: str) -> Column:
         """Return the unedited column that the model knows by that name."""
@@ -70,7 +72,9 @@ class ExportInputs:
                 "dates. Give the model a column of years in its place."
             )
         edits = self.appraisal.model.specification.edits
-        recoded = any(isinstance(edit, Recode) and name_key(edit.column) == key for edit in edits)
+        recoded = any(
+            isinstance(edit, LevelRecode) and name_key(edit.column) == key for edit in edits
+        )
         is_text = column.kind != "number" or (recoded and column.unreadable().any())
         return replace(column, kind="text" if is_text else "number")
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from appraisal.approaches.market.model import MarketModel
-from appraisal.approaches.protocol import Model
-from appraisal.approaches.regression.equation import TYPICAL, Equation
-from appraisal.approaches.regression.matrix import first_slots
+from appraisal.approaches.protocol import ValuationModel
+from appraisal.approaches.regression.equation import TYPICAL_PROPERTY, RegressionEquation
+from appraisal.approaches.regression.matrix import term_offsets
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.errors import AppraisalError
 from appraisal.exports.market_tables import MarketTables
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.response import Response
 from appraisal.formula.syntax import Call, Node
-from appraisal.formula.terms import Term
+from appraisal.formula.terms import ModelTerm
 
 NO_LEVEL = ""  # the key of the one rate in a term that has no levels
 # The parts of an equation that are sums. "building factor" and "land factor" multiply theirs.
@@ -77,7 +77,7 @@ class RateModel:
         return RateModel(self.pooled.rounded(*places), self.group_by, groups)
 
 
-def to_rate_model(model: Model) -> RateModel:
+def to_rate_model(model: ValuationModel) -> RateModel:
     """Return the model as rates. Raises AppraisalError if it cannot be written that way."""
     if isinstance(model, MarketModel):
         return RateModel(MarketTables.of(model))
@@ -93,7 +93,7 @@ def to_rate_model(model: Model) -> RateModel:
     return RateModel(_to_rate_equation(model.pooled, spec.response), group_by, groups)
 
 
-def _to_rate_equation(equation: Equation, response: Response) -> RateEquation:
+def _to_rate_equation(equation: RegressionEquation, response: Response) -> RateEquation:
     """Restate ln(price) = b0 + Σ b x as exp(b0 + Σ b c) × Π exp(b) ^ (x − c). Keep other forms.
 
     Each center c is a typical property's quantity. Without that, rounding the factor for a large
@@ -101,7 +101,7 @@ def _to_rate_equation(equation: Equation, response: Response) -> RateEquation:
     """
     is_multiplicative = response.logged and not equation.is_hybrid
     constant = equation.rates[0]
-    first_indexes = first_slots(equation.terms)
+    first_indexes = term_offsets(equation.terms)
     terms = []
     for index, term in enumerate(equation.terms):
         coefficients = equation.rates[first_indexes[index] :][: len(term.sales)]
@@ -113,12 +113,12 @@ def _to_rate_equation(equation: Equation, response: Response) -> RateEquation:
     if is_multiplicative:
         constant = math.exp(constant)
         response = replace(response, steps=response.steps[:-1])  # the logarithm is now undone
-    title = TYPICAL if is_multiplicative and equation.constant else "Constant"
+    title = TYPICAL_PROPERTY if is_multiplicative and equation.constant else "Constant"
     base = RateTerm(title=title, kind="amount", part="other", rates={NO_LEVEL: constant})
     return RateEquation([base, *terms], response, equation.level)
 
 
-def _to_rate_term(term: Term, coefficients: tuple[float, ...]) -> RateTerm:
+def _to_rate_term(term: ModelTerm, coefficients: tuple[float, ...]) -> RateTerm:
     indexes = {level: i for i, level in enumerate(term.levels or (NO_LEVEL,))} | term.merged
     zero_only = [level for level, i in indexes.items() if not term.sales[i] and i not in term.fixed]
     amount = RateTerm(

@@ -7,10 +7,10 @@ import pyarrow as pa
 from appraisal import formatting
 from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.rate_model import AMOUNT_PARTS, RateEquation, RateModel, RateTerm
-from appraisal.formula.syntax import label
-from appraisal.preparation.edits import Correction, Edit
-from appraisal.roll.plan import Rules
-from appraisal.tables.numbers import plain_number
+from appraisal.formula.syntax import node_label
+from appraisal.preparation.edits import CellCorrection, Edit
+from appraisal.roll.plan import RollRules
+from appraisal.tables.numbers import format_plain_number
 
 _POOLED_GROUP = "(all others)"
 _INVERSE_STEPS = {
@@ -23,7 +23,7 @@ _INVERSE_STEPS = {
 
 def build_rate_table(model: RateModel, as_text: bool = False) -> pa.Table:
     """Return a row for each rate. `as_text` keeps small rates out of scientific notation."""
-    convert = plain_number if as_text else float
+    convert = format_plain_number if as_text else float
     if isinstance(model.pooled, MarketTables):
         return model.pooled.rate_table(convert)
     rows = [
@@ -48,7 +48,7 @@ def _describe_use(term: RateTerm, level: str) -> str:
         return "only where the quantity is 0"
     if term.quantity is None:
         return "add the rate" if term.kind == "amount" else "multiply by the rate"
-    quantity, center = label(term.quantity), plain_number(term.center)
+    quantity, center = node_label(term.quantity), format_plain_number(term.center)
     if term.kind == "amount":
         return f"add rate × ({quantity})"
     if term.kind == "exponent":
@@ -57,22 +57,24 @@ def _describe_use(term: RateTerm, level: str) -> str:
     return f"multiply by rate ^ ({exponent})"
 
 
-def rate_instructions(model: RateModel, edits: Sequence[Edit], rules: Rules) -> list[str]:
+def rate_instructions(model: RateModel, edits: Sequence[Edit], rules: RollRules) -> list[str]:
     """Return the steps from a parcel's characteristics to its value, as sentences."""
-    steps = [f"First: {edit.describe()}." for edit in edits if not isinstance(edit, Correction)]
+    steps = [f"First: {edit.describe()}." for edit in edits if not isinstance(edit, CellCorrection)]
     if isinstance(model.pooled, MarketTables):
         steps += model.pooled.steps()
     else:
         if model.group_by:
             steps.append(
-                f"Use the group for the parcel's {label(model.group_by)}. If there is none, or it "
+                f"Use the group for the parcel's {node_label(model.group_by)}. If there is none, or it "
                 f"lacks one of the parcel's levels, use {_POOLED_GROUP}."
             )
         steps += _equation_steps(model.pooled)
         for group, equation in ({"": model.pooled} | model.groups).items():
             if equation.level != 1:
                 for_group = f" for {group or _POOLED_GROUP}" if model.groups else ""
-                steps.append(f"Multiply by the level of {plain_number(equation.level)}{for_group}.")
+                steps.append(
+                    f"Multiply by the level of {format_plain_number(equation.level)}{for_group}."
+                )
     return [*steps, "Round to the nearest dollar.", *(f"{rule}." for rule in rules.on_values())]
 
 
@@ -87,5 +89,5 @@ def _equation_steps(equation: RateEquation) -> list[str]:
     if "general factor" in parts:
         steps.append("Multiply by the general factors.")
     for operation, node in reversed(equation.response.steps):
-        steps.append(_INVERSE_STEPS[operation].format(label(node)))
+        steps.append(_INVERSE_STEPS[operation].format(node_label(node)))
     return steps

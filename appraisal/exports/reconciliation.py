@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray
 from appraisal.formula.flags import FlagCode
-from appraisal.preparation.edits import Correction
+from appraisal.preparation.edits import CellCorrection
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.table import Table
-from appraisal.valuation.cells import dollars, floats
+from appraisal.valuation.amounts import to_dollar_column, to_floats
 
 # The ledger's steps that no formula can reproduce, each with its wording in the file.
 _ROLL_ONLY_STEPS = {
@@ -43,10 +43,12 @@ def reconcile_export(
     exported_model_values, exported_values = exported.T
     names = ["parcel", "value", "model_value", "model_status", *_ROLL_ONLY_STEPS]
     entries = roll.ledger.entries(parcels.row_numbers, names)
-    model_values, values = floats(entries["model_value"]), floats(entries["value"])
+    model_values, values = to_floats(entries["model_value"]), to_floats(entries["value"])
     differences = np.nan_to_num(exported_values) - np.nan_to_num(values)
     edits = roll.valuer.models[model_key].specification.edits
-    corrected_ids = pa.array([e.parcel for e in edits if isinstance(e, Correction)], pa.string())
+    corrected_ids = pa.array(
+        [e.parcel for e in edits if isinstance(e, CellCorrection)], pa.string()
+    )
     corrected = np.asarray(pc.is_in(entries["parcel"], corrected_ids))
     # A substitution is a warning, so a parcel whose status is ok cannot have had one.
     suspect = (differences != 0) & np.asarray(pc.not_equal(entries["model_status"], "ok"))
@@ -63,8 +65,8 @@ def reconcile_export(
     columns = {
         "parcel": entries["parcel"],
         "roll value": entries["value"],
-        "exported value": dollars(np.minimum(exported_values, _MAX_DOLLARS)),
-        "difference": dollars(np.minimum(differences, _MAX_DOLLARS)),
+        "exported value": to_dollar_column(np.minimum(exported_values, _MAX_DOLLARS)),
+        "difference": to_dollar_column(np.minimum(differences, _MAX_DOLLARS)),
         "reason": pa.array(list(reasons)).take(first_reason),
     }
     return pa.table(columns)

@@ -7,12 +7,13 @@ import pandas as pd
 import pyarrow as pa
 
 from appraisal.arrays import FloatArray, TextArray
-from appraisal.sales.sample import Sample, Screening
-from appraisal.sales.selection import Selection
+from appraisal.sales.sample import SampleDefinition
+from appraisal.sales.screening import Screening
+from appraisal.sales.selection import SelectedSales
 from appraisal.tables.column import Column
-from appraisal.tables.readers.header import column_names
+from appraisal.tables.names import unique_column_names
 from appraisal.tables.writers.delimited import write_csv
-from appraisal.valuation.values import whole_dollars
+from appraisal.valuation.amounts import round_to_dollars
 
 
 def write_sales_used(sales: pd.DataFrame, file: IO[bytes]) -> None:
@@ -23,8 +24,8 @@ def write_sales_used(sales: pd.DataFrame, file: IO[bytes]) -> None:
         "date": pa.array(sales["date"]).cast(pa.date32()),
         "price": _as_text(sales["sold_for"].to_numpy()),
         "adjusted_price": _as_text(sales["price"].to_numpy().round(2)),
-        "value": _as_text(whole_dollars(sales["estimate"].to_numpy())),
-        "held_out_value": _as_text(whole_dollars(sales["held_out"].to_numpy())),
+        "value": _as_text(round_to_dollars(sales["estimate"].to_numpy())),
+        "held_out_value": _as_text(round_to_dollars(sales["held_out"].to_numpy())),
     }
     for name in ("standardised", "leverage", "cooks"):  # the released headers
         columns[name] = _as_text(sales[name].to_numpy().round(6))
@@ -32,7 +33,7 @@ def write_sales_used(sales: pd.DataFrame, file: IO[bytes]) -> None:
 
 
 def write_screened_rows(
-    sales: Selection, screening: Screening, sample: Sample, file: IO[bytes]
+    sales: SelectedSales, screening: Screening, sample: SampleDefinition, file: IO[bytes]
 ) -> None:
     """Write every row as edited, with whether it is in the sample and, if not, why."""
     table = sales.transfers.table
@@ -53,7 +54,7 @@ def write_screened_rows(
         "Adjusted price": _as_text(prices),
     }
     columns = [*added.values(), *(table.glance(name).clean_text for name in table.names)]
-    write_csv(pa.table(columns, column_names([*added, *table.names], len(columns))), file)
+    write_csv(pa.table(columns, unique_column_names([*added, *table.names], len(columns))), file)
 
 
 def _as_text(numbers: FloatArray) -> TextArray:

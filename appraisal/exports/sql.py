@@ -21,7 +21,7 @@ from appraisal.exports.model_inputs import ExportInputs, input_cells
 from appraisal.exports.rate_model import RateEquation, RateModel
 from appraisal.exports.translation import ExpressionTranslator
 from appraisal.progress import Progress, no_progress
-from appraisal.roll.plan import Rules
+from appraisal.roll.plan import RollRules
 from appraisal.tables.column import Column
 
 _BATCH_ROWS = 20_000
@@ -44,7 +44,7 @@ class ValuationQuery:
 
     model: RateModel
     inputs: ExportInputs
-    rules: Rules
+    rules: RollRules
 
     def text(self, id_columns: Sequence[str] = (), notes: Sequence[str] = ()) -> str:
         """Return the SQL, headed by comments with the notes and the columns that it reads."""

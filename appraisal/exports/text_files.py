@@ -14,10 +14,9 @@ from appraisal.arrays import BoolArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.exports.layout import DATE_FORMATS, ENCODINGS, ExportLayout, LayoutField
 from appraisal.progress import Progress
-from appraisal.tables.text import joined, matches
-from appraisal.tables.writers.delimited import inert, is_formula
-from appraisal.valuation.cells import floats
-from appraisal.valuation.values import whole_dollars
+from appraisal.tables.text import join_text, match_regex
+from appraisal.tables.writers.delimited import escape_formulas, is_formula
+from appraisal.valuation.amounts import round_to_dollars, to_floats
 
 _BATCH_CELLS = 2**19
 
@@ -74,18 +73,18 @@ def _format_lines(
             formatter.check_encoding(cells)
         if layout.format == "fixed":
             if is_text:
-                formatter.reject(cells, matches(cells, r"[\r\n]"), "has a line break")
+                formatter.reject(cells, match_regex(cells, r"[\r\n]"), "has a line break")
             fill = field.fill or ("left" if is_text else "right")
             cells = formatter.pad(cells, "left" if is_header else fill)
         else:
             if field.width and not is_header:
                 cells = formatter.pad(cells, field.fill)
             if is_text and (formulas := int(is_formula(cells).sum())):
-                cells = inert(cells)
+                cells = escape_formulas(cells)
                 escaped += formulas
             cells = formatter.quote(cells, is_text)
         columns.append(cells)
-    lines = joined(*columns, between="" if layout.format == "fixed" else layout.delimiter)
+    lines = join_text(*columns, between="" if layout.format == "fixed" else layout.delimiter)
     lines = pa.concat_arrays([lines, pa.array([""])])  # so that the last line ends too
     line_end = "\r\n" if layout.line_end == "crlf" else "\n"
     text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), line_end)
@@ -127,7 +126,7 @@ class _FieldFormatter:
             padded = pad_left(cells, width, "0")
             if negative.true_count:
                 digits = pad_left(pc.utf8_slice_codeunits(cells, 1), width - 1, "0")
-                padded = pc.if_else(negative, joined("-", digits), padded)
+                padded = pc.if_else(negative, join_text("-", digits), padded)
             cells = padded
         return cells.fill_null(" " * width) if is_fixed else cells
 
@@ -140,7 +139,7 @@ class _FieldFormatter:
         in_numbers_and_dates = ".-/," if layout.numbers in ("thousands", "comma") else ".-/"
         if not is_text and layout.delimiter not in in_numbers_and_dates:
             return cells
-        needs_quotes = matches(cells, rf'["\r\n{re.escape(layout.delimiter)}]')
+        needs_quotes = match_regex(cells, rf'["\r\n{re.escape(layout.delimiter)}]')
         if layout.quoting == "none":
             problem = "holds the delimiter, a quotation mark or a line break, so it needs quoting"
             self.reject(cells, needs_quotes, problem)
@@ -174,7 +173,9 @@ def _format_numbers(numbers: pa.Array, decimals: int, style: str) -> TextArray:
         return numbers.cast(pa.string())
     scale = 10**decimals
     if pa.types.is_floating(numbers.type):
-        scaled = pa.array(whole_dollars(floats(numbers) * scale), from_pandas=True).cast(pa.int64())
+        scaled = pa.array(round_to_dollars(to_floats(numbers) * scale), from_pandas=True).cast(
+            pa.int64()
+        )
     else:
         scaled = pc.multiply(numbers, scale)
     if style == "implied":

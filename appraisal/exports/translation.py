@@ -15,16 +15,25 @@ import numpy as np
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import FormulaDialect
 from appraisal.exports.model_inputs import ExportInputs
-from appraisal.formula.cuts import cut, span_of
-from appraisal.formula.functions import constant_of, parse_expression, rising_numbers
-from appraisal.formula.scope import EARLIEST_YEAR, Scope
-from appraisal.formula.syntax import COMPARISONS, Call, Name, Node, Number, Text, columns_in, label
-from appraisal.preparation.edits import Computed, Edit, Fill, Recode
+from appraisal.formula.cell_reader import substring_column
+from appraisal.formula.evaluator import MIN_YEAR_BUILT, Evaluator
+from appraisal.formula.functions import literal_text, parse_expression, read_breaks, substring_slice
+from appraisal.formula.syntax import (
+    COMPARISONS,
+    Call,
+    Name,
+    Node,
+    Number,
+    String,
+    columns_in,
+    node_label,
+)
+from appraisal.preparation.edits import BlankFill, ComputedColumn, Edit, LevelRecode
 from appraisal.tables.column import Column
-from appraisal.tables.levels import TRUTHS, Levels
+from appraisal.tables.levels import BOOLEAN_WORDS, Levels
 from appraisal.tables.names import name_key
-from appraisal.tables.numbers import plain_number
-from appraisal.tables.text import distinct, matches
+from appraisal.tables.numbers import format_plain_number
+from appraisal.tables.text import factorize_text, match_regex
 
 _MAX_LOOKUP_TEXTS = 200  # a text column with more is parsed as numbers, not looked up
 
@@ -46,15 +55,12 @@ class ExpressionTranslator:
     dialect: FormulaDialect
     inputs: ExportInputs
     edits: Sequence[Edit]  # those that come before the expression
-    scope: Scope  # of one parcel, to find an expression's type and to evaluate constants
+    scope: Evaluator  # of one parcel, to find an expression's type and to evaluate constants
 
     @classmethod
     def for_inputs(cls, dialect: FormulaDialect, inputs: ExportInputs) -> Self:
         first_parcel = inputs.prepared.with_columns(inputs.market_columns).take(np.arange(1))
         return cls(dialect, inputs, inputs.edits, inputs.appraisal.scope(first_parcel))
-
-    def say(self, word: str, *operands: str) -> str:  # BRIDGE
-        return self.dialect.say(word, *operands)  # BRIDGE
 
     def number(self, node: Node) -> str:
         """Return the formula for the expression as a number."""
@@ -77,7 +83,7 @@ class ExpressionTranslator:
         def from_column(column: Column, cell: str) -> str:
             if column.kind == "number":
                 return from_formula(self.dialect.numeric_cell(cell))
-            texts = distinct(column.text)[1].to_pylist()
+            texts = factorize_text(column.text)[1].to_pylist()
             return self._lookup_text(title, cell, match_levels([*table, *texts]))
 
         lookup = _Conversion(lambda text: match_levels([text]).get(text), from_column, from_formula)
@@ -104,10 +110,12 @@ class ExpressionTranslator:
     def _translate(self, node: Node, convert: _Conversion) -> str:
         dialect = self.dialect
         match node:
-            case Number(_, text) | Text(text):
+            case Number(_, text) | String(text):
                 return dialect.number(convert.from_literal(text))
             case _ if self._is_constant(node):
-                return dialect.number(convert.from_literal(plain_number(self._constant(node))))
+                return dialect.number(
+                    convert.from_literal(format_plain_number(self._constant(node)))
+                )
             case Name(name):
                 return self._edited_column(name, convert)
             case Call("left" | "right" | "mid", (text_node, *_)):
@@ -123,11 +131,11 @@ class ExpressionTranslator:
                 return dialect.if_else(is_blank, fallback, self._translate(first, convert))
             case Call("bands", (quantity, *breaks)):
                 number = self.number(quantity)
-                limits = map(dialect.number, rising_numbers(node, breaks))
+                limits = map(dialect.number, read_breaks(node, breaks))
                 band = " + ".join(dialect.compare(number, ">=", limit) for limit in limits)
                 values = map(convert.from_literal, self.scope.levels(node).labels)
                 table = {float(i): value for i, value in enumerate(values) if value is not None}
-                return dialect.lookup(label(node), f"({band})", table)
+                return dialect.lookup(node_label(node), f"({band})", table)
         assert isinstance(node, Call)
         return convert.from_formula(self._numeric_call(node))
 
@@ -138,7 +146,7 @@ class ExpressionTranslator:
             column = self.inputs.column(name)
             return convert.from_column(column, self.dialect.column(column.name))
         edit, earlier = self.edits[indexes[-1]], replace(self, edits=self.edits[: indexes[-1]])
-        if isinstance(edit, Computed):
+        if isinstance(edit, ComputedColumn):
             return earlier._translate(parse_expression(edit.expression), convert)
 
         def replace_by(key_column: str, replacements: Mapping[str, str]) -> str:
@@ -146,13 +154,13 @@ class ExpressionTranslator:
             table = {key: value for key, value in values.items() if value is not None}
             return earlier.choice(f"{name} as edited, by {key_column}", Name(key_column), table)
 
-        if isinstance(edit, Fill):
+        if isinstance(edit, BlankFill):
             replacement = self.dialect.number(convert.from_literal(edit.value))
             if edit.by:
                 replacement = self.dialect.coalesce(replace_by(edit.by, edit.values), replacement)
             applies = earlier.blank(Name(name))
         else:
-            assert isinstance(edit, Recode)
+            assert isinstance(edit, LevelRecode)
             applies = earlier._is_one_of(Name(name), list(edit.levels))
             replacement = replace_by(name, edit.levels)
         return self.dialect.if_else(applies, replacement, earlier._translate(Name(name), convert))
@@ -164,18 +172,20 @@ class ExpressionTranslator:
 
         def reject_number(formula: str) -> str:
             raise AppraisalError(
-                f"{label(call)} cannot be exported: systems differ in how they write a number "
+                f"{node_label(call)} cannot be exported: systems differ in how they write a number "
                 "that is more than plain digits. Make it a column of the file."
             )
 
         def from_column(column: Column, cell: str) -> str:
             if column.kind == "number":
-                is_plain = matches(column.text, r"^(0|[1-9][0-9]{0,14})$") | column.blank()
+                is_plain = match_regex(column.text, r"^(0|[1-9][0-9]{0,14})$") | column.blank()
                 cell = dialect.integer_text(cell) if is_plain.all() else reject_number(cell)
-            counts = [f"{float(constant_of(count)):.0f}" for count in call.arguments[1:]]
-            return convert.from_column(cut(call, column), substring[call.function](cell, *counts))
+            counts = [f"{float(literal_text(count)):.0f}" for count in call.arguments[1:]]
+            return convert.from_column(
+                substring_column(call, column), substring[call.function](cell, *counts)
+            )
 
-        span = span_of(call) or slice(None)
+        span = substring_slice(call) or slice(None)
         return _Conversion(
             lambda text: convert.from_literal(text[span].strip()), from_column, reject_number
         )
@@ -183,15 +193,15 @@ class ExpressionTranslator:
     def _cell_as_number(self, column: Column, cell: str) -> str:
         if column.kind == "number":
             return self.dialect.numeric_cell(cell)
-        codes, texts = distinct(column.text)
+        codes, texts = factorize_text(column.text)
         if len(texts) > _MAX_LOOKUP_TEXTS:
             return self.dialect.parse_number(cell)
         values = np.full(len(texts) + 1, np.nan)  # the extra one is for blanks
         values[codes] = column.values
         pairs = zip(texts.to_pylist(), values[:-1], strict=True)
         table = {text: value for text, value in pairs if not np.isnan(value)}
-        if any(text.lower() in TRUTHS for text in table):
-            table = TRUTHS | table
+        if any(text.lower() in BOOLEAN_WORDS for text in table):
+            table = BOOLEAN_WORDS | table
         return self._lookup_text(f"{column.name} as a number", cell, table)
 
     def _lookup_text(self, title: str, cell: str, table: Mapping[str, float]) -> str:
@@ -213,8 +223,8 @@ class ExpressionTranslator:
     def _numeric_call(self, call: Call) -> str:
         dialect = self.dialect
         match call.function, call.arguments:
-            case "in", (left, *members) if all(isinstance(member, Text) for member in members):
-                texts = [constant_of(member) for member in members]
+            case "in", (left, *members) if all(isinstance(member, String) for member in members):
+                texts = [literal_text(member) for member in members]
                 return self.null_if_blank(left, self._is_one_of(left, texts))
             case "=" | "in", (left, right):
                 return self._equal(left, right)
@@ -234,12 +244,12 @@ class ExpressionTranslator:
             case "isnumber", (operand,):
                 return _not(dialect.is_null(self.number(operand)))
             case "lookup", (code, *scale) if all(map(self._is_constant, scale[1::2])):
-                levels, values = map(constant_of, scale[::2]), map(self._constant, scale[1::2])
+                levels, values = map(literal_text, scale[::2]), map(self._constant, scale[1::2])
                 table = dict(zip(levels, values, strict=True))
-                return self.choice(f"The scale for {label(code)}", code, table)
+                return self.choice(f"The scale for {node_label(code)}", code, table)
             case "age", (built,):
                 valuation_year = 2000 + self._constant(Call("age", (Number(2000, "2000"),)))
-                year_built = dialect.null_unless(self.number(built), ">=", str(EARLIEST_YEAR))
+                year_built = dialect.null_unless(self.number(built), ">=", str(MIN_YEAR_BUILT))
                 return f"({valuation_year:.0f} - {year_built})"
             case "^", (base, exponent):
                 return self._power(base, exponent)
@@ -268,7 +278,9 @@ class ExpressionTranslator:
                 scale = dialect.power("10.0", rest[0]) if rest else "1"
                 rounded = dialect.floor(f"ABS({first}) * {scale} + 0.5000000005")
                 return f"(SIGN({first}) * {rounded} / {scale})"
-        raise AppraisalError(f"{label(call)} cannot be exported. Make it a column of the file.")
+        raise AppraisalError(
+            f"{node_label(call)} cannot be exported. Make it a column of the file."
+        )
 
     def _power(self, base: Node, exponent: Node) -> str:
         """Give null where the power is undefined. A variable exponent needs a positive base."""
@@ -289,19 +301,19 @@ class ExpressionTranslator:
 
     def _is_one_of(self, node: Node, levels: Sequence[str]) -> str:
         """Give 1 for those levels, and 0 for any other or for a blank."""
-        is_listed = self.choice(f"{label(node)} is one of", node, dict.fromkeys(levels, 1))
+        is_listed = self.choice(f"{node_label(node)} is one of", node, dict.fromkeys(levels, 1))
         return self.dialect.coalesce(is_listed, "0")
 
     def _equal(self, left: Node, right: Node) -> str:
-        if isinstance(left, Text | Number) and not isinstance(right, Text | Number):
+        if isinstance(left, String | Number) and not isinstance(right, String | Number):
             return self._equal(right, left)
-        if isinstance(right, Text):
+        if isinstance(right, String):
             return self.null_if_blank(left, self._is_one_of(left, [right.value]))
         equal = self.dialect.compare(self.number(left), "=", self.number(right))
         if "text" not in (self.scope.kind(left), self.scope.kind(right)):
             return equal
         if not isinstance(right, Number):
-            comparison = f"{label(left)} = {label(right)}"
+            comparison = f"{node_label(left)} = {node_label(right)}"
             raise AppraisalError(f"{comparison} cannot be exported: it compares texts.")
         return self.null_if_blank(left, self.dialect.coalesce(equal, "0"))
 
@@ -321,8 +333,5 @@ def _parse_number(text: str) -> float | None:
     try:
         number = float(text)
     except ValueError:
-        return TRUTHS.get(text.lower())
+        return BOOLEAN_WORDS.get(text.lower())
     return number if math.isfinite(number) else None
-
-
-Translator = ExpressionTranslator  # BRIDGE

@@ -14,7 +14,7 @@ from appraisal.formula.functions import SUBSTRING_FUNCTIONS, substring_slice
 from appraisal.formula.syntax import Call, Name, Node, columns_in, node_label, unparse
 from appraisal.tables.column import Column
 from appraisal.tables.table import Table
-from appraisal.tables.text import joined, matches
+from appraisal.tables.text import join_text, match_regex
 
 _MAX_QUOTED_LENGTH = 60
 _END_OF_TEXT = 1_000_000
@@ -36,7 +36,7 @@ def substring_column(call: Call, column: Column) -> Column:
     stop = _END_OF_TEXT if span.stop is None else span.stop
     cells = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(text, span.start, stop))
     cells = pc.if_else(pc.equal(cells, ""), None, cells)
-    numbers = pc.if_else(matches(cells, r"^[0-9]{1,15}(\.[0-9]+)?$"), cells, None)
+    numbers = pc.if_else(match_regex(cells, r"^[0-9]{1,15}(\.[0-9]+)?$"), cells, None)
     return Column(node_label(call), "text", np.asarray(numbers.cast(pa.float64())), cells)
 
 
@@ -61,8 +61,8 @@ class CellReader:
     def contents(self, node: Node, rows: IntArray) -> TextArray:
         """Describe what the expression's columns hold in each row, as in "Lot Area is 0"."""
         columns = [self.table.column(name) for name in columns_in(node)]
-        parts = [joined(f"{column.name} is ", _excerpts(column, rows)) for column in columns[:4]]
-        return joined(*parts, between=" and ") if parts else pa.repeat("it is used", len(rows))
+        parts = [join_text(f"{column.name} is ", _excerpts(column, rows)) for column in columns[:4]]
+        return join_text(*parts, between=" and ") if parts else pa.repeat("it is used", len(rows))
 
     def _column(self, node: Node) -> Column:
         if isinstance(node, Call):
@@ -89,7 +89,7 @@ class CellReader:
         rows = self._active_rows(missing & ~blank)
         if len(rows):
             expected = "a date" if as_dates else "a number"
-            details = joined('"', _excerpts(column, rows), f'" in {name} is not {expected}')
+            details = join_text('"', _excerpts(column, rows), f'" in {name} is not {expected}')
             code = FlagCode.WRONG_TYPE
             self._flags.append(Flag(Severity.ERROR, code, rows, name, expected, details, remedy))
         return values

@@ -21,10 +21,10 @@ from appraisal.formula.functions import BUILTINS, literal_text, read_breaks, usa
 from appraisal.formula.syntax import Call, Name, Node, Number, String, node_label, unparse
 from appraisal.tables import dates
 from appraisal.tables.column import Column
-from appraisal.tables.levels import BLANK, UNKNOWN, Levels
-from appraisal.tables.options import Kind
+from appraisal.tables.levels import BLANK_CODE, UNKNOWN_CODE, Levels
+from appraisal.tables.options import ColumnKind
 from appraisal.tables.table import Table
-from appraisal.tables.text import joined
+from appraisal.tables.text import join_text
 
 MIN_YEAR_BUILT = 1000  # offices write 0 where the year is not known
 _MAX_MAGNITUDE = 1e150  # beyond this, a sum of squares overflows
@@ -44,7 +44,7 @@ class Evaluator(CellReader):
     def take(self, rows: IntArray) -> "Evaluator":
         return Evaluator(self.table.take(rows), self._sale_date, self._valuation_day)
 
-    def kind(self, node: Node) -> Kind:
+    def kind(self, node: Node) -> ColumnKind:
         match node:
             case Number():
                 return "number"
@@ -84,8 +84,8 @@ class Evaluator(CellReader):
             case Name():
                 return self._read(node, as_dates=True)
             case String():
-                day = dates.read_dates(pa.array([node.value]), "month-first")[0]
-                if np.isfinite(day) and not dates.order_question("", pa.array([node.value])):
+                day = dates.parse_dates(pa.array([node.value]), "month-first")[0]
+                if np.isfinite(day) and not dates.date_order_ambiguity("", pa.array([node.value])):
                     return np.full(len(self.table), day)
             case Call("date" | "if" | "coalesce"):
                 return self._call(node, self.days)
@@ -99,7 +99,9 @@ class Evaluator(CellReader):
             case _ if is_column(node):
                 column = self._column(node)
                 levels = column.levels()
-                self._flag(Severity.MISSING, FlagCode.BLANK, levels.codes == BLANK, column.name)
+                self._flag(
+                    Severity.MISSING, FlagCode.BLANK, levels.codes == BLANK_CODE, column.name
+                )
                 return levels
             case Call("bands", (number, *breaks)):
                 return _bands(self.numbers(number), read_breaks(node, breaks))
@@ -112,7 +114,9 @@ class Evaluator(CellReader):
                     labels.extend(levels.labels)
                     return codes
 
-                codes = np.nan_to_num(self._call(node, branch_codes), nan=BLANK).astype(np.intp)
+                codes = np.nan_to_num(self._call(node, branch_codes), nan=BLANK_CODE).astype(
+                    np.intp
+                )
                 return Levels.from_spellings(codes, labels)
         if self.kind(node) == "date":
             return Column("", "date", self.days(node)).levels()
@@ -162,14 +166,16 @@ class Evaluator(CellReader):
             case "bands", _:
                 raise AppraisalError(f"{node_label(call)} is a category, not a number.")
             case "year", (date,):
-                return dates.year_of(self.days(date))
+                return dates.calendar_years(self.days(date))
             case "month", (date,):
-                return dates.month_of(self.days(date))
+                return dates.calendar_months(self.days(date))
             case "age", (year_built,):
                 years = self.numbers(year_built)
                 unknown = years < MIN_YEAR_BUILT
                 self._flag(Severity.MISSING, FlagCode.NOT_A_YEAR, unknown, node_label(year_built))
-                return dates.year_of(self._as_of_days(call)) - np.where(unknown, np.nan, years)
+                return dates.calendar_years(self._as_of_days(call)) - np.where(
+                    unknown, np.nan, years
+                )
             case "months_ago", _:
                 valuation_month = dates.months_since_1970(self._valuation_days(call))
                 return valuation_month - dates.months_since_1970(self._as_of_days(call))
@@ -187,7 +193,7 @@ class Evaluator(CellReader):
         rows = self._active_rows(has_inputs & ~is_defined)
         if len(rows):
             code, name = FlagCode.UNDEFINED, node_label(call)
-            details = joined(f"{name} cannot be calculated when ", self.contents(call, rows))
+            details = join_text(f"{name} cannot be calculated when ", self.contents(call, rows))
             remedy = "Change the term, or leave such rows out."
             self._flags.append(Flag(Severity.ERROR, code, rows, name, "", details, remedy))
         return np.where(has_inputs & is_defined, result, np.nan)
@@ -207,10 +213,10 @@ class Evaluator(CellReader):
 
     def _lookup(self, category: Node, scale: Sequence[Node]) -> FloatArray:
         positions = self.levels(category).positions_in([literal_text(key) for key in scale[::2]])
-        rows = self._active_rows(positions == UNKNOWN)
+        rows = self._active_rows(positions == UNKNOWN_CODE)
         if len(rows):
             code, name = FlagCode.NOT_ON_SCALE, node_label(category)
-            details = joined(self.contents(category, rows), ", which is not on the lookup scale")
+            details = join_text(self.contents(category, rows), ", which is not on the lookup scale")
             remedy = "Add it to the scale."
             self._flags.append(Flag(Severity.ERROR, code, rows, name, "", details, remedy))
         result = np.full(len(self.table), np.nan)
@@ -223,7 +229,7 @@ class Evaluator(CellReader):
         texts = [member.value for member in members if isinstance(member, String)]
         if len(texts) == len(members) and self.kind(subject) != "date":
             positions = self.levels(subject).positions_in(texts)
-            return np.where(positions == BLANK, np.nan, positions >= 0)
+            return np.where(positions == BLANK_CODE, np.nan, positions >= 0)
         matches = (self._equal(subject, member) for member in members)
         return reduce(lambda a, b: np.where((a == 1) | (b == 1), 1, a + b), matches)
 
@@ -243,7 +249,7 @@ class Evaluator(CellReader):
         if "text" in kinds and "date" not in kinds:
             levels, other_levels = self.levels(first), self.levels(second)
             positions = levels.positions_in(other_levels.labels)
-            blank = (positions == BLANK) | (other_levels.codes == BLANK)
+            blank = (positions == BLANK_CODE) | (other_levels.codes == BLANK_CODE)
             return np.where(blank, np.nan, positions == other_levels.codes)
         return self._compare(first, np.equal, second)
 
@@ -267,5 +273,5 @@ def _bands(numbers: FloatArray, breaks: tuple[float, ...]) -> Levels:
     limits = [formatting.quantity(limit) for limit in breaks]
     inner_bands = [f"{low} to under {high}" for low, high in pairwise(limits)]
     bands = [f"under {limits[0]}", *inner_bands, f"{limits[-1]} and over"]
-    codes = np.where(np.isnan(numbers), BLANK, np.searchsorted(breaks, numbers, "right"))
+    codes = np.where(np.isnan(numbers), BLANK_CODE, np.searchsorted(breaks, numbers, "right"))
     return Levels(codes, tuple(f"{number}: {band}" for number, band in enumerate(bands, 1)))

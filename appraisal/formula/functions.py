@@ -11,7 +11,7 @@ from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import Call, Name, Node, Number, String, parse_syntax, unparse, walk
 from appraisal.tables.dates import days_from_parts
-from appraisal.tables.options import Kind
+from appraisal.tables.options import ColumnKind
 
 SUBSTRING_FUNCTIONS = ("left", "right", "mid")
 _MAX_POSITION = 1_000  # in a substring function
@@ -26,7 +26,7 @@ class Builtin:
     usage: str
     min_arguments: int
     max_arguments: int
-    result_kind: Kind | None  # None if it is that of the arguments
+    result_kind: ColumnKind | None  # None if it is that of the arguments
     compute: Callable[..., FloatArray] | None = None  # None if Evaluator has a case for it
 
 
@@ -160,9 +160,3 @@ def _matches_signature(call: Call) -> bool:
     if call.function == "lookup":  # a code, and then pairs of a literal key and its value
         return len(call.arguments) % 2 == 1 and all(map(literal_text, call.arguments[1::2]))
     return call.function not in SUBSTRING_FUNCTIONS or substring_slice(call) is not None
-
-
-FUNCTIONS = BUILTINS  # BRIDGE
-WHOLE_TERMS = TERM_FUNCTIONS  # BRIDGE
-constant_of = literal_text  # BRIDGE
-rising_numbers = read_breaks  # BRIDGE

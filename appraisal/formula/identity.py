@@ -12,7 +12,7 @@ from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Name, node_label
 from appraisal.tables.table import Table
-from appraisal.tables.text import joined
+from appraisal.tables.text import join_text
 
 
 def id_columns(table: Table, ids: Sequence[str]) -> dict[str, TextArray]:
@@ -35,8 +35,8 @@ def read_parcel_ids(table: Table, ids: Sequence[str]) -> TextArray:
     """Return each row's id with its parts joined by hyphens, or "Row 12" if there is no id."""
     parts = list(id_columns(table, ids).values())
     if not parts:
-        return joined("Row ", pa.array(table.row_numbers).cast(pa.string()))
-    return joined(*parts, between="-")
+        return join_text("Row ", pa.array(table.row_numbers).cast(pa.string()))
+    return join_text(*parts, between="-")
 
 
 def strip_leading_zeros(parcel_ids: TextArray) -> TextArray:
@@ -53,7 +53,3 @@ def find_parcel_rows(parcel_ids: TextArray, parcels: Sequence[str]) -> IntArray:
         unmatched = strip_leading_zeros(unmatched)
         mask |= np.asarray(pc.is_in(strip_leading_zeros(parcel_ids), unmatched))
     return np.flatnonzero(mask)
-
-
-parcel_labels = read_parcel_ids  # BRIDGE
-without_zeros = strip_leading_zeros  # BRIDGE

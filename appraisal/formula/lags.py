@@ -46,6 +46,3 @@ def _lagged(table: Table, date: Node | None, lags: dict[str, tuple[str, int]], n
         exists = periods[earlier] == periods - lag
         values[order[exists]] = table.column(source).numbers()[order[earlier[exists]]]
     return Column(name, "number", values)
-
-
-with_lags = add_lag_columns  # BRIDGE

@@ -93,6 +93,3 @@ class ResponseTransform:
             else:
                 values = values * operand if operation == "/" else values / operand
         return values
-
-
-Scale = ResponseTransform  # BRIDGE

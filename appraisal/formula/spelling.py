@@ -22,6 +22,3 @@ def misspelling_warnings(node: Node, table: Table) -> list[str]:
                         hint = formatting.did_you_mean(text, levels.labels[:_MAX_LEVELS_TO_SEARCH])
                         warnings.append(f'No row has "{text}" in {column.name}.{hint}')
     return warnings
-
-
-unmatched_texts = misspelling_warnings  # BRIDGE

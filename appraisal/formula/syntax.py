@@ -257,11 +257,3 @@ def walk(node: Node) -> Iterator[Node]:
 def columns_in(node: Node) -> list[str]:
     """Return the columns that an expression names, each once, in order of appearance."""
     return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name)))
-
-
-Text = String  # BRIDGE
-label = node_label  # BRIDGE
-literal = quote_level  # BRIDGE
-parse = parse_syntax  # BRIDGE
-reference = quote_column  # BRIDGE
-show = unparse  # BRIDGE

@@ -42,7 +42,3 @@ class TermOptions:
     @property
     def ordered(self) -> bool:
         return self.order in ("rising", "falling")
-
-
-PARTS = HYBRID_PARTS  # BRIDGE
-Part = HybridPart  # BRIDGE

@@ -27,9 +27,9 @@ from appraisal.formula.functions import (
 )
 from appraisal.formula.syntax import Call, Name, Node, columns_in, node_label, parse_syntax, unparse
 from appraisal.formula.term_options import HybridPart
-from appraisal.tables.levels import BLANK, UNKNOWN, Levels
-from appraisal.tables.names import suggests
-from appraisal.tables.text import joined
+from appraisal.tables.levels import BLANK_CODE, UNKNOWN_CODE, Levels
+from appraisal.tables.names import name_suggests
+from appraisal.tables.text import join_text
 
 MAX_TERM_LEVELS = 5_000
 OTHER_LEVEL = "(other)"
@@ -111,7 +111,7 @@ def evaluate_term(term: ParsedTerm, evaluator: Evaluator) -> TermValues:
     size = len(evaluator.table)
     quantity = evaluator.numbers(term.quantity) if term.quantity else broadcast_ones(size)
     levels = evaluator.levels(term.by) if term.by else None
-    missing = np.isnan(quantity) | (levels.codes == BLANK if levels else False)
+    missing = np.isnan(quantity) | (levels.codes == BLANK_CODE if levels else False)
     return TermValues(quantity, levels, evaluator.take_flags(missing))
 
 
@@ -194,7 +194,9 @@ class ModelTerm:
             return EncodedTerm(None, values.quantity)
         positions = values.levels.positions_in([*self.levels, *self.merged])
         # UNKNOWN and BLANK are negative, so at the end of the list they map to themselves.
-        targets = np.array([*range(len(self.levels)), *self.merged.values(), UNKNOWN, BLANK])
+        targets = np.array(
+            [*range(len(self.levels)), *self.merged.values(), UNKNOWN_CODE, BLANK_CODE]
+        )
         codes = targets[positions]
         indexes = np.maximum(codes, 0)
         # A level can be without sales in one fold of a cross-validation.
@@ -213,13 +215,13 @@ class ModelTerm:
     def _flag_unknown_levels(self, values: TermValues, encoded: EncodedTerm) -> list[Flag]:
         if values.levels is None or self.shape.by is None:
             return []
-        has_values = (values.levels.codes != BLANK) & ~np.isnan(values.quantity)
+        has_values = (values.levels.codes != BLANK_CODE) & ~np.isnan(values.quantity)
         rows = np.flatnonzero(has_values & np.isnan(encoded.quantity))
         if not len(rows):
             return []
         name = _category_name(self.shape.by)
         levels = pa.array(values.levels.labels).take(values.levels.codes[rows])
-        details = joined(f'{name} "', levels, '" has no sales in this model')
+        details = join_text(f'{name} "', levels, '" has no sales in this model')
         return [Flag(Severity.ERROR, FlagCode.UNKNOWN_LEVEL, rows, name, details=details)]
 
     def _flag_out_of_range(self, values: TermValues, evaluator: Evaluator) -> list[Flag]:
@@ -231,7 +233,7 @@ class ModelTerm:
         span = f"{formatting.quantity(self.least)} to {formatting.quantity(self.most)}"
         name = node_label(node) if self.levels else self.title
         link = ", " if isinstance(node, Name) else f", which puts {name} "
-        details = joined(evaluator.contents(node, rows), f"{link}{OUTSIDE_RANGE} of {span}")
+        details = join_text(evaluator.contents(node, rows), f"{link}{OUTSIDE_RANGE} of {span}")
         return [Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, name, span, details)]
 
 
@@ -290,7 +292,7 @@ def _merge_rare_levels(
     if not rare or not common:
         return counts, {}
     all_numbers = all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", level) for level in counts)
-    if all_numbers and not suggests(term.label, "code"):
+    if all_numbers and not name_suggests(term.label, "code"):
         merged = {old: min(common, key=lambda new: abs(float(new) - float(old))) for old in rare}
     else:
         target = OTHER_LEVEL if len(rare) > 1 else max(common, key=lambda level: common[level])
@@ -320,15 +322,3 @@ def _reference_level(
             f"The levels are {formatting.comma_list(levels, 12)}."
         )
     return [*range(len(levels)), *merged.values()][position]
-
-
-MAX_LEVELS = MAX_TERM_LEVELS  # BRIDGE
-OTHER = OTHER_LEVEL  # BRIDGE
-OUTSIDE = OUTSIDE_RANGE  # BRIDGE
-Placement = EncodedTerm  # BRIDGE
-Shape = ParsedTerm  # BRIDGE
-Term = ModelTerm  # BRIDGE
-learn_term = build_term  # BRIDGE
-ones = broadcast_ones  # BRIDGE
-read_term = evaluate_term  # BRIDGE
-slot_of = find_level  # BRIDGE

@@ -24,9 +24,3 @@ def aspect_ratio_at(east: float, north: float) -> float:
 def map_aspect_ratio(east: FloatArray, north: FloatArray) -> float:
     """Return the aspect ratio at the median of the points."""
     return aspect_ratio_at(float(np.median(east)), float(np.median(north)))
-
-
-MILES_A_DEGREE = MILES_PER_DEGREE  # BRIDGE
-in_degrees = is_in_degrees  # BRIDGE
-stretch_at = aspect_ratio_at  # BRIDGE
-stretch = map_aspect_ratio  # BRIDGE

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.formula.scope import Scope
+from appraisal.formula.evaluator import Evaluator
 from appraisal.geo.projection import MapPlane
 from appraisal.geo.spatial_index import NearestNeighbors, cell_means, partition_points
-from appraisal.tables.levels import BLANK, Levels
+from appraisal.tables.levels import BLANK_CODE, Levels
 
 _SALES_PER_CELL = 15
 _MAX_CELLS = 600
@@ -42,11 +42,11 @@ class MarketAreas:
     def _index(self) -> NearestNeighbors:
         return NearestNeighbors(np.column_stack([self.east, self.north]))
 
-    def levels(self, scope: Scope) -> Levels:
+    def levels(self, scope: Evaluator) -> Levels:
         """Return each row's area, which is blank if it has no location."""
         points = self.plane.points(scope)
         located = ~np.isnan(points[:, 0])
-        codes = np.full(len(points), BLANK)
+        codes = np.full(len(points), BLANK_CODE)
         codes[located] = np.array(self.area)[self._index.query(points[located])[1][:, 0]] - 1
         return Levels(codes, self.names)
 

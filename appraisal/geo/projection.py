@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 
 from appraisal.arrays import FloatArray
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
 from appraisal.geo.degrees import MILES_PER_DEGREE, is_in_degrees, longitude_scale
 from appraisal.serialization import stored_as
@@ -41,14 +41,14 @@ class MapPlane:
             return np.array([MILES_PER_DEGREE * longitude_scale(self.center[1]), MILES_PER_DEGREE])
         return np.ones(2)
 
-    def _read_coordinates(self, scope: Scope) -> FloatArray:
+    def _read_coordinates(self, scope: Evaluator) -> FloatArray:
         coordinates = np.column_stack([scope.numbers(node) for node in self.nodes])
         scope.take_flags(np.zeros(len(coordinates), bool))  # discarded: callers flag the NaNs
         is_valid = (np.abs(coordinates) < _MAX_COORDINATE).all(axis=1)
         coordinates[~is_valid | (coordinates == 0).all(axis=1)] = np.nan
         return coordinates
 
-    def points(self, scope: Scope) -> FloatArray:
+    def points(self, scope: Evaluator) -> FloatArray:
         """Return each row's point: NaN if it is blank, unreadable, (0, 0) or far off the map."""
         points: FloatArray = (self._read_coordinates(scope) - self.center) * self._scale
         points[np.hypot(*points.T) > self.max_radius] = np.nan
@@ -57,7 +57,7 @@ class MapPlane:
     def to_coordinates(self, points: FloatArray) -> FloatArray:
         return points / self._scale + self.center
 
-    def centered_on(self, scope: Scope) -> "MapPlane | None":
+    def centered_on(self, scope: Evaluator) -> "MapPlane | None":
         """Return the plane of these sales, or None if most have no location or all share one."""
         coordinates = self._read_coordinates(scope)
         known = coordinates[~np.isnan(coordinates[:, 0])]

@@ -11,12 +11,12 @@ import numpy as np
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.tables.column import Column
-from appraisal.tables.dates import date_of, day_of
-from appraisal.tables.groups import group_codes, is_first
-from appraisal.tables.levels import MOST_LEVELS, count_codes, fold
-from appraisal.tables.names import suggests
+from appraisal.tables.dates import date_to_day, day_to_date
+from appraisal.tables.groups import group_codes, is_first_in_group
+from appraisal.tables.levels import MAX_CATEGORY_LEVELS, count_codes, normalize_label
+from appraisal.tables.names import name_suggests
 from appraisal.tables.table import Table
-from appraisal.tables.text import distinct, joined
+from appraisal.tables.text import factorize_text, join_text
 
 _MAX_PLACEHOLDERS = 6  # more different values than this, such as many early dates, are real ones
 _SPARKLINE_BARS = 24
@@ -73,28 +73,32 @@ def _checks(column: Column) -> Iterator[tuple[AuditCode, BoolArray]]:
     today = dt.date.today()
     yield AuditCode.UNREADABLE, column.unreadable()
     if column.kind == "date":
-        yield AuditCode.FUTURE_DATE, values > day_of(today)
-        yield AuditCode.NO_DATE, values <= day_of(dt.date(1900, 1, 1))
+        yield AuditCode.FUTURE_DATE, values > date_to_day(today)
+        yield AuditCode.NO_DATE, values <= date_to_day(dt.date(1900, 1, 1))
     elif column.kind == "text":
         codes, spellings = column.spellings()  # a blank's code is -1, which picks the last False
-        if len(spellings) <= MOST_LEVELS:
-            levels = [fold(spelling) for spelling in spellings.to_pylist()]
+        if len(spellings) <= MAX_CATEGORY_LEVELS:
+            levels = [normalize_label(spelling) for spelling in spellings.to_pylist()]
             words = [bool(_WORD_FOR_BLANK.fullmatch(level)) for level in levels]
             if any(words):
                 yield AuditCode.WORD_FOR_BLANK, np.array([*words, False])[codes]
             variants = _spacing_variants(levels, codes)
             if any(variants):
                 yield AuditCode.SPACING, np.array([*variants, False])[codes]
-    elif column.kind != "number" or suggests(name, "code") or suggests(name, "record number"):
+    elif (
+        column.kind != "number"
+        or name_suggests(name, "code")
+        or name_suggests(name, "record number")
+    ):
         return
-    elif suggests(name, "latitude") or suggests(name, "longitude"):
-        limit = 90 if suggests(name, "latitude") else 180
+    elif name_suggests(name, "latitude") or name_suggests(name, "longitude"):
+        limit = 90 if name_suggests(name, "latitude") else 180
         yield AuditCode.OFF_THE_MAP, (np.abs(values) > limit) | (values == 0)
-    elif suggests(name, "year built"):
+    elif name_suggests(name, "year built"):
         yield AuditCode.ZERO, values == 0
         yield AuditCode.IMPOSSIBLE_YEAR, (values < 1600) | (values > today.year + 2)
     else:
-        is_size = suggests(name, "size") or suggests(name, "whole area")
+        is_size = name_suggests(name, "size") or name_suggests(name, "whole area")
         if is_size:
             yield AuditCode.ZERO, values == 0
         if is_size or np.count_nonzero(values < 0) < 0.02 * len(values):
@@ -135,15 +139,15 @@ def _largest_plausible(ascending: FloatArray) -> float:
 
 def _find_duplicates(table: Table, parcel_ids: TextArray) -> dict[AuditCode, IntArray]:
     """Return the rows that repeat an earlier id, and those that repeat all but a record number."""
-    groups = distinct(parcel_ids)[0].astype(np.int64)
-    repeated_ids = np.flatnonzero(~is_first(group_codes(groups)))
+    groups = factorize_text(parcel_ids)[0].astype(np.int64)
+    repeated_ids = np.flatnonzero(~is_first_in_group(group_codes(groups)))
     rows = np.flatnonzero(np.isin(groups, groups[repeated_ids]))
     for name in table.names:  # each column splits the groups, and a row left alone drops out
-        if len(rows) and not suggests(name, "record number"):
+        if len(rows) and not name_suggests(name, "record number"):
             codes = group_codes(groups[rows], table.glance(name).take(rows).likeness())
             groups[rows] = codes
             rows = rows[np.bincount(codes)[codes] > 1]
-    repeated_rows = rows[~is_first(group_codes(groups[rows]))]
+    repeated_rows = rows[~is_first_in_group(group_codes(groups[rows]))]
     return {AuditCode.DUPLICATE_ROW: repeated_rows, AuditCode.DUPLICATE_ID: repeated_ids}
 
 
@@ -182,7 +186,7 @@ def audit_table(table: Table, ids: TextArray) -> tuple[list[AuditFinding], list[
         suspects = find_suspect_cells(column)
         for cells in suspects:
             first = cells.rows[:3]
-            quoted = joined('"', column.take(first).clean_text, '" at ', ids.take(first))
+            quoted = join_text('"', column.take(first).clean_text, '" at ', ids.take(first))
             examples = tuple(quoted.to_pylist())
             findings.append(
                 AuditFinding(column.name, cells.code, len(cells.rows), examples, cells.placeholders)
@@ -211,4 +215,4 @@ def _summarize(column: Column, suspect_count: int) -> ColumnAudit:
 
 
 def _format_day(day: float) -> str:
-    return formatting.long_date(date_of(day))
+    return formatting.long_date(day_to_date(day))

@@ -24,12 +24,12 @@ from appraisal.formula.identity import find_parcel_rows, read_parcel_ids
 from appraisal.formula.syntax import Call, columns_in, walk
 from appraisal.geo.market_areas import MarketAreas
 from appraisal.tables.column import Column
-from appraisal.tables.groups import BLANK_GROUP, members
-from appraisal.tables.inference import PLAIN, infer_column
+from appraisal.tables.groups import BLANK_GROUP, rows_by_level
+from appraisal.tables.inference import PLAIN_LOCALE, infer_column
 from appraisal.tables.names import name_key
-from appraisal.tables.numbers import plain_number
+from appraisal.tables.numbers import format_plain_number
 from appraisal.tables.table import Table
-from appraisal.tables.text import compact, joined, tidy
+from appraisal.tables.text import join_text, trim_and_encode, trim_cells
 
 
 @dataclass(frozen=True)
@@ -143,14 +143,16 @@ class ComputedColumn:
         node = parse_expression(self.expression)
         kind = evaluator.kind(node)
         if kind == "text":
-            return infer_column(self.column, evaluator.levels(node).cells(), PLAIN)
+            return infer_column(self.column, evaluator.levels(node).cells(), PLAIN_LOCALE)
         values = evaluator.days(node) if kind == "date" else evaluator.numbers(node)
         column = Column(self.column, kind, values)
         # As in a spreadsheet, a cell that cannot be calculated shows an error, and is not blank.
         for flag in evaluator.take_flags(np.isnan(values)):
             if flag.severity is Severity.ERROR:
                 failed = flagged([flag], len(table), Severity.ERROR)
-                text = pc.replace_with_mask(column.text, failed, joined("#", flag.row_messages()))
+                text = pc.replace_with_mask(
+                    column.text, failed, join_text("#", flag.row_messages())
+                )
                 column = Column(self.column, kind, np.where(failed, np.nan, column.values), text)
         return column
 
@@ -172,7 +174,7 @@ class MarketAreaColumn:
 
     def make(self, table: Table, context: EditContext) -> Column:
         levels = self.areas.levels(context.make_evaluator(table))
-        return infer_column(self.column, levels.cells(), PLAIN)
+        return infer_column(self.column, levels.cells(), PLAIN_LOCALE)
 
 
 NewColumnEdit: TypeAlias = ComputedColumn | MarketAreaColumn
@@ -186,9 +188,9 @@ def _replace_cells(column: Column, mask: BoolArray, cells: TextArray) -> Column:
     if not mask.any():
         return column
     column.numbers()  # raises if the column's format is ambiguous, which rewriting it would hide
-    text = pc.replace_with_mask(column.clean_text, mask, tidy(cells))
+    text = pc.replace_with_mask(column.clean_text, mask, trim_cells(cells))
     kind = column.kind if column.kind == "date" else None
-    return infer_column(column.name, compact(text), PLAIN, kind)
+    return infer_column(column.name, trim_and_encode(text), PLAIN_LOCALE, kind)
 
 
 def median_fill(table: Table, name: str, by: str | None, reason: str = "") -> BlankFill:
@@ -198,11 +200,11 @@ def median_fill(table: Table, name: str, by: str | None, reason: str = "") -> Bl
     if column.kind != "number" or np.isnan(numbers).all():
         raise AppraisalError(f"{column.name} has no numbers to take a median of. Type a value.")
     medians = {
-        level: plain_number(float(np.nanmedian(numbers[rows])))
-        for level, rows in (members(table.column(by).levels()) if by else ())
+        level: format_plain_number(float(np.nanmedian(numbers[rows])))
+        for level, rows in (rows_by_level(table.column(by).levels()) if by else ())
         if level != BLANK_GROUP and np.isfinite(numbers[rows]).any()
     }
-    overall = plain_number(float(np.nanmedian(numbers)))
+    overall = format_plain_number(float(np.nanmedian(numbers)))
     return BlankFill(column=column.name, value=overall, by=by, values=medians, reason=reason)
 
 
@@ -320,15 +322,4 @@ def flag_filled_blanks(
 
 
 def _is_number(text: str) -> bool:
-    return bool(np.isfinite(infer_column("", pa.array([text]), PLAIN, "number").values[0]))
-
-
-Areas = MarketAreaColumn  # BRIDGE
-Computed = ComputedColumn  # BRIDGE
-Correction = CellCorrection  # BRIDGE
-Fill = BlankFill  # BRIDGE
-Recode = LevelRecode  # BRIDGE
-Setting = EditContext  # BRIDGE
-cells_changed = count_changed_cells  # BRIDGE
-filled_blanks = flag_filled_blanks  # BRIDGE
-in_order = order_edits  # BRIDGE
+    return bool(np.isfinite(infer_column("", pa.array([text]), PLAIN_LOCALE, "number").values[0]))

@@ -268,7 +268,3 @@ def _describe_join(report: MatchReport, other_name: str, plan: JoinPlan) -> list
             f"Each takes the record {choice}."
         )
     return notes
-
-
-Join = JoinPlan  # BRIDGE
-records_column = match_count_column  # BRIDGE

@@ -7,8 +7,8 @@ import numpy as np
 from appraisal import formatting
 from appraisal.arrays import FloatArray
 from appraisal.tables.column import Column
-from appraisal.tables.levels import MOST_LEVELS, UNKNOWN, Levels, natural_order
-from appraisal.tables.names import suggests
+from appraisal.tables.levels import MAX_CATEGORY_LEVELS, UNKNOWN_CODE, Levels, natural_sort_key
+from appraisal.tables.names import name_suggests
 from appraisal.tables.table import Table
 
 _MIN_NOTABLE_GAP = 0.1
@@ -32,30 +32,32 @@ def compare_tables(sales: Table, parcels: Table) -> list[Representation]:
     comparisons = [
         compare_columns(sales.glance(name), parcels.glance(name))
         for name in sales.names
-        if parcels.find(name) and not suggests(name, "id") and not suggests(name, "record number")
+        if parcels.find(name)
+        and not name_suggests(name, "id")
+        and not name_suggests(name, "record number")
     ]
     return sorted(filter(None, comparisons), key=lambda result: (not result.notable, -result.gap))
 
 
 def compare_columns(sales: Column, parcels: Column) -> Representation | None:
     """Compare two columns. Returns None where that means nothing, as for dates or addresses."""
-    if sales.kind == parcels.kind == "number" and not suggests(sales.name, "code"):
+    if sales.kind == parcels.kind == "number" and not name_suggests(sales.name, "code"):
         return _compare_numbers(sales.name, sales.sorted_numbers(), parcels.sorted_numbers())
     return None if "date" in (sales.kind, parcels.kind) else _compare_levels(sales, parcels)
 
 
 def _compare_levels(sales: Column, parcels: Column) -> Representation | None:
     parcel_levels, parcel_counts = parcels.tally()
-    if not 0 < len(parcel_levels) <= MOST_LEVELS:
+    if not 0 < len(parcel_levels) <= MAX_CATEGORY_LEVELS:
         return None
     sale_levels, counts = sales.tally()
     sale_counts = dict(zip(sale_levels.to_pylist(), counts.tolist(), strict=True))
-    levels = sorted(sale_counts, key=natural_order)
+    levels = sorted(sale_counts, key=natural_sort_key)
     if not levels:
         return None
     labels = tuple(parcel_levels.to_pylist())
     positions = Levels(np.arange(len(labels)), labels).positions_in(levels)
-    unsold = positions == UNKNOWN
+    unsold = positions == UNKNOWN_CODE
     matched_counts = np.bincount(positions[~unsold], parcel_counts[~unsold], len(levels))
     parcel_shares = matched_counts / parcel_counts.sum()
     n = sum(sale_counts.values())
@@ -96,6 +98,3 @@ def _compare_numbers(name: str, sales: FloatArray, parcels: FloatArray) -> Repre
 def _describe_median(ascending: FloatArray) -> str:
     median = float(ascending[(len(ascending) - 1) // 2] + ascending[len(ascending) // 2]) / 2
     return f"median {formatting.quantity(median)}"
-
-
-representation = compare_columns  # BRIDGE

@@ -17,7 +17,7 @@ from appraisal.ratios.statistics import value_proxy
 from appraisal.ratios.strata import Strata
 from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.trimming import TRIMMED
-from appraisal.tables.groups import group_codes, is_first
+from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.table import Table
 
 
@@ -100,7 +100,7 @@ class TaxBase:
         sales = new.sales
         latest_first = np.argsort(-np.nan_to_num(sales.days), kind="stable")
         parcels = sales.transfers.parcels[sales.positions]
-        rows = latest_first[is_first(group_codes(parcels[latest_first]))]
+        rows = latest_first[is_first_in_group(group_codes(parcels[latest_first]))]
         factors = sales.factors if new.source.at_sale_date and sales.factors is not None else 1
         before = old.values / old.source.level
         after = new.values * factors / new.source.level

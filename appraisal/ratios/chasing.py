@@ -13,7 +13,7 @@ from appraisal.ratios.change import TaxBase
 from appraisal.ratios.intervals import z_critical
 from appraisal.ratios.study import RatioStudy
 from appraisal.serialization import stored_as
-from appraisal.tables.dates import day_of
+from appraisal.tables.dates import date_to_day
 
 _MIN_SALES = 30
 _SIGNIFICANCE = 0.01  # an accusation needs more than the usual confidence
@@ -45,11 +45,11 @@ def run_chasing_tests(
 ) -> list[ChasingTest]:
     """Test the untrimmed ratios. A sale after `as_of`, when values were set, cannot be chased."""
     pairs = study.untrimmed_pairs
-    is_later = pairs.sales.days > (day_of(as_of) if as_of else np.inf)
+    is_later = pairs.sales.days > (date_to_day(as_of) if as_of else np.inf)
     is_earlier = ~is_later
     noun = "sales"
     if as_of and is_later.any():
-        is_earlier = pairs.sales.days <= day_of(as_of)  # which leaves out undated sales too
+        is_earlier = pairs.sales.days <= date_to_day(as_of)  # which leaves out undated sales too
         noun = f"sales up to {formatting.long_date(as_of)}"
     # A chased value follows the actual price, whatever time adjustment the study makes.
     ratio_sets = [pairs.values / pairs.sales.transfers.price[pairs.sales.positions]]

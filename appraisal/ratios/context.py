@@ -18,8 +18,8 @@ from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.time_adjustment import adjust_by_ratio_trend, rebase_prices, sold_between
 from appraisal.ratios.trimming import OutlierTrim
 from appraisal.sales.roles import Roles
-from appraisal.sales.selection import Selection
-from appraisal.tables.names import suggests
+from appraisal.sales.selection import SelectedSales
+from appraisal.tables.names import name_suggests
 from appraisal.tables.profile import ColumnProfile, profile_column
 
 T = TypeVar("T")
@@ -105,7 +105,9 @@ class StudyContext:
         pairs = pair_values(sales, values, self._sales.unpriced())
         return RatioStudy(pairs, self.standard, options.trim, roles, method, self.values.in_sample)
 
-    def _adjust_for_time(self, sales: Selection, values: SaleValues) -> tuple[Selection, str]:
+    def _adjust_for_time(
+        self, sales: SelectedSales, values: SaleValues
+    ) -> tuple[SelectedSales, str]:
         """Return the sales with the chosen time adjustment, and a description of its method."""
         time, as_of = self._sales.sample.time, self.options.as_of
         if self.options.time == "trend":
@@ -168,7 +170,7 @@ class StudyContext:
             columns = [
                 profile_column(table.column(name)) if name in edited else profiles.get(name)
                 for name in table.names
-                if name not in skipped and not suggests(name, "record number")
+                if name not in skipped and not name_suggests(name, "record number")
             ]
             return [column for column in columns if column and column.distinct > 1]
 

@@ -10,11 +10,11 @@ from appraisal import formatting
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
-from appraisal.tables.dates import date_of, months_since_1970
+from appraisal.tables.dates import day_to_date, months_since_1970
 from appraisal.tables.groups import BLANK_GROUP, group_codes
-from appraisal.tables.levels import natural_order
-from appraisal.tables.numbers import plain_number
-from appraisal.trends.adjustment import month_name
+from appraisal.tables.levels import natural_sort_key
+from appraisal.tables.numbers import format_plain_number
+from appraisal.trends.adjustment import format_month
 
 MAX_GROUPS = 20_000
 MONTHS_IN_PERIOD = {"year": 12, "quarter": 3, "month": 1}
@@ -57,7 +57,7 @@ def group_by_level(column: Column) -> RowGrouping:
             f"{column.name} makes {len(labels):,} groups, and the limit is {MAX_GROUPS:,}. "
             "Use bands of it, or another column."
         )
-    order = sorted(range(len(labels)), key=lambda code: natural_order(labels[code]))
+    order = sorted(range(len(labels)), key=lambda code: natural_sort_key(labels[code]))
     ranks = np.append(np.argsort(order), -1)[levels.codes]  # a blank has the code −1
     grouping = RowGrouping.from_keys(column.name, ranks, lambda rank: labels[order[rank]])
     return replace(grouping, is_column=True)
@@ -93,9 +93,9 @@ def group_by_bands(column: Column, count: int = 10) -> RowGrouping:
 
     def to_text(number: float) -> str:
         if column.kind == "date":
-            return str(date_of(number))
+            return str(day_to_date(number))
         if are_years or (number % 1 and abs(number) < 1000):
-            return plain_number(float(f"{number:.7g}"))
+            return format_plain_number(float(f"{number:.7g}"))
         return formatting.fixed(number)
 
     return replace(_bands(column.name, column.numbers(), count, to_text), is_column=True)
@@ -120,7 +120,7 @@ def group_by_period(days: FloatArray, period: str) -> RowGrouping:
     first = int(np.min(periods, initial=0, where=~np.isnan(periods)))
 
     def name(key: int) -> str:
-        year, month = month_name((first + key) * MONTHS_IN_PERIOD[period]).split("-")
+        year, month = format_month((first + key) * MONTHS_IN_PERIOD[period]).split("-")
         quarter = f"{year} Q{(int(month) + 2) // 3}"
         return {"year": year, "quarter": quarter, "month": f"{year}-{month}"}[period]
 

@@ -11,7 +11,7 @@ from appraisal.ratios.estimates import RatioEstimates
 from appraisal.ratios.groupings import RowGrouping, group_by_all, group_by_bands, group_by_level
 from appraisal.ratios.strata import Strata
 from appraisal.ratios.study import RatioStudy
-from appraisal.tables.names import suggests
+from appraisal.tables.names import name_suggests
 
 LEVEL_TOLERANCE = 0.05  # how far a group's median may be from the overall median
 LIKE_PROPERTIES = "like"  # the key of that grouping
@@ -53,7 +53,9 @@ def group_like_properties(study: RatioStudy, columns: Sequence[str]) -> RowGroup
 
     def group_by_column(name: str) -> RowGrouping:
         column = study.pairs.sales.table.column(name)
-        is_code = suggests(name, "code") or column.name == study.characteristics.get("neighborhood")
+        is_code = name_suggests(name, "code") or column.name == study.characteristics.get(
+            "neighborhood"
+        )
         is_quantity = column.kind in ("number", "date") and not is_code
         if is_quantity and len(np.unique(column.values)) > _MAX_DISTINCT_NUMBERS:
             return group_by_bands(column, 3)

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity, raise_for_errors
-from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Name
 from appraisal.ratios.estimates import price_order
-from appraisal.sales.selection import Selection
+from appraisal.sales.selection import SelectedSales
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class SaleValues:
     missing: dict[str, BoolArray] = field(default_factory=dict)  # by reason, other than a blank
 
     @classmethod
-    def from_column(cls, sales: Selection, column: str, level: float = 1) -> Self:
+    def from_column(cls, sales: SelectedSales, column: str, level: float = 1) -> Self:
         """Read a column of the sales file. Raises if a selected sale's cell is not a number."""
         table = sales.transfers.table
-        name, scope = table.column(column).name, Scope(table)
+        name, scope = table.column(column).name, Evaluator(table)
         amounts = scope.numbers(Name(name))
         is_selected = np.zeros(len(table), bool)
         is_selected[sales.positions] = True
@@ -41,7 +41,7 @@ class SaleValues:
 class ValuePricePairs:
     """The sales that have both a value and a price, in order of price."""
 
-    sales: Selection
+    sales: SelectedSales
     source: SaleValues
     excluded: dict[str, IntArray]  # by reason, the positions in the file of sales with no ratio
     adjusted_prices: FloatArray | None  # for every row of the file, if adjusted for time
@@ -107,7 +107,7 @@ class ValuePricePairs:
 
 
 def pair_values(
-    sales: Selection, values: SaleValues, unpriced: dict[str, IntArray] | None = None
+    sales: SelectedSales, values: SaleValues, unpriced: dict[str, IntArray] | None = None
 ) -> ValuePricePairs:
     """Pair each sale with its value. `unpriced` has the rows already left out, by reason."""
     adjusted_prices = None

@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
-from appraisal.formula.identity import parcel_labels, without_zeros
+from appraisal.formula.identity import read_parcel_ids, strip_leading_zeros
 from appraisal.ratios.pairs import SaleValues
 from appraisal.sales.roles import Roles
-from appraisal.sales.selection import Selection
+from appraisal.sales.selection import SelectedSales
 from appraisal.tables.table import Table
-from appraisal.tables.text import distinct
+from appraisal.tables.text import factorize_text
 
 _UNMATCHED = -1  # in place of a row: no row has that id
 _AMBIGUOUS = -2  # in place of a row: the rows with that id have different values
@@ -38,7 +38,7 @@ class ParcelPopulation:
 
     @classmethod
     def from_table(cls, name: str, table: Table, roles: Roles) -> Self:
-        return cls(name, table, parcel_labels(table, roles.id_expressions), roles)
+        return cls(name, table, read_parcel_ids(table, roles.id_expressions), roles)
 
     def with_values(self, column_name: str, level: float) -> Self:
         column = self.table.column(column_name)
@@ -62,7 +62,7 @@ class ParcelPopulation:
         """One row for each parcel. A parcel whose rows disagree on its value has none."""
         if self.ids_increase:
             return np.arange(len(self.table))
-        codes, unique_ids = distinct(self.ids)
+        codes, unique_ids = factorize_text(self.ids)
         rows = self._first_rows(codes, len(unique_ids))
         rows_with_id = rows[(rows >= 0) & ~_is_blank(unique_ids)]
         return np.sort(np.r_[rows_with_id, np.flatnonzero(_is_blank(self.ids))])
@@ -79,14 +79,14 @@ class ParcelPopulation:
 
     def find_rows(self, ids: TextArray) -> IntArray:
         """Return each id's row, or a negative number. An unmatched id is retried without zeros."""
-        codes, wanted = distinct(ids)
+        codes, wanted = factorize_text(ids)
         exact_codes = np.asarray(pc.index_in(self.ids, wanted).fill_null(-1))
         rows = self._first_rows(exact_codes, len(wanted))
         unmatched = np.flatnonzero(rows == _UNMATCHED)
         if len(unmatched) and (_has_leading_zero(self.ids) or _has_leading_zero(wanted)):
             # A parcel that matches one id exactly cannot also match another loosely.
             unclaimed = np.flatnonzero(~np.asarray(pc.is_in(self.ids, wanted)))
-            stripped_codes, stripped = distinct(_strip_zeros(wanted.take(unmatched)))
+            stripped_codes, stripped = factorize_text(_strip_zeros(wanted.take(unmatched)))
             loose_codes = np.full(len(self.ids), -1)
             candidates = _strip_zeros(self.ids.take(unclaimed))
             loose_codes[unclaimed] = pc.index_in(candidates, stripped).fill_null(-1)
@@ -94,10 +94,10 @@ class ParcelPopulation:
         rows[_is_blank(wanted)] = _UNMATCHED
         return np.append(rows, _UNMATCHED)[codes]  # a null id has the code −1
 
-    def match_sales(self, sales: Selection) -> IntArray:
+    def match_sales(self, sales: SelectedSales) -> IntArray:
         """Return the parcel's row for every row of the sales file, or a negative number."""
         rows = np.full(len(sales.transfers.table), _UNMATCHED)
-        ids = parcel_labels(sales.table, sales.transfers.ids[: self.id_parts])
+        ids = read_parcel_ids(sales.table, sales.transfers.ids[: self.id_parts])
         rows[sales.positions] = self.find_rows(ids)
         return rows
 
@@ -112,7 +112,9 @@ def _has_leading_zero(ids: TextArray) -> bool:
 
 def _strip_zeros(ids: TextArray) -> TextArray:
     has_padded_parts = pc.any(pc.match_substring(ids, "-0")).as_py()
-    return without_zeros(ids) if has_padded_parts else pc.utf8_ltrim(ids, "0")  # ltrim is faster
+    return (
+        strip_leading_zeros(ids) if has_padded_parts else pc.utf8_ltrim(ids, "0")
+    )  # ltrim is faster
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ class ParcelMatch:
     population: ParcelPopulation
     rows: IntArray
 
-    def sale_values(self, sales: Selection) -> SaleValues:
+    def sale_values(self, sales: SelectedSales) -> SaleValues:
         """Return the value of each sale's parcel."""
         parcels, rows = self.population, self.rows
         if np.all(rows == _UNMATCHED):
@@ -141,14 +143,14 @@ class ParcelMatch:
         amounts = np.where(rows < 0, np.nan, parcels.values[np.maximum(rows, 0)])
         return SaleValues(parcels.value_name, amounts, parcels.level, missing=missing)
 
-    def is_sold(self, sales: Selection) -> BoolArray:
+    def is_sold(self, sales: SelectedSales) -> BoolArray:
         """Mask the population's rows that are among these sales."""
         rows = self.rows[sales.positions]
         is_sold = np.zeros(len(self.population.table), bool)
         is_sold[rows[rows >= 0]] = True
         return is_sold
 
-    def add_parcel_columns(self, sales: Selection) -> Selection:
+    def add_parcel_columns(self, sales: SelectedSales) -> SelectedSales:
         """Return the sales with the population's columns that they lack."""
         table, parcels = sales.transfers.table, self.population.table
         added = [name for name in parcels.names if not table.find(name)]

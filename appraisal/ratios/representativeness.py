@@ -8,13 +8,13 @@ import numpy as np
 from scipy import special
 
 from appraisal.arrays import IntArray
-from appraisal.preparation.representation import Representation, representation
+from appraisal.preparation.representation import Representation, compare_columns
 from appraisal.ratios.groupings import RowGrouping, group_by_level, group_by_value_decile
 from appraisal.ratios.population import ParcelMatch
 from appraisal.ratios.sources import PRIOR_VALUE
 from appraisal.ratios.study import RatioStudy
-from appraisal.tables.names import suggests
-from appraisal.tables.table import Table, in_parallel
+from appraisal.tables.names import name_suggests
+from appraisal.tables.table import Table, map_in_threads
 
 MAX_SHARE_RATIO = 1.5  # between a group's share of the sales and its share of the parcels
 _SIGNIFICANCE = 0.01
@@ -117,12 +117,14 @@ class Representativeness:
             name
             for name in sorted(self.parcels.names, key=lambda name: name not in main_columns)
             if name not in skipped
-            and not any(suggests(name, role) for role in ("id", "record number", "about the sale"))
+            and not any(
+                name_suggests(name, role) for role in ("id", "record number", "about the sale")
+            )
         ]
 
         def compare(name: str) -> Representation | None:
             column = self.parcels.glance(name)
-            return representation(column.take(self.sold_rows), column)
+            return compare_columns(column.take(self.sold_rows), column)
 
-        comparisons = filter(None, in_parallel(compare, names[:_MAX_COLUMNS]))
+        comparisons = filter(None, map_in_threads(compare, names[:_MAX_COLUMNS]))
         return sorted(comparisons, key=lambda comparison: (not comparison.notable, -comparison.gap))

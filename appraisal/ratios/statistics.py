@@ -121,6 +121,3 @@ def coefficient_of_dispersion(values: FloatArray, prices: FloatArray) -> float:
     """Return the COD alone, for callers that need it thousands of times."""
     with np.errstate(all="ignore"):
         return float(StratifiedRatios(values, prices, Strata.single(len(values))).cod[0])
-
-
-cod_of = coefficient_of_dispersion  # BRIDGE

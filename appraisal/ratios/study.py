@@ -11,7 +11,7 @@ import pandas as pd
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.errors import AppraisalError
-from appraisal.formula.syntax import reference
+from appraisal.formula.syntax import quote_column
 from appraisal.ratios.estimates import RatioEstimates, estimate_ratios
 from appraisal.ratios.groupings import (
     MONTHS_IN_PERIOD,
@@ -31,10 +31,10 @@ from appraisal.ratios.time_adjustment import describe_prices
 from appraisal.ratios.trimming import TRIMMED, OutlierTrim
 from appraisal.ratios.verdicts import RatioVerdict, overall_verdict
 from appraisal.sales.roles import Roles
-from appraisal.sales.sample import Sample
-from appraisal.tables.dates import date_of
+from appraisal.sales.sample import SampleDefinition
+from appraisal.tables.dates import day_to_date
 from appraisal.tables.frames import as_table
-from appraisal.tables.names import best_named, suggests
+from appraisal.tables.names import best_name_match, name_suggests
 from appraisal.tables.table import Table
 
 
@@ -119,8 +119,8 @@ class RatioStudy:
         """The column for each of neighborhood, class, size, age and grade that has one."""
         table = self.untrimmed_pairs.sales.table
         names = list(table.names)
-        sizes = [name for name in names if suggests(name, "size")]
-        building_sizes = [name for name in sizes if not suggests(name, "land")]
+        sizes = [name for name in names if name_suggests(name, "size")]
+        building_sizes = [name for name in sizes if not name_suggests(name, "land")]
 
         def first_usable(*candidates: str | None) -> str | None:
             """Most sales must have it: vacant land has no living area and no age."""
@@ -130,13 +130,15 @@ class RatioStudy:
                     return column.name
             return None
 
-        living_area = best_named(building_sizes, "living area")
+        living_area = best_name_match(building_sizes, "living area")
         columns = {
             "neighborhood": self.roles.neighborhood and table.find(self.roles.neighborhood),
-            "class": best_named(names, "property class"),
-            "size": first_usable(living_area, best_named(sizes, "land")),
-            "age": first_usable(best_named(names, "year built"), best_named(names, "age")),
-            "grade": best_named(names, "grade"),
+            "class": best_name_match(names, "property class"),
+            "size": first_usable(living_area, best_name_match(sizes, "land")),
+            "age": first_usable(
+                best_name_match(names, "year built"), best_name_match(names, "age")
+            ),
+            "grade": best_name_match(names, "grade"),
         }
         return {key: name for key, name in columns.items() if name}
 
@@ -186,8 +188,12 @@ class RatioStudy:
         if key not in self.characteristics:
             raise AppraisalError(f'These sales have no column for "{key}". Choose one by name.')
         column = sales.table.column(self.characteristics[key])
-        if key == "age" and sales.valuation_day is not None and suggests(column.name, "year built"):
-            return group_by_age(column, date_of(sales.valuation_day).year)
+        if (
+            key == "age"
+            and sales.valuation_day is not None
+            and name_suggests(column.name, "year built")
+        ):
+            return group_by_age(column, day_to_date(sales.valuation_day).year)
         return group_by_bands(column, 5) if key in ("size", "age") else group_by_level(column)
 
 
@@ -201,6 +207,8 @@ def ratio_study(
     """Study two columns of any table. Rows that lack a value or a price are excluded."""
     table = as_table(data)
     standard = standard or RatioStandard()
-    sales = StudySales.from_table(table, Sample(price=reference(table.column(price).name)))
+    sales = StudySales.from_table(
+        table, SampleDefinition(price=quote_column(table.column(price).name))
+    )
     values = SaleValues.from_column(sales.selection, value, standard.level)
     return RatioStudy(pair_values(sales.selection, values, sales.unpriced()), standard, trim)

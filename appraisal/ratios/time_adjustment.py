@@ -10,9 +10,9 @@ from appraisal.errors import AppraisalError
 from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.ratios.pairs import SaleValues, ValuePricePairs
 from appraisal.ratios.strata import Strata
-from appraisal.sales.selection import Selection, adjusted
+from appraisal.sales.selection import SelectedSales, adjust_for_time
 from appraisal.tables.column import Column
-from appraisal.tables.dates import date_of, day_of, months_since_1970
+from appraisal.tables.dates import date_to_day, day_to_date, months_since_1970
 from appraisal.trends.adjustment import TimeAdjustment
 
 _VALUE_COLUMN = "the values under study"
@@ -20,16 +20,18 @@ _MIN_TOTAL_DRIFT = 0.05  # from the first sale to the last
 _MIN_SALES_FOR_DRIFT = 30
 
 
-def sold_between(sales: Selection, first: dt.date | None, last: dt.date | None) -> Selection:
+def sold_between(
+    sales: SelectedSales, first: dt.date | None, last: dt.date | None
+) -> SelectedSales:
     """Return the sales in the study period, which includes both of its ends."""
     if not first and not last:
         return sales
     days = sales.transfers.needed_days()[sales.positions]
     outside = {"the sale date is blank": np.isnan(days)}
     if first:
-        outside[f"sold before {formatting.long_date(first)}"] = days < day_of(first)
+        outside[f"sold before {formatting.long_date(first)}"] = days < date_to_day(first)
     if last:
-        outside[f"sold after {formatting.long_date(last)}"] = days > day_of(last)
+        outside[f"sold after {formatting.long_date(last)}"] = days > date_to_day(last)
     flags = [
         Flag(Severity.MISSING, FlagCode.SCREENED_OUT, np.flatnonzero(mask), content=reason)
         for reason, mask in outside.items()
@@ -37,7 +39,9 @@ def sold_between(sales: Selection, first: dt.date | None, last: dt.date | None) 
     return sales.without(flags)[0]
 
 
-def adjust_by_ratio_trend(sales: Selection, values: SaleValues, as_of: dt.date | None) -> Selection:
+def adjust_by_ratio_trend(
+    sales: SelectedSales, values: SaleValues, as_of: dt.date | None
+) -> SelectedSales:
     """Adjust prices by sales ratio trend analysis of these values, which needs no model."""
     table = sales.transfers.table.with_columns([Column(_VALUE_COLUMN, "number", values.amounts)])
     sales = replace(
@@ -46,25 +50,27 @@ def adjust_by_ratio_trend(sales: Selection, values: SaleValues, as_of: dt.date |
         factors=None,
         transfers=replace(sales.transfers, table=table),
         table=table.take(sales.positions),
-        valuation_day=day_of(as_of) if as_of else sales.valuation_day,
+        valuation_day=date_to_day(as_of) if as_of else sales.valuation_day,
     )
-    return adjusted(sales, TimeAdjustment(method="ratio", shape="quarterly", value=_VALUE_COLUMN))
+    return adjust_for_time(
+        sales, TimeAdjustment(method="ratio", shape="quarterly", value=_VALUE_COLUMN)
+    )
 
 
-def rebase_prices(sales: Selection, as_of: dt.date | None) -> Selection:
+def rebase_prices(sales: SelectedSales, as_of: dt.date | None) -> SelectedSales:
     """Move time-adjusted prices to another date, using the same index."""
-    if as_of is None or sales.factors is None or day_of(as_of) == sales.valuation_day:
+    if as_of is None or sales.factors is None or date_to_day(as_of) == sales.valuation_day:
         return sales
     if sales.index is None:
         raise AppraisalError("These prices cannot be moved to another date. Use the ratio trend.")
     months = sales.index.months
-    base_factors = sales.index.lookup(np.full(len(sales), day_of(as_of)), sales.table)
+    base_factors = sales.index.lookup(np.full(len(sales), date_to_day(as_of)), sales.table)
     if f"{as_of:%Y-%m}" not in months or np.isnan(base_factors).any():
         raise AppraisalError(
             f"The time adjustment runs from {months[0]} to {months[-1]}, and has no factor for "
             f"{as_of:%B %Y}. Change the date, or use the ratio trend."
         )
-    return replace(sales, factors=sales.factors / base_factors, valuation_day=day_of(as_of))
+    return replace(sales, factors=sales.factors / base_factors, valuation_day=date_to_day(as_of))
 
 
 def describe_prices(pairs: ValuePricePairs, method: str) -> str:
@@ -74,7 +80,7 @@ def describe_prices(pairs: ValuePricePairs, method: str) -> str:
     if not pairs.is_time_adjusted:
         return "Prices are not adjusted for time."
     day, index = pairs.sales.valuation_day, pairs.sales.index
-    date = "the valuation date" if day is None else formatting.long_date(date_of(day))
+    date = "the valuation date" if day is None else formatting.long_date(day_to_date(day))
     method_text = f" ({method})" if method else ""
     notes = index.notes if index else ()
     return " ".join([f"Prices are adjusted to {date}{method_text}.", *notes])

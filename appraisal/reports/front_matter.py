@@ -8,8 +8,8 @@ from importlib.metadata import version
 from appraisal import formatting
 from appraisal.reports.blocks import Block, Cell, FactList, Paragraph, ReportTable, make_row
 from appraisal.reports.statements import ALL_STATEMENTS, ReportStatements
-from appraisal.sales.sample import Sample
-from appraisal.tables.profile import Profile
+from appraisal.sales.sample import SampleDefinition
+from appraisal.tables.profile import TableProfile
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class SourceFile:
     notes: Sequence[str] = ()
 
 
-def notes_on_file(profile: Profile, sources: Sequence[Profile]) -> list[str]:
+def notes_on_file(profile: TableProfile, sources: Sequence[TableProfile]) -> list[str]:
     """Return a file's notes. One that was combined from `sources` does not repeat theirs."""
     if not sources:
         return list(profile.remarks)
@@ -74,7 +74,7 @@ class FrontMatter:
             ReportTable("Notes on the files", ("File", "Note"), notes, printed_rows=30),
         ]
 
-    def edits_block(self, sample: Sample) -> Block:
+    def edits_block(self, sample: SampleDefinition) -> Block:
         rows = [
             make_row(edit.describe(), edit.reason, self.attributions.get(edit.describe(), ""))
             for edit in sample.edits
@@ -83,7 +83,7 @@ class FrontMatter:
             return Paragraph("The data were not edited after import.")
         return ReportTable("Data edits", ("Edit", "Reason", "Made by"), rows, printed_rows=60)
 
-    def screening_remarks(self, sample: Sample) -> dict[str, str]:
+    def screening_remarks(self, sample: SampleDefinition) -> dict[str, str]:
         """Return each screening rule's reason and author, by the rule's description."""
         remarks = {}
         for rule in sample.screens:

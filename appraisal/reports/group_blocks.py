@@ -127,6 +127,3 @@ def map_block(study: RatioStudy) -> Block:
     if unlocated := len(pairs) - len(located):
         note += f" Sales with no location: {unlocated:,}."
     return ReportChart("Over- and under-valuation", figure, note, "large")
-
-
-breakdown = grouping_blocks  # BRIDGE

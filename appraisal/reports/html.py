@@ -6,7 +6,7 @@ from typing import IO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from appraisal import formatting
-from appraisal.charts.svg import as_svg
+from appraisal.charts.svg import render_svg
 from appraisal.reports.blocks import (
     Block,
     Cell,
@@ -81,7 +81,7 @@ def _add_block(parent: Element, block: Block) -> None:
         case ReportChart():
             figure = _add(parent, "figure", css=block.size)
             _add(figure, "h3", block.title)
-            figure.append(as_svg(block.figure, block.title, *_CHART_SIZES[block.size]))
+            figure.append(render_svg(block.figure, block.title, *_CHART_SIZES[block.size]))
             _add(figure, "figcaption", block.note)
         case Narrative():
             _add_narrative(parent, block)

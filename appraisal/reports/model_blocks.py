@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from appraisal import formatting
-from appraisal.approaches.protocol import Model
-from appraisal.approaches.results import Coefficient, Results
-from appraisal.charts.trends import index_figure
-from appraisal.diagnostics.comparison import changes
-from appraisal.diagnostics.finding import Finding
+from appraisal.approaches.protocol import ValuationModel
+from appraisal.approaches.results import CalibrationResults, Coefficient
+from appraisal.charts.trends import time_index_figure
+from appraisal.diagnostics.comparison import diff_specifications
+from appraisal.diagnostics.finding import ModelFinding
 from appraisal.glossary import GLOSSARY
 from appraisal.ratios.statistics import RatioStatistics
 from appraisal.reports.blocks import (
@@ -25,9 +25,9 @@ from appraisal.reports.blocks import (
 )
 from appraisal.reports.front_matter import FrontMatter
 from appraisal.reports.sales_blocks import screening_table
-from appraisal.sales.screens import Chosen
+from appraisal.sales.exclusions import ManualScreen
 from appraisal.specification import Specification
-from appraisal.trends.adjustment import EVERYWHERE, TimeIndex
+from appraisal.trends.adjustment import ALL_AREAS, TimeIndex
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,16 @@ class RunRecord:
     date: dt.date
     author: str
     specification: Specification
-    results: Results
+    results: CalibrationResults
 
 
 @dataclass(frozen=True)
 class ModelRecord:
     """A model and its history. Each public method returns the blocks of one section."""
 
-    model: Model
+    model: ValuationModel
     history: Sequence[RunRecord]  # each is the parent of the next, and the last is this model's
-    findings: Sequence[Finding] = ()
+    findings: Sequence[ModelFinding] = ()
     other_run_count: int = 0  # of the project's runs that are not in the history
 
     @property
@@ -55,7 +55,7 @@ class ModelRecord:
         return self.history[-1].title
 
     @property
-    def results(self) -> Results:
+    def results(self) -> CalibrationResults:
         return self.history[-1].results
 
     def screening(self, front: FrontMatter) -> list[Block]:
@@ -64,7 +64,7 @@ class ModelRecord:
         rows = [
             make_row(sale.parcel, sale.date, Cell(sale.price, "dollars"), rule.reason)
             for rule in spec.screens
-            if isinstance(rule, Chosen)
+            if isinstance(rule, ManualScreen)
             for sale in rule.sales
         ]
         headings = ("Parcel", "Sale date", "Price", "Reason")
@@ -100,7 +100,7 @@ class ModelRecord:
             ("Form", spec.form.capitalize() + ("" if spec.constant else ", with no constant")),
             ("Price", spec.price),
             ("Sales used", spec.keep or ""),
-            ("Terms", "; ".join(changes(None, spec).added)),
+            ("Terms", "; ".join(diff_specifications(None, spec).added)),
             ("Variable selection", selection),
             ("Weights", spec.weight or ""),
             ("Robust fitting", "Sales with large residuals get less weight" if spec.robust else ""),
@@ -223,7 +223,7 @@ def _test_row(name: str, ratios: RatioStatistics, errors: list[Cell]) -> Row:
 
 def _index_chart(index: TimeIndex) -> ReportChart:
     """Chart the index on a numbered axis, because only Plotly can draw an axis of dates."""
-    figure, months = index_figure("All sales", index, {}), index.months
+    figure, months = time_index_figure("All sales", index, {}), index.months
     step = next(step for step in (1, 3, 6, 12, 24, 120) if len(months) <= 9 * step)
     ticks = {"tickvals": list(range(0, len(months), step)), "ticktext": months[::step]}
     layout = figure["layout"] | {"xaxis": figure["layout"]["xaxis"] | ticks, "showlegend": False}
@@ -235,7 +235,7 @@ def _factor_table(index: TimeIndex) -> ReportTable:
     """Tabulate the time factors, with a row for each area and year and a column for each month."""
     years = list(dict.fromkeys(month[:4] for month in index.months))
     rows = []
-    for area in dict.fromkeys([EVERYWHERE, *index.factors]):
+    for area in dict.fromkeys([ALL_AREAS, *index.factors]):
         factors = dict(zip(index.months, index.factors[area], strict=True))
         for year in years:
             by_month = [factors.get(f"{year}-{month:02}") for month in range(1, 13)]
@@ -246,7 +246,7 @@ def _factor_table(index: TimeIndex) -> ReportTable:
 
 
 def _history_row(run: RunRecord, parent: Specification | None) -> Row:
-    change = changes(parent, run.specification)
+    change = diff_specifications(parent, run.specification)
     sentences = []
     if change.added:
         sentences.append(f"Added {', '.join(change.added)}")
@@ -271,7 +271,7 @@ def _coefficient_table(title: str, coefficients: Sequence[Coefficient]) -> Repor
     return ReportTable(title, headings, rows, printed_columns=len(printed), printed_rows=2_000)
 
 
-def _anova_table(results: Results) -> ReportTable:
+def _anova_table(results: CalibrationResults) -> ReportTable:
     anova = results.anova
     places = 0 if anova.residual_mean_square >= 1e4 else 4
     regression = anova.regression_squares, anova.regression_df, anova.regression_mean_square

@@ -146,6 +146,3 @@ def summary_blocks(study: RatioStudy, with_meanings: bool = True) -> list[Block]
         ReportChart("Distribution of ratios", histogram, note),
         decile_chart({"Median": study}, study.grouping("decile")),
     ]
-
-
-summary = summary_blocks  # BRIDGE

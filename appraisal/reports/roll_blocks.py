@@ -10,8 +10,8 @@ import pyarrow as pa
 from appraisal import formatting
 from appraisal.ratios.context import StudyContext
 from appraisal.reports.blocks import Block, Cell, FactList, Paragraph, ReportTable, make_row
-from appraisal.roll.plan import Plan
-from appraisal.valuation.totals import Totals
+from appraisal.roll.plan import RollPlan
+from appraisal.valuation.totals import ValuationTotals
 
 _STATUSES = {"ok": "Valued", "review": "Valued, and flagged for review", "unvalued": "Not valued"}
 _TOTALS = {
@@ -52,10 +52,10 @@ class RollRecord:
     """What the report says about a roll."""
 
     title: str
-    plan: Plan
+    plan: RollPlan
     model_titles: Mapping[int, str]  # by the ids in the plan
     rules: Sequence[str]
-    totals: Totals
+    totals: ValuationTotals
     sign_off: str  # by whom, and when; empty if it is not signed
     seal: str
     notes: Sequence[str]

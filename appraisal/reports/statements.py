@@ -47,7 +47,3 @@ class ReportStatements:
     def block(self, key: str, titled: bool = True, signed: bool = False) -> Narrative:
         title, prompt = ALL_STATEMENTS[key]
         return Narrative(title if titled else "", self.texts.get(key, ""), prompt, signed)
-
-
-PARTS = ALL_STATEMENTS  # BRIDGE
-Statements = ReportStatements  # BRIDGE

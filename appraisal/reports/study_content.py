@@ -23,7 +23,7 @@ from appraisal.reports.equity_blocks import (
 from appraisal.reports.group_blocks import group_table, grouping_blocks, map_block, time_block
 from appraisal.reports.ratio_blocks import study_findings, summary_blocks
 from appraisal.reports.sales_blocks import sales_table, screening_table
-from appraisal.tables.dates import date_of
+from appraisal.tables.dates import day_to_date
 
 _MAX_LISTED_SALES = 5_000
 
@@ -35,7 +35,7 @@ class StudyOutline:
         sales = study.pairs.sales
         days = sales.days[~np.isnan(sales.days)]
         self.sale_count = len(sales)
-        self.date_range = [date_of(days.min()), date_of(days.max())] if len(days) else []
+        self.date_range = [day_to_date(days.min()), day_to_date(days.max())] if len(days) else []
         self.excluded_count = sum(map(len, study.pairs.excluded.values()))
         self.omissions = sales.omissions
         self.disclosure = study.disclosure()

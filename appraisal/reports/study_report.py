@@ -11,7 +11,7 @@ from appraisal.reports.blocks import Block, FactList, Paragraph, Report, ReportT
 from appraisal.reports.front_matter import FrontMatter
 from appraisal.reports.statements import STUDY_STATEMENTS
 from appraisal.reports.study_content import StudyContent
-from appraisal.sales.sample import Sample
+from appraisal.sales.sample import SampleDefinition
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class StudySections:
     """A study, with the appraiser's choices for its report."""
 
     content: StudyContent
-    sample: Sample  # the study's own, which need not be any model's
+    sample: SampleDefinition  # the study's own, which need not be any model's
     extra_grouping: str = ""  # its key
     like_columns: tuple[str, ...] | None = None  # None for the default
 

@@ -7,7 +7,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from appraisal.reports.blocks import Cell, FactList, Paragraph, Report, ReportTable
-from appraisal.tables.writers.xlsx import add_sheet, open_workbook
+from appraisal.tables.writers.xlsx import add_sheet, create_workbook
 
 _MIN_WIDTH, _MAX_WIDTH = 14, 90  # of a column, in characters
 
@@ -22,7 +22,7 @@ def write_report_workbook(report: Report, file: IO[bytes]) -> None:
         elif isinstance(block, Paragraph) and block.tone:
             about.append(("Note", block.text))
     about += [(table.title, table.note) for table in tables if table.note]
-    with open_workbook(file) as workbook:
+    with create_workbook(file) as workbook:
         _add_sheet(workbook, "About", pa.table(list(zip(*about, strict=True)), ["Item", "Text"]))
         for table in tables:
             _add_sheet(workbook, table.title, _to_arrow(table))

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray
-from appraisal.geo.degrees import stretch_at
+from appraisal.geo.degrees import aspect_ratio_at
 from appraisal.roll.ledger import Ledger
 from appraisal.roll.review import ledger_changes, ledger_neighborhoods
 from appraisal.tables.groups import BLANK_GROUP
-from appraisal.tables.levels import natural_order
+from appraisal.tables.levels import natural_sort_key
 from appraisal.valuation.amounts import change_from_prior, nan_to_zero, to_floats
 from appraisal.valuation.outcomes import ValueStatus, has_status
 from appraisal.valuation.totals import is_merged, values_whole_parcel
@@ -65,7 +65,9 @@ def total_by_neighborhood(ledger: Ledger) -> list[NeighborhoodTotals]:
         median_changes,
     ]
     totals = map(NeighborhoodTotals, names, *(column.tolist() for column in columns))
-    return sorted((row for row in totals if row.parcels), key=lambda row: natural_order(row.name))
+    return sorted(
+        (row for row in totals if row.parcels), key=lambda row: natural_sort_key(row.name)
+    )
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def build_value_grid(ledger: Ledger) -> ValueGrid | None:
         rows = rows[on_map]
     x, y = x[rows], y[rows]
 
-    aspect_ratio = stretch_at(*low)
+    aspect_ratio = aspect_ratio_at(*low)
     cells_across = int(np.clip(np.sqrt(len(rows) / 2), 8, _MAX_CELLS_ACROSS))
     side = max(np.ptp(x), np.ptp(y) * aspect_ratio, 1e-6) / cells_across
     grid_columns = ((x - x.min()) / side).astype(np.intp)

@@ -14,8 +14,8 @@ from appraisal.roll.plan import RollRules
 from appraisal.roll.schema import NEIGHBORHOOD
 from appraisal.roll.valuation import OpenRoll
 from appraisal.sales.roles import Roles
-from appraisal.tables.groups import group_codes, is_first
-from appraisal.tables.text import distinct
+from appraisal.tables.groups import group_codes, is_first_in_group
+from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import to_dollar_column, to_floats
 from appraisal.valuation.ids import is_repeated
 
@@ -102,7 +102,7 @@ def _valued_entries(roll: OpenRoll) -> pa.Table:
 def _match_parcels(old: pa.Table, new: pa.Table) -> tuple[pa.Table, pa.Table]:
     """Return the first row of each parcel that is in both tables, in the same order."""
     if is_repeated(new["parcel"]).any():
-        new = new.filter(is_first(group_codes(distinct(new["parcel"])[0])))
+        new = new.filter(is_first_in_group(group_codes(factorize_text(new["parcel"])[0])))
     if old["parcel"].equals(new["parcel"]):
         return old, new
     matches = pc.index_in(new["parcel"], old["parcel"].combine_chunks())

@@ -10,8 +10,8 @@ import pyarrow as pa
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.roll.plan import BuildingRule, RollPlan, RollRules
 from appraisal.roll.worksheet import RuleCause, Worksheet
-from appraisal.tables.groups import group_codes, is_first
-from appraisal.tables.text import distinct
+from appraisal.tables.groups import group_codes, is_first_in_group
+from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import to_floats
 from appraisal.valuation.ids import is_repeated, join_id_parts
 from appraisal.valuation.outcomes import ValueStatus, has_status
@@ -28,13 +28,13 @@ def parcel_keys(entries: pa.Table, plan: RollPlan) -> TextArray:
 def find_main_rows(entries: pa.Table, plan: RollPlan, shared: BoolArray) -> IntArray:
     """Return `main`. Of equally large buildings, the main one is the most valuable."""
     rows = np.flatnonzero(shared)
-    parcels, _ = distinct(parcel_keys(entries.select(plan.id_columns).take(rows), plan))
+    parcels, _ = factorize_text(parcel_keys(entries.select(plan.id_columns).take(rows), plan))
     ranked_by = ["model_value", "size"] if plan.rules.size else ["model_value"]
     descending = [-np.nan_to_num(to_floats(entries[name])[rows]) for name in ranked_by]
     order = np.lexsort((rows, *descending, parcels))  # the last key is the primary one
     rows, parcels = rows[order], group_codes(parcels[order])
     main = np.arange(len(entries))
-    main[rows] = rows[is_first(parcels)][parcels]
+    main[rows] = rows[is_first_in_group(parcels)][parcels]
     return main
 
 
@@ -101,7 +101,7 @@ def _find_false_buildings(
     def duplicates_in(*names: str) -> BoolArray:
         columns = [to_floats(entries[name])[rows] for name in names]
         mask = np.zeros(len(main), bool)
-        mask[rows] = ~is_first(group_codes(main[rows], *columns))
+        mask[rows] = ~is_first_in_group(group_codes(main[rows], *columns))
         return mask
 
     if not rules.size:

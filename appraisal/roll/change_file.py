@@ -10,7 +10,7 @@ from appraisal import formatting
 from appraisal.arrays import BoolArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import FlagCode
-from appraisal.formula.identity import parcel_labels, without_zeros
+from appraisal.formula.identity import read_parcel_ids, strip_leading_zeros
 from appraisal.roll.changes import ADDED, RETIRED, UnreadableCellError, cell_changes, parcel_events
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.table import Table
@@ -40,7 +40,7 @@ def read_changes(file: Table, roll: OpenRoll, last_row_used: int = 0) -> ChangeF
     New parcels are numbered after the roll's last row, and after `last_row_used`.
     """
     _check_ids_and_rows(file, roll.plan.roles.id)
-    labels = parcel_labels(file, roll.plan.roles.id_expressions)
+    labels = read_parcel_ids(file, roll.plan.roles.id_expressions)
     actions = _read_actions(file)
     rows = _match_rows(file, labels, roll)
     new, retired = rows < 0, actions["retire"]
@@ -123,7 +123,10 @@ def _match_rows(file: Table, labels: TextArray, roll: OpenRoll) -> IntArray:
     _refuse(file, labels, ambiguous, problem)
     matches = np.asarray(pc.index_in(labels, candidates).fill_null(-1))
     if (new := matches < 0).any():
-        similar = np.asarray(pc.is_in(without_zeros(labels), without_zeros(roll_labels))) & new
+        similar = (
+            np.asarray(pc.is_in(strip_leading_zeros(labels), strip_leading_zeros(roll_labels)))
+            & new
+        )
         _refuse(file, labels, similar, "differs from one in the roll only by its leading zeros")
     return np.asarray(np.append(roll.ledger.rows[in_file], -1)[matches])
 

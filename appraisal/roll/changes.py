@@ -103,6 +103,3 @@ def changes_to_record(record: Table, cells: Mapping[str, str], ids: tuple[str, .
             "An id cannot be edited. Retire the parcel, and add it under the new id."
         )
     return changes
-
-
-edit = changes_to_record  # BRIDGE

@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal.approaches.protocol import Estimate, Model
+from appraisal.approaches.protocol import ValuationModel, ValueEstimate
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError, error_context
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import (
     EXTRAPOLATION_CODES,
     NO_RESULT,
@@ -22,14 +23,13 @@ from appraisal.formula.flags import (
     flagged,
 )
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.identity import id_columns, parcel_labels
-from appraisal.formula.scope import Scope
+from appraisal.formula.identity import id_columns, read_parcel_ids
 from appraisal.formula.syntax import columns_in
 from appraisal.progress import Progress, no_progress
 from appraisal.roll.plan import BuildingRule, Fallback, PropertyClass, RollPlan
 from appraisal.roll.schema import LEDGER_SCHEMA, NEIGHBORHOOD, NO_CLASS
-from appraisal.tables.table import SetAside, Table
-from appraisal.tables.text import joined
+from appraisal.tables.table import SetAsideRow, Table
+from appraisal.tables.text import join_text
 from appraisal.valuation.amounts import round_to_dollars, to_dollar_column, to_floats
 from appraisal.valuation.cells import append_records, replace_cells, set_columns
 from appraisal.valuation.estimator import ParcelEstimator
@@ -56,7 +56,7 @@ class EstimatedParcels:
 
     appraisal: ParcelEstimator
     table: Table  # after the model's edits and the roll's fallbacks
-    estimate: Estimate
+    estimate: ValueEstimate
     doubts: list[Flag]  # about the cells that those filled in
 
     def outcomes(self) -> pa.Table:
@@ -68,7 +68,7 @@ class RollEstimator:
     """Assigns parcels to a plan's property classes, and applies each class's models."""
 
     plan: RollPlan
-    models: Mapping[int, Model]
+    models: Mapping[int, ValuationModel]
     as_of: dt.date | None = None  # replaces each model's valuation date
 
     def appraisal(self, key: int) -> ParcelEstimator:
@@ -161,7 +161,7 @@ class RollEstimator:
         remaining = np.ones(len(parcels), bool)
         flags: list[Flag] = []
         for index, property_class in enumerate(self.plan.parts):
-            scope = Scope(parcels)
+            scope = Evaluator(parcels)
             with error_context("the condition on the parcels"):
                 truth = scope.truths(parse_expression(property_class.where or "1"))
             flags += [flag.among(remaining) for flag in scope.take_flags(np.isnan(truth))]
@@ -241,7 +241,7 @@ class RollEstimator:
         blank = pa.nulls(len(parcels), pa.string())
         units = [pc.utf8_lower(parcels.column(name).clean_text) for name in rules.identical_columns]
         columns = {
-            "parcel": parcel_labels(parcels, roles.id_expressions),
+            "parcel": read_parcel_ids(parcels, roles.id_expressions),
             **dict(zip(self.plan.id_columns, ids, strict=True)),
             NEIGHBORHOOD: parcels.column(roles.neighborhood).text if roles.neighborhood else blank,
             "prior": numbers(roles.prior_value),
@@ -253,7 +253,7 @@ class RollEstimator:
             columns["size"] = numbers(rules.size)
         return columns
 
-    def _broken_entry(self, parcels: Table, broken: SetAside) -> dict[str, Any]:
+    def _broken_entry(self, parcels: Table, broken: SetAsideRow) -> dict[str, Any]:
         cells = dict(zip(parcels.names, broken.cells, strict=False))
         ids = [cells.get(name, "") for name in self.plan.roles.id]
         return (
@@ -265,7 +265,7 @@ class RollEstimator:
 
 
 def _substitution_warning(flag: Flag, typical_cell: str) -> Flag:
-    details = joined(flag.row_messages(), f", so it is valued as if {typical_cell}")
+    details = join_text(flag.row_messages(), f", so it is valued as if {typical_cell}")
     code = FlagCode.TYPICAL_SUBSTITUTED
     return Flag(Severity.WARNING, code, flag.rows, flag.message, typical_cell, details)
 
@@ -285,10 +285,3 @@ def _unclassified_entries(parcels: Table, mask: BoolArray, flags: list[Flag]) ->
         "carried": np.zeros(size, bool),
     }
     return pa.table(columns, schema=_ESTIMATE_SCHEMA)
-
-
-from appraisal.roll.schema import NO_CLASS as NO_PART  # noqa: E402  # BRIDGE
-
-__all__ = ["NO_PART"]  # BRIDGE
-Seen = EstimatedParcels  # BRIDGE
-Valuer = RollEstimator  # BRIDGE

@@ -15,8 +15,8 @@ from appraisal.arrays import IntArray
 from appraisal.cache import cached
 from appraisal.roll.risk import RiskBaseline
 from appraisal.roll.schema import NEIGHBORHOOD, LedgerEntry
-from appraisal.tables.metadata import read_stamp, stamped
-from appraisal.tables.storage import groups_holding
+from appraisal.tables.metadata import read_metadata, with_metadata
+from appraisal.tables.storage import find_row_groups
 from appraisal.valuation.totals import is_merged
 
 MAX_PATCH_ROWS = 20_000  # past this, writing the ledger again is as quick
@@ -56,7 +56,7 @@ def write_ledger(entries: pa.Table, file: IO[bytes], baseline: RiskBaseline) -> 
     integers = [field.name for field in entries.schema if field.type == pa.int64()]
     uncompressed = (*integers, *_UNCOMPRESSED)
     pq.write_table(
-        stamped(entries, versions.LEDGER, norms=asdict(baseline)),
+        with_metadata(entries, versions.LEDGER, norms=asdict(baseline)),
         file,
         row_group_size=_ROW_GROUP,
         write_batch_size=_ROW_GROUP,
@@ -80,13 +80,13 @@ class Ledger:
         self._cache_key = cache_key
         key = (cache_key, "metadata") if cache_key else None
         footer = cached(key, lambda: pq.read_metadata(file), lambda read: read.serialized_size)
-        self.baseline = RiskBaseline(**read_stamp(footer, versions.LEDGER)["norms"])
+        self.baseline = RiskBaseline(**read_metadata(footer, versions.LEDGER)["norms"])
         self._parquet = pq.ParquetFile(file, metadata=footer, read_dictionary=_DICTIONARY_COLUMNS)
         schema = self._parquet.schema_arrow
         self.column_names: list[str] = schema.names
         if patch:
             self._patch = pq.ParquetFile(patch).read(use_threads=False)
-            read_stamp(self._patch.schema, versions.LEDGER)
+            read_metadata(self._patch.schema, versions.LEDGER)
         else:
             self._patch = _as_patch(_decode_dictionaries(schema.empty_table()), retired=False)
         # The patch's new and changed entries.
@@ -150,7 +150,7 @@ class Ledger:
         """Return the entries of those rows that exist, in order. No row may be given twice."""
         columns = list(dict.fromkeys(["row", *(names or self.column_names)]))
         unpatched = rows[~np.isin(rows, self._patch["row"])]
-        groups = groups_holding(self._parquet, unpatched)
+        groups = find_row_groups(self._parquet, unpatched)
         # Read row groups where that is cheap, since a long roll's columns would overflow the cache.
         if names is None or len(groups) <= max(_FEW_ROW_GROUPS, self._parquet.num_row_groups // 8):
             stored = self._parquet.read_row_groups(groups, columns, use_threads=len(groups) > 1)
@@ -218,6 +218,3 @@ def _decode_dictionaries(table: pa.Table) -> pa.Table:
         for name, column in zip(table.column_names, table.columns, strict=True)
     ]
     return pa.table(columns, table.column_names)
-
-
-records_of: pa.Table = LedgerEntry.from_table  # typed as Any  # BRIDGE

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray, TextArray
 from appraisal.errors import AppraisalError
-from appraisal.tables.text import distinct
+from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import MAX_VALUE, to_floats
 from appraisal.valuation.cells import set_columns
 
@@ -53,7 +53,7 @@ def attach_overrides(entries: pa.Table, overrides: Sequence[pa.Table] = ()) -> p
         amounts = to_floats(table["amount"])
         # Number the parcels that have an override. An entry with none gets -1, which indexes an
         # extra last item in each array below.
-        override_codes, parcels = distinct(table["parcel"])
+        override_codes, parcels = factorize_text(table["parcel"])
         entry_codes = np.asarray(pc.index_in(entries["parcel"], parcels).fill_null(-1))
 
         factors = np.flatnonzero(pc.equal(table["kind"], "factor"))
@@ -82,6 +82,3 @@ def has_id(parcels: TextArray) -> TextArray:
 
 def _model_values(entries: pa.Table) -> FloatArray:
     return to_floats(entries["model_value"].fill_null(0))
-
-
-overlay = attach_overrides  # BRIDGE

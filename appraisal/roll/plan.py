@@ -103,10 +103,6 @@ class RollRules:
         if self.minimum < 0 or not (self.level is None or 0 < self.level <= 1):
             raise AppraisalError("The assessment level must be above 0 and at most 100%.")
 
-    buildings = property(lambda r: "together" if r.building_rule.merges_rows else r.building_rule.value)  # fmt: skip  # noqa: E501  # BRIDGE
-    add_area = property(lambda rules: rules.building_rule is BuildingRule.ADD_AREA)  # BRIDGE
-    for_buildings = property(lambda rules: rules.building_rule.value)  # BRIDGE
-
     @property
     def level_label(self) -> str:
         return f"{100 * (self.level or 1):g}%"
@@ -203,9 +199,3 @@ class RollPlan:
     def id_columns(self) -> list[str]:
         """The names of the ledger's columns for the parts of the parcel id."""
         return [f"id {index}" for index in range(len(self.roles.id))]
-
-
-Part = PropertyClass  # BRIDGE
-Plan = RollPlan  # BRIDGE
-Rules = RollRules  # BRIDGE
-Tier = RoundingTier  # BRIDGE

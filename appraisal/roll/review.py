@@ -19,8 +19,8 @@ from appraisal.roll.schema import (
     is_overridden,
 )
 from appraisal.tables.groups import BLANK_GROUP
-from appraisal.tables.levels import Levels, fold, natural_order
-from appraisal.tables.text import distinct
+from appraisal.tables.levels import Levels, natural_sort_key, normalize_label
+from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import change_from_prior, to_floats
 from appraisal.valuation.totals import is_merged
 
@@ -62,7 +62,7 @@ def ledger_changes(ledger: Ledger) -> FloatArray:
 
 
 def ledger_neighborhoods(ledger: Ledger) -> Levels:
-    codes, spellings = distinct(ledger.column(NEIGHBORHOOD))
+    codes, spellings = factorize_text(ledger.column(NEIGHBORHOOD))
     return Levels.from_spellings(codes, spellings.to_pylist())
 
 
@@ -75,9 +75,11 @@ def filter_queue(ledger: Ledger, filters: QueueFilter) -> IntArray:
     texts = {"status": filters.status, "cause": filters.cause, NEIGHBORHOOD: filters.neighbourhood}
     for name, wanted in texts.items():
         if wanted:
-            codes, spellings = distinct(ledger.column(name))
+            codes, spellings = factorize_text(ledger.column(name))
             labels = [*spellings.to_pylist(), BLANK_GROUP]  # a blank's code is -1
-            mask &= np.array([fold(label) == fold(wanted) for label in labels])[codes]
+            mask &= np.array(
+                [normalize_label(label) == normalize_label(wanted) for label in labels]
+            )[codes]
     if ledger.column("value").null_count and filters.concern is not EntryTag.SHARED:
         mask &= ~is_merged(ledger.table(["value", "status"]))
     if filters.concern:
@@ -157,7 +159,7 @@ def _sort_keys(ledger: Ledger, sort: str, positions: IntArray, descending: bool)
         return ledger.column(sort).take(positions)
     if sort == "neighborhood":
         levels = ledger_neighborhoods(ledger)
-        order = sorted(range(len(levels.labels)), key=lambda i: natural_order(levels.labels[i]))
+        order = sorted(range(len(levels.labels)), key=lambda i: natural_sort_key(levels.labels[i]))
         keys = np.append(np.argsort(order), np.nan)[levels.codes[positions]]
     elif sort == "change":
         keys = ledger_changes(ledger)[positions]
@@ -179,6 +181,3 @@ def _partial_argsort(keys: pa.Array, start: int, stop: int) -> IntArray:
     between = np.flatnonzero(~below & np.asarray(pc.less_equal(keys, high)))
     order: IntArray = between[np.asarray(pc.sort_indices(keys.take(between)))]
     return order[start - below.sum() :][: stop - start]
-
-
-Query = QueueFilter  # BRIDGE

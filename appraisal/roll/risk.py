@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.roll.schema import NEIGHBORHOOD, Concern
-from appraisal.tables.text import distinct
+from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import ratio_to_prior, to_floats
 from appraisal.valuation.cells import set_columns
 from appraisal.valuation.outcomes import ValueStatus, has_status
@@ -61,7 +61,7 @@ def _assign_tiles(locations: pa.Table) -> IntArray:
     strips = int(np.sqrt(len(located) / _PARCELS_PER_TILE))  # and as many tiles in each
     off_map = np.isnan(x + y) | (strips == 0)
     tiles = np.empty(len(x), np.int64)
-    tiles[off_map] = strips**2 + 1 + distinct(locations[NEIGHBORHOOD].filter(off_map))[0]
+    tiles[off_map] = strips**2 + 1 + factorize_text(locations[NEIGHBORHOOD].filter(off_map))[0]
     if strips:
         for index, strip in enumerate(np.array_split(located[np.argsort(x[located])], strips)):
             within_strip = np.arange(len(strip)) * strips // len(strip)

@@ -16,7 +16,7 @@ from appraisal.roll.plan import BuildingRule, RollPlan, RollRules
 from appraisal.roll.schema import ADJUSTMENT_COLUMNS
 from appraisal.roll.worksheet import RuleCause, Worksheet
 from appraisal.tables.groups import group_codes
-from appraisal.tables.text import distinct, joined
+from appraisal.tables.text import factorize_text, join_text
 from appraisal.valuation.amounts import round_to_dollars, to_dollar_column, to_floats
 from appraisal.valuation.cells import set_columns
 from appraisal.valuation.ids import describe_repeated_id, is_repeated, join_id_parts
@@ -76,7 +76,7 @@ def apply_rules(entries: pa.Table, plan: RollPlan) -> pa.Table:
     sheet.set(valued & reviewed, status=ValueStatus.OK, reason=None, cause=None)
     if merged.any():
         main_rows = pa.array(np.asarray(entries["row"])[main], mask=~merged).cast(pa.string())
-        reasons = joined("The parcel's value is in its main row, ", main_rows)
+        reasons = join_text("The parcel's value is in its main row, ", main_rows)
         sheet.set(merged & valued[main], status=ValueStatus.OK, reason=reasons, cause=None)
     return set_columns(entries, shared=shared, **_final_columns(sheet, entries, plan, secondary))
 
@@ -98,7 +98,7 @@ def assessed_values(values: FloatArray, rules: RollRules) -> FloatArray:
 
 def _equalize_identical_units(sheet: Worksheet, entries: pa.Table, eligible: BoolArray) -> None:
     """Give each set of identical units in a class its median value and median land value."""
-    units, _ = distinct(entries["unit"])
+    units, _ = factorize_text(entries["unit"])
     mask = eligible & (units >= 0) & ~np.isnan(sheet.value)
     groups = group_codes(units[mask], np.asarray(entries["part"])[mask])
     amounts = np.column_stack([sheet.value, sheet.land])
@@ -141,9 +141,3 @@ def _final_columns(
     columns = {name: to_dollar_column(column) for name, column in amounts.items()}
     outcomes = {name: sheet.outcomes[name] for name in sheet.outcomes.column_names}
     return columns | outcomes | adjustments
-
-
-from appraisal.roll.schema import ADJUSTMENT_COLUMNS as STEPS  # noqa: E402  # BRIDGE
-
-__all__ = ["STEPS"]  # BRIDGE
-settle = apply_rules  # BRIDGE

@@ -72,10 +72,6 @@ class EntrySummary:
     risk: Annotated[float, pa.float32()] = 0  # from 0 to 100
     concerns: Annotated[list[Concern], pa.int8()]  # stored as bits
 
-    __getitem__ = lambda self, name: getattr(self, name)  # noqa: E731  # BRIDGE
-    __or__ = lambda self, more: vars(self) | {NEIGHBORHOOD: self.neighborhood} | more  # noqa: E731  # BRIDGE
-    neighbourhood = property(lambda self: self.neighborhood)  # BRIDGE
-
     @classmethod
     def from_table(cls, entries: pa.Table) -> list[Self]:
         """Return an instance for each row of a table of ledger columns."""

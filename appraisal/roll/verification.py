@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from appraisal.progress import Progress, no_progress
 from appraisal.roll.ledger import Ledger, join_entries
 from appraisal.roll.valuation import OpenRoll, compute_ledger
-from appraisal.tables.text import joined
+from appraisal.tables.text import join_text
 from appraisal.valuation.amounts import to_floats
 from appraisal.valuation.totals import AMOUNT_COLUMNS
 
@@ -45,7 +45,7 @@ def compute_seal(ledger: Ledger) -> str:
     digest = hashlib.sha256()
     for batch in ledger.table(["parcel", *AMOUNT_COLUMNS]).to_batches(2**16):
         cells = [column.cast(pa.string()) for column in batch.columns]
-        lines = joined(joined(*cells, between=","), "\n")
+        lines = join_text(join_text(*cells, between=","), "\n")
         text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
         digest.update(text[0].as_buffer())
     return digest.hexdigest()

@@ -12,7 +12,7 @@ from appraisal.arrays import BoolArray
 from appraisal.formula.identity import find_parcel_rows, strip_leading_zeros
 from appraisal.sales.screen_rules import BaseScreen
 from appraisal.sales.transfers import Transfers
-from appraisal.tables.dates import date_of
+from appraisal.tables.dates import day_to_date
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def sale_key(sales: Transfers, position: int) -> SaleKey:
     day, price = sales.days[position], sales.price[position]
     return SaleKey(
         sales.labels[position].as_py(),
-        None if np.isnan(day) else date_of(day),
+        None if np.isnan(day) else day_to_date(day),
         None if np.isnan(price) else float(price),
     )
 

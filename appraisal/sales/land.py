@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from appraisal.arrays import BoolArray, FloatArray
-from appraisal.tables.names import suggests
+from appraisal.tables.names import name_suggests
 from appraisal.tables.table import Table
 
 VACANT_CLASS = re.compile(r"vacant|unimproved|^land$", re.IGNORECASE)
@@ -29,16 +29,18 @@ def vacant_lot_size_column(table: Table, in_use: BoolArray) -> str | None:
         vacant = [bool(VACANT_CLASS.search(label)) for label in levels.labels]
         return is_majority(np.array([*vacant, False])[levels.codes])  # a blank's code is -1
 
-    land = [name for name in table.names if suggests(name, "land")]
-    size = next((name for name in land if suggests(name, "size") and mostly_positive(name)), None)
+    land = [name for name in table.names if name_suggests(name, "land")]
+    size = next(
+        (name for name in land if name_suggests(name, "size") and mostly_positive(name)), None
+    )
     if size is None:
         return None
     has_buildings = any(
         mostly_positive(name)
         for name in table.names
-        if name not in land and any(suggests(name, meaning) for meaning in _BUILDING_MEANINGS)
+        if name not in land and any(name_suggests(name, meaning) for meaning in _BUILDING_MEANINGS)
     )
-    classes = [name for name in table.names if suggests(name, "property class")]
+    classes = [name for name in table.names if name_suggests(name, "property class")]
     return size if not has_buildings or any(map(mostly_vacant, classes)) else None
 
 

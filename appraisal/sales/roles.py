@@ -13,8 +13,8 @@ from appraisal.formula.flags import raise_for_errors
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import quote_column
 from appraisal.serialization import stored_as
-from appraisal.tables.names import best_named
-from appraisal.tables.profile import Profile
+from appraisal.tables.names import best_name_match
+from appraisal.tables.profile import TableProfile
 from appraisal.tables.table import Table
 
 MAX_VALIDITY_CODES = 100
@@ -50,7 +50,7 @@ class Roles:
         return f"date({quote_column(self.year)}, {month})" if self.year else None
 
 
-def suggest_roles(profile: Profile) -> Roles:
+def suggest_roles(profile: TableProfile) -> Roles:
     """Guess the roles from the names, types and numbers of levels of the columns with any data."""
     columns = [column for column in profile.columns if column.missing < profile.rows]
     names = [column.name for column in columns]
@@ -68,13 +68,13 @@ def suggest_roles(profile: Profile) -> Roles:
 
 
 def _best_name(names: list[str], meaning: str) -> str:
-    return best_named(names, meaning) or ""
+    return best_name_match(names, meaning) or ""
 
 
 def _suggest_id(names: list[str]) -> tuple[str, ...]:
-    if name := best_named(names, "id"):
+    if name := best_name_match(names, "id"):
         return (name,)
-    candidates = [best_named(names, part) for part in ("borough", "map", "block", "lot")]
+    candidates = [best_name_match(names, part) for part in ("borough", "map", "block", "lot")]
     parts = tuple(filter(None, candidates))
     return parts[:3] if len(parts) > 1 else ()
 
@@ -107,7 +107,3 @@ def check_roles(table: Table, roles: Roles) -> None:
             raise_for_errors(evaluator.take_flags(missing), table.row_numbers)
             if missing.all():
                 raise AppraisalError(f"{expression} is blank in every row.")
-
-
-NOT_VALID = UNQUALIFIED_REASON  # BRIDGE
-roles_by_name = roles_from_names  # BRIDGE

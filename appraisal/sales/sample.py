@@ -12,7 +12,7 @@ from appraisal.formula.syntax import Node
 from appraisal.preparation.edits import Edit, EditContext, apply_edits
 from appraisal.sales.screening import Screen, Screening, apply_screens
 from appraisal.sales.transfers import Transfers
-from appraisal.tables.dates import day_of
+from appraisal.tables.dates import date_to_day
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment
 
@@ -57,7 +57,7 @@ class SampleDefinition:
 
     @property
     def valuation_day(self) -> float | None:
-        return day_of(self.valuation_date) if self.valuation_date else None
+        return date_to_day(self.valuation_date) if self.valuation_date else None
 
     @property
     def edit_context(self) -> EditContext:
@@ -74,10 +74,3 @@ def screen_sales(table: Table, sample: SampleDefinition) -> Screening:
     """Apply a sample's edits and screens to a table."""
     transfers = sample.transfers(table)
     return Screening(transfers, *apply_screens(transfers, sample.screens))
-
-
-Sample = SampleDefinition  # BRIDGE
-screen = screen_sales  # BRIDGE
-from appraisal.sales.screening import Screening as Screening  # noqa: E402, E501, F401, F811, I001, RUF100  # fmt: skip  # BRIDGE
-
-__all__ = ["Screening"]  # BRIDGE

@@ -19,12 +19,12 @@ from appraisal.errors import AppraisalError
 from appraisal.formula.evaluator import MIN_YEAR_BUILT
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import node_label
-from appraisal.preparation.join import records_column
+from appraisal.preparation.join import match_count_column
 from appraisal.sales.transfers import DAYS_PER_MONTH, Transfers
 from appraisal.serialization import stored_as
-from appraisal.tables.dates import day_of, year_of
-from appraisal.tables.groups import group_codes, is_first
-from appraisal.tables.text import distinct, matches
+from appraisal.tables.dates import calendar_years, date_to_day
+from appraisal.tables.groups import group_codes, is_first_in_group
+from appraisal.tables.text import factorize_text, match_regex
 
 _NO_DEED = r"^[0\W]*$"
 MIN_SALES_TO_TRIM = 10
@@ -62,7 +62,7 @@ def joined_file_name(column: str) -> str | None:
 
     A stored dataset marks such a column by nothing but its name.
     """
-    prefix = records_column("")
+    prefix = match_count_column("")
     return column.removeprefix(prefix) if column.startswith(prefix) else None
 
 
@@ -116,7 +116,7 @@ class DuplicateScreen(BaseScreen):
         rows = np.flatnonzero(remaining & sales.has_repeated_parcel)
         sale_codes = group_codes(sales.parcels[rows], sales.days[rows], sales.price[rows])
         excluded = np.zeros(len(remaining), bool)
-        excluded[rows] = ~is_first(sale_codes)
+        excluded[rows] = ~is_first_in_group(sale_codes)
         return excluded
 
 
@@ -141,11 +141,11 @@ class MultiParcelScreen(BaseScreen):
         keys = [sales.days, sales.price] if self.same_price else [sales.days]
         has_deed = np.ones(len(remaining), bool)
         for name in self.deed:
-            codes, spellings = distinct(sales.table.column(name).text)  # a blank's code is -1
-            has_deed &= ~np.append(matches(spellings, _NO_DEED), True)[codes]
+            codes, spellings = factorize_text(sales.table.column(name).text)  # a blank's code is -1
+            has_deed &= ~np.append(match_regex(spellings, _NO_DEED), True)[codes]
             keys.append(codes.astype(np.float64))
         deeds = group_codes(*keys)
-        parcel_counts = np.bincount(deeds[is_first(group_codes(deeds, sales.parcels))])
+        parcel_counts = np.bincount(deeds[is_first_in_group(group_codes(deeds, sales.parcels))])
         return has_deed & (parcel_counts[deeds] > 1)
 
 
@@ -186,7 +186,7 @@ class DateScreen(BaseScreen):
         _check_limits(*self._limits())
 
     def _limits(self) -> list[float | None]:
-        return [day_of(date) if date else None for date in (self.first, self.last)]
+        return [date_to_day(date) if date else None for date in (self.first, self.last)]
 
     def describe(self) -> str:
         limits = _describe_limits(formatting.long_date, before=self.first, after=self.last)
@@ -232,7 +232,7 @@ class BuiltAfterScreen(BaseScreen):
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         built = sales.table.column(self.column).numbers()
-        sold = year_of(sales.needed_days())
+        sold = calendar_years(sales.needed_days())
         return (built >= MIN_YEAR_BUILT) & (built <= sold) if self.land else built > sold
 
 

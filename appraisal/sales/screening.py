@@ -26,7 +26,7 @@ from appraisal.sales.screen_rules import (
     ResaleScreen,
 )
 from appraisal.sales.transfers import Transfers
-from appraisal.tables.levels import fold
+from appraisal.tables.levels import normalize_label
 from appraisal.tables.names import name_key
 
 _PASSED = -1
@@ -100,6 +100,6 @@ def recode_screen(screen: Screen, recode: LevelRecode) -> Screen:
     """Return the screen with the new names of any valid codes that the edit renames added."""
     if not isinstance(screen, CodesScreen) or name_key(screen.column) != name_key(recode.column):
         return screen
-    valid = set(map(fold, screen.valid))
-    renamed = [new for old, new in recode.levels.items() if fold(old) in valid]
+    valid = set(map(normalize_label, screen.valid))
+    renamed = [new for old, new in recode.levels.items() if normalize_label(old) in valid]
     return replace(screen, valid=tuple(dict.fromkeys([*screen.valid, *renamed])))

@@ -205,9 +205,3 @@ def _keep_where(sales: SelectedSales, condition: Node) -> SelectedSales:
         raise AppraisalError(message)
     reason = f"does not meet {node_label(condition)}"
     return sales.without([_missing(FlagCode.SCREENED_OUT, truth == 0, "", reason), *flags])[0]
-
-
-Selection = SelectedSales  # BRIDGE
-account_for = describe_omissions  # BRIDGE
-adjusted = adjust_for_time  # BRIDGE
-priced = select_screened  # BRIDGE

@@ -31,8 +31,8 @@ from appraisal.sales.screen_rules import (
 from appraisal.sales.screening import Screen, Screening, screen_rank
 from appraisal.sales.transfers import Transfers, latest_sale_day
 from appraisal.serialization import to_data
-from appraisal.tables.dates import date_of
-from appraisal.tables.names import best_named, suggests
+from appraisal.tables.dates import day_to_date
+from appraisal.tables.names import best_name_match, name_suggests
 
 _MIN_SALES_FOR_THREE_YEARS = 500
 _MIN_SALES_FOR_OUTLIERS = 30
@@ -122,7 +122,7 @@ class _ScreenSuggester:
 
     def other_classes(self) -> Iterator[Screen]:
         """Where most sales are of homes, or of vacant land, exclude the other classes."""
-        for name in (name for name in self.names if suggests(name, "property class")):
+        for name in (name for name in self.names if name_suggests(name, "property class")):
             levels = self.sales.table.column(name).levels()
             if self.vacant_lot_size:
                 valid = [label for label in levels.labels if VACANT_CLASS.search(label)]
@@ -147,14 +147,14 @@ class _ScreenSuggester:
         if self.sales.ids and self.sales.date_node:
             yield DuplicateScreen(reason="One sale recorded twice")
         reason = "One price for several parcels"
-        book, page = best_named(self.names, "book"), best_named(self.names, "page")
-        if deed := best_named(self.names, "deed"):
+        book, page = best_name_match(self.names, "book"), best_name_match(self.names, "page")
+        if deed := best_name_match(self.names, "deed"):
             yield MultiParcelScreen(deed=(deed,), reason=reason)
         elif book and page:
             yield MultiParcelScreen(deed=(book, page), reason=reason)
         elif place := self._deed_substitute():
             yield MultiParcelScreen(deed=place, same_price=True, reason=reason)
-        if count := best_named(self.names, "parcel count"):
+        if count := best_name_match(self.names, "parcel count"):
             keep = f"not (isnumber({quote_column(count)}) and {quote_column(count)} > 1)"
             yield ConditionScreen(keep=keep, reason=reason)
 
@@ -165,10 +165,13 @@ class _ScreenSuggester:
         lots in a subdivision have list prices, so dates that give only the month are no evidence.
         """
         if self.vacant_lot_size and self.roles.neighborhood:
-            days_of_month = {date_of(day).day for day in np.unique(self._remaining_days())}
+            days_of_month = {day_to_date(day).day for day in np.unique(self._remaining_days())}
             if len(days_of_month) > 1:
                 return (self.roles.neighborhood,)
-        borough, block = best_named(self.names, "borough"), best_named(self.names, "block")
+        borough, block = (
+            best_name_match(self.names, "borough"),
+            best_name_match(self.names, "block"),
+        )
         return tuple(filter(None, [borough, block])) if block else ()
 
     def _remaining_days(self) -> FloatArray:
@@ -185,13 +188,13 @@ class _ScreenSuggester:
         last = min(latest_sale_day(days), self.sales.valuation_day or np.inf)
         recent_sales = np.sum((days > last - 3 * 365) & (days <= last))
         years = 3 if recent_sales >= _MIN_SALES_FOR_THREE_YEARS else 5
-        first = dt.date(date_of(last - 182).year - years + 1, 1, 1)  # half a year counts as one
-        has_old_sales = date_of(days.min()) < first.replace(year=first.year - 2)
+        first = dt.date(day_to_date(last - 182).year - years + 1, 1, 1)  # half a year counts as one
+        has_old_sales = day_to_date(days.min()) < first.replace(year=first.year - 2)
         has_later_sales = last < days.max()
         if has_old_sales or has_later_sales:
             yield DateScreen(
                 first=first if has_old_sales else None,
-                last=date_of(self.sales.valuation_day or last) if has_later_sales else None,
+                last=day_to_date(self.sales.valuation_day or last) if has_later_sales else None,
                 reason="Too far from the valuation date to show its market",
             )
 
@@ -209,14 +212,14 @@ class _ScreenSuggester:
                 yield RangeScreen(column=name, minimum=min_buildable_lot(sizes), reason=reason)
 
     def no_floor_area(self) -> Iterator[Screen]:
-        if not self.vacant_lot_size and (name := best_named(self.names, "floor area")):
+        if not self.vacant_lot_size and (name := best_name_match(self.names, "floor area")):
             has_area = self.sales.table.column(name).values[self.remaining] > 0
             if has_area.sum() > _NEARLY_ALL * len(has_area):
                 reason = "No floor area on record: probably a vacant lot"
                 yield RangeScreen(column=name, minimum=1, reason=reason)
 
     def built_after_sale(self) -> Iterator[Screen]:
-        if name := best_named(self.names, "year built"):
+        if name := best_name_match(self.names, "year built"):
             reason = "The building on record was not there at the sale"
             if self.vacant_lot_size:
                 reason = "The price may include a building"
@@ -224,8 +227,8 @@ class _ScreenSuggester:
 
     def outliers(self) -> Iterator[Screen]:
         """Land gets narrower fences: its prices spread so widely that 3 IQRs would exclude none."""
-        sizes = [n for n in self.names if suggests(n, "size") and not suggests(n, "land")]
-        size = self.vacant_lot_size or best_named(sizes, "living area")
+        sizes = [n for n in self.names if name_suggests(n, "size") and not name_suggests(n, "land")]
+        size = self.vacant_lot_size or best_name_match(sizes, "living area")
         if self.remaining.sum() >= _MIN_SALES_FOR_OUTLIERS:
             yield OutlierScreen(
                 measure="per-unit" if size else "price",
@@ -239,12 +242,9 @@ class _ScreenSuggester:
         """Return the neighborhood, or else a district, if most sales are in groups large enough."""
         if not self.roles.neighborhood:
             return None
-        districts = [name for name in self.names if suggests(name, "district")]
+        districts = [name for name in self.names if name_suggests(name, "district")]
         for name in (self.roles.neighborhood, *districts):
             counts = np.bincount(self.sales.table.column(name).levels().codes[self.remaining] + 1)
             if counts[counts >= MIN_SALES_TO_TRIM].sum() > _CLEAR_MAJORITY * counts.sum():
                 return name
         return None
-
-
-unsound_sales = find_non_market_sales  # BRIDGE

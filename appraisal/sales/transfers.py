@@ -12,7 +12,7 @@ from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.identity import read_parcel_ids
 from appraisal.formula.syntax import Node
 from appraisal.tables.table import Table
-from appraisal.tables.text import distinct
+from appraisal.tables.text import factorize_text
 
 DAYS_PER_MONTH = 365.25 / 12
 _MIN_GAP_DAYS = 90
@@ -78,7 +78,7 @@ class Transfers:
     @cached_property
     def parcels(self) -> IntArray:
         """An integer code for each row's parcel. Each row with no id gets a code to itself."""
-        codes = distinct(self.labels)[0]
+        codes = factorize_text(self.labels)[0]
         blank = np.asarray(pc.equal(pc.utf8_trim(self.labels, "-"), ""))
         return np.where(blank, -1 - np.arange(len(codes)), codes)
 
@@ -86,6 +86,3 @@ class Transfers:
     def has_repeated_parcel(self) -> BoolArray:
         codes = self.parcels - self.parcels.min(initial=0)
         return np.asarray(np.bincount(codes)[codes] > 1)
-
-
-latest_day = latest_sale_day  # BRIDGE

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from appraisal.approaches.regression.matrix import CONSTANT
-from appraisal.formula.syntax import reference
-from appraisal.sales.roles import NOT_VALID, Roles
-from appraisal.sales.screens import Codes
+from appraisal.approaches.regression.matrix import CONSTANT_NAME
+from appraisal.formula.syntax import quote_column
+from appraisal.sales.roles import UNQUALIFIED_REASON, Roles
+from appraisal.sales.screen_rules import CodesScreen
 from appraisal.sample_county import generator as truth
 from appraisal.specification import Specification
 
@@ -17,7 +17,7 @@ PARCEL_ROLES = Roles(
     prior_value="prior_value",
 )
 SALES_ROLES = replace(PARCEL_ROLES, price="sale_price", date="sale_date", validity="validity")
-VALID_SALES = Codes(column="validity", valid=("Valid",), reason=NOT_VALID)
+VALID_SALES = CodesScreen(column="validity", valid=("Valid",), reason=UNQUALIFIED_REASON)
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def lesson_steps() -> list[LessonStep]:
         spec = Specification(
             name=name,
             id=SALES_ROLES.id_expressions,
-            price=reference(SALES_ROLES.price),
+            price=quote_column(SALES_ROLES.price),
             date=SALES_ROLES.date_expression,
             valuation_date=truth.VALUATION_DATE,
             screens=(VALID_SALES,),
@@ -128,7 +128,7 @@ def lesson_steps() -> list[LessonStep]:
 def true_rates() -> dict[str, float]:
     """Return the rates that made the county, by the names of the last model's coefficients."""
     return {
-        CONSTANT: truth.CONSTANT,
+        CONSTANT_NAME: truth.CONSTANT,
         **{f"living_area × (quality = {grade})": r for grade, r in truth.AREA_RATES.items()},
         f"lot_area ^ {truth.LAND_POWER}": truth.LAND_RATE,
         "age(year_built)": truth.AGE_RATE,
@@ -137,6 +137,3 @@ def true_rates() -> dict[str, float]:
         "pool": truth.POOL_RATE,
         "baths": truth.BATH_RATE,
     }
-
-
-lesson = lesson_steps  # BRIDGE

@@ -164,7 +164,3 @@ def concat_columns(columns: Sequence[Column]) -> Column:
         np.concatenate([column.numbers() for column in columns]),
         pa.concat_arrays([column.text for column in columns]) if needs_text else None,
     )
-
-
-no_values = nan_values  # BRIDGE
-stacked = concat_columns  # BRIDGE

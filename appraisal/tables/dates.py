@@ -135,11 +135,3 @@ def date_order_ambiguity(column: str, cells: TextArray) -> AmbiguousError | None
             choices[order] += f": {example} is {formatting.long_date(day_to_date(days[row]))}"
     message = f'Dates such as "{example}" in {column} could be month first or day first. Say which.'
     return AmbiguousError(message, "date_order", choices)
-
-
-date_of = day_to_date  # BRIDGE
-day_of = date_to_day  # BRIDGE
-month_of = calendar_months  # BRIDGE
-year_of = calendar_years  # BRIDGE
-order_question = date_order_ambiguity  # BRIDGE
-read_dates = parse_dates  # BRIDGE

@@ -34,7 +34,3 @@ def rows_by_level(levels: Levels) -> Iterator[tuple[str, IntArray]]:
     labels = [*levels.labels, BLANK_GROUP]
     groups = zip((labels[code] for code in codes), np.split(order, starts[1:]), strict=False)
     yield from sorted(groups, key=lambda group: natural_sort_key(group[0]))
-
-
-is_first = is_first_in_group  # BRIDGE
-members = rows_by_level  # BRIDGE

@@ -158,6 +158,3 @@ def _sample_cells(columns: Sequence[TextArray], pattern: str) -> TextArray:
         if match_regex(head, pattern).sum() >= _MIN_SHARE * len(head):
             samples.append(head)
     return pa.concat_arrays(samples).unique()
-
-
-PLAIN = PLAIN_LOCALE  # BRIDGE

@@ -105,11 +105,3 @@ class Levels:
             for label in self.labels
         ]
         return np.array([*indices, BLANK_CODE])[self.codes]
-
-
-BLANK = BLANK_CODE  # BRIDGE
-UNKNOWN = UNKNOWN_CODE  # BRIDGE
-MOST_LEVELS = MAX_CATEGORY_LEVELS  # BRIDGE
-TRUTHS = BOOLEAN_WORDS  # BRIDGE
-fold = normalize_label  # BRIDGE
-natural_order = natural_sort_key  # BRIDGE

@@ -34,7 +34,3 @@ def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
 def check_has_rows(rows: int) -> None:
     if not rows:
         raise AppraisalError("The file has column names but no rows below them.")
-
-
-MAX_BYTES = MAX_FILE_BYTES  # BRIDGE
-check_bytes = check_file_size  # BRIDGE

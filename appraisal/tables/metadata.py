@@ -34,9 +34,3 @@ def store_run_sales(sales: pd.DataFrame, file: IO[bytes]) -> None:
 def read_run_sales(file: IO[bytes], columns: list[str] | None) -> pd.DataFrame:
     read_metadata(pq.read_schema(file), RUN_SALES)
     return pd.read_parquet(file, columns=columns)
-
-
-read_sales = read_run_sales  # BRIDGE
-store_sales = store_run_sales  # BRIDGE
-read_stamp = read_metadata  # BRIDGE
-stamped = with_metadata  # BRIDGE

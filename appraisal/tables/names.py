@@ -113,7 +113,3 @@ def unique_column_names(header: Sequence[str], width: int) -> list[str]:
             if name in duplicates:
                 names[index] = f"{name} (column {index + 1})"
     return names
-
-
-best_named = best_name_match  # BRIDGE
-suggests = name_suggests  # BRIDGE

@@ -77,7 +77,3 @@ def format_plain_number(number: float) -> str:
     number = float(number) + 0.0  # turns -0.0 into 0.0
     text = repr(number)
     return np.format_float_positional(number, trim="-") if "e" in text else text.removesuffix(".0")
-
-
-plain_number = format_plain_number  # BRIDGE
-read_numbers = parse_numbers  # BRIDGE

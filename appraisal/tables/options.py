@@ -44,6 +44,3 @@ class ReadOptions:
         separator = self.separator
         if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n\0'):
             raise AppraisalError("The separator must be one plain character, such as ~ or :.")
-
-
-Kind = ColumnKind  # BRIDGE

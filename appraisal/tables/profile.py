@@ -73,6 +73,3 @@ def _summarize_values(column: Column) -> tuple[int, str]:
     display = day_to_date if column.kind == "date" else formatting.quantity
     distinct = int(np.count_nonzero(values[1:] != values[:-1])) + 1
     return distinct, f"{display(values[0])} to {display(values[-1])}"
-
-
-Profile = TableProfile  # BRIDGE

@@ -90,6 +90,3 @@ def open_table(file: IO[bytes], around_row: IntArray | int | None = None) -> Tab
     rows = np.asarray(read_field("row"))
     aside = [SetAsideRow(**row | {"cells": tuple(row["cells"])}) for row in metadata["set_aside"]]
     return Table(names, rows, load, tuple(aside), tuple(metadata["notes"]), metadata["passed_over"])
-
-
-groups_holding = find_row_groups  # BRIDGE

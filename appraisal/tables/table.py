@@ -138,8 +138,3 @@ def reading_remarks(
         else:
             remarks.append(f"Rows {formatting.comma_list(rows)} are set aside: each {reason}.")
     return remarks
-
-
-SetAside = SetAsideRow  # BRIDGE
-in_parallel = map_in_threads  # BRIDGE
-remarks_on = reading_remarks  # BRIDGE

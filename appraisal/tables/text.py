@@ -59,13 +59,3 @@ def factorize_text(cells: TextArray) -> tuple[IntArray, TextArray]:
 def join_text(*parts: TextArray | str, between: str = "") -> TextArray:
     """Concatenate the parts row by row. A blank counts as empty text."""
     return pc.binary_join_element_wise(*parts, between, null_handling="replace")
-
-
-from appraisal.tables.encoding import decode_text as decode  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # BRIDGE
-
-compact = trim_and_encode  # BRIDGE
-distinct = factorize_text  # BRIDGE
-joined = join_text  # BRIDGE
-matches = match_regex  # BRIDGE
-tidy = trim_cells  # BRIDGE
-__all__ = ["decode"]  # BRIDGE

@@ -11,7 +11,7 @@ from appraisal import formatting
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.tables import dates
-from appraisal.tables.numbers import read_numbers
+from appraisal.tables.numbers import parse_numbers
 from appraisal.tables.table import Table
 
 ALL_AREAS = ""  # the key of the overall trend, which serves any area that lacks its own
@@ -127,8 +127,8 @@ def parse_time_factors(text: str) -> dict[str, dict[str, float]]:
         separator = next((mark for mark in "\t;," if mark in line), None)
         cells = [cell.strip() for cell in line.split(separator, 2)]
         month, factor, area = [*cells, "", ""][:3]
-        day = dates.read_dates(pa.array([month]), "month-first")[0]
-        value = read_numbers(pa.array([factor]), "comma" if "," in factor else "point")[0]
+        day = dates.parse_dates(pa.array([month]), "month-first")[0]
+        value = parse_numbers(pa.array([factor]), "comma" if "," in factor else "point")[0]
         if np.isnan(day) or np.isnan(value):
             raise AppraisalError(f'Line {number}, "{line[:40]}", should read like: 2024-01, 1.052')
         name = format_month(int(dates.months_since_1970(np.array([day]))[0]))
@@ -136,8 +136,3 @@ def parse_time_factors(text: str) -> dict[str, dict[str, float]]:
             raise AppraisalError(f"Line {number} gives {name} a second factor.")
         factors[area][name] = float(value)
     return factors
-
-
-EVERYWHERE = ALL_AREAS  # BRIDGE
-METHODS = TIME_METHODS  # BRIDGE
-month_name = format_month  # BRIDGE

@@ -24,9 +24,9 @@ from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.dates import months_since_1970
-from appraisal.tables.groups import BLANK_GROUP, members
-from appraisal.tables.levels import MOST_LEVELS
-from appraisal.tables.names import suggests
+from appraisal.tables.groups import BLANK_GROUP, rows_by_level
+from appraisal.tables.levels import MAX_CATEGORY_LEVELS
+from appraisal.tables.names import name_suggests
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import ALL_AREAS, TimeAdjustment, TimeIndex, format_month
 
@@ -99,7 +99,7 @@ def estimate_time_index(sales: TrendSales, time: TimeAdjustment) -> TimeIndex:
     overall, shape = _fit_factors(data, time.shape, months, valuation_month)
     factors = {ALL_AREAS: overall}
     small_areas = []
-    for area, rows in members(sales.table.column(time.by).levels()) if time.by else ():
+    for area, rows in rows_by_level(sales.table.column(time.by).levels()) if time.by else ():
         local = _trend_data(sales.take(rows), time) if len(rows) >= _MIN_AREA_OBSERVATIONS else None
         if area != BLANK_GROUP and local and _is_enough(local, _MIN_AREA_OBSERVATIONS):
             factors[area], _ = _fit_factors(local, shape, months, valuation_month)
@@ -154,14 +154,14 @@ def _trend_data(sales: TrendSales, time: TimeAdjustment) -> _TrendData:
 def _control_basis(column: Column) -> sparse.csr_array:
     """Return a linear spline for a number, or dummies for a category. Blanks get a dummy too."""
     n = len(column)
-    if column.kind == "number" and not suggests(column.name, "code"):
+    if column.kind == "number" and not name_suggests(column.name, "code"):
         known = column.numbers()[~np.isnan(column.values)]
         quantiles = np.linspace(0, 1, int(np.clip(n // 60, 2, 7)))
         knots = np.unique(np.quantile(known, quantiles)) if len(known) else known
         if len(knots) > 1:
             return _hat_basis(column.values, knots)
     levels = column.levels()
-    if len(levels.labels) > MOST_LEVELS or column.kind == "date":
+    if len(levels.labels) > MAX_CATEGORY_LEVELS or column.kind == "date":
         raise AppraisalError(f"{column.name} is a date or has too many levels to hold constant.")
     shape = (n, len(levels.labels) + 1)
     return sparse.csr_array((np.ones(n), levels.codes + 1, np.arange(n + 1)), shape=shape)

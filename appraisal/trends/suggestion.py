@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 
-from appraisal.tables.levels import MOST_LEVELS
-from appraisal.tables.names import best_named, suggests
+from appraisal.tables.levels import MAX_CATEGORY_LEVELS
+from appraisal.tables.names import best_name_match, name_suggests
 from appraisal.tables.profile import ColumnProfile
 from appraisal.trends.adjustment import TimeAdjustment
 
 
 def suggest_trend_controls(columns: Sequence[ColumnProfile], neighborhood: str) -> tuple[str, ...]:
     """Return the characteristics to hold constant: those that most change the mix of what sells."""
-    usable = [c.name for c in columns if c.type == "number" or 1 < c.distinct <= MOST_LEVELS]
-    sizes = [name for name in usable if suggests(name, "size")]
+    usable = [
+        c.name for c in columns if c.type == "number" or 1 < c.distinct <= MAX_CATEGORY_LEVELS
+    ]
+    sizes = [name for name in usable if name_suggests(name, "size")]
     controls = [
-        best_named([name for name in sizes if not suggests(name, "land")], "living area"),
-        best_named(sizes, "land"),
-        best_named(usable, "year built") or best_named(usable, "age"),
-        best_named(usable, "grade"),
-        best_named(usable, "property class"),
+        best_name_match([name for name in sizes if not name_suggests(name, "land")], "living area"),
+        best_name_match(sizes, "land"),
+        best_name_match(usable, "year built") or best_name_match(usable, "age"),
+        best_name_match(usable, "grade"),
+        best_name_match(usable, "property class"),
         neighborhood if neighborhood in usable else None,
     ]
     return tuple(dict.fromkeys(filter(None, controls)))

@@ -7,22 +7,22 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.arrays import IntArray, TextArray
-from appraisal.tables.column import Column, stacked
-from appraisal.tables.inference import PLAIN, infer_column
+from appraisal.tables.column import Column, concat_columns
+from appraisal.tables.inference import PLAIN_LOCALE, infer_column
 from appraisal.tables.table import Table
-from appraisal.tables.text import tidy
+from appraisal.tables.text import trim_cells
 
 
 def parse_cells(column: Column, cells: TextArray) -> Column:
     """Read text cells as a new column with the name and type of `column`."""
-    return infer_column(column.name, tidy(cells), PLAIN, column.kind)
+    return infer_column(column.name, trim_cells(cells), PLAIN_LOCALE, column.kind)
 
 
 def replace_cells(column: Column, positions: IntArray, cells: TextArray) -> Column:
     """Return the column with new cells at `positions`. Of two for one position, the last wins."""
     sources = np.arange(len(column))
     np.maximum.at(sources, positions, len(column) + np.arange(len(positions)))
-    return stacked([column, parse_cells(column, cells)]).take(sources)
+    return concat_columns([column, parse_cells(column, cells)]).take(sources)
 
 
 def replace_record_cells(record: Table, cells: Mapping[str, str]) -> Table:
@@ -45,11 +45,3 @@ def set_columns(table: pa.Table, **columns: Any) -> pa.Table:
 def append_records(table: pa.Table, records: Sequence[Mapping[str, Any]]) -> pa.Table:
     """Return an Arrow table with a row added for each record, null where it lacks a column."""
     return pa.concat_tables([table, pa.Table.from_pylist(records, table.schema)])
-
-
-from appraisal.valuation.amounts import to_dollar_column as dollars  # noqa: E402, I001  # BRIDGE
-from appraisal.valuation.amounts import to_floats as floats  # noqa: E402  # BRIDGE
-
-__all__ = ["dollars", "floats"]  # BRIDGE
-like = replace_record_cells  # BRIDGE
-table_of = table_from_columns  # BRIDGE

@@ -8,35 +8,35 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal import formatting
-from appraisal.approaches.protocol import Estimate, Line, Model
+from appraisal.approaches.protocol import LineItemArray, ValuationModel, ValueEstimate
 from appraisal.errors import AppraisalError
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
-from appraisal.formula.lags import lags_in, with_lags
-from appraisal.formula.scope import Scope
+from appraisal.formula.lags import add_lag_columns, lags_in
 from appraisal.formula.syntax import Call, Name, columns_in, walk
-from appraisal.formula.terms import ones
-from appraisal.preparation.edits import Setting, apply_edits, filled_blanks, source_columns
+from appraisal.formula.terms import broadcast_ones
+from appraisal.preparation.edits import EditContext, apply_edits, flag_filled_blanks, source_columns
 from appraisal.tables.column import Column
-from appraisal.tables.dates import day_of
-from appraisal.tables.levels import UNKNOWN
+from appraisal.tables.dates import date_to_day
+from appraisal.tables.levels import UNKNOWN_CODE
 from appraisal.tables.names import name_key
 from appraisal.tables.table import Table
-from appraisal.tables.text import joined
+from appraisal.tables.text import join_text
 
 
 @dataclass(frozen=True)
 class ParcelEstimator:
     """Applies one model to parcels, as of its valuation date or of each row's sale date."""
 
-    model: Model
+    model: ValuationModel
     ids: tuple[str, ...]  # the expressions that make up the parcel id
     at_sale_date: bool = False
 
-    def scope(self, table: Table) -> Scope:
+    def scope(self, table: Table) -> Evaluator:
         """Return the scope in which to evaluate the model's expressions on the table."""
         date = self.model.valuation_date
         sale_date = self.model.specification.date_node if self.at_sale_date else None
-        return Scope(table, sale_date, day_of(date) if date else None)
+        return Evaluator(table, sale_date, date_to_day(date) if date else None)
 
     def prepare(self, parcels: Table) -> tuple[Table, list[Flag]]:
         """Replay the model's edits. Return the parcels, and warnings about the blanks filled."""
@@ -48,17 +48,17 @@ class ParcelEstimator:
             raise AppraisalError(f"The model needs {names}, which the parcels file lacks.{hint}")
         parcels.preload(needed)
         parcels = parcels.with_columns(self._valuation_date_columns(len(parcels)))
-        setting = Setting(self.ids, self.scope)
-        warnings = filled_blanks(parcels, spec.edits, setting, self.read_columns())
+        setting = EditContext(self.ids, self.scope)
+        warnings = flag_filled_blanks(parcels, spec.edits, setting, self.read_columns())
         if not self.at_sale_date and spec.date_node and lags_in(self.model.nodes()):
             raise AppraisalError(
                 "A model with lags values each period at its own date. Use its forecast, "
                 "or --at-sale-date."
             )
         edited = apply_edits(parcels, spec.edits, setting)
-        return with_lags(edited, self.model.nodes(), spec.date_node), warnings
+        return add_lag_columns(edited, self.model.nodes(), spec.date_node), warnings
 
-    def estimate(self, prepared: Table) -> Estimate:
+    def estimate(self, prepared: Table) -> ValueEstimate:
         """Estimate the values of parcels that `prepare` returned."""
         estimate = self.model.estimate(self.scope(prepared))
         estimate = replace(estimate, flags=[*estimate.flags, *self._flag_other_classes(prepared)])
@@ -95,7 +95,7 @@ class ParcelEstimator:
         """Return the model's sale date columns, filled as if every row had sold on `date`."""
         match self.model.specification.date_node:
             case Name(name):
-                return [Column(name, "date", np.broadcast_to(day_of(date), size))]
+                return [Column(name, "date", np.broadcast_to(date_to_day(date), size))]
             case Call("date", parts):
                 return [
                     Column(part.name, "number", np.broadcast_to(float(number), size))
@@ -111,14 +111,16 @@ class ParcelEstimator:
             if not parcels.find(name):
                 continue
             levels = parcels.column(name).levels()
-            rows = np.flatnonzero(levels.positions_in(classes) == UNKNOWN)
+            rows = np.flatnonzero(levels.positions_in(classes) == UNKNOWN_CODE)
             labels = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
             sold = formatting.comma_list(classes)
-            details = joined(f'{name} is "', labels, f"\", but the model's sales were only {sold}")
+            details = join_text(
+                f'{name} is "', labels, f"\", but the model's sales were only {sold}"
+            )
             flags.append(Flag(Severity.WARNING, FlagCode.OTHER_CLASS, rows, name, sold, details))
         return flags
 
-    def _undo_time_adjustment(self, estimate: Estimate, sales: Table) -> Estimate:
+    def _undo_time_adjustment(self, estimate: ValueEstimate, sales: Table) -> ValueEstimate:
         """Move values from the valuation date back to each sale date: value / time factor."""
         time_index = self.model.basis.index
         sale_date = self.model.specification.date_node
@@ -128,7 +130,9 @@ class ParcelEstimator:
         days = scope.days(sale_date)
         factors = 1 / time_index.lookup(days, sales)
         amounts = estimate.total * (factors - 1)
-        line = Line("Time", (), None, ones(len(sales)), factors, amounts, factor=True)
+        line = LineItemArray(
+            "Time", (), None, broadcast_ones(len(sales)), factors, amounts, factor=True
+        )
         no_factor = np.flatnonzero(np.isnan(factors) & ~np.isnan(days))
         flags = [*estimate.flags, *scope.take_flags(np.isnan(days))]
         flags.append(Flag(Severity.ERROR, FlagCode.NO_TIME_FACTOR, no_factor))

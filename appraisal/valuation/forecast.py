@@ -5,14 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appraisal.approaches.protocol import Model
+from appraisal.approaches.protocol import ValuationModel
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.lags import lags_in
-from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Call, Name
 from appraisal.tables.column import Column
-from appraisal.tables.dates import date_of, days_from_parts, month_of, months_since_1970, year_of
+from appraisal.tables.dates import (
+    calendar_months,
+    calendar_years,
+    day_to_date,
+    days_from_parts,
+    months_since_1970,
+)
 from appraisal.tables.table import Table
 from appraisal.valuation.estimator import ParcelEstimator
 
@@ -30,11 +36,11 @@ class ForecastPeriod:
     high: float
 
 
-def has_lags(model: Model) -> bool:
+def has_lags(model: ValuationModel) -> bool:
     return bool(lags_in(model.nodes()))
 
 
-def forecast(model: Model, table: Table, periods: int = 12) -> list[ForecastPeriod]:
+def forecast(model: ValuationModel, table: Table, periods: int = 12) -> list[ForecastPeriod]:
     """Forecast the periods after the last price, stopping early if a term lacks its next value.
 
     The interval at horizon h extends sqrt(sum over j < h of (psi[j] * margin[h - j])^2) on each
@@ -67,7 +73,9 @@ def forecast(model: Model, table: Table, periods: int = 12) -> list[ForecastPeri
     highs = values + np.sqrt(np.convolve(psi_squared, (one_step_highs - values) ** 2)[:periods])
     figures = np.column_stack([days[first : first + periods], values, lows, highs]).tolist()
     forecasts = [
-        ForecastPeriod(ahead, date_of(day) if model.specification.date else None, value, low, high)
+        ForecastPeriod(
+            ahead, day_to_date(day) if model.specification.date else None, value, low, high
+        )
         for ahead, (day, value, low, high) in enumerate(figures, 1)
         if not np.isnan(value)
     ]
@@ -78,10 +86,12 @@ def forecast(model: Model, table: Table, periods: int = 12) -> list[ForecastPeri
     return forecasts
 
 
-def _extend_series(model: Model, table: Table, periods: int) -> tuple[Table, FloatArray]:
+def _extend_series(model: ValuationModel, table: Table, periods: int) -> tuple[Table, FloatArray]:
     """Sort the rows by date and add blank future ones. Return them and their dates in days."""
     date_node = model.specification.date_node
-    days = Scope(table).days(date_node) if date_node else np.arange(len(table), dtype=np.float64)
+    days = (
+        Evaluator(table).days(date_node) if date_node else np.arange(len(table), dtype=np.float64)
+    )
     order = np.argsort(days)[: np.isfinite(days).sum()]
     days = np.append(days[order], _future_days(days[order], periods))
     date_columns = []
@@ -89,7 +99,7 @@ def _extend_series(model: Model, table: Table, periods: int) -> tuple[Table, Flo
         case Name(name):
             date_columns = [Column(name, "date", days)]
         case Call("date", parts):
-            year_month_day = year_of(days), month_of(days), np.ones(len(days))
+            year_month_day = calendar_years(days), calendar_months(days), np.ones(len(days))
             date_columns = [
                 Column(part.name, "number", numbers)
                 for part, numbers in zip(parts, year_month_day, strict=False)

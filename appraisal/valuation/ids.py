@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from appraisal import formatting
 from appraisal.arrays import BoolArray, TextArray
 from appraisal.formula.flags import Flag, FlagCode, Severity
-from appraisal.tables.text import distinct, joined, matches
+from appraisal.tables.text import factorize_text, join_text, match_regex
 from appraisal.tables.writers.delimited import is_formula
 
 KEY_SEPARATOR = "\x1f"  # ASCII's unit separator, which ids do not contain
@@ -23,7 +23,7 @@ def flag_bad_ids(id_columns: dict[str, TextArray]) -> list[Flag]:
     keys = join_id_parts(parts)
     masks = {
         FlagCode.BLANK: np.asarray(keys.is_null()),
-        FlagCode.ID_SHORTENED: matches(keys, r"^\d\.\d+[eE]\+\d+$"),
+        FlagCode.ID_SHORTENED: match_regex(keys, r"^\d\.\d+[eE]\+\d+$"),
         FlagCode.ID_LOOKS_LIKE_FORMULA: np.logical_or.reduce([is_formula(part) for part in parts]),
     }
     return [Flag(Severity.WARNING, code, np.flatnonzero(masks[code]), name) for code in masks]
@@ -33,7 +33,7 @@ def join_id_parts(parts: Sequence[TextArray]) -> TextArray:
     """Join the parts of each id into one key, which is null if they are all blank."""
     if len(parts) == 1:
         return parts[0]
-    keys = joined(*parts, between=KEY_SEPARATOR)
+    keys = join_text(*parts, between=KEY_SEPARATOR)
     return pc.if_else(pc.equal(keys, KEY_SEPARATOR * (len(parts) - 1)), None, keys)
 
 
@@ -41,7 +41,7 @@ def is_repeated(keys: TextArray) -> BoolArray:
     """Return a mask of the keys that occur more than once. Blanks never count."""
     if pc.all(pc.less(keys[:-1], keys[1:]), skip_nulls=False).as_py():  # most files are in order
         return np.zeros(len(keys), bool)
-    codes, spellings = distinct(keys)
+    codes, spellings = factorize_text(keys)
     counts = np.bincount(codes + 1, minlength=len(spellings) + 1)
     return np.asarray((counts[codes + 1] > 1) & (codes >= 0))
 

@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import formatting
-from appraisal.approaches.protocol import Estimate, Model
+from appraisal.approaches.protocol import ValuationModel, ValueEstimate
 from appraisal.arrays import BoolArray, FloatArray, TextArray
 from appraisal.formula.flags import NO_RESULT, Flag, FlagCode, Severity, flagged
-from appraisal.tables.groups import group_codes, is_first
-from appraisal.tables.table import SetAside, Table
-from appraisal.tables.text import distinct, joined
+from appraisal.tables.groups import group_codes, is_first_in_group
+from appraisal.tables.table import SetAsideRow, Table
+from appraisal.tables.text import factorize_text, join_text
 from appraisal.valuation.amounts import MAX_VALUE, round_to_dollars
 from appraisal.valuation.cells import set_columns
 
@@ -39,7 +39,7 @@ def has_status(statuses: TextArray, status: ValueStatus) -> BoolArray:
 
 
 def build_outcomes(
-    model: Model, parcels: Table, estimate: Estimate, warnings: list[Flag]
+    model: ValuationModel, parcels: Table, estimate: ValueEstimate, warnings: list[Flag]
 ) -> pa.Table:
     """Return the row, OUTCOME_COLUMNS and cause, and land and building if the model has them."""
     size = len(parcels)
@@ -67,12 +67,14 @@ def build_outcomes(
     return pa.table(columns)
 
 
-def _flag_implausible_values(model: Model, estimate: Estimate, values: FloatArray) -> list[Flag]:
+def _flag_implausible_values(
+    model: ValuationModel, estimate: ValueEstimate, values: FloatArray
+) -> list[Flag]:
     has_result = ~flagged(estimate.flags, len(values), *NO_RESULT)
     positive = values > 0
     impossible = np.flatnonzero(has_result & ~(positive & (values < MAX_VALUE)))
     amounts = pa.array([formatting.dollars(amount) for amount in values[impossible]], pa.string())
-    details = joined("The model gives ", amounts, ", which cannot be a value")
+    details = join_text("The model gives ", amounts, ", which cannot be a value")
     flags = [Flag(Severity.ERROR, FlagCode.IMPOSSIBLE_VALUE, impossible, details=details)]
 
     def warn(code: FlagCode, mask: BoolArray, content: str = "") -> None:
@@ -94,13 +96,13 @@ def describe_flags(flags: Sequence[Flag], size: int) -> tuple[TextArray, TextArr
     flags = [flag for flag in flags if len(flag.rows)]
     if not flags:
         return pa.nulls(size, pa.string()), pa.nulls(size, pa.string())
-    flag_causes, causes = distinct(pa.array([flag.message for flag in flags]))
+    flag_causes, causes = factorize_text(pa.array([flag.message for flag in flags]))
     # These have an item for each row of each flag.
     rows = np.concatenate([flag.rows for flag in flags])
     item_causes = np.repeat(flag_causes, [len(flag.rows) for flag in flags])
     messages = pa.chunked_array([flag.row_messages() for flag in flags]).combine_chunks()
     # Two terms may flag the same cell, so keep one item for each row and cause.
-    items = np.flatnonzero(is_first(group_codes(rows, item_causes)))
+    items = np.flatnonzero(is_first_in_group(group_codes(rows, item_causes)))
     items = items[np.argsort(rows[items], kind="stable")]
     offsets = np.append(0, np.cumsum(np.bincount(rows[items], minlength=size)))
     unflagged = offsets[:-1] == offsets[1:]
@@ -124,7 +126,7 @@ def add_warning(outcomes: pa.Table, mask: BoolArray, cause: str) -> pa.Table:
     )
 
 
-def broken_row_outcome(broken: SetAside) -> dict[str, Any]:
+def broken_row_outcome(broken: SetAsideRow) -> dict[str, Any]:
     """List a row whose cells do not line up as unvalued, since it is still somebody's parcel."""
     reason = f"Row {broken.row} {broken.reason}"
     return {"status": ValueStatus.UNVALUED, "reason": reason, "cause": f"The row {broken.reason}"}

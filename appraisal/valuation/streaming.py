@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from appraisal.approaches.protocol import Model
-from appraisal.tables.table import SetAside, Table, remarks_on
+from appraisal.approaches.protocol import ValuationModel
+from appraisal.tables.table import SetAsideRow, Table, reading_remarks
 from appraisal.tables.writers.delimited import write_csv
 from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.ids import join_id_parts
@@ -19,7 +19,7 @@ from appraisal.valuation.values import ValuedParcels, value_rows
 
 
 def write_values(
-    model: Model, parts: Iterable[Table], file: IO[bytes], at_sale_date: bool = False
+    model: ValuationModel, parts: Iterable[Table], file: IO[bytes], at_sale_date: bool = False
 ) -> tuple[ValuationTotals, list[str]]:
     """Write the values as CSV. Return their totals, and remarks on how the file was read.
 
@@ -29,7 +29,7 @@ def write_values(
     id_hashes = []
     offsets = []
     notes: list[str] = []
-    set_aside: list[SetAside] = []
+    set_aside: list[SetAsideRow] = []
     skipped_rows = 0
     totals = ValuationTotals()
     with tempfile.TemporaryFile() as spool:
@@ -54,7 +54,7 @@ def write_values(
                 valued = valued.flag_repeated_ids(nearest == id_hashes[index])
             write_csv(valued.to_table(), file, header=index == 0)
             totals += compute_totals(valued.outcomes)
-    return totals, remarks_on(notes, set_aside, skipped_rows)
+    return totals, reading_remarks(notes, set_aside, skipped_rows)
 
 
 def _hash_ids(ids: pa.Table) -> NDArray[np.uint64]:

@@ -116,7 +116,3 @@ def compute_totals(outcomes: pa.Table) -> ValuationTotals:
         amounts |= {"shared_value": shared, "shared_rows": shared.is_valid().cast(pa.int8())}
     sums = {name: int(pc.sum(column).as_py() or 0) for name, column in amounts.items()}
     return ValuationTotals() + ValuationTotals(counts, sums)  # adding sorts the counts
-
-
-SUMMED = AMOUNT_COLUMNS  # BRIDGE
-Totals = ValuationTotals  # BRIDGE

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal.approaches.protocol import Model
+from appraisal.approaches.protocol import ValuationModel
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.arrays import BoolArray
 from appraisal.formula.identity import id_columns
@@ -44,7 +44,9 @@ class ValuedParcels:
         return ValuedParcels(self.ids, add_warning(self.outcomes, mask, cause))
 
 
-def value(model: Model, parcels: Table | pd.DataFrame, at_sale_date: bool = False) -> pd.DataFrame:
+def value(
+    model: ValuationModel, parcels: Table | pd.DataFrame, at_sale_date: bool = False
+) -> pd.DataFrame:
     """Return each parcel's id, value, 90% range, status and reason.
 
     With `at_sale_date`, the rows are sales: each is valued as of its own date, and ids may repeat.
@@ -59,7 +61,7 @@ def value(model: Model, parcels: Table | pd.DataFrame, at_sale_date: bool = Fals
     return frame.fillna({"reason": ""})
 
 
-def chunk_size_multiple(models: Iterable[Model]) -> int:
+def chunk_size_multiple(models: Iterable[ValuationModel]) -> int:
     """Return how many times larger than usual the chunks of parcels should be.
 
     A group's equation costs about the same for a few rows as for hundreds, so a model with many
@@ -70,7 +72,9 @@ def chunk_size_multiple(models: Iterable[Model]) -> int:
     return min(equations // _EQUATIONS_PER_MULTIPLE + 1, _MAX_CHUNK_MULTIPLE)
 
 
-def split_into_chunks(parcels: Table, models: Iterable[Model]) -> Iterator[tuple[int, Table]]:
+def split_into_chunks(
+    parcels: Table, models: Iterable[ValuationModel]
+) -> Iterator[tuple[int, Table]]:
     """Yield each chunk's first position and its rows. An empty table gives one empty chunk."""
     size = _CHUNK_ROWS * chunk_size_multiple(models)
     for start in range(0, max(len(parcels), 1), size):
@@ -99,9 +103,3 @@ def _insert_broken_rows(valued: ValuedParcels, parcels: Table) -> ValuedParcels:
     outcomes = append_records(valued.outcomes, unvalued)
     order = pc.sort_indices(outcomes["row"])
     return ValuedParcels(ids.take(order) if ids.num_columns else ids, outcomes.take(order))
-
-
-from appraisal.valuation.amounts import round_to_dollars as whole_dollars  # noqa: E402  # BRIDGE
-from appraisal.valuation.outcomes import OUTCOME_COLUMNS as OUTCOME  # noqa: E402  # BRIDGE
-
-__all__ = ["OUTCOME", "whole_dollars"]  # BRIDGE

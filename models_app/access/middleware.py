@@ -82,7 +82,6 @@ def _authenticate(request: HttpRequest) -> RequestAccess:
         audit.via = "API" if is_api_request(request) else ""
     audit.user_id = access.user.pk if access.user else None
     request.access = access  # type: ignore[attr-defined]
-    request.visit = access  # type: ignore[attr-defined]  # BRIDGE
     return access
 
 

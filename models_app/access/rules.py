@@ -7,7 +7,7 @@ from functools import cache
 from django.http import QueryDict
 from django.urls import URLResolver, get_resolver
 
-from appraisal.reports.statements import PARTS
+from appraisal.reports.statements import ALL_STATEMENTS
 from models_app.access.permissions import Permission
 
 
@@ -67,7 +67,7 @@ _RULE_GROUPS = {
     "export export_model": RouteRule(_READ, _REVIEW),
     "roll_selection verify correction": RouteRule(None, _REVIEW),
     "layout new_layout": RouteRule(_READ, _REVIEW, {"action": ("download", "more")}),
-    "reports": RouteRule(_READ, _REVIEW, dict.fromkeys([*PARTS, "save"], ())),
+    "reports": RouteRule(_READ, _REVIEW, dict.fromkeys([*ALL_STATEMENTS, "save"], ())),
     "cancel": RouteRule(None, _REVIEW, job_action="Asked to cancel"),
     "retry": RouteRule(None, _REVIEW, job_action="Asked to retry"),
     "sign_off": RouteRule(_READ, Permission.SIGN),
@@ -92,6 +92,3 @@ def _walk(resolver: URLResolver, namespace: str, prefix: str) -> Iterator[tuple[
             yield from _walk(route, f"{route.namespace}:" if route.namespace else namespace, path)
         else:
             yield f"{namespace}{route.name or path}", path
-
-
-RULES = ROUTE_RULES  # BRIDGE

@@ -38,7 +38,3 @@ def forbidden_routes(context: Any) -> str:
                 reason = DENIAL_MESSAGES[required]
                 forbidden.append({"path": pattern, "changing": rule.saving_fields, "why": reason})
     return json_script(forbidden, "locks")
-
-
-register.simple_tag(edit_version, takes_context=True, name="as_of")  # BRIDGE
-register.simple_tag(forbidden_routes, takes_context=True, name="locks")  # BRIDGE

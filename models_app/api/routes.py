@@ -13,10 +13,10 @@ from ninja.security import HttpBearer, django_auth
 
 from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import value_one_parcel
-from appraisal.roll.review import Query, queue_page
-from appraisal.tables.numbers import plain_number
-from models_app.access.refusal import refusal_of
-from models_app.access.rights import visit_of
+from appraisal.roll.review import QueueFilter, queue_page
+from appraisal.tables.numbers import format_plain_number
+from models_app.access.permissions import get_access
+from models_app.access.responses import exception_response
 from models_app.api.schemas import (
     ProjectDetail,
     ProjectOut,
@@ -33,7 +33,7 @@ from models_app.batch.models import Revaluation
 from models_app.batch.services.start import RevaluationOptions, start_revaluation
 from models_app.core.models.membership import visible_projects
 from models_app.core.models.project import Project
-from models_app.core.pages import author
+from models_app.core.pages import current_user
 from models_app.exports.views import download_values
 from models_app.modeling.models import Run
 from models_app.rolls.models.roll import finished_rolls
@@ -60,13 +60,13 @@ _ERROR_STATUSES = frozenset({400, 401, 403, 404, 413, 422, 429})
 
 @api.exception_handler(AppraisalError)
 def handle_input_error(request: HttpRequest, error: Any) -> Any:
-    return refusal_of(request, error)
+    return exception_response(request, error)
 
 
 @api.get("/projects", response=list[ProjectOut])
 def projects(request: HttpRequest) -> Any:
-    visible = visible_projects(author(request))
-    token = visit_of(request).token
+    visible = visible_projects(current_user(request))
+    token = get_access(request).token
     return token.within(visible) if token else visible
 
 
@@ -99,7 +99,7 @@ def parcels(
     neighborhood: str = "",
 ) -> Any:
     """List 50 parcels at a time, riskiest first. Either spelling of `neighborhood` works."""
-    query = Query(search=search, status=status, neighbourhood=neighborhood or neighbourhood)
+    query = QueueFilter(search=search, status=status, neighbourhood=neighborhood or neighbourhood)
     with get_object_or_404(finished_rolls(project_id), pk=roll_id).entries() as ledger:
         return queue_page(ledger, query, number=page)
 
@@ -108,12 +108,12 @@ def parcels(
 def value(request: HttpRequest, project_id: int, roll_id: int, body: ValueIn) -> Any:
     """Value one parcel with the roll's models and rules. Nothing is saved."""
     cells = {
-        name: plain_number(cell) if isinstance(cell, int | float) else cell or ""
+        name: format_plain_number(cell) if isinstance(cell, int | float) else cell or ""
         for name, cell in body.attributes.items()
     }
     with get_object_or_404(finished_rolls(project_id), pk=roll_id).open() as open_roll:
         parcel = value_one_parcel(open_roll, body.parcel, cells)
-        return parcel.entry | {"line_items": parcel.items}
+        return vars(parcel.entry) | {"line_items": parcel.items}
 
 
 @api.get(f"{_ROLL_PATH}/{{layout}}.csv")
@@ -141,7 +141,9 @@ def revalue(
     fields = {str(file.name): file for file in others or ()} | {"sales": sales, "parcels": parcels}
     files = {name: file for name, file in fields.items() if file}
     options = RevaluationOptions(**form.model_dump(exclude={"roll", "layout"}))
-    started = start_revaluation(project, options, files, form.roll, form.layout, author(request))
+    started = start_revaluation(
+        project, options, files, form.roll, form.layout, current_user(request)
+    )
     return Status(202, started)
 
 

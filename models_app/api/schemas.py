@@ -108,7 +108,9 @@ class ProjectDetail(ProjectOut):
 class EntryOut(Schema):
     row: int
     parcel: str
-    neighbourhood: str | None  # as release 0.1.0 spelled it
+    neighbourhood: str | None = Field(
+        validation_alias="neighborhood"
+    )  # as release 0.1.0 spelled it
     value: int | None
     low: int | None
     high: int | None

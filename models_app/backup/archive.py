@@ -16,7 +16,7 @@ from django.core.exceptions import ValidationError
 from appraisal import versions
 from appraisal.errors import AppraisalError
 from appraisal.serialization import from_data, stored_as, to_data
-from appraisal.tables.readers.archive import ZIP_DAMAGE, open_member
+from appraisal.tables.readers.archive import ZIP_ERRORS, open_zip_member
 
 MANIFEST_NAME = "manifest.json"
 FILES_PREFIX = "files/"
@@ -25,7 +25,7 @@ _MAX_MANIFEST_BYTES = 2**28
 _CHUNK_BYTES = 2**20
 _COMPRESSED_SUFFIXES = (".parquet", ".xlsx", ".zip")
 _SAFE_FILE_NAME = re.compile(r"\w[\w-]*(/\w[\w.-]{0,200})+", re.ASCII)
-_DAMAGE = (*ZIP_DAMAGE, RuntimeError, LookupError, TypeError, AttributeError, ValidationError)
+_DAMAGE = (*ZIP_ERRORS, RuntimeError, LookupError, TypeError, AttributeError, ValidationError)
 _Count = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
 
 
@@ -120,7 +120,7 @@ def reporting_damage(detail: str = "") -> Iterator[None]:
 def open_backup(file: IO[bytes]) -> tuple[zipfile.ZipFile, BackupManifest]:
     with reporting_damage():
         archive = zipfile.ZipFile(file)
-        with open_member(archive, MANIFEST_NAME) as member:
+        with open_zip_member(archive, MANIFEST_NAME) as member:
             data = json.loads(member.read(_MAX_MANIFEST_BYTES))
         if data.pop("format") != _FORMAT_NAME:
             raise DamagedBackupError
@@ -131,6 +131,6 @@ def open_backup(file: IO[bytes]) -> tuple[zipfile.ZipFile, BackupManifest]:
 
 
 def verify_member(archive: zipfile.ZipFile, name: str, expected: Checksum) -> None:
-    with reporting_damage(f"at {name[:80]!a}"), open_member(archive, name) as member:
+    with reporting_damage(f"at {name[:80]!a}"), open_zip_member(archive, name) as member:
         if archive.getinfo(name).file_size != expected.size or compute_checksum(member) != expected:
             raise ValueError("the checksum differs")

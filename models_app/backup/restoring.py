@@ -137,6 +137,3 @@ def _restore_file(backup: VerifiedBackup, name: str, undo: ExitStack) -> None:
     if saved_name != name:
         undo.callback(default_storage.delete, saved_name)
         raise AppraisalError(f"Something else is writing {name}. Stop it, and try again.")
-
-
-checked = verify_backup  # BRIDGE

@@ -5,8 +5,8 @@ from enum import StrEnum
 from django.db import models
 from django.urls import reverse
 
-from models_app.core.models.audit_event import Kind
-from models_app.jobs.models.job_result import Outcome
+from models_app.core.models.audit_event import AuditKind
+from models_app.jobs.models.job_result import JobResult
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 
@@ -20,7 +20,7 @@ class StopReason(StrEnum):
     MISSING_PARCELS = "missing parcels"
 
 
-class Revaluation(Outcome):
+class Revaluation(JobResult):
     """A repeat of everything behind the `source` roll: its imports, models, values and export."""
 
     source = models.ForeignKey(Roll, models.PROTECT, related_name="+")
@@ -37,9 +37,9 @@ class Revaluation(Outcome):
     def get_absolute_url(self) -> str:
         return reverse("batch", args=[self.project_id])
 
-    def in_the_trail(self) -> tuple[Kind, str]:
+    def in_the_trail(self) -> tuple[AuditKind, str]:
         stopped = f", stopped by the {self.stopped}" if self.stopped else ""
-        return Kind.VALUES, f"a revaluation from {self.source}{stopped}"
+        return AuditKind.VALUES, f"a revaluation from {self.source}{stopped}"
 
     @property
     def stopped(self) -> StopReason:

@@ -15,7 +15,7 @@ from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress
 from models_app.backup.archive import MANIFEST_NAME, BackupManifest
-from models_app.cli.files import tell, write
+from models_app.cli.files import print_remarks, write_atomically
 from models_app.cli.office import open_office
 from models_app.cli.terminal import progress_line
 
@@ -28,7 +28,7 @@ def backup(arguments: Namespace) -> None:
         from models_app.backup.writing import write_backup
 
         writer = partial(write_backup, progress=progress, allow_missing=arguments.allow_missing)
-        manifest = write(path, writer, precious=True)
+        manifest = write_atomically(path, writer, precious=True)
     _print_summary(f"Backed up to {path}", manifest)
 
 
@@ -98,4 +98,4 @@ def _print_summary(headline: str, manifest: BackupManifest) -> None:
     files = formatting.pluralize(len(manifest.files), "file")
     megabytes = sum(checksum.size for checksum in manifest.members.values()) / 1e6
     warnings = [f"The office had lost {name}." for name in manifest.lost]
-    tell([f"{headline}: {records} and {files}, {megabytes:,.1f} MB.", *warnings])
+    print_remarks([f"{headline}: {records} and {files}, {megabytes:,.1f} MB.", *warnings])

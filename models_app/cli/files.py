@@ -98,11 +98,3 @@ def print_table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> No
     formats = [f"<{width}" if index in left else f">{width}" for index, width in enumerate(widths)]
     for row in rows:
         print("  ".join(map(format, row, formats)).rstrip())
-
-
-check_out = check_output_path  # BRIDGE
-read = read_input_table  # BRIDGE
-read_options = parse_read_options  # BRIDGE
-start_of = read_limited  # BRIDGE
-tell = print_remarks  # BRIDGE
-write = write_atomically  # BRIDGE

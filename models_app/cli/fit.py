@@ -4,17 +4,17 @@ from argparse import Namespace
 from typing import Any
 
 from appraisal.approaches.forms import calibrate
-from appraisal.approaches.market.display_tables import printed, printed_grid
+from appraisal.approaches.market.display_tables import display_table, display_two_way_table
 from appraisal.approaches.market.model import MarketModel
 from appraisal.approaches.model_file import dump_model
 from appraisal.approaches.protocol import Calibration
-from appraisal.approaches.results import Results
+from appraisal.approaches.results import CalibrationResults
 from appraisal.formatting import fixed, rate
 from appraisal.progress import stage_progress
-from appraisal.ratios.ranges import standings
-from appraisal.sales.selection import account_for
+from appraisal.ratios.verdicts import check_point_estimates
+from appraisal.sales.selection import describe_omissions
 from appraisal.serialization import to_plain
-from appraisal.specification import MAX_BYTES, read_specification
+from appraisal.specification import MAX_SPECIFICATION_BYTES, read_specification
 from appraisal.tables.table import Table
 from appraisal.valuation.forecast import forecast
 from models_app.cli import files
@@ -23,9 +23,9 @@ from models_app.cli.terminal import progress_line
 
 def fit(arguments: Namespace) -> None:
     """Calibrate a specification on a sales file, and print the results."""
-    spec = read_specification(files.start_of(arguments.spec, MAX_BYTES))
+    spec = read_specification(files.read_limited(arguments.spec, MAX_SPECIFICATION_BYTES))
     with progress_line() as progress:
-        table = files.read(arguments, progress)
+        table = files.read_input_table(arguments, progress)
         calibration = calibrate(table, spec, stage_progress(progress, 0.1, 0.9))
         results = calibration.results
         extras = {}
@@ -36,11 +36,15 @@ def fit(arguments: Namespace) -> None:
         extras["forecast"] = forecast(calibration.model, table, arguments.forecast)
     model = calibration.model
     if isinstance(model, MarketModel) and arguments.json:
-        extras["tables"] = [printed(model, table) for table in model.tables]
-        extras["two_way_tables"] = [printed_grid(model, table) for table in model.two_ways]
+        extras["tables"] = [display_table(model, table) for table in model.tables]
+        extras["two_way_tables"] = [display_two_way_table(model, table) for table in model.two_ways]
     if arguments.out:
-        files.write(arguments.out, lambda file: file.write(dump_model(calibration.model)))
-    files.tell(filter(None, [*table.remarks(), account_for(results.omissions), *results.notes]))
+        files.write_atomically(
+            arguments.out, lambda file: file.write(dump_model(calibration.model))
+        )
+    files.print_remarks(
+        filter(None, [*table.remarks(), describe_omissions(results.omissions), *results.notes])
+    )
     if arguments.json:
         data = to_plain(results)
         del data["fingerprint"]
@@ -56,7 +60,7 @@ def _diagnostics(calibration: Calibration, table: Table) -> dict[str, Any]:
     return vars(review(calibration, table)).copy()
 
 
-def _print_results(results: Results) -> None:
+def _print_results(results: CalibrationResults) -> None:
     summary = results.summary
     figures = [
         ("Sales", f"{summary.n:,}", f"of {results.rows:,} rows"),
@@ -69,7 +73,7 @@ def _print_results(results: Results) -> None:
     if results.ratios:
         figures += [
             (check.name, check.figure, f"{check.verdict}, {check.range}")
-            for check in standings(results.ratios)
+            for check in check_point_estimates(results.ratios)
         ]
     for name, held_out in (
         ("held out", results.cross_validated),

@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from appraisal.errors import AmbiguousError, AppraisalError
 from models_app.cli import ratio_options
-from models_app.environment import prepare
+from models_app.environment import set_default_environment
 
 
 class _ArgumentParser(argparse.ArgumentParser):
@@ -118,7 +118,7 @@ def _parser() -> argparse.ArgumentParser:
     value.add_argument("--out", type=Path, required=True, metavar="VALUES.csv")
     value.add_argument("--at-sale-date", action="store_true", help="not at the valuation date")
     ratio = command("ratio", "ratio", "compare values with sale prices", printing, reading)
-    ratio_options.add_to(ratio)
+    ratio_options.add_ratio_options(ratio)
     sample = command("sample", "sample", "write a made-up county's files")
     sample.add_argument("folder", type=Path, metavar="FOLDER")
     sample.add_argument("--parcels", type=int, default=12_000, metavar="N")
@@ -139,7 +139,7 @@ def main(argv: list[str] | None = None) -> int:
     if not arguments.command:
         parser.print_help()
         return 0
-    prepare()
+    set_default_environment()
     # Importing the libraries makes many objects and no garbage, so collecting would waste 0.3 s.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

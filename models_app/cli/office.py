@@ -25,7 +25,7 @@ def serve(arguments: Namespace) -> None:
     from django.conf import settings
     from django.core.wsgi import get_wsgi_application
 
-    from appraisal.tables.limits import MAX_BYTES
+    from appraisal.tables.limits import MAX_FILE_BYTES
     from models_app.accounts.services import make_setup_link
     from models_app.config.server import create_server
     from models_app.core.models.user import User
@@ -38,7 +38,7 @@ def serve(arguments: Namespace) -> None:
             host=host,
             port=arguments.port,
             threads=_WEB_THREADS,
-            max_request_body_size=MAX_BYTES + _FORM_FIELD_BYTES,
+            max_request_body_size=MAX_FILE_BYTES + _FORM_FIELD_BYTES,
             ident="",
         )
     except (OSError, ValueError, OverflowError) as error:
@@ -93,6 +93,3 @@ def manage(arguments: Namespace) -> None:
     from django.core.management import execute_from_command_line
 
     execute_from_command_line(["appraisal manage", *arguments.words])
-
-
-start = open_office  # BRIDGE

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.syntax import reference
+from appraisal.formula.syntax import quote_column
 from appraisal.ratios.context import StudyContext, StudyOptions
 from appraisal.ratios.listing import SalesListing
 from appraisal.ratios.sources import StudySales, ValueSet
@@ -15,12 +15,18 @@ from appraisal.ratios.trimming import OutlierTrim
 from appraisal.reports.blocks import ReportTable
 from appraisal.reports.ratio_blocks import study_findings
 from appraisal.reports.study_output import study_json, study_tables
-from appraisal.sales.roles import Roles, roles_by_name
-from appraisal.sales.sample import Sample
-from appraisal.sales.selection import account_for
+from appraisal.sales.roles import Roles, roles_from_names
+from appraisal.sales.sample import SampleDefinition
+from appraisal.sales.selection import describe_omissions
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment
-from models_app.cli.files import print_json, print_table, read, tell, write
+from models_app.cli.files import (
+    print_json,
+    print_remarks,
+    print_table,
+    read_input_table,
+    write_atomically,
+)
 from models_app.cli.terminal import progress_line
 
 _MAX_YEAR = 2400  # a column of numbers up to this holds years, not dates
@@ -36,7 +42,7 @@ def ratio(arguments: Namespace) -> None:
         custom_ranges=dict(arguments.range),
     )
     with progress_line() as progress:
-        table = read(arguments, progress)
+        table = read_input_table(arguments, progress)
         progress(0.4, "Studying the ratios")
         sample, key = _sample(arguments, table), _grouping_key(arguments)
         context = _study_context(arguments, table, sample, standard)
@@ -48,12 +54,12 @@ def ratio(arguments: Namespace) -> None:
         tables = [] if arguments.json else list(study_tables(context, grouping))
         if arguments.out:
             progress(0.6, "Writing the sales")
-            write(arguments.out, SalesListing.from_pairs(study.pairs).write_csv)
+            write_atomically(arguments.out, SalesListing.from_pairs(study.pairs).write_csv)
         if arguments.report or arguments.workbook:
             progress(0.7, "Writing the report")
             _write_report(arguments, table, context, sample)
-    tell(filter(None, [*table.remarks(), account_for(study.pairs.sales.omissions)]))
-    tell(warning.text for warning in warnings)
+    print_remarks(filter(None, [*table.remarks(), describe_omissions(study.pairs.sales.omissions)]))
+    print_remarks(warning.text for warning in warnings)
     if data:
         print_json(data)
         return
@@ -77,16 +83,16 @@ def _check_arguments(arguments: Namespace) -> None:
         raise AppraisalError("One file would overwrite another. Give each a different name.")
 
 
-def _sample(arguments: Namespace, table: Table) -> Sample:
+def _sample(arguments: Namespace, table: Table) -> SampleDefinition:
     rate = arguments.monthly_rate
     roles = Roles()
     if arguments.date:
         date = table.column(arguments.date)
         holds_years = date.kind == "number" and not (date.values > _MAX_YEAR).any()
         roles = Roles(year=date.name) if holds_years else Roles(date=date.name)
-    return Sample(
-        id=(reference(table.column(arguments.id).name),) if arguments.id else (),
-        price=reference(table.column(arguments.price).name),
+    return SampleDefinition(
+        id=(quote_column(table.column(arguments.id).name),) if arguments.id else (),
+        price=quote_column(table.column(arguments.price).name),
         date=roles.date_expression,
         valuation_date=arguments.as_of,
         keep=arguments.keep,
@@ -95,7 +101,7 @@ def _sample(arguments: Namespace, table: Table) -> Sample:
 
 
 def _study_context(
-    arguments: Namespace, table: Table, sample: Sample, standard: RatioStandard
+    arguments: Namespace, table: Table, sample: SampleDefinition, standard: RatioStandard
 ) -> StudyContext:
     def value_set(column: str) -> ValueSet:
         return ValueSet(table.column(column).name, column, standard.level)
@@ -109,7 +115,7 @@ def _study_context(
         load_sales=partial(StudySales.from_table, table, sample),
         values=value_set(arguments.value),
         earlier=value_set(arguments.before) if arguments.before else None,
-        roles=roles_by_name(list(table.names)),
+        roles=roles_from_names(list(table.names)),
         standard=standard,
         options=StudyOptions(time=time, as_of=arguments.as_of, trim=trim),
     )
@@ -134,7 +140,7 @@ def _print_table(table: ReportTable) -> None:
 
 
 def _write_report(
-    arguments: Namespace, table: Table, context: StudyContext, sample: Sample
+    arguments: Namespace, table: Table, context: StudyContext, sample: SampleDefinition
 ) -> None:
     # These are imported here so that the command starts faster without a report.
     from appraisal.reports.front_matter import FrontMatter, SourceFile
@@ -148,6 +154,6 @@ def _write_report(
     sections = StudySections(StudyContent(context), sample, _grouping_key(arguments))
     report = ratio_study_report(front, sections)
     if arguments.report:
-        write(arguments.report, partial(write_report_html, report))
+        write_atomically(arguments.report, partial(write_report_html, report))
     if arguments.workbook:
-        write(arguments.workbook, partial(write_report_workbook, report))
+        write_atomically(arguments.workbook, partial(write_report_workbook, report))

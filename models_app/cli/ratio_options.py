@@ -64,6 +64,3 @@ def add_ratio_options(parser: ArgumentParser) -> None:
     add("--out", type=Path, metavar="SALES.csv", help="each sale's ratio, or why it has none")
     add("--report", type=Path, metavar="REPORT.html", help="the study, as one file")
     add("--workbook", type=Path, metavar="TABLES.xlsx", help="the report's tables")
-
-
-add_to = add_ratio_options  # BRIDGE

@@ -16,7 +16,7 @@ from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress
 from models_app.cli import files, office
-from models_app.cli.value import in_words
+from models_app.cli.value import describe_totals
 
 if TYPE_CHECKING:
     from models_app.batch.models import Revaluation
@@ -33,22 +33,25 @@ def revalue(arguments: Namespace) -> int:
     paths = {name: path for name, path in named if path}
     paths |= {name: Path(path) for name, path in arguments.replace}
     if arguments.out:
-        files.check_out(arguments.out, paths.values())
-    office.start(arguments)
+        files.check_output_path(arguments.out, paths.values())
+    office.open_office(arguments)
     office.migrate()
     from models_app.api.schemas import RevaluationOut
     from models_app.batch.models import StopReason
-    from models_app.core.models.audit_event import Kind, Origin, coming_from, record
-    from models_app.jobs.models.job_result import opened
+    from models_app.core.audit_context import AuditContext, use_audit_context
+    from models_app.core.models.audit_event import AuditKind, record_event
+    from models_app.jobs.models.job_result import open_field_file
 
-    with coming_from(Origin(via="appraisal revalue")):
+    with use_audit_context(AuditContext(via="appraisal revalue")):
         revaluation = _run(_start(arguments, paths))
         export, out = revaluation.export, arguments.out
         if export and out:
-            with opened(export.file) as file:
-                files.write(out, partial(shutil.copyfileobj, file))
-            record(export.project, Kind.DOWNLOAD, f"Wrote {export.file_name} to {out.name}")
-    files.tell(_summary_lines(revaluation))
+            with open_field_file(export.file) as file:
+                files.write_atomically(out, partial(shutil.copyfileobj, file))
+            record_event(
+                export.project, AuditKind.DOWNLOAD, f"Wrote {export.file_name} to {out.name}"
+            )
+    files.print_remarks(_summary_lines(revaluation))
     if arguments.json:
         files.print_json(RevaluationOut.from_orm(revaluation).model_dump())
     codes = {
@@ -76,7 +79,7 @@ def _start(arguments: Namespace, paths: dict[str, Path]) -> "Revaluation":
     from django.core.files import File
 
     from models_app.batch.services.start import RevaluationOptions, start_revaluation
-    from models_app.jobs.queue import take_on
+    from models_app.jobs.services import create_claimed_job
 
     project = _find_project(arguments.project)
     options = RevaluationOptions(
@@ -88,25 +91,30 @@ def _start(arguments: Namespace, paths: dict[str, Path]) -> "Revaluation":
     with ExitStack() as stack:
         uploads = {n: File(stack.enter_context(p.open("rb")), p.name) for n, p in paths.items()}
         return start_revaluation(
-            project, options, uploads, arguments.roll, arguments.layout, create_job=take_on
+            project,
+            options,
+            uploads,
+            arguments.roll,
+            arguments.layout,
+            create_job=create_claimed_job,
         )
 
 
 def _run(revaluation: "Revaluation") -> "Revaluation":
     """Do the revaluation's job here, and return the revaluation as the job left it."""
-    from models_app.jobs.queue import cancel
-    from models_app.workers.celery_tasks import heartbeat
-    from models_app.workers.perform import perform
+    from models_app.jobs.services import cancel_job
+    from models_app.workers.celery_tasks import send_heartbeats
+    from models_app.workers.perform import perform_job
 
     job = revaluation.job
     assert job and job.claim
     previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with heartbeat(job.claim):
-            perform(job.claim, _progress_printer())
+        with send_heartbeats(job.claim):
+            perform_job(job.claim, _progress_printer())
     finally:
         signal.signal(signal.SIGTERM, previous_handler)
-        cancel(job)  # if it was interrupted, so that no server takes it up
+        cancel_job(job)  # if it was interrupted, so that no server takes it up
     job.refresh_from_db()
     if job.status != job.Status.DONE:
         raise AppraisalError(job.error or "The revaluation was canceled.")
@@ -124,7 +132,7 @@ def _progress_printer() -> Progress:
         furthest = max(furthest, share)
         verb = step.partition(" ")[0]
         if step and (verb != last_verb or time.monotonic() - last_printed > _SECONDS_BETWEEN_LINES):
-            files.tell([f"{furthest:4.0%} {step}"])
+            files.print_remarks([f"{furthest:4.0%} {step}"])
             last_printed, last_verb = time.monotonic(), verb
 
     return progress
@@ -138,7 +146,7 @@ def _summary_lines(revaluation: "Revaluation") -> list[str]:
         verdict = "passes" if study["passed"] else "FAILS"
         lines.append(f"{study['model']} {verdict} the ratio study: {', '.join(rows)}.")
     if roll := revaluation.new_roll:
-        totals, *causes = in_words(roll.totals)
+        totals, *causes = describe_totals(roll.totals)
         lines += [f"{roll}: {totals}", *causes, *roll.notes, *result.get("notes", ())]
     if (export := revaluation.export) and (control := export.result):
         figures = [formatting.pluralize(control["parcels"], "row")]

@@ -23,7 +23,7 @@ def sample(arguments: Namespace) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for share, kind, rows in ((0.4, "sales", county.sales), (0.5, "parcels", county.parcels)):
             progress(share, f"Writing the {kind}")
-            files.write(folder / f"made-up-{kind}.csv", partial(write_csv, rows))
+            files.write_atomically(folder / f"made-up-{kind}.csv", partial(write_csv, rows))
     for number, step in enumerate(lesson_steps(), 1):
         (folder / f"made-up-model-{number}.toml").write_text(step.specification.as_toml(), "utf-8")
-    files.tell([f"Wrote made-up sales, parcels and nine specifications to {folder}."])
+    files.print_remarks([f"Wrote made-up sales, parcels and nine specifications to {folder}."])

@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterable
 
 from appraisal import formatting
-from appraisal.approaches.model_file import MAX_BYTES, load_model
-from appraisal.tables.readers.chunks import PART_BYTES, read_in_parts
+from appraisal.approaches.model_file import MAX_MODEL_BYTES, load_model
+from appraisal.tables.readers.chunks import CHUNK_BYTES, read_in_chunks
 from appraisal.tables.table import Table
 from appraisal.valuation.forecast import has_lags
 from appraisal.valuation.streaming import write_values
@@ -20,20 +20,20 @@ _MAX_CAUSES = 10
 def value(arguments: Namespace) -> None:
     with progress_line() as progress:
         progress(0, "Reading the model")
-        model = load_model(files.start_of(arguments.model, MAX_BYTES))
+        model = load_model(files.read_limited(arguments.model, MAX_MODEL_BYTES))
         if has_lags(model):  # a lag looks across rows, so it needs the whole file
-            parts: Iterable[Table] = [files.read(arguments, progress)]
+            parts: Iterable[Table] = [files.read_input_table(arguments, progress)]
         else:
-            parts = read_in_parts(
+            parts = read_in_chunks(
                 arguments.file,
-                files.read_options(arguments),
-                PART_BYTES * chunk_size_multiple([model]),
+                files.parse_read_options(arguments),
+                CHUNK_BYTES * chunk_size_multiple([model]),
                 progress=lambda share, _: progress(0.9 * share, "Valuing the parcels"),
             )
-        totals, remarks = files.write(
+        totals, remarks = files.write_atomically(
             arguments.out, lambda file: write_values(model, parts, file, arguments.at_sale_date)
         )
-    files.tell([*remarks, *describe_totals(totals)])
+    files.print_remarks([*remarks, *describe_totals(totals)])
 
 
 def describe_totals(totals: ValuationTotals) -> list[str]:
@@ -44,6 +44,3 @@ def describe_totals(totals: ValuationTotals) -> list[str]:
         f"Total value {formatting.dollars(totals.total_value)}.",
         *(f"  {c.parcels:,} {c.status}: {c.cause}" for c in totals.causes[:_MAX_CAUSES]),
     ]
-
-
-in_words = describe_totals  # BRIDGE

@@ -60,9 +60,3 @@ def toml_download(content: str, name: str) -> HttpResponse:
     disposition = content_disposition_header(True, f"{slugify(name) or 'model'}.toml")
     headers = {"Content-Disposition": str(disposition)}
     return HttpResponse(content, "application/toml; charset=utf-8", headers=headers)
-
-
-attachment = file_download  # BRIDGE
-written = generated_download  # BRIDGE
-csv_of_blocks = tables_csv_download  # BRIDGE
-csv_of_rows = rows_csv_download  # BRIDGE

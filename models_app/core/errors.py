@@ -13,7 +13,3 @@ class RateLimitError(AppraisalError):
 
 class EditConflictError(AppraisalError):
     """Someone else changed the same thing after the user opened the page."""
-
-
-TooManyError = RateLimitError  # BRIDGE
-ConflictError = EditConflictError  # BRIDGE

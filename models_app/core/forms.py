@@ -10,7 +10,7 @@ from django.forms.utils import flatatt
 from django.utils.safestring import SafeString, mark_safe
 
 from appraisal.errors import AppraisalError
-from appraisal.tables.groups import BLANK_GROUP, members
+from appraisal.tables.groups import BLANK_GROUP, rows_by_level
 from appraisal.tables.levels import Levels
 
 CODE_INPUT_ATTRS = {"class": "code", "spellcheck": "false", "autocomplete": "off"}
@@ -64,7 +64,7 @@ def errors_to_form(form: forms.BaseForm, field: str | None = None) -> Iterator[N
 
 def code_choices(levels: Levels) -> list[tuple[str, str]]:
     """Return a choice for each code in a column, labeled with its number of rows."""
-    return [(code, f"{code} ({len(rows):,})") for code, rows in members(levels)]
+    return [(code, f"{code} ({len(rows):,})") for code, rows in rows_by_level(levels)]
 
 
 def selected_codes(choices: Iterable[str]) -> tuple[str, ...]:
@@ -80,14 +80,3 @@ def reason_field() -> forms.CharField:
 def expression_field(label: str, help_text: str = "", required: bool = False) -> forms.CharField:
     widget = forms.TextInput(CODE_INPUT_ATTRS)
     return forms.CharField(label=label, help_text=help_text, required=required, widget=widget)
-
-
-CODE = CODE_INPUT_ATTRS  # BRIDGE
-QuickSelect = FastSelect  # BRIDGE
-choices = name_choices  # BRIDGE
-offer = set_choices  # BRIDGE
-refusals = errors_to_form  # BRIDGE
-valid_codes = selected_codes  # BRIDGE
-from models_app.core.changes import form_changes as changes_in  # noqa: E402  # isort: skip  # BRIDGE
-
-__all__ = ["changes_in"]  # BRIDGE

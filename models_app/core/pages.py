@@ -32,8 +32,3 @@ def parse_int(text: str | None, default: int = 0) -> int:
 
 def absolute_url(request: HttpRequest, path: str) -> str:
     return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
-
-
-page = render_project_page  # BRIDGE
-author = current_user  # BRIDGE
-number = parse_int  # BRIDGE

@@ -37,9 +37,3 @@ def sort_queryset(records: Records, fields: Mapping[str, str], sort: str) -> Rec
 def sort_indices(keys: pa.Array | pa.ChunkedArray, sort: str) -> IntArray:
     direction = "descending" if sort.startswith("-") else "ascending"
     return np.asarray(pc.array_sort_indices(keys, direction), np.intp)
-
-
-wanted_whole = wants_full_table  # BRIDGE
-sort_asked = requested_sort  # BRIDGE
-ordered = sort_queryset  # BRIDGE
-order_of = sort_indices  # BRIDGE

@@ -11,7 +11,7 @@ from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
 from appraisal.tables.storage import store_table
 from models_app.datasets.models.dataset import Dataset
-from models_app.jobs.models.job_result import fill, opened
+from models_app.jobs.models.job_result import open_field_file, write_field_file
 
 
 def import_dataset(dataset: Dataset, progress: Progress) -> Dataset:
@@ -20,7 +20,7 @@ def import_dataset(dataset: Dataset, progress: Progress) -> Dataset:
     with ExitStack() as stack:
         files = [(source.name, stack.enter_context(source.table())) for source in dataset.sources]
         if not dataset.recipe:
-            with opened(dataset.original) as file:
+            with open_field_file(dataset.original) as file:
                 table = read_table(file.read(), dataset.options)
         elif "append" in dataset.recipe:
             table = append_tables(files, from_data(AppendPlan, dataset.recipe["append"]))
@@ -30,5 +30,5 @@ def import_dataset(dataset: Dataset, progress: Progress) -> Dataset:
             table = join_tables(main, other, dataset.recipe["other"], plan)
         dataset.profile_data = to_data(profile_table(table, stage_progress(progress, 0.25, 0.8)))
         progress(0.8, "Storing the table")
-        fill(dataset.parquet, "table.parquet", partial(store_table, table))
+        write_field_file(dataset.parquet, "table.parquet", partial(store_table, table))
     return dataset

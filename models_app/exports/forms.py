@@ -15,7 +15,7 @@ from appraisal.exports.layout import (
     LayoutField,
 )
 from appraisal.exports.model_export import MODEL_EXPORT_KINDS
-from models_app.core.forms import QuickSelect, choices, offer, refusals
+from models_app.core.forms import FastSelect, errors_to_form, name_choices, set_choices
 from models_app.rolls.models.roll import Roll
 
 _COLUMN_PREFIX = "column:"  # marks a choice of source as a column of the parcels file
@@ -29,25 +29,25 @@ class LayoutFieldForm(forms.Form):
 
     order = forms.FloatField(required=False)
     name = forms.CharField(max_length=120, required=False)
-    source = forms.ChoiceField(label="Content", required=False, widget=QuickSelect)
-    second = forms.ChoiceField(label="Joined to", required=False, widget=QuickSelect)
-    third = forms.ChoiceField(label="And to", required=False, widget=QuickSelect)
+    source = forms.ChoiceField(label="Content", required=False, widget=FastSelect)
+    second = forms.ChoiceField(label="Joined to", required=False, widget=FastSelect)
+    third = forms.ChoiceField(label="And to", required=False, widget=FastSelect)
     text = forms.CharField(
         label="Text, or between", max_length=MAX_FIELD_WIDTH, required=False, strip=False
     )
     last_digits = forms.IntegerField(label="Last part's digits", min_value=0, required=False)
     decimals = forms.IntegerField(min_value=0, max_value=4, required=False)
     width = forms.IntegerField(min_value=0, required=False)
-    fill = forms.ChoiceField(choices=_FILLS, required=False, widget=QuickSelect)
+    fill = forms.ChoiceField(choices=_FILLS, required=False, widget=FastSelect)
 
     def __init__(self, *args: Any, columns: list[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         from_roll = [(key, label) for key, label in FIELD_SOURCES.items() if key != "column"]
         from_file = [(_COLUMN_PREFIX + name, name) for name in columns]
         groups: Any = [("From the roll", from_roll), ("From the parcels file", from_file)]
-        offer(self, "source", [("", "(no field)"), *groups])
-        offer(self, "second", choices(columns, ""))
-        offer(self, "third", choices(columns, ""))
+        set_choices(self, "source", [("", "(no field)"), *groups])
+        set_choices(self, "second", name_choices(columns, ""))
+        set_choices(self, "third", name_choices(columns, ""))
         for name, field in self.fields.items():
             field.widget.attrs["aria-label"] = self[name].label
 
@@ -87,7 +87,7 @@ class LayoutForm(forms.Form):
     def __init__(self, layout: ExportLayout, columns: list[str], data: Any = None) -> None:
         delimiter = layout.delimiter.replace("\t", "tab")
         super().__init__(data, initial=vars(layout) | {"delimiter": delimiter})
-        offer(self, "delimiter", list(({delimiter: delimiter} | _DELIMITERS).items()))
+        set_choices(self, "delimiter", list(({delimiter: delimiter} | _DELIMITERS).items()))
         for name, labels in LAYOUT_CHOICES.items():
             self.fields[name] = forms.ChoiceField(label=_LABELS.get(name), choices=labels)
         self.order_fields(["name", "format", "rows", "delimiter", *LAYOUT_CHOICES, "header"])
@@ -106,7 +106,7 @@ class LayoutForm(forms.Form):
         field_forms.sort(key=LayoutFieldForm.sort_key)
         settings = dict(self.cleaned_data)
         settings["delimiter"] = settings["delimiter"].replace("tab", "\t")
-        with refusals(self):
+        with errors_to_form(self):
             fields = tuple(form.to_layout_field() for form in field_forms)
             self.layout = ExportLayout(fields=fields, **settings)
 
@@ -140,4 +140,4 @@ class ModelExportForm(forms.Form):
     def __init__(self, roll: Roll, data: Any = None) -> None:
         super().__init__(data)
         parts = [(str(index), str(run)) for index, (_, run, _) in enumerate(roll.parts)]
-        offer(self, "part", parts[::-1])  # the last part is the main one
+        set_choices(self, "part", parts[::-1])  # the last part is the main one

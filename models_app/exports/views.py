@@ -20,16 +20,16 @@ from appraisal.exports.model_export import MODEL_EXPORT_KINDS, ModelExportOption
 from appraisal.exports.rate_model import to_rate_model
 from appraisal.roll.valuation import OpenRoll
 from appraisal.serialization import to_data
-from models_app.core.downloads import attachment, written
-from models_app.core.forms import refusals
+from models_app.core.downloads import file_download, generated_download
+from models_app.core.forms import errors_to_form
 from models_app.core.models.project import Project
-from models_app.core.pages import author, number, page
+from models_app.core.pages import current_user, parse_int, render_project_page
 from models_app.exports.forms import LayoutForm, ModelExportForm
 from models_app.exports.services import delete_layout, layout_ever_existed, save_layout
 from models_app.jobs.models.job import Job
-from models_app.rolls.models.output import Output, file_name
+from models_app.rolls.models.output import Output, download_name
 from models_app.rolls.models.roll import Roll, finished_rolls
-from models_app.rolls.views.base import roll_view, start
+from models_app.rolls.views.base import roll_view, save_and_submit
 
 _PREVIEW_ROWS = 5
 _MAX_RECENT = 15
@@ -42,9 +42,9 @@ def with_selected_roll(view: Callable[..., HttpResponseBase]) -> Callable[..., H
     def wrapper(request: HttpRequest, project_id: int, **kwargs: Any) -> HttpResponseBase:
         project = get_object_or_404(Project, pk=project_id)
         rolls = finished_rolls(project_id)
-        if roll := rolls.filter(pk=number(request.GET.get("roll"))).first() or rolls.last():
+        if roll := rolls.filter(pk=parse_int(request.GET.get("roll"))).first() or rolls.last():
             return view(request, roll, **kwargs)
-        return page(request, project, "export", "empty/no_rolls")
+        return render_project_page(request, project, "export", "empty/no_rolls")
 
     return wrapper
 
@@ -53,11 +53,11 @@ def with_selected_roll(view: Callable[..., HttpResponseBase]) -> Callable[..., H
 def export_values(request: HttpRequest, roll: Roll) -> HttpResponse:
     """Preview the built-in layouts and list the saved ones. A POST exports in a saved one."""
     layouts = roll.project.layouts.all()
-    if saved := layouts.filter(pk=number(request.POST.get("layout"))).first():
-        earlier = finished_rolls(roll.project_id).filter(pk=number(request.POST.get("earlier")))
+    if saved := layouts.filter(pk=parse_int(request.POST.get("layout"))).first():
+        earlier = finished_rolls(roll.project_id).filter(pk=parse_int(request.POST.get("earlier")))
         output = Output(project=roll.project, roll=roll, kind=Job.Kind.EXPORT, title=saved.name)
         output.request, output.earlier = saved.data, earlier.first()
-        return redirect(start(request, output, output.kind))
+        return redirect(save_and_submit(request, output, output.kind))
     with roll.open() as open_roll:
         built_in = standard_layouts(open_roll)
         previews = {key: _preview(open_roll, layout) for key, layout in built_in.items()}
@@ -73,7 +73,7 @@ def download_values(request: HttpRequest, roll: Roll, layout: str) -> HttpRespon
         if layout not in built_in:
             raise Http404
         export = CamaExport(open_roll, built_in[layout])
-        return written(export.write, file_name(roll, layout, "csv"))
+        return generated_download(export.write, download_name(roll, layout, "csv"))
 
 
 @with_selected_roll
@@ -105,10 +105,10 @@ def edit_layout(request: HttpRequest, roll: Roll, layout_id: int = 0) -> HttpRes
             layout = form.layout
             if action == "download":
                 toml = io.BytesIO(layout.as_toml().encode())
-                return attachment(toml, f"{slugify(layout.name)}.toml")
+                return file_download(toml, f"{slugify(layout.name)}.toml")
             if action == "save":
-                with refusals(form):
-                    save_layout(project, layout_id, layout, author(request))
+                with errors_to_form(form):
+                    save_layout(project, layout_id, layout, current_user(request))
                     return redirect(export_url)
             if action == "more":  # a fresh form has the fields in order, and more blank rows
                 form = LayoutForm(layout, columns)
@@ -125,14 +125,14 @@ def edit_layout(request: HttpRequest, roll: Roll, layout_id: int = 0) -> HttpRes
 def export_model(request: HttpRequest, roll: Roll) -> HttpResponse:
     form = ModelExportForm(roll, request.POST or None)
     if form.is_valid():
-        with refusals(form):
+        with errors_to_form(form):
             options = ModelExportOptions(**form.cleaned_data)
             _, run, _ = roll.parts[options.part]
             to_rate_model(roll.valuer.models[run.pk])  # to fail now if it cannot be exported
             output = Output(project=roll.project, roll=roll, kind=Job.Kind.MODEL_EXPORT)
             output.title = f"{run.title}: {MODEL_EXPORT_KINDS[options.kind]}"
             output.request = to_data(options)
-            return redirect(start(request, output, output.kind))
+            return redirect(save_and_submit(request, output, output.kind))
     recent = _recent_outputs(roll, Job.Kind.MODEL_EXPORT)
     return _render_tab(request, roll, "model", form=form, recent=recent)
 
@@ -145,7 +145,7 @@ def list_revaluations(request: HttpRequest, roll: Roll) -> HttpResponse:
 
 def _render_tab(request: HttpRequest, roll: Roll, tab: str, **context: Any) -> HttpResponse:
     context |= {"roll": roll, "rolls": finished_rolls(roll.project_id), "tab": tab}
-    return page(request, roll.project, "export", f"export/{tab}", **context)
+    return render_project_page(request, roll.project, "export", f"export/{tab}", **context)
 
 
 def _recent_outputs(roll: Roll, kind: str) -> QuerySet[Output]:

@@ -2,28 +2,28 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pandas as pd
 from django.db import models
 from django.urls import reverse
 
 from appraisal.approaches.model_file import load_model
-from appraisal.approaches.protocol import Model
-from appraisal.approaches.results import Results
+from appraisal.approaches.protocol import ValuationModel
+from appraisal.approaches.results import CalibrationResults
 from appraisal.cache import cached
-from appraisal.diagnostics.finding import Finding
+from appraisal.diagnostics.finding import ModelFinding
 from appraisal.serialization import from_data
-from appraisal.specification import Specification, specification_from
-from appraisal.tables.metadata import read_sales
-from models_app.core.models.audit_event import Kind
+from appraisal.specification import Specification, specification_from_dict
+from appraisal.tables.metadata import read_run_sales
+from models_app.core.models.audit_event import AuditKind
 from models_app.datasets.models.dataset import Dataset
-from models_app.jobs.models.job_result import Numbered, opened, stored_name
+from models_app.jobs.models.job_result import NumberedJobResult, open_field_file, stored_name
 
 T = TypeVar("T")
 
 
-class Run(Numbered):
+class Run(NumberedJobResult):
     """One calibration. Once it has a number it never changes."""
 
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="runs")
@@ -43,11 +43,11 @@ class Run(Numbered):
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.project_id, self.pk])
 
-    def in_the_trail(self) -> tuple[Kind, str]:
+    def in_the_trail(self) -> tuple[AuditKind, str]:
         title = self.title if self.number else "a model"
         if self.name:
             title += f" ({self.name})"
-        return Kind.MODELS, f"{title} on {self.dataset}"
+        return AuditKind.MODELS, f"{title} on {self.dataset}"
 
     def rests_on(self) -> list[models.Model]:
         return [self.dataset]
@@ -62,41 +62,35 @@ class Run(Numbered):
 
     @cached_property
     def specification(self) -> Specification:
-        return specification_from(self.specification_data)
+        return specification_from_dict(self.specification_data)
 
     @cached_property
-    def results(self) -> Results:
-        return self.cached("results", lambda: from_data(Results, self.results_data))
+    def results(self) -> CalibrationResults:
+        return self.cached("results", lambda: from_data(CalibrationResults, self.results_data))
 
     @cached_property
-    def model(self) -> Model:
-        def load() -> Model:
-            with opened(self.model_file) as file:
-                return load_model(file.read())
+    def model(self) -> ValuationModel:
+        def load() -> ValuationModel:
+            with open_field_file(self.model_file) as file:
+                return load_model(file.read(), trusted=True)
 
         # Indexing a market model's comparable sales is too slow to repeat for each page.
         return cached((self.model_file.name, "model"), load, lambda _: 2 * self.model_file.size)
 
     @cached_property
-    def findings(self) -> list[Finding]:
-        return [from_data(Finding, data) for data in self.findings_data]
+    def findings(self) -> list[ModelFinding]:
+        return [from_data(ModelFinding, data) for data in self.findings_data]
 
     def cached(self, name: str, compute: Callable[[], T]) -> T:
         """Cache a result under `name`. A finished run never changes, so nothing expires."""
         return cached((self.model_file.name, name) if self.model_file else None, compute)
 
-    def suggestions(self) -> list[Any]:  # BRIDGE
-        return __import__("models_app.modeling.services", fromlist=["_"]).run_suggestions(self)  # type: ignore[no-any-return]  # BRIDGE
-
     def sales(self, *columns: str) -> pd.DataFrame:
         """Read the sales that it used, with the named columns or else all of them."""
-        with opened(self.sales_file) as file:
-            return read_sales(file, list(columns) or None)
+        with open_field_file(self.sales_file) as file:
+            return read_run_sales(file, list(columns) or None)
 
 
 def finished_runs(project_id: int) -> models.QuerySet[Run]:
     """Return the project's runs whose calibration succeeded."""
     return Run.objects.filter(project=project_id, number__isnull=False)
-
-
-finished = finished_runs  # BRIDGE

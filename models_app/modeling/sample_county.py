@@ -13,11 +13,11 @@ from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.models.decision import Decision
 from models_app.datasets.tasks import import_dataset
 from models_app.jobs.models.job import Job
-from models_app.jobs.models.job_result import Outcome, fill
+from models_app.jobs.models.job_result import JobResult, write_field_file
 from models_app.modeling.models import Run
 from models_app.modeling.tasks import calibrate_run
 
-Record = Outcome | Decision
+Record = JobResult | Decision
 
 
 def make_sample(job: Job, progress: Progress) -> list[Record]:
@@ -32,7 +32,7 @@ def make_sample(job: Job, progress: Progress) -> list[Record]:
         name = f"made-up-{kind}.csv"
         dataset = Dataset(project=job.project, kind=kind, name=name, roles_data=to_data(roles))
         dataset.confirmed = timezone.now()
-        fill(dataset.original, name, partial(write_csv, rows))
+        write_field_file(dataset.original, name, partial(write_csv, rows))
         datasets.append(import_dataset(dataset, no_progress))
     runs: list[Run] = []
     for step in lesson_steps():

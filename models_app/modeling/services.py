@@ -8,23 +8,23 @@ from typing import Any, TypeVar
 from django.db import transaction
 
 from appraisal.approaches.protocol import Calibration
-from appraisal.diagnostics.changes import Change
-from appraisal.diagnostics.comparison import Difference, held_out_difference
-from appraisal.diagnostics.context import Probe
-from appraisal.diagnostics.suggestions import Suggestion, suggest_next
-from appraisal.specification import Specification, specification_from, without_decisions
+from appraisal.diagnostics.changes import SpecificationChange
+from appraisal.diagnostics.comparison import CodDifference, compare_held_out_cod
+from appraisal.diagnostics.context import DiagnosticContext
+from appraisal.diagnostics.suggestions import ModelSuggestion, suggest_next_models
+from appraisal.specification import Specification, specification_from_dict, without_decisions
 from models_app.core.models.user import User
-from models_app.jobs import queue
 from models_app.jobs.models.job import Job
+from models_app.jobs.services import submit_job
 from models_app.modeling.models import Run
-from models_app.samples.services import OpenSample
+from models_app.samples.services import ProjectSample
 
 T = TypeVar("T")
 
 
 @transaction.atomic
 def queue_run(
-    sample: OpenSample, spec: Specification, source: Run | None, own_decisions: bool, user: User
+    sample: ProjectSample, spec: Specification, source: Run | None, own_decisions: bool, user: User
 ) -> Run:
     """Create a run and its job. `source` is the run that the user started from, if any."""
     if source and source.number is None:  # it never finished, so there is nothing to compare with
@@ -36,17 +36,17 @@ def queue_run(
         parent=source,
         specification_data=spec.as_dict(),
         own_decisions=own_decisions,
-        job=queue.submit(sample.project, Job.Kind.CALIBRATE),
+        job=submit_job(sample.project, Job.Kind.CALIBRATE),
     )
 
 
-def blank_specification(sample: OpenSample) -> dict[str, Any]:
+def blank_specification(sample: ProjectSample) -> dict[str, Any]:
     """Return the keys of a specification that the project's sample already settles."""
     keys = ("id", "price", "date", "valuation_date")
     return {key: getattr(sample.definition, key) for key in keys}
 
 
-def starting_point(sample: OpenSample, source: Run, spec: dict[str, Any]) -> dict[str, Any]:
+def starting_point(sample: ProjectSample, source: Run, spec: dict[str, Any]) -> dict[str, Any]:
     """Update a specification from `source` to the project's current sample and valuation date."""
     if not source.own_decisions:
         spec = without_decisions(spec)
@@ -57,24 +57,26 @@ def starting_point(sample: OpenSample, source: Run, spec: dict[str, Any]) -> dic
     return {**spec, **roles, "name": "", "valuation_date": date}
 
 
-def apply_change(sample: OpenSample, source: Run, change: Change) -> Specification:
+def apply_change(sample: ProjectSample, source: Run, change: SpecificationChange) -> Specification:
     """Return the specification of `source` with one change, on the project's current sample."""
     changed = change.applied_to(source.specification)
     data = starting_point(sample, source, changed.as_dict())
-    spec = specification_from(data | {"name": changed.name})
+    spec = specification_from_dict(data | {"name": changed.name})
     if source.own_decisions:
         return spec
     return replace(spec, time=changed.time).on(sample.definition)
 
 
 @contextmanager
-def open_diagnostic_context(run: Run) -> Iterator[Probe]:
+def open_diagnostic_context(run: Run) -> Iterator[DiagnosticContext]:
     """Yield a finished run together with the rows of its sales."""
     with run.dataset.table() as table:
-        yield Probe.of(Calibration(run.model, run.results, run.sales()), table, run.dataset.roles)
+        yield DiagnosticContext.of(
+            Calibration(run.model, run.results, run.sales()), table, run.dataset.roles
+        )
 
 
-def diagnose(run: Run, diagnostic: Callable[[Probe], T], variant: object = "") -> T:
+def diagnose(run: Run, diagnostic: Callable[[DiagnosticContext], T], variant: object = "") -> T:
     """Return a diagnostic's result, cached by the function's name and `variant`."""
 
     def compute() -> T:
@@ -84,15 +86,15 @@ def diagnose(run: Run, diagnostic: Callable[[Probe], T], variant: object = "") -
     return run.cached(f"{diagnostic.__module__}.{diagnostic.__name__}({variant})", compute)
 
 
-def run_suggestions(run: Run) -> list[Suggestion]:
+def run_suggestions(run: Run) -> list[ModelSuggestion]:
     """Return the changes that would lower the run's held-out COD."""
-    return diagnose(run, suggest_next)
+    return diagnose(run, suggest_next_models)
 
 
-def compare_held_out(before: Run, after: Run) -> Difference | None:
+def compare_held_out(before: Run, after: Run) -> CodDifference | None:
     """Return the change in held-out COD between two runs, on the sales that both used."""
     columns = ("parcel", "date", "sold_for", "held_out")
     return after.cached(
         f"against {before.pk}",
-        lambda: held_out_difference(before.sales(*columns), after.sales(*columns)),
+        lambda: compare_held_out_cod(before.sales(*columns), after.sales(*columns)),
     )

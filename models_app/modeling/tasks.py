@@ -5,18 +5,18 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from appraisal.approaches.forms import calibrate, form_named
+from appraisal.approaches.forms import calibrate, get_functional_form
 from appraisal.approaches.model_file import dump_model
-from appraisal.diagnostics.context import Probe
-from appraisal.diagnostics.findings import findings_of
+from appraisal.diagnostics.context import DiagnosticContext
+from appraisal.diagnostics.findings import diagnose_model
 from appraisal.progress import Progress, stage_progress
 from appraisal.serialization import to_data
-from appraisal.specification import specification_from
+from appraisal.specification import specification_from_dict
 from appraisal.subtasks import Subtask
-from appraisal.tables.metadata import store_sales
+from appraisal.tables.metadata import store_run_sales
 from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.fan_out import FanOut, Workload, no_fan_out
-from models_app.jobs.models.job_result import fill
+from models_app.jobs.models.job_result import write_field_file
 from models_app.modeling.models import Run
 
 
@@ -25,9 +25,9 @@ def open_run_subtasks(
     dataset_id: int, specification_data: dict[str, Any]
 ) -> Iterator[list[Subtask]]:
     """Yield the subtasks of a calibration, for a worker that helps with it."""
-    spec = specification_from(specification_data)
+    spec = specification_from_dict(specification_data)
     with Dataset.objects.get(pk=dataset_id).table() as table:
-        yield form_named(spec.form).calibrator(table, spec).subtasks()
+        yield get_functional_form(spec.form).calibrator(table, spec).subtasks()
 
 
 def calibrate_run(run: Run, progress: Progress, fan_out: FanOut = no_fan_out) -> Run:
@@ -39,9 +39,11 @@ def calibrate_run(run: Run, progress: Progress, fan_out: FanOut = no_fan_out) ->
             table, run.specification, stage_progress(progress, 0, 0.9), executor
         )
         progress(0.9, "Reading the results")
-        findings = findings_of(Probe.of(calibration, table, run.dataset.roles))
+        findings = diagnose_model(DiagnosticContext.of(calibration, table, run.dataset.roles))
     run.findings_data = [to_data(finding) for finding in findings]
     run.results_data = to_data(calibration.results)
-    fill(run.model_file, "model.json", lambda file: file.write(dump_model(calibration.model)))
-    fill(run.sales_file, "sales.parquet", partial(store_sales, calibration.sales))
+    write_field_file(
+        run.model_file, "model.json", lambda file: file.write(dump_model(calibration.model))
+    )
+    write_field_file(run.sales_file, "sales.parquet", partial(store_run_sales, calibration.sales))
     return run

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import formatting
-from appraisal.exports.cama import Export
-from appraisal.exports.layout import Layout
-from appraisal.exports.model_export import ModelExport, export_model
+from appraisal.exports.cama import CamaExport
+from appraisal.exports.layout import ExportLayout
+from appraisal.exports.model_export import ModelExportOptions, export_model
 from appraisal.progress import Progress, stage_progress
 from appraisal.roll.attribution import compare_rolls
 from appraisal.roll.ledger import write_ledger
@@ -25,7 +25,7 @@ from appraisal.subtasks import Subtask
 from appraisal.valuation.totals import compute_totals
 from models_app.jobs.fan_out import FanOut, Workload, no_fan_out
 from models_app.jobs.models.job import Job
-from models_app.jobs.models.job_result import fill, opened
+from models_app.jobs.models.job_result import open_field_file, write_field_file
 from models_app.rolls.models.amendment import Amendment
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
@@ -45,7 +45,7 @@ def open_roll_subtasks(
     roll = Roll(dataset_id=dataset_id, plan_data=plan_data)
     amendments = Amendment.objects.in_bulk(amendment_ids)
     changes = collect_changes([amendments[pk] for pk in amendment_ids])
-    with opened(roll.dataset.parquet) as file:
+    with open_field_file(roll.dataset.parquet) as file:
         yield roll_subtasks(roll.valuer, file, changes)
 
 
@@ -60,12 +60,14 @@ def value_roll(
         "amendment_ids": [amendment.pk for amendment in amendments if amendment.is_of_data],
     }
     executor = fan_out(Workload("roll", arguments))
-    with opened(roll.dataset.parquet) as file:
+    with open_field_file(roll.dataset.parquet) as file:
         entries, baseline = compute_ledger(
             roll.valuer, file, changes, overrides, stage_progress(progress, 0, 0.9), executor
         )
     progress(0.9, "Saving the values")
-    fill(roll.ledger, "ledger.parquet", partial(write_ledger, entries, baseline=baseline))
+    write_field_file(
+        roll.ledger, "ledger.parquet", partial(write_ledger, entries, baseline=baseline)
+    )
     if len(changes):
         write_table_file(roll.changes, changes)
     roll.totals_data = to_data(compute_totals(entries))
@@ -97,7 +99,7 @@ def make_output(output: Output, progress: Progress) -> Output:
     ):
         output.result = to_data(_compute_result(output, roll, earlier, progress))
     if output.file:
-        with opened(output.file) as file:
+        with open_field_file(output.file) as file:
             output.result["sha256"] = hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
     return output
 
@@ -108,17 +110,17 @@ def _compute_result(
     """Write the output's file, if its kind has one, and return the dataclass that summarizes it."""
     match output.kind:
         case Job.Kind.EXPORT:
-            layout = from_data(Layout, output.request)
-            export = Export(roll, layout, earlier.ledger if earlier else None)
+            layout = from_data(ExportLayout, output.request)
+            export = CamaExport(roll, layout, earlier.ledger if earlier else None)
             write_values = partial(export.write, progress=progress)
-            remarks = fill(output.file, f"values.{layout.suffix}", write_values)
+            remarks = write_field_file(output.file, f"values.{layout.suffix}", write_values)
             return replace(export.control, remarks=remarks)
         case Job.Kind.MODEL_EXPORT:
-            request = from_data(ModelExport, output.request)
+            request = from_data(ModelExportOptions, output.request)
             _, run, _ = output.roll.parts[request.part]
             title = f"{output.project.name}, {output.roll}: {run}"
             write_model = partial(export_model, roll, request, title, progress=progress)
-            return fill(output.file, "model.zip", write_model)
+            return write_field_file(output.file, "model.zip", write_model)
         case Job.Kind.COMPARE:
             assert earlier
             by_parcel, comparison = compare_rolls(earlier, roll, progress)

@@ -12,10 +12,10 @@ from appraisal.formula.identity import find_parcel_rows
 from appraisal.preparation.edits import CellCorrection, Edit, LevelRecode, count_changed_cells
 from appraisal.sales.screening import recode_screen
 from appraisal.sales.transfers import Transfers, latest_sale_day
-from appraisal.tables.dates import date_of
+from appraisal.tables.dates import day_to_date
 from models_app.core.models.user import User
-from models_app.datasets.models.dataset import Dataset, confirmed
-from models_app.datasets.models.decision import decide, in_force, undo
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
+from models_app.datasets.services.decisions import active_decisions, add_decision, undo_decisions
 from models_app.samples.services import ProjectSample
 
 
@@ -37,12 +37,14 @@ class AuditFiles:
 def open_audit_files(sample: ProjectSample, of_parcels: bool) -> Iterator[AuditFiles]:
     screened = sample.edited.take(np.flatnonzero(sample.screening.kept))
     sales = replace(sample.transfers, table=screened)
-    dataset = confirmed(sample.project.pk, Dataset.Kind.PARCELS).first()
+    dataset = confirmed_datasets(sample.project.pk, Dataset.Kind.PARCELS).first()
     if dataset is None:
         yield AuditFiles(sales)
         return
     # The extra day stands in when no sale has a date.
-    date = sample.definition.valuation_date or date_of(latest_sale_day(np.append(sales.days, 0)))
+    date = sample.definition.valuation_date or day_to_date(
+        latest_sale_day(np.append(sales.days, 0))
+    )
     ids = dataset.roles.id_expressions
     definition = replace(sample.definition, id=ids, date=None, valuation_date=date)
     with dataset.table() as table:
@@ -52,13 +54,13 @@ def open_audit_files(sample: ProjectSample, of_parcels: bool) -> Iterator[AuditF
 @transaction.atomic
 def record_edit(sample: ProjectSample, parcels: Transfers | None, edit: Edit, user: User) -> str:
     """Record an edit. Return a message about what it changed, which may be less than was meant."""
-    decide(sample.project, edit, user)
+    add_decision(sample.project, edit, user)
     if isinstance(edit, LevelRecode):
         for decision in sample.decisions_of_kind("screens"):
             screen = recode_screen(decision.step, edit)
             if screen != decision.step:
-                undo(sample.project.decisions.filter(pk=decision.pk), user)
-                decide(sample.project, screen, user)
+                undo_decisions(sample.project.decisions.filter(pk=decision.pk), user)
+                add_decision(sample.project, screen, user)
     sentences = [f"Recorded: {edit.describe()}."]
     for name, rows in (("sales", sample.transfers), ("parcels", parcels)):
         if rows is None:
@@ -71,7 +73,7 @@ def record_edit(sample: ProjectSample, parcels: Transfers | None, edit: Edit, us
         if len(find_parcel_rows(rows.labels, [edit.parcel])):
             sentences.append(f"The parcel has another value in the {name}: correct it there too.")
     before = sample.screening.kept.sum()
-    after = replace(sample, decisions=list(in_force(sample.project))).screening.kept.sum()
+    after = replace(sample, decisions=list(active_decisions(sample.project))).screening.kept.sum()
     if before != after:
         sentences.append(f"The sales that screening keeps go from {before:,} to {after:,}.")
     return " ".join(sentences)

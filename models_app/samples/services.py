@@ -19,7 +19,8 @@ from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset
-from models_app.datasets.models.decision import Decision, in_force
+from models_app.datasets.models.decision import Decision
+from models_app.datasets.services.decisions import active_decisions
 
 T = TypeVar("T")
 
@@ -120,7 +121,4 @@ class ProjectSample:
 @contextmanager
 def open_sample(project: Project, dataset: Dataset) -> Iterator[ProjectSample]:
     with dataset.table() as table:
-        yield ProjectSample(project, dataset, table, list(in_force(project)))
-
-
-OpenSample = ProjectSample  # BRIDGE
+        yield ProjectSample(project, dataset, table, list(active_decisions(project)))

@@ -76,6 +76,3 @@ def run_periodically(action: Callable[[], object], seconds: float = 0) -> thread
 
     threading.Thread(target=loop, daemon=True).start()
     return stop
-
-
-heartbeat = send_heartbeats  # BRIDGE

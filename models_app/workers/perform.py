@@ -119,6 +119,3 @@ def _describe_error(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"A stored file could not be read or written: {error.strerror or error}."
     return f"The job met an unexpected {type(error).__name__}. The server's log has the details."
-
-
-perform = perform_job  # BRIDGE

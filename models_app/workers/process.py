@@ -52,11 +52,11 @@ def _child_main(pipe: Connection, low_priority: bool) -> None:
     start_django()
     from django.db import close_old_connections
 
-    from appraisal.formula.syntax import parse
+    from appraisal.formula.syntax import parse_syntax
     from models_app.workers.perform import perform_job
     from models_app.workers.subtasks import perform_subtasks
 
-    parse("0")  # builds the parser before the first job needs it
+    parse_syntax("0")  # builds the parser before the first job needs it
     while True:
         try:
             message = pipe.recv()

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from django.db.models import Model
 
 from appraisal.progress import Progress
-from models_app.batch.services.revaluation import Chain
+from models_app.batch.services.revaluation import RevaluationRunner
 from models_app.datasets.tasks import import_dataset
 from models_app.jobs.fan_out import FanOut
 from models_app.jobs.models.job import Job
 from models_app.modeling.sample_county import make_sample
 from models_app.modeling.tasks import calibrate_run
-from models_app.rolls.models.amendment import in_force
+from models_app.rolls.services.amendments import amendments_in_force, prepare_amendment
 from models_app.rolls.tasks import make_output, value_roll
 
 
@@ -23,11 +23,11 @@ def dispatch_job(job: Job, progress: Progress, fan_out: FanOut) -> Sequence[Mode
         case Job.Kind.CALIBRATE:
             return [calibrate_run(job.run, progress, fan_out)]
         case Job.Kind.VALUE:
-            return [value_roll(job.roll, in_force(job.roll), progress, fan_out)]
+            return [value_roll(job.roll, amendments_in_force(job.roll), progress, fan_out)]
         case Job.Kind.AMEND:
-            return [job.amendment.prepare(progress)]
+            return [prepare_amendment(job.amendment, progress)]
         case Job.Kind.REVALUE:
-            return [Chain(job.revaluation, progress, fan_out).follow()]
+            return [RevaluationRunner(job.revaluation, progress, fan_out).follow()]
         case Job.Kind.SAMPLE:
             return make_sample(job, progress)
         case _:  # an export, a comparison or a check of a roll

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from models_app.cli.main import main
-from tests.support.real_data import real
+from tests.support.real_data import real_data_path
 from tests.support.tables import fit, houses
 
 
@@ -92,7 +92,7 @@ def test_fit_gives_a_forecast_when_asked(appraisal, tmp_path):
 
 
 def test_ratio_on_cook_says_what_it_left_out(appraisal):
-    cook = real("cook/cook_sales_assessed.csv")
+    cook = real_data_path("cook/cook_sales_assessed.csv")
     _, out, err = appraisal("ratio --value ASSESSED_VALUE --price SALE_PRICE --json", cook)
     study = json.loads(out)
     assert study["n"] + sum(omission["count"] for omission in study["omissions"]) == 346_164

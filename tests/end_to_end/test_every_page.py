@@ -10,25 +10,29 @@ from django.template.loader import render_to_string
 from django.test import Client
 from playwright.sync_api import expect
 
-from models_app.access.rules import RULES
+from models_app.access.rules import ROUTE_RULES
 from models_app.models import Job, Output
-from models_app.outages import NO_DATABASE
+from models_app.outages import Outage
 from tests.support import expected_access as table
-from tests.support.accessibility import axe_source, barriers
-from tests.support.appraiser import Appraiser, chromium
-from tests.support.furnished import furnish
-from tests.support.office import Office
-from tests.support.offices import office_in
-from tests.support.server import Server
+from tests.support.accessibility import axe_source, find_accessibility_problems
+from tests.support.backups import temporary_office
+from tests.support.browser import BrowserUser, launch_chromium
+from tests.support.full_project import build_full_project
+from tests.support.office import OfficeClient
+from tests.support.server import ServerProcess
 
 FILES = """health office_trail_csv trail_csv read_settings original screened_rows market_workbook
     run_specification run_model run_sales ratio_sales_csv amendment_file output_file download"""
 PARTS_OF_PAGES = "validity_codes next_steps stability evidence job"
-NOT_PAGES = {*FILES.split(), *PARTS_OF_PAGES.split(), *(n for n in RULES if n.startswith("api:"))}
+NOT_PAGES = {
+    *FILES.split(),
+    *PARTS_OF_PAGES.split(),
+    *(n for n in ROUTE_RULES if n.startswith("api:")),
+}
 
 
 def _furnished(office):
-    it = furnish(office)
+    it = build_full_project(office)
     office.user.is_superuser = True
     office.user.save()
     Job.objects.filter(status="queued").update(status="cancelled")
@@ -45,20 +49,20 @@ def _furnished(office):
 def visit(tmp_path_factory, django_db_blocker):
     """Opens a route, and returns the appraiser who is looking at it."""
     folder = tmp_path_factory.mktemp("every-page")
-    with django_db_blocker.unblock(), office_in(folder / "office"):
+    with django_db_blocker.unblock(), temporary_office(folder / "office"):
         call_command("migrate", verbosity=0)
-        it = _furnished(Office(Client()))
-        ids = table.usual_ids(it)
-        asks = {ask.route: ask for ask in table.expected(it) if ask.method == "GET"}
+        it = _furnished(OfficeClient(Client()))
+        ids = table.default_url_arguments(it)
+        asks = {ask.route: ask for ask in table.route_cases(it) if ask.method == "GET"}
     secret = {"APPRAISAL_SECRET_KEY": settings.SECRET_KEY}
-    with Server(folder, env=secret) as server, chromium() as browser:
-        appraiser = Appraiser(browser, server)
+    with ServerProcess(folder, env=secret) as server, launch_chromium() as browser:
+        appraiser = BrowserUser(browser, server)
         session = {"name": settings.SESSION_COOKIE_NAME, "value": it.session, "url": server.url}
         appraiser.page.context.add_cookies([session])
 
         def visit(route, query="", **more):
             answer = appraiser.page.goto(
-                server.url + table.address(asks[route], ids, **more) + query
+                server.url + table.case_url(asks[route], ids, **more) + query
             )
             assert answer.status in asks[route].status, route
             return appraiser
@@ -72,7 +76,7 @@ def visit(tmp_path_factory, django_db_blocker):
 def _every_state(visit):
     """Each page in turn, and then the other things that some of them show."""
     it = visit.it
-    for route in [name for name, rule in RULES.items() if rule.get and name not in NOT_PAGES]:
+    for route in [name for name, rule in ROUTE_RULES.items() if rule.get and name not in NOT_PAGES]:
         yield route, visit(route)
     yield "market run", visit("run", run_id=it.market.pk)
     yield "cancelled run", visit("run", run_id=it.stopped_run.pk)
@@ -107,7 +111,7 @@ def _mishaps(appraiser):
         assert page.goto(f"{home}/{path}/").status == status
         yield path.partition("/")[0], appraiser
     for name in ("500", "503"):
-        html = render_to_string(f"{name}.html", {"cause": NO_DATABASE})
+        html = render_to_string(f"{name}.html", {"cause": Outage.DATABASE})
         page.route(
             "**/fault/",
             lambda route, _, html=html: route.fulfill(body=html, content_type="text/html"),
@@ -123,14 +127,17 @@ def test_no_page_has_a_barrier_or_spills_over(visit):
     for name, appraiser in _every_state(visit):
         if folder := os.environ.get("APPRAISAL_TEST_PICTURES"):
             appraiser.page.screenshot(path=f"{folder}/page {name}.png", full_page=True)
-        by_page[name] = barriers(appraiser.page)
+        by_page[name] = find_accessibility_problems(appraiser.page)
     assert {name: faults for name, faults in by_page.items() if faults} == {}
 
 
 def test_the_audit_finds_a_barrier_that_is_put_there(visit):
     page = visit("new_project").page
     page.locator(".card").evaluate("card => (card.innerHTML += '<input style=min-width:2000px>')")
-    assert {fault.split(":")[0] for fault in barriers(page)} == {"label", "too wide"}
+    assert {fault.split(":")[0] for fault in find_accessibility_problems(page)} == {
+        "label",
+        "too wide",
+    }
 
 
 _MADE_UP_TABLE = """

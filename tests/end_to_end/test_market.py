@@ -4,8 +4,8 @@ import openpyxl
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.support.appraiser import amount
-from tests.support.real_data import real, real_spec
+from tests.support.browser import parse_amount
+from tests.support.real_data import real_data_path, real_spec_path
 
 
 def held_out_cod(appraiser, number):
@@ -17,7 +17,7 @@ def held_out_cod(appraiser, number):
 
 def test_one_click_models_king_and_explains_a_parcel(appraiser, picture, tmp_path):
     page = appraiser.page
-    sales = real("king/kc_house_data.csv")
+    sales = real_data_path("king/kc_house_data.csv")
     parcels = tmp_path / "parcels.csv"
     frame = pd.read_csv(sales, dtype=str)[:2000]
     frame.drop(columns=["price", "date"]).to_csv(parcels, index=False)
@@ -63,21 +63,25 @@ def test_one_click_models_king_and_explains_a_parcel(appraiser, picture, tmp_pat
     page.keyboard.press("Enter")
     appraiser.press("7129300520")
     appraiser.heading("The sales that moved this value")
-    line_items = {row[0].split("\n")[0]: amount(row[-1]) for row in appraiser.table("#line-items")}
-    assert sum(line_items.values()) == amount(page.locator("#line-items tfoot td").inner_text())
+    line_items = {
+        row[0].split("\n")[0]: parse_amount(row[-1]) for row in appraiser.table("#line-items")
+    }
+    assert sum(line_items.values()) == parse_amount(
+        page.locator("#line-items tfoot td").inner_text()
+    )
     weighted = appraiser.table("#weighted-sales")
     assert len(weighted) == 63 and "7129300520" not in [row[0] for row in weighted]
     moved = next(
         dollars for term, dollars in line_items.items() if term.startswith("Comparable sales")
     )
-    assert amount(page.locator("#weighted-sales tfoot td").last.inner_text()) == moved
+    assert parse_amount(page.locator("#weighted-sales tfoot td").last.inner_text()) == moved
     picture("market-parcel")
 
 
 def test_ames_is_controlled_simplified_and_lends_its_areas_to_a_regression(appraiser, picture):
     page = appraiser.page
     appraiser.create_project("Ames")
-    appraiser.import_file("sales", real("ames/ames.csv"))
+    appraiser.import_file("sales", real_data_path("ames/ames.csv"))
     appraiser.press("Models")
     appraiser.press("Choose its columns first")
     for column in ("Order", "PID", "Sale Type", "Sale Condition"):
@@ -85,7 +89,7 @@ def test_ames_is_controlled_simplified_and_lends_its_areas_to_a_regression(appra
     picture("market-builder")
     appraiser.press("Models")
     appraiser.press("Build Model 1")
-    appraiser.upload_specification(real_spec("ames-market"))
+    appraiser.upload_specification(real_spec_path("ames-market"))
     appraiser.press("Run")
     first_cod = held_out_cod(appraiser, 1)
     assert first_cod < 6

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.support.appraiser import amount
-from tests.support.real_data import real, real_spec
+from tests.support.browser import parse_amount
+from tests.support.real_data import real_data_path, real_spec_path
 
 
 def test_a_multiplicative_model_of_vacant_land(appraiser, picture):
     page = appraiser.page
     appraiser.create_project("Vacant land")
-    appraiser.import_file("sales", real("vacant/nyc_vacant_land.csv"))
+    appraiser.import_file("sales", real_data_path("vacant/nyc_vacant_land.csv"))
     page.get_by_role("button", name="Apply all").click()
     appraiser.sees("Several parcels share its NEIGHBORHOOD, date and price")
     appraiser.press("Models")
@@ -29,12 +29,12 @@ def test_a_multiplicative_model_of_vacant_land(appraiser, picture):
 
 
 def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, picture):
-    page, ames = appraiser.page, real("ames/ames.csv")
+    page, ames = appraiser.page, real_data_path("ames/ames.csv")
     appraiser.create_project("Ames")
     appraiser.import_file("sales", ames)
     appraiser.press("Models")
     appraiser.press("Build Model 1")
-    appraiser.upload_specification(real_spec("ames-4"))
+    appraiser.upload_specification(real_spec_path("ames-4"))
     appraiser.run(1)
     appraiser.sees("The constant is negative")
     expect(page.locator("#next button").first).to_be_visible()
@@ -79,8 +79,8 @@ def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, pictur
     appraiser.press("0526301100")
     appraiser.sees("Interpolated among the sales")
     items = appraiser.table("#line-items")
-    total = amount(page.locator("#line-items tfoot td").inner_text())
-    assert sum(amount(row[-1]) for row in items) == total
+    total = parse_amount(page.locator("#line-items tfoot td").inner_text())
+    assert sum(parse_amount(row[-1]) for row in items) == total
     picture("parcel")
     appraiser.press("Export")
     first = appraiser.download_rows("Download the CAMA file")[0]
@@ -90,7 +90,7 @@ def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, pictur
 def test_stepwise_models_by_neighborhood_with_weights_and_a_hold_out(appraiser, picture):
     page = appraiser.page
     appraiser.create_project("Ames")
-    appraiser.import_file("sales", real("ames/ames.csv"))
+    appraiser.import_file("sales", real_data_path("ames/ames.csv"))
     appraiser.press("Models")
     appraiser.press("Build Model 1")
     for column in ("Gr Liv Area", "Year Built", "Garage Area", "Misc Val"):
@@ -105,7 +105,7 @@ def test_stepwise_models_by_neighborhood_with_weights_and_a_hold_out(appraiser, 
     assert appraiser.table("#steps")[0][1] == "Gr Liv Area"
     assert [row[0] for row in appraiser.table("#excluded")] == ["Misc Val"]
     assert len(appraiser.table("#held-out")) == 3
-    assert sum(amount(row[1]) for row in appraiser.table("#group-models")) == 2413
+    assert sum(parse_amount(row[1]) for row in appraiser.table("#group-models")) == 2413
     picture("groups")
 
 

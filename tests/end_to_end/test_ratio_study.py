@@ -9,18 +9,18 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.appraiser import amount
-from tests.support.real_data import real
+from tests.support.browser import parse_amount
+from tests.support.real_data import real_data_path
 
 
 def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, picture, tmp_path):
     page = appraiser.page
     appraiser.create_project("Charlottesville")
-    appraiser.upload("parcels", real("charlottesville/parcels_joined.csv"))
+    appraiser.upload("parcels", real_data_path("charlottesville/parcels_joined.csv"))
     page.get_by_label("Neighborhood").select_option("MapPage")
     appraiser.press("Confirm roles")
     page.wait_for_url("**/values/")
-    appraiser.import_file("sales", real("charlottesville/sales.csv"))
+    appraiser.import_file("sales", real_data_path("charlottesville/sales.csv"))
     page.get_by_role("button", name="Apply all").click()
     appraiser.sees("Several parcels share its BookPage and date")
 
@@ -36,7 +36,8 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     appraiser.sees("Trimmed: 66 of 1,329 sales")
     appraiser.sees("signs of sales chasing")
     statistics = {
-        name: amount(figure) for name, figure, *_ in appraiser.table("[aria-label=Statistics]")
+        name: parse_amount(figure)
+        for name, figure, *_ in appraiser.table("[aria-label=Statistics]")
     }
     picture("ratios")
 
@@ -44,7 +45,9 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     sales = pd.read_csv(
         appraiser.download("Download them all"), dtype={"Parcel": str, "MapPage": str}
     )
-    houses = pd.read_csv(real("charlottesville/parcels_joined.csv"), dtype={"ParcelNumber": str})
+    houses = pd.read_csv(
+        real_data_path("charlottesville/parcels_joined.csv"), dtype={"ParcelNumber": str}
+    )
     sales = sales[sales["Reason left out"].isna()].merge(
         houses[["ParcelNumber", "CurrentAssessedValue"]], left_on="Parcel", right_on="ParcelNumber"
     )
@@ -103,7 +106,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     rows = neighborhoods.locator("tbody tr").evaluate_all(
         "rows => rows.map(row => [row.getBoundingClientRect().top, row.cells[1].textContent])"
     )
-    assert [amount(sales) for _, sales in sorted(rows)] == [*busiest, busiest.sum()]
+    assert [parse_amount(sales) for _, sales in sorted(rows)] == [*busiest, busiest.sum()]
     reader.emulate_media(media="print")
     assert (requests, reader.locator("svg").count()) == ([report.as_uri()], 5)
     assert reader.evaluate("document.documentElement.scrollWidth") <= 680

@@ -5,8 +5,8 @@ import re
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.support.appraiser import amount
-from tests.support.real_data import real
+from tests.support.browser import parse_amount
+from tests.support.real_data import real_data_path
 
 LYME_LAYOUT = """Account 1-20
 Map 21-30
@@ -20,7 +20,7 @@ New value 122-136"""
 
 
 def sample_size(appraiser):
-    return int(amount(appraiser.page.locator("#waterfall tfoot td.n").inner_text()))
+    return int(parse_amount(appraiser.page.locator("#waterfall tfoot td.n").inner_text()))
 
 
 def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_sample(
@@ -28,13 +28,13 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
 ):
     page = appraiser.page
     appraiser.create_project("Charlottesville")
-    appraiser.import_file("parcels", real("charlottesville/parcels_joined.csv"))
-    appraiser.upload("sales", real("charlottesville/sales.csv"))
+    appraiser.import_file("parcels", real_data_path("charlottesville/parcels_joined.csv"))
+    appraiser.upload("sales", real_data_path("charlottesville/sales.csv"))
     appraiser.sees("58,937 rows")
     appraiser.press("Files")
     appraiser.press("Join two files")
-    transfers = pd.read_csv(real("charlottesville/sales.csv"), dtype=str)
-    houses = pd.read_csv(real("charlottesville/parcels_joined.csv"), dtype=str)
+    transfers = pd.read_csv(real_data_path("charlottesville/sales.csv"), dtype=str)
+    houses = pd.read_csv(real_data_path("charlottesville/parcels_joined.csv"), dtype=str)
     appraiser.sees(f"{transfers.ParcelNumber.isin(houses.ParcelNumber).sum():,} (")
     picture("join")
     appraiser.press("Join")
@@ -50,7 +50,9 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     appraiser.sees("Several parcels share its BookPage and date")
     steps = appraiser.table("#waterfall")[1:]
     assert [row[2] for row in steps] == [row[1] for row in suggested]
-    assert sum(amount(row[2]) for row in steps) + (screened := sample_size(appraiser)) == 58_937
+    assert (
+        sum(parse_amount(row[2]) for row in steps) + (screened := sample_size(appraiser)) == 58_937
+    )
     assert 1_100 < screened < 1_475  # that many priced sales from 2019 on are of these houses
     page.get_by_label("Kind of rule").select_option("codes")
     page.get_by_label("Column", exact=True).select_option("Zoning")
@@ -73,7 +75,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     picture("time")
     appraiser.press("Adjust prices this way")
     appraiser.sees("Prices are adjusted: Regression, bending yearly")
-    assert 0.5 < amount(appraiser.table("#methods")[0][2].rstrip("%")) < 1.1
+    assert 0.5 < parse_amount(appraiser.table("#methods")[0][2].rstrip("%")) < 1.1
 
     appraiser.press("Explore")
     appraiser.heading("Time-adjusted price against SquareFootageFinishedLiving")
@@ -133,7 +135,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
 
 
 def test_milwaukees_eleven_files_are_appended(appraiser, picture):
-    page, files = appraiser.page, sorted(real("milwaukee").glob("*.csv"))
+    page, files = appraiser.page, sorted(real_data_path("milwaukee").glob("*.csv"))
     appraiser.create_project("Milwaukee")
     appraiser.upload("sales", files)
     expect(page.locator("#sales .tag", has_text=re.compile("Read|Confirm"))).to_have_count(11)
@@ -157,7 +159,7 @@ def test_a_printed_report_and_a_mixed_record_file_read_with_the_previews_correct
 ):
     page = appraiser.page
     appraiser.create_project("Messy")
-    appraiser.upload("parcels", real("messy/lyme_old_to_new_fixed_width.txt"))
+    appraiser.upload("parcels", real_data_path("messy/lyme_old_to_new_fixed_width.txt"))
     appraiser.sees("lined up with spaces")
     appraiser.press("Read the file another way")
     picture("layout")
@@ -169,12 +171,12 @@ def test_a_printed_report_and_a_mixed_record_file_read_with_the_previews_correct
     assert report.columns[0].startswith("OLD TO NEW REPORT")
     with page.expect_navigation():
         page.get_by_label("Upload a new version").set_input_files(
-            real("messy/lyme_old_to_new_fixed_width.txt")
+            real_data_path("messy/lyme_old_to_new_fixed_width.txt")
         )
     appraiser.heading("(version 2)")
     appraiser.sees("1,063 rows, 9 columns")
 
-    appraiser.upload("sales", real("messy/nsw_valuer_general_2001_semicolon.dat"))
+    appraiser.upload("sales", real_data_path("messy/nsw_valuer_general_2001_semicolon.dat"))
     appraiser.sees('mixes kinds of record, whose lines start with "A", "B"')
     appraiser.press("Read the file another way")
     page.get_by_label("Only lines that start with").fill("B;")

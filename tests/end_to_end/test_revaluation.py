@@ -7,9 +7,9 @@ import tomllib
 
 from playwright.sync_api import expect
 
-from tests.support.appraiser import amount
-from tests.support.real_data import AMES_MODELS, real, real_spec
-from tests.support.server import APPRAISAL
+from tests.support.browser import parse_amount
+from tests.support.real_data import AMES_MODELS, real_data_path, real_spec_path
+from tests.support.server import APPRAISAL_COMMAND
 
 
 def build_the_nine_models(appraiser):
@@ -56,7 +56,7 @@ def build_the_nine_models(appraiser):
     appraiser.sees("true for 9 sales")
     appraiser.add_term("Full Bath")
     downloaded = tomllib.loads(appraiser.download("Download TOML").read_text())
-    published = tomllib.loads(real_spec("ames-9").read_text())
+    published = tomllib.loads(real_spec_path("ames-9").read_text())
     assert downloaded.pop("screens")[0]["valid"] == ["Normal"]
     assert published.pop("keep").endswith("'Normal'")
     assert downloaded == published | {"format_version": 1}
@@ -64,7 +64,7 @@ def build_the_nine_models(appraiser):
 
 
 def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
-    page, ames = appraiser.page, real("ames/ames.csv")
+    page, ames = appraiser.page, real_data_path("ames/ames.csv")
     appraiser.create_project("Ames")
     appraiser.upload("sales", ames)
     appraiser.sees("2,930 rows, 84 columns")
@@ -84,7 +84,7 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     appraiser.charts(1)
 
     build_the_nine_models(appraiser)
-    assert amount(appraiser.table("#coefficients")[0][2]) == AMES_MODELS[9][5]
+    assert parse_amount(appraiser.table("#coefficients")[0][2]) == AMES_MODELS[9][5]
     assert appraiser.table("#anova")[0][4] == "482.077"
     appraiser.press("Compare")
     appraiser.charts(2)
@@ -92,9 +92,9 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     constants = appraiser.table("#side-by-side")[0][1:]
     for row, constant, expected in zip(progression, constants, AMES_MODELS.values(), strict=True):
         predictors, adj_r2, see, cov, f, intercept, cod = expected
-        figures = [amount(cell) for cell in (*row[2:5], *row[6:10])]
+        figures = [parse_amount(cell) for cell in (*row[2:5], *row[6:10])]
         assert figures == [2413, predictors, adj_r2, see, cov, f, cod]
-        assert amount(constant) == round(intercept)
+        assert parse_amount(constant) == round(intercept)
     assert progression[7][1] == "added Lot Area ^ 0.75\nremoved Lot Area"
 
     appraiser.press("Ratios")
@@ -111,8 +111,8 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     appraiser.press("Show all")
     appraiser.open_parcel("0526301100")
     appraiser.heading("How the value adds up")
-    total = amount(page.locator("#line-items tfoot td").inner_text())
-    assert sum(amount(row[-1]) for row in appraiser.table("#line-items")) == total
+    total = parse_amount(page.locator("#line-items tfoot td").inner_text())
+    assert sum(parse_amount(row[-1]) for row in appraiser.table("#line-items")) == total
 
     appraiser.press("Export")
     everything = appraiser.download("Download every parcel")
@@ -124,14 +124,15 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
 
     model, values = tmp_path / "model", tmp_path / "values.csv"
     subprocess.run(
-        [APPRAISAL, "fit", ames, "--spec", real_spec("ames-9"), "--out", model], check=True
+        [APPRAISAL_COMMAND, "fit", ames, "--spec", real_spec_path("ames-9"), "--out", model],
+        check=True,
     )
-    subprocess.run([APPRAISAL, "value", model, ames, "--out", values], check=True)
+    subprocess.run([APPRAISAL_COMMAND, "value", model, ames, "--out", values], check=True)
     assert values.read_bytes() == everything.read_bytes()
 
 
 def test_king_goes_through_from_an_uploaded_specification(appraiser):
-    king, spec = real("king/kc_house_data.csv"), real_spec("king-additive")
+    king, spec = real_data_path("king/kc_house_data.csv"), real_spec_path("king-additive")
     appraiser.create_project("King")
     appraiser.import_file("sales", king)
     appraiser.press("Explore the sample")
@@ -141,9 +142,9 @@ def test_king_goes_through_from_an_uploaded_specification(appraiser):
     expect(appraiser.term(0).get_by_label("By")).to_have_value("grade")
     appraiser.run(1)
     appraiser.charts(2)
-    fit = subprocess.check_output([APPRAISAL, "fit", king, "--spec", spec, "--json"])
+    fit = subprocess.check_output([APPRAISAL_COMMAND, "fit", king, "--spec", spec, "--json"])
     summary = appraiser.table("#summary")[0]
-    assert (summary[0], amount(summary[4])) == ("21,613", round(json.loads(fit)["adj_r2"], 6))
+    assert (summary[0], parse_amount(summary[4])) == ("21,613", round(json.loads(fit)["adj_r2"], 6))
 
     appraiser.import_file("parcels", king)
     appraiser.press("Value the parcels")

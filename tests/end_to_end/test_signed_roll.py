@@ -7,9 +7,9 @@ import subprocess
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.support.appraiser import amount
-from tests.support.real_data import real
-from tests.support.server import APPRAISAL, user_environment
+from tests.support.browser import parse_amount
+from tests.support.real_data import real_data_path
+from tests.support.server import APPRAISAL_COMMAND, user_environment
 
 HOME = "520055000"
 BURNED = "520054000"
@@ -18,7 +18,7 @@ AREA = "SquareFootageFinishedLiving"
 
 
 def raw_file(name):
-    return real(f"charlottesville/{name}.csv")
+    return real_data_path(f"charlottesville/{name}.csv")
 
 
 def join(appraiser, main, other):
@@ -89,7 +89,7 @@ def value_and_review(appraiser, picture, folder):
     appraiser.press("Value the parcels")
     appraiser.sees("Total value")
     counts = page.locator(".tiles a").all_inner_texts()
-    parcels = sum(map(amount, counts))
+    parcels = sum(map(parse_amount, counts))
     assert 8_191 <= parcels < 8_200  # of 8,386 rows
     appraiser.heading(f"{parcels:,.0f} parcels")
     picture("queue")
@@ -104,7 +104,7 @@ def value_and_review(appraiser, picture, folder):
     appraiser.press("Back to Roll 1")
     appraiser.press("Neighborhoods")
     appraiser.charts(1, ".hm")
-    assert sum(amount(row[1]) for row in appraiser.table("#areas")) == parcels
+    assert sum(parse_amount(row[1]) for row in appraiser.table("#areas")) == parcels
     picture("areas")
     appraiser.press("52")
     page.get_by_text("Act on these parcels").click()
@@ -138,7 +138,9 @@ def defend(appraiser, picture):
     appraiser.fill({"Reason": "Measured again"}, page.locator("#record"))
     appraiser.press("Save to the roll")
     expect(page.locator("#value")).to_have_text(promised)
-    assert sum(amount(row[-1]) for row in appraiser.table("#line-items")) == amount(promised)
+    assert sum(parse_amount(row[-1]) for row in appraiser.table("#line-items")) == parse_amount(
+        promised
+    )
     page.get_by_label("Remove sale 2").click()
     appraiser.sees("these 4 sales")
     page.locator("#alternates").get_by_role("button").last.click()
@@ -148,12 +150,14 @@ def defend(appraiser, picture):
     appraiser.press("Appeal packet")
     appraiser.heading(f"How parcel {HOME} was valued")
     assert page.locator(".comparables thead").text_content() == chosen
-    assert sum(amount(row[-1]) for row in appraiser.table(".steps-to-value")) == amount(promised)
+    assert sum(parse_amount(row[-1]) for row in appraiser.table(".steps-to-value")) == parse_amount(
+        promised
+    )
     picture("packet")
     if folder := os.environ.get("APPRAISAL_TEST_PICTURES"):
         page.pdf(path=f"{folder}/packet.pdf")
     appraiser.press("Back to Roll 1")
-    return amount(promised)
+    return parse_amount(promised)
 
 
 def sign_and_export(appraiser, picture):
@@ -164,7 +168,7 @@ def sign_and_export(appraiser, picture):
     picture("sign-off")
     appraiser.press("Sign the roll")
     appraiser.heading("Signed by admin")
-    total = amount(page.locator(".tiles dd").first.inner_text())
+    total = parse_amount(page.locator(".tiles dd").first.inner_text())
     appraiser.press("Recompute and check")
     appraiser.sees("All 8,387 rows agree to the dollar")
     picture("verdict")
@@ -215,7 +219,7 @@ def test_charlottesville_from_raw_files_to_a_signed_roll_and_its_export(
 
     # Again as of another date: unattended, while the server runs.
     command = [
-        APPRAISAL,
+        APPRAISAL_COMMAND,
         "revalue",
         "Charlottesville",
         "--data-dir",
@@ -244,7 +248,7 @@ def test_charlottesville_from_raw_files_to_a_signed_roll_and_its_export(
     appraiser.press("Compare rolls")
     appraiser.press("Compare")
     appraiser.heading("From Roll 1 to Roll 2")
-    amounts = [amount(row[2]) for row in appraiser.table("#bridge")]
+    amounts = [parse_amount(row[2]) for row in appraiser.table("#bridge")]
     assert (amounts[0], amounts[2]) == (total, 0)
     assert -0.15 < amounts[3] / total < -0.03  # eleven months earlier in a rising market
     picture("compare")

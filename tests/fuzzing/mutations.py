@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from hypothesis import strategies as st
 
-from tests.support.offices import members_of, zipped
+from tests.support.backups import make_zip, read_zip
 
 ODD_BYTES = [
     *(b"", b"\0", b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", b"\0\0\0\0", b"\x80", b"\xef\xbb\xbf"),
@@ -40,9 +40,9 @@ def mutated_bytes(draw, content):
 @st.composite
 def mutated_zip(draw, content):
     """Damage one member and zip it again, so that the zip's checksums still agree."""
-    members = members_of(content)
+    members = read_zip(content)
     name = draw(st.sampled_from(sorted(members)))
-    return zipped(members | {name: draw(mutated_bytes(members[name]))})
+    return make_zip(members | {name: draw(mutated_bytes(members[name]))})
 
 
 @st.composite

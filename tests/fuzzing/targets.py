@@ -17,10 +17,10 @@ from appraisal.approaches.forms import calibrate
 from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.errors import AppraisalError
 from appraisal.exports.layout import read_layout
-from appraisal.formula.functions import FUNCTIONS, WHOLE_TERMS, parse_expression
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import parse, show
-from appraisal.formula.terms import parse_term, read_term
+from appraisal.formula.evaluator import Evaluator
+from appraisal.formula.functions import BUILTINS, TERM_FUNCTIONS, parse_expression
+from appraisal.formula.syntax import parse_syntax, unparse
+from appraisal.formula.terms import evaluate_term, parse_term
 from appraisal.specification import read_specification
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.profile import profile_table
@@ -30,10 +30,10 @@ from appraisal.tables.readers.settings_file import read_settings
 from appraisal.tables.storage import store_table
 from appraisal.tables.writers.delimited import write_clean_csv
 from appraisal.valuation.values import value
-from models_app.backup.restoring import checked
+from models_app.backup.restoring import verify_backup
 from tests.fuzzing.mutations import mutated_bytes, mutated_json, mutated_parquet, mutated_zip
 from tests.stored import FORMS, generations
-from tests.support.offices import altered, members_of, zipped
+from tests.support.backups import make_zip, read_zip, tamper_with_backup
 from tests.support.tables import houses
 
 STORED = generations()[-1]
@@ -104,7 +104,7 @@ _ATOMS = (
 def expressions():
     atoms = st.sampled_from(_ATOMS)
     signs = st.sampled_from(["+", "-", "*", "/", "^", "=", "<>", "<", ">=", "and", "or"])
-    names = st.sampled_from([name for name in [*FUNCTIONS, *WHOLE_TERMS] if name[0].isalpha()])
+    names = st.sampled_from([name for name in [*BUILTINS, *TERM_FUNCTIONS] if name[0].isalpha()])
 
     def compound(part):
         argument = part | st.builds("{}={}".format, st.sampled_from(["by", "base", "merge"]), part)
@@ -122,11 +122,11 @@ def expressions():
 
 def use_expression(content):
     text = content.decode(errors="replace")
-    node = parse(text)
-    assert parse(show(node)) == node
-    scope = Scope(sales(12), parse_expression("sold"), 20_000.0)
+    node = parse_syntax(text)
+    assert parse_syntax(unparse(node)) == node
+    scope = Evaluator(sales(12), parse_expression("sold"), 20_000.0)
     shape = parse_term(text)
-    for flag in read_term(shape, scope).flags:
+    for flag in evaluate_term(shape, scope).flags:
         flag.row_messages()
     scope.levels(shape.nodes[0])
 
@@ -215,7 +215,7 @@ def table_files():
         "european": frame.to_csv(index=False, sep=";", decimal=",").encode("utf-16"),
         "fixed": b"pid" + frame.to_string(index=False).encode(),
         "printed": _PRINTED,
-        "zip": zipped({"sales.csv": text}),
+        "zip": make_zip({"sales.csv": text}),
         "xlsx": xlsx.getvalue(),
         "packed": frame.to_parquet(compression="zstd", data_page_version="2.0"),
         "parquet": frame.to_parquet(compression=None),
@@ -237,14 +237,14 @@ def use_table(content):
 @st.composite
 def _with_mutated_contents(draw):
     """Damage a backup's contents, and update its checksums as a forger would."""
-    members = members_of(stored("office.backup"))
+    members = read_zip(stored("office.backup"))
     manifest = json.loads(members["manifest.json"])
     if draw(st.booleans()):
-        return altered(stored("office.backup"), draw(mutated_json(manifest)))
+        return tamper_with_backup(stored("office.backup"), draw(mutated_json(manifest)))
     name = draw(st.sampled_from([n for n in members if n.startswith("tables/") and members[n]]))
     first, *rest = members[name].splitlines()
     first = json.dumps(draw(mutated_json(json.loads(first)))).encode()
-    return altered(stored("office.backup"), **{name: b"\n".join([first, *rest])})
+    return tamper_with_backup(stored("office.backup"), **{name: b"\n".join([first, *rest])})
 
 
 def backups():
@@ -252,7 +252,7 @@ def backups():
 
 
 def use_backup(content):
-    checked(io.BytesIO(content))
+    verify_backup(io.BytesIO(content))
 
 
 TARGETS = {

@@ -14,7 +14,7 @@ from appraisal.evidence.parcel import RollParcel, value_what_if
 from appraisal.sales.roles import Roles
 from appraisal.valuation.values import value
 from tests.support import market
-from tests.support.rolls import Desk, sales_in
+from tests.support.rolls import InMemoryRoll, model_sales
 from tests.support.tables import fit, houses
 
 ROLES = Roles(id=("pid",), neighborhood="nbhd", latitude="y", longitude="x")
@@ -31,7 +31,7 @@ def town():
 
 
 def gather_evidence(run, frame, row=1, roles=ROLES, chosen_rows=()):
-    roll, sales = Desk(run.model, frame, roles=roles).roll, sales_in(run, frame, roles)
+    roll, sales = InMemoryRoll(run.model, frame, roles=roles).roll, model_sales(run, frame, roles)
     parcel = RollParcel.at(roll, row)
     entry, subject = parcel.entry, parcel.seen.table
     location = entry_coordinates(entry)
@@ -39,7 +39,7 @@ def gather_evidence(run, frame, row=1, roles=ROLES, chosen_rows=()):
         roll=roll,
         entry=entry,
         values=value(run.model, frame).value,
-        grid=build_adjustment_grid(sales, subject, entry["parcel"], location, chosen_rows),
+        grid=build_adjustment_grid(sales, subject, entry.parcel, location, chosen_rows),
         equity=find_equity_comparables(roll, entry, subject),
         typical=adjust_typical_sale(sales, subject),
     )
@@ -48,10 +48,8 @@ def gather_evidence(run, frame, row=1, roles=ROLES, chosen_rows=()):
 def assert_adjustments_reach_the_subject(evidence):
     for comparable in evidence.grid.comparables:
         model_value = evidence.values[comparable.sale.row - 1]
-        assert comparable.net_adjustment == evidence.entry["value"] - model_value
-    assert {comparable.adjusted for comparable in evidence.equity.peers} == {
-        evidence.entry["value"]
-    }
+        assert comparable.net_adjustment == evidence.entry.value - model_value
+    assert {comparable.adjusted for comparable in evidence.equity.peers} == {evidence.entry.value}
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +100,7 @@ def evidence(request):
 
 def test_the_grid_has_five_other_parcels(evidence):
     parcel_ids = {comparable.sale.parcel for comparable in evidence.grid.comparables}
-    assert len(parcel_ids - {evidence.entry["parcel"]}) == 5
+    assert len(parcel_ids - {evidence.entry.parcel}) == 5
 
 
 def test_in_every_form_the_adjustments_reach_the_subjects_value(evidence):
@@ -111,7 +109,7 @@ def test_in_every_form_the_adjustments_reach_the_subjects_value(evidence):
 
 def test_the_steps_from_a_typical_sale_add_up_to_the_value(evidence):
     typical_value, rows = evidence.typical
-    assert typical_value + sum(row.cells[0][1] for row in rows) == evidence.entry["value"]
+    assert typical_value + sum(row.cells[0][1] for row in rows) == evidence.entry.value
 
 
 def test_equity_comparables_have_their_values_in_the_roll(evidence):
@@ -128,8 +126,8 @@ def market_evidence(request):
 def test_a_market_parcel_valued_alone_has_line_items_that_add_up_to_its_value(market_evidence):
     for row in range(1, 401, 8):
         parcel = value_what_if(market_evidence.roll, row, {})
-        assert sum(item.amount for item in parcel.items) == parcel.entry["value"]
-        assert parcel.entry["value"] == market_evidence.values[row - 1]
+        assert sum(item.amount for item in parcel.items) == parcel.entry.value
+        assert parcel.entry.value == market_evidence.values[row - 1]
 
 
 def test_a_market_grid_adjusts_for_location_last(market_evidence):

@@ -7,11 +7,12 @@ import plotly.graph_objects as go
 import pytest
 
 from appraisal.charts import calibration, exploration, ratios
-from appraisal.charts.scatter import MOST_POINTS, points_to_draw
-from appraisal.charts.trends import index_figure
-from appraisal.exploration.scatter import axis_of, fit_of, scatter_of
-from appraisal.exploration.statistics import correlations, describe_groups
-from tests.support.tables import fit, houses, selected
+from appraisal.charts.diagnostics import actual_against_predicted, residuals_against_predicted
+from appraisal.charts.scatter import MAX_POINTS, points_to_draw
+from appraisal.charts.trends import time_index_figure
+from appraisal.exploration.scatter import column_axis, fit_scatterplot, make_scatterplot
+from appraisal.exploration.statistics import correlation_matrix, describe_groups
+from tests.support.tables import fit, houses, select_sample
 
 TEXT, NUMBER = "<u>nbhd", "<i>%{x}"
 
@@ -22,18 +23,20 @@ def figures():
     frame = houses(400).assign(pid="<a href=x>", nbhd=lambda f: "<s>" + f.nbhd)
     frame.loc[0, "lot"] = None
     run = fit(frame, "area")
-    sales = selected(
+    sales = select_sample(
         frame.rename(columns={"area": NUMBER, "nbhd": TEXT}),
         time={"method": "regression", "by": TEXT},
     )
     column = sales.table.column
 
     def scatter(name, log=False):
-        return scatter_of(sales, axis_of(sales, name, log), axis_of(sales, None, log))
+        return make_scatterplot(sales, column_axis(sales, name, log), column_axis(sales, None, log))
 
     def scatter_figure(name, color=None, log=False):
         points = scatter(name, log)
-        return exploration.scatter_figure(points, fit_of(points), color and column(color), True)
+        return exploration.scatter_figure(
+            points, fit_scatterplot(points), color and column(color), True
+        )
 
     return [
         scatter_figure(NUMBER, TEXT, log=True),
@@ -42,16 +45,16 @@ def figures():
         scatter_figure("lot"),
         exploration.map_figure(scatter("lot"), column("built")),
         exploration.box_figure(scatter(TEXT), describe_groups(sales.price, column(TEXT).levels())),
-        exploration.heat_map(correlations(sales, [NUMBER, "lot"])),
+        exploration.correlation_figure(correlation_matrix(sales, [NUMBER, "lot"])),
         exploration.levels_figure(TEXT, column(TEXT).levels(), column(TEXT).levels()),
-        exploration.histogram_figure(axis_of(sales, NUMBER, log=True), frame.area.to_numpy()),
-        index_figure("Regression", sales.index, {"Again": sales.index}),
-        calibration.actual_against_predicted(run.sales),
-        calibration.residuals_against_predicted(run.sales),
+        exploration.histogram_figure(column_axis(sales, NUMBER, log=True), frame.area.to_numpy()),
+        time_index_figure("Regression", sales.index, {"Again": sales.index}),
+        actual_against_predicted(run.sales),
+        residuals_against_predicted(run.sales),
         calibration.fit_progression({"Model 1": run.results}),
         calibration.error_progression({"Model 1": run.results}),
         ratios.ratio_histogram((run.sales.estimate / run.sales.price).to_numpy(), 1, (0.9, 1.1)),
-        exploration.histogram_figure(axis_of(sales, None)),
+        exploration.histogram_figure(column_axis(sales, None)),
     ]
 
 
@@ -75,5 +78,5 @@ def test_thinning_a_crowded_chart_keeps_every_outlier():
     x, y = np.random.default_rng(0).normal(size=(2, 200_000))
     x[[17, 9_999]], y[123_457] = [9, -8], 7
     drawn = points_to_draw(x, y)
-    assert len(drawn) <= MOST_POINTS
+    assert len(drawn) <= MAX_POINTS
     assert {17, 9_999, 123_457} <= set(drawn)

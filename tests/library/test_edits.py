@@ -7,7 +7,7 @@ from appraisal.preparation.edits import median_fill
 from appraisal.serialization import to_data
 from appraisal.tables.frames import as_table
 from appraisal.valuation.values import value
-from tests.support.tables import fit, houses, specified, table
+from tests.support.tables import fit, houses, make_specification, table
 
 RAW = table(
     'pid,sold,price,beds,grade\n01,2020-01-01,"1,000",33,C +\n'
@@ -19,7 +19,12 @@ COMPUTE = {"edit": "compute", "column": "score", "expression": "grade * beds"}
 
 
 def edited(name, *edits):
-    return specified(edits=list(edits)).transfers(RAW).table.column(name).clean_text.to_pylist()
+    return (
+        make_specification(edits=list(edits))
+        .transfers(RAW)
+        .table.column(name)
+        .clean_text.to_pylist()
+    )
 
 
 def corrected(column, old, new, parcel="01"):

@@ -5,11 +5,11 @@ import statsmodels.formula.api as smf
 
 from appraisal.exploration.scatter import column_axis, fit_scatterplot, make_scatterplot
 from appraisal.exploration.statistics import correlation_matrix, describe_groups
-from tests.support.tables import fit, houses, selected
+from tests.support.tables import fit, houses, select_sample
 
 
 def scatter(frame, name, log=False):
-    sales = selected(frame)
+    sales = select_sample(frame)
     return make_scatterplot(sales, column_axis(sales, name, log), column_axis(sales, None, log))
 
 
@@ -54,7 +54,7 @@ def test_a_lasso_takes_every_sale_inside_it_and_none_in_its_notch():
 
 
 def test_group_statistics_match_pandas():
-    sales = selected(houses())
+    sales = select_sample(houses())
     groups = describe_groups(sales.price, sales.table.column("nbhd").levels()).values()
     rows = [(g.n, g.mean, g.sd, g.minimum, g.q1, g.median, g.q3, g.maximum) for g in groups]
     np.testing.assert_allclose(rows, houses().groupby("nbhd").price.describe())
@@ -69,7 +69,7 @@ def with_blanks():
 
 @pytest.fixture(scope="module")
 def matrix(with_blanks):
-    return correlation_matrix(selected(with_blanks), ["built", "lot", "rooms", "area", "flat"])
+    return correlation_matrix(select_sample(with_blanks), ["built", "lot", "rooms", "area", "flat"])
 
 
 def test_columns_that_vary_are_ranked_by_their_correlation_with_price(matrix):

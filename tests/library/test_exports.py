@@ -19,9 +19,9 @@ from appraisal.exports.layout import ExportLayout, LayoutField, read_layout
 from appraisal.exports.text_files import write_text_file
 from appraisal.progress import no_progress
 from appraisal.roll.change_file import read_changes
-from appraisal.roll.plan import Part
+from appraisal.roll.plan import PropertyClass
 from appraisal.sales.roles import Roles
-from tests.support.rolls import Desk
+from tests.support.rolls import InMemoryRoll
 from tests.support.tables import fit, houses, table
 
 IDS = ["0012300450", "123456789012345678", "=1+1", "-12-003", 'a,"b']
@@ -37,8 +37,11 @@ def model():
 def desk(model):
     parcels = houses(6).assign(pid=[*IDS, "none"], card=range(1, 7), street="Peña")
     parcels.loc[5, "nbhd"] = "New"
-    desk = Desk(
-        model, parcels, [Part(model=0, land_share=0.2)], Roles(id=("pid",), prior_value="price")
+    desk = InMemoryRoll(
+        model,
+        parcels,
+        [PropertyClass(model=0, land_share=0.2)],
+        Roles(id=("pid",), prior_value="price"),
     )
     desk.decide("value", [1], 1_000_000)
     desk.decide("value", [4], 1_000)
@@ -205,7 +208,7 @@ def test_the_cama_file_gives_each_parcel_one_value_or_none(
     model, rules, parcel_ids, repeats, withheld
 ):
     parcels = houses().iloc[[0, 0, 1, 2, 3, 4]].assign(pid=["a", "a", "b", "b", None, "c"])
-    roll = Desk(model, parcels, [Part(model=0, land_share=0.2)], **rules).roll
+    roll = InMemoryRoll(model, parcels, [PropertyClass(model=0, land_share=0.2)], **rules).roll
     export = CamaExport(roll, standard_layouts(roll)["values"])
     rows = pd.read_csv(io.StringIO(export.preview(10)))
     assert list(rows) == ["pid", "value", "land", "building"]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from appraisal.approaches.cross_validation import folds_of
+from appraisal.approaches.cross_validation import assign_folds
 from appraisal.approaches.market.display_tables import display_two_way_table
 from appraisal.approaches.model_file import dump_model
 from appraisal.formula.flags import FlagCode
@@ -25,7 +25,7 @@ from tests.support.market import (
     town,
     values,
 )
-from tests.support.tables import selected
+from tests.support.tables import select_sample
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_living_area_and_location_are_the_main_drivers(run):
 
 
 def test_every_figure_is_held_out_on_the_regressions_folds(run):
-    folds = folds_of(selected(SALES))
+    folds = assign_folds(select_sample(SALES))
     without = fit_market(SALES[folds != 2], valuation_date=str(SALES.sold.max().date()))
     again = values(without.model, SALES[folds == 2], at_sale_date=True)
     assert run.sales["held_out"][folds == 2].to_numpy() == pytest.approx(again, abs=1)

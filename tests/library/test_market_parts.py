@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy import stats
 
-from appraisal.approaches.characteristics import offers
+from appraisal.approaches.characteristics import candidate_columns
 from appraisal.approaches.market.comparables import RESIDUAL_COLUMN, SUBTOTAL_UNIT, ComparableSales
 from appraisal.approaches.market.covariance import ResidualCovariance
 from appraisal.approaches.market.posterior import SmoothTerm, fit_terms
@@ -15,10 +15,10 @@ from appraisal.approaches.market.scales import infer_scale
 from appraisal.approaches.market.variables import SlotWeights, TableRole, TableVariable
 from appraisal.formula.syntax import Name
 from appraisal.geo.spatial_index import partition_points
-from appraisal.preparation.edits import Computed
+from appraisal.preparation.edits import ComputedColumn
 from appraisal.sales.roles import Roles
 from tests.support.market import town
-from tests.support.tables import selected
+from tests.support.tables import select_sample
 
 COVARIANCE = ResidualCovariance(0.01, (0.004, 0.006), ((2.0, 1.0), (0.3, 0.2, 0.5, 0.4)))
 
@@ -156,10 +156,10 @@ def test_ids_prior_values_and_the_price_in_disguise_start_unchecked():
     sales = sales.assign(
         **{"CURR_TOTAL": worth, "A/S": (worth / sales.price).round(3), "#": range(1, 301)}
     )
-    edits = (Computed(column="halved", expression="sqrt(price)"),)
-    chosen = selected(sales, edits=[{"edit": "compute", **vars(edits[0])}])
+    edits = (ComputedColumn(column="halved", expression="sqrt(price)"),)
+    chosen = select_sample(sales, edits=[{"edit": "compute", **vars(edits[0])}])
     roles = Roles(id=("pid",), price="price", date="sold", latitude="lat", longitude="lon")
-    columns = offers(chosen, roles, edits)
+    columns = candidate_columns(chosen, roles, edits)
     assert [offer.term for offer in columns if not offer.against] == [
         "living_area",
         "lot",

@@ -6,7 +6,7 @@ import pytest
 from appraisal.approaches.market.fitting import MarketFit
 from appraisal.approaches.market.sales import select_market_sales
 from appraisal.ratios.statistics import ratio_statistics
-from appraisal.specification import specification_from
+from appraisal.specification import specification_from_dict
 from appraisal.tables.frames import as_table
 from benchmarks.counties import COUNTIES
 from tests.support.market import values
@@ -22,7 +22,7 @@ from tests.support.market import values
 )
 def test_held_out_sales_are_valued_closely_fairly_and_in_order_of_size(county, cod, area):
     sales, settings = COUNTIES[county]()
-    spec = specification_from(settings)
+    spec = specification_from_dict(settings)
     is_test = sales.index % 5 == 4
     model = MarketFit(select_market_sales(as_table(sales[~is_test]), spec), spec).model
     test = sales[is_test]

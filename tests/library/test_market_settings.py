@@ -12,7 +12,7 @@ from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.diagnostics.review import review
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import FlagCode
-from appraisal.preparation.edits import Areas
+from appraisal.preparation.edits import MarketAreaColumn
 from appraisal.specification import read_specification
 from appraisal.valuation.values import value
 from tests.support.market import (
@@ -28,7 +28,7 @@ from tests.support.market import (
     town,
     values,
 )
-from tests.support.tables import specified
+from tests.support.tables import make_specification
 
 
 @pytest.fixture
@@ -80,8 +80,10 @@ def test_a_model_of_tables_alone_reports_its_cost(location, terms):
 
 
 def test_market_areas_serve_a_regression_and_its_parcels(run):
-    spec = specified("ln(living_area)", "grade", "category(condition)", form="multiplicative")
-    areas = Areas(column="Market area", areas=run.model.areas)
+    spec = make_specification(
+        "ln(living_area)", "grade", "category(condition)", form="multiplicative"
+    )
+    areas = MarketAreaColumn(column="Market area", areas=run.model.areas)
     by_area = replace(spec, terms=(*spec.terms, "category([Market area])"), edits=(areas,))
     assert read_specification(by_area.as_toml().encode()) == by_area
     without = calibrate(SALES, spec)

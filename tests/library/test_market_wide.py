@@ -7,7 +7,7 @@ from appraisal.approaches.market import feature_screening
 from appraisal.approaches.market.sales import select_market_sales
 from appraisal.tables.frames import as_table
 from tests.support.market import PLACE, TERMS, fit_market, town, values
-from tests.support.tables import specified
+from tests.support.tables import make_specification
 
 NOISE = [f"noise_{letter}{other}" for letter in "abcdef" for other in "uvwxyz"]
 
@@ -22,7 +22,7 @@ def wide_town(size, seed=0):
 
 
 def dropped_columns(sales, *terms):
-    spec = specified(*terms, form="market", **PLACE)
+    spec = make_specification(*terms, form="market", **PLACE)
     return feature_screening.screen_features(select_market_sales(as_table(sales), spec), spec)[1]
 
 

@@ -23,20 +23,20 @@ from appraisal.exports.dialect import SqlDialect
 from appraisal.exports.model_export import ModelExportOptions, export_model
 from appraisal.exports.model_inputs import ExportInputs
 from appraisal.exports.translation import ExpressionTranslator
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
-from appraisal.preparation.edits import Areas
-from appraisal.roll.plan import Tier
+from appraisal.preparation.edits import MarketAreaColumn
+from appraisal.roll.plan import RoundingTier
 from appraisal.sales.roles import Roles
 from appraisal.serialization import to_data
 from appraisal.specification import read_specification
 from appraisal.tables.frames import as_table
 from appraisal.tables.readers.files import read_table
-from appraisal.valuation.appraiser import Appraisal
-from tests.support.compose import Compose, program
+from appraisal.valuation.estimator import ParcelEstimator
+from tests.support.compose import ComposeServices, find_program
 from tests.support.market import TERMS, fit_market, town
-from tests.support.real_data import real, real_spec
-from tests.support.rolls import Desk
+from tests.support.real_data import real_data_path, real_spec_path
+from tests.support.rolls import InMemoryRoll
 from tests.support.tables import fit, houses
 
 STYLE = 'style"; --\n=1'
@@ -96,7 +96,11 @@ MODELS = {
 }
 MARKETS = ("surface", "areas")
 ALL_MODELS = [*MODELS, *MARKETS, "ames"]
-RULES = {"tiers": (Tier(0, 10), Tier(300_000, 500)), "minimum": 150_000, "level": 0.35}
+RULES = {
+    "tiers": (RoundingTier(0, 10), RoundingTier(300_000, 500)),
+    "minimum": 150_000,
+    "level": 0.35,
+}
 
 
 def made_up_houses(size, seed):
@@ -110,9 +114,9 @@ def made_up_houses(size, seed):
 @cache
 def roll_for(name):
     if name == "ames":
-        parcels = read_table(real("ames/ames.csv"))
-        model = calibrate(parcels, read_specification(real_spec("ames-9").read_bytes())).model
-        return Desk(model, parcels, roles=Roles(id=("PID",)), **RULES)
+        parcels = read_table(real_data_path("ames/ames.csv"))
+        model = calibrate(parcels, read_specification(real_spec_path("ames-9").read_bytes())).model
+        return InMemoryRoll(model, parcels, roles=Roles(id=("PID",)), **RULES)
     if name in MARKETS:
         sales = town(900).assign(pool=lambda f: f.built % 4 == 0)
         parcels = town(60, 1).assign(pool=lambda f: f.built % 4 == 0)
@@ -133,7 +137,7 @@ def roll_for(name):
         terms = TERMS[:7] if name == "surface" else TERMS[:6]
         model = fit_market(sales, *terms, "pool", location=name).model
         assert model.two_ways
-        return Desk(model, parcels, **RULES)
+        return InMemoryRoll(model, parcels, **RULES)
     terms, settings = MODELS[name]
     sales, parcels = made_up_houses(400, 0), made_up_houses(60, 1).astype(object)
     sales.loc[sales.nbhd == "East", "grade"] = sales.grade.clip(upper=2)
@@ -144,7 +148,7 @@ def roll_for(name):
         parcels.loc[row, column] = cell
     parcels.columns = sales.columns = [" ".join(column.split()) for column in sales]
     terms = [term.replace("\n", " ") for term in terms]
-    return Desk(fit(sales, *terms, **settings).model, parcels.drop(columns="sold"), **RULES)
+    return InMemoryRoll(fit(sales, *terms, **settings).model, parcels.drop(columns="sold"), **RULES)
 
 
 def export_zip(desk, kind, **options):
@@ -157,7 +161,7 @@ def export_zip(desk, kind, **options):
 
 @pytest.fixture(scope="module")
 def postgres(tmp_path_factory):
-    with Compose(tmp_path_factory.mktemp("postgres")) as compose:
+    with ComposeServices(tmp_path_factory.mktemp("postgres")) as compose:
         compose.postgres()
         environment = compose.services["postgres"]["environment"]
         login = {name: environment[f"POSTGRES_{name.upper()}"] for name in ("user", "password")}
@@ -213,7 +217,7 @@ def test_the_sql_matches_the_roll_to_the_dollar(request, name, engine):
 @pytest.fixture(scope="module")
 def recalculated(tmp_path_factory):
     """One run of LibreOffice for all, and for a copy in which a rate and a cell were changed."""
-    folder, soffice = tmp_path_factory.mktemp("workbooks"), program("soffice")
+    folder, soffice = tmp_path_factory.mktemp("workbooks"), find_program("soffice")
     for name in ALL_MODELS:
         (folder / f"{name}.xlsx").write_bytes(
             export_zip(roll_for(name), "workbook")[0].read("model.xlsx")
@@ -255,7 +259,7 @@ def test_the_workbooks_values_follow_its_rates_and_cells(recalculated):
 def test_rounded_rates_give_what_the_reconciliation_says_when_applied_by_hand():
     parcels = houses()
     model = fit(parcels, "ln(area)", "built", "category(nbhd)", form="multiplicative").model
-    desk = Desk(model, parcels)
+    desk = InMemoryRoll(model, parcels)
     desk.decide("value", [1], 5_000)
     archive, summary = export_zip(desk, "rates", dollar_places=-2, factor_places=3)
     rates = pd.read_csv(archive.open("rates.csv"))
@@ -293,7 +297,7 @@ def test_a_market_models_rounded_tables_reconcile():
 
 def test_a_market_model_with_comparables_is_refused():
     with pytest.raises(AppraisalError, match="Tables only"):
-        export_zip(Desk(fit_market(town(200)).model, town(5)), "sql")
+        export_zip(InMemoryRoll(fit_market(town(200)).model, town(5)), "sql")
 
 
 @pytest.mark.parametrize(
@@ -310,7 +314,7 @@ def test_a_substituted_cell_is_recognized_by_its_flag_and_not_by_its_message(cel
     model = replace(model, basis=replace(model.basis, classes={"use": ("House",)}))
     parcels = sales[:3].copy()
     parcels.loc[1, "use" if cell else "nbhd"] = cell
-    desk = Desk(model, parcels, typical={0: {"nbhd": "East"}}, blank="typical")
+    desk = InMemoryRoll(model, parcels, typical={0: {"nbhd": "East"}}, blank="typical")
     archive, _ = export_zip(desk, "sql", dollar_places=-1)
     assert "so it is valued as if" in desk.frame.model_reason[1]
     assert pd.read_csv(archive.open("reconciliation.csv")).reason[1] == reason
@@ -318,8 +322,8 @@ def test_a_substituted_cell_is_recognized_by_its_flag_and_not_by_its_message(cel
 
 def test_market_areas_that_a_regression_reads_are_supplied():
     areas, sales = roll_for("areas").roll.valuer.models[0].areas, town(600)
-    edit = to_data(Areas(column="district", areas=areas))
-    desk = Desk(fit(sales, "living_area", "category(district)", edits=[edit]).model, sales)
+    edit = to_data(MarketAreaColumn(column="district", areas=areas))
+    desk = InMemoryRoll(fit(sales, "living_area", "category(district)", edits=[edit]).model, sales)
     with closing(sqlite3.connect(":memory:")) as database:
         assert (
             run_exported_sql(database, export_zip(desk, "sql")[0], desk)[2].tolist()
@@ -368,12 +372,14 @@ def test_any_expression_gives_in_sql_what_it_gives_here(text):
         node, parcels = parse_expression(text), as_table(frame)
     except AppraisalError:
         return  # a bare number beside "and"
-    inputs = ExportInputs(Appraisal(roll_for("hybrid").roll.valuer.models[0], ()), parcels, {})
-    query = ExpressionTranslator(SqlDialect(), inputs, [], Scope(parcels)).number(node)
+    inputs = ExportInputs(
+        ParcelEstimator(roll_for("hybrid").roll.valuer.models[0], ()), parcels, {}
+    )
+    query = ExpressionTranslator(SqlDialect(), inputs, [], Evaluator(parcels)).number(node)
     with closing(sqlite3.connect(":memory:")) as database:
         frame.to_sql("parcels", database)
         actual = np.array(database.execute(f"SELECT {query} FROM parcels").fetchall(), float)
-    np.testing.assert_allclose(actual[:, 0], Scope(parcels).numbers(node), rtol=1e-12)
+    np.testing.assert_allclose(actual[:, 0], Evaluator(parcels).numbers(node), rtol=1e-12)
 
 
 def test_a_sqlite_built_without_math_functions_still_reconciles(monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from appraisal.errors import AppraisalError
-from appraisal.evidence.parcel import what_if
+from appraisal.evidence.parcel import value_what_if
 from appraisal.roll.attribution import compare_rolls
 from appraisal.roll.change_file import read_changes
 from appraisal.roll.changes import UnreadableCellError
@@ -84,7 +84,7 @@ def test_revaluing_just_the_changed_parcels_agrees_with_revaluing_them_all(actio
 def test_an_edit_revalues_one_parcel_as_its_what_if_predicted(run):
     draft = InMemoryRoll(run.model, houses(), tiers=TIERS)
     draft.decide("factor", [4], 1.1)
-    predicted = what_if(draft.roll, 4, {"area": "2,400", "nbhd": "east"}).entry.value
+    predicted = value_what_if(draft.roll, 4, {"area": "2,400", "nbhd": "east"}).entry.value
     revision = draft.edit(4, area="2,400", nbhd="east")
     model_value = model_values(run.model, houses().assign(area=2400, nbhd="East"))[3]
     assert revision.effects["after"].to_pylist() == [predicted] == [round(model_value * 1.1, -3)]
@@ -92,7 +92,7 @@ def test_an_edit_revalues_one_parcel_as_its_what_if_predicted(run):
 
 def test_a_what_if_refuses_a_cell_of_the_wrong_type(run):
     with pytest.raises(UnreadableCellError, match='"12OO" in area'):
-        what_if(InMemoryRoll(run.model, houses(5)).roll, 4, {"area": "12OO"})
+        value_what_if(InMemoryRoll(run.model, houses(5)).roll, 4, {"area": "12OO"})
 
 
 def test_an_edit_breaks_the_seal(run):

@@ -102,7 +102,7 @@ def test_equity_comparables_come_from_the_nearest_of_a_large_roll(large):
     entry = ledger.entry(2)
     others = frame[frame.value.notna() & (frame.row != 2)].set_index("row")
     distances = np.hypot((others.x - entry.x) * np.cos(np.radians(entry.y)), others.y - entry.y)
-    nearest = equity._nearest(SimpleNamespace(ledger=ledger), entry)
+    nearest = equity.nearest_candidate_rows(SimpleNamespace(ledger=ledger), entry)
     assert sorted(distances[nearest]) == sorted(distances)[:400]
 
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
-from appraisal.evidence.parcel import Parcel
+from appraisal.evidence.parcel import RollParcel
 from appraisal.roll.areas import total_by_neighborhood
 from appraisal.roll.notes import describe_model_weaknesses
 from appraisal.roll.plan import BuildingRule, PropertyClass, RollPlan, RollRules, RoundingTier
@@ -152,7 +152,7 @@ def test_the_largest_building_alone_gives_its_parcel_one_value_for_review(run):
     assert frame.value.dropna().to_dict() == {1: alone[1], 3: alone[3], 5: alone[5], 8: alone[8]}
     assert frame.status[[1, 3, 5, 6, 7, 8]].tolist() == [*["review"] * 3, *["unvalued"] * 2, "ok"]
     assert "its main row, 2" in frame.reason[0] and frame.risk[0] == 0 < frame.risk[1]
-    assert Parcel.at(draft.roll, 1).rule_items[0].term.startswith("Left out")
+    assert RollParcel.at(draft.roll, 1).rule_items[0].term.startswith("Left out")
 
 
 def test_the_other_buildings_floor_area_is_valued_with_the_largest(run):
@@ -165,7 +165,7 @@ def test_the_other_buildings_floor_area_is_valued_with_the_largest(run):
     whole = model_values(run.model, parcels.assign(area=2400 + 900))[1]
     assert draft.frame.value.dropna().to_dict() == {1: whole, 3: alone[3], 5: alone[5], 8: alone[8]}
     assert draft.frame.cause[[1, 3]].tolist() == [RuleCause.AREA_ADDED, RuleCause.MAIN_ROW_ONLY]
-    assert Parcel.at(draft.roll, 2).rule_items[0].amount == whole - alone[1]
+    assert RollParcel.at(draft.roll, 2).rule_items[0].amount == whole - alone[1]
     totals = draft.totals
     assert (totals.counts["ok"], totals.counts["review"], totals.sums["prior"]) == (1, 3, 400_000)
 
@@ -256,7 +256,7 @@ def test_line_items_total_every_parcels_value_under_every_rule(form):
     draft.decide("value", [13, 20], 123_457)
     first_words = set()
     for row in range(1, 41):
-        parcel = Parcel.at(draft.roll, row)
+        parcel = RollParcel.at(draft.roll, row)
         assert sum(item.amount for item in parcel.items) == (parcel.entry.value or 0)
         first_words |= {item.term.split()[0] for item in parcel.rule_items}
     assert first_words == {"Its", "Valued", "To", "Appraiser's", "Rounded", "Raised"}

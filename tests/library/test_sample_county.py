@@ -5,7 +5,7 @@ import pytest
 
 from appraisal.approaches.forms import calibrate
 from appraisal.sample_county.generator import MONTHLY_TREND, make_county
-from appraisal.sample_county.lesson import lesson, true_rates
+from appraisal.sample_county.lesson import lesson_steps, true_rates
 from appraisal.trends.adjustment import TimeAdjustment
 from appraisal.valuation.values import value
 
@@ -17,7 +17,7 @@ def test_the_county_is_the_same_each_time():
 
 def test_the_lesson_shows_what_its_text_says():
     sales = make_county().sales.to_pandas()
-    runs = [calibrate(sales, step.specification).results for step in lesson()]
+    runs = [calibrate(sales, step.specification).results for step in lesson_steps()]
     b = [{c.name: c.b for c in run.coefficients} for run in runs]
     assert np.all(np.diff([run.summary.adj_r2 for run in runs]) > 0)
     assert b[1]["living_area"] < b[0]["living_area"]
@@ -33,7 +33,8 @@ def test_the_lesson_shows_what_its_text_says():
 def test_the_true_rates_and_values_are_recovered_from_time_adjusted_prices(seed):
     county = make_county(80_000, 60_000, seed)
     spec = replace(
-        lesson()[-1].specification, time=TimeAdjustment(method="rate", rate=100 * MONTHLY_TREND)
+        lesson_steps()[-1].specification,
+        time=TimeAdjustment(method="rate", rate=100 * MONTHLY_TREND),
     )
     run = calibrate(county.sales.to_pandas(), spec)
     assert max(abs(c.b - true_rates()[c.name]) / c.se for c in run.results.coefficients) < 4

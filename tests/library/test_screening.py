@@ -8,7 +8,7 @@ from appraisal.sales.sample import screen_sales
 from appraisal.sales.transfers import latest_sale_day
 from appraisal.serialization import to_data
 from appraisal.tables.frames import as_table
-from tests.support.tables import fit, houses, selected, specified, table
+from tests.support.tables import fit, houses, make_specification, select_sample, table
 
 TRANSFERS = table(
     """pid,sold,price,code,deed,built
@@ -48,12 +48,15 @@ RULES = [
 
 @pytest.mark.parametrize(("rule", "rows"), RULES)
 def test_each_rule_leaves_out_just_its_rows(rule, rows):
-    assert np.flatnonzero(~screen_sales(TRANSFERS, specified(screens=[rule])).kept).tolist() == rows
+    assert (
+        np.flatnonzero(~screen_sales(TRANSFERS, make_specification(screens=[rule])).kept).tolist()
+        == rows
+    )
 
 
 @given(st.permutations([RULES[n][0] for n in (2, 3, 4, 6, 11)]))
 def test_the_waterfall_accounts_for_every_row_whatever_order_the_rules_came_in(rules):
-    sales = selected(TRANSFERS, screens=rules)
+    sales = select_sample(TRANSFERS, screens=rules)
     assert [omission.count for omission in sales.omissions] == [3, 1, 2, 1, 1]
     assert sales.table.row_numbers.tolist() == [4, 9]
 
@@ -61,16 +64,16 @@ def test_the_waterfall_accounts_for_every_row_whatever_order_the_rules_came_in(r
 @pytest.mark.parametrize("rule", [{"rule": "prices"}, {"rule": "range", "column": "built"}])
 def test_limits_are_stored_under_their_documented_keys(rule):
     data = rule | {"least": 1, "most": 2}
-    assert to_data(specified(screens=[data]).screens[0]) == data | {"reason": ""}
+    assert to_data(make_specification(screens=[data]).screens[0]) == data | {"reason": ""}
 
 
 def test_a_date_window_is_described_with_american_dates():
-    (window,) = specified(screens=[{"rule": "dates", "first": "2020-03-02"}]).screens
+    (window,) = make_specification(screens=[{"rule": "dates", "first": "2020-03-02"}]).screens
     assert window.describe() == "Sold before March 2, 2020, or undated"
 
 
 def test_a_screening_result_is_read_only_because_the_cache_shares_it():
-    assert not screen_sales(TRANSFERS, specified()).verdicts.flags.writeable
+    assert not screen_sales(TRANSFERS, make_specification()).verdicts.flags.writeable
 
 
 def test_both_sales_of_a_parcel_are_kept_and_told_apart():
@@ -117,7 +120,9 @@ def test_outliers_are_found_within_their_groups(method, measure):
         low, high = np.percentile(group, [25, 75]) if method == "iqr" else [group.mean()] * 2
         margin = 1.5 * (high - low if method == "iqr" else group.std())
         expected += group.index[(group < low - margin) | (group > high + margin)].tolist()
-    excluded = np.flatnonzero(~screen_sales(as_table(sales), specified(screens=[rule])).kept)
+    excluded = np.flatnonzero(
+        ~screen_sales(as_table(sales), make_specification(screens=[rule])).kept
+    )
     assert len(expected) > 3
     assert excluded.tolist() == sorted(expected)
 

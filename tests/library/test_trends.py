@@ -9,11 +9,11 @@ from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.errors import AppraisalError
 from appraisal.sales.selection import select_sales
 from appraisal.sample_county.generator import MONTHLY_TREND, make_county
-from appraisal.sample_county.lesson import lesson
+from appraisal.sample_county.lesson import lesson_steps
 from appraisal.tables.frames import as_table
 from appraisal.trends.adjustment import ALL_AREAS, TimeAdjustment, parse_time_factors
 from appraisal.valuation.values import value
-from tests.support.tables import fit, houses, selected
+from tests.support.tables import fit, houses, select_sample
 
 CONTROLS = ("living_area", "lot_area", "year_built", "quality", "neighborhood")
 RATIO_TO_WORTH = {"method": "ratio", "value": "worth"}
@@ -27,7 +27,9 @@ RATIO = TimeAdjustment(method="ratio", value="prior_value")
 
 
 def county_monthly_rate(sales, time):
-    return select_sales(sales, replace(lesson()[0].specification, time=time)).index.monthly_rate()
+    return select_sales(
+        sales, replace(lesson_steps()[0].specification, time=time)
+    ).index.monthly_rate()
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +76,7 @@ def test_a_boom_and_bust_is_followed_despite_the_mix_of_sales_and_some_bad_ones(
 
     sales = market(level)
     sales.loc[sales.index[sales.sold > "2023"][::25], "price"] *= 0.2
-    index = selected(sales, time=time | {"shape": "quarterly"}).index
+    index = select_sample(sales, time=time | {"shape": "quarterly"}).index
     np.testing.assert_allclose(
         index.factors[ALL_AREAS], level(47) / level(np.arange(48)), rtol=0.015
     )
@@ -84,7 +86,7 @@ def test_a_boom_and_bust_is_followed_despite_the_mix_of_sales_and_some_bad_ones(
 def test_each_market_area_gets_its_own_trend_unless_it_has_few_sales(time):
     sales = market(lambda month, sales: np.where(sales.nbhd == "East", 1.01, 1.002) ** month)
     sales.loc[sales.pid < "000010", "nbhd"] = "Tiny"
-    adjusted = selected(sales, time=time | {"by": "nbhd"})
+    adjusted = select_sample(sales, time=time | {"by": "nbhd"})
     rates = {area: adjusted.index.monthly_rate(area) for area in adjusted.index.factors if area}
     assert rates == pytest.approx({"East": 1, "North": 0.2, "South": 0.2}, abs=0.03)
     assert adjusted.index.notes[0].endswith("take the overall trend: Tiny.")
@@ -94,8 +96,8 @@ def test_each_market_area_gets_its_own_trend_unless_it_has_few_sales(time):
 def test_the_sales_choose_a_bending_trend_only_where_the_market_turned():
     steady = market(lambda month, _: 1.004**month, 2100, noise=0.1)
     turned = market(lambda month, _: 1.01 ** abs(month - month.mean()), 2100, noise=0.1)
-    assert selected(steady, time=RATIO_TO_WORTH).index.shape == "straight"
-    index = selected(turned, time=RATIO_TO_WORTH).index
+    assert select_sample(steady, time=RATIO_TO_WORTH).index.shape == "straight"
+    index = select_sample(turned, time=RATIO_TO_WORTH).index
     assert index.shape != "straight" and max(index.factors[ALL_AREAS]) > 1.08
 
 
@@ -103,22 +105,22 @@ def test_the_straight_ratio_trend_is_statsmodels_huber_line():
     sales = market(lambda month, _: 1.004**month, 900, noise=0.2)
     sales["month"] = sales.sold.dt.year * 12 + sales.sold.dt.month
     slope = smf.rlm("np.log(price / worth) ~ month", sales).fit().params["month"]
-    index = selected(sales, time=RATIO_TO_WORTH).index
+    index = select_sample(sales, time=RATIO_TO_WORTH).index
     assert np.log1p(index.monthly_rate() / 100) == pytest.approx(slope, rel=1e-3)
 
 
 def test_the_order_of_the_rows_does_not_change_the_index():
     sales = market(lambda month, _: 1.004**month, 900, noise=0.2)
-    forward = selected(sales, time=RATIO_TO_WORTH).index.factors[ALL_AREAS]
-    assert selected(sales[::-1], time=RATIO_TO_WORTH).index.factors[ALL_AREAS] == pytest.approx(
-        forward
-    )
+    forward = select_sample(sales, time=RATIO_TO_WORTH).index.factors[ALL_AREAS]
+    assert select_sample(sales[::-1], time=RATIO_TO_WORTH).index.factors[
+        ALL_AREAS
+    ] == pytest.approx(forward)
 
 
 @pytest.mark.parametrize("time", [{"method": "rate", "rate": 1}, RATIO_TO_WORTH])
 def test_at_one_percent_a_month_a_sale_a_year_back_is_multiplied_by_1_1268(time):
     sales = market(lambda month, _: 1.01**month, 300, noise=0)
-    adjusted = selected(sales, time=time, valuation_date="2024-03-01")
+    adjusted = select_sample(sales, time=time, valuation_date="2024-03-01")
     a_year_back = (sales.sold == "2023-03-01").to_numpy()
     np.testing.assert_allclose(
         (adjusted.price / sales.price)[a_year_back].iloc[0], 1.1268, atol=5e-5
@@ -132,12 +134,12 @@ def stated_factors():
 
 def test_the_offices_own_factors_are_used_as_given():
     sales = houses(3).assign(sold=["2020-01-31", "2020-01-02", "2020-02-10"], price=100)
-    assert selected(sales, time=stated_factors()).price == pytest.approx([120, 110, 105])
+    assert select_sample(sales, time=stated_factors()).price == pytest.approx([120, 110, 105])
 
 
 def test_a_month_with_sales_and_no_factor_is_refused():
     with pytest.raises(AppraisalError, match=r"no factor for 3 sales, such as row 1, in 2020-03"):
-        selected(houses(3).assign(sold="2020-03-01"), time=stated_factors())
+        select_sample(houses(3).assign(sold="2020-03-01"), time=stated_factors())
 
 
 def test_an_unreadable_line_of_factors_is_named():
@@ -160,7 +162,7 @@ def test_a_time_adjusted_model_values_today_and_goes_back_to_a_sales_own_date():
 
 def test_too_few_resales_are_refused():
     with pytest.raises(AppraisalError, match=r"at least 10 pairs of sales.*has 0"):
-        selected(houses(), time={"method": "resales"})
+        select_sample(houses(), time={"method": "resales"})
 
 
 def test_the_three_methods_broadly_agree_on_seattle():

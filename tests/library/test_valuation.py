@@ -11,10 +11,10 @@ from hypothesis import given, strategies as st
 
 from appraisal.approaches.model_file import dump_model, load_model
 from appraisal.errors import AppraisalError
-from appraisal.evidence.line_items import break_down
+from appraisal.evidence.line_items import itemize_parcel
 from appraisal.tables.frames import as_table
 from appraisal.tables.options import ReadOptions
-from appraisal.tables.readers.chunks import read_in_parts
+from appraisal.tables.readers.chunks import read_in_chunks
 from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.streaming import write_values
 from appraisal.valuation.values import value
@@ -50,7 +50,7 @@ def test_line_items_total_the_value_to_the_dollar(model, parcels):
     values = value(model, parcels).value
     records = as_table(parcels)
     for position in range(len(parcels)):
-        items = break_down(ParcelEstimator(model, ()), records, position).items
+        items = itemize_parcel(ParcelEstimator(model, ()), records, position).items
         assert sum(item.amount for item in items) == values[position]
         assert all(abs(i.quantity * i.rate - i.amount) <= 0.5 for i in items[:5])
         assert all(abs(rounding.amount) <= 3 for rounding in items[5:])
@@ -139,7 +139,7 @@ def test_a_parcel_of_a_class_that_the_sales_left_out_is_valued_for_review():
 
 
 def stream(model, path, size):
-    parts = list(read_in_parts(path, ReadOptions(), size))
+    parts = list(read_in_chunks(path, ReadOptions(), size))
     file = io.BytesIO()
     totals, remarks = write_values(model, parts, file)
     return len(parts), (file.getvalue(), totals, remarks)
@@ -189,7 +189,7 @@ def test_a_value_with_a_very_wide_range_is_for_review():
 def test_a_multiplicative_models_line_items_start_from_a_typical_home():
     sales = houses(400)
     model = fit(sales, "ln(area)", "built", "category(nbhd)", form="multiplicative").model
-    start, area, built, *_ = break_down(ParcelEstimator(model, ()), as_table(sales), 0).items
+    start, area, built, *_ = itemize_parcel(ParcelEstimator(model, ()), as_table(sales), 0).items
     typical = [float(item.level.split()[1].replace(",", "")) for item in (area, built)]
     assert typical == [round(np.exp(np.log(sales.area).mean()), -2), round(sales.built.mean())]
     home = sales[:1].assign(area=typical[0], built=typical[1], nbhd="North")

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from appraisal.approaches import cross_validation
-from appraisal.approaches.basis import Basis, basis_of
-from appraisal.approaches.forms import FORMS, Form
-from appraisal.approaches.held_out import judged
-from appraisal.approaches.protocol import Clause, Estimate, Line
+from appraisal.approaches.cross_validation import calibration_from_held_out
+from appraisal.approaches.forms import FORMS, FunctionalForm
+from appraisal.approaches.protocol import EquationClause, LineItemArray, ValueEstimate
+from appraisal.approaches.sales_used import SalesBasis, build_sales_basis
 from appraisal.formula.functions import parse_expression
 from appraisal.sales.selection import select_sales
 from appraisal.specification import Specification
@@ -24,7 +24,7 @@ class UnitPrice:
 
     specification: Specification
     valuation_date: dt.date | None
-    basis: Basis
+    basis: SalesBasis
     rate: float
 
     def nodes(self):
@@ -32,39 +32,43 @@ class UnitPrice:
 
     def estimate(self, scope, ranges=True):
         units = scope.numbers(self.nodes()[0])
-        line = Line("Size", (), None, units, np.full(len(units), self.rate), units * self.rate)
+        line = LineItemArray(
+            "Size", (), None, units, np.full(len(units), self.rate), units * self.rate
+        )
         reaches = {"low": 0.6, "high": 1.4, "mean_low": 0.95, "mean_high": 1.05}
         columns = {name: line.amount * reach for name, reach in reaches.items()}
-        return Estimate([line], scope.take_flags(np.isnan(units)), columns)
+        return ValueEstimate([line], scope.take_flags(np.isnan(units)), columns)
 
     def equation(self, group=""):
-        return [Clause(f"${self.rate:.2f}", "for each unit")]
+        return [EquationClause(f"${self.rate:.2f}", "for each unit")]
 
 
 class UnitPriceCalibrator:
     def __init__(self, table, spec):
         self.spec, self.sales = spec, select_sales(table, spec)
-        self.folds = cross_validation.folds_of(self.sales)
+        self.folds = cross_validation.assign_folds(self.sales)
 
     def fit(self, sales):
         rates = sales.price / sales.scope().numbers(parse_expression(self.spec.terms[0]))
-        return UnitPrice(self.spec, None, basis_of(sales, self.spec, True), float(np.median(rates)))
+        return UnitPrice(
+            self.spec, None, build_sales_basis(sales, self.spec, True), float(np.median(rates))
+        )
 
     def value_fold(self, test_rows, training_rows):
         model = self.fit(self.sales.take(training_rows))
         return model.estimate(self.sales.take(test_rows).scope()).total[None]
 
     def subtasks(self):
-        return cross_validation.fold_pieces(self.folds, self.value_fold)
+        return cross_validation.fold_subtasks(self.folds, self.value_fold)
 
     def finish(self, pending, progress):
-        (held_out,) = cross_validation.by_sale(self.folds, pending(progress))
-        return judged(self.fit(self.sales), self.sales, held_out, freedom=1)
+        (held_out,) = cross_validation.combine_fold_results(self.folds, pending(progress))
+        return calibration_from_held_out(self.fit(self.sales), self.sales, held_out, freedom=1)
 
 
 def test_it_is_built_shown_and_used_for_a_roll_with_no_other_change(office, monkeypatch):
     monkeypatch.setitem(
-        FORMS, "unit", Form(UnitPrice, select_sales, select_sales, UnitPriceCalibrator)
+        FORMS, "unit", FunctionalForm(UnitPrice, select_sales, select_sales, UnitPriceCalibrator)
     )
     frame = town(100).drop(columns="true")
     office.dataset(frame)

@@ -78,7 +78,7 @@ def test_the_history_is_paged_without_a_query_for_each_event(office):
     with CaptureQueriesContext(connection) as queries:
         page = office.get("history/", page=2)
     assert len(queries) <= count_when_empty + 1
-    assert len(page.context["found"]) == 21
+    assert len(page.context["events"]) == 21
 
 
 def test_the_history_escapes_html(office):
@@ -94,7 +94,7 @@ def test_the_history_can_be_filtered(office):
         ({"user": author.pk, "since": "0001-01-01", "until": "9999-12-31"}, 120),
         ({"until": "2001-01-01"}, 0),
     ):
-        assert office.get("history/", **query).context["found"].paginator.count == count
+        assert office.get("history/", **query).context["events"].paginator.count == count
 
 
 def test_a_projects_csv_escapes_formulas_and_has_no_ip_addresses(office):

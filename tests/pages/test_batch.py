@@ -14,8 +14,8 @@ from appraisal.exports.cama import standard_layouts
 from appraisal.valuation.values import value
 from models_app.batch.services import revaluation
 from models_app.cli.main import main
-from models_app.datasets.models.dataset import confirmed
-from models_app.models import Dataset, Entry, Job, Revaluation, Roll, Run, Token
+from models_app.datasets.models.dataset import confirmed_datasets
+from models_app.models import AuditEvent, Dataset, Job, Revaluation, Roll, Run, Token
 from tests.support.tables import fit, houses
 
 TERMS = ("area", "lot", "category(grade)")
@@ -147,7 +147,7 @@ def test_the_api_revalues_and_a_retry_repeats_no_step(office, api, monkeypatch):
     job = api.get(url).json()["job"]
     assert job["status"] == "failed"
     assert "disk" in job["error"]
-    assert confirmed(office.project.pk, "parcels").first().version == 1
+    assert confirmed_datasets(office.project.pk, "parcels").first().version == 1
 
     office.post(f"jobs/{Job.objects.latest('id').pk}/retry/")
     office.work()
@@ -156,7 +156,7 @@ def test_the_api_revalues_and_a_retry_repeats_no_step(office, api, monkeypatch):
     total = result["roll"]["totals"]["total_value"]
     assert result["export"]["control_totals"]["sums"] == {"value": total}
     assert (Dataset.objects.count(), Run.objects.count(), Roll.objects.count()) == (6, 2, 2)
-    assert confirmed(office.project.pk, "parcels").first().version == 2
+    assert confirmed_datasets(office.project.pk, "parcels").first().version == 2
     assert Roll.objects.latest("id").get_absolute_url() in office.get("export/batch/").text
 
 
@@ -184,7 +184,7 @@ def test_the_command_revalues_with_progress_and_an_audit_trail(revalue, tmp_path
         words in err for words in ("% Reading", "% Running Model 1 again", "Roll 2: 150 parcels")
     )
     assert_new_values((tmp_path / "out.csv").read_bytes())
-    events = " ".join(map(str, Entry.objects.filter(via="appraisal revalue").reverse()))
+    events = " ".join(map(str, AuditEvent.objects.filter(via="appraisal revalue").reverse()))
     assert re.search("revaluation.*150.*Model 2.*Roll 2.*out.csv", events)
 
 

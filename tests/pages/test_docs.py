@@ -15,7 +15,7 @@ import appraisal
 from appraisal.exports.cama import standard_layouts
 from models_app.cli.main import main
 from models_app.models import Revaluation
-from tests.support.compose import program
+from tests.support.compose import find_program
 from tests.support.real_data import ROOT
 from tests.support.tables import fit, houses
 
@@ -99,7 +99,7 @@ def test_the_examples_on_a_stored_project_run(demo, office, server, capsys):
 
     def call(text):
         text = text.replace("$TOKEN", token).replace("http://127.0.0.1:8000", server.url)
-        words = [program("curl"), "--silent", "--noproxy", "*", *words_of(text)[1:]]
+        words = [find_program("curl"), "--silent", "--noproxy", "*", *words_of(text)[1:]]
         return json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
 
     parcel, revaluation = map(call, calls)

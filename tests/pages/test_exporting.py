@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from appraisal.valuation.values import value
 from models_app.models import Output, SavedLayout
-from tests.support.furnished import layout_fields
+from tests.support.full_project import layout_form_data
 from tests.support.tables import houses
 
 NEW_LAYOUT = "export/layouts/new/"
@@ -22,7 +22,7 @@ def roll(office):
 
 def fixed_width_form(office, value_width=9):
     """The zero-filled value, and then the parcel id joined to a two-digit card."""
-    data = layout_fields(office.get(NEW_LAYOUT)) | {"name": "County", "format": "fixed"}
+    data = layout_form_data(office.get(NEW_LAYOUT)) | {"name": "County", "format": "fixed"}
     data |= {"form-0-second": "card", "form-0-last_digits": 2, "form-0-width": 8, "header": ""}
     return data | {"form-1-width": value_width, "form-1-fill": "zeros", "form-1-order": 0.5}
 
@@ -51,7 +51,7 @@ def test_a_value_too_wide_for_its_field_fails_the_preview_and_the_export(office,
 def test_an_edited_layout_is_written_with_its_control_totals(office, roll):
     saved = save_layout(office, fixed_width_form(office, value_width=5))
     url = f"export/layouts/{saved.pk}/"
-    save_layout(office, layout_fields(office.get(url)) | {"form-0-width": 9}, url)
+    save_layout(office, layout_form_data(office.get(url)) | {"form-0-width": 9}, url)
     output, page, file = run_export(office, "export/", {"layout": saved.pk})
     values, content = value(roll.run.model, houses()), file.getvalue()
     assert content.decode() == "".join(f"{v.value:09}{v.pid}01\r\n" for v in values.itertuples())
@@ -70,9 +70,9 @@ def test_two_layouts_cannot_share_a_name(office, roll):
 
 def test_a_downloaded_layout_uploads_as_the_same_form(office, roll):
     url = f"export/layouts/{save_layout(office, fixed_width_form(office)).pk}/"
-    data = layout_fields(office.get(url))
+    data = layout_form_data(office.get(url))
     toml = SimpleUploadedFile("a.toml", office.post(url, data | {"action": "download"}).getvalue())
-    assert layout_fields(office.post(NEW_LAYOUT, {"toml": toml})) == data
+    assert layout_form_data(office.post(NEW_LAYOUT, {"toml": toml})) == data
 
 
 def test_an_invalid_upload_is_reported_and_keeps_what_was_typed(office, roll):

@@ -14,7 +14,7 @@ from models_app.jobs.subtasks import delete_stale_subtasks, take_subtask
 from models_app.models import Job, Roll, Run, SharedSubtask
 from models_app.workers.perform import perform_job
 from models_app.workers.subtasks import find_pending_workload, perform_subtasks
-from tests.support.tables import houses, specified
+from tests.support.tables import houses, make_specification
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +50,7 @@ def perform_with_second_worker(job, second_worker=perform_subtasks):
 def fit_alone_and_queue_again(office, *terms, **options):
     """Fit a model on one worker, and return a queued job for the same model."""
     dataset = office.dataset(houses(300).assign(x=np.arange(300) * 37 % 101, y=np.arange(300)))
-    data = specified(*terms, id=("pid",), date="sold", **options).as_dict()
+    data = make_specification(*terms, id=("pid",), date="sold", **options).as_dict()
 
     def submit():
         job = submit_job(office.project, Job.Kind.CALIBRATE)

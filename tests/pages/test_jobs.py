@@ -17,6 +17,7 @@ from models_app.outages import Outage
 from models_app.workers import perform
 from models_app.workers.celery_tasks import run_job
 from models_app.workers.perform import perform_job
+from models_app.workers.registry import dispatch_job
 
 
 def stored_files():
@@ -97,7 +98,6 @@ def test_a_canceled_run_can_be_discarded(office):
 def test_work_that_finishes_after_its_cancellation_leaves_nothing(office, monkeypatch):
     office.submit("area")
     before = stored_files()
-    dispatch_job = perform.dispatch_job
 
     def finish_then_cancel(job, *arguments):
         records = dispatch_job(job, *arguments)

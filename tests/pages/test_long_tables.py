@@ -43,14 +43,14 @@ def test_a_rolls_tables_download_whole(office, frame, monkeypatch):
     office.post(f"{path}rows/5/", {"action": "value", "amount": "9000", "reason": "Fire"})
 
     rows = whole(office, path, "parcels", sort="row")
-    found = office.get(path, sort="value").context["found"]
-    assert (list(rows.parcel), rows.value.sum()) == (list(frame.pid), found.total_value)
+    queue = office.get(path, sort="value").context["queue"]
+    assert (list(rows.parcel), rows.value.sum()) == (list(frame.pid), queue.total_value)
     assert rows["change, %"].to_numpy() == pytest.approx(
         100 * (rows.value / frame.price - 1), abs=0.01
     )
     assert list(whole(office, path, "parcels", most_value=9000).parcel) == [frame.pid[3]]
     assert whole(office, path, "parcels", search="nowhere").empty
-    assert whole(office, f"{path}areas/", "areas").total_value.sum() == found.total_value
+    assert whole(office, f"{path}areas/", "areas").total_value.sum() == queue.total_value
     assert list(whole(office, f"{path}changes/", "changes", sort="after").reason) == [
         "Fire",
         "'@Flood",

@@ -7,7 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from appraisal.approaches.model_file import load_model
-from appraisal.formula.syntax import parse
+from appraisal.formula.syntax import parse_syntax
 from appraisal.tables.frames import as_table
 from models_app.modeling.forms.term_choices import choices_for
 from models_app.models import Project, Roll, Run
@@ -43,7 +43,7 @@ VERSION = {"format_version": 1}
 )
 def test_a_term_means_the_same_after_passing_through_the_pickers(text, use):
     choices = choices_for(text, as_table(houses()))
-    assert (choices.use, parse(choices.text())) == (use, parse(text))
+    assert (choices.use, parse_syntax(choices.text())) == (use, parse_syntax(text))
 
 
 def test_a_column_with_blanks_offers_a_fill(office):

@@ -5,10 +5,10 @@ import re
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from models_app.access.routes import routes
+from models_app.access.rules import route_paths
 from models_app.models import Run
 from tests.support import expected_access as table
-from tests.support.furnished import furnish, upload
+from tests.support.full_project import build_full_project, uploaded_file
 from tests.support.market import town
 
 
@@ -23,11 +23,11 @@ def queries(office, addresses):
 
 def addresses_in(it):
     it.builder, it.suggested = {}, []
-    for ask in table.expected(it):
+    for ask in table.route_cases(it):
         if ask.method == "GET" and ask.route != "health":
-            ids = table.usual_ids(it) | ask.ids
+            ids = table.default_url_arguments(it) | ask.ids
             path = re.sub(
-                r"<(?:\w+:)?(\w+)>", lambda m, ids=ids: str(ids[m[1]]), routes()[ask.route]
+                r"<(?:\w+:)?(\w+)>", lambda m, ids=ids: str(ids[m[1]]), route_paths()[ask.route]
             )
             yield f"{path}?{ask.query}"
 
@@ -43,7 +43,7 @@ def add_what_furnishing_lacks(other, it, n):
 
 def add_one_of_everything(office, it, n):
     """Each by someone else, so that no author has been fetched already."""
-    other = office.colleague(f"colleague{n}", "modeller", "reviewer")
+    other = office.colleague(f"colleague{n}", "modeler", "reviewer")
     frame = town(120 * n).drop(columns="true")
     other.dataset(frame, latitude="lat", longitude="lon")
     parcels = other.dataset(frame, "parcels")
@@ -52,7 +52,9 @@ def add_one_of_everything(office, it, n):
     Run.objects.filter(pk=run.pk).update(teaching="Another model")
     other.roll(run, parcels)
     roll = f"values/{it.roll.pk}/"
-    other.post(f"{roll}changes/", {"file": upload(f"pid,lot\n0000001,{n}\n"), "reason": "Survey"})
+    other.post(
+        f"{roll}changes/", {"file": uploaded_file(f"pid,lot\n0000001,{n}\n"), "reason": "Survey"}
+    )
     other.post("export/layouts/new/", it.layout_fields | {"name": f"County {n}"})
     other.post("export/", {"layout": it.layout.pk})
     add_what_furnishing_lacks(other, it, n)
@@ -60,7 +62,7 @@ def add_one_of_everything(office, it, n):
 
 
 def test_queries_do_not_grow_with_rows_runs_rolls_amendments_decisions_or_members(office):
-    it = furnish(office)
+    it = build_full_project(office)
     office.post(f"jobs/{it.revaluation.job_id}/cancel/")
     office.user.is_superuser = True
     office.user.save()

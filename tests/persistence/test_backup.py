@@ -16,6 +16,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from appraisal.errors import AppraisalError
 from models_app.backup import writing
+from models_app.backup.rows import dump_rows
 from models_app.backup.schema import check_database_not_newer
 from models_app.cli.main import main
 from models_app.core.models.audit_event import AuditEvent
@@ -147,15 +148,14 @@ def test_a_backup_holds_up_no_writer_and_sees_none_of_its_change(office, monkeyp
         with temporary_office(office, database):
             Project.objects.update(name="Renamed meanwhile")
 
-    def dump_rows(model, file):
+    def write_then_dump_rows(model, file):
         writer = threading.Thread(target=write)
         writer.start()
         writer.join()
-        return real_dump_rows(model, file)
+        return dump_rows(model, file)
 
-    real_dump_rows = writing.dump_rows
     database = connection.settings_dict
-    monkeypatch.setattr(writing, "dump_rows", dump_rows)
+    monkeypatch.setattr(writing, "dump_rows", write_then_dump_rows)
     assert b"Renamed" not in read_zip(make_backup())["tables/models_app.project.jsonl"]
     assert Project.objects.get().name == "Renamed meanwhile"
 

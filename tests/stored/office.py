@@ -7,19 +7,19 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
-from appraisal.exports.layout import Field, Layout
-from appraisal.exports.model_export import ModelExport
-from appraisal.preparation.edits import Recode
-from appraisal.preparation.join import Join
-from appraisal.sales.screens import Prices
+from appraisal.exports.layout import ExportLayout, LayoutField
+from appraisal.exports.model_export import ModelExportOptions
+from appraisal.preparation.edits import LevelRecode
+from appraisal.preparation.join import JoinPlan
+from appraisal.sales.screen_rules import PriceScreen
 from appraisal.serialization import to_data
-from appraisal.specification import specification_from
+from appraisal.specification import specification_from_dict
 from appraisal.tables.options import ReadOptions
-from appraisal.tables.readers.settings_file import settings_toml
+from appraisal.tables.readers.settings_file import dump_settings
 from appraisal.trends.adjustment import TimeAdjustment
 from models_app.accounts.models import Token
 from models_app.cli.main import main as command
-from models_app.datasets.models.decision import decide
+from models_app.datasets.services.decisions import add_decision
 from models_app.models import Dataset, Job, Output, Project, Roll, Run, SavedLayout, User
 from tests.stored import FORMS
 from tests.support.backups import export_checksums, make_backup, run_job_for, temporary_office
@@ -46,14 +46,16 @@ _SPECIFICATIONS = {
     "market": {"terms": list(TERMS), **PLACE},
 }
 # Neither is in the order in which PostgreSQL keeps keys.
-_RECODE = Recode(column="style", levels={"Split": "Split-level", "Colonial": "Two-storey, café"})
-_LAYOUT = Layout(
+_RECODE = LevelRecode(
+    column="style", levels={"Split": "Split-level", "Colonial": "Two-storey, café"}
+)
+_LAYOUT = ExportLayout(
     name="Made-up county's layout",
     format="fixed",
     fields=(
-        Field(name="Parcel", source="id", width=10),
-        Field(name="Market value", source="value", width=12, fill="zeros"),
-        Field(name="Low", source="low", width=12),
+        LayoutField(name="Parcel", source="id", width=10),
+        LayoutField(name="Market value", source="value", width=12, fill="zeros"),
+        LayoutField(name="Low", source="low", width=12),
     ),
 )
 
@@ -81,7 +83,7 @@ def write_generation(folder, scratch):
             files = [folder / name for name in (f"{form}.json", "made-up-parcels.csv")]
             assert not command(["value", *map(str, files), "--out", f"{folder}/{form}-values.csv"])
     (folder / "layout.toml").write_text(_LAYOUT.as_toml())
-    (folder / "settings.toml").write_text(settings_toml(ReadOptions(types={"grade": "text"})))
+    (folder / "settings.toml").write_text(dump_settings(ReadOptions(types={"grade": "text"})))
 
 
 def _fill_project(office, sales, parcels):
@@ -92,17 +94,17 @@ def _fill_project(office, sales, parcels):
     joined = _join_sales(office, sales, ownership)
     steps = {
         "edits": _RECODE,
-        "screens": Prices(least=120_000, reason="Made-up reason"),
+        "screens": PriceScreen(least=120_000, reason="Made-up reason"),
         "time": TimeAdjustment(method="rate", rate=0.5),
     }
     for step in steps.values():
-        decide(office.project, step, user)
+        add_decision(office.project, step, user)
     decisions = {key: [to_data(steps[key])] for key in ("edits", "screens")}
     runs = {}
     for form in FORMS:
         settings = {"name": f"Made-up {form} model", "form": form} | _ROLES | _SPECIFICATIONS[form]
         time = {} if form == "market" else {"time": to_data(steps["time"])}
-        spec = specification_from(settings | decisions | time).as_dict()
+        spec = specification_from_dict(settings | decisions | time).as_dict()
         runs[form] = run_job_for(
             Run(dataset=joined, specification_data=spec, **ownership), Job.Kind.CALIBRATE
         )
@@ -113,7 +115,7 @@ def _fill_project(office, sales, parcels):
     SavedLayout.objects.create(name=_LAYOUT.name, data=_LAYOUT.as_dict(), **ownership)
     for kind, fields in (
         (Job.Kind.EXPORT, {"request": _LAYOUT.as_dict()}),
-        (Job.Kind.MODEL_EXPORT, {"request": to_data(ModelExport(kind="sql"))}),
+        (Job.Kind.MODEL_EXPORT, {"request": to_data(ModelExportOptions(kind="sql"))}),
         (Job.Kind.COMPARE, {"earlier": earlier}),
     ):
         run_job_for(
@@ -125,7 +127,7 @@ def _fill_project(office, sales, parcels):
 def _join_sales(office, sales, ownership):
     first = office.dataset(sales.drop(columns="style"), **PLACE)
     second = office.upload(sales[["pid", "style"]], name="made-up-styles.csv")
-    plan = to_data(Join((("pid", "pid"),)))
+    plan = to_data(JoinPlan((("pid", "pid"),)))
     joined = Dataset(kind="sales", name="Made-up sales", roles_data=first.roles_data, **ownership)
     joined.recipe = {"sources": [first.pk, second.pk], "join": plan, "other": "styles"}
     joined.confirmed = timezone.now()

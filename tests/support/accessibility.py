@@ -40,6 +40,3 @@ def find_accessibility_problems(page):
     page.locator(pending).first.wait_for(state="detached")
     page.evaluate(axe_source())
     return page.evaluate(_AUDIT)
-
-
-barriers = find_accessibility_problems  # BRIDGE

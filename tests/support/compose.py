@@ -141,7 +141,3 @@ class ComposeServices(ExitStack):
         process = self.enter_context(ManagedProcess(command, log, self.environment("worker")))
         process.wait_for_output(r"(?s)(is ready.*){3}")
         return process
-
-
-Compose = ComposeServices  # BRIDGE
-program = find_program  # BRIDGE

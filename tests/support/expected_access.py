@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from models_app.access.rules import route_paths
+from models_app.modeling.services import run_suggestions
 from tests.support.full_project import uploaded_file
 
 ANONYMOUS = "anonymous"
@@ -145,7 +146,7 @@ def _reading(records):
 def _modeling(records):
     market = {"run_id": records.market.pk}
     spare = {"dataset_id": records.spare.pk}
-    fix = records.run.suggestions()[0].change.label
+    fix = run_suggestions(records.run)[0].change.label
     column = {
         "compute-name_": "big",
         "compute-expression": "lot > 9000",
@@ -159,7 +160,7 @@ def _modeling(records):
         "reading": {"header_row": 1},
         "audit": column,
         "screening": {"rule": "prices", "shown": "prices", "least": 99, "reason": "Low"},
-        "accept": {"each": records.suggested},
+        "accept": {"suggested": records.suggested},
         "reverse": {},
         "time": {"method": "rate", "rate": "1", "adopt": ""},
         "exclude": {"dataset": records.sales.pk, "rows": "2", "reason": "Odd"},
@@ -221,9 +222,3 @@ def _administering(records):
         _writing_post("delete_project", ADMINISTRATORS),
         _writing_post("restore_project", ADMINISTRATORS, ids={"project_id": records.deleted.pk}),
     ]
-
-
-address = case_url  # BRIDGE
-expected = route_cases  # BRIDGE
-usual_ids = default_url_arguments  # BRIDGE
-Ask = RouteCase  # BRIDGE

@@ -7,7 +7,7 @@ import pandas as pd
 
 from appraisal.approaches.market.display_tables import display_table
 from appraisal.tables.frames import as_table
-from appraisal.valuation.appraiser import Appraisal
+from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.values import value
 from tests.support.tables import fit
 
@@ -69,7 +69,7 @@ def values(model, parcels, **options):
 
 
 def estimate(model, parcels):
-    appraisal = Appraisal(model, ("pid",))
+    appraisal = ParcelEstimator(model, ("pid",))
     return appraisal.estimate(appraisal.prepare(as_table(parcels))[0])
 
 

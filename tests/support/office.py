@@ -41,7 +41,6 @@ class OfficeClient:
 
     def colleague(self, name, *roles):
         """Add a member with these roles, and return a client that is signed in as them."""
-        roles = tuple(role.replace("modeller", "modeler") for role in roles)  # BRIDGE
         other = copy.copy(self)
         other.client = Client()
         other.user = User.objects.create_user(name)
@@ -103,8 +102,3 @@ def _collapse_whitespace(response):
 def edit_version_field(page):
     """Return the page's hidden field for detecting edit conflicts, as form data."""
     return {"as_of": re.search(r'name="as_of" value="([^"]+)"', page.text)[1]}
-
-
-Office = OfficeClient  # BRIDGE
-ROLES = COLUMN_ROLES  # BRIDGE
-as_of = edit_version_field  # BRIDGE

@@ -11,7 +11,7 @@ from appraisal.ratios.sources import StudySales, ValueSet
 from appraisal.ratios.standard import RatioStandard
 from appraisal.sales.roles import Roles
 from appraisal.tables.frames import as_table
-from tests.support.tables import specified
+from tests.support.tables import make_specification
 
 ROLES = Roles(
     id=("pid",), price="price", date="sold", neighborhood="nbhd", latitude="lat", longitude="lon"
@@ -51,7 +51,7 @@ def simulate_town(size=600, seed=0, **faults):
 def sales_context(sales, values=None, earlier=None, **options):
     """Return the context for a study of the sales, by default of their column "assessed"."""
     return StudyContext(
-        load_sales=lambda: StudySales.from_table(as_table(sales), specified()),
+        load_sales=lambda: StudySales.from_table(as_table(sales), make_specification()),
         values=values or ValueSet("assessed", "assessed"),
         earlier=earlier,
         roles=ROLES,
@@ -91,9 +91,3 @@ def plant_chasing(town, share, noise=0.0, sold=600):
     is_chased = is_known & (random.random(len(town)) < share)
     chased_values = 0.97 * town.price * random.lognormal(0, noise, len(town))
     return town.assign(assessed=town.assessed.mask(is_chased, chased_values.round(-2)))
-
-
-fair = simulate_sales  # BRIDGE
-town = simulate_town  # BRIDGE
-signs = chasing_signs  # BRIDGE
-chased = plant_chasing  # BRIDGE

@@ -31,7 +31,3 @@ def real_data_path(name):
 
 def real_spec_path(name):
     return real_data_path(f"../specs/{name}.toml").resolve()
-
-
-real = real_data_path  # BRIDGE
-real_spec = real_spec_path  # BRIDGE

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from appraisal.evidence.comparables import Sales
+from appraisal.evidence.candidate_sales import CandidateSales
 from appraisal.roll.changes import CHANGE_SCHEMA, changes_to_record
 from appraisal.roll.estimates import RollEstimator
 from appraisal.roll.ledger import Ledger, write_ledger
@@ -96,7 +96,7 @@ class InMemoryRoll:
 
 
 def model_sales(run, frame, roles=ID_ROLE):
-    return Sales.of(run.model, as_table(frame), run.sales, roles)
+    return CandidateSales.of(run.model, as_table(frame), run.sales, roles)
 
 
 @cache
@@ -111,7 +111,3 @@ def houses_with_coordinates(size=120, seed=0):
 
 def model_values(model, frame):
     return value(model, frame).value.to_numpy(float, na_value=np.nan)
-
-
-Desk = InMemoryRoll  # BRIDGE
-sales_in = model_sales  # BRIDGE

@@ -98,8 +98,3 @@ class ServerProcess(ManagedProcess):
             raise
         link = re.search(r"http://\S+/setup/\S+", self.output())
         self.setup_link = link and link[0]
-
-
-Server = ServerProcess  # BRIDGE
-Process = ManagedProcess  # BRIDGE
-APPRAISAL = APPRAISAL_COMMAND  # BRIDGE

@@ -5,7 +5,7 @@ import pandas as pd
 
 from appraisal.approaches.forms import calibrate
 from appraisal.sales.selection import select_sales
-from appraisal.specification import specification_from
+from appraisal.specification import specification_from_dict
 from appraisal.tables.frames import as_table
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.readers.files import read_table
@@ -49,13 +49,9 @@ def fit(sales, *terms, **settings):
 def make_specification(*terms, **settings):
     """Return a specification with the roles of the columns in houses()."""
     roles = {"price": "price", "id": "pid", "date": "sold"}
-    return specification_from(roles | settings | {"terms": list(terms or ["0"])})
+    return specification_from_dict(roles | settings | {"terms": list(terms or ["0"])})
 
 
 def select_sample(sales, **settings):
     """Return the sales that a specification with these settings would use."""
     return select_sales(as_table(sales), make_specification(**settings))
-
-
-specified = make_specification  # BRIDGE
-selected = select_sample  # BRIDGE

@@ -6,15 +6,15 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.approaches.cross_validation import (
-    at_sale_date,
-    by_sale,
-    fold_pieces,
-    folds_of,
-    held_out,
-    latest_held_out,
-    verdict,
+    adjust_to_sale_date,
+    assign_folds,
+    calibration_from_held_out,
+    combine_fold_results,
+    fold_subtasks,
+    held_out_cod_warnings,
+    held_out_results,
+    validate_on_latest_sales,
 )
-from appraisal.approaches.held_out import judged
 from appraisal.approaches.market.constraints import stated_bounds
 from appraisal.approaches.market.features import build_features
 from appraisal.approaches.market.fitting import MarketFit
@@ -27,12 +27,12 @@ from appraisal.approaches.market.prediction_intervals import (
 )
 from appraisal.approaches.market.sales import canonical_order, select_market_sales
 from appraisal.approaches.protocol import Calibration
-from appraisal.approaches.results import Coefficient, Driver, MarketFigures
+from appraisal.approaches.results import Coefficient, MarketResults, ValueDriver
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
 from appraisal.geo.market_areas import MarketAreas, cluster_market_areas
 from appraisal.progress import Progress, stage_progress
-from appraisal.sales.selection import adjusted
+from appraisal.sales.selection import adjust_for_time
 from appraisal.specification import Specification
 from appraisal.subtasks import PendingResults, Subtask
 from appraisal.tables.table import Table
@@ -51,8 +51,8 @@ class MarketCalibrator:
         sales = select_market_sales(table, spec)
         self.spec = spec
         self.order = canonical_order(sales, spec)
-        self.sales = adjusted(sales.take(self.order), spec.time)
-        self.folds = folds_of(self.sales)
+        self.sales = adjust_for_time(sales.take(self.order), spec.time)
+        self.folds = assign_folds(self.sales)
         if len(np.unique(self.folds)) < 3:
             raise AppraisalError("There are too few parcels to test a market model on. Add sales.")
 
@@ -66,13 +66,15 @@ class MarketCalibrator:
     def _fold_subtasks(self, spec: Specification) -> list[Subtask]:
         def predict(test_rows: IntArray, training_rows: IntArray) -> FloatArray:
             """Return the test sales' values at their own dates, and their predictive SDs."""
-            model = MarketFit(adjusted(self.sales.take(training_rows), spec.time), spec).model
+            model = MarketFit(
+                adjust_for_time(self.sales.take(training_rows), spec.time), spec
+            ).model
             test_sales = self.sales.take(test_rows)
             estimate = model.estimate(test_sales.scope())
             sds = np.log(estimate.columns["high"] / estimate.total) / NORMAL_95
-            return np.array([at_sale_date(estimate, model, test_sales), sds])
+            return np.array([adjust_to_sale_date(estimate, model, test_sales), sds])
 
-        return fold_pieces(self.folds, predict)
+        return fold_subtasks(self.folds, predict)
 
     def finish(self, pending: PendingResults, progress: Progress) -> Calibration:
         """Fit the final model, and set its prediction limits and results from the folds."""
@@ -80,9 +82,9 @@ class MarketCalibrator:
         fit = MarketFit(sales, spec, stage_progress(progress, 0.03, 0.2))
         fold_results = pending(stage_progress(progress, 0.2, 0.95))
         n_folds = len(np.unique(folds))
-        values, sds = by_sale(folds, fold_results[:n_folds])
+        values, sds = combine_fold_results(folds, fold_results[:n_folds])
         progress(0.95, "Making the tables")
-        run = judged(fit.model, sales, values, sum(fit.edf.values()), sds)
+        run = calibration_from_held_out(fit.model, sales, values, sum(fit.edf.values()), sds)
         valued = ~np.isnan(values)  # a month with only held-out sales can lack a time factor
         standardized = run.sales["standardised"].to_numpy()[valued]
         limits = PredictionLimits.fit(standardized, run.sales["estimate"].to_numpy()[valued])
@@ -90,16 +92,20 @@ class MarketCalibrator:
         model = replace(fit.model, areas=areas, limits=limits)
         with_comparables = None
         if spec.location != "comparables":
-            with_comparables = held_out(by_sale(folds, fold_results[n_folds:])[0], sales.sold_for)
-        notes = [*verdict(run.results.cross_validated), *fit.notes]
+            with_comparables = held_out_results(
+                combine_fold_results(folds, fold_results[n_folds:])[0], sales.sold_for
+            )
+        notes = [*held_out_cod_warnings(run.results.cross_validated), *fit.notes]
         notes += [*market_model_notes(model, sales), *run.results.notes]
         coverage = interval_coverage(standardized, values[valued], folds[valued])
         results = replace(
             run.results,
             notes=tuple(notes),
             coefficients=(_constant(model, len(sales)),),
-            latest=latest_held_out(sales, spec, lambda training: MarketFit(training, spec).model),
-            market=MarketFigures(_value_drivers(fit), coverage, with_comparables),
+            latest=validate_on_latest_sales(
+                sales, spec, lambda training: MarketFit(training, spec).model
+            ),
+            market=MarketResults(_value_drivers(fit), coverage, with_comparables),
         )
         in_file_order = run.sales.assign(**map_columns).iloc[np.argsort(self.order)]
         return Calibration(model, results, in_file_order.reset_index(drop=True))
@@ -114,13 +120,13 @@ def _constant(model: MarketModel, n_sales: int) -> Coefficient:
     return Coefficient(*labels, n_sales, b, se, np.nan, b / se, *regression_only)
 
 
-def _value_drivers(fit: MarketFit) -> tuple[Driver, ...]:
+def _value_drivers(fit: MarketFit) -> tuple[ValueDriver, ...]:
     """Rank the effects by their mean absolute deviation over the sales."""
     contributions = fit.effects.contributions()
     errors, _ = fit.residual_model.leave_one_out(fit.residuals)
     contributions["Comparable sales"] = fit.residuals - errors
     drivers = [
-        Driver(title, float(np.abs(effects - np.median(effects)).mean()))
+        ValueDriver(title, float(np.abs(effects - np.median(effects)).mean()))
         for title, effects in contributions.items()
         if np.ptp(effects)
     ]
@@ -138,6 +144,3 @@ def _map_sales(fit: MarketFit) -> tuple[MarketAreas | None, dict[str, FloatArray
     east, north = plane.to_coordinates(points).T
     numbers = areas.levels(scope).codes + 1.0
     return areas, {"east": east, "north": north, "location": np.exp(levels), "area": numbers}
-
-
-check = check_market_specification  # BRIDGE

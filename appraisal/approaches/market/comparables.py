@@ -25,9 +25,9 @@ from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.errors import error_context
 from appraisal.formula.identity import id_columns
 from appraisal.geo.spatial_index import NearestNeighbors, cell_means, partition_points
-from appraisal.tables.readers.parquet import read_parquet
+from appraisal.tables.readers.isolated.parquet import read_parquet
 from appraisal.tables.table import Table
-from appraisal.tables.text import distinct, joined
+from appraisal.tables.text import factorize_text, join_text
 
 MAX_BYTES = 2**29  # of the stored sales, unpacked
 MAX_CELLS = 50_000_000  # likewise; enough for over two million sales
@@ -55,7 +55,7 @@ def parcel_keys(table: Table, ids: tuple[str, ...]) -> TextArray:
         pc.utf8_trim(pc.utf8_upper(pc.replace_substring_regex(part, _ID_DECORATION, r"\1")), "0")
         for part in id_columns(table, ids).values()
     ]
-    return joined(*parts, between=" ")
+    return join_text(*parts, between=" ")
 
 
 def distance_unit(points: FloatArray) -> float:
@@ -121,7 +121,7 @@ class KrigingPools:
 
     def parcel_codes(self, keys: TextArray) -> IntArray:
         """Return each key's code among the parcels that sold, or −1."""
-        codes, distinct_keys = distinct(keys)
+        codes, distinct_keys = factorize_text(keys)
         matches = pc.index_in(self._keys, distinct_keys)  # hash the keys, since a page has few
         parcels = np.full(len(distinct_keys) + 1, -1)
         parcels[np.asarray(matches.drop_null())] = np.flatnonzero(matches.is_valid())
@@ -226,8 +226,11 @@ class ComparableSales:
         columns = dict(zip(sales.column_names, sales.columns, strict=True))
         return cls(covariance, unit, _to_parquet(columns, points), _to_parquet({}, centers))
 
-    def __post_init__(self) -> None:
-        sales, cells = self.tables
+    def check_untrusted(self) -> None:
+        """Unpack the tables in a subprocess before they are used here, and check their columns."""
+        with error_context("the model's comparable sales"):
+            sales = read_parquet(self.sales, MAX_BYTES, MAX_CELLS)
+            cells = read_parquet(self.cells, MAX_BYTES, MAX_CELLS)
         points = _point_columns(self.dimensions)
         required = {"key", "parcel", "date", "price", RESIDUAL_COLUMN, "noise", *points}
         has_columns = required <= set(sales.column_names) and cells.column_names == points[:-1]
@@ -241,8 +244,7 @@ class ComparableSales:
     @cached_property
     def tables(self) -> list[pa.Table]:
         """The sales and the cells, unpacked."""
-        with error_context("the model's comparable sales"):
-            return [read_parquet(data, MAX_BYTES, MAX_CELLS) for data in (self.sales, self.cells)]
+        return [read_parquet(data, trusted=True) for data in (self.sales, self.cells)]
 
     @cached_property
     def pools(self) -> KrigingPools:
@@ -259,6 +261,3 @@ def _to_parquet(columns: dict[str, Any], points: FloatArray) -> bytes:
     file = io.BytesIO()
     pq.write_table(table, file, use_dictionary=False, write_statistics=False, compression="zstd")
     return file.getvalue()
-
-
-Bank = ComparableSales  # BRIDGE

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from appraisal.approaches.least_squares import solve_with_constraints
 from appraisal.approaches.market.features import MarketFeature
 from appraisal.approaches.market.posterior import InteractionTerm, ModelTerm, Posterior, SmoothTerm
 from appraisal.approaches.market.variables import TableVariable, parse_knot
-from appraisal.approaches.regression.least_squares import within_limits
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError, error_context
-from appraisal.formula.terms import slot_of
+from appraisal.formula.terms import find_level
 
 _MAX_ROUNDS = 30
 _TOLERANCE = 1e-7
@@ -47,7 +47,7 @@ def stated_bounds(feature: MarketFeature) -> Iterator[tuple[int, int, float]]:
 def _find_slot(variable: TableVariable, name: str) -> int:
     if not variable.levels:
         return variable.knots.index(parse_knot(name))
-    if (slot := slot_of(name, variable.levels)) < 0:
+    if (slot := find_level(name, variable.levels)) < 0:
         raise AppraisalError(f'"{name}" has no line of its own in the table.')
     return slot
 
@@ -105,6 +105,6 @@ def apply_constraints(
             break
         constraints += violations
         contrasts, bounds = map(np.array, zip(*constraints, strict=True))
-        solution = within_limits(posterior.solution, contrasts, bounds)
+        solution = solve_with_constraints(posterior.solution, contrasts, bounds)
         constrained = replace(posterior, solution=solution)
     return constrained

@@ -129,7 +129,3 @@ def summarize_market_areas(sales: pd.DataFrame) -> list[dict[Any, Any]]:
         sales=("price", "size"), factor=("location", "median"), price=("price", "median")
     )
     return figures.assign(number=figures.index.astype(int)).to_dict("records")
-
-
-printed = display_table  # BRIDGE
-printed_grid = display_two_way_table  # BRIDGE

@@ -18,7 +18,7 @@ from appraisal.approaches.market.variables import TableRole
 from appraisal.arrays import FloatArray
 from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import parse_term
-from appraisal.sales.selection import Selection
+from appraisal.sales.selection import SelectedSales
 from appraisal.specification import Specification
 
 _MIN_DROPPED = 30  # dropping fewer would cost a little accuracy, and save no time
@@ -30,7 +30,7 @@ _MIN_EVIDENCE = 2  # a Bayes factor of e
 _WINSOR_SDS = 3
 
 
-def screen_features(sales: Selection, spec: Specification) -> tuple[Specification, list[str]]:
+def screen_features(sales: SelectedSales, spec: Specification) -> tuple[Specification, list[str]]:
     """Return the specification without its uninformative terms, and their titles."""
     if len(spec.terms) <= _MIN_DROPPED or len(sales) < _MIN_SALES:
         return spec, []

@@ -18,14 +18,14 @@ from appraisal.approaches.market.variables import (
 )
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError, error_context
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Call, Name, Node, columns_in, label, reference, show
+from appraisal.formula.syntax import Call, Name, Node, columns_in, node_label, quote_column, unparse
 from appraisal.formula.term_options import TermOptions
-from appraisal.formula.terms import MAX_LEVELS, Shape, parse_term, slot_of
+from appraisal.formula.terms import MAX_TERM_LEVELS, ParsedTerm, find_level, parse_term
 from appraisal.specification import Specification
-from appraisal.tables.levels import UNKNOWN, Levels
-from appraisal.tables.names import suggests
+from appraisal.tables.levels import UNKNOWN_CODE, Levels
+from appraisal.tables.names import name_suggests
 
 _MONTHS_AGO = Call("months_ago", ())
 _KNOT_QUANTILES = (0.004, 0.02, 0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9, 0.98, 0.996)
@@ -57,7 +57,7 @@ class MarketFeature:
         return replace(self, variable=replace(self.variable, **changes))
 
 
-def build_features(spec: Specification, scope: Scope) -> list[MarketFeature]:
+def build_features(spec: Specification, scope: Evaluator) -> list[MarketFeature]:
     """Return a feature for each term, then those that the model adds for blanks and for time."""
     features: dict[Node, MarketFeature] = {}
     for text, options in spec.terms_with_options:
@@ -72,10 +72,10 @@ def build_features(spec: Specification, scope: Scope) -> list[MarketFeature]:
                 features[node] = _term_feature(shape, options, scope, _is_neighborhood(node, spec))
     variables = [feature.variable for feature in features.values()]
     n_slots = sum(variable.size for variable in variables)
-    if n_slots > MAX_LEVELS:
+    if n_slots > MAX_TERM_LEVELS:
         largest = max(variables, key=lambda variable: variable.size)
         raise AppraisalError(
-            f"The tables would have {n_slots:,} lines, and the limit is {MAX_LEVELS:,}. "
+            f"The tables would have {n_slots:,} lines, and the limit is {MAX_TERM_LEVELS:,}. "
             f"{largest.title} alone has {largest.blank_slot:,}. Leave it out, or group its levels."
         )
     all_features = _separate_many_blanks(list(features.values()), scope)
@@ -84,7 +84,7 @@ def build_features(spec: Specification, scope: Scope) -> list[MarketFeature]:
     return all_features
 
 
-def default_variable(term: str, scope: Scope) -> TableVariable | None:
+def default_variable(term: str, scope: Evaluator) -> TableVariable | None:
     """Return the variable that a term would get with no options, or None if it is not valid."""
     try:
         return _term_feature(parse_term(term), TermOptions(), scope, False).variable
@@ -93,12 +93,12 @@ def default_variable(term: str, scope: Scope) -> TableVariable | None:
 
 
 def _is_neighborhood(node: Node, spec: Specification) -> bool:
-    if isinstance(node, Name) and suggests(node.name, "neighborhood"):
+    if isinstance(node, Name) and name_suggests(node.name, "neighborhood"):
         return True
     return bool(spec.neighborhood and node == parse_expression(spec.neighborhood))
 
 
-def _separate_many_blanks(features: list[MarketFeature], scope: Scope) -> list[MarketFeature]:
+def _separate_many_blanks(features: list[MarketFeature], scope: Evaluator) -> list[MarketFeature]:
     """Give sales with many blanks, which are mostly vacant lots, a table of their own.
 
     Otherwise they would set each blank's effect, and a house with one blank would be valued as one.
@@ -119,19 +119,19 @@ def _separate_many_blanks(features: list[MarketFeature], scope: Scope) -> list[M
         return separated
     ranked = sorted(blanks, key=lambda feature: -np.sum(blanks[feature] & has_many))
     names = [columns_in(feature.variable.node)[0] for feature in ranked[:_MAX_BLANK_COLUMNS]]
-    blank_count = " + ".join(f"isblank({reference(name)})" for name in dict.fromkeys(names))
+    blank_count = " + ".join(f"isblank({quote_column(name)})" for name in dict.fromkeys(names))
     expression = f"{blank_count} >= {_MANY_BLANKS}"
     flag = TableVariable("Many facts are blank", TableRole.PROPERTY, expression, is_boolean=True)
     return [*separated, spline_feature(flag, scope.numbers(flag.node))]
 
 
 def _term_feature(
-    shape: Shape, options: TermOptions, scope: Scope, is_neighborhood: bool
+    shape: ParsedTerm, options: TermOptions, scope: Evaluator, is_neighborhood: bool
 ) -> MarketFeature:
     node = shape.nodes[0]
-    variable = TableVariable(label(node), TableRole.PROPERTY, show(node))
+    variable = TableVariable(node_label(node), TableRole.PROPERTY, unparse(node))
     if shape.by or scope.kind(node) == "text" or is_neighborhood:
-        if is_neighborhood or suggests(variable.title, "district"):
+        if is_neighborhood or name_suggests(variable.title, "district"):
             variable = replace(variable, role=TableRole.NEIGHBORHOOD)
         feature = _levels_feature(variable, shape, options, scope.levels(node))
     else:
@@ -150,26 +150,26 @@ def _term_feature(
 
 
 def _levels_feature(
-    variable: TableVariable, shape: Shape, options: TermOptions, levels: Levels
+    variable: TableVariable, shape: ParsedTerm, options: TermOptions, levels: Levels
 ) -> MarketFeature:
     """Return a grade if the levels have an order, and otherwise a category."""
     names = list(levels.counts())
-    names += [level for level in options.fixed_levels if slot_of(level, names) < 0]
+    names += [level for level in options.fixed_levels if find_level(level, names) < 0]
     variable = replace(variable, levels=tuple(names))
     if scale := infer_scale(variable.node, names, options.levels, options.ordered):
         distinct = Levels(np.arange(len(names)), tuple(names))
-        if omitted := np.array(names)[distinct.positions_in(list(scale)) == UNKNOWN].tolist():
+        if omitted := np.array(names)[distinct.positions_in(list(scale)) == UNKNOWN_CODE].tolist():
             listed = formatting.comma_list(omitted)
             raise AppraisalError(f"The order of its levels leaves out {listed}.")
         ranked = zip(rank_levels(distinct, scale).tolist(), names, strict=True)
         grades = dict(sorted((rank, name) for rank, name in ranked if not np.isnan(rank)))
         variable = replace(variable, knots=tuple(grades), levels=tuple(grades.values()))
         variable = replace(variable, role=TableRole.PROPERTY, scale=scale)
-    fixed_slots = [slot_of(level, variable.levels) for level in options.fixed_levels]
+    fixed_slots = [find_level(level, variable.levels) for level in options.fixed_levels]
     feature = category_feature(variable, levels, fixed_slots)
     if shape.base is None:
         return feature
-    base_slot = slot_of(shape.base, variable.levels)
+    base_slot = find_level(shape.base, variable.levels)
     if base_slot < 0:
         raise AppraisalError(f'No sale in use has "{shape.base}", so it cannot be the base.')
     return replace(feature.with_variable(typical_slot=base_slot), has_stated_base=True)
@@ -220,7 +220,7 @@ def _time_feature(months_ago: FloatArray) -> MarketFeature:
     horizon = latest - min(span // 2, _MAX_MONTHS_AHEAD)
     valuation_month = np.clip(0, horizon, latest + span)
     knots = [*np.arange(latest, latest + span, step), latest + span, horizon, valuation_month]
-    variable = TableVariable("Time", TableRole.TIME, show(_MONTHS_AGO))
+    variable = TableVariable("Time", TableRole.TIME, unparse(_MONTHS_AGO))
     return _with_knots(variable, knots, valuation_month, months_ago)
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from appraisal.approaches.market.comparables import Bank
-from appraisal.approaches.market.model import MADE_OF, MarketModel
-from appraisal.approaches.market.tables import OneWay
+from appraisal.approaches.market.comparables import ComparableSales
+from appraisal.approaches.market.model import MarketModel
+from appraisal.approaches.market.tables import OneWayTable
+from appraisal.approaches.market.variables import DERIVED_FROM
 from appraisal.approaches.model_checks import (
     MAX_EXTENT,
     MAX_MAGNITUDE,
@@ -28,7 +29,7 @@ def check_market_model(model: MarketModel) -> None:
         all_between(np.diff([0, *limits.values]), 0, MAX_MAGNITUDE),
         all_between(model.stretch, 0, 1),
         all_bounded(_MAX_EFFECT, *model.grids),
-        all_distinct([role for role in roles if role in MADE_OF]),
+        all_distinct([role for role in roles if role in DERIVED_FROM]),
         "area" not in roles or model.areas,
     )
     for table in model.tables:
@@ -43,12 +44,13 @@ def check_market_model(model: MarketModel) -> None:
         require(all_bounded(MAX_EXTENT, surface.centres, list(surface.middles.values())))
     if model.bank:
         require(model.specification.id)
+        model.bank.check_untrusted()
         _check_bank(model.bank)
 
 
-def _check_table(table: OneWay) -> None:
+def _check_table(table: OneWayTable) -> None:
     variable = table.variable
-    derived = variable.role in MADE_OF
+    derived = variable.role in DERIVED_FROM
     require(
         bool(variable.text) != (derived or variable.role == "area"),
         not derived or (variable.knots and not table.likeness),
@@ -63,7 +65,7 @@ def _check_table(table: OneWay) -> None:
     )
 
 
-def _check_bank(bank: Bank) -> None:
+def _check_bank(bank: ComparableSales) -> None:
     covariance, (sales, cells) = bank.covariance, bank.tables
     near, alike = covariance.rates
     require(

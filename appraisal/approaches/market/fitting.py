@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal import formatting
-from appraisal.approaches.basis import basis_of
 from appraisal.approaches.market.comparables import (
     MIN_SUBTOTAL_SLOPE,
     RESIDUAL_COLUMN,
@@ -43,11 +42,12 @@ from appraisal.approaches.market.scales import is_numbered_rating
 from appraisal.approaches.market.spatial_terms import SpatialTerms
 from appraisal.approaches.market.tables import time_table_as_index
 from appraisal.approaches.market.variables import LOCATION_ROLES, TableRole, TableVariable
+from appraisal.approaches.sales_used import build_sales_basis
 from appraisal.arrays import FloatArray
 from appraisal.progress import Progress, no_progress
-from appraisal.sales.selection import Selection
+from appraisal.sales.selection import SelectedSales
 from appraisal.specification import Specification
-from appraisal.tables.dates import date_of
+from appraisal.tables.dates import day_to_date
 
 _MAX_INTERACTIONS = 30
 _SALES_PER_INTERACTION = 40  # fewer sales get fewer candidates
@@ -63,7 +63,7 @@ class MarketFit:
     """One fit. Constructing it runs every stage, and leaves the result in `model`."""
 
     def __init__(
-        self, sales: Selection, spec: Specification, progress: Progress = no_progress
+        self, sales: SelectedSales, spec: Specification, progress: Progress = no_progress
     ) -> None:
         self.y = np.log(sales.price)
         self.effects = FittedEffects(float(np.median(self.y)), len(sales))
@@ -206,7 +206,7 @@ class MarketFit:
         self._record_effects(posterior, {feature: term}, margins)
         self.residual_model.set_points(self._points(feature.by_sale(feature.variable.slot_values)))
 
-    def _build_model(self, sales: Selection, spec: Specification) -> MarketModel:
+    def _build_model(self, sales: SelectedSales, spec: Specification) -> MarketModel:
         effects, residual_model = self.effects, self.residual_model
         # Center the residuals, or every pool of comparables would make up the same small bias.
         mean_residual = float(np.average(self.residuals, weights=1 / residual_model.noise))
@@ -232,8 +232,12 @@ class MarketFit:
         )
         return MarketModel(
             specification=spec,
-            valuation_date=None if sales.valuation_day is None else date_of(sales.valuation_day),
-            basis=replace(basis_of(sales, spec, True), trend=time_table_as_index(tables, sales)),
+            valuation_date=None
+            if sales.valuation_day is None
+            else day_to_date(sales.valuation_day),
+            basis=replace(
+                build_sales_basis(sales, spec, True), trend=time_table_as_index(tables, sales)
+            ),
             base=float(np.exp(effects.constant + median_error)),
             tables=tables,
             two_ways=two_way_tables,
@@ -244,7 +248,7 @@ class MarketFit:
             stretch=exponent,
         )
 
-    def _comparable_sales(self, sales: Selection) -> ComparableSales | None:
+    def _comparable_sales(self, sales: SelectedSales) -> ComparableSales | None:
         spatial, covariance = self.spatial, self.residual_model.covariance
         if covariance is None:
             return None

@@ -13,8 +13,8 @@ import numpy as np
 
 from appraisal.approaches.market.variables import SlotWeights, TableRole, TableVariable
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
-from appraisal.formula.scope import Scope
 from appraisal.geo.projection import MapPlane
 from appraisal.geo.spatial_index import NearestNeighbors, cell_means, partition_points
 
@@ -49,7 +49,7 @@ class LocationSurface:
 
     @classmethod
     def from_sales(
-        cls, plane: MapPlane, scope: Scope, neighborhoods: SlotWeights | None, n_centers: int
+        cls, plane: MapPlane, scope: Evaluator, neighborhoods: SlotWeights | None, n_centers: int
     ) -> Self:
         """Return a surface that covers the sales, and has no effects yet."""
         points = plane.points(scope)
@@ -70,7 +70,7 @@ class LocationSurface:
     def _index(self) -> NearestNeighbors:
         return NearestNeighbors(np.array(self.centres))
 
-    def look_up(self, scope: Scope, neighborhoods: SlotWeights | None) -> SurfaceLookup:
+    def look_up(self, scope: Evaluator, neighborhoods: SlotWeights | None) -> SurfaceLookup:
         """Place each parcel. One with no coordinates goes to its neighborhood's centroid."""
         points = self.plane.points(scope)
         missing = np.flatnonzero(np.isnan(points[:, 0]))

@@ -12,7 +12,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from appraisal import formatting
-from appraisal.approaches.basis import Basis
 from appraisal.approaches.market.comparables import (
     SURROUNDINGS_COLUMN,
     ComparableSales,
@@ -30,17 +29,23 @@ from appraisal.approaches.market.variables import (
     TableLookup,
     TableRole,
 )
-from appraisal.approaches.protocol import Clause, Comparable, Estimate, LevelRate, Line
+from appraisal.approaches.protocol import (
+    EquationClause,
+    LevelRate,
+    LineItemArray,
+    ValueEstimate,
+    WeightedComparable,
+)
+from appraisal.approaches.sales_used import SalesBasis
 from appraisal.arrays import FloatArray
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Node
-from appraisal.formula.terms import MAX_LEVELS, ones
+from appraisal.formula.terms import MAX_TERM_LEVELS, broadcast_ones
 from appraisal.geo.market_areas import MarketAreas
 from appraisal.specification import MAX_TERMS, Specification
 
-MADE_OF = DERIVED_FROM  # BRIDGE
 _MAX_EXTRAPOLATION_SD = 0.5
 _ROLE_DESCRIPTIONS = {
     TableRole.TIME: "for a date that many months before the valuation date",
@@ -68,7 +73,7 @@ class MarketModel:
 
     specification: Specification
     valuation_date: dt.date | None
-    basis: Basis
+    basis: SalesBasis
     base: float  # the typical property's value on the valuation date
     tables: tuple[OneWayTable, ...]  # those of the price level and the subtotal come last
     two_ways: tuple[TwoWayTable, ...]
@@ -83,9 +88,9 @@ class MarketModel:
         n_scores = sum(bool(table.likeness) for table in self.tables)
         pairs = [table.variables(self.tables) for table in self.two_ways]
         if (
-            sum(table.variable.size for table in self.tables) > 2 * MAX_LEVELS
+            sum(table.variable.size for table in self.tables) > 2 * MAX_TERM_LEVELS
             or len(pairs) > MAX_TERMS
-            or sum(first.size * second.size for first, second in pairs) > MAX_LEVELS**2
+            or sum(first.size * second.size for first, second in pairs) > MAX_TERM_LEVELS**2
             or not all(np.isfinite([self.base, self.stretch, self.noise, *map(np.sum, self.grids)]))
             or self.tables[-1].variable.role is not TableRole.SUBTOTAL
             or (self.bank and self.bank.dimensions != n_scores + 3)  # with east, north and subtotal
@@ -110,10 +115,10 @@ class MarketModel:
             nodes += map(parse_expression, self.specification.id)
         return nodes
 
-    def equation(self, group: str = "") -> list[Clause]:
+    def equation(self, group: str = "") -> list[EquationClause]:
         """Return the model in words."""
-        clauses = [Clause(formatting.dollars(self.base), "for the typical property")]
-        times_a_factor = partial(Clause, "× a factor")
+        clauses = [EquationClause(formatting.dollars(self.base), "for the typical property")]
+        times_a_factor = partial(EquationClause, "× a factor")
         for table in self.tables:
             variable, names = table.variable, table.variable.slot_names
             levels = tuple(
@@ -134,7 +139,7 @@ class MarketModel:
             clauses.append(times_a_factor(f"for vertical equity: {power}"))
         return clauses
 
-    def look_up(self, scope: Scope) -> ParcelEffects:
+    def look_up(self, scope: Evaluator) -> ParcelEffects:
         """Return every effect of every parcel."""
         effects = ParcelEffects(len(scope.table))
         variables = [table.variable for table in self.tables]
@@ -192,11 +197,15 @@ class MarketModel:
             lookup = TableLookup(variable.locate_numbers(total), [], np.exp(total))
             self._add_lookup(effects, index, lookup)
 
-    def estimate(self, scope: Scope, ranges: bool = True) -> Estimate:
+    def estimate(self, scope: Evaluator, ranges: bool = True) -> ValueEstimate:
         """Return the parcels' line items, which run from the typical property to their values."""
         effects = self.look_up(scope)
-        value = ones(effects.n_parcels) * self.base
-        lines = [Line("The typical property", (), None, ones(effects.n_parcels), value, value)]
+        value = broadcast_ones(effects.n_parcels) * self.base
+        lines = [
+            LineItemArray(
+                "The typical property", (), None, broadcast_ones(effects.n_parcels), value, value
+            )
+        ]
         comparables = None
         for line in self._effect_lines(effects):
             if effects.kriging and line.amount is effects.kriging.effect:
@@ -207,16 +216,18 @@ class MarketModel:
         flags = [flag for lookup in effects.lookups.values() for flag in lookup.flags]
         if effects.surface:
             flags += effects.surface.flags
-        return Estimate(lines, flags, self._ranges(effects, value) if ranges else {}, comparables)
+        return ValueEstimate(
+            lines, flags, self._ranges(effects, value) if ranges else {}, comparables
+        )
 
-    def _effect_lines(self, effects: ParcelEffects) -> list[Line]:
+    def _effect_lines(self, effects: ParcelEffects) -> list[LineItemArray]:
         """Return the line items in order, each with its effect in place of its dollar amount."""
-        unit = ones(effects.n_parcels)
+        unit = broadcast_ones(effects.n_parcels)
 
-        def line(title: str, effect: FloatArray, part: str = "") -> Line:
-            return Line(title, (), None, unit, unit, effect, part, factor=True)
+        def line(title: str, effect: FloatArray, part: str = "") -> LineItemArray:
+            return LineItemArray(title, (), None, unit, unit, effect, part, factor=True)
 
-        def table_lines(*roles: TableRole, part: str = "") -> list[Line]:
+        def table_lines(*roles: TableRole, part: str = "") -> list[LineItemArray]:
             items = []
             for index in self.table_indices(*roles):
                 item = line(self.tables[index].variable.title, effects.one_way[index], part)
@@ -268,7 +279,7 @@ class MarketModel:
 
     def _list_comparables(
         self, effects: ParcelEffects, table_values: FloatArray, row: int
-    ) -> list[Comparable]:
+    ) -> list[WeightedComparable]:
         """Return a parcel's comparables, heaviest first, with its line item split among them."""
         assert self.bank and effects.kriging
         kriging, pools = effects.kriging, self.bank.pools
@@ -287,11 +298,11 @@ class MarketModel:
         for i, sale in enumerate(pools.sales.take(sales).to_pylist()):
             table_value = sale["price"] / float(np.exp(pools.residuals[sales[i]]))
             facts = (sale["parcel"], sale["date"], sale["price"], table_value, miles[i])
-            comparables.append(Comparable(*facts, float(weights[i]), amounts[i]))
+            comparables.append(WeightedComparable(*facts, float(weights[i]), amounts[i]))
         return comparables
 
 
-def _with_values(line: Line, lookup: TableLookup) -> Line:
+def _with_values(line: LineItemArray, lookup: TableLookup) -> LineItemArray:
     """Return the line item with each parcel's level or number, to show beside its factor."""
     if lookup.levels:
         names = (*lookup.levels.labels, "(blank)")

@@ -10,10 +10,10 @@ from appraisal.approaches.market.model import MarketModel
 from appraisal.approaches.market.scales import is_rating
 from appraisal.approaches.market.variables import TableRole
 from appraisal.formula.flags import FlagCode
-from appraisal.sales.selection import Selection
-from appraisal.sales.transfers import latest_day
-from appraisal.tables.dates import date_of, months_since_1970
-from appraisal.tables.names import suggests
+from appraisal.sales.selection import SelectedSales
+from appraisal.sales.transfers import latest_sale_day
+from appraisal.tables.dates import day_to_date, months_since_1970
+from appraisal.tables.names import name_suggests
 
 NO_LOCATION = "The model knows nothing of location."
 
@@ -29,7 +29,7 @@ def location_warnings(model: MarketModel) -> Iterator[str]:
         )
 
 
-def market_model_notes(model: MarketModel, sales: Selection) -> Iterator[str]:
+def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str]:
     """Yield a sentence for each gap in the sales, and each weakness of the model."""
     spec, scope = model.specification, sales.scope()
     variables = [table.variable for table in model.tables if table.variable.text]
@@ -62,12 +62,12 @@ def market_model_notes(model: MarketModel, sales: Selection) -> Iterator[str]:
             listed = formatting.comma_list(unsold)
             yield f"{variable.title} {listed} has a fixed factor, but no sale."
     titles = [variable.title for variable in variables]
-    if priors := [title for title in titles if suggests(title, "prior value")]:
+    if priors := [title for title in titles if name_suggests(title, "prior value")]:
         yield f"{formatting.comma_list(priors)} is a prior value, so the model inherits its errors."
     if spec.date and not spec.time and sales.valuation_day is not None:
-        latest = latest_day(sales.days)
+        latest = latest_sale_day(sales.days)
         if np.diff(months_since_1970(np.array([latest, sales.valuation_day])))[0] > 1:
             yield (
-                f"The latest sale was on {formatting.long_date(date_of(latest))}, before the "
+                f"The latest sale was on {formatting.long_date(day_to_date(latest))}, before the "
                 "valuation date. The time index extends the average trend for up to a year."
             )

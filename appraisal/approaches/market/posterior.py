@@ -19,10 +19,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
+from appraisal.approaches.least_squares import LeastSquaresSolution
 from appraisal.approaches.market.priors import Bases, PenaltyKind
 from appraisal.approaches.market.residual_model import ResidualModel
 from appraisal.approaches.market.variables import SlotWeights
-from appraisal.approaches.regression.least_squares import Solution
 from appraisal.arrays import FloatArray, IntArray
 
 # Prior variances to start from. A level's 1e-3, for example, is an effect of about 3%.
@@ -114,7 +114,7 @@ class Posterior:
     """The coefficients' Gaussian posterior. Its covariance is solution.root @ solution.root.T."""
 
     slices: dict[ModelTerm, slice]  # each term's coefficients; the constant comes first
-    solution: Solution
+    solution: LeastSquaresSolution
     edf: dict[ModelTerm, float]
 
     @property
@@ -221,7 +221,7 @@ def fit_terms(
     edf_by_term = dict.fromkeys(terms, 0.0)
     for (term, _), penalty_edf in zip(keys, edf.tolist(), strict=True):
         edf_by_term[term] += penalty_edf
-    solution = Solution(
+    solution = LeastSquaresSolution(
         kept=np.arange(ends[-1]),
         coefficients=coefficients,
         make_root=lambda: factor,

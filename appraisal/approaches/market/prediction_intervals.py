@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from appraisal.approaches.results import Coverage
+from appraisal.approaches.results import IntervalCoverage
 from appraisal.arrays import FloatArray, IntArray
 
 NORMAL_95 = 1.645  # the 95th percentile of the standard normal distribution
@@ -54,7 +54,9 @@ def _tail_quantiles(standardized: FloatArray) -> FloatArray:
     return np.quantile(standardized, [0.05, 0.95], method="weibull")
 
 
-def interval_coverage(standardized: FloatArray, values: FloatArray, folds: IntArray) -> Coverage:
+def interval_coverage(
+    standardized: FloatArray, values: FloatArray, folds: IntArray
+) -> IntervalCoverage:
     """Return the share of sales inside their range, with each fold's limits set by the others."""
     inside = np.empty(len(folds), bool)
     for fold in np.unique(folds):
@@ -63,4 +65,4 @@ def interval_coverage(standardized: FloatArray, values: FloatArray, folds: IntAr
         low, high = limits.interpolate(values[test])
         inside[test] = (low <= standardized[test]) & (standardized[test] <= high)
     by_quintile = tuple(float(inside[rows].mean()) for rows in _quintiles(values))
-    return Coverage(float(inside.mean()), by_quintile)
+    return IntervalCoverage(float(inside.mean()), by_quintile)

@@ -7,8 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import formatting
-from appraisal.approaches.market.notes import NO_LOCATION as NO_LOCATION  # BRIDGE
-from appraisal.approaches.units import check_price_unit
+from appraisal.approaches.sales_used import check_price_unit
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import Flag, FlagCode, Severity
@@ -16,9 +15,9 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import columns_in
 from appraisal.formula.terms import parse_term
-from appraisal.sales.selection import Selection, account_for, select_sales
+from appraisal.sales.selection import SelectedSales, describe_omissions, select_sales
 from appraisal.specification import Specification
-from appraisal.tables.names import name_key, suggests
+from appraisal.tables.names import name_key, name_suggests
 from appraisal.tables.table import Table
 
 _MIN_PARCELS = 20
@@ -44,11 +43,11 @@ def _check_settings(spec: Specification) -> None:
         if lags_in(nodes):
             raise AppraisalError(f"{text} is for a time series. Use another form.")
         names = [name for node in nodes for name in columns_in(node)]
-        if any(name_key(name) in price_keys and suggests(name, "price") for name in names):
+        if any(name_key(name) in price_keys and name_suggests(name, "price") for name in names):
             raise AppraisalError(f"{text} comes from the price, which no unsold parcel has.")
 
 
-def select_market_sales(table: Table, spec: Specification) -> Selection:
+def select_market_sales(table: Table, spec: Specification) -> SelectedSales:
     """Return the sales to fit. A blank date excludes a sale, but no other blank does."""
     _check_settings(spec)
     sales = select_sales(table, spec)
@@ -59,14 +58,14 @@ def select_market_sales(table: Table, spec: Specification) -> Selection:
     if (n_parcels := len(sales.labels.unique())) < _MIN_PARCELS:
         raise AppraisalError(
             f"A market model needs sales of at least {_MIN_PARCELS} parcels, and there are "
-            f"{n_parcels}. {account_for(sales.omissions)}".strip()
+            f"{n_parcels}. {describe_omissions(sales.omissions)}".strip()
         )
     if np.ptp(sales.price) == 0:
         raise AppraisalError("Every sale has the same price. Check which column is the price.")
     return sales
 
 
-def canonical_order(sales: Selection, spec: Specification) -> IntArray:
+def canonical_order(sales: SelectedSales, spec: Specification) -> IntArray:
     """Return an order by the sales' contents, so that the file's order cannot affect the model."""
     coordinates = (spec.latitude, spec.longitude, spec.x, spec.y)
     nodes = [parse_expression(text) for text in coordinates if text]
@@ -77,6 +76,3 @@ def canonical_order(sales: Selection, spec: Specification) -> IntArray:
     names = [str(index) for index in range(len(keys))]
     order = pc.sort_indices(pa.table(keys, names), [(name, "ascending") for name in names])
     return np.asarray(order, np.intp)
-
-
-market_sales = select_market_sales  # BRIDGE

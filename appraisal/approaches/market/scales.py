@@ -7,8 +7,8 @@ import numpy as np
 
 from appraisal.approaches.market.variables import TableVariable, grade_number
 from appraisal.formula.syntax import Call, Name, Node
-from appraisal.tables.levels import fold
-from appraisal.tables.names import name_key, suggests
+from appraisal.tables.levels import normalize_label
+from appraisal.tables.names import name_key, name_suggests
 
 _RATING_WORDS = (
     ("unsound", "un", "dilapidated"),
@@ -41,10 +41,10 @@ def infer_scale(
     """
     if stated_order:
         return {level: float(rank) for rank, level in enumerate(stated_order)}
-    grades = [level for level in levels if not _NO_GRADE.fullmatch(fold(level))]
+    grades = [level for level in levels if not _NO_GRADE.fullmatch(normalize_label(level))]
     unranked = dict.fromkeys(sorted(set(levels) - set(grades)), np.nan)
     rated = is_rating(node) or ordered
-    if rated and grades and all(_UAD_RATING.fullmatch(fold(grade)) for grade in grades):
+    if rated and grades and all(_UAD_RATING.fullmatch(normalize_label(grade)) for grade in grades):
         return {f"{grades[0][0]}{n}": -float(n) for n in range(1, 7)} | unranked
     # Single letters could be any code, so they need a column name that suggests a rating.
     has_letters = any(len(grade) <= 1 for grade in grades)
@@ -73,10 +73,10 @@ def _rank_grades(
 
     A + or − moves a quarter of the `step` between grades, and modifiers total at most half of it.
     """
-    sold_keys = set(map(fold, sold))
+    sold_keys = set(map(normalize_label, sold))
     scale = {}
-    for label in [*sold, *(label for label in others if fold(label) not in sold_keys)]:
-        match = _MODIFIED_GRADE.fullmatch(fold(label).replace("_", " "))
+    for label in [*sold, *(label for label in others if normalize_label(label) not in sold_keys)]:
+        match = _MODIFIED_GRADE.fullmatch(normalize_label(label).replace("_", " "))
         if not match or match[1] not in ranks or (match[3] and not match[2]):
             return {}
         quarters = match[2].count("+") - match[2].count("-")
@@ -97,7 +97,7 @@ def _underlying_column(node: Node) -> str:
 
 
 def is_rating(node: Node) -> bool:
-    return any(suggests(_underlying_column(node), meaning) for meaning in ("grade", "rating"))
+    return any(name_suggests(_underlying_column(node), meaning) for meaning in ("grade", "rating"))
 
 
 def is_numbered_rating(variable: TableVariable) -> bool:
@@ -109,12 +109,12 @@ def is_numbered_rating(variable: TableVariable) -> bool:
 
 def is_area_or_rating(variable: TableVariable) -> bool:
     """Return whether it is living area, a grade or a condition: more must never lower a value."""
-    is_living_area = suggests(_underlying_column(variable.node), "floor area")
+    is_living_area = name_suggests(_underlying_column(variable.node), "floor area")
     return bool(variable.scale) or is_rating(variable.node) or is_living_area
 
 
 def rises_by_default(variable: TableVariable) -> bool:
     """Return whether its table is constrained to rise unless the modeler says otherwise."""
     name = _underlying_column(variable.node)
-    is_amount = suggests(name, "size") or bool(_AMENITY_COUNT.fullmatch(name_key(name)))
+    is_amount = name_suggests(name, "size") or bool(_AMENITY_COUNT.fullmatch(name_key(name)))
     return bool(variable.knots) and (is_area_or_rating(variable) or is_amount)

@@ -12,7 +12,7 @@ from appraisal.approaches.market.posterior import SmoothTerm
 from appraisal.approaches.market.priors import surface_basis
 from appraisal.approaches.market.variables import TableRole, TableVariable
 from appraisal.arrays import FloatArray
-from appraisal.formula.scope import Scope
+from appraisal.formula.evaluator import Evaluator
 from appraisal.geo.market_areas import MarketAreas, cluster_market_areas
 from appraisal.geo.projection import MapPlane
 from appraisal.specification import Specification
@@ -25,7 +25,9 @@ _UNLOCATED_SPACING = 100  # distance units: so far that the covariance is neglig
 class SpatialTerms:
     """A fit's location terms. Without coordinates it has none, and knows only neighborhoods."""
 
-    def __init__(self, spec: Specification, scope: Scope, features: list[MarketFeature]) -> None:
+    def __init__(
+        self, spec: Specification, scope: Evaluator, features: list[MarketFeature]
+    ) -> None:
         n_sales = len(scope.table)
         self.scope = scope
         self.parcel_keys = parcel_keys(scope.table, spec.id)

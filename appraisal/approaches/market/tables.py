@@ -7,10 +7,10 @@ import numpy as np
 from appraisal.approaches.market.priors import margin_interpolation
 from appraisal.approaches.market.variables import TableRole, TableVariable
 from appraisal.arrays import FloatArray
-from appraisal.formula.terms import MAX_LEVELS
-from appraisal.sales.selection import Selection
+from appraisal.formula.terms import MAX_TERM_LEVELS
+from appraisal.sales.selection import SelectedSales
 from appraisal.tables.dates import months_since_1970
-from appraisal.trends.adjustment import EVERYWHERE, TimeIndex
+from appraisal.trends.adjustment import ALL_AREAS, TimeIndex
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class TwoWayTable:
 
     def __post_init__(self) -> None:
         shape = len(self.rows.slots), len(self.columns.slots)
-        if np.shape(self.effects) != shape or max(shape) > MAX_LEVELS:
+        if np.shape(self.effects) != shape or max(shape) > MAX_TERM_LEVELS:
             raise ValueError("the table's figures do not match its margins")
 
     def variables(self, tables: tuple[OneWayTable, ...]) -> tuple[TableVariable, TableVariable]:
@@ -64,7 +64,7 @@ class TwoWayTable:
         return np.asarray(rows @ np.array(self.effects) @ columns.T)
 
 
-def time_table_as_index(tables: tuple[OneWayTable, ...], sales: Selection) -> TimeIndex | None:
+def time_table_as_index(tables: tuple[OneWayTable, ...], sales: SelectedSales) -> TimeIndex | None:
     """Return the time table as an index that adjusts prices to the valuation date."""
     table = next((table for table in tables if table.variable.role is TableRole.TIME), None)
     if table is None or sales.valuation_day is None:
@@ -72,7 +72,4 @@ def time_table_as_index(tables: tuple[OneWayTable, ...], sales: Selection) -> Ti
     months_ago = np.arange(table.variable.knots[-1], table.variable.knots[0] - 1, -1)
     factors = np.exp(-table.variable.locate_numbers(months_ago).interpolate(table.effects))
     first_month = int(months_since_1970(np.array([sales.valuation_day]))[0] - months_ago[0])
-    return TimeIndex(first_month, None, {EVERYWHERE: tuple(factors.tolist())}, len(sales))
-
-
-OneWay = OneWayTable  # BRIDGE
+    return TimeIndex(first_month, None, {ALL_AREAS: tuple(factors.tolist())}, len(sales))

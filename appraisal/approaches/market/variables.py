@@ -16,14 +16,14 @@ from scipy import sparse
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
 from appraisal.formula.syntax import Name, Node
-from appraisal.formula.terms import OUTSIDE
+from appraisal.formula.terms import OUTSIDE_RANGE
 from appraisal.serialization import stored_as
-from appraisal.tables.levels import BLANK, TRUTHS, UNKNOWN, Levels, fold
-from appraisal.tables.text import joined
+from appraisal.tables.levels import BLANK_CODE, BOOLEAN_WORDS, UNKNOWN_CODE, Levels, normalize_label
+from appraisal.tables.text import join_text
 
 MIN_BLANK_SALES = 10  # to estimate an effect for a blank
 
@@ -165,15 +165,15 @@ class TableVariable:
         if self.knots:
             return self.locate_numbers(rank_levels(levels, self.scale))
         slots = levels.positions_in(self.levels)
-        slots = np.where(slots == UNKNOWN, self.blank_slot + 1, slots)
-        slots = np.where(slots == BLANK, self.blank_slot, slots)
+        slots = np.where(slots == UNKNOWN_CODE, self.blank_slot + 1, slots)
+        slots = np.where(slots == BLANK_CODE, self.blank_slot, slots)
         return SlotWeights(slots[None], np.ones((1, len(slots))))
 
-    def look_up(self, scope: Scope) -> TableLookup:
+    def look_up(self, scope: Evaluator) -> TableLookup:
         """Evaluate the variable for every row, and flag values unlike those of the sales."""
         if self.levels or not self.knots:
             levels = scope.levels(self.node)
-            return self.look_up_levels(levels, self._blank_flags(scope, levels.codes == BLANK))
+            return self.look_up_levels(levels, self._blank_flags(scope, levels.codes == BLANK_CODE))
         numbers = scope.numbers(self.node)
         flags = self._blank_flags(scope, np.isnan(numbers))
         clipped = np.clip(numbers, self.knots[0], self.knots[-1])
@@ -190,16 +190,18 @@ class TableVariable:
         """Place the levels, and add a flag for those that had no sales."""
         known = [*self.levels]
         known += [name for name, rank in self.scale.items() if np.isnan(rank) or rank in self.knots]
-        rows = np.flatnonzero(levels.positions_in(list(dict.fromkeys(known))) == UNKNOWN)
+        rows = np.flatnonzero(levels.positions_in(list(dict.fromkeys(known))) == UNKNOWN_CODE)
         slot_weights = self.locate_levels(levels)
         labels = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
         has_rank = (slot_weights.slots[0, rows] < self.blank_slot).astype(np.int8)
         outcomes = pa.array(["counts as an average one", "is placed by its rank"]).take(has_rank)
-        details = joined(f'{self.title} "', labels, '" has no sales in this model, and ', outcomes)
+        details = join_text(
+            f'{self.title} "', labels, '" has no sales in this model, and ', outcomes
+        )
         unknown = Flag(Severity.WARNING, FlagCode.UNKNOWN_LEVEL, rows, self.title, details=details)
         return TableLookup(slot_weights, [*flags, unknown], levels=levels)
 
-    def _blank_flags(self, scope: Scope, missing: BoolArray) -> list[Flag]:
+    def _blank_flags(self, scope: Evaluator, missing: BoolArray) -> list[Flag]:
         """Return warnings only: the table has a slot for a blank, so the row still gets a value."""
         return [
             replace(flag, severity=Severity.WARNING)
@@ -207,12 +209,12 @@ class TableVariable:
             if flag.severity is not Severity.MISSING or not self.blank_is_common
         ]
 
-    def _extrapolation_flag(self, scope: Scope, rows: IntArray) -> Flag:
+    def _extrapolation_flag(self, scope: Evaluator, rows: IntArray) -> Flag:
         if self.role is TableRole.TIME:
             return Flag(Severity.WARNING, FlagCode.BEYOND_TIME_INDEX, rows)
         span = f"{formatting.quantity(self.knots[0])} to {formatting.quantity(self.knots[-1])}"
         link = ", " if isinstance(self.node, Name) else f", which puts {self.title} "
-        details = joined(scope.contents(self.node, rows), f"{link}{OUTSIDE} of {span}")
+        details = join_text(scope.contents(self.node, rows), f"{link}{OUTSIDE_RANGE} of {span}")
         return Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, self.title, span, details)
 
 
@@ -233,7 +235,9 @@ def grade_number(label: str) -> float:
 
 def parse_knot(text: str) -> float:
     """Return the knot that a user typed, such as "2,000" or "Yes", or NaN."""
-    return TRUTHS.get(fold(text), parse_float(text.replace(",", "").replace(formatting.MINUS, "-")))
+    return BOOLEAN_WORDS.get(
+        normalize_label(text), parse_float(text.replace(",", "").replace(formatting.MINUS, "-"))
+    )
 
 
 def parse_float(text: str) -> float:

@@ -31,7 +31,7 @@ from appraisal.approaches.results import CalibrationResults, GroupComparison, Gr
 from appraisal.approaches.sales_used import SALE_ORDER, sales_frame, sales_notes
 from appraisal.arrays import IntArray
 from appraisal.progress import Progress, stage_progress
-from appraisal.ratios.statistics import cod_of, ratio_statistics
+from appraisal.ratios.statistics import coefficient_of_dispersion, ratio_statistics
 from appraisal.specification import Specification
 from appraisal.subtasks import PendingResults, Subtask, run_serially
 from appraisal.tables.table import Table
@@ -144,7 +144,7 @@ def _group_results(
     def cod(rows: IntArray, value_column: str, price_column: str) -> float:
         values, prices = columns[value_column][rows], columns[price_column][rows]
         valued = ~np.isnan(values) & (prices > 0)
-        return cod_of(values[valued], prices[valued]) if valued.any() else np.nan
+        return coefficient_of_dispersion(values[valued], prices[valued]) if valued.any() else np.nan
 
     for name, rows in groups.items():
         summary = None

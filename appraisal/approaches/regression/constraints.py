@@ -10,7 +10,7 @@ from appraisal import formatting
 from appraisal.approaches.regression.hybrid_parts import FACTOR_PARTS
 from appraisal.approaches.regression.matrix import term_offsets
 from appraisal.errors import AppraisalError, error_context
-from appraisal.formula.terms import OTHER, Term, slot_of
+from appraisal.formula.terms import OTHER_LEVEL, ModelTerm, find_level
 from appraisal.specification import Specification
 
 MIN_HYBRID_FACTOR = 0.05
@@ -24,17 +24,17 @@ class RateConstraint:
     bound: float
 
 
-def is_factor(spec: Specification, term: Term) -> bool:
+def is_factor(spec: Specification, term: ModelTerm) -> bool:
     """Return whether the term multiplies the value, so that its rate is a logarithm."""
     return term.part in FACTOR_PARTS if term.part else spec.response.logged
 
 
-def free_levels(term: Term) -> list[int]:
+def free_levels(term: ModelTerm) -> list[int]:
     """Return the term's levels whose rates are to be estimated: not the base, and not fixed."""
     return [i for i in range(len(term.sales)) if i != term.base and i not in term.fixed]
 
 
-def _to_rate(spec: Specification, term: Term, stated: float) -> float:
+def _to_rate(spec: Specification, term: ModelTerm, stated: float) -> float:
     """Convert a figure in the specification, where a factor is a multiplier, to a coefficient."""
     if not is_factor(spec, term) or term.is_log:
         return stated
@@ -43,13 +43,13 @@ def _to_rate(spec: Specification, term: Term, stated: float) -> float:
     return float(np.log(stated))
 
 
-def _find_level(term: Term, name: str) -> int:
+def _find_level(term: ModelTerm, name: str) -> int:
     """Return the position of a level, or of the one that it was merged into, or else -1."""
-    position = slot_of(name, [*term.levels, *term.merged])
+    position = find_level(name, [*term.levels, *term.merged])
     return [*range(len(term.levels)), *term.merged.values()][position] if position >= 0 else -1
 
 
-def stated_rates(spec: Specification, term: Term) -> dict[int, float]:
+def stated_rates(spec: Specification, term: ModelTerm) -> dict[int, float]:
     """Return the rates that the specification fixes for a term, by the level's position."""
     fixed = spec.options_of(term.source).fixed
     if fixed is None:
@@ -68,7 +68,7 @@ def stated_rates(spec: Specification, term: Term) -> dict[int, float]:
         return rates
 
 
-def rate_constraints(spec: Specification, terms: Sequence[Term]) -> list[RateConstraint]:
+def rate_constraints(spec: Specification, terms: Sequence[ModelTerm]) -> list[RateConstraint]:
     """Return the bounds and orderings of all the terms."""
     constraints: list[RateConstraint] = []
     for start, term in zip(term_offsets(terms), terms, strict=False):
@@ -77,7 +77,7 @@ def rate_constraints(spec: Specification, terms: Sequence[Term]) -> list[RateCon
     return constraints
 
 
-def _bounds(spec: Specification, term: Term, start: int) -> Iterator[RateConstraint]:
+def _bounds(spec: Specification, term: ModelTerm, start: int) -> Iterator[RateConstraint]:
     options = spec.options_of(term.source)
     lower = options.least
     if lower is None and term.binary and term.part in FACTOR_PARTS:
@@ -89,14 +89,14 @@ def _bounds(spec: Specification, term: Term, start: int) -> Iterator[RateConstra
                 yield RateConstraint({start + level: sign}, sign * _to_rate(spec, term, bound or 0))
 
 
-def _ordering(spec: Specification, term: Term, start: int) -> Iterator[RateConstraint]:
+def _ordering(spec: Specification, term: ModelTerm, start: int) -> Iterator[RateConstraint]:
     options = spec.options_of(term.source)
     sign = -1.0 if options.order == "falling" else 1
     if options.ordered and not term.levels:
         yield RateConstraint({start: sign}, 0)
     elif options.ordered:
         names = options.levels or term.levels
-        listed = [_find_level(term, name) for name in names if name != OTHER]
+        listed = [_find_level(term, name) for name in names if name != OTHER_LEVEL]
         if options.levels and max(listed) < 0:
             known = formatting.comma_list(term.levels)
             raise AppraisalError(f"None of the levels to order occurs among {known}.")

@@ -9,8 +9,8 @@ import numpy as np
 from appraisal import formatting
 from appraisal.approaches.least_squares import (
     LeastSquaresSolution,
-    apply_constraints,
     solve_least_squares,
+    solve_with_constraints,
 )
 from appraisal.approaches.regression.constraints import (
     RateConstraint,
@@ -28,9 +28,16 @@ from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.flags import Flag, FlagCode, Severity, raise_for_errors
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import id_columns
-from appraisal.formula.response import Scale
-from appraisal.formula.terms import MAX_LEVELS, Placement, Term, learn_term, parse_term, read_term
-from appraisal.sales.selection import Selection, account_for, select_sales
+from appraisal.formula.response import ResponseTransform
+from appraisal.formula.terms import (
+    MAX_TERM_LEVELS,
+    EncodedTerm,
+    ModelTerm,
+    build_term,
+    evaluate_term,
+    parse_term,
+)
+from appraisal.sales.selection import SelectedSales, describe_omissions, select_sales
 from appraisal.specification import Specification
 from appraisal.tables.table import Table
 
@@ -40,16 +47,16 @@ class RegressionDesign:
     """The terms, the design matrix, the dependent variable and the weights."""
 
     spec: Specification
-    terms: tuple[Term, ...]
+    terms: tuple[ModelTerm, ...]
     matrix: DesignMatrix
     y: FloatArray
     weights: FloatArray | None  # the appraiser's, scaled to average 1
-    scale: Scale  # converts between dollars and y
+    scale: ResponseTransform  # converts between dollars and y
 
     def __len__(self) -> int:
         return len(self.y)
 
-    def term_spans(self) -> Iterator[tuple[Term, int, Placement]]:
+    def term_spans(self) -> Iterator[tuple[ModelTerm, int, EncodedTerm]]:
         """Yield each term, with its first column and its data."""
         return zip(self.terms, self.matrix.offsets[1:], self.matrix.placements[1:], strict=False)
 
@@ -78,7 +85,9 @@ class RegressionDesign:
         # What the fixed rates contribute moves to the other side of each inequality.
         bounds = np.array([c.bound for c in self.constraints]) - matrix @ self.fixed_rates()
         relevant = np.any(matrix[:, estimated] != 0, axis=1)
-        return apply_constraints(solution, matrix[np.ix_(relevant, estimated)], bounds[relevant])
+        return solve_with_constraints(
+            solution, matrix[np.ix_(relevant, estimated)], bounds[relevant]
+        )
 
     def take(self, rows: IntArray) -> "RegressionDesign":
         """Return the same terms on some of the sales, with each level's sales counted again."""
@@ -87,12 +96,14 @@ class RegressionDesign:
         for term, placement in zip(self.terms, matrix.placements[1:], strict=True):
             counts = placement.totals(placement.quantity != 0, len(term.sales))
             terms.append(replace(term, sales=tuple(counts.astype(int).tolist())))
-        scale = Scale(tuple((operation, operand[rows]) for operation, operand in self.scale.steps))
+        scale = ResponseTransform(
+            tuple((operation, operand[rows]) for operation, operand in self.scale.steps)
+        )
         weights = None if self.weights is None else self.weights[rows]
         return RegressionDesign(self.spec, tuple(terms), matrix, self.y[rows], weights, scale)
 
 
-def select_regression_sales(table: Table, spec: Specification) -> tuple[Selection, list[str]]:
+def select_regression_sales(table: Table, spec: Specification) -> tuple[SelectedSales, list[str]]:
     """Return the sales in which every term has a result, and notes on blanks that were filled."""
     id_columns(table.take(np.arange(0)), spec.id)  # refuses an id column that is not there
     sales = select_sales(table, spec, signed=not spec.id and spec.response.linear)
@@ -103,7 +114,7 @@ def select_regression_sales(table: Table, spec: Specification) -> tuple[Selectio
     flags = []
     for subject, text in expressions:
         with error_context(subject):
-            term_flags = read_term(parse_term(text), scope).flags
+            term_flags = evaluate_term(parse_term(text), scope).flags
             raise_for_errors(term_flags, sales.table.row_numbers)
         flags += term_flags
     flags += spec.response.bind(scope)[1]
@@ -119,7 +130,7 @@ def select_regression_sales(table: Table, spec: Specification) -> tuple[Selectio
     return sales, notes
 
 
-def build_design(sales: Selection, spec: Specification) -> RegressionDesign:
+def build_design(sales: SelectedSales, spec: Specification) -> RegressionDesign:
     """Return the design, with the terms' levels, bases, knots and powers taken from these sales."""
     scope = sales.scope()
     scale = spec.response.bind(scope)[0]
@@ -133,8 +144,8 @@ def build_design(sales: Selection, spec: Specification) -> RegressionDesign:
     terms, placements = [], []
     for source, text, title in expand_terms(spec, scope, y, weights):
         with error_context(f"term {spec.terms[source]}"):
-            reading = read_term(parse_term(text), scope)
-            term = learn_term(text, reading, spec.options_of(source).fixed_levels)
+            reading = evaluate_term(parse_term(text), scope)
+            term = build_term(text, reading, spec.options_of(source).fixed_levels)
             terms.append(replace(term, source=source, title=title or term.title))
             placements.append(term.place(reading))
     if spec.form == "hybrid":
@@ -153,11 +164,13 @@ def check_regression(table: Table, spec: Specification) -> None:
     build_design(select_regression_sales(table, spec)[0], spec)
 
 
-def _check_estimable(design: RegressionDesign, sales: Selection) -> None:
+def _check_estimable(design: RegressionDesign, sales: SelectedSales) -> None:
     spec = design.spec
     rates = int(spec.constant) + sum(len(t.sales) - int(t.base is not None) for t in design.terms)
-    if rates > MAX_LEVELS:
-        raise AppraisalError(f"The terms make {rates:,} rates, and the limit is {MAX_LEVELS:,}.")
+    if rates > MAX_TERM_LEVELS:
+        raise AppraisalError(
+            f"The terms make {rates:,} rates, and the limit is {MAX_TERM_LEVELS:,}."
+        )
     coefficients = len(design.free_columns)
     starts_empty = spec.method in ("stepwise", "forward")
     if len(design) <= (2 if starts_empty else coefficients):
@@ -167,7 +180,7 @@ def _check_estimable(design: RegressionDesign, sales: Selection) -> None:
             f"Too few sales: {len(design):,} for "
             f"{formatting.pluralize(coefficients, 'coefficient')}. A fit needs more sales than "
             f"coefficients.{hint} Use fewer terms or more sales. "
-            f"{account_for(sales.omissions)}".strip()
+            f"{describe_omissions(sales.omissions)}".strip()
         )
     if spec.constant and np.ptp(design.y) == 0:
         raise AppraisalError(
@@ -201,6 +214,3 @@ def _check_rate_units(design: RegressionDesign) -> None:
             raise AppraisalError(
                 f"The rate set for {term.title} is far too large for these prices. {advice}"
             )
-
-
-usable_sales = select_regression_sales  # BRIDGE

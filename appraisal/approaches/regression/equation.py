@@ -11,9 +11,9 @@ from scipy.linalg import lapack
 from appraisal.approaches.regression.hybrid import HybridFormula
 from appraisal.approaches.regression.matrix import DesignMatrix, coefficient_names, term_offsets
 from appraisal.arrays import FloatArray
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag
-from appraisal.formula.scope import Scope
-from appraisal.formula.terms import Term
+from appraisal.formula.terms import ModelTerm
 from appraisal.serialization import stored_as
 
 TYPICAL_PROPERTY = "A typical property"  # the first line item of a multiplicative model
@@ -31,7 +31,7 @@ class AliasedColumn:
 class RegressionEquation:
     """The terms, and a rate for each column of their design matrix."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[ModelTerm, ...]
     constant: bool
     rates: tuple[float, ...]  # zero for a base level or an aliased column
     covariance: tuple[float, ...]  # of the rates: the lower triangle, row by row
@@ -87,7 +87,7 @@ class RegressionEquation:
             for term, start, stop in zip(self.terms, offsets, offsets[1:], strict=False)
         )
 
-    def design_matrix(self, scope: Scope) -> tuple[DesignMatrix, list[Flag]]:
+    def design_matrix(self, scope: Evaluator) -> tuple[DesignMatrix, list[Flag]]:
         """Return X for new rows, and flags on those that lie outside what the sales showed."""
         applied = [term.apply(scope) for term in self.terms]
         placements = [placement for placement, _ in applied]
@@ -117,7 +117,7 @@ def _solve_symmetric(matrix: FloatArray, target: FloatArray) -> FloatArray:
     return np.asarray(np.linalg.lstsq(matrix, target)[0])
 
 
-def _round_quantity(term: Term, mean: float) -> float:
+def _round_quantity(term: ModelTerm, mean: float) -> float:
     """Round to a figure that an owner can read: a whole year, 2 baths, 1,800 square feet."""
     low, high = term.least, term.most
     mean = min(max(mean, low), high)
@@ -127,7 +127,3 @@ def _round_quantity(term: Term, mean: float) -> float:
     is_count = 1 <= scale < 10 and abs(mean) > 1
     rounded = round(mean, 0 if is_count else 1 - math.floor(math.log10(scale)))
     return math.log(rounded) if term.is_log else rounded
-
-
-Equation = RegressionEquation  # BRIDGE
-TYPICAL = TYPICAL_PROPERTY  # BRIDGE

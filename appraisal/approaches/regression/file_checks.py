@@ -11,7 +11,7 @@ from appraisal.approaches.model_checks import (
     require,
 )
 from appraisal.approaches.regression.model import RegressionModel
-from appraisal.formula.terms import Term
+from appraisal.formula.terms import ModelTerm
 from appraisal.specification import Specification
 
 
@@ -34,7 +34,7 @@ def check_regression_model(model: RegressionModel) -> None:
             _check_term(term, spec)
 
 
-def _check_term(term: Term, spec: Specification) -> None:
+def _check_term(term: ModelTerm, spec: Specification) -> None:
     positions = range(len(term.sales))
     require(
         bool(term.levels) == bool(term.shape.by),

@@ -23,7 +23,7 @@ from appraisal.approaches.regression.model import RegressionModel, fit_regressio
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.terms import parse_term
-from appraisal.sales.selection import Selection, adjusted
+from appraisal.sales.selection import SelectedSales, adjust_for_time
 from appraisal.specification import Specification
 from appraisal.subtasks import Subtask
 
@@ -35,7 +35,7 @@ class RegressionFolds:
     sales are factored once, and those R factors combine into that of any training set.
     """
 
-    def __init__(self, sales: Selection, spec: Specification) -> None:
+    def __init__(self, sales: SelectedSales, spec: Specification) -> None:
         self.sales = sales
         self.spec = spec
         self.design = build_design(sales, spec)
@@ -89,7 +89,7 @@ class RegressionFolds:
     def _fit(self, rows: IntArray, test_fold: int) -> RegressionModel:
         sales = self.sales.take(rows)
         if not self.shares_design:
-            return fit_regression(adjusted(sales, self.spec.time), self.spec).model
+            return fit_regression(adjust_for_time(sales, self.spec.time), self.spec).model
         r = self.combined_r_factor(without_fold=test_fold)
         return fit_regression(sales, self.spec, self.design.take(rows), r).model
 
@@ -102,7 +102,7 @@ def _learns_from_sales(spec: Specification) -> bool:
     return learns_shapes or learns_trend or spec.form == "hybrid"
 
 
-def cross_validate_regression(sales: Selection, spec: Specification) -> FloatArray:
+def cross_validate_regression(sales: SelectedSales, spec: Specification) -> FloatArray:
     """Return each sale's value at its sale date, from a model of the other folds."""
     folds = RegressionFolds(sales, spec)
     folds.ensure_r_factors()

@@ -13,23 +13,23 @@ from appraisal.approaches.regression.statistics import EquationResults, summariz
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.syntax import Call, Number, Text, show
+from appraisal.formula.syntax import Call, Number, String, unparse
 from appraisal.formula.terms import parse_term
-from appraisal.sales.selection import Selection
+from appraisal.sales.selection import SelectedSales
 from appraisal.serialization import from_data, to_data
 from appraisal.specification import Specification
 from appraisal.subtasks import Subtask
-from appraisal.tables.groups import members
+from appraisal.tables.groups import rows_by_level
 
 _MIN_SALES_PER_COEFFICIENT = 5
 _MAX_BATCHES = 16
 
 
-def group_rows(sales: Selection, spec: Specification) -> dict[str, IntArray]:
+def group_rows(sales: SelectedSales, spec: Specification) -> dict[str, IntArray]:
     """Return the positions of each group's sales, by the group's name."""
     if not spec.group_by:
         return {}
-    return dict(members(sales.scope().levels(parse_expression(spec.group_by))))
+    return dict(rows_by_level(sales.scope().levels(parse_expression(spec.group_by))))
 
 
 def group_specification(pooled: RegressionDesign) -> Specification:
@@ -43,14 +43,14 @@ def group_specification(pooled: RegressionDesign) -> Specification:
         shape = parse_term(text)
         if shape.quantity is None and shape.by:
             keeps_base = options.constrained and source in bases
-            base = [("base", Text(bases[source]))] if keeps_base else []
+            base = [("base", String(bases[source]))] if keeps_base else []
             merge = ("merge", Number(shape.merge, str(shape.merge)))
-            terms[source] = show(Call("category", (shape.by,), (*base, merge))), options
+            terms[source] = unparse(Call("category", (shape.by,), (*base, merge))), options
     return pooled.spec.with_terms(terms)
 
 
 def fit_group(
-    sales: Selection, rows: IntArray, spec: Specification, ranges: bool = True
+    sales: SelectedSales, rows: IntArray, spec: Specification, ranges: bool = True
 ) -> RegressionFit | None:
     """Fit an equation to those rows. Return None if they are too few to have their own."""
     if len(rows) < spec.group_least:
@@ -63,7 +63,7 @@ def fit_group(
 
 
 def group_subtasks(
-    sales: Selection, design: RegressionDesign, groups: dict[str, IntArray]
+    sales: SelectedSales, design: RegressionDesign, groups: dict[str, IntArray]
 ) -> list[Subtask]:
     """Return subtasks that each fit a batch of the groups."""
 

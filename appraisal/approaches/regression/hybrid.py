@@ -16,7 +16,7 @@ from appraisal.approaches.regression.fixed_effects import design_r_factor
 from appraisal.approaches.regression.hybrid_parts import AMOUNT_PARTS, FACTOR_PARTS
 from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.arrays import FloatArray
-from appraisal.formula.terms import Placement, Term
+from appraisal.formula.terms import EncodedTerm, ModelTerm
 
 MAX_ITERATIONS = 100
 _TOLERANCE = 1e-10  # converged when one more step could remove only this share of the RSS
@@ -25,7 +25,7 @@ _TOLERANCE = 1e-10  # converged when one more step could remove only this share 
 class HybridFormula:
     """The formula evaluated for each row of a design matrix, at given rates."""
 
-    def __init__(self, terms: Sequence[Term], matrix: DesignMatrix, rates: FloatArray) -> None:
+    def __init__(self, terms: Sequence[ModelTerm], matrix: DesignMatrix, rates: FloatArray) -> None:
         self.matrix = matrix
         self.rates = rates
         self.parts = ["other", *(str(term.part) for term in terms)]  # of each placement
@@ -56,7 +56,7 @@ class HybridFormula:
             "general factor": self.total,
         }
         terms = zip(self.matrix.placements, self.parts, self.centers, strict=True)
-        columns = [Placement(t.slot, (t.quantity - c) * slopes[part]) for t, part, c in terms]
+        columns = [EncodedTerm(t.slot, (t.quantity - c) * slopes[part]) for t, part, c in terms]
         return DesignMatrix(tuple(columns), self.matrix.offsets)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from appraisal.approaches.characteristics import suggests_any
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import Call, columns_in, walk
-from appraisal.formula.term_options import Part
-from appraisal.formula.terms import Placement, Shape, Term
+from appraisal.formula.term_options import HybridPart
+from appraisal.formula.terms import EncodedTerm, ModelTerm, ParsedTerm
 from appraisal.specification import Specification
 
 AMOUNT_PARTS = ("building", "land", "other")
@@ -17,7 +17,7 @@ AMOUNT_PARTS = ("building", "land", "other")
 FACTOR_PARTS = {"building factor": "building", "land factor": "land", "general factor": "all"}
 
 
-def guess_hybrid_part(shape: Shape) -> Part:
+def guess_hybrid_part(shape: ParsedTerm) -> HybridPart:
     """Return the part where an appraiser would put the term, going by its columns' names."""
     node = shape.nodes[0]
     functions = {call.function for call in walk(node) if isinstance(call, Call)}
@@ -36,8 +36,8 @@ def guess_hybrid_part(shape: Shape) -> Part:
 
 
 def assign_hybrid_parts(
-    spec: Specification, terms: Sequence[Term], placements: Sequence[Placement]
-) -> list[Term]:
+    spec: Specification, terms: Sequence[ModelTerm], placements: Sequence[EncodedTerm]
+) -> list[ModelTerm]:
     """Return the terms with their parts set. Refuse a factor that has no amount to multiply."""
     assigned = []
     for term, placement in zip(terms, placements, strict=True):
@@ -57,6 +57,3 @@ def assign_hybrid_parts(
     if not spec.constant and parts.isdisjoint(AMOUNT_PARTS):
         raise AppraisalError("A hybrid model needs at least one amount.")
     return assigned
-
-
-likely_part = guess_hybrid_part  # BRIDGE

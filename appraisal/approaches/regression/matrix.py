@@ -12,19 +12,19 @@ from typing import Self
 import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.formula.terms import Placement, Term, ones
+from appraisal.formula.terms import EncodedTerm, ModelTerm, broadcast_ones
 
 CONSTANT_NAME = "(Constant)"
 _BLOCK_CELLS = 2**18  # a block that stays in the processor's cache factors fastest
 
 
-def term_offsets(terms: Sequence[Term]) -> list[int]:
+def term_offsets(terms: Sequence[ModelTerm]) -> list[int]:
     """Return each term's first column, followed by the number of columns."""
     offsets: list[int] = np.cumsum([1, *(len(term.sales) for term in terms)]).tolist()
     return offsets
 
 
-def coefficient_names(terms: Sequence[Term]) -> list[str]:
+def coefficient_names(terms: Sequence[ModelTerm]) -> list[str]:
     """Return the name of each column."""
     return [CONSTANT_NAME, *(name for term in terms for name in term.slot_names)]
 
@@ -33,12 +33,16 @@ def coefficient_names(terms: Sequence[Term]) -> list[str]:
 class DesignMatrix:
     """X, with the products that a regression needs."""
 
-    placements: tuple[Placement, ...]  # the constant's, and then each term's
+    placements: tuple[EncodedTerm, ...]  # the constant's, and then each term's
     offsets: tuple[int, ...]  # each placement's first column, followed by the number of columns
 
     @classmethod
-    def from_terms(cls, terms: Sequence[Term], placements: Sequence[Placement], rows: int) -> Self:
-        return cls((Placement(None, ones(rows)), *placements), (0, *term_offsets(terms)))
+    def from_terms(
+        cls, terms: Sequence[ModelTerm], placements: Sequence[EncodedTerm], rows: int
+    ) -> Self:
+        return cls(
+            (EncodedTerm(None, broadcast_ones(rows)), *placements), (0, *term_offsets(terms))
+        )
 
     def __len__(self) -> int:
         return len(self.placements[0].quantity)
@@ -46,7 +50,7 @@ class DesignMatrix:
     def take(self, rows: IntArray | slice) -> "DesignMatrix":
         return DesignMatrix(tuple(term.take(rows) for term in self.placements), self.offsets)
 
-    def spans(self) -> Iterator[tuple[int, int, Placement]]:
+    def spans(self) -> Iterator[tuple[int, int, EncodedTerm]]:
         """Yield each placement's first column, the column after its last, and the placement."""
         return zip(self.offsets, self.offsets[1:], self.placements, strict=False)
 
@@ -110,7 +114,3 @@ class DesignMatrix:
             if weights is not None:
                 block *= np.sqrt(weights[rows])[:, None]
             yield block
-
-
-CONSTANT = CONSTANT_NAME  # BRIDGE
-first_slots = term_offsets  # BRIDGE

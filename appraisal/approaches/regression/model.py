@@ -17,15 +17,15 @@ from appraisal.approaches.regression.prediction import predict_values
 from appraisal.approaches.regression.wording import describe_equation
 from appraisal.approaches.sales_used import SalesBasis, build_sales_basis
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity, flagged
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Node, label
-from appraisal.sales.selection import Selection
+from appraisal.formula.syntax import Node, node_label
+from appraisal.sales.selection import SelectedSales
 from appraisal.specification import Specification
-from appraisal.tables.dates import date_of
-from appraisal.tables.levels import UNKNOWN
-from appraisal.tables.text import joined
+from appraisal.tables.dates import day_to_date
+from appraisal.tables.levels import UNKNOWN_CODE
+from appraisal.tables.text import join_text
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,13 @@ class RegressionModel:
     def equation(self, group: str = "") -> list[EquationClause]:
         return describe_equation(self.groups.get(group) or self.pooled, self.specification)
 
-    def estimate(self, scope: Scope, ranges: bool = True) -> ValueEstimate:
+    def estimate(self, scope: Evaluator, ranges: bool = True) -> ValueEstimate:
         """Value each row by its group's equation, or by the pooled one where that cannot."""
         spec = self.specification
         if not spec.group_by:
             return predict_values(self.pooled, scope, spec.response, ranges)
         node = parse_expression(spec.group_by)
-        column = label(node)
+        column = node_label(node)
         levels = scope.levels(node)
         flags = scope.take_flags(levels.codes < 0)
         groups = levels.positions_in(list(self.groups))  # negative if blank or unknown
@@ -86,9 +86,9 @@ class RegressionModel:
         rows = np.flatnonzero(use_pooled)
         estimate = predict_values(self.pooled, scope.take(rows), spec.response, ranges)
         estimates.append((rows, _name_the_equation(estimate, "all groups pooled")))
-        rows = np.flatnonzero(groups == UNKNOWN)
+        rows = np.flatnonzero(groups == UNKNOWN_CODE)
         names = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
-        details = joined(f'{column} "', names, '" has no sales, so the pooled model is used')
+        details = join_text(f'{column} "', names, '" has no sales, so the pooled model is used')
         flags.append(Flag(Severity.WARNING, FlagCode.UNKNOWN_GROUP, rows, column, details=details))
         return _merge_estimates(estimates, flags, len(groups))
 
@@ -144,7 +144,7 @@ class FittedRegression:
 
 
 def fit_regression(
-    sales: Selection,
+    sales: SelectedSales,
     spec: Specification,
     design: RegressionDesign | None = None,
     r: FloatArray | None = None,
@@ -162,12 +162,9 @@ def fit_regression(
 
 
 def build_regression_model(
-    sales: Selection, pooled: RegressionFit, groups: dict[str, RegressionEquation | None]
+    sales: SelectedSales, pooled: RegressionFit, groups: dict[str, RegressionEquation | None]
 ) -> RegressionModel:
     spec = pooled.design.spec
-    date = None if sales.valuation_day is None else date_of(sales.valuation_day)
+    date = None if sales.valuation_day is None else day_to_date(sales.valuation_day)
     basis = build_sales_basis(sales, spec, pooled.converged)
     return RegressionModel(spec, date, basis, pooled.equation, groups)
-
-
-fit_model = fit_regression  # BRIDGE

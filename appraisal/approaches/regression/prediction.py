@@ -13,16 +13,16 @@ from appraisal.approaches.regression.equation import TYPICAL_PROPERTY, Regressio
 from appraisal.approaches.regression.hybrid_parts import FACTOR_PARTS
 from appraisal.approaches.regression.matrix import DesignMatrix, coefficient_names, term_offsets
 from appraisal.arrays import FloatArray
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import EXTRAPOLATION_CODES, Flag, FlagCode, Severity, flagged
-from appraisal.formula.response import Response, Scale
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import label
-from appraisal.formula.term_options import PARTS
-from appraisal.formula.terms import ones
+from appraisal.formula.response import Response, ResponseTransform
+from appraisal.formula.syntax import node_label
+from appraisal.formula.term_options import HYBRID_PARTS
+from appraisal.formula.terms import broadcast_ones
 
 
 def predict_values(
-    equation: RegressionEquation, scope: Scope, response: Response, ranges: bool
+    equation: RegressionEquation, scope: Evaluator, response: Response, ranges: bool
 ) -> ValueEstimate:
     """Value every row, with 90% intervals.
 
@@ -98,7 +98,7 @@ def _apply_hybrid_factors(lines: list[LineItemArray]) -> list[LineItemArray]:
     """Sort the lines by part, and restate each factor as the amount that it adds to a subtotal."""
     ordered = []
     subtotals: dict[str, FloatArray] = {}
-    for line in sorted(lines, key=lambda line: PARTS.index(line.part)):
+    for line in sorted(lines, key=lambda line: HYBRID_PARTS.index(line.part)):
         # A factor multiplies the amounts of its own part, and a general factor multiplies them all.
         part = FACTOR_PARTS.get(line.part, line.part)
         if line.part in FACTOR_PARTS:
@@ -112,16 +112,19 @@ def _apply_hybrid_factors(lines: list[LineItemArray]) -> list[LineItemArray]:
 
 
 def _convert_to_dollars(
-    equation: RegressionEquation, lines: list[LineItemArray], scale: Scale, response: Response
+    equation: RegressionEquation,
+    lines: list[LineItemArray],
+    scale: ResponseTransform,
+    response: Response,
 ) -> list[LineItemArray]:
     """Restate each line as the change in dollars that its term makes to the lines before it."""
     if not response.steps:
         return lines
     size = len(lines[0].amount)
-    times_units = "".join(f" × {label(node)}" for node in response.nodes)
+    times_units = "".join(f" × {node_label(node)}" for node in response.nodes)
     converted = []
     if response.linear:  # such as the price per square foot
-        units = scale.to_dollars(ones(size))
+        units = scale.to_dollars(broadcast_ones(size))
         for line in lines:
             if not line.factor:
                 line = replace(line, term=line.term + times_units, quantity=line.quantity * units)
@@ -133,7 +136,9 @@ def _convert_to_dollars(
     if equation.constant:
         first, *lines = lines
     else:
-        first = LineItemArray("Start", (), None, ones(size), np.zeros(size), np.zeros(size))
+        first = LineItemArray(
+            "Start", (), None, broadcast_ones(size), np.zeros(size), np.zeros(size)
+        )
     y = first.amount
     dollars = scale.to_dollars(y)
     converted.append(replace(first, term=first.term + times_units, rate=dollars, amount=dollars))
@@ -146,7 +151,10 @@ def _convert_to_dollars(
         converted.append(replace(line, amount=dollars - previous))
     rate = np.full(size, equation.level, np.float64)
     amount = dollars * (equation.level - 1)
-    return [*converted, LineItemArray("Level", (), None, ones(size), rate, amount, factor=True)]
+    return [
+        *converted,
+        LineItemArray("Level", (), None, broadcast_ones(size), rate, amount, factor=True),
+    ]
 
 
 def _measure_from_typical(

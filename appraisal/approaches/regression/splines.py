@@ -11,11 +11,11 @@ from appraisal.approaches.regression.fixed_effects import design_r_factor
 from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
-from appraisal.formula.scope import Scope
-from appraisal.formula.syntax import Call, Node, Number, label, show
-from appraisal.formula.terms import Placement, learn_term, parse_term, read_term
+from appraisal.formula.evaluator import Evaluator
+from appraisal.formula.syntax import Call, Node, Number, node_label, unparse
+from appraisal.formula.terms import EncodedTerm, build_term, evaluate_term, parse_term
 from appraisal.specification import Specification
-from appraisal.tables.numbers import plain_number
+from appraisal.tables.numbers import format_plain_number
 
 _POWERS = np.round(np.arange(0.1, 2.01, 0.05), 2)
 _SALES_PER_SEGMENT = 75
@@ -23,7 +23,7 @@ _MAX_SEGMENTS = 4
 
 
 def expand_terms(
-    spec: Specification, scope: Scope, y: FloatArray, weights: FloatArray | None
+    spec: Specification, scope: Evaluator, y: FloatArray, weights: FloatArray | None
 ) -> Iterator[tuple[int, str, str]]:
     """Replace curves and powers by ordinary terms.
 
@@ -33,10 +33,10 @@ def expand_terms(
     for source, text in enumerate(spec.terms):
         shape = parse_term(text)
         if shape.quantity and shape.bend == "power":
-            power = Number(powers[source], plain_number(powers[source]))
-            yield source, show(Call("^", (shape.quantity, power))), ""
+            power = Number(powers[source], format_plain_number(powers[source]))
+            yield source, unparse(Call("^", (shape.quantity, power))), ""
         elif shape.quantity and shape.bend == "curve":
-            knots = shape.knots or _choose_knots(read_term(shape, scope).quantity)
+            knots = shape.knots or _choose_knots(evaluate_term(shape, scope).quantity)
             for expression, title in _spline_segments(shape.quantity, knots):
                 yield source, expression, title
         else:
@@ -57,11 +57,11 @@ def _choose_knots(values: FloatArray) -> tuple[float, ...]:
 
 def _spline_segments(quantity: Node, knots: tuple[float, ...]) -> Iterator[tuple[str, str]]:
     """Yield an expression and a title for the part of the quantity in each bracket."""
-    x, name = show(quantity), label(quantity)
+    x, name = unparse(quantity), node_label(quantity)
     if not knots:
         yield x, ""
         return
-    exact = {knot: plain_number(knot) for knot in knots}
+    exact = {knot: format_plain_number(knot) for knot in knots}
     yield f"min({x}, {exact[knots[0]]})", f"{name} up to {formatting.quantity(knots[0])}"
     for low, high in pairwise(knots):
         title = f"{name} from {formatting.quantity(low)} to {formatting.quantity(high)}"
@@ -71,7 +71,7 @@ def _spline_segments(quantity: Node, knots: tuple[float, ...]) -> Iterator[tuple
 
 
 def _best_powers(
-    spec: Specification, scope: Scope, y: FloatArray, weights: FloatArray | None
+    spec: Specification, scope: Evaluator, y: FloatArray, weights: FloatArray | None
 ) -> dict[int, float]:
     """Return the exponent that minimizes the RSS for each power() term, by its position.
 
@@ -83,15 +83,15 @@ def _best_powers(
         return {}
     terms, placements, trials = [], [], []
     for text, shape in zip(spec.terms, shapes, strict=True):
-        reading = read_term(shape, scope)
+        reading = evaluate_term(shape, scope)
         x = reading.quantity
         if shape.bend != "power":
-            terms.append(learn_term(text, reading))
+            terms.append(build_term(text, reading))
             placements.append(terms[-1].place(reading))
         elif np.any(x < 0):
             raise AppraisalError(f"{text} needs a quantity that is never negative.")
         else:
-            trials += [Placement(None, (x / (x.mean() or 1)) ** power) for power in _POWERS]
+            trials += [EncodedTerm(None, (x / (x.mean() or 1)) ** power) for power in _POWERS]
     ordinary = DesignMatrix.from_terms(terms, placements, len(y))
     trial_offsets = range(ordinary.offsets[-1] + 1, ordinary.offsets[-1] + 1 + len(trials))
     matrix = DesignMatrix((*ordinary.placements, *trials), (*ordinary.offsets, *trial_offsets))

@@ -14,8 +14,6 @@ from appraisal.approaches.regression.wording import format_constant, format_effe
 from appraisal.approaches.results import AnovaTable, Coefficient, SignificanceTest
 from appraisal.arrays import FloatArray
 
-from appraisal.approaches.goodness_of_fit import critical_values as critical_values  # isort: skip  # BRIDGE
-
 
 @dataclass(frozen=True)
 class EquationResults:
@@ -164,6 +162,3 @@ def _leverage(fit: RegressionFit) -> FloatArray:
     inverse[np.ix_(fit.columns, fit.columns)] = fit.solution.unscaled_covariance
     unweighted = fit.equation.jacobian(fit.design.matrix).quadratic_form(inverse)
     return np.minimum(unweighted if fit.weights is None else unweighted * fit.weights, 1)
-
-
-anova_of = regression_anova  # BRIDGE

@@ -7,13 +7,13 @@ from appraisal.approaches.protocol import EquationClause, LevelRate
 from appraisal.approaches.regression.constraints import is_factor
 from appraisal.approaches.regression.equation import RegressionEquation
 from appraisal.approaches.regression.matrix import term_offsets
-from appraisal.formula.syntax import Call, Name, label
-from appraisal.formula.term_options import PARTS
-from appraisal.formula.terms import Term
+from appraisal.formula.syntax import Call, Name, node_label
+from appraisal.formula.term_options import HYBRID_PARTS
+from appraisal.formula.terms import ModelTerm
 from appraisal.specification import Specification
 
 
-def format_effect(spec: Specification, term: Term, rate: float) -> str:
+def format_effect(spec: Specification, term: ModelTerm, rate: float) -> str:
     """Format a rate as an appraiser reads it: as dollars, a percentage or an exponent."""
     if not is_factor(spec, term):
         return _format_amount(rate, in_dollars=spec.response.linear)
@@ -70,10 +70,10 @@ def describe_equation(equation: RegressionEquation, spec: Specification) -> list
     if not spec.response.linear:
         words = f"to correct the {spec.level} level of the values in dollars"
         clauses.append(EquationClause(f"× {equation.level:.4f}", words))
-    return sorted(clauses, key=lambda clause: (*PARTS, "").index(clause.part))
+    return sorted(clauses, key=lambda clause: (*HYBRID_PARTS, "").index(clause.part))
 
 
-def _describe_term(term: Term, factor: bool) -> str:
+def _describe_term(term: ModelTerm, factor: bool) -> str:
     """Return what the term's rate applies to, such as "for each unit of living area"."""
     quantity, by = term.shape.quantity, term.shape.by
     match quantity:
@@ -81,16 +81,16 @@ def _describe_term(term: Term, factor: bool) -> str:
             return f"for its {term.title}, compared with {term.level_names[term.base or 0]}"
         case Call("ln", (inner,)) if factor:
             divisor = f" ÷ {formatting.quantity(float(np.exp(term.centre)))}" if term.centre else ""
-            words = f"of {label(inner)}{divisor}, as a multiplier"
+            words = f"of {node_label(inner)}{divisor}, as a multiplier"
         case Call("age", (year_built,)):
-            words = f"for each year of age (from {label(year_built)})"
+            words = f"for each year of age (from {node_label(year_built)})"
         case Call("months_ago"):
             words = "for each month before the valuation date"
         case Name() if term.binary:
-            words = f"if it has {label(quantity)}"
+            words = f"if it has {node_label(quantity)}"
         case _:
-            name = label(quantity) if by else term.title
+            name = node_label(quantity) if by else term.title
             words = f"if {name}" if term.binary else f"for each unit of {name}"
     if term.centre and not term.is_log:
         words += f" above {formatting.quantity(term.centre)}"
-    return f"{words}, at the rate for its {label(by)}" if by else words
+    return f"{words}, at the rate for its {node_label(by)}" if by else words

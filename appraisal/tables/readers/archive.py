@@ -66,7 +66,3 @@ def _choose_member(names: list[str], requested: str | None) -> tuple[str, str | 
         return tables[0], requested
     message = f"The zip holds {formatting.comma_list(tables)}. Say which to read."
     raise AmbiguousError(message, "sheet", {name: name for name in tables[:50]})
-
-
-ZIP_DAMAGE = ZIP_ERRORS  # BRIDGE
-open_member = open_zip_member  # BRIDGE

@@ -81,7 +81,3 @@ def _find_last_row_end(chunk: bytes) -> int:
         quotes -= chunk.count(b'"', line_start, end)
         end = line_start
     return len(chunk)
-
-
-PART_BYTES = CHUNK_BYTES  # BRIDGE
-read_in_parts = read_in_chunks  # BRIDGE

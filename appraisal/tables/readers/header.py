@@ -32,8 +32,3 @@ def find_header(head: Sequence[Sequence[str]], requested: int | None) -> int:
             "Add a row of names, or set the header row (0 if there is none)."
         )
     return best + 1
-
-
-from appraisal.tables.names import unique_column_names as column_names  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # BRIDGE
-
-__all__ = ["column_names"]  # BRIDGE

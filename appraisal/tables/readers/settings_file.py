@@ -18,6 +18,3 @@ def read_settings(content: bytes) -> ReadOptions:
 
 def dump_settings(options: ReadOptions) -> str:
     return tomli_w.dumps(to_data(options, without_defaults=True), indent=2)
-
-
-settings_toml = dump_settings  # BRIDGE

@@ -46,6 +46,3 @@ def write_clean_csv(table: Table, file: IO[bytes]) -> None:
         block = table.take(np.arange(start, min(start + _BLOCK_ROWS, len(table))))
         cells = {name: block.column(name).clean_text for name in table.names}
         write_csv(pa.table(cells), file, header=start == 0)
-
-
-inert = escape_formulas  # BRIDGE

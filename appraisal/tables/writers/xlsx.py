@@ -61,7 +61,3 @@ def write_xlsx(sheets: Mapping[str, pa.Table], file: IO[bytes]) -> None:
     with create_workbook(file) as workbook:
         for name, table in sheets.items():
             add_sheet(workbook, name, table)
-
-
-open_sheet = create_sheet  # BRIDGE
-open_workbook = create_workbook  # BRIDGE

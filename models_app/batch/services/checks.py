@@ -6,9 +6,11 @@ from typing import Any
 import pyarrow.compute as pc
 
 from appraisal import formatting
-from appraisal.formula.identity import without_zeros
-from appraisal.ratios.measures import measure
-from appraisal.ratios.ranges import MEASURES, MEETS, overall_verdict, range_in_words, verdict
+from appraisal.formula.identity import strip_leading_zeros
+from appraisal.ratios.definitions import RATIO_STATISTICS
+from appraisal.ratios.estimates import estimate_ratios
+from appraisal.ratios.standard import describe_range
+from appraisal.ratios.verdicts import MEETS, overall_verdict, statistic_verdict
 from models_app.modeling.models import Run
 from models_app.rolls.models.roll import Roll
 
@@ -22,7 +24,7 @@ def check_ratios(run: Run) -> dict[str, Any]:
     held_out = bool(run.results.cross_validated)
     sales = run.sales("held_out", "sold_for") if held_out else run.sales("estimate", "price")
     values, prices = sales[(sales > 0).all(axis=1)].to_numpy().T
-    statistics = measure(values, prices)[0]
+    statistics = estimate_ratios(values, prices)[0]
     standard = replace(run.project.standard, level=1)
     return {
         "run": run.pk,
@@ -32,10 +34,10 @@ def check_ratios(run: Run) -> dict[str, Any]:
         "passed": overall_verdict(statistics, standard).word == MEETS,
         "standings": [
             {
-                "name": MEASURES[key].name,
-                "figure": formatting.fixed(statistics[key][0], MEASURES[key].places),
-                "range": range_in_words(standard.range_for(key)),
-                "verdict": verdict(statistics, key, standard).word,
+                "name": RATIO_STATISTICS[key].name,
+                "figure": formatting.fixed(statistics[key][0], RATIO_STATISTICS[key].places),
+                "range": describe_range(standard.range_for(key)),
+                "verdict": statistic_verdict(statistics, key, standard).word,
             }
             for key in standard.decisive
         ],
@@ -53,7 +55,7 @@ def check_missing_parcels(old: Roll, new: Roll, max_missing: int | None) -> tupl
     examples = formatting.comma_list(list(map(str, missing[:3].to_pylist())), total=len(missing))
     notes = [f"{new} lacks {count} of {old}: {examples}."]
     added = new_ids.filter(pc.invert(pc.is_in(new_ids, old_ids)))
-    lost_zeros = pc.is_in(without_zeros(missing), without_zeros(added)).true_count > 0
+    lost_zeros = pc.is_in(strip_leading_zeros(missing), strip_leading_zeros(added)).true_count > 0
     if lost_zeros:
         notes.append("Some ids differ only by leading zeros. A spreadsheet may have dropped them.")
     if max_missing is not None:

@@ -19,16 +19,17 @@ from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.tasks import import_dataset
 from models_app.jobs.fan_out import FanOut
 from models_app.jobs.models.job import Job
-from models_app.jobs.models.job_result import Outcome
+from models_app.jobs.models.job_result import JobResult
 from models_app.modeling.models import Run
 from models_app.modeling.tasks import calibrate_run
-from models_app.rolls.models.amendment import carried_over
 from models_app.rolls.models.output import Output
-from models_app.rolls.models.roll import Roll, with_typical_sales
+from models_app.rolls.models.roll import Roll
+from models_app.rolls.services.amendments import carry_over_amendments
+from models_app.rolls.services.model_sales import with_typical_sales
 from models_app.rolls.tasks import make_output, value_roll
 from models_app.samples.services import open_sample
 
-T = TypeVar("T", bound=Outcome)
+T = TypeVar("T", bound=JobResult)
 
 
 class RevaluationRunner:
@@ -141,7 +142,7 @@ class RevaluationRunner:
         roll = Roll(run=runs[source.run_id], dataset=parcels, source=source, **self.owner)
         roll.plan_data = to_data(plan)
         roll.revision = source.revision
-        roll.carried = carried_over(source, roll)
+        roll.carried = carry_over_amendments(source, roll)
         with parcels.table(around_row=0) as table:
             roll.valuer.check(table)
         progress = stage_progress(self.progress, 0.5, 0.85)
@@ -163,6 +164,3 @@ class RevaluationRunner:
 def _digest(stored_name: str) -> bytes:
     with default_storage.open(stored_name, "rb") as file:
         return hashlib.file_digest(cast(Any, file), "sha256").digest()
-
-
-Chain = RevaluationRunner  # BRIDGE

@@ -16,14 +16,14 @@ from appraisal.errors import AppraisalError
 from appraisal.exports.cama import standard_layouts
 from appraisal.exports.layout import ExportLayout
 from appraisal.serialization import to_data
-from appraisal.tables.limits import check_bytes
+from appraisal.tables.limits import check_file_size
 from models_app.batch.models import Revaluation
 from models_app.core.models.project import Project
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import stored_name
-from models_app.jobs.queue import submit
+from models_app.jobs.services import submit_job
 from models_app.rolls.models.amendment import Amendment
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll, finished_rolls
@@ -49,7 +49,7 @@ def start_revaluation(
     roll_number: int | None,
     layout_name: str,
     author: User | None = None,
-    create_job: Callable[[Project, str], Job] = submit,
+    create_job: Callable[[Project, str], Job] = submit_job,
 ) -> Revaluation:
     """Save a revaluation with its job. The keys of `files` are "sales", "parcels" or an upload."""
     source = _find_source_roll(project, roll_number)
@@ -58,7 +58,7 @@ def start_revaluation(
     if len(by_dataset) < len(files):
         raise AppraisalError("Two of the files would replace the same upload.")
     for file in files.values():
-        check_bytes(file.size)
+        check_file_size(file.size)
     revaluation = Revaluation(project=project, author=author, source=source)
     stored_files = {}
     for dataset_id, file in by_dataset.items():

@@ -37,12 +37,6 @@ class AuditKind(models.TextChoices):
     ACCOUNTS = "accounts", "Accounts and tokens"
 
 
-class _OldNames(models.Manager["AuditEvent"]):  # BRIDGE
-    def get_queryset(self):  # type: ignore[no-untyped-def]  # BRIDGE
-        old = {"at": "created", "what": "description", "address": "ip_address"}  # BRIDGE
-        return super().get_queryset().annotate(**{k: models.F(v) for k, v in old.items()})  # BRIDGE
-
-
 class AuditEvent(models.Model):
     """One entry of the audit trail. Database triggers refuse to update or delete it."""
 
@@ -56,10 +50,6 @@ class AuditEvent(models.Model):
     ip_address = models.TextField(blank=True)
     subject = models.TextField(blank=True)  # blank unless it is an edit that can conflict
     page_token = models.TextField(blank=True)
-    objects = _OldNames()  # BRIDGE
-    at: None  # BRIDGE
-    what: str  # BRIDGE
-    address: str  # BRIDGE
 
     class Meta:
         db_table = "models_app_entry"  # the triggers of migration 0005 use this name
@@ -146,16 +136,3 @@ def _check_for_conflict(project: Project, subject: AuditSubject, context: AuditC
         message += " The project's History has more."
     message += " What you entered is still here. Send it again to replace their change."
     raise EditConflictError(message)
-
-
-Entry = AuditEvent  # BRIDGE
-Kind = AuditKind  # BRIDGE
-Subject = AuditSubject  # BRIDGE
-path_of = subject_path  # BRIDGE
-record = record_event  # BRIDGE
-from models_app.core.changes import settings_changes as differences  # noqa: E402  # isort: skip  # BRIDGE
-from models_app.core.changes import FieldChange as Change  # noqa: E402  # isort: skip  # BRIDGE
-from models_app.core.audit_context import AuditContext as Origin  # noqa: E402  # isort: skip  # BRIDGE
-from models_app.core.audit_context import use_audit_context as coming_from  # noqa: E402  # isort: skip  # BRIDGE
-
-__all__ = ["Change", "Origin", "coming_from", "differences"]  # BRIDGE

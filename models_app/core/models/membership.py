@@ -81,8 +81,3 @@ def set_roles(project: Project, user: User, roles: set[str] | None) -> None:
         verb = "Changed the roles of" if membership else "Added"
     change = ("Roles", describe_roles(old_roles), describe_roles(roles))
     record_event(project, AuditKind.MEMBERS, f"{verb} {user}", [change], ("member", user.pk))
-
-
-ROLES = PROJECT_ROLES  # BRIDGE
-found = save_new_project  # BRIDGE
-in_words = describe_roles  # BRIDGE

@@ -3,8 +3,8 @@
 from django.db import models
 from django.urls import reverse
 
-from appraisal.ratios.ranges import Standard, likely_class
-from appraisal.reports.statements import Statements
+from appraisal.ratios.standard import RatioStandard, guess_property_class
+from appraisal.reports.statements import ReportStatements
 from appraisal.serialization import from_data
 
 
@@ -33,25 +33,18 @@ class Project(models.Model):
         return reverse("data", args=[self.pk])
 
     @property
-    def standard(self) -> Standard:
+    def standard(self) -> RatioStandard:
         """The ranges that its ratio studies must meet, and the legal assessment level."""
         if self.standard_data is None:
-            return Standard(property_class=likely_class(self.property_class))
-        return from_data(Standard, self.standard_data)
+            return RatioStandard(property_class=guess_property_class(self.property_class))
+        return from_data(RatioStandard, self.standard_data)
 
     @property
-    def statements(self) -> Statements:
+    def statements(self) -> ReportStatements:
         """The text that the office has written for its reports."""
-        return from_data(Statements, self.statements_data)
-
-    @property  # BRIDGE
-    def trail(self) -> "models.QuerySet[models.Model]":  # BRIDGE
-        return self.audit_events.all()  # BRIDGE
+        return from_data(ReportStatements, self.statements_data)
 
 
 def lock_project(project_id: int) -> Project:
     """Lock a project's row until the transaction ends, and return its current state."""
     return Project.objects.select_for_update(no_key=True).get(pk=project_id)
-
-
-lock = lock_project  # BRIDGE

@@ -7,7 +7,7 @@ from typing import Any
 from django import template
 
 from appraisal import formatting
-from appraisal.tables.limits import MAX_BYTES
+from appraisal.tables.limits import MAX_FILE_BYTES
 
 register = template.Library()
 
@@ -54,17 +54,10 @@ _number_filter(
 )
 register.filter("total_amount", lambda line_items: sum(item.amount for item in line_items))
 register.filter("type_label", lambda kind: "yes/no" if kind == "boolean" else kind)
-register.simple_tag(lambda: MAX_BYTES, name="upload_limit")
+register.simple_tag(lambda: MAX_FILE_BYTES, name="upload_limit")
 
 
 @register.filter
 def point_count(figure: dict[str, Any]) -> int:
     """Return the number of labeled points that a Plotly figure draws."""
     return sum(len(trace["x"]) for trace in figure["data"] if "text" in trace)
-
-
-register.filters["size"] = register.filters["abs_money"]  # BRIDGE
-register.filters["squares"] = register.filters["sum_of_squares"]  # BRIDGE
-register.filters["drawn"] = register.filters["point_count"]  # BRIDGE
-register.filters["amounts"] = register.filters["total_amount"]  # BRIDGE
-register.filters["kind"] = register.filters["type_label"]  # BRIDGE

@@ -2,20 +2,20 @@
 
 from django import template
 
-from appraisal.glossary import GLOSSARY, Term, ratio_terms
-from appraisal.reports.document import Tabular
+from appraisal.glossary import GLOSSARY, Definition, ratio_terms
+from appraisal.reports.blocks import ReportTable
 
 register = template.Library()
 
 
 @register.inclusion_tag("parts/meanings.html")
-def explain(keys: str) -> dict[str, list[Term]]:
+def explain(keys: str) -> dict[str, list[Definition]]:
     """Render the glossary's entries for space-separated keys."""
     return {"terms": [GLOSSARY[key] for key in keys.split()]}
 
 
 @register.inclusion_tag("parts/meanings.html")
-def explain_ratios(table: Tabular) -> dict[str, list[Term]]:
+def explain_ratios(table: ReportTable) -> dict[str, list[Definition]]:
     """Render the glossary's entries for the ratio statistics that a table shows."""
     # The first heading may be the name of one of the office's own columns.
     first, *labels = [name for name, _ in table.columns]

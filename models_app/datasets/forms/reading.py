@@ -9,7 +9,7 @@ from appraisal.tables.limits import check_file_size
 from appraisal.tables.options import FixedWidthField, ReadOptions
 from appraisal.tables.readers.fixed_width import format_layout, parse_layout
 from appraisal.tables.readers.header import HEAD_ROWS
-from models_app.core.forms import refusals
+from models_app.core.forms import errors_to_form
 from models_app.datasets.models.dataset import Dataset
 
 _AUTOMATIC = ("", "Detect from the file")
@@ -29,7 +29,7 @@ class UploadForm(forms.Form):
         for file in self.uploads:
             if not file.size:
                 self.add_error(None, f"{file.name}: The file is empty. Export it again.")
-            with refusals(self):
+            with errors_to_form(self):
                 check_file_size(file.size or 0)
 
 
@@ -97,7 +97,7 @@ class ReadOptionsForm(forms.Form):
             if kind != profile.type and kind in dict(KIND_CHOICES):
                 types[original] = kind
         names = {original: name for original, name in names.items() if original != name}
-        with refusals(self):
+        with errors_to_form(self):
             values["layout"] = parse_layout(values.get("layout", ""))
             options = ReadOptions(**values, names=names, types=types)
             self.options = to_data(options, without_defaults=True)

@@ -8,7 +8,13 @@ from django import forms
 from appraisal.sales.roles import MAX_VALIDITY_CODES, Roles, check_roles, suggest_valid_codes
 from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.table import Table
-from models_app.core.forms import QuickSelect, choices, code_choices, offer, refusals
+from models_app.core.forms import (
+    FastSelect,
+    code_choices,
+    errors_to_form,
+    name_choices,
+    set_choices,
+)
 from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.services.roles import initial_roles, validity_decisions
 
@@ -19,7 +25,7 @@ def _column_field(label: str, required_message: str = "") -> forms.ChoiceField:
     """Return a choice of column, which is required if there is a message for leaving it empty."""
     errors = {"required": required_message}
     return forms.ChoiceField(
-        label=label, required=bool(required_message), error_messages=errors, widget=QuickSelect
+        label=label, required=bool(required_message), error_messages=errors, widget=FastSelect
     )
 
 
@@ -42,7 +48,7 @@ class RolesForm(forms.Form):
         super().__init__(data, initial=asdict(roles) | ids)
         for field in self.fields.values():
             if type(field) is forms.ChoiceField:
-                field.choices = choices(table.names, "Choose…" if field.required else "None")
+                field.choices = name_choices(table.names, "Choose…" if field.required else "None")
 
     def roles(self) -> Roles:
         data = {name: value for name, value in self.cleaned_data.items() if name != "valid_codes"}
@@ -70,13 +76,13 @@ class SalesRolesForm(RolesForm):
             for column in dataset.profile.columns
             if column.distinct <= MAX_VALIDITY_CODES
         ]
-        offer(self, "validity", choices(self.code_columns, "None"))
+        set_choices(self, "validity", name_choices(self.code_columns, "None"))
         self.offer_codes(self["validity"].value())
 
     def offer_codes(self, column: str) -> None:
         """List the column's codes, checking those of the current rule, or else the likely ones."""
         levels = self.table.column(column).levels() if column in self.code_columns else None
-        offer(self, "valid_codes", code_choices(levels) if levels else [])
+        set_choices(self, "valid_codes", code_choices(levels) if levels else [])
         rules = [decision.step for decision in validity_decisions(self.dataset.project)]
         suggested = suggest_valid_codes(levels.labels if levels else ())
         codes = next((rule.valid for rule in rules if rule.column == column), suggested)
@@ -94,5 +100,5 @@ class SalesRolesForm(RolesForm):
             message = "A sale month needs a sale year."
             self.add_error("year", forms.ValidationError(message, "required"))
         if not self.errors:
-            with refusals(self):
+            with errors_to_form(self):
                 check_roles(self.table, self.roles())

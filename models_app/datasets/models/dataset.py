@@ -18,13 +18,13 @@ from appraisal.tables.options import ReadOptions
 from appraisal.tables.profile import TableProfile
 from appraisal.tables.storage import open_table
 from appraisal.tables.table import Table
-from models_app.core.models.audit_event import Kind as Topic
-from models_app.jobs.models.job_result import Outcome, opened, stored_name
+from models_app.core.models.audit_event import AuditKind
+from models_app.jobs.models.job_result import JobResult, open_field_file, stored_name
 
 T = TypeVar("T")
 
 
-class Dataset(Outcome):
+class Dataset(JobResult):
     """An uploaded table, or one appended or joined from others. Once in use, it never changes."""
 
     class Kind(models.TextChoices):
@@ -104,8 +104,8 @@ class Dataset(Outcome):
     def leave(self) -> None:
         self.successors.update(previous=self.previous)  # so that its versions stay one chain
 
-    def in_the_trail(self) -> tuple[Topic, str]:
-        return Topic.DATA, f"the {self.kind} file {self}"
+    def in_the_trail(self) -> tuple[AuditKind, str]:
+        return AuditKind.DATA, f"the {self.kind} file {self}"
 
     def note_start(self) -> None:
         self.note("Started combining" if self.recipe else "Added")
@@ -122,7 +122,7 @@ class Dataset(Outcome):
     @contextmanager
     def table(self, around_row: IntArray | int | None = None) -> Iterator[Table]:
         """Open the stored table, or only the row groups that hold some rows."""
-        with opened(self.parquet) as file:
+        with open_field_file(self.parquet) as file:
             yield open_table(file, around_row)
 
 
@@ -134,6 +134,3 @@ def confirmed_datasets(project_id: int, kind: str) -> models.QuerySet[Dataset]:
 
 def imported_datasets(project_id: int) -> models.QuerySet[Dataset]:
     return Dataset.objects.filter(project=project_id).exclude(parquet="")
-
-
-confirmed = confirmed_datasets  # BRIDGE

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import models
 
 from appraisal.preparation.edits import Edit
-from appraisal.sales.screens import Screen
+from appraisal.sales.screening import Screen
 from appraisal.serialization import from_data, to_data
 from appraisal.trends.adjustment import TimeAdjustment
 from models_app.core.models.project import Project
@@ -49,11 +49,3 @@ class Decision(models.Model):
     @cached_property
     def step(self) -> Any:
         return from_data(_STEP_TYPES[self.kind], self.data)
-
-
-from models_app.datasets.services.decisions import add_decision as decide  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # BRIDGE
-from models_app.datasets.services.decisions import active_decisions as in_force  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # BRIDGE
-from models_app.datasets.services.decisions import undo_decisions as undo  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # BRIDGE
-from models_app.datasets.services.decisions import undone_decisions as undone  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # BRIDGE
-
-__all__ = ["decide", "in_force", "undo", "undone"]  # BRIDGE

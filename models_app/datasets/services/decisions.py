@@ -4,8 +4,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from models_app.core.models.audit_event import Kind, record
-from models_app.core.models.project import Project, lock
+from models_app.core.models.audit_event import AuditKind, record_event
+from models_app.core.models.project import Project, lock_project
 from models_app.core.models.user import User
 from models_app.datasets.models.decision import Decision, SampleStep
 
@@ -21,7 +21,7 @@ def undone_decisions(project: Project, kind: str) -> QuerySet[Decision]:
 @transaction.atomic
 def add_decision(project: Project, step: SampleStep, author: User | None) -> None:
     """Save the step, unless it is already active. A time adjustment replaces the last one."""
-    lock(project.pk)
+    lock_project(project.pk)
     decision = Decision.of(project, step, author)
     same_kind = active_decisions(project).filter(kind=decision.kind)
     # An edit may be needed again after later ones, so only a repeat of the last is a duplicate.
@@ -49,4 +49,6 @@ def _log(verb: str, decision: Decision, author: User | None) -> None:
         text += f". Reason: {reason}"
     # Rules and edits add up. Only a time adjustment can conflict with a colleague's work.
     subject = ("time",) if decision.kind == "time" else ()
-    record(decision.project, Kind.SAMPLE, text, subject=subject, by=author.pk if author else None)
+    record_event(
+        decision.project, AuditKind.SAMPLE, text, subject=subject, by=author.pk if author else None
+    )

@@ -7,12 +7,13 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from appraisal.errors import AppraisalError
-from models_app.core.models.audit_event import Kind, differences, record
+from models_app.core.changes import settings_changes
+from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset
-from models_app.jobs import queue
 from models_app.jobs.models.job import Job
-from models_app.jobs.models.job_result import opened
+from models_app.jobs.models.job_result import open_field_file
+from models_app.jobs.services import retry_job, submit_job
 
 
 @transaction.atomic
@@ -23,7 +24,7 @@ def start_import(dataset: Dataset, user: User, previous: Dataset | None = None) 
     dataset.previous = previous
     dataset.version = previous.version + 1 if previous else 1
     dataset.author = user
-    dataset.job = queue.submit(dataset.project, Job.Kind.IMPORT)
+    dataset.job = submit_job(dataset.project, Job.Kind.IMPORT)
     dataset.save()
 
 
@@ -32,13 +33,13 @@ def reimport(dataset: Dataset, options: dict[str, object], user: User) -> Datase
 
     The caller must hold the project's lock.
     """
-    changes = differences(dataset.read_options, options)
+    changes = settings_changes(dataset.read_options, options)
     text = f"Changed how to read {dataset}"
-    record(dataset.project, Kind.DATA, text, changes, ("file", dataset.pk))
+    record_event(dataset.project, AuditKind.DATA, text, changes, ("file", dataset.pk))
     if dataset.in_use or dataset.confirmed or dataset.job is None or dataset.job.active:
         version = Dataset(project=dataset.project, kind=dataset.kind, name=dataset.name)
         version.read_options = options
-        with opened(dataset.original) as file:
+        with open_field_file(dataset.original) as file:
             version.original.save("original", File(file), save=False)
         start_import(version, user, dataset)
         return version
@@ -47,7 +48,7 @@ def reimport(dataset: Dataset, options: dict[str, object], user: User) -> Datase
     dataset.profile_data = None
     dataset.parquet = ""
     dataset.save(update_fields=["read_options", "profile_data", "parquet"])
-    queue.retry(dataset.job, even_if_done=True)
+    retry_job(dataset.job, even_if_done=True)
     if old_parquet:  # last, because a deletion cannot be rolled back
         default_storage.delete(old_parquet)
     return dataset

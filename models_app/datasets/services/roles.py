@@ -3,8 +3,8 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from appraisal.sales.roles import NOT_VALID, Roles, suggest_roles
-from appraisal.sales.screens import Codes
+from appraisal.sales.roles import UNQUALIFIED_REASON, Roles, suggest_roles
+from appraisal.sales.screen_rules import CodesScreen
 from appraisal.tables.table import Table
 from models_app.core.models.project import Project
 from models_app.core.models.user import User
@@ -34,13 +34,15 @@ def validity_decisions(project: Project) -> list[Decision]:
     """
     rules = active_decisions(project).filter(kind="screens")
     return [
-        rule for rule in rules if isinstance(rule.step, Codes) and rule.step.reason == NOT_VALID
+        rule
+        for rule in rules
+        if isinstance(rule.step, CodesScreen) and rule.step.reason == UNQUALIFIED_REASON
     ]
 
 
 def set_valid_codes(project: Project, column: str, codes: tuple[str, ...], user: User) -> None:
     """Replace the project's rule on validity codes. With no column, only undo the old one."""
-    rule = Codes(column=column, valid=codes, reason=NOT_VALID) if column else None
+    rule = CodesScreen(column=column, valid=codes, reason=UNQUALIFIED_REASON) if column else None
     replaced = [decision.pk for decision in validity_decisions(project) if decision.step != rule]
     undo_decisions(project.decisions.filter(pk__in=replaced), user)
     if rule:

@@ -23,7 +23,7 @@ from appraisal.preparation.join import MAX_JOIN_KEYS, JoinPlan, can_sum, match_r
 from appraisal.serialization import to_data
 from appraisal.tables.table import Table
 from models_app.core.models.project import Project
-from models_app.core.pages import author, number, page
+from models_app.core.pages import current_user, parse_int, render_project_page
 from models_app.datasets.models.dataset import Dataset, imported_datasets
 from models_app.datasets.services.imports import check_no_shared_rows, latest_version, start_import
 
@@ -31,7 +31,7 @@ from models_app.datasets.services.imports import check_no_shared_rows, latest_ve
 def _combine(request: HttpRequest, name: str, sources: list[Dataset], **plan: Any) -> HttpResponse:
     dataset = Dataset(project=sources[0].project, kind=sources[0].kind, name=name[:255])
     dataset.recipe = plan | {"sources": [source.pk for source in sources]}
-    start_import(dataset, author(request))
+    start_import(dataset, current_user(request))
     return redirect(dataset)
 
 
@@ -50,7 +50,7 @@ def append(request: HttpRequest, project_id: int) -> HttpResponse:
         return _combine(request, name, chosen, append=to_data(context["plan"]))
     rows = sum(dataset.profile.rows for dataset in chosen)
     context |= {"datasets": datasets, "chosen": chosen, "rows": rows}
-    return page(request, project, "data", "data/append", **context)
+    return render_project_page(request, project, "data", "data/append", **context)
 
 
 def _plan_append(params: QueryDict, chosen: list[Dataset]) -> dict[str, Any]:
@@ -88,13 +88,13 @@ def join(request: HttpRequest, project_id: int) -> HttpResponse:
     params = request.POST or request.GET
     datasets = imported_datasets(project_id).filter(successors=None)
     # By default, the latest parcels are joined to the latest sales.
-    main = datasets.filter(pk=number(params.get("main"))).first()
+    main = datasets.filter(pk=parse_int(params.get("main"))).first()
     main = main or datasets.order_by("-kind", "-id").first()
     others = datasets.exclude(pk=main.pk if main else 0)
-    other = others.filter(pk=number(params.get("other"))).first()
+    other = others.filter(pk=parse_int(params.get("other"))).first()
     other = other or others.order_by("kind", "-id").first()
     if main is None or other is None:
-        return page(request, project, "data", "data/join")
+        return render_project_page(request, project, "data", "data/join")
     file_ids = f"{main.pk},{other.pk}"
     form_keys = []
     if params.get("planned") == file_ids:
@@ -119,7 +119,7 @@ def join(request: HttpRequest, project_id: int) -> HttpResponse:
         "numeric_columns": numeric,
         "summable_columns": list(filter(can_sum, numeric)),
     }
-    return page(request, project, "data", "data/join", **context)
+    return render_project_page(request, project, "data", "data/join", **context)
 
 
 def _plan_join(
@@ -141,5 +141,5 @@ def rebuild(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespo
     sources = [latest_version(source).pk for source in dataset.sources]
     version = Dataset(project=dataset.project, kind=dataset.kind, name=dataset.name)
     version.recipe = (dataset.recipe or {}) | {"sources": sources}
-    start_import(version, author(request), dataset)
+    start_import(version, current_user(request), dataset)
     return redirect(version)

@@ -16,19 +16,20 @@ from appraisal.errors import AppraisalError
 from appraisal.serialization import to_data
 from appraisal.tables.column import Column
 from appraisal.tables.writers.delimited import write_clean_csv
-from models_app.core.downloads import attachment, written
-from models_app.core.forms import changes_in, refusals, valid_codes
-from models_app.core.models.audit_event import Kind, record
+from models_app.core.changes import form_changes
+from models_app.core.downloads import file_download, generated_download
+from models_app.core.forms import errors_to_form, selected_codes
+from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.project import Project
-from models_app.core.pages import author, page
-from models_app.core.pagination import order_of, sort_asked, wanted_whole
+from models_app.core.pages import current_user, render_project_page
+from models_app.core.pagination import requested_sort, sort_indices, wants_full_table
 from models_app.datasets.forms.reading import UploadForm
 from models_app.datasets.forms.roles import RolesForm, SalesRolesForm
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets, imported_datasets
 from models_app.datasets.services.imports import needs_rebuild, start_import
 from models_app.datasets.services.roles import set_valid_codes
-from models_app.jobs.models.job_result import opened
-from models_app.jobs.views.waiting import waiting
+from models_app.jobs.models.job_result import open_field_file
+from models_app.jobs.views.waiting import render_waiting_page
 
 _PREVIEW_ROWS = 12
 
@@ -44,7 +45,7 @@ def index(request: HttpRequest, project_id: int) -> HttpResponse:
             if previous:
                 dataset.read_options = previous.read_options
             dataset.original.save("original", file, save=False)
-            start_import(dataset, author(request), previous)
+            start_import(dataset, current_user(request), previous)
         return redirect(dataset) if len(form.uploads) == 1 else redirect("data", project_id)
     datasets = list(project.datasets.select_related("job"))
     sections = []
@@ -58,31 +59,31 @@ def index(request: HttpRequest, project_id: int) -> HttpResponse:
         "importing": any(dataset.job and dataset.job.active for dataset in datasets),
         "can_combine": len(datasets) > 1,
     }
-    return page(request, project, "data", "data/index", **context)
+    return render_project_page(request, project, "data", "data/index", **context)
 
 
 def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponseBase:
     """Show a dataset's preview and roles, or the state of its import."""
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id)
     if dataset.profile_data is None and dataset.job:
-        return waiting(
+        return render_waiting_page(
             request, "data", str(dataset), dataset.job, template="data/waiting", dataset=dataset
         )
-    if wanted_whole(request, "rows"):
+    if wants_full_table(request, "rows"):
         return _clean_csv_response(dataset)
     is_sales = dataset.kind == Dataset.Kind.SALES
     with dataset.table() as table:
         form_class = SalesRolesForm if is_sales else RolesForm
         form = form_class(dataset, table, request.POST or None)
         if form.is_valid():
-            with refusals(form):
+            with errors_to_form(form):
                 _confirm_roles(request, dataset, form)
                 return redirect("screening" if is_sales else "values", project_id)
-    sort = sort_asked(request, [str(number) for number in range(len(table.names) + 1)], "0")
+    sort = requested_sort(request, [str(number) for number in range(len(table.names) + 1)], "0")
     rows = dataset.cached(("preview", sort), partial(_preview_rows, dataset, sort))
     current = confirmed_datasets(project_id, dataset.kind).first()
     context = {"form": form, "rows": rows, "sort": sort, "dataset": dataset, "current": current}
-    return page(request, dataset.project, "data", "data/dataset", **context)
+    return render_project_page(request, dataset.project, "data", "data/dataset", **context)
 
 
 def _preview_rows(dataset: Dataset, sort: str) -> list[tuple[int, list[tuple[str, bool]]]]:
@@ -93,7 +94,7 @@ def _preview_rows(dataset: Dataset, sort: str) -> list[tuple[int, list[tuple[str
             keys = by.text if by.kind == "text" else pa.array(by.values, from_pandas=True)
         else:
             keys = pa.array(table.row_numbers)
-        row_numbers = table.row_numbers[order_of(keys, sort)[:_PREVIEW_ROWS]]
+        row_numbers = table.row_numbers[sort_indices(keys, sort)[:_PREVIEW_ROWS]]
     with dataset.table(around_row=row_numbers) as table:
         positions = np.searchsorted(table.row_numbers, row_numbers)
         columns = [_preview_cells(table.glance(name).take(positions)) for name in table.names]
@@ -109,21 +110,23 @@ def _preview_cells(column: Column) -> list[tuple[str, bool]]:
 def _clean_csv_response(dataset: Dataset) -> HttpResponseBase:
     name = f"{dataset.stem}, as read" if dataset.original else dataset.name
     with dataset.table() as table:
-        return written(partial(write_clean_csv, table), f"{name}.csv")
+        return generated_download(partial(write_clean_csv, table), f"{name}.csv")
 
 
 @transaction.atomic
 def _confirm_roles(request: HttpRequest, dataset: Dataset, form: RolesForm) -> None:
     # The first time, the form's initial values are only guesses, so they are not logged.
-    changes = changes_in(form, afresh=not dataset.roles_data)
+    changes = form_changes(form, afresh=not dataset.roles_data)
     text = f"Confirmed the roles of {dataset}, now the current {dataset.kind} file"
-    record(dataset.project, Kind.DATA, text, changes, ("file", dataset.pk))
+    record_event(dataset.project, AuditKind.DATA, text, changes, ("file", dataset.pk))
     dataset.roles_data = to_data(form.roles())
     dataset.confirmed = timezone.now()
     dataset.save(update_fields=["roles_data", "confirmed"])
     if isinstance(form, SalesRolesForm):
-        codes = valid_codes(form.cleaned_data["valid_codes"])
-        set_valid_codes(dataset.project, form.cleaned_data["validity"], codes, author(request))
+        codes = selected_codes(form.cleaned_data["valid_codes"])
+        set_valid_codes(
+            dataset.project, form.cleaned_data["validity"], codes, current_user(request)
+        )
 
 
 def validity_codes(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
@@ -139,7 +142,7 @@ def download(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResp
     """Send the original file. An appended or joined table has none, and is sent as CSV."""
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id)
     if dataset.original:
-        return attachment(opened(dataset.original), dataset.name)
+        return file_download(open_field_file(dataset.original), dataset.name)
     return _clean_csv_response(get_object_or_404(imported_datasets(project_id), pk=dataset_id))
 
 

@@ -138,11 +138,3 @@ class NumberedJobResult(JobResult):
         siblings = type(self)._default_manager.filter(project=self.project_id)
         self.number = (siblings.aggregate(last=models.Max("number"))["last"] or 0) + 1
         super().complete()
-
-
-from models_app.jobs.models.job_result import JobResult as Outcome  # noqa: E402  # isort: skip  # BRIDGE
-from models_app.jobs.models.job_result import NumberedJobResult as Numbered  # noqa: E402  # isort: skip  # BRIDGE
-
-fill = write_field_file  # BRIDGE
-opened = open_field_file  # BRIDGE
-__all__ = ["Numbered", "Outcome"]  # BRIDGE

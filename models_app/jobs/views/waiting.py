@@ -16,6 +16,3 @@ def render_waiting_page(
     return render_project_page(
         request, job.project, step, template, title=title, job=job, **context
     )
-
-
-waiting = render_waiting_page  # BRIDGE

@@ -5,22 +5,22 @@ from typing import Any
 
 from django import forms
 
-from appraisal.approaches.forms import FORMS, form_named
+from appraisal.approaches.forms import FORMS, get_functional_form
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.spelling import unmatched_texts
-from appraisal.formula.syntax import reference
-from appraisal.formula.terms import MAX_LEVELS
-from appraisal.sales.sample import screen
-from appraisal.sales.selection import Selection, priced
+from appraisal.formula.spelling import misspelling_warnings
+from appraisal.formula.syntax import quote_column
+from appraisal.formula.terms import MAX_TERM_LEVELS
+from appraisal.sales.sample import screen_sales
+from appraisal.sales.selection import SelectedSales, select_screened
 from appraisal.specification import (
     MAX_TERMS,
     Specification,
 )
-from models_app.core.forms import CODE, expression_field, refusals
+from models_app.core.forms import CODE_INPUT_ATTRS, errors_to_form, expression_field
 from models_app.modeling.forms.specification import SpecificationForm
 from models_app.modeling.forms.terms import TermRow
-from models_app.samples.services import OpenSample
+from models_app.samples.services import ProjectSample
 
 
 class BuilderForm(SpecificationForm):
@@ -32,7 +32,7 @@ class BuilderForm(SpecificationForm):
         label="Parcel id",
         help_text="One part on each line.",
         required=False,
-        widget=forms.Textarea(CODE | {"rows": 1}),
+        widget=forms.Textarea(CODE_INPUT_ATTRS | {"rows": 1}),
     )
     form = forms.ChoiceField(
         required=False,
@@ -75,23 +75,23 @@ class BuilderForm(SpecificationForm):
     robust = forms.BooleanField(label="Robust fit: give outliers less weight", required=False)
     constant = forms.BooleanField(label="Include a constant", required=False)
 
-    def __init__(self, sample: OpenSample, data: Any, rows: list[TermRow] | None = None) -> None:
+    def __init__(self, sample: ProjectSample, data: Any, rows: list[TermRow] | None = None) -> None:
         super().__init__(sample, data)
         groups = {"": "No: one model"}
         for column in sample.characteristics:
-            if 1 < column.distinct <= MAX_LEVELS:
-                groups[reference(column.name)] = column.name
+            if 1 < column.distinct <= MAX_TERM_LEVELS:
+                groups[quote_column(column.name)] = column.name
         chosen = data.get("group_by", "")
         groups.setdefault(chosen, chosen)  # an uploaded specification may group by an expression
         self.fields["group_by"].widget.choices = list(groups.items())
         keys = data.getlist("term")[: MAX_TERMS + 1] if rows is None else []
         self.rows = rows or [TermRow.from_post(data, key) for key in keys]
-        self.sales: Selection | None = None
+        self.sales: SelectedSales | None = None
         self.sales_error = ""
         self.warnings: list[str] = []
 
     @classmethod
-    def from_specification(cls, sample: OpenSample, spec: dict[str, Any]) -> "BuilderForm":
+    def from_specification(cls, sample: ProjectSample, spec: dict[str, Any]) -> "BuilderForm":
         """Return a builder filled in from a specification, which may have no terms yet."""
         data = cls.as_typed(spec, constant="true")
         ids = spec.get("id") or []
@@ -116,14 +116,14 @@ class BuilderForm(SpecificationForm):
         data["id"] = [line.strip() for line in data.get("id", "").splitlines() if line.strip()]
         return data
 
-    def select_sales(self) -> Selection | None:
+    def select_sales(self) -> SelectedSales | None:
         """Set and return the sales to preview terms on. They need no time adjustment."""
         self.is_valid()
         try:
             spec = self.with_terms(["0"])
-            self.sales = priced(screen(self.sample.table, spec), spec)
+            self.sales = select_screened(screen_sales(self.sample.table, spec), spec)
             if spec.keep:
-                self.warnings = unmatched_texts(
+                self.warnings = misspelling_warnings(
                     parse_expression(spec.keep), self.sales.transfers.table
                 )
         except AppraisalError as error:
@@ -140,9 +140,9 @@ class BuilderForm(SpecificationForm):
         """Return the specification, or None with errors on the form. `runnable` checks the fit."""
         if not self.is_valid():
             return None
-        with refusals(self):
+        with errors_to_form(self):
             spec = self.with_terms([row.data() for row in self.rows])
             if runnable:
-                form_named(spec.form).check(self.sample.table, replace(spec, time=None))
+                get_functional_form(spec.form).check(self.sample.table, replace(spec, time=None))
             return spec
         return None

@@ -7,19 +7,20 @@ import numpy as np
 from django import forms
 from django.http import QueryDict
 
-from appraisal.approaches.characteristics import offers
+from appraisal.approaches.characteristics import candidate_columns
 from appraisal.approaches.market.calibration import check_market_specification
 from appraisal.approaches.market.features import default_variable
 from appraisal.approaches.market.variables import TableVariable
 from appraisal.errors import AppraisalError, error_context
-from appraisal.formula.syntax import columns_in, label, parse, reference
+from appraisal.formula.syntax import columns_in, node_label, parse_syntax, quote_column
 from appraisal.formula.terms import parse_term
 from appraisal.specification import MAX_TERMS, Specification
 from appraisal.tables.names import name_key
-from models_app.core.forms import expression_field, refusals
-from models_app.modeling.forms.specification import SpecificationForm, first_specification
+from models_app.core.forms import errors_to_form, expression_field
+from models_app.modeling.forms.specification import SpecificationForm
 from models_app.modeling.forms.terms import TypedOptions
-from models_app.samples.services import OpenSample
+from models_app.modeling.services import blank_specification
+from models_app.samples.services import ProjectSample
 
 _MAX_PREVIEW_SALES = 5_000
 LOCATION_CHOICES = {
@@ -51,20 +52,20 @@ class MarketColumnRow:
         return {key: text for key, text in values.items() if text and key not in visible}
 
 
-def _default_rows(sample: OpenSample) -> list[MarketColumnRow]:
+def _default_rows(sample: ProjectSample) -> list[MarketColumnRow]:
     columns = sample.cached(
         ("offers", sample.roles),
-        lambda: offers(sample.unadjusted, sample.roles, sample.definition.edits),
+        lambda: candidate_columns(sample.unadjusted, sample.roles, sample.definition.edits),
     )
     rows = [MarketColumnRow(column.term, not column.against, column.against) for column in columns]
     return sorted(rows, key=lambda row: not row.checked)
 
 
-def _default_settings(sample: OpenSample) -> dict[str, Any]:
-    settings = first_specification(sample) | {"form": "market"}
+def _default_settings(sample: ProjectSample) -> dict[str, Any]:
+    settings = blank_specification(sample) | {"form": "market"}
     for role in ("latitude", "longitude", "neighborhood"):
         if name := getattr(sample.roles, role):
-            settings[role] = reference(name)
+            settings[role] = quote_column(name)
     return settings
 
 
@@ -95,21 +96,25 @@ class MarketForm(SpecificationForm):
     )
 
     def __init__(
-        self, sample: OpenSample, data: Any, rows: list[MarketColumnRow] | None = None
+        self, sample: ProjectSample, data: Any, rows: list[MarketColumnRow] | None = None
     ) -> None:
         super().__init__(sample, data)
         self.rows = _posted_rows(data) if rows is None else rows
 
     @classmethod
     def showing(
-        cls, sample: OpenSample, spec: dict[str, Any] | None = None, project_time: bool = False
+        cls, sample: ProjectSample, spec: dict[str, Any] | None = None, project_time: bool = False
     ) -> Self:
         """Return the form filled in from a specification, or else with the default columns."""
         rows = _default_rows(sample)
         if spec:
             terms = [term if isinstance(term, dict) else {"term": term} for term in spec["terms"]]
-            used = {name_key(name) for term in terms for name in columns_in(parse(term["term"]))}
-            unused = [row for row in rows if name_key(columns_in(parse(row.term))[0]) not in used]
+            used = {
+                name_key(name) for term in terms for name in columns_in(parse_syntax(term["term"]))
+            }
+            unused = [
+                row for row in rows if name_key(columns_in(parse_syntax(row.term))[0]) not in used
+            ]
             rows = [
                 MarketColumnRow(term["term"], True, "", TypedOptions.of(term)) for term in terms
             ]
@@ -138,7 +143,7 @@ class MarketForm(SpecificationForm):
         """Return the specification, or None with errors on the form if it cannot be run."""
         if not self.is_valid():
             return None
-        with refusals(self):
+        with errors_to_form(self):
             if not any(row.checked for row in self.rows):
                 raise AppraisalError(
                     "No column is checked. If the sales file has no characteristics, such as "
@@ -146,7 +151,7 @@ class MarketForm(SpecificationForm):
                 )
             terms = []
             for row in self.rows:
-                with error_context(label(parse(row.term))):
+                with error_context(node_label(parse_syntax(row.term))):
                     if row.checked:
                         terms.append({"term": row.term} | row.options.data())
             spec = self.with_terms(terms)

@@ -6,10 +6,14 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from appraisal.specification import DECISIONS, Specification, decisions_of, specification_from
+from appraisal.specification import (
+    DECISION_KEYS,
+    Specification,
+    sample_decisions,
+    specification_from_dict,
+)
 from models_app.core.forms import DateInput, expression_field
-from models_app.modeling.services import blank_specification
-from models_app.samples.services import OpenSample
+from models_app.samples.services import ProjectSample
 
 
 class SpecificationForm(forms.Form):
@@ -37,7 +41,7 @@ class SpecificationForm(forms.Form):
     # The specification's keys that have no field here, which pass through unchanged.
     others = forms.JSONField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, sample: OpenSample, data: Any) -> None:
+    def __init__(self, sample: ProjectSample, data: Any) -> None:
         super().__init__(data)
         self.sample = sample
 
@@ -51,7 +55,7 @@ class SpecificationForm(forms.Form):
             defaults | {key: str(value) for key, value in spec.items() if value is not None}
         )
         data["others"] = cls.base_fields["others"].prepare_value(others)
-        data["own_decisions"] = str(any(key in others for key in DECISIONS))
+        data["own_decisions"] = str(any(key in others for key in DECISION_KEYS))
         return data
 
     @property
@@ -63,7 +67,7 @@ class SpecificationForm(forms.Form):
     @property
     def came_with_decisions(self) -> bool:
         """Whether an uploaded specification had its own edits, rules or time adjustment."""
-        return any(key in self._others for key in DECISIONS)
+        return any(key in self._others for key in DECISION_KEYS)
 
     def given(self) -> dict[str, Any]:
         """Return the fields that are filled in, as keys of a specification."""
@@ -75,10 +79,7 @@ class SpecificationForm(forms.Form):
 
     def with_terms(self, terms: list[Any]) -> Specification:
         """Return the specification that the form's fields and these terms make."""
-        spec = specification_from(self._others | self.given() | {"terms": terms})
+        spec = specification_from_dict(self._others | self.given() | {"terms": terms})
         if self.cleaned_data["own_decisions"]:
             return spec
-        return replace(spec, **decisions_of(self.sample.definition))
-
-
-first_specification = blank_specification  # BRIDGE
+        return replace(spec, **sample_decisions(self.sample.definition))

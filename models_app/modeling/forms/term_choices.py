@@ -5,19 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.functions import constant_of
+from appraisal.formula.functions import literal_text
 from appraisal.formula.syntax import (
     Call,
     Name,
     Node,
-    Text,
-    label,
-    literal,
-    parse,
-    reference,
-    show,
+    String,
+    node_label,
+    parse_syntax,
+    quote_column,
+    quote_level,
+    unparse,
 )
-from appraisal.tables.names import name_key, suggests
+from appraisal.tables.names import name_key, name_suggests
 from appraisal.tables.profile import ColumnProfile
 from appraisal.tables.table import Table
 
@@ -61,24 +61,24 @@ class TermChoices:
             return self.expression
         if not self.column:
             raise AppraisalError("Choose a column.")
-        column = reference(self.column)
+        column = quote_column(self.column)
         if self.fill and self.use != "lag":
             coded = self.use in ("category", "lookup")
-            fill = literal(self.fill) if coded else number_text(self.fill, "The fill")
+            fill = quote_level(self.fill) if coded else number_text(self.fill, "The fill")
             column = f"coalesce({column}, {fill})"
         merge = f", merge={number_text(self.merge, 'The fewest sales')}" if self.merge else ""
         match self.use:
             case "category":
-                base = f", base={literal(self.base)}" if self.base else ""
+                base = f", base={quote_level(self.base)}" if self.base else ""
                 return f"category({column}{base}{merge})"
             case "power":
                 return f"{column} ^ {number_text(self.power, 'The power')}"
             case "rate" | "times" if not self.by:
                 raise AppraisalError("Choose the other column.")
             case "rate":
-                return f"rate({column}, by={reference(self.by)}{merge})"
+                return f"rate({column}, by={quote_column(self.by)}{merge})"
             case "times":
-                return f"{column} * {reference(self.by)}"
+                return f"{column} * {quote_column(self.by)}"
             case "bands" if not self.breaks:
                 raise AppraisalError("Give the breaks between the bands, such as: 1000, 2000")
             case "bands" | "curve":
@@ -87,7 +87,7 @@ class TermChoices:
                 return f"{self.use}({', '.join([column, *breaks])})"
             case "lookup":
                 scale = parse_level_numbers(self.scale)
-                pairs = [f"{literal(code)}, {value}" for code, value in scale.items()]
+                pairs = [f"{quote_level(code)}, {value}" for code, value in scale.items()]
                 return f"lookup({column}, {', '.join(pairs)})"
             case "lag":
                 return f"lag({column}, {number_text(self.back, 'The lag')})"
@@ -104,9 +104,9 @@ def number_text(text: str, what: str) -> str:
     """Return a typed number without its dollar sign and commas. `what` names it in an error."""
     bare = re.sub(r"^(-?)\$|,(?=\d{3}(\D|$))", r"\1", text)
     with suppress(AppraisalError):
-        node = parse(bare)
-        if constant_of(node) and not isinstance(node, Text):
-            return label(node)
+        node = parse_syntax(bare)
+        if literal_text(node) and not isinstance(node, String):
+            return node_label(node)
     raise AppraisalError(f'{what} must be a number. "{text}" is not.')
 
 
@@ -123,17 +123,17 @@ def suggest_choices(column: ColumnProfile) -> TermChoices:
     """Return the most likely way to use a column."""
     if column.type == "date":
         return TermChoices(expression="months_ago()")
-    if column.type == "text" or suggests(column.name, "code"):
+    if column.type == "text" or name_suggests(column.name, "code"):
         return TermChoices("category", column.name)
-    return TermChoices("age" if suggests(column.name, "year built") else "value", column.name)
+    return TermChoices("age" if name_suggests(column.name, "year built") else "value", column.name)
 
 
 def choices_for(text: str, table: Table) -> TermChoices:
     """Return the choices that give exactly this term, or else keep it as a typed expression."""
     try:
-        node = parse(text)
+        node = parse_syntax(text)
         choices = _choices_from_node(node, table)
-        if name_key(show(parse(choices.text()))) == name_key(show(node)):
+        if name_key(unparse(parse_syntax(choices.text()))) == name_key(unparse(node)):
             return choices
     except AppraisalError:
         pass
@@ -146,7 +146,7 @@ def _choices_from_node(node: Node, table: Table) -> TermChoices:
     def typed(argument: Node) -> str:
         if isinstance(argument, Name):
             return table.find(argument.name) or ""
-        return constant_of(argument)
+        return literal_text(argument)
 
     if isinstance(node, Name):
         return TermChoices("value", typed(node))

@@ -6,14 +6,14 @@ from typing import Any
 
 from django.http import QueryDict
 
-from appraisal.approaches.regression.hybrid_parts import likely_part
+from appraisal.approaches.regression.hybrid_parts import guess_hybrid_part
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import FlagCode
-from appraisal.formula.term_options import PARTS
+from appraisal.formula.term_options import HYBRID_PARTS
 from appraisal.formula.terms import parse_term
-from appraisal.sales.selection import Selection
+from appraisal.sales.selection import SelectedSales
 from appraisal.sales.term_preview import TermPreview, preview_term
-from appraisal.tables.numbers import plain_number
+from appraisal.tables.numbers import format_plain_number
 from appraisal.tables.table import Table
 from models_app.modeling.forms.term_choices import (
     USES,
@@ -59,7 +59,7 @@ class TypedOptions:
                 return "; ".join(f"{level} = {typed(n)}" for level, n in value.items())
             if isinstance(value, list):
                 return "; ".join(value)
-            return plain_number(value) if isinstance(value, float) else str(value)
+            return format_plain_number(value) if isinstance(value, float) else str(value)
 
         return cls(**{key: typed(value) for key, value in data.items() if key != "term"})
 
@@ -95,7 +95,7 @@ class TermRow:
     preview: TermPreview | None = None
     bases: dict[str, int] = field(default_factory=dict)
     uses = USES
-    parts = PARTS
+    parts = HYBRID_PARTS
 
     @classmethod
     def from_term(cls, term: str | dict[str, Any], table: Table) -> "TermRow":
@@ -113,7 +113,7 @@ class TermRow:
         """Return the term and its options, as a specification holds them."""
         return {"term": self.choices.text()} | self.options.data()
 
-    def check(self, sales: Selection | None) -> None:
+    def check(self, sales: SelectedSales | None) -> None:
         """Set the row's preview or its error. Without sales, only its syntax is checked."""
         choices = self.choices
         try:
@@ -121,7 +121,7 @@ class TermRow:
                 counts = sales.table.column(choices.column).levels().counts()
                 self.bases = counts if len(counts) <= _MAX_BASES_OFFERED else {}
             self.text = choices.text()
-            self.likely_part = likely_part(parse_term(self.text))
+            self.likely_part = guess_hybrid_part(parse_term(self.text))
             self.options.data()
             if sales:
                 self.preview = preview_term(sales, self.text)

@@ -9,15 +9,15 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.functions import FUNCTIONS, WHOLE_TERMS
+from appraisal.formula.functions import BUILTINS, TERM_FUNCTIONS
 from appraisal.specification import (
-    MAX_BYTES,
-    decisions_of,
+    MAX_SPECIFICATION_BYTES,
     read_specification,
+    sample_decisions,
     without_decisions,
 )
 from models_app.core.downloads import toml_download
-from models_app.core.pages import number, page
+from models_app.core.pages import parse_int, render_project_page
 from models_app.modeling.forms.builder import BuilderForm
 from models_app.modeling.forms.market import MarketForm
 from models_app.modeling.forms.term_choices import TermChoices, suggest_choices
@@ -31,30 +31,28 @@ from models_app.modeling.services import (
 )
 from models_app.modeling.views import market_builder
 from models_app.modeling.views.submitting import submit
-from models_app.samples.services import OpenSample
+from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 
 
 @sample_view("models")
-def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+def build(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Show the builder, or run or download what it holds."""
     project = sample.project
-    source = project.runs.filter(pk=number((request.POST or request.GET).get("from"))).first()
+    source = project.runs.filter(pk=parse_int((request.POST or request.GET).get("from"))).first()
     if source and source.specification.form == "market" and request.method != "POST":
         return redirect(reverse("build_market", args=[project.pk], query={"from": source.pk}))
     form = _builder_form(request, sample, source)
     action = request.POST.get("action")
     if isinstance(form, MarketForm):
-        return market_builder.shown(request, form, source)
+        return market_builder.render_market_builder(request, form, source)
     if action in ("run", "download") and (spec := form.specification(action == "run")):
         if action == "download":
             return toml_download(spec.as_toml(), spec.name or "specification")
         return submit(request, sample, spec, source, form.cleaned_data["own_decisions"])
     form.check_rows()
-    usages = [
-        entry.usage for name, entry in FUNCTIONS.items() if entry.usage.startswith(f"{name}(")
-    ]
-    return page(
+    usages = [entry.usage for name, entry in BUILTINS.items() if entry.usage.startswith(f"{name}(")]
+    return render_project_page(
         request,
         project,
         "models",
@@ -63,13 +61,13 @@ def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         sample=sample,
         source=source,
         number=finished_runs(project.pk).count() + 1,
-        functions=[*usages, *WHOLE_TERMS.values()],
+        functions=[*usages, *TERM_FUNCTIONS.values()],
     )
 
 
 @require_POST
 @sample_view("models")
-def run_suggestion(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpResponse:
+def run_suggestion(request: HttpRequest, sample: ProjectSample, run_id: int) -> HttpResponse:
     """Run the next model that a finding or a suggestion proposed."""
     source = get_object_or_404(finished_runs(sample.project.pk), pk=run_id)
     offered = [finding.fix for finding in source.findings if finding.fix]
@@ -84,7 +82,7 @@ def run_suggestion(request: HttpRequest, sample: OpenSample, run_id: int) -> Htt
 
 
 def _builder_form(
-    request: HttpRequest, sample: OpenSample, source: Run | None
+    request: HttpRequest, sample: ProjectSample, source: Run | None
 ) -> BuilderForm | MarketForm:
     """Return the form as it was posted, or filled in from `source` or an uploaded file."""
     if request.method != "POST":
@@ -98,9 +96,9 @@ def _builder_form(
         return form
     if file := request.FILES.get("toml"):
         try:
-            spec = read_specification(file.read(MAX_BYTES + 1))
+            spec = read_specification(file.read(MAX_SPECIFICATION_BYTES + 1))
             data = {"valuation_date": sample.project.valuation_date} | spec.as_dict()
-            if decisions_of(spec) == decisions_of(sample.definition):
+            if sample_decisions(spec) == sample_decisions(sample.definition):
                 data = without_decisions(data)
             if spec.form == "market":
                 return MarketForm.showing(sample, data, bool(spec.time))
@@ -110,13 +108,13 @@ def _builder_form(
     return BuilderForm(sample, request.POST)
 
 
-def _choices_for_column(sample: OpenSample, name: str | None) -> list[TermChoices]:
+def _choices_for_column(sample: ProjectSample, name: str | None) -> list[TermChoices]:
     return [suggest_choices(column) for column in sample.columns if column.name == name]
 
 
 @require_POST
 @sample_view("models")
-def term(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+def term(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Render a new row, a row after one of its choices changed, or only a row's preview."""
     if key := request.GET.get("key"):
         row = TermRow.from_post(request.POST, key)
@@ -142,7 +140,7 @@ def term(request: HttpRequest, sample: OpenSample) -> HttpResponse:
 
 @require_POST
 @sample_view("models")
-def sales_in_use(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+def sales_in_use(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Render the count of sales and every term's preview, after the choice of sales changed."""
     form = BuilderForm(sample, request.POST)
     form.check_rows()

@@ -6,10 +6,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from appraisal.charts.calibration import error_progression, fit_progression
-from appraisal.diagnostics.comparison import changes, comparable, side_by_side
+from appraisal.diagnostics.comparison import (
+    align_coefficients,
+    diff_specifications,
+    fits_are_comparable,
+)
 from models_app.core.models.project import Project
-from models_app.core.pages import page
-from models_app.datasets.models.dataset import Dataset, confirmed
+from models_app.core.pages import render_project_page
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.modeling.models import Run
 from models_app.modeling.services import compare_held_out
 
@@ -19,8 +23,8 @@ _MAX_SIDE_BY_SIDE = 12
 def compare(request: HttpRequest, project_id: int) -> HttpResponse:
     """Show the project's runs step by step, and their coefficients side by side."""
     project = get_object_or_404(Project, pk=project_id)
-    if not confirmed(project_id, Dataset.Kind.SALES).exists():
-        return page(request, project, "models", "empty/no_sales")
+    if not confirmed_datasets(project_id, Dataset.Kind.SALES).exists():
+        return render_project_page(request, project, "models", "empty/no_sales")
     all_runs = list(project.runs.select_related("job"))
     runs = {run.pk: run for run in all_runs if run.number}
     rows = []
@@ -31,7 +35,7 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
     results = {run.title: run.results for run in runs.values()}
     checked = [run for run in runs.values() if str(run.number) in request.GET.getlist("model")]
     shown = (checked or list(runs.values()))[-_MAX_SIDE_BY_SIDE:]
-    return page(
+    return render_project_page(
         request,
         project,
         "models",
@@ -43,13 +47,13 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
         fit=fit_progression(results),
         error=error_progression(results),
         shown=shown,
-        coefficients=list(side_by_side([run.results for run in shown]).items()),
+        coefficients=list(align_coefficients([run.results for run in shown]).items()),
     )
 
 
 def _progression_row(before: Run | None, run: Run) -> dict[str, Any]:
     """Return what changed from the run before, and what the change gained."""
-    alike = before is None or comparable(before.results, run.results)
+    alike = before is None or fits_are_comparable(before.results, run.results)
     gain = None
     if before and alike:
         gain = run.results.summary.adj_r2 - before.results.summary.adj_r2
@@ -58,7 +62,9 @@ def _progression_row(before: Run | None, run: Run) -> dict[str, Any]:
         "before": before,
         "changes": run.cached(
             f"changes from {before and before.pk}",
-            lambda: changes(before.specification if before else None, run.specification),
+            lambda: diff_specifications(
+                before.specification if before else None, run.specification
+            ),
         ),
         "alike": alike,
         "difference": before and compare_held_out(before, run),

@@ -17,23 +17,24 @@ from appraisal import formatting
 from appraisal.charts import diagnostics as charts
 from appraisal.charts.figure import Figure
 from appraisal.diagnostics import residuals
-from appraisal.diagnostics.context import Probe
-from appraisal.exploration.scatter import Axis
-from models_app.core.downloads import csv_of_blocks
-from models_app.core.pages import author, number, page
-from models_app.core.pagination import wanted_whole
-from models_app.datasets.models.decision import decide
+from appraisal.diagnostics.context import DiagnosticContext
+from appraisal.exploration.scatter import PlotAxis
+from appraisal.sales.selection import exclude_sales
+from models_app.core.downloads import tables_csv_download
+from models_app.core.pages import current_user, parse_int, render_project_page
+from models_app.core.pagination import wants_full_table
+from models_app.datasets.services.decisions import add_decision
 from models_app.modeling.models import finished_runs
 from models_app.modeling.services import diagnose, open_diagnostic_context
 from models_app.modeling.views.submitting import submit
 from models_app.samples.services import open_sample
-from models_app.samples.views.exclusion import exclusion_of, reason_given
+from models_app.samples.views.exclusion import posted_reason
 
 _MAX_LISTED = 50
 _CASE_COLUMNS = ["parcel", "row", "date", "price", "estimate", "standardised", "leverage", "cooks"]
 _CASE_LISTS: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
-    "casewise": residuals.outlying,
-    "influential": lambda sales: residuals.influential(sales, len(sales)),
+    "casewise": residuals.outlying_sales,
+    "influential": lambda sales: residuals.influential_sales(sales, len(sales)),
 }
 
 
@@ -41,18 +42,20 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
     """Show a run's residual plots and outliers, or download one of its lists of sales."""
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
     for name, cases in _CASE_LISTS.items():
-        if wanted_whole(request, name):
+        if wants_full_table(request, name):
             table = pa.Table.from_pandas(
                 _with_text_dates(cases(run.sales())[_CASE_COLUMNS]), preserve_index=False
             )
-            return csv_of_blocks([table], f"model-{run.number}-{name}.csv")
+            return tables_csv_download([table], f"model-{run.number}-{name}.csv")
     page_context = diagnose(run, _residual_context)
-    chosen = min(number(request.GET.get("term")), len(page_context["axes"]) - 1)
+    chosen = min(parse_int(request.GET.get("term")), len(page_context["axes"]) - 1)
 
-    def against(context: Probe) -> Figure:
-        return charts.residuals_against(context.run.sales, residuals.term_axis(context, chosen))
+    def against(context: DiagnosticContext) -> Figure:
+        return charts.residuals_against(
+            context.run.sales, residuals.predictor_axis(context, chosen)
+        )
 
-    return page(
+    return render_project_page(
         request,
         run.project,
         "models",
@@ -65,14 +68,16 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
     )
 
 
-def _residual_context(context: Probe) -> dict[str, Any]:
+def _residual_context(context: DiagnosticContext) -> dict[str, Any]:
     sales = context.run.sales
     days = context.sales.days
     outlying = _CASE_LISTS["casewise"](sales)
     influential = _CASE_LISTS["influential"](sales)
     page_context: dict[str, Any] = {
-        "axes": list(enumerate(residuals.term_names(context))),
-        "by_fit": charts.residuals_against(sales, Axis("Fitted value", sales["fitted"].to_numpy())),
+        "axes": list(enumerate(residuals.predictor_names(context))),
+        "by_fit": charts.residuals_against(
+            sales, PlotAxis("Fitted value", sales["fitted"].to_numpy())
+        ),
         "histogram": charts.residual_histogram(sales),
         "quantiles": charts.quantile_plot(sales),
         "outlying": _records(outlying[:_MAX_LISTED]),
@@ -82,8 +87,10 @@ def _residual_context(context: Probe) -> dict[str, Any]:
         "more_influential": len(influential) > _MAX_LISTED,
     }
     if not np.isnan(days).all():
-        page_context["in_time"] = charts.residuals_against(sales, Axis("Sale date", days, True))
-    if (places := residuals.coordinates(context)) and (moran := residuals.location_test(context)):
+        page_context["in_time"] = charts.residuals_against(sales, PlotAxis("Sale date", days, True))
+    if (places := residuals.sale_coordinates(context)) and (
+        moran := residuals.spatial_autocorrelation(context)
+    ):
         page_context |= {"moran": moran, "on_map": charts.residual_map(sales, *places)}
     return page_context
 
@@ -99,7 +106,7 @@ def _records(sales: pd.DataFrame) -> Any:
 def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     """Render how far each coefficient moves when some of the sales are left out."""
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
-    refits = diagnose(run, residuals.stability)
+    refits = diagnose(run, residuals.coefficient_stability)
     rows = []
     for coefficient in run.results.coefficients:
         name = coefficient.name
@@ -113,10 +120,10 @@ def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpR
 def exclude(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     """Exclude the checked sales from the project's sample."""
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
-    rows = [number(text) for text in request.POST.getlist("row")]
+    rows = [parse_int(text) for text in request.POST.getlist("row")]
     with open_diagnostic_context(run) as context:
         checked = np.isin(context.sales.table.row_numbers, rows)
-        rule = exclusion_of(context.sales, np.flatnonzero(checked), reason_given(request))
+        rule = exclude_sales(context.sales, np.flatnonzero(checked), posted_reason(request))
     if not rule.sales or not rule.reason:
         messages.error(request, "Nothing was excluded. Check the sales, and give a reason.")
         return redirect("diagnostics", project_id, run_id)
@@ -125,7 +132,7 @@ def exclude(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         spec = replace(spec, name="Without the checked sales", screens=(*spec.screens, rule))
         with open_sample(run.project, run.dataset) as sample:
             return submit(request, sample, spec, run, own_decisions=True)
-    decide(run.project, rule, author(request))
+    add_decision(run.project, rule, current_user(request))
     excluded = formatting.pluralize(len(rule.sales), "sale")
     messages.success(
         request, f"Excluded {excluded} from the sample. Run the model again without them."

@@ -7,12 +7,12 @@ from django.views.decorators.http import require_POST
 
 from appraisal.sample_county.generator import MONTHLY_TREND, VALUATION_DATE
 from appraisal.sample_county.lesson import true_rates
-from models_app.core.models.membership import found, visible_projects
+from models_app.core.models.membership import save_new_project, visible_projects
 from models_app.core.models.project import Project
-from models_app.core.pages import author, page
-from models_app.jobs import queue
+from models_app.core.pages import current_user, render_project_page
 from models_app.jobs.models.job import Job
-from models_app.jobs.views.waiting import waiting
+from models_app.jobs.services import submit_job
+from models_app.jobs.views.waiting import render_waiting_page
 from models_app.modeling.models import finished_runs
 
 
@@ -20,7 +20,11 @@ from models_app.modeling.models import finished_runs
 @transaction.atomic
 def create_sample(request: HttpRequest) -> HttpResponse:
     """Open the user's sample county, which is made on first use."""
-    if existing := visible_projects(author(request)).filter(is_sample=True, archived=False).first():
+    if (
+        existing := visible_projects(current_user(request))
+        .filter(is_sample=True, archived=False)
+        .first()
+    ):
         return redirect("lesson", existing.pk)
     project = Project(
         name="Sample county (made up)",
@@ -29,7 +33,7 @@ def create_sample(request: HttpRequest) -> HttpResponse:
         valuation_date=VALUATION_DATE,
         is_sample=True,
     )
-    queue.submit(found(project, author(request)), Job.Kind.SAMPLE)
+    submit_job(save_new_project(project, current_user(request)), Job.Kind.SAMPLE)
     return redirect("lesson", project.pk)
 
 
@@ -37,10 +41,10 @@ def lesson(request: HttpRequest, project_id: int) -> HttpResponse:
     """Show the nine models, and the last one's rates beside the true ones."""
     job = get_object_or_404(Job, project=project_id, kind=Job.Kind.SAMPLE)
     if job.status != Job.Status.DONE:
-        return waiting(request, "lesson", "Sample county", job)
+        return render_waiting_page(request, "lesson", "Sample county", job)
     runs = list(finished_runs(project_id).exclude(teaching=""))
     truth = true_rates()
-    return page(
+    return render_project_page(
         request,
         job.project,
         "lesson",

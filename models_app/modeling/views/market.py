@@ -19,23 +19,23 @@ from appraisal.approaches.market.display_tables import (
 from appraisal.approaches.market.model import MarketModel
 from appraisal.approaches.market.variables import TableRole
 from appraisal.charts.market import location_map, market_areas_map, table_figure, two_way_figure
-from appraisal.formula.syntax import columns_in, parse
-from appraisal.preparation.edits import Areas, source_columns
+from appraisal.formula.syntax import columns_in, parse_syntax
+from appraisal.preparation.edits import MarketAreaColumn, source_columns
 from appraisal.tables.names import name_key
 from appraisal.tables.writers.xlsx import write_xlsx
-from models_app.core.downloads import written
-from models_app.core.pages import author, number, page
-from models_app.datasets.models.decision import decide
+from models_app.core.downloads import generated_download
+from models_app.core.pages import current_user, parse_int, render_project_page
+from models_app.datasets.services.decisions import add_decision
 from models_app.modeling.forms.market import DIRECTION_CHOICES, LOCATION_CHOICES
-from models_app.modeling.models import Run, finished
-from models_app.samples.services import OpenSample
+from models_app.modeling.models import Run, finished_runs
+from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 
 _MAX_OVERVIEW_TABLES = 6
 
 
 def get_market_run_or_404(project_id: int, run_id: int) -> tuple[Run, MarketModel]:
-    run = get_object_or_404(finished(project_id), pk=run_id)
+    run = get_object_or_404(finished_runs(project_id), pk=run_id)
     if not isinstance(run.model, MarketModel):
         raise Http404
     return run, run.model
@@ -52,7 +52,7 @@ def market_overview_context(run: Run) -> dict[str, Any]:
     ]
     ranked = [display_table(model, model.tables[i]) for _, i, _ in drivers if i is not None]
     ranked.sort(key=lambda table: table.role is not TableRole.TIME)  # time comes first
-    nodes = [*model.nodes(), *(parse(text) for text in (spec.price, spec.date) if text)]
+    nodes = [*model.nodes(), *(parse_syntax(text) for text in (spec.price, spec.date) if text)]
     names = [name for node in nodes for name in columns_in(node)]
     used = set(map(name_key, source_columns(names, spec.edits)))
     columns = run.dataset.profile.columns
@@ -77,7 +77,7 @@ def tables(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     run, model = get_market_run_or_404(project_id, run_id)
     titles = [table.variable.title for table in model.tables]
     titles += [table.title(model.tables) for table in model.two_ways]
-    selected = min(number(request.GET.get("table")), len(titles) - 1)
+    selected = min(parse_int(request.GET.get("table")), len(titles) - 1)
     context = {"run": run, "results": run.results, "titles": titles, "selected": selected}
     if selected < len(model.tables):
         table = display_table(model, model.tables[selected])
@@ -87,13 +87,15 @@ def tables(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     else:
         grid = display_two_way_table(model, model.two_ways[selected - len(model.tables)])
         context |= {"grid": grid, "figure": two_way_figure(grid)}
-    return page(request, run.project, "models", "market/tables", **context)
+    return render_project_page(request, run.project, "models", "market/tables", **context)
 
 
 def workbook(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     """Download all the tables as a workbook."""
     run, model = get_market_run_or_404(project_id, run_id)
-    return written(partial(write_xlsx, workbook_sheets(model)), f"model-{run.number}-tables.xlsx")
+    return generated_download(
+        partial(write_xlsx, workbook_sheets(model)), f"model-{run.number}-tables.xlsx"
+    )
 
 
 def location(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
@@ -105,26 +107,23 @@ def location(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse
         context["location_map"] = location_map(sales)
         context["areas_map"] = market_areas_map(sales)
         context["areas"] = summarize_market_areas(sales)
-    return page(request, run.project, "models", "market/location", **context)
+    return render_project_page(request, run.project, "models", "market/location", **context)
 
 
 @require_POST
 @sample_view("models")
-def adopt_areas(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpResponse:
+def adopt_areas(request: HttpRequest, sample: ProjectSample, run_id: int) -> HttpResponse:
     """Add the run's market areas to the sample as a column, unless they are there already."""
     run, model = get_market_run_or_404(sample.project.pk, run_id)
     if model.areas is None:
         raise Http404
-    area_edits = [edit for edit in sample.definition.edits if isinstance(edit, Areas)]
+    area_edits = [edit for edit in sample.definition.edits if isinstance(edit, MarketAreaColumn)]
     name = next((edit.column for edit in area_edits if edit.areas == model.areas), None)
     if name is None:
         names = (f"Market area {n}" if n > 1 else "Market area" for n in count(1))
         name = next(name for name in names if not sample.edited.find(name))
-        edit = Areas(column=name, areas=model.areas, reason=f"Suggested by {run.title}")
-        decide(sample.project, edit, author(request))
+        edit = MarketAreaColumn(column=name, areas=model.areas, reason=f"Suggested by {run.title}")
+        add_decision(sample.project, edit, current_user(request))
     message = f'Any model can now use the column "{name}". Parcels get it from their coordinates.'
     messages.success(request, message)
     return redirect("market_location", sample.project.pk, run_id)
-
-
-overview = market_overview_context  # BRIDGE

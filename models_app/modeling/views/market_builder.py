@@ -18,34 +18,35 @@ from appraisal.approaches.market.controls import (
     set_table_direction,
 )
 from appraisal.approaches.market.model import MarketModel
-from appraisal.diagnostics.changes import Change
+from appraisal.diagnostics.changes import SpecificationChange
 from appraisal.errors import AppraisalError
-from appraisal.formula.syntax import columns_in, parse
+from appraisal.formula.syntax import columns_in, parse_syntax
 from appraisal.preparation.edits import source_columns
 from appraisal.specification import Specification
 from appraisal.tables.names import name_key
 from models_app.core.downloads import toml_download
-from models_app.core.pages import number, page
-from models_app.datasets.models.dataset import Dataset, confirmed
+from models_app.core.pages import parse_int, render_project_page
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.modeling.forms.market import DIRECTION_CHOICES, LOCATION_CHOICES, MarketForm
-from models_app.modeling.forms.recipes import number_text
-from models_app.modeling.models import Run, finished
+from models_app.modeling.forms.term_choices import number_text
+from models_app.modeling.models import Run, finished_runs
+from models_app.modeling.services import apply_change, starting_point
 from models_app.modeling.views.market import get_market_run_or_404
-from models_app.modeling.views.submitting import changed, refined, submit
-from models_app.samples.services import OpenSample
+from models_app.modeling.views.submitting import submit
+from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 
 
 @sample_view("models")
-def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
+def build(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Show the builder, or act on it: "run" or "download" the form, or run the default "best"."""
-    parent_id = number((request.POST or request.GET).get("from"))
+    parent_id = parse_int((request.POST or request.GET).get("from"))
     parent = sample.project.runs.filter(pk=parent_id).first()
     action = request.POST.get("action")
     if action in ("run", "download"):
         form = MarketForm(sample, request.POST)
     elif parent and parent.specification.form == "market":
-        data = refined(sample, parent, parent.specification_data)
+        data = starting_point(sample, parent, parent.specification_data)
         form = MarketForm.showing(sample, data, bool(parent.specification.time))
     else:
         form = MarketForm.showing(sample)
@@ -56,15 +57,17 @@ def build(request: HttpRequest, sample: OpenSample) -> HttpResponse:
         return toml_download(spec.as_toml(), spec.name or "specification")
     if action == "best":
         spec = replace(spec, name="The market model")
-        parent = finished(sample.project.pk).last()
+        parent = finished_runs(sample.project.pk).last()
         _warn_of_missing_columns(request, sample, spec)
     return submit(request, sample, spec, parent, form.cleaned_data["own_decisions"])
 
 
-def _warn_of_missing_columns(request: HttpRequest, sample: OpenSample, spec: Specification) -> None:
-    if parcels := confirmed(sample.project.pk, Dataset.Kind.PARCELS).first():
+def _warn_of_missing_columns(
+    request: HttpRequest, sample: ProjectSample, spec: Specification
+) -> None:
+    if parcels := confirmed_datasets(sample.project.pk, Dataset.Kind.PARCELS).first():
         available = {name_key(column.name) for column in parcels.profile.columns}
-        names = [name for term in spec.terms for name in columns_in(parse(term))]
+        names = [name for term in spec.terms for name in columns_in(parse_syntax(term))]
         needed = source_columns(names, spec.edits)
         if missing := [name for name in needed if name_key(name) not in available]:
             messages.warning(
@@ -79,22 +82,22 @@ def render_market_builder(
 ) -> HttpResponse:
     project = form.sample.project
     context = {"form": form, "sample": form.sample, "parent": parent}
-    context |= {"number": finished(project.pk).count() + 1, "directions": DIRECTION_CHOICES}
-    return page(request, project, "models", "market/builder", **context)
+    context |= {"number": finished_runs(project.pk).count() + 1, "directions": DIRECTION_CHOICES}
+    return render_project_page(request, project, "models", "market/builder", **context)
 
 
 @require_POST
 @sample_view("models")
-def change_model(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpResponse:
+def change_model(request: HttpRequest, sample: ProjectSample, run_id: int) -> HttpResponse:
     """Run the next model, with one change to a table or to how location is modeled."""
     parent, model = get_market_run_or_404(sample.project.pk, run_id)
     try:
-        change = Change.to(*_posted_change(request.POST, parent.specification, model))
-        spec = changed(sample, parent, change)
+        change = SpecificationChange.to(*_posted_change(request.POST, parent.specification, model))
+        spec = apply_change(sample, parent, change)
         check_market_specification(sample.table, replace(spec, time=None))
     except AppraisalError as error:
         messages.error(request, str(error))
-        query = {"table": number(request.POST.get("table"))}
+        query = {"table": parse_int(request.POST.get("table"))}
         return redirect(reverse("market_tables", args=[sample.project.pk, run_id], query=query))
     return submit(request, sample, spec, parent, parent.own_decisions)
 
@@ -102,7 +105,7 @@ def change_model(request: HttpRequest, sample: OpenSample, run_id: int) -> HttpR
 def _posted_change(data: Any, spec: Specification, model: MarketModel) -> tuple[Specification, str]:
     if data.get("location") in LOCATION_CHOICES:
         return replace(spec, location=data["location"]), LOCATION_CHOICES[data["location"]]
-    term = find_table_term(model, number(data.get("table")))
+    term = find_table_term(model, parse_int(data.get("table")))
     if term is None:
         raise Http404
     if "drop" in data:
@@ -111,7 +114,3 @@ def _posted_change(data: Any, spec: Specification, model: MarketModel) -> tuple[
         return set_table_direction(spec, term, data["order"])
     factor = float(number_text(data.get("factor", ""), "The factor"))
     return fix_table_factor(spec, term, data.get("at", "").strip(), factor)
-
-
-shown = render_market_builder  # BRIDGE
-control = change_model  # BRIDGE

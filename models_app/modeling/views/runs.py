@@ -7,21 +7,17 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from appraisal.approaches.regression.statistics import critical_values
-from appraisal.charts.calibration import actual_against_predicted, residuals_against_predicted
-from appraisal.diagnostics.comparison import (
-    changes,
-    comparable,
-    nested_change,
-)
+from appraisal.approaches.goodness_of_fit import critical_values
+from appraisal.charts.diagnostics import actual_against_predicted, residuals_against_predicted
+from appraisal.diagnostics.comparison import diff_specifications, fits_are_comparable, nested_f_test
 from appraisal.errors import AppraisalError
 from appraisal.exports.sales import write_sales_used
-from appraisal.ratios.ranges import standings
+from appraisal.ratios.verdicts import check_point_estimates
 from appraisal.valuation.forecast import forecast, has_lags
-from models_app.core.downloads import attachment, toml_download, written
-from models_app.core.pages import page
-from models_app.jobs.models.job_result import opened
-from models_app.jobs.views.waiting import waiting
+from models_app.core.downloads import file_download, generated_download, toml_download
+from models_app.core.pages import render_project_page
+from models_app.jobs.models.job_result import open_field_file
+from models_app.jobs.views.waiting import render_waiting_page
 from models_app.modeling.models import Run, finished_runs
 from models_app.modeling.services import compare_held_out, run_suggestions
 from models_app.modeling.views import market
@@ -31,9 +27,11 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     """Show a run's results, or its progress while it has none."""
     run = get_object_or_404(Run, project=project_id, pk=run_id)
     if run.number is None and run.job:
-        return waiting(request, "models", str(run), run.job, template="models/waiting", run=run)
+        return render_waiting_page(
+            request, "models", str(run), run.job, template="models/waiting", run=run
+        )
     parent, results = run.parent, run.results
-    return page(
+    return render_project_page(
         request,
         run.project,
         "models",
@@ -42,12 +40,15 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         results=results,
         runs=finished_runs(project_id).only("project", "number", "specification_data"),
         difference=parent and compare_held_out(parent, run),
-        standings=standings(results.ratios, run.project.standard) if results.ratios else [],
-        changes=parent and changes(parent.specification, run.specification),
-        before=parent.results if parent and comparable(parent.results, results) else None,
+        standings=check_point_estimates(results.ratios, run.project.standard)
+        if results.ratios
+        else [],
+        changes=parent and diff_specifications(parent.specification, run.specification),
+        before=parent.results if parent and fits_are_comparable(parent.results, results) else None,
         **run.cached("charts", lambda: _charts(run)),
         **(
-            run.cached("overview", lambda: market.overview(run)) | {"model": run.model}
+            run.cached("overview", lambda: market.market_overview_context(run))
+            | {"model": run.model}
             if results.market
             else _regression(run, request.GET.get("group", ""))
         ),
@@ -73,7 +74,7 @@ def _regression(run: Run, group_name: str) -> dict[str, Any]:
         "factors": run.specification.form == "hybrid" or run.specification.response.logged,
         "r2_change": parent and results.summary.r2 - parent.results.summary.r2,
         "critical": critical_values(results.anova),
-        "change": parent and nested_change(parent.results, results),
+        "change": parent and nested_f_test(parent.results, results),
         **_forecast(run),
     }
 
@@ -108,9 +109,11 @@ def specification(request: HttpRequest, project_id: int, run_id: int) -> HttpRes
 
 def model_file(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
-    return attachment(opened(run.model_file), f"model-{run.number}.json")
+    return file_download(open_field_file(run.model_file), f"model-{run.number}.json")
 
 
 def sales(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
-    return written(partial(write_sales_used, run.sales()), f"model-{run.number}-sales.csv")
+    return generated_download(
+        partial(write_sales_used, run.sales()), f"model-{run.number}-sales.csv"
+    )

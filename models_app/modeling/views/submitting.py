@@ -4,24 +4,18 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from appraisal.specification import Specification
-from models_app.core.pages import author
+from models_app.core.pages import current_user
 from models_app.modeling.models import Run
-from models_app.modeling.services import (
-    apply_change as changed,  # BRIDGE
-    queue_run,
-    starting_point as refined,  # BRIDGE
-)
-from models_app.samples.services import OpenSample
-
-__all__ = ["changed", "refined", "submit"]  # BRIDGE
+from models_app.modeling.services import queue_run
+from models_app.samples.services import ProjectSample
 
 
 def submit(
     request: HttpRequest,
-    sample: OpenSample,
+    sample: ProjectSample,
     spec: Specification,
     source: Run | None,
     own_decisions: bool,
 ) -> HttpResponse:
     """Queue a run of the specification, and redirect to its page."""
-    return redirect(queue_run(sample, spec, source, own_decisions, author(request)))
+    return redirect(queue_run(sample, spec, source, own_decisions, current_user(request)))

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from models_app.core.forms import DateInput
-from models_app.core.models.audit_event import Entry, Kind
+from models_app.core.models.audit_event import AuditEvent, AuditKind
 from models_app.core.models.project import Project
 from models_app.core.models.user import User
 
@@ -18,7 +18,7 @@ class HistoryFilterForm(forms.Form):
 
     words = forms.CharField(label="With the words", required=False, max_length=200)
     kind = forms.ChoiceField(
-        label="About", choices=[("", "Anything"), *Kind.choices], required=False
+        label="About", choices=[("", "Anything"), *AuditKind.choices], required=False
     )
     user = forms.ModelChoiceField(
         User.objects.none(), label="By", required=False, empty_label="Anyone"
@@ -31,7 +31,7 @@ class HistoryFilterForm(forms.Form):
 
     def __init__(self, project: Project | None, data: Any) -> None:
         super().__init__(data)
-        self.events = Entry.objects.all()
+        self.events = AuditEvent.objects.all()
         users = User.objects.order_by("username")
         if project:
             del self.fields["project"]
@@ -39,18 +39,18 @@ class HistoryFilterForm(forms.Form):
             users = users.filter(Exists(self.events.filter(user=OuterRef("pk"))))
         self.fields["user"].queryset = users  # type: ignore[attr-defined]
 
-    def matching_events(self) -> QuerySet[Entry]:
+    def matching_events(self) -> QuerySet[AuditEvent]:
         if not self.is_valid():
             return self.events.none()
         filters = self.cleaned_data
         exact = ("kind", "user", "project")
         wanted = Q(**{key: filters[key] for key in exact if filters.get(key)})
         for word in filters["words"].split():
-            wanted &= Q(what__icontains=word) | Q(changes__icontains=word)
+            wanted &= Q(description__icontains=word) | Q(changes__icontains=word)
         if filters["since"]:
-            wanted &= Q(at__gte=_aware_datetime(filters["since"], dt.time.min))
+            wanted &= Q(created__gte=_aware_datetime(filters["since"], dt.time.min))
         if filters["until"]:
-            wanted &= Q(at__lte=_aware_datetime(filters["until"], dt.time.max))
+            wanted &= Q(created__lte=_aware_datetime(filters["until"], dt.time.max))
         return self.events.filter(wanted).select_related("user", "project")
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from models_app.core.models.membership import ROLES
+from models_app.core.models.membership import PROJECT_ROLES
 from models_app.core.models.user import User
 
 
@@ -12,7 +12,9 @@ class MemberForm(forms.Form):
     """Add a member, change a member's roles, or remove one."""
 
     user = forms.ModelChoiceField(User.objects.order_by("username"))
-    roles = forms.MultipleChoiceField(choices=[(role, role) for role in ROLES], required=False)
+    roles = forms.MultipleChoiceField(
+        choices=[(role, role) for role in PROJECT_ROLES], required=False
+    )
 
     def clean_user(self) -> Any:
         user = self.cleaned_data["user"]

@@ -5,11 +5,11 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 
-from models_app.core.downloads import csv_of_rows
-from models_app.core.models.audit_event import Entry
+from models_app.core.downloads import rows_csv_download
+from models_app.core.models.audit_event import AuditEvent
 from models_app.core.models.project import Project
-from models_app.core.pages import page
-from models_app.core.pagination import ordered, sort_asked
+from models_app.core.pages import render_project_page
+from models_app.core.pagination import requested_sort, sort_queryset
 from models_app.projects.forms.history import HistoryFilterForm
 
 _PAGE_SIZE = 100
@@ -18,7 +18,7 @@ _SORTS = {
     "who": "user__username",
     "project": "project__name",
     "about": "kind",
-    "what": "what",
+    "what": "description",
 }
 _COLUMNS = ("entry", "when", "who", "through", "project", "about", "what", "changes", "address")
 
@@ -30,31 +30,33 @@ def _form(request: HttpRequest, project_id: int | None) -> tuple[Project | None,
 
 def history(request: HttpRequest, project_id: int | None = None) -> HttpResponse:
     project, form = _form(request, project_id)
-    sort = sort_asked(request, _SORTS, "-when")
-    paginator = Paginator(ordered(form.matching_events(), _SORTS, sort), _PAGE_SIZE)
+    sort = requested_sort(request, _SORTS, "-when")
+    paginator = Paginator(sort_queryset(form.matching_events(), _SORTS, sort), _PAGE_SIZE)
     events = paginator.get_page(request.GET.get("page"))
     if project:
-        return page(request, project, "trail", "people/trail", form=form, found=events, sort=sort)
-    return render(request, "people/trail.html", {"form": form, "found": events, "sort": sort})
+        return render_project_page(
+            request, project, "trail", "people/trail", form=form, events=events, sort=sort
+        )
+    return render(request, "people/trail.html", {"form": form, "events": events, "sort": sort})
 
 
 def download(request: HttpRequest, project_id: int | None = None) -> HttpResponseBase:
     project, form = _form(request, project_id)
     names = _COLUMNS[:-1] if project else _COLUMNS  # addresses are for office administrators
     rows = (_csv_row(event)[: len(names)] for event in form.matching_events().reverse().iterator())
-    return csv_of_rows(names, rows, "history.csv")
+    return rows_csv_download(names, rows, "history.csv")
 
 
-def _csv_row(event: Entry) -> list[str]:
+def _csv_row(event: AuditEvent) -> list[str]:
     cells = (
         event.pk,
-        timezone.localtime(event.at).isoformat(" ", "seconds"),
+        timezone.localtime(event.created).isoformat(" ", "seconds"),
         event.who,
         event.via,
         event.project or "",
         event.get_kind_display(),
-        event.what,
+        event.description,
         "; ".join(event.changes_in_words),
-        event.address,
+        event.ip_address,
     )
     return list(map(str, cells))

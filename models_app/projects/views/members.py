@@ -4,12 +4,17 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from models_app.access.rights import Right, visit_of
-from models_app.core.forms import refusals
-from models_app.core.models.membership import ROLES, in_words, set_roles, visible_projects
+from models_app.access.permissions import Permission, get_access
+from models_app.core.forms import errors_to_form
+from models_app.core.models.membership import (
+    PROJECT_ROLES,
+    describe_roles,
+    set_roles,
+    visible_projects,
+)
 from models_app.core.models.project import Project
 from models_app.core.models.user import User
-from models_app.core.pages import author, page
+from models_app.core.pages import current_user, render_project_page
 from models_app.projects.forms.members import MemberForm
 
 
@@ -20,22 +25,26 @@ def members(request: HttpRequest, project_id: int) -> HttpResponse:
     refused: dict[User, set[str]] = {}  # so that the boxes stay as they were checked
     if form.is_valid():
         user = form.cleaned_data["user"]
-        with refusals(form):
+        with errors_to_form(form):
             set_roles(project, user, form.new_roles)
-            messages.success(request, f"{user}: {in_words(form.new_roles)}.")
-            still_member = visible_projects(author(request)).filter(pk=project_id).exists()
+            messages.success(request, f"{user}: {describe_roles(form.new_roles)}.")
+            still_member = visible_projects(current_user(request)).filter(pk=project_id).exists()
             return redirect(request.path if still_member else "home")
         refused = {} if form.new_roles is None else {user: form.new_roles}
     memberships = project.memberships.select_related("user").order_by("user__username")
-    others = User.objects.filter(is_active=True).exclude(memberships__project=project)
-    return page(
+    non_members = User.objects.filter(is_active=True).exclude(memberships__project=project)
+    return render_project_page(
         request,
         project,
         "members",
         "people/members",
         form=form,
-        roles=ROLES,
+        roles=PROJECT_ROLES,
         members=({member.user: member.roles for member in memberships} | refused).items(),
-        others=others.order_by("username") if Right.ADMINISTER in visit_of(request).rights else (),
-        office=User.objects.filter(is_active=True, is_superuser=True).order_by("username"),
+        non_members=non_members.order_by("username")
+        if Permission.ADMINISTER in get_access(request).rights
+        else (),
+        office_administrators=User.objects.filter(is_active=True, is_superuser=True).order_by(
+            "username"
+        ),
     )

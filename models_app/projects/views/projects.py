@@ -7,18 +7,23 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
-from models_app.core.forms import changes_in, refusals
-from models_app.core.models.audit_event import Kind, record
-from models_app.core.models.membership import found, restorable_projects, visible_projects
+from models_app.core.changes import form_changes
+from models_app.core.forms import errors_to_form
+from models_app.core.models.audit_event import AuditKind, record_event
+from models_app.core.models.membership import (
+    restorable_projects,
+    save_new_project,
+    visible_projects,
+)
 from models_app.core.models.project import Project
-from models_app.core.pages import author, page
-from models_app.jobs import queue
+from models_app.core.pages import current_user, render_project_page
 from models_app.jobs.models.job import Job
+from models_app.jobs.services import cancel_job
 from models_app.projects.forms.projects import ProjectForm
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    user = author(request)
+    user = current_user(request)
     projects = (
         visible_projects(user)
         .order_by("-id")
@@ -38,7 +43,7 @@ def home(request: HttpRequest) -> HttpResponse:
 def create(request: HttpRequest) -> HttpResponse:
     form = ProjectForm(request.POST or None)
     if form.is_valid():
-        return redirect(found(form.instance, author(request)))
+        return redirect(save_new_project(form.instance, current_user(request)))
     return render(request, "projects/form.html", {"form": form})
 
 
@@ -46,17 +51,19 @@ def edit(request: HttpRequest, project_id: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
     form = ProjectForm(request.POST or None, instance=Project.objects.get(pk=project_id))
     if form.is_valid():
-        with refusals(form):
+        with errors_to_form(form):
             _save(form)
             messages.success(request, "Saved. Models already run keep their own valuation date.")
             return redirect(project)
-    return page(request, project, "settings", "projects/form", form=form)
+    return render_project_page(request, project, "settings", "projects/form", form=form)
 
 
 @transaction.atomic
 def _save(form: ProjectForm) -> None:
-    if changes := changes_in(form):
-        record(form.instance, Kind.PROJECT, "Changed the settings", changes, ("settings",))
+    if changes := form_changes(form):
+        record_event(
+            form.instance, AuditKind.PROJECT, "Changed the settings", changes, ("settings",)
+        )
         form.instance.save(update_fields=form.changed_data)
 
 
@@ -66,7 +73,7 @@ def _set_state(project_id: int, what: str, **state: object) -> Project:
     if not Project.objects.filter(pk=project_id, erased=None).update(**state):
         raise Http404  # it was erased while this request waited
     project = Project.objects.get(pk=project_id)
-    record(project, Kind.PROJECT, what)
+    record_event(project, AuditKind.PROJECT, what)
     return project
 
 
@@ -81,7 +88,7 @@ def delete(request: HttpRequest, project_id: int) -> HttpResponse:
     """Hide the project and cancel its jobs. Its data stays until it is erased."""
     project = _set_state(project_id, "Deleted the project", deleted=timezone.now())
     for job in project.jobs.filter(status__in=Job.ACTIVE):
-        queue.cancel(job)
+        cancel_job(job)
     messages.success(request, f"Deleted {project}. You can restore it below.")
     return redirect("home")
 

@@ -9,10 +9,10 @@ from django.http import QueryDict
 from appraisal import formatting
 from appraisal.roll.review import QueueFilter
 from appraisal.roll.schema import Concern, EntryTag
-from appraisal.tables.limits import check_bytes
+from appraisal.tables.limits import check_file_size
 from appraisal.tables.names import american_spelling
 from appraisal.valuation.outcomes import ValueStatus
-from models_app.core.forms import choices, offer, reason_field, refusals
+from models_app.core.forms import errors_to_form, name_choices, reason_field, set_choices
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.services.sign_off import count_withheld_rows
 
@@ -38,7 +38,7 @@ class QueueFilterForm(forms.Form):
         max_length=200,
         widget=forms.SearchInput({"placeholder": "Parcel id", "aria-label": "Parcel id"}),
     )
-    status = _select_field("Status", choices(ValueStatus, "Any status"))
+    status = _select_field("Status", name_choices(ValueStatus, "Any status"))
     concern = _select_field("Concern", [("", "Any concern"), *_CONCERNS.items()])
     part = _select_field("Model", [])
     neighborhood = forms.CharField(
@@ -61,7 +61,7 @@ class QueueFilterForm(forms.Form):
             str(index): f"{run.title}: {property_class.where or 'the rest'}"
             for index, (property_class, run, _) in enumerate(roll.parts)
         }
-        offer(self, "part", [("", "Any model"), *self._class_labels.items()])
+        set_choices(self, "part", [("", "Any model"), *self._class_labels.items()])
 
     def _filled_in(self) -> dict[str, Any]:
         """Return the filters that are set. One that is invalid shows its error, and is left out."""
@@ -142,8 +142,8 @@ class ChangeFileForm(AmendmentForm):
 
     def clean_file(self) -> Any:
         file = self.cleaned_data["file"]
-        with refusals(self, "file"):
-            check_bytes(file.size)
+        with errors_to_form(self, "file"):
+            check_file_size(file.size)
         return file
 
 

@@ -7,7 +7,7 @@ from django import forms
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.evidence.similarity import size_column
+from appraisal.evidence.columns import guess_floor_area_column
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Name
 from appraisal.roll.estimates import RollEstimator
@@ -24,10 +24,10 @@ from appraisal.roll.plan import (
 from appraisal.sales.roles import Roles
 from appraisal.serialization import stored_fields, to_data
 from appraisal.tables.table import Table
-from models_app.core.forms import choices, expression_field, offer, refusals
+from models_app.core.forms import errors_to_form, expression_field, name_choices, set_choices
 from models_app.core.models.project import Project
-from models_app.datasets.models.dataset import Dataset, confirmed
-from models_app.modeling.models import Run, finished
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
+from models_app.modeling.models import Run, finished_runs
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.services.model_sales import with_typical_sales
 
@@ -112,16 +112,16 @@ class RollForm(forms.Form):
         self.project = project
         self.source = source
         self.alias_fields: list[forms.BoundField] = []
-        runs = finished(project.pk).defer("results_data").order_by("-number")
+        runs = finished_runs(project.pk).defer("results_data").order_by("-number")
         self.runs = {run.pk: run for run in runs}
-        self.parcel_files = confirmed(project.pk, Dataset.Kind.PARCELS)
+        self.parcel_files = confirmed_datasets(project.pk, Dataset.Kind.PARCELS)
 
-        datasets = self.parcel_files or confirmed(project.pk, Dataset.Kind.SALES)
+        datasets = self.parcel_files or confirmed_datasets(project.pk, Dataset.Kind.SALES)
         self.fields["dataset"].queryset = datasets  # type: ignore[attr-defined]
         types = {c.name: c.type for dataset in datasets for c in dataset.profile.columns}
-        offer(self, "identical", choices(types))
+        set_choices(self, "identical", name_choices(types))
         numeric = [name for name in types if types[name] == "number"]
-        offer(self, "size", choices(numeric, "The model's floor area"))
+        set_choices(self, "size", name_choices(numeric, "The model's floor area"))
         for suffix in ("", *self.added_classes):
             self._add_class_fields(suffix)
         for index in range(_TIER_COUNT):
@@ -163,7 +163,7 @@ class RollForm(forms.Form):
         if self.errors:
             return
         dataset = self.cleaned_data["dataset"]
-        with refusals(self), dataset.table(around_row=0) as table:
+        with errors_to_form(self), dataset.table(around_row=0) as table:
             # The main class comes last, because it takes the parcels that the others leave.
             classes = tuple(self._build_class(suffix) for suffix in (*self.added_classes, ""))
             runs = [self.runs[key] for property_class in classes for key in property_class.models]
@@ -212,7 +212,7 @@ class RollForm(forms.Form):
         chosen = self.cleaned_data["size"]
         if chosen and not table.find(chosen):
             raise AppraisalError(f'The file has no "{chosen}". Say where a building\'s size is.')
-        return chosen or size_column(estimator.columns(table), table) or ""
+        return chosen or guess_floor_area_column(estimator.columns(table), table) or ""
 
     def _match_columns(self, estimator: RollEstimator, table: Table) -> dict[str, str]:
         """Return the file's name for each model column that it lacks, adding a field to ask."""
@@ -228,7 +228,7 @@ class RollForm(forms.Form):
                 continue
             key = f"column {name}"
             self.fields[key] = forms.ChoiceField(
-                label=name, choices=choices(table.names, "Choose…")
+                label=name, choices=name_choices(table.names, "Choose…")
             )
             self.alias_fields.append(self[key])
             column = self.data.get(key) or suggestions.get(name)

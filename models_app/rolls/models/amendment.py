@@ -11,13 +11,13 @@ from django.urls import reverse
 from appraisal import formatting
 from appraisal.roll.changes import CHANGE_SCHEMA
 from appraisal.roll.overrides import OVERRIDE_SCHEMA
-from models_app.core.models.audit_event import Kind as Topic, Subject
-from models_app.jobs.models.job_result import Outcome, stored_name
+from models_app.core.models.audit_event import AuditKind, AuditSubject
+from models_app.jobs.models.job_result import JobResult, stored_name
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.models.table_files import read_table_file, write_table_file
 
 
-class Amendment(Outcome):
+class Amendment(JobResult):
     """A change to parcels' data, an override, or the withdrawal of one of those."""
 
     class Kind(models.TextChoices):
@@ -41,7 +41,6 @@ class Amendment(Outcome):
     contents_file = models.FileField(upload_to=stored_name)
     effects = models.FileField(upload_to=stored_name)  # each parcel's value before and after
     commit: Callable[[], None]  # set by `prepare_amendment`
-    prepare: Any  # BRIDGE
 
     class Meta:
         ordering = ("sequence", "id")
@@ -66,12 +65,12 @@ class Amendment(Outcome):
     def get_absolute_url(self) -> str:
         return reverse("amendment", args=[self.project_id, self.roll_id, self.pk])
 
-    def in_the_trail(self) -> tuple[Topic, str]:
+    def in_the_trail(self) -> tuple[AuditKind, str]:
         where = f"{self.roll}, parcel {self.parcel}" if self.parcel else str(self.roll)
-        return Topic.VALUES, f"{where}: {self}. Reason: {self.reason}"
+        return AuditKind.VALUES, f"{where}: {self}. Reason: {self.reason}"
 
     @property
-    def audit_subject(self) -> Subject:
+    def audit_subject(self) -> AuditSubject:
         return ("roll", self.roll_id, self.parcel) if self.parcel else ("roll", self.roll_id)
 
     def note_start(self) -> None:
@@ -118,11 +117,3 @@ def describe_changes(changes: list[dict[str, Any]]) -> str:
         for change in changes
     ]
     return formatting.comma_list(phrases, 4)
-
-
-from models_app.rolls.services.amendments import amendments_in_force as in_force  # noqa: E402, I001  # BRIDGE
-from models_app.rolls.services.amendments import carry_over_amendments as carried_over  # noqa: E402  # BRIDGE
-from models_app.rolls.services.amendments import prepare_amendment  # noqa: E402  # BRIDGE
-
-__all__ = ["carried_over", "in_force"]  # BRIDGE
-Amendment.prepare = prepare_amendment  # BRIDGE

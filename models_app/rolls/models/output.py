@@ -4,13 +4,13 @@ from django.db import models
 from django.urls import reverse
 from django.utils.text import slugify
 
-from models_app.core.models.audit_event import Kind
+from models_app.core.models.audit_event import AuditKind
 from models_app.jobs.models.job import Job
-from models_app.jobs.models.job_result import Outcome, stored_name
+from models_app.jobs.models.job_result import JobResult, stored_name
 from models_app.rolls.models.roll import Roll
 
 
-class Output(Outcome):
+class Output(JobResult):
     """A job's result for a roll, and for the earlier roll that it compares with, if any."""
 
     kind = models.CharField(max_length=20, choices=Job.Kind)
@@ -31,8 +31,8 @@ class Output(Outcome):
     def get_absolute_url(self) -> str:
         return reverse("output", args=[self.project_id, self.pk])
 
-    def in_the_trail(self) -> tuple[Kind, str]:
-        return Kind.EXPORT, f'"{self}" for {self.roll}'
+    def in_the_trail(self) -> tuple[AuditKind, str]:
+        return AuditKind.EXPORT, f'"{self}" for {self.roll}'
 
     @property
     def current_revisions(self) -> list[int]:
@@ -54,6 +54,3 @@ def latest_comparison(roll: Roll) -> Output | None:
 
 def download_name(roll: Roll, title: str, suffix: str) -> str:
     return f"{slugify(f'{roll.project.name} {roll} {title}')}.{suffix}"
-
-
-file_name = download_name  # BRIDGE

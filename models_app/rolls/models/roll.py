@@ -18,17 +18,14 @@ from appraisal.roll.plan import PropertyClass, RollPlan
 from appraisal.roll.valuation import OpenRoll
 from appraisal.serialization import from_data
 from appraisal.valuation.totals import ValuationTotals
-from models_app.core.models.audit_event import Kind
+from models_app.core.models.audit_event import AuditKind
 from models_app.datasets.models.dataset import Dataset
-from models_app.jobs.models.job_result import Numbered, opened, stored_name
+from models_app.jobs.models.job_result import NumberedJobResult, open_field_file, stored_name
 from models_app.modeling.models import Run
 from models_app.rolls.models.table_files import read_table_file
-from models_app.rolls.services.model_sales import with_typical_sales  # BRIDGE
-
-__all__ = ["with_typical_sales"]  # BRIDGE
 
 
-class Roll(Numbered):
+class Roll(NumberedJobResult):
     """The values of all the parcels in a file. It can be amended until it is signed."""
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="rolls")  # that of its last class
@@ -57,11 +54,11 @@ class Roll(Numbered):
     def get_absolute_url(self) -> str:
         return reverse("roll", args=[self.project_id, self.pk])
 
-    def in_the_trail(self) -> tuple[Kind, str]:
+    def in_the_trail(self) -> tuple[AuditKind, str]:
         title = self if self.number else "a roll"
         if self.version > 1:
-            return Kind.VALUES, f"{title}, a draft to correct {self.source}"
-        return Kind.VALUES, f"{title} of {self.dataset}, valued with {self.run.title}"
+            return AuditKind.VALUES, f"{title}, a draft to correct {self.source}"
+        return AuditKind.VALUES, f"{title} of {self.dataset}, valued with {self.run.title}"
 
     def rests_on(self) -> list[models.Model]:
         return [self.dataset]
@@ -110,13 +107,15 @@ class Roll(Numbered):
     def entries(self) -> Iterator[Ledger]:
         """Open its ledger and patch."""
         with ExitStack() as stack:
-            patch = stack.enter_context(opened(self.patch)) if self.patch else None
-            yield Ledger(stack.enter_context(opened(self.ledger)), patch, str(self.ledger.name))
+            patch = stack.enter_context(open_field_file(self.patch)) if self.patch else None
+            yield Ledger(
+                stack.enter_context(open_field_file(self.ledger)), patch, str(self.ledger.name)
+            )
 
     @contextmanager
     def open(self) -> Iterator[OpenRoll]:
         """Open its ledger, its parcels file and its changes, and load its models."""
-        with self.entries() as ledger, opened(self.dataset.parquet) as file:
+        with self.entries() as ledger, open_field_file(self.dataset.parquet) as file:
             changes = read_table_file(self.changes) if self.changes else CHANGE_SCHEMA.empty_table()
             yield OpenRoll(self.valuer, file, changes, ledger, str(self.dataset.parquet.name))
 

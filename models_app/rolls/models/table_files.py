@@ -7,19 +7,23 @@ import pyarrow.parquet as pq
 from django.db.models.fields.files import FieldFile
 
 from appraisal import versions
-from appraisal.tables.metadata import read_stamp, stamped
-from models_app.jobs.models.job_result import fill, opened
+from appraisal.tables.metadata import read_metadata, with_metadata
+from models_app.jobs.models.job_result import open_field_file, write_field_file
 
 
 def read_table_file(field: FieldFile, **where: object) -> pa.Table:
     """Return the table, or only its rows in which the named columns equal these values."""
     filters = [(name, "=", value) for name, value in where.items()]
-    with opened(field) as file:
+    with open_field_file(field) as file:
         table = pq.read_table(file, filters=filters) if where else pq.ParquetFile(file).read()
-    read_stamp(table.schema, versions.TABLE)
+    read_metadata(table.schema, versions.TABLE)
     return table.replace_schema_metadata()
 
 
 def write_table_file(field: FieldFile, table: pa.Table) -> None:
     options = {"use_dictionary": False, "compression": "lz4", "row_group_size": 2**14}
-    fill(field, "table.parquet", partial(pq.write_table, stamped(table, versions.TABLE), **options))
+    write_field_file(
+        field,
+        "table.parquet",
+        partial(pq.write_table, with_metadata(table, versions.TABLE), **options),
+    )

@@ -23,8 +23,8 @@ from appraisal.serialization import from_data, to_data
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.readers.files import read_table
 from appraisal.valuation.totals import compute_totals
-from models_app.core.errors import ConflictError
-from models_app.jobs.models.job_result import fill, opened
+from models_app.core.errors import EditConflictError
+from models_app.jobs.models.job_result import open_field_file, write_field_file
 from models_app.rolls.models.amendment import Amendment
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.models.table_files import write_table_file
@@ -120,7 +120,7 @@ def _read_request(amendment: Amendment, roll: OpenRoll) -> None:
             raise AppraisalError("Nothing differs from the parcel's record.")
         amendment.store_contents(changes)
     elif amendment.kind == Amendment.Kind.FILE:
-        with opened(amendment.original) as file:
+        with open_field_file(amendment.original) as file:
             table = read_table(file.read(), from_data(ReadOptions, data.get("options", {})))
         # Withdrawn files count too, so that a row number is never given to two parcels.
         earlier_files = amendment.roll.amendments.filter(kind=Amendment.Kind.FILE)
@@ -137,9 +137,13 @@ def _write_revision(roll: Roll, ledger: Ledger, revision: LedgerRevision) -> Non
     roll.totals_data = to_data(totals)
     write = partial(write_ledger, baseline=ledger.baseline)
     if ledger.fits_in_patch(revision):
-        fill(roll.patch, "patch.parquet", partial(write, ledger.revised_patch(revision)))
+        write_field_file(
+            roll.patch, "patch.parquet", partial(write, ledger.revised_patch(revision))
+        )
     else:
-        fill(roll.ledger, "ledger.parquet", partial(write, ledger.revised_entries(revision)))
+        write_field_file(
+            roll.ledger, "ledger.parquet", partial(write, ledger.revised_entries(revision))
+        )
         roll.patch = ""
 
 
@@ -183,7 +187,7 @@ def _try_commit(amendment: Amendment, roll: Roll, old_files: set[str]) -> bool:
                 amendment.note("Changed", amendment.audit_subject)
                 amendment.save()
                 amendment.rolls.add(roll)
-    except ConflictError:
+    except EditConflictError:
         _delete_files(new_files)
         raise
     _delete_files(expired if updated else new_files)

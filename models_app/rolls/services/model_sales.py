@@ -6,23 +6,27 @@ from dataclasses import replace
 from django.db import transaction
 
 from appraisal.cache import cached
-from appraisal.evidence.comparables import Sales
+from appraisal.evidence.candidate_sales import CandidateSales
 from appraisal.roll.plan import RollPlan
-from models_app.core.models.audit_event import Kind, record
+from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.user import User
 from models_app.modeling.models import Run
 from models_app.rolls.models.comparable_choice import ComparableChoice
 
 
-def load_model_sales(run: Run) -> Sales:
+def load_model_sales(run: Run) -> CandidateSales:
     """Return the sales that the run used. They are cached and shared, so do not modify them."""
     roles = run.dataset.roles
 
-    def load() -> Sales:
+    def load() -> CandidateSales:
         with run.dataset.table() as table:
-            return Sales.of(run.model, table, run.sales("row", "parcel", "date", "sold_for"), roles)
+            return CandidateSales.of(
+                run.model, table, run.sales("row", "parcel", "date", "sold_for"), roles
+            )
 
-    def size(sales: Sales) -> int:  # 8 bytes a cell, and about 200 a row for ids and addresses
+    def size(
+        sales: CandidateSales,
+    ) -> int:  # 8 bytes a cell, and about 200 a row for ids and addresses
         return len(sales.table) * (8 * len(sales.table.names) + 200)
 
     # A run never changes, and no other run's file has the same name.
@@ -47,7 +51,7 @@ def choose_comparables(run: Run, parcel: str, rows: list[int], author: User) -> 
     old_rows = existing.values_list("rows", flat=True).first()
     summary = f"Chose the comparables of parcel {parcel}, for {run.title}"
     change = ("Rows of the sales file", describe(old_rows), describe(rows))
-    record(run.project, Kind.VALUES, summary, [change], ("comparables", run.pk, parcel))
+    record_event(run.project, AuditKind.VALUES, summary, [change], ("comparables", run.pk, parcel))
     existing.delete()
     if rows:
         ComparableChoice.objects.create(run=run, parcel=parcel, rows=rows, author=author)

@@ -7,11 +7,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from appraisal.errors import AppraisalError
-from appraisal.exports.cama import Export, standard_layouts
+from appraisal.exports.cama import CamaExport, standard_layouts
 from appraisal.roll.verification import compute_seal
-from models_app.core.models.audit_event import Kind, record
+from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.user import User
-from models_app.jobs.models.job_result import fill, opened
+from models_app.jobs.models.job_result import open_field_file, write_field_file
 from models_app.rolls.models.roll import Roll
 
 
@@ -28,7 +28,9 @@ def sign_roll(roll: Roll, user: User, revision: int, note: str) -> None:
             )
         sentences = [f"Signed {roll}", describe_signers_work(roll, user.pk)]
         sentences += [f"Note: {note}" if note else "", f"Seal: {seal}"]
-        record(roll.project, Kind.SIGN_OFF, ". ".join(filter(None, sentences)), by=user.pk)
+        record_event(
+            roll.project, AuditKind.SIGN_OFF, ". ".join(filter(None, sentences)), by=user.pk
+        )
 
 
 def describe_signers_work(roll: Roll, signer_id: int) -> str:
@@ -42,7 +44,7 @@ def describe_signers_work(roll: Roll, signer_id: int) -> str:
 def count_withheld_rows(roll: Roll) -> int:
     """Count the valued rows that the CAMA file leaves out, for a missing or disputed id."""
     with roll.open() as open_roll:
-        return Export(open_roll, standard_layouts(open_roll)["values"]).control.withheld
+        return CamaExport(open_roll, standard_layouts(open_roll)["values"]).control.withheld
 
 
 def find_correction(signed: Roll) -> Roll | None:
@@ -57,9 +59,9 @@ def start_correction(signed: Roll, user: User) -> Roll:
     for name in ("run", "dataset", "plan_data", "totals_data", "revision", "notes"):
         setattr(draft, name, getattr(signed, name))
     for original in signed.files():
-        with opened(original) as file:
+        with open_field_file(original) as file:
             copy = getattr(draft, original.field.name)
-            fill(copy, str(original.name), partial(shutil.copyfileobj, file))
+            write_field_file(copy, str(original.name), partial(shutil.copyfileobj, file))
     with transaction.atomic():
         existing = find_correction(Roll.objects.select_for_update().get(pk=signed.pk))
         if existing is None:
@@ -69,6 +71,3 @@ def start_correction(signed: Roll, user: User) -> Roll:
     for copy in draft.files():
         copy.delete(save=False)
     return existing
-
-
-sign = sign_roll  # BRIDGE

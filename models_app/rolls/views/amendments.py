@@ -13,15 +13,15 @@ from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.roll.overrides import OverrideKind, make_overrides
 from appraisal.roll.review import filter_queue
-from models_app.core.downloads import attachment, csv_of_blocks, csv_of_rows
-from models_app.core.forms import refusals
-from models_app.core.models.audit_event import Kind, record
-from models_app.core.pages import author
-from models_app.core.pagination import order_of, ordered, sort_asked, wanted_whole
-from models_app.jobs import queue
+from models_app.core.downloads import file_download, rows_csv_download, tables_csv_download
+from models_app.core.forms import errors_to_form
+from models_app.core.models.audit_event import AuditKind, record_event
+from models_app.core.pages import current_user
+from models_app.core.pagination import requested_sort, sort_indices, sort_queryset, wants_full_table
 from models_app.jobs.models.job import Job
-from models_app.jobs.models.job_result import opened
-from models_app.jobs.views.waiting import waiting
+from models_app.jobs.models.job_result import open_field_file
+from models_app.jobs.services import retry_job
+from models_app.jobs.views.waiting import render_waiting_page
 from models_app.rolls.forms.review import (
     AmendmentForm,
     AmendSelectionForm,
@@ -54,7 +54,7 @@ def new_amendment(request: HttpRequest, roll: Roll, kind: str, form: AmendmentFo
     roll.check_unsigned()
     reason = form.cleaned_data["reason"]
     return Amendment(
-        project=roll.project, roll=roll, author=author(request), kind=kind, reason=reason
+        project=roll.project, roll=roll, author=current_user(request), kind=kind, reason=reason
     )
 
 
@@ -71,18 +71,18 @@ def index(request: HttpRequest, roll: Roll) -> HttpResponseBase:
     """List the roll's amendments, and take an uploaded file of changes."""
     form = ChangeFileForm(request.POST or None, request.FILES or None)
     if form.is_valid():
-        with refusals(form):
+        with errors_to_form(form):
             amendment = new_amendment(request, roll, Amendment.Kind.FILE, form)
             amendment.data = {"name": form.cleaned_data["file"].name}
             amendment.original.save("original", form.cleaned_data["file"], save=False)
             return redirect(save_and_submit(request, amendment, Job.Kind.AMEND))
-    sort = sort_asked(request, _SORT_FIELDS, "-change")
+    sort = requested_sort(request, _SORT_FIELDS, "-change")
     amendments = roll.amendments.select_related("author", "roll", "withdraws")
-    amendments = ordered(amendments, _SORT_FIELDS, sort)
+    amendments = sort_queryset(amendments, _SORT_FIELDS, sort)
     withdrawn = set(amendments.values_list("withdraws", flat=True))
-    if wanted_whole(request, "changes"):
+    if wants_full_table(request, "changes"):
         rows = (_csv_row(amendment, withdrawn) for amendment in amendments.iterator())
-        return csv_of_rows(_CSV_HEADER, rows, download_name(roll, "changes", "csv"))
+        return rows_csv_download(_CSV_HEADER, rows, download_name(roll, "changes", "csv"))
     context = {
         "page": Paginator(amendments, _PAGE_SIZE).get_page(request.GET.get("page")),
         "pending": roll.made.filter(sequence=None).select_related("job"),
@@ -106,7 +106,7 @@ def amend_selection(request: HttpRequest, roll: Roll) -> HttpResponseBase:
     filter_form = QueueFilterForm(roll, request.GET)
     kind: OverrideKind = "accept" if "accept" in request.POST else "factor"
     if form.is_valid() and filter_form.is_valid():
-        with refusals(form), roll.entries() as ledger:
+        with errors_to_form(form), roll.entries() as ledger:
             rows = ledger.rows[filter_queue(ledger, filter_form.filters)]
             if len(rows) != form.cleaned_data["seen"]:
                 raise AppraisalError(
@@ -132,21 +132,21 @@ def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseB
         return _pending_amendment(request, amendment, amendment.job)
     form = AmendmentForm(request.POST or None)
     if form.is_valid() and not amendment.withdraws_id:
-        with refusals(form):
+        with errors_to_form(form):
             withdrawal = new_amendment(request, roll, Amendment.Kind.WITHDRAWAL, form)
             withdrawal.withdraws = amendment
             withdrawal.parcel = amendment.parcel
             return _apply_or_submit(request, withdrawal, amendment.data["rows"])
-    sort = sort_asked(request, ("parcel", "before", "after"), "")
+    sort = requested_sort(request, ("parcel", "before", "after"), "")
     context: dict[str, Any] = {"withdrawal": roll.amendments.filter(withdraws=amendment).first()}
     context["effects"] = []  # an amendment of one parcel has no table of them
     effects = read_table_file(amendment.effects) if amendment.effects else None
     if effects:
         if sort:
-            effects = effects.take(order_of(effects[sort.removeprefix("-")], sort))
-        if wanted_whole(request, "effects"):
+            effects = effects.take(sort_indices(effects[sort.removeprefix("-")], sort))
+        if wants_full_table(request, "effects"):
             name = download_name(roll, f"change {amendment.sequence}", "csv")
-            return csv_of_blocks([effects], name)
+            return tables_csv_download([effects], name)
         page = Paginator(range(len(effects)), _PAGE_SIZE).get_page(request.GET.get("page"))
         context["page"] = page
         context["effects"] = effects.slice(page.start_index() - 1, _PAGE_SIZE).to_pylist()
@@ -165,13 +165,15 @@ def _pending_amendment(request: HttpRequest, amendment: Amendment, job: Job) -> 
         amendment.data.setdefault("options", {})[job.question["option"]] = answer
         with transaction.atomic():
             amendment.save(update_fields=["data"])
-            queue.retry(job)
-            record(amendment.project, Kind.VALUES, f'Answered "{answer}" about {amendment}')
+            retry_job(job)
+            record_event(
+                amendment.project, AuditKind.VALUES, f'Answered "{answer}" about {amendment}'
+            )
         return redirect(amendment)
-    return waiting(request, "values", str(amendment), job, template="values/amending")
+    return render_waiting_page(request, "values", str(amendment), job, template="values/amending")
 
 
 @roll_view
 def download_original(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseBase:
     amendment = get_object_or_404(roll.amendments.exclude(original=""), pk=amendment_id)
-    return attachment(opened(amendment.original), amendment.data["name"])
+    return file_download(open_field_file(amendment.original), amendment.data["name"])

@@ -12,15 +12,19 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from appraisal import formatting
-from appraisal.charts.locator import locate
+from appraisal.charts.locator import build_locator_map
 from appraisal.errors import AppraisalError
-from appraisal.evidence.comparables import MOST, from_a_typical_sale, grid_for
-from appraisal.evidence.equity import like_parcels, place_of
-from appraisal.evidence.parcel import Parcel
-from appraisal.geo.degrees import in_degrees
+from appraisal.evidence.comparables import (
+    MAX_GRID_SALES,
+    adjust_typical_sale,
+    build_adjustment_grid,
+)
+from appraisal.evidence.equity import entry_coordinates, find_equity_comparables
+from appraisal.evidence.parcel import RollParcel
+from appraisal.geo.degrees import is_in_degrees
 from appraisal.roll.review import filter_queue
 from appraisal.roll.valuation import OpenRoll
-from models_app.core.pages import author, number
+from models_app.core.pages import current_user, parse_int
 from models_app.modeling.models import Run
 from models_app.rolls.forms.review import QueueFilterForm
 from models_app.rolls.models.comparable_choice import ComparableChoice
@@ -34,14 +38,14 @@ MAX_PACKETS = 200
 _Choices: TypeAlias = dict[tuple[int, str], ComparableChoice]  # by run id and parcel id
 
 
-def _load_choices(roll: Roll, parcels: list[Parcel]) -> _Choices:
+def _load_choices(roll: Roll, parcels: list[RollParcel]) -> _Choices:
     ids = [parcel.entry.parcel for parcel in parcels]
     choices = ComparableChoice.objects.filter(run__in=roll.plan.models, parcel__in=ids)
     return {(choice.run_id, choice.parcel): choice for choice in choices.select_related("author")}
 
 
 def _evidence_context(
-    roll: Roll, open_roll: OpenRoll, parcel: Parcel, choices: _Choices
+    roll: Roll, open_roll: OpenRoll, parcel: RollParcel, choices: _Choices
 ) -> dict[str, Any]:
     """Return the comparable sales, the equity comparables and their map, for a valued parcel."""
     entry = parcel.entry
@@ -49,12 +53,14 @@ def _evidence_context(
         return {}
     run = roll.runs[parcel.part.model]
     subject = parcel.seen.table
-    location = place_of(entry)
+    location = entry_coordinates(entry)
     choice = choices.get((run.pk, entry.parcel))
     chosen_rows = choice.rows if choice else ()
-    grid = grid_for(load_model_sales(run), subject, entry.parcel, location, chosen_rows)
+    grid = build_adjustment_grid(
+        load_model_sales(run), subject, entry.parcel, location, chosen_rows
+    )
     has_one_building = entry.value and entry.by_buildings <= 0
-    equity = like_parcels(open_roll, entry, subject) if has_one_building else None
+    equity = find_equity_comparables(open_roll, entry, subject) if has_one_building else None
     peers = list(zip(string.ascii_uppercase, equity.peers if equity else (), strict=False))
     pins = {str(n): (c.sale.east, c.sale.north) for n, c in enumerate(grid.comparables, 1)}
     pins |= {letter: (peer.east, peer.north) for letter, peer in peers}
@@ -63,8 +69,8 @@ def _evidence_context(
         "choice": choice,
         "equity": equity,
         "peers": peers,
-        "locator": locate(pins),
-        "unit": "mi" if in_degrees(*location) else "units",
+        "locator": build_locator_map(pins),
+        "unit": "mi" if is_in_degrees(*location) else "units",
     }
 
 
@@ -73,12 +79,17 @@ def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
     """Render the evidence on a parcel's page, after saving any change to its comparables."""
     with roll.open() as open_roll:
         parcel = get_parcel_or_404(open_roll, row)
-        context = {"roll": roll, "entry": parcel.entry, "editable": True, "max_comparables": MOST}
+        context = {
+            "roll": roll,
+            "entry": parcel.entry,
+            "editable": True,
+            "max_comparables": MAX_GRID_SALES,
+        }
         if request.method == "POST" and parcel.part:
             run = roll.runs[parcel.part.model]
             try:
                 rows = _posted_comparables(request.POST, run, parcel.entry.parcel)
-                choose_comparables(run, parcel.entry.parcel, rows, author(request))
+                choose_comparables(run, parcel.entry.parcel, rows, current_user(request))
             except AppraisalError as error:
                 context["error"] = str(error)
         context |= _evidence_context(roll, open_roll, parcel, _load_choices(roll, [parcel]))
@@ -89,10 +100,10 @@ def _posted_comparables(data: QueryDict, run: Run, parcel_id: str) -> list[int]:
     """Return the rows of the sales that the appraiser wants, or none for the usual sales."""
     if "usual" in data:
         return []
-    rows = [number(row) for row in data.getlist("shown") if row != data.get("drop")]
+    rows = [parse_int(row) for row in data.getlist("shown") if row != data.get("drop")]
     typed_id = data.get("parcel", "").strip()
     if "add" in data:
-        rows.append(number(data.get("add")))
+        rows.append(parse_int(data.get("add")))
     elif typed_id and "drop" not in data:
         if typed_id == parcel_id:
             raise AppraisalError("A parcel's own sale cannot be one of its comparables.")
@@ -103,13 +114,13 @@ def _posted_comparables(data: QueryDict, run: Run, parcel_id: str) -> list[int]:
             )
         rows.append(latest_sale)
     rows = list(dict.fromkeys(rows))
-    if not 1 <= len(rows) <= MOST:
-        raise AppraisalError(f"The grid holds from 1 to {MOST} sales.")
+    if not 1 <= len(rows) <= MAX_GRID_SALES:
+        raise AppraisalError(f"The grid holds from 1 to {MAX_GRID_SALES} sales.")
     return rows
 
 
 def _render_packets(
-    request: HttpRequest, roll: Roll, open_roll: OpenRoll, parcels: list[Parcel]
+    request: HttpRequest, roll: Roll, open_roll: OpenRoll, parcels: list[RollParcel]
 ) -> HttpResponse:
     open_roll = replace(open_roll, in_bulk=len(parcels) > 1)
     choices = _load_choices(roll, parcels)
@@ -121,7 +132,7 @@ def _render_packets(
         run = context["run"]
         # A market model's line items already start from a typical property.
         if "grid" in context and parcel.seen and run.specification.form != "market":
-            context["typical"] = from_a_typical_sale(load_model_sales(run), parcel.seen.table)
+            context["typical"] = adjust_typical_sale(load_model_sales(run), parcel.seen.table)
             context["show_rates"] = not _rates_start_from_typical(run)
         packets.append(render_to_string("values/_packet.html", context))
     return render(request, "values/packets.html", {"roll": roll, "packets": packets})
@@ -163,5 +174,5 @@ def packets(request: HttpRequest, roll: Roll) -> HttpResponse:
         if len(rows) > MAX_PACKETS:
             error = f"That is {len(rows):,} parcels. Print at most {MAX_PACKETS} at a time."
         if len(rows) and not error:
-            return _render_packets(request, roll, open_roll, Parcel.each_at(open_roll, rows))
+            return _render_packets(request, roll, open_roll, RollParcel.each_at(open_roll, rows))
     return render_roll_tab(request, roll, "appeals", typed=typed, error=error, limit=MAX_PACKETS)

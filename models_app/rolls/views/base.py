@@ -8,13 +8,13 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
-from models_app.core.pages import author, page
-from models_app.jobs import queue
-from models_app.jobs.models.job_result import Outcome
+from models_app.core.pages import current_user, render_project_page
+from models_app.jobs.models.job_result import JobResult
+from models_app.jobs.services import submit_job
 from models_app.rolls.models.roll import Roll, finished_rolls
 
 R = TypeVar("R", bound=HttpResponseBase)
-T = TypeVar("T", bound=Outcome)
+T = TypeVar("T", bound=JobResult)
 
 
 def roll_view(view: Callable[..., R]) -> Callable[..., R]:
@@ -29,16 +29,15 @@ def roll_view(view: Callable[..., R]) -> Callable[..., R]:
 
 
 def render_roll_tab(request: HttpRequest, roll: Roll, tab: str, **context: Any) -> HttpResponse:
-    return page(request, roll.project, "values", f"values/{tab}", roll=roll, tab=tab, **context)
+    return render_project_page(
+        request, roll.project, "values", f"values/{tab}", roll=roll, tab=tab, **context
+    )
 
 
 @transaction.atomic
 def save_and_submit(request: HttpRequest, record: T, job_kind: str) -> T:
     """Save the record as the user's, and queue the job that will complete it."""
-    record.author = author(request)
-    record.job = queue.submit(record.project, job_kind)
+    record.author = current_user(request)
+    record.job = submit_job(record.project, job_kind)
     record.save()
     return record
-
-
-start = save_and_submit  # BRIDGE

@@ -8,11 +8,11 @@ from django.shortcuts import get_object_or_404, redirect
 
 from appraisal.roll.attribution import CHANGE_SOURCES, largest_changes
 from appraisal.tables.writers.delimited import write_csv
-from models_app.core.downloads import attachment, written
-from models_app.core.pages import number, page
+from models_app.core.downloads import file_download, generated_download
+from models_app.core.pages import parse_int, render_project_page
 from models_app.jobs.models.job import Job
-from models_app.jobs.models.job_result import opened
-from models_app.jobs.views.waiting import waiting
+from models_app.jobs.models.job_result import open_field_file
+from models_app.jobs.views.waiting import render_waiting_page
 from models_app.rolls.models.output import Output, download_name, latest_comparison
 from models_app.rolls.models.roll import Roll, finished_rolls
 from models_app.rolls.models.table_files import read_table_file
@@ -29,26 +29,30 @@ def detail(request: HttpRequest, project_id: int, output_id: int) -> HttpRespons
     output = get_object_or_404(Output, project=project_id, pk=output_id)
     step = "export" if output.kind in (Job.Kind.EXPORT, Job.Kind.MODEL_EXPORT) else "values"
     if output.result is None and output.job:
-        return waiting(request, step, output.title, output.job)
+        return render_waiting_page(request, step, output.title, output.job)
     if output.kind == Job.Kind.COMPARE:
         return _render_comparison(request, output.roll, output)
     context = {"output": output, "result": output.result, "roll": output.roll, "tab": "sign_off"}
-    return page(request, output.project, step, _TEMPLATES[Job.Kind(output.kind)], **context)
+    return render_project_page(
+        request, output.project, step, _TEMPLATES[Job.Kind(output.kind)], **context
+    )
 
 
 def download(request: HttpRequest, project_id: int, output_id: int) -> HttpResponseBase:
     output = get_object_or_404(Output.objects.exclude(file=""), project=project_id, pk=output_id)
     if output.kind == Job.Kind.COMPARE:
         table = read_table_file(output.file).drop_columns("row")
-        return written(partial(write_csv, table), download_name(output.roll, output.title, "csv"))
-    return attachment(opened(output.file), output.file_name)
+        return generated_download(
+            partial(write_csv, table), download_name(output.roll, output.title, "csv")
+        )
+    return file_download(open_field_file(output.file), output.file_name)
 
 
 @roll_view
 def compare(request: HttpRequest, roll: Roll) -> HttpResponse:
     """Start a comparison with the posted roll, or show the latest one."""
     others = finished_rolls(roll.project_id).exclude(pk=roll.pk)
-    if earlier := others.filter(pk=number(request.POST.get("earlier"))).first():
+    if earlier := others.filter(pk=parse_int(request.POST.get("earlier"))).first():
         output = Output(project=roll.project, roll=roll, earlier=earlier, kind=Job.Kind.COMPARE)
         output.title = f"Change from {earlier}"
         return redirect(save_and_submit(request, output, output.kind))

@@ -9,12 +9,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
-from appraisal.evidence.parcel import Parcel, rows_of_parcel, what_if
+from appraisal.evidence.parcel import RollParcel, entries_sharing_id, value_what_if
 from appraisal.roll.attribution import CHANGE_SOURCES
 from appraisal.roll.overrides import OverrideKind, make_overrides
 from appraisal.roll.schema import LedgerEntry
 from appraisal.roll.valuation import PAST_LAST_ROW, OpenRoll
-from models_app.core.forms import refusals
+from models_app.core.forms import errors_to_form
 from models_app.rolls.forms.review import AmendmentForm, OverrideForm
 from models_app.rolls.models.amendment import Amendment
 from models_app.rolls.models.output import latest_comparison
@@ -27,14 +27,14 @@ from models_app.rolls.views.amendments import new_amendment
 from models_app.rolls.views.base import render_roll_tab, roll_view
 
 
-def get_parcel_or_404(roll: OpenRoll, row: int) -> Parcel:
-    parcel = Parcel.at(roll, min(row, PAST_LAST_ROW))
+def get_parcel_or_404(roll: OpenRoll, row: int) -> RollParcel:
+    parcel = RollParcel.at(roll, min(row, PAST_LAST_ROW))
     if parcel is None:
         raise Http404
     return parcel
 
 
-def parcel_context(roll: Roll, parcel: Parcel) -> dict[str, Any]:
+def parcel_context(roll: Roll, parcel: RollParcel) -> dict[str, Any]:
     """Return the context that a parcel's page and its packet share."""
     return {
         "parcel": parcel,
@@ -58,7 +58,7 @@ def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
     with roll.open() as open_roll:
         parcel = get_parcel_or_404(open_roll, row)
         if action in forms and forms[action].is_valid():
-            with refusals(forms[action]):
+            with errors_to_form(forms[action]):
                 amendment = new_amendment(request, roll, action, forms[action])
                 _amend(request, amendment, open_roll, parcel.entry, forms[action])
                 return redirect("parcel", roll.project_id, roll.pk, row)
@@ -68,7 +68,7 @@ def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
             "history": parcel_histories(roll, [parcel.entry])[0],
             "used_inputs": [inputs.pop(name) for name in parcel.used_columns],
             "unused_inputs": list(inputs.values()),
-            "parcel_rows": rows_of_parcel(open_roll, parcel.entry),
+            "parcel_rows": entries_sharing_id(open_roll, parcel.entry),
             "comparison": _change_since_earlier_roll(roll, row),
         }
         return render_roll_tab(request, roll, "parcel", **context)
@@ -102,7 +102,9 @@ def _changed_cells(request: HttpRequest) -> dict[str, str]:
     return {name: cell for name, cell in cells.items() if cell != data.get(f"was {name}")}
 
 
-def _record_inputs(request: HttpRequest, roll: Roll, parcel: Parcel) -> dict[str, dict[str, Any]]:
+def _record_inputs(
+    request: HttpRequest, roll: Roll, parcel: RollParcel
+) -> dict[str, dict[str, Any]]:
     """Describe the input for each column of the parcel's record, apart from its id."""
     levels = {}
     if parcel.part:
@@ -146,7 +148,7 @@ def preview_edit(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
             raise Http404
         try:
             if cells := _changed_cells(request):
-                after = what_if(open_roll, row, cells).entry
+                after = value_what_if(open_roll, row, cells).entry
                 difference = (after.value or np.nan) - (before.value or np.nan)
                 context |= {"entry": after, "difference": difference}
         except AppraisalError as error:

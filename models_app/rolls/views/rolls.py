@@ -19,13 +19,13 @@ from appraisal.roll.areas import (
 from appraisal.roll.review import QUEUE_SORT_KEYS, queue_download, queue_page, sort_queue
 from appraisal.roll.schema import NEIGHBORHOOD, EntryTag
 from appraisal.tables.names import american_spelling
-from models_app.core.downloads import csv_of_blocks, csv_of_rows
-from models_app.core.forms import refusals
+from models_app.core.downloads import rows_csv_download, tables_csv_download
+from models_app.core.forms import errors_to_form
 from models_app.core.models.project import Project
-from models_app.core.pages import number, page
-from models_app.core.pagination import sort_asked, wanted_whole
+from models_app.core.pages import parse_int, render_project_page
+from models_app.core.pagination import requested_sort, wants_full_table
 from models_app.jobs.models.job import Job
-from models_app.jobs.views.waiting import waiting
+from models_app.jobs.views.waiting import render_waiting_page
 from models_app.rolls.forms.review import AmendSelectionForm, QueueFilterForm
 from models_app.rolls.forms.rolls import RollForm
 from models_app.rolls.models.output import download_name
@@ -42,18 +42,18 @@ def index(request: HttpRequest, project_id: int) -> HttpResponse:
     """List the project's rolls, and plan a new one from the requested or the latest one's rules."""
     project = get_object_or_404(Project, pk=project_id)
     finished = finished_rolls(project_id)
-    requested = finished.filter(pk=number((request.POST or request.GET).get("from"))).first()
+    requested = finished.filter(pk=parse_int((request.POST or request.GET).get("from"))).first()
     run_id = None if requested else _remember_run(request, project)
     if "remember" in request.GET:
         return HttpResponse(status=204)
     source = requested or finished.last()
     form = RollForm(project, source, request.POST or None, run_id)
     if not form.runs:
-        return page(request, project, "values", "empty/no_models")
+        return render_project_page(request, project, "values", "empty/no_models")
     if form.is_valid():
         roll = form.build_roll()
         carried = carry_over_amendments(roll.source, roll) if roll.source else []
-        with refusals(form):
+        with errors_to_form(form):
             with transaction.atomic():
                 save_and_submit(request, roll, Job.Kind.VALUE).amendments.set(carried)
             return redirect(roll)
@@ -63,7 +63,7 @@ def index(request: HttpRequest, project_id: int) -> HttpResponse:
         "source": source,
         "source_amendments": len(amendments_in_force(source)) if source else 0,
     }
-    return page(request, project, "values", "values/index", form=form, **context)
+    return render_project_page(request, project, "values", "values/index", form=form, **context)
 
 
 def _remember_run(request: HttpRequest, project: Project) -> str:
@@ -80,7 +80,9 @@ def detail(request: HttpRequest, project_id: int, roll_id: int) -> HttpResponseB
     roll = get_object_or_404(Roll, project=project_id, pk=roll_id)
     if roll.number is None and roll.job:
         title = f"Values from {roll.run.title}"
-        return waiting(request, "values", title, roll.job, template="values/waiting", roll=roll)
+        return render_waiting_page(
+            request, "values", title, roll.job, template="values/waiting", roll=roll
+        )
     return render_queue(request, roll)
 
 
@@ -89,19 +91,18 @@ def render_queue(
 ) -> HttpResponseBase:
     """Render a page of the review queue, or download all of it."""
     form = QueueFilterForm(roll, request.GET)
-    sort = american_spelling(sort_asked(request, (*QUEUE_SORT_KEYS, NEIGHBORHOOD), "-risk"))
+    sort = american_spelling(requested_sort(request, (*QUEUE_SORT_KEYS, NEIGHBORHOOD), "-risk"))
     sort_key, descending = sort.removeprefix("-"), sort.startswith("-")
     with roll.entries() as ledger:
-        if wanted_whole(request, "parcels"):
+        if wants_full_table(request, "parcels"):
             positions = sort_queue(ledger, form.filters, sort_key, descending)
             name = download_name(roll, form.describe()[:80] or "parcels", "csv")
-            return csv_of_blocks(queue_download(ledger, positions, _ROWS_AT_ONCE), name)
-        page_number = number(request.GET.get("page"), 1)
+            return tables_csv_download(queue_download(ledger, positions, _ROWS_AT_ONCE), name)
+        page_number = parse_int(request.GET.get("page"), 1)
         queue = queue_page(ledger, form.filters, sort_key, descending, page_number)
         names = ledger.column(NEIGHBORHOOD).dictionary[:_MAX_NEIGHBORHOODS].to_pylist()
     context = {
         "queue": queue,
-        "found": queue,  # BRIDGE
         "lists_rows": form.filters.concern is EntryTag.SHARED,  # otherwise, a line is a parcel
         "neighborhoods": sorted(names),
         "causes": roll.totals.causes[:_MAX_CAUSES],
@@ -120,9 +121,9 @@ def neighborhoods(request: HttpRequest, roll: Roll) -> HttpResponseBase:
             return total_by_neighborhood(ledger), build_value_grid(ledger)
 
     totals, grid = cached((roll.ledger.name, roll.revision, "neighborhoods"), summarize)
-    if wanted_whole(request, "areas"):
+    if wants_full_table(request, "areas"):
         header = [field.name for field in fields(NeighborhoodTotals)]
-        return csv_of_rows(
+        return rows_csv_download(
             header, map(astuple, totals), download_name(roll, "neighborhoods", "csv")
         )
     has_change = grid is not None and not np.isnan(grid.change).all()

@@ -8,8 +8,8 @@ from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
 from models_app.core.models.membership import set_roles
-from models_app.core.models.project import lock
-from models_app.core.pages import author
+from models_app.core.models.project import lock_project
+from models_app.core.pages import current_user
 from models_app.jobs.models.job import Job
 from models_app.rolls.forms.review import SignOffForm
 from models_app.rolls.models.output import Output
@@ -32,7 +32,7 @@ def sign_off(request: HttpRequest, roll: Roll) -> HttpResponse:
     if form and form.is_valid():
         data = form.cleaned_data
         try:
-            sign_roll(roll, author(request), data["revision"], data["note"])
+            sign_roll(roll, current_user(request), data["revision"], data["note"])
         except AppraisalError as error:
             messages.error(request, str(error))
         return redirect("sign_off", roll.project_id, roll.pk)
@@ -51,8 +51,8 @@ def sign_off(request: HttpRequest, roll: Roll) -> HttpResponse:
 @transaction.atomic
 def become_reviewer(request: HttpRequest, roll: Roll) -> HttpResponse:
     """Give the user the reviewer role, for an office of one. The audit trail records it."""
-    user = author(request)
-    project = lock(roll.project_id)
+    user = current_user(request)
+    project = lock_project(roll.project_id)
     current_roles = [member.roles for member in project.memberships.filter(user=user)]
     set_roles(project, user, {"reviewer"}.union(*current_roles))
     return redirect("sign_off", roll.project_id, roll.pk)
@@ -70,4 +70,4 @@ def verify(request: HttpRequest, roll: Roll) -> HttpResponse:
 @roll_view
 def correction(request: HttpRequest, roll: Roll) -> HttpResponse:
     """Go to the draft that corrects a signed roll, starting one if there is none."""
-    return redirect(start_correction(roll, author(request)) if roll.signed else roll)
+    return redirect(start_correction(roll, current_user(request)) if roll.signed else roll)

@@ -18,9 +18,15 @@ from appraisal.preparation.edits import (
 )
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.column import Column
-from appraisal.tables.levels import MOST_LEVELS
+from appraisal.tables.levels import MAX_CATEGORY_LEVELS
 from appraisal.tables.profile import profile_column
-from models_app.core.forms import choices, expression_field, offer, reason_field, refusals
+from models_app.core.forms import (
+    errors_to_form,
+    expression_field,
+    name_choices,
+    reason_field,
+    set_choices,
+)
 from models_app.samples.services import ProjectSample
 
 _MAX_LEVELS_TO_RECODE = 300
@@ -55,7 +61,7 @@ class EditForm(forms.Form):
     def clean(self) -> None:
         if self.errors:
             return
-        with refusals(self):
+        with errors_to_form(self):
             self.edit = self.build_edit(self.cleaned_data["reason"])
             for name in self.edit.input_columns():
                 self.rows.table.column(name)  # raises if it is missing; a replay would just skip
@@ -97,8 +103,10 @@ class BlankFillForm(EditForm):
 
     def __init__(self, sample: ProjectSample, *args: Any) -> None:
         super().__init__(sample, *args)
-        categories = [column.name for column in sample.columns if column.distinct <= MOST_LEVELS]
-        offer(self, "by", choices(categories, "The whole sample"))
+        categories = [
+            column.name for column in sample.columns if column.distinct <= MAX_CATEGORY_LEVELS
+        ]
+        set_choices(self, "by", name_choices(categories, "The whole sample"))
 
     def build_edit(self, reason: str) -> Edit:
         value, by = self.cleaned_data["value"], self.cleaned_data["by"]

@@ -8,13 +8,13 @@ from appraisal.sales.screening import Screen
 from appraisal.serialization import from_data
 from models_app.core.forms import (
     DateInput,
-    choices,
     code_choices,
+    errors_to_form,
     expression_field,
-    offer,
+    name_choices,
     reason_field,
-    refusals,
-    valid_codes,
+    selected_codes,
+    set_choices,
 )
 from models_app.samples.services import ProjectSample
 
@@ -49,14 +49,14 @@ class ScreenForm(forms.Form):
         for field in self.fields.values():
             if isinstance(field, _ColumnField):
                 blank = "Choose…" if field.required else "None"
-                field.choices = choices(self.columns[field.kind], blank)
+                field.choices = name_choices(self.columns[field.kind], blank)
 
     def screen_data(self) -> dict[str, Any]:
         return {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
 
     def clean(self) -> None:
         if self.errors.keys() <= {"reason"}:
-            with refusals(self):
+            with errors_to_form(self):
                 data = self.screen_data() | {"rule": self.rule}
                 screen: Screen = from_data(Screen, data)  # type: ignore[arg-type]
                 self.excluded_count = self.sample.count_excluded_by(screen)
@@ -77,10 +77,10 @@ class CodesScreenForm(ScreenForm):
         super().__init__(sample, data)
         name = self["column"].value()
         if name in self.columns["codes"]:
-            offer(self, "valid", code_choices(sample.edited.column(name).levels()))
+            set_choices(self, "valid", code_choices(sample.edited.column(name).levels()))
 
     def screen_data(self) -> dict[str, Any]:
-        return super().screen_data() | {"valid": valid_codes(self.cleaned_data["valid"])}
+        return super().screen_data() | {"valid": selected_codes(self.cleaned_data["valid"])}
 
 
 class DateScreenForm(ScreenForm):

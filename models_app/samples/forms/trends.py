@@ -5,10 +5,10 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from appraisal.tables.levels import MOST_LEVELS
+from appraisal.tables.levels import MAX_CATEGORY_LEVELS
 from appraisal.trends.adjustment import ALL_AREAS, TIME_METHODS, TimeAdjustment, parse_time_factors
 from appraisal.trends.suggestion import suggest_trend_controls
-from models_app.core.forms import choices, offer, refusals
+from models_app.core.forms import errors_to_form, name_choices, set_choices
 from models_app.samples.services import ProjectSample
 
 _FIELDS_BY_METHOD = {
@@ -57,11 +57,15 @@ class TimeAdjustmentForm(forms.Form):
         dates = (sample.roles.year, sample.roles.month)
         usable = [c for c in sample.characteristics if c.type != "date" and c.name not in dates]
         usable.sort(key=lambda column: column.name not in self.controls)
-        areas = [c.name for c in usable if 1 < c.distinct <= MOST_LEVELS]
-        controls = [c.name for c in usable if c.type == "number" or c.distinct <= MOST_LEVELS]
-        offer(self, "by", choices(areas, "None: one trend"))
-        offer(self, "value", choices([c.name for c in usable if c.type == "number"], "Choose…"))
-        offer(self, "columns", choices(controls))
+        areas = [c.name for c in usable if 1 < c.distinct <= MAX_CATEGORY_LEVELS]
+        controls = [
+            c.name for c in usable if c.type == "number" or c.distinct <= MAX_CATEGORY_LEVELS
+        ]
+        set_choices(self, "by", name_choices(areas, "None: one trend"))
+        set_choices(
+            self, "value", name_choices([c.name for c in usable if c.type == "number"], "Choose…")
+        )
+        set_choices(self, "columns", name_choices(controls))
 
     def _default_data(self, sample: ProjectSample) -> QueryDict:
         """Return the adjustment in force, or else a regression on the suggested controls."""
@@ -83,7 +87,7 @@ class TimeAdjustmentForm(forms.Form):
         data = self.cleaned_data
         keys = ("method", *_FIELDS_BY_METHOD[data["method"]])
         settings = {key: data[key] for key in keys if data[key] not in ("", None)}
-        with refusals(self):
+        with errors_to_form(self):
             settings["columns"] = tuple(settings.get("columns", ()))
             settings["factors"] = parse_time_factors(settings.get("factors", ""))
             self.time = TimeAdjustment(**settings)

@@ -8,8 +8,8 @@ from django.shortcuts import redirect
 from appraisal.preparation.audit import audit_table
 from appraisal.preparation.edits import count_changed_cells
 from appraisal.preparation.representation import compare_tables
-from models_app.core.pages import author, page
-from models_app.datasets.models.decision import decide, undone
+from models_app.core.pages import current_user, render_project_page
+from models_app.datasets.services.decisions import add_decision, undone_decisions
 from models_app.samples.editing import open_audit_files
 from models_app.samples.forms.edits import ComputedColumnForm
 from models_app.samples.services import ProjectSample
@@ -23,7 +23,7 @@ def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Show the audit. A POST adds a computed column."""
     form = ComputedColumnForm(sample, sample.transfers, "", request.POST or None)
     if form.is_valid():
-        decide(sample.project, form.edit, author(request))
+        add_decision(sample.project, form.edit, current_user(request))
         return redirect("audit", sample.project.pk)
     definition = sample.definition
     counts = count_changed_cells(sample.table, definition.edits, definition.edit_context)
@@ -40,7 +40,7 @@ def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
             "findings": findings,
             "columns": columns,
             "edits": list(zip(sample.decisions_of_kind("edits"), counts, strict=True)),
-            "undone": undone(sample.project, "edits"),
+            "undone": undone_decisions(sample.project, "edits"),
             "form": form,
         }
         if files.parcels:
@@ -49,4 +49,4 @@ def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
             else:
                 compare = partial(compare_tables, files.sales.table, files.parcels.table)
                 context["comparisons"] = sample.cached(("comparisons", parcels_key), compare)
-        return page(request, sample.project, "data", "sample/audit", **context)
+        return render_project_page(request, sample.project, "data", "sample/audit", **context)

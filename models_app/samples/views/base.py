@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
 from appraisal.errors import AppraisalError
-from models_app.core.errors import ConflictError, TooManyError
+from models_app.core.errors import EditConflictError, RateLimitError
 from models_app.core.models.project import Project
-from models_app.core.pages import page
-from models_app.datasets.models.dataset import Dataset, confirmed
+from models_app.core.pages import render_project_page
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.samples.services import open_sample
 
 _View = Callable[..., HttpResponseBase]
@@ -24,16 +24,18 @@ def sample_view(step: str) -> Callable[[_View], _View]:
         @wraps(view)
         def respond(request: HttpRequest, project_id: int, **kwargs: Any) -> HttpResponseBase:
             project = get_object_or_404(Project, pk=project_id)
-            dataset = confirmed(project_id, Dataset.Kind.SALES).first()
+            dataset = confirmed_datasets(project_id, Dataset.Kind.SALES).first()
             if dataset is None:
-                return page(request, project, step, "empty/no_sales")
+                return render_project_page(request, project, step, "empty/no_sales")
             with open_sample(project, dataset) as sample:
                 try:
                     return view(request, sample, **kwargs)
-                except (ConflictError, TooManyError):
+                except (EditConflictError, RateLimitError):
                     raise  # these are not errors in the sample
                 except AppraisalError as error:
-                    return page(request, project, step, "empty/no_sample", error=str(error))
+                    return render_project_page(
+                        request, project, step, "empty/no_sample", error=str(error)
+                    )
 
         return respond
 

@@ -14,11 +14,11 @@ from appraisal.exploration.scatter import PlotAxis
 from appraisal.preparation.audit import SuspectCells, find_suspect_cells
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.column import Column
-from appraisal.tables.levels import MOST_LEVELS
+from appraisal.tables.levels import MAX_CATEGORY_LEVELS
 from appraisal.tables.profile import profile_column
-from models_app.core.downloads import csv_of_rows
-from models_app.core.pages import author, page
-from models_app.core.pagination import wanted_whole
+from models_app.core.downloads import rows_csv_download
+from models_app.core.pages import current_user, render_project_page
+from models_app.core.pagination import wants_full_table
 from models_app.samples.editing import AuditFiles, open_audit_files, record_edit
 from models_app.samples.forms.edits import BlankFillForm, CellCorrectionForm, LevelRecodeForm
 from models_app.samples.services import ProjectSample
@@ -39,17 +39,17 @@ def column_detail(request: HttpRequest, sample: ProjectSample) -> HttpResponseBa
             data = request.POST if form_class.prefix in request.POST else None
             form = form_class(sample, editable, column.name, data)
             if form.is_valid():
-                message = record_edit(sample, files.parcels, form.edit, author(request))
+                message = record_edit(sample, files.parcels, form.edit, current_user(request))
                 messages.success(request, message)
                 return redirect(_return_url(request, sample, column))
             forms[str(form.prefix)] = form
         forms["correct"].initial = {key: request.GET.get(key) for key in ("parcel", "old")}
         suspects = find_suspect_cells(column)
-        if wanted_whole(request, "odd"):
+        if wants_full_table(request, "odd"):
             rows = _list_cells(files.audited, column, suspects)
-            return csv_of_rows(("row", "parcel", "reads", "what"), rows, "odd-cells.csv")
+            return rows_csv_download(("row", "parcel", "reads", "what"), rows, "odd-cells.csv")
         profile = profile_column(column)
-        is_plottable = column.kind != "text" or profile.distinct <= MOST_LEVELS
+        is_plottable = column.kind != "text" or profile.distinct <= MAX_CATEGORY_LEVELS
         context = {
             "files": files,
             "profile": profile,
@@ -58,7 +58,9 @@ def column_detail(request: HttpRequest, sample: ProjectSample) -> HttpResponseBa
             "has_more_cells": any(len(cells.rows) > _MAX_CELLS_LISTED for cells in suspects),
             "figure": _distribution_figure(files, column) if is_plottable else None,
         }
-        return page(request, sample.project, "data", "sample/column", **context, **forms)
+        return render_project_page(
+            request, sample.project, "data", "sample/column", **context, **forms
+        )
 
 
 def _return_url(request: HttpRequest, sample: ProjectSample, column: Column) -> str:

@@ -15,8 +15,8 @@ from appraisal import formatting
 from appraisal.arrays import IntArray
 from appraisal.charts.exploration import MILLISECONDS_PER_DAY
 from appraisal.sales.selection import exclude_sales
-from models_app.core.pages import author, number
-from models_app.datasets.models.decision import decide
+from models_app.core.pages import current_user, parse_int
+from models_app.datasets.services.decisions import add_decision
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 from models_app.samples.views.explore import requested_map, requested_scatterplot
@@ -51,7 +51,9 @@ def exclude(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         return HttpResponseClientRefresh()
     if not reason:
         return _render_panel(request, sample, selected, "Give a reason, for the record.")
-    decide(sample.project, exclude_sales(sample.sales, selected, reason), author(request))
+    add_decision(
+        sample.project, exclude_sales(sample.sales, selected, reason), current_user(request)
+    )
     count = formatting.pluralize(len(selected), "sale")
     messages.success(request, f"Excluded {count}. You can undo that under Data, Screening.")
     return HttpResponseClientRefresh()
@@ -62,9 +64,9 @@ def posted_reason(request: HttpRequest) -> str:
 
 
 def _sales_by_row_number(request: HttpRequest, sample: ProjectSample) -> IntArray:
-    if number(request.POST.get("dataset")) != sample.dataset.pk:
+    if parse_int(request.POST.get("dataset")) != sample.dataset.pk:
         return np.arange(0)  # the chart was drawn from another file, whose row numbers differ
-    row_numbers = [number(row) for row in request.POST.get("rows", "").split()]
+    row_numbers = [parse_int(row) for row in request.POST.get("rows", "").split()]
     return np.flatnonzero(np.isin(sample.sales.table.row_numbers, row_numbers))
 
 
@@ -94,9 +96,3 @@ def _render_panel(
         "error": error,
     }
     return render(request, "explore/_selection.html", context)
-
-
-from appraisal.sales.selection import exclude_sales as exclusion_of  # noqa: E402  # fmt: skip  # BRIDGE
-
-reason_given = posted_reason  # BRIDGE
-__all__ = ["exclusion_of"]  # BRIDGE

@@ -32,10 +32,10 @@ from appraisal.exploration.statistics import (
     describe_values,
 )
 from appraisal.tables.column import Column
-from appraisal.tables.names import best_named, suggests
-from models_app.core.downloads import csv_of_rows
-from models_app.core.pages import page
-from models_app.core.pagination import wanted_whole
+from appraisal.tables.names import best_name_match, name_suggests
+from models_app.core.downloads import rows_csv_download
+from models_app.core.pages import render_project_page
+from models_app.core.pagination import wants_full_table
 from models_app.core.templatetags.figures import register
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
@@ -67,9 +67,11 @@ def _chart_view(
             except AppraisalError as error:  # the page still shows, so another column can be chosen
                 chart = {"error": str(error)}
             for table, (headings, rows) in chart.get("downloads", {}).items():
-                if wanted_whole(request, table):
-                    return csv_of_rows(headings, rows, f"{table}.csv")
-            return page(request, sample.project, "explore", template, **context, **chart)
+                if wants_full_table(request, table):
+                    return rows_csv_download(headings, rows, f"{table}.csv")
+            return render_project_page(
+                request, sample.project, "explore", template, **context, **chart
+            )
 
         return sample_view("explore")(view)
 
@@ -82,8 +84,8 @@ def _numeric_columns(sample: ProjectSample) -> list[str]:
 
 def _default_x(sample: ProjectSample) -> str:
     names = _numeric_columns(sample) or [sample.roles.price]
-    not_land = [name for name in names if not suggests(name, "land")]
-    return best_named(not_land, "living area") or names[0]
+    not_land = [name for name in names if not name_suggests(name, "land")]
+    return best_name_match(not_land, "living area") or names[0]
 
 
 def _default_category(sample: ProjectSample) -> str:
@@ -100,7 +102,7 @@ def _format_statistics(stats: DescriptiveStatistics, variable: PlotAxis) -> list
 
 def requested_scatterplot(sample: ProjectSample, query: QueryDict) -> Scatterplot:
     name = query.get("column") or _default_x(sample)
-    as_levels = query["as"] == "levels" if "as" in query else suggests(name, "code")
+    as_levels = query["as"] == "levels" if "as" in query else name_suggests(name, "code")
     x = column_axis(sample.sales, name, "logx" in query, as_levels)
     y = column_axis(sample.sales, query.get("y"), "logy" in query)
     return make_scatterplot(sample.sales, x, y)
@@ -178,7 +180,7 @@ def correlations(sample: ProjectSample, query: QueryDict, name: str) -> _Context
         column.name
         for column in sample.characteristics
         if column.type in ("number", "boolean")
-        and not (suggests(column.name, "code") or suggests(column.name, "record number"))
+        and not (name_suggests(column.name, "code") or name_suggests(column.name, "record number"))
     ]
     matrix = sample.cached(
         ("correlations", sample.definition.time, names),

@@ -19,10 +19,11 @@ from appraisal.sales.exclusions import sale_key
 from appraisal.sales.screening import screen_columns, screen_order
 from appraisal.sales.selection import import_omissions
 from appraisal.sales.transfers import Transfers
-from models_app.core.downloads import csv_of_blocks, written
-from models_app.core.pages import author, number, page
-from models_app.core.pagination import order_of, sort_asked, wanted_whole
-from models_app.datasets.models.decision import Decision, decide, undo, undone
+from models_app.core.downloads import generated_download, tables_csv_download
+from models_app.core.pages import current_user, parse_int, render_project_page
+from models_app.core.pagination import requested_sort, sort_indices, wants_full_table
+from models_app.datasets.models.decision import Decision
+from models_app.datasets.services.decisions import add_decision, undo_decisions, undone_decisions
 from models_app.samples.forms.screens import SCREEN_FORMS, ScreenForm
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
@@ -36,16 +37,16 @@ def screening(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Show the waterfall and the suggested screens. A POST adds a screen."""
     form = _posted_form(request, sample)
     if form and form.is_valid() and form.screen:
-        decide(sample.project, form.screen, author(request))
+        add_decision(sample.project, form.screen, current_user(request))
         return redirect("screening", sample.project.pk)
     context = _waterfall(sample) | {
         "sample": sample,
         "form": form,
         "rules": [(rule, form_class.title) for rule, form_class in SCREEN_FORMS.items()],
         "suggestions": sample.suggestions,
-        "undone": undone(sample.project, "screens"),
+        "undone": undone_decisions(sample.project, "screens"),
     }
-    return page(request, sample.project, "data", "sample/screening", **context)
+    return render_project_page(request, sample.project, "data", "sample/screening", **context)
 
 
 def _waterfall(sample: ProjectSample) -> dict[str, Any]:
@@ -104,10 +105,9 @@ def rule_form(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
 def accept_suggestions(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Apply one suggestion, or all that the page showed, but none that has appeared since."""
     keys = request.POST.getlist("only") or request.POST.getlist("suggested")
-    keys += [s.key for s in sample.suggestions if s.screen.describe() in request.POST.getlist("each")]  # noqa: E501  # fmt: skip  # BRIDGE
     for suggestion in sample.suggestions:
         if suggestion.key in keys:
-            decide(sample.project, suggestion.screen, author(request))
+            add_decision(sample.project, suggestion.screen, current_user(request))
     return redirect("screening", sample.project.pk)
 
 
@@ -117,9 +117,9 @@ def undo_or_restore(request: HttpRequest, project_id: int, decision_id: int) -> 
     """Undo a decision, or record an undone one again."""
     decision = get_object_or_404(Decision, project=project_id, pk=decision_id)
     if "restore" in request.POST:
-        decide(decision.project, decision.step, author(request))
+        add_decision(decision.project, decision.step, current_user(request))
     else:
-        undo(Decision.objects.filter(pk=decision_id), author(request))
+        undo_decisions(Decision.objects.filter(pk=decision_id), current_user(request))
         messages.success(request, f"Undone: {decision}. Models already run keep it.")
     return redirect(_URL_NAME_BY_KIND[decision.kind], project_id)
 
@@ -135,12 +135,14 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
     names = [name for name in screen_columns(decisions[index].step) if sample.edited.find(name)]
     titles = {f"column{i}": name for i, name in enumerate(names)}
     columns = _sort_columns(sample.transfers, positions, titles)
-    sort = sort_asked(request, columns, "row")
-    order = order_of(columns[sort.removeprefix("-")], sort)
-    if wanted_whole(request, "rows"):
+    sort = requested_sort(request, columns, "row")
+    order = sort_indices(columns[sort.removeprefix("-")], sort)
+    if wants_full_table(request, "rows"):
         table = pa.table(list(columns.values()), [titles.get(key, key) for key in columns])
-        return csv_of_blocks([table.take(order)], "left-out.csv")
-    page_obj = Paginator(positions[order], _PAGE_SIZE).get_page(number(request.GET.get("page"), 1))
+        return tables_csv_download([table.take(order)], "left-out.csv")
+    page_obj = Paginator(positions[order], _PAGE_SIZE).get_page(
+        parse_int(request.GET.get("page"), 1)
+    )
     listed = sample.edited.take(np.asarray(page_obj.object_list))
     cells = [listed.column(name).text.to_pylist() for name in names]
     rows = [
@@ -148,7 +150,9 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
         for i, position in enumerate(page_obj.object_list)
     ]
     context = {"decision": decisions[index], "page_obj": page_obj, "titles": titles, "rows": rows}
-    return page(request, sample.project, "data", "sample/left_out", sort=sort, **context)
+    return render_project_page(
+        request, sample.project, "data", "sample/left_out", sort=sort, **context
+    )
 
 
 def _sort_columns(sales: Transfers, rows: IntArray, titles: dict[str, str]) -> dict[str, pa.Array]:
@@ -170,4 +174,4 @@ def _sort_columns(sales: Transfers, rows: IntArray, titles: dict[str, str]) -> d
 def download_rows(request: HttpRequest, sample: ProjectSample) -> HttpResponseBase:
     """Download every row of the sales file, with the reason for any that is left out."""
     write = partial(write_screened_rows, sample.sales, sample.screening, sample.definition)
-    return written(write, "screened-sales.csv")
+    return generated_download(write, "screened-sales.csv")

@@ -9,12 +9,12 @@ from django.shortcuts import redirect
 
 from appraisal.charts.trends import time_index_figure
 from appraisal.errors import AppraisalError
-from appraisal.tables.dates import date_of
+from appraisal.tables.dates import day_to_date
 from appraisal.trends.adjustment import ALL_AREAS, TIME_METHODS, TimeAdjustment, TimeIndex
 from appraisal.trends.suggestion import alternative_time_methods
-from models_app.core.forms import refusals
-from models_app.core.pages import author, page
-from models_app.datasets.models.decision import decide
+from models_app.core.forms import errors_to_form
+from models_app.core.pages import current_user, render_project_page
+from models_app.datasets.services.decisions import add_decision
 from models_app.samples.forms.trends import TimeAdjustmentForm
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
@@ -28,19 +28,19 @@ def time_adjustment(request: HttpRequest, sample: ProjectSample) -> HttpResponse
     context: dict[str, Any] = {
         "sample": sample,
         "form": form,
-        "valuation_date": date_of(day),
+        "valuation_date": day_to_date(day),
         "in_force": next(iter(sample.decisions_of_kind("time")), None),
     }
     if form.is_valid() and form.time:
-        with refusals(form):
+        with errors_to_form(form):
             index = sample.adjusted_by(form.time).index
             assert index is not None
             if "adopt" in request.POST:
-                decide(sample.project, form.time, author(request))
+                add_decision(sample.project, form.time, current_user(request))
                 messages.success(request, "Charts and new models now use time-adjusted prices.")
                 return redirect("time", sample.project.pk)
             context |= _preview(sample, form.time, index, form.controls)
-    return page(request, sample.project, "data", "sample/time", **context)
+    return render_project_page(request, sample.project, "data", "sample/time", **context)
 
 
 def _preview(

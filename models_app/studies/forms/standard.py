@@ -6,7 +6,7 @@ from django import forms
 
 from appraisal.ratios.definitions import RANGE_NAMES
 from appraisal.ratios.standard import PROPERTY_CLASSES, RatioStandard, describe_range
-from models_app.core.forms import choices, refusals
+from models_app.core.forms import errors_to_form, name_choices
 
 
 class RatioStandardForm(forms.Form):
@@ -14,7 +14,7 @@ class RatioStandardForm(forms.Form):
 
     property_class = forms.ChoiceField(choices=list(PROPERTY_CLASSES.items()))
     edition = forms.ChoiceField(
-        label="Edition of the IAAO standard", choices=choices(["2026", "2013"])
+        label="Edition of the IAAO standard", choices=name_choices(["2026", "2013"])
     )
     level = forms.FloatField(
         label="Legal assessment level, percent",
@@ -70,7 +70,7 @@ class RatioStandardForm(forms.Form):
             elif low is not None or high is not None:
                 self.add_error(f"{key}_low", "Give both ends, or neither.")
         if not self.errors:
-            with refusals(self):
+            with errors_to_form(self):
                 self.standard = RatioStandard(
                     property_class=data["property_class"],
                     edition=data["edition"],

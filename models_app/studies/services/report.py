@@ -15,7 +15,7 @@ from appraisal.reports.study_report import StudySections, ratio_study_report
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.models.decision import Decision
-from models_app.modeling.models import Run, finished
+from models_app.modeling.models import Run, finished_runs
 from models_app.rolls.models.roll import Roll
 from models_app.studies.services.study import ProjectStudy
 
@@ -79,7 +79,7 @@ def _source_file(dataset: Dataset) -> SourceFile:
 
 
 def _model_record(run: Run) -> ModelRecord:
-    runs = finished(run.project_id).select_related("author").in_bulk()
+    runs = finished_runs(run.project_id).select_related("author").in_bulk()
     history: list[RunRecord] = []
     step = runs.get(run.pk)
     while step:

@@ -7,15 +7,16 @@ from functools import cache, cached_property, partial
 from appraisal.errors import AppraisalError
 from appraisal.ratios.context import StudyContext, StudyOptions
 from appraisal.ratios.population import ParcelPopulation
-from appraisal.ratios.sources import PRIOR_VALUE, ROLL_VALUE, StudySales, ValueSet, roll_population
+from appraisal.ratios.sources import PRIOR_VALUE, ROLL_VALUE, StudySales, ValueSet
 from appraisal.reports.study_content import StudyContent
-from appraisal.sales.sample import Sample
+from appraisal.roll.population import roll_population
+from appraisal.sales.sample import SampleDefinition
 from appraisal.tables.profile import ColumnProfile
 from models_app.core.models.project import Project
-from models_app.datasets.models.dataset import Dataset, confirmed
-from models_app.datasets.models.decision import in_force
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
+from models_app.datasets.services.decisions import active_decisions
 from models_app.rolls.models.roll import Roll
-from models_app.samples.services import OpenSample
+from models_app.samples.services import ProjectSample
 from models_app.studies.services.value_sources import ValueSource
 
 
@@ -41,7 +42,7 @@ class ProjectStudy:
 
     @cached_property
     def sales_file(self) -> Dataset:
-        current = confirmed(self.project.pk, Dataset.Kind.SALES)
+        current = confirmed_datasets(self.project.pk, Dataset.Kind.SALES)
         dataset = self._run.dataset if self._run else current.first()
         if dataset is None:
             raise AppraisalError("A ratio study needs sales. Upload them under Data.")
@@ -49,11 +50,11 @@ class ProjectStudy:
 
     @cached_property
     def parcels_file(self) -> Dataset | None:
-        current = confirmed(self.project.pk, Dataset.Kind.PARCELS)
+        current = confirmed_datasets(self.project.pk, Dataset.Kind.PARCELS)
         return self.choices.values.parcels_file or current.first()
 
     @property
-    def sample(self) -> Sample:
+    def sample(self) -> SampleDefinition:
         return self._run.specification if self._run else self._current_sample.definition
 
     @cached_property
@@ -77,9 +78,11 @@ class ProjectStudy:
         return self.content.context.groupable_columns(profiles)
 
     @cached_property
-    def _current_sample(self) -> OpenSample:
+    def _current_sample(self) -> ProjectSample:
         table = self._open_table(self.sales_file)
-        return OpenSample(self.project, self.sales_file, table, list(in_force(self.project)))
+        return ProjectSample(
+            self.project, self.sales_file, table, list(active_decisions(self.project))
+        )
 
     def _load_sales(self) -> StudySales:
         run, source = self._run, self.choices.values
@@ -97,9 +100,7 @@ class ProjectStudy:
     def _load_parcels(self, owner: Roll | Dataset) -> ParcelPopulation:
         if isinstance(owner, Dataset):
             return ParcelPopulation.from_table(str(owner), self._open_table(owner), owner.roles)
-        roll, plan = self._files.enter_context(owner.open()), owner.plan
-        column, parcels = roll.ledger.column, roll.parcels()
-        return roll_population(str(owner), column, parcels, plan.roles, plan.rules.buildings)
+        return roll_population(str(owner), self._files.enter_context(owner.open()))
 
     def _value_set(self, source: ValueSource) -> ValueSet:
         at_legal_level = source.is_uploaded and not self.choices.uploads_at_market
@@ -124,7 +125,9 @@ class ProjectStudy:
         key = (
             [(source.key, source.name) for source in sources],
             [(file.parquet.name, str(file), file.roles_data) for file in files if file],
-            run.sales_file.name if run else [decision.pk for decision in in_force(self.project)],
+            run.sales_file.name
+            if run
+            else [decision.pk for decision in active_decisions(self.project)],
             [(roll.ledger.name, roll.revision) for roll in rolls],
             (choices.options.time, choices.uploads_at_market, self.project.valuation_date),
         )

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from appraisal.tables.names import suggests
+from appraisal.tables.names import name_suggests
 from models_app.core.models.project import Project
-from models_app.datasets.models.dataset import Dataset, confirmed
-from models_app.modeling.models import Run, finished
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
+from models_app.modeling.models import Run, finished_runs
 from models_app.rolls.models.roll import Roll
 
 _VALUE_WORDS = ("assess", "apprais", "val", "estimate")
@@ -68,7 +68,9 @@ class ValueSource:
 def value_sources(project: Project) -> list[ValueSource]:
     """Return the project's runs, rolls and columns, with the newest of each kind first."""
     sources = []
-    runs = finished(project.pk).defer("results_data", "findings_data").select_related("dataset")
+    runs = (
+        finished_runs(project.pk).defer("results_data", "findings_data").select_related("dataset")
+    )
     for run in runs.reverse():
         sources.append(ValueSource(f"held:{run.pk}", "held", f"{run}, held out", "Models", run))
         if run.specification_data["form"] != "market":  # which stores only held-out values
@@ -78,8 +80,8 @@ def value_sources(project: Project) -> list[ValueSource]:
         if roll.plan.roles.prior_value:
             label = f"Prior values in {roll}"
             sources.append(ValueSource(f"prior:{roll.pk}", "prior", label, "Rolls", roll=roll))
-    current_sales = confirmed(project.pk, Dataset.Kind.SALES)[:1]
-    for dataset in [*current_sales, *confirmed(project.pk, Dataset.Kind.PARCELS)]:
+    current_sales = confirmed_datasets(project.pk, Dataset.Kind.SALES)[:1]
+    for dataset in [*current_sales, *confirmed_datasets(project.pk, Dataset.Kind.PARCELS)]:
         sources += column_sources(dataset)
     return sources
 
@@ -105,5 +107,7 @@ def column_sources(dataset: Dataset) -> list[ValueSource]:
 
 
 def _is_named_as_value(name: str) -> bool:
-    is_other = any(suggests(name, meaning) for meaning in ("land", "validity", "code", "any date"))
+    is_other = any(
+        name_suggests(name, meaning) for meaning in ("land", "validity", "code", "any date")
+    )
     return not is_other and any(word in name.lower() for word in _VALUE_WORDS)

@@ -15,11 +15,11 @@ from django.utils.text import slugify
 from appraisal.errors import AppraisalError
 from appraisal.reports.blocks import Block, Paragraph, Report, ReportTable, Row
 from appraisal.reports.workbook import write_report_workbook
-from models_app.core.downloads import written
+from models_app.core.downloads import generated_download
 from models_app.core.models.project import Project
-from models_app.core.pages import number, page
-from models_app.core.pagination import wanted_whole
-from models_app.datasets.models.dataset import Dataset, confirmed
+from models_app.core.pages import parse_int, render_project_page
+from models_app.core.pagination import wants_full_table
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.studies.forms.study import StudyForm
 from models_app.studies.services.study import ProjectStudy
 
@@ -54,7 +54,9 @@ class StudyPage:
     def render(self, template: str, **context: Any) -> HttpResponse:
         query = urlencode(self.parameters, doseq=True)
         context |= {"study_form": self.form, "query": query, "parameters": self.parameters}
-        return page(self.request, self.project, "ratios", template, tabs=_TABS, **context)
+        return render_project_page(
+            self.request, self.project, "ratios", template, tabs=_TABS, **context
+        )
 
     def render_study(
         self, study: ProjectStudy, template: str, blocks: Sequence[Block] = (), **context: Any
@@ -66,11 +68,11 @@ class StudyPage:
             if not isinstance(block, ReportTable):
                 continue
             paged = page_blocks[index] = _paginate(self.request, block, f"t{index}")
-            if wanted_whole(self.request, paged.name):
+            if wants_full_table(self.request, paged.name):
                 disclosure = Paragraph(outline.disclosure, "plain")
                 report = Report(block.title, self.project.name, [disclosure, paged.table], {})
                 filename = f"{slugify(block.title)}.xlsx"
-                return written(partial(write_report_workbook, report), filename)
+                return generated_download(partial(write_report_workbook, report), filename)
         return self.render(template, outline=outline, blocks=page_blocks, **context)
 
 
@@ -97,8 +99,8 @@ def page_and_sort(
 ) -> tuple[Page[Any], int | None, bool]:
     """Return the named table's page of row indexes, its sort column, and whether that descends."""
     query = request.GET if request.GET.get("table") == name else {}
-    row_page = Paginator(range(row_count), _PAGE_SIZE).get_page(number(query.get("page"), 1))
-    sort = number(query.get("sort"), column_count)
+    row_page = Paginator(range(row_count), _PAGE_SIZE).get_page(parse_int(query.get("page"), 1))
+    sort = parse_int(query.get("sort"), column_count)
     return row_page, sort if sort < column_count else None, query.get("down") == "1"
 
 
@@ -117,8 +119,8 @@ def study_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRespo
     @wraps(view)
     def wrapper(request: HttpRequest, project_id: int, **kwargs: Any) -> HttpResponseBase:
         project = get_object_or_404(Project, pk=project_id)
-        if not confirmed(project_id, Dataset.Kind.SALES).exists():
-            return page(request, project, "ratios", "empty/no_sales")
+        if not confirmed_datasets(project_id, Dataset.Kind.SALES).exists():
+            return render_project_page(request, project, "ratios", "empty/no_sales")
         form = StudyForm(project, request.GET)
         tab = StudyPage(request, project, form)
         if not form.is_valid() or form.source is None:

@@ -7,9 +7,9 @@ from django.utils.text import slugify
 from appraisal.ratios.listing import SalesListing
 from appraisal.reports.blocks import Block, Paragraph
 from appraisal.reports.sales_blocks import sales_table
-from models_app.core.downloads import written
-from models_app.core.pages import number
-from models_app.core.pagination import wanted_whole
+from models_app.core.downloads import generated_download
+from models_app.core.pages import parse_int
+from models_app.core.pagination import wants_full_table
 from models_app.studies.forms.standard import RatioStandardForm
 from models_app.studies.services.study import ProjectStudy
 from models_app.studies.views.base import PagedReportTable, StudyPage, page_and_sort, study_view
@@ -94,8 +94,8 @@ def representativeness(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
 @study_view
 def sales(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
     title, listing, blocks = _requested_sales(tab, study)
-    if wanted_whole(tab.request, "sales"):
-        return written(listing.write_csv, f"{slugify(title)[:100]}.csv")
+    if wants_full_table(tab.request, "sales"):
+        return generated_download(listing.write_csv, f"{slugify(title)[:100]}.csv")
     names = listing.names
     page, sort, descending = page_and_sort(tab.request, "sales", len(listing), len(names))
     if sort is None and "left_out" not in tab.request.GET:
@@ -115,7 +115,7 @@ def _requested_sales(tab: StudyPage, study: ProjectStudy) -> tuple[str, SalesLis
         return "Sales left out", listing.excluded(), []
     if not query.get("by") or "group" not in query:
         return "Sales in the study", listing.included(), []
-    key, code = query.get("by", ""), number(query.get("group"), -1)
+    key, code = query.get("by", ""), parse_int(query.get("group"), -1)
     title, rows, statistics = study.content.group_detail(key, code, like_columns(tab, study))
     return title, listing.take(rows), [statistics]
 
@@ -123,4 +123,4 @@ def _requested_sales(tab: StudyPage, study: ProjectStudy) -> tuple[str, SalesLis
 @study_view
 def sales_csv(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
     listing = study.content.context.listing()
-    return written(listing.write_csv, f"{slugify(tab.project.name)}-ratios.csv")
+    return generated_download(listing.write_csv, f"{slugify(tab.project.name)}-ratios.csv")

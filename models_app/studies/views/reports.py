@@ -14,11 +14,11 @@ from appraisal.reports.statements import ALL_STATEMENTS, STUDY_STATEMENTS, Repor
 from appraisal.reports.study_report import StudySections
 from appraisal.reports.workbook import write_report_workbook
 from appraisal.serialization import to_data
-from models_app.access.refusal import refusal
-from models_app.core.forms import refusals
-from models_app.core.models.audit_event import Kind, record
-from models_app.core.models.project import lock
-from models_app.core.pages import author
+from models_app.access.responses import error_response
+from models_app.core.forms import errors_to_form
+from models_app.core.models.audit_event import AuditKind, record_event
+from models_app.core.models.project import lock_project
+from models_app.core.pages import current_user
 from models_app.studies.forms.statements import StatementsForm
 from models_app.studies.services.report import build_appraisal_report, build_ratio_report
 from models_app.studies.services.study import ProjectStudy
@@ -38,11 +38,13 @@ def index(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
     prompts = ALL_STATEMENTS if study.choices.values.runs else STUDY_STATEMENTS
     form = StatementsForm(prompts, project.statements.texts, request.POST or None)
     if form.is_valid():
-        with refusals(form):
+        with errors_to_form(form):
             _save_statements(project.pk, form.edited_texts())
     if "HX-Request" in request.headers and form.is_bound:  # the user left a box; the page stays
         errors = [str(error) for errors in form.errors.values() for error in errors]
-        return refusal(request, 409, " ".join(errors)) if errors else HttpResponse(status=204)
+        return (
+            error_response(request, 409, " ".join(errors)) if errors else HttpResponse(status=204)
+        )
     if form.is_valid():  # still, unless the save was refused
         kind, _, action = request.POST.get("make", "").partition(".")
         if kind not in _BUILDERS or action not in _ACTIONS:
@@ -63,12 +65,12 @@ def index(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
 
 @transaction.atomic
 def _save_statements(project_id: int, texts: dict[str, str]) -> None:
-    project = lock(project_id)
+    project = lock_project(project_id)
     stored = project.statements.texts
     if changed := {key: text for key, text in texts.items() if text != stored.get(key, "")}:
         changes = [(ALL_STATEMENTS[key][0], stored.get(key, ""), changed[key]) for key in changed]
         subject = ("text", *changed) if len(changed) == 1 else ("text",)
-        record(project, Kind.PROJECT, "Changed the reports' text", changes, subject)
+        record_event(project, AuditKind.PROJECT, "Changed the reports' text", changes, subject)
         project.statements_data = to_data(ReportStatements(stored | changed))
         project.save(update_fields=["statements_data"])
 
@@ -79,7 +81,7 @@ def document(tab: StudyPage, study: ProjectStudy, kind: str, suffix: str) -> Htt
         raise Http404
     query, columns = tab.request.GET, like_columns(tab, study)
     sections = StudySections(study.content, study.sample, query.get("by", ""), columns)
-    report = _BUILDERS[kind](study, sections, author(tab.request))
+    report = _BUILDERS[kind](study, sections, current_user(tab.request))
     file = io.BytesIO()
     _WRITERS[suffix](report, file)
     file.seek(0)

@@ -7,10 +7,11 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from appraisal.serialization import to_data
-from models_app.core.forms import changes_in, refusals
-from models_app.core.models.audit_event import Kind, record
+from models_app.core.changes import form_changes
+from models_app.core.forms import errors_to_form
+from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.project import Project
-from models_app.core.pages import page
+from models_app.core.pages import render_project_page
 from models_app.studies.forms.standard import RatioStandardForm
 
 
@@ -19,15 +20,19 @@ def edit(request: HttpRequest, project_id: int) -> HttpResponse:
     form = RatioStandardForm(project.standard, request.POST or None)
     study_url = reverse("ratios", args=[project_id], query=request.GET)
     if form.is_valid():
-        with refusals(form):
+        with errors_to_form(form):
             _save(project, form)
             messages.success(request, f"Saved: {form.standard.describe()}.")
             return redirect(study_url)
-    return page(request, project, "ratios", "ratios/standard", form=form, study_url=study_url)
+    return render_project_page(
+        request, project, "ratios", "ratios/standard", form=form, study_url=study_url
+    )
 
 
 @transaction.atomic
 def _save(project: Project, form: RatioStandardForm) -> None:
-    record(project, Kind.PROJECT, "Set the ratio ranges", changes_in(form), ("ranges",))
+    record_event(
+        project, AuditKind.PROJECT, "Set the ratio ranges", form_changes(form), ("ranges",)
+    )
     project.standard_data = to_data(form.standard)
     project.save(update_fields=["standard_data"])

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from appraisal.charts.ratios import ratio_map, tax_shift_chart
-from appraisal.charts.svg import as_svg
+from appraisal.charts.svg import render_svg
 from appraisal.errors import AppraisalError
 from appraisal.ratios.trimming import OutlierTrim
 from appraisal.reports.appraisal_report import mass_appraisal_report
@@ -30,7 +30,7 @@ from appraisal.reports.workbook import write_report_workbook
 from appraisal.serialization import from_data
 from appraisal.tables.profile import profile_table
 from tests.support.ratios import make_study, sales_context, simulate_town, town_context
-from tests.support.tables import fit, houses, specified, table
+from tests.support.tables import fit, houses, make_specification, table
 
 HOSTILE = '=1+1"</style><script>x</script><a href="//e">%{y}'
 FRONT = FrontMatter(subject="Made-up town", date=dt.date(2025, 3, 1))
@@ -66,7 +66,7 @@ class ParsedReport(HTMLParser):
 
 
 def sections(context):
-    return StudySections(StudyContent(context), specified())
+    return StudySections(StudyContent(context), make_specification())
 
 
 @pytest.fixture(scope="module")
@@ -225,7 +225,7 @@ def test_the_verdict_summary_says_when_there_are_too_few_sales():
 
 
 def test_a_chart_in_a_report_is_drawn_to_scale():
-    svg = as_svg(tax_shift_chart([0.02, -0.01, 0.04]), "Shift", 400, 300)
+    svg = render_svg(tax_shift_chart([0.02, -0.01, 0.04]), "Shift", 400, 300)
     tops = [float(bar.get("y")) for bar in svg.iter("rect")]
     heights = [float(bar.get("height")) for bar in svg.iter("rect")]
     assert tops[0] + heights[0] == pytest.approx(tops[1], abs=0.2)

@@ -15,7 +15,7 @@ from appraisal.ratios.statistics import ratio_statistics
 from appraisal.ratios.study import ratio_study
 from appraisal.tables.readers.files import read_table
 from tests.support.ratios import simulate_sales
-from tests.support.real_data import real
+from tests.support.real_data import real_data_path
 
 pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")  # within assesspy
 seeds = st.integers(0, 10_000)
@@ -26,7 +26,7 @@ def estimate(values, prices, **settings):
 
 
 def study_published_table(name, value="estimate"):
-    return ratio_study(read_table(real(f"ratio/{name}.csv")), value, "sale_price").overall
+    return ratio_study(read_table(real_data_path(f"ratio/{name}.csv")), value, "sale_price").overall
 
 
 def round_like(number, printed):
@@ -65,7 +65,7 @@ def test_intervals_match_the_iaao_54_sale_example():
 
 
 def test_cook_county_agrees_with_assesspy():
-    path = real("cook/cook_sales_assessed.csv")
+    path = real_data_path("cook/cook_sales_assessed.csv")
     study = ratio_study(read_table(path), "ASSESSED_VALUE", "SALE_PRICE")
     frame = pd.read_csv(path).query("ASSESSED_VALUE > 0").reset_index()
     values, prices = frame.ASSESSED_VALUE, frame.SALE_PRICE

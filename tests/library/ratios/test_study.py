@@ -17,7 +17,7 @@ from appraisal.ratios.time_adjustment import ratio_drift, rebase_prices
 from appraisal.ratios.trimming import TRIMMED, OutlierTrim
 from appraisal.tables.column import Column
 from tests.support.ratios import AS_OF, make_population, make_study, match_parcels, simulate_town
-from tests.support.tables import selected, table
+from tests.support.tables import select_sample, table
 
 GAPPY_SALES = "v,p,g\n90,100,a\n0,100,a\n,100,a\n110,100,A\n100,0,b\n80,100,\n70,,b\n"
 
@@ -125,7 +125,7 @@ def test_the_ratio_trend_removes_the_drift(rising_market):
 
 
 def test_prices_are_rebased_to_any_date_within_the_index(rising_market):
-    sales = selected(rising_market, time={"method": "rate", "rate": 1})
+    sales = select_sample(rising_market, time={"method": "rate", "rate": 1})
     factors = rebase_prices(sales, dt.date(2024, 1, 15)).factors
     sold_a_year_before = (rising_market.sold.dt.strftime("%Y-%m") == "2023-01").to_numpy()
     assert factors[sold_a_year_before] == pytest.approx(1.1268, abs=1e-4)

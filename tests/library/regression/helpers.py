@@ -3,7 +3,7 @@
 import numpy as np
 
 from appraisal.specification import read_specification
-from tests.support.real_data import real_spec
+from tests.support.real_data import real_spec_path
 from tests.support.tables import houses
 
 TRUE_MODEL = ["rate(area, by=grade)", "lot"]  # of the prices in houses()
@@ -56,4 +56,4 @@ def coefficients(run):
 
 
 def ames_spec(number):
-    return read_specification(real_spec(f"ames-{number}").read_bytes())
+    return read_specification(real_spec_path(f"ames-{number}").read_bytes())

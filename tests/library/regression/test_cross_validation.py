@@ -7,7 +7,7 @@ import pytest
 from appraisal.approaches.cross_validation import assign_folds
 from appraisal.errors import AppraisalError
 from appraisal.valuation.values import value
-from tests.support.tables import fit, houses, selected
+from tests.support.tables import fit, houses, select_sample
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from tests.support.tables import fit, houses, selected
 )
 def test_a_held_out_value_is_what_a_model_of_the_other_folds_gives(terms, model):
     sales, model = houses(300), model | {"valuation_date": "2024-12-01"}
-    run, folds = fit(sales, *terms, **model), assign_folds(selected(sales))
+    run, folds = fit(sales, *terms, **model), assign_folds(select_sample(sales))
     for fold in (0, 3):
         other = fit(sales[folds != fold], *terms, **model).model
         expected = value(other, sales[folds == fold], at_sale_date=True).value.to_numpy(
@@ -35,9 +35,9 @@ def test_a_held_out_value_is_what_a_model_of_the_other_folds_gives(terms, model)
 
 def test_folds_keep_a_parcels_sales_together_and_do_not_depend_on_the_sample():
     sales = pd.concat([houses(500), houses(500, seed=1)], ignore_index=True)
-    folds = assign_folds(selected(sales))
+    folds = assign_folds(select_sample(sales))
     assert (folds[:500] == folds[500:]).all()
-    assert (assign_folds(selected(sales[100:300])) == folds[100:300]).all()
+    assert (assign_folds(select_sample(sales[100:300])) == folds[100:300]).all()
     assert np.bincount(folds).min() > 150
 
 

@@ -14,7 +14,7 @@ from appraisal.tables.frames import as_table
 from appraisal.tables.readers.files import read_table
 from tests.library.regression.helpers import TRUE_MODEL, ames_spec
 from tests.support.market import town
-from tests.support.real_data import real
+from tests.support.real_data import real_data_path
 from tests.support.tables import fit, houses
 
 
@@ -97,7 +97,7 @@ def test_a_planted_fault_is_found_and_its_fix_removes_it(kind):
 
 
 def test_ames_model_4_has_a_negative_constant_and_a_code_used_as_a_number():
-    sales = read_table(real("ames/ames.csv"))
+    sales = read_table(real_data_path("ames/ames.csv"))
     first, second, *_ = review(calibrate(sales, ames_spec(4)), sales).findings
     assert (first.kind, second.kind) == (FindingKind.NEGATIVE_CONSTANT, FindingKind.CODE_AS_NUMBER)
     assert "Overall Qual" in second.title
@@ -122,7 +122,7 @@ def test_a_lag_does_not_jump_over_missing_periods():
 
 
 def test_from_ames_model_1_the_suggestions_alone_beat_model_9():
-    sales, spec = read_table(real("ames/ames.csv")), ames_spec(1)
+    sales, spec = read_table(real_data_path("ames/ames.csv")), ames_spec(1)
     for _ in range(6):
         best = review(calibrate(sales, spec), sales).suggestions[0]
         spec = best.change.applied_to(spec)

@@ -7,14 +7,14 @@ from hypothesis import given, settings, strategies as st
 
 from appraisal.approaches.forms import calibrate
 from appraisal.approaches.model_file import dump_model, load_model
-from appraisal.evidence.line_items import break_down
+from appraisal.evidence.line_items import itemize_parcel
 from appraisal.tables.frames import as_table
 from appraisal.tables.readers.files import read_table
-from appraisal.valuation.appraiser import Appraisal
+from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.values import value
 from tests.library.regression.helpers import HYBRID_TERMS, coefficients, hybrid_sales
-from tests.support.real_data import real
-from tests.support.tables import fit, houses, specified
+from tests.support.real_data import real_data_path
+from tests.support.tables import fit, houses, make_specification
 
 
 @settings(max_examples=10)
@@ -48,7 +48,7 @@ def test_a_robust_fit_agrees_with_statsmodels_huber():
 
 @pytest.mark.parametrize(("level", "statistic"), [("median", "median"), ("total", "weighted_mean")])
 def test_the_multiplicative_land_model_comes_back_to_dollars_at_the_right_level(level, statistic):
-    spec = specified(
+    spec = make_specification(
         "ln([LAND SQUARE FEET])",
         "category(BOROUGH)",
         form="multiplicative",
@@ -62,7 +62,7 @@ def test_the_multiplicative_land_model_comes_back_to_dollars_at_the_right_level(
             {"rule": "multi-parcel", "deed": ["BOROUGH", "BLOCK"], "same_price": True},
         ],
     )
-    run = calibrate(read_table(real("vacant/nyc_vacant_land.csv")), spec)
+    run = calibrate(read_table(real_data_path("vacant/nyc_vacant_land.csv")), spec)
     assert getattr(run.results.ratios, statistic) == pytest.approx(1)
     assert getattr(run.results.cross_validated.ratios, statistic) == pytest.approx(1, abs=0.06)
     size, *boroughs = run.results.coefficients[1:]
@@ -94,7 +94,7 @@ def test_values_come_back_in_dollars_whatever_the_dependent_variable(price, form
     np.testing.assert_allclose(
         values.high.astype(float), to_dollars(limits.obs_ci_upper, sales), atol=0.51
     )
-    breakdown = break_down(Appraisal(run.model, ()), as_table(sales), 0)
+    breakdown = itemize_parcel(ParcelEstimator(run.model, ()), as_table(sales), 0)
     assert breakdown.mean_low == pytest.approx(
         to_dollars(limits.mean_ci_lower, sales)[0] * run.model.pooled.level
     )
@@ -127,7 +127,9 @@ def test_line_items_total_the_fitted_value(run_of_any_form):
     values = value(run.model, sales, at_sale_date=True).value
     np.testing.assert_allclose(values.astype(float), run.sales.estimate, atol=0.51)
     for position in range(0, 500, 71):
-        items = break_down(Appraisal(run.model, (), True), as_table(sales), position).items
+        items = itemize_parcel(
+            ParcelEstimator(run.model, (), True), as_table(sales), position
+        ).items
         assert sum(item.amount for item in items) == values[position]
         assert all(abs(item.amount) <= 5 for item in items if item.term == "Rounding")
 
@@ -135,6 +137,6 @@ def test_line_items_total_the_fitted_value(run_of_any_form):
 def test_line_items_per_square_foot_say_what_multiplies_them():
     sales = hybrid_sales(300)
     run = fit(sales, "pool", price="price / area")
-    first, second, *_ = break_down(Appraisal(run.model, ()), as_table(sales), 0).items
+    first, second, *_ = itemize_parcel(ParcelEstimator(run.model, ()), as_table(sales), 0).items
     assert (first.term, first.quantity) == ("Constant × area", sales.area[0])
     assert second.term == "pool × area"

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from appraisal.evidence.line_items import break_down
+from appraisal.evidence.line_items import itemize_parcel
 from appraisal.tables.frames import as_table
-from appraisal.valuation.appraiser import Appraisal
+from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.values import value
 from tests.library.regression.helpers import hybrid_sales
 from tests.support.tables import fit, houses
@@ -65,9 +65,9 @@ def test_a_parcel_in_a_new_group_or_unlike_its_group_uses_the_pooled_equation(gr
 
 def test_a_parcels_lines_say_which_groups_equation_valued_it():
     sales = hybrid_sales(300)
-    appraisal = Appraisal(fit(sales, "area", group_by="nbhd").model, ())
+    appraisal = ParcelEstimator(fit(sales, "area", group_by="nbhd").model, ())
     parcels = as_table(sales[:2].assign(nbhd=["East", "New"]))
-    assert [break_down(appraisal, parcels, row).items[0].level for row in (0, 1)] == [
+    assert [itemize_parcel(appraisal, parcels, row).items[0].level for row in (0, 1)] == [
         "Equation for nbhd East",
         "Equation for all groups pooled",
     ]

@@ -19,7 +19,7 @@ from tests.library.regression.helpers import (
     hybrid_sales,
     hybrid_value,
 )
-from tests.support.real_data import real, real_spec
+from tests.support.real_data import real_data_path, real_spec_path
 from tests.support.tables import fit
 
 
@@ -58,7 +58,10 @@ def test_the_hybrids_rates_and_standard_errors_agree_with_scipy(weight):
     ("data", "spec"), [("ames/ames.csv", "ames-9"), ("king/kc_house_data.csv", "king-additive")]
 )
 def test_the_hybrid_converges_unaided_on_real_sales_and_beats_the_additive_fit(data, spec):
-    sales, spec = read_table(real(data)), read_specification(real_spec(spec).read_bytes())
+    sales, spec = (
+        read_table(real_data_path(data)),
+        read_specification(real_spec_path(spec).read_bytes()),
+    )
     additive, mixed = (
         calibrate(sales, replace(spec, form=form)).results for form in ("additive", "hybrid")
     )
@@ -69,7 +72,7 @@ def test_the_hybrid_converges_unaided_on_real_sales_and_beats_the_additive_fit(d
 def test_a_factor_that_would_fall_to_zero_is_held_at_a_floor_and_noted():
     terms = ("[Gr Liv Area]", "[Lot Area]", "category([Overall Qual])", "category(Neighborhood)")
     spec = replace(ames_spec(1), form="hybrid", terms=terms)
-    results = calibrate(read_table(real("ames/ames.csv")), spec).results
+    results = calibrate(read_table(real_data_path("ames/ames.csv")), spec).results
     assert results.converged
     assert results.notes[0].startswith("The sales put the factor for Overall Qual = 1")
 

@@ -13,13 +13,13 @@ from appraisal.approaches.forms import calibrate
 from appraisal.specification import Specification
 from appraisal.tables.readers.files import read_table
 from tests.library.regression.helpers import ames_spec
-from tests.support.real_data import AMES_MODELS, real
+from tests.support.real_data import AMES_MODELS, real_data_path
 from tests.support.tables import fit, houses
 
 
 def textbook(name, price, *terms, **settings):
     spec = Specification(price=price, terms=terms, **settings)
-    return calibrate(read_table(real(name)), spec).results
+    return calibrate(read_table(real_data_path(name)), spec).results
 
 
 POLYNOMIALS = {"Norris": 1, "Pontius": 2, "NoInt1": 1, "NoInt2": 1, "Filip": 10}
@@ -28,7 +28,7 @@ POLYNOMIALS = {"Norris": 1, "Pontius": 2, "NoInt1": 1, "NoInt2": 1, "Filip": 10}
 @pytest.mark.parametrize("number", AMES_MODELS)
 def test_ames_models_give_the_check_values(number):
     spec = ames_spec(number)
-    results = calibrate(read_table(real("ames/ames.csv")), spec).results
+    results = calibrate(read_table(real_data_path("ames/ames.csv")), spec).results
     summary = results.summary
     assert (summary.n, results.rows) == (2413, 2930)
     assert AMES_MODELS[number] == (
@@ -84,7 +84,7 @@ def test_nist_certified_coefficients(name):
     terms = [f"x ^ {n + 1}" for n in range(POLYNOMIALS.get(name, 5))]
     terms = [f"x{n}" for n in range(1, 7)] if name == "Longley" else terms
     results = textbook(f"nist/linear/{name}.csv", "y", *terms, constant="NoInt" not in name)
-    header = real(f"nist/linear/{name}.dat").read_text()
+    header = real_data_path(f"nist/linear/{name}.dat").read_text()
     certified = [float(b) for b in re.findall(r"^ +B\d+ +(\S+) +\S+ *$", header, re.MULTILINE)]
     digits = 5 if name == "Wampler5" else 7
     np.testing.assert_allclose([c.b for c in results.coefficients], certified, rtol=10**-digits)

@@ -6,7 +6,7 @@ import pytest
 
 from appraisal.errors import AppraisalError
 from appraisal.specification import Specification, read_specification, specification_from_dict
-from tests.support.real_data import real_spec
+from tests.support.real_data import real_spec_path
 
 MINIMAL = 'price = "p"\nterms = ["a"]\n'
 
@@ -26,7 +26,7 @@ def test_a_specification_survives_toml_and_json():
 
 @pytest.mark.parametrize("name", ["ames-9", "ames-market", "king-additive", "king-market"])
 def test_real_specifications_are_written_back_with_the_same_meaning(name):
-    spec = read_specification(real_spec(name).read_bytes())
+    spec = read_specification(real_spec_path(name).read_bytes())
     assert read_specification(spec.as_toml().encode()) == spec
 
 

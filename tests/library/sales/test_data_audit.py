@@ -6,7 +6,7 @@ from appraisal.preparation.audit import AuditCode, audit_table
 from appraisal.preparation.representation import compare_tables
 from appraisal.tables.frames import as_table
 from appraisal.tables.readers.files import read_table
-from tests.support.real_data import real
+from tests.support.real_data import real_data_path
 from tests.support.tables import houses
 
 
@@ -16,7 +16,7 @@ def audit(table, id_column):
 
 
 def test_the_audit_finds_kings_house_with_33_bedrooms_and_little_else():
-    findings = audit(read_table(real("king/kc_house_data.csv")), "id")
+    findings = audit(read_table(real_data_path("king/kc_house_data.csv")), "id")
     assert findings.pop(("bedrooms", AuditCode.EXTREME)).examples == ('"33" at 2402100895',)
     assert findings.pop(("", AuditCode.DUPLICATE_ID)).count == 177
     assert findings == {}

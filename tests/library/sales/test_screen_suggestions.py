@@ -11,12 +11,12 @@ from appraisal.sales.suggestions import suggest_screens
 from appraisal.tables.frames import as_table
 from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
-from tests.support.real_data import real
-from tests.support.tables import houses, specified
+from tests.support.real_data import real_data_path
+from tests.support.tables import houses, make_specification
 
 
 def suggested(name, *screens):
-    sales = read_table(real(name))
+    sales = read_table(real_data_path(name))
     roles = suggest_roles(profile_table(sales))
     sample = SampleDefinition(
         id=roles.id_expressions,
@@ -30,7 +30,7 @@ def suggested(name, *screens):
 
 
 def test_equal_price_and_date_alone_draw_no_suggestion_on_king():
-    king = pd.read_csv(real("king/kc_house_data.csv"))
+    king = pd.read_csv(real_data_path("king/kc_house_data.csv"))
     assert king.duplicated(["date", "price"], keep=False).mean() > 0.14
     suggestions = suggested("king/kc_house_data.csv")
     assert suggestions.keys() == {"resales", "built-after", "outliers"}
@@ -98,7 +98,7 @@ def lots(unit=1):
 
 
 def left_out_by_suggestions(sales):
-    sample = specified()
+    sample = make_specification()
     roles = Roles(neighborhood="nbhd")
     rules = [
         item.screen for item in suggest_screens(screen_sales(as_table(sales), sample), (), roles)

@@ -18,7 +18,7 @@ from appraisal.preparation.join import JoinPlan, join_tables, match_report, sugg
 from appraisal.serialization import to_data
 from appraisal.tables.frames import as_table
 from appraisal.tables.readers.files import read_table
-from tests.support.real_data import real
+from tests.support.real_data import real_data_path
 from tests.support.tables import table
 
 OLD = table(
@@ -74,7 +74,7 @@ def test_two_columns_of_one_file_cannot_be_merged():
 
 
 def test_milwaukees_prices_all_survive_the_append():
-    paths = sorted(real("milwaukee").glob("*.csv"))
+    paths = sorted(real_data_path("milwaukee").glob("*.csv"))
     files = [(path.name, read_table(path)) for path in paths]
     appended = append_tables(files, suggest_append(files))
     prices = pd.concat(pd.read_csv(path, dtype=str).dropna(how="all").Sale_price for path in paths)
@@ -153,8 +153,8 @@ def test_a_join_on_two_keys_is_pandas_left_join(main_keys, other_keys):
 
 
 def test_charlottesvilles_buildings_join_without_doubling_a_transfer():
-    sales = read_table(real("charlottesville/sales.csv"))
-    details = read_table(real("charlottesville/residential_details.csv"))
+    sales = read_table(real_data_path("charlottesville/sales.csv"))
+    details = read_table(real_data_path("charlottesville/residential_details.csv"))
     joined = join_tables(sales, details, "details", suggest_join(sales, details))
     row = cells(joined, "ParcelNumber").index("010026000")
     building = [cells(joined, name)[row] for name in ("SquareFootageFinishedLiving", "Grade")]

@@ -20,7 +20,7 @@ from appraisal.tables.readers.dialect import ReadErrorCode
 from appraisal.tables.readers.files import read_table
 from appraisal.tables.readers.fixed_width import format_layout, guess_layout, parse_layout
 from appraisal.tables.readers.settings_file import dump_settings, read_settings
-from tests.support.real_data import real
+from tests.support.real_data import real_data_path
 from tests.support.tables import table
 
 CSV = "pid,street,price,sold\n001,Peña Way,1500.5,2024-01-21\n002,Elm,,2024-02-03\n"
@@ -166,7 +166,8 @@ def test_an_unknown_setting_is_refused():
 def test_the_printed_report_totals_what_its_own_last_page_says():
     layout = parse_layout("Account 1-20\nMap 21-30\nOld 106-121\nNew 122-136")
     result = read_table(
-        real("messy/lyme_old_to_new_fixed_width.txt"), ReadOptions(layout=layout, number_in="Map")
+        real_data_path("messy/lyme_old_to_new_fixed_width.txt"),
+        ReadOptions(layout=layout, number_in="Map"),
     )
     totals = [result.column(name).numbers().sum() for name in ("Old", "New")]
     assert (len(result), totals) == (1063, [389_887_900, 449_615_300])
@@ -174,7 +175,7 @@ def test_the_printed_report_totals_what_its_own_last_page_says():
 
 def test_the_mixed_record_file_gives_its_sales():
     options = ReadOptions(starts_with="B;", types={"Column 14": "date"})
-    result = read_table(real("messy/nsw_valuer_general_2001_semicolon.dat"), options)
+    result = read_table(real_data_path("messy/nsw_valuer_general_2001_semicolon.dat"), options)
     assert (len(result), result.passed_over, result.row_numbers[:2].tolist()) == (334, 1319, [2, 7])
     assert [cells(result)[f"Column {n}"][0] for n in (3, 14, 16)] == [
         "1508798",
@@ -184,8 +185,8 @@ def test_the_mixed_record_file_gives_its_sales():
 
 
 def test_the_florida_file_keeps_its_codes():
-    result = read_table(real("messy/florida_broward_SDF16P202501.csv"))
-    expected = pd.read_csv(real("messy/florida_broward_SDF16P202501.csv"), dtype=str)
+    result = read_table(real_data_path("messy/florida_broward_SDF16P202501.csv"))
+    expected = pd.read_csv(real_data_path("messy/florida_broward_SDF16P202501.csv"), dtype=str)
     for name in ("PARCEL_ID", "QUAL_CD", "DOR_UC", "MKT_AR"):
         assert cells(result)[name] == expected[name].replace({np.nan: None}).tolist()
     assert result.column("SALE_PRC").numbers().sum() == expected.SALE_PRC.astype(float).sum()

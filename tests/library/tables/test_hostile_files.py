@@ -16,9 +16,15 @@ from appraisal.approaches.market import comparables
 from appraisal.approaches.model_file import load_model
 from appraisal.errors import AppraisalError
 from appraisal.exports.layout import read_layout
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.scope import Scope
-from appraisal.preparation.edits import Computed, Correction, Setting, apply_edits, cells_changed
+from appraisal.preparation.edits import (
+    CellCorrection,
+    ComputedColumn,
+    EditContext,
+    apply_edits,
+    count_changed_cells,
+)
 from appraisal.roll.ledger import Ledger
 from appraisal.specification import read_specification
 from appraisal.tables.metadata import read_run_sales, store_run_sales, with_metadata
@@ -207,19 +213,19 @@ def test_a_specification_beyond_the_limits_is_refused(terms, more, message):
 
 
 def test_the_largest_numbers_can_be_compared():
-    scope = Scope(table("a,b\n1,2\n"))
+    scope = Evaluator(table("a,b\n1,2\n"))
     for text in ("1e308 = 1e308", "1e308 >= 1e308"):
         assert scope.truths(parse_expression(text)).tolist() == [1]
 
 
 def test_a_long_run_of_edits_is_made_in_order():
-    edits = [Correction(column="a", parcel="7", old=str(n), new=str(n + 1)) for n in range(300)]
-    edits += [Computed(column=f"c{n + 1}", expression=f"c{n} + 1") for n in range(1, 300)]
-    edits.insert(0, Computed(column="c1", expression="a + 1"))
-    sales, setting = table("pid,a,b\n7,0,5\n8,0,6\n"), Setting(("pid",), Scope)
+    edits = [CellCorrection(column="a", parcel="7", old=str(n), new=str(n + 1)) for n in range(300)]
+    edits += [ComputedColumn(column=f"c{n + 1}", expression=f"c{n} + 1") for n in range(1, 300)]
+    edits.insert(0, ComputedColumn(column="c1", expression="a + 1"))
+    sales, setting = table("pid,a,b\n7,0,5\n8,0,6\n"), EditContext(("pid",), Evaluator)
     edited = apply_edits(sales, edits, setting)
     assert [edited.column(name).values.tolist() for name in ("c300", "b")] == [[600, 300], [5, 6]]
-    assert cells_changed(sales, edits, setting) == [2] + [1] * 300 + [2] * 299
+    assert count_changed_cells(sales, edits, setting) == [2] + [1] * 300 + [2] * 299
 
 
 def test_stored_tables_of_a_newer_version_are_refused():

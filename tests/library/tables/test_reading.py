@@ -18,7 +18,7 @@ from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
 from appraisal.tables.storage import ROW_GROUP, open_table, store_table
 from appraisal.tables.writers.delimited import write_clean_csv
-from tests.support.real_data import real
+from tests.support.real_data import real_data_path
 from tests.support.tables import table
 
 HEADER = "pid,street,price,sold"
@@ -261,7 +261,7 @@ def test_no_content_crashes_the_reader(content):
     ],
 )
 def test_real_files_read_right(name, rows, price, first_price, date, first_date):
-    result = read_table(real(name))
+    result = read_table(real_data_path(name))
     assert (len(result), result.column(price).values[0]) == (rows, first_price)
     assert np.datetime64(int(result.column(date).values[0]), "D") == np.datetime64(first_date)
     assert not result.column(price).unreadable().any()

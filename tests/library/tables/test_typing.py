@@ -12,7 +12,7 @@ from appraisal.tables.dates import day_to_date
 from appraisal.tables.levels import UNKNOWN_CODE
 from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
-from tests.support.real_data import real
+from tests.support.real_data import real_data_path
 from tests.support.tables import column, table
 
 
@@ -175,7 +175,7 @@ def test_y_and_n_are_a_boolean():
     ],
 )
 def test_roles_are_suggested_for_real_files(name, ids, price, date):
-    roles = suggest_roles(profile_table(read_table(real(name))))
+    roles = suggest_roles(profile_table(read_table(real_data_path(name))))
     assert (roles.id, roles.price, roles.date_expression) == (ids, price, date)
 
 

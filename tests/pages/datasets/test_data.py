@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from appraisal.sales.screens import Codes
+from appraisal.sales.screen_rules import CodesScreen
 from models_app.datasets.services.decisions import active_decisions, add_decision
 from models_app.models import Dataset, Project
-from tests.support.office import ROLES
+from tests.support.office import COLUMN_ROLES
 from tests.support.tables import houses
 
 WINDOWS_FILE = "Títle\r\npid;price\r\n01;5\r\n".encode("cp1252")
@@ -112,7 +112,7 @@ def test_two_questions_about_one_file_are_asked_in_turn(office):
 )
 def test_roles_that_cannot_work_are_refused_and_the_choices_kept(office, roles, field, code):
     url = office.upload(houses()).get_absolute_url()
-    form = office.post(url, ROLES | roles | {"prior_value": "lot"}).context["form"]
+    form = office.post(url, COLUMN_ROLES | roles | {"prior_value": "lot"}).context["form"]
     assert list(form.errors) == [field]
     assert form.has_error(field, code)
     assert form["prior_value"].value() == "lot"
@@ -143,15 +143,15 @@ def test_new_valid_codes_apply_to_new_models_only(office):
     dataset = office.dataset(validity="grade", valid_codes=["1", "3"])
     assert "60 sales" in office.get("explore/").text
     first = office.run("area")
-    roles = ROLES | {"validity": "grade", "valid_codes": ["2", "3"]}
+    roles = COLUMN_ROLES | {"validity": "grade", "valid_codes": ["2", "3"]}
     office.post(dataset.get_absolute_url(), roles)
     refined = office.get("models/new/", **{"from": first.pk}).context["form"]
     assert (first.results.summary.n, len(refined.sales)) == (60, 90)
 
 
 def test_confirming_roles_replaces_a_released_validity_rule_but_not_the_users_own(office):
-    released = Codes(column="grade", valid=("1",), reason="Not coded as an arm's-length sale")
-    custom = Codes(column="grade", valid=("1", "2"), reason="Grade 3 is modeled apart")
+    released = CodesScreen(column="grade", valid=("1",), reason="Not coded as an arm's-length sale")
+    custom = CodesScreen(column="grade", valid=("1", "2"), reason="Grade 3 is modeled apart")
     for rule in (released, custom):
         add_decision(office.project, rule, office.user)
     office.dataset()

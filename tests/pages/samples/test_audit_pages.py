@@ -59,9 +59,7 @@ def test_edits_reach_the_sales_and_the_roll(office):
     page = office.get(roll.get_absolute_url() + "rows/2/")
     assert "read as" in page.text
     assert 'value="99000"' in page.text
-    assert (
-        sum(item.amount for item in page.context["parcel"].items) == page.context["entry"]["value"]
-    )
+    assert sum(item.amount for item in page.context["parcel"].items) == page.context["entry"].value
 
 
 def test_an_edit_reports_how_many_cells_it_changed(office):

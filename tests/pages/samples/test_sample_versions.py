@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from models_app.models import Dataset, Decision
-from tests.support.office import ROLES
+from tests.support.office import COLUMN_ROLES
 from tests.support.tables import houses
 
 
@@ -24,7 +24,7 @@ def test_a_new_version_keeps_the_import_settings_and_the_roles(office):
     first = office.upload(frame)
     office.post(first.get_absolute_url() + "reading/", {"name-2": "area"})
     office.work()
-    office.post(first.get_absolute_url(), ROLES | {"prior_value": "lot"})
+    office.post(first.get_absolute_url(), COLUMN_ROLES | {"prior_value": "lot"})
     url = upload_version(office, first, frame[::-1]).get_absolute_url()
     assert office.get(url).context["form"]["prior_value"].value() == "lot"
     assert tomllib.loads(office.get(url + "settings.toml").text) == {"names": {"A": "area"}}
@@ -36,14 +36,14 @@ def test_excluded_sales_stay_out_of_a_new_version_in_another_order(office):
     old_run = office.run("area")
     later = houses(150)
     later.iloc[:120] = houses().to_numpy()
-    office.post(upload_version(office, first, later[::-1]).get_absolute_url(), ROLES)
+    office.post(upload_version(office, first, later[::-1]).get_absolute_url(), COLUMN_ROLES)
     assert set(later.pid) - set(office.run("area").sales().parcel) == {"000000", "000003"}
     assert office.get(old_run.get_absolute_url()).context["results"].summary.n == 118
 
 
 def test_rows_selected_on_a_chart_of_an_earlier_file_are_not_excluded(office):
     first = office.dataset()
-    office.post(upload_version(office, first, houses(150)).get_absolute_url(), ROLES)
+    office.post(upload_version(office, first, houses(150)).get_absolute_url(), COLUMN_ROLES)
     exclude(office, first, "9")
     assert not Decision.objects.exists()
 

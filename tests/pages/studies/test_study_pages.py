@@ -12,10 +12,10 @@ import pytest
 
 from appraisal.ratios.trimming import TRIMMED
 from appraisal.ratios.verdicts import FAILS, MEETS
-from appraisal.sales.screens import Condition
-from models_app.datasets.models.decision import decide
+from appraisal.sales.screen_rules import ConditionScreen
+from models_app.datasets.services.decisions import add_decision
 from models_app.models import Project, Roll, Run, User
-from models_app.rolls.services.sign_off import sign
+from models_app.rolls.services.sign_off import sign_roll
 from tests.support.ratios import simulate_town
 from tests.support.tables import houses
 
@@ -284,7 +284,7 @@ def test_excluded_sales_are_listed_with_their_reasons(office):
 def test_a_new_screening_rule_changes_the_study(office):
     office.dataset(simulate_town(200), prior_value="assessed")
     assert sale_count(office) == 200
-    decide(office.project, Condition(keep='nbhd = "East"'), None)
+    add_decision(office.project, ConditionScreen(keep='nbhd = "East"'), None)
     assert sale_count(office) == 67
 
 
@@ -375,7 +375,7 @@ def test_the_report_records_the_overrides(office, roll):
 
 def test_the_report_records_the_sign_off(office, roll):
     assert "Not signed" in appraisal_report(office, roll=roll.pk)
-    sign(Roll.objects.get(), User.objects.get(), roll.revision, "Reviewed")
+    sign_roll(Roll.objects.get(), User.objects.get(), roll.revision, "Reviewed")
     assert "Signed by appraiser on " in appraisal_report(office, roll=roll.pk)
 
 

@@ -1,0 +1,65 @@
+"""A roll's parcels, as the population of a ratio study."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from appraisal.arrays import IntArray
+from appraisal.formula.identity import read_parcel_ids
+from appraisal.ratios.population import ParcelPopulation
+from appraisal.ratios.sources import PRIOR_VALUE, ROLL_VALUE
+from appraisal.roll.plan import BuildingRule
+from appraisal.roll.schema import NEIGHBORHOOD
+from appraisal.roll.valuation import OpenRoll
+from appraisal.tables.column import Column, nan_values
+from appraisal.tables.groups import group_codes, is_first_in_group
+from appraisal.tables.table import Table
+from appraisal.tables.text import factorize_text
+from appraisal.valuation.outcomes import ValueStatus
+
+
+def roll_population(name: str, roll: OpenRoll) -> ParcelPopulation:
+    """Return a roll's parcels with their final values, combining each parcel's buildings."""
+    ledger_column = roll.ledger.column
+    roles = roll.plan.roles
+    building_rule = roll.plan.rules.building_rule
+    row_numbers = np.asarray(ledger_column("row"))
+    records = _with_rows(roll.parcels(), row_numbers)
+    amounts = {
+        title: ledger_column(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        for title, column in ((ROLL_VALUE, "value"), (PRIOR_VALUE, "prior"))
+    }
+    ids = ledger_column("parcel")
+    main_rows = id_parts = None
+    if building_rule.merges_rows:  # a secondary building's value is included in the main one's
+        is_unvalued = np.asarray(pc.equal(ledger_column("status"), ValueStatus.UNVALUED))
+        main_rows = np.flatnonzero(is_unvalued | ~np.isnan(amounts[ROLL_VALUE]))
+    elif (
+        building_rule is BuildingRule.EACH_CARD
+    ):  # a price is for all of a parcel's cards, so add them up
+        id_parts = len(roles.id) - 1
+        ids = read_parcel_ids(records, roles.id_expressions[:id_parts])
+        codes = group_codes(factorize_text(ids)[0])
+        amounts = {title: np.bincount(codes, by_card)[codes] for title, by_card in amounts.items()}
+        main_rows = np.flatnonzero(is_first_in_group(codes))
+    added = {title: Column(title, "number", numbers) for title, numbers in amounts.items()}
+    if roles.neighborhood:
+        title = records.find(roles.neighborhood) or roles.neighborhood
+        added[title] = Column(title, "text", nan_values(len(ids)), ledger_column(NEIGHBORHOOD))
+    # Unlike with_columns, this holds no copy of a column that is read only once.
+    names = tuple(dict.fromkeys([*records.names, *added]))
+    table = Table(
+        names, row_numbers, lambda key: added[key] if key in added else records.glance(key)
+    )
+    if main_rows is not None:
+        table, ids = table.take(main_rows), ids.take(main_rows)
+    return ParcelPopulation(name, table, ids, roles, id_parts=id_parts)
+
+
+def _with_rows(table: Table, row_numbers: IntArray) -> Table:
+    """Return exactly those rows. One that the table lacks, such as a broken row, is blank."""
+    if np.array_equal(row_numbers, table.row_numbers):
+        return table
+    positions = np.minimum(np.searchsorted(table.row_numbers, row_numbers), len(table) - 1)
+    positions = np.where(table.row_numbers[positions] == row_numbers, positions, -1)
+    return Table(table.names, row_numbers, lambda name: table.glance(name).take_or_blank(positions))

@@ -1,3 +1,0 @@
-from appraisal.valuation.estimator import ParcelEstimator as Appraisal  # BRIDGE
-
-__all__ = ["Appraisal"]  # BRIDGE
