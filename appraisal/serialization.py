@@ -76,7 +76,7 @@ def from_data(kind: Callable[..., T], data: object, keep_order: bool = False) ->
     """
     stored_format = getattr(kind, "FORMAT", None)
     if stored_format and isinstance(data, dict):
-        data = stored_format.opened(data)
+        data = stored_format.check_and_unstamp(data)
     value: T = _adapter(kind).validate_python((data if keep_order else _sorted(data),))[0]
     return value
 

@@ -100,27 +100,27 @@ class Specification(SampleDefinition):
         if self.form == "hybrid" and self.method != "enter":
             raise AppraisalError("A hybrid model takes all its terms. Select them in another form.")
 
-    def options_of(self, position: int) -> TermOptions:
+    def term_options(self, position: int) -> TermOptions:
         return self.options[position] if position < len(self.options) else TermOptions()
 
     @property
     def response(self) -> Response:
         """The dependent variable. A multiplicative model takes its logarithm, unless it is one."""
-        needs_log = self.form == "multiplicative" and not super().response.logged
-        return Response.of(parse_expression(self.price), needs_log)
+        needs_log = self.form == "multiplicative" and not super().response.is_log
+        return Response.from_node(parse_expression(self.price), needs_log)
 
     @property
-    def in_logs(self) -> bool:
+    def is_logarithmic(self) -> bool:
         """Whether its R² is of logarithms."""
-        return self.form == "market" or self.response.logged
+        return self.form == "market" or self.response.is_log
 
-    def transfers(self, table: Table) -> Transfers:
+    def read_transfers(self, table: Table) -> Transfers:
         """Return the sample's transfers, with the lagged columns that the terms need."""
-        transfers = super().transfers(table)
+        transfers = super().read_transfers(table)
         nodes = [node for text in self.terms for node in parse_term(text).nodes]
         return replace(transfers, table=add_lag_columns(transfers.table, nodes, self.date_node))
 
-    def on(self, sample: SampleDefinition) -> Self:
+    def with_decisions_from(self, sample: SampleDefinition) -> Self:
         """Return a copy with the sample's decisions. A market model that fits time still does."""
         fits_time = self.form == "market" and self.time is None
         time = None if fits_time else sample.time
@@ -136,12 +136,12 @@ class Specification(SampleDefinition):
     def with_term(self, position: int, text: str, options: TermOptions | None = None) -> Self:
         """Return a copy with one term replaced. It keeps its options, unless others are passed."""
         terms = self.terms_with_options
-        terms[position] = text, options or self.options_of(position)
+        terms[position] = text, options or self.term_options(position)
         return self.with_terms(terms)
 
     @property
     def terms_with_options(self) -> list[tuple[str, TermOptions]]:
-        return [(text, self.options_of(i)) for i, text in enumerate(self.terms)]
+        return [(text, self.term_options(i)) for i, text in enumerate(self.terms)]
 
     def as_dict(self) -> dict[str, Any]:
         """Return JSON data in the layout of the TOML file, without keys at their defaults."""
@@ -193,7 +193,7 @@ def read_specification(content: bytes) -> Specification:
 
 def specification_from_dict(data: Mapping[str, Any]) -> Specification:
     """Build a specification from data that a user wrote, or that `as_dict` returned."""
-    values = _normalize_keys(versions.SPECIFICATION.opened(data))
+    values = _normalize_keys(versions.SPECIFICATION.check_and_unstamp(data))
     for key in ("id", "terms"):
         if isinstance(values.get(key), str):
             values[key] = [values[key]]

@@ -22,7 +22,7 @@ class NewerFormatError(AppraisalError):
 class StoredFormat:
     """A kind of stored data, and the version of it that this release writes."""
 
-    what: str  # names the data at the start of an error message
+    subject: str  # names the data at the start of an error message
     version: int
 
     @property
@@ -30,16 +30,18 @@ class StoredFormat:
         """The key and version to store with the data."""
         return {KEY: self.version}
 
-    def opened(self, data: Mapping[str, Any]) -> dict[str, Any]:
+    def check_and_unstamp(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """Check the data's version, and return the data without it.
 
         Call this before parsing, since a newer format may have keys that are unknown here.
         """
         version = data.get(KEY, 1)
         if type(version) is not int or version < 1:
-            raise AppraisalError(f"{self.what} has a {KEY} that is not a whole number, such as 1.")
+            raise AppraisalError(
+                f"{self.subject} has a {KEY} that is not a whole number, such as 1."
+            )
         if version > self.version:
-            raise NewerFormatError(self.what)
+            raise NewerFormatError(self.subject)
         return {key: value for key, value in data.items() if key != KEY}
 
 

@@ -27,7 +27,7 @@ PAGES = {
     "Jobs": lambda _: "/jobs/",
     "Data": lambda _: "",
     "Screening": lambda _: "screening/",
-    "Scatterplot": lambda pick: f"explore/?x={pick.choice(COLUMNS)}",
+    "Scatterplot": lambda pick: f"explore/?x={pick.lookup_level(COLUMNS)}",
     "Map": lambda _: "explore/map/",
     "Models": lambda _: "models/",
     "Market model": lambda _: "runs/1/",
@@ -51,8 +51,8 @@ class Person:
     def __init__(self, url, number, waits, errors):
         self.client, self.pick = LiveClient(url, {}), random.Random(number)
         self.waits, self.errors = waits, errors
-        self.client.ask("/sign-in/")
-        self.client.ask("/sign-in/", {"username": f"modeler-{number}", "password": PASSWORD})
+        self.client.fetch("/sign-in/")
+        self.client.fetch("/sign-in/", {"username": f"modeler-{number}", "password": PASSWORD})
 
     def visit(self, name, path, form=None):
         start = time.perf_counter()
@@ -85,8 +85,8 @@ class Person:
 
 
 def crowd(drill, settings):
-    drill.undisturbed()
-    drill.client.done("rolls")
+    drill.no_fault()
+    drill.client.wait_until_done("rolls")
     shell = [APPRAISAL_COMMAND, "manage", "shell", "-v0", "-c", _ENROL]
     subprocess.run(shell, env=user_environment(**settings), check=True)
     waits, errors, stop, rolls = defaultdict(list), [], threading.Event(), 0
@@ -96,7 +96,7 @@ def crowd(drill, settings):
         try:
             while time.monotonic() < end:
                 drill.start_roll()
-                drill.client.done("rolls", pause=2)
+                drill.client.wait_until_done("rolls", pause=2)
                 rolls += 1
         finally:
             stop.set()
@@ -130,5 +130,5 @@ def main(folder):
         with DistributedDeployment(together, APPRAISAL_JOB_SILENCE="60") as drill:
             drill.set_up(browser, drill.server, *files)
             for worker in drill.workers:
-                drill.compose.give_shares(worker)
+                drill.compose.apply_cpu_shares(worker)
             crowd(drill, drill.compose.environment("web"))

@@ -18,7 +18,7 @@ def main(folder):
     def report(drill, fault):
         start = time.perf_counter()
         fault()
-        drill.client.done("rolls")
+        drill.client.wait_until_done("rolls")
         wait, found = time.perf_counter() - start, drill.values()
         expected.append(found)
         name = f"{type(drill).__name__}: {fault.__name__.replace('_', ' ')}"
@@ -29,14 +29,14 @@ def main(folder):
     with launch_chromium() as browser, ExitStack() as stack:
         with EmbeddedDeployment(alone) as drill:
             drill.set_up(browser, drill.server, *files)
-            for fault in (drill.undisturbed, drill.kill_the_server):
+            for fault in (drill.no_fault, drill.kill_the_server):
                 report(drill, fault)
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2g", "tmpfs", disk], check=True)
         stack.callback(subprocess.run, ["umount", "--lazy", disk])
         with DistributedDeployment(disk.parent, APPRAISAL_JOB_SILENCE="10") as drill:
             drill.set_up(browser, drill.server, *files)
             for fault in (
-                drill.undisturbed,
+                drill.no_fault,
                 drill.kill_the_worker_that_holds_it,
                 drill.kill_the_worker_that_helps,
                 drill.kill_the_web_server,

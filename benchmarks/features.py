@@ -60,7 +60,7 @@ def _upload(kind, name, roles, desk):
         desk.job("", {"kind": kind, "file": File(file, name)})
     dataset = desk.project.datasets.first()
     if roles:
-        desk.ask(dataset.get_absolute_url(), roles)
+        desk.fetch(dataset.get_absolute_url(), roles)
     return dataset.pk
 
 
@@ -89,9 +89,9 @@ def _changes(desk):
 
 
 def _export(kind, desk):
-    fields = layout_form_data(desk.ask("export/layouts/new/?roll={plain_roll}"))
+    fields = layout_form_data(desk.fetch("export/layouts/new/?roll={plain_roll}"))
     desk.project.layouts.all().delete()
-    desk.ask("export/layouts/new/?roll={plain_roll}", fields | {"format": kind, "action": "save"})
+    desk.fetch("export/layouts/new/?roll={plain_roll}", fields | {"format": kind, "action": "save"})
     desk.job("export/?roll={plain_roll}", {"layout": desk.project.layouts.get().pk})
 
 
@@ -163,12 +163,12 @@ _API_ROLL = _API + "/rolls/{plain_roll}"
 
 
 def _get(address):
-    return lambda desk: desk.ask(address)
+    return lambda desk: desk.fetch(address)
 
 
 PAGES = {address: _get(address) for address in _ADDRESSES} | {
-    "what-if": lambda desk: desk.ask("values/{plain_roll}/rows/7/what-if/", {"cell baths": "3"}),
-    "200 packets": lambda desk: desk.ask(
+    "what-if": lambda desk: desk.fetch("values/{plain_roll}/rows/7/what-if/", {"cell baths": "3"}),
+    "200 packets": lambda desk: desk.fetch(
         "values/{plain_roll}/packets/", {"parcels": "\n".join(desk.ids(200))}
     ),
 }
@@ -178,7 +178,7 @@ API = {
     "roll": _get(_API_ROLL),
     "parcels": _get(_API_ROLL + "/parcels?status=ok"),
     "values.csv": _get(_API_ROLL + "/values.csv"),
-    "value": lambda desk: desk.ask(
+    "value": lambda desk: desk.fetch(
         _API_ROLL + "/value", {"parcel": desk.ids(1)[0]}, content_type="application/json"
     ),
 }

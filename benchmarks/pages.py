@@ -33,7 +33,7 @@ def time_runs(appraiser, name, sales, spec):
         appraiser.page.wait_for_load_state("networkidle")
         appraiser.press("Run")
         appraiser.page.wait_for_timeout(3000)  # polling the page would slow it
-        appraiser.charts(2)
+        appraiser.expect_charts(2)
         times.append(appraiser.page.evaluate("() => [window.tables, window.charts]"))
         appraiser.refine("")
     tables, charts = (statistics.median(each) / 1000 for each in zip(*times[1:], strict=True))
@@ -51,7 +51,7 @@ def main(folder):
     county = large_county(folder)
     heading("In the browser", "Wait")
     with ServerProcess(folder) as server, launch_chromium() as browser:
-        appraiser = BrowserUser(browser, server).set_up()
+        appraiser = BrowserUser(browser, server).create_administrator()
         page = appraiser.page
         page.add_init_script(_STOPWATCH)
         time_runs(
@@ -74,10 +74,10 @@ def main(folder):
             "Find their trend three ways", lambda: page.goto(f"{project}time/", wait_until="commit")
         )
         appraiser.press("Adjust prices this way")
-        appraiser.sees("Prices are adjusted")
+        appraiser.expect_text("Prices are adjusted")
         once(
             "Draw their scatterplot",
-            lambda: page.goto(f"{project}explore/") and appraiser.charts(1),
+            lambda: page.goto(f"{project}explore/") and appraiser.expect_charts(1),
         )
         parcels = county / "made-up-parcels.csv"
         once("Upload and read 1M parcels", lambda: appraiser.import_file("parcels", parcels))

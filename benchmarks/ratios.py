@@ -95,7 +95,7 @@ def pages(cook, folder):
     county, waits = large_county(folder), {}
     (office := folder / "ratios").mkdir()
     with ServerProcess(office) as server, launch_chromium() as browser:
-        appraiser = BrowserUser(browser, server).set_up()
+        appraiser = BrowserUser(browser, server).create_administrator()
         page = appraiser.page
 
         def visit(name, query=""):
@@ -127,7 +127,7 @@ def pages(cook, folder):
         visit("A model of 100,000 sales")
         appraiser.import_file("parcels", county / "made-up-parcels.csv")
         appraiser.press("Value the parcels")
-        appraiser.heading("Roll 1")
+        appraiser.expect_heading("Roll 1")
         visit("Its roll of 1M parcels", "roll=1")
     heading("The server's answer", *waits["Summary"])
     for tab, found in waits.items():
@@ -151,7 +151,7 @@ def simulations():
     drawn = [samples(size) for size in sizes]
     heading("90% intervals that hold the truth, of 2,000", *(f"{size} sales" for size in sizes))
     for key, about in RATIO_STATISTICS.items():
-        true = 0 if key == "vei" else truth[key].figure
+        true = 0 if key == "vei" else truth[key].point
         held = [np.mean([f[key].low <= true <= f[key].high for f in found]) for found in drawn]
         row(about.name, *(f"{share:.1%}" if share else "" for share in held))
     print()

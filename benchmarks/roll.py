@@ -72,7 +72,7 @@ def time_pages(office, roll):
         "One value through the API": (f"{api}value", {"data": {"parcel": "0009010000"}}),
         "The export page": (roll.partition("values/")[0] + "export/", {}),
     }.items():
-        waits = [once(lambda: office.ask(address, **body))[0] for _ in range(6)]  # noqa: B023
+        waits = [once(lambda: office.fetch(address, **body))[0] for _ in range(6)]  # noqa: B023
         row(name, f"{1000 * waits[0]:.0f} ms", f"{1000 * statistics.median(waits[1:]):.0f} ms")
     for name, form in {
         "Save an edit, and show the parcel": lambda n: {
@@ -86,12 +86,12 @@ def time_pages(office, roll):
             "amount": 9000 + n,
         },
     }.items():
-        waits = [once(lambda: office.ask(parcel, form=form(n)))[0] for n in range(6)]  # noqa: B023
+        waits = [once(lambda: office.fetch(parcel, form=form(n)))[0] for n in range(6)]  # noqa: B023
         row(name, f"{1000 * waits[0]:.0f} ms", f"{1000 * statistics.median(waits[1:]):.0f} ms")
     row(
         "Search, after those",
         "",
-        f"{1000 * seconds(lambda: office.ask(f'{roll}?search=777771')):.0f} ms",
+        f"{1000 * seconds(lambda: office.fetch(f'{roll}?search=777771')):.0f} ms",
     )
 
 
@@ -126,14 +126,14 @@ def time_jobs(office, project, first, plan, folder):
     timed("Recompute and check", lambda: office.job(f"{roll}verify/", form={"check": 1}))
     timed(
         "200 appeal packets",
-        lambda: office.ask(
+        lambda: office.fetch(
             f"{first}packets/",
             form={"parcels": "\n".join(f"{10_010 + 49_990 * n:010}" for n in range(200))},
         ),
     )
     timed(
         "Download the CAMA file",
-        lambda: office.ask(f"{project}export/1/values.csv"),
+        lambda: office.fetch(f"{project}export/1/values.csv"),
         "export",
         values,
         os.devnull,
@@ -155,7 +155,7 @@ def time_jobs(office, project, first, plan, folder):
     layout |= {"form-TOTAL_FORMS": 4, "form-INITIAL_FORMS": 0}
     for at, source in enumerate(("id", "value", "land", "building")):
         layout |= {f"form-{at}-source": source, f"form-{at}-width": 10, f"form-{at}-fill": "zeros"}
-    office.ask(f"{project}export/layouts/new/", form=layout)
+    office.fetch(f"{project}export/layouts/new/", form=layout)
     timed(
         "A fixed-width file",
         lambda: office.job(f"{project}export/", form={"layout": 1}),
@@ -171,7 +171,7 @@ def main(folder):
     (home := folder / "roll").mkdir()
     county = large_county(folder)
     with ServerProcess(home) as server, launch_chromium() as browser:
-        appraiser = BrowserUser(browser, server).set_up()
+        appraiser = BrowserUser(browser, server).create_administrator()
         project, office = prepare(appraiser, county), Office(appraiser)
         plan = {"run": 1, "dataset": 2, "step0": 100, "land": "share", "share": 25}
         roll = office.job(f"{project}values/", form=plan).url

@@ -30,7 +30,7 @@ def seattle_indexes():
     return {
         TIME_METHODS[method]: select_sales(
             sales, SampleDefinition(**ROLES, time=TimeAdjustment(method=method, **more))
-        ).index
+        ).time_index
         for method, more in settings.items()
     }
 
@@ -40,4 +40,4 @@ def main(folder):
     heading("Seattle: factor for January of", "Sales or pairs", *map(str, years), "A month")
     for name, index in seattle_indexes().items():
         factors = [f"{index.factors[''][index.months.index(f'{y}-01')]:.3f}" for y in years]
-        row(name, f"{index.evidence:,}", *factors, f"{index.monthly_rate():.2f}%")
+        row(name, f"{index.observation_count:,}", *factors, f"{index.monthly_rate():.2f}%")

@@ -15,7 +15,7 @@ from tests.support.fault_injection import DistributedDeployment
 def roll_seconds(office):
     """By the workers' logs, so that nobody need keep asking the server."""
     office.start_roll()
-    office.client.done("rolls", 3600, pause=3)
+    office.client.wait_until_done("rolls", 3600, pause=3)
     return float(re.search(rf"Job {office.job()} .* took (\S+) s", office.logs())[1])
 
 
@@ -59,7 +59,7 @@ def a_state(browser, folder, home):
         row("The roll, for the worker that holds it", "{} CPU s, {:.1f} GB".format(*holder))
         row("The roll, for its helper", "{} CPU s, {:.1f} GB".format(*helper))
         for name, path in {"The queue": "values/1/", "A parcel": "values/1/rows/777777/"}.items():
-            waits = [office.client.ask(path).elapsed.total_seconds() for _ in range(3)]
+            waits = [office.client.fetch(path).elapsed.total_seconds() for _ in range(3)]
             row(name, f"{waits[0]:.2f} s, then {waits[-1]:.2f} s")
         row("Memory of the web server", f"{usage(office.server)[1]:.1f} GB")
         sizes = sorted(each.stat().st_size / 2**30 for each in home.glob("files/files/*/*"))

@@ -3,21 +3,21 @@
 
 def tour(appraiser):
     """On the made-up sample county. Visit each page, and yield its name."""
-    appraiser.set_up().press("Open the sample county")
-    appraiser.heading("in nine steps")
+    appraiser.create_administrator().press("Open the sample county")
+    appraiser.expect_heading("in nine steps")
     appraiser.press("Models")
     appraiser.press("Build the best model")
-    appraiser.charts(8)
+    appraiser.expect_charts(8)
     yield "market"
     appraiser.press("living_area")
-    appraiser.charts(1)
+    appraiser.expect_charts(1)
     yield "market-table"
     appraiser.press("Location")
-    appraiser.charts(2)
+    appraiser.expect_charts(2)
     yield "market-location"
     appraiser.press("Value parcels")
     appraiser.press("Value the parcels")
     appraiser.page.locator('a[href*="/rows/"]').first.click()
-    appraiser.heading("Like properties nearby")
+    appraiser.expect_heading("Like properties nearby")
     appraiser.page.locator("#weighted-sales").evaluate("card => card.scrollIntoView()")
     yield "market-parcel"

@@ -4,24 +4,24 @@
 def tour(appraiser):
     """On the made-up sample county. Visit each page, and yield its name."""
     page = appraiser.page
-    appraiser.set_up().press("Open the sample county")
-    appraiser.heading("in nine steps")
+    appraiser.create_administrator().press("Open the sample county")
+    appraiser.expect_heading("in nine steps")
     appraiser.press("Values")
     appraiser.press("Value the parcels")
-    appraiser.heading("Roll 1")
+    appraiser.expect_heading("Roll 1")
     appraiser.press("Ratios")
     values = page.get_by_label("Values", exact=True)
     values.select_option("sales:prior_value")
     page.wait_for_url("**prior_value**")
-    appraiser.charts(2)
+    appraiser.expect_charts(2)
     yield "ratios"
     appraiser.press("Groups")
-    appraiser.charts(1, ".box")
+    appraiser.expect_charts(1, ".box")
     yield "ratio-groups"
     values.select_option(label="Roll 1")
     page.wait_for_url("**roll**")
     appraiser.press("Before and after")
-    appraiser.charts(2)
+    appraiser.expect_charts(2)
     page.get_by_role("heading", name="Ratio by value decile").evaluate(
         "heading => scrollBy(0, heading.getBoundingClientRect().top - 80)"
     )

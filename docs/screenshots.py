@@ -43,10 +43,10 @@ def tour(appraiser):
     page = appraiser.page
     page.goto(appraiser.server.setup_link)
     yield "setup"
-    appraiser.set_up()
+    appraiser.create_administrator()
     yield "welcome"
     appraiser.press("Open the sample county")
-    appraiser.heading("in nine steps")
+    appraiser.expect_heading("in nine steps")
     yield "lesson"
     appraiser.press("Data")
     yield "data"
@@ -57,45 +57,45 @@ def tour(appraiser):
     appraiser.press("Audit")
     yield "audit"
     appraiser.press("Time")
-    appraiser.charts(1, ".js-line")
+    appraiser.expect_charts(1, ".js-line")
     yield "time"
     appraiser.press("Explore")
     page.get_by_label("Color by").select_option("quality")
     page.wait_for_url("**color=quality**")
-    appraiser.charts(1)
+    appraiser.expect_charts(1)
     yield "explore"
     appraiser.press("neighborhood")
-    appraiser.sees("the mean for its")
+    appraiser.expect_text("the mean for its")
     yield "explore-levels"
     for tab in ("Histogram", "By group", "Map", "Correlations"):
         appraiser.press(tab)
-        appraiser.charts(1, ".xtick")
+        appraiser.expect_charts(1, ".xtick")
         yield tab
     appraiser.press("Models")
-    appraiser.charts(2)
+    appraiser.expect_charts(2)
     yield "compare"
     appraiser.press("Model 4")
     page.locator("#next button").first.wait_for()
     yield "findings"
     appraiser.press("Compare")
     appraiser.press("Model 9")
-    appraiser.charts(2)
+    appraiser.expect_charts(2)
     page.get_by_text("Trying the unused").wait_for(state="detached")
     yield "run"
     appraiser.press("Diagnostics")
-    appraiser.charts(6)
+    appraiser.expect_charts(6)
     yield "diagnostics"
     appraiser.refine("Pools by quality")
     appraiser.add_term("Add a typed expression").get_by_label("Expression").fill(
         "pool and quality > 3"
     )
-    appraiser.sees("true for")
+    appraiser.expect_text("true for")
     page.evaluate("scrollTo(0, 0)")
     yield "builder"
     appraiser.press("Export")
     yield "empty"
     appraiser.press("Ratios")
-    appraiser.charts(2)
+    appraiser.expect_charts(2)
     yield "ratios"
     yield from roll_tour(appraiser)
     yield from people_tour(appraiser)
@@ -115,7 +115,7 @@ def roll_tour(appraiser):
     appraiser.press("Values")
     appraiser.fill({"Model": page.locator("#id_run option").nth(1).inner_text()})
     appraiser.press("Value the parcels")
-    appraiser.heading("Roll 1")
+    appraiser.expect_heading("Roll 1")
     appraiser.press("Values")
     rules = {"If a characteristic is blank": "Use a typical sale's, and review it"}
     rules |= {"If a level had no sales": "Keep its prior value, and review it"}
@@ -123,10 +123,10 @@ def roll_tour(appraiser):
     appraiser.fill(rules)
     yield "plan"
     appraiser.press("Value the parcels")
-    appraiser.heading("Roll 2")
+    appraiser.expect_heading("Roll 2")
     yield "roll"
     appraiser.press("Neighborhoods")
-    appraiser.charts(1, ".hm")
+    appraiser.expect_charts(1, ".hm")
     yield "roll-map"
     appraiser.press("Review")
     appraiser.open_parcel("0000010020")
@@ -137,7 +137,7 @@ def roll_tour(appraiser):
     appraiser.press("Back to Roll 2")
     appraiser.open_parcel("0000010010")
     appraiser.fill({"living_area": "2000"})
-    appraiser.sees("It would be")
+    appraiser.expect_text("It would be")
     page.evaluate("scrollTo(0, 0)")
     yield "parcel"
     page.evaluate("document.getElementById('evidence').scrollIntoView()")
@@ -147,7 +147,7 @@ def roll_tour(appraiser):
     appraiser.press("Back to Roll 2")
     appraiser.press("Compare rolls")
     appraiser.press("Compare")
-    appraiser.heading("From Roll 1 to Roll 2")
+    appraiser.expect_heading("From Roll 1 to Roll 2")
     yield "roll-change"
     appraiser.press("Appeals")
     yield "appeals"
@@ -156,7 +156,7 @@ def roll_tour(appraiser):
     page.get_by_label("I know that").check()
     appraiser.press("Sign the roll")
     appraiser.press("Recompute and check")
-    appraiser.sees("agree to the dollar")
+    appraiser.expect_text("agree to the dollar")
     appraiser.press("Sign-off")
     yield "sign-off"
     appraiser.press("Export")
@@ -170,7 +170,7 @@ def roll_tour(appraiser):
     appraiser.press("The model")
     appraiser.fill({"Decimals in dollar rates": "2"})
     appraiser.press("Export the model")
-    appraiser.sees("The same to the dollar")
+    appraiser.expect_text("The same to the dollar")
     yield "reconciliation"
     appraiser.press("Batch and API")
     yield "batch"
@@ -216,7 +216,7 @@ def main(everything_in=None):
                 if everything_in or visit is not tour or name in IN_THE_MANUAL:
                     whole = bool(everything_in) or name == "ratio-groups"
                     appraiser.page.screenshot(path=folder / f"{name}.png", full_page=whole)
-            assert not appraiser.faults, appraiser.faults
+            assert not appraiser.errors, appraiser.errors
 
 
 if __name__ == "__main__":

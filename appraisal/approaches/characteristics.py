@@ -43,7 +43,7 @@ class CandidateColumn:
 
     column: str
     term: str
-    against: ColumnObjection  # NONE if it is used by default
+    objection: ColumnObjection  # NONE if it is used by default
 
 
 def candidate_columns(
@@ -53,7 +53,7 @@ def candidate_columns(
     sales = sales.take(np.arange(0, len(sales), len(sales) // _MAX_SALES + 1))
     reserved = (roles.price, roles.date, roles.year, roles.month, roles.latitude, roles.longitude)
     columns = [sales.table.column(name) for name in sales.table.names if name not in reserved]
-    prices = sales.sold_for
+    prices = sales.sale_price
     quotients = set(_price_quotients([c for c in columns if c.kind == "number"], prices))
     candidates = []
     for column in columns:

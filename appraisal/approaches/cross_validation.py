@@ -33,7 +33,7 @@ def assign_folds(sales: SelectedSales) -> IntArray:
 
     Every run therefore has the same folds, and a parcel's resales stay together.
     """
-    codes, parcels = factorize_text(sales.labels)
+    codes, parcels = factorize_text(sales.parcel_ids)
     hashes = pd.util.hash_array(np.asarray(parcels, object), categorize=False)
     return (hashes % FOLDS).astype(np.intp)[codes]
 
@@ -69,13 +69,13 @@ def adjust_to_sale_date(
     estimate: ValueEstimate, model: ValuationModel, sales: SelectedSales
 ) -> FloatArray:
     """Return the values at the sale dates, by the model's time index. An unvalued sale is NaN."""
-    index = model.basis.index
+    index = model.basis.time_index
     values = estimate.total / (index.lookup(sales.days, sales.table) if index else 1)
     return np.where(flagged(estimate.flags, len(sales), *NO_RESULT), np.nan, values)
 
 
 def value_at_sale_date(model: ValuationModel, sales: SelectedSales) -> FloatArray:
-    return adjust_to_sale_date(model.estimate(sales.scope(), ranges=False), model, sales)
+    return adjust_to_sale_date(model.estimate(sales.evaluator(), ranges=False), model, sales)
 
 
 def validate_on_latest_sales(
@@ -85,17 +85,17 @@ def validate_on_latest_sales(
     if not spec.holdout:
         return None
     with error_context("the hold-out of the latest sales"):
-        days = sales.transfers.needed_days()[sales.positions]
+        days = sales.transfers.require_days()[sales.positions]
         if np.isnan(days).all():
             raise AppraisalError("No sale has a date.")
         is_latest = days >= np.nanquantile(days, 1 - spec.holdout, method="higher")
-        parcels = sales.transfers.parcels[sales.positions]
+        parcels = sales.transfers.parcel_codes[sales.positions]
         training_rows = np.flatnonzero(~np.isin(parcels, parcels[is_latest]))
         if not len(training_rows):
             raise AppraisalError("It leaves nothing to fit, since so many sales share a date.")
         test_sales = sales.take(np.flatnonzero(is_latest))
         model = fit(adjust_for_time(sales.take(training_rows), spec.time))
-        return held_out_results(value_at_sale_date(model, test_sales), test_sales.sold_for)
+        return held_out_results(value_at_sale_date(model, test_sales), test_sales.sale_price)
 
 
 def held_out_results(values: FloatArray, prices: FloatArray) -> HeldOutResults | None:
@@ -132,7 +132,7 @@ def calibration_from_held_out(
     model: ValuationModel,
     sales: SelectedSales,
     values: FloatArray,
-    freedom: float,
+    effective_df: float,
     log_price_sd: FloatArray | None = None,
 ) -> Calibration:
     """Return the run of a form whose residuals are all held out: ln(price / held-out value).
@@ -142,11 +142,11 @@ def calibration_from_held_out(
     """
     valued = ~np.isnan(values)
     n = int(valued.sum())
-    y = np.log(sales.price)
-    residuals = np.log(sales.sold_for / values)
-    estimates = values * sales.price / sales.sold_for
+    y = np.log(sales.adjusted_price)
+    residuals = np.log(sales.sale_price / values)
+    estimates = values * sales.adjusted_price / sales.sale_price
     rss = float(np.nansum(residuals**2))
-    anova = anova_table(y[valued], None, rss, max(n - round(freedom) - 1, 1), centered=True)
+    anova = anova_table(y[valued], None, rss, max(n - round(effective_df) - 1, 1), centered=True)
     # Held-out residuals need no allowance for degrees of freedom.
     unadjusted = replace(anova, residual_df=n - 1, residual_mean_square=rss / (n - 1))
     frame = sales_frame(sales).assign(
@@ -160,19 +160,21 @@ def calibration_from_held_out(
     )
     in_sale_order = frame[valued].sort_values(SALE_ORDER)["residual"].to_numpy()
     results = CalibrationResults(
-        rows=len(sales) + sum(omission.count for omission in sales.omissions),
+        row_count=len(sales) + sum(omission.count for omission in sales.omissions),
         omissions=sales.omissions,
         notes=tuple(sales_notes(sales, model.specification, frame)),
         converged=True,
-        summary=model_summary(unadjusted, in_sale_order, sales.price[valued], estimates[valued]),
+        summary=model_summary(
+            unadjusted, in_sale_order, sales.adjusted_price[valued], estimates[valued]
+        ),
         anova=anova,
         coefficients=(),
         steps=(),
         excluded=(),
         breusch_pagan=SignificanceTest(np.nan, 0, np.nan),
-        ratios=ratio_statistics(estimates[valued], sales.price[valued]),
-        cross_validated=held_out_results(values, sales.sold_for),
-        latest=None,
+        ratios=ratio_statistics(estimates[valued], sales.adjusted_price[valued]),
+        cross_validated=held_out_results(values, sales.sale_price),
+        latest_holdout=None,
         grouping=None,
         fingerprint=f"held out {response_fingerprint(y, None)}",
     )

@@ -29,11 +29,13 @@ from appraisal.tables.table import Table
 class FunctionalForm:
     """The classes and functions that implement one value of a specification's `form`."""
 
-    model: type[ValuationModel]
-    sales: Callable[
+    model_class: type[ValuationModel]
+    select_sales: Callable[
         [Table, Specification], SelectedSales
     ]  # selects those it uses, in the file's order
-    check: Callable[[Table, Specification], object]  # refuses what calibrating would, but quickly
+    check_specification: Callable[
+        [Table, Specification], object
+    ]  # refuses what calibrating would, but quickly
     calibrator: Callable[[Table, Specification], Calibrator]
     check_loaded_model: Callable[[Any], None] | None = None  # see model_checks.py
 

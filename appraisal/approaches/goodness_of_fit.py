@@ -46,7 +46,7 @@ def model_summary(
         r=float(np.sqrt(max(r2, 0))),
         r2=r2,
         adj_r2=1 - (1 - r2) * anova.total_df / anova.residual_df,
-        centred=anova.total_df < len(prices),
+        centered=anova.total_df < len(prices),
         see=float(np.sqrt(anova.residual_mean_square)),
         durbin_watson=divide_or_nan(squared_differences, float(residuals @ residuals)),
         dollar_see=dollar_see,

@@ -22,23 +22,25 @@ _RANK_TOLERANCE = 1e-11
 class LeastSquaresSolution:
     """The coefficients of the linearly independent columns of X, and their covariance."""
 
-    kept: IntArray  # the columns that got a coefficient
+    estimated_columns: IntArray  # the columns that got a coefficient
     coefficients: FloatArray
-    make_root: Callable[[], FloatArray]  # deferred, since cross-validation never needs it
+    compute_covariance_root: Callable[
+        [], FloatArray
+    ]  # deferred, since cross-validation never needs it
     column_squares: FloatArray  # each column's sum of squares, centered if there is a constant
     residual_squares: float
     aliases: dict[int, dict[int, float]]  # each other column, as weights on positions in `kept`
     active_constraints: int = 0  # each one gives back a degree of freedom
 
     @cached_property
-    def root(self) -> FloatArray:
+    def covariance_root(self) -> FloatArray:
         """The matrix L for which LL' = (X'X)⁻¹. Without constraints, it is R⁻¹."""
-        return self.make_root()
+        return self.compute_covariance_root()
 
     @cached_property
     def unscaled_covariance(self) -> FloatArray:
         """(X'X)⁻¹. Times the residual mean square, it is the covariance of the coefficients."""
-        return self.root @ self.root.T
+        return self.covariance_root @ self.covariance_root.T
 
 
 def r_factor(blocks: Iterable[FloatArray]) -> FloatArray:
@@ -85,9 +87,9 @@ def solve_least_squares(r: FloatArray, constant: bool) -> LeastSquaresSolution:
         nonzero = np.abs(solved[:, number]) * norms[:rank] > 1e-8 * norms[rank + number]
         aliases[column] = {int(i): float(solved[i, number]) for i in np.flatnonzero(nonzero)}
     return LeastSquaresSolution(
-        kept=independent,
+        estimated_columns=independent,
         coefficients=solved[:, 0].astype(np.float64),
-        make_root=lambda: invert_triangular(r_of_x),
+        compute_covariance_root=lambda: invert_triangular(r_of_x),
         column_squares=np.sum(r[int(constant) :, :rank] ** 2, axis=0),
         residual_squares=float(r[rank, rank] ** 2),
         aliases=aliases,
@@ -132,7 +134,7 @@ def solve_with_constraints(
         return solution
     from scipy.optimize import nnls  # slow to load, and seldom needed
 
-    normals = matrix @ solution.root
+    normals = matrix @ solution.covariance_root
     norms = np.linalg.norm(normals, axis=1)
     norms[norms == 0] = 1
     scale = float(np.max(violations / norms))
@@ -145,15 +147,17 @@ def solve_with_constraints(
     z = -residual[:-1] / residual[-1] * scale
     # The coefficients have no variance in the directions of the active constraints.
     active = np.linalg.qr(system[:-1, multipliers > 0])[0]
-    root = solution.root - solution.root @ active @ active.T
-    at_limit = np.linalg.norm(root, axis=1) < 1e-8 * np.linalg.norm(solution.root, axis=1)
+    root = solution.covariance_root - solution.covariance_root @ active @ active.T
+    at_limit = np.linalg.norm(root, axis=1) < 1e-8 * np.linalg.norm(
+        solution.covariance_root, axis=1
+    )
     root[at_limit] = 0
-    coefficients = solution.coefficients + solution.root @ z
+    coefficients = solution.coefficients + solution.covariance_root @ z
     coefficients[at_limit] = np.round(coefficients[at_limit], 8) + 0  # adding 0 turns -0.0 into 0.0
     return replace(
         solution,
         coefficients=coefficients,
-        make_root=lambda: root,
+        compute_covariance_root=lambda: root,
         residual_squares=solution.residual_squares + float(z @ z),
         active_constraints=active.shape[1],
     )

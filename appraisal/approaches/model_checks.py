@@ -39,7 +39,7 @@ def check_common_fields(model: ValuationModel, data: object) -> None:
     """Check the model's basis, and its types against the JSON `data` that it was read from."""
     _check_booleans(data, model)
     require(np.isfinite(model.basis.low_price))
-    for index in filter(None, (model.basis.index, model.basis.trend)):
+    for index in filter(None, (model.basis.time_index, model.basis.fitted_time_index)):
         factors = np.array(list(index.factors.values()))
         require(ALL_AREAS in index.factors, factors.size, abs(index.first_month) < 12 * 9999)
         require(all_between(factors[~np.isnan(factors)], 1 / MAX_MAGNITUDE, MAX_MAGNITUDE))

@@ -36,11 +36,11 @@ def load_model(content: bytes, trusted: bool = False) -> ValuationModel:
         data = pydantic_core.from_json(content.decode(json.detect_encoding(content)))
         if data.pop("format") != _FORMAT:
             raise AppraisalError(_NOT_A_MODEL)
-        data = versions.MODEL.opened(data)
+        data = versions.MODEL.check_and_unstamp(data)
         check_expression_length(data["specification"])
         form = get_functional_form(data["specification"]["form"])
         with np.errstate(all="ignore"):
-            model = from_data(form.model, data, keep_order=True)
+            model = from_data(form.model_class, data, keep_order=True)
             check_common_fields(model, data)
             if form.check_loaded_model and not trusted:
                 form.check_loaded_model(model)

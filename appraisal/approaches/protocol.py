@@ -24,12 +24,14 @@ class LineItemArray:
 
     term: str
     levels: tuple[str, ...]
-    slot: IntArray | None  # each row's position in `levels`, if there are levels
+    level_index: IntArray | None  # each row's position in `levels`, if there are levels
     quantity: FloatArray
     rate: FloatArray
     amount: FloatArray
     part: str = ""
-    factor: bool = False  # the rate multiplies the earlier lines, and the amount is what that adds
+    is_factor: bool = (
+        False  # the rate multiplies the earlier lines, and the amount is what that adds
+    )
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class WeightedComparable:
 class ValueEstimate:
     """A model's line items, flags and ranges for every row of a table."""
 
-    lines: list[LineItemArray]
+    line_items: list[LineItemArray]
     flags: list[Flag]
     # In dollars: the 90% prediction interval (low, high), the 90% confidence interval of the mean
     # (mean_low, mean_high), and the land value (land), if the form separates it.
@@ -69,8 +71,8 @@ class ValueEstimate:
     @property
     def total(self) -> FloatArray:
         """Each row's value, which is the sum of its line items."""
-        total = self.lines[0].amount.copy()
-        for line in self.lines[1:]:
+        total = self.line_items[0].amount.copy()
+        for line in self.line_items[1:]:
             total += line.amount
         return total
 
@@ -88,8 +90,8 @@ class LevelRate:
 class EquationClause:
     """One term of the equation in words: a single rate, or a table of them."""
 
-    lead: str  # such as "+ $85.00"
-    words: str  # such as "for each unit of living area"
+    effect: str  # such as "+ $85.00"
+    description: str  # such as "for each unit of living area"
     part: str = ""
     levels: tuple[LevelRate, ...] = ()
 

@@ -1,9 +1,11 @@
 """The statistics that are reported of a run. The regression tables have SPSS's columns."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from appraisal.ratios.statistics import RatioStatistics
 from appraisal.sales.selection import Omission
+from appraisal.serialization import stored_as
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,9 @@ class ModelSummary:
     r: float
     r2: float
     adj_r2: float
-    centred: bool  # False without a constant, when R² is measured about zero
+    centered: Annotated[
+        bool, stored_as("centred")
+    ]  # False without a constant, when R² is measured about zero
     see: float  # the standard error of the estimate, which is the RMSE on the residual df
     durbin_watson: float
     dollar_see: float
@@ -128,7 +132,9 @@ class GroupComparison:
     groups: tuple[GroupResults, ...]
     pooled: ModelSummary
     pooled_held_out: HeldOutResults | None
-    chow: SignificanceTest  # Chow's test of whether the groups' coefficients differ
+    chow_test: Annotated[
+        SignificanceTest, stored_as("chow")
+    ]  # Chow's test of whether the groups' coefficients differ
 
 
 @dataclass(frozen=True)
@@ -136,7 +142,9 @@ class ValueDriver:
     """How much one characteristic matters in a market model."""
 
     name: str
-    swing: float  # the mean absolute deviation of its effect from the median, as a share of value
+    mean_absolute_effect: Annotated[
+        float, stored_as("swing")
+    ]  # the mean absolute deviation of its effect from the median, as a share of value
 
 
 @dataclass(frozen=True)
@@ -144,7 +152,9 @@ class IntervalCoverage:
     """The share of held-out prices that fell within their 90% prediction interval."""
 
     overall: float
-    by_fifth: tuple[float, ...]  # by quintile of value, the lowest first
+    by_quintile: Annotated[
+        tuple[float, ...], stored_as("by_fifth")
+    ]  # by quintile of value, the lowest first
 
 
 @dataclass(frozen=True)
@@ -160,7 +170,7 @@ class MarketResults:
 class CalibrationResults:
     """All the statistics of a run. They are stored, and `appraisal fit --json` prints them."""
 
-    rows: int  # in the file: the sales used plus the omissions
+    row_count: Annotated[int, stored_as("rows")]  # in the file: the sales used plus the omissions
     omissions: tuple[Omission, ...]
     notes: tuple[str, ...]  # for display only
     converged: bool
@@ -172,7 +182,9 @@ class CalibrationResults:
     breusch_pagan: SignificanceTest
     ratios: RatioStatistics | None  # None if the dependent variable goes below zero
     cross_validated: HeldOutResults | None
-    latest: HeldOutResults | None  # on the latest sales, if the specification has a `holdout`
+    latest_holdout: Annotated[
+        HeldOutResults | None, stored_as("latest")
+    ]  # on the latest sales, if the specification has a `holdout`
     grouping: GroupComparison | None
     fingerprint: str  # equal between runs on the same sales and dependent variable
     market: MarketResults | None = None

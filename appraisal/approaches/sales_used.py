@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.screen_rules import CodesScreen, ConditionScreen
 from appraisal.sales.selection import SelectedSales
 from appraisal.sales.suggestions import find_non_market_sales
+from appraisal.serialization import stored_as
 from appraisal.specification import Specification
 from appraisal.tables.names import name_suggests
 from appraisal.trends.adjustment import TimeIndex
@@ -27,11 +29,17 @@ SALE_ORDER = ["date", "parcel", "price"]  # ties are broken so that the file's o
 class SalesBasis:
     """The facts about a calibration that are needed to adjust and flag the model's values."""
 
-    index: TimeIndex | None  # the time adjustment that was applied to the prices
-    classes: dict[str, tuple[str, ...]]  # by column, the property classes that screening allowed
+    time_index: Annotated[
+        TimeIndex | None, stored_as("index")
+    ]  # the time adjustment that was applied to the prices
+    property_classes: Annotated[
+        dict[str, tuple[str, ...]], stored_as("classes")
+    ]  # by column, the property classes that screening allowed
     low_price: float  # the first percentile of the prices
     converged: bool = True
-    trend: TimeIndex | None = None  # a time trend that the model fitted itself, in place of `index`
+    fitted_time_index: Annotated[TimeIndex | None, stored_as("trend")] = (
+        None  # a time trend that the model fitted itself, in place of `index`
+    )
 
 
 def build_sales_basis(
@@ -43,8 +51,8 @@ def build_sales_basis(
     names += [screen.column for screen in sample.screens if isinstance(screen, CodesScreen)]
     columns = [sales.table.column(name) for name in names if name_suggests(name, "property class")]
     classes = {column.name: tuple(column.levels().counts()) for column in columns}
-    low_price = float(np.quantile(sales.price, 0.01, method="lower"))
-    return SalesBasis(sales.index, classes, low_price, converged)
+    low_price = float(np.quantile(sales.adjusted_price, 0.01, method="lower"))
+    return SalesBasis(sales.time_index, classes, low_price, converged)
 
 
 def sales_frame(sales: SelectedSales) -> pd.DataFrame:
@@ -56,10 +64,10 @@ def sales_frame(sales: SelectedSales) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "row": sales.table.row_numbers,
-            "parcel": sales.labels.to_pandas(),
+            "parcel": sales.parcel_ids.to_pandas(),
             "date": pd.to_datetime(sales.days, unit="D"),
-            "sold_for": sales.sold_for,
-            "price": sales.price,
+            "sold_for": sales.sale_price,
+            "price": sales.adjusted_price,
         }
     )
 
@@ -75,7 +83,7 @@ def check_price_unit(sales: SelectedSales, spec: Specification) -> None:
         column = sales.table.column(name)
         if name_suggests(name, "price") and column.kind == "number":
             in_column = np.median(np.nan_to_num(column.values))
-            in_expression = np.median(sales.sold_for)
+            in_expression = np.median(sales.sale_price)
             if in_expression < in_column / 20:
                 raise AppraisalError(
                     f"{spec.price} is typically {formatting.quantity(in_expression)} where {name} "
@@ -88,14 +96,16 @@ def sales_notes(sales: SelectedSales, spec: Specification, frame: pd.DataFrame) 
     """Yield notes on the `keep` condition, on doubtful sales in use, and on the time adjustment."""
     if spec.keep:
         yield from misspelling_warnings(parse_expression(spec.keep), sales.transfers.table)
-    if np.all(sales.price > 0):  # otherwise it is a plain regression, and these are not sales
+    if np.all(
+        sales.adjusted_price > 0
+    ):  # otherwise it is a plain regression, and these are not sales
         for warning, mask in _doubtful_sales(sales, spec, frame["estimate"].to_numpy()):
             if mask.any():
                 parcels = frame["parcel"][mask]
                 examples = formatting.comma_list(parcels[:3].tolist(), total=len(parcels))
                 yield f"{warning}: {examples}."
-    if sales.index:
-        yield from sales.index.notes
+    if sales.time_index:
+        yield from sales.time_index.notes
 
 
 def _doubtful_sales(

@@ -55,7 +55,7 @@ def _standardized(sales: pd.DataFrame) -> FloatArray:
 def residuals_against(sales: pd.DataFrame, variable: PlotAxis) -> Figure:
     """Plot standardized residuals against a variable, with medians by level or in 20 bins."""
     known = ~np.isnan(variable.values)
-    x = variable.values[known] * (MILLISECONDS_PER_DAY if variable.dated else 1)
+    x = variable.values[known] * (MILLISECONDS_PER_DAY if variable.is_date else 1)
     y = _standardized(sales)[known]
     if variable.levels or len(np.unique(x)) <= _BINS:
         rounded = np.round(x, 0 if variable.levels else 9)
@@ -65,7 +65,7 @@ def residuals_against(sales: pd.DataFrame, variable: PlotAxis) -> Figure:
         medians = pd.DataFrame({"x": x, "y": y}).groupby(bins).median()
     trend = line_trace(medians["x"].tolist(), medians["y"].round(3).tolist())
     x_axis = make_axis(
-        variable.name, type="date" if variable.dated else "linear", exponentformat="none"
+        variable.name, type="date" if variable.is_date else "linear", exponentformat="none"
     )
     if variable.levels:
         trend |= {"mode": "markers", "marker": {"symbol": "diamond", "size": 8, "color": ORANGE}}

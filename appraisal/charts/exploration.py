@@ -37,7 +37,7 @@ _Trace: TypeAlias = dict[str, Any]
 
 def _coordinates(variable: PlotAxis, values: FloatArray) -> FloatArray:
     """Return the values as Plotly takes them, with dates in milliseconds."""
-    return values * MILLISECONDS_PER_DAY if variable.dated else values
+    return values * MILLISECONDS_PER_DAY if variable.is_date else values
 
 
 def _axis_layout(variable: PlotAxis) -> dict[str, Any]:
@@ -54,13 +54,13 @@ def _axis_layout(variable: PlotAxis) -> dict[str, Any]:
         ticks = {"dtick": "D2", "tickformat": "$~s" if variable.dollars else ",~r"}
         return make_axis(variable.name, type="log", minorloglabels="complete", **ticks)
     style = DOLLAR_TICKS if variable.dollars else {"exponentformat": "none"}
-    return make_axis(variable.name, type="date" if variable.dated else "linear", **style)
+    return make_axis(variable.name, type="date" if variable.is_date else "linear", **style)
 
 
 def _hover_line(variable: PlotAxis, letter: str) -> str:
     if variable.levels:
         return ""
-    if variable.dated:
+    if variable.is_date:
         letter += "|%B %-d, %Y"
     elif variable.dollars:
         letter += ":$,.0f"

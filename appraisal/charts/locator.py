@@ -28,8 +28,8 @@ class LocatorMap:
     """The pins, and a ring around the subject that shows the scale."""
 
     pins: list[MapPin]
-    ring: float  # a round distance on the ground
-    radius: float  # the same distance in pixels
+    ring_distance: float  # a round distance on the ground
+    ring_radius: float  # the same distance in pixels
 
 
 def build_locator_map(offsets: Mapping[str, _Point]) -> LocatorMap | None:

@@ -26,7 +26,7 @@ class SpecificationChange:
     specification: dict[str, Any]
 
     @classmethod
-    def to(cls, spec: Specification, label: str) -> Self:
+    def from_specification(cls, spec: Specification, label: str) -> Self:
         """Return the change that leads to `spec`, with the label as the new model's name."""
         return cls(label, without_decisions(replace(spec, name=label).as_dict()))
 
@@ -48,10 +48,12 @@ def merge_thin_levels(text: str) -> str:
 
 def to_multiplicative(spec: Specification, equation: RegressionEquation) -> Specification | None:
     """Return an additive model's multiplicative counterpart, or None if it has none."""
-    has_dollar_limits = any(options.constrained and not options.order for options in spec.options)
+    has_dollar_limits = any(
+        options.is_constrained and not options.order for options in spec.options
+    )
     if spec.form != "additive" or spec.response.steps or has_dollar_limits:
         return None
-    positive = {term.source for term in equation.terms if term.least > 0}
+    positive = {term.spec_index for term in equation.terms if term.minimum > 0}
     terms: dict[str, TermOptions] = {}
     for position, (text, options) in enumerate(spec.terms_with_options):
         texts = _with_size_in_logs(text) if position in positive else [text]
@@ -66,6 +68,6 @@ def _with_size_in_logs(text: str) -> list[str]:
         case Name() | Call("^", (Name(), Number())):
             (name,) = columns_in(shape.quantity)
             if suggests_any(name, "size", "living area"):
-                category = [merge_thin_levels(unparse(shape.by))] if shape.by else []
+                category = [merge_thin_levels(unparse(shape.category))] if shape.category else []
                 return [unparse(Call("ln", (Name(name),))), *category]
     return [text]

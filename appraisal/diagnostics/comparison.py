@@ -74,7 +74,7 @@ def _describe_decisions(before: Specification, after: Specification) -> list[str
 
 def fits_are_comparable(one: CalibrationResults, other: CalibrationResults) -> bool:
     """Return whether R² and SEE compare: the same sales and prices, about the same center."""
-    return one.fingerprint == other.fingerprint and one.summary.centred == other.summary.centred
+    return one.fingerprint == other.fingerprint and one.summary.centered == other.summary.centered
 
 
 def align_coefficients(runs: Sequence[CalibrationResults]) -> dict[str, list[Coefficient | None]]:

@@ -35,10 +35,10 @@ class DiagnosticContext:
     roles: Roles
 
     @classmethod
-    def of(cls, run: Calibration, table: Table, roles: Roles) -> Self:
+    def for_run(cls, run: Calibration, table: Table, roles: Roles) -> Self:
         """Return the context of a run that was calibrated on `table`."""
         spec = run.model.specification
-        return cls(run, get_functional_form(spec.form).sales(table, spec), roles)
+        return cls(run, get_functional_form(spec.form).select_sales(table, spec), roles)
 
     @property
     def is_regression(self) -> bool:
@@ -66,7 +66,7 @@ class DiagnosticContext:
 
     @cached_property
     def _matrix(self) -> DesignMatrix:
-        return self.equation.design_matrix(self.subsample.scope())[0]
+        return self.equation.design_matrix(self.subsample.evaluator())[0]
 
     def term_quantities(self) -> Iterator[tuple[ModelTerm, FloatArray]]:
         """Yield each term of the equation, with its quantities in the subsample."""
@@ -109,7 +109,9 @@ def _sparse_matrix(terms: Sequence[tuple[EncodedTerm, int]]) -> Any:
     blocks = []
     for placement, width in terms:
         size = len(placement.quantity)
-        columns = np.zeros(size, np.intp) if placement.slot is None else placement.slot
+        columns = (
+            np.zeros(size, np.intp) if placement.level_index is None else placement.level_index
+        )
         data = np.nan_to_num(placement.quantity)
         blocks.append(sparse.csr_array((data, columns, np.arange(size + 1)), shape=(size, width)))
     return sparse.hstack(blocks, format="csc")

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Annotated
 
 from appraisal.diagnostics.changes import SpecificationChange
+from appraisal.serialization import stored_as
 
 
 class FindingKind(StrEnum):
@@ -44,7 +46,7 @@ class ModelFinding:
     """A finding, with the evidence for it and perhaps a next model that fixes it."""
 
     kind: FindingKind
-    weight: FindingSeverity
+    severity: Annotated[FindingSeverity, stored_as("weight")]
     title: str
     evidence: str
     fix: SpecificationChange | None = None

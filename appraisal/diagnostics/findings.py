@@ -53,19 +53,27 @@ def diagnose_model(context: DiagnosticContext) -> list[ModelFinding]:
     )
     with np.errstate(all="ignore"):  # a perfect fit or a constant column just finds nothing
         findings = [finding for check in checks for finding in check(context)]
-    return sorted(findings, key=lambda finding: (SERIOUS, WORTH_FIXING, NOTE).index(finding.weight))
+    return sorted(
+        findings, key=lambda finding: (SERIOUS, WORTH_FIXING, NOTE).index(finding.severity)
+    )
 
 
 def _multiplicative_fix(context: DiagnosticContext) -> SpecificationChange | None:
     spec = to_multiplicative(context.spec, context.equation)
-    return SpecificationChange.to(spec, "Use the multiplicative form") if spec else None
+    return (
+        SpecificationChange.from_specification(spec, "Use the multiplicative form")
+        if spec
+        else None
+    )
 
 
 def _stepwise_fix(context: DiagnosticContext) -> SpecificationChange | None:
     spec = context.spec
     if spec.method != "enter" or spec.form == "hybrid":
         return None
-    return SpecificationChange.to(replace(spec, method="stepwise"), "Select the terms stepwise")
+    return SpecificationChange.from_specification(
+        replace(spec, method="stepwise"), "Select the terms stepwise"
+    )
 
 
 def _time_trend_fix(context: DiagnosticContext) -> SpecificationChange | None:
@@ -74,7 +82,9 @@ def _time_trend_fix(context: DiagnosticContext) -> SpecificationChange | None:
     has_trend = any("months_ago" in expression for expression in (spec.price, *spec.terms))
     if spec.time or has_trend or lags_in(context.run.model.nodes()):
         return None
-    return SpecificationChange.to(spec.with_added_term("months_ago()"), "Add a time trend")
+    return SpecificationChange.from_specification(
+        spec.with_added_term("months_ago()"), "Add a time trend"
+    )
 
 
 def _check_convergence(context: DiagnosticContext) -> Iterator[ModelFinding]:
@@ -112,8 +122,10 @@ def _check_overfitting(context: DiagnosticContext) -> Iterator[ModelFinding]:
 
 def _check_constant(context: DiagnosticContext) -> Iterator[ModelFinding]:
     equation = context.equation
-    if equation.rates[0] < 0 and context.spec.response.linear:
-        years = [t.title for t in equation.terms if not t.levels and 1500 < t.least < t.most < 2200]
+    if equation.rates[0] < 0 and context.spec.response.is_linear:
+        years = [
+            t.title for t in equation.terms if not t.levels and 1500 < t.minimum < t.maximum < 2200
+        ]
         if years:
             cause = f"{years[0]} is counted from the year 0. Use the age instead."
         else:
@@ -151,7 +163,7 @@ def _check_neighborhoods(context: DiagnosticContext) -> Iterator[ModelFinding]:
     if biased := _describe_biased_groups(context, table.column(name).levels()):
         used = {name_key(c) for node in context.run.model.nodes() for c in columns_in(node)}
         spec = context.spec.with_added_term(merge_thin_levels(quote_column(name)))
-        fix = SpecificationChange.to(spec, f"Add {name} as binaries")
+        fix = SpecificationChange.from_specification(spec, f"Add {name} as binaries")
         yield ModelFinding(
             FindingKind.NEIGHBORHOOD_BIAS,
             WORTH_FIXING,

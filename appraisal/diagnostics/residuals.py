@@ -1,6 +1,7 @@
 """Tests of a run's residuals, and the sales that influence it most."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Node, node_label
 from appraisal.formula.terms import parse_term
 from appraisal.geo.degrees import map_aspect_ratio
+from appraisal.serialization import stored_as
 
 _NEIGHBORS = 8
 _MAX_LISTED = 50
@@ -33,7 +35,7 @@ class MoranTest:
 
 def sale_coordinates(context: DiagnosticContext) -> tuple[FloatArray, FloatArray] | None:
     """Return the sales' east and north coordinates, from the specification or else the roles."""
-    spec, roles, scope = context.spec, context.roles, context.sales.scope()
+    spec, roles, scope = context.spec, context.roles, context.sales.evaluator()
     for east, north in ((spec.longitude, spec.latitude), (spec.x, spec.y)):
         if east and north:
             return scope.numbers(parse_expression(east)), scope.numbers(parse_expression(north))
@@ -80,9 +82,9 @@ def spatial_autocorrelation(context: DiagnosticContext) -> MoranTest | None:
 
 def _predictors(context: DiagnosticContext) -> dict[Node, bool]:
     """Return the expressions that the terms read, and whether each is a category."""
-    scope = context.sales.scope()
+    scope = context.sales.evaluator()
     return {
-        node: node is shape.by or (not context.is_regression and scope.kind(node) == "text")
+        node: node is shape.category or (not context.is_regression and scope.kind(node) == "text")
         for shape in map(parse_term, context.spec.terms)
         for node in shape.nodes
     }
@@ -96,7 +98,7 @@ def predictor_names(context: DiagnosticContext) -> list[str]:
 def predictor_axis(context: DiagnosticContext, position: int) -> PlotAxis:
     """Return the chart axis for one of `predictor_names`."""
     node, is_category = list(_predictors(context).items())[position]
-    scope = context.sales.scope()
+    scope = context.sales.evaluator()
     if is_category:
         return level_axis(node_label(node), scope.levels(node), context.sales.table.row_numbers)
     return PlotAxis(node_label(node), scope.numbers(node))
@@ -117,9 +119,11 @@ def influential_sales(sales: pd.DataFrame, limit: int = _MAX_LISTED) -> pd.DataF
 class StabilityRefit:
     """The pooled equation fitted again with some of the sales left out."""
 
-    without: str  # describes those sales
+    omitted_sales: Annotated[str, stored_as("without")]  # describes those sales
     rates: dict[str, float]  # by the coefficient's name
-    moves: dict[str, float]  # the change in each rate, in the run's standard errors (DFBETAS)
+    changes_in_se: Annotated[
+        dict[str, float], stored_as("moves")
+    ]  # the change in each rate, in the run's standard errors (DFBETAS)
 
 
 def coefficient_stability(context: DiagnosticContext) -> list[StabilityRefit]:

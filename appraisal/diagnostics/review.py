@@ -41,7 +41,7 @@ def review(
 ) -> ModelReview:
     """Diagnose a run. Without `roles`, the neighborhood and coordinates are found by name."""
     table = as_table(sales)
-    context = DiagnosticContext.of(run, table, roles or roles_from_names(list(table.names)))
+    context = DiagnosticContext.for_run(run, table, roles or roles_from_names(list(table.names)))
     return ModelReview(
         diagnose_model(context),
         suggest_next_models(context),

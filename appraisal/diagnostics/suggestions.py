@@ -65,7 +65,7 @@ def suggest_next_models(context: DiagnosticContext) -> list[ModelSuggestion]:
     if multiplicative := to_multiplicative(context.spec, context.equation):
         finalists.append(_CandidateModel("Use the multiplicative form", multiplicative, ""))
     current = _held_out_values(context, context.spec)
-    prices = context.subsample.price
+    prices = context.subsample.adjusted_price
     suggestions = []
     for candidate in finalists:
         with suppress(AppraisalError):
@@ -74,30 +74,30 @@ def suggest_next_models(context: DiagnosticContext) -> list[ModelSuggestion]:
             if valued.sum() >= 0.9 * np.isfinite(current).sum() > 0:
                 cod = ratio_statistics(values[valued], prices[valued]).cod
                 gain = ratio_statistics(current[valued], prices[valued]).cod - cod
-                change = SpecificationChange.to(candidate.spec, candidate.label)
+                change = SpecificationChange.from_specification(candidate.spec, candidate.label)
                 suggestions.append(ModelSuggestion(change, cod, gain))
     return sorted((s for s in suggestions if s.gain >= _MIN_GAIN), key=lambda s: -s.gain)
 
 
 def _held_out_values(context: DiagnosticContext, spec: Specification) -> FloatArray:
     """Cross-validate without robust fitting or a new time trend, which ranks alike and faster."""
-    sales = replace(context.subsample, index=None)  # its prices are already adjusted
+    sales = replace(context.subsample, time_index=None)  # its prices are already adjusted
     return cross_validate_regression(sales, replace(spec, time=None, robust=False))
 
 
 def _screening_score(context: DiagnosticContext, new_term: str) -> float:
     """Return the share of the RSS that the term would remove, or 0 if some sale lacks it."""
     sales = context.subsample
-    scope = sales.scope()
+    scope = sales.evaluator()
     terms = []
     try:
         spec = replace(context.spec, terms=(new_term,), options=())
-        for _, text, _ in expand_terms(spec, scope, sales.price, None):
+        for _, text, _ in expand_terms(spec, scope, sales.adjusted_price, None):
             reading = evaluate_term(parse_term(text), scope)
             if flagged(reading.flags, len(sales), *NO_RESULT).any():
                 return 0
             term = build_term(text, reading)
-            terms.append((term.place(reading), len(term.sales)))
+            terms.append((term.encode(reading), len(term.sale_counts)))
     except AppraisalError:
         return 0
     return context.added_variable_test(terms)[0]
@@ -110,11 +110,13 @@ def _unused_columns(context: DiagnosticContext) -> Iterator[_CandidateModel]:
     used = {name_key(name) for node in nodes for name in columns_in(node)}
     roles = replace(context.roles, price=next(iter(columns_in(spec.response.price)), ""))
     for candidate in candidate_columns(sales, roles, spec.edits):
-        if candidate.against or name_key(candidate.column) in used:
+        if candidate.objection or name_key(candidate.column) in used:
             continue
         with suppress(AppraisalError):
             if text := _term_for_column(sales.table.column(candidate.column), spec):
-                title = f"Add {candidate.column}{' as binaries' if parse_term(text).by else ''}"
+                title = (
+                    f"Add {candidate.column}{' as binaries' if parse_term(text).category else ''}"
+                )
                 yield _CandidateModel(title, spec.with_added_term(text), text)
     trend = "months_ago()"
     if spec.date and not spec.time and trend not in spec.terms:
@@ -136,7 +138,7 @@ def _term_for_column(column: Column, spec: Specification) -> str | None:
         expression = f"coalesce({expression}, {format_plain_number(float(np.median(known)))})"
     if name_suggests(column.name, "year built") and spec.date:
         return f"age({expression})"
-    if spec.response.logged and name_suggests(column.name, "size") and known.min() > 0:
+    if spec.response.is_log and name_suggests(column.name, "size") and known.min() > 0:
         return f"ln({expression})"
     return expression
 
@@ -144,14 +146,19 @@ def _term_for_column(column: Column, spec: Specification) -> str | None:
 def _other_shapes(context: DiagnosticContext) -> Iterator[_CandidateModel]:
     """Yield each plain numeric term as a curve or binaries, and a building's size by grade."""
     spec = context.spec
-    categories = [term.shape.by for term in context.equation.terms]
+    categories = [term.parsed.category for term in context.equation.terms]
     grades = [by for by in categories if isinstance(by, Name) and name_suggests(by.name, "grade")]
     for term, quantities in context.term_quantities():
-        node = term.shape.quantity
-        if node is None or term.levels or term.binary or spec.options_of(term.source).constrained:
+        node = term.parsed.quantity
+        if (
+            node is None
+            or term.levels
+            or term.is_binary
+            or spec.term_options(term.spec_index).is_constrained
+        ):
             continue
         if term.text != unparse(
-            parse_syntax(spec.terms[term.source])
+            parse_syntax(spec.terms[term.spec_index])
         ):  # it is already a curve or a power
             continue
         replacements = {}
@@ -164,4 +171,4 @@ def _other_shapes(context: DiagnosticContext) -> Iterator[_CandidateModel]:
             text = merge_thin_levels(unparse(Call("rate", (node,), (("by", grades[0]),))))
             replacements[f"Give {term.title} a rate for each {node_label(grades[0])}"] = text
         for title, text in replacements.items():
-            yield _CandidateModel(title, spec.with_term(term.source, text), text)
+            yield _CandidateModel(title, spec.with_term(term.spec_index, text), text)

@@ -30,22 +30,24 @@ def _single_rate_terms(
 ) -> list[tuple[ModelTerm, Coefficient, FloatArray]]:
     """Return the terms with one freely estimated rate, with that coefficient and the quantities."""
     estimated = {c.name: c for c in context.run.results.coefficients if not np.isnan(c.se)}
-    sources = [term.source for term in context.equation.terms]  # a spline's segments share one
+    sources = [term.spec_index for term in context.equation.terms]  # a spline's segments share one
     return [
         (term, estimated[term.title], quantities)
         for term, quantities in context.term_quantities()
-        if not term.levels and term.title in estimated and sources.count(term.source) == 1
+        if not term.levels and term.title in estimated and sources.count(term.spec_index) == 1
     ]
 
 
 def _removal_fix(context: DiagnosticContext, term: ModelTerm) -> SpecificationChange | None:
     """Return the change that removes a term, unless the model or its hybrid part has no other."""
     spec = context.spec
-    in_part = {other.source for other in context.equation.terms if other.part == term.part}
+    in_part = {other.spec_index for other in context.equation.terms if other.part == term.part}
     if len(spec.terms) == 1 or (term.part in ("building", "land") and len(in_part) == 1):
         return None
-    remaining = [entry for i, entry in enumerate(spec.terms_with_options) if i != term.source]
-    return SpecificationChange.to(spec.with_terms(remaining), f"Remove {term.title}")
+    remaining = [entry for i, entry in enumerate(spec.terms_with_options) if i != term.spec_index]
+    return SpecificationChange.from_specification(
+        spec.with_terms(remaining), f"Remove {term.title}"
+    )
 
 
 def is_numeric_code(name: str, values: FloatArray) -> bool:
@@ -58,26 +60,26 @@ def is_numeric_code(name: str, values: FloatArray) -> bool:
 def check_codes(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find codes and grades that are used as numbers."""
     for term, coefficient, quantities in _single_rate_terms(context):
-        node = term.shape.quantity
+        node = term.parsed.quantity
         if isinstance(node, Name) and is_numeric_code(node.name, quantities):
-            spec = context.spec.with_term(term.source, merge_thin_levels(unparse(node)))
+            spec = context.spec.with_term(term.spec_index, merge_thin_levels(unparse(node)))
             yield ModelFinding(
                 FindingKind.CODE_AS_NUMBER,
                 WORTH_FIXING,
                 f"{term.title} is a code, but is used as a number",
-                f"Every step from {formatting.quantity(term.least)} to "
-                f"{formatting.quantity(term.most)} gets the same adjustment, {coefficient.effect}. "
+                f"Every step from {formatting.quantity(term.minimum)} to "
+                f"{formatting.quantity(term.maximum)} gets the same adjustment, {coefficient.effect}. "
                 "Binaries give each level its own.",
-                SpecificationChange.to(spec, f"Use {term.title} as binaries"),
+                SpecificationChange.from_specification(spec, f"Use {term.title} as binaries"),
             )
 
 
 def _expected_sign(spec: Specification, term: ModelTerm) -> int:
     """Return 1 if the term should raise the value, -1 if it should lower it, and 0 if either."""
-    divisors = {name_key(name) for node in spec.response.nodes for name in columns_in(node)}
-    if any(name_key(name) in divisors for node in term.shape.nodes for name in columns_in(node)):
+    divisors = {name_key(name) for node in spec.response.divisors for name in columns_in(node)}
+    if any(name_key(name) in divisors for node in term.parsed.nodes for name in columns_in(node)):
         return 0  # the price per unit falls with size
-    match term.shape.quantity:
+    match term.parsed.quantity:
         case Call("age"):
             return -1
         case (
@@ -94,7 +96,7 @@ def _expected_sign(spec: Specification, term: ModelTerm) -> int:
 def check_signs_and_significance(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find rates that are not significant, and significant ones that have the wrong sign."""
     for term, coefficient, _ in _single_rate_terms(context):
-        if abs(coefficient.t) < 2 and not context.spec.options_of(term.source).force:
+        if abs(coefficient.t) < 2 and not context.spec.term_options(term.spec_index).force:
             yield ModelFinding(
                 FindingKind.WEAK_TERM,
                 NOTE,
@@ -144,17 +146,17 @@ def check_collinearity(context: DiagnosticContext) -> Iterator[ModelFinding]:
 def check_curvature(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find linear terms that a spline with knots at the quartiles would fit much better."""
     for term, _, x in _single_rate_terms(context):
-        node = term.shape.quantity
+        node = term.parsed.quantity
         is_linear = isinstance(node, Name) or (isinstance(node, Call) and node.function == "age")
         if node and is_linear and len(np.unique(x)) > MAX_GRADES and not term.fixed:
             knots = np.quantile(x[x > x.min()], [0.25, 0.5, 0.75])
             hinges = [(EncodedTerm(None, np.maximum(x - knot, 0)), 1) for knot in knots]
             share, p = context.added_variable_test(hinges)
             if p < 0.001 and share > 0.01:
-                spec = context.spec.with_term(term.source, f"curve({unparse(node)})")
+                spec = context.spec.with_term(term.spec_index, f"curve({unparse(node)})")
                 title = f"The effect of {term.title} is not linear"
                 evidence = f"A curve would remove about {share:.0%} of the squared error."
-                fix = SpecificationChange.to(spec, f"Fit a curve to {term.title}")
+                fix = SpecificationChange.from_specification(spec, f"Fit a curve to {term.title}")
                 yield ModelFinding(FindingKind.CURVATURE, WORTH_FIXING, title, evidence, fix)
 
 
@@ -169,28 +171,32 @@ def check_levels(context: DiagnosticContext) -> Iterator[ModelFinding]:
 
 def _check_thin_levels(spec: Specification, term: ModelTerm) -> Iterator[ModelFinding]:
     thin = [
-        f"{level} ({term.sales[i]})"
+        f"{level} ({term.sale_counts[i]})"
         for i, level in enumerate(term.levels)
-        if 0 < term.sales[i] < MIN_LEVEL_SALES and i not in term.fixed and level != OTHER_LEVEL
+        if 0 < term.sale_counts[i] < MIN_LEVEL_SALES
+        and i not in term.fixed
+        and level != OTHER_LEVEL
     ]
-    if 0 < len(thin) < len(term.levels) and term.shape.merge < MIN_LEVEL_SALES:
-        merged = spec.with_term(term.source, merge_thin_levels(spec.terms[term.source]))
+    if 0 < len(thin) < len(term.levels) and term.parsed.min_level_sales < MIN_LEVEL_SALES:
+        merged = spec.with_term(term.spec_index, merge_thin_levels(spec.terms[term.spec_index]))
         count = formatting.pluralize(len(thin), "level")
         title = f"{term.title} has {count} with fewer than {MIN_LEVEL_SALES} sales"
         evidence = f"The rates for {formatting.comma_list(thin)} rest on too few sales to trust."
-        fix = SpecificationChange.to(merged, f"Merge the thin levels of {term.title}")
+        fix = SpecificationChange.from_specification(
+            merged, f"Merge the thin levels of {term.title}"
+        )
         yield ModelFinding(FindingKind.THIN_LEVEL, WORTH_FIXING, title, evidence, fix)
 
 
 def _check_order(
     spec: Specification, term: ModelTerm, rates: tuple[float, ...]
 ) -> Iterator[ModelFinding]:
-    options, by = spec.options_of(term.source), term.shape.by
+    options, by = spec.term_options(term.spec_index), term.parsed.category
     is_grade = isinstance(by, Name) and suggests_any(by.name, "grade", "rating")
     is_numbered = all(level.replace(".", "", 1).isdecimal() for level in term.levels)
     if not is_grade or not is_numbered or len(rates) < 3 or options.order or options.fixed:
         return
-    rising = np.polyfit(range(len(rates)), rates, 1, w=np.sqrt(term.sales))[0] > 0
+    rising = np.polyfit(range(len(rates)), rates, 1, w=np.sqrt(term.sale_counts))[0] > 0
     steps = np.diff(rates) if rising else -np.diff(rates)
     if steps.min() >= 0:
         return
@@ -201,21 +207,21 @@ def _check_order(
 
     worst = int(steps.argmin())
     options = replace(options, order="rising" if rising else "falling")
-    ordered = spec.with_term(term.source, spec.terms[term.source], options)
+    ordered = spec.with_term(term.spec_index, spec.terms[term.spec_index], options)
     title = f"The rates for {term.title} are out of order"
     evidence = f"They are {options.order} overall, but {describe(worst)} and {describe(worst + 1)}."
-    fix = SpecificationChange.to(ordered, f"Keep {term.title} {options.order}")
+    fix = SpecificationChange.from_specification(ordered, f"Keep {term.title} {options.order}")
     yield ModelFinding(FindingKind.LEVELS_OUT_OF_ORDER, WORTH_FIXING, title, evidence, fix)
 
 
 def check_price_leaks(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find terms that come from the sale price. A lagged price in a time series is allowed."""
-    spec, prices = context.spec, context.subsample.price
+    spec, prices = context.spec, context.subsample.adjusted_price
     price_columns = {name_key(name) for name in columns_in(spec.response.price)}
     for term, x in context.term_quantities():
-        if lags_in(term.shape.nodes):
+        if lags_in(term.parsed.nodes):
             continue
-        columns = [name for node in term.shape.nodes for name in columns_in(node)]
+        columns = [name for node in term.parsed.nodes for name in columns_in(node)]
         sources = source_columns(columns, spec.edits)
         if any(name_key(name) in price_columns for name in sources):
             evidence = "It is computed from the sale price, which an unsold parcel does not have."

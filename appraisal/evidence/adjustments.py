@@ -28,7 +28,7 @@ def location_columns(appraisal: ParcelEstimator) -> list[str]:
     spec = appraisal.model.specification
     expressions = filter(None, [spec.latitude, spec.longitude, spec.x, spec.y, *spec.id[-1:]])
     keys = {name_key(name) for text in expressions for name in columns_in(parse_expression(text))}
-    return [name for name in appraisal.read_columns() if name_key(name) in keys]
+    return [name for name in appraisal.model_columns() if name_key(name) in keys]
 
 
 def characteristic_columns(appraisal: ParcelEstimator) -> list[str]:
@@ -36,7 +36,7 @@ def characteristic_columns(appraisal: ParcelEstimator) -> list[str]:
     date = appraisal.model.specification.date_node
     date_columns = columns_in(date) if date else ()
     excluded = {name_key(name) for name in (*location_columns(appraisal), *date_columns)}
-    return [name for name in appraisal.read_columns() if name_key(name) not in excluded]
+    return [name for name in appraisal.model_columns() if name_key(name) not in excluded]
 
 
 def adjust_to_subject(
@@ -56,7 +56,7 @@ def adjust_to_subject(
     size = len(comparables)
     steps, positions = np.divmod(np.arange(size * (last_step + 1)), max(size, 1))
     columns = []
-    for name in appraisal.read_columns():
+    for name in appraisal.model_columns():
         cells = concat_columns(
             [comparables.column(name), subject.column(name)]
         )  # the subject's is last

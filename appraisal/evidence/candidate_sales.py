@@ -34,7 +34,7 @@ class CandidateSales:
     y: FloatArray
 
     @classmethod
-    def of(
+    def load(
         cls, model: ValuationModel, sales_file: Table, transactions: pd.DataFrame, roles: Roles
     ) -> Self:
         """Load the transactions' rows from the sales file, with only the columns needed."""
@@ -67,7 +67,7 @@ class CandidateSales:
         return np.asarray(np.nan_to_num((dates.max() - dates).dt.days.to_numpy(float) / 365.25))
 
     @cached_property
-    def typical(self) -> dict[str, str]:
+    def typical_cells(self) -> dict[str, str]:
         """The median of each numeric characteristic, and the mode of each categorical one."""
         cells = {}
         for name in characteristic_columns(self.appraisal):

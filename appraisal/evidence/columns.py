@@ -23,7 +23,7 @@ def is_categorical(appraisal: ParcelEstimator, column: Column) -> bool:
     if column.kind != "number" or name_suggests(column.name, "code"):
         return True
     terms = map(parse_term, appraisal.model.specification.terms)
-    categories = {name_key(term.by.name) for term in terms if isinstance(term.by, Name)}
+    categories = {name_key(term.category.name) for term in terms if isinstance(term.category, Name)}
     return name_key(column.name) in categories
 
 
@@ -53,7 +53,7 @@ def street_addresses(table: Table) -> list[str]:
     parts = [table.column(name).text for name in guess_address_columns(table.names)]
     if not parts:
         return [""] * len(table)
-    return list(pc.utf8_trim_whitespace(join_text(*parts, between=" ")).to_pylist())
+    return list(pc.utf8_trim_whitespace(join_text(*parts, separator=" ")).to_pylist())
 
 
 def display_cells(column: Column) -> list[str]:

@@ -47,16 +47,16 @@ class AdjustedSale:
     """A comparable sale with its adjustments, in dollars."""
 
     sale: SaleSummary
-    time: float
+    time_adjustment: float
     net_adjustment: float  # the sum of those for characteristics and location
     gross_adjustment: float  # the sum of their absolute values
 
     @property
     def time_adjusted_price(self) -> float:
-        return self.sale.price + self.time
+        return self.sale.price + self.time_adjustment
 
     @property
-    def adjusted(self) -> float:
+    def adjusted_price(self) -> float:
         return self.time_adjusted_price + self.net_adjustment
 
     @property
@@ -80,12 +80,12 @@ class AdjustmentGrid:
     comparables: list[AdjustedSale]
     rows: list[AdjustmentRow]
     alternates: list[SaleSummary]
-    own_sales: list[SaleSummary]  # the subject's sales, which are never among its comparables
+    subject_sales: list[SaleSummary]  # the subject's sales, which are never among its comparables
 
     @property
-    def indicated(self) -> float:
+    def indicated_value(self) -> float:
         """The median adjusted price."""
-        return float(np.median([comparable.adjusted for comparable in self.comparables]))
+        return float(np.median([comparable.adjusted_price for comparable in self.comparables]))
 
 
 def build_adjustment_grid(
@@ -149,7 +149,7 @@ def adjust_typical_sale(
     """
     if location_columns(sales.appraisal):
         return None
-    typical = replace_record_cells(subject, sales.typical)
+    typical = replace_record_cells(subject, sales.typical_cells)
     adjustments = adjust_to_subject(sales.appraisal, typical, subject)
     if not (adjustments.model_values[0] > 0 and np.isfinite(adjustments.amounts).all()):
         return None

@@ -31,8 +31,8 @@ class EquityComparable:
     address: str
     cells: list[str]
     value: float
-    per_unit: float  # value / size, such as $/sq ft; NaN if the size is unknown
-    adjusted: float  # its value plus the model's adjustments to the subject
+    value_per_unit: float  # value / size, such as $/sq ft; NaN if the size is unknown
+    adjusted_value: float  # its value plus the model's adjustments to the subject
     east: float  # of the subject
     north: float
 
@@ -41,21 +41,21 @@ class EquityComparable:
 class EquityComparison:
     """A subject beside its equity comparables."""
 
-    names: list[str]  # of the characteristics that are shown
-    size: str | None  # the column that values are divided by
+    column_names: list[str]  # of the characteristics that are shown
+    size_column: str | None  # the column that values are divided by
     subject: EquityComparable
-    peers: list[EquityComparable]
+    comparables: list[EquityComparable]
 
     @property
     def median_adjusted(self) -> float:
-        return float(np.median([comparable.adjusted for comparable in self.peers]))
+        return float(np.median([comparable.adjusted_value for comparable in self.comparables]))
 
     @property
     def median_per_unit(self) -> float:
-        return float(np.median([comparable.per_unit for comparable in self.peers]))
+        return float(np.median([comparable.value_per_unit for comparable in self.comparables]))
 
     @property
-    def gap(self) -> float:
+    def difference_from_median(self) -> float:
         """How far the subject's value is above the median adjusted value, as a share."""
         return self.subject.value / self.median_adjusted - 1
 
@@ -74,8 +74,8 @@ def find_equity_comparables(
     rows = nearest_candidate_rows(roll, entry)
     if not len(rows):
         return None
-    ledger, part = roll.ledger, roll.plan.parts[entry.part]
-    appraisal = roll.valuer.appraisal(part.model)
+    ledger, part = roll.ledger, roll.plan.classes[entry.part]
+    appraisal = roll.estimator.estimator_for(part.model)
     candidates = appraisal.prepare(roll.records(rows).with_aliases(roll.plan.aliases))[0]
     positions = np.searchsorted(ledger.rows, candidates.row_numbers)
     offsets = _offsets(ledger, positions, entry_coordinates(entry))
@@ -103,8 +103,8 @@ def find_equity_comparables(
                 address=address,
                 cells=[column[i] for column in columns],
                 value=values[i],
-                per_unit=values[i] / sizes[i] if sizes[i] > 0 else np.nan,
-                adjusted=adjusted[i],
+                value_per_unit=values[i] / sizes[i] if sizes[i] > 0 else np.nan,
+                adjusted_value=adjusted[i],
                 east=offsets[0, i],
                 north=offsets[1, i],
             )
@@ -114,8 +114,8 @@ def find_equity_comparables(
     value = np.array([entry.value])
     (described_subject,) = describe(subject, [entry.parcel], value, value, np.zeros((2, 1)))
     chosen = candidates.take(best)
-    ids = ledger.at("parcel", positions[best]).to_pylist()
-    values = to_floats(ledger.at("value", positions[best]))
+    ids = ledger.take("parcel", positions[best]).to_pylist()
+    values = to_floats(ledger.take("value", positions[best]))
     adjusted = values + adjust_to_subject(appraisal, chosen, subject).amounts.sum(axis=1)
     comparables = describe(chosen, ids, values, adjusted, offsets[:, best])
     return EquityComparison(names, size_name, described_subject, comparables)
@@ -139,7 +139,7 @@ def nearest_candidate_rows(roll: OpenRoll, entry: LedgerEntry) -> IntArray:
     if len(positions) > _MAX_CANDIDATES:
         nearest = np.argpartition(distances, _MAX_CANDIDATES)[:_MAX_CANDIDATES]
         positions = np.sort(positions[nearest])
-    return np.asarray(ledger.at("row", positions))
+    return np.asarray(ledger.take("row", positions))
 
 
 def _positions_nearby(ledger: Ledger, entry: LedgerEntry, origin: tuple[float, float]) -> IntArray:
@@ -161,14 +161,14 @@ def _positions_nearby(ledger: Ledger, entry: LedgerEntry, origin: tuple[float, f
 
 def _eligible(ledger: Ledger, entry: LedgerEntry, positions: IntArray) -> IntArray:
     """Keep the other valued, one-building parcels of its part. An override marks an unusual one."""
-    eligible = np.asarray(ledger.at("part", positions)) == entry.part
-    eligible &= np.asarray(ledger.at("row", positions)) != entry.row
-    eligible &= np.asarray(ledger.at("value", positions).is_valid())
-    eligible &= ~np.asarray(ledger.at("shared", positions))
-    eligible &= np.asarray(ledger.at("by_override", positions)) == 0
+    eligible = np.asarray(ledger.take("part", positions)) == entry.part
+    eligible &= np.asarray(ledger.take("row", positions)) != entry.row
+    eligible &= np.asarray(ledger.take("value", positions).is_valid())
+    eligible &= ~np.asarray(ledger.take("shared", positions))
+    eligible &= np.asarray(ledger.take("by_override", positions)) == 0
     return np.asarray(positions[eligible])
 
 
 def _offsets(ledger: Ledger, positions: IntArray, origin: tuple[float, float]) -> FloatArray:
-    x, y = to_floats(ledger.at("x", positions)), to_floats(ledger.at("y", positions))
+    x, y = to_floats(ledger.take("x", positions)), to_floats(ledger.take("y", positions))
     return ground_offsets(x, y, origin)

@@ -29,7 +29,7 @@ class LineItem:
     amount: float = np.nan  # in whole dollars
     part: str = ""
     factor: bool = False  # whether the rate multiplies the lines before it
-    inner: tuple["LineItem", ...] = ()  # the lines that this one combines
+    components: tuple["LineItem", ...] = ()  # the lines that this one combines
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,17 @@ def itemize_parcel(appraisal: ParcelEstimator, parcels: Table, position: int) ->
 def itemize_estimate(estimate: ValueEstimate) -> ValueBreakdown:
     """Return the line items of a one-parcel estimate. A rounding line makes them add up exactly."""
     items = []
-    for line in estimate.lines:
+    for line in estimate.line_items:
         quantity = float(line.quantity[0])
         known = not math.isnan(quantity)
-        level = line.levels[line.slot[0]] if known and line.levels and line.slot is not None else ""
+        level = (
+            line.levels[line.level_index[0]]
+            if known and line.levels and line.level_index is not None
+            else ""
+        )
         rate = float(line.rate[0]) if known else np.nan
         amount = float(round_to_dollars(line.amount)[0])
-        items.append(LineItem(line.term, level, quantity, rate, amount, line.part, line.factor))
+        items.append(LineItem(line.term, level, quantity, rate, amount, line.part, line.is_factor))
     rounding = float(round_to_dollars(estimate.total)[0]) - sum(item.amount for item in items)
     if abs(rounding) > 0:
         items.append(LineItem("Rounding", amount=rounding))
@@ -75,7 +79,9 @@ def combine_interactions(items: list[LineItem]) -> list[LineItem]:
             title = "Its characteristics in combination"
             rate = math.prod(line.rate for line in lines)
             amount = sum(line.amount for line in lines)
-            combined.append(LineItem(title, rate=rate, amount=amount, factor=True, inner=lines))
+            combined.append(
+                LineItem(title, rate=rate, amount=amount, factor=True, components=lines)
+            )
         else:
             combined.extend(lines)
     return combined
@@ -108,7 +114,7 @@ def itemize_rules(entry: LedgerEntry, rules: RollRules) -> list[LineItem]:
 
 def _buildings_title(amount: float, rules: RollRules) -> str:
     if amount > 0 and rules.building_rule is BuildingRule.ADD_AREA:
-        return f"The {rules.size} of its other buildings, added to this one's"
+        return f"The {rules.size_column} of its other buildings, added to this one's"
     if amount > 0:
         return "Its other buildings, without their land"
     if rules.building_rule is BuildingRule.EACH_CARD:

@@ -41,37 +41,37 @@ class RollParcel:
     record: Table  # one row, or none if the row's cells did not line up with the header
 
     @classmethod
-    def at(cls, roll: OpenRoll, row: int) -> Self | None:
+    def load(cls, roll: OpenRoll, row: int) -> Self | None:
         """Return the parcel in that row of the file, or None if the roll has no such row."""
-        parcels = cls.each_at(roll, np.array([row]))
+        parcels = cls.load_many(roll, np.array([row]))
         return parcels[0] if parcels else None
 
     @classmethod
-    def each_at(cls, roll: OpenRoll, rows: IntArray) -> list[Self]:
+    def load_many(cls, roll: OpenRoll, rows: IntArray) -> list[Self]:
         """Return the parcels in those rows, in file order, skipping rows that the roll lacks."""
         records = roll.records(rows)
         parcels = []
         for entry in LedgerEntry.from_table(roll.ledger.entries(rows)):
             record = records.take(np.flatnonzero(records.row_numbers == entry.row))
-            parcels.append(cls(roll.valuer, entry, record))
+            parcels.append(cls(roll.estimator, entry, record))
         return parcels
 
     @property
     def part(self) -> PropertyClass | None:
-        return None if self.entry.part == NO_CLASS else self.valuer.plan.parts[self.entry.part]
+        return None if self.entry.part == NO_CLASS else self.valuer.plan.classes[self.entry.part]
 
     @property
-    def date(self) -> dt.date | None:
+    def valuation_date(self) -> dt.date | None:
         return self.valuer.models[self.part.model].valuation_date if self.part else None
 
     @cached_property
-    def seen(self) -> EstimatedParcels | None:
+    def model_result(self) -> EstimatedParcels | None:
         """The model's input and estimate for the parcel, or None if no model is assigned to it."""
-        return self.valuer.see(self.part.model, self.record) if self.part else None
+        return self.valuer.apply_model(self.part.model, self.record) if self.part else None
 
     @cached_property
     def breakdown(self) -> ValueBreakdown | None:
-        return itemize_estimate(self.seen.estimate) if self.seen else None
+        return itemize_estimate(self.model_result.estimate) if self.model_result else None
 
     @property
     def model_items(self) -> list[LineItem]:
@@ -93,7 +93,7 @@ class RollParcel:
     @property
     def used_columns(self) -> list[str]:
         """The file's columns that the value depends on."""
-        return self.valuer.columns(self.record) if len(self.record) else []
+        return self.valuer.used_columns(self.record) if len(self.record) else []
 
     def cells(self, names: Sequence[str]) -> dict[str, str]:
         """Return the record's text in those columns."""
@@ -101,14 +101,14 @@ class RollParcel:
             return {}
         return {name: self.record.column(name).clean_text[0].as_py() or "" for name in names}
 
-    def read_otherwise(self) -> dict[str, str]:
+    def replaced_cells(self) -> dict[str, str]:
         """Return what the model read in each column where an edit or a rule replaced the cell."""
-        if not self.seen:
+        if not self.model_result:
             return {}
         cells = {}
-        for model_name in self.seen.appraisal.read_columns():
+        for model_name in self.model_result.estimator.model_columns():
             if file_name := self.record.find(self.valuer.plan.aliases.get(model_name, model_name)):
-                text = self.seen.table.column(model_name).clean_text
+                text = self.model_result.table.column(model_name).clean_text
                 if not text.equals(self.record.column(file_name).clean_text):
                     cells[file_name] = text[0].as_py() or "a blank"
         return cells
@@ -118,7 +118,7 @@ def entries_sharing_id(roll: OpenRoll, entry: LedgerEntry) -> list[LedgerEntry]:
     """Return the first 100 entries with this entry's parcel id, or none if it is the only one."""
     if not entry.shared:
         return []
-    rows = roll.ledger.rows_of(pa.array([entry.parcel]))[:_MAX_SHARED_ROWS]
+    rows = roll.ledger.find_rows(pa.array([entry.parcel]))[:_MAX_SHARED_ROWS]
     return LedgerEntry.from_table(roll.ledger.entries(rows)) if len(rows) > 1 else []
 
 
@@ -127,20 +127,20 @@ def value_what_if(roll: OpenRoll, row: int, cells: Mapping[str, str]) -> RollPar
     rows = np.array([row])
     edits = changes_to_record(roll.records(rows), cells, roll.plan.roles.id)
     edited_roll = replace(roll, changes=pa.concat_tables([roll.changes, edits]))
-    entries = roll.revalued(rows, edited_roll.changes).after
+    entries = roll.revalue(rows, edited_roll.changes).after
     entry = LedgerEntry.from_table(entries.filter(np.asarray(entries["row"]) == row))[0]
-    return RollParcel(roll.valuer, entry, edited_roll.records(rows))
+    return RollParcel(roll.estimator, entry, edited_roll.records(rows))
 
 
 def value_one_parcel(roll: OpenRoll, parcel_id: str | None, cells: Mapping[str, str]) -> RollParcel:
     """Value a parcel of the roll with those cells changed, or with no id, a new parcel."""
     if parcel_id is None:
         return _value_new_parcel(roll, cells)
-    rows = roll.ledger.rows_to_show(pa.array([parcel_id]))
+    rows = roll.ledger.find_main_rows(pa.array([parcel_id]))
     if len(rows) != 1:
         problem = "several rows for" if len(rows) else "no"
         raise AppraisalError(f'The roll has {problem} parcel "{parcel_id}".')
-    return value_what_if(roll, rows[0], cells) if cells else RollParcel.each_at(roll, rows)[0]
+    return value_what_if(roll, rows[0], cells) if cells else RollParcel.load_many(roll, rows)[0]
 
 
 def _value_new_parcel(roll: OpenRoll, cells: Mapping[str, str]) -> RollParcel:
@@ -151,7 +151,7 @@ def _value_new_parcel(roll: OpenRoll, cells: Mapping[str, str]) -> RollParcel:
     record = replace_record_cells(
         replace_record_cells(blank, dict.fromkeys(roll.plan.roles.id, "new")), cells
     )
-    entries = apply_rules(attach_overrides(roll.valuer.estimates(record)), roll.plan)
+    entries = apply_rules(attach_overrides(roll.estimator.estimate_entries(record)), roll.plan)
     return RollParcel(
-        roll.valuer, LedgerEntry.from_table(entries.append_column("concerns", [[0]]))[0], record
+        roll.estimator, LedgerEntry.from_table(entries.append_column("concerns", [[0]]))[0], record
     )

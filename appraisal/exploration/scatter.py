@@ -24,7 +24,7 @@ class PlotAxis:
 
     name: str
     values: FloatArray  # numbers, days, or positions among the levels; NaN if it cannot be drawn
-    dated: bool = False
+    is_date: bool = False
     log: bool = False
     dollars: bool = False
     levels: tuple[str, ...] = ()
@@ -43,8 +43,8 @@ def column_axis(
     if name:
         column = sales.table.column(name)
     else:
-        title = "Price" if sales.index is None else "Time-adjusted price"
-        column = Column(title, "number", sales.price)
+        title = "Price" if sales.time_index is None else "Time-adjusted price"
+        column = Column(title, "number", sales.adjusted_price)
     if as_levels or column.kind in ("text", "boolean"):
         levels = column.levels()
         if len(levels.labels) > _MAX_LEVELS:
@@ -55,7 +55,7 @@ def column_axis(
         return level_axis(column.name, levels, sales.table.row_numbers)
     values = column.numbers()
     if column.kind == "date":
-        return PlotAxis(column.name, values, dated=True)
+        return PlotAxis(column.name, values, is_date=True)
     values = np.where(values > 0, values, np.nan) if log else values
     return PlotAxis(column.name, values, log=log, dollars=not name)
 
@@ -104,7 +104,7 @@ def make_scatterplot(sales: SelectedSales, x: PlotAxis, y: PlotAxis) -> Scatterp
         raise AppraisalError(f"{x.name} and {y.name} do not vary enough to plot.")
     if y.levels:
         raise AppraisalError(f"{y.name} is not a number, so it cannot be on the vertical axis.")
-    return Scatterplot(x, y, rows, sales.labels.take(rows), sales.table.row_numbers[rows])
+    return Scatterplot(x, y, rows, sales.parcel_ids.take(rows), sales.table.row_numbers[rows])
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def _format_equation(x: PlotAxis, y: PlotAxis, first_x: float, first_y: float, s
     response = f"ln({y.name})" if y.log else y.name
     predictor = f"ln({x.name})" if x.log else x.name
     intercept = first_y - slope * first_x
-    if x.dated:
+    if x.is_date:
         predictor = f"months since {day_to_date(first_x):%B %Y}"
         intercept = first_y
         slope *= DAYS_PER_MONTH

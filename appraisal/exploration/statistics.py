@@ -74,9 +74,9 @@ class CorrelationMatrix:
 
 def correlation_matrix(sales: SelectedSales, names: Sequence[str]) -> CorrelationMatrix:
     """Correlate the price and those columns that vary, each pair on the sales that have both."""
-    columns = {"Price": sales.price}
+    columns = {"Price": sales.adjusted_price}
     for name in (name for name in names if name != "Price"):
-        values = sales.table.glance(name).numbers()
+        values = sales.table.column_uncached(name).numbers()
         if np.count_nonzero(np.isfinite(values)) > 2 and np.nanmin(values) < np.nanmax(values):
             columns[name] = values
     means = np.array([[values[~np.isnan(values)].mean()] for values in columns.values()])

@@ -43,7 +43,7 @@ class ControlTotals:
 def standard_layouts(roll: OpenRoll) -> dict[str, ExportLayout]:
     """Return the built-in layouts: "values" for the CAMA system, and "all" for review."""
     components = ["land", "building"] if has_land_values(roll) else []
-    if roll.plan.rules.level:
+    if roll.plan.rules.assessment_level:
         components.append("assessed")
 
     def layout(name: str, rows: str, sources: list[str]) -> ExportLayout:
@@ -70,7 +70,7 @@ class CamaExport:
     earlier: Ledger | None = None  # what "changed" compares with, instead of the prior values
 
     @property
-    def control(self) -> ControlTotals:
+    def control_totals(self) -> ControlTotals:
         positions, counts = self._selection
         sums = {
             field.name: pc.sum(self.roll.ledger.column(field.source).take(positions)).as_py() or 0

@@ -86,7 +86,7 @@ class FormulaDialect(ABC):
         """Interpolate `ys`, or their logs, linearly between the knots, and flat beyond them."""
 
     @abstractmethod
-    def grid(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
+    def two_way_table(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
         """Interpolate the factors' logs bilinearly. The row and column count from 0."""
 
 
@@ -132,7 +132,7 @@ class SqlDialect(FormulaDialect):
         heights = [self.number(math.log(y) if logged else y) for y in ys]
         return self._interpolate(x, knots, heights, _NEW_LINE)
 
-    def grid(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
+    def two_way_table(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
         logs = [[self.number(math.log(factor)) for factor in line] for line in factors]
         rows = [self._interpolate(column, range(len(line)), line, " ") for line in logs]
         return self._interpolate(row, range(len(rows)), rows, _NEW_LINE)
@@ -209,7 +209,7 @@ class SpreadsheetDialect(FormulaDialect):
         y0, y1 = height.format(heights, segment), height.format(heights, f"{segment}+1")
         return f"(({y0}*({x1}-{x})+{y1}*({x}-{x0}))/({x1}-{x0}))"
 
-    def grid(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
+    def two_way_table(self, title: str, row: str, column: str, factors: list[list[float]]) -> str:
         def indexes_and_weights(position: str) -> list[tuple[str, str]]:
             below, fraction = f"INT({position})", f"({position}-INT({position}))"
             return [(below, f"(1-{fraction})"), (f"ROUNDUP({fraction},0)+{below}", fraction)]

@@ -18,7 +18,7 @@ from appraisal.valuation.amounts import round_to_dollars, to_floats
 
 
 def has_land_values(roll: OpenRoll) -> bool:
-    return any(map(roll.valuer.splits, roll.plan.parts))
+    return any(map(roll.estimator.has_land_value, roll.plan.classes))
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class FieldReader:
             case "constant":
                 return pa.repeat(field.text, len(self.positions))
             case "date":
-                if self.roll.valuer.valuation_date is None:
+                if self.roll.estimator.valuation_date is None:
                     raise AppraisalError("The model has no valuation date.")
-                return pa.repeat(self.roll.valuer.valuation_date, len(self.positions))
+                return pa.repeat(self.roll.estimator.valuation_date, len(self.positions))
             case "id":
                 ids = self.roll.plan.roles.id
                 return self._file_columns(field, ids) if ids else self.ledger_column("row")
@@ -59,7 +59,7 @@ class FieldReader:
         return self.ledger_column(field.source)
 
     def ledger_column(self, name: str) -> pa.Array:
-        cells = self.roll.ledger.at(name, self.positions)
+        cells = self.roll.ledger.take(name, self.positions)
         return cells.cast(pa.string()) if pa.types.is_dictionary(cells.type) else cells
 
     def _file_columns(self, field: LayoutField, names: tuple[str, ...]) -> pa.Array:
@@ -69,7 +69,7 @@ class FieldReader:
         *leading, last = map(self._key_part, names)
         if field.last_digits:
             last = pc.utf8_lpad(last, field.last_digits, "0")
-        return join_text(*leading, last, between=field.text) if leading else last
+        return join_text(*leading, last, separator=field.text) if leading else last
 
     def _typed_cells(self, column: Column, decimals: int | None) -> pa.Array:
         is_rounded = column.kind == "number" and decimals is not None

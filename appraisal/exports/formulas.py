@@ -15,7 +15,7 @@ def write_estimate(
 ) -> str:
     """Return the formula for the unrounded value. Each term goes to `add_step` first."""
     if isinstance(equation, MarketTables):
-        return equation.work_out(translator, add_step)
+        return equation.value_formula(translator, add_step)
     dialect = translator.dialect
     steps: dict[str, list[str]] = {}
     for term in equation.terms:
@@ -47,7 +47,7 @@ def _term_formula(term: RateTerm, translator: ExpressionTranslator, group: str) 
     title = f"{group}: {term.title}" if group else term.title
     if term.by:
         rates = {k: rate for k, rate in term.rates.items() if k not in term.zero_only_levels}
-        rate = translator.choice(title, term.by, rates)
+        rate = translator.lookup_level(title, term.by, rates)
     else:
         rate = dialect.rate(title, term.rates[NO_LEVEL])
     if term.quantity is None:
@@ -55,7 +55,7 @@ def _term_formula(term: RateTerm, translator: ExpressionTranslator, group: str) 
     quantity = translator.number(term.quantity)
     if term.by and term.zero_only_levels:  # at those levels, only a quantity of 0 has a result
         rates = {level: term.rates[level] for level in term.zero_only_levels}
-        rate_at_zero = translator.choice(f"{title}, with none", term.by, rates)
+        rate_at_zero = translator.lookup_level(f"{title}, with none", term.by, rates)
         is_zero = dialect.compare(quantity, "=", "0")
         rate = dialect.coalesce(rate, dialect.if_else(is_zero, rate_at_zero, dialect.null))
     center = dialect.number(term.center)

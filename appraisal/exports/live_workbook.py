@@ -43,7 +43,7 @@ def write_live_workbook(
         notes.append(f"These are the first {max_rows:,} of {len(parcels):,} parcels.")
         parcels = parcels[:max_rows]
     group_numbers = query.group_numbers(max_rows) if model.groups else np.zeros(len(parcels))
-    dollar_columns = 4 if query.rules.level else 3
+    dollar_columns = 4 if query.rules.assessment_level else 3
     unfilled = io.BytesIO()
     with create_workbook(unfilled) as workbook:
         rates = create_sheet(workbook, dialect.RATES_SHEET, ["Term", "Level", "Rate"])
@@ -86,8 +86,10 @@ def _formula_columns(
         estimate = translator.null_if_blank(model.group_by, estimate)
     model_value = add_value("Model value", round_to_dollars(estimate, dialect))
     value = add_value("Value", apply_rules(dialect.numeric_cell(model_value), rules, dialect))
-    if rules.level:
-        add_value("Assessed", apply_level(dialect.numeric_cell(value), rules.level, dialect))
+    if rules.assessment_level:
+        add_value(
+            "Assessed", apply_level(dialect.numeric_cell(value), rules.assessment_level, dialect)
+        )
     roll_value = _letters(first_column - 1) + ROW_PLACEHOLDER
     add_column("Difference from the roll", f"N({value})-N({roll_value})")
     return columns

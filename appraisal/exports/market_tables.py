@@ -36,8 +36,8 @@ class MarketTables:
     factor_places: int | None = None
 
     @classmethod
-    def of(cls, model: MarketModel) -> Self:
-        if model.bank:
+    def from_model(cls, model: MarketModel) -> Self:
+        if model.comparables:
             raise AppraisalError(
                 "This market model adjusts each value by its comparable sales, which no table or "
                 'formula can hold. Refine it with one of the "Tables only" choices of location, '
@@ -46,8 +46,12 @@ class MarketTables:
         return cls(model)
 
     def rounded(self, dollar_places: int | None, factor_places: int | None) -> "MarketTables":
-        base = self.model.base if dollar_places is None else round(self.model.base, dollar_places)
-        return MarketTables(replace(self.model, base=base), factor_places)
+        base = (
+            self.model.base_value
+            if dollar_places is None
+            else round(self.model.base_value, dollar_places)
+        )
+        return MarketTables(replace(self.model, base_value=base), factor_places)
 
     def _factors(self, effects: object) -> Any:
         factors = np.exp(np.asarray(effects, np.float64))
@@ -55,7 +59,7 @@ class MarketTables:
             return factors
         return factors.round(self.factor_places).clip(10.0**-self.factor_places)  # 0 has no log
 
-    def supplied(self, scope: Evaluator) -> list[Column]:
+    def location_columns(self, scope: Evaluator) -> list[Column]:
         """Return each parcel's location factor or area, which the other system cannot compute."""
         if self.model.surface:
             factors = self._factors(sum(self.model.look_up(scope).spatial.values()))
@@ -66,7 +70,7 @@ class MarketTables:
             return [Column(_AREA_COLUMN, "text", nan_values(len(codes)), names)]
         return []
 
-    def work_out(self, translator: ExpressionTranslator, add_step: AddStep) -> str:
+    def value_formula(self, translator: ExpressionTranslator, add_step: AddStep) -> str:
         """Return the formula for the value, by the same steps as `MarketModel.look_up`.
 
         `add_step` takes the title and formula of an intermediate column, and returns its reference.
@@ -95,16 +99,18 @@ class MarketTables:
                 numbers[index] = add_step(variable.title, _number_formula(translator, variable))
             formula = self._effect_formula(translator, table, numbers.get(index))
             one_way[index] = add_step(f"{variable.title}: effect", formula)
-            for pair in model.two_ways:
+            for pair in model.two_way_tables:
                 if index == max(pair.rows.table, pair.columns.table):
                     title = pair.title(model.tables)
                     grid = self._factors(pair.effects).tolist()
-                    formula = dialect.grid(title, position(pair.rows), position(pair.columns), grid)
+                    formula = dialect.two_way_table(
+                        title, position(pair.rows), position(pair.columns), grid
+                    )
                     two_way.append(add_step(f"{title}: effect", formula))
         time = [one_way.pop(index) for index in model.table_indices(TableRole.TIME)]
-        power = f"(1 + {dialect.rate('Vertical equity power', model.stretch)})"
+        power = f"(1 + {dialect.rate('Vertical equity power', model.equity_exponent)})"
         total = f"{power} * ({' + '.join([*one_way.values(), *two_way, *spatial])})"
-        base = dialect.rate("The typical property", model.base)
+        base = dialect.rate("The typical property", model.base_value)
         return f"{base} * EXP({' + '.join([total, *time])})"
 
     def _effect_formula(
@@ -121,13 +127,13 @@ class MarketTables:
     def rate_table(self, format_number: Callable[[float], object]) -> pa.Table:
         """Return every factor, one to a row."""
         model = self.model
-        rows = [("The typical property", "", "", model.base)]
-        rows.append(("Vertical equity power", "", "", model.stretch))
+        rows = [("The typical property", "", "", model.base_value)]
+        rows.append(("Vertical equity power", "", "", model.equity_exponent))
         for table in model.tables:
             factors = self._factors(table.effects).tolist()
             for slot, name in enumerate(_exact_slot_names(table.variable)):
                 rows.append((table.variable.title, name, "", factors[slot]))
-        for pair in model.two_ways:
+        for pair in model.two_way_tables:
             title = pair.title(model.tables)
             row_names, column_names = map(_exact_slot_names, pair.variables(model.tables))
             for (i, j), factor in np.ndenumerate(self._factors(pair.effects)):
@@ -137,7 +143,7 @@ class MarketTables:
         formatted = [format_number(number) for number in numbers]
         return pa.table({"Table": titles, "At": first, "And at": second, "Factor": formatted})
 
-    def steps(self) -> list[str]:
+    def instructions(self) -> list[str]:
         """Return instructions for applying the rate table by hand."""
         return [
             "Look up a factor in each table. Between two lines, interpolate the logarithm of the "
@@ -167,7 +173,7 @@ def _number_formula(translator: ExpressionTranslator, variable: TableVariable) -
     if not variable.levels or all(parse_float(name) == rank for name, rank in scale.items()):
         return translator.number(variable.node)
     ranks = {name: rank for name, rank in scale.items() if not np.isnan(rank)}
-    return translator.choice(f"The ranks of {variable.title}", variable.node, ranks)
+    return translator.lookup_level(f"The ranks of {variable.title}", variable.node, ranks)
 
 
 def _level_formula(
@@ -175,11 +181,11 @@ def _level_formula(
 ) -> str:
     """Return the formula that picks a category's figure from those for its slots."""
     *by_level, blank, unseen = by_slot
-    node = variable.node if variable.text else Name(_AREA_COLUMN)
+    node = variable.node if variable.expression else Name(_AREA_COLUMN)
     if_blank = translator.dialect.rate(f"{title} (blank)", blank)
     if_unseen = translator.dialect.rate(f"{title} (no sales)", unseen)
-    choice = translator.choice(title, node, dict(zip(variable.levels, by_level, strict=True)))
-    otherwise = translator.dialect.if_else(translator.blank(node), if_blank, if_unseen)
+    choice = translator.lookup_level(title, node, dict(zip(variable.levels, by_level, strict=True)))
+    otherwise = translator.dialect.if_else(translator.is_blank(node), if_blank, if_unseen)
     return translator.dialect.coalesce(choice, otherwise)
 
 

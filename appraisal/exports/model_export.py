@@ -47,8 +47,8 @@ def export_model(
     progress: Progress = no_progress,
 ) -> ExportSummary:
     """Write the zip. Its reconciliation comes from running the exported rates as SQL."""
-    plan, model_key = roll.plan, roll.plan.parts[options.part].model
-    appraisal = roll.valuer.appraisal(model_key)
+    plan, model_key = roll.plan, roll.plan.classes[options.part].model
+    appraisal = roll.estimator.estimator_for(model_key)
     exact = to_rate_model(appraisal.model)
     model = exact.rounded(options.dollar_places, options.factor_places)
     rows = roll.ledger.rows[np.asarray(roll.ledger.column("part")) == options.part]
@@ -58,7 +58,7 @@ def export_model(
     parcels = parcels.take(np.searchsorted(parcels.row_numbers, rows))
     inputs = ExportInputs(appraisal, parcels, plan.aliases)
     if isinstance(model.pooled, MarketTables):
-        market_columns = model.pooled.supplied(appraisal.scope(inputs.prepared))
+        market_columns = model.pooled.location_columns(appraisal.scope(inputs.prepared))
         inputs = replace(inputs, market_columns=tuple(market_columns))
     query = ValuationQuery(model, inputs, plan.rules)
     exported = query.run(stage_progress(progress, 0, 0.5))
@@ -91,7 +91,7 @@ def _scope_notes(roll: OpenRoll, part_index: int, inputs: ExportInputs) -> list[
     notes = []
     if date := inputs.appraisal.model.valuation_date:
         notes.append(f"As of {date}.")
-    if condition := roll.plan.parts[part_index].where:
+    if condition := roll.plan.classes[part_index].where:
         notes.append(f"It is for the parcels where {condition}.")
     elif part_index > 0:
         notes.append("It is for the parcels that the roll's other parts leave.")

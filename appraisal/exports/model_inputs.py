@@ -43,9 +43,9 @@ class ExportInputs:
         """The columns that are computed here from coordinates, and go with the export."""
         edits = self.appraisal.model.specification.edits
         other_edits = [edit for edit in edits if not isinstance(edit, MarketAreaColumn)]
-        needed = set(map(name_key, source_columns(self.appraisal.read_columns(), other_edits)))
+        needed = set(map(name_key, source_columns(self.appraisal.model_columns(), other_edits)))
         market_areas = [
-            edit.make(
+            edit.apply(
                 self.parcels.with_aliases(self.aliases), EditContext((), self.appraisal.scope)
             )
             for edit in edits
@@ -81,7 +81,7 @@ class ExportInputs:
     def columns(self) -> list[Column]:
         """Return all the columns that the exported model reads."""
         replaced = location_columns(self.appraisal) if self.market_columns else []
-        read = [name for name in self.appraisal.read_columns() if name not in replaced]
+        read = [name for name in self.appraisal.model_columns() if name not in replaced]
         needed = set(map(name_key, self.appraisal.needed_columns()))
         names = [name for name in source_columns(read, self.edits) if name_key(name) in needed]
         columns = [*map(self.column, names), *self.supplied_columns]

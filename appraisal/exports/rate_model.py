@@ -55,7 +55,7 @@ class RateEquation:
     def rounded(self, dollar_places: int | None, factor_places: int | None) -> Self:
         terms = []
         for term in self.terms:
-            in_dollars = term.kind == "amount" and self.response.linear
+            in_dollars = term.kind == "amount" and self.response.is_linear
             places = dollar_places if in_dollars else factor_places
             rates = {level: _round(rate, places) for level, rate in term.rates.items()}
             terms.append(replace(term, rates=rates))
@@ -80,7 +80,7 @@ class RateModel:
 def to_rate_model(model: ValuationModel) -> RateModel:
     """Return the model as rates. Raises AppraisalError if it cannot be written that way."""
     if isinstance(model, MarketModel):
-        return RateModel(MarketTables.of(model))
+        return RateModel(MarketTables.from_model(model))
     if not isinstance(model, RegressionModel):
         raise AppraisalError("This form of model cannot be written as rates.")
     spec = model.specification
@@ -99,15 +99,17 @@ def _to_rate_equation(equation: RegressionEquation, response: Response) -> RateE
     Each center c is a typical property's quantity. Without that, rounding the factor for a large
     quantity, such as the year built, would ruin the values.
     """
-    is_multiplicative = response.logged and not equation.is_hybrid
+    is_multiplicative = response.is_log and not equation.is_hybrid
     constant = equation.rates[0]
     first_indexes = term_offsets(equation.terms)
     terms = []
     for index, term in enumerate(equation.terms):
-        coefficients = equation.rates[first_indexes[index] :][: len(term.sales)]
+        coefficients = equation.rates[first_indexes[index] :][: len(term.sale_counts)]
         if is_multiplicative:
-            center = 0 if term.levels or not equation.constant else equation.typical[index]
-            term = replace(term, part="general factor", centre=center)
+            center = (
+                0 if term.levels or not equation.constant else equation.typical_quantities[index]
+            )
+            term = replace(term, part="general factor", center=center)
             constant += coefficients[0] * center
         terms.append(_to_rate_term(term, coefficients))
     if is_multiplicative:
@@ -115,27 +117,29 @@ def _to_rate_equation(equation: RegressionEquation, response: Response) -> RateE
         response = replace(response, steps=response.steps[:-1])  # the logarithm is now undone
     title = TYPICAL_PROPERTY if is_multiplicative and equation.constant else "Constant"
     base = RateTerm(title=title, kind="amount", part="other", rates={NO_LEVEL: constant})
-    return RateEquation([base, *terms], response, equation.level)
+    return RateEquation([base, *terms], response, equation.retransformation_factor)
 
 
 def _to_rate_term(term: ModelTerm, coefficients: tuple[float, ...]) -> RateTerm:
     indexes = {level: i for i, level in enumerate(term.levels or (NO_LEVEL,))} | term.merged
-    zero_only = [level for level, i in indexes.items() if not term.sales[i] and i not in term.fixed]
+    zero_only = [
+        level for level, i in indexes.items() if not term.sale_counts[i] and i not in term.fixed
+    ]
     amount = RateTerm(
         title=term.title,
         kind="amount",
         part=term.part or "other",
         rates={level: coefficients[i] for level, i in indexes.items()},
-        quantity=term.shape.quantity,
-        by=term.shape.by,
-        center=term.centre,
-        zero_only_levels=tuple(zero_only) if term.shape.by else (),
+        quantity=term.parsed.quantity,
+        by=term.parsed.category,
+        center=term.center,
+        zero_only_levels=tuple(zero_only) if term.parsed.category else (),
     )
     if amount.part in AMOUNT_PARTS:
         return amount
-    if term.is_log and isinstance(term.shape.quantity, Call):  # exp(b (ln x − c)) = (x / e^c) ^ b
-        quantity = term.shape.quantity.arguments[0]
-        center = float(f"{math.exp(term.centre):.14g}")
+    if term.is_log and isinstance(term.parsed.quantity, Call):  # exp(b (ln x − c)) = (x / e^c) ^ b
+        quantity = term.parsed.quantity.arguments[0]
+        center = float(f"{math.exp(term.center):.14g}")
         return replace(amount, kind="exponent", quantity=quantity, center=center)
     factors = {level: math.exp(min(rate, _MAX_LOG)) for level, rate in amount.rates.items()}
     return replace(amount, kind="factor", rates=factors)

@@ -61,7 +61,7 @@ def rate_instructions(model: RateModel, edits: Sequence[Edit], rules: RollRules)
     """Return the steps from a parcel's characteristics to its value, as sentences."""
     steps = [f"First: {edit.describe()}." for edit in edits if not isinstance(edit, CellCorrection)]
     if isinstance(model.pooled, MarketTables):
-        steps += model.pooled.steps()
+        steps += model.pooled.instructions()
     else:
         if model.group_by:
             steps.append(
@@ -75,7 +75,11 @@ def rate_instructions(model: RateModel, edits: Sequence[Edit], rules: RollRules)
                 steps.append(
                     f"Multiply by the level of {format_plain_number(equation.level)}{for_group}."
                 )
-    return [*steps, "Round to the nearest dollar.", *(f"{rule}." for rule in rules.on_values())]
+    return [
+        *steps,
+        "Round to the nearest dollar.",
+        *(f"{rule}." for rule in rules.describe_value_rules()),
+    ]
 
 
 def _equation_steps(equation: RateEquation) -> list[str]:

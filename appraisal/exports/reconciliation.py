@@ -45,7 +45,7 @@ def reconcile_export(
     entries = roll.ledger.entries(parcels.row_numbers, names)
     model_values, values = to_floats(entries["model_value"]), to_floats(entries["value"])
     differences = np.nan_to_num(exported_values) - np.nan_to_num(values)
-    edits = roll.valuer.models[model_key].specification.edits
+    edits = roll.estimator.models[model_key].specification.edits
     corrected_ids = pa.array(
         [e.parcel for e in edits if isinstance(e, CellCorrection)], pa.string()
     )
@@ -76,8 +76,8 @@ def _find_substitutions(roll: OpenRoll, key: int, parcels: Table, suspect: BoolA
     """Mask the parcels given a typical cell. The ledger has no flags, so value suspects again."""
     substituted = np.zeros(len(parcels), bool)
     positions = np.flatnonzero(suspect)
-    if len(positions) and roll.plan.typical.get(key):
-        for flag in roll.valuer.see(key, parcels.take(positions)).doubts:
+    if len(positions) and roll.plan.typical_sales.get(key):
+        for flag in roll.estimator.apply_model(key, parcels.take(positions)).warnings:
             if flag.code is FlagCode.TYPICAL_SUBSTITUTED:
                 substituted[positions[flag.rows]] = True
     return substituted

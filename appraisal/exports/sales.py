@@ -38,12 +38,12 @@ def write_screened_rows(
     """Write every row as edited, with whether it is in the sample and, if not, why."""
     table = sales.transfers.table
     prices = np.full(len(table), np.nan)
-    prices[sales.positions] = sales.price.round(2)
+    prices[sales.positions] = sales.adjusted_price.round(2)
     rules = [*(screen.describe() for screen in sample.screens), "No usable price or date"]
     reasons = [*(screen.reason for screen in sample.screens), ""]
     # The index in `rules` of the one that excluded each row, or -1 for a row in the sample.
     rule_index = np.where(np.isnan(prices), len(rules) - 1, -1)
-    rule_index = np.where(screening.kept, rule_index, screening.verdicts)
+    rule_index = np.where(screening.passed, rule_index, screening.excluded_by)
     in_sample = rule_index < 0
     excluded_by = pa.array(rule_index, mask=in_sample)
     added = {
@@ -53,7 +53,7 @@ def write_screened_rows(
         "Reason left out": pa.array(reasons).take(excluded_by),
         "Adjusted price": _as_text(prices),
     }
-    columns = [*added.values(), *(table.glance(name).clean_text for name in table.names)]
+    columns = [*added.values(), *(table.column_uncached(name).clean_text for name in table.names)]
     write_csv(pa.table(columns, unique_column_names([*added, *table.names], len(columns))), file)
 
 

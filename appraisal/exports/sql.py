@@ -54,8 +54,8 @@ class ValuationQuery:
         header = "".join(f"{_comment(text)}\n" for text in comments)
         ids = "".join(f"{_SQL.column(name)}, " for name in id_columns)
         results = "model_value, value"
-        if self.rules.level:
-            results += f", {apply_level('value', self.rules.level, _SQL)} AS assessed"
+        if self.rules.assessment_level:
+            results += f", {apply_level('value', self.rules.assessment_level, _SQL)} AS assessed"
         return (
             f"{header}WITH {self._estimate_tables(ids)}, whole AS (\n"
             f"  SELECT {ids}{round_to_dollars('estimate', _SQL)} AS model_value\n"
@@ -94,7 +94,7 @@ class ValuationQuery:
         formula = pooled
         if group_formulas:
             numbers = {name: number for number, name in enumerate(self.model.groups, 1)}
-            group_number = self._translator.choice("", self.model.group_by, numbers)
+            group_number = self._translator.lookup_level("", self.model.group_by, numbers)
             cases = "".join(f"\n    WHEN {n} THEN {f}" for n, f in enumerate(group_formulas, 1))
             formula = _SQL.coalesce(f"CASE {group_number}{cases}\n    END", pooled)
         return self._translator.null_if_blank(self.model.group_by, formula)

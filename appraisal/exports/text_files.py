@@ -84,7 +84,7 @@ def _format_lines(
                 escaped += formulas
             cells = formatter.quote(cells, is_text)
         columns.append(cells)
-    lines = join_text(*columns, between="" if layout.format == "fixed" else layout.delimiter)
+    lines = join_text(*columns, separator="" if layout.format == "fixed" else layout.delimiter)
     lines = pa.concat_arrays([lines, pa.array([""])])  # so that the last line ends too
     line_end = "\r\n" if layout.line_end == "crlf" else "\n"
     text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), line_end)

@@ -67,7 +67,7 @@ class ExpressionTranslator:
         identity = _Conversion(_parse_number, self._cell_as_number, str, is_identity=True)
         return self._translate(node, identity)
 
-    def choice(self, title: str, node: Node, table: Mapping[str, float]) -> str:
+    def lookup_level(self, title: str, node: Node, table: Mapping[str, float]) -> str:
         """Return the formula that looks up the expression's level in the table."""
         values = list(table.values())
 
@@ -89,7 +89,7 @@ class ExpressionTranslator:
         lookup = _Conversion(lambda text: match_levels([text]).get(text), from_column, from_formula)
         return self._translate(node, lookup)
 
-    def blank(self, node: Node) -> str:
+    def is_blank(self, node: Node) -> str:
         """Return the formula that is 1 if the expression is blank, and otherwise 0."""
         dialect = self.dialect
 
@@ -103,7 +103,7 @@ class ExpressionTranslator:
         return formula if isinstance(node, Name) else dialect.coalesce(formula, "1")
 
     def null_if_blank(self, node: Node, formula: str) -> str:
-        return self.dialect.if_else(self.blank(node), self.dialect.null, formula)
+        return self.dialect.if_else(self.is_blank(node), self.dialect.null, formula)
 
     # Leaves, and functions that may give text
 
@@ -127,7 +127,7 @@ class ExpressionTranslator:
                 rest = others[0] if len(others) == 1 else Call("coalesce", tuple(others))
                 if convert.is_identity:
                     return dialect.coalesce(self.number(first), self.number(rest))
-                is_blank, fallback = self.blank(first), self._translate(rest, convert)
+                is_blank, fallback = self.is_blank(first), self._translate(rest, convert)
                 return dialect.if_else(is_blank, fallback, self._translate(first, convert))
             case Call("bands", (quantity, *breaks)):
                 number = self.number(quantity)
@@ -152,13 +152,15 @@ class ExpressionTranslator:
         def replace_by(key_column: str, replacements: Mapping[str, str]) -> str:
             values = {key: convert.from_literal(text) for key, text in replacements.items()}
             table = {key: value for key, value in values.items() if value is not None}
-            return earlier.choice(f"{name} as edited, by {key_column}", Name(key_column), table)
+            return earlier.lookup_level(
+                f"{name} as edited, by {key_column}", Name(key_column), table
+            )
 
         if isinstance(edit, BlankFill):
             replacement = self.dialect.number(convert.from_literal(edit.value))
             if edit.by:
                 replacement = self.dialect.coalesce(replace_by(edit.by, edit.values), replacement)
-            applies = earlier.blank(Name(name))
+            applies = earlier.is_blank(Name(name))
         else:
             assert isinstance(edit, LevelRecode)
             applies = earlier._is_one_of(Name(name), list(edit.levels))
@@ -240,13 +242,13 @@ class ExpressionTranslator:
             case "and", (left, right):
                 return _not(self._or(_not(self._condition(left)), _not(self._condition(right))))
             case "isblank", (operand,):
-                return self.blank(operand)
+                return self.is_blank(operand)
             case "isnumber", (operand,):
                 return _not(dialect.is_null(self.number(operand)))
             case "lookup", (code, *scale) if all(map(self._is_constant, scale[1::2])):
                 levels, values = map(literal_text, scale[::2]), map(self._constant, scale[1::2])
                 table = dict(zip(levels, values, strict=True))
-                return self.choice(f"The scale for {node_label(code)}", code, table)
+                return self.lookup_level(f"The scale for {node_label(code)}", code, table)
             case "age", (built,):
                 valuation_year = 2000 + self._constant(Call("age", (Number(2000, "2000"),)))
                 year_built = dialect.null_unless(self.number(built), ">=", str(MIN_YEAR_BUILT))
@@ -301,7 +303,9 @@ class ExpressionTranslator:
 
     def _is_one_of(self, node: Node, levels: Sequence[str]) -> str:
         """Give 1 for those levels, and 0 for any other or for a blank."""
-        is_listed = self.choice(f"{node_label(node)} is one of", node, dict.fromkeys(levels, 1))
+        is_listed = self.lookup_level(
+            f"{node_label(node)} is one of", node, dict.fromkeys(levels, 1)
+        )
         return self.dialect.coalesce(is_listed, "0")
 
     def _equal(self, left: Node, right: Node) -> str:

@@ -49,7 +49,7 @@ class CellReader:
         # Only these rows are flagged, so that the branch of an if() that a row skips cannot fail.
         self._active = np.ones(len(table), bool)
 
-    def take_flags(self, missing: BoolArray) -> list[Flag]:
+    def pop_flags(self, missing: BoolArray) -> list[Flag]:
         """Return the flags and clear them. A blank counts only where the result is `missing`."""
         flags = [
             flag.among(missing) if flag.severity is Severity.MISSING else flag
@@ -58,11 +58,11 @@ class CellReader:
         self._flags = []
         return [flag for flag in flags if len(flag.rows)]
 
-    def contents(self, node: Node, rows: IntArray) -> TextArray:
+    def describe_cells(self, node: Node, rows: IntArray) -> TextArray:
         """Describe what the expression's columns hold in each row, as in "Lot Area is 0"."""
         columns = [self.table.column(name) for name in columns_in(node)]
         parts = [join_text(f"{column.name} is ", _excerpts(column, rows)) for column in columns[:4]]
-        return join_text(*parts, between=" and ") if parts else pa.repeat("it is used", len(rows))
+        return join_text(*parts, separator=" and ") if parts else pa.repeat("it is used", len(rows))
 
     def _column(self, node: Node) -> Column:
         if isinstance(node, Call):
@@ -78,7 +78,7 @@ class CellReader:
         if not missing.any():
             return values
         name = column.name
-        blank = column.no_value()
+        blank = column.missing()
         self._flag(Severity.MISSING, FlagCode.BLANK, blank, name)
         if as_dates:
             remedy = "Correct it. A year and a month make a date with date(year, month)."

@@ -122,7 +122,7 @@ class Evaluator(CellReader):
             return Column("", "date", self.days(node)).levels()
         return Levels.from_numbers(self.numbers(node))
 
-    def truths(self, node: Node) -> FloatArray:
+    def booleans(self, node: Node) -> FloatArray:
         """Evaluate the expression as a condition: 1, 0 or NaN."""
         numbers = self.numbers(node)
         return np.where(np.isnan(numbers), np.nan, numbers != 0)
@@ -131,7 +131,7 @@ class Evaluator(CellReader):
         """Evaluate a call. The branches of if() and coalesce() are passed to `evaluate`."""
         match call.function, call.arguments:
             case "if", (condition, then, otherwise):
-                truth = self.truths(condition)
+                truth = self.booleans(condition)
                 result = np.full(len(self.table), np.nan)
                 for mask, branch in ((truth == 1, then), (truth == 0, otherwise)):
                     with self._flagging_only(mask):
@@ -141,12 +141,12 @@ class Evaluator(CellReader):
                 return self._coalesce(call, evaluate)
             case "and" | "or" as operator, (first, second):
                 decisive = float(operator == "or")  # the value that short-circuits the operator
-                a = self.truths(first)
+                a = self.booleans(first)
                 with self._flagging_only(a != decisive):
-                    b = self.truths(second)
+                    b = self.booleans(second)
                 return np.where((a == decisive) | (b == decisive), decisive, a * b)
             case "not", (operand,):
-                return 1 - self.truths(operand)
+                return 1 - self.booleans(operand)
             case "=" | "in", (subject, *members):
                 return self._is_in(subject, members)
             case "<>", (first, second):
@@ -193,7 +193,9 @@ class Evaluator(CellReader):
         rows = self._active_rows(has_inputs & ~is_defined)
         if len(rows):
             code, name = FlagCode.UNDEFINED, node_label(call)
-            details = join_text(f"{name} cannot be calculated when ", self.contents(call, rows))
+            details = join_text(
+                f"{name} cannot be calculated when ", self.describe_cells(call, rows)
+            )
             remedy = "Change the term, or leave such rows out."
             self._flags.append(Flag(Severity.ERROR, code, rows, name, "", details, remedy))
         return np.where(has_inputs & is_defined, result, np.nan)
@@ -216,7 +218,9 @@ class Evaluator(CellReader):
         rows = self._active_rows(positions == UNKNOWN_CODE)
         if len(rows):
             code, name = FlagCode.NOT_ON_SCALE, node_label(category)
-            details = join_text(self.contents(category, rows), ", which is not on the lookup scale")
+            details = join_text(
+                self.describe_cells(category, rows), ", which is not on the lookup scale"
+            )
             remedy = "Add it to the scale."
             self._flags.append(Flag(Severity.ERROR, code, rows, name, "", details, remedy))
         result = np.full(len(self.table), np.nan)

@@ -36,7 +36,7 @@ def read_parcel_ids(table: Table, ids: Sequence[str]) -> TextArray:
     parts = list(id_columns(table, ids).values())
     if not parts:
         return join_text("Row ", pa.array(table.row_numbers).cast(pa.string()))
-    return join_text(*parts, between="-")
+    return join_text(*parts, separator="-")
 
 
 def strip_leading_zeros(parcel_ids: TextArray) -> TextArray:

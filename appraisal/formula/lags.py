@@ -29,7 +29,9 @@ def lags_in(nodes: Iterable[Node]) -> dict[str, tuple[str, int]]:
 def add_lag_columns(table: Table, nodes: Iterable[Node], date: Node | None) -> Table:
     """Add a column for each lag. Each row is a period, in order of date or else of the file."""
     lags = lags_in(nodes)
-    return table.deriving(list(lags), partial(_lagged, table, date, lags)) if lags else table
+    return (
+        table.with_lazy_columns(list(lags), partial(_lagged, table, date, lags)) if lags else table
+    )
 
 
 def _lagged(table: Table, date: Node | None, lags: dict[str, tuple[str, int]], name: str) -> Column:

@@ -26,11 +26,11 @@ class Response:
     steps: tuple[tuple[Operation, Node], ...] = ()  # from the price outward
 
     @classmethod
-    def of(cls, node: Node, logged: bool = False) -> "Response":
+    def from_node(cls, node: Node, take_log: bool = False) -> "Response":
         """Split an expression into its price and steps. `logged` adds a final logarithm."""
         step: tuple[Operation, Node]
         match node:
-            case _ if logged:
+            case _ if take_log:
                 inner = node
                 step = ("ln", _HALF)
             case Call("/", (inner, divisor)) if not isinstance(inner, Number):
@@ -43,28 +43,28 @@ class Response:
                 step = ("ln" if function == "ln" else "^", _HALF)
             case _:
                 return cls(node)
-        rest = cls.of(inner)
+        rest = cls.from_node(inner)
         return cls(rest.price, (*rest.steps, step))
 
     @property
-    def linear(self) -> bool:
+    def is_linear(self) -> bool:
         return all(operation in ("/", "*") for operation, _ in self.steps)
 
     @property
-    def logged(self) -> bool:
+    def is_log(self) -> bool:
         return bool(self.steps) and self.steps[-1][0] == "ln"
 
     @property
-    def nodes(self) -> list[Node]:
+    def divisors(self) -> list[Node]:
         """The expressions that the price is divided by."""
         return [operand for operation, operand in self.steps if operation == "/"]
 
-    def bind(self, evaluator: Evaluator) -> tuple["ResponseTransform", list[Flag]]:
+    def evaluate(self, evaluator: Evaluator) -> tuple["ResponseTransform", list[Flag]]:
         """Evaluate the steps' operands on a table, and flag the rows where one is not positive."""
         steps, flags = [], []
         for operation, node in self.steps:
             operand = evaluator.numbers(node)
-            flags += evaluator.take_flags(np.isnan(operand))
+            flags += evaluator.pop_flags(np.isnan(operand))
             rows = np.flatnonzero(operand <= 0)
             flags.append(Flag(Severity.MISSING, FlagCode.NOT_POSITIVE, rows, node_label(node)))
             steps.append((operation, np.where(operand > 0, operand, np.nan)))

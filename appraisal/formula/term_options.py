@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeAlias, get_args
 import pydantic
 
 from appraisal.errors import AppraisalError
+from appraisal.serialization import stored_as
 
 HybridPart: TypeAlias = Literal[
     "building", "building factor", "land", "land factor", "other", "general factor"
@@ -22,13 +23,13 @@ class TermOptions:
     force: bool = False  # stays in, whatever the selection method finds
     singly: bool = False  # the selection method takes a category's binaries one at a time
     fixed: _Finite | dict[str, _Finite] | None = None  # a set rate, or one for each level
-    least: _Finite | None = None  # the bounds on the rate
-    most: _Finite | None = None
+    minimum: Annotated[_Finite | None, stored_as("least")] = None  # the bounds on the rate
+    maximum: Annotated[_Finite | None, stored_as("most")] = None
     order: Literal["rising", "falling", "free"] | None = None
     levels: tuple[str, ...] = ()  # the order of the levels, where it is not the natural one
 
     def __post_init__(self) -> None:
-        if self.least is not None and self.most is not None and self.least > self.most:
+        if self.minimum is not None and self.maximum is not None and self.minimum > self.maximum:
             raise AppraisalError("Its lower limit is above its upper limit.")
 
     @property
@@ -36,9 +37,9 @@ class TermOptions:
         return tuple(self.fixed) if isinstance(self.fixed, dict) else ()
 
     @property
-    def constrained(self) -> bool:
-        return self.ordered or (self.fixed, self.least, self.most) != (None, None, None)
+    def is_constrained(self) -> bool:
+        return self.is_ordered or (self.fixed, self.minimum, self.maximum) != (None, None, None)
 
     @property
-    def ordered(self) -> bool:
+    def is_ordered(self) -> bool:
         return self.order in ("rising", "falling")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,7 @@ from appraisal.formula.functions import (
 )
 from appraisal.formula.syntax import Call, Name, Node, columns_in, node_label, parse_syntax, unparse
 from appraisal.formula.term_options import HybridPart
+from appraisal.serialization import stored_as
 from appraisal.tables.levels import BLANK_CODE, UNKNOWN_CODE, Levels
 from appraisal.tables.names import name_suggests
 from appraisal.tables.text import join_text
@@ -41,10 +42,12 @@ class ParsedTerm:
     """A term as written: a quantity, a category, or a quantity with a rate for each level."""
 
     quantity: Node | None
-    by: Node | None = None  # the category
+    category: Node | None = None  # the category
     base: str | None = None  # the reference level
-    merge: int = 0  # levels with fewer sales than this are merged
-    bend: Literal["curve", "power"] | None = None  # a nonlinear form, to be fitted to the sales
+    min_level_sales: int = 0  # levels with fewer sales than this are merged
+    nonlinear_form: Literal["curve", "power"] | None = (
+        None  # a nonlinear form, to be fitted to the sales
+    )
     knots: tuple[float, ...] = ()
 
     @property
@@ -53,7 +56,7 @@ class ParsedTerm:
 
     @property
     def nodes(self) -> list[Node]:
-        return [node for node in (self.quantity, self.by) if node is not None]
+        return [node for node in (self.quantity, self.category) if node is not None]
 
 
 @lru_cache(maxsize=1024)
@@ -83,13 +86,13 @@ def _parse_term_function(call: Call) -> ParsedTerm:
             case Call("category", (by,)) if options.keys() <= {"base", "merge"}:
                 return ParsedTerm(None, by, base, int(merge))
             case Call("rate", (quantity,)) if {"by"} <= options.keys() <= {"by", "merge"}:
-                return ParsedTerm(quantity, options["by"], merge=int(merge))
+                return ParsedTerm(quantity, options["by"], min_level_sales=int(merge))
             case Call("rate", (quantity, by), ()):
                 return ParsedTerm(quantity, by)
             case Call("curve", (quantity, *knots), ()):
-                return ParsedTerm(quantity, bend="curve", knots=read_breaks(call, knots))
+                return ParsedTerm(quantity, nonlinear_form="curve", knots=read_breaks(call, knots))
             case Call("power", (quantity,), ()):
-                return ParsedTerm(quantity, bend="power")
+                return ParsedTerm(quantity, nonlinear_form="power")
     raise usage_error(call, TERM_FUNCTIONS[call.function])
 
 
@@ -101,7 +104,7 @@ class TermValues:
     levels: Levels | None
     flags: list[Flag]
 
-    def among(self, mask: BoolArray) -> "TermValues":
+    def subset(self, mask: BoolArray) -> "TermValues":
         """Return the values of some rows, without their flags."""
         levels = self.levels and Levels.from_spellings(self.levels.codes[mask], self.levels.labels)
         return TermValues(self.quantity[mask], levels, [])
@@ -110,9 +113,9 @@ class TermValues:
 def evaluate_term(term: ParsedTerm, evaluator: Evaluator) -> TermValues:
     size = len(evaluator.table)
     quantity = evaluator.numbers(term.quantity) if term.quantity else broadcast_ones(size)
-    levels = evaluator.levels(term.by) if term.by else None
+    levels = evaluator.levels(term.category) if term.category else None
     missing = np.isnan(quantity) | (levels.codes == BLANK_CODE if levels else False)
-    return TermValues(quantity, levels, evaluator.take_flags(missing))
+    return TermValues(quantity, levels, evaluator.pop_flags(missing))
 
 
 def broadcast_ones(rows: int) -> FloatArray:
@@ -124,23 +127,25 @@ def broadcast_ones(rows: int) -> FloatArray:
 class EncodedTerm:
     """A term's block of the design matrix. Each row has one entry, so the block is kept sparse."""
 
-    slot: IntArray | None  # each row's column in the block; None if there is only one
+    level_index: IntArray | None  # each row's column in the block; None if there is only one
     quantity: FloatArray  # NaN, in column 0, for a row with no result
 
     def take(self, rows: IntArray | slice) -> "EncodedTerm":
-        return EncodedTerm(None if self.slot is None else self.slot[rows], self.quantity[rows])
+        return EncodedTerm(
+            None if self.level_index is None else self.level_index[rows], self.quantity[rows]
+        )
 
-    def pick(self, values: FloatArray) -> FloatArray:
+    def per_row(self, values: FloatArray) -> FloatArray:
         """Return the value for each row's level. `values` starts at the term's first level."""
-        if self.slot is None:
+        if self.level_index is None:
             return np.broadcast_to(values[0], len(self.quantity))
-        return values[self.slot]
+        return values[self.level_index]
 
-    def totals(self, weights: FloatArray | BoolArray, level_count: int) -> FloatArray:
+    def sum_by_level(self, weights: FloatArray | BoolArray, level_count: int) -> FloatArray:
         """Return the sum of the weights within each level."""
-        if self.slot is None:
+        if self.level_index is None:
             return np.array([np.sum(weights)], np.float64)
-        return np.bincount(self.slot, weights, level_count).astype(np.float64)
+        return np.bincount(self.level_index, weights, level_count).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -150,24 +155,30 @@ class ModelTerm:
     text: str
     title: str
     levels: tuple[str, ...]  # empty for a plain quantity
-    sales: tuple[int, ...]  # for each coefficient, the sales whose quantity is not zero
+    sale_counts: Annotated[
+        tuple[int, ...], stored_as("sales")
+    ]  # for each coefficient, the sales whose quantity is not zero
     base: int | None  # the index of the reference level, whose coefficient is zero
-    least: float  # the range of the quantity
-    most: float
-    binary: bool
+    minimum: Annotated[float, stored_as("least")]  # the range of the quantity
+    maximum: Annotated[float, stored_as("most")]
+    is_binary: Annotated[bool, stored_as("binary")]
     merged: dict[str, int] = field(default_factory=dict)  # the index that each rare level joined
-    source: int = 0  # the index of the specification's term; a curve makes several terms of one
+    spec_index: Annotated[int, stored_as("source")] = (
+        0  # the index of the specification's term; a curve makes several terms of one
+    )
     part: HybridPart | None = None
-    centre: float = 0  # in a hybrid model, the quantity at which a factor is 1
+    center: Annotated[float, stored_as("centre")] = (
+        0  # in a hybrid model, the quantity at which a factor is 1
+    )
     fixed: dict[int, float] = field(default_factory=dict)  # the appraiser's rates, by level index
 
     @cached_property
-    def shape(self) -> ParsedTerm:
+    def parsed(self) -> ParsedTerm:
         return parse_term(self.text)
 
     @property
     def is_log(self) -> bool:
-        return isinstance(self.shape.quantity, Call) and self.shape.quantity.function == "ln"
+        return isinstance(self.parsed.quantity, Call) and self.parsed.quantity.function == "ln"
 
     @property
     def level_names(self) -> tuple[str, ...]:
@@ -180,15 +191,15 @@ class ModelTerm:
         return tuple(names)
 
     @property
-    def slot_names(self) -> list[str]:
+    def coefficient_names(self) -> list[str]:
         """The name of each of the term's coefficients."""
-        quantity, by = self.shape.quantity, self.shape.by
+        quantity, by = self.parsed.quantity, self.parsed.category
         if by is None:
             return [self.title]
         names = [f"{_category_name(by)} = {level}" for level in self.level_names]
         return [f"{node_label(quantity)} × ({name})" for name in names] if quantity else names
 
-    def place(self, values: TermValues) -> EncodedTerm:
+    def encode(self, values: TermValues) -> EncodedTerm:
         """Encode the values. A row whose level had no sales, and has no set rate, gets NaN."""
         if values.levels is None:
             return EncodedTerm(None, values.quantity)
@@ -200,40 +211,44 @@ class ModelTerm:
         codes = targets[positions]
         indexes = np.maximum(codes, 0)
         # A level can be without sales in one fold of a cross-validation.
-        unsold = np.array([not n and index not in self.fixed for index, n in enumerate(self.sales)])
+        unsold = np.array(
+            [not n and index not in self.fixed for index, n in enumerate(self.sale_counts)]
+        )
         unknown = (codes < 0) | (unsold[indexes] & (values.quantity != 0))
         quantity = np.where(unknown, np.nan, values.quantity) if unknown.any() else values.quantity
         return EncodedTerm(indexes, quantity)
 
-    def apply(self, evaluator: Evaluator) -> tuple[EncodedTerm, list[Flag]]:
+    def evaluate(self, evaluator: Evaluator) -> tuple[EncodedTerm, list[Flag]]:
         """Evaluate and encode new rows, and flag those with a level or quantity unlike any sale."""
-        values = evaluate_term(self.shape, evaluator)
-        encoded = self.place(values)
+        values = evaluate_term(self.parsed, evaluator)
+        encoded = self.encode(values)
         flags = values.flags + self._flag_unknown_levels(values, encoded)
         return encoded, flags + self._flag_out_of_range(values, evaluator)
 
     def _flag_unknown_levels(self, values: TermValues, encoded: EncodedTerm) -> list[Flag]:
-        if values.levels is None or self.shape.by is None:
+        if values.levels is None or self.parsed.category is None:
             return []
         has_values = (values.levels.codes != BLANK_CODE) & ~np.isnan(values.quantity)
         rows = np.flatnonzero(has_values & np.isnan(encoded.quantity))
         if not len(rows):
             return []
-        name = _category_name(self.shape.by)
+        name = _category_name(self.parsed.category)
         levels = pa.array(values.levels.labels).take(values.levels.codes[rows])
         details = join_text(f'{name} "', levels, '" has no sales in this model')
         return [Flag(Severity.ERROR, FlagCode.UNKNOWN_LEVEL, rows, name, details=details)]
 
     def _flag_out_of_range(self, values: TermValues, evaluator: Evaluator) -> list[Flag]:
-        node = self.shape.quantity
-        rows = np.flatnonzero((values.quantity < self.least) | (values.quantity > self.most))
+        node = self.parsed.quantity
+        rows = np.flatnonzero((values.quantity < self.minimum) | (values.quantity > self.maximum))
         has_set_rate = self.fixed and not self.levels
         if node is None or not len(rows) or not columns_in(node) or has_set_rate:
             return []
-        span = f"{formatting.quantity(self.least)} to {formatting.quantity(self.most)}"
+        span = f"{formatting.quantity(self.minimum)} to {formatting.quantity(self.maximum)}"
         name = node_label(node) if self.levels else self.title
         link = ", " if isinstance(node, Name) else f", which puts {name} "
-        details = join_text(evaluator.contents(node, rows), f"{link}{OUTSIDE_RANGE} of {span}")
+        details = join_text(
+            evaluator.describe_cells(node, rows), f"{link}{OUTSIDE_RANGE} of {span}"
+        )
         return [Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, name, span, details)]
 
 
@@ -267,13 +282,15 @@ def build_term(text: str, values: TermValues, fixed_levels: tuple[str, ...] = ()
         base = _reference_level(parsed, counts, merged_indexes, fixed_levels)
     return ModelTerm(
         text=unparse(parse_syntax(text)),
-        title=parsed.label if parsed.quantity or not parsed.by else _category_name(parsed.by),
+        title=parsed.label
+        if parsed.quantity or not parsed.category
+        else _category_name(parsed.category),
         levels=levels,
-        sales=tuple(counts.values()),
+        sale_counts=tuple(counts.values()),
         base=base,
-        least=float(values.quantity.min()),
-        most=float(values.quantity.max()),
-        binary=bool(np.all((values.quantity == 1) | ~nonzero)),
+        minimum=float(values.quantity.min()),
+        maximum=float(values.quantity.max()),
+        is_binary=bool(np.all((values.quantity == 1) | ~nonzero)),
         merged=merged_indexes,
     )
 
@@ -286,7 +303,7 @@ def _merge_rare_levels(
     A rare grade joins the nearest number. Rare words or codes become "(other)", unless there is
     only one, which joins the most common level.
     """
-    rare = [level for level, n in counts.items() if n < term.merge]
+    rare = [level for level, n in counts.items() if n < term.min_level_sales]
     rare = [level for level in rare if find_level(level, fixed_levels) < 0]
     common = {level: n for level, n in counts.items() if level not in rare}
     if not rare or not common:

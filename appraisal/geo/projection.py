@@ -43,7 +43,7 @@ class MapPlane:
 
     def _read_coordinates(self, scope: Evaluator) -> FloatArray:
         coordinates = np.column_stack([scope.numbers(node) for node in self.nodes])
-        scope.take_flags(np.zeros(len(coordinates), bool))  # discarded: callers flag the NaNs
+        scope.pop_flags(np.zeros(len(coordinates), bool))  # discarded: callers flag the NaNs
         is_valid = (np.abs(coordinates) < _MAX_COORDINATE).all(axis=1)
         coordinates[~is_valid | (coordinates == 0).all(axis=1)] = np.nan
         return coordinates

@@ -105,8 +105,8 @@ def suggest_pad_widths(files: NamedTables, renames: dict[str, str]) -> dict[str,
     widths = {}
     for name, sources in align_columns(files, renames).items():
         pairs = zip(files, sources, strict=True)
-        parts = [table.glance(source) for (_, table), source in pairs if source]
-        texts = [part.spelling for part in parts if part.kind == "text" and part.spelling]
+        parts = [table.column_uncached(source) for (_, table), source in pairs if source]
+        texts = [part.raw_text for part in parts if part.kind == "text" and part.raw_text]
         if not any(match_regex(cells, "^0").any() for cells in texts):
             continue
         codes = [_numeric_codes(part.text) for part in parts]
@@ -134,7 +134,7 @@ def append_tables(files: NamedTables, plan: AppendPlan) -> Table:
 
     def load_part(name: str, file_name: str, table: Table, source: str | None) -> Column:
         if source:
-            return table.glance(source)
+            return table.column_uncached(source)
         if name == SOURCE_ROW:
             return Column(name, "number", table.row_numbers.astype(np.float64))
         cell = pa.scalar(file_name if name == SOURCE_FILE else None, pa.string())
@@ -158,14 +158,14 @@ def append_tables(files: NamedTables, plan: AppendPlan) -> Table:
             reason = f"{row.reason} (row {row.row} of {file_name})"
             set_aside.append(SetAsideRow(row_count + 2 + len(set_aside), reason, (), row.broken))
     notes = tuple(_describe_append(files, plan, columns))
-    skipped = sum(table.passed_over for _, table in files)
+    skipped = sum(table.skipped_lines for _, table in files)
     return Table(tuple(columns), np.arange(row_count) + 2, load, tuple(set_aside), notes, skipped)
 
 
 def _is_empty(column: Column) -> bool:
-    if column.spelling is None:
+    if column.raw_text is None:
         return bool(np.isnan(column.values).all())
-    return bool(column.spelling.null_count == len(column))
+    return bool(column.raw_text.null_count == len(column))
 
 
 def _describe_append(files: NamedTables, plan: AppendPlan, columns: ColumnSources) -> Iterator[str]:

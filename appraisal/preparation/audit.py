@@ -76,7 +76,7 @@ def _checks(column: Column) -> Iterator[tuple[AuditCode, BoolArray]]:
         yield AuditCode.FUTURE_DATE, values > date_to_day(today)
         yield AuditCode.NO_DATE, values <= date_to_day(dt.date(1900, 1, 1))
     elif column.kind == "text":
-        codes, spellings = column.spellings()  # a blank's code is -1, which picks the last False
+        codes, spellings = column.factorize()  # a blank's code is -1, which picks the last False
         if len(spellings) <= MAX_CATEGORY_LEVELS:
             levels = [normalize_label(spelling) for spelling in spellings.to_pylist()]
             words = [bool(_WORD_FOR_BLANK.fullmatch(level)) for level in levels]
@@ -144,7 +144,9 @@ def _find_duplicates(table: Table, parcel_ids: TextArray) -> dict[AuditCode, Int
     rows = np.flatnonzero(np.isin(groups, groups[repeated_ids]))
     for name in table.names:  # each column splits the groups, and a row left alone drops out
         if len(rows) and not name_suggests(name, "record number"):
-            codes = group_codes(groups[rows], table.glance(name).take(rows).likeness())
+            codes = group_codes(
+                groups[rows], table.column_uncached(name).take(rows).equality_keys()
+            )
             groups[rows] = codes
             rows = rows[np.bincount(codes)[codes] > 1]
     repeated_rows = rows[~is_first_in_group(group_codes(groups[rows]))]
@@ -182,7 +184,7 @@ def audit_table(table: Table, ids: TextArray) -> tuple[list[AuditFinding], list[
         if len(rows)
     ]
     summaries = []
-    for column in map(table.glance, table.names):
+    for column in map(table.column_uncached, table.names):
         suspects = find_suspect_cells(column)
         for cells in suspects:
             first = cells.rows[:3]
@@ -204,7 +206,7 @@ def _summarize(column: Column, suspect_count: int) -> ColumnAudit:
         as_text = _format_day if column.kind == "date" else formatting.quantity
         summary = f"{as_text(values[0])} to {as_text(values[-1])}; median {as_text(median)}"
     else:
-        levels, counts = column.tally()
+        levels, counts = column.level_counts()
         summary = formatting.pluralize(len(levels), "level")
         if counts.max(initial=0) > 1:
             summary += f"; most common {levels[int(counts.argmax())].as_py()[:30]}"

@@ -58,7 +58,7 @@ class CellCorrection:
     def input_columns(self) -> list[str]:
         return [self.column]
 
-    def make(self, table: Table, context: EditContext) -> Column:
+    def apply(self, table: Table, context: EditContext) -> Column:
         column = table.column(self.column)
         rows = find_parcel_rows(read_parcel_ids(table, context.id_expressions), [self.parcel])
         cells = column.take(rows).clean_text.fill_null("").to_pylist()
@@ -85,7 +85,7 @@ class BlankFill:
     def input_columns(self) -> list[str]:
         return [self.column, self.by] if self.by else [self.column]
 
-    def make(self, table: Table, context: EditContext) -> Column:
+    def apply(self, table: Table, context: EditContext) -> Column:
         column = table.column(self.column)
         blank = column.blank()
         groups = np.full(len(table), -1)
@@ -111,7 +111,7 @@ class LevelRecode:
     def input_columns(self) -> list[str]:
         return [self.column]
 
-    def make(self, table: Table, context: EditContext) -> Column:
+    def apply(self, table: Table, context: EditContext) -> Column:
         column = table.column(self.column)
         positions = column.levels().positions_in(list(self.levels))
         cells = pa.array(list(self.levels.values()), pa.string()).take(positions[positions >= 0])
@@ -138,7 +138,7 @@ class ComputedColumn:
     def input_columns(self) -> list[str]:
         return columns_in(parse_expression(self.expression))
 
-    def make(self, table: Table, context: EditContext) -> Column:
+    def apply(self, table: Table, context: EditContext) -> Column:
         evaluator = context.make_evaluator(table)
         node = parse_expression(self.expression)
         kind = evaluator.kind(node)
@@ -147,7 +147,7 @@ class ComputedColumn:
         values = evaluator.days(node) if kind == "date" else evaluator.numbers(node)
         column = Column(self.column, kind, values)
         # As in a spreadsheet, a cell that cannot be calculated shows an error, and is not blank.
-        for flag in evaluator.take_flags(np.isnan(values)):
+        for flag in evaluator.pop_flags(np.isnan(values)):
             if flag.severity is Severity.ERROR:
                 failed = flagged([flag], len(table), Severity.ERROR)
                 text = pc.replace_with_mask(
@@ -172,7 +172,7 @@ class MarketAreaColumn:
     def input_columns(self) -> list[str]:
         return [name for node in self.areas.plane.nodes for name in columns_in(node)]
 
-    def make(self, table: Table, context: EditContext) -> Column:
+    def apply(self, table: Table, context: EditContext) -> Column:
         levels = self.areas.levels(context.make_evaluator(table))
         return infer_column(self.column, levels.cells(), PLAIN_LOCALE)
 
@@ -248,7 +248,7 @@ class _Replay:
 
     def run(self) -> None:
         # The table is copied, and the previous result dropped, so that no column is held in memory.
-        self.result = self.edit.make(replace(self.table), self.context)
+        self.result = self.edit.apply(replace(self.table), self.context)
         if self.previous:
             self.previous.result = None
 

@@ -102,7 +102,7 @@ def _key_text(table: Table, names: list[str], no_zeros: bool, no_punctuation: bo
             bare = pc.ascii_ltrim(cells, "0")
             cells = pc.if_else(pc.equal(bare, ""), pc.utf8_slice_codeunits(cells, 0, 1), bare)
         parts.append(cells)
-    keys = join_text(*parts, between="\x1f")
+    keys = join_text(*parts, separator="\x1f")
     return pc.if_else(pc.equal(keys, "\x1f" * (len(parts) - 1)), None, keys)
 
 
@@ -135,7 +135,7 @@ def _distinct_records(other: Table, keys: IntArray) -> IntArray:
     groups = keys[suspects]
     for name in other.names:
         if len(suspects) and not name_suggests(name, "record number"):
-            groups = group_codes(groups, other.glance(name).take(suspects).likeness())
+            groups = group_codes(groups, other.column_uncached(name).take(suspects).equality_keys())
             still_tied = np.bincount(groups)[groups] > 1
             suspects = suspects[still_tied]
             groups = groups[still_tied]
@@ -166,7 +166,7 @@ def _match(main: Table, other: Table, plan: JoinPlan) -> tuple[_KeyCodes, IntArr
         if (_encode_keys(main, other, plan, no_zeros=True).main[matched_if_repaired] >= 0).all():
             cause = "one file's ids have lost their leading zeros"
     unmatched = main.take(np.flatnonzero(~matched)[:1000])
-    examples = join_text(*(unmatched.column(name).text for name, _ in plan.keys), between="-")
+    examples = join_text(*(unmatched.column(name).text for name, _ in plan.keys), separator="-")
     records_per_key = np.bincount(codes.other[records], minlength=1)
     report = MatchReport(
         rows=len(main),
@@ -211,7 +211,7 @@ def join_tables(main: Table, other: Table, other_name: str, plan: JoinPlan) -> T
     def load(name: str) -> Column:
         if name not in source_names:
             return Column(name, "number", match_counts.astype(np.float64))
-        source = other.glance(source_names[name])
+        source = other.column_uncached(source_names[name])
         column = replace(source.take_or_blank(source_rows), name=name)
         if source.name not in plan.total:
             return column
@@ -220,7 +220,7 @@ def join_tables(main: Table, other: Table, other_name: str, plan: JoinPlan) -> T
         total = Column(name, "number", np.where(is_sum, sums, column.values))
         return Column(name, "number", total.values, pc.if_else(is_sum, total.text, column.text))
 
-    table = main.deriving([*source_names, match_count_column(other_name)], load)
+    table = main.with_lazy_columns([*source_names, match_count_column(other_name)], load)
     if plan.repair:
         table = table.with_columns(_restore_keys(main, other, plan, source_rows))
     return table.with_notes(_describe_join(report, other_name, plan))
@@ -232,8 +232,8 @@ def _duplicates_main_column(main: Table, other: Table, name: str, source_rows: I
         return False
     rows = np.flatnonzero(source_rows >= 0)
     first = main.column(name).take(rows)
-    second = other.glance(name).take(source_rows[rows])
-    if first.spelling is None and second.spelling is None and first.kind == second.kind:
+    second = other.column_uncached(name).take(source_rows[rows])
+    if first.raw_text is None and second.raw_text is None and first.kind == second.kind:
         return np.array_equal(first.values, second.values, equal_nan=True)
     return bool(first.text.equals(second.text))
 
@@ -247,7 +247,7 @@ def _restore_keys(main: Table, other: Table, plan: JoinPlan, source_rows: IntArr
         is_longer = pc.greater(pc.binary_length(other_text), pc.binary_length(column.text))
         if is_longer.true_count:
             text = pc.if_else(is_longer.fill_null(False), other_text, column.text)
-            columns.append(replace(column, kind="text", spelling=text))
+            columns.append(replace(column, kind="text", raw_text=text))
     return columns
 
 

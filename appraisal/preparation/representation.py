@@ -19,24 +19,26 @@ class Representation:
     """One column's distribution among the sales, compared with that among the parcels."""
 
     column: str
-    sales: str  # a summary for display, such as "median 1,500"
-    parcels: str
+    sales_summary: str  # a summary for display, such as "median 1,500"
+    parcels_summary: str
     gap: float  # the Kolmogorov-Smirnov statistic, or for levels the total variation distance
-    uncovered: int  # the parcels outside the sales' range, or in a level with no sales
+    uncovered_parcels: int  # the parcels outside the sales' range, or in a level with no sales
     uncovered_levels: tuple[str, ...]
-    notable: bool  # the gap is large, and more than chance would give with this many sales
+    is_notable: bool  # the gap is large, and more than chance would give with this many sales
 
 
 def compare_tables(sales: Table, parcels: Table) -> list[Representation]:
     """Compare the columns that both tables have. Those that differ most come first."""
     comparisons = [
-        compare_columns(sales.glance(name), parcels.glance(name))
+        compare_columns(sales.column_uncached(name), parcels.column_uncached(name))
         for name in sales.names
         if parcels.find(name)
         and not name_suggests(name, "id")
         and not name_suggests(name, "record number")
     ]
-    return sorted(filter(None, comparisons), key=lambda result: (not result.notable, -result.gap))
+    return sorted(
+        filter(None, comparisons), key=lambda result: (not result.is_notable, -result.gap)
+    )
 
 
 def compare_columns(sales: Column, parcels: Column) -> Representation | None:
@@ -47,10 +49,10 @@ def compare_columns(sales: Column, parcels: Column) -> Representation | None:
 
 
 def _compare_levels(sales: Column, parcels: Column) -> Representation | None:
-    parcel_levels, parcel_counts = parcels.tally()
+    parcel_levels, parcel_counts = parcels.level_counts()
     if not 0 < len(parcel_levels) <= MAX_CATEGORY_LEVELS:
         return None
-    sale_levels, counts = sales.tally()
+    sale_levels, counts = sales.level_counts()
     sale_counts = dict(zip(sale_levels.to_pylist(), counts.tolist(), strict=True))
     levels = sorted(sale_counts, key=natural_sort_key)
     if not levels:

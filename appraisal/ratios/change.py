@@ -47,7 +47,7 @@ def classify_change(old: IntervalEstimate, new: IntervalEstimate, ideal: float) 
     """Compare two estimates. A change is clear only if their intervals do not overlap."""
     if not (old.high < new.low or new.high < old.low):
         return EstimateChange.UNCLEAR
-    is_closer = abs(new.figure - ideal) < abs(old.figure - ideal)
+    is_closer = abs(new.point - ideal) < abs(old.point - ideal)
     return EstimateChange.BETTER if is_closer else EstimateChange.WORSE
 
 
@@ -99,9 +99,11 @@ class TaxBase:
         """Use the sold parcels alone. One that sold twice is counted at its latest sale."""
         sales = new.sales
         latest_first = np.argsort(-np.nan_to_num(sales.days), kind="stable")
-        parcels = sales.transfers.parcels[sales.positions]
+        parcels = sales.transfers.parcel_codes[sales.positions]
         rows = latest_first[is_first_in_group(group_codes(parcels[latest_first]))]
-        factors = sales.factors if new.source.at_sale_date and sales.factors is not None else 1
+        factors = (
+            sales.time_factors if new.source.at_sale_date and sales.time_factors is not None else 1
+        )
         before = old.values / old.source.level
         after = new.values * factors / new.source.level
         return cls(sales.table.take(rows), before[rows], after[rows], np.ones(len(rows), bool), 0)

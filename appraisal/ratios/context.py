@@ -113,8 +113,8 @@ class StudyContext:
         if self.options.time == "trend":
             return adjust_by_ratio_trend(sales, values, as_of), "by the trend of these ratios"
         if self.options.time == "none":
-            return replace(sales, index=None, factors=None), ""
-        model_index = "by the model's own index" if sales.index else ""
+            return replace(sales, time_index=None, time_factors=None), ""
+        model_index = "by the model's own index" if sales.time_index else ""
         return rebase_prices(sales, as_of), time.describe() if time else model_index
 
     @cached_property

@@ -23,7 +23,7 @@ class RatioStatistic(NamedTuple):
     """How one statistic is shown and explained."""
 
     name: str
-    places: int  # after the decimal point
+    decimals: int  # after the decimal point
     kind: StatisticKind
     meaning: str
 

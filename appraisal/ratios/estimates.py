@@ -20,7 +20,7 @@ _ROUNDING_ERROR = 1e-12  # 110 / 100 is within 10%, though not in floating point
 class IntervalEstimate(NamedTuple):
     """A point estimate and its confidence limits. Any of them may be NaN."""
 
-    figure: float
+    point: float
     low: float
     high: float
 

@@ -42,7 +42,7 @@ class SalesListing:
     def nbytes(self) -> int:
         arrays: list[Any] = [self.positions, self.reason_codes]
         for column in self.columns.values():
-            arrays += [column.values, column.spelling] if isinstance(column, Column) else [column]
+            arrays += [column.values, column.raw_text] if isinstance(column, Column) else [column]
         return sum(array.nbytes for array in arrays if array is not None)
 
     def take(self, rows: IntArray) -> Self:
@@ -90,8 +90,8 @@ class SalesListing:
 def _listing_columns(pairs: ValuePricePairs, extra: Iterable[str]) -> dict[str, pa.Array | Column]:
     transfers, values, prices = pairs.sales.transfers, pairs.source.amounts, pairs.file_prices
     columns = {"Row": pa.array(transfers.table.row_numbers)}
-    if transfers.ids:
-        columns["Parcel"] = transfers.labels
+    if transfers.id_expressions:
+        columns["Parcel"] = transfers.parcel_ids
     if transfers.date_node:
         days = pa.array(np.floor(transfers.days), from_pandas=True)
         columns["Sale date"] = days.cast(pa.int32()).cast(pa.date32())

@@ -32,7 +32,7 @@ class SaleValues:
         amounts = scope.numbers(Name(name))
         is_selected = np.zeros(len(table), bool)
         is_selected[sales.positions] = True
-        flags = [flag.among(is_selected) for flag in scope.take_flags(np.isnan(amounts))]
+        flags = [flag.among(is_selected) for flag in scope.pop_flags(np.isnan(amounts))]
         raise_for_errors(flags, table.row_numbers)
         return cls(name, amounts, level)
 
@@ -95,7 +95,7 @@ class ValuePricePairs:
                 excluded[reason] = self.sales.positions[rows]
         if not flags:
             return self
-        return replace(self, sales=self.sales.without(flags)[0], excluded=excluded)
+        return replace(self, sales=self.sales.drop_flagged(flags)[0], excluded=excluded)
 
     def exclude_unvalued(self, values: SaleValues) -> Self:
         """Leave out the sales that have no positive value in `values`."""
@@ -111,9 +111,11 @@ def pair_values(
 ) -> ValuePricePairs:
     """Pair each sale with its value. `unpriced` has the rows already left out, by reason."""
     adjusted_prices = None
-    if sales.factors is not None:
+    if sales.time_factors is not None:
         adjusted_prices = np.full(len(sales.transfers.table), np.nan)
-        adjusted_prices[sales.positions] = sales.transfers.price[sales.positions] * sales.factors
+        adjusted_prices[sales.positions] = (
+            sales.transfers.price[sales.positions] * sales.time_factors
+        )
     excluded = {reason: rows for reason, rows in (unpriced or {}).items() if len(rows)}
     pairs = ValuePricePairs(sales, values, excluded, adjusted_prices).exclude_unvalued(values)
     return replace(pairs, sales=pairs.sales.take(price_order(pairs.values, pairs.prices)))

@@ -97,7 +97,7 @@ class ParcelPopulation:
     def match_sales(self, sales: SelectedSales) -> IntArray:
         """Return the parcel's row for every row of the sales file, or a negative number."""
         rows = np.full(len(sales.transfers.table), _UNMATCHED)
-        ids = read_parcel_ids(sales.table, sales.transfers.ids[: self.id_parts])
+        ids = read_parcel_ids(sales.table, sales.transfers.id_expressions[: self.id_parts])
         rows[sales.positions] = self.find_rows(ids)
         return rows
 
@@ -128,7 +128,7 @@ class ParcelMatch:
         """Return the value of each sale's parcel."""
         parcels, rows = self.population, self.rows
         if np.all(rows == _UNMATCHED):
-            sale_ids = formatting.comma_list(pa.array(sales.labels[:2]).to_pylist())
+            sale_ids = formatting.comma_list(pa.array(sales.parcel_ids[:2]).to_pylist())
             parcel_ids = formatting.comma_list(pa.array(parcels.ids[:2]).to_pylist())
             raise AppraisalError(
                 f"No sale's parcel is in {parcels.name}. The sales have ids such as {sale_ids}, "
@@ -154,6 +154,8 @@ class ParcelMatch:
         """Return the sales with the population's columns that they lack."""
         table, parcels = sales.transfers.table, self.population.table
         added = [name for name in parcels.names if not table.find(name)]
-        joined = table.deriving(added, lambda name: parcels.column(name).take_or_blank(self.rows))
+        joined = table.with_lazy_columns(
+            added, lambda name: parcels.column(name).take_or_blank(self.rows)
+        )
         transfers = replace(sales.transfers, table=joined)
         return replace(sales, transfers=transfers, table=joined.take(sales.positions))

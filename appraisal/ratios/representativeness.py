@@ -59,7 +59,9 @@ class Representativeness:
         table, rows = self.match.population.table, self.match.population.parcel_rows
         if len(rows) == len(table):
             return table
-        return Table(table.names, table.row_numbers[rows], lambda n: table.glance(n).take(rows))
+        return Table(
+            table.names, table.row_numbers[rows], lambda n: table.column_uncached(n).take(rows)
+        )
 
     @cached_property
     def sold_rows(self) -> IntArray:
@@ -123,8 +125,10 @@ class Representativeness:
         ]
 
         def compare(name: str) -> Representation | None:
-            column = self.parcels.glance(name)
+            column = self.parcels.column_uncached(name)
             return compare_columns(column.take(self.sold_rows), column)
 
         comparisons = filter(None, map_in_threads(compare, names[:_MAX_COLUMNS]))
-        return sorted(comparisons, key=lambda comparison: (not comparison.notable, -comparison.gap))
+        return sorted(
+            comparisons, key=lambda comparison: (not comparison.is_notable, -comparison.gap)
+        )

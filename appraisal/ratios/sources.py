@@ -84,7 +84,7 @@ class StudySales:
 
     def unpriced(self) -> dict[str, IntArray]:
         """Return, by reason, the rows that pass the screening but have no price."""
-        transfers, passed = self.screening.transfers, self.screening.kept
+        transfers, passed = self.screening.transfers, self.screening.passed
         if self.sample.keep:
             passed = passed & ~ConditionScreen(keep=self.sample.keep).excludes(transfers, passed)
         name = node_label(transfers.price_node)

@@ -86,7 +86,7 @@ class RatioStandard:
         return _RANGES_FOR_EVERY_CLASS | ({"cod": cod} if cod else {})
 
     @property
-    def decisive(self) -> tuple[str, ...]:
+    def deciding_keys(self) -> tuple[str, ...]:
         """The keys of the statistics that decide the overall verdict.
 
         The COV, MKI and KI count only with a custom range: noise in prices alone lowers the MKI.

@@ -183,7 +183,7 @@ class RatioStudy:
         if key == "decile":
             return group_by_value_decile(self.value_proxy)
         if key in MONTHS_IN_PERIOD:
-            sales.transfers.needed_days()  # raises if the sales have no date
+            sales.transfers.require_days()  # raises if the sales have no date
             return group_by_period(sales.days, key)
         if key not in self.characteristics:
             raise AppraisalError(f'These sales have no column for "{key}". Choose one by name.')

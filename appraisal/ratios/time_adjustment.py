@@ -26,7 +26,7 @@ def sold_between(
     """Return the sales in the study period, which includes both of its ends."""
     if not first and not last:
         return sales
-    days = sales.transfers.needed_days()[sales.positions]
+    days = sales.transfers.require_days()[sales.positions]
     outside = {"the sale date is blank": np.isnan(days)}
     if first:
         outside[f"sold before {formatting.long_date(first)}"] = days < date_to_day(first)
@@ -36,7 +36,7 @@ def sold_between(
         Flag(Severity.MISSING, FlagCode.SCREENED_OUT, np.flatnonzero(mask), content=reason)
         for reason, mask in outside.items()
     ]
-    return sales.without(flags)[0]
+    return sales.drop_flagged(flags)[0]
 
 
 def adjust_by_ratio_trend(
@@ -46,8 +46,8 @@ def adjust_by_ratio_trend(
     table = sales.transfers.table.with_columns([Column(_VALUE_COLUMN, "number", values.amounts)])
     sales = replace(
         sales,
-        index=None,
-        factors=None,
+        time_index=None,
+        time_factors=None,
         transfers=replace(sales.transfers, table=table),
         table=table.take(sales.positions),
         valuation_day=date_to_day(as_of) if as_of else sales.valuation_day,
@@ -59,18 +59,20 @@ def adjust_by_ratio_trend(
 
 def rebase_prices(sales: SelectedSales, as_of: dt.date | None) -> SelectedSales:
     """Move time-adjusted prices to another date, using the same index."""
-    if as_of is None or sales.factors is None or date_to_day(as_of) == sales.valuation_day:
+    if as_of is None or sales.time_factors is None or date_to_day(as_of) == sales.valuation_day:
         return sales
-    if sales.index is None:
+    if sales.time_index is None:
         raise AppraisalError("These prices cannot be moved to another date. Use the ratio trend.")
-    months = sales.index.months
-    base_factors = sales.index.lookup(np.full(len(sales), date_to_day(as_of)), sales.table)
+    months = sales.time_index.months
+    base_factors = sales.time_index.lookup(np.full(len(sales), date_to_day(as_of)), sales.table)
     if f"{as_of:%Y-%m}" not in months or np.isnan(base_factors).any():
         raise AppraisalError(
             f"The time adjustment runs from {months[0]} to {months[-1]}, and has no factor for "
             f"{as_of:%B %Y}. Change the date, or use the ratio trend."
         )
-    return replace(sales, factors=sales.factors / base_factors, valuation_day=date_to_day(as_of))
+    return replace(
+        sales, time_factors=sales.time_factors / base_factors, valuation_day=date_to_day(as_of)
+    )
 
 
 def describe_prices(pairs: ValuePricePairs, method: str) -> str:
@@ -79,7 +81,7 @@ def describe_prices(pairs: ValuePricePairs, method: str) -> str:
         return "Each sale is valued as of its sale date, so prices are not adjusted for time."
     if not pairs.is_time_adjusted:
         return "Prices are not adjusted for time."
-    day, index = pairs.sales.valuation_day, pairs.sales.index
+    day, index = pairs.sales.valuation_day, pairs.sales.time_index
     date = "the valuation date" if day is None else formatting.long_date(day_to_date(day))
     method_text = f" ({method})" if method else ""
     notes = index.notes if index else ()

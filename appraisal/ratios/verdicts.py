@@ -51,7 +51,7 @@ def overall_verdict(
     estimates: RatioEstimates, standard: RatioStandard, vertical_equity: bool = True
 ) -> RatioVerdict:
     """Test a group. It meets if its median and COD meet, and no deciding statistic fails."""
-    keys = [key for key in standard.decisive if vertical_equity or key not in VERTICAL_KEYS]
+    keys = [key for key in standard.deciding_keys if vertical_equity or key not in VERTICAL_KEYS]
     words = {key: statistic_verdict(estimates, key, standard).word for key in keys}
     if failed := ["level" if key == "median" else key for key in keys if words[key] == FAILS]:
         return RatioVerdict(FAILS, ", ".join(RANGE_NAMES[key] for key in failed))
@@ -65,10 +65,10 @@ class RangeCheck:
     """A statistic beside its range, formatted for display."""
 
     name: str
-    figure: str
+    estimate: str
     range: str
     verdict: str
-    inside: bool
+    is_within_range: bool
     meaning: str
 
 
@@ -76,10 +76,10 @@ def check_intervals(estimates: RatioEstimates, standard: RatioStandard) -> list[
     """Return each deciding statistic with its range and its verdict."""
     return [
         replace(
-            _check_point(key, estimates[key].figure, standard),
+            _check_point(key, estimates[key].point, standard),
             verdict=statistic_verdict(estimates, key, standard).word,
         )
-        for key in standard.decisive
+        for key in standard.deciding_keys
     ]
 
 
@@ -102,6 +102,6 @@ def _check_point(key: str, point: float, standard: RatioStandard) -> RangeCheck:
         position = "Within range"
     else:
         position = "Above range" if point > bounds[1] else "Below range"
-    text = formatting.fixed(point, statistic.places)
+    text = formatting.fixed(point, statistic.decimals)
     range_text = describe_range(bounds)
     return RangeCheck(statistic.name, text, range_text, position, inside, statistic.meaning)

@@ -45,7 +45,7 @@ def like_property_blocks(study: RatioStudy, columns: Sequence[str]) -> list[Bloc
         f"{formatting.pluralize(count, 'set')} of {min_sales} or more that are alike in {alike}. "
         f"Two sales in one set differ in their ratios by {dispersion.mean_difference:.1f}% on "
         f"average. The COD within sets is {dispersion.cod:.2f}, compared with "
-        f"{study.overall['cod'].figure:.2f} overall. Sets that fail on COD: {failing:,}."
+        f"{study.overall['cod'].point:.2f} overall. Sets that fail on COD: {failing:,}."
     )
     return [Paragraph(text, "caution" if failing else "plain"), table]
 
@@ -91,7 +91,7 @@ def representativeness_blocks(context: StudyContext) -> list[Block]:
     comparisons = sample.compare_columns()
     warnings = []
     tables = [_column_table(comparisons)] if comparisons else []
-    if differing := [comparison.column for comparison in comparisons if comparison.notable]:
+    if differing := [comparison.column for comparison in comparisons if comparison.is_notable]:
         warnings.append(f"Sold parcels differ from the rest in {formatting.comma_list(differing)}.")
     for grouping in sample.groupings():
         shares = sample.shares(grouping)
@@ -115,9 +115,11 @@ def representativeness_blocks(context: StudyContext) -> list[Block]:
 def _column_table(comparisons: Sequence[Representation]) -> ReportTable:
     rows = []
     for item in comparisons:
-        verdict = Cell("Differs", tone="caution") if item.notable else Cell("Similar")
-        numbers = Cell(item.gap, "share"), Cell(item.uncovered, 0)
-        rows.append(make_row(item.column, item.sales, item.parcels, *numbers, verdict))
+        verdict = Cell("Differs", tone="caution") if item.is_notable else Cell("Similar")
+        numbers = Cell(item.gap, "share"), Cell(item.uncovered_parcels, 0)
+        rows.append(
+            make_row(item.column, item.sales_summary, item.parcels_summary, *numbers, verdict)
+        )
     headings = ("Column", "Sold", "All parcels", "Gap", "Parcels unlike any sold", "Verdict")
     note = "The gap is the largest difference between the two distributions, as a percentage."
     return ReportTable("Sold parcels and all parcels", headings, rows, note)

@@ -38,8 +38,8 @@ def group_table(study: RatioStudy, grouping: RowGrouping, codes: Sequence[int] =
     keys = [key for key in RATIO_STATISTICS if spans_values or key not in VERTICAL_KEYS]
     printed = [key for key in keys if key in _PRINTED_KEYS]
     unprinted = [key for key in keys if key not in _PRINTED_KEYS]
-    standard, overall_median = study.standard, study.overall["median"].figure
-    deciding = standard.decisive
+    standard, overall_median = study.standard, study.overall["median"].point
+    deciding = standard.deciding_keys
 
     def group_row(name: str, estimates: RatioEstimates, is_total: bool = False) -> Row:
         verdict = overall_verdict(estimates, standard, spans_values or is_total)
@@ -121,7 +121,7 @@ def map_block(study: RatioStudy) -> Block:
     if not len(located):
         return no_map
     deviations = 100 * (pairs.ratios[located] / pairs.median - 1)
-    figure = ratio_map(deviations, x[located], y[located], pairs.sales.labels.take(located))
+    figure = ratio_map(deviations, x[located], y[located], pairs.sales.parcel_ids.take(located))
     mark = "square is the median of its sales" if len(located) > MAX_MAP_POINTS else "dot is a sale"
     note = f"Each {mark}. Orange is above the median ratio, and blue is below it."
     if unlocated := len(pairs) - len(located):

@@ -75,7 +75,7 @@ class ModelRecord:
         ]
 
     def time_adjustment(self) -> list[Block]:
-        index = self.model.basis.index or self.model.basis.trend
+        index = self.model.basis.time_index or self.model.basis.fitted_time_index
         time = self.model.specification.time
         if index is None:
             text = f"Prices were not adjusted for time before {self.title} was calibrated."
@@ -85,7 +85,12 @@ class ModelRecord:
             ("Reason", time.reason if time else ""),
             ("Held constant", formatting.comma_list(time.columns, 30) if time else ""),
             ("Adjusted to", formatting.long_date(self.model.valuation_date)),
-            ("Based on", f"{index.evidence:,} sales or pairs of sales" if index.evidence else ""),
+            (
+                "Based on",
+                f"{index.observation_count:,} sales or pairs of sales"
+                if index.observation_count
+                else "",
+            ),
             ("Average change", f"{formatting.fixed(index.monthly_rate(), 3)}% a month"),
         ]
         notes = [Paragraph(note) for note in index.notes]
@@ -121,7 +126,10 @@ class ModelRecord:
         blocks: list[Block] = [self._fit_table()]
         blocks += [Paragraph(note, "caution") for note in results.notes]
         if results.market:
-            rows = [make_row(d.name, Cell(d.swing, "share")) for d in results.market.drivers]
+            rows = [
+                make_row(d.name, Cell(d.mean_absolute_effect, "share"))
+                for d in results.market.drivers
+            ]
             blocks.append(ReportTable("Value drivers", ("Driver", "Average effect"), rows))
         groups = results.grouping.groups if results.grouping else ()
         blocks.append(self._equation_table("Pooled equation" if groups else "Model equation"))
@@ -147,9 +155,9 @@ class ModelRecord:
         note = "The SEE is in dollars."
         if self.results.market:
             note += " These statistics are from held-out sales."
-        if self.model.specification.in_logs:
+        if self.model.specification.is_logarithmic:
             note += " R² is for the logarithm of price."
-        if not summary.centred:
+        if not summary.centered:
             note += " R² is uncentered, because there is no constant."
         r_squared = Cell.several(4, summary.r2, summary.adj_r2)
         dollars = Cell.several("dollars", summary.dollar_see, summary.mean_price)
@@ -160,8 +168,12 @@ class ModelRecord:
     def _equation_table(self, title: str, group: str = "") -> ReportTable:
         rows = []
         for clause in self.model.equation(group):
-            term = f"{clause.part.capitalize()}: {clause.words}" if clause.part else clause.words
-            rows.append(make_row(Cell(clause.lead, "id"), term, Cell("", 0)))
+            term = (
+                f"{clause.part.capitalize()}: {clause.description}"
+                if clause.part
+                else clause.description
+            )
+            rows.append(make_row(Cell(clause.effect, "id"), term, Cell("", 0)))
             for level in clause.levels:
                 indented = f"\N{EM SPACE}{level.level}"
                 rows.append(make_row(Cell(level.effect, "id"), indented, Cell(level.sales, 0)))
@@ -185,12 +197,12 @@ class ModelRecord:
             blocks.append(FactList(facts))
         if results.market:
             coverage = results.market.coverage
-            quintiles = formatting.comma_list([f"{share:.1%}" for share in coverage.by_fifth])
+            quintiles = formatting.comma_list([f"{share:.1%}" for share in coverage.by_quintile])
             text = f"They contained {coverage.overall:.1%} of held-out prices."
             text += f" By value quintile, lowest to highest: {quintiles}."
             blocks.append(FactList([("90% value ranges", text)]))
         rows = [
-            make_row(finding.weight.capitalize(), Cell(finding.title, remark=finding.evidence))
+            make_row(finding.severity.capitalize(), Cell(finding.title, remark=finding.evidence))
             for finding in self.findings
         ]
         return [*blocks, ReportTable("Diagnostic findings", ("Severity", "Finding"), rows)]
@@ -202,7 +214,7 @@ class ModelRecord:
             rows.append(_test_row("In sample", results.ratios, Cell.several(0, "", "")))
         tests = {
             "Held out, a fifth of the parcels at a time": results.cross_validated,
-            "The latest sales, held out": results.latest,
+            "The latest sales, held out": results.latest_holdout,
         }
         if results.market:
             tests["Held out, blended with comparable sales"] = results.market.with_comparables

@@ -21,7 +21,7 @@ _TONES: dict[str, Tone] = {MEETS: "good", FAILS: "bad", TOO_FEW: "plain"}
 
 def estimate_cell(estimates: RatioEstimates, key: str, tone: Tone = "") -> Cell:
     point, low, high = estimates[key]
-    places = RATIO_STATISTICS[key].places
+    places = RATIO_STATISTICS[key].decimals
     if RATIO_STATISTICS[key].kind is LEVEL and point < 0.2:  # a low level needs more decimals
         places += 2 if point < 0.02 else 1
     return Cell(point, places, (low, high), tone)
@@ -45,7 +45,7 @@ def study_findings(study: RatioStudy, tests: Sequence[ChasingTest]) -> list[Para
 def verdict_summary(study: RatioStudy) -> Paragraph:
     """Say which deciding statistics fail, which meet, and which cannot be told."""
     names: dict[str, dict[str, list[str]]] = {FAILS: {}, MEETS: {}, TOO_FEW: {}}  # then by remark
-    for key in study.standard.decisive:
+    for key in study.standard.deciding_keys:
         word, remark = statistic_verdict(study.overall, key, study.standard)
         suffix = f" ({remark.lower()})" if remark and word != MEETS else ""
         name = "level" if key == "median" else RATIO_STATISTICS[key].name
@@ -79,7 +79,7 @@ def _warnings(study: RatioStudy) -> Iterator[str]:
             f'"{PROPERTY_CLASSES[apparent_class]}", but the ranges are for '
             f'"{PROPERTY_CLASSES[chosen_class]}". Check the class.'
         )
-    median = study.overall["median"].figure
+    median = study.overall["median"].point
     if extreme := int(np.sum(np.abs(np.log(pairs.ratios / median)) > np.log(5))):
         yield (
             f"{formatting.pluralize(extreme, 'ratio')} {'is' if extreme == 1 else 'are'} over five "
@@ -106,7 +106,7 @@ def statistics_table(study: RatioStudy, with_meanings: bool = True) -> ReportTab
         places = estimate_cell(study.overall, key).format
         cells = [Cell(statistic.name), *Cell.several(places, *study.overall[key])]
         if study.trim:
-            cells.append(Cell(study.untrimmed[key].figure, places))
+            cells.append(Cell(study.untrimmed[key].point, places))
         bounds = standard.range_for(key)
         verdict = verdict_cell(*statistic_verdict(study.overall, key, standard))
         if bounds is None and key in RANGE_NAMES:
@@ -120,7 +120,9 @@ def statistics_table(study: RatioStudy, with_meanings: bool = True) -> ReportTab
     headings += ["Untrimmed", "Range", "Verdict"] if study.trim else ["Range", "Verdict"]
     if with_meanings:
         headings.append("What it measures")
-    deciding = formatting.comma_list([RATIO_STATISTICS[key].name for key in standard.decisive], 9)
+    deciding = formatting.comma_list(
+        [RATIO_STATISTICS[key].name for key in standard.deciding_keys], 9
+    )
     note = (
         f"{standard.describe()}. A statistic fails only if its whole interval is outside "
         f"the range. The overall verdict is based on: {deciding}."

@@ -90,7 +90,7 @@ class RollRecord:
 
     def _model_table(self) -> ReportTable:
         rows = []
-        for index, part in enumerate(self.plan.parts):
+        for index, part in enumerate(self.plan.classes):
             land = "" if part.land_model is None else self.model_titles[part.land_model]
             if part.land_share is not None:
                 land = f"{formatting.quantity(100 * part.land_share)}% of the value"

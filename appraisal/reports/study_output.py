@@ -47,7 +47,7 @@ def _estimates_json(estimates: RatioEstimates, standard: RatioStandard) -> dict[
     words = {key: statistic_verdict(estimates, key, standard).word for key in RATIO_STATISTICS}
     return {
         "n": estimates.n,
-        **{key: estimates[key].figure for key in RATIO_STATISTICS},
+        **{key: estimates[key].point for key in RATIO_STATISTICS},
         "intervals": {key: (estimates[key].low, estimates[key].high) for key in RATIO_STATISTICS},
         "verdicts": {key: word.lower() for key, word in words.items() if word != NO_RANGE},
         "verdict": overall_verdict(estimates, standard).word.lower(),

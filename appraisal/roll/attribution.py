@@ -57,8 +57,8 @@ def compare_rolls(
         if not (_have_same_data(earlier, later) and old["row"].equals(new["row"])):
             estimator = _earlier_estimator(earlier, later)
             with_new_data = _estimate(estimator, later, new, stage_progress(progress, 0, 0.5))
-        if later.valuer.valuation_date != earlier.valuer.valuation_date:
-            estimator = replace(later.valuer, as_of=earlier.valuer.valuation_date)
+        if later.estimator.valuation_date != earlier.estimator.valuation_date:
+            estimator = replace(later.estimator, as_of=earlier.estimator.valuation_date)
             with_new_model = _estimate(estimator, later, new, stage_progress(progress, 0.5, 1))
     # Where a step gives no value, it takes the next step's change as well as its own.
     with_new_model = np.where(np.isnan(with_new_model), new_values, with_new_model)
@@ -127,7 +127,7 @@ def _earlier_estimator(earlier: OpenRoll, later: OpenRoll) -> RollEstimator:
     )
     roles = Roles(id=later.plan.roles.id)
     plan = replace(plan, aliases=aliases | later.plan.aliases, roles=roles, rules=rules)
-    return replace(earlier.valuer, plan=plan)
+    return replace(earlier.estimator, plan=plan)
 
 
 def _estimate(
@@ -137,6 +137,6 @@ def _estimate(
     parcels = roll.parcels()
     parcels = parcels.take(np.flatnonzero(np.isin(parcels.row_numbers, entries["row"])))
     values = to_floats(entries["model_value"]).copy()
-    estimates = estimator.estimates(parcels, progress)["model_value"]
+    estimates = estimator.estimate_entries(parcels, progress)["model_value"]
     values[np.searchsorted(entries["row"], parcels.row_numbers)] = to_floats(estimates)
     return values

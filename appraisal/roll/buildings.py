@@ -29,7 +29,7 @@ def find_main_rows(entries: pa.Table, plan: RollPlan, shared: BoolArray) -> IntA
     """Return `main`. Of equally large buildings, the main one is the most valuable."""
     rows = np.flatnonzero(shared)
     parcels, _ = factorize_text(parcel_keys(entries.select(plan.id_columns).take(rows), plan))
-    ranked_by = ["model_value", "size"] if plan.rules.size else ["model_value"]
+    ranked_by = ["model_value", "size"] if plan.rules.size_column else ["model_value"]
     descending = [-np.nan_to_num(to_floats(entries[name])[rows]) for name in ranked_by]
     order = np.lexsort((rows, *descending, parcels))  # the last key is the primary one
     rows, parcels = rows[order], group_codes(parcels[order])
@@ -44,7 +44,7 @@ def is_secondary(main: IntArray) -> BoolArray:
 
 def combined_sizes(entries: pa.Table, plan: RollPlan) -> tuple[IntArray, FloatArray]:
     """Return the main positions of the parcels with several rows, and their total sizes."""
-    if not plan.rules.size or not (shared := is_repeated(parcel_keys(entries, plan))).any():
+    if not plan.rules.size_column or not (shared := is_repeated(parcel_keys(entries, plan))).any():
         return np.empty(0, np.intp), np.empty(0)
     main = find_main_rows(entries, plan, shared)
     ignored = np.any(list(_find_false_buildings(entries, plan.rules, main).values()), axis=0)
@@ -104,11 +104,11 @@ def _find_false_buildings(
         mask[rows] = ~is_first_in_group(group_codes(main[rows], *columns))
         return mask
 
-    if not rules.size:
+    if not rules.size_column:
         same_value = duplicates_in("model_value", "model_low", "model_high")
         return {RuleCause.ROW_WITH_SAME_VALUE: same_value}
     empty = secondary & ~(to_floats(entries["size"]) > 0)
     return {
-        RuleCause.ROW_WITHOUT_SIZE.format(size=rules.size): empty,
-        RuleCause.ROW_WITH_SAME_SIZE.format(size=rules.size): duplicates_in("size") & ~empty,
+        RuleCause.ROW_WITHOUT_SIZE.format(size=rules.size_column): empty,
+        RuleCause.ROW_WITH_SAME_SIZE.format(size=rules.size_column): duplicates_in("size") & ~empty,
     }

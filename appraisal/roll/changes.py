@@ -73,7 +73,7 @@ def apply_changes(parcels: Table, changes: pa.Table) -> Table:
 def cell_changes(column: Column, rows: IntArray, cells: TextArray, mask: BoolArray) -> pa.Table:
     """Return a change for each masked cell that differs from the column's."""
     new = parse_cells(column, cells)
-    if new.question:
+    if new.ambiguity:
         raise AppraisalError(
             f"Write the date in {column.name} with its year first, like 2024-01-31."
         )

@@ -54,13 +54,13 @@ _REPLACEABLE = (FlagCode.BLANK, FlagCode.NOT_A_YEAR, FlagCode.UNKNOWN_LEVEL)
 class EstimatedParcels:
     """Parcels as a model read them, and its estimate of them."""
 
-    appraisal: ParcelEstimator
+    estimator: ParcelEstimator
     table: Table  # after the model's edits and the roll's fallbacks
     estimate: ValueEstimate
-    doubts: list[Flag]  # about the cells that those filled in
+    warnings: list[Flag]  # about the cells that those filled in
 
     def outcomes(self) -> pa.Table:
-        return build_outcomes(self.appraisal.model, self.table, self.estimate, self.doubts)
+        return build_outcomes(self.estimator.model, self.table, self.estimate, self.warnings)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class RollEstimator:
     models: Mapping[int, ValuationModel]
     as_of: dt.date | None = None  # replaces each model's valuation date
 
-    def appraisal(self, key: int) -> ParcelEstimator:
+    def estimator_for(self, key: int) -> ParcelEstimator:
         """Return the estimator for one of the roll's models."""
         return self._estimators[key]
 
@@ -85,28 +85,30 @@ class RollEstimator:
             estimators[key] = ParcelEstimator(model, self.plan.roles.id_expressions, at_sale_date)
         return estimators
 
-    def splits(self, property_class: PropertyClass) -> bool:
+    def has_land_value(self, property_class: PropertyClass) -> bool:
         """Return whether the class's values are split into land and improvements."""
         stated = property_class.land_model is not None or property_class.land_share is not None
         return stated or self.models[property_class.model].specification.form == "hybrid"
 
     @property
     def valuation_date(self) -> dt.date | None:
-        return self.models[self.plan.parts[-1].model].valuation_date
+        return self.models[self.plan.classes[-1].model].valuation_date
 
     def needed_columns(self) -> list[str]:
         """Return the columns that the models need, by the models' names for them."""
-        names = (name for key in self.plan.models for name in self.appraisal(key).needed_columns())
+        names = (
+            name for key in self.plan.models for name in self.estimator_for(key).needed_columns()
+        )
         return list(dict.fromkeys(names))
 
-    def columns(self, parcels: Table) -> list[str]:
+    def used_columns(self, parcels: Table) -> list[str]:
         """Return the file's columns that a value depends on, apart from its id."""
         plan = self.plan
         names = [plan.aliases.get(name, name) for name in self.needed_columns()]
-        for property_class in plan.parts:
+        for property_class in plan.classes:
             if property_class.where:
                 names += columns_in(parse_expression(property_class.where))
-        names += [*plan.rules.identical_columns, plan.rules.size]
+        names += [*plan.rules.identical_columns, plan.rules.size_column]
         file_names = dict.fromkeys(parcels.column(name).name for name in names if name)
         return [name for name in file_names if name not in plan.roles.id]
 
@@ -116,21 +118,21 @@ class RollEstimator:
             raise AppraisalError("That model is of a time series. Its page has the forecast.")
         rules_needing_land = (BuildingRule.ADD_VALUES, BuildingRule.EACH_CARD)
         needs_land = self.plan.rules.building_rule in rules_needing_land
-        if needs_land and not all(map(self.splits, self.plan.parts)):
+        if needs_land and not all(map(self.has_land_value, self.plan.classes)):
             raise AppraisalError(
                 "To count a parcel's land once, the roll must know its land value. Use a hybrid "
                 "model, a land model or a stated share."
             )
-        self.estimates(parcels.take(np.arange(min(len(parcels), 50))))
+        self.estimate_entries(parcels.take(np.arange(min(len(parcels), 50))))
 
-    def see(self, key: int, parcels: Table) -> EstimatedParcels:
+    def apply_model(self, key: int, parcels: Table) -> EstimatedParcels:
         """Apply one model, with a typical sale's cell for a bad one where the rules say so."""
-        estimator = self.appraisal(key)
+        estimator = self.estimator_for(key)
         parcels = parcels.with_aliases(self.plan.aliases)
         if self.as_of and estimator.at_sale_date:
             parcels = parcels.with_columns(estimator.sale_date_columns(self.as_of, len(parcels)))
         table, warnings = estimator.prepare(parcels)
-        typical = self.plan.typical.get(key, {})
+        typical = self.plan.typical_sales.get(key, {})
         replaced = {name: np.zeros(len(table), bool) for name in typical}
         while True:  # until nothing changes, since a blank can hide an unknown level in its term
             estimate = estimator.estimate(table)
@@ -160,16 +162,16 @@ class RollEstimator:
         classes = np.full(len(parcels), NO_CLASS)
         remaining = np.ones(len(parcels), bool)
         flags: list[Flag] = []
-        for index, property_class in enumerate(self.plan.parts):
+        for index, property_class in enumerate(self.plan.classes):
             scope = Evaluator(parcels)
             with error_context("the condition on the parcels"):
-                truth = scope.truths(parse_expression(property_class.where or "1"))
-            flags += [flag.among(remaining) for flag in scope.take_flags(np.isnan(truth))]
+                truth = scope.booleans(parse_expression(property_class.where or "1"))
+            flags += [flag.among(remaining) for flag in scope.pop_flags(np.isnan(truth))]
             classes[remaining & (truth == 1)] = index
             remaining &= truth == 0  # where it is unknown, the next model must not take the row
         return classes, [*flags, Flag(Severity.ERROR, FlagCode.NO_MODEL, np.flatnonzero(remaining))]
 
-    def estimates(self, parcels: Table, progress: Progress = no_progress) -> pa.Table:
+    def estimate_entries(self, parcels: Table, progress: Progress = no_progress) -> pa.Table:
         """Return the ledger's columns from the models and the file, with broken rows included."""
         chunks = []
         for start, chunk in split_into_chunks(parcels, self.models.values()):
@@ -194,9 +196,9 @@ class RollEstimator:
 
     def _estimate_class(self, index: int, parcels: Table) -> pa.Table:
         size = len(parcels)
-        estimated = self.see(self.plan.parts[index].model, parcels)
-        estimated.doubts.extend(flag_bad_ids(id_columns(parcels, self.plan.roles.id_expressions)))
-        outcomes, land = self._value_land(self.plan.parts[index], parcels, estimated.outcomes())
+        estimated = self.apply_model(self.plan.classes[index].model, parcels)
+        estimated.warnings.extend(flag_bad_ids(id_columns(parcels, self.plan.roles.id_expressions)))
+        outcomes, land = self._value_land(self.plan.classes[index], parcels, estimated.outcomes())
         outcomes = set_columns(outcomes, land=to_dollar_column(land))
         flags = estimated.estimate.flags
         extrapolations = [flag for flag in flags if flag.code in EXTRAPOLATION_CODES]
@@ -222,7 +224,7 @@ class RollEstimator:
             if "land" in outcomes.column_names:  # a hybrid model has land terms
                 return outcomes, to_floats(outcomes["land"])
             return outcomes, np.full(len(values), np.nan)
-        land_outcomes = self.see(property_class.land_model, parcels).outcomes()
+        land_outcomes = self.apply_model(property_class.land_model, parcels).outcomes()
         land, causes = to_floats(land_outcomes["value"]), land_outcomes["cause"]
         for cause in filter(None, causes.unique().to_pylist()):
             mask = np.asarray(pc.equal(causes, cause).fill_null(False)) & (values > 0)
@@ -249,8 +251,8 @@ class RollEstimator:
             "y": numbers(roles.latitude),
             "unit": pc.binary_join_element_wise(*units, KEY_SEPARATOR) if units else blank,
         }
-        if rules.size:
-            columns["size"] = numbers(rules.size)
+        if rules.size_column:
+            columns["size"] = numbers(rules.size_column)
         return columns
 
     def _broken_entry(self, parcels: Table, broken: SetAsideRow) -> dict[str, Any]:

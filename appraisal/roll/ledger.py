@@ -126,7 +126,7 @@ class Ledger:
             self._columns[name] = column
         return self._columns[name]
 
-    def at(self, name: str, positions: IntArray) -> pa.Array:
+    def take(self, name: str, positions: IntArray) -> pa.Array:
         """Return `column(name).take(positions)`, without patching the whole column."""
         column = self._stored_column(name)
         if not len(self._patch) or len(positions) > len(column) / 2:
@@ -166,13 +166,13 @@ class Ledger:
         entries = LedgerEntry.from_table(self.entries(np.array([row])))
         return entries[0] if entries else None
 
-    def rows_of(self, parcels: pa.Array) -> IntArray:
+    def find_rows(self, parcels: pa.Array) -> IntArray:
         """Return all the rows that have these parcel ids."""
         return np.asarray(self.rows[np.asarray(pc.is_in(self.column("parcel"), parcels))])
 
-    def rows_to_show(self, parcels: pa.Array) -> IntArray:
+    def find_main_rows(self, parcels: pa.Array) -> IntArray:
         """Return the parcels' rows, without those that were merged into a main row."""
-        entries = self.entries(self.rows_of(parcels), ["value", "status"])
+        entries = self.entries(self.find_rows(parcels), ["value", "status"])
         return np.asarray(entries["row"].filter(~is_merged(entries)))
 
     def fits_in_patch(self, revision: LedgerRevision) -> bool:

@@ -89,23 +89,29 @@ class RollRules:
     if_blank: Annotated[Fallback, stored_as("blank")] = "unvalued"
     if_unknown_level: Annotated[Fallback, stored_as("unseen")] = "unvalued"
     building_rule: Annotated[BuildingRule, stored_as("buildings")] = BuildingRule.EVERY_ROW
-    size: str = ""  # the column of a building's size, which decides a parcel's main row
+    size_column: Annotated[str, stored_as("size")] = (
+        ""  # the column of a building's size, which decides a parcel's main row
+    )
     identical_columns: Annotated[tuple[str, ...], stored_as("identical")] = ()
     tiers: tuple[RoundingTier, ...] = ()
     round_down: bool = False
     minimum: int = 0
-    level: float | None = None  # the assessed value's share of the market value
+    assessment_level: Annotated[float | None, stored_as("level")] = (
+        None  # the assessed value's share of the market value
+    )
 
     def __post_init__(self) -> None:
         starts = [tier.start for tier in self.tiers]
         if starts != sorted(set(starts)) or any(t.step < 1 or t.start < 0 for t in self.tiers):
             raise AppraisalError("Each rounding tier must start above the one before it.")
-        if self.minimum < 0 or not (self.level is None or 0 < self.level <= 1):
+        if self.minimum < 0 or not (
+            self.assessment_level is None or 0 < self.assessment_level <= 1
+        ):
             raise AppraisalError("The assessment level must be above 0 and at most 100%.")
 
     @property
     def level_label(self) -> str:
-        return f"{100 * (self.level or 1):g}%"
+        return f"{100 * (self.assessment_level or 1):g}%"
 
     def describe(self, model_forms: Collection[str] = ()) -> list[str]:
         """Return a phrase for each rule that applies to a roll with models of these forms."""
@@ -119,14 +125,14 @@ class RollRules:
             phrases.append("A market model values a blank or a level with no sales, for review")
         several_rows = BUILDING_RULE_LABELS[self.building_rule].lower()
         phrases.append(f"A parcel with several rows: {several_rows}")
-        if self.size:
-            phrases.append(f"A building's size is its {self.size}")
+        if self.size_column:
+            phrases.append(f"A building's size is its {self.size_column}")
         if self.identical_columns:
             columns = formatting.comma_list(self.identical_columns)
             phrases.append(f"Equal values for units with the same {columns}")
-        return phrases + self.on_values()
+        return phrases + self.describe_value_rules()
 
-    def on_values(self) -> list[str]:
+    def describe_value_rules(self) -> list[str]:
         """Describe the rules that need only a parcel's value: rounding, minimum and level."""
         phrases = []
         steps = []
@@ -138,7 +144,7 @@ class RollRules:
             phrases.append(f"Rounded {direction} {formatting.comma_list(steps)}")
         if self.minimum:
             phrases.append(f"A minimum value of {formatting.dollars(self.minimum)}")
-        if self.level:
+        if self.assessment_level:
             phrases.append(f"Assessed at {self.level_label} of value")
         return phrases
 
@@ -166,21 +172,25 @@ def _dump_rules(rules: RollRules, dump: pydantic.SerializerFunctionWrapHandler) 
 class RollPlan:
     """All that a roll's values depend on, apart from its models, parcels and overrides."""
 
-    parts: tuple[PropertyClass, ...]  # a parcel is in the first whose condition it meets
+    classes: Annotated[
+        tuple[PropertyClass, ...], stored_as("parts")
+    ]  # a parcel is in the first whose condition it meets
     roles: Roles = field(default_factory=Roles)
     aliases: dict[str, str] = field(default_factory=dict)  # a model's column name: the file's
     rules: Annotated[
         RollRules, pydantic.BeforeValidator(_load_rules), pydantic.WrapSerializer(_dump_rules)
     ] = field(default_factory=RollRules)
-    typical: dict[int, dict[str, str]] = field(default_factory=dict)  # each model's typical sale
+    typical_sales: Annotated[dict[int, dict[str, str]], stored_as("typical")] = field(
+        default_factory=dict
+    )  # each model's typical sale
     format_version: int = versions.PLAN.version
     FORMAT: ClassVar = versions.PLAN
 
     def __post_init__(self) -> None:
         rules = self.rules
-        if not 1 <= len(self.parts) <= MAX_CLASSES:
+        if not 1 <= len(self.classes) <= MAX_CLASSES:
             raise AppraisalError(f"A roll has from 1 to {MAX_CLASSES} property classes.")
-        if not all(property_class.where for property_class in self.parts[:-1]):
+        if not all(property_class.where for property_class in self.classes[:-1]):
             raise AppraisalError("Say which parcels each model is for. Only one may take the rest.")
         if "prior" in (rules.if_blank, rules.if_unknown_level) and not self.roles.prior_value:
             raise AppraisalError("To keep prior values, give the parcels file a prior value role.")
@@ -192,7 +202,7 @@ class RollPlan:
     @property
     def models(self) -> list[int]:
         """The keys of the roll's models, land models included."""
-        keys = [key for property_class in self.parts for key in property_class.models]
+        keys = [key for property_class in self.classes for key in property_class.models]
         return list(dict.fromkeys(keys))
 
     @property

@@ -49,7 +49,7 @@ def roll_population(name: str, roll: OpenRoll) -> ParcelPopulation:
     # Unlike with_columns, this holds no copy of a column that is read only once.
     names = tuple(dict.fromkeys([*records.names, *added]))
     table = Table(
-        names, row_numbers, lambda key: added[key] if key in added else records.glance(key)
+        names, row_numbers, lambda key: added[key] if key in added else records.column_uncached(key)
     )
     if main_rows is not None:
         table, ids = table.take(main_rows), ids.take(main_rows)
@@ -62,4 +62,6 @@ def _with_rows(table: Table, row_numbers: IntArray) -> Table:
         return table
     positions = np.minimum(np.searchsorted(table.row_numbers, row_numbers), len(table) - 1)
     positions = np.where(table.row_numbers[positions] == row_numbers, positions, -1)
-    return Table(table.names, row_numbers, lambda name: table.glance(name).take_or_blank(positions))
+    return Table(
+        table.names, row_numbers, lambda name: table.column_uncached(name).take_or_blank(positions)
+    )

@@ -36,7 +36,7 @@ class QueueFilter:
     search: str = ""  # text within the id
     status: str = ""
     cause: str = ""
-    neighbourhood: str = ""
+    neighborhood: str = ""
     concern: Concern | EntryTag | None = None
     class_index: int | None = None
     min_value: float | None = None
@@ -72,7 +72,7 @@ def filter_queue(ledger: Ledger, filters: QueueFilter) -> IntArray:
     if filters.search:
         parcels = pc.ascii_lower(ledger.column("parcel"))
         mask &= np.asarray(pc.match_substring(parcels, pc.ascii_lower(filters.search).as_py()))
-    texts = {"status": filters.status, "cause": filters.cause, NEIGHBORHOOD: filters.neighbourhood}
+    texts = {"status": filters.status, "cause": filters.cause, NEIGHBORHOOD: filters.neighborhood}
     for name, wanted in texts.items():
         if wanted:
             codes, spellings = factorize_text(ledger.column(name))

@@ -93,7 +93,11 @@ def round_by_tiers(values: FloatArray, rules: RollRules) -> FloatArray:
 
 def assessed_values(values: FloatArray, rules: RollRules) -> FloatArray:
     """Apply the assessment level, in whole millionths so that half a dollar is exactly half."""
-    return np.floor((values * round(rules.level * 1e6) + 5e5) / 1e6) if rules.level else values
+    return (
+        np.floor((values * round(rules.assessment_level * 1e6) + 5e5) / 1e6)
+        if rules.assessment_level
+        else values
+    )
 
 
 def _equalize_identical_units(sheet: Worksheet, entries: pa.Table, eligible: BoolArray) -> None:
@@ -127,7 +131,7 @@ def _final_columns(
         values * model_values, unadjusted, values.copy(), where=other_buildings > 0
     )
     # The last share, NaN, is the one that NO_CLASS indexes.
-    class_shares = np.array([*(c.land_share for c in plan.parts), None], np.float64)
+    class_shares = np.array([*(c.land_share for c in plan.classes), None], np.float64)
     shares = np.where(secondary, np.nan, class_shares[np.asarray(entries["part"])])
     land = np.where(np.isnan(shares), sheet.land, round_to_dollars(main_values * shares))
     land = np.where(shares == 1, values, np.minimum(round_by_tiers(land, plan.rules), values))

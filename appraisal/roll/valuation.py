@@ -72,7 +72,7 @@ def roll_subtasks(estimator: RollEstimator, file: IO[bytes], changes: pa.Table) 
             parcels = parcels.take(np.flatnonzero(wanted))
         their_changes = changes.filter(in_range(np.asarray(changes["row"])))
         parcels = apply_changes(replace(parcels, set_aside=set_aside), their_changes)
-        return _mark_edited(estimator.estimates(parcels), their_changes)
+        return _mark_edited(estimator.estimate_entries(parcels), their_changes)
 
     starts = list(range(0, max(len(rows), 1), ROW_GROUP * multiple))
     if len(starts) > _MANY_SUBTASKS:  # end with small ones, so that the workers finish together
@@ -108,8 +108,8 @@ def _estimate_with_added_area(
     values = np.full(len(entries), np.nan)
     if valued.any():
         records = read_records(np.asarray(entries["row"].take(positions[valued])))
-        records = records.with_columns([Column(rules.size, "number", sizes[valued])])
-        values[positions[valued]] = to_floats(estimator.estimates(records)["model_value"])
+        records = records.with_columns([Column(rules.size_column, "number", sizes[valued])])
+        values[positions[valued]] = to_floats(estimator.estimate_entries(records)["model_value"])
     return set_columns(entries, model_whole=to_dollar_column(values))
 
 
@@ -117,7 +117,7 @@ def _estimate_with_added_area(
 class OpenRoll:
     """A roll with its files open, from which to read parcels' records and revalue them."""
 
-    valuer: RollEstimator
+    estimator: RollEstimator
     file: IO[bytes]  # the stored parcels
     changes: pa.Table  # all the changes to them that are in force
     ledger: Ledger
@@ -126,7 +126,7 @@ class OpenRoll:
 
     @property
     def plan(self) -> RollPlan:
-        return self.valuer.plan
+        return self.estimator.plan
 
     @property
     def last_row(self) -> int:
@@ -161,7 +161,7 @@ class OpenRoll:
         rows = cached((self.cache_key, "rows"), lambda: open_file().row_numbers, lambda a: a.nbytes)
         return replace(self.first_records(), row_numbers=rows, load=load)
 
-    def revalued(
+    def revalue(
         self,
         rows: IntArray,
         changes: pa.Table,
@@ -173,7 +173,9 @@ class OpenRoll:
         Without `overrides`, each row keeps its factor and set value, which is right for a what-if.
         """
         changed_roll = replace(self, changes=changes)
-        after = _mark_edited(self.valuer.estimates(changed_roll.records(rows), progress), changes)
+        after = _mark_edited(
+            self.estimator.estimate_entries(changed_roll.records(rows), progress), changes
+        )
         after = attach_overrides(after, overrides or ())
         before = self.ledger.entries(rows)
         matches = pc.index_in(after["row"], before["row"].combine_chunks())  # null for a new row
@@ -184,12 +186,12 @@ class OpenRoll:
         after = set_columns(after, **copied)
         related = self._related_entries([before, after], has_new_rows=matches.null_count > 0)
         after = pa.concat_tables([after, related.select(after.column_names)]).sort_by("row")
-        after = _estimate_with_added_area(after, self.valuer, changed_roll.records)
+        after = _estimate_with_added_area(after, self.estimator, changed_roll.records)
         return self._revise(pa.concat_tables([before, related]).sort_by("row"), after)
 
     def reapply_overrides(self, parcels: pa.Array, overrides: Sequence[pa.Table]) -> LedgerRevision:
         """Revise the parcels with these ids under all these overrides. No model is run."""
-        before = self.ledger.entries(self.ledger.rows_of(parcels))
+        before = self.ledger.entries(self.ledger.find_rows(parcels))
         related = self._related_entries([before], has_new_rows=False)
         if len(related):
             before = pa.concat_tables([before, related]).sort_by("row")
@@ -224,4 +226,4 @@ class OpenRoll:
 
 def _column_bytes(column: Column) -> int:
     numbers = len(column) * column.values.strides[0]  # zero for text, whose rows share one NaN
-    return numbers + int(getattr(column.spelling, "nbytes", 0))
+    return numbers + int(getattr(column.raw_text, "nbytes", 0))

@@ -45,7 +45,7 @@ def compute_seal(ledger: Ledger) -> str:
     digest = hashlib.sha256()
     for batch in ledger.table(["parcel", *AMOUNT_COLUMNS]).to_batches(2**16):
         cells = [column.cast(pa.string()) for column in batch.columns]
-        lines = join_text(join_text(*cells, between=","), "\n")
+        lines = join_text(join_text(*cells, separator=","), "\n")
         text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
         digest.update(text[0].as_buffer())
     return digest.hexdigest()
@@ -60,7 +60,7 @@ def verify_roll(
 ) -> RollVerification:
     """Compare the roll's ledger with a recomputed one, and with the seal if it is signed."""
     names = ["row", "parcel", *AMOUNT_COLUMNS]
-    recomputed, _ = compute_ledger(roll.valuer, roll.file, changes, overrides, progress)
+    recomputed, _ = compute_ledger(roll.estimator, roll.file, changes, overrides, progress)
     both = join_entries(roll.ledger.table(names), recomputed.select(names), "_new")
     differs = np.zeros(len(both), bool)
     for name in AMOUNT_COLUMNS:

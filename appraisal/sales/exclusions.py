@@ -27,7 +27,7 @@ class SaleKey:
 def sale_key(sales: Transfers, position: int) -> SaleKey:
     day, price = sales.days[position], sales.price[position]
     return SaleKey(
-        sales.labels[position].as_py(),
+        sales.parcel_ids[position].as_py(),
         None if np.isnan(day) else day_to_date(day),
         None if np.isnan(price) else float(price),
     )
@@ -46,8 +46,8 @@ class ManualScreen(BaseScreen):
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         parcels = [sale.parcel for sale in self.sales]
-        rows = find_parcel_rows(sales.labels, parcels)
-        row_ids = strip_leading_zeros(sales.labels.take(rows)).to_pylist()
+        rows = find_parcel_rows(sales.parcel_ids, parcels)
+        row_ids = strip_leading_zeros(sales.parcel_ids.take(rows)).to_pylist()
         sales_by_parcel: dict[str, dict[int, SaleKey]] = {}
         for row, parcel in zip(rows.tolist(), row_ids, strict=True):
             sales_by_parcel.setdefault(parcel, {})[row] = sale_key(sales, row)

@@ -104,6 +104,6 @@ def check_roles(table: Table, roles: Roles) -> None:
     for expression, evaluate in checks:
         missing = np.isnan(evaluate(parse_expression(expression)))
         if missing.mean() > 0.5:
-            raise_for_errors(evaluator.take_flags(missing), table.row_numbers)
+            raise_for_errors(evaluator.pop_flags(missing), table.row_numbers)
             if missing.all():
                 raise AppraisalError(f"{expression} is blank in every row.")

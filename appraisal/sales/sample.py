@@ -53,7 +53,7 @@ class SampleDefinition:
 
     @property
     def response(self) -> Response:
-        return Response.of(parse_expression(self.price))
+        return Response.from_node(parse_expression(self.price))
 
     @property
     def valuation_day(self) -> float | None:
@@ -64,7 +64,7 @@ class SampleDefinition:
         evaluator = partial(Evaluator, sale_date=self.date_node, valuation_day=self.valuation_day)
         return EditContext(self.id, evaluator)
 
-    def transfers(self, table: Table) -> Transfers:
+    def read_transfers(self, table: Table) -> Transfers:
         """Apply the edits to a table, and return its rows as transfers."""
         edited = apply_edits(table, self.edits, self.edit_context)
         return Transfers(edited, self.id, self.response.price, self.date_node, self.valuation_day)
@@ -72,5 +72,5 @@ class SampleDefinition:
 
 def screen_sales(table: Table, sample: SampleDefinition) -> Screening:
     """Apply a sample's edits and screens to a table."""
-    transfers = sample.transfers(table)
+    transfers = sample.read_transfers(table)
     return Screening(transfers, *apply_screens(transfers, sample.screens))

@@ -89,18 +89,18 @@ class PriceScreen(BaseScreen):
     """Keeps only the prices within limits."""
 
     rule: Literal["prices"] = "prices"
-    least: float | None = None
-    most: float | None = None
+    minimum: Annotated[float | None, stored_as("least")] = None
+    maximum: Annotated[float | None, stored_as("most")] = None
 
     def __post_init__(self) -> None:
-        _check_limits(self.least, self.most)
+        _check_limits(self.minimum, self.maximum)
 
     def describe(self) -> str:
-        limits = _describe_limits(formatting.dollars, under=self.least, over=self.most)
+        limits = _describe_limits(formatting.dollars, under=self.minimum, over=self.maximum)
         return f"Price {limits}, or no price"
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
-        return _outside(sales.price, self.least, self.most)
+        return _outside(sales.price, self.minimum, self.maximum)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +114,7 @@ class DuplicateScreen(BaseScreen):
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         rows = np.flatnonzero(remaining & sales.has_repeated_parcel)
-        sale_codes = group_codes(sales.parcels[rows], sales.days[rows], sales.price[rows])
+        sale_codes = group_codes(sales.parcel_codes[rows], sales.days[rows], sales.price[rows])
         excluded = np.zeros(len(remaining), bool)
         excluded[rows] = ~is_first_in_group(sale_codes)
         return excluded
@@ -145,7 +145,9 @@ class MultiParcelScreen(BaseScreen):
             has_deed &= ~np.append(match_regex(spellings, _NO_DEED), True)[codes]
             keys.append(codes.astype(np.float64))
         deeds = group_codes(*keys)
-        parcel_counts = np.bincount(deeds[is_first_in_group(group_codes(deeds, sales.parcels))])
+        parcel_counts = np.bincount(
+            deeds[is_first_in_group(group_codes(deeds, sales.parcel_codes))]
+        )
         return has_deed & (parcel_counts[deeds] > 1)
 
 
@@ -162,10 +164,10 @@ class ResaleScreen(BaseScreen):
         return f"{event} within {formatting.pluralize(self.months, 'month')}"
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
-        days = sales.needed_days()
+        days = sales.require_days()
         rows = np.flatnonzero(remaining & sales.has_repeated_parcel)
-        rows = rows[np.lexsort((sales.price[rows], days[rows], sales.parcels[rows]))]
-        same_parcel = np.diff(sales.parcels[rows]) == 0
+        rows = rows[np.lexsort((sales.price[rows], days[rows], sales.parcel_codes[rows]))]
+        same_parcel = np.diff(sales.parcel_codes[rows]) == 0
         resold = same_parcel & (np.diff(days[rows]) <= self.months * DAYS_PER_MONTH)
         excluded = np.zeros(len(remaining), bool)
         excluded[rows[:-1][resold]] = True
@@ -193,7 +195,7 @@ class DateScreen(BaseScreen):
         return f"Sold {limits}, or undated"
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
-        return _outside(sales.needed_days(), *self._limits())
+        return _outside(sales.require_days(), *self._limits())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -232,7 +234,7 @@ class BuiltAfterScreen(BaseScreen):
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         built = sales.table.column(self.column).numbers()
-        sold = calendar_years(sales.needed_days())
+        sold = calendar_years(sales.require_days())
         return (built >= MIN_YEAR_BUILT) & (built <= sold) if self.land else built > sold
 
 
@@ -250,7 +252,7 @@ class ConditionScreen(BaseScreen):
         return f"Does not meet {node_label(parse_expression(self.keep))}"
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
-        return np.asarray(sales.scope().truths(parse_expression(self.keep)) != 1)
+        return np.asarray(sales.evaluator().booleans(parse_expression(self.keep)) != 1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -55,12 +55,12 @@ class Screening:
     """The result of screening a file."""
 
     transfers: Transfers
-    verdicts: IntArray  # for each row, the index of the screen that excluded it, or -1
+    excluded_by: IntArray  # for each row, the index of the screen that excluded it, or -1
     errors: dict[int, str]  # the screens that cannot be applied to this file, by index
 
     @cached_property
-    def kept(self) -> BoolArray:
-        return np.asarray(self.verdicts == _PASSED)
+    def passed(self) -> BoolArray:
+        return np.asarray(self.excluded_by == _PASSED)
 
 
 def screen_rank(screen: Screen) -> int:

@@ -43,34 +43,34 @@ class SelectedSales:
     table: Table  # the selected rows only
     valuation_day: float | None
     omissions: tuple[Omission, ...] = ()
-    index: TimeIndex | None = None
-    factors: FloatArray | None = None  # each brings its sale's price to the valuation date
+    time_index: TimeIndex | None = None
+    time_factors: FloatArray | None = None  # each brings its sale's price to the valuation date
 
     def __len__(self) -> int:
         return len(self.positions)
 
     @cached_property
-    def sold_for(self) -> FloatArray:
+    def sale_price(self) -> FloatArray:
         """The prices as recorded."""
-        return self.scope().numbers(self.transfers.price_node)
+        return self.evaluator().numbers(self.transfers.price_node)
 
     @cached_property
-    def price(self) -> FloatArray:
+    def adjusted_price(self) -> FloatArray:
         """The prices after the time adjustment, if there is one."""
-        return self.sold_for if self.factors is None else self.sold_for * self.factors
+        return self.sale_price if self.time_factors is None else self.sale_price * self.time_factors
 
     @cached_property
     def days(self) -> FloatArray:
         return self.transfers.days[self.positions]
 
     @property
-    def labels(self) -> TextArray:
-        return self.transfers.labels.take(self.positions)
+    def parcel_ids(self) -> TextArray:
+        return self.transfers.parcel_ids.take(self.positions)
 
-    def scope(self) -> Evaluator:
+    def evaluator(self) -> Evaluator:
         return Evaluator(self.table, self.transfers.date_node, self.valuation_day)
 
-    def without(self, flags: Sequence[Flag]) -> tuple[Self, BoolArray]:
+    def drop_flagged(self, flags: Sequence[Flag]) -> tuple[Self, BoolArray]:
         """Return the sales that have no MISSING flag, and their mask. Raises for an ERROR flag."""
         raise_for_errors(flags, self.table.row_numbers)
         remaining = np.ones(len(self), bool)
@@ -91,16 +91,16 @@ class SelectedSales:
             self,
             positions=self.positions[rows],
             table=self.transfers.table.take(self.positions[rows]),
-            factors=None if self.factors is None else self.factors[rows],
+            time_factors=None if self.time_factors is None else self.time_factors[rows],
         )
 
     def trend_sales(self) -> TrendSales:
         """Return what is needed to estimate a time trend. Raises if the sales have no dates."""
-        self.transfers.needed_days()
+        self.transfers.require_days()
         if self.valuation_day is None:
             raise AppraisalError("No sale has a date.")
-        parcels = self.transfers.parcels[self.positions]
-        return TrendSales(self.table, self.sold_for, self.days, parcels, self.valuation_day)
+        parcels = self.transfers.parcel_codes[self.positions]
+        return TrendSales(self.table, self.sale_price, self.days, parcels, self.valuation_day)
 
 
 def _omission(reason: str, row_numbers: IntArray | Sequence[int]) -> Omission:
@@ -129,19 +129,21 @@ def import_omissions(table: Table) -> list[Omission]:
     for row in table.set_aside:
         rows_by_reason.setdefault(f"the row {row.reason}", []).append(row.row)
     omissions = [_omission(reason, rows) for reason, rows in rows_by_reason.items()]
-    if table.passed_over:
-        omissions.insert(0, Omission("the import settings leave it out", table.passed_over, ()))
+    if table.skipped_lines:
+        omissions.insert(0, Omission("the import settings leave it out", table.skipped_lines, ()))
     return omissions
 
 
-def select_sales(table: Table, sample: SampleDefinition, signed: bool = False) -> SelectedSales:
+def select_sales(
+    table: Table, sample: SampleDefinition, allow_negative: bool = False
+) -> SelectedSales:
     """Edit, screen and time-adjust the sales. `signed` allows a negative dependent variable."""
-    sales = select_screened(screen_sales(table, sample), sample, signed)
+    sales = select_screened(screen_sales(table, sample), sample, allow_negative)
     return adjust_for_time(sales, sample.time)
 
 
 def select_screened(
-    screening: Screening, sample: SampleDefinition, signed: bool = False
+    screening: Screening, sample: SampleDefinition, allow_negative: bool = False
 ) -> SelectedSales:
     """Return the rows that pass the screens and `keep` and have a price, not adjusted for time."""
     transfers, table = screening.transfers, screening.transfers.table
@@ -152,23 +154,25 @@ def select_screened(
     flags = []
     for index in screen_order(sample.screens):
         description = sample.screens[index].describe()
-        flags.append(_missing(FlagCode.SCREENED_OUT, screening.verdicts == index, "", description))
-    sales, _ = sales.without(flags)
+        flags.append(
+            _missing(FlagCode.SCREENED_OUT, screening.excluded_by == index, "", description)
+        )
+    sales, _ = sales.drop_flagged(flags)
     if sample.keep:
         with error_context("sales to use"):
             sales = _keep_where(_with_valuation_day(sales, sample), parse_expression(sample.keep))
     sales = _with_valuation_day(sales, sample)  # `keep` may have dropped the latest sale
-    evaluator = sales.scope()
+    evaluator = sales.evaluator()
     if transfers.date_node and np.isnan(sales.days).any():
         with error_context("sale date"):
             days = evaluator.days(transfers.date_node)
-            raise_for_errors(evaluator.take_flags(np.isnan(days)), sales.table.row_numbers)
+            raise_for_errors(evaluator.pop_flags(np.isnan(days)), sales.table.row_numbers)
     with error_context("price"):
         price = evaluator.numbers(transfers.price_node)
-        unusable = price == 0 if signed else price <= 0
-        flags = evaluator.take_flags(np.isnan(price))
+        unusable = price == 0 if allow_negative else price <= 0
+        flags = evaluator.pop_flags(np.isnan(price))
         flags.append(_missing(FlagCode.NOT_POSITIVE, unusable, node_label(transfers.price_node)))
-        return sales.without(flags)[0]
+        return sales.drop_flagged(flags)[0]
 
 
 def adjust_for_time(
@@ -178,10 +182,14 @@ def adjust_for_time(
     if time is None:
         return sales
     with error_context("time adjustment"):
-        sales.transfers.needed_days()
-        sales, _ = sales.without([_missing(FlagCode.BLANK, np.isnan(sales.days), "the sale date")])
+        sales.transfers.require_days()
+        sales, _ = sales.drop_flagged(
+            [_missing(FlagCode.BLANK, np.isnan(sales.days), "the sale date")]
+        )
         index = index or estimate_time_index(sales.trend_sales(), time)
-        return replace(sales, index=index, factors=index.require_factors(sales.days, sales.table))
+        return replace(
+            sales, time_index=index, time_factors=index.require_factors(sales.days, sales.table)
+        )
 
 
 def _with_valuation_day(sales: SelectedSales, sample: SampleDefinition) -> SelectedSales:
@@ -192,9 +200,9 @@ def _with_valuation_day(sales: SelectedSales, sample: SampleDefinition) -> Selec
 
 
 def _keep_where(sales: SelectedSales, condition: Node) -> SelectedSales:
-    evaluator = sales.scope()
-    truth = evaluator.truths(condition)
-    flags = evaluator.take_flags(np.isnan(truth))
+    evaluator = sales.evaluator()
+    truth = evaluator.booleans(condition)
+    flags = evaluator.pop_flags(np.isnan(truth))
     raise_for_errors(flags, sales.table.row_numbers)
     if not np.any(truth == 1):
         message = f"No row meets {node_label(condition)}."
@@ -204,4 +212,4 @@ def _keep_where(sales: SelectedSales, condition: Node) -> SelectedSales:
             message += f" {column.name} holds {levels}."
         raise AppraisalError(message)
     reason = f"does not meet {node_label(condition)}"
-    return sales.without([_missing(FlagCode.SCREENED_OUT, truth == 0, "", reason), *flags])[0]
+    return sales.drop_flagged([_missing(FlagCode.SCREENED_OUT, truth == 0, "", reason), *flags])[0]

@@ -61,7 +61,7 @@ def suggest_screens(
     screening: Screening, in_force: Sequence[Screen], roles: Roles
 ) -> list[ScreenSuggestion]:
     """Return screens that would exclude some rows, on subjects that none in force deals with."""
-    suggester = _ScreenSuggester(screening.transfers, screening.kept, roles)
+    suggester = _ScreenSuggester(screening.transfers, screening.passed, roles)
     proposers = (
         suggester.other_classes,
         suggester.non_market_prices,
@@ -143,8 +143,8 @@ class _ScreenSuggester:
         prices = self.sales.price[self.remaining & (self.sales.price > 100)]
         if len(prices):  # the limit is a tenth of the median, rounded down to a power of ten
             minimum = 10 ** np.floor(np.log10(0.1 * np.median(prices)))
-            yield PriceScreen(least=minimum, reason="Nominal price: a gift or a change of title")
-        if self.sales.ids and self.sales.date_node:
+            yield PriceScreen(minimum=minimum, reason="Nominal price: a gift or a change of title")
+        if self.sales.id_expressions and self.sales.date_node:
             yield DuplicateScreen(reason="One sale recorded twice")
         reason = "One price for several parcels"
         book, page = best_name_match(self.names, "book"), best_name_match(self.names, "page")

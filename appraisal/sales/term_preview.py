@@ -17,8 +17,8 @@ class TermPreview:
     """A term's levels or range, and the sales that it would leave out."""
 
     description: str
-    blanks: int  # how many sales it would leave out
-    why: str
+    excluded_count: int  # how many sales it would leave out
+    reasons: str
     codes: frozenset[FlagCode]  # the same reasons, for logic to read
 
 
@@ -29,13 +29,13 @@ def preview_term(sales: SelectedSales, text: str) -> TermPreview:
         table = add_lag_columns(sales.transfers.table, parsed.nodes, sales.transfers.date_node)
         sales = replace(sales, transfers=replace(sales.transfers, table=table))
         sales = sales.take(np.arange(len(sales)))  # so that its own table gets the new columns
-    values = evaluate_term(parsed, sales.scope())
+    values = evaluate_term(parsed, sales.evaluator())
     raise_for_errors(values.flags, sales.table.row_numbers)
     flags = [flag for flag in values.flags if flag.severity is Severity.MISSING]
     missing = flagged(flags, len(sales), Severity.MISSING)
     if missing.all():
         raise AppraisalError(f"{values.flags[0].message} in every sale.", values.flags[0].code)
-    description = _describe(build_term(text, values.among(~missing)))
+    description = _describe(build_term(text, values.subset(~missing)))
     reasons = formatting.comma_list([flag.message for flag in flags])
     codes = frozenset(flag.code for flag in flags)
     return TermPreview(description, int(missing.sum()), reasons, codes)
@@ -47,6 +47,6 @@ def _describe(term: ModelTerm) -> str:
         return f"{formatting.pluralize(len(term.levels), 'level')}, base {base}"
     if term.levels:
         return formatting.pluralize(len(term.levels), "rate")
-    if term.binary:
-        return f"true for {formatting.pluralize(term.sales[0], 'sale')}"
-    return f"{formatting.quantity(term.least)} to {formatting.quantity(term.most)}"
+    if term.is_binary:
+        return f"true for {formatting.pluralize(term.sale_counts[0], 'sale')}"
+    return f"{formatting.quantity(term.minimum)} to {formatting.quantity(term.maximum)}"

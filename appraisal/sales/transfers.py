@@ -42,12 +42,12 @@ class Transfers:
     """Every row of an edited table. `price` and `days` are NaN where blank or unreadable."""
 
     table: Table
-    ids: tuple[str, ...]  # an expression for each part of the parcel id
+    id_expressions: tuple[str, ...]  # an expression for each part of the parcel id
     price_node: Node
     date_node: Node | None
     valuation_day: float | None
 
-    def scope(self) -> Evaluator:
+    def evaluator(self) -> Evaluator:
         day = self.valuation_day
         if day is None and self.date_node and np.isfinite(self.days).any():
             day = latest_sale_day(self.days)
@@ -56,7 +56,7 @@ class Transfers:
     @cached_property
     def price(self) -> FloatArray:
         with error_context("price"):
-            return self.scope().numbers(self.price_node)
+            return self.evaluator().numbers(self.price_node)
 
     @cached_property
     def days(self) -> FloatArray:
@@ -65,24 +65,24 @@ class Transfers:
         with error_context("sale date"):
             return Evaluator(self.table).days(self.date_node)
 
-    def needed_days(self) -> FloatArray:
+    def require_days(self) -> FloatArray:
         """Return `days`, or raise AppraisalError if no column is named as the sale date."""
         if self.date_node is None:
             raise AppraisalError("This needs the sale date. Say which column holds it.")
         return self.days
 
     @cached_property
-    def labels(self) -> TextArray:
-        return read_parcel_ids(self.table, self.ids)
+    def parcel_ids(self) -> TextArray:
+        return read_parcel_ids(self.table, self.id_expressions)
 
     @cached_property
-    def parcels(self) -> IntArray:
+    def parcel_codes(self) -> IntArray:
         """An integer code for each row's parcel. Each row with no id gets a code to itself."""
-        codes = factorize_text(self.labels)[0]
-        blank = np.asarray(pc.equal(pc.utf8_trim(self.labels, "-"), ""))
+        codes = factorize_text(self.parcel_ids)[0]
+        blank = np.asarray(pc.equal(pc.utf8_trim(self.parcel_ids, "-"), ""))
         return np.where(blank, -1 - np.arange(len(codes)), codes)
 
     @cached_property
     def has_repeated_parcel(self) -> BoolArray:
-        codes = self.parcels - self.parcels.min(initial=0)
+        codes = self.parcel_codes - self.parcel_codes.min(initial=0)
         return np.asarray(np.bincount(codes)[codes] > 1)

@@ -36,9 +36,9 @@ class Column:
     # Dates are days since 1970, and booleans are 0 or 1. NaN where a cell does not parse.
     values: FloatArray
     # The original text, which may be dictionary-encoded. None if printing the values gives it.
-    spelling: TextArray | None = None
+    raw_text: TextArray | None = None
     # Raised when the numbers are used, if the decimal mark or the date order is in doubt.
-    question: AmbiguousError | None = None
+    ambiguity: AmbiguousError | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -46,10 +46,10 @@ class Column:
     @cached_property
     def text(self) -> TextArray:
         """The cells as they were written."""
-        if isinstance(self.spelling, pa.DictionaryArray):
-            return self.spelling.dictionary_decode()
-        if self.spelling is not None:
-            return self.spelling
+        if isinstance(self.raw_text, pa.DictionaryArray):
+            return self.raw_text.dictionary_decode()
+        if self.raw_text is not None:
+            return self.raw_text
         values = pa.array(self.values, from_pandas=True)
         if self.kind == "date":
             return values.cast(pa.int32()).cast(pa.date32()).cast(pa.string())
@@ -60,7 +60,7 @@ class Column:
     @property
     def clean_text(self) -> TextArray:
         """The cells as plain numbers and ISO dates. An unreadable cell stays as it was written."""
-        if self.kind in ("text", "boolean") or self.spelling is None:
+        if self.kind in ("text", "boolean") or self.raw_text is None:
             return self.text
         printed = Column(self.name, self.kind, self.values).text
         unreadable = self.unreadable()
@@ -68,8 +68,8 @@ class Column:
 
     def numbers(self) -> FloatArray:
         """Return the values, or raise AmbiguousError if the text can be read in two ways."""
-        if self.question:
-            raise self.question
+        if self.ambiguity:
+            raise self.ambiguity
         return self.values
 
     def sorted_numbers(self) -> FloatArray:
@@ -81,24 +81,24 @@ class Column:
         """Return days since 1970. Numbers such as 20240131 are read as dates."""
         return self.numbers() if self.kind == "date" else days_from_numbers(self.numbers())
 
-    def spellings(self) -> tuple[IntArray, TextArray]:
+    def factorize(self) -> tuple[IntArray, TextArray]:
         """Return each cell's index among the texts that occur (-1 if blank), and those texts."""
-        codes, uniques = factorize_text(self.text if self.spelling is None else self.spelling)
+        codes, uniques = factorize_text(self.text if self.raw_text is None else self.raw_text)
         occurs = np.zeros(len(uniques) + 1, bool)  # the last slot takes the blanks
         occurs[codes] = True
         if occurs[:-1].all():
             return codes, uniques
         return np.append(np.cumsum(occurs[:-1]) - 1, -1)[codes], uniques.filter(occurs[:-1])
 
-    def likeness(self) -> FloatArray | IntArray:
+    def equality_keys(self) -> FloatArray | IntArray:
         """Return a number for each cell, which is the same for cells with the same text."""
-        return self.values if self.spelling is None else factorize_text(self.spelling)[0]
+        return self.values if self.raw_text is None else factorize_text(self.raw_text)[0]
 
     def levels(self) -> Levels:
         """Return the column as a category. Among numbers, "$1,000" and "1000" are one level."""
-        if self.kind != "date" and self.spelling is None:
+        if self.kind != "date" and self.raw_text is None:
             return Levels.from_numbers(self.values)
-        codes, uniques = self.spellings()
+        codes, uniques = self.factorize()
         labels = uniques.to_pylist()
         if self.kind == "number":
             numbers = np.full(len(labels) + 1, np.nan)
@@ -108,12 +108,12 @@ class Column:
                     labels[index] = format_plain_number(number)
         return Levels.from_spellings(codes, labels)
 
-    def tally(self) -> tuple[TextArray, IntArray]:
+    def level_counts(self) -> tuple[TextArray, IntArray]:
         """Return the levels that occur and their row counts, without a code for every row."""
         if self.kind == "number":
             by_label = self.levels().counts()
             return pa.array(by_label, pa.string()), np.array(list(by_label.values()), np.intp)
-        codes, uniques = factorize_text(self.text if self.spelling is None else self.spelling)
+        codes, uniques = factorize_text(self.text if self.raw_text is None else self.raw_text)
         counts = count_codes(codes, len(uniques))
         uniques = uniques.filter(counts > 0)
         counts = counts[counts > 0]
@@ -122,42 +122,42 @@ class Column:
         level_codes, labels = merge_spellings(uniques.to_pylist(), counts)
         return pa.array(labels, pa.string()), np.bincount(level_codes, counts).astype(np.intp)
 
-    def no_value(self) -> BoolArray:
+    def missing(self) -> BoolArray:
         """Return which cells are empty or hold a marker such as N/A."""
         missing = np.isnan(self.values)
-        if self.spelling is not None and np.count_nonzero(missing) > self.spelling.null_count:
-            cells = self.spelling.filter(missing)
+        if self.raw_text is not None and np.count_nonzero(missing) > self.raw_text.null_count:
+            cells = self.raw_text.filter(missing)
             missing[missing] = np.asarray(cells.is_null()) | match_regex(cells, MISSING_MARKERS)
         return missing
 
     def blank(self) -> BoolArray:
         """Return which cells are blank. A marker such as N/A is blank, except in a text column."""
-        if self.kind == "text" and self.spelling is not None:
-            return np.asarray(self.spelling.is_null())
-        return self.no_value()
+        if self.kind == "text" and self.raw_text is not None:
+            return np.asarray(self.raw_text.is_null())
+        return self.missing()
 
     def unreadable(self) -> BoolArray:
         """Return which cells hold something that does not parse as the column's kind."""
-        if self.kind == "text" or self.spelling is None:
+        if self.kind == "text" or self.raw_text is None:
             return np.zeros(len(self), bool)
-        return np.isnan(self.values) & ~self.no_value()
+        return np.isnan(self.values) & ~self.missing()
 
     def take(self, rows: IntArray) -> Self:
         """Return the cells at these positions."""
-        cells = None if self.spelling is None else self.spelling.take(rows)
-        return replace(self, values=self.values[rows], spelling=cells)
+        cells = None if self.raw_text is None else self.raw_text.take(rows)
+        return replace(self, values=self.values[rows], raw_text=cells)
 
     def take_or_blank(self, rows: IntArray) -> Self:
         """Return the cells at these positions, with a blank for each negative position."""
         indices = pa.array(rows, mask=rows < 0)
-        cells = None if self.spelling is None else self.spelling.take(indices)
-        return replace(self, values=np.where(rows < 0, np.nan, self.values[rows]), spelling=cells)
+        cells = None if self.raw_text is None else self.raw_text.take(indices)
+        return replace(self, values=np.where(rows < 0, np.nan, self.values[rows]), raw_text=cells)
 
 
 def concat_columns(columns: Sequence[Column]) -> Column:
     """Concatenate columns under the first one's name. If their kinds differ, the result is text."""
     kinds = {column.kind for column in columns if not column.blank().all()} or {columns[0].kind}
-    needs_text = len(kinds) > 1 or any(column.spelling is not None for column in columns)
+    needs_text = len(kinds) > 1 or any(column.raw_text is not None for column in columns)
     return Column(
         columns[0].name,
         kinds.pop() if len(kinds) == 1 else "text",

@@ -63,7 +63,7 @@ def infer_column(
                 return dates
     is_code = name_suggests(name, "code") and column.unreadable().any()
     kind = kind or ("text" if is_code or name_suggests(name, "id") else column.kind)
-    return column if kind == column.kind else replace(column, kind=kind, spelling=cells)
+    return column if kind == column.kind else replace(column, kind=kind, raw_text=cells)
 
 
 def _parse_plain_numbers(name: str, cells: TextArray, hints: LocaleHints) -> Column | None:
@@ -74,7 +74,7 @@ def _parse_plain_numbers(name: str, cells: TextArray, hints: LocaleHints) -> Col
         if parsed is None:
             return None
         values = np.append(parsed.values, np.nan)[codes]
-        return Column(name, parsed.kind, values, None if parsed.spelling is None else cells)
+        return Column(name, parsed.kind, values, None if parsed.raw_text is None else cells)
     all_integers = pc.all(pc.ascii_is_decimal(cells)).as_py()
     if not all_integers and (hints.options.decimal or hints.decimal) != "point":
         return None

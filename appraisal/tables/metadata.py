@@ -21,7 +21,7 @@ def read_metadata(
     footer: pa.Schema | pq.FileMetaData, stored_format: StoredFormat
 ) -> dict[str, Any]:
     """Return the facts that with_metadata stored. Refuses a newer version of the format."""
-    return stored_format.opened(json.loads((footer.metadata or {}).get(_KEY, "{}")))
+    return stored_format.check_and_unstamp(json.loads((footer.metadata or {}).get(_KEY, "{}")))
 
 
 def store_run_sales(sales: pd.DataFrame, file: IO[bytes]) -> None:

@@ -64,7 +64,7 @@ def profile_column(column: Column) -> ColumnProfile:
 def _summarize_values(column: Column) -> tuple[int, str]:
     """Return the number of distinct values, and their range or the first few of them."""
     if column.kind in ("text", "boolean"):
-        levels, _ = column.tally()
+        levels, _ = column.level_counts()
         examples = [text[:30] for text in levels[:4].to_pylist()]
         return len(levels), formatting.comma_list(examples, total=len(levels))
     values = column.sorted_numbers()

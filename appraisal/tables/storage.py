@@ -31,13 +31,13 @@ def store_table(table: Table, file: IO[bytes]) -> None:
         column = table.column(name)
         if not np.isnan(column.values).all():
             fields[f"value {index}"] = pa.array(column.values)
-        if column.spelling is not None:
-            fields[f"text {index}"] = column.spelling
+        if column.raw_text is not None:
+            fields[f"text {index}"] = column.raw_text
     metadata = {
         "columns": {name: table.column(name).kind for name in table.names},
         "set_aside": [asdict(row) for row in table.set_aside],
         "notes": table.notes,
-        "passed_over": table.passed_over,
+        "passed_over": table.skipped_lines,
     }
     pq.write_table(
         with_metadata(pa.table(fields), versions.DATASET, **metadata),

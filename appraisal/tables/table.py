@@ -45,7 +45,7 @@ class Table:
     load: Callable[[str], Column]
     set_aside: tuple[SetAsideRow, ...] = ()
     notes: tuple[str, ...] = ()
-    passed_over: int = 0  # the number of lines that the import settings leave out
+    skipped_lines: int = 0  # the number of lines that the import settings leave out
     _cache: dict[str, Column] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -69,7 +69,7 @@ class Table:
             self._cache[exact_name] = self.load(exact_name)
         return self._cache[exact_name]
 
-    def glance(self, name: str) -> Column:
+    def column_uncached(self, name: str) -> Column:
         """Return a column without caching it, to save memory in one pass over every column."""
         exact_name = self.find(name)
         if exact_name and exact_name not in self._cache:
@@ -88,9 +88,9 @@ class Table:
     def with_columns(self, columns: Sequence[Column]) -> "Table":
         """Return the table with these columns added. Each replaces any column of its name."""
         by_name = {column.name: column for column in columns}
-        return self.deriving(list(by_name), by_name.__getitem__)
+        return self.with_lazy_columns(list(by_name), by_name.__getitem__)
 
-    def deriving(self, names: Sequence[str], make: Callable[[str], Column]) -> "Table":
+    def with_lazy_columns(self, names: Sequence[str], make: Callable[[str], Column]) -> "Table":
         """Return the table with columns added or replaced, which `make` builds on first use."""
         added = {self.find(name) or name: name for name in names}
         return replace(
@@ -118,7 +118,7 @@ class Table:
 
     def remarks(self) -> list[str]:
         """Return all that the user should be told about how the file was read."""
-        return reading_remarks(self.notes, self.set_aside, self.passed_over)
+        return reading_remarks(self.notes, self.set_aside, self.skipped_lines)
 
 
 def reading_remarks(

@@ -56,6 +56,6 @@ def factorize_text(cells: TextArray) -> tuple[IntArray, TextArray]:
     return np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary
 
 
-def join_text(*parts: TextArray | str, between: str = "") -> TextArray:
+def join_text(*parts: TextArray | str, separator: str = "") -> TextArray:
     """Concatenate the parts row by row. A blank counts as empty text."""
-    return pc.binary_join_element_wise(*parts, between, null_handling="replace")
+    return pc.binary_join_element_wise(*parts, separator, null_handling="replace")

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow as pa
 from appraisal import formatting
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
+from appraisal.serialization import stored_as
 from appraisal.tables import dates
 from appraisal.tables.numbers import parse_numbers
 from appraisal.tables.table import Table
@@ -76,7 +77,9 @@ class TimeIndex:
     first_month: int  # counted from January 1970
     by: str | None  # the column of market areas
     factors: dict[str, tuple[float, ...]]  # by area; NaN for a month that the office left out
-    evidence: int  # how many sales or pairs it was estimated from
+    observation_count: Annotated[
+        int, stored_as("evidence")
+    ]  # how many sales or pairs it was estimated from
     notes: tuple[str, ...] = ()
     shape: str = ""  # empty unless it was estimated
 

@@ -49,7 +49,7 @@ class ParcelEstimator:
         parcels.preload(needed)
         parcels = parcels.with_columns(self._valuation_date_columns(len(parcels)))
         setting = EditContext(self.ids, self.scope)
-        warnings = flag_filled_blanks(parcels, spec.edits, setting, self.read_columns())
+        warnings = flag_filled_blanks(parcels, spec.edits, setting, self.model_columns())
         if not self.at_sale_date and spec.date_node and lags_in(self.model.nodes()):
             raise AppraisalError(
                 "A model with lags values each period at its own date. Use its forecast, "
@@ -64,14 +64,14 @@ class ParcelEstimator:
         estimate = replace(estimate, flags=[*estimate.flags, *self._flag_other_classes(prepared)])
         return self._undo_time_adjustment(estimate, prepared) if self.at_sale_date else estimate
 
-    def read_columns(self) -> list[str]:
+    def model_columns(self) -> list[str]:
         """Return the columns that the model reads, as they are named after the edits."""
         return list(self._column_names)
 
     @cached_property
     def _column_names(self) -> list[str]:
         sale_date = self.model.specification.date_node
-        time_index = self.model.basis.index
+        time_index = self.model.basis.time_index
         nodes = self.model.nodes()
         calls = {part.function for node in nodes for part in walk(node) if isinstance(part, Call)}
         if self.at_sale_date and sale_date and (time_index or calls & {"age", "months_ago", "lag"}):
@@ -83,7 +83,7 @@ class ParcelEstimator:
     def needed_columns(self) -> list[str]:
         """Return the columns that a file must have to be valued, apart from its ids."""
         supplied = {name_key(column.name) for column in self._valuation_date_columns(0)}
-        names = source_columns(self.read_columns(), self.model.specification.edits)
+        names = source_columns(self.model_columns(), self.model.specification.edits)
         return [name for name in names if name_key(name) not in supplied]
 
     def _valuation_date_columns(self, size: int) -> list[Column]:
@@ -107,7 +107,7 @@ class ParcelEstimator:
     def _flag_other_classes(self, parcels: Table) -> list[Flag]:
         """Flag the parcels of a property class that was screened out of the model's sales."""
         flags = []
-        for name, classes in self.model.basis.classes.items():
+        for name, classes in self.model.basis.property_classes.items():
             if not parcels.find(name):
                 continue
             levels = parcels.column(name).levels()
@@ -122,7 +122,7 @@ class ParcelEstimator:
 
     def _undo_time_adjustment(self, estimate: ValueEstimate, sales: Table) -> ValueEstimate:
         """Move values from the valuation date back to each sale date: value / time factor."""
-        time_index = self.model.basis.index
+        time_index = self.model.basis.time_index
         sale_date = self.model.specification.date_node
         if time_index is None or sale_date is None:
             return estimate
@@ -131,10 +131,12 @@ class ParcelEstimator:
         factors = 1 / time_index.lookup(days, sales)
         amounts = estimate.total * (factors - 1)
         line = LineItemArray(
-            "Time", (), None, broadcast_ones(len(sales)), factors, amounts, factor=True
+            "Time", (), None, broadcast_ones(len(sales)), factors, amounts, is_factor=True
         )
         no_factor = np.flatnonzero(np.isnan(factors) & ~np.isnan(days))
-        flags = [*estimate.flags, *scope.take_flags(np.isnan(days))]
+        flags = [*estimate.flags, *scope.pop_flags(np.isnan(days))]
         flags.append(Flag(Severity.ERROR, FlagCode.NO_TIME_FACTOR, no_factor))
         columns = {name: values * factors for name, values in estimate.columns.items()}
-        return replace(estimate, lines=[*estimate.lines, line], flags=flags, columns=columns)
+        return replace(
+            estimate, line_items=[*estimate.line_items, line], flags=flags, columns=columns
+        )

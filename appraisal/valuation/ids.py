@@ -33,7 +33,7 @@ def join_id_parts(parts: Sequence[TextArray]) -> TextArray:
     """Join the parts of each id into one key, which is null if they are all blank."""
     if len(parts) == 1:
         return parts[0]
-    keys = join_text(*parts, between=KEY_SEPARATOR)
+    keys = join_text(*parts, separator=KEY_SEPARATOR)
     return pc.if_else(pc.equal(keys, KEY_SEPARATOR * (len(parts) - 1)), None, keys)
 
 

@@ -43,7 +43,7 @@ def write_values(
                 id_hashes.append(_hash_ids(valued.ids))
             notes += part.notes
             set_aside += part.set_aside
-            skipped_rows += part.passed_over
+            skipped_rows += part.skipped_lines
         repeats = _find_repeated_hashes(id_hashes)
         for index, offset in enumerate(offsets):
             spool.seek(offset)

@@ -108,7 +108,7 @@ def _authorize(request: HttpRequest, view_kwargs: dict[str, Any]) -> HttpRespons
     if rule.job_action:
         job = get_object_or_404(Job, project=access.project, pk=view_kwargs["job_id"])
         required = job_permission(job.kind)
-    if required not in access.rights:
+    if required not in access.permissions:
         return error_response(request, 403, access.explain_denial(required))
     # The {% edit_version %} tag writes this field.
     if version := re.fullmatch(r"([0-9]{1,18})-([0-9a-f]{16})", request.POST.get("as_of", "")):
@@ -135,7 +135,7 @@ def _load_project(request: HttpRequest, access: RequestAccess, project_id: int) 
     is_restoring = _route_name(request) == "restore_project"
     projects = restorable_projects(access.user) if is_restoring else visible_projects(access.user)
     if access.token:
-        projects = access.token.within(projects)
+        projects = access.token.restrict_projects(projects)
     last_edit = Subquery(edit_events().filter(project=OuterRef("pk")).values("pk")[:1])
     project = projects.filter(pk=project_id).only("name").annotate(last_edit=last_edit).first()
     if project is None:

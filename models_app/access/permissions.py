@@ -58,7 +58,7 @@ class RequestAccess:
     last_edit: int = 0  # the id of the project's latest edit event, before the view read anything
 
     @property
-    def rights(self) -> set[Permission]:
+    def permissions(self) -> set[Permission]:
         if self.user is None:
             return {Permission.PUBLIC}
         granted = {Permission.PUBLIC, Permission.SIGNED_IN}
@@ -71,7 +71,7 @@ class RequestAccess:
         return granted.union(*(_ROLE_PERMISSIONS[role] for role in self.roles))
 
     @property
-    def standing(self) -> str:
+    def role_label(self) -> str:
         return describe_roles(self.roles)
 
     def explain_denial(self, required: Permission) -> str:
@@ -79,7 +79,7 @@ class RequestAccess:
             return "This token is read-only."
         message = DENIAL_MESSAGES[required]
         if self.project:
-            message += f" Your role: {self.standing}. The Members page lists the administrators."
+            message += f" Your role: {self.role_label}. The Members page lists the administrators."
         return message
 
 

@@ -26,7 +26,7 @@ def edit_version(context: Any) -> str:
 @register.simple_tag(takes_context=True)
 def forbidden_routes(context: Any) -> str:
     """Render as JSON the project's POSTs that the user may not make, for locks.js to disable."""
-    permissions = get_access(context["request"]).rights
+    permissions = get_access(context["request"]).permissions
     job = context.get("job")
     forbidden = []
     for name, path in route_paths().items():

@@ -41,7 +41,7 @@ class Token(models.Model):
         level = "Read-only" if self.read_only else "Full"
         return f"{level} access to {self.project or 'every project'}"
 
-    def within(self, projects: models.QuerySet[Project]) -> models.QuerySet[Project]:
+    def restrict_projects(self, projects: models.QuerySet[Project]) -> models.QuerySet[Project]:
         return projects.filter(pk=self.project_id) if self.project_id else projects
 
     @transaction.atomic

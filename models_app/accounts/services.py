@@ -84,7 +84,7 @@ def connect_identity(user: User, issuer: str, subject: str) -> None:
         raise AppraisalError("That single sign-on belongs to another account here.")
     identity, _ = Identity.objects.update_or_create(fields, user=user)
     description = f"Connected {user} to single sign-on, as {identity}"
-    record_event(None, AuditKind.ACCOUNTS, description, by=user.pk)
+    record_event(None, AuditKind.ACCOUNTS, description, user_id=user.pk)
 
 
 @transaction.atomic

@@ -67,7 +67,7 @@ def handle_input_error(request: HttpRequest, error: Any) -> Any:
 def projects(request: HttpRequest) -> Any:
     visible = visible_projects(current_user(request))
     token = get_access(request).token
-    return token.within(visible) if token else visible
+    return token.restrict_projects(visible) if token else visible
 
 
 @api.get("/projects/{int:project_id}", response=ProjectDetail)
@@ -99,8 +99,8 @@ def parcels(
     neighborhood: str = "",
 ) -> Any:
     """List 50 parcels at a time, riskiest first. Either spelling of `neighborhood` works."""
-    query = QueueFilter(search=search, status=status, neighbourhood=neighborhood or neighbourhood)
-    with get_object_or_404(finished_rolls(project_id), pk=roll_id).entries() as ledger:
+    query = QueueFilter(search=search, status=status, neighborhood=neighborhood or neighbourhood)
+    with get_object_or_404(finished_rolls(project_id), pk=roll_id).open_ledger() as ledger:
         return queue_page(ledger, query, number=page)
 
 

@@ -124,7 +124,7 @@ def open_backup(file: IO[bytes]) -> tuple[zipfile.ZipFile, BackupManifest]:
             data = json.loads(member.read(_MAX_MANIFEST_BYTES))
         if data.pop("format") != _FORMAT_NAME:
             raise DamagedBackupError
-        manifest = from_data(BackupManifest, versions.BACKUP.opened(data))
+        manifest = from_data(BackupManifest, versions.BACKUP.check_and_unstamp(data))
     for name in manifest.files:
         check_file_name(name)
     return archive, manifest

@@ -39,7 +39,7 @@ class VerifiedBackup:
 def verify_backup(file: IO[bytes], progress: Progress = no_progress) -> VerifiedBackup:
     """Check a backup's schema, its checksums and every row, and change nothing."""
     zip_file, manifest = archive.open_backup(file)
-    schema.check_migrations_known(manifest.migrations, versions.BACKUP.what)
+    schema.check_migrations_known(manifest.migrations, versions.BACKUP.subject)
     apps = schema.historical_apps(manifest.migrations)
     by_label = {model._meta.label_lower: model for model in persistent_models(apps)}
     expected = sorted((label, column_names(model)) for label, model in by_label.items())

@@ -37,7 +37,7 @@ class Revaluation(JobResult):
     def get_absolute_url(self) -> str:
         return reverse("batch", args=[self.project_id])
 
-    def in_the_trail(self) -> tuple[AuditKind, str]:
+    def audit_label(self) -> tuple[AuditKind, str]:
         stopped = f", stopped by the {self.stopped}" if self.stopped else ""
         return AuditKind.VALUES, f"a revaluation from {self.source}{stopped}"
 

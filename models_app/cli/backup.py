@@ -28,7 +28,7 @@ def backup(arguments: Namespace) -> None:
         from models_app.backup.writing import write_backup
 
         writer = partial(write_backup, progress=progress, allow_missing=arguments.allow_missing)
-        manifest = write_atomically(path, writer, precious=True)
+        manifest = write_atomically(path, writer, private=True)
     _print_summary(f"Backed up to {path}", manifest)
 
 

@@ -59,7 +59,7 @@ def check_output_path(out: Path, inputs: Iterable[Path | None] = ()) -> None:
         raise AppraisalError(f"The folder {out.parent} does not exist.")
 
 
-def write_atomically(path: Path, writer: Callable[[IO[bytes]], T], precious: bool = False) -> T:
+def write_atomically(path: Path, writer: Callable[[IO[bytes]], T], private: bool = False) -> T:
     """Write a file completely or not at all, so that a failure leaves the last good one in place.
 
     With the flag set, only its owner can read it, and it is on disk before it replaces another.
@@ -71,9 +71,9 @@ def write_atomically(path: Path, writer: Callable[[IO[bytes]], T], precious: boo
     target = path.resolve()
     draft = target.with_name(f"{target.name}.{os.urandom(4).hex()}.partial")
     try:
-        with open(draft, "xb", opener=partial(os.open, mode=0o600 if precious else 0o666)) as file:
+        with open(draft, "xb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
             result = writer(file)
-            if precious:
+            if private:
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(target)
@@ -91,10 +91,12 @@ def print_json(data: dict[str, Any]) -> None:
     print(json.dumps(to_plain(data), indent=2))
 
 
-def print_table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> None:
+def print_table(rows: Sequence[Sequence[str]], left_aligned: Sequence[int] = (0,)) -> None:
     """Print the rows with the columns at the listed indices left-aligned, and the rest right."""
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    formats = [f"<{width}" if index in left else f">{width}" for index, width in enumerate(widths)]
+    formats = [
+        f"<{width}" if index in left_aligned else f">{width}" for index, width in enumerate(widths)
+    ]
     for row in rows:
         print("  ".join(map(format, row, formats)).rstrip())

@@ -37,7 +37,9 @@ def fit(arguments: Namespace) -> None:
     model = calibration.model
     if isinstance(model, MarketModel) and arguments.json:
         extras["tables"] = [display_table(model, table) for table in model.tables]
-        extras["two_way_tables"] = [display_two_way_table(model, table) for table in model.two_ways]
+        extras["two_way_tables"] = [
+            display_two_way_table(model, table) for table in model.two_way_tables
+        ]
     if arguments.out:
         files.write_atomically(
             arguments.out, lambda file: file.write(dump_model(calibration.model))
@@ -63,8 +65,8 @@ def _diagnostics(calibration: Calibration, table: Table) -> dict[str, Any]:
 def _print_results(results: CalibrationResults) -> None:
     summary = results.summary
     figures = [
-        ("Sales", f"{summary.n:,}", f"of {results.rows:,} rows"),
-        ("R²", fixed(summary.r2, 6), "" if summary.centred else "about zero: no constant"),
+        ("Sales", f"{summary.n:,}", f"of {results.row_count:,} rows"),
+        ("R²", fixed(summary.r2, 6), "" if summary.centered else "about zero: no constant"),
         ("Adjusted R²", fixed(summary.adj_r2, 6), ""),
         ("SEE", rate(summary.see), ""),
         ("COV", fixed(summary.cov, 3), ""),
@@ -72,12 +74,12 @@ def _print_results(results: CalibrationResults) -> None:
     ]
     if results.ratios:
         figures += [
-            (check.name, check.figure, f"{check.verdict}, {check.range}")
+            (check.name, check.estimate, f"{check.verdict}, {check.range}")
             for check in check_point_estimates(results.ratios)
         ]
     for name, held_out in (
         ("held out", results.cross_validated),
-        ("latest sales", results.latest),
+        ("latest sales", results.latest_holdout),
     ):
         if held_out:
             figures.append((f"COD, {name}", fixed(held_out.ratios.cod, 2), f"{held_out.n:,} sales"))
@@ -87,10 +89,13 @@ def _print_results(results: CalibrationResults) -> None:
         )
         if other := market.with_comparables:
             figures.append(("COD with comparables", fixed(other.ratios.cod, 2), ""))
-    files.print_table(figures, left=(0, 2))
+    files.print_table(figures, left_aligned=(0, 2))
     _print_section(
         ("What drives value", "Swing"),
-        [(driver.name, f"{driver.swing:.1%}") for driver in (market.drivers if market else ())],
+        [
+            (driver.name, f"{driver.mean_absolute_effect:.1%}")
+            for driver in (market.drivers if market else ())
+        ],
     )
     _print_section(
         ("Step", "Term", "R²", "F change", "p"),
@@ -133,7 +138,7 @@ def _print_extras(extras: dict[str, Any]) -> None:
     _print_section(
         ("Findings", ""),
         [
-            (finding.weight, f"{finding.title}. {finding.evidence}")
+            (finding.severity, f"{finding.title}. {finding.evidence}")
             for finding in extras.get("findings", ())
         ],
         (0, 1),

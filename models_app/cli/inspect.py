@@ -35,4 +35,4 @@ def inspect(arguments: Namespace) -> None:
         (column.name, column.type, f"{column.missing:,}", f"{column.distinct:,}", column.span)
         for column in profile.columns
     ]
-    print_table([("Column", "Type", "Missing", "Distinct", "Holds"), *rows], left=(0, 1, 4))
+    print_table([("Column", "Type", "Missing", "Distinct", "Holds"), *rows], left_aligned=(0, 1, 4))

@@ -26,11 +26,11 @@ def _setting_text(setting: Any) -> str:
     return "" if setting is None else str(setting).replace("\0", "")
 
 
-def form_changes(form: forms.BaseForm, afresh: bool = False) -> list[FieldChange]:
+def form_changes(form: forms.BaseForm, is_new: bool = False) -> list[FieldChange]:
     """Return what a valid form changes. Its initial values must be the stored ones, if any are."""
     changes = []
     for field in form:
-        old = "" if afresh else _field_text(field, field.initial)
+        old = "" if is_new else _field_text(field, field.initial)
         new = _field_text(field, form.cleaned_data[field.name])
         if old != new:
             changes.append((str(field.label), old, new))

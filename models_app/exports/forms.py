@@ -95,14 +95,14 @@ class LayoutForm(forms.Form):
         in_layout = [name for field in layout.fields for name in field.columns]
         form_kwargs = {"columns": list(dict.fromkeys([*columns, *in_layout]))}
         initial = None if data else [_initial(f, order) for order, f in enumerate(layout.fields, 1)]
-        self.lines = _LayoutFieldFormSet(data, initial=initial, form_kwargs=form_kwargs)
+        self.field_forms = _LayoutFieldFormSet(data, initial=initial, form_kwargs=form_kwargs)
 
     def clean(self) -> None:
-        if not self.lines.is_valid():
+        if not self.field_forms.is_valid():
             self.add_error(None, "A field has a mistake. Widths and decimals are whole numbers.")
         if self.errors:
             return
-        field_forms = [form for form in self.lines if form.cleaned_data.get("source")]
+        field_forms = [form for form in self.field_forms if form.cleaned_data.get("source")]
         field_forms.sort(key=LayoutFieldForm.sort_key)
         settings = dict(self.cleaned_data)
         settings["delimiter"] = settings["delimiter"].replace("tab", "\t")
@@ -139,5 +139,5 @@ class ModelExportForm(forms.Form):
 
     def __init__(self, roll: Roll, data: Any = None) -> None:
         super().__init__(data)
-        parts = [(str(index), str(run)) for index, (_, run, _) in enumerate(roll.parts)]
+        parts = [(str(index), str(run)) for index, (_, run, _) in enumerate(roll.classes)]
         set_choices(self, "part", parts[::-1])  # the last part is the main one

@@ -127,8 +127,8 @@ def export_model(request: HttpRequest, roll: Roll) -> HttpResponse:
     if form.is_valid():
         with errors_to_form(form):
             options = ModelExportOptions(**form.cleaned_data)
-            _, run, _ = roll.parts[options.part]
-            to_rate_model(roll.valuer.models[run.pk])  # to fail now if it cannot be exported
+            _, run, _ = roll.classes[options.part]
+            to_rate_model(roll.estimator.models[run.pk])  # to fail now if it cannot be exported
             output = Output(project=roll.project, roll=roll, kind=Job.Kind.MODEL_EXPORT)
             output.title = f"{run.title}: {MODEL_EXPORT_KINDS[options.kind]}"
             output.request = to_data(options)
@@ -162,7 +162,7 @@ def _preview(roll: OpenRoll, layout: ExportLayout) -> dict[str, Any]:
     try:
         rows = export.preview(_PREVIEW_ROWS)
         if isinstance(rows, str):
-            return {"text": rows, "totals": export.control}
-        return {"cells": rows.to_pylist(), "totals": export.control}
+            return {"text": rows, "totals": export.control_totals}
+        return {"cells": rows.to_pylist(), "totals": export.control_totals}
     except AppraisalError as error:
         return {"error": str(error)}

@@ -43,13 +43,13 @@ class Run(NumberedJobResult):
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.project_id, self.pk])
 
-    def in_the_trail(self) -> tuple[AuditKind, str]:
+    def audit_label(self) -> tuple[AuditKind, str]:
         title = self.title if self.number else "a model"
         if self.name:
             title += f" ({self.name})"
         return AuditKind.MODELS, f"{title} on {self.dataset}"
 
-    def rests_on(self) -> list[models.Model]:
+    def dependencies(self) -> list[models.Model]:
         return [self.dataset]
 
     @property

@@ -45,4 +45,4 @@ def make_sample(job: Job, progress: Progress) -> list[Record]:
             teaching=step.teaching,
         )
         runs.append(calibrate_run(run, no_progress))
-    return [*datasets, Decision.of(job.project, VALID_SALES, None), *runs]
+    return [*datasets, Decision.from_step(job.project, VALID_SALES, None), *runs]

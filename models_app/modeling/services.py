@@ -64,14 +64,14 @@ def apply_change(sample: ProjectSample, source: Run, change: SpecificationChange
     spec = specification_from_dict(data | {"name": changed.name})
     if source.own_decisions:
         return spec
-    return replace(spec, time=changed.time).on(sample.definition)
+    return replace(spec, time=changed.time).with_decisions_from(sample.definition)
 
 
 @contextmanager
 def open_diagnostic_context(run: Run) -> Iterator[DiagnosticContext]:
     """Yield a finished run together with the rows of its sales."""
     with run.dataset.table() as table:
-        yield DiagnosticContext.of(
+        yield DiagnosticContext.for_run(
             Calibration(run.model, run.results, run.sales()), table, run.dataset.roles
         )
 

@@ -39,7 +39,7 @@ def calibrate_run(run: Run, progress: Progress, fan_out: FanOut = no_fan_out) ->
             table, run.specification, stage_progress(progress, 0, 0.9), executor
         )
         progress(0.9, "Reading the results")
-        findings = diagnose_model(DiagnosticContext.of(calibration, table, run.dataset.roles))
+        findings = diagnose_model(DiagnosticContext.for_run(calibration, table, run.dataset.roles))
     run.findings_data = [to_data(finding) for finding in findings]
     run.results_data = to_data(calibration.results)
     write_field_file(

@@ -46,7 +46,7 @@ def open_roll_subtasks(
     amendments = Amendment.objects.in_bulk(amendment_ids)
     changes = collect_changes([amendments[pk] for pk in amendment_ids])
     with open_field_file(roll.dataset.parquet) as file:
-        yield roll_subtasks(roll.valuer, file, changes)
+        yield roll_subtasks(roll.estimator, file, changes)
 
 
 def value_roll(
@@ -57,12 +57,12 @@ def value_roll(
     arguments = {
         "dataset_id": roll.dataset_id,
         "plan_data": roll.plan_data,
-        "amendment_ids": [amendment.pk for amendment in amendments if amendment.is_of_data],
+        "amendment_ids": [amendment.pk for amendment in amendments if amendment.changes_data],
     }
     executor = fan_out(Workload("roll", arguments))
     with open_field_file(roll.dataset.parquet) as file:
         entries, baseline = compute_ledger(
-            roll.valuer, file, changes, overrides, stage_progress(progress, 0, 0.9), executor
+            roll.estimator, file, changes, overrides, stage_progress(progress, 0, 0.9), executor
         )
     progress(0.9, "Saving the values")
     write_field_file(
@@ -77,7 +77,7 @@ def value_roll(
 
 def _roll_notes(roll: Roll, amendments: list[Amendment], entries: pa.Table) -> Iterator[str]:
     """Warn of empty classes, weak models, and overrides of parcels that are not in the roll."""
-    for index, (property_class, run, _) in enumerate(roll.parts):
+    for index, (property_class, run, _) in enumerate(roll.classes):
         if property_class.where and not pc.any(pc.equal(entries["part"], index)).as_py():
             yield f"No parcel meets {property_class.where}, so {run.title} values none. Check it."
     for run in roll.runs.values():
@@ -114,10 +114,10 @@ def _compute_result(
             export = CamaExport(roll, layout, earlier.ledger if earlier else None)
             write_values = partial(export.write, progress=progress)
             remarks = write_field_file(output.file, f"values.{layout.suffix}", write_values)
-            return replace(export.control, remarks=remarks)
+            return replace(export.control_totals, remarks=remarks)
         case Job.Kind.MODEL_EXPORT:
             request = from_data(ModelExportOptions, output.request)
-            _, run, _ = output.roll.parts[request.part]
+            _, run, _ = output.roll.classes[request.part]
             title = f"{output.project.name}, {output.roll}: {run}"
             write_model = partial(export_model, roll, request, title, progress=progress)
             return write_field_file(output.file, "model.zip", write_model)

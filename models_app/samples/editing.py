@@ -35,7 +35,7 @@ class AuditFiles:
 
 @contextmanager
 def open_audit_files(sample: ProjectSample, of_parcels: bool) -> Iterator[AuditFiles]:
-    screened = sample.edited.take(np.flatnonzero(sample.screening.kept))
+    screened = sample.edited_table.take(np.flatnonzero(sample.screening.passed))
     sales = replace(sample.transfers, table=screened)
     dataset = confirmed_datasets(sample.project.pk, Dataset.Kind.PARCELS).first()
     if dataset is None:
@@ -48,7 +48,7 @@ def open_audit_files(sample: ProjectSample, of_parcels: bool) -> Iterator[AuditF
     ids = dataset.roles.id_expressions
     definition = replace(sample.definition, id=ids, date=None, valuation_date=date)
     with dataset.table() as table:
-        yield AuditFiles(sales, definition.transfers(table), dataset, of_parcels)
+        yield AuditFiles(sales, definition.read_transfers(table), dataset, of_parcels)
 
 
 @transaction.atomic
@@ -65,15 +65,15 @@ def record_edit(sample: ProjectSample, parcels: Transfers | None, edit: Edit, us
     for name, rows in (("sales", sample.transfers), ("parcels", parcels)):
         if rows is None:
             continue
-        context = replace(sample.definition, id=rows.ids).edit_context
+        context = replace(sample.definition, id=rows.id_expressions).edit_context
         changed = count_changed_cells(rows.table, [edit], context)[0] or 0
         sentences.append(f"In the {name} file it changes {formatting.pluralize(changed, 'cell')}.")
         if changed or not isinstance(edit, CellCorrection):
             continue
-        if len(find_parcel_rows(rows.labels, [edit.parcel])):
+        if len(find_parcel_rows(rows.parcel_ids, [edit.parcel])):
             sentences.append(f"The parcel has another value in the {name}: correct it there too.")
-    before = sample.screening.kept.sum()
-    after = replace(sample, decisions=list(active_decisions(sample.project))).screening.kept.sum()
+    before = sample.screening.passed.sum()
+    after = replace(sample, decisions=list(active_decisions(sample.project))).screening.passed.sum()
     if before != after:
         sentences.append(f"The sales that screening keeps go from {before:,} to {after:,}.")
     return " ".join(sentences)

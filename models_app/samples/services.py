@@ -31,7 +31,7 @@ class ProjectSample:
 
     project: Project
     dataset: Dataset
-    table: Table  # as it was read, before the edits
+    raw_table: Table  # as it was read, before the edits
     decisions: list[Decision]
 
     @cached_property
@@ -60,10 +60,10 @@ class ProjectSample:
 
     @cached_property
     def transfers(self) -> Transfers:
-        return self.definition.transfers(self.table)
+        return self.definition.read_transfers(self.raw_table)
 
     @property
-    def edited(self) -> Table:
+    def edited_table(self) -> Table:
         return self.transfers.table
 
     @cached_property
@@ -80,7 +80,7 @@ class ProjectSample:
         )
 
     @cached_property
-    def unadjusted(self) -> SelectedSales:
+    def unadjusted_sales(self) -> SelectedSales:
         return select_screened(self.screening, self.definition)
 
     @cached_property
@@ -89,8 +89,8 @@ class ProjectSample:
 
     def adjusted_by(self, time: TimeAdjustment | None) -> SelectedSales:
         """Return the sales under a time adjustment, which need not be the one in force."""
-        index = self.cached(time, lambda: adjust_for_time(self.unadjusted, time).index)
-        return adjust_for_time(self.unadjusted, time, index)
+        index = self.cached(time, lambda: adjust_for_time(self.unadjusted_sales, time).time_index)
+        return adjust_for_time(self.unadjusted_sales, time, index)
 
     def count_excluded_by(self, screen: Screen) -> int:
         """Return how many fewer sales there would be with one more screen."""
@@ -99,16 +99,16 @@ class ProjectSample:
         after = Screening(self.transfers, *apply_screens(self.transfers, screens))
         if error := after.errors.get(len(screens) - 1):
             raise AppraisalError(error)
-        return int(self.screening.kept.sum() - after.kept.sum())
+        return int(self.screening.passed.sum() - after.passed.sum())
 
     @cached_property
     def columns(self) -> list[ColumnProfile]:
         """A profile of each column. Only those that were edited are profiled again."""
-        changed = {self.edited.find(edit.column) for edit in self.definition.edits}
+        changed = {self.edited_table.find(edit.column) for edit in self.definition.edits}
         stored = {column.name: column for column in self.dataset.profile.columns}
         return [
-            profile_column(self.edited.column(name)) if name in changed else stored[name]
-            for name in self.edited.names
+            profile_column(self.edited_table.column(name)) if name in changed else stored[name]
+            for name in self.edited_table.names
         ]
 
     @property

@@ -27,7 +27,7 @@ def dispatch_job(job: Job, progress: Progress, fan_out: FanOut) -> Sequence[Mode
         case Job.Kind.AMEND:
             return [prepare_amendment(job.amendment, progress)]
         case Job.Kind.REVALUE:
-            return [RevaluationRunner(job.revaluation, progress, fan_out).follow()]
+            return [RevaluationRunner(job.revaluation, progress, fan_out).run()]
         case Job.Kind.SAMPLE:
             return make_sample(job, progress)
         case _:  # an export, a comparison or a check of a roll

@@ -29,7 +29,7 @@ def appraiser(browser, server):
     appraiser = BrowserUser(browser, server)
     log_start = len(server.output())
     if server.cookies is None:
-        server.cookies = appraiser.set_up().page.context.cookies()
+        server.cookies = appraiser.create_administrator().page.context.cookies()
     else:
         with closing(sqlite3.connect(server.data_dir / "appraisal.sqlite3")) as database, database:
             database.execute("update models_app_project set deleted = created")
@@ -37,7 +37,7 @@ def appraiser(browser, server):
         appraiser.page.goto(server.url)
     yield appraiser
     appraiser.page.close()
-    assert appraiser.faults == []
+    assert appraiser.errors == []
     assert "Traceback" not in server.output()[log_start:]
 
 

@@ -12,7 +12,7 @@ def test_a_colleague_is_invited_signs_on_and_can_only_read(browser, tmp_path):
         names = {"ISSUER": issuer, "CLIENT_ID": "workbench", "CLIENT_SECRET": "made-up secret"}
         env = {f"APPRAISAL_OIDC_{name}": value for name, value in names.items()}
         with ServerProcess(tmp_path, env=env | {"AUTHLIB_INSECURE_TRANSPORT": ""}) as server:
-            admin = BrowserUser(browser, server).set_up()
+            admin = BrowserUser(browser, server).create_administrator()
             reader = BrowserUser(browser, server)
             link = admin.add_user("reader")
             admin.create_project("Made-up town")
@@ -20,8 +20,8 @@ def test_a_colleague_is_invited_signs_on_and_can_only_read(browser, tmp_path):
             connect_and_use_single_sign_on(reader, link, issuer)
             check_read_only(reader)
             admin.press("History")
-            admin.sees('Roles: from "not a member" to "read-only"')
-            assert admin.faults == [] and "Traceback" not in server.output()
+            admin.expect_text('Roles: from "not a member" to "read-only"')
+            assert admin.errors == [] and "Traceback" not in server.output()
 
 
 def connect_and_use_single_sign_on(reader, link, issuer):
@@ -37,13 +37,13 @@ def connect_and_use_single_sign_on(reader, link, issuer):
         reader.press(button)
         reader.page.locator("input[name=sub]").fill("subject-1")
         reader.press("Authorize")
-        reader.heading("Projects")
+        reader.expect_heading("Projects")
 
     reader.page.route("**/*", block_other_hosts)
     reader.page.goto(link)
     sign_on("Use single sign-on instead")
     reader.press("Sign out")
-    reader.heading("Sign in")
+    reader.expect_heading("Sign in")
     sign_on("Use single sign-on")
 
 
@@ -55,4 +55,4 @@ def check_read_only(reader):
     expect(save).to_be_disabled()
     reader.page.evaluate("document.querySelectorAll(':disabled').forEach(c => c.disabled = false)")
     save.click()
-    reader.heading("Your role does not allow that")
+    reader.expect_heading("Your role does not allow that")

@@ -39,7 +39,7 @@ def _furnished(office):
     office.post(f"values/{it.roll.pk}/compare/", {"earlier": it.signed.pk})
     office.post(f"values/{it.roll.pk}/verify/")
     office.post("export/model/", {"kind": "sql", "part": 0, "roll": it.roll.pk})
-    office.work()
+    office.run_jobs()
     it.outputs = list(Output.objects.exclude(pk=it.output.pk).values_list("pk", flat=True))
     it.session = office.client.cookies[settings.SESSION_COOKIE_NAME].value
     return it
@@ -69,7 +69,7 @@ def visit(tmp_path_factory, django_db_blocker):
 
         visit.it = it
         yield visit
-        assert [fault for fault in appraiser.faults if "status of 4" not in fault] == []
+        assert [fault for fault in appraiser.errors if "status of 4" not in fault] == []
         assert "Traceback" not in server.output()
 
 
@@ -100,7 +100,7 @@ def _mishaps(appraiser):
     page.locator("[name=csrfmiddlewaretoken]").first.evaluate("field => field.value = 'stale'")
     with page.expect_navigation():
         appraiser.press("Sign out")
-    appraiser.heading("That form has expired")
+    appraiser.expect_heading("That form has expired")
     yield "expired form", appraiser
     for path, status in (
         ("nowhere", 404),
@@ -193,11 +193,11 @@ def test_a_chart_saves_as_an_image(visit, route, name):
 
 def test_sales_can_be_selected_without_a_mouse(visit):
     appraiser = visit("explore")
-    appraiser.charts(1)
+    appraiser.expect_charts(1)
     appraiser.page.get_by_text("Select sales without a mouse").press("Enter")
     appraiser.page.keyboard.press("Tab")
     appraiser.page.keyboard.type("0000003, 0000007\n")
-    appraiser.heading("2 sales selected")
+    appraiser.expect_heading("2 sales selected")
     expect(appraiser.page.get_by_label("Reason")).to_be_focused()
 
 
@@ -208,7 +208,7 @@ def test_a_slow_request_shows_progress_until_it_is_answered(visit):
     appraiser.press("lot")
     expect(sign).to_have_text("Working…")
     held[0].continue_()
-    appraiser.heading("Price against lot")
+    appraiser.expect_heading("Price against lot")
     expect(sign).to_be_empty()
 
 

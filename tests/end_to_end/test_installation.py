@@ -50,9 +50,9 @@ def test_a_wheel_works_and_a_git_url_installs_the_same_files(clone, browser, tmp
     install = ("pip", "install", "--python", environment, "-c", clone / "requirements.lock")
     uv(*install, next(tmp_path.glob("*.whl")))
     with ServerProcess(tmp_path, [environment / SCRIPTS / "appraisal", "serve"]) as server:
-        appraiser = BrowserUser(browser, server).set_up()
+        appraiser = BrowserUser(browser, server).create_administrator()
         rows = appraiser.value_and_export_the_sample()
-        assert (len(rows), rows[0]["parcel_id"], appraiser.faults) == (12_000, "0000010010", [])
+        assert (len(rows), rows[0]["parcel_id"], appraiser.errors) == (12_000, "0000010010", [])
     from_the_wheel = installed()
     uv(*install, "--reinstall-package", "appraisal-workbench", f"git+{clone.as_uri()}")
     assert installed() == from_the_wheel
@@ -61,9 +61,9 @@ def test_a_wheel_works_and_a_git_url_installs_the_same_files(clone, browser, tmp
 def test_run_py_installs_and_serves_from_a_fresh_clone(clone, browser, tmp_path):
     bare_python = getattr(sys, "_base_executable", sys.executable)
     with ServerProcess(tmp_path, [bare_python, clone / "run.py"]) as server:
-        appraiser = BrowserUser(browser, server).set_up()
+        appraiser = BrowserUser(browser, server).create_administrator()
         appraiser.press("Open the sample county")
-        appraiser.sees("Open Model 1")
-        assert appraiser.faults == []
+        appraiser.expect_text("Open Model 1")
+        assert appraiser.errors == []
     version = subprocess.run([bare_python, clone / "run.py", "--version"], capture_output=True)
     assert (version.stdout[:1].isdigit(), version.stderr) == (True, b"")

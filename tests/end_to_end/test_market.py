@@ -28,20 +28,20 @@ def test_one_click_models_king_and_explains_a_parcel(appraiser, picture, tmp_pat
     picture("market-empty")
     appraiser.press("Build the best model")
     assert held_out_cod(appraiser, 1) < 10.8
-    appraiser.charts(8)
+    appraiser.expect_charts(8)
     drivers = [row[0] for row in appraiser.table("#drivers")]
     assert drivers[0] == "Location" and "id" not in drivers
     picture("market-run")
 
     page.locator("#drivers").get_by_role("link", name="sqft_living", exact=True).click()
-    appraiser.sees("never falls")
+    appraiser.expect_text("never falls")
     factors = [float(row[1]) for row in appraiser.table("#factors")]
     assert factors == sorted(factors) and 1 in factors
-    appraiser.charts(1)
+    appraiser.expect_charts(1)
     picture("market-table")
     page.locator(".picker").get_by_role("link", name=" with ").first.click()
-    appraiser.sees("What the two are worth together")
-    appraiser.charts(1, ".hm")
+    appraiser.expect_text("What the two are worth together")
+    appraiser.expect_charts(1, ".hm")
     picture("market-two-way")
     with appraiser.download("Download them all as a workbook").open("rb") as file:
         downloaded = [
@@ -51,10 +51,10 @@ def test_one_click_models_king_and_explains_a_parcel(appraiser, picture, tmp_pat
         ]
     assert [round(factor, 4) for factor in downloaded] == factors
     appraiser.press("Location")
-    appraiser.charts(2)
+    appraiser.expect_charts(2)
     picture("market-location")
     appraiser.press("Diagnostics")
-    appraiser.charts(6)
+    appraiser.expect_charts(6)
     picture("market-diagnostics")
 
     appraiser.press("Value parcels")
@@ -62,7 +62,7 @@ def test_one_click_models_king_and_explains_a_parcel(appraiser, picture, tmp_pat
     page.get_by_role("searchbox").fill("7129300520")
     page.keyboard.press("Enter")
     appraiser.press("7129300520")
-    appraiser.heading("The sales that moved this value")
+    appraiser.expect_heading("The sales that moved this value")
     line_items = {
         row[0].split("\n")[0]: parse_amount(row[-1]) for row in appraiser.table("#line-items")
     }
@@ -97,32 +97,32 @@ def test_ames_is_controlled_simplified_and_lends_its_areas_to_a_regression(appra
 
     appraiser.press("Tables")
     appraiser.press("Central Air")
-    appraiser.heading("Central Air")
+    appraiser.expect_heading("Central Air")
     page.get_by_label("At", exact=True).fill("No")
     page.get_by_label("fix the factor at").fill("0.9")
     appraiser.press("Fix and run")
     held_out_cod(appraiser, 2)
     appraiser.press("Tables only, with a location factor for each area")
     assert held_out_cod(appraiser, 3) > first_cod - 0.05
-    appraiser.sees("so doing without them costs")
+    appraiser.expect_text("so doing without them costs")
     appraiser.press("Tables")
     appraiser.press("Central Air")
-    appraiser.heading("Central Air")
+    appraiser.expect_heading("Central Air")
     assert appraiser.table("#factors")[0][1] == "0.9000"
     appraiser.press("Kitchen Qual")
-    appraiser.heading("Kitchen Qual")
+    appraiser.expect_heading("Kitchen Qual")
     assert [row[0][:2] for row in appraiser.table("#factors")] == ["Po", "Fa", "TA", "Gd", "Ex"]
     picture("market-grades")
 
     appraiser.press("Location")
     appraiser.press("Add them to the sample as a column")
-    appraiser.sees("Any model can now use")
+    appraiser.expect_text("Any model can now use")
     appraiser.press("Models")
     appraiser.press("Start afresh")
     appraiser.add_term("Gr Liv Area")
     appraiser.add_term("Market area")
     appraiser.run(4)
-    appraiser.sees("for its Market area")
+    appraiser.expect_text("for its Market area")
     appraiser.press("Compare")
     assert len(appraiser.table("#progression")) == 4
     picture("market-compare")

@@ -40,7 +40,7 @@ def county(tmp_path_factory):
 @pytest.fixture(scope="module")
 def embedded(browser, county, tmp_path_factory):
     with EmbeddedDeployment(tmp_path_factory.mktemp("embedded")) as deployment:
-        deployment.set_up(browser, deployment.server, *county).undisturbed()
+        deployment.set_up(browser, deployment.server, *county).no_fault()
         deployment.expected = deployment.model(), deployment.values()
         assert deployment.expected[1][0] == PARCELS
         yield deployment
@@ -50,7 +50,7 @@ def test_a_roll_survives_the_killing_of_the_embedded_server(embedded):
     embedded.kill_the_server()
     assert embedded.values() == embedded.expected[1]
     assert embedded.server.setup_link is None
-    assert "attempt 2" in embedded.client.ask("/jobs/").text
+    assert "attempt 2" in embedded.client.fetch("/jobs/").text
 
 
 def test_a_port_that_is_in_use_is_refused(embedded):
@@ -82,8 +82,8 @@ def test_machines_that_share_only_a_bucket_give_the_same_values_through_every_fa
     ):
         s3.make_bucket()
         office.set_up(browser, office.server, *county)
-        assert office.client.ask("/health/?strict").json()["status"] == "ok"
-        office.deliver_it_twice()
+        assert office.client.fetch("/health/?strict").json()["status"] == "ok"
+        office.deliver_messages_twice()
         assert (office.model(), office.values()) == embedded.expected
         assert "Other workers did" in office.logs()
         for fault in (office.restart_postgresql, office.kill_all_but_the_database):
@@ -95,7 +95,7 @@ def test_machines_that_share_only_a_bucket_give_the_same_values_through_every_fa
         appraiser.page.goto(f"{office.server.url}/jobs/")
         appraiser.fill({"Username": "admin", "Password": PASSWORD})
         appraiser.press("Sign in")
-        appraiser.heading("Workers")
+        appraiser.expect_heading("Workers")
         rolls = [row for row in appraiser.table("#recent-jobs") if row[1] == "Valuing the parcels"]
         assert [row[5][:4] for row in rolls] == ["Done"] * 3
         appraiser.page.close()

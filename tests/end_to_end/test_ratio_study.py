@@ -22,19 +22,19 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     page.wait_for_url("**/values/")
     appraiser.import_file("sales", real_data_path("charlottesville/sales.csv"))
     page.get_by_role("button", name="Apply all").click()
-    appraiser.sees("Several parcels share its BookPage and date")
+    appraiser.expect_text("Several parcels share its BookPage and date")
 
     appraiser.press("Ratios")
-    appraiser.sees("Adjust the prices for time")
-    appraiser.charts(2)
+    appraiser.expect_text("Adjust the prices for time")
+    appraiser.expect_charts(2)
     picture("ratios-first")
     page.get_by_text("Sales, prices and trimming").click()
     page.get_by_label("Values are as of").fill("2021-01-01")
     page.get_by_label("Prices").select_option("trend")
-    appraiser.sees("Prices are adjusted to January 1, 2021")
+    appraiser.expect_text("Prices are adjusted to January 1, 2021")
     page.get_by_label("Trim", exact=True).select_option("3")
-    appraiser.sees("Trimmed: 66 of 1,329 sales")
-    appraiser.sees("signs of sales chasing")
+    appraiser.expect_text("Trimmed: 66 of 1,329 sales")
+    appraiser.expect_text("signs of sales chasing")
     statistics = {
         name: parse_amount(figure)
         for name, figure, *_ in appraiser.table("[aria-label=Statistics]")
@@ -61,12 +61,12 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     for order in ("ascending", "descending"):
         page.locator("thead").get_by_role("link", name="Sales").click()
         expect(page.locator("[aria-sort]")).to_have_attribute("aria-sort", order)
-    appraiser.charts(1, ".box")
+    appraiser.expect_charts(1, ".box")
     picture("ratio-groups")
     busiest = sales.MapPage.value_counts()
     assert appraiser.table(".figures")[0][:2] == [busiest.index[0], str(busiest.iloc[0])]
     page.locator("tbody a").first.click()
-    appraiser.heading(f"MapPage: {busiest.index[0]}")
+    appraiser.expect_heading(f"MapPage: {busiest.index[0]}")
     assert {row[1] for row in appraiser.table("#sales")} == set(
         sales.Parcel[sales.MapPage == busiest.index[0]]
     )
@@ -78,7 +78,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
         ("Representation", "of the 8,047 parcels"),
     ):
         appraiser.press(tab)
-        appraiser.sees(text)
+        appraiser.expect_text(text)
         picture(tab)
 
     appraiser.press("Reports")
@@ -98,7 +98,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     report.write_bytes(appraiser.download("Download the ratio study").read_bytes())
     reader = browser.new_page(viewport={"width": 680, "height": 900})  # as wide as A4's text
     requests = []
-    reader.on("request", lambda request: requests.append(request.url))
+    reader.with_decisions_from("request", lambda request: requests.append(request.url))
     reader.goto(report.as_uri())
     neighborhoods = reader.locator("h3:text-is('Statistics by MapPage') + form")
     for _ in range(2):

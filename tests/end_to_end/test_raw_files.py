@@ -30,15 +30,15 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     appraiser.create_project("Charlottesville")
     appraiser.import_file("parcels", real_data_path("charlottesville/parcels_joined.csv"))
     appraiser.upload("sales", real_data_path("charlottesville/sales.csv"))
-    appraiser.sees("58,937 rows")
+    appraiser.expect_text("58,937 rows")
     appraiser.press("Files")
     appraiser.press("Join two files")
     transfers = pd.read_csv(real_data_path("charlottesville/sales.csv"), dtype=str)
     houses = pd.read_csv(real_data_path("charlottesville/parcels_joined.csv"), dtype=str)
-    appraiser.sees(f"{transfers.ParcelNumber.isin(houses.ParcelNumber).sum():,} (")
+    appraiser.expect_text(f"{transfers.ParcelNumber.isin(houses.ParcelNumber).sum():,} (")
     picture("join")
     appraiser.press("Join")
-    appraiser.sees("58,937 rows")
+    appraiser.expect_text("58,937 rows")
     page.get_by_label("Neighborhood").select_option("MapPage")
     picture("joined")
     appraiser.press("Confirm roles")
@@ -47,7 +47,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     picture("suggestions")
     suggested = appraiser.table("#suggestions")
     appraiser.press(f"Apply all {len(suggested)}")
-    appraiser.sees("Several parcels share its BookPage and date")
+    appraiser.expect_text("Several parcels share its BookPage and date")
     steps = appraiser.table("#waterfall")[1:]
     assert [row[2] for row in steps] == [row[1] for row in suggested]
     assert (
@@ -57,7 +57,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     page.get_by_label("Kind of rule").select_option("codes")
     page.get_by_label("Column", exact=True).select_option("Zoning")
     page.get_by_label("R-1 (").check()
-    appraiser.sees("It would leave out")
+    appraiser.expect_text("It would leave out")
     picture("screening")
 
     appraiser.press("Audit")
@@ -67,31 +67,31 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     page.locator("#id_recode-reason").fill("None was recorded")
     picture("column")
     appraiser.press("Recode")
-    appraiser.sees("Recorded: Recode Fireplace: No dat to 0")
+    appraiser.expect_text("Recorded: Recode Fireplace: No dat to 0")
 
     appraiser.press("Time")
     page.get_by_label("Shape").select_option("yearly")
-    appraiser.sees("Ratio trend (as a check)")
+    appraiser.expect_text("Ratio trend (as a check)")
     picture("time")
     appraiser.press("Adjust prices this way")
-    appraiser.sees("Prices are adjusted: Regression, bending yearly")
+    appraiser.expect_text("Prices are adjusted: Regression, bending yearly")
     assert 0.5 < parse_amount(appraiser.table("#methods")[0][2].rstrip("%")) < 1.1
 
     appraiser.press("Explore")
-    appraiser.heading("Time-adjusted price against SquareFootageFinishedLiving")
+    appraiser.expect_heading("Time-adjusted price against SquareFootageFinishedLiving")
     page.get_by_label("Color by").select_option("Grade")
     for option in ("Log across", "Log up", "68% and 95% bands"):
         page.get_by_label(option).check()
-    appraiser.sees("95% band")
+    appraiser.expect_text("95% band")
     page.wait_for_url("**bands=on**")
-    appraiser.charts(1)
+    appraiser.expect_charts(1)
     before = page.locator(".fit").inner_text()
     appraiser.lasso((0.75, 0.01), (0.99, 0.01), (0.99, 0.99), (0.75, 0.99))
     page.get_by_label("Reason").fill("Estates, modeled apart")
     lassoed = int(page.get_by_role("heading", name="selected").inner_text().split()[0])
     picture("lasso")
     appraiser.press("Exclude")
-    appraiser.sees(f"Excluded {lassoed} sales")
+    appraiser.expect_text(f"Excluded {lassoed} sales")
     assert page.locator(".fit").inner_text() != before
     for tab in ("Histogram", "By group", "Correlations", "Map"):
         appraiser.press(tab)
@@ -102,7 +102,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     page.mouse.up()
     page.get_by_label("Reason").fill("Sold with its furniture")
     appraiser.press("Exclude")
-    appraiser.sees("Excluded 1 sale.")
+    appraiser.expect_text("Excluded 1 sale.")
 
     appraiser.press("Data")
     appraiser.press("Screening")
@@ -118,7 +118,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     assert estates.SquareFootageFinishedLiving.min() > in_sample.SquareFootageFinishedLiving.max()
     assert (in_sample["Adjusted price"] >= in_sample.SaleAmount).all()
     page.get_by_role("button", name="Undo: Chosen").first.click()
-    appraiser.sees("Undone: Chosen")
+    appraiser.expect_text("Undone: Chosen")
     assert sample_size(appraiser) == screened - 1
 
     appraiser.press("Models")
@@ -129,7 +129,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     picture("run")
     appraiser.press("Value parcels")
     appraiser.press("Value the parcels")
-    appraiser.heading("8,047 parcels")
+    appraiser.expect_heading("8,047 parcels")
     assert "Fireplace is not a number" not in page.locator("#causes").inner_text()
     picture("roll")
 
@@ -147,7 +147,7 @@ def test_milwaukees_eleven_files_are_appended(appraiser, picture):
     picture("append")
     appraiser.press("Append")
     rows = sum(len(pd.read_csv(file).dropna(how="all")) for file in files)
-    appraiser.sees(f"{rows:,} rows, 22 columns")
+    appraiser.expect_text(f"{rows:,} rows, 22 columns")
     appended = pd.read_csv(appraiser.download("Download"), dtype=str)
     assert set(appended.taxkey.str.len()) == {10}
     assert appended.Sale_date.str.fullmatch(r"20\d\d-\d\d-\d\d").all()
@@ -160,34 +160,34 @@ def test_a_printed_report_and_a_mixed_record_file_read_with_the_previews_correct
     page = appraiser.page
     appraiser.create_project("Messy")
     appraiser.upload("parcels", real_data_path("messy/lyme_old_to_new_fixed_width.txt"))
-    appraiser.sees("lined up with spaces")
+    appraiser.expect_text("lined up with spaces")
     appraiser.press("Read the file another way")
     picture("layout")
     page.get_by_label("Layout").fill(LYME_LAYOUT)
     page.get_by_label("Only rows with a number in").fill("Map")
     appraiser.press("Read it again")
-    appraiser.sees("1,063 rows, 9 columns")
+    appraiser.expect_text("1,063 rows, 9 columns")
     report = pd.read_csv(appraiser.download("Download"), sep="\t", nrows=1)  # the original
     assert report.columns[0].startswith("OLD TO NEW REPORT")
     with page.expect_navigation():
         page.get_by_label("Upload a new version").set_input_files(
             real_data_path("messy/lyme_old_to_new_fixed_width.txt")
         )
-    appraiser.heading("(version 2)")
-    appraiser.sees("1,063 rows, 9 columns")
+    appraiser.expect_heading("(version 2)")
+    appraiser.expect_text("1,063 rows, 9 columns")
 
     appraiser.upload("sales", real_data_path("messy/nsw_valuer_general_2001_semicolon.dat"))
-    appraiser.sees('mixes kinds of record, whose lines start with "A", "B"')
+    appraiser.expect_text('mixes kinds of record, whose lines start with "A", "B"')
     appraiser.press("Read the file another way")
     page.get_by_label("Only lines that start with").fill("B;")
     appraiser.press("Read it again")
-    appraiser.sees("334 rows")
+    appraiser.expect_text("334 rows")
     appraiser.press("Read the file another way")
     for number, name in ((3, "Property id"), (14, "Sale date"), (16, "Price")):
         page.get_by_label(f"Name of Column {number}", exact=True).fill(name)
     page.get_by_label("Type of Column 14", exact=True).select_option("date")
     picture("types")
     appraiser.press("Read it again")
-    appraiser.sees("2001-04-12")
+    appraiser.expect_text("2001-04-12")
     appraiser.press("Confirm roles")
     assert appraiser.table("#waterfall")[0][3] == "1,653"

@@ -18,8 +18,8 @@ def build_the_nine_models(appraiser):
     page.get_by_label("Name").fill("Size")
     appraiser.add_term("Gr Liv Area")
     appraiser.run(1)
-    appraiser.charts(2)
-    appraiser.sees("for each unit of Gr Liv Area")
+    appraiser.expect_charts(2)
+    appraiser.expect_text("for each unit of Gr Liv Area")
     for number, (name, column) in enumerate(
         [("Land", "Lot Area"), ("Age", "Year Built"), ("Quality code", "Overall Qual")], 2
     ):
@@ -51,9 +51,9 @@ def build_the_nine_models(appraiser):
     appraiser.add_term("Garage Cars")
     typed = appraiser.add_term("Add a typed expression").get_by_label("Expression")
     typed.fill("[Pool Aera] > 0")
-    appraiser.sees('There is no column "Pool Aera". Did you mean "Pool Area"?')
+    appraiser.expect_text('There is no column "Pool Aera". Did you mean "Pool Area"?')
     typed.fill("[Pool Area] > 0")
-    appraiser.sees("true for 9 sales")
+    appraiser.expect_text("true for 9 sales")
     appraiser.add_term("Full Bath")
     downloaded = tomllib.loads(appraiser.download("Download TOML").read_text())
     published = tomllib.loads(real_spec_path("ames-9").read_text())
@@ -67,8 +67,8 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     page, ames = appraiser.page, real_data_path("ames/ames.csv")
     appraiser.create_project("Ames")
     appraiser.upload("sales", ames)
-    appraiser.sees("2,930 rows, 84 columns")
-    appraiser.sees("0526301100")
+    appraiser.expect_text("2,930 rows, 84 columns")
+    appraiser.expect_text("0526301100")
     suggested = {"Parcel id": "PID", "Sale price": "SalePrice", "Validity code": "Sale Condition"}
     for role, column in suggested.items():
         expect(page.get_by_label(role, exact=True)).to_have_value(column)
@@ -76,18 +76,18 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     appraiser.press("Confirm roles")
     appraiser.press("Explore the sample")
 
-    appraiser.sees("Price = $15,784 + $108.15 × Gr Liv Area")
-    appraiser.sees("R² 0.542")
-    appraiser.charts(1)
+    appraiser.expect_text("Price = $15,784 + $108.15 × Gr Liv Area")
+    appraiser.expect_text("R² 0.542")
+    appraiser.expect_charts(1)
     appraiser.press("Neighborhood")
-    appraiser.heading("Price against Neighborhood")
-    appraiser.charts(1)
+    appraiser.expect_heading("Price against Neighborhood")
+    appraiser.expect_charts(1)
 
     build_the_nine_models(appraiser)
     assert parse_amount(appraiser.table("#coefficients")[0][2]) == AMES_MODELS[9][5]
     assert appraiser.table("#anova")[0][4] == "482.077"
     appraiser.press("Compare")
-    appraiser.charts(2)
+    appraiser.expect_charts(2)
     progression = appraiser.table("#progression")
     constants = appraiser.table("#side-by-side")[0][1:]
     for row, constant, expected in zip(progression, constants, AMES_MODELS.values(), strict=True):
@@ -98,19 +98,19 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     assert progression[7][1] == "added Lot Area ^ 0.75\nremoved Lot Area"
 
     appraiser.press("Ratios")
-    appraiser.charts(2)
+    appraiser.expect_charts(2)
     appraiser.press("Groups")
-    appraiser.heading("Statistics by Neighborhood")
+    appraiser.expect_heading("Statistics by Neighborhood")
     # Two of the 28 have too few sales for any to be valued from the others.
     assert len(appraiser.table(".figures")) == 26
 
     appraiser.import_file("parcels", ames)
     appraiser.press("Value the parcels")
     appraiser.press("Garage Cars is blank")
-    appraiser.heading("1 parcel: status unvalued; Garage Cars is blank")
+    appraiser.expect_heading("1 parcel: status unvalued; Garage Cars is blank")
     appraiser.press("Show all")
     appraiser.open_parcel("0526301100")
-    appraiser.heading("How the value adds up")
+    appraiser.expect_heading("How the value adds up")
     total = parse_amount(page.locator("#line-items tfoot td").inner_text())
     assert sum(parse_amount(row[-1]) for row in appraiser.table("#line-items")) == total
 
@@ -136,12 +136,12 @@ def test_king_goes_through_from_an_uploaded_specification(appraiser):
     appraiser.create_project("King")
     appraiser.import_file("sales", king)
     appraiser.press("Explore the sample")
-    appraiser.sees("no outlier is hidden")
+    appraiser.expect_text("no outlier is hidden")
     appraiser.press("Build a model")
     appraiser.upload_specification(spec)
     expect(appraiser.term(0).get_by_label("By")).to_have_value("grade")
     appraiser.run(1)
-    appraiser.charts(2)
+    appraiser.expect_charts(2)
     fit = subprocess.check_output([APPRAISAL_COMMAND, "fit", king, "--spec", spec, "--json"])
     summary = appraiser.table("#summary")[0]
     assert (summary[0], parse_amount(summary[4])) == ("21,613", round(json.loads(fit)["adj_r2"], 6))
@@ -164,7 +164,7 @@ def test_bad_input_is_explained_and_what_was_typed_is_kept(appraiser, tmp_path):
     for content, message in [(b"", "The file is empty"), (b"Dear assessor\n", "is not a table")]:
         sales.write_bytes(content)
         appraiser.upload("sales", sales)
-        appraiser.sees(message)
+        appraiser.expect_text(message)
 
     rows = [
         f"0{n},0{n}/02/2024,{100_000 + n**3 * 900},{900 + n * 90},<img src=x>{n % 2}"
@@ -191,4 +191,4 @@ def test_bad_input_is_explained_and_what_was_typed_is_kept(appraiser, tmp_path):
         expect(page.get_by_label("Name")).to_have_value("Kept name")
     typed.fill("area")
     appraiser.run(1)
-    appraiser.sees("8 February 2024")
+    appraiser.expect_text("8 February 2024")

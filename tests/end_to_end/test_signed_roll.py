@@ -28,8 +28,8 @@ def join(appraiser, main, other):
         appraiser.page.wait_for_load_state("networkidle")
         appraiser.pick(appraiser.page.locator("#plan"), label, name)
     appraiser.press("Join")
-    appraiser.sees("Confirm roles")  # the page before it has "joined to" in its title
-    appraiser.sees("Joined to")
+    appraiser.expect_text("Confirm roles")  # the page before it has "joined to" in its title
+    appraiser.expect_text("Joined to")
 
 
 def prepare_the_files(appraiser, folder):
@@ -46,7 +46,7 @@ def prepare_the_files(appraiser, folder):
         ("sales", raw_file("sales")),
     ]:
         appraiser.upload(kind, path)
-        appraiser.sees("Confirm roles")
+        appraiser.expect_text("Confirm roles")
     join(appraiser, "residential_details.csv", "assessments.csv")
     join(appraiser, "residential_details joined to assessments", "places.csv")
     appraiser.fill({"Neighborhood": "MapPage"})
@@ -58,7 +58,7 @@ def prepare_the_files(appraiser, folder):
     appraiser.page.get_by_role("button", name="Apply all").wait_for(state="detached")
     appraiser.press("Time")
     appraiser.press("Adjust prices this way")
-    appraiser.sees("Prices are adjusted")
+    appraiser.expect_text("Prices are adjusted")
 
 
 def build_a_model(appraiser):
@@ -87,11 +87,11 @@ def value_and_review(appraiser, picture, folder):
     )
     picture("plan")
     appraiser.press("Value the parcels")
-    appraiser.sees("Total value")
+    appraiser.expect_text("Total value")
     counts = page.locator(".tiles a").all_inner_texts()
     parcels = sum(map(parse_amount, counts))
     assert 8_191 <= parcels < 8_200  # of 8,386 rows
-    appraiser.heading(f"{parcels:,.0f} parcels")
+    appraiser.expect_heading(f"{parcels:,.0f} parcels")
     picture("queue")
 
     appraiser.open_parcel(BURNED)
@@ -103,7 +103,7 @@ def value_and_review(appraiser, picture, folder):
 
     appraiser.press("Back to Roll 1")
     appraiser.press("Neighborhoods")
-    appraiser.charts(1, ".hm")
+    appraiser.expect_charts(1, ".hm")
     assert sum(parse_amount(row[1]) for row in appraiser.table("#areas")) == parcels
     picture("areas")
     appraiser.press("52")
@@ -111,7 +111,7 @@ def value_and_review(appraiser, picture, folder):
     appraiser.fill({"Factor": "0.97", "Reason": "Road work"})
     picture("selection")
     page.get_by_role("button", name="Apply the factor").click()
-    appraiser.sees("Factor of 0.97 on")
+    appraiser.expect_text("Factor of 0.97 on")
 
     (folder / "permits.csv").write_text(
         f"ParcelNumber,action,{AREA},YearBuilt,Grade,MapPage,FullBathrooms\n"
@@ -121,7 +121,7 @@ def value_and_review(appraiser, picture, folder):
     page.get_by_label("File of changes").set_input_files(folder / "permits.csv")
     appraiser.fill({"Reason": "A made-up split"})
     appraiser.press("Apply the changes")
-    appraiser.sees("2 added, 1 retired")
+    appraiser.expect_text("2 added, 1 retired")
     picture("amendment")
     appraiser.press("Changes")
     picture("changes")
@@ -142,13 +142,13 @@ def defend(appraiser, picture):
         promised
     )
     page.get_by_label("Remove sale 2").click()
-    appraiser.sees("these 4 sales")
+    appraiser.expect_text("these 4 sales")
     page.locator("#alternates").get_by_role("button").last.click()
-    appraiser.sees("these 5 sales")
+    appraiser.expect_text("these 5 sales")
     chosen = page.locator(".comparables thead").text_content()
     picture("parcel")
     appraiser.press("Appeal packet")
-    appraiser.heading(f"How parcel {HOME} was valued")
+    appraiser.expect_heading(f"How parcel {HOME} was valued")
     assert page.locator(".comparables thead").text_content() == chosen
     assert sum(parse_amount(row[-1]) for row in appraiser.table(".steps-to-value")) == parse_amount(
         promised
@@ -167,10 +167,10 @@ def sign_and_export(appraiser, picture):
     page.get_by_label("I know that").check()
     picture("sign-off")
     appraiser.press("Sign the roll")
-    appraiser.heading("Signed by admin")
+    appraiser.expect_heading("Signed by admin")
     total = parse_amount(page.locator(".tiles dd").first.inner_text())
     appraiser.press("Recompute and check")
-    appraiser.sees("All 8,387 rows agree to the dollar")
+    appraiser.expect_text("All 8,387 rows agree to the dollar")
     picture("verdict")
 
     appraiser.press("Export these values")
@@ -184,7 +184,7 @@ def sign_and_export(appraiser, picture):
     appraiser.press("Save the layout")
     picture("export")
     appraiser.press("Write City CAMA")
-    appraiser.sees(f"value ${total:,.0f}")
+    appraiser.expect_text(f"value ${total:,.0f}")
     picture("exported")
     file = appraiser.download("Download the file")
 
@@ -192,7 +192,7 @@ def sign_and_export(appraiser, picture):
     appraiser.fill({"As": "SQL"})
     picture("model")
     appraiser.press("Export the model")
-    appraiser.sees("The same to the dollar")
+    appraiser.expect_text("The same to the dollar")
     assert "Unexplained" not in page.locator("#reconciliation").inner_text()
     picture("reconciliation")
     return total, file
@@ -247,7 +247,7 @@ def test_charlottesville_from_raw_files_to_a_signed_roll_and_its_export(
     appraiser.press("Roll 2")
     appraiser.press("Compare rolls")
     appraiser.press("Compare")
-    appraiser.heading("From Roll 1 to Roll 2")
+    appraiser.expect_heading("From Roll 1 to Roll 2")
     amounts = [parse_amount(row[2]) for row in appraiser.table("#bridge")]
     assert (amounts[0], amounts[2]) == (total, 0)
     assert -0.15 < amounts[3] / total < -0.03  # eleven months earlier in a rising market

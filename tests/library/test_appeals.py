@@ -32,8 +32,8 @@ def town():
 
 def gather_evidence(run, frame, row=1, roles=ROLES, chosen_rows=()):
     roll, sales = InMemoryRoll(run.model, frame, roles=roles).roll, model_sales(run, frame, roles)
-    parcel = RollParcel.at(roll, row)
-    entry, subject = parcel.entry, parcel.seen.table
+    parcel = RollParcel.load(roll, row)
+    entry, subject = parcel.entry, parcel.model_result.table
     location = entry_coordinates(entry)
     return SimpleNamespace(
         roll=roll,
@@ -46,10 +46,12 @@ def gather_evidence(run, frame, row=1, roles=ROLES, chosen_rows=()):
 
 
 def assert_adjustments_reach_the_subject(evidence):
-    for comparable in evidence.grid.comparables:
+    for comparable in evidence.two_way_table.comparables:
         model_value = evidence.values[comparable.sale.row - 1]
         assert comparable.net_adjustment == evidence.entry.value - model_value
-    assert {comparable.adjusted for comparable in evidence.equity.peers} == {evidence.entry.value}
+    assert {comparable.adjusted_price for comparable in evidence.equity.comparables} == {
+        evidence.entry.value
+    }
 
 
 @pytest.fixture(scope="module")
@@ -57,32 +59,34 @@ def additive():
     """Row 1 is the subject's own sale, and there is no row 999."""
     frame = town()
     run = fit(frame, *TERMS, valuation_date="2025-01-01", time={"method": "rate", "rate": 1})
-    grid = gather_evidence(run, frame, chosen_rows=[1, 50, 999, 8]).grid
+    grid = gather_evidence(run, frame, chosen_rows=[1, 50, 999, 8]).two_way_table
     sales = [frame.loc[comparable.sale.row - 1] for comparable in grid.comparables]
     return SimpleNamespace(run=run, grid=grid, subject=frame.loc[0], sales=sales)
 
 
 def test_the_chosen_sales_are_used_except_the_subjects_own(additive):
-    grid = additive.grid
+    grid = additive.two_way_table
     assert [comparable.sale.parcel for comparable in grid.comparables] == ["000049", "000007"]
-    assert [sale.price for sale in grid.own_sales] == [additive.subject.price]
+    assert [sale.price for sale in grid.subject_sales] == [additive.subject.price]
 
 
 def test_the_time_adjustment_follows_the_index(additive):
-    for comparable, sale in zip(additive.grid.comparables, additive.sales, strict=True):
+    for comparable, sale in zip(additive.two_way_table.comparables, additive.sales, strict=True):
         months = (2025 - sale.sold.year) * 12 + 1 - sale.sold.month
         assert comparable.time_adjusted_price == pytest.approx(sale.price * 1.01**months, abs=1)
 
 
 def test_an_additive_grid_adjusts_by_the_models_rates(additive):
-    for row, rate in zip(additive.grid.rows[:2], additive.run.model.pooled.rates[1:], strict=False):
+    for row, rate in zip(
+        additive.two_way_table.rows[:2], additive.run.model.pooled.rates[1:], strict=False
+    ):
         for cell, sale in zip(row.cells, additive.sales, strict=True):
             expected = rate * (additive.subject[row.name] - sale[row.name])
             assert cell == (str(int(sale[row.name])), pytest.approx(expected, abs=1))
 
 
 def test_a_comparable_has_its_address_and_its_distance_in_miles(additive):
-    for comparable, sale in zip(additive.grid.comparables, additive.sales, strict=True):
+    for comparable, sale in zip(additive.two_way_table.comparables, additive.sales, strict=True):
         north = sale.y - additive.subject.y
         east = (sale.x - additive.subject.x) * math.cos(math.radians(47.7))
         miles = 3958.8 * math.radians(math.hypot(north, east))
@@ -99,7 +103,7 @@ def evidence(request):
 
 
 def test_the_grid_has_five_other_parcels(evidence):
-    parcel_ids = {comparable.sale.parcel for comparable in evidence.grid.comparables}
+    parcel_ids = {comparable.sale.parcel for comparable in evidence.two_way_table.comparables}
     assert len(parcel_ids - {evidence.entry.parcel}) == 5
 
 
@@ -113,7 +117,7 @@ def test_the_steps_from_a_typical_sale_add_up_to_the_value(evidence):
 
 
 def test_equity_comparables_have_their_values_in_the_roll(evidence):
-    for comparable in evidence.equity.peers:
+    for comparable in evidence.equity.comparables:
         assert comparable.value == evidence.values[comparable.row - 1]
 
 
@@ -131,8 +135,8 @@ def test_a_market_parcel_valued_alone_has_line_items_that_add_up_to_its_value(ma
 
 
 def test_a_market_grid_adjusts_for_location_last(market_evidence):
-    assert market_evidence.grid.rows[-1].name == "Location"
-    assert len(market_evidence.grid.comparables) == 5
+    assert market_evidence.two_way_table.rows[-1].name == "Location"
+    assert len(market_evidence.two_way_table.comparables) == 5
     assert_adjustments_reach_the_subject(market_evidence)
 
 
@@ -145,26 +149,26 @@ def test_a_twin_next_door_is_the_first_comparable_sale_and_the_first_equity_comp
     frame.loc[200, CHARACTERISTICS] = frame.loc[0, CHARACTERISTICS]
     frame.loc[200, "sold"] = frame.sold.max()
     evidence = gather_evidence(fit(frame, *TERMS), frame)
-    sale, parcel = evidence.grid.comparables[0], evidence.equity.peers[0]
+    sale, parcel = evidence.two_way_table.comparables[0], evidence.equity.comparables[0]
     assert sale.sale.parcel == parcel.parcel == "000200"
-    assert sale.adjusted == frame.price[200]
-    assert parcel.per_unit == evidence.equity.subject.value / frame.area[0]
+    assert sale.adjusted_price == frame.price[200]
+    assert parcel.value_per_unit == evidence.equity.subject.value / frame.area[0]
 
 
 def test_a_sale_whose_price_would_adjust_to_nothing_is_not_offered():
     frame = town()
     frame.loc[1, CHARACTERISTICS] = frame.loc[0, CHARACTERISTICS]
     frame.loc[1, "area"] += 100
-    grid = gather_evidence(fit(frame, *TERMS), frame).grid
+    grid = gather_evidence(fit(frame, *TERMS), frame).two_way_table
     assert "000001" in [comparable.sale.parcel for comparable in grid.comparables]
     frame.loc[1, "price"] = 5_000
-    grid = gather_evidence(fit(frame, *TERMS), frame).grid
-    assert min(comparable.adjusted for comparable in grid.comparables) > 0
+    grid = gather_evidence(fit(frame, *TERMS), frame).two_way_table
+    assert min(comparable.adjusted_price for comparable in grid.comparables) > 0
 
 
 def test_pins_at_one_place_are_moved_apart_and_keep_their_true_place():
     locator = build_locator_map({str(n): (0.3, 0.0) for n in range(14)} | {"lost": (math.nan, 0)})
-    assert (len(locator.pins), locator.ring, locator.radius) == (14, 0.2, 96)
+    assert (len(locator.pins), locator.ring_distance, locator.ring_radius) == (14, 0.2, 96)
     assert {(pin.true_x, pin.true_y) for pin in locator.pins} == {(304, 160)}
     for a, b in itertools.combinations(locator.pins, 2):
         assert math.dist((a.x, a.y), (b.x, b.y)) > 16

@@ -43,15 +43,15 @@ def desk(model):
         [PropertyClass(model=0, land_share=0.2)],
         Roles(id=("pid",), prior_value="price"),
     )
-    desk.decide("value", [1], 1_000_000)
-    desk.decide("value", [4], 1_000)
+    desk.override("value", [1], 1_000_000)
+    desk.override("value", [4], 1_000)
     return desk
 
 
 def export_file(desk, *fields, earlier=None, **settings):
     export = CamaExport(desk.roll, ExportLayout(name="Test", fields=fields, **settings), earlier)
     export.write(file := io.BytesIO())
-    return file.getvalue(), export.control
+    return file.getvalue(), export.control_totals
 
 
 def test_a_delimited_file_keeps_ids_and_signs_and_runs_no_formula(desk):
@@ -185,7 +185,7 @@ def test_any_number_is_formatted_as_python_formats_it(cents, places, numbers):
 
 def test_changed_rows_are_those_that_differ_from_an_earlier_roll(desk):
     earlier = desk.roll.ledger
-    desk.decide("value", [2], houses(6).price[1])
+    desk.override("value", [2], houses(6).price[1])
     changes = "pid,area,nbhd,action\n0012300450,,,retire\nN1,1500,East,add"
     desk.change(read_changes(table(changes), desk.roll).changes)
     content, control = export_file(desk, ID, earlier=earlier, rows="changed", header=False)
@@ -194,7 +194,7 @@ def test_changed_rows_are_those_that_differ_from_an_earlier_roll(desk):
 
 
 def test_without_an_earlier_roll_changed_rows_differ_from_the_prior_values(desk):
-    desk.decide("value", [2], houses(6).price[1])
+    desk.override("value", [2], houses(6).price[1])
     text = export_file(desk, ID, rows="changed")[0].decode()
     assert IDS[0] in text
     assert IDS[1] not in text
@@ -213,7 +213,7 @@ def test_the_cama_file_gives_each_parcel_one_value_or_none(
     rows = pd.read_csv(io.StringIO(export.preview(10)))
     assert list(rows) == ["pid", "value", "land", "building"]
     assert rows.pid.tolist() == parcel_ids
-    assert (export.control.repeats, export.control.withheld) == (repeats, withheld)
+    assert (export.control_totals.repeats, export.control_totals.withheld) == (repeats, withheld)
 
 
 def test_a_layout_reads_back_from_its_toml():

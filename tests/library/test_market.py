@@ -196,7 +196,9 @@ def test_fixed_factors_are_what_the_tables_print_and_apply():
     fixed = [factors(model, "style")["Split"], factors(model, "lot")["20,000"]]
     assert [*fixed, factors(model, "nbhd")["N00"]] == pytest.approx([0.9, 1.3, 1.1], abs=1e-6)
     result = estimate(model, UNSOLD[:1].assign(style="yurt"))
-    assert next(line.rate[0] for line in result.lines if line.term == "style") == pytest.approx(0.5)
+    assert next(
+        line.rate[0] for line in result.line_items if line.term == "style"
+    ) == pytest.approx(0.5)
 
 
 def test_the_displayed_tables_give_the_line_items_factors(run):
@@ -209,8 +211,8 @@ def test_the_displayed_tables_give_the_line_items_factors(run):
 
 
 def test_a_two_way_table_is_1_along_its_typical_row(run):
-    assert run.model.two_ways
-    for table in run.model.two_ways:
+    assert run.model.two_way_tables
+    for table in run.model.two_way_tables:
         grid = display_two_way_table(run.model, table)
         rows = find_table(run.model, grid.row_title).entries
         typical = next(row.name for row in rows if row.typical)
@@ -219,13 +221,13 @@ def test_a_two_way_table_is_1_along_its_typical_row(run):
 
 def test_the_line_items_multiply_from_the_typical_property_to_the_value(run):
     result = estimate(run.model, UNSOLD)
-    assert result.lines[0].amount == pytest.approx(run.model.base)
-    assert np.prod([line.rate for line in result.lines], axis=0) == pytest.approx(result.total)
+    assert result.line_items[0].amount == pytest.approx(run.model.base_value)
+    assert np.prod([line.rate for line in result.line_items], axis=0) == pytest.approx(result.total)
 
 
 def test_the_comparables_add_up_to_their_line_item(run):
     result = estimate(run.model, UNSOLD)
-    line = next(line for line in result.lines if line.term == "Comparable sales")
+    line = next(line for line in result.line_items if line.term == "Comparable sales")
     for row in range(0, 600, 50):
         sales = result.comparables(row)
         assert sum(sale.amount for sale in sales) == pytest.approx(line.amount[row], abs=0.01)

@@ -160,7 +160,7 @@ def test_ids_prior_values_and_the_price_in_disguise_start_unchecked():
     chosen = select_sample(sales, edits=[{"edit": "compute", **vars(edits[0])}])
     roles = Roles(id=("pid",), price="price", date="sold", latitude="lat", longitude="lon")
     columns = candidate_columns(chosen, roles, edits)
-    assert [offer.term for offer in columns if not offer.against] == [
+    assert [offer.term for offer in columns if not offer.objection] == [
         "living_area",
         "lot",
         "built",
@@ -171,7 +171,7 @@ def test_ids_prior_values_and_the_price_in_disguise_start_unchecked():
         "category(zip)",
         "pool",
     ]
-    against = {offer.column: offer.against for offer in columns}
+    against = {offer.column: offer.objection for offer in columns}
     assert against["stamps"] == against["CURR_TOTAL"]  # money
     assert against["halved"] == against["rate"] == against["A/S"]  # computed from the price
     assert against["pid"] == against["#"]  # ids

@@ -71,7 +71,7 @@ def test_a_model_of_tables_alone_reports_its_cost(location, terms):
     sales = SALES[:600]
     alone = fit_market(sales, *terms, location=location)
     full = fit_market(sales, *terms)
-    assert alone.model.bank is None and estimate(alone.model, UNSOLD).comparables is None
+    assert alone.model.comparables is None and estimate(alone.model, UNSOLD).comparables is None
     assert alone.results.market.with_comparables == full.results.cross_validated
     assert full.results.ratios.cod < alone.results.ratios.cod < 15
     lines = [line.term for line in estimate(alone.model, UNSOLD[:1]).lines]
@@ -104,7 +104,7 @@ def test_the_time_index_extends_the_trend_past_the_latest_sale():
     run = fit_market(SALES, valuation_date="2025-06-15", holdout=0.1)
     assert factors(run.model, "Time")["Dec 2024"] == pytest.approx(1.005**-6, abs=0.012)
     assert any("extends the average trend" in note for note in run.results.notes)
-    assert run.results.latest.ratios.median == pytest.approx(1, abs=0.02)
+    assert run.results.latest_holdout.ratios.median == pytest.approx(1, abs=0.02)
 
 
 def test_a_valuation_date_far_past_the_sales_is_flagged():

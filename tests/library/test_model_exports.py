@@ -136,7 +136,7 @@ def roll_for(name):
             parcels.loc[row, column] = cell
         terms = TERMS[:7] if name == "surface" else TERMS[:6]
         model = fit_market(sales, *terms, "pool", location=name).model
-        assert model.two_ways
+        assert model.two_way_tables
         return InMemoryRoll(model, parcels, **RULES)
     terms, settings = MODELS[name]
     sales, parcels = made_up_houses(400, 0), made_up_houses(60, 1).astype(object)
@@ -260,7 +260,7 @@ def test_rounded_rates_give_what_the_reconciliation_says_when_applied_by_hand():
     parcels = houses()
     model = fit(parcels, "ln(area)", "built", "category(nbhd)", form="multiplicative").model
     desk = InMemoryRoll(model, parcels)
-    desk.decide("value", [1], 5_000)
+    desk.override("value", [1], 5_000)
     archive, summary = export_zip(desk, "rates", dollar_places=-2, factor_places=3)
     rates = pd.read_csv(archive.open("rates.csv"))
     start, area, built = rates[:3].itertuples()
@@ -321,7 +321,7 @@ def test_a_substituted_cell_is_recognized_by_its_flag_and_not_by_its_message(cel
 
 
 def test_market_areas_that_a_regression_reads_are_supplied():
-    areas, sales = roll_for("areas").roll.valuer.models[0].areas, town(600)
+    areas, sales = roll_for("areas").roll.estimator.models[0].areas, town(600)
     edit = to_data(MarketAreaColumn(column="district", areas=areas))
     desk = InMemoryRoll(fit(sales, "living_area", "category(district)", edits=[edit]).model, sales)
     with closing(sqlite3.connect(":memory:")) as database:
@@ -373,7 +373,7 @@ def test_any_expression_gives_in_sql_what_it_gives_here(text):
     except AppraisalError:
         return  # a bare number beside "and"
     inputs = ExportInputs(
-        ParcelEstimator(roll_for("hybrid").roll.valuer.models[0], ()), parcels, {}
+        ParcelEstimator(roll_for("hybrid").roll.estimator.models[0], ()), parcels, {}
     )
     query = ExpressionTranslator(SqlDialect(), inputs, [], Evaluator(parcels)).number(node)
     with closing(sqlite3.connect(":memory:")) as database:

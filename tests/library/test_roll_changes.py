@@ -72,10 +72,10 @@ def test_revaluing_just_the_changed_parcels_agrees_with_revaluing_them_all(actio
             file = table(
                 f"pid,card,area,lot,nbhd,plan,action\n{pid},{card},1500,9000,East,{size},{action}"
             )
-            revision = draft.change(read_changes(file, draft.roll, 20 + index).changes)
+            revision = draft.apply_changes(read_changes(file, draft.roll, 20 + index).changes)
         else:
             amount = 200_001 if action == "value" else 0.8 + size / 10
-            revision = draft.decide(action, [entry.row], amount)
+            revision = draft.override(action, [entry.row], amount)
         totals = totals - compute_totals(revision.before) + compute_totals(revision.after)
     assert verify_roll(draft.roll, draft.roll.changes, draft.overrides).examples == ()
     assert totals == draft.totals
@@ -83,7 +83,7 @@ def test_revaluing_just_the_changed_parcels_agrees_with_revaluing_them_all(actio
 
 def test_an_edit_revalues_one_parcel_as_its_what_if_predicted(run):
     draft = InMemoryRoll(run.model, houses(), tiers=TIERS)
-    draft.decide("factor", [4], 1.1)
+    draft.override("factor", [4], 1.1)
     predicted = value_what_if(draft.roll, 4, {"area": "2,400", "nbhd": "east"}).entry.value
     revision = draft.edit(4, area="2,400", nbhd="east")
     model_value = model_values(run.model, houses().assign(area=2400, nbhd="East"))[3]
@@ -105,14 +105,14 @@ def test_an_edit_breaks_the_seal(run):
 
 def test_verification_names_a_parcel_whose_override_is_not_on_record(run):
     draft = InMemoryRoll(run.model, houses(5))
-    draft.decide("factor", [4], 1.1)
+    draft.override("factor", [4], 1.1)
     (mismatch,) = verify_roll(draft.roll, draft.roll.changes, []).examples
     assert mismatch.parcel == "000003"
 
 
 def test_an_acceptance_lapses_when_the_value_moves(run):
     draft = InMemoryRoll(run.model, houses(3).assign(area=9000))
-    draft.decide("accept", [1, 2])
+    draft.override("accept", [1, 2])
     draft.edit(2, area="9500")
     assert draft.frame.status.tolist() == ["ok", "review", "review"]
     assert draft.frame.risk[0] == 0 < draft.frame.risk[1]
@@ -131,7 +131,7 @@ def test_a_file_of_changes_edits_and_splits_parcels_and_replaces_a_broken_row(ru
     )
     assert change_file.summary == "3 changed, 1 added, 1 retired, 1 already the same"
     assert change_file.notes == ["Not used, as the parcels file has no such column: Permit."]
-    assert len(draft.change(change_file.changes).effects) == 5
+    assert len(draft.apply_changes(change_file.changes).effects) == 5
     expected = houses(5).iloc[[0, 2, 3, 4, 1]].reset_index(drop=True)
     expected.loc[[0, 1], "area"] = [2000, np.nan]
     expected.loc[[3, 4], ["area", "lot", "nbhd"]] = [[900, 5000, "North"], [1000, 4000, "East"]]
@@ -169,7 +169,7 @@ def test_a_change_between_rolls_is_split_into_data_market_and_model():
     earlier = InMemoryRoll(old, before)
     for model in (same, other):
         later = InMemoryRoll(model, after)
-        later.decide("value", [9], 50_000)
+        later.override("value", [9], 50_000)
         by_parcel, comparison = compare_rolls(earlier.roll, later.roll)
         frame = by_parcel.to_pandas()
         in_both = later.frame[:19]

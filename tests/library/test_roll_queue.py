@@ -33,7 +33,7 @@ def large(run):
     parcels["pid"] = [f"A{n * 7919 % 70_001:06}" for n in range(len(parcels))]
     parcels.loc[::97, "area"] = None
     draft = InMemoryRoll(run.model, parcels, roles=ALL_ROLES, tiers=TIERS)
-    draft.decide("value", [3, 40_000, 69_999], 77_000)
+    draft.override("value", [3, 40_000, 69_999], 77_000)
     return draft.roll.ledger, draft.frame.assign(change=lambda f: f.value / f.prior - 1)
 
 
@@ -53,7 +53,7 @@ def test_the_queue_pages_as_a_full_sort_would(large, sort, descending):
 
 def test_filters_agree_with_pandas(large):
     ledger, frame = large
-    filters = QueueFilter(status="ok", neighbourhood="north", min_value=200_000, max_change=-5)
+    filters = QueueFilter(status="ok", neighborhood="north", min_value=200_000, max_change=-5)
     wanted = "status == 'ok' and neighborhood == 'North' and value >= 200000 and change <= -0.05"
     assert queue_page(ledger, filters).matches == len(frame.query(wanted)) > 0
 
@@ -94,7 +94,7 @@ def test_the_maps_squares_total_the_roll(large):
 def test_a_patched_column_can_be_read_at_a_few_positions(large):
     ledger, frame = large
     positions = np.array([69_998, 2, 5])
-    assert ledger.at("value", positions).to_pylist() == frame.value[positions].tolist()
+    assert ledger.take("value", positions).to_pylist() == frame.value[positions].tolist()
 
 
 def test_equity_comparables_come_from_the_nearest_of_a_large_roll(large):

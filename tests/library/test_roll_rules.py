@@ -97,7 +97,7 @@ def test_rounding_agrees_with_decimal_arithmetic(amount, down):
 
 @given(st.integers(1, 3_000_000), st.integers(1, 10_000))
 def test_the_assessment_level_agrees_with_decimal_arithmetic(amount, basis_points):
-    rules = RollRules(level=basis_points / 10_000)
+    rules = RollRules(assessment_level=basis_points / 10_000)
     exact = (Decimal(amount) * basis_points / 10_000).quantize(1, ROUND_HALF_UP)
     assert assessed_values(np.array([amount], float), rules)[0] == exact
 
@@ -123,14 +123,14 @@ def test_a_parcels_buildings_are_added_up_with_its_land_once(run, pairs_of_build
 
 def test_an_override_of_a_parcel_with_several_buildings_counts_once(run, pairs_of_buildings):
     draft = InMemoryRoll(run.model, pairs_of_buildings, QUARTER_LAND, buildings="together")
-    draft.decide("value", [6], 99_000)
+    draft.override("value", [6], 99_000)
     assert (draft.frame.value[4:6].sum(), set(draft.frame.status[4:6])) == (99_000, {"ok"})
 
 
 def test_an_override_scales_the_land_of_a_parcel_with_several_buildings(run, pairs_of_buildings):
     draft = InMemoryRoll(run.model, pairs_of_buildings, QUARTER_LAND, buildings="together")
     before = draft.frame[["value", "land"]][:2].sum()
-    draft.decide("value", [1], before.value // 4)
+    draft.override("value", [1], before.value // 4)
     assert draft.frame.land[:2].sum() == pytest.approx(before.land / 4, abs=1)
 
 
@@ -152,7 +152,7 @@ def test_the_largest_building_alone_gives_its_parcel_one_value_for_review(run):
     assert frame.value.dropna().to_dict() == {1: alone[1], 3: alone[3], 5: alone[5], 8: alone[8]}
     assert frame.status[[1, 3, 5, 6, 7, 8]].tolist() == [*["review"] * 3, *["unvalued"] * 2, "ok"]
     assert "its main row, 2" in frame.reason[0] and frame.risk[0] == 0 < frame.risk[1]
-    assert RollParcel.at(draft.roll, 1).rule_items[0].term.startswith("Left out")
+    assert RollParcel.load(draft.roll, 1).rule_items[0].term.startswith("Left out")
 
 
 def test_the_other_buildings_floor_area_is_valued_with_the_largest(run):
@@ -165,7 +165,7 @@ def test_the_other_buildings_floor_area_is_valued_with_the_largest(run):
     whole = model_values(run.model, parcels.assign(area=2400 + 900))[1]
     assert draft.frame.value.dropna().to_dict() == {1: whole, 3: alone[3], 5: alone[5], 8: alone[8]}
     assert draft.frame.cause[[1, 3]].tolist() == [RuleCause.AREA_ADDED, RuleCause.MAIN_ROW_ONLY]
-    assert RollParcel.at(draft.roll, 2).rule_items[0].amount == whole - alone[1]
+    assert RollParcel.load(draft.roll, 2).rule_items[0].amount == whole - alone[1]
     totals = draft.totals
     assert (totals.counts["ok"], totals.counts["review"], totals.sums["prior"]) == (1, 3, 400_000)
 
@@ -252,11 +252,11 @@ def test_line_items_total_every_parcels_value_under_every_rule(form):
         minimum=230_000,
         level=0.35,
     )
-    draft.decide("factor", list(range(5, 30)), 0.93)
-    draft.decide("value", [13, 20], 123_457)
+    draft.override("factor", list(range(5, 30)), 0.93)
+    draft.override("value", [13, 20], 123_457)
     first_words = set()
     for row in range(1, 41):
-        parcel = RollParcel.at(draft.roll, row)
+        parcel = RollParcel.load(draft.roll, row)
         assert sum(item.amount for item in parcel.items) == (parcel.entry.value or 0)
         first_words |= {item.term.split()[0] for item in parcel.rule_items}
     assert first_words == {"Its", "Valued", "To", "Appraiser's", "Rounded", "Raised"}
@@ -294,7 +294,7 @@ def test_the_building_rule_is_stored_as_the_first_release_stored_it(
     rule, buildings, main_only, add_area
 ):
     plan = RollPlan(
-        parts=tuple(QUARTER_LAND),
+        classes=tuple(QUARTER_LAND),
         roles=Roles(id=("pid", "card")),
         rules=RollRules(building_rule=rule),
     )

@@ -49,7 +49,7 @@ RULES = [
 @pytest.mark.parametrize(("rule", "rows"), RULES)
 def test_each_rule_leaves_out_just_its_rows(rule, rows):
     assert (
-        np.flatnonzero(~screen_sales(TRANSFERS, make_specification(screens=[rule])).kept).tolist()
+        np.flatnonzero(~screen_sales(TRANSFERS, make_specification(screens=[rule])).passed).tolist()
         == rows
     )
 
@@ -73,7 +73,7 @@ def test_a_date_window_is_described_with_american_dates():
 
 
 def test_a_screening_result_is_read_only_because_the_cache_shares_it():
-    assert not screen_sales(TRANSFERS, make_specification()).verdicts.flags.writeable
+    assert not screen_sales(TRANSFERS, make_specification()).excluded_by.flags.writeable
 
 
 def test_both_sales_of_a_parcel_are_kept_and_told_apart():
@@ -121,7 +121,7 @@ def test_outliers_are_found_within_their_groups(method, measure):
         margin = 1.5 * (high - low if method == "iqr" else group.std())
         expected += group.index[(group < low - margin) | (group > high + margin)].tolist()
     excluded = np.flatnonzero(
-        ~screen_sales(as_table(sales), make_specification(screens=[rule])).kept
+        ~screen_sales(as_table(sales), make_specification(screens=[rule])).passed
     )
     assert len(expected) > 3
     assert excluded.tolist() == sorted(expected)

@@ -29,7 +29,7 @@ RATIO = TimeAdjustment(method="ratio", value="prior_value")
 def county_monthly_rate(sales, time):
     return select_sales(
         sales, replace(lesson_steps()[0].specification, time=time)
-    ).index.monthly_rate()
+    ).time_index.monthly_rate()
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +157,7 @@ def test_a_time_adjusted_model_values_today_and_goes_back_to_a_sales_own_date():
     np.testing.assert_allclose(
         value(model, sales, at_sale_date=True).value.astype(float), sales.price, atol=1
     )
-    np.testing.assert_allclose(run.sales.sold_for, sales.price)
+    np.testing.assert_allclose(run.sales.sale_price, sales.price)
 
 
 def test_too_few_resales_are_refused():

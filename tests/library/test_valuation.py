@@ -194,7 +194,9 @@ def test_a_multiplicative_models_line_items_start_from_a_typical_home():
     assert typical == [round(np.exp(np.log(sales.area).mean()), -2), round(sales.built.mean())]
     home = sales[:1].assign(area=typical[0], built=typical[1], nbhd="North")
     assert start.term == "A typical property"
-    assert start.amount * model.pooled.level == pytest.approx(value(model, home).value[0], abs=1)
+    assert start.amount * model.pooled.retransformation_factor == pytest.approx(
+        value(model, home).value[0], abs=1
+    )
     assert area.rate == pytest.approx((sales.area[0] / typical[0]) ** model.pooled.rates[1])
 
 

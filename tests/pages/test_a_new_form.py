@@ -37,7 +37,7 @@ class UnitPrice:
         )
         reaches = {"low": 0.6, "high": 1.4, "mean_low": 0.95, "mean_high": 1.05}
         columns = {name: line.amount * reach for name, reach in reaches.items()}
-        return ValueEstimate([line], scope.take_flags(np.isnan(units)), columns)
+        return ValueEstimate([line], scope.pop_flags(np.isnan(units)), columns)
 
     def equation(self, group=""):
         return [EquationClause(f"${self.rate:.2f}", "for each unit")]
@@ -49,21 +49,21 @@ class UnitPriceCalibrator:
         self.folds = cross_validation.assign_folds(self.sales)
 
     def fit(self, sales):
-        rates = sales.price / sales.scope().numbers(parse_expression(self.spec.terms[0]))
+        rates = sales.price / sales.evaluator().numbers(parse_expression(self.spec.terms[0]))
         return UnitPrice(
             self.spec, None, build_sales_basis(sales, self.spec, True), float(np.median(rates))
         )
 
     def value_fold(self, test_rows, training_rows):
         model = self.fit(self.sales.take(training_rows))
-        return model.estimate(self.sales.take(test_rows).scope()).total[None]
+        return model.estimate(self.sales.take(test_rows).evaluator()).total[None]
 
     def subtasks(self):
         return cross_validation.fold_subtasks(self.folds, self.value_fold)
 
     def finish(self, pending, progress):
         (held_out,) = cross_validation.combine_fold_results(self.folds, pending(progress))
-        return calibration_from_held_out(self.fit(self.sales), self.sales, held_out, freedom=1)
+        return calibration_from_held_out(self.fit(self.sales), self.sales, held_out, effective_df=1)
 
 
 def test_it_is_built_shown_and_used_for_a_roll_with_no_other_change(office, monkeypatch):
@@ -71,15 +71,15 @@ def test_it_is_built_shown_and_used_for_a_roll_with_no_other_change(office, monk
         FORMS, "unit", FunctionalForm(UnitPrice, select_sales, select_sales, UnitPriceCalibrator)
     )
     frame = town(100).drop(columns="true")
-    office.dataset(frame)
-    parcels = office.dataset(frame.drop(columns=["price", "sold"]), kind="parcels")
+    office.add_dataset(frame)
+    parcels = office.add_dataset(frame.drop(columns=["price", "sold"]), kind="parcels")
     assert b'value="unit"' in office.get("models/new/").content
     roles = {"id": "pid", "price": "price", "date": "sold", "form": "unit", "action": "run"}
     office.post("models/new/", roles | {"term": "0", "0-expression": "living_area"})
-    office.work()
+    office.run_jobs()
     run = Run.objects.get()
     office.post("values/", {"run": run.pk, "dataset": parcels.pk, "land": "share", "share": 25})
-    office.work()
+    office.run_jobs()
     roll = Roll.objects.get()
     of_run = [f"runs/{run.pk}/{tab}" for tab in ("", "diagnostics/", "next/", "stability/")]
     of_roll = [f"values/{roll.pk}/{tab}" for tab in ("", "rows/2/", "rows/2/evidence/")]

@@ -16,7 +16,7 @@ NEW_PASSWORD = {"new_password1": PASSWORD, "new_password2": PASSWORD}
 @pytest.fixture
 def chief(office):
     """An office administrator."""
-    chief = office.colleague("chief")
+    chief = office.add_colleague("chief")
     User.objects.filter(pk=chief.user.pk).update(is_superuser=True)
     return chief
 

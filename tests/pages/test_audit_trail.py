@@ -13,9 +13,9 @@ from models_app.models import AuditEvent, Project
 
 def add_events(office):
     """Add 120 events whose text looks like a formula and like HTML, and one change of settings."""
-    author = office.colleague("@reader").user
+    author = office.add_colleague("@reader").user
     for number in range(120):
-        record_event(office.project, AuditKind.DATA, f"=1+{number}<b>", by=author.pk)
+        record_event(office.project, AuditKind.DATA, f"=1+{number}<b>", user_id=author.pk)
     office.post("settings/", {"name": "Renamed"})
     return author
 
@@ -24,14 +24,14 @@ def test_a_change_of_settings_records_the_values_before_and_after(office):
     office.post("settings/", {"name": "Renamed town", "valuation_date": "2025-01-01"})
     event = office.project.audit_events.get()
     assert (event.user, event.kind) == (office.user, AuditKind.PROJECT)
-    assert event.changes_in_words == [
+    assert event.change_descriptions == [
         'Name: from "Made-up town" to "Renamed town"',
         'Valuation date: from blank to "2025-01-01"',
     ]
 
 
 def test_a_roll_an_override_and_a_download_are_each_recorded(office):
-    roll = office.roll(office.run("area"), office.dataset(kind="parcels"))
+    roll = office.make_roll(office.make_run("area"), office.add_dataset(kind="parcels"))
     office.post(f"values/{roll.pk}/rows/2/", {"action": "value", "amount": 9000, "reason": "Fire"})
     office.get(f"export/{roll.pk}/values.csv")
     download, override, finish = office.project.audit_events.filter(user=office.user)[:3]
@@ -50,7 +50,7 @@ def test_a_roll_an_override_and_a_download_are_each_recorded(office):
     ],
 )
 def test_a_change_that_cannot_be_recorded_is_not_made(office, monkeypatch, url, data):
-    office.dataset()
+    office.add_dataset()
     monkeypatch.setattr(AuditEvent, "save", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         office.post(url, data)

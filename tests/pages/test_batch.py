@@ -24,14 +24,14 @@ TERMS = ("area", "lot", "category(grade)")
 @pytest.fixture
 def roll(office):
     """Its sales are transfers joined to its parcels."""
-    parcels = office.dataset(houses().drop(columns=["price", "sold"]), "parcels")
+    parcels = office.add_dataset(houses().drop(columns=["price", "sold"]), "parcels")
     transfers = office.upload(houses()[["pid", "sold", "price"]], name="transfers.csv")
     office.post("data/join/", {"main": transfers.pk, "other": parcels.pk})
-    office.work()
+    office.run_jobs()
     office.post(
         Dataset.objects.first().get_absolute_url(), {"id": "pid", "price": "price", "date": "sold"}
     )
-    roll = office.roll(office.run(*TERMS), parcels, step0=100)
+    roll = office.make_roll(office.make_run(*TERMS), parcels, step0=100)
     office.post(
         f"values/{roll.pk}/rows/2/", {"action": "value", "amount": 77_777, "reason": "Burned"}
     )
@@ -143,14 +143,14 @@ def test_the_api_revalues_and_a_retry_repeats_no_step(office, api, monkeypatch):
     url += f"/{started.json()['id']}"
     with monkeypatch.context() as patch:
         patch.setattr(revaluation, "value_roll", fill_the_disk)
-        office.work()
+        office.run_jobs()
     job = api.get(url).json()["job"]
     assert job["status"] == "failed"
     assert "disk" in job["error"]
     assert confirmed_datasets(office.project.pk, "parcels").first().version == 1
 
     office.post(f"jobs/{Job.objects.latest('id').pk}/retry/")
-    office.work()
+    office.run_jobs()
     result = api.get(url).json()
     assert_new_values(api.get(result["export"]["url"]).getvalue())
     total = result["roll"]["totals"]["total_value"]

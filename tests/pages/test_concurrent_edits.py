@@ -29,12 +29,12 @@ class Conflict(NamedTuple):
 
 @pytest.fixture
 def colleague(office):
-    return office.colleague("colleague", "administrator")
+    return office.add_colleague("colleague", "administrator")
 
 
 @pytest.fixture
 def roll(office):
-    return office.roll(office.run("area"), office.dataset(kind="parcels"))
+    return office.make_roll(office.make_run("area"), office.add_dataset(kind="parcels"))
 
 
 def save_layout(office, **changes):
@@ -46,7 +46,7 @@ def save_layout(office, **changes):
 
 def conflict_for_each_form(office, roll):
     layout, layout_data = save_layout(office)
-    member = {"user": office.colleague("reader").user.pk}
+    member = {"user": office.add_colleague("reader").user.pk}
     dataset = f"data/{roll.run.dataset_id}/"
     parcel = f"values/{roll.pk}/rows/2/"
     edit = {"action": "edit", "edit-reason": "Seen"}
@@ -136,14 +136,14 @@ def test_a_layout_deleted_while_it_was_being_edited_saves_on_the_second_try(
 
 
 def test_a_record_that_finished_or_came_into_use_since_it_was_loaded_is_not_deleted(office):
-    sales = office.dataset()
-    parcels = office.dataset(kind="parcels")
+    sales = office.add_dataset()
+    parcels = office.add_dataset(kind="parcels")
     assert not sales.in_use and not parcels.in_use
-    land = office.submit("lot")
-    run = office.run("area")
+    land = office.submit_run("lot")
+    run = office.make_run("area")
     office.post("values/", {"run": run.pk, "dataset": parcels.pk, "land": land.pk})
     roll = Roll.objects.get()
-    office.work()
+    office.run_jobs()
     for stale in (land, roll, sales, parcels):
         with pytest.raises(AppraisalError, match="depends on it"):
             stale.delete()
@@ -151,7 +151,7 @@ def test_a_record_that_finished_or_came_into_use_since_it_was_loaded_is_not_dele
 
 
 def test_work_cannot_start_on_a_file_that_has_just_been_removed(office):
-    removed = office.dataset()
+    removed = office.add_dataset()
     Dataset.objects.get().delete()
     for record in (
         Run(project=office.project, dataset=removed, specification_data={"name": ""}),
@@ -162,12 +162,12 @@ def test_work_cannot_start_on_a_file_that_has_just_been_removed(office):
 
 
 def test_a_queued_revaluation_protects_the_first_version_of_the_file_that_it_replaces(office):
-    first = office.dataset(kind="parcels")
+    first = office.add_dataset(kind="parcels")
     office.post(f"data/{first.pk}/reading/", {"header_row": 1})
-    office.work()
+    office.run_jobs()
     second = Dataset.objects.first()
     office.post(second.get_absolute_url(), COLUMN_ROLES)
-    office.roll(office.run("area"), second)
+    office.make_roll(office.make_run("area"), second)
     files = {"parcels": uploaded_file("pid\n1")}
     office.post(f"/api/projects/{office.project.pk}/revaluations", files)
     office.post(f"data/{first.pk}/remove/")

@@ -66,7 +66,7 @@ def test_the_specification_examples_fit(demo):
         "".join(examples("docs/specifications.md", "toml")).encode()
     )
     run = appraisal.calibrate(appraisal.read_table(demo / "made-up-sales.csv"), spec)
-    assert run.results.summary.r2 > 0.7 and run.model.basis.index
+    assert run.results.summary.r2 > 0.7 and run.model.basis.time_index
 
 
 @pytest.fixture
@@ -82,12 +82,12 @@ def test_the_examples_on_a_stored_project_run(demo, office, server, capsys):
     roles = {"id": "parcel_id", "price": "sale_price", "date": "sale_date", "neighborhood": ""}
     for kind in ("sales", "parcels"):
         Path(f"{kind}.csv").write_bytes(content := (demo / f"made-up-{kind}.csv").read_bytes())
-        dataset = office.dataset(content, kind, **roles)
-    roll = office.roll(office.run("living_area", "garage_spaces", **roles), dataset)
+        dataset = office.add_dataset(content, kind, **roles)
+    roll = office.make_roll(office.make_run("living_area", "garage_spaces", **roles), dataset)
 
     changes = SimpleUploadedFile("changes.csv", examples("docs/rolls.md")[0].encode())
     office.post(f"values/{roll.pk}/changes/", {"reason": "Permits", "file": changes})
-    office.work()
+    office.run_jobs()
     roll.refresh_from_db()
     assert roll.totals.parcels == 12_000 - 1
 

@@ -31,7 +31,7 @@ def test_erasing_leaves_only_the_audit_trail_and_touches_no_other_project(office
     Token(user=office.user, name="Nightly", project=project).issue()
     office.post("delete/")
     office.start_project("Next door")
-    other_files = {file.name for file in office.dataset().files()}
+    other_files = {file.name for file in office.add_dataset().files()}
     event_count = project.audit_events.count()
 
     erase(project.pk, project.name, "--even-if-signed")
@@ -58,7 +58,7 @@ def test_erasing_needs_the_projects_exact_name(office, name):
 
 
 def test_a_signed_roll_is_listed_and_stops_the_erasure(office):
-    office.roll(office.run("area"), office.dataset(kind="parcels"))
+    office.make_roll(office.make_run("area"), office.add_dataset(kind="parcels"))
     office.project.rolls.update(signed=timezone.now())
     office.post("delete/")
     assert "(1 signed)" in erase()
@@ -68,7 +68,7 @@ def test_a_signed_roll_is_listed_and_stops_the_erasure(office):
 
 
 def test_an_interrupted_erasure_is_listed_and_can_be_finished(office, monkeypatch):
-    project = office.dataset().project
+    project = office.add_dataset().project
     office.post("delete/")
     with monkeypatch.context() as patch:
         patch.setattr(default_storage, "delete", lambda name: None)

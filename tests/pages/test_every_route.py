@@ -227,10 +227,10 @@ def test_ids_of_another_project_in_a_query_or_a_form_do_nothing(tester):
     office.client.force_login(office.user)
     office.start_project("Rival town")
     Dataset.objects.filter(pk=records.spare.pk).update(read_options={"header_row": 1})
-    sales = office.dataset()
-    run = office.run("area")
-    parcels = office.dataset(kind="parcels")
-    roll = office.roll(run, parcels)
+    sales = office.add_dataset()
+    run = office.make_run("area")
+    parcels = office.add_dataset(kind="parcels")
+    roll = office.make_roll(run, parcels)
     for url in (
         f"data/{sales.pk}/reading/",
         f"data/join/?main={records.spare.pk}&other={records.spare.pk}",
@@ -271,7 +271,7 @@ def test_ids_of_another_project_in_a_query_or_a_form_do_nothing(tester):
         assert writes == [], url
     office.post("", {"kind": "sales", "previous": records.sales.pk, "file": uploaded_file("a\n1")})
     assert office.project.datasets.latest("id").previous is None
-    assert office.submit("lot", **{"from": records.run.pk}).parent is None
+    assert office.submit_run("lot", **{"from": records.run.pk}).parent is None
 
 
 def test_nul_and_huge_numbers_in_forms_and_queries_are_never_a_server_error(tester):

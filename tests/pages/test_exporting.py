@@ -17,7 +17,9 @@ NEW_LAYOUT = "export/layouts/new/"
 
 @pytest.fixture
 def roll(office):
-    return office.roll(office.run("area"), office.dataset(houses().assign(card=1), "parcels"))
+    return office.make_roll(
+        office.make_run("area"), office.add_dataset(houses().assign(card=1), "parcels")
+    )
 
 
 def fixed_width_form(office, value_width=9):
@@ -35,7 +37,7 @@ def save_layout(office, data, url=NEW_LAYOUT):
 def run_export(office, url, data):
     """Return the export's record, its page, and the response that downloads its file."""
     office.post(url, data)
-    office.work()
+    office.run_jobs()
     output = Output.objects.first()
     return output, office.get(output.get_absolute_url()), office.get(f"outputs/{output.pk}/file/")
 

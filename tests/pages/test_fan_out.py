@@ -49,7 +49,7 @@ def perform_with_second_worker(job, second_worker=perform_subtasks):
 
 def fit_alone_and_queue_again(office, *terms, **options):
     """Fit a model on one worker, and return a queued job for the same model."""
-    dataset = office.dataset(houses(300).assign(x=np.arange(300) * 37 % 101, y=np.arange(300)))
+    dataset = office.add_dataset(houses(300).assign(x=np.arange(300) * 37 % 101, y=np.arange(300)))
     data = make_specification(*terms, id=("pid",), date="sold", **options).as_dict()
 
     def submit():
@@ -60,7 +60,7 @@ def fit_alone_and_queue_again(office, *terms, **options):
         return job
 
     submit()
-    office.work()
+    office.run_jobs()
     return submit()
 
 
@@ -89,14 +89,14 @@ def test_a_model_is_the_same_to_the_byte_whoever_runs_its_subtasks(office, optio
 def test_a_roll_is_the_same_to_the_byte_whoever_runs_its_subtasks(office, monkeypatch):
     for module in (storage, valuation):
         monkeypatch.setattr(module, "ROW_GROUP", 32)
-    run = office.run("area", "lot")
-    parcels = office.dataset(houses(100, 1), "parcels", price="")
-    first = office.roll(run, parcels)
+    run = office.make_run("area", "lot")
+    parcels = office.add_dataset(houses(100, 1), "parcels", price="")
+    first = office.make_roll(run, parcels)
     cells = {"was area": int(houses(100, 1).area[68]), "cell area": 1234}
     office.post(
         f"values/{first.pk}/rows/70/", {"action": "edit", "edit-reason": "Measured", **cells}
     )
-    alone = office.roll(run, parcels, carry="on")
+    alone = office.make_roll(run, parcels, carry="on")
 
     office.post("values/", {"run": run.pk, "dataset": parcels.pk, "carry": "on"})
     assert perform_with_second_worker(Roll.objects.latest("id").job) == 4

@@ -35,11 +35,11 @@ def run_jobs_while_storage_raises(office, error):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(default_storage, "save", save)
-        office.work()
+        office.run_jobs()
 
 
 def test_progress_shows_until_the_job_ends(office):
-    job = office.submit("area").job
+    job = office.submit_run("area").job
     url = f"jobs/{job.pk}/"
     assert office.get(url).context["job"].status == "queued"
     claim = claim_job(job.pk)
@@ -50,30 +50,30 @@ def test_progress_shows_until_the_job_ends(office):
 
 
 def test_a_message_that_comes_twice_does_the_work_once(office):
-    run = office.run("area")
+    run = office.make_run("area")
     run_job(run.job_id)
     assert Run.objects.get().number == 1
     assert Job.objects.get(pk=run.job_id).attempts == 1
 
 
 def test_a_failed_job_shows_its_cause(office):
-    run = office.submit("area")
+    run = office.submit_run("area")
     run_jobs_while_storage_raises(office, OSError(28, "No space left on device"))
     assert Job.objects.get(pk=run.job_id).status == "failed"
     assert Outage.DISK_FULL in office.get(run.get_absolute_url()).text
 
 
 def test_a_failed_run_takes_no_number_until_it_is_retried(office):
-    failed = office.submit("area")
+    failed = office.submit_run("area")
     run_jobs_while_storage_raises(office, OSError(28, "No space left on device"))
-    assert office.run("lot").number == 1
+    assert office.make_run("lot").number == 1
     office.post(f"jobs/{failed.job_id}/retry/")
-    office.work()
+    office.run_jobs()
     assert Run.objects.get(pk=failed.pk).number == 2
 
 
 def test_canceling_stops_the_work_at_its_next_progress_report(office, monkeypatch):
-    run = office.submit("area")
+    run = office.submit_run("area")
     steps = []
 
     def dispatch_job(job, progress, fan_out):
@@ -83,20 +83,20 @@ def test_canceling_stops_the_work_at_its_next_progress_report(office, monkeypatc
         steps.append("continued")
 
     monkeypatch.setattr(perform, "dispatch_job", dispatch_job)
-    office.work()
+    office.run_jobs()
     assert steps == ["canceled"]
     assert Job.objects.get(pk=run.job_id).status == Job.Status.CANCELLED
 
 
 def test_a_canceled_run_can_be_discarded(office):
-    run = office.submit("area")
+    run = office.submit_run("area")
     cancel_job(run.job)
     office.post(run.get_absolute_url() + "discard/")
     assert not Run.objects.exists()
 
 
 def test_work_that_finishes_after_its_cancellation_leaves_nothing(office, monkeypatch):
-    office.submit("area")
+    office.submit_run("area")
     before = stored_files()
 
     def finish_then_cancel(job, *arguments):
@@ -106,21 +106,21 @@ def test_work_that_finishes_after_its_cancellation_leaves_nothing(office, monkey
         return records
 
     monkeypatch.setattr(perform, "dispatch_job", finish_then_cancel)
-    office.work()
+    office.run_jobs()
     assert Run.objects.get().job.status == Job.Status.CANCELLED
     assert Run.objects.get().number is None
     assert stored_files() == before
 
 
 def test_a_job_with_a_recent_heartbeat_keeps_its_worker(office):
-    job = office.submit("area").job
+    job = office.submit_run("area").job
     claim_job(job.pk)
     recover_stale_jobs()
     assert claim_job(job.pk) is None
 
 
 def test_a_stale_job_goes_to_another_worker_and_the_first_can_no_longer_finish_it(office):
-    job = office.submit("area").job
+    job = office.submit_run("area").job
     first_claim = claim_job(job.pk)
     miss_heartbeats()
     second_claim = claim_job(job.pk)
@@ -131,7 +131,7 @@ def test_a_stale_job_goes_to_another_worker_and_the_first_can_no_longer_finish_i
 
 
 def test_a_job_that_keeps_killing_its_worker_fails_and_names_the_machine(office):
-    job = office.submit("area").job
+    job = office.submit_run("area").job
     for _ in range(services.MAX_ATTEMPTS):
         assert claim_job(job.pk)
         miss_heartbeats()
@@ -141,9 +141,9 @@ def test_a_job_that_keeps_killing_its_worker_fails_and_names_the_machine(office)
 
 
 def test_a_job_that_loses_the_database_is_queued_again(office):
-    run = office.submit("area")
+    run = office.submit_run("area")
     run_jobs_while_storage_raises(office, OperationalError("server closed the connection"))
-    office.work()
+    office.run_jobs()
     assert Run.objects.get().number == 1
     assert Job.objects.get(pk=run.job_id).attempts == 2
 
@@ -161,8 +161,8 @@ def test_a_partly_written_file_is_removed():
 
 
 def test_long_work_goes_to_the_bulk_queue(office, monkeypatch):
-    run = office.run("area")
-    roll = office.roll(run, office.dataset(kind="parcels", price=""))
+    run = office.make_run("area")
+    roll = office.make_roll(run, office.add_dataset(kind="parcels", price=""))
     jobs = [run.dataset.job, run.job, roll.job]
     assert list(map(choose_queue, jobs)) == ["quick", "fits", "quick"]
     monkeypatch.setattr(routing, "_MAX_QUICK_ROWS", 100)
@@ -173,14 +173,14 @@ def test_long_work_goes_to_the_bulk_queue(office, monkeypatch):
 
 def test_a_job_over_the_limit_is_refused_and_leaves_nothing(office, monkeypatch):
     monkeypatch.setattr(services, "_MAX_ACTIVE_PER_PROJECT", 1)
-    office.submit("area")
+    office.submit_run("area")
     response = office.post("models/new/", office.builder_data("lot"))
     assert (response.status_code, response["Retry-After"]) == (429, "60")
     assert Run.objects.count() == Job.objects.filter(status="queued").count() == 1
 
 
 def test_the_failed_tab_lists_only_failed_jobs_and_escapes_their_errors(office):
-    run = office.submit("area")
+    run = office.submit_run("area")
     Job.objects.filter(pk=run.job_id).update(status="failed", error="<b>Too few</b>")
     page = office.get("/jobs/", show="failed")
     assert list(page.context["jobs"]) == [run.job]
@@ -188,12 +188,12 @@ def test_the_failed_tab_lists_only_failed_jobs_and_escapes_their_errors(office):
 
 
 def test_a_listed_job_links_to_its_result(office):
-    run = office.submit("area")
+    run = office.submit_run("area")
     assert office.get(f"jobs/{run.job_id}/", open="").url == run.get_absolute_url()
 
 
 def test_the_list_leaves_out_other_users_jobs(office):
-    office.dataset()
+    office.add_dataset()
     office.client.force_login(User.objects.create_user("outsider"))
     assert list(office.get("/jobs/").context["jobs"]) == []
 

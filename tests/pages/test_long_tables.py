@@ -22,7 +22,7 @@ def frame():
 
 def test_rows_left_out_sort_across_their_pages(office, frame):
     frame.loc[frame.price.idxmin(), "pid"] = "=1+1"
-    office.dataset(frame)
+    office.add_dataset(frame)
     least = int(frame.price.median())
     office.post(
         "screening/", {"rule": "prices", "shown": "prices", "least": least, "reason": "Low"}
@@ -35,9 +35,9 @@ def test_rows_left_out_sort_across_their_pages(office, frame):
 
 def test_a_rolls_tables_download_whole(office, frame, monkeypatch):
     monkeypatch.setattr("models_app.rolls.views.rolls._ROWS_AT_ONCE", 70)
-    office.dataset(frame)
-    parcels = office.dataset(frame, "parcels", prior_value="price")
-    roll = office.roll(office.run("living_area"), parcels)
+    office.add_dataset(frame)
+    parcels = office.add_dataset(frame, "parcels", prior_value="price")
+    roll = office.make_roll(office.make_run("living_area"), parcels)
     path = roll.get_absolute_url()
     office.post(f"{path}selection/", {"amount": "0.9", "seen": 260, "reason": "@Flood"})
     office.post(f"{path}rows/5/", {"action": "value", "amount": "9000", "reason": "Fire"})
@@ -63,7 +63,7 @@ def test_a_rolls_tables_download_whole(office, frame, monkeypatch):
 
 
 def test_every_heading_of_the_jobs_and_the_history_sorts(office):
-    office.run("area")
+    office.make_run("area")
     for path in ("/jobs/", "history/"):
         keys = re.findall(r'id="sort-(\w+)"', office.get(path).text)
         assert len(keys) > 3
@@ -80,8 +80,8 @@ def test_lists_that_are_cut_short_download_the_rest(office, frame, monkeypatch):
     monkeypatch.setattr("models_app.modeling.views.diagnostics._MOST_LISTED", 2)
     frame = frame.assign(street=[f"Street {at % 230}" for at in range(260)], twin=2 * frame.lot)
     frame.loc[:59, "living_area"] = -5
-    office.dataset(frame)
-    path = f"runs/{office.run('living_area').pk}/diagnostics/"
+    office.add_dataset(frame)
+    path = f"runs/{office.make_run('living_area').pk}/diagnostics/"
     assert "whole=influential" in office.get(path).text
     cooks = whole(office, path, "influential").cooks
     assert len(cooks) > 2
@@ -93,8 +93,8 @@ def test_lists_that_are_cut_short_download_the_rest(office, frame, monkeypatch):
 
 
 def test_a_studys_tables_download_whole_and_explain_their_figures(office, frame):
-    office.dataset(frame)
-    office.run("living_area")
+    office.add_dataset(frame)
+    office.make_run("living_area")
     page = office.get("ratios/groups/", by="decile")
     assert "How far a typical ratio is from the median" in page.text
     name = re.search(r"whole=(t\d+)", page.text)[1]

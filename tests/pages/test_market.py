@@ -19,12 +19,12 @@ def sales(office):
     frame = town(200).drop(columns="true").rename(columns={"nbhd": "zone_cd"})
     frame = frame.assign(worth=frame.price * 1.1, style=frame["style"].replace("Split", MARKUP))
     roles = {"latitude": "lat", "longitude": "lon", "prior_value": "worth"}
-    return office.dataset(frame, neighborhood="zone_cd", **roles)
+    return office.add_dataset(frame, neighborhood="zone_cd", **roles)
 
 
 def latest_run(office):
     """Finish the queued jobs, and return the newest run."""
-    office.work()
+    office.run_jobs()
     return Run.objects.latest("id")
 
 
@@ -58,7 +58,7 @@ def test_one_click_uses_the_roles_and_the_characteristics_alone(office, sales):
 def test_every_page_of_a_market_model_opens_and_escapes_its_levels(office, sales):
     run = build_best(office)
     pages = ["", "location/", "diagnostics/?term=5", "next/", "stability/"]
-    tables = range(len(run.model.tables) + len(run.model.two_ways) + 1)
+    tables = range(len(run.model.tables) + len(run.model.two_way_tables) + 1)
     for path in [*pages, *(f"tables/?table={index}" for index in tables)]:
         response = office.client.get(run.get_absolute_url() + path)
         assert response.status_code == 200 and b"<b>x" not in response.content, path
@@ -151,26 +151,26 @@ def test_an_uploaded_specification_opens_in_the_market_builder(office, sales):
 
 
 def test_a_regression_has_no_market_pages(office):
-    run = office.run("area")
+    run = office.make_run("area")
     for path in ("tables/", "tables.xlsx", "location/"):
         assert office.get(run.get_absolute_url() + path).status_code == 404
     assert office.post(run.get_absolute_url() + "control/", {"drop": ""}).status_code == 404
 
 
 def test_its_roll_is_studied_against_prices_brought_to_the_valuation_date(office, sales):
-    parcels = office.dataset(
+    parcels = office.add_dataset(
         town(200).drop(columns=["price", "sold"]).rename(columns={"nbhd": "zone_cd"}),
         "parcels",
         neighborhood="zone_cd",
     )
-    page = office.get("ratios/", roll=office.roll(build_best(office), parcels).pk).text
+    page = office.get("ratios/", roll=office.make_roll(build_best(office), parcels).pk).text
     # Against unadjusted prices, which rise 0.5% a month, it would be about 1.06.
     median = re.search(r"Median ratio.*?> ?(\d\.\d{3})", page)[1]
     assert float(median) == pytest.approx(1, abs=0.01)
 
 
 def test_one_click_warns_of_columns_that_the_parcels_file_lacks(office, sales):
-    office.dataset(town(50).rename(columns={"living_area": "size"}), "parcels")
+    office.add_dataset(town(50).rename(columns={"living_area": "size"}), "parcels")
     [warning] = messages_at(office.post("models/market/", {"action": "best"}), messages.WARNING)
     assert "living_area" in warning and "zone_cd" in warning
 

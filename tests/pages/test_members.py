@@ -10,12 +10,12 @@ SIGNATURE = {"revision": 0, "knowing": "on"}
 
 @pytest.fixture
 def reader(office):
-    return office.colleague("reader")
+    return office.add_colleague("reader")
 
 
 @pytest.fixture
 def roll(office):
-    return office.roll(office.run("area"), office.dataset(kind="parcels"))
+    return office.make_roll(office.make_run("area"), office.add_dataset(kind="parcels"))
 
 
 def test_the_creator_of_a_project_is_its_administrator_and_only_member(office, reader):
@@ -65,14 +65,14 @@ def test_an_administrator_must_take_the_reviewer_role_to_sign(office, roll):
 
 @pytest.mark.parametrize("signer_is_author", [True, False])
 def test_the_sign_off_page_says_whether_the_signer_made_the_roll(office, roll, signer_is_author):
-    signer = office if signer_is_author else office.colleague("reviewer", "reviewer")
+    signer = office if signer_is_author else office.add_colleague("reviewer", "reviewer")
     page = signer.post(f"values/{roll.pk}/sign-off/", SIGNATURE)
     assert f"Signed by {signer.user}" in page.text
     assert ("also made" in page.text) == signer_is_author
 
 
 def test_deleting_a_project_cancels_its_jobs(office):
-    run = office.submit("area")
+    run = office.submit_run("area")
     office.post("delete/")
     assert Job.objects.get(pk=run.job_id).status == Job.Status.CANCELLED
 
@@ -85,7 +85,7 @@ def test_a_deleted_project_is_hidden_and_only_its_administrator_may_restore_it(o
 
 
 def test_a_restored_project_has_its_members_and_files(office, reader):
-    url = f"data/{office.dataset().pk}/original/"
+    url = f"data/{office.add_dataset().pk}/original/"
     content = office.get(url).getvalue()
     office.post("delete/")
     office.post("restore/")

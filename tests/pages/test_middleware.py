@@ -20,7 +20,7 @@ def clock(settings, monkeypatch):
 def test_requests_are_limited_separately_for_each_user_token_and_address(office, clock):
     secret = Token(user=office.user, name="Nightly").issue()
     api = Client(headers={"Authorization": f"Bearer {secret}"})
-    for client in (office.client, api, Client(), office.colleague("reader").client):
+    for client in (office.client, api, Client(), office.add_colleague("reader").client):
         responses = [client.get("/api/projects") for _ in range(3)]
         assert [response.status_code == 429 for response in responses] == [False, False, True]
         assert responses[-1]["Retry-After"] == "45"
@@ -48,7 +48,7 @@ def test_oversized_json_is_refused(office):
 
 
 def test_pages_are_private_and_downloads_and_secrets_are_never_stored(office):
-    download = office.get(f"data/{office.dataset().pk}/original/")
+    download = office.get(f"data/{office.add_dataset().pk}/original/")
     assert office.get()["Cache-Control"] == "private, no-cache"
     assert download["Cache-Control"] == "private, no-store"
     assert "no-store" in office.get("/tokens/")["Cache-Control"]

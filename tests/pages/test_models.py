@@ -49,9 +49,9 @@ def test_a_term_means_the_same_after_passing_through_the_pickers(text, use):
 def test_a_column_with_blanks_offers_a_fill(office):
     sales = houses()
     sales.loc[:4, "lot"] = None
-    office.dataset(sales)
+    office.add_dataset(sales)
     row = office.post("models/new/term/", office.builder_data(add="lot")).context["row"]
-    assert (row.preview.blanks, row.offers_fill) == (5, True)
+    assert (row.preview.excluded_count, row.offers_fill) == (5, True)
 
 
 def test_an_error_that_only_quotes_the_word_blank_offers_no_fill(office):
@@ -64,8 +64,8 @@ def test_an_error_that_only_quotes_the_word_blank_offers_no_fill(office):
 def test_a_fill_keeps_the_sales_with_blanks(office):
     sales = houses()
     sales.loc[:4, "lot"] = None
-    office.dataset(sales)
-    filled = office.run("", **{"0-use": "value", "0-column": "lot", "0-fill": "8000"})
+    office.add_dataset(sales)
+    filled = office.make_run("", **{"0-use": "value", "0-column": "lot", "0-fill": "8000"})
     assert (filled.specification.terms, filled.results.summary.n) == (("coalesce(lot, 8000)",), 120)
 
 
@@ -111,9 +111,9 @@ def test_a_bad_upload_leaves_the_builder_as_it_was(office):
 
 
 def test_the_comparison_says_what_changed_and_when_figures_do_not_compare(office):
-    first = office.run("area")
-    office.run("area", "lot", keep="grade > 1", **{"from": first.pk})
-    third = office.run("area", "grade", **{"from": first.pk})
+    first = office.make_run("area")
+    office.make_run("area", "lot", keep="grade > 1", **{"from": first.pk})
+    third = office.make_run("area", "grade", **{"from": first.pk})
     _, second_row, third_row = office.get("models/").context["rows"]
     assert (second_row["alike"], second_row["gain"]) == (False, None)
     assert (third_row["before"], third_row["changes"].added) == (first, ["grade"])
@@ -121,23 +121,23 @@ def test_the_comparison_says_what_changed_and_when_figures_do_not_compare(office
 
 
 def test_the_comparison_shows_the_coefficients_of_the_checked_models(office):
-    first, _, third = (office.run(term) for term in ("area", "lot", "grade"))
+    first, _, third = (office.make_run(term) for term in ("area", "lot", "grade"))
     assert office.get("models/", model=[1, 3]).context["shown"] == [first, third]
 
 
 def test_a_run_shows_its_fitted_rates_in_its_equation(office):
-    run = office.run("area", "category(nbhd)")
+    run = office.make_run("area", "category(nbhd)")
     assert f"+ ${run.results.coefficients[1].b:,.2f}" in office.get(run.get_absolute_url()).text
 
 
 def test_a_runs_name_stays_text(office):
-    page = office.get(office.run("area", name="<script>x</script>").get_absolute_url())
+    page = office.get(office.make_run("area", name="<script>x</script>").get_absolute_url())
     assert "&lt;script&gt;x" in page.text
     assert "<script>x" not in page.text
 
 
 def test_a_run_gives_its_sales_its_model_and_its_specification(office):
-    run = office.run("area", "category(nbhd)")
+    run = office.make_run("area", "category(nbhd)")
     address = run.get_absolute_url()
     assert office.get(address + "sales.csv").getvalue().count(b"\n") == 121
     model = load_model(office.get(address + "model.json").getvalue())
@@ -147,13 +147,13 @@ def test_a_run_gives_its_sales_its_model_and_its_specification(office):
 
 
 def test_a_runs_ratios_are_grouped_by_neighborhood(office):
-    office.run("area", "category(nbhd)")
+    office.make_run("area", "category(nbhd)")
     groups = office.get("ratios/groups/").context["blocks"][-1].table
     assert [name.text for name, *_ in groups.rows] == ["East", "North", "South"]
 
 
 def test_the_api_gives_the_same_figures(office):
-    run = office.run("area")
+    run = office.make_run("area")
     (project,) = office.get("/api/projects").json()
     assert office.get(f"/api/projects/{project['id']}").json()["runs"][0]["job"]["status"] == "done"
     results = office.get(f"/api/projects/{project['id']}/runs/{run.pk}").json()["results"]
@@ -163,7 +163,7 @@ def test_the_api_gives_the_same_figures(office):
 
 def test_the_sample_county_comes_with_nine_models_and_says_that_it_is_made_up(office):
     office.post("/projects/sample/")
-    office.work()
+    office.run_jobs()
     project = Project.objects.get(is_sample=True)
     assert [run.number for run in project.runs.order_by("id")] == list(range(1, 10))
     assert "made up" in office.get(f"{project.get_absolute_url()}lesson/").text
@@ -216,16 +216,16 @@ def uploaded_to_the_builder(office, toml):
 
 
 def test_every_setting_passes_through_the_builder(office):
-    office.dataset(houses(600))
+    office.add_dataset(houses(600))
     data = uploaded_to_the_builder(office, EVERYTHING) | {"action": "download"}
     downloaded = office.post("models/new/", data).text
     assert tomllib.loads(downloaded) == tomllib.loads(EVERYTHING) | VERSION
 
 
 def test_every_page_shows_a_run_with_every_setting(office):
-    office.dataset(houses(600), latitude="built", longitude="lot")
+    office.add_dataset(houses(600), latitude="built", longitude="lot")
     office.post("models/new/", uploaded_to_the_builder(office, EVERYTHING) | {"action": "run"})
-    office.work()
+    office.run_jobs()
     address = Run.objects.get(number=1).get_absolute_url()
     page = office.get(address, group="East")
     assert page.context["group"].name == "East"
@@ -242,22 +242,22 @@ def test_every_page_shows_a_run_with_every_setting(office):
     [("finding", ("area", "category(grade, merge=5)")), ("suggestion", ("area", "grade", "lot"))],
 )
 def test_one_click_runs_the_model_that_is_offered(office, offered_by, terms):
-    run = office.run("area", "grade")
+    run = office.make_run("area", "grade")
     changes = [finding.fix for finding in run.findings if finding.fix]
     if offered_by == "suggestion":
         suggestions = office.get(run.get_absolute_url() + "next/").context["suggestions"]
         changes = [suggestion.change for suggestion in suggestions]
     (change,) = [change for change in changes if tuple(change.specification["terms"]) == terms]
     office.post(run.get_absolute_url() + "follow/", {"change": change.label})
-    office.work()
+    office.run_jobs()
     next_run = Run.objects.latest("id")
     assert (next_run.name, next_run.parent) == (change.label, run)
     assert next_run.specification.terms == terms
 
 
 def test_the_comparison_measures_a_gain_in_held_out_cod_against_noise(office):
-    office.run("area", "grade")
-    office.run("area", "grade", "lot")
+    office.make_run("area", "grade")
+    office.make_run("area", "grade", "lot")
     difference = office.get("models/").context["rows"][1]["difference"]
     assert difference.cod < -2 * difference.se
 
@@ -265,8 +265,8 @@ def test_the_comparison_measures_a_gain_in_held_out_cod_against_noise(office):
 def test_an_influential_sale_is_excluded_from_the_list(office):
     sales = houses()
     sales.loc[7, "price"] *= 5
-    office.dataset(sales)
-    address = office.run("area").get_absolute_url()
+    office.add_dataset(sales)
+    address = office.make_run("area").get_absolute_url()
     first = office.get(address + "diagnostics/").context["influential"][0]
     page = office.post(address + "exclude/", {"row": first["row"], "reason": "A typo"})
     assert (first["parcel"], len(page.context["form"].sales)) == ("000007", 119)
@@ -274,8 +274,8 @@ def test_an_influential_sale_is_excluded_from_the_list(office):
 
 def run_time_series(office):
     series = houses(60).assign(sold=pd.date_range("2015-01-01", periods=60, freq="QS"))
-    office.dataset(series)
-    return series, office.run("", **{"0-use": "lag", "0-column": "price"})
+    office.add_dataset(series)
+    return series, office.make_run("", **{"0-use": "lag", "0-column": "price"})
 
 
 def test_a_time_series_shows_its_forecast(office):
@@ -285,7 +285,7 @@ def test_a_time_series_shows_its_forecast(office):
 
 def test_a_time_series_makes_no_roll(office):
     series, run = run_time_series(office)
-    parcels = office.dataset(series, "parcels")
+    parcels = office.add_dataset(series, "parcels")
     page = office.post("values/", {"run": run.pk, "dataset": parcels.pk})
     assert page.context["form"].non_field_errors()
     assert not Roll.objects.exists()

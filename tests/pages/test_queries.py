@@ -38,19 +38,19 @@ def add_what_furnishing_lacks(other, it, n):
     other.post(f"{roll}rows/3/", {"action": "value", "amount": 9_000 + n, "reason": "Fire"})
     other.post(f"{roll}compare/", {"earlier": it.signed.pk})
     other.post("export/model/", {"kind": "sql", "part": 0})
-    other.work()
+    other.run_jobs()
 
 
 def add_one_of_everything(office, it, n):
     """Each by someone else, so that no author has been fetched already."""
-    other = office.colleague(f"colleague{n}", "modeler", "reviewer")
+    other = office.add_colleague(f"colleague{n}", "modeler", "reviewer")
     frame = town(120 * n).drop(columns="true")
-    other.dataset(frame, latitude="lat", longitude="lon")
-    parcels = other.dataset(frame, "parcels")
+    other.add_dataset(frame, latitude="lat", longitude="lon")
+    parcels = other.add_dataset(frame, "parcels")
     other.post("screening/", {"rule": "prices", "shown": "prices", "least": 9 + n, "reason": "Low"})
-    run = other.run("living_area", **{"from": it.run.pk})
+    run = other.make_run("living_area", **{"from": it.run.pk})
     Run.objects.filter(pk=run.pk).update(teaching="Another model")
-    other.roll(run, parcels)
+    other.make_roll(run, parcels)
     roll = f"values/{it.roll.pk}/"
     other.post(
         f"{roll}changes/", {"file": uploaded_file(f"pid,lot\n0000001,{n}\n"), "reason": "Survey"}

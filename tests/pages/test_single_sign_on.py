@@ -64,7 +64,7 @@ def test_a_connected_identity_signs_in(connected):
 
 
 def test_an_identity_cannot_be_connected_to_a_second_account(connected):
-    sign_on("subject-1", connected.colleague("reader").client)
+    sign_on("subject-1", connected.add_colleague("reader").client)
     assert Identity.objects.get().user == connected.user
 
 

@@ -25,8 +25,8 @@ IN_EAST = (houses().nbhd == "East").to_numpy()
 def roll(office):
     parcels = houses()
     parcels.loc[3, "nbhd"] = "<b>NEW</b>"
-    run = office.run("area", "category(nbhd)")
-    return office.roll(run, office.dataset(parcels, "parcels", prior_value="price"))
+    run = office.make_run("area", "category(nbhd)")
+    return office.make_roll(run, office.add_dataset(parcels, "parcels", prior_value="price"))
 
 
 def url(roll, path=""):
@@ -57,13 +57,13 @@ def area_edit(old, new):
 def upload_changes(office, roll, text):
     file = SimpleUploadedFile("permits.csv", text.encode())
     office.post(url(roll, "changes/"), {"file": file, "reason": "May permits"})
-    office.work()
+    office.run_jobs()
     return Amendment.objects.latest("id")
 
 
 def verify(office, roll):
     office.post(url(roll, "verify/"), {})
-    office.work()
+    office.run_jobs()
     return office.get(Output.objects.first().get_absolute_url()).context["result"]
 
 
@@ -79,15 +79,15 @@ def download(office, path, **parameters):
 
 
 def test_a_column_under_another_name_is_asked_for_and_then_used(office):
-    run = office.run("area")
+    run = office.make_run("area")
     renamed = houses().rename(columns={"area": "SFLA", "pid": "PIN"})
-    parcels = office.dataset(renamed, "parcels", id="PIN")
+    parcels = office.add_dataset(renamed, "parcels", id="PIN")
     form = office.post("values/", {"run": run.pk, "dataset": parcels.pk}).context["form"]
     assert form.has_error(NON_FIELD_ERRORS, "missing_columns")
     assert [field.name for field in form.alias_fields] == ["column area"]
     assert not Roll.objects.exists()
 
-    roll = office.roll(run, parcels, **{"column area": "SFLA"})
+    roll = office.make_roll(run, parcels, **{"column area": "SFLA"})
     assert roll.totals.total_value == value(run.model, houses()).value.sum()
     context = office.get(url(roll, "rows/2/")).context
     assert sum(item.amount for item in context["parcel"].items) == context["entry"].value
@@ -96,8 +96,8 @@ def test_a_column_under_another_name_is_asked_for_and_then_used(office):
 
 
 def test_the_form_adds_and_removes_a_class_and_checks_its_condition(office):
-    run = office.run("area")
-    parcels = office.dataset(houses(), "parcels")
+    run = office.make_run("area")
+    parcels = office.add_dataset(houses(), "parcels")
     data = {"run": run.pk, "dataset": parcels.pk, "run1": run.pk, "where1": "grad = 1"}
     assert office.post("values/", data | {"add": 1}).context["form"].added_classes == ["1", "2"]
     assert office.post("values/", data | {"remove": 1}).context["form"].added_classes == []
@@ -107,11 +107,13 @@ def test_the_form_adds_and_removes_a_class_and_checks_its_condition(office):
 
 
 def test_the_form_makes_classes_and_rules_and_shows_them_again(office):
-    houses_run, land_run = office.run("area", "lot"), office.run("lot")
-    parcels = office.dataset(houses(), "parcels")
+    houses_run, land_run = office.make_run("area", "lot"), office.make_run("lot")
+    parcels = office.add_dataset(houses(), "parcels")
     plan = {"land": land_run.pk, "run1": land_run.pk, "where1": "grade = 1", "land1": "vacant"}
     plan |= {"step0": 100, "start1": 250_000, "step1": 1000, "level": "33.33"}
-    first = office.roll(houses_run, parcels, **plan, identical=["nbhd", "built"], blank="typical")
+    first = office.make_roll(
+        houses_run, parcels, **plan, identical=["nbhd", "built"], blank="typical"
+    )
     frame = first.final_values("part", "value", "land").to_pandas()
     assert frame.part.tolist() == (houses().grade != 1).tolist()
     assert (frame.value % 100 == 0).all()
@@ -126,17 +128,17 @@ def test_the_form_makes_classes_and_rules_and_shows_them_again(office):
 
 
 def test_the_chosen_model_outlasts_an_upload_but_not_a_newer_model(office):
-    first = office.run("area")
-    office.run("lot")
+    first = office.make_run("area")
+    office.make_run("lot")
     office.get("values/", run=first.pk)
-    office.dataset(houses(), "parcels")
+    office.add_dataset(houses(), "parcels")
     assert office.get("values/").context["form"]["run"].value() == str(first.pk)
-    newer = office.run("area", "lot")
+    newer = office.make_run("area", "lot")
     assert office.get("values/").context["form"]["run"].value() == str(newer.pk)
 
 
 def test_each_models_option_has_its_kind_for_the_stylesheet(office):
-    run = office.run("area")
+    run = office.make_run("area")
     form = office.get("values/").context["form"]
     for name in ("run", "land"):
         kinds = {o.data["value"]: o.data["attrs"]["data-kind"] for o in form[name]}
@@ -146,20 +148,20 @@ def test_each_models_option_has_its_kind_for_the_stylesheet(office):
 def test_a_sales_file_can_be_valued_and_a_poor_model_is_noted(office):
     sales = houses()
     sales["price"] *= np.random.default_rng(0).lognormal(0, 0.4, len(sales))
-    dataset = office.dataset(sales)
-    run = office.run("area")
+    dataset = office.add_dataset(sales)
+    run = office.make_run("area")
     assert list(office.get("values/").context["form"].fields["dataset"].queryset) == [dataset]
-    roll = office.roll(run, dataset, land="share", share=25)
-    assert roll.plan.parts[0].land_share == 0.25
+    roll = office.make_roll(run, dataset, land="share", share=25)
+    assert roll.plan.classes[0].land_share == 0.25
     (note,) = roll.notes
     assert "COD" in note
     assert note in office.get(url(roll)).text
 
 
 def test_by_default_a_parcel_with_several_rows_counts_once_everywhere(office):
-    run = office.run("area")
+    run = office.make_run("area")
     cottage = houses()[:1].assign(area=700)
-    roll = office.roll(run, office.dataset(pd.concat([cottage, houses()]), "parcels"))
+    roll = office.make_roll(run, office.add_dataset(pd.concat([cottage, houses()]), "parcels"))
     cama = download(office, f"export/{roll.pk}/values.csv")
     combined = houses()
     combined.loc[0, "area"] += 700
@@ -180,8 +182,10 @@ def test_by_default_a_parcel_with_several_rows_counts_once_everywhere(office):
 
 def test_vacant_land_is_all_land_and_its_packet_mentions_no_building(office):
     lots = houses().eval("price = lot * 9 + area")
-    office.dataset(lots)
-    roll = office.roll(office.run("lot"), office.dataset(lots, "parcels"), land="vacant", share=5)
+    office.add_dataset(lots)
+    roll = office.make_roll(
+        office.make_run("lot"), office.add_dataset(lots, "parcels"), land="vacant", share=5
+    )
     cama = download(office, f"export/{roll.pk}/values.csv")
     assert cama.land.equals(cama.value)
     assert not cama.building.any()
@@ -213,7 +217,7 @@ def test_a_row_past_the_end_is_not_found_and_a_page_past_the_end_is_the_last(off
 
 def test_a_broken_row_has_a_page_with_its_reason(office):
     content = houses().to_csv(index=False).replace("000002,", "000002,,").encode()
-    roll = office.roll(office.run("area"), office.dataset(content, "parcels"))
+    roll = office.make_roll(office.make_run("area"), office.add_dataset(content, "parcels"))
     assert (roll.totals.parcels, roll.totals.counts["unvalued"]) == (120, 1)
     entry = office.get(url(roll, "rows/4/")).context["entry"]
     assert (entry.parcel, entry.status) == ("000002", "unvalued")
@@ -237,8 +241,8 @@ def test_the_queue_downloads_as_it_is_filtered_and_sorted(office, roll):
 
 
 def test_every_page_opens_for_a_file_with_only_an_id_and_takes_any_parameters(office):
-    parcels = office.dataset(houses(3)[["pid", "area"]], "parcels", neighborhood="")
-    roll = office.roll(office.run("area", date=""), parcels)
+    parcels = office.add_dataset(houses(3)[["pid", "area"]], "parcels", neighborhood="")
+    roll = office.make_roll(office.make_run("area", date=""), parcels)
     tabs = ["", "areas/", "changes/", "compare/", "sign-off/", "packets/"]
     pages = [url(roll, tab) for tab in (*tabs, "rows/2/", "rows/2/evidence/", "rows/2/packet/")]
     junk = dict.fromkeys(["sort", "page", "status", "least_value", "part", "cause", "roll"], "\0-")
@@ -301,7 +305,7 @@ def amended_roll(request, office, roll, monkeypatch):
     set_value(office, roll, 5, "$123,456")
     factor = {"amount": 0.9, "reason": "Flood", "seen": 24}
     office.post(url(roll, "selection/?neighborhood=East"), factor)
-    office.work()
+    office.run_jobs()
     assert current_values(roll)[IN_EAST].tolist() == ((before[IN_EAST] * 0.9 + 0.5) // 1).tolist()
     office.post(url(roll, "rows/3/"), area_edit("", "1000"))
     return roll
@@ -310,8 +314,8 @@ def amended_roll(request, office, roll, monkeypatch):
 @pytest.fixture
 def next_roll(office, amended_roll):
     """A roll that follows it, with another model and a file in reverse order."""
-    newer = office.dataset(houses()[::-1], "parcels")
-    return office.roll(office.run("area", "lot"), newer, carry="on")
+    newer = office.add_dataset(houses()[::-1], "parcels")
+    return office.make_roll(office.make_run("area", "lot"), newer, carry="on")
 
 
 def test_overrides_carry_over_to_a_new_file_where_they_can_be_withdrawn(
@@ -329,7 +333,7 @@ def test_overrides_carry_over_to_a_new_file_where_they_can_be_withdrawn(
 
     earlier_values = current_values(amended_roll)
     office.post(url(next_roll, f"changes/{flood.pk}/"), {"reason": "Drained"})
-    office.work()
+    office.run_jobs()
     assert current_values(next_roll).sort_index()[IN_EAST].tolist() == from_model[IN_EAST].tolist()
     assert current_values(amended_roll).equals(earlier_values)
     assert flood.pk in office.get(url(next_roll, "changes/")).context["withdrawn"]
@@ -340,7 +344,7 @@ def test_overrides_carry_over_to_a_new_file_where_they_can_be_withdrawn(
 @pytest.mark.parametrize("amended_roll", [5_000], indirect=True)
 def test_a_comparison_reconciles_the_totals_and_each_parcel(office, amended_roll, next_roll):
     office.post(url(next_roll, "compare/"), {"earlier": amended_roll.pk})
-    office.work()
+    office.run_jobs()
     totals = office.get(url(next_roll, "compare/")).context["comparison"]
     assert totals["before"] == current_values(amended_roll).sum()
     assert totals["after"] == current_values(next_roll).sum()
@@ -373,7 +377,7 @@ def test_a_split_is_applied_once_its_question_is_answered_and_can_be_withdrawn(o
     text = "pid,area,nbhd,sold,action\n000001,,,,retire\n000001A,900,East,01/02/2024,"
     split = upload_changes(office, roll, text)
     office.post(split.get_absolute_url(), {"answer": "day-first"})
-    office.work()
+    office.run_jobs()
     effects = office.get(split.get_absolute_url()).context["effects"]
     assert [effect["parcel"] for effect in effects] == ["000001", "000001A"]
     assert set(current_values(roll).index) ^ set(before.index) == {"000001", "000001A"}
@@ -407,7 +411,9 @@ def test_signing_needs_an_acknowledgment_and_the_current_revision(office, roll):
 def test_the_signer_is_told_what_the_cama_file_leaves_out(office):
     parcels = houses()
     parcels.loc[1, "pid"] = parcels.pid[0]
-    roll = office.roll(office.run("area"), office.dataset(parcels, "parcels"), buildings="review")
+    roll = office.make_roll(
+        office.make_run("area"), office.add_dataset(parcels, "parcels"), buildings="review"
+    )
     page = office.get(url(roll, "sign-off/"))
     assert "leaves out 2 " in page.context["form"]["knowing"].label
     assert roll.totals.shared_rows == 2
@@ -419,7 +425,7 @@ def test_a_signed_roll_cannot_be_amended_even_by_a_job_that_was_waiting(office, 
     office.post(url(roll, "changes/"), {"file": late, "reason": "Late"})
     sign(office, roll, revision=0)
     signed_values = current_values(roll)
-    office.work()
+    office.run_jobs()
     for page in (
         office.get(Amendment.objects.get().get_absolute_url()),
         set_value(office, roll, 2, 60_000),
@@ -490,6 +496,8 @@ def test_packets_are_printed_for_typed_ids_or_for_a_selection(office, roll):
 def test_a_packet_adds_the_models_rates_unless_they_start_from_a_typical_property(
     office, form, tables
 ):
-    roll = office.roll(office.run("area", form=form), office.dataset(houses(), "parcels"))
+    roll = office.make_roll(
+        office.make_run("area", form=form), office.add_dataset(houses(), "parcels")
+    )
     templates = office.get(url(roll, "rows/2/packet/")).templates
     assert [template.name for template in templates].count("values/_line_items.html") == tables

@@ -94,7 +94,7 @@ def _fill_project(office, sales, parcels):
     joined = _join_sales(office, sales, ownership)
     steps = {
         "edits": _RECODE,
-        "screens": PriceScreen(least=120_000, reason="Made-up reason"),
+        "screens": PriceScreen(minimum=120_000, reason="Made-up reason"),
         "time": TimeAdjustment(method="rate", rate=0.5),
     }
     for step in steps.values():
@@ -108,9 +108,11 @@ def _fill_project(office, sales, parcels):
         runs[form] = run_job_for(
             Run(dataset=joined, specification_data=spec, **ownership), Job.Kind.CALIBRATE
         )
-    population = office.dataset(parcels, "parcels", price="", date="", prior_value="price", **PLACE)
-    earlier = office.roll(runs["market"], population)
-    roll = office.roll(runs["additive"], population)
+    population = office.add_dataset(
+        parcels, "parcels", price="", date="", prior_value="price", **PLACE
+    )
+    earlier = office.make_roll(runs["market"], population)
+    roll = office.make_roll(runs["additive"], population)
     _amend_and_sign(office, roll, parcels)
     SavedLayout.objects.create(name=_LAYOUT.name, data=_LAYOUT.as_dict(), **ownership)
     for kind, fields in (
@@ -125,7 +127,7 @@ def _fill_project(office, sales, parcels):
 
 
 def _join_sales(office, sales, ownership):
-    first = office.dataset(sales.drop(columns="style"), **PLACE)
+    first = office.add_dataset(sales.drop(columns="style"), **PLACE)
     second = office.upload(sales[["pid", "style"]], name="made-up-styles.csv")
     plan = to_data(JoinPlan((("pid", "pid"),)))
     joined = Dataset(kind="sales", name="Made-up sales", roles_data=first.roles_data, **ownership)
@@ -142,6 +144,6 @@ def _amend_and_sign(office, roll, parcels):
     office.post(f"{address}rows/5/", {"action": "value", "amount": "123456"} | reason)
     permits = SimpleUploadedFile("made-up-permits.csv", b"pid,lot\n0000004,9000\n0000007,5000\n")
     office.post(f"{address}changes/", {"file": permits} | reason)
-    office.work()
+    office.run_jobs()
     office.post(f"{address}sign-off/", {"revision": 3, "note": "Made-up note", "knowing": "on"})
     assert Roll.objects.exclude(signed=None).get().revision == 3

@@ -34,19 +34,19 @@ class BrowserUser:
     def __init__(self, browser, server):
         self.server = server
         self.page = browser.new_page(viewport={"width": 1280, "height": 860})
-        self.faults = []
-        self.page.on("console", self._note_console_error)
-        self.page.on("pageerror", lambda error: self.faults.append(str(error)))
-        self.page.on("dialog", lambda dialog: dialog.accept())
-        self.page.on("request", self._note_outside_request)
+        self.errors = []
+        self.page.with_decisions_from("console", self._note_console_error)
+        self.page.with_decisions_from("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.with_decisions_from("dialog", lambda dialog: dialog.accept())
+        self.page.with_decisions_from("request", self._note_outside_request)
 
     def _note_console_error(self, message):
         if message.type == "error":
-            self.faults.append(message.text)
+            self.errors.append(message.text)
 
     def _note_outside_request(self, request):
         if not request.url.startswith((self.server.url + "/", "data:", "blob:")):
-            self.faults.append(f"a request to {request.url}")
+            self.errors.append(f"a request to {request.url}")
 
     def press(self, name):
         """Click the first button or link that has exactly this name."""
@@ -54,31 +54,31 @@ class BrowserUser:
         link = self.page.get_by_role("link", name=name, exact=True)
         button.or_(link).first.click()
 
-    def sees(self, text):
+    def expect_text(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
 
-    def heading(self, text):
+    def expect_heading(self, text):
         expect(self.page.get_by_role("heading", name=text).first).to_be_visible()
 
-    def charts(self, number, showing=".point"):
+    def expect_charts(self, number, showing=".point"):
         """Wait until the page has drawn this many charts."""
         expect(self.page.locator(f".chart .cartesianlayer {showing}").first).to_be_attached()
         expect(self.page.locator(".js-plotly-plot")).to_have_count(number)
 
-    def set_up(self):
+    def create_administrator(self):
         """Create the first administrator, and stay signed in."""
         self.page.goto(self.server.setup_link)
         self.page.get_by_label("Username").fill("admin")
         self.page.get_by_label("Password", exact=True).fill(PASSWORD)
         self.page.get_by_label("Password confirmation").fill(PASSWORD)
         self.press("Create the account")
-        self.heading("Value every property")
+        self.expect_heading("Value every property")
         return self
 
     def add_user(self, name):
         """Add an account, and return its password link."""
         self.press("Users")
-        self.heading("Add a user")
+        self.expect_heading("Add a user")
         self.fill({"Username": name})
         self.press("Add the user")
         return self.page.locator("#link").inner_text()
@@ -90,7 +90,7 @@ class BrowserUser:
         for role in roles:
             form.get_by_label(role).check()
         self.press("Add")
-        self.sees(f"{name}: ")
+        self.expect_text(f"{name}: ")
 
     def become_reviewer(self):
         """Take the reviewer role, from a roll's sign-off page."""
@@ -105,7 +105,7 @@ class BrowserUser:
 
     def upload(self, kind, path):
         self.press("Data")
-        self.heading("Data")
+        self.expect_heading("Data")
         self.page.wait_for_load_state()
         self.page.get_by_label(f"Upload {kind}").set_input_files(path)
 
@@ -142,12 +142,12 @@ class BrowserUser:
     def run(self, number):
         """Run the model in the builder, and wait for the results of Model `number`."""
         self.press("Run")
-        self.heading("The equation")
-        self.heading(f"Model {number}")
+        self.expect_heading("The equation")
+        self.expect_heading(f"Model {number}")
 
     def refine(self, name):
         self.press("Refine")
-        self.heading("Build Model")
+        self.expect_heading("Build Model")
         self.page.wait_for_load_state()
         self.page.get_by_label("Name").fill(name)
 
@@ -172,7 +172,7 @@ class BrowserUser:
         with self.page.expect_navigation():
             self.press("Find")
         self.press(parcel)
-        self.heading(f"Parcel {parcel}")
+        self.expect_heading(f"Parcel {parcel}")
         self.page.wait_for_load_state("networkidle")
 
     def fill(self, fields, within=None):
@@ -198,7 +198,7 @@ class BrowserUser:
         """Fit, value and export the sample county, and return the exported rows."""
         self.press("Open the sample county")
         self.press("Open Model 1")
-        self.charts(2)
+        self.expect_charts(2)
         self.refine("Again")
         self.add_term("lot_area")
         self.run(10)

@@ -78,7 +78,7 @@ class ComposeServices(ExitStack):
         check = self._command(self.services[service]["healthcheck"]["test"][1:])
         wait_for(lambda: subprocess.run(check, capture_output=True).returncode == 0)
 
-    def give_shares(self, worker):
+    def apply_cpu_shares(self, worker):
         """Apply `cpu_shares` as a nice level. Linux gives 1,024, less a fifth for each level."""
         with suppress(OSError):
             steps = round(math.log(1024 / int(self.services["worker"]["cpu_shares"]), 1.25))

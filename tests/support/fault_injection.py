@@ -16,15 +16,15 @@ class Deployment(ExitStack):
 
     def set_up(self, browser, server, sales, parcels):
         """Create a project with these files and a market model."""
-        appraiser = BrowserUser(browser, server).set_up()
+        appraiser = BrowserUser(browser, server).create_administrator()
         appraiser.create_project("Made-up town")
         appraiser.import_file("sales", sales)
-        self.client = LiveClient.of(appraiser)
+        self.client = LiveClient.from_browser(appraiser)
         appraiser.page.set_default_timeout(300_000)
         appraiser.import_file("parcels", parcels)
         appraiser.page.close()
         self.client.ask("models/market/", {"action": "best"})
-        self.client.done("runs")
+        self.client.wait_until_done("runs")
         return self
 
     def start_roll(self):
@@ -37,10 +37,10 @@ class Deployment(ExitStack):
 
     def values(self):
         """Return the latest roll's number of parcels, and a digest of every figure and reason."""
-        roll = self.client.done("rolls")
+        roll = self.client.wait_until_done("rolls")
         return roll["totals"]["parcels"], self.client.digest(f"export/{roll['id']}/all.csv")
 
-    def undisturbed(self):
+    def no_fault(self):
         self.start_roll()
 
     def model(self):
@@ -92,10 +92,10 @@ class DistributedDeployment(Deployment):
         self.workers.remove(victim)
         self.workers.append(self.compose.worker("--processes", 1))
 
-    def kill_the_worker_that_holds_it(self):
+    def kill_the_jobs_owner(self):
         self._kill_a_worker(owner=True)
 
-    def kill_the_worker_that_helps(self):
+    def kill_a_subtask_worker(self):
         self._kill_a_worker(owner=False)
 
     def kill_the_web_server(self):
@@ -124,7 +124,7 @@ class DistributedDeployment(Deployment):
         assert (page.status_code, "The database cannot be reached" in page.text) == (503, True)
         self.postgres = self.compose.postgres()
 
-    def deliver_it_twice(self):
+    def deliver_messages_twice(self):
         self._start_roll_and_wait_for_progress()
         send = "import celery, sys; app = celery.Celery(broker=sys.argv[1])\n"
         send += "for task in 'job', 'help', 'job', 'help':\n"
@@ -140,7 +140,7 @@ class DistributedDeployment(Deployment):
         with suppress(OSError), (files / "filler").open("wb") as file:
             while True:
                 file.write(bytes(2**20))
-        roll = self.client.ended("rolls")
+        roll = self.client.wait_until_ended("rolls")
         assert (roll["number"], "The disk is full" in roll["job"]["error"]) == (None, True), roll
         (files / "filler").unlink()
         self.client.ask(f"jobs/{self._roll_job_id()}/retry/", {})

@@ -24,7 +24,11 @@ def uploaded_file(text, name="file.csv"):
 def layout_form_data(page):
     """Return what a browser would post from an export layout's page."""
     form = page.context["form"]
-    fields = [*form, *form.lines.management_form, *(field for line in form.lines for field in line)]
+    fields = [
+        *form,
+        *form.field_forms.management_form,
+        *(field for line in form.field_forms for field in line),
+    ]
     return {f.html_name: f.value() for f in fields if f.value() not in (None, False)}
 
 
@@ -33,21 +37,21 @@ def build_full_project(office):
     records = SimpleNamespace(project=office.project)
     frame = town(120).drop(columns="true")
     frame.loc[0, "price"] = 100  # for screening to suggest a rule
-    records.sales = office.dataset(frame, latitude="lat", longitude="lon")
-    records.parcels = office.dataset(frame, "parcels", latitude="lat", longitude="lon")
+    records.sales = office.add_dataset(frame, latitude="lat", longitude="lon")
+    records.parcels = office.add_dataset(frame, "parcels", latitude="lat", longitude="lon")
     records.spare = office.upload(b"pid,pool\n0000001,1\n0000002,0\n", name="pools.csv")
     office.post("data/join/", {"main": records.sales.pk, "other": records.parcels.pk})
     records.joined = office.project.datasets.first()
     office.post("screening/", {"rule": "prices", "shown": "prices", "least": 9, "reason": "Token"})
     records.decision = Decision.objects.latest("id")
-    records.run = office.run("living_area", "grade")
+    records.run = office.make_run("living_area", "grade")
     Run.objects.filter(pk=records.run.pk).update(teaching="A first model")
     Job.objects.create(project=office.project, kind="sample", status="done")
     office.post("models/market/", {"action": "best"})
-    office.work()
+    office.run_jobs()
     records.market = Run.objects.latest("id")
     _add_rolls(office, records)
-    records.stopped_run = office.submit("lot")
+    records.stopped_run = office.submit_run("lot")
     office.post(f"jobs/{records.stopped_run.job_id}/cancel/")
     office.post("values/", {"run": records.run.pk, "dataset": records.parcels.pk})
     records.queued_roll = office.project.rolls.latest("id")
@@ -58,23 +62,22 @@ def build_full_project(office):
     records.deleted = Project.objects.create(name="Deleted town", deleted=timezone.now())
     records.builder = office.builder_data("lot")
     records.suggested = [
-        suggestion.screen.describe()
-        for suggestion in office.get("screening/").context["suggestions"]
+        suggestion.key for suggestion in office.get("screening/").context["suggestions"]
     ]
     return records
 
 
 def _add_rolls(office, records):
-    records.signed = office.roll(records.run, records.parcels)
+    records.signed = office.make_roll(records.run, records.parcels)
     office.post(f"values/{records.signed.pk}/sign-off/", {"revision": 0, "knowing": "on"})
-    records.roll = office.roll(records.run, records.parcels)
+    records.roll = office.make_roll(records.run, records.parcels)
     changes = {"file": uploaded_file("pid,living_area\n0000005,1234\n"), "reason": "Permits"}
     office.post(f"values/{records.roll.pk}/changes/", changes)
     records.layout_fields = layout_form_data(office.get("export/layouts/new/")) | {"action": "save"}
     office.post("export/layouts/new/", records.layout_fields | {"name": "County"})
     records.layout = office.project.layouts.get()
     office.post("export/", {"layout": records.layout.pk})
-    office.work()
+    office.run_jobs()
     records.amendment = Amendment.objects.latest("id")
     records.output = Output.objects.latest("id")
 

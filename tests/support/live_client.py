@@ -19,7 +19,7 @@ class LiveClient:
         self.session.cookies.update(cookies)
 
     @classmethod
-    def of(cls, user):
+    def from_browser(cls, user):
         """Return a client that shares a BrowserUser's session."""
         cookies = {cookie["name"]: cookie["value"] for cookie in user.page.context.cookies()}
         return cls(user.server.url, cookies)
@@ -31,14 +31,14 @@ class LiveClient:
         method = "GET" if form is None else "POST"
         return self.session.request(method, url, data=form, headers=headers, **options)
 
-    def ask(self, path, form=None, **options):
+    def fetch(self, path, form=None, **options):
         """Send a request that must succeed."""
         response = self.send(path, form, **options)
         assert response.ok, (path, response.status_code, response.text[-600:])
         return response
 
     def digest(self, path):
-        return hashlib.sha256(self.ask(path).content).hexdigest()
+        return hashlib.sha256(self.fetch(path).content).hexdigest()
 
     def latest(self, kind):
         """Return the newest of the project's "runs" or "rolls", or None if the server is down."""
@@ -57,11 +57,11 @@ class LiveClient:
 
         return wait_for(check, seconds, pause=pause)
 
-    def ended(self, kind, seconds=300, pause=0.1):
+    def wait_until_ended(self, kind, seconds=300, pause=0.1):
         active = ("queued", "running")
         return self.wait_until(kind, lambda job: job["status"] not in active, seconds, pause)
 
-    def done(self, kind, seconds=300, pause=0.1):
-        record = self.ended(kind, seconds, pause)
+    def wait_until_done(self, kind, seconds=300, pause=0.1):
+        record = self.wait_until_ended(kind, seconds, pause)
         assert record["job"]["status"] == "done", record["job"]
         return record

@@ -39,7 +39,7 @@ class OfficeClient:
     def _url_for(self, path):
         return path if path.startswith("/") else self.url + path
 
-    def colleague(self, name, *roles):
+    def add_colleague(self, name, *roles):
         """Add a member with these roles, and return a client that is signed in as them."""
         other = copy.copy(self)
         other.client = Client()
@@ -48,7 +48,7 @@ class OfficeClient:
         self.project.memberships.create(user=other.user, **dict.fromkeys(roles, True))
         return other
 
-    def work(self):
+    def run_jobs(self):
         """Run every queued job, in this process."""
         for job in Job.objects.filter(status="queued").order_by("id"):
             run_job(job.pk)
@@ -57,10 +57,10 @@ class OfficeClient:
         """Upload and import bytes or a DataFrame, and return the Dataset."""
         content = content if isinstance(content, bytes) else content.to_csv(index=False).encode()
         self.post(data={"kind": kind, "file": SimpleUploadedFile(name, content)})
-        self.work()
+        self.run_jobs()
         return Dataset.objects.first()
 
-    def dataset(self, frame=None, kind="sales", **roles):
+    def add_dataset(self, frame=None, kind="sales", **roles):
         """Upload a DataFrame, by default of made-up houses, and confirm its column roles."""
         dataset = self.upload(houses() if frame is None else frame, kind)
         self.post(dataset.get_absolute_url(), COLUMN_ROLES | roles)
@@ -69,26 +69,26 @@ class OfficeClient:
     def builder_data(self, *terms, **fields):
         """Return the model builder's form data. Uploads sales first if there are none."""
         if not Dataset.objects.filter(kind="sales").exists():
-            self.dataset()
+            self.add_dataset()
         data = COLUMN_ROLES | {"constant": "on", "action": "run"}
         rows = {f"{n}-expression": term for n, term in enumerate(terms)}
         return data | rows | {"term": list(range(len(terms)))} | fields
 
-    def submit(self, *terms, **fields):
+    def submit_run(self, *terms, **fields):
         """Submit a model with these terms, and return its Run with the job still queued."""
         self.post("models/new/", self.builder_data(*terms, **fields))
         return Run.objects.latest("id")
 
-    def run(self, *terms, **fields):
+    def make_run(self, *terms, **fields):
         """Submit a model and run its job, and return the Run."""
-        self.submit(*terms, **fields)
-        self.work()
+        self.submit_run(*terms, **fields)
+        self.run_jobs()
         return Run.objects.latest("id")
 
-    def roll(self, run, dataset, **fields):
+    def make_roll(self, run, dataset, **fields):
         """Value a dataset's parcels with a run, and return the Roll."""
         self.post("values/", {"run": run.pk, "dataset": dataset.pk} | fields)
-        self.work()
+        self.run_jobs()
         return Roll.objects.latest("id")
 
 

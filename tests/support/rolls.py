@@ -41,10 +41,10 @@ class InMemoryRoll:
         **rules,
     ):
         plan = RollPlan(
-            parts=tuple(classes or [PropertyClass(model=0)]),
+            classes=tuple(classes or [PropertyClass(model=0)]),
             roles=roles,
             rules=RollRules(building_rule=BuildingRule(buildings), **rules),
-            typical=typical or {},
+            typical_sales=typical or {},
         )
         models = models if isinstance(models, list) else [models]
         estimator = RollEstimator(plan, dict(enumerate(models)))
@@ -70,17 +70,17 @@ class InMemoryRoll:
     def totals(self):
         return compute_totals(self.entries)
 
-    def change(self, changes):
+    def apply_changes(self, changes):
         all_changes = pa.concat_tables([self.roll.changes, changes])
-        revision = self.roll.revalued(np.unique(changes["row"]), all_changes, self.overrides)
+        revision = self.roll.revalue(np.unique(changes["row"]), all_changes, self.overrides)
         self.roll = replace(self.roll, changes=all_changes)
         return self._patch(revision)
 
     def edit(self, row, **cells):
         record = self.roll.records(np.array([row]))
-        return self.change(changes_to_record(record, cells, self.roll.plan.roles.id))
+        return self.apply_changes(changes_to_record(record, cells, self.roll.plan.roles.id))
 
-    def decide(self, kind, rows, amount=0):
+    def override(self, kind, rows, amount=0):
         overrides = make_overrides(kind, self.roll.ledger.entries(np.array(rows)), amount)
         self.overrides.append(overrides)
         parcels = overrides["parcel"].combine_chunks()
@@ -96,7 +96,7 @@ class InMemoryRoll:
 
 
 def model_sales(run, frame, roles=ID_ROLE):
-    return CandidateSales.of(run.model, as_table(frame), run.sales, roles)
+    return CandidateSales.load(run.model, as_table(frame), run.sales, roles)
 
 
 @cache

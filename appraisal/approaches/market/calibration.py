@@ -40,7 +40,7 @@ from appraisal.tables.table import Table
 
 def check_market_specification(table: Table, spec: Specification) -> None:
     """Raise the AppraisalError that calibrating would, without the time that a fit takes."""
-    for feature in build_features(spec, select_market_sales(table, spec).scope()):
+    for feature in build_features(spec, select_market_sales(table, spec).evaluator()):
         list(stated_bounds(feature))
 
 
@@ -70,7 +70,7 @@ class MarketCalibrator:
                 adjust_for_time(self.sales.take(training_rows), spec.time), spec
             ).model
             test_sales = self.sales.take(test_rows)
-            estimate = model.estimate(test_sales.scope())
+            estimate = model.estimate(test_sales.evaluator())
             sds = np.log(estimate.columns["high"] / estimate.total) / NORMAL_95
             return np.array([adjust_to_sale_date(estimate, model, test_sales), sds])
 
@@ -93,7 +93,7 @@ class MarketCalibrator:
         with_comparables = None
         if spec.location != "comparables":
             with_comparables = held_out_results(
-                combine_fold_results(folds, fold_results[n_folds:])[0], sales.sold_for
+                combine_fold_results(folds, fold_results[n_folds:])[0], sales.sale_price
             )
         notes = [*held_out_cod_warnings(run.results.cross_validated), *fit.notes]
         notes += [*market_model_notes(model, sales), *run.results.notes]
@@ -102,7 +102,7 @@ class MarketCalibrator:
             run.results,
             notes=tuple(notes),
             coefficients=(_constant(model, len(sales)),),
-            latest=validate_on_latest_sales(
+            latest_holdout=validate_on_latest_sales(
                 sales, spec, lambda training: MarketFit(training, spec).model
             ),
             market=MarketResults(_value_drivers(fit), coverage, with_comparables),
@@ -113,9 +113,13 @@ class MarketCalibrator:
 
 def _constant(model: MarketModel, n_sales: int) -> Coefficient:
     """Return the typical property's log value as the one row of the coefficients table."""
-    b = float(np.log(model.base))
-    se = float(np.sqrt(sum(table.doubts[table.variable.typical_slot] for table in model.tables)))
-    labels = ("Constant", formatting.dollars(model.base), "the typical property")
+    b = float(np.log(model.base_value))
+    se = float(
+        np.sqrt(
+            sum(table.posterior_variances[table.variable.typical_slot] for table in model.tables)
+        )
+    )
+    labels = ("Constant", formatting.dollars(model.base_value), "the typical property")
     regression_only = np.full(7, np.nan).tolist()  # from p to the VIF
     return Coefficient(*labels, n_sales, b, se, np.nan, b / se, *regression_only)
 
@@ -130,7 +134,7 @@ def _value_drivers(fit: MarketFit) -> tuple[ValueDriver, ...]:
         for title, effects in contributions.items()
         if np.ptp(effects)
     ]
-    return tuple(sorted(drivers, key=lambda driver: -driver.swing))
+    return tuple(sorted(drivers, key=lambda driver: -driver.mean_absolute_effect))
 
 
 def _map_sales(fit: MarketFit) -> tuple[MarketAreas | None, dict[str, FloatArray]]:

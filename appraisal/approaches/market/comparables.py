@@ -11,7 +11,7 @@ which is what makes a million parcels quick.
 import io
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,7 @@ from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.errors import error_context
 from appraisal.formula.identity import id_columns
 from appraisal.geo.spatial_index import NearestNeighbors, cell_means, partition_points
+from appraisal.serialization import stored_as
 from appraisal.tables.readers.isolated.parquet import read_parquet
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text, join_text
@@ -55,7 +56,7 @@ def parcel_keys(table: Table, ids: tuple[str, ...]) -> TextArray:
         pc.utf8_trim(pc.utf8_upper(pc.replace_substring_regex(part, _ID_DECORATION, r"\1")), "0")
         for part in id_columns(table, ids).values()
     ]
-    return join_text(*parts, between=" ")
+    return join_text(*parts, separator=" ")
 
 
 def distance_unit(points: FloatArray) -> float:
@@ -213,7 +214,7 @@ class ComparableSales:
     """The sales that a model stores, so that it can adjust values by their residuals."""
 
     covariance: ResidualCovariance
-    unit: float  # see distance_unit
+    distance_unit: Annotated[float, stored_as("unit")]  # see distance_unit
     sales: bytes  # Parquet: key, parcel, date, price, residual, noise, surroundings and point
     cells: bytes  # Parquet: each cell's center
 

@@ -25,7 +25,7 @@ def stated_bounds(feature: MarketFeature) -> Iterator[tuple[int, int, float]]:
     """Yield (slot, sign, bound), meaning sign × (slot's effect − typical slot's effect) ≥ bound."""
     variable, options = feature.variable, feature.options
     slots = [slot for slot in range(variable.blank_slot) if slot != variable.typical_slot]
-    with error_context(f"term {variable.text}"):
+    with error_context(f"term {variable.expression}"):
         if isinstance(options.fixed, dict):
             fixed = {_find_slot(variable, name): factor for name, factor in options.fixed.items()}
         elif options.fixed is not None and len(slots) > 1 and not variable.levels:
@@ -36,7 +36,7 @@ def stated_bounds(feature: MarketFeature) -> Iterator[tuple[int, int, float]]:
             typical = variable.slot_names[variable.typical_slot]
             raise AppraisalError(f"{typical} is the typical one, so its factor must be 1.")
         for slot in slots:
-            for sign, limit in ((1, options.least), (-1, options.most)):
+            for sign, limit in ((1, options.minimum), (-1, options.maximum)):
                 if (factor := fixed.get(slot, limit)) is None:
                     continue
                 if not 0.01 <= factor <= 100:

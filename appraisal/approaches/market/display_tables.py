@@ -58,7 +58,7 @@ def _name_and_x(model: MarketModel, variable: TableVariable, slot: int) -> tuple
         month = np.datetime64(model.valuation_date, "M") - int(knot)
         first_day = month.astype("datetime64[D]").item()
         return f"{first_day:%b %Y}", first_day
-    return variable.slot_names[slot], knot if variable.text else float(np.exp(knot))
+    return variable.slot_names[slot], knot if variable.expression else float(np.exp(knot))
 
 
 def display_table(model: MarketModel, table: OneWayTable) -> FactorTable:
@@ -68,7 +68,7 @@ def display_table(model: MarketModel, table: OneWayTable) -> FactorTable:
         name, x = _name_and_x(model, variable, slot)
         factor = float(np.exp(table.effects[slot]))
         is_typical = slot == variable.typical_slot
-        rows.append(FactorRow(name, x, factor, round(variable.sales[slot]), is_typical))
+        rows.append(FactorRow(name, x, factor, round(variable.sale_counts[slot]), is_typical))
     if variable.role is TableRole.TIME:  # its knots are months ago
         rows.reverse()
     return FactorTable(variable.title, variable.role, variable.direction, tuple(rows))
@@ -96,9 +96,9 @@ def display_two_way_table(model: MarketModel, table: TwoWayTable) -> FactorGrid:
 def workbook_sheets(model: MarketModel) -> dict[str, pa.Table]:
     """Return every figure of the tables, unrounded, by the name of its sheet."""
     start = {
-        "The typical property": model.base,
+        "The typical property": model.base_value,
         "Valuation date": model.valuation_date,
-        "Vertical equity power": model.stretch,
+        "Vertical equity power": model.equity_exponent,
     }
     one_way = [
         {"Table": table.variable.title, "At": row.name, "Factor": row.factor, "Sales": row.sales}
@@ -108,13 +108,13 @@ def workbook_sheets(model: MarketModel) -> dict[str, pa.Table]:
     two_way = [
         {"First": grid.row_title, "First at": row}
         | {"Second": grid.column_title, "Second at": column, "Factor": factor}
-        for grid in (display_two_way_table(model, table) for table in model.two_ways)
+        for grid in (display_two_way_table(model, table) for table in model.two_way_tables)
         for row, factors in grid.rows
         for column, factor in zip(grid.columns, factors, strict=True)
     ]
     sheets: dict[str, Any] = {"Start": [start], "Tables": one_way, "Two-way tables": two_way}
     if model.surface:
-        centers = model.surface.plane.to_coordinates(np.array(model.surface.centres)).tolist()
+        centers = model.surface.plane.to_coordinates(np.array(model.surface.centers)).tolist()
         sheets["Map"] = [
             {"East": east, "North": north, "Factor": float(np.exp(effect))}
             for (east, north), effect in zip(centers, model.surface.effects, strict=True)

@@ -35,7 +35,7 @@ class FittedEffects:
         """Add a location table. Its typical level has the median effect, unless one was stated."""
         if not feature.has_stated_factors and not feature.has_stated_base:
             order = np.argsort(effects, kind="stable")
-            counts = np.cumsum(np.array(feature.variable.sales)[order])
+            counts = np.cumsum(np.array(feature.variable.sale_counts)[order])
             self._typical_slots[feature] = int(order[np.searchsorted(counts, counts[-1] / 2)])
         self.add(feature, effects)
 
@@ -137,7 +137,7 @@ class FittedEffects:
         The prior is the variance among the table's effects, as for a random effect.
         """
         variable, blank = feature.variable, feature.variable.blank_slot
-        counts = np.array(variable.sales)
+        counts = np.array(variable.sale_counts)
         if not variable.blank_is_fitted:
             counts[blank] = 0
         table_variance = float(np.cov(self.one_way[feature], aweights=counts + 1e-9, ddof=0))

@@ -35,14 +35,14 @@ def screen_features(sales: SelectedSales, spec: Specification) -> tuple[Specific
     if len(spec.terms) <= _MIN_DROPPED or len(sales) < _MIN_SALES:
         return spec, []
     sample = sales.take(np.arange(0, len(sales), -(-len(sales) // _MAX_SALES)))
-    scope = sample.scope()
+    scope = sample.evaluator()
     features = build_features(spec, scope)
     terms = {
         feature: SmoothTerm(feature.slot_weights, one_way_bases(feature.variable))
         for feature in features
     }
     spatial_terms = SpatialTerms(spec, scope, features).terms
-    evidence = _backfit_evidence([*spatial_terms, *terms.values()], np.log(sample.price))
+    evidence = _backfit_evidence([*spatial_terms, *terms.values()], np.log(sample.adjusted_price))
     dropped = {}
     for feature, term in terms.items():
         can_drop = feature.variable.role is TableRole.PROPERTY and feature.options == TermOptions()

@@ -47,7 +47,11 @@ class MarketFeature:
     @property
     def has_stated_factors(self) -> bool:
         """Whether the modeler fixed or bounded any of its factors."""
-        return (self.options.fixed, self.options.least, self.options.most) != (None, None, None)
+        return (self.options.fixed, self.options.minimum, self.options.maximum) != (
+            None,
+            None,
+            None,
+        )
 
     def by_sale(self, by_slot: FloatArray) -> Any:
         """Return each sale's value, given a value for each slot."""
@@ -130,7 +134,7 @@ def _term_feature(
 ) -> MarketFeature:
     node = shape.nodes[0]
     variable = TableVariable(node_label(node), TableRole.PROPERTY, unparse(node))
-    if shape.by or scope.kind(node) == "text" or is_neighborhood:
+    if shape.category or scope.kind(node) == "text" or is_neighborhood:
         if is_neighborhood or name_suggests(variable.title, "district"):
             variable = replace(variable, role=TableRole.NEIGHBORHOOD)
         feature = _levels_feature(variable, shape, options, scope.levels(node))
@@ -140,7 +144,7 @@ def _term_feature(
             raise AppraisalError("It is a number, so its factors are fixed at numbers.")
         variable = replace(variable, is_boolean=scope.kind(node) == "boolean")
         feature = spline_feature(variable, scope.numbers(node), [*shape.knots, *fixed_knots])
-    scope.take_flags(np.zeros(len(scope.table), bool))  # discarded: no blank excludes a sale
+    scope.pop_flags(np.zeros(len(scope.table), bool))  # discarded: no blank excludes a sale
     direction = 0
     if options.order and feature.variable.knots:
         direction = {"rising": 1, "falling": -1, "free": 0}[options.order]
@@ -156,7 +160,7 @@ def _levels_feature(
     names = list(levels.counts())
     names += [level for level in options.fixed_levels if find_level(level, names) < 0]
     variable = replace(variable, levels=tuple(names))
-    if scale := infer_scale(variable.node, names, options.levels, options.ordered):
+    if scale := infer_scale(variable.node, names, options.levels, options.is_ordered):
         distinct = Levels(np.arange(len(names)), tuple(names))
         if omitted := np.array(names)[distinct.positions_in(list(scale)) == UNKNOWN_CODE].tolist():
             listed = formatting.comma_list(omitted)
@@ -177,7 +181,7 @@ def _levels_feature(
 
 def _with_sale_counts(variable: TableVariable, slot_weights: SlotWeights) -> MarketFeature:
     counts = slot_weights.sum_by_slot(variable.size).round(2)
-    return MarketFeature(replace(variable, sales=tuple(counts.tolist())), slot_weights)
+    return MarketFeature(replace(variable, sale_counts=tuple(counts.tolist())), slot_weights)
 
 
 def category_feature(
@@ -185,7 +189,7 @@ def category_feature(
 ) -> MarketFeature:
     """Return a feature whose typical level is the most common one with no fixed factor."""
     feature = _with_sale_counts(variable, variable.locate_levels(levels))
-    counts = np.array(feature.variable.sales)
+    counts = np.array(feature.variable.sale_counts)
     counts[list(fixed_slots)] = -1
     if variable.knots:  # a blank can be the typical level of a category, but not of a grade
         counts[variable.blank_slot] = 0

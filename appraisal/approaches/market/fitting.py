@@ -65,7 +65,7 @@ class MarketFit:
     def __init__(
         self, sales: SelectedSales, spec: Specification, progress: Progress = no_progress
     ) -> None:
-        self.y = np.log(sales.price)
+        self.y = np.log(sales.adjusted_price)
         self.effects = FittedEffects(float(np.median(self.y)), len(sales))
         self.notes: list[str] = []
         self.edf: dict[ModelTerm, float] = {}
@@ -80,9 +80,9 @@ class MarketFit:
                 f"on price: {formatting.comma_list(dropped, 12)}. To use one anyway, set its "
                 "direction in Refine."
             )
-        for feature in build_features(screened, sales.scope()):
+        for feature in build_features(screened, sales.evaluator()):
             self._add_feature(feature)
-        self.spatial = SpatialTerms(spec, sales.scope(), list(self._terms))
+        self.spatial = SpatialTerms(spec, sales.evaluator(), list(self._terms))
         order = np.arange(len(sales))
         if self.spatial.neighborhoods:  # a block of sales then uses few of the design's columns
             order = np.argsort(self.spatial.neighborhoods.slots[0], kind="stable")
@@ -216,7 +216,9 @@ class MarketFit:
         from_typical = log_values - effects.constant - effects.one_way_total(TableRole.TIME)
         exponent: float = 0
         if spec.equity:
-            exponent = choose_equity_exponent(np.exp(log_values), from_typical, sales.price)
+            exponent = choose_equity_exponent(
+                np.exp(log_values), from_typical, sales.adjusted_price
+            )
         # This shift brings the median ratio to 1.
         median_error = float(np.median(self.y - log_values - exponent * from_typical))
         coefficients = iter(residual_model.noise_coefficients)
@@ -236,16 +238,17 @@ class MarketFit:
             if sales.valuation_day is None
             else day_to_date(sales.valuation_day),
             basis=replace(
-                build_sales_basis(sales, spec, True), trend=time_table_as_index(tables, sales)
+                build_sales_basis(sales, spec, True),
+                fitted_time_index=time_table_as_index(tables, sales),
             ),
-            base=float(np.exp(effects.constant + median_error)),
+            base_value=float(np.exp(effects.constant + median_error)),
             tables=tables,
-            two_ways=two_way_tables,
+            two_way_tables=two_way_tables,
             surface=self.spatial.fitted_surface(effects.spatial),
             areas=self.spatial.areas,
-            bank=self._comparable_sales(sales),
-            noise=residual_model.noise_variance,
-            stretch=exponent,
+            comparables=self._comparable_sales(sales),
+            noise_variance=residual_model.noise_variance,
+            equity_exponent=exponent,
         )
 
     def _comparable_sales(self, sales: SelectedSales) -> ComparableSales | None:
@@ -254,9 +257,9 @@ class MarketFit:
             return None
         columns = {
             "key": spatial.parcel_keys,
-            "parcel": sales.labels,
+            "parcel": sales.parcel_ids,
             "date": pa.array(sales.days, from_pandas=True).cast(pa.int32()).cast(pa.date32()),
-            "price": sales.price,
+            "price": sales.adjusted_price,
             RESIDUAL_COLUMN: self.residuals,
             "noise": self.residual_model.noise,
         }

@@ -56,10 +56,10 @@ def _z_scores(feature: MarketFeature, effects: FloatArray) -> FloatArray:
     """Return each slot's z-score: that of its knot, or for a category that of its effect."""
     if feature.variable.knots:
         return np.append(standardized_knots(feature.variable), [0, 0]).clip(-4, 4)
-    return weighted_z_scores(effects, np.array(feature.variable.sales)).clip(-4, 4)
+    return weighted_z_scores(effects, np.array(feature.variable.sale_counts)).clip(-4, 4)
 
 
 def _can_match_on(feature: MarketFeature) -> bool:
     """Return False for a constrained feature, since other comparables could undo its constraint."""
     must_rise = feature.variable.direction and is_area_or_rating(feature.variable)
-    return not (must_rise or feature.has_stated_factors or feature.options.ordered)
+    return not (must_rise or feature.has_stated_factors or feature.options.is_ordered)

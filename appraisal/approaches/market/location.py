@@ -7,7 +7,7 @@ centers of cells of sales. The surroundings average the nearest sold properties'
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.geo.projection import MapPlane
 from appraisal.geo.spatial_index import NearestNeighbors, cell_means, partition_points
+from appraisal.serialization import stored_as
 
 _MIN_CENTERS = 6  # a place averages the nearest five, and the sixth sets the bandwidth
 _SURROUNDING_SALES = 12
@@ -38,13 +39,17 @@ class LocationSurface:
     """A smooth location effect over the map."""
 
     plane: MapPlane
-    centres: tuple[tuple[float, float], ...]
-    reach: float = np.inf  # a parcel farther than this from every center is flagged
-    middles: dict[int, tuple[float, float]] = field(default_factory=dict)  # by neighborhood slot
+    centers: Annotated[tuple[tuple[float, float], ...], stored_as("centres")]
+    max_distance: Annotated[float, stored_as("reach")] = (
+        np.inf
+    )  # a parcel farther than this from every center is flagged
+    centroids: Annotated[dict[int, tuple[float, float]], stored_as("middles")] = field(
+        default_factory=dict
+    )  # by neighborhood slot
     effects: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        if len(self.centres) < _MIN_CENTERS or len(self.effects) not in (0, len(self.centres)):
+        if len(self.centers) < _MIN_CENTERS or len(self.effects) not in (0, len(self.centers)):
             raise ValueError("the surface's centers and effects do not match")
 
     @classmethod
@@ -68,7 +73,7 @@ class LocationSurface:
 
     @cached_property
     def _index(self) -> NearestNeighbors:
-        return NearestNeighbors(np.array(self.centres))
+        return NearestNeighbors(np.array(self.centers))
 
     def look_up(self, scope: Evaluator, neighborhoods: SlotWeights | None) -> SurfaceLookup:
         """Place each parcel. One with no coordinates goes to its neighborhood's centroid."""
@@ -76,7 +81,7 @@ class LocationSurface:
         missing = np.flatnonzero(np.isnan(points[:, 0]))
         if neighborhoods and len(missing):
             slots = neighborhoods.slots[0, missing].tolist()
-            points[missing] = [self.middles.get(slot, (np.nan, np.nan)) for slot in slots]
+            points[missing] = [self.centroids.get(slot, (np.nan, np.nan)) for slot in slots]
         located = ~np.isnan(points[:, 0])
         distances, centers = self._index.query(np.nan_to_num(points), _MIN_CENTERS)
         # Modified Shepard weights: a center's weight reaches zero just as another replaces it, so
@@ -84,7 +89,7 @@ class LocationSurface:
         relative = distances[:, :-1] / np.maximum(distances[:, -1:], 1e-12)
         weights = (1 - relative) ** 2 / (relative + 0.15) + 1e-9
         weights *= (located / weights.sum(axis=1))[:, None]
-        far = located & (distances[:, 0] > self.reach)
+        far = located & (distances[:, 0] > self.max_distance)
         imputed = missing[located[missing]]
         columns = f"{self.plane.north} or {self.plane.east}"
         flags = [

@@ -8,6 +8,7 @@ The effects come from the tables, the map and the comparable sales. Each one is 
 import datetime as dt
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Annotated
 
 import numpy as np
 
@@ -44,6 +45,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Node
 from appraisal.formula.terms import MAX_TERM_LEVELS, broadcast_ones
 from appraisal.geo.market_areas import MarketAreas
+from appraisal.serialization import stored_as
 from appraisal.specification import MAX_TERMS, Specification
 
 _MAX_EXTRAPOLATION_SD = 0.5
@@ -74,68 +76,85 @@ class MarketModel:
     specification: Specification
     valuation_date: dt.date | None
     basis: SalesBasis
-    base: float  # the typical property's value on the valuation date
+    base_value: Annotated[
+        float, stored_as("base")
+    ]  # the typical property's value on the valuation date
     tables: tuple[OneWayTable, ...]  # those of the price level and the subtotal come last
-    two_ways: tuple[TwoWayTable, ...]
+    two_way_tables: Annotated[tuple[TwoWayTable, ...], stored_as("two_ways")]
     surface: LocationSurface | None
     areas: MarketAreas | None  # only suggested, unless the model has a table for them
-    bank: ComparableSales | None
-    noise: float  # of the log of the typical property's price
-    stretch: float = 0  # see equity.py
+    comparables: Annotated[ComparableSales | None, stored_as("bank")]
+    noise_variance: Annotated[
+        float, stored_as("noise")
+    ]  # of the log of the typical property's price
+    equity_exponent: Annotated[float, stored_as("stretch")] = 0  # see equity.py
     limits: PredictionLimits = field(default_factory=PredictionLimits)
 
     def __post_init__(self) -> None:
-        n_scores = sum(bool(table.likeness) for table in self.tables)
-        pairs = [table.variables(self.tables) for table in self.two_ways]
+        n_scores = sum(bool(table.similarity_scores) for table in self.tables)
+        pairs = [table.variables(self.tables) for table in self.two_way_tables]
         if (
             sum(table.variable.size for table in self.tables) > 2 * MAX_TERM_LEVELS
             or len(pairs) > MAX_TERMS
             or sum(first.size * second.size for first, second in pairs) > MAX_TERM_LEVELS**2
-            or not all(np.isfinite([self.base, self.stretch, self.noise, *map(np.sum, self.grids)]))
+            or not all(
+                np.isfinite(
+                    [
+                        self.base_value,
+                        self.equity_exponent,
+                        self.noise_variance,
+                        *map(np.sum, self.grids),
+                    ]
+                )
+            )
             or self.tables[-1].variable.role is not TableRole.SUBTOTAL
-            or (self.bank and self.bank.dimensions != n_scores + 3)  # with east, north and subtotal
+            or (
+                self.comparables and self.comparables.dimensions != n_scores + 3
+            )  # with east, north and subtotal
         ):
             raise ValueError("the tables do not fit together")
 
     @cached_property
     def grids(self) -> list[FloatArray]:
-        return [table.full_grid(self.tables) for table in self.two_ways]
+        return [table.full_grid(self.tables) for table in self.two_way_tables]
 
     def table_indices(self, *roles: TableRole) -> list[int]:
         return [index for index, table in enumerate(self.tables) if table.variable.role in roles]
 
     def nodes(self) -> list[Node]:
         """Return the expressions that the model evaluates for a parcel."""
-        nodes = [table.variable.node for table in self.tables if table.variable.text]
+        nodes = [table.variable.node for table in self.tables if table.variable.expression]
         if self.surface:
             nodes += self.surface.plane.nodes
         elif self.areas and self.table_indices(TableRole.AREA):
             nodes += self.areas.plane.nodes
-        if self.bank:  # the id keeps a parcel's own sale out of its comparables
+        if self.comparables:  # the id keeps a parcel's own sale out of its comparables
             nodes += map(parse_expression, self.specification.id)
         return nodes
 
     def equation(self, group: str = "") -> list[EquationClause]:
         """Return the model in words."""
-        clauses = [EquationClause(formatting.dollars(self.base), "for the typical property")]
+        clauses = [EquationClause(formatting.dollars(self.base_value), "for the typical property")]
         times_a_factor = partial(EquationClause, "× a factor")
         for table in self.tables:
             variable, names = table.variable, table.variable.slot_names
             levels = tuple(
-                LevelRate(names[i], f"× {np.exp(table.effects[i]):.4f}", round(variable.sales[i]))
+                LevelRate(
+                    names[i], f"× {np.exp(table.effects[i]):.4f}", round(variable.sale_counts[i])
+                )
                 for i in variable.displayed_slots
             )
             words = _ROLE_DESCRIPTIONS.get(variable.role, f"for its {variable.title}")
             clauses.append(times_a_factor(words, "", levels))
-        if titles := [table.title(self.tables) for table in self.two_ways]:
+        if titles := [table.title(self.tables) for table in self.two_way_tables]:
             listed = formatting.comma_list(titles, len(titles))
             clauses.append(times_a_factor(f"from each two-way table: {listed}"))
         if self.surface:
             clauses.append(times_a_factor("for its place on the map"))
-        if self.bank:
+        if self.comparables:
             clauses.append(times_a_factor("from the weighted residuals of its comparable sales"))
-        if self.stretch:
-            power = f"all the factors except time, to the power {self.stretch:.3f}"
+        if self.equity_exponent:
+            power = f"all the factors except time, to the power {self.equity_exponent:.3f}"
             clauses.append(times_a_factor(f"for vertical equity: {power}"))
         return clauses
 
@@ -144,7 +163,7 @@ class MarketModel:
         effects = ParcelEffects(len(scope.table))
         variables = [table.variable for table in self.tables]
         for index, variable in enumerate(variables):
-            if variable.text:
+            if variable.expression:
                 self._add_lookup(effects, index, variable.look_up(scope))
             elif variable.role is TableRole.AREA and self.areas:
                 areas = self.areas.levels(scope)
@@ -156,19 +175,21 @@ class MarketModel:
             effects.surface = self.surface.look_up(scope, neighborhoods)
             weights = effects.surface.slot_weights
             effects.spatial["Place on the map"] = weights.interpolate(self.surface.effects)
-        if self.bank is None:
+        if self.comparables is None:
             self._add_derived_tables(effects)
             return effects
-        pools = self.bank.pools
+        pools = self.comparables.pools
         parcels = pools.parcel_codes(parcel_keys(scope.table, self.specification.id))
-        places = effects.surface.points / self.bank.unit if effects.surface else None
+        places = (
+            effects.surface.points / self.comparables.distance_unit if effects.surface else None
+        )
         if places is not None and SURROUNDINGS_COLUMN in pools.sales.column_names:
             effects.spatial["The properties around it"] = pools.surroundings_effect(places, parcels)
         self._add_derived_tables(effects)
         scores = [
-            effects.lookups[index].slot_weights.interpolate(table.likeness)
+            effects.lookups[index].slot_weights.interpolate(table.similarity_scores)
             for index, table in enumerate(self.tables)
-            if table.likeness
+            if table.similarity_scores
         ]
         # The last dimension is a placeholder: kriging takes the subtotal from its knots.
         points = build_points(places, neighborhoods, [*scores, np.zeros(effects.n_parcels)])
@@ -180,7 +201,7 @@ class MarketModel:
         """Add a table's effect, and that of each two-way table whose other margin is known."""
         effects.lookups[index] = lookup
         effects.one_way[index] = lookup.slot_weights.interpolate(self.tables[index].effects)
-        for number, table in enumerate(self.two_ways):
+        for number, table in enumerate(self.two_way_tables):
             margins = {table.rows.table, table.columns.table}
             if index in margins and margins <= effects.lookups.keys():
                 rows = effects.lookups[table.rows.table].slot_weights
@@ -200,7 +221,7 @@ class MarketModel:
     def estimate(self, scope: Evaluator, ranges: bool = True) -> ValueEstimate:
         """Return the parcels' line items, which run from the typical property to their values."""
         effects = self.look_up(scope)
-        value = broadcast_ones(effects.n_parcels) * self.base
+        value = broadcast_ones(effects.n_parcels) * self.base_value
         lines = [
             LineItemArray(
                 "The typical property", (), None, broadcast_ones(effects.n_parcels), value, value
@@ -225,7 +246,7 @@ class MarketModel:
         unit = broadcast_ones(effects.n_parcels)
 
         def line(title: str, effect: FloatArray, part: str = "") -> LineItemArray:
-            return LineItemArray(title, (), None, unit, unit, effect, part, factor=True)
+            return LineItemArray(title, (), None, unit, unit, effect, part, is_factor=True)
 
         def table_lines(*roles: TableRole, part: str = "") -> list[LineItemArray]:
             items = []
@@ -235,7 +256,7 @@ class MarketModel:
             return items
 
         lines = table_lines(TableRole.PROPERTY)
-        for number, table in enumerate(self.two_ways):
+        for number, table in enumerate(self.two_way_tables):
             lines.append(line(table.title(self.tables), effects.two_way[number], "together"))
         lines += table_lines(TableRole.SUBTOTAL, part="together")
         lines += table_lines(*LOCATION_ROLES, part="location")
@@ -243,9 +264,9 @@ class MarketModel:
         lines += table_lines(TableRole.PRICE_LEVEL, part="location")
         if effects.kriging:
             lines.append(line("Comparable sales", effects.kriging.effect))
-        if self.stretch:
+        if self.equity_exponent:
             total = sum((item.amount for item in lines), np.zeros(effects.n_parcels))
-            lines.append(line("Vertical equity", self.stretch * total))
+            lines.append(line("Vertical equity", self.equity_exponent * total))
         return lines + [replace(item, quantity=unit) for item in table_lines(TableRole.TIME)]
 
     def _ranges(self, effects: ParcelEffects, value: FloatArray) -> dict[str, FloatArray]:
@@ -256,9 +277,9 @@ class MarketModel:
         mean_variance, log_noise = np.zeros((2, effects.n_parcels))
         for index, lookup in effects.lookups.items():
             table = self.tables[index]
-            mean_variance += lookup.slot_weights.interpolate(table.doubts)
-            if table.noise:
-                log_noise += lookup.slot_weights.interpolate(table.noise)
+            mean_variance += lookup.slot_weights.interpolate(table.posterior_variances)
+            if table.log_noise:
+                log_noise += lookup.slot_weights.interpolate(table.log_noise)
             if lookup.extrapolation is not None and lookup.extrapolation.any():
                 # The table is flat out there, but might have continued at its average slope.
                 span = np.ptp(table.variable.knots) or 1
@@ -268,7 +289,7 @@ class MarketModel:
             mean_variance += effects.surface.uncertainty * np.var(self.surface.effects)
         if effects.kriging:
             mean_variance += effects.kriging.variance
-        price_sd = np.sqrt(mean_variance + self.noise * relative_noise(log_noise))
+        price_sd = np.sqrt(mean_variance + self.noise_variance * relative_noise(log_noise))
         low, high = self.limits.interpolate(value)
         return {
             "low": value * np.exp(price_sd * low),
@@ -281,8 +302,8 @@ class MarketModel:
         self, effects: ParcelEffects, table_values: FloatArray, row: int
     ) -> list[WeightedComparable]:
         """Return a parcel's comparables, heaviest first, with its line item split among them."""
-        assert self.bank and effects.kriging
-        kriging, pools = effects.kriging, self.bank.pools
+        assert self.comparables and effects.kriging
+        kriging, pools = effects.kriging, self.comparables.pools
         order = np.argsort(-np.abs(kriging.weights[row]), kind="stable")
         used = order[: np.count_nonzero(kriging.weights[row])]
         sales = kriging.sales[row, used]
@@ -292,7 +313,10 @@ class MarketModel:
         amounts = (dollars_per_effect * weights * pools.residuals[sales]).tolist()
         miles: list[float | None] = [None] * len(sales)
         if effects.surface and self.surface and self.surface.plane.degrees:
-            offsets = pools.points[:2, sales].T * self.bank.unit - effects.surface.points[row]
+            offsets = (
+                pools.points[:2, sales].T * self.comparables.distance_unit
+                - effects.surface.points[row]
+            )
             miles = np.hypot(*offsets.T).tolist()
         comparables = []
         for i, sale in enumerate(pools.sales.take(sales).to_pylist()):
@@ -306,8 +330,10 @@ def _with_values(line: LineItemArray, lookup: TableLookup) -> LineItemArray:
     """Return the line item with each parcel's level or number, to show beside its factor."""
     if lookup.levels:
         names = (*lookup.levels.labels, "(blank)")
-        return replace(line, levels=names, slot=lookup.levels.codes % len(names))
+        return replace(line, levels=names, level_index=lookup.levels.codes % len(names))
     assert lookup.numbers is not None
     blank = np.isnan(lookup.numbers)
     quantity = np.where(blank, 1, lookup.numbers)
-    return replace(line, quantity=quantity, levels=("", "(blank)"), slot=blank.astype(np.int8))
+    return replace(
+        line, quantity=quantity, levels=("", "(blank)"), level_index=blank.astype(np.int8)
+    )

@@ -31,8 +31,8 @@ def location_warnings(model: MarketModel) -> Iterator[str]:
 
 def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str]:
     """Yield a sentence for each gap in the sales, and each weakness of the model."""
-    spec, scope = model.specification, sales.scope()
-    variables = [table.variable for table in model.tables if table.variable.text]
+    spec, scope = model.specification, sales.evaluator()
+    variables = [table.variable for table in model.tables if table.variable.expression]
     lookups = [variable.look_up(scope) for variable in variables]
     flags = [flag for lookup in lookups for flag in lookup.flags if len(flag.rows)]
     # Two terms of one column raise the same flag.
@@ -57,7 +57,9 @@ def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str
                 f"The order of the levels of {variable.title} is not known, so a better one may "
                 "lower a value. Give their order in Refine."
             )
-        unsold = [level for slot, level in enumerate(variable.levels) if not variable.sales[slot]]
+        unsold = [
+            level for slot, level in enumerate(variable.levels) if not variable.sale_counts[slot]
+        ]
         if unsold:
             listed = formatting.comma_list(unsold)
             yield f"{variable.title} {listed} has a fixed factor, but no sale."

@@ -128,7 +128,7 @@ class Posterior:
         return term.effects(self.coefficients(term))
 
     def slope_t_value(self, term: SmoothTerm) -> float:
-        standard_error = np.linalg.norm(self.solution.root[self.slices[term].start])
+        standard_error = np.linalg.norm(self.solution.covariance_root[self.slices[term].start])
         return float(self.coefficients(term)[0] / standard_error)
 
     def fitted_values(self, n_sales: int) -> FloatArray:
@@ -146,7 +146,7 @@ class Posterior:
 
     @cached_property
     def _coefficient_errors(self) -> Any:
-        factor = self.solution.root
+        factor = self.solution.covariance_root
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (factor.shape[1], _ERROR_DRAWS))
         return (factor @ signs / np.sqrt(_ERROR_DRAWS)).astype(np.float32)
 
@@ -222,9 +222,9 @@ def fit_terms(
     for (term, _), penalty_edf in zip(keys, edf.tolist(), strict=True):
         edf_by_term[term] += penalty_edf
     solution = LeastSquaresSolution(
-        kept=np.arange(ends[-1]),
+        estimated_columns=np.arange(ends[-1]),
         coefficients=coefficients,
-        make_root=lambda: factor,
+        compute_covariance_root=lambda: factor,
         column_squares=np.diag(gram),
         residual_squares=0,
         aliases={},

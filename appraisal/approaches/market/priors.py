@@ -36,7 +36,9 @@ def _eigenbasis(covariance: FloatArray, counts: FloatArray, rank: int | None = N
 
 
 def _knot_counts(variable: TableVariable) -> FloatArray:
-    return np.add(variable.sales[: variable.blank_slot], 1e-6)  # positive, to serve as weights
+    return np.add(
+        variable.sale_counts[: variable.blank_slot], 1e-6
+    )  # positive, to serve as weights
 
 
 def weighted_z_scores(values: FloatArray, weights: FloatArray) -> FloatArray:
@@ -48,7 +50,7 @@ def weighted_z_scores(values: FloatArray, weights: FloatArray) -> FloatArray:
 def _zero_means_none(variable: TableVariable) -> bool:
     """Return whether a measurement is 0 in over 3% of the sales, as a basement's area may be."""
     starts_at_zero = variable.is_continuous and variable.knots[0] == 0
-    return starts_at_zero and variable.sales[0] > 0.03 * sum(variable.sales)
+    return starts_at_zero and variable.sale_counts[0] > 0.03 * sum(variable.sale_counts)
 
 
 def standardized_knots(variable: TableVariable) -> FloatArray:
@@ -75,7 +77,7 @@ def one_way_bases(variable: TableVariable) -> Bases:
         if not n_fitted:
             return [("level", np.zeros((variable.size, 1)))]
         basis = np.eye(variable.size, n_fitted)
-        counts = np.array(variable.sales[:n_fitted]) + 1e-9
+        counts = np.array(variable.sale_counts[:n_fitted]) + 1e-9
         basis[n_fitted:] = counts / counts.sum()  # the other slots get the sales' average effect
         return [("level", basis)]
     x = standardized_knots(variable)
@@ -93,7 +95,7 @@ def one_way_bases(variable: TableVariable) -> Bases:
         bases.append(("curvature", _with_blank_slots(_eigenbasis(covariance, counts))))
     if _zero_means_none(variable):
         bases.append(("level", np.eye(variable.size)[:, [0]]))
-    if variable.blank_is_fitted and variable.sales[variable.blank_slot]:
+    if variable.blank_is_fitted and variable.sale_counts[variable.blank_slot]:
         bases.append(("level", np.eye(variable.size)[:, [variable.blank_slot]]))
     return [(kind, basis) for kind, basis in bases if basis.shape[1]]
 
@@ -142,5 +144,5 @@ def margin_basis(variable: TableVariable, scores: FloatArray) -> FloatArray:
     interpolation = margin_interpolation(variable, slots)
     x = scores[list(slots)].clip(-3, 3)
     distances = np.abs(x[:, None] - x) / 3  # a range of three standard deviations
-    counts = np.array(variable.sales) @ interpolation + 1e-6
+    counts = np.array(variable.sale_counts) @ interpolation + 1e-6
     return interpolation @ _eigenbasis(np.exp(-distances) * (1 + distances), counts, MARGIN_RANK)

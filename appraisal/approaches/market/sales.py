@@ -53,14 +53,16 @@ def select_market_sales(table: Table, spec: Specification) -> SelectedSales:
     sales = select_sales(table, spec)
     if spec.date:
         undated = np.flatnonzero(np.isnan(sales.days))
-        sales = sales.without([Flag(Severity.MISSING, FlagCode.BLANK, undated, "the sale date")])[0]
+        sales = sales.drop_flagged(
+            [Flag(Severity.MISSING, FlagCode.BLANK, undated, "the sale date")]
+        )[0]
     check_price_unit(sales, spec)
-    if (n_parcels := len(sales.labels.unique())) < _MIN_PARCELS:
+    if (n_parcels := len(sales.parcel_ids.unique())) < _MIN_PARCELS:
         raise AppraisalError(
             f"A market model needs sales of at least {_MIN_PARCELS} parcels, and there are "
             f"{n_parcels}. {describe_omissions(sales.omissions)}".strip()
         )
-    if np.ptp(sales.price) == 0:
+    if np.ptp(sales.adjusted_price) == 0:
         raise AppraisalError("Every sale has the same price. Check which column is the price.")
     return sales
 
@@ -71,7 +73,7 @@ def canonical_order(sales: SelectedSales, spec: Specification) -> IntArray:
     nodes = [parse_expression(text) for text in coordinates if text]
     nodes += [node for text in spec.terms for node in parse_term(text).nodes]
     columns = [sales.table.column(name) for node in nodes for name in columns_in(node)]
-    keys = [sales.labels, sales.days, sales.sold_for]
+    keys = [sales.parcel_ids, sales.days, sales.sale_price]
     keys += [column.text if column.kind == "text" else column.values for column in columns]
     names = [str(index) for index in range(len(keys))]
     order = pc.sort_indices(pa.table(keys, names), [(name, "ascending") for name in names])

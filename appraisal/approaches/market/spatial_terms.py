@@ -52,7 +52,7 @@ class SpatialTerms:
             n_centers = min(n_centers, max(n_sales // 150, 60), 300)
         self.surface = LocationSurface.from_sales(self.plane, scope, self.neighborhoods, n_centers)
         lookup = self.surface.look_up(scope, self.neighborhoods)
-        basis = surface_basis(np.array(self.surface.centres))
+        basis = surface_basis(np.array(self.surface.centers))
         self.surface_term = SmoothTerm(lookup.slot_weights, [("surface", basis)])
         self.distance_unit = distance_unit(lookup.points)
         self.places = lookup.points / self.distance_unit

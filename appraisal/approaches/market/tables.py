@@ -1,6 +1,7 @@
 """A fitted model's tables. An effect is the log of a factor, and is 0 for the typical property."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from appraisal.approaches.market.variables import TableRole, TableVariable
 from appraisal.arrays import FloatArray
 from appraisal.formula.terms import MAX_TERM_LEVELS
 from appraisal.sales.selection import SelectedSales
+from appraisal.serialization import stored_as
 from appraisal.tables.dates import months_since_1970
 from appraisal.trends.adjustment import ALL_AREAS, TimeIndex
 
@@ -19,12 +21,22 @@ class OneWayTable:
 
     variable: TableVariable
     effects: tuple[float, ...]
-    doubts: tuple[float, ...]  # approximate; see FittedEffects
-    noise: tuple[float, ...] = ()  # what the slot adds to the log of the noise variance
-    likeness: tuple[float, ...] = ()  # z-scores, if comparables are matched on the variable
+    posterior_variances: Annotated[
+        tuple[float, ...], stored_as("doubts")
+    ]  # approximate; see FittedEffects
+    log_noise: Annotated[
+        tuple[float, ...], stored_as("noise")
+    ] = ()  # what the slot adds to the log of the noise variance
+    similarity_scores: Annotated[
+        tuple[float, ...], stored_as("likeness")
+    ] = ()  # z-scores, if comparables are matched on the variable
 
     def __post_init__(self) -> None:
-        figures = [self.effects, self.doubts, *filter(None, [self.noise, self.likeness])]
+        figures = [
+            self.effects,
+            self.posterior_variances,
+            *filter(None, [self.log_noise, self.similarity_scores]),
+        ]
         if set(map(len, figures)) != {self.variable.size} or not np.isfinite(figures).all():
             raise ValueError("the table's figures do not match its slots")
 

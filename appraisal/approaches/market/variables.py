@@ -90,11 +90,15 @@ class TableVariable:
 
     title: str
     role: TableRole
-    text: str = ""  # the expression to evaluate; empty if the model derives the variable
+    expression: Annotated[str, stored_as("text")] = (
+        ""  # the expression to evaluate; empty if the model derives the variable
+    )
     knots: tuple[float, ...] = ()
     levels: tuple[str, ...] = ()
     scale: dict[str, float] = field(default_factory=dict)  # each grade's rank; NaN for "none"
-    sales: tuple[float, ...] = ()  # in each slot; a sale between two knots is split between them
+    sale_counts: Annotated[
+        tuple[float, ...], stored_as("sales")
+    ] = ()  # in each slot; a sale between two knots is split between them
     typical_slot: Annotated[int, stored_as("typical")] = 0  # the reference, whose effect is 0
     is_boolean: Annotated[bool, stored_as("yes_or_no")] = False
     # If false, too few sales have a blank to estimate its effect, and it counts as average.
@@ -105,7 +109,7 @@ class TableVariable:
         if (
             not np.all(np.diff(self.knots) > 0)
             or (self.knots and self.levels and len(self.knots) != len(self.levels))
-            or len(self.sales) not in (0, self.size)
+            or len(self.sale_counts) not in (0, self.size)
             or not 0 <= self.typical_slot < self.size
         ):
             raise ValueError("the table's slots do not match")
@@ -120,7 +124,7 @@ class TableVariable:
 
     @cached_property
     def node(self) -> Node:
-        return parse_expression(self.text)
+        return parse_expression(self.expression)
 
     @property
     def is_continuous(self) -> bool:
@@ -131,7 +135,9 @@ class TableVariable:
     def blank_is_common(self) -> bool:
         """Whether so many sales are blank that a blank must be how the office writes "none"."""
         min_share = 0.02 if self.levels else 0.25
-        return self.sales[self.blank_slot] >= max(min_share * sum(self.sales), MIN_BLANK_SALES)
+        return self.sale_counts[self.blank_slot] >= max(
+            min_share * sum(self.sale_counts), MIN_BLANK_SALES
+        )
 
     @property
     def slot_names(self) -> tuple[str, ...]:
@@ -150,7 +156,7 @@ class TableVariable:
     @property
     def displayed_slots(self) -> range:
         """The knots or levels, and the blank if any sale had one."""
-        return range(self.blank_slot + 1 if self.sales[self.blank_slot] else self.blank_slot)
+        return range(self.blank_slot + 1 if self.sale_counts[self.blank_slot] else self.blank_slot)
 
     def locate_numbers(self, numbers: FloatArray) -> SlotWeights:
         """Place each number between two knots. A table is flat beyond its first and last."""
@@ -205,7 +211,7 @@ class TableVariable:
         """Return warnings only: the table has a slot for a blank, so the row still gets a value."""
         return [
             replace(flag, severity=Severity.WARNING)
-            for flag in scope.take_flags(missing)
+            for flag in scope.pop_flags(missing)
             if flag.severity is not Severity.MISSING or not self.blank_is_common
         ]
 
@@ -214,7 +220,9 @@ class TableVariable:
             return Flag(Severity.WARNING, FlagCode.BEYOND_TIME_INDEX, rows)
         span = f"{formatting.quantity(self.knots[0])} to {formatting.quantity(self.knots[-1])}"
         link = ", " if isinstance(self.node, Name) else f", which puts {self.title} "
-        details = join_text(scope.contents(self.node, rows), f"{link}{OUTSIDE_RANGE} of {span}")
+        details = join_text(
+            scope.describe_cells(self.node, rows), f"{link}{OUTSIDE_RANGE} of {span}"
+        )
         return Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, self.title, span, details)
 
 

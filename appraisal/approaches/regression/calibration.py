@@ -109,11 +109,11 @@ class RegressionCalibrator:
             grouping = GroupComparison(
                 tuple(_group_results(self.groups, fits, frame, order)),
                 model_summary(pooled_anova, pooled.residuals[order], prices, pooled_estimates),
-                held_out_results(frame["pooled_held_out"].to_numpy(), sales.sold_for),
-                chow=partial_f_test(pooled_anova, anova),
+                held_out_results(frame["pooled_held_out"].to_numpy(), sales.sale_price),
+                chow_test=partial_f_test(pooled_anova, anova),
             )
         return CalibrationResults(
-            rows=len(sales) + sum(omission.count for omission in sales.omissions),
+            row_count=len(sales) + sum(omission.count for omission in sales.omissions),
             omissions=sales.omissions,
             notes=(*_fit_notes(pooled), *self.fill_notes, *sales_notes(sales, spec, frame)),
             converged=pooled.converged,
@@ -123,9 +123,13 @@ class RegressionCalibrator:
             steps=pooled.steps,
             excluded=pooled.excluded,
             breusch_pagan=breusch_pagan(pooled),
-            ratios=ratio_statistics(estimates, sales.price) if np.all(sales.price > 0) else None,
-            cross_validated=held_out_results(frame["held_out"].to_numpy(), sales.sold_for),
-            latest=validate_on_latest_sales(sales, spec, lambda s: fit_regression(s, spec).model),
+            ratios=ratio_statistics(estimates, sales.adjusted_price)
+            if np.all(sales.adjusted_price > 0)
+            else None,
+            cross_validated=held_out_results(frame["held_out"].to_numpy(), sales.sale_price),
+            latest_holdout=validate_on_latest_sales(
+                sales, spec, lambda s: fit_regression(s, spec).model
+            ),
             grouping=grouping,
             fingerprint=response_fingerprint(pooled.design.y, pooled.weights),
         )
@@ -179,8 +183,8 @@ def _fit_notes(fit: RegressionFit) -> Iterator[str]:
         yield f"{names[alias.column]} was left out: {reason}."
     for term, start, _ in fit.design.term_spans():
         for i, level in enumerate(term.levels):
-            if i in term.fixed and not term.sales[i]:
-                sold = [name for name, n in zip(term.levels, term.sales, strict=True) if n]
+            if i in term.fixed and not term.sale_counts[i]:
+                sold = [name for name, n in zip(term.levels, term.sale_counts, strict=True) if n]
                 hint = formatting.did_you_mean(level, sold)
                 yield f"{names[start + i]} has a fixed rate, but no sale has that level.{hint}"
     at_floor = np.flatnonzero(np.abs(fit.equation.rates - np.log(MIN_HYBRID_FACTOR)) < 1e-6)

@@ -26,12 +26,12 @@ class RateConstraint:
 
 def is_factor(spec: Specification, term: ModelTerm) -> bool:
     """Return whether the term multiplies the value, so that its rate is a logarithm."""
-    return term.part in FACTOR_PARTS if term.part else spec.response.logged
+    return term.part in FACTOR_PARTS if term.part else spec.response.is_log
 
 
 def free_levels(term: ModelTerm) -> list[int]:
     """Return the term's levels whose rates are to be estimated: not the base, and not fixed."""
-    return [i for i in range(len(term.sales)) if i != term.base and i not in term.fixed]
+    return [i for i in range(len(term.sale_counts)) if i != term.base and i not in term.fixed]
 
 
 def _to_rate(spec: Specification, term: ModelTerm, stated: float) -> float:
@@ -51,10 +51,10 @@ def _find_level(term: ModelTerm, name: str) -> int:
 
 def stated_rates(spec: Specification, term: ModelTerm) -> dict[int, float]:
     """Return the rates that the specification fixes for a term, by the level's position."""
-    fixed = spec.options_of(term.source).fixed
+    fixed = spec.term_options(term.spec_index).fixed
     if fixed is None:
         return {}
-    with error_context(f"term {spec.terms[term.source]}"):
+    with error_context(f"term {spec.terms[term.spec_index]}"):
         if not isinstance(fixed, dict):
             return dict.fromkeys(free_levels(term), _to_rate(spec, term, float(fixed)))
         if not term.levels:
@@ -72,34 +72,36 @@ def rate_constraints(spec: Specification, terms: Sequence[ModelTerm]) -> list[Ra
     """Return the bounds and orderings of all the terms."""
     constraints: list[RateConstraint] = []
     for start, term in zip(term_offsets(terms), terms, strict=False):
-        with error_context(f"term {spec.terms[term.source]}"):
+        with error_context(f"term {spec.terms[term.spec_index]}"):
             constraints += [*_bounds(spec, term, start), *_ordering(spec, term, start)]
     return constraints
 
 
 def _bounds(spec: Specification, term: ModelTerm, start: int) -> Iterator[RateConstraint]:
-    options = spec.options_of(term.source)
-    lower = options.least
-    if lower is None and term.binary and term.part in FACTOR_PARTS:
+    options = spec.term_options(term.spec_index)
+    lower = options.minimum
+    if lower is None and term.is_binary and term.part in FACTOR_PARTS:
         # Where the other amounts already exceed a level's prices, its factor would fall forever.
         lower = MIN_HYBRID_FACTOR
-    for sign, bound in ((1, lower), (-1, options.most)):
+    for sign, bound in ((1, lower), (-1, options.maximum)):
         if bound is not None:
             for level in free_levels(term):
                 yield RateConstraint({start + level: sign}, sign * _to_rate(spec, term, bound or 0))
 
 
 def _ordering(spec: Specification, term: ModelTerm, start: int) -> Iterator[RateConstraint]:
-    options = spec.options_of(term.source)
+    options = spec.term_options(term.spec_index)
     sign = -1.0 if options.order == "falling" else 1
-    if options.ordered and not term.levels:
+    if options.is_ordered and not term.levels:
         yield RateConstraint({start: sign}, 0)
-    elif options.ordered:
+    elif options.is_ordered:
         names = options.levels or term.levels
         listed = [_find_level(term, name) for name in names if name != OTHER_LEVEL]
         if options.levels and max(listed) < 0:
             known = formatting.comma_list(term.levels)
             raise AppraisalError(f"None of the levels to order occurs among {known}.")
-        levels = [i for i in dict.fromkeys(listed) if i >= 0 and (term.sales[i] or i in term.fixed)]
+        levels = [
+            i for i in dict.fromkeys(listed) if i >= 0 and (term.sale_counts[i] or i in term.fixed)
+        ]
         for lower, higher in pairwise(levels):
             yield RateConstraint({start + higher: sign, start + lower: -sign}, 0)

@@ -72,13 +72,13 @@ class RegressionDesign:
 
     def fixed_rates(self) -> FloatArray:
         """Return a new array with a rate for every column: the appraiser's, or else zero."""
-        rates = [term.fixed.get(i, 0) for term in self.terms for i in range(len(term.sales))]
+        rates = [term.fixed.get(i, 0) for term in self.terms for i in range(len(term.sale_counts))]
         return np.array([0, *rates], np.float64)
 
     def solve(self, r: FloatArray, columns: IntArray, constant: bool) -> LeastSquaresSolution:
         """Solve from the R factor of those columns and y, subject to the constraints."""
         solution = solve_least_squares(r, constant)
-        estimated = columns[solution.kept]
+        estimated = columns[solution.estimated_columns]
         matrix = np.zeros((len(self.constraints), self.matrix.offsets[-1]))
         for row, constraint in zip(matrix, self.constraints, strict=True):
             row[list(constraint.weights)] = list(constraint.weights.values())
@@ -94,8 +94,8 @@ class RegressionDesign:
         matrix = self.matrix.take(rows)
         terms = []
         for term, placement in zip(self.terms, matrix.placements[1:], strict=True):
-            counts = placement.totals(placement.quantity != 0, len(term.sales))
-            terms.append(replace(term, sales=tuple(counts.astype(int).tolist())))
+            counts = placement.sum_by_level(placement.quantity != 0, len(term.sale_counts))
+            terms.append(replace(term, sale_counts=tuple(counts.astype(int).tolist())))
         scale = ResponseTransform(
             tuple((operation, operand[rows]) for operation, operand in self.scale.steps)
         )
@@ -106,8 +106,8 @@ class RegressionDesign:
 def select_regression_sales(table: Table, spec: Specification) -> tuple[SelectedSales, list[str]]:
     """Return the sales in which every term has a result, and notes on blanks that were filled."""
     id_columns(table.take(np.arange(0)), spec.id)  # refuses an id column that is not there
-    sales = select_sales(table, spec, signed=not spec.id and spec.response.linear)
-    scope = sales.scope()
+    sales = select_sales(table, spec, allow_negative=not spec.id and spec.response.is_linear)
+    scope = sales.evaluator()
     expressions = [(f"term {text}", text) for text in spec.terms]
     if spec.group_by:
         expressions.append(("group_by", f"category({spec.group_by})"))
@@ -117,14 +117,14 @@ def select_regression_sales(table: Table, spec: Specification) -> tuple[Selected
             term_flags = evaluate_term(parse_term(text), scope).flags
             raise_for_errors(term_flags, sales.table.row_numbers)
         flags += term_flags
-    flags += spec.response.bind(scope)[1]
+    flags += spec.response.evaluate(scope)[1]
     if spec.weight:
         with error_context("weight"):
             weights = scope.numbers(parse_expression(spec.weight))
-            flags += scope.take_flags(np.isnan(weights))
+            flags += scope.pop_flags(np.isnan(weights))
         rows = np.flatnonzero(weights <= 0)
         flags.append(Flag(Severity.MISSING, FlagCode.NOT_POSITIVE, rows, "its weight"))
-    sales, in_use = sales.without(flags)
+    sales, in_use = sales.drop_flagged(flags)
     fills = {f.message: int(in_use[f.rows].sum()) for f in flags if f.severity is Severity.WARNING}
     notes = [f"In {formatting.pluralize(n, 'sale')}, {fill}." for fill, n in fills.items() if n]
     return sales, notes
@@ -132,9 +132,9 @@ def select_regression_sales(table: Table, spec: Specification) -> tuple[Selected
 
 def build_design(sales: SelectedSales, spec: Specification) -> RegressionDesign:
     """Return the design, with the terms' levels, bases, knots and powers taken from these sales."""
-    scope = sales.scope()
-    scale = spec.response.bind(scope)[0]
-    y = scale.from_dollars(sales.price)
+    scope = sales.evaluator()
+    scale = spec.response.evaluate(scope)[0]
+    y = scale.from_dollars(sales.adjusted_price)
     if not np.isfinite(y).all():
         raise AppraisalError(f"{spec.price} is zero or less in some sales, so it has no logarithm.")
     weights = None
@@ -145,9 +145,9 @@ def build_design(sales: SelectedSales, spec: Specification) -> RegressionDesign:
     for source, text, title in expand_terms(spec, scope, y, weights):
         with error_context(f"term {spec.terms[source]}"):
             reading = evaluate_term(parse_term(text), scope)
-            term = build_term(text, reading, spec.options_of(source).fixed_levels)
-            terms.append(replace(term, source=source, title=title or term.title))
-            placements.append(term.place(reading))
+            term = build_term(text, reading, spec.term_options(source).fixed_levels)
+            terms.append(replace(term, spec_index=source, title=title or term.title))
+            placements.append(term.encode(reading))
     if spec.form == "hybrid":
         terms = assign_hybrid_parts(spec, terms, placements)
     terms = [replace(term, fixed=stated_rates(spec, term)) for term in terms]
@@ -166,7 +166,9 @@ def check_regression(table: Table, spec: Specification) -> None:
 
 def _check_estimable(design: RegressionDesign, sales: SelectedSales) -> None:
     spec = design.spec
-    rates = int(spec.constant) + sum(len(t.sales) - int(t.base is not None) for t in design.terms)
+    rates = int(spec.constant) + sum(
+        len(t.sale_counts) - int(t.base is not None) for t in design.terms
+    )
     if rates > MAX_TERM_LEVELS:
         raise AppraisalError(
             f"The terms make {rates:,} rates, and the limit is {MAX_TERM_LEVELS:,}."
@@ -184,10 +186,12 @@ def _check_estimable(design: RegressionDesign, sales: SelectedSales) -> None:
         )
     if spec.constant and np.ptp(design.y) == 0:
         raise AppraisalError(
-            f"Every sale has the price {formatting.quantity(sales.price[0])}, so there is nothing "
+            f"Every sale has the price {formatting.quantity(sales.adjusted_price[0])}, so there is nothing "
             "to explain. Check which column is the price."
         )
-    if not spec.constant and not any(t.sales[i] for t in design.terms for i in free_levels(t)):
+    if not spec.constant and not any(
+        t.sale_counts[i] for t in design.terms for i in free_levels(t)
+    ):
         raise AppraisalError("No term varies and there is no constant, so there is nothing to fit.")
 
 
@@ -201,7 +205,9 @@ def _check_rate_units(design: RegressionDesign) -> None:
     forced = [(next(iter(c.weights)), c.bound) for c in design.constraints if c.bound > 0]
     for term, start, placement in design.term_spans():
         sizes = [abs(rate) for rate in term.fixed.values()]
-        sizes += [bound for column, bound in forced if start <= column < start + len(term.sales)]
+        sizes += [
+            bound for column, bound in forced if start <= column < start + len(term.sale_counts)
+        ]
         if not sizes:
             continue
         factor = is_factor(spec, term)

@@ -38,7 +38,9 @@ class RegressionEquation:
     aliases: tuple[AliasedColumn, ...]
     see: float  # the standard error of the estimate, in the dependent variable's unit
     residual_df: int
-    level: float = 1  # corrects the bias of converting logarithms or powers back to dollars
+    retransformation_factor: Annotated[float, stored_as("level")] = (
+        1  # corrects the bias of converting logarithms or powers back to dollars
+    )
     # The largest variance of any sale's fitted value. A parcel far beyond it is unlike the sales.
     max_variance: Annotated[float | None, stored_as("most_variance")] = None
 
@@ -51,7 +53,7 @@ class RegressionEquation:
             or len(self.covariance) != width * (width + 1) // 2
             or not all(0 <= column < width for column in in_aliases)
             or not all(0 <= i < len(t.levels) for t in self.terms for i in t.merged.values())
-            or not np.isfinite([*self.rates, self.see, self.level]).all()
+            or not np.isfinite([*self.rates, self.see, self.retransformation_factor]).all()
             or self.residual_df < 1
         ):
             raise ValueError("the rates do not match the terms")
@@ -69,7 +71,7 @@ class RegressionEquation:
         return matrix + np.tril(matrix, -1).T
 
     @cached_property
-    def typical(self) -> tuple[float, ...]:
+    def typical_quantities(self) -> tuple[float, ...]:
         """For each term, a round quantity near the sales' mean; 0 for a binary or a category.
 
         The means are not stored, but the variance of a fitted value is smallest at them. So they
@@ -83,13 +85,13 @@ class RegressionEquation:
         means[estimated] = -_solve_symmetric(correlation, covariance[estimated, 0] / se) / se
         offsets = term_offsets(self.terms)
         return tuple(
-            0 if term.binary else _round_quantity(term, float(means[start:stop].sum()))
+            0 if term.is_binary else _round_quantity(term, float(means[start:stop].sum()))
             for term, start, stop in zip(self.terms, offsets, offsets[1:], strict=False)
         )
 
     def design_matrix(self, scope: Evaluator) -> tuple[DesignMatrix, list[Flag]]:
         """Return X for new rows, and flags on those that lie outside what the sales showed."""
-        applied = [term.apply(scope) for term in self.terms]
+        applied = [term.evaluate(scope) for term in self.terms]
         placements = [placement for placement, _ in applied]
         flags = [flag for _, term_flags in applied for flag in term_flags]
         return DesignMatrix.from_terms(self.terms, placements, len(scope.table)), flags
@@ -119,7 +121,7 @@ def _solve_symmetric(matrix: FloatArray, target: FloatArray) -> FloatArray:
 
 def _round_quantity(term: ModelTerm, mean: float) -> float:
     """Round to a figure that an owner can read: a whole year, 2 baths, 1,800 square feet."""
-    low, high = term.least, term.most
+    low, high = term.minimum, term.maximum
     mean = min(max(mean, low), high)
     if term.is_log:
         low, high, mean = [math.exp(min(number, 300)) for number in (low, high, mean)]

@@ -27,7 +27,7 @@ def check_regression_model(model: RegressionModel) -> None:
             all_bounded(MAX_MAGNITUDE, equation.rates, equation.max_variance or 0, *alias_weights),
             all_bounded(MAX_MAGNITUDE**2, equation.covariance),
             all_between([equation.see, equation.residual_df], 0, MAX_MAGNITUDE),
-            all_between(equation.level, 1 / MAX_MAGNITUDE, MAX_MAGNITUDE),
+            all_between(equation.retransformation_factor, 1 / MAX_MAGNITUDE, MAX_MAGNITUDE),
         )
         require(all_between(np.diag(equation.covariance_matrix), 0, np.inf))
         for term in equation.terms:
@@ -35,16 +35,16 @@ def check_regression_model(model: RegressionModel) -> None:
 
 
 def _check_term(term: ModelTerm, spec: Specification) -> None:
-    positions = range(len(term.sales))
+    positions = range(len(term.sale_counts))
     require(
-        bool(term.levels) == bool(term.shape.by),
+        bool(term.levels) == bool(term.parsed.category),
         len(positions) == (len(term.levels) or 1),
         all_distinct(term.levels),
-        all_between(term.sales, 0, MAX_EXTENT),
+        all_between(term.sale_counts, 0, MAX_EXTENT),
         term.base is None or term.base in positions,
         all(position in positions for position in term.fixed),
-        0 <= term.source < len(spec.terms),
+        0 <= term.spec_index < len(spec.terms),
         bool(term.part) == (spec.form == "hybrid"),
-        term.least <= term.most,
-        np.isfinite([term.least, term.most, term.centre]).all(),
+        term.minimum <= term.maximum,
+        np.isfinite([term.minimum, term.maximum, term.center]).all(),
     )

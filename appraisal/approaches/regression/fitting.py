@@ -88,7 +88,7 @@ def fit_equation(
         elif iteration or r is None:
             r = linear_r_factor(design, weights)
         solution = design.solve(r, design.free_columns, spec.constant and not hybrid)
-        columns = design.free_columns[solution.kept]
+        columns = design.free_columns[solution.estimated_columns]
         if not hybrid:
             rates = design.fixed_rates()
             rates[columns] = solution.coefficients
@@ -105,8 +105,10 @@ def fit_equation(
         residuals = design.y - equation.predict(design.matrix)
         see = float(np.sqrt(residuals @ residuals / equation.residual_df))
         equation = replace(equation, see=see)
-    if not spec.response.linear:
-        equation = replace(equation, level=_retransformation_factor(design, equation))
+    if not spec.response.is_linear:
+        equation = replace(
+            equation, retransformation_factor=_retransformation_factor(design, equation)
+        )
     return RegressionFit(design, equation, solution, columns, weights, steps, excluded, converged)
 
 
@@ -126,7 +128,9 @@ def _restrict_to_columns(design: RegressionDesign, columns: IntArray) -> Regress
 
 def _are_negligible(changes: FloatArray, solution: LeastSquaresSolution, sales: int) -> bool:
     """Return whether no rate changed by more than a thousandth of its standard error."""
-    se = np.linalg.norm(solution.root, axis=1) * np.sqrt(solution.residual_squares / sales)
+    se = np.linalg.norm(solution.covariance_root, axis=1) * np.sqrt(
+        solution.residual_squares / sales
+    )
     return bool(np.all(np.abs(changes) <= 1e-3 * se + 1e-9 * np.abs(solution.coefficients)))
 
 
@@ -143,7 +147,7 @@ def _build_equation(
     design: RegressionDesign, solution: LeastSquaresSolution, rates: FloatArray, ranges: bool
 ) -> RegressionEquation:
     free = design.free_columns
-    columns = free[solution.kept]
+    columns = free[solution.estimated_columns]
     df = len(design) - len(columns) + solution.active_constraints
     if df < 1:
         raise AppraisalError(f"Too few sales: {len(design):,} for {len(columns):,} coefficients.")

@@ -36,13 +36,15 @@ def design_r_factor(
 
     start, stop, widest = max(matrix.spans(), key=lambda span: span[1] - span[0])
     first, end = np.searchsorted(columns, [start, stop]).tolist()
-    if widest.slot is None or end - first < MIN_LEVELS_TO_ABSORB:
+    if widest.level_index is None or end - first < MIN_LEVELS_TO_ABSORB:
         return r_factor(block for _, block in blocks(columns))
     levels = columns[first:end] - start
     others = np.delete(columns, slice(first, end))
     quantity = widest.quantity if weights is None else widest.quantity * np.sqrt(weights)
-    norms = np.sqrt(widest.totals(quantity**2, stop - start))[levels]
-    basis = sparse.csr_array((quantity, widest.slot, np.arange(len(y) + 1)), (len(y), stop - start))
+    norms = np.sqrt(widest.sum_by_level(quantity**2, stop - start))[levels]
+    basis = sparse.csr_array(
+        (quantity, widest.level_index, np.arange(len(y) + 1)), (len(y), stop - start)
+    )
     basis = basis[:, levels] @ sparse.diags_array(1 / np.where(norms > 0, norms, 1))  # orthonormal
     projections = np.zeros((len(levels), len(others) + 1))
     for rows, block in blocks(others):

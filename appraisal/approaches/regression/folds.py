@@ -97,7 +97,9 @@ class RegressionFolds:
 def _learns_from_sales(spec: Specification) -> bool:
     """Return whether a time trend, merged levels, knots, powers or centers are estimated."""
     shapes = [parse_term(text) for text in spec.terms]
-    learns_shapes = any(shape.merge or (shape.bend and not shape.knots) for shape in shapes)
+    learns_shapes = any(
+        shape.min_level_sales or (shape.nonlinear_form and not shape.knots) for shape in shapes
+    )
     learns_trend = spec.time is not None and spec.time.method not in ("rate", "factors")
     return learns_shapes or learns_trend or spec.form == "hybrid"
 

@@ -29,7 +29,7 @@ def group_rows(sales: SelectedSales, spec: Specification) -> dict[str, IntArray]
     """Return the positions of each group's sales, by the group's name."""
     if not spec.group_by:
         return {}
-    return dict(rows_by_level(sales.scope().levels(parse_expression(spec.group_by))))
+    return dict(rows_by_level(sales.evaluator().levels(parse_expression(spec.group_by))))
 
 
 def group_specification(pooled: RegressionDesign) -> Specification:
@@ -37,15 +37,17 @@ def group_specification(pooled: RegressionDesign) -> Specification:
 
     So each group picks its own base, except in a term with limits, which keeps the pooled model's.
     """
-    bases = {term.source: term.levels[term.base] for term in pooled.terms if term.base is not None}
+    bases = {
+        term.spec_index: term.levels[term.base] for term in pooled.terms if term.base is not None
+    }
     terms = pooled.spec.terms_with_options
     for source, (text, options) in enumerate(terms):
         shape = parse_term(text)
-        if shape.quantity is None and shape.by:
-            keeps_base = options.constrained and source in bases
+        if shape.quantity is None and shape.category:
+            keeps_base = options.is_constrained and source in bases
             base = [("base", String(bases[source]))] if keeps_base else []
-            merge = ("merge", Number(shape.merge, str(shape.merge)))
-            terms[source] = unparse(Call("category", (shape.by,), (*base, merge))), options
+            merge = ("merge", Number(shape.min_level_sales, str(shape.min_level_sales)))
+            terms[source] = unparse(Call("category", (shape.category,), (*base, merge))), options
     return pooled.spec.with_terms(terms)
 
 

@@ -29,7 +29,7 @@ class HybridFormula:
         self.matrix = matrix
         self.rates = rates
         self.parts = ["other", *(str(term.part) for term in terms)]  # of each placement
-        self.centers = [0, *(term.centre for term in terms)]
+        self.centers = [0, *(term.center for term in terms)]
         sums = {part: np.zeros(len(matrix)) for part in (*AMOUNT_PARTS, *FACTOR_PARTS)}
         for part, contribution in zip(self.parts, self.contributions(), strict=True):
             sums[part] += contribution
@@ -44,7 +44,7 @@ class HybridFormula:
     def contributions(self) -> list[FloatArray]:
         """Return each placement's amount, or the logarithm of its factor."""
         return [
-            term.pick(self.rates[start:]) * (term.quantity - center)
+            term.per_row(self.rates[start:]) * (term.quantity - center)
             for (start, _, term), center in zip(self.matrix.spans(), self.centers, strict=True)
         ]
 
@@ -56,7 +56,9 @@ class HybridFormula:
             "general factor": self.total,
         }
         terms = zip(self.matrix.placements, self.parts, self.centers, strict=True)
-        columns = [EncodedTerm(t.slot, (t.quantity - c) * slopes[part]) for t, part, c in terms]
+        columns = [
+            EncodedTerm(t.level_index, (t.quantity - c) * slopes[part]) for t, part, c in terms
+        ]
         return DesignMatrix(tuple(columns), self.matrix.offsets)
 
 
@@ -91,7 +93,7 @@ def fit_hybrid(
         damped = r_factor([r[:, [*independent, -1]], np.c_[penalty, penalty @ rates[columns]]])
         solution = design.solve(damped, columns, constant=False)
         next_rates = design.fixed_rates()
-        next_rates[columns[solution.kept]] = solution.coefficients
+        next_rates[columns[solution.estimated_columns]] = solution.coefficients
         return next_rates, solution.residual_squares
 
     damping = 1e-4

@@ -32,7 +32,9 @@ def guess_hybrid_part(shape: ParsedTerm) -> HybridPart:
     is_age_or_quality = "age" in functions or named("year built", "age", "grade", "rating")
     if shape.quantity is None or "ln" in functions or is_age_or_quality:
         return "building factor"
-    return "building" if shape.by or (named("living area") and not named("amenity")) else "other"
+    return (
+        "building" if shape.category or (named("living area") and not named("amenity")) else "other"
+    )
 
 
 def assign_hybrid_parts(
@@ -41,12 +43,12 @@ def assign_hybrid_parts(
     """Return the terms with their parts set. Refuse a factor that has no amount to multiply."""
     assigned = []
     for term, placement in zip(terms, placements, strict=True):
-        part = spec.options_of(term.source).part or guess_hybrid_part(term.shape)
+        part = spec.term_options(term.spec_index).part or guess_hybrid_part(term.parsed)
         # A factor on a year or a logarithm is 1 for the median sale, not at an absurd zero.
-        far_from_zero = not term.levels and (term.is_log or term.least > term.most / 2)
+        far_from_zero = not term.levels and (term.is_log or term.minimum > term.maximum / 2)
         needs_center = part in FACTOR_PARTS and far_from_zero
         center = float(np.median(placement.quantity)) if needs_center else 0
-        assigned.append(replace(term, part=part, centre=center))
+        assigned.append(replace(term, part=part, center=center))
     parts = {term.part for term in assigned}
     for factor, example in (("building factor", "living area"), ("land factor", "lot area")):
         if factor in parts and FACTOR_PARTS[factor] not in parts:

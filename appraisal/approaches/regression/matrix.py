@@ -20,13 +20,13 @@ _BLOCK_CELLS = 2**18  # a block that stays in the processor's cache factors fast
 
 def term_offsets(terms: Sequence[ModelTerm]) -> list[int]:
     """Return each term's first column, followed by the number of columns."""
-    offsets: list[int] = np.cumsum([1, *(len(term.sales) for term in terms)]).tolist()
+    offsets: list[int] = np.cumsum([1, *(len(term.sale_counts) for term in terms)]).tolist()
     return offsets
 
 
 def coefficient_names(terms: Sequence[ModelTerm]) -> list[str]:
     """Return the name of each column."""
-    return [CONSTANT_NAME, *(name for term in terms for name in term.slot_names)]
+    return [CONSTANT_NAME, *(name for term in terms for name in term.coefficient_names)]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class DesignMatrix:
 
     def contributions(self, rates: FloatArray) -> Iterator[FloatArray]:
         """Yield rate × quantity for the constant, and then for each term."""
-        return (term.pick(rates[start:]) * term.quantity for start, _, term in self.spans())
+        return (term.per_row(rates[start:]) * term.quantity for start, _, term in self.spans())
 
     def dot(self, rates: FloatArray) -> FloatArray:
         """Return Xb."""
@@ -67,7 +67,9 @@ class DesignMatrix:
 
     def transpose_dot(self, v: FloatArray) -> FloatArray:
         """Return X'v."""
-        sums = [term.totals(term.quantity * v, stop - start) for start, stop, term in self.spans()]
+        sums = [
+            term.sum_by_level(term.quantity * v, stop - start) for start, stop, term in self.spans()
+        ]
         return np.concatenate(sums)
 
     def quadratic_form(self, covariance: FloatArray) -> FloatArray:
@@ -80,9 +82,13 @@ class DesignMatrix:
     def _quadratic_form(self, covariance: FloatArray) -> FloatArray:
         """Multiply out the terms without levels, and look up the covariances of the others."""
         spans = list(self.spans())
-        dense = [start for start, _, term in spans if term.slot is None]
-        x = np.array([term.quantity for term in self.placements if term.slot is None]).T
-        sparse = [(start + t.slot, t.quantity) for start, _, t in spans if t.slot is not None]
+        dense = [start for start, _, term in spans if term.level_index is None]
+        x = np.array([term.quantity for term in self.placements if term.level_index is None]).T
+        sparse = [
+            (start + t.level_index, t.quantity)
+            for start, _, t in spans
+            if t.level_index is not None
+        ]
         with_dense = covariance[:, dense]
         weighted = x @ with_dense[dense]
         total = np.zeros(len(x))
@@ -105,10 +111,10 @@ class DesignMatrix:
             rows = slice(first, first + step)
             block = np.zeros((len(y[rows]), len(columns) + 1), order="F")
             for start, _, term in self.spans():
-                if term.slot is None:
+                if term.level_index is None:
                     block[:, positions[start]] = term.quantity[rows]
                 else:
-                    cells = np.arange(len(block)), positions[start + term.slot[rows]]
+                    cells = np.arange(len(block)), positions[start + term.level_index[rows]]
                     block[cells] = term.quantity[rows]
             block[:, -1] = y[rows]
             if weights is not None:

@@ -49,7 +49,7 @@ class RegressionModel:
     def _nodes(self) -> list[Node]:
         spec = self.specification
         terms = [term for equation in self.equations for term in equation.terms]
-        nodes = [node for term in terms for node in term.shape.nodes] + spec.response.nodes
+        nodes = [node for term in terms for node in term.parsed.nodes] + spec.response.divisors
         if spec.group_by:
             nodes.append(parse_expression(spec.group_by))
         return list(dict.fromkeys(nodes))
@@ -65,7 +65,7 @@ class RegressionModel:
         node = parse_expression(spec.group_by)
         column = node_label(node)
         levels = scope.levels(node)
-        flags = scope.take_flags(levels.codes < 0)
+        flags = scope.pop_flags(levels.codes < 0)
         groups = levels.positions_in(list(self.groups))  # negative if blank or unknown
         order = np.argsort(groups, kind="stable")
         starts = np.searchsorted(groups[order], np.arange(len(self.groups)))
@@ -95,13 +95,13 @@ class RegressionModel:
 
 def _name_the_equation(estimate: ValueEstimate, group: str) -> ValueEstimate:
     """Say which equation was used, on the first line that has no levels of its own."""
-    lines = list(estimate.lines)
+    lines = list(estimate.line_items)
     for i, line in enumerate(lines):
         if not line.levels:
             slot = np.zeros(len(line.amount), np.intp)
-            lines[i] = replace(line, levels=(f"Equation for {group}",), slot=slot)
+            lines[i] = replace(line, levels=(f"Equation for {group}",), level_index=slot)
             break
-    return replace(estimate, lines=lines)
+    return replace(estimate, line_items=lines)
 
 
 def _merge_estimates(
@@ -116,21 +116,21 @@ def _merge_estimates(
         for name, values in estimate.columns.items():
             columns[name][rows] = values
         repeats: Counter[str] = Counter()
-        for line in estimate.lines:
+        for line in estimate.line_items:
             key = line.term, repeats[line.term]
             repeats[line.term] += 1
             if key not in lines:
                 slot = np.zeros(size, np.intp)
                 quantity, rate, amount = np.zeros((3, size))
                 lines[key] = replace(
-                    line, levels=(), slot=slot, quantity=quantity, rate=rate, amount=amount
+                    line, levels=(), level_index=slot, quantity=quantity, rate=rate, amount=amount
                 )
             merged = lines[key]
             merged.quantity[rows] = line.quantity
             merged.rate[rows] = line.rate
             merged.amount[rows] = line.amount
-            if line.slot is not None and merged.slot is not None:
-                merged.slot[rows] = line.slot + len(merged.levels)
+            if line.level_index is not None and merged.level_index is not None:
+                merged.level_index[rows] = line.level_index + len(merged.levels)
                 lines[key] = replace(merged, levels=merged.levels + line.levels)
     return ValueEstimate(list(lines.values()), flags, dict(columns))
 

@@ -30,7 +30,7 @@ def predict_values(
     confidence interval of the mean is ŷ ± t √(x'Cx). Both are then converted to dollars.
     """
     matrix, flags = equation.design_matrix(scope)
-    scale, response_flags = response.bind(scope)
+    scale, response_flags = response.evaluate(scope)
     fitted = equation.predict(matrix)
     jacobian = equation.jacobian(matrix)
     variance = np.zeros(len(matrix))
@@ -42,8 +42,8 @@ def predict_values(
     columns = {
         "low": scale.to_dollars(fitted - margin),
         "high": scale.to_dollars(fitted + margin),
-        "mean_low": scale.to_dollars(fitted - mean_margin) * equation.level,
-        "mean_high": scale.to_dollars(fitted + mean_margin) * equation.level,
+        "mean_low": scale.to_dollars(fitted - mean_margin) * equation.retransformation_factor,
+        "mean_high": scale.to_dollars(fitted + mean_margin) * equation.retransformation_factor,
     }
     amounts: Iterable[FloatArray] = matrix.contributions(np.array(equation.rates))
     if equation.is_hybrid:
@@ -51,7 +51,9 @@ def predict_values(
         amounts = formula.contributions()
         land = formula.values["land"]
         with np.errstate(all="ignore"):
-            columns["land"] = scale.to_dollars(fitted) * equation.level * land / fitted
+            columns["land"] = (
+                scale.to_dollars(fitted) * equation.retransformation_factor * land / fitted
+            )
     flags += response_flags + _alias_flags(equation, jacobian)
     if equation.max_variance is not None:
         # Hidden extrapolation: each quantity is within the sales' range, but not all at once.
@@ -87,8 +89,10 @@ def _term_lines(
     lines = []
     for heading, (start, _, data), amount in zip(headings, matrix.spans(), amounts, strict=True):
         title, levels, part = heading
-        rate = data.pick(rates[start:])
-        lines.append(LineItemArray(title, levels, data.slot, data.quantity, rate, amount, part))
+        rate = data.per_row(rates[start:])
+        lines.append(
+            LineItemArray(title, levels, data.level_index, data.quantity, rate, amount, part)
+        )
     if not equation.constant:
         del lines[0]
     return _apply_hybrid_factors(lines) if hybrid else lines
@@ -104,7 +108,7 @@ def _apply_hybrid_factors(lines: list[LineItemArray]) -> list[LineItemArray]:
         if line.part in FACTOR_PARTS:
             factor = np.exp(np.clip(line.amount, -100, 100))
             amount = subtotals.get(part, 0) * (factor - 1)
-            line = replace(line, rate=factor, amount=amount, factor=True)
+            line = replace(line, rate=factor, amount=amount, is_factor=True)
         for name in {part, "all"}:
             subtotals[name] = subtotals.get(name, 0) + line.amount
         ordered.append(line)
@@ -121,16 +125,16 @@ def _convert_to_dollars(
     if not response.steps:
         return lines
     size = len(lines[0].amount)
-    times_units = "".join(f" × {node_label(node)}" for node in response.nodes)
+    times_units = "".join(f" × {node_label(node)}" for node in response.divisors)
     converted = []
-    if response.linear:  # such as the price per square foot
+    if response.is_linear:  # such as the price per square foot
         units = scale.to_dollars(broadcast_ones(size))
         for line in lines:
-            if not line.factor:
+            if not line.is_factor:
                 line = replace(line, term=line.term + times_units, quantity=line.quantity * units)
             converted.append(replace(line, amount=line.amount * units))
         return converted
-    multiplicative = response.logged and not equation.is_hybrid
+    multiplicative = response.is_log and not equation.is_hybrid
     if multiplicative and equation.constant:
         lines = _measure_from_typical(equation, lines)
     if equation.constant:
@@ -144,16 +148,16 @@ def _convert_to_dollars(
     converted.append(replace(first, term=first.term + times_units, rate=dollars, amount=dollars))
     for line in lines:
         if multiplicative:
-            line = replace(line, rate=np.exp(np.minimum(line.amount, 300)), factor=True)
+            line = replace(line, rate=np.exp(np.minimum(line.amount, 300)), is_factor=True)
         y = y + line.amount
         previous = dollars
         dollars = scale.to_dollars(y)
         converted.append(replace(line, amount=dollars - previous))
-    rate = np.full(size, equation.level, np.float64)
-    amount = dollars * (equation.level - 1)
+    rate = np.full(size, equation.retransformation_factor, np.float64)
+    amount = dollars * (equation.retransformation_factor - 1)
     return [
         *converted,
-        LineItemArray("Level", (), None, broadcast_ones(size), rate, amount, factor=True),
+        LineItemArray("Level", (), None, broadcast_ones(size), rate, amount, is_factor=True),
     ]
 
 
@@ -167,18 +171,22 @@ def _measure_from_typical(
     constant, *term_lines = lines
     offsets = term_offsets(equation.terms)
     typical_total = 0.0
-    for i, (term, typical) in enumerate(zip(equation.terms, equation.typical, strict=True)):
+    for i, (term, typical) in enumerate(
+        zip(equation.terms, equation.typical_quantities, strict=True)
+    ):
         if not typical:
             continue
         line = term_lines[i]
-        commonest = int(np.argmax(term.sales))
+        commonest = int(np.argmax(term.sale_counts))
         typical_amount = equation.rates[offsets[i] + commonest] * typical
         typical_total += typical_amount
         note = f"typical: {formatting.quantity(math.exp(typical) if term.is_log else typical)}"
         if term.levels:
             note += f" at {term.levels[commonest]}"
         levels = tuple(f"{level} ({note})" for level in line.levels) or (note,)
-        slot = np.zeros(len(line.amount), np.intp) if line.slot is None else line.slot
-        term_lines[i] = replace(line, levels=levels, slot=slot, amount=line.amount - typical_amount)
+        slot = np.zeros(len(line.amount), np.intp) if line.level_index is None else line.level_index
+        term_lines[i] = replace(
+            line, levels=levels, level_index=slot, amount=line.amount - typical_amount
+        )
     start = replace(constant, term=TYPICAL_PROPERTY, amount=constant.amount + typical_total)
     return [start, *term_lines]

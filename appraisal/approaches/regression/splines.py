@@ -32,10 +32,10 @@ def expand_terms(
     powers = _best_powers(spec, scope, y, weights)
     for source, text in enumerate(spec.terms):
         shape = parse_term(text)
-        if shape.quantity and shape.bend == "power":
+        if shape.quantity and shape.nonlinear_form == "power":
             power = Number(powers[source], format_plain_number(powers[source]))
             yield source, unparse(Call("^", (shape.quantity, power))), ""
-        elif shape.quantity and shape.bend == "curve":
+        elif shape.quantity and shape.nonlinear_form == "curve":
             knots = shape.knots or _choose_knots(evaluate_term(shape, scope).quantity)
             for expression, title in _spline_segments(shape.quantity, knots):
                 yield source, expression, title
@@ -78,16 +78,16 @@ def _best_powers(
     This is a grid search, one term at a time. A single QR holds a column for every exponent.
     """
     shapes = [parse_term(text) for text in spec.terms]
-    sources = [source for source, shape in enumerate(shapes) if shape.bend == "power"]
+    sources = [source for source, shape in enumerate(shapes) if shape.nonlinear_form == "power"]
     if not sources:
         return {}
     terms, placements, trials = [], [], []
     for text, shape in zip(spec.terms, shapes, strict=True):
         reading = evaluate_term(shape, scope)
         x = reading.quantity
-        if shape.bend != "power":
+        if shape.nonlinear_form != "power":
             terms.append(build_term(text, reading))
-            placements.append(terms[-1].place(reading))
+            placements.append(terms[-1].encode(reading))
         elif np.any(x < 0):
             raise AppraisalError(f"{text} needs a quantity that is never negative.")
         else:

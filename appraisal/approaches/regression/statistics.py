@@ -51,9 +51,9 @@ def coefficient_table(fit: RegressionFit, anova: AnovaTable) -> tuple[Coefficien
         effect = format_constant(spec, row[0])
         table.append(Coefficient(CONSTANT_NAME, effect, _remark(row), len(fit.design), *row))
     for term, start, _ in fit.design.term_spans():
-        for level, name in enumerate(term.slot_names):
+        for level, name in enumerate(term.coefficient_names):
             # A binary that selection left out is also in `term.fixed`, but has no row.
-            if level in term.fixed and spec.options_of(term.source).fixed is not None:
+            if level in term.fixed and spec.term_options(term.spec_index).fixed is not None:
                 row = [term.fixed[level], *[np.nan] * 10]
                 remark = "fixed"
             elif row := estimated.get(start + level):
@@ -61,7 +61,7 @@ def coefficient_table(fit: RegressionFit, anova: AnovaTable) -> tuple[Coefficien
             else:
                 continue
             effect = format_effect(spec, term, row[0])
-            table.append(Coefficient(name, effect, remark, term.sales[level], *row))
+            table.append(Coefficient(name, effect, remark, term.sale_counts[level], *row))
     return tuple(table)
 
 
@@ -77,7 +77,7 @@ def _coefficient_statistics(fit: RegressionFit, anova: AnovaTable) -> list[list[
     """
     solution = fit.solution
     b = solution.coefficients
-    d = np.sum(solution.root**2, axis=1)
+    d = np.sum(solution.covariance_root**2, axis=1)
     d[d == 0] = np.nan  # held at a limit
     if fit.design.spec.errors == "robust":
         se = np.sqrt(np.where(np.isnan(d), np.nan, _robust_variances(fit)))
@@ -117,7 +117,9 @@ def breusch_pagan(fit: RegressionFit) -> SignificanceTest:
     squares -= squares.mean()
     is_linear = not (fit.equation.is_hybrid or fit.solution.active_constraints)
     if is_linear and fit.weights is None and design.spec.constant:
-        projection = fit.solution.root.T @ design.matrix.transpose_dot(squares)[fit.columns]
+        projection = (
+            fit.solution.covariance_root.T @ design.matrix.transpose_dot(squares)[fit.columns]
+        )
         explained = float(np.sum(projection**2))
         df = len(fit.columns) - 1
     else:
@@ -146,7 +148,7 @@ def _casewise_statistics(fit: RegressionFit) -> dict[str, FloatArray]:
         standardized = pearson / see
         cooks = (weighted / see) ** 2 * leverage / (1 - leverage) ** 2
     return {
-        "estimate": fit.design.scale.to_dollars(fitted) * fit.equation.level,
+        "estimate": fit.design.scale.to_dollars(fitted) * fit.equation.retransformation_factor,
         "fitted": fitted,
         "residual": residuals,
         "standardised": standardized,

@@ -172,16 +172,16 @@ def _variable_blocks(design: RegressionDesign, names: list[str]) -> list[_Variab
     position = int(design.spec.constant)
     blocks: dict[tuple[int, int | None], _VariableBlock] = {}
     for term in design.terms:
-        options = design.spec.options_of(term.source)
+        options = design.spec.term_options(term.spec_index)
         singly = options.singly and term.base is not None
-        title = term.shape.label if term.levels else term.title
+        title = term.parsed.label if term.levels else term.title
         for level in free_levels(term):
-            key = term.source, level if singly else None
+            key = term.spec_index, level if singly else None
             if key not in blocks:
                 name = names[position] if singly else title
-                blocks[key] = _VariableBlock(name, [], options.force or options.constrained)
+                blocks[key] = _VariableBlock(name, [], options.force or options.is_constrained)
             elif not term.levels:  # another segment of a spline
-                blocks[key].name = design.spec.terms[term.source]
+                blocks[key].name = design.spec.terms[term.spec_index]
             blocks[key].columns.append(position)
             position += 1
     return list(blocks.values())

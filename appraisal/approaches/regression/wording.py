@@ -16,7 +16,7 @@ from appraisal.specification import Specification
 def format_effect(spec: Specification, term: ModelTerm, rate: float) -> str:
     """Format a rate as an appraiser reads it: as dollars, a percentage or an exponent."""
     if not is_factor(spec, term):
-        return _format_amount(rate, in_dollars=spec.response.linear)
+        return _format_amount(rate, in_dollars=spec.response.is_linear)
     if term.is_log:
         return f"power {formatting.fixed(rate, 4)}"
     percent = 100 * float(np.expm1(min(rate, 50)))
@@ -24,9 +24,9 @@ def format_effect(spec: Specification, term: ModelTerm, rate: float) -> str:
 
 
 def format_constant(spec: Specification, rate: float) -> str:
-    if spec.response.logged and spec.form != "hybrid":
+    if spec.response.is_log and spec.form != "hybrid":
         return _format_amount(float(np.exp(min(rate, 300))), in_dollars=True)
-    return _format_amount(rate, in_dollars=spec.response.linear)
+    return _format_amount(rate, in_dollars=spec.response.is_linear)
 
 
 def _format_amount(amount: float, in_dollars: bool) -> str:
@@ -54,7 +54,7 @@ def describe_equation(equation: RegressionEquation, spec: Specification) -> list
                 effect = "left out"
             else:
                 effect = format_effect(spec, term, equation.rates[start + i])
-            levels.append(LevelRate(level, effect, term.sales[i]))
+            levels.append(LevelRate(level, effect, term.sale_counts[i]))
         if levels:
             effect = "× a factor" if factor else "+ an amount"
         elif start in aliased:
@@ -67,30 +67,30 @@ def describe_equation(equation: RegressionEquation, spec: Specification) -> list
             if term.fixed:
                 words += " (fixed by the appraiser)"
         clauses.append(EquationClause(effect, words, term.part or "", tuple(levels)))
-    if not spec.response.linear:
+    if not spec.response.is_linear:
         words = f"to correct the {spec.level} level of the values in dollars"
-        clauses.append(EquationClause(f"× {equation.level:.4f}", words))
+        clauses.append(EquationClause(f"× {equation.retransformation_factor:.4f}", words))
     return sorted(clauses, key=lambda clause: (*HYBRID_PARTS, "").index(clause.part))
 
 
 def _describe_term(term: ModelTerm, factor: bool) -> str:
     """Return what the term's rate applies to, such as "for each unit of living area"."""
-    quantity, by = term.shape.quantity, term.shape.by
+    quantity, by = term.parsed.quantity, term.parsed.category
     match quantity:
         case None:
             return f"for its {term.title}, compared with {term.level_names[term.base or 0]}"
         case Call("ln", (inner,)) if factor:
-            divisor = f" ÷ {formatting.quantity(float(np.exp(term.centre)))}" if term.centre else ""
+            divisor = f" ÷ {formatting.quantity(float(np.exp(term.center)))}" if term.center else ""
             words = f"of {node_label(inner)}{divisor}, as a multiplier"
         case Call("age", (year_built,)):
             words = f"for each year of age (from {node_label(year_built)})"
         case Call("months_ago"):
             words = "for each month before the valuation date"
-        case Name() if term.binary:
+        case Name() if term.is_binary:
             words = f"if it has {node_label(quantity)}"
         case _:
             name = node_label(quantity) if by else term.title
-            words = f"if {name}" if term.binary else f"for each unit of {name}"
-    if term.centre and not term.is_log:
-        words += f" above {formatting.quantity(term.centre)}"
+            words = f"if {name}" if term.is_binary else f"for each unit of {name}"
+    if term.center and not term.is_log:
+        words += f" above {formatting.quantity(term.center)}"
     return f"{words}, at the rate for its {node_label(by)}" if by else words

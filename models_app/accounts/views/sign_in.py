@@ -23,7 +23,7 @@ from models_app.core.models.user import User
 def sign_in(request: HttpRequest, user: User, method: str, next_url: str = "home") -> HttpResponse:
     """Start the user's session, record it in the audit trail, and redirect."""
     login(request, user)
-    record_event(None, AuditKind.SIGN_IN, f"Signed in {method}", by=user.pk)
+    record_event(None, AuditKind.SIGN_IN, f"Signed in {method}", user_id=user.pk)
     response = redirect(next_url)
     set_device_cookie(response, user.username)
     return response

@@ -35,11 +35,11 @@ def check_ratios(run: Run) -> dict[str, Any]:
         "standings": [
             {
                 "name": RATIO_STATISTICS[key].name,
-                "figure": formatting.fixed(statistics[key][0], RATIO_STATISTICS[key].places),
+                "figure": formatting.fixed(statistics[key][0], RATIO_STATISTICS[key].decimals),
                 "range": describe_range(standard.range_for(key)),
                 "verdict": statistic_verdict(statistics, key, standard).word,
             }
-            for key in standard.decisive
+            for key in standard.deciding_keys
         ],
     }
 

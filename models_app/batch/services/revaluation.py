@@ -45,7 +45,7 @@ class RevaluationRunner:
         self.new_dataset_ids: set[int] = set()
         self.result: dict[str, Any] = {}
 
-    def follow(self) -> Revaluation:
+    def run(self) -> Revaluation:
         """Do the remaining steps, and return the revaluation with its result, unsaved."""
         self.result["stopped"] = self._run_steps()
         self.revaluation.result = self.result
@@ -118,7 +118,7 @@ class RevaluationRunner:
         spec = replace(spec, valuation_date=date)
         if not old.own_decisions:
             with open_sample(project, dataset) as sample:
-                spec = spec.on(sample.definition)
+                spec = spec.with_decisions_from(sample.definition)
         if dataset == old.dataset and spec == old.specification:
             return old
         new = Run(dataset=dataset, parent=old, own_decisions=old.own_decisions, **self.owner)
@@ -135,18 +135,18 @@ class RevaluationRunner:
         """Value a new roll with the source's plan. `runs` are by the ids of those they replace."""
         source = self.source
         parts = []
-        for part in source.plan.parts:
+        for part in source.plan.classes:
             land_model = runs[part.land_model].pk if part.land_model else None
             parts.append(replace(part, model=runs[part.model].pk, land_model=land_model))
-        plan = with_typical_sales(replace(source.plan, parts=tuple(parts)), list(runs.values()))
+        plan = with_typical_sales(replace(source.plan, classes=tuple(parts)), list(runs.values()))
         roll = Roll(run=runs[source.run_id], dataset=parcels, source=source, **self.owner)
         roll.plan_data = to_data(plan)
         roll.revision = source.revision
-        roll.carried = carry_over_amendments(source, roll)
+        roll.inherited_amendments = carry_over_amendments(source, roll)
         with parcels.table(around_row=0) as table:
-            roll.valuer.check(table)
+            roll.estimator.check(table)
         progress = stage_progress(self.progress, 0.5, 0.85)
-        return value_roll(roll, roll.carried, progress, self.fan_out)
+        return value_roll(roll, roll.inherited_amendments, progress, self.fan_out)
 
     def _export(self, roll: Roll) -> Output:
         source, layout = self.source, self.options.layout

@@ -62,16 +62,16 @@ class AuditEvent(models.Model):
         )
 
     def __str__(self) -> str:
-        return ". ".join([self.description, *self.changes_in_words])
+        return ". ".join([self.description, *self.change_descriptions])
 
     @property
-    def who(self) -> str:
+    def actor(self) -> str:
         if self.user:
             return str(self.user)
         return "Not signed in" if self.ip_address else "The server"
 
     @property
-    def changes_in_words(self) -> list[str]:
+    def change_descriptions(self) -> list[str]:
         return [f"{name}: from {_quoted(old)} to {_quoted(new)}" for name, old, new in self.changes]
 
 
@@ -96,7 +96,7 @@ def record_event(
     description: str,
     changes: Sequence[FieldChange] = (),
     subject: AuditSubject = (),
-    by: int | None = None,
+    user_id: int | None = None,
 ) -> None:
     """Add an event. Call it in the change's transaction, so that a conflict rolls that back."""
     context = get_audit_context()
@@ -104,7 +104,7 @@ def record_event(
         lock_project(project.pk)  # so that a project's edits get ids in the order of their commits
         _check_for_conflict(project, subject, context)
     AuditEvent.objects.create(
-        user_id=by or context.user_id,
+        user_id=user_id or context.user_id,
         project=project,
         kind=kind,
         description=description.replace("\0", ""),
@@ -131,7 +131,7 @@ def _check_for_conflict(project: Project, subject: AuditSubject, context: AuditC
     message = "Not saved, because this changed after you opened the page."
     for event in reversed(conflicts[:_MAX_CONFLICTS_SHOWN]):
         time = dateformat.format(timezone.localtime(event.created), "F j, g:i a")
-        message += f" {event.who}, {time}: {event}."
+        message += f" {event.actor}, {time}: {event}."
     if len(conflicts) > _MAX_CONFLICTS_SHOWN:
         message += " The project's History has more."
     message += " What you entered is still here. Send it again to replace their change."

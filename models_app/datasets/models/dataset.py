@@ -95,25 +95,25 @@ class Dataset(JobResult):
             for request, created in unfinished.values_list("request", "made")
         )
 
-    def needed(self) -> bool:
+    def is_protected(self) -> bool:
         return self.in_use
 
-    def rests_on(self) -> list[models.Model]:
+    def dependencies(self) -> list[models.Model]:
         return [*self.sources, *filter(None, [self.previous])]
 
-    def leave(self) -> None:
+    def before_delete(self) -> None:
         self.successors.update(previous=self.previous)  # so that its versions stay one chain
 
-    def in_the_trail(self) -> tuple[AuditKind, str]:
+    def audit_label(self) -> tuple[AuditKind, str]:
         return AuditKind.DATA, f"the {self.kind} file {self}"
 
-    def note_start(self) -> None:
-        self.note("Started combining" if self.recipe else "Added")
+    def audit_start(self) -> None:
+        self.audit("Started combining" if self.recipe else "Added")
 
     def complete(self) -> None:
         """Save only what the import produced, since other fields may have changed meanwhile."""
         self.save(update_fields=["parquet", "profile_data"] if self.pk else None)
-        self.note(f"Read {self.profile.rows:,} rows of")
+        self.audit(f"Read {self.profile.rows:,} rows of")
 
     def cached(self, key: object, compute: Callable[[], T]) -> T:
         """Cache a slow result that depends only on the dataset's table and `key`."""

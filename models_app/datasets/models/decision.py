@@ -39,7 +39,7 @@ class Decision(models.Model):
         return str(self.step.describe())
 
     @classmethod
-    def of(cls, project: Project, step: SampleStep, author: User | None) -> "Decision":
+    def from_step(cls, project: Project, step: SampleStep, author: User | None) -> "Decision":
         """Return an unsaved decision that holds the step."""
         kind = "edits" if hasattr(step, "edit") else "screens"
         if isinstance(step, TimeAdjustment):

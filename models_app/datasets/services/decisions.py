@@ -22,7 +22,7 @@ def undone_decisions(project: Project, kind: str) -> QuerySet[Decision]:
 def add_decision(project: Project, step: SampleStep, author: User | None) -> None:
     """Save the step, unless it is already active. A time adjustment replaces the last one."""
     lock_project(project.pk)
-    decision = Decision.of(project, step, author)
+    decision = Decision.from_step(project, step, author)
     same_kind = active_decisions(project).filter(kind=decision.kind)
     # An edit may be needed again after later ones, so only a repeat of the last is a duplicate.
     rivals = list(same_kind)[-1:] if decision.kind == "edits" else same_kind
@@ -50,5 +50,9 @@ def _log(verb: str, decision: Decision, author: User | None) -> None:
     # Rules and edits add up. Only a time adjustment can conflict with a colleague's work.
     subject = ("time",) if decision.kind == "time" else ()
     record_event(
-        decision.project, AuditKind.SAMPLE, text, subject=subject, by=author.pk if author else None
+        decision.project,
+        AuditKind.SAMPLE,
+        text,
+        subject=subject,
+        user_id=author.pk if author else None,
     )

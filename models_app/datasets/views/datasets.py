@@ -97,7 +97,9 @@ def _preview_rows(dataset: Dataset, sort: str) -> list[tuple[int, list[tuple[str
         row_numbers = table.row_numbers[sort_indices(keys, sort)[:_PREVIEW_ROWS]]
     with dataset.table(around_row=row_numbers) as table:
         positions = np.searchsorted(table.row_numbers, row_numbers)
-        columns = [_preview_cells(table.glance(name).take(positions)) for name in table.names]
+        columns = [
+            _preview_cells(table.column_uncached(name).take(positions)) for name in table.names
+        ]
     return [(row, cells) for row, *cells in zip(row_numbers.tolist(), *columns, strict=True)]
 
 
@@ -116,7 +118,7 @@ def _clean_csv_response(dataset: Dataset) -> HttpResponseBase:
 @transaction.atomic
 def _confirm_roles(request: HttpRequest, dataset: Dataset, form: RolesForm) -> None:
     # The first time, the form's initial values are only guesses, so they are not logged.
-    changes = form_changes(form, afresh=not dataset.roles_data)
+    changes = form_changes(form, is_new=not dataset.roles_data)
     text = f"Confirmed the roles of {dataset}, now the current {dataset.kind} file"
     record_event(dataset.project, AuditKind.DATA, text, changes, ("file", dataset.pk))
     dataset.roles_data = to_data(form.roles())

@@ -56,11 +56,11 @@ class JobResult(models.Model):
             return super().save(*args, **kwargs)
         with transaction.atomic():
             lock_project(self.project_id)  # as `delete` does, so that one of the two sees the other
-            for record in self.rests_on():
+            for record in self.dependencies():
                 if not type(record)._default_manager.filter(pk=record.pk).exists():
                     raise AppraisalError(f"{record} has just been removed. Choose another file.")
             if self.job_id:
-                self.note_start()
+                self.audit_start()
             return super().save(*args, **kwargs)
 
     def files(self) -> list[FieldFile]:
@@ -68,33 +68,33 @@ class JobResult(models.Model):
         names = [field.name for field in self._meta.fields if isinstance(field, models.FileField)]
         return [getattr(self, name) for name in names if getattr(self, name)]
 
-    def in_the_trail(self) -> tuple[AuditKind, str]:
+    def audit_label(self) -> tuple[AuditKind, str]:
         """Return the kind of this record's audit events, and the words that name it in them."""
         return AuditKind.VALUES, str(self)
 
-    def note(self, verb: str, subject: AuditSubject = ()) -> None:
+    def audit(self, verb: str, subject: AuditSubject = ()) -> None:
         """Record an audit event by the author, such as "Finished Model 2"."""
-        kind, label = self.in_the_trail()
-        record_event(self.project, kind, f"{verb} {label}", subject=subject, by=self.author_id)
+        kind, label = self.audit_label()
+        record_event(self.project, kind, f"{verb} {label}", subject=subject, user_id=self.author_id)
 
-    def note_start(self) -> None:
-        self.note("Started")
+    def audit_start(self) -> None:
+        self.audit("Started")
 
-    def rests_on(self) -> list[models.Model]:
+    def dependencies(self) -> list[models.Model]:
         """Return the records that this one needs, and that someone might be deleting."""
         return []
 
-    def needed(self) -> bool:
+    def is_protected(self) -> bool:
         """Return whether other work depends on this record, so that it may not be deleted."""
         return False
 
-    def leave(self) -> None:
+    def before_delete(self) -> None:
         """Update other records, just before this one is deleted."""
 
     def complete(self) -> None:
         """Save the finished record. This runs in the transaction that marks the job done."""
         self.save()
-        self.note("Finished")
+        self.audit("Finished")
 
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
         """Delete the record, its job and its files, unless other work depends on it."""
@@ -105,12 +105,12 @@ class JobResult(models.Model):
             current = type(self)._default_manager.filter(pk=self.pk).first()
             if current is None:
                 return 0, {}
-            if current.needed():
+            if current.is_protected():
                 raise AppraisalError(f"{current} stays, because other work depends on it.")
             files = [(file.storage, str(file.name)) for file in current.files()]
-            kind, label = current.in_the_trail()
+            kind, label = current.audit_label()
             record_event(self.project, kind, f"Removed {label}")
-            current.leave()
+            current.before_delete()
             deleted = super().delete(*args, **kwargs)
             if self.job:
                 self.job.delete()
@@ -129,7 +129,7 @@ class NumberedJobResult(JobResult):
         ordering = ("number", "id")
         constraints = (models.UniqueConstraint("project", "number", name="%(class)s_number_once"),)
 
-    def needed(self) -> bool:
+    def is_protected(self) -> bool:
         # Rolls name models in their JSON plans, where no foreign key would protect them.
         return self.number is not None
 

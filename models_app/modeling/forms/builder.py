@@ -93,11 +93,11 @@ class BuilderForm(SpecificationForm):
     @classmethod
     def from_specification(cls, sample: ProjectSample, spec: dict[str, Any]) -> "BuilderForm":
         """Return a builder filled in from a specification, which may have no terms yet."""
-        data = cls.as_typed(spec, constant="true")
+        data = cls.form_data(spec, constant="true")
         ids = spec.get("id") or []
         data["errors_"] = spec.get("errors", "")
         data["id"] = ids if isinstance(ids, str) else "\n".join(ids)
-        rows = [TermRow.from_term(term, sample.edited) for term in spec.get("terms", [])]
+        rows = [TermRow.from_term(term, sample.edited_table) for term in spec.get("terms", [])]
         return cls(sample, data, rows)
 
     @property
@@ -110,8 +110,8 @@ class BuilderForm(SpecificationForm):
             for name in names
         )
 
-    def given(self) -> dict[str, Any]:
-        data = super().given()
+    def specification_data(self) -> dict[str, Any]:
+        data = super().specification_data()
         data["errors"] = data.pop("errors_", "ordinary")  # Django forms reserve the name `errors`
         data["id"] = [line.strip() for line in data.get("id", "").splitlines() if line.strip()]
         return data
@@ -121,7 +121,7 @@ class BuilderForm(SpecificationForm):
         self.is_valid()
         try:
             spec = self.with_terms(["0"])
-            self.sales = select_screened(screen_sales(self.sample.table, spec), spec)
+            self.sales = select_screened(screen_sales(self.sample.raw_table, spec), spec)
             if spec.keep:
                 self.warnings = misspelling_warnings(
                     parse_expression(spec.keep), self.sales.transfers.table
@@ -143,6 +143,8 @@ class BuilderForm(SpecificationForm):
         with errors_to_form(self):
             spec = self.with_terms([row.data() for row in self.rows])
             if runnable:
-                get_functional_form(spec.form).check(self.sample.table, replace(spec, time=None))
+                get_functional_form(spec.form).check_specification(
+                    self.sample.raw_table, replace(spec, time=None)
+                )
             return spec
         return None

@@ -55,9 +55,11 @@ class MarketColumnRow:
 def _default_rows(sample: ProjectSample) -> list[MarketColumnRow]:
     columns = sample.cached(
         ("offers", sample.roles),
-        lambda: candidate_columns(sample.unadjusted, sample.roles, sample.definition.edits),
+        lambda: candidate_columns(sample.unadjusted_sales, sample.roles, sample.definition.edits),
     )
-    rows = [MarketColumnRow(column.term, not column.against, column.against) for column in columns]
+    rows = [
+        MarketColumnRow(column.term, not column.objection, column.objection) for column in columns
+    ]
     return sorted(rows, key=lambda row: not row.checked)
 
 
@@ -102,7 +104,7 @@ class MarketForm(SpecificationForm):
         self.rows = _posted_rows(data) if rows is None else rows
 
     @classmethod
-    def showing(
+    def from_specification(
         cls, sample: ProjectSample, spec: dict[str, Any] | None = None, project_time: bool = False
     ) -> Self:
         """Return the form filled in from a specification, or else with the default columns."""
@@ -116,14 +118,15 @@ class MarketForm(SpecificationForm):
                 row for row in rows if name_key(columns_in(parse_syntax(row.term))[0]) not in used
             ]
             rows = [
-                MarketColumnRow(term["term"], True, "", TypedOptions.of(term)) for term in terms
+                MarketColumnRow(term["term"], True, "", TypedOptions.from_term(term))
+                for term in terms
             ]
             rows += [replace(row, checked=False) for row in unused]
         defaults = {"location": "comparables", "equity": "true", "project_time": str(project_time)}
-        return cls(sample, cls.as_typed(spec or _default_settings(sample), **defaults), rows)
+        return cls(sample, cls.form_data(spec or _default_settings(sample), **defaults), rows)
 
-    def given(self) -> dict[str, Any]:
-        data = super().given() | {"form": "market"}
+    def specification_data(self) -> dict[str, Any]:
+        data = super().specification_data() | {"form": "market"}
         del data["project_time"]
         return data
 
@@ -133,9 +136,9 @@ class MarketForm(SpecificationForm):
         terms = [row.term for row in self.rows]
 
         def variables() -> list[TableVariable | None]:
-            sales = self.sample.unadjusted
+            sales = self.sample.unadjusted_sales
             preview = sales.take(np.arange(0, len(sales), len(sales) // _MAX_PREVIEW_SALES + 1))
-            return [default_variable(term, preview.scope()) for term in terms]
+            return [default_variable(term, preview.evaluator()) for term in terms]
 
         return list(zip(self.rows, self.sample.cached(terms, variables), strict=True))
 
@@ -157,6 +160,6 @@ class MarketForm(SpecificationForm):
             spec = self.with_terms(terms)
             if not (self.cleaned_data["own_decisions"] or self.cleaned_data["project_time"]):
                 spec = replace(spec, time=None)
-            check_market_specification(self.sample.table, replace(spec, time=None))
+            check_market_specification(self.sample.raw_table, replace(spec, time=None))
             return spec
         return None

@@ -46,7 +46,7 @@ class SpecificationForm(forms.Form):
         self.sample = sample
 
     @classmethod
-    def as_typed(cls, spec: dict[str, Any], **defaults: str) -> QueryDict:
+    def form_data(cls, spec: dict[str, Any], **defaults: str) -> QueryDict:
         """Return a specification as the data that a browser would post."""
         with_fields = (*cls.base_fields, "terms")
         others = {key: value for key, value in spec.items() if key not in with_fields}
@@ -69,7 +69,7 @@ class SpecificationForm(forms.Form):
         """Whether an uploaded specification had its own edits, rules or time adjustment."""
         return any(key in self._others for key in DECISION_KEYS)
 
-    def given(self) -> dict[str, Any]:
+    def specification_data(self) -> dict[str, Any]:
         """Return the fields that are filled in, as keys of a specification."""
         return {
             key: value
@@ -79,7 +79,7 @@ class SpecificationForm(forms.Form):
 
     def with_terms(self, terms: list[Any]) -> Specification:
         """Return the specification that the form's fields and these terms make."""
-        spec = specification_from_dict(self._others | self.given() | {"terms": terms})
+        spec = specification_from_dict(self._others | self.specification_data() | {"terms": terms})
         if self.cleaned_data["own_decisions"]:
             return spec
         return replace(spec, **sample_decisions(self.sample.definition))

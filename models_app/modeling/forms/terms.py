@@ -51,7 +51,7 @@ class TypedOptions:
     levels: str = ""
 
     @classmethod
-    def of(cls, data: dict[str, Any]) -> "TypedOptions":
+    def from_term(cls, data: dict[str, Any]) -> "TypedOptions":
         """Return the options of a term in a specification, as a user would type them."""
 
         def typed(value: Any) -> str:
@@ -100,7 +100,7 @@ class TermRow:
     @classmethod
     def from_term(cls, term: str | dict[str, Any], table: Table) -> "TermRow":
         data = term if isinstance(term, dict) else {"term": term}
-        return cls(choices_for(data["term"], table), options=TypedOptions.of(data))
+        return cls(choices_for(data["term"], table), options=TypedOptions.from_term(data))
 
     @classmethod
     def from_post(cls, data: QueryDict, key: str) -> "TermRow":

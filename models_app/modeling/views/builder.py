@@ -101,7 +101,7 @@ def _builder_form(
             if sample_decisions(spec) == sample_decisions(sample.definition):
                 data = without_decisions(data)
             if spec.form == "market":
-                return MarketForm.showing(sample, data, bool(spec.time))
+                return MarketForm.from_specification(sample, data, bool(spec.time))
             return BuilderForm.from_specification(sample, data)
         except AppraisalError as error:
             messages.error(request, f"{file.name} was not loaded. {error}")

@@ -110,7 +110,7 @@ def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpR
     rows = []
     for coefficient in run.results.coefficients:
         name = coefficient.name
-        moves = [(refit.rates.get(name), refit.moves.get(name)) for refit in refits]
+        moves = [(refit.rates.get(name), refit.changes_in_se.get(name)) for refit in refits]
         rows.append((coefficient, moves))
     rows.sort(key=lambda row: -max((abs(move or 0) for _, move in row[1]), default=0))
     return render(request, "models/_stability.html", {"refits": refits, "rows": rows})

@@ -47,7 +47,11 @@ def market_overview_context(run: Run) -> dict[str, Any]:
     assert isinstance(model, MarketModel) and figures
     indices = {table.variable.title: index for index, table in enumerate(model.tables)}
     drivers = [
-        (driver, indices.get(driver.name), 100 * driver.swing / figures.drivers[0].swing)
+        (
+            driver,
+            indices.get(driver.name),
+            100 * driver.mean_absolute_effect / figures.drivers[0].mean_absolute_effect,
+        )
         for driver in figures.drivers
     ]
     ranked = [display_table(model, model.tables[i]) for _, i, _ in drivers if i is not None]
@@ -76,7 +80,7 @@ def tables(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     """Show one table. Its number counts the one-way tables, and then the two-way tables."""
     run, model = get_market_run_or_404(project_id, run_id)
     titles = [table.variable.title for table in model.tables]
-    titles += [table.title(model.tables) for table in model.two_ways]
+    titles += [table.title(model.tables) for table in model.two_way_tables]
     selected = min(parse_int(request.GET.get("table")), len(titles) - 1)
     context = {"run": run, "results": run.results, "titles": titles, "selected": selected}
     if selected < len(model.tables):
@@ -85,7 +89,7 @@ def tables(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         context["can_change"] = find_table_term(model, selected) is not None
         context["directions"] = DIRECTION_CHOICES if model.tables[selected].variable.knots else {}
     else:
-        grid = display_two_way_table(model, model.two_ways[selected - len(model.tables)])
+        grid = display_two_way_table(model, model.two_way_tables[selected - len(model.tables)])
         context |= {"grid": grid, "figure": two_way_figure(grid)}
     return render_project_page(request, run.project, "models", "market/tables", **context)
 
@@ -121,7 +125,7 @@ def adopt_areas(request: HttpRequest, sample: ProjectSample, run_id: int) -> Htt
     name = next((edit.column for edit in area_edits if edit.areas == model.areas), None)
     if name is None:
         names = (f"Market area {n}" if n > 1 else "Market area" for n in count(1))
-        name = next(name for name in names if not sample.edited.find(name))
+        name = next(name for name in names if not sample.edited_table.find(name))
         edit = MarketAreaColumn(column=name, areas=model.areas, reason=f"Suggested by {run.title}")
         add_decision(sample.project, edit, current_user(request))
     message = f'Any model can now use the column "{name}". Parcels get it from their coordinates.'

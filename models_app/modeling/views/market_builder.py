@@ -47,9 +47,9 @@ def build(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         form = MarketForm(sample, request.POST)
     elif parent and parent.specification.form == "market":
         data = starting_point(sample, parent, parent.specification_data)
-        form = MarketForm.showing(sample, data, bool(parent.specification.time))
+        form = MarketForm.from_specification(sample, data, bool(parent.specification.time))
     else:
-        form = MarketForm.showing(sample)
+        form = MarketForm.from_specification(sample)
     spec = form.specification() if action else None
     if spec is None:
         return render_market_builder(request, form, parent)
@@ -92,9 +92,11 @@ def change_model(request: HttpRequest, sample: ProjectSample, run_id: int) -> Ht
     """Run the next model, with one change to a table or to how location is modeled."""
     parent, model = get_market_run_or_404(sample.project.pk, run_id)
     try:
-        change = SpecificationChange.to(*_posted_change(request.POST, parent.specification, model))
+        change = SpecificationChange.from_specification(
+            *_posted_change(request.POST, parent.specification, model)
+        )
         spec = apply_change(sample, parent, change)
-        check_market_specification(sample.table, replace(spec, time=None))
+        check_market_specification(sample.raw_table, replace(spec, time=None))
     except AppraisalError as error:
         messages.error(request, str(error))
         query = {"table": parse_int(request.POST.get("table"))}

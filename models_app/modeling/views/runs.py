@@ -71,7 +71,7 @@ def _regression(run: Run, group_name: str) -> dict[str, Any]:
         "equation": run.model.equation(group.name if group else ""),
         "group": group,
         "coefficients": group.coefficients if group else results.coefficients,
-        "factors": run.specification.form == "hybrid" or run.specification.response.logged,
+        "factors": run.specification.form == "hybrid" or run.specification.response.is_log,
         "r2_change": parent and results.summary.r2 - parent.results.summary.r2,
         "critical": critical_values(results.anova),
         "change": parent and nested_f_test(parent.results, results),

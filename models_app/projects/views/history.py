@@ -51,12 +51,12 @@ def _csv_row(event: AuditEvent) -> list[str]:
     cells = (
         event.pk,
         timezone.localtime(event.created).isoformat(" ", "seconds"),
-        event.who,
+        event.actor,
         event.via,
         event.project or "",
         event.get_kind_display(),
         event.description,
-        "; ".join(event.changes_in_words),
+        "; ".join(event.change_descriptions),
         event.ip_address,
     )
     return list(map(str, cells))

@@ -42,7 +42,7 @@ def members(request: HttpRequest, project_id: int) -> HttpResponse:
         roles=PROJECT_ROLES,
         members=({member.user: member.roles for member in memberships} | refused).items(),
         non_members=non_members.order_by("username")
-        if Permission.ADMINISTER in get_access(request).rights
+        if Permission.ADMINISTER in get_access(request).permissions
         else (),
         office_administrators=User.objects.filter(is_active=True, is_superuser=True).order_by(
             "username"

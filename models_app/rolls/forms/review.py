@@ -59,7 +59,7 @@ class QueueFilterForm(forms.Form):
         super().__init__(data, auto_id=False)
         self._class_labels = {
             str(index): f"{run.title}: {property_class.where or 'the rest'}"
-            for index, (property_class, run, _) in enumerate(roll.parts)
+            for index, (property_class, run, _) in enumerate(roll.classes)
         }
         set_choices(self, "part", [("", "Any model"), *self._class_labels.items()])
 
@@ -75,7 +75,7 @@ class QueueFilterForm(forms.Form):
             search=data.get("search", ""),
             status=data.get("status", ""),
             cause=data.get("cause", ""),
-            neighbourhood=data.get("neighborhood", ""),
+            neighborhood=data.get("neighborhood", ""),
             concern=_CONCERNS.get(data.get("concern", "")),
             class_index=int(data["part"]) if "part" in data else None,
             min_value=data.get("least_value"),

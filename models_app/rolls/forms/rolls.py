@@ -169,13 +169,13 @@ class RollForm(forms.Form):
             runs = [self.runs[key] for property_class in classes for key in property_class.models]
             models = {run.pk: run.model for run in runs}
             roles = _parcel_roles(dataset, table, runs[-1])
-            plan = RollPlan(parts=classes, roles=roles, rules=self._build_rules())
+            plan = RollPlan(classes=classes, roles=roles, rules=self._build_rules())
             plan = replace(plan, aliases=self._match_columns(RollEstimator(plan, models), table))
             if self.errors:
                 return
             if plan.rules.building_rule.merges_rows:
                 size = self._size_column(RollEstimator(plan, models), table)
-                plan = replace(plan, rules=replace(plan.rules, size=size))
+                plan = replace(plan, rules=replace(plan.rules, size_column=size))
             self.plan = with_typical_sales(plan, runs)
             RollEstimator(self.plan, models).check(table)
 
@@ -205,14 +205,14 @@ class RollForm(forms.Form):
             tiers=tuple(RoundingTier(start, step) for start, step in tiers),
             round_down=data["round_down"],
             minimum=data["minimum"] or 0,
-            level=data["level"] / 100 if data["level"] else None,
+            assessment_level=data["level"] / 100 if data["level"] else None,
         )
 
     def _size_column(self, estimator: RollEstimator, table: Table) -> str:
         chosen = self.cleaned_data["size"]
         if chosen and not table.find(chosen):
             raise AppraisalError(f'The file has no "{chosen}". Say where a building\'s size is.')
-        return chosen or guess_floor_area_column(estimator.columns(table), table) or ""
+        return chosen or guess_floor_area_column(estimator.used_columns(table), table) or ""
 
     def _match_columns(self, estimator: RollEstimator, table: Table) -> dict[str, str]:
         """Return the file's name for each model column that it lacks, adding a field to ask."""
@@ -249,7 +249,7 @@ class RollForm(forms.Form):
         source = self.source if self.cleaned_data["carry"] else None
         return Roll(
             project=self.project,
-            run=self.runs[self.plan.parts[-1].model],
+            run=self.runs[self.plan.classes[-1].model],
             dataset=self.cleaned_data["dataset"],
             plan_data=to_data(self.plan),
             source=source,
@@ -284,11 +284,11 @@ def _initial_data(roll: Roll) -> dict[str, Any]:
     rules = roll.plan.rules
     data: dict[str, Any] = stored_fields(rules)  # the form's fields are named for the stored keys
     data["minimum"] = rules.minimum or None
-    data["level"] = f"{100 * rules.level:g}" if rules.level else None
+    data["level"] = f"{100 * rules.assessment_level:g}" if rules.assessment_level else None
     for index, tier in enumerate(rules.tiers):
         data |= {f"start{index}": tier.start, f"step{index}": tier.step}
-    suffixes = [*_SUFFIXES[: len(roll.plan.parts) - 1], ""]
-    for suffix, property_class in zip(suffixes, roll.plan.parts, strict=True):
+    suffixes = [*_SUFFIXES[: len(roll.plan.classes) - 1], ""]
+    for suffix, property_class in zip(suffixes, roll.plan.classes, strict=True):
         data[f"run{suffix}"] = property_class.model
         data[f"where{suffix}"] = property_class.where
         data[f"land{suffix}"] = "vacant" if property_class.vacant else property_class.land_model

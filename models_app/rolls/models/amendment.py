@@ -65,7 +65,7 @@ class Amendment(JobResult):
     def get_absolute_url(self) -> str:
         return reverse("amendment", args=[self.project_id, self.roll_id, self.pk])
 
-    def in_the_trail(self) -> tuple[AuditKind, str]:
+    def audit_label(self) -> tuple[AuditKind, str]:
         where = f"{self.roll}, parcel {self.parcel}" if self.parcel else str(self.roll)
         return AuditKind.VALUES, f"{where}: {self}. Reason: {self.reason}"
 
@@ -73,10 +73,10 @@ class Amendment(JobResult):
     def audit_subject(self) -> AuditSubject:
         return ("roll", self.roll_id, self.parcel) if self.parcel else ("roll", self.roll_id)
 
-    def note_start(self) -> None:
-        self.note("Started changing", self.audit_subject)
+    def audit_start(self) -> None:
+        self.audit("Started changing", self.audit_subject)
 
-    def needed(self) -> bool:
+    def is_protected(self) -> bool:
         return self.sequence is not None
 
     def complete(self) -> None:
@@ -89,7 +89,7 @@ class Amendment(JobResult):
         return super().files()
 
     @property
-    def is_of_data(self) -> bool:
+    def changes_data(self) -> bool:
         """Whether it changes parcels' records, rather than overriding their values."""
         return self.kind in (self.Kind.EDIT, self.Kind.FILE)
 
@@ -98,7 +98,7 @@ class Amendment(JobResult):
         """Its table of changes or of overrides."""
         if self.contents_file:
             return read_table_file(self.contents_file)
-        schema = CHANGE_SCHEMA if self.is_of_data else OVERRIDE_SCHEMA
+        schema = CHANGE_SCHEMA if self.changes_data else OVERRIDE_SCHEMA
         return pa.Table.from_pylist(self.data.get("contents", []), schema)
 
     def store_contents(self, contents: pa.Table) -> None:

@@ -31,7 +31,7 @@ class Output(JobResult):
     def get_absolute_url(self) -> str:
         return reverse("output", args=[self.project_id, self.pk])
 
-    def in_the_trail(self) -> tuple[AuditKind, str]:
+    def audit_label(self) -> tuple[AuditKind, str]:
         return AuditKind.EXPORT, f'"{self}" for {self.roll}'
 
     @property

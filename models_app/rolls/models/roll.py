@@ -46,7 +46,9 @@ class Roll(NumberedJobResult):
     )
     signed_note = models.TextField(blank=True)
     seal = models.CharField(max_length=64, blank=True)
-    carried: Sequence[Any] = ()  # its source's amendments, which are linked to it once it is saved
+    inherited_amendments: Sequence[
+        Any
+    ] = ()  # its source's amendments, which are linked to it once it is saved
 
     def __str__(self) -> str:
         return f"Roll {self.number}" if self.number else "Next roll"
@@ -54,18 +56,18 @@ class Roll(NumberedJobResult):
     def get_absolute_url(self) -> str:
         return reverse("roll", args=[self.project_id, self.pk])
 
-    def in_the_trail(self) -> tuple[AuditKind, str]:
+    def audit_label(self) -> tuple[AuditKind, str]:
         title = self if self.number else "a roll"
         if self.version > 1:
             return AuditKind.VALUES, f"{title}, a draft to correct {self.source}"
         return AuditKind.VALUES, f"{title} of {self.dataset}, valued with {self.run.title}"
 
-    def rests_on(self) -> list[models.Model]:
+    def dependencies(self) -> list[models.Model]:
         return [self.dataset]
 
     def complete(self) -> None:
         super().complete()
-        self.amendments.add(*self.carried)
+        self.amendments.add(*self.inherited_amendments)
 
     def check_unsigned(self) -> None:
         if self.signed:
@@ -91,20 +93,22 @@ class Roll(NumberedJobResult):
         return Run.objects.defer("results_data", "findings_data").in_bulk(self.plan.models)
 
     @property
-    def parts(self) -> list[tuple[PropertyClass, Run, Run | None]]:
+    def classes(self) -> list[tuple[PropertyClass, Run, Run | None]]:
         """Each property class, with the runs of its model and its land model."""
-        return [(c, self.runs[c.model], self.runs.get(c.land_model or 0)) for c in self.plan.parts]
+        return [
+            (c, self.runs[c.model], self.runs.get(c.land_model or 0)) for c in self.plan.classes
+        ]
 
     @property
-    def rules_in_words(self) -> list[str]:
+    def rule_descriptions(self) -> list[str]:
         return self.plan.rules.describe([run.specification.form for run in self.runs.values()])
 
     @cached_property
-    def valuer(self) -> RollEstimator:
+    def estimator(self) -> RollEstimator:
         return RollEstimator(self.plan, {pk: run.model for pk, run in self.runs.items()})
 
     @contextmanager
-    def entries(self) -> Iterator[Ledger]:
+    def open_ledger(self) -> Iterator[Ledger]:
         """Open its ledger and patch."""
         with ExitStack() as stack:
             patch = stack.enter_context(open_field_file(self.patch)) if self.patch else None
@@ -115,16 +119,16 @@ class Roll(NumberedJobResult):
     @contextmanager
     def open(self) -> Iterator[OpenRoll]:
         """Open its ledger, its parcels file and its changes, and load its models."""
-        with self.entries() as ledger, open_field_file(self.dataset.parquet) as file:
+        with self.open_ledger() as ledger, open_field_file(self.dataset.parquet) as file:
             changes = read_table_file(self.changes) if self.changes else CHANGE_SCHEMA.empty_table()
-            yield OpenRoll(self.valuer, file, changes, ledger, str(self.dataset.parquet.name))
+            yield OpenRoll(self.estimator, file, changes, ledger, str(self.dataset.parquet.name))
 
     def final_values(self, *columns: str) -> pa.Table:
         """Return ledger columns with all amendments applied, which the `ledger` file alone lacks.
 
         An added parcel has a row past the dataset's last, and a retired one has none.
         """
-        with self.entries() as ledger:
+        with self.open_ledger() as ledger:
             return ledger.table(columns)
 
 

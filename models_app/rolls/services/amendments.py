@@ -40,12 +40,12 @@ def amendments_in_force(roll: Roll) -> list[Amendment]:
 
 
 def collect_changes(amendments: list[Amendment]) -> pa.Table:
-    tables = [amendment.contents for amendment in amendments if amendment.is_of_data]
+    tables = [amendment.contents for amendment in amendments if amendment.changes_data]
     return pa.concat_tables([CHANGE_SCHEMA.empty_table(), *tables])
 
 
 def collect_overrides(amendments: list[Amendment]) -> list[pa.Table]:
-    return [amendment.contents for amendment in amendments if not amendment.is_of_data]
+    return [amendment.contents for amendment in amendments if not amendment.changes_data]
 
 
 def carry_over_amendments(source: Roll, roll: Roll) -> list[Amendment]:
@@ -58,7 +58,7 @@ def carry_over_amendments(source: Roll, roll: Roll) -> list[Amendment]:
     if source.dataset_id == roll.dataset_id and old_ids == new_ids:
         return amendments
     ids_match = len(old_ids) == len(new_ids) > 0
-    carried = [amendment for amendment in amendments if ids_match and not amendment.is_of_data]
+    carried = [amendment for amendment in amendments if ids_match and not amendment.changes_data]
     if dropped := [a.parcel or str(a) for a in amendments if a not in carried]:
         roll.notes.append(
             f"Not carried over from {source}, whose parcels file or ids differ: "
@@ -96,10 +96,10 @@ def _revise_roll(amendment: Amendment, progress: Progress) -> tuple[Roll, set[st
         _read_request(amendment, open_roll)
         subject = amendment.withdraws or amendment
         overrides = collect_overrides(in_force)
-        if subject.is_of_data:
+        if subject.changes_data:
             changes = collect_changes(in_force)
             rows = np.unique(subject.contents["row"])
-            revision = open_roll.revalued(rows, changes, overrides, progress)
+            revision = open_roll.revalue(rows, changes, overrides, progress)
             write_table_file(roll.changes, changes)
         else:
             parcels = subject.contents["parcel"].combine_chunks()
@@ -184,7 +184,7 @@ def _try_commit(amendment: Amendment, roll: Roll, old_files: set[str]) -> bool:
             )
             if updated:
                 amendment.sequence = roll.revision + 1
-                amendment.note("Changed", amendment.audit_subject)
+                amendment.audit("Changed", amendment.audit_subject)
                 amendment.save()
                 amendment.rolls.add(roll)
     except EditConflictError:

@@ -20,7 +20,7 @@ def load_model_sales(run: Run) -> CandidateSales:
 
     def load() -> CandidateSales:
         with run.dataset.table() as table:
-            return CandidateSales.of(
+            return CandidateSales.load(
                 run.model, table, run.sales("row", "parcel", "date", "sold_for"), roles
             )
 
@@ -36,8 +36,10 @@ def load_model_sales(run: Run) -> CandidateSales:
 def with_typical_sales(plan: RollPlan, runs: Iterable[Run]) -> RollPlan:
     """Return the plan with each model's typical sale, if its rules fall back on that."""
     if "typical" not in (plan.rules.if_blank, plan.rules.if_unknown_level):
-        return replace(plan, typical={})
-    return replace(plan, typical={run.pk: load_model_sales(run).typical for run in runs})
+        return replace(plan, typical_sales={})
+    return replace(
+        plan, typical_sales={run.pk: load_model_sales(run).typical_cells for run in runs}
+    )
 
 
 @transaction.atomic

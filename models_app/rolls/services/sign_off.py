@@ -17,7 +17,7 @@ from models_app.rolls.models.roll import Roll
 
 def sign_roll(roll: Roll, user: User, revision: int, note: str) -> None:
     """Sign the roll, unless it has changed since `revision`, which the signer saw."""
-    with roll.entries() as ledger:
+    with roll.open_ledger() as ledger:
         seal = compute_seal(ledger)
     draft = Roll.objects.filter(pk=roll.pk, revision=revision, signed=None)
     signature = {"signed": timezone.now(), "signed_by": user, "signed_note": note, "seal": seal}
@@ -29,7 +29,7 @@ def sign_roll(roll: Roll, user: User, revision: int, note: str) -> None:
         sentences = [f"Signed {roll}", describe_signers_work(roll, user.pk)]
         sentences += [f"Note: {note}" if note else "", f"Seal: {seal}"]
         record_event(
-            roll.project, AuditKind.SIGN_OFF, ". ".join(filter(None, sentences)), by=user.pk
+            roll.project, AuditKind.SIGN_OFF, ". ".join(filter(None, sentences)), user_id=user.pk
         )
 
 
@@ -44,7 +44,7 @@ def describe_signers_work(roll: Roll, signer_id: int) -> str:
 def count_withheld_rows(roll: Roll) -> int:
     """Count the valued rows that the CAMA file leaves out, for a missing or disputed id."""
     with roll.open() as open_roll:
-        return CamaExport(open_roll, standard_layouts(open_roll)["values"]).control.withheld
+        return CamaExport(open_roll, standard_layouts(open_roll)["values"]).control_totals.withheld
 
 
 def find_correction(signed: Roll) -> Roll | None:
@@ -65,7 +65,7 @@ def start_correction(signed: Roll, user: User) -> Roll:
     with transaction.atomic():
         existing = find_correction(Roll.objects.select_for_update().get(pk=signed.pk))
         if existing is None:
-            draft.carried = list(signed.amendments.all())
+            draft.inherited_amendments = list(signed.amendments.all())
             draft.complete()
             return draft
     for copy in draft.files():

@@ -106,7 +106,7 @@ def amend_selection(request: HttpRequest, roll: Roll) -> HttpResponseBase:
     filter_form = QueueFilterForm(roll, request.GET)
     kind: OverrideKind = "accept" if "accept" in request.POST else "factor"
     if form.is_valid() and filter_form.is_valid():
-        with errors_to_form(form), roll.entries() as ledger:
+        with errors_to_form(form), roll.open_ledger() as ledger:
             rows = ledger.rows[filter_queue(ledger, filter_form.filters)]
             if len(rows) != form.cleaned_data["seen"]:
                 raise AppraisalError(

@@ -49,10 +49,10 @@ def _evidence_context(
 ) -> dict[str, Any]:
     """Return the comparable sales, the equity comparables and their map, for a valued parcel."""
     entry = parcel.entry
-    if not (parcel.part and parcel.seen and entry.model_value):
+    if not (parcel.part and parcel.model_result and entry.model_value):
         return {}
     run = roll.runs[parcel.part.model]
-    subject = parcel.seen.table
+    subject = parcel.model_result.table
     location = entry_coordinates(entry)
     choice = choices.get((run.pk, entry.parcel))
     chosen_rows = choice.rows if choice else ()
@@ -61,7 +61,7 @@ def _evidence_context(
     )
     has_one_building = entry.value and entry.by_buildings <= 0
     equity = find_equity_comparables(open_roll, entry, subject) if has_one_building else None
-    peers = list(zip(string.ascii_uppercase, equity.peers if equity else (), strict=False))
+    peers = list(zip(string.ascii_uppercase, equity.comparables if equity else (), strict=False))
     pins = {str(n): (c.sale.east, c.sale.north) for n, c in enumerate(grid.comparables, 1)}
     pins |= {letter: (peer.east, peer.north) for letter, peer in peers}
     return {
@@ -131,8 +131,10 @@ def _render_packets(
         context |= {"roll": roll, "history": history, "facts": parcel.cells(parcel.used_columns)}
         run = context["run"]
         # A market model's line items already start from a typical property.
-        if "grid" in context and parcel.seen and run.specification.form != "market":
-            context["typical"] = adjust_typical_sale(load_model_sales(run), parcel.seen.table)
+        if "grid" in context and parcel.model_result and run.specification.form != "market":
+            context["typical"] = adjust_typical_sale(
+                load_model_sales(run), parcel.model_result.table
+            )
             context["show_rates"] = not _rates_start_from_typical(run)
         packets.append(render_to_string("values/_packet.html", context))
     return render(request, "values/packets.html", {"roll": roll, "packets": packets})
@@ -141,7 +143,7 @@ def _render_packets(
 def _rates_start_from_typical(run: Run) -> bool:
     """Return whether the model's own line items would only repeat the packet's adjustments."""
     spec = run.specification
-    return spec.response.logged and spec.constant and spec.form != "hybrid"
+    return spec.response.is_log and spec.constant and spec.form != "hybrid"
 
 
 @roll_view
@@ -150,7 +152,7 @@ def packet(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
     with roll.open() as open_roll:
         parcel = get_parcel_or_404(open_roll, row)
         if parcel.entry.shared and parcel.entry.value is None:
-            main_row = open_roll.ledger.rows_to_show(pa.array([parcel.entry.parcel]))[0]
+            main_row = open_roll.ledger.find_main_rows(pa.array([parcel.entry.parcel]))[0]
             parcel = get_parcel_or_404(open_roll, main_row)
         return _render_packets(request, roll, open_roll, [parcel])
 
@@ -165,7 +167,7 @@ def packets(request: HttpRequest, roll: Roll) -> HttpResponse:
     with roll.open() as open_roll:
         ledger = open_roll.ledger
         if ids:
-            rows = ledger.rows_to_show(pa.array(ids))
+            rows = ledger.find_main_rows(pa.array(ids))
             in_roll = set(ledger.entries(rows, ["parcel"])["parcel"].to_pylist())
             if missing := [parcel_id for parcel_id in ids if parcel_id not in in_roll]:
                 error = f"Not in {roll}: {formatting.comma_list(missing, 12)}."
@@ -174,5 +176,5 @@ def packets(request: HttpRequest, roll: Roll) -> HttpResponse:
         if len(rows) > MAX_PACKETS:
             error = f"That is {len(rows):,} parcels. Print at most {MAX_PACKETS} at a time."
         if len(rows) and not error:
-            return _render_packets(request, roll, open_roll, RollParcel.each_at(open_roll, rows))
+            return _render_packets(request, roll, open_roll, RollParcel.load_many(open_roll, rows))
     return render_roll_tab(request, roll, "appeals", typed=typed, error=error, limit=MAX_PACKETS)

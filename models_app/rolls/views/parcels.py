@@ -28,7 +28,7 @@ from models_app.rolls.views.base import render_roll_tab, roll_view
 
 
 def get_parcel_or_404(roll: OpenRoll, row: int) -> RollParcel:
-    parcel = RollParcel.at(roll, min(row, PAST_LAST_ROW))
+    parcel = RollParcel.load(roll, min(row, PAST_LAST_ROW))
     if parcel is None:
         raise Http404
     return parcel
@@ -40,7 +40,7 @@ def parcel_context(roll: Roll, parcel: RollParcel) -> dict[str, Any]:
         "parcel": parcel,
         "entry": parcel.entry,
         "run": roll.runs[parcel.part.model] if parcel.part else None,
-        "estimate": parcel.seen.estimate if parcel.seen else None,
+        "estimate": parcel.model_result.estimate if parcel.model_result else None,
     }
 
 
@@ -111,7 +111,7 @@ def _record_inputs(
         for name, labels in load_model_sales(roll.runs[parcel.part.model]).levels.items():
             levels[parcel.record.find(roll.plan.aliases.get(name, name))] = labels
     changed = _changed_cells(request)
-    read_as = parcel.read_otherwise()
+    read_as = parcel.replaced_cells()
     return {
         name: {
             "name": name,

@@ -93,7 +93,7 @@ def render_queue(
     form = QueueFilterForm(roll, request.GET)
     sort = american_spelling(requested_sort(request, (*QUEUE_SORT_KEYS, NEIGHBORHOOD), "-risk"))
     sort_key, descending = sort.removeprefix("-"), sort.startswith("-")
-    with roll.entries() as ledger:
+    with roll.open_ledger() as ledger:
         if wants_full_table(request, "parcels"):
             positions = sort_queue(ledger, form.filters, sort_key, descending)
             name = download_name(roll, form.describe()[:80] or "parcels", "csv")
@@ -117,7 +117,7 @@ def neighborhoods(request: HttpRequest, roll: Roll) -> HttpResponseBase:
     """Show the roll's totals by neighborhood, and its map."""
 
     def summarize() -> tuple[list[NeighborhoodTotals], ValueGrid | None]:
-        with roll.entries() as ledger:
+        with roll.open_ledger() as ledger:
             return total_by_neighborhood(ledger), build_value_grid(ledger)
 
     totals, grid = cached((roll.ledger.name, roll.revision, "neighborhoods"), summarize)

@@ -65,8 +65,8 @@ class EditForm(forms.Form):
             self.edit = self.build_edit(self.cleaned_data["reason"])
             for name in self.edit.input_columns():
                 self.rows.table.column(name)  # raises if it is missing; a replay would just skip
-            trial = replace(self.sample.definition, id=self.rows.ids, edits=(self.edit,))
-            self.check_result(trial.transfers(self.rows.table).table.column(self.edit.column))
+            trial = replace(self.sample.definition, id=self.rows.id_expressions, edits=(self.edit,))
+            self.check_result(trial.read_transfers(self.rows.table).table.column(self.edit.column))
 
 
 class CellCorrectionForm(EditForm):
@@ -81,7 +81,7 @@ class CellCorrectionForm(EditForm):
 
     def build_edit(self, reason: str) -> Edit:
         parcel, old = self.cleaned_data["parcel"], self.cleaned_data["old"]
-        rows = np.flatnonzero(np.asarray(pc.equal(self.rows.labels, parcel)))
+        rows = np.flatnonzero(np.asarray(pc.equal(self.rows.parcel_ids, parcel)))
         cells = self.column.take(rows).clean_text.fill_null("").unique().to_pylist()
         if not cells:
             raise AppraisalError(f'There is no parcel "{parcel}" in this file.')
@@ -114,7 +114,7 @@ class BlankFillForm(EditForm):
             raise AppraisalError("Give a value or choose a group for the median, not both.")
         if value:
             return BlankFill(column=self.column_name, value=value, reason=reason)
-        screened = self.sample.edited.take(np.flatnonzero(self.sample.screening.kept))
+        screened = self.sample.edited_table.take(np.flatnonzero(self.sample.screening.passed))
         return median_fill(screened, self.column_name, by or None, reason)
 
 

@@ -77,7 +77,7 @@ class CodesScreenForm(ScreenForm):
         super().__init__(sample, data)
         name = self["column"].value()
         if name in self.columns["codes"]:
-            set_choices(self, "valid", code_choices(sample.edited.column(name).levels()))
+            set_choices(self, "valid", code_choices(sample.edited_table.column(name).levels()))
 
     def screen_data(self) -> dict[str, Any]:
         return super().screen_data() | {"valid": selected_codes(self.cleaned_data["valid"])}

@@ -26,13 +26,13 @@ def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         add_decision(sample.project, form.edit, current_user(request))
         return redirect("audit", sample.project.pk)
     definition = sample.definition
-    counts = count_changed_cells(sample.table, definition.edits, definition.edit_context)
+    counts = count_changed_cells(sample.raw_table, definition.edits, definition.edit_context)
     with open_audit_files(sample, request.GET.get("of") == "parcels") as files:
         dataset = files.parcels_dataset
         parcels_key = (dataset.parquet.name, dataset.roles.id) if dataset else None
         findings, columns = sample.cached(
             ("audit", files.of_parcels, parcels_key),
-            lambda: audit_table(files.audited.table, files.audited.labels),
+            lambda: audit_table(files.audited.table, files.audited.parcel_ids),
         )
         context = {
             "sample": sample,

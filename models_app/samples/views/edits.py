@@ -77,7 +77,7 @@ def _list_cells(
     for cells in suspects:
         rows = cells.rows[:limit]
         row_numbers = transfers.table.row_numbers[rows].tolist()
-        parcels = transfers.labels.take(rows).to_pylist()
+        parcels = transfers.parcel_ids.take(rows).to_pylist()
         contents = column.take(rows).clean_text.to_pylist()
         yield from zip(row_numbers, parcels, contents, repeat(cells.code.value))
 
@@ -89,6 +89,6 @@ def _distribution_figure(files: AuditFiles, column: Column) -> Figure:
     if files.parcels and files.parcels.table.find(name) and files.sales.table.find(name):
         first, second = files.sales.table.column(name), files.parcels.table.column(name)
     if column.kind in ("number", "date"):
-        variable = PlotAxis(name, first.values, dated=column.kind == "date")
+        variable = PlotAxis(name, first.values, is_date=column.kind == "date")
         return histogram_figure(variable, None if second is None else second.values)
     return levels_figure(name, first.levels(), None if second is None else second.levels())

@@ -32,7 +32,7 @@ def select(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Return the panel that lists the selected sales, and asks for a reason to exclude them."""
     if typed := request.POST.get("parcels"):
         ids = pa.array([parcel.strip() for parcel in typed.split(",")], pa.string())
-        selected = np.flatnonzero(pc.is_in(sample.sales.labels, ids))
+        selected = np.flatnonzero(pc.is_in(sample.sales.parcel_ids, ids))
         error = "No sale in the sample has such an id. Type it in full, with any leading zeros."
         return _render_panel(request, sample, selected, "" if len(selected) else error)
     if request.POST.get("outline"):
@@ -78,8 +78,8 @@ def _sales_in_lasso(request: HttpRequest, sample: ProjectSample) -> IntArray:
     query = QueryDict(request.POST.get("query", ""))
     plot = requested_map(sample) if "map" in request.POST else requested_scatterplot(sample, query)
     x, y = corners[:, :_MAX_LASSO_CORNERS]
-    x = x / MILLISECONDS_PER_DAY if plot.x.dated else x
-    y = y / MILLISECONDS_PER_DAY if plot.y.dated else y
+    x = x / MILLISECONDS_PER_DAY if plot.x.is_date else x
+    y = y / MILLISECONDS_PER_DAY if plot.y.is_date else y
     with np.errstate(all="ignore"):
         return plot.inside(x, y) if len(x) > 2 else np.arange(0)
 

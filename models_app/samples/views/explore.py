@@ -129,7 +129,11 @@ def scatter(sample: ProjectSample, query: QueryDict, name: str) -> _Context:
 def sales_map(sample: ProjectSample, query: QueryDict, name: str) -> _Context:
     plot = requested_map(sample)
     sales = sample.sales
-    color_by = sales.table.column(name) if name else Column("Price", "number", sales.price.round())
+    color_by = (
+        sales.table.column(name)
+        if name
+        else Column("Price", "number", sales.adjusted_price.round())
+    )
     return {"plot": plot, "figure": map_figure(plot, color_by)}
 
 
@@ -146,7 +150,7 @@ def distribution(sample: ProjectSample, query: QueryDict, name: str) -> _Context
         }
     variable = column_axis(sample.sales, name, "logx" in query)
     context: _Context = {"figure": histogram_figure(variable), "variable": variable}
-    if not variable.dated:
+    if not variable.is_date:
         values = column_axis(sample.sales, name).values  # including any that have no logarithm
         context["overall"] = _format_statistics(describe_values(values), variable)
     return context
@@ -157,7 +161,7 @@ def groups(sample: ProjectSample, query: QueryDict, name: str) -> _Context:
     sales = sample.sales
     variable = column_axis(sales, query.get("y"))
     levels = sales.table.column(name).levels()
-    if variable.levels or variable.dated or len(levels.labels) > _MAX_GROUPS:
+    if variable.levels or variable.is_date or len(levels.labels) > _MAX_GROUPS:
         raise AppraisalError("Choose a number to describe, and a column with fewer levels.")
     key = "groups", sample.definition.time, name, query.get("y")
     by_level = sample.cached(key, lambda: describe_groups(variable.values, levels))

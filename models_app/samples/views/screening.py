@@ -52,9 +52,11 @@ def screening(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
 def _waterfall(sample: ProjectSample) -> dict[str, Any]:
     """Return the rows lost at each step: on import, to each screen, and then as unusable."""
     decisions = sample.decisions_of_kind("screens")
-    counts = np.bincount(sample.screening.verdicts + 1, minlength=len(decisions) + 1)[1:].tolist()
+    counts = np.bincount(sample.screening.excluded_by + 1, minlength=len(decisions) + 1)[
+        1:
+    ].tolist()
     errors = sample.screening.errors
-    unread = import_omissions(sample.table)
+    unread = import_omissions(sample.raw_table)
     steps: list[dict[str, Any]] = [
         {"label": f"Not a record: {item.reason}", "count": item.count} for item in unread
     ]
@@ -68,7 +70,7 @@ def _waterfall(sample: ProjectSample) -> dict[str, Any]:
         steps += [{"label": f"Cannot be used: {o.reason}", "count": o.count} for o in unusable]
     except AppraisalError as error:
         context["error"] = str(error)
-    remaining = total = len(sample.table) + sum(omission.count for omission in unread)
+    remaining = total = len(sample.raw_table) + sum(omission.count for omission in unread)
     for step in steps:
         remaining -= step["count"]
         step["remaining"] = remaining
@@ -131,8 +133,10 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
     index = next((i for i, decision in enumerate(decisions) if decision.pk == decision_id), None)
     if index is None:
         raise Http404
-    positions = np.flatnonzero(sample.screening.verdicts == index)
-    names = [name for name in screen_columns(decisions[index].step) if sample.edited.find(name)]
+    positions = np.flatnonzero(sample.screening.excluded_by == index)
+    names = [
+        name for name in screen_columns(decisions[index].step) if sample.edited_table.find(name)
+    ]
     titles = {f"column{i}": name for i, name in enumerate(names)}
     columns = _sort_columns(sample.transfers, positions, titles)
     sort = requested_sort(request, columns, "row")
@@ -143,7 +147,7 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
     page_obj = Paginator(positions[order], _PAGE_SIZE).get_page(
         parse_int(request.GET.get("page"), 1)
     )
-    listed = sample.edited.take(np.asarray(page_obj.object_list))
+    listed = sample.edited_table.take(np.asarray(page_obj.object_list))
     cells = [listed.column(name).text.to_pylist() for name in names]
     rows = [
         (listed.row_numbers[i], sale_key(sample.transfers, position), [texts[i] for texts in cells])
@@ -158,7 +162,7 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
 def _sort_columns(sales: Transfers, rows: IntArray, titles: dict[str, str]) -> dict[str, pa.Array]:
     days = pa.array(np.floor(sales.days[rows]), from_pandas=True)
     columns = {
-        "parcel": sales.labels.take(rows),
+        "parcel": sales.parcel_ids.take(rows),
         "row": pa.array(sales.table.row_numbers[rows]),
         "date": days.cast(pa.int32()).cast(pa.date32()),
         "price": pa.array(sales.price[rows], from_pandas=True),

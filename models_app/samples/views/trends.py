@@ -24,7 +24,9 @@ from models_app.samples.views.base import sample_view
 def time_adjustment(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Preview a time adjustment. A POST with "adopt" puts it in force."""
     form = TimeAdjustmentForm(sample, request.POST)
-    day = sample.cached("valuation day", lambda: sample.unadjusted.trend_sales().valuation_day)
+    day = sample.cached(
+        "valuation day", lambda: sample.unadjusted_sales.trend_sales().valuation_day
+    )
     context: dict[str, Any] = {
         "sample": sample,
         "form": form,
@@ -33,7 +35,7 @@ def time_adjustment(request: HttpRequest, sample: ProjectSample) -> HttpResponse
     }
     if form.is_valid() and form.time:
         with errors_to_form(form):
-            index = sample.adjusted_by(form.time).index
+            index = sample.adjusted_by(form.time).time_index
             assert index is not None
             if "adopt" in request.POST:
                 add_decision(sample.project, form.time, current_user(request))
@@ -50,7 +52,7 @@ def _preview(
     others = {}
     for other in alternative_time_methods(time, controls, sample.roles.prior_value):
         with suppress(AppraisalError):  # such as too few resales
-            if other_index := sample.adjusted_by(other).index:
+            if other_index := sample.adjusted_by(other).time_index:
                 others[TIME_METHODS[other.method]] = other_index
     name = TIME_METHODS[time.method]
     indexes = {name: index} | others

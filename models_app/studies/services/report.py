@@ -102,7 +102,7 @@ def _roll_record(roll: Roll, study: ProjectStudy) -> RollRecord:
             row_count=amendment.data["rows"],
             value_before=amendment.data["before"],
             value_after=amendment.data["after"],
-            changes_data=(amendment.withdraws or amendment).is_of_data,
+            changes_data=(amendment.withdraws or amendment).changes_data,
             is_withdrawn=amendment.pk in withdrawn_ids,
         )
         for amendment in amendments
@@ -116,7 +116,7 @@ def _roll_record(roll: Roll, study: ProjectStudy) -> RollRecord:
         title=f"{roll}, a correction of {roll.source}" if roll.version > 1 else str(roll),
         plan=roll.plan,
         model_titles={pk: run.title for pk, run in roll.runs.items()},
-        rules=roll.rules_in_words,
+        rules=roll.rule_descriptions,
         totals=roll.totals,
         sign_off=sign_off,
         seal=roll.seal,

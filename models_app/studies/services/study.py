@@ -88,11 +88,17 @@ class ProjectStudy:
         run, source = self._run, self.choices.values
         if run is None:
             sample = self._current_sample
-            selection = sample.sales if self.choices.options.time == "sample" else sample.unadjusted
+            selection = (
+                sample.sales if self.choices.options.time == "sample" else sample.unadjusted_sales
+            )
             return StudySales(selection, sample.definition, sample.screening)
         rows = run.sales("row", "sold_for", "price", "estimate", "held_out")
         table, omissions, model = self._open_table(run.dataset), run.results.omissions, run.model
-        date, index, trend = model.valuation_date, model.basis.index, model.basis.trend
+        date, index, trend = (
+            model.valuation_date,
+            model.basis.time_index,
+            model.basis.fitted_time_index,
+        )
         sales = StudySales.from_run(table, run.specification, rows, omissions, date, index, trend)
         is_held_out = source.kind == "held"
         return sales.with_model_values(rows, is_held_out) if source.run else sales

@@ -32,7 +32,7 @@ class ValueSource:
 
     @property
     def is_single_model_roll(self) -> bool:
-        return self.roll is not None and len({part.model for part in self.roll.plan.parts}) == 1
+        return self.roll is not None and len({part.model for part in self.roll.plan.classes}) == 1
 
     @property
     def is_uploaded(self) -> bool:

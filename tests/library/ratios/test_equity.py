@@ -165,7 +165,9 @@ def compare_with_town(sales, town):
     sample = Representativeness(study, match_parcels(study, make_population(town)))
     neighborhoods = sample.groupings()[0]
     verdicts = [share.proportionality for share in sample.shares(neighborhoods)]
-    differing = {comparison.column for comparison in sample.compare_columns() if comparison.notable}
+    differing = {
+        comparison.column for comparison in sample.compare_columns() if comparison.is_notable
+    }
     return verdicts, differing, sample.reweighted_median(neighborhoods)
 
 

@@ -186,7 +186,7 @@ def test_a_mass_appraisal_report_records_the_model(settings, expected):
     held_out_cod = f"{record.results.cross_validated.ratios.cod:.2f}"
     for phrase in (*expected, "Added category(grade)", held_out_cod, "Certification", "Signature"):
         assert phrase in text
-    assert all(clause.words in text for clause in record.model.equation(""))
+    assert all(clause.description in text for clause in record.model.equation(""))
     assert "Not yet written" not in text
     assert not re.search(r"(?i)complies|compliant|in (accordance|conformity) with", text)
 

@@ -126,7 +126,7 @@ def test_the_ratio_trend_removes_the_drift(rising_market):
 
 def test_prices_are_rebased_to_any_date_within_the_index(rising_market):
     sales = select_sample(rising_market, time={"method": "rate", "rate": 1})
-    factors = rebase_prices(sales, dt.date(2024, 1, 15)).factors
+    factors = rebase_prices(sales, dt.date(2024, 1, 15)).time_factors
     sold_a_year_before = (rising_market.sold.dt.strftime("%Y-%m") == "2023-01").to_numpy()
     assert factors[sold_a_year_before] == pytest.approx(1.1268, abs=1e-4)
     with pytest.raises(AppraisalError, match="no factor for March 2030"):

@@ -111,4 +111,4 @@ def test_a_models_point_estimates_are_placed_against_the_ranges_at_market_value(
     assert verdicts == ["Below range", "Above range", "Within range", "Not available"]
     lenient = RatioStandard(level=0.8, custom_ranges={"cod": (5, 40)})
     level, cod, *_ = check_point_estimates(statistics, lenient)
-    assert (level.inside, cod.inside) == (False, True)
+    assert (level.is_within_range, cod.is_within_range) == (False, True)

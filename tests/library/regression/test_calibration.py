@@ -46,7 +46,7 @@ def test_every_row_is_accounted_for():
         "area is blank": (1, 2, 3),
         "nbhd is blank": (4,),
     }
-    assert (results.summary.n, results.rows) == (113, 120)
+    assert (results.summary.n, results.row_count) == (113, 120)
 
 
 def test_filled_blanks_are_noted():

@@ -55,7 +55,7 @@ def test_the_latest_sales_are_tested_on_a_model_without_their_parcels():
     values = value(
         fit(sales[~sales.pid.isin(latest.pid)], "area", "grade").model, latest
     ).value.to_numpy(float)
-    assert run.results.latest.ratios.median == pytest.approx(
+    assert run.results.latest_holdout.ratios.median == pytest.approx(
         np.median(values / latest.price), abs=1e-5
     )
     assert run.results.summary.n == 400

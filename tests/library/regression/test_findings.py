@@ -19,14 +19,14 @@ from tests.support.tables import fit, houses
 
 
 def findings_by_kind(run, sales):
-    context = DiagnosticContext.of(run, as_table(sales), Roles(neighborhood="nbhd"))
+    context = DiagnosticContext.for_run(run, as_table(sales), Roles(neighborhood="nbhd"))
     return {finding.kind: finding for finding in diagnose_model(context)}
 
 
 def test_the_true_model_has_no_finding_but_its_rating():
     sales = houses(600)
     (finding,) = findings_by_kind(fit(sales, *TRUE_MODEL), sales).values()
-    assert (finding.kind, finding.weight) == (FindingKind.COV_RATING, FindingSeverity.NOTE)
+    assert (finding.kind, finding.severity) == (FindingKind.COV_RATING, FindingSeverity.NOTE)
     assert finding.title.endswith("is very good")
 
 

@@ -88,7 +88,7 @@ def test_values_come_back_in_dollars_whatever_the_dependent_variable(price, form
     values = value(run.model, sales.drop(columns="price"))
     np.testing.assert_allclose(
         values.value.astype(float),
-        to_dollars(reference.fittedvalues, sales) * run.model.pooled.level,
+        to_dollars(reference.fittedvalues, sales) * run.model.pooled.retransformation_factor,
         atol=0.51,
     )
     np.testing.assert_allclose(
@@ -96,7 +96,7 @@ def test_values_come_back_in_dollars_whatever_the_dependent_variable(price, form
     )
     breakdown = itemize_parcel(ParcelEstimator(run.model, ()), as_table(sales), 0)
     assert breakdown.mean_low == pytest.approx(
-        to_dollars(limits.mean_ci_lower, sales)[0] * run.model.pooled.level
+        to_dollars(limits.mean_ci_lower, sales)[0] * run.model.pooled.retransformation_factor
     )
 
 

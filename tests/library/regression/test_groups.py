@@ -52,7 +52,7 @@ def test_a_thin_group_uses_the_pooled_equation(sales, grouped, pooled):
 def test_the_groups_are_compared_with_the_pooled_model(grouped, pooled):
     grouping = grouped.results.grouping
     assert grouping.pooled_held_out == pooled.results.cross_validated
-    assert grouping.chow.p < 1e-9
+    assert grouping.chow_test.p < 1e-9
     assert grouped.results.cross_validated.ratios.cod < grouping.pooled_held_out.ratios.cod - 3
 
 

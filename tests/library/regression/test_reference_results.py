@@ -30,7 +30,7 @@ def test_ames_models_give_the_check_values(number):
     spec = ames_spec(number)
     results = calibrate(read_table(real_data_path("ames/ames.csv")), spec).results
     summary = results.summary
-    assert (summary.n, results.rows) == (2413, 2930)
+    assert (summary.n, results.row_count) == (2413, 2930)
     assert AMES_MODELS[number] == (
         summary.predictors,
         round(summary.adj_r2, 6),

@@ -72,7 +72,7 @@ def test_one_wild_sale_is_outlying_influential_and_moves_the_rate():
     assert influential.rates["lot"] == pytest.approx(
         fit(rest, *TRUE_MODEL).results.coefficients[-1].b
     )
-    assert abs(latest.moves["lot"]) < 2 < abs(influential.moves["lot"])
+    assert abs(latest.changes_in_se["lot"]) < 2 < abs(influential.changes_in_se["lot"])
 
 
 def test_a_robust_fit_still_lists_the_sales_that_it_downweights():

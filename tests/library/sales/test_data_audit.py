@@ -50,18 +50,18 @@ def compare(sales):
 
 def test_a_random_sample_does_not_differ_from_the_parcels():
     assert not any(
-        result.notable for result in compare(PARCELS.sample(300, random_state=1)).values()
+        result.is_notable for result in compare(PARCELS.sample(300, random_state=1)).values()
     )
 
 
 def test_a_biased_sample_differs_only_in_the_columns_that_bias_it():
-    differing = {name for name, result in compare(BIASED_SALES).items() if result.notable}
+    differing = {name for name, result in compare(BIASED_SALES).items() if result.is_notable}
     assert differing == {"area", "nbhd"}
 
 
 def test_parcels_in_a_level_with_no_sales_are_counted():
     result = compare(BIASED_SALES)["nbhd"]
-    assert (result.uncovered, result.uncovered_levels) == (1000, ("East",))
+    assert (result.uncovered_parcels, result.uncovered_levels) == (1000, ("East",))
 
 
 def test_the_gap_for_a_number_is_the_kolmogorov_smirnov_statistic():

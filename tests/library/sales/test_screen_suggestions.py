@@ -25,7 +25,7 @@ def suggested(name, *screens):
         screens=screens,
     )
     screening = screen_sales(sales, sample)
-    assert screens or screening.kept.all()
+    assert screens or screening.passed.all()
     return {item.screen.rule: item for item in suggest_screens(screening, screens, roles)}
 
 
@@ -52,7 +52,7 @@ def test_a_screen_in_force_is_not_suggested_again():
 )
 def test_nominal_and_multi_parcel_sales_are_found_in_real_files(name, deed):
     suggestions = suggested(name)
-    assert (suggestions["multi-parcel"].screen.deed, suggestions["prices"].screen.least) == (
+    assert (suggestions["multi-parcel"].screen.deed, suggestions["prices"].screen.minimum) == (
         deed,
         10_000,
     )
@@ -103,7 +103,7 @@ def left_out_by_suggestions(sales):
     rules = [
         item.screen for item in suggest_screens(screen_sales(as_table(sales), sample), (), roles)
     ]
-    verdicts = screen_sales(as_table(sales), replace(sample, screens=tuple(rules))).verdicts
+    verdicts = screen_sales(as_table(sales), replace(sample, screens=tuple(rules))).excluded_by
     return {
         rule.rule: np.flatnonzero(verdicts == index).tolist() for index, rule in enumerate(rules)
     }

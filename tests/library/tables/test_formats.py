@@ -176,7 +176,11 @@ def test_the_printed_report_totals_what_its_own_last_page_says():
 def test_the_mixed_record_file_gives_its_sales():
     options = ReadOptions(starts_with="B;", types={"Column 14": "date"})
     result = read_table(real_data_path("messy/nsw_valuer_general_2001_semicolon.dat"), options)
-    assert (len(result), result.passed_over, result.row_numbers[:2].tolist()) == (334, 1319, [2, 7])
+    assert (len(result), result.skipped_lines, result.row_numbers[:2].tolist()) == (
+        334,
+        1319,
+        [2, 7],
+    )
     assert [cells(result)[f"Column {n}"][0] for n in (3, 14, 16)] == [
         "1508798",
         "2001-04-12",

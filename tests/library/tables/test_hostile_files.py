@@ -215,7 +215,7 @@ def test_a_specification_beyond_the_limits_is_refused(terms, more, message):
 def test_the_largest_numbers_can_be_compared():
     scope = Evaluator(table("a,b\n1,2\n"))
     for text in ("1e308 = 1e308", "1e308 >= 1e308"):
-        assert scope.truths(parse_expression(text)).tolist() == [1]
+        assert scope.booleans(parse_expression(text)).tolist() == [1]
 
 
 def test_a_long_run_of_edits_is_made_in_order():

@@ -16,7 +16,7 @@ NO_HEADER = b"1,250000\n2,310000\n"
 
 def change_settings(office, dataset, **settings):
     office.post(dataset.get_absolute_url() + "reading/", settings)
-    office.work()
+    office.run_jobs()
     return Dataset.objects.first()
 
 
@@ -120,7 +120,7 @@ def test_roles_that_cannot_work_are_refused_and_the_choices_kept(office, roles, 
 
 
 def test_the_neighborhood_role_is_stored_under_its_released_key_and_read_back(office):
-    dataset = office.dataset(neighborhood="grade")
+    dataset = office.add_dataset(neighborhood="grade")
     assert dataset.roles_data["neighbourhood"] == "grade"
     assert "neighborhood" not in dataset.roles_data
     form = office.get(dataset.get_absolute_url()).context["form"]
@@ -128,7 +128,7 @@ def test_the_neighborhood_role_is_stored_under_its_released_key_and_read_back(of
 
 
 def test_a_new_version_inherits_the_neighborhood_role(office):
-    version = change_settings(office, office.dataset(neighborhood="grade"), header_row=1)
+    version = change_settings(office, office.add_dataset(neighborhood="grade"), header_row=1)
     assert version.roles_data is None
     form = office.get(version.get_absolute_url()).context["form"]
     assert form["neighborhood"].value() == "grade"
@@ -140,9 +140,9 @@ def test_choosing_a_validity_column_lists_its_codes_with_their_counts(office):
 
 
 def test_new_valid_codes_apply_to_new_models_only(office):
-    dataset = office.dataset(validity="grade", valid_codes=["1", "3"])
+    dataset = office.add_dataset(validity="grade", valid_codes=["1", "3"])
     assert "60 sales" in office.get("explore/").text
-    first = office.run("area")
+    first = office.make_run("area")
     roles = COLUMN_ROLES | {"validity": "grade", "valid_codes": ["2", "3"]}
     office.post(dataset.get_absolute_url(), roles)
     refined = office.get("models/new/", **{"from": first.pk}).context["form"]
@@ -154,12 +154,12 @@ def test_confirming_roles_replaces_a_released_validity_rule_but_not_the_users_ow
     custom = CodesScreen(column="grade", valid=("1", "2"), reason="Grade 3 is modeled apart")
     for rule in (released, custom):
         add_decision(office.project, rule, office.user)
-    office.dataset()
+    office.add_dataset()
     assert [decision.step for decision in active_decisions(office.project)] == [custom]
 
 
 def test_a_refined_model_takes_the_projects_new_valuation_date(office):
-    first = office.run("area")
+    first = office.make_run("area")
     office.post("settings/", {"name": "Later", "valuation_date": "2026-01-01"})
     refined = office.get("models/new/", **{"from": first.pk}).context["form"]
     assert refined["valuation_date"].value() == "2026-01-01"
@@ -167,18 +167,18 @@ def test_a_refined_model_takes_the_projects_new_valuation_date(office):
 
 @pytest.mark.parametrize(("column", "cause"), [("pid", "too many"), ("nothing", "no column")])
 def test_explore_explains_a_column_that_it_cannot_plot(office, column, cause):
-    office.dataset(houses(300))
+    office.add_dataset(houses(300))
     assert cause in office.get("explore/", column=column).text
 
 
 def test_a_file_that_a_model_depends_on_cannot_be_removed(office):
-    dataset = office.run("area").dataset
+    dataset = office.make_run("area").dataset
     office.post(f"data/{dataset.pk}/remove/")
     assert Dataset.objects.get() == dataset
 
 
 def test_a_file_in_use_is_read_again_as_a_new_version(office):
-    first = office.run("area").dataset
+    first = office.make_run("area").dataset
     second = change_settings(office, first, **{"name-2": "size"})
     assert (second.previous, second.version) == (first, 2)
     assert second.previous.profile.columns[2].name == "area"
@@ -195,7 +195,7 @@ def test_removing_an_unused_file_deletes_its_original(office):
 @pytest.fixture
 def sales_without_ids(office):
     frame = houses()[["area", "price"]].assign(assessed=lambda sales: sales.price * 0.9)
-    office.dataset(frame, id="", date="", neighborhood="")
+    office.add_dataset(frame, id="", date="", neighborhood="")
 
 
 def test_sales_with_no_parcel_id_can_be_studied(office, sales_without_ids):
@@ -209,7 +209,7 @@ def test_sales_with_no_parcel_id_suit_a_regression_but_not_the_market_model(
 ):
     assert "parcel id" in office.post("models/market/", {"action": "best"}).text
     assert not office.project.runs.exists()
-    assert office.run("area", id="", date="").results.summary.n == 120
+    assert office.make_run("area", id="", date="").results.summary.n == 120
 
 
 def test_the_preview_sorts_the_whole_file_by_a_column(office):

@@ -22,8 +22,8 @@ def post_edit(office, column, data):
 
 
 def test_the_parcels_can_be_audited(office):
-    office.dataset()
-    office.dataset(flawed_houses(), "parcels")
+    office.add_dataset()
+    office.add_dataset(flawed_houses(), "parcels")
     (finding,) = office.get("audit/", of="parcels").context["findings"]
     assert finding.examples == ('"99000" at 000000',)
 
@@ -40,21 +40,21 @@ def test_the_parcels_can_be_audited(office):
 def test_a_bad_edit_is_refused(office, column, form, data):
     frame = houses()
     frame.loc[:60, "lot"] = None
-    office.dataset(frame)
+    office.add_dataset(frame)
     assert post_edit(office, column, data).context[form].non_field_errors()
     assert not Decision.objects.exists()
 
 
 def test_edits_reach_the_sales_and_the_roll(office):
-    office.dataset(flawed_houses())
-    parcels = office.dataset(flawed_houses().drop(columns=["price", "sold"]), "parcels")
+    office.add_dataset(flawed_houses())
+    parcels = office.add_dataset(flawed_houses().drop(columns=["price", "sold"]), "parcels")
     post_edit(office, "area", CORRECT | {"correct-new": "990"})
     post_edit(office, "lot", FILL | {"fill-by": "nbhd"})
     post_edit(office, "nbhd", RECODE)
     assert not office.get("audit/").context["findings"]
-    run = office.run("area", "lot", "category(nbhd)")
+    run = office.make_run("area", "lot", "category(nbhd)")
     assert run.results.summary.n == 120
-    roll = office.roll(run, parcels)
+    roll = office.make_roll(run, parcels)
     assert roll.totals.counts == {"ok": 119, "review": 1, "unvalued": 0}
     page = office.get(roll.get_absolute_url() + "rows/2/")
     assert "read as" in page.text
@@ -63,13 +63,13 @@ def test_edits_reach_the_sales_and_the_roll(office):
 
 
 def test_an_edit_reports_how_many_cells_it_changed(office):
-    office.dataset()
+    office.add_dataset()
     (message,) = post_edit(office, "nbhd", RECODE).context["messages"]
     assert "24 cells" in str(message)
 
 
 def test_a_codes_rule_follows_a_recode(office):
-    office.dataset()
+    office.add_dataset()
     rule = {"rule": "codes", "shown": "codes", "column": "nbhd", "valid": ["East", "South"]}
     office.post("screening/", rule | {"reason": "Why"})
     post_edit(office, "nbhd", RECODE | {"level East": "Eastside"})
@@ -79,7 +79,7 @@ def test_a_codes_rule_follows_a_recode(office):
 def test_the_audit_blanks_a_size_of_zero_only_when_asked(office):
     frame = houses(400).rename(columns={"lot": "lot_sf"})
     frame.loc[:4, "lot_sf"] = 0
-    office.dataset(frame)
+    office.add_dataset(frame)
     page = office.get("audit/")
     assert [finding.placeholders for finding in page.context["findings"]] == [("0",)]
     assert not Decision.objects.exists()
@@ -92,7 +92,7 @@ def test_the_audit_blanks_a_size_of_zero_only_when_asked(office):
 
 def test_the_comparison_with_a_large_parcels_file_loads_separately(office, monkeypatch):
     monkeypatch.setattr("models_app.samples.views.audit._MAX_INLINE_PARCELS", 100)
-    office.dataset()
-    office.dataset(houses(), "parcels")
+    office.add_dataset()
+    office.add_dataset(houses(), "parcels")
     assert 'hx-get="?compared=1"' in office.get("audit/").text
     assert office.get("audit/", compared=1).context["comparisons"]

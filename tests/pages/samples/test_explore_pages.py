@@ -11,7 +11,7 @@ AWKWARD = houses().assign(empty=None, same=1, pool="Y", negative=-1.5 * houses()
 
 
 def test_a_lasso_on_dates_excludes_its_sales_and_the_line_refits(office):
-    dataset = office.dataset()
+    dataset = office.add_dataset()
     is_early = houses().sold <= "2023-03-01"
     before = office.get("explore/", column="sold").context
     start, end = [pd.Timestamp(day).value // 10**6 for day in ("2022-01-01", "2023-03-01 12:00")]
@@ -29,14 +29,14 @@ def test_a_lasso_on_dates_excludes_its_sales_and_the_line_refits(office):
 
 
 def test_sales_can_be_selected_by_typing_their_ids(office):
-    office.dataset()
+    office.add_dataset()
     panel = office.post("explore/selection/", {"parcels": "000001, 000003"}).context
     assert [sale.parcel for sale in panel["listed"]] == ["000001", "000003"]
 
 
 @pytest.mark.parametrize("chart", ["", "distribution/", "groups/", "map/", "correlations/"])
 def test_every_chart_answers_for_every_kind_of_column(office, chart):
-    office.dataset(AWKWARD, latitude="area", longitude="lot")
+    office.add_dataset(AWKWARD, latitude="area", longitude="lot")
     for name in AWKWARD:
         for options in ({}, {"logx": "", "logy": "", "bands": "", "color": name}, {"y": name}):
             page = office.get(f"explore/{chart}", column=name, **options)
@@ -45,20 +45,20 @@ def test_every_chart_answers_for_every_kind_of_column(office, chart):
 
 
 def test_every_kind_of_column_has_an_audit_page(office):
-    office.dataset(AWKWARD, latitude="area", longitude="lot")
+    office.add_dataset(AWKWARD, latitude="area", longitude="lot")
     for name in AWKWARD:
         assert office.get("audit/column/", name=name).context["profile"].name == name
 
 
 def test_a_log_scale_changes_the_box_plots_but_not_their_table(office):
-    office.dataset()
+    office.add_dataset()
     logged = office.get("explore/groups/", logy=1).context
     assert logged["figure"]["layout"]["yaxis"]["type"] == "log"
     assert logged["groups"] == office.get("explore/groups/").context["groups"]
 
 
 def test_the_table_of_groups_describes_each_groups_prices(office):
-    office.dataset()
+    office.add_dataset()
     east = houses().query("nbhd == 'East'").price
     figures = [24, 0, east.mean(), east.std(), *east.quantile([0, 0.25, 0.5, 0.75, 1])]
     cells = [f"{figure:,.0f}" for figure in figures]

@@ -33,7 +33,7 @@ def add_rule(office, rule, reason="Why"):
 
 @pytest.mark.parametrize("rule", SCREEN_FORMS)
 def test_a_rules_form_previews_its_effect_without_recording_it(office, rule):
-    office.dataset()
+    office.add_dataset()
     assert office.post("screening/rule/", {"rule": rule}).context["form"].rule == rule
     assert (
         office.post("screening/rule/", rule_data(rule)).context["form"].excluded_count
@@ -44,7 +44,7 @@ def test_a_rules_form_previews_its_effect_without_recording_it(office, rule):
 
 @pytest.mark.parametrize("rule", SCREEN_FORMS)
 def test_a_rule_excludes_and_lists_its_rows_and_can_be_undone_and_restored(office, rule):
-    office.dataset()
+    office.add_dataset()
     count = RULES[rule][1]
     assert add_rule(office, rule).context["remaining"] == 120 - count
     pk = Decision.objects.get().pk
@@ -55,14 +55,14 @@ def test_a_rule_excludes_and_lists_its_rows_and_can_be_undone_and_restored(offic
 
 
 def test_a_rule_needs_a_reason(office):
-    office.dataset()
+    office.add_dataset()
     for rule in SCREEN_FORMS:
         assert add_rule(office, rule, reason="").context["form"].has_error("reason", "required")
     assert not Decision.objects.exists()
 
 
 def test_a_reason_is_shown_escaped_with_its_author(office):
-    office.dataset()
+    office.add_dataset()
     assert "&lt;i&gt;Why · appraiser" in add_rule(office, "codes", reason="<i>Why").text
 
 
@@ -72,7 +72,7 @@ def suggestion_keys(office):
     sales = houses()
     sales.loc[:2, "price"] = [1, 100, 1]
     sales.loc[120] = sales.loc[9]
-    office.dataset(sales)
+    office.add_dataset(sales)
     return [suggestion.key for suggestion in office.get("screening/").context["suggestions"]]
 
 
@@ -93,9 +93,9 @@ def test_all_suggestions_can_be_applied(office, suggestion_keys):
 
 
 def test_a_rule_that_a_new_file_breaks_is_reported_and_can_be_undone(office):
-    office.dataset()
+    office.add_dataset()
     add_rule(office, "codes")
-    office.dataset(houses().drop(columns="grade"))
+    office.add_dataset(houses().drop(columns="grade"))
     assert office.get("explore/").templates[0].name == "empty/no_sample.html"
     undo_path = f"decisions/{Decision.objects.get().pk}/"
     assert undo_path in office.get("screening/").text
@@ -106,14 +106,14 @@ def test_a_rule_that_a_new_file_breaks_is_reported_and_can_be_undone(office):
 @pytest.fixture
 def run(office):
     """A run with a screen, an edit and a time adjustment, all of which were then undone."""
-    office.dataset()
+    office.add_dataset()
     add_rule(office, "codes")
     edit = {"compute-name_": "acres", "compute-expression": "lot / 43560", "compute-reason": "x"}
     office.post("audit/", edit)
     office.post(
         "time/", {"method": "regression", "shape": "yearly", "columns": ["area"], "adopt": ""}
     )
-    run = office.run("area", "acres")
+    run = office.make_run("area", "acres")
     for decision in Decision.objects.all():
         office.post(f"decisions/{decision.pk}/")
     return run
@@ -129,7 +129,7 @@ def test_a_runs_specification_reproduces_it_from_the_file(office, run):
 
 
 def test_a_later_run_does_not_use_undone_decisions(office, run):
-    later = office.run("area")
+    later = office.make_run("area")
     assert later.results.summary.n == 120
     assert later.specification.time is None
     assert "Time adjustment: none" in office.get("models/").text
@@ -138,10 +138,10 @@ def test_a_later_run_does_not_use_undone_decisions(office, run):
 def test_an_uploaded_specification_keeps_its_own_decisions_through_refinement(office, run):
     file = SimpleUploadedFile("a.toml", download_specification(office, run))
     form = office.post("models/new/", office.builder_data(action="", toml=file)).context["form"]
-    copy = office.run("area", "acres", others=form["others"].value(), own_decisions="on")
+    copy = office.make_run("area", "acres", others=form["others"].value(), own_decisions="on")
     assert copy.results.summary.see == run.results.summary.see
     assert len(office.get("models/new/", **{"from": copy.pk}).context["form"].sales) == 90
     selection = {"row": copy.sales()["row"][:2].tolist(), "reason": "Odd"}
     office.post(copy.get_absolute_url() + "exclude/", selection)
-    office.work()
+    office.run_jobs()
     assert office.project.runs.last().results.summary.n == 88

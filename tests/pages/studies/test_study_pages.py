@@ -74,31 +74,31 @@ def town(office):
     """Upload 400 sales that have no characteristics, and 900 parcels in a file of their own."""
     town = simulate_town(900)
     town["nbhd"] = "<b>" + town.nbhd
-    office.dataset(town[["pid", "sold", "price"]][:400], neighborhood="")
+    office.add_dataset(town[["pid", "sold", "price"]][:400], neighborhood="")
     roles = {"prior_value": "assessed", "latitude": "lat", "longitude": "lon"}
-    office.dataset(town.drop(columns=["sold", "price"]), "parcels", **roles)
+    office.add_dataset(town.drop(columns=["sold", "price"]), "parcels", **roles)
     return town
 
 
 @pytest.fixture
 def run(office):
     """A run on time-adjusted sales that have prior values."""
-    office.dataset(houses().assign(old=lambda sales: sales.area * 100), prior_value="old")
+    office.add_dataset(houses().assign(old=lambda sales: sales.area * 100), prior_value="old")
     office.post("time/", {"method": "rate", "rate": 1, "adopt": ""})
-    return office.run("area")
+    return office.make_run("area")
 
 
 @pytest.fixture
 def roll(office):
     """A roll of 400 parcels with prior values, by a model of some of the 150 sales."""
     parcels = houses(400).assign(old=lambda parcels: parcels.area * 100)
-    office.dataset(parcels[:150])
-    run = office.run("area", "grade", keep="grade > 1")
-    return office.roll(run, office.dataset(parcels, "parcels", prior_value="old"))
+    office.add_dataset(parcels[:150])
+    run = office.make_run("area", "grade", keep="grade > 1")
+    return office.make_roll(run, office.add_dataset(parcels, "parcels", prior_value="old"))
 
 
 def test_the_newest_runs_held_out_values_are_studied_by_default(office, run):
-    newest = office.run("area", "grade").results.cross_validated.ratios
+    newest = office.make_run("area", "grade").results.cross_validated.ratios
     assert statistics(office)["COD"][0] == pytest.approx(newest.cod)
     chosen = run.results.cross_validated.ratios
     assert statistics(office, run=run.pk)["PRB"][0] == pytest.approx(chosen.prb)
@@ -122,9 +122,9 @@ def test_every_page_opens_for_a_run(office, run):
 
 
 def test_a_market_model_has_only_held_out_values_and_no_regression_tables(office):
-    run = office.submit("area", "lot", "category(nbhd)")
+    run = office.submit_run("area", "lot", "category(nbhd)")
     Run.objects.update(specification_data=run.specification_data | {"form": "market"})
-    office.work()
+    office.run_jobs()
     run = Run.objects.get()
     assert statistics(office)["COD"][0] == pytest.approx(run.results.cross_validated.ratios.cod)
     assert f"fit:{run.pk}" not in office.get("ratios/").text
@@ -197,7 +197,7 @@ def test_every_page_opens_for_a_roll_and_for_its_prior_values(office, roll):
 
 def test_fractional_values_are_tested_against_the_projects_level_and_ranges(office):
     town = simulate_town()
-    office.dataset(town.assign(assessed=town.assessed * 0.4), prior_value="assessed")
+    office.add_dataset(town.assign(assessed=town.assessed * 0.4), prior_value="assessed")
     assert statistics(office)["Median ratio"][3:5] == ["0.9 to 1.1", FAILS]
     assert warning_count(office.get("ratios/")) == 1
     assert (
@@ -222,7 +222,7 @@ def test_invalid_ranges_are_not_saved(office, data, field):
 @pytest.fixture
 def vacant_land(office):
     town = simulate_town().assign(property_class="Vacant land", living_area=0, year_built=0)
-    office.dataset(town.assign(lot_area=town.lat * 99), prior_value="assessed")
+    office.add_dataset(town.assign(lot_area=town.lat * 99), prior_value="assessed")
 
 
 def test_changing_the_class_from_the_summary_keeps_every_other_setting(office, vacant_land):
@@ -258,7 +258,7 @@ def test_the_tabs_reuse_what_a_report_computed(office, town, monkeypatch):
 def test_two_parcels_files_of_one_name_are_each_matched_to_the_sales(office, town):
     earlier = office.project.datasets.first()
     later = town.drop(columns=["sold", "price"]).assign(assessed=town.assessed * 2)[::-1]
-    office.dataset(later, "parcels", prior_value="assessed")
+    office.add_dataset(later, "parcels", prior_value="assessed")
     page = office.get("ratios/change/", before=f"parcels:{earlier.pk}:assessed")
     _, _, before, _, after, *_ = table_rows(page, "Before and after")[0]
     median = (town.assessed / town.price)[:400].median()
@@ -269,7 +269,7 @@ def test_excluded_sales_are_listed_with_their_reasons(office):
     town = simulate_town(200)
     town.loc[:2, "assessed"] = [0, np.nan, 1e8]
     town.loc[3, "price"] = 0
-    office.dataset(town, prior_value="assessed")
+    office.add_dataset(town, prior_value="assessed")
     rows = table_rows(office.get("ratios/sales/", left_out="", trim=3, logs="on"), "Sales left out")
     assert [(row[1], row[-1]) for row in rows] == [
         ("000002", TRIMMED),
@@ -282,7 +282,7 @@ def test_excluded_sales_are_listed_with_their_reasons(office):
 
 
 def test_a_new_screening_rule_changes_the_study(office):
-    office.dataset(simulate_town(200), prior_value="assessed")
+    office.add_dataset(simulate_town(200), prior_value="assessed")
     assert sale_count(office) == 200
     add_decision(office.project, ConditionScreen(keep='nbhd = "East"'), None)
     assert sale_count(office) == 67
@@ -314,7 +314,7 @@ def test_a_statement_that_is_too_long_is_refused(office, town):
 def undated_sales(office):
     """Sales with no date, whose values are in a column that the name does not give away."""
     town = simulate_town(40).drop(columns=["prior_value", "sold"])
-    office.dataset(town.rename(columns={"assessed": "av"}), date="")
+    office.add_dataset(town.rename(columns={"assessed": "av"}), date="")
 
 
 def test_values_that_cannot_be_guessed_must_be_chosen(office, undated_sales):
@@ -345,9 +345,9 @@ def test_a_study_that_cannot_be_made_says_why(office, undated_sales):
 
 
 def test_another_projects_values_cannot_be_reached(office):
-    run = office.run("area")
+    run = office.make_run("area")
     office.start_project("Another")
-    office.dataset()
+    office.add_dataset()
     form = office.get("ratios/", run=run.pk).context["study_form"]
     assert form.has_error("values", "invalid_choice")
 
@@ -380,10 +380,10 @@ def test_the_report_records_the_sign_off(office, roll):
 
 
 def test_a_roll_of_several_models_reports_each_and_uses_the_current_sample(office):
-    office.dataset(houses(200))
-    low, high = office.run("area", keep="grade < 3"), office.run("area", keep="grade = 3")
-    parcels = office.dataset(houses(200), "parcels")
-    roll = office.roll(low, parcels, run1=high.pk, where1="grade = 3")
+    office.add_dataset(houses(200))
+    low, high = office.make_run("area", keep="grade < 3"), office.make_run("area", keep="grade = 3")
+    parcels = office.add_dataset(houses(200), "parcels")
+    roll = office.make_roll(low, parcels, run1=high.pk, where1="grade = 3")
     assert sale_count(office, roll=roll.pk) == 200
     report = appraisal_report(office, roll=roll.pk)
     assert all(f"Screening for {run.title}" in report for run in (low, high))
@@ -391,10 +391,12 @@ def test_a_roll_of_several_models_reports_each_and_uses_the_current_sample(offic
 
 @pytest.mark.parametrize(("rule", "card_column"), [("together", ""), ("cards", "card")])
 def test_a_price_is_compared_with_all_of_the_parcels_buildings(office, rule, card_column):
-    office.dataset(houses())
+    office.add_dataset(houses())
     cards = pd.concat([houses().assign(card="1"), houses()[:1].assign(card="2", area=800)])
-    parcels = office.dataset(cards, "parcels", id_2=card_column)
-    roll = office.roll(office.run("area"), parcels, buildings=rule, land="share", share=20)
+    parcels = office.add_dataset(cards, "parcels", id_2=card_column)
+    roll = office.make_roll(
+        office.make_run("area"), parcels, buildings=rule, land="share", share=20
+    )
     final = roll.final_values("parcel", "value").to_pandas()
     sales = sales_csv(office, roll=roll.pk)
     assert sales.Value[0] == final.value[final.parcel.str.startswith("000000")].sum()
