@@ -1,1 +1,5 @@
 """Approaches to value: the protocol that every model follows, and what the models share."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,1 +1,5 @@
 """From an office's files to one table: append, join, edit and audit."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

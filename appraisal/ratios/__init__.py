@@ -1,1 +1,5 @@
 """Ratio studies: appraised values compared with sale prices, by the IAAO's statistics."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

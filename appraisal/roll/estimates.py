@@ -33,7 +33,7 @@ from appraisal.tables.text import join_text
 from appraisal.valuation.amounts import round_to_dollars, to_dollar_column, to_floats
 from appraisal.valuation.cells import append_records, replace_cells, set_columns
 from appraisal.valuation.estimator import ParcelEstimator
-from appraisal.valuation.forecast import has_lags
+from appraisal.valuation.forecasting import has_lags
 from appraisal.valuation.ids import KEY_SEPARATOR, flag_bad_ids
 from appraisal.valuation.outcomes import (
     ValueStatus,

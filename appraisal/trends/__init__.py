@@ -1,1 +1,5 @@
 """Time trends in the market, and the adjustment of prices for them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

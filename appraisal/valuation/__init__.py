@@ -1,1 +1,5 @@
 """Applying a calibrated model to parcels."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ from functools import cache
 from django.http import QueryDict
 from django.urls import URLResolver, get_resolver
 
-from appraisal.reports.statements import ALL_STATEMENTS
+from appraisal.reports import ALL_STATEMENTS
 from models_app.access.permissions import Permission
 
 

@@ -12,9 +12,9 @@ from ninja import File, Form, NinjaAPI, Status, UploadedFile
 from ninja.security import HttpBearer, django_auth
 
 from appraisal.errors import AppraisalError
-from appraisal.evidence.parcel import value_one_parcel
-from appraisal.roll.review import QueueFilter, queue_page
-from appraisal.tables.numbers import format_plain_number
+from appraisal.evidence import value_one_parcel
+from appraisal.roll import QueueFilter, queue_page
+from appraisal.tables import format_plain_number
 from models_app.access.permissions import get_access
 from models_app.access.responses import exception_response
 from models_app.api.schemas import (

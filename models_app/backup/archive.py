@@ -16,7 +16,7 @@ from django.core.exceptions import ValidationError
 from appraisal import versions
 from appraisal.errors import AppraisalError
 from appraisal.serialization import from_data, stored_as, to_data
-from appraisal.tables.readers.archive import ZIP_ERRORS, open_zip_member
+from appraisal.tables import ZIP_ERRORS, open_zip_member
 
 MANIFEST_NAME = "manifest.json"
 FILES_PREFIX = "files/"

@@ -13,12 +13,15 @@ from typing import IO, Any, TypeVar
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress
 from appraisal.serialization import to_plain
-from appraisal.tables.encoding import decode_text
-from appraisal.tables.options import ReadOptions
-from appraisal.tables.readers.files import read_table
-from appraisal.tables.readers.fixed_width import parse_layout
-from appraisal.tables.readers.settings_file import MAX_SETTINGS_BYTES, read_settings
-from appraisal.tables.table import Table
+from appraisal.tables import (
+    MAX_SETTINGS_BYTES,
+    ReadOptions,
+    Table,
+    decode_text,
+    parse_layout,
+    read_settings,
+    read_table,
+)
 from models_app.cli.terminal import printable
 
 T = TypeVar("T")

@@ -3,20 +3,23 @@
 from argparse import Namespace
 from typing import Any
 
-from appraisal.approaches.forms import calibrate
-from appraisal.approaches.market.display_tables import display_table, display_two_way_table
-from appraisal.approaches.market.model import MarketModel
-from appraisal.approaches.model_file import dump_model
-from appraisal.approaches.protocol import Calibration
-from appraisal.approaches.results import CalibrationResults
+from appraisal.approaches import (
+    Calibration,
+    CalibrationResults,
+    MarketModel,
+    calibrate,
+    display_table,
+    display_two_way_table,
+    dump_model,
+)
 from appraisal.formatting import fixed, rate
 from appraisal.progress import stage_progress
-from appraisal.ratios.verdicts import check_point_estimates
-from appraisal.sales.selection import describe_omissions
+from appraisal.ratios import check_point_estimates
+from appraisal.sales import describe_omissions
 from appraisal.serialization import to_plain
 from appraisal.specification import MAX_SPECIFICATION_BYTES, read_specification
-from appraisal.tables.table import Table
-from appraisal.valuation.forecast import forecast
+from appraisal.tables import Table
+from appraisal.valuation import forecast
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
 
@@ -57,7 +60,7 @@ def fit(arguments: Namespace) -> None:
 
 
 def _diagnostics(calibration: Calibration, table: Table) -> dict[str, Any]:
-    from appraisal.diagnostics.review import review  # slow to load, and not always wanted
+    from appraisal.diagnostics import review  # slow to load, and not always wanted
 
     return vars(review(calibration, table)).copy()
 

@@ -6,8 +6,7 @@ from functools import partial
 from appraisal import formatting
 from appraisal.progress import stage_progress
 from appraisal.serialization import stored_fields
-from appraisal.tables.profile import profile_table
-from appraisal.tables.writers.delimited import write_clean_csv
+from appraisal.tables import profile_table, write_clean_csv
 from models_app.cli.files import (
     print_json,
     print_remarks,

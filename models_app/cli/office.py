@@ -25,7 +25,7 @@ def serve(arguments: Namespace) -> None:
     from django.conf import settings
     from django.core.wsgi import get_wsgi_application
 
-    from appraisal.tables.limits import MAX_FILE_BYTES
+    from appraisal.tables import MAX_FILE_BYTES
     from models_app.accounts.services import make_setup_link
     from models_app.config.server import create_server
     from models_app.core.models.user import User

@@ -6,20 +6,20 @@ from functools import partial
 from typing import Literal
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.syntax import quote_column
-from appraisal.ratios.context import StudyContext, StudyOptions
-from appraisal.ratios.listing import SalesListing
-from appraisal.ratios.sources import StudySales, ValueSet
-from appraisal.ratios.standard import RatioStandard
-from appraisal.ratios.trimming import OutlierTrim
-from appraisal.reports.blocks import ReportTable
-from appraisal.reports.ratio_blocks import study_findings
-from appraisal.reports.study_output import study_json, study_tables
-from appraisal.sales.roles import Roles, roles_from_names
-from appraisal.sales.sample import SampleDefinition
-from appraisal.sales.selection import describe_omissions
-from appraisal.tables.table import Table
-from appraisal.trends.adjustment import TimeAdjustment
+from appraisal.formula import quote_column
+from appraisal.ratios import (
+    OutlierTrim,
+    RatioStandard,
+    SalesListing,
+    StudyContext,
+    StudyOptions,
+    StudySales,
+    ValueSet,
+)
+from appraisal.reports import ReportTable, study_findings, study_json, study_tables
+from appraisal.sales import Roles, SampleDefinition, describe_omissions, roles_from_names
+from appraisal.tables import Table
+from appraisal.trends import TimeAdjustment
 from models_app.cli.files import (
     print_json,
     print_remarks,
@@ -143,11 +143,15 @@ def _write_report(
     arguments: Namespace, table: Table, context: StudyContext, sample: SampleDefinition
 ) -> None:
     # These are imported here so that the command starts faster without a report.
-    from appraisal.reports.front_matter import FrontMatter, SourceFile
-    from appraisal.reports.html import write_report_html
-    from appraisal.reports.study_content import StudyContent
-    from appraisal.reports.study_report import StudySections, ratio_study_report
-    from appraisal.reports.workbook import write_report_workbook
+    from appraisal.reports import (
+        FrontMatter,
+        SourceFile,
+        StudyContent,
+        StudySections,
+        ratio_study_report,
+        write_report_html,
+        write_report_workbook,
+    )
 
     file = SourceFile(arguments.file.name, "Sales", len(table), notes=table.remarks())
     front = FrontMatter(subject=file.name, date=dt.date.today(), files=[file])

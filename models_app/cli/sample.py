@@ -4,10 +4,8 @@ from argparse import Namespace
 from functools import partial
 
 from appraisal.errors import AppraisalError
-from appraisal.sample_county.generator import make_county
-from appraisal.sample_county.lesson import lesson_steps
-from appraisal.tables.limits import MAX_ROWS
-from appraisal.tables.writers.delimited import write_csv
+from appraisal.sample_county import lesson_steps, make_county
+from appraisal.tables import MAX_ROWS, write_csv
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
 

@@ -4,13 +4,9 @@ from argparse import Namespace
 from collections.abc import Iterable
 
 from appraisal import formatting
-from appraisal.approaches.model_file import MAX_MODEL_BYTES, load_model
-from appraisal.tables.readers.chunks import CHUNK_BYTES, read_in_chunks
-from appraisal.tables.table import Table
-from appraisal.valuation.forecast import has_lags
-from appraisal.valuation.streaming import write_values
-from appraisal.valuation.totals import ValuationTotals
-from appraisal.valuation.values import chunk_size_multiple
+from appraisal.approaches import MAX_MODEL_BYTES, load_model
+from appraisal.tables import CHUNK_BYTES, Table, read_in_chunks
+from appraisal.valuation import ValuationTotals, chunk_size_multiple, has_lags, write_values
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
 

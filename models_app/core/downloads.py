@@ -11,7 +11,7 @@ from django.http import FileResponse, HttpResponse, HttpResponseBase
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-from appraisal.tables.writers.delimited import write_csv
+from appraisal.tables import write_csv
 
 _CHUNK_ROWS = 5_000
 _CHUNK_BYTES = 2**18

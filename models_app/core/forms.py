@@ -10,8 +10,7 @@ from django.forms.utils import flatatt
 from django.utils.safestring import SafeString, mark_safe
 
 from appraisal.errors import AppraisalError
-from appraisal.tables.groups import BLANK_GROUP, rows_by_level
-from appraisal.tables.levels import Levels
+from appraisal.tables import BLANK_GROUP, Levels, rows_by_level
 
 CODE_INPUT_ATTRS = {"class": "code", "spellcheck": "false", "autocomplete": "off"}
 

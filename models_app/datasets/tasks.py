@@ -3,13 +3,10 @@
 from contextlib import ExitStack
 from functools import partial
 
-from appraisal.preparation.append import AppendPlan, append_tables
-from appraisal.preparation.join import JoinPlan, join_tables
+from appraisal.preparation import AppendPlan, JoinPlan, append_tables, join_tables
 from appraisal.progress import Progress, stage_progress
 from appraisal.serialization import from_data, to_data
-from appraisal.tables.profile import profile_table
-from appraisal.tables.readers.files import read_table
-from appraisal.tables.storage import store_table
+from appraisal.tables import profile_table, read_table, store_table
 from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.models.job_result import open_field_file, write_field_file
 

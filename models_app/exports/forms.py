@@ -6,15 +6,15 @@ from typing import Any
 from django import forms
 
 from appraisal.errors import AppraisalError
-from appraisal.exports.layout import (
+from appraisal.exports import (
     FIELD_SOURCES,
     LAYOUT_CHOICES,
     MAX_FIELD_WIDTH,
     MAX_LAYOUT_FIELDS,
+    MODEL_EXPORT_KINDS,
     ExportLayout,
     LayoutField,
 )
-from appraisal.exports.model_export import MODEL_EXPORT_KINDS
 from models_app.core.forms import FastSelect, errors_to_form, name_choices, set_choices
 from models_app.rolls.models.roll import Roll
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 
-from appraisal.exports.layout import ExportLayout
+from appraisal.exports import ExportLayout
 from appraisal.serialization import from_data
 from models_app.core.models.project import Project
 

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from appraisal.errors import AppraisalError
-from appraisal.exports.layout import ExportLayout
+from appraisal.exports import ExportLayout
 from models_app.core.changes import settings_changes
 from models_app.core.models.audit_event import AuditKind, record_event, subject_path
 from models_app.core.models.project import Project, lock_project

@@ -14,11 +14,17 @@ from django.urls import reverse
 from django.utils.text import slugify
 
 from appraisal.errors import AppraisalError
-from appraisal.exports.cama import CamaExport, standard_layouts
-from appraisal.exports.layout import MAX_LAYOUT_BYTES, ExportLayout, read_layout
-from appraisal.exports.model_export import MODEL_EXPORT_KINDS, ModelExportOptions
-from appraisal.exports.rate_model import to_rate_model
-from appraisal.roll.valuation import OpenRoll
+from appraisal.exports import (
+    MAX_LAYOUT_BYTES,
+    MODEL_EXPORT_KINDS,
+    CamaExport,
+    ExportLayout,
+    ModelExportOptions,
+    read_layout,
+    standard_layouts,
+    to_rate_model,
+)
+from appraisal.roll import OpenRoll
 from appraisal.serialization import to_data
 from models_app.core.downloads import file_download, generated_download
 from models_app.core.forms import errors_to_form
@@ -117,7 +123,7 @@ def edit_layout(request: HttpRequest, roll: Roll, layout_id: int = 0) -> HttpRes
         preview = None if form.errors else _preview(open_roll, layout)
     if request.headers.get("HX-Request"):
         context = {"form": form, "preview": preview, "roll": roll, "project": project}
-        return render(request, "export/_layout_preview.html", context)
+        return render(request, "exports/_layout_preview.html", context)
     return _render_tab(request, roll, "layout", form=form, saved=saved, preview=preview)
 
 

@@ -8,14 +8,12 @@ import pandas as pd
 from django.db import models
 from django.urls import reverse
 
-from appraisal.approaches.model_file import load_model
-from appraisal.approaches.protocol import ValuationModel
-from appraisal.approaches.results import CalibrationResults
+from appraisal.approaches import CalibrationResults, ValuationModel, load_model
 from appraisal.cache import cached
-from appraisal.diagnostics.finding import ModelFinding
+from appraisal.diagnostics import ModelFinding
 from appraisal.serialization import from_data
 from appraisal.specification import Specification, specification_from_dict
-from appraisal.tables.metadata import read_run_sales
+from appraisal.tables import read_run_sales
 from models_app.core.models.audit_event import AuditKind
 from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.models.job_result import NumberedJobResult, open_field_file, stored_name

@@ -5,10 +5,15 @@ from functools import partial
 from django.utils import timezone
 
 from appraisal.progress import Progress, no_progress
-from appraisal.sample_county.generator import make_county
-from appraisal.sample_county.lesson import PARCEL_ROLES, SALES_ROLES, VALID_SALES, lesson_steps
+from appraisal.sample_county import (
+    PARCEL_ROLES,
+    SALES_ROLES,
+    VALID_SALES,
+    lesson_steps,
+    make_county,
+)
 from appraisal.serialization import to_data
-from appraisal.tables.writers.delimited import write_csv
+from appraisal.tables import write_csv
 from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.models.decision import Decision
 from models_app.datasets.tasks import import_dataset

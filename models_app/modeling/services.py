@@ -7,11 +7,15 @@ from typing import Any, TypeVar
 
 from django.db import transaction
 
-from appraisal.approaches.protocol import Calibration
-from appraisal.diagnostics.changes import SpecificationChange
-from appraisal.diagnostics.comparison import CodDifference, compare_held_out_cod
-from appraisal.diagnostics.context import DiagnosticContext
-from appraisal.diagnostics.suggestions import ModelSuggestion, suggest_next_models
+from appraisal.approaches import Calibration
+from appraisal.diagnostics import (
+    CodDifference,
+    DiagnosticContext,
+    ModelSuggestion,
+    SpecificationChange,
+    compare_held_out_cod,
+    suggest_next_models,
+)
 from appraisal.specification import Specification, specification_from_dict, without_decisions
 from models_app.core.models.user import User
 from models_app.jobs.models.job import Job

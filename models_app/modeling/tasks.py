@@ -5,15 +5,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from appraisal.approaches.forms import calibrate, get_functional_form
-from appraisal.approaches.model_file import dump_model
-from appraisal.diagnostics.context import DiagnosticContext
-from appraisal.diagnostics.findings import diagnose_model
+from appraisal.approaches import calibrate, dump_model, get_functional_form
+from appraisal.diagnostics import DiagnosticContext, diagnose_model
 from appraisal.progress import Progress, stage_progress
 from appraisal.serialization import to_data
 from appraisal.specification import specification_from_dict
 from appraisal.subtasks import Subtask
-from appraisal.tables.metadata import store_run_sales
+from appraisal.tables import store_run_sales
 from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.fan_out import FanOut, Workload, no_fan_out
 from models_app.jobs.models.job_result import write_field_file

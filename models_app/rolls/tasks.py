@@ -11,18 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import formatting
-from appraisal.exports.cama import CamaExport
-from appraisal.exports.layout import ExportLayout
-from appraisal.exports.model_export import ModelExportOptions, export_model
+from appraisal.exports import CamaExport, ExportLayout, ModelExportOptions, export_model
 from appraisal.progress import Progress, stage_progress
-from appraisal.roll.attribution import compare_rolls
-from appraisal.roll.ledger import write_ledger
-from appraisal.roll.notes import describe_model_weaknesses
-from appraisal.roll.valuation import OpenRoll, compute_ledger, roll_subtasks
-from appraisal.roll.verification import verify_roll
+from appraisal.roll import (
+    OpenRoll,
+    compare_rolls,
+    compute_ledger,
+    describe_model_weaknesses,
+    roll_subtasks,
+    verify_roll,
+    write_ledger,
+)
 from appraisal.serialization import from_data, to_data
 from appraisal.subtasks import Subtask
-from appraisal.valuation.totals import compute_totals
+from appraisal.valuation import compute_totals
 from models_app.jobs.fan_out import FanOut, Workload, no_fan_out
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import open_field_file, write_field_file

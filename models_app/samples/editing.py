@@ -8,11 +8,10 @@ import numpy as np
 from django.db import transaction
 
 from appraisal import formatting
-from appraisal.formula.identity import find_parcel_rows
-from appraisal.preparation.edits import CellCorrection, Edit, LevelRecode, count_changed_cells
-from appraisal.sales.screening import recode_screen
-from appraisal.sales.transfers import Transfers, latest_sale_day
-from appraisal.tables.dates import day_to_date
+from appraisal.formula import find_parcel_rows
+from appraisal.preparation import CellCorrection, Edit, LevelRecode, count_changed_cells
+from appraisal.sales import Transfers, latest_sale_day, recode_screen
+from appraisal.tables import day_to_date
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.services.decisions import active_decisions, add_decision, undo_decisions

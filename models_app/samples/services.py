@@ -7,16 +7,22 @@ from functools import cached_property
 from typing import TypeVar
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.syntax import quote_column
-from appraisal.sales.roles import Roles
-from appraisal.sales.sample import SampleDefinition
-from appraisal.sales.screening import Screen, Screening, apply_screens
-from appraisal.sales.selection import SelectedSales, adjust_for_time, select_screened
-from appraisal.sales.suggestions import ScreenSuggestion, suggest_screens
-from appraisal.sales.transfers import Transfers
-from appraisal.tables.profile import ColumnProfile, profile_column
-from appraisal.tables.table import Table
-from appraisal.trends.adjustment import TimeAdjustment
+from appraisal.formula import quote_column
+from appraisal.sales import (
+    Roles,
+    SampleDefinition,
+    Screen,
+    Screening,
+    ScreenSuggestion,
+    SelectedSales,
+    Transfers,
+    adjust_for_time,
+    apply_screens,
+    select_screened,
+    suggest_screens,
+)
+from appraisal.tables import ColumnProfile, Table, profile_column
+from appraisal.trends import TimeAdjustment
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.models.decision import Decision

@@ -52,7 +52,7 @@ def _child_main(pipe: Connection, low_priority: bool) -> None:
     start_django()
     from django.db import close_old_connections
 
-    from appraisal.formula.syntax import parse_syntax
+    from appraisal.formula import parse_syntax
     from models_app.workers.perform import perform_job
     from models_app.workers.subtasks import perform_subtasks
 

@@ -9,7 +9,7 @@ import pytest
 
 from appraisal.approaches.forms import calibrate
 from appraisal.approaches.model_file import dump_model, load_model
-from appraisal.diagnostics.review import review
+from appraisal.diagnostics.model_review import review
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import FlagCode
 from appraisal.preparation.edits import MarketAreaColumn

@@ -6,7 +6,7 @@ from statsmodels.tsa.ar_model import AutoReg
 
 from appraisal.errors import AppraisalError
 from appraisal.tables.frames import as_table
-from appraisal.valuation.forecast import forecast
+from appraisal.valuation.forecasting import forecast
 from appraisal.valuation.values import value
 from tests.support.tables import fit, houses
 

@@ -500,4 +500,4 @@ def test_a_packet_adds_the_models_rates_unless_they_start_from_a_typical_propert
         office.make_run("area", form=form), office.add_dataset(houses(), "parcels")
     )
     templates = office.get(url(roll, "rows/2/packet/")).templates
-    assert [template.name for template in templates].count("values/_line_items.html") == tables
+    assert [template.name for template in templates].count("rolls/_line_items.html") == tables

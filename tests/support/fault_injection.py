@@ -23,12 +23,12 @@ class Deployment(ExitStack):
         appraiser.page.set_default_timeout(300_000)
         appraiser.import_file("parcels", parcels)
         appraiser.page.close()
-        self.client.ask("models/market/", {"action": "best"})
+        self.client.fetch("models/market/", {"action": "best"})
         self.client.wait_until_done("runs")
         return self
 
     def start_roll(self):
-        self.client.ask("values/", {"run": 1, "dataset": 2})
+        self.client.fetch("values/", {"run": 1, "dataset": 2})
 
     def _start_roll_and_wait_for_progress(self):
         self.start_roll()
@@ -143,4 +143,4 @@ class DistributedDeployment(Deployment):
         roll = self.client.wait_until_ended("rolls")
         assert (roll["number"], "The disk is full" in roll["job"]["error"]) == (None, True), roll
         (files / "filler").unlink()
-        self.client.ask(f"jobs/{self._roll_job_id()}/retry/", {})
+        self.client.fetch(f"jobs/{self._roll_job_id()}/retry/", {})

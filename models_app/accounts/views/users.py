@@ -36,7 +36,7 @@ def user_list(request: HttpRequest) -> HttpResponse:
             return _render_user(request, form.save(), make_link=True)
     project_count = Count("memberships", filter=Q(memberships__project__deleted=None))
     users = User.objects.annotate(project_count=project_count).order_by("-is_active", "username")
-    return render(request, "people/users.html", {"form": form, "users": users})
+    return render(request, "accounts/users.html", {"form": form, "users": users})
 
 
 @never_cache
@@ -62,7 +62,7 @@ def _render_user(request: HttpRequest, user: User, make_link: bool = False) -> H
         "memberships": user.memberships.filter(project__deleted=None).select_related("project"),
         "tokens": user.tokens.select_related("project"),
     }
-    return render(request, "people/user.html", context)
+    return render(request, "accounts/user.html", context)
 
 
 @never_cache

@@ -6,11 +6,15 @@ from typing import Any
 import pyarrow.compute as pc
 
 from appraisal import formatting
-from appraisal.formula.identity import strip_leading_zeros
-from appraisal.ratios.definitions import RATIO_STATISTICS
-from appraisal.ratios.estimates import estimate_ratios
-from appraisal.ratios.standard import describe_range
-from appraisal.ratios.verdicts import MEETS, overall_verdict, statistic_verdict
+from appraisal.formula import strip_leading_zeros
+from appraisal.ratios import (
+    MEETS,
+    RATIO_STATISTICS,
+    describe_range,
+    estimate_ratios,
+    overall_verdict,
+    statistic_verdict,
+)
 from models_app.modeling.models import Run
 from models_app.rolls.models.roll import Roll
 

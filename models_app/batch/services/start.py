@@ -13,10 +13,9 @@ from django.db.models import QuerySet
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.exports.cama import standard_layouts
-from appraisal.exports.layout import ExportLayout
+from appraisal.exports import ExportLayout, standard_layouts
 from appraisal.serialization import to_data
-from appraisal.tables.limits import check_file_size
+from appraisal.tables import check_file_size
 from models_app.batch.models import Revaluation
 from models_app.core.models.project import Project
 from models_app.core.models.user import User

@@ -3,8 +3,8 @@
 from django.db import models
 from django.urls import reverse
 
-from appraisal.ratios.standard import RatioStandard, guess_property_class
-from appraisal.reports.statements import ReportStatements
+from appraisal.ratios import RatioStandard, guess_property_class
+from appraisal.reports import ReportStatements
 from appraisal.serialization import from_data
 
 

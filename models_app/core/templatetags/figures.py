@@ -7,7 +7,7 @@ from typing import Any
 from django import template
 
 from appraisal import formatting
-from appraisal.tables.limits import MAX_FILE_BYTES
+from appraisal.tables import MAX_FILE_BYTES
 
 register = template.Library()
 

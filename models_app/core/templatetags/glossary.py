@@ -3,7 +3,7 @@
 from django import template
 
 from appraisal.glossary import GLOSSARY, Definition, ratio_terms
-from appraisal.reports.blocks import ReportTable
+from appraisal.reports import ReportTable
 
 register = template.Library()
 

@@ -5,10 +5,14 @@ from typing import Any
 from django import forms
 
 from appraisal.serialization import to_data
-from appraisal.tables.limits import check_file_size
-from appraisal.tables.options import FixedWidthField, ReadOptions
-from appraisal.tables.readers.fixed_width import format_layout, parse_layout
-from appraisal.tables.readers.header import HEAD_ROWS
+from appraisal.tables import (
+    HEAD_ROWS,
+    FixedWidthField,
+    ReadOptions,
+    check_file_size,
+    format_layout,
+    parse_layout,
+)
 from models_app.core.forms import errors_to_form
 from models_app.datasets.models.dataset import Dataset
 

@@ -5,9 +5,8 @@ from typing import Any
 
 from django import forms
 
-from appraisal.sales.roles import MAX_VALIDITY_CODES, Roles, check_roles, suggest_valid_codes
-from appraisal.tables.groups import BLANK_GROUP
-from appraisal.tables.table import Table
+from appraisal.sales import MAX_VALIDITY_CODES, Roles, check_roles, suggest_valid_codes
+from appraisal.tables import BLANK_GROUP, Table
 from models_app.core.forms import (
     FastSelect,
     code_choices,

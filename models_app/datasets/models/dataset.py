@@ -12,12 +12,9 @@ from django.urls import reverse
 from appraisal.arrays import IntArray
 from appraisal.cache import cached
 from appraisal.errors import AppraisalError
-from appraisal.sales.roles import Roles
+from appraisal.sales import Roles
 from appraisal.serialization import from_data
-from appraisal.tables.options import ReadOptions
-from appraisal.tables.profile import TableProfile
-from appraisal.tables.storage import open_table
-from appraisal.tables.table import Table
+from appraisal.tables import ReadOptions, Table, TableProfile, open_table
 from models_app.core.models.audit_event import AuditKind
 from models_app.jobs.models.job_result import JobResult, open_field_file, stored_name
 

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 from django.conf import settings
 from django.db import models
 
-from appraisal.preparation.edits import Edit
-from appraisal.sales.screening import Screen
+from appraisal.preparation import Edit
+from appraisal.sales import Screen
 from appraisal.serialization import from_data, to_data
-from appraisal.trends.adjustment import TimeAdjustment
+from appraisal.trends import TimeAdjustment
 from models_app.core.models.project import Project
 from models_app.core.models.user import User
 

@@ -3,9 +3,8 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from appraisal.sales.roles import UNQUALIFIED_REASON, Roles, suggest_roles
-from appraisal.sales.screen_rules import CodesScreen
-from appraisal.tables.table import Table
+from appraisal.sales import UNQUALIFIED_REASON, CodesScreen, Roles, suggest_roles
+from appraisal.tables import Table
 from models_app.core.models.project import Project
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset

@@ -12,16 +12,20 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
-from appraisal.preparation.append import (
+from appraisal.preparation import (
+    MAX_JOIN_KEYS,
     AppendPlan,
+    JoinPlan,
     align_columns,
+    can_sum,
     find_partial_columns,
+    match_report,
+    suggest_join,
     suggest_pad_widths,
     suggest_renames,
 )
-from appraisal.preparation.join import MAX_JOIN_KEYS, JoinPlan, can_sum, match_report, suggest_join
 from appraisal.serialization import to_data
-from appraisal.tables.table import Table
+from appraisal.tables import Table
 from models_app.core.models.project import Project
 from models_app.core.pages import current_user, parse_int, render_project_page
 from models_app.datasets.models.dataset import Dataset, imported_datasets
@@ -50,7 +54,7 @@ def append(request: HttpRequest, project_id: int) -> HttpResponse:
         return _combine(request, name, chosen, append=to_data(context["plan"]))
     rows = sum(dataset.profile.rows for dataset in chosen)
     context |= {"datasets": datasets, "chosen": chosen, "rows": rows}
-    return render_project_page(request, project, "data", "data/append", **context)
+    return render_project_page(request, project, "data", "datasets/append", **context)
 
 
 def _plan_append(params: QueryDict, chosen: list[Dataset]) -> dict[str, Any]:
@@ -94,7 +98,7 @@ def join(request: HttpRequest, project_id: int) -> HttpResponse:
     other = others.filter(pk=parse_int(params.get("other"))).first()
     other = other or others.order_by("kind", "-id").first()
     if main is None or other is None:
-        return render_project_page(request, project, "data", "data/join")
+        return render_project_page(request, project, "data", "datasets/join")
     file_ids = f"{main.pk},{other.pk}"
     form_keys = []
     if params.get("planned") == file_ids:
@@ -119,7 +123,7 @@ def join(request: HttpRequest, project_id: int) -> HttpResponse:
         "numeric_columns": numeric,
         "summable_columns": list(filter(can_sum, numeric)),
     }
-    return render_project_page(request, project, "data", "data/join", **context)
+    return render_project_page(request, project, "data", "datasets/join", **context)
 
 
 def _plan_join(

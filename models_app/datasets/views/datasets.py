@@ -14,8 +14,7 @@ from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
 from appraisal.serialization import to_data
-from appraisal.tables.column import Column
-from appraisal.tables.writers.delimited import write_clean_csv
+from appraisal.tables import Column, write_clean_csv
 from models_app.core.changes import form_changes
 from models_app.core.downloads import file_download, generated_download
 from models_app.core.forms import errors_to_form, selected_codes
@@ -59,7 +58,7 @@ def index(request: HttpRequest, project_id: int) -> HttpResponse:
         "importing": any(dataset.job and dataset.job.active for dataset in datasets),
         "can_combine": len(datasets) > 1,
     }
-    return render_project_page(request, project, "data", "data/index", **context)
+    return render_project_page(request, project, "data", "datasets/index", **context)
 
 
 def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponseBase:
@@ -67,7 +66,7 @@ def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespon
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id)
     if dataset.profile_data is None and dataset.job:
         return render_waiting_page(
-            request, "data", str(dataset), dataset.job, template="data/waiting", dataset=dataset
+            request, "data", str(dataset), dataset.job, template="datasets/waiting", dataset=dataset
         )
     if wants_full_table(request, "rows"):
         return _clean_csv_response(dataset)
@@ -83,7 +82,7 @@ def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespon
     rows = dataset.cached(("preview", sort), partial(_preview_rows, dataset, sort))
     current = confirmed_datasets(project_id, dataset.kind).first()
     context = {"form": form, "rows": rows, "sort": sort, "dataset": dataset, "current": current}
-    return render_project_page(request, dataset.project, "data", "data/dataset", **context)
+    return render_project_page(request, dataset.project, "data", "datasets/dataset", **context)
 
 
 def _preview_rows(dataset: Dataset, sort: str) -> list[tuple[int, list[tuple[str, bool]]]]:
@@ -137,7 +136,7 @@ def validity_codes(request: HttpRequest, project_id: int, dataset_id: int) -> Ht
     with dataset.table() as table:
         form = SalesRolesForm(dataset, table)
         form.offer_codes(request.GET.get("validity", ""))
-    return render(request, "data/_codes.html", {"form": form})
+    return render(request, "datasets/_codes.html", {"form": form})
 
 
 def download(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponseBase:

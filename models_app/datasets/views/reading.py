@@ -7,8 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from appraisal.errors import AppraisalError
-from appraisal.tables.readers.fixed_width import first_lines, guess_layout, needs_layout
-from appraisal.tables.readers.settings_file import dump_settings
+from appraisal.tables import dump_settings, first_lines, guess_layout, needs_layout
 from models_app.core.downloads import toml_download
 from models_app.core.forms import errors_to_form
 from models_app.core.models.membership import visible_projects
@@ -56,7 +55,7 @@ def import_settings(request: HttpRequest, project_id: int, dataset_id: int) -> H
         "lines": lines if all(line.expandtabs().isprintable() for line in lines) else [],
         "ruler": "".join(f"{position:·>10}" for position in range(10, width + 10, 10)),
     }
-    return render_project_page(request, dataset.project, "data", "data/reading", **context)
+    return render_project_page(request, dataset.project, "data", "datasets/reading", **context)
 
 
 @transaction.atomic

@@ -5,14 +5,10 @@ from typing import Any
 
 from django import forms
 
-from appraisal.approaches.forms import FORMS, get_functional_form
+from appraisal.approaches import FORMS, get_functional_form
 from appraisal.errors import AppraisalError
-from appraisal.formula.functions import parse_expression
-from appraisal.formula.spelling import misspelling_warnings
-from appraisal.formula.syntax import quote_column
-from appraisal.formula.terms import MAX_TERM_LEVELS
-from appraisal.sales.sample import screen_sales
-from appraisal.sales.selection import SelectedSales, select_screened
+from appraisal.formula import MAX_TERM_LEVELS, misspelling_warnings, parse_expression, quote_column
+from appraisal.sales import SelectedSales, screen_sales, select_screened
 from appraisal.specification import (
     MAX_TERMS,
     Specification,

@@ -7,15 +7,16 @@ import numpy as np
 from django import forms
 from django.http import QueryDict
 
-from appraisal.approaches.characteristics import candidate_columns
-from appraisal.approaches.market.calibration import check_market_specification
-from appraisal.approaches.market.features import default_variable
-from appraisal.approaches.market.variables import TableVariable
+from appraisal.approaches import (
+    TableVariable,
+    candidate_columns,
+    check_market_specification,
+    default_variable,
+)
 from appraisal.errors import AppraisalError, error_context
-from appraisal.formula.syntax import columns_in, node_label, parse_syntax, quote_column
-from appraisal.formula.terms import parse_term
+from appraisal.formula import columns_in, node_label, parse_syntax, parse_term, quote_column
 from appraisal.specification import MAX_TERMS, Specification
-from appraisal.tables.names import name_key
+from appraisal.tables import name_key
 from models_app.core.forms import errors_to_form, expression_field
 from models_app.modeling.forms.specification import SpecificationForm
 from models_app.modeling.forms.terms import TypedOptions

@@ -5,21 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.functions import literal_text
-from appraisal.formula.syntax import (
+from appraisal.formula import (
     Call,
     Name,
     Node,
     String,
+    literal_text,
     node_label,
     parse_syntax,
     quote_column,
     quote_level,
     unparse,
 )
-from appraisal.tables.names import name_key, name_suggests
-from appraisal.tables.profile import ColumnProfile
-from appraisal.tables.table import Table
+from appraisal.tables import ColumnProfile, Table, name_key, name_suggests
 
 USES = {
     "value": "As it is",

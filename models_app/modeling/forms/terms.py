@@ -6,15 +6,11 @@ from typing import Any
 
 from django.http import QueryDict
 
-from appraisal.approaches.regression.hybrid_parts import guess_hybrid_part
+from appraisal.approaches import guess_hybrid_part
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import FlagCode
-from appraisal.formula.term_options import HYBRID_PARTS
-from appraisal.formula.terms import parse_term
-from appraisal.sales.selection import SelectedSales
-from appraisal.sales.term_preview import TermPreview, preview_term
-from appraisal.tables.numbers import format_plain_number
-from appraisal.tables.table import Table
+from appraisal.formula import HYBRID_PARTS, FlagCode, parse_term
+from appraisal.sales import SelectedSales, TermPreview, preview_term
+from appraisal.tables import Table, format_plain_number
 from models_app.modeling.forms.term_choices import (
     USES,
     TermChoices,

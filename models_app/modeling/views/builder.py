@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
-from appraisal.formula.functions import BUILTINS, TERM_FUNCTIONS
+from appraisal.formula import BUILTINS, TERM_FUNCTIONS
 from appraisal.specification import (
     MAX_SPECIFICATION_BYTES,
     read_specification,
@@ -56,7 +56,7 @@ def build(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         request,
         project,
         "models",
-        "models/builder",
+        "modeling/builder",
         form=form,
         sample=sample,
         source=source,
@@ -130,7 +130,7 @@ def term(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     ):
         row.choices = replace(row.choices, expression=request.POST.get(f"{key}-text", ""))
     row.check(BuilderForm(sample, request.POST, []).select_sales())
-    template = "models/_term_check.html" if "check" in request.GET else "models/_term.html"
+    template = "modeling/_term_check.html" if "check" in request.GET else "modeling/_term.html"
     return render(
         request,
         template,
@@ -144,4 +144,4 @@ def sales_in_use(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Render the count of sales and every term's preview, after the choice of sales changed."""
     form = BuilderForm(sample, request.POST)
     form.check_rows()
-    return render(request, "models/_sales_changed.html", {"form": form, "sample": sample})
+    return render(request, "modeling/_sales_changed.html", {"form": form, "sample": sample})

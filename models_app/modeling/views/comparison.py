@@ -5,12 +5,8 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from appraisal.charts.calibration import error_progression, fit_progression
-from appraisal.diagnostics.comparison import (
-    align_coefficients,
-    diff_specifications,
-    fits_are_comparable,
-)
+from appraisal.charts import error_progression, fit_progression
+from appraisal.diagnostics import align_coefficients, diff_specifications, fits_are_comparable
 from models_app.core.models.project import Project
 from models_app.core.pages import render_project_page
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
@@ -39,7 +35,7 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
         request,
         project,
         "models",
-        "models/compare",
+        "modeling/compare",
         rows=rows,
         latest=previous,
         unlike=not all(row["alike"] for row in rows),

@@ -14,12 +14,25 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from appraisal import formatting
-from appraisal.charts import diagnostics as charts
-from appraisal.charts.figure import Figure
-from appraisal.diagnostics import residuals
-from appraisal.diagnostics.context import DiagnosticContext
-from appraisal.exploration.scatter import PlotAxis
-from appraisal.sales.selection import exclude_sales
+from appraisal.charts import (
+    Figure,
+    quantile_plot,
+    residual_histogram,
+    residual_map,
+    residuals_against,
+)
+from appraisal.diagnostics import (
+    DiagnosticContext,
+    coefficient_stability,
+    influential_sales,
+    outlying_sales,
+    predictor_axis,
+    predictor_names,
+    sale_coordinates,
+    spatial_autocorrelation,
+)
+from appraisal.exploration import PlotAxis
+from appraisal.sales import exclude_sales
 from models_app.core.downloads import tables_csv_download
 from models_app.core.pages import current_user, parse_int, render_project_page
 from models_app.core.pagination import wants_full_table
@@ -33,8 +46,8 @@ from models_app.samples.views.exclusion import posted_reason
 _MAX_LISTED = 50
 _CASE_COLUMNS = ["parcel", "row", "date", "price", "estimate", "standardised", "leverage", "cooks"]
 _CASE_LISTS: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
-    "casewise": residuals.outlying_sales,
-    "influential": lambda sales: residuals.influential_sales(sales, len(sales)),
+    "casewise": outlying_sales,
+    "influential": lambda sales: influential_sales(sales, len(sales)),
 }
 
 
@@ -51,15 +64,13 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
     chosen = min(parse_int(request.GET.get("term")), len(page_context["axes"]) - 1)
 
     def against(context: DiagnosticContext) -> Figure:
-        return charts.residuals_against(
-            context.run.sales, residuals.predictor_axis(context, chosen)
-        )
+        return residuals_against(context.run.sales, predictor_axis(context, chosen))
 
     return render_project_page(
         request,
         run.project,
         "models",
-        "models/diagnostics",
+        "modeling/diagnostics",
         run=run,
         results=run.results,
         chosen=chosen,
@@ -74,12 +85,10 @@ def _residual_context(context: DiagnosticContext) -> dict[str, Any]:
     outlying = _CASE_LISTS["casewise"](sales)
     influential = _CASE_LISTS["influential"](sales)
     page_context: dict[str, Any] = {
-        "axes": list(enumerate(residuals.predictor_names(context))),
-        "by_fit": charts.residuals_against(
-            sales, PlotAxis("Fitted value", sales["fitted"].to_numpy())
-        ),
-        "histogram": charts.residual_histogram(sales),
-        "quantiles": charts.quantile_plot(sales),
+        "axes": list(enumerate(predictor_names(context))),
+        "by_fit": residuals_against(sales, PlotAxis("Fitted value", sales["fitted"].to_numpy())),
+        "histogram": residual_histogram(sales),
+        "quantiles": quantile_plot(sales),
         "outlying": _records(outlying[:_MAX_LISTED]),
         "outliers": len(outlying),
         "influential": _records(influential[:_MAX_LISTED]),
@@ -87,11 +96,9 @@ def _residual_context(context: DiagnosticContext) -> dict[str, Any]:
         "more_influential": len(influential) > _MAX_LISTED,
     }
     if not np.isnan(days).all():
-        page_context["in_time"] = charts.residuals_against(sales, PlotAxis("Sale date", days, True))
-    if (places := residuals.sale_coordinates(context)) and (
-        moran := residuals.spatial_autocorrelation(context)
-    ):
-        page_context |= {"moran": moran, "on_map": charts.residual_map(sales, *places)}
+        page_context["in_time"] = residuals_against(sales, PlotAxis("Sale date", days, True))
+    if (places := sale_coordinates(context)) and (moran := spatial_autocorrelation(context)):
+        page_context |= {"moran": moran, "on_map": residual_map(sales, *places)}
     return page_context
 
 
@@ -106,14 +113,14 @@ def _records(sales: pd.DataFrame) -> Any:
 def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     """Render how far each coefficient moves when some of the sales are left out."""
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
-    refits = diagnose(run, residuals.coefficient_stability)
+    refits = diagnose(run, coefficient_stability)
     rows = []
     for coefficient in run.results.coefficients:
         name = coefficient.name
         moves = [(refit.rates.get(name), refit.changes_in_se.get(name)) for refit in refits]
         rows.append((coefficient, moves))
     rows.sort(key=lambda row: -max((abs(move or 0) for _, move in row[1]), default=0))
-    return render(request, "models/_stability.html", {"refits": refits, "rows": rows})
+    return render(request, "modeling/_stability.html", {"refits": refits, "rows": rows})
 
 
 @require_POST

@@ -5,8 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from appraisal.sample_county.generator import MONTHLY_TREND, VALUATION_DATE
-from appraisal.sample_county.lesson import true_rates
+from appraisal.sample_county import MONTHLY_TREND, VALUATION_DATE, true_rates
 from models_app.core.models.membership import save_new_project, visible_projects
 from models_app.core.models.project import Project
 from models_app.core.pages import current_user, render_project_page
@@ -48,7 +47,7 @@ def lesson(request: HttpRequest, project_id: int) -> HttpResponse:
         request,
         job.project,
         "lesson",
-        "models/lesson",
+        "modeling/lesson",
         runs=runs,
         last=runs[-1],
         rates=[(fitted, truth.get(fitted.name)) for fitted in runs[-1].results.coefficients],

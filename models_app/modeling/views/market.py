@@ -9,20 +9,19 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from appraisal.approaches.market.controls import find_table_term
-from appraisal.approaches.market.display_tables import (
+from appraisal.approaches import (
+    MarketModel,
+    TableRole,
     display_table,
     display_two_way_table,
+    find_table_term,
     summarize_market_areas,
     workbook_sheets,
 )
-from appraisal.approaches.market.model import MarketModel
-from appraisal.approaches.market.variables import TableRole
-from appraisal.charts.market import location_map, market_areas_map, table_figure, two_way_figure
-from appraisal.formula.syntax import columns_in, parse_syntax
-from appraisal.preparation.edits import MarketAreaColumn, source_columns
-from appraisal.tables.names import name_key
-from appraisal.tables.writers.xlsx import write_xlsx
+from appraisal.charts import location_map, market_areas_map, table_figure, two_way_figure
+from appraisal.formula import columns_in, parse_syntax
+from appraisal.preparation import MarketAreaColumn, source_columns
+from appraisal.tables import name_key, write_xlsx
 from models_app.core.downloads import generated_download
 from models_app.core.pages import current_user, parse_int, render_project_page
 from models_app.datasets.services.decisions import add_decision

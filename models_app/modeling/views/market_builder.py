@@ -10,20 +10,20 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from appraisal import formatting
-from appraisal.approaches.market.calibration import check_market_specification
-from appraisal.approaches.market.controls import (
+from appraisal.approaches import (
+    MarketModel,
+    check_market_specification,
     drop_table,
     find_table_term,
     fix_table_factor,
     set_table_direction,
 )
-from appraisal.approaches.market.model import MarketModel
-from appraisal.diagnostics.changes import SpecificationChange
+from appraisal.diagnostics import SpecificationChange
 from appraisal.errors import AppraisalError
-from appraisal.formula.syntax import columns_in, parse_syntax
-from appraisal.preparation.edits import source_columns
+from appraisal.formula import columns_in, parse_syntax
+from appraisal.preparation import source_columns
 from appraisal.specification import Specification
-from appraisal.tables.names import name_key
+from appraisal.tables import name_key
 from models_app.core.downloads import toml_download
 from models_app.core.pages import parse_int, render_project_page
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets

@@ -7,13 +7,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from appraisal.approaches.goodness_of_fit import critical_values
-from appraisal.charts.diagnostics import actual_against_predicted, residuals_against_predicted
-from appraisal.diagnostics.comparison import diff_specifications, fits_are_comparable, nested_f_test
+from appraisal.approaches import critical_values
+from appraisal.charts import actual_against_predicted, residuals_against_predicted
+from appraisal.diagnostics import diff_specifications, fits_are_comparable, nested_f_test
 from appraisal.errors import AppraisalError
-from appraisal.exports.sales import write_sales_used
-from appraisal.ratios.verdicts import check_point_estimates
-from appraisal.valuation.forecast import forecast, has_lags
+from appraisal.exports import write_sales_used
+from appraisal.ratios import check_point_estimates
+from appraisal.valuation import forecast, has_lags
 from models_app.core.downloads import file_download, generated_download, toml_download
 from models_app.core.pages import render_project_page
 from models_app.jobs.models.job_result import open_field_file
@@ -28,14 +28,14 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     run = get_object_or_404(Run, project=project_id, pk=run_id)
     if run.number is None and run.job:
         return render_waiting_page(
-            request, "models", str(run), run.job, template="models/waiting", run=run
+            request, "models", str(run), run.job, template="modeling/waiting", run=run
         )
     parent, results = run.parent, run.results
     return render_project_page(
         request,
         run.project,
         "models",
-        "market/run" if results.market else "models/run",
+        "market/run" if results.market else "modeling/run",
         run=run,
         results=results,
         runs=finished_runs(project_id).only("project", "number", "specification_data"),
@@ -91,7 +91,7 @@ def _forecast(run: Run) -> dict[str, Any]:
 
 def next_steps(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
-    return render(request, "models/_next.html", {"run": run, "suggestions": run_suggestions(run)})
+    return render(request, "modeling/_next.html", {"run": run, "suggestions": run_suggestions(run)})
 
 
 @require_POST

@@ -35,9 +35,9 @@ def history(request: HttpRequest, project_id: int | None = None) -> HttpResponse
     events = paginator.get_page(request.GET.get("page"))
     if project:
         return render_project_page(
-            request, project, "trail", "people/trail", form=form, events=events, sort=sort
+            request, project, "trail", "projects/history", form=form, events=events, sort=sort
         )
-    return render(request, "people/trail.html", {"form": form, "events": events, "sort": sort})
+    return render(request, "projects/history.html", {"form": form, "events": events, "sort": sort})
 
 
 def download(request: HttpRequest, project_id: int | None = None) -> HttpResponseBase:

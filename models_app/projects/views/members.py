@@ -37,7 +37,7 @@ def members(request: HttpRequest, project_id: int) -> HttpResponse:
         request,
         project,
         "members",
-        "people/members",
+        "projects/members",
         form=form,
         roles=PROJECT_ROLES,
         members=({member.user: member.roles for member in memberships} | refused).items(),

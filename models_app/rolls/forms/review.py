@@ -7,11 +7,9 @@ from django import forms
 from django.http import QueryDict
 
 from appraisal import formatting
-from appraisal.roll.review import QueueFilter
-from appraisal.roll.schema import Concern, EntryTag
-from appraisal.tables.limits import check_file_size
-from appraisal.tables.names import american_spelling
-from appraisal.valuation.outcomes import ValueStatus
+from appraisal.roll import Concern, EntryTag, QueueFilter
+from appraisal.tables import american_spelling, check_file_size
+from appraisal.valuation import ValueStatus
 from models_app.core.forms import errors_to_form, name_choices, reason_field, set_choices
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.services.sign_off import count_withheld_rows

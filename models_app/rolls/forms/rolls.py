@@ -7,23 +7,22 @@ from django import forms
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.evidence.columns import guess_floor_area_column
-from appraisal.formula.functions import parse_expression
-from appraisal.formula.syntax import Name
-from appraisal.roll.estimates import RollEstimator
-from appraisal.roll.plan import (
+from appraisal.evidence import guess_floor_area_column
+from appraisal.formula import Name, parse_expression
+from appraisal.roll import (
     BUILDING_RULE_LABELS,
     FALLBACK_LABELS,
     MAX_CLASSES,
     BuildingRule,
     PropertyClass,
+    RollEstimator,
     RollPlan,
     RollRules,
     RoundingTier,
 )
-from appraisal.sales.roles import Roles
+from appraisal.sales import Roles
 from appraisal.serialization import stored_fields, to_data
-from appraisal.tables.table import Table
+from appraisal.tables import Table
 from models_app.core.forms import errors_to_form, expression_field, name_choices, set_choices
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets

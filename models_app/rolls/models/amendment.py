@@ -9,8 +9,7 @@ from django.db.models.fields.files import FieldFile
 from django.urls import reverse
 
 from appraisal import formatting
-from appraisal.roll.changes import CHANGE_SCHEMA
-from appraisal.roll.overrides import OVERRIDE_SCHEMA
+from appraisal.roll import CHANGE_SCHEMA, OVERRIDE_SCHEMA
 from models_app.core.models.audit_event import AuditKind, AuditSubject
 from models_app.jobs.models.job_result import JobResult, stored_name
 from models_app.rolls.models.roll import Roll

@@ -11,13 +11,9 @@ from django.db import models
 from django.urls import reverse
 
 from appraisal.errors import AppraisalError
-from appraisal.roll.changes import CHANGE_SCHEMA
-from appraisal.roll.estimates import RollEstimator
-from appraisal.roll.ledger import Ledger
-from appraisal.roll.plan import PropertyClass, RollPlan
-from appraisal.roll.valuation import OpenRoll
+from appraisal.roll import CHANGE_SCHEMA, Ledger, OpenRoll, PropertyClass, RollEstimator, RollPlan
 from appraisal.serialization import from_data
-from appraisal.valuation.totals import ValuationTotals
+from appraisal.valuation import ValuationTotals
 from models_app.core.models.audit_event import AuditKind
 from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.models.job_result import NumberedJobResult, open_field_file, stored_name

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 from django.db.models.fields.files import FieldFile
 
 from appraisal import versions
-from appraisal.tables.metadata import read_metadata, with_metadata
+from appraisal.tables import read_metadata, with_metadata
 from models_app.jobs.models.job_result import open_field_file, write_field_file
 
 

@@ -15,14 +15,18 @@ from django.db import transaction
 from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, no_progress
-from appraisal.roll.change_file import read_changes
-from appraisal.roll.changes import CHANGE_SCHEMA, changes_to_record
-from appraisal.roll.ledger import Ledger, LedgerRevision, write_ledger
-from appraisal.roll.valuation import OpenRoll
+from appraisal.roll import (
+    CHANGE_SCHEMA,
+    Ledger,
+    LedgerRevision,
+    OpenRoll,
+    changes_to_record,
+    read_changes,
+    write_ledger,
+)
 from appraisal.serialization import from_data, to_data
-from appraisal.tables.options import ReadOptions
-from appraisal.tables.readers.files import read_table
-from appraisal.valuation.totals import compute_totals
+from appraisal.tables import ReadOptions, read_table
+from appraisal.valuation import compute_totals
 from models_app.core.errors import EditConflictError
 from models_app.jobs.models.job_result import open_field_file, write_field_file
 from models_app.rolls.models.amendment import Amendment

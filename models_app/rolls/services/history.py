@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from appraisal.roll.schema import LedgerEntry
+from appraisal.roll import LedgerEntry
 from models_app.rolls.models.amendment import Amendment, describe_changes
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.models.table_files import read_table_file

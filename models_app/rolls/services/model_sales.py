@@ -6,8 +6,8 @@ from dataclasses import replace
 from django.db import transaction
 
 from appraisal.cache import cached
-from appraisal.evidence.candidate_sales import CandidateSales
-from appraisal.roll.plan import RollPlan
+from appraisal.evidence import CandidateSales
+from appraisal.roll import RollPlan
 from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.user import User
 from models_app.modeling.models import Run

@@ -7,8 +7,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from appraisal.errors import AppraisalError
-from appraisal.exports.cama import CamaExport, standard_layouts
-from appraisal.roll.verification import compute_seal
+from appraisal.exports import CamaExport, standard_layouts
+from appraisal.roll import compute_seal
 from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.user import User
 from models_app.jobs.models.job_result import open_field_file, write_field_file

@@ -11,8 +11,7 @@ from django.views.decorators.http import require_POST
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.roll.overrides import OverrideKind, make_overrides
-from appraisal.roll.review import filter_queue
+from appraisal.roll import OverrideKind, filter_queue, make_overrides
 from models_app.core.downloads import file_download, rows_csv_download, tables_csv_download
 from models_app.core.forms import errors_to_form
 from models_app.core.models.audit_event import AuditKind, record_event
@@ -170,7 +169,7 @@ def _pending_amendment(request: HttpRequest, amendment: Amendment, job: Job) -> 
                 amendment.project, AuditKind.VALUES, f'Answered "{answer}" about {amendment}'
             )
         return redirect(amendment)
-    return render_waiting_page(request, "values", str(amendment), job, template="values/amending")
+    return render_waiting_page(request, "values", str(amendment), job, template="rolls/amending")
 
 
 @roll_view

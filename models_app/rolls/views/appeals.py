@@ -12,18 +12,18 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from appraisal import formatting
-from appraisal.charts.locator import build_locator_map
+from appraisal.charts import build_locator_map
 from appraisal.errors import AppraisalError
-from appraisal.evidence.comparables import (
+from appraisal.evidence import (
     MAX_GRID_SALES,
+    RollParcel,
     adjust_typical_sale,
     build_adjustment_grid,
+    entry_coordinates,
+    find_equity_comparables,
 )
-from appraisal.evidence.equity import entry_coordinates, find_equity_comparables
-from appraisal.evidence.parcel import RollParcel
-from appraisal.geo.degrees import is_in_degrees
-from appraisal.roll.review import filter_queue
-from appraisal.roll.valuation import OpenRoll
+from appraisal.geo import is_in_degrees
+from appraisal.roll import OpenRoll, filter_queue
 from models_app.core.pages import current_user, parse_int
 from models_app.modeling.models import Run
 from models_app.rolls.forms.review import QueueFilterForm
@@ -93,7 +93,7 @@ def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
             except AppraisalError as error:
                 context["error"] = str(error)
         context |= _evidence_context(roll, open_roll, parcel, _load_choices(roll, [parcel]))
-        return render(request, "values/_evidence.html", context)
+        return render(request, "rolls/_evidence.html", context)
 
 
 def _posted_comparables(data: QueryDict, run: Run, parcel_id: str) -> list[int]:
@@ -136,8 +136,8 @@ def _render_packets(
                 load_model_sales(run), parcel.model_result.table
             )
             context["show_rates"] = not _rates_start_from_typical(run)
-        packets.append(render_to_string("values/_packet.html", context))
-    return render(request, "values/packets.html", {"roll": roll, "packets": packets})
+        packets.append(render_to_string("rolls/_packet.html", context))
+    return render(request, "rolls/packets.html", {"roll": roll, "packets": packets})
 
 
 def _rates_start_from_typical(run: Run) -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
-from appraisal.roll.attribution import CHANGE_SOURCES, largest_changes
-from appraisal.tables.writers.delimited import write_csv
+from appraisal.roll import CHANGE_SOURCES, largest_changes
+from appraisal.tables import write_csv
 from models_app.core.downloads import file_download, generated_download
 from models_app.core.pages import parse_int, render_project_page
 from models_app.jobs.models.job import Job
@@ -19,9 +19,9 @@ from models_app.rolls.models.table_files import read_table_file
 from models_app.rolls.views.base import render_roll_tab, roll_view, save_and_submit
 
 _TEMPLATES = {
-    Job.Kind.EXPORT: "export/exported",
-    Job.Kind.MODEL_EXPORT: "export/reconciliation",
-    Job.Kind.VERIFY: "values/verification",
+    Job.Kind.EXPORT: "exports/exported",
+    Job.Kind.MODEL_EXPORT: "exports/reconciliation",
+    Job.Kind.VERIFY: "rolls/verification",
 }
 
 

@@ -9,11 +9,15 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
-from appraisal.evidence.parcel import RollParcel, entries_sharing_id, value_what_if
-from appraisal.roll.attribution import CHANGE_SOURCES
-from appraisal.roll.overrides import OverrideKind, make_overrides
-from appraisal.roll.schema import LedgerEntry
-from appraisal.roll.valuation import PAST_LAST_ROW, OpenRoll
+from appraisal.evidence import RollParcel, entries_sharing_id, value_what_if
+from appraisal.roll import (
+    CHANGE_SOURCES,
+    PAST_LAST_ROW,
+    LedgerEntry,
+    OpenRoll,
+    OverrideKind,
+    make_overrides,
+)
 from models_app.core.forms import errors_to_form
 from models_app.rolls.forms.review import AmendmentForm, OverrideForm
 from models_app.rolls.models.amendment import Amendment
@@ -153,4 +157,4 @@ def preview_edit(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
                 context |= {"entry": after, "difference": difference}
         except AppraisalError as error:
             context["error"] = str(error)
-        return render(request, "values/_what_if.html", context)
+        return render(request, "rolls/_what_if.html", context)

@@ -9,16 +9,20 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from appraisal.cache import cached
-from appraisal.charts.roll_map import roll_map
-from appraisal.roll.areas import (
+from appraisal.charts import roll_map
+from appraisal.roll import (
+    NEIGHBORHOOD,
+    QUEUE_SORT_KEYS,
+    EntryTag,
     NeighborhoodTotals,
     ValueGrid,
     build_value_grid,
+    queue_download,
+    queue_page,
+    sort_queue,
     total_by_neighborhood,
 )
-from appraisal.roll.review import QUEUE_SORT_KEYS, queue_download, queue_page, sort_queue
-from appraisal.roll.schema import NEIGHBORHOOD, EntryTag
-from appraisal.tables.names import american_spelling
+from appraisal.tables import american_spelling
 from models_app.core.downloads import rows_csv_download, tables_csv_download
 from models_app.core.forms import errors_to_form
 from models_app.core.models.project import Project
@@ -63,7 +67,7 @@ def index(request: HttpRequest, project_id: int) -> HttpResponse:
         "source": source,
         "source_amendments": len(amendments_in_force(source)) if source else 0,
     }
-    return render_project_page(request, project, "values", "values/index", form=form, **context)
+    return render_project_page(request, project, "values", "rolls/index", form=form, **context)
 
 
 def _remember_run(request: HttpRequest, project: Project) -> str:
@@ -81,7 +85,7 @@ def detail(request: HttpRequest, project_id: int, roll_id: int) -> HttpResponseB
     if roll.number is None and roll.job:
         title = f"Values from {roll.run.title}"
         return render_waiting_page(
-            request, "values", title, roll.job, template="values/waiting", roll=roll
+            request, "values", title, roll.job, template="rolls/waiting", roll=roll
         )
     return render_queue(request, roll)
 

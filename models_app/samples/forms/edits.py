@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from django import forms
 
 from appraisal.errors import AppraisalError
-from appraisal.preparation.edits import (
+from appraisal.preparation import (
     BlankFill,
     CellCorrection,
     ComputedColumn,
@@ -16,10 +16,8 @@ from appraisal.preparation.edits import (
     LevelRecode,
     median_fill,
 )
-from appraisal.sales.transfers import Transfers
-from appraisal.tables.column import Column
-from appraisal.tables.levels import MAX_CATEGORY_LEVELS
-from appraisal.tables.profile import profile_column
+from appraisal.sales import Transfers
+from appraisal.tables import MAX_CATEGORY_LEVELS, Column, profile_column
 from models_app.core.forms import (
     errors_to_form,
     expression_field,

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from django import forms
 
-from appraisal.sales.screening import Screen
+from appraisal.sales import Screen
 from appraisal.serialization import from_data
 from models_app.core.forms import (
     DateInput,

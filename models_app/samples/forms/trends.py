@@ -5,9 +5,14 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from appraisal.tables.levels import MAX_CATEGORY_LEVELS
-from appraisal.trends.adjustment import ALL_AREAS, TIME_METHODS, TimeAdjustment, parse_time_factors
-from appraisal.trends.suggestion import suggest_trend_controls
+from appraisal.tables import MAX_CATEGORY_LEVELS
+from appraisal.trends import (
+    ALL_AREAS,
+    TIME_METHODS,
+    TimeAdjustment,
+    parse_time_factors,
+    suggest_trend_controls,
+)
 from models_app.core.forms import errors_to_form, name_choices, set_choices
 from models_app.samples.services import ProjectSample
 

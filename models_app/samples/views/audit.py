@@ -5,9 +5,7 @@ from functools import partial
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from appraisal.preparation.audit import audit_table
-from appraisal.preparation.edits import count_changed_cells
-from appraisal.preparation.representation import compare_tables
+from appraisal.preparation import audit_table, compare_tables, count_changed_cells
 from models_app.core.pages import current_user, render_project_page
 from models_app.datasets.services.decisions import add_decision, undone_decisions
 from models_app.samples.editing import open_audit_files
@@ -49,4 +47,4 @@ def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
             else:
                 compare = partial(compare_tables, files.sales.table, files.parcels.table)
                 context["comparisons"] = sample.cached(("comparisons", parcels_key), compare)
-        return render_project_page(request, sample.project, "data", "sample/audit", **context)
+        return render_project_page(request, sample.project, "data", "samples/audit", **context)

@@ -8,14 +8,11 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from appraisal.charts.exploration import histogram_figure, levels_figure
-from appraisal.charts.figure import Figure
-from appraisal.exploration.scatter import PlotAxis
-from appraisal.preparation.audit import SuspectCells, find_suspect_cells
-from appraisal.sales.transfers import Transfers
-from appraisal.tables.column import Column
-from appraisal.tables.levels import MAX_CATEGORY_LEVELS
-from appraisal.tables.profile import profile_column
+from appraisal.charts import Figure, histogram_figure, levels_figure
+from appraisal.exploration import PlotAxis
+from appraisal.preparation import SuspectCells, find_suspect_cells
+from appraisal.sales import Transfers
+from appraisal.tables import MAX_CATEGORY_LEVELS, Column, profile_column
 from models_app.core.downloads import rows_csv_download
 from models_app.core.pages import current_user, render_project_page
 from models_app.core.pagination import wants_full_table
@@ -59,7 +56,7 @@ def column_detail(request: HttpRequest, sample: ProjectSample) -> HttpResponseBa
             "figure": _distribution_figure(files, column) if is_plottable else None,
         }
         return render_project_page(
-            request, sample.project, "data", "sample/column", **context, **forms
+            request, sample.project, "data", "samples/column", **context, **forms
         )
 
 

@@ -13,8 +13,8 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from appraisal import formatting
 from appraisal.arrays import IntArray
-from appraisal.charts.exploration import MILLISECONDS_PER_DAY
-from appraisal.sales.selection import exclude_sales
+from appraisal.charts import MILLISECONDS_PER_DAY
+from appraisal.sales import exclude_sales
 from models_app.core.pages import current_user, parse_int
 from models_app.datasets.services.decisions import add_decision
 from models_app.samples.services import ProjectSample

@@ -8,7 +8,7 @@ import numpy as np
 from django.http import HttpRequest, HttpResponseBase, QueryDict
 
 from appraisal import formatting
-from appraisal.charts.exploration import (
+from appraisal.charts import (
     box_figure,
     correlation_figure,
     histogram_figure,
@@ -17,22 +17,19 @@ from appraisal.charts.exploration import (
     scatter_figure,
 )
 from appraisal.errors import AppraisalError
-from appraisal.exploration.scatter import (
+from appraisal.exploration import (
+    STRONG_R,
+    DescriptiveStatistics,
     PlotAxis,
     Scatterplot,
     column_axis,
-    fit_scatterplot,
-    make_scatterplot,
-)
-from appraisal.exploration.statistics import (
-    STRONG_R,
-    DescriptiveStatistics,
     correlation_matrix,
     describe_groups,
     describe_values,
+    fit_scatterplot,
+    make_scatterplot,
 )
-from appraisal.tables.column import Column
-from appraisal.tables.names import best_name_match, name_suggests
+from appraisal.tables import Column, best_name_match, name_suggests
 from models_app.core.downloads import rows_csv_download
 from models_app.core.pages import render_project_page
 from models_app.core.pagination import wants_full_table

@@ -14,11 +14,8 @@ from django.views.decorators.http import require_POST
 
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
-from appraisal.exports.sales import write_screened_rows
-from appraisal.sales.exclusions import sale_key
-from appraisal.sales.screening import screen_columns, screen_order
-from appraisal.sales.selection import import_omissions
-from appraisal.sales.transfers import Transfers
+from appraisal.exports import write_screened_rows
+from appraisal.sales import Transfers, import_omissions, sale_key, screen_columns, screen_order
 from models_app.core.downloads import generated_download, tables_csv_download
 from models_app.core.pages import current_user, parse_int, render_project_page
 from models_app.core.pagination import requested_sort, sort_indices, wants_full_table
@@ -46,7 +43,7 @@ def screening(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         "suggestions": sample.suggestions,
         "undone": undone_decisions(sample.project, "screens"),
     }
-    return render_project_page(request, sample.project, "data", "sample/screening", **context)
+    return render_project_page(request, sample.project, "data", "samples/screening", **context)
 
 
 def _waterfall(sample: ProjectSample) -> dict[str, Any]:
@@ -98,7 +95,7 @@ def rule_form(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         problems = list(form.non_field_errors())  # this cleans the form
         form.errors.clear()  # the user has not submitted it yet
     context = {"form": form, "problems": problems, "project": sample.project}
-    return render(request, "sample/_rule.html", context)
+    return render(request, "samples/_rule.html", context)
 
 
 @require_POST
@@ -155,7 +152,7 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
     ]
     context = {"decision": decisions[index], "page_obj": page_obj, "titles": titles, "rows": rows}
     return render_project_page(
-        request, sample.project, "data", "sample/left_out", sort=sort, **context
+        request, sample.project, "data", "samples/left_out", sort=sort, **context
     )
 
 

@@ -7,11 +7,16 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from appraisal.charts.trends import time_index_figure
+from appraisal.charts import time_index_figure
 from appraisal.errors import AppraisalError
-from appraisal.tables.dates import day_to_date
-from appraisal.trends.adjustment import ALL_AREAS, TIME_METHODS, TimeAdjustment, TimeIndex
-from appraisal.trends.suggestion import alternative_time_methods
+from appraisal.tables import day_to_date
+from appraisal.trends import (
+    ALL_AREAS,
+    TIME_METHODS,
+    TimeAdjustment,
+    TimeIndex,
+    alternative_time_methods,
+)
 from models_app.core.forms import errors_to_form
 from models_app.core.pages import current_user, render_project_page
 from models_app.datasets.services.decisions import add_decision
@@ -42,7 +47,7 @@ def time_adjustment(request: HttpRequest, sample: ProjectSample) -> HttpResponse
                 messages.success(request, "Charts and new models now use time-adjusted prices.")
                 return redirect("time", sample.project.pk)
             context |= _preview(sample, form.time, index, form.controls)
-    return render_project_page(request, sample.project, "data", "sample/time", **context)
+    return render_project_page(request, sample.project, "data", "samples/time", **context)
 
 
 def _preview(

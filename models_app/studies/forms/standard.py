@@ -4,8 +4,7 @@ from typing import Any
 
 from django import forms
 
-from appraisal.ratios.definitions import RANGE_NAMES
-from appraisal.ratios.standard import PROPERTY_CLASSES, RatioStandard, describe_range
+from appraisal.ratios import PROPERTY_CLASSES, RANGE_NAMES, RatioStandard, describe_range
 from models_app.core.forms import errors_to_form, name_choices
 
 

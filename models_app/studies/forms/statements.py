@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from appraisal.reports.statements import MAX_STATEMENT_LENGTH
+from appraisal.reports import MAX_STATEMENT_LENGTH
 
 
 class StatementsForm(forms.Form):

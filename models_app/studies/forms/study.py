@@ -7,8 +7,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from appraisal.ratios.context import StudyOptions
-from appraisal.ratios.trimming import OutlierTrim
+from appraisal.ratios import OutlierTrim, StudyOptions
 from models_app.core.forms import DateInput
 from models_app.core.models.project import Project
 from models_app.studies.services.study import StudyChoices

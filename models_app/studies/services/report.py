@@ -6,12 +6,20 @@ from django.utils import timezone
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.reports.appraisal_report import mass_appraisal_report
-from appraisal.reports.blocks import Report
-from appraisal.reports.front_matter import FrontMatter, SourceFile, notes_on_file
-from appraisal.reports.model_blocks import ModelRecord, RunRecord
-from appraisal.reports.roll_blocks import AmendmentRecord, RollRecord, count_overrides
-from appraisal.reports.study_report import StudySections, ratio_study_report
+from appraisal.reports import (
+    AmendmentRecord,
+    FrontMatter,
+    ModelRecord,
+    Report,
+    RollRecord,
+    RunRecord,
+    SourceFile,
+    StudySections,
+    count_overrides,
+    mass_appraisal_report,
+    notes_on_file,
+    ratio_study_report,
+)
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.models.decision import Decision

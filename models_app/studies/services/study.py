@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
 from appraisal.errors import AppraisalError
-from appraisal.ratios.context import StudyContext, StudyOptions
-from appraisal.ratios.population import ParcelPopulation
-from appraisal.ratios.sources import PRIOR_VALUE, ROLL_VALUE, StudySales, ValueSet
-from appraisal.reports.study_content import StudyContent
-from appraisal.roll.population import roll_population
-from appraisal.sales.sample import SampleDefinition
-from appraisal.tables.profile import ColumnProfile
+from appraisal.ratios import (
+    PRIOR_VALUE,
+    ROLL_VALUE,
+    ParcelPopulation,
+    StudyContext,
+    StudyOptions,
+    StudySales,
+    ValueSet,
+)
+from appraisal.reports import StudyContent
+from appraisal.roll import roll_population
+from appraisal.sales import SampleDefinition
+from appraisal.tables import ColumnProfile
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.services.decisions import active_decisions

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from appraisal.tables.names import name_suggests
+from appraisal.tables import name_suggests
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.modeling.models import Run, finished_runs

@@ -13,8 +13,7 @@ from django.utils.http import urlencode
 from django.utils.text import slugify
 
 from appraisal.errors import AppraisalError
-from appraisal.reports.blocks import Block, Paragraph, Report, ReportTable, Row
-from appraisal.reports.workbook import write_report_workbook
+from appraisal.reports import Block, Paragraph, Report, ReportTable, Row, write_report_workbook
 from models_app.core.downloads import generated_download
 from models_app.core.models.project import Project
 from models_app.core.pages import parse_int, render_project_page

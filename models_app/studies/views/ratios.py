@@ -4,9 +4,8 @@ import numpy as np
 from django.http import HttpResponseBase
 from django.utils.text import slugify
 
-from appraisal.ratios.listing import SalesListing
-from appraisal.reports.blocks import Block, Paragraph
-from appraisal.reports.sales_blocks import sales_table
+from appraisal.ratios import SalesListing
+from appraisal.reports import Block, Paragraph, sales_table
 from models_app.core.downloads import generated_download
 from models_app.core.pages import parse_int
 from models_app.core.pagination import wants_full_table

@@ -9,10 +9,14 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.text import slugify
 
-from appraisal.reports.html import write_report_html
-from appraisal.reports.statements import ALL_STATEMENTS, STUDY_STATEMENTS, ReportStatements
-from appraisal.reports.study_report import StudySections
-from appraisal.reports.workbook import write_report_workbook
+from appraisal.reports import (
+    ALL_STATEMENTS,
+    STUDY_STATEMENTS,
+    ReportStatements,
+    StudySections,
+    write_report_html,
+    write_report_workbook,
+)
 from appraisal.serialization import to_data
 from models_app.access.responses import error_response
 from models_app.core.forms import errors_to_form

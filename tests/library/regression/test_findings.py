@@ -7,7 +7,7 @@ from appraisal.approaches.forms import calibrate
 from appraisal.diagnostics.context import DiagnosticContext
 from appraisal.diagnostics.finding import FindingKind, FindingSeverity, ModelFinding
 from appraisal.diagnostics.findings import diagnose_model
-from appraisal.diagnostics.review import review
+from appraisal.diagnostics.model_review import review
 from appraisal.sales.roles import Roles
 from appraisal.serialization import from_data, to_data
 from appraisal.tables.frames import as_table

@@ -7,8 +7,8 @@ from scipy.spatial.distance import cdist
 from statsmodels.stats.diagnostic import het_breuschpagan
 
 from appraisal.approaches.goodness_of_fit import critical_values
+from appraisal.diagnostics.model_review import review
 from appraisal.diagnostics.residuals import morans_i
-from appraisal.diagnostics.review import review
 from appraisal.valuation.values import value
 from tests.library.regression.helpers import TRUE_MODEL
 from tests.support.tables import fit, houses

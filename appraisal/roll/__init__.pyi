@@ -1,0 +1,53 @@
+from .areas import (
+    NeighborhoodTotals as NeighborhoodTotals,
+    ValueGrid as ValueGrid,
+    build_value_grid as build_value_grid,
+    total_by_neighborhood as total_by_neighborhood,
+)
+from .attribution import (
+    CHANGE_SOURCES as CHANGE_SOURCES,
+    compare_rolls as compare_rolls,
+    largest_changes as largest_changes,
+)
+from .change_file import read_changes as read_changes
+from .changes import CHANGE_SCHEMA as CHANGE_SCHEMA, changes_to_record as changes_to_record
+from .estimates import RollEstimator as RollEstimator
+from .ledger import Ledger as Ledger, LedgerRevision as LedgerRevision, write_ledger as write_ledger
+from .notes import describe_model_weaknesses as describe_model_weaknesses
+from .overrides import (
+    OVERRIDE_SCHEMA as OVERRIDE_SCHEMA,
+    OverrideKind as OverrideKind,
+    make_overrides as make_overrides,
+)
+from .plan import (
+    BUILDING_RULE_LABELS as BUILDING_RULE_LABELS,
+    FALLBACK_LABELS as FALLBACK_LABELS,
+    MAX_CLASSES as MAX_CLASSES,
+    BuildingRule as BuildingRule,
+    PropertyClass as PropertyClass,
+    RollPlan as RollPlan,
+    RollRules as RollRules,
+    RoundingTier as RoundingTier,
+)
+from .population import roll_population as roll_population
+from .review import (
+    QUEUE_SORT_KEYS as QUEUE_SORT_KEYS,
+    QueueFilter as QueueFilter,
+    filter_queue as filter_queue,
+    queue_download as queue_download,
+    queue_page as queue_page,
+    sort_queue as sort_queue,
+)
+from .schema import (
+    NEIGHBORHOOD as NEIGHBORHOOD,
+    Concern as Concern,
+    EntryTag as EntryTag,
+    LedgerEntry as LedgerEntry,
+)
+from .valuation import (
+    PAST_LAST_ROW as PAST_LAST_ROW,
+    OpenRoll as OpenRoll,
+    compute_ledger as compute_ledger,
+    roll_subtasks as roll_subtasks,
+)
+from .verification import compute_seal as compute_seal, verify_roll as verify_roll

@@ -1,0 +1,31 @@
+from .exclusions import sale_key as sale_key
+from .roles import (
+    MAX_VALIDITY_CODES as MAX_VALIDITY_CODES,
+    UNQUALIFIED_REASON as UNQUALIFIED_REASON,
+    Roles as Roles,
+    check_roles as check_roles,
+    roles_from_names as roles_from_names,
+    suggest_roles as suggest_roles,
+    suggest_valid_codes as suggest_valid_codes,
+)
+from .sample import SampleDefinition as SampleDefinition, screen_sales as screen_sales
+from .screen_rules import CodesScreen as CodesScreen
+from .screening import (
+    Screen as Screen,
+    Screening as Screening,
+    apply_screens as apply_screens,
+    recode_screen as recode_screen,
+    screen_columns as screen_columns,
+    screen_order as screen_order,
+)
+from .selection import (
+    SelectedSales as SelectedSales,
+    adjust_for_time as adjust_for_time,
+    describe_omissions as describe_omissions,
+    exclude_sales as exclude_sales,
+    import_omissions as import_omissions,
+    select_screened as select_screened,
+)
+from .suggestions import ScreenSuggestion as ScreenSuggestion, suggest_screens as suggest_screens
+from .term_preview import TermPreview as TermPreview, preview_term as preview_term
+from .transfers import Transfers as Transfers, latest_sale_day as latest_sale_day
