@@ -1,6 +1,7 @@
 from .characteristics import candidate_columns as candidate_columns
 from .forms import (
     FORMS as FORMS,
+    FunctionalForm as FunctionalForm,
     calibrate as calibrate,
     get_functional_form as get_functional_form,
 )

@@ -1,15 +1,17 @@
 """The registry of model forms. To add a form, write its module and list it in FORMS."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from appraisal import formatting
 from appraisal.approaches.market.calibration import MarketCalibrator, check_market_specification
+from appraisal.approaches.market.display_tables import all_display_tables
 from appraisal.approaches.market.file_checks import check_market_model
 from appraisal.approaches.market.model import MarketModel
+from appraisal.approaches.market.notes import location_warnings
 from appraisal.approaches.market.sales import select_market_sales
 from appraisal.approaches.protocol import Calibration, Calibrator, ValuationModel
 from appraisal.approaches.regression.calibration import RegressionCalibrator
@@ -30,14 +32,16 @@ class FunctionalForm:
     """The classes and functions that implement one value of a specification's `form`."""
 
     model_class: type[ValuationModel]
-    select_sales: Callable[
-        [Table, Specification], SelectedSales
-    ]  # selects those it uses, in the file's order
-    check_specification: Callable[
-        [Table, Specification], object
-    ]  # refuses what calibrating would, but quickly
+    select_sales: Callable[[Table, Specification], SelectedSales]  # in the file's order
+    check_specification: Callable[[Table, Specification], object]  # refuses quickly, with no fit
     calibrator: Callable[[Table, Specification], Calibrator]
     check_loaded_model: Callable[[Any], None] | None = None  # see model_checks.py
+    family: str = "regression"  # the forms of a family share a builder and a results page
+    is_slow: bool = False  # its fit is iterative
+    has_in_sample_values: bool = True  # if not, a run stores only held-out values
+    starts_from_typical: bool = False  # its line items adjust a typical property's value
+    model_warnings: Callable[[Any], Iterable[str]] = lambda model: ()  # for a roll to repeat
+    json_tables: Callable[[Any], dict[str, Any]] = lambda model: {}  # added to `fit --json`
 
 
 _REGRESSION = FunctionalForm(
@@ -50,13 +54,19 @@ _REGRESSION = FunctionalForm(
 FORMS = {
     "additive": _REGRESSION,
     "multiplicative": _REGRESSION,
-    "hybrid": _REGRESSION,
+    "hybrid": replace(_REGRESSION, is_slow=True),
     "market": FunctionalForm(
         MarketModel,
         select_market_sales,
         check_market_specification,
         MarketCalibrator,
         check_market_model,
+        family="market",
+        is_slow=True,
+        has_in_sample_values=False,
+        starts_from_typical=True,
+        model_warnings=location_warnings,
+        json_tables=all_display_tables,
     ),
 }
 

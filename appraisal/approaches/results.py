@@ -188,3 +188,8 @@ class CalibrationResults:
     grouping: GroupComparison | None
     fingerprint: str  # equal between runs on the same sales and dependent variable
     market: MarketResults | None = None
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether every figure is from cross-validation, because the fit has no in-sample ones."""
+        return self.market is not None

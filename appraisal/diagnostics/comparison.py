@@ -81,7 +81,7 @@ def align_coefficients(runs: Sequence[CalibrationResults]) -> dict[str, list[Coe
     """Return each regression coefficient's estimate in each run, or None, by its name."""
     table: dict[str, list[Coefficient | None]] = {}
     for position, results in enumerate(runs):
-        if not results.market:
+        if not results.is_held_out:
             for coefficient in results.coefficients:
                 table.setdefault(coefficient.name, [None] * len(runs))[position] = coefficient
     return table

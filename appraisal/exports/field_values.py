@@ -14,7 +14,7 @@ from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.column import Column
 from appraisal.tables.table import Table
 from appraisal.tables.text import join_text
-from appraisal.valuation.amounts import round_to_dollars, to_floats
+from appraisal.valuation.amounts import change_from_prior, round_to_dollars, to_floats
 
 
 def has_land_values(roll: OpenRoll) -> bool:
@@ -49,7 +49,7 @@ class FieldReader:
                 prior = to_floats(self.ledger_column("prior"))
                 if field.source == "change":
                     return _round(value - prior, field.decimals)
-                percent = 100 * (value / np.where(prior > 0, prior, np.nan) - 1)
+                percent = 100 * change_from_prior(value, prior)
                 return _round(percent, 2 if field.decimals is None else field.decimals)
             case "land" | "building" if not has_land_values(self.roll):
                 raise AppraisalError(

@@ -1,5 +1,5 @@
 from .context import StudyContext as StudyContext, StudyOptions as StudyOptions
-from .definitions import RANGE_NAMES as RANGE_NAMES, RATIO_STATISTICS as RATIO_STATISTICS
+from .definitions import RANGE_NAMES as RANGE_NAMES
 from .estimates import estimate_ratios as estimate_ratios
 from .listing import SalesListing as SalesListing
 from .population import ParcelPopulation as ParcelPopulation
@@ -18,7 +18,7 @@ from .standard import (
 from .trimming import OutlierTrim as OutlierTrim
 from .verdicts import (
     MEETS as MEETS,
+    check_intervals as check_intervals,
     check_point_estimates as check_point_estimates,
     overall_verdict as overall_verdict,
-    statistic_verdict as statistic_verdict,
 )

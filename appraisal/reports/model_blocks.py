@@ -210,7 +210,7 @@ class ModelRecord:
     def _test_table(self) -> ReportTable:
         results = self.results
         rows = []
-        if results.ratios and not results.market:
+        if results.ratios and not results.is_held_out:
             rows.append(_test_row("In sample", results.ratios, Cell.several(0, "", "")))
         tests = {
             "Held out, a fifth of the parcels at a time": results.cross_validated,

@@ -11,6 +11,7 @@ from appraisal import formatting
 from appraisal.ratios.context import StudyContext
 from appraisal.reports.blocks import Block, Cell, FactList, Paragraph, ReportTable, make_row
 from appraisal.roll.plan import RollPlan
+from appraisal.roll.schema import is_overridden
 from appraisal.valuation.totals import ValuationTotals
 
 _STATUSES = {"ok": "Valued", "review": "Valued, and flagged for review", "unvalued": "Not valued"}
@@ -40,8 +41,8 @@ class AmendmentRecord:
 
 def count_overrides(entries: pa.Table, context: StudyContext) -> tuple[int, int]:
     """Count a roll's entries that have a value or factor set by hand, and those in its study."""
-    is_overridden = (entries["fixed"].to_numpy() > 0) | (entries["factor"].to_numpy() != 1)
-    rows, match = entries["row"].to_numpy()[is_overridden], context.parcel_match
+    overridden = is_overridden(entries["fixed"].to_numpy(), entries["factor"].to_numpy())
+    rows, match = entries["row"].to_numpy()[overridden], context.parcel_match
     assert match is not None
     sold_rows = match.population.table.row_numbers[match.is_sold(context.study.pairs.sales)]
     return len(rows), int(np.isin(rows, sold_rows).sum())

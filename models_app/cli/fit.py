@@ -6,11 +6,9 @@ from typing import Any
 from appraisal.approaches import (
     Calibration,
     CalibrationResults,
-    MarketModel,
     calibrate,
-    display_table,
-    display_two_way_table,
     dump_model,
+    get_functional_form,
 )
 from appraisal.formatting import fixed, rate
 from appraisal.progress import stage_progress
@@ -37,12 +35,6 @@ def fit(arguments: Namespace) -> None:
             extras = _diagnostics(calibration, table)
     if arguments.forecast is not None:
         extras["forecast"] = forecast(calibration.model, table, arguments.forecast)
-    model = calibration.model
-    if isinstance(model, MarketModel) and arguments.json:
-        extras["tables"] = [display_table(model, table) for table in model.tables]
-        extras["two_way_tables"] = [
-            display_two_way_table(model, table) for table in model.two_way_tables
-        ]
     if arguments.out:
         files.write_atomically(
             arguments.out, lambda file: file.write(dump_model(calibration.model))
@@ -51,6 +43,7 @@ def fit(arguments: Namespace) -> None:
         filter(None, [*table.remarks(), describe_omissions(results.omissions), *results.notes])
     )
     if arguments.json:
+        extras |= get_functional_form(spec.form).json_tables(calibration.model)
         data = to_plain(results)
         del data["fingerprint"]
         files.print_json(data.pop("summary") | {"f": results.anova.f} | data | extras)

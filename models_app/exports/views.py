@@ -151,7 +151,7 @@ def list_revaluations(request: HttpRequest, roll: Roll) -> HttpResponse:
 
 def _render_tab(request: HttpRequest, roll: Roll, tab: str, **context: Any) -> HttpResponse:
     context |= {"roll": roll, "rolls": finished_rolls(roll.project_id), "tab": tab}
-    return render_project_page(request, roll.project, "export", f"export/{tab}", **context)
+    return render_project_page(request, roll.project, "export", f"exports/{tab}", **context)
 
 
 def _recent_outputs(roll: Roll, kind: str) -> QuerySet[Output]:

@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from appraisal.approaches import get_functional_form
 from models_app.jobs.models.job import Job
 
 _MAX_QUICK_ROWS = 100_000
@@ -23,7 +24,7 @@ def choose_queue(job: Job) -> JobQueue:
             return JobQueue.BULK
         case Job.Kind.CALIBRATE if result:
             spec = result.specification_data
-            is_slow = spec.get("form") in ("market", "hybrid") or spec.get("robust")
+            is_slow = get_functional_form(spec["form"]).is_slow or spec.get("robust")
             is_long = is_slow and result.dataset.profile.rows > _MAX_QUICK_ROWS
             return JobQueue.BULK if is_long else JobQueue.FITS
         case Job.Kind.VALUE if result:

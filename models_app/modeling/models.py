@@ -8,7 +8,13 @@ import pandas as pd
 from django.db import models
 from django.urls import reverse
 
-from appraisal.approaches import CalibrationResults, ValuationModel, load_model
+from appraisal.approaches import (
+    CalibrationResults,
+    FunctionalForm,
+    ValuationModel,
+    get_functional_form,
+    load_model,
+)
 from appraisal.cache import cached
 from appraisal.diagnostics import ModelFinding
 from appraisal.serialization import from_data
@@ -57,6 +63,10 @@ class Run(NumberedJobResult):
     @property
     def name(self) -> str:
         return str(self.specification_data["name"])
+
+    @property
+    def form(self) -> FunctionalForm:
+        return get_functional_form(self.specification_data["form"])
 
     @cached_property
     def specification(self) -> Specification:

@@ -129,3 +129,11 @@ def summarize_market_areas(sales: pd.DataFrame) -> list[dict[Any, Any]]:
         sales=("price", "size"), factor=("location", "median"), price=("price", "median")
     )
     return figures.assign(number=figures.index.astype(int)).to_dict("records")
+
+
+def all_display_tables(model: MarketModel) -> dict[str, Any]:
+    """Return the model's one-way and two-way tables, under their keys in `fit --json`."""
+    return {
+        "tables": [display_table(model, table) for table in model.tables],
+        "two_way_tables": [display_two_way_table(model, table) for table in model.two_way_tables],
+    }

@@ -15,8 +15,6 @@ from appraisal.sales.transfers import latest_sale_day
 from appraisal.tables.dates import day_to_date, months_since_1970
 from appraisal.tables.names import name_suggests
 
-NO_LOCATION = "The model knows nothing of location."
-
 
 def location_warnings(model: MarketModel) -> Iterator[str]:
     """Yield a warning if location has no effect in the model."""
@@ -24,8 +22,8 @@ def location_warnings(model: MarketModel) -> Iterator[str]:
     coordinates_unusable = has_coordinates and not model.areas  # that has a note of its own
     if not (model.surface or coordinates_unusable or model.table_indices(TableRole.PRICE_LEVEL)):
         yield (
-            f"{NO_LOCATION} On the sales file's page under Data, choose the columns that hold "
-            "coordinates or a neighborhood. Then build the best model again."
+            "The model has no location effect. On the sales file's page under Data, choose the "
+            "columns that hold coordinates or a neighborhood. Then build the best model again."
         )
 
 

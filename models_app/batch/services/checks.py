@@ -7,14 +7,7 @@ import pyarrow.compute as pc
 
 from appraisal import formatting
 from appraisal.formula import strip_leading_zeros
-from appraisal.ratios import (
-    MEETS,
-    RATIO_STATISTICS,
-    describe_range,
-    estimate_ratios,
-    overall_verdict,
-    statistic_verdict,
-)
+from appraisal.ratios import MEETS, check_intervals, estimate_ratios, overall_verdict
 from models_app.modeling.models import Run
 from models_app.rolls.models.roll import Roll
 
@@ -38,12 +31,12 @@ def check_ratios(run: Run) -> dict[str, Any]:
         "passed": overall_verdict(statistics, standard).word == MEETS,
         "standings": [
             {
-                "name": RATIO_STATISTICS[key].name,
-                "figure": formatting.fixed(statistics[key][0], RATIO_STATISTICS[key].decimals),
-                "range": describe_range(standard.range_for(key)),
-                "verdict": statistic_verdict(statistics, key, standard).word,
+                "name": check.name,
+                "figure": check.estimate,
+                "range": check.range,
+                "verdict": check.verdict,
             }
-            for key in standard.deciding_keys
+            for check in check_intervals(statistics, standard)
         ],
     }
 

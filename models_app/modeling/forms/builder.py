@@ -32,7 +32,9 @@ class BuilderForm(SpecificationForm):
     )
     form = forms.ChoiceField(
         required=False,
-        choices=lambda: [(name, name.capitalize()) for name in FORMS if name != "market"],
+        choices=lambda: [
+            (name, name.capitalize()) for name, form in FORMS.items() if form.family == "regression"
+        ],
     )
     method = forms.ChoiceField(
         label="Selection",
@@ -87,8 +89,13 @@ class BuilderForm(SpecificationForm):
         self.warnings: list[str] = []
 
     @classmethod
-    def from_specification(cls, sample: ProjectSample, spec: dict[str, Any]) -> "BuilderForm":
-        """Return a builder filled in from a specification, which may have no terms yet."""
+    def from_specification(
+        cls, sample: ProjectSample, spec: dict[str, Any], project_time: bool = True
+    ) -> "BuilderForm":
+        """Return a builder filled in from a specification, which may have no terms yet.
+
+        A regression always takes the project's time adjustment, so it ignores `project_time`.
+        """
         data = cls.form_data(spec, constant="true")
         ids = spec.get("id") or []
         data["errors_"] = spec.get("errors", "")

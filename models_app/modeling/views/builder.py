@@ -9,17 +9,16 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
-from appraisal.formula import BUILTINS, TERM_FUNCTIONS
 from appraisal.specification import (
     MAX_SPECIFICATION_BYTES,
+    Specification,
     read_specification,
     sample_decisions,
     without_decisions,
 )
 from models_app.core.downloads import toml_download
-from models_app.core.pages import parse_int, render_project_page
+from models_app.core.pages import parse_int
 from models_app.modeling.forms.builder import BuilderForm
-from models_app.modeling.forms.market import MarketForm
 from models_app.modeling.forms.term_choices import TermChoices, suggest_choices
 from models_app.modeling.forms.terms import TermRow
 from models_app.modeling.models import Run, finished_runs
@@ -29,7 +28,8 @@ from models_app.modeling.services import (
     run_suggestions,
     starting_point,
 )
-from models_app.modeling.views import market_builder
+from models_app.modeling.views.model_pages import get_model_pages
+from models_app.modeling.views.regression import render_regression_builder
 from models_app.modeling.views.submitting import submit
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
@@ -40,29 +40,47 @@ def build(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Show the builder, or run or download what it holds."""
     project = sample.project
     source = project.runs.filter(pk=parse_int((request.POST or request.GET).get("from"))).first()
-    if source and source.specification.form == "market" and request.method != "POST":
-        return redirect(reverse("build_market", args=[project.pk], query={"from": source.pk}))
-    form = _builder_form(request, sample, source)
+    if request.method != "POST":
+        return _start_from(request, sample, source)
+    if file := request.FILES.get("toml"):
+        try:
+            spec = read_specification(file.read(MAX_SPECIFICATION_BYTES + 1))
+            return _show_uploaded(request, sample, spec, source)
+        except AppraisalError as error:
+            messages.error(request, f"{file.name} was not loaded. {error}")
+    form = BuilderForm(sample, request.POST)
     action = request.POST.get("action")
-    if isinstance(form, MarketForm):
-        return market_builder.render_market_builder(request, form, source)
-    if action in ("run", "download") and (spec := form.specification(action == "run")):
-        if action == "download":
-            return toml_download(spec.as_toml(), spec.name or "specification")
-        return submit(request, sample, spec, source, form.cleaned_data["own_decisions"])
-    form.check_rows()
-    usages = [entry.usage for name, entry in BUILTINS.items() if entry.usage.startswith(f"{name}(")]
-    return render_project_page(
-        request,
-        project,
-        "models",
-        "modeling/builder",
-        form=form,
-        sample=sample,
-        source=source,
-        number=finished_runs(project.pk).count() + 1,
-        functions=[*usages, *TERM_FUNCTIONS.values()],
-    )
+    if action == "download" and (built := form.specification(runnable=False)):
+        return toml_download(built.as_toml(), built.name or "specification")
+    if action == "run" and (built := form.specification(runnable=True)):
+        return submit(request, sample, built, source, form.cleaned_data["own_decisions"])
+    return render_regression_builder(request, form, source)
+
+
+def _start_from(request: HttpRequest, sample: ProjectSample, source: Run | None) -> HttpResponse:
+    """Show a blank builder, or the one for the form of `source`, filled in from that run."""
+    data = blank_specification(sample)
+    if source:
+        url_name = get_model_pages(source.specification.form).builder_url_name
+        if url_name != "build":
+            return redirect(reverse(url_name, args=[sample.project.pk], query={"from": source.pk}))
+        data = starting_point(sample, source, source.specification_data)
+    form = BuilderForm.from_specification(sample, data)
+    if column := request.GET.get("add"):
+        form.rows += map(TermRow, _choices_for_column(sample, column))
+    return render_regression_builder(request, form, source)
+
+
+def _show_uploaded(
+    request: HttpRequest, sample: ProjectSample, spec: Specification, source: Run | None
+) -> HttpResponse:
+    """Show the builder for an uploaded specification's form, filled in from it."""
+    data = {"valuation_date": sample.project.valuation_date} | spec.as_dict()
+    if sample_decisions(spec) == sample_decisions(sample.definition):
+        data = without_decisions(data)
+    pages = get_model_pages(spec.form)
+    form = pages.builder_form.from_specification(sample, data, project_time=bool(spec.time))
+    return pages.render_builder(request, form, source)
 
 
 @require_POST
@@ -81,33 +99,6 @@ def run_suggestion(request: HttpRequest, sample: ProjectSample, run_id: int) -> 
     return redirect(source)
 
 
-def _builder_form(
-    request: HttpRequest, sample: ProjectSample, source: Run | None
-) -> BuilderForm | MarketForm:
-    """Return the form as it was posted, or filled in from `source` or an uploaded file."""
-    if request.method != "POST":
-        data = blank_specification(sample)
-        if source:
-            data = starting_point(sample, source, source.specification_data)
-        form = BuilderForm.from_specification(sample, data)
-        form.rows += [
-            TermRow(choices) for choices in _choices_for_column(sample, request.GET.get("add"))
-        ]
-        return form
-    if file := request.FILES.get("toml"):
-        try:
-            spec = read_specification(file.read(MAX_SPECIFICATION_BYTES + 1))
-            data = {"valuation_date": sample.project.valuation_date} | spec.as_dict()
-            if sample_decisions(spec) == sample_decisions(sample.definition):
-                data = without_decisions(data)
-            if spec.form == "market":
-                return MarketForm.from_specification(sample, data, bool(spec.time))
-            return BuilderForm.from_specification(sample, data)
-        except AppraisalError as error:
-            messages.error(request, f"{file.name} was not loaded. {error}")
-    return BuilderForm(sample, request.POST)
-
-
 def _choices_for_column(sample: ProjectSample, name: str | None) -> list[TermChoices]:
     return [suggest_choices(column) for column in sample.columns if column.name == name]
 
@@ -119,15 +110,13 @@ def term(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     if key := request.GET.get("key"):
         row = TermRow.from_post(request.POST, key)
     else:
-        row = TermRow(
-            next(iter(_choices_for_column(sample, request.POST.get("add"))), TermChoices())
-        )
+        suggested = _choices_for_column(sample, request.POST.get("add"))
+        row = TermRow(suggested[0] if suggested else TermChoices())
     changed = request.POST.get("changed", "")
+    needs_expression = row.choices.use == "expression" and not row.choices.expression
     if changed.endswith("-column"):
         row.choices = replace(row.choices, base="", fill="", expression="")
-    elif (
-        changed.endswith("-use") and row.choices.use == "expression" and not row.choices.expression
-    ):
+    elif changed.endswith("-use") and needs_expression:
         row.choices = replace(row.choices, expression=request.POST.get(f"{key}-text", ""))
     row.check(BuilderForm(sample, request.POST, []).select_sales())
     template = "modeling/_term_check.html" if "check" in request.GET else "modeling/_term.html"

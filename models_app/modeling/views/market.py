@@ -40,8 +40,12 @@ def get_market_run_or_404(project_id: int, run_id: int) -> tuple[Run, MarketMode
     return run, run.model
 
 
-def market_overview_context(run: Run) -> dict[str, Any]:
+def market_results_context(request: HttpRequest, run: Run) -> dict[str, Any]:
     """Return the template context that is particular to a market model's results page."""
+    return run.cached("overview", lambda: _overview(run)) | {"model": run.model}
+
+
+def _overview(run: Run) -> dict[str, Any]:
     model, figures, spec = run.model, run.results.market, run.specification
     assert isinstance(model, MarketModel) and figures
     indices = {table.variable.title: index for index, table in enumerate(model.tables)}

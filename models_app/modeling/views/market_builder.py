@@ -45,7 +45,7 @@ def build(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     action = request.POST.get("action")
     if action in ("run", "download"):
         form = MarketForm(sample, request.POST)
-    elif parent and parent.specification.form == "market":
+    elif parent and parent.form.family == "market":
         data = starting_point(sample, parent, parent.specification_data)
         form = MarketForm.from_specification(sample, data, bool(parent.specification.time))
     else:

@@ -7,20 +7,18 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from appraisal.approaches import critical_values
 from appraisal.charts import actual_against_predicted, residuals_against_predicted
-from appraisal.diagnostics import diff_specifications, fits_are_comparable, nested_f_test
-from appraisal.errors import AppraisalError
+from appraisal.diagnostics import diff_specifications, fits_are_comparable
 from appraisal.exports import write_sales_used
 from appraisal.ratios import check_point_estimates
-from appraisal.valuation import forecast, has_lags
 from models_app.core.downloads import file_download, generated_download, toml_download
 from models_app.core.pages import render_project_page
+from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import open_field_file
 from models_app.jobs.views.waiting import render_waiting_page
 from models_app.modeling.models import Run, finished_runs
 from models_app.modeling.services import compare_held_out, run_suggestions
-from models_app.modeling.views import market
+from models_app.modeling.views.model_pages import get_model_pages
 
 
 def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
@@ -31,28 +29,22 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
             request, "models", str(run), run.job, template="modeling/waiting", run=run
         )
     parent, results = run.parent, run.results
-    return render_project_page(
-        request,
-        run.project,
-        "models",
-        "market/run" if results.market else "modeling/run",
-        run=run,
-        results=results,
-        runs=finished_runs(project_id).only("project", "number", "specification_data"),
-        difference=parent and compare_held_out(parent, run),
-        standings=check_point_estimates(results.ratios, run.project.standard)
-        if results.ratios
-        else [],
-        changes=parent and diff_specifications(parent.specification, run.specification),
-        before=parent.results if parent and fits_are_comparable(parent.results, results) else None,
+    pages = get_model_pages(run.specification.form)
+    context = {
+        "run": run,
+        "results": results,
+        "runs": finished_runs(project_id).only("project", "number", "specification_data"),
         **run.cached("charts", lambda: _charts(run)),
-        **(
-            run.cached("overview", lambda: market.market_overview_context(run))
-            | {"model": run.model}
-            if results.market
-            else _regression(run, request.GET.get("group", ""))
-        ),
-    )
+        **pages.results_context(request, run),
+    }
+    if results.ratios:
+        context["range_checks"] = check_point_estimates(results.ratios, run.project.standard)
+    if parent:
+        context["difference"] = compare_held_out(parent, run)
+        context["changes"] = diff_specifications(parent.specification, run.specification)
+        if fits_are_comparable(parent.results, results):
+            context["before"] = parent.results
+    return render_project_page(request, run.project, "models", pages.results_template, **context)
 
 
 def _charts(run: Run) -> dict[str, Any]:
@@ -63,32 +55,6 @@ def _charts(run: Run) -> dict[str, Any]:
     }
 
 
-def _regression(run: Run, group_name: str) -> dict[str, Any]:
-    parent, results = run.parent, run.results
-    groups = results.grouping.groups if results.grouping else ()
-    group = {group.name: group for group in groups if group.summary}.get(group_name)
-    return {
-        "equation": run.model.equation(group.name if group else ""),
-        "group": group,
-        "coefficients": group.coefficients if group else results.coefficients,
-        "factors": run.specification.form == "hybrid" or run.specification.response.is_log,
-        "r2_change": parent and results.summary.r2 - parent.results.summary.r2,
-        "critical": critical_values(results.anova),
-        "change": parent and nested_f_test(parent.results, results),
-        **_forecast(run),
-    }
-
-
-def _forecast(run: Run) -> dict[str, Any]:
-    if not has_lags(run.model):
-        return {}
-    try:
-        with run.dataset.table() as table:
-            return {"forecast": forecast(run.model, table)}
-    except AppraisalError as error:
-        return {"no_forecast": str(error)}
-
-
 def next_steps(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
     return render(request, "modeling/_next.html", {"run": run, "suggestions": run_suggestions(run)})
@@ -97,7 +63,9 @@ def next_steps(request: HttpRequest, project_id: int, run_id: int) -> HttpRespon
 @require_POST
 def discard(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     """Delete a run that failed or was canceled."""
-    ended = Run.objects.filter(number=None, job__status__in=["failed", "cancelled"])
+    ended = Run.objects.filter(
+        number=None, job__status__in=[Job.Status.FAILED, Job.Status.CANCELLED]
+    )
     get_object_or_404(ended, project=project_id, pk=run_id).delete()
     return redirect("models", project_id)
 

@@ -131,7 +131,7 @@ class RollForm(forms.Form):
         kinds = {}
         groups: dict[str, list[tuple[str, str]]] = {}
         for pk, run in self.runs.items():
-            kind = "market" if run.specification_data.get("form") == "market" else "regression"
+            kind = run.form.family
             kinds[str(pk)] = kind
             groups.setdefault(f"{kind.capitalize()} models", []).append((str(pk), str(run)))
         where = expression_field("For the parcels where", required=bool(suffix))

@@ -130,8 +130,7 @@ def _render_packets(
         context = parcel_context(roll, parcel) | _evidence_context(roll, open_roll, parcel, choices)
         context |= {"roll": roll, "history": history, "facts": parcel.cells(parcel.used_columns)}
         run = context["run"]
-        # A market model's line items already start from a typical property.
-        if "grid" in context and parcel.model_result and run.specification.form != "market":
+        if "grid" in context and parcel.model_result and not run.form.starts_from_typical:
             context["typical"] = adjust_typical_sale(
                 load_model_sales(run), parcel.model_result.table
             )

@@ -73,7 +73,7 @@ def value_sources(project: Project) -> list[ValueSource]:
     )
     for run in runs.reverse():
         sources.append(ValueSource(f"held:{run.pk}", "held", f"{run}, held out", "Models", run))
-        if run.specification_data["form"] != "market":  # which stores only held-out values
+        if run.form.has_in_sample_values:
             sources.append(ValueSource(f"fit:{run.pk}", "fit", f"{run}, in sample", "Models", run))
     for roll in project.rolls.exclude(number=None).select_related("run", "dataset").reverse():
         sources.append(ValueSource(f"roll:{roll.pk}", "roll", str(roll), "Rolls", roll=roll))
