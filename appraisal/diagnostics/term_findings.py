@@ -68,8 +68,8 @@ def check_codes(context: DiagnosticContext) -> Iterator[ModelFinding]:
                 WORTH_FIXING,
                 f"{term.title} is a code, but is used as a number",
                 f"Every step from {formatting.quantity(term.minimum)} to "
-                f"{formatting.quantity(term.maximum)} gets the same adjustment, {coefficient.effect}. "
-                "Binaries give each level its own.",
+                f"{formatting.quantity(term.maximum)} gets the same adjustment, "
+                f"{coefficient.effect}. Binaries give each level its own.",
                 SpecificationChange.from_specification(spec, f"Use {term.title} as binaries"),
             )
 

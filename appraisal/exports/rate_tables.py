@@ -65,8 +65,8 @@ def rate_instructions(model: RateModel, edits: Sequence[Edit], rules: RollRules)
     else:
         if model.group_by:
             steps.append(
-                f"Use the group for the parcel's {node_label(model.group_by)}. If there is none, or it "
-                f"lacks one of the parcel's levels, use {_POOLED_GROUP}."
+                f"Use the group for the parcel's {node_label(model.group_by)}. If there is none, "
+                f"or it lacks one of the parcel's levels, use {_POOLED_GROUP}."
             )
         steps += _equation_steps(model.pooled)
         for group, equation in ({"": model.pooled} | model.groups).items():

@@ -52,6 +52,16 @@ class Migration(migrations.Migration):
             models.CharField(max_length=10, choices=_SUBTASK_STATES, default="pending"),
         ),
         migrations.RenameField("Membership", "modeller", "modeler"),
+        migrations.AlterField(
+            "Amendment",
+            "roll",
+            models.ForeignKey("models_app.roll", models.CASCADE, "own_amendments"),
+        ),
+        migrations.AlterField(
+            "Roll",
+            "source",
+            models.ForeignKey("models_app.roll", models.PROTECT, "successors", null=True),
+        ),
         migrations.RenameField("Token", "used", "last_used"),
         migrations.RenameField("Job", "notice", "workload"),
         migrations.AlterField("Job", "kind", models.CharField(max_length=20, choices=_JOB_KINDS)),

@@ -50,4 +50,6 @@ def make_sample(job: Job, progress: Progress) -> list[Record]:
             teaching=step.teaching,
         )
         runs.append(calibrate_run(run, no_progress))
-    return [*datasets, Decision.from_step(job.project, VALID_SALES, None), *runs]
+    validity_rule = Decision.from_step(job.project, VALID_SALES, None)
+    validity_rule.from_roles = True
+    return [*datasets, validity_rule, *runs]

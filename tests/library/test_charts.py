@@ -48,7 +48,7 @@ def figures():
         exploration.correlation_figure(correlation_matrix(sales, [NUMBER, "lot"])),
         exploration.levels_figure(TEXT, column(TEXT).levels(), column(TEXT).levels()),
         exploration.histogram_figure(column_axis(sales, NUMBER, log=True), frame.area.to_numpy()),
-        time_index_figure("Regression", sales.index, {"Again": sales.index}),
+        time_index_figure("Regression", sales.time_index, {"Again": sales.time_index}),
         actual_against_predicted(run.sales),
         residuals_against_predicted(run.sales),
         calibration.fit_progression({"Model 1": run.results}),

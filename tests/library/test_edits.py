@@ -21,7 +21,7 @@ COMPUTE = {"edit": "compute", "column": "score", "expression": "grade * beds"}
 def edited(name, *edits):
     return (
         make_specification(edits=list(edits))
-        .transfers(RAW)
+        .read_transfers(RAW)
         .table.column(name)
         .clean_text.to_pylist()
     )

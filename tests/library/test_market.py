@@ -203,7 +203,7 @@ def test_fixed_factors_are_what_the_tables_print_and_apply():
 
 def test_the_displayed_tables_give_the_line_items_factors(run):
     parcel = UNSOLD[:1].assign(living_area=1234.0, grade=7, condition="Fair")
-    rates = {line.term: line.rate[0] for line in estimate(run.model, parcel).lines}
+    rates = {line.term: line.rate[0] for line in estimate(run.model, parcel).line_items}
     sizes = find_table(run.model, "living_area").entries
     between = np.interp(1234, [row.x for row in sizes], np.log([row.factor for row in sizes]))
     assert rates["living_area"] == pytest.approx(np.exp(between))

@@ -74,7 +74,7 @@ def test_a_model_of_tables_alone_reports_its_cost(location, terms):
     assert alone.model.comparables is None and estimate(alone.model, UNSOLD).comparables is None
     assert alone.results.market.with_comparables == full.results.cross_validated
     assert full.results.ratios.cod < alone.results.ratios.cod < 15
-    lines = [line.term for line in estimate(alone.model, UNSOLD[:1]).lines]
+    lines = [line.term for line in estimate(alone.model, UNSOLD[:1]).line_items]
     assert ("Place on the map" in lines) == (location == "surface")
     assert ("Market area" in lines) == ("nbhd" not in terms)
 

@@ -99,7 +99,7 @@ ALL_MODELS = [*MODELS, *MARKETS, "ames"]
 RULES = {
     "tiers": (RoundingTier(0, 10), RoundingTier(300_000, 500)),
     "minimum": 150_000,
-    "level": 0.35,
+    "assessment_level": 0.35,
 }
 
 
@@ -311,7 +311,7 @@ def test_a_substituted_cell_is_recognized_by_its_flag_and_not_by_its_message(cel
     """A parcel of another class has a warning that quotes its cell."""
     sales = houses().assign(use="House")
     model = fit(sales, "area", "category(nbhd)").model
-    model = replace(model, basis=replace(model.basis, classes={"use": ("House",)}))
+    model = replace(model, basis=replace(model.basis, property_classes={"use": ("House",)}))
     parcels = sales[:3].copy()
     parcels.loc[1, "use" if cell else "nbhd"] = cell
     desk = InMemoryRoll(model, parcels, typical={0: {"nbhd": "East"}}, blank="typical")

@@ -53,7 +53,7 @@ def test_revaluing_just_the_changed_parcels_agrees_with_revaluing_them_all(actio
         QUARTER_LAND,
         Roles(id=("pid", "card") if by_card else ("pid",)),
         buildings=rule,
-        size="area" if rule in (BuildingRule.ADD_AREA, BuildingRule.LARGEST_ONLY) else "",
+        size_column="area" if rule in (BuildingRule.ADD_AREA, BuildingRule.LARGEST_ONLY) else "",
         identical_columns=("plan",),
         tiers=TIERS,
     )

@@ -62,7 +62,7 @@ def test_each_class_is_valued_by_its_model_and_other_parcels_are_unvalued(run):
 
 
 def test_a_typical_sale_has_the_median_number_and_the_most_common_level(run):
-    typical = model_sales(run, houses()).typical
+    typical = model_sales(run, houses()).typical_cells
     assert (typical["nbhd"], float(typical["area"])) == ("North", np.sort(houses().area)[59])
 
 
@@ -71,7 +71,7 @@ def test_a_typical_sale_has_the_median_number_and_the_most_common_level(run):
     ("rule", "name", "cell"), [("if_blank", "area", None), ("if_unknown_level", "nbhd", "New")]
 )
 def test_a_blank_or_an_unknown_level_gets_just_the_rule_chosen(run, fallback, rule, name, cell):
-    parcels, typical = houses_with_coordinates(4), model_sales(run, houses()).typical
+    parcels, typical = houses_with_coordinates(4), model_sales(run, houses()).typical_cells
     usual = parcels.assign(**{name: houses()[name].dtype.type(typical[name])})
     parcels.loc[0, name] = cell
     parcels.loc[1, ["area", "nbhd"]] = [None, "New"]
@@ -144,7 +144,7 @@ def parcels_with_buildings():
 
 def test_the_largest_building_alone_gives_its_parcel_one_value_for_review(run):
     draft = InMemoryRoll(
-        run.model, parcels_with_buildings(), buildings=BuildingRule.LARGEST_ONLY, size="area"
+        run.model, parcels_with_buildings(), buildings=BuildingRule.LARGEST_ONLY, size_column="area"
     )
     alone = model_values(run.model, parcels_with_buildings())
     frame = draft.frame
@@ -159,7 +159,7 @@ def test_the_other_buildings_floor_area_is_valued_with_the_largest(run):
     roles = Roles(id=("pid",), prior_value="worth")
     parcels = parcels_with_buildings().assign(worth=100_000)
     draft = InMemoryRoll(
-        run.model, parcels, roles=roles, buildings=BuildingRule.ADD_AREA, size="area"
+        run.model, parcels, roles=roles, buildings=BuildingRule.ADD_AREA, size_column="area"
     )
     alone = model_values(run.model, parcels)
     whole = model_values(run.model, parcels.assign(area=2400 + 900))[1]
@@ -172,7 +172,7 @@ def test_the_other_buildings_floor_area_is_valued_with_the_largest(run):
 
 def test_editing_a_smaller_building_revalues_the_main_row(run):
     draft = InMemoryRoll(
-        run.model, parcels_with_buildings(), buildings=BuildingRule.ADD_AREA, size="area"
+        run.model, parcels_with_buildings(), buildings=BuildingRule.ADD_AREA, size_column="area"
     )
     draft.edit(1, area="1000")
     assert (
@@ -183,7 +183,7 @@ def test_editing_a_smaller_building_revalues_the_main_row(run):
 
 def test_an_empty_or_repeated_building_is_not_added_and_the_parcel_is_for_review(run):
     frame = InMemoryRoll(
-        run.model, parcels_with_buildings(), QUARTER_LAND, buildings="together", size="area"
+        run.model, parcels_with_buildings(), QUARTER_LAND, buildings="together", size_column="area"
     ).frame
     alone = model_values(run.model, parcels_with_buildings())
     added = alone[1] + alone[0] - np.floor(alone[0] / 4 + 0.5)
@@ -243,14 +243,14 @@ def test_line_items_total_every_parcels_value_under_every_rule(form):
         parcels,
         QUARTER_LAND,
         ALL_ROLES,
-        {0: model_sales(run, houses(400)).typical},
+        {0: model_sales(run, houses(400)).typical_cells},
         if_blank="prior",
         if_unknown_level="typical",
         buildings="together",
         identical_columns=("plan",),
         tiers=TIERS,
         minimum=230_000,
-        level=0.35,
+        assessment_level=0.35,
     )
     draft.override("factor", list(range(5, 30)), 0.93)
     draft.override("value", [13, 20], 123_457)
@@ -310,7 +310,7 @@ def test_the_building_rule_is_stored_as_the_first_release_stored_it(
         "tiers": [],
         "round_down": False,
         "minimum": 0,
-        "level": None,
+        "assessment_level": None,
     }
     assert from_data(RollPlan, stored) == plan
 
@@ -321,7 +321,7 @@ def test_a_ledger_has_exactly_the_declared_columns_and_its_ids(run):
         houses_with_coordinates(5),
         roles=ALL_ROLES,
         buildings=BuildingRule.ADD_AREA,
-        size="area",
+        size_column="area",
     )
     declared = {field.name: field.type for field in LEDGER_SCHEMA}
     assert {field.name: field.type for field in draft.entries.schema} == declared | {

@@ -76,7 +76,7 @@ def test_a_boom_and_bust_is_followed_despite_the_mix_of_sales_and_some_bad_ones(
 
     sales = market(level)
     sales.loc[sales.index[sales.sold > "2023"][::25], "price"] *= 0.2
-    index = select_sample(sales, time=time | {"shape": "quarterly"}).index
+    index = select_sample(sales, time=time | {"shape": "quarterly"}).time_index
     np.testing.assert_allclose(
         index.factors[ALL_AREAS], level(47) / level(np.arange(48)), rtol=0.015
     )
@@ -87,17 +87,19 @@ def test_each_market_area_gets_its_own_trend_unless_it_has_few_sales(time):
     sales = market(lambda month, sales: np.where(sales.nbhd == "East", 1.01, 1.002) ** month)
     sales.loc[sales.pid < "000010", "nbhd"] = "Tiny"
     adjusted = select_sample(sales, time=time | {"by": "nbhd"})
-    rates = {area: adjusted.index.monthly_rate(area) for area in adjusted.index.factors if area}
+    rates = {
+        area: adjusted.time_index.monthly_rate(area) for area in adjusted.time_index.factors if area
+    }
     assert rates == pytest.approx({"East": 1, "North": 0.2, "South": 0.2}, abs=0.03)
-    assert adjusted.index.notes[0].endswith("take the overall trend: Tiny.")
-    assert np.std(np.log(adjusted.price / sales.worth)[sales.nbhd == "East"]) < 0.035
+    assert adjusted.time_index.notes[0].endswith("take the overall trend: Tiny.")
+    assert np.std(np.log(adjusted.adjusted_price / sales.worth)[sales.nbhd == "East"]) < 0.035
 
 
 def test_the_sales_choose_a_bending_trend_only_where_the_market_turned():
     steady = market(lambda month, _: 1.004**month, 2100, noise=0.1)
     turned = market(lambda month, _: 1.01 ** abs(month - month.mean()), 2100, noise=0.1)
-    assert select_sample(steady, time=RATIO_TO_WORTH).index.shape == "straight"
-    index = select_sample(turned, time=RATIO_TO_WORTH).index
+    assert select_sample(steady, time=RATIO_TO_WORTH).time_index.shape == "straight"
+    index = select_sample(turned, time=RATIO_TO_WORTH).time_index
     assert index.shape != "straight" and max(index.factors[ALL_AREAS]) > 1.08
 
 
@@ -105,14 +107,14 @@ def test_the_straight_ratio_trend_is_statsmodels_huber_line():
     sales = market(lambda month, _: 1.004**month, 900, noise=0.2)
     sales["month"] = sales.sold.dt.year * 12 + sales.sold.dt.month
     slope = smf.rlm("np.log(price / worth) ~ month", sales).fit().params["month"]
-    index = select_sample(sales, time=RATIO_TO_WORTH).index
+    index = select_sample(sales, time=RATIO_TO_WORTH).time_index
     assert np.log1p(index.monthly_rate() / 100) == pytest.approx(slope, rel=1e-3)
 
 
 def test_the_order_of_the_rows_does_not_change_the_index():
     sales = market(lambda month, _: 1.004**month, 900, noise=0.2)
-    forward = select_sample(sales, time=RATIO_TO_WORTH).index.factors[ALL_AREAS]
-    assert select_sample(sales[::-1], time=RATIO_TO_WORTH).index.factors[
+    forward = select_sample(sales, time=RATIO_TO_WORTH).time_index.factors[ALL_AREAS]
+    assert select_sample(sales[::-1], time=RATIO_TO_WORTH).time_index.factors[
         ALL_AREAS
     ] == pytest.approx(forward)
 
@@ -123,7 +125,7 @@ def test_at_one_percent_a_month_a_sale_a_year_back_is_multiplied_by_1_1268(time)
     adjusted = select_sample(sales, time=time, valuation_date="2024-03-01")
     a_year_back = (sales.sold == "2023-03-01").to_numpy()
     np.testing.assert_allclose(
-        (adjusted.price / sales.price)[a_year_back].iloc[0], 1.1268, atol=5e-5
+        (adjusted.adjusted_price / sales.price)[a_year_back].iloc[0], 1.1268, atol=5e-5
     )
 
 
@@ -134,7 +136,9 @@ def stated_factors():
 
 def test_the_offices_own_factors_are_used_as_given():
     sales = houses(3).assign(sold=["2020-01-31", "2020-01-02", "2020-02-10"], price=100)
-    assert select_sample(sales, time=stated_factors()).price == pytest.approx([120, 110, 105])
+    assert select_sample(sales, time=stated_factors()).adjusted_price == pytest.approx(
+        [120, 110, 105]
+    )
 
 
 def test_a_month_with_sales_and_no_factor_is_refused():

@@ -185,8 +185,9 @@ def _check_estimable(design: RegressionDesign, sales: SelectedSales) -> None:
             f"{describe_omissions(sales.omissions)}".strip()
         )
     if spec.constant and np.ptp(design.y) == 0:
+        price = formatting.quantity(sales.adjusted_price[0])
         raise AppraisalError(
-            f"Every sale has the price {formatting.quantity(sales.adjusted_price[0])}, so there is nothing "
+            f"Every sale has the price {price}, so there is nothing "
             "to explain. Check which column is the price."
         )
     if not spec.constant and not any(

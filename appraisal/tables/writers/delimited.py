@@ -28,7 +28,7 @@ def write_csv(table: pa.Table, file: IO[bytes], header: bool = True) -> None:
 
 def is_formula(cells: TextArray) -> BoolArray:
     """Return which cells a spreadsheet would run as a formula."""
-    first_bytes = pc.binary_slice(cells.cast(pa.is_binary()), 0, 1)  # far quicker than the pattern
+    first_bytes = pc.binary_slice(cells.cast(pa.binary()), 0, 1)  # far quicker than the pattern
     risky = np.array(pc.is_in(first_bytes, pa.array([sign.encode() for sign in "=@\t\r+-"])))
     risky[risky] = match_regex(cells.filter(risky), _FORMULA)
     return risky

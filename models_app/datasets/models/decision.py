@@ -23,6 +23,7 @@ class Decision(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="decisions")
     kind = models.CharField(max_length=20, choices=[(kind, kind) for kind in _STEP_TYPES])
     data = models.JSONField()
+    from_roles = models.BooleanField(default=False)  # the rule on the validity column's codes
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
     )

@@ -19,10 +19,13 @@ def undone_decisions(project: Project, kind: str) -> QuerySet[Decision]:
 
 
 @transaction.atomic
-def add_decision(project: Project, step: SampleStep, author: User | None) -> None:
+def add_decision(
+    project: Project, step: SampleStep, author: User | None, from_roles: bool = False
+) -> None:
     """Save the step, unless it is already active. A time adjustment replaces the last one."""
     lock_project(project.pk)
     decision = Decision.from_step(project, step, author)
+    decision.from_roles = from_roles
     same_kind = active_decisions(project).filter(kind=decision.kind)
     # An edit may be needed again after later ones, so only a repeat of the last is a duplicate.
     rivals = list(same_kind)[-1:] if decision.kind == "edits" else same_kind

@@ -27,16 +27,8 @@ def initial_roles(dataset: Dataset, table: Table) -> Roles:
 
 
 def validity_decisions(project: Project) -> list[Decision]:
-    """Return the active rules that came from confirming a validity column.
-
-    NOT_VALID is the stored value that tells them from a user's own rules, so it cannot be reworded.
-    """
-    rules = active_decisions(project).filter(kind="screens")
-    return [
-        rule
-        for rule in rules
-        if isinstance(rule.step, CodesScreen) and rule.step.reason == UNQUALIFIED_REASON
-    ]
+    """Return the active rules that came from confirming a validity column."""
+    return list(active_decisions(project).filter(from_roles=True))
 
 
 def set_valid_codes(project: Project, column: str, codes: tuple[str, ...], user: User) -> None:
@@ -45,4 +37,4 @@ def set_valid_codes(project: Project, column: str, codes: tuple[str, ...], user:
     replaced = [decision.pk for decision in validity_decisions(project) if decision.step != rule]
     undo_decisions(project.decisions.filter(pk__in=replaced), user)
     if rule:
-        add_decision(project, rule, user)
+        add_decision(project, rule, user, from_roles=True)

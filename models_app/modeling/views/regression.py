@@ -36,7 +36,7 @@ def regression_results_context(request: HttpRequest, run: Run) -> dict[str, Any]
     groups = results.grouping.groups if results.grouping else ()
     fitted_groups = {group.name: group for group in groups if group.summary}
     group = fitted_groups.get(request.GET["group"]) if "group" in request.GET else None
-    context = {
+    context: dict[str, Any] = {
         "equation": run.model.equation(group.name if group else ""),
         "group": group,
         "coefficients": group.coefficients if group else results.coefficients,

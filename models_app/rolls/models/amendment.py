@@ -27,7 +27,9 @@ class Amendment(JobResult):
         ACCEPT = "accept", "Accepted"
         WITHDRAWAL = "withdrawal", "Withdrawal"
 
-    roll = models.ForeignKey(Roll, models.CASCADE, related_name="made")  # where it was made
+    roll = models.ForeignKey(
+        Roll, models.CASCADE, related_name="own_amendments"
+    )  # where it was made
     rolls = models.ManyToManyField(Roll, related_name="amendments")  # where it is on record
     sequence = models.PositiveIntegerField(null=True)  # None until it has been applied
     kind = models.CharField(max_length=20, choices=Kind)

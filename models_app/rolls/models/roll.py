@@ -27,7 +27,7 @@ class Roll(NumberedJobResult):
     run = models.ForeignKey(Run, models.PROTECT, related_name="rolls")  # that of its last class
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="rolls")
     plan_data = models.JSONField(default=dict)  # a RollPlan, which names models by their runs' ids
-    source = models.ForeignKey("self", models.PROTECT, null=True, related_name="later")
+    source = models.ForeignKey("self", models.PROTECT, null=True, related_name="successors")
     version = models.PositiveIntegerField(default=1)  # above 1, it corrects its source
     notes = models.JSONField(default=list)
     totals_data = models.JSONField(null=True)
@@ -72,7 +72,7 @@ class Roll(NumberedJobResult):
     @cached_property
     def corrected_by(self) -> "Roll | None":
         """Its latest signed correction."""
-        correction = self.later.filter(version__gt=1, signed__isnull=False).last()
+        correction = self.successors.filter(version__gt=1, signed__isnull=False).last()
         return correction and (correction.corrected_by or correction)
 
     @cached_property

@@ -48,7 +48,7 @@ def count_withheld_rows(roll: Roll) -> int:
 
 
 def find_correction(signed: Roll) -> Roll | None:
-    return signed.later.filter(version__gt=1).first()
+    return signed.successors.filter(version__gt=1).first()
 
 
 def start_correction(signed: Roll, user: User) -> Roll:

@@ -84,7 +84,7 @@ def index(request: HttpRequest, roll: Roll) -> HttpResponseBase:
         return rows_csv_download(_CSV_HEADER, rows, download_name(roll, "changes", "csv"))
     context = {
         "page": Paginator(amendments, _PAGE_SIZE).get_page(request.GET.get("page")),
-        "pending": roll.made.filter(sequence=None).select_related("job"),
+        "pending": roll.own_amendments.filter(sequence=None).select_related("job"),
         "withdrawn": withdrawn,
     }
     return render_roll_tab(request, roll, "changes", form=form, sort=sort, **context)
@@ -125,7 +125,7 @@ def amend_selection(request: HttpRequest, roll: Roll) -> HttpResponseBase:
 @roll_view
 def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseBase:
     """Show an amendment's effects, and take its withdrawal."""
-    amendments = (roll.amendments.all() | roll.made.all()).distinct()
+    amendments = (roll.amendments.all() | roll.own_amendments.all()).distinct()
     amendment = get_object_or_404(amendments, pk=amendment_id)
     if amendment.sequence is None and amendment.job:
         return _pending_amendment(request, amendment, amendment.job)

@@ -116,7 +116,7 @@ def undo_or_restore(request: HttpRequest, project_id: int, decision_id: int) -> 
     """Undo a decision, or record an undone one again."""
     decision = get_object_or_404(Decision, project=project_id, pk=decision_id)
     if "restore" in request.POST:
-        add_decision(decision.project, decision.step, current_user(request))
+        add_decision(decision.project, decision.step, current_user(request), decision.from_roles)
     else:
         undo_decisions(Decision.objects.filter(pk=decision_id), current_user(request))
         messages.success(request, f"Undone: {decision}. Models already run keep it.")

@@ -207,7 +207,7 @@ def test_a_model_with_one_coefficient_has_no_anova():
 def test_a_combined_file_does_not_repeat_the_notes_on_its_sources():
     rows = "".join(["a,b\n", *("1,2\n" for _ in range(20)), "1,oops\n"])
     source = profile_table(table(rows))
-    combined = profile_table(table(f"{rows}2,oops\n").noting(["Joined by a."]))
+    combined = profile_table(table(f"{rows}2,oops\n").with_notes(["Joined by a."]))
     assert len(notes_on_file(source, [])) == 1
     assert notes_on_file(combined, [source]) == ["Joined by a."]
 

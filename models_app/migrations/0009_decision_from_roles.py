@@ -1,0 +1,30 @@
+"""Mark the roles form's validity rules with a field, and respell the dates in stored runs."""
+
+import re
+from typing import Any
+
+from django.db import migrations, models
+
+_VALIDITY_REASON = "Not coded as an arm's-length sale"  # all that marked such a rule in 0.1.0
+
+
+def update_rows(apps: Any, schema_editor: Any) -> None:
+    decisions = apps.get_model("models_app", "Decision").objects
+    validity_rules = decisions.filter(data__rule="codes", data__reason=_VALIDITY_REASON)
+    validity_rules.update(from_roles=True)
+    # Reports pair omissions with rules by their descriptions, which now have American dates.
+    for run in apps.get_model("models_app", "Run").objects.exclude(number=None).iterator():
+        for omission in run.results_data["omissions"]:
+            if re.fullmatch(r"Sold (before|after) .*, or undated", omission["reason"]):
+                omission["reason"] = re.sub(
+                    r"(\d+) (\w+) (\d{4})", r"\2 \1, \3", omission["reason"]
+                )
+                run.save(update_fields=["results_data"])
+
+
+class Migration(migrations.Migration):
+    dependencies = [("models_app", "0008_standard_names")]
+    operations = [
+        migrations.AddField("Decision", "from_roles", models.BooleanField(default=False)),
+        migrations.RunPython(update_rows, migrations.RunPython.noop),
+    ]
