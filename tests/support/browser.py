@@ -35,10 +35,10 @@ class BrowserUser:
         self.server = server
         self.page = browser.new_page(viewport={"width": 1280, "height": 860})
         self.errors = []
-        self.page.with_decisions_from("console", self._note_console_error)
-        self.page.with_decisions_from("pageerror", lambda error: self.errors.append(str(error)))
-        self.page.with_decisions_from("dialog", lambda dialog: dialog.accept())
-        self.page.with_decisions_from("request", self._note_outside_request)
+        self.page.on("console", self._note_console_error)
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on("dialog", lambda dialog: dialog.accept())
+        self.page.on("request", self._note_outside_request)
 
     def _note_console_error(self, message):
         if message.type == "error":
