@@ -6,6 +6,8 @@ from typing import Any
 from django.db import migrations, models
 
 _VALIDITY_REASON = "Not coded as an arm's-length sale"  # all that marked such a rule in 0.1.0
+_DATE_RULE = re.compile(r"Sold (before|after) .*, or undated")
+_OLD_DATE = re.compile(r"(\d+) ([A-Z][a-z]+) 0*(\d+)")  # a year mistyped as 0021 may print as 21
 
 
 def update_rows(apps: Any, schema_editor: Any) -> None:
@@ -15,10 +17,8 @@ def update_rows(apps: Any, schema_editor: Any) -> None:
     # Reports pair omissions with rules by their descriptions, which now have American dates.
     for run in apps.get_model("models_app", "Run").objects.exclude(number=None).iterator():
         for omission in run.results_data["omissions"]:
-            if re.fullmatch(r"Sold (before|after) .*, or undated", omission["reason"]):
-                omission["reason"] = re.sub(
-                    r"(\d+) (\w+) (\d{4})", r"\2 \1, \3", omission["reason"]
-                )
+            if _DATE_RULE.fullmatch(omission["reason"]):
+                omission["reason"] = _OLD_DATE.sub(r"\2 \1, \3", omission["reason"])
                 run.save(update_fields=["results_data"])
 
 

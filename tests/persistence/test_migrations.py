@@ -1,5 +1,6 @@
 """A database of release 0.1.0 upgrades in place, on SQLite and on PostgreSQL."""
 
+import datetime as dt
 import uuid
 from contextlib import ExitStack
 
@@ -8,12 +9,46 @@ from django.core.management import call_command
 from django.db import IntegrityError, connection
 from django.utils import timezone
 
+from appraisal.sales.screen_rules import DateScreen
 from models_app.backup import schema
-from models_app.models import AuditEvent, Job, Membership, SharedSubtask, SignInAttempt, Token
+from models_app.datasets.services.roles import validity_decisions
+from models_app.models import (
+    AuditEvent,
+    Decision,
+    Job,
+    Membership,
+    Project,
+    Run,
+    SharedSubtask,
+    SignInAttempt,
+    Token,
+)
 from tests.support.backups import make_backup, read_zip, temporary_office
 from tests.support.compose import ComposeServices
 
 TIME = timezone.now()
+VALIDITY_RULE = {
+    "rule": "codes",
+    "column": "validity",
+    "valid": ["Q"],
+    "reason": "Not coded as an arm's-length sale",
+}
+USERS_RULE = {"rule": "codes", "column": "deed", "valid": ["WD"], "reason": "Not a warranty deed"}
+FIRST, LAST = dt.date(2021, 1, 1), dt.date(2022, 12, 31)
+DATE_SCREENS = {  # by their descriptions in 0.1.0
+    "Sold before 1 January 2021, or undated": DateScreen(first=FIRST),
+    "Sold after 31 December 2022, or undated": DateScreen(last=LAST),
+    "Sold before 1 January 2021 or after 31 December 2022, or undated": DateScreen(
+        first=FIRST, last=LAST
+    ),
+    "Sold before 1 January 21, or undated": DateScreen(first=dt.date(21, 1, 1)),
+}
+OTHER_REASONS = ["Sold again within 6 months", "auction is not 1 January 2021"]
+
+
+def results_with_omissions(reasons):
+    omissions = [{"reason": reason, "count": 2, "first_rows": [3, 4]} for reason in reasons]
+    return {"rows": 90, "omissions": omissions}
 
 
 def fill_database_of_first_release():
@@ -31,6 +66,14 @@ def fill_database_of_first_release():
     create("Piece", claim=uuid.uuid4(), offer=uuid.uuid4(), number=3)
     create("Attempt", name="hash", place="device", familiar=True, at=TIME)
     create("Entry", project=project, at=TIME, what="Signed", address="192.0.2.7", page="abc")
+    for rule in (VALIDITY_RULE, USERS_RULE):
+        create("Decision", project=project, kind="screens", data=rule)
+    create("Decision", project=project, kind="screens", data=VALIDITY_RULE, undone=TIME)
+    run = {"project": project, "dataset": create("Dataset", project=project, kind="sales")}
+    run["specification_data"] = {}
+    create("Run", number=1, results_data=results_with_omissions(DATE_SCREENS), **run)
+    create("Run", number=2, results_data=results_with_omissions(OTHER_REASONS), **run)
+    create("Run", **run)  # unfinished, so it has no results
     return make_backup()
 
 
@@ -61,6 +104,29 @@ def test_renamed_fields_keep_their_values(old_backup):
     assert Token.objects.get().last_used == TIME
     assert Job.objects.get().workload == "{}"
     assert SharedSubtask.objects.get().number == 3
+
+
+def test_the_roles_form_still_owns_its_validity_rule(old_backup):
+    decisions = validity_decisions(Project.objects.get())
+    assert [decision.data for decision in decisions] == [VALIDITY_RULE]
+
+
+def test_an_undone_validity_rule_is_marked_since_it_can_be_restored(old_backup):
+    assert Decision.objects.get(undone=TIME).from_roles
+
+
+def test_a_users_own_codes_rule_is_not_marked(old_backup):
+    assert Decision.objects.get(from_roles=False).data == USERS_RULE
+
+
+def test_a_runs_date_omissions_match_their_screens_descriptions(old_backup):
+    descriptions = [screen.describe() for screen in DATE_SCREENS.values()]
+    assert Run.objects.get(number=1).results_data == results_with_omissions(descriptions)
+
+
+def test_other_omissions_and_unfinished_runs_are_unchanged(old_backup):
+    assert Run.objects.get(number=2).results_data == results_with_omissions(OTHER_REASONS)
+    assert Run.objects.get(number=None).results_data is None
 
 
 @pytest.mark.parametrize("sql", ["UPDATE {} SET description = ''", "DELETE FROM {}"])
