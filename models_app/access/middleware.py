@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from email.message import Message
@@ -9,6 +10,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
+from django.core.cache import cache
 from django.db.models import BigIntegerField, OuterRef, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, resolve_url
@@ -17,10 +19,10 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from appraisal.errors import AppraisalError
 from models_app.access.permissions import Permission, RequestAccess, get_access, job_permission
-from models_app.access.rate_limits import check_rate_limit
 from models_app.access.responses import error_response, exception_response, is_api_request
 from models_app.access.rules import ROUTE_RULES, RouteRule
 from models_app.accounts.models import authenticate_token, parse_bearer_secret
+from models_app.accounts.throttling import read_device_cookie
 from models_app.core.audit_context import AuditContext, get_audit_context, use_audit_context
 from models_app.core.errors import RateLimitError
 from models_app.core.models.audit_event import AuditKind, edit_events, record_event
@@ -39,7 +41,7 @@ class AccessMiddleware:
         with use_audit_context(AuditContext(ip_address=_client_ip(request))):
             try:
                 if request.path != reverse("health"):
-                    check_rate_limit(request, _authenticate(request))
+                    _check_rate_limit(request, _authenticate(request))
                 response = self.get_response(request)
                 _audit_response(request, response)
             except RateLimitError as error:
@@ -83,6 +85,22 @@ def _authenticate(request: HttpRequest) -> RequestAccess:
     audit.user_id = access.user.pk if access.user else None
     request.access = access  # type: ignore[attr-defined]
     return access
+
+
+def _check_rate_limit(request: HttpRequest, access: RequestAccess) -> None:
+    """Count the request, and raise if its sender is over the limit. Each server counts its own."""
+    if access.user:
+        sender = f"token:{access.token.pk}" if access.token else f"user:{access.user.pk}"
+        limit = settings.REQUESTS_PER_MINUTE
+    else:
+        username_hash, _ = read_device_cookie(request)
+        sender = f"anonymous:{username_hash or get_audit_context().ip_address}"
+        limit = settings.ANONYMOUS_REQUESTS_PER_MINUTE
+    minute, second = divmod(int(time.time()), 60)
+    key = f"{sender}:{minute}"
+    if not cache.add(key, 1, timeout=120) and cache.incr(key) > limit:
+        message = f"That is more than {limit:,} requests in a minute. Try again in a minute."
+        raise RateLimitError(message, retry_after=60 - second)
 
 
 def _route_name(request: HttpRequest) -> str:

@@ -75,10 +75,8 @@ class CleanInputMiddleware(MiddlewareMixin):
         try:
             if request.content_type != "multipart/form-data":
                 len(request.body)  # raises if it is over the limit
-            request.GET, request.POST = (
-                _strip_unstorable(request.GET),
-                _strip_unstorable(request.POST),
-            )
+            request.GET = _strip_unstorable(request.GET)
+            request.POST = _strip_unstorable(request.POST)
         except (RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent):
             message = (
                 f"A request may have {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files, plus "

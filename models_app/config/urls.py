@@ -13,16 +13,8 @@ from models_app.rolls import urls as rolls
 from models_app.samples import urls as samples
 from models_app.studies import urls as studies
 
-_project_patterns = [
-    *jobs.project_patterns,
-    *projects.project_patterns,
-    *datasets.project_patterns,
-    *samples.project_patterns,
-    *modeling.project_patterns,
-    *rolls.project_patterns,
-    *studies.project_patterns,
-    *exports.project_patterns,
-]
+_PROJECT_FEATURES = (jobs, projects, datasets, samples, modeling, rolls, studies, exports)
+_project_patterns = [route for urls in _PROJECT_FEATURES for route in urls.project_patterns]
 
 urlpatterns = [
     *accounts.urlpatterns,

@@ -61,8 +61,11 @@ def no_fan_out(workload: Workload) -> Executor:
 
 
 @contextmanager
-def shared_fan_out(claim: uuid.UUID, request_workers: RequestWorkers) -> Iterator[FanOut]:
-    """Yield a fan-out that shares subtasks with other workers, and clean up after it."""
+def shared_fan_out(claim: uuid.UUID, request_workers: RequestWorkers | None) -> Iterator[FanOut]:
+    """Yield a fan-out that shares subtasks with other workers, if any, and clean up after it."""
+    if request_workers is None:
+        yield no_fan_out
+        return
 
     def submit(workload: Workload, tasks: Sequence[Subtask]) -> PendingResults:
         group = SubtaskGroup(claim, workload, tasks, request_workers)
@@ -81,12 +84,12 @@ class SubtaskGroup:
         claim: uuid.UUID,
         workload: Workload,
         tasks: Sequence[Subtask],
-        request: RequestWorkers,
+        request_workers: RequestWorkers,
     ) -> None:
         self._claim = claim
         self._workload = workload
         self._tasks = tasks
-        self._request_workers = request
+        self._request_workers = request_workers
         self._id = str(uuid.uuid4())
         self._created = time.monotonic()
         self._unpublished = deque(range(len(tasks)))

@@ -1,4 +1,8 @@
-"""A job's changes of state. Each is one conditional UPDATE, so no two processes can both win."""
+"""A job's changes of state. Each is one conditional UPDATE, so no two processes can both win.
+
+A worker claims a job by writing a random token, the claim, to its row. Every later update must
+match that token, so a worker whose job was canceled or reassigned can change nothing.
+"""
 
 import datetime as dt
 import logging
@@ -38,12 +42,12 @@ def submit_job(project: Project, kind: str) -> Job:
 
 def _check_job_limits(project_id: int) -> None:
     active = Job.objects.filter(status__in=Job.ACTIVE)
-    for jobs, limit, scope in (
+    for jobs, limit, holder in (
         (active.filter(project=project_id), _MAX_ACTIVE_PER_PROJECT, "This project"),
         (active, _MAX_ACTIVE_PER_OFFICE, "The office"),
     ):
         if jobs.count() >= limit:
-            problem = f"{scope} has {limit:,} jobs waiting, which is the limit."
+            problem = f"{holder} has {limit:,} jobs waiting, which is the limit."
             raise RateLimitError(f"{problem} Wait, or cancel some from the Jobs page.")
 
 
@@ -66,20 +70,20 @@ def _send_task(task: str, job_id: int, queue: JobQueue, copies: int = 1) -> None
         logger.warning("The queue cannot be reached, for job %s: %s", job_id, error)
 
 
-def _new_claim() -> dict[str, Any]:
-    # The times are the database's, because the machines' clocks may differ.
+def _claim_fields() -> dict[str, Any]:
+    """Return the fields that start an attempt. Times are the database's, as clocks may differ."""
     times = {"heartbeat": Now(), "started": Now()}
     return {"status": Job.Status.RUNNING, "claim": uuid.uuid4(), "machine": gethostname(), **times}
 
 
 def create_claimed_job(project: Project, kind: str) -> Job:
     """Create a job that this process will run itself. No message is sent."""
-    return Job.objects.create(project=project, kind=kind, attempts=1, **_new_claim())
+    return Job.objects.create(project=project, kind=kind, attempts=1, **_claim_fields())
 
 
 def claim_job(job_id: int) -> uuid.UUID | None:
     """Start a queued job and return the claim. Return None if the job is not queued."""
-    fields = _new_claim()
+    fields = _claim_fields()
     queued = Job.objects.filter(pk=job_id, status=Job.Status.QUEUED)
     return fields["claim"] if queued.update(attempts=F("attempts") + 1, **fields) else None
 

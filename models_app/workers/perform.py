@@ -4,7 +4,7 @@ import logging
 import time
 import uuid
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ from django.db import Error, close_old_connections, models, transaction
 
 from appraisal.errors import AmbiguousError, AppraisalError
 from appraisal.progress import Progress, no_progress
-from models_app.jobs.fan_out import RequestWorkers, no_fan_out, shared_fan_out
+from models_app.jobs.fan_out import RequestWorkers, shared_fan_out
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import JobResult
 from models_app.jobs.services import jobs_with_claim, request_subtask_workers, update_claimed_job
@@ -21,6 +21,7 @@ from models_app.outages import Outage, classify_outage
 from models_app.workers.registry import dispatch_job
 
 _SECONDS_BETWEEN_UPDATES = 0.15
+_EARLY_FRACTION = 0.03  # every report below this is saved, so that the first steps show at once
 logger = logging.getLogger(__name__)
 
 
@@ -43,10 +44,7 @@ def perform_job(
         logger.info("%s began, attempt %s", job, job.attempts)
         if request_workers is None and settings.REDIS_URL:
             request_workers = partial(request_subtask_workers, job.pk)
-        sharing = (
-            shared_fan_out(claim, request_workers) if request_workers else nullcontext(no_fan_out)
-        )
-        with sharing as fan_out:
+        with shared_fan_out(claim, request_workers) as fan_out:
             _save_results(claim, dispatch_job(job, _progress_reporter(claim, on_progress), fan_out))
         logger.info("%s took %.1f s", job, time.monotonic() - start)
     except _ClaimLostError:
@@ -68,7 +66,7 @@ def _progress_reporter(claim: uuid.UUID, on_progress: Progress) -> Progress:
     def report(fraction: float, step: str) -> None:
         nonlocal last_update
         on_progress(fraction, step)
-        if time.monotonic() - last_update >= _SECONDS_BETWEEN_UPDATES or fraction < 0.03:
+        if time.monotonic() - last_update >= _SECONDS_BETWEEN_UPDATES or fraction < _EARLY_FRACTION:
             fields = {"progress": fraction, "step": step} if step else {}  # or only check the claim
             if not update_claimed_job(claim, **fields):
                 raise _ClaimLostError

@@ -58,7 +58,7 @@ class Job(models.Model):
     def get_absolute_url(self) -> str:
         if result := self.result:
             return str(result.get_absolute_url())
-        return reverse("lesson", args=[self.project_id])
+        return reverse("lesson", args=[self.project_id])  # the sample county's page
 
     @property
     def result(self) -> Any:

@@ -13,6 +13,5 @@ def render_waiting_page(
 ) -> HttpResponse:
     """Show a job's progress or its error. A `template` must extend jobs/waiting.html."""
     template = context.pop("template", "jobs/waiting")
-    return render_project_page(
-        request, job.project, step, template, title=title, job=job, **context
-    )
+    context |= {"title": title, "job": job}
+    return render_project_page(request, job.project, step, template, **context)
