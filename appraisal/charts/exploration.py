@@ -107,18 +107,16 @@ def _color_by_number(make_trace: Callable[[IntArray], _Trace], column: Column) -
     blanks["marker"]["color"] = _GRAY
     trace = make_trace(np.flatnonzero(known))
     low, high = np.quantile(column.values[known], [0.02, 0.98]).tolist()
+    name = escape_label(column.name)
     trace["marker"] |= {
         "color": column.values[known].tolist(),
         "colorscale": "Viridis",
         "cmin": low,
         "cmax": high,
         "opacity": 0.8,
-        "colorbar": {
-            "title": {"text": escape_label(column.name), "side": "right"},
-            "thickness": 12,
-        },
+        "colorbar": {"title": {"text": name, "side": "right"}, "thickness": 12},
     }
-    hover = f"<br>{escape_label(column.name)}: %{{marker.color:,.6~r}}"
+    hover = f"<br>{name}: %{{marker.color:,.6~r}}"
     trace["hovertemplate"] = trace["hovertemplate"].replace("<extra>", f"{hover}<extra>")
     return [blanks, trace]
 
@@ -147,10 +145,8 @@ def scatter_figure(
 def map_figure(plot: Scatterplot, color_by: Column | None) -> Figure:
     """Return a scatterplot of coordinates, at the same scale in both directions."""
     traces = _point_traces(plot, color_by, "")
-    y_axis = _axis_layout(plot.y) | {
-        "scaleanchor": "x",
-        "scaleratio": map_aspect_ratio(*plot.points),
-    }
+    aspect_ratio = map_aspect_ratio(*plot.points)
+    y_axis = _axis_layout(plot.y) | {"scaleanchor": "x", "scaleratio": aspect_ratio}
     return make_figure(traces, _axis_layout(plot.x), y_axis, showlegend=True, dragmode="lasso")
 
 
@@ -197,9 +193,8 @@ def histogram_figure(variable: PlotAxis, parcels: FloatArray | None = None) -> F
     # Bars have equal widths only on a linear axis, so it plots logs and is labeled with values.
     labels = [f"{tick:,.0f}" if tick > 99 else f"{tick:.3g}" for tick in np.exp(centers[::5])]
     traces = [trace | {"hoverinfo": "y", "hovertemplate": None} for trace in traces]
-    return _bar_figure(
-        traces, make_axis(variable.name, tickvals=centers[::5].tolist(), ticktext=labels)
-    )
+    x_axis = make_axis(variable.name, tickvals=centers[::5].tolist(), ticktext=labels)
+    return _bar_figure(traces, x_axis)
 
 
 def levels_figure(name: str, sales: Levels, parcels: Levels | None = None) -> Figure:

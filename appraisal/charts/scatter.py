@@ -68,8 +68,5 @@ def diverging_map(
         "opacity": 0.9,
         "colorbar": {"thickness": 12},
     }
-    return make_figure(
-        [trace],
-        make_axis("East"),
-        make_axis("North", scaleanchor="x", scaleratio=map_aspect_ratio(x, y)),
-    )
+    y_axis = make_axis("North", scaleanchor="x", scaleratio=map_aspect_ratio(x, y))
+    return make_figure([trace], make_axis("East"), y_axis)

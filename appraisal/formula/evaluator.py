@@ -99,9 +99,8 @@ class Evaluator(CellReader):
             case _ if is_column(node):
                 column = self._column(node)
                 levels = column.levels()
-                self._flag(
-                    Severity.MISSING, FlagCode.BLANK, levels.codes == BLANK_CODE, column.name
-                )
+                blank = levels.codes == BLANK_CODE
+                self._flag(Severity.MISSING, FlagCode.BLANK, blank, column.name)
                 return levels
             case Call("bands", (number, *breaks)):
                 return _bands(self.numbers(number), read_breaks(node, breaks))
@@ -114,10 +113,8 @@ class Evaluator(CellReader):
                     labels.extend(levels.labels)
                     return codes
 
-                codes = np.nan_to_num(self._call(node, branch_codes), nan=BLANK_CODE).astype(
-                    np.intp
-                )
-                return Levels.from_spellings(codes, labels)
+                codes = np.nan_to_num(self._call(node, branch_codes), nan=BLANK_CODE)
+                return Levels.from_spellings(codes.astype(np.intp), labels)
         if self.kind(node) == "date":
             return Column("", "date", self.days(node)).levels()
         return Levels.from_numbers(self.numbers(node))
@@ -173,9 +170,8 @@ class Evaluator(CellReader):
                 years = self.numbers(year_built)
                 unknown = years < MIN_YEAR_BUILT
                 self._flag(Severity.MISSING, FlagCode.NOT_A_YEAR, unknown, node_label(year_built))
-                return dates.calendar_years(self._as_of_days(call)) - np.where(
-                    unknown, np.nan, years
-                )
+                as_of_years = dates.calendar_years(self._as_of_days(call))
+                return as_of_years - np.where(unknown, np.nan, years)
             case "months_ago", _:
                 valuation_month = dates.months_since_1970(self._valuation_days(call))
                 return valuation_month - dates.months_since_1970(self._as_of_days(call))
@@ -192,12 +188,11 @@ class Evaluator(CellReader):
         is_defined = np.abs(result) < _MAX_MAGNITUDE
         rows = self._active_rows(has_inputs & ~is_defined)
         if len(rows):
-            code, name = FlagCode.UNDEFINED, node_label(call)
-            details = join_text(
-                f"{name} cannot be calculated when ", self.describe_cells(call, rows)
-            )
+            name, cells = node_label(call), self.describe_cells(call, rows)
+            details = join_text(f"{name} cannot be calculated when ", cells)
             remedy = "Change the term, or leave such rows out."
-            self._flags.append(Flag(Severity.ERROR, code, rows, name, "", details, remedy))
+            flag = Flag(Severity.ERROR, FlagCode.UNDEFINED, rows, name, "", details, remedy)
+            self._flags.append(flag)
         return np.where(has_inputs & is_defined, result, np.nan)
 
     def _coalesce(self, call: Call, evaluate: Callable[[Node], FloatArray]) -> FloatArray:
@@ -217,12 +212,11 @@ class Evaluator(CellReader):
         positions = self.levels(category).positions_in([literal_text(key) for key in scale[::2]])
         rows = self._active_rows(positions == UNKNOWN_CODE)
         if len(rows):
-            code, name = FlagCode.NOT_ON_SCALE, node_label(category)
-            details = join_text(
-                self.describe_cells(category, rows), ", which is not on the lookup scale"
-            )
+            name, cells = node_label(category), self.describe_cells(category, rows)
+            details = join_text(cells, ", which is not on the lookup scale")
             remedy = "Add it to the scale."
-            self._flags.append(Flag(Severity.ERROR, code, rows, name, "", details, remedy))
+            flag = Flag(Severity.ERROR, FlagCode.NOT_ON_SCALE, rows, name, "", details, remedy)
+            self._flags.append(flag)
         result = np.full(len(self.table), np.nan)
         for position, value in enumerate(scale[1::2]):
             with self._flagging_only(positions == position):

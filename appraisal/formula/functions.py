@@ -103,11 +103,8 @@ def read_breaks(call: Call, nodes: Sequence[Node]) -> tuple[float, ...]:
 
 def substring_slice(call: Call) -> slice | None:
     """Return the characters that left(), right() or mid() takes, or None if the call is invalid."""
-    counts = [
-        int(part.value)
-        for part in call.arguments[1:]
-        if isinstance(part, Number) and part.value % 1 == 0 and 1 <= part.value <= _MAX_POSITION
-    ]
+    numbers = [argument.value for argument in call.arguments[1:] if isinstance(argument, Number)]
+    counts = [int(n) for n in numbers if n % 1 == 0 and 1 <= n <= _MAX_POSITION]
     match call.function, call.arguments, counts:
         case "left", (Name(), _), (count,):
             return slice(0, count)

@@ -25,9 +25,7 @@ def id_columns(table: Table, ids: Sequence[str]) -> dict[str, TextArray]:
                 column = table.column(node.name)
                 columns[column.name] = column.text
             else:
-                levels = Evaluator(table).levels(node)
-                codes = pa.array(levels.codes, mask=levels.codes < 0)
-                columns[node_label(node)] = pa.array(levels.labels, pa.string()).take(codes)
+                columns[node_label(node)] = Evaluator(table).levels(node).cells()
     return columns
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -16,22 +17,20 @@ from appraisal.tables.table import Table
 def lags_in(nodes: Iterable[Node]) -> dict[str, tuple[str, int]]:
     """Return the column and the number of periods of each lag() call, by the call's label."""
     lags = {}
-    for node in nodes:
-        for part in walk(node):
-            match part:
-                case Call("lag", (Name(name), Number(lag))) if lag >= 1 and lag % 1 == 0:
-                    lags[node_label(part)] = name, int(lag)
-                case Call("lag"):
-                    raise usage_error(part, BUILTINS["lag"].usage)
+    for node in chain.from_iterable(map(walk, nodes)):
+        match node:
+            case Call("lag", (Name(name), Number(lag))) if lag >= 1 and lag % 1 == 0:
+                lags[node_label(node)] = name, int(lag)
+            case Call("lag"):
+                raise usage_error(node, BUILTINS["lag"].usage)
     return lags
 
 
 def add_lag_columns(table: Table, nodes: Iterable[Node], date: Node | None) -> Table:
     """Add a column for each lag. Each row is a period, in order of date or else of the file."""
     lags = lags_in(nodes)
-    return (
-        table.with_lazy_columns(list(lags), partial(_lagged, table, date, lags)) if lags else table
-    )
+    make_column = partial(_lagged, table, date, lags)
+    return table.with_lazy_columns(list(lags), make_column) if lags else table
 
 
 def _lagged(table: Table, date: Node | None, lags: dict[str, tuple[str, int]], name: str) -> Column:

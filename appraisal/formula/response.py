@@ -27,7 +27,7 @@ class Response:
 
     @classmethod
     def from_node(cls, node: Node, take_log: bool = False) -> "Response":
-        """Split an expression into its price and steps. `logged` adds a final logarithm."""
+        """Split an expression into its price and steps. `take_log` adds a final logarithm."""
         step: tuple[Operation, Node]
         match node:
             case _ if take_log:

@@ -10,8 +10,8 @@ _MAX_LEVELS_TO_SEARCH = 1_000
 def misspelling_warnings(node: Node, table: Table) -> list[str]:
     """Return a warning for each string that is compared with a column, but is in no row of it."""
     warnings = []
-    for part in walk(node):
-        match part:
+    for call in walk(node):
+        match call:
             case Call("=" | "<>" | "in", (Name(name), *members)):
                 texts = [member.value for member in members if isinstance(member, String)]
                 if not texts or (column := table.column(name)).kind == "date":

@@ -256,4 +256,4 @@ def walk(node: Node) -> Iterator[Node]:
 
 def columns_in(node: Node) -> list[str]:
     """Return the columns that an expression names, each once, in order of appearance."""
-    return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name)))
+    return list(dict.fromkeys(leaf.name for leaf in walk(node) if isinstance(leaf, Name)))

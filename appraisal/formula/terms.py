@@ -42,12 +42,10 @@ class ParsedTerm:
     """A term as written: a quantity, a category, or a quantity with a rate for each level."""
 
     quantity: Node | None
-    category: Node | None = None  # the category
+    category: Node | None = None
     base: str | None = None  # the reference level
     min_level_sales: int = 0  # levels with fewer sales than this are merged
-    nonlinear_form: Literal["curve", "power"] | None = (
-        None  # a nonlinear form, to be fitted to the sales
-    )
+    nonlinear_form: Literal["curve", "power"] | None = None  # to be fitted to the sales
     knots: tuple[float, ...] = ()
 
     @property
@@ -70,8 +68,8 @@ def parse_term(text: str) -> ParsedTerm:
             term = ParsedTerm(None, node)
         case _:
             term = ParsedTerm(node)
-    for part in term.nodes:
-        check_calls(part)
+    for expression in term.nodes:
+        check_calls(expression)
     return term
 
 
@@ -83,12 +81,12 @@ def _parse_term_function(call: Call) -> ParsedTerm:
         base = base_node.name if isinstance(base_node, Name) else literal_text(base_node)
     if re.fullmatch(r"\d{1,9}", merge) and base != "":
         match call:
-            case Call("category", (by,)) if options.keys() <= {"base", "merge"}:
-                return ParsedTerm(None, by, base, int(merge))
+            case Call("category", (category,)) if options.keys() <= {"base", "merge"}:
+                return ParsedTerm(None, category, base, int(merge))
             case Call("rate", (quantity,)) if {"by"} <= options.keys() <= {"by", "merge"}:
                 return ParsedTerm(quantity, options["by"], min_level_sales=int(merge))
-            case Call("rate", (quantity, by), ()):
-                return ParsedTerm(quantity, by)
+            case Call("rate", (quantity, category), ()):
+                return ParsedTerm(quantity, category)
             case Call("curve", (quantity, *knots), ()):
                 return ParsedTerm(quantity, nonlinear_form="curve", knots=read_breaks(call, knots))
             case Call("power", (quantity,), ()):
@@ -131,9 +129,8 @@ class EncodedTerm:
     quantity: FloatArray  # NaN, in column 0, for a row with no result
 
     def take(self, rows: IntArray | slice) -> "EncodedTerm":
-        return EncodedTerm(
-            None if self.level_index is None else self.level_index[rows], self.quantity[rows]
-        )
+        level_index = None if self.level_index is None else self.level_index[rows]
+        return EncodedTerm(level_index, self.quantity[rows])
 
     def per_row(self, values: FloatArray) -> FloatArray:
         """Return the value for each row's level. `values` starts at the term's first level."""
@@ -155,21 +152,17 @@ class ModelTerm:
     text: str
     title: str
     levels: tuple[str, ...]  # empty for a plain quantity
-    sale_counts: Annotated[
-        tuple[int, ...], stored_as("sales")
-    ]  # for each coefficient, the sales whose quantity is not zero
+    # For each coefficient, the number of sales whose quantity is not zero.
+    sale_counts: Annotated[tuple[int, ...], stored_as("sales")]
     base: int | None  # the index of the reference level, whose coefficient is zero
     minimum: Annotated[float, stored_as("least")]  # the range of the quantity
     maximum: Annotated[float, stored_as("most")]
     is_binary: Annotated[bool, stored_as("binary")]
     merged: dict[str, int] = field(default_factory=dict)  # the index that each rare level joined
-    spec_index: Annotated[int, stored_as("source")] = (
-        0  # the index of the specification's term; a curve makes several terms of one
-    )
+    # The index of the specification's term. A curve makes several model terms from one.
+    spec_index: Annotated[int, stored_as("source")] = 0
     part: HybridPart | None = None
-    center: Annotated[float, stored_as("centre")] = (
-        0  # in a hybrid model, the quantity at which a factor is 1
-    )
+    center: Annotated[float, stored_as("centre")] = 0  # the quantity where a hybrid's factor is 1
     fixed: dict[int, float] = field(default_factory=dict)  # the appraiser's rates, by level index
 
     @cached_property
@@ -192,11 +185,10 @@ class ModelTerm:
 
     @property
     def coefficient_names(self) -> list[str]:
-        """The name of each of the term's coefficients."""
-        quantity, by = self.parsed.quantity, self.parsed.category
-        if by is None:
+        quantity, category = self.parsed.quantity, self.parsed.category
+        if category is None:
             return [self.title]
-        names = [f"{_category_name(by)} = {level}" for level in self.level_names]
+        names = [f"{_category_name(category)} = {level}" for level in self.level_names]
         return [f"{node_label(quantity)} × ({name})" for name in names] if quantity else names
 
     def encode(self, values: TermValues) -> EncodedTerm:
@@ -204,16 +196,12 @@ class ModelTerm:
         if values.levels is None:
             return EncodedTerm(None, values.quantity)
         positions = values.levels.positions_in([*self.levels, *self.merged])
-        # UNKNOWN and BLANK are negative, so at the end of the list they map to themselves.
-        targets = np.array(
-            [*range(len(self.levels)), *self.merged.values(), UNKNOWN_CODE, BLANK_CODE]
-        )
-        codes = targets[positions]
+        # The last two codes are -2 and -1, so at the end of the list they map to themselves.
+        targets = [*range(len(self.levels)), *self.merged.values(), UNKNOWN_CODE, BLANK_CODE]
+        codes = np.array(targets)[positions]
         indexes = np.maximum(codes, 0)
         # A level can be without sales in one fold of a cross-validation.
-        unsold = np.array(
-            [not n and index not in self.fixed for index, n in enumerate(self.sale_counts)]
-        )
+        unsold = np.array([n == 0 and i not in self.fixed for i, n in enumerate(self.sale_counts)])
         unknown = (codes < 0) | (unsold[indexes] & (values.quantity != 0))
         quantity = np.where(unknown, np.nan, values.quantity) if unknown.any() else values.quantity
         return EncodedTerm(indexes, quantity)
@@ -246,9 +234,8 @@ class ModelTerm:
         span = f"{formatting.quantity(self.minimum)} to {formatting.quantity(self.maximum)}"
         name = node_label(node) if self.levels else self.title
         link = ", " if isinstance(node, Name) else f", which puts {name} "
-        details = join_text(
-            evaluator.describe_cells(node, rows), f"{link}{OUTSIDE_RANGE} of {span}"
-        )
+        cells = evaluator.describe_cells(node, rows)
+        details = join_text(cells, f"{link}{OUTSIDE_RANGE} of {span}")
         return [Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, name, span, details)]
 
 
@@ -277,14 +264,14 @@ def build_term(text: str, values: TermValues, fixed_levels: tuple[str, ...] = ()
         counts, merged = _merge_rare_levels(parsed, counts, fixed_levels)
     levels = tuple(counts) if values.levels else ()
     merged_indexes = {old: levels.index(new) for old, new in merged.items()}
-    base = None
-    if values.levels and parsed.quantity is None:
-        base = _reference_level(parsed, counts, merged_indexes, fixed_levels)
+    title, base = parsed.label, None
+    if parsed.category and not parsed.quantity:
+        title = _category_name(parsed.category)
+        if values.levels:
+            base = _reference_level(parsed, counts, merged_indexes, fixed_levels)
     return ModelTerm(
         text=unparse(parse_syntax(text)),
-        title=parsed.label
-        if parsed.quantity or not parsed.category
-        else _category_name(parsed.category),
+        title=title,
         levels=levels,
         sale_counts=tuple(counts.values()),
         base=base,

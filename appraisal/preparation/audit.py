@@ -21,6 +21,7 @@ from appraisal.tables.text import factorize_text, join_text
 _MAX_PLACEHOLDERS = 6  # more different values than this, such as many early dates, are real ones
 _SPARKLINE_BARS = 24
 _QUANTILES = np.array([0.005, 0.5, 0.995])  # the sparkline's ends, and the median
+_NOT_QUANTITIES = ("code", "record number")
 _WORD_FOR_BLANK = re.compile(r"no dat(a)?|unknown|unk|missing|not available|n/a|\?")
 
 
@@ -29,7 +30,9 @@ class AuditCode(Enum):
 
     DUPLICATE_ROW = "rows that repeat an earlier row"
     DUPLICATE_ID = "rows that repeat a parcel id"
-    UNREADABLE = "not readable as the column's type"
+    NOT_A_NUMBER = "not a number"
+    NOT_A_DATE = "not a date"
+    NOT_YES_OR_NO = "not a yes or no"
     FUTURE_DATE = "in the future"
     NO_DATE = "a placeholder for no date"
     WORD_FOR_BLANK = "a word for blank"
@@ -42,6 +45,7 @@ class AuditCode(Enum):
     EXTREME = "far beyond all the others"
 
 
+_UNREADABLE = {"date": AuditCode.NOT_A_DATE, "boolean": AuditCode.NOT_YES_OR_NO}
 _MEANS_UNKNOWN = (AuditCode.NO_DATE, AuditCode.WORD_FOR_BLANK, AuditCode.ZERO, AuditCode.NINES)
 
 
@@ -71,7 +75,7 @@ def find_suspect_cells(column: Column) -> list[SuspectCells]:
 def _checks(column: Column) -> Iterator[tuple[AuditCode, BoolArray]]:
     name, values = column.name, column.values
     today = dt.date.today()
-    yield AuditCode.UNREADABLE, column.unreadable()
+    yield _UNREADABLE.get(column.kind, AuditCode.NOT_A_NUMBER), column.unreadable()
     if column.kind == "date":
         yield AuditCode.FUTURE_DATE, values > date_to_day(today)
         yield AuditCode.NO_DATE, values <= date_to_day(dt.date(1900, 1, 1))
@@ -85,11 +89,7 @@ def _checks(column: Column) -> Iterator[tuple[AuditCode, BoolArray]]:
             variants = _spacing_variants(levels, codes)
             if any(variants):
                 yield AuditCode.SPACING, np.array([*variants, False])[codes]
-    elif (
-        column.kind != "number"
-        or name_suggests(name, "code")
-        or name_suggests(name, "record number")
-    ):
+    elif column.kind != "number" or any(name_suggests(name, kind) for kind in _NOT_QUANTITIES):
         return
     elif name_suggests(name, "latitude") or name_suggests(name, "longitude"):
         limit = 90 if name_suggests(name, "latitude") else 180
@@ -144,9 +144,8 @@ def _find_duplicates(table: Table, parcel_ids: TextArray) -> dict[AuditCode, Int
     rows = np.flatnonzero(np.isin(groups, groups[repeated_ids]))
     for name in table.names:  # each column splits the groups, and a row left alone drops out
         if len(rows) and not name_suggests(name, "record number"):
-            codes = group_codes(
-                groups[rows], table.column_uncached(name).take(rows).equality_keys()
-            )
+            cells = table.column_uncached(name).take(rows).equality_keys()
+            codes = group_codes(groups[rows], cells)
             groups[rows] = codes
             rows = rows[np.bincount(codes)[codes] > 1]
     repeated_rows = rows[~is_first_in_group(group_codes(groups[rows]))]

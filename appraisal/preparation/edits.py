@@ -1,6 +1,6 @@
 """Edits: stored changes to a table, which are replayed on the sales and on the parcels.
 
-An edit's `make` returns the column that it produces. It runs only when that column is first used.
+An edit's `apply` returns the column that it produces. It runs only when that column is first used.
 """
 
 import threading
@@ -150,9 +150,8 @@ class ComputedColumn:
         for flag in evaluator.pop_flags(np.isnan(values)):
             if flag.severity is Severity.ERROR:
                 failed = flagged([flag], len(table), Severity.ERROR)
-                text = pc.replace_with_mask(
-                    column.text, failed, join_text("#", flag.row_messages())
-                )
+                errors = join_text("#", flag.row_messages())
+                text = pc.replace_with_mask(column.text, failed, errors)
                 column = Column(self.column, kind, np.where(failed, np.nan, column.values), text)
         return column
 

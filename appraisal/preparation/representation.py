@@ -29,16 +29,12 @@ class Representation:
 
 def compare_tables(sales: Table, parcels: Table) -> list[Representation]:
     """Compare the columns that both tables have. Those that differ most come first."""
-    comparisons = [
+    results = [
         compare_columns(sales.column_uncached(name), parcels.column_uncached(name))
-        for name in sales.names
-        if parcels.find(name)
-        and not name_suggests(name, "id")
-        and not name_suggests(name, "record number")
+        for name in filter(parcels.find, sales.names)
+        if not (name_suggests(name, "id") or name_suggests(name, "record number"))
     ]
-    return sorted(
-        filter(None, comparisons), key=lambda result: (not result.is_notable, -result.gap)
-    )
+    return sorted(filter(None, results), key=lambda result: (not result.is_notable, -result.gap))
 
 
 def compare_columns(sales: Column, parcels: Column) -> Representation | None:

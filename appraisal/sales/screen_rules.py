@@ -27,6 +27,7 @@ from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.text import factorize_text, match_regex
 
 _NO_DEED = r"^[0\W]*$"
+_MAX_CODES_LISTED = 6
 MIN_SALES_TO_TRIM = 10
 
 
@@ -75,8 +76,11 @@ class CodesScreen(BaseScreen):
     valid: tuple[str, ...]  # "" stands for a blank
 
     def describe(self) -> str:
-        codes = formatting.comma_list([code or "blank" for code in self.valid])
-        return f"{self.column} is not {codes.replace(' and ', ' or ')}"
+        codes = [code or "blank" for code in self.valid]
+        if len(codes) > _MAX_CODES_LISTED:
+            codes[_MAX_CODES_LISTED:] = [f"{len(codes) - _MAX_CODES_LISTED:,} more"]
+        listed = f"{', '.join(codes[:-1])} or {codes[-1]}" if len(codes) > 1 else "".join(codes)
+        return f"{self.column} is not {listed}"
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         levels = sales.table.column(self.column).levels()
@@ -145,10 +149,8 @@ class MultiParcelScreen(BaseScreen):
             has_deed &= ~np.append(match_regex(spellings, _NO_DEED), True)[codes]
             keys.append(codes.astype(np.float64))
         deeds = group_codes(*keys)
-        parcel_counts = np.bincount(
-            deeds[is_first_in_group(group_codes(deeds, sales.parcel_codes))]
-        )
-        return has_deed & (parcel_counts[deeds] > 1)
+        one_per_parcel = is_first_in_group(group_codes(deeds, sales.parcel_codes))
+        return has_deed & (np.bincount(deeds[one_per_parcel])[deeds] > 1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -74,7 +74,7 @@ def screen_order(screens: tuple[Screen, ...]) -> list[int]:
 
 
 def apply_screens(sales: Transfers, screens: tuple[Screen, ...]) -> tuple[IntArray, dict[int, str]]:
-    """Return the last two fields of a Screening, which are small enough to cache."""
+    """Return a Screening's `excluded_by` and `errors`, which are small enough to cache."""
     excluded_by = np.full(len(sales.table), _PASSED, np.int16)
     errors = {}
     for index in screen_order(screens):
@@ -93,11 +93,11 @@ def screen_columns(screen: Screen) -> list[str]:
         return columns_in(parse_expression(screen.keep))
     if isinstance(screen, MultiParcelScreen):
         return list(screen.deed)
-    return [name for key in ("column", "by") if (name := getattr(screen, key, None))]
+    return list(filter(None, [getattr(screen, "column", None), getattr(screen, "by", None)]))
 
 
 def recode_screen(screen: Screen, recode: LevelRecode) -> Screen:
-    """Return the screen with the new names of any valid codes that the edit renames added."""
+    """Return the screen, extended to keep its valid codes under the names that the edit gives."""
     if not isinstance(screen, CodesScreen) or name_key(screen.column) != name_key(recode.column):
         return screen
     valid = set(map(normalize_label, screen.valid))

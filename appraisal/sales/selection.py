@@ -137,7 +137,7 @@ def import_omissions(table: Table) -> list[Omission]:
 def select_sales(
     table: Table, sample: SampleDefinition, allow_negative: bool = False
 ) -> SelectedSales:
-    """Edit, screen and time-adjust the sales. `signed` allows a negative dependent variable."""
+    """Edit, screen and time-adjust the sales. Unless allowed, a negative price is left out."""
     sales = select_screened(screen_sales(table, sample), sample, allow_negative)
     return adjust_for_time(sales, sample.time)
 
@@ -153,10 +153,8 @@ def select_screened(
     sales = SelectedSales(transfers, np.arange(len(table)), table, sample.valuation_day, omissions)
     flags = []
     for index in screen_order(sample.screens):
-        description = sample.screens[index].describe()
-        flags.append(
-            _missing(FlagCode.SCREENED_OUT, screening.excluded_by == index, "", description)
-        )
+        reason = sample.screens[index].describe()
+        flags.append(_missing(FlagCode.SCREENED_OUT, screening.excluded_by == index, "", reason))
     sales, _ = sales.drop_flagged(flags)
     if sample.keep:
         with error_context("sales to use"):
@@ -183,13 +181,11 @@ def adjust_for_time(
         return sales
     with error_context("time adjustment"):
         sales.transfers.require_days()
-        sales, _ = sales.drop_flagged(
-            [_missing(FlagCode.BLANK, np.isnan(sales.days), "the sale date")]
-        )
+        undated = _missing(FlagCode.BLANK, np.isnan(sales.days), "the sale date")
+        sales, _ = sales.drop_flagged([undated])
         index = index or estimate_time_index(sales.trend_sales(), time)
-        return replace(
-            sales, time_index=index, time_factors=index.require_factors(sales.days, sales.table)
-        )
+        factors = index.require_factors(sales.days, sales.table)
+        return replace(sales, time_index=index, time_factors=factors)
 
 
 def _with_valuation_day(sales: SelectedSales, sample: SampleDefinition) -> SelectedSales:

@@ -12,7 +12,6 @@ import numpy as np
 from appraisal.arrays import BoolArray, FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import quote_column
-from appraisal.sales.land import VACANT_CLASS, min_buildable_lot, vacant_lot_size_column
 from appraisal.sales.roles import Roles
 from appraisal.sales.screen_rules import (
     MIN_SALES_TO_TRIM,
@@ -33,12 +32,18 @@ from appraisal.sales.transfers import Transfers, latest_sale_day
 from appraisal.serialization import to_data
 from appraisal.tables.dates import day_to_date
 from appraisal.tables.names import best_name_match, name_suggests
+from appraisal.tables.table import Table
 
 _MIN_SALES_FOR_THREE_YEARS = 500
 _MIN_SALES_FOR_OUTLIERS = 30
 _MAX_CLASSES = 40
 _CLEAR_MAJORITY = 0.6
 _NEARLY_ALL = 0.9
+_VACANT_CLASS = re.compile(r"vacant|unimproved|^land$", re.IGNORECASE)
+_BUILDING_MEANINGS = ("living area", "floor area", "year built", "age", "amenity")
+_MIN_LOT_SQFT = 1_000
+_MIN_LOT_ACRES = 0.02
+_MAX_MEDIAN_ACRES = 100  # a median lot size above this is not in acres
 _NOT_A_HOME = re.compile(
     r"commercial|industrial|manufacturing|apartment|vacant|exempt|agricultur", re.IGNORECASE
 )
@@ -102,7 +107,7 @@ class _ScreenSuggester:
 
     @cached_property
     def vacant_lot_size(self) -> str | None:
-        return vacant_lot_size_column(self.sales.table, self.remaining)
+        return _vacant_lot_size_column(self.sales.table, self.remaining)
 
     def try_in_turn(
         self, proposers: Sequence[Callable[[], Iterator[Screen]]], in_force: Sequence[Screen]
@@ -125,7 +130,7 @@ class _ScreenSuggester:
         for name in (name for name in self.names if name_suggests(name, "property class")):
             levels = self.sales.table.column(name).levels()
             if self.vacant_lot_size:
-                valid = [label for label in levels.labels if VACANT_CLASS.search(label)]
+                valid = [label for label in levels.labels if _VACANT_CLASS.search(label)]
                 reason = "Not vacant land: model it separately"
             else:
                 valid = [label for label in levels.labels if not _NOT_A_HOME.search(label)]
@@ -168,10 +173,8 @@ class _ScreenSuggester:
             days_of_month = {day_to_date(day).day for day in np.unique(self._remaining_days())}
             if len(days_of_month) > 1:
                 return (self.roles.neighborhood,)
-        borough, block = (
-            best_name_match(self.names, "borough"),
-            best_name_match(self.names, "block"),
-        )
+        borough = best_name_match(self.names, "borough")
+        block = best_name_match(self.names, "block")
         return tuple(filter(None, [borough, block])) if block else ()
 
     def _remaining_days(self) -> FloatArray:
@@ -209,7 +212,7 @@ class _ScreenSuggester:
             sizes = sizes[self.remaining & (sizes > 0)]
             if len(sizes):
                 reason = "A sliver, of use only to its neighbor, or no area on record"
-                yield RangeScreen(column=name, minimum=min_buildable_lot(sizes), reason=reason)
+                yield RangeScreen(column=name, minimum=_min_buildable_lot(sizes), reason=reason)
 
     def no_floor_area(self) -> Iterator[Screen]:
         if not self.vacant_lot_size and (name := best_name_match(self.names, "floor area")):
@@ -248,3 +251,38 @@ class _ScreenSuggester:
             if counts[counts >= MIN_SALES_TO_TRIM].sum() > _CLEAR_MAJORITY * counts.sum():
                 return name
         return None
+
+
+def _vacant_lot_size_column(table: Table, in_use: BoolArray) -> str | None:
+    """Return the column of lot sizes if most sales in use are of vacant land, or else None."""
+
+    def is_majority(mask: BoolArray) -> bool:
+        return bool(2 * np.sum(mask & in_use) > in_use.sum())
+
+    def mostly_positive(name: str) -> bool:
+        return is_majority(table.column(name).values > 0)
+
+    def mostly_vacant(name: str) -> bool:
+        levels = table.column(name).levels()
+        vacant = [bool(_VACANT_CLASS.search(label)) for label in levels.labels]
+        return is_majority(np.array([*vacant, False])[levels.codes])  # a blank's code is -1
+
+    land = [name for name in table.names if name_suggests(name, "land")]
+    sizes = [name for name in land if name_suggests(name, "size")]
+    size = next(filter(mostly_positive, sizes), None)
+    if size is None:
+        return None
+    has_buildings = any(
+        mostly_positive(name)
+        for name in table.names
+        if name not in land and any(name_suggests(name, meaning) for meaning in _BUILDING_MEANINGS)
+    )
+    classes = [name for name in table.names if name_suggests(name, "property class")]
+    return size if not has_buildings or any(map(mostly_vacant, classes)) else None
+
+
+def _min_buildable_lot(sizes: FloatArray) -> float:
+    """Return the size below which a lot is taken for a sliver, to one significant digit."""
+    usual = _MIN_LOT_SQFT if np.median(sizes) > _MAX_MEDIAN_ACRES else _MIN_LOT_ACRES
+    # Where small lots are common, or the unit is the square meter, the limit is lower.
+    return float(f"{min(usual, np.quantile(sizes, 0.25) / 2):.1g}")

@@ -3,9 +3,7 @@ from .adjustment import (
     TIME_METHODS as TIME_METHODS,
     TimeAdjustment as TimeAdjustment,
     TimeIndex as TimeIndex,
-    parse_time_factors as parse_time_factors,
-)
-from .suggestion import (
     alternative_time_methods as alternative_time_methods,
+    parse_time_factors as parse_time_factors,
     suggest_trend_controls as suggest_trend_controls,
 )

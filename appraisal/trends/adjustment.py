@@ -1,6 +1,7 @@
 """Time adjustments: the method that the appraiser chooses, and the monthly index that results."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -12,7 +13,10 @@ from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.serialization import stored_as
 from appraisal.tables import dates
+from appraisal.tables.levels import MAX_CATEGORY_LEVELS
+from appraisal.tables.names import best_name_match, name_suggests
 from appraisal.tables.numbers import parse_numbers
+from appraisal.tables.profile import ColumnProfile
 from appraisal.tables.table import Table
 
 ALL_AREAS = ""  # the key of the overall trend, which serves any area that lacks its own
@@ -77,9 +81,7 @@ class TimeIndex:
     first_month: int  # counted from January 1970
     by: str | None  # the column of market areas
     factors: dict[str, tuple[float, ...]]  # by area; NaN for a month that the office left out
-    observation_count: Annotated[
-        int, stored_as("evidence")
-    ]  # how many sales or pairs it was estimated from
+    observation_count: Annotated[int, stored_as("evidence")]  # the sales or pairs behind it
     notes: tuple[str, ...] = ()
     shape: str = ""  # empty unless it was estimated
 
@@ -139,3 +141,31 @@ def parse_time_factors(text: str) -> dict[str, dict[str, float]]:
             raise AppraisalError(f"Line {number} gives {name} a second factor.")
         factors[area][name] = float(value)
     return factors
+
+
+def suggest_trend_controls(columns: Sequence[ColumnProfile], neighborhood: str) -> tuple[str, ...]:
+    """Return the characteristics to hold constant: those that most change the mix of what sells."""
+    usable = [
+        c.name for c in columns if c.type == "number" or 1 < c.distinct <= MAX_CATEGORY_LEVELS
+    ]
+    sizes = [name for name in usable if name_suggests(name, "size")]
+    controls = [
+        best_name_match([name for name in sizes if not name_suggests(name, "land")], "living area"),
+        best_name_match(sizes, "land"),
+        best_name_match(usable, "year built") or best_name_match(usable, "age"),
+        best_name_match(usable, "grade"),
+        best_name_match(usable, "property class"),
+        neighborhood if neighborhood in usable else None,
+    ]
+    return tuple(dict.fromkeys(filter(None, controls)))
+
+
+def alternative_time_methods(
+    chosen: TimeAdjustment, controls: tuple[str, ...], prior_value: str
+) -> list[TimeAdjustment]:
+    """Return the other estimated methods, with the same shape, to check the chosen one against."""
+    methods = [TimeAdjustment(method="regression", shape=chosen.shape, columns=controls)]
+    if prior_value:
+        methods.append(TimeAdjustment(method="ratio", shape=chosen.shape, value=prior_value))
+    methods.append(TimeAdjustment(method="resales", shape=chosen.shape))
+    return [time for time in methods if time.method != chosen.method]

@@ -1,4 +1,4 @@
-"""A project's sample: its sales file, with the decisions in force applied."""
+"""A project's sample: its sales file with the decisions in force, and how an edit is recorded."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,8 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
+import numpy as np
+from django.db import transaction
+
+from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.formula import quote_column
+from appraisal.formula import find_parcel_rows, quote_column
+from appraisal.preparation import CellCorrection, Edit, LevelRecode, count_changed_cells
 from appraisal.sales import (
     Roles,
     SampleDefinition,
@@ -18,15 +23,18 @@ from appraisal.sales import (
     Transfers,
     adjust_for_time,
     apply_screens,
+    latest_sale_day,
+    recode_screen,
     select_screened,
     suggest_screens,
 )
-from appraisal.tables import ColumnProfile, Table, profile_column
+from appraisal.tables import ColumnProfile, Table, day_to_date, profile_column
 from appraisal.trends import TimeAdjustment
 from models_app.core.models.project import Project
-from models_app.datasets.models.dataset import Dataset
+from models_app.core.models.user import User
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.models.decision import Decision
-from models_app.datasets.services.decisions import active_decisions
+from models_app.datasets.services.decisions import active_decisions, add_decision, undo_decisions
 
 T = TypeVar("T")
 
@@ -79,6 +87,10 @@ class ProjectSample:
         return Screening(self.transfers, *result)
 
     @property
+    def screened_table(self) -> Table:
+        return self.edited_table.take(np.flatnonzero(self.screening.passed))
+
+    @property
     def suggestions(self) -> tuple[ScreenSuggestion, ...]:
         return self.cached(
             ("suggestions", self.roles),
@@ -128,3 +140,60 @@ class ProjectSample:
 def open_sample(project: Project, dataset: Dataset) -> Iterator[ProjectSample]:
     with dataset.table() as table:
         yield ProjectSample(project, dataset, table, list(active_decisions(project)))
+
+
+@dataclass(frozen=True)
+class AuditFiles:
+    """The screened sales and the project's parcels, if it has any, with the edits applied."""
+
+    sales: Transfers
+    parcels: Transfers | None = None
+    parcels_dataset: Dataset | None = None
+    of_parcels: bool = False  # whether it is the parcels that are being audited
+
+    @property
+    def audited(self) -> Transfers:
+        return self.parcels if self.of_parcels and self.parcels else self.sales
+
+
+@contextmanager
+def open_audit_files(sample: ProjectSample, of_parcels: bool) -> Iterator[AuditFiles]:
+    sales = replace(sample.transfers, table=sample.screened_table)
+    dataset = confirmed_datasets(sample.project.pk, Dataset.Kind.PARCELS).first()
+    if dataset is None:
+        yield AuditFiles(sales)
+        return
+    days = np.append(sales.days, 0)  # the extra day stands in when no sale has a date
+    date = sample.definition.valuation_date or day_to_date(latest_sale_day(days))
+    ids = dataset.roles.id_expressions
+    definition = replace(sample.definition, id=ids, date=None, valuation_date=date)
+    with dataset.table() as table:
+        yield AuditFiles(sales, definition.read_transfers(table), dataset, of_parcels)
+
+
+@transaction.atomic
+def record_edit(sample: ProjectSample, parcels: Transfers | None, edit: Edit, user: User) -> str:
+    """Record an edit. Return a message about what it changed, which may be less than was meant."""
+    add_decision(sample.project, edit, user)
+    if isinstance(edit, LevelRecode):
+        for decision in sample.decisions_of_kind("screens"):
+            screen = recode_screen(decision.step, edit)
+            if screen != decision.step:
+                undo_decisions(sample.project.decisions.filter(pk=decision.pk), user)
+                add_decision(sample.project, screen, user, decision.from_roles)
+    sentences = [f"Recorded: {edit.describe()}."]
+    for name, file in (("sales", sample.transfers), ("parcels", parcels)):
+        if file is None:
+            continue
+        context = replace(sample.definition, id=file.id_expressions).edit_context
+        changed = count_changed_cells(file.table, [edit], context)[0] or 0
+        sentences.append(f"In the {name} file it changes {formatting.pluralize(changed, 'cell')}.")
+        if changed or not isinstance(edit, CellCorrection):
+            continue
+        if len(find_parcel_rows(file.parcel_ids, [edit.parcel])):
+            sentences.append(f"The parcel has another value in the {name}: correct it there too.")
+    before = sample.screening.passed.sum()
+    after = replace(sample, decisions=list(active_decisions(sample.project))).screening.passed.sum()
+    if before != after:
+        sentences.append(f"The sales that screening keeps go from {before:,} to {after:,}.")
+    return " ".join(sentences)

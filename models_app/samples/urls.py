@@ -2,11 +2,11 @@
 
 from django.urls import path
 
-from models_app.samples.views import audit, edits, exclusion, explore, screening, trends
+from models_app.samples.views import audit, exclusion, explore, screening, trends
 
 project_patterns = [
     path("audit/", audit.audit, name="audit"),
-    path("audit/column/", edits.column_detail, name="column"),
+    path("audit/column/", audit.column_detail, name="column"),
     path("screening/", screening.screening, name="screening"),
     path("screening/rule/", screening.rule_form, name="rule_form"),
     path("screening/accept/", screening.accept_suggestions, name="accept"),

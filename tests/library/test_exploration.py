@@ -55,7 +55,7 @@ def test_a_lasso_takes_every_sale_inside_it_and_none_in_its_notch():
 
 def test_group_statistics_match_pandas():
     sales = select_sample(houses())
-    groups = describe_groups(sales.price, sales.table.column("nbhd").levels()).values()
+    groups = describe_groups(sales.adjusted_price, sales.table.column("nbhd").levels()).values()
     rows = [(g.n, g.mean, g.sd, g.minimum, g.q1, g.median, g.q3, g.maximum) for g in groups]
     np.testing.assert_allclose(rows, houses().groupby("nbhd").price.describe())
 

@@ -7,6 +7,7 @@ from appraisal.errors import AppraisalError
 from appraisal.sales.sample import screen_sales
 from appraisal.sales.transfers import latest_sale_day
 from appraisal.serialization import to_data
+from appraisal.specification import read_specification
 from appraisal.tables.frames import as_table
 from tests.support.tables import fit, houses, make_specification, select_sample, table
 
@@ -67,9 +68,65 @@ def test_limits_are_stored_under_their_documented_keys(rule):
     assert to_data(make_specification(screens=[data]).screens[0]) == data | {"reason": ""}
 
 
-def test_a_date_window_is_described_with_american_dates():
-    (window,) = make_specification(screens=[{"rule": "dates", "first": "2020-03-02"}]).screens
-    assert window.describe() == "Sold before March 2, 2020, or undated"
+@pytest.mark.parametrize("rule", [{"rule": "prices"}, {"rule": "range", "column": "built"}])
+@pytest.mark.parametrize("key", ["least", "most"])
+def test_a_mistake_in_a_limit_is_reported_under_its_documented_key(rule, key):
+    with pytest.raises(AppraisalError, match=f"screens 1 {rule['rule']} {key}: "):
+        make_specification(screens=[rule | {key: "many"}])
+
+
+def test_a_downloaded_specification_has_the_documented_keys_for_limits():
+    specification = make_specification(
+        {"term": "built", "least": 1, "most": 2},
+        screens=[
+            {"rule": "prices", "least": 1, "most": 2},
+            {"rule": "range", "column": "built", "least": 1, "most": 2},
+        ],
+    )
+    text = specification.as_toml()
+    assert text.count("least = 1") == text.count("most = 2") == 3
+    assert read_specification(text.encode()) == specification
+
+
+# Stored runs hold these texts, and a report finds a rule's reason and author by them.
+DESCRIPTIONS = {
+    "use is not 0": {"rule": "codes", "column": "use", "valid": ["0"]},
+    "use is not 0, 00 or blank": {"rule": "codes", "column": "use", "valid": ["0", "00", ""]},
+    "use is not a, b, c, d, e or f": {"rule": "codes", "column": "use", "valid": list("abcdef")},
+    "use is not a, b, c, d, e, f or 2 more": {
+        "rule": "codes",
+        "column": "use",
+        "valid": list("abcdefgh"),
+    },
+    "Price under $0 or over $2,000, or no price": {"rule": "prices", "least": 0, "most": 2000},
+    "Repeats an earlier row's parcel, date and price": {"rule": "duplicates"},
+    "Several parcels share its deed and date": {"rule": "multi-parcel", "deed": ["deed"]},
+    "Sold twice within 1 month": {"rule": "resales", "months": 1, "both": True},
+    "Sold before March 2, 2020, or undated": {"rule": "dates", "first": "2020-03-02"},
+    "built is over 2000, or not a number": {"rule": "range", "column": "built", "most": 2000},
+    "No match in cards": {"rule": "range", "column": "Records in cards", "least": 1},
+    "built is after the year of the sale": {"rule": "built-after", "column": "built"},
+    "Does not meet Lot Area > 0": {"rule": "condition", "keep": "[Lot Area]>0"},
+    "Price is over 3 interquartile ranges out, in logs, within its use": {
+        "rule": "outliers",
+        "by": "use",
+    },
+    "Chosen by the appraiser: a": {"rule": "sales", "sales": [{"parcel": "a"}]},
+}
+
+
+@pytest.mark.parametrize(("text", "rule"), DESCRIPTIONS.items())
+def test_each_rule_is_described_as_stored_runs_have_it(text, rule):
+    assert make_specification(screens=[rule]).screens[0].describe() == text
+
+
+@pytest.mark.parametrize(
+    ("valid", "listed"),
+    [(["Land and house"], "Land and house"), (["A and B", "C and D"], "A and B or C and D")],
+)
+def test_a_code_with_the_word_and_in_it_is_described_as_it_is_spelled(valid, listed):
+    rule = {"rule": "codes", "column": "use", "valid": valid}
+    assert make_specification(screens=[rule]).screens[0].describe() == f"use is not {listed}"
 
 
 def test_a_screening_result_is_read_only_because_the_cache_shares_it():

@@ -161,7 +161,7 @@ def test_a_time_adjusted_model_values_today_and_goes_back_to_a_sales_own_date():
     np.testing.assert_allclose(
         value(model, sales, at_sale_date=True).value.astype(float), sales.price, atol=1
     )
-    np.testing.assert_allclose(run.sales.sale_price, sales.price)
+    np.testing.assert_allclose(run.sales["sold_for"], sales.price)
 
 
 def test_too_few_resales_are_refused():

@@ -31,20 +31,20 @@ _MAX_LEVELS_TO_RECODE = 300
 
 
 class EditForm(forms.Form):
-    """Cleaning sets `edit`, and tries it on `rows` so that a bad one is never recorded."""
+    """Cleaning sets `edit`, and tries it on the sales or parcels, so that a bad one is refused."""
 
     reason = reason_field()
 
-    def __init__(self, sample: ProjectSample, rows: Transfers, column_name: str, data: Any) -> None:
+    def __init__(self, sample: ProjectSample, file: Transfers, column_name: str, data: Any) -> None:
         super().__init__(data)
         self.sample = sample
-        self.rows = rows
+        self.file = file
         self.column_name = column_name
         self.order_fields([name for name in self.fields if name != "reason"])
 
     @property
     def column(self) -> Column:
-        return self.rows.table.column(self.column_name)
+        return self.file.table.column(self.column_name)
 
     def build_edit(self, reason: str) -> Edit:
         raise NotImplementedError
@@ -62,9 +62,9 @@ class EditForm(forms.Form):
         with errors_to_form(self):
             self.edit = self.build_edit(self.cleaned_data["reason"])
             for name in self.edit.input_columns():
-                self.rows.table.column(name)  # raises if it is missing; a replay would just skip
-            trial = replace(self.sample.definition, id=self.rows.id_expressions, edits=(self.edit,))
-            self.check_result(trial.read_transfers(self.rows.table).table.column(self.edit.column))
+                self.file.table.column(name)  # raises if it is missing; a replay would just skip
+            trial = replace(self.sample.definition, id=self.file.id_expressions, edits=(self.edit,))
+            self.check_result(trial.read_transfers(self.file.table).table.column(self.edit.column))
 
 
 class CellCorrectionForm(EditForm):
@@ -79,7 +79,7 @@ class CellCorrectionForm(EditForm):
 
     def build_edit(self, reason: str) -> Edit:
         parcel, old = self.cleaned_data["parcel"], self.cleaned_data["old"]
-        rows = np.flatnonzero(np.asarray(pc.equal(self.rows.parcel_ids, parcel)))
+        rows = np.flatnonzero(np.asarray(pc.equal(self.file.parcel_ids, parcel)))
         cells = self.column.take(rows).clean_text.fill_null("").unique().to_pylist()
         if not cells:
             raise AppraisalError(f'There is no parcel "{parcel}" in this file.')
@@ -101,9 +101,7 @@ class BlankFillForm(EditForm):
 
     def __init__(self, sample: ProjectSample, *args: Any) -> None:
         super().__init__(sample, *args)
-        categories = [
-            column.name for column in sample.columns if column.distinct <= MAX_CATEGORY_LEVELS
-        ]
+        categories = [c.name for c in sample.columns if c.distinct <= MAX_CATEGORY_LEVELS]
         set_choices(self, "by", name_choices(categories, "The whole sample"))
 
     def build_edit(self, reason: str) -> Edit:
@@ -112,8 +110,7 @@ class BlankFillForm(EditForm):
             raise AppraisalError("Give a value or choose a group for the median, not both.")
         if value:
             return BlankFill(column=self.column_name, value=value, reason=reason)
-        screened = self.sample.edited_table.take(np.flatnonzero(self.sample.screening.passed))
-        return median_fill(screened, self.column_name, by or None, reason)
+        return median_fill(self.sample.screened_table, self.column_name, by or None, reason)
 
 
 class LevelRecodeForm(EditForm):
@@ -152,7 +149,7 @@ class ComputedColumnForm(EditForm):
 
     def build_edit(self, reason: str) -> Edit:
         name = " ".join(self.cleaned_data["name_"].split())
-        if self.rows.table.find(name):
+        if self.file.table.find(name):
             raise AppraisalError(f'There is already a column "{name}". Choose another name.')
         expression = self.cleaned_data["expression"]
         return ComputedColumn(column=name, expression=expression, reason=reason)

@@ -19,6 +19,7 @@ from models_app.core.forms import (
 from models_app.samples.services import ProjectSample
 
 _MAX_CODES = 300
+_MEASURES = {"price": "Price", "per-unit": "Price per unit", "ratio": "Ratio of value to price"}
 
 
 class _ColumnField(forms.ChoiceField):
@@ -140,13 +141,7 @@ class BuiltAfterScreenForm(ScreenForm):
 class OutlierScreenForm(ScreenForm):
     title = "Outliers"
     rule = "outliers"
-    measure = forms.ChoiceField(
-        choices=[
-            ("price", "Price"),
-            ("per-unit", "Price per unit"),
-            ("ratio", "Ratio of value to price"),
-        ]
-    )
+    measure = forms.ChoiceField(choices=_MEASURES)
     column = _ColumnField("The units, or the value", "numbers", required=False)
     method = forms.ChoiceField(
         choices=[("iqr", "Interquartile ranges"), ("sd", "Standard deviations")],

@@ -28,7 +28,7 @@ _FIELDS_BY_METHOD = {
 class TimeAdjustmentForm(forms.Form):
     """Always bound, so that the page can show an index at once. Cleaning sets `time`."""
 
-    method = forms.ChoiceField(choices=list(TIME_METHODS.items()))
+    method = forms.ChoiceField(choices=TIME_METHODS)
     shape = forms.ChoiceField(
         choices=[
             ("best", "Let the sales choose"),
@@ -63,13 +63,12 @@ class TimeAdjustmentForm(forms.Form):
         usable = [c for c in sample.characteristics if c.type != "date" and c.name not in dates]
         usable.sort(key=lambda column: column.name not in self.controls)
         areas = [c.name for c in usable if 1 < c.distinct <= MAX_CATEGORY_LEVELS]
+        numbers = [c.name for c in usable if c.type == "number"]
         controls = [
             c.name for c in usable if c.type == "number" or c.distinct <= MAX_CATEGORY_LEVELS
         ]
         set_choices(self, "by", name_choices(areas, "None: one trend"))
-        set_choices(
-            self, "value", name_choices([c.name for c in usable if c.type == "number"], "Choose…")
-        )
+        set_choices(self, "value", name_choices(numbers, "Choose…"))
         set_choices(self, "columns", name_choices(controls))
 
     def _default_data(self, sample: ProjectSample) -> QueryDict:

@@ -1,24 +1,45 @@
-"""The audit page: problems in the data, the edits, and how the sales differ from the parcels."""
+"""The audit page, and a page for each column with its suspect cells and the forms to edit it."""
 
+from collections.abc import Iterator
 from functools import partial
+from itertools import repeat
 
-from django.http import HttpRequest, HttpResponse
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
+from django.urls import reverse
 
-from appraisal.preparation import audit_table, compare_tables, count_changed_cells
+from appraisal.charts import Figure, histogram_figure, levels_figure
+from appraisal.exploration import PlotAxis
+from appraisal.preparation import (
+    SuspectCells,
+    audit_table,
+    compare_tables,
+    count_changed_cells,
+    find_suspect_cells,
+)
+from appraisal.sales import Transfers
+from appraisal.tables import MAX_CATEGORY_LEVELS, Column, profile_column
+from models_app.core.downloads import rows_csv_download
 from models_app.core.pages import current_user, render_project_page
+from models_app.core.pagination import wants_full_table
 from models_app.datasets.services.decisions import add_decision, undone_decisions
-from models_app.samples.editing import open_audit_files
-from models_app.samples.forms.edits import ComputedColumnForm
-from models_app.samples.services import ProjectSample
+from models_app.samples.forms.edits import (
+    BlankFillForm,
+    CellCorrectionForm,
+    ComputedColumnForm,
+    LevelRecodeForm,
+)
+from models_app.samples.services import AuditFiles, ProjectSample, open_audit_files, record_edit
 from models_app.samples.views.base import sample_view
 
 _MAX_INLINE_PARCELS = 100_000  # with more, a second request loads the comparison
+_MAX_CELLS_LISTED = 50  # for each kind of problem
 
 
 @sample_view("data")
 def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
-    """Show the audit. A POST adds a computed column."""
+    """Show the problems, the edits, and sales against parcels. A POST adds a computed column."""
     form = ComputedColumnForm(sample, sample.transfers, "", request.POST or None)
     if form.is_valid():
         add_decision(sample.project, form.edit, current_user(request))
@@ -48,3 +69,69 @@ def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
                 compare = partial(compare_tables, files.sales.table, files.parcels.table)
                 context["comparisons"] = sample.cached(("comparisons", parcels_key), compare)
         return render_project_page(request, sample.project, "data", "samples/audit", **context)
+
+
+@sample_view("data")
+def column_detail(request: HttpRequest, sample: ProjectSample) -> HttpResponseBase:
+    """Show one column of the sales or parcels. A POST records an edit to it."""
+    with open_audit_files(sample, request.GET.get("of") == "parcels") as files:
+        column = files.audited.table.column(request.GET.get("name", ""))
+        # All the sales, since one that a bad cell got screened out must still be correctable.
+        editable = files.audited if files.of_parcels else sample.transfers
+        forms = {}
+        for form_class in (CellCorrectionForm, BlankFillForm, LevelRecodeForm):
+            data = request.POST if form_class.prefix in request.POST else None
+            form = form_class(sample, editable, column.name, data)
+            if form.is_valid():
+                message = record_edit(sample, files.parcels, form.edit, current_user(request))
+                messages.success(request, message)
+                return redirect(_return_url(request, sample, column))
+            forms[str(form.prefix)] = form
+        forms["correct"].initial = {key: request.GET.get(key) for key in ("parcel", "old")}
+        suspects = find_suspect_cells(column)
+        if wants_full_table(request, "odd"):
+            rows = _list_cells(files.audited, column, suspects)
+            return rows_csv_download(("row", "parcel", "reads", "what"), rows, "odd-cells.csv")
+        profile = profile_column(column)
+        is_plottable = column.kind != "text" or profile.distinct <= MAX_CATEGORY_LEVELS
+        context: dict[str, object] = {
+            "files": files,
+            "profile": profile,
+            "suspects": suspects,
+            "cells": list(_list_cells(files.audited, column, suspects, _MAX_CELLS_LISTED)),
+            "has_more_cells": any(len(cells.rows) > _MAX_CELLS_LISTED for cells in suspects),
+            "figure": _distribution_figure(files, column) if is_plottable else None,
+        }
+        context |= forms
+        return render_project_page(request, sample.project, "data", "samples/column", **context)
+
+
+def _return_url(request: HttpRequest, sample: ProjectSample, column: Column) -> str:
+    query = {"of": request.GET.get("of", "sales")}
+    if "to_audit" in request.POST:
+        return reverse("audit", args=[sample.project.pk], query=query)
+    return reverse("column", args=[sample.project.pk], query={"name": column.name} | query)
+
+
+def _list_cells(
+    transfers: Transfers, column: Column, suspects: list[SuspectCells], limit: int | None = None
+) -> Iterator[tuple[int, str, str, str]]:
+    """Yield each suspect cell's row number, parcel id, content and problem."""
+    for cells in suspects:
+        rows = cells.rows[:limit]
+        row_numbers = transfers.table.row_numbers[rows].tolist()
+        parcels = transfers.parcel_ids.take(rows).to_pylist()
+        contents = column.take(rows).clean_text.to_pylist()
+        yield from zip(row_numbers, parcels, contents, repeat(cells.code.value))
+
+
+def _distribution_figure(files: AuditFiles, column: Column) -> Figure:
+    """Return the column's distribution, with sales beside parcels if both files have it."""
+    name = column.name
+    first, second = column, None
+    if files.parcels and files.parcels.table.find(name) and files.sales.table.find(name):
+        first, second = files.sales.table.column(name), files.parcels.table.column(name)
+    if column.kind in ("number", "date"):
+        variable = PlotAxis(name, first.values, is_date=column.kind == "date")
+        return histogram_figure(variable, None if second is None else second.values)
+    return levels_figure(name, first.levels(), None if second is None else second.levels())

@@ -51,9 +51,8 @@ def exclude(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         return HttpResponseClientRefresh()
     if not reason:
         return _render_panel(request, sample, selected, "Give a reason, for the record.")
-    add_decision(
-        sample.project, exclude_sales(sample.sales, selected, reason), current_user(request)
-    )
+    screen = exclude_sales(sample.sales, selected, reason)
+    add_decision(sample.project, screen, current_user(request))
     count = formatting.pluralize(len(selected), "sale")
     messages.success(request, f"Excluded {count}. You can undo that under Data, Screening.")
     return HttpResponseClientRefresh()

@@ -33,7 +33,6 @@ from appraisal.tables import Column, best_name_match, name_suggests
 from models_app.core.downloads import rows_csv_download
 from models_app.core.pages import render_project_page
 from models_app.core.pagination import wants_full_table
-from models_app.core.templatetags.figures import register
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 
@@ -57,18 +56,16 @@ def _chart_view(
         @wraps(build)
         def view(request: HttpRequest, sample: ProjectSample) -> HttpResponseBase:
             name = request.GET.get("column") or default_column(sample)
-            numbers = _numeric_columns(sample)
-            context = {"sample": sample, "sales": sample.sales, "name": name, "numbers": numbers}
+            context: _Context = {"sample": sample, "sales": sample.sales, "name": name}
+            context["numbers"] = _numeric_columns(sample)
             try:
-                chart = build(sample, request.GET, name)
+                context |= build(sample, request.GET, name)
             except AppraisalError as error:  # the page still shows, so another column can be chosen
-                chart = {"error": str(error)}
-            for table, (headings, rows) in chart.get("downloads", {}).items():
+                context["error"] = str(error)
+            for table, (headings, rows) in context.get("downloads", {}).items():
                 if wants_full_table(request, table):
                     return rows_csv_download(headings, rows, f"{table}.csv")
-            return render_project_page(
-                request, sample.project, "explore", template, **context, **chart
-            )
+            return render_project_page(request, sample.project, "explore", template, **context)
 
         return sample_view("explore")(view)
 
@@ -93,8 +90,11 @@ def _default_category(sample: ProjectSample) -> str:
 def _format_statistics(stats: DescriptiveStatistics, variable: PlotAxis) -> list[str]:
     """Return a table row's cells. A template would take a second to format thousands of rows."""
     figures = stats.mean, stats.sd, stats.minimum, stats.q1, stats.median, stats.q3, stats.maximum
-    as_text = formatting.fixed if variable.dollars else register.filters["amount"]
-    return [f"{stats.n:,}", f"{stats.blank_count:,}", *map(as_text, figures)]
+    cells = [
+        formatting.fixed(n) if variable.dollars or abs(n) >= 10_000 else formatting.quantity(n)
+        for n in figures
+    ]
+    return [f"{stats.n:,}", f"{stats.blank_count:,}", *cells]
 
 
 def requested_scatterplot(sample: ProjectSample, query: QueryDict) -> Scatterplot:
@@ -125,12 +125,8 @@ def scatter(sample: ProjectSample, query: QueryDict, name: str) -> _Context:
 @_chart_view("explore/map")
 def sales_map(sample: ProjectSample, query: QueryDict, name: str) -> _Context:
     plot = requested_map(sample)
-    sales = sample.sales
-    color_by = (
-        sales.table.column(name)
-        if name
-        else Column("Price", "number", sales.adjusted_price.round())
-    )
+    price = Column("Price", "number", sample.sales.adjusted_price.round())
+    color_by = sample.sales.table.column(name) if name else price
     return {"plot": plot, "figure": map_figure(plot, color_by)}
 
 

@@ -49,9 +49,8 @@ def screening(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
 def _waterfall(sample: ProjectSample) -> dict[str, Any]:
     """Return the rows lost at each step: on import, to each screen, and then as unusable."""
     decisions = sample.decisions_of_kind("screens")
-    counts = np.bincount(sample.screening.excluded_by + 1, minlength=len(decisions) + 1)[
-        1:
-    ].tolist()
+    bins = sample.screening.excluded_by + 1  # bin 0 has the rows that passed
+    counts = np.bincount(bins, minlength=len(decisions) + 1)[1:].tolist()
     errors = sample.screening.errors
     unread = import_omissions(sample.raw_table)
     steps: list[dict[str, Any]] = [
@@ -131,9 +130,7 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
     if index is None:
         raise Http404
     positions = np.flatnonzero(sample.screening.excluded_by == index)
-    names = [
-        name for name in screen_columns(decisions[index].step) if sample.edited_table.find(name)
-    ]
+    names = list(filter(sample.edited_table.find, screen_columns(decisions[index].step)))
     titles = {f"column{i}": name for i, name in enumerate(names)}
     columns = _sort_columns(sample.transfers, positions, titles)
     sort = requested_sort(request, columns, "row")
@@ -141,9 +138,8 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
     if wants_full_table(request, "rows"):
         table = pa.table(list(columns.values()), [titles.get(key, key) for key in columns])
         return tables_csv_download([table.take(order)], "left-out.csv")
-    page_obj = Paginator(positions[order], _PAGE_SIZE).get_page(
-        parse_int(request.GET.get("page"), 1)
-    )
+    page_number = parse_int(request.GET.get("page"), 1)
+    page_obj = Paginator(positions[order], _PAGE_SIZE).get_page(page_number)
     listed = sample.edited_table.take(np.asarray(page_obj.object_list))
     cells = [listed.column(name).text.to_pylist() for name in names]
     rows = [
@@ -151,9 +147,8 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
         for i, position in enumerate(page_obj.object_list)
     ]
     context = {"decision": decisions[index], "page_obj": page_obj, "titles": titles, "rows": rows}
-    return render_project_page(
-        request, sample.project, "data", "samples/left_out", sort=sort, **context
-    )
+    context["sort"] = sort
+    return render_project_page(request, sample.project, "data", "samples/left_out", **context)
 
 
 def _sort_columns(sales: Transfers, rows: IntArray, titles: dict[str, str]) -> dict[str, pa.Array]:

@@ -29,9 +29,7 @@ from models_app.samples.views.base import sample_view
 def time_adjustment(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Preview a time adjustment. A POST with "adopt" puts it in force."""
     form = TimeAdjustmentForm(sample, request.POST)
-    day = sample.cached(
-        "valuation day", lambda: sample.unadjusted_sales.trend_sales().valuation_day
-    )
+    day = sample.cached("valuation", lambda: sample.unadjusted_sales.trend_sales().valuation_day)
     context: dict[str, Any] = {
         "sample": sample,
         "form": form,

@@ -7,11 +7,11 @@ from appraisal.preparation.representation import compare_tables
 from appraisal.tables.frames import as_table
 from appraisal.tables.readers.files import read_table
 from tests.support.real_data import real_data_path
-from tests.support.tables import houses
+from tests.support.tables import houses, table
 
 
-def audit(table, id_column):
-    findings, _ = audit_table(table, read_parcel_ids(table, [id_column]))
+def audit(rows, id_column):
+    findings, _ = audit_table(rows, read_parcel_ids(rows, [id_column]))
     return {(finding.column, finding.code): finding for finding in findings}
 
 
@@ -37,6 +37,15 @@ def test_the_audit_finds_planted_errors():
         ("nbhd", AuditCode.SPACING): 2,
         ("lat", AuditCode.OFF_THE_MAP): 1,
         ("rooms", AuditCode.NINES): 1,
+    }
+
+
+def test_an_unreadable_cell_is_reported_with_the_type_that_it_lacks():
+    lines = [f"p{n},{1000 + n},2020-01-15" for n in range(200)]
+    rows = table("\n".join(["pid,rooms,sold", *lines, "last,many,soon"]))
+    assert set(audit(rows, "pid")) == {
+        ("rooms", AuditCode.NOT_A_NUMBER),
+        ("sold", AuditCode.NOT_A_DATE),
     }
 
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from models_app.datasets.services.roles import validity_decisions
 from models_app.models import Decision
 from tests.support.tables import houses
 
@@ -74,6 +75,13 @@ def test_a_codes_rule_follows_a_recode(office):
     office.post("screening/", rule | {"reason": "Why"})
     post_edit(office, "nbhd", RECODE | {"level East": "Eastside"})
     assert office.get("screening/").context["remaining"] == 48
+
+
+def test_the_roles_form_still_owns_its_validity_rule_after_a_recode(office):
+    dataset = office.add_dataset(validity="nbhd", valid_codes=["East"])
+    post_edit(office, "nbhd", RECODE | {"level East": "Eastside"})
+    (decision,) = validity_decisions(dataset.project)
+    assert decision.step.valid == ("East", "Eastside")
 
 
 def test_the_audit_blanks_a_size_of_zero_only_when_asked(office):
