@@ -1,6 +1,8 @@
 // Read a table's cells as the text, numbers and dates that they show.
 const NUMBER = /^[-+]?\$?(\d{1,3}(,\d{3})+|\d*)(\.\d+)?(e[-+]?\d+)?%?$/;
-const DATE = /^(\d\d? )?[A-Z][a-z]{2} \d{4}(,? [\d:]+)?$/;
+// "Feb 2025", "Feb 2, 2025" or "February 2, 2025, 3:04:05 p.m."
+const DATE = /^([A-Z][a-z]{2,8}) (?:(\d\d?), )?(\d{4})(?:, (\d\d?):(\d\d)(?::(\d\d))? ([ap])\.m\.)?$/;
+const MONTHS = "January February March April May June July August September October November December".split(" ");
 const EMPTY_FIGURE = "–";
 const REMARKS = "small, .tag, .help, .pin";
 const CONTROLS = "button[aria-label], form, datalist, [type=hidden], [type=checkbox], .visually-hidden";
@@ -18,7 +20,7 @@ function visibleText(node, ignored) {
 const collapseSpaces = (text) => text.replace(/\s+/g, " ").trim();
 
 // Return a cell's text and its small print. If it has only small print, that is its text.
-export function read(cell) {
+export function readCell(cell) {
   if (!cell) return { text: "", remark: "" };
   const text = collapseSpaces(visibleText(cell, `${CONTROLS}, ${REMARKS}`));
   const remark = [...cell.querySelectorAll(REMARKS)]
@@ -38,17 +40,26 @@ export function plainNumber(text) {
   return /\d/.test(signed) && NUMBER.test(signed) ? signed.replace(/^\+|[$,]/g, "") : undefined;
 }
 
+// Return a printed date in milliseconds, or undefined for other text. Date.parse cannot read "p.m.".
+function parseDate(text) {
+  const [, name, day = 1, year, hour = 0, minute = 0, second = 0, half] = text.match(DATE) ?? [];
+  const month = MONTHS.findIndex((full) => name === full || name === full.slice(0, 3));
+  if (month < 0) return undefined;
+  return Date.UTC(year, month, day, (hour % 12) + (half === "p" ? 12 : 0), minute, second);
+}
+
 // Return the date, number or text to sort a cell by. "<0.001" sorts just before "0.001".
 export function sortKey(cell) {
-  const { text } = read(cell);
-  if (DATE.test(text)) return Date.parse(text) || text;
+  const { text } = readCell(cell);
+  const date = parseDate(text);
+  if (date !== undefined) return date;
   const number = plainNumber(isFigure(cell) ? text.replace(/^[<±×] ?/, "").split(" ")[0] : text);
   if (number === undefined) return text;
   return parseFloat(number) - (text.startsWith("<") ? 1e-9 : 0);
 }
 
 // Return a cell or null for each column. A spanning cell is in its first column, or its last if it is a figure.
-export function cellsOf(row) {
+export function cellsByColumn(row) {
   return [...row.cells].flatMap((cell) => {
     const padding = Array(cell.colSpan - 1).fill(null);
     return isFigure(cell) ? [...padding, cell] : [cell, ...padding];
