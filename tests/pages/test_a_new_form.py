@@ -30,14 +30,14 @@ class UnitPrice:
     def nodes(self):
         return [parse_expression(self.specification.terms[0])]
 
-    def estimate(self, scope, ranges=True):
-        units = scope.numbers(self.nodes()[0])
+    def estimate(self, evaluator, ranges=True):
+        units = evaluator.numbers(self.nodes()[0])
         line = LineItemArray(
             "Size", (), None, units, np.full(len(units), self.rate), units * self.rate
         )
         reaches = {"low": 0.6, "high": 1.4, "mean_low": 0.95, "mean_high": 1.05}
         columns = {name: line.amount * reach for name, reach in reaches.items()}
-        return ValueEstimate([line], scope.pop_flags(np.isnan(units)), columns)
+        return ValueEstimate([line], evaluator.pop_flags(np.isnan(units)), columns)
 
     def equation(self, group=""):
         return [EquationClause(f"${self.rate:.2f}", "for each unit")]
@@ -49,7 +49,9 @@ class UnitPriceCalibrator:
         self.folds = cross_validation.assign_folds(self.sales)
 
     def fit(self, sales):
-        rates = sales.price / sales.evaluator().numbers(parse_expression(self.spec.terms[0]))
+        rates = sales.adjusted_price / sales.evaluator().numbers(
+            parse_expression(self.spec.terms[0])
+        )
         return UnitPrice(
             self.spec, None, build_sales_basis(sales, self.spec, True), float(np.median(rates))
         )

@@ -110,6 +110,18 @@ def test_a_model_cannot_run_code():
         load_model(model_with("additive", "pooled terms 1 text", "open('secret-key')"))
 
 
+@pytest.mark.parametrize("part", ["sales", "cells"])
+def test_a_models_damaged_parquet_is_refused_without_being_opened_here(part, monkeypatch):
+    def damage(text):
+        return base64.urlsafe_b64encode(base64.urlsafe_b64decode(text)[:-20]).decode()
+
+    content = model_with("market", f"bank {part}", damage)
+    for name in ("ParquetFile", "read_table"):  # the subprocess imports its own
+        monkeypatch.setattr(pq, name, lambda *_, **__: pytest.fail("opened in this process"))
+    with pytest.raises(AppraisalError, match=r"comparable sales: .* is damaged"):
+        load_model(content)
+
+
 def test_a_models_comparable_sales_have_a_size_limit(monkeypatch):
     monkeypatch.setattr(comparables, "MAX_BYTES", 2**20)
     with pytest.raises(AppraisalError, match=r"comparable sales: .* over 1 MB when unpacked"):
@@ -213,19 +225,19 @@ def test_a_specification_beyond_the_limits_is_refused(terms, more, message):
 
 
 def test_the_largest_numbers_can_be_compared():
-    scope = Evaluator(table("a,b\n1,2\n"))
+    evaluator = Evaluator(table("a,b\n1,2\n"))
     for text in ("1e308 = 1e308", "1e308 >= 1e308"):
-        assert scope.booleans(parse_expression(text)).tolist() == [1]
+        assert evaluator.booleans(parse_expression(text)).tolist() == [1]
 
 
 def test_a_long_run_of_edits_is_made_in_order():
     edits = [CellCorrection(column="a", parcel="7", old=str(n), new=str(n + 1)) for n in range(300)]
     edits += [ComputedColumn(column=f"c{n + 1}", expression=f"c{n} + 1") for n in range(1, 300)]
     edits.insert(0, ComputedColumn(column="c1", expression="a + 1"))
-    sales, setting = table("pid,a,b\n7,0,5\n8,0,6\n"), EditContext(("pid",), Evaluator)
-    edited = apply_edits(sales, edits, setting)
+    sales, context = table("pid,a,b\n7,0,5\n8,0,6\n"), EditContext(("pid",), Evaluator)
+    edited = apply_edits(sales, edits, context)
     assert [edited.column(name).values.tolist() for name in ("c300", "b")] == [[600, 300], [5, 6]]
-    assert count_changed_cells(sales, edits, setting) == [2] + [1] * 300 + [2] * 299
+    assert count_changed_cells(sales, edits, context) == [2] + [1] * 300 + [2] * 299
 
 
 def test_stored_tables_of_a_newer_version_are_refused():

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from appraisal.sales.roles import UNQUALIFIED_REASON
 from appraisal.sales.screen_rules import CodesScreen
 from models_app.datasets.services.decisions import active_decisions, add_decision
 from models_app.models import Dataset, Project
@@ -149,13 +150,25 @@ def test_new_valid_codes_apply_to_new_models_only(office):
     assert (first.results.summary.n, len(refined.sales)) == (60, 90)
 
 
-def test_confirming_roles_replaces_a_released_validity_rule_but_not_the_users_own(office):
-    released = CodesScreen(column="grade", valid=("1",), reason="Not coded as an arm's-length sale")
-    custom = CodesScreen(column="grade", valid=("1", "2"), reason="Grade 3 is modeled apart")
-    for rule in (released, custom):
-        add_decision(office.project, rule, office.user)
+def test_confirming_roles_replaces_their_validity_rule_but_not_the_users_own(office):
+    marked = CodesScreen(column="grade", valid=("1",), reason="Worded by an earlier release")
+    custom = CodesScreen(column="grade", valid=("1", "2"), reason=UNQUALIFIED_REASON)
+    add_decision(office.project, marked, office.user, from_roles=True)
+    add_decision(office.project, custom, office.user)
     office.add_dataset()
     assert [decision.step for decision in active_decisions(office.project)] == [custom]
+
+
+def test_a_validity_rule_that_is_undone_and_restored_still_belongs_to_the_roles(office):
+    url = office.add_dataset(validity="grade", valid_codes=["1", "3"]).get_absolute_url()
+    rule = active_decisions(office.project).get(from_roles=True)
+    office.post(f"decisions/{rule.pk}/")
+    assert not active_decisions(office.project).exists()
+    office.post(f"decisions/{rule.pk}/", {"restore": ""})
+    assert active_decisions(office.project).get().from_roles
+    assert office.get(url).context["form"]["valid_codes"].value() == ["1", "3"]
+    office.post(url, COLUMN_ROLES | {"validity": "grade", "valid_codes": ["2"]})
+    assert active_decisions(office.project).get().step.valid == ("2",)
 
 
 def test_a_refined_model_takes_the_projects_new_valuation_date(office):
