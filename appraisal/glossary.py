@@ -1,4 +1,4 @@
-"""What measure statistic means, in a sentence."""
+"""What each statistic means, in a sentence."""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple

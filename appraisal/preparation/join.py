@@ -87,7 +87,7 @@ def _find_living_area(table: Table) -> str | None:
 
 def can_sum(name: str) -> bool:
     """Return whether it makes sense to sum a numeric column over a parcel's records."""
-    return not any(name_suggests(name, meaning) for meaning in _NEVER_SUMMED)
+    return not name_suggests(name, *_NEVER_SUMMED)
 
 
 def _key_text(table: Table, names: list[str], no_zeros: bool, no_punctuation: bool) -> TextArray:

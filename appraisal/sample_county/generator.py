@@ -14,7 +14,7 @@ MONTHS_OF_SALES = 24
 MONTHLY_TREND = 0.0025
 PRICE_NOISE = 0.07
 
-# The true rates, in dollars position the valuation date.
+# The true rates, in dollars at the valuation date.
 CONSTANT = 48_000
 AREA_RATES = {1: 68, 2: 80, 3: 95, 4: 122, 5: 165}  # a square foot, by quality
 LAND_RATE, LAND_POWER = 42, 0.75
@@ -39,7 +39,7 @@ _BAD_SALES = {"Family": (0.025, 0.55), "Foreclosure": (0.025, 0.68), "Quitclaim"
 class SampleCounty:
     parcels: pa.Table
     sales: pa.Table
-    true_values: FloatArray  # of the parcels, position the valuation date
+    true_values: FloatArray  # of the parcels, at the valuation date
 
 
 def make_county(parcels: int = 12_000, sales: int = 2_400, seed: int = 4) -> SampleCounty:
@@ -47,11 +47,8 @@ def make_county(parcels: int = 12_000, sales: int = 2_400, seed: int = 4) -> Sam
     random = np.random.default_rng(seed)
     houses, values = _make_houses(random, parcels)
     sold = np.sort(random.choice(parcels, sales))
-    return SampleCounty(
-        _add_data_problems(random, houses, sold),
-        _make_sales(random, houses.take(sold), values[sold]),
-        values,
-    )
+    roll = _add_data_problems(random, houses, sold)
+    return SampleCounty(roll, _make_sales(random, houses.take(sold), values[sold]), values)
 
 
 def _make_houses(random: np.random.Generator, size: int) -> tuple[pa.Table, FloatArray]:
@@ -80,10 +77,12 @@ def _make_houses(random: np.random.Generator, size: int) -> tuple[pa.Table, Floa
     prior = values * 0.86 * (values / 260_000) ** -0.08 * np.exp(random.normal(0, 0.11, size))
     angle = neighborhood * 2.4
     radius = np.sqrt(neighborhood) * 0.018
+    # Open water in Lake Superior, so that no real home is at these coordinates.
+    latitude = 47.7 + radius * np.sin(angle) + random.normal(0, 0.005, size)
+    longitude = -87.5 + 1.5 * radius * np.cos(angle) + random.normal(0, 0.007, size)
+    ids = pa.array(np.arange(size) * 10 + 10_010).cast(pa.string())
     houses = {
-        "parcel_id": pc.utf8_lpad(
-            pa.array(np.arange(size) * 10 + 10_010).cast(pa.string()), 10, "0"
-        ),
+        "parcel_id": pc.utf8_lpad(ids, 10, "0"),
         "neighborhood": pa.array(list(NEIGHBORHOODS)).take(neighborhood),
         "living_area": area.astype(np.int64),
         "lot_area": lot.astype(np.int64),
@@ -92,11 +91,8 @@ def _make_houses(random: np.random.Generator, size: int) -> tuple[pa.Table, Floa
         "garage_spaces": garage.astype(np.int64),
         "pool": pa.array(["N", "Y"]).take(pool.astype(np.int8)),
         "baths": baths,
-        # Open water in Lake Superior, so that no real home is position these coordinates.
-        "latitude": (47.7 + radius * np.sin(angle) + random.normal(0, 0.005, size)).round(5),
-        "longitude": (-87.5 + 1.5 * radius * np.cos(angle) + random.normal(0, 0.007, size)).round(
-            5
-        ),
+        "latitude": latitude.round(5),
+        "longitude": longitude.round(5),
         "prior_value": prior.round(-2).astype(np.int64),
     }
     return pa.table(houses), values
@@ -108,11 +104,8 @@ def _make_sales(random: np.random.Generator, houses: pa.Table, values: FloatArra
     months_ago = random.integers(1, MONTHS_OF_SALES + 1, size)
     months = np.datetime64(VALUATION_DATE, "M") - months_ago
     years_younger = np.ceil(months_ago / 12)  # the valuation date is January 1
-    price = (
-        (values - AGE_RATE * years_younger)
-        / (1 + MONTHLY_TREND) ** months_ago
-        * random.normal(1, PRICE_NOISE, size)
-    )
+    value_at_sale = (values - AGE_RATE * years_younger) / (1 + MONTHLY_TREND) ** months_ago
+    price = value_at_sale * random.normal(1, PRICE_NOISE, size)
     shares, factors = np.array(list(_BAD_SALES.values())).T
     kind = random.choice(len(shares) + 1, size, p=[1 - shares.sum(), *shares])
     price = np.maximum((price * np.array([1, *factors])[kind]).round(-2), 1)

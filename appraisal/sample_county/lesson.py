@@ -109,9 +109,8 @@ def lesson_steps() -> list[LessonStep]:
     terms: list[str] = []
     for name, removed, added, teaching in _STEPS:
         position = terms.index(removed[0]) if removed else len(terms)
-        terms = [
-            term for term in (*terms[:position], *added, *terms[position:]) if term not in removed
-        ]
+        terms[position:position] = added
+        terms = [term for term in terms if term not in removed]
         spec = Specification(
             name=name,
             id=SALES_ROLES.id_expressions,

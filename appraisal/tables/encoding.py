@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Detect a file's text encoding, and convert it to UTF-8."""
 
 import codecs
 

@@ -34,8 +34,7 @@ def table_from_arrow(arrow: pa.Table, options: ReadOptions) -> Table:
         if pa.types.is_floating(cells.type):
             values = np.asarray(cells.cast(pa.float64()))
             column = Column(name, "number", np.where(np.isfinite(values), values, np.nan))
-            id_or_date = name_suggests(name, "id") or name_suggests(name, "any date")
-            if name not in options.types and not id_or_date:
+            if name not in options.types and not name_suggests(name, "id", "any date"):
                 return column
             cells = column.text
         try:

@@ -90,9 +90,9 @@ def american_spelling(word: str) -> str:
     return word.replace("neighbour", "neighbor")
 
 
-def name_suggests(name: str, meaning: str) -> bool:
-    """Return whether a column's name suggests the meaning, such as "price"."""
-    return best_name_match([name], meaning) is not None
+def name_suggests(name: str, *meanings: str) -> bool:
+    """Return whether a column's name suggests any of the meanings, such as "price"."""
+    return any(best_name_match([name], meaning) is not None for meaning in meanings)
 
 
 def best_name_match(names: Sequence[str], meaning: str) -> str | None:

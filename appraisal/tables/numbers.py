@@ -61,15 +61,15 @@ def decimal_mark_ambiguity(column: str, cells: TextArray) -> AmbiguousError | No
     if not len(ambiguous):
         return None
     example = ambiguous[0].as_py()
-    return AmbiguousError(
+    choices: dict[str, str] = {
+        mark: f"A decimal {mark}: {example} is {parse_numbers(ambiguous, mark)[0]:g}"
+        for mark in _SEPARATORS
+    }
+    message = (
         f'The mark in "{example}" in {column} could separate decimals or thousands. '
-        "Say which decimal mark the file uses.",
-        "decimal",
-        {
-            mark: f"A decimal {mark}: {example} is {parse_numbers(ambiguous, mark)[0]:g}"
-            for mark in _SEPARATORS
-        },
+        "Say which decimal mark the file uses."
     )
+    return AmbiguousError(message, "decimal", choices)
 
 
 def format_plain_number(number: float) -> str:

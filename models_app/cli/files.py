@@ -65,7 +65,7 @@ def check_output_path(out: Path, inputs: Iterable[Path | None] = ()) -> None:
 def write_atomically(path: Path, writer: Callable[[IO[bytes]], T], private: bool = False) -> T:
     """Write a file completely or not at all, so that a failure leaves the last good one in place.
 
-    With the flag set, only its owner can read it, and it is on disk before it replaces another.
+    Only its owner can read a `private` file, and it is synced to disk before it replaces another.
     """
     if path.exists() and not path.is_file():  # such as /dev/stdout
         with path.open("wb") as file:

@@ -70,12 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     stored = _ArgumentParser(add_help=False)
     stored.add_argument("--data-dir", type=Path, metavar="DIR", help="where projects are kept")
 
-    def command(
-        name: str, module: str, description: str, *parents: _ArgumentParser
-    ) -> _ArgumentParser:
-        subparser = commands.add_parser(
-            name, help=description, description=description, parents=parents
-        )
+    def command(name: str, module: str, text: str, *parents: _ArgumentParser) -> _ArgumentParser:
+        subparser = commands.add_parser(name, help=text, description=text, parents=parents)
         subparser.set_defaults(module=f"models_app.cli.{module}")
         return subparser
 
@@ -83,34 +79,28 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=8000, metavar="N", help="default 8000")
     worker = command("worker", "office", "run jobs from Redis", stored)
     worker.add_argument("--processes", type=int, default=2, metavar="N", help="default 2")
-    worker.add_argument(
-        "--only", choices=["fits", "quick", "bulk"], help="take only this kind of job"
-    )
-    revalue = command(
-        "revalue", "revalue", "run a project's whole chain on new files", stored, printing
-    )
+    worker.add_argument("--only", choices=["fits", "quick", "bulk"], help="serve only this queue")
+    revalue = command("revalue", "revalue", "rerun a project on new files", stored, printing)
     _add_revalue_options(revalue)
     backup = command("backup", "backup", "write the database and files to one file", stored)
     backup.add_argument("file", type=Path, metavar="FILE")
     backup.add_argument(
-        "--allow-missing", action="store_true", help="continue if some stored files are lost"
+        "--allow-missing", action="store_true", help="skip stored files that are lost"
     )
     restore = command("restore", "backup", "fill an empty office from a backup", stored)
     restore.add_argument("file", type=Path, metavar="FILE")
-    restore.add_argument("--check", action="store_true", help="only check that it is complete")
+    restore.add_argument("--check", action="store_true", help="only check that it is intact")
     manage = command("manage", "office", "run a Django command, such as changepassword", stored)
     manage.add_argument("words", nargs=argparse.REMAINDER)
 
-    inspect = command("inspect", "inspect", "show how a file is understood", printing, reading)
+    inspect = command("inspect", "inspect", "show how a file is read", printing, reading)
     inspect.add_argument("file", type=Path, metavar="FILE")
     inspect.add_argument("--out", type=Path, metavar="CLEAN.csv", help="write a clean copy")
     fit = command("fit", "fit", "calibrate a model on sales", printing, reading)
     fit.add_argument("file", type=Path, metavar="SALES")
     fit.add_argument("--spec", type=Path, required=True, metavar="SPEC.toml")
     fit.add_argument("--out", type=Path, metavar="MODEL", help="write the model")
-    fit.add_argument(
-        "--diagnostics", action="store_true", help="add findings, tests and what to try next"
-    )
+    fit.add_argument("--diagnostics", action="store_true", help="add findings and suggestions")
     fit.add_argument("--forecast", type=int, metavar="N", help="periods, for a model with lags")
     value = command("value", "value", "value parcels with a model", reading)
     value.add_argument("model", type=Path, metavar="MODEL")

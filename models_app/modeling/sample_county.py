@@ -22,10 +22,8 @@ from models_app.jobs.models.job_result import JobResult, write_field_file
 from models_app.modeling.models import Run
 from models_app.modeling.tasks import calibrate_run
 
-Record = JobResult | Decision
 
-
-def make_sample(job: Job, progress: Progress) -> list[Record]:
+def make_sample(job: Job, progress: Progress) -> list[JobResult | Decision]:
     """Return the sample county's datasets, screening rule and runs, for the job to save."""
     county = make_county()
     datasets: list[Dataset] = []

@@ -45,7 +45,7 @@ def queue_run(
 
 
 def blank_specification(sample: ProjectSample) -> dict[str, Any]:
-    """Return the keys of a specification that the project's sample already settles."""
+    """Return the keys of a specification that the project's sample determines."""
     keys = ("id", "price", "date", "valuation_date")
     return {key: getattr(sample.definition, key) for key in keys}
 
@@ -75,9 +75,8 @@ def apply_change(sample: ProjectSample, source: Run, change: SpecificationChange
 def open_diagnostic_context(run: Run) -> Iterator[DiagnosticContext]:
     """Yield a finished run together with the rows of its sales."""
     with run.dataset.table() as table:
-        yield DiagnosticContext.for_run(
-            Calibration(run.model, run.results, run.sales()), table, run.dataset.roles
-        )
+        calibration = Calibration(run.model, run.results, run.sales())
+        yield DiagnosticContext.for_run(calibration, table, run.dataset.roles)
 
 
 def diagnose(run: Run, diagnostic: Callable[[DiagnosticContext], T], variant: object = "") -> T:

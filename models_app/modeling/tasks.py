@@ -33,15 +33,13 @@ def calibrate_run(run: Run, progress: Progress, fan_out: FanOut = no_fan_out) ->
     arguments = {"dataset_id": run.dataset_id, "specification_data": run.specification_data}
     executor = fan_out(Workload("run", arguments))
     with run.dataset.table() as table:
-        calibration = calibrate(
-            table, run.specification, stage_progress(progress, 0, 0.9), executor
-        )
+        fit_progress = stage_progress(progress, 0, 0.9)
+        calibration = calibrate(table, run.specification, fit_progress, executor)
         progress(0.9, "Reading the results")
         findings = diagnose_model(DiagnosticContext.for_run(calibration, table, run.dataset.roles))
     run.findings_data = [to_data(finding) for finding in findings]
     run.results_data = to_data(calibration.results)
-    write_field_file(
-        run.model_file, "model.json", lambda file: file.write(dump_model(calibration.model))
-    )
+    model_json = dump_model(calibration.model)
+    write_field_file(run.model_file, "model.json", lambda file: file.write(model_json))
     write_field_file(run.sales_file, "sales.parquet", partial(store_run_sales, calibration.sales))
     return run

@@ -36,6 +36,4 @@ project_patterns = [
     path("lesson/", lesson.lesson, name="lesson"),
 ]
 
-urlpatterns = [
-    path("projects/sample/", lesson.create_sample, name="new_sample"),
-]
+urlpatterns = [path("projects/sample/", lesson.create_sample, name="new_sample")]

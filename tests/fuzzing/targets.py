@@ -124,11 +124,11 @@ def use_expression(content):
     text = content.decode(errors="replace")
     node = parse_syntax(text)
     assert parse_syntax(unparse(node)) == node
-    scope = Evaluator(sales(12), parse_expression("sold"), 20_000.0)
+    evaluator = Evaluator(sales(12), parse_expression("sold"), 20_000.0)
     shape = parse_term(text)
-    for flag in evaluate_term(shape, scope).flags:
+    for flag in evaluate_term(shape, evaluator).flags:
         flag.row_messages()
-    scope.levels(shape.nodes[0])
+    evaluator.levels(shape.nodes[0])
 
 
 def _toml_files(*contents):

@@ -93,8 +93,8 @@ def test_the_examples_on_a_stored_project_run(demo, office, server, capsys):
 
     command, *calls = examples("docs/batch.md")
     token = office.post("/tokens/", {"name": "Manual"}).context["secret"]
-    with roll.open() as book:
-        layout = standard_layouts(book)["values"].as_dict() | {"name": "County CAMA"}
+    with roll.open() as open_roll:
+        layout = standard_layouts(open_roll)["values"].as_dict() | {"name": "County CAMA"}
     office.project.layouts.create(name="County CAMA", data=layout, author=office.user)
 
     def call(text):

@@ -98,6 +98,8 @@ def test_a_studys_tables_download_whole_and_explain_their_figures(office, frame)
     page = office.get("ratios/groups/", by="decile")
     assert "How far a typical ratio is from the median" in page.text
     name = re.search(r"whole=(t\d+)", page.text)[1]
-    book = office.get("ratios/groups/", by="decile", whole=name).getvalue()
-    assert list(pd.read_excel(io.BytesIO(book), 1, engine="openpyxl").Sales) == [26] * 10 + [260]
+    workbook = office.get("ratios/groups/", by="decile", whole=name).getvalue()
+    assert list(pd.read_excel(io.BytesIO(workbook), 1, engine="openpyxl").Sales) == [26] * 10 + [
+        260
+    ]
     assert len(whole(office, "ratios/sales/", "sales", by="decile", group=3)) == 26

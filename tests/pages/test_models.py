@@ -115,14 +115,14 @@ def test_the_comparison_says_what_changed_and_when_figures_do_not_compare(office
     office.make_run("area", "lot", keep="grade > 1", **{"from": first.pk})
     third = office.make_run("area", "grade", **{"from": first.pk})
     _, second_row, third_row = office.get("models/").context["rows"]
-    assert (second_row["alike"], second_row["gain"]) == (False, None)
+    assert (second_row["is_comparable"], second_row["gain"]) == (False, None)
     assert (third_row["before"], third_row["changes"].added) == (first, ["grade"])
     assert third_row["gain"] == third.results.summary.adj_r2 - first.results.summary.adj_r2
 
 
 def test_the_comparison_shows_the_coefficients_of_the_checked_models(office):
     first, _, third = (office.make_run(term) for term in ("area", "lot", "grade"))
-    assert office.get("models/", model=[1, 3]).context["shown"] == [first, third]
+    assert office.get("models/", model=[1, 3]).context["compared"] == [first, third]
 
 
 def test_a_run_shows_its_fitted_rates_in_its_equation(office):
@@ -268,6 +268,7 @@ def test_an_influential_sale_is_excluded_from_the_list(office):
     office.add_dataset(sales)
     address = office.make_run("area").get_absolute_url()
     first = office.get(address + "diagnostics/").context["influential"][0]
+    assert re.fullmatch(r"[A-Z][a-z]{2} [1-9]\d?, \d{4}", first["date"])
     page = office.post(address + "exclude/", {"row": first["row"], "reason": "A typo"})
     assert (first["parcel"], len(page.context["form"].sales)) == ("000007", 119)
 

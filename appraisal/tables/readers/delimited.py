@@ -14,9 +14,8 @@ from appraisal.tables.encoding import to_utf8
 from appraisal.tables.inference import detect_file_decimal_mark
 from appraisal.tables.limits import check_shape
 from appraisal.tables.options import ReadOptions
-from appraisal.tables.readers.dialect import CsvDialect, detect_dialect
+from appraisal.tables.readers.dialect import CsvDialect, count_lines, detect_dialect, filter_lines
 from appraisal.tables.readers.grid import TOTALS_LABEL, TOTALS_REASON, TextGrid
-from appraisal.tables.readers.lines import count_lines, filter_lines
 from appraisal.tables.table import SetAsideRow
 from appraisal.tables.text import match_regex
 

@@ -1,4 +1,4 @@
-"""Detect a delimited file's separator, header and width from its first rows."""
+"""Detect a text file's separator, header and width from its first rows, and filter its lines."""
 
 import csv
 import io
@@ -122,3 +122,22 @@ def _usual_width(head: list[list[str]]) -> tuple[float, int]:
     widths = [len(row) for row in head if _has_content(row)]
     counts = Counter(width for width in widths if width > 1)
     return max(((count / len(widths), width) for width, count in counts.items()), default=(0, 1))
+
+
+def count_lines(content: bytes) -> int:
+    return content.count(b"\n") or content.count(b"\r")
+
+
+def filter_lines(content: bytes, options: ReadOptions) -> tuple[bytes, int]:
+    """Empty the lines that `options` leave out, so the rest keep their numbers, and count them."""
+    if not options.starts_with:
+        return content, 0
+    prefix = options.starts_with.encode()
+    lines = content.splitlines()
+    filtered = [
+        line if line.startswith(prefix) or number == options.header_row else b""
+        for number, line in enumerate(lines, 1)
+    ]
+    if not any(filtered):
+        raise AppraisalError(f'No line starts with "{options.starts_with}".')
+    return b"\n".join(filtered), filtered.count(b"") - lines.count(b"")

@@ -14,9 +14,13 @@ from appraisal.tables.inference import detect_file_decimal_mark
 from appraisal.tables.limits import check_file_size, check_shape
 from appraisal.tables.names import name_key
 from appraisal.tables.options import FixedWidthField, ReadOptions
-from appraisal.tables.readers.dialect import ReadErrorCode, detect_dialect
+from appraisal.tables.readers.dialect import (
+    ReadErrorCode,
+    count_lines,
+    detect_dialect,
+    filter_lines,
+)
 from appraisal.tables.readers.grid import TextGrid
-from appraisal.tables.readers.lines import count_lines, filter_lines
 
 # A report that went through a spreadsheet has quotes around each line with a comma, and end tabs.
 _QUOTED_LINE = r'^"(.*)"\t*$'

@@ -28,8 +28,8 @@ def add_decision(
     decision.from_roles = from_roles
     same_kind = active_decisions(project).filter(kind=decision.kind)
     # An edit may be needed again after later ones, so only a repeat of the last is a duplicate.
-    rivals = list(same_kind)[-1:] if decision.kind == "edits" else same_kind
-    if any(other.step == step for other in rivals):
+    earlier = list(same_kind)[-1:] if decision.kind == "edits" else same_kind
+    if any(other.step == step for other in earlier):
         return
     if decision.kind == "time":
         undo_decisions(same_kind, author)
@@ -52,10 +52,5 @@ def _log(verb: str, decision: Decision, author: User | None) -> None:
         text += f". Reason: {reason}"
     # Rules and edits add up. Only a time adjustment can conflict with a colleague's work.
     subject = ("time",) if decision.kind == "time" else ()
-    record_event(
-        decision.project,
-        AuditKind.SAMPLE,
-        text,
-        subject=subject,
-        user_id=author.pk if author else None,
-    )
+    user_id = author.pk if author else None
+    record_event(decision.project, AuditKind.SAMPLE, text, subject=subject, user_id=user_id)

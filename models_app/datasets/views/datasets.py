@@ -22,8 +22,7 @@ from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.project import Project
 from models_app.core.pages import current_user, render_project_page
 from models_app.core.pagination import requested_sort, sort_indices, wants_full_table
-from models_app.datasets.forms.reading import UploadForm
-from models_app.datasets.forms.roles import RolesForm, SalesRolesForm
+from models_app.datasets.forms import RolesForm, SalesRolesForm, UploadForm
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets, imported_datasets
 from models_app.datasets.services.imports import needs_rebuild, start_import
 from models_app.datasets.services.roles import set_valid_codes
@@ -89,8 +88,9 @@ def _preview_rows(dataset: Dataset, sort: str) -> list[tuple[int, list[tuple[str
     """Return the first rows' numbers and cells. `sort` is a column's number, or 0 for the row's."""
     with dataset.table() as table:
         if column_number := abs(int(sort)):
-            by = table.column(table.names[column_number - 1])
-            keys = by.text if by.kind == "text" else pa.array(by.values, from_pandas=True)
+            column = table.column(table.names[column_number - 1])
+            is_text = column.kind == "text"
+            keys = column.text if is_text else pa.array(column.values, from_pandas=True)
         else:
             keys = pa.array(table.row_numbers)
         row_numbers = table.row_numbers[sort_indices(keys, sort)[:_PREVIEW_ROWS]]
@@ -125,9 +125,8 @@ def _confirm_roles(request: HttpRequest, dataset: Dataset, form: RolesForm) -> N
     dataset.save(update_fields=["roles_data", "confirmed"])
     if isinstance(form, SalesRolesForm):
         codes = selected_codes(form.cleaned_data["valid_codes"])
-        set_valid_codes(
-            dataset.project, form.cleaned_data["validity"], codes, current_user(request)
-        )
+        column = form.cleaned_data["validity"]
+        set_valid_codes(dataset.project, column, codes, current_user(request))
 
 
 def validity_codes(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:

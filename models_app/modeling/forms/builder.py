@@ -9,10 +9,7 @@ from appraisal.approaches import FORMS, get_functional_form
 from appraisal.errors import AppraisalError
 from appraisal.formula import MAX_TERM_LEVELS, misspelling_warnings, parse_expression, quote_column
 from appraisal.sales import SelectedSales, screen_sales, select_screened
-from appraisal.specification import (
-    MAX_TERMS,
-    Specification,
-)
+from appraisal.specification import MAX_TERMS, Specification
 from models_app.core.forms import CODE_INPUT_ATTRS, errors_to_form, expression_field
 from models_app.modeling.forms.specification import SpecificationForm
 from models_app.modeling.forms.terms import TermRow
@@ -126,9 +123,8 @@ class BuilderForm(SpecificationForm):
             spec = self.with_terms(["0"])
             self.sales = select_screened(screen_sales(self.sample.raw_table, spec), spec)
             if spec.keep:
-                self.warnings = misspelling_warnings(
-                    parse_expression(spec.keep), self.sales.transfers.table
-                )
+                condition = parse_expression(spec.keep)
+                self.warnings = misspelling_warnings(condition, self.sales.transfers.table)
         except AppraisalError as error:
             self.sales_error = str(error)
         return self.sales
@@ -146,8 +142,7 @@ class BuilderForm(SpecificationForm):
         with errors_to_form(self):
             spec = self.with_terms([row.data() for row in self.rows])
             if runnable:
-                get_functional_form(spec.form).check_specification(
-                    self.sample.raw_table, replace(spec, time=None)
-                )
+                model_form = get_functional_form(spec.form)
+                model_form.check_specification(self.sample.raw_table, replace(spec, time=None))
             return spec
         return None

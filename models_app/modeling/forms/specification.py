@@ -51,9 +51,8 @@ class SpecificationForm(forms.Form):
         with_fields = (*cls.base_fields, "terms")
         others = {key: value for key, value in spec.items() if key not in with_fields}
         data = QueryDict(mutable=True)
-        data.update(
-            defaults | {key: str(value) for key, value in spec.items() if value is not None}
-        )
+        typed = {key: str(value) for key, value in spec.items() if value is not None}
+        data.update(defaults | typed)
         data["others"] = cls.base_fields["others"].prepare_value(others)
         data["own_decisions"] = str(any(key in others for key in DECISION_KEYS))
         return data

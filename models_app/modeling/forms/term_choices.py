@@ -128,13 +128,11 @@ def suggest_choices(column: ColumnProfile) -> TermChoices:
 
 def choices_for(text: str, table: Table) -> TermChoices:
     """Return the choices that give exactly this term, or else keep it as a typed expression."""
-    try:
+    with suppress(AppraisalError):
         node = parse_syntax(text)
         choices = _choices_from_node(node, table)
         if name_key(unparse(parse_syntax(choices.text()))) == name_key(unparse(node)):
             return choices
-    except AppraisalError:
-        pass
     return TermChoices(expression=text)
 
 

@@ -73,7 +73,7 @@ class TypedOptions:
 
     @property
     def in_use(self) -> bool:
-        """Whether any option is set, besides the hybrid part, which is always on show."""
+        """Whether any option is set, besides the hybrid part, which is always visible."""
         return bool(set(vars(self).values()) - {"", self.part})
 
 

@@ -120,11 +120,8 @@ def term(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         row.choices = replace(row.choices, expression=request.POST.get(f"{key}-text", ""))
     row.check(BuilderForm(sample, request.POST, []).select_sales())
     template = "modeling/_term_check.html" if "check" in request.GET else "modeling/_term.html"
-    return render(
-        request,
-        template,
-        {"row": row, "sample": sample, "fresh": not key, "more": f"{key}-more" in request.POST},
-    )
+    context = {"row": row, "sample": sample, "is_new": not key}
+    return render(request, template, context | {"options_open": f"{key}-more" in request.POST})
 
 
 @require_POST

@@ -30,39 +30,35 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
         previous = run
     results = {run.title: run.results for run in runs.values()}
     checked = [run for run in runs.values() if str(run.number) in request.GET.getlist("model")]
-    shown = (checked or list(runs.values()))[-_MAX_SIDE_BY_SIDE:]
-    return render_project_page(
-        request,
-        project,
-        "models",
-        "modeling/compare",
-        rows=rows,
-        latest=previous,
-        unlike=not all(row["alike"] for row in rows),
-        unfinished=[run for run in all_runs if not run.number],
-        fit=fit_progression(results),
-        error=error_progression(results),
-        shown=shown,
-        coefficients=list(align_coefficients([run.results for run in shown]).items()),
-    )
+    compared = (checked or list(runs.values()))[-_MAX_SIDE_BY_SIDE:]
+    context = {
+        "rows": rows,
+        "latest": previous,
+        "all_comparable": all(row["is_comparable"] for row in rows),
+        "unfinished": [run for run in all_runs if not run.number],
+        "fit": fit_progression(results),
+        "error": error_progression(results),
+        "compared": compared,
+        "coefficients": list(align_coefficients([run.results for run in compared]).items()),
+    }
+    return render_project_page(request, project, "models", "modeling/compare", **context)
 
 
 def _progression_row(before: Run | None, run: Run) -> dict[str, Any]:
     """Return what changed from the run before, and what the change gained."""
-    alike = before is None or fits_are_comparable(before.results, run.results)
+    is_comparable = before is None or fits_are_comparable(before.results, run.results)
     gain = None
-    if before and alike:
+    if before and is_comparable:
         gain = run.results.summary.adj_r2 - before.results.summary.adj_r2
+
+    def find_changes() -> object:
+        return diff_specifications(before.specification if before else None, run.specification)
+
     return {
         "run": run,
         "before": before,
-        "changes": run.cached(
-            f"changes from {before and before.pk}",
-            lambda: diff_specifications(
-                before.specification if before else None, run.specification
-            ),
-        ),
-        "alike": alike,
+        "changes": run.cached(f"changes from {before and before.pk}", find_changes),
+        "is_comparable": is_comparable,
         "difference": before and compare_held_out(before, run),
         "gain": gain,
     }

@@ -56,27 +56,18 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
     for name, cases in _CASE_LISTS.items():
         if wants_full_table(request, name):
-            table = pa.Table.from_pandas(
-                _with_text_dates(cases(run.sales())[_CASE_COLUMNS]), preserve_index=False
-            )
+            sales = _with_text_dates(cases(run.sales())[_CASE_COLUMNS])
+            table = pa.Table.from_pandas(sales, preserve_index=False)
             return tables_csv_download([table], f"model-{run.number}-{name}.csv")
-    page_context = diagnose(run, _residual_context)
-    chosen = min(parse_int(request.GET.get("term")), len(page_context["axes"]) - 1)
+    residuals = diagnose(run, _residual_context)
+    chosen = min(parse_int(request.GET.get("term")), len(residuals["axes"]) - 1)
 
     def against(context: DiagnosticContext) -> Figure:
         return residuals_against(context.run.sales, predictor_axis(context, chosen))
 
-    return render_project_page(
-        request,
-        run.project,
-        "models",
-        "modeling/diagnostics",
-        run=run,
-        results=run.results,
-        chosen=chosen,
-        against=page_context["axes"] and diagnose(run, against, chosen),
-        **page_context,
-    )
+    by_term = residuals["axes"] and diagnose(run, against, chosen)
+    page = residuals | {"run": run, "results": run.results, "chosen": chosen, "against": by_term}
+    return render_project_page(request, run.project, "models", "modeling/diagnostics", **page)
 
 
 def _residual_context(context: DiagnosticContext) -> dict[str, Any]:
@@ -89,25 +80,22 @@ def _residual_context(context: DiagnosticContext) -> dict[str, Any]:
         "by_fit": residuals_against(sales, PlotAxis("Fitted value", sales["fitted"].to_numpy())),
         "histogram": residual_histogram(sales),
         "quantiles": quantile_plot(sales),
-        "outlying": _records(outlying[:_MAX_LISTED]),
+        "outlying": _with_text_dates(outlying[:_MAX_LISTED]).to_dict("records"),
         "outliers": len(outlying),
-        "influential": _records(influential[:_MAX_LISTED]),
+        "influential": _with_text_dates(influential[:_MAX_LISTED]).to_dict("records"),
         "more_outlying": len(outlying) > _MAX_LISTED,
         "more_influential": len(influential) > _MAX_LISTED,
     }
     if not np.isnan(days).all():
         page_context["in_time"] = residuals_against(sales, PlotAxis("Sale date", days, True))
-    if (places := sale_coordinates(context)) and (moran := spatial_autocorrelation(context)):
-        page_context |= {"moran": moran, "on_map": residual_map(sales, *places)}
+    if (points := sale_coordinates(context)) and (moran := spatial_autocorrelation(context)):
+        page_context |= {"moran": moran, "on_map": residual_map(sales, *points)}
     return page_context
 
 
 def _with_text_dates(sales: pd.DataFrame) -> pd.DataFrame:
-    return sales.assign(date=sales["date"].dt.strftime("%b %d, %Y").fillna(""))
-
-
-def _records(sales: pd.DataFrame) -> Any:
-    return _with_text_dates(sales).to_dict("records")
+    dates = sales["date"].dt.strftime("%b %d, %Y").fillna("")
+    return sales.assign(date=dates.str.replace(" 0", " "))  # Windows has no %-d
 
 
 def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
@@ -140,8 +128,6 @@ def exclude(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         with open_sample(run.project, run.dataset) as sample:
             return submit(request, sample, spec, run, own_decisions=True)
     add_decision(run.project, rule, current_user(request))
-    excluded = formatting.pluralize(len(rule.sales), "sale")
-    messages.success(
-        request, f"Excluded {excluded} from the sample. Run the model again without them."
-    )
+    count = formatting.pluralize(len(rule.sales), "sale")
+    messages.success(request, f"Excluded {count} from the sample. Run the model again.")
     return redirect(reverse("build", args=[project_id], query={"from": run_id}))

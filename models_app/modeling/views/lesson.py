@@ -19,11 +19,8 @@ from models_app.modeling.models import finished_runs
 @transaction.atomic
 def create_sample(request: HttpRequest) -> HttpResponse:
     """Open the user's sample county, which is made on first use."""
-    if (
-        existing := visible_projects(current_user(request))
-        .filter(is_sample=True, archived=False)
-        .first()
-    ):
+    user = current_user(request)
+    if existing := visible_projects(user).filter(is_sample=True, archived=False).first():
         return redirect("lesson", existing.pk)
     project = Project(
         name="Sample county (made up)",
@@ -32,7 +29,7 @@ def create_sample(request: HttpRequest) -> HttpResponse:
         valuation_date=VALUATION_DATE,
         is_sample=True,
     )
-    submit_job(save_new_project(project, current_user(request)), Job.Kind.SAMPLE)
+    submit_job(save_new_project(project, user), Job.Kind.SAMPLE)
     return redirect("lesson", project.pk)
 
 
@@ -43,13 +40,6 @@ def lesson(request: HttpRequest, project_id: int) -> HttpResponse:
         return render_waiting_page(request, "lesson", "Sample county", job)
     runs = list(finished_runs(project_id).exclude(teaching=""))
     truth = true_rates()
-    return render_project_page(
-        request,
-        job.project,
-        "lesson",
-        "modeling/lesson",
-        runs=runs,
-        last=runs[-1],
-        rates=[(fitted, truth.get(fitted.name)) for fitted in runs[-1].results.coefficients],
-        trend=100 * MONTHLY_TREND,
-    )
+    rates = [(fitted, truth.get(fitted.name)) for fitted in runs[-1].results.coefficients]
+    context = {"runs": runs, "last": runs[-1], "rates": rates, "trend": 100 * MONTHLY_TREND}
+    return render_project_page(request, job.project, "lesson", "modeling/lesson", **context)

@@ -63,10 +63,8 @@ def next_steps(request: HttpRequest, project_id: int, run_id: int) -> HttpRespon
 @require_POST
 def discard(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     """Delete a run that failed or was canceled."""
-    ended = Run.objects.filter(
-        number=None, job__status__in=[Job.Status.FAILED, Job.Status.CANCELLED]
-    )
-    get_object_or_404(ended, project=project_id, pk=run_id).delete()
+    ended = Run.objects.filter(job__status__in=[Job.Status.FAILED, Job.Status.CANCELLED])
+    get_object_or_404(ended, project=project_id, pk=run_id, number=None).delete()
     return redirect("models", project_id)
 
 
@@ -82,6 +80,5 @@ def model_file(request: HttpRequest, project_id: int, run_id: int) -> HttpRespon
 
 def sales(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
-    return generated_download(
-        partial(write_sales_used, run.sales()), f"model-{run.number}-sales.csv"
-    )
+    write = partial(write_sales_used, run.sales())
+    return generated_download(write, f"model-{run.number}-sales.csv")

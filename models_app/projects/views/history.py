@@ -10,7 +10,7 @@ from models_app.core.models.audit_event import AuditEvent
 from models_app.core.models.project import Project
 from models_app.core.pages import render_project_page
 from models_app.core.pagination import requested_sort, sort_queryset
-from models_app.projects.forms.history import HistoryFilterForm
+from models_app.projects.forms import HistoryFilterForm
 
 _PAGE_SIZE = 100
 _SORTS = {
@@ -33,11 +33,10 @@ def history(request: HttpRequest, project_id: int | None = None) -> HttpResponse
     sort = requested_sort(request, _SORTS, "-when")
     paginator = Paginator(sort_queryset(form.matching_events(), _SORTS, sort), _PAGE_SIZE)
     events = paginator.get_page(request.GET.get("page"))
+    context = {"form": form, "events": events, "sort": sort}
     if project:
-        return render_project_page(
-            request, project, "trail", "projects/history", form=form, events=events, sort=sort
-        )
-    return render(request, "projects/history.html", {"form": form, "events": events, "sort": sort})
+        return render_project_page(request, project, "trail", "projects/history", **context)
+    return render(request, "projects/history.html", context)
 
 
 def download(request: HttpRequest, project_id: int | None = None) -> HttpResponseBase:

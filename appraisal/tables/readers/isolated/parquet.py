@@ -51,11 +51,11 @@ def _parse(content: bytes, max_bytes: int, max_cells: int) -> Iterator[list[str]
         for batch in file.reader.iter_batches(_BATCH_ROWS, groups, [index], False):
             chunk = batch.column(0)
             chunk.validate(full=True)
-            chunks.append(
-                chunk.dictionary_decode() if pa.types.is_dictionary(chunk.type) else chunk
-            )
+            if pa.types.is_dictionary(chunk.type):
+                chunk = chunk.dictionary_decode()
+            chunks.append(chunk)
             if leaf.physical_type in ("BYTE_ARRAY", "FIXED_LEN_BYTE_ARRAY"):
-                text_bytes += chunks[-1].nbytes
+                text_bytes += chunk.nbytes
             if text_bytes > max_bytes:
                 raise AppraisalError(
                     f"The Parquet file holds over {max_bytes // 2**20:,} MB when unpacked, which "

@@ -1,7 +1,7 @@
-"""The form that filters the audit history."""
+"""Forms for a project's settings, its members and its history."""
 
 import datetime as dt
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -9,8 +9,43 @@ from django.utils import timezone
 
 from models_app.core.forms import DateInput
 from models_app.core.models.audit_event import AuditEvent, AuditKind
+from models_app.core.models.membership import PROJECT_ROLES
 from models_app.core.models.project import Project
 from models_app.core.models.user import User
+
+
+class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Project
+        fields = ("name", "jurisdiction", "property_class", "valuation_date")
+        widgets: ClassVar = {
+            "name": forms.TextInput({"autofocus": True, "placeholder": "2027 residential"}),
+            "valuation_date": DateInput,
+        }
+        help_texts: ClassVar = {
+            "valuation_date": "The date as of which new models value parcels. "
+            "Leave it blank for the date of the latest sale."
+        }
+
+
+class MemberForm(forms.Form):
+    """Add a member, change a member's roles, or remove one."""
+
+    user = forms.ModelChoiceField(User.objects.order_by("username"))
+    roles = forms.MultipleChoiceField(
+        choices=[(role, role) for role in PROJECT_ROLES], required=False
+    )
+
+    def clean_user(self) -> Any:
+        user = self.cleaned_data["user"]
+        if not user.is_active and "add" in self.data:
+            raise forms.ValidationError(f"{user} is deactivated.")
+        return user
+
+    @property
+    def new_roles(self) -> set[str] | None:
+        """The roles that were checked, or None to remove the member."""
+        return None if "remove" in self.data else set(self.cleaned_data["roles"])
 
 
 class HistoryFilterForm(forms.Form):

@@ -1,1 +1,0 @@
-"""Forms for a project, its members and its history."""
