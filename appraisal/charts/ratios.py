@@ -1,20 +1,13 @@
 """Charts of value-to-price ratios. A line marks the median, and a band its acceptable range."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from appraisal.arrays import FloatArray, TextArray
-from appraisal.charts.figure import (
-    BLUE,
-    ORANGE,
-    TEXT_COLOR,
-    Figure,
-    escape_label,
-    make_axis,
-    make_figure,
-)
+from appraisal.charts.figure import BLUE, ORANGE, Figure, escape_label, make_axis, make_figure
 from appraisal.exploration.statistics import describe_values
 from appraisal.geo.degrees import map_aspect_ratio
 from appraisal.ratios.estimates import RatioEstimates
@@ -46,17 +39,11 @@ def _reference_line(position: float, along: str, color: str = ORANGE) -> dict[st
 
 
 def _category_axis(title: str, names: Sequence[str]) -> dict[str, Any]:
-    step = -(-len(names) // MAX_BOXES)  # rounded up
-    labels = [
-        escape_label(
-            name if len(name) <= _MAX_LABEL_LENGTH else f"{name[: _MAX_LABEL_LENGTH - 1]}…"
-        )
-        for name in names[::step]
-    ]
-    ticks = {"tickvals": list(range(0, len(names), step)), "ticktext": labels}
-    return make_axis(
-        title, **ticks, range=[-0.6, len(names) - 0.4], showgrid=False, automargin=True
-    )
+    step, limit = math.ceil(len(names) / MAX_BOXES), _MAX_LABEL_LENGTH
+    labels = [name if len(name) <= limit else f"{name[: limit - 1]}…" for name in names[::step]]
+    axis = make_axis(title, range=[-0.6, len(names) - 0.4], showgrid=False, automargin=True)
+    positions = list(range(0, len(names), step))
+    return axis | {"tickvals": positions, "ticktext": list(map(escape_label, labels))}
 
 
 def _decile_axis(count: int) -> dict[str, Any]:
@@ -85,9 +72,8 @@ def ratio_histogram(ratios: FloatArray, median: float, bounds: Bounds) -> Figure
         "hovertemplate": "%{customdata}: %{y:,} sales<extra></extra>",
     }
     shapes = [_band(*bounds, "x"), _reference_line(median, "x") | {"layer": "above"}]
-    return make_figure(
-        [bars], make_axis(_RATIO_TITLE, showgrid=False), make_axis("Sales"), shapes=shapes
-    )
+    x_axis = make_axis(_RATIO_TITLE, showgrid=False)
+    return make_figure([bars], x_axis, make_axis("Sales"), shapes=shapes)
 
 
 def median_ratio_chart(
@@ -119,19 +105,16 @@ def median_ratio_chart(
         traces.append(trace)
     x_axis = _category_axis(title, names) if title else _decile_axis(len(names))
     shapes = [_band(*bounds, "y"), _reference_line(median, "y")]
-    return make_figure(
-        traces, x_axis, make_axis("Median ratio"), shapes=shapes, showlegend=len(series) > 1
-    )
+    y_axis = make_axis("Median ratio")
+    return make_figure(traces, x_axis, y_axis, shapes=shapes, showlegend=len(series) > 1)
 
 
 def ratio_boxplot(ratios: FloatArray, groups: RowGrouping, median: float, bounds: Bounds) -> Figure:
     """Draw a box for each of the largest groups, with whiskers at 1.5 interquartile ranges."""
     strata, order = Strata.from_codes(groups.codes)
     codes = np.sort(np.argsort(-strata.sizes, kind="stable")[:MAX_BOXES])
-    stops = strata.starts + strata.sizes
-    summaries = [
-        describe_values(ratios[order[strata.starts[code] : stops[code]]]) for code in codes
-    ]
+    group_rows = np.split(order, strata.starts[1:])
+    summaries = [describe_values(ratios[group_rows[code]]) for code in codes]
     boxes = {
         "type": "box",
         "x": list(range(len(codes))),
@@ -173,7 +156,6 @@ def ratio_map(deviations: FloatArray, x: FloatArray, y: FloatArray, ids: TextArr
             "outlinewidth": 0,
             "tickvals": [-_COLOR_LIMIT, 0, _COLOR_LIMIT],
             "ticktext": [f"{_COLOR_LIMIT}% under", "At the median", f"{_COLOR_LIMIT}% over"],
-            "tickfont": {"color": TEXT_COLOR},
         },
     }
     points = {
@@ -185,9 +167,8 @@ def ratio_map(deviations: FloatArray, x: FloatArray, y: FloatArray, ids: TextArr
         "marker": marker,
         "hovertemplate": "<b>%{text}</b><br>%{marker.color:+.1f}% from the median<extra></extra>",
     }
-    return make_figure(
-        [points], make_axis("East"), make_axis("North", scaleanchor="x", scaleratio=aspect)
-    )
+    y_axis = make_axis("North", scaleanchor="x", scaleratio=aspect)
+    return make_figure([points], make_axis("East"), y_axis)
 
 
 def _grid_medians(

@@ -101,11 +101,10 @@ class TaxBase:
         latest_first = np.argsort(-np.nan_to_num(sales.days), kind="stable")
         parcels = sales.transfers.parcel_codes[sales.positions]
         rows = latest_first[is_first_in_group(group_codes(parcels[latest_first]))]
-        factors = (
-            sales.time_factors if new.source.at_sale_date and sales.time_factors is not None else 1
-        )
-        before = old.values / old.source.level
-        after = new.values * factors / new.source.level
+        before, after = old.values / old.source.level, new.values
+        if new.source.at_sale_date and sales.time_factors is not None:
+            after = after * sales.time_factors
+        after = after / new.source.level
         return cls(sales.table.take(rows), before[rows], after[rows], np.ones(len(rows), bool), 0)
 
     @cached_property

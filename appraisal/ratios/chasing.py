@@ -75,11 +75,9 @@ def _median_test(x: FloatArray, y: FloatArray) -> tuple[float, float, bool]:
 
 def _test_value_changes(base: TaxBase | None) -> ChasingTest:
     """Compare sold and unsold parcels' value changes by median and median absolute deviation."""
-    test = ChasingTest(
-        "Sold parcels changed differently",
-        f"Their change in value, or its spread, is over {100 * _MAX_CHANGE_GAP:.0f} points from "
-        "that of unsold parcels",
-    )
+    points = f"{100 * _MAX_CHANGE_GAP:.0f} points"
+    rule = f"Their change in value, or its spread, is over {points} from that of unsold parcels"
+    test = ChasingTest("Sold parcels changed differently", rule)
     if base is None or base.is_sold.all():
         return test.with_result(None, "The test needs both sets of values for unsold parcels too.")
     sold, unsold = base.growth[base.is_sold], base.growth[~base.is_sold]
@@ -101,10 +99,8 @@ def _test_value_changes(base: TaxBase | None) -> ChasingTest:
 
 def _test_later_sales(earlier: FloatArray, later: FloatArray, as_of: dt.date | None) -> ChasingTest:
     """Compare the spread of the ratios before and after the values were set: a split sample."""
-    test = ChasingTest(
-        "Later sales fit worse",
-        f"Ratios of sales after the values were set are {_MAX_SPREAD_RATIO} times as dispersed",
-    )
+    rule = f"Ratios of sales after the values were set are {_MAX_SPREAD_RATIO} times as dispersed"
+    test = ChasingTest("Later sales fit worse", rule)
     if as_of is None:
         return test.with_result(None, "The test needs the date when the values were set.")
     date = formatting.long_date(as_of)

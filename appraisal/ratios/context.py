@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from appraisal.cache import cached
 from appraisal.ratios.change import TaxBase, studies_on_same_sales
@@ -56,13 +56,10 @@ class StudyContext:
     def as_of(self) -> dt.date | None:
         return self.options.as_of or self.values.as_of
 
-    def _cache_key(self, name: object) -> object:
-        """Return the key under which to cache one of this study's results."""
-        return self.data_key and (self.data_key, self.options, self.standard, name)
-
-    def cached(self, name: object, compute: Callable[[], T]) -> T:
-        """Return a result from the process's cache. Requests share it, so do not modify it."""
-        return cached(self._cache_key(name), compute)
+    def cached(self, name: object, compute: Callable[[], T], **options: Any) -> T:
+        """Call `cached` with a key for this study. Requests share the result: do not modify it."""
+        key = self.data_key and (self.data_key, self.options, self.standard, name)
+        return cached(key, compute, **options)
 
     @cached_property
     def _sales(self) -> StudySales:
@@ -150,10 +147,10 @@ class StudyContext:
 
     def listing(self) -> SalesListing:
         """List every sale, with its main characteristics."""
-        return cached(
-            self._cache_key("listing"),
+        return self.cached(
+            "listing",
             lambda: SalesListing.from_pairs(self.study.pairs, self.study.characteristics.values()),
-            lambda listing: listing.nbytes,
+            size=lambda listing: listing.nbytes,
         )
 
     def groupable_columns(self, stored: Iterable[ColumnProfile]) -> list[ColumnProfile]:

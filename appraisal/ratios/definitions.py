@@ -23,7 +23,7 @@ class RatioStatistic(NamedTuple):
     """How one statistic is shown and explained."""
 
     name: str
-    decimals: int  # after the decimal point
+    decimals: int
     kind: StatisticKind
     meaning: str
 

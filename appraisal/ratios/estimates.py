@@ -8,10 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.ratios.intervals import INTERVAL_FORMULAS, Intervals, wilson_interval
+from appraisal.ratios.intervals import (
+    INTERVAL_FORMULAS,
+    Intervals,
+    kakwani_intervals,
+    wilson_interval,
+)
 from appraisal.ratios.statistics import StratifiedRatios
 from appraisal.ratios.strata import Strata
-from appraisal.ratios.vertical import kakwani_intervals, vei_interval
 
 MIN_SALES_FOR_INTERVAL = 5
 _ROUNDING_ERROR = 1e-12  # 110 / 100 is within 10%, though not in floating point
@@ -89,7 +93,6 @@ def _formulas(
 
     return {
         **{key: partial(formula, sales, confidence) for key, formula in INTERVAL_FORMULAS.items()},
-        "vei": lambda: vei_interval(sales, confidence),
         "mki": lambda: kakwani()[0],
         "ki": lambda: kakwani()[1],
         "within_10": lambda: within(sales.ratios / level - 1, 0.1),

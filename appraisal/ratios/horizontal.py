@@ -53,9 +53,8 @@ def group_like_properties(study: RatioStudy, columns: Sequence[str]) -> RowGroup
 
     def group_by_column(name: str) -> RowGrouping:
         column = study.pairs.sales.table.column(name)
-        is_code = name_suggests(name, "code") or column.name == study.characteristics.get(
-            "neighborhood"
-        )
+        is_neighborhood = column.name == study.characteristics.get("neighborhood")
+        is_code = is_neighborhood or name_suggests(name, "code")
         is_quantity = column.kind in ("number", "date") and not is_code
         if is_quantity and len(np.unique(column.values)) > _MAX_DISTINCT_NUMBERS:
             return group_by_bands(column, 3)

@@ -28,11 +28,11 @@ class SaleValues:
     def from_column(cls, sales: SelectedSales, column: str, level: float = 1) -> Self:
         """Read a column of the sales file. Raises if a selected sale's cell is not a number."""
         table = sales.transfers.table
-        name, scope = table.column(column).name, Evaluator(table)
-        amounts = scope.numbers(Name(name))
+        name, evaluator = table.column(column).name, Evaluator(table)
+        amounts = evaluator.numbers(Name(name))
         is_selected = np.zeros(len(table), bool)
         is_selected[sales.positions] = True
-        flags = [flag.among(is_selected) for flag in scope.pop_flags(np.isnan(amounts))]
+        flags = [flag.among(is_selected) for flag in evaluator.pop_flags(np.isnan(amounts))]
         raise_for_errors(flags, table.row_numbers)
         return cls(name, amounts, level)
 
@@ -84,18 +84,16 @@ class ValuePricePairs:
 
     def exclude(self, masks: dict[str, BoolArray]) -> Self:
         """Leave out the sales in each reason's mask. A sale is listed under its first reason."""
-        flags = []
         excluded = dict(self.excluded)
         is_excluded = np.zeros(len(self), bool)
         for reason, mask in masks.items():
             rows = np.flatnonzero(mask & ~is_excluded)
             if len(rows):
                 is_excluded[rows] = True
-                flags.append(Flag(Severity.MISSING, FlagCode.SCREENED_OUT, rows, content=reason))
                 excluded[reason] = self.sales.positions[rows]
-        if not flags:
+        if not is_excluded.any():
             return self
-        return replace(self, sales=self.sales.drop_flagged(flags)[0], excluded=excluded)
+        return replace(self, sales=drop_sales(self.sales, masks), excluded=excluded)
 
     def exclude_unvalued(self, values: SaleValues) -> Self:
         """Leave out the sales that have no positive value in `values`."""
@@ -106,16 +104,24 @@ class ValuePricePairs:
         return self.exclude({reason: mask[self.sales.positions] for reason, mask in masks.items()})
 
 
+def drop_sales(sales: SelectedSales, masks: dict[str, BoolArray]) -> SelectedSales:
+    """Return the sales that are in no mask. The rest become omissions, under the masks' keys."""
+    flags = [
+        Flag(Severity.MISSING, FlagCode.SCREENED_OUT, np.flatnonzero(mask), content=reason)
+        for reason, mask in masks.items()
+    ]
+    return sales.drop_flagged(flags)[0]
+
+
 def pair_values(
     sales: SelectedSales, values: SaleValues, unpriced: dict[str, IntArray] | None = None
 ) -> ValuePricePairs:
     """Pair each sale with its value. `unpriced` has the rows already left out, by reason."""
     adjusted_prices = None
     if sales.time_factors is not None:
-        adjusted_prices = np.full(len(sales.transfers.table), np.nan)
-        adjusted_prices[sales.positions] = (
-            sales.transfers.price[sales.positions] * sales.time_factors
-        )
+        prices = sales.transfers.price
+        adjusted_prices = np.full(len(prices), np.nan)
+        adjusted_prices[sales.positions] = prices[sales.positions] * sales.time_factors
     excluded = {reason: rows for reason, rows in (unpriced or {}).items() if len(rows)}
     pairs = ValuePricePairs(sales, values, excluded, adjusted_prices).exclude_unvalued(values)
     return replace(pairs, sales=pairs.sales.take(price_order(pairs.values, pairs.prices)))

@@ -111,10 +111,9 @@ def _has_leading_zero(ids: TextArray) -> bool:
 
 
 def _strip_zeros(ids: TextArray) -> TextArray:
-    has_padded_parts = pc.any(pc.match_substring(ids, "-0")).as_py()
-    return (
-        strip_leading_zeros(ids) if has_padded_parts else pc.utf8_ltrim(ids, "0")
-    )  # ltrim is faster
+    if pc.any(pc.match_substring(ids, "-0")).as_py():  # a later part of some id is padded
+        return strip_leading_zeros(ids)
+    return pc.utf8_ltrim(ids, "0")  # which is faster
 
 
 @dataclass(frozen=True)

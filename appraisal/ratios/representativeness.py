@@ -59,9 +59,8 @@ class Representativeness:
         table, rows = self.match.population.table, self.match.population.parcel_rows
         if len(rows) == len(table):
             return table
-        return Table(
-            table.names, table.row_numbers[rows], lambda n: table.column_uncached(n).take(rows)
-        )
+        row_numbers = table.row_numbers[rows]
+        return Table(table.names, row_numbers, lambda name: table.column_uncached(name).take(rows))
 
     @cached_property
     def sold_rows(self) -> IntArray:
@@ -115,13 +114,11 @@ class Representativeness:
         """Compare sold parcels with all in each characteristic, the most different first."""
         roles, main_columns = self.match.population.roles, self.study.characteristics.values()
         skipped = (*roles.id, roles.latitude, roles.longitude, PRIOR_VALUE)
+        meanings = ("id", "record number", "about the sale")
         names = [
             name
             for name in sorted(self.parcels.names, key=lambda name: name not in main_columns)
-            if name not in skipped
-            and not any(
-                name_suggests(name, role) for role in ("id", "record number", "about the sale")
-            )
+            if name not in skipped and not any(name_suggests(name, meaning) for meaning in meanings)
         ]
 
         def compare(name: str) -> Representation | None:
@@ -129,6 +126,4 @@ class Representativeness:
             return compare_columns(column.take(self.sold_rows), column)
 
         comparisons = filter(None, map_in_threads(compare, names[:_MAX_COLUMNS]))
-        return sorted(
-            comparisons, key=lambda comparison: (not comparison.is_notable, -comparison.gap)
-        )
+        return sorted(comparisons, key=lambda result: (not result.is_notable, -result.gap))

@@ -38,9 +38,8 @@ class StudySales:
     @classmethod
     def from_table(cls, table: Table, sample: SampleDefinition) -> Self:
         screening = screen_sales(table, sample)
-        return cls(
-            adjust_for_time(select_screened(screening, sample), sample.time), sample, screening
-        )
+        selection = adjust_for_time(select_screened(screening, sample), sample.time)
+        return cls(selection, sample, screening)
 
     @classmethod
     def from_run(

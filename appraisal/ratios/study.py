@@ -131,13 +131,12 @@ class RatioStudy:
             return None
 
         living_area = best_name_match(building_sizes, "living area")
+        year_built = best_name_match(names, "year built")
         columns = {
             "neighborhood": self.roles.neighborhood and table.find(self.roles.neighborhood),
             "class": best_name_match(names, "property class"),
             "size": first_usable(living_area, best_name_match(sizes, "land")),
-            "age": first_usable(
-                best_name_match(names, "year built"), best_name_match(names, "age")
-            ),
+            "age": first_usable(year_built, best_name_match(names, "age")),
             "grade": best_name_match(names, "grade"),
         }
         return {key: name for key, name in columns.items() if name}
@@ -160,11 +159,9 @@ class RatioStudy:
     def standard_groupings(self) -> dict[str, str]:
         """Return the key and display name of each standard grouping that these sales allow."""
         keys = ("neighborhood", "decile", "class", "size", "age")
-        names = {
-            key: "Value decile" if key == "decile" else key.capitalize()
-            for key in keys
-            if key == "decile" or key in self.characteristics
-        }
+        available = {key: key.capitalize() for key in self.characteristics}
+        available["decile"] = "Value decile"
+        names = {key: available[key] for key in keys if key in available}
         if self.period:
             names |= {period: f"{period.capitalize()} of sale" for period in MONTHS_IN_PERIOD}
         return names
@@ -188,11 +185,8 @@ class RatioStudy:
         if key not in self.characteristics:
             raise AppraisalError(f'These sales have no column for "{key}". Choose one by name.')
         column = sales.table.column(self.characteristics[key])
-        if (
-            key == "age"
-            and sales.valuation_day is not None
-            and name_suggests(column.name, "year built")
-        ):
+        holds_years = key == "age" and name_suggests(column.name, "year built")
+        if holds_years and sales.valuation_day is not None:
             return group_by_age(column, day_to_date(sales.valuation_day).year)
         return group_by_bands(column, 5) if key in ("size", "age") else group_by_level(column)
 
@@ -207,8 +201,7 @@ def ratio_study(
     """Study two columns of any table. Rows that lack a value or a price are excluded."""
     table = as_table(data)
     standard = standard or RatioStandard()
-    sales = StudySales.from_table(
-        table, SampleDefinition(price=quote_column(table.column(price).name))
-    )
+    sample = SampleDefinition(price=quote_column(table.column(price).name))
+    sales = StudySales.from_table(table, sample)
     values = SaleValues.from_column(sales.selection, value, standard.level)
     return RatioStudy(pair_values(sales.selection, values, sales.unpriced()), standard, trim)

@@ -7,8 +7,7 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
-from appraisal.formula.flags import Flag, FlagCode, Severity
-from appraisal.ratios.pairs import SaleValues, ValuePricePairs
+from appraisal.ratios.pairs import SaleValues, ValuePricePairs, drop_sales
 from appraisal.ratios.strata import Strata
 from appraisal.sales.selection import SelectedSales, adjust_for_time
 from appraisal.tables.column import Column
@@ -32,11 +31,7 @@ def sold_between(
         outside[f"sold before {formatting.long_date(first)}"] = days < date_to_day(first)
     if last:
         outside[f"sold after {formatting.long_date(last)}"] = days > date_to_day(last)
-    flags = [
-        Flag(Severity.MISSING, FlagCode.SCREENED_OUT, np.flatnonzero(mask), content=reason)
-        for reason, mask in outside.items()
-    ]
-    return sales.drop_flagged(flags)[0]
+    return drop_sales(sales, outside)
 
 
 def adjust_by_ratio_trend(
@@ -52,9 +47,8 @@ def adjust_by_ratio_trend(
         table=table.take(sales.positions),
         valuation_day=date_to_day(as_of) if as_of else sales.valuation_day,
     )
-    return adjust_for_time(
-        sales, TimeAdjustment(method="ratio", shape="quarterly", value=_VALUE_COLUMN)
-    )
+    adjustment = TimeAdjustment(method="ratio", shape="quarterly", value=_VALUE_COLUMN)
+    return adjust_for_time(sales, adjustment)
 
 
 def rebase_prices(sales: SelectedSales, as_of: dt.date | None) -> SelectedSales:
@@ -63,16 +57,14 @@ def rebase_prices(sales: SelectedSales, as_of: dt.date | None) -> SelectedSales:
         return sales
     if sales.time_index is None:
         raise AppraisalError("These prices cannot be moved to another date. Use the ratio trend.")
-    months = sales.time_index.months
-    base_factors = sales.time_index.lookup(np.full(len(sales), date_to_day(as_of)), sales.table)
+    months, day = sales.time_index.months, date_to_day(as_of)
+    base_factors = sales.time_index.lookup(np.full(len(sales), day), sales.table)
     if f"{as_of:%Y-%m}" not in months or np.isnan(base_factors).any():
         raise AppraisalError(
             f"The time adjustment runs from {months[0]} to {months[-1]}, and has no factor for "
             f"{as_of:%B %Y}. Change the date, or use the ratio trend."
         )
-    return replace(
-        sales, time_factors=sales.time_factors / base_factors, valuation_day=date_to_day(as_of)
-    )
+    return replace(sales, time_factors=sales.time_factors / base_factors, valuation_day=day)
 
 
 def describe_prices(pairs: ValuePricePairs, method: str) -> str:

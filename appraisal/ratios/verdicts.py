@@ -74,13 +74,11 @@ class RangeCheck:
 
 def check_intervals(estimates: RatioEstimates, standard: RatioStandard) -> list[RangeCheck]:
     """Return each deciding statistic with its range and its verdict."""
-    return [
-        replace(
-            _check_point(key, estimates[key].point, standard),
-            verdict=statistic_verdict(estimates, key, standard).word,
-        )
-        for key in standard.deciding_keys
-    ]
+    checks = []
+    for key in standard.deciding_keys:
+        check = _check_point(key, estimates[key].point, standard)
+        checks.append(replace(check, verdict=statistic_verdict(estimates, key, standard).word))
+    return checks
 
 
 def check_point_estimates(

@@ -19,14 +19,13 @@ from .roll_blocks import (
     RollRecord as RollRecord,
     count_overrides as count_overrides,
 )
-from .sales_blocks import sales_table as sales_table
 from .statements import (
     ALL_STATEMENTS as ALL_STATEMENTS,
     MAX_STATEMENT_LENGTH as MAX_STATEMENT_LENGTH,
     STUDY_STATEMENTS as STUDY_STATEMENTS,
     ReportStatements as ReportStatements,
 )
-from .study_content import StudyContent as StudyContent
+from .study_content import StudyContent as StudyContent, sales_table as sales_table
 from .study_output import study_json as study_json, study_tables as study_tables
 from .study_report import StudySections as StudySections, ratio_study_report as ratio_study_report
 from .workbook import write_report_workbook as write_report_workbook

@@ -92,6 +92,7 @@ class ReportTable:
     grouping_key: str = ""  # if the rows are groups, so that a page can link them to their sales
     group_codes: Sequence[int] = ()  # of the rows, if they are not in the grouping's order
     sortable: bool = True
+    statistic_keys: Sequence[str] = ()  # of the ratio statistics that a page explains below it
     kind = "table"  # for templates, which cannot test a block's class
 
     @property

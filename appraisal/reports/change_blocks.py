@@ -10,7 +10,7 @@ from appraisal.ratios.standard import describe_range
 from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.trimming import TRIMMED
 from appraisal.ratios.verdicts import statistic_verdict
-from appraisal.reports.blocks import Block, Cell, Paragraph, ReportChart, ReportTable, Row, make_row
+from appraisal.reports.blocks import Block, Cell, Paragraph, ReportChart, ReportTable, make_row
 from appraisal.reports.ratio_blocks import decile_chart, estimate_cell, level_warnings, verdict_cell
 
 _CHANGE_CELLS = {
@@ -36,12 +36,10 @@ def before_and_after_blocks(context: StudyContext) -> list[Block]:
     deciles = group_by_value_decile((before.value_proxy + after.value_proxy) / 2)
     base = context.full_tax_base or TaxBase.from_sales(before.pairs, after.pairs)
     neighborhood = after.characteristics.get("neighborhood", "")
+    warnings = level_warnings(before, "The earlier values")
     blocks = [
         Paragraph(text),
-        *(
-            Paragraph(warning, "caution")
-            for warning in level_warnings(before, "The earlier values")
-        ),
+        *(Paragraph(warning, "caution") for warning in warnings),
         before_and_after_table(before, after),
         decile_chart({"Before": before, "After": after}, deciles),
         *_tax_base_blocks(base, neighborhood, "parcel" if context.full_tax_base else "sold parcel"),
@@ -60,7 +58,8 @@ def before_and_after_table(before: RatioStudy, after: RatioStudy) -> ReportTable
         rows.append(make_row(*cells, _CHANGE_CELLS[change]))
     headings = "Statistic", "Range", "Before", "Verdict before", "After", "Verdict after", "Change"
     note = "A change is called better or worse only if the two confidence intervals do not overlap."
-    return ReportTable("Before and after", headings, rows, note, sortable=False)
+    title, keys = "Before and after", list(RATIO_STATISTICS)
+    return ReportTable(title, headings, rows, note, sortable=False, statistic_keys=keys)
 
 
 def _neighborhood_table(before: RatioStudy, after: RatioStudy) -> ReportTable:
@@ -71,7 +70,7 @@ def _neighborhood_table(before: RatioStudy, after: RatioStudy) -> ReportTable:
         cells = [estimate_cell(estimates, key) for key in keys for estimates in (old, new)]
         rows.append(make_row(name, Cell(old.n, 0), *cells))
     headings = (grouping.title, "Sales", "Median before", "Median after", "COD before", "COD after")
-    return ReportTable(f"Before and after {grouping.phrase}", headings, rows)
+    return ReportTable(f"Before and after {grouping.phrase}", headings, rows, statistic_keys=keys)
 
 
 def _tax_base_blocks(base: TaxBase, neighborhood: str, noun: str) -> list[Block]:
@@ -87,8 +86,14 @@ def _tax_base_blocks(base: TaxBase, neighborhood: str, noun: str) -> list[Block]
     def table(grouping: RowGrouping, shifts: list[TaxShift]) -> ReportTable:
         headings = [grouping.title, "Parcels", "Total before", "Total after", "Median change"]
         headings += ["Share before", "Share after", "Change in share", "Parcels paying more"]
-        rows = [_shift_row(shift) for shift in shifts]
-        return ReportTable(f"Tax base {grouping.phrase}", headings, rows, note, _shift_row(total))
+        rows = []
+        for shift in [*shifts, total]:
+            totals = Cell.several("dollars", shift.total_before, shift.total_after)
+            shares = Cell.several("share", shift.share_before, shift.share_after)
+            cells = [Cell(shift.parcels, 0), *totals, Cell(shift.median_change, "change"), *shares]
+            cells += [Cell(shift.tax_change, "change"), Cell(shift.paying_more, "share")]
+            rows.append(make_row(shift.name, *cells))
+        return ReportTable(f"Tax base {grouping.phrase}", headings, rows[:-1], note, rows[-1])
 
     shifts = base.shifts(deciles)
     figure = tax_shift_chart([shift.tax_change for shift in shifts])
@@ -99,15 +104,3 @@ def _tax_base_blocks(base: TaxBase, neighborhood: str, noun: str) -> list[Block]
         neighborhoods = group_by_level(base.table.column(neighborhood))
         blocks.append(table(neighborhoods, base.shifts(neighborhoods)))
     return blocks
-
-
-def _shift_row(shift: TaxShift) -> Row:
-    return make_row(
-        shift.name,
-        Cell(shift.parcels, 0),
-        *Cell.several("dollars", shift.total_before, shift.total_after),
-        Cell(shift.median_change, "change"),
-        *Cell.several("share", shift.share_before, shift.share_after),
-        Cell(shift.tax_change, "change"),
-        Cell(shift.paying_more, "share"),
-    )

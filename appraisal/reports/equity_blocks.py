@@ -79,8 +79,8 @@ def representativeness_blocks(context: StudyContext) -> list[Block]:
     if match is None:
         return [Paragraph("Comparing the sales with all parcels needs a parcels file.", "plain")]
     pairs, name = context.study.pairs, match.population.name
-    sample = Representativeness(context.study, match)
-    parcels, sold = len(sample.parcels), len(sample.sold_rows)
+    comparison = Representativeness(context.study, match)
+    parcels, sold = len(comparison.parcels), len(comparison.sold_rows)
     if not sold:
         text = f"No sale's parcel is in {name}. Check the parcel id of each file."
         return [Paragraph(text, "caution")]
@@ -88,17 +88,17 @@ def representativeness_blocks(context: StudyContext) -> list[Block]:
     text += f" ({sold / parcels:.1%})."
     if unmatched := int((match.rows[pairs.sales.positions] < 0).sum()):
         text += f" Sales with no matching parcel: {unmatched:,}."
-    comparisons = sample.compare_columns()
+    columns = comparison.compare_columns()
     warnings = []
-    tables = [_column_table(comparisons)] if comparisons else []
-    if differing := [comparison.column for comparison in comparisons if comparison.is_notable]:
+    tables = [_column_table(columns)] if columns else []
+    if differing := [result.column for result in columns if result.is_notable]:
         warnings.append(f"Sold parcels differ from the rest in {formatting.comma_list(differing)}.")
-    for grouping in sample.groupings():
-        shares = sample.shares(grouping)
+    for grouping in comparison.groupings():
+        shares, reweighted = comparison.shares(grouping), comparison.reweighted_median(grouping)
         note = (
             f"A group is out of proportion if its shares differ significantly, by a factor of "
             f"{MAX_SHARE_RATIO} or more. If every group had sold in proportion, the median ratio "
-            f"would be {sample.reweighted_median(grouping):.3f} instead of {pairs.median:.3f}."
+            f"would be {reweighted:.3f} instead of {pairs.median:.3f}."
         )
         headings = grouping.title, "Parcels", "Sold", "Share of parcels", "Share of sold", "Verdict"
         rows = [_share_row(share) for share in shares]
@@ -114,12 +114,11 @@ def representativeness_blocks(context: StudyContext) -> list[Block]:
 
 def _column_table(comparisons: Sequence[Representation]) -> ReportTable:
     rows = []
-    for item in comparisons:
-        verdict = Cell("Differs", tone="caution") if item.is_notable else Cell("Similar")
-        numbers = Cell(item.gap, "share"), Cell(item.uncovered_parcels, 0)
-        rows.append(
-            make_row(item.column, item.sales_summary, item.parcels_summary, *numbers, verdict)
-        )
+    for result in comparisons:
+        verdict = Cell("Differs", tone="caution") if result.is_notable else Cell("Similar")
+        summaries = result.sales_summary, result.parcels_summary
+        numbers = Cell(result.gap, "share"), Cell(result.uncovered_parcels, 0)
+        rows.append(make_row(result.column, *summaries, *numbers, verdict))
     headings = ("Column", "Sold", "All parcels", "Gap", "Parcels unlike any sold", "Verdict")
     note = "The gap is the largest difference between the two distributions, as a percentage."
     return ReportTable("Sold parcels and all parcels", headings, rows, note)

@@ -1,6 +1,7 @@
-"""What every report opens with: its cover, and where its data came from."""
+"""What every report opens with: its cover, where its data came from, and their screening."""
 
 import datetime as dt
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -9,6 +10,7 @@ from appraisal import formatting
 from appraisal.reports.blocks import Block, Cell, FactList, Paragraph, ReportTable, make_row
 from appraisal.reports.statements import ALL_STATEMENTS, ReportStatements
 from appraisal.sales.sample import SampleDefinition
+from appraisal.sales.selection import Omission
 from appraisal.tables.profile import TableProfile
 
 
@@ -87,6 +89,24 @@ class FrontMatter:
         """Return each screening rule's reason and author, by the rule's description."""
         remarks = {}
         for rule in sample.screens:
-            parts = [rule.reason, self.attributions.get(rule.describe())]
-            remarks[rule.describe()] = " · ".join(filter(None, parts))
+            description = rule.describe()
+            remark = " · ".join(filter(None, [rule.reason, self.attributions.get(description)]))
+            # A run that was stored by release 0.1.0 has its dates as in "1 January 2021".
+            day_first = re.sub(r"(\w+) (\d+), (\d{4})", r"\2 \1 \3", description)
+            remarks[description] = remarks[day_first] = remark
         return remarks
+
+
+def screening_table(
+    title: str, omissions: Sequence[Omission], used: int, remarks: dict[str, str]
+) -> ReportTable:
+    """Account for every row of the sales file, down to the `used` sales."""
+    remaining = used + sum(omission.count for omission in omissions)
+    rows = [make_row("Rows in the file", *Cell.several(0, "", remaining))]
+    for omission in omissions:
+        remaining -= omission.count
+        reason = Cell(f"Left out: {omission.reason}", remark=remarks.get(omission.reason, ""))
+        rows.append(make_row(reason, *Cell.several(0, omission.count, remaining)))
+    note = "Each row is counted under the first reason that applies to it."
+    total = make_row("Sales used", *Cell.several(0, "", used))
+    return ReportTable(title, ("Step", "Rows", "Remaining"), rows, note, total, sortable=False)

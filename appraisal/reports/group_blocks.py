@@ -73,6 +73,7 @@ def group_table(study: RatioStudy, grouping: RowGrouping, codes: Sequence[int] =
         printed_columns=len(headings),
         grouping_key=grouping.key,
         group_codes=codes,
+        statistic_keys=printed,
     )
 
 

@@ -23,8 +23,7 @@ from appraisal.reports.blocks import (
     Row,
     make_row,
 )
-from appraisal.reports.front_matter import FrontMatter
-from appraisal.reports.sales_blocks import screening_table
+from appraisal.reports.front_matter import FrontMatter, screening_table
 from appraisal.sales.exclusions import ManualScreen
 from appraisal.specification import Specification
 from appraisal.trends.adjustment import ALL_AREAS, TimeIndex
@@ -80,17 +79,13 @@ class ModelRecord:
         if index is None:
             text = f"Prices were not adjusted for time before {self.title} was calibrated."
             return [Paragraph(f"{text} Any time variable in the model is shown in its equation.")]
+        count = index.observation_count
         facts = [
             ("Method", time.describe() if time else "Estimated by the model"),
             ("Reason", time.reason if time else ""),
             ("Held constant", formatting.comma_list(time.columns, 30) if time else ""),
             ("Adjusted to", formatting.long_date(self.model.valuation_date)),
-            (
-                "Based on",
-                f"{index.observation_count:,} sales or pairs of sales"
-                if index.observation_count
-                else "",
-            ),
+            ("Based on", f"{count:,} sales or pairs of sales" if count else ""),
             ("Average change", f"{formatting.fixed(index.monthly_rate(), 3)}% a month"),
         ]
         notes = [Paragraph(note) for note in index.notes]
@@ -126,10 +121,8 @@ class ModelRecord:
         blocks: list[Block] = [self._fit_table()]
         blocks += [Paragraph(note, "caution") for note in results.notes]
         if results.market:
-            rows = [
-                make_row(d.name, Cell(d.mean_absolute_effect, "share"))
-                for d in results.market.drivers
-            ]
+            drivers = results.market.drivers
+            rows = [make_row(d.name, Cell(d.mean_absolute_effect, "share")) for d in drivers]
             blocks.append(ReportTable("Value drivers", ("Driver", "Average effect"), rows))
         groups = results.grouping.groups if results.grouping else ()
         blocks.append(self._equation_table("Pooled equation" if groups else "Model equation"))
@@ -168,12 +161,10 @@ class ModelRecord:
     def _equation_table(self, title: str, group: str = "") -> ReportTable:
         rows = []
         for clause in self.model.equation(group):
-            term = (
-                f"{clause.part.capitalize()}: {clause.description}"
-                if clause.part
-                else clause.description
+            prefix = f"{clause.part.capitalize()}: " if clause.part else ""
+            rows.append(
+                make_row(Cell(clause.effect, "id"), prefix + clause.description, Cell("", 0))
             )
-            rows.append(make_row(Cell(clause.effect, "id"), term, Cell("", 0)))
             for level in clause.levels:
                 indented = f"\N{EM SPACE}{level.level}"
                 rows.append(make_row(Cell(level.effect, "id"), indented, Cell(level.sales, 0)))
@@ -185,15 +176,11 @@ class ModelRecord:
         blocks: list[Block] = [self._test_table()]
         if len(results.coefficients) > 1:
             durbin_watson = formatting.fixed(results.summary.durbin_watson, 3)
+            durbin_watson += ". Near 2, successive residuals are unrelated."
             test = results.breusch_pagan
             breusch_pagan = f"{formatting.fixed(test.statistic, 1)}, p {Cell(test.p, 'p').text}"
-            facts = [
-                ("Durbin-Watson", f"{durbin_watson}. Near 2, successive residuals are unrelated."),
-                (
-                    "Breusch-Pagan",
-                    f"{breusch_pagan}. Under .05, residual variance is not constant.",
-                ),
-            ]
+            breusch_pagan += ". Under .05, residual variance is not constant."
+            facts = [("Durbin-Watson", durbin_watson), ("Breusch-Pagan", breusch_pagan)]
             blocks.append(FactList(facts))
         if results.market:
             coverage = results.market.coverage

@@ -21,10 +21,10 @@ _TONES: dict[str, Tone] = {MEETS: "good", FAILS: "bad", TOO_FEW: "plain"}
 
 def estimate_cell(estimates: RatioEstimates, key: str, tone: Tone = "") -> Cell:
     point, low, high = estimates[key]
-    places = RATIO_STATISTICS[key].decimals
+    decimals = RATIO_STATISTICS[key].decimals
     if RATIO_STATISTICS[key].kind is LEVEL and point < 0.2:  # a low level needs more decimals
-        places += 2 if point < 0.02 else 1
-    return Cell(point, places, (low, high), tone)
+        decimals += 2 if point < 0.02 else 1
+    return Cell(point, decimals, (low, high), tone)
 
 
 def verdict_cell(word: str, remark: str = "") -> Cell:
@@ -103,10 +103,10 @@ def statistics_table(study: RatioStudy, with_meanings: bool = True) -> ReportTab
     standard = study.standard
     rows = []
     for key, statistic in RATIO_STATISTICS.items():
-        places = estimate_cell(study.overall, key).format
-        cells = [Cell(statistic.name), *Cell.several(places, *study.overall[key])]
+        decimals = estimate_cell(study.overall, key).format
+        cells = [Cell(statistic.name), *Cell.several(decimals, *study.overall[key])]
         if study.trim:
-            cells.append(Cell(study.untrimmed[key].point, places))
+            cells.append(Cell(study.untrimmed[key].point, decimals))
         bounds = standard.range_for(key)
         verdict = verdict_cell(*statistic_verdict(study.overall, key, standard))
         if bounds is None and key in RANGE_NAMES:
@@ -120,12 +120,10 @@ def statistics_table(study: RatioStudy, with_meanings: bool = True) -> ReportTab
     headings += ["Untrimmed", "Range", "Verdict"] if study.trim else ["Range", "Verdict"]
     if with_meanings:
         headings.append("What it measures")
-    deciding = formatting.comma_list(
-        [RATIO_STATISTICS[key].name for key in standard.deciding_keys], 9
-    )
+    deciding = [RATIO_STATISTICS[key].name for key in standard.deciding_keys]
     note = (
         f"{standard.describe()}. A statistic fails only if its whole interval is outside "
-        f"the range. The overall verdict is based on: {deciding}."
+        f"the range. The overall verdict is based on: {formatting.comma_list(deciding, 9)}."
     )
     return ReportTable("Statistics", headings, rows, note, sortable=False)
 

@@ -12,9 +12,14 @@ from appraisal.ratios.context import StudyContext
 from appraisal.reports.blocks import Block, Cell, FactList, Paragraph, ReportTable, make_row
 from appraisal.roll.plan import RollPlan
 from appraisal.roll.schema import is_overridden
+from appraisal.valuation.outcomes import ValueStatus
 from appraisal.valuation.totals import ValuationTotals
 
-_STATUSES = {"ok": "Valued", "review": "Valued, and flagged for review", "unvalued": "Not valued"}
+_STATUSES: dict[str, str] = {
+    ValueStatus.OK: "Valued",
+    ValueStatus.REVIEW: "Valued, and flagged for review",
+    ValueStatus.UNVALUED: "Not valued",
+}
 _TOTALS = {
     "value": "Total value",
     "land": "Land",
@@ -65,13 +70,9 @@ class RollRecord:
 
     def facts(self) -> list[tuple[str, str]]:
         parcels = formatting.pluralize(self.totals.parcels, "parcel")
-        return [
-            (
-                "Roll",
-                f"{self.title}: {parcels}, totaling {formatting.dollars(self.totals.total_value)}",
-            ),
-            ("Sign-off", self.sign_off or "Not signed. Its values may still change."),
-        ]
+        summary = f"{self.title}: {parcels}, totaling {formatting.dollars(self.totals.total_value)}"
+        sign_off = self.sign_off or "Not signed. Its values may still change."
+        return [("Roll", summary), ("Sign-off", sign_off)]
 
     def blocks(self) -> list[Block]:
         sums, facts = self.totals.sums, [*self.facts(), ("SHA-256 seal", self.seal)]
@@ -91,12 +92,12 @@ class RollRecord:
 
     def _model_table(self) -> ReportTable:
         rows = []
-        for index, part in enumerate(self.plan.classes):
-            land = "" if part.land_model is None else self.model_titles[part.land_model]
-            if part.land_share is not None:
-                land = f"{formatting.quantity(100 * part.land_share)}% of the value"
-            default = "All others" if index else "All"
-            rows.append(make_row(part.where or default, self.model_titles[part.model], land))
+        for index, roll_class in enumerate(self.plan.classes):
+            land = "" if roll_class.land_model is None else self.model_titles[roll_class.land_model]
+            if roll_class.land_share is not None:
+                land = f"{formatting.quantity(100 * roll_class.land_share)}% of the value"
+            parcels = roll_class.where or ("All others" if index else "All")
+            rows.append(make_row(parcels, self.model_titles[roll_class.model], land))
         headings = ("Parcels", "Model", "Land value from")
         return ReportTable("Models used", headings, rows, sortable=False)
 

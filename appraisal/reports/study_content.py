@@ -11,21 +11,30 @@ from appraisal.errors import AppraisalError
 from appraisal.ratios.chasing import run_chasing_tests
 from appraisal.ratios.context import StudyContext
 from appraisal.ratios.horizontal import LIKE_PROPERTIES, group_like_properties
-from appraisal.ratios.listing import SalesListing
+from appraisal.ratios.listing import REASON_COLUMN, SalesListing
 from appraisal.ratios.study import RatioStudy
-from appraisal.reports.blocks import Block, Paragraph
+from appraisal.reports.blocks import Block, Cell, CellFormat, Paragraph, ReportTable
 from appraisal.reports.change_blocks import before_and_after_blocks
 from appraisal.reports.equity_blocks import (
     chasing_blocks,
     like_property_blocks,
     representativeness_blocks,
 )
+from appraisal.reports.front_matter import screening_table
 from appraisal.reports.group_blocks import group_table, grouping_blocks, map_block, time_block
 from appraisal.reports.ratio_blocks import study_findings, summary_blocks
-from appraisal.reports.sales_blocks import sales_table, screening_table
 from appraisal.tables.dates import day_to_date
 
 _MAX_LISTED_SALES = 5_000
+_FORMATS: dict[str, CellFormat] = {"Row": "id", "Ratio": 3}
+_FORMATS |= dict.fromkeys(["Price", "Adjusted price", "Value"], "dollars")
+
+
+def sales_table(title: str, listing: SalesListing, names: list[str]) -> ReportTable:
+    columns = [listing.column(name).to_pylist() for name in names]
+    formats = [_FORMATS.get(name, "text") for name in names]
+    rows = [tuple(map(Cell, values, formats)) for values in zip(*columns, strict=True)]
+    return ReportTable(title, names, rows, printed_rows=40 if REASON_COLUMN in names else 400)
 
 
 class StudyOutline:
@@ -40,15 +49,11 @@ class StudyOutline:
         self.omissions = sales.omissions
         self.disclosure = study.disclosure()
         self.standard = study.standard
-        self.characteristics = study.characteristics
+        self.characteristics = columns = study.characteristics
         self.groupings = study.standard_groupings()
         self.period = study.period
-
-    @property
-    def like_columns(self) -> tuple[str, ...]:
-        """The columns that define like properties by default."""
-        keys = ("neighborhood", "size", "age", "grade")
-        return tuple(self.characteristics[key] for key in keys if key in self.characteristics)
+        keys = ("neighborhood", "size", "age", "grade")  # which define like properties by default
+        self.like_columns = tuple(columns[key] for key in keys if key in columns)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from appraisal import formatting
 from appraisal.ratios.definitions import RATIO_STATISTICS
+from appraisal.ratios.intervals import MIN_SALES_FOR_VEI
 from appraisal.ratios.verdicts import FAILS, MEETS, TOO_FEW
-from appraisal.ratios.vertical import MIN_SALES_FOR_VEI
 from appraisal.reports.blocks import Block, FactList, Paragraph, Report, ReportTable, Sections
 from appraisal.reports.front_matter import FrontMatter
 from appraisal.reports.statements import STUDY_STATEMENTS

@@ -39,7 +39,7 @@ def ratio(arguments: Namespace) -> None:
         edition=arguments.edition,
         level=arguments.level / 100,
         confidence=arguments.confidence / 100,
-        custom_ranges=dict(arguments.range),
+        custom_ranges=dict(arguments.range or ()),
     )
     with progress_line() as progress:
         table = read_input_table(arguments, progress)
@@ -132,9 +132,8 @@ def _print_table(table: ReportTable) -> None:
     lines = [[heading for heading, _ in columns]]
     for row in table.rows_and_total:
         cells = row[: len(columns)]
-        lines.append(
-            [f"{cell.text}: {cell.remark}" if cell.remark else cell.text for cell in cells]
-        )
+        texts = [f"{cell.text}: {cell.remark}" if cell.remark else cell.text for cell in cells]
+        lines.append(texts)
     print_table(lines, [index for index, (_, is_numeric) in enumerate(columns) if not is_numeric])
     print()
 

@@ -49,14 +49,8 @@ def add_ratio_options(parser: ArgumentParser) -> None:
     classes = "residential, homogeneous, rural, apartments, commercial, vacant or agricultural"
     add("--class", dest="property_class", default="residential", metavar="NAME", help=classes)
     add("--edition", choices=["2026", "2013"], default="2026", help="the IAAO standard's edition")
-    add(
-        "--range",
-        type=_parse_range,
-        action="append",
-        default=[],
-        metavar="KEY=LOW:HIGH",
-        help="a range of your own, such as cod=5:20",
-    )
+    text = "a range of your own, such as cod=5:20"
+    add("--range", type=_parse_range, action="append", metavar="KEY=LOW:HIGH", help=text)
     add("--level", type=float, default=100, metavar="PERCENT", help="the legal assessment level")
     add("--confidence", type=float, default=90, metavar="PERCENT", help="default 90")
 

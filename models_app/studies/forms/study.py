@@ -8,7 +8,7 @@ from django import forms
 from django.http import QueryDict
 
 from appraisal.ratios import OutlierTrim, StudyOptions
-from models_app.core.forms import DateInput
+from models_app.core.forms import DateInput, set_choices
 from models_app.core.models.project import Project
 from models_app.studies.services.study import StudyChoices
 from models_app.studies.services.value_sources import ValueSource, column_sources, value_sources
@@ -62,8 +62,8 @@ class StudyForm(forms.Form):
             del self.fields[name]
         prompt = [] if self.source else [("", "Choose the values…")]
         comparisons = [(_NO_COMPARISON, "None"), *_option_groups(self._earlier.values())]
-        self.fields["values"].choices = prompt + _option_groups(sources)  # type: ignore[attr-defined]
-        self.fields["before"].choices = comparisons  # type: ignore[attr-defined]
+        set_choices(self, "values", prompt + _option_groups(sources))
+        set_choices(self, "before", comparisons)
         for field in self.fields.values():
             field.widget.attrs["form"] = "study"
             if not isinstance(field, forms.DateField):  # a date changes with each key pressed

@@ -116,6 +116,9 @@ def _roll_record(roll: Roll, study: ProjectStudy) -> RollRecord:
         for amendment in amendments
     ]
     context = study.content.context
+    override_counts = context.cached(
+        "overrides", lambda: count_overrides(roll.final_values("row", "fixed", "factor"), context)
+    )
     sign_off = ""
     if roll.signed:
         date = formatting.long_date(timezone.localdate(roll.signed))
@@ -130,8 +133,5 @@ def _roll_record(roll: Roll, study: ProjectStudy) -> RollRecord:
         seal=roll.seal,
         notes=roll.notes,
         amendments=records,
-        override_counts=context.cached(
-            "overrides",
-            lambda: count_overrides(roll.final_values("row", "fixed", "factor"), context),
-        ),
+        override_counts=override_counts,
     )

@@ -86,25 +86,20 @@ class ProjectStudy:
     @cached_property
     def _current_sample(self) -> ProjectSample:
         table = self._open_table(self.sales_file)
-        return ProjectSample(
-            self.project, self.sales_file, table, list(active_decisions(self.project))
-        )
+        decisions = list(active_decisions(self.project))
+        return ProjectSample(self.project, self.sales_file, table, decisions)
 
     def _load_sales(self) -> StudySales:
         run, source = self._run, self.choices.values
         if run is None:
             sample = self._current_sample
-            selection = (
-                sample.sales if self.choices.options.time == "sample" else sample.unadjusted_sales
-            )
+            is_adjusted = self.choices.options.time == "sample"
+            selection = sample.sales if is_adjusted else sample.unadjusted_sales
             return StudySales(selection, sample.definition, sample.screening)
         rows = run.sales("row", "sold_for", "price", "estimate", "held_out")
         table, omissions, model = self._open_table(run.dataset), run.results.omissions, run.model
-        date, index, trend = (
-            model.valuation_date,
-            model.basis.time_index,
-            model.basis.fitted_time_index,
-        )
+        date, basis = model.valuation_date, model.basis
+        index, trend = basis.time_index, basis.fitted_time_index
         sales = StudySales.from_run(table, run.specification, rows, omissions, date, index, trend)
         is_held_out = source.kind == "held"
         return sales.with_model_values(rows, is_held_out) if source.run else sales
@@ -137,9 +132,7 @@ class ProjectStudy:
         key = (
             [(source.key, source.name) for source in sources],
             [(file.parquet.name, str(file), file.roles_data) for file in files if file],
-            run.sales_file.name
-            if run
-            else [decision.pk for decision in active_decisions(self.project)],
+            run.sales_file.name if run else [d.pk for d in active_decisions(self.project)],
             [(roll.ledger.name, roll.revision) for roll in rolls],
             (choices.options.time, choices.uploads_at_market, self.project.valuation_date),
         )

@@ -32,7 +32,7 @@ class ValueSource:
 
     @property
     def is_single_model_roll(self) -> bool:
-        return self.roll is not None and len({part.model for part in self.roll.plan.classes}) == 1
+        return self.roll is not None and len({c.model for c in self.roll.plan.classes}) == 1
 
     @property
     def is_uploaded(self) -> bool:
@@ -68,10 +68,8 @@ class ValueSource:
 def value_sources(project: Project) -> list[ValueSource]:
     """Return the project's runs, rolls and columns, with the newest of each kind first."""
     sources = []
-    runs = (
-        finished_runs(project.pk).defer("results_data", "findings_data").select_related("dataset")
-    )
-    for run in runs.reverse():
+    runs = finished_runs(project.pk).defer("results_data", "findings_data")
+    for run in runs.select_related("dataset").reverse():
         sources.append(ValueSource(f"held:{run.pk}", "held", f"{run}, held out", "Models", run))
         if run.form.has_in_sample_values:
             sources.append(ValueSource(f"fit:{run.pk}", "fit", f"{run}, in sample", "Models", run))
@@ -107,7 +105,6 @@ def column_sources(dataset: Dataset) -> list[ValueSource]:
 
 
 def _is_named_as_value(name: str) -> bool:
-    is_other = any(
-        name_suggests(name, meaning) for meaning in ("land", "validity", "code", "any date")
-    )
+    other_meanings = ("land", "validity", "code", "any date")
+    is_other = any(name_suggests(name, meaning) for meaning in other_meanings)
     return not is_other and any(word in name.lower() for word in _VALUE_WORDS)

@@ -50,12 +50,16 @@ class StudyPage:
         alike = self.request.GET.getlist("alike")
         return self.form.parameters | ({"alike": alike} if alike else {})
 
+    @property
+    def grouping_key(self) -> str:
+        """The grouping that the URL asks for. Bookmarks from 0.1.0 have the British spelling."""
+        key = self.request.GET.get("by", "")
+        return "neighborhood" if key == "neighbourhood" else key
+
     def render(self, template: str, **context: Any) -> HttpResponse:
         query = urlencode(self.parameters, doseq=True)
-        context |= {"study_form": self.form, "query": query, "parameters": self.parameters}
-        return render_project_page(
-            self.request, self.project, "ratios", template, tabs=_TABS, **context
-        )
+        context.update(study_form=self.form, query=query, parameters=self.parameters, tabs=_TABS)
+        return render_project_page(self.request, self.project, "ratios", template, **context)
 
     def render_study(
         self, study: ProjectStudy, template: str, blocks: Sequence[Block] = (), **context: Any

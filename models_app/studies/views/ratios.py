@@ -48,7 +48,7 @@ def summary(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
 
 @study_view
 def groups(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
-    groupings, key = grouping_choices(study), tab.request.GET.get("by", "")
+    groupings, key = grouping_choices(study), tab.grouping_key
     keys = [key for choices in groupings.values() for key in choices]
     if key not in keys:
         key = keys[0]
@@ -112,9 +112,9 @@ def _requested_sales(tab: StudyPage, study: ProjectStudy) -> tuple[str, SalesLis
     query, listing = tab.request.GET, study.content.context.listing()
     if "left_out" in query:
         return "Sales left out", listing.excluded(), []
-    if not query.get("by") or "group" not in query:
+    if not tab.grouping_key or "group" not in query:
         return "Sales in the study", listing.included(), []
-    key, code = query.get("by", ""), parse_int(query.get("group"), -1)
+    key, code = tab.grouping_key, parse_int(query.get("group"), -1)
     title, rows, statistics = study.content.group_detail(key, code, like_columns(tab, study))
     return title, listing.take(rows), [statistics]
 

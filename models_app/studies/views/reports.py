@@ -45,10 +45,8 @@ def index(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
         with errors_to_form(form):
             _save_statements(project.pk, form.edited_texts())
     if "HX-Request" in request.headers and form.is_bound:  # the user left a box; the page stays
-        errors = [str(error) for errors in form.errors.values() for error in errors]
-        return (
-            error_response(request, 409, " ".join(errors)) if errors else HttpResponse(status=204)
-        )
+        message = " ".join(str(error) for errors in form.errors.values() for error in errors)
+        return error_response(request, 409, message) if message else HttpResponse(status=204)
     if form.is_valid():  # still, unless the save was refused
         kind, _, action = request.POST.get("make", "").partition(".")
         if kind not in _BUILDERS or action not in _ACTIONS:
@@ -84,7 +82,7 @@ def document(tab: StudyPage, study: ProjectStudy, kind: str, suffix: str) -> Htt
     if kind not in _BUILDERS or suffix not in _WRITERS:
         raise Http404
     query, columns = tab.request.GET, like_columns(tab, study)
-    sections = StudySections(study.content, study.sample, query.get("by", ""), columns)
+    sections = StudySections(study.content, study.sample, tab.grouping_key, columns)
     report = _BUILDERS[kind](study, sections, current_user(tab.request))
     file = io.BytesIO()
     _WRITERS[suffix](report, file)

@@ -31,8 +31,7 @@ def edit(request: HttpRequest, project_id: int) -> HttpResponse:
 
 @transaction.atomic
 def _save(project: Project, form: RatioStandardForm) -> None:
-    record_event(
-        project, AuditKind.PROJECT, "Set the ratio ranges", form_changes(form), ("ranges",)
-    )
+    changes = form_changes(form)
+    record_event(project, AuditKind.PROJECT, "Set the ratio ranges", changes, ("ranges",))
     project.standard_data = to_data(form.standard)
     project.save(update_fields=["standard_data"])

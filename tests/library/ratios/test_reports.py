@@ -19,7 +19,7 @@ from appraisal.errors import AppraisalError
 from appraisal.ratios.trimming import OutlierTrim
 from appraisal.reports.appraisal_report import mass_appraisal_report
 from appraisal.reports.blocks import Cell, Report, ReportChart, ReportTable, make_row
-from appraisal.reports.front_matter import FrontMatter, SourceFile, notes_on_file
+from appraisal.reports.front_matter import FrontMatter, SourceFile, notes_on_file, screening_table
 from appraisal.reports.html import write_report_html
 from appraisal.reports.model_blocks import ModelRecord, RunRecord
 from appraisal.reports.ratio_blocks import verdict_summary
@@ -27,6 +27,7 @@ from appraisal.reports.statements import ALL_STATEMENTS, ReportStatements
 from appraisal.reports.study_content import StudyContent
 from appraisal.reports.study_report import StudySections, ratio_study_report
 from appraisal.reports.workbook import write_report_workbook
+from appraisal.sales.selection import Omission
 from appraisal.serialization import from_data
 from appraisal.tables.profile import profile_table
 from tests.support.ratios import make_study, sales_context, simulate_town, town_context
@@ -189,6 +190,15 @@ def test_a_mass_appraisal_report_records_the_model(settings, expected):
     assert all(clause.description in text for clause in record.model.equation(""))
     assert "Not yet written" not in text
     assert not re.search(r"(?i)complies|compliant|in (accordance|conformity) with", text)
+
+
+@pytest.mark.parametrize("date", ["January 5, 2021", "5 January 2021"])
+def test_a_date_rule_keeps_its_reason_in_runs_of_any_release(date):
+    rule = {"rule": "dates", "first": "2021-01-05", "reason": "Before the flood"}
+    remarks = FRONT.screening_remarks(make_specification(screens=[rule]))
+    omission = Omission(f"Sold before {date}, or undated", 3, (1, 2, 3))
+    _, (step, *_) = screening_table("Screening", [omission], 10, remarks).rows
+    assert step.remark == "Before the flood"
 
 
 def test_the_calibration_ends_with_the_meanings_of_its_statistics():

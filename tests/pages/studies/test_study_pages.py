@@ -10,6 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from appraisal.ratios.definitions import RATIO_STATISTICS
 from appraisal.ratios.trimming import TRIMMED
 from appraisal.ratios.verdicts import FAILS, MEETS
 from appraisal.sales.screen_rules import ConditionScreen
@@ -115,6 +116,26 @@ def test_a_run_is_compared_with_the_prior_values_by_default(office, run):
     sales = run.sales().merge(houses(), left_on="parcel", right_on="pid")
     _, _, median_before, *_ = table_rows(office.get("ratios/change/"), "Before and after")[0]
     assert median_before == pytest.approx((sales.area * 100 / sales.price_x).median())
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("", []),  # its table has the meanings in a column
+        ("groups/", ["Median ratio", "Weighted mean", "COD"]),
+        ("change/", [*(s.name for s in RATIO_STATISTICS.values()), "Median ratio", "COD"]),
+    ],
+)
+def test_each_table_explains_the_statistics_that_it_shows(office, run, path, expected):
+    page = office.get(f"ratios/{path}", by="decile")
+    assert re.findall(r"<dt>(.*?)</dt>", page.text) == expected
+
+
+def test_a_bookmark_may_spell_neighborhood_the_british_way(office, run):
+    american = office.get("ratios/sales/", by="neighborhood", group=0)
+    british = office.get("ratios/sales/", by="neighbourhood", group=0)
+    assert table_rows(british, "Group statistics") == table_rows(american, "Group statistics")
+    assert office.get("ratios/reports/ratio-study.html", by="neighbourhood").streaming
 
 
 def test_every_page_opens_for_a_run(office, run):
