@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import wraps
+from operator import attrgetter
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -40,6 +42,21 @@ _EXPECTED = {
 }
 
 
+def _accept_british_spelling(cls: Any) -> Any:
+    """Let the constructor also take `neighbourhood=`, which is that key's spelling in files."""
+    init = cls.__init__
+
+    @wraps(init)
+    def init_with_either_spelling(self: Any, **keys: Any) -> None:
+        if "neighbourhood" in keys:
+            keys["neighborhood"] = keys.pop("neighbourhood")
+        init(self, **keys)
+
+    cls.__init__ = init_with_either_spelling
+    return cls
+
+
+@_accept_british_spelling
 @dataclass(frozen=True, kw_only=True)
 class Specification(SampleDefinition):
     """A sample of sales, and the model to fit to them. docs/specifications.md has every key."""
@@ -68,6 +85,7 @@ class Specification(SampleDefinition):
     equity: bool = True
     terms: tuple[str, ...]
     options: tuple[TermOptions, ...] = ()  # one for each term; a file has them beside the term
+    neighbourhood = property(attrgetter("neighborhood"))
 
     def __post_init__(self) -> None:
         if not self.terms:
@@ -81,16 +99,15 @@ class Specification(SampleDefinition):
             if (text := getattr(self, role)) is not None:
                 with error_context(role):
                     parse_expression(text)
-        listed = sum(max(len(o.levels), len(o.fixed_levels)) for o in self.options)
+        named = sum(max(len(o.levels), len(o.fixed_levels)) for o in self.options)
         for number, text in enumerate(self.terms, 1):
             with error_context(f"term {number}"):
-                shape = parse_term(text)
-                lags_in(shape.nodes)  # refuses a malformed lag
-                listed += len(shape.knots)
-        if listed > MAX_TERM_LEVELS:
-            raise AppraisalError(
-                f"The terms can name at most {MAX_TERM_LEVELS:,} knots and levels."
-            )
+                parsed = parse_term(text)
+                lags_in(parsed.nodes)  # refuses a malformed lag
+                named += len(parsed.knots)
+        if named > MAX_TERM_LEVELS:
+            limit = f"{MAX_TERM_LEVELS:,} knots and levels"
+            raise AppraisalError(f"The terms can name at most {limit}.")
         if not 0 < self.enter_p < 1 or not 0 < self.remove_p < 1:
             raise AppraisalError("The p to enter and the p to remove must be between 0 and 1.")
         if self.method == "stepwise" and self.enter_p >= self.remove_p:

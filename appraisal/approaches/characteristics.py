@@ -29,7 +29,7 @@ class ColumnObjection(StrEnum):
     NONE = ""
     CONSTANT = "It is the same in every sale"
     DRAWN_FROM_PRICES = "It was drawn from these prices"
-    FROM_PRICE = "It is worked out from the price"
+    FROM_PRICE = "It is computed from the price"
     ID = "It is an id"
     MONEY = "It looks like a price, a value or a tax"
     PRIOR_VALUE = "It is a prior value"
@@ -89,11 +89,8 @@ def _default_term(column: Column, roles: Roles) -> str:
     is_code = column.name == roles.neighborhood or name_suggests(column.name, "code")
     if is_code or (_is_location(column, roles) and repeats):
         return f"category({name})"
-    return (
-        f"age({name})"
-        if name_suggests(column.name, "year built") and roles.date_expression
-        else name
-    )
+    is_year_built = name_suggests(column.name, "year built")
+    return f"age({name})" if is_year_built and roles.date_expression else name
 
 
 def _objection_to_name(name: str, roles: Roles, edits: Sequence[Edit]) -> ColumnObjection:
@@ -106,9 +103,8 @@ def _objection_to_name(name: str, roles: Roles, edits: Sequence[Edit]) -> Column
             return ColumnObjection.PRIOR_VALUE
         if name_suggests(source, "money"):
             return ColumnObjection.MONEY
-    is_district = name in roles.id[:-1] and name_suggests(
-        name, "district"
-    )  # as in borough, block, lot
+    # A district can be part of an id, as in borough, block and lot.
+    is_district = name in roles.id[:-1] and name_suggests(name, "district")
     if name == roles.neighborhood or is_district:
         return ColumnObjection.NONE
     if name in roles.id or suggests_any(name, "id", "record number"):

@@ -137,8 +137,8 @@ def calibration_from_held_out(
 ) -> Calibration:
     """Return the run of a form whose residuals are all held out: ln(price / held-out value).
 
-    `values` has each sale's value at its sale date, or NaN. `freedom` is the model's effective
-    degrees of freedom. Residuals are standardized by `log_price_sd`, or else by their RMSE.
+    `values` has each sale's value at its sale date, or NaN. Residuals are standardized by
+    `log_price_sd`, or else by their RMSE. `effective_df` is used only in the ANOVA.
     """
     valued = ~np.isnan(values)
     n = int(valued.sum())
@@ -158,21 +158,20 @@ def calibration_from_held_out(
         cooks=np.nan,
         held_out=values,
     )
+    prices, estimates = sales.adjusted_price[valued], estimates[valued]
     in_sale_order = frame[valued].sort_values(SALE_ORDER)["residual"].to_numpy()
     results = CalibrationResults(
         row_count=len(sales) + sum(omission.count for omission in sales.omissions),
         omissions=sales.omissions,
         notes=tuple(sales_notes(sales, model.specification, frame)),
         converged=True,
-        summary=model_summary(
-            unadjusted, in_sale_order, sales.adjusted_price[valued], estimates[valued]
-        ),
+        summary=model_summary(unadjusted, in_sale_order, prices, estimates),
         anova=anova,
         coefficients=(),
         steps=(),
         excluded=(),
         breusch_pagan=SignificanceTest(np.nan, 0, np.nan),
-        ratios=ratio_statistics(estimates[valued], sales.adjusted_price[valued]),
+        ratios=ratio_statistics(estimates, prices),
         cross_validated=held_out_results(values, sales.sale_price),
         latest_holdout=None,
         grouping=None,

@@ -24,12 +24,10 @@ class LeastSquaresSolution:
 
     estimated_columns: IntArray  # the columns that got a coefficient
     coefficients: FloatArray
-    compute_covariance_root: Callable[
-        [], FloatArray
-    ]  # deferred, since cross-validation never needs it
+    compute_covariance_root: Callable[[], FloatArray]  # deferred: cross-validation never needs it
     column_squares: FloatArray  # each column's sum of squares, centered if there is a constant
     residual_squares: float
-    aliases: dict[int, dict[int, float]]  # each other column, as weights on positions in `kept`
+    aliases: dict[int, dict[int, float]]  # each other column, as weights on the estimated ones
     active_constraints: int = 0  # each one gives back a degree of freedom
 
     @cached_property
@@ -134,7 +132,8 @@ def solve_with_constraints(
         return solution
     from scipy.optimize import nnls  # slow to load, and seldom needed
 
-    normals = matrix @ solution.covariance_root
+    free_root = solution.covariance_root
+    normals = matrix @ free_root
     norms = np.linalg.norm(normals, axis=1)
     norms[norms == 0] = 1
     scale = float(np.max(violations / norms))
@@ -147,12 +146,10 @@ def solve_with_constraints(
     z = -residual[:-1] / residual[-1] * scale
     # The coefficients have no variance in the directions of the active constraints.
     active = np.linalg.qr(system[:-1, multipliers > 0])[0]
-    root = solution.covariance_root - solution.covariance_root @ active @ active.T
-    at_limit = np.linalg.norm(root, axis=1) < 1e-8 * np.linalg.norm(
-        solution.covariance_root, axis=1
-    )
+    root = free_root - free_root @ active @ active.T
+    at_limit = np.linalg.norm(root, axis=1) < 1e-8 * np.linalg.norm(free_root, axis=1)
     root[at_limit] = 0
-    coefficients = solution.coefficients + solution.covariance_root @ z
+    coefficients = solution.coefficients + free_root @ z
     coefficients[at_limit] = np.round(coefficients[at_limit], 8) + 0  # adding 0 turns -0.0 into 0.0
     return replace(
         solution,

@@ -28,10 +28,8 @@ class LineItemArray:
     quantity: FloatArray
     rate: FloatArray
     amount: FloatArray
-    part: str = ""
-    is_factor: bool = (
-        False  # the rate multiplies the earlier lines, and the amount is what that adds
-    )
+    part: str = ""  # of a hybrid model
+    is_factor: bool = False  # its rate multiplies the earlier lines; its amount is what that adds
 
 
 @dataclass(frozen=True)
@@ -111,7 +109,7 @@ class ValuationModel(Protocol):
     def nodes(self) -> list[Node]:
         """Return the parsed expressions that it evaluates for a parcel."""
 
-    def estimate(self, scope: Evaluator, ranges: bool = True) -> ValueEstimate:
+    def estimate(self, evaluator: Evaluator, ranges: bool = True) -> ValueEstimate:
         """Value every row. Without `ranges` it is faster, and the intervals are not to be used."""
 
     def equation(self, group: str = "") -> list[EquationClause]:

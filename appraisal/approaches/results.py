@@ -1,6 +1,10 @@
-"""The statistics that are reported of a run. The regression tables have SPSS's columns."""
+"""The statistics that are reported of a run. The regression tables have SPSS's columns.
+
+Programs read these, so a field that is stored under another key can be read by that name too.
+"""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Annotated
 
 from appraisal.ratios.statistics import RatioStatistics
@@ -10,21 +14,20 @@ from appraisal.serialization import stored_as
 
 @dataclass(frozen=True)
 class ModelSummary:
-    """Goodness of fit. All but the last three are in the unit of the dependent variable."""
+    """Goodness of fit. All but the last three are of the dependent variable, not of dollars."""
 
     n: int
     predictors: int
     r: float
     r2: float
     adj_r2: float
-    centered: Annotated[
-        bool, stored_as("centred")
-    ]  # False without a constant, when R² is measured about zero
-    see: float  # the standard error of the estimate, which is the RMSE on the residual df
+    centered: Annotated[bool, stored_as("centred")]  # if not, R² is measured about zero
+    see: float  # the standard error of the estimate: √(RSS / residual df)
     durbin_watson: float
     dollar_see: float
     mean_price: float
     cov: float  # the coefficient of variation: 100 × dollar_see / mean_price
+    centred = property(attrgetter("centered"))
 
 
 @dataclass(frozen=True)
@@ -132,9 +135,8 @@ class GroupComparison:
     groups: tuple[GroupResults, ...]
     pooled: ModelSummary
     pooled_held_out: HeldOutResults | None
-    chow_test: Annotated[
-        SignificanceTest, stored_as("chow")
-    ]  # Chow's test of whether the groups' coefficients differ
+    chow_test: Annotated[SignificanceTest, stored_as("chow")]  # of whether their rates differ
+    chow = property(attrgetter("chow_test"))
 
 
 @dataclass(frozen=True)
@@ -142,9 +144,9 @@ class ValueDriver:
     """How much one characteristic matters in a market model."""
 
     name: str
-    mean_absolute_effect: Annotated[
-        float, stored_as("swing")
-    ]  # the mean absolute deviation of its effect from the median, as a share of value
+    # The mean absolute deviation of its effect from the median, as a share of value.
+    mean_absolute_effect: Annotated[float, stored_as("swing")]
+    swing = property(attrgetter("mean_absolute_effect"))
 
 
 @dataclass(frozen=True)
@@ -152,9 +154,8 @@ class IntervalCoverage:
     """The share of held-out prices that fell within their 90% prediction interval."""
 
     overall: float
-    by_quintile: Annotated[
-        tuple[float, ...], stored_as("by_fifth")
-    ]  # by quintile of value, the lowest first
+    by_quintile: Annotated[tuple[float, ...], stored_as("by_fifth")]  # of value, the lowest first
+    by_fifth = property(attrgetter("by_quintile"))
 
 
 @dataclass(frozen=True)
@@ -182,12 +183,12 @@ class CalibrationResults:
     breusch_pagan: SignificanceTest
     ratios: RatioStatistics | None  # None if the dependent variable goes below zero
     cross_validated: HeldOutResults | None
-    latest_holdout: Annotated[
-        HeldOutResults | None, stored_as("latest")
-    ]  # on the latest sales, if the specification has a `holdout`
+    latest_holdout: Annotated[HeldOutResults | None, stored_as("latest")]  # None without `holdout`
     grouping: GroupComparison | None
     fingerprint: str  # equal between runs on the same sales and dependent variable
     market: MarketResults | None = None
+    rows = property(attrgetter("row_count"))
+    latest = property(attrgetter("latest_holdout"))
 
     @property
     def is_held_out(self) -> bool:

@@ -29,17 +29,13 @@ SALE_ORDER = ["date", "parcel", "price"]  # ties are broken so that the file's o
 class SalesBasis:
     """The facts about a calibration that are needed to adjust and flag the model's values."""
 
-    time_index: Annotated[
-        TimeIndex | None, stored_as("index")
-    ]  # the time adjustment that was applied to the prices
-    property_classes: Annotated[
-        dict[str, tuple[str, ...]], stored_as("classes")
-    ]  # by column, the property classes that screening allowed
+    time_index: Annotated[TimeIndex | None, stored_as("index")]  # that adjusted the prices
+    # By column, the property classes that screening allowed.
+    property_classes: Annotated[dict[str, tuple[str, ...]], stored_as("classes")]
     low_price: float  # the first percentile of the prices
     converged: bool = True
-    fitted_time_index: Annotated[TimeIndex | None, stored_as("trend")] = (
-        None  # a time trend that the model fitted itself, in place of `index`
-    )
+    # A time trend that the model fitted itself, in place of `time_index`.
+    fitted_time_index: Annotated[TimeIndex | None, stored_as("trend")] = None
 
 
 def build_sales_basis(
@@ -96,9 +92,7 @@ def sales_notes(sales: SelectedSales, spec: Specification, frame: pd.DataFrame) 
     """Yield notes on the `keep` condition, on doubtful sales in use, and on the time adjustment."""
     if spec.keep:
         yield from misspelling_warnings(parse_expression(spec.keep), sales.transfers.table)
-    if np.all(
-        sales.adjusted_price > 0
-    ):  # otherwise it is a plain regression, and these are not sales
+    if np.all(sales.adjusted_price > 0):  # otherwise it is a plain regression, not of sales
         for warning, mask in _doubtful_sales(sales, spec, frame["estimate"].to_numpy()):
             if mask.any():
                 parcels = frame["parcel"][mask]

@@ -26,26 +26,24 @@ _BINS = 20
 
 def actual_against_predicted(sales: pd.DataFrame) -> Figure:
     """Plot each sale's price against its value, with the line where they are equal."""
-    values = sales["estimate"].to_numpy().round()
-    ends = [float(values.min()), float(values.max())]
-    hover = "<br>Predicted: %{x:$,.0f}<br>Price: %{y:$,.0f}"
-    points = scatter_trace(values, sales["price"].to_numpy(), pa.array(sales["parcel"]), hover)
-    x_axis = make_axis("Predicted value", **DOLLAR_TICKS)
-    return make_figure([points, line_trace(ends, ends)], x_axis, make_axis("Price", **DOLLAR_TICKS))
+    return _plot_against_value(sales, "Price", sales["price"].to_numpy(), slope=1)
 
 
 def residuals_against_predicted(sales: pd.DataFrame) -> Figure:
     """Plot each sale's residual in dollars against its value."""
+    residuals = sales["price"].to_numpy() - sales["estimate"].to_numpy().round()
+    return _plot_against_value(sales, "Residual", residuals, slope=0)
+
+
+def _plot_against_value(sales: pd.DataFrame, title: str, y: FloatArray, slope: int) -> Figure:
+    """Plot dollars against each sale's value, with a line of that slope through the origin."""
     values = sales["estimate"].to_numpy().round()
     ends = [float(values.min()), float(values.max())]
-    hover = "<br>Predicted: %{x:$,.0f}<br>Residual: %{y:$,.0f}"
-    points = scatter_trace(
-        values, sales["price"].to_numpy() - values, pa.array(sales["parcel"]), hover
-    )
+    hover = "<br>Predicted: %{x:$,.0f}<br>" + title + ": %{y:$,.0f}"
+    points = scatter_trace(values, y, pa.array(sales["parcel"]), hover)
+    line = line_trace(ends, [slope * x for x in ends])
     x_axis = make_axis("Predicted value", **DOLLAR_TICKS)
-    return make_figure(
-        [points, line_trace(ends, [0, 0])], x_axis, make_axis("Residual", **DOLLAR_TICKS)
-    )
+    return make_figure([points, line], x_axis, make_axis(title, **DOLLAR_TICKS))
 
 
 def _standardized(sales: pd.DataFrame) -> FloatArray:
@@ -64,9 +62,8 @@ def residuals_against(sales: pd.DataFrame, variable: PlotAxis) -> Figure:
         bins = np.argsort(np.argsort(x)) * _BINS // len(x)
         medians = pd.DataFrame({"x": x, "y": y}).groupby(bins).median()
     trend = line_trace(medians["x"].tolist(), medians["y"].round(3).tolist())
-    x_axis = make_axis(
-        variable.name, type="date" if variable.is_date else "linear", exponentformat="none"
-    )
+    axis_type = "date" if variable.is_date else "linear"
+    x_axis = make_axis(variable.name, type=axis_type, exponentformat="none")
     if variable.levels:
         trend |= {"mode": "markers", "marker": {"symbol": "diamond", "size": 8, "color": ORANGE}}
         x_axis["tickvals"] = list(range(len(variable.levels)))
@@ -93,9 +90,8 @@ def quantile_plot(sales: pd.DataFrame) -> Figure:
     x = np.asarray(special.ndtri((ranks - 0.375) / (len(y) + 0.25)), np.float64).round(4)
     ends = [float(x.min()), float(x.max())]
     points = scatter_trace(x, y, pa.array(sales["parcel"]), _HOVER)
-    return make_figure(
-        [points, line_trace(ends, ends)], make_axis("Normal quantile"), make_axis(_TITLE)
-    )
+    x_axis = make_axis("Normal quantile")
+    return make_figure([points, line_trace(ends, ends)], x_axis, make_axis(_TITLE))
 
 
 def residual_map(sales: pd.DataFrame, east: FloatArray, north: FloatArray) -> Figure:

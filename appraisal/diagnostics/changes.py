@@ -48,9 +48,7 @@ def merge_thin_levels(text: str) -> str:
 
 def to_multiplicative(spec: Specification, equation: RegressionEquation) -> Specification | None:
     """Return an additive model's multiplicative counterpart, or None if it has none."""
-    has_dollar_limits = any(
-        options.is_constrained and not options.order for options in spec.options
-    )
+    has_dollar_limits = any(o.is_constrained and not o.order for o in spec.options)
     if spec.form != "additive" or spec.response.steps or has_dollar_limits:
         return None
     positive = {term.spec_index for term in equation.terms if term.minimum > 0}
@@ -63,11 +61,11 @@ def to_multiplicative(spec: Specification, equation: RegressionEquation) -> Spec
 
 def _with_size_in_logs(text: str) -> list[str]:
     """Return ln(size) for a term of size, and for a rate by category, that category as well."""
-    shape = parse_term(text)
-    match shape.quantity:
+    parsed = parse_term(text)
+    match parsed.quantity:
         case Name() | Call("^", (Name(), Number())):
-            (name,) = columns_in(shape.quantity)
+            (name,) = columns_in(parsed.quantity)
             if suggests_any(name, "size", "living area"):
-                category = [merge_thin_levels(unparse(shape.category))] if shape.category else []
+                category = [merge_thin_levels(unparse(parsed.category))] if parsed.category else []
                 return [unparse(Call("ln", (Name(name),))), *category]
     return [text]

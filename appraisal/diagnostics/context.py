@@ -70,14 +70,14 @@ class DiagnosticContext:
 
     def term_quantities(self) -> Iterator[tuple[ModelTerm, FloatArray]]:
         """Yield each term of the equation, with its quantities in the subsample."""
-        quantities = [placement.quantity for placement in self._matrix.placements[1:]]
+        quantities = [encoding.quantity for encoding in self._matrix.encodings[1:]]
         return zip(self.equation.terms, quantities, strict=True)
 
     @cached_property
     def _projection(self) -> tuple[Any, FloatArray, FloatArray]:
         """The subsample's sparse X, the inverse root of X'X, and residuals orthogonal to X."""
         spans = self.equation.jacobian(self._matrix).spans()
-        terms = [(placement, stop - start) for start, stop, placement in spans]
+        terms = [(encoding, stop - start) for start, stop, encoding in spans]
         x = _sparse_matrix(terms if self.spec.constant else terms[1:])
         root = _inverse_root((x.T @ x).toarray())
         residuals = self.run.sales["residual"].to_numpy()[self._subsample_rows]
@@ -107,12 +107,11 @@ class DiagnosticContext:
 
 def _sparse_matrix(terms: Sequence[tuple[EncodedTerm, int]]) -> Any:
     blocks = []
-    for placement, width in terms:
-        size = len(placement.quantity)
-        columns = (
-            np.zeros(size, np.intp) if placement.level_index is None else placement.level_index
-        )
-        data = np.nan_to_num(placement.quantity)
+    for encoding, width in terms:
+        size = len(encoding.quantity)
+        levels = encoding.level_index
+        columns = np.zeros(size, np.intp) if levels is None else levels
+        data = np.nan_to_num(encoding.quantity)
         blocks.append(sparse.csr_array((data, columns, np.arange(size + 1)), shape=(size, width)))
     return sparse.hstack(blocks, format="csc")
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import attrgetter
 from typing import Annotated
 
 from appraisal.diagnostics.changes import SpecificationChange
@@ -50,3 +51,4 @@ class ModelFinding:
     title: str
     evidence: str
     fix: SpecificationChange | None = None
+    weight = property(attrgetter("severity"))  # programs may use the stored key

@@ -53,27 +53,21 @@ def diagnose_model(context: DiagnosticContext) -> list[ModelFinding]:
     )
     with np.errstate(all="ignore"):  # a perfect fit or a constant column just finds nothing
         findings = [finding for check in checks for finding in check(context)]
-    return sorted(
-        findings, key=lambda finding: (SERIOUS, WORTH_FIXING, NOTE).index(finding.severity)
-    )
+    order = SERIOUS, WORTH_FIXING, NOTE
+    return sorted(findings, key=lambda finding: order.index(finding.severity))
 
 
 def _multiplicative_fix(context: DiagnosticContext) -> SpecificationChange | None:
     spec = to_multiplicative(context.spec, context.equation)
-    return (
-        SpecificationChange.from_specification(spec, "Use the multiplicative form")
-        if spec
-        else None
-    )
+    label = "Use the multiplicative form"
+    return SpecificationChange.from_specification(spec, label) if spec else None
 
 
 def _stepwise_fix(context: DiagnosticContext) -> SpecificationChange | None:
-    spec = context.spec
-    if spec.method != "enter" or spec.form == "hybrid":
+    if context.spec.method != "enter" or context.spec.form == "hybrid":
         return None
-    return SpecificationChange.from_specification(
-        replace(spec, method="stepwise"), "Select the terms stepwise"
-    )
+    spec = replace(context.spec, method="stepwise")
+    return SpecificationChange.from_specification(spec, "Select the terms stepwise")
 
 
 def _time_trend_fix(context: DiagnosticContext) -> SpecificationChange | None:
@@ -82,9 +76,8 @@ def _time_trend_fix(context: DiagnosticContext) -> SpecificationChange | None:
     has_trend = any("months_ago" in expression for expression in (spec.price, *spec.terms))
     if spec.time or has_trend or lags_in(context.run.model.nodes()):
         return None
-    return SpecificationChange.from_specification(
-        spec.with_added_term("months_ago()"), "Add a time trend"
-    )
+    spec = spec.with_added_term("months_ago()")
+    return SpecificationChange.from_specification(spec, "Add a time trend")
 
 
 def _check_convergence(context: DiagnosticContext) -> Iterator[ModelFinding]:
@@ -123,9 +116,8 @@ def _check_overfitting(context: DiagnosticContext) -> Iterator[ModelFinding]:
 def _check_constant(context: DiagnosticContext) -> Iterator[ModelFinding]:
     equation = context.equation
     if equation.rates[0] < 0 and context.spec.response.is_linear:
-        years = [
-            t.title for t in equation.terms if not t.levels and 1500 < t.minimum < t.maximum < 2200
-        ]
+        numbers = [term for term in equation.terms if not term.levels]
+        years = [term.title for term in numbers if 1500 < term.minimum < term.maximum < 2200]
         if years:
             cause = f"{years[0]} is counted from the year 0. Use the age instead."
         else:

@@ -1,6 +1,7 @@
 """Tests of a run's residuals, and the sales that influence it most."""
 
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Annotated
 
 import numpy as np
@@ -35,10 +36,11 @@ class MoranTest:
 
 def sale_coordinates(context: DiagnosticContext) -> tuple[FloatArray, FloatArray] | None:
     """Return the sales' east and north coordinates, from the specification or else the roles."""
-    spec, roles, scope = context.spec, context.roles, context.sales.evaluator()
+    spec, roles = context.spec, context.roles
+    numbers = context.sales.evaluator().numbers
     for east, north in ((spec.longitude, spec.latitude), (spec.x, spec.y)):
         if east and north:
-            return scope.numbers(parse_expression(east)), scope.numbers(parse_expression(north))
+            return numbers(parse_expression(east)), numbers(parse_expression(north))
     if roles.longitude and roles.latitude:
         table = context.sales.table
         return table.column(roles.longitude).numbers(), table.column(roles.latitude).numbers()
@@ -82,11 +84,12 @@ def spatial_autocorrelation(context: DiagnosticContext) -> MoranTest | None:
 
 def _predictors(context: DiagnosticContext) -> dict[Node, bool]:
     """Return the expressions that the terms read, and whether each is a category."""
-    scope = context.sales.evaluator()
+    evaluator = context.sales.evaluator()
+    text_is_category = not context.is_regression
     return {
-        node: node is shape.category or (not context.is_regression and scope.kind(node) == "text")
-        for shape in map(parse_term, context.spec.terms)
-        for node in shape.nodes
+        node: node is term.category or (text_is_category and evaluator.kind(node) == "text")
+        for term in map(parse_term, context.spec.terms)
+        for node in term.nodes
     }
 
 
@@ -98,10 +101,10 @@ def predictor_names(context: DiagnosticContext) -> list[str]:
 def predictor_axis(context: DiagnosticContext, position: int) -> PlotAxis:
     """Return the chart axis for one of `predictor_names`."""
     node, is_category = list(_predictors(context).items())[position]
-    scope = context.sales.evaluator()
+    evaluator = context.sales.evaluator()
     if is_category:
-        return level_axis(node_label(node), scope.levels(node), context.sales.table.row_numbers)
-    return PlotAxis(node_label(node), scope.numbers(node))
+        return level_axis(node_label(node), evaluator.levels(node), context.sales.table.row_numbers)
+    return PlotAxis(node_label(node), evaluator.numbers(node))
 
 
 def outlying_sales(sales: pd.DataFrame) -> pd.DataFrame:
@@ -121,9 +124,9 @@ class StabilityRefit:
 
     omitted_sales: Annotated[str, stored_as("without")]  # describes those sales
     rates: dict[str, float]  # by the coefficient's name
-    changes_in_se: Annotated[
-        dict[str, float], stored_as("moves")
-    ]  # the change in each rate, in the run's standard errors (DFBETAS)
+    changes_in_se: Annotated[dict[str, float], stored_as("moves")]  # (new − old) / the old SE
+    without = property(attrgetter("omitted_sales"))  # programs may use the stored keys
+    moves = property(attrgetter("changes_in_se"))
 
 
 def coefficient_stability(context: DiagnosticContext) -> list[StabilityRefit]:

@@ -16,15 +16,7 @@ from appraisal.diagnostics.term_findings import MAX_GRADES, is_numeric_code
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import NO_RESULT, flagged
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.syntax import (
-    Call,
-    Name,
-    columns_in,
-    node_label,
-    parse_syntax,
-    quote_column,
-    unparse,
-)
+from appraisal.formula.syntax import Call, Name, columns_in, parse_syntax, quote_column, unparse
 from appraisal.formula.terms import build_term, evaluate_term, parse_term
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.specification import Specification
@@ -88,16 +80,16 @@ def _held_out_values(context: DiagnosticContext, spec: Specification) -> FloatAr
 def _screening_score(context: DiagnosticContext, new_term: str) -> float:
     """Return the share of the RSS that the term would remove, or 0 if some sale lacks it."""
     sales = context.subsample
-    scope = sales.evaluator()
+    evaluator = sales.evaluator()
     terms = []
     try:
         spec = replace(context.spec, terms=(new_term,), options=())
-        for _, text, _ in expand_terms(spec, scope, sales.adjusted_price, None):
-            reading = evaluate_term(parse_term(text), scope)
-            if flagged(reading.flags, len(sales), *NO_RESULT).any():
+        for _, text, _ in expand_terms(spec, evaluator, sales.adjusted_price, None):
+            values = evaluate_term(parse_term(text), evaluator)
+            if flagged(values.flags, len(sales), *NO_RESULT).any():
                 return 0
-            term = build_term(text, reading)
-            terms.append((term.encode(reading), len(term.sale_counts)))
+            term = build_term(text, values)
+            terms.append((term.encode(values), len(term.sale_counts)))
     except AppraisalError:
         return 0
     return context.added_variable_test(terms)[0]
@@ -114,10 +106,9 @@ def _unused_columns(context: DiagnosticContext) -> Iterator[_CandidateModel]:
             continue
         with suppress(AppraisalError):
             if text := _term_for_column(sales.table.column(candidate.column), spec):
-                title = (
-                    f"Add {candidate.column}{' as binaries' if parse_term(text).category else ''}"
-                )
-                yield _CandidateModel(title, spec.with_added_term(text), text)
+                suffix = " as binaries" if parse_term(text).category else ""
+                label = f"Add {candidate.column}{suffix}"
+                yield _CandidateModel(label, spec.with_added_term(text), text)
     trend = "months_ago()"
     if spec.date and not spec.time and trend not in spec.terms:
         yield _CandidateModel("Add a time trend", spec.with_added_term(trend), trend)
@@ -150,17 +141,11 @@ def _other_shapes(context: DiagnosticContext) -> Iterator[_CandidateModel]:
     grades = [by for by in categories if isinstance(by, Name) and name_suggests(by.name, "grade")]
     for term, quantities in context.term_quantities():
         node = term.parsed.quantity
-        if (
-            node is None
-            or term.levels
-            or term.is_binary
-            or spec.term_options(term.spec_index).is_constrained
-        ):
+        is_constrained = spec.term_options(term.spec_index).is_constrained
+        if node is None or term.levels or term.is_binary or is_constrained:
             continue
-        if term.text != unparse(
-            parse_syntax(spec.terms[term.spec_index])
-        ):  # it is already a curve or a power
-            continue
+        if term.text != unparse(parse_syntax(spec.terms[term.spec_index])):
+            continue  # it is already a curve or a power
         replacements = {}
         if len(np.unique(quantities)) > MAX_GRADES:
             replacements[f"Fit a curve to {term.title}"] = f"curve({unparse(node)})"
@@ -169,6 +154,6 @@ def _other_shapes(context: DiagnosticContext) -> Iterator[_CandidateModel]:
         name = node.name if isinstance(node, Name) else ""
         if grades and name and name_suggests(name, "size") and not name_suggests(name, "land"):
             text = merge_thin_levels(unparse(Call("rate", (node,), (("by", grades[0]),))))
-            replacements[f"Give {term.title} a rate for each {node_label(grades[0])}"] = text
-        for title, text in replacements.items():
-            yield _CandidateModel(title, spec.with_term(term.spec_index, text), text)
+            replacements[f"Give {term.title} a rate for each {grades[0].name}"] = text
+        for label, text in replacements.items():
+            yield _CandidateModel(label, spec.with_term(term.spec_index, text), text)

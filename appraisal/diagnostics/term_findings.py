@@ -25,16 +25,14 @@ MAX_GRADES = 15  # a number with more distinct values is continuous
 _MAX_VIF = 10
 
 
-def _single_rate_terms(
-    context: DiagnosticContext,
-) -> list[tuple[ModelTerm, Coefficient, FloatArray]]:
+def _single_rates(context: DiagnosticContext) -> list[tuple[ModelTerm, Coefficient, FloatArray]]:
     """Return the terms with one freely estimated rate, with that coefficient and the quantities."""
     estimated = {c.name: c for c in context.run.results.coefficients if not np.isnan(c.se)}
-    sources = [term.spec_index for term in context.equation.terms]  # a spline's segments share one
+    indexes = [term.spec_index for term in context.equation.terms]  # a spline's segments share one
     return [
         (term, estimated[term.title], quantities)
         for term, quantities in context.term_quantities()
-        if not term.levels and term.title in estimated and sources.count(term.spec_index) == 1
+        if not term.levels and term.title in estimated and indexes.count(term.spec_index) == 1
     ]
 
 
@@ -44,10 +42,9 @@ def _removal_fix(context: DiagnosticContext, term: ModelTerm) -> SpecificationCh
     in_part = {other.spec_index for other in context.equation.terms if other.part == term.part}
     if len(spec.terms) == 1 or (term.part in ("building", "land") and len(in_part) == 1):
         return None
-    remaining = [entry for i, entry in enumerate(spec.terms_with_options) if i != term.spec_index]
-    return SpecificationChange.from_specification(
-        spec.with_terms(remaining), f"Remove {term.title}"
-    )
+    terms = spec.terms_with_options
+    del terms[term.spec_index]
+    return SpecificationChange.from_specification(spec.with_terms(terms), f"Remove {term.title}")
 
 
 def is_numeric_code(name: str, values: FloatArray) -> bool:
@@ -59,7 +56,7 @@ def is_numeric_code(name: str, values: FloatArray) -> bool:
 
 def check_codes(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find codes and grades that are used as numbers."""
-    for term, coefficient, quantities in _single_rate_terms(context):
+    for term, coefficient, quantities in _single_rates(context):
         node = term.parsed.quantity
         if isinstance(node, Name) and is_numeric_code(node.name, quantities):
             spec = context.spec.with_term(term.spec_index, merge_thin_levels(unparse(node)))
@@ -95,7 +92,7 @@ def _expected_sign(spec: Specification, term: ModelTerm) -> int:
 
 def check_signs_and_significance(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find rates that are not significant, and significant ones that have the wrong sign."""
-    for term, coefficient, _ in _single_rate_terms(context):
+    for term, coefficient, _ in _single_rates(context):
         if abs(coefficient.t) < 2 and not context.spec.term_options(term.spec_index).force:
             yield ModelFinding(
                 FindingKind.WEAK_TERM,
@@ -122,7 +119,7 @@ def check_collinearity(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find terms with a high VIF. Of a correlated pair, only the less significant is reported."""
     if not context.spec.constant:  # uncentered VIFs are always high
         return
-    varying = [(term, c, x) for term, c, x in _single_rate_terms(context) if np.ptp(x)]
+    varying = [(term, c, x) for term, c, x in _single_rates(context) if np.ptp(x)]
     partners = set()
     for term, coefficient, x in sorted(varying, key=lambda entry: abs(entry[1].t)):
         if coefficient.vif > _MAX_VIF and term.title not in partners:
@@ -145,7 +142,7 @@ def check_collinearity(context: DiagnosticContext) -> Iterator[ModelFinding]:
 
 def check_curvature(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find linear terms that a spline with knots at the quartiles would fit much better."""
-    for term, _, x in _single_rate_terms(context):
+    for term, _, x in _single_rates(context):
         node = term.parsed.quantity
         is_linear = isinstance(node, Name) or (isinstance(node, Call) and node.function == "age")
         if node and is_linear and len(np.unique(x)) > MAX_GRADES and not term.fixed:
@@ -171,20 +168,17 @@ def check_levels(context: DiagnosticContext) -> Iterator[ModelFinding]:
 
 def _check_thin_levels(spec: Specification, term: ModelTerm) -> Iterator[ModelFinding]:
     thin = [
-        f"{level} ({term.sale_counts[i]})"
-        for i, level in enumerate(term.levels)
-        if 0 < term.sale_counts[i] < MIN_LEVEL_SALES
-        and i not in term.fixed
-        and level != OTHER_LEVEL
+        f"{level} ({sales})"
+        for i, (level, sales) in enumerate(zip(term.levels, term.sale_counts, strict=False))
+        if 0 < sales < MIN_LEVEL_SALES and i not in term.fixed and level != OTHER_LEVEL
     ]
     if 0 < len(thin) < len(term.levels) and term.parsed.min_level_sales < MIN_LEVEL_SALES:
         merged = spec.with_term(term.spec_index, merge_thin_levels(spec.terms[term.spec_index]))
         count = formatting.pluralize(len(thin), "level")
         title = f"{term.title} has {count} with fewer than {MIN_LEVEL_SALES} sales"
         evidence = f"The rates for {formatting.comma_list(thin)} rest on too few sales to trust."
-        fix = SpecificationChange.from_specification(
-            merged, f"Merge the thin levels of {term.title}"
-        )
+        label = f"Merge the thin levels of {term.title}"
+        fix = SpecificationChange.from_specification(merged, label)
         yield ModelFinding(FindingKind.THIN_LEVEL, WORTH_FIXING, title, evidence, fix)
 
 
@@ -217,6 +211,7 @@ def _check_order(
 def check_price_leaks(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find terms that come from the sale price. A lagged price in a time series is allowed."""
     spec, prices = context.spec, context.subsample.adjusted_price
+    prior_value = context.roles.prior_value
     price_columns = {name_key(name) for name in columns_in(spec.response.price)}
     for term, x in context.term_quantities():
         if lags_in(term.parsed.nodes):
@@ -225,9 +220,7 @@ def check_price_leaks(context: DiagnosticContext) -> Iterator[ModelFinding]:
         sources = source_columns(columns, spec.edits)
         if any(name_key(name) in price_columns for name in sources):
             evidence = "It is computed from the sale price, which an unsold parcel does not have."
-        elif any(
-            n == context.roles.prior_value or name_suggests(n, "prior value") for n in sources
-        ):
+        elif prior_value in sources or any(name_suggests(n, "prior value") for n in sources):
             evidence = "A prior value may already reflect these sales, and it repeats old errors."
         elif spec.id and len(x) > 30 and np.ptp(x) and np.corrcoef(x, prices)[0, 1] > 0.985:
             evidence = "It follows the price almost exactly, as a transfer tax or a mortgage would."

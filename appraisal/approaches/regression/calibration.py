@@ -10,6 +10,7 @@ from appraisal import formatting
 from appraisal.approaches.cross_validation import (
     combine_fold_results,
     held_out_results,
+    unpack_fold_result,
     validate_on_latest_sales,
 )
 from appraisal.approaches.goodness_of_fit import (
@@ -52,7 +53,6 @@ class RegressionCalibrator:
         return self.r_factor_subtasks or self._fit_subtasks()
 
     def _fit_subtasks(self) -> list[Subtask]:
-        self.folds.ensure_r_factors()
         groups = group_subtasks(self.sales, self.folds.design, self.groups)
         return [*self.folds.validation_subtasks(), *groups]
 
@@ -60,9 +60,9 @@ class RegressionCalibrator:
         """Fit the pooled equation, and combine it with the folds' values and the groups' fits."""
         folds = self.folds
         if self.r_factor_subtasks:
-            folds.load_r_factors(pending(stage_progress(progress, 0.1, 0.6)))
+            tables = pending(stage_progress(progress, 0.1, 0.6))
+            folds.r_factors = [unpack_fold_result(table) for table in tables]
             pending = run_serially(self._fit_subtasks())
-        folds.ensure_r_factors()
         start, end = (0.6, 0.6) if folds.shares_design else (0.1, 0.25)  # of the progress bar
         r = folds.combined_r_factor()
         pooled = fit_equation(folds.design, r, stage_progress(progress, start, end))
@@ -112,6 +112,7 @@ class RegressionCalibrator:
                 held_out_results(frame["pooled_held_out"].to_numpy(), sales.sale_price),
                 chow_test=partial_f_test(pooled_anova, anova),
             )
+        latest = validate_on_latest_sales(sales, spec, lambda s: fit_regression(s, spec).model)
         return CalibrationResults(
             row_count=len(sales) + sum(omission.count for omission in sales.omissions),
             omissions=sales.omissions,
@@ -123,13 +124,9 @@ class RegressionCalibrator:
             steps=pooled.steps,
             excluded=pooled.excluded,
             breusch_pagan=breusch_pagan(pooled),
-            ratios=ratio_statistics(estimates, sales.adjusted_price)
-            if np.all(sales.adjusted_price > 0)
-            else None,
+            ratios=ratio_statistics(estimates, prices) if np.all(prices > 0) else None,
             cross_validated=held_out_results(frame["held_out"].to_numpy(), sales.sale_price),
-            latest_holdout=validate_on_latest_sales(
-                sales, spec, lambda s: fit_regression(s, spec).model
-            ),
+            latest_holdout=latest,
             grouping=grouping,
             fingerprint=response_fingerprint(pooled.design.y, pooled.weights),
         )

@@ -86,7 +86,7 @@ def _bounds(spec: Specification, term: ModelTerm, start: int) -> Iterator[RateCo
     for sign, bound in ((1, lower), (-1, options.maximum)):
         if bound is not None:
             for level in free_levels(term):
-                yield RateConstraint({start + level: sign}, sign * _to_rate(spec, term, bound or 0))
+                yield RateConstraint({start + level: sign}, sign * _to_rate(spec, term, bound))
 
 
 def _ordering(spec: Specification, term: ModelTerm, start: int) -> Iterator[RateConstraint]:
@@ -98,10 +98,9 @@ def _ordering(spec: Specification, term: ModelTerm, start: int) -> Iterator[Rate
         names = options.levels or term.levels
         listed = [_find_level(term, name) for name in names if name != OTHER_LEVEL]
         if options.levels and max(listed) < 0:
-            known = formatting.comma_list(term.levels)
-            raise AppraisalError(f"None of the levels to order occurs among {known}.")
-        levels = [
-            i for i in dict.fromkeys(listed) if i >= 0 and (term.sale_counts[i] or i in term.fixed)
-        ]
+            sold = formatting.comma_list(term.levels)
+            raise AppraisalError(f"None of the levels to order occurs among {sold}.")
+        known = [i for i in dict.fromkeys(listed) if i >= 0]
+        levels = [i for i in known if term.sale_counts[i] or i in term.fixed]
         for lower, higher in pairwise(levels):
             yield RateConstraint({start + higher: sign, start + lower: -sign}, 0)

@@ -51,14 +51,14 @@ class RegressionDesign:
     matrix: DesignMatrix
     y: FloatArray
     weights: FloatArray | None  # the appraiser's, scaled to average 1
-    scale: ResponseTransform  # converts between dollars and y
+    transform: ResponseTransform  # converts between dollars and y
 
     def __len__(self) -> int:
         return len(self.y)
 
     def term_spans(self) -> Iterator[tuple[ModelTerm, int, EncodedTerm]]:
-        """Yield each term, with its first column and its data."""
-        return zip(self.terms, self.matrix.offsets[1:], self.matrix.placements[1:], strict=False)
+        """Yield each term, with its first column and its encoding."""
+        return zip(self.terms, self.matrix.offsets[1:], self.matrix.encodings[1:], strict=False)
 
     @property
     def free_columns(self) -> IntArray:
@@ -85,43 +85,41 @@ class RegressionDesign:
         # What the fixed rates contribute moves to the other side of each inequality.
         bounds = np.array([c.bound for c in self.constraints]) - matrix @ self.fixed_rates()
         relevant = np.any(matrix[:, estimated] != 0, axis=1)
-        return solve_with_constraints(
-            solution, matrix[np.ix_(relevant, estimated)], bounds[relevant]
-        )
+        matrix, bounds = matrix[np.ix_(relevant, estimated)], bounds[relevant]
+        return solve_with_constraints(solution, matrix, bounds)
 
     def take(self, rows: IntArray) -> "RegressionDesign":
         """Return the same terms on some of the sales, with each level's sales counted again."""
         matrix = self.matrix.take(rows)
         terms = []
-        for term, placement in zip(self.terms, matrix.placements[1:], strict=True):
-            counts = placement.sum_by_level(placement.quantity != 0, len(term.sale_counts))
+        for term, encoding in zip(self.terms, matrix.encodings[1:], strict=True):
+            counts = encoding.sum_by_level(encoding.quantity != 0, len(term.sale_counts))
             terms.append(replace(term, sale_counts=tuple(counts.astype(int).tolist())))
-        scale = ResponseTransform(
-            tuple((operation, operand[rows]) for operation, operand in self.scale.steps)
-        )
+        steps = tuple((operation, operand[rows]) for operation, operand in self.transform.steps)
+        transform = ResponseTransform(steps)
         weights = None if self.weights is None else self.weights[rows]
-        return RegressionDesign(self.spec, tuple(terms), matrix, self.y[rows], weights, scale)
+        return RegressionDesign(self.spec, tuple(terms), matrix, self.y[rows], weights, transform)
 
 
 def select_regression_sales(table: Table, spec: Specification) -> tuple[SelectedSales, list[str]]:
     """Return the sales in which every term has a result, and notes on blanks that were filled."""
     id_columns(table.take(np.arange(0)), spec.id)  # refuses an id column that is not there
     sales = select_sales(table, spec, allow_negative=not spec.id and spec.response.is_linear)
-    scope = sales.evaluator()
+    evaluator = sales.evaluator()
     expressions = [(f"term {text}", text) for text in spec.terms]
     if spec.group_by:
         expressions.append(("group_by", f"category({spec.group_by})"))
     flags = []
     for subject, text in expressions:
         with error_context(subject):
-            term_flags = evaluate_term(parse_term(text), scope).flags
+            term_flags = evaluate_term(parse_term(text), evaluator).flags
             raise_for_errors(term_flags, sales.table.row_numbers)
         flags += term_flags
-    flags += spec.response.evaluate(scope)[1]
+    flags += spec.response.evaluate(evaluator)[1]
     if spec.weight:
         with error_context("weight"):
-            weights = scope.numbers(parse_expression(spec.weight))
-            flags += scope.pop_flags(np.isnan(weights))
+            weights = evaluator.numbers(parse_expression(spec.weight))
+            flags += evaluator.pop_flags(np.isnan(weights))
         rows = np.flatnonzero(weights <= 0)
         flags.append(Flag(Severity.MISSING, FlagCode.NOT_POSITIVE, rows, "its weight"))
     sales, in_use = sales.drop_flagged(flags)
@@ -132,27 +130,27 @@ def select_regression_sales(table: Table, spec: Specification) -> tuple[Selected
 
 def build_design(sales: SelectedSales, spec: Specification) -> RegressionDesign:
     """Return the design, with the terms' levels, bases, knots and powers taken from these sales."""
-    scope = sales.evaluator()
-    scale = spec.response.evaluate(scope)[0]
-    y = scale.from_dollars(sales.adjusted_price)
+    evaluator = sales.evaluator()
+    transform = spec.response.evaluate(evaluator)[0]
+    y = transform.from_dollars(sales.adjusted_price)
     if not np.isfinite(y).all():
         raise AppraisalError(f"{spec.price} is zero or less in some sales, so it has no logarithm.")
     weights = None
     if spec.weight:
-        weights = scope.numbers(parse_expression(spec.weight))
+        weights = evaluator.numbers(parse_expression(spec.weight))
         weights = weights / weights.mean()
-    terms, placements = [], []
-    for source, text, title in expand_terms(spec, scope, y, weights):
-        with error_context(f"term {spec.terms[source]}"):
-            reading = evaluate_term(parse_term(text), scope)
-            term = build_term(text, reading, spec.term_options(source).fixed_levels)
-            terms.append(replace(term, spec_index=source, title=title or term.title))
-            placements.append(term.encode(reading))
+    terms, encodings = [], []
+    for spec_index, text, title in expand_terms(spec, evaluator, y, weights):
+        with error_context(f"term {spec.terms[spec_index]}"):
+            values = evaluate_term(parse_term(text), evaluator)
+            term = build_term(text, values, spec.term_options(spec_index).fixed_levels)
+            terms.append(replace(term, spec_index=spec_index, title=title or term.title))
+            encodings.append(term.encode(values))
     if spec.form == "hybrid":
-        terms = assign_hybrid_parts(spec, terms, placements)
+        terms = assign_hybrid_parts(spec, terms, encodings)
     terms = [replace(term, fixed=stated_rates(spec, term)) for term in terms]
-    matrix = DesignMatrix.from_terms(terms, placements, len(y))
-    design = RegressionDesign(spec, tuple(terms), matrix, y, weights, scale)
+    matrix = DesignMatrix.from_terms(terms, encodings, len(y))
+    design = RegressionDesign(spec, tuple(terms), matrix, y, weights, transform)
     _check_estimable(design, sales)
     check_price_unit(sales, spec)
     _check_rate_units(design)
@@ -166,13 +164,10 @@ def check_regression(table: Table, spec: Specification) -> None:
 
 def _check_estimable(design: RegressionDesign, sales: SelectedSales) -> None:
     spec = design.spec
-    rates = int(spec.constant) + sum(
-        len(t.sale_counts) - int(t.base is not None) for t in design.terms
-    )
+    bases = sum(term.base is not None for term in design.terms)
+    rates = int(spec.constant) + sum(len(term.sale_counts) for term in design.terms) - bases
     if rates > MAX_TERM_LEVELS:
-        raise AppraisalError(
-            f"The terms make {rates:,} rates, and the limit is {MAX_TERM_LEVELS:,}."
-        )
+        raise AppraisalError(f"The terms make {rates:,} rates. The limit is {MAX_TERM_LEVELS:,}.")
     coefficients = len(design.free_columns)
     starts_empty = spec.method in ("stepwise", "forward")
     if len(design) <= (2 if starts_empty else coefficients):
@@ -190,9 +185,8 @@ def _check_estimable(design: RegressionDesign, sales: SelectedSales) -> None:
             f"Every sale has the price {price}, so there is nothing "
             "to explain. Check which column is the price."
         )
-    if not spec.constant and not any(
-        t.sale_counts[i] for t in design.terms for i in free_levels(t)
-    ):
+    varies = any(term.sale_counts[i] for term in design.terms for i in free_levels(term))
+    if not spec.constant and not varies:
         raise AppraisalError("No term varies and there is no constant, so there is nothing to fit.")
 
 
@@ -204,20 +198,17 @@ def _check_rate_units(design: RegressionDesign) -> None:
     spec = design.spec
     # How far from zero each constraint forces a column's rate.
     forced = [(next(iter(c.weights)), c.bound) for c in design.constraints if c.bound > 0]
-    for term, start, placement in design.term_spans():
+    for term, start, encoding in design.term_spans():
         sizes = [abs(rate) for rate in term.fixed.values()]
-        sizes += [
-            bound for column, bound in forced if start <= column < start + len(term.sale_counts)
-        ]
+        sizes += [bound for column, bound in forced if 0 <= column - start < len(term.sale_counts)]
         if not sizes:
             continue
         factor = is_factor(spec, term)
         y_range = np.ptp(np.log(np.abs(design.y) + 1e-9) if factor and term.part else design.y)
-        iqr = np.subtract(*np.quantile(placement.quantity, [0.75, 0.25])) or 1
+        iqr = np.subtract(*np.quantile(encoding.quantity, [0.75, 0.25])) or 1
         if max(sizes) * iqr > 2 * y_range > 0:
             advice = f"Give it in the unit of {spec.price}."
             if factor:
                 advice = "As a factor, it takes a multiplier such as 1.05, or for ln() an exponent."
-            raise AppraisalError(
-                f"The rate set for {term.title} is far too large for these prices. {advice}"
-            )
+            problem = f"The rate set for {term.title} is far too large for these prices."
+            raise AppraisalError(f"{problem} {advice}")

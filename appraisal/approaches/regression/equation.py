@@ -38,9 +38,8 @@ class RegressionEquation:
     aliases: tuple[AliasedColumn, ...]
     see: float  # the standard error of the estimate, in the dependent variable's unit
     residual_df: int
-    retransformation_factor: Annotated[float, stored_as("level")] = (
-        1  # corrects the bias of converting logarithms or powers back to dollars
-    )
+    # Corrects the bias of converting logarithms or powers back to dollars.
+    retransformation_factor: Annotated[float, stored_as("level")] = 1
     # The largest variance of any sale's fitted value. A parcel far beyond it is unlike the sales.
     max_variance: Annotated[float | None, stored_as("most_variance")] = None
 
@@ -89,12 +88,12 @@ class RegressionEquation:
             for term, start, stop in zip(self.terms, offsets, offsets[1:], strict=False)
         )
 
-    def design_matrix(self, scope: Evaluator) -> tuple[DesignMatrix, list[Flag]]:
+    def design_matrix(self, evaluator: Evaluator) -> tuple[DesignMatrix, list[Flag]]:
         """Return X for new rows, and flags on those that lie outside what the sales showed."""
-        applied = [term.evaluate(scope) for term in self.terms]
-        placements = [placement for placement, _ in applied]
-        flags = [flag for _, term_flags in applied for flag in term_flags]
-        return DesignMatrix.from_terms(self.terms, placements, len(scope.table)), flags
+        evaluated = [term.evaluate(evaluator) for term in self.terms]
+        encodings = [encoding for encoding, _ in evaluated]
+        flags = [flag for _, term_flags in evaluated for flag in term_flags]
+        return DesignMatrix.from_terms(self.terms, encodings, len(evaluator.table)), flags
 
     def hybrid_formula(self, matrix: DesignMatrix) -> HybridFormula:
         return HybridFormula(self.terms, matrix, np.array(self.rates))

@@ -106,31 +106,29 @@ def fit_equation(
         see = float(np.sqrt(residuals @ residuals / equation.residual_df))
         equation = replace(equation, see=see)
     if not spec.response.is_linear:
-        equation = replace(
-            equation, retransformation_factor=_retransformation_factor(design, equation)
-        )
+        factor = _retransformation_factor(design, equation)
+        equation = replace(equation, retransformation_factor=factor)
     return RegressionFit(design, equation, solution, columns, weights, steps, excluded, converged)
 
 
 def _restrict_to_columns(design: RegressionDesign, columns: IntArray) -> RegressionDesign:
     """Drop the terms that have none of those columns. Other binaries left out are fixed at zero."""
     selected = set(columns.tolist())
-    terms, placements = [], []
-    for term, start, placement in design.term_spans():
+    terms, encodings = [], []
+    for term, start, encoding in design.term_spans():
         free = free_levels(term)
         dropped = [level for level in free if start + level not in selected]
         if term.fixed or len(dropped) < len(free):
             terms.append(replace(term, fixed=term.fixed | dict.fromkeys(dropped, 0.0)))
-            placements.append(placement)
-    matrix = DesignMatrix.from_terms(terms, placements, len(design))
+            encodings.append(encoding)
+    matrix = DesignMatrix.from_terms(terms, encodings, len(design))
     return replace(design, terms=tuple(terms), matrix=matrix)
 
 
 def _are_negligible(changes: FloatArray, solution: LeastSquaresSolution, sales: int) -> bool:
     """Return whether no rate changed by more than a thousandth of its standard error."""
-    se = np.linalg.norm(solution.covariance_root, axis=1) * np.sqrt(
-        solution.residual_squares / sales
-    )
+    rmse = np.sqrt(solution.residual_squares / sales)
+    se = np.linalg.norm(solution.covariance_root, axis=1) * rmse
     return bool(np.all(np.abs(changes) <= 1e-3 * se + 1e-9 * np.abs(solution.coefficients)))
 
 
@@ -170,8 +168,8 @@ def _build_equation(
 
 def _retransformation_factor(design: RegressionDesign, equation: RegressionEquation) -> float:
     """Return the multiplier that puts the values in dollars at the level that `spec.level` asks."""
-    prices = design.scale.to_dollars(design.y)
-    values = design.scale.to_dollars(equation.predict(design.matrix))
+    prices = design.transform.to_dollars(design.y)
+    values = design.transform.to_dollars(equation.predict(design.matrix))
     ratios = values[values > 0] / prices[values > 0]
     if not len(ratios):
         return 1

@@ -1,11 +1,10 @@
 """Cross-validate a regression. All that a model learns is learned again in each fold."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
 from appraisal.approaches.cross_validation import (
     FOLDS,
@@ -42,7 +41,6 @@ class RegressionFolds:
         self.folds = assign_folds(sales)
         self.count = len(np.unique(self.folds))
         self.shares_design = self.count == FOLDS and not _learns_from_sales(spec)
-        self.r_factors: list[FloatArray] = []
 
     def r_factor_subtasks(self) -> list[Subtask]:
         """Return a subtask for each fold's R factor, or none if the folds cannot use them."""
@@ -57,14 +55,10 @@ class RegressionFolds:
 
         return fold_subtasks(self.folds, factor, "Fitting: part")
 
-    def load_r_factors(self, results: Sequence[pa.Table]) -> None:
-        """Store the results of `r_factor_subtasks`."""
-        self.r_factors = [unpack_fold_result(result) for result in results]
-
-    def ensure_r_factors(self) -> None:
-        """Compute the folds' R factors here, unless they have been loaded."""
-        if not self.r_factors:
-            self.load_r_factors([subtask.run() for subtask in self.r_factor_subtasks()])
+    @cached_property
+    def r_factors(self) -> list[FloatArray]:
+        """Each fold's R factor. A caller that has had `r_factor_subtasks` run elsewhere sets it."""
+        return [unpack_fold_result(subtask.run()) for subtask in self.r_factor_subtasks()]
 
     def combined_r_factor(self, without_fold: int | None = None) -> FloatArray | None:
         """Return the R factor of all the sales, or all but one fold's, if the folds have theirs."""
@@ -96,17 +90,14 @@ class RegressionFolds:
 
 def _learns_from_sales(spec: Specification) -> bool:
     """Return whether a time trend, merged levels, knots, powers or centers are estimated."""
-    shapes = [parse_term(text) for text in spec.terms]
-    learns_shapes = any(
-        shape.min_level_sales or (shape.nonlinear_form and not shape.knots) for shape in shapes
-    )
+    terms = map(parse_term, spec.terms)
+    learns_terms = any(t.min_level_sales or (t.nonlinear_form and not t.knots) for t in terms)
     learns_trend = spec.time is not None and spec.time.method not in ("rate", "factors")
-    return learns_shapes or learns_trend or spec.form == "hybrid"
+    return learns_terms or learns_trend or spec.form == "hybrid"
 
 
 def cross_validate_regression(sales: SelectedSales, spec: Specification) -> FloatArray:
     """Return each sale's value at its sale date, from a model of the other folds."""
     folds = RegressionFolds(sales, spec)
-    folds.ensure_r_factors()
     results = [subtask.run() for subtask in folds.validation_subtasks()]
     return np.asarray(combine_fold_results(folds.folds, results)[0])

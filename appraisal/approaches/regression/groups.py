@@ -37,17 +37,15 @@ def group_specification(pooled: RegressionDesign) -> Specification:
 
     So each group picks its own base, except in a term with limits, which keeps the pooled model's.
     """
-    bases = {
-        term.spec_index: term.levels[term.base] for term in pooled.terms if term.base is not None
-    }
+    bases = {t.spec_index: t.levels[t.base] for t in pooled.terms if t.base is not None}
     terms = pooled.spec.terms_with_options
-    for source, (text, options) in enumerate(terms):
-        shape = parse_term(text)
-        if shape.quantity is None and shape.category:
-            keeps_base = options.is_constrained and source in bases
-            base = [("base", String(bases[source]))] if keeps_base else []
-            merge = ("merge", Number(shape.min_level_sales, str(shape.min_level_sales)))
-            terms[source] = unparse(Call("category", (shape.category,), (*base, merge))), options
+    for i, (text, options) in enumerate(terms):
+        parsed = parse_term(text)
+        if parsed.quantity is None and parsed.category:
+            keeps_base = options.is_constrained and i in bases
+            base = [("base", String(bases[i]))] if keeps_base else []
+            merge = ("merge", Number(parsed.min_level_sales, str(parsed.min_level_sales)))
+            terms[i] = unparse(Call("category", (parsed.category,), (*base, merge))), options
     return pooled.spec.with_terms(terms)
 
 

@@ -7,6 +7,7 @@ center)). The constant is among the "other" amounts.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from appraisal.approaches.regression.fixed_effects import design_r_factor
 from appraisal.approaches.regression.hybrid_parts import AMOUNT_PARTS, FACTOR_PARTS
 from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.arrays import FloatArray
-from appraisal.formula.terms import EncodedTerm, ModelTerm
+from appraisal.formula.terms import ModelTerm
 
 MAX_ITERATIONS = 100
 _TOLERANCE = 1e-10  # converged when one more step could remove only this share of the RSS
@@ -28,7 +29,7 @@ class HybridFormula:
     def __init__(self, terms: Sequence[ModelTerm], matrix: DesignMatrix, rates: FloatArray) -> None:
         self.matrix = matrix
         self.rates = rates
-        self.parts = ["other", *(str(term.part) for term in terms)]  # of each placement
+        self.parts = ["other", *(str(term.part) for term in terms)]  # the constant's comes first
         self.centers = [0, *(term.center for term in terms)]
         sums = {part: np.zeros(len(matrix)) for part in (*AMOUNT_PARTS, *FACTOR_PARTS)}
         for part, contribution in zip(self.parts, self.contributions(), strict=True):
@@ -42,7 +43,7 @@ class HybridFormula:
         self.total: FloatArray = building + land + other
 
     def contributions(self) -> list[FloatArray]:
-        """Return each placement's amount, or the logarithm of its factor."""
+        """Return each term's amount, or the logarithm of its factor."""
         return [
             term.per_row(self.rates[start:]) * (term.quantity - center)
             for (start, _, term), center in zip(self.matrix.spans(), self.centers, strict=True)
@@ -55,10 +56,8 @@ class HybridFormula:
             "land factor": self.values["land"],
             "general factor": self.total,
         }
-        terms = zip(self.matrix.placements, self.parts, self.centers, strict=True)
-        columns = [
-            EncodedTerm(t.level_index, (t.quantity - c) * slopes[part]) for t, part, c in terms
-        ]
+        terms = zip(self.matrix.encodings, self.parts, self.centers, strict=True)
+        columns = [replace(t, quantity=(t.quantity - c) * slopes[part]) for t, part, c in terms]
         return DesignMatrix(tuple(columns), self.matrix.offsets)
 
 

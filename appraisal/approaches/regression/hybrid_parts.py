@@ -17,9 +17,9 @@ AMOUNT_PARTS = ("building", "land", "other")
 FACTOR_PARTS = {"building factor": "building", "land factor": "land", "general factor": "all"}
 
 
-def guess_hybrid_part(shape: ParsedTerm) -> HybridPart:
+def guess_hybrid_part(parsed: ParsedTerm) -> HybridPart:
     """Return the part where an appraiser would put the term, going by its columns' names."""
-    node = shape.nodes[0]
+    node = parsed.nodes[0]
     functions = {call.function for call in walk(node) if isinstance(call, Call)}
 
     def named(*meanings: str) -> bool:
@@ -28,26 +28,25 @@ def guess_hybrid_part(shape: ParsedTerm) -> HybridPart:
     if "months_ago" in functions or named("neighborhood"):
         return "general factor"
     if named("land"):
-        return "land" if shape.quantity and "ln" not in functions else "land factor"
+        return "land" if parsed.quantity and "ln" not in functions else "land factor"
     is_age_or_quality = "age" in functions or named("year built", "age", "grade", "rating")
-    if shape.quantity is None or "ln" in functions or is_age_or_quality:
+    if parsed.quantity is None or "ln" in functions or is_age_or_quality:
         return "building factor"
-    return (
-        "building" if shape.category or (named("living area") and not named("amenity")) else "other"
-    )
+    is_living_area = named("living area") and not named("amenity")
+    return "building" if parsed.category or is_living_area else "other"
 
 
 def assign_hybrid_parts(
-    spec: Specification, terms: Sequence[ModelTerm], placements: Sequence[EncodedTerm]
+    spec: Specification, terms: Sequence[ModelTerm], encodings: Sequence[EncodedTerm]
 ) -> list[ModelTerm]:
     """Return the terms with their parts set. Refuse a factor that has no amount to multiply."""
     assigned = []
-    for term, placement in zip(terms, placements, strict=True):
+    for term, encoding in zip(terms, encodings, strict=True):
         part = spec.term_options(term.spec_index).part or guess_hybrid_part(term.parsed)
         # A factor on a year or a logarithm is 1 for the median sale, not at an absurd zero.
         far_from_zero = not term.levels and (term.is_log or term.minimum > term.maximum / 2)
         needs_center = part in FACTOR_PARTS and far_from_zero
-        center = float(np.median(placement.quantity)) if needs_center else 0
+        center = float(np.median(encoding.quantity)) if needs_center else 0
         assigned.append(replace(term, part=part, center=center))
     parts = {term.part for term in assigned}
     for factor, example in (("building factor", "living area"), ("land factor", "lot area")):

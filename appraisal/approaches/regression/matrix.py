@@ -2,7 +2,7 @@
 
 Column 0 is the constant. Each term then has a column for each of its levels, including the base
 and those with fixed rates, or a single column if it has no levels. A row is nonzero in at most one
-column of a term, so a term is stored as a `Placement`: each row's level (`slot`) and quantity.
+column of a term, so a term is stored as an `EncodedTerm`: each row's level and quantity.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,26 +33,25 @@ def coefficient_names(terms: Sequence[ModelTerm]) -> list[str]:
 class DesignMatrix:
     """X, with the products that a regression needs."""
 
-    placements: tuple[EncodedTerm, ...]  # the constant's, and then each term's
-    offsets: tuple[int, ...]  # each placement's first column, followed by the number of columns
+    encodings: tuple[EncodedTerm, ...]  # the constant's, and then each term's
+    offsets: tuple[int, ...]  # each encoding's first column, followed by the number of columns
 
     @classmethod
     def from_terms(
-        cls, terms: Sequence[ModelTerm], placements: Sequence[EncodedTerm], rows: int
+        cls, terms: Sequence[ModelTerm], encodings: Sequence[EncodedTerm], rows: int
     ) -> Self:
-        return cls(
-            (EncodedTerm(None, broadcast_ones(rows)), *placements), (0, *term_offsets(terms))
-        )
+        constant = EncodedTerm(None, broadcast_ones(rows))
+        return cls((constant, *encodings), (0, *term_offsets(terms)))
 
     def __len__(self) -> int:
-        return len(self.placements[0].quantity)
+        return len(self.encodings[0].quantity)
 
     def take(self, rows: IntArray | slice) -> "DesignMatrix":
-        return DesignMatrix(tuple(term.take(rows) for term in self.placements), self.offsets)
+        return DesignMatrix(tuple(term.take(rows) for term in self.encodings), self.offsets)
 
     def spans(self) -> Iterator[tuple[int, int, EncodedTerm]]:
-        """Yield each placement's first column, the column after its last, and the placement."""
-        return zip(self.offsets, self.offsets[1:], self.placements, strict=False)
+        """Yield each encoding, after its first column and the column that follows its last."""
+        return zip(self.offsets, self.offsets[1:], self.encodings, strict=False)
 
     def contributions(self, rates: FloatArray) -> Iterator[FloatArray]:
         """Yield rate × quantity for the constant, and then for each term."""
@@ -67,14 +66,12 @@ class DesignMatrix:
 
     def transpose_dot(self, v: FloatArray) -> FloatArray:
         """Return X'v."""
-        sums = [
-            term.sum_by_level(term.quantity * v, stop - start) for start, stop, term in self.spans()
-        ]
+        sums = [t.sum_by_level(t.quantity * v, stop - start) for start, stop, t in self.spans()]
         return np.concatenate(sums)
 
     def quadratic_form(self, covariance: FloatArray) -> FloatArray:
         """Return x'Cx for each row x. If C is the rates' covariance, it is the variance of x'b."""
-        step = max(_BLOCK_CELLS // len(self.placements), 1024)
+        step = max(_BLOCK_CELLS // len(self.encodings), 1024)
         blocks = (self.take(slice(first, first + step)) for first in range(0, len(self), step))
         results = [block._quadratic_form(covariance) for block in blocks]
         return np.concatenate([np.empty(0), *results]).clip(0)
@@ -83,12 +80,9 @@ class DesignMatrix:
         """Multiply out the terms without levels, and look up the covariances of the others."""
         spans = list(self.spans())
         dense = [start for start, _, term in spans if term.level_index is None]
-        x = np.array([term.quantity for term in self.placements if term.level_index is None]).T
-        sparse = [
-            (start + t.level_index, t.quantity)
-            for start, _, t in spans
-            if t.level_index is not None
-        ]
+        x = np.array([term.quantity for term in self.encodings if term.level_index is None]).T
+        entries = [(start, t.level_index, t.quantity) for start, _, t in spans]
+        sparse = [(start + i, quantity) for start, i, quantity in entries if i is not None]
         with_dense = covariance[:, dense]
         weighted = x @ with_dense[dense]
         total = np.zeros(len(x))

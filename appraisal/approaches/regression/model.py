@@ -57,15 +57,15 @@ class RegressionModel:
     def equation(self, group: str = "") -> list[EquationClause]:
         return describe_equation(self.groups.get(group) or self.pooled, self.specification)
 
-    def estimate(self, scope: Evaluator, ranges: bool = True) -> ValueEstimate:
+    def estimate(self, evaluator: Evaluator, ranges: bool = True) -> ValueEstimate:
         """Value each row by its group's equation, or by the pooled one where that cannot."""
         spec = self.specification
         if not spec.group_by:
-            return predict_values(self.pooled, scope, spec.response, ranges)
+            return predict_values(self.pooled, evaluator, spec.response, ranges)
         node = parse_expression(spec.group_by)
         column = node_label(node)
-        levels = scope.levels(node)
-        flags = scope.pop_flags(levels.codes < 0)
+        levels = evaluator.levels(node)
+        flags = evaluator.pop_flags(levels.codes < 0)
         groups = levels.positions_in(list(self.groups))  # negative if blank or unknown
         order = np.argsort(groups, kind="stable")
         starts = np.searchsorted(groups[order], np.arange(len(self.groups)))
@@ -75,16 +75,16 @@ class RegressionModel:
         for rows, (name, equation) in zip(members, self.groups.items(), strict=True):
             if not equation or not len(rows):
                 continue
-            estimate = predict_values(equation, scope.take(rows), spec.response, ranges)
+            estimate = predict_values(equation, evaluator.take(rows), spec.response, ranges)
             failed = flagged(estimate.flags, len(rows), Severity.ERROR)
             if failed.any():
                 flags.append(Flag(Severity.WARNING, FlagCode.UNLIKE_GROUP, rows[failed], column))
                 rows = rows[~failed]
-                estimate = predict_values(equation, scope.take(rows), spec.response, ranges)
+                estimate = predict_values(equation, evaluator.take(rows), spec.response, ranges)
             estimates.append((rows, _name_the_equation(estimate, f"{column} {name}")))
             use_pooled[rows] = False
         rows = np.flatnonzero(use_pooled)
-        estimate = predict_values(self.pooled, scope.take(rows), spec.response, ranges)
+        estimate = predict_values(self.pooled, evaluator.take(rows), spec.response, ranges)
         estimates.append((rows, _name_the_equation(estimate, "all groups pooled")))
         rows = np.flatnonzero(groups == UNKNOWN_CODE)
         names = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
@@ -98,8 +98,8 @@ def _name_the_equation(estimate: ValueEstimate, group: str) -> ValueEstimate:
     lines = list(estimate.line_items)
     for i, line in enumerate(lines):
         if not line.levels:
-            slot = np.zeros(len(line.amount), np.intp)
-            lines[i] = replace(line, levels=(f"Equation for {group}",), level_index=slot)
+            index = np.zeros(len(line.amount), np.intp)
+            lines[i] = replace(line, levels=(f"Equation for {group}",), level_index=index)
             break
     return replace(estimate, line_items=lines)
 
@@ -120,10 +120,10 @@ def _merge_estimates(
             key = line.term, repeats[line.term]
             repeats[line.term] += 1
             if key not in lines:
-                slot = np.zeros(size, np.intp)
+                index = np.zeros(size, np.intp)
                 quantity, rate, amount = np.zeros((3, size))
                 lines[key] = replace(
-                    line, levels=(), level_index=slot, quantity=quantity, rate=rate, amount=amount
+                    line, levels=(), level_index=index, quantity=quantity, rate=rate, amount=amount
                 )
             merged = lines[key]
             merged.quantity[rows] = line.quantity

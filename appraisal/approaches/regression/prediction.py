@@ -22,15 +22,16 @@ from appraisal.formula.terms import broadcast_ones
 
 
 def predict_values(
-    equation: RegressionEquation, scope: Evaluator, response: Response, ranges: bool
+    equation: RegressionEquation, evaluator: Evaluator, response: Response, ranges: bool
 ) -> ValueEstimate:
     """Value every row, with 90% intervals.
 
     With C the covariance of the rates, the prediction interval is ŷ ± t √(SEE² + x'Cx), and the
-    confidence interval of the mean is ŷ ± t √(x'Cx). Both are then converted to dollars.
+    confidence interval of the mean is ŷ ± t √(x'Cx). Both are then converted to dollars, and the
+    second is multiplied by the retransformation factor, as the value is.
     """
-    matrix, flags = equation.design_matrix(scope)
-    scale, response_flags = response.evaluate(scope)
+    matrix, flags = equation.design_matrix(evaluator)
+    transform, response_flags = response.evaluate(evaluator)
     fitted = equation.predict(matrix)
     jacobian = equation.jacobian(matrix)
     variance = np.zeros(len(matrix))
@@ -39,11 +40,12 @@ def predict_values(
     t = float(special.stdtrit(equation.residual_df, 0.95))
     margin = t * np.sqrt(equation.see**2 + variance)
     mean_margin = t * np.sqrt(variance)
+    factor = equation.retransformation_factor
     columns = {
-        "low": scale.to_dollars(fitted - margin),
-        "high": scale.to_dollars(fitted + margin),
-        "mean_low": scale.to_dollars(fitted - mean_margin) * equation.retransformation_factor,
-        "mean_high": scale.to_dollars(fitted + mean_margin) * equation.retransformation_factor,
+        "low": transform.to_dollars(fitted - margin),
+        "high": transform.to_dollars(fitted + margin),
+        "mean_low": transform.to_dollars(fitted - mean_margin) * factor,
+        "mean_high": transform.to_dollars(fitted + mean_margin) * factor,
     }
     amounts: Iterable[FloatArray] = matrix.contributions(np.array(equation.rates))
     if equation.is_hybrid:
@@ -51,9 +53,7 @@ def predict_values(
         amounts = formula.contributions()
         land = formula.values["land"]
         with np.errstate(all="ignore"):
-            columns["land"] = (
-                scale.to_dollars(fitted) * equation.retransformation_factor * land / fitted
-            )
+            columns["land"] = transform.to_dollars(fitted) * factor * land / fitted
     flags += response_flags + _alias_flags(equation, jacobian)
     if equation.max_variance is not None:
         # Hidden extrapolation: each quantity is within the sales' range, but not all at once.
@@ -61,8 +61,8 @@ def predict_values(
         already_flagged = flagged(out_of_range, len(matrix), Severity.WARNING)
         rows = np.flatnonzero((variance > 1.5 * equation.max_variance) & ~already_flagged)
         flags.append(Flag(Severity.WARNING, FlagCode.UNUSUAL_COMBINATION, rows))
-    lines = _convert_to_dollars(equation, _term_lines(equation, matrix, amounts), scale, response)
-    return ValueEstimate(lines, flags, columns)
+    lines = _term_lines(equation, matrix, amounts)
+    return ValueEstimate(_convert_to_dollars(equation, lines, transform, response), flags, columns)
 
 
 def _alias_flags(equation: RegressionEquation, jacobian: DesignMatrix) -> list[Flag]:
@@ -87,12 +87,10 @@ def _term_lines(
     headings: list[tuple[str, tuple[str, ...], str]] = [("Constant", (), "other" if hybrid else "")]
     headings += [(term.title, term.level_names, term.part or "") for term in equation.terms]
     lines = []
-    for heading, (start, _, data), amount in zip(headings, matrix.spans(), amounts, strict=True):
+    for heading, (start, _, x), amount in zip(headings, matrix.spans(), amounts, strict=True):
         title, levels, part = heading
-        rate = data.per_row(rates[start:])
-        lines.append(
-            LineItemArray(title, levels, data.level_index, data.quantity, rate, amount, part)
-        )
+        rate = x.per_row(rates[start:])
+        lines.append(LineItemArray(title, levels, x.level_index, x.quantity, rate, amount, part))
     if not equation.constant:
         del lines[0]
     return _apply_hybrid_factors(lines) if hybrid else lines
@@ -118,17 +116,18 @@ def _apply_hybrid_factors(lines: list[LineItemArray]) -> list[LineItemArray]:
 def _convert_to_dollars(
     equation: RegressionEquation,
     lines: list[LineItemArray],
-    scale: ResponseTransform,
+    transform: ResponseTransform,
     response: Response,
 ) -> list[LineItemArray]:
     """Restate each line as the change in dollars that its term makes to the lines before it."""
     if not response.steps:
         return lines
     size = len(lines[0].amount)
+    ones = broadcast_ones(size)
     times_units = "".join(f" × {node_label(node)}" for node in response.divisors)
     converted = []
     if response.is_linear:  # such as the price per square foot
-        units = scale.to_dollars(broadcast_ones(size))
+        units = transform.to_dollars(ones)
         for line in lines:
             if not line.is_factor:
                 line = replace(line, term=line.term + times_units, quantity=line.quantity * units)
@@ -140,25 +139,20 @@ def _convert_to_dollars(
     if equation.constant:
         first, *lines = lines
     else:
-        first = LineItemArray(
-            "Start", (), None, broadcast_ones(size), np.zeros(size), np.zeros(size)
-        )
+        first = LineItemArray("Start", (), None, ones, np.zeros(size), np.zeros(size))
     y = first.amount
-    dollars = scale.to_dollars(y)
+    dollars = transform.to_dollars(y)
     converted.append(replace(first, term=first.term + times_units, rate=dollars, amount=dollars))
     for line in lines:
         if multiplicative:
             line = replace(line, rate=np.exp(np.minimum(line.amount, 300)), is_factor=True)
         y = y + line.amount
         previous = dollars
-        dollars = scale.to_dollars(y)
+        dollars = transform.to_dollars(y)
         converted.append(replace(line, amount=dollars - previous))
     rate = np.full(size, equation.retransformation_factor, np.float64)
     amount = dollars * (equation.retransformation_factor - 1)
-    return [
-        *converted,
-        LineItemArray("Level", (), None, broadcast_ones(size), rate, amount, is_factor=True),
-    ]
+    return [*converted, LineItemArray("Level", (), None, ones, rate, amount, is_factor=True)]
 
 
 def _measure_from_typical(
@@ -171,22 +165,19 @@ def _measure_from_typical(
     constant, *term_lines = lines
     offsets = term_offsets(equation.terms)
     typical_total = 0.0
-    for i, (term, typical) in enumerate(
-        zip(equation.terms, equation.typical_quantities, strict=True)
-    ):
+    for i, typical in enumerate(equation.typical_quantities):
         if not typical:
             continue
-        line = term_lines[i]
-        commonest = int(np.argmax(term.sale_counts))
-        typical_amount = equation.rates[offsets[i] + commonest] * typical
+        term, line = equation.terms[i], term_lines[i]
+        most_common = int(np.argmax(term.sale_counts))
+        typical_amount = equation.rates[offsets[i] + most_common] * typical
         typical_total += typical_amount
         note = f"typical: {formatting.quantity(math.exp(typical) if term.is_log else typical)}"
         if term.levels:
-            note += f" at {term.levels[commonest]}"
+            note += f" at {term.levels[most_common]}"
         levels = tuple(f"{level} ({note})" for level in line.levels) or (note,)
-        slot = np.zeros(len(line.amount), np.intp) if line.level_index is None else line.level_index
-        term_lines[i] = replace(
-            line, levels=levels, level_index=slot, amount=line.amount - typical_amount
-        )
+        amount = line.amount - typical_amount
+        index = np.zeros(len(amount), np.intp) if line.level_index is None else line.level_index
+        term_lines[i] = replace(line, levels=levels, level_index=index, amount=amount)
     start = replace(constant, term=TYPICAL_PROPERTY, amount=constant.amount + typical_total)
     return [start, *term_lines]

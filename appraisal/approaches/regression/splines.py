@@ -23,24 +23,24 @@ _MAX_SEGMENTS = 4
 
 
 def expand_terms(
-    spec: Specification, scope: Evaluator, y: FloatArray, weights: FloatArray | None
+    spec: Specification, evaluator: Evaluator, y: FloatArray, weights: FloatArray | None
 ) -> Iterator[tuple[int, str, str]]:
     """Replace curves and powers by ordinary terms.
 
     Yield each term's position in the specification, its expression, and a title if it needs one.
     """
-    powers = _best_powers(spec, scope, y, weights)
-    for source, text in enumerate(spec.terms):
-        shape = parse_term(text)
-        if shape.quantity and shape.nonlinear_form == "power":
-            power = Number(powers[source], format_plain_number(powers[source]))
-            yield source, unparse(Call("^", (shape.quantity, power))), ""
-        elif shape.quantity and shape.nonlinear_form == "curve":
-            knots = shape.knots or _choose_knots(evaluate_term(shape, scope).quantity)
-            for expression, title in _spline_segments(shape.quantity, knots):
-                yield source, expression, title
+    powers = _best_powers(spec, evaluator, y, weights)
+    for i, text in enumerate(spec.terms):
+        parsed = parse_term(text)
+        if parsed.quantity and parsed.nonlinear_form == "power":
+            power = Number(powers[i], format_plain_number(powers[i]))
+            yield i, unparse(Call("^", (parsed.quantity, power))), ""
+        elif parsed.quantity and parsed.nonlinear_form == "curve":
+            knots = parsed.knots or _choose_knots(evaluate_term(parsed, evaluator).quantity)
+            for expression, title in _spline_segments(parsed.quantity, knots):
+                yield i, expression, title
         else:
-            yield source, text, ""
+            yield i, text, ""
 
 
 def _choose_knots(values: FloatArray) -> tuple[float, ...]:
@@ -71,41 +71,41 @@ def _spline_segments(quantity: Node, knots: tuple[float, ...]) -> Iterator[tuple
 
 
 def _best_powers(
-    spec: Specification, scope: Evaluator, y: FloatArray, weights: FloatArray | None
+    spec: Specification, evaluator: Evaluator, y: FloatArray, weights: FloatArray | None
 ) -> dict[int, float]:
     """Return the exponent that minimizes the RSS for each power() term, by its position.
 
     This is a grid search, one term at a time. A single QR holds a column for every exponent.
     """
-    shapes = [parse_term(text) for text in spec.terms]
-    sources = [source for source, shape in enumerate(shapes) if shape.nonlinear_form == "power"]
-    if not sources:
+    parsed_terms = [parse_term(text) for text in spec.terms]
+    positions = [i for i, parsed in enumerate(parsed_terms) if parsed.nonlinear_form == "power"]
+    if not positions:
         return {}
-    terms, placements, trials = [], [], []
-    for text, shape in zip(spec.terms, shapes, strict=True):
-        reading = evaluate_term(shape, scope)
-        x = reading.quantity
-        if shape.nonlinear_form != "power":
-            terms.append(build_term(text, reading))
-            placements.append(terms[-1].encode(reading))
+    terms, encodings, trials = [], [], []
+    for text, parsed in zip(spec.terms, parsed_terms, strict=True):
+        values = evaluate_term(parsed, evaluator)
+        x = values.quantity
+        if parsed.nonlinear_form != "power":
+            terms.append(build_term(text, values))
+            encodings.append(terms[-1].encode(values))
         elif np.any(x < 0):
             raise AppraisalError(f"{text} needs a quantity that is never negative.")
         else:
             trials += [EncodedTerm(None, (x / (x.mean() or 1)) ** power) for power in _POWERS]
-    ordinary = DesignMatrix.from_terms(terms, placements, len(y))
+    ordinary = DesignMatrix.from_terms(terms, encodings, len(y))
     trial_offsets = range(ordinary.offsets[-1] + 1, ordinary.offsets[-1] + 1 + len(trials))
-    matrix = DesignMatrix((*ordinary.placements, *trials), (*ordinary.offsets, *trial_offsets))
+    matrix = DesignMatrix((*ordinary.encodings, *trials), (*ordinary.offsets, *trial_offsets))
     columns = np.arange(0 if spec.constant else 1, matrix.offsets[-1])
     r = design_r_factor(matrix, columns, y, weights)
     first_trial = len(columns) - len(trials)
     always_in = independent_columns(r[:, :first_trial]).tolist()
-    grids = np.arange(first_trial, len(columns)).reshape(len(sources), len(_POWERS))
-    best = [int(np.argmax(_POWERS >= 1))] * len(sources)
-    for _ in range(3 if len(sources) > 1 else 1):
+    grids = np.arange(first_trial, len(columns)).reshape(len(positions), len(_POWERS))
+    best = [int(np.argmax(_POWERS >= 1))] * len(positions)
+    for _ in range(3 if len(positions) > 1 else 1):
         for number, grid in enumerate(grids):
-            others = always_in + [grids[i, best[i]] for i in range(len(sources)) if i != number]
+            others = always_in + [grids[i, best[i]] for i in range(len(grids)) if i != number]
             # With the other columns projected out, adding x lowers the RSS by (x'y)² / x'x.
             projected = r_factor([r[:, [*others, *grid, -1]]])[len(others) :, len(others) :]
             x_squares = np.maximum(np.sum(projected[:, :-1] ** 2, axis=0), 1e-12)
             best[number] = int(np.argmax((projected[:, -1] @ projected[:, :-1]) ** 2 / x_squares))
-    return dict(zip(sources, _POWERS[best].tolist(), strict=True))
+    return dict(zip(positions, _POWERS[best].tolist(), strict=True))

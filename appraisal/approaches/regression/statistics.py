@@ -117,10 +117,8 @@ def breusch_pagan(fit: RegressionFit) -> SignificanceTest:
     squares -= squares.mean()
     is_linear = not (fit.equation.is_hybrid or fit.solution.active_constraints)
     if is_linear and fit.weights is None and design.spec.constant:
-        projection = (
-            fit.solution.covariance_root.T @ design.matrix.transpose_dot(squares)[fit.columns]
-        )
-        explained = float(np.sum(projection**2))
+        products = design.matrix.transpose_dot(squares)[fit.columns]
+        explained = float(np.sum((fit.solution.covariance_root.T @ products) ** 2))
         df = len(fit.columns) - 1
     else:
         fitted = design.y - fit.residuals
@@ -148,7 +146,7 @@ def _casewise_statistics(fit: RegressionFit) -> dict[str, FloatArray]:
         standardized = pearson / see
         cooks = (weighted / see) ** 2 * leverage / (1 - leverage) ** 2
     return {
-        "estimate": fit.design.scale.to_dollars(fitted) * fit.equation.retransformation_factor,
+        "estimate": fit.design.transform.to_dollars(fitted) * fit.equation.retransformation_factor,
         "fitted": fitted,
         "residual": residuals,
         "standardised": standardized,
