@@ -9,8 +9,7 @@ import pandas as pd
 
 from appraisal.approaches.protocol import ValuationModel
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.evidence.adjustments import characteristic_columns
-from appraisal.evidence.columns import guess_address_columns, is_categorical
+from appraisal.evidence.columns import characteristic_columns, guess_address_columns, is_categorical
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
 from appraisal.sales.roles import Roles
@@ -26,7 +25,7 @@ _MAX_LEVELS = 300
 class CandidateSales:
     """The sales that a model was fitted to, held in memory."""
 
-    appraisal: ParcelEstimator
+    estimator: ParcelEstimator
     at_sale_date: ParcelEstimator  # the same model, valuing each sale on its own date
     table: Table
     transactions: pd.DataFrame  # row, parcel, date and sold_for
@@ -53,11 +52,10 @@ class CandidateSales:
     @cached_property
     def prepared(self) -> Table:
         """The sales with the model's edits applied, as of its valuation date."""
-        return self.appraisal.prepare(self.table)[0]
+        return self.estimator.prepare(self.table)[0]
 
     @cached_property
     def row_index(self) -> "pd.Index[int]":
-        """Each sale's row number in the sales file."""
         return pd.Index(self.table.row_numbers)
 
     @cached_property
@@ -70,15 +68,14 @@ class CandidateSales:
     def typical_cells(self) -> dict[str, str]:
         """The median of each numeric characteristic, and the mode of each categorical one."""
         cells = {}
-        for name in characteristic_columns(self.appraisal):
+        for name in characteristic_columns(self.estimator):
             column = self.prepared.column(name)
-            if is_categorical(self.appraisal, column):
+            if is_categorical(self.estimator, column):
                 counts = column.levels().counts()
                 cells[name] = max(counts, key=counts.__getitem__, default="")
             elif np.isfinite(column.values).any():
-                cells[name] = format_plain_number(
-                    np.nanquantile(column.values, 0.5, method="lower")
-                )
+                median = np.nanquantile(column.values, 0.5, method="lower")
+                cells[name] = format_plain_number(median)
         return cells
 
     @cached_property
@@ -86,8 +83,8 @@ class CandidateSales:
         """The first 300 levels of each categorical characteristic."""
         return {
             column.name: list(column.levels().counts())[:_MAX_LEVELS]
-            for column in map(self.prepared.column, characteristic_columns(self.appraisal))
-            if is_categorical(self.appraisal, column)
+            for column in map(self.prepared.column, characteristic_columns(self.estimator))
+            if is_categorical(self.estimator, column)
         }
 
     def parcel_positions(self, parcel_id: str) -> IntArray:
@@ -101,9 +98,9 @@ class CandidateSales:
 
     def time_factors(self, positions: IntArray) -> FloatArray:
         """Return each sale's model value on the valuation date over that on its sale date."""
-        if not self.appraisal.model.specification.date:
+        if not self.estimator.model.specification.date:
             return np.ones(len(positions))
         as_sold = self.at_sale_date.prepare(self.table.take(positions))[0]
         then = self.at_sale_date.estimate(as_sold).total
-        now = self.appraisal.estimate(self.prepared.take(positions)).total
+        now = self.estimator.estimate(self.prepared.take(positions)).total
         return np.where((then > 0) & (now > 0), now / np.where(then > 0, then, 1), 1)

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import pyarrow.compute as pc
 
-from appraisal.formula.syntax import Name
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.syntax import Name, columns_in
 from appraisal.formula.terms import parse_term
 from appraisal.tables.column import Column
 from appraisal.tables.names import best_name_match, name_key, name_suggests
@@ -18,11 +19,27 @@ _STREET_NUMBER = r"st(reet)?(number|num|no)"
 _STREET_NAME = r"st(reet)?name|street"
 
 
-def is_categorical(appraisal: ParcelEstimator, column: Column) -> bool:
+def location_columns(estimator: ParcelEstimator) -> list[str]:
+    """Return the coordinate and id columns that a model reads to find a parcel's nearby sales."""
+    spec = estimator.model.specification
+    expressions = filter(None, [spec.latitude, spec.longitude, spec.x, spec.y, *spec.id[-1:]])
+    keys = {name_key(name) for text in expressions for name in columns_in(parse_expression(text))}
+    return [name for name in estimator.model_columns() if name_key(name) in keys]
+
+
+def characteristic_columns(estimator: ParcelEstimator) -> list[str]:
+    """Return the columns that the model reads, other than those of location and sale date."""
+    date = estimator.model.specification.date_node
+    date_columns = columns_in(date) if date else ()
+    excluded = {name_key(name) for name in (*location_columns(estimator), *date_columns)}
+    return [name for name in estimator.model_columns() if name_key(name) not in excluded]
+
+
+def is_categorical(estimator: ParcelEstimator, column: Column) -> bool:
     """Return whether the column is not numeric, is named like a code, or is a model category."""
     if column.kind != "number" or name_suggests(column.name, "code"):
         return True
-    terms = map(parse_term, appraisal.model.specification.terms)
+    terms = map(parse_term, estimator.model.specification.terms)
     categories = {name_key(term.category.name) for term in terms if isinstance(term.category, Name)}
     return name_key(column.name) in categories
 
@@ -31,11 +48,8 @@ def guess_floor_area_column(names: list[str], table: Table) -> str | None:
     """Return the one of `names` that seems to be the building's floor area, if any does."""
     numeric = [name for name in names if table.column(name).kind == "number"]
     candidates = [name for name in numeric if not name_suggests(name, "land")]
-    return (
-        best_name_match(candidates, "floor area")
-        or best_name_match(candidates, "living area")
-        or None
-    )
+    name = best_name_match(candidates, "floor area")
+    return name or best_name_match(candidates, "living area")
 
 
 @lru_cache(maxsize=16)

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.evidence.adjustments import (
-    adjust_to_subject,
-    characteristic_columns,
-    location_columns,
-)
+from appraisal.evidence.adjustments import adjust_to_subject, ground_offsets, rank_comparables
 from appraisal.evidence.candidate_sales import CandidateSales
-from appraisal.evidence.columns import display_cells, street_addresses
-from appraisal.evidence.similarity import ground_offsets, rank_comparables
+from appraisal.evidence.columns import (
+    characteristic_columns,
+    display_cells,
+    location_columns,
+    street_addresses,
+)
 from appraisal.tables.table import Table
 from appraisal.valuation.amounts import round_to_dollars
 from appraisal.valuation.cells import replace_record_cells
@@ -96,7 +96,7 @@ def build_adjustment_grid(
     chosen_rows: Sequence[int] = (),
 ) -> AdjustmentGrid:
     """Return the grid for the chosen rows of the sales file, or else for the five best sales."""
-    appraisal = sales.appraisal
+    estimator = sales.estimator
     east, north = ground_offsets(sales.x, sales.y, location)
     parcel_ids = sales.transactions["parcel"].array
     dates = sales.transactions["date"].array
@@ -106,7 +106,7 @@ def build_adjustment_grid(
         addresses = street_addresses(sales.table.take(positions))
         return [
             SaleSummary(
-                row=int(sales.row_index[i]),
+                row=int(sales.table.row_numbers[i]),
                 parcel=parcel_ids[i],
                 address=address,
                 date=None if pd.isna(dates[i]) else dates[i].date(),
@@ -121,7 +121,7 @@ def build_adjustment_grid(
     years_ago = sales.years_ago.copy()
     years_ago[subject_sales] = np.nan  # which keeps them out of the ranking
     distances = np.sqrt(east**2 + north**2)
-    ranked = rank_comparables(appraisal, sales.prepared, subject, distances, years_ago, prices)
+    ranked = rank_comparables(estimator, sales.prepared, subject, distances, years_ago, prices)
     ranked = ranked[~pd.Index(parcel_ids[ranked]).duplicated()]
     chosen = sales.row_index.get_indexer(pd.Index(chosen_rows))
     chosen = chosen[(chosen >= 0) & ~np.isin(chosen, subject_sales)][:MAX_GRID_SALES]
@@ -132,7 +132,7 @@ def build_adjustment_grid(
         return AdjustmentGrid([], [], alternates, summarize(subject_sales))
 
     comparables = sales.prepared.take(chosen)
-    amounts = adjust_to_subject(appraisal, comparables, subject).amounts
+    _, amounts = adjust_to_subject(estimator, comparables, subject)
     time = round_to_dollars(prices[chosen] * (sales.time_factors(chosen) - 1))
     net, gross = amounts.sum(axis=1), np.abs(amounts).sum(axis=1)
     adjusted = list(map(AdjustedSale, summarize(chosen), time, net, gross))
@@ -147,22 +147,22 @@ def adjust_typical_sale(
 
     Return None if the model cannot value one, or reads coordinates, since no location is typical.
     """
-    if location_columns(sales.appraisal):
+    if location_columns(sales.estimator):
         return None
     typical = replace_record_cells(subject, sales.typical_cells)
-    adjustments = adjust_to_subject(sales.appraisal, typical, subject)
-    if not (adjustments.model_values[0] > 0 and np.isfinite(adjustments.amounts).all()):
+    values, amounts = adjust_to_subject(sales.estimator, typical, subject)
+    if not (values[0] > 0 and np.isfinite(amounts).all()):
         return None
-    return adjustments.model_values[0], _grid_rows(sales, typical, subject, adjustments.amounts)
+    return values[0], _grid_rows(sales, typical, subject, amounts)
 
 
 def _grid_rows(
     sales: CandidateSales, comparables: Table, subject: Table, amounts: FloatArray
 ) -> list[AdjustmentRow]:
     rows = []
-    for index, name in enumerate(characteristic_columns(sales.appraisal)):
+    for index, name in enumerate(characteristic_columns(sales.estimator)):
         cells = zip(display_cells(comparables.column(name)), amounts[:, index], strict=True)
         rows.append(AdjustmentRow(name, display_cells(subject.column(name))[0], list(cells)))
-    if location_columns(sales.appraisal):
+    if location_columns(sales.estimator):
         rows.append(AdjustmentRow("Location", "", [("", amount) for amount in amounts[:, -1]]))
     return rows

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.evidence.adjustments import adjust_to_subject, characteristic_columns
-from appraisal.evidence.columns import display_cells, guess_floor_area_column, street_addresses
-from appraisal.evidence.similarity import ground_offsets, rank_comparables
+from appraisal.evidence.adjustments import adjust_to_subject, ground_offsets, rank_comparables
+from appraisal.evidence.columns import (
+    characteristic_columns,
+    display_cells,
+    guess_floor_area_column,
+    street_addresses,
+)
 from appraisal.roll.ledger import Ledger
 from appraisal.roll.schema import NEIGHBORHOOD, LedgerEntry
 from appraisal.roll.valuation import OpenRoll
@@ -74,21 +78,20 @@ def find_equity_comparables(
     rows = nearest_candidate_rows(roll, entry)
     if not len(rows):
         return None
-    ledger, part = roll.ledger, roll.plan.classes[entry.part]
-    appraisal = roll.estimator.estimator_for(part.model)
-    candidates = appraisal.prepare(roll.records(rows).with_aliases(roll.plan.aliases))[0]
+    ledger, property_class = roll.ledger, roll.plan.classes[entry.part]
+    estimator = roll.estimator.estimator_for(property_class.model)
+    candidates = estimator.prepare(roll.records(rows).with_aliases(roll.plan.aliases))[0]
     positions = np.searchsorted(ledger.rows, candidates.row_numbers)
     offsets = _offsets(ledger, positions, entry_coordinates(entry))
-    best = rank_comparables(appraisal, candidates, subject, np.hypot(*offsets))[:_MAX_COMPARABLES]
+    best = rank_comparables(estimator, candidates, subject, np.hypot(*offsets))[:_MAX_COMPARABLES]
     if not len(best):
         return None
-    names = characteristic_columns(appraisal)
+    names = characteristic_columns(estimator)
     size_name = guess_floor_area_column(names, subject)
-    if part.vacant:
+    if property_class.vacant:
         numeric = [name for name in names if subject.column(name).kind == "number"]
-        size_name = (
-            best_name_match(numeric, "size") or best_name_match(numeric, "land") or size_name
-        )
+        lot_size = best_name_match(numeric, "size") or best_name_match(numeric, "land")
+        size_name = lot_size or size_name
     names = sorted(names, key=lambda name: name != size_name)[:_MAX_COLUMNS]  # the size first
 
     def describe(
@@ -116,8 +119,8 @@ def find_equity_comparables(
     chosen = candidates.take(best)
     ids = ledger.take("parcel", positions[best]).to_pylist()
     values = to_floats(ledger.take("value", positions[best]))
-    adjusted = values + adjust_to_subject(appraisal, chosen, subject).amounts.sum(axis=1)
-    comparables = describe(chosen, ids, values, adjusted, offsets[:, best])
+    _, amounts = adjust_to_subject(estimator, chosen, subject)
+    comparables = describe(chosen, ids, values, values + amounts.sum(axis=1), offsets[:, best])
     return EquityComparison(names, size_name, described_subject, comparables)
 
 
@@ -160,12 +163,12 @@ def _positions_nearby(ledger: Ledger, entry: LedgerEntry, origin: tuple[float, f
 
 
 def _eligible(ledger: Ledger, entry: LedgerEntry, positions: IntArray) -> IntArray:
-    """Keep the other valued, one-building parcels of its part. An override marks an unusual one."""
+    """Keep the other valued, one-building parcels of its class, unless they are overridden."""
     eligible = np.asarray(ledger.take("part", positions)) == entry.part
     eligible &= np.asarray(ledger.take("row", positions)) != entry.row
     eligible &= np.asarray(ledger.take("value", positions).is_valid())
     eligible &= ~np.asarray(ledger.take("shared", positions))
-    eligible &= np.asarray(ledger.take("by_override", positions)) == 0
+    eligible &= np.asarray(ledger.take("by_override", positions)) == 0  # it marks an unusual one
     return np.asarray(positions[eligible])
 
 

@@ -1,19 +1,24 @@
 """The line items that add up to one parcel's value."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
+import pandas as pd
 
 from appraisal import formatting
-from appraisal.approaches.protocol import ValueEstimate
+from appraisal.approaches.protocol import ValuationModel, ValueEstimate
+from appraisal.errors import AppraisalError
 from appraisal.formula.flags import EXTRAPOLATION_CODES
 from appraisal.roll.plan import BuildingRule, RollRules
 from appraisal.roll.schema import ADJUSTMENT_COLUMNS, LedgerEntry
+from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table
 from appraisal.valuation.amounts import round_to_dollars
 from appraisal.valuation.estimator import ParcelEstimator
+from appraisal.valuation.outcomes import ValueStatus
+from appraisal.valuation.values import value
 
 _INTERACTION_PART = "together"  # the market model's code for the line of a two-way table
 
@@ -41,11 +46,46 @@ class ValueBreakdown:
     mean_high: float
     extrapolated: bool
 
+    def combine_interactions(self) -> list[LineItem]:
+        """Return the items with one line for each run of interactions, as there can be dozens."""
+        combined: list[LineItem] = []
+        for is_interaction, run in groupby(self.items, lambda item: item.part == _INTERACTION_PART):
+            lines = tuple(run)
+            if is_interaction and len(lines) > 1:
+                rate = math.prod(line.rate for line in lines)
+                amount = sum(line.amount for line in lines)
+                total = LineItem("Its characteristics in combination", rate=rate, amount=amount)
+                lines = (replace(total, factor=True, components=lines),)
+            combined.extend(lines)
+        return combined
 
-def itemize_parcel(appraisal: ParcelEstimator, parcels: Table, position: int) -> ValueBreakdown:
+
+def explain(
+    model: ValuationModel, parcels: Table | pd.DataFrame, position: int = 0
+) -> pd.DataFrame:
+    """Return the line items of the parcel at that position in the frame that `value` returns.
+
+    The amounts add up to its value exactly.
+    """
+    table = as_table(parcels)
+    rows = np.sort(np.r_[table.row_numbers, [row.row for row in table.set_aside if row.broken]])
+    if not 0 <= position < len(rows):
+        raise AppraisalError(f"There is no position {position} among {len(rows):,} parcels.")
+    parcel = table.take(np.flatnonzero(table.row_numbers == rows[position]))
+    if not len(parcel):
+        raise AppraisalError(f"Row {rows[position]:.0f} is broken, so it has no value.")
+    result = value(model, parcel).iloc[0]
+    if result["status"] == ValueStatus.UNVALUED:
+        raise AppraisalError(f"That parcel has no value: {result['reason']}.")
+    items = itemize_parcel(ParcelEstimator(model, model.specification.id), parcel, 0).items
+    columns = ["term", "level", "quantity", "rate", "amount", "factor"]
+    return pd.DataFrame(map(vars, items), columns=columns)
+
+
+def itemize_parcel(estimator: ParcelEstimator, parcels: Table, position: int) -> ValueBreakdown:
     """Value the parcel at that position, and return its line items."""
-    prepared = appraisal.prepare(parcels)[0]
-    return itemize_estimate(appraisal.estimate(prepared.take(np.array([position]))))
+    prepared = estimator.prepare(parcels)[0]
+    return itemize_estimate(estimator.estimate(prepared.take(np.array([position]))))
 
 
 def itemize_estimate(estimate: ValueEstimate) -> ValueBreakdown:
@@ -53,13 +93,11 @@ def itemize_estimate(estimate: ValueEstimate) -> ValueBreakdown:
     items = []
     for line in estimate.line_items:
         quantity = float(line.quantity[0])
-        known = not math.isnan(quantity)
-        level = (
-            line.levels[line.level_index[0]]
-            if known and line.levels and line.level_index is not None
-            else ""
-        )
-        rate = float(line.rate[0]) if known else np.nan
+        level, rate = "", np.nan  # for a blank
+        if not math.isnan(quantity):
+            rate = float(line.rate[0])
+            if line.levels and line.level_index is not None:
+                level = line.levels[line.level_index[0]]
         amount = float(round_to_dollars(line.amount)[0])
         items.append(LineItem(line.term, level, quantity, rate, amount, line.part, line.is_factor))
     rounding = float(round_to_dollars(estimate.total)[0]) - sum(item.amount for item in items)
@@ -68,23 +106,6 @@ def itemize_estimate(estimate: ValueEstimate) -> ValueBreakdown:
     low, high = float(estimate.columns["mean_low"][0]), float(estimate.columns["mean_high"][0])
     extrapolated = any(len(f.rows) for f in estimate.flags if f.code in EXTRAPOLATION_CODES)
     return ValueBreakdown(items, max(low, 0), high, extrapolated)
-
-
-def combine_interactions(items: list[LineItem]) -> list[LineItem]:
-    """Replace each run of interaction factors with their product, since there can be dozens."""
-    combined = []
-    for is_interaction, run in groupby(items, lambda i: i.factor and i.part == _INTERACTION_PART):
-        lines = tuple(run)
-        if is_interaction and len(lines) > 1:
-            title = "Its characteristics in combination"
-            rate = math.prod(line.rate for line in lines)
-            amount = sum(line.amount for line in lines)
-            combined.append(
-                LineItem(title, rate=rate, amount=amount, factor=True, components=lines)
-            )
-        else:
-            combined.extend(lines)
-    return combined
 
 
 def itemize_rules(entry: LedgerEntry, rules: RollRules) -> list[LineItem]:
@@ -104,8 +125,7 @@ def itemize_rules(entry: LedgerEntry, rules: RollRules) -> list[LineItem]:
     }
     items = []
     for step in ADJUSTMENT_COLUMNS:
-        amount = getattr(entry, step)
-        if amount:
+        if amount := getattr(entry, step):
             is_factor = step == "by_factor"
             rate = entry.factor if is_factor else np.nan
             items.append(LineItem(titles[step], rate=rate, amount=amount, factor=is_factor))

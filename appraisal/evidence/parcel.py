@@ -12,13 +12,7 @@ import pyarrow as pa
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.evidence.columns import street_addresses
-from appraisal.evidence.line_items import (
-    LineItem,
-    ValueBreakdown,
-    combine_interactions,
-    itemize_estimate,
-    itemize_rules,
-)
+from appraisal.evidence.line_items import LineItem, ValueBreakdown, itemize_estimate, itemize_rules
 from appraisal.roll.changes import changes_to_record
 from appraisal.roll.estimates import EstimatedParcels, RollEstimator
 from appraisal.roll.overrides import attach_overrides
@@ -36,7 +30,7 @@ _MAX_SHARED_ROWS = 100  # a bad id can be shared by thousands
 class RollParcel:
     """A parcel's ledger entry and its record in the parcels file."""
 
-    valuer: RollEstimator
+    estimator: RollEstimator
     entry: LedgerEntry
     record: Table  # one row, or none if the row's cells did not line up with the header
 
@@ -58,16 +52,17 @@ class RollParcel:
 
     @property
     def part(self) -> PropertyClass | None:
-        return None if self.entry.part == NO_CLASS else self.valuer.plan.classes[self.entry.part]
+        index = self.entry.part
+        return None if index == NO_CLASS else self.estimator.plan.classes[index]
 
     @property
     def valuation_date(self) -> dt.date | None:
-        return self.valuer.models[self.part.model].valuation_date if self.part else None
+        return self.estimator.models[self.part.model].valuation_date if self.part else None
 
     @cached_property
     def model_result(self) -> EstimatedParcels | None:
         """The model's input and estimate for the parcel, or None if no model is assigned to it."""
-        return self.valuer.apply_model(self.part.model, self.record) if self.part else None
+        return self.estimator.apply_model(self.part.model, self.record) if self.part else None
 
     @cached_property
     def breakdown(self) -> ValueBreakdown | None:
@@ -75,11 +70,11 @@ class RollParcel:
 
     @property
     def model_items(self) -> list[LineItem]:
-        return combine_interactions(self.breakdown.items) if self.breakdown else []
+        return self.breakdown.combine_interactions() if self.breakdown else []
 
     @cached_property
     def rule_items(self) -> list[LineItem]:
-        return itemize_rules(self.entry, self.valuer.plan.rules)
+        return itemize_rules(self.entry, self.estimator.plan.rules)
 
     @property
     def items(self) -> list[LineItem]:
@@ -93,7 +88,7 @@ class RollParcel:
     @property
     def used_columns(self) -> list[str]:
         """The file's columns that the value depends on."""
-        return self.valuer.used_columns(self.record) if len(self.record) else []
+        return self.estimator.used_columns(self.record) if len(self.record) else []
 
     def cells(self, names: Sequence[str]) -> dict[str, str]:
         """Return the record's text in those columns."""
@@ -105,9 +100,10 @@ class RollParcel:
         """Return what the model read in each column where an edit or a rule replaced the cell."""
         if not self.model_result:
             return {}
+        aliases = self.estimator.plan.aliases
         cells = {}
         for model_name in self.model_result.estimator.model_columns():
-            if file_name := self.record.find(self.valuer.plan.aliases.get(model_name, model_name)):
+            if file_name := self.record.find(aliases.get(model_name, model_name)):
                 text = self.model_result.table.column(model_name).clean_text
                 if not text.equals(self.record.column(file_name).clean_text):
                     cells[file_name] = text[0].as_py() or "a blank"
@@ -148,10 +144,8 @@ def _value_new_parcel(roll: OpenRoll, cells: Mapping[str, str]) -> RollParcel:
     blank = Table(
         template.names, np.zeros(1, np.intp), lambda n: template.column(n).take_or_blank(no_row)
     )
-    record = replace_record_cells(
-        replace_record_cells(blank, dict.fromkeys(roll.plan.roles.id, "new")), cells
-    )
+    record = replace_record_cells(blank, dict.fromkeys(roll.plan.roles.id, "new"))
+    record = replace_record_cells(record, cells)
     entries = apply_rules(attach_overrides(roll.estimator.estimate_entries(record)), roll.plan)
-    return RollParcel(
-        roll.estimator, LedgerEntry.from_table(entries.append_column("concerns", [[0]]))[0], record
-    )
+    entry = LedgerEntry.from_table(entries.append_column("concerns", [[0]]))[0]
+    return RollParcel(roll.estimator, entry, record)

@@ -22,7 +22,7 @@ from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import to_floats
-from appraisal.valuation.outcomes import OUTCOME_COLUMNS
+from appraisal.valuation.outcomes import OUTCOME_COLUMNS, ValueStatus, has_status
 from appraisal.valuation.totals import AMOUNT_COLUMNS
 
 
@@ -117,7 +117,7 @@ class CamaExport:
             return np.arange(len(ledger.rows)), ControlTotals(len(ledger.rows))
         # An id gets one value or none: a load might read a blank as zero, or keep the last of two.
         valued = np.asarray(ledger.column("value").is_valid())
-        unvalued = np.asarray(pc.equal(ledger.column("status"), "unvalued"))
+        unvalued = has_status(ledger.column("status"), ValueStatus.UNVALUED)
         repeated, conflicting = self._duplicate_ids()
         withheld = valued & (conflicting | ~np.asarray(has_id(ledger.column("parcel"))))
         loadable = valued & ~withheld & ~repeated

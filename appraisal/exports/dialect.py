@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from appraisal.errors import AppraisalError
+from appraisal.roll.plan import RollRules
 from appraisal.tables.numbers import format_plain_number
 
 ROW_PLACEHOLDER = "\0"  # stands for the row's number in a spreadsheet formula
@@ -68,6 +69,25 @@ class FormulaDialect(ABC):
 
     def rate(self, title: str, value: float) -> str:
         return self.number(value)
+
+    def whole_dollars(self, estimate: str) -> str:
+        """Round to whole dollars, and give null for zero or less."""
+        return self.null_unless(self.floor(f"{estimate} + 0.5"), ">", "0")
+
+    def final_value(self, value: str, rules: RollRules) -> str:
+        """Apply the rounding tiers and the minimum. No value is rounded to zero."""
+        half = "" if rules.round_down else " + 0.5"
+        formula = value
+        for tier in rules.tiers:
+            multiples = self.floor(f"{value} / {tier.step}.0{half}")
+            positive = self.null_unless(f"{multiples} * {tier.step}", ">", "0")
+            in_tier = self.compare(value, ">=", str(tier.start))
+            formula = self.if_else(in_tier, self.coalesce(positive, value), formula)
+        return self.max(formula, str(rules.minimum)) if rules.minimum else formula
+
+    def assessed_value(self, value: str, level: float) -> str:
+        """Apply the assessment level, in millionths so that halves round exactly."""
+        return self.floor(f"({value} * {round(level * 1e6)} + 500000) / 1000000.0")
 
     @abstractmethod
     def column(self, name: str) -> str:
@@ -148,9 +168,9 @@ class SqlDialect(FormulaDialect):
         return separator.join(["CASE", below, *segments, above, "END"])
 
     def _literal(self, key: str | float) -> str:
-        return (
-            "'" + key.replace("'", "''") + "'" if isinstance(key, str) else format_plain_number(key)
-        )
+        if isinstance(key, str):
+            return "'" + key.replace("'", "''") + "'"
+        return format_plain_number(key)
 
 
 class SpreadsheetDialect(FormulaDialect):

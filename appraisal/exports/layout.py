@@ -32,20 +32,12 @@ FIELD_SOURCES = {
     "date": "Valuation date",
     "constant": "The same text in every row",
 }
-_QUOTING = {"needed": "Where needed", "text": "All text", "all": "Everything", "none": "Never"}
 ENCODINGS = {
     "utf-8": "UTF-8",
     "utf-8-sig": "UTF-8 with a byte-order mark",
     "cp1252": "Windows-1252",
     "ascii": "ASCII",
     "utf-16": "UTF-16",
-}
-_LINE_ENDS = {"crlf": "Windows (CR LF)", "lf": "Unix (LF)"}
-_NUMBER_FORMATS = {
-    "plain": "1234.50",
-    "thousands": "1,234.50",
-    "comma": "1234,50",
-    "implied": "123450, with implied decimals",
 }
 DATE_FORMATS = {
     "YYYY-MM-DD": "%Y-%m-%d",
@@ -55,19 +47,23 @@ DATE_FORMATS = {
     "MMDDYYYY": "%m%d%Y",
     "YYYY": "%Y",
 }
-_ROW_SELECTIONS = {
-    "valued": "Each valued parcel, once",
-    "changed": "Only those whose value changed",
-    "all": "Every row, valued or not",
-}
 # For each setting of a layout, its allowed values and their labels.
 LAYOUT_CHOICES = {
     "format": {key: file_format.name for key, file_format in FORMATS.items()},
-    "rows": _ROW_SELECTIONS,
-    "quoting": _QUOTING,
+    "rows": {
+        "valued": "Each valued parcel, once",
+        "changed": "Only those whose value changed",
+        "all": "Every row, valued or not",
+    },
+    "quoting": {"needed": "Where needed", "text": "All text", "all": "Everything", "none": "Never"},
     "encoding": ENCODINGS,
-    "line_end": _LINE_ENDS,
-    "numbers": _NUMBER_FORMATS,
+    "line_end": {"crlf": "Windows (CR LF)", "lf": "Unix (LF)"},
+    "numbers": {
+        "plain": "1234.50",
+        "thousands": "1,234.50",
+        "comma": "1234,50",
+        "implied": "123450, with implied decimals",
+    },
     "dates": {pattern: pattern for pattern in DATE_FORMATS},
 }
 
@@ -143,7 +139,7 @@ class ExportLayout:
 
     def describe(self) -> str:
         names = formatting.comma_list([field.name for field in self.fields], 5)
-        return f"{FORMATS[self.format].name}: {names}. {_ROW_SELECTIONS[self.rows]}."
+        return f"{FORMATS[self.format].name}: {names}. {LAYOUT_CHOICES['rows'][self.rows]}."
 
     def as_dict(self) -> dict[str, Any]:
         return self.FORMAT.stamp | to_data(self, without_defaults=True)

@@ -1,6 +1,8 @@
 """Write a model as an Excel workbook whose formulas value the parcels."""
 
 import io
+import re
+import zipfile
 from typing import IO, Any
 
 import numpy as np
@@ -8,8 +10,6 @@ import pyarrow as pa
 
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import ROW_PLACEHOLDER, SpreadsheetDialect
-from appraisal.exports.fill_down import fill_formulas_down
-from appraisal.exports.formulas import apply_level, apply_rules, round_to_dollars, write_estimate
 from appraisal.exports.model_inputs import input_cells
 from appraisal.exports.sql import ValuationQuery
 from appraisal.exports.translation import ExpressionTranslator
@@ -18,6 +18,8 @@ from appraisal.tables.writers.xlsx import add_sheet, create_sheet, create_workbo
 
 _MAX_FORMULAS = 500_000  # with more, Excel is slow to open the workbook
 _MAX_FORMULA_LENGTH = 8_192  # Excel's limit
+_ROW = re.compile(r'<row r="(\d+)".*?(?=</row>)', re.DOTALL)
+_FORMULA_IN_ROW_2 = re.compile(r'<c r="([A-Z]+)2"([^>]*)><f>')
 
 
 def write_live_workbook(
@@ -60,7 +62,7 @@ def write_live_workbook(
         for index, row in enumerate(dialect.rate_rows, 1):
             rates.write_row(index, 0, row)
         add_sheet(workbook, "About", pa.table({"About": notes}))
-    fill_formulas_down(unfilled, file)
+    _fill_down(unfilled, file)
     return len(parcels)
 
 
@@ -80,16 +82,13 @@ def _formula_columns(
     def add_value(title: str, formula: str) -> str:
         return add_column(title, dialect.coalesce(formula, '"unvalued"'))
 
-    equation = model.groups.get(group, model.pooled)
-    estimate = write_estimate(equation, translator, add_column, group)
+    estimate = model.groups.get(group, model.pooled).value_formula(translator, add_column)
     if model.group_by:
         estimate = translator.null_if_blank(model.group_by, estimate)
-    model_value = add_value("Model value", round_to_dollars(estimate, dialect))
-    value = add_value("Value", apply_rules(dialect.numeric_cell(model_value), rules, dialect))
-    if rules.assessment_level:
-        add_value(
-            "Assessed", apply_level(dialect.numeric_cell(value), rules.assessment_level, dialect)
-        )
+    model_value = add_value("Model value", dialect.whole_dollars(estimate))
+    value = add_value("Value", dialect.final_value(dialect.numeric_cell(model_value), rules))
+    if level := rules.assessment_level:
+        add_value("Assessed", dialect.assessed_value(dialect.numeric_cell(value), level))
     roll_value = _letters(first_column - 1) + ROW_PLACEHOLDER
     add_column("Difference from the roll", f"N({value})-N({roll_value})")
     return columns
@@ -102,9 +101,8 @@ def _write_parcels(sheet: Any, parcels: pa.Table, formulas: list[str], progress:
         if index % 1000 == 0:
             progress(index / len(parcels), f"Wrote {index:,} of {len(parcels):,} parcels")
         sheet.write_row(index, 0, row)
-        if index == 1:
+        if index == 1:  # an empty stored result makes a spreadsheet calculate on opening
             for column, formula in enumerate(formulas, len(row)):
-                # An empty stored result makes a spreadsheet calculate the formula on opening.
                 sheet.write_formula(index, column, formula.replace(ROW_PLACEHOLDER, "2"), None, "")
 
 
@@ -112,3 +110,35 @@ def _letters(column_index: int) -> str:
     from xlsxwriter.utility import xl_col_to_name  # slow to load, and seldom needed
 
     return str(xl_col_to_name(column_index))
+
+
+def _fill_down(workbook: IO[bytes], file: IO[bytes]) -> None:
+    """Copy the workbook to `file`, with the formulas at the end of row 2 filled down each sheet.
+
+    This edits the XML, because XlsxWriter cannot write shared formulas, in which a column stores
+    its formula once. Writing each cell with XlsxWriter was measured to make the whole export 4.4
+    times as slow for 2,930 parcels, and 4.1 times for 102,550, with a file twice the size.
+    """
+    with (
+        zipfile.ZipFile(workbook) as source,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
+    ):
+        for name in source.namelist():
+            content = source.read(name)
+            is_sheet = name.startswith("xl/worksheets/sheet")
+            target.writestr(name, _share_formulas(content.decode()) if is_sheet else content)
+
+
+def _share_formulas(sheet: str) -> str:
+    columns = _FORMULA_IN_ROW_2.findall(sheet)
+    if not columns:
+        return sheet
+    last_row = max(map(int, _ROW.findall(sheet)))
+    copies = ""  # the cells to append to each later row, with {0} for its number
+    for index, (letters, style) in enumerate(columns):
+        shared = f't="shared" si="{index}"'
+        first = f'<c r="{letters}2"{style}>'
+        cell_range = f"{letters}2:{letters}{last_row}"
+        sheet = sheet.replace(f"{first}<f>", f'{first}<f {shared} ref="{cell_range}">')
+        copies += f'<c r="{letters}{{0}}"{style}><f {shared}/><v></v></c>'
+    return _ROW.sub(lambda m: m[0] + copies.format(m[1]) if int(m[1]) > 2 else m[0], sheet)

@@ -14,11 +14,12 @@ from appraisal.exports.live_workbook import write_live_workbook
 from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.model_inputs import ExportInputs
 from appraisal.exports.rate_model import to_rate_model
-from appraisal.exports.rate_tables import build_rate_table, rate_instructions
 from appraisal.exports.reconciliation import ExportSummary, reconcile_export, summarize_export
 from appraisal.exports.sql import ValuationQuery
+from appraisal.preparation.edits import CellCorrection
 from appraisal.progress import Progress, no_progress, stage_progress
 from appraisal.roll.valuation import OpenRoll
+from appraisal.tables.numbers import format_plain_number
 from appraisal.tables.writers.delimited import write_csv
 from appraisal.tables.writers.xlsx import write_xlsx
 
@@ -34,7 +35,7 @@ class ModelExportOptions:
     """Which of a roll's models to export, and how."""
 
     kind: Literal["rates", "sql", "workbook"]
-    part: int = 0  # an index into the roll's parts
+    part: int = 0  # an index into the roll's property classes
     dollar_places: int | None = None  # None leaves the rates unrounded
     factor_places: int | None = None
 
@@ -48,17 +49,17 @@ def export_model(
 ) -> ExportSummary:
     """Write the zip. Its reconciliation comes from running the exported rates as SQL."""
     plan, model_key = roll.plan, roll.plan.classes[options.part].model
-    appraisal = roll.estimator.estimator_for(model_key)
-    exact = to_rate_model(appraisal.model)
+    estimator = roll.estimator.estimator_for(model_key)
+    exact = to_rate_model(estimator.model)
     model = exact.rounded(options.dollar_places, options.factor_places)
     rows = roll.ledger.rows[np.asarray(roll.ledger.column("part")) == options.part]
     if not len(rows):
-        raise AppraisalError("That part of the roll has no parcels to check its model against.")
+        raise AppraisalError("That model values none of the roll's parcels. Export another.")
     parcels = roll.parcels()
     parcels = parcels.take(np.searchsorted(parcels.row_numbers, rows))
-    inputs = ExportInputs(appraisal, parcels, plan.aliases)
+    inputs = ExportInputs(estimator, parcels, plan.aliases)
     if isinstance(model.pooled, MarketTables):
-        market_columns = model.pooled.location_columns(appraisal.scope(inputs.prepared))
+        market_columns = model.pooled.location_columns(estimator.scope(inputs.prepared))
         inputs = replace(inputs, market_columns=tuple(market_columns))
     query = ValuationQuery(model, inputs, plan.rules)
     exported = query.run(stage_progress(progress, 0, 0.5))
@@ -86,26 +87,28 @@ def export_model(
     return summary
 
 
-def _scope_notes(roll: OpenRoll, part_index: int, inputs: ExportInputs) -> list[str]:
+def _scope_notes(roll: OpenRoll, class_index: int, inputs: ExportInputs) -> list[str]:
     """Say which date and parcels the model is for, and which columns come with it."""
     notes = []
-    if date := inputs.appraisal.model.valuation_date:
+    if date := inputs.estimator.model.valuation_date:
         notes.append(f"As of {date}.")
-    if condition := roll.plan.classes[part_index].where:
+    if condition := roll.plan.classes[class_index].where:
         notes.append(f"It is for the parcels where {condition}.")
-    elif part_index > 0:
-        notes.append("It is for the parcels that the roll's other parts leave.")
+    elif class_index > 0:
+        notes.append("It is for the parcels that the roll's other models do not value.")
     if names := [column.name for column in inputs.supplied_columns]:
         notes.append(f"Load {formatting.comma_list(names)} from locations.csv.")
     return notes
 
 
 def _add_rate_tables(archive: zipfile.ZipFile, query: ValuationQuery, notes: list[str]) -> None:
-    edits = query.inputs.appraisal.model.specification.edits
-    steps = [*notes, *rate_instructions(query.model, edits, query.rules)]
+    edits = [edit for edit in query.inputs.all_edits if not isinstance(edit, CellCorrection)]
+    steps = [*notes, *(f"First: {edit.describe()}." for edit in edits), *query.model.instructions()]
+    steps.append("Round to the nearest dollar.")
+    steps += [f"{rule}." for rule in query.rules.describe_value_rules()]
     instructions = pa.table({"How to apply the rates": steps})
     workbook = io.BytesIO()
-    write_xlsx({"Rates": build_rate_table(query.model), "How to apply": instructions}, workbook)
+    write_xlsx({"Rates": query.model.rate_table(float), "How to apply": instructions}, workbook)
     archive.writestr("rates.xlsx", workbook.getvalue())
     with archive.open("rates.csv", "w") as member:
-        write_csv(build_rate_table(query.model, as_text=True), member)
+        write_csv(query.model.rate_table(format_plain_number), member)  # no scientific notation

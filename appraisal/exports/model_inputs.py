@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.errors import AppraisalError
-from appraisal.evidence.adjustments import location_columns
+from appraisal.evidence.columns import location_columns
 from appraisal.preparation.edits import (
     CellCorrection,
     Edit,
@@ -28,7 +28,7 @@ from appraisal.valuation.estimator import ParcelEstimator
 class ExportInputs:
     """The parcels as the other system holds them, where each column is either numbers or text."""
 
-    appraisal: ParcelEstimator
+    estimator: ParcelEstimator
     parcels: Table
     aliases: Mapping[str, str]  # from the model's name for a column to the file's
     market_columns: tuple[Column, ...] = ()  # a market model's location factor or market area
@@ -36,27 +36,29 @@ class ExportInputs:
     @cached_property
     def prepared(self) -> Table:
         """The parcels with the model's edits applied."""
-        return self.appraisal.prepare(self.parcels.with_aliases(self.aliases))[0]
+        return self.estimator.prepare(self.parcels.with_aliases(self.aliases))[0]
 
     @cached_property
     def supplied_columns(self) -> list[Column]:
         """The columns that are computed here from coordinates, and go with the export."""
-        edits = self.appraisal.model.specification.edits
-        other_edits = [edit for edit in edits if not isinstance(edit, MarketAreaColumn)]
-        needed = set(map(name_key, source_columns(self.appraisal.model_columns(), other_edits)))
+        other_edits = [edit for edit in self.all_edits if not isinstance(edit, MarketAreaColumn)]
+        needed = set(map(name_key, source_columns(self.estimator.model_columns(), other_edits)))
+        context = EditContext((), self.estimator.scope)
         market_areas = [
-            edit.apply(
-                self.parcels.with_aliases(self.aliases), EditContext((), self.appraisal.scope)
-            )
-            for edit in edits
+            edit.apply(self.parcels.with_aliases(self.aliases), context)
+            for edit in self.all_edits
             if isinstance(edit, MarketAreaColumn) and name_key(edit.column) in needed
         ]
         return [*market_areas, *self.market_columns]
 
     @property
+    def all_edits(self) -> tuple[Edit, ...]:
+        return self.estimator.model.specification.edits
+
+    @property
     def edits(self) -> list[Edit]:
         """The edits to translate. A correction to one cell belongs in the other system's data."""
-        edits = order_edits(self.appraisal.model.specification.edits)
+        edits = order_edits(self.all_edits)
         return [edit for edit in edits if not isinstance(edit, CellCorrection | MarketAreaColumn)]
 
     def column(self, name: str) -> Column:
@@ -71,18 +73,15 @@ class ExportInputs:
                 f"The model reads the date {name}, and systems differ too much in how they hold "
                 "dates. Give the model a column of years in its place."
             )
-        edits = self.appraisal.model.specification.edits
-        recoded = any(
-            isinstance(edit, LevelRecode) and name_key(edit.column) == key for edit in edits
-        )
-        is_text = column.kind != "number" or (recoded and column.unreadable().any())
+        recoded = {name_key(e.column) for e in self.all_edits if isinstance(e, LevelRecode)}
+        is_text = column.kind != "number" or (key in recoded and column.unreadable().any())
         return replace(column, kind="text" if is_text else "number")
 
     def columns(self) -> list[Column]:
         """Return all the columns that the exported model reads."""
-        replaced = location_columns(self.appraisal) if self.market_columns else []
-        read = [name for name in self.appraisal.model_columns() if name not in replaced]
-        needed = set(map(name_key, self.appraisal.needed_columns()))
+        replaced = location_columns(self.estimator) if self.market_columns else []
+        read = [name for name in self.estimator.model_columns() if name not in replaced]
+        needed = set(map(name_key, self.estimator.needed_columns()))
         names = [name for name in source_columns(read, self.edits) if name_key(name) in needed]
         columns = [*map(self.column, names), *self.supplied_columns]
         return list({column.name: column for column in columns}.values())

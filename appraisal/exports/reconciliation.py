@@ -12,6 +12,7 @@ from appraisal.preparation.edits import CellCorrection
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.table import Table
 from appraisal.valuation.amounts import to_dollar_column, to_floats
+from appraisal.valuation.outcomes import ValueStatus, has_status
 
 # The ledger's steps that no formula can reproduce, each with its wording in the file.
 _ROLL_ONLY_STEPS = {
@@ -46,12 +47,10 @@ def reconcile_export(
     model_values, values = to_floats(entries["model_value"]), to_floats(entries["value"])
     differences = np.nan_to_num(exported_values) - np.nan_to_num(values)
     edits = roll.estimator.models[model_key].specification.edits
-    corrected_ids = pa.array(
-        [e.parcel for e in edits if isinstance(e, CellCorrection)], pa.string()
-    )
-    corrected = np.asarray(pc.is_in(entries["parcel"], corrected_ids))
+    corrected_ids = [edit.parcel for edit in edits if isinstance(edit, CellCorrection)]
+    corrected = np.asarray(pc.is_in(entries["parcel"], pa.array(corrected_ids, pa.string())))
     # A substitution is a warning, so a parcel whose status is ok cannot have had one.
-    suspect = (differences != 0) & np.asarray(pc.not_equal(entries["model_status"], "ok"))
+    suspect = (differences != 0) & ~has_status(entries["model_status"], ValueStatus.OK)
     substituted = _find_substitutions(roll, model_key, parcels, suspect)
     reasons = {text: np.asarray(entries[step]) != 0 for step, text in _ROLL_ONLY_STEPS.items()}
     reasons |= {

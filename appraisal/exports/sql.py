@@ -16,7 +16,6 @@ import pyarrow as pa
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import SqlDialect
-from appraisal.exports.formulas import apply_level, apply_rules, round_to_dollars, write_estimate
 from appraisal.exports.model_inputs import ExportInputs, input_cells
 from appraisal.exports.rate_model import RateEquation, RateModel
 from appraisal.exports.translation import ExpressionTranslator
@@ -55,13 +54,13 @@ class ValuationQuery:
         ids = "".join(f"{_SQL.column(name)}, " for name in id_columns)
         results = "model_value, value"
         if self.rules.assessment_level:
-            results += f", {apply_level('value', self.rules.assessment_level, _SQL)} AS assessed"
+            results += f", {_SQL.assessed_value('value', self.rules.assessment_level)} AS assessed"
         return (
             f"{header}WITH {self._estimate_tables(ids)}, whole AS (\n"
-            f"  SELECT {ids}{round_to_dollars('estimate', _SQL)} AS model_value\n"
+            f"  SELECT {ids}{_SQL.whole_dollars('estimate')} AS model_value\n"
             "  FROM estimated\n), settled AS (\n"
             f"  SELECT {ids}model_value,\n"
-            f"    {apply_rules('model_value', self.rules, _SQL)} AS value\n"
+            f"    {_SQL.final_value('model_value', self.rules)} AS value\n"
             "  FROM whole\n)\n"
             f"SELECT {ids}{results} FROM settled;\n"
         )
@@ -85,7 +84,7 @@ class ValuationQuery:
 
     def _group_formulas(self) -> list[str]:
         equations = self.model.groups.values()
-        return [write_estimate(eq, self._translator, _commented_step) for eq in equations]
+        return [equation.value_formula(self._translator, _commented_step) for equation in equations]
 
     def _choose_by_group(self, group_formulas: list[str], pooled: str) -> str:
         """Use the formula of the parcel's group, or the pooled one where that gives NULL."""
@@ -116,7 +115,7 @@ class ValuationQuery:
             return name
 
         add_step = _commented_step if isinstance(self.model.pooled, RateEquation) else add_column
-        pooled = write_estimate(self.model.pooled, self._translator, add_step)
+        pooled = self.model.pooled.value_formula(self._translator, add_step)
         estimate = self._choose_by_group(self._group_formulas(), pooled)
         selects = {f"layer_{n}": f"*,{','.join(columns)}" for n, columns in layers.items()}
         selects["estimated"] = f"{ids}\n    {estimate} AS estimate"

@@ -173,9 +173,8 @@ def _format_numbers(numbers: pa.Array, decimals: int, style: str) -> TextArray:
         return numbers.cast(pa.string())
     scale = 10**decimals
     if pa.types.is_floating(numbers.type):
-        scaled = pa.array(round_to_dollars(to_floats(numbers) * scale), from_pandas=True).cast(
-            pa.int64()
-        )
+        rounded = round_to_dollars(to_floats(numbers) * scale)
+        scaled = pa.array(rounded, from_pandas=True).cast(pa.int64())
     else:
         scaled = pc.multiply(numbers, scale)
     if style == "implied":

@@ -18,16 +18,7 @@ from appraisal.exports.model_inputs import ExportInputs
 from appraisal.formula.cell_reader import substring_column
 from appraisal.formula.evaluator import MIN_YEAR_BUILT, Evaluator
 from appraisal.formula.functions import literal_text, parse_expression, read_breaks, substring_slice
-from appraisal.formula.syntax import (
-    COMPARISONS,
-    Call,
-    Name,
-    Node,
-    Number,
-    String,
-    columns_in,
-    node_label,
-)
+from appraisal.formula.syntax import Call, Name, Node, Number, String, columns_in, node_label
 from appraisal.preparation.edits import BlankFill, ComputedColumn, Edit, LevelRecode
 from appraisal.tables.column import Column
 from appraisal.tables.levels import BOOLEAN_WORDS, Levels
@@ -55,12 +46,12 @@ class ExpressionTranslator:
     dialect: FormulaDialect
     inputs: ExportInputs
     edits: Sequence[Edit]  # those that come before the expression
-    scope: Evaluator  # of one parcel, to find an expression's type and to evaluate constants
+    evaluator: Evaluator  # of one parcel, to find an expression's type and to evaluate constants
 
     @classmethod
     def for_inputs(cls, dialect: FormulaDialect, inputs: ExportInputs) -> Self:
         first_parcel = inputs.prepared.with_columns(inputs.market_columns).take(np.arange(1))
-        return cls(dialect, inputs, inputs.edits, inputs.appraisal.scope(first_parcel))
+        return cls(dialect, inputs, inputs.edits, inputs.estimator.scope(first_parcel))
 
     def number(self, node: Node) -> str:
         """Return the formula for the expression as a number."""
@@ -113,9 +104,8 @@ class ExpressionTranslator:
             case Number(_, text) | String(text):
                 return dialect.number(convert.from_literal(text))
             case _ if self._is_constant(node):
-                return dialect.number(
-                    convert.from_literal(format_plain_number(self._constant(node)))
-                )
+                text = format_plain_number(self._constant(node))
+                return dialect.number(convert.from_literal(text))
             case Name(name):
                 return self._edited_column(name, convert)
             case Call("left" | "right" | "mid", (text_node, *_)):
@@ -133,7 +123,7 @@ class ExpressionTranslator:
                 number = self.number(quantity)
                 limits = map(dialect.number, read_breaks(node, breaks))
                 band = " + ".join(dialect.compare(number, ">=", limit) for limit in limits)
-                values = map(convert.from_literal, self.scope.levels(node).labels)
+                values = map(convert.from_literal, self.evaluator.levels(node).labels)
                 table = {float(i): value for i, value in enumerate(values) if value is not None}
                 return dialect.lookup(node_label(node), f"({band})", table)
         assert isinstance(node, Call)
@@ -152,9 +142,8 @@ class ExpressionTranslator:
         def replace_by(key_column: str, replacements: Mapping[str, str]) -> str:
             values = {key: convert.from_literal(text) for key, text in replacements.items()}
             table = {key: value for key, value in values.items() if value is not None}
-            return earlier.lookup_level(
-                f"{name} as edited, by {key_column}", Name(key_column), table
-            )
+            title = f"{name} as edited, by {key_column}"
+            return earlier.lookup_level(title, Name(key_column), table)
 
         if isinstance(edit, BlankFill):
             replacement = self.dialect.number(convert.from_literal(edit.value))
@@ -183,9 +172,8 @@ class ExpressionTranslator:
                 is_plain = match_regex(column.text, r"^(0|[1-9][0-9]{0,14})$") | column.blank()
                 cell = dialect.integer_text(cell) if is_plain.all() else reject_number(cell)
             counts = [f"{float(literal_text(count)):.0f}" for count in call.arguments[1:]]
-            return convert.from_column(
-                substring_column(call, column), substring[call.function](cell, *counts)
-            )
+            cell = substring[call.function](cell, *counts)
+            return convert.from_column(substring_column(call, column), cell)
 
         span = substring_slice(call) or slice(None)
         return _Conversion(
@@ -212,13 +200,13 @@ class ExpressionTranslator:
 
     def _is_constant(self, node: Node) -> bool:
         """Return whether it is a number that depends on nothing but the valuation date."""
-        date = self.inputs.appraisal.model.specification.date_node
+        date = self.inputs.estimator.model.specification.date_node
         date_keys = set(map(name_key, columns_in(date))) if date else set()
         reads_only_date = set(map(name_key, columns_in(node))) <= date_keys
-        return reads_only_date and self.scope.kind(node) in ("number", "boolean")
+        return reads_only_date and self.evaluator.kind(node) in ("number", "boolean")
 
     def _constant(self, node: Node) -> float:
-        return float(self.scope.numbers(node)[0])
+        return float(self.evaluator.numbers(node)[0])
 
     # Functions that always give a number
 
@@ -266,8 +254,8 @@ class ExpressionTranslator:
                 return dialect.divide(first, rest[0])
             case "min" | "max":
                 return reduce(dialect.min if call.function == "min" else dialect.max, rest, first)
-            case operator if operator in COMPARISONS:
-                return dialect.compare(first, operator, rest[0])
+            case "<" | "<=" | ">" | ">=":
+                return dialect.compare(first, call.function, rest[0])
             case "negate":
                 return f"(0 - {first})"
             case "ln":
@@ -280,9 +268,8 @@ class ExpressionTranslator:
                 scale = dialect.power("10.0", rest[0]) if rest else "1"
                 rounded = dialect.floor(f"ABS({first}) * {scale} + 0.5000000005")
                 return f"(SIGN({first}) * {rounded} / {scale})"
-        raise AppraisalError(
-            f"{node_label(call)} cannot be exported. Make it a column of the file."
-        )
+        label = node_label(call)
+        raise AppraisalError(f"{label} cannot be exported. Make it a column of the file.")
 
     def _power(self, base: Node, exponent: Node) -> str:
         """Give null where the power is undefined. A variable exponent needs a positive base."""
@@ -297,16 +284,14 @@ class ExpressionTranslator:
         return self.dialect.power(formula, self.number(exponent))
 
     def _condition(self, node: Node) -> str:
-        if isinstance(node, Call) and self.scope.kind(node) == "boolean":
+        if isinstance(node, Call) and self.evaluator.kind(node) == "boolean":
             return self.number(node)
         return self.dialect.compare(self.number(node), "<>", "0")
 
     def _is_one_of(self, node: Node, levels: Sequence[str]) -> str:
         """Give 1 for those levels, and 0 for any other or for a blank."""
-        is_listed = self.lookup_level(
-            f"{node_label(node)} is one of", node, dict.fromkeys(levels, 1)
-        )
-        return self.dialect.coalesce(is_listed, "0")
+        title, ones = f"{node_label(node)} is one of", dict.fromkeys(levels, 1)
+        return self.dialect.coalesce(self.lookup_level(title, node, ones), "0")
 
     def _equal(self, left: Node, right: Node) -> str:
         if isinstance(left, String | Number) and not isinstance(right, String | Number):
@@ -314,7 +299,7 @@ class ExpressionTranslator:
         if isinstance(right, String):
             return self.null_if_blank(left, self._is_one_of(left, [right.value]))
         equal = self.dialect.compare(self.number(left), "=", self.number(right))
-        if "text" not in (self.scope.kind(left), self.scope.kind(right)):
+        if "text" not in (self.evaluator.kind(left), self.evaluator.kind(right)):
             return equal
         if not isinstance(right, Number):
             comparison = f"{node_label(left)} = {node_label(right)}"

@@ -1,6 +1,7 @@
 """The API's routes. A request is authenticated by a token, or else by the browser's sign-in.
 
-Each function's name is public: it becomes the operation's id in the OpenAPI schema.
+Each function's name is public: it becomes the operation's id in the OpenAPI schema. So is
+the name of a JSON body's parameter, which is in the `loc` of a validation error.
 """
 
 from typing import Any, Literal
@@ -17,18 +18,7 @@ from appraisal.roll import QueueFilter, queue_page
 from appraisal.tables import format_plain_number
 from models_app.access.permissions import get_access
 from models_app.access.responses import exception_response
-from models_app.api.schemas import (
-    ProjectDetail,
-    ProjectOut,
-    QueueOut,
-    Refusal,
-    RevaluationIn,
-    RevaluationOut,
-    RollOut,
-    RunDetail,
-    ValueIn,
-    ValueOut,
-)
+from models_app.api import schemas
 from models_app.batch.models import Revaluation
 from models_app.batch.services.start import RevaluationOptions, start_revaluation
 from models_app.core.models.membership import visible_projects
@@ -54,40 +44,38 @@ api = NinjaAPI(
     docs_url=None,  # the stock page loads its scripts from an outside host
     urls_namespace="api",
 )
-_ROLL_PATH = "/projects/{int:project_id}/rolls/{int:roll_id}"
-_ERROR_STATUSES = frozenset({400, 401, 403, 404, 413, 422, 429})
+api.add_exception_handler(AppraisalError, exception_response)  # type: ignore[arg-type]
+_PROJECT = "/projects/{int:project_id}"
+_ROLL = _PROJECT + "/rolls/{int:roll_id}"
+_REVALUATION = _PROJECT + "/revaluations/{int:revaluation_id}"
+_REFUSALS = {frozenset({400, 401, 403, 404, 413, 422, 429}): schemas.Refusal}
 
 
-@api.exception_handler(AppraisalError)
-def handle_input_error(request: HttpRequest, error: Any) -> Any:
-    return exception_response(request, error)
-
-
-@api.get("/projects", response=list[ProjectOut])
+@api.get("/projects", response=list[schemas.ProjectOut])
 def projects(request: HttpRequest) -> Any:
     visible = visible_projects(current_user(request))
     token = get_access(request).token
     return token.restrict_projects(visible) if token else visible
 
 
-@api.get("/projects/{int:project_id}", response=ProjectDetail)
+@api.get(_PROJECT, response=schemas.ProjectDetail)
 def project(request: HttpRequest, project_id: int) -> Any:
     runs = Prefetch("runs", Run.objects.defer("results_data", "findings_data"))  # megabytes each
     with_jobs = Project.objects.prefetch_related("datasets__job", runs, "runs__job", "rolls__job")
     return get_object_or_404(with_jobs, pk=project_id)
 
 
-@api.get("/projects/{int:project_id}/runs/{int:run_id}", response=RunDetail)
+@api.get(_PROJECT + "/runs/{int:run_id}", response=schemas.RunDetail)
 def run(request: HttpRequest, project_id: int, run_id: int) -> Any:
     return get_object_or_404(Run, project=project_id, pk=run_id)
 
 
-@api.get(_ROLL_PATH, response={200: RollOut, _ERROR_STATUSES: Refusal})
+@api.get(_ROLL, response={200: schemas.RollOut, **_REFUSALS})
 def roll(request: HttpRequest, project_id: int, roll_id: int) -> Any:
     return get_object_or_404(finished_rolls(project_id), pk=roll_id)
 
 
-@api.get(f"{_ROLL_PATH}/parcels", response={200: QueueOut, _ERROR_STATUSES: Refusal})
+@api.get(_ROLL + "/parcels", response={200: schemas.QueueOut, **_REFUSALS})
 def parcels(
     request: HttpRequest,
     project_id: int,
@@ -104,19 +92,19 @@ def parcels(
         return queue_page(ledger, query, number=page)
 
 
-@api.post(f"{_ROLL_PATH}/value", response={200: ValueOut, _ERROR_STATUSES: Refusal})
-def value(request: HttpRequest, project_id: int, roll_id: int, body: ValueIn) -> Any:
+@api.post(_ROLL + "/value", response={200: schemas.ValueOut, **_REFUSALS})
+def value(request: HttpRequest, project_id: int, roll_id: int, given: schemas.ValueIn) -> Any:
     """Value one parcel with the roll's models and rules. Nothing is saved."""
     cells = {
         name: format_plain_number(cell) if isinstance(cell, int | float) else cell or ""
-        for name, cell in body.attributes.items()
+        for name, cell in given.attributes.items()
     }
     with get_object_or_404(finished_rolls(project_id), pk=roll_id).open() as open_roll:
-        parcel = value_one_parcel(open_roll, body.parcel, cells)
+        parcel = value_one_parcel(open_roll, given.parcel, cells)
         return vars(parcel.entry) | {"line_items": parcel.items}
 
 
-@api.get(f"{_ROLL_PATH}/{{layout}}.csv")
+@api.get(_ROLL + "/{layout}.csv")
 def values(
     request: HttpRequest, project_id: int, roll_id: int, layout: Literal["values", "all"]
 ) -> Any:
@@ -124,14 +112,11 @@ def values(
     return download_values(request, project_id, roll_id, layout=layout)
 
 
-@api.post(
-    "/projects/{int:project_id}/revaluations",
-    response={202: RevaluationOut, _ERROR_STATUSES: Refusal},
-)
+@api.post(_PROJECT + "/revaluations", response={202: schemas.RevaluationOut, **_REFUSALS})
 def revalue(
     request: HttpRequest,
     project_id: int,
-    form: Form[RevaluationIn],
+    form: Form[schemas.RevaluationIn],
     sales: File[UploadedFile] = None,  # type: ignore[assignment]
     parcels: File[UploadedFile] = None,  # type: ignore[assignment]
     others: File[list[UploadedFile]] = None,  # type: ignore[assignment]
@@ -141,21 +126,16 @@ def revalue(
     fields = {str(file.name): file for file in others or ()} | {"sales": sales, "parcels": parcels}
     files = {name: file for name, file in fields.items() if file}
     options = RevaluationOptions(**form.model_dump(exclude={"roll", "layout"}))
-    started = start_revaluation(
-        project, options, files, form.roll, form.layout, current_user(request)
-    )
-    return Status(202, started)
+    user = current_user(request)
+    return Status(202, start_revaluation(project, options, files, form.roll, form.layout, user))
 
 
-@api.get(
-    "/projects/{int:project_id}/revaluations/{int:revaluation_id}",
-    response={200: RevaluationOut, _ERROR_STATUSES: Refusal},
-)
+@api.get(_REVALUATION, response={200: schemas.RevaluationOut, **_REFUSALS})
 def revaluation(request: HttpRequest, project_id: int, revaluation_id: int) -> Any:
     """Poll this until its job's status is `done`, `failed` or `cancelled`."""
     return get_object_or_404(Revaluation, project=project_id, pk=revaluation_id)
 
 
-@api.get("/projects/{int:project_id}/exports/{int:output_id}")
+@api.get(_PROJECT + "/exports/{int:output_id}")
 def output_file(request: HttpRequest, project_id: int, output_id: int) -> Any:
     return download(request, project_id, output_id)

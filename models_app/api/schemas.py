@@ -108,9 +108,7 @@ class ProjectDetail(ProjectOut):
 class EntryOut(Schema):
     row: int
     parcel: str
-    neighbourhood: str | None = Field(
-        validation_alias="neighborhood"
-    )  # as release 0.1.0 spelled it
+    neighbourhood: str | None = Field(validation_alias="neighborhood")  # the released spelling
     value: int | None
     low: int | None
     high: int | None
@@ -142,9 +140,7 @@ class LineItemOut(Schema):
 
 class ValueIn(Schema):
     model_config = ConfigDict(extra="forbid")
-    parcel: _Text | None = Field(
-        None, description="Its id in the roll; none for a parcel that is not in it"
-    )
+    parcel: _Text | None = Field(None, description="Its id in the roll; none for a new parcel")
     attributes: dict[_Text, _Text | bool | _FiniteFloat | None] = Field(
         {}, max_length=2_000, description="By column. For a roll's parcel, only those that differ."
     )

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from models_app.batch.models import Revaluation
     from models_app.core.models.project import Project
 
+# By the value of StopReason.
+_EXIT_CODES = {"": 0, "ratio study": 3, "unvalued parcels": 4, "missing parcels": 5}
 _SECONDS_BETWEEN_LINES = 2
 
 
@@ -37,7 +39,6 @@ def revalue(arguments: Namespace) -> int:
     office.open_office(arguments)
     office.migrate()
     from models_app.api.schemas import RevaluationOut
-    from models_app.batch.models import StopReason
     from models_app.core.audit_context import AuditContext, use_audit_context
     from models_app.core.models.audit_event import AuditKind, record_event
     from models_app.jobs.models.job_result import open_field_file
@@ -48,18 +49,12 @@ def revalue(arguments: Namespace) -> int:
         if export and out:
             with open_field_file(export.file) as file:
                 files.write_atomically(out, partial(shutil.copyfileobj, file))
-            record_event(
-                export.project, AuditKind.DOWNLOAD, f"Wrote {export.file_name} to {out.name}"
-            )
+            summary = f"Wrote {export.file_name} to {out.name}"
+            record_event(export.project, AuditKind.DOWNLOAD, summary)
     files.print_remarks(_summary_lines(revaluation))
     if arguments.json:
         files.print_json(RevaluationOut.from_orm(revaluation).model_dump())
-    codes = {
-        StopReason.RATIO_STUDY: 3,
-        StopReason.UNVALUED_PARCELS: 4,
-        StopReason.MISSING_PARCELS: 5,
-    }
-    return codes[revaluation.stopped] if revaluation.stopped else 0
+    return _EXIT_CODES[revaluation.stopped]
 
 
 def _find_project(name: str) -> "Project":
@@ -90,14 +85,8 @@ def _start(arguments: Namespace, paths: dict[str, Path]) -> "Revaluation":
     )
     with ExitStack() as stack:
         uploads = {n: File(stack.enter_context(p.open("rb")), p.name) for n, p in paths.items()}
-        return start_revaluation(
-            project,
-            options,
-            uploads,
-            arguments.roll,
-            arguments.layout,
-            create_job=create_claimed_job,
-        )
+        roll, layout = arguments.roll, arguments.layout
+        return start_revaluation(project, options, uploads, roll, layout, None, create_claimed_job)
 
 
 def _run(revaluation: "Revaluation") -> "Revaluation":
@@ -123,17 +112,17 @@ def _run(revaluation: "Revaluation") -> "Revaluation":
 
 
 def _progress_printer() -> Progress:
-    """Return a callback that prints each new stage, and then a line every few seconds."""
-    last_printed = furthest = 0.0
-    last_verb = ""
+    """Return a callback that prints a line every 5%, and every few seconds in between."""
+    last_time = furthest = 0.0
+    last_band = -1
 
     def progress(share: float, step: str) -> None:
-        nonlocal last_printed, last_verb, furthest
-        furthest = max(furthest, share)
-        verb = step.partition(" ")[0]
-        if step and (verb != last_verb or time.monotonic() - last_printed > _SECONDS_BETWEEN_LINES):
+        nonlocal last_time, last_band, furthest
+        furthest = max(furthest, share)  # the share goes back for each further file and model
+        band = int(share * 20)
+        if step and (band != last_band or time.monotonic() - last_time > _SECONDS_BETWEEN_LINES):
             files.print_remarks([f"{furthest:4.0%} {step}"])
-            last_printed, last_verb = time.monotonic(), verb
+            last_time, last_band = time.monotonic(), band
 
     return progress
 

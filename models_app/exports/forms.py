@@ -115,11 +115,8 @@ def _initial(field: LayoutField, order: int) -> dict[str, Any]:
     initial = vars(field) | dict(zip(("second", "third"), field.columns[1:], strict=False))
     if field.source == "column":
         initial["source"] = _COLUMN_PREFIX + field.columns[0]
-    return initial | {
-        "order": order,
-        "last_digits": field.last_digits or None,
-        "width": field.width or None,
-    }
+    blank_if_zero = {"last_digits": field.last_digits or None, "width": field.width or None}
+    return initial | blank_if_zero | {"order": order}
 
 
 def _decimals_field(label: str, minimum: int, help_text: str) -> forms.IntegerField:
@@ -139,5 +136,5 @@ class ModelExportForm(forms.Form):
 
     def __init__(self, roll: Roll, data: Any = None) -> None:
         super().__init__(data)
-        parts = [(str(index), str(run)) for index, (_, run, _) in enumerate(roll.classes)]
-        set_choices(self, "part", parts[::-1])  # the last part is the main one
+        models = [(str(index), str(run)) for index, (_, run, _) in enumerate(roll.classes)]
+        set_choices(self, "part", models[::-1])  # the last property class is the main one

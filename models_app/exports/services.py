@@ -27,9 +27,8 @@ def save_layout(project: Project, layout_id: int, layout: ExportLayout, author: 
 
 @transaction.atomic
 def delete_layout(saved: SavedLayout) -> None:
-    record_event(
-        saved.project, AuditKind.EXPORT, f'Deleted the layout "{saved}"', (), ("layout", saved.pk)
-    )
+    subject = ("layout", saved.pk)
+    record_event(saved.project, AuditKind.EXPORT, f'Deleted the layout "{saved}"', (), subject)
     saved.delete()
 
 

@@ -1,6 +1,5 @@
 """The pages of the Export step."""
 
-import io
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
@@ -11,7 +10,6 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils.text import slugify
 
 from appraisal.errors import AppraisalError
 from appraisal.exports import (
@@ -26,7 +24,7 @@ from appraisal.exports import (
 )
 from appraisal.roll import OpenRoll
 from appraisal.serialization import to_data
-from models_app.core.downloads import file_download, generated_download
+from models_app.core.downloads import generated_download, toml_download
 from models_app.core.forms import errors_to_form
 from models_app.core.models.project import Project
 from models_app.core.pages import current_user, parse_int, render_project_page
@@ -99,7 +97,8 @@ def edit_layout(request: HttpRequest, roll: Roll, layout_id: int = 0) -> HttpRes
         return redirect(export_url)
     columns = [column.name for column in roll.dataset.profile.columns]
     with roll.open() as open_roll:
-        layout = saved.layout if saved else _new_layout(open_roll)
+        fields = standard_layouts(open_roll)["values"].fields
+        layout = saved.layout if saved else ExportLayout(name="New layout", fields=fields)
         form = LayoutForm(layout, columns, request.POST or None)
         if upload := request.FILES.get("toml"):
             try:
@@ -110,8 +109,7 @@ def edit_layout(request: HttpRequest, roll: Roll, layout_id: int = 0) -> HttpRes
         if form.is_valid():
             layout = form.layout
             if action == "download":
-                toml = io.BytesIO(layout.as_toml().encode())
-                return file_download(toml, f"{slugify(layout.name)}.toml")
+                return toml_download(layout.as_toml(), layout.name)
             if action == "save":
                 with errors_to_form(form):
                     save_layout(project, layout_id, layout, current_user(request))
@@ -159,16 +157,11 @@ def _recent_outputs(roll: Roll, kind: str) -> QuerySet[Output]:
     return outputs.filter(kind=kind)[:_MAX_RECENT]
 
 
-def _new_layout(roll: OpenRoll) -> ExportLayout:
-    return ExportLayout(name="New layout", fields=standard_layouts(roll)["values"].fields)
-
-
 def _preview(roll: OpenRoll, layout: ExportLayout) -> dict[str, Any]:
     export = CamaExport(roll, layout)
     try:
         rows = export.preview(_PREVIEW_ROWS)
-        if isinstance(rows, str):
-            return {"text": rows, "totals": export.control_totals}
-        return {"cells": rows.to_pylist(), "totals": export.control_totals}
+        content = {"text": rows} if isinstance(rows, str) else {"cells": rows.to_pylist()}
+        return {**content, "totals": export.control_totals}
     except AppraisalError as error:
         return {"error": str(error)}

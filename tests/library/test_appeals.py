@@ -46,10 +46,10 @@ def gather_evidence(run, frame, row=1, roles=ROLES, chosen_rows=()):
 
 
 def assert_adjustments_reach_the_subject(evidence):
-    for comparable in evidence.two_way_table.comparables:
+    for comparable in evidence.grid.comparables:
         model_value = evidence.values[comparable.sale.row - 1]
         assert comparable.net_adjustment == evidence.entry.value - model_value
-    assert {comparable.adjusted_price for comparable in evidence.equity.comparables} == {
+    assert {comparable.adjusted_value for comparable in evidence.equity.comparables} == {
         evidence.entry.value
     }
 
@@ -59,34 +59,32 @@ def additive():
     """Row 1 is the subject's own sale, and there is no row 999."""
     frame = town()
     run = fit(frame, *TERMS, valuation_date="2025-01-01", time={"method": "rate", "rate": 1})
-    grid = gather_evidence(run, frame, chosen_rows=[1, 50, 999, 8]).two_way_table
+    grid = gather_evidence(run, frame, chosen_rows=[1, 50, 999, 8]).grid
     sales = [frame.loc[comparable.sale.row - 1] for comparable in grid.comparables]
     return SimpleNamespace(run=run, grid=grid, subject=frame.loc[0], sales=sales)
 
 
 def test_the_chosen_sales_are_used_except_the_subjects_own(additive):
-    grid = additive.two_way_table
+    grid = additive.grid
     assert [comparable.sale.parcel for comparable in grid.comparables] == ["000049", "000007"]
     assert [sale.price for sale in grid.subject_sales] == [additive.subject.price]
 
 
 def test_the_time_adjustment_follows_the_index(additive):
-    for comparable, sale in zip(additive.two_way_table.comparables, additive.sales, strict=True):
+    for comparable, sale in zip(additive.grid.comparables, additive.sales, strict=True):
         months = (2025 - sale.sold.year) * 12 + 1 - sale.sold.month
         assert comparable.time_adjusted_price == pytest.approx(sale.price * 1.01**months, abs=1)
 
 
 def test_an_additive_grid_adjusts_by_the_models_rates(additive):
-    for row, rate in zip(
-        additive.two_way_table.rows[:2], additive.run.model.pooled.rates[1:], strict=False
-    ):
+    for row, rate in zip(additive.grid.rows[:2], additive.run.model.pooled.rates[1:], strict=False):
         for cell, sale in zip(row.cells, additive.sales, strict=True):
             expected = rate * (additive.subject[row.name] - sale[row.name])
             assert cell == (str(int(sale[row.name])), pytest.approx(expected, abs=1))
 
 
 def test_a_comparable_has_its_address_and_its_distance_in_miles(additive):
-    for comparable, sale in zip(additive.two_way_table.comparables, additive.sales, strict=True):
+    for comparable, sale in zip(additive.grid.comparables, additive.sales, strict=True):
         north = sale.y - additive.subject.y
         east = (sale.x - additive.subject.x) * math.cos(math.radians(47.7))
         miles = 3958.8 * math.radians(math.hypot(north, east))
@@ -103,7 +101,7 @@ def evidence(request):
 
 
 def test_the_grid_has_five_other_parcels(evidence):
-    parcel_ids = {comparable.sale.parcel for comparable in evidence.two_way_table.comparables}
+    parcel_ids = {comparable.sale.parcel for comparable in evidence.grid.comparables}
     assert len(parcel_ids - {evidence.entry.parcel}) == 5
 
 
@@ -135,8 +133,8 @@ def test_a_market_parcel_valued_alone_has_line_items_that_add_up_to_its_value(ma
 
 
 def test_a_market_grid_adjusts_for_location_last(market_evidence):
-    assert market_evidence.two_way_table.rows[-1].name == "Location"
-    assert len(market_evidence.two_way_table.comparables) == 5
+    assert market_evidence.grid.rows[-1].name == "Location"
+    assert len(market_evidence.grid.comparables) == 5
     assert_adjustments_reach_the_subject(market_evidence)
 
 
@@ -149,7 +147,7 @@ def test_a_twin_next_door_is_the_first_comparable_sale_and_the_first_equity_comp
     frame.loc[200, CHARACTERISTICS] = frame.loc[0, CHARACTERISTICS]
     frame.loc[200, "sold"] = frame.sold.max()
     evidence = gather_evidence(fit(frame, *TERMS), frame)
-    sale, parcel = evidence.two_way_table.comparables[0], evidence.equity.comparables[0]
+    sale, parcel = evidence.grid.comparables[0], evidence.equity.comparables[0]
     assert sale.sale.parcel == parcel.parcel == "000200"
     assert sale.adjusted_price == frame.price[200]
     assert parcel.value_per_unit == evidence.equity.subject.value / frame.area[0]
@@ -159,10 +157,10 @@ def test_a_sale_whose_price_would_adjust_to_nothing_is_not_offered():
     frame = town()
     frame.loc[1, CHARACTERISTICS] = frame.loc[0, CHARACTERISTICS]
     frame.loc[1, "area"] += 100
-    grid = gather_evidence(fit(frame, *TERMS), frame).two_way_table
+    grid = gather_evidence(fit(frame, *TERMS), frame).grid
     assert "000001" in [comparable.sale.parcel for comparable in grid.comparables]
     frame.loc[1, "price"] = 5_000
-    grid = gather_evidence(fit(frame, *TERMS), frame).two_way_table
+    grid = gather_evidence(fit(frame, *TERMS), frame).grid
     assert min(comparable.adjusted_price for comparable in grid.comparables) > 0
 
 

@@ -44,7 +44,9 @@ def figures():
         scatter_figure("sold", "lot"),
         scatter_figure("lot"),
         exploration.map_figure(scatter("lot"), column("built")),
-        exploration.box_figure(scatter(TEXT), describe_groups(sales.price, column(TEXT).levels())),
+        exploration.box_figure(
+            scatter(TEXT), describe_groups(sales.adjusted_price, column(TEXT).levels())
+        ),
         exploration.correlation_figure(correlation_matrix(sales, [NUMBER, "lot"])),
         exploration.levels_figure(TEXT, column(TEXT).levels(), column(TEXT).levels()),
         exploration.histogram_figure(column_axis(sales, NUMBER, log=True), frame.area.to_numpy()),

@@ -34,44 +34,44 @@ def model():
 
 
 @pytest.fixture
-def desk(model):
+def draft(model):
     parcels = houses(6).assign(pid=[*IDS, "none"], card=range(1, 7), street="Peña")
     parcels.loc[5, "nbhd"] = "New"
-    desk = InMemoryRoll(
+    draft = InMemoryRoll(
         model,
         parcels,
         [PropertyClass(model=0, land_share=0.2)],
         Roles(id=("pid",), prior_value="price"),
     )
-    desk.override("value", [1], 1_000_000)
-    desk.override("value", [4], 1_000)
-    return desk
+    draft.override("value", [1], 1_000_000)
+    draft.override("value", [4], 1_000)
+    return draft
 
 
-def export_file(desk, *fields, earlier=None, **settings):
-    export = CamaExport(desk.roll, ExportLayout(name="Test", fields=fields, **settings), earlier)
+def export_file(draft, *fields, earlier=None, **settings):
+    export = CamaExport(draft.roll, ExportLayout(name="Test", fields=fields, **settings), earlier)
     export.write(file := io.BytesIO())
     return file.getvalue(), export.control_totals
 
 
-def test_a_delimited_file_keeps_ids_and_signs_and_runs_no_formula(desk):
-    content, _ = export_file(desk, ID, VALUE, LayoutField(name="+/-", source="change"))
+def test_a_delimited_file_keeps_ids_and_signs_and_runs_no_formula(draft):
+    content, _ = export_file(draft, ID, VALUE, LayoutField(name="+/-", source="change"))
     header, *rows = csv.reader(io.StringIO(content.decode(), newline=""))
     assert header == ["PIN", "VAL", "'+/-"]
     assert [row[0] for row in rows] == [parcel_id.replace("=", "'=") for parcel_id in IDS]
     assert (rows[0][1], int(rows[3][2])) == ("1000000", 1000 - houses(6).price[3])
 
 
-def test_the_control_totals_match_the_file(desk):
-    content, control = export_file(desk, ID, VALUE, header=False)
+def test_the_control_totals_match_the_file(draft):
+    content, control = export_file(draft, ID, VALUE, header=False)
     rows = csv.reader(io.StringIO(content.decode(), newline=""))
     assert (control.parcels, control.unvalued) == (5, 1)
     assert control.sums == {"VAL": sum(int(row[1]) for row in rows)}
 
 
-def test_fixed_width_puts_each_field_at_its_bytes(desk):
+def test_fixed_width_puts_each_field_at_its_bytes(draft):
     content, _ = export_file(
-        desk,
+        draft,
         LayoutField(
             name="KEY", source="column", columns=("pid", "card"), text="-", last_digits=3, width=22
         ),
@@ -96,9 +96,9 @@ def test_fixed_width_puts_each_field_at_its_bytes(desk):
 
 
 @pytest.mark.parametrize("form", ["delimited", "fixed", "xlsx", "parquet"])
-def test_a_value_that_does_not_fit_is_an_error_in_every_format(desk, form):
+def test_a_value_that_does_not_fit_is_an_error_in_every_format(draft, form):
     with pytest.raises(AppraisalError, match=r'Parcel 0012300450: "1000000" .* width of 6'):
-        export_file(desk, replace(VALUE, width=6), format=form)
+        export_file(draft, replace(VALUE, width=6), format=form)
 
 
 @pytest.mark.parametrize(
@@ -120,30 +120,30 @@ def test_a_value_that_does_not_fit_is_an_error_in_every_format(desk, form):
         (VALUE, {"delimiter": "1"}, "one symbol"),
     ],
 )
-def test_what_cannot_be_written_faithfully_is_refused(desk, field, settings, message):
+def test_what_cannot_be_written_faithfully_is_refused(draft, field, settings, message):
     with pytest.raises(AppraisalError, match=message):
-        export_file(desk, field, **settings)
+        export_file(draft, field, **settings)
 
 
 TYPED_FIELDS = (ID, VALUE, LayoutField(name="PCT", source="percent", decimals=1))
 
 
-def typed_rows(desk):
-    frame = desk.frame[:5]
+def typed_rows(draft):
+    frame = draft.frame[:5]
     percent = (100 * (frame.value / frame.prior - 1)).round(1)
     return np.c_[IDS, frame.value.astype(object), percent].tolist()
 
 
-def test_a_workbook_holds_ids_as_text_and_values_as_numbers(desk):
-    content, _ = export_file(desk, *TYPED_FIELDS, format="xlsx")
+def test_a_workbook_holds_ids_as_text_and_values_as_numbers(draft):
+    content, _ = export_file(draft, *TYPED_FIELDS, format="xlsx")
     sheet = openpyxl.load_workbook(io.BytesIO(content)).active
-    assert [list(row) for row in sheet.iter_rows(2, values_only=True)] == typed_rows(desk)
+    assert [list(row) for row in sheet.iter_rows(2, values_only=True)] == typed_rows(draft)
     assert {cell.data_type for cell in sheet["A"]} == {"s"}
 
 
-def test_parquet_holds_ids_as_text_and_values_as_numbers(desk):
-    content, _ = export_file(desk, *TYPED_FIELDS, format="parquet")
-    assert pd.read_parquet(io.BytesIO(content)).to_numpy().tolist() == typed_rows(desk)
+def test_parquet_holds_ids_as_text_and_values_as_numbers(draft):
+    content, _ = export_file(draft, *TYPED_FIELDS, format="parquet")
+    assert pd.read_parquet(io.BytesIO(content)).to_numpy().tolist() == typed_rows(draft)
 
 
 def write_and_read_back(columns, layout):
@@ -183,19 +183,19 @@ def test_any_number_is_formatted_as_python_formats_it(cents, places, numbers):
     ]
 
 
-def test_changed_rows_are_those_that_differ_from_an_earlier_roll(desk):
-    earlier = desk.roll.ledger
-    desk.override("value", [2], houses(6).price[1])
+def test_changed_rows_are_those_that_differ_from_an_earlier_roll(draft):
+    earlier = draft.roll.ledger
+    draft.override("value", [2], houses(6).price[1])
     changes = "pid,area,nbhd,action\n0012300450,,,retire\nN1,1500,East,add"
-    desk.change(read_changes(table(changes), desk.roll).changes)
-    content, control = export_file(desk, ID, earlier=earlier, rows="changed", header=False)
+    draft.apply_changes(read_changes(table(changes), draft.roll).changes)
+    content, control = export_file(draft, ID, earlier=earlier, rows="changed", header=False)
     assert content.decode().split() == [IDS[1], "N1"]
     assert (control.unchanged, control.gone) == (3, 1)
 
 
-def test_without_an_earlier_roll_changed_rows_differ_from_the_prior_values(desk):
-    desk.override("value", [2], houses(6).price[1])
-    text = export_file(desk, ID, rows="changed")[0].decode()
+def test_without_an_earlier_roll_changed_rows_differ_from_the_prior_values(draft):
+    draft.override("value", [2], houses(6).price[1])
+    text = export_file(draft, ID, rows="changed")[0].decode()
     assert IDS[0] in text
     assert IDS[1] not in text
 

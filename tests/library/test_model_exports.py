@@ -151,10 +151,10 @@ def roll_for(name):
     return InMemoryRoll(fit(sales, *terms, **settings).model, parcels.drop(columns="sold"), **RULES)
 
 
-def export_zip(desk, kind, **options):
+def export_zip(draft, kind, **options):
     title = "Made-up\nDROP TABLE parcels;"
     summary = export_model(
-        desk.roll, ModelExportOptions(kind=kind, **options), title, file := io.BytesIO()
+        draft.roll, ModelExportOptions(kind=kind, **options), title, file := io.BytesIO()
     )
     return zipfile.ZipFile(file), summary
 
@@ -174,12 +174,12 @@ def postgres(tmp_path_factory):
             yield connection
 
 
-def run_exported_sql(database, archive, desk):
+def run_exported_sql(database, archive, draft):
     """On a table made as the query's own comments describe it."""
     query = archive.read("model.sql").decode()
     kinds = dict(re.findall(r"^--   (.*): (number|text)$", query, re.M))
-    kinds = {desk.roll.plan.roles.id[0]: "text"} | kinds
-    parcels = desk.roll.parcels()
+    kinds = {draft.roll.plan.roles.id[0]: "text"} | kinds
+    parcels = draft.roll.parcels()
     if "locations.csv" in archive.namelist():
         supplied = read_table(archive.read("locations.csv"))
         parcels = parcels.with_columns([supplied.column(name) for name in supplied.names[1:]])
@@ -202,12 +202,12 @@ def run_exported_sql(database, archive, desk):
 @pytest.mark.parametrize("engine", ["sqlite", "postgres"])
 @pytest.mark.parametrize("name", ALL_MODELS)
 def test_the_sql_matches_the_roll_to_the_dollar(request, name, engine):
-    desk = roll_for(name)
-    archive, summary = export_zip(desk, "sql")
+    draft = roll_for(name)
+    archive, summary = export_zip(draft, "sql")
     with closing(sqlite3.connect(":memory:")) as sqlite:
         database = sqlite if engine == "sqlite" else request.getfixturevalue("postgres")
-        actual = run_exported_sql(database, archive, desk)
-    expected = desk.frame.set_index("parcel")[["model_value", "value", "assessed"]]
+        actual = run_exported_sql(database, archive, draft)
+    expected = draft.frame.set_index("parcel")[["model_value", "value", "assessed"]]
     np.testing.assert_array_equal(actual.loc[expected.index], expected)
     assert (summary.matching, summary.reasons) == (len(expected), {})
     min_unvalued = 0 if name in MARKETS else 1
@@ -259,9 +259,9 @@ def test_the_workbooks_values_follow_its_rates_and_cells(recalculated):
 def test_rounded_rates_give_what_the_reconciliation_says_when_applied_by_hand():
     parcels = houses()
     model = fit(parcels, "ln(area)", "built", "category(nbhd)", form="multiplicative").model
-    desk = InMemoryRoll(model, parcels)
-    desk.override("value", [1], 5_000)
-    archive, summary = export_zip(desk, "rates", dollar_places=-2, factor_places=3)
+    draft = InMemoryRoll(model, parcels)
+    draft.override("value", [1], 5_000)
+    archive, summary = export_zip(draft, "rates", dollar_places=-2, factor_places=3)
     rates = pd.read_csv(archive.open("rates.csv"))
     start, area, built = rates[:3].itertuples()
     size, year = (float(re.search(r"[÷−] (\d+)", rate.Use)[1]) for rate in (area, built))
@@ -280,19 +280,19 @@ def test_rounded_rates_give_what_the_reconciliation_says_when_applied_by_hand():
     lines = pd.read_csv(archive.open("reconciliation.csv"))
     assert start.Rate % 100 == 0
     assert lines["exported value"].tolist() == by_hand.round().tolist()
-    assert lines.difference.tolist() == (by_hand.round() - desk.frame.value).tolist()
+    assert lines.difference.tolist() == (by_hand.round() - draft.frame.value).tolist()
     assert summary.reasons.keys() == {"An appraiser's override", "The rates are rounded"}
-    assert summary.reasons["The rates are rounded"][1] < 0.02 * desk.frame.value.max()
+    assert summary.reasons["The rates are rounded"][1] < 0.02 * draft.frame.value.max()
 
 
 def test_a_market_models_rounded_tables_reconcile():
-    desk = roll_for("areas")
-    archive, summary = export_zip(desk, "rates", factor_places=4)
+    draft = roll_for("areas")
+    archive, summary = export_zip(draft, "rates", factor_places=4)
     rates = pd.read_csv(archive.open("rates.csv"), dtype=str)
     assert rates.Factor[2:].str.fullmatch(r"\d(\.\d{1,4})?").all()
     assert {"living_area", "Market area"} < set(rates.Table)
     assert summary.reasons.keys() == {"The rates are rounded"}
-    assert summary.export_total == pytest.approx(desk.frame.value.sum(), rel=2e-4)
+    assert summary.export_total == pytest.approx(draft.frame.value.sum(), rel=2e-4)
 
 
 def test_a_market_model_with_comparables_is_refused():
@@ -314,20 +314,20 @@ def test_a_substituted_cell_is_recognized_by_its_flag_and_not_by_its_message(cel
     model = replace(model, basis=replace(model.basis, property_classes={"use": ("House",)}))
     parcels = sales[:3].copy()
     parcels.loc[1, "use" if cell else "nbhd"] = cell
-    desk = InMemoryRoll(model, parcels, typical={0: {"nbhd": "East"}}, blank="typical")
-    archive, _ = export_zip(desk, "sql", dollar_places=-1)
-    assert "so it is valued as if" in desk.frame.model_reason[1]
+    draft = InMemoryRoll(model, parcels, typical={0: {"nbhd": "East"}}, if_blank="typical")
+    archive, _ = export_zip(draft, "sql", dollar_places=-1)
+    assert "so it is valued as if" in draft.frame.model_reason[1]
     assert pd.read_csv(archive.open("reconciliation.csv")).reason[1] == reason
 
 
 def test_market_areas_that_a_regression_reads_are_supplied():
     areas, sales = roll_for("areas").roll.estimator.models[0].areas, town(600)
     edit = to_data(MarketAreaColumn(column="district", areas=areas))
-    desk = InMemoryRoll(fit(sales, "living_area", "category(district)", edits=[edit]).model, sales)
+    draft = InMemoryRoll(fit(sales, "living_area", "category(district)", edits=[edit]).model, sales)
     with closing(sqlite3.connect(":memory:")) as database:
         assert (
-            run_exported_sql(database, export_zip(desk, "sql")[0], desk)[2].tolist()
-            == desk.frame.value.tolist()
+            run_exported_sql(database, export_zip(draft, "sql")[0], draft)[2].tolist()
+            == draft.frame.value.tolist()
         )
 
 

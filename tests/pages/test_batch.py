@@ -14,6 +14,7 @@ from appraisal.exports.cama import standard_layouts
 from appraisal.valuation.values import value
 from models_app.batch.services import revaluation
 from models_app.cli.main import main
+from models_app.cli.revalue import _progress_printer
 from models_app.datasets.models.dataset import confirmed_datasets
 from models_app.models import AuditEvent, Dataset, Job, Revaluation, Roll, Run, Token
 from tests.support.tables import fit, houses
@@ -106,6 +107,11 @@ def test_the_api_says_why_it_cannot_value_a_parcel(api, roll):
         assert named in response.json()["detail"]
 
 
+def test_a_validation_error_is_located_as_in_the_first_release(api, roll):
+    (error,) = post_value(api, roll, color="red").json()["detail"]
+    assert error["loc"] == ["body", "given", "color"]
+
+
 def test_the_api_searches_parcels_by_id_and_by_either_spelling_of_neighborhood(api, roll):
     url = f"{roll_url(roll)}/parcels"
     by_id = api.get(url, {"search": "00011"}).json()
@@ -164,7 +170,7 @@ def test_the_api_revalues_and_a_retry_repeats_no_step(office, api, monkeypatch):
 def revalue(roll, tmp_path, monkeypatch, capsys):
     """Run the command on those files. Return its exit code, its output and its errors."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("models_app.cli.office.start", lambda _: None)
+    monkeypatch.setattr("models_app.cli.office.open_office", lambda _: None)
     monkeypatch.setattr("models_app.cli.office.migrate", lambda: None)
 
     def run(words, files, project="Made-up town"):
@@ -186,6 +192,13 @@ def test_the_command_revalues_with_progress_and_an_audit_trail(revalue, tmp_path
     assert_new_values((tmp_path / "out.csv").read_bytes())
     events = " ".join(map(str, AuditEvent.objects.filter(via="appraisal revalue").reverse()))
     assert re.search("revaluation.*150.*Model 2.*Roll 2.*out.csv", events)
+
+
+def test_progress_is_printed_by_its_share_and_not_by_its_wording(capsys):
+    progress = _progress_printer()
+    for share, step in [(0, "One"), (0.01, "Two"), (0.2, "Two"), (0, ""), (0, "Two")]:
+        progress(share, step)
+    assert capsys.readouterr().err.splitlines() == ["  0% One", " 20% Two", " 20% Two"]
 
 
 @pytest.mark.parametrize(

@@ -5,15 +5,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
+import pyarrow.compute as pc
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
+from appraisal import formatting
 from appraisal.errors import error_context
+from appraisal.formula import strip_leading_zeros
 from appraisal.progress import Progress, stage_progress
+from appraisal.ratios import MEETS, check_intervals, estimate_ratios, overall_verdict
 from appraisal.serialization import from_data, to_data
 from models_app.batch.models import Revaluation, StopReason
-from models_app.batch.services.checks import check_missing_parcels, check_ratios
 from models_app.batch.services.start import RevaluationOptions, finished_exports, first_version_id
 from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.tasks import import_dataset
@@ -30,6 +33,9 @@ from models_app.rolls.tasks import make_output, value_roll
 from models_app.samples.services import open_sample
 
 T = TypeVar("T", bound=JobResult)
+# Splits and mergers normally retire no more parcels than this between two files.
+_MAX_MISSING_SHARE = 0.02
+_MAX_MISSING_COUNT = 10
 
 
 class RevaluationRunner:
@@ -55,14 +61,14 @@ class RevaluationRunner:
         source, options = self.source, self.options
         parcels = self._update_dataset(source.dataset)
         runs = {old_id: self._refit(run) for old_id, run in source.runs.items()}
-        studies = self.result["studies"] = [check_ratios(run) for run in runs.values()]
+        studies = self.result["studies"] = [_check_ratios(run) for run in runs.values()]
         if options.stop_on_ratio_failure and not all(study["passed"] for study in studies):
             return StopReason.RATIO_STUDY
         roll = self._run_once(Roll, "roll", lambda: self._value(parcels, runs))
         unvalued = roll.totals.counts["unvalued"]
         if options.max_unvalued is not None and unvalued > options.max_unvalued:
             return StopReason.UNVALUED_PARCELS
-        passed, self.result["notes"] = check_missing_parcels(source, roll, options.max_missing)
+        passed, self.result["notes"] = _check_missing_parcels(source, roll, options.max_missing)
         if not passed:
             return StopReason.MISSING_PARCELS
         self._run_once(Output, "export", lambda: self._export(roll))
@@ -134,11 +140,11 @@ class RevaluationRunner:
     def _value(self, parcels: Dataset, runs: dict[int, Run]) -> Roll:
         """Value a new roll with the source's plan. `runs` are by the ids of those they replace."""
         source = self.source
-        parts = []
-        for part in source.plan.classes:
-            land_model = runs[part.land_model].pk if part.land_model else None
-            parts.append(replace(part, model=runs[part.model].pk, land_model=land_model))
-        plan = with_typical_sales(replace(source.plan, classes=tuple(parts)), list(runs.values()))
+        classes = []
+        for old in source.plan.classes:
+            land_model = runs[old.land_model].pk if old.land_model else None
+            classes.append(replace(old, model=runs[old.model].pk, land_model=land_model))
+        plan = with_typical_sales(replace(source.plan, classes=tuple(classes)), [*runs.values()])
         roll = Roll(run=runs[source.run_id], dataset=parcels, source=source, **self.owner)
         roll.plan_data = to_data(plan)
         roll.revision = source.revision
@@ -159,6 +165,46 @@ class RevaluationRunner:
                 output.request = layout | {"rows": "valued"}
                 output.title += f" (every parcel, since {source} was not exported as it stands)"
         return make_output(output, stage_progress(self.progress, 0.85, 1))
+
+
+def _check_ratios(run: Run) -> dict[str, Any]:
+    """Return the run's ratio study as the Ratios step does: held out, by the project's ranges."""
+    held_out = bool(run.results.cross_validated)
+    sales = run.sales("held_out", "sold_for") if held_out else run.sales("estimate", "price")
+    values, prices = sales[(sales > 0).all(axis=1)].to_numpy().T
+    statistics = estimate_ratios(values, prices)[0]
+    standard = replace(run.project.standard, level=1)
+    return {
+        "run": run.pk,
+        "model": run.title,
+        "sales": statistics.n,
+        "held_out": held_out,
+        "passed": overall_verdict(statistics, standard).word == MEETS,
+        "standings": [
+            {"name": c.name, "figure": c.estimate, "range": c.range, "verdict": c.verdict}
+            for c in check_intervals(statistics, standard)
+        ],
+    }
+
+
+def _check_missing_parcels(old: Roll, new: Roll, max_missing: int | None) -> tuple[bool, list[str]]:
+    """Return whether the new roll has enough of the old one's parcels, and notes on any missing."""
+    old_ids = old.final_values("parcel")["parcel"].unique()
+    new_ids = new.final_values("parcel")["parcel"].unique()
+    missing = old_ids.filter(pc.invert(pc.is_in(old_ids, new_ids)))
+    if not len(missing):
+        return True, []
+    count = formatting.pluralize(len(missing), "parcel")
+    examples = formatting.comma_list(list(map(str, missing[:3].to_pylist())), total=len(missing))
+    notes = [f"{new} lacks {count} of {old}: {examples}."]
+    added = new_ids.filter(pc.invert(pc.is_in(new_ids, old_ids)))
+    lost_zeros = pc.is_in(strip_leading_zeros(missing), strip_leading_zeros(added)).true_count > 0
+    if lost_zeros:
+        notes.append("Some ids differ only by leading zeros. A spreadsheet may have dropped them.")
+    if max_missing is not None:
+        return len(missing) <= max_missing, notes
+    limit = max(_MAX_MISSING_SHARE * len(old_ids), _MAX_MISSING_COUNT)
+    return len(missing) <= limit and not lost_zeros, notes
 
 
 def _digest(stored_name: str) -> bytes:
