@@ -12,9 +12,9 @@ KEY = "format_version"
 class NewerFormatError(AppraisalError):
     """Something was stored by a later release than this."""
 
-    def __init__(self, what: str) -> None:
+    def __init__(self, subject: str) -> None:
         super().__init__(
-            f"{what} was made by a newer release of Appraisal Workbench. Upgrade to use it."
+            f"{subject} was made by a newer release of Appraisal Workbench. Upgrade to use it."
         )
 
 
@@ -37,9 +37,7 @@ class StoredFormat:
         """
         version = data.get(KEY, 1)
         if type(version) is not int or version < 1:
-            raise AppraisalError(
-                f"{self.subject} has a {KEY} that is not a whole number, such as 1."
-            )
+            raise AppraisalError(f"{self.subject} has a {KEY} that is not a whole number, like 1.")
         if version > self.version:
             raise NewerFormatError(self.subject)
         return {key: value for key, value in data.items() if key != KEY}

@@ -1,4 +1,5 @@
 from .characteristics import candidate_columns as candidate_columns
+from .cross_validation import held_out_cod_warnings as held_out_cod_warnings
 from .forms import (
     FORMS as FORMS,
     FunctionalForm as FunctionalForm,

@@ -13,7 +13,6 @@ from .change_file import read_changes as read_changes
 from .changes import CHANGE_SCHEMA as CHANGE_SCHEMA, changes_to_record as changes_to_record
 from .estimates import RollEstimator as RollEstimator
 from .ledger import Ledger as Ledger, LedgerRevision as LedgerRevision, write_ledger as write_ledger
-from .notes import describe_model_weaknesses as describe_model_weaknesses
 from .overrides import (
     OVERRIDE_SCHEMA as OVERRIDE_SCHEMA,
     OverrideKind as OverrideKind,

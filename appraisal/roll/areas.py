@@ -11,7 +11,7 @@ from appraisal.roll.ledger import Ledger
 from appraisal.roll.review import ledger_changes, ledger_neighborhoods
 from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.levels import natural_sort_key
-from appraisal.valuation.amounts import change_from_prior, nan_to_zero, to_floats
+from appraisal.valuation.amounts import change_from_prior, nan_to_zero
 from appraisal.valuation.outcomes import ValueStatus, has_status
 from appraisal.valuation.totals import is_merged, values_whole_parcel
 
@@ -48,12 +48,12 @@ def total_by_neighborhood(ledger: Ledger) -> list[NeighborhoodTotals]:
     def total(amounts: FloatArray | BoolArray) -> FloatArray:
         return np.bincount(codes, amounts, len(names)).astype(np.float64)
 
-    values = to_floats(ledger.column("value"))
+    values = ledger.floats("value")
     changes = np.where(_values_whole_parcel(ledger), ledger_changes(ledger), np.nan)
     groups = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(len(names))))
     frame = pd.DataFrame({"value": values, "change": changes})
     median_values, median_changes = frame.groupby(groups, observed=False).median().to_numpy().T
-    priors = total(np.where(np.isnan(changes), 0, to_floats(ledger.column("prior"))))
+    priors = total(np.where(np.isnan(changes), 0, ledger.floats("prior")))
     columns = [  # in the order of the fields
         total(~is_merged(ledger.table(["value", "status"]))).astype(int),
         total(has_status(ledger.column("status"), ValueStatus.REVIEW)).astype(int),
@@ -65,9 +65,7 @@ def total_by_neighborhood(ledger: Ledger) -> list[NeighborhoodTotals]:
         median_changes,
     ]
     totals = map(NeighborhoodTotals, names, *(column.tolist() for column in columns))
-    return sorted(
-        (row for row in totals if row.parcels), key=lambda row: natural_sort_key(row.name)
-    )
+    return sorted((t for t in totals if t.parcels), key=lambda t: natural_sort_key(t.name))
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ class ValueGrid:
 
 def build_value_grid(ledger: Ledger) -> ValueGrid | None:
     """Return the grid, or None if no valued parcel has coordinates."""
-    x, y, values, priors = (to_floats(ledger.column(name)) for name in ("x", "y", "value", "prior"))
+    x, y, values, priors = map(ledger.floats, ("x", "y", "value", "prior"))
     rows = np.flatnonzero(~np.isnan(x + y + values))
     if not len(rows):
         return None

@@ -111,9 +111,8 @@ def _match_parcels(old: pa.Table, new: pa.Table) -> tuple[pa.Table, pa.Table]:
 
 def _have_same_data(earlier: OpenRoll, later: OpenRoll) -> bool:
     same_file = bool(earlier.cache_key) and earlier.cache_key == later.cache_key
-    same_columns = (
-        earlier.plan.aliases == later.plan.aliases and earlier.plan.roles == later.plan.roles
-    )
+    old, new = earlier.plan, later.plan
+    same_columns = old.aliases == new.aliases and old.roles == new.roles
     return same_file and same_columns and earlier.changes.equals(later.changes)
 
 

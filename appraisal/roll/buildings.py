@@ -13,7 +13,7 @@ from appraisal.roll.worksheet import RuleCause, Worksheet
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import to_floats
-from appraisal.valuation.ids import is_repeated, join_id_parts
+from appraisal.valuation.ids import describe_repeated_id, is_repeated, join_id_parts
 from appraisal.valuation.outcomes import ValueStatus, has_status
 
 
@@ -25,7 +25,25 @@ def parcel_keys(entries: pa.Table, plan: RollPlan) -> TextArray:
     return join_id_parts([entries[name] for name in names or ["parcel"]])
 
 
-def find_main_rows(entries: pa.Table, plan: RollPlan, shared: BoolArray) -> IntArray:
+def apply_building_rule(
+    sheet: Worksheet, entries: pa.Table, plan: RollPlan, shared: BoolArray
+) -> IntArray:
+    """Apply the plan's rule to the `shared` rows, which share a parcel. Return `main`."""
+    rule = plan.rules.building_rule
+    main = np.arange(len(entries))
+    if shared.any() and rule.merges_rows:
+        main = _find_main_rows(entries, plan, shared)
+        _merge_buildings(sheet, entries, plan.rules, main)
+    elif shared.any():
+        if rule is BuildingRule.EACH_CARD:
+            main = _find_main_rows(entries, plan, shared)
+            _remove_land_from_cards(sheet, is_secondary(main))
+        same_id = is_repeated(join_id_parts([entries[name] for name in plan.id_columns]))
+        sheet.warn(same_id, describe_repeated_id(plan.roles.id))
+    return main
+
+
+def _find_main_rows(entries: pa.Table, plan: RollPlan, shared: BoolArray) -> IntArray:
     """Return `main`. Of equally large buildings, the main one is the most valuable."""
     rows = np.flatnonzero(shared)
     parcels, _ = factorize_text(parcel_keys(entries.select(plan.id_columns).take(rows), plan))
@@ -46,14 +64,14 @@ def combined_sizes(entries: pa.Table, plan: RollPlan) -> tuple[IntArray, FloatAr
     """Return the main positions of the parcels with several rows, and their total sizes."""
     if not plan.rules.size_column or not (shared := is_repeated(parcel_keys(entries, plan))).any():
         return np.empty(0, np.intp), np.empty(0)
-    main = find_main_rows(entries, plan, shared)
+    main = _find_main_rows(entries, plan, shared)
     ignored = np.any(list(_find_false_buildings(entries, plan.rules, main).values()), axis=0)
     sizes = np.bincount(main, np.where(shared & ~ignored, to_floats(entries["size"]), 0))
     positions = np.unique(main[shared])
     return positions, sizes[positions].astype(np.float64)
 
 
-def remove_land_from_cards(sheet: Worksheet, secondary: BoolArray) -> None:
+def _remove_land_from_cards(sheet: Worksheet, secondary: BoolArray) -> None:
     """Leave only improvements on the secondary cards, so that the land counts once."""
     improvements = sheet.value - sheet.land
     land_unknown = secondary & np.isnan(improvements) & ~np.isnan(sheet.value)
@@ -62,7 +80,7 @@ def remove_land_from_cards(sheet: Worksheet, secondary: BoolArray) -> None:
     sheet.land = np.where(secondary, 0, sheet.land)
 
 
-def merge_buildings(sheet: Worksheet, entries: pa.Table, rules: RollRules, main: IntArray) -> None:
+def _merge_buildings(sheet: Worksheet, entries: pa.Table, rules: RollRules, main: IntArray) -> None:
     """Put each parcel's whole value in its main row, and leave its other rows with none."""
 
     def parcel_sums(amounts: FloatArray | BoolArray) -> FloatArray:

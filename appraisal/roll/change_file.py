@@ -11,7 +11,7 @@ from appraisal.arrays import BoolArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import FlagCode
 from appraisal.formula.identity import read_parcel_ids, strip_leading_zeros
-from appraisal.roll.changes import ADDED, RETIRED, UnreadableCellError, cell_changes, parcel_events
+from appraisal.roll.changes import ADDED, RETIRED, cell_changes, parcel_events
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.table import Table
 from appraisal.valuation.ids import flag_bad_ids, is_repeated
@@ -62,10 +62,7 @@ def read_changes(file: Table, roll: OpenRoll, last_row_used: int = 0) -> ChangeF
         cells = uploaded.clean_text if current.kind in ("number", "date") else uploaded.text
         filled = np.asarray(cells.is_valid()) & ~retired
         cells = pc.if_else(pc.equal(pc.utf8_lower(cells), _CLEAR_CELL), "", cells)
-        try:
-            tables.append(cell_changes(current, rows, cells, filled))
-        except UnreadableCellError as error:
-            raise AppraisalError(f"Row {file.row_numbers[error.position]}: {error}") from error
+        tables.append(cell_changes(current, rows, cells, filled, file))
     changes = pa.concat_tables(tables)
     if not len(changes):
         raise AppraisalError("The file changes nothing: all of its cells match the roll's records.")
@@ -106,9 +103,8 @@ def _read_actions(file: Table) -> dict[str, BoolArray]:
     unknown = np.asarray(cells.is_valid()) & ~np.any(list(masks.values()), axis=0)
     if unknown.any():
         first = int(unknown.argmax())
-        raise AppraisalError(
-            f'Row {file.row_numbers[first]}: "{cells[first]}" must be add, change or retire.'
-        )
+        row = file.row_numbers[first]
+        raise AppraisalError(f'Row {row}: "{cells[first]}" must be add, change or retire.')
     return masks
 
 
@@ -123,10 +119,8 @@ def _match_rows(file: Table, labels: TextArray, roll: OpenRoll) -> IntArray:
     _refuse(file, labels, ambiguous, problem)
     matches = np.asarray(pc.index_in(labels, candidates).fill_null(-1))
     if (new := matches < 0).any():
-        similar = (
-            np.asarray(pc.is_in(strip_leading_zeros(labels), strip_leading_zeros(roll_labels)))
-            & new
-        )
+        unpadded = pc.is_in(strip_leading_zeros(labels), strip_leading_zeros(roll_labels))
+        similar = np.asarray(unpadded) & new
         _refuse(file, labels, similar, "differs from one in the roll only by its leading zeros")
     return np.asarray(np.append(roll.ledger.rows[in_file], -1)[matches])
 

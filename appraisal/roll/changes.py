@@ -21,14 +21,6 @@ ADDED = "added"
 RETIRED = "retired"
 
 
-class UnreadableCellError(AppraisalError):
-    """A new cell is not of its column's type."""
-
-    def __init__(self, message: str, position: int) -> None:
-        super().__init__(message)
-        self.position = position
-
-
 def parcel_events(rows: IntArray, event: str) -> pa.Table:
     """Return the changes that record these rows as ADDED or RETIRED."""
     blank, events = pa.repeat("", len(rows)), pa.repeat(event, len(rows))
@@ -70,17 +62,18 @@ def apply_changes(parcels: Table, changes: pa.Table) -> Table:
     return replace(parcels, row_numbers=rows, load=load, set_aside=set_aside)
 
 
-def cell_changes(column: Column, rows: IntArray, cells: TextArray, mask: BoolArray) -> pa.Table:
-    """Return a change for each masked cell that differs from the column's."""
+def cell_changes(
+    column: Column, rows: IntArray, cells: TextArray, mask: BoolArray, file: Table | None = None
+) -> pa.Table:
+    """Return a change for each masked cell that differs. An error names its row in any `file`."""
     new = parse_cells(column, cells)
     if new.ambiguity:
-        raise AppraisalError(
-            f"Write the date in {column.name} with its year first, like 2024-01-31."
-        )
+        raise AppraisalError(f"Write the date in {column.name} year first, like 2024-01-31.")
     if (unreadable := new.unreadable() & mask).any():
         first = int(unreadable.argmax())
+        place = "" if file is None else f"Row {file.row_numbers[first]}: "
         expected = "yes or no" if column.kind == "boolean" else f"a {column.kind}"
-        raise UnreadableCellError(f'"{cells[first]}" in {column.name} is not {expected}.', first)
+        raise AppraisalError(f'{place}"{cells[first]}" in {column.name} is not {expected}.')
     before, after = column.clean_text.fill_null(""), new.clean_text.fill_null("")
     columns = [rows.astype(np.int64), pa.repeat(column.name, len(rows)), before, after]
     differs = np.asarray(pc.not_equal(before, after))
@@ -90,16 +83,12 @@ def cell_changes(column: Column, rows: IntArray, cells: TextArray, mask: BoolArr
 def changes_to_record(record: Table, cells: Mapping[str, str], ids: tuple[str, ...]) -> pa.Table:
     """Return the changes that give one parcel these cells. An empty cell makes a blank."""
     if not len(record):
-        raise AppraisalError(
-            "Its row is broken. Upload a file of changes that has its whole record."
-        )
+        raise AppraisalError("Its row is broken. Upload its whole record in a file of changes.")
     by_column = [
         cell_changes(record.column(name), record.row_numbers, pa.array([cell]), np.ones(1, bool))
         for name, cell in cells.items()
     ]
     changes = pa.concat_tables([CHANGE_SCHEMA.empty_table(), *by_column])
     if set(changes["column"].to_pylist()) & set(ids):
-        raise AppraisalError(
-            "An id cannot be edited. Retire the parcel, and add it under the new id."
-        )
+        raise AppraisalError("An id cannot be edited. Retire the parcel, and add the new id.")
     return changes

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.approaches.protocol import ValuationModel, ValueEstimate
-from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import (
@@ -72,7 +72,6 @@ class RollEstimator:
     as_of: dt.date | None = None  # replaces each model's valuation date
 
     def estimator_for(self, key: int) -> ParcelEstimator:
-        """Return the estimator for one of the roll's models."""
         return self._estimators[key]
 
     @cached_property
@@ -96,10 +95,8 @@ class RollEstimator:
 
     def needed_columns(self) -> list[str]:
         """Return the columns that the models need, by the models' names for them."""
-        names = (
-            name for key in self.plan.models for name in self.estimator_for(key).needed_columns()
-        )
-        return list(dict.fromkeys(names))
+        estimators = map(self.estimator_for, self.plan.models)
+        return list(dict.fromkeys(name for e in estimators for name in e.needed_columns()))
 
     def used_columns(self, parcels: Table) -> list[str]:
         """Return the file's columns that a value depends on, apart from its id."""
@@ -163,10 +160,10 @@ class RollEstimator:
         remaining = np.ones(len(parcels), bool)
         flags: list[Flag] = []
         for index, property_class in enumerate(self.plan.classes):
-            scope = Evaluator(parcels)
+            evaluator = Evaluator(parcels)
             with error_context("the condition on the parcels"):
-                truth = scope.booleans(parse_expression(property_class.where or "1"))
-            flags += [flag.among(remaining) for flag in scope.pop_flags(np.isnan(truth))]
+                truth = evaluator.booleans(parse_expression(property_class.where or "1"))
+            flags += [flag.among(remaining) for flag in evaluator.pop_flags(np.isnan(truth))]
             classes[remaining & (truth == 1)] = index
             remaining &= truth == 0  # where it is unknown, the next model must not take the row
         return classes, [*flags, Flag(Severity.ERROR, FlagCode.NO_MODEL, np.flatnonzero(remaining))]
@@ -183,7 +180,6 @@ class RollEstimator:
 
     def _estimate_chunk(self, parcels: Table) -> pa.Table:
         classes, flags = self._classify(parcels)
-        ids = id_columns(parcels, self.plan.roles.id_expressions)
         pieces = [_unclassified_entries(parcels, classes == NO_CLASS, flags)]
         for index in np.unique(classes[classes != NO_CLASS]).tolist():
             in_class = classes == index
@@ -192,7 +188,7 @@ class RollEstimator:
         entries = pa.concat_tables(pieces)
         if sum(len(piece) > 0 for piece in pieces) > 1:
             entries = entries.sort_by("row")
-        return set_columns(entries, **self._file_columns(parcels, list(ids.values())))
+        return set_columns(entries, **self._file_columns(parcels))
 
     def _estimate_class(self, index: int, parcels: Table) -> pa.Table:
         size = len(parcels)
@@ -232,7 +228,7 @@ class RollEstimator:
         outcomes = add_warning(outcomes, land > values, "Its land model gives more than its value")
         return outcomes, np.minimum(land, values)
 
-    def _file_columns(self, parcels: Table, ids: list[TextArray]) -> dict[str, Any]:
+    def _file_columns(self, parcels: Table) -> dict[str, Any]:
         """Return the ledger's columns that are copied from the parcels file."""
         roles, rules = self.plan.roles, self.plan.rules
 
@@ -240,6 +236,7 @@ class RollEstimator:
             values = parcels.column(name).values if name else np.full(len(parcels), np.nan)
             return pa.array(np.ascontiguousarray(values), from_pandas=True)
 
+        ids = id_columns(parcels, roles.id_expressions).values()
         blank = pa.nulls(len(parcels), pa.string())
         units = [pc.utf8_lower(parcels.column(name).clean_text) for name in rules.identical_columns]
         columns = {

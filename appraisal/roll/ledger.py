@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from appraisal import versions
-from appraisal.arrays import IntArray
+from appraisal.arrays import FloatArray, IntArray
 from appraisal.cache import cached
 from appraisal.roll.risk import RiskBaseline
 from appraisal.roll.schema import NEIGHBORHOOD, LedgerEntry
 from appraisal.tables.metadata import read_metadata, with_metadata
 from appraisal.tables.storage import find_row_groups
+from appraisal.valuation.amounts import to_floats
+from appraisal.valuation.cells import set_columns
 from appraisal.valuation.totals import is_merged
 
 MAX_PATCH_ROWS = 20_000  # past this, writing the ledger again is as quick
@@ -74,9 +76,7 @@ class Ledger:
     Given a `cache_key` that no other file has, whole columns stay in memory for the next reader.
     """
 
-    def __init__(
-        self, file: IO[bytes], patch: IO[bytes] | None = None, cache_key: str = ""
-    ) -> None:
+    def __init__(self, file: IO[bytes], patch: IO[bytes] | None = None, cache_key: str = ""):
         self._cache_key = cache_key
         key = (cache_key, "metadata") if cache_key else None
         footer = cached(key, lambda: pq.read_metadata(file), lambda read: read.serialized_size)
@@ -89,10 +89,8 @@ class Ledger:
             read_metadata(self._patch.schema, versions.LEDGER)
         else:
             self._patch = _as_patch(_decode_dictionaries(schema.empty_table()), retired=False)
-        # The patch's new and changed entries.
-        self._updates = self._patch.filter(pc.invert(self._patch["retired"])).drop_columns(
-            "retired"
-        )
+        is_update = pc.invert(self._patch["retired"])  # a new or changed entry
+        self._updates = self._patch.filter(is_update).drop_columns("retired")
         self._columns: dict[str, pa.Array] = {}
 
     def _stored_column(self, name: str) -> pa.Array:
@@ -126,6 +124,10 @@ class Ledger:
             self._columns[name] = column
         return self._columns[name]
 
+    def floats(self, name: str) -> FloatArray:
+        """Return a whole column as floats, with NaN for null."""
+        return to_floats(self.column(name))
+
     def take(self, name: str, positions: IntArray) -> pa.Array:
         """Return `column(name).take(positions)`, without patching the whole column."""
         column = self._stored_column(name)
@@ -143,7 +145,6 @@ class Ledger:
         return np.asarray(self.column("row"))
 
     def table(self, names: Sequence[str]) -> pa.Table:
-        """Return whole columns as a table."""
         return _decode_dictionaries(pa.table({name: self.column(name) for name in names}))
 
     def entries(self, rows: IntArray, names: Sequence[str] | None = None) -> pa.Table:
@@ -178,22 +179,22 @@ class Ledger:
     def fits_in_patch(self, revision: LedgerRevision) -> bool:
         return len(self._patch) + len(revision.effects) <= MAX_PATCH_ROWS
 
-    def revised_patch(self, revision: LedgerRevision) -> pa.Table:
-        """Return this ledger's patch with the revision applied."""
+    def write_patch(self, revision: LedgerRevision, file: IO[bytes]) -> None:
+        """Write this ledger's patch, with the revision applied."""
         retired = _drop_rows(revision.before, revision.after["row"])
         pieces = [
             _drop_rows(self._patch, revision.effects["row"]),
             _as_patch(revision.after.select(self.column_names), retired=False),
             _as_patch(retired.select(self.column_names), retired=True),
         ]
-        return pa.concat_tables(pieces).sort_by("row")
+        write_ledger(pa.concat_tables(pieces).sort_by("row"), file, self.baseline)
 
-    def revised_entries(self, revision: LedgerRevision) -> pa.Table:
-        """Return all the entries with the revision applied."""
-        untouched = self.rows[~np.isin(self.rows, revision.effects["row"])]
-        if not len(untouched):
-            return revision.after
-        return pa.concat_tables([self.entries(untouched), revision.after]).sort_by("row")
+    def rewrite(self, revision: LedgerRevision, file: IO[bytes]) -> None:
+        """Write all the entries with the revision applied, as a ledger that needs no patch."""
+        entries = revision.after
+        if len(untouched := self.rows[~np.isin(self.rows, revision.effects["row"])]):
+            entries = pa.concat_tables([self.entries(untouched), entries]).sort_by("row")
+        write_ledger(entries, file, self.baseline)
 
 
 def find_positions(sorted_rows: IntArray, wanted: IntArray) -> IntArray:
@@ -213,8 +214,5 @@ def _drop_rows(entries: pa.Table, rows: pa.ChunkedArray) -> pa.Table:
 
 
 def _decode_dictionaries(table: pa.Table) -> pa.Table:
-    columns = [
-        column.cast(pa.string()) if name in _DICTIONARY_COLUMNS else column
-        for name, column in zip(table.column_names, table.columns, strict=True)
-    ]
-    return pa.table(columns, table.column_names)
+    names = [name for name in _DICTIONARY_COLUMNS if name in table.column_names]
+    return set_columns(table, **{name: table[name].cast(pa.string()) for name in names})

@@ -26,9 +26,7 @@ def make_overrides(kind: OverrideKind, entries: pa.Table, amount: float = 0) -> 
     if kind == "value" and not (1 <= amount < MAX_VALUE and amount % 1 == 0):
         raise AppraisalError("A value is a whole number of dollars, above zero.")
     if kind == "factor" and not MIN_FACTOR <= amount <= MAX_FACTOR:
-        raise AppraisalError(
-            f"A factor is from {MIN_FACTOR} to {MAX_FACTOR}. For 5% less, type 0.95."
-        )
+        raise AppraisalError(f"A factor is from {MIN_FACTOR} to {MAX_FACTOR}; 0.95 is 5% less.")
     entries = entries.filter(has_id(entries["parcel"]))
     if not len(entries):
         raise AppraisalError("No parcel would change. Select at least one that has an id.")

@@ -14,6 +14,7 @@ from appraisal.sales.roles import Roles
 from appraisal.serialization import stored_as
 
 MAX_CLASSES = 20
+_CellsByModel: TypeAlias = dict[int, dict[str, str]]
 # What to do with a parcel that has a blank, or a level with no sales.
 Fallback: TypeAlias = Literal["unvalued", "typical", "prior"]
 FALLBACK_LABELS = {
@@ -89,24 +90,20 @@ class RollRules:
     if_blank: Annotated[Fallback, stored_as("blank")] = "unvalued"
     if_unknown_level: Annotated[Fallback, stored_as("unseen")] = "unvalued"
     building_rule: Annotated[BuildingRule, stored_as("buildings")] = BuildingRule.EVERY_ROW
-    size_column: Annotated[str, stored_as("size")] = (
-        ""  # the column of a building's size, which decides a parcel's main row
-    )
+    # The column of a building's size, which decides a parcel's main row.
+    size_column: Annotated[str, stored_as("size")] = ""
     identical_columns: Annotated[tuple[str, ...], stored_as("identical")] = ()
     tiers: tuple[RoundingTier, ...] = ()
     round_down: bool = False
     minimum: int = 0
-    assessment_level: Annotated[float | None, stored_as("level")] = (
-        None  # the assessed value's share of the market value
-    )
+    assessment_level: Annotated[float | None, stored_as("level")] = None  # assessed / market value
 
     def __post_init__(self) -> None:
         starts = [tier.start for tier in self.tiers]
         if starts != sorted(set(starts)) or any(t.step < 1 or t.start < 0 for t in self.tiers):
             raise AppraisalError("Each rounding tier must start above the one before it.")
-        if self.minimum < 0 or not (
-            self.assessment_level is None or 0 < self.assessment_level <= 1
-        ):
+        level = self.assessment_level
+        if self.minimum < 0 or not (level is None or 0 < level <= 1):
             raise AppraisalError("The assessment level must be above 0 and at most 100%.")
 
     @property
@@ -172,17 +169,14 @@ def _dump_rules(rules: RollRules, dump: pydantic.SerializerFunctionWrapHandler) 
 class RollPlan:
     """All that a roll's values depend on, apart from its models, parcels and overrides."""
 
-    classes: Annotated[
-        tuple[PropertyClass, ...], stored_as("parts")
-    ]  # a parcel is in the first whose condition it meets
+    # A parcel is in the first class whose condition it meets.
+    classes: Annotated[tuple[PropertyClass, ...], stored_as("parts")]
     roles: Roles = field(default_factory=Roles)
     aliases: dict[str, str] = field(default_factory=dict)  # a model's column name: the file's
     rules: Annotated[
         RollRules, pydantic.BeforeValidator(_load_rules), pydantic.WrapSerializer(_dump_rules)
     ] = field(default_factory=RollRules)
-    typical_sales: Annotated[dict[int, dict[str, str]], stored_as("typical")] = field(
-        default_factory=dict
-    )  # each model's typical sale
+    typical_sales: Annotated[_CellsByModel, stored_as("typical")] = field(default_factory=dict)
     format_version: int = versions.PLAN.version
     FORMAT: ClassVar = versions.PLAN
 
@@ -202,8 +196,7 @@ class RollPlan:
     @property
     def models(self) -> list[int]:
         """The keys of the roll's models, land models included."""
-        keys = [key for property_class in self.classes for key in property_class.models]
-        return list(dict.fromkeys(keys))
+        return list(dict.fromkeys(key for c in self.classes for key in c.models))
 
     @property
     def id_columns(self) -> list[str]:

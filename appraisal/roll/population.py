@@ -1,8 +1,6 @@
 """A roll's parcels, as the population of a ratio study."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from appraisal.arrays import IntArray
 from appraisal.formula.identity import read_parcel_ids
@@ -15,41 +13,36 @@ from appraisal.tables.column import Column, nan_values
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text
-from appraisal.valuation.outcomes import ValueStatus
+from appraisal.valuation.outcomes import ValueStatus, has_status
 
 
 def roll_population(name: str, roll: OpenRoll) -> ParcelPopulation:
     """Return a roll's parcels with their final values, combining each parcel's buildings."""
-    ledger_column = roll.ledger.column
+    ledger = roll.ledger
     roles = roll.plan.roles
     building_rule = roll.plan.rules.building_rule
-    row_numbers = np.asarray(ledger_column("row"))
-    records = _with_rows(roll.parcels(), row_numbers)
-    amounts = {
-        title: ledger_column(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
-        for title, column in ((ROLL_VALUE, "value"), (PRIOR_VALUE, "prior"))
-    }
-    ids = ledger_column("parcel")
+    records = _with_rows(roll.parcels(), ledger.rows)
+    amounts = {ROLL_VALUE: ledger.floats("value"), PRIOR_VALUE: ledger.floats("prior")}
+    ids = ledger.column("parcel")
     main_rows = id_parts = None
     if building_rule.merges_rows:  # a secondary building's value is included in the main one's
-        is_unvalued = np.asarray(pc.equal(ledger_column("status"), ValueStatus.UNVALUED))
+        is_unvalued = has_status(ledger.column("status"), ValueStatus.UNVALUED)
         main_rows = np.flatnonzero(is_unvalued | ~np.isnan(amounts[ROLL_VALUE]))
-    elif (
-        building_rule is BuildingRule.EACH_CARD
-    ):  # a price is for all of a parcel's cards, so add them up
+    elif building_rule is BuildingRule.EACH_CARD:  # a price is for all the cards, so add them up
         id_parts = len(roles.id) - 1
         ids = read_parcel_ids(records, roles.id_expressions[:id_parts])
         codes = group_codes(factorize_text(ids)[0])
-        amounts = {title: np.bincount(codes, by_card)[codes] for title, by_card in amounts.items()}
+        for title, by_card in amounts.items():
+            amounts[title] = np.bincount(codes, by_card)[codes].astype(np.float64)
         main_rows = np.flatnonzero(is_first_in_group(codes))
     added = {title: Column(title, "number", numbers) for title, numbers in amounts.items()}
     if roles.neighborhood:
         title = records.find(roles.neighborhood) or roles.neighborhood
-        added[title] = Column(title, "text", nan_values(len(ids)), ledger_column(NEIGHBORHOOD))
+        added[title] = Column(title, "text", nan_values(len(ids)), ledger.column(NEIGHBORHOOD))
     # Unlike with_columns, this holds no copy of a column that is read only once.
     names = tuple(dict.fromkeys([*records.names, *added]))
     table = Table(
-        names, row_numbers, lambda key: added[key] if key in added else records.column_uncached(key)
+        names, ledger.rows, lambda key: added[key] if key in added else records.column_uncached(key)
     )
     if main_rows is not None:
         table, ids = table.take(main_rows), ids.take(main_rows)

@@ -10,18 +10,11 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.roll.ledger import Ledger
-from appraisal.roll.schema import (
-    NEIGHBORHOOD,
-    SUMMARY_COLUMNS,
-    Concern,
-    EntrySummary,
-    EntryTag,
-    is_overridden,
-)
+from appraisal.roll.schema import NEIGHBORHOOD, Concern, EntrySummary, EntryTag, is_overridden
 from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.levels import Levels, natural_sort_key, normalize_label
 from appraisal.tables.text import factorize_text
-from appraisal.valuation.amounts import change_from_prior, to_floats
+from appraisal.valuation.amounts import change_from_prior
 from appraisal.valuation.totals import is_merged
 
 QUEUE_PAGE_SIZE = 50
@@ -58,7 +51,7 @@ class QueuePage:
 
 def ledger_changes(ledger: Ledger) -> FloatArray:
     """Return each entry's change from its prior value."""
-    return change_from_prior(to_floats(ledger.column("value")), to_floats(ledger.column("prior")))
+    return change_from_prior(ledger.floats("value"), ledger.floats("prior"))
 
 
 def ledger_neighborhoods(ledger: Ledger) -> Levels:
@@ -77,9 +70,8 @@ def filter_queue(ledger: Ledger, filters: QueueFilter) -> IntArray:
         if wanted:
             codes, spellings = factorize_text(ledger.column(name))
             labels = [*spellings.to_pylist(), BLANK_GROUP]  # a blank's code is -1
-            mask &= np.array(
-                [normalize_label(label) == normalize_label(wanted) for label in labels]
-            )[codes]
+            matches = [normalize_label(label) == normalize_label(wanted) for label in labels]
+            mask &= np.array(matches)[codes]
     if ledger.column("value").null_count and filters.concern is not EntryTag.SHARED:
         mask &= ~is_merged(ledger.table(["value", "status"]))
     if filters.concern:
@@ -87,9 +79,9 @@ def filter_queue(ledger: Ledger, filters: QueueFilter) -> IntArray:
     if filters.class_index is not None:
         mask &= np.asarray(ledger.column("part")) == filters.class_index
     if filters.min_value is not None:
-        mask &= to_floats(ledger.column("value")) >= filters.min_value
+        mask &= ledger.floats("value") >= filters.min_value
     if filters.max_value is not None:
-        mask &= to_floats(ledger.column("value")) <= filters.max_value
+        mask &= ledger.floats("value") <= filters.max_value
     if filters.min_change is not None:
         mask &= 100 * ledger_changes(ledger) >= filters.min_change
     if filters.max_change is not None:
@@ -102,7 +94,7 @@ def _has_concern(ledger: Ledger, concern: Concern | EntryTag) -> BoolArray:
         bit = 1 << list(Concern).index(concern)
         return np.asarray(np.asarray(ledger.column("concerns")) & bit > 0)
     if concern is EntryTag.OVERRIDDEN:
-        return is_overridden(to_floats(ledger.column("fixed")), to_floats(ledger.column("factor")))
+        return is_overridden(ledger.floats("fixed"), ledger.floats("factor"))
     return np.asarray(ledger.column(concern.name.lower()))
 
 
@@ -126,7 +118,7 @@ def queue_page(
     else:
         on_page = _partial_argsort(keys, start, stop)
     rows = ledger.rows[positions[on_page]]
-    entries = ledger.entries(rows, SUMMARY_COLUMNS)
+    entries = ledger.entries(rows, EntrySummary.arrow_schema().names)
     summaries = EntrySummary.from_table(entries.take(np.searchsorted(entries["row"], rows)))
     total = pc.sum(ledger.column("value").take(positions)).as_py() or 0
     return QueuePage(summaries, matches, total, number, pages)
@@ -143,10 +135,9 @@ def queue_download(ledger: Ledger, positions: IntArray, block_rows: int) -> Iter
     """Yield the queue's columns for those positions, in blocks of about `block_rows`."""
     table = ledger.table(_DOWNLOADED)
     changes = ledger_changes(ledger)
+    concerns = np.asarray(ledger.column("concerns"))
     for block in np.array_split(positions, len(positions) // block_rows + 1):
-        patterns, codes = np.unique(
-            np.asarray(ledger.column("concerns"))[block], return_inverse=True
-        )
+        patterns, codes = np.unique(concerns[block], return_inverse=True)
         labels = pa.array([", ".join(Concern.from_bits(bits)) for bits in patterns], pa.string())
         percents = pa.array((100 * changes[block]).round(2), from_pandas=True)
         rows = table.take(block).add_column(_DOWNLOADED.index("risk"), "change, %", percents)
@@ -164,7 +155,7 @@ def _sort_keys(ledger: Ledger, sort: str, positions: IntArray, descending: bool)
     elif sort == "change":
         keys = ledger_changes(ledger)[positions]
     else:
-        keys = to_floats(ledger.column(sort))[positions]
+        keys = ledger.floats(sort)[positions]
     return pa.array(np.where(np.isnan(keys), np.inf, -keys if descending else keys))
 
 

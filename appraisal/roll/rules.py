@@ -5,21 +5,15 @@ import pandas as pd
 import pyarrow as pa
 
 from appraisal.arrays import BoolArray, FloatArray
-from appraisal.roll.buildings import (
-    find_main_rows,
-    is_secondary,
-    merge_buildings,
-    parcel_keys,
-    remove_land_from_cards,
-)
-from appraisal.roll.plan import BuildingRule, RollPlan, RollRules
+from appraisal.roll.buildings import apply_building_rule, is_secondary, parcel_keys
+from appraisal.roll.plan import RollPlan, RollRules
 from appraisal.roll.schema import ADJUSTMENT_COLUMNS
 from appraisal.roll.worksheet import RuleCause, Worksheet
 from appraisal.tables.groups import group_codes
 from appraisal.tables.text import factorize_text, join_text
 from appraisal.valuation.amounts import round_to_dollars, to_dollar_column, to_floats
 from appraisal.valuation.cells import set_columns
-from appraisal.valuation.ids import describe_repeated_id, is_repeated, join_id_parts
+from appraisal.valuation.ids import is_repeated
 from appraisal.valuation.outcomes import ValueStatus
 
 _MAX_EQUALIZING_CHANGE = 0.1  # a unit that moves further than this needs review
@@ -33,25 +27,16 @@ def apply_rules(entries: pa.Table, plan: RollPlan) -> pa.Table:
     rules = plan.rules
     outcomes = pa.table({name: entries[f"model_{name}"] for name in ("status", "reason", "cause")})
     sheet = Worksheet(to_floats(entries["model_value"]), to_floats(entries["model_land"]), outcomes)
-    keeps_prior = np.asarray(entries["carried"]).copy()
 
     # Several buildings
     shared = is_repeated(parcel_keys(entries, plan))
-    main = np.arange(len(entries))
-    if shared.any() and rules.building_rule.merges_rows:
-        main = find_main_rows(entries, plan, shared)
-        merge_buildings(sheet, entries, rules, main)
-        keeps_prior[main[keeps_prior]] = True
-    elif shared.any():
-        if rules.building_rule is BuildingRule.EACH_CARD:
-            main = find_main_rows(entries, plan, shared)
-            remove_land_from_cards(sheet, is_secondary(main))
-        same_id = is_repeated(join_id_parts([entries[name] for name in plan.id_columns]))
-        sheet.warn(same_id, describe_repeated_id(plan.roles.id))
+    main = apply_building_rule(sheet, entries, plan, shared)
     secondary = is_secondary(main)
     merged = secondary & rules.building_rule.merges_rows
 
     # Prior values and identical units
+    keeps_prior = np.asarray(entries["carried"]).copy()
+    keeps_prior[main[keeps_prior & merged]] = True
     priors = round_to_dollars(to_floats(entries["prior"]))
     keeps_prior &= np.isnan(sheet.value) & (priors > 0) & ~merged
     sheet.adjust("by_prior", keeps_prior, priors)
@@ -93,11 +78,8 @@ def round_by_tiers(values: FloatArray, rules: RollRules) -> FloatArray:
 
 def assessed_values(values: FloatArray, rules: RollRules) -> FloatArray:
     """Apply the assessment level, in whole millionths so that half a dollar is exactly half."""
-    return (
-        np.floor((values * round(rules.assessment_level * 1e6) + 5e5) / 1e6)
-        if rules.assessment_level
-        else values
-    )
+    level = rules.assessment_level
+    return np.floor((values * round(level * 1e6) + 5e5) / 1e6) if level else values
 
 
 def _equalize_identical_units(sheet: Worksheet, entries: pa.Table, eligible: BoolArray) -> None:
@@ -126,10 +108,9 @@ def _final_columns(
 
     # Other buildings add no land, so a stated land share applies only to the main building's
     # part of the final value: value * model value / (model value + other buildings).
-    unadjusted = model_values + other_buildings
-    main_values = np.divide(
-        values * model_values, unadjusted, values.copy(), where=other_buildings > 0
-    )
+    has_others = other_buildings > 0
+    combined = model_values + other_buildings
+    main_values = np.divide(values * model_values, combined, values.copy(), where=has_others)
     # The last share, NaN, is the one that NO_CLASS indexes.
     class_shares = np.array([*(c.land_share for c in plan.classes), None], np.float64)
     shares = np.where(secondary, np.nan, class_shares[np.asarray(entries["part"])])

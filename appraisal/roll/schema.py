@@ -73,6 +73,12 @@ class EntrySummary:
     concerns: Annotated[list[Concern], pa.int8()]  # stored as bits
 
     @classmethod
+    def arrow_schema(cls) -> pa.Schema:
+        types = {field.name: get_args(field.type)[1] for field in fields(cls)}
+        types[NEIGHBORHOOD] = types.pop("neighborhood")
+        return pa.schema(types)
+
+    @classmethod
     def from_table(cls, entries: pa.Table) -> list[Self]:
         """Return an instance for each row of a table of ledger columns."""
         names = {field.name for field in fields(cls)}
@@ -143,12 +149,5 @@ class LedgerEntry(EntrySummary):
     spread: Annotated[float, pa.float32()] = np.nan  # the robust SD of their log values
 
 
-def _arrow_schema(entry_class: type[EntrySummary]) -> pa.Schema:
-    types = {field.name: get_args(field.type)[1] for field in fields(entry_class)}
-    types[NEIGHBORHOOD] = types.pop("neighborhood")
-    return pa.schema(types)
-
-
-LEDGER_SCHEMA = _arrow_schema(LedgerEntry)
-SUMMARY_COLUMNS = _arrow_schema(EntrySummary).names
+LEDGER_SCHEMA = LedgerEntry.arrow_schema()
 ADJUSTMENT_COLUMNS = tuple(name for name in LEDGER_SCHEMA.names if name.startswith("by_"))

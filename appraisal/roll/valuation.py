@@ -173,10 +173,8 @@ class OpenRoll:
         Without `overrides`, each row keeps its factor and set value, which is right for a what-if.
         """
         changed_roll = replace(self, changes=changes)
-        after = _mark_edited(
-            self.estimator.estimate_entries(changed_roll.records(rows), progress), changes
-        )
-        after = attach_overrides(after, overrides or ())
+        after = self.estimator.estimate_entries(changed_roll.records(rows), progress)
+        after = attach_overrides(_mark_edited(after, changes), overrides or ())
         before = self.ledger.entries(rows)
         matches = pc.index_in(after["row"], before["row"].combine_chunks())  # null for a new row
         copied = {n: before[n].take(matches).fill_null(np.nan) for n in ("nearby", "spread")}

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,23 +20,11 @@ _MAX_EXAMPLES = 20
 
 
 @dataclass(frozen=True)
-class ValueMismatch:
-    """The two values of a row whose recomputed amounts differ from its stored ones."""
-
-    row: int
-    parcel: str
-    stored: int | None
-    recomputed: int | None
-
-
-@dataclass(frozen=True)
 class RollVerification:
-    """The result of recomputing a roll."""
-
     parcels: int
     total_value: int  # as recomputed
     differing: int
-    examples: tuple[ValueMismatch, ...]
+    examples: list[dict[str, Any]]  # of those: the row, parcel, and stored and recomputed values
     sealed: bool | None  # whether the stored values are those that were signed; None in a draft
     agrees: bool
 
@@ -66,13 +55,13 @@ def verify_roll(
     for name in AMOUNT_COLUMNS:
         differs |= np.not_equal(both[name].fill_null(-1), both[f"{name}_new"].fill_null(-1))
     mismatches = both.filter(differs).select(["row", "parcel", "value", "value_new"])
-    examples = mismatches.slice(0, _MAX_EXAMPLES).to_pylist()
+    mismatches = mismatches.rename_columns({"value": "stored", "value_new": "recomputed"})
     sealed = compute_seal(roll.ledger) == seal if seal else None
     return RollVerification(
         parcels=len(recomputed),
         total_value=int(np.nansum(to_floats(recomputed["value"]))),
         differing=len(mismatches),
-        examples=tuple(ValueMismatch(*example.values()) for example in examples),
+        examples=mismatches.slice(0, _MAX_EXAMPLES).to_pylist(),
         sealed=sealed,
         agrees=not len(mismatches) and sealed is not False,
     )

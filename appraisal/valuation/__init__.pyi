@@ -1,5 +1,4 @@
 from .forecasting import forecast as forecast, has_lags as has_lags
 from .outcomes import ValueStatus as ValueStatus
-from .streaming import write_values as write_values
 from .totals import ValuationTotals as ValuationTotals, compute_totals as compute_totals
-from .values import chunk_size_multiple as chunk_size_multiple
+from .values import chunk_size_multiple as chunk_size_multiple, write_values as write_values

@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from appraisal import formatting
 from appraisal.approaches.protocol import LineItemArray, ValuationModel, ValueEstimate
+from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.lags import add_lag_columns, lags_in
-from appraisal.formula.syntax import Call, Name, columns_in, walk
+from appraisal.formula.syntax import Call, Name, Node, columns_in, walk
 from appraisal.formula.terms import broadcast_ones
 from appraisal.preparation.edits import EditContext, apply_edits, flag_filled_blanks, source_columns
 from appraisal.tables.column import Column
@@ -33,7 +34,7 @@ class ParcelEstimator:
     at_sale_date: bool = False
 
     def scope(self, table: Table) -> Evaluator:
-        """Return the scope in which to evaluate the model's expressions on the table."""
+        """Return an evaluator of the model's expressions on the table."""
         date = self.model.valuation_date
         sale_date = self.model.specification.date_node if self.at_sale_date else None
         return Evaluator(table, sale_date, date_to_day(date) if date else None)
@@ -48,14 +49,14 @@ class ParcelEstimator:
             raise AppraisalError(f"The model needs {names}, which the parcels file lacks.{hint}")
         parcels.preload(needed)
         parcels = parcels.with_columns(self._valuation_date_columns(len(parcels)))
-        setting = EditContext(self.ids, self.scope)
-        warnings = flag_filled_blanks(parcels, spec.edits, setting, self.model_columns())
+        context = EditContext(self.ids, self.scope)
+        warnings = flag_filled_blanks(parcels, spec.edits, context, self.model_columns())
         if not self.at_sale_date and spec.date_node and lags_in(self.model.nodes()):
             raise AppraisalError(
                 "A model with lags values each period at its own date. Use its forecast, "
                 "or --at-sale-date."
             )
-        edited = apply_edits(parcels, spec.edits, setting)
+        edited = apply_edits(parcels, spec.edits, context)
         return add_lag_columns(edited, self.model.nodes(), spec.date_node), warnings
 
     def estimate(self, prepared: Table) -> ValueEstimate:
@@ -73,7 +74,7 @@ class ParcelEstimator:
         sale_date = self.model.specification.date_node
         time_index = self.model.basis.time_index
         nodes = self.model.nodes()
-        calls = {part.function for node in nodes for part in walk(node) if isinstance(part, Call)}
+        calls = {call.function for node in nodes for call in walk(node) if isinstance(call, Call)}
         if self.at_sale_date and sale_date and (time_index or calls & {"age", "months_ago", "lag"}):
             nodes.append(sale_date)
             if time_index and time_index.by:
@@ -93,16 +94,9 @@ class ParcelEstimator:
 
     def sale_date_columns(self, date: dt.date, size: int) -> list[Column]:
         """Return the model's sale date columns, filled as if every row had sold on `date`."""
-        match self.model.specification.date_node:
-            case Name(name):
-                return [Column(name, "date", np.broadcast_to(date_to_day(date), size))]
-            case Call("date", parts):
-                return [
-                    Column(part.name, "number", np.broadcast_to(float(number), size))
-                    for part, number in zip(parts, (date.year, date.month, date.day), strict=False)
-                    if isinstance(part, Name)
-                ]
-        return []
+        numbers = (date_to_day(date), date.year, date.month, date.day)
+        days, *year_month_day = (np.broadcast_to(float(number), size) for number in numbers)
+        return date_columns(self.model.specification.date_node, days, year_month_day)
 
     def _flag_other_classes(self, parcels: Table) -> list[Flag]:
         """Flag the parcels of a property class that was screened out of the model's sales."""
@@ -114,9 +108,8 @@ class ParcelEstimator:
             rows = np.flatnonzero(levels.positions_in(classes) == UNKNOWN_CODE)
             labels = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
             sold = formatting.comma_list(classes)
-            details = join_text(
-                f'{name} is "', labels, f"\", but the model's sales were only {sold}"
-            )
+            ending = f"\", but the model's sales were only {sold}"
+            details = join_text(f'{name} is "', labels, ending)
             flags.append(Flag(Severity.WARNING, FlagCode.OTHER_CLASS, rows, name, sold, details))
         return flags
 
@@ -126,17 +119,26 @@ class ParcelEstimator:
         sale_date = self.model.specification.date_node
         if time_index is None or sale_date is None:
             return estimate
-        scope = self.scope(sales)
-        days = scope.days(sale_date)
+        evaluator = self.scope(sales)
+        days = evaluator.days(sale_date)
         factors = 1 / time_index.lookup(days, sales)
         amounts = estimate.total * (factors - 1)
-        line = LineItemArray(
-            "Time", (), None, broadcast_ones(len(sales)), factors, amounts, is_factor=True
-        )
+        ones = broadcast_ones(len(sales))
+        line = LineItemArray("Time", (), None, ones, factors, amounts, is_factor=True)
         no_factor = np.flatnonzero(np.isnan(factors) & ~np.isnan(days))
-        flags = [*estimate.flags, *scope.pop_flags(np.isnan(days))]
+        flags = [*estimate.flags, *evaluator.pop_flags(np.isnan(days))]
         flags.append(Flag(Severity.ERROR, FlagCode.NO_TIME_FACTOR, no_factor))
         columns = {name: values * factors for name, values in estimate.columns.items()}
-        return replace(
-            estimate, line_items=[*estimate.line_items, line], flags=flags, columns=columns
-        )
+        line_items = [*estimate.line_items, line]
+        return replace(estimate, line_items=line_items, flags=flags, columns=columns)
+
+
+def date_columns(node: Node | None, days: FloatArray, fields: list[FloatArray]) -> list[Column]:
+    """Return the columns that a date expression reads: days, or `fields` (year, month, day)."""
+    match node:
+        case Name(name):
+            return [Column(name, "date", days)]
+        case Call("date", arguments):
+            pairs = zip(arguments, fields, strict=False)
+            return [Column(a.name, "number", field) for a, field in pairs if isinstance(a, Name)]
+    return []

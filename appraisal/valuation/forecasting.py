@@ -10,7 +10,7 @@ from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.lags import lags_in
-from appraisal.formula.syntax import Call, Name
+from appraisal.formula.syntax import Name
 from appraisal.tables.column import Column
 from appraisal.tables.dates import (
     calendar_months,
@@ -20,7 +20,7 @@ from appraisal.tables.dates import (
     months_since_1970,
 )
 from appraisal.tables.table import Table
-from appraisal.valuation.estimator import ParcelEstimator
+from appraisal.valuation.estimator import ParcelEstimator, date_columns
 
 MAX_PERIODS = 120
 
@@ -72,10 +72,9 @@ def forecast(model: ValuationModel, table: Table, periods: int = 12) -> list[For
     lows = values - np.sqrt(np.convolve(psi_squared, (one_step_lows - values) ** 2)[:periods])
     highs = values + np.sqrt(np.convolve(psi_squared, (one_step_highs - values) ** 2)[:periods])
     figures = np.column_stack([days[first : first + periods], values, lows, highs]).tolist()
+    has_dates = bool(model.specification.date)
     forecasts = [
-        ForecastPeriod(
-            ahead, day_to_date(day) if model.specification.date else None, value, low, high
-        )
+        ForecastPeriod(ahead, day_to_date(day) if has_dates else None, value, low, high)
         for ahead, (day, value, low, high) in enumerate(figures, 1)
         if not np.isnan(value)
     ]
@@ -89,27 +88,15 @@ def forecast(model: ValuationModel, table: Table, periods: int = 12) -> list[For
 def _extend_series(model: ValuationModel, table: Table, periods: int) -> tuple[Table, FloatArray]:
     """Sort the rows by date and add blank future ones. Return them and their dates in days."""
     date_node = model.specification.date_node
-    days = (
-        Evaluator(table).days(date_node) if date_node else np.arange(len(table), dtype=np.float64)
-    )
+    days = Evaluator(table).days(date_node) if date_node else np.arange(len(table), dtype=float)
     order = np.argsort(days)[: np.isfinite(days).sum()]
     days = np.append(days[order], _future_days(days[order], periods))
-    date_columns = []
-    match date_node:
-        case Name(name):
-            date_columns = [Column(name, "date", days)]
-        case Call("date", parts):
-            year_month_day = calendar_years(days), calendar_months(days), np.ones(len(days))
-            date_columns = [
-                Column(part.name, "number", numbers)
-                for part, numbers in zip(parts, year_month_day, strict=False)
-                if isinstance(part, Name)
-            ]
+    fields = [calendar_years(days), calendar_months(days), np.ones(len(days))]
     rows = np.append(order, np.full(periods, -1))
     series = Table(
         table.names, np.arange(len(rows)) + 1, lambda name: table.column(name).take_or_blank(rows)
     )
-    return series.with_columns(date_columns), days
+    return series.with_columns(date_columns(date_node, days, fields)), days
 
 
 def _future_days(days: FloatArray, periods: int) -> FloatArray:

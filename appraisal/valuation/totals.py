@@ -18,8 +18,6 @@ AMOUNT_COLUMNS = ("value", "land", "building", "assessed")
 
 @dataclass(frozen=True)
 class CauseCount:
-    """The number of parcels with one status and one cause."""
-
     status: ValueStatus
     cause: str
     parcels: int
@@ -101,11 +99,9 @@ def is_merged(entries: pa.Table) -> BoolArray:
 def compute_totals(outcomes: pa.Table) -> ValuationTotals:
     """Total a table of outcomes, or of ledger entries."""
     parcels = outcomes.select(["status", "cause"]).filter(~is_merged(outcomes))
+    groups = parcels.group_by(["status", "cause"]).aggregate([([], "count_all")]).to_pylist()
     counts = tuple(
-        CauseCount(ValueStatus(group["status"]), group["cause"] or "", group["count_all"])
-        for group in parcels.group_by(["status", "cause"])
-        .aggregate([([], "count_all")])
-        .to_pylist()
+        CauseCount(ValueStatus(g["status"]), g["cause"] or "", g["count_all"]) for g in groups
     )
     amounts = {name: outcomes[name] for name in AMOUNT_COLUMNS if name in outcomes.column_names}
     if "prior" in outcomes.column_names:

@@ -1,47 +1,30 @@
-"""Value a table of parcels with one model."""
+"""Value parcels with one model: a table in memory, or a file of any length."""
 
+import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from appraisal.approaches.protocol import ValuationModel
 from appraisal.approaches.regression.model import RegressionModel
-from appraisal.arrays import BoolArray
 from appraisal.formula.identity import id_columns
 from appraisal.tables.frames import as_table
-from appraisal.tables.table import Table
+from appraisal.tables.table import SetAsideRow, Table, reading_remarks
+from appraisal.tables.writers.delimited import write_csv
 from appraisal.valuation.cells import append_records
 from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.ids import describe_repeated_id, flag_bad_ids, is_repeated, join_id_parts
 from appraisal.valuation.outcomes import add_warning, broken_row_outcome, build_outcomes
+from appraisal.valuation.totals import ValuationTotals, compute_totals
 
 _CHUNK_ROWS = 65_536
 _EQUATIONS_PER_MULTIPLE = 200
 _MAX_CHUNK_MULTIPLE = 8
-
-
-@dataclass(frozen=True)
-class ValuedParcels:
-    """Parcel ids and their outcomes, with a row for each parcel in the file's order."""
-
-    ids: pa.Table
-    outcomes: pa.Table
-
-    def to_table(self) -> pa.Table:
-        """Return the output columns: the ids (or else the row numbers), then the outcomes."""
-        ids = self.ids if self.ids.num_columns else self.outcomes.select(["row"])
-        outcomes = self.outcomes.drop_columns(["row", "cause"])
-        taken = outcomes.column_names
-        id_names = [f"{name} (id)" if name in taken else name for name in ids.column_names]
-        return pa.table([*ids.columns, *outcomes.columns], [*id_names, *taken])
-
-    def flag_repeated_ids(self, mask: BoolArray) -> "ValuedParcels":
-        cause = describe_repeated_id(self.ids.column_names)
-        return ValuedParcels(self.ids, add_warning(self.outcomes, mask, cause))
 
 
 def value(
@@ -52,12 +35,12 @@ def value(
     With `at_sale_date`, the rows are sales: each is valued as of its own date, and ids may repeat.
     """
     estimator = ParcelEstimator(model, model.specification.id, at_sale_date)
-    valued = value_rows(estimator, as_table(parcels))
-    if valued.ids.num_columns and not at_sale_date:
-        valued = valued.flag_repeated_ids(is_repeated(join_id_parts(valued.ids.columns)))
-    frame: pd.DataFrame = valued.to_table().to_pandas(
-        types_mapper={pa.int64(): pd.Int64Dtype()}.get
-    )
+    ids, outcomes = _value_rows(estimator, as_table(parcels))
+    if ids.num_columns and not at_sale_date:
+        repeated = is_repeated(join_id_parts(ids.columns))
+        outcomes = add_warning(outcomes, repeated, describe_repeated_id(ids.column_names))
+    nullable_integers = {pa.int64(): pd.Int64Dtype()}
+    frame: pd.DataFrame = _output_table(ids, outcomes).to_pandas(types_mapper=nullable_integers.get)
     return frame.fillna({"reason": ""})
 
 
@@ -81,25 +64,89 @@ def split_into_chunks(
         yield start, parcels.take(np.arange(start, min(start + size, len(parcels))))
 
 
-def value_rows(estimator: ParcelEstimator, parcels: Table) -> ValuedParcels:
-    """Value a file or a part of one. Repeated ids are left to the caller, who sees all of it."""
+def _value_rows(estimator: ParcelEstimator, parcels: Table) -> tuple[pa.Table, pa.Table]:
+    """Return the ids and the outcomes, with broken rows. The caller looks for repeated ids."""
     prepared, warnings = estimator.prepare(parcels)
-    ids = id_columns(parcels, estimator.ids)
-    warnings += flag_bad_ids(ids)
-    outcomes = []
+    id_texts = id_columns(parcels, estimator.ids)
+    warnings += flag_bad_ids(id_texts)
+    pieces = []
     for start, chunk in split_into_chunks(prepared, [estimator.model]):
         in_chunk = [flag.between(start, start + len(chunk)) for flag in warnings]
-        outcomes.append(build_outcomes(estimator.model, chunk, estimator.estimate(chunk), in_chunk))
-    return _insert_broken_rows(ValuedParcels(pa.table(ids), pa.concat_tables(outcomes)), parcels)
-
-
-def _insert_broken_rows(valued: ValuedParcels, parcels: Table) -> ValuedParcels:
-    broken_rows = [row for row in parcels.set_aside if row.broken]
-    if not broken_rows:
-        return valued
-    cells = [dict(zip(parcels.names, row.cells, strict=False)) for row in broken_rows]
-    ids = append_records(valued.ids, cells)
-    unvalued = [{"row": row.row, **broken_row_outcome(row)} for row in broken_rows]
-    outcomes = append_records(valued.outcomes, unvalued)
+        pieces.append(build_outcomes(estimator.model, chunk, estimator.estimate(chunk), in_chunk))
+    ids, outcomes = pa.table(id_texts), pa.concat_tables(pieces)
+    broken = [row for row in parcels.set_aside if row.broken]
+    if not broken:
+        return ids, outcomes
+    ids = append_records(ids, [dict(zip(parcels.names, row.cells, strict=False)) for row in broken])
+    outcomes = append_records(outcomes, [{"row": r.row, **broken_row_outcome(r)} for r in broken])
     order = pc.sort_indices(outcomes["row"])
-    return ValuedParcels(ids.take(order) if ids.num_columns else ids, outcomes.take(order))
+    return ids.take(order) if ids.num_columns else ids, outcomes.take(order)
+
+
+def _output_table(ids: pa.Table, outcomes: pa.Table) -> pa.Table:
+    """Return the output columns: the ids (or else the row numbers), then the outcomes."""
+    ids = ids if ids.num_columns else outcomes.select(["row"])
+    outcomes = outcomes.drop_columns(["row", "cause"])
+    taken = outcomes.column_names
+    id_names = [f"{name} (id)" if name in taken else name for name in ids.column_names]
+    return pa.table([*ids.columns, *outcomes.columns], [*id_names, *taken])
+
+
+def write_values(
+    model: ValuationModel, chunks: Iterable[Table], file: IO[bytes], at_sale_date: bool = False
+) -> tuple[ValuationTotals, list[str]]:
+    """Write the values as CSV. Return their totals, and remarks on how the file was read.
+
+    The values wait in a temporary file until the last id is read, since it may repeat the first.
+    Only eight bytes a parcel stay in memory.
+    """
+    estimator = ParcelEstimator(model, model.specification.id, at_sale_date)
+    id_hashes = []
+    offsets = []
+    notes: list[str] = []
+    set_aside: list[SetAsideRow] = []
+    skipped_rows = 0
+    totals = ValuationTotals()
+    with tempfile.TemporaryFile() as spool:
+        for chunk in chunks:
+            ids, outcomes = _value_rows(estimator, chunk)
+            offsets.append(spool.tell())
+            for table in (ids, outcomes):
+                with pa.ipc.new_stream(spool, table.schema) as writer:
+                    writer.write_table(table)
+            if estimator.ids and not at_sale_date:
+                id_hashes.append(_hash_ids(ids))
+            notes += chunk.notes
+            set_aside += chunk.set_aside
+            skipped_rows += chunk.skipped_lines
+        repeats = _find_repeated_hashes(id_hashes)
+        for index, offset in enumerate(offsets):
+            spool.seek(offset)
+            ids = pa.ipc.open_stream(spool).read_all()
+            outcomes = pa.ipc.open_stream(spool).read_all()
+            if len(repeats):  # a binary search, since np.isin would sort them for every chunk
+                nearest = repeats[np.searchsorted(repeats[:-1], id_hashes[index])]
+                cause = describe_repeated_id(ids.column_names)
+                outcomes = add_warning(outcomes, nearest == id_hashes[index], cause)
+            write_csv(_output_table(ids, outcomes), file, header=index == 0)
+            totals += compute_totals(outcomes)
+    return totals, reading_remarks(notes, set_aside, skipped_rows)
+
+
+def _hash_ids(ids: pa.Table) -> NDArray[np.uint64]:
+    """Hash each id to 64 bits, and a blank to 0. A collision would cost a needless review."""
+    keys = join_id_parts(ids.columns).fill_null("").to_numpy()
+    hashes: NDArray[np.uint64] = pd.util.hash_array(keys, categorize=False)
+    hashes[keys == ""] = 0
+    return hashes
+
+
+def _find_repeated_hashes(chunks: list[NDArray[np.uint64]]) -> NDArray[np.uint64]:
+    """Return the nonzero hashes that occur more than once, in ascending order."""
+    repeats = [np.empty(0, np.uint64)]
+    # They are sorted in 16 groups, by their first four bits, so that no second copy is held.
+    for prefix in range(16 if chunks else 0):
+        group = np.concatenate([chunk[(chunk >> 60 == prefix) & (chunk > 0)] for chunk in chunks])
+        group.sort()
+        repeats.append(np.unique(group[1:][group[1:] == group[:-1]]))
+    return np.concatenate(repeats)

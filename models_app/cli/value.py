@@ -18,16 +18,16 @@ def value(arguments: Namespace) -> None:
         progress(0, "Reading the model")
         model = load_model(files.read_limited(arguments.model, MAX_MODEL_BYTES))
         if has_lags(model):  # a lag looks across rows, so it needs the whole file
-            parts: Iterable[Table] = [files.read_input_table(arguments, progress)]
+            chunks: Iterable[Table] = [files.read_input_table(arguments, progress)]
         else:
-            parts = read_in_chunks(
+            chunks = read_in_chunks(
                 arguments.file,
                 files.parse_read_options(arguments),
                 CHUNK_BYTES * chunk_size_multiple([model]),
                 progress=lambda share, _: progress(0.9 * share, "Valuing the parcels"),
             )
         totals, remarks = files.write_atomically(
-            arguments.out, lambda file: write_values(model, parts, file, arguments.at_sale_date)
+            arguments.out, lambda file: write_values(model, chunks, file, arguments.at_sale_date)
         )
     files.print_remarks([*remarks, *describe_totals(totals)])
 

@@ -11,32 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import formatting
+from appraisal.approaches import held_out_cod_warnings
 from appraisal.exports import CamaExport, ExportLayout, ModelExportOptions, export_model
 from appraisal.progress import Progress, stage_progress
-from appraisal.roll import (
-    OpenRoll,
-    compare_rolls,
-    compute_ledger,
-    describe_model_weaknesses,
-    roll_subtasks,
-    verify_roll,
-    write_ledger,
-)
+from appraisal.roll import compare_rolls, compute_ledger, roll_subtasks, verify_roll, write_ledger
 from appraisal.serialization import from_data, to_data
 from appraisal.subtasks import Subtask
 from appraisal.valuation import compute_totals
 from models_app.jobs.fan_out import FanOut, Workload, no_fan_out
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import open_field_file, write_field_file
-from models_app.rolls.models.amendment import Amendment
+from models_app.rolls.models.amendment import Amendment, collect_changes, collect_overrides
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.models.table_files import write_table_file
-from models_app.rolls.services.amendments import (
-    amendments_in_force,
-    collect_changes,
-    collect_overrides,
-)
+from models_app.rolls.services.amendments import amendments_in_force
 
 
 @contextmanager
@@ -67,9 +56,8 @@ def value_roll(
             roll.estimator, file, changes, overrides, stage_progress(progress, 0, 0.9), executor
         )
     progress(0.9, "Saving the values")
-    write_field_file(
-        roll.ledger, "ledger.parquet", partial(write_ledger, entries, baseline=baseline)
-    )
+    write_entries = partial(write_ledger, entries, baseline=baseline)
+    write_field_file(roll.ledger, "ledger.parquet", write_entries)
     if len(changes):
         write_table_file(roll.changes, changes)
     roll.totals_data = to_data(compute_totals(entries))
@@ -83,7 +71,8 @@ def _roll_notes(roll: Roll, amendments: list[Amendment], entries: pa.Table) -> I
         if property_class.where and not pc.any(pc.equal(entries["part"], index)).as_py():
             yield f"No parcel meets {property_class.where}, so {run.title} values none. Check it."
     for run in roll.runs.values():
-        for warning in describe_model_weaknesses(run.model, run.results):
+        cod_warnings = held_out_cod_warnings(run.results.cross_validated)
+        for warning in (*cod_warnings, *run.form.model_warnings(run.model)):
             yield f"{run.title}: {warning}"
     if parcels := [a.parcel for a in amendments if a.kind == Amendment.Kind.VALUE]:
         overridden = pa.array(parcels).unique()
@@ -95,40 +84,36 @@ def _roll_notes(roll: Roll, amendments: list[Amendment], entries: pa.Table) -> I
 def make_output(output: Output, progress: Progress) -> Output:
     """Run an export, a comparison or a check. Return its record unsaved."""
     output.revisions = output.current_revisions
-    with (
-        output.roll.open() as roll,
-        output.earlier.open() if output.earlier else nullcontext() as earlier,
-    ):
-        output.result = to_data(_compute_result(output, roll, earlier, progress))
+    output.result = to_data(_compute_result(output, progress))
     if output.file:
         with open_field_file(output.file) as file:
             output.result["sha256"] = hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
     return output
 
 
-def _compute_result(
-    output: Output, roll: OpenRoll, earlier: OpenRoll | None, progress: Progress
-) -> object:
+def _compute_result(output: Output, progress: Progress) -> object:
     """Write the output's file, if its kind has one, and return the dataclass that summarizes it."""
-    match output.kind:
-        case Job.Kind.EXPORT:
-            layout = from_data(ExportLayout, output.request)
-            export = CamaExport(roll, layout, earlier.ledger if earlier else None)
-            write_values = partial(export.write, progress=progress)
-            remarks = write_field_file(output.file, f"values.{layout.suffix}", write_values)
-            return replace(export.control_totals, remarks=remarks)
-        case Job.Kind.MODEL_EXPORT:
-            request = from_data(ModelExportOptions, output.request)
-            _, run, _ = output.roll.classes[request.part]
-            title = f"{output.project.name}, {output.roll}: {run}"
-            write_model = partial(export_model, roll, request, title, progress=progress)
-            return write_field_file(output.file, "model.zip", write_model)
-        case Job.Kind.COMPARE:
-            assert earlier
-            by_parcel, comparison = compare_rolls(earlier, roll, progress)
-            write_table_file(output.file, by_parcel)
-            return comparison
-        case _:
-            amendments = amendments_in_force(output.roll)
-            changes, overrides = collect_changes(amendments), collect_overrides(amendments)
-            return verify_roll(roll, changes, overrides, output.roll.seal, progress)
+    open_earlier = output.earlier.open() if output.earlier else nullcontext()
+    with output.roll.open() as roll, open_earlier as earlier:
+        match output.kind:
+            case Job.Kind.EXPORT:
+                layout = from_data(ExportLayout, output.request)
+                export = CamaExport(roll, layout, earlier.ledger if earlier else None)
+                write_values = partial(export.write, progress=progress)
+                remarks = write_field_file(output.file, f"values.{layout.suffix}", write_values)
+                return replace(export.control_totals, remarks=remarks)
+            case Job.Kind.MODEL_EXPORT:
+                request = from_data(ModelExportOptions, output.request)
+                _, run, _ = output.roll.classes[request.part]
+                title = f"{output.project.name}, {output.roll}: {run}"
+                write_model = partial(export_model, roll, request, title, progress=progress)
+                return write_field_file(output.file, "model.zip", write_model)
+            case Job.Kind.COMPARE:
+                assert earlier
+                by_parcel, comparison = compare_rolls(earlier, roll, progress)
+                write_table_file(output.file, by_parcel)
+                return comparison
+            case _:
+                amendments = amendments_in_force(output.roll)
+                changes, overrides = collect_changes(amendments), collect_overrides(amendments)
+                return verify_roll(roll, changes, overrides, output.roll.seal, progress)

@@ -11,9 +11,7 @@ _ROLL_PATTERNS = [
     path("selection/", amendments.amend_selection, name="roll_selection"),
     path("changes/", amendments.index, name="changes"),
     path("changes/<int:amendment_id>/", amendments.detail, name="amendment"),
-    path(
-        "changes/<int:amendment_id>/original/", amendments.download_original, name="amendment_file"
-    ),
+    path("changes/<int:amendment_id>/original/", amendments.download, name="amendment_file"),
     path("compare/", outputs.compare, name="compare_rolls"),
     path("packets/", appeals.packets, name="packets"),
     path("sign-off/", sign_off.sign_off, name="sign_off"),

@@ -1,5 +1,7 @@
 """Edits, overrides and files of changes, and the difference between two rolls."""
 
+import hashlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
@@ -8,7 +10,6 @@ from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import value_what_if
 from appraisal.roll.attribution import compare_rolls
 from appraisal.roll.change_file import read_changes
-from appraisal.roll.changes import UnreadableCellError
 from appraisal.roll.plan import BuildingRule
 from appraisal.roll.verification import compute_seal, verify_roll
 from appraisal.sales.roles import Roles
@@ -77,7 +78,7 @@ def test_revaluing_just_the_changed_parcels_agrees_with_revaluing_them_all(actio
             amount = 200_001 if action == "value" else 0.8 + size / 10
             revision = draft.override(action, [entry.row], amount)
         totals = totals - compute_totals(revision.before) + compute_totals(revision.after)
-    assert verify_roll(draft.roll, draft.roll.changes, draft.overrides).examples == ()
+    assert verify_roll(draft.roll, draft.roll.changes, draft.overrides).examples == []
     assert totals == draft.totals
 
 
@@ -91,8 +92,17 @@ def test_an_edit_revalues_one_parcel_as_its_what_if_predicted(run):
 
 
 def test_a_what_if_refuses_a_cell_of_the_wrong_type(run):
-    with pytest.raises(UnreadableCellError, match='"12OO" in area'):
+    with pytest.raises(AppraisalError, match=r'^"12OO" in area'):
         value_what_if(InMemoryRoll(run.model, houses(5)).roll, 4, {"area": "12OO"})
+
+
+def test_the_seal_is_a_hash_of_one_line_for_each_row(run):
+    parcels = houses(3)
+    parcels.loc[1, "area"] = None
+    draft = InMemoryRoll(run.model, parcels, QUARTER_LAND, assessment_level=0.5)
+    draft.override("value", [2, 4], 1000)
+    lines = b"000000,1000,250,750,500\n000001,,,,\n000002,1000,250,750,500\n"
+    assert compute_seal(draft.roll.ledger) == hashlib.sha256(lines).hexdigest()
 
 
 def test_an_edit_breaks_the_seal(run):
@@ -107,7 +117,7 @@ def test_verification_names_a_parcel_whose_override_is_not_on_record(run):
     draft = InMemoryRoll(run.model, houses(5))
     draft.override("factor", [4], 1.1)
     (mismatch,) = verify_roll(draft.roll, draft.roll.changes, []).examples
-    assert mismatch.parcel == "000003"
+    assert mismatch["parcel"] == "000003"
 
 
 def test_an_acceptance_lapses_when_the_value_moves(run):

@@ -12,7 +12,6 @@ from hypothesis import given, strategies as st
 from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import RollParcel
 from appraisal.roll.areas import total_by_neighborhood
-from appraisal.roll.notes import describe_model_weaknesses
 from appraisal.roll.plan import BuildingRule, PropertyClass, RollPlan, RollRules, RoundingTier
 from appraisal.roll.rules import assessed_values, round_by_tiers
 from appraisal.roll.schema import LEDGER_SCHEMA
@@ -310,7 +309,7 @@ def test_the_building_rule_is_stored_as_the_first_release_stored_it(
         "tiers": [],
         "round_down": False,
         "minimum": 0,
-        "assessment_level": None,
+        "level": None,
     }
     assert from_data(RollPlan, stored) == plan
 
@@ -337,16 +336,6 @@ def test_a_prior_value_on_each_of_a_parcels_rows_is_not_counted_again(buildings)
     prior = draft.totals.sums["prior"]
     assert prior == total_by_neighborhood(draft.roll.ledger)[0].prior_total
     assert prior == (1000 if buildings == "together" else 100)
-
-
-def test_a_roll_warns_of_a_market_model_with_no_location():
-    run = fit(houses(200), "area", "lot", form="market")
-    (warning,) = describe_model_weaknesses(run.model, run.results)
-    assert warning in run.results.notes
-
-
-def test_a_roll_has_no_warning_for_a_sound_model(run):
-    assert describe_model_weaknesses(run.model, run.results) == []
 
 
 def test_a_model_with_many_groups_takes_larger_chunks_and_gives_the_same_roll(monkeypatch):

@@ -16,8 +16,7 @@ from appraisal.tables.frames import as_table
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.readers.chunks import read_in_chunks
 from appraisal.valuation.estimator import ParcelEstimator
-from appraisal.valuation.streaming import write_values
-from appraisal.valuation.values import value
+from appraisal.valuation.values import value, write_values
 from tests.support.tables import fit, houses, table
 
 TERMS = ("rate(area, by=grade)", "lot ^ 0.75", "age(built)", "category(nbhd)")

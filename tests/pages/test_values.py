@@ -127,6 +127,40 @@ def test_the_form_makes_classes_and_rules_and_shows_them_again(office):
     assert again.plan == first.plan
 
 
+@pytest.mark.parametrize(
+    ("buildings", "main_only", "add_area"),
+    [("area", True, True), ("main", True, False), ("together", False, False)],
+)
+def test_every_rule_is_stored_under_its_released_key_and_shown_again(
+    office, buildings, main_only, add_area
+):
+    run = office.make_run("area", "lot")
+    parcels = office.add_dataset(houses(), "parcels", prior_value="price")
+    same = {"blank": "typical", "unseen": "prior", "size": "lot", "identical": ["nbhd"]}
+    same |= {"round_down": True, "minimum": 500}
+    typed = same | {"buildings": buildings, "level": "40", "start0": 10, "step0": 100}
+    typed |= {"land": "share", "share": "25"}
+    roll = office.make_roll(run, parcels, **typed)
+    stored = roll.plan_data
+    assert stored.keys() == {"parts", "roles", "aliases", "rules", "typical", "format_version"}
+    assert stored["parts"] == [
+        {"model": run.pk, "where": "", "land_model": None, "land_share": 0.25}
+    ]
+    assert stored["typical"][str(run.pk)].keys() == {"area", "lot"}
+    assert stored["rules"] == same | {
+        "buildings": "together",
+        "main_only": main_only,
+        "add_area": add_area,
+        "tiers": [{"start": 10, "step": 100}],
+        "level": 0.4,
+    }
+
+    form = office.get("values/", **{"from": roll.pk}).context["form"]
+    assert {name: form[name].value() for name in typed} == typed | {"identical": ("nbhd",)}
+    for name in ("blank", "unseen", "size", "buildings", "land"):
+        assert f'value="{typed[name]}" selected' in str(form[name])
+
+
 def test_the_chosen_model_outlasts_an_upload_but_not_a_newer_model(office):
     first = office.make_run("area")
     office.make_run("lot")
@@ -141,7 +175,7 @@ def test_each_models_option_has_its_kind_for_the_stylesheet(office):
     run = office.make_run("area")
     form = office.get("values/").context["form"]
     for name in ("run", "land"):
-        kinds = {o.data["value"]: o.data["attrs"]["data-kind"] for o in form[name]}
+        kinds = {str(o.data["value"]): o.data["attrs"]["data-kind"] for o in form[name]}
         assert kinds[str(run.pk)] == "regression"
 
 
@@ -156,6 +190,17 @@ def test_a_sales_file_can_be_valued_and_a_poor_model_is_noted(office):
     (note,) = roll.notes
     assert "COD" in note
     assert note in office.get(url(roll)).text
+
+
+def test_a_roll_warns_of_a_market_model_with_no_location(office):
+    office.add_dataset(houses(200))
+    run = office.make_run("area", "lot", form="market")
+    (note,) = office.make_roll(run, office.add_dataset(houses(), "parcels")).notes
+    assert note.removeprefix(f"{run.title}: ") in run.results.notes
+
+
+def test_a_roll_has_no_warning_for_a_sound_model(roll):
+    assert roll.notes == []
 
 
 def test_by_default_a_parcel_with_several_rows_counts_once_everywhere(office):
@@ -189,7 +234,7 @@ def test_vacant_land_is_all_land_and_its_packet_mentions_no_building(office):
     cama = download(office, f"export/{roll.pk}/values.csv")
     assert cama.land.equals(cama.value)
     assert not cama.building.any()
-    assert office.get(url(roll, "rows/2/evidence/")).context["equity"].size == "lot"
+    assert office.get(url(roll, "rows/2/evidence/")).context["equity"].size_column == "lot"
     packet = office.get(url(roll, "rows/2/packet/")).text
     assert not re.search("home|house|building|improvement", packet, re.IGNORECASE)
 

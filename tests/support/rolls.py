@@ -88,9 +88,7 @@ class InMemoryRoll:
 
     def _patch(self, revision):
         patch_file = io.BytesIO()
-        write_ledger(
-            self.roll.ledger.revised_patch(revision), patch_file, self.roll.ledger.baseline
-        )
+        self.roll.ledger.write_patch(revision, patch_file)
         self.roll = replace(self.roll, ledger=Ledger(self.ledger_file, patch_file))
         return revision
 

@@ -11,11 +11,18 @@ from appraisal.roll import Concern, EntryTag, QueueFilter
 from appraisal.tables import american_spelling, check_file_size
 from appraisal.valuation import ValueStatus
 from models_app.core.forms import errors_to_form, name_choices, reason_field, set_choices
+from models_app.core.models.user import User
+from models_app.rolls.models.amendment import Amendment
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.services.sign_off import count_withheld_rows
 
 _CONCERNS: dict[str, Concern | EntryTag] = {c.name.lower(): c for c in Concern}
 _CONCERNS |= {tag.name.lower(): tag for tag in EntryTag}
+
+
+def _text_field(label: str, widget: forms.Widget, **options: Any) -> forms.CharField:
+    widget.attrs |= {"placeholder": label, "aria-label": label}
+    return forms.CharField(required=False, widget=widget, **options)
 
 
 def _limit_field(label: str) -> forms.FloatField:
@@ -31,20 +38,11 @@ def _select_field(label: str, options: list[tuple[str, str]]) -> forms.ChoiceFie
 class QueueFilterForm(forms.Form):
     """The review queue's filters. The fields' names are the parameters in its URL."""
 
-    search = forms.CharField(
-        required=False,
-        max_length=200,
-        widget=forms.SearchInput({"placeholder": "Parcel id", "aria-label": "Parcel id"}),
-    )
+    search = _text_field("Parcel id", forms.SearchInput(), max_length=200)
     status = _select_field("Status", name_choices(ValueStatus, "Any status"))
     concern = _select_field("Concern", [("", "Any concern"), *_CONCERNS.items()])
     part = _select_field("Model", [])
-    neighborhood = forms.CharField(
-        required=False,
-        widget=forms.TextInput(
-            {"placeholder": "Neighborhood", "aria-label": "Neighborhood", "list": "areas"}
-        ),
-    )
+    neighborhood = _text_field("Neighborhood", forms.TextInput({"list": "areas"}))
     cause = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
     least_value = _limit_field("Value from")
     most_value = _limit_field("Value to")
@@ -116,10 +114,14 @@ class AmendmentForm(forms.Form):
 
     reason = reason_field()
 
+    def build_amendment(self, roll: Roll, kind: str, user: User) -> Amendment:
+        """Return an unsaved amendment. Raises AppraisalError if the roll is signed."""
+        roll.check_unsigned()
+        reason = self.cleaned_data["reason"]
+        return Amendment(project=roll.project, roll=roll, author=user, kind=kind, reason=reason)
+
 
 class OverrideForm(AmendmentForm):
-    """Sets one parcel's value."""
-
     amount = DollarsField(label="Set the value to ($)", min_value=1, max_value=10**12)
     field_order = ("amount", "reason")
 
@@ -133,8 +135,6 @@ class AmendSelectionForm(AmendmentForm):
 
 
 class ChangeFileForm(AmendmentForm):
-    """Uploads a file of changes."""
-
     file = forms.FileField(label="File of changes")
     field_order = ("file", "reason")
 
@@ -157,9 +157,7 @@ class SignOffForm(forms.Form):
         unvalued, review = roll.totals.counts["unvalued"], roll.totals.counts["review"]
         label = f"I know that {unvalued:,} are unvalued and {review:,} await review"
         if withheld := count_withheld_rows(roll):
-            label += (
-                f", and that the CAMA file leaves out {withheld:,} with no id or a disputed one"
-            )
+            label += f", and that the CAMA file leaves out {withheld:,} with no id or a disputed id"
         self.fields["knowing"].label = label
         if not (unvalued or review or withheld):
             del self.fields["knowing"]

@@ -1,6 +1,7 @@
 """The form that plans a roll: its parcels, its models and the office's rules."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -38,26 +39,15 @@ _LAND_CHOICES = {
     "vacant": "All of the value: vacant land",
     "share": "A stated share",
 }
-
-
-def _dollars_field(label: str, minimum: int = 1) -> forms.IntegerField:
-    return forms.IntegerField(label=label, min_value=minimum, max_value=10**12, required=False)
-
-
-def _percent_field(label: str, minimum: float, help_text: str = "") -> forms.FloatField:
-    return forms.FloatField(
-        label=label, min_value=minimum, max_value=100, required=False, help_text=help_text
-    )
-
-
-def _rule_field(label: str, labels: dict[Any, str]) -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, choices=list(labels.items()), required=False)
+_dollars_field = partial(forms.IntegerField, min_value=1, max_value=10**12, required=False)
+_percent_field = partial(forms.FloatField, min_value=0, max_value=100, required=False)
+_optional_choice = partial(forms.ChoiceField, required=False)
 
 
 class _RunSelect(forms.Select):
     """Marks each run's option with its kind of model, by which roll.css shows the right rules."""
 
-    def __init__(self, kinds: dict[str, str]) -> None:
+    def __init__(self, kinds: dict[int, str]) -> None:
         super().__init__()
         self.kinds = kinds
 
@@ -71,19 +61,23 @@ class RollForm(forms.Form):
     """Plans a roll. The fields of each added property class have names that end in its number."""
 
     dataset = forms.ModelChoiceField(Dataset.objects.none(), label="Parcels", empty_label=None)
-    blank = _rule_field("If a characteristic is blank", FALLBACK_LABELS)
-    unseen = _rule_field("If a level had no sales", FALLBACK_LABELS)
-    buildings = _rule_field("If a parcel has several buildings", BUILDING_RULE_LABELS)
-    size = forms.ChoiceField(label="A building's size is in", required=False)
+    blank = _optional_choice(label="If a characteristic is blank", choices=FALLBACK_LABELS)
+    unseen = _optional_choice(label="If a level had no sales", choices=FALLBACK_LABELS)
+    buildings = _optional_choice(
+        label="If a parcel has several buildings", choices=BUILDING_RULE_LABELS
+    )
+    size = _optional_choice(label="A building's size is in")
     identical = forms.MultipleChoiceField(
         label="Units that agree in all of these get one value, their median",
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
     round_down = forms.BooleanField(label="Round down, not to the nearest", required=False)
-    minimum = _dollars_field("Minimum value ($)")
+    minimum = _dollars_field(label="Minimum value ($)")
     level = _percent_field(
-        "Assessment level (%)", 0.01, "Gives an assessed value beside the market value."
+        label="Assessment level (%)",
+        min_value=0.01,
+        help_text="Gives an assessed value beside the market value.",
     )
     carry = forms.BooleanField(required=False, initial=True)
 
@@ -102,10 +96,8 @@ class RollForm(forms.Form):
                 self.added_classes += [s for s in _SUFFIXES if s not in self.added_classes][:1]
             if data.get("remove") in self.added_classes:
                 self.added_classes.remove(data["remove"])
-            initial = data.dict() | {
-                "identical": data.getlist("identical"),
-                "carry": "carry" in data,
-            }
+            initial = data.dict() | {"identical": data.getlist("identical")}
+            initial["carry"] = "carry" in data
             data = None
         super().__init__(data, initial=initial)
         self.project = project
@@ -124,29 +116,23 @@ class RollForm(forms.Form):
         for suffix in ("", *self.added_classes):
             self._add_class_fields(suffix)
         for index in range(_TIER_COUNT):
-            self.fields[f"start{index}"] = _dollars_field("Values from ($)", 0)
-            self.fields[f"step{index}"] = _dollars_field("Round to ($)")
+            self.fields[f"start{index}"] = _dollars_field(label="Values from ($)", min_value=0)
+            self.fields[f"step{index}"] = _dollars_field(label="Round to ($)")
 
     def _add_class_fields(self, suffix: str) -> None:
-        kinds = {}
-        groups: dict[str, list[tuple[str, str]]] = {}
+        groups: dict[str, list[tuple[int, str]]] = {}
         for pk, run in self.runs.items():
-            kind = run.form.family
-            kinds[str(pk)] = kind
-            groups.setdefault(f"{kind.capitalize()} models", []).append((str(pk), str(run)))
+            groups.setdefault(f"{run.form.family.capitalize()} models", []).append((pk, str(run)))
+        select = _RunSelect({pk: run.form.family for pk, run in self.runs.items()})
         where = expression_field("For the parcels where", required=bool(suffix))
         where.widget.attrs["placeholder"] = "class = 'Condo'" if suffix else "All the rest"
-        self.fields[f"run{suffix}"] = forms.ChoiceField(
-            label="Model", choices=groups, widget=_RunSelect(kinds)
-        )
-        self.fields[f"where{suffix}"] = where
-        self.fields[f"land{suffix}"] = forms.ChoiceField(
-            label="Land value from",
-            choices=_LAND_CHOICES | groups,
-            required=False,
-            widget=_RunSelect(kinds),
-        )
-        self.fields[f"share{suffix}"] = _percent_field("Land's share (%)", 0)
+        land = _LAND_CHOICES | groups
+        self.fields |= {
+            f"run{suffix}": forms.ChoiceField(label="Model", choices=groups, widget=select),
+            f"where{suffix}": where,
+            f"land{suffix}": _optional_choice(label="Land value from", choices=land, widget=select),
+            f"share{suffix}": _percent_field(label="Land's share (%)"),
+        }
 
     @property
     def class_fields(self) -> list[tuple[str, list[forms.BoundField]]]:
@@ -226,9 +212,8 @@ class RollForm(forms.Form):
             if table.find(name):
                 continue
             key = f"column {name}"
-            self.fields[key] = forms.ChoiceField(
-                label=name, choices=name_choices(table.names, "Choose…")
-            )
+            choices = name_choices(table.names, "Choose…")
+            self.fields[key] = forms.ChoiceField(label=name, choices=choices)
             self.alias_fields.append(self[key])
             column = self.data.get(key) or suggestions.get(name)
             if column in table.names:
@@ -281,7 +266,7 @@ def _aliases_from_roles(estimator: RollEstimator, roles: Roles) -> dict[str, str
 def _initial_data(roll: Roll) -> dict[str, Any]:
     """Return the form's data for an existing roll's plan."""
     rules = roll.plan.rules
-    data: dict[str, Any] = stored_fields(rules)  # the form's fields are named for the stored keys
+    data = stored_fields(rules)  # the form's fields are named for the stored keys
     data["minimum"] = rules.minimum or None
     data["level"] = f"{100 * rules.assessment_level:g}" if rules.assessment_level else None
     for index, tier in enumerate(rules.tiers):

@@ -27,10 +27,8 @@ class Amendment(JobResult):
         ACCEPT = "accept", "Accepted"
         WITHDRAWAL = "withdrawal", "Withdrawal"
 
-    roll = models.ForeignKey(
-        Roll, models.CASCADE, related_name="own_amendments"
-    )  # where it was made
-    rolls = models.ManyToManyField(Roll, related_name="amendments")  # where it is on record
+    roll = models.ForeignKey(Roll, models.CASCADE, related_name="own_amendments")  # made in this
+    rolls = models.ManyToManyField(Roll, related_name="amendments")  # on record in these
     sequence = models.PositiveIntegerField(null=True)  # None until it has been applied
     kind = models.CharField(max_length=20, choices=Kind)
     reason = models.TextField()
@@ -52,9 +50,8 @@ class Amendment(JobResult):
             case self.Kind.EDIT:
                 return describe_changes(data["contents"])
             case self.Kind.FILE:
-                return (
-                    f"{data['name']}: {data['summary']}" if "summary" in data else str(data["name"])
-                )
+                summary = f": {data['summary']}" if "summary" in data else ""
+                return f"{data['name']}{summary}"
             case self.Kind.WITHDRAWAL:
                 return f"Withdrew: {self.withdraws}"
             case self.Kind.VALUE:
@@ -107,6 +104,15 @@ class Amendment(JobResult):
             self.data["contents"] = contents.to_pylist()
         else:
             write_table_file(self.contents_file, contents)
+
+
+def collect_changes(amendments: list[Amendment]) -> pa.Table:
+    tables = [amendment.contents for amendment in amendments if amendment.changes_data]
+    return pa.concat_tables([CHANGE_SCHEMA.empty_table(), *tables])
+
+
+def collect_overrides(amendments: list[Amendment]) -> list[pa.Table]:
+    return [amendment.contents for amendment in amendments if not amendment.changes_data]
 
 
 def describe_changes(changes: list[dict[str, Any]]) -> str:

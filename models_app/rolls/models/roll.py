@@ -1,7 +1,7 @@
 """The record of a roll: its plan, its totals, its files and its signature."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -42,9 +42,7 @@ class Roll(NumberedJobResult):
     )
     signed_note = models.TextField(blank=True)
     seal = models.CharField(max_length=64, blank=True)
-    inherited_amendments: Sequence[
-        Any
-    ] = ()  # its source's amendments, which are linked to it once it is saved
+    inherited_amendments: Sequence[Any] = ()  # its source's, to be linked to it once it is saved
 
     def __str__(self) -> str:
         return f"Roll {self.number}" if self.number else "Next roll"
@@ -69,6 +67,10 @@ class Roll(NumberedJobResult):
         if self.signed:
             raise AppraisalError(f"{self} is signed. Start a correction to change it.")
 
+    @property
+    def correction(self) -> "Roll | None":
+        return self.successors.filter(version__gt=1).first()
+
     @cached_property
     def corrected_by(self) -> "Roll | None":
         """Its latest signed correction."""
@@ -91,9 +93,8 @@ class Roll(NumberedJobResult):
     @property
     def classes(self) -> list[tuple[PropertyClass, Run, Run | None]]:
         """Each property class, with the runs of its model and its land model."""
-        return [
-            (c, self.runs[c.model], self.runs.get(c.land_model or 0)) for c in self.plan.classes
-        ]
+        runs = self.runs
+        return [(c, runs[c.model], runs.get(c.land_model or 0)) for c in self.plan.classes]
 
     @property
     def rule_descriptions(self) -> list[str]:
@@ -105,12 +106,9 @@ class Roll(NumberedJobResult):
 
     @contextmanager
     def open_ledger(self) -> Iterator[Ledger]:
-        """Open its ledger and patch."""
-        with ExitStack() as stack:
-            patch = stack.enter_context(open_field_file(self.patch)) if self.patch else None
-            yield Ledger(
-                stack.enter_context(open_field_file(self.ledger)), patch, str(self.ledger.name)
-            )
+        patch_file = open_field_file(self.patch) if self.patch else nullcontext()
+        with patch_file as patch, open_field_file(self.ledger) as file:
+            yield Ledger(file, patch, str(self.ledger.name))
 
     @contextmanager
     def open(self) -> Iterator[OpenRoll]:

@@ -22,8 +22,5 @@ def read_table_file(field: FieldFile, **where: object) -> pa.Table:
 
 def write_table_file(field: FieldFile, table: pa.Table) -> None:
     options = {"use_dictionary": False, "compression": "lz4", "row_group_size": 2**14}
-    write_field_file(
-        field,
-        "table.parquet",
-        partial(pq.write_table, with_metadata(table, versions.TABLE), **options),
-    )
+    table = with_metadata(table, versions.TABLE)
+    write_field_file(field, "table.parquet", partial(pq.write_table, table, **options))

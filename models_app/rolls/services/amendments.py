@@ -8,28 +8,19 @@ import time
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 from django.core.files.storage import default_storage
 from django.db import transaction
 
 from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, no_progress
-from appraisal.roll import (
-    CHANGE_SCHEMA,
-    Ledger,
-    LedgerRevision,
-    OpenRoll,
-    changes_to_record,
-    read_changes,
-    write_ledger,
-)
+from appraisal.roll import LedgerRevision, OpenRoll, changes_to_record, read_changes
 from appraisal.serialization import from_data, to_data
 from appraisal.tables import ReadOptions, read_table
 from appraisal.valuation import compute_totals
 from models_app.core.errors import EditConflictError
 from models_app.jobs.models.job_result import open_field_file, write_field_file
-from models_app.rolls.models.amendment import Amendment
+from models_app.rolls.models.amendment import Amendment, collect_changes, collect_overrides
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.models.table_files import write_table_file
 
@@ -41,15 +32,6 @@ def amendments_in_force(roll: Roll) -> list[Amendment]:
     amendments = list(roll.amendments.filter(sequence__lte=roll.revision))
     withdrawn = {amendment.withdraws_id for amendment in amendments}
     return [a for a in amendments if a.pk not in withdrawn and not a.withdraws_id]
-
-
-def collect_changes(amendments: list[Amendment]) -> pa.Table:
-    tables = [amendment.contents for amendment in amendments if amendment.changes_data]
-    return pa.concat_tables([CHANGE_SCHEMA.empty_table(), *tables])
-
-
-def collect_overrides(amendments: list[Amendment]) -> list[pa.Table]:
-    return [amendment.contents for amendment in amendments if not amendment.changes_data]
 
 
 def carry_over_amendments(source: Roll, roll: Roll) -> list[Amendment]:
@@ -109,7 +91,14 @@ def _revise_roll(amendment: Amendment, progress: Progress) -> tuple[Roll, set[st
             parcels = subject.contents["parcel"].combine_chunks()
             revision = open_roll.reapply_overrides(parcels, overrides)
         progress(0.9, "Saving the values")
-        _write_revision(roll, open_roll.ledger, revision)
+        ledger = open_roll.ledger
+        if ledger.fits_in_patch(revision):
+            write_field_file(roll.patch, "patch.parquet", partial(ledger.write_patch, revision))
+        else:
+            write_field_file(roll.ledger, "ledger.parquet", partial(ledger.rewrite, revision))
+            roll.patch = ""
+    totals = roll.totals - compute_totals(revision.before) + compute_totals(revision.after)
+    roll.totals_data = to_data(totals)
     _store_effects(amendment, revision)
     return roll, old_files
 
@@ -134,21 +123,6 @@ def _read_request(amendment: Amendment, roll: OpenRoll) -> None:
         data["notes"] = change_file.notes
         data["last_row"] = int(np.max(change_file.changes["row"]))
         amendment.store_contents(change_file.changes)
-
-
-def _write_revision(roll: Roll, ledger: Ledger, revision: LedgerRevision) -> None:
-    totals = roll.totals - compute_totals(revision.before) + compute_totals(revision.after)
-    roll.totals_data = to_data(totals)
-    write = partial(write_ledger, baseline=ledger.baseline)
-    if ledger.fits_in_patch(revision):
-        write_field_file(
-            roll.patch, "patch.parquet", partial(write, ledger.revised_patch(revision))
-        )
-    else:
-        write_field_file(
-            roll.ledger, "ledger.parquet", partial(write, ledger.revised_entries(revision))
-        )
-        roll.patch = ""
 
 
 def _store_effects(amendment: Amendment, revision: LedgerRevision) -> None:

@@ -20,13 +20,10 @@ def load_model_sales(run: Run) -> CandidateSales:
 
     def load() -> CandidateSales:
         with run.dataset.table() as table:
-            return CandidateSales.load(
-                run.model, table, run.sales("row", "parcel", "date", "sold_for"), roles
-            )
+            transactions = run.sales("row", "parcel", "date", "sold_for")
+            return CandidateSales.load(run.model, table, transactions, roles)
 
-    def size(
-        sales: CandidateSales,
-    ) -> int:  # 8 bytes a cell, and about 200 a row for ids and addresses
+    def size(sales: CandidateSales) -> int:  # 8 bytes a cell, and 200 a row for ids and addresses
         return len(sales.table) * (8 * len(sales.table.names) + 200)
 
     # A run never changes, and no other run's file has the same name.
@@ -37,9 +34,8 @@ def with_typical_sales(plan: RollPlan, runs: Iterable[Run]) -> RollPlan:
     """Return the plan with each model's typical sale, if its rules fall back on that."""
     if "typical" not in (plan.rules.if_blank, plan.rules.if_unknown_level):
         return replace(plan, typical_sales={})
-    return replace(
-        plan, typical_sales={run.pk: load_model_sales(run).typical_cells for run in runs}
-    )
+    typical_sales = {run.pk: load_model_sales(run).typical_cells for run in runs}
+    return replace(plan, typical_sales=typical_sales)
 
 
 @transaction.atomic

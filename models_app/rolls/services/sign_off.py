@@ -23,14 +23,11 @@ def sign_roll(roll: Roll, user: User, revision: int, note: str) -> None:
     signature = {"signed": timezone.now(), "signed_by": user, "signed_note": note, "seal": seal}
     with transaction.atomic():
         if revision != roll.revision or not draft.update(**signature):
-            raise AppraisalError(
-                f"{roll} changed while you were reading. Check it, and sign again."
-            )
+            raise AppraisalError(f"{roll} changed while you were reading. Check it and sign again.")
         sentences = [f"Signed {roll}", describe_signers_work(roll, user.pk)]
         sentences += [f"Note: {note}" if note else "", f"Seal: {seal}"]
-        record_event(
-            roll.project, AuditKind.SIGN_OFF, ". ".join(filter(None, sentences)), user_id=user.pk
-        )
+        summary = ". ".join(filter(None, sentences))
+        record_event(roll.project, AuditKind.SIGN_OFF, summary, user_id=user.pk)
 
 
 def describe_signers_work(roll: Roll, signer_id: int) -> str:
@@ -47,10 +44,6 @@ def count_withheld_rows(roll: Roll) -> int:
         return CamaExport(open_roll, standard_layouts(open_roll)["values"]).control_totals.withheld
 
 
-def find_correction(signed: Roll) -> Roll | None:
-    return signed.successors.filter(version__gt=1).first()
-
-
 def start_correction(signed: Roll, user: User) -> Roll:
     """Return a draft copy of a signed roll. Two people who ask at once get the same one."""
     if not signed.signed:
@@ -63,7 +56,7 @@ def start_correction(signed: Roll, user: User) -> Roll:
             copy = getattr(draft, original.field.name)
             write_field_file(copy, str(original.name), partial(shutil.copyfileobj, file))
     with transaction.atomic():
-        existing = find_correction(Roll.objects.select_for_update().get(pk=signed.pk))
+        existing = Roll.objects.select_for_update().get(pk=signed.pk).correction
         if existing is None:
             draft.inherited_amendments = list(signed.amendments.all())
             draft.complete()

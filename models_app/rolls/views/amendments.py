@@ -48,15 +48,6 @@ _SORT_FIELDS = {
 _CSV_HEADER = ("change", "parcel", "rows", "reason", "by", "when", "before", "after", "withdrawn")
 
 
-def new_amendment(request: HttpRequest, roll: Roll, kind: str, form: AmendmentForm) -> Amendment:
-    """Return an unsaved amendment by the user. Raises AppraisalError if the roll is signed."""
-    roll.check_unsigned()
-    reason = form.cleaned_data["reason"]
-    return Amendment(
-        project=roll.project, roll=roll, author=current_user(request), kind=kind, reason=reason
-    )
-
-
 def _apply_or_submit(request: HttpRequest, amendment: Amendment, parcels: int) -> HttpResponse:
     if parcels > _MAX_PARCELS_IN_REQUEST:
         save_and_submit(request, amendment, Job.Kind.AMEND)
@@ -71,7 +62,7 @@ def index(request: HttpRequest, roll: Roll) -> HttpResponseBase:
     form = ChangeFileForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         with errors_to_form(form):
-            amendment = new_amendment(request, roll, Amendment.Kind.FILE, form)
+            amendment = form.build_amendment(roll, Amendment.Kind.FILE, current_user(request))
             amendment.data = {"name": form.cleaned_data["file"].name}
             amendment.original.save("original", form.cleaned_data["file"], save=False)
             return redirect(save_and_submit(request, amendment, Job.Kind.AMEND))
@@ -108,13 +99,11 @@ def amend_selection(request: HttpRequest, roll: Roll) -> HttpResponseBase:
         with errors_to_form(form), roll.open_ledger() as ledger:
             rows = ledger.rows[filter_queue(ledger, filter_form.filters)]
             if len(rows) != form.cleaned_data["seen"]:
-                raise AppraisalError(
-                    "The selection has changed since you saw it. Find the parcels again."
-                )
+                raise AppraisalError("The selection has changed. Find the parcels again.")
             amount = form.cleaned_data["amount"] or 0
             filters = filter_form.describe() or "the whole roll"
             selection = f"{formatting.pluralize(len(rows), 'parcel')} ({filters})"
-            amendment = new_amendment(request, roll, kind, form)
+            amendment = form.build_amendment(roll, kind, current_user(request))
             amendment.data = {"amount": amount, "selection": selection}
             entries = ledger.entries(rows, ["parcel", "model_value"])
             amendment.store_contents(make_overrides(kind, entries, amount))
@@ -132,15 +121,16 @@ def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseB
     form = AmendmentForm(request.POST or None)
     if form.is_valid() and not amendment.withdraws_id:
         with errors_to_form(form):
-            withdrawal = new_amendment(request, roll, Amendment.Kind.WITHDRAWAL, form)
+            kind = Amendment.Kind.WITHDRAWAL
+            withdrawal = form.build_amendment(roll, kind, current_user(request))
             withdrawal.withdraws = amendment
             withdrawal.parcel = amendment.parcel
             return _apply_or_submit(request, withdrawal, amendment.data["rows"])
     sort = requested_sort(request, ("parcel", "before", "after"), "")
-    context: dict[str, Any] = {"withdrawal": roll.amendments.filter(withdraws=amendment).first()}
-    context["effects"] = []  # an amendment of one parcel has no table of them
-    effects = read_table_file(amendment.effects) if amendment.effects else None
-    if effects:
+    context: dict[str, Any] = {"amendment": amendment, "effects": []}
+    context["withdrawal"] = roll.amendments.filter(withdraws=amendment).first()
+    # An amendment of one parcel has no table of effects.
+    if amendment.effects and (effects := read_table_file(amendment.effects)):
         if sort:
             effects = effects.take(sort_indices(effects[sort.removeprefix("-")], sort))
         if wants_full_table(request, "effects"):
@@ -149,9 +139,7 @@ def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseB
         page = Paginator(range(len(effects)), _PAGE_SIZE).get_page(request.GET.get("page"))
         context["page"] = page
         context["effects"] = effects.slice(page.start_index() - 1, _PAGE_SIZE).to_pylist()
-    return render_roll_tab(
-        request, roll, "amendment", amendment=amendment, form=form, sort=sort, **context
-    )
+    return render_roll_tab(request, roll, "amendment", form=form, sort=sort, **context)
 
 
 def _pending_amendment(request: HttpRequest, amendment: Amendment, job: Job) -> HttpResponse:
@@ -165,14 +153,13 @@ def _pending_amendment(request: HttpRequest, amendment: Amendment, job: Job) -> 
         with transaction.atomic():
             amendment.save(update_fields=["data"])
             retry_job(job)
-            record_event(
-                amendment.project, AuditKind.VALUES, f'Answered "{answer}" about {amendment}'
-            )
+            summary = f'Answered "{answer}" about {amendment}'
+            record_event(amendment.project, AuditKind.VALUES, summary)
         return redirect(amendment)
     return render_waiting_page(request, "values", str(amendment), job, template="rolls/amending")
 
 
 @roll_view
-def download_original(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseBase:
+def download(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseBase:
     amendment = get_object_or_404(roll.amendments.exclude(original=""), pk=amendment_id)
     return file_download(open_field_file(amendment.original), amendment.data["name"])

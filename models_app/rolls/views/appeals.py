@@ -55,10 +55,8 @@ def _evidence_context(
     subject = parcel.model_result.table
     location = entry_coordinates(entry)
     choice = choices.get((run.pk, entry.parcel))
-    chosen_rows = choice.rows if choice else ()
-    grid = build_adjustment_grid(
-        load_model_sales(run), subject, entry.parcel, location, chosen_rows
-    )
+    chosen = choice.rows if choice else ()
+    grid = build_adjustment_grid(load_model_sales(run), subject, entry.parcel, location, chosen)
     has_one_building = entry.value and entry.by_buildings <= 0
     equity = find_equity_comparables(open_roll, entry, subject) if has_one_building else None
     peers = list(zip(string.ascii_uppercase, equity.comparables if equity else (), strict=False))
@@ -79,12 +77,8 @@ def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
     """Render the evidence on a parcel's page, after saving any change to its comparables."""
     with roll.open() as open_roll:
         parcel = get_parcel_or_404(open_roll, row)
-        context = {
-            "roll": roll,
-            "entry": parcel.entry,
-            "editable": True,
-            "max_comparables": MAX_GRID_SALES,
-        }
+        context: dict[str, Any] = {"roll": roll, "entry": parcel.entry, "editable": True}
+        context["max_comparables"] = MAX_GRID_SALES
         if request.method == "POST" and parcel.part:
             run = roll.runs[parcel.part.model]
             try:
@@ -109,9 +103,7 @@ def _posted_comparables(data: QueryDict, run: Run, parcel_id: str) -> list[int]:
             raise AppraisalError("A parcel's own sale cannot be one of its comparables.")
         latest_sale = load_model_sales(run).latest_row(typed_id)
         if latest_sale is None:
-            raise AppraisalError(
-                f'Parcel "{typed_id}" is not among the sales that {run.title} used.'
-            )
+            raise AppraisalError(f'Parcel "{typed_id}" is not among the sales of {run.title}.')
         rows.append(latest_sale)
     rows = list(dict.fromkeys(rows))
     if not 1 <= len(rows) <= MAX_GRID_SALES:
@@ -131,18 +123,14 @@ def _render_packets(
         context |= {"roll": roll, "history": history, "facts": parcel.cells(parcel.used_columns)}
         run = context["run"]
         if "grid" in context and parcel.model_result and not run.form.starts_from_typical:
-            context["typical"] = adjust_typical_sale(
-                load_model_sales(run), parcel.model_result.table
-            )
-            context["show_rates"] = not _rates_start_from_typical(run)
+            subject = parcel.model_result.table
+            context["typical"] = adjust_typical_sale(load_model_sales(run), subject)
+            # A log model's own rates start from a typical sale, and would only repeat those steps.
+            spec = run.specification
+            repeats = spec.response.is_log and spec.constant and spec.form != "hybrid"
+            context["show_rates"] = not repeats
         packets.append(render_to_string("rolls/_packet.html", context))
     return render(request, "rolls/packets.html", {"roll": roll, "packets": packets})
-
-
-def _rates_start_from_typical(run: Run) -> bool:
-    """Return whether the model's own line items would only repeat the packet's adjustments."""
-    spec = run.specification
-    return spec.response.is_log and spec.constant and spec.form != "hybrid"
 
 
 @roll_view

@@ -29,9 +29,8 @@ def roll_view(view: Callable[..., R]) -> Callable[..., R]:
 
 
 def render_roll_tab(request: HttpRequest, roll: Roll, tab: str, **context: Any) -> HttpResponse:
-    return render_project_page(
-        request, roll.project, "values", f"rolls/{tab}", roll=roll, tab=tab, **context
-    )
+    context |= {"roll": roll, "tab": tab}
+    return render_project_page(request, roll.project, "values", f"rolls/{tab}", **context)
 
 
 @transaction.atomic

@@ -1,14 +1,12 @@
 """Pages for a roll's exports, comparisons and checks."""
 
-from functools import partial
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
 from appraisal.roll import CHANGE_SOURCES, largest_changes
-from appraisal.tables import write_csv
-from models_app.core.downloads import file_download, generated_download
+from models_app.core.downloads import file_download, tables_csv_download
 from models_app.core.pages import parse_int, render_project_page
 from models_app.jobs.models.job import Job
 from models_app.jobs.models.job_result import open_field_file
@@ -33,18 +31,16 @@ def detail(request: HttpRequest, project_id: int, output_id: int) -> HttpRespons
     if output.kind == Job.Kind.COMPARE:
         return _render_comparison(request, output.roll, output)
     context = {"output": output, "result": output.result, "roll": output.roll, "tab": "sign_off"}
-    return render_project_page(
-        request, output.project, step, _TEMPLATES[Job.Kind(output.kind)], **context
-    )
+    template = _TEMPLATES[Job.Kind(output.kind)]
+    return render_project_page(request, output.project, step, template, **context)
 
 
 def download(request: HttpRequest, project_id: int, output_id: int) -> HttpResponseBase:
     output = get_object_or_404(Output.objects.exclude(file=""), project=project_id, pk=output_id)
     if output.kind == Job.Kind.COMPARE:
         table = read_table_file(output.file).drop_columns("row")
-        return generated_download(
-            partial(write_csv, table), download_name(output.roll, output.title, "csv")
-        )
+        name = download_name(output.roll, output.title, "csv")
+        return tables_csv_download([table], name)
     return file_download(open_field_file(output.file), output.file_name)
 
 

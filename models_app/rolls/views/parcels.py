@@ -10,24 +10,16 @@ from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
 from appraisal.evidence import RollParcel, entries_sharing_id, value_what_if
-from appraisal.roll import (
-    CHANGE_SOURCES,
-    PAST_LAST_ROW,
-    LedgerEntry,
-    OpenRoll,
-    OverrideKind,
-    make_overrides,
-)
+from appraisal.roll import CHANGE_SOURCES, PAST_LAST_ROW, OpenRoll, OverrideKind, make_overrides
 from models_app.core.forms import errors_to_form
+from models_app.core.pages import current_user
 from models_app.rolls.forms.review import AmendmentForm, OverrideForm
-from models_app.rolls.models.amendment import Amendment
 from models_app.rolls.models.output import latest_comparison
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.models.table_files import read_table_file
 from models_app.rolls.services.amendments import prepare_amendment
 from models_app.rolls.services.history import parcel_histories
 from models_app.rolls.services.model_sales import load_model_sales
-from models_app.rolls.views.amendments import new_amendment
 from models_app.rolls.views.base import render_roll_tab, roll_view
 
 
@@ -61,12 +53,22 @@ def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
         forms["value"].initial = request.POST.dict()
     with roll.open() as open_roll:
         parcel = get_parcel_or_404(open_roll, row)
-        if action in forms and forms[action].is_valid():
-            with errors_to_form(forms[action]):
-                amendment = new_amendment(request, roll, action, forms[action])
-                _amend(request, amendment, open_roll, parcel.entry, forms[action])
+        if (form := forms.get(action)) and form.is_valid():
+            with errors_to_form(form):
+                amendment = form.build_amendment(roll, action, current_user(request))
+                amount = form.cleaned_data.get("amount", 0)
+                amendment.parcel = parcel.entry.label
+                amendment.data = {"row": row, "amount": amount}
+                if action == "edit":
+                    amendment.data["cells"] = _changed_cells(request)
+                else:
+                    entries = open_roll.ledger.entries(np.array([row]))
+                    kind: OverrideKind = "accept" if action == "accept" else "value"
+                    amendment.store_contents(make_overrides(kind, entries, amount))
+                prepare_amendment(amendment).complete()
+                messages.success(request, f"Saved: {amendment}.")
                 return redirect("parcel", roll.project_id, roll.pk, row)
-        inputs = _record_inputs(request, roll, parcel)
+        inputs = _record_inputs(roll, parcel, _changed_cells(request))
         context = parcel_context(roll, parcel) | {
             "forms": forms,
             "history": parcel_histories(roll, [parcel.entry])[0],
@@ -78,26 +80,6 @@ def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
         return render_roll_tab(request, roll, "parcel", **context)
 
 
-def _amend(
-    request: HttpRequest,
-    amendment: Amendment,
-    roll: OpenRoll,
-    entry: LedgerEntry,
-    form: AmendmentForm,
-) -> None:
-    amount = form.cleaned_data.get("amount", 0)
-    amendment.parcel = entry.label
-    amendment.data = {"row": entry.row, "amount": amount}
-    if amendment.kind == Amendment.Kind.EDIT:
-        amendment.data["cells"] = _changed_cells(request)
-    else:
-        kind: OverrideKind = "accept" if amendment.kind == Amendment.Kind.ACCEPT else "value"
-        entries = roll.ledger.entries(np.array([entry.row]))
-        amendment.store_contents(make_overrides(kind, entries, amount))
-    prepare_amendment(amendment).complete()
-    messages.success(request, f"Saved: {amendment}.")
-
-
 def _changed_cells(request: HttpRequest) -> dict[str, str]:
     """Return only the cells that the user changed, so that someone else's edit is not undone."""
     data = request.POST
@@ -106,15 +88,12 @@ def _changed_cells(request: HttpRequest) -> dict[str, str]:
     return {name: cell for name, cell in cells.items() if cell != data.get(f"was {name}")}
 
 
-def _record_inputs(
-    request: HttpRequest, roll: Roll, parcel: RollParcel
-) -> dict[str, dict[str, Any]]:
+def _record_inputs(roll: Roll, parcel: RollParcel, changed: dict[str, str]) -> dict[str, Any]:
     """Describe the input for each column of the parcel's record, apart from its id."""
     levels = {}
     if parcel.part:
         for name, labels in load_model_sales(roll.runs[parcel.part.model]).levels.items():
             levels[parcel.record.find(roll.plan.aliases.get(name, name))] = labels
-    changed = _changed_cells(request)
     read_as = parcel.replaced_cells()
     return {
         name: {

@@ -127,9 +127,8 @@ def neighborhoods(request: HttpRequest, roll: Roll) -> HttpResponseBase:
     totals, grid = cached((roll.ledger.name, roll.revision, "neighborhoods"), summarize)
     if wants_full_table(request, "areas"):
         header = [field.name for field in fields(NeighborhoodTotals)]
-        return rows_csv_download(
-            header, map(astuple, totals), download_name(roll, "neighborhoods", "csv")
-        )
+        name = download_name(roll, "neighborhoods", "csv")
+        return rows_csv_download(header, map(astuple, totals), name)
     has_change = grid is not None and not np.isnan(grid.change).all()
     show_change = has_change and request.GET.get("map") != "value"
     context = {

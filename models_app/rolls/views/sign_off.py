@@ -15,12 +15,7 @@ from models_app.rolls.forms.review import SignOffForm
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.services.amendments import amendments_in_force
-from models_app.rolls.services.sign_off import (
-    describe_signers_work,
-    find_correction,
-    sign_roll,
-    start_correction,
-)
+from models_app.rolls.services.sign_off import describe_signers_work, sign_roll, start_correction
 from models_app.rolls.views.base import render_roll_tab, roll_view, save_and_submit
 
 
@@ -41,7 +36,7 @@ def sign_off(request: HttpRequest, roll: Roll) -> HttpResponse:
         "amendment_count": len(amendments_in_force(roll)),
         "signers_work": describe_signers_work(roll, roll.signed_by_id) if roll.signed_by_id else "",
         "reviewers": reviewers.values_list("user__username", flat=True),
-        "correction": find_correction(roll),
+        "correction": roll.correction,
         "checks": roll.outputs.filter(kind=Job.Kind.VERIFY).select_related("job", "author")[:10],
     }
     return render_roll_tab(request, roll, "sign_off", form=form, **context)
