@@ -100,7 +100,7 @@ def test_the_seal_is_a_hash_of_one_line_for_each_row(run):
     parcels = houses(3)
     parcels.loc[1, "area"] = None
     draft = InMemoryRoll(run.model, parcels, QUARTER_LAND, assessment_level=0.5)
-    draft.override("value", [2, 4], 1000)
+    draft.override("value", [1, 3], 1000)
     lines = b"000000,1000,250,750,500\n000001,,,,\n000002,1000,250,750,500\n"
     assert compute_seal(draft.roll.ledger) == hashlib.sha256(lines).hexdigest()
 

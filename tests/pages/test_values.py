@@ -193,8 +193,10 @@ def test_a_sales_file_can_be_valued_and_a_poor_model_is_noted(office):
 
 
 def test_a_roll_warns_of_a_market_model_with_no_location(office):
-    office.add_dataset(houses(200))
-    run = office.make_run("area", "lot", form="market")
+    office.add_dataset(houses(200)[["pid", "price", "sold", "area", "lot"]], neighborhood="")
+    office.post("models/market/", {"action": "best"})
+    office.run_jobs()
+    run = office.project.runs.get()
     (note,) = office.make_roll(run, office.add_dataset(houses(), "parcels")).notes
     assert note.removeprefix(f"{run.title}: ") in run.results.notes
 
