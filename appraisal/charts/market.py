@@ -44,9 +44,8 @@ def table_figure(table: FactorTable) -> Figure:
         x = [str(date) for date in x]
         x_axis = make_axis(table.title, type="date")
     elif is_skewed:
-        x_axis = make_axis(
-            table.title, type="log", exponentformat="none", minorloglabels="complete"
-        )
+        x_axis = make_axis(table.title, type="log", exponentformat="none")
+        x_axis["minorloglabels"] = "complete"
         x_axis["dtick"] = "D2" if x[-1] < 100 * x[0] else 1  # at 1, 2 and 5, or at powers of ten
     else:
         x_axis = make_axis(table.title, type="linear")
@@ -130,6 +129,5 @@ def market_areas_map(sales: pd.DataFrame) -> Figure:
         "hoverinfo": "skip",
     }
     ratio = map_aspect_ratio(sample["east"].to_numpy(), sample["north"].to_numpy())
-    return make_figure(
-        [points, labels], make_axis("East"), make_axis("North", scaleanchor="x", scaleratio=ratio)
-    )
+    y_axis = make_axis("North", scaleanchor="x", scaleratio=ratio)
+    return make_figure([points, labels], make_axis("East"), y_axis)

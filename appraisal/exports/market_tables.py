@@ -46,12 +46,10 @@ class MarketTables:
         return cls(model)
 
     def rounded(self, dollar_places: int | None, factor_places: int | None) -> "MarketTables":
-        base = (
-            self.model.base_value
-            if dollar_places is None
-            else round(self.model.base_value, dollar_places)
-        )
-        return MarketTables(replace(self.model, base_value=base), factor_places)
+        model = self.model
+        if dollar_places is not None:
+            model = replace(model, base_value=round(model.base_value, dollar_places))
+        return MarketTables(model, factor_places)
 
     def _factors(self, effects: object) -> Any:
         factors = np.exp(np.asarray(effects, np.float64))
@@ -59,13 +57,13 @@ class MarketTables:
             return factors
         return factors.round(self.factor_places).clip(10.0**-self.factor_places)  # 0 has no log
 
-    def location_columns(self, scope: Evaluator) -> list[Column]:
+    def location_columns(self, evaluator: Evaluator) -> list[Column]:
         """Return each parcel's location factor or area, which the other system cannot compute."""
         if self.model.surface:
-            factors = self._factors(sum(self.model.look_up(scope).spatial.values()))
+            factors = self._factors(sum(self.model.look_up(evaluator).spatial.values()))
             return [Column(_FACTOR_COLUMN, "number", factors)]
         if self.model.areas and self.model.table_indices(TableRole.AREA):
-            codes = self.model.areas.levels(scope).codes
+            codes = self.model.areas.levels(evaluator).codes
             names = pa.array(self.model.areas.names).take(pa.array(codes, mask=codes < 0))
             return [Column(_AREA_COLUMN, "text", nan_values(len(codes)), names)]
         return []
@@ -92,9 +90,9 @@ class MarketTables:
         for index, table in enumerate(model.tables):
             variable = table.variable
             if variable.role in DERIVED_FROM:
-                parts = [one_way[i] for i in model.table_indices(*DERIVED_FROM[variable.role])]
-                parts += two_way if variable.role is TableRole.SUBTOTAL else spatial
-                numbers[index] = add_step(variable.title, " + ".join(parts) or "0")
+                terms = [one_way[i] for i in model.table_indices(*DERIVED_FROM[variable.role])]
+                terms += two_way if variable.role is TableRole.SUBTOTAL else spatial
+                numbers[index] = add_step(variable.title, " + ".join(terms) or "0")
             elif variable.knots:
                 numbers[index] = add_step(variable.title, _number_formula(translator, variable))
             formula = self._effect_formula(translator, table, numbers.get(index))
@@ -103,9 +101,8 @@ class MarketTables:
                 if index == max(pair.rows.table, pair.columns.table):
                     title = pair.title(model.tables)
                     grid = self._factors(pair.effects).tolist()
-                    formula = dialect.two_way_table(
-                        title, position(pair.rows), position(pair.columns), grid
-                    )
+                    row, column = position(pair.rows), position(pair.columns)
+                    formula = dialect.two_way_table(title, row, column, grid)
                     two_way.append(add_step(f"{title}: effect", formula))
         time = [one_way.pop(index) for index in model.table_indices(TableRole.TIME)]
         power = f"(1 + {dialect.rate('Vertical equity power', model.equity_exponent)})"
@@ -150,7 +147,7 @@ class MarketTables:
             "factor. Beyond the first or last line, use that line's factor.",
             "The price level is the logarithm of the product of the location factors. The subtotal "
             "is the same for the characteristics' factors, including the two-way tables.",
-            "In a two-way table, a blank or an unlisted level counts as the typical one.",
+            "In a two-way table, a blank or a level that has no line counts as the typical one.",
             "Multiply all the factors except the time factor, and raise the product to 1 plus the "
             "vertical equity power. Multiply that by the typical property and the time factor.",
         ]

@@ -19,12 +19,12 @@ _ADJACENT_CELLS = 5  # the nearest, counting the cell itself
 
 @dataclass(frozen=True)
 class MarketAreas:
-    """Each cell's center and area. A parcel is in the nearest one's. Area 1 is the cheapest."""
+    """Each cell's center and area. A parcel takes its nearest cell's area."""
 
     plane: MapPlane
     east: tuple[float, ...]
     north: tuple[float, ...]
-    area: tuple[int, ...]
+    area: tuple[int, ...]  # numbered from 1, which has the lowest price level
 
     def __post_init__(self) -> None:
         if not (
@@ -42,9 +42,9 @@ class MarketAreas:
     def _index(self) -> NearestNeighbors:
         return NearestNeighbors(np.column_stack([self.east, self.north]))
 
-    def levels(self, scope: Evaluator) -> Levels:
+    def levels(self, evaluator: Evaluator) -> Levels:
         """Return each row's area, which is blank if it has no location."""
-        points = self.plane.points(scope)
+        points = self.plane.points(evaluator)
         located = ~np.isnan(points[:, 0])
         codes = np.full(len(points), BLANK_CODE)
         codes[located] = np.array(self.area)[self._index.query(points[located])[1][:, 0]] - 1
@@ -52,7 +52,7 @@ class MarketAreas:
 
 
 def cluster_market_areas(plane: MapPlane, points: FloatArray, levels: FloatArray) -> MarketAreas:
-    """Return about √n / 3 areas, given the points and log price levels of n sales."""
+    """Return about √n / 3 areas, at most 60, given the points and log price levels of n sales."""
     located = ~np.isnan(points[:, 0])
     points, levels = points[located], levels[located]
     cells = partition_points(points, min(len(points) // _SALES_PER_CELL, _MAX_CELLS))
@@ -74,7 +74,7 @@ def _ward_clusters(centers: FloatArray, means: FloatArray, n_clusters: int) -> I
         a, b = clusters[edges[:, clusters[edges[0]] != clusters[edges[1]]]]
         if not len(a):
             break
-        # The 0.001 makes small clusters merge first, so that no area is tiny.
+        # Ward's cost, with 0.001 added so that small clusters merge first and no area is tiny.
         best = (((means[a] - means[b]) ** 2 + 1e-3) / (1 / sizes[a] + 1 / sizes[b])).argmin()
         pair = [a[best], b[best]]
         means[a[best]] = np.average(means[pair], weights=sizes[pair])

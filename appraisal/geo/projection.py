@@ -41,30 +41,30 @@ class MapPlane:
             return np.array([MILES_PER_DEGREE * longitude_scale(self.center[1]), MILES_PER_DEGREE])
         return np.ones(2)
 
-    def _read_coordinates(self, scope: Evaluator) -> FloatArray:
-        coordinates = np.column_stack([scope.numbers(node) for node in self.nodes])
-        scope.pop_flags(np.zeros(len(coordinates), bool))  # discarded: callers flag the NaNs
+    def _read_coordinates(self, evaluator: Evaluator) -> FloatArray:
+        coordinates = np.column_stack([evaluator.numbers(node) for node in self.nodes])
+        evaluator.pop_flags(np.zeros(len(coordinates), bool))  # discarded: callers flag the NaNs
         is_valid = (np.abs(coordinates) < _MAX_COORDINATE).all(axis=1)
         coordinates[~is_valid | (coordinates == 0).all(axis=1)] = np.nan
         return coordinates
 
-    def points(self, scope: Evaluator) -> FloatArray:
+    def points(self, evaluator: Evaluator) -> FloatArray:
         """Return each row's point: NaN if it is blank, unreadable, (0, 0) or far off the map."""
-        points: FloatArray = (self._read_coordinates(scope) - self.center) * self._scale
+        points: FloatArray = (self._read_coordinates(evaluator) - self.center) * self._scale
         points[np.hypot(*points.T) > self.max_radius] = np.nan
         return points
 
     def to_coordinates(self, points: FloatArray) -> FloatArray:
         return points / self._scale + self.center
 
-    def centered_on(self, scope: Evaluator) -> "MapPlane | None":
+    def centered_on(self, evaluator: Evaluator) -> "MapPlane | None":
         """Return the plane of these sales, or None if most have no location or all share one."""
-        coordinates = self._read_coordinates(scope)
+        coordinates = self._read_coordinates(evaluator)
         known = coordinates[~np.isnan(coordinates[:, 0])]
         if len(known) < len(coordinates) / 2:
             return None
         east, north = np.median(known, axis=0).tolist()
         degrees = self.degrees and is_in_degrees(east, north)
         plane = MapPlane(self.east, self.north, degrees, (east, north))
-        radius = _RADIUS_MULTIPLE * float(np.nanquantile(np.hypot(*plane.points(scope).T), 0.9))
+        radius = _RADIUS_MULTIPLE * float(np.nanquantile(np.hypot(*plane.points(evaluator).T), 0.9))
         return replace(plane, max_radius=radius) if radius else None

@@ -8,7 +8,7 @@ from appraisal.arrays import FloatArray, IntArray
 
 
 def partition_points(points: FloatArray, n_cells: int) -> list[IntArray]:
-    """Return each cell's rows. Cells are equal in size, and split on the axis of most variance."""
+    """Return the rows of near-equal cells, made by splitting each on the axis of most variance."""
     rows = np.arange(len(points))  # kept in order of cell
     sizes = np.array([len(points)])
     quotas = np.array([np.clip(n_cells, 1, len(points))])  # the cells that each is to become

@@ -6,6 +6,7 @@ import pytest
 
 from appraisal.approaches.cross_validation import assign_folds
 from appraisal.approaches.market.display_tables import display_two_way_table
+from appraisal.approaches.market.notes import location_warnings
 from appraisal.approaches.model_file import dump_model
 from appraisal.formula.flags import FlagCode
 from appraisal.valuation.values import value
@@ -159,7 +160,19 @@ def test_a_copy_of_the_price_draws_a_warning():
 
 def test_a_poor_model_with_no_location_draws_both_warnings():
     notes = fit_market(SALES[:300], "style", latitude=None, longitude=None).results.notes
-    assert "too high" in notes[0] and "location" in notes[1]
+    assert "too high" in notes[0] and "no location effect" in notes[1]
+
+
+def test_a_neighborhood_with_almost_no_effect_is_named_in_the_location_warning():
+    sales = SALES[:300].assign(price=SALES.living_area * 100)
+    run = fit_market(sales, "living_area", "nbhd", latitude=None, longitude=None)
+    [warning] = location_warnings(run.model)
+    assert "nbhd have almost no effect" in warning and warning in run.results.notes
+
+
+def test_a_neighborhood_that_matters_draws_no_location_warning():
+    run = fit_market(SALES[:300], "living_area", "nbhd", latitude=None, longitude=None)
+    assert not list(location_warnings(run.model))
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy import stats
 
-from appraisal.approaches.characteristics import candidate_columns
+from appraisal.approaches.characteristics import ColumnObjection, candidate_columns
 from appraisal.approaches.market.comparables import RESIDUAL_COLUMN, SUBTOTAL_UNIT, ComparableSales
 from appraisal.approaches.market.covariance import ResidualCovariance
 from appraisal.approaches.market.posterior import SmoothTerm, fit_terms
@@ -157,10 +157,10 @@ def test_ids_prior_values_and_the_price_in_disguise_start_unchecked():
         **{"CURR_TOTAL": worth, "A/S": (worth / sales.price).round(3), "#": range(1, 301)}
     )
     edits = (ComputedColumn(column="halved", expression="sqrt(price)"),)
-    chosen = select_sample(sales, edits=[{"edit": "compute", **vars(edits[0])}])
+    selected = select_sample(sales, edits=[{"edit": "compute", **vars(edits[0])}])
     roles = Roles(id=("pid",), price="price", date="sold", latitude="lat", longitude="lon")
-    columns = candidate_columns(chosen, roles, edits)
-    assert [offer.term for offer in columns if not offer.objection] == [
+    columns = candidate_columns(selected, roles, edits)
+    assert [column.term for column in columns if not column.objection] == [
         "living_area",
         "lot",
         "built",
@@ -171,8 +171,7 @@ def test_ids_prior_values_and_the_price_in_disguise_start_unchecked():
         "category(zip)",
         "pool",
     ]
-    against = {offer.column: offer.objection for offer in columns}
-    assert against["stamps"] == against["CURR_TOTAL"]  # money
-    assert against["halved"] == against["rate"] == against["A/S"]  # computed from the price
-    assert against["pid"] == against["#"]  # ids
-    assert len({against["stamps"], against["halved"], against["pid"]}) == 3
+    objections = {column.column: column.objection for column in columns}
+    assert {objections[name] for name in ("stamps", "CURR_TOTAL")} == {ColumnObjection.MONEY}
+    assert {objections[name] for name in ("halved", "rate", "A/S")} == {ColumnObjection.FROM_PRICE}
+    assert {objections[name] for name in ("pid", "#")} == {ColumnObjection.ID}

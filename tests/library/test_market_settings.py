@@ -126,6 +126,10 @@ def test_the_model_file_gives_the_same_values(run):
         lambda data: data["bank"].update(sales=data["bank"]["cells"]),
         lambda data: data["bank"].update(cells="AAAA"),
         lambda data: data["tables"][1].update(likeness=[]),
+        lambda data: data["tables"][0]["variable"].update(text=""),
+        lambda data: data["tables"][-1]["variable"].update(text="lot"),
+        lambda data: data["tables"][0].update(doubts=[-1.0] * len(data["tables"][0]["doubts"])),
+        lambda data: data["bank"].update(cells=data["bank"]["sales"]),
     ],
 )
 def test_a_damaged_model_file_is_refused(run, damage):

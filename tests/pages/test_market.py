@@ -180,6 +180,12 @@ def test_the_results_page_lists_the_unused_columns(office, sales):
     assert response.context["unused_columns"] == ["worth"]
 
 
+def test_the_largest_value_driver_has_a_full_bar(office, sales):
+    page = office.get(build_best(office).get_absolute_url()).text
+    widths = [int(width) for width in re.findall(r'bar wide"><i style="width: (\d+)%', page)]
+    assert widths[0] == 100 > widths[-1] and widths == sorted(widths, reverse=True)
+
+
 def test_the_location_page_counts_every_sale_in_a_market_area(office, sales):
     areas = office.get(build_best(office).get_absolute_url() + "location/").context["areas"]
     assert [area["number"] for area in areas] == list(range(1, len(areas) + 1))

@@ -69,8 +69,8 @@ def values(model, parcels, **options):
 
 
 def estimate(model, parcels):
-    appraisal = ParcelEstimator(model, ("pid",))
-    return appraisal.estimate(appraisal.prepare(as_table(parcels))[0])
+    estimator = ParcelEstimator(model, ("pid",))
+    return estimator.estimate(estimator.prepare(as_table(parcels))[0])
 
 
 def find_table(model, title):

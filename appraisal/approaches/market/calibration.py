@@ -1,4 +1,4 @@
-"""Calibrate a market model, and report on it. Every accuracy figure is cross-validated."""
+"""Calibrate a market model, and report on it. Every accuracy figure is from held-out sales."""
 
 from dataclasses import replace
 
@@ -66,9 +66,8 @@ class MarketCalibrator:
     def _fold_subtasks(self, spec: Specification) -> list[Subtask]:
         def predict(test_rows: IntArray, training_rows: IntArray) -> FloatArray:
             """Return the test sales' values at their own dates, and their predictive SDs."""
-            model = MarketFit(
-                adjust_for_time(self.sales.take(training_rows), spec.time), spec
-            ).model
+            training_sales = adjust_for_time(self.sales.take(training_rows), spec.time)
+            model = MarketFit(training_sales, spec).model  # its prediction limits are ±NORMAL_95
             test_sales = self.sales.take(test_rows)
             estimate = model.estimate(test_sales.evaluator())
             sds = np.log(estimate.columns["high"] / estimate.total) / NORMAL_95
@@ -92,19 +91,17 @@ class MarketCalibrator:
         model = replace(fit.model, areas=areas, limits=limits)
         with_comparables = None
         if spec.location != "comparables":
-            with_comparables = held_out_results(
-                combine_fold_results(folds, fold_results[n_folds:])[0], sales.sale_price
-            )
+            other_values, _ = combine_fold_results(folds, fold_results[n_folds:])
+            with_comparables = held_out_results(other_values, sales.sale_price)
         notes = [*held_out_cod_warnings(run.results.cross_validated), *fit.notes]
         notes += [*market_model_notes(model, sales), *run.results.notes]
         coverage = interval_coverage(standardized, values[valued], folds[valued])
+        latest = validate_on_latest_sales(sales, spec, lambda train: MarketFit(train, spec).model)
         results = replace(
             run.results,
             notes=tuple(notes),
             coefficients=(_constant(model, len(sales)),),
-            latest_holdout=validate_on_latest_sales(
-                sales, spec, lambda training: MarketFit(training, spec).model
-            ),
+            latest_holdout=latest,
             market=MarketResults(_value_drivers(fit), coverage, with_comparables),
         )
         in_file_order = run.sales.assign(**map_columns).iloc[np.argsort(self.order)]
@@ -114,18 +111,15 @@ class MarketCalibrator:
 def _constant(model: MarketModel, n_sales: int) -> Coefficient:
     """Return the typical property's log value as the one row of the coefficients table."""
     b = float(np.log(model.base_value))
-    se = float(
-        np.sqrt(
-            sum(table.posterior_variances[table.variable.typical_slot] for table in model.tables)
-        )
-    )
+    variances = [table.posterior_variances[table.variable.typical_slot] for table in model.tables]
+    se = float(np.sqrt(sum(variances)))  # approximate: it ignores the tables' covariances
     labels = ("Constant", formatting.dollars(model.base_value), "the typical property")
     regression_only = np.full(7, np.nan).tolist()  # from p to the VIF
     return Coefficient(*labels, n_sales, b, se, np.nan, b / se, *regression_only)
 
 
 def _value_drivers(fit: MarketFit) -> tuple[ValueDriver, ...]:
-    """Rank the effects by their mean absolute deviation over the sales."""
+    """Rank the effects by their mean absolute deviation from the median, over the sales."""
     contributions = fit.effects.contributions()
     errors, _ = fit.residual_model.leave_one_out(fit.residuals)
     contributions["Comparable sales"] = fit.residuals - errors
@@ -139,12 +133,12 @@ def _value_drivers(fit: MarketFit) -> tuple[ValueDriver, ...]:
 
 def _map_sales(fit: MarketFit) -> tuple[MarketAreas | None, dict[str, FloatArray]]:
     """Return suggested market areas, and each sale's coordinates, location factor and area."""
-    plane, scope = fit.spatial.plane, fit.spatial.scope
+    plane = fit.spatial.plane
     if plane is None:
         return None, {}
-    points = plane.points(scope)
+    points = plane.points(fit.spatial.evaluator)
     levels = fit.effects.price_levels()
     areas = fit.spatial.areas or cluster_market_areas(plane, points, levels + fit.residuals)
     east, north = plane.to_coordinates(points).T
-    numbers = areas.levels(scope).codes + 1.0
+    numbers = areas.levels(fit.spatial.evaluator).codes + 1.0
     return areas, {"east": east, "north": north, "location": np.exp(levels), "area": numbers}

@@ -4,8 +4,9 @@ With V the covariance matrix of a pool of nearby sales, and k their covariances 
 
     weights = V⁻¹k    effect = weights @ residuals    variance = Σ variances − weights @ k
 
-Each small cell of the map has one pool. Its V is inverted once and serves every parcel in the cell,
-which is what makes a million parcels quick.
+The sales are split into small cells, and a cell's pool is the 64 sales nearest its center. Its V is
+inverted once and serves every parcel in the cell, which is what makes a million parcels quick. The
+similarity kernel's part of k is approximate: see `_similarity_kernel`.
 """
 
 import io
@@ -31,7 +32,7 @@ from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text, join_text
 
 MAX_BYTES = 2**29  # of the stored sales, unpacked
-MAX_CELLS = 50_000_000  # likewise; enough for over two million sales
+_MAX_VALUES = 50_000_000  # rows × columns; enough for over two million sales
 RESIDUAL_COLUMN = "miss"  # model files store these two names
 SURROUNDINGS_COLUMN = "setting"
 SUBTOTAL_UNIT = 0.3  # about the standard deviation of a county's subtotals
@@ -60,7 +61,7 @@ def parcel_keys(table: Table, ids: tuple[str, ...]) -> TextArray:
 
 
 def distance_unit(points: FloatArray) -> float:
-    """Return the median distance to the 30th nearest sale, so that constants suit any density."""
+    """Return the median radius that holds 30 sale locations, so that constants suit any density."""
     as_complex = np.unique(points[~np.isnan(points[:, 0])] @ [1, 1j])  # quicker than unique rows
     places = np.column_stack([as_complex.real, as_complex.imag])
     distances, _ = NearestNeighbors(places).query(places[:: len(places) // 500 + 1], 30)
@@ -100,7 +101,7 @@ class KrigingPools:
     def __init__(self, covariance: ResidualCovariance, sales: pa.Table, centers: Any) -> None:
         self.covariance = covariance
         self.sales = sales
-        columns = _point_columns(centers.shape[1] + 1)
+        columns = point_columns(centers.shape[1] + 1)
         self.points = np.array([sales[name] for name in columns], np.float64)  # a column per sale
         self.residuals = np.asarray(sales[RESIDUAL_COLUMN])
         self._noise = np.asarray(sales["noise"])
@@ -117,7 +118,7 @@ class KrigingPools:
         self._precision = np.empty((n_cells, size, size), np.float32)
 
     @cached_property
-    def _surroundings(self) -> Surroundings:
+    def surroundings(self) -> Surroundings:
         return Surroundings(self.points[:2].T, self._parcels)
 
     def parcel_codes(self, keys: TextArray) -> IntArray:
@@ -127,10 +128,6 @@ class KrigingPools:
         parcels = np.full(len(distinct_keys) + 1, -1)
         parcels[np.asarray(matches.drop_null())] = np.flatnonzero(matches.is_valid())
         return parcels[codes]
-
-    def surroundings_effect(self, places: FloatArray, parcels: IntArray) -> Any:
-        weights = self._surroundings.weights(places, parcels)
-        return weights.interpolate(self.sales[SURROUNDINGS_COLUMN])
 
     def _invert_pools(self, cells: IntArray) -> None:
         for start in range(0, len(cells), _BATCH_SIZE):
@@ -228,15 +225,10 @@ class ComparableSales:
         return cls(covariance, unit, _to_parquet(columns, points), _to_parquet({}, centers))
 
     def check_untrusted(self) -> None:
-        """Unpack the tables in a subprocess before they are used here, and check their columns."""
+        """Unpack the tables in a subprocess, within limits, before they are unpacked here."""
         with error_context("the model's comparable sales"):
-            sales = read_parquet(self.sales, MAX_BYTES, MAX_CELLS)
-            cells = read_parquet(self.cells, MAX_BYTES, MAX_CELLS)
-        points = _point_columns(self.dimensions)
-        required = {"key", "parcel", "date", "price", RESIDUAL_COLUMN, "noise", *points}
-        has_columns = required <= set(sales.column_names) and cells.column_names == points[:-1]
-        if not (has_columns and len(sales) and len(cells)):
-            raise ValueError("the comparable sales' columns do not match their covariance")
+            read_parquet(self.sales, MAX_BYTES, _MAX_VALUES)
+            read_parquet(self.cells, MAX_BYTES, _MAX_VALUES)
 
     @property
     def dimensions(self) -> int:
@@ -253,12 +245,12 @@ class ComparableSales:
         return KrigingPools(self.covariance, sales, np.column_stack(cells.columns))
 
 
-def _point_columns(dimensions: int) -> list[str]:
+def point_columns(dimensions: int) -> list[str]:
     return [f"point {dimension}" for dimension in range(dimensions)]
 
 
 def _to_parquet(columns: dict[str, Any], points: FloatArray) -> bytes:
-    table = pa.table(columns | dict(zip(_point_columns(points.shape[1]), points.T, strict=True)))
+    table = pa.table(columns | dict(zip(point_columns(points.shape[1]), points.T, strict=True)))
     file = io.BytesIO()
     pq.write_table(table, file, use_dictionary=False, write_statistics=False, compression="zstd")
     return file.getvalue()

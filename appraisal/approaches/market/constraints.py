@@ -1,7 +1,7 @@
 """Monotonic tables and stated factors, as linear constraints: contrast @ coefficients ≥ bound.
 
 A table must keep its direction for every parcel, whatever its two-way tables add. That is too many
-constraints to list, so a cutting-plane method adds the most violated ones until none is left.
+constraints to list, so a cutting-plane method adds each step's worst case until none is violated.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.terms import find_level
 
-_MAX_ROUNDS = 30
+_MAX_ROUNDS = 30  # FittedEffects.enforce_directions makes up any shortfall after these
 _TOLERANCE = 1e-7
 
 

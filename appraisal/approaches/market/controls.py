@@ -31,7 +31,7 @@ def drop_table(spec: Specification, term: int) -> tuple[Specification, str]:
 def fix_table_factor(
     spec: Specification, term: int, level: str, factor: float
 ) -> tuple[Specification, str]:
-    _, options = spec.terms_with_options[term]
+    options = spec.term_options(term)
     fixed = options.fixed if isinstance(options.fixed, dict) else {}
     description = f"{level} fixed at {formatting.quantity(factor)}"
     return _change_options(spec, term, description, fixed=fixed | {level: factor})
@@ -46,7 +46,6 @@ def set_table_direction(spec: Specification, term: int, order: str) -> tuple[Spe
 def _change_options(
     spec: Specification, term: int, description: str, **changes: Any
 ) -> tuple[Specification, str]:
-    terms = spec.terms_with_options
-    text, options = terms[term]
-    terms[term] = text, replace(options, **changes)
-    return spec.with_terms(terms), f"{parse_term(text).label} {description}"
+    text, options = spec.terms_with_options[term]
+    changed = spec.with_term(term, text, replace(options, **changes))
+    return changed, f"{parse_term(text).label} {description}"

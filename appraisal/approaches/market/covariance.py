@@ -1,11 +1,11 @@
-"""The covariance function of the residuals' Gaussian process, and its estimation by REML.
+"""The covariance function of the residuals' Gaussian process, and its penalized REML estimation.
 
 A point is a sale's east, north, similarity scores and subtotal. For two points that differ by d:
 
     covariance = Σ variances[k] / (1 + Σ_j rates[k][j] × d[j]²)
 
-These are two rational quadratic kernels. The spatial one (k = 0) uses only east and north, and the
-similarity one (k = 1) uses every dimension. Each sale's noise (the nugget) adds to the diagonal.
+Both kernels are rational quadratic, with a shape of 1. The spatial one (k = 0) uses east and north,
+and the similarity one (k = 1) every dimension. Each sale's noise (the nugget) adds to the diagonal.
 """
 
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ _MIN_NOISE = 1e-4  # a standard deviation of 1%
 class ResidualCovariance:
     """The parameters of the covariance function. Methods take blocks of sales on the first axis."""
 
-    noise: float  # the variance for a typical sale
+    noise: float  # see ResidualModel.noise_variance
     variances: tuple[float, float]
     rates: tuple[tuple[float, ...], tuple[float, ...]]
 
@@ -93,7 +93,7 @@ class ResidualCovariance:
 
             alpha = V⁻¹r    variates = dV @ alpha    projection = V⁻¹ − V⁻¹DD'V⁻¹
             gradient = (alpha' variates − trace(projection @ dV)) / 2
-            information = variates' V⁻¹ variates / 2
+            information = variates' V⁻¹ variates / 2    (exact REML would use the projection)
         """
         whitener = inverse_cholesky(self.matrices(points, noise))
         precision = whitener.swapaxes(1, 2) @ whitener
@@ -119,8 +119,8 @@ class ResidualCovariance:
         gradient = alpha.ravel() @ variates.reshape(alpha.size, -1) - np.concatenate(traces)
         return np.vstack([whitened.T @ whitened / 2, gradient / 2])
 
-    def scoring_step(self, derivatives: FloatArray, initial: Self) -> "ResidualCovariance":
-        """Return the parameters after one damped Fisher scoring step on `reml_derivatives`."""
+    def newton_step(self, derivatives: FloatArray, initial: Self) -> "ResidualCovariance":
+        """Take one damped Newton step on `reml_derivatives`, with a normal prior at `initial`."""
         penalty = _PRIOR_PRECISION * (self.log_parameters - initial.log_parameters)
         information = derivatives[:-1] + (_PRIOR_PRECISION + _DAMPING) * np.eye(len(penalty))
         step = np.linalg.solve(information, derivatives[-1] - penalty).clip(-_MAX_STEP, _MAX_STEP)

@@ -94,7 +94,7 @@ def display_two_way_table(model: MarketModel, table: TwoWayTable) -> FactorGrid:
 
 
 def workbook_sheets(model: MarketModel) -> dict[str, pa.Table]:
-    """Return every figure of the tables, unrounded, by the name of its sheet."""
+    """Return the displayed figures of the tables, unrounded, by the name of their sheet."""
     start = {
         "The typical property": model.base_value,
         "Valuation date": model.valuation_date,
@@ -124,11 +124,9 @@ def workbook_sheets(model: MarketModel) -> dict[str, pa.Table]:
 
 def summarize_market_areas(sales: pd.DataFrame) -> list[dict[Any, Any]]:
     """Return each area's number, count of a run's sales, and median location factor and price."""
-    summary = sales[sales["area"] > 0].groupby("area")
-    figures = summary.agg(
-        sales=("price", "size"), factor=("location", "median"), price=("price", "median")
-    )
-    return figures.assign(number=figures.index.astype(int)).to_dict("records")
+    by_area = sales[sales["area"] > 0].groupby("area")
+    medians = by_area.agg(factor=("location", "median"), price=("price", "median"))
+    return medians.assign(number=medians.index.astype(int), sales=by_area.size()).to_dict("records")
 
 
 def all_display_tables(model: MarketModel) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class FittedEffects:
         self.one_way[feature] = self.one_way.get(feature, 0) + effects - typical
 
     def add_neighborhoods(self, feature: MarketFeature, effects: FloatArray) -> None:
-        """Add a location table. Its typical level has the median effect, unless one was stated."""
+        """Add a location table. Unless stated, its typical level has the sales' median effect."""
         if not feature.has_stated_factors and not feature.has_stated_base:
             order = np.argsort(effects, kind="stable")
             counts = np.cumsum(np.array(feature.variable.sale_counts)[order])
@@ -95,12 +95,12 @@ class FittedEffects:
 
     def contributions(self) -> dict[str, FloatArray]:
         """Return the sales' effects by title, with location as one and interactions halved."""
-        parts = [(feature, feature.by_sale(effects)) for feature, effects in self.one_way.items()]
+        shares = [(feature, feature.by_sale(effects)) for feature, effects in self.one_way.items()]
         for (first, second), grid in self.two_way.items():
             half = first.slot_weights.interpolate_grid(second.slot_weights, grid) / 2
-            parts += [(first, half), (second, half)]
+            shares += [(first, half), (second, half)]
         totals = {"Location": self._spatial_by_sale}
-        for feature, effects in parts:
+        for feature, effects in shares:
             role = feature.variable.role
             if role is not TableRole.SUBTOTAL:
                 is_location = role not in (TableRole.PROPERTY, TableRole.TIME)
@@ -134,7 +134,7 @@ class FittedEffects:
     def _posterior_variances(self, feature: MarketFeature, noise_variance: float) -> FloatArray:
         """Approximate each effect's variance as 1 / (counts / noise_variance + 1 / prior).
 
-        The prior is the variance among the table's effects, as for a random effect.
+        The prior is the sales-weighted variance of the table's effects, as for a random effect.
         """
         variable, blank = feature.variable, feature.variable.blank_slot
         counts = np.array(variable.sale_counts)

@@ -17,7 +17,7 @@ _EXPONENTS = np.arange(0, 0.1501, 0.005).round(3).tolist()
 def choose_equity_exponent(values: FloatArray, effects: FloatArray, prices: FloatArray) -> float:
     """Return the smallest exponent that brings PRD and PRB into range, or the last the COD allows.
 
-    `effects` is ln(value / typical value).
+    `effects` is ln(value / typical value), without the time effect. The exponent is at most 0.15.
     """
     best_cod = np.inf
     chosen = 0.0

@@ -2,7 +2,7 @@
 
 The joint fit takes time as the square of the tables' size, and most of an office's columns do not
 affect price. Backfitting one table at a time finds those cheaply. Each table is scored on its
-partial residuals, with its basis functions treated as orthogonal:
+winsorized partial residuals, treating its basis functions as orthogonal, at the best of six priors:
 
     evidence = 2 ln(Bayes factor) = Σ scores² / precision − ln(precision × prior_variance)
 """
@@ -25,7 +25,7 @@ _MIN_DROPPED = 30  # dropping fewer would cost a little accuracy, and save no ti
 _MIN_SALES = 10_000  # with fewer, weak effects would be lost
 _MAX_SALES = 100_000  # more are sampled
 _SWEEPS = 4
-_VARIANCE_MULTIPLES = np.array([1e-3, 1e-2, 0.1, 1, 10, 100])[:, None]  # the best one counts
+_VARIANCE_MULTIPLES = np.array([1e-3, 1e-2, 0.1, 1, 10, 100])[:, None]  # of the initial ones
 _MIN_EVIDENCE = 2  # a Bayes factor of e
 _WINSOR_SDS = 3
 
@@ -35,13 +35,13 @@ def screen_features(sales: SelectedSales, spec: Specification) -> tuple[Specific
     if len(spec.terms) <= _MIN_DROPPED or len(sales) < _MIN_SALES:
         return spec, []
     sample = sales.take(np.arange(0, len(sales), -(-len(sales) // _MAX_SALES)))
-    scope = sample.evaluator()
-    features = build_features(spec, scope)
+    evaluator = sample.evaluator()
+    features = build_features(spec, evaluator)
     terms = {
         feature: SmoothTerm(feature.slot_weights, one_way_bases(feature.variable))
         for feature in features
     }
-    spatial_terms = SpatialTerms(spec, scope, features).terms
+    spatial_terms = SpatialTerms(spec, evaluator, features).terms
     evidence = _backfit_evidence([*spatial_terms, *terms.values()], np.log(sample.adjusted_price))
     dropped = {}
     for feature, term in terms.items():
@@ -58,7 +58,7 @@ def _backfit_evidence(terms: list[SmoothTerm], y: FloatArray) -> dict[SmoothTerm
     residuals = y - np.median(y)
     evidence = {}
     coefficients = {term: np.zeros(term.basis.shape[1]) for term in terms}
-    # Each basis function's sum of squares over the sales.
+    # Each basis function's sum of squares over the sales, as if every sale were at a knot.
     squares = {
         term: term.slot_weights.sum_by_slot(len(term.basis)) @ term.basis**2 for term in terms
     }

@@ -47,11 +47,8 @@ class MarketFeature:
     @property
     def has_stated_factors(self) -> bool:
         """Whether the modeler fixed or bounded any of its factors."""
-        return (self.options.fixed, self.options.minimum, self.options.maximum) != (
-            None,
-            None,
-            None,
-        )
+        factors = (self.options.fixed, self.options.minimum, self.options.maximum)
+        return any(factor is not None for factor in factors)
 
     def by_sale(self, by_slot: FloatArray) -> Any:
         """Return each sale's value, given a value for each slot."""
@@ -61,19 +58,20 @@ class MarketFeature:
         return replace(self, variable=replace(self.variable, **changes))
 
 
-def build_features(spec: Specification, scope: Evaluator) -> list[MarketFeature]:
+def build_features(spec: Specification, evaluator: Evaluator) -> list[MarketFeature]:
     """Return a feature for each term, then those that the model adds for blanks and for time."""
     features: dict[Node, MarketFeature] = {}
     for text, options in spec.terms_with_options:
         with error_context(f"term {text}"):
-            shape = parse_term(text)
-            node = shape.nodes[0]
-            if len(shape.nodes) > 1:
+            term = parse_term(text)
+            node = term.nodes[0]
+            if len(term.nodes) > 1:
                 raise AppraisalError("A market model finds its own rates. List each column alone.")
             if node in features:
                 raise AppraisalError("It is listed twice. Remove one.")
             if node != _MONTHS_AGO:  # the time index is added below in any case
-                features[node] = _term_feature(shape, options, scope, _is_neighborhood(node, spec))
+                is_neighborhood = _is_neighborhood(node, spec)
+                features[node] = _term_feature(term, options, evaluator, is_neighborhood)
     variables = [feature.variable for feature in features.values()]
     n_slots = sum(variable.size for variable in variables)
     if n_slots > MAX_TERM_LEVELS:
@@ -82,16 +80,16 @@ def build_features(spec: Specification, scope: Evaluator) -> list[MarketFeature]
             f"The tables would have {n_slots:,} lines, and the limit is {MAX_TERM_LEVELS:,}. "
             f"{largest.title} alone has {largest.blank_slot:,}. Leave it out, or group its levels."
         )
-    all_features = _separate_many_blanks(list(features.values()), scope)
+    all_features = _add_blanks_feature(list(features.values()), evaluator)
     if spec.date and not spec.time:
-        all_features.append(_time_feature(scope.numbers(_MONTHS_AGO)))
+        all_features.append(_time_feature(evaluator.numbers(_MONTHS_AGO)))
     return all_features
 
 
-def default_variable(term: str, scope: Evaluator) -> TableVariable | None:
+def default_variable(term: str, evaluator: Evaluator) -> TableVariable | None:
     """Return the variable that a term would get with no options, or None if it is not valid."""
     try:
-        return _term_feature(parse_term(term), TermOptions(), scope, False).variable
+        return _term_feature(parse_term(term), TermOptions(), evaluator, False).variable
     except AppraisalError:
         return None
 
@@ -102,7 +100,7 @@ def _is_neighborhood(node: Node, spec: Specification) -> bool:
     return bool(spec.neighborhood and node == parse_expression(spec.neighborhood))
 
 
-def _separate_many_blanks(features: list[MarketFeature], scope: Evaluator) -> list[MarketFeature]:
+def _add_blanks_feature(features: list[MarketFeature], evaluator: Evaluator) -> list[MarketFeature]:
     """Give sales with many blanks, which are mostly vacant lots, a table of their own.
 
     Otherwise they would set each blank's effect, and a house with one blank would be valued as one.
@@ -113,38 +111,38 @@ def _separate_many_blanks(features: list[MarketFeature], scope: Evaluator) -> li
         is_unusual = is_blank.any() and not feature.variable.blank_is_common
         if is_unusual and columns_in(feature.variable.node):
             blanks[feature] = is_blank
-    has_many = sum(blanks.values(), np.zeros(len(scope.table))) >= _MANY_BLANKS
+    has_many = sum(blanks.values(), np.zeros(len(evaluator.table))) >= _MANY_BLANKS
     separated = []
     for feature in features:
         other_blanks = np.sum(blanks.get(feature, False) & ~has_many)
         is_fitted = feature.variable.blank_is_common or other_blanks >= MIN_BLANK_SALES
         separated.append(feature.with_variable(blank_is_fitted=bool(is_fitted)))
-    if has_many.sum() < _MANY_BLANKS:
+    if has_many.sum() < 3:  # too few sales for a table
         return separated
     ranked = sorted(blanks, key=lambda feature: -np.sum(blanks[feature] & has_many))
     names = [columns_in(feature.variable.node)[0] for feature in ranked[:_MAX_BLANK_COLUMNS]]
     blank_count = " + ".join(f"isblank({quote_column(name)})" for name in dict.fromkeys(names))
     expression = f"{blank_count} >= {_MANY_BLANKS}"
-    flag = TableVariable("Many facts are blank", TableRole.PROPERTY, expression, is_boolean=True)
-    return [*separated, spline_feature(flag, scope.numbers(flag.node))]
+    binary = TableVariable("Many facts are blank", TableRole.PROPERTY, expression, is_boolean=True)
+    return [*separated, spline_feature(binary, evaluator.numbers(binary.node))]
 
 
 def _term_feature(
-    shape: ParsedTerm, options: TermOptions, scope: Evaluator, is_neighborhood: bool
+    term: ParsedTerm, options: TermOptions, evaluator: Evaluator, is_neighborhood: bool
 ) -> MarketFeature:
-    node = shape.nodes[0]
+    node = term.nodes[0]
     variable = TableVariable(node_label(node), TableRole.PROPERTY, unparse(node))
-    if shape.category or scope.kind(node) == "text" or is_neighborhood:
+    if term.category or evaluator.kind(node) == "text" or is_neighborhood:
         if is_neighborhood or name_suggests(variable.title, "district"):
             variable = replace(variable, role=TableRole.NEIGHBORHOOD)
-        feature = _levels_feature(variable, shape, options, scope.levels(node))
+        feature = _levels_feature(variable, term, options, evaluator.levels(node))
     else:
         fixed_knots = [parse_knot(text) for text in options.fixed_levels]
         if np.isnan(fixed_knots).any():
             raise AppraisalError("It is a number, so its factors are fixed at numbers.")
-        variable = replace(variable, is_boolean=scope.kind(node) == "boolean")
-        feature = spline_feature(variable, scope.numbers(node), [*shape.knots, *fixed_knots])
-    scope.pop_flags(np.zeros(len(scope.table), bool))  # discarded: no blank excludes a sale
+        variable = replace(variable, is_boolean=evaluator.kind(node) == "boolean")
+        feature = spline_feature(variable, evaluator.numbers(node), [*term.knots, *fixed_knots])
+    evaluator.pop_flags(np.zeros(len(evaluator.table), bool))  # no blank excludes a sale
     direction = 0
     if options.order and feature.variable.knots:
         direction = {"rising": 1, "falling": -1, "free": 0}[options.order]
@@ -154,7 +152,7 @@ def _term_feature(
 
 
 def _levels_feature(
-    variable: TableVariable, shape: ParsedTerm, options: TermOptions, levels: Levels
+    variable: TableVariable, term: ParsedTerm, options: TermOptions, levels: Levels
 ) -> MarketFeature:
     """Return a grade if the levels have an order, and otherwise a category."""
     names = list(levels.counts())
@@ -171,11 +169,11 @@ def _levels_feature(
         variable = replace(variable, role=TableRole.PROPERTY, scale=scale)
     fixed_slots = [find_level(level, variable.levels) for level in options.fixed_levels]
     feature = category_feature(variable, levels, fixed_slots)
-    if shape.base is None:
+    if term.base is None:
         return feature
-    base_slot = find_level(shape.base, variable.levels)
+    base_slot = find_level(term.base, variable.levels)
     if base_slot < 0:
-        raise AppraisalError(f'No sale in use has "{shape.base}", so it cannot be the base.')
+        raise AppraisalError(f'No sale in use has "{term.base}", so it cannot be the base.')
     return replace(feature.with_variable(typical_slot=base_slot), has_stated_base=True)
 
 

@@ -183,10 +183,8 @@ class MarketFit:
         margins = dict(self._key_features.margins)
         characteristics = self._terms_with(TableRole.PROPERTY)
         partners = [other for other in margins if other not in characteristics]  # time, price level
-        undirected = [
-            other for other in margins if other in characteristics and not self._directions[other]
-        ]
-        partners += undirected[:_SUBTOTAL_INTERACTIONS]
+        undirected = {other for other in characteristics if not self._directions[other]}
+        partners += [other for other in margins if other in undirected][:_SUBTOTAL_INTERACTIONS]
         subtotals = self.effects.subtotals()
         feature = self._add_derived_feature("Subtotal", TableRole.SUBTOTAL, subtotals)
         term = self._terms[feature]
@@ -214,40 +212,29 @@ class MarketFit:
         self.residuals -= mean_residual
         log_values = self.y - residual_model.leave_one_out(self.residuals)[0]
         from_typical = log_values - effects.constant - effects.one_way_total(TableRole.TIME)
-        exponent: float = 0
-        if spec.equity:
-            exponent = choose_equity_exponent(
-                np.exp(log_values), from_typical, sales.adjusted_price
-            )
-        # This shift brings the median ratio to 1.
+        values, prices = np.exp(log_values), sales.adjusted_price
+        exponent = choose_equity_exponent(values, from_typical, prices) if spec.equity else 0
+        # This shift brings the median ratio of the leave-one-out values to 1.
         median_error = float(np.median(self.y - log_values - exponent * from_typical))
         coefficients = iter(residual_model.noise_coefficients)
         log_noise = {
             feature: basis @ list(islice(coefficients, basis.shape[1]))
             for feature, basis in self._key_features.noise_bases().items()
         }
-        tables, two_way_tables = effects.to_tables(
-            residual_model.noise_variance,
-            self._directions,
-            log_noise,
-            self._key_features.similarity,
-        )
+        noise, similarity = residual_model.noise_variance, self._key_features.similarity
+        tables, two_way_tables = effects.to_tables(noise, self._directions, log_noise, similarity)
+        basis, day = build_sales_basis(sales, spec, True), sales.valuation_day
         return MarketModel(
             specification=spec,
-            valuation_date=None
-            if sales.valuation_day is None
-            else day_to_date(sales.valuation_day),
-            basis=replace(
-                build_sales_basis(sales, spec, True),
-                fitted_time_index=time_table_as_index(tables, sales),
-            ),
+            valuation_date=None if day is None else day_to_date(day),
+            basis=replace(basis, fitted_time_index=time_table_as_index(tables, sales)),
             base_value=float(np.exp(effects.constant + median_error)),
             tables=tables,
             two_way_tables=two_way_tables,
             surface=self.spatial.fitted_surface(effects.spatial),
             areas=self.spatial.areas,
             comparables=self._comparable_sales(sales),
-            noise_variance=residual_model.noise_variance,
+            noise_variance=noise,
             equity_exponent=exponent,
         )
 
@@ -312,7 +299,8 @@ class MarketFit:
     def _bias_correction(self) -> FloatArray:
         """Return how far below the mean of ln(price) to aim, which is each sale's noise variance.
 
-        For a lognormal price, exp(mean − variance) has the least expected percentage error.
+        For a lognormal price, exp(mean − variance) has the least expected absolute percentage
+        error. Only the differences between sales last, since `_build_model` resets the constant.
         """
         variances = self.residual_model.noise_variance * self.residual_model.relative_noise
         return np.minimum(variances, _MAX_BIAS_CORRECTION)

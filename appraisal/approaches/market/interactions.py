@@ -4,6 +4,9 @@ For a pair's tensor-product design X, weights W and a prior variance v, rotate X
 eigenvalues, and X'W @ residuals to the matching scores. Then:
 
     evidence = 2 ln(Bayes factor) = Σ scores² / (eigenvalues + 1 / v) − ln(1 + eigenvalues × v)
+
+The residuals are leave-one-out errors, and W holds their precisions. A pair's evidence is the
+larger of those at its v and at 10v.
 """
 
 from itertools import combinations
@@ -48,7 +51,7 @@ def select_interactions(
     # Effect heredity: variables with large main effects are expected to interact more.
     relative_sds = np.array(list(effect_sds.values())).clip(0.003) / _REFERENCE_SD
     priors = _REFERENCE_VARIANCE * np.prod(relative_sds[[first, second]], axis=0) ** 1.2
-    v = np.multiply.outer([1, 10], priors)[..., None]  # each pair is tried at two variances
+    v = np.multiply.outer([1, 10], priors)[..., None]
     evidence = (scores**2 / (eigenvalues + 1 / v) - np.log1p(eigenvalues * v)).sum(axis=2)
     best = np.argsort(-evidence.max(axis=0), kind="stable")[:count]
     return [InteractionTerm(margins[first[i]], margins[second[i]], priors[i]) for i in best]

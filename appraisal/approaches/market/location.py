@@ -7,7 +7,7 @@ centers of cells of sales. The surroundings average the nearest sold properties'
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from appraisal.geo.projection import MapPlane
 from appraisal.geo.spatial_index import NearestNeighbors, cell_means, partition_points
 from appraisal.serialization import stored_as
 
+_PointsBySlot: TypeAlias = dict[int, tuple[float, float]]  # by the slot of a neighborhood
 _MIN_CENTERS = 6  # a place averages the nearest five, and the sixth sets the bandwidth
 _SURROUNDING_SALES = 12
 _SPARE_SALES = 3  # also searched, so that a parcel that sold has as many neighbors as any other
@@ -40,12 +41,9 @@ class LocationSurface:
 
     plane: MapPlane
     centers: Annotated[tuple[tuple[float, float], ...], stored_as("centres")]
-    max_distance: Annotated[float, stored_as("reach")] = (
-        np.inf
-    )  # a parcel farther than this from every center is flagged
-    centroids: Annotated[dict[int, tuple[float, float]], stored_as("middles")] = field(
-        default_factory=dict
-    )  # by neighborhood slot
+    # A parcel farther than this from every center is flagged.
+    max_distance: Annotated[float, stored_as("reach")] = np.inf
+    centroids: Annotated[_PointsBySlot, stored_as("middles")] = field(default_factory=dict)
     effects: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
@@ -54,10 +52,14 @@ class LocationSurface:
 
     @classmethod
     def from_sales(
-        cls, plane: MapPlane, scope: Evaluator, neighborhoods: SlotWeights | None, n_centers: int
+        cls,
+        plane: MapPlane,
+        evaluator: Evaluator,
+        neighborhoods: SlotWeights | None,
+        n_centers: int,
     ) -> Self:
         """Return a surface that covers the sales, and has no effects yet."""
-        points = plane.points(scope)
+        points = plane.points(evaluator)
         located = ~np.isnan(points[:, 0])
         points = points[located]
         centers = cell_means(points, partition_points(points, max(n_centers, _MIN_CENTERS)))
@@ -75,17 +77,17 @@ class LocationSurface:
     def _index(self) -> NearestNeighbors:
         return NearestNeighbors(np.array(self.centers))
 
-    def look_up(self, scope: Evaluator, neighborhoods: SlotWeights | None) -> SurfaceLookup:
+    def look_up(self, evaluator: Evaluator, neighborhoods: SlotWeights | None) -> SurfaceLookup:
         """Place each parcel. One with no coordinates goes to its neighborhood's centroid."""
-        points = self.plane.points(scope)
+        points = self.plane.points(evaluator)
         missing = np.flatnonzero(np.isnan(points[:, 0]))
         if neighborhoods and len(missing):
             slots = neighborhoods.slots[0, missing].tolist()
             points[missing] = [self.centroids.get(slot, (np.nan, np.nan)) for slot in slots]
         located = ~np.isnan(points[:, 0])
         distances, centers = self._index.query(np.nan_to_num(points), _MIN_CENTERS)
-        # Modified Shepard weights: a center's weight reaches zero just as another replaces it, so
-        # the surface has no steps. The 0.15 keeps the weight finite at a center.
+        # As in the modified Shepard method, a center's weight reaches zero just as another replaces
+        # it, so the surface has no steps. The 0.15 keeps the weight finite at a center.
         relative = distances[:, :-1] / np.maximum(distances[:, -1:], 1e-12)
         weights = (1 - relative) ** 2 / (relative + 0.15) + 1e-9
         weights *= (located / weights.sum(axis=1))[:, None]

@@ -76,41 +76,28 @@ class MarketModel:
     specification: Specification
     valuation_date: dt.date | None
     basis: SalesBasis
-    base_value: Annotated[
-        float, stored_as("base")
-    ]  # the typical property's value on the valuation date
+    base_value: Annotated[float, stored_as("base")]  # of the typical property, at valuation_date
     tables: tuple[OneWayTable, ...]  # those of the price level and the subtotal come last
     two_way_tables: Annotated[tuple[TwoWayTable, ...], stored_as("two_ways")]
     surface: LocationSurface | None
     areas: MarketAreas | None  # only suggested, unless the model has a table for them
     comparables: Annotated[ComparableSales | None, stored_as("bank")]
-    noise_variance: Annotated[
-        float, stored_as("noise")
-    ]  # of the log of the typical property's price
+    noise_variance: Annotated[float, stored_as("noise")]  # see ResidualModel.noise_variance
     equity_exponent: Annotated[float, stored_as("stretch")] = 0  # see equity.py
     limits: PredictionLimits = field(default_factory=PredictionLimits)
 
     def __post_init__(self) -> None:
-        n_scores = sum(bool(table.similarity_scores) for table in self.tables)
+        # A point has east, north, the similarity scores and the subtotal.
+        dimensions = 3 + sum(bool(table.similarity_scores) for table in self.tables)
+        scalars = [self.base_value, self.equity_exponent, self.noise_variance]
         pairs = [table.variables(self.tables) for table in self.two_way_tables]
         if (
             sum(table.variable.size for table in self.tables) > 2 * MAX_TERM_LEVELS
             or len(pairs) > MAX_TERMS
             or sum(first.size * second.size for first, second in pairs) > MAX_TERM_LEVELS**2
-            or not all(
-                np.isfinite(
-                    [
-                        self.base_value,
-                        self.equity_exponent,
-                        self.noise_variance,
-                        *map(np.sum, self.grids),
-                    ]
-                )
-            )
+            or not np.isfinite([*scalars, *map(np.sum, self.grids)]).all()
             or self.tables[-1].variable.role is not TableRole.SUBTOTAL
-            or (
-                self.comparables and self.comparables.dimensions != n_scores + 3
-            )  # with east, north and subtotal
+            or (self.comparables and self.comparables.dimensions != dimensions)
         ):
             raise ValueError("the tables do not fit together")
 
@@ -138,14 +125,12 @@ class MarketModel:
         times_a_factor = partial(EquationClause, "× a factor")
         for table in self.tables:
             variable, names = table.variable, table.variable.slot_names
-            levels = tuple(
-                LevelRate(
-                    names[i], f"× {np.exp(table.effects[i]):.4f}", round(variable.sale_counts[i])
-                )
-                for i in variable.displayed_slots
-            )
+            levels = []
+            for slot in variable.displayed_slots:
+                factor = f"× {np.exp(table.effects[slot]):.4f}"
+                levels.append(LevelRate(names[slot], factor, round(variable.sale_counts[slot])))
             words = _ROLE_DESCRIPTIONS.get(variable.role, f"for its {variable.title}")
-            clauses.append(times_a_factor(words, "", levels))
+            clauses.append(times_a_factor(words, "", tuple(levels)))
         if titles := [table.title(self.tables) for table in self.two_way_tables]:
             listed = formatting.comma_list(titles, len(titles))
             clauses.append(times_a_factor(f"from each two-way table: {listed}"))
@@ -158,33 +143,35 @@ class MarketModel:
             clauses.append(times_a_factor(f"for vertical equity: {power}"))
         return clauses
 
-    def look_up(self, scope: Evaluator) -> ParcelEffects:
+    def look_up(self, evaluator: Evaluator) -> ParcelEffects:
         """Return every effect of every parcel."""
-        effects = ParcelEffects(len(scope.table))
+        effects = ParcelEffects(len(evaluator.table))
         variables = [table.variable for table in self.tables]
         for index, variable in enumerate(variables):
             if variable.expression:
-                self._add_lookup(effects, index, variable.look_up(scope))
+                self._add_lookup(effects, index, variable.look_up(evaluator))
             elif variable.role is TableRole.AREA and self.areas:
-                areas = self.areas.levels(scope)
+                areas = self.areas.levels(evaluator)
                 flag = Flag(Severity.WARNING, FlagCode.NO_LOCATION, np.flatnonzero(areas.codes < 0))
                 self._add_lookup(effects, index, variable.look_up_levels(areas, [flag]))
         finest = finest_neighborhood(variables)
         neighborhoods = None if finest is None else effects.lookups[finest].slot_weights
         if self.surface:
-            effects.surface = self.surface.look_up(scope, neighborhoods)
+            effects.surface = self.surface.look_up(evaluator, neighborhoods)
             weights = effects.surface.slot_weights
             effects.spatial["Place on the map"] = weights.interpolate(self.surface.effects)
         if self.comparables is None:
             self._add_derived_tables(effects)
             return effects
         pools = self.comparables.pools
-        parcels = pools.parcel_codes(parcel_keys(scope.table, self.specification.id))
-        places = (
-            effects.surface.points / self.comparables.distance_unit if effects.surface else None
-        )
-        if places is not None and SURROUNDINGS_COLUMN in pools.sales.column_names:
-            effects.spatial["The properties around it"] = pools.surroundings_effect(places, parcels)
+        parcels = pools.parcel_codes(parcel_keys(evaluator.table, self.specification.id))
+        places = None
+        if effects.surface:
+            places = effects.surface.points / self.comparables.distance_unit
+            if SURROUNDINGS_COLUMN in pools.sales.column_names:
+                weights = pools.surroundings.weights(places, parcels)
+                by_sale = pools.sales[SURROUNDINGS_COLUMN]
+                effects.spatial["The properties around it"] = weights.interpolate(by_sale)
         self._add_derived_tables(effects)
         scores = [
             effects.lookups[index].slot_weights.interpolate(table.similarity_scores)
@@ -212,24 +199,21 @@ class MarketModel:
         """Sum the effects so far into the price level and the subtotal, and look those up."""
         for index in self.table_indices(*DERIVED_FROM):
             variable = self.tables[index].variable
-            parts = [effects.one_way[i] for i in self.table_indices(*DERIVED_FROM[variable.role])]
+            terms = [effects.one_way[i] for i in self.table_indices(*DERIVED_FROM[variable.role])]
             others = effects.two_way if variable.role is TableRole.SUBTOTAL else effects.spatial
-            total = sum([*parts, *others.values()], np.zeros(effects.n_parcels))
+            total = sum([*terms, *others.values()], np.zeros(effects.n_parcels))
             lookup = TableLookup(variable.locate_numbers(total), [], np.exp(total))
             self._add_lookup(effects, index, lookup)
 
-    def estimate(self, scope: Evaluator, ranges: bool = True) -> ValueEstimate:
+    def estimate(self, evaluator: Evaluator, ranges: bool = True) -> ValueEstimate:
         """Return the parcels' line items, which run from the typical property to their values."""
-        effects = self.look_up(scope)
-        value = broadcast_ones(effects.n_parcels) * self.base_value
-        lines = [
-            LineItemArray(
-                "The typical property", (), None, broadcast_ones(effects.n_parcels), value, value
-            )
-        ]
+        effects = self.look_up(evaluator)
+        ones = broadcast_ones(effects.n_parcels)
+        value = ones * self.base_value
+        lines = [LineItemArray("The typical property", (), None, ones, value, value)]
         comparables = None
         for line in self._effect_lines(effects):
-            if effects.kriging and line.amount is effects.kriging.effect:
+            if effects.kriging and line.amount is effects.kriging.effect:  # the comparables' line
                 comparables = partial(self._list_comparables, effects, value)
             factor = np.exp(line.amount)
             lines.append(replace(line, rate=factor, amount=value * (factor - 1)))
@@ -237,16 +221,15 @@ class MarketModel:
         flags = [flag for lookup in effects.lookups.values() for flag in lookup.flags]
         if effects.surface:
             flags += effects.surface.flags
-        return ValueEstimate(
-            lines, flags, self._ranges(effects, value) if ranges else {}, comparables
-        )
+        intervals = self._ranges(effects, value) if ranges else {}
+        return ValueEstimate(lines, flags, intervals, comparables)
 
     def _effect_lines(self, effects: ParcelEffects) -> list[LineItemArray]:
         """Return the line items in order, each with its effect in place of its dollar amount."""
-        unit = broadcast_ones(effects.n_parcels)
+        ones = broadcast_ones(effects.n_parcels)
 
         def line(title: str, effect: FloatArray, part: str = "") -> LineItemArray:
-            return LineItemArray(title, (), None, unit, unit, effect, part, is_factor=True)
+            return LineItemArray(title, (), None, ones, ones, effect, part, is_factor=True)
 
         def table_lines(*roles: TableRole, part: str = "") -> list[LineItemArray]:
             items = []
@@ -267,12 +250,13 @@ class MarketModel:
         if self.equity_exponent:
             total = sum((item.amount for item in lines), np.zeros(effects.n_parcels))
             lines.append(line("Vertical equity", self.equity_exponent * total))
-        return lines + [replace(item, quantity=unit) for item in table_lines(TableRole.TIME)]
+        return lines + [replace(item, quantity=ones) for item in table_lines(TableRole.TIME)]
 
     def _ranges(self, effects: ParcelEffects, value: FloatArray) -> dict[str, FloatArray]:
         """Return the 90% prediction interval for a price, and the confidence interval of the mean.
 
-        The mean's variance sums those of the tables, extrapolation, the map and the kriging.
+        The mean's log variance adds those of the one-way tables, extrapolation, an unknown place
+        and the kriging, as if independent. The two-way tables and the surface count as exact.
         """
         mean_variance, log_noise = np.zeros((2, effects.n_parcels))
         for index, lookup in effects.lookups.items():
@@ -313,11 +297,8 @@ class MarketModel:
         amounts = (dollars_per_effect * weights * pools.residuals[sales]).tolist()
         miles: list[float | None] = [None] * len(sales)
         if effects.surface and self.surface and self.surface.plane.degrees:
-            offsets = (
-                pools.points[:2, sales].T * self.comparables.distance_unit
-                - effects.surface.points[row]
-            )
-            miles = np.hypot(*offsets.T).tolist()
+            places = pools.points[:2, sales].T * self.comparables.distance_unit
+            miles = np.hypot(*(places - effects.surface.points[row]).T).tolist()
         comparables = []
         for i, sale in enumerate(pools.sales.take(sales).to_pylist()):
             table_value = sale["price"] / float(np.exp(pools.residuals[sales[i]]))
@@ -334,6 +315,5 @@ def _with_values(line: LineItemArray, lookup: TableLookup) -> LineItemArray:
     assert lookup.numbers is not None
     blank = np.isnan(lookup.numbers)
     quantity = np.where(blank, 1, lookup.numbers)
-    return replace(
-        line, quantity=quantity, levels=("", "(blank)"), level_index=blank.astype(np.int8)
-    )
+    level_index = blank.astype(np.int8)
+    return replace(line, quantity=quantity, levels=("", "(blank)"), level_index=level_index)

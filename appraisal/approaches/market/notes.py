@@ -8,7 +8,7 @@ from appraisal import formatting
 from appraisal.approaches.market.location import finest_neighborhood
 from appraisal.approaches.market.model import MarketModel
 from appraisal.approaches.market.scales import is_rating
-from appraisal.approaches.market.variables import TableRole
+from appraisal.approaches.market.variables import LOCATION_ROLES, TableRole
 from appraisal.formula.flags import FlagCode
 from appraisal.sales.selection import SelectedSales
 from appraisal.sales.transfers import latest_sale_day
@@ -17,10 +17,19 @@ from appraisal.tables.names import name_suggests
 
 
 def location_warnings(model: MarketModel) -> Iterator[str]:
-    """Yield a warning if location has no effect in the model."""
+    """Yield a warning if the model has no location term, or only ones with almost no effect."""
     has_coordinates = model.specification.latitude or model.specification.x
     coordinates_unusable = has_coordinates and not model.areas  # that has a note of its own
-    if not (model.surface or coordinates_unusable or model.table_indices(TableRole.PRICE_LEVEL)):
+    # A model gets a price level table if its location factors vary by over 1% among the sales.
+    if model.surface or coordinates_unusable or model.table_indices(TableRole.PRICE_LEVEL):
+        return
+    if titles := [model.tables[i].variable.title for i in model.table_indices(*LOCATION_ROLES)]:
+        yield (
+            f"The location factors for {formatting.comma_list(titles)} have almost no effect: they "
+            "vary by about 1% or less among the sales. If prices do vary by place, check the "
+            "neighborhood and coordinate columns on the sales file's page under Data."
+        )
+    else:
         yield (
             "The model has no location effect. On the sales file's page under Data, choose the "
             "columns that hold coordinates or a neighborhood. Then build the best model again."
@@ -29,9 +38,9 @@ def location_warnings(model: MarketModel) -> Iterator[str]:
 
 def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str]:
     """Yield a sentence for each gap in the sales, and each weakness of the model."""
-    spec, scope = model.specification, sales.evaluator()
+    spec, evaluator = model.specification, sales.evaluator()
     variables = [table.variable for table in model.tables if table.variable.expression]
-    lookups = [variable.look_up(scope) for variable in variables]
+    lookups = [variable.look_up(evaluator) for variable in variables]
     flags = [flag for lookup in lookups for flag in lookup.flags if len(flag.rows)]
     # Two terms of one column raise the same flag.
     for flag in {(flag.code, flag.column, flag.content): flag for flag in flags}.values():
@@ -43,7 +52,7 @@ def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str
     if model.surface:
         finest = finest_neighborhood(variables)
         neighborhoods = None if finest is None else lookups[finest].slot_weights
-        for flag in model.surface.look_up(scope, neighborhoods).flags:
+        for flag in model.surface.look_up(evaluator, neighborhoods).flags:
             if len(flag.rows):
                 yield f"In {formatting.pluralize(len(flag.rows), 'sale')}, {flag.message}."
     elif (spec.latitude or spec.x) and not model.areas:
@@ -55,10 +64,8 @@ def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str
                 f"The order of the levels of {variable.title} is not known, so a better one may "
                 "lower a value. Give their order in Refine."
             )
-        unsold = [
-            level for slot, level in enumerate(variable.levels) if not variable.sale_counts[slot]
-        ]
-        if unsold:
+        counts = zip(variable.levels, variable.sale_counts, strict=False)
+        if unsold := [level for level, count in counts if not count]:
             listed = formatting.comma_list(unsold)
             yield f"{variable.title} {listed} has a fixed factor, but no sale."
     titles = [variable.title for variable in variables]

@@ -4,10 +4,11 @@ With X the design matrix, V the residuals' covariance, gram = X'V⁻¹X and mome
 
     coefficients = (gram + scale × diag(1 / prior_variance))⁻¹ @ moments
     edf          = Σ (1 − posterior_variance / prior_variance), over one penalty's coefficients
-    scale        = rss / (n − Σ edf − 1), which multiplies V
+    scale        = residuals'V⁻¹residuals / (n − Σ edf − 1), which multiplies V
 
 This is the posterior mean under the priors in `priors`; edf is the effective degrees of freedom.
-Each prior variance gets the Fellner-Schall update, Σ coefficients² / edf, with a hyperprior.
+Each prior variance gets three Fellner-Schall updates, Σ coefficients² / edf, shrunk toward a target
+as in `_update_variances`. They need not converge, since the next fit continues from them.
 """
 
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ from appraisal.arrays import FloatArray, IntArray
 # Prior variances to start from. A level's 1e-3, for example, is an effect of about 3%.
 _INITIAL_VARIANCES = {"slope": 2e-3, "curvature": 3e-4, "level": 1e-3, "surface": 0.03}
 _MAX_PRIOR_VARIANCE = 4
-_VARIANCE_UPDATES = 3  # in one fit; the next fit continues from them
+_VARIANCE_UPDATES = 3
 _MIN_SCALE = 0.05  # keeps the penalties in force when the tables fit almost exactly
 _ERROR_DRAWS = 8  # see Posterior.error_draws
 _MAX_DENSE_COLUMNS = 64  # see SmoothTerm.design
@@ -235,7 +236,8 @@ def fit_terms(
 def _update_variances(squares: Any, edf: Any, kinds: Any, initial: FloatArray) -> FloatArray:
     """Return (squares + target) / (edf + 1), so that one lucky column cannot run away.
 
-    The target is the geometric mean for the penalty's kind, or an interaction's initial variance.
+    The target is the weighted geometric mean of squares / edf over the penalties of the same kind.
+    An interaction's is its initial variance.
     """
     target = initial.copy()
     for kind in _INITIAL_VARIANCES.keys() & kinds.tolist():

@@ -1,7 +1,8 @@
 """The 90% range: value × exp(limit × the parcel's predictive standard deviation).
 
 The limits are empirical quantiles of the held-out standardized residuals, as in conformal
-prediction. They are set for each quintile of value, since low prices have longer tails.
+prediction. Low prices have longer tails, so each quintile of value has its own. They are shrunk
+toward the overall limits, and interpolated between the quintiles' median values.
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from appraisal.approaches.results import IntervalCoverage
 from appraisal.arrays import FloatArray, IntArray
 
 NORMAL_95 = 1.645  # the 95th percentile of the standard normal distribution
-_SHRINKAGE_SALES = 1_500  # with this many, a quintile's limits count as much as the overall ones
+_SHRINKAGE_SALES = 1_500  # with this many in all, a quintile's limits are shrunk halfway
 _MIN_LIMIT = 0.5  # on each side, so that the range always contains the value
 
 
@@ -50,7 +51,7 @@ def _quintiles(values: FloatArray) -> list[IntArray]:
 
 
 def _tail_quantiles(standardized: FloatArray) -> FloatArray:
-    # Weibull's plotting positions, i / (n + 1), give 90% coverage even in a small sample.
+    # Weibull's plotting positions, i / (n + 1), give an expected coverage of 90% from n = 19 up.
     return np.quantile(standardized, [0.05, 0.95], method="weibull")
 
 

@@ -23,7 +23,7 @@ _MARGIN_QUANTILES = (0.005, 0.08, 0.28, 0.72, 0.92, 0.995)  # the knots of a mar
 def _eigenbasis(covariance: FloatArray, counts: FloatArray, rank: int | None = None) -> FloatArray:
     """Return a covariance's leading principal components, weighted by the sales in each slot.
 
-    Over the sales, the effects that they give have a mean of 0 and a prior variance of 1.
+    Over the sales, the effects that they give have a mean of 0 and a mean prior variance of 1.
     """
     weights = counts / counts.sum()
     centering = np.eye(len(weights)) - weights
@@ -36,9 +36,7 @@ def _eigenbasis(covariance: FloatArray, counts: FloatArray, rank: int | None = N
 
 
 def _knot_counts(variable: TableVariable) -> FloatArray:
-    return np.add(
-        variable.sale_counts[: variable.blank_slot], 1e-6
-    )  # positive, to serve as weights
+    return np.add(variable.sale_counts[: variable.blank_slot], 1e-6)  # weights must be positive
 
 
 def weighted_z_scores(values: FloatArray, weights: FloatArray) -> FloatArray:
@@ -126,7 +124,11 @@ def margin_slots(variable: TableVariable) -> tuple[int, ...]:
 
 
 def margin_interpolation(variable: TableVariable, slots: tuple[int, ...]) -> FloatArray:
-    """Return the matrix from a margin's slots to all the variable's. A blank counts as typical."""
+    """Return the matrix from a margin's slots to all the variable's.
+
+    A level with no sales counts as typical, as does a blank number or grade. A category's margin
+    has a slot for the blank.
+    """
     matrix = np.zeros((variable.size, len(slots)))
     if variable.knots:
         knots = np.array(variable.knots)
@@ -143,6 +145,6 @@ def margin_basis(variable: TableVariable, scores: FloatArray) -> FloatArray:
     slots = margin_slots(variable)
     interpolation = margin_interpolation(variable, slots)
     x = scores[list(slots)].clip(-3, 3)
-    distances = np.abs(x[:, None] - x) / 3  # a range of three standard deviations
+    distances = np.abs(x[:, None] - x) / 3  # the kernel's scale is three standard deviations
     counts = np.array(variable.sale_counts) @ interpolation + 1e-6
     return interpolation @ _eigenbasis(np.exp(-distances) * (1 + distances), counts, MARGIN_RANK)

@@ -2,7 +2,7 @@
 
     V = covariance(points) + diag(noise)
     noise = noise_variance × relative_noise + outlier_variance
-    ln(relative_noise) = noise_coefficients @ predictors
+    ln(relative_noise) = noise_coefficients @ predictors, which averages 0 over the sales
 
 V is approximated as block diagonal, with blocks of nearby sales (a block composite likelihood), so
 the work is linear in the number of sales. Inflating outliers' variance makes the fit a redescending
@@ -24,7 +24,7 @@ _BLOCK_SIZE = 64
 _BLOCKS_PER_BATCH = 32  # limits memory
 _MAX_REML_BLOCKS = 160  # about 10,000 sales are enough to estimate the covariance
 _REML_STEPS = 2  # in one update; the next continues from them
-_OUTLIER_Z = 2.6  # beyond this, a sale's variance is multiplied by (z / 2.6) ** 2.5
+_OUTLIER_Z = 2.6  # beyond this, a sale's leave-one-out variance is multiplied by (z / 2.6) ** 2.5
 _NOISE_RIDGE = 100  # shrinks the noise coefficients as about 100 sales with equal noise would
 _PADDING_NOISE = 1e6  # so large that the rows which pad a block have no influence
 _MIN_SD = 0.01
@@ -38,7 +38,7 @@ class ResidualModel:
         self._set_blocks(np.array_split(order, -(-n_sales // _BLOCK_SIZE)))
         self.points = np.zeros((n_sales, 2))
         self.covariance: ResidualCovariance | None = None
-        self.noise_variance = max(initial_sd, _MIN_SD) ** 2
+        self.noise_variance = max(initial_sd, _MIN_SD) ** 2  # a geometric mean, without outliers
         self.noise_coefficients = np.zeros(0)
         self.relative_noise = np.ones(n_sales)
         self.outlier_variance = np.zeros(n_sales)
@@ -106,7 +106,7 @@ class ResidualModel:
         return whitened.reshape(columns.shape)
 
     def leave_one_out(self, residuals: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return the leave-one-out kriging errors, V⁻¹r / diag(V⁻¹), and precisions, diag(V⁻¹)."""
+        """Return each block's leave-one-out errors, V⁻¹r / diag(V⁻¹), and precisions, diag(V⁻¹)."""
         if self.covariance is None:
             return residuals, 1 / self.noise
         whiteners = self._whiteners()
@@ -132,7 +132,7 @@ class ResidualModel:
                 self.covariance.reml_derivatives(points, noise[blocks], columns)
                 for blocks, points, columns in batches
             ]
-            self.covariance = self.covariance.scoring_step(np.sum(derivatives, 0), self._initial)
+            self.covariance = self.covariance.newton_step(np.sum(derivatives, 0), self._initial)
             self.noise_variance = self.covariance.noise
         self._cached_whiteners = None
 

@@ -53,9 +53,8 @@ def select_market_sales(table: Table, spec: Specification) -> SelectedSales:
     sales = select_sales(table, spec)
     if spec.date:
         undated = np.flatnonzero(np.isnan(sales.days))
-        sales = sales.drop_flagged(
-            [Flag(Severity.MISSING, FlagCode.BLANK, undated, "the sale date")]
-        )[0]
+        flag = Flag(Severity.MISSING, FlagCode.BLANK, undated, "the sale date")
+        sales, _ = sales.drop_flagged([flag])
     check_price_unit(sales, spec)
     if (n_parcels := len(sales.parcel_ids.unique())) < _MIN_PARCELS:
         raise AppraisalError(

@@ -26,18 +26,17 @@ class SpatialTerms:
     """A fit's location terms. Without coordinates it has none, and knows only neighborhoods."""
 
     def __init__(
-        self, spec: Specification, scope: Evaluator, features: list[MarketFeature]
+        self, spec: Specification, evaluator: Evaluator, features: list[MarketFeature]
     ) -> None:
-        n_sales = len(scope.table)
-        self.scope = scope
-        self.parcel_keys = parcel_keys(scope.table, spec.id)
+        n_sales = len(evaluator.table)
+        self.evaluator = evaluator
+        self.parcel_keys = parcel_keys(evaluator.table, spec.id)
         finest = finest_neighborhood([feature.variable for feature in features])
         self.neighborhoods = None if finest is None else features[finest].slot_weights
         self.plane: MapPlane | None = None
-        if spec.longitude and spec.latitude:
-            self.plane = MapPlane(spec.longitude, spec.latitude, degrees=True).centered_on(scope)
-        elif spec.x and spec.y:
-            self.plane = MapPlane(spec.x, spec.y, degrees=False).centered_on(scope)
+        east, north = spec.longitude or spec.x, spec.latitude or spec.y
+        if east and north:
+            self.plane = MapPlane(east, north, degrees=bool(spec.latitude)).centered_on(evaluator)
         self.surface: LocationSurface | None = None
         self.areas: MarketAreas | None = None
         self.surface_term: SmoothTerm | None = None
@@ -50,9 +49,10 @@ class SpatialTerms:
         n_centers = min(n_sales // _SALES_PER_CENTER, _MAX_CENTERS)
         if spec.location == "comparables":  # they give the detail, so the surface can be coarse
             n_centers = min(n_centers, max(n_sales // 150, 60), 300)
-        self.surface = LocationSurface.from_sales(self.plane, scope, self.neighborhoods, n_centers)
-        lookup = self.surface.look_up(scope, self.neighborhoods)
-        basis = surface_basis(np.array(self.surface.centers))
+        surface = LocationSurface.from_sales(self.plane, evaluator, self.neighborhoods, n_centers)
+        lookup = surface.look_up(evaluator, self.neighborhoods)
+        basis = surface_basis(np.array(surface.centers))
+        self.surface = surface
         self.surface_term = SmoothTerm(lookup.slot_weights, [("surface", basis)])
         self.distance_unit = distance_unit(lookup.points)
         self.places = lookup.points / self.distance_unit
@@ -80,10 +80,11 @@ class SpatialTerms:
     def replace_surface_with_areas(self, price_levels: FloatArray) -> MarketFeature:
         """Drop the surface, and return a feature of market areas clustered on the price levels."""
         assert self.plane
-        self.areas = cluster_market_areas(self.plane, self.plane.points(self.scope), price_levels)
+        points = self.plane.points(self.evaluator)
+        self.areas = cluster_market_areas(self.plane, points, price_levels)
         self.surface = self.surface_term = None
         variable = TableVariable("Market area", TableRole.AREA, levels=self.areas.names)
-        return category_feature(variable, self.areas.levels(self.scope))
+        return category_feature(variable, self.areas.levels(self.evaluator))
 
     def fitted_surface(self, effects: dict[SmoothTerm, FloatArray]) -> LocationSurface | None:
         if self.surface is None or self.surface_term is None:

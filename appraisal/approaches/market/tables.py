@@ -21,22 +21,14 @@ class OneWayTable:
 
     variable: TableVariable
     effects: tuple[float, ...]
-    posterior_variances: Annotated[
-        tuple[float, ...], stored_as("doubts")
-    ]  # approximate; see FittedEffects
-    log_noise: Annotated[
-        tuple[float, ...], stored_as("noise")
-    ] = ()  # what the slot adds to the log of the noise variance
-    similarity_scores: Annotated[
-        tuple[float, ...], stored_as("likeness")
-    ] = ()  # z-scores, if comparables are matched on the variable
+    posterior_variances: Annotated[tuple[float, ...], stored_as("doubts")]  # see FittedEffects
+    log_noise: Annotated[tuple[float, ...], stored_as("noise")] = ()  # adds to ln(noise variance)
+    # Z-scores, if comparables are matched on the variable.
+    similarity_scores: Annotated[tuple[float, ...], stored_as("likeness")] = ()
 
     def __post_init__(self) -> None:
-        figures = [
-            self.effects,
-            self.posterior_variances,
-            *filter(None, [self.log_noise, self.similarity_scores]),
-        ]
+        optional = filter(None, [self.log_noise, self.similarity_scores])
+        figures = [self.effects, self.posterior_variances, *optional]
         if set(map(len, figures)) != {self.variable.size} or not np.isfinite(figures).all():
             raise ValueError("the table's figures do not match its slots")
 

@@ -90,15 +90,12 @@ class TableVariable:
 
     title: str
     role: TableRole
-    expression: Annotated[str, stored_as("text")] = (
-        ""  # the expression to evaluate; empty if the model derives the variable
-    )
+    expression: Annotated[str, stored_as("text")] = ""  # empty if the model derives the variable
     knots: tuple[float, ...] = ()
     levels: tuple[str, ...] = ()
     scale: dict[str, float] = field(default_factory=dict)  # each grade's rank; NaN for "none"
-    sale_counts: Annotated[
-        tuple[float, ...], stored_as("sales")
-    ] = ()  # in each slot; a sale between two knots is split between them
+    # By slot. A sale between two knots is split between them.
+    sale_counts: Annotated[tuple[float, ...], stored_as("sales")] = ()
     typical_slot: Annotated[int, stored_as("typical")] = 0  # the reference, whose effect is 0
     is_boolean: Annotated[bool, stored_as("yes_or_no")] = False
     # If false, too few sales have a blank to estimate its effect, and it counts as average.
@@ -134,10 +131,8 @@ class TableVariable:
     @property
     def blank_is_common(self) -> bool:
         """Whether so many sales are blank that a blank must be how the office writes "none"."""
-        min_share = 0.02 if self.levels else 0.25
-        return self.sale_counts[self.blank_slot] >= max(
-            min_share * sum(self.sale_counts), MIN_BLANK_SALES
-        )
+        min_sales = (0.02 if self.levels else 0.25) * sum(self.sale_counts)
+        return self.sale_counts[self.blank_slot] >= max(min_sales, MIN_BLANK_SALES)
 
     @property
     def slot_names(self) -> tuple[str, ...]:
@@ -175,17 +170,18 @@ class TableVariable:
         slots = np.where(slots == BLANK_CODE, self.blank_slot, slots)
         return SlotWeights(slots[None], np.ones((1, len(slots))))
 
-    def look_up(self, scope: Evaluator) -> TableLookup:
+    def look_up(self, evaluator: Evaluator) -> TableLookup:
         """Evaluate the variable for every row, and flag values unlike those of the sales."""
         if self.levels or not self.knots:
-            levels = scope.levels(self.node)
-            return self.look_up_levels(levels, self._blank_flags(scope, levels.codes == BLANK_CODE))
-        numbers = scope.numbers(self.node)
-        flags = self._blank_flags(scope, np.isnan(numbers))
+            levels = evaluator.levels(self.node)
+            flags = self._blank_flags(evaluator, levels.codes == BLANK_CODE)
+            return self.look_up_levels(levels, flags)
+        numbers = evaluator.numbers(self.node)
+        flags = self._blank_flags(evaluator, np.isnan(numbers))
         clipped = np.clip(numbers, self.knots[0], self.knots[-1])
         extrapolation = np.nan_to_num(np.abs(numbers - clipped))
         if extrapolation.any():
-            flags.append(self._extrapolation_flag(scope, np.flatnonzero(extrapolation)))
+            flags.append(self._extrapolation_flag(evaluator, np.flatnonzero(extrapolation)))
         # The last knot is the largest sale, and the one before it is above nearly all the others.
         if self.is_continuous and self.knots[-1] > 2 * self.knots[-2] > 0:
             extreme = np.flatnonzero((numbers > 2 * self.knots[-2]) & (extrapolation == 0))
@@ -201,28 +197,26 @@ class TableVariable:
         labels = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
         has_rank = (slot_weights.slots[0, rows] < self.blank_slot).astype(np.int8)
         outcomes = pa.array(["counts as an average one", "is placed by its rank"]).take(has_rank)
-        details = join_text(
-            f'{self.title} "', labels, '" has no sales in this model, and ', outcomes
-        )
+        subject = f'{self.title} "'
+        details = join_text(subject, labels, '" has no sales in this model, and ', outcomes)
         unknown = Flag(Severity.WARNING, FlagCode.UNKNOWN_LEVEL, rows, self.title, details=details)
         return TableLookup(slot_weights, [*flags, unknown], levels=levels)
 
-    def _blank_flags(self, scope: Evaluator, missing: BoolArray) -> list[Flag]:
+    def _blank_flags(self, evaluator: Evaluator, missing: BoolArray) -> list[Flag]:
         """Return warnings only: the table has a slot for a blank, so the row still gets a value."""
         return [
             replace(flag, severity=Severity.WARNING)
-            for flag in scope.pop_flags(missing)
+            for flag in evaluator.pop_flags(missing)
             if flag.severity is not Severity.MISSING or not self.blank_is_common
         ]
 
-    def _extrapolation_flag(self, scope: Evaluator, rows: IntArray) -> Flag:
+    def _extrapolation_flag(self, evaluator: Evaluator, rows: IntArray) -> Flag:
         if self.role is TableRole.TIME:
             return Flag(Severity.WARNING, FlagCode.BEYOND_TIME_INDEX, rows)
         span = f"{formatting.quantity(self.knots[0])} to {formatting.quantity(self.knots[-1])}"
         link = ", " if isinstance(self.node, Name) else f", which puts {self.title} "
-        details = join_text(
-            scope.describe_cells(self.node, rows), f"{link}{OUTSIDE_RANGE} of {span}"
-        )
+        cells = evaluator.describe_cells(self.node, rows)
+        details = join_text(cells, f"{link}{OUTSIDE_RANGE} of {span}")
         return Flag(Severity.WARNING, FlagCode.OUT_OF_RANGE, rows, self.title, span, details)
 
 
@@ -243,9 +237,8 @@ def grade_number(label: str) -> float:
 
 def parse_knot(text: str) -> float:
     """Return the knot that a user typed, such as "2,000" or "Yes", or NaN."""
-    return BOOLEAN_WORDS.get(
-        normalize_label(text), parse_float(text.replace(",", "").replace(formatting.MINUS, "-"))
-    )
+    number = parse_float(text.replace(",", "").replace(formatting.MINUS, "-"))
+    return BOOLEAN_WORDS.get(normalize_label(text), number)
 
 
 def parse_float(text: str) -> float:

@@ -41,6 +41,15 @@ class MarketColumnRow:
     caution: str = ""  # why it starts unchecked
     options: TypedOptions = field(default_factory=TypedOptions)
 
+    @classmethod
+    def from_term(cls, term: str | dict[str, Any]) -> Self:
+        data = term if isinstance(term, dict) else {"term": term}
+        return cls(data["term"], True, "", TypedOptions.from_term(data))
+
+    @property
+    def column_keys(self) -> list[str]:
+        return [name_key(name) for name in columns_in(parse_syntax(self.term))]
+
     @property
     def title(self) -> str:
         return parse_term(self.term).label
@@ -55,13 +64,11 @@ class MarketColumnRow:
 
 def _default_rows(sample: ProjectSample) -> list[MarketColumnRow]:
     columns = sample.cached(
-        ("offers", sample.roles),
+        ("candidate columns", sample.roles),
         lambda: candidate_columns(sample.unadjusted_sales, sample.roles, sample.definition.edits),
     )
-    rows = [
-        MarketColumnRow(column.term, not column.objection, column.objection) for column in columns
-    ]
-    return sorted(rows, key=lambda row: not row.checked)
+    ranked = sorted(columns, key=lambda column: bool(column.objection))  # the checked ones first
+    return [MarketColumnRow(entry.term, not entry.objection, entry.objection) for entry in ranked]
 
 
 def _default_settings(sample: ProjectSample) -> dict[str, Any]:
@@ -92,7 +99,7 @@ class MarketForm(SpecificationForm):
     latitude = expression_field("Latitude")
     longitude = expression_field("Longitude")
     equity = forms.BooleanField(
-        label="Correct any tendency to overvalue cheap properties", required=False
+        label="Correct any tendency to overvalue low-value properties", required=False
     )
     project_time = forms.BooleanField(
         label="Use the project's time adjustment, not an index of the model's own", required=False
@@ -111,18 +118,10 @@ class MarketForm(SpecificationForm):
         """Return the form filled in from a specification, or else with the default columns."""
         rows = _default_rows(sample)
         if spec:
-            terms = [term if isinstance(term, dict) else {"term": term} for term in spec["terms"]]
-            used = {
-                name_key(name) for term in terms for name in columns_in(parse_syntax(term["term"]))
-            }
-            unused = [
-                row for row in rows if name_key(columns_in(parse_syntax(row.term))[0]) not in used
-            ]
-            rows = [
-                MarketColumnRow(term["term"], True, "", TypedOptions.from_term(term))
-                for term in terms
-            ]
-            rows += [replace(row, checked=False) for row in unused]
+            checked = [MarketColumnRow.from_term(term) for term in spec["terms"]]
+            used = {key for row in checked for key in row.column_keys}
+            unused = [replace(row, checked=False) for row in rows if row.column_keys[0] not in used]
+            rows = checked + unused
         defaults = {"location": "comparables", "equity": "true", "project_time": str(project_time)}
         return cls(sample, cls.form_data(spec or _default_settings(sample), **defaults), rows)
 

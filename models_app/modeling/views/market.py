@@ -49,15 +49,8 @@ def _overview(run: Run) -> dict[str, Any]:
     model, figures, spec = run.model, run.results.market, run.specification
     assert isinstance(model, MarketModel) and figures
     indices = {table.variable.title: index for index, table in enumerate(model.tables)}
-    drivers = [
-        (
-            driver,
-            indices.get(driver.name),
-            100 * driver.mean_absolute_effect / figures.drivers[0].mean_absolute_effect,
-        )
-        for driver in figures.drivers
-    ]
-    ranked = [display_table(model, model.tables[i]) for _, i, _ in drivers if i is not None]
+    drivers = [(driver, indices.get(driver.name)) for driver in figures.drivers]
+    ranked = [display_table(model, model.tables[i]) for _, i in drivers if i is not None]
     ranked.sort(key=lambda table: table.role is not TableRole.TIME)  # time comes first
     nodes = [*model.nodes(), *(parse_syntax(text) for text in (spec.price, spec.date) if text)]
     names = [name for node in nodes for name in columns_in(node)]
@@ -100,9 +93,8 @@ def tables(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
 def workbook(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     """Download all the tables as a workbook."""
     run, model = get_market_run_or_404(project_id, run_id)
-    return generated_download(
-        partial(write_xlsx, workbook_sheets(model)), f"model-{run.number}-tables.xlsx"
-    )
+    write = partial(write_xlsx, workbook_sheets(model))
+    return generated_download(write, f"model-{run.number}-tables.xlsx")
 
 
 def location(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:

@@ -92,10 +92,8 @@ def change_model(request: HttpRequest, sample: ProjectSample, run_id: int) -> Ht
     """Run the next model, with one change to a table or to how location is modeled."""
     parent, model = get_market_run_or_404(sample.project.pk, run_id)
     try:
-        change = SpecificationChange.from_specification(
-            *_posted_change(request.POST, parent.specification, model)
-        )
-        spec = apply_change(sample, parent, change)
+        changed, label = _posted_change(request.POST, parent.specification, model)
+        spec = apply_change(sample, parent, SpecificationChange.from_specification(changed, label))
         check_market_specification(sample.raw_table, replace(spec, time=None))
     except AppraisalError as error:
         messages.error(request, str(error))
