@@ -57,41 +57,41 @@ class Peer:
             for name, term in self.columns.items()
             if term.startswith("category(") or not pd.api.types.is_numeric_dtype(sales[name])
         }
-        self.x = self.features(sales, own=True)
+        self.x = self.features(sales, is_training=True)
 
     def points(self, rows):
         squeeze = np.cos(np.radians(self.sales[self.spec["latitude"]].mean()))
         return 111 * np.c_[rows[self.spec["longitude"]] * squeeze, rows[self.spec["latitude"]]]
 
-    def features(self, rows, own=False):
-        found = {
+    def features(self, rows, is_training=False):
+        columns = {
             name: self.levels[name].get_indexer(rows[name]) if name in self.levels else rows[name]
             for name in self.columns
         }
-        found["day"] = (rows["day"] - pd.Timestamp(0)).dt.days
+        columns["day"] = (rows["day"] - pd.Timestamp(0)).dt.days
         if "latitude" in self.spec:
             points = self.points(rows)
             for turn in np.radians([0, 30, 45, 60, 90, 120, 135, 150]):
-                found[f"turned {turn}"] = points @ [np.cos(turn), np.sin(turn)]
-            found |= self.neighbors(points, own)
-        return np.column_stack(list(found.values())).astype(float)
+                columns[f"turned {turn}"] = points @ [np.cos(turn), np.sin(turn)]
+            columns |= self.neighbors(points, is_training)
+        return np.column_stack(list(columns.values())).astype(float)
 
-    def neighbors(self, points, own):
+    def neighbors(self, points, is_training):
         """Inverse-distance means of ln price and of ln price a square foot."""
         sold = self.points(self.sales)
-        placed, asked = (np.flatnonzero(~np.isnan(each[:, 0])) for each in (sold, points))
-        distance, near = KDTree(sold[placed]).query(points[asked], max(NEIGHBORS) + own)
+        placed, asked = (np.flatnonzero(~np.isnan(array[:, 0])) for array in (sold, points))
+        distance, near = KDTree(sold[placed]).query(points[asked], max(NEIGHBORS) + is_training)
         near = placed[near]
-        if own:
+        if is_training:
             others = np.argsort(near == asked[:, None], axis=1, kind="stable")[:, :-1]
-            distance, near = (np.take_along_axis(each, others, 1) for each in (distance, near))
+            distance, near = (np.take_along_axis(array, others, 1) for array in (distance, near))
         area = next(self.sales[name] for name in _AREAS if name in self.sales).to_numpy(float)
-        found = {}
+        columns = {}
         for name, values in (("price", self.y), ("rate", self.y - np.log(np.maximum(area, 1)))):
             for k in NEIGHBORS:
-                found[f"{name} {k}"] = mean = np.full(len(points), np.nan)
+                columns[f"{name} {k}"] = mean = np.full(len(points), np.nan)
                 mean[asked] = np.average(values[near[:, :k]], 1, 1 / (distance[:, :k] + 0.05))
-        return found
+        return columns
 
     def dataset(self, rows=slice(None), **more):
         categories = [at for at, name in enumerate(self.columns) if name in self.levels]

@@ -10,10 +10,8 @@ from tests.support.server import APPRAISAL_COMMAND
 
 
 def compare(job, ours, peer, whole=False):
-    mine, theirs = (
-        command(*[APPRAISAL_COMMAND] * (not whole), *ours),
-        command(sys.executable, peers.__file__, *peer),
-    )
+    mine = command(*ours) if whole else command(APPRAISAL_COMMAND, *ours)
+    theirs = command(sys.executable, peers.__file__, *peer)
     figures = [f"{time:.2f} s, {memory:,.0f} MB" for time, memory in (mine, theirs)]
     row(job, *figures, f"{theirs[0] / mine[0]:.1f}×")
 

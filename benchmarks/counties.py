@@ -126,4 +126,4 @@ def milwaukee():
     return sales[sales["PropType"] == "Residential"], spec
 
 
-COUNTIES = {each.__name__: each for each in (ames, king, seattle, charlottesville, milwaukee)}
+COUNTIES = {load.__name__: load for load in (ames, king, seattle, charlottesville, milwaukee)}

@@ -27,7 +27,7 @@ PAGES = {
     "Jobs": lambda _: "/jobs/",
     "Data": lambda _: "",
     "Screening": lambda _: "screening/",
-    "Scatterplot": lambda pick: f"explore/?x={pick.lookup_level(COLUMNS)}",
+    "Scatterplot": lambda pick: f"explore/?x={pick.choice(COLUMNS)}",
     "Map": lambda _: "explore/map/",
     "Models": lambda _: "models/",
     "Market model": lambda _: "runs/1/",
@@ -92,7 +92,7 @@ def crowd(drill, settings):
     waits, errors, stop, rolls = defaultdict(list), [], threading.Event(), 0
     people = [Person(drill.server.url, n, waits, errors) for n in range(PEOPLE)]
     with ThreadPoolExecutor(PEOPLE) as pool:
-        working, end = [pool.submit(each.work, stop) for each in people], time.monotonic() + SECONDS
+        working, end = [pool.submit(person.work, stop) for person in people], time.monotonic() + SECONDS
         try:
             while time.monotonic() < end:
                 drill.start_roll()
@@ -100,8 +100,8 @@ def crowd(drill, settings):
                 rolls += 1
         finally:
             stop.set()
-    for each in working:
-        each.result()
+    for future in working:
+        future.result()
     fits, _ = waits.pop("fit"), waits.pop("progress")
     every = np.concatenate(list(waits.values()))
     slowest = max(waits, key=lambda name: np.median(waits[name]))
@@ -109,7 +109,7 @@ def crowd(drill, settings):
         type(drill).__name__,
         f"{len(every):,}",
         str(len(errors)),
-        *(f"{1000 * each:.0f} ms" for each in np.quantile(every, [0.5, 0.95, 1])),
+        *(f"{1000 * wait:.0f} ms" for wait in np.quantile(every, [0.5, 0.95, 1])),
         f"{slowest}, {1000 * np.median(waits[slowest]):.0f} ms",
         f"{len(fits)}, {np.median(fits):.1f} s",
         str(rolls),

@@ -19,10 +19,10 @@ def main(folder):
         start = time.perf_counter()
         fault()
         drill.client.wait_until_done("rolls")
-        wait, found = time.perf_counter() - start, drill.values()
-        expected.append(found)
+        wait, values = time.perf_counter() - start, drill.values()
+        expected.append(values)
         name = f"{type(drill).__name__}: {fault.__name__.replace('_', ' ')}"
-        row(name, f"{wait:.0f} s", f"{found[0]:,}", "Yes" if found == expected[0] else "NO")
+        row(name, f"{wait:.0f} s", f"{values[0]:,}", "Yes" if values == expected[0] else "NO")
 
     (alone := folder / "embedded").mkdir()
     (disk := folder / "office/files").mkdir(parents=True)
@@ -37,13 +37,13 @@ def main(folder):
             drill.set_up(browser, drill.server, *files)
             for fault in (
                 drill.no_fault,
-                drill.kill_the_worker_that_holds_it,
-                drill.kill_the_worker_that_helps,
+                drill.kill_the_jobs_owner,
+                drill.kill_a_subtask_worker,
                 drill.kill_the_web_server,
                 drill.restart_redis,
                 drill.restart_postgresql,
                 drill.fill_the_disk,
-                drill.deliver_it_twice,
+                drill.deliver_messages_twice,
                 drill.kill_all_but_the_database,
             ):
                 report(drill, fault)

@@ -55,69 +55,69 @@ LIBRARY = {
 }
 
 
-def _upload(kind, name, roles, desk):
-    with (desk.folder / name).open("rb") as file:
-        desk.job("", {"kind": kind, "file": File(file, name)})
-    dataset = desk.project.datasets.first()
+def _upload(kind, name, roles, office):
+    with (office.folder / name).open("rb") as file:
+        office.job("", {"kind": kind, "file": File(file, name)})
+    dataset = office.project.datasets.first()
     if roles:
-        desk.fetch(dataset.get_absolute_url(), roles)
+        office.fetch(dataset.get_absolute_url(), roles)
     return dataset.pk
 
 
-def _run(model, desk):
+def _run(model, office):
     settings = ROLES | MODELS[model] | {"constant": "on", "action": "run"}
-    terms = {f"{at}-expression": term for at, term in enumerate(settings.pop("terms"))}
-    desk.job("models/new/", settings | terms | {"term": list(range(len(terms)))})
-    return desk.project.runs.latest("id").pk
+    terms = {f"{index}-expression": term for index, term in enumerate(settings.pop("terms"))}
+    office.job("models/new/", settings | terms | {"term": list(range(len(terms)))})
+    return office.project.runs.latest("id").pk
 
 
-def _market(desk):
-    desk.job("models/market/", {"action": "best"})
-    return desk.project.runs.latest("id").pk
+def _market(office):
+    office.job("models/market/", {"action": "best"})
+    return office.project.runs.latest("id").pk
 
 
-def _roll(model, desk):
-    plan = {"run": desk[model], "dataset": desk["parcels"], "land": "share", "share": 25}
-    desk.job("values/", plan)
-    return desk.project.rolls.latest("id").pk
+def _roll(model, office):
+    plan = {"run": office[model], "dataset": office["parcels"], "land": "share", "share": 25}
+    office.job("values/", plan)
+    return office.project.rolls.latest("id").pk
 
 
-def _changes(desk):
-    lines = "".join(f"{parcel},{1_000 + at % 900}\n" for at, parcel in enumerate(desk.ids(10_000)))
+def _changes(office):
+    lines = "".join(f"{parcel},{1_000 + index % 900}\n" for index, parcel in enumerate(office.ids(10_000)))
     file = File(io.BytesIO(f"parcel_id,living_area\n{lines}".encode()), "permits.csv")
-    desk.job("values/{plain_roll}/changes/", {"reason": "Permits", "file": file})
+    office.job("values/{plain_roll}/changes/", {"reason": "Permits", "file": file})
 
 
-def _export(kind, desk):
-    fields = layout_form_data(desk.fetch("export/layouts/new/?roll={plain_roll}"))
-    desk.project.layouts.all().delete()
-    desk.fetch("export/layouts/new/?roll={plain_roll}", fields | {"format": kind, "action": "save"})
-    desk.job("export/?roll={plain_roll}", {"layout": desk.project.layouts.get().pk})
+def _export(kind, office):
+    fields = layout_form_data(office.fetch("export/layouts/new/?roll={plain_roll}"))
+    office.project.layouts.all().delete()
+    office.fetch("export/layouts/new/?roll={plain_roll}", fields | {"format": kind, "action": "save"})
+    office.job("export/?roll={plain_roll}", {"layout": office.project.layouts.get().pk})
 
 
-def _append(desk):
-    again = _upload("sales", desk["more_sales"], None, desk)
-    desk.restart_the_clock()
-    desk.job("data/append/", {"chosen": "", "file": [desk["sales"], again], "go": ""})
+def _append(office):
+    again = _upload("sales", office["more_sales"], None, office)
+    office.restart_the_clock()
+    office.job("data/append/", {"chosen": "", "file": [office["sales"], again], "go": ""})
 
 
 def _job(address, **form):
-    return lambda desk: desk.job(address, form)
+    return lambda office: office.job(address, form)
 
 
 # From the request that starts each to its end. Those that make a record give its id.
 JOBS = {
     "sales": partial(_upload, "sales", "sales.csv", ROLES | _PLACED),
     "parcels": partial(_upload, "parcels", "parcels.csv", {"id": "parcel_id"} | _PLACED),
-    "xlsx": lambda desk: _upload("sales", desk["workbook"], None, desk),
+    "xlsx": lambda office: _upload("sales", office["workbook"], None, office),
     "append": _append,
-    "join": lambda desk: desk.job("data/join/", {"main": desk["sales"], "other": desk["parcels"]}),
+    "join": lambda office: office.job("data/join/", {"main": office["sales"], "other": office["parcels"]}),
     **{model: partial(_run, model) for model in MODELS},
     "market": _market,
     **{f"{m}_roll": partial(_roll, m) for m in ("plain", "levels", "groups", "market")},
     "file of changes": _changes,
-    "compare rolls": lambda desk: desk.job(
-        "values/{levels_roll}/compare/", {"earlier": desk["plain_roll"]}
+    "compare rolls": lambda office: office.job(
+        "values/{levels_roll}/compare/", {"earlier": office["plain_roll"]}
     ),
     "verify": _job("values/{plain_roll}/verify/", check=1),
     **{f"export {kind}": partial(_export, kind) for kind in ("delimited", "parquet")},
@@ -154,7 +154,7 @@ _OF_A_STUDY = """
 _MODELS = ("plain", "levels", "groups", "market")
 _ADDRESSES = [
     *_OF_THE_SAMPLE.split(),
-    *(each.replace("{M", "{" + m) for m in _MODELS for each in (_OF_A_RUN + _OF_A_ROLL).split()),
+    *(address.replace("{M", "{" + m) for m in _MODELS for address in (_OF_A_RUN + _OF_A_ROLL).split()),
     *_OF_THE_PLAIN_ROLL.split(),
     *(f"ratios/{tab}roll={{plain_roll}}" for tab in _OF_A_STUDY.split()),
 ]
@@ -163,13 +163,13 @@ _API_ROLL = _API + "/rolls/{plain_roll}"
 
 
 def _get(address):
-    return lambda desk: desk.fetch(address)
+    return lambda office: office.fetch(address)
 
 
 PAGES = {address: _get(address) for address in _ADDRESSES} | {
-    "what-if": lambda desk: desk.fetch("values/{plain_roll}/rows/7/what-if/", {"cell baths": "3"}),
-    "200 packets": lambda desk: desk.fetch(
-        "values/{plain_roll}/packets/", {"parcels": "\n".join(desk.ids(200))}
+    "what-if": lambda office: office.fetch("values/{plain_roll}/rows/7/what-if/", {"cell baths": "3"}),
+    "200 packets": lambda office: office.fetch(
+        "values/{plain_roll}/packets/", {"parcels": "\n".join(office.ids(200))}
     ),
 }
 API = {
@@ -178,7 +178,7 @@ API = {
     "roll": _get(_API_ROLL),
     "parcels": _get(_API_ROLL + "/parcels?status=ok"),
     "values.csv": _get(_API_ROLL + "/values.csv"),
-    "value": lambda desk: desk.fetch(
-        _API_ROLL + "/value", {"parcel": desk.ids(1)[0]}, content_type="application/json"
+    "value": lambda office: office.fetch(
+        _API_ROLL + "/value", {"parcel": office.ids(1)[0]}, content_type="application/json"
     ),
 }

@@ -37,9 +37,9 @@ def counties_side_by_side(sales, count):
         )
         for n in range(-(-count // len(sales)))
     ]
-    found = pd.concat(copies, ignore_index=True)[:count]
-    return found.assign(
-        price=(found["price"] * np.random.default_rng(0).lognormal(0, 0.03, count)).round()
+    result = pd.concat(copies, ignore_index=True)[:count]
+    return result.assign(
+        price=(result["price"] * np.random.default_rng(0).lognormal(0, 0.03, count)).round()
     )
 
 
@@ -53,9 +53,9 @@ def process(*words):
     parent = "import os, sys\n"
     parent += "_, code, use = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)\n"
     parent += "print(code, *use[:3])"
-    found = subprocess.run([sys.executable, "-c", parent, *words], capture_output=True, text=True)
-    status, user, system, peak = map(float, found.stdout.split()[-4:])
-    assert status == 0, found.stderr
+    result = subprocess.run([sys.executable, "-c", parent, *words], capture_output=True, text=True)
+    status, user, system, peak = map(float, result.stdout.split()[-4:])
+    assert status == 0, result.stderr
     return user + system, peak / 1024
 
 

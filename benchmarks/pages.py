@@ -36,7 +36,7 @@ def time_runs(appraiser, name, sales, spec):
         appraiser.expect_charts(2)
         times.append(appraiser.page.evaluate("() => [window.tables, window.charts]"))
         appraiser.refine("")
-    tables, charts = (statistics.median(each) / 1000 for each in zip(*times[1:], strict=True))
+    tables, charts = (statistics.median(waits) / 1000 for waits in zip(*times[1:], strict=True))
     row(f"{name}: from pressing Run to the results", f"{tables:.2f} s")
     row(f"{name}: from pressing Run to both charts as well", f"{charts:.2f} s")
 

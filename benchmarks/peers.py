@@ -31,7 +31,7 @@ def cross_validate_king(sales):
     folds = (sales.index % 5).to_numpy()
     with warnings.catch_warnings(action="ignore"):  # a fold lacks a rare grade
         fits = [sm.OLS(model.endog[folds != k], model.exog[folds != k]).fit() for k in range(5)]
-    return [each.predict(model.exog[folds == k]) for k, each in enumerate(fits)]
+    return [fit.predict(model.exog[folds == k]) for k, fit in enumerate(fits)]
 
 
 def fit(sales, model):
@@ -45,8 +45,8 @@ def value(model, parcels, out):
     import statsmodels.api as sm
 
     frame = pd.read_csv(parcels, dtype={"id": str})
-    found = sm.load(model).get_prediction(frame).summary_frame(alpha=0.1)
-    values = found[["mean", "obs_ci_lower", "obs_ci_upper"]].round().astype("int64")
+    prediction = sm.load(model).get_prediction(frame).summary_frame(alpha=0.1)
+    values = prediction[["mean", "obs_ci_lower", "obs_ci_upper"]].round().astype("int64")
     values.assign(id=frame["id"]).to_csv(out, index=False)
 
 
@@ -60,10 +60,10 @@ def roll(sales, parcels, out):
     model = smf.ols(f"sale_price ~ {terms} + pool + neighborhood", sold).fit()
     frame = pd.read_csv(parcels, dtype={"parcel_id": str}).dropna()
     frame = frame[frame.neighborhood.isin(sold.neighborhood)]
-    found = model.get_prediction(frame).summary_frame(alpha=0.1).set_axis(frame.index)
-    value = found["mean"].round(-2).astype("int64")
+    prediction = model.get_prediction(frame).summary_frame(alpha=0.1).set_axis(frame.index)
+    value = prediction["mean"].round(-2).astype("int64")
     land = (value / 4).round(-2).astype("int64")
-    frame.assign(value=value, land=land, building=value - land).join(found).to_parquet(out)
+    frame.assign(value=value, land=land, building=value - land).join(prediction).to_parquet(out)
 
 
 def _values(path):

@@ -130,8 +130,8 @@ def pages(cook, folder):
         appraiser.expect_heading("Roll 1")
         visit("Its roll of 1M parcels", "roll=1")
     heading("The server's answer", *waits["Summary"])
-    for tab, found in waits.items():
-        row(tab, *found.values())
+    for tab, results in waits.items():
+        row(tab, *results.values())
 
 
 def simulations():
@@ -152,7 +152,7 @@ def simulations():
     heading("90% intervals that hold the truth, of 2,000", *(f"{size} sales" for size in sizes))
     for key, about in RATIO_STATISTICS.items():
         true = 0 if key == "vei" else truth[key].point
-        held = [np.mean([f[key].low <= true <= f[key].high for f in found]) for found in drawn]
+        held = [np.mean([f[key].low <= true <= f[key].high for f in results]) for results in drawn]
         row(about.name, *(f"{share:.1%}" if share else "" for share in held))
     print()
     sizes = (100, 600)
@@ -163,7 +163,7 @@ def simulations():
         ]
         row(name, *(f"{words.count(FAILS) / len(words):.1%}" for words in verdicts))
     for share in (0, 0.1, 0.3):
-        found = [
+        results = [
             np.mean(
                 [
                     bool(chasing_signs(plant_chasing(simulate_town(1_500, seed), share, sold=n), n))
@@ -172,7 +172,7 @@ def simulations():
             )
             for n in sizes
         ]
-        row(f"{share:.0%} of the earlier half of the sales chased", *(f"{x:.1%}" for x in found))
+        row(f"{share:.0%} of the earlier half of the sales chased", *(f"{x:.1%}" for x in results))
 
 
 def main(folder):

@@ -21,7 +21,7 @@ class Office:
         cookies = {cookie["name"]: cookie["value"] for cookie in self.page.context.cookies()}
         self.headers = {"X-CSRFToken": cookies["appraisal_csrf"]}
 
-    def ask(self, address, **body):
+    def fetch(self, address, **body):
         send = self.page.request.post if body else self.page.request.get
         answer = send(address, headers=self.headers, timeout=600_000, **body)
         assert answer.ok, address
@@ -29,18 +29,18 @@ class Office:
 
     def job(self, address, **body):
         """Waits for the page that the job leads to."""
-        answer = self.ask(address, **body)
+        answer = self.fetch(address, **body)
         while "<progress" in answer.text():
             time.sleep(0.1)
-            answer = self.ask(answer.url)
+            answer = self.fetch(answer.url)
         assert "Try again" not in answer.text(), answer.text()
         return answer
 
 
 def once(action):
     start = time.perf_counter()
-    found = action()
-    return time.perf_counter() - start, found
+    result = action()
+    return time.perf_counter() - start, result
 
 
 def prepare(appraiser, county):
@@ -66,7 +66,7 @@ def time_pages(office, roll):
         "Four filters": (f"{roll}?status=ok&concern=change&least_value=200000&most_change=40", {}),
         "Neighborhoods and the map": (f"{roll}areas/", {}),
         "A parcel": (parcel, {}),
-        "Its comparables and like properties": (f"{parcel}evidence/", {}),
+        "Its comparable sales and equity comparables": (f"{parcel}evidence/", {}),
         "Its appeal packet": (f"{parcel}packet/", {}),
         "What-if": (f"{parcel}what-if/", {"form": cells}),
         "One value through the API": (f"{api}value", {"data": {"parcel": "0009010000"}}),
@@ -97,14 +97,14 @@ def time_pages(office, roll):
 
 def time_jobs(office, project, first, plan, folder):
     def timed(name, action, *peer):
-        wait, found = once(action)
+        wait, result = once(action)
         theirs = command(sys.executable, peers.__file__, *peer)[0] if peer else 0
         row(
             name,
             f"{wait:.1f} s",
             *([f"{theirs:.1f} s", f"{theirs / wait:.1f}×"] if peer else ["", ""]),
         )
-        return found
+        return result
 
     heading("At 1M parcels, from the click to the result", "Ours", "Peer script", "Faster by")
     county, values = large_county(folder), folder / "peer.parquet"
@@ -153,8 +153,8 @@ def time_jobs(office, project, first, plan, folder):
         "action": "save",
     }
     layout |= {"form-TOTAL_FORMS": 4, "form-INITIAL_FORMS": 0}
-    for at, source in enumerate(("id", "value", "land", "building")):
-        layout |= {f"form-{at}-source": source, f"form-{at}-width": 10, f"form-{at}-fill": "zeros"}
+    for index, source in enumerate(("id", "value", "land", "building")):
+        layout |= {f"form-{index}-source": source, f"form-{index}-width": 10, f"form-{index}-fill": "zeros"}
     office.fetch(f"{project}export/layouts/new/", form=layout)
     timed(
         "A fixed-width file",

@@ -40,7 +40,7 @@ def options(words):
     return parser.parse_args(words)
 
 
-def apart(action, patience=100_000):
+def run_in_child(action, patience=100_000):
     """What `action` returns in a child process, where nothing is remembered, with its peak."""
     gc.freeze()  # or the child would copy every page that it looks over
     with tempfile.TemporaryFile("w+") as answer:
@@ -57,19 +57,19 @@ def apart(action, patience=100_000):
                 os._exit(0)
         usage = os.wait4(child, 0)[2]
         answer.seek(0)
-        found = json.loads(answer.read() or json.dumps({"failed": f"stopped at {patience} s"}))
-    return {"peak": usage.ru_maxrss / 1024} | (found or {})
+        result = json.loads(answer.read() or json.dumps({"failed": f"stopped at {patience} s"}))
+    return {"peak": usage.ru_maxrss / 1024} | (result or {})
 
 
 def cpu_seconds():
     return time.process_time() + sum(os.times()[2:4])
 
 
-class UnmadeError(Exception):
+class MissingInputError(Exception):
     """A feature needs a record or a file that does not exist yet."""
 
 
-class Desk:
+class BenchmarkOffice:
     """One place's files, and a signed-in client on its project."""
 
     def __init__(self, folder):
@@ -98,7 +98,7 @@ class Desk:
         known = self.made | {"project": self.project.pk, "office": self.notes.parent}
         known |= {key: file for key, file in files.items() if (self.folder / file).exists()}
         if name not in known:
-            raise UnmadeError(name)
+            raise MissingInputError(name)
         return known[name]
 
     def restart_the_clock(self):
@@ -112,7 +112,7 @@ class Desk:
             lines = [line for _, line in zip(range(most + 1), file, strict=False)]
         return [line.partition(",")[0] for line in lines[1:]]
 
-    def ask(self, address, form=None, **more):
+    def fetch(self, address, form=None, **more):
         address = address.format_map(self)
         address = address if address[:1] == "/" else self.project.get_absolute_url() + address
         answer = self.client.post(address, form, **more) if form else self.client.get(address)
@@ -125,7 +125,7 @@ class Desk:
         from models_app.workers.celery_tasks import run_job
 
         self.project.jobs.filter(status__in=["queued", "running"]).update(status="cancelled")
-        assert self.ask(address, form).status_code == 302, "refused"
+        assert self.fetch(address, form).status_code == 302, "refused"
         for job in self.project.jobs.filter(status="queued"):
             run_job(job.pk)
             job.refresh_from_db()
@@ -133,15 +133,15 @@ class Desk:
 
 
 def features():
-    """Each takes a desk. Pages and the API are asked twice."""
+    """Each takes an office. Pages and the API are asked twice."""
     from benchmarks import features as listed
     from tests.support.server import APPRAISAL_COMMAND
 
     def command(words):
-        def run(desk):
+        def run(office):
             done = subprocess.run(
-                [APPRAISAL_COMMAND, *words.format_map(desk).split()],
-                cwd=desk.folder,
+                [APPRAISAL_COMMAND, *words.format_map(office).split()],
+                cwd=office.folder,
                 capture_output=True,
             )
             assert done.returncode == 0, done.stderr.decode()[-60:]
@@ -153,10 +153,10 @@ def features():
         "page": listed.PAGES,
         "api": listed.API,
         "command": {name: command(words) for name, words in listed.COMMANDS.items()},
-        "library": {n: lambda desk, f=f: f(desk.folder) for n, f in listed.LIBRARY.items()},
+        "library": {n: lambda office, f=f: f(office.folder) for n, f in listed.LIBRARY.items()},
     }
     return {
-        f"{kind} {name}": each for kind, found in groups.items() for name, each in found.items()
+        f"{kind} {name}": action for kind, result in groups.items() for name, action in result.items()
     }
 
 
@@ -164,24 +164,24 @@ def timed(name, action, folder, profile):
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
-    desk, kind, times = Desk(folder), name.split()[0], []
+    office, kind, times = BenchmarkOffice(folder), name.split()[0], []
     profiler = cProfile.Profile()
     try:
         if kind in ("job", "page", "api") and name != "job sales":
-            desk["sales"]
+            office["sales"]
         for _ in range(2 if kind in ("page", "api") else 1):
             with CaptureQueriesContext(connection) as queries:
-                desk.restart_the_clock()
-                made = profiler.runcall(action, desk) if profile else action(desk)
-                times.append(cpu_seconds() - desk.start)
-    except UnmadeError as lacking:
+                office.restart_the_clock()
+                made = profiler.runcall(action, office) if profile else action(office)
+                times.append(cpu_seconds() - office.start)
+    except MissingInputError as lacking:
         return {"needs": str(lacking)}
     finally:
-        desk.scratch.cleanup()
+        office.scratch.cleanup()
         if profile:
             profiler.dump_stats(folder / f"{re.sub(r'[^a-z0-9]+', '-', name).strip('-')}.prof")
     if kind == "job" and made:
-        desk.note(name.removeprefix("job "), made)
+        office.note(name.removeprefix("job "), made)
     return {"times": times, "queries": len(queries) if len(times) > 1 else None}
 
 
@@ -191,26 +191,26 @@ def measured(name, folder, chosen, known):
 
     while name not in known:
         action = features()[name]
-        found = apart(partial(timed, name, action, folder, chosen.profile), chosen.patience)
-        if (needs := found.get("needs")) in ("workbook", "more_sales"):
-            apart(partial(getattr(places, f"write_{needs}"), folder))
+        result = run_in_child(partial(timed, name, action, folder, chosen.profile), chosen.patience)
+        if (needs := result.get("needs")) in ("workbook", "more_sales"):
+            run_in_child(partial(getattr(places, f"write_{needs}"), folder))
         elif needs:
             maker = f"command fit {needs[:-5]}" if needs.endswith("_file") else f"job {needs}"
             maker = "command backup" if needs == "backup" else maker
             if "failed" in measured(maker, folder, chosen, known):
                 known[name] = {"failed": f"needs {needs}"}
         else:
-            known[name] = found
-            print(f"{folder.name}: {name}: {cell(found)}", file=sys.stderr)
+            known[name] = result
+            print(f"{folder.name}: {name}: {cell(result)}", file=sys.stderr)
     return known[name]
 
 
-def cell(found):
-    if "failed" in found:
-        return found["failed"]
-    times = ", then ".join(f"{seconds:.2f} s" for seconds in found["times"])
-    queries = f", {found['queries']} queries" if found["queries"] else ""
-    return f"{times}, {found['peak']:,.0f} MB{queries}"
+def cell(result):
+    if "failed" in result:
+        return result["failed"]
+    times = ", then ".join(f"{seconds:.2f} s" for seconds in result["times"])
+    queries = f", {result['queries']} queries" if result["queries"] else ""
+    return f"{times}, {result['peak']:,.0f} MB{queries}"
 
 
 def growth(tenth=None, large=None):
@@ -251,7 +251,7 @@ def figures_of(folder, chosen):
     from benchmarks import places
 
     if not (folder / "parcels.csv").exists():
-        apart(lambda: places.write_place(folder.name, folder))
+        run_in_child(lambda: places.write_place(folder.name, folder))
     start_office(folder / "office")
     names = [n for n in features() if re.search(chosen.only, n) and not re.search(chosen.skip, n)]
     known = {}
@@ -259,14 +259,14 @@ def figures_of(folder, chosen):
 
 
 def report(folder, chosen):
-    found = {
-        place: apart(partial(figures_of, folder / place, chosen))["figures"]
+    result = {
+        place: run_in_child(partial(figures_of, folder / place, chosen))["figures"]
         for place in chosen.places
     }
-    heading("Feature", *found, "Growth in time and memory")
-    for name in found[chosen.places[0]]:
-        own = {place: figures[name] for place, figures in found.items()}
-        row(name, *map(cell, own.values()), growth(own.get("tenth"), own.get("large")))
+    heading("Feature", *result, "Growth in time and memory")
+    for name in result[chosen.places[0]]:
+        by_place = {place: figures[name] for place, figures in result.items()}
+        row(name, *map(cell, by_place.values()), growth(by_place.get("tenth"), by_place.get("large")))
 
 
 def main(folder):
@@ -275,6 +275,6 @@ def main(folder):
 
 if __name__ == "__main__":
     set_default_environment()
-    given = options(sys.argv[1:])
+    arguments = options(sys.argv[1:])
     with tempfile.TemporaryDirectory() as scratch:
-        report((given.keep or Path(scratch)).resolve(), given)
+        report((arguments.keep or Path(scratch)).resolve(), arguments)

@@ -16,7 +16,7 @@ def roll_seconds(office):
     """By the workers' logs, so that nobody need keep asking the server."""
     office.start_roll()
     office.client.wait_until_done("rolls", 3600, pause=3)
-    return float(re.search(rf"Job {office.job()} .* took (\S+) s", office.logs())[1])
+    return float(re.search(rf"Job {office._roll_job_id()} .* took (\S+) s", office.logs())[1])
 
 
 def usage(process):
@@ -34,9 +34,9 @@ def two_against_one(browser, folder, home):
     with ExitStack() as stack:
         offices = []
         for workers in (1, 2):
-            (own := home / str(workers)).mkdir()
+            (office_folder := home / str(workers)).mkdir()
             office = stack.enter_context(
-                DistributedDeployment(own, workers, APPRAISAL_JOB_SILENCE="60")
+                DistributedDeployment(office_folder, workers, APPRAISAL_JOB_SILENCE="60")
             )
             offices.append(office.set_up(browser, office.server, *king_and_parcels(folder)))
         _, *turns = [list(map(roll_seconds, offices)) for _ in range(6)]
@@ -51,8 +51,8 @@ def a_state(browser, folder, home):
         heading("At 10M parcels, with two workers", "Measured")
         reading = max(map(usage, office.workers), key=lambda used: used[1])
         row("Reading the file", "{} CPU s, {:.1f} GB".format(*reading))
-        for each in office.workers:
-            each.kill()
+        for worker in office.workers:
+            worker.kill()
         office.workers = [office.compose.worker("--processes", 1) for _ in office.workers]
         roll_seconds(office)
         helper, holder = sorted(map(usage, office.workers), key=lambda used: used[1])
@@ -62,7 +62,7 @@ def a_state(browser, folder, home):
             waits = [office.client.fetch(path).elapsed.total_seconds() for _ in range(3)]
             row(name, f"{waits[0]:.2f} s, then {waits[-1]:.2f} s")
         row("Memory of the web server", f"{usage(office.server)[1]:.1f} GB")
-        sizes = sorted(each.stat().st_size / 2**30 for each in home.glob("files/files/*/*"))
+        sizes = sorted(file.stat().st_size / 2**30 for file in home.glob("files/files/*/*"))
         row("The three largest stored files", ", ".join(f"{n:.2f}" for n in sizes[-3:]) + " GB")
 
 

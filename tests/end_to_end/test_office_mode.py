@@ -1,8 +1,9 @@
 """The compose file's own commands, against real PostgreSQL, Redis and an S3 server."""
 
 import os
-import socket
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -61,9 +62,12 @@ def test_a_port_that_is_in_use_is_refused(embedded):
     assert (second.returncode, "Try another, with --port" in second.stderr) == (1, True)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the kernel's table of sockets")
 def test_the_server_listens_on_one_address_only(embedded):
-    with pytest.raises(OSError):
-        socket.create_connection(("127.0.0.2", embedded.port), timeout=2)
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    listening = [fields[1] for fields in sockets if fields[3] == "0A"]
+    port = f":{embedded.port:04X}"
+    assert [address for address in listening if address.endswith(port)] == [f"0100007F{port}"]
 
 
 def test_ctrl_c_stops_the_server_and_its_workers(embedded):

@@ -98,7 +98,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     report.write_bytes(appraiser.download("Download the ratio study").read_bytes())
     reader = browser.new_page(viewport={"width": 680, "height": 900})  # as wide as A4's text
     requests = []
-    reader.with_decisions_from("request", lambda request: requests.append(request.url))
+    reader.on("request", lambda request: requests.append(request.url))
     reader.goto(report.as_uri())
     neighborhoods = reader.locator("h3:text-is('Statistics by MapPage') + form")
     for _ in range(2):
