@@ -1,6 +1,6 @@
 """What each statistic means, in a sentence."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from appraisal.ratios.definitions import RATIO_STATISTICS
@@ -67,13 +67,3 @@ GLOSSARY = {
 def model_terms(labels: Collection[str]) -> list[Definition]:
     """Return the definitions of the model statistics among a table's labels."""
     return [GLOSSARY[key] for key, (name, _) in _MODEL_STATISTICS.items() if name in labels]
-
-
-def ratio_terms(labels: Iterable[str]) -> list[Definition]:
-    """Return the definitions of the ratio statistics that labels such as "COD before" name."""
-    named = {label.removesuffix(" before").removesuffix(" ratio") for label in labels}
-    return [
-        GLOSSARY[key]
-        for key, measure in RATIO_STATISTICS.items()
-        if measure.name.removesuffix(" ratio") in named
-    ]

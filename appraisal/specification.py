@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import wraps
-from operator import attrgetter
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -85,7 +84,6 @@ class Specification(SampleDefinition):
     equity: bool = True
     terms: tuple[str, ...]
     options: tuple[TermOptions, ...] = ()  # one for each term; a file has them beside the term
-    neighbourhood = property(attrgetter("neighborhood"))
 
     def __post_init__(self) -> None:
         if not self.terms:

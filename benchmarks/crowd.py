@@ -92,7 +92,10 @@ def crowd(drill, settings):
     waits, errors, stop, rolls = defaultdict(list), [], threading.Event(), 0
     people = [Person(drill.server.url, n, waits, errors) for n in range(PEOPLE)]
     with ThreadPoolExecutor(PEOPLE) as pool:
-        working, end = [pool.submit(person.work, stop) for person in people], time.monotonic() + SECONDS
+        working, end = (
+            [pool.submit(person.work, stop) for person in people],
+            time.monotonic() + SECONDS,
+        )
         try:
             while time.monotonic() < end:
                 drill.start_roll()

@@ -83,7 +83,9 @@ def _roll(model, office):
 
 
 def _changes(office):
-    lines = "".join(f"{parcel},{1_000 + index % 900}\n" for index, parcel in enumerate(office.ids(10_000)))
+    lines = "".join(
+        f"{parcel},{1_000 + index % 900}\n" for index, parcel in enumerate(office.ids(10_000))
+    )
     file = File(io.BytesIO(f"parcel_id,living_area\n{lines}".encode()), "permits.csv")
     office.job("values/{plain_roll}/changes/", {"reason": "Permits", "file": file})
 
@@ -91,7 +93,9 @@ def _changes(office):
 def _export(kind, office):
     fields = layout_form_data(office.fetch("export/layouts/new/?roll={plain_roll}"))
     office.project.layouts.all().delete()
-    office.fetch("export/layouts/new/?roll={plain_roll}", fields | {"format": kind, "action": "save"})
+    office.fetch(
+        "export/layouts/new/?roll={plain_roll}", fields | {"format": kind, "action": "save"}
+    )
     office.job("export/?roll={plain_roll}", {"layout": office.project.layouts.get().pk})
 
 
@@ -111,7 +115,9 @@ JOBS = {
     "parcels": partial(_upload, "parcels", "parcels.csv", {"id": "parcel_id"} | _PLACED),
     "xlsx": lambda office: _upload("sales", office["workbook"], None, office),
     "append": _append,
-    "join": lambda office: office.job("data/join/", {"main": office["sales"], "other": office["parcels"]}),
+    "join": lambda office: office.job(
+        "data/join/", {"main": office["sales"], "other": office["parcels"]}
+    ),
     **{model: partial(_run, model) for model in MODELS},
     "market": _market,
     **{f"{m}_roll": partial(_roll, m) for m in ("plain", "levels", "groups", "market")},
@@ -154,7 +160,11 @@ _OF_A_STUDY = """
 _MODELS = ("plain", "levels", "groups", "market")
 _ADDRESSES = [
     *_OF_THE_SAMPLE.split(),
-    *(address.replace("{M", "{" + m) for m in _MODELS for address in (_OF_A_RUN + _OF_A_ROLL).split()),
+    *(
+        address.replace("{M", "{" + m)
+        for m in _MODELS
+        for address in (_OF_A_RUN + _OF_A_ROLL).split()
+    ),
     *_OF_THE_PLAIN_ROLL.split(),
     *(f"ratios/{tab}roll={{plain_roll}}" for tab in _OF_A_STUDY.split()),
 ]
@@ -167,7 +177,9 @@ def _get(address):
 
 
 PAGES = {address: _get(address) for address in _ADDRESSES} | {
-    "what-if": lambda office: office.fetch("values/{plain_roll}/rows/7/what-if/", {"cell baths": "3"}),
+    "what-if": lambda office: office.fetch(
+        "values/{plain_roll}/rows/7/what-if/", {"cell baths": "3"}
+    ),
     "200 packets": lambda office: office.fetch(
         "values/{plain_roll}/packets/", {"parcels": "\n".join(office.ids(200))}
     ),

@@ -154,7 +154,11 @@ def time_jobs(office, project, first, plan, folder):
     }
     layout |= {"form-TOTAL_FORMS": 4, "form-INITIAL_FORMS": 0}
     for index, source in enumerate(("id", "value", "land", "building")):
-        layout |= {f"form-{index}-source": source, f"form-{index}-width": 10, f"form-{index}-fill": "zeros"}
+        layout |= {
+            f"form-{index}-source": source,
+            f"form-{index}-width": 10,
+            f"form-{index}-fill": "zeros",
+        }
     office.fetch(f"{project}export/layouts/new/", form=layout)
     timed(
         "A fixed-width file",

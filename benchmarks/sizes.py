@@ -156,7 +156,9 @@ def features():
         "library": {n: lambda office, f=f: f(office.folder) for n, f in listed.LIBRARY.items()},
     }
     return {
-        f"{kind} {name}": action for kind, result in groups.items() for name, action in result.items()
+        f"{kind} {name}": action
+        for kind, result in groups.items()
+        for name, action in result.items()
     }
 
 
@@ -266,7 +268,11 @@ def report(folder, chosen):
     heading("Feature", *result, "Growth in time and memory")
     for name in result[chosen.places[0]]:
         by_place = {place: figures[name] for place, figures in result.items()}
-        row(name, *map(cell, by_place.values()), growth(by_place.get("tenth"), by_place.get("large")))
+        row(
+            name,
+            *map(cell, by_place.values()),
+            growth(by_place.get("tenth"), by_place.get("large")),
+        )
 
 
 def main(folder):

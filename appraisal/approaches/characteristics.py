@@ -66,18 +66,13 @@ def candidate_columns(
     return candidates
 
 
-def suggests_any(name: str, *meanings: str) -> bool:
-    """Return whether a column's name suggests one of the meanings."""
-    return any(name_suggests(name, meaning) for meaning in meanings)
-
-
 def _is_location(column: Column, roles: Roles) -> bool:
     name = column.name
-    return name == roles.neighborhood or suggests_any(name, "neighborhood", "district")
+    return name == roles.neighborhood or name_suggests(name, "neighborhood", "district")
 
 
 def _is_size(column: Column) -> bool:
-    return suggests_any(column.name, "floor area", "size")
+    return name_suggests(column.name, "floor area", "size")
 
 
 def _default_term(column: Column, roles: Roles) -> str:
@@ -107,9 +102,9 @@ def _objection_to_name(name: str, roles: Roles, edits: Sequence[Edit]) -> Column
     is_district = name in roles.id[:-1] and name_suggests(name, "district")
     if name == roles.neighborhood or is_district:
         return ColumnObjection.NONE
-    if name in roles.id or suggests_any(name, "id", "record number"):
+    if name in roles.id or name_suggests(name, "id", "record number"):
         return ColumnObjection.ID
-    if name == roles.validity or suggests_any(name, *_SALE_FACTS, *_SALE_DATES):
+    if name == roles.validity or name_suggests(name, *_SALE_FACTS, *_SALE_DATES):
         return ColumnObjection.SALE_FACT
     return ColumnObjection.NONE
 

@@ -17,6 +17,8 @@ from appraisal.progress import Progress
 from appraisal.specification import Specification
 from appraisal.subtasks import PendingResults, Subtask
 
+INTERACTION_PART = "interaction"  # the `part` of a line that depends on several characteristics
+
 
 @dataclass(frozen=True)
 class LineItemArray:
@@ -28,7 +30,7 @@ class LineItemArray:
     quantity: FloatArray
     rate: FloatArray
     amount: FloatArray
-    part: str = ""  # of a hybrid model
+    part: str = ""  # a hybrid model's part, or a group of a market model's lines
     is_factor: bool = False  # its rate multiplies the earlier lines; its amount is what that adds
 
 

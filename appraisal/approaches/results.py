@@ -4,7 +4,6 @@ Programs read these, so a field that is stored under another key can be read by 
 """
 
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Annotated
 
 from appraisal.ratios.statistics import RatioStatistics
@@ -27,7 +26,6 @@ class ModelSummary:
     dollar_see: float
     mean_price: float
     cov: float  # the coefficient of variation: 100 × dollar_see / mean_price
-    centred = property(attrgetter("centered"))
 
 
 @dataclass(frozen=True)
@@ -136,7 +134,6 @@ class GroupComparison:
     pooled: ModelSummary
     pooled_held_out: HeldOutResults | None
     chow_test: Annotated[SignificanceTest, stored_as("chow")]  # of whether their rates differ
-    chow = property(attrgetter("chow_test"))
 
 
 @dataclass(frozen=True)
@@ -146,7 +143,6 @@ class ValueDriver:
     name: str
     # The mean absolute deviation of its effect from the median, as a share of value.
     mean_absolute_effect: Annotated[float, stored_as("swing")]
-    swing = property(attrgetter("mean_absolute_effect"))
 
 
 @dataclass(frozen=True)
@@ -155,7 +151,6 @@ class IntervalCoverage:
 
     overall: float
     by_quintile: Annotated[tuple[float, ...], stored_as("by_fifth")]  # of value, the lowest first
-    by_fifth = property(attrgetter("by_quintile"))
 
 
 @dataclass(frozen=True)
@@ -187,8 +182,6 @@ class CalibrationResults:
     grouping: GroupComparison | None
     fingerprint: str  # equal between runs on the same sales and dependent variable
     market: MarketResults | None = None
-    rows = property(attrgetter("row_count"))
-    latest = property(attrgetter("latest_holdout"))
 
     @property
     def is_held_out(self) -> bool:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from appraisal.approaches.characteristics import suggests_any
 from appraisal.approaches.regression.equation import RegressionEquation
 from appraisal.formula.syntax import Call, Name, Node, Number, columns_in, parse_syntax, unparse
 from appraisal.formula.term_options import TermOptions
@@ -14,6 +13,7 @@ from appraisal.specification import (
     specification_from_dict,
     without_decisions,
 )
+from appraisal.tables.names import name_suggests
 
 MIN_LEVEL_SALES = 5  # a thinner level's rate is mostly the noise in its own sales
 
@@ -65,7 +65,7 @@ def _with_size_in_logs(text: str) -> list[str]:
     match parsed.quantity:
         case Name() | Call("^", (Name(), Number())):
             (name,) = columns_in(parsed.quantity)
-            if suggests_any(name, "size", "living area"):
+            if name_suggests(name, "size", "living area"):
                 category = [merge_thin_levels(unparse(parsed.category))] if parsed.category else []
                 return [unparse(Call("ln", (Name(name),))), *category]
     return [text]

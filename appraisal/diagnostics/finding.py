@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from operator import attrgetter
 from typing import Annotated
 
 from appraisal.diagnostics.changes import SpecificationChange
@@ -51,4 +50,3 @@ class ModelFinding:
     title: str
     evidence: str
     fix: SpecificationChange | None = None
-    weight = property(attrgetter("severity"))  # programs may use the stored key

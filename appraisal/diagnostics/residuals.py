@@ -1,7 +1,6 @@
 """Tests of a run's residuals, and the sales that influence it most."""
 
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import Annotated
 
 import numpy as np
@@ -125,8 +124,6 @@ class StabilityRefit:
     omitted_sales: Annotated[str, stored_as("without")]  # describes those sales
     rates: dict[str, float]  # by the coefficient's name
     changes_in_se: Annotated[dict[str, float], stored_as("moves")]  # (new − old) / the old SE
-    without = property(attrgetter("omitted_sales"))  # programs may use the stored keys
-    moves = property(attrgetter("changes_in_se"))
 
 
 def coefficient_stability(context: DiagnosticContext) -> list[StabilityRefit]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from appraisal import formatting
-from appraisal.approaches.characteristics import suggests_any
 from appraisal.approaches.regression.matrix import term_offsets
 from appraisal.approaches.regression.wording import format_effect
 from appraisal.approaches.results import Coefficient
@@ -50,7 +49,7 @@ def _removal_fix(context: DiagnosticContext, term: ModelTerm) -> SpecificationCh
 def is_numeric_code(name: str, values: FloatArray) -> bool:
     """Return whether a column of numbers is a code or a grade, rather than a quantity."""
     levels = len(np.unique(values))
-    is_grade = suggests_any(name, "grade", "rating") and levels <= MAX_GRADES
+    is_grade = name_suggests(name, "grade", "rating") and levels <= MAX_GRADES
     return not np.any(values % 1) and levels > 2 and (is_grade or name_suggests(name, "code"))
 
 
@@ -86,7 +85,7 @@ def _expected_sign(spec: Specification, term: ModelTerm) -> int:
         ):
             if name_suggests(name, "age"):
                 return -1
-            return int(suggests_any(name, "size", "grade", "amenity", "year built"))
+            return int(name_suggests(name, "size", "grade", "amenity", "year built"))
     return 0
 
 
@@ -186,7 +185,7 @@ def _check_order(
     spec: Specification, term: ModelTerm, rates: tuple[float, ...]
 ) -> Iterator[ModelFinding]:
     options, by = spec.term_options(term.spec_index), term.parsed.category
-    is_grade = isinstance(by, Name) and suggests_any(by.name, "grade", "rating")
+    is_grade = isinstance(by, Name) and name_suggests(by.name, "grade", "rating")
     is_numbered = all(level.replace(".", "", 1).isdecimal() for level in term.levels)
     if not is_grade or not is_numbered or len(rates) < 3 or options.order or options.fixed:
         return

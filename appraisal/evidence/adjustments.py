@@ -43,7 +43,7 @@ def adjust_to_subject(
     for name in estimator.model_columns():  # the subject's cell goes last, at index `size`
         cells = concat_columns([comparables.column(name), subject.column(name)])
         columns.append(cells.take(np.where(steps >= step_by_column.get(name, 0), size, positions)))
-    evaluator = estimator.scope(table_from_columns(columns, np.arange(len(steps)) + 1))
+    evaluator = estimator.evaluator(table_from_columns(columns, np.arange(len(steps)) + 1))
     values = round_to_dollars(estimator.model.estimate(evaluator, ranges=False).total)
     values = values.reshape(last_step + 1, size)
     for step in range(1, last_step):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from appraisal import formatting
-from appraisal.approaches.protocol import ValuationModel, ValueEstimate
+from appraisal.approaches.protocol import INTERACTION_PART, ValuationModel, ValueEstimate
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import EXTRAPOLATION_CODES
 from appraisal.roll.plan import BuildingRule, RollRules
@@ -19,8 +19,6 @@ from appraisal.valuation.amounts import round_to_dollars
 from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.outcomes import ValueStatus
 from appraisal.valuation.values import value
-
-_INTERACTION_PART = "together"  # the market model's code for the line of a two-way table
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class ValueBreakdown:
     def combine_interactions(self) -> list[LineItem]:
         """Return the items with one line for each run of interactions, as there can be dozens."""
         combined: list[LineItem] = []
-        for is_interaction, run in groupby(self.items, lambda item: item.part == _INTERACTION_PART):
+        for is_interaction, run in groupby(self.items, lambda item: item.part == INTERACTION_PART):
             lines = tuple(run)
             if is_interaction and len(lines) > 1:
                 rate = math.prod(line.rate for line in lines)

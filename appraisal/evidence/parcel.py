@@ -51,18 +51,26 @@ class RollParcel:
         return parcels
 
     @property
-    def part(self) -> PropertyClass | None:
+    def property_class(self) -> PropertyClass | None:
         index = self.entry.part
         return None if index == NO_CLASS else self.estimator.plan.classes[index]
 
     @property
     def valuation_date(self) -> dt.date | None:
-        return self.estimator.models[self.part.model].valuation_date if self.part else None
+        return (
+            self.estimator.models[self.property_class.model].valuation_date
+            if self.property_class
+            else None
+        )
 
     @cached_property
     def model_result(self) -> EstimatedParcels | None:
         """The model's input and estimate for the parcel, or None if no model is assigned to it."""
-        return self.estimator.apply_model(self.part.model, self.record) if self.part else None
+        return (
+            self.estimator.apply_model(self.property_class.model, self.record)
+            if self.property_class
+            else None
+        )
 
     @cached_property
     def breakdown(self) -> ValueBreakdown | None:

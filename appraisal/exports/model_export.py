@@ -59,7 +59,7 @@ def export_model(
     parcels = parcels.take(np.searchsorted(parcels.row_numbers, rows))
     inputs = ExportInputs(estimator, parcels, plan.aliases)
     if isinstance(model.pooled, MarketTables):
-        market_columns = model.pooled.location_columns(estimator.scope(inputs.prepared))
+        market_columns = model.pooled.location_columns(estimator.evaluator(inputs.prepared))
         inputs = replace(inputs, market_columns=tuple(market_columns))
     query = ValuationQuery(model, inputs, plan.rules)
     exported = query.run(stage_progress(progress, 0, 0.5))

@@ -43,7 +43,7 @@ class ExportInputs:
         """The columns that are computed here from coordinates, and go with the export."""
         other_edits = [edit for edit in self.all_edits if not isinstance(edit, MarketAreaColumn)]
         needed = set(map(name_key, source_columns(self.estimator.model_columns(), other_edits)))
-        context = EditContext((), self.estimator.scope)
+        context = EditContext((), self.estimator.evaluator)
         market_areas = [
             edit.apply(self.parcels.with_aliases(self.aliases), context)
             for edit in self.all_edits

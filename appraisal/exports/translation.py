@@ -51,7 +51,7 @@ class ExpressionTranslator:
     @classmethod
     def for_inputs(cls, dialect: FormulaDialect, inputs: ExportInputs) -> Self:
         first_parcel = inputs.prepared.with_columns(inputs.market_columns).take(np.arange(1))
-        return cls(dialect, inputs, inputs.edits, inputs.estimator.scope(first_parcel))
+        return cls(dialect, inputs, inputs.edits, inputs.estimator.evaluator(first_parcel))
 
     def number(self, node: Node) -> str:
         """Return the formula for the expression as a number."""

@@ -1,7 +1,6 @@
 """What every report opens with: its cover, where its data came from, and their screening."""
 
 import datetime as dt
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -91,9 +90,7 @@ class FrontMatter:
         for rule in sample.screens:
             description = rule.describe()
             remark = " · ".join(filter(None, [rule.reason, self.attributions.get(description)]))
-            # A run that was stored by release 0.1.0 has its dates as in "1 January 2021".
-            day_first = re.sub(r"(\w+) (\d+), (\d{4})", r"\2 \1 \3", description)
-            remarks[description] = remarks[day_first] = remark
+            remarks[description] = remark
         return remarks
 
 

@@ -22,7 +22,7 @@ from appraisal.valuation.cells import set_columns
 from appraisal.valuation.totals import is_merged
 
 MAX_PATCH_ROWS = 20_000  # past this, writing the ledger again is as quick
-_ROW_GROUP = 16_384
+_ROW_GROUP_SIZE = 16_384
 _DICTIONARY_COLUMNS = ["status", "cause", NEIGHBORHOOD]
 _UNCOMPRESSED = ("x", "y", "spread", "risk")  # compressing these costs time, and saves little
 _FEW_ROW_GROUPS = 3
@@ -60,8 +60,8 @@ def write_ledger(entries: pa.Table, file: IO[bytes], baseline: RiskBaseline) -> 
     pq.write_table(
         with_metadata(entries, versions.LEDGER, norms=asdict(baseline)),
         file,
-        row_group_size=_ROW_GROUP,
-        write_batch_size=_ROW_GROUP,
+        row_group_size=_ROW_GROUP_SIZE,
+        write_batch_size=_ROW_GROUP_SIZE,
         write_statistics=["row"],
         use_dictionary=[*_DICTIONARY_COLUMNS, "model_status", "model_cause"],
         column_encoding=dict.fromkeys(integers, "DELTA_BINARY_PACKED"),

@@ -23,7 +23,7 @@ from appraisal.roll.risk import RiskBaseline, add_neighbor_statistics, compute_b
 from appraisal.roll.rules import apply_rules
 from appraisal.subtasks import Executor, Subtask, run_serially
 from appraisal.tables.column import Column
-from appraisal.tables.storage import ROW_GROUP, open_table
+from appraisal.tables.storage import ROW_GROUP_SIZE, open_table
 from appraisal.tables.table import Table
 from appraisal.valuation.amounts import to_dollar_column, to_floats
 from appraisal.valuation.cells import set_columns
@@ -74,9 +74,9 @@ def roll_subtasks(estimator: RollEstimator, file: IO[bytes], changes: pa.Table) 
         parcels = apply_changes(replace(parcels, set_aside=set_aside), their_changes)
         return _mark_edited(estimator.estimate_entries(parcels), their_changes)
 
-    starts = list(range(0, max(len(rows), 1), ROW_GROUP * multiple))
+    starts = list(range(0, max(len(rows), 1), ROW_GROUP_SIZE * multiple))
     if len(starts) > _MANY_SUBTASKS:  # end with small ones, so that the workers finish together
-        starts[-2:] = range(starts[-2], len(rows), ROW_GROUP * multiple // 4)
+        starts[-2:] = range(starts[-2], len(rows), ROW_GROUP_SIZE * multiple // 4)
     ranges = pairwise([0, *rows[starts[1:]].tolist(), PAST_LAST_ROW])
     return [
         Subtask(f"Valued {start:,} of {len(rows):,} parcels", partial(estimate_range, *row_range))
@@ -145,7 +145,7 @@ class OpenRoll:
 
     def records(self, rows: IntArray) -> Table:
         """Return the current records of those rows that are parcels, in order."""
-        scattered = self.in_bulk or len(np.unique(rows // ROW_GROUP)) > _FEW_ROW_GROUPS
+        scattered = self.in_bulk or len(np.unique(rows // ROW_GROUP_SIZE)) > _FEW_ROW_GROUPS
         table = self._cached_file if self.cache_key and scattered else open_table(self.file, rows)
         return _select_records(table, self.changes, rows)
 

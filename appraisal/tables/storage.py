@@ -20,7 +20,7 @@ from appraisal.tables.metadata import read_metadata, with_metadata
 from appraisal.tables.table import SetAsideRow, Table
 from appraisal.tables.text import is_repetitive
 
-ROW_GROUP = 65_536
+ROW_GROUP_SIZE = 65_536
 # Two tables may be open on one file, and each seeks in it.
 _file_locks: WeakKeyDictionary[IO[bytes], threading.Lock] = WeakKeyDictionary()
 
@@ -42,8 +42,8 @@ def store_table(table: Table, file: IO[bytes]) -> None:
     pq.write_table(
         with_metadata(pa.table(fields), versions.DATASET, **metadata),
         file,
-        row_group_size=ROW_GROUP,
-        write_batch_size=ROW_GROUP,
+        row_group_size=ROW_GROUP_SIZE,
+        write_batch_size=ROW_GROUP_SIZE,
         write_statistics=["row"],
         use_dictionary=[name for name, cells in fields.items() if _suits_dictionary(cells)],
         compression="lz4",

@@ -33,7 +33,7 @@ class ParcelEstimator:
     ids: tuple[str, ...]  # the expressions that make up the parcel id
     at_sale_date: bool = False
 
-    def scope(self, table: Table) -> Evaluator:
+    def evaluator(self, table: Table) -> Evaluator:
         """Return an evaluator of the model's expressions on the table."""
         date = self.model.valuation_date
         sale_date = self.model.specification.date_node if self.at_sale_date else None
@@ -49,7 +49,7 @@ class ParcelEstimator:
             raise AppraisalError(f"The model needs {names}, which the parcels file lacks.{hint}")
         parcels.preload(needed)
         parcels = parcels.with_columns(self._valuation_date_columns(len(parcels)))
-        context = EditContext(self.ids, self.scope)
+        context = EditContext(self.ids, self.evaluator)
         warnings = flag_filled_blanks(parcels, spec.edits, context, self.model_columns())
         if not self.at_sale_date and spec.date_node and lags_in(self.model.nodes()):
             raise AppraisalError(
@@ -61,7 +61,7 @@ class ParcelEstimator:
 
     def estimate(self, prepared: Table) -> ValueEstimate:
         """Estimate the values of parcels that `prepare` returned."""
-        estimate = self.model.estimate(self.scope(prepared))
+        estimate = self.model.estimate(self.evaluator(prepared))
         estimate = replace(estimate, flags=[*estimate.flags, *self._flag_other_classes(prepared)])
         return self._undo_time_adjustment(estimate, prepared) if self.at_sale_date else estimate
 
@@ -119,7 +119,7 @@ class ParcelEstimator:
         sale_date = self.model.specification.date_node
         if time_index is None or sale_date is None:
             return estimate
-        evaluator = self.scope(sales)
+        evaluator = self.evaluator(sales)
         days = evaluator.days(sale_date)
         factors = 1 / time_index.lookup(days, sales)
         amounts = estimate.total * (factors - 1)

@@ -1,4 +1,4 @@
-"""Mark the roles form's validity rules with a field, and respell the dates in stored runs."""
+"""Mark the roles form's validity rules with a field, and update stored rule descriptions."""
 
 import re
 from typing import Any
@@ -14,12 +14,16 @@ def update_rows(apps: Any, schema_editor: Any) -> None:
     decisions = apps.get_model("models_app", "Decision").objects
     validity_rules = decisions.filter(data__rule="codes", data__reason=_VALIDITY_REASON)
     validity_rules.update(from_roles=True)
-    # Reports pair omissions with rules by their descriptions, which now have American dates.
+    # Reports pair a run's omissions with its rules by their descriptions, and two have changed.
     for run in apps.get_model("models_app", "Run").objects.exclude(number=None).iterator():
+        screens = run.specification_data.get("screens", [])
+        codes = [code for screen in screens for code in screen.get("valid", []) if " and " in code]
         for omission in run.results_data["omissions"]:
             if _DATE_RULE.fullmatch(omission["reason"]):
                 omission["reason"] = _OLD_DATE.sub(r"\2 \1, \3", omission["reason"])
-                run.save(update_fields=["results_data"])
+            for code in codes:
+                omission["reason"] = omission["reason"].replace(code.replace(" and ", " or "), code)
+        run.save(update_fields=["results_data"])
 
 
 class Migration(migrations.Migration):

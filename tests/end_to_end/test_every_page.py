@@ -31,18 +31,20 @@ NOT_PAGES = {
 }
 
 
-def _furnished(office):
-    it = build_full_project(office)
+def _fill_office(office):
+    records = build_full_project(office)
     office.user.is_superuser = True
     office.user.save()
     Job.objects.filter(status="queued").update(status="cancelled")
-    office.post(f"values/{it.roll.pk}/compare/", {"earlier": it.signed.pk})
-    office.post(f"values/{it.roll.pk}/verify/")
-    office.post("export/model/", {"kind": "sql", "part": 0, "roll": it.roll.pk})
+    office.post(f"values/{records.roll.pk}/compare/", {"earlier": records.signed.pk})
+    office.post(f"values/{records.roll.pk}/verify/")
+    office.post("export/model/", {"kind": "sql", "part": 0, "roll": records.roll.pk})
     office.run_jobs()
-    it.outputs = list(Output.objects.exclude(pk=it.output.pk).values_list("pk", flat=True))
-    it.session = office.client.cookies[settings.SESSION_COOKIE_NAME].value
-    return it
+    records.outputs = list(
+        Output.objects.exclude(pk=records.output.pk).values_list("pk", flat=True)
+    )
+    records.session = office.client.cookies[settings.SESSION_COOKIE_NAME].value
+    return records
 
 
 @pytest.fixture(scope="module")
@@ -51,13 +53,17 @@ def visit(tmp_path_factory, django_db_blocker):
     folder = tmp_path_factory.mktemp("every-page")
     with django_db_blocker.unblock(), temporary_office(folder / "office"):
         call_command("migrate", verbosity=0)
-        it = _furnished(OfficeClient(Client()))
-        ids = table.default_url_arguments(it)
-        asks = {ask.route: ask for ask in table.route_cases(it) if ask.method == "GET"}
+        records = _fill_office(OfficeClient(Client()))
+        ids = table.default_url_arguments(records)
+        asks = {ask.route: ask for ask in table.route_cases(records) if ask.method == "GET"}
     secret = {"APPRAISAL_SECRET_KEY": settings.SECRET_KEY}
     with ServerProcess(folder, env=secret) as server, launch_chromium() as browser:
         appraiser = BrowserUser(browser, server)
-        session = {"name": settings.SESSION_COOKIE_NAME, "value": it.session, "url": server.url}
+        session = {
+            "name": settings.SESSION_COOKIE_NAME,
+            "value": records.session,
+            "url": server.url,
+        }
         appraiser.page.context.add_cookies([session])
 
         def visit(route, query="", **more):
@@ -67,7 +73,7 @@ def visit(tmp_path_factory, django_db_blocker):
             assert answer.status in asks[route].status, route
             return appraiser
 
-        visit.it = it
+        visit.records = records
         yield visit
         assert [fault for fault in appraiser.errors if "status of 4" not in fault] == []
         assert "Traceback" not in server.output()
@@ -75,18 +81,18 @@ def visit(tmp_path_factory, django_db_blocker):
 
 def _every_state(visit):
     """Each page in turn, and then the other things that some of them show."""
-    it = visit.it
+    records = visit.records
     for route in [name for name, rule in ROUTE_RULES.items() if rule.get and name not in NOT_PAGES]:
         yield route, visit(route)
-    yield "market run", visit("run", run_id=it.market.pk)
-    yield "cancelled run", visit("run", run_id=it.stopped_run.pk)
-    yield "signed roll", visit("sign_off", roll_id=it.signed.pk)
-    yield "mass appraisal report", visit("report", f"roll={it.roll.pk}", kind="mass-appraisal")
+    yield "market run", visit("run", run_id=records.market.pk)
+    yield "cancelled run", visit("run", run_id=records.stopped_run.pk)
+    yield "signed roll", visit("sign_off", roll_id=records.signed.pk)
+    yield "mass appraisal report", visit("report", f"roll={records.roll.pk}", kind="mass-appraisal")
     yield "no study", visit("ratios", "values=nothing")
     yield "bad filter", visit("roll", "least_value=x")
-    for output in it.outputs:
+    for output in records.outputs:
         yield f"output {output}", visit("output", output_id=output)
-    yield "terms", visit("build", f"from={it.run.pk}")
+    yield "terms", visit("build", f"from={records.run.pk}")
     (appraiser := visit("ratio_standard")).page.locator("#id_level").fill("")
     with appraiser.page.expect_navigation():
         appraiser.press("Save")
@@ -144,10 +150,10 @@ _MADE_UP_TABLE = """
 <h2>Odd cells</h2><table id="odd">
 <thead><tr><th>Name</th><th class="n">Amount</th><th class="n">p</th><th>Sold</th></tr></thead>
 <tbody>
-<tr class="n"><th>=1+1</th><td>$1,200</td><td>.001</td><td class="l">2 Feb 2025</td></tr>
-<tr class="n"><th>007</th><td>–</td><td>&lt;.001</td><td class="l">10 Jan 2025</td></tr>
+<tr class="n"><th>=1+1</th><td>$1,200</td><td>.001</td><td class="l">Feb 2, 2025</td></tr>
+<tr class="n"><th>007</th><td>–</td><td>&lt;.001</td><td class="l">Jan 10, 2025</td></tr>
 <tr class="n"><th>N10 <small>"new"</small></th><td>−$30.5</td><td>.2</td><td class="l"></td></tr>
-<tr class="n"><th>N9</th><td>+4.5%</td><td>.03</td><td class="l">1 Dec 2024</td></tr>
+<tr class="n"><th>N9</th><td>+4.5%</td><td>.03</td><td class="l">Dec 1, 2024</td></tr>
 </tbody><tfoot><tr class="n"><th colspan="3">All</th><td>9</td></tr></tfoot></table>"""
 
 
@@ -167,9 +173,9 @@ def test_a_table_that_is_swapped_in_sorts_by_keyboard_and_downloads(visit):
         assert page.locator(f"[aria-sort={direction}]").inner_text() == heading
     assert appraiser.download("Download CSV").read_text("utf-8-sig").splitlines() == [
         '"Name","Name, remark","Amount","p","Sold"',
-        '"007",,,"<.001","10 Jan 2025"',
-        '"\'=1+1",,1200,.001,"2 Feb 2025"',
-        '"N9",,4.5%,.03,"1 Dec 2024"',
+        '"007",,,"<.001","Jan 10, 2025"',
+        '"\'=1+1",,1200,.001,"Feb 2, 2025"',
+        '"N9",,4.5%,.03,"Dec 1, 2024"',
         '"N10","""new""",-30.5,.2,',
         '"All",,,,9',
     ]
@@ -179,7 +185,7 @@ def test_a_table_that_is_swapped_in_sorts_by_keyboard_and_downloads(visit):
     ("route", "name"),
     [
         ("explore", "explore-price-against-living-area"),
-        ("parcel", "parcel-0000001-.*where-they-are"),
+        ("parcel", "parcel-0000001-.*locations"),
     ],
 )
 def test_a_chart_saves_as_an_image(visit, route, name):

@@ -118,7 +118,7 @@ def test_ames_is_controlled_simplified_and_lends_its_areas_to_a_regression(appra
     appraiser.press("Add them to the sample as a column")
     appraiser.expect_text("Any model can now use")
     appraiser.press("Models")
-    appraiser.press("Start afresh")
+    appraiser.press("Start over")
     appraiser.add_term("Gr Liv Area")
     appraiser.add_term("Market area")
     appraiser.run(4)

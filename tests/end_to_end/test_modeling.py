@@ -126,6 +126,6 @@ def test_a_forecast_of_rents(appraiser, picture, tmp_path):
     appraiser.pick(appraiser.add_term("Add a typed expression", use="lag"), "Column", "price")
     appraiser.run(1)
     ahead = appraiser.table("#forecast")
-    assert ahead[0][1] == "1 Jan 2025"
+    assert ahead[0][1] == "Jan 1, 2025"
     assert abs(float(ahead[-1][2].replace(",", "")) - 1500) < 5  # the level that it settles at
     picture("forecast")

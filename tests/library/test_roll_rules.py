@@ -343,7 +343,7 @@ def test_a_model_with_many_groups_takes_larger_chunks_and_gives_the_same_roll(mo
     parcels = houses(200, 1).assign(lot=lambda frame: frame.lot.mask(frame.index % 9 == 0))
     usual = InMemoryRoll(model, parcels).frame
     for module in ("tables.storage", "roll.valuation"):
-        monkeypatch.setattr(f"appraisal.{module}.ROW_GROUP", 16)
+        monkeypatch.setattr(f"appraisal.{module}.ROW_GROUP_SIZE", 16)
     monkeypatch.setattr("appraisal.valuation.values._EQUATIONS_PER_MULTIPLE", 2)
     assert chunk_size_multiple([model]) == 2
     pd.testing.assert_frame_equal(InMemoryRoll(model, parcels).frame, usual)

@@ -88,7 +88,7 @@ def test_a_model_is_the_same_to_the_byte_whoever_runs_its_subtasks(office, optio
 
 def test_a_roll_is_the_same_to_the_byte_whoever_runs_its_subtasks(office, monkeypatch):
     for module in (storage, valuation):
-        monkeypatch.setattr(module, "ROW_GROUP", 32)
+        monkeypatch.setattr(module, "ROW_GROUP_SIZE", 32)
     run = office.make_run("area", "lot")
     parcels = office.add_dataset(houses(100, 1), "parcels", price="")
     first = office.make_roll(run, parcels)

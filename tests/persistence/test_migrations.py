@@ -9,7 +9,7 @@ from django.core.management import call_command
 from django.db import IntegrityError, connection
 from django.utils import timezone
 
-from appraisal.sales.screen_rules import DateScreen
+from appraisal.sales.screen_rules import CodesScreen, DateScreen
 from models_app.backup import schema
 from models_app.datasets.services.roles import validity_decisions
 from models_app.models import (
@@ -74,6 +74,10 @@ def fill_database_of_first_release():
     create("Run", number=1, results_data=results_with_omissions(DATE_SCREENS), **run)
     create("Run", number=2, results_data=results_with_omissions(OTHER_REASONS), **run)
     create("Run", **run)  # unfinished, so it has no results
+    run["specification_data"] = {"screens": [USERS_RULE | {"valid": ["Land and house"]}]}
+    create(
+        "Run", number=3, results_data=results_with_omissions(["deed is not Land or house"]), **run
+    )
     return make_backup()
 
 
@@ -117,6 +121,11 @@ def test_an_undone_validity_rule_is_marked_since_it_can_be_restored(old_backup):
 
 def test_a_users_own_codes_rule_is_not_marked(old_backup):
     assert Decision.objects.get(from_roles=False).data == USERS_RULE
+
+
+def test_a_runs_omission_names_a_code_as_it_is_spelled(old_backup):
+    description = CodesScreen(column="deed", valid=("Land and house",)).describe()
+    assert Run.objects.get(number=3).results_data == results_with_omissions([description])
 
 
 def test_a_runs_date_omissions_match_their_screens_descriptions(old_backup):

@@ -31,6 +31,7 @@ from appraisal.approaches.market.variables import (
     TableRole,
 )
 from appraisal.approaches.protocol import (
+    INTERACTION_PART,
     EquationClause,
     LevelRate,
     LineItemArray,
@@ -240,8 +241,8 @@ class MarketModel:
 
         lines = table_lines(TableRole.PROPERTY)
         for number, table in enumerate(self.two_way_tables):
-            lines.append(line(table.title(self.tables), effects.two_way[number], "together"))
-        lines += table_lines(TableRole.SUBTOTAL, part="together")
+            lines.append(line(table.title(self.tables), effects.two_way[number], INTERACTION_PART))
+        lines += table_lines(TableRole.SUBTOTAL, part=INTERACTION_PART)
         lines += table_lines(*LOCATION_ROLES, part="location")
         lines += [line(title, effect, "location") for title, effect in effects.spatial.items()]
         lines += table_lines(TableRole.PRICE_LEVEL, part="location")

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from appraisal.approaches.characteristics import suggests_any
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import Call, columns_in, walk
 from appraisal.formula.term_options import HybridPart
 from appraisal.formula.terms import EncodedTerm, ModelTerm, ParsedTerm
 from appraisal.specification import Specification
+from appraisal.tables.names import name_suggests
 
 AMOUNT_PARTS = ("building", "land", "other")
 # The other parts are factors. Each is listed with the amounts that it multiplies.
@@ -23,7 +23,7 @@ def guess_hybrid_part(parsed: ParsedTerm) -> HybridPart:
     functions = {call.function for call in walk(node) if isinstance(call, Call)}
 
     def named(*meanings: str) -> bool:
-        return any(suggests_any(name, *meanings) for name in columns_in(node))
+        return any(name_suggests(name, *meanings) for name in columns_in(node))
 
     if "months_ago" in functions or named("neighborhood"):
         return "general factor"

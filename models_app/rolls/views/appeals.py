@@ -49,9 +49,9 @@ def _evidence_context(
 ) -> dict[str, Any]:
     """Return the comparable sales, the equity comparables and their map, for a valued parcel."""
     entry = parcel.entry
-    if not (parcel.part and parcel.model_result and entry.model_value):
+    if not (parcel.property_class and parcel.model_result and entry.model_value):
         return {}
-    run = roll.runs[parcel.part.model]
+    run = roll.runs[parcel.property_class.model]
     subject = parcel.model_result.table
     location = entry_coordinates(entry)
     choice = choices.get((run.pk, entry.parcel))
@@ -79,8 +79,8 @@ def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
         parcel = get_parcel_or_404(open_roll, row)
         context: dict[str, Any] = {"roll": roll, "entry": parcel.entry, "editable": True}
         context["max_comparables"] = MAX_GRID_SALES
-        if request.method == "POST" and parcel.part:
-            run = roll.runs[parcel.part.model]
+        if request.method == "POST" and parcel.property_class:
+            run = roll.runs[parcel.property_class.model]
             try:
                 rows = _posted_comparables(request.POST, run, parcel.entry.parcel)
                 choose_comparables(run, parcel.entry.parcel, rows, current_user(request))

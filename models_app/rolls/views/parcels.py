@@ -35,7 +35,7 @@ def parcel_context(roll: Roll, parcel: RollParcel) -> dict[str, Any]:
     return {
         "parcel": parcel,
         "entry": parcel.entry,
-        "run": roll.runs[parcel.part.model] if parcel.part else None,
+        "run": roll.runs[parcel.property_class.model] if parcel.property_class else None,
         "estimate": parcel.model_result.estimate if parcel.model_result else None,
     }
 
@@ -91,8 +91,8 @@ def _changed_cells(request: HttpRequest) -> dict[str, str]:
 def _record_inputs(roll: Roll, parcel: RollParcel, changed: dict[str, str]) -> dict[str, Any]:
     """Describe the input for each column of the parcel's record, apart from its id."""
     levels = {}
-    if parcel.part:
-        for name, labels in load_model_sales(roll.runs[parcel.part.model]).levels.items():
+    if parcel.property_class:
+        for name, labels in load_model_sales(roll.runs[parcel.property_class.model]).levels.items():
             levels[parcel.record.find(roll.plan.aliases.get(name, name))] = labels
     read_as = parcel.replaced_cells()
     return {

@@ -192,11 +192,10 @@ def test_a_mass_appraisal_report_records_the_model(settings, expected):
     assert not re.search(r"(?i)complies|compliant|in (accordance|conformity) with", text)
 
 
-@pytest.mark.parametrize("date", ["January 5, 2021", "5 January 2021"])
-def test_a_date_rule_keeps_its_reason_in_runs_of_any_release(date):
+def test_an_omission_shows_the_reason_of_its_rule():
     rule = {"rule": "dates", "first": "2021-01-05", "reason": "Before the flood"}
     remarks = FRONT.screening_remarks(make_specification(screens=[rule]))
-    omission = Omission(f"Sold before {date}, or undated", 3, (1, 2, 3))
+    omission = Omission("Sold before January 5, 2021, or undated", 3, (1, 2, 3))
     _, (step, *_) = screening_table("Screening", [omission], 10, remarks).rows
     assert step.remark == "Before the flood"
 

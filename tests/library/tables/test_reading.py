@@ -16,7 +16,7 @@ from appraisal.tables import limits
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
-from appraisal.tables.storage import ROW_GROUP, open_table, store_table
+from appraisal.tables.storage import ROW_GROUP_SIZE, open_table, store_table
 from appraisal.tables.writers.delimited import write_clean_csv
 from tests.support.real_data import real_data_path
 from tests.support.tables import table
@@ -190,7 +190,7 @@ def test_parquet_reads_like_its_csv():
 @pytest.fixture(scope="module")
 def large_table():
     """Return a table of just over one row group, and the file that it is stored in."""
-    rows = "".join(f"0{n},{n},{n}.50\n" for n in range(ROW_GROUP + 10))
+    rows = "".join(f"0{n},{n},{n}.50\n" for n in range(ROW_GROUP_SIZE + 10))
     original = table(f"Title\nid,n,t\n{rows}Total,,\n")
     file = io.BytesIO()
     store_table(original, file)
@@ -208,7 +208,7 @@ def test_only_the_row_group_around_a_row_is_opened(large_table):
     original, file = large_table
     group = open_table(file, around_row=original.row_numbers[-1])
     assert len(group) == 10
-    assert group.column("t").text[-1].as_py() == f"{ROW_GROUP + 9}.50"
+    assert group.column("t").text[-1].as_py() == f"{ROW_GROUP_SIZE + 9}.50"
 
 
 @given(
