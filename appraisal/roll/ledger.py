@@ -192,7 +192,8 @@ class Ledger:
     def rewrite(self, revision: LedgerRevision, file: IO[bytes]) -> None:
         """Write all the entries with the revision applied, as a ledger that needs no patch."""
         entries = revision.after
-        if len(untouched := self.rows[~np.isin(self.rows, revision.effects["row"])]):
+        untouched = self.rows[~np.isin(self.rows, revision.effects["row"])]
+        if len(untouched):
             entries = pa.concat_tables([self.entries(untouched), entries]).sort_by("row")
         write_ledger(entries, file, self.baseline)
 

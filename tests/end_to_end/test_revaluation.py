@@ -172,7 +172,7 @@ def test_bad_input_is_explained_and_what_was_typed_is_kept(appraiser, tmp_path):
     ]
     sales.write_text("\n".join(["parcel,sale date,price,area,<b>style</b>", *rows]))
     appraiser.upload("sales", sales)
-    appraiser.press("Day first: 01/02/2024 is February 01, 2024")
+    appraiser.press("Day first: 01/02/2024 is February 1, 2024")
     appraiser.press("Confirm roles")
     appraiser.press("Explore the sample")
     appraiser.press("<b>style</b>")

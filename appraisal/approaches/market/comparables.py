@@ -27,7 +27,7 @@ from appraisal.errors import error_context
 from appraisal.formula.identity import id_columns
 from appraisal.geo.spatial_index import NearestNeighbors, cell_means, partition_points
 from appraisal.serialization import stored_as
-from appraisal.tables.readers.isolated.parquet import read_parquet
+from appraisal.tables.readers.isolated.parquet import check_parquet, read_parquet
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text, join_text
 
@@ -227,8 +227,7 @@ class ComparableSales:
     def check_untrusted(self) -> None:
         """Unpack the tables in a subprocess, within limits, before they are unpacked here."""
         with error_context("the model's comparable sales"):
-            read_parquet(self.sales, MAX_BYTES, _MAX_VALUES)
-            read_parquet(self.cells, MAX_BYTES, _MAX_VALUES)
+            check_parquet([self.sales, self.cells], MAX_BYTES, _MAX_VALUES)
 
     @property
     def dimensions(self) -> int:

@@ -1,6 +1,6 @@
 """Read Parquet from outside. A few kilobytes of it can unpack to more than the machine holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import pyarrow as pa
@@ -26,6 +26,18 @@ def read_parquet(
     parse = _parse if trusted else partial(run_isolated, "Parquet file", _parse)
     names, *columns = parse(content, max_bytes, max_cells)
     return pa.Table.from_arrays(columns, names)
+
+
+def check_parquet(contents: Sequence[bytes], max_bytes: int, max_cells: int) -> None:
+    """Raise AppraisalError unless each file unpacks within the limits. They share a subprocess."""
+    run_isolated(
+        "Parquet file", _parse_and_discard, contents[0], contents[1:], max_bytes, max_cells
+    )
+
+
+def _parse_and_discard(first: bytes, others: Sequence[bytes], *limits: int) -> Iterator[int]:
+    for content in (first, *others):
+        yield sum(1 for _ in _parse(content, *limits))
 
 
 def _parse(content: bytes, max_bytes: int, max_cells: int) -> Iterator[list[str] | pa.ChunkedArray]:
