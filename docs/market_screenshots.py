@@ -18,6 +18,6 @@ def tour(appraiser):
     appraiser.press("Value parcels")
     appraiser.press("Value the parcels")
     appraiser.page.locator('a[href*="/rows/"]').first.click()
-    appraiser.expect_heading("Like properties nearby")
+    appraiser.expect_heading("Equity comparables")
     appraiser.page.locator("#weighted-sales").evaluate("card => card.scrollIntoView()")
     yield "market-parcel"

@@ -9,9 +9,10 @@ from appraisal.errors import AppraisalError
 
 def detect_encoding(content: bytes) -> str:
     """Return the name of the content's codec: UTF-8, UTF-16 or Windows-1252."""
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    candidates = ["utf_8", "utf_16", "cp1252"]
+    matches = charset_normalizer.from_bytes(content, cp_isolation=candidates, threshold=1.0)
+    # Other text is almost never valid UTF-8 by chance, yet "−" can score better as Windows-1252.
+    match = next((match for match in matches if match.encoding == "utf_8"), matches.best())
     if match is None:
         raise AppraisalError("The file is not text or a table. Save it as CSV or Excel.")
     return match.encoding

@@ -13,6 +13,7 @@ from hypothesis import given, strategies as st
 
 from appraisal.errors import AmbiguousError, AppraisalError
 from appraisal.tables import limits
+from appraisal.tables.encoding import decode_text
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
@@ -266,3 +267,15 @@ def test_real_files_read_right(name, rows, price, first_price, date, first_date)
     assert np.datetime64(int(result.column(date).values[0]), "D") == np.datetime64(first_date)
     assert not result.column(price).unreadable().any()
     assert not result.column(date).unreadable().any()
+
+
+def test_a_column_of_typographic_minus_signs_is_read_as_numbers():
+    rows = "".join(f'"{n}","Valid","47.7{n}","−87.4{n}"\n' for n in range(40))
+    table = read_table(f"id,validity,latitude,longitude\n{rows}".encode())
+    assert table.column("longitude").values[:2].tolist() == [-87.40, -87.41]
+
+
+@given(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=4))
+def test_valid_utf8_is_never_taken_for_another_encoding(cell):
+    text = "id,note\n" + "".join(f'"{n}","{cell}87.4{n}"\n' for n in range(40))
+    assert decode_text(text.encode()) == text
