@@ -38,7 +38,7 @@ PAGES = {
     "Parcel": lambda pick: f"values/1/rows/{pick.randint(2, 10**6)}/",
     "Export": lambda _: "export/",
 }
-_ENROL = f"""
+_ENROLL = f"""
 from django.contrib.auth.hashers import make_password
 password = make_password("{PASSWORD}")
 for n in range({PEOPLE}):
@@ -87,15 +87,13 @@ class Person:
 def crowd(drill, settings):
     drill.no_fault()
     drill.client.wait_until_done("rolls")
-    shell = [APPRAISAL_COMMAND, "manage", "shell", "-v0", "-c", _ENROL]
+    shell = [APPRAISAL_COMMAND, "manage", "shell", "-v0", "-c", _ENROLL]
     subprocess.run(shell, env=user_environment(**settings), check=True)
     waits, errors, stop, rolls = defaultdict(list), [], threading.Event(), 0
     people = [Person(drill.server.url, n, waits, errors) for n in range(PEOPLE)]
     with ThreadPoolExecutor(PEOPLE) as pool:
-        working, end = (
-            [pool.submit(person.work, stop) for person in people],
-            time.monotonic() + SECONDS,
-        )
+        working = [pool.submit(person.work, stop) for person in people]
+        end = time.monotonic() + SECONDS
         try:
             while time.monotonic() < end:
                 drill.start_roll()

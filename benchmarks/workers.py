@@ -16,7 +16,7 @@ def roll_seconds(office):
     """By the workers' logs, so that nobody need keep asking the server."""
     office.start_roll()
     office.client.wait_until_done("rolls", 3600, pause=3)
-    return float(re.search(rf"Job {office._roll_job_id()} .* took (\S+) s", office.logs())[1])
+    return float(re.search(rf"Job {office.roll_job_id()} .* took (\S+) s", office.logs())[1])
 
 
 def usage(process):

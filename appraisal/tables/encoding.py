@@ -1,6 +1,7 @@
 """Detect a file's text encoding, and convert it to UTF-8."""
 
 import codecs
+import math
 
 import charset_normalizer
 
@@ -10,7 +11,7 @@ from appraisal.errors import AppraisalError
 def detect_encoding(content: bytes) -> str:
     """Return the name of the content's codec: UTF-8, UTF-16 or Windows-1252."""
     candidates = ["utf_8", "utf_16", "cp1252"]
-    matches = charset_normalizer.from_bytes(content, cp_isolation=candidates, threshold=1.0)
+    matches = charset_normalizer.from_bytes(content, cp_isolation=candidates, threshold=math.inf)
     # Other text is almost never valid UTF-8 by chance, yet "−" can score better as Windows-1252.
     match = next((match for match in matches if match.encoding == "utf_8"), matches.best())
     if match is None:

@@ -81,12 +81,12 @@ class DistributedDeployment(Deployment):
     def logs(self):
         return "".join(path.read_text() for path in sorted(self.compose.folder.glob("*.log")))
 
-    def _roll_job_id(self):
+    def roll_job_id(self):
         return max(map(int, re.findall(r"Job (\d+) \(value", self.logs())))
 
     def _kill_a_worker(self, owner):
         self._start_roll_and_wait_for_progress()
-        began = f"Job {self._roll_job_id()} (value, project 1) began"
+        began = f"Job {self.roll_job_id()} (value, project 1) began"
         victim = next(worker for worker in self.workers if (began in worker.output()) == owner)
         victim.kill()
         self.workers.remove(victim)
@@ -128,7 +128,7 @@ class DistributedDeployment(Deployment):
         self._start_roll_and_wait_for_progress()
         send = "import celery, sys; app = celery.Celery(broker=sys.argv[1])\n"
         send += "for task in 'job', 'help', 'job', 'help':\n"
-        send += f"    app.send_task('appraisal.' + task, [{self._roll_job_id()}], queue='quick')"
+        send += f"    app.send_task('appraisal.' + task, [{self.roll_job_id()}], queue='quick')"
         address = self.compose.environment("worker")["REDIS_URL"]
         subprocess.run([sys.executable, "-c", send, address], check=True, env=user_environment())
 
@@ -143,4 +143,4 @@ class DistributedDeployment(Deployment):
         roll = self.client.wait_until_ended("rolls")
         assert (roll["number"], "The disk is full" in roll["job"]["error"]) == (None, True), roll
         (files / "filler").unlink()
-        self.client.fetch(f"jobs/{self._roll_job_id()}/retry/", {})
+        self.client.fetch(f"jobs/{self.roll_job_id()}/retry/", {})
