@@ -12,15 +12,13 @@ from appraisal.approaches.market.display_tables import all_display_tables
 from appraisal.approaches.market.file_checks import check_market_model
 from appraisal.approaches.market.model import MarketModel
 from appraisal.approaches.market.notes import location_warnings
-from appraisal.approaches.market.sales import select_market_sales
 from appraisal.approaches.protocol import Calibration, Calibrator, ValuationModel
 from appraisal.approaches.regression.calibration import RegressionCalibrator
-from appraisal.approaches.regression.design import check_regression, select_regression_sales
+from appraisal.approaches.regression.design import check_regression
 from appraisal.approaches.regression.file_checks import check_regression_model
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, no_progress
-from appraisal.sales.selection import SelectedSales
 from appraisal.specification import Specification
 from appraisal.subtasks import Executor, run_serially
 from appraisal.tables.frames import as_table
@@ -32,7 +30,6 @@ class FunctionalForm:
     """The classes and functions that implement one value of a specification's `form`."""
 
     model_class: type[ValuationModel]
-    select_sales: Callable[[Table, Specification], SelectedSales]  # in the file's order
     check_specification: Callable[[Table, Specification], object]  # refuses quickly, with no fit
     calibrator: Callable[[Table, Specification], Calibrator]
     check_loaded_model: Callable[[Any], None] | None = None  # see model_checks.py
@@ -46,7 +43,6 @@ class FunctionalForm:
 
 _REGRESSION = FunctionalForm(
     RegressionModel,
-    lambda table, spec: select_regression_sales(table, spec)[0],
     check_regression,
     RegressionCalibrator,
     check_regression_model,
@@ -57,7 +53,6 @@ FORMS = {
     "hybrid": replace(_REGRESSION, is_slow=True),
     "market": FunctionalForm(
         MarketModel,
-        select_market_sales,
         check_market_specification,
         MarketCalibrator,
         check_market_model,

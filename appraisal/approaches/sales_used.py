@@ -15,7 +15,7 @@ from appraisal.formula.spelling import misspelling_warnings
 from appraisal.formula.syntax import Name, columns_in
 from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.screen_rules import CodesScreen, ConditionScreen
-from appraisal.sales.selection import SelectedSales
+from appraisal.sales.selection import SelectedSales, describe_strays
 from appraisal.sales.suggestions import find_non_market_sales
 from appraisal.serialization import stored_as
 from appraisal.specification import Specification
@@ -98,6 +98,8 @@ def sales_notes(sales: SelectedSales, spec: Specification, frame: pd.DataFrame) 
                 parcels = frame["parcel"][mask]
                 examples = formatting.comma_list(parcels[:3].tolist(), total=len(parcels))
                 yield f"{warning}: {examples}."
+    if strays := describe_strays(sales):
+        yield strays
     if sales.time_index:
         yield from sales.time_index.notes
 

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse, special
 from scipy.linalg import lapack
 
-from appraisal.approaches.forms import get_functional_form
 from appraisal.approaches.least_squares import invert_triangular
 from appraisal.approaches.protocol import Calibration
 from appraisal.approaches.regression.equation import RegressionEquation
@@ -18,7 +17,7 @@ from appraisal.approaches.regression.model import RegressionModel
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.formula.terms import EncodedTerm, ModelTerm
 from appraisal.sales.roles import Roles
-from appraisal.sales.selection import SelectedSales
+from appraisal.sales.selection import SelectedSales, restore_sales
 from appraisal.specification import Specification
 from appraisal.tables.table import Table
 
@@ -37,8 +36,10 @@ class DiagnosticContext:
     @classmethod
     def for_run(cls, run: Calibration, table: Table, roles: Roles) -> Self:
         """Return the context of a run that was calibrated on `table`."""
-        spec = run.model.specification
-        return cls(run, get_functional_form(spec.form).select_sales(table, spec), roles)
+        model, rows = run.model, run.sales["row"].to_numpy()
+        transfers = model.specification.read_transfers(table)
+        date, index = model.valuation_date, model.basis.time_index
+        return cls(run, restore_sales(transfers, rows, date, run.results.omissions, index), roles)
 
     @property
     def is_regression(self) -> bool:

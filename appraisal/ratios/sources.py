@@ -16,8 +16,14 @@ from appraisal.ratios.population import ParcelPopulation
 from appraisal.sales.sample import SampleDefinition, screen_sales
 from appraisal.sales.screen_rules import ConditionScreen
 from appraisal.sales.screening import Screening
-from appraisal.sales.selection import Omission, SelectedSales, adjust_for_time, select_screened
-from appraisal.tables.dates import date_to_day
+from appraisal.sales.selection import (
+    STRAY_DATE_REASON,
+    Omission,
+    SelectedSales,
+    adjust_for_time,
+    restore_sales,
+    select_screened,
+)
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeIndex
 
@@ -57,18 +63,13 @@ class StudySales:
         Prices are those that it was fitted to, unless the model estimated a `trend` of its own.
         """
         screening = screen_sales(table, sample)
-        transfers = screening.transfers
-        positions = np.searchsorted(transfers.table.row_numbers, results["row"].to_numpy())
+        rows = results["row"].to_numpy()
+        selection = restore_sales(screening.transfers, rows, valuation_date, omissions, trend)
         price, sold_for = results["price"].to_numpy(), results["sold_for"].to_numpy()
         if np.any(sold_for <= 0):
             raise AppraisalError("Some of this model's prices are negative, so it has no ratios.")
-        factors = None if index is None and np.array_equal(price, sold_for) else price / sold_for
-        used = transfers.table.take(positions)
-        if trend:
-            index = trend
-            factors = trend.lookup(transfers.days[positions], used)
-        day = date_to_day(valuation_date) if valuation_date else None
-        selection = SelectedSales(transfers, positions, used, day, omissions, index, factors)
+        if not trend and (index or not np.array_equal(price, sold_for)):
+            selection = replace(selection, time_index=index, time_factors=price / sold_for)
         return cls(selection, sample, screening)
 
     def with_model_values(self, results: pd.DataFrame, held_out: bool) -> Self:
@@ -82,15 +83,18 @@ class StudySales:
         return replace(self, model_values=values)
 
     def unpriced(self) -> dict[str, IntArray]:
-        """Return, by reason, the rows that pass the screening but have no price."""
+        """Return, by reason, the rows that pass the screening but lack a usable price or date."""
         transfers, passed = self.screening.transfers, self.screening.passed
         if self.sample.keep:
             passed = passed & ~ConditionScreen(keep=self.sample.keep).excludes(transfers, passed)
         name = node_label(transfers.price_node)
-        return {
+        rows = {
             f"{name} is blank": np.flatnonzero(passed & np.isnan(transfers.price)),
             f"{name} is zero or less": np.flatnonzero(passed & (transfers.price <= 0)),
         }
+        if self.selection.stray_positions is not None:
+            rows[STRAY_DATE_REASON] = self.selection.stray_positions
+        return rows
 
 
 @dataclass(frozen=True)

@@ -22,10 +22,12 @@ from .selection import (
     SelectedSales as SelectedSales,
     adjust_for_time as adjust_for_time,
     describe_omissions as describe_omissions,
+    describe_strays as describe_strays,
     exclude_sales as exclude_sales,
     import_omissions as import_omissions,
     select_screened as select_screened,
 )
+from .stray_dates import latest_sale_day as latest_sale_day
 from .suggestions import ScreenSuggestion as ScreenSuggestion, suggest_screens as suggest_screens
 from .term_preview import TermPreview as TermPreview, preview_term as preview_term
-from .transfers import Transfers as Transfers, latest_sale_day as latest_sale_day
+from .transfers import Transfers as Transfers

@@ -1,5 +1,6 @@
 """Select the sales that a model or study uses, and account for every other row of the file."""
 
+import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,13 +17,18 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Node, columns_in, node_label
 from appraisal.sales.exclusions import ManualScreen, sale_key
 from appraisal.sales.sample import SampleDefinition, screen_sales
+from appraisal.sales.screen_rules import DateScreen
 from appraisal.sales.screening import Screening, screen_order
-from appraisal.sales.transfers import Transfers, latest_sale_day
+from appraisal.sales.stray_dates import latest_sale_day, usual_day_range
+from appraisal.sales.transfers import Transfers
+from appraisal.tables.dates import date_to_day, day_to_date
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment, TimeIndex
 from appraisal.trends.estimation import TrendSales, estimate_time_index
 
 _MAX_EXAMPLE_ROWS = 20
+_MAX_STRAYS_NAMED = 5
+STRAY_DATE_REASON = "the sale date is far from all the others"
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class SelectedSales:
     omissions: tuple[Omission, ...] = ()
     time_index: TimeIndex | None = None
     time_factors: FloatArray | None = None  # each brings its sale's price to the valuation date
+    stray_positions: IntArray | None = None  # of any that are left out for a stray date
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -123,6 +130,29 @@ def describe_omissions(omissions: Sequence[Omission]) -> str:
     return f"Left out: {formatting.comma_list(parts, 20)}." if parts else ""
 
 
+def describe_strays(sales: SelectedSales) -> str:
+    """Name the sales left out for a stray date, and say what to do. Return "" if there are none."""
+    if sales.stray_positions is None:
+        return ""
+    transfers, positions = sales.transfers, sales.stray_positions
+    return (
+        "A date far from all the others is probably mistyped, so its sale is left out: "
+        f"{_list_dates(transfers, positions, with_parcels=bool(transfers.id_expressions))}. "
+        "Correct the date or, if it is right, add a date window that starts or ends on it."
+    )
+
+
+def _list_dates(transfers: Transfers, positions: IntArray, with_parcels: bool = False) -> str:
+    items = []
+    for position in positions[:_MAX_STRAYS_NAMED]:
+        date = formatting.long_date(day_to_date(transfers.days[position]))
+        item = f"{date} in row {transfers.table.row_numbers[position]}"
+        if with_parcels:
+            item += f" (parcel {transfers.parcel_ids[position].as_py()})"
+        items.append(item)
+    return formatting.comma_list(items, total=len(positions))
+
+
 def import_omissions(table: Table) -> list[Omission]:
     """Return the rows of the file that were left out when it was read."""
     rows_by_reason: dict[str, list[int]] = {}
@@ -145,7 +175,10 @@ def select_sales(
 def select_screened(
     screening: Screening, sample: SampleDefinition, allow_negative: bool = False
 ) -> SelectedSales:
-    """Return the rows that pass the screens and `keep` and have a price, not adjusted for time."""
+    """Return the rows that pass the screens and `keep`, and have a price and no stray date.
+
+    They are not adjusted for time.
+    """
     transfers, table = screening.transfers, screening.transfers.table
     for index, error in screening.errors.items():
         raise AppraisalError(f'The rule "{sample.screens[index].describe()}" fails. {error}')
@@ -170,7 +203,29 @@ def select_screened(
         unusable = price == 0 if allow_negative else price <= 0
         flags = evaluator.pop_flags(np.isnan(price))
         flags.append(_missing(FlagCode.NOT_POSITIVE, unusable, node_label(transfers.price_node)))
-        return sales.drop_flagged(flags)[0]
+        sales, _ = sales.drop_flagged(flags)
+    return _drop_strays(sales, sample)
+
+
+def restore_sales(
+    transfers: Transfers,
+    row_numbers: IntArray,
+    valuation_date: dt.date | None,
+    omissions: tuple[Omission, ...],
+    index: TimeIndex | None,
+) -> SelectedSales:
+    """Return the sales that a finished run used, by their rows in the file.
+
+    Selecting them again could give other sales, since a later release may screen differently.
+    """
+    all_rows = transfers.table.row_numbers
+    positions = np.minimum(np.searchsorted(all_rows, row_numbers), len(all_rows) - 1)
+    if not np.array_equal(all_rows[positions], row_numbers):
+        raise AppraisalError("These are not the sales that the model was calibrated on.")
+    table = transfers.table.take(positions)
+    day = date_to_day(valuation_date) if valuation_date else None
+    factors = index.lookup(transfers.days[positions], table) if index else None
+    return SelectedSales(transfers, positions, table, day, omissions, index, factors)
 
 
 def adjust_for_time(
@@ -191,8 +246,35 @@ def adjust_for_time(
 def _with_valuation_day(sales: SelectedSales, sample: SampleDefinition) -> SelectedSales:
     day = sample.valuation_day
     if day is None and not np.isnan(sales.days).all():
-        day = latest_sale_day(sales.days)
+        day = float(np.nanmax(sales.days[~_has_stray_date(sales, sample)]))
     return replace(sales, valuation_day=day)
+
+
+def _has_stray_date(sales: SelectedSales, sample: SampleDefinition) -> BoolArray:
+    days = sales.days
+    first, last = usual_day_range(days)
+    if np.any(days > last):
+        # One class's sales can pause for years, but the rest of the file shows that time went on.
+        last = max(last, latest_sale_day(sales.transfers.days))
+    # A date window that starts or ends on a sale's own date confirms that date.
+    for window in (screen for screen in sample.screens if isinstance(screen, DateScreen)):
+        if window.first and np.any(days == date_to_day(window.first)):
+            first = -np.inf
+        if window.last and np.any(days == date_to_day(window.last)):
+            last = np.inf
+    return (days < first) | (days > last)
+
+
+def _drop_strays(sales: SelectedSales, sample: SampleDefinition) -> SelectedSales:
+    is_stray = _has_stray_date(sales, sample)
+    if not is_stray.any():
+        return sales
+    positions = sales.positions[is_stray]
+    reason = f"{STRAY_DATE_REASON}: {_list_dates(sales.transfers, positions)}"
+    kept, _ = sales.drop_flagged([_missing(FlagCode.SCREENED_OUT, is_stray, "", reason)])
+    if np.any(sales.days[is_stray] == sales.valuation_day):  # rows with no price had hidden it
+        kept = _with_valuation_day(kept, sample)
+    return replace(kept, stray_positions=positions)
 
 
 def _keep_where(sales: SelectedSales, condition: Node) -> SelectedSales:

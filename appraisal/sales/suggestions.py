@@ -28,7 +28,8 @@ from appraisal.sales.screen_rules import (
     joined_file_name,
 )
 from appraisal.sales.screening import Screen, Screening, screen_rank
-from appraisal.sales.transfers import Transfers, latest_sale_day
+from appraisal.sales.stray_dates import usual_day_range
+from appraisal.sales.transfers import Transfers
 from appraisal.serialization import to_data
 from appraisal.tables.dates import day_to_date
 from appraisal.tables.names import best_name_match, name_suggests
@@ -188,7 +189,9 @@ class _ScreenSuggester:
         days = self._remaining_days()
         if not len(days):
             return
-        last = min(latest_sale_day(days), self.sales.valuation_day or np.inf)
+        earliest, latest = usual_day_range(days)
+        days = days[(days >= earliest) & (days <= latest)]  # strays are left out without a rule
+        last = min(latest, self.sales.valuation_day or np.inf)
         recent_sales = np.sum((days > last - 3 * 365) & (days <= last))
         years = 3 if recent_sales >= _MIN_SALES_FOR_THREE_YEARS else 5
         first = dt.date(day_to_date(last - 182).year - years + 1, 1, 1)  # half a year counts as one

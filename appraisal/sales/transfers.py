@@ -11,30 +11,11 @@ from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.identity import read_parcel_ids
 from appraisal.formula.syntax import Node
+from appraisal.sales.stray_dates import latest_sale_day
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text
 
 DAYS_PER_MONTH = 365.25 / 12
-_MIN_GAP_DAYS = 90
-_MIN_GAP_SALES = 30
-_MAX_STRAY_SHARE = 0.005
-
-
-def latest_sale_day(days: FloatArray) -> float:
-    """Return the last sale's day, ignoring a few strays after a long gap, such as mistyped years.
-
-    A gap is long if it is over 90 days, and longer than the 30 sales before it took.
-    """
-    days = days[~np.isnan(days)]
-    max_strays = max(int(_MAX_STRAY_SHARE * len(days)), 1)
-    start = len(days) - max_strays - 1 - _MIN_GAP_SALES
-    if start < 0:
-        return float(days.max())
-    recent = np.sort(np.partition(days, start)[start:])
-    candidates = recent[_MIN_GAP_SALES:]
-    preceding_spans = candidates[:-1] - recent[: -1 - _MIN_GAP_SALES]
-    long_gaps = np.diff(candidates) > np.maximum(preceding_spans, _MIN_GAP_DAYS)
-    return float(candidates[long_gaps.argmax()] if long_gaps.any() else candidates[-1])
 
 
 @dataclass(frozen=True)

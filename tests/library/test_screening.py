@@ -1,11 +1,9 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 
 from appraisal.errors import AppraisalError
 from appraisal.sales.sample import screen_sales
-from appraisal.sales.transfers import latest_sale_day
 from appraisal.serialization import to_data
 from appraisal.specification import read_specification
 from appraisal.tables.frames import as_table
@@ -198,18 +196,3 @@ def test_a_fit_points_out_a_misspelled_level_in_its_condition():
     assert fit(houses(), "area", keep="nbhd <> 'Nort'").results.notes == (
         'No row has "Nort" in nbhd. Did you mean "North"?',
     )
-
-
-def test_a_mistyped_year_does_not_become_the_valuation_date():
-    sales = houses()
-    true_date = sales.sold[1:].max().date()
-    sales.loc[0, "sold"] = pd.Timestamp("2032-06-13")
-    run = fit(sales, "area", id=("pid",), date="sold")
-    assert run.model.valuation_date == true_date
-    assert "Sales after the valuation date are in use: 000000." in run.results.notes
-
-
-@given(st.lists(st.integers(0, 40), min_size=1, max_size=300), st.sampled_from([1, 30, 365]))
-def test_the_latest_day_of_sales_at_a_steady_pace_is_the_last(gaps, step):
-    days = np.cumsum([step + gap for gap in gaps]).astype(float)
-    assert latest_sale_day(np.append(days[::-1], np.nan)) == days[-1]

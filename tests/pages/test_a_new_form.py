@@ -69,9 +69,7 @@ class UnitPriceCalibrator:
 
 
 def test_it_is_built_shown_and_used_for_a_roll_with_no_other_change(office, monkeypatch):
-    monkeypatch.setitem(
-        FORMS, "unit", FunctionalForm(UnitPrice, select_sales, select_sales, UnitPriceCalibrator)
-    )
+    monkeypatch.setitem(FORMS, "unit", FunctionalForm(UnitPrice, select_sales, UnitPriceCalibrator))
     frame = town(100).drop(columns="true")
     office.add_dataset(frame)
     parcels = office.add_dataset(frame.drop(columns=["price", "sold"]), kind="parcels")

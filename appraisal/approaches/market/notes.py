@@ -11,7 +11,6 @@ from appraisal.approaches.market.scales import is_rating
 from appraisal.approaches.market.variables import LOCATION_ROLES, TableRole
 from appraisal.formula.flags import FlagCode
 from appraisal.sales.selection import SelectedSales
-from appraisal.sales.transfers import latest_sale_day
 from appraisal.tables.dates import day_to_date, months_since_1970
 from appraisal.tables.names import name_suggests
 
@@ -72,7 +71,7 @@ def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str
     if priors := [title for title in titles if name_suggests(title, "prior value")]:
         yield f"{formatting.comma_list(priors)} is a prior value, so the model inherits its errors."
     if spec.date and not spec.time and sales.valuation_day is not None:
-        latest = latest_sale_day(sales.days)
+        latest = float(np.nanmax(sales.days))
         if np.diff(months_since_1970(np.array([latest, sales.valuation_day])))[0] > 1:
             yield (
                 f"The latest sale was on {formatting.long_date(day_to_date(latest))}, before the "
