@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from models_app.core.models.audit_event import AuditKind
 from models_app.jobs.models.job_result import JobResult
+from models_app.modeling.models import Run
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 
@@ -44,6 +45,12 @@ class Revaluation(JobResult):
     @property
     def stopped(self) -> StopReason:
         return StopReason(self.result["stopped"]) if self.result else StopReason.NONE
+
+    @property
+    def run(self) -> Run:
+        """The source roll's main model, or its refit if there was one."""
+        old_id = self.source.run_id
+        return Run.objects.get(pk=self.made.get(f"run {old_id}", old_id))
 
     @property
     def new_roll(self) -> Roll | None:

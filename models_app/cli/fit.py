@@ -14,6 +14,7 @@ from appraisal.specification import MAX_SPECIFICATION_BYTES, read_specification
 from appraisal.valuation import forecast
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
+from models_app.cli.valuation_date import ValuationDate
 
 
 def fit(arguments: Namespace) -> None:
@@ -35,12 +36,14 @@ def fit(arguments: Namespace) -> None:
         files.write_atomically(arguments.out, lambda file: file.write(dump_model(model)))
     remarks = [*table.remarks(), describe_omissions(results.omissions), *results.notes]
     files.print_remarks(filter(None, remarks))
+    date = ValuationDate.from_model(model)
     if arguments.json:
-        extras |= get_functional_form(spec.form).json_tables(model)
+        extras |= date.as_json() | get_functional_form(spec.form).json_tables(model)
         data = to_plain(results)
         del data["fingerprint"]
         files.print_json(data.pop("summary") | {"f": results.anova.f} | data | extras)
     else:
+        print(date.describe())
         _print_results(results)
         _print_extras(extras)
 

@@ -102,7 +102,7 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--out", type=Path, metavar="MODEL", help="write the model")
     fit.add_argument("--diagnostics", action="store_true", help="add findings and suggestions")
     fit.add_argument("--forecast", type=int, metavar="N", help="periods, for a model with lags")
-    value = command("value", "value", "value parcels with a model", reading)
+    value = command("value", "value", "value parcels with a model", printing, reading)
     value.add_argument("model", type=Path, metavar="MODEL")
     value.add_argument("file", type=Path, metavar="PARCELS")
     value.add_argument("--out", type=Path, required=True, metavar="VALUES.csv")

@@ -18,7 +18,7 @@ from appraisal.ratios import (
 )
 from appraisal.reports import ReportTable, study_findings, study_json, study_tables
 from appraisal.sales import Roles, SampleDefinition, describe_omissions, roles_from_names
-from appraisal.tables import Table
+from appraisal.tables import Table, day_to_date
 from appraisal.trends import TimeAdjustment
 from models_app.cli.files import (
     print_json,
@@ -28,6 +28,7 @@ from models_app.cli.files import (
     write_atomically,
 )
 from models_app.cli.terminal import progress_line
+from models_app.cli.valuation_date import ValuationDate
 
 _MAX_YEAR = 2400  # a column of numbers up to this holds years, not dates
 
@@ -60,9 +61,14 @@ def ratio(arguments: Namespace) -> None:
             _write_report(arguments, table, context, sample)
     print_remarks(filter(None, [*table.remarks(), describe_omissions(study.pairs.sales.omissions)]))
     print_remarks(warning.text for warning in warnings)
+    date = ValuationDate(arguments.as_of, is_stated=True)
+    if not date.date and study.pairs.is_time_adjusted:
+        date = ValuationDate(day_to_date(study.pairs.sales.valuation_day or 0), is_stated=False)
     if data:
-        print_json(data)
+        print_json(data | date.as_json())
         return
+    if date.date:
+        print(date.describe())
     print(f"All sales: {len(study.pairs):,}. {study.disclosure()}\n{verdict.text}\n")
     for report_table in tables:
         _print_table(report_table)

@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING
 from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress
+from appraisal.sales import describe_omissions
 from models_app.cli import files, office
+from models_app.cli.valuation_date import ValuationDate
 from models_app.cli.value import describe_totals
 
 if TYPE_CHECKING:
@@ -53,7 +55,8 @@ def revalue(arguments: Namespace) -> int:
             record_event(export.project, AuditKind.DOWNLOAD, summary)
     files.print_remarks(_summary_lines(revaluation))
     if arguments.json:
-        files.print_json(RevaluationOut.from_orm(revaluation).model_dump())
+        date = ValuationDate.from_model(revaluation.run.model)
+        files.print_json(RevaluationOut.from_orm(revaluation).model_dump() | date.as_json())
     return _EXIT_CODES[revaluation.stopped]
 
 
@@ -129,7 +132,10 @@ def _progress_printer() -> Progress:
 
 def _summary_lines(revaluation: "Revaluation") -> list[str]:
     result = revaluation.result or {}
-    lines = [f"Followed {revaluation.source}."]
+    run = revaluation.run
+    lines = [f"Followed {revaluation.source}.", ValuationDate.from_model(run.model).describe()]
+    if omissions := describe_omissions(run.results.omissions):
+        lines.append(f"{run.title}: {omissions}")
     for study in result["studies"]:
         rows = [f"{s['name']} {s['figure']} ({s['verdict'].lower()})" for s in study["standings"]]
         verdict = "passes" if study["passed"] else "FAILS"

@@ -9,6 +9,7 @@ from appraisal.tables import CHUNK_BYTES, Table, read_in_chunks
 from appraisal.valuation import ValuationTotals, chunk_size_multiple, has_lags, write_values
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
+from models_app.cli.valuation_date import ValuationDate
 
 _MAX_CAUSES = 10
 
@@ -29,7 +30,14 @@ def value(arguments: Namespace) -> None:
         totals, remarks = files.write_atomically(
             arguments.out, lambda file: write_values(model, chunks, file, arguments.at_sale_date)
         )
-    files.print_remarks([*remarks, *describe_totals(totals)])
+    date = ValuationDate.from_model(model)
+    remarks = [*remarks, *describe_totals(totals), date.describe()]
+    if arguments.at_sale_date:
+        remarks.append("Each row is valued as of its own sale date instead.")
+    files.print_remarks(remarks)
+    if arguments.json:
+        figures = {"parcels": totals.parcels, "counts": totals.counts}
+        files.print_json(date.as_json() | figures | {"total_value": totals.total_value})
 
 
 def describe_totals(totals: ValuationTotals) -> list[str]:

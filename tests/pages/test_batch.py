@@ -181,6 +181,12 @@ def revalue(roll, tmp_path, monkeypatch, capsys):
     return run
 
 
+def test_the_command_prints_the_valuation_date_of_the_refitted_model(revalue):
+    _, out, err = revalue("--valuation-date 2025-01-01 --json", {})
+    assert json.loads(out)["valuation_date"] == "2025-01-01"
+    assert "Valuation date: January 1, 2025." in err
+
+
 def test_the_command_revalues_with_progress_and_an_audit_trail(revalue, tmp_path):
     code, out, err = revalue(
         "--replace transfers.csv sales.csv --parcels parcels.csv --json", new_files()
