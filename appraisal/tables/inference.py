@@ -9,12 +9,7 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.tables.column import Column, nan_values
-from appraisal.tables.dates import (
-    date_order_ambiguity,
-    days_from_numbers,
-    detect_date_order,
-    parse_dates,
-)
+from appraisal.tables.dates import WEEKDAY, detect_date_order, read_numeric_dates, read_text_dates
 from appraisal.tables.levels import BOOLEAN_WORDS, count_codes
 from appraisal.tables.names import name_suggests
 from appraisal.tables.numbers import decimal_mark_ambiguity, detect_decimal_mark, parse_numbers
@@ -26,7 +21,10 @@ _MIN_SHARE = 0.8
 _MIN_BOOLEAN_SHARE = 0.995
 _SAMPLE_ROWS = 500
 _CODE = r"^(0\d+|\d{16,})$"  # a leading zero, or more digits than a float can hold
-_DATE_LIKE = r"^[^$]*\d[-/.]\d+[-/.]\d|^\d{1,4}[-/]\d{2,4}$|\dT\d|(?i)^[\d\W]*[a-z]{3,9}[\W]*\d"
+_DATE_LIKE = (
+    r"^[^$]*\d[-/.]\d+[-/.]\d|^\d{1,4}[-/]\d{2,4}$|\dT\d"
+    rf"|(?i)^({WEEKDAY})?[\d\W]*((st|nd|rd|th) )?[a-z]{{3,9}}[\W]*\d"
+)
 
 
 @dataclass(frozen=True)
@@ -55,12 +53,11 @@ def infer_column(
         return column
     if kind == "date" or (not kind and name_suggests(name, "any date")):
         numeric_cells = np.isfinite(column.values).sum()
-        if kind or numeric_cells > len(cells) / 2:
-            dates = Column(name, "date", days_from_numbers(column.values), cells)
-            if np.isfinite(dates.values).sum() < _MIN_SHARE * numeric_cells:  # perhaps 05152010
-                dates = _parse_as_dates(name, cells, hints)
-            if kind or np.isfinite(dates.values).sum() >= _MIN_SHARE * numeric_cells:
-                return dates
+        if kind or numeric_cells > (len(cells) - cells.null_count) / 2:
+            stated = hints.options.date_order
+            days, ambiguity = read_numeric_dates(name, column.values, stated, hints.date_order)
+            if kind or np.isfinite(days).sum() >= _MIN_SHARE * numeric_cells:
+                return Column(name, "date", days, cells, ambiguity)
     is_code = name_suggests(name, "code") and column.unreadable().any()
     kind = kind or ("text" if is_code or name_suggests(name, "id") else column.kind)
     return column if kind == column.kind else replace(column, kind=kind, raw_text=cells)
@@ -95,9 +92,8 @@ def _parse_plain_numbers(name: str, cells: TextArray, hints: LocaleHints) -> Col
 
 def _parse_as_dates(name: str, cells: TextArray, hints: LocaleHints) -> Column:
     codes, uniques = factorize_text(cells)
-    order = hints.options.date_order or detect_date_order(uniques) or hints.date_order
-    days = np.append(parse_dates(uniques, order or "month-first"), np.nan)[codes]
-    return Column(name, "date", days, cells, None if order else date_order_ambiguity(name, uniques))
+    days, ambiguity = read_text_dates(name, uniques, hints.options.date_order, hints.date_order)
+    return Column(name, "date", np.append(days, np.nan)[codes], cells, ambiguity)
 
 
 def _parse_formatted(

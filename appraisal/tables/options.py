@@ -8,7 +8,7 @@ from appraisal.errors import AppraisalError
 
 ColumnKind: TypeAlias = Literal["number", "text", "date", "boolean"]
 DecimalMark: TypeAlias = Literal["point", "comma"]
-DateOrder: TypeAlias = Literal["month-first", "day-first"]
+DateOrder: TypeAlias = Literal["month-first", "day-first", "year-first"]
 
 
 @dataclass(frozen=True)

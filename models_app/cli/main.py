@@ -30,7 +30,7 @@ def _reading_options() -> _ArgumentParser:
     group.add_argument("--sheet", metavar="NAME", help="a sheet, or a file within a zip")
     group.add_argument("--header-row", type=int, metavar="N", help="from 1; 0 if there is none")
     group.add_argument("--decimal", choices=["point", "comma"])
-    group.add_argument("--date-order", choices=["month-first", "day-first"])
+    group.add_argument("--date-order", choices=["month-first", "day-first", "year-first"])
     group.add_argument("--separator", metavar="CHARACTER")
     group.add_argument("--layout", type=Path, metavar="FILE", help="lines such as: Price 21-30")
     group.add_argument("--starts-with", metavar="TEXT", help="read only lines with this start")

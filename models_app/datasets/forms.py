@@ -56,7 +56,12 @@ class ReadOptionsForm(forms.Form):
         min_value=0, max_value=HEAD_ROWS, required=False, help_text="0 if there is none."
     )
     date_order = forms.ChoiceField(
-        choices=[_AUTOMATIC, ("month-first", "Month first"), ("day-first", "Day first")],
+        choices=[
+            _AUTOMATIC,
+            ("month-first", "Month first"),
+            ("day-first", "Day first"),
+            ("year-first", "Year first"),
+        ],
         required=False,
     )
     decimal = forms.ChoiceField(
