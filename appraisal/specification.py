@@ -15,6 +15,7 @@ from appraisal.formula.lags import add_lag_columns, lags_in
 from appraisal.formula.response import Response
 from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import MAX_TERM_LEVELS, parse_term
+from appraisal.sales.description import describe_sample
 from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.transfers import Transfers
 from appraisal.serialization import (
@@ -30,7 +31,8 @@ from appraisal.tables.table import Table
 
 MAX_SPECIFICATION_BYTES = 8 * 2**20
 MAX_TERMS = 1_000
-DECISION_KEYS = ("edits", "screens", "time")  # the sample's decisions, which belong to the project
+# The sample's dictionary and decisions, which belong to the project.
+DECISION_KEYS = ("columns", "edits", "screens", "time")
 _MAX_CHARACTERS = 200_000  # in all of its expressions
 _EXPECTED = {
     "terms": 'a list of expressions in quotes, like ["area", "category(quality)"]',
@@ -135,11 +137,18 @@ class Specification(SampleDefinition):
         nodes = [node for text in self.terms for node in parse_term(text).nodes]
         return replace(transfers, table=add_lag_columns(transfers.table, nodes, self.date_node))
 
+    def with_dictionary_for(self, table: Table) -> Self:
+        """Return a copy in which each column that it reads has a definition, suggested if new."""
+        nodes = [node for text in self.terms for node in parse_term(text).nodes]
+        others = (self.latitude, self.longitude, self.x, self.y, self.group_by, self.weight)
+        nodes += map(parse_expression, filter(None, others))
+        return describe_sample(table, self, nodes)
+
     def with_decisions_from(self, sample: SampleDefinition) -> Self:
         """Return a copy with the sample's decisions. A market model that fits time still does."""
         fits_time = self.form == "market" and self.time is None
         time = None if fits_time else sample.time
-        return replace(self, edits=sample.edits, screens=sample.screens, time=time)
+        return replace(replace(self, **sample_decisions(sample)), time=time)
 
     def with_terms(self, terms: Sequence[tuple[str, TermOptions]]) -> Self:
         options = tuple(options for _, options in terms)
@@ -179,7 +188,7 @@ class Specification(SampleDefinition):
 
 
 def sample_decisions(sample: SampleDefinition) -> dict[str, Any]:
-    """Return the sample's edits, screens and time adjustment, as keyword arguments."""
+    """Return the sample's dictionary, edits, screens and time adjustment, as keyword arguments."""
     return {key: getattr(sample, key) for key in DECISION_KEYS}
 
 

@@ -45,13 +45,14 @@ class StoredFormat:
 
 BACKUP = StoredFormat("This backup", 1)
 DATASET = StoredFormat("This dataset", 1)
+DICTIONARY = StoredFormat("This dictionary", 1)
 LAYOUT = StoredFormat("This layout", 1)
 LEDGER = StoredFormat("This roll", 1)  # and its patch
-MODEL = StoredFormat("This model", 1)  # and its comparable sales
+MODEL = StoredFormat("This model", 2)  # and its comparable sales; 2 added the dictionary
 PLAN = StoredFormat("This roll", 1)
 RANGES = StoredFormat("This set of ranges", 1)
 RUN_SALES = StoredFormat("This model's list of sales", 1)
 SETTINGS = StoredFormat("This settings file", 1)
-SPECIFICATION = StoredFormat("This specification", 1)
+SPECIFICATION = StoredFormat("This specification", 2)  # 2 added the dictionary
 STATEMENTS = StoredFormat("This report's text", 1)
 TABLE = StoredFormat("This table of changes", 1)  # also overrides, their effects, and comparisons

@@ -5,6 +5,7 @@ from .forms import (
     FunctionalForm as FunctionalForm,
     calibrate as calibrate,
     get_functional_form as get_functional_form,
+    make_calibrator as make_calibrator,
 )
 from .goodness_of_fit import critical_values as critical_values
 from .market.calibration import check_market_specification as check_market_specification

@@ -7,9 +7,9 @@ from enum import StrEnum
 import numpy as np
 
 from appraisal.arrays import FloatArray
+from appraisal.dictionary.roles import Roles
 from appraisal.formula.syntax import quote_column
 from appraisal.preparation.edits import Edit, MarketAreaColumn, source_columns
-from appraisal.sales.roles import Roles
 from appraisal.sales.selection import SelectedSales
 from appraisal.tables.column import Column
 from appraisal.tables.names import name_key, name_suggests

@@ -81,5 +81,10 @@ def calibrate(
 ) -> Calibration:
     """Fit the specified model to the sales, and test it on held-out sales."""
     progress(0.02, "Choosing the sales")
-    calibrator = get_functional_form(spec.form).calibrator(as_table(sales), spec)
+    calibrator = make_calibrator(as_table(sales), spec)
     return calibrator.finish(executor(calibrator.subtasks()), progress)
+
+
+def make_calibrator(sales: Table, spec: Specification) -> Calibrator:
+    """Return a calibrator. Its model's specification has a dictionary, even if `spec` has none."""
+    return get_functional_form(spec.form).calibrator(sales, spec.with_dictionary_for(sales))

@@ -15,8 +15,8 @@ from appraisal.approaches.regression.equation import RegressionEquation
 from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.dictionary.roles import Roles
 from appraisal.formula.terms import EncodedTerm, ModelTerm
-from appraisal.sales.roles import Roles
 from appraisal.sales.selection import SelectedSales, restore_sales
 from appraisal.specification import Specification
 from appraisal.tables.table import Table

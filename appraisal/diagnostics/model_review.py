@@ -18,7 +18,8 @@ from appraisal.diagnostics.residuals import (
     spatial_autocorrelation,
 )
 from appraisal.diagnostics.suggestions import ModelSuggestion, suggest_next_models
-from appraisal.sales.roles import Roles, roles_from_names
+from appraisal.dictionary.roles import Roles
+from appraisal.sales.roles import roles_from_names
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table
 

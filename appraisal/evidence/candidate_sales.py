@@ -9,10 +9,10 @@ import pandas as pd
 
 from appraisal.approaches.protocol import ValuationModel
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.dictionary.roles import Roles
 from appraisal.evidence.columns import characteristic_columns, guess_address_columns, is_categorical
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
-from appraisal.sales.roles import Roles
 from appraisal.tables.numbers import format_plain_number
 from appraisal.tables.table import Table
 from appraisal.valuation.cells import table_from_columns

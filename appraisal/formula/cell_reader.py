@@ -79,7 +79,7 @@ class CellReader:
             return values
         name = column.name
         blank = column.missing()
-        self._flag(Severity.MISSING, FlagCode.BLANK, blank, name)
+        self._flag_blanks(column, blank)
         if as_dates:
             remedy = "Correct it. A year and a month make a date with date(year, month)."
         elif column.kind == "text":
@@ -93,6 +93,14 @@ class CellReader:
             code = FlagCode.WRONG_TYPE
             self._flags.append(Flag(Severity.ERROR, code, rows, name, expected, details, remedy))
         return values
+
+    def _flag_blanks(self, column: Column, blank: BoolArray) -> None:
+        """Flag a column's blank cells, apart from those that held a value for unknown."""
+        unknown = column.unknown()
+        self._flag(Severity.MISSING, FlagCode.BLANK, blank & ~unknown, column.name)
+        rows = self._active_rows(unknown)
+        if len(rows):
+            self._flags.append(unknown_value_flag(Severity.MISSING, column, rows))
 
     def _active_rows(self, mask: BoolArray) -> IntArray:
         return np.flatnonzero(mask & self._active)
@@ -112,6 +120,12 @@ class CellReader:
             yield
         finally:
             self._active = previous
+
+
+def unknown_value_flag(severity: Severity, column: Column, rows: IntArray) -> Flag:
+    cells = _excerpts(column.as_written, rows)
+    details = join_text(f"{column.name} is ", cells, ", which is taken as unknown")
+    return Flag(severity, FlagCode.UNKNOWN_VALUE, rows, column.name, details=details)
 
 
 def _excerpts(column: Column, rows: IntArray) -> TextArray:

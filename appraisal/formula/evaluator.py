@@ -99,8 +99,7 @@ class Evaluator(CellReader):
             case _ if is_column(node):
                 column = self._column(node)
                 levels = column.levels()
-                blank = levels.codes == BLANK_CODE
-                self._flag(Severity.MISSING, FlagCode.BLANK, blank, column.name)
+                self._flag_blanks(column, levels.codes == BLANK_CODE)
                 return levels
             case Call("bands", (number, *breaks)):
                 return _bands(self.numbers(number), read_breaks(node, breaks))
@@ -242,7 +241,7 @@ class Evaluator(CellReader):
             return self._is_in(second, [first])
         if is_column(first) and isinstance(second, Number) and kinds[0] == "text":
             column = self._column(first)  # a code such as 5A is no error here: it is just not 5
-            self._flag(Severity.MISSING, FlagCode.BLANK, column.blank(), column.name)
+            self._flag_blanks(column, column.blank())
             return np.where(column.blank(), np.nan, column.numbers() == second.value)
         if "text" in kinds and "date" not in kinds:
             levels, other_levels = self.levels(first), self.levels(second)

@@ -37,6 +37,7 @@ class FlagCode(Enum):
     NOT_ON_SCALE = "{column} is not on the lookup scale"
     NOT_POSITIVE = "{column} is zero or less"
     UNDEFINED = "{column} cannot be calculated"
+    UNKNOWN_VALUE = "{column} holds a value that stands for unknown"
     WRONG_TYPE = "{column} is not {content}"
     # Sales
     SCREENED_OUT = "{content}"

@@ -61,7 +61,7 @@ class CellCorrection:
     def apply(self, table: Table, context: EditContext) -> Column:
         column = table.column(self.column)
         rows = find_parcel_rows(read_parcel_ids(table, context.id_expressions), [self.parcel])
-        cells = column.take(rows).clean_text.fill_null("").to_pylist()
+        cells = column.as_written.take(rows).clean_text.fill_null("").to_pylist()
         mask = np.zeros(len(table), bool)
         mask[rows] = [cell == self.old for cell in cells]
         return _replace_cells(column, mask, pa.repeat(self.new, int(mask.sum())))
@@ -113,7 +113,7 @@ class LevelRecode:
 
     def apply(self, table: Table, context: EditContext) -> Column:
         column = table.column(self.column)
-        positions = column.levels().positions_in(list(self.levels))
+        positions = column.as_written.levels().positions_in(list(self.levels))
         cells = pa.array(list(self.levels.values()), pa.string()).take(positions[positions >= 0])
         return _replace_cells(column, positions >= 0, cells)
 
@@ -183,13 +183,20 @@ Edit: TypeAlias = Annotated[
 
 
 def _replace_cells(column: Column, mask: BoolArray, cells: TextArray) -> Column:
-    """Replace the masked cells, and infer the type again, since words may have become numbers."""
+    """Replace the masked cells, and infer the type again, since words may have become numbers.
+
+    A new cell is taken at its word, even if the dictionary would call it unknown.
+    """
     if not mask.any():
         return column
     column.numbers()  # raises if the column's format is ambiguous, which rewriting it would hide
-    text = pc.replace_with_mask(column.clean_text, mask, trim_cells(cells))
-    kind = column.kind if column.kind == "date" else None
-    return infer_column(column.name, trim_and_encode(text), PLAIN_LOCALE, kind)
+    text = pc.replace_with_mask(column.as_written.clean_text, mask, trim_cells(cells))
+    is_numbered_code = column.kind == "text" and np.isfinite(column.values[~column.missing()]).all()
+    has_unknown_words = column.kind == "number" and column.original is not None
+    keeps_kind = column.kind == "date" or is_numbered_code or has_unknown_words
+    kind = column.kind if keeps_kind else None
+    edited = infer_column(column.name, trim_and_encode(text), PLAIN_LOCALE, kind)
+    return edited.with_unknown(column.unknown() & ~mask)
 
 
 def median_fill(table: Table, name: str, by: str | None, reason: str = "") -> BlankFill:
@@ -287,9 +294,13 @@ def count_changed_cells(
     for step in _plan(table, edits, context)[0]:
         before = replace(step.table)
         name = step.edit.column
-        old = before.column(name).clean_text.fill_null("") if before.find(name) else ""
-        counts[id(step.edit)] = pc.not_equal(old, step.column().clean_text.fill_null("")).true_count
+        old = _written_cells(before.column(name)) if before.find(name) else ""
+        counts[id(step.edit)] = pc.not_equal(old, _written_cells(step.column())).true_count
     return [counts.get(id(edit)) for edit in edits]
+
+
+def _written_cells(column: Column) -> TextArray:
+    return column.as_written.clean_text.fill_null("")
 
 
 def source_columns(names: Sequence[str], edits: Sequence[Edit]) -> list[str]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from appraisal.cache import cached
+from appraisal.dictionary.roles import Roles
 from appraisal.ratios.change import TaxBase, studies_on_same_sales
 from appraisal.ratios.chasing import ChasingTest, run_chasing_tests
 from appraisal.ratios.listing import SalesListing
@@ -17,7 +18,6 @@ from appraisal.ratios.standard import RatioStandard
 from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.time_adjustment import adjust_by_ratio_trend, rebase_prices, sold_between
 from appraisal.ratios.trimming import OutlierTrim
-from appraisal.sales.roles import Roles
 from appraisal.sales.selection import SelectedSales
 from appraisal.tables.names import name_suggests
 from appraisal.tables.profile import ColumnProfile, profile_column

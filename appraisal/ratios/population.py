@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.formula.identity import read_parcel_ids, strip_leading_zeros
 from appraisal.ratios.pairs import SaleValues
-from appraisal.sales.roles import Roles
 from appraisal.sales.selection import SelectedSales
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text

@@ -10,6 +10,7 @@ import pandas as pd
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import quote_column
 from appraisal.ratios.estimates import RatioEstimates, estimate_ratios
@@ -30,7 +31,6 @@ from appraisal.ratios.statistics import value_proxy
 from appraisal.ratios.time_adjustment import describe_prices
 from appraisal.ratios.trimming import TRIMMED, OutlierTrim
 from appraisal.ratios.verdicts import RatioVerdict, overall_verdict
-from appraisal.sales.roles import Roles
 from appraisal.sales.sample import SampleDefinition
 from appraisal.tables.dates import day_to_date
 from appraisal.tables.frames import as_table

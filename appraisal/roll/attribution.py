@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import error_context
 from appraisal.progress import Progress, no_progress, stage_progress
 from appraisal.roll.estimates import RollEstimator
 from appraisal.roll.plan import RollRules
 from appraisal.roll.schema import NEIGHBORHOOD
 from appraisal.roll.valuation import OpenRoll
-from appraisal.sales.roles import Roles
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import to_dollar_column, to_floats

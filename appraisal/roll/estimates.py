@@ -47,7 +47,7 @@ from appraisal.valuation.values import split_into_chunks
 _FROM_MODEL = ("value", "low", "high", "land", "status", "reason", "cause")
 _ESTIMATE_COLUMNS = ("row", "part", *(f"model_{n}" for n in _FROM_MODEL), "extrapolated", "carried")
 _ESTIMATE_SCHEMA = pa.schema(map(LEDGER_SCHEMA.field, _ESTIMATE_COLUMNS))
-_REPLACEABLE = (FlagCode.BLANK, FlagCode.NOT_A_YEAR, FlagCode.UNKNOWN_LEVEL)
+_REPLACEABLE = (FlagCode.BLANK, FlagCode.UNKNOWN_VALUE, FlagCode.NOT_A_YEAR, FlagCode.UNKNOWN_LEVEL)
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 import pydantic
 
 from appraisal import formatting, versions
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.functions import parse_expression
-from appraisal.sales.roles import Roles
 from appraisal.serialization import stored_as
 
 MAX_CLASSES = 20

@@ -1,8 +1,8 @@
+from .description import describe_sample as describe_sample
 from .exclusions import sale_key as sale_key
 from .roles import (
     MAX_VALIDITY_CODES as MAX_VALIDITY_CODES,
     UNQUALIFIED_REASON as UNQUALIFIED_REASON,
-    Roles as Roles,
     check_roles as check_roles,
     roles_from_names as roles_from_names,
     suggest_roles as suggest_roles,

@@ -2,52 +2,23 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Annotated
+from dataclasses import replace
 
 import numpy as np
 
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import raise_for_errors
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import quote_column
-from appraisal.serialization import stored_as
 from appraisal.tables.names import best_name_match
 from appraisal.tables.profile import TableProfile
 from appraisal.tables.table import Table
 
 MAX_VALIDITY_CODES = 100
 UNQUALIFIED_REASON = "Not coded as an arm's-length sale"
-_DEFAULT_MONTH = 7  # a sale with only a year is put in the middle of it
 _VALID_IN_WORDS = re.compile(r"(?i)(\w+:)?(normal|valid|qualified|arm.?s.?length|market)( sale)?")
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The name of the column in each role, or "" if the dataset has none."""
-
-    id: tuple[str, ...] = ()
-    price: str = ""
-    date: str = ""
-    year: str = ""
-    month: str = ""
-    neighborhood: Annotated[str, stored_as("neighbourhood")] = ""
-    latitude: str = ""
-    longitude: str = ""
-    prior_value: str = ""
-    validity: str = ""
-
-    @property
-    def id_expressions(self) -> tuple[str, ...]:
-        return tuple(map(quote_column, self.id))
-
-    @property
-    def date_expression(self) -> str | None:
-        if self.date:
-            return quote_column(self.date)
-        month = quote_column(self.month) if self.month else _DEFAULT_MONTH
-        return f"date({quote_column(self.year)}, {month})" if self.year else None
 
 
 def suggest_roles(profile: TableProfile) -> Roles:

@@ -2,8 +2,10 @@
 
 import datetime as dt
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
+from appraisal.dictionary.applying import apply_dictionary
+from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
@@ -30,6 +32,7 @@ class SampleDefinition:
     date: str | None = None
     valuation_date: dt.date | None = None  # by default, that of the latest sale
     keep: str | None = None  # a condition, applied after the screens
+    columns: tuple[ColumnDefinition, ...] = ()  # the data dictionary, applied before the edits
     edits: tuple[Edit, ...] = ()
     screens: tuple[Screen, ...] = ()
     time: TimeAdjustment | None = None
@@ -46,6 +49,11 @@ class SampleDefinition:
             if text is not None:
                 with error_context(key):
                     parse_expression(text)
+        DataDictionary(self.columns)  # refuses a column or a role that is given twice
+
+    @cached_property
+    def dictionary(self) -> DataDictionary:
+        return DataDictionary(self.columns)
 
     @property
     def date_node(self) -> Node | None:
@@ -65,9 +73,14 @@ class SampleDefinition:
         return EditContext(self.id, evaluator)
 
     def read_transfers(self, table: Table) -> Transfers:
-        """Apply the edits to a table, and return its rows as transfers."""
-        edited = apply_edits(table, self.edits, self.edit_context)
-        return Transfers(edited, self.id, self.response.price, self.date_node, self.valuation_day)
+        """Apply the dictionary and the edits to a table, and return its rows as transfers."""
+        edited = apply_edits(
+            apply_dictionary(table, self.dictionary), self.edits, self.edit_context
+        )
+        price = self.response.price
+        return Transfers(
+            edited, self.id, price, self.date_node, self.valuation_day, self.dictionary
+        )
 
 
 def screen_sales(table: Table, sample: SampleDefinition) -> Screening:

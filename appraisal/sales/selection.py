@@ -10,6 +10,7 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.dictionary.definitions import DataDictionary
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity, raise_for_errors
@@ -69,6 +70,10 @@ class SelectedSales:
     @cached_property
     def days(self) -> FloatArray:
         return self.transfers.days[self.positions]
+
+    @property
+    def dictionary(self) -> DataDictionary:
+        return self.transfers.dictionary
 
     @property
     def parcel_ids(self) -> TextArray:

@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from appraisal.arrays import BoolArray, FloatArray
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import quote_column
-from appraisal.sales.roles import Roles
 from appraisal.sales.screen_rules import (
     MIN_SALES_TO_TRIM,
     BuiltAfterScreen,

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.dictionary.definitions import DataDictionary
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.identity import read_parcel_ids
@@ -27,6 +28,7 @@ class Transfers:
     price_node: Node
     date_node: Node | None
     valuation_day: float | None
+    dictionary: DataDictionary
 
     def evaluator(self) -> Evaluator:
         day = self.valuation_day

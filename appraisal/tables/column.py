@@ -39,6 +39,8 @@ class Column:
     raw_text: TextArray | None = None
     # Raised when the numbers are used, if the decimal mark or the date order is in doubt.
     ambiguity: AmbiguousError | None = None
+    # The column before cells that stand for "unknown", such as a year of 0, were made blank.
+    original: "Column | None" = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -142,16 +144,37 @@ class Column:
             return np.zeros(len(self), bool)
         return np.isnan(self.values) & ~self.missing()
 
+    @property
+    def as_written(self) -> "Column":
+        """The column with its unknown cells as the file has them."""
+        return self if self.original is None else self.original
+
+    def unknown(self) -> BoolArray:
+        """Return which cells are blank because what they hold stands for "unknown"."""
+        if self.original is None:
+            return np.zeros(len(self), bool)
+        return self.blank() & ~self.original.blank()
+
+    def with_unknown(self, mask: BoolArray) -> Self:
+        """Return the column with the masked cells made blank. It remembers what they held."""
+        if not mask.any():
+            return self
+        blanked = self.take_or_blank(np.where(mask, -1, np.arange(len(self))))
+        return replace(blanked, original=self.as_written)
+
     def take(self, rows: IntArray) -> Self:
         """Return the cells at these positions."""
         cells = None if self.raw_text is None else self.raw_text.take(rows)
-        return replace(self, values=self.values[rows], raw_text=cells)
+        original = None if self.original is None else self.original.take(rows)
+        return replace(self, values=self.values[rows], raw_text=cells, original=original)
 
     def take_or_blank(self, rows: IntArray) -> Self:
         """Return the cells at these positions, with a blank for each negative position."""
         indices = pa.array(rows, mask=rows < 0)
         cells = None if self.raw_text is None else self.raw_text.take(indices)
-        return replace(self, values=np.where(rows < 0, np.nan, self.values[rows]), raw_text=cells)
+        values = np.where(rows < 0, np.nan, self.values[rows])
+        original = None if self.original is None else self.original.take_or_blank(rows)
+        return replace(self, values=values, raw_text=cells, original=original)
 
 
 def concat_columns(columns: Sequence[Column]) -> Column:

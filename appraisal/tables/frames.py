@@ -5,10 +5,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from appraisal.dictionary.names import names_a_date, names_a_parcel_id
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.inference import LocaleHints, infer_column
-from appraisal.tables.names import name_suggests, unique_column_names
+from appraisal.tables.names import unique_column_names
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.table import Table
 from appraisal.tables.text import trim_and_encode
@@ -34,7 +35,7 @@ def table_from_arrow(arrow: pa.Table, options: ReadOptions) -> Table:
         if pa.types.is_floating(cells.type):
             values = np.asarray(cells.cast(pa.float64()))
             column = Column(name, "number", np.where(np.isfinite(values), values, np.nan))
-            if name not in options.types and not name_suggests(name, "id", "any date"):
+            if name not in options.types and not (names_a_parcel_id(name) or names_a_date(name)):
                 return column
             cells = column.text
         try:

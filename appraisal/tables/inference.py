@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray, IntArray, TextArray
+from appraisal.dictionary.names import names_a_date, names_a_parcel_id, names_a_place_or_class
 from appraisal.tables.column import Column, nan_values
 from appraisal.tables.dates import WEEKDAY, detect_date_order, read_numeric_dates, read_text_dates
 from appraisal.tables.levels import BOOLEAN_WORDS, count_codes
-from appraisal.tables.names import name_suggests
 from appraisal.tables.numbers import decimal_mark_ambiguity, detect_decimal_mark, parse_numbers
 from appraisal.tables.options import ColumnKind, DateOrder, DecimalMark, ReadOptions
 from appraisal.tables.text import MISSING_MARKERS, factorize_text, match_regex, trim_cells
@@ -51,15 +51,15 @@ def infer_column(
         column = _parse_formatted(name, cells, hints, kind)
     if column.kind in ("date", "boolean"):
         return column
-    if kind == "date" or (not kind and name_suggests(name, "any date")):
+    if kind == "date" or (not kind and names_a_date(name)):
         numeric_cells = np.isfinite(column.values).sum()
         if kind or numeric_cells > (len(cells) - cells.null_count) / 2:
             stated = hints.options.date_order
             days, ambiguity = read_numeric_dates(name, column.values, stated, hints.date_order)
             if kind or np.isfinite(days).sum() >= _MIN_SHARE * numeric_cells:
                 return Column(name, "date", days, cells, ambiguity)
-    is_code = name_suggests(name, "code") and column.unreadable().any()
-    kind = kind or ("text" if is_code or name_suggests(name, "id") else column.kind)
+    is_code = names_a_place_or_class(name) and column.unreadable().any()
+    kind = kind or ("text" if is_code or names_a_parcel_id(name) else column.kind)
     return column if kind == column.kind else replace(column, kind=kind, raw_text=cells)
 
 
@@ -125,7 +125,7 @@ def _parse_formatted(
     date_like = counts[match_regex(uniques, _DATE_LIKE)].sum()
     if (kind == "date" and date_like) or (not kind and date_like >= enough):
         dates = _parse_as_dates(name, cells, hints)
-        if kind or (np.isfinite(dates.values).sum() >= enough and not name_suggests(name, "id")):
+        if kind or (np.isfinite(dates.values).sum() >= enough and not names_a_parcel_id(name)):
             return dates
 
     indices = np.flatnonzero(~match_regex(uniques, r"[A-DF-Za-df-z]"))  # E may start an exponent

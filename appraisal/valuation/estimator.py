@@ -10,7 +10,11 @@ import pyarrow as pa
 from appraisal import formatting
 from appraisal.approaches.protocol import LineItemArray, ValuationModel, ValueEstimate
 from appraisal.arrays import FloatArray
+from appraisal.dictionary.applying import conform_table
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.meanings import Meaning
 from appraisal.errors import AppraisalError
+from appraisal.formula.cell_reader import unknown_value_flag
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.lags import add_lag_columns, lags_in
@@ -32,6 +36,8 @@ class ParcelEstimator:
     model: ValuationModel
     ids: tuple[str, ...]  # the expressions that make up the parcel id
     at_sale_date: bool = False
+    # The parcels file's own dictionary, if it has one. Its units are converted to the model's.
+    dictionary: DataDictionary = NO_DICTIONARY
 
     def evaluator(self, table: Table) -> Evaluator:
         """Return an evaluator of the model's expressions on the table."""
@@ -40,8 +46,9 @@ class ParcelEstimator:
         return Evaluator(table, sale_date, date_to_day(date) if date else None)
 
     def prepare(self, parcels: Table) -> tuple[Table, list[Flag]]:
-        """Replay the model's edits. Return the parcels, and warnings about the blanks filled."""
+        """Apply the model's dictionary and edits. Return the parcels, and any warnings."""
         spec = self.model.specification
+        parcels = conform_table(parcels, self.dictionary, spec.dictionary)
         needed = self.needed_columns()
         if missing := [name for name in needed if not parcels.find(name)]:
             names = formatting.comma_list([f'"{name}"' for name in missing], 12)
@@ -57,7 +64,20 @@ class ParcelEstimator:
                 "or --at-sale-date."
             )
         edited = apply_edits(parcels, spec.edits, context)
+        warnings += self._flag_unknown_living_area(edited)
         return add_lag_columns(edited, self.model.nodes(), spec.date_node), warnings
+
+    def _flag_unknown_living_area(self, parcels: Table) -> list[Flag]:
+        """Send a building with no area to review, even if a model has an effect for a blank one."""
+        dictionary = self.model.specification.dictionary
+        flags = []
+        for name in self.model_columns():
+            if dictionary[name].meaning is Meaning.LIVING_AREA and parcels.find(name):
+                column = parcels.column(name)
+                # A model with no dictionary was fitted with its zeros, and still values them.
+                unknown = column.unknown() if dictionary.columns else column.values <= 0
+                flags.append(unknown_value_flag(Severity.WARNING, column, np.flatnonzero(unknown)))
+        return flags
 
     def estimate(self, prepared: Table) -> ValueEstimate:
         """Estimate the values of parcels that `prepare` returned."""
@@ -140,5 +160,5 @@ def date_columns(node: Node | None, days: FloatArray, fields: list[FloatArray]) 
             return [Column(name, "date", days)]
         case Call("date", arguments):
             pairs = zip(arguments, fields, strict=False)
-            return [Column(a.name, "number", field) for a, field in pairs if isinstance(a, Name)]
+            return [Column(a.name, "number", values) for a, values in pairs if isinstance(a, Name)]
     return []

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from appraisal.approaches.protocol import ValuationModel
 from appraisal.approaches.regression.model import RegressionModel
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.quantities import check_units
 from appraisal.formula.identity import id_columns
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import SetAsideRow, Table, reading_remarks
@@ -28,14 +30,20 @@ _MAX_CHUNK_MULTIPLE = 8
 
 
 def value(
-    model: ValuationModel, parcels: Table | pd.DataFrame, at_sale_date: bool = False
+    model: ValuationModel,
+    parcels: Table | pd.DataFrame,
+    at_sale_date: bool = False,
+    dictionary: DataDictionary = NO_DICTIONARY,
 ) -> pd.DataFrame:
     """Return each parcel's id, value, 90% range, status and reason.
 
     With `at_sale_date`, the rows are sales: each is valued as of its own date, and ids may repeat.
+    `dictionary` is that of the parcels, for units and names that differ from those of the sales.
     """
-    estimator = ParcelEstimator(model, model.specification.id, at_sale_date)
-    ids, outcomes = _value_rows(estimator, as_table(parcels))
+    parcels = as_table(parcels)
+    check_units(parcels, dictionary, model.specification.dictionary)
+    estimator = ParcelEstimator(model, model.specification.id, at_sale_date, dictionary)
+    ids, outcomes = _value_rows(estimator, parcels)
     if ids.num_columns and not at_sale_date:
         repeated = is_repeated(join_id_parts(ids.columns))
         outcomes = add_warning(outcomes, repeated, describe_repeated_id(ids.column_names))
@@ -93,22 +101,28 @@ def _output_table(ids: pa.Table, outcomes: pa.Table) -> pa.Table:
 
 
 def write_values(
-    model: ValuationModel, chunks: Iterable[Table], file: IO[bytes], at_sale_date: bool = False
+    model: ValuationModel,
+    chunks: Iterable[Table],
+    file: IO[bytes],
+    at_sale_date: bool = False,
+    dictionary: DataDictionary = NO_DICTIONARY,
 ) -> tuple[ValuationTotals, list[str]]:
     """Write the values as CSV. Return their totals, and remarks on how the file was read.
 
     The values wait in a temporary file until the last id is read, since it may repeat the first.
     Only eight bytes a parcel stay in memory.
     """
-    estimator = ParcelEstimator(model, model.specification.id, at_sale_date)
+    estimator = ParcelEstimator(model, model.specification.id, at_sale_date, dictionary)
     id_hashes = []
-    offsets = []
+    offsets: list[int] = []
     notes: list[str] = []
     set_aside: list[SetAsideRow] = []
     skipped_rows = 0
     totals = ValuationTotals()
     with tempfile.TemporaryFile() as spool:
         for chunk in chunks:
+            if not offsets:  # a later chunk may hold only farms
+                check_units(chunk, dictionary, model.specification.dictionary)
             ids, outcomes = _value_rows(estimator, chunk)
             offsets.append(spool.tell())
             for table in (ids, outcomes):

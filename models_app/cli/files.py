@@ -10,6 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
+from appraisal.dictionary import (
+    MAX_DICTIONARY_BYTES,
+    NO_DICTIONARY,
+    DataDictionary,
+    read_dictionary,
+)
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress
 from appraisal.serialization import to_plain
@@ -32,6 +38,13 @@ def read_input_table(arguments: Namespace, progress: Progress) -> Table:
     return read_table(arguments.file, parse_read_options(arguments))
 
 
+def read_input_dictionary(arguments: Namespace) -> DataDictionary:
+    """Return the dictionary that --dictionary names, or an empty one."""
+    if not arguments.dictionary:
+        return NO_DICTIONARY
+    return read_dictionary(read_limited(arguments.dictionary, MAX_DICTIONARY_BYTES))
+
+
 def read_limited(path: Path, limit: int) -> bytes:
     """Read at most one byte over the limit, so that an endless file is refused and not read."""
     with path.open("rb") as file:
@@ -41,7 +54,9 @@ def read_limited(path: Path, limit: int) -> bytes:
 def parse_read_options(arguments: Namespace) -> ReadOptions:
     """Return the --settings file's options, overridden by any others. Also checks --out early."""
     if out := getattr(arguments, "out", None):
-        inputs = [getattr(arguments, name, None) for name in ("file", "spec", "model")]
+        inputs = [
+            getattr(arguments, name, None) for name in ("file", "spec", "model", "dictionary")
+        ]
         check_output_path(out, inputs)
     options = ReadOptions()
     if arguments.settings:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from appraisal.approaches import CalibrationResults, calibrate, dump_model, get_functional_form
@@ -20,6 +21,8 @@ from models_app.cli.valuation_date import ValuationDate
 def fit(arguments: Namespace) -> None:
     """Calibrate a specification on a sales file, and print the results."""
     spec = read_specification(files.read_limited(arguments.spec, MAX_SPECIFICATION_BYTES))
+    dictionary = spec.dictionary.updated(files.read_input_dictionary(arguments).columns)
+    spec = replace(spec, columns=dictionary.columns)
     with progress_line() as progress:
         table = files.read_input_table(arguments, progress)
         calibration = calibrate(table, spec, stage_progress(progress, 0.1, 0.9))

@@ -35,6 +35,7 @@ def _reading_options() -> _ArgumentParser:
     group.add_argument("--layout", type=Path, metavar="FILE", help="lines such as: Price 21-30")
     group.add_argument("--starts-with", metavar="TEXT", help="read only lines with this start")
     group.add_argument("--number-in", metavar="COLUMN", help="read only rows with a number in it")
+    parser.add_argument("--dictionary", type=Path, metavar="FILE.toml", help="a data dictionary")
     return parser
 
 
@@ -96,6 +97,9 @@ def _parser() -> argparse.ArgumentParser:
     inspect = command("inspect", "inspect", "show how a file is read", printing, reading)
     inspect.add_argument("file", type=Path, metavar="FILE")
     inspect.add_argument("--out", type=Path, metavar="CLEAN.csv", help="write a clean copy")
+    inspect.add_argument(
+        "--dictionary-out", type=Path, metavar="FILE.toml", help="write its data dictionary"
+    )
     fit = command("fit", "fit", "calibrate a model on sales", printing, reading)
     fit.add_argument("file", type=Path, metavar="SALES")
     fit.add_argument("--spec", type=Path, required=True, metavar="SPEC.toml")

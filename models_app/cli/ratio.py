@@ -5,6 +5,7 @@ from argparse import Namespace
 from functools import partial
 from typing import Literal
 
+from appraisal.dictionary import Roles
 from appraisal.errors import AppraisalError
 from appraisal.formula import quote_column
 from appraisal.ratios import (
@@ -17,7 +18,7 @@ from appraisal.ratios import (
     ValueSet,
 )
 from appraisal.reports import ReportTable, study_findings, study_json, study_tables
-from appraisal.sales import Roles, SampleDefinition, describe_omissions, roles_from_names
+from appraisal.sales import SampleDefinition, describe_omissions, roles_from_names
 from appraisal.tables import Table, day_to_date
 from appraisal.trends import TimeAdjustment
 from models_app.cli.files import (

@@ -18,6 +18,7 @@ def value(arguments: Namespace) -> None:
     with progress_line() as progress:
         progress(0, "Reading the model")
         model = load_model(files.read_limited(arguments.model, MAX_MODEL_BYTES))
+        dictionary = files.read_input_dictionary(arguments)
         if has_lags(model):  # a lag looks across rows, so it needs the whole file
             chunks: Iterable[Table] = [files.read_input_table(arguments, progress)]
         else:
@@ -28,7 +29,8 @@ def value(arguments: Namespace) -> None:
                 progress=lambda share, _: progress(0.9 * share, "Valuing the parcels"),
             )
         totals, remarks = files.write_atomically(
-            arguments.out, lambda file: write_values(model, chunks, file, arguments.at_sale_date)
+            arguments.out,
+            lambda file: write_values(model, chunks, file, arguments.at_sale_date, dictionary),
         )
     date = ValuationDate.from_model(model)
     remarks = [*remarks, *describe_totals(totals), date.describe()]

@@ -5,7 +5,8 @@ from typing import Any
 
 from django import forms
 
-from appraisal.sales import MAX_VALIDITY_CODES, Roles, check_roles, suggest_valid_codes
+from appraisal.dictionary import Roles
+from appraisal.sales import MAX_VALIDITY_CODES, check_roles, suggest_valid_codes
 from appraisal.serialization import to_data
 from appraisal.tables import (
     BLANK_GROUP,

@@ -33,6 +33,9 @@ def queue_run(
     """Create a run and its job. `source` is the run that the user started from, if any."""
     if source and source.number is None:  # it never finished, so there is nothing to compare with
         source = source.parent
+    # An uploaded specification may define some columns its own way, and leave the rest open.
+    spec = replace(spec, columns=sample.dictionary.updated(spec.columns).columns)
+    spec = spec.with_dictionary_for(sample.raw_table)
     return Run.objects.create(
         project=sample.project,
         author=user,

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from appraisal.approaches import calibrate, dump_model, get_functional_form
+from appraisal.approaches import calibrate, dump_model, make_calibrator
 from appraisal.diagnostics import DiagnosticContext, diagnose_model
 from appraisal.progress import Progress, stage_progress
 from appraisal.serialization import to_data
@@ -25,7 +25,7 @@ def open_run_subtasks(
     """Yield the subtasks of a calibration, for a worker that helps with it."""
     spec = specification_from_dict(specification_data)
     with Dataset.objects.get(pk=dataset_id).table() as table:
-        yield get_functional_form(spec.form).calibrator(table, spec).subtasks()
+        yield make_calibrator(table, spec).subtasks()
 
 
 def calibrate_run(run: Run, progress: Progress, fan_out: FanOut = no_fan_out) -> Run:

@@ -10,11 +10,11 @@ import numpy as np
 from django.db import transaction
 
 from appraisal import formatting
+from appraisal.dictionary import DataDictionary, Roles
 from appraisal.errors import AppraisalError
 from appraisal.formula import find_parcel_rows, quote_column
 from appraisal.preparation import CellCorrection, Edit, LevelRecode, count_changed_cells
 from appraisal.sales import (
-    Roles,
     SampleDefinition,
     Screen,
     Screening,
@@ -52,6 +52,10 @@ class ProjectSample:
     def roles(self) -> Roles:
         return self.dataset.roles
 
+    @property
+    def dictionary(self) -> DataDictionary:
+        return self.dataset.dictionary
+
     def decisions_of_kind(self, kind: str) -> list[Decision]:
         return [decision for decision in self.decisions if decision.kind == kind]
 
@@ -63,6 +67,7 @@ class ProjectSample:
             price=quote_column(self.roles.price),
             date=self.roles.date_expression,
             valuation_date=self.project.valuation_date,
+            columns=self.dictionary.columns,
             edits=tuple(decision.step for decision in self.decisions_of_kind("edits")),
             screens=tuple(decision.step for decision in self.decisions_of_kind("screens")),
             time=time_decisions[-1].step if time_decisions else None,
@@ -166,7 +171,13 @@ def open_audit_files(sample: ProjectSample, of_parcels: bool) -> Iterator[AuditF
     days = np.append(sales.days, 0)  # the extra day stands in when no sale has a date
     date = sample.definition.valuation_date or day_to_date(latest_sale_day(days))
     ids = dataset.roles.id_expressions
-    definition = replace(sample.definition, id=ids, date=None, valuation_date=date)
+    definition = replace(
+        sample.definition,
+        id=ids,
+        date=None,
+        valuation_date=date,
+        columns=dataset.dictionary.columns,
+    )
     with dataset.table() as table:
         yield AuditFiles(sales, definition.read_transfers(table), dataset, of_parcels)
 

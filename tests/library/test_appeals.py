@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from appraisal.charts.locator import build_locator_map
+from appraisal.dictionary.roles import Roles
 from appraisal.evidence.comparables import adjust_typical_sale, build_adjustment_grid
 from appraisal.evidence.equity import entry_coordinates, find_equity_comparables
 from appraisal.evidence.parcel import RollParcel, value_what_if
-from appraisal.sales.roles import Roles
 from appraisal.valuation.values import value
 from tests.support import market
 from tests.support.rolls import InMemoryRoll, model_sales

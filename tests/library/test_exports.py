@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, strategies as st
 
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.exports.cama import CamaExport, standard_layouts
 from appraisal.exports.layout import ExportLayout, LayoutField, read_layout
@@ -20,7 +21,6 @@ from appraisal.exports.text_files import write_text_file
 from appraisal.progress import no_progress
 from appraisal.roll.change_file import read_changes
 from appraisal.roll.plan import PropertyClass
-from appraisal.sales.roles import Roles
 from tests.support.rolls import InMemoryRoll
 from tests.support.tables import fit, houses, table
 

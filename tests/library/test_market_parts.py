@@ -13,10 +13,10 @@ from appraisal.approaches.market.posterior import SmoothTerm, fit_terms
 from appraisal.approaches.market.residual_model import ResidualModel
 from appraisal.approaches.market.scales import infer_scale
 from appraisal.approaches.market.variables import SlotWeights, TableRole, TableVariable
+from appraisal.dictionary.roles import Roles
 from appraisal.formula.syntax import Name
 from appraisal.geo.spatial_index import partition_points
 from appraisal.preparation.edits import ComputedColumn
-from appraisal.sales.roles import Roles
 from tests.support.market import town
 from tests.support.tables import select_sample
 

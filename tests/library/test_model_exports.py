@@ -17,6 +17,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from appraisal.approaches.forms import calibrate
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.exports import sql
 from appraisal.exports.dialect import SqlDialect
@@ -27,7 +28,6 @@ from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
 from appraisal.preparation.edits import MarketAreaColumn
 from appraisal.roll.plan import RoundingTier
-from appraisal.sales.roles import Roles
 from appraisal.serialization import to_data
 from appraisal.specification import read_specification
 from appraisal.tables.frames import as_table

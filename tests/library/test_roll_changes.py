@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import value_what_if
 from appraisal.roll.attribution import compare_rolls
 from appraisal.roll.change_file import read_changes
 from appraisal.roll.plan import BuildingRule
 from appraisal.roll.verification import compute_seal, verify_roll
-from appraisal.sales.roles import Roles
 from appraisal.valuation.totals import compute_totals
 from tests.support.rolls import (
     ALL_ROLES,

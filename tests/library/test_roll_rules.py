@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, strategies as st
 
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import RollParcel
 from appraisal.roll.areas import total_by_neighborhood
@@ -16,7 +17,6 @@ from appraisal.roll.plan import BuildingRule, PropertyClass, RollPlan, RollRules
 from appraisal.roll.rules import assessed_values, round_by_tiers
 from appraisal.roll.schema import LEDGER_SCHEMA
 from appraisal.roll.worksheet import RuleCause
-from appraisal.sales.roles import Roles
 from appraisal.serialization import from_data, to_data
 from appraisal.valuation.values import chunk_size_multiple
 from tests.support.rolls import (

@@ -63,10 +63,10 @@ def test_line_items_total_the_value_to_the_dollar(model, parcels):
         ("area", None, "unvalued", "area is blank"),
         ("area", "12OO", "unvalued", '"12OO" in area is not a number'),
         ("lot", -5, "unvalued", "lot ^ 0.75 cannot be calculated when lot is -5"),
-        ("area", -9000, "unvalued", "The model gives −$"),
+        ("area", -9000, "unvalued", "area is -9000, which is taken as unknown"),
         ("area", 9000, "review", "area is 9000, outside the sales' range of "),
         ("built", 1800, "review", "built is 1800, which puts age(built) outside the sales' range"),
-        ("built", 0, "unvalued", "built is not a year"),
+        ("built", 0, "unvalued", "built is 0, which is taken as unknown"),
         ("pid", None, "review", "pid is blank"),
         ("pid", "1.23457E+13", "review", "pid was shortened by a spreadsheet"),
         ("nbhd", " NORTH", "ok", ""),
@@ -199,9 +199,17 @@ def test_a_multiplicative_models_line_items_start_from_a_typical_home():
     assert area.rate == pytest.approx((sales.area[0] / typical[0]) ** model.pooled.rates[1])
 
 
+def test_a_negative_estimate_is_not_a_value(parcels):
+    model = fit(houses(), "area - lot / 1000000").model
+    parcels = parcels.astype({"lot": float})
+    parcels.loc[1, "lot"] = 1e11
+    values = value(model, parcels)
+    assert (values.status[1], values.reason[1][:18]) == ("unvalued", "The model gives −$")
+
+
 def test_a_model_file_is_plain_json_and_loses_nothing(model):
     content = dump_model(model)
-    assert (json.loads(content)["format_version"], load_model(content)) == (1, model)
+    assert (json.loads(content)["format_version"], load_model(content)) == (2, model)
 
 
 @pytest.mark.parametrize(

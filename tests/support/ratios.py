@@ -5,11 +5,11 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 
+from appraisal.dictionary.roles import Roles
 from appraisal.ratios.context import StudyContext, StudyOptions
 from appraisal.ratios.population import ParcelMatch, ParcelPopulation
 from appraisal.ratios.sources import StudySales, ValueSet
 from appraisal.ratios.standard import RatioStandard
-from appraisal.sales.roles import Roles
 from appraisal.tables.frames import as_table
 from tests.support.tables import make_specification
 

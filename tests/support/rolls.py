@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
+from appraisal.dictionary.roles import Roles
 from appraisal.evidence.candidate_sales import CandidateSales
 from appraisal.roll.changes import CHANGE_SCHEMA, changes_to_record
 from appraisal.roll.estimates import RollEstimator
@@ -14,7 +15,6 @@ from appraisal.roll.ledger import Ledger, write_ledger
 from appraisal.roll.overrides import make_overrides
 from appraisal.roll.plan import BuildingRule, PropertyClass, RollPlan, RollRules, RoundingTier
 from appraisal.roll.valuation import OpenRoll, compute_ledger
-from appraisal.sales.roles import Roles
 from appraisal.tables.frames import as_table
 from appraisal.tables.storage import open_table, store_table
 from appraisal.valuation.totals import compute_totals

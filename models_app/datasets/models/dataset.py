@@ -11,8 +11,8 @@ from django.urls import reverse
 
 from appraisal.arrays import IntArray
 from appraisal.cache import cached
+from appraisal.dictionary import DataDictionary, Roles, suggest_dictionary
 from appraisal.errors import AppraisalError
-from appraisal.sales import Roles
 from appraisal.serialization import from_data
 from appraisal.tables import ReadOptions, Table, TableProfile, open_table
 from models_app.core.models.audit_event import AuditKind
@@ -63,6 +63,19 @@ class Dataset(JobResult):
     @property
     def roles(self) -> Roles:
         return from_data(Roles, self.roles_data or {})
+
+    @cached_property
+    def dictionary(self) -> DataDictionary:
+        """What its columns mean."""
+
+        def complete() -> DataDictionary:
+            with self.table() as table:
+                suggested = suggest_dictionary(table)
+                if not self.roles_data:
+                    return suggested
+                return suggest_dictionary(table, suggested.with_roles(self.roles)).without_doubts()
+
+        return self.cached(("dictionary", self.roles_data), complete)
 
     @property
     def options(self) -> ReadOptions:

@@ -3,7 +3,8 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from appraisal.sales import UNQUALIFIED_REASON, CodesScreen, Roles, suggest_roles
+from appraisal.dictionary import Roles
+from appraisal.sales import UNQUALIFIED_REASON, CodesScreen, suggest_roles
 from appraisal.tables import Table
 from models_app.core.models.project import Project
 from models_app.core.models.user import User

@@ -76,6 +76,7 @@ def _show_uploaded(
 ) -> HttpResponse:
     """Show the builder for an uploaded specification's form, filled in from it."""
     data = {"valuation_date": sample.project.valuation_date} | spec.as_dict()
+    spec = replace(spec, columns=sample.dictionary.updated(spec.columns).columns)
     if sample_decisions(spec) == sample_decisions(sample.definition):
         data = without_decisions(data)
     pages = get_model_pages(spec.form)

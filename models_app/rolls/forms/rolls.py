@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 
 from appraisal import formatting
+from appraisal.dictionary import Roles
 from appraisal.errors import AppraisalError
 from appraisal.evidence import guess_floor_area_column
 from appraisal.formula import Name, parse_expression
@@ -21,7 +22,6 @@ from appraisal.roll import (
     RollRules,
     RoundingTier,
 )
-from appraisal.sales import Roles
 from appraisal.serialization import stored_fields, to_data
 from appraisal.tables import Table
 from models_app.core.forms import errors_to_form, expression_field, name_choices, set_choices

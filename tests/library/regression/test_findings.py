@@ -8,7 +8,7 @@ from appraisal.diagnostics.context import DiagnosticContext
 from appraisal.diagnostics.finding import FindingKind, FindingSeverity, ModelFinding
 from appraisal.diagnostics.findings import diagnose_model
 from appraisal.diagnostics.model_review import review
-from appraisal.sales.roles import Roles
+from appraisal.dictionary.roles import Roles
 from appraisal.serialization import from_data, to_data
 from appraisal.tables.frames import as_table
 from appraisal.tables.readers.files import read_table

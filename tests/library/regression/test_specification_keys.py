@@ -29,4 +29,4 @@ def test_a_specification_takes_either_spelling_of_neighborhood(key):
 @pytest.mark.parametrize("key", ["neighborhood", "neighbourhood"])
 def test_a_specification_is_written_with_its_released_keys(key):
     spec = appraisal.read_specification(RELEASED_TOML.replace("neighbourhood", key).encode())
-    assert tomllib.loads(spec.as_toml()) == tomllib.loads(RELEASED_TOML)
+    assert tomllib.loads(spec.as_toml()) == tomllib.loads(RELEASED_TOML) | {"format_version": 2}

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from appraisal.sales.roles import Roles, suggest_roles
+from appraisal.dictionary.roles import Roles
+from appraisal.sales.roles import suggest_roles
 from appraisal.sales.sample import SampleDefinition, screen_sales
 from appraisal.sales.screen_rules import ResaleScreen
 from appraisal.sales.suggestions import suggest_screens

@@ -9,8 +9,8 @@ from hypothesis import given, strategies as st
 
 from appraisal.approaches.forms import calibrate
 from appraisal.diagnostics.model_review import review
+from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
-from appraisal.sales.roles import Roles
 from appraisal.sales.sample import screen_sales
 from appraisal.sales.stray_dates import usual_day_range
 from appraisal.sales.suggestions import suggest_screens

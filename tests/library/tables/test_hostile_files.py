@@ -250,11 +250,11 @@ def test_stored_tables_of_a_newer_version_are_refused():
 def test_toml_of_a_newer_version_is_refused_before_its_unknown_keys():
     for read in (read_specification, read_settings, read_layout):
         with pytest.raises(versions.NewerFormatError):
-            read(b"format_version = 2\nnew_key = 1")
+            read(b"format_version = 99\nnew_key = 1")
 
 
 def test_a_specification_is_written_with_a_version():
-    assert "format_version = 1" in make_specification("area").as_toml()
+    assert "format_version = 2" in make_specification("area").as_toml()
 
 
 def test_a_runs_sales_are_stored_with_a_version():

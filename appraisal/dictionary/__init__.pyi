@@ -1,0 +1,25 @@
+from .applying import (
+    apply_dictionary as apply_dictionary,
+    conform_table as conform_table,
+    describe_unknown_cells as describe_unknown_cells,
+)
+from .definitions import (
+    NO_DICTIONARY as NO_DICTIONARY,
+    ColumnDefinition as ColumnDefinition,
+    DataDictionary as DataDictionary,
+)
+from .files import (
+    MAX_DICTIONARY_BYTES as MAX_DICTIONARY_BYTES,
+    dump_dictionary as dump_dictionary,
+    read_dictionary as read_dictionary,
+)
+from .meanings import (
+    CHARACTERISTICS as CHARACTERISTICS,
+    ROLES as ROLES,
+    Meaning as Meaning,
+    Unit as Unit,
+)
+from .parcel_id import describe_id_cost as describe_id_cost
+from .quantities import check_units as check_units
+from .roles import Roles as Roles
+from .suggestion import suggest_dictionary as suggest_dictionary

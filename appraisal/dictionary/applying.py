@@ -1,0 +1,130 @@
+"""Read a table as its dictionary says: codes as text, quantities as numbers, unknowns as blank."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from appraisal import formatting
+from appraisal.arrays import BoolArray, IntArray
+from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
+from appraisal.dictionary.meanings import CHARACTERISTICS, ROLES, Meaning, Unit, conversion_factor
+from appraisal.errors import AppraisalError
+from appraisal.tables.column import Column
+from appraisal.tables.levels import Levels
+from appraisal.tables.table import Table
+
+_SIGNIFICANT_DIGITS = 12  # so that 0.1 acres is 4,356 square feet, and not a hair more
+
+
+def apply_dictionary(table: Table, dictionary: DataDictionary) -> Table:
+    """Return the table with each defined column read by its definition, when it is first used."""
+
+    def read(name: str) -> Column:
+        definition = dictionary[name]
+        column = _retyped(table.column_uncached(name), definition)
+        if not definition.marks_unknown:
+            return column
+        unknown = unknown_cells(column, definition)
+        class_name = dictionary.find(Meaning.PROPERTY_CLASS)
+        if definition.zero_for and class_name and table.find(class_name) and unknown.any():
+            in_class = table.column(class_name).levels().positions_in(definition.zero_for) >= 0
+            unknown &= ~(in_class & is_zero_or_one(column))
+        return column.with_unknown(unknown)
+
+    return table.with_lazy_columns([name for name in table.names if name in dictionary], read)
+
+
+def _retyped(column: Column, definition: ColumnDefinition) -> Column:
+    if definition.meaning is Meaning.SALE_DATE and column.kind == "number":
+        return replace(column, kind="date", values=column.days(), raw_text=column.text)
+    if definition.is_code is False and column.kind == "text" and not definition.id_part:
+        return replace(column, kind="number")
+    if definition.is_code and column.kind == "number" and definition.meaning in CHARACTERISTICS:
+        return replace(column, kind="text")
+    return column
+
+
+def is_zero_or_one(column: Column) -> BoolArray:
+    """Return the cells that may mean "none". Some systems refuse a size of 0, so 1 is typed."""
+    return np.asarray((column.values == 0) | (column.values == 1))
+
+
+def unknown_cells(column: Column, definition: ColumnDefinition) -> BoolArray:
+    """Return the cells that are outside the plausible range, or hold a marker for unknown."""
+    unknown = np.zeros(len(column), bool)
+    if definition.minimum is not None and column.kind != "date":
+        unknown |= column.values < definition.minimum
+    if definition.maximum is not None and column.kind != "date":
+        unknown |= column.values > definition.maximum
+    if definition.unknown:
+        levels = column.levels() if column.kind != "date" else _date_levels(column)
+        unknown |= levels.positions_in(definition.unknown) >= 0
+    return unknown
+
+
+def _date_levels(column: Column) -> Levels:
+    """Return the dates as YYYY-MM-DD, however the file spells them."""
+    return replace(column, raw_text=column.clean_text).levels()
+
+
+def describe_unknown_cells(table: Table, dictionary: DataDictionary) -> list[str]:
+    """Return a sentence for each column of a file that has cells which are taken as unknown."""
+    applied = apply_dictionary(table, dictionary)
+    names = [column.name for column in dictionary.columns if column.marks_unknown]
+    columns = [applied.column_uncached(name) for name in names if table.find(name)]
+    return [text for column in columns if (text := describe_unknown(column, table.row_numbers))]
+
+
+def describe_unknown(column: Column, row_numbers: IntArray) -> str:
+    """Return a sentence that counts and names a column's unknown cells, or "" if it has none."""
+    rows = np.flatnonzero(column.unknown())
+    if not len(rows):
+        return ""
+    cells = column.as_written.take(rows).clean_text.unique()
+    values = formatting.comma_list(cells[:4].to_pylist(), total=len(cells))
+    first_rows = [str(number) for number in np.sort(row_numbers[rows])[:3]]
+    where = formatting.comma_list(first_rows, total=len(rows))
+    noun = "rows" if len(rows) > 1 else "row"
+    return f"{column.name} is taken as unknown where it is {values}: {noun} {where}."
+
+
+def conform_table(table: Table, source: DataDictionary, target: DataDictionary) -> Table:
+    """Return a table that `source` describes, read so that `target` describes it.
+
+    It gets the units of `target`, and its names for the roles, such as the lot size, that the
+    table has under another name. What either dictionary calls unknown is blank.
+    """
+    original_names = {name: name for name in table.names if name in target}
+    for role in CHARACTERISTICS.intersection(ROLES) | {Meaning.LATITUDE, Meaning.LONGITUDE}:
+        wanted, present = target.find(role), table.find(source.find(role) or "")
+        if wanted and present and not table.find(wanted):
+            original_names[wanted] = present
+    as_read = apply_dictionary(table, source)
+
+    def convert(name: str) -> Column:
+        column = as_read.column(original_names[name])
+        definition = source.get(column.name)
+        column = convert_unit(column, definition.unit if definition else None, target[name].unit)
+        return replace(column, name=name)
+
+    return apply_dictionary(as_read.with_lazy_columns(list(original_names), convert), target)
+
+
+def convert_unit(column: Column, source: Unit | None, target: Unit | None) -> Column:
+    """Return a column in another unit. Refuses one that measures something else."""
+    factor = conversion_factor(source or Unit.NONE, target or Unit.NONE)
+    if factor is None:
+        raise AppraisalError(
+            f"{column.name} is in {source} in one file, and in {target} in the other. "
+            "Correct the unit in one of their dictionaries."
+        )
+    return column if factor == 1 else _scaled(column, factor)
+
+
+def _scaled(column: Column, factor: float) -> Column:
+    """Multiply a column. An unreadable cell keeps its text, so that it is still reported."""
+    values = column.numbers() * factor
+    largest = np.nanmax(np.abs(values), initial=1)
+    values = np.round(values, _SIGNIFICANT_DIGITS - int(np.log10(largest)))
+    scaled = replace(column, kind="number", values=values)
+    return replace(scaled, raw_text=scaled.clean_text if scaled.unreadable().any() else None)

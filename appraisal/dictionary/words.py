@@ -1,0 +1,233 @@
+"""Read a column's name as words: "TotLvgArea" and "TOTLVGAREA" are both total living area."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Each line is a word or phrase of the trade, then the ways in which offices abbreviate it.
+_ABBREVIATIONS = """
+above: abv
+account: acct acnt accnt
+acres: acre acreage ac acs acrs
+actual: act
+actual year built: ayb
+additional: addl
+address: addr adr
+adjusted: adj
+amount: amt
+apartment: apt
+appraised: appraisal app appr apr aprd
+area: ar surface
+assessed: assessment assess asmt asmnt assmt assmnt assd asd assr ass asst assessor
+assessed value: av
+average: avg ave
+basement: bsmt bsmnt bsm bmt basmt
+baths: bath bathroom bathrooms bth bths bthrm bthrms bathrm bathrms ba
+bedrooms: bedroom bed beds bdrm bdrms bedrm bedrms br bdr
+block: blk
+book: bk liber libr volume
+borough: boro
+borough block lot: bbl
+building: buildings bldg bldgs bld blg bldng bati
+built: blt build
+calculated: calc
+category: cat
+class: cls classification clas
+code: cd cde
+commercial: com comm
+condition: cond cndtn cdu cnd
+condominium: condo
+consideration: consid
+construction: const constr cnstr
+count: cnt
+current: curr cur
+date: dt dte
+depreciation: depr dep depreciated
+description: desc descr dscr
+direction: dir direct
+distance: dis
+district: dist distr
+document: doc
+dwelling: dwel dwell
+effective: eff
+effective year built: eyb
+estimated: est estimate
+exempt: exemption exempts exemptions exmpt xmpt
+exterior: ext exter
+feet: ft foot footage
+finished: fin finish
+fireplaces: fireplace fp fpl frpl
+fiscal year: fy
+floor: flr
+foundation: found fndtn
+frontage: front
+full baths: fbath fbaths
+garage: gar
+grade: grd
+gross: grs
+gross building area: gba
+half: hlf hf
+half baths: hbath hbaths
+heating: heat htg
+height: hgt ht
+id: identifier identification oid
+improvements: improvement imp impr imps imprv improv
+instrument: instr inst
+jurisdiction: jur juris
+land: lnd terrain
+land use code: luc
+last sale: ls
+latitude: lat
+living: liv lvg livable
+living area: gla sfla sla
+location: loc
+longitude: lon lng long
+mailing: mail
+map block lot: mbl mblu
+map lot: ml
+market: mkt mrkt
+market value: fmv emv mv jv tcv fcv
+month: mo mon mth
+multiple: multi mult
+municipality: muni municipal
+neighborhood: neighbourhood nbhd nbrhd nghd nbh nhood ngh neigh nghbrhd nbd hood
+number: no num nbr nr numb
+other: oth othr
+owner: own ownr owners
+page: pg
+parcel: par parc prcl pcl
+parcel id: pid pin pinx apn ain gpin pnum parno strap folio sbl ssl swis tms upi
+percent: pct perc
+previous: prev prior prv old
+price: prc
+property: prop
+quality: qual qlty qc qu
+record: rec
+remodeled: remod remodel rmdl renovated renovation reno renov
+residential: res
+rooms: room rms rm
+sale: sales sold selling sal sl mutation
+school: sch schl
+sequence: seq
+sqft: sf sqfeet sqfoot sqrft
+square: sq sqr
+stories: story storey storeys sty stry
+street: st str
+subdivision: subdiv subd
+taxable: txbl
+total: tot ttl totl
+total living area: tla
+township: twp
+type: typ
+use code: uc
+value: val values valuation valeur vl
+waterfront: wfnt wtrfrnt
+year: yr years yrs
+zip: zipcode postal postcode
+zoning: zone zon
+"""
+# Other words, which let a name that is run together be split in the right places.
+_WORDS = """
+age air alley arms arm attic balance base bill buyer cama card cars census city clerk close closing
+combined community contract cooling coordinate cost council county created days deck deed depth
+division edited entry fiscal fixtures flag frame fuel full gis good grantee grantor ground
+hectares heated home homestead house index just key kind kitchen last latest legal length level line
+list listing loan lot main map material meters miles mls model modified mortgage name new net note
+object occupancy of on order overall parcels parking patio per permit pool porch purchase qualified
+qualification range rank rate rating ratio recent recorded recording region registry rent road roll
+roof row section seller shape site situs size slope source spaces split stamp stamps state status
+structure style suffix tax taxes terms time to topography town tract transaction transfer under
+unfinished unit units updated usable use user utilities vacant valid validity verification verified
+view village wall walls ward water width
+certificate expense external functional income internal island label operating text update
+"""
+_ACRONYMS = {"id", "zip", "cama", "gis", "mls"}
+_TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+(?:st|nd|rd|th)(?![a-z])|\d+|[^\W\d_]+|#")
+_MAX_NAME_LENGTH = 80
+_MIN_EMBEDDED_LENGTH = 4  # a shorter word turns up inside unknown ones by chance
+
+
+def _build_lexicon() -> dict[str, tuple[str, ...]]:
+    """Return the words that each known spelling stands for."""
+    lexicon: dict[str, tuple[str, ...]] = {word: (word,) for word in _WORDS.split()}
+    for line in _ABBREVIATIONS.strip().splitlines():
+        phrase, abbreviations = line.split(":")
+        words = tuple(phrase.split())
+        lexicon |= {word: (word,) for word in words}
+        lexicon |= dict.fromkeys(abbreviations.split(), words)
+    return lexicon
+
+
+_LEXICON = _build_lexicon()
+
+
+@lru_cache(maxsize=8192)
+def split_words(name: str) -> tuple[str, ...]:
+    """Return a name's words in lowercase, with abbreviations spelled out."""
+    words: list[str] = []
+    for token in _tokens(name):
+        if " " in name.strip() or token.istitle():  # someone has marked where its words begin
+            words += _split_into_known_words(token.casefold()) or [token.casefold()]
+        else:
+            words += _expand(token.casefold())
+    text = re.sub(r"\bsquare feet\b", "sqft", " ".join(words))
+    return tuple(text.split())
+
+
+def is_known_word(word: str) -> bool:
+    return word in _LEXICON
+
+
+def _tokens(name: str) -> list[str]:
+    """Split a name at its punctuation, capitals and digits."""
+    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", name[:_MAX_NAME_LENGTH]))
+    return ["number" if token == "#" else token for token in tokens]
+
+
+def _expand(token: str) -> tuple[str, ...]:
+    """Return the words in one token, splitting it if it is several that were run together."""
+    if words := _split_into_known_words(token):
+        return words
+    # Take the longest known word off either end, and try again with the rest.
+    for length in range(len(token) - 2, _MIN_EMBEDDED_LENGTH - 1, -1):
+        if token[-length:] in _LEXICON:
+            return (*_expand(token[:-length]), *_LEXICON[token[-length:]])
+        if token[:length] in _LEXICON:
+            return (*_LEXICON[token[:length]], *_expand(token[length:]))
+    return (token,)
+
+
+def _split_into_known_words(token: str) -> tuple[str, ...]:
+    """Return the fewest known words that make up the whole token, or () if there are none."""
+    best: dict[int, list[str]] = {0: []}  # by position, the spellings that lead up to it
+    for end in range(2, len(token) + 1):
+        options = [
+            [*spellings, token[start:end]]
+            for start, spellings in best.items()
+            if token[start:end] in _LEXICON
+        ]
+        if options:
+            best[end] = min(options, key=len)
+    spellings = best.get(len(token), [])
+    # Pairs of letters can spell almost anything, as "ba" and "st" do "bast".
+    if len(spellings) > 1 and len(token) < 2.5 * len(spellings):
+        return ()
+    return tuple(word for spelling in spellings for word in _LEXICON[spelling])
+
+
+def label_from_name(name: str) -> str:
+    """Return a name as a label, such as "Number of rooms" for NUM_ROOMS.
+
+    A part that is not wholly made of known words is left as it is spelled.
+    """
+    if not re.fullmatch(r"[A-Za-z0-9_ .#-]+", name) or len(name) > _MAX_NAME_LENGTH:
+        return name  # other punctuation means that a person wrote it to be read
+    words: list[str] = []
+    for token in _tokens(name):
+        known = _split_into_known_words(token.casefold())
+        is_acronym = token.isupper() and len(token) <= 3
+        words += known or [token if is_acronym else token.casefold()]
+    text = " ".join(word.upper() if word in _ACRONYMS else word for word in words)
+    text = re.sub(r"^number (?!of\b)(?=\w)", "number of ", text)
+    text = re.sub(r"\b(sqft|square feet)\b", "sq ft", text)
+    return text[:1].upper() + text[1:] or name
