@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from appraisal import formatting
+from appraisal.approaches.time_checks import time_notes
 from appraisal.arrays import BoolArray, FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
@@ -100,8 +101,7 @@ def sales_notes(sales: SelectedSales, spec: Specification, frame: pd.DataFrame) 
                 yield f"{warning}: {examples}."
     if strays := describe_strays(sales):
         yield strays
-    if sales.time_index:
-        yield from sales.time_index.notes
+    yield from time_notes(sales, spec)
 
 
 def _doubtful_sales(

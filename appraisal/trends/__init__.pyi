@@ -7,3 +7,8 @@ from .adjustment import (
     parse_time_factors as parse_time_factors,
     suggest_trend_controls as suggest_trend_controls,
 )
+from .checks import (
+    ReversedTrendError as ReversedTrendError,
+    check_direction as check_direction,
+    find_disagreements as find_disagreements,
+)

@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 
 import numpy as np
 import pyarrow as pa
+import tomli_w
 
 from appraisal import formatting
 from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
-from appraisal.serialization import stored_as
+from appraisal.serialization import stored_as, to_data
 from appraisal.tables import dates
 from appraisal.tables.levels import MAX_CATEGORY_LEVELS
 from appraisal.tables.names import best_name_match, name_suggests
@@ -60,6 +61,11 @@ class TimeAdjustment:
             if set(self.factors) != {ALL_AREAS} and not self.by:
                 raise AppraisalError("The factors name market areas. Say which column holds those.")
 
+    @property
+    def is_stated(self) -> bool:
+        """Whether the office gave it, so that nothing is estimated from the sales."""
+        return self.method in ("rate", "factors")
+
     def describe(self) -> str:
         if self.method == "rate":
             return f"{formatting.quantity(self.rate or 0)}% a month"
@@ -67,6 +73,10 @@ class TimeAdjustment:
         if self.method != "factors":
             text += ", " + _SHAPE_PHRASES.get(self.shape, f"bending {self.shape}")
         return f"{text}, by {self.by}" if self.by else text
+
+    def as_toml(self) -> str:
+        """Return the section of a specification that gives this adjustment."""
+        return tomli_w.dumps({"time": to_data(self, without_defaults=True)})
 
 
 def format_month(month: int) -> str:

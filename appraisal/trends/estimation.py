@@ -9,15 +9,14 @@ sold in its own way:
 
 f is a linear spline with evenly spaced knots, in place of monthly dummies. The factor for month t
 is exp(f(valuation month) − f(t)). The fit is Huber's robust regression, with a roughness penalty.
-It minimizes Σ w·e² + λ·Σ (second differences of the levels at the knots)². The weights come from
-iteratively reweighted least squares: w = min(1, 1.345·s / |e|), where s = median |e| / 0.6745.
+It minimizes Σ w·e² + λ·Σ (second differences of the levels at the knots)².
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from appraisal import formatting
 from appraisal.arrays import FloatArray, IntArray
@@ -29,6 +28,7 @@ from appraisal.tables.levels import MAX_CATEGORY_LEVELS
 from appraisal.tables.names import name_suggests
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import ALL_AREAS, TimeAdjustment, TimeIndex, format_month
+from appraisal.trends.huber import HuberFit
 
 _MIN_OBSERVATIONS = 10  # sales, or pairs of sales
 _MIN_AREA_OBSERVATIONS = 50
@@ -38,10 +38,6 @@ _MAX_MONTHS = 600
 _MONTHS_BETWEEN_KNOTS = {"straight": np.inf, "yearly": 12, "quarterly": 3, "monthly": 1}
 _CANDIDATE_SHAPES = ("straight", "yearly", "quarterly")
 _SMOOTHING = 10  # λ: a bend costs as much as a residual of its size in this many sales
-_HUBER_K = 1.345
-_ITERATIONS = 4
-_RIDGE = 1e-6  # the controls are collinear with the constant, so X'WX alone is singular
-_BLOCK_ROWS = 32_768
 
 
 @dataclass(frozen=True)
@@ -60,7 +56,7 @@ class TrendSales:
 
 
 @dataclass(frozen=True)
-class _TrendData:
+class TrendData:
     """Observations of y = f(month) − f(earlier month) + the effects of the controls + e."""
 
     y: FloatArray
@@ -87,7 +83,7 @@ def estimate_time_index(sales: TrendSales, time: TimeAdjustment) -> TimeIndex:
     if time.method == "factors":
         return TimeIndex(first, time.by, _stated_factors(time, months), 0)
 
-    data = _trend_data(sales, time)
+    data = trend_data(sales, time)
     unit = "usable sales"
     if time.method == "resales":
         unit = f"pairs of sales {_MIN_HOLDING_MONTHS} months or more apart"
@@ -100,7 +96,7 @@ def estimate_time_index(sales: TrendSales, time: TimeAdjustment) -> TimeIndex:
     factors = {ALL_AREAS: overall}
     small_areas = []
     for area, rows in rows_by_level(sales.table.column(time.by).levels()) if time.by else ():
-        local = _trend_data(sales.take(rows), time) if len(rows) >= _MIN_AREA_OBSERVATIONS else None
+        local = trend_data(sales.take(rows), time) if len(rows) >= _MIN_AREA_OBSERVATIONS else None
         if area != BLANK_GROUP and local and _is_enough(local, _MIN_AREA_OBSERVATIONS):
             factors[area], _ = _fit_factors(local, shape, months, valuation_month)
         else:
@@ -120,7 +116,7 @@ def estimate_time_index(sales: TrendSales, time: TimeAdjustment) -> TimeIndex:
     return TimeIndex(first, time.by, factors, len(data.y), tuple(notes), shape)
 
 
-def _is_enough(data: _TrendData, minimum: int) -> bool:
+def _is_enough(data: TrendData, minimum: int) -> bool:
     return len(data.y) >= minimum and (data.earlier_month is not None or bool(np.ptp(data.month)))
 
 
@@ -134,24 +130,24 @@ def _stated_factors(time: TimeAdjustment, months: IntArray) -> dict[str, tuple[f
     return factors
 
 
-def _trend_data(sales: TrendSales, time: TimeAdjustment) -> _TrendData:
+def trend_data(sales: TrendSales, time: TimeAdjustment) -> TrendData:
     """Set up the method's equation, as the module's docstring gives it."""
     months = months_since_1970(sales.days)
     if time.method == "regression":
-        controls = tuple(_control_basis(sales.table.column(name)) for name in time.columns)
-        return _TrendData(np.log(sales.price), months, controls=controls)
+        controls = tuple(control_basis(sales.table.column(name)) for name in time.columns)
+        return TrendData(np.log(sales.price), months, controls=controls)
     if time.method == "ratio":
         values = sales.table.column(str(time.value)).numbers()
         has_value = values > 0
-        return _TrendData(np.log(sales.price[has_value] / values[has_value]), months[has_value])
+        return TrendData(np.log(sales.price[has_value] / values[has_value]), months[has_value])
     order = np.lexsort((sales.price, sales.days, sales.parcel_codes))
     months = months[order]
     is_pair = (np.diff(sales.parcel_codes[order]) == 0) & (np.diff(months) >= _MIN_HOLDING_MONTHS)
     log_changes = np.diff(np.log(sales.price[order]))
-    return _TrendData(log_changes[is_pair], months[1:][is_pair], months[:-1][is_pair])
+    return TrendData(log_changes[is_pair], months[1:][is_pair], months[:-1][is_pair])
 
 
-def _control_basis(column: Column) -> sparse.csr_array:
+def control_basis(column: Column) -> sparse.csr_array:
     """Return a linear spline for a number, or dummies for a category. Blanks get a dummy too."""
     n = len(column)
     if column.kind == "number" and not name_suggests(column.name, "code"):
@@ -168,7 +164,7 @@ def _control_basis(column: Column) -> sparse.csr_array:
 
 
 def _fit_factors(
-    data: _TrendData, shape: str, months: IntArray, valuation_month: int
+    data: TrendData, shape: str, months: IntArray, valuation_month: int
 ) -> tuple[tuple[float, ...], str]:
     """Return each month's factor, and the shape that was used.
 
@@ -204,53 +200,14 @@ def _hat_basis(x: FloatArray, knots: FloatArray) -> sparse.csr_array:
     )
 
 
-def _fit_spline(data: _TrendData, knots: FloatArray) -> tuple[FloatArray, float]:
+def _fit_spline(data: TrendData, knots: FloatArray) -> tuple[FloatArray, float]:
     """Return f at each knot, with the first set to 0, and the mean absolute residual."""
-    n = len(data.y)
     trend: Any = _hat_basis(data.month, knots)
-    controls = sorted(data.controls, key=lambda control: control.shape[1])
-    covariates = [sparse.csr_array(np.ones((n, 1))), *controls]
+    controls = [sparse.csr_array(np.ones((len(data.y), 1))), *data.controls]
     if data.earlier_month is not None:
         trend = trend - _hat_basis(data.earlier_month, knots)
-        covariates = []
-    x = sparse.hstack([trend[:, 1:-1], *covariates], format="csr")  # less the first knot and blanks
-    # The widest control is last. With one entry a row it is dummies, which _solve can absorb.
-    absorbed = controls[-1].shape[1] if controls and controls[-1].nnz == n else 0
+        controls = []
     differences = np.diff(np.eye(len(knots)), 2, axis=0)[:, 1:]
-    penalty = _RIDGE * np.eye(x.shape[1] - absorbed)
-    penalty[: len(knots) - 1, : len(knots) - 1] += _SMOOTHING * differences.T @ differences
-    weights = np.ones(n)
-    unweighted_gram = _gram(x, weights)
-    for _ in range(_ITERATIONS):
-        # Most sales keep their full weight, so X'WX is corrected for the others only.
-        downweighted = np.flatnonzero(weights < 1)
-        gram = unweighted_gram - _gram(x[downweighted], 1 - weights[downweighted])
-        coefficients = _solve(gram, penalty, x.T @ (weights * data.y))
-        absolute_residuals = np.abs(data.y - x @ coefficients)
-        threshold = _HUBER_K * max(float(np.median(absolute_residuals)) / 0.6745, 1e-9)
-        weights = threshold / np.maximum(absolute_residuals, threshold)
-    return np.r_[0, coefficients[: len(knots) - 1]], float(absolute_residuals.mean())
-
-
-def _gram(x: sparse.csr_array, weights: FloatArray) -> sparse.csr_array:
-    """Return X'WX, summed over blocks of rows that fit the processor's cache."""
-    gram = sparse.csr_array((x.shape[1], x.shape[1]))
-    for start in range(0, len(weights), _BLOCK_ROWS):
-        block = x[start : start + _BLOCK_ROWS]
-        weighted = block.T.tocsr()
-        weighted.data *= weights[start + weighted.indices]
-        gram += weighted @ block
-    return gram
-
-
-def _solve(gram: sparse.csr_array, penalty: FloatArray, xty: FloatArray) -> FloatArray:
-    """Solve the normal equations [[A + penalty, B], [B', D]]·b = X'Wy by the Schur complement.
-
-    D is the block of the absorbed dummies. It is diagonal, so thousands of them cost very little.
-    """
-    k = len(penalty)
-    a, b = np.hsplit(gram[:k].toarray(), [k])
-    d = gram.diagonal()[k:] + _RIDGE
-    factor = linalg.cho_factor(a + penalty - (b / d) @ b.T)
-    leading = linalg.cho_solve(factor, xty[:k] - b @ (xty[k:] / d))
-    return np.asarray(np.r_[leading, (xty[k:] - b.T @ leading) / d])
+    penalty = _SMOOTHING * differences.T @ differences
+    fit = HuberFit(data.y, trend[:, 1:-1], controls, penalty)  # less the first knot and blanks
+    return np.r_[0, fit.coefficients[: len(knots) - 1]], float(fit.absolute_residuals.mean())

@@ -6,12 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from appraisal.approaches import CalibrationResults, calibrate, dump_model, get_functional_form
+from appraisal.errors import AppraisalError
 from appraisal.formatting import fixed, rate
 from appraisal.progress import stage_progress
 from appraisal.ratios import check_point_estimates
 from appraisal.sales import describe_omissions
 from appraisal.serialization import to_plain
 from appraisal.specification import MAX_SPECIFICATION_BYTES, read_specification
+from appraisal.trends import ReversedTrendError
 from appraisal.valuation import forecast
 from models_app.cli import files
 from models_app.cli.terminal import progress_line
@@ -25,7 +27,11 @@ def fit(arguments: Namespace) -> None:
     spec = replace(spec, columns=dictionary.columns)
     with progress_line() as progress:
         table = files.read_input_table(arguments, progress)
-        calibration = calibrate(table, spec, stage_progress(progress, 0.1, 0.9))
+        try:
+            calibration = calibrate(table, spec, stage_progress(progress, 0.1, 0.9))
+        except ReversedTrendError as error:
+            advice = "In the specification, replace the time adjustment with this:"
+            raise AppraisalError(f"{error} {advice}\n\n{error.inverse.as_toml()}") from error
         model, results = calibration.model, calibration.results
         extras: dict[str, Any] = {}
         if arguments.diagnostics:

@@ -20,7 +20,7 @@ from appraisal.ratios import (
 from appraisal.reports import ReportTable, study_findings, study_json, study_tables
 from appraisal.sales import SampleDefinition, describe_omissions, roles_from_names
 from appraisal.tables import Table, day_to_date
-from appraisal.trends import TimeAdjustment
+from appraisal.trends import TimeAdjustment, check_direction
 from models_app.cli.files import (
     print_json,
     print_remarks,
@@ -49,6 +49,9 @@ def ratio(arguments: Namespace) -> None:
         sample, key = _sample(arguments, table), _grouping_key(arguments)
         context = _study_context(arguments, table, sample, standard)
         study = context.study
+        sales = study.untrimmed_pairs.sales
+        if sample.time and sales.time_index:
+            check_direction(sales.trend_sales(), sample.time, sales.time_index, [arguments.value])
         grouping = study.grouping(key) if key else None
         verdict, *warnings = study_findings(study, context.chasing_tests)
         # Computed first, so that bad input is refused before anything is written.

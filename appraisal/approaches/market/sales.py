@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from appraisal import formatting
 from appraisal.approaches.sales_used import check_price_unit
+from appraisal.approaches.time_checks import check_time_adjustment
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import Flag, FlagCode, Severity
@@ -63,6 +64,7 @@ def select_market_sales(table: Table, spec: Specification) -> SelectedSales:
         )
     if np.ptp(sales.adjusted_price) == 0:
         raise AppraisalError("Every sale has the same price. Check which column is the price.")
+    check_time_adjustment(sales, spec)
     return sales
 
 

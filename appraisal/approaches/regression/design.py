@@ -23,6 +23,7 @@ from appraisal.approaches.regression.hybrid_parts import assign_hybrid_parts
 from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.approaches.regression.splines import expand_terms
 from appraisal.approaches.sales_used import check_price_unit
+from appraisal.approaches.time_checks import check_time_adjustment
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.flags import Flag, FlagCode, Severity, raise_for_errors
@@ -123,6 +124,7 @@ def select_regression_sales(table: Table, spec: Specification) -> tuple[Selected
         rows = np.flatnonzero(weights <= 0)
         flags.append(Flag(Severity.MISSING, FlagCode.NOT_POSITIVE, rows, "its weight"))
     sales, in_use = sales.drop_flagged(flags)
+    check_time_adjustment(sales, spec)
     fills = {f.message: int(in_use[f.rows].sum()) for f in flags if f.severity is Severity.WARNING}
     notes = [f"In {formatting.pluralize(n, 'sale')}, {fill}." for fill, n in fills.items() if n]
     return sales, notes

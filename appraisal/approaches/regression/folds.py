@@ -92,7 +92,7 @@ def _learns_from_sales(spec: Specification) -> bool:
     """Return whether a time trend, merged levels, knots, powers or centers are estimated."""
     terms = map(parse_term, spec.terms)
     learns_terms = any(t.min_level_sales or (t.nonlinear_form and not t.knots) for t in terms)
-    learns_trend = spec.time is not None and spec.time.method not in ("rate", "factors")
+    learns_trend = spec.time is not None and not spec.time.is_stated
     return learns_terms or learns_trend or spec.form == "hybrid"
 
 
