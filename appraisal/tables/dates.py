@@ -230,7 +230,7 @@ def _read_unique_numbers(
     if stated and stated in readings:
         return ParsedDates(by_order[stated])
     rivals = {order: days for order, days in by_order.items() if order in best}
-    examples = numbers if len(rivals) > 1 else []
+    examples = numbers if len(rivals) > 1 else numbers[:0]
     cells = pa.array([format_plain_number(number).zfill(6) for number in examples], pa.string())
     return _settle_order(column, cells, rivals, stated, hint)
 

@@ -20,15 +20,20 @@ def check_file_size(size: int, qualifier: str = "") -> None:
 
 def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
     """Refuse a table with too many rows, columns or cells."""
-    for count, limit, noun in (
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, max_cells, "cells"),
-    ):
-        if count > limit:
-            raise AppraisalError(
-                f"The file has {count:,} {noun}, and the limit is {limit:,}. Export fewer {noun}."
-            )
+    _check_count(rows, MAX_ROWS, "rows")
+    _check_count(columns, MAX_COLUMNS, "columns")
+    check_cells(rows * columns, max_cells)
+
+
+def check_cells(cells: int, limit: int) -> None:
+    _check_count(cells, limit, "cells")
+
+
+def _check_count(count: int, limit: int, noun: str) -> None:
+    if count > limit:
+        raise AppraisalError(
+            f"The file has {count:,} {noun}, and the limit is {limit:,}. Export fewer {noun}."
+        )
 
 
 def check_has_rows(rows: int) -> None:

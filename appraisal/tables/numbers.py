@@ -12,6 +12,7 @@ from appraisal.tables.text import match_regex
 # The decimal separator, and the thousands separator that goes with it.
 _SEPARATORS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 _AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}%?$"
+_THOUSANDS_OF_DOLLARS = r"^[-(]?[$£]\s*[-(]?[1-9]\d{0,2},\d{3}\)?$"
 _REPLACEMENTS = (
     ("\N{MINUS SIGN}", "-"),
     (r"^[$€£]\s*-+$", "0"),  # a spreadsheet's accounting format
@@ -47,11 +48,11 @@ def parse_numbers(cells: TextArray, mark: DecimalMark) -> FloatArray:
 
 def detect_decimal_mark(cells: TextArray) -> DecimalMark | None:
     """Return the mark with which more cells parse, or None for a tie, as 1,250 alone would be."""
-    cells = _strip_currency_format(cells)
-    with_point = match_regex(cells, _number_pattern("point")).sum()
-    with_comma = match_regex(cells, _number_pattern("comma")).sum()
+    plain = _strip_currency_format(cells)
+    with_point = match_regex(plain, _number_pattern("point")).sum()
+    with_comma = match_regex(plain, _number_pattern("comma")).sum()
     if with_point == with_comma:
-        return None
+        return "point" if match_regex(cells, _THOUSANDS_OF_DOLLARS).any() else None
     return "point" if with_point > with_comma else "comma"
 
 

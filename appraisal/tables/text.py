@@ -48,6 +48,12 @@ def match_regex(cells: TextArray, pattern: str) -> BoolArray:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
 
 
+def has_digits(cells: TextArray) -> BoolArray:
+    if pc.all(pc.ascii_is_decimal(cells), skip_nulls=False).as_py():  # quicker than the pattern
+        return np.ones(len(cells), bool)
+    return match_regex(cells, r"\d")
+
+
 def factorize_text(cells: TextArray) -> tuple[IntArray, TextArray]:
     """Return each cell's index among the unique texts (-1 if blank), and those texts."""
     encoded = cells.dictionary_encode()

@@ -161,9 +161,7 @@ def test_a_file_valued_in_parts_gives_what_it_does_whole(model, parcels, tmp_pat
     assert values.pid.fillna("").tolist() == parcels.pid.fillna("").tolist()
     assert values.reason[[5, 110]].tolist() == ["pid is in more than one row"] * 2
     assert in_parts[1].counts == {"ok": 115, "review": 2, "unvalued": 3}
-    # Read whole, the totals row is taken for a parcel: the broken row keeps it from adding up.
-    assert whole[0].startswith(in_parts[0])
-    assert in_parts[2][:-1] == whole[2]
+    assert in_parts == whole
 
 
 @given(st.lists(st.text("ab0é", max_size=3), min_size=1, max_size=12))

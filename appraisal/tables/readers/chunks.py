@@ -13,6 +13,7 @@ from appraisal.tables.readers.delimited import read_rows
 from appraisal.tables.readers.dialect import detect_dialect
 from appraisal.tables.readers.files import is_text, read_table
 from appraisal.tables.readers.grid import detect_locale, table_from_grid
+from appraisal.tables.readers.summaries import SummaryFinder
 from appraisal.tables.table import Table
 
 CHUNK_BYTES = 2**23
@@ -49,13 +50,15 @@ def _parse_chunks(chunks: Iterator[tuple[bytes, bool]], options: ReadOptions) ->
     """Parse every chunk with the dialect and locale of the first."""
     content = to_utf8(next(chunks)[0])
     dialect = detect_dialect(content, options)
-    grid, last_row = read_rows(content, dialect, dialect.body_offset, dialect.header_row)
+    grid, last_row = read_rows(content, dialect, dialect.body_offset, dialect.header.row)
     hints = detect_locale(grid, options)
-    yield table_from_grid(replace(grid, is_last=False), options, hints).with_names(options.names)
+    summaries = SummaryFinder(hints)
+    grid = replace(grid, is_last=False)
+    yield table_from_grid(grid, options, hints, summaries).with_names(options.names)
     for chunk, is_last in chunks:
         grid, last_row = read_rows(to_utf8(chunk), dialect, 0, last_row)
         grid = replace(grid, is_first=False, is_last=is_last)
-        yield table_from_grid(grid, options, hints).with_names(options.names)
+        yield table_from_grid(grid, options, hints, summaries).with_names(options.names)
 
 
 def _split_file(file: IO[bytes], file_size: int, size: int) -> Iterator[tuple[bytes, bool]]:

@@ -10,12 +10,13 @@ import pyarrow.csv
 
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
-from appraisal.tables.encoding import to_utf8
+from appraisal.tables.encoding import may_be_damaged, to_utf8
 from appraisal.tables.inference import detect_file_decimal_mark
 from appraisal.tables.limits import check_shape
 from appraisal.tables.options import ReadOptions
 from appraisal.tables.readers.dialect import CsvDialect, count_lines, detect_dialect, filter_lines
-from appraisal.tables.readers.grid import TOTALS_LABEL, TOTALS_REASON, TextGrid
+from appraisal.tables.readers.grid import TextGrid
+from appraisal.tables.readers.summaries import summary_reason
 from appraisal.tables.table import SetAsideRow
 from appraisal.tables.text import match_regex
 
@@ -28,7 +29,7 @@ def read_delimited(content: bytes, options: ReadOptions) -> TextGrid:
     content, skipped_lines = filter_lines(to_utf8(content), options)
     dialect = detect_dialect(content, options)
     check_shape(line_count, dialect.width)
-    grid, _ = read_rows(content, dialect, dialect.body_offset, dialect.header_row)
+    grid, _ = read_rows(content, dialect, dialect.body_offset, dialect.header.row)
     return replace(grid, skipped_lines=skipped_lines)
 
 
@@ -53,7 +54,12 @@ def read_rows(
     # A comma that separates the columns cannot also be the decimal mark.
     decimal = "point" if separator == "," else detect_file_decimal_mark(cells.columns)
     grid = TextGrid(
-        dialect.header_row, dialect.header, cells.columns, row_numbers, decimal, set_aside
+        dialect.header,
+        cells.columns,
+        row_numbers,
+        decimal,
+        set_aside,
+        may_be_damaged=may_be_damaged(content),
     )
     return grid, rows_above + len(cells) + len(ragged)
 
@@ -127,8 +133,9 @@ def _classify_ragged_row(row: int, line: str, dialect: CsvDialect) -> SetAsideRo
     filled = [cell for cell in cells if cell]
     if not filled:
         return None
-    if re.search(TOTALS_LABEL, filled[0]):
-        return SetAsideRow(row, TOTALS_REASON, cells)
+    reason = summary_reason(filled[0])
+    if reason and (len(cells) < dialect.width or len(filled) < dialect.width):
+        return SetAsideRow(row, reason, cells)
     if len(cells) == 1 and not re.fullmatch(r"\S*\d\S*", cells[0]):
         return SetAsideRow(row, "is a line of text, not a record", cells)
     return SetAsideRow(row, f"does not have the header's {dialect.width} cells", cells, broken=True)

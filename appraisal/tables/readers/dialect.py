@@ -13,10 +13,11 @@ from itertools import islice
 from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.tables.options import ReadOptions
-from appraisal.tables.readers.header import HEAD_ROWS, find_header
+from appraisal.tables.readers.header import HEAD_ROWS, Header, find_header
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**20
+_STRAY_BYTES = 8  # this many control characters are damage, even in a small file
 _MARKUP = re.compile(r'\s*(<[!?a-zA-Z]|\{|\[\s*[\[{"]|%PDF)')  # HTML, XML, JSON or PDF
 _TWO_WIDE_GAPS = re.compile(r"\S {2,}\S.*? {2,}\S")
 _NOT_A_TABLE = (
@@ -36,8 +37,7 @@ class CsvDialect:
     """How a delimited file is laid out."""
 
     separator: str
-    header_row: int
-    header: list[str]
+    header: Header
     width: int
     body_offset: int  # the number of bytes before the first record
     space_after_separator: bool
@@ -55,17 +55,17 @@ def detect_dialect(content: bytes, options: ReadOptions) -> CsvDialect:
     regular_share, width = _usual_width(head)
     _check_is_delimited(text, head, regular_share, options)
     no_header = options.starts_with and options.header_row is None
-    header_row = find_header(head, 0 if no_header else options.header_row)
-    header = head[header_row - 1] if header_row else []
+    header = find_header(head, 0 if no_header else options.header_row)
+    names = header.names
     # The header sets the width, unless it differs from the rows only by empty cells at the end.
-    overhangs = [row[len(header) :] for row in head[header_row:] if len(row) == width]
-    if header and any(map(_has_content, [header[width:], *overhangs])):
-        width = len(header)
+    overhangs = [row[len(names) :] for row in head[header.row :] if len(row) == width]
+    if names and any(map(_has_content, [names[width:], *overhangs])):
+        width = len(names)
     stream = io.StringIO(text, newline="")
-    list(islice(_csv_rows(stream, separator), header_row))  # moves the stream past the header
+    list(islice(_csv_rows(stream, separator), header.row))  # moves the stream past the header
     body_offset = len(text[: stream.tell()].encode())
     spaced = content.count(f"{separator} ".encode(), 0, body_offset) >= width - 1
-    return CsvDialect(separator, header_row, header, width, body_offset, spaced)
+    return CsvDialect(separator, header, width, body_offset, spaced)
 
 
 def _check_is_delimited(
@@ -73,7 +73,7 @@ def _check_is_delimited(
 ) -> None:
     """Refuse markup, binary data, fixed-width text, mixed kinds of record, and prose."""
     control_characters = re.findall("[\x01-\x08\x0e-\x19]", text[:4096])
-    if _MARKUP.match(text) or len(control_characters) > len(text[:4096]) / 100:
+    if _MARKUP.match(text) or len(control_characters) > _STRAY_BYTES + len(text[:4096]) / 100:
         raise AppraisalError(_NOT_A_TABLE)
     rows = list(filter(_has_content, head))
     irregular = regular_share < 0.9

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pyarrow as pa
-
 from appraisal.errors import AppraisalError
 from appraisal.tables.frames import table_from_arrow
 from appraisal.tables.limits import check_file_size, check_has_rows
@@ -12,16 +10,17 @@ from appraisal.tables.readers.archive import ZIP_SIGNATURE, extract_from_zip
 from appraisal.tables.readers.delimited import read_delimited
 from appraisal.tables.readers.fixed_width import read_fixed_width
 from appraisal.tables.readers.grid import table_from_grid
-from appraisal.tables.readers.isolated.dbase import count_records, is_dbase, parse_dbase
+from appraisal.tables.readers.isolated.dbase import is_dbase, read_dbase
 from appraisal.tables.readers.isolated.parquet import read_parquet
 from appraisal.tables.readers.isolated.runner import run_isolated
+from appraisal.tables.readers.isolated.sheets import XLS_SIGNATURE
 from appraisal.tables.readers.isolated.spss import parse_spss
 from appraisal.tables.readers.workbook import read_workbook
 from appraisal.tables.table import Table
 
 _PARQUET = b"PAR1\x15"
 _SPSS = (b"$FL2@(#)", b"$FL3@(#)")
-_WORKBOOKS = (ZIP_SIGNATURE, b"\xd0\xcf\x11\xe0")
+_WORKBOOKS = (ZIP_SIGNATURE, XLS_SIGNATURE)
 
 
 def read_table(source: Path | str | bytes, options: ReadOptions | None = None) -> Table:
@@ -49,16 +48,12 @@ def is_text(start: bytes) -> bool:
 
 def _read_typed_file(content: bytes, options: ReadOptions) -> Table:
     """Read Parquet, SPSS or dBase, whose columns have names and types of their own."""
-    notes = []
+    notes: list[str] = []
     if content.startswith(_PARQUET):
         arrow = read_parquet(content)
     elif content.startswith(_SPSS):
         [arrow] = run_isolated("SPSS file", parse_spss, content)
     else:
-        columns = run_isolated("dBase file", parse_dbase, content)
-        arrays = [pa.array(cells, pa.string()) for _, cells in columns]
-        arrow = pa.table(arrays, names=[name for name, _ in columns])
-        if deleted := count_records(content) - len(arrow):
-            notes.append(f"Records marked as deleted are left out: {deleted:,}.")
+        arrow, notes = read_dbase(content)
     check_has_rows(len(arrow))
     return table_from_arrow(arrow, options).with_notes(notes)

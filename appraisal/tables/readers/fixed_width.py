@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.errors import AppraisalError
-from appraisal.tables.encoding import decode_text, to_utf8
+from appraisal.tables.encoding import may_be_damaged, to_utf8
 from appraisal.tables.inference import detect_file_decimal_mark
 from appraisal.tables.limits import check_file_size, check_shape
 from appraisal.tables.names import name_key
@@ -21,6 +21,7 @@ from appraisal.tables.readers.dialect import (
     filter_lines,
 )
 from appraisal.tables.readers.grid import TextGrid
+from appraisal.tables.readers.header import Header
 
 # A report that went through a spreadsheet has quotes around each line with a comma, and end tabs.
 _QUOTED_LINE = r'^"(.*)"\t*$'
@@ -52,7 +53,15 @@ def read_fixed_width(content: bytes, options: ReadOptions) -> TextGrid:
     names = [field.name for field in layout]
     row_numbers = np.arange(header_rows, len(lines)) + 1
     decimal = detect_file_decimal_mark(columns)
-    return TextGrid(0, names, columns, row_numbers, decimal, skipped_lines=skipped_lines)
+    return TextGrid(
+        Header(0, names, [names]),
+        columns,
+        row_numbers,
+        decimal,
+        skipped_lines=skipped_lines,
+        may_be_damaged=may_be_damaged(content),
+        is_report=True,
+    )
 
 
 def parse_layout(text: str) -> tuple[FixedWidthField, ...]:
@@ -77,7 +86,7 @@ def format_layout(layout: Sequence[FixedWidthField]) -> str:
 
 def first_lines(content: bytes) -> list[str]:
     """Return up to 400 lines of text, without the quotes that a spreadsheet put around them."""
-    lines = decode_text(content).splitlines()[:400]
+    lines = to_utf8(content).decode().splitlines()[:400]
     return [re.sub(_QUOTED_LINE, r"\1", line).rstrip() for line in lines]
 
 

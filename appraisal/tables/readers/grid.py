@@ -5,38 +5,42 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import formatting
-from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.arrays import BoolArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
+from appraisal.tables.encoding import DAMAGE
 from appraisal.tables.inference import LocaleHints, detect_file_date_order, infer_column
 from appraisal.tables.limits import check_has_rows, check_shape
 from appraisal.tables.names import name_key, unique_column_names
 from appraisal.tables.options import DecimalMark, ReadOptions
+from appraisal.tables.readers.header import PAGE_NUMBER, Header
+from appraisal.tables.readers.summaries import SummaryFinder
 from appraisal.tables.table import SetAsideRow, Table
 from appraisal.tables.text import match_regex, trim_and_encode, trim_cells
 
-TOTALS_REASON = "is a totals row"
-TOTALS_LABEL = (
-    r"(?i)^\s*((grand|sub)[- ]?)?(totals?|sum|average)\s*(:.*|\(.*| for .*)?$|\s(sub-?)?totals?:?$"
-)
 _FIGURE = re.compile(r"(?<![A-Za-z^])\d")  # but not the 2 of a unit such as m2 or ft^2
+_ONE_FIGURE = r"^\s*[$(]*\s*\S*\d\S*\s*$"
+_PRINT_DATE = r"^\s*\d\d?/\d\d?/(19|20)\d\d\s*$"
+_SAMPLE_ROWS = 1_000
 
 
 @dataclass(frozen=True)
 class TextGrid:
     """A file's header and the cells below it, before they are trimmed or typed."""
 
-    header_row: int
-    header: Sequence[str]
+    header: Header
     columns: Sequence[TextArray]  # an empty cell is ""
     row_numbers: IntArray
     decimal: DecimalMark | None  # None if the file as a whole does not show it
     set_aside: Sequence[SetAsideRow] = ()
     notes: Sequence[str] = ()
     skipped_lines: int = 0
+    may_be_damaged: bool = False  # some of its bytes may not have been text
+    is_report: bool = False  # it is fixed-width text, which may have page titles among its lines
     is_first: bool = True  # of the chunks, if the file is read in chunks
     is_last: bool = True
 
@@ -49,27 +53,38 @@ def detect_locale(grid: TextGrid, options: ReadOptions) -> LocaleHints:
 
 
 def table_from_grid(
-    grid: TextGrid, options: ReadOptions, hints: LocaleHints | None = None
+    grid: TextGrid,
+    options: ReadOptions,
+    hints: LocaleHints | None = None,
+    summaries: SummaryFinder | None = None,
 ) -> Table:
-    """Return the grid's records as a table. Empty rows and empty unnamed columns are dropped."""
+    """Return the grid's records as a table. Empty rows and empty unnamed columns are dropped.
+
+    The chunks of one file share their `hints` and `summaries`.
+    """
     check_shape(len(grid.row_numbers), len(grid.columns))
     hints = hints or detect_locale(grid, options)
-    names = unique_column_names(grid.header, len(grid.columns))
+    names = unique_column_names(grid.header.names, len(grid.columns))
     first_cells = _first_filled_cells(grid.columns)
     is_record = np.asarray(first_cells.is_valid()).copy()
     filled_rows = int(is_record.sum())
     if options.number_in:
         is_record &= _has_number_in_column(grid, names, options)
     skipped_lines = grid.skipped_lines + filled_rows - int(is_record.sum())
-    labeled_rows = _find_labeled_rows(grid, first_cells)
-    reasons = {index: reason for index, reason in labeled_rows if is_record[index]}
+    summaries = summaries or SummaryFinder(hints)
+    reasons = dict.fromkeys(_find_report_text(grid, is_record), "is a line of text, not a record")
+    reasons |= summaries.find(grid.columns, first_cells, grid.is_last)
+    reasons |= dict.fromkeys(_find_repeated_headers(grid, first_cells), "repeats the column names")
+    reasons = {index: reason for index, reason in reasons.items() if is_record[index]}
     is_record[list(reasons)] = False
-    reasons.update(_find_unlabeled_rows(grid, np.flatnonzero(is_record), hints))
-    is_record[list(reasons)] = False
+    if grid.is_first and _starts_with_units(grid, np.flatnonzero(is_record)):
+        first = int(is_record.argmax())
+        reasons[first] = "holds units or labels, not figures"
+        is_record[first] = False
     if grid.is_first:
         check_has_rows(int(is_record.sum()))
 
-    titles = [*grid.header, *[""] * len(grid.columns)]
+    titles = [*grid.header.names, *[""] * len(grid.columns)]
     unparsed = {
         name: column
         for name, title, column in zip(names, titles, grid.columns, strict=False)
@@ -89,10 +104,7 @@ def table_from_grid(
     for index, reason in reasons.items():
         set_aside.append(SetAsideRow(int(grid.row_numbers[index]), reason, grid.row_cells(index)))
     set_aside.sort(key=lambda row: row.row)
-    notes = list(grid.notes)
-    if grid.is_first and grid.header_row > 1:
-        above = formatting.pluralize(grid.header_row - 1, "row")
-        notes.append(f"The column names are in row {grid.header_row}, below {above} of titles.")
+    notes = [*grid.notes, *_describe_header(grid), *_describe_damage(grid)]
     row_numbers = grid.row_numbers[is_record]
     return Table(tuple(unparsed), row_numbers, load, tuple(set_aside), tuple(notes), skipped_lines)
 
@@ -117,60 +129,76 @@ def _first_filled_cells(columns: Sequence[TextArray]) -> TextArray:
     return cells
 
 
-def _find_labeled_rows(grid: TextGrid, first_cells: TextArray) -> Iterator[tuple[int, str]]:
-    """Yield the index and reason of repeated headers and of totals that have a label."""
-    titles = [title.strip() for title in grid.header if title.strip()]
-    if titles:
-        starts_like_header = np.asarray(pc.equal(first_cells, titles[0]).fill_null(False))
-        for index in np.flatnonzero(starts_like_header).tolist():
-            if [cell for cell in grid.row_cells(index) if cell] == titles:
-                yield index, "repeats the column names"
-    labeled = np.zeros(len(first_cells), bool)
-    not_digits = np.asarray(pc.invert(pc.ascii_is_decimal(first_cells)).fill_null(False))
-    labeled[not_digits] = match_regex(first_cells.filter(not_digits), TOTALS_LABEL)
-    if not labeled.any():
-        return
-    # Among ids, "Average" marks a summary. Among words it may be a grade, so only "total" counts.
-    among_ids = not labeled.all() and match_regex(first_cells.filter(~labeled), r"\d").mean() > 0.5
-    for index in np.flatnonzero(labeled).tolist():
-        if among_ids or ("total" in first_cells[index].as_py().lower() and labeled.mean() < 0.5):
-            yield index, TOTALS_REASON
+def _describe_header(grid: TextGrid) -> Iterator[str]:
+    last = grid.header.row
+    first = last - len(grid.header.lines) + 1
+    if grid.is_first and last > 1:
+        rows = formatting.comma_list([str(row) for row in range(first, last + 1)])
+        titles = f", below {formatting.pluralize(first - 1, 'row')} of titles" if first > 1 else ""
+        yield f"The column names are in {'row' if first == last else 'rows'} {rows}{titles}."
 
 
-def _find_unlabeled_rows(
-    grid: TextGrid, records: IntArray, hints: LocaleHints
-) -> Iterator[tuple[int, str]]:
-    """Yield the index and reason of a first row of units, and of a last row of unlabeled totals."""
-    if len(records) < 4:
+def _describe_damage(grid: TextGrid) -> Iterator[str]:
+    if not grid.may_be_damaged:
         return
-    first, second, last = records[[0, 1, -1]].tolist()
-    if grid.is_first and not _has_figures(grid, first) and _has_figures(grid, second):
-        sample = records[1:50]
-        numeric = [cells for cells in grid.columns if match_regex(cells.take(sample), r"\d").all()]
-        if any(cells[first].as_py().strip() for cells in numeric):
-            yield first, "holds units or labels, not figures"
-    if not grid.is_last:
-        return
-    # A totals row leaves blank a column that every record fills, and holds another column's sum.
-    last_row = list(zip(grid.columns, grid.row_cells(last), strict=True))
-    if any(not cell and _is_never_blank(column, records[:-1]) for column, cell in last_row):
-        filled = (trim_cells(column.take(records)) for column, cell in last_row if cell)
-        amounts = (infer_column("", cells, hints).values for cells in filled)
-        if any(_ends_with_sum(values, grid.is_first) for values in amounts):
-            yield last, TOTALS_REASON
+    is_damaged = np.any([match_regex(column, DAMAGE) for column in grid.columns], axis=0)
+    rows = grid.row_numbers[is_damaged].tolist()
+    if grid.is_first and grid.header.row and re.search(DAMAGE, "".join(grid.header.names)):
+        rows.insert(0, grid.header.row)
+    if rows:
+        listed = formatting.comma_list([str(row) for row in rows[:6]], total=len(rows))
+        subject = f"Row {listed} has" if len(rows) == 1 else f"Rows {listed} have"
+        yield f"{subject} damaged characters. Check the cells, or export the file again."
+
+
+def _find_repeated_headers(grid: TextGrid, first_cells: TextArray) -> Iterator[int]:
+    """Yield the index of each row that repeats a line of the header, apart from a page number."""
+    lines = [titles for titles in map(_titles, grid.header.lines) if titles]
+    starts = pa.array([titles[0] for titles in lines], pa.string())
+    may_repeat = np.asarray(pc.is_in(first_cells, starts))
+    if len(lines) > 1:
+        may_repeat = may_repeat | match_regex(first_cells, PAGE_NUMBER)
+    for index in np.flatnonzero(may_repeat).tolist():
+        if _titles(grid.row_cells(index)) in lines:
+            yield index
+
+
+def _titles(line: Sequence[str]) -> list[str]:
+    cells = map(str.strip, line)
+    return [cell for cell in cells if cell and not re.search(PAGE_NUMBER, cell)]
+
+
+def _find_report_text(grid: TextGrid, is_filled: BoolArray) -> list[int]:
+    """Return a printed report's titles and footers, which have words where records have figures."""
+    if not grid.is_report:
+        return []
+    sample = np.flatnonzero(is_filled)[:_SAMPLE_ROWS]
+    columns = [
+        column
+        for column in grid.columns
+        if match_regex(column.take(sample), _ONE_FIGURE).sum() > len(sample) / 2
+    ]
+    if len(columns) < 2:
+        return []
+    has_id = match_regex(columns[0], _ONE_FIGURE)
+    if match_regex(columns[0].take(sample), _PRINT_DATE).sum() < len(sample) / 2:
+        has_id = has_id & ~match_regex(columns[0], _PRINT_DATE)
+    rows = np.flatnonzero(is_filled & ~has_id)
+    cells = [trim_cells(column.take(rows)) for column in columns]
+    figures = np.sum([match_regex(column, _ONE_FIGURE) for column in cells[1:]], axis=0)
+    filled = np.sum([np.asarray(column.is_valid()) for column in cells], axis=0)
+    is_text = (figures == 0) | ((figures < len(columns) / 2) & (filled > figures))
+    return list(rows[is_text].tolist())
+
+
+def _starts_with_units(grid: TextGrid, records: IntArray) -> bool:
+    """Return whether the first of the records has only words, some of them above figures."""
+    if len(records) < 4 or _has_figures(grid, records[0]) or not _has_figures(grid, records[1]):
+        return False
+    sample = records[1:50]
+    numeric = [cells for cells in grid.columns if match_regex(cells.take(sample), r"\d").all()]
+    return any(cells[records[0]].as_py().strip() for cells in numeric)
 
 
 def _has_figures(grid: TextGrid, index: int) -> bool:
     return any(map(_FIGURE.search, grid.row_cells(index)))
-
-
-def _is_never_blank(column: TextArray, rows: IntArray) -> bool:
-    head = column[: rows[:100][-1] + 1].take(rows[:100])  # these rule out most columns quickly
-    return not (trim_cells(head).null_count or trim_cells(column.take(rows)).null_count)
-
-
-def _ends_with_sum(values: FloatArray, whole_file: bool) -> bool:
-    """Return whether the last value is the others' sum, or more if earlier chunks add to it."""
-    no_coincidence = np.count_nonzero(np.nan_to_num(values)) > 3 and values[-1] > 100
-    excess = values[-1] - np.nansum(values[:-1])
-    return bool(no_coincidence and excess > -0.01 and (excess < 0.01 or not whole_file))

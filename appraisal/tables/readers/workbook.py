@@ -26,14 +26,13 @@ def read_workbook(content: bytes, options: ReadOptions) -> TextGrid:
     if not any(texts):
         raise AppraisalError(f'The sheet "{sheet.name}" is empty.')
     head = [[texts[code] for code in row] for row in head_codes]
-    header_row = find_header(head, options.header_row)
+    header = find_header(head, options.header_row, sheet.merged)
     uniques = pa.array(texts, pa.string())
-    header = head[header_row - 1] if header_row else []
-    columns = [uniques.take(column) for column in codes[header_row:].T]
-    row_numbers = np.arange(header_row, len(codes)) + 1
+    columns = [uniques.take(column) for column in codes[header.row :].T]
+    row_numbers = np.arange(header.row, len(codes)) + 1
     note = f'Read the sheet "{sheet.name}", one of {sheet.sheet_count}.'
     notes = [note] if sheet.sheet_count > 1 else []
-    return TextGrid(header_row, header, columns, row_numbers, decimal, notes=notes)
+    return TextGrid(header, columns, row_numbers, decimal, notes=notes)
 
 
 def _detect_decimal_mark(rows: Sequence[Sequence[object]]) -> DecimalMark | None:

@@ -279,3 +279,27 @@ def test_a_column_of_typographic_minus_signs_is_read_as_numbers():
 def test_valid_utf8_is_never_taken_for_another_encoding(cell):
     text = "id,note\n" + "".join(f'"{n}","{cell}87.4{n}"\n' for n in range(40))
     assert decode_text(text.encode()) == text
+
+
+def test_a_bar_separated_utf8_file_keeps_its_accents_and_dollars():
+    result = table("pid|street|price\n01-1|Peña|$472,000\n01-2|Elm|$98,500\n")
+    assert result.column("street").text[0].as_py() == "Peña"
+    assert result.column("price").numbers().tolist() == [472_000, 98_500]
+
+
+@pytest.mark.parametrize("damage", [b"\x81", b"\x01\x02\x07\xfa\x8d"])
+def test_damaged_bytes_are_located_and_the_other_rows_read(damage):
+    result = read_table(CLEAN.encode().replace(b"31500", b"31" + damage + b"500"))
+    assert result.remarks()[0].startswith("Row 4 has damaged characters")
+    assert result.column("price").unreadable().tolist() == [0, 0, 1, 0, 0, 0]
+    assert set(result.column("street").text.to_pylist()) == {"Peña Way"}
+
+
+def test_utf8_that_damage_makes_pass_for_windows_text_is_remarked_on():
+    result = read_table(CLEAN.encode().replace(b"31500", b"31\xfa500"))
+    assert "damaged characters" in result.remarks()[0]
+
+
+def test_damaged_settings_are_refused_with_their_line():
+    with pytest.raises(AppraisalError, match="Line 2 is not text"):
+        decode_text(b'sheet = "a"\nstarts_with = "\x81"')

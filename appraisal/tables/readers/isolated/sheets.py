@@ -3,13 +3,17 @@
 import io
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any, NamedTuple
 
 from appraisal import formatting
 from appraisal.errors import AmbiguousError, AppraisalError
-from appraisal.tables.limits import MAX_WORKBOOK_CELLS, check_shape
+from appraisal.tables.limits import MAX_WORKBOOK_CELLS, check_cells, check_shape
+from appraisal.tables.readers.isolated import xlsx
+from appraisal.tables.readers.isolated.id_formats import IdFormat, xls_id_cells
+
+XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
 class ParsedSheet(NamedTuple):
@@ -20,12 +24,16 @@ class ParsedSheet(NamedTuple):
     shape: tuple[int, int]
     uniques: list[object]  # a boolean or an error is its text, as bytes
     codes: bytes  # a C int for each cell, row by row: its index in `uniques`
+    merged: list[tuple[tuple[int, int], tuple[int, int]]]  # the first and last cell of each range
 
 
 def parse_sheet(content: bytes, name: str | None) -> Iterator[ParsedSheet]:
     """Yield the named sheet, or else the only visible one that is large enough to be a table."""
     import python_calamine as calamine
 
+    is_xlsx = xlsx.is_xlsx(content)
+    if is_xlsx:
+        content = xlsx.without_stray_blanks(content)
     try:
         workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
     except calamine.PasswordError as error:
@@ -34,9 +42,10 @@ def parse_sheet(content: bytes, name: str | None) -> Iterator[ParsedSheet]:
         raise AppraisalError(
             "The file is not a table, or is a damaged workbook. Save it as CSV or Excel."
         ) from error
+    is_xls = content.startswith(XLS_SIGNATURE)
     try:
         sheets = {
-            sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=is_xlsx or is_xls)
             for sheet in workbook.sheets_metadata
             if sheet.visible == calamine.SheetVisibleEnum.Visible or sheet.name == name
         }
@@ -46,8 +55,14 @@ def parse_sheet(content: bytes, name: str | None) -> Iterator[ParsedSheet]:
             "from the table, or save the table as CSV."
         ) from error
     name = _choose_sheet({key: sheet.height * sheet.width for key, sheet in sheets.items()}, name)
-    check_shape(sheets[name].total_height, sheets[name].total_width, MAX_WORKBOOK_CELLS)
-    rows: list[list[Any]] = sheets[name].to_python(skip_empty_area=False, preserve_errors=True)
+    sheet = sheets[name]
+    check_cells(sheet.total_height * sheet.total_width, MAX_WORKBOOK_CELLS)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    _drop_blank_last_columns(rows)
+    shape = len(rows), len(rows[0]) if rows else 0
+    check_shape(*shape)
+    if is_xlsx or is_xls:
+        _apply_id_formats(rows, (xlsx.id_cells if is_xlsx else xls_id_cells)(content, name))
 
     def to_key(cell: object) -> object:
         if isinstance(cell, calamine.CellError):
@@ -60,8 +75,25 @@ def parse_sheet(content: bytes, name: str | None) -> Iterator[ParsedSheet]:
     for row in rows:
         keys = row if unfit_as_keys.isdisjoint(map(type, row)) else map(to_key, row)
         codes.extend(map(code_by_cell.__getitem__, keys))
-    shape = len(rows), len(rows[0]) if rows else 0
-    yield ParsedSheet(name, len(sheets), shape, list(code_by_cell), codes.tobytes())
+    merged = sheet.merged_cell_ranges if is_xlsx or is_xls else []
+    yield ParsedSheet(name, len(sheets), shape, list(code_by_cell), codes.tobytes(), merged)
+
+
+def _drop_blank_last_columns(rows: list[list[Any]]) -> None:
+    """Shorten the rows, which a stray space far to the right may have stretched."""
+    width = len(rows[0]) if rows else 0
+    while width and not any(str(row[width - 1]).strip() for row in rows):
+        width -= 1
+    if rows and width < len(rows[0]):
+        for row in rows:
+            del row[width:]
+
+
+def _apply_id_formats(rows: list[list[Any]], cells: Iterable[tuple[int, int, IdFormat]]) -> None:
+    """Replace the number in each of these cells with the text that the spreadsheet shows."""
+    for row, column, id_format in cells:
+        if row < len(rows) and column < len(rows[row]) and type(rows[row][column]) in (int, float):
+            rows[row][column] = id_format.show(rows[row][column])
 
 
 def _choose_sheet(sizes: dict[str, int], requested: str | None) -> str:
