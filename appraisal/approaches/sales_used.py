@@ -9,15 +9,15 @@ import pandas as pd
 
 from appraisal import formatting
 from appraisal.approaches.time_checks import time_notes
-from appraisal.arrays import BoolArray, FloatArray
+from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.spelling import misspelling_warnings
 from appraisal.formula.syntax import Name, columns_in
+from appraisal.sales.doubtful_sales import DoubtfulSales, find_later_sales, find_unscreened_sales
 from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.screen_rules import CodesScreen, ConditionScreen
 from appraisal.sales.selection import SelectedSales, describe_strays
-from appraisal.sales.suggestions import find_non_market_sales
 from appraisal.serialization import stored_as
 from appraisal.specification import Specification
 from appraisal.tables.names import name_suggests
@@ -94,11 +94,8 @@ def sales_notes(sales: SelectedSales, spec: Specification, frame: pd.DataFrame) 
     if spec.keep:
         yield from misspelling_warnings(parse_expression(spec.keep), sales.transfers.table)
     if np.all(sales.adjusted_price > 0):  # otherwise it is a plain regression, not of sales
-        for warning, mask in _doubtful_sales(sales, spec, frame["estimate"].to_numpy()):
-            if mask.any():
-                parcels = frame["parcel"][mask]
-                examples = formatting.comma_list(parcels[:3].tolist(), total=len(parcels))
-                yield f"{warning}: {examples}."
+        for doubtful in _doubtful_sales(sales, spec, frame["estimate"].to_numpy()):
+            yield doubtful.describe(sales)
     if strays := describe_strays(sales):
         yield strays
     yield from time_notes(sales, spec)
@@ -106,14 +103,9 @@ def sales_notes(sales: SelectedSales, spec: Specification, frame: pd.DataFrame) 
 
 def _doubtful_sales(
     sales: SelectedSales, spec: Specification, estimates: FloatArray
-) -> Iterator[tuple[str, BoolArray]]:
-    """Yield each warning, with a mask of the sales that it applies to."""
+) -> Iterator[DoubtfulSales]:
     if spec.id:
-        in_use = np.zeros(len(sales.transfers.table), bool)
-        in_use[sales.positions] = True
-        for screen, mask in find_non_market_sales(sales.transfers, in_use):
-            warning = f"{screen.reason} ({screen.describe()}). Screen out these sales in use"
-            yield warning, mask[sales.positions]
-    yield "The model gives some sales a value of zero or less", estimates <= 0
-    if sales.valuation_day is not None:
-        yield "Sales after the valuation date are in use", sales.days > sales.valuation_day
+        yield from find_unscreened_sales(sales)
+    if np.any(estimates <= 0):
+        yield DoubtfulSales("The model gives some sales a value of zero or less", estimates <= 0)
+    yield from find_later_sales(sales)
