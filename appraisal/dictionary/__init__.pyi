@@ -13,6 +13,15 @@ from .files import (
     dump_dictionary as dump_dictionary,
     read_dictionary as read_dictionary,
 )
+from .labels import (
+    column_choices as column_choices,
+    format_with_unit as format_with_unit,
+    label_choice as label_choice,
+    label_level as label_level,
+    label_sentence as label_sentence,
+    label_term as label_term,
+    singular_unit as singular_unit,
+)
 from .meanings import (
     CHARACTERISTICS as CHARACTERISTICS,
     ROLES as ROLES,

@@ -101,6 +101,7 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "models_app.core.templatetags.figures",
                 "models_app.core.templatetags.glossary",
+                "models_app.core.templatetags.labels",
                 "models_app.access.templatetags",
             ],
         },
