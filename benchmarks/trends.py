@@ -3,6 +3,8 @@
 import numpy as np
 
 from appraisal.approaches.forms import calibrate
+from appraisal.dictionary.definitions import ColumnDefinition
+from appraisal.dictionary.meanings import Meaning
 from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.selection import select_sales
 from appraisal.specification import Specification
@@ -15,7 +17,8 @@ from tests.support.real_data import real_data_path
 
 ROLES = {"id": ("pinx",), "price": "sale_price", "date": "sale_date"}
 TERMS = ("rate(tot_sf, by=bldg_grade)", "lot_sf ^ 0.5", "age", "wfnt", "category(area)")
-CONTROLS = ("tot_sf", "lot_sf", "age", "bldg_grade", "use_type", "area code")
+CONTROLS = ("tot_sf", "lot_sf", "age", "bldg_grade", "use_type", "area")
+AREA = ColumnDefinition(name="area", meaning=Meaning.DISTRICT, is_code=True)
 
 
 def seattle_indexes():
@@ -23,16 +26,14 @@ def seattle_indexes():
     sales = read_table(real_data_path("seattle/seattle_sales.csv"))
     roll = calibrate(sales, Specification(**ROLES, keep="year(sale_date) = 2010", terms=TERMS))
     values = value(roll.model, sales)["value"].to_numpy(float, na_value=np.nan)
-    sales = sales.with_columns([Column("roll", "number", values)]).with_aliases(
-        {"area code": "area"}
-    )
+    sales = sales.with_columns([Column("roll", "number", values)])
     settings = {"regression": {"columns": CONTROLS}, "ratio": {"value": "roll"}, "resales": {}}
-    return {
-        TIME_METHODS[method]: select_sales(
-            sales, SampleDefinition(**ROLES, time=TimeAdjustment(method=method, **more))
-        ).time_index
-        for method, more in settings.items()
-    }
+    indexes = {}
+    for method, more in settings.items():
+        time = TimeAdjustment(method=method, **more)
+        sample = SampleDefinition(**ROLES, columns=(AREA,), time=time)
+        indexes[TIME_METHODS[method]] = select_sales(sales, sample).time_index
+    return indexes
 
 
 def main(folder):

@@ -1,4 +1,4 @@
-"""Check a specification's time adjustment, holding constant the columns that its terms read."""
+"""Check a specification's time adjustment, with the characteristics held constant."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from appraisal.formula.syntax import columns_in
 from appraisal.formula.terms import parse_term
 from appraisal.sales.selection import SelectedSales
 from appraisal.specification import Specification
-from appraisal.trends.adjustment import alternative_time_methods
+from appraisal.trends.adjustment import alternative_time_methods, suggest_trend_controls
 from appraisal.trends.checks import check_direction, find_disagreements
 
 
@@ -23,14 +23,18 @@ def time_notes(sales: SelectedSales, spec: Specification) -> Iterator[str]:
     """Yield the index's own notes, and one for each other method that disagrees with it."""
     if spec.time and sales.time_index:
         yield from sales.time_index.notes
-        others = alternative_time_methods(spec.time, _controls(sales, spec), "")
+        prior_value = sales.dictionary.roles.prior_value
+        others = alternative_time_methods(spec.time, _controls(sales, spec), prior_value)
         yield from find_disagreements(sales.trend_sales(), spec.time, sales.time_index, others)
 
 
 def _controls(sales: SelectedSales, spec: Specification) -> tuple[str, ...]:
-    """Return the terms' columns, other than those of the price and the date."""
+    """Return the usual controls and then the terms' columns, but not the price or the date."""
     roles = filter(None, [spec.response.price, spec.date_node])
     excluded = {sales.table.find(name) for node in roles for name in columns_in(node)}
     nodes = [node for text in spec.terms for node in parse_term(text).nodes]
-    names = [sales.table.find(name) for node in nodes for name in columns_in(node)]
+    names = [
+        *suggest_trend_controls(sales.dictionary, sales.table.names),
+        *(sales.table.find(name) for node in nodes for name in columns_in(node)),
+    ]
     return tuple(name for name in names if name and name not in excluded)

@@ -1,7 +1,7 @@
 """Time adjustments: the method that the appraiser chooses, and the monthly index that results."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -11,13 +11,12 @@ import tomli_w
 
 from appraisal import formatting
 from appraisal.arrays import FloatArray
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.meanings import Meaning
 from appraisal.errors import AppraisalError
 from appraisal.serialization import stored_as, to_data
 from appraisal.tables import dates
-from appraisal.tables.levels import MAX_CATEGORY_LEVELS
-from appraisal.tables.names import best_name_match, name_suggests
 from appraisal.tables.numbers import parse_numbers
-from appraisal.tables.profile import ColumnProfile
 from appraisal.tables.table import Table
 
 ALL_AREAS = ""  # the key of the overall trend, which serves any area that lacks its own
@@ -29,6 +28,15 @@ TIME_METHODS = {
     "factors": "The office's own factors",
 }
 _SHAPE_PHRASES = {"best": "shaped by the sales", "straight": "a straight line"}
+# What a regression holds constant by default. A second meaning stands in if the first is absent.
+_CONTROL_MEANINGS = (
+    (Meaning.LIVING_AREA, Meaning.FLOOR_AREA),
+    (Meaning.LOT_SIZE,),
+    (Meaning.YEAR_BUILT, Meaning.AGE),
+    (Meaning.GRADE,),
+    (Meaning.PROPERTY_CLASS,),
+    (Meaning.NEIGHBORHOOD, Meaning.DISTRICT),
+)
 _MONTH = re.compile(r"(19|20)\d\d-(0[1-9]|1[0-2])")
 
 
@@ -153,21 +161,13 @@ def parse_time_factors(text: str) -> dict[str, dict[str, float]]:
     return factors
 
 
-def suggest_trend_controls(columns: Sequence[ColumnProfile], neighborhood: str) -> tuple[str, ...]:
-    """Return the characteristics to hold constant: those that most change the mix of what sells."""
-    usable = [
-        c.name for c in columns if c.type == "number" or 1 < c.distinct <= MAX_CATEGORY_LEVELS
-    ]
-    sizes = [name for name in usable if name_suggests(name, "size")]
-    controls = [
-        best_name_match([name for name in sizes if not name_suggests(name, "land")], "living area"),
-        best_name_match(sizes, "land"),
-        best_name_match(usable, "year built") or best_name_match(usable, "age"),
-        best_name_match(usable, "grade"),
-        best_name_match(usable, "property class"),
-        neighborhood if neighborhood in usable else None,
-    ]
-    return tuple(dict.fromkeys(filter(None, controls)))
+def suggest_trend_controls(dictionary: DataDictionary, usable: Collection[str]) -> tuple[str, ...]:
+    """Return those of the usable columns that most change the mix of what sells."""
+    controls = []
+    for meanings in _CONTROL_MEANINGS:
+        names = [name for meaning in meanings for name in dictionary.find_all(meaning)]
+        controls += [name for name in names if name in usable][:1]
+    return tuple(controls)
 
 
 def alternative_time_methods(

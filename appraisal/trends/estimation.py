@@ -25,7 +25,6 @@ from appraisal.tables.column import Column
 from appraisal.tables.dates import months_since_1970
 from appraisal.tables.groups import BLANK_GROUP, rows_by_level
 from appraisal.tables.levels import MAX_CATEGORY_LEVELS
-from appraisal.tables.names import name_suggests
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import ALL_AREAS, TimeAdjustment, TimeIndex, format_month
 from appraisal.trends.huber import HuberFit
@@ -150,7 +149,7 @@ def trend_data(sales: TrendSales, time: TimeAdjustment) -> TrendData:
 def control_basis(column: Column) -> sparse.csr_array:
     """Return a linear spline for a number, or dummies for a category. Blanks get a dummy too."""
     n = len(column)
-    if column.kind == "number" and not name_suggests(column.name, "code"):
+    if column.kind == "number":
         known = column.numbers()[~np.isnan(column.values)]
         quantiles = np.linspace(0, 1, int(np.clip(n // 60, 2, 7)))
         knots = np.unique(np.quantile(known, quantiles)) if len(known) else known

@@ -116,6 +116,13 @@ def test_a_fit_notes_a_stated_rate_far_below_the_sales():
     assert any(note.startswith("The time methods disagree") for note in notes)
 
 
+def test_a_fit_checks_its_trend_against_the_prior_values():
+    sales = trending_sales(1, 400)
+    sales["prior_value"] = (sales.pop("worth") * 1.01**sales.month).round()
+    notes = fit(sales, "area", time=vars(HEDONIC)).results.notes
+    assert any("By a ratio trend" in note for note in notes)
+
+
 @pytest.mark.parametrize("size", [40, 400])
 def test_methods_that_differ_by_chance_draw_no_remark(size):
     for seed in range(15):

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from appraisal.tables import MAX_CATEGORY_LEVELS
+from appraisal.tables import MAX_CATEGORY_LEVELS, ColumnProfile
 from appraisal.trends import (
     ALL_AREAS,
     TIME_METHODS,
@@ -13,7 +13,7 @@ from appraisal.trends import (
     parse_time_factors,
     suggest_trend_controls,
 )
-from models_app.core.forms import errors_to_form, name_choices, set_choices
+from models_app.core.forms import errors_to_form, set_choices
 from models_app.samples.services import ProjectSample
 
 _FIELDS_BY_METHOD = {
@@ -23,6 +23,11 @@ _FIELDS_BY_METHOD = {
     "rate": ("rate",),
     "factors": ("by", "factors"),
 }
+
+
+def _is_control(column: ColumnProfile) -> bool:
+    """Return whether a regression can hold the column constant."""
+    return column.type == "number" or column.distinct <= MAX_CATEGORY_LEVELS
 
 
 class TimeAdjustmentForm(forms.Form):
@@ -56,7 +61,8 @@ class TimeAdjustmentForm(forms.Form):
     )
 
     def __init__(self, sample: ProjectSample, data: Any = None) -> None:
-        self.controls = suggest_trend_controls(sample.characteristics, sample.roles.neighborhood)
+        varying = [c.name for c in sample.characteristics if c.distinct > 1 and _is_control(c)]
+        self.controls = suggest_trend_controls(sample.dictionary, varying)
         super().__init__(data or self._default_data(sample))
         self.time: TimeAdjustment | None = None
         dates = (sample.roles.year, sample.roles.month)
@@ -64,12 +70,14 @@ class TimeAdjustmentForm(forms.Form):
         usable.sort(key=lambda column: column.name not in self.controls)
         areas = [c.name for c in usable if 1 < c.distinct <= MAX_CATEGORY_LEVELS]
         numbers = [c.name for c in usable if c.type == "number"]
-        controls = [
-            c.name for c in usable if c.type == "number" or c.distinct <= MAX_CATEGORY_LEVELS
-        ]
-        set_choices(self, "by", name_choices(areas, "None: one trend"))
-        set_choices(self, "value", name_choices(numbers, "Choose…"))
-        set_choices(self, "columns", name_choices(controls))
+        controls = [c.name for c in usable if _is_control(c)]
+
+        def choices(names: list[str]) -> list[tuple[str, str]]:
+            return [(name, sample.dictionary.label(name)) for name in names]
+
+        set_choices(self, "by", [("", "None: one trend"), *choices(areas)])
+        set_choices(self, "value", [("", "Choose…"), *choices(numbers)])
+        set_choices(self, "columns", choices(controls))
 
     def _default_data(self, sample: ProjectSample) -> QueryDict:
         """Return the adjustment in force, or else a regression on the suggested controls."""

@@ -88,6 +88,7 @@ def _preview(
         "disagreements": sample.cached(("disagreements", time, *alternatives), disagreements),
         "figure": time_index_figure(name, index, others),
         "methods": [(key, value, value.factors[ALL_AREAS][0]) for key, value in indexes.items()],
+        "area_label": sample.dictionary.label(index.by) if index.by else "",
         "areas": [(area, index.monthly_rate(area)) for area in index.factors if area != ALL_AREAS],
         "months": list(zip(index.months, index.factors[ALL_AREAS], strict=True)),
     }

@@ -124,6 +124,12 @@ def test_a_few_sales_of_the_last_year_stay_where_only_years_are_known():
     assert stray_count(np.repeat([0.0, 365, 730], [300, 300, 2])) == 0
 
 
+@given(st.lists(st.integers(0, 40), min_size=1, max_size=300), st.sampled_from([1, 30, 365]))
+def test_sales_at_a_steady_pace_have_no_strays(gaps, step):
+    days = np.cumsum([step + gap for gap in gaps]).astype(float)
+    assert usual_day_range(np.append(days[::-1], np.nan)) == (days[0], days[-1])
+
+
 @given(st.integers(0, 10_000), st.integers(30, 2000), st.sampled_from([1, 30]))
 def test_sales_at_random_have_no_strays(seed, size, step):
     days = np.random.default_rng(seed).uniform(0, 1000, size) // step * step
@@ -164,3 +170,8 @@ def test_milwaukees_mistyped_years_do_not_set_its_valuation_date():
     sales = pd.read_csv(real_data_path("milwaukee/2019-property-sales-data.csv"))
     spec = make_specification("Year_Built", id="Taxkey", price="Sale_price", date="Sale_date")
     assert calibrate(sales, spec).model.valuation_date == dt.date(2020, 1, 17)
+
+
+def test_an_ordinary_sale_after_the_stated_valuation_date_stays_and_is_noted():
+    run = fit(with_dates(houses(), "2025-01-10"), "area", valuation_date="2025-01-01")
+    assert "Sales after the valuation date are in use: 000000." in run.results.notes
