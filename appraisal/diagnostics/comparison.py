@@ -6,8 +6,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pandas as pd
 
+from appraisal import formatting
 from appraisal.approaches.goodness_of_fit import partial_f_test
 from appraisal.approaches.results import CalibrationResults, Coefficient, SignificanceTest
+from appraisal.dictionary.definitions import DataDictionary
 from appraisal.formula.syntax import node_label, parse_syntax
 from appraisal.formula.term_options import TermOptions
 from appraisal.serialization import to_data
@@ -67,9 +69,22 @@ def _describe_decisions(before: Specification, after: Specification) -> list[str
     lines += [f"Sample, no longer: {step.describe()}" for step in old if step not in new]
     if len(lines) > 3:
         lines = [f"Sample: {len(lines)} decisions differ"]
+    lines += _describe_dictionary_change(before.dictionary, after.dictionary)
     if before.time != after.time:
         lines.append(f"Time adjustment: {after.time.describe() if after.time else 'none'}")
     return lines
+
+
+def _describe_dictionary_change(before: DataDictionary, after: DataDictionary) -> list[str]:
+    """Return one line that names the columns which are defined another way, or no line."""
+    if after.columns and not before.columns:
+        return ["Data dictionary: now applied"]
+    changed = [
+        after.label(column.name)
+        for column in after.columns
+        if column.name in before and before[column.name] != column
+    ]
+    return [f"Data dictionary: changed for {formatting.comma_list(changed, 3)}"] if changed else []
 
 
 def fits_are_comparable(one: CalibrationResults, other: CalibrationResults) -> bool:

@@ -16,6 +16,7 @@ from appraisal.diagnostics import (
     compare_held_out_cod,
     suggest_next_models,
 )
+from appraisal.serialization import to_data
 from appraisal.specification import Specification, specification_from_dict, without_decisions
 from models_app.core.models.user import User
 from models_app.jobs.models.job import Job
@@ -53,10 +54,18 @@ def blank_specification(sample: ProjectSample) -> dict[str, Any]:
     return {key: getattr(sample.definition, key) for key in keys}
 
 
+def without_shared_columns(sample: ProjectSample, spec: dict[str, Any]) -> dict[str, Any]:
+    """Return a specification with only the column definitions that differ from the project's."""
+    shared = to_data(sample.dictionary, without_defaults=True).get("columns", [])
+    shared_by_name = {column["name"]: column for column in shared}
+    own = [c for c in spec.get("columns", []) if c != shared_by_name.get(c["name"])]
+    rest = {key: value for key, value in spec.items() if key != "columns"}
+    return rest | {"columns": own} if own else rest
+
+
 def starting_point(sample: ProjectSample, source: Run, spec: dict[str, Any]) -> dict[str, Any]:
     """Update a specification from `source` to the project's current sample and valuation date."""
-    if not source.own_decisions:
-        spec = without_decisions(spec)
+    spec = without_shared_columns(sample, spec) if source.own_decisions else without_decisions(spec)
     if source.number is None:
         return dict(spec)
     roles = blank_specification(sample) if source.dataset != sample.dataset else {}
@@ -70,7 +79,7 @@ def apply_change(sample: ProjectSample, source: Run, change: SpecificationChange
     data = starting_point(sample, source, changed.as_dict())
     spec = specification_from_dict(data | {"name": changed.name})
     if source.own_decisions:
-        return spec
+        return replace(spec, columns=sample.dictionary.updated(spec.columns).columns)
     return replace(spec, time=changed.time).with_decisions_from(sample.definition)
 
 

@@ -1,4 +1,5 @@
 import html
+import json
 import re
 import tomllib
 
@@ -10,10 +11,11 @@ from appraisal.approaches.model_file import load_model
 from appraisal.formula.syntax import parse_syntax
 from appraisal.tables.frames import as_table
 from models_app.modeling.forms.term_choices import choices_for
-from models_app.models import Project, Roll, Run
+from models_app.models import Dataset, Project, Roll, Run
+from tests.support.office import COLUMN_ROLES
 from tests.support.tables import houses
 
-VERSION = {"format_version": 1}
+VERSION = {"format_version": 2}
 
 
 @pytest.mark.parametrize(
@@ -100,7 +102,8 @@ def test_an_uploaded_specification_downloads_the_same(office):
     form = office.post("models/new/", upload).context["form"]
     shown = {name: form[name].value() for name in form.fields if form[name].value()}
     data = office.builder_data(form.rows[0].text, action="download", date="", constant="") | shown
-    assert tomllib.loads(office.post("models/new/", data).text) == tomllib.loads(toml) | VERSION
+    downloaded = office.post("models/new/", data).text
+    assert tomllib.loads(downloaded) == tomllib.loads(toml) | VERSION | project_columns()
 
 
 def test_a_bad_upload_leaves_the_builder_as_it_was(office):
@@ -210,6 +213,10 @@ def as_posted(page):
     return data | dict(re.findall(r'<textarea name="(\w+)"[^>]*>\s*(.*?)</textarea>', page, re.S))
 
 
+def project_columns():
+    return {"columns": Dataset.objects.get().dictionary_data["columns"]}
+
+
 def uploaded_to_the_builder(office, toml):
     upload = office.builder_data(action="", toml=SimpleUploadedFile("a.toml", toml.encode()))
     return as_posted(office.post("models/new/", upload).text)
@@ -219,7 +226,7 @@ def test_every_setting_passes_through_the_builder(office):
     office.add_dataset(houses(600))
     data = uploaded_to_the_builder(office, EVERYTHING) | {"action": "download"}
     downloaded = office.post("models/new/", data).text
-    assert tomllib.loads(downloaded) == tomllib.loads(EVERYTHING) | VERSION
+    assert tomllib.loads(downloaded) == tomllib.loads(EVERYTHING) | VERSION | project_columns()
 
 
 def test_every_page_shows_a_run_with_every_setting(office):
@@ -290,3 +297,29 @@ def test_a_time_series_makes_no_roll(office):
     page = office.post("values/", {"run": run.pk, "dataset": parcels.pk})
     assert page.context["form"].non_field_errors()
     assert not Roll.objects.exists()
+
+
+def test_the_projects_dictionary_is_not_an_uploaded_specifications_own_decision(office):
+    toml = office.make_run("area").specification.as_toml()
+    data = uploaded_to_the_builder(office, toml)
+    assert "columns" not in data["others"]
+    assert "own_decisions" not in data
+
+
+def test_the_builder_carries_only_the_definitions_that_differ_from_the_projects(office):
+    toml = office.make_run("area").specification.as_toml()
+    toml = toml.replace('name = "area"', 'name = "area"\nlabel = "Heated"')
+    data = uploaded_to_the_builder(office, toml)
+    assert [column["name"] for column in json.loads(data["others"])["columns"]] == ["area"]
+    office.post("models/new/", data | {"action": "run"})
+    dictionary = Run.objects.latest("id").specification.dictionary
+    assert (dictionary.label("area"), dictionary.roles.price) == ("Heated", "price")
+
+
+def test_a_changed_dictionary_is_one_line_in_the_comparison(office):
+    first = office.make_run("area")
+    office.post(first.dataset.get_absolute_url(), COLUMN_ROLES | {"neighborhood": "grade"})
+    office.make_run("area", **{"from": first.pk})
+    (line,) = office.get("models/").context["rows"][1]["changes"].settings
+    assert line.startswith("Data dictionary: changed for ")
+    assert "Grade" in line

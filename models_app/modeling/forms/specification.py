@@ -35,7 +35,7 @@ class SpecificationForm(forms.Form):
         label="Also test on the latest share", required=False, help_text="For example: 0.1"
     )
     own_decisions = forms.BooleanField(
-        label="Use the specification's own edits, rules and time adjustment, not the project's",
+        label="Use the specification's own column definitions, edits, rules and time adjustment",
         required=False,
     )
     # The specification's keys that have no field here, which pass through unchanged.
@@ -80,5 +80,5 @@ class SpecificationForm(forms.Form):
         """Return the specification that the form's fields and these terms make."""
         spec = specification_from_dict(self._others | self.specification_data() | {"terms": terms})
         if self.cleaned_data["own_decisions"]:
-            return spec
+            return replace(spec, columns=self.sample.dictionary.updated(spec.columns).columns)
         return replace(spec, **sample_decisions(self.sample.definition))

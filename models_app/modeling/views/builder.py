@@ -27,6 +27,7 @@ from models_app.modeling.services import (
     blank_specification,
     run_suggestions,
     starting_point,
+    without_shared_columns,
 )
 from models_app.modeling.views.model_pages import get_model_pages
 from models_app.modeling.views.regression import render_regression_builder
@@ -76,6 +77,7 @@ def _show_uploaded(
 ) -> HttpResponse:
     """Show the builder for an uploaded specification's form, filled in from it."""
     data = {"valuation_date": sample.project.valuation_date} | spec.as_dict()
+    data = without_shared_columns(sample, data)
     spec = replace(spec, columns=sample.dictionary.updated(spec.columns).columns)
     if sample_decisions(spec) == sample_decisions(sample.definition):
         data = without_decisions(data)
