@@ -1,5 +1,6 @@
 """A project's sample: its sales file with the decisions in force, and how an edit is recorded."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -75,7 +76,12 @@ class ProjectSample:
 
     def cached(self, key: object, compute: Callable[[], T]) -> T:
         """Cache a result of the file, edits, screens and `key`. It is shared: do not modify it."""
-        return self.dataset.cached((replace(self.definition, time=None), key), compute)
+        return self.dataset.cached((self._digest, key), compute)
+
+    @cached_property
+    def _digest(self) -> str:
+        """Stands for the definition in cache keys, since a wide file's is slow to write out."""
+        return hashlib.sha256(repr(replace(self.definition, time=None)).encode()).hexdigest()
 
     @cached_property
     def transfers(self) -> Transfers:

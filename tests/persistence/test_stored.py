@@ -12,7 +12,7 @@ from appraisal.specification import read_specification
 from appraisal.tables.readers.files import read_table
 from appraisal.tables.readers.settings_file import read_settings
 from appraisal.valuation.values import value
-from models_app.models import Job, Output, Roll
+from models_app.models import Dataset, Job, Output, Roll
 from tests.stored import FORMS, SEAL, checksums, generations
 from tests.support.backups import crawl_pages, export_checksums, restore, run_job_for
 
@@ -56,3 +56,12 @@ def test_an_office_restores_with_the_same_exports_and_its_pages_open(stored, emp
     pages = crawl_pages()
     assert "agree to the dollar" in pages[check.get_absolute_url()]
     assert len(pages) > 40
+
+
+def test_a_restored_dataset_has_exactly_its_confirmed_roles_and_a_full_dictionary(stored, empty):
+    restore((stored / "office.backup").read_bytes())
+    datasets = Dataset.objects.exclude(confirmed=None)
+    assert datasets
+    for dataset in datasets:
+        assert dataset.dictionary.roles == dataset.roles
+        assert len(dataset.dictionary.columns) == len(dataset.profile.columns)

@@ -130,8 +130,9 @@ def _join_sales(office, sales, ownership):
     first = office.add_dataset(sales.drop(columns="style"), **PLACE)
     second = office.upload(sales[["pid", "style"]], name="made-up-styles.csv")
     plan = to_data(JoinPlan((("pid", "pid"),)))
-    joined = Dataset(kind="sales", name="Made-up sales", roles_data=first.roles_data, **ownership)
+    joined = Dataset(kind="sales", name="Made-up sales", **ownership)
     joined.recipe = {"sources": [first.pk, second.pk], "join": plan, "other": "styles"}
+    joined.set_dictionary(first.dictionary)
     joined.confirmed = timezone.now()
     return run_job_for(joined, Job.Kind.IMPORT)
 

@@ -64,7 +64,7 @@ class OfficeClient:
         """Upload a DataFrame, by default of made-up houses, and confirm its column roles."""
         dataset = self.upload(houses() if frame is None else frame, kind)
         self.post(dataset.get_absolute_url(), COLUMN_ROLES | roles)
-        return Dataset.objects.get(pk=dataset.pk, roles_data__isnull=False)
+        return Dataset.objects.get(pk=dataset.pk, dictionary_data__isnull=False)
 
     def builder_data(self, *terms, **fields):
         """Return the model builder's form data. Uploads sales first if there are none."""

@@ -102,6 +102,7 @@ class RevaluationRunner:
             latest = successor
         new = Dataset(kind=old.kind, previous=latest, version=latest.version + 1, **self.owner)
         new.name, new.roles_data, new.read_options = old.name, old.roles_data, old.read_options
+        new.dictionary_data = old.dictionary_data
         if upload:
             new.name, new.original = upload
         else:

@@ -13,7 +13,7 @@ from appraisal.arrays import IntArray
 from appraisal.cache import cached
 from appraisal.dictionary import DataDictionary, Roles, suggest_dictionary
 from appraisal.errors import AppraisalError
-from appraisal.serialization import from_data
+from appraisal.serialization import from_data, to_data
 from appraisal.tables import ReadOptions, Table, TableProfile, open_table
 from models_app.core.models.audit_event import AuditKind
 from models_app.jobs.models.job_result import JobResult, open_field_file, stored_name
@@ -38,8 +38,9 @@ class Dataset(JobResult):
     recipe = models.JSONField(null=True)
     parquet = models.FileField(upload_to=stored_name)
     profile_data = models.JSONField(null=True)
-    roles_data = models.JSONField(null=True)  # None until someone confirms the roles
-    # When its roles were confirmed. The latest of each kind is the project's current dataset.
+    dictionary_data = models.JSONField(null=True)  # None until someone confirms the dictionary
+    roles_data = models.JSONField(null=True)  # in its place, if it was confirmed under 0.1.0
+    # When it was confirmed. The latest of each kind is the project's current dataset.
     confirmed = models.DateTimeField(null=True)
 
     class Meta:
@@ -61,21 +62,48 @@ class Dataset(JobResult):
         return from_data(TableProfile, self.profile_data)
 
     @property
+    def is_described(self) -> bool:
+        """Whether it has a stored dictionary or roles, and not only suggested ones."""
+        return bool(self.dictionary_data or self.roles_data)
+
+    @property
     def roles(self) -> Roles:
+        """Its confirmed roles. Those from 0.1.0 may give a column two, as no dictionary can."""
+        if self.dictionary_data:
+            return self.dictionary.roles
         return from_data(Roles, self.roles_data or {})
 
     @cached_property
     def dictionary(self) -> DataDictionary:
-        """What its columns mean."""
+        """What its columns mean: as confirmed, or else as suggested."""
+        return self.dictionary_with_doubts.without_doubts()
 
-        def complete() -> DataDictionary:
-            with self.table() as table:
-                suggested = suggest_dictionary(table)
-                if not self.roles_data:
-                    return suggested
-                return suggest_dictionary(table, suggested.with_roles(self.roles)).without_doubts()
+    @cached_property
+    def dictionary_with_doubts(self) -> DataDictionary:
+        """Its dictionary, with the reasons to check whatever nobody has confirmed."""
+        if self.dictionary_data:
+            return from_data(DataDictionary, self.dictionary_data)
+        return self.cached(("dictionary", self.roles_data), self._suggest_dictionary)
 
-        return self.cached(("dictionary", self.roles_data), complete)
+    @property
+    def description_key(self) -> object:
+        """What a cache key must hold, if the result depends on the roles or the dictionary."""
+        return self.dictionary_data or self.roles_data
+
+    def _suggest_dictionary(self) -> DataDictionary:
+        with self.table() as table:
+            suggested = suggest_dictionary(table)
+            if not self.roles_data:
+                return suggested
+            return suggest_dictionary(table, suggested.with_roles(self.roles))
+
+    def set_dictionary(self, dictionary: DataDictionary) -> None:
+        """Give it a dictionary, which replaces any roles. The caller saves both fields."""
+        data = to_data(dictionary, without_defaults=True)
+        self.dictionary_data = DataDictionary.FORMAT.stamp | data
+        self.roles_data = None
+        self.dictionary_with_doubts = dictionary
+        self.dictionary = dictionary.without_doubts()
 
     @property
     def options(self) -> ReadOptions:
@@ -137,7 +165,7 @@ class Dataset(JobResult):
 
 
 def confirmed_datasets(project_id: int, kind: str) -> models.QuerySet[Dataset]:
-    """Return the datasets whose roles are confirmed, with the current one first."""
+    """Return the datasets that are confirmed, with the current one first."""
     datasets = Dataset.objects.filter(project=project_id, kind=kind, confirmed__isnull=False)
     return datasets.order_by("-confirmed")
 

@@ -15,7 +15,7 @@ from models_app.datasets.services.decisions import active_decisions, add_decisio
 
 def initial_roles(dataset: Dataset, table: Table) -> Roles:
     """Return the confirmed roles, or else those of its sources or last version, or else a guess."""
-    if dataset.roles_data:
+    if dataset.is_described:
         return dataset.roles
     inherited: dict[str, Any] = {}
     for ancestor in filter(None, [*reversed(dataset.sources), dataset.previous]):

@@ -12,8 +12,8 @@ from django.utils import timezone
 from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 
+from appraisal.dictionary import suggest_dictionary
 from appraisal.errors import AppraisalError
-from appraisal.serialization import to_data
 from appraisal.tables import Column, write_clean_csv
 from models_app.core.changes import form_changes
 from models_app.core.downloads import file_download, generated_download
@@ -117,12 +117,13 @@ def _clean_csv_response(dataset: Dataset) -> HttpResponseBase:
 @transaction.atomic
 def _confirm_roles(request: HttpRequest, dataset: Dataset, form: RolesForm) -> None:
     # The first time, the form's initial values are only guesses, so they are not logged.
-    changes = form_changes(form, is_new=not dataset.roles_data)
+    changes = form_changes(form, is_new=not dataset.is_described)
     text = f"Confirmed the roles of {dataset}, now the current {dataset.kind} file"
     record_event(dataset.project, AuditKind.DATA, text, changes, ("file", dataset.pk))
-    dataset.roles_data = to_data(form.roles())
+    known = dataset.dictionary.with_roles(form.roles())
+    dataset.set_dictionary(suggest_dictionary(form.table, known).without_doubts())
     dataset.confirmed = timezone.now()
-    dataset.save(update_fields=["roles_data", "confirmed"])
+    dataset.save(update_fields=["dictionary_data", "roles_data", "confirmed"])
     if isinstance(form, SalesRolesForm):
         codes = selected_codes(form.cleaned_data["valid_codes"])
         column = form.cleaned_data["validity"]

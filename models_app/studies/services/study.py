@@ -131,7 +131,7 @@ class ProjectStudy:
         rolls = [source.roll for source in sources if source.roll]
         key = (
             [(source.key, source.name) for source in sources],
-            [(file.parquet.name, str(file), file.roles_data) for file in files if file],
+            [(file.parquet.name, str(file), file.description_key) for file in files if file],
             run.sales_file.name if run else [d.pk for d in active_decisions(self.project)],
             [(roll.ledger.name, roll.revision) for roll in rolls],
             (choices.options.time, choices.uploads_at_market, self.project.valuation_date),

@@ -117,20 +117,19 @@ def test_roles_that_cannot_work_are_refused_and_the_choices_kept(office, roles, 
     assert list(form.errors) == [field]
     assert form.has_error(field, code)
     assert form["prior_value"].value() == "lot"
-    assert Dataset.objects.get().roles_data is None
+    assert Dataset.objects.get().dictionary_data is None
 
 
-def test_the_neighborhood_role_is_stored_under_its_released_key_and_read_back(office):
+def test_the_neighborhood_role_is_stored_in_the_dictionary_and_read_back(office):
     dataset = office.add_dataset(neighborhood="grade")
-    assert dataset.roles_data["neighbourhood"] == "grade"
-    assert "neighborhood" not in dataset.roles_data
+    assert dataset.dictionary["grade"].meaning == "neighborhood"
     form = office.get(dataset.get_absolute_url()).context["form"]
     assert form["neighborhood"].value() == "grade"
 
 
 def test_a_new_version_inherits_the_neighborhood_role(office):
     version = change_settings(office, office.add_dataset(neighborhood="grade"), header_row=1)
-    assert version.roles_data is None
+    assert not version.is_described
     form = office.get(version.get_absolute_url()).context["form"]
     assert form["neighborhood"].value() == "grade"
 
