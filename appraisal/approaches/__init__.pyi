@@ -1,4 +1,7 @@
-from .characteristics import candidate_columns as candidate_columns
+from .characteristics import (
+    CandidateColumn as CandidateColumn,
+    candidate_columns as candidate_columns,
+)
 from .cross_validation import held_out_cod_warnings as held_out_cod_warnings
 from .forms import (
     FORMS as FORMS,
@@ -14,6 +17,10 @@ from .market.controls import (
     find_table_term as find_table_term,
     fix_table_factor as fix_table_factor,
     set_table_direction as set_table_direction,
+)
+from .market.defaults import (
+    NO_CHARACTERISTICS as NO_CHARACTERISTICS,
+    default_market_specification as default_market_specification,
 )
 from .market.display_tables import (
     display_table as display_table,

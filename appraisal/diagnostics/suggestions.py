@@ -13,6 +13,7 @@ from appraisal.arrays import FloatArray
 from appraisal.diagnostics.changes import SpecificationChange, merge_thin_levels, to_multiplicative
 from appraisal.diagnostics.context import DiagnosticContext
 from appraisal.diagnostics.term_findings import MAX_GRADES, is_numeric_code
+from appraisal.dictionary.suggestion import suggest_dictionary
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import NO_RESULT, flagged
 from appraisal.formula.functions import parse_expression
@@ -100,8 +101,8 @@ def _unused_columns(context: DiagnosticContext) -> Iterator[_CandidateModel]:
     nodes = context.run.model.nodes()
     nodes += [parse_expression(text) for text in (spec.price, spec.date, *spec.id) if text]
     used = {name_key(name) for node in nodes for name in columns_in(node)}
-    roles = replace(context.roles, price=next(iter(columns_in(spec.response.price)), ""))
-    for candidate in candidate_columns(sales, roles, spec.edits):
+    dictionary = suggest_dictionary(sales.table, spec.dictionary)
+    for candidate in candidate_columns(sales, dictionary, spec.edits):
         if candidate.objection or name_key(candidate.column) in used:
             continue
         with suppress(AppraisalError):

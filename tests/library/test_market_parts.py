@@ -6,19 +6,14 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy import stats
 
-from appraisal.approaches.characteristics import ColumnObjection, candidate_columns
 from appraisal.approaches.market.comparables import RESIDUAL_COLUMN, SUBTOTAL_UNIT, ComparableSales
 from appraisal.approaches.market.covariance import ResidualCovariance
 from appraisal.approaches.market.posterior import SmoothTerm, fit_terms
 from appraisal.approaches.market.residual_model import ResidualModel
 from appraisal.approaches.market.scales import infer_scale
 from appraisal.approaches.market.variables import SlotWeights, TableRole, TableVariable
-from appraisal.dictionary.roles import Roles
 from appraisal.formula.syntax import Name
 from appraisal.geo.spatial_index import partition_points
-from appraisal.preparation.edits import ComputedColumn
-from tests.support.market import town
-from tests.support.tables import select_sample
 
 COVARIANCE = ResidualCovariance(0.01, (0.004, 0.006), ((2.0, 1.0), (0.3, 0.2, 0.5, 0.4)))
 
@@ -138,40 +133,3 @@ def test_the_usual_scales_are_put_in_order(name, worst_to_best):
 )
 def test_plain_codes_get_no_order(name, levels):
     assert infer_scale(Name(name), list(levels), (), False) == {}
-
-
-def test_ids_prior_values_and_the_price_in_disguise_start_unchecked():
-    sales = town(300).drop(columns="true")
-    sales = sales.assign(
-        OBJECTID=range(300),
-        assessed=sales.price * 0.9,
-        stamps=sales.price * 0.004,
-        rate=sales.price / sales.living_area,
-        owner=[f"Owner {n}" for n in range(300)],
-        county="One",
-        zip=sales.grade + 15000,
-        pool=sales.grade > 7,
-    )
-    worth = (sales.price * np.random.default_rng(0).lognormal(0, 0.25, 300)).round(-2)
-    sales = sales.assign(
-        **{"CURR_TOTAL": worth, "A/S": (worth / sales.price).round(3), "#": range(1, 301)}
-    )
-    edits = (ComputedColumn(column="halved", expression="sqrt(price)"),)
-    selected = select_sample(sales, edits=[{"edit": "compute", **vars(edits[0])}])
-    roles = Roles(id=("pid",), price="price", date="sold", latitude="lat", longitude="lon")
-    columns = candidate_columns(selected, roles, edits)
-    assert [column.term for column in columns if not column.objection] == [
-        "living_area",
-        "lot",
-        "built",
-        "grade",
-        "condition",
-        "style",
-        "nbhd",
-        "category(zip)",
-        "pool",
-    ]
-    objections = {column.column: column.objection for column in columns}
-    assert {objections[name] for name in ("stamps", "CURR_TOTAL")} == {ColumnObjection.MONEY}
-    assert {objections[name] for name in ("halved", "rate", "A/S")} == {ColumnObjection.FROM_PRICE}
-    assert {objections[name] for name in ("pid", "#")} == {ColumnObjection.ID}

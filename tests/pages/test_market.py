@@ -16,7 +16,7 @@ MARKUP = "<b>x</b>%{y}"
 
 @pytest.fixture
 def sales(office):
-    frame = town(200).drop(columns="true").rename(columns={"nbhd": "zone_cd"})
+    frame = town(200).drop(columns="true").rename(columns={"nbhd": "zone_cd", "lot": "lot_area"})
     frame = frame.assign(worth=frame.price * 1.1, style=frame["style"].replace("Split", MARKUP))
     roles = {"latitude": "lat", "longitude": "lon", "prior_value": "worth"}
     return office.add_dataset(frame, neighborhood="zone_cd", **roles)
@@ -50,7 +50,15 @@ def form_data(form, **changes):
 def test_one_click_uses_the_roles_and_the_characteristics_alone(office, sales):
     run = build_best(office)
     spec = run.specification
-    assert spec.terms == ("living_area", "lot", "built", "grade", "condition", "style", "zone_cd")
+    assert spec.terms == (
+        "living_area",
+        "lot_area",
+        "age(built)",
+        "grade",
+        "condition",
+        "style",
+        "zone_cd",
+    )
     assert (spec.latitude, spec.id, run.number) == ("lat", ("pid",), 1)
     assert run.model.tables[6].variable.role is TableRole.NEIGHBORHOOD
 
@@ -81,13 +89,13 @@ def test_each_control_makes_the_next_model_and_refining_keeps_it(office, sales):
         run = latest_run(office)
     assert run.specification_data["terms"][:5] == [
         "living_area",
-        {"term": "lot", "order": "falling"},
+        {"term": "lot_area", "order": "falling"},
         "grade",
         "condition",
         {"term": "style", "fixed": {"Colonial": 1.1}},
     ]
     form = office.client.get(f"{office.url}models/new/?from={run.pk}", follow=True).context["form"]
-    assert [row.term for row in form.rows if not row.checked] == ["built", "pid", "worth"]
+    assert [row.term for row in form.rows if not row.checked] == ["age(built)", "pid", "worth"]
     download = office.post("models/market/", form_data(form, action="download", name=run.name))
     assert tomllib.loads(download.content.decode()) == tomllib.loads(run.specification.as_toml())
 
@@ -141,13 +149,11 @@ def test_market_areas_become_one_column_that_the_next_best_model_leaves_unchecke
 
 
 def test_an_uploaded_specification_opens_in_the_market_builder(office, sales):
-    toml = (
-        b'form = "market"\nid = "pid"\nprice = "price"\nx = "lon"\ny = "lat"\nterms = ["ln(lot)"]'
-    )
+    toml = b'form = "market"\nid = "pid"\nprice = "price"\nx = "lon"\ny = "lat"\nterms = ["ln(lot_area)"]'
     form = office.post("models/new/", {"toml": SimpleUploadedFile("m.toml", toml)}).context["form"]
     office.post("models/market/", form_data(form))
     spec = latest_run(office).specification
-    assert (spec.form, spec.terms, spec.x, spec.date) == ("market", ("ln(lot)",), "lon", None)
+    assert (spec.form, spec.terms, spec.x, spec.date) == ("market", ("ln(lot_area)",), "lon", None)
 
 
 def test_a_regression_has_no_market_pages(office):
@@ -159,7 +165,9 @@ def test_a_regression_has_no_market_pages(office):
 
 def test_its_roll_is_studied_against_prices_brought_to_the_valuation_date(office, sales):
     parcels = office.add_dataset(
-        town(200).drop(columns=["price", "sold"]).rename(columns={"nbhd": "zone_cd"}),
+        town(200)
+        .drop(columns=["price", "sold"])
+        .rename(columns={"nbhd": "zone_cd", "lot": "lot_area"}),
         "parcels",
         neighborhood="zone_cd",
     )

@@ -8,14 +8,17 @@ from django import forms
 from django.http import QueryDict
 
 from appraisal.approaches import (
+    NO_CHARACTERISTICS,
+    CandidateColumn,
     TableVariable,
     candidate_columns,
     check_market_specification,
+    default_market_specification,
     default_variable,
 )
 from appraisal.errors import AppraisalError, error_context
-from appraisal.formula import columns_in, node_label, parse_syntax, parse_term, quote_column
-from appraisal.specification import MAX_TERMS, Specification
+from appraisal.formula import columns_in, node_label, parse_syntax, parse_term
+from appraisal.specification import MAX_TERMS, Specification, without_decisions
 from appraisal.tables import name_key
 from models_app.core.forms import errors_to_form, expression_field
 from models_app.modeling.forms.specification import SpecificationForm
@@ -62,21 +65,25 @@ class MarketColumnRow:
         return {key: text for key, text in values.items() if text and key not in visible}
 
 
-def _default_rows(sample: ProjectSample) -> list[MarketColumnRow]:
-    columns = sample.cached(
-        ("candidate columns", sample.roles),
-        lambda: candidate_columns(sample.unadjusted_sales, sample.roles, sample.definition.edits),
+def _candidates(sample: ProjectSample) -> list[CandidateColumn]:
+    edits = sample.definition.edits
+    return sample.cached(
+        "candidate columns",
+        lambda: candidate_columns(sample.unadjusted_sales, sample.dictionary, edits),
     )
-    ranked = sorted(columns, key=lambda column: bool(column.objection))  # the checked ones first
+
+
+def _default_rows(sample: ProjectSample) -> list[MarketColumnRow]:
+    ranked = sorted(_candidates(sample), key=lambda column: bool(column.objection))
     return [MarketColumnRow(entry.term, not entry.objection, entry.objection) for entry in ranked]
 
 
 def _default_settings(sample: ProjectSample) -> dict[str, Any]:
-    settings = blank_specification(sample) | {"form": "market"}
-    for role in ("latitude", "longitude", "neighborhood"):
-        if name := getattr(sample.roles, role):
-            settings[role] = quote_column(name)
-    return settings
+    candidates = _candidates(sample)
+    if all(column.objection for column in candidates):
+        return blank_specification(sample)
+    spec = default_market_specification(sample.unadjusted_sales, sample.definition, candidates)
+    return without_decisions(spec.as_dict())
 
 
 def _posted_rows(data: QueryDict) -> list[MarketColumnRow]:
@@ -148,10 +155,7 @@ class MarketForm(SpecificationForm):
             return None
         with errors_to_form(self):
             if not any(row.checked for row in self.rows):
-                raise AppraisalError(
-                    "No column is checked. If the sales file has no characteristics, such as "
-                    "living area, go to Data and use Join two files to add them from the parcels."
-                )
+                raise AppraisalError(f"No column is checked. {NO_CHARACTERISTICS}")
             terms = []
             for row in self.rows:
                 with error_context(node_label(parse_syntax(row.term))):
