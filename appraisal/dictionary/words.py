@@ -141,7 +141,44 @@ unfinished unit units updated usable use user utilities vacant valid validity ve
 view village wall walls ward water width
 certificate expense external functional income internal island label operating text update
 """
-_ACRONYMS = {"id", "zip", "cama", "gis", "mls"}
+# A label spells out only the abbreviations that can mean one thing. "Dist" can be a distance.
+_UNAMBIGUOUS = """
+abv accnt acct acnt acrs addl addr amt assd avg bdrm bdrms bedrm bedrms bld bldg bldng blk blt boro
+bsmnt bsmt bth bthrm bthrms bths calc cd cls cndtn cnstr cond constr curr depr desc descr dscr dt
+eff exmpt exter fbath fbaths flr fndtn frpl fy hbath hbaths hgt hlf htg impr improv imprv lat
+liv lnd lng lon luc lvg mkt mrkt nbhd nbr nbrhd nghbrhd nghd nhood nr num pct prc prev prop qlty
+rmdl rms sf sq sqft sqrft subd subdiv tot totl ttl twp txbl typ val wfnt wtrfrnt yr ass
+"""
+# What a label says for other spellings. The longer phrases settle an ambiguous abbreviation.
+_LABEL_PHRASES = """
+above grade: abv grd
+assessment: asmt, asmnt, assmt, assmnt
+buildings: bldgs
+finished sqft: fin sf, fin sqft
+finished area: fin area
+exterior wall: ext wall
+last sale book: ls book
+last sale date: ls date
+last sale page: ls page
+last sale price: ls price
+market area: mkt ar
+month sold: mo sold
+parcel id: par id
+qual code: qual cd, qual code
+quality: qual
+residential area: res area
+sale month: sale mo
+sale qualification: sale qual
+school district: school dist
+street name: st name
+street number: st num, st number, st no
+tax district: tax dist
+unfinished: unf, unfin
+val code: val cd, val code
+years: yrs
+"""
+_ACRONYMS = {"id", "zip", "cama", "gis", "mls", "hvac"}
+_SHORT_WORDS = {"and", "at", "by", "for", "has", "in", "is", "low", "new", "no", "old", "the"}
 _TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+(?:st|nd|rd|th)(?![a-z])|\d+|[^\W\d_]+|#")
 _MAX_NAME_LENGTH = 80
 _MIN_EMBEDDED_LENGTH = 4  # a shorter word turns up inside unknown ones by chance
@@ -159,6 +196,11 @@ def _build_lexicon() -> dict[str, tuple[str, ...]]:
 
 
 _LEXICON = _build_lexicon()
+_LABEL_WORDS = {spelling: " ".join(_LEXICON[spelling]) for spelling in _UNAMBIGUOUS.split()} | {
+    spelling: line.split(": ")[0]
+    for line in _LABEL_PHRASES.strip().splitlines()
+    for spelling in line.split(": ")[1].split(", ")
+}
 
 
 @lru_cache(maxsize=8192)
@@ -199,6 +241,10 @@ def _expand(token: str) -> tuple[str, ...]:
 
 def _split_into_known_words(token: str) -> tuple[str, ...]:
     """Return the fewest known words that make up the whole token, or () if there are none."""
+    return tuple(word for spelling in _split_into_spellings(token) for word in _LEXICON[spelling])
+
+
+def _split_into_spellings(token: str) -> list[str]:
     best: dict[int, list[str]] = {0: []}  # by position, the spellings that lead up to it
     for end in range(2, len(token) + 1):
         options = [
@@ -211,23 +257,69 @@ def _split_into_known_words(token: str) -> tuple[str, ...]:
     spellings = best.get(len(token), [])
     # Pairs of letters can spell almost anything, as "ba" and "st" do "bast".
     if len(spellings) > 1 and len(token) < 2.5 * len(spellings):
-        return ()
-    return tuple(word for spelling in spellings for word in _LEXICON[spelling])
+        return []
+    return spellings
 
 
+@lru_cache(maxsize=8192)
 def label_from_name(name: str) -> str:
     """Return a name as a label, such as "Number of rooms" for NUM_ROOMS.
 
-    A part that is not wholly made of known words is left as it is spelled.
+    A wrong label is worse than none, so whatever is in doubt stays as it is spelled.
     """
-    if not re.fullmatch(r"[A-Za-z0-9_ .#-]+", name) or len(name) > _MAX_NAME_LENGTH:
-        return name  # other punctuation means that a person wrote it to be read
-    words: list[str] = []
-    for token in _tokens(name):
-        known = _split_into_known_words(token.casefold())
-        is_acronym = token.isupper() and len(token) <= 3
-        words += known or [token if is_acronym else token.casefold()]
-    text = " ".join(word.upper() if word in _ACRONYMS else word for word in words)
-    text = re.sub(r"^number (?!of\b)(?=\w)", "number of ", text)
-    text = re.sub(r"\b(sqft|square feet)\b", "sq ft", text)
+    # Other punctuation means that a person wrote it to be read. A digit may be part of a code.
+    is_written = not re.fullmatch(r"[A-Za-z0-9_ #]+", name) or len(name) > _MAX_NAME_LENGTH
+    if is_written or re.search(r"\d(?!(st|nd|rd|th)(?![a-z]))[A-Za-z]|\b[A-Za-z]\d", name):
+        return name
+    tokens = [piece for token in _tokens(name) for piece in _split_for_label(token)]
+    words = _spell_out(tokens)
+    unread = [word for word in words if not _reads_as_word(word)]
+    if len(words) == 1 and words[0].isupper() and not _is_whole_word(words[0].lower()):
+        return name  # an acronym, or words that are run together
+    if unread and "_" not in name:  # as in "Gr Liv Area", which half spelled out is no clearer
+        return name
+    words = [word if word in unread else word.lower() for word in words]
+    text = " ".join(word.upper() if word.lower() in _ACRONYMS else word for word in words)
+    text = re.sub(r"^number (?!of\b)(?=[a-z])", "number of ", text)
+    text = re.sub(r"\b(sqft|square (ft|feet))\b", "sq ft", text)
     return text[:1].upper() + text[1:] or name
+
+
+def _is_whole_word(word: str) -> bool:
+    """Return whether it is a known word in full, in the singular or the plural."""
+    return any(_LEXICON.get(form) == (form,) for form in (word, f"{word}s"))
+
+
+def _split_for_label(token: str) -> list[str]:
+    """Split a token that is words run together, unless it may be one word, as "percentage" is."""
+    pieces = _split_into_spellings(token.lower())
+    is_sure = all(piece in _LABEL_WORDS or _is_whole_word(piece) for piece in pieces)
+    is_suffixed = pieces[-1:] in (["age"], ["on"], ["ward"]) and pieces[0] not in _LABEL_WORDS
+    if len(pieces) > 1 and (" ".join(pieces) in _LABEL_WORDS or (is_sure and not is_suffixed)):
+        return pieces
+    return [token]
+
+
+def _spell_out(tokens: list[str]) -> list[str]:
+    """Return the words, with the abbreviations that are not in doubt spelled out."""
+    words: list[str] = []
+    position = 0
+    while position < len(tokens):
+        token = tokens[position]
+        pair = " ".join(tokens[position : position + 2]).lower()
+        if pair in _LABEL_WORDS:
+            words += _LABEL_WORDS[pair].split()
+            position += 2
+            continue
+        is_number = token.lower() == "no" and 0 < position == len(tokens) - 1  # as in ACCT_NO
+        words += ["number"] if is_number else _LABEL_WORDS.get(token.lower(), token).split()
+        position += 1
+    return words
+
+
+def _reads_as_word(word: str) -> bool:
+    """Return whether it can go in lowercase. An unknown abbreviation or acronym cannot."""
+    word = word.lower()
+    if word[0].isdigit() or word in _SHORT_WORDS | _ACRONYMS or _is_whole_word(word):
+        return True
+    return len(word) > 3 and bool(re.search("[aeiouy]", word))

@@ -14,6 +14,7 @@ from appraisal.dictionary import (
     label_sentence,
     label_term,
 )
+from appraisal.dictionary.words import label_from_name
 
 DICTIONARY = DataDictionary(
     (
@@ -117,3 +118,32 @@ def test_a_choice_shows_the_name_only_where_it_differs_much():
 )
 def test_a_number_is_shown_with_its_unit(number, unit, shown):
     assert format_with_unit(number, unit) == shown
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("NUM_ROOMS", "Number of rooms"),
+        ("# Buildings", "Number of buildings"),
+        ("ACCT_NO", "Account number"),
+        ("no_utilities", "No utilities"),
+        ("totbsmtsqft", "Total basement sq ft"),
+        ("Yr Sold", "Year sold"),
+        ("SCHOOL_DIST", "School district"),
+        ("dist_to_water", "Dist to water"),
+        ("CLASS AT SALE", "Class at sale"),
+        ("XFOB_CD", "Xfob code"),
+        ("RCN_VAL", "RCN value"),
+        ("StoryHeight", "Story height"),
+        ("percentage", "Percentage"),
+    ],
+)
+def test_a_default_label_spells_out_only_what_is_sure(name, label):
+    assert label_from_name(name) == label
+
+
+@pytest.mark.parametrize(
+    "name", ["GPIN", "Gr Liv Area", "3Ssn Porch", "x1", "Curr. App. Tot", "Price ($)", "面积", "_"]
+)
+def test_a_name_that_cannot_be_improved_is_its_own_label(name):
+    assert label_from_name(name) == name
