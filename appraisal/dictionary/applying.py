@@ -111,14 +111,19 @@ def conform_table(table: Table, source: DataDictionary, target: DataDictionary) 
 
 
 def convert_unit(column: Column, source: Unit | None, target: Unit | None) -> Column:
-    """Return a column in another unit. Refuses one that measures something else."""
-    factor = conversion_factor(source or Unit.NONE, target or Unit.NONE)
+    factor = require_conversion(column.name, source or Unit.NONE, target or Unit.NONE)
+    return column if factor == 1 else _scaled(column, factor)
+
+
+def require_conversion(name: str, source: Unit, target: Unit) -> float:
+    """Return the factor between a column's units. Refuses units that measure different things."""
+    factor = conversion_factor(source, target)
     if factor is None:
         raise AppraisalError(
-            f"{column.name} is in {source} in one file, and in {target} in the other. "
+            f"{name} is in {source} in one file, and in {target} in the other. "
             "Correct the unit in one of their dictionaries."
         )
-    return column if factor == 1 else _scaled(column, factor)
+    return factor
 
 
 def _scaled(column: Column, factor: float) -> Column:

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 import numpy as np
@@ -12,17 +12,21 @@ import pyarrow.compute as pc
 
 from appraisal import formatting
 from appraisal.arrays import TextArray
+from appraisal.dictionary.applying import convert_unit, require_conversion
+from appraisal.dictionary.definitions import NO_DICTIONARY, ColumnDefinition, DataDictionary
+from appraisal.dictionary.meanings import ROLES, Meaning, Unit
 from appraisal.errors import AppraisalError
 from appraisal.serialization import stored_as
 from appraisal.tables.column import Column, nan_values
 from appraisal.tables.inference import PLAIN_LOCALE, infer_column
 from appraisal.tables.limits import check_shape
-from appraisal.tables.names import name_key, name_suggests
+from appraisal.tables.names import name_key
 from appraisal.tables.table import SetAsideRow, Table
 from appraisal.tables.text import match_regex, trim_and_encode
 
 SOURCE_FILE = "Source file"
 SOURCE_ROW = "Source row"
+_COMPARED_ROLES = (*ROLES, Meaning.PARCEL_ID)
 NamedTables = Sequence[tuple[str, Table]]
 ColumnSources = dict[str, list[str | None]]  # for each appended column, its name in each file
 
@@ -42,6 +46,26 @@ class PartialColumn:
     name: str
     file_count: int
     candidates: list[str]  # columns of later files that could be this one under a new name
+
+
+@dataclass(frozen=True)
+class UnitConversion:
+    """One file's part of an appended column, which is in another unit than the column."""
+
+    column: str
+    file_index: int
+    file_name: str
+    definition: ColumnDefinition  # in that file
+    unit: Unit
+
+    def apply(self, part: Column) -> Column:
+        # A marker such as 9999 could not be recognized once it was multiplied.
+        is_marker = part.levels().positions_in(self.definition.unknown) >= 0
+        return convert_unit(part.with_unknown(is_marker), self.definition.unit, self.unit)
+
+    def describe(self) -> str:
+        name, unit = self.definition.name, self.definition.unit
+        return f"{name} in {self.file_name} is converted from {unit} to {self.unit}."
 
 
 def align_columns(files: NamedTables, renames: dict[str, str]) -> ColumnSources:
@@ -79,10 +103,19 @@ def find_partial_columns(files: NamedTables) -> list[PartialColumn]:
     return columns
 
 
-def suggest_renames(files: NamedTables) -> dict[str, str]:
+def suggest_renames(
+    files: NamedTables, dictionaries: Sequence[DataDictionary] = ()
+) -> dict[str, str]:
     """Return the later name of each column that seems to have been renamed."""
+    meanings = {c.name: c.meaning for dictionary in dictionaries for c in dictionary.columns}
+
+    def likeness(old: str, new: str) -> float:
+        if meanings.get(old) in _COMPARED_ROLES and meanings.get(new) in _COMPARED_ROLES:
+            return 2 if meanings[old] is meanings[new] else 0  # whatever their names
+        return _name_similarity(old, new)
+
     pairs = [
-        (_name_similarity(column.name, candidate), column.name, candidate)
+        (likeness(column.name, candidate), column.name, candidate)
         for column in find_partial_columns(files)
         for candidate in column.candidates
     ]
@@ -124,9 +157,72 @@ def _numeric_codes(cells: TextArray) -> TextArray:
     return cells.filter(pc.and_(pc.ascii_is_decimal(cells), pc.not_equal(cells, "0")))
 
 
-def append_tables(files: NamedTables, plan: AppendPlan) -> Table:
-    """Return the files' rows in one table, with each row's source file and source row."""
+def _definitions(
+    sources: list[str | None], dictionaries: Sequence[DataDictionary]
+) -> dict[int, ColumnDefinition]:
+    """Return an appended column's definition in each file that has one, by the file's index."""
+    pairs = enumerate(zip(sources, dictionaries, strict=True))
+    return {i: dictionary[name] for i, (name, dictionary) in pairs if name and name in dictionary}
+
+
+def find_conversions(
+    files: NamedTables, plan: AppendPlan, dictionaries: Sequence[DataDictionary]
+) -> list[UnitConversion]:
+    """Return the conversions that appending needs. Refuses units that measure different things."""
+    conversions = []
+    for name, sources in align_columns(files, plan.renames).items():
+        definitions = _definitions(sources, dictionaries)
+        units = [definition.unit for definition in definitions.values() if definition.unit]
+        for index, definition in definitions.items():
+            if definition.unit and definition.unit is not units[-1]:
+                require_conversion(name, definition.unit, units[-1])
+                conversions.append(
+                    UnitConversion(name, index, files[index][0], definition, units[-1])
+                )
+    return conversions
+
+
+def appended_dictionary(
+    files: NamedTables, plan: AppendPlan, dictionaries: Sequence[DataDictionary]
+) -> DataDictionary:
+    """Return the files' definitions for the appended table. The last file's word counts most."""
+    by_last_file: dict[int, list[ColumnDefinition]] = {}
+    for name, sources in align_columns(files, plan.renames).items():
+        if definitions := _definitions(sources, dictionaries):
+            merged = _merge_definitions(name, list(definitions.values()))
+            by_last_file.setdefault(max(definitions), []).append(merged)
+    dictionary = NO_DICTIONARY
+    for index in sorted(by_last_file):
+        dictionary = dictionary.updated(by_last_file[index])
+    return dictionary
+
+
+def _merge_definitions(name: str, definitions: Sequence[ColumnDefinition]) -> ColumnDefinition:
+    with_unit = [definition for definition in definitions if definition.unit]
+    last = (with_unit or definitions)[-1]  # its limits are in the appended column's unit
+    alike = [definition for definition in definitions if definition.unit == last.unit]
+    return replace(
+        last,
+        name=name,
+        meaning=definitions[-1].meaning,
+        id_part=definitions[-1].id_part,
+        unknown=tuple(dict.fromkeys(marker for item in alike for marker in item.unknown)),
+        zero_for=tuple(dict.fromkeys(level for item in definitions for level in item.zero_for)),
+        levels={code: label for item in definitions for code, label in item.levels.items()},
+    )
+
+
+def append_tables(
+    files: NamedTables, plan: AppendPlan, dictionaries: Sequence[DataDictionary] = ()
+) -> Table:
+    """Return the files' rows in one table, with each row's source file and source row.
+
+    Given each file's dictionary, a quantity is converted to its unit in the last file.
+    """
+    dictionaries = dictionaries or [NO_DICTIONARY] * len(files)
     columns = align_columns(files, plan.renames)
+    conversions = find_conversions(files, plan, dictionaries)
+    merged = appended_dictionary(files, plan, dictionaries)
     for name in (SOURCE_FILE, SOURCE_ROW):
         columns.setdefault(name, [None] * len(files))
     row_count = sum(len(table) for _, table in files)
@@ -143,8 +239,12 @@ def append_tables(files: NamedTables, plan: AppendPlan) -> Table:
     def load(name: str) -> Column:
         pairs = zip(files, columns[name], strict=True)
         parts = [load_part(name, file_name, table, source) for (file_name, table), source in pairs]
+        for conversion in (item for item in conversions if item.column == name):
+            parts[conversion.file_index] = conversion.apply(parts[conversion.file_index])
         kinds = {part.kind for part in parts if not _is_empty(part)}
-        is_id = "text" in kinds and "date" not in kinds and name_suggests(name, "id")
+        is_id = (
+            "text" in kinds and "date" not in kinds and merged[name].meaning is Meaning.PARCEL_ID
+        )
         cells = pa.concat_arrays([part.text if is_id else part.clean_text for part in parts])
         width = plan.pad_widths.get(name)
         if width:
@@ -157,7 +257,7 @@ def append_tables(files: NamedTables, plan: AppendPlan) -> Table:
         for row in table.set_aside:
             reason = f"{row.reason} (row {row.row} of {file_name})"
             set_aside.append(SetAsideRow(row_count + 2 + len(set_aside), reason, (), row.broken))
-    notes = tuple(_describe_append(files, plan, columns))
+    notes = (*_describe_append(files, plan, columns), *(item.describe() for item in conversions))
     skipped = sum(table.skipped_lines for _, table in files)
     return Table(tuple(columns), np.arange(row_count) + 2, load, tuple(set_aside), notes, skipped)
 

@@ -8,16 +8,18 @@ import pyarrow.compute as pc
 
 from appraisal import formatting
 from appraisal.arrays import IntArray, TextArray
+from appraisal.dictionary.applying import apply_dictionary
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.meanings import Meaning
+from appraisal.dictionary.names import MATCH_COUNT_PREFIX
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.limits import check_shape
-from appraisal.tables.names import best_name_match, name_suggests
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text, join_text
 
 MAX_JOIN_KEYS = 3
-_NEVER_SUMMED = ("land", "year built", "code", "record number", "latitude", "longitude")
 
 
 @dataclass(frozen=True)
@@ -64,32 +66,6 @@ class _KeyCodes:
     other: IntArray  # -1 for a blank key
 
 
-def suggest_join(main: Table, other: Table) -> JoinPlan:
-    """Suggest joining on the parcel ids, or else on map, block and lot, or on the first columns."""
-    main_id = best_name_match(main.names, "id")
-    other_id = best_name_match(other.names, "id")
-    if main_id and other_id:
-        keys = [(main_id, other_id)]
-    else:
-        parts = [best_name_match(main.names, part) for part in ("borough", "map", "block", "lot")]
-        keys = [(name, match) for name in parts if name and (match := other.find(name))]
-        keys = keys[:MAX_JOIN_KEYS] or [(main.names[0], other.names[0])]
-    area = _find_living_area(other)
-    return JoinPlan(tuple(keys), largest=area, total=(area,) if area else ())
-
-
-def _find_living_area(table: Table) -> str | None:
-    names = [name for name in table.names if not name_suggests(name, "land")]
-    while (best := best_name_match(names, "living area")) and table.column(best).kind != "number":
-        names.remove(best)
-    return best
-
-
-def can_sum(name: str) -> bool:
-    """Return whether it makes sense to sum a numeric column over a parcel's records."""
-    return not name_suggests(name, *_NEVER_SUMMED)
-
-
 def _key_text(table: Table, names: list[str], no_zeros: bool, no_punctuation: bool) -> TextArray:
     """Return each row's key in uppercase. It is blank if all of its parts are."""
     parts = []
@@ -127,14 +103,14 @@ def _repair_keys(main: Table, other: Table, plan: JoinPlan, exact: _KeyCodes) ->
     return _KeyCodes(np.where(exact.main >= 0, exact.main, exact_by_loose[loose.main]), exact.other)
 
 
-def _distinct_records(other: Table, keys: IntArray) -> IntArray:
+def _distinct_records(other: Table, dictionary: DataDictionary, keys: IntArray) -> IntArray:
     """Return the rows that have a key, less those that repeat another under a new record number."""
     rows = np.flatnonzero(keys >= 0)
     # The suspects are rows that agree with another row in the key and in every column so far.
     suspects = rows[np.bincount(keys[rows])[keys[rows]] > 1]
     groups = keys[suspects]
     for name in other.names:
-        if len(suspects) and not name_suggests(name, "record number"):
+        if len(suspects) and dictionary[name].meaning is not Meaning.RECORD_NUMBER:
             groups = group_codes(groups, other.column_uncached(name).take(suspects).equality_keys())
             still_tied = np.bincount(groups)[groups] > 1
             suspects = suspects[still_tied]
@@ -144,17 +120,21 @@ def _distinct_records(other: Table, keys: IntArray) -> IntArray:
     return rows[~np.isin(rows, suspects[~is_first_in_group(group_codes(groups))])]
 
 
-def match_report(main: Table, other: Table, plan: JoinPlan) -> MatchReport:
-    """Return how well the plan's keys match, without joining."""
-    return _match(main, other, plan)[2]
+def match_report(
+    main: Table, other: Table, plan: JoinPlan, dictionary: DataDictionary = NO_DICTIONARY
+) -> MatchReport:
+    """Return how well the plan's keys match, without joining. `dictionary` is the other file's."""
+    return _match(main, other, plan, dictionary)[2]
 
 
-def _match(main: Table, other: Table, plan: JoinPlan) -> tuple[_KeyCodes, IntArray, MatchReport]:
+def _match(
+    main: Table, other: Table, plan: JoinPlan, dictionary: DataDictionary
+) -> tuple[_KeyCodes, IntArray, MatchReport]:
     """Return the key codes, the other file's distinct records, and the report."""
     codes = _encode_keys(main, other, plan)
     if plan.repair:
         codes = _repair_keys(main, other, plan, codes)
-    records = _distinct_records(other, codes.other)
+    records = _distinct_records(other, dictionary, codes.other)
     matched = codes.main >= 0
     matched_if_repaired = matched
     if not (plan.repair or matched.all()):
@@ -183,17 +163,32 @@ def _match(main: Table, other: Table, plan: JoinPlan) -> tuple[_KeyCodes, IntArr
 
 def match_count_column(other_name: str) -> str:
     """Return the name of the column that counts each row's matches in the other file."""
-    return f"Records in {other_name}"
+    return MATCH_COUNT_PREFIX + other_name
 
 
-def join_tables(main: Table, other: Table, other_name: str, plan: JoinPlan) -> Table:
-    """Return the main table with the other's columns, which are blank where nothing matches."""
-    codes, records, report = _match(main, other, plan)
+def qualified_name(name: str, other_name: str) -> str:
+    """Return the name that the other file's column gets, if the main file has one so named."""
+    return f"{name} ({other_name})"
+
+
+def join_tables(
+    main: Table,
+    other: Table,
+    other_name: str,
+    plan: JoinPlan,
+    dictionary: DataDictionary = NO_DICTIONARY,
+) -> Table:
+    """Return the main table with the other's columns, which are blank where nothing matches.
+
+    `dictionary` is the other file's. A cell that it calls unknown is not the largest, nor summed.
+    """
+    codes, records, report = _match(main, other, plan, dictionary)
+    known = apply_dictionary(other, dictionary)
     if not report.matched:
         raise AppraisalError("No row matches. Check that the keys hold the same ids in both files.")
     record_keys = codes.other[records]
     slots = len(other) + 1  # one for each key, and a last one for the code -1
-    size = other.column(plan.largest).numbers()[records] if plan.largest else np.zeros(len(records))
+    size = known.column(plan.largest).numbers()[records] if plan.largest else np.zeros(len(records))
     # Each key keeps the record assigned last: the largest, and among equals the first in the file.
     order = np.lexsort((-records, np.nan_to_num(size, nan=-np.inf)))
     record_by_key = np.full(slots, -1)
@@ -202,7 +197,7 @@ def join_tables(main: Table, other: Table, other_name: str, plan: JoinPlan) -> T
     match_counts = np.bincount(record_keys, minlength=slots)[codes.main]
     key_names = [name for _, name in plan.keys]
     source_names = {
-        f"{name} ({other_name})" if main.find(name) else name: name
+        qualified_name(name, other_name) if main.find(name) else name: name
         for name in other.names
         if name not in key_names and not _duplicates_main_column(main, other, name, source_rows)
     }
@@ -215,8 +210,9 @@ def join_tables(main: Table, other: Table, other_name: str, plan: JoinPlan) -> T
         column = replace(source.take_or_blank(source_rows), name=name)
         if source.name not in plan.total:
             return column
-        sums = np.bincount(record_keys, np.nan_to_num(source.numbers()[records]), slots)[codes.main]
-        is_sum = (match_counts > 1) & ~np.isnan(column.values)
+        amounts = known.column(source.name).numbers()
+        sums = np.bincount(record_keys, np.nan_to_num(amounts[records]), slots)[codes.main]
+        is_sum = (match_counts > 1) & ~np.isnan(amounts[source_rows])
         total = Column(name, "number", np.where(is_sum, sums, column.values))
         return Column(name, "number", total.values, pc.if_else(is_sum, total.text, column.text))
 

@@ -16,15 +16,18 @@ def import_dataset(dataset: Dataset, progress: Progress) -> Dataset:
     progress(0.02, "Finding the rows and columns")
     with ExitStack() as stack:
         files = [(source.name, stack.enter_context(source.table())) for source in dataset.sources]
+        dictionaries = [source.dictionary for source in dataset.sources]
         if not dataset.recipe:
             with open_field_file(dataset.original) as file:
                 table = read_table(file.read(), dataset.options)
         elif "append" in dataset.recipe:
-            table = append_tables(files, from_data(AppendPlan, dataset.recipe["append"]))
+            table = append_tables(
+                files, from_data(AppendPlan, dataset.recipe["append"]), dictionaries
+            )
         else:
             (_, main), (_, other) = files
             plan = from_data(JoinPlan, dataset.recipe["join"])
-            table = join_tables(main, other, dataset.recipe["other"], plan)
+            table = join_tables(main, other, dataset.recipe["other"], plan, dictionaries[1])
         dataset.profile_data = to_data(profile_table(table, stage_progress(progress, 0.25, 0.8)))
         progress(0.8, "Storing the table")
         write_field_file(dataset.parquet, "table.parquet", partial(store_table, table))

@@ -14,12 +14,16 @@ from django.views.decorators.http import require_POST
 from appraisal.errors import AppraisalError
 from appraisal.preparation import (
     MAX_JOIN_KEYS,
+    MAX_SHORT_NAME,
     AppendPlan,
     JoinPlan,
     align_columns,
     can_sum,
+    find_conversions,
     find_partial_columns,
+    match_count_column,
     match_report,
+    short_name,
     suggest_join,
     suggest_pad_widths,
     suggest_renames,
@@ -39,6 +43,10 @@ def _combine(request: HttpRequest, name: str, sources: list[Dataset], **plan: An
     return redirect(dataset)
 
 
+def _typed_name(params: QueryDict, field: str) -> str:
+    return " ".join(params.get(field, "").split())
+
+
 def append(request: HttpRequest, project_id: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
     params = request.POST or request.GET
@@ -50,8 +58,7 @@ def append(request: HttpRequest, project_id: int) -> HttpResponse:
         chosen = [dataset for dataset in uploads if dataset.kind == datasets[-1].kind]
     context = _plan_append(params, chosen) if len(chosen) > 1 else {}
     if request.method == "POST" and context and "error" not in context:
-        name = f"{len(chosen)} {chosen[0].kind} files, appended"
-        return _combine(request, name, chosen, append=to_data(context["plan"]))
+        return _combine(request, context["name"], chosen, append=to_data(context["plan"]))
     rows = sum(dataset.profile.rows for dataset in chosen)
     context |= {"datasets": datasets, "chosen": chosen, "rows": rows}
     return render_project_page(request, project, "data", "datasets/append", **context)
@@ -62,6 +69,9 @@ def _plan_append(params: QueryDict, chosen: list[Dataset]) -> dict[str, Any]:
     file_ids = ",".join(str(dataset.pk) for dataset in chosen)
     use_form = params.get("planned") == file_ids
     context: dict[str, Any] = {"file_ids": file_ids, "plan": AppendPlan(), "suggested_widths": []}
+    name = _typed_name(params, "name") if use_form else ""
+    context["name"] = name or f"{len(chosen)} {chosen[0].kind} files, appended"
+    dictionaries = [dataset.dictionary for dataset in chosen]
     with ExitStack() as stack:
         files = [(dataset.name, stack.enter_context(dataset.table())) for dataset in chosen]
         try:
@@ -70,11 +80,13 @@ def _plan_append(params: QueryDict, chosen: list[Dataset]) -> dict[str, Any]:
                 posted = {name: params.get(f"same {name}", "") for name in columns}
                 renames = {old: new for old, new in posted.items() if new in columns}
             else:
-                renames = suggest_renames(files)
+                renames = suggest_renames(files, dictionaries)
             context["partial_columns"] = [
                 (column, renames.get(column.name)) for column in find_partial_columns(files)
             ]
             check_no_shared_rows(chosen)
+            conversions = find_conversions(files, AppendPlan(renames), dictionaries)
+            context["conversions"] = [conversion.describe() for conversion in conversions]
             key = "pad widths", [dataset.parquet.name for dataset in chosen], renames
             widths = chosen[0].cached(key, lambda: suggest_pad_widths(files, renames))
         except AppraisalError as error:
@@ -105,12 +117,18 @@ def join(request: HttpRequest, project_id: int) -> HttpResponse:
         pairs = zip(params.getlist("ours"), params.getlist("theirs"), strict=False)
         form_keys = [pair for pair in pairs if any(pair)]  # a half-chosen pair stays on the page
     with main.table() as main_table, other.table() as other_table:
-        plan = _plan_join(params, form_keys, main_table, other_table)
-        key = "match report", other.parquet.name, plan.keys, plan.repair
-        report = main.cached(key, lambda: match_report(main_table, other_table, plan))
-    if request.method == "POST" and report.matched:
-        name = f"{main.stem} joined to {other.stem}"
-        return _combine(request, name, [main, other], join=to_data(plan), other=other.stem)
+        plan = _posted_plan(params, form_keys, main_table, other_table) or main.cached(
+            ("join", other.parquet.name, main.dictionary, other.dictionary),
+            lambda: suggest_join(main_table, other_table, main.dictionary, other.dictionary),
+        )
+        report = main.cached(
+            ("match report", other.parquet.name, plan.keys, plan.repair, other.dictionary),
+            lambda: match_report(main_table, other_table, plan, other.dictionary),
+        )
+    name, other_name = _join_names(params if form_keys else QueryDict(), main, other)
+    name_is_taken = match_count_column(other_name) in main_table.names
+    if request.method == "POST" and report.matched and not name_is_taken:
+        return _combine(request, name, [main, other], join=to_data(plan), other=other_name)
     numeric = [column.name for column in other.profile.columns if column.type == "number"]
     context = {
         "datasets": datasets,
@@ -121,18 +139,29 @@ def join(request: HttpRequest, project_id: int) -> HttpResponse:
         "key_pairs": [*(form_keys or plan.keys), ("", "")][:MAX_JOIN_KEYS],
         "report": report,
         "numeric_columns": numeric,
-        "summable_columns": list(filter(can_sum, numeric)),
+        "summable_columns": [name for name in numeric if can_sum(other.dictionary[name])],
+        "name": name,
+        "other_name": other_name,
+        "name_is_taken": name_is_taken,
+        "max_short_name": MAX_SHORT_NAME,
     }
     return render_project_page(request, project, "data", "datasets/join", **context)
 
 
-def _plan_join(
+def _join_names(params: QueryDict, main: Dataset, other: Dataset) -> tuple[str, str]:
+    """Return the joined table's name and the other file's short name, as typed or suggested."""
+    other_name = _typed_name(params, "other_name")[:MAX_SHORT_NAME] or short_name(other.stem)
+    main_name = main.name if main.recipe else short_name(main.stem)
+    return _typed_name(params, "name") or f"{main_name} + {short_name(other.stem)}", other_name
+
+
+def _posted_plan(
     params: QueryDict, form_keys: list[tuple[str, str]], main: Table, other: Table
-) -> JoinPlan:
-    """Return the plan on the form, or the suggested one if the form has no complete key."""
+) -> JoinPlan | None:
+    """Return the plan on the form, or None if the form has no complete key."""
     keys = tuple(pair for pair in form_keys if pair[0] in main.names and pair[1] in other.names)
     if not keys:
-        return suggest_join(main, other)
+        return None
     largest = params.get("largest") if params.get("largest") in other.names else None
     total = tuple(name for name in params.getlist("total") if name in other.names)
     return JoinPlan(keys[:MAX_JOIN_KEYS], "repair" in params, largest, total)

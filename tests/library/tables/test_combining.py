@@ -7,14 +7,16 @@ import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 
+from appraisal.dictionary import suggest_dictionary
 from appraisal.errors import AppraisalError
+from appraisal.preparation import suggest_join
 from appraisal.preparation.append import (
     AppendPlan,
     append_tables,
     suggest_pad_widths,
     suggest_renames,
 )
-from appraisal.preparation.join import JoinPlan, join_tables, match_report, suggest_join
+from appraisal.preparation.join import JoinPlan, join_tables, match_report
 from appraisal.serialization import to_data
 from appraisal.tables.frames import as_table
 from appraisal.tables.readers.files import read_table
@@ -26,6 +28,10 @@ OLD = table(
 )
 NEW = table('price;taxkey;FinishedSqft;date;Pool\n"$357,000.50";0040062;2615;2/13/2020;Y\n')
 FILES = [("old", OLD), ("new", NEW)]
+
+
+def suggested_plan(main, other):
+    return suggest_join(main, other, suggest_dictionary(main), suggest_dictionary(other))
 
 
 def cells(source, name):
@@ -92,18 +98,18 @@ UNPADDED = table("PIN,area\n12,900\n345,1100\n777,5\n,6\n")
 
 
 def test_lost_zeros_are_reported_as_the_cause_of_unmatched_ids():
-    report = match_report(SALES, UNPADDED, suggest_join(SALES, UNPADDED))
+    report = match_report(SALES, UNPADDED, suggested_plan(SALES, UNPADDED))
     assert (report.rate, report.repairable) == (0, 3)
     assert report.cause == "one file's ids have lost their leading zeros"
 
 
 def test_a_join_that_matches_nothing_is_refused():
     with pytest.raises(AppraisalError, match="No row matches"):
-        join_tables(SALES, UNPADDED, "parcels", suggest_join(SALES, UNPADDED))
+        join_tables(SALES, UNPADDED, "parcels", suggested_plan(SALES, UNPADDED))
 
 
 def test_a_repair_matches_ids_that_lost_their_zeros():
-    plan = replace(suggest_join(SALES, UNPADDED), repair=True)
+    plan = replace(suggested_plan(SALES, UNPADDED), repair=True)
     joined = join_tables(SALES, UNPADDED, "parcels", plan)
     assert cells(joined, "area") == ["900", "900", "1100", None, None]
 
@@ -125,7 +131,7 @@ def test_two_buildings_do_not_double_the_sale_and_its_land_is_counted_once():
         "RecordID,parcel,living area,lot area,grade\n"
         "1,0012,500,9000,D\n2,0012,2000,9000,B\n3,0345,1100,5000,C\n4,0345,1100,5000,C\n"
     )
-    joined = join_tables(SALES, cards, "cards", suggest_join(SALES, cards))
+    joined = join_tables(SALES, cards, "cards", suggested_plan(SALES, cards))
     assert [
         cells(joined, name)[1:4]
         for name in ("living area", "lot area", "grade", "Records in cards")
@@ -145,7 +151,7 @@ def test_a_join_on_two_keys_is_pandas_left_join(main_keys, other_keys):
     main = pd.DataFrame([*main_keys, other_keys[0]], columns=["block", "lot"])
     other = pd.DataFrame(dict.fromkeys(other_keys).keys(), columns=["block", "lot"]).reset_index()
     joined = join_tables(
-        as_table(main), as_table(other), "o", suggest_join(as_table(main), as_table(other))
+        as_table(main), as_table(other), "o", suggested_plan(as_table(main), as_table(other))
     )
     np.testing.assert_array_equal(
         joined.column("index").values, main.merge(other, how="left")["index"]
@@ -155,7 +161,7 @@ def test_a_join_on_two_keys_is_pandas_left_join(main_keys, other_keys):
 def test_charlottesvilles_buildings_join_without_doubling_a_transfer():
     sales = read_table(real_data_path("charlottesville/sales.csv"))
     details = read_table(real_data_path("charlottesville/residential_details.csv"))
-    joined = join_tables(sales, details, "details", suggest_join(sales, details))
+    joined = join_tables(sales, details, "details", suggested_plan(sales, details))
     row = cells(joined, "ParcelNumber").index("010026000")
     building = [cells(joined, name)[row] for name in ("SquareFootageFinishedLiving", "Grade")]
     assert (len(joined), building) == (58_937, [str(558 + 2894), "B"])
