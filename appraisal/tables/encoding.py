@@ -2,13 +2,15 @@
 
 import codecs
 import math
+import re
+import string
 
 import charset_normalizer
 
 from appraisal.errors import AppraisalError
 
 _REPLACEMENT = "\N{REPLACEMENT CHARACTER}"
-_CONTROL_BYTES = bytes([*range(1, 9), *range(14, 26)])
+_PLAIN_BYTES = string.printable.encode()
 # What damage comes out as. One bad byte can also make UTF-8 pass for Windows-1252: Peña is PeÃ±a.
 DAMAGE = f"[{_REPLACEMENT}\x01-\x08\x0e-\x19]|Ã[¡-¿]|â€"
 
@@ -34,11 +36,11 @@ def to_utf8(content: bytes) -> bytes:
 
 
 def may_be_damaged(utf8: bytes) -> bool:
-    """Return whether the content is worth searching for DAMAGE, which is slow."""
+    """Return whether the cells are worth searching for DAMAGE, which is slow."""
     if utf8.isascii():
         return False
-    has_sign = any(sign.encode() in utf8 for sign in (_REPLACEMENT, "Ã", "â€"))
-    return has_sign or len(utf8.translate(None, _CONTROL_BYTES)) < len(utf8)
+    unusual = utf8.translate(None, _PLAIN_BYTES).decode(errors="replace")
+    return re.search(DAMAGE, unusual) is not None
 
 
 def decode_text(content: bytes) -> str:

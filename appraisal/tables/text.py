@@ -48,10 +48,16 @@ def match_regex(cells: TextArray, pattern: str) -> BoolArray:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
 
 
+def is_plain_code(cells: TextArray) -> BoolArray:
+    """Return which cells are digits, or letters and digits. It is far quicker than a pattern."""
+    is_code = pc.and_not(pc.ascii_is_alnum(cells), pc.ascii_is_alpha(cells))
+    return np.asarray(is_code.fill_null(False))
+
+
 def has_digits(cells: TextArray) -> BoolArray:
-    if pc.all(pc.ascii_is_decimal(cells), skip_nulls=False).as_py():  # quicker than the pattern
-        return np.ones(len(cells), bool)
-    return match_regex(cells, r"\d")
+    result = is_plain_code(cells).copy()
+    result[~result] = match_regex(cells.filter(~result), r"\d")
+    return result
 
 
 def factorize_text(cells: TextArray) -> tuple[IntArray, TextArray]:

@@ -121,8 +121,11 @@ def _without_page_number(line: list[str]) -> list[str]:
 
 
 def _join(upper: list[str], lower: list[str]) -> list[str]:
-    pairs = zip(upper, lower, strict=True)
-    return [" ".join(dict.fromkeys(filter(None, pair))) for pair in pairs]
+    """Return each column's two cells as one name. Sale over Sale Price is just Sale Price."""
+    return [
+        below if f"{below} ".startswith(f"{above} ") else f"{above} {below}".strip()
+        for above, below in zip(upper, lower, strict=True)
+    ]
 
 
 def _count_unnamed(names: list[str], records: list[list[str]]) -> int:
@@ -181,7 +184,8 @@ def _begins(upper: list[str], lower: list[str], records: list[list[str]]) -> boo
     # The lower line could stand alone. Sale and Sale over Date and Price still belong to it.
     names = [cell for cell in lower if cell]
     is_wrapped = len(set(words)) < len(words) and len(words) > len(names) / 2
-    return is_wrapped and all(_WORD.fullmatch(cell) for cell in [*words, *names])
+    has_short_names = sum(bool(_WORD.fullmatch(name)) for name in names) >= 0.75 * len(names)
+    return is_wrapped and has_short_names and all(map(_WORDS.fullmatch, words))
 
 
 def _spread(

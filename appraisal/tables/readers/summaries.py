@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.tables.inference import LocaleHints, infer_column
-from appraisal.tables.text import has_digits, match_regex, trim_cells
+from appraisal.tables.text import has_digits, is_plain_code, match_regex, trim_cells
 
 _TOTALS_REASON = "is a totals row"
 _STATISTICS_REASON = "is a row of statistics"
@@ -173,7 +173,8 @@ def _find_summaries(rows: _Rows, hints: LocaleHints, is_last: bool) -> dict[int,
 
 def _labeled_first(rows: _Rows) -> dict[int, str]:
     """Return the rows that start with a label where an id belongs, or with a total's label."""
-    indices = np.flatnonzero(match_regex(rows.first_cells, f"{_LABEL}|{_GROUP_LABEL}"))
+    indices = np.flatnonzero(~is_plain_code(rows.first_cells))
+    indices = indices[match_regex(rows.first_cells.take(indices), f"{_LABEL}|{_GROUP_LABEL}")]
     if not len(indices):
         return {}
     labels = _take(rows.first_cells, indices)

@@ -35,6 +35,11 @@ def test_a_two_line_header_is_joined(lines):
     assert f"names are in rows {len(lines) - 1} and {len(lines)}" in result.remarks()[0]
 
 
+def test_two_full_lines_are_joined_without_repeating_a_word():
+    result = read("Parcel,Nbhd,Sale,Sale,Land", "ID,Code,Date,Sale Price,Value")
+    assert result.names == ("Parcel ID", "Nbhd Code", *NAMES[2:])
+
+
 def test_a_three_line_header_is_joined():
     result = read("Parcel,Nbhd,Sale,Sale,Prior", ",,Date,Price,Land", ",,,Paid,Value")
     assert result.names[3:] == ("Sale Price Paid", "Prior Land Value")
