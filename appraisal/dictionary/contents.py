@@ -166,16 +166,20 @@ def _share(mask: BoolArray) -> float:
 def can_mean(sample: ColumnSample, meaning: Meaning) -> bool:
     """Return whether a column's cells are of the sort that the meaning needs."""
     kind = sample.column.kind
+    is_few = sample.counts.sum() < MIN_VALUES
     match meaning:
         case Meaning.SALE_DATE:
             return kind == "date" or _holds_dates_as_numbers(sample)
         case Meaning.SALE_FACT | Meaning.IDENTIFIER | Meaning.RECORD_NUMBER:
             return True
         case Meaning.PARCEL_ID:
-            return sample.distinct_share > 0.1 or sample.counts.sum() < MIN_VALUES
+            return is_few or sample.distinct_share > 0.1
         case _ if kind == "date":
             return False
-        case Meaning.SALE_PRICE | Meaning.MONEY | Meaning.PARCEL_COUNT | Meaning.AMENITY:
+        case Meaning.SALE_PRICE:  # and not a code, as "SaleVal" may be
+            is_code = sample.typical < 100 and sample.is_whole and sample.distinct_share < 0.2
+            return sample.is_numeric and (is_few or not is_code)
+        case Meaning.MONEY | Meaning.PARCEL_COUNT | Meaning.AMENITY:
             return sample.is_numeric
         case Meaning.PRIOR_VALUE | Meaning.PRIOR_LAND | Meaning.PRIOR_IMPROVEMENTS:
             return sample.is_numeric and sample.typical > 0 and not _holds_years(sample)
@@ -184,17 +188,19 @@ def can_mean(sample: ColumnSample, meaning: Meaning) -> bool:
         case Meaning.SALE_MONTH:
             return sample.is_numeric and sample.share_between(1, 12) > 0.8
         case Meaning.APARTMENT:
-            return sample.distinct > 1
+            return is_few or sample.distinct > 1
         case Meaning.VALIDITY:
             return sample.distinct <= MAX_VALIDITY_CODES
         case Meaning.DEED:  # and not the kind of deed
-            return sample.distinct > 30 or sample.distinct_share > 0.3
+            return is_few or sample.distinct > 30 or sample.distinct_share > 0.3
         case Meaning.ADDRESS:  # and not whether the street is paved
-            return not sample.is_numeric and (sample.distinct > 12 or sample.distinct_share > 0.5)
+            return not sample.is_numeric and (
+                sample.distinct > 12 or sample.share_matching(r"\s") > 0.5
+            )
         case Meaning.LATITUDE | Meaning.LONGITUDE | Meaning.AGE | Meaning.LOT_SIZE:
             return sample.is_numeric
         case Meaning.LIVING_AREA | Meaning.FLOOR_AREA:
-            return sample.is_numeric and sample.distinct > min(12, sample.counts.sum() / 5)
+            return sample.is_numeric and (sample.typical > 100 or sample.distinct > 12 or is_few)
         case Meaning.NEIGHBORHOOD:
             return sample.is_whole or not sample.is_numeric or sample.repeats
         case Meaning.DISTRICT:  # "Area" may be a size
@@ -230,6 +236,8 @@ def _is_in_round_hundreds(sample: ColumnSample) -> bool:
 def meaning_from_contents(sample: ColumnSample) -> tuple[Meaning, str] | None:
     """Return a meaning that the cells show whatever the name, with the evidence, or None."""
     if sample.column.kind == "date":
+        return Meaning.IDENTIFIER, ""
+    if sample.column.kind == "text" and sample.share_matching("^https?://") > 0.5:
         return Meaning.IDENTIFIER, ""
     if sample.counts.sum() < MIN_VALUES:
         return None

@@ -59,8 +59,10 @@ class _Rule:
 _RULES = (
     _Rule(Meaning.RECORD_NUMBER, STRONG, "=(.* )?(record|object|row|sequence) (id|number)( int)?"),
     _Rule(Meaning.RECORD_NUMBER, STRONG, "=order|number|fid|index|row|source (row|file)|esri id"),
+    _Rule(Meaning.RECORD_NUMBER, STRONG, "unnamed"),
     _Rule(Meaning.SALE_FACT, STRONG, "buyer|seller|grantor|grantee"),
     _Rule(Meaning.IDENTIFIER, STRONG, _SOMEONE_ELSE),
+    _Rule(Meaning.IDENTIFIER, STRONG, "geom|geometry|image|photo|url|permit"),
     # The sale
     _Rule(Meaning.PARCEL_COUNT, STRONG, "parcels"),
     _Rule(Meaning.PARCEL_COUNT, STRONG, "parcel count"),
@@ -68,52 +70,72 @@ _RULES = (
     _Rule(Meaning.MONEY, STRONG, "price|amount per|sqft|floor|ground|acres|ratio|list|tax|stamps"),
     _Rule(Meaning.MONEY, STRONG, f"{_SALE} tax|ratio|stamps", "class"),
     _Rule(Meaning.SALE_PRICE, STRONG, f"{_SALE} price|amount|value|consideration", "date|code"),
-    _Rule(Meaning.SALE_PRICE, STRONG, "=(total )?(price|consideration)|value fonciere"),
+    _Rule(Meaning.SALE_PRICE, STRONG, "=(total |s )?(price|consideration)|value fonciere"),
     _Rule(Meaning.SALE_PRICE, LIKELY, "price|consideration", "date|code"),
     _Rule(Meaning.SALE_DATE, STRONG, "sale date"),
     _Rule(Meaning.SALE_DATE, LIKELY, f"{_SALE} date"),
-    _Rule(Meaning.SALE_DATE, LIKELY, "=date|(last |recent )?sale( on)?"),
+    _Rule(Meaning.SALE_DATE, LIKELY, "=(s )?date|(last |recent )?sale( on)?"),
     _Rule(Meaning.SALE_DATE, WEAK, "record|recorded|recording|document|instrument|contract date"),
     _Rule(Meaning.SALE_PRICE, WEAK, "=(last |recent )?sale( for)?|amount"),
     _Rule(Meaning.SALE_YEAR, STRONG, f"{_SALE} year", "built|age"),
+    _Rule(Meaning.SALE_YEAR, WEAK, "=s year"),
     _Rule(Meaning.SALE_MONTH, STRONG, f"{_SALE} month"),
     _Rule(Meaning.VALIDITY, STRONG, "valid|validity|qualified|qualification"),
-    _Rule(Meaning.VALIDITY, STRONG, "=nal( code)?"),  # non-arm's-length
+    _Rule(Meaning.VALIDITY, STRONG, "=(.* )?(nal|nu)( code)?"),  # non-arm's-length, non-usable
     _Rule(Meaning.VALIDITY, STRONG, "arm|arms length"),
     _Rule(Meaning.VALIDITY, LIKELY, "verification|verified|terms|usable", _AREA),
     _Rule(Meaning.VALIDITY, LIKELY, "sale condition|quality"),
-    _Rule(Meaning.VALIDITY, WEAK, "=sale (code|description)"),
+    _Rule(Meaning.VALIDITY, WEAK, "=sale (code|description|value)"),
     _Rule(Meaning.DEED, STRONG, "book|page", "map|plat|date"),
-    _Rule(Meaning.DEED, STRONG, "deed|instrument|document|clerk|recording", "date|type|code"),
+    _Rule(Meaning.DEED, STRONG, "deed|instrument|document|clerk|reception", "date|type|code"),
     _Rule(Meaning.SALE_FACT, STRONG, f"{_SALE}|instrument|certificate|listing|mls", "age"),
+    _Rule(Meaning.DEED, LIKELY, "recording|excise number|id"),
     _Rule(Meaning.SALE_FACT, STRONG, "=c?dom|days on market|vi code"),
     # Money
     _Rule(Meaning.PRIOR_LAND, LIKELY, f"land|site|lot {_DOLLARS}|market", _NOT_MARKET_VALUE),
     _Rule(Meaning.PRIOR_IMPROVEMENTS, LIKELY, f"{_BUILDING} {_DOLLARS}|market", _NOT_MARKET_VALUE),
     _Rule(Meaning.PRIOR_VALUE, STRONG, f"total|market|just|full {_DOLLARS}", _NOT_MARKET_VALUE),
     _Rule(Meaning.PRIOR_VALUE, LIKELY, _DOLLARS, f"{_PART_OF_BUILDING}|{_NOT_MARKET_VALUE}"),
-    _Rule(Meaning.PRIOR_VALUE, WEAK, "=((current|previous|market) )?total|(total )?market"),
+    _Rule(Meaning.PRIOR_VALUE, LIKELY, "market total", _NOT_MARKET_VALUE),
+    _Rule(Meaning.PRIOR_VALUE, WEAK, "=((current|previous) )?total|market"),
+    _Rule(Meaning.PRIOR_LAND, WEAK, "land estimated|certified|taxable", _NOT_A_VALUE),
+    _Rule(
+        Meaning.PRIOR_IMPROVEMENTS, WEAK, f"{_BUILDING} estimated|certified|taxable", _NOT_A_VALUE
+    ),
     _Rule(Meaning.PRIOR_LAND, WEAK, "=((current|previous|total) )?land"),
     _Rule(Meaning.PRIOR_IMPROVEMENTS, WEAK, f"=((current|previous|total) )?({_BUILDING})"),
     _Rule(Meaning.MONEY, STRONG, f"{_DOLLARS}|price|amount|cost|taxable|ratio", _NOT_A_VALUE),
     _Rule(Meaning.MONEY, STRONG, "tax|taxes|mortgage|loan|stamps|rcn|rcnld|sev|ppsf", _NOT_A_VALUE),
-    _Rule(Meaning.MONEY, STRONG, "income|expense|rent|fee|fees", _NOT_A_VALUE),
+    _Rule(Meaning.MONEY, STRONG, "income|expense|rent|fee|fees|hoa", _NOT_A_VALUE),
+    _Rule(Meaning.IDENTIFIER, STRONG, "exempt|homestead"),
     # Which parcel it is
-    _Rule(Meaning.PARCEL_ID, STRONG, f"parcel|account|tax {_KEY}", "class|use|district|type|area"),
+    _Rule(
+        Meaning.PARCEL_ID,
+        STRONG,
+        f"parcel|account|tax|schedule {_KEY}",
+        "class|use|district|type|area",
+    ),
     _Rule(Meaning.PARCEL_ID, STRONG, "=parcel|account|print key|(borough|map)( block)? lot"),
     _Rule(Meaning.PARCEL_ID, LIKELY, "property id|number|key", "address|street|house|type|use"),
     _Rule(Meaning.PARCEL_ID, WEAK, "=id|key|(map|location|gis|unique) id|tax map"),
     _Rule(Meaning.HOUSE_NUMBER, STRONG, "street|address|house|situs|site number"),
-    _Rule(Meaning.APARTMENT, STRONG, "unit|apartment", "count|type|total|style|area|sqft|floor"),
-    _Rule(Meaning.IDENTIFIER, STRONG, "street|address direction|suffix|prefix|alpha|type|code"),
+    _Rule(
+        Meaning.APARTMENT, STRONG, "unit|apartment|suite", "count|type|total|style|area|sqft|floor"
+    ),
+    _Rule(
+        Meaning.IDENTIFIER,
+        STRONG,
+        "street|address|house direction|suffix|prefix|alpha|designation|extension",
+    ),
+    _Rule(Meaning.IDENTIFIER, STRONG, "street|address type|code"),
     _Rule(Meaning.ADDRESS, STRONG, "address|situs", "city|zip|state"),
     _Rule(Meaning.ADDRESS, LIKELY, "street"),
     _Rule(Meaning.ADDRESS, LIKELY, "=(property |site )?location"),
     # Location
     _Rule(Meaning.LATITUDE, STRONG, "latitude"),
     _Rule(Meaning.LONGITUDE, STRONG, "longitude"),
-    _Rule(Meaning.LATITUDE, LIKELY, "=(point |gis )?y( coord(inate)?)?|northing"),
-    _Rule(Meaning.LONGITUDE, LIKELY, "=(point |gis )?x( coord(inate)?)?|easting"),
+    _Rule(Meaning.LATITUDE, LIKELY, "=(point |gis )?y|(.* )?y coordinate|northing"),
+    _Rule(Meaning.LONGITUDE, LIKELY, "=(point |gis )?x|(.* )?x coordinate|easting"),
     _Rule(Meaning.NEIGHBORHOOD, STRONG, "neighborhood"),
     _Rule(Meaning.NEIGHBORHOOD, LIKELY, "market area"),
     _Rule(Meaning.CHARACTERISTIC, STRONG, "zoning"),
@@ -124,7 +146,9 @@ _RULES = (
     # The property
     _Rule(Meaning.PROPERTY_CLASS, STRONG, "property class|type|use", _AREA),
     _Rule(Meaning.PROPERTY_CLASS, STRONG, "use", f"{_AREA}|{_DOLLARS}"),
-    _Rule(Meaning.PROPERTY_CLASS, STRONG, "=class( code| description)?|state (class|code)( code)?"),
+    _Rule(
+        Meaning.PROPERTY_CLASS, STRONG, "=class( code| description)?|state (class|code)( code)?|lu"
+    ),
     _Rule(Meaning.PROPERTY_CLASS, LIKELY, "building|home|dwelling category|type"),
     _Rule(Meaning.PROPERTY_CLASS, LIKELY, "=category( code)?( description)?|type( local)?"),
     _Rule(Meaning.PROPERTY_CLASS, WEAK, "class", "construction|quality|grade"),
@@ -139,7 +163,8 @@ _RULES = (
     _Rule(Meaning.AMENITY, STRONG, "=(.* )?(baths|fireplaces|garage (cars|spaces|area|sqft))"),
     _Rule(Meaning.LIVING_AREA, STRONG, "living", f"units|rooms|{_PART_OF_BUILDING}"),
     _Rule(Meaning.LIVING_AREA, STRONG, f"finished|heated {_AREA}", f"quality|{_PART_OF_BUILDING}"),
-    _Rule(Meaning.FLOOR_AREA, STRONG, f"1st|2nd|3rd|first|second|above|ground {_AREA}"),
+    _Rule(Meaning.FLOOR_AREA, STRONG, f"1st|2nd|3rd|first|second|ground {_AREA}"),
+    _Rule(Meaning.LIVING_AREA, WEAK, f"above {_AREA}"),
     _Rule(Meaning.LIVING_AREA, LIKELY, f"residential|floor {_AREA}", _PART_OF_BUILDING),
     _Rule(Meaning.LIVING_AREA, LIKELY, f"=(total )?({_AREA})"),
     _Rule(Meaning.LIVING_AREA, WEAK, f"{_BUILDING}|home|gross|main {_AREA}", _PART_OF_BUILDING),
@@ -149,12 +174,14 @@ _RULES = (
     _Rule(Meaning.CONDITION, STRONG, "=(overall |physical |building )?condition( code)?"),
     _Rule(Meaning.CONDITION, LIKELY, "condition", f"1|2|{_PART_OF_BUILDING}"),
     _Rule(Meaning.RATING, STRONG, "quality|condition|grade|view|rating", f"1|2|above|{_AREA}"),
-    _Rule(Meaning.IDENTIFIER, STRONG, "=block|lot|section|plat|sub|range|(property )?state"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "=(block|lot|section|plat|major|minor)( number)?|sub"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "=range|(.* )?state( or .*| code)?"),
     _Rule(Meaning.IDENTIFIER, STRONG, "=location|label|text|building number"),
     _Rule(Meaning.LAND_FACT, STRONG, "lot|land|frontage|depth|topography"),
     # The office's own bookkeeping
-    _Rule(Meaning.IDENTIFIER, STRONG, "legal|exempt|homestead|permit|note|status|card|name"),
-    _Rule(Meaning.IDENTIFIER, STRONG, "date|modified|created|updated|edited|fiscal|shape|url"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "legal|note|status|card|source"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "date|modified|created|updated|edited|fiscal"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "=shape.*|(.* )?name( [0-9])?", "type|class|style"),
     _Rule(Meaning.IDENTIFIER, STRONG, f"tax|taxable|roll|report|{_DOLLARS} year|type|code|flag"),
     _Rule(Meaning.IDENTIFIER, LIKELY, "id|key", f"type|style|class|model|{_PART_OF_BUILDING}"),
 )
@@ -217,6 +244,10 @@ def names_a_code(name: str) -> bool:
     words = own_words(name)
     ends_as_code = bool(words) and words[-1] in ("code", "id", "type", "style", "class")
     return ends_as_code or (_has_any(words, _CODE_WORDS) and not names_a_quantity(name))
+
+
+def names_an_area(name: str) -> bool:
+    return _has_any(split_words(name), _AREA)
 
 
 def names_a_quantity(name: str) -> bool:

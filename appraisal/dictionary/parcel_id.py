@@ -11,7 +11,7 @@ from appraisal.dictionary.names import LIKELY, guess_meanings, own_words
 from appraisal.tables.groups import group_codes
 
 MAX_SUGGESTED_PARTS = 3
-_PART_NAMES = ("borough", "map", "section", "block", "lot")
+_PART_NAMES = ("borough", "map", "section", "block", "lot", "major", "minor")
 _LIKE_AN_ID = r"^[^a-z]*\d[^a-z]*\d[^a-z]*$"  # digits, capitals and punctuation
 
 
@@ -46,7 +46,7 @@ def _candidates(
 
     named = sorted(dictionary.find_all(Meaning.PARCEL_ID), key=rank, reverse=True)
     yield from (((name,), "") for name in named if _strength(name) >= LIKELY)
-    parts = [name for part in _PART_NAMES for name in samples if own_words(name) == (part,)]
+    parts = [name for part in _PART_NAMES for name in samples if _part_name(name) == part]
     parts = parts[-MAX_SUGGESTED_PARTS:]
     if len(parts) > 1 and _distinct_share(samples, parts) > 0.3:
         yield tuple(parts), ""
@@ -58,6 +58,10 @@ def _candidates(
     for stand_in in (dictionary.address_columns, coordinates if len(coordinates) == 2 else []):
         if stand_in and _distinct_share(samples, stand_in) > 0.6:
             yield tuple(stand_in), "No column looks like a parcel id, so this stands in for one."
+
+
+def _part_name(name: str) -> str:
+    return " ".join(own_words(name)).removesuffix(" number")
 
 
 def _strength(name: str) -> int:

@@ -100,13 +100,25 @@ def _first_draft(sample: ColumnSample) -> _Draft:
         return _Draft(sample, ROLES.get(meaning, meaning))
     guess = next((guess for guess in guesses if can_mean(sample, guess.meaning)), None)
     from_contents = meaning_from_contents(sample)
-    # Codes such as "Qualified" say more than a name such as "Type" does.
-    holds_validity = from_contents is not None and from_contents[0] is Meaning.VALIDITY
-    if guess and (guess.meaning is Meaning.VALIDITY or not holds_validity):
+    if sample.is_numeric and names.names_an_area(sample.name):
+        from_contents = None  # lots are often laid out in round hundreds of square feet
+    if guess and not (from_contents and _overrules(from_contents[0], guess.meaning)):
         return _Draft(sample, guess.meaning, guess.strength)
-    if from_contents and not (sample.is_numeric and names.names_a_quantity(sample.name)):
+    if from_contents:
         return _Draft(sample, from_contents[0], doubt=from_contents[1])
+    if sample.is_numeric and sample.distinct > 30 and not names.is_recognized(sample.name):
+        doubt = "Nothing shows what it is. Check that it describes the property."
+        return _Draft(sample, Meaning.CHARACTERISTIC, doubt=doubt)
     return _Draft(sample, Meaning.CHARACTERISTIC)
+
+
+def _overrules(from_contents: Meaning, from_name: Meaning) -> bool:
+    """Codes such as "Qualified" say more than the name "Type", and dollars more than "Land"."""
+    if from_contents is Meaning.VALIDITY:
+        return from_name is not Meaning.VALIDITY
+    if from_contents is Meaning.SALE_FACT:
+        return from_name in CHARACTERISTICS
+    return from_contents is Meaning.MONEY and from_name is Meaning.LAND_FACT
 
 
 def _settle_meanings(
@@ -122,7 +134,9 @@ def _settle_meanings(
     prices = price.values if price else None
     if price:
         _mark_leaks(drafts, known, samples, price)
+        _read_quality_code_as_validity(drafts)
         _mark_sale_facts(drafts, price)
+        _promote_class_at_sale(drafts)
         if not known.find(Meaning.SALE_YEAR):
             _promote_lone_date(drafts)
     if award(Meaning.SALE_DATE):
@@ -133,7 +147,6 @@ def _settle_meanings(
         _prefer_parts_that_add_up(drafts, total)
     if reference := price or total:
         _mark_money(drafts, reference)
-    _read_quality_code_as_validity(drafts, has_prices=bool(price))
     _promote_district(drafts)
     _drop_lone_coordinate(drafts, known)
     holders = {role: award(role) for role in ROLES}
@@ -236,7 +249,7 @@ def _mark_sale_facts(drafts: list[_Draft], price: ColumnSample) -> None:
     unsold = np.isnan(price.values) | (price.values == 0)
     if min(unsold.sum(), np.sum(~unsold)) < MIN_VALUES:
         return
-    for draft in _with_meaning(drafts, Meaning.CHARACTERISTIC):
+    for draft in _with_meaning(drafts, Meaning.CHARACTERISTIC, Meaning.GRADE):
         filled = draft.sample.filled
         if filled[unsold].mean() < 0.02 and filled[~unsold].mean() > 0.8:
             draft.change(Meaning.SALE_FACT, "Only the parcels that sold have it.")
@@ -247,7 +260,7 @@ def _mark_money(drafts: list[_Draft], reference: ColumnSample) -> None:
     for draft in _with_meaning(drafts, Meaning.CHARACTERISTIC, Meaning.LAND_FACT):
         sample = draft.sample
         is_continuous = sample.distinct > min(len(sample.positives) / 4, 100)
-        if sample.is_numeric and is_continuous and not names.names_a_quantity(sample.name):
+        if sample.is_numeric and is_continuous and not names.names_an_area(sample.name):
             in_dollars = sample.typical > max(reference.typical / 20, 5_000)
             # Even living area seldom has a rank correlation with price of over 0.85.
             if rank_correlation(sample.values, reference.values) > (0.4 if in_dollars else 0.93):
@@ -266,12 +279,24 @@ def _promote_lone_date(drafts: list[_Draft]) -> None:
             return
 
 
-def _read_quality_code_as_validity(drafts: list[_Draft], has_prices: bool) -> None:
-    """A "qual code" qualifies the sale, unless the file describes buildings."""
-    if has_prices and not _with_meaning(drafts, Meaning.LIVING_AREA, Meaning.YEAR_BUILT):
-        for draft in _with_meaning(drafts, Meaning.GRADE):
-            if names.own_words(draft.sample.name) == ("quality", "code"):
-                draft.change(Meaning.VALIDITY)
+def _read_quality_code_as_validity(drafts: list[_Draft]) -> None:
+    """A "qual code" qualifies the sale, if the file describes no building or has another grade."""
+    grades = _with_meaning(drafts, Meaning.GRADE)
+    if len(grades) > 1 or not _with_meaning(drafts, Meaning.LIVING_AREA, Meaning.YEAR_BUILT):
+        for draft in grades:
+            if names.own_words(draft.sample.name)[:2] == ("quality", "code"):
+                draft.change(Meaning.VALIDITY, "It could also be the grade of the building.")
+
+
+def _promote_class_at_sale(drafts: list[_Draft]) -> None:
+    """A file of sales may give only the class that each parcel had when it sold."""
+    if _with_meaning(drafts, Meaning.PROPERTY_CLASS):
+        return
+    for draft in _with_meaning(drafts, Meaning.SALE_FACT):
+        is_named = not {"class", "use"}.isdisjoint(names.own_words(draft.sample.name))
+        if is_named and draft.sample.distinct and can_mean(draft.sample, Meaning.PROPERTY_CLASS):
+            draft.change(Meaning.PROPERTY_CLASS, "It is the class at the time of the sale.")
+            return
 
 
 def _promote_district(drafts: list[_Draft]) -> None:

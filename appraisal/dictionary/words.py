@@ -12,7 +12,7 @@ acres: acre acreage ac acs acrs
 actual: act
 actual year built: ayb
 additional: addl
-address: addr adr
+address: addr adr adrs
 adjusted: adj
 amount: amt
 apartment: apt
@@ -37,6 +37,7 @@ code: cd cde
 commercial: com comm
 condition: cond cndtn cdu cnd
 condominium: condo
+coordinate: coord crd
 consideration: consid
 construction: const constr cnstr
 count: cnt
@@ -56,7 +57,7 @@ exempt: exemption exempts exemptions exmpt xmpt
 exterior: ext exter
 feet: ft foot footage
 finished: fin finish
-fireplaces: fireplace fp fpl frpl
+fireplaces: fireplace fp fpl frpl wbfp
 fiscal year: fy
 floor: flr
 foundation: found fndtn
@@ -71,6 +72,7 @@ half baths: hbath hbaths
 heating: heat htg
 height: hgt ht
 id: identifier identification oid
+homestead: hmstd hstd hmst
 improvements: improvement imp impr imps imprv improv
 instrument: instr inst
 jurisdiction: jur juris
@@ -90,13 +92,14 @@ market value: fmv emv mv jv tcv fcv
 month: mo mon mth
 multiple: multi mult
 municipality: muni municipal
+name: nm nam
 neighborhood: neighbourhood nbhd nbrhd nghd nbh nhood ngh neigh nghbrhd nbd hood
 number: no num nbr nr numb
 other: oth othr
 owner: own ownr owners
 page: pg
 parcel: par parc prcl pcl
-parcel id: pid pin pinx apn ain gpin pnum parno strap folio sbl ssl swis tms upi
+parcel id: pid pin pinx apn ain gpin pnum parno strap folio sbl ssl tms upi
 percent: pct perc
 previous: prev prior prv old
 price: prc
@@ -107,6 +110,7 @@ remodeled: remod remodel rmdl renovated renovation reno renov
 residential: res
 rooms: room rms rm
 sale: sales sold selling sal sl mutation
+schedule: sched
 school: sch schl
 sequence: seq
 sqft: sf sqfeet sqfoot sqrft
@@ -139,6 +143,8 @@ roof row section seller shape site situs size slope source spaces split stamp st
 structure style suffix tax taxes terms time to topography town tract transaction transfer under
 unfinished unit units updated usable use user utilities vacant valid validity verification verified
 view village wall walls ward water width
+fair fee fix geom geometry image major minor photo physical reason reception suite unnamed url
+certified excise hoa local plat present principal warning
 certificate expense external functional income internal island label operating text update
 """
 # A label spells out only the abbreviations that can mean one thing. "Dist" can be a distance.
@@ -207,7 +213,7 @@ _LABEL_WORDS = {spelling: " ".join(_LEXICON[spelling]) for spelling in _UNAMBIGU
 def split_words(name: str) -> tuple[str, ...]:
     """Return a name's words in lowercase, with abbreviations spelled out."""
     words: list[str] = []
-    for token in _tokens(name):
+    for token in _tokens(name.replace("$", " amount ")):
         if " " in name.strip() or token.istitle():  # someone has marked where its words begin
             words += _split_into_known_words(token.casefold()) or [token.casefold()]
         else:
@@ -231,7 +237,7 @@ def _expand(token: str) -> tuple[str, ...]:
     if words := _split_into_known_words(token):
         return words
     # Take the longest known word off either end, and try again with the rest.
-    for length in range(len(token) - 2, _MIN_EMBEDDED_LENGTH - 1, -1):
+    for length in range(len(token) - 1, _MIN_EMBEDDED_LENGTH - 1, -1):
         if token[-length:] in _LEXICON:
             return (*_expand(token[:-length]), *_LEXICON[token[-length:]])
         if token[:length] in _LEXICON:
