@@ -183,8 +183,11 @@ def can_mean(sample: ColumnSample, meaning: Meaning) -> bool:
             return sample.is_numeric
         case Meaning.PRIOR_VALUE | Meaning.PRIOR_LAND | Meaning.PRIOR_IMPROVEMENTS:
             return sample.is_numeric and sample.typical > 0 and not _holds_years(sample)
-        case Meaning.SALE_YEAR | Meaning.YEAR_BUILT:
-            return sample.is_numeric and _holds_years(sample)
+        case Meaning.SALE_YEAR:
+            return _holds_years(sample)
+        case Meaning.YEAR_BUILT:  # many may be unknown, and written as 1 or 9999
+            years = sample.share_between(EARLIEST_YEAR_BUILT, LATEST_YEAR_BUILT)
+            return sample.is_whole and years > 0.2
         case Meaning.SALE_MONTH:
             return sample.is_numeric and sample.share_between(1, 12) > 0.8
         case Meaning.APARTMENT:

@@ -26,6 +26,7 @@ from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.table import Table, map_in_threads
 
 _SECOND_CHOICE_WORDS = {"previous", "adjusted", "effective", "commercial", "2", "3", "4"}
+_VAGUE_PLACE = names.NameGuess(Meaning.DISTRICT, names.WEAK)  # as "County" in "County total" is
 _MIN_ROWS_FOR_THREADS = 20_000
 # A mistake in one of these changes every value, so a close choice is worth a look.
 _KEY_ROLES = (
@@ -102,7 +103,7 @@ def _first_draft(sample: ColumnSample) -> _Draft:
     from_contents = meaning_from_contents(sample)
     if sample.is_numeric and names.names_an_area(sample.name):
         from_contents = None  # lots are often laid out in round hundreds of square feet
-    if guess and not (from_contents and _overrules(from_contents[0], guess.meaning)):
+    if guess and not (from_contents and _overrules(from_contents[0], guess)):
         return _Draft(sample, guess.meaning, guess.strength)
     if from_contents:
         return _Draft(sample, from_contents[0], doubt=from_contents[1])
@@ -112,13 +113,14 @@ def _first_draft(sample: ColumnSample) -> _Draft:
     return _Draft(sample, Meaning.CHARACTERISTIC)
 
 
-def _overrules(from_contents: Meaning, from_name: Meaning) -> bool:
+def _overrules(from_contents: Meaning, from_name: names.NameGuess) -> bool:
     """Codes such as "Qualified" say more than the name "Type", and dollars more than "Land"."""
     if from_contents is Meaning.VALIDITY:
-        return from_name is not Meaning.VALIDITY
+        return from_name.meaning is not Meaning.VALIDITY
     if from_contents is Meaning.SALE_FACT:
-        return from_name in CHARACTERISTICS
-    return from_contents is Meaning.MONEY and from_name is Meaning.LAND_FACT
+        return from_name.meaning in CHARACTERISTICS
+    is_vague = from_name.meaning is Meaning.LAND_FACT or from_name == _VAGUE_PLACE
+    return from_contents is Meaning.MONEY and is_vague
 
 
 def _settle_meanings(

@@ -40,7 +40,10 @@ def test_impossible_sizes_and_years_are_blank():
 
 
 def test_a_basement_of_zero_is_real():
-    assert applied("basement_sqft\n0\n800\n").column("basement_sqft").values.tolist() == [0, 800]
+    assert applied("pid,basement_sqft\na,0\nb,800\n").column("basement_sqft").values.tolist() == [
+        0,
+        800,
+    ]
 
 
 def test_unknown_cells_are_counted_and_named():
@@ -73,7 +76,9 @@ def test_a_fill_takes_in_the_unknown_cells_and_is_believed():
 def test_merging_numbered_codes_leaves_them_codes():
     columns = [{"name": "grade", "code": True}]
     edits = [{"edit": "recode", "column": "grade", "levels": {"3": "2"}}]
-    assert select_sample(houses(), columns=columns, edits=edits).table.column("grade").kind == "text"
+    assert (
+        select_sample(houses(), columns=columns, edits=edits).table.column("grade").kind == "text"
+    )
 
 
 def test_a_term_that_tests_for_zero_still_sees_it():
@@ -93,7 +98,9 @@ def test_parcels_in_acres_get_the_values_that_they_would_in_square_feet(model, n
     parcels = houses(seed=1).rename(columns={"lot": "lot_size"})
     in_acres = parcels.assign(lot_size=parcels.lot_size / 43_560).rename(columns={"lot_size": name})
     dictionary = suggest_dictionary(as_table(in_acres))
-    pd.testing.assert_frame_equal(value(model, in_acres, dictionary=dictionary), value(model, parcels))
+    pd.testing.assert_frame_equal(
+        value(model, in_acres, dictionary=dictionary), value(model, parcels)
+    )
 
 
 def test_acres_that_nothing_declares_are_refused(model):

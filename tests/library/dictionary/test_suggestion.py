@@ -83,7 +83,9 @@ def test_the_main_roles_are_found_under_other_offices_names(names):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_order_of_rows_and_columns_makes_no_difference(seed):
-    frame = county(total_value=lambda f: (f.sale_price * noise(0.1)).round(-2), style=choices(1, 4, 7))
+    frame = county(
+        total_value=lambda f: (f.sale_price * noise(0.1)).round(-2), style=choices(1, 4, 7)
+    )
     shuffled = frame.sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed)
     expected, actual = suggest(frame), suggest(shuffled)
     assert all(actual[name] == expected[name] for name in frame.columns)
@@ -145,7 +147,10 @@ def test_the_market_value_is_preferred_to_a_fractional_assessment():
 
 
 def test_the_prior_land_and_improvements_are_the_pair_that_add_up():
-    land, building = (30_000 * noise(0.3, 4)).round(-2), (county().sale_price * noise(0.1)).round(-2)
+    land, building = (
+        (30_000 * noise(0.3, 4)).round(-2),
+        (county().sale_price * noise(0.1)).round(-2),
+    )
     frame = county(
         land_assessed=land / 2, land_val=land, bldg_val=building, total_val=land + building
     )
