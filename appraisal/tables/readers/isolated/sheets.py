@@ -24,7 +24,7 @@ class ParsedSheet(NamedTuple):
     shape: tuple[int, int]
     uniques: list[object]  # a boolean or an error is its text, as bytes
     codes: bytes  # a C int for each cell, row by row: its index in `uniques`
-    merged: list[tuple[tuple[int, int], tuple[int, int]]]  # the first and last cell of each range
+    merged: list[tuple[xlsx.Position, xlsx.Position]]  # the first and last cell of each range
 
 
 def parse_sheet(content: bytes, name: str | None) -> Iterator[ParsedSheet]:
@@ -45,7 +45,7 @@ def parse_sheet(content: bytes, name: str | None) -> Iterator[ParsedSheet]:
     is_xls = content.startswith(XLS_SIGNATURE)
     try:
         sheets = {
-            sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=is_xlsx or is_xls)
+            sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=is_xls)
             for sheet in workbook.sheets_metadata
             if sheet.visible == calamine.SheetVisibleEnum.Visible or sheet.name == name
         }
@@ -75,7 +75,9 @@ def parse_sheet(content: bytes, name: str | None) -> Iterator[ParsedSheet]:
     for row in rows:
         keys = row if unfit_as_keys.isdisjoint(map(type, row)) else map(to_key, row)
         codes.extend(map(code_by_cell.__getitem__, keys))
-    merged = sheet.merged_cell_ranges if is_xlsx or is_xls else []
+    merged = sheet.merged_cell_ranges if is_xls else []
+    if is_xlsx:
+        merged = xlsx.merged_ranges(content, name)
     yield ParsedSheet(name, len(sheets), shape, list(code_by_cell), codes.tobytes(), merged)
 
 

@@ -8,13 +8,17 @@ import re
 import zipfile
 from collections.abc import Iterator
 from functools import cache
+from typing import TypeAlias
 from xml.etree import ElementTree
 
 from appraisal.tables.readers.archive import open_zip_member
 from appraisal.tables.readers.isolated.id_formats import IdFormat, parse_id_format
 
+Position: TypeAlias = tuple[int, int]  # a row and a column, from 0
+
 _BLOCK_BYTES = 2**22
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):([A-Z]{1,3})(\d+)"')
 _BLANK_TEXT = rb"<is><t[^>]*>\s*</t></is>|<is><t[^>]*/></is>|(?:<f>[^<]*</f>)?(?:<v>\s*</v>|<v/>)"
 
 
@@ -65,12 +69,29 @@ def id_cells(content: bytes, sheet_name: str) -> Iterator[tuple[int, int, IdForm
         return
     styles = b"|".join(formats)
     cell = re.compile(rb'c r="([A-Z]{1,3})(\d+)"(?: t="n")? s="(%s)"' % styles)
+    for letters, row, style in _search(archive, path, cell):
+        yield int(row) - 1, _column_index(letters), formats[style]
+
+
+def merged_ranges(content: bytes, sheet_name: str) -> list[tuple[Position, Position]]:
+    """Return the sheet's merged ranges, for which calamine would parse it a second time."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    path = _sheet_paths(archive).get(sheet_name)
+    return [
+        ((int(top) - 1, _column_index(left)), (int(bottom) - 1, _column_index(right)))
+        for left, top, right, bottom in (_search(archive, path, _MERGED) if path else ())
+    ]
+
+
+def _search(
+    archive: zipfile.ZipFile, path: str, pattern: re.Pattern[bytes]
+) -> Iterator[tuple[bytes, ...]]:
+    """Yield the groups of each match within a tag, without holding the whole part in memory."""
     rest = b""
     with open_zip_member(archive, path) as member:
         while block := member.read(_BLOCK_BYTES):
             whole_tags, _, rest = (rest + block).rpartition(b">")
-            for letters, row, style in cell.findall(whole_tags):
-                yield int(row) - 1, _column_index(letters), formats[style]
+            yield from pattern.findall(whole_tags)
 
 
 def _id_formats_by_style(archive: zipfile.ZipFile) -> dict[bytes, IdFormat]:
