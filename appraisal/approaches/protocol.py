@@ -10,6 +10,7 @@ import pandas as pd
 from appraisal.approaches.results import CalibrationResults
 from appraisal.approaches.sales_used import SalesBasis
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag
 from appraisal.formula.syntax import Node
@@ -91,7 +92,7 @@ class EquationClause:
     """One term of the equation in words: a single rate, or a table of them."""
 
     effect: str  # such as "+ $85.00"
-    description: str  # such as "for each unit of living area"
+    description: str  # such as "per sq ft of Living area"
     part: str = ""
     levels: tuple[LevelRate, ...] = ()
 
@@ -114,8 +115,10 @@ class ValuationModel(Protocol):
     def estimate(self, evaluator: Evaluator, ranges: bool = True) -> ValueEstimate:
         """Value every row. Without `ranges` it is faster, and the intervals are not to be used."""
 
-    def equation(self, group: str = "") -> list[EquationClause]:
-        """Describe the model's equation, or one group's, in words."""
+    def equation(
+        self, group: str = "", dictionary: DataDictionary = NO_DICTIONARY
+    ) -> list[EquationClause]:
+        """Describe the model's equation, or one group's, in words, with the dictionary's labels."""
 
 
 @dataclass(frozen=True)

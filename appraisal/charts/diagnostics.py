@@ -63,7 +63,7 @@ def residuals_against(sales: pd.DataFrame, variable: PlotAxis) -> Figure:
         medians = pd.DataFrame({"x": x, "y": y}).groupby(bins).median()
     trend = line_trace(medians["x"].tolist(), medians["y"].round(3).tolist())
     axis_type = "date" if variable.is_date else "linear"
-    x_axis = make_axis(variable.name, type=axis_type, exponentformat="none")
+    x_axis = make_axis(variable.title, type=axis_type, exponentformat="none")
     if variable.levels:
         trend |= {"mode": "markers", "marker": {"symbol": "diamond", "size": 8, "color": ORANGE}}
         x_axis["tickvals"] = list(range(len(variable.levels)))

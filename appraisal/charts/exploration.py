@@ -19,6 +19,8 @@ from appraisal.charts.figure import (
     make_figure,
 )
 from appraisal.charts.scatter import points_to_draw, scatter_trace
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.labels import label_level, label_term, label_with_unit
 from appraisal.exploration.scatter import PlotAxis, ScatterFit, Scatterplot
 from appraisal.exploration.statistics import COLLINEAR_R, CorrelationMatrix, DescriptiveStatistics
 from appraisal.geo.degrees import map_aspect_ratio
@@ -43,7 +45,7 @@ def _coordinates(variable: PlotAxis, values: FloatArray) -> FloatArray:
 def _axis_layout(variable: PlotAxis) -> dict[str, Any]:
     if variable.levels:
         return make_axis(
-            variable.name,
+            variable.title,
             tickvals=list(range(len(variable.levels))),
             ticktext=list(map(escape_label, variable.levels)),
             showgrid=False,
@@ -52,9 +54,9 @@ def _axis_layout(variable: PlotAxis) -> dict[str, Any]:
         )
     if variable.log:
         ticks = {"dtick": "D2", "tickformat": "$~s" if variable.dollars else ",~r"}
-        return make_axis(variable.name, type="log", minorloglabels="complete", **ticks)
+        return make_axis(variable.title, type="log", minorloglabels="complete", **ticks)
     style = DOLLAR_TICKS if variable.dollars else {"exponentformat": "none"}
-    return make_axis(variable.name, type="date" if variable.is_date else "linear", **style)
+    return make_axis(variable.title, type="date" if variable.is_date else "linear", **style)
 
 
 def _hover_line(variable: PlotAxis, letter: str) -> str:
@@ -64,10 +66,12 @@ def _hover_line(variable: PlotAxis, letter: str) -> str:
         letter += "|%B %-d, %Y"
     elif variable.dollars:
         letter += ":$,.0f"
-    return f"<br>{escape_label(variable.name)}: %{{{letter}}}"
+    return f"<br>{escape_label(variable.title)}: %{{{letter}}}"
 
 
-def _point_traces(plot: Scatterplot, color_by: Column | None, hover: str) -> list[_Trace]:
+def _point_traces(
+    plot: Scatterplot, color_by: Column | None, hover: str, dictionary: DataDictionary
+) -> list[_Trace]:
     """Return the sales as one trace, or as one for each color."""
     x, y = plot.points
     drawn = points_to_draw(*plot.transformed_points)
@@ -82,11 +86,13 @@ def _point_traces(plot: Scatterplot, color_by: Column | None, hover: str) -> lis
         return [make_trace(np.arange(len(drawn)))]
     column = color_by.take(plot.positions[drawn])
     if column.kind == "number" and len(np.unique(column.values)) > len(PALETTE):
-        return _color_by_number(make_trace, column)
-    return _color_by_level(make_trace, column)
+        return _color_by_number(make_trace, column, dictionary)
+    return _color_by_level(make_trace, column, dictionary)
 
 
-def _color_by_level(make_trace: Callable[[IntArray], _Trace], column: Column) -> list[_Trace]:
+def _color_by_level(
+    make_trace: Callable[[IntArray], _Trace], column: Column, dictionary: DataDictionary
+) -> list[_Trace]:
     """Give the most common levels a color each, and draw the others beneath them in gray."""
     groups = dict(rows_by_level(column.levels()))
     common = sorted(groups, key=lambda level: -len(groups[level]))[: len(PALETTE)]
@@ -95,19 +101,22 @@ def _color_by_level(make_trace: Callable[[IntArray], _Trace], column: Column) ->
         traces.append(make_trace(np.concatenate(others)) | {"name": "Others", "showlegend": True})
         traces[-1]["marker"]["color"] = _GRAY
     for color, level in zip(PALETTE, [level for level in groups if level in common], strict=False):
-        traces.append(make_trace(groups[level]) | {"name": escape_label(level), "showlegend": True})
+        name = escape_label(label_level(column.name, level, dictionary))
+        traces.append(make_trace(groups[level]) | {"name": name, "showlegend": True})
         traces[-1]["marker"] |= {"color": color, "opacity": 0.7}
     return traces
 
 
-def _color_by_number(make_trace: Callable[[IntArray], _Trace], column: Column) -> list[_Trace]:
+def _color_by_number(
+    make_trace: Callable[[IntArray], _Trace], column: Column, dictionary: DataDictionary
+) -> list[_Trace]:
     """Use a continuous color scale, and draw the blanks beneath it in gray."""
     known = ~np.isnan(column.values)
     blanks = make_trace(np.flatnonzero(~known))
     blanks["marker"]["color"] = _GRAY
     trace = make_trace(np.flatnonzero(known))
     low, high = np.quantile(column.values[known], [0.02, 0.98]).tolist()
-    name = escape_label(column.name)
+    name = escape_label(label_with_unit(column.name, dictionary))
     trace["marker"] |= {
         "color": column.values[known].tolist(),
         "colorscale": "Viridis",
@@ -122,10 +131,15 @@ def _color_by_number(make_trace: Callable[[IntArray], _Trace], column: Column) -
 
 
 def scatter_figure(
-    plot: Scatterplot, fit: ScatterFit, color_by: Column | None, bands: bool
+    plot: Scatterplot,
+    fit: ScatterFit,
+    color_by: Column | None,
+    bands: bool,
+    dictionary: DataDictionary = NO_DICTIONARY,
 ) -> Figure:
     """Return a scatterplot with its fitted line or means, and optionally its prediction bands."""
-    traces = _point_traces(plot, color_by, _hover_line(plot.x, "x") + _hover_line(plot.y, "y"))
+    hover = _hover_line(plot.x, "x") + _hover_line(plot.y, "y")
+    traces = _point_traces(plot, color_by, hover, dictionary)
     x, y = _coordinates(plot.x, fit.x).tolist(), _coordinates(plot.y, fit.y).tolist()
     color = ORANGE if color_by is None else TEXT_COLOR
     if plot.x.levels:
@@ -142,9 +156,11 @@ def scatter_figure(
     return make_figure(traces, x_axis, y_axis, showlegend=True, dragmode="lasso")
 
 
-def map_figure(plot: Scatterplot, color_by: Column | None) -> Figure:
+def map_figure(
+    plot: Scatterplot, color_by: Column | None, dictionary: DataDictionary = NO_DICTIONARY
+) -> Figure:
     """Return a scatterplot of coordinates, at the same scale in both directions."""
-    traces = _point_traces(plot, color_by, "")
+    traces = _point_traces(plot, color_by, "", dictionary)
     aspect_ratio = map_aspect_ratio(*plot.points)
     y_axis = _axis_layout(plot.y) | {"scaleanchor": "x", "scaleratio": aspect_ratio}
     return make_figure(traces, _axis_layout(plot.x), y_axis, showlegend=True, dragmode="lasso")
@@ -193,23 +209,31 @@ def histogram_figure(variable: PlotAxis, parcels: FloatArray | None = None) -> F
     # Bars have equal widths only on a linear axis, so it plots logs and is labeled with values.
     labels = [f"{tick:,.0f}" if tick > 99 else f"{tick:.3g}" for tick in np.exp(centers[::5])]
     traces = [trace | {"hoverinfo": "y", "hovertemplate": None} for trace in traces]
-    x_axis = make_axis(variable.name, tickvals=centers[::5].tolist(), ticktext=labels)
+    x_axis = make_axis(variable.title, tickvals=centers[::5].tolist(), ticktext=labels)
     return _bar_figure(traces, x_axis)
 
 
-def levels_figure(name: str, sales: Levels, parcels: Levels | None = None) -> Figure:
+def levels_figure(
+    name: str,
+    sales: Levels,
+    parcels: Levels | None = None,
+    dictionary: DataDictionary = NO_DICTIONARY,
+) -> Figure:
     """Return a bar chart of the most common levels, in shares if there are parcels to compare."""
     sale_counts = sales.counts()
     common = set(sorted(sale_counts, key=lambda level: -sale_counts[level])[:_MAX_BARS])
     labels = [level for level in sale_counts if level in common]
+    ticks = [escape_label(label_level(name, level, dictionary)) for level in labels]
     traces = []
     for series, levels in (("Sales", sales), ("Parcels", parcels)):
         if levels is not None:
             positions = levels.positions_in(labels)
             counts = np.bincount(positions[positions >= 0], minlength=len(labels))
             total = None if parcels is None else len(positions)
-            traces.append(_bar_trace(series, list(map(escape_label, labels)), counts, total))
-    title = f"{name}: the {_MAX_BARS} most common" if len(sale_counts) > _MAX_BARS else name
+            traces.append(_bar_trace(series, ticks, counts, total))
+    title = label_term(name, dictionary)
+    if len(sale_counts) > _MAX_BARS:
+        title += f": the {_MAX_BARS} most common"
     return _bar_figure(traces, make_axis(title, **_CATEGORY_AXIS))
 
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from appraisal.charts.figure import BLUE, PALETTE, Figure, escape_label, make_axis, make_figure
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.labels import label_level, label_term
 from appraisal.trends.adjustment import ALL_AREAS, TimeIndex
 
 _MAX_AREAS = 60
@@ -24,13 +26,19 @@ def _trace(name: str, index: TimeIndex, area: str, **line: Any) -> dict[str, Any
     }
 
 
-def time_index_figure(name: str, index: TimeIndex, others: Mapping[str, TimeIndex]) -> Figure:
+def time_index_figure(
+    name: str,
+    index: TimeIndex,
+    others: Mapping[str, TimeIndex],
+    dictionary: DataDictionary = NO_DICTIONARY,
+) -> Figure:
     """Return a chart of an index and its market areas, beside the other methods' indexes."""
     areas = [area for area in index.factors if area != ALL_AREAS][:_MAX_AREAS]
-    traces = [
-        _trace(f"{index.by} {area}", index, area, color="#b5d3e6", width=1) | {"showlegend": False}
-        for area in areas
-    ]
+    by = index.by or ""
+    traces = []
+    for area in areas:
+        label = f"{label_term(by, dictionary)} {label_level(by, area, dictionary)}"
+        traces.append(_trace(label, index, area, color="#b5d3e6", width=1) | {"showlegend": False})
     for method, color, dash in zip(others, PALETTE[1:], ("dash", "dot", "dashdot"), strict=False):
         traces.append(_trace(method, others[method], ALL_AREAS, color=color, width=2, dash=dash))
     traces.append(_trace(name, index, ALL_AREAS, color=BLUE, width=3))

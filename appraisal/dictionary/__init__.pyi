@@ -20,6 +20,7 @@ from .labels import (
     label_level as label_level,
     label_sentence as label_sentence,
     label_term as label_term,
+    label_with_unit as label_with_unit,
     singular_unit as singular_unit,
 )
 from .meanings import (

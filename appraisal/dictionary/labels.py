@@ -46,6 +46,8 @@ def label_term(term: str, dictionary: DataDictionary) -> str:
     """
     if term in dictionary:
         return dictionary.label(term)
+    if not dictionary.columns:
+        return term
     pattern = _term_pattern(_names(dictionary))
     parts, position = [], 0
     while match := pattern.search(term, position):
@@ -63,9 +65,14 @@ def label_term(term: str, dictionary: DataDictionary) -> str:
     return "".join(parts) + term[position:]
 
 
+def label_with_unit(term: str, dictionary: DataDictionary) -> str:
+    """Return `label_term`, with the unit if the term is just a column: "Living area (sq ft)"."""
+    return dictionary.label_with_unit(term) if term in dictionary else label_term(term, dictionary)
+
+
 def label_level(column: str, level: str, dictionary: DataDictionary) -> str:
     """Return a code with its label, as in "1010 Single family", or alone if it has none."""
-    definition = dictionary.get(column)
+    definition = dictionary.get(column) or dictionary.get(column.strip("[]"))
     code = level.strip("'")
     label = definition.level_label(code) if definition and definition.levels else code
     return level if label.casefold() in ("", code.casefold()) else f"{code} {label}"

@@ -1,12 +1,16 @@
 """Scatterplots of the sales: their axes, their fitted line, and selection by lasso."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import special
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.labels import label_level, label_term, label_with_unit
+from appraisal.dictionary.meanings import Unit
 from appraisal.errors import AppraisalError
 from appraisal.sales.selection import SelectedSales
 from appraisal.sales.transfers import DAYS_PER_MONTH
@@ -28,6 +32,23 @@ class PlotAxis:
     log: bool = False
     dollars: bool = False
     levels: tuple[str, ...] = ()
+    name_with_unit: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.name_with_unit or self.name
+
+    def labeled(self, dictionary: DataDictionary) -> Self:
+        """Return the axis of a column or an expression, with its label, unit and levels' labels."""
+        definition = dictionary.get(self.name)
+        is_money = definition is not None and definition.unit is Unit.DOLLARS and not self.levels
+        return replace(
+            self,
+            name=label_term(self.name, dictionary),
+            name_with_unit=label_with_unit(self.name, dictionary),
+            dollars=self.dollars or is_money,
+            levels=tuple(label_level(self.name, level, dictionary) for level in self.levels),
+        )
 
     def transform(self, values: FloatArray) -> FloatArray:
         return np.log(values) if self.log else values
@@ -39,7 +60,7 @@ class PlotAxis:
 def column_axis(
     sales: SelectedSales, name: str | None, log: bool = False, as_levels: bool = False
 ) -> PlotAxis:
-    """Return the axis for a column, or for the time-adjusted price if no column is named."""
+    """Return the labeled axis for a column, or for the time-adjusted price if none is named."""
     if name:
         column = sales.table.column(name)
     else:
@@ -49,15 +70,17 @@ def column_axis(
         levels = column.levels()
         if len(levels.labels) > _MAX_LEVELS:
             raise AppraisalError(
-                f"{column.name} has {len(levels.labels):,} different values, too many to plot side "
-                f"by side. The limit is {_MAX_LEVELS}."
+                f"{label_term(column.name, sales.dictionary)} has {len(levels.labels):,} different "
+                f"values, too many to plot side by side. The limit is {_MAX_LEVELS}."
             )
-        return level_axis(column.name, levels, sales.table.row_numbers)
-    values = column.numbers()
-    if column.kind == "date":
-        return PlotAxis(column.name, values, is_date=True)
-    values = np.where(values > 0, values, np.nan) if log else values
-    return PlotAxis(column.name, values, log=log, dollars=not name)
+        axis = level_axis(column.name, levels, sales.table.row_numbers)
+    elif column.kind == "date":
+        axis = PlotAxis(column.name, column.numbers(), is_date=True)
+    else:
+        values = column.numbers()
+        values = np.where(values > 0, values, np.nan) if log else values
+        axis = PlotAxis(column.name, values, log=log, dollars=not name)
+    return axis.labeled(sales.dictionary) if name else axis
 
 
 def level_axis(name: str, levels: Levels, row_numbers: IntArray) -> PlotAxis:
@@ -151,7 +174,7 @@ def fit_scatterplot(plot: Scatterplot) -> ScatterFit:
 
 def _format_equation(x: PlotAxis, y: PlotAxis, first_x: float, first_y: float, slope: float) -> str:
     response = f"ln({y.name})" if y.log else y.name
-    predictor = f"ln({x.name})" if x.log else x.name
+    predictor = f"ln({x.name})" if x.log else x.title
     intercept = first_y - slope * first_x
     if x.is_date:
         predictor = f"months since {day_to_date(first_x):%B %Y}"

@@ -43,9 +43,10 @@ def mass_appraisal_report(
     cover = front.cover(facts, APPRAISAL_STATEMENTS)
     cover += [_DISCLAIMER, Paragraph(disclosure), *content.findings()]
     study_screening = content.screening(front.screening_remarks(study.sample))
+    columns = [block for record in models for block in record.columns()]
     sections: Sections = {
         "Scope and valuation date": [FactList([date_fact]), *map(statement, _SCOPE_KEYS)],
-        "Data": [*front.file_tables(), statement("collection")],
+        "Data": [*front.file_tables(), *columns, statement("collection")],
         "Sales screening": per_model(lambda record: record.screening(front)),
         "Time adjustment": per_model(ModelRecord.time_adjustment),
         "Model specification": [*per_model(ModelRecord.specification), statement("rationale")],

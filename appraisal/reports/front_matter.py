@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 
 from appraisal import formatting
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.labels import label_sentence
 from appraisal.reports.blocks import Block, Cell, FactList, Paragraph, ReportTable, make_row
 from appraisal.reports.statements import ALL_STATEMENTS, ReportStatements
 from appraisal.sales.sample import SampleDefinition
@@ -75,9 +77,15 @@ class FrontMatter:
             ReportTable("Notes on the files", ("File", "Note"), notes, printed_rows=30),
         ]
 
-    def edits_block(self, sample: SampleDefinition) -> Block:
+    def edits_block(
+        self, sample: SampleDefinition, dictionary: DataDictionary = NO_DICTIONARY
+    ) -> Block:
         rows = [
-            make_row(edit.describe(), edit.reason, self.attributions.get(edit.describe(), ""))
+            make_row(
+                label_sentence(edit.describe(), dictionary),
+                edit.reason,
+                self.attributions.get(edit.describe(), ""),
+            )
             for edit in sample.edits
         ]
         if not rows:
@@ -95,14 +103,19 @@ class FrontMatter:
 
 
 def screening_table(
-    title: str, omissions: Sequence[Omission], used: int, remarks: dict[str, str]
+    title: str,
+    omissions: Sequence[Omission],
+    used: int,
+    remarks: dict[str, str],
+    dictionary: DataDictionary = NO_DICTIONARY,
 ) -> ReportTable:
     """Account for every row of the sales file, down to the `used` sales."""
     remaining = used + sum(omission.count for omission in omissions)
     rows = [make_row("Rows in the file", *Cell.several(0, "", remaining))]
     for omission in omissions:
         remaining -= omission.count
-        reason = Cell(f"Left out: {omission.reason}", remark=remarks.get(omission.reason, ""))
+        text = f"Left out: {label_sentence(omission.reason, dictionary)}"
+        reason = Cell(text, remark=remarks.get(omission.reason, ""))
         rows.append(make_row(reason, *Cell.several(0, omission.count, remaining)))
     note = "Each row is counted under the first reason that applies to it."
     total = make_row("Sales used", *Cell.several(0, "", used))

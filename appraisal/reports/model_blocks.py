@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from appraisal import formatting
+from appraisal.approaches.market.model import MarketModel
 from appraisal.approaches.protocol import ValuationModel
 from appraisal.approaches.results import CalibrationResults, Coefficient
 from appraisal.charts.trends import time_index_figure
 from appraisal.diagnostics.comparison import diff_specifications
 from appraisal.diagnostics.finding import ModelFinding
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.labels import label_level, label_sentence, label_term, label_with_unit
 from appraisal.glossary import GLOSSARY
 from appraisal.ratios.statistics import RatioStatistics
 from appraisal.reports.blocks import (
@@ -23,6 +26,7 @@ from appraisal.reports.blocks import (
     Row,
     make_row,
 )
+from appraisal.reports.column_blocks import columns_table
 from appraisal.reports.front_matter import FrontMatter, screening_table
 from appraisal.sales.exclusions import ManualScreen
 from appraisal.specification import Specification
@@ -48,6 +52,7 @@ class ModelRecord:
     history: Sequence[RunRecord]  # each is the parent of the next, and the last is this model's
     findings: Sequence[ModelFinding] = ()
     other_run_count: int = 0  # of the project's runs that are not in the history
+    dictionary: DataDictionary = NO_DICTIONARY  # the sales file's current one, for the labels
 
     @property
     def title(self) -> str:
@@ -56,6 +61,18 @@ class ModelRecord:
     @property
     def results(self) -> CalibrationResults:
         return self.history[-1].results
+
+    def _term(self, term: str | None) -> str:
+        return label_term(term or "", self.dictionary)
+
+    def _terms(self, terms: Sequence[str]) -> list[str]:
+        return [self._term(term) for term in terms]
+
+    def _sentence(self, text: str) -> str:
+        return label_sentence(text, self.dictionary)
+
+    def columns(self) -> list[Block]:
+        return [columns_table(f"Columns used by {self.title}", self.model, self.dictionary)]
 
     def screening(self, front: FrontMatter) -> list[Block]:
         spec, results = self.model.specification, self.results
@@ -68,8 +85,8 @@ class ModelRecord:
         ]
         headings = ("Parcel", "Sale date", "Price", "Reason")
         return [
-            screening_table(title, results.omissions, results.summary.n, remarks),
-            front.edits_block(spec),
+            screening_table(title, results.omissions, results.summary.n, remarks, self.dictionary),
+            front.edits_block(spec, self.dictionary),
             ReportTable("Sales excluded individually", headings, rows, printed_rows=40),
         ]
 
@@ -81,14 +98,14 @@ class ModelRecord:
             return [Paragraph(f"{text} Any time variable in the model is shown in its equation.")]
         count = index.observation_count
         facts = [
-            ("Method", time.describe() if time else "Estimated by the model"),
+            ("Method", self._sentence(time.describe()) if time else "Estimated by the model"),
             ("Reason", time.reason if time else ""),
-            ("Held constant", formatting.comma_list(time.columns, 30) if time else ""),
+            ("Held constant", formatting.comma_list(self._terms(time.columns), 30) if time else ""),
             ("Adjusted to", formatting.long_date(self.model.valuation_date)),
             ("Based on", f"{count:,} sales or pairs of sales" if count else ""),
             ("Average change", f"{formatting.fixed(index.monthly_rate(), 3)}% a month"),
         ]
-        notes = [Paragraph(note) for note in index.notes]
+        notes = [Paragraph(self._sentence(note)) for note in index.notes]
         return [FactList.without_blanks(facts), *notes, _index_chart(index), _factor_table(index)]
 
     def specification(self) -> list[Block]:
@@ -98,17 +115,20 @@ class ModelRecord:
         facts = [
             ("Model", f"{self.title}: {spec.name}" if spec.name else self.title),
             ("Form", spec.form.capitalize() + ("" if spec.constant else ", with no constant")),
-            ("Price", spec.price),
-            ("Sales used", spec.keep or ""),
-            ("Terms", "; ".join(diff_specifications(None, spec).added)),
+            ("Price", self._term(spec.price)),
+            ("Sales used", self._term(spec.keep)),
+            ("Terms", "; ".join(self._terms(diff_specifications(None, spec).added))),
             ("Variable selection", selection),
-            ("Weights", spec.weight or ""),
+            ("Weights", self._term(spec.weight)),
             ("Robust fitting", "Sales with large residuals get less weight" if spec.robust else ""),
             ("Location by", spec.location.capitalize() if self.results.market else ""),
-            ("A separate model for each", spec.group_by or ""),
+            ("A separate model for each", self._term(spec.group_by)),
         ]
         parents = [None, *(run.specification for run in self.history)]
-        rows = list(map(_history_row, self.history, parents))
+        rows = [
+            _history_row(run, parent, self.dictionary)
+            for run, parent in zip(self.history, parents, strict=False)
+        ]
         note = "Compare adjusted R² only between models with the same sales and dependent variable."
         if self.other_run_count:
             note += f" Other models run in this project: {self.other_run_count:,}."
@@ -119,28 +139,36 @@ class ModelRecord:
     def calibration(self) -> list[Block]:
         results = self.results
         blocks: list[Block] = [self._fit_table()]
-        blocks += [Paragraph(note, "caution") for note in results.notes]
-        if results.market:
-            drivers = results.market.drivers
-            rows = [make_row(d.name, Cell(d.mean_absolute_effect, "share")) for d in drivers]
+        blocks += [Paragraph(self._sentence(note), "caution") for note in results.notes]
+        if results.market and isinstance(self.model, MarketModel):
+            rows = []
+            for driver in results.market.drivers:
+                label = self.model.label_driver(driver.name, self.dictionary)
+                rows.append(make_row(label, Cell(driver.mean_absolute_effect, "share")))
             blocks.append(ReportTable("Value drivers", ("Driver", "Average effect"), rows))
         groups = results.grouping.groups if results.grouping else ()
         blocks.append(self._equation_table("Pooled equation" if groups else "Model equation"))
         if len(results.coefficients) > 1:
-            blocks.append(_coefficient_table("Coefficients", results.coefficients))
+            blocks.append(_coefficient_table("Coefficients", results.coefficients, self.dictionary))
             blocks.append(_anova_table(results))
+        group_by = self.model.specification.group_by or ""
         rows = []
         for group in groups:
             cells = Cell(group.n, 0), *Cell.several(2, group.cod, group.held_out_cod)
-            rows.append(make_row(group.name, "Separate" if group.summary else "Pooled", *cells))
+            level = label_level(group_by, group.name, self.dictionary)
+            rows.append(make_row(level, "Separate" if group.summary else "Pooled", *cells))
         headings = ("Group", "Equation", "Sales", "COD", "COD, held out")
         blocks.append(ReportTable("Groups", headings, rows))
         for group in groups:
-            label = f"{self.model.specification.group_by} {group.name}"
+            label = f"{self._term(group_by)} {label_level(group_by, group.name, self.dictionary)}"
             if group.summary:
                 blocks.append(self._equation_table(f"Equation for {label}", group.name))
             if group.summary and len(group.coefficients) > 1:
-                blocks.append(_coefficient_table(f"Coefficients for {label}", group.coefficients))
+                blocks.append(
+                    _coefficient_table(
+                        f"Coefficients for {label}", group.coefficients, self.dictionary
+                    )
+                )
         return blocks
 
     def _fit_table(self) -> ReportTable:
@@ -160,7 +188,7 @@ class ModelRecord:
 
     def _equation_table(self, title: str, group: str = "") -> ReportTable:
         rows = []
-        for clause in self.model.equation(group):
+        for clause in self.model.equation(group, self.dictionary):
             prefix = f"{clause.part.capitalize()}: " if clause.part else ""
             rows.append(
                 make_row(Cell(clause.effect, "id"), prefix + clause.description, Cell("", 0))
@@ -188,10 +216,10 @@ class ModelRecord:
             text = f"They contained {coverage.overall:.1%} of held-out prices."
             text += f" By value quintile, lowest to highest: {quintiles}."
             blocks.append(FactList([("90% value ranges", text)]))
-        rows = [
-            make_row(finding.severity.capitalize(), Cell(finding.title, remark=finding.evidence))
-            for finding in self.findings
-        ]
+        rows = []
+        for finding in self.findings:
+            cell = Cell(self._sentence(finding.title), remark=self._sentence(finding.evidence))
+            rows.append(make_row(finding.severity.capitalize(), cell))
         return [*blocks, ReportTable("Diagnostic findings", ("Severity", "Finding"), rows)]
 
     def _test_table(self) -> ReportTable:
@@ -244,24 +272,27 @@ def _factor_table(index: TimeIndex) -> ReportTable:
     return ReportTable("Time factors", headings, rows, note, printed_rows=max(len(years), 30))
 
 
-def _history_row(run: RunRecord, parent: Specification | None) -> Row:
+def _history_row(run: RunRecord, parent: Specification | None, dictionary: DataDictionary) -> Row:
     change = diff_specifications(parent, run.specification)
     sentences = []
-    if change.added:
-        sentences.append(f"Added {', '.join(change.added)}")
-    if change.removed:
-        sentences.append(f"Removed {', '.join(change.removed)}")
-    text = ". ".join([*sentences, *change.settings]) or "No change"
+    for verb, terms in (("Added", change.added), ("Removed", change.removed)):
+        if terms:
+            sentences.append(f"{verb} {', '.join(label_term(term, dictionary) for term in terms)}")
+    sentences += [label_sentence(setting, dictionary) for setting in change.settings]
+    text = ". ".join(sentences) or "No change"
     summary, held_out = run.results.summary, run.results.cross_validated
     fit = Cell(summary.n, 0), Cell(summary.adj_r2, 3), Cell(summary.cov, 1)
     cod = Cell(held_out.ratios.cod if held_out else None, 2)
     return make_row(Cell(run.title, "id"), Cell(run.date, remark=run.author), text, *fit, cod)
 
 
-def _coefficient_table(title: str, coefficients: Sequence[Coefficient]) -> ReportTable:
+def _coefficient_table(
+    title: str, coefficients: Sequence[Coefficient], dictionary: DataDictionary
+) -> ReportTable:
     rows = []
     for term in coefficients:
-        cells = [Cell(term.name, remark=term.remark), Cell(term.sales, 0)]
+        label = label_with_unit(term.name, dictionary)
+        cells = [Cell(label, remark=term.remark), Cell(term.sales, 0)]
         cells += [*Cell.several("rate", term.b, term.se), Cell(term.beta, 3), Cell(term.t, 2)]
         cells += [Cell(term.p, "p"), Cell(term.vif, 2), *Cell.several("rate", term.low, term.high)]
         rows.append(make_row(*cells, *Cell.several(3, term.partial_r, term.part_r, term.tolerance)))

@@ -39,7 +39,7 @@ class UnitPrice:
         columns = {name: line.amount * reach for name, reach in reaches.items()}
         return ValueEstimate([line], evaluator.pop_flags(np.isnan(units)), columns)
 
-    def equation(self, group=""):
+    def equation(self, group="", dictionary=None):
         return [EquationClause(f"${self.rate:.2f}", "for each unit")]
 
 

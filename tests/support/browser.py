@@ -128,7 +128,7 @@ class BrowserUser:
     def add_term(self, column, **picks):
         self.page.wait_for_load_state()
         before = self.page.locator(".term").count()
-        self.press(column)
+        self.page.locator(f'button[name="add"][value="{column}"]').click()
         expect(self.page.locator(".term:not(.htmx-added)")).to_have_count(before + 1)
         for label, value in picks.items():
             self.pick(self.term(), label.capitalize(), value)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from appraisal.approaches.market.model import MarketModel
 from appraisal.approaches.market.tables import OneWayTable, TableMargin, TwoWayTable
 from appraisal.approaches.market.variables import TableRole, TableVariable
+from appraisal.dictionary.definitions import DataDictionary
 from appraisal.serialization import stored_as
 
 
@@ -93,25 +94,35 @@ def display_two_way_table(model: MarketModel, table: TwoWayTable) -> FactorGrid:
     return FactorGrid(table.title(model.tables), titles[0], titles[1], columns, rows)
 
 
-def workbook_sheets(model: MarketModel) -> dict[str, pa.Table]:
-    """Return the displayed figures of the tables, unrounded, by the name of their sheet."""
+def workbook_sheets(model: MarketModel, dictionary: DataDictionary) -> dict[str, pa.Table]:
+    """Return the displayed figures of the tables, unrounded, by the name of their sheet.
+
+    The file's own names and codes come first, so that a formula can look them up, and then labels.
+    """
+    labeled = model.labeled(dictionary)
     start = {
         "The typical property": model.base_value,
         "Valuation date": model.valuation_date,
         "Vertical equity power": model.equity_exponent,
     }
-    one_way = [
-        {"Table": table.variable.title, "At": row.name, "Factor": row.factor, "Sales": row.sales}
-        for table in model.tables
-        for row in display_table(model, table).entries
-    ]
-    two_way = [
-        {"First": grid.row_title, "First at": row}
-        | {"Second": grid.column_title, "Second at": column, "Factor": factor}
-        for grid in (display_two_way_table(model, table) for table in model.two_way_tables)
-        for row, factors in grid.rows
-        for column, factor in zip(grid.columns, factors, strict=True)
-    ]
+    one_way = []
+    for table, labeled_table in zip(model.tables, labeled.tables, strict=True):
+        raw, shown = display_table(model, table), display_table(labeled, labeled_table)
+        one_way += [
+            {"Table": raw.title, "At": row.name, "Factor": row.factor, "Sales": row.sales}
+            | {"Label": f"{shown.title}: {shown_row.name}"}
+            for row, shown_row in zip(raw.entries, shown.entries, strict=True)
+        ]
+    two_way = []
+    for pair in model.two_way_tables:
+        grid, labels = display_two_way_table(model, pair), display_two_way_table(labeled, pair)
+        for (row, factors), (row_label, _) in zip(grid.rows, labels.rows, strict=True):
+            two_way += [
+                {"First": grid.row_title, "First at": row}
+                | {"Second": grid.column_title, "Second at": column, "Factor": factor}
+                | {"Label": f"{labels.row_title}: {row_label}; {labels.column_title}: {label}"}
+                for column, label, factor in zip(grid.columns, labels.columns, factors, strict=True)
+            ]
     sheets: dict[str, Any] = {"Start": [start], "Tables": one_way, "Two-way tables": two_way}
     if model.surface:
         centers = model.surface.plane.to_coordinates(np.array(model.surface.centers)).tolist()

@@ -40,6 +40,7 @@ from appraisal.approaches.protocol import (
 )
 from appraisal.approaches.sales_used import SalesBasis
 from appraisal.arrays import FloatArray
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import parse_expression
@@ -120,11 +121,24 @@ class MarketModel:
             nodes += map(parse_expression, self.specification.id)
         return nodes
 
-    def equation(self, group: str = "") -> list[EquationClause]:
+    def labeled(self, dictionary: DataDictionary) -> "MarketModel":
+        """Return a copy for display only, whose tables have labels. It cannot value a parcel."""
+        tables = [replace(t, variable=t.variable.labeled(dictionary)) for t in self.tables]
+        return replace(self, tables=tuple(tables))
+
+    def label_driver(self, name: str, dictionary: DataDictionary) -> str:
+        """Return the label of one of its value drivers, which are tables, or else "Location"."""
+        variables = (table.variable for table in self.tables)
+        return next((v.label(dictionary) for v in variables if v.title == name), name)
+
+    def equation(
+        self, group: str = "", dictionary: DataDictionary = NO_DICTIONARY
+    ) -> list[EquationClause]:
         """Return the model in words."""
+        tables = self.labeled(dictionary).tables
         clauses = [EquationClause(formatting.dollars(self.base_value), "for the typical property")]
         times_a_factor = partial(EquationClause, "× a factor")
-        for table in self.tables:
+        for table in tables:
             variable, names = table.variable, table.variable.slot_names
             levels = []
             for slot in variable.displayed_slots:
@@ -132,7 +146,7 @@ class MarketModel:
                 levels.append(LevelRate(names[slot], factor, round(variable.sale_counts[slot])))
             words = _ROLE_DESCRIPTIONS.get(variable.role, f"for its {variable.title}")
             clauses.append(times_a_factor(words, "", tuple(levels)))
-        if titles := [table.title(self.tables) for table in self.two_way_tables]:
+        if titles := [table.title(tables) for table in self.two_way_tables]:
             listed = formatting.comma_list(titles, len(titles))
             clauses.append(times_a_factor(f"from each two-way table: {listed}"))
         if self.surface:

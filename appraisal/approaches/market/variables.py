@@ -16,10 +16,12 @@ from scipy import sparse
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.labels import label_level, label_term, label_with_unit
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.syntax import Name, Node
+from appraisal.formula.syntax import Name, Node, node_label
 from appraisal.formula.terms import OUTSIDE_RANGE
 from appraisal.serialization import stored_as
 from appraisal.tables.levels import BLANK_CODE, BOOLEAN_WORDS, UNKNOWN_CODE, Levels, normalize_label
@@ -122,6 +124,17 @@ class TableVariable:
     @cached_property
     def node(self) -> Node:
         return parse_expression(self.expression)
+
+    def label(self, dictionary: DataDictionary, with_unit: bool = False) -> str:
+        """Return its title with labels. One that the model made up, such as "Time", stays."""
+        if not self.expression or self.title != node_label(self.node):
+            return self.title
+        return (label_with_unit if with_unit else label_term)(self.title, dictionary)
+
+    def labeled(self, dictionary: DataDictionary) -> "TableVariable":
+        """Return a copy for display only, with the labels of its column and levels."""
+        levels = tuple(label_level(self.title, level, dictionary) for level in self.levels)
+        return replace(self, title=self.label(dictionary, with_unit=True), levels=levels)
 
     @property
     def is_continuous(self) -> bool:

@@ -17,6 +17,7 @@ from appraisal.approaches.regression.prediction import predict_values
 from appraisal.approaches.regression.wording import describe_equation
 from appraisal.approaches.sales_used import SalesBasis, build_sales_basis
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity, flagged
 from appraisal.formula.functions import parse_expression
@@ -54,8 +55,12 @@ class RegressionModel:
             nodes.append(parse_expression(spec.group_by))
         return list(dict.fromkeys(nodes))
 
-    def equation(self, group: str = "") -> list[EquationClause]:
-        return describe_equation(self.groups.get(group) or self.pooled, self.specification)
+    def equation(
+        self, group: str = "", dictionary: DataDictionary = NO_DICTIONARY
+    ) -> list[EquationClause]:
+        return describe_equation(
+            self.groups.get(group) or self.pooled, self.specification, dictionary
+        )
 
     def estimate(self, evaluator: Evaluator, ranges: bool = True) -> ValueEstimate:
         """Value each row by its group's equation, or by the pooled one where that cannot."""

@@ -22,7 +22,9 @@ from appraisal.dictionary import (
     label_level,
     label_sentence,
     label_term,
+    label_with_unit,
 )
+from appraisal.tables import ColumnProfile
 
 register = template.Library()
 
@@ -38,12 +40,23 @@ def _label_filter(name: str, add_labels: Callable[[str, DataDictionary], str]) -
 _label_filter("label", label_term)
 _label_filter("labeled", label_sentence)
 _label_filter("label_choice", label_choice)
-_label_filter("label_with_unit", lambda name, dictionary: dictionary.label_with_unit(name))
+_label_filter("label_with_unit", label_with_unit)
+
+
+@register.filter
+def column_type(column: ColumnProfile, dictionary: DataDictionary) -> str:
+    """Return what a list of columns calls its type. The dictionary overrules the file."""
+    definition = dictionary.get(column.name)
+    if definition and definition.is_code and column.type == "number":
+        return "code"
+    if definition and definition.is_code is False and column.type == "text":
+        return "number"
+    return "yes/no" if column.type == "boolean" else column.type
 
 
 @register.simple_tag
-def level_label(column: str, level: object, dictionary: DataDictionary | None) -> str:
-    return label_level(column, str(level), dictionary or NO_DICTIONARY)
+def level_label(column: str | None, level: object, dictionary: DataDictionary | None) -> str:
+    return label_level(column or "", str(level), dictionary or NO_DICTIONARY)
 
 
 @register.simple_tag

@@ -21,7 +21,7 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
     if not confirmed_datasets(project_id, Dataset.Kind.SALES).exists():
         return render_project_page(request, project, "models", "empty/no_sales")
-    all_runs = list(project.runs.select_related("job"))
+    all_runs = list(project.runs.select_related("job").prefetch_related("dataset"))
     runs = {run.pk: run for run in all_runs if run.number}
     rows = []
     previous = None
@@ -39,6 +39,7 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
         "fit": fit_progression(results),
         "error": error_progression(results),
         "compared": compared,
+        "dictionary": compared[-1].dataset.dictionary if compared else None,
         "coefficients": list(align_coefficients([run.results for run in compared]).items()),
     }
     return render_project_page(request, project, "models", "modeling/compare", **context)

@@ -59,14 +59,17 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
             sales = _with_text_dates(cases(run.sales())[_CASE_COLUMNS])
             table = pa.Table.from_pandas(sales, preserve_index=False)
             return tables_csv_download([table], f"model-{run.number}-{name}.csv")
+    dictionary = run.dataset.dictionary
     residuals = diagnose(run, _residual_context)
     chosen = min(parse_int(request.GET.get("term")), len(residuals["axes"]) - 1)
 
     def against(context: DiagnosticContext) -> Figure:
-        return residuals_against(context.run.sales, predictor_axis(context, chosen))
+        axis = predictor_axis(context, chosen).labeled(dictionary)
+        return residuals_against(context.run.sales, axis)
 
-    by_term = residuals["axes"] and diagnose(run, against, chosen)
+    by_term = residuals["axes"] and diagnose(run, against, (chosen, run.dataset.description_key))
     page = residuals | {"run": run, "results": run.results, "chosen": chosen, "against": by_term}
+    page["dictionary"] = dictionary
     return render_project_page(request, run.project, "models", "modeling/diagnostics", **page)
 
 
@@ -108,7 +111,8 @@ def stability_table(request: HttpRequest, project_id: int, run_id: int) -> HttpR
         moves = [(refit.rates.get(name), refit.changes_in_se.get(name)) for refit in refits]
         rows.append((coefficient, moves))
     rows.sort(key=lambda row: -max((abs(move or 0) for _, move in row[1]), default=0))
-    return render(request, "modeling/_stability.html", {"refits": refits, "rows": rows})
+    context = {"refits": refits, "rows": rows, "dictionary": run.dataset.dictionary}
+    return render(request, "modeling/_stability.html", context)
 
 
 @require_POST

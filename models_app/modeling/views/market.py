@@ -42,16 +42,29 @@ def get_market_run_or_404(project_id: int, run_id: int) -> tuple[Run, MarketMode
 
 def market_results_context(request: HttpRequest, run: Run) -> dict[str, Any]:
     """Return the template context that is particular to a market model's results page."""
-    return run.cached("overview", lambda: _overview(run)) | {"model": run.model}
+    model, figures, dictionary = run.model, run.results.market, run.dataset.dictionary
+    assert isinstance(model, MarketModel) and figures
+    indices = {table.variable.title: index for index, table in enumerate(model.tables)}
+    drivers = [
+        (driver, model.label_driver(driver.name, dictionary), indices.get(driver.name))
+        for driver in figures.drivers
+    ]
+    ranked = [index for _, _, index in drivers if index is not None]
+    ranked.sort(key=lambda i: model.tables[i].variable.role is not TableRole.TIME)  # time is first
+    labeled = model.labeled(dictionary)
+    main_tables = [display_table(labeled, labeled.tables[i]) for i in ranked[:_MAX_OVERVIEW_TABLES]]
+    overview = run.cached("overview", lambda: _overview(run))  # it must hold no label
+    return overview | {
+        "model": model,
+        "drivers": drivers,
+        "main_tables": [(table, table_figure(table)) for table in main_tables],
+        "unused_labels": [dictionary.label(name) for name in overview["unused_columns"]],
+    }
 
 
 def _overview(run: Run) -> dict[str, Any]:
     model, figures, spec = run.model, run.results.market, run.specification
     assert isinstance(model, MarketModel) and figures
-    indices = {table.variable.title: index for index, table in enumerate(model.tables)}
-    drivers = [(driver, indices.get(driver.name)) for driver in figures.drivers]
-    ranked = [display_table(model, model.tables[i]) for _, i in drivers if i is not None]
-    ranked.sort(key=lambda table: table.role is not TableRole.TIME)  # time comes first
     nodes = [*model.nodes(), *(parse_syntax(text) for text in (spec.price, spec.date) if text)]
     names = [name for node in nodes for name in columns_in(node)]
     used = set(map(name_key, source_columns(names, spec.edits)))
@@ -63,8 +76,6 @@ def _overview(run: Run) -> dict[str, Any]:
     location_label = other_locations.pop(spec.location)
     return {
         "unused_columns": [column.name for column in columns if name_key(column.name) not in used],
-        "drivers": drivers,
-        "main_tables": [(table, table_figure(table)) for table in ranked[:_MAX_OVERVIEW_TABLES]],
         "location_map": model.areas and location_map(run.sales()),
         "location_label": location_label,
         "other_locations": other_locations,
@@ -75,17 +86,23 @@ def _overview(run: Run) -> dict[str, Any]:
 def tables(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     """Show one table. Its number counts the one-way tables, and then the two-way tables."""
     run, model = get_market_run_or_404(project_id, run_id)
-    titles = [table.variable.title for table in model.tables]
-    titles += [table.title(model.tables) for table in model.two_way_tables]
+    dictionary = run.dataset.dictionary
+    labeled = model.labeled(dictionary)
+    titles = [table.variable.label(dictionary) for table in model.tables]
+    titles += [
+        f"{titles[pair.rows.table]} with {titles[pair.columns.table]}"
+        for pair in model.two_way_tables
+    ]
     selected = min(parse_int(request.GET.get("table")), len(titles) - 1)
     context = {"run": run, "results": run.results, "titles": titles, "selected": selected}
     if selected < len(model.tables):
-        table = display_table(model, model.tables[selected])
+        table = display_table(labeled, labeled.tables[selected])
+        context["entries_to_type"] = display_table(model, model.tables[selected]).entries
         context |= {"table": table, "figure": table_figure(table)}
         context["can_change"] = find_table_term(model, selected) is not None
         context["directions"] = DIRECTION_CHOICES if model.tables[selected].variable.knots else {}
     else:
-        grid = display_two_way_table(model, model.two_way_tables[selected - len(model.tables)])
+        grid = display_two_way_table(labeled, model.two_way_tables[selected - len(model.tables)])
         context |= {"grid": grid, "figure": two_way_figure(grid)}
     return render_project_page(request, run.project, "models", "market/tables", **context)
 
@@ -93,7 +110,7 @@ def tables(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
 def workbook(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
     """Download all the tables as a workbook."""
     run, model = get_market_run_or_404(project_id, run_id)
-    write = partial(write_xlsx, workbook_sheets(model))
+    write = partial(write_xlsx, workbook_sheets(model, run.dataset.dictionary))
     return generated_download(write, f"model-{run.number}-tables.xlsx")
 
 

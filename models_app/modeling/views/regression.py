@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 
 from appraisal.approaches import critical_values
 from appraisal.diagnostics import nested_f_test
+from appraisal.dictionary import label_level
 from appraisal.errors import AppraisalError
 from appraisal.formula import BUILTINS, TERM_FUNCTIONS
 from appraisal.valuation import forecast, has_lags
@@ -33,12 +34,14 @@ def render_regression_builder(
 def regression_results_context(request: HttpRequest, run: Run) -> dict[str, Any]:
     """Return the equation and tables of the group in the URL, or else of the pooled model."""
     parent, results = run.parent, run.results
+    dictionary, group_by = run.dataset.dictionary, run.specification.group_by or ""
     groups = results.grouping.groups if results.grouping else ()
     fitted_groups = {group.name: group for group in groups if group.summary}
     group = fitted_groups.get(request.GET["group"]) if "group" in request.GET else None
     context: dict[str, Any] = {
-        "equation": run.model.equation(group.name if group else ""),
+        "equation": run.model.equation(group.name if group else "", dictionary),
         "group": group,
+        "group_label": group and label_level(group_by, group.name, dictionary),
         "coefficients": group.coefficients if group else results.coefficients,
         "factors": run.specification.form == "hybrid" or run.specification.response.is_log,
         "r2_change": parent and results.summary.r2 - parent.results.summary.r2,

@@ -33,6 +33,7 @@ def detail(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     context = {
         "run": run,
         "results": results,
+        "dictionary": run.dataset.dictionary,
         "runs": finished_runs(project_id).only("project", "number", "specification_data"),
         **run.cached("charts", lambda: _charts(run)),
         **pages.results_context(request, run),
@@ -57,7 +58,8 @@ def _charts(run: Run) -> dict[str, Any]:
 
 def next_steps(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     run = get_object_or_404(finished_runs(project_id), pk=run_id)
-    return render(request, "modeling/_next.html", {"run": run, "suggestions": run_suggestions(run)})
+    context = {"run": run, "suggestions": run_suggestions(run)}
+    return render(request, "modeling/_next.html", context | {"dictionary": run.dataset.dictionary})
 
 
 @require_POST

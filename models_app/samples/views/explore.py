@@ -1,6 +1,7 @@
 """The Explore pages: scatterplot, map, distribution, groups and correlations."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any, TypeAlias
 
@@ -16,6 +17,7 @@ from appraisal.charts import (
     map_figure,
     scatter_figure,
 )
+from appraisal.dictionary import CHARACTERISTICS, Meaning, label_level, label_term
 from appraisal.errors import AppraisalError
 from appraisal.exploration import (
     STRONG_R,
@@ -29,7 +31,7 @@ from appraisal.exploration import (
     fit_scatterplot,
     make_scatterplot,
 )
-from appraisal.tables import Column, best_name_match, name_suggests
+from appraisal.tables import Column, ColumnProfile
 from models_app.core.downloads import rows_csv_download
 from models_app.core.pages import render_project_page
 from models_app.core.pagination import wants_full_table
@@ -40,6 +42,15 @@ _MAX_CORRELATED_COLUMNS = 400
 _MAX_GROUPS = 5_000
 _MAX_LEVELS_LISTED = 200
 _MAX_PAIRS_LISTED = 100
+# Numbers that measure nothing, so a correlation with them means nothing.
+_IDENTIFYING = (
+    Meaning.PARCEL_ID,
+    Meaning.IDENTIFIER,
+    Meaning.RECORD_NUMBER,
+    Meaning.HOUSE_NUMBER,
+    Meaning.APARTMENT,
+    Meaning.DEED,
+)
 _Context: TypeAlias = dict[str, Any]
 _ChartBuilder: TypeAlias = Callable[[ProjectSample, QueryDict, str], _Context]
 
@@ -57,7 +68,7 @@ def _chart_view(
         def view(request: HttpRequest, sample: ProjectSample) -> HttpResponseBase:
             name = request.GET.get("column") or default_column(sample)
             context: _Context = {"sample": sample, "sales": sample.sales, "name": name}
-            context["numbers"] = _numeric_columns(sample)
+            context |= {"numbers": _numeric_columns(sample), "dictionary": sample.dictionary}
             try:
                 context |= build(sample, request.GET, name)
             except AppraisalError as error:  # the page still shows, so another column can be chosen
@@ -72,18 +83,34 @@ def _chart_view(
     return decorate
 
 
+def _is_code(sample: ProjectSample, name: str) -> bool:
+    return bool(sample.dictionary[name].is_code)
+
+
+def _is_quantity(sample: ProjectSample, column: ColumnProfile) -> bool:
+    definition = sample.dictionary[column.name]
+    if definition.is_code or definition.meaning in _IDENTIFYING:
+        return False
+    return column.type == "number" or (column.type == "text" and definition.is_code is False)
+
+
 def _numeric_columns(sample: ProjectSample) -> list[str]:
-    return [column.name for column in sample.characteristics if column.type == "number"]
+    return [column.name for column in sample.characteristics if _is_quantity(sample, column)]
 
 
 def _default_x(sample: ProjectSample) -> str:
-    names = _numeric_columns(sample) or [sample.roles.price]
-    not_land = [name for name in names if not name_suggests(name, "land")]
-    return best_name_match(not_land, "living area") or names[0]
+    """Return the living area, or else another size, or else the first number."""
+    numbers = _numeric_columns(sample)
+    for meaning in (Meaning.LIVING_AREA, Meaning.FLOOR_AREA, Meaning.LOT_SIZE):
+        for name in numbers:
+            if sample.dictionary[name].meaning is meaning:
+                return name
+    return next(iter(numbers), sample.roles.price)
 
 
 def _default_category(sample: ProjectSample) -> str:
     categories = [column.name for column in sample.characteristics if 1 < column.distinct <= 50]
+    categories.sort(key=lambda name: sample.dictionary[name].meaning not in CHARACTERISTICS)
     return sample.roles.neighborhood or next(iter(categories), sample.roles.price)
 
 
@@ -99,7 +126,7 @@ def _format_statistics(stats: DescriptiveStatistics, variable: PlotAxis) -> list
 
 def requested_scatterplot(sample: ProjectSample, query: QueryDict) -> Scatterplot:
     name = query.get("column") or _default_x(sample)
-    as_levels = query["as"] == "levels" if "as" in query else name_suggests(name, "code")
+    as_levels = query["as"] == "levels" if "as" in query else _is_code(sample, name)
     x = column_axis(sample.sales, name, "logx" in query, as_levels)
     y = column_axis(sample.sales, query.get("y"), "logy" in query)
     return make_scatterplot(sample.sales, x, y)
@@ -107,7 +134,7 @@ def requested_scatterplot(sample: ProjectSample, query: QueryDict) -> Scatterplo
 
 def requested_map(sample: ProjectSample) -> Scatterplot:
     if not (sample.roles.longitude and sample.roles.latitude):
-        raise AppraisalError("A map needs coordinates. Choose them in the sales file's roles.")
+        raise AppraisalError("A map needs coordinates. Choose them in the sales file's dictionary.")
     x = column_axis(sample.sales, sample.roles.longitude)
     return make_scatterplot(sample.sales, x, column_axis(sample.sales, sample.roles.latitude))
 
@@ -118,7 +145,7 @@ def scatter(sample: ProjectSample, query: QueryDict, name: str) -> _Context:
     fit = fit_scatterplot(plot)
     color_name = query.get("color")
     color_by = sample.sales.table.column(color_name) if color_name else None
-    figure = scatter_figure(plot, fit, color_by, "bands" in query)
+    figure = scatter_figure(plot, fit, color_by, "bands" in query, sample.dictionary)
     return {"plot": plot, "fit": fit, "figure": figure}
 
 
@@ -126,8 +153,10 @@ def scatter(sample: ProjectSample, query: QueryDict, name: str) -> _Context:
 def sales_map(sample: ProjectSample, query: QueryDict, name: str) -> _Context:
     plot = requested_map(sample)
     price = Column("Price", "number", sample.sales.adjusted_price.round())
-    color_by = sample.sales.table.column(name) if name else price
-    return {"plot": plot, "figure": map_figure(plot, color_by)}
+    if not name:
+        return {"plot": plot, "figure": map_figure(plot, price)}
+    color_by = sample.sales.table.column(name)
+    return {"plot": plot, "figure": map_figure(plot, color_by, sample.dictionary)}
 
 
 @_chart_view("explore/distribution")
@@ -135,9 +164,10 @@ def distribution(sample: ProjectSample, query: QueryDict, name: str) -> _Context
     if name and sample.sales.table.column(name).kind in ("text", "boolean"):
         levels = sample.sales.table.column(name).levels()
         counts = sorted(levels.counts().items(), key=lambda pair: -pair[1])
+        listed = counts[:_MAX_LEVELS_LISTED]
         return {
-            "figure": levels_figure(name, levels),
-            "counts": counts[:_MAX_LEVELS_LISTED],
+            "figure": levels_figure(name, levels, dictionary=sample.dictionary),
+            "counts": [(label_level(name, level, sample.dictionary), n) for level, n in listed],
             "unlisted_count": len(counts[_MAX_LEVELS_LISTED:]),
             "downloads": {"levels": ((name, "sales"), counts)},
         }
@@ -157,7 +187,8 @@ def groups(sample: ProjectSample, query: QueryDict, name: str) -> _Context:
     if variable.levels or variable.is_date or len(levels.labels) > _MAX_GROUPS:
         raise AppraisalError("Choose a number to describe, and a column with fewer levels.")
     key = "groups", sample.definition.time, name, query.get("y")
-    by_level = sample.cached(key, lambda: describe_groups(variable.values, levels))
+    by_code = sample.cached(key, lambda: describe_groups(variable.values, levels))
+    by_level = {label_level(name, code, sample.dictionary): row for code, row in by_code.items()}
     context = {
         "variable": variable,
         "groups": [(level, _format_statistics(row, variable)) for level, row in by_level.items()],
@@ -176,20 +207,21 @@ def correlations(sample: ProjectSample, query: QueryDict, name: str) -> _Context
     names = [
         column.name
         for column in sample.characteristics
-        if column.type in ("number", "boolean")
-        and not (name_suggests(column.name, "code") or name_suggests(column.name, "record number"))
+        if column.type == "boolean" or _is_quantity(sample, column)
     ]
     matrix = sample.cached(
         ("correlations", sample.definition.time, names),
         lambda: correlation_matrix(sample.sales, names[:_MAX_CORRELATED_COLUMNS]),
     )
     pairs = matrix.collinear_pairs()
+    price, *columns = matrix.names
+    labels = (price, *(label_term(column, sample.dictionary) for column in columns))
     return {
         "ranking": [(col, r, n, 100 * np.nan_to_num(abs(r))) for col, r, n in matrix.with_price()],
         "pairs": pairs[:_MAX_PAIRS_LISTED],
         "unlisted_count": len(pairs[_MAX_PAIRS_LISTED:]),
         "downloads": {"pairs": (("column", "other column", "r"), pairs)},
-        "figure": correlation_figure(matrix),
+        "figure": correlation_figure(replace(matrix, names=labels)),
         "skipped_count": len(names[_MAX_CORRELATED_COLUMNS:]),
         "strong_percent": 100 * STRONG_R,
     }

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from appraisal.charts import time_index_figure
+from appraisal.dictionary import label_level
 from appraisal.errors import AppraisalError
 from appraisal.sales import describe_strays
 from appraisal.tables import day_to_date
@@ -86,9 +87,13 @@ def _preview(
     return {
         "index": index,
         "disagreements": sample.cached(("disagreements", time, *alternatives), disagreements),
-        "figure": time_index_figure(name, index, others),
+        "figure": time_index_figure(name, index, others, sample.dictionary),
         "methods": [(key, value, value.factors[ALL_AREAS][0]) for key, value in indexes.items()],
         "area_label": sample.dictionary.label(index.by) if index.by else "",
-        "areas": [(area, index.monthly_rate(area)) for area in index.factors if area != ALL_AREAS],
+        "areas": [
+            (label_level(index.by or "", area, sample.dictionary), index.monthly_rate(area))
+            for area in index.factors
+            if area != ALL_AREAS
+        ],
         "months": list(zip(index.months, index.factors[ALL_AREAS], strict=True)),
     }

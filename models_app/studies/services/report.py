@@ -94,7 +94,8 @@ def _model_record(run: Run) -> ModelRecord:
         date, author = timezone.localdate(step.created), _full_name(step.author)
         history.insert(0, RunRecord(step.title, date, author, step.specification, step.results))
         step = runs.get(step.parent_id)
-    return ModelRecord(run.model, history, runs[run.pk].findings, len(runs) - len(history))
+    findings, others = runs[run.pk].findings, len(runs) - len(history)
+    return ModelRecord(run.model, history, findings, others, run.dataset.dictionary)
 
 
 def _roll_record(roll: Roll, study: ProjectStudy) -> RollRecord:
