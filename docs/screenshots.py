@@ -64,7 +64,7 @@ def tour(appraiser):
     page.wait_for_url("**color=quality**")
     appraiser.expect_charts(1)
     yield "explore"
-    appraiser.press("neighborhood")
+    appraiser.press("Neighborhood")
     appraiser.expect_text("the mean for its")
     yield "explore-levels"
     for tab in ("Histogram", "By group", "Map", "Correlations"):

@@ -211,10 +211,10 @@ def test_a_slow_request_shows_progress_until_it_is_answered(visit):
     appraiser, held = visit("explore"), []
     page, sign = appraiser.page, appraiser.page.locator("#working")
     page.route("**/explore/?*", lambda route: held.append(route), times=1)
-    appraiser.press("lot")
+    appraiser.press("Lot")
     expect(sign).to_have_text("Working…")
     held[0].continue_()
-    appraiser.expect_heading("Price against lot")
+    appraiser.expect_heading("Price against Lot")
     expect(sign).to_be_empty()
 
 

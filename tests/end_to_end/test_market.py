@@ -33,7 +33,7 @@ def test_one_click_models_king_and_explains_a_parcel(appraiser, picture, tmp_pat
     assert drivers[0] == "Location" and "id" not in drivers
     picture("market-run")
 
-    page.locator("#drivers").get_by_role("link", name="sqft_living", exact=True).click()
+    page.locator("#drivers").get_by_role("link", name="Living area", exact=True).click()
     appraiser.expect_text("never falls")
     factors = [float(row[1]) for row in appraiser.table("#factors")]
     assert factors == sorted(factors) and 1 in factors

@@ -78,7 +78,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     assert 0.5 < parse_amount(appraiser.table("#methods")[0][2].rstrip("%")) < 1.1
 
     appraiser.press("Explore")
-    appraiser.expect_heading("Time-adjusted price against SquareFootageFinishedLiving")
+    appraiser.expect_heading("Time-adjusted price against Living area")
     page.get_by_label("Color by").select_option("Grade")
     for option in ("Log across", "Log up", "68% and 95% bands"):
         page.get_by_label(option).check()

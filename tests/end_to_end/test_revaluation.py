@@ -19,7 +19,7 @@ def build_the_nine_models(appraiser):
     appraiser.add_term("Gr Liv Area")
     appraiser.run(1)
     appraiser.expect_charts(2)
-    appraiser.expect_text("for each unit of Gr Liv Area")
+    appraiser.expect_text("per sq ft of Living area")
     for number, (name, column) in enumerate(
         [("Land", "Lot Area"), ("Age", "Year Built"), ("Quality code", "Overall Qual")], 2
     ):
@@ -76,7 +76,7 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     appraiser.press("Confirm roles")
     appraiser.press("Explore the sample")
 
-    appraiser.expect_text("Price = $15,784 + $108.15 × Gr Liv Area")
+    appraiser.expect_text("Price = $15,784 + $108.15 × Living area (sq ft)")
     appraiser.expect_text("R² 0.542")
     appraiser.expect_charts(1)
     appraiser.press("Neighborhood")

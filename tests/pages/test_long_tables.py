@@ -78,7 +78,7 @@ def test_every_heading_of_the_jobs_and_the_history_sorts(office):
 
 def test_lists_that_are_cut_short_download_the_rest(office, frame, monkeypatch):
     monkeypatch.setattr("models_app.modeling.views.diagnostics._MAX_LISTED", 2)
-    frame = frame.assign(street=[f"Street {at % 230}" for at in range(260)], twin=2 * frame.lot)
+    frame = frame.assign(street=[f"Street {at % 230}" for at in range(260)], twin=2 * frame.built)
     frame.loc[:59, "living_area"] = -5
     office.add_dataset(frame)
     path = f"runs/{office.make_run('living_area').pk}/diagnostics/"

@@ -128,7 +128,8 @@ class BrowserUser:
     def add_term(self, column, **picks):
         self.page.wait_for_load_state()
         before = self.page.locator(".term").count()
-        self.page.locator(f'button[name="add"][value="{column}"]').click()
+        by_name = self.page.locator(f'button[name="add"][value="{column}"]')
+        by_name.or_(self.page.get_by_role("button", name=column, exact=True)).first.click()
         expect(self.page.locator(".term:not(.htmx-added)")).to_have_count(before + 1)
         for label, value in picks.items():
             self.pick(self.term(), label.capitalize(), value)
