@@ -1,8 +1,10 @@
 """Read a table as its dictionary says: codes as text, quantities as numbers, unknowns as blank."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, IntArray
@@ -10,10 +12,12 @@ from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.dictionary.meanings import CHARACTERISTICS, ROLES, Meaning, Unit, conversion_factor
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
-from appraisal.tables.levels import Levels
+from appraisal.tables.levels import Levels, level_as_number
 from appraisal.tables.table import Table
 
-_SIGNIFICANT_DIGITS = 12  # so that 0.1 acres is 4,356 square feet, and not a hair more
+# Converted numbers keep nine decimals, so that 0.1 acres is 4,356 square feet and not a hair more.
+CONVERSION_SCALE = 1e9
+_MATCHED_ROLES = sorted(CHARACTERISTICS.intersection(ROLES) | {Meaning.LATITUDE, Meaning.LONGITUDE})
 
 
 def apply_dictionary(table: Table, dictionary: DataDictionary) -> Table:
@@ -21,7 +25,7 @@ def apply_dictionary(table: Table, dictionary: DataDictionary) -> Table:
 
     def read(name: str) -> Column:
         definition = dictionary[name]
-        column = _retyped(table.column_uncached(name), definition)
+        column = retype_column(table.column_uncached(name), definition)
         if not definition.marks_unknown:
             return column
         unknown = unknown_cells(column, definition)
@@ -34,7 +38,8 @@ def apply_dictionary(table: Table, dictionary: DataDictionary) -> Table:
     return table.with_lazy_columns([name for name in table.names if name in dictionary], read)
 
 
-def _retyped(column: Column, definition: ColumnDefinition) -> Column:
+def retype_column(column: Column, definition: ColumnDefinition) -> Column:
+    """Return the column as a date, a quantity or a code, as its definition says."""
     if definition.meaning is Meaning.SALE_DATE and column.kind == "number":
         return replace(column, kind="date", values=column.days(), raw_text=column.text)
     if definition.is_code is False and column.kind == "text" and not definition.id_part:
@@ -56,10 +61,17 @@ def unknown_cells(column: Column, definition: ColumnDefinition) -> BoolArray:
         unknown |= column.values < definition.minimum
     if definition.maximum is not None and column.kind != "date":
         unknown |= column.values > definition.maximum
-    if definition.unknown:
+    if definition.unknown and column.kind == "number" and column.raw_text is None:
+        unknown |= np.isin(column.values, marker_numbers(definition))  # far quicker than levels
+    elif definition.unknown:
         levels = column.levels() if column.kind != "date" else _date_levels(column)
         unknown |= levels.positions_in(definition.unknown) >= 0
     return unknown
+
+
+def marker_numbers(definition: ColumnDefinition) -> list[float]:
+    """Return the markers for unknown that are numbers."""
+    return [number for number in map(level_as_number, definition.unknown) if number is not None]
 
 
 def _date_levels(column: Column) -> Levels:
@@ -88,23 +100,35 @@ def describe_unknown(column: Column, row_numbers: IntArray) -> str:
     return f"{column.name} is taken as unknown where it is {values}: {noun} {where}."
 
 
-def conform_table(table: Table, source: DataDictionary, target: DataDictionary) -> Table:
-    """Return a table that `source` describes, read so that `target` describes it.
-
-    It gets the units of `target`, and its names for the roles, such as the lot size, that the
-    table has under another name. What either dictionary calls unknown is blank.
-    """
+def match_columns(table: Table, source: DataDictionary, target: DataDictionary) -> dict[str, str]:
+    """Return the table's name for each column of `target` that it has, by name or else by role."""
     original_names = {name: name for name in table.names if name in target}
-    for role in CHARACTERISTICS.intersection(ROLES) | {Meaning.LATITUDE, Meaning.LONGITUDE}:
+    for role in _MATCHED_ROLES:
         wanted, present = target.find(role), table.find(source.find(role) or "")
         if wanted and present and not table.find(wanted):
             original_names[wanted] = present
+    return original_names
+
+
+def conform_table(
+    table: Table,
+    source: DataDictionary,
+    target: DataDictionary,
+    aliases: Mapping[str, str] | None = None,
+) -> Table:
+    """Return a table that `source` describes, read so that `target` describes it.
+
+    It gets the units of `target`, and its names for the roles, such as the lot size, that the
+    table has under another name. `aliases` match more of its names to the table's. What either
+    dictionary calls unknown is blank.
+    """
+    original_names = {**match_columns(table, source, target), **(aliases or {})}
     as_read = apply_dictionary(table, source)
 
     def convert(name: str) -> Column:
         column = as_read.column(original_names[name])
-        definition = source.get(column.name)
-        column = convert_unit(column, definition.unit if definition else None, target[name].unit)
+        if (present := source.get(column.name)) and (wanted := target.get(name)):
+            column = convert_unit(column, present.unit, wanted.unit)
         return replace(column, name=name)
 
     return apply_dictionary(as_read.with_lazy_columns(list(original_names), convert), target)
@@ -127,9 +151,12 @@ def require_conversion(name: str, source: Unit, target: Unit) -> float:
 
 
 def _scaled(column: Column, factor: float) -> Column:
-    """Multiply a column. An unreadable cell keeps its text, so that it is still reported."""
-    values = column.numbers() * factor
-    largest = np.nanmax(np.abs(values), initial=1)
-    values = np.round(values, _SIGNIFICANT_DIGITS - int(np.log10(largest)))
-    scaled = replace(column, kind="number", values=values)
-    return replace(scaled, raw_text=scaled.clean_text if scaled.unreadable().any() else None)
+    """Multiply a column. An unreadable or unknown cell keeps its text, so that it can be named."""
+    values = np.floor(column.numbers() * factor * CONVERSION_SCALE + 0.5) / CONVERSION_SCALE
+    # An edit rebuilds a column from `as_written`, so the known cells must be converted there too.
+    written, unknown = column.as_written, column.unknown()
+    scaled = Column(column.name, "number", np.where(unknown, written.values, values))
+    no_number = np.isnan(scaled.values)
+    if written.raw_text is not None and np.count_nonzero(no_number) > written.raw_text.null_count:
+        scaled = replace(scaled, raw_text=pc.if_else(no_number, written.text, scaled.text))
+    return scaled.with_unknown(unknown)

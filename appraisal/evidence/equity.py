@@ -80,7 +80,7 @@ def find_equity_comparables(
         return None
     ledger, property_class = roll.ledger, roll.plan.classes[entry.part]
     estimator = roll.estimator.estimator_for(property_class.model)
-    candidates = estimator.prepare(roll.records(rows).with_aliases(roll.plan.aliases))[0]
+    candidates = estimator.prepare(roll.records(rows))[0]
     positions = np.searchsorted(ledger.rows, candidates.row_numbers)
     offsets = _offsets(ledger, positions, entry_coordinates(entry))
     best = rank_comparables(estimator, candidates, subject, np.hypot(*offsets))[:_MAX_COMPARABLES]

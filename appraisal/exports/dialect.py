@@ -52,6 +52,7 @@ class FormulaDialect(ABC):
     coalesce: _Template  # (x, fallback)
     if_else: _Template  # (condition, if true, if false)
     compare: _Template  # (x, operator, y)
+    holds: _Template  # (x, operator, y): like compare, but 0 where that is null
     null_unless: _Template  # (x, operator, y): x if the comparison holds
     divide: _Template
     power: _Template
@@ -123,6 +124,7 @@ class SqlDialect(FormulaDialect):
     coalesce = _Template("COALESCE({0}, {1})")
     if_else = _Template("CASE {0} WHEN 1 THEN {1} WHEN 0 THEN {2} END")
     compare = _Template("CASE WHEN {0} {1} {2} THEN 1 WHEN NOT ({0} {1} {2}) THEN 0 END")
+    holds = _Template("CASE WHEN {0} {1} {2} THEN 1 ELSE 0 END")
     null_unless = _Template("CASE WHEN {0} {1} {2} THEN {0} END")
     divide = _Template("(CAST({0} AS DOUBLE PRECISION) / NULLIF({1}, 0))")
     power = _Template("POWER({0}, {1})")
@@ -187,6 +189,7 @@ class SpreadsheetDialect(FormulaDialect):
     coalesce = _Template("IFERROR({0},{1})")
     if_else = _Template("IF({0}=1,{1},{2})")
     compare = _Template("IF({0}{1}{2},1,0)")
+    holds = _Template("IFERROR(IF({0}{1}{2},1,0),0)")
     null_unless = _Template("IF({0}{1}{2},{0},NA())")
     divide = _Template("({0}/{1})")
     power = _Template("POWER({0},{1})")

@@ -46,7 +46,7 @@ def reconcile_export(
     entries = roll.ledger.entries(parcels.row_numbers, names)
     model_values, values = to_floats(entries["model_value"]), to_floats(entries["value"])
     differences = np.nan_to_num(exported_values) - np.nan_to_num(values)
-    edits = roll.estimator.models[model_key].specification.edits
+    edits = roll.estimator.estimator_for(model_key).edits
     corrected_ids = [edit.parcel for edit in edits if isinstance(edit, CellCorrection)]
     corrected = np.asarray(pc.is_in(entries["parcel"], pa.array(corrected_ids, pa.string())))
     # A substitution is a warning, so a parcel whose status is ok cannot have had one.

@@ -12,6 +12,8 @@ from typing import Self
 
 import numpy as np
 
+from appraisal.dictionary.applying import CONVERSION_SCALE, marker_numbers
+from appraisal.dictionary.definitions import ColumnDefinition
 from appraisal.errors import AppraisalError
 from appraisal.exports.dialect import FormulaDialect
 from appraisal.exports.model_inputs import ExportInputs
@@ -37,6 +39,7 @@ class _Conversion:
     from_column: Callable[[Column, str], str]  # takes the column and the reference to its cell
     from_formula: Callable[[str], str]
     is_identity: bool = False  # a number converts to itself, so only a blank gives null
+    as_written: bool = False  # it reads an unknown cell, as a recode does, and not a blank
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,9 @@ class ExpressionTranslator:
 
     def lookup_level(self, title: str, node: Node, table: Mapping[str, float]) -> str:
         """Return the formula that looks up the expression's level in the table."""
+        return self._translate(node, self._lookup(title, table))
+
+    def _lookup(self, title: str, table: Mapping[str, float]) -> _Conversion:
         values = list(table.values())
 
         def match_levels(texts: list[str]) -> dict[str, float]:
@@ -77,8 +83,7 @@ class ExpressionTranslator:
             texts = factorize_text(column.text)[1].to_pylist()
             return self._lookup_text(title, cell, match_levels([*table, *texts]))
 
-        lookup = _Conversion(lambda text: match_levels([text]).get(text), from_column, from_formula)
-        return self._translate(node, lookup)
+        return _Conversion(lambda text: match_levels([text]).get(text), from_column, from_formula)
 
     def is_blank(self, node: Node) -> str:
         """Return the formula that is 1 if the expression is blank, and otherwise 0."""
@@ -133,17 +138,20 @@ class ExpressionTranslator:
         """Translate the column's last edit, and through it the earlier ones."""
         indexes = [i for i, e in enumerate(self.edits) if name_key(e.column) == name_key(name)]
         if not indexes:
-            column = self.inputs.column(name)
-            return convert.from_column(column, self.dialect.column(column.name))
+            return self._input_column(name, convert)
         edit, earlier = self.edits[indexes[-1]], replace(self, edits=self.edits[: indexes[-1]])
         if isinstance(edit, ComputedColumn):
+            convert = replace(convert, as_written=False)
             return earlier._translate(parse_expression(edit.expression), convert)
+
+        def look_up(title: str, key_column: str, table: Mapping[str, float]) -> str:
+            lookup = replace(self._lookup(title, table), as_written=isinstance(edit, LevelRecode))
+            return earlier._translate(Name(key_column), lookup)
 
         def replace_by(key_column: str, replacements: Mapping[str, str]) -> str:
             values = {key: convert.from_literal(text) for key, text in replacements.items()}
             table = {key: value for key, value in values.items() if value is not None}
-            title = f"{name} as edited, by {key_column}"
-            return earlier.lookup_level(title, Name(key_column), table)
+            return look_up(f"{name} as edited, by {key_column}", key_column, table)
 
         if isinstance(edit, BlankFill):
             replacement = self.dialect.number(convert.from_literal(edit.value))
@@ -152,9 +160,71 @@ class ExpressionTranslator:
             applies = earlier.is_blank(Name(name))
         else:
             assert isinstance(edit, LevelRecode)
-            applies = earlier._is_one_of(Name(name), list(edit.levels))
+            is_one_of = look_up(f"{name} is one of", name, dict.fromkeys(edit.levels, 1))
+            applies = self.dialect.coalesce(is_one_of, "0")
             replacement = replace_by(name, edit.levels)
         return self.dialect.if_else(applies, replacement, earlier._translate(Name(name), convert))
+
+    def _input_column(self, name: str, convert: _Conversion) -> str:
+        """Read a cell as `conform_table` does: in the model's unit, and as a blank if unknown."""
+        dialect, source = self.dialect, self.inputs.source(name)
+        column, (file_class, model_class) = self.inputs.column(name), self.inputs.class_columns
+        cell = dialect.column(column.name)
+        formula = unconverted = convert.from_column(column, cell)
+        if convert.as_written and column.kind == "text" and source.in_model.is_code is False:
+            # A recode of 9999 also finds 009999, in a column that is text for the sake of a word.
+            by_number = convert.from_formula(self._cell_as_number(column, cell))
+            formula = unconverted = dialect.coalesce(formula, by_number)
+        converted = None
+        if source.factor != 1:
+            scale = f"{CONVERSION_SCALE:.1f}"
+            product = f"{self._cell_as_number(column, cell)} * {dialect.number(source.factor)}"
+            converted = f"({dialect.floor(f'{product} * {scale} + 0.5')} / {scale})"
+            formula = convert.from_formula(converted)
+        tests = self._unknown_tests(column, source.in_file, file_class)
+        if convert.as_written:
+            return self._if_any(tests, unconverted, formula) if converted else formula
+        tests += self._unknown_tests(column, source.in_model, model_class, converted)
+        return self._if_any(tests, dialect.number(convert.from_literal("")), formula)
+
+    def _if_any(self, tests: list[str], if_true: str, if_false: str) -> str:
+        tests = list(dict.fromkeys(tests))  # the two dictionaries mostly agree
+        if not tests:
+            return if_false
+        condition = tests[0] if len(tests) == 1 else f"SIGN({' + '.join(tests)})"
+        return self.dialect.if_else(condition, if_true, if_false)
+
+    def _unknown_tests(
+        self,
+        column: Column,
+        definition: ColumnDefinition,
+        classes: Column | None,
+        converted: str | None = None,
+    ) -> list[str]:
+        """Return formulas that give 1 or 0. The cell is unknown if any of them gives 1."""
+        if not definition.marks_unknown:
+            return []
+        dialect = self.dialect
+        number = converted or self._cell_as_number(column, dialect.column(column.name))
+        limits = [("<", definition.minimum), (">", definition.maximum)]
+        holds_numbers = column.kind == "number" or converted
+        if holds_numbers or definition.is_code is False:
+            limits += [("=", marker) for marker in marker_numbers(definition)]
+        tests = [dialect.holds(number, op, dialect.number(x)) for op, x in limits if x is not None]
+        if definition.unknown and not holds_numbers:
+            tests.append(self._cell_is_one_of(column, "is unknown if", definition.unknown))
+        if definition.zero_for and classes is not None:
+            in_class = self._cell_is_one_of(
+                classes, f"may have no {column.name} if", definition.zero_for
+            )
+            is_none = f"({dialect.holds(number, '=', '0')} + {dialect.holds(number, '=', '1')})"
+            tests = [f"({test} * (1 - {in_class} * {is_none}))" for test in tests]
+        return tests
+
+    def _cell_is_one_of(self, column: Column, meaning: str, levels: Sequence[str]) -> str:
+        lookup = self._lookup(f"{column.name} {meaning}", dict.fromkeys(levels, 1))
+        formula = lookup.from_column(column, self.dialect.column(column.name))
+        return self.dialect.coalesce(formula, "0")
 
     def _substring_conversion(self, call: Call, convert: _Conversion) -> _Conversion:
         """Return a conversion that applies left(), right() or mid() before `convert`."""
@@ -184,10 +254,17 @@ class ExpressionTranslator:
         if column.kind == "number":
             return self.dialect.numeric_cell(cell)
         codes, texts = factorize_text(column.text)
-        if len(texts) > _MAX_LOOKUP_TEXTS:
-            return self.dialect.parse_number(cell)
         values = np.full(len(texts) + 1, np.nan)  # the extra one is for blanks
         values[codes] = column.values
+        if len(texts) > _MAX_LOOKUP_TEXTS:
+            number = self.dialect.parse_number(cell)
+            words = texts.filter(np.isnan(values[:-1]))[:_MAX_LOOKUP_TEXTS].to_pylist()
+            if not words:
+                return number
+            # PostgreSQL would stop at a word such as UNK, and SQLite would take it for 0.
+            title = f"{column.name} is no number if"
+            is_word = self._lookup_text(title, cell, dict.fromkeys(words, 1))
+            return self.dialect.if_else(self.dialect.is_null(is_word), number, self.dialect.null)
         pairs = zip(texts.to_pylist(), values[:-1], strict=True)
         table = {text: value for text, value in pairs if not np.isnan(value)}
         if any(text.lower() in BOOLEAN_WORDS for text in table):

@@ -112,12 +112,12 @@ def _match_parcels(old: pa.Table, new: pa.Table) -> tuple[pa.Table, pa.Table]:
 def _have_same_data(earlier: OpenRoll, later: OpenRoll) -> bool:
     same_file = bool(earlier.cache_key) and earlier.cache_key == later.cache_key
     old, new = earlier.plan, later.plan
-    same_columns = old.aliases == new.aliases and old.roles == new.roles
+    same_columns = (old.aliases, old.roles, old.columns) == (new.aliases, new.roles, new.columns)
     return same_file and same_columns and earlier.changes.equals(later.changes)
 
 
 def _earlier_estimator(earlier: OpenRoll, later: OpenRoll) -> RollEstimator:
-    """Return the earlier estimator, without roles and rules that name the earlier columns."""
+    """Return the earlier estimator, as it would read the later file."""
     plan, later_file = earlier.plan, later.first_records()
     aliases = {name: column for name, column in plan.aliases.items() if later_file.find(column)}
     rules = RollRules(
@@ -125,7 +125,8 @@ def _earlier_estimator(earlier: OpenRoll, later: OpenRoll) -> RollEstimator:
         if_unknown_level="typical" if plan.rules.if_unknown_level == "typical" else "unvalued",
     )
     roles = Roles(id=later.plan.roles.id)
-    plan = replace(plan, aliases=aliases | later.plan.aliases, roles=roles, rules=rules)
+    aliases |= later.plan.aliases
+    plan = replace(plan, aliases=aliases, roles=roles, rules=rules, columns=later.plan.columns)
     return replace(earlier.estimator, plan=plan)
 
 

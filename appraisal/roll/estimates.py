@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,9 @@ import pyarrow.compute as pc
 
 from appraisal.approaches.protocol import ValuationModel, ValueEstimate
 from appraisal.arrays import BoolArray, FloatArray, IntArray
+from appraisal.dictionary.applying import apply_dictionary
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.quantities import check_units
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import (
@@ -28,6 +31,7 @@ from appraisal.formula.syntax import columns_in
 from appraisal.progress import Progress, no_progress
 from appraisal.roll.plan import BuildingRule, Fallback, PropertyClass, RollPlan
 from appraisal.roll.schema import LEDGER_SCHEMA, NEIGHBORHOOD, NO_CLASS
+from appraisal.sales.description import compared_with_zero
 from appraisal.tables.table import SetAsideRow, Table
 from appraisal.tables.text import join_text
 from appraisal.valuation.amounts import round_to_dollars, to_dollar_column, to_floats
@@ -42,6 +46,7 @@ from appraisal.valuation.outcomes import (
     build_outcomes,
     describe_flags,
 )
+from appraisal.valuation.sources import ColumnSource
 from appraisal.valuation.values import split_into_chunks
 
 _FROM_MODEL = ("value", "low", "high", "land", "status", "reason", "cause")
@@ -76,12 +81,21 @@ class RollEstimator:
 
     @cached_property
     def _estimators(self) -> dict[int, ParcelEstimator]:
+        plan = self.plan
         estimators = {}
         for key, model in self.models.items():
             # To value as of another date, treat every parcel as a sale on that date.
             other_date = self.as_of not in (None, model.valuation_date)
             at_sale_date = other_date and bool(model.specification.date)
-            estimators[key] = ParcelEstimator(model, self.plan.roles.id_expressions, at_sale_date)
+            estimators[key] = ParcelEstimator(
+                model,
+                plan.roles.id_expressions,
+                at_sale_date,
+                plan.dictionary,
+                plan.aliases,
+                has_parcel_id=plan.has_parcel_id,
+                makes_corrections=bool(plan.roles.id) or key in plan.models_of_same_file,
+            )
         return estimators
 
     def has_land_value(self, property_class: PropertyClass) -> bool:
@@ -93,15 +107,23 @@ class RollEstimator:
     def valuation_date(self) -> dt.date | None:
         return self.models[self.plan.classes[-1].model].valuation_date
 
-    def needed_columns(self) -> list[str]:
-        """Return the columns that the models need, by the models' names for them."""
+    def missing_columns(self, parcels: Table) -> list[str]:
+        """Return the models' columns that the file has under no name, role or alias."""
+        missing = []
+        for estimator in map(self.estimator_for, self.plan.models):
+            conformed = estimator.conform(parcels)
+            missing += [name for name in estimator.needed_columns() if not conformed.find(name)]
+        return list(dict.fromkeys(missing))
+
+    def sources(self, parcels: Table) -> list[ColumnSource]:
+        """Return how the file holds the columns of each model."""
         estimators = map(self.estimator_for, self.plan.models)
-        return list(dict.fromkeys(name for e in estimators for name in e.needed_columns()))
+        return [source for e in estimators for source in e.sources(parcels).values()]
 
     def used_columns(self, parcels: Table) -> list[str]:
         """Return the file's columns that a value depends on, apart from its id."""
         plan = self.plan
-        names = [plan.aliases.get(name, name) for name in self.needed_columns()]
+        names = [source.in_file.name for source in self.sources(parcels)]
         for property_class in plan.classes:
             if property_class.where:
                 names += columns_in(parse_expression(property_class.where))
@@ -120,15 +142,21 @@ class RollEstimator:
                 "To count a parcel's land once, the roll must know its land value. Use a hybrid "
                 "model, a land model or a stated share."
             )
+        for source in self.sources(parcels):
+            if source.factor == 1 and self.plan.columns:  # which refuses units that do not convert
+                expected = DataDictionary((replace(source.in_model, name=source.in_file.name),))
+                check_units(parcels, self.plan.dictionary, expected)
         self.estimate_entries(parcels.take(np.arange(min(len(parcels), 50))))
 
     def apply_model(self, key: int, parcels: Table) -> EstimatedParcels:
         """Apply one model, with a typical sale's cell for a bad one where the rules say so."""
         estimator = self.estimator_for(key)
-        parcels = parcels.with_aliases(self.plan.aliases)
         if self.as_of and estimator.at_sale_date:
             parcels = parcels.with_columns(estimator.sale_date_columns(self.as_of, len(parcels)))
         table, warnings = estimator.prepare(parcels)
+        if not (self.plan.columns or estimator.model.specification.columns):
+            # A roll from before there were dictionaries keeps the statuses that it had then.
+            warnings = [flag for flag in warnings if flag.code is not FlagCode.UNKNOWN_VALUE]
         typical = self.plan.typical_sales.get(key, {})
         replaced = {name: np.zeros(len(table), bool) for name in typical}
         while True:  # until nothing changes, since a blank can hide an unknown level in its term
@@ -145,6 +173,7 @@ class RollEstimator:
                     table = table.with_columns([replace_cells(table.column(name), new.rows, cells)])
                     warnings.append(_substitution_warning(new, typical[name]))
             if table is estimated_table:
+                warnings = [_unless_replaced(flag, replaced) for flag in warnings]
                 return EstimatedParcels(estimator, table, estimate, warnings)
 
     def _fallback(self, flag: Flag) -> Fallback:
@@ -159,10 +188,14 @@ class RollEstimator:
         classes = np.full(len(parcels), NO_CLASS)
         remaining = np.ones(len(parcels), bool)
         flags: list[Flag] = []
+        described = apply_dictionary(parcels, self.plan.dictionary)
         for index, property_class in enumerate(self.plan.classes):
-            evaluator = Evaluator(parcels)
             with error_context("the condition on the parcels"):
-                truth = evaluator.booleans(parse_expression(property_class.where or "1"))
+                condition = parse_expression(property_class.where or "1")
+                # "area = 0" asks for the zeros, as of vacant land, so there they are not unknown.
+                tested = [described.column(n).as_written for n in compared_with_zero([condition])]
+                evaluator = Evaluator(described.with_columns(tested))
+                truth = evaluator.booleans(condition)
             flags += [flag.among(remaining) for flag in evaluator.pop_flags(np.isnan(truth))]
             classes[remaining & (truth == 1)] = index
             remaining &= truth == 0  # where it is unknown, the next model must not take the row
@@ -231,16 +264,18 @@ class RollEstimator:
     def _file_columns(self, parcels: Table) -> dict[str, Any]:
         """Return the ledger's columns that are copied from the parcels file."""
         roles, rules = self.plan.roles, self.plan.rules
+        ids = id_columns(parcels, roles.id_expressions).values()
+        labels = read_parcel_ids(parcels, roles.id_expressions)
+        parcels = apply_dictionary(parcels, self.plan.dictionary)
 
         def numbers(name: str) -> pa.Array:
             values = parcels.column(name).values if name else np.full(len(parcels), np.nan)
             return pa.array(np.ascontiguousarray(values), from_pandas=True)
 
-        ids = id_columns(parcels, roles.id_expressions).values()
         blank = pa.nulls(len(parcels), pa.string())
         units = [pc.utf8_lower(parcels.column(name).clean_text) for name in rules.identical_columns]
         columns = {
-            "parcel": read_parcel_ids(parcels, roles.id_expressions),
+            "parcel": labels,
             **dict(zip(self.plan.id_columns, ids, strict=True)),
             NEIGHBORHOOD: parcels.column(roles.neighborhood).text if roles.neighborhood else blank,
             "prior": numbers(roles.prior_value),
@@ -267,6 +302,14 @@ def _substitution_warning(flag: Flag, typical_cell: str) -> Flag:
     details = join_text(flag.row_messages(), f", so it is valued as if {typical_cell}")
     code = FlagCode.TYPICAL_SUBSTITUTED
     return Flag(Severity.WARNING, code, flag.rows, flag.message, typical_cell, details)
+
+
+def _unless_replaced(flag: Flag, replaced: Mapping[str, BoolArray]) -> Flag:
+    """Drop the warning of an unknown cell where that of its substitution says the same."""
+    for name, mask in replaced.items():
+        if flag.code is FlagCode.UNKNOWN_VALUE and name.lower() == flag.column.lower():
+            return flag.among(~mask)
+    return flag
 
 
 def _unclassified_entries(parcels: Table, mask: BoolArray, flags: list[Flag]) -> pa.Table:

@@ -3,17 +3,21 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import pydantic
 
 from appraisal import formatting, versions
+from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
+from appraisal.dictionary.meanings import Meaning
 from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.functions import parse_expression
 from appraisal.serialization import stored_as
 
 MAX_CLASSES = 20
+ROW_COLUMN = "row"  # holds the row number, in a file about parcels that have no id
 _CellsByModel: TypeAlias = dict[int, dict[str, str]]
 # What to do with a parcel that has a blank, or a level with no sales.
 Fallback: TypeAlias = Literal["unvalued", "typical", "prior"]
@@ -22,6 +26,15 @@ FALLBACK_LABELS = {
     "typical": "Use a typical sale's, and review it",
     "prior": "Keep its prior value, and review it",
 }
+
+
+class IdKind(StrEnum):
+    """What identifies a roll's parcels. The values are for sentences."""
+
+    PARCEL_ID = "parcel id"
+    ADDRESS = "address"
+    COORDINATES = "coordinates"
+    ROW = "row number"
 
 
 class BuildingRule(StrEnum):
@@ -177,6 +190,10 @@ class RollPlan:
         RollRules, pydantic.BeforeValidator(_load_rules), pydantic.WrapSerializer(_dump_rules)
     ] = field(default_factory=RollRules)
     typical_sales: Annotated[_CellsByModel, stored_as("typical")] = field(default_factory=dict)
+    # The parcels file's dictionary, as it was when the roll was made. A version 1 plan has none.
+    columns: tuple[ColumnDefinition, ...] = ()
+    # The models whose sales file is the parcels file, so that a row number means the same in both.
+    models_of_same_file: tuple[int, ...] = ()
     format_version: int = versions.PLAN.version
     FORMAT: ClassVar = versions.PLAN
 
@@ -192,6 +209,25 @@ class RollPlan:
             raise AppraisalError("To value cards, give the file an id of a parcel and then a card.")
         if rules.building_rule is BuildingRule.ADD_VALUES and not self.roles.id:
             raise AppraisalError("To add up a parcel's buildings, give the file a parcel id role.")
+
+    @cached_property
+    def dictionary(self) -> DataDictionary:
+        return DataDictionary(self.columns)
+
+    @cached_property
+    def id_kind(self) -> IdKind:
+        if not self.roles.id:
+            return IdKind.ROW
+        meanings = {part.meaning for part in map(self.dictionary.get, self.roles.id) if part}
+        if Meaning.PARCEL_ID in meanings:
+            return IdKind.PARCEL_ID
+        if Meaning.ADDRESS in meanings:
+            return IdKind.ADDRESS
+        return IdKind.COORDINATES if Meaning.LATITUDE in meanings else IdKind.PARCEL_ID
+
+    @property
+    def has_parcel_id(self) -> bool:
+        return self.id_kind is IdKind.PARCEL_ID
 
     @property
     def models(self) -> list[int]:

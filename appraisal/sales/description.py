@@ -53,7 +53,7 @@ def describe_sample(table: Table, sample: S, nodes: Sequence[Node] = ()) -> S:
     computed = [edit.expression for edit in sample.edits if isinstance(edit, ComputedColumn)]
     handled = [
         replace(dictionary[name], minimum=0)
-        for name in _compared_with_zero([*nodes, *map(parse_expression, computed)])
+        for name in compared_with_zero([*nodes, *map(parse_expression, computed)])
         if dictionary[name].minimum and name not in sample.dictionary
     ]
     return replace(sample, columns=dictionary.updated(handled).without_doubts().columns)
@@ -73,7 +73,7 @@ def _with_stated_roles(sample: SampleDefinition) -> DataDictionary:
     return dictionary
 
 
-def _compared_with_zero(nodes: Sequence[Node]) -> Iterator[str]:
+def compared_with_zero(nodes: Sequence[Node]) -> Iterator[str]:
     """Yield each column that is tested against 0. The modeler has dealt with its zeros already."""
     names = set()
     for node in (inner for outer in nodes for inner in walk(outer)):

@@ -159,8 +159,11 @@ class Column:
         """Return the column with the masked cells made blank. It remembers what they held."""
         if not mask.any():
             return self
-        blanked = self.take_or_blank(np.where(mask, -1, np.arange(len(self))))
-        return replace(blanked, original=self.as_written)
+        cells = self.raw_text
+        if cells is not None:
+            cells = cells.take(pa.array(np.arange(len(self), dtype=np.int32), mask=mask))
+        values = np.where(mask, np.nan, self.values)
+        return replace(self, values=values, raw_text=cells, original=self.as_written)
 
     def take(self, rows: IntArray) -> Self:
         """Return the cells at these positions."""

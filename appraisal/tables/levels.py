@@ -38,6 +38,12 @@ def _loose_key(label: str) -> str | float:
     return float(key) if _DECIMAL.fullmatch(key) else key
 
 
+def level_as_number(label: str) -> float | None:
+    """Return the number whose level has this label, or None if no number's has."""
+    key = _loose_key(label)
+    return key if isinstance(key, float) else None
+
+
 @lru_cache(_CACHE_SIZE)
 def natural_sort_key(label: str) -> tuple[bool, float, tuple[str, ...], str]:
     """Return a key that sorts numbers by size, and then text, with N2 before N10."""

@@ -111,11 +111,6 @@ class Table:
     def with_notes(self, notes: Sequence[str]) -> "Table":
         return replace(self, notes=(*notes, *self.notes))
 
-    def with_aliases(self, aliases: Mapping[str, str]) -> "Table":
-        """Return the table with each key as another name for the column that it maps to."""
-        copies = [replace(self.column(name), name=alias) for alias, name in aliases.items()]
-        return self.with_columns(copies)
-
     def remarks(self) -> list[str]:
         """Return all that the user should be told about how the file was read."""
         return reading_remarks(self.notes, self.set_aside, self.skipped_lines)

@@ -1,7 +1,8 @@
 """Prepare parcels the way a model's sales were prepared, and estimate their values."""
 
 import datetime as dt
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,23 +11,35 @@ import pyarrow as pa
 from appraisal import formatting
 from appraisal.approaches.protocol import LineItemArray, ValuationModel, ValueEstimate
 from appraisal.arrays import FloatArray
-from appraisal.dictionary.applying import conform_table
-from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.applying import conform_table, match_columns
+from appraisal.dictionary.definitions import NO_DICTIONARY, ColumnDefinition, DataDictionary
 from appraisal.dictionary.meanings import Meaning
 from appraisal.errors import AppraisalError
 from appraisal.formula.cell_reader import unknown_value_flag
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
+from appraisal.formula.functions import parse_expression
 from appraisal.formula.lags import add_lag_columns, lags_in
 from appraisal.formula.syntax import Call, Name, Node, columns_in, walk
-from appraisal.formula.terms import broadcast_ones
-from appraisal.preparation.edits import EditContext, apply_edits, flag_filled_blanks, source_columns
-from appraisal.tables.column import Column
+from appraisal.formula.terms import broadcast_ones, parse_term
+from appraisal.preparation.edits import (
+    CellCorrection,
+    Edit,
+    EditContext,
+    apply_edits,
+    flag_filled_blanks,
+    source_columns,
+)
+from appraisal.tables.column import Column, nan_values
 from appraisal.tables.dates import date_to_day
 from appraisal.tables.levels import UNKNOWN_CODE
 from appraisal.tables.names import name_key
 from appraisal.tables.table import Table
 from appraisal.tables.text import join_text
+from appraisal.valuation.sources import ColumnSource
+
+# A value that lacks one of these is only a guess, even if the model has an effect for a blank.
+_ESSENTIAL = (Meaning.LIVING_AREA, Meaning.LOT_SIZE, Meaning.YEAR_BUILT)
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,22 @@ class ParcelEstimator:
     at_sale_date: bool = False
     # The parcels file's own dictionary, if it has one. Its units are converted to the model's.
     dictionary: DataDictionary = NO_DICTIONARY
+    aliases: Mapping[str, str] = field(default_factory=dict)  # a model's column name: the file's
+    has_parcel_id: bool = True  # false if something else, such as the address, stands in for it
+    makes_corrections: bool = True  # false if they name the rows of another file
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """The model's edits that apply to these parcels."""
+        edits = self.model.specification.edits
+        if self.makes_corrections:
+            return edits
+        return tuple(edit for edit in edits if not isinstance(edit, CellCorrection))
+
+    @property
+    def applied_dictionary(self) -> DataDictionary:
+        """The parcels' dictionary. A model with none of its own takes every cell as it is."""
+        return self.dictionary if self.model.specification.columns else NO_DICTIONARY
 
     def evaluator(self, table: Table) -> Evaluator:
         """Return an evaluator of the model's expressions on the table."""
@@ -45,10 +74,51 @@ class ParcelEstimator:
         sale_date = self.model.specification.date_node if self.at_sale_date else None
         return Evaluator(table, sale_date, date_to_day(date) if date else None)
 
+    def conform(self, parcels: Table) -> Table:
+        """Return the parcels with the model's names and units, and with unknown cells blank."""
+        target = self.model.specification.dictionary
+        parcels = conform_table(parcels, self.applied_dictionary, target, self.aliases)
+        if names := self.absent_id_columns(parcels):
+            size = len(parcels)
+            blank = pa.nulls(size, pa.string())
+            return parcels.with_columns([Column(n, "text", nan_values(size), blank) for n in names])
+        return parcels
+
+    def absent_id_columns(self, parcels: Table) -> list[str]:
+        """Return the id by which the model finds a parcel's own sale, if the parcels have none."""
+        if self.has_parcel_id:
+            return []
+        spec = self.model.specification
+        ids = {name for text in spec.id for name in columns_in(parse_expression(text))}
+        for text in spec.terms:
+            ids -= {name for node in parse_term(text).nodes for name in columns_in(node)}
+        in_file = self.file_names(parcels)
+        return [name for name in self.needed_columns() if name in ids and name not in in_file]
+
+    def file_names(self, parcels: Table) -> dict[str, str]:
+        """Return the file's name for each of the model's columns that it has."""
+        target = self.model.specification.dictionary
+        matches = {**match_columns(parcels, self.applied_dictionary, target), **self.aliases}
+        by_key = {name_key(name): column for name, column in matches.items()}
+        names = [*self.needed_columns(), *target.find_all(Meaning.PROPERTY_CLASS)]
+        in_file = {name: parcels.find(by_key.get(name_key(name), name)) for name in names}
+        return {name: column for name, column in in_file.items() if column}
+
+    def sources(self, parcels: Table) -> dict[str, ColumnSource]:
+        """Return how the file holds each needed column that it has, by the model's name."""
+        file_names, target = self.file_names(parcels), self.model.specification.dictionary
+        return {
+            name: ColumnSource(
+                _definition(self.applied_dictionary, file_names[name]), _definition(target, name)
+            )
+            for name in self.needed_columns()
+            if name in file_names
+        }
+
     def prepare(self, parcels: Table) -> tuple[Table, list[Flag]]:
         """Apply the model's dictionary and edits. Return the parcels, and any warnings."""
         spec = self.model.specification
-        parcels = conform_table(parcels, self.dictionary, spec.dictionary)
+        parcels = self.conform(parcels)
         needed = self.needed_columns()
         if missing := [name for name in needed if not parcels.find(name)]:
             names = formatting.comma_list([f'"{name}"' for name in missing], 12)
@@ -57,26 +127,37 @@ class ParcelEstimator:
         parcels.preload(needed)
         parcels = parcels.with_columns(self._valuation_date_columns(len(parcels)))
         context = EditContext(self.ids, self.evaluator)
-        warnings = flag_filled_blanks(parcels, spec.edits, context, self.model_columns())
+        warnings = flag_filled_blanks(parcels, self.edits, context, self.model_columns())
         if not self.at_sale_date and spec.date_node and lags_in(self.model.nodes()):
             raise AppraisalError(
                 "A model with lags values each period at its own date. Use its forecast, "
                 "or --at-sale-date."
             )
-        edited = apply_edits(parcels, spec.edits, context)
-        warnings += self._flag_unknown_living_area(edited)
+        edited = apply_edits(parcels, self.edits, context)
+        warnings += self._flag_unknown_essentials(edited)
         return add_lag_columns(edited, self.model.nodes(), spec.date_node), warnings
 
-    def _flag_unknown_living_area(self, parcels: Table) -> list[Flag]:
-        """Send a building with no area to review, even if a model has an effect for a blank one."""
+    def _flag_unknown_essentials(self, parcels: Table) -> list[Flag]:
+        """Warn of each unknown living area, lot size and year built that the model reads."""
         dictionary = self.model.specification.dictionary
+        if not dictionary.columns:
+            return self._flag_unknown_taken_as_real(parcels)
+        names = [name for name in self.needed_columns() if dictionary[name].meaning in _ESSENTIAL]
+        return [
+            unknown_value_flag(Severity.WARNING, column, np.flatnonzero(column.unknown()))
+            for column in map(parcels.column, names)
+        ]
+
+    def _flag_unknown_taken_as_real(self, parcels: Table) -> list[Flag]:
+        """A model with no dictionary was fitted with its zeros, and still values them."""
+        described = conform_table(parcels, self.dictionary, NO_DICTIONARY, self.aliases)
         flags = []
-        for name in self.model_columns():
-            if dictionary[name].meaning is Meaning.LIVING_AREA and parcels.find(name):
-                column = parcels.column(name)
-                # A model with no dictionary was fitted with its zeros, and still values them.
-                unknown = column.unknown() if dictionary.columns else column.values <= 0
-                flags.append(unknown_value_flag(Severity.WARNING, column, np.flatnonzero(unknown)))
+        for name in self.needed_columns():
+            column = parcels.column(name)
+            unknown = described.column(name).unknown()
+            if self.dictionary[self.aliases.get(name, name)].meaning is Meaning.LIVING_AREA:
+                unknown |= column.values <= 0
+            flags.append(unknown_value_flag(Severity.WARNING, column, np.flatnonzero(unknown)))
         return flags
 
     def estimate(self, prepared: Table) -> ValueEstimate:
@@ -151,6 +232,11 @@ class ParcelEstimator:
         columns = {name: values * factors for name, values in estimate.columns.items()}
         line_items = [*estimate.line_items, line]
         return replace(estimate, line_items=line_items, flags=flags, columns=columns)
+
+
+def _definition(dictionary: DataDictionary, name: str) -> ColumnDefinition:
+    """Return a column's definition, or else one that takes its cells as they are."""
+    return replace(dictionary.get(name) or ColumnDefinition(name=name), name=name)
 
 
 def date_columns(node: Node | None, days: FloatArray, fields: list[FloatArray]) -> list[Column]:

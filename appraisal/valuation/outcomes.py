@@ -45,7 +45,8 @@ def build_outcomes(
     size = len(parcels)
     values = round_to_dollars(estimate.total)
     flags = [*estimate.flags, *_flag_implausible_values(model, estimate, values), *warnings]
-    flags.sort(key=lambda flag: flag.severity is Severity.WARNING)  # errors are listed first
+    # Errors are listed first, and an unknown cell before whatever follows from it.
+    flags.sort(key=lambda f: (f.severity is Severity.WARNING, f.code is not FlagCode.UNKNOWN_VALUE))
     unvalued = flagged(flags, size, *NO_RESULT)
     status_positions = np.where(unvalued, 2, flagged(flags, size, Severity.WARNING))
 

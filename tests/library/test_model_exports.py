@@ -17,6 +17,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from appraisal.approaches.forms import calibrate
+from appraisal.dictionary.definitions import ColumnDefinition
+from appraisal.dictionary.meanings import Meaning, Unit
 from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.exports import sql
@@ -95,7 +97,40 @@ MODELS = {
     "grouped": (("area", "category(grade)", "pool"), {"group_by": "nbhd"}),
 }
 MARKETS = ("surface", "areas")
-ALL_MODELS = [*MODELS, *MARKETS, "ames"]
+# The sales have square feet. The parcels have acres, other names, padding and markers.
+SALES_COLUMNS = (
+    ColumnDefinition(name="area", meaning=Meaning.LIVING_AREA, maximum=20_000, unknown=("9999",)),
+    ColumnDefinition(name="lot", meaning=Meaning.LOT_SIZE, minimum=10, zero_for=("102",)),
+    ColumnDefinition(name="use", meaning=Meaning.PROPERTY_CLASS),
+    ColumnDefinition(name="grade", meaning=Meaning.GRADE, is_code=True, unknown=("9",)),
+)
+PARCEL_COLUMNS = (
+    ColumnDefinition(name="SFLA", meaning=Meaning.LIVING_AREA, is_code=False, unknown=("UNK",)),
+    ColumnDefinition(
+        name="LAND",
+        meaning=Meaning.LOT_SIZE,
+        unit=Unit.ACRES,
+        minimum=0.0001,
+        unknown=("99",),
+        zero_for=("102",),
+    ),
+    ColumnDefinition(name="LUC", meaning=Meaning.PROPERTY_CLASS, is_code=True),
+    ColumnDefinition(name="nbhd", meaning=Meaning.NEIGHBORHOOD, unknown=("?",)),
+)
+DESCRIBED = {
+    "converted": (("area", "lot", "age(built)", "category(grade)", "category(nbhd)"), []),
+    "converted and edited": (
+        ("area", "lot", "isblank(built)", "category(grade)", "category(nbhd)"),
+        [
+            {"edit": "recode", "column": "area", "levels": {"9999": "1200", "UNK": "1300"}},
+            {"edit": "recode", "column": "lot", "levels": {"99": "7000"}},
+            {"edit": "fill", "column": "lot", "value": "9000"},
+            {"edit": "fill", "column": "grade", "value": "2"},
+            {"edit": "fill", "column": "nbhd", "value": "North"},
+        ],
+    ),
+}
+ALL_MODELS = [*MODELS, *DESCRIBED, *MARKETS, "ames"]
 RULES = {
     "tiers": (RoundingTier(0, 10), RoundingTier(300_000, 500)),
     "minimum": 150_000,
@@ -111,8 +146,28 @@ def made_up_houses(size, seed):
     )
 
 
+def described_roll(terms, edits):
+    columns = [to_data(column) for column in SALES_COLUMNS]
+    sales = houses(400).assign(use=np.resize([101, 101, 102], 400))
+    sales.loc[::7, "built"] = 0
+    model = fit(sales, *terms, columns=columns, edits=edits).model
+    parcels = houses(300, 1).assign(use=101, lot=lambda frame: (frame.lot / 43_560).round(4))
+    parcels = parcels.astype(object).assign(area=lambda frame: frame.area.map("{:06.0f}".format))
+    odd_cells = [("area", "000000"), ("area", "009999"), ("area", "UNK"), ("area", "050000")]
+    odd_cells += [("lot", 0), ("lot", 99), ("lot", -1), ("lot", 0.0002), ("lot", None)]
+    odd_cells += [("built", 1196), ("grade", 9), ("nbhd", "?")]
+    for row, (column, cell) in enumerate(odd_cells):
+        parcels.loc[row, column] = cell
+    parcels.loc[20:22, ["use", "lot"]] = [[102, 0], [102, -1], [102, 0.5]]
+    parcels = parcels.rename(columns={"area": "SFLA", "lot": "LAND", "use": "LUC"})
+    parcels = read_table(parcels.to_csv(index=False).encode())
+    return InMemoryRoll(model, parcels, columns=PARCEL_COLUMNS, **RULES)
+
+
 @cache
 def roll_for(name):
+    if name in DESCRIBED:
+        return described_roll(*DESCRIBED[name])
     if name == "ames":
         parcels = read_table(real_data_path("ames/ames.csv"))
         model = calibrate(parcels, read_specification(real_spec_path("ames-9").read_bytes())).model
@@ -285,6 +340,30 @@ def test_rounded_rates_give_what_the_reconciliation_says_when_applied_by_hand():
     assert summary.reasons["The rates are rounded"][1] < 0.02 * draft.frame.value.max()
 
 
+def test_the_rate_tables_state_each_columns_unit_and_what_is_unknown():
+    archive, _ = export_zip(roll_for("converted"), "rates")
+    columns = pd.read_csv(archive.open("columns.csv")).set_index("Column")
+    assert columns.loc["lot"].tolist()[:4] == ["sq ft", "LAND", "acres", 43_560]
+    assert columns.loc["area", "Unknown if"] == '"UNK"; under 10 sq ft; over 20000 sq ft; "9999"'
+    assert "0 and 1 are real where the property class is one of 102" in columns.loc["lot"].iloc[-1]
+    assert "Columns" in openpyxl.load_workbook(archive.open("rates.xlsx")).sheetnames
+
+
+def test_the_sql_says_which_unit_it_takes():
+    query = export_zip(roll_for("converted"), "sql")[0].read("model.sql").decode()
+    assert "-- LAND is in acres." in query
+
+
+def test_the_sql_of_parcels_with_no_id_gives_their_row_numbers():
+    parcels = houses(30, 1).drop(columns="pid")
+    draft = InMemoryRoll(fit(houses(), "area").model, parcels, roles=Roles())
+    query = export_zip(draft, "sql")[0].read("model.sql").decode()
+    with closing(sqlite3.connect(":memory:")) as database:
+        parcels.assign(row=draft.frame.row).to_sql("parcels", database)
+        values = {row: value for row, _, value in database.execute(query)}
+    assert values == dict(zip(draft.frame.row, draft.frame.value, strict=True))
+
+
 def test_a_market_models_rounded_tables_reconcile():
     draft = roll_for("areas")
     archive, summary = export_zip(draft, "rates", factor_places=4)
@@ -372,9 +451,7 @@ def test_any_expression_gives_in_sql_what_it_gives_here(text):
         node, parcels = parse_expression(text), as_table(frame)
     except AppraisalError:
         return  # a bare number beside "and"
-    inputs = ExportInputs(
-        ParcelEstimator(roll_for("hybrid").roll.estimator.models[0], ()), parcels, {}
-    )
+    inputs = ExportInputs(ParcelEstimator(roll_for("hybrid").roll.estimator.models[0], ()), parcels)
     query = ExpressionTranslator(SqlDialect(), inputs, [], Evaluator(parcels)).number(node)
     with closing(sqlite3.connect(":memory:")) as database:
         frame.to_sql("parcels", database)

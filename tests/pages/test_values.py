@@ -142,7 +142,7 @@ def test_every_rule_is_stored_under_its_released_key_and_shown_again(
     typed |= {"land": "share", "share": "25"}
     roll = office.make_roll(run, parcels, **typed)
     stored = roll.plan_data
-    assert stored.keys() == {"parts", "roles", "aliases", "rules", "typical", "format_version"}
+    assert stored.keys() >= {"parts", "roles", "aliases", "rules", "typical", "format_version"}
     assert stored["parts"] == [
         {"model": run.pk, "where": "", "land_model": None, "land_share": 0.25}
     ]

@@ -38,6 +38,8 @@ class InMemoryRoll:
         roles=ID_ROLE,
         typical=None,
         buildings="review",
+        columns=(),
+        aliases=None,
         **rules,
     ):
         plan = RollPlan(
@@ -45,6 +47,8 @@ class InMemoryRoll:
             roles=roles,
             rules=RollRules(building_rule=BuildingRule(buildings), **rules),
             typical_sales=typical or {},
+            columns=tuple(columns),
+            aliases=aliases or {},
         )
         models = models if isinstance(models, list) else [models]
         estimator = RollEstimator(plan, dict(enumerate(models)))

@@ -208,9 +208,7 @@ class RollForm(forms.Form):
         self.data = self.data.copy()  # type: ignore[attr-defined]
         aliases = {}
         unmatched = []
-        for name in estimator.needed_columns():
-            if table.find(name):
-                continue
+        for name in estimator.missing_columns(table):
             key = f"column {name}"
             choices = name_choices(table.names, "Choose…")
             self.fields[key] = forms.ChoiceField(label=name, choices=choices)
