@@ -10,13 +10,12 @@ from appraisal.approaches.forms import calibrate
 from appraisal.approaches.regression.design import select_regression_sales
 from appraisal.approaches.regression.model import fit_regression
 from appraisal.approaches.regression.statistics import coefficient_table, regression_anova
-from appraisal.sales.roles import suggest_roles
+from appraisal.sales.description import describe_sample
 from appraisal.sales.sample import screen_sales
 from appraisal.sales.selection import select_sales
 from appraisal.sales.suggestions import suggest_screens
 from appraisal.specification import Specification, read_specification
 from appraisal.tables.frames import as_table
-from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
 from benchmarks import peers
 from benchmarks.measure import heading, row, seconds
@@ -79,11 +78,11 @@ def main(folder):
         ),
     }.items():
         row(name, f"{seconds(work, 3):.3f} s", "", "", "")
-    roles = suggest_roles(profile_table(king))
+    described = describe_sample(king, spec)
 
     def screen_king():
-        rules = tuple(s.screen for s in suggest_screens(screen_sales(king, spec), (), roles))
-        return select_sales(king, replace(spec, screens=rules))
+        rules = tuple(s.screen for s in suggest_screens(screen_sales(king, described), ()))
+        return select_sales(king, replace(described, screens=rules))
 
     row(
         "Suggest King's screening rules, and apply them",

@@ -3,6 +3,7 @@ from .applying import (
     conform_table as conform_table,
     describe_unknown_cells as describe_unknown_cells,
 )
+from .class_words import HOMES as HOMES, PropertyKind as PropertyKind
 from .definitions import (
     NO_DICTIONARY as NO_DICTIONARY,
     ColumnDefinition as ColumnDefinition,
@@ -30,6 +31,10 @@ from .meanings import (
     Unit as Unit,
 )
 from .parcel_id import describe_id_cost as describe_id_cost
+from .property_classes import (
+    PropertyClasses as PropertyClasses,
+    classify_properties as classify_properties,
+)
 from .quantities import check_units as check_units
 from .roles import Roles as Roles
 from .suggestion import suggest_dictionary as suggest_dictionary

@@ -1,12 +1,9 @@
 from .description import describe_sample as describe_sample
 from .exclusions import sale_key as sale_key
 from .roles import (
-    MAX_VALIDITY_CODES as MAX_VALIDITY_CODES,
-    UNQUALIFIED_REASON as UNQUALIFIED_REASON,
     check_roles as check_roles,
     roles_from_names as roles_from_names,
     suggest_roles as suggest_roles,
-    suggest_valid_codes as suggest_valid_codes,
 )
 from .sample import SampleDefinition as SampleDefinition, screen_sales as screen_sales
 from .screen_rules import CodesScreen as CodesScreen
@@ -31,3 +28,8 @@ from .stray_dates import latest_sale_day as latest_sale_day
 from .suggestions import ScreenSuggestion as ScreenSuggestion, suggest_screens as suggest_screens
 from .term_preview import TermPreview as TermPreview, preview_term as preview_term
 from .transfers import Transfers as Transfers
+from .valid_codes import (
+    MAX_VALIDITY_CODES as MAX_VALIDITY_CODES,
+    UNQUALIFIED_REASON as UNQUALIFIED_REASON,
+    suggest_valid_codes as suggest_valid_codes,
+)

@@ -1,11 +1,10 @@
 """Which of a dataset's columns hold the id, price, date and so on, and a first guess at that."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from appraisal.dictionary.contents import MAX_VALIDITY_CODES
 from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.formula.evaluator import Evaluator
@@ -15,10 +14,6 @@ from appraisal.formula.syntax import quote_column
 from appraisal.tables.names import best_name_match
 from appraisal.tables.profile import TableProfile
 from appraisal.tables.table import Table
-
-MAX_VALIDITY_CODES = 100
-UNQUALIFIED_REASON = "Not coded as an arm's-length sale"
-_VALID_IN_WORDS = re.compile(r"(?i)(\w+:)?(normal|valid|qualified|arm.?s.?length|market)( sale)?")
 
 
 def suggest_roles(profile: TableProfile) -> Roles:
@@ -59,11 +54,6 @@ def roles_from_names(names: list[str]) -> Roles:
         longitude=_best_name(names, "longitude"),
         prior_value=_best_name(names, "prior value"),
     )
-
-
-def suggest_valid_codes(codes: Iterable[str]) -> tuple[str, ...]:
-    """Return the codes that say "valid" in words. 0 is valid in some offices, and not in others."""
-    return tuple(code for code in codes if _VALID_IN_WORDS.fullmatch(code))
 
 
 def check_roles(table: Table, roles: Roles) -> None:

@@ -5,30 +5,31 @@ mask of the rows that passed the earlier screens.
 """
 
 import datetime as dt
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import pandas as pd
 import pydantic
 
 from appraisal import formatting
-from appraisal.arrays import BoolArray, FloatArray
+from appraisal.arrays import BoolArray, FloatArray, IntArray
+from appraisal.dictionary.property_classes import MIN_BUILDING_SHARE
 from appraisal.errors import AppraisalError
 from appraisal.formula.evaluator import MIN_YEAR_BUILT
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import node_label
 from appraisal.preparation.join import match_count_column
+from appraisal.sales.deeds import shares_deed
+from appraisal.sales.outliers import deviations, fences, most_extreme
 from appraisal.sales.transfers import DAYS_PER_MONTH, Transfers
 from appraisal.serialization import stored_as
-from appraisal.tables.dates import calendar_years, date_to_day
+from appraisal.tables.dates import calendar_years, date_to_day, months_since_1970
 from appraisal.tables.groups import group_codes, is_first_in_group
-from appraisal.tables.text import factorize_text, match_regex
 
-_NO_DEED = r"^[0\W]*$"
 _MAX_CODES_LISTED = 6
-MIN_SALES_TO_TRIM = 10
+_NEW_BUILDING_YEARS = 5  # a prior value may be a whole revaluation cycle old
+_TOKEN_VALUE = 100  # a value of this or less only holds a place
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +59,20 @@ def _describe_limits(as_text: Callable[[Any], str], **limits: object) -> str:
     return " or ".join(phrases)
 
 
+def _either(levels: Sequence[str]) -> str:
+    """Return a phrase such as "A, B or blank"."""
+    codes = [code or "blank" for code in levels]
+    if len(codes) > _MAX_CODES_LISTED:
+        codes[_MAX_CODES_LISTED:] = [f"{len(codes) - _MAX_CODES_LISTED:,} more"]
+    return f"{', '.join(codes[:-1])} or {codes[-1]}" if len(codes) > 1 else "".join(codes)
+
+
+def _unit_codes(sales: Transfers, columns: Sequence[str], rows: IntArray) -> IntArray:
+    """Return a code for each of these rows' parcels, or for each unit that the columns name."""
+    units = [sales.table.column(name).take(rows).equality_keys() for name in columns]
+    return group_codes(sales.parcel_codes[rows], *units) if units else sales.parcel_codes[rows]
+
+
 def joined_file_name(column: str) -> str | None:
     """Return the file whose matches a join counts in this column, or None for any other column.
 
@@ -76,11 +91,7 @@ class CodesScreen(BaseScreen):
     valid: tuple[str, ...]  # "" stands for a blank
 
     def describe(self) -> str:
-        codes = [code or "blank" for code in self.valid]
-        if len(codes) > _MAX_CODES_LISTED:
-            codes[_MAX_CODES_LISTED:] = [f"{len(codes) - _MAX_CODES_LISTED:,} more"]
-        listed = f"{', '.join(codes[:-1])} or {codes[-1]}" if len(codes) > 1 else "".join(codes)
-        return f"{self.column} is not {listed}"
+        return f"{self.column} is not {_either(self.valid)}"
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         levels = sales.table.column(self.column).levels()
@@ -112,13 +123,17 @@ class DuplicateScreen(BaseScreen):
     """Keeps only the first record of a sale."""
 
     rule: Literal["duplicates"] = "duplicates"
+    unit: tuple[str, ...] = ()  # the columns that tell apart the homes on one parcel
 
     def describe(self) -> str:
-        return "Repeats an earlier row's parcel, date and price"
+        shared = ", ".join(["parcel", *self.unit, "date"])
+        return f"Repeats an earlier row's {shared} and price"
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         rows = np.flatnonzero(remaining & sales.has_repeated_parcel)
-        sale_codes = group_codes(sales.parcel_codes[rows], sales.days[rows], sales.price[rows])
+        sale_codes = group_codes(
+            _unit_codes(sales, self.unit, rows), sales.days[rows], sales.price[rows]
+        )
         excluded = np.zeros(len(remaining), bool)
         excluded[rows] = ~is_first_in_group(sale_codes)
         return excluded
@@ -143,14 +158,8 @@ class MultiParcelScreen(BaseScreen):
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         """All rows count: a deed covers its other parcels even if they are already excluded."""
         keys = [sales.days, sales.price] if self.same_price else [sales.days]
-        has_deed = np.ones(len(remaining), bool)
-        for name in self.deed:
-            codes, spellings = factorize_text(sales.table.column(name).text)  # a blank's code is -1
-            has_deed &= ~np.append(match_regex(spellings, _NO_DEED), True)[codes]
-            keys.append(codes.astype(np.float64))
-        deeds = group_codes(*keys)
-        one_per_parcel = is_first_in_group(group_codes(deeds, sales.parcel_codes))
-        return has_deed & (np.bincount(deeds[one_per_parcel])[deeds] > 1)
+        columns = [sales.table.column(name) for name in self.deed]
+        return shares_deed(columns, keys, sales.parcel_codes, exact=self.same_price)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,17 +169,22 @@ class ResaleScreen(BaseScreen):
     rule: Literal["resales"] = "resales"
     months: Annotated[int, pydantic.Field(ge=1, le=1200)] = 6
     both: bool = False  # by default the later sale stays, since the property record describes it
+    unit: tuple[str, ...] = ()  # the columns that tell apart the homes on one parcel
 
     def describe(self) -> str:
         event = "Sold twice" if self.both else "Sold again"
-        return f"{event} within {formatting.pluralize(self.months, 'month')}"
+        text = f"{event} within {formatting.pluralize(self.months, 'month')}"
+        return f"{text}, with the same {formatting.comma_list(self.unit)}" if self.unit else text
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         days = sales.require_days()
         rows = np.flatnonzero(remaining & sales.has_repeated_parcel)
-        rows = rows[np.lexsort((sales.price[rows], days[rows], sales.parcel_codes[rows]))]
-        same_parcel = np.diff(sales.parcel_codes[rows]) == 0
-        resold = same_parcel & (np.diff(days[rows]) <= self.months * DAYS_PER_MONTH)
+        units = _unit_codes(sales, self.unit, rows)
+        order = np.lexsort((sales.price[rows], days[rows], units))
+        rows = rows[order]
+        resold = (np.diff(units[order]) == 0) & (
+            np.diff(days[rows]) <= self.months * DAYS_PER_MONTH
+        )
         excluded = np.zeros(len(remaining), bool)
         excluded[rows[:-1][resold]] = True
         if self.both:
@@ -208,19 +222,29 @@ class RangeScreen(BaseScreen):
     column: str
     minimum: Annotated[float | None, stored_as("least")] = None
     maximum: Annotated[float | None, stored_as("most")] = None
+    by: str | None = None
+    except_in: tuple[str, ...] = ()  # the levels of `by` whose rows all stay
 
     def __post_init__(self) -> None:
         _check_limits(self.minimum, self.maximum)
+        if self.except_in and not self.by:
+            raise AppraisalError("Say in `by` which column has the levels in `except_in`.")
 
     def describe(self) -> str:
         joined_file = joined_file_name(self.column)
         if joined_file and self.minimum == 1 and self.maximum is None:
             return f"No match in {joined_file}"
         limits = _describe_limits(formatting.quantity, under=self.minimum, over=self.maximum)
-        return f"{self.column} is {limits}, or not a number"
+        text = f"{self.column} is {limits}, or not a number"
+        if self.except_in:
+            text += f", unless {self.by} is {_either(self.except_in)}"
+        return text
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
-        return _outside(sales.table.column(self.column).numbers(), self.minimum, self.maximum)
+        outside = _outside(sales.table.column(self.column).numbers(), self.minimum, self.maximum)
+        if self.by and self.except_in:
+            outside &= sales.table.column(self.by).levels().positions_in(self.except_in) < 0
+        return outside
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -268,10 +292,21 @@ class OutlierScreen(BaseScreen):
     multiple: Annotated[float, pydantic.Field(gt=0, le=100)] = 3  # k
     log: bool = True  # so that half the usual price is as far out as double
     by: str | None = None  # each level of this column gets its own fences
+    period: Literal["year", "quarter"] | None = None  # and so does each period within a level
+    pool: bool = False  # whether a thin group takes the fences of a wider one
+    neighborhood: str | None = None  # each level's median is taken out first
+    # No sale within this share of its group's median is an outlier, however close the others are.
+    margin: Annotated[float, pydantic.Field(ge=0, le=10)] = 0
+    max_share: Annotated[float | None, pydantic.Field(gt=0, le=1)] = None  # of the sales
+    # These two show where a value may be of the lot alone, and the price of a new house on it.
+    year_built: str | None = None
+    improvements: str | None = None
 
     def __post_init__(self) -> None:
         if self.measure != "price" and not self.column:
             raise AppraisalError("Choose the column of units or of values.")
+        if self.margin and not self.log:
+            raise AppraisalError("A margin around the median needs the measure in logs.")
 
     def describe(self) -> str:
         measures = {"per-unit": f"Price per {self.column}", "ratio": f"{self.column} ÷ price"}
@@ -280,28 +315,83 @@ class OutlierScreen(BaseScreen):
         text = f"{measures.get(self.measure, 'Price')} is over {distance} out"
         if self.log:
             text += ", in logs"
-        return f"{text}, within its {self.by}" if self.by else text
+        if groups := list(filter(None, [self.by, self.period])):
+            text += f", within its {' and '.join(groups)}"
+        if self.max_share:
+            text += f", up to {formatting.quantity(100 * self.max_share)}% of the sales"
+        return text
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
-        """Trim in one pass. A row stays if it has no measure, or if its group is too small."""
+        """Trim in one pass. A row stays if it has no measure, or no group that is large enough."""
         measure = self._measure(sales)
-        values = pd.Series(np.where(remaining & np.isfinite(measure), measure, np.nan))
-        codes = sales.table.column(self.by).levels().codes if self.by else np.zeros(len(values))
-        groups = values.groupby(codes)
-        if self.method == "iqr":
-            low, high = groups.transform("quantile", 0.25), groups.transform("quantile", 0.75)
-            spread = high - low
-        else:
-            low = high = groups.transform("mean")
-            spread = groups.transform("std")
-        beyond = (values < low - self.multiple * spread) | (values > high + self.multiple * spread)
-        return (beyond & (spread > 0) & (groups.transform("count") >= MIN_SALES_TO_TRIM)).to_numpy()
+        rows = np.flatnonzero(remaining & np.isfinite(measure))
+        excluded = np.zeros(len(remaining), bool)
+        if not len(rows):
+            return excluded
+        is_new = self._may_lack_building(sales)[rows]
+        values, groupings = self._centered(sales, rows, measure[rows], ~is_new)
+        low, high = fences(np.where(is_new, np.nan, values), groupings, self.method, self.multiple)
+        if self.margin:
+            reach = np.log1p(self.margin)
+            low, high = np.minimum(low, -reach), np.maximum(high, reach)
+        excess = np.maximum(np.where(is_new, -np.inf, low - values), values - high)
+        limit = int((self.max_share or 1) * len(rows) + 1e-9)
+        excluded[rows] = most_extreme(excess, limit)
+        return excluded
+
+    def judged(self, sales: Transfers) -> BoolArray:
+        """Return the rows that it could find to be outliers in either direction."""
+        return np.isfinite(self._measure(sales)) & ~self._may_lack_building(sales)
+
+    def spread(self, sales: Transfers, among: BoolArray) -> float:
+        """Return the interquartile range of the measure around its groups' medians, or NaN."""
+        rows = np.flatnonzero(among & self.judged(sales))
+        if not len(rows):
+            return np.nan
+        values, _ = self._centered(sales, rows, self._measure(sales)[rows], among[rows])
+        return float(np.ptp(np.quantile(values, [0.25, 0.75])))
+
+    def _centered(
+        self, sales: Transfers, rows: IntArray, values: FloatArray, is_typical: BoolArray
+    ) -> tuple[FloatArray, list[IntArray]]:
+        """Return the values to compare with fences, and their groupings from narrow to wide."""
+
+        def codes(name: str) -> IntArray:
+            return sales.table.column(name).levels().codes[rows] + 1
+
+        everything = np.zeros(len(rows), np.intp)
+        levels = codes(self.by) if self.by else everything
+        groupings, periods = [levels], None
+        if self.period:
+            months = months_since_1970(sales.require_days()[rows])
+            numbers = months // (12 if self.period == "year" else 3)
+            periods = np.nan_to_num(numbers - np.fmin.reduce(numbers) + 1).astype(np.intp)
+            groupings.insert(0, group_codes(levels, periods))
+        if self.pool or self.margin or self.neighborhood:
+            places = [codes(self.neighborhood)] if self.neighborhood else []
+            values = deviations(values, is_typical, [levels, *places], periods)
+        return values, [*groupings, everything.copy()] if self.pool else groupings[:1]
+
+    def _may_lack_building(self, sales: Transfers) -> BoolArray:
+        """Return the sales whose value may leave out their building, so a low ratio is no fault."""
+        is_new = np.zeros(len(sales.table), bool)
+        if self.measure == "ratio" and self.year_built:
+            built = sales.table.column(self.year_built).numbers()
+            is_new |= built >= calendar_years(sales.require_days()) - _NEW_BUILDING_YEARS
+        if self.measure == "ratio" and self.improvements and self.column:
+            total = sales.table.column(self.column).numbers()
+            is_new |= sales.table.column(self.improvements).numbers() < MIN_BUILDING_SHARE * total
+        return is_new
 
     @np.errstate(all="ignore")
     def _measure(self, sales: Transfers) -> FloatArray:
         measure = sales.price
         if self.column and self.measure != "price":
             other = sales.table.column(self.column).numbers()
-            other = np.where(other > 0, other, np.nan)
+            least = _TOKEN_VALUE if self.pool and self.measure == "ratio" else 0
+            other = np.where(other > least, other, np.nan)
             measure = measure / other if self.measure == "per-unit" else other / measure
+        if self.measure == "ratio" and self.year_built:  # the value may be of a later building
+            built = sales.table.column(self.year_built).numbers()
+            measure = np.where(built > calendar_years(sales.require_days()), np.nan, measure)
         return np.log(measure) if self.log else measure

@@ -93,13 +93,22 @@ def screen_columns(screen: Screen) -> list[str]:
         return columns_in(parse_expression(screen.keep))
     if isinstance(screen, MultiParcelScreen):
         return list(screen.deed)
-    return list(filter(None, [getattr(screen, "column", None), getattr(screen, "by", None)]))
+    if isinstance(screen, DuplicateScreen | ResaleScreen):
+        return list(screen.unit)
+    keys = ("column", "by", "neighborhood", "year_built", "improvements")
+    return list(dict.fromkeys(filter(None, (getattr(screen, key, None) for key in keys))))
 
 
 def recode_screen(screen: Screen, recode: LevelRecode) -> Screen:
-    """Return the screen, extended to keep its valid codes under the names that the edit gives."""
-    if not isinstance(screen, CodesScreen) or name_key(screen.column) != name_key(recode.column):
-        return screen
-    valid = set(map(normalize_label, screen.valid))
-    renamed = [new for old, new in recode.levels.items() if normalize_label(old) in valid]
-    return replace(screen, valid=tuple(dict.fromkeys([*screen.valid, *renamed])))
+    """Return the screen, extended to know its codes under the names that the edit gives."""
+
+    def extended(codes: tuple[str, ...]) -> tuple[str, ...]:
+        keys = set(map(normalize_label, codes))
+        renamed = [new for old, new in recode.levels.items() if normalize_label(old) in keys]
+        return tuple(dict.fromkeys([*codes, *renamed]))
+
+    if isinstance(screen, CodesScreen) and name_key(screen.column) == name_key(recode.column):
+        return replace(screen, valid=extended(screen.valid))
+    if isinstance(screen, RangeScreen) and name_key(screen.by or "") == name_key(recode.column):
+        return replace(screen, except_in=extended(screen.except_in))
+    return screen

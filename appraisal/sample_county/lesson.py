@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from appraisal.approaches.regression.matrix import CONSTANT_NAME
 from appraisal.dictionary.roles import Roles
 from appraisal.formula.syntax import quote_column
-from appraisal.sales.roles import UNQUALIFIED_REASON
 from appraisal.sales.screen_rules import CodesScreen
+from appraisal.sales.valid_codes import UNQUALIFIED_REASON
 from appraisal.sample_county import generator as truth
 from appraisal.specification import Specification
 

@@ -185,7 +185,9 @@ class SalesRolesForm(RolesForm):
         levels = self.table.column(column).levels() if column in self.code_columns else None
         set_choices(self, "valid_codes", code_choices(levels) if levels else [])
         rules = [decision.step for decision in validity_decisions(self.dataset.project)]
-        suggested = suggest_valid_codes(levels.labels if levels else ())
+        suggested = (
+            suggest_valid_codes(self.table, self.dataset.dictionary, column) if levels else ()
+        )
         codes = next((rule.valid for rule in rules if rule.column == column), suggested)
         self.initial["valid_codes"] = [code or BLANK_GROUP for code in codes]
 

@@ -104,8 +104,7 @@ class ProjectSample:
     @property
     def suggestions(self) -> tuple[ScreenSuggestion, ...]:
         return self.cached(
-            ("suggestions", self.roles),
-            lambda: tuple(suggest_screens(self.screening, self.definition.screens, self.roles)),
+            "suggestions", lambda: tuple(suggest_screens(self.screening, self.definition.screens))
         )
 
     @cached_property

@@ -63,7 +63,7 @@ def test_the_waterfall_accounts_for_every_row_whatever_order_the_rules_came_in(r
 @pytest.mark.parametrize("rule", [{"rule": "prices"}, {"rule": "range", "column": "built"}])
 def test_limits_are_stored_under_their_documented_keys(rule):
     data = rule | {"least": 1, "most": 2}
-    assert to_data(make_specification(screens=[data]).screens[0]) == data | {"reason": ""}
+    assert to_data(make_specification(screens=[data]).screens[0]).items() >= data.items()
 
 
 @pytest.mark.parametrize("rule", [{"rule": "prices"}, {"rule": "range", "column": "built"}])

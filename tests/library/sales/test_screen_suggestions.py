@@ -1,33 +1,22 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from appraisal.dictionary.roles import Roles
-from appraisal.sales.roles import suggest_roles
-from appraisal.sales.sample import SampleDefinition, screen_sales
+from appraisal.sales.sample import screen_sales
 from appraisal.sales.screen_rules import ResaleScreen
 from appraisal.sales.suggestions import suggest_screens
 from appraisal.tables.frames import as_table
-from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table
 from tests.support.real_data import real_data_path
-from tests.support.tables import houses, make_specification
+from tests.support.screening import default_sample, left_out_by_suggestions
+from tests.support.tables import houses
 
 
 def suggested(name, *screens):
-    sales = read_table(real_data_path(name))
-    roles = suggest_roles(profile_table(sales))
-    sample = SampleDefinition(
-        id=roles.id_expressions,
-        price=f"[{roles.price}]",
-        date=roles.date_expression,
-        screens=screens,
-    )
-    screening = screen_sales(sales, sample)
-    assert screens or screening.passed.all()
-    return {item.screen.rule: item for item in suggest_screens(screening, screens, roles)}
+    sample = default_sample(sales := read_table(real_data_path(name)), *screens)
+    return {
+        item.screen.rule: item for item in suggest_screens(screen_sales(sales, sample), screens)
+    }
 
 
 def test_equal_price_and_date_alone_draw_no_suggestion_on_king():
@@ -59,29 +48,62 @@ def test_nominal_and_multi_parcel_sales_are_found_in_real_files(name, deed):
     )
 
 
-def test_sales_that_are_not_of_homes_draw_a_suggestion_unless_they_are_most():
-    def class_screens(classes):
-        sales = as_table(houses().assign(PropType=np.resize(classes, 120)))
-        suggestions = suggest_screens(
-            screen_sales(sales, SampleDefinition(price="price")), (), Roles()
-        )
-        return [
-            (item.screen.valid, item.count) for item in suggestions if item.screen.rule == "codes"
-        ]
-
-    mixed = ["Residential", "Condominium", "Residential", "Commercial"]
-    assert class_screens(mixed) == [(("Residential", "Condominium"), 30)]
-    assert class_screens(["Vacant Land", "Vacant Land", "Residential"]) == []
+def homes(rows=120, **columns):
+    return houses(rows).rename(columns={"area": "living_area"}).assign(**columns)
 
 
-@pytest.mark.parametrize(("lacking", "counts"), [(0, []), (6, [6]), (40, [])])
-def test_a_few_sales_with_no_floor_area_draw_a_suggestion(lacking, counts):
-    sales = houses().rename(columns={"area": "living_area"})
+def test_sales_that_are_not_of_homes_draw_a_suggestion():
+    classes = ["Residential", "13 CONDOS - ELEVATOR APARTMENTS", "Residential", "22 STORES"]
+    left_out = left_out_by_suggestions(homes(PropType=np.resize(classes, 120)))
+    assert left_out["codes"] == list(range(3, 120, 4))
+
+
+def test_a_file_mostly_of_stores_draws_no_suggestion_to_keep_its_homes():
+    sales = homes(PropType=np.resize(["Stores", "Offices", "Residential"], 120))
+    assert "codes" not in left_out_by_suggestions(sales)
+
+
+@pytest.mark.parametrize(("lacking", "count"), [(0, 0), (6, 6), (40, 40), (70, 0)])
+def test_sales_with_no_floor_area_draw_a_suggestion_unless_they_are_most(lacking, count):
+    sales = homes()
     sales.loc[sales.index < lacking, "living_area"] = np.resize([0, np.nan], lacking)
-    suggestions = suggest_screens(
-        screen_sales(as_table(sales), SampleDefinition(price="price")), (), Roles()
-    )
-    assert [item.count for item in suggestions if item.screen.rule == "range"] == counts
+    assert left_out_by_suggestions(sales).get("range", []) == list(range(count))
+
+
+@pytest.mark.parametrize("none", [0, np.nan])
+def test_condominiums_that_never_have_a_floor_area_are_kept(none):
+    sales = homes(PropType=np.resize(["One family", "One family", "Condo"], 120))
+    sales["living_area"] = sales.living_area.where(sales.PropType != "Condo", none)
+    sales.loc[0, "living_area"] = 0
+    assert left_out_by_suggestions(sales)["range"] == [0]
+
+
+def test_an_unknown_year_built_is_not_after_the_sale():
+    sales = homes()
+    sales.loc[[0, 1, 2], "built"] = [9999, 0, 2040]
+    assert left_out_by_suggestions(sales)["built-after"] == [2]
+
+
+def test_units_of_a_co_op_that_share_an_id_are_not_resales():
+    sales = homes(address=[f"{n + 1} Elm Street" for n in range(120)])
+    sales.loc[:6, "pid"] = sales.pid[0]
+    sales.loc[:6, "sold"] = pd.date_range("2024-01-05", periods=7, freq="10D")
+    sales.loc[:6, "address"] = [f"9 Oak Street, {unit}" for unit in "AABCDEF"]
+    assert left_out_by_suggestions(sales)["resales"] == [0]
+
+
+def test_without_a_deed_ties_far_beyond_chance_are_taken_for_one_deed():
+    sales = homes()
+    sales.loc[10:19, ["nbhd", "sold", "price"]] = sales.loc[:9, ["nbhd", "sold", "price"]].values
+    assert left_out_by_suggestions(sales)["multi-parcel"] == list(range(20))
+
+
+def test_nothing_more_is_suggested_once_all_are_applied():
+    table = as_table(lots())
+    first = suggest_screens(screen_sales(table, default_sample(table)), ())
+    sample = default_sample(table, *(item.screen for item in first))
+    assert first
+    assert suggest_screens(screen_sales(table, sample), sample.screens) == []
 
 
 def lots(unit=1):
@@ -89,25 +111,13 @@ def lots(unit=1):
     sales = houses(60).drop(columns=["area", "lot", "built", "grade"])
     sales = sales.assign(lot_size=np.linspace(4000, 9000, 60), year_built=0, PropType="Vacant")
     sales = sales.assign(nbhd=[f"N{n % 20}" for n in range(60)], district=np.resize([*"AB"], 60))
-    sales["price"] = sales.lot_size * np.resize([9, 90, 10, 100, 11, 110], 60)
-    sales.loc[0, "PropType"] = "Residential"
+    sales["price"] = sales.lot_size * np.resize([9, 18, 10, 20, 11, 22], 60)
+    sales.loc[0, "PropType"] = "Single family"
     sales.loc[21, ["sold", "price"]] = sales.loc[1, ["sold", "price"]]
     sales.loc[[2, 3], "lot_size"] = [300, 0]
     sales.loc[[4, 5], "year_built"] = [1950, 2030]
     sales.loc[6, "price"] *= 2
     return sales.assign(lot_size=sales.lot_size / unit)
-
-
-def left_out_by_suggestions(sales):
-    sample = make_specification()
-    roles = Roles(neighborhood="nbhd")
-    rules = [
-        item.screen for item in suggest_screens(screen_sales(as_table(sales), sample), (), roles)
-    ]
-    verdicts = screen_sales(as_table(sales), replace(sample, screens=tuple(rules))).excluded_by
-    return {
-        rule.rule: np.flatnonzero(verdicts == index).tolist() for index, rule in enumerate(rules)
-    }
 
 
 @pytest.mark.parametrize("unit", [1, 10.76, 43_560], ids=["feet", "meters", "acres"])
@@ -129,3 +139,11 @@ def test_lots_at_one_price_in_one_month_are_not_taken_for_one_deed():
 def test_homes_with_a_lot_size_are_not_taken_for_land():
     sales = lots().drop(columns="PropType").assign(baths=2)
     assert left_out_by_suggestions(sales)["built-after"] == [5]
+
+
+@pytest.mark.parametrize(
+    "evidence", [{"use_code": "Single family"}, {"building_value": 200_000}], ids=str
+)
+def test_homes_in_a_file_with_no_building_columns_are_not_taken_for_land(evidence):
+    sales = lots().drop(columns=["PropType", "year_built"]).assign(**evidence)
+    assert "range" not in left_out_by_suggestions(sales)  # the rule for slivers

@@ -9,7 +9,6 @@ from hypothesis import given, strategies as st
 
 from appraisal.approaches.forms import calibrate
 from appraisal.diagnostics.model_review import review
-from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.sales.sample import screen_sales
 from appraisal.sales.stray_dates import usual_day_range
@@ -95,7 +94,7 @@ def test_a_late_sale_of_one_class_stays_if_other_classes_sold_as_late():
 
 def test_a_stray_draws_no_suggestion_of_a_date_window():
     table = as_table(with_dates(houses(), "1923-01-05", "2034-01-05"))
-    suggestions = suggest_screens(screen_sales(table, make_specification()), (), Roles())
+    suggestions = suggest_screens(screen_sales(table, make_specification()), ())
     assert "dates" not in [suggestion.screen.rule for suggestion in suggestions]
 
 

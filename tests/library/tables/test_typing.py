@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from appraisal.errors import AmbiguousError
-from appraisal.sales.roles import suggest_roles, suggest_valid_codes
+from appraisal.sales.roles import suggest_roles
 from appraisal.tables.dates import day_to_date
 from appraisal.tables.levels import UNKNOWN_CODE
 from appraisal.tables.profile import profile_table
@@ -177,10 +177,6 @@ def test_y_and_n_are_a_boolean():
 def test_roles_are_suggested_for_real_files(name, ids, price, date):
     roles = suggest_roles(profile_table(read_table(real_data_path(name))))
     assert (roles.id, roles.price, roles.date_expression) == (ids, price, date)
-
-
-def test_only_codes_that_say_so_in_words_are_suggested_as_valid():
-    assert suggest_valid_codes(["0", "1", "Invalid", "Not valid", "Valid"]) == ("Valid",)
 
 
 def test_the_profile_counts_levels_as_a_model_does():

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from appraisal.sales.roles import UNQUALIFIED_REASON
 from appraisal.sales.screen_rules import CodesScreen
+from appraisal.sales.valid_codes import UNQUALIFIED_REASON
 from models_app.datasets.services.decisions import active_decisions, add_decision
 from models_app.models import Dataset, Project
 from tests.support.office import COLUMN_ROLES

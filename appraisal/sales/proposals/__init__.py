@@ -1,0 +1,1 @@
+"""Functions that each propose screens on one subject. `sales.suggestions` tries them in turn."""
