@@ -10,6 +10,7 @@ import pandas as pd
 from appraisal import formatting
 from appraisal.approaches.time_checks import time_notes
 from appraisal.arrays import FloatArray
+from appraisal.dictionary.meanings import Meaning
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.spelling import misspelling_warnings
@@ -20,10 +21,11 @@ from appraisal.sales.screen_rules import CodesScreen, ConditionScreen
 from appraisal.sales.selection import SelectedSales, describe_strays
 from appraisal.serialization import stored_as
 from appraisal.specification import Specification
-from appraisal.tables.names import name_suggests
+from appraisal.tables.column import Column
 from appraisal.trends.adjustment import TimeIndex
 
 SALE_ORDER = ["date", "parcel", "price"]  # ties are broken so that the file's order has no effect
+_MAX_CLASSES = 50
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,21 @@ def build_sales_basis(
     conditions = [sample.keep, *(s.keep for s in sample.screens if isinstance(s, ConditionScreen))]
     names = [name for text in conditions if text for name in columns_in(parse_expression(text))]
     names += [screen.column for screen in sample.screens if isinstance(screen, CodesScreen)]
-    columns = [sales.table.column(name) for name in names if name_suggests(name, "property class")]
-    classes = {column.name: tuple(column.levels().counts()) for column in columns}
+    columns = [sales.table.column(name) for name in names]
+    classes = {
+        column.name: tuple(column.levels().counts())
+        for column in columns
+        if _is_a_class(column, sample.dictionary[column.name].meaning)
+    }
     low_price = float(np.quantile(sales.adjusted_price, 0.01, method="lower"))
     return SalesBasis(sales.time_index, classes, low_price, converged)
+
+
+def _is_a_class(column: Column, meaning: Meaning) -> bool:
+    """Only one column has the role, but a sample may be chosen by a second, such as the style."""
+    if meaning is Meaning.CHARACTERISTIC and column.kind == "text":
+        return len(column.levels().counts()) <= _MAX_CLASSES
+    return meaning is Meaning.PROPERTY_CLASS
 
 
 def sales_frame(sales: SelectedSales) -> pd.DataFrame:
@@ -78,7 +91,7 @@ def check_price_unit(sales: SelectedSales, spec: Specification) -> None:
         return
     for name in columns_in(spec.response.price):
         column = sales.table.column(name)
-        if name_suggests(name, "price") and column.kind == "number":
+        if spec.dictionary[name].meaning is Meaning.SALE_PRICE and column.kind == "number":
             in_column = np.median(np.nan_to_num(column.values))
             in_expression = np.median(sales.sale_price)
             if in_expression < in_column / 20:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from appraisal.approaches.regression.equation import RegressionEquation
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.meanings import SIZES
 from appraisal.formula.syntax import Call, Name, Node, Number, columns_in, parse_syntax, unparse
 from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import parse_term
@@ -13,7 +15,6 @@ from appraisal.specification import (
     specification_from_dict,
     without_decisions,
 )
-from appraisal.tables.names import name_suggests
 
 MIN_LEVEL_SALES = 5  # a thinner level's rate is mostly the noise in its own sales
 
@@ -54,18 +55,18 @@ def to_multiplicative(spec: Specification, equation: RegressionEquation) -> Spec
     positive = {term.spec_index for term in equation.terms if term.minimum > 0}
     terms: dict[str, TermOptions] = {}
     for position, (text, options) in enumerate(spec.terms_with_options):
-        texts = _with_size_in_logs(text) if position in positive else [text]
+        texts = _with_size_in_logs(text, spec.dictionary) if position in positive else [text]
         terms |= dict.fromkeys(texts, replace(options, part=None))
     return replace(spec.with_terms(list(terms.items())), form="multiplicative", constant=True)
 
 
-def _with_size_in_logs(text: str) -> list[str]:
+def _with_size_in_logs(text: str, dictionary: DataDictionary) -> list[str]:
     """Return ln(size) for a term of size, and for a rate by category, that category as well."""
     parsed = parse_term(text)
     match parsed.quantity:
         case Name() | Call("^", (Name(), Number())):
             (name,) = columns_in(parsed.quantity)
-            if name_suggests(name, "size", "living area"):
+            if dictionary[name].meaning in SIZES:
                 category = [merge_thin_levels(unparse(parsed.category))] if parsed.category else []
                 return [unparse(Call("ln", (Name(name),))), *category]
     return [text]

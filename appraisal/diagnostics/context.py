@@ -1,7 +1,7 @@
 """A run together with its sales, which is what every diagnostic starts from."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from appraisal.approaches.regression.equation import RegressionEquation
 from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.dictionary.roles import Roles
+from appraisal.dictionary.definitions import DataDictionary
 from appraisal.formula.terms import EncodedTerm, ModelTerm
 from appraisal.sales.selection import SelectedSales, restore_sales
 from appraisal.specification import Specification
@@ -27,19 +27,24 @@ _MIN_PIVOT = 1e-10
 
 @dataclass(frozen=True)
 class DiagnosticContext:
-    """A run, the sales that it used, and the roles of their columns."""
+    """A run, the sales that it used, and a dictionary of all their columns."""
 
     run: Calibration
     sales: SelectedSales
-    roles: Roles
+    dictionary: DataDictionary
 
     @classmethod
-    def for_run(cls, run: Calibration, table: Table, roles: Roles) -> Self:
-        """Return the context of a run that was calibrated on `table`."""
+    def for_run(cls, run: Calibration, table: Table, dictionary: DataDictionary) -> Self:
+        """Return the context of a run on `table`. Its own definitions outrank the dictionary's."""
         model, rows = run.model, run.sales["row"].to_numpy()
-        transfers = model.specification.read_transfers(table)
+        spec = model.specification
+        dictionary = dictionary.updated(spec.columns)
+        if spec.columns:  # a model with no dictionary was fitted to the cells as they are written
+            spec = replace(spec, columns=dictionary.columns)
+        transfers = spec.read_transfers(table)
         date, index = model.valuation_date, model.basis.time_index
-        return cls(run, restore_sales(transfers, rows, date, run.results.omissions, index), roles)
+        sales = restore_sales(transfers, rows, date, run.results.omissions, index)
+        return cls(run, sales, dictionary)
 
     @property
     def is_regression(self) -> bool:

@@ -149,7 +149,7 @@ def _describe_biased_groups(context: DiagnosticContext, groups: Levels) -> list[
 
 
 def _check_neighborhoods(context: DiagnosticContext) -> Iterator[ModelFinding]:
-    name, table = context.roles.neighborhood, context.sales.table
+    name, table = context.dictionary.roles.neighborhood, context.sales.table
     if not name or not table.find(name):
         return
     if biased := _describe_biased_groups(context, table.column(name).levels()):

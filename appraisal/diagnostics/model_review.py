@@ -18,8 +18,8 @@ from appraisal.diagnostics.residuals import (
     spatial_autocorrelation,
 )
 from appraisal.diagnostics.suggestions import ModelSuggestion, suggest_next_models
-from appraisal.dictionary.roles import Roles
-from appraisal.sales.roles import roles_from_names
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.suggestion import suggest_dictionary
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table
 
@@ -38,11 +38,12 @@ class ModelReview:
 
 
 def review(
-    run: Calibration, sales: Table | pd.DataFrame, roles: Roles | None = None
+    run: Calibration, sales: Table | pd.DataFrame, dictionary: DataDictionary = NO_DICTIONARY
 ) -> ModelReview:
-    """Diagnose a run. Without `roles`, the neighborhood and coordinates are found by name."""
+    """Diagnose a run. Meanings that neither it nor `dictionary` gives are suggested."""
     table = as_table(sales)
-    context = DiagnosticContext.for_run(run, table, roles or roles_from_names(list(table.names)))
+    known = dictionary.updated(run.model.specification.columns)
+    context = DiagnosticContext.for_run(run, table, suggest_dictionary(table, known))
     return ModelReview(
         diagnose_model(context),
         suggest_next_models(context),

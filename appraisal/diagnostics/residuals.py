@@ -35,7 +35,7 @@ class MoranTest:
 
 def sale_coordinates(context: DiagnosticContext) -> tuple[FloatArray, FloatArray] | None:
     """Return the sales' east and north coordinates, from the specification or else the roles."""
-    spec, roles = context.spec, context.roles
+    spec, roles = context.spec, context.dictionary.roles
     numbers = context.sales.evaluator().numbers
     for east, north in ((spec.longitude, spec.latitude), (spec.x, spec.y)):
         if east and north:

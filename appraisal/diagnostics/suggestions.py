@@ -13,7 +13,7 @@ from appraisal.arrays import FloatArray
 from appraisal.diagnostics.changes import SpecificationChange, merge_thin_levels, to_multiplicative
 from appraisal.diagnostics.context import DiagnosticContext
 from appraisal.diagnostics.term_findings import MAX_GRADES, is_numeric_code
-from appraisal.dictionary.suggestion import suggest_dictionary
+from appraisal.dictionary.meanings import FLOOR_AREAS, SIZES, Meaning
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import NO_RESULT, flagged
 from appraisal.formula.functions import parse_expression
@@ -22,7 +22,7 @@ from appraisal.formula.terms import build_term, evaluate_term, parse_term
 from appraisal.ratios.statistics import ratio_statistics
 from appraisal.specification import Specification
 from appraisal.tables.column import Column
-from appraisal.tables.names import name_key, name_suggests
+from appraisal.tables.names import name_key
 from appraisal.tables.numbers import format_plain_number
 
 _MAX_CROSS_VALIDATED = 8
@@ -101,12 +101,11 @@ def _unused_columns(context: DiagnosticContext) -> Iterator[_CandidateModel]:
     nodes = context.run.model.nodes()
     nodes += [parse_expression(text) for text in (spec.price, spec.date, *spec.id) if text]
     used = {name_key(name) for node in nodes for name in columns_in(node)}
-    dictionary = suggest_dictionary(sales.table, spec.dictionary)
-    for candidate in candidate_columns(sales, dictionary, spec.edits):
+    for candidate in candidate_columns(sales, context.dictionary, spec.edits):
         if candidate.objection or name_key(candidate.column) in used:
             continue
         with suppress(AppraisalError):
-            if text := _term_for_column(sales.table.column(candidate.column), spec):
+            if text := _term_for_column(sales.table.column(candidate.column), context):
                 suffix = " as binaries" if parse_term(text).category else ""
                 label = f"Add {candidate.column}{suffix}"
                 yield _CandidateModel(label, spec.with_added_term(text), text)
@@ -115,22 +114,23 @@ def _unused_columns(context: DiagnosticContext) -> Iterator[_CandidateModel]:
         yield _CandidateModel("Add a time trend", spec.with_added_term(trend), trend)
 
 
-def _term_for_column(column: Column, spec: Specification) -> str | None:
+def _term_for_column(column: Column, context: DiagnosticContext) -> str | None:
     """Return the usual term for a column, with its blanks filled, or None if it is unsuitable."""
+    spec, definition = context.spec, context.dictionary[column.name]
     expression = quote_column(column.name)
     blank = column.blank()
     if column.kind == "date" or blank.mean() > 0.995:
         return None
-    if column.kind == "text" or is_numeric_code(column.name, column.values[~blank]):
+    if column.kind == "text" or is_numeric_code(definition, column.values[~blank]):
         if len(column.text.unique()) > min(_MAX_LEVELS, len(column) / 10):
             return None
         return merge_thin_levels(f"coalesce({expression}, 'None')" if blank.any() else expression)
     known = column.numbers()[~np.isnan(column.values)]
     if blank.any():
         expression = f"coalesce({expression}, {format_plain_number(float(np.median(known)))})"
-    if name_suggests(column.name, "year built") and spec.date:
+    if definition.meaning is Meaning.YEAR_BUILT and spec.date:
         return f"age({expression})"
-    if spec.response.is_log and name_suggests(column.name, "size") and known.min() > 0:
+    if spec.response.is_log and definition.meaning in SIZES and known.min() > 0:
         return f"ln({expression})"
     return expression
 
@@ -139,7 +139,8 @@ def _other_shapes(context: DiagnosticContext) -> Iterator[_CandidateModel]:
     """Yield each plain numeric term as a curve or binaries, and a building's size by grade."""
     spec = context.spec
     categories = [term.parsed.category for term in context.equation.terms]
-    grades = [by for by in categories if isinstance(by, Name) and name_suggests(by.name, "grade")]
+    names = [by for by in categories if isinstance(by, Name)]
+    grades = [by for by in names if context.dictionary[by.name].meaning is Meaning.GRADE]
     for term, quantities in context.term_quantities():
         node = term.parsed.quantity
         is_constrained = spec.term_options(term.spec_index).is_constrained
@@ -153,7 +154,7 @@ def _other_shapes(context: DiagnosticContext) -> Iterator[_CandidateModel]:
         elif isinstance(node, Name):
             replacements[f"Use {term.title} as binaries"] = merge_thin_levels(unparse(node))
         name = node.name if isinstance(node, Name) else ""
-        if grades and name and name_suggests(name, "size") and not name_suggests(name, "land"):
+        if grades and name and context.dictionary[name].meaning in FLOOR_AREAS:
             text = merge_thin_levels(unparse(Call("rate", (node,), (("by", grades[0]),))))
             replacements[f"Give {term.title} a rate for each {grades[0].name}"] = text
         for label, text in replacements.items():

@@ -13,15 +13,18 @@ from appraisal.arrays import FloatArray
 from appraisal.diagnostics.changes import MIN_LEVEL_SALES, SpecificationChange, merge_thin_levels
 from appraisal.diagnostics.context import DiagnosticContext
 from appraisal.diagnostics.finding import NOTE, SERIOUS, WORTH_FIXING, FindingKind, ModelFinding
+from appraisal.dictionary.definitions import ColumnDefinition
+from appraisal.dictionary.meanings import RATINGS, SIZES, Meaning
 from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import Call, Name, Number, columns_in, unparse
 from appraisal.formula.terms import OTHER_LEVEL, EncodedTerm, ModelTerm
 from appraisal.preparation.edits import source_columns
 from appraisal.specification import Specification
-from appraisal.tables.names import name_key, name_suggests
+from appraisal.tables.names import name_key
 
 MAX_GRADES = 15  # a number with more distinct values is continuous
 _MAX_VIF = 10
+_RAISE_VALUE = SIZES | {Meaning.GRADE, Meaning.AMENITY, Meaning.YEAR_BUILT}
 
 
 def _single_rates(context: DiagnosticContext) -> list[tuple[ModelTerm, Coefficient, FloatArray]]:
@@ -46,18 +49,18 @@ def _removal_fix(context: DiagnosticContext, term: ModelTerm) -> SpecificationCh
     return SpecificationChange.from_specification(spec.with_terms(terms), f"Remove {term.title}")
 
 
-def is_numeric_code(name: str, values: FloatArray) -> bool:
+def is_numeric_code(column: ColumnDefinition, values: FloatArray) -> bool:
     """Return whether a column of numbers is a code or a grade, rather than a quantity."""
     levels = len(np.unique(values))
-    is_grade = name_suggests(name, "grade", "rating") and levels <= MAX_GRADES
-    return not np.any(values % 1) and levels > 2 and (is_grade or name_suggests(name, "code"))
+    is_grade = column.meaning in RATINGS and levels <= MAX_GRADES
+    return not np.any(values % 1) and levels > 2 and (is_grade or bool(column.is_code))
 
 
 def check_codes(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find codes and grades that are used as numbers."""
     for term, coefficient, quantities in _single_rates(context):
         node = term.parsed.quantity
-        if isinstance(node, Name) and is_numeric_code(node.name, quantities):
+        if isinstance(node, Name) and is_numeric_code(context.dictionary[node.name], quantities):
             spec = context.spec.with_term(term.spec_index, merge_thin_levels(unparse(node)))
             yield ModelFinding(
                 FindingKind.CODE_AS_NUMBER,
@@ -70,8 +73,9 @@ def check_codes(context: DiagnosticContext) -> Iterator[ModelFinding]:
             )
 
 
-def _expected_sign(spec: Specification, term: ModelTerm) -> int:
+def _expected_sign(context: DiagnosticContext, term: ModelTerm) -> int:
     """Return 1 if the term should raise the value, -1 if it should lower it, and 0 if either."""
+    spec = context.spec
     divisors = {name_key(name) for node in spec.response.divisors for name in columns_in(node)}
     if any(name_key(name) in divisors for node in term.parsed.nodes for name in columns_in(node)):
         return 0  # the price per unit falls with size
@@ -83,9 +87,8 @@ def _expected_sign(spec: Specification, term: ModelTerm) -> int:
             | Call("ln" | "sqrt", (Name(name),))
             | Call("^" | ">", (Name(name), Number()))
         ):
-            if name_suggests(name, "age"):
-                return -1
-            return int(name_suggests(name, "size", "grade", "amenity", "year built"))
+            meaning = context.dictionary[name].meaning
+            return -1 if meaning is Meaning.AGE else int(meaning in _RAISE_VALUE)
     return 0
 
 
@@ -102,7 +105,7 @@ def check_signs_and_significance(context: DiagnosticContext) -> Iterator[ModelFi
                 "worth, give it a fixed rate.",
                 _removal_fix(context, term),
             )
-        elif coefficient.b * _expected_sign(context.spec, term) < 0:
+        elif coefficient.b * _expected_sign(context, term) < 0:
             yield ModelFinding(
                 FindingKind.WRONG_SIGN,
                 WORTH_FIXING,
@@ -162,7 +165,7 @@ def check_levels(context: DiagnosticContext) -> Iterator[ModelFinding]:
     for start, term in zip(term_offsets(equation.terms), equation.terms, strict=False):
         rates = equation.rates[start : start + len(term.levels)]
         yield from _check_thin_levels(context.spec, term)
-        yield from _check_order(context.spec, term, rates)
+        yield from _check_order(context, term, rates)
 
 
 def _check_thin_levels(spec: Specification, term: ModelTerm) -> Iterator[ModelFinding]:
@@ -182,10 +185,11 @@ def _check_thin_levels(spec: Specification, term: ModelTerm) -> Iterator[ModelFi
 
 
 def _check_order(
-    spec: Specification, term: ModelTerm, rates: tuple[float, ...]
+    context: DiagnosticContext, term: ModelTerm, rates: tuple[float, ...]
 ) -> Iterator[ModelFinding]:
+    spec = context.spec
     options, by = spec.term_options(term.spec_index), term.parsed.category
-    is_grade = isinstance(by, Name) and name_suggests(by.name, "grade", "rating")
+    is_grade = isinstance(by, Name) and context.dictionary[by.name].meaning in RATINGS
     is_numbered = all(level.replace(".", "", 1).isdecimal() for level in term.levels)
     if not is_grade or not is_numbered or len(rates) < 3 or options.order or options.fixed:
         return
@@ -210,7 +214,6 @@ def _check_order(
 def check_price_leaks(context: DiagnosticContext) -> Iterator[ModelFinding]:
     """Find terms that come from the sale price. A lagged price in a time series is allowed."""
     spec, prices = context.spec, context.subsample.adjusted_price
-    prior_value = context.roles.prior_value
     price_columns = {name_key(name) for name in columns_in(spec.response.price)}
     for term, x in context.term_quantities():
         if lags_in(term.parsed.nodes):
@@ -219,7 +222,7 @@ def check_price_leaks(context: DiagnosticContext) -> Iterator[ModelFinding]:
         sources = source_columns(columns, spec.edits)
         if any(name_key(name) in price_columns for name in sources):
             evidence = "It is computed from the sale price, which an unsold parcel does not have."
-        elif prior_value in sources or any(name_suggests(n, "prior value") for n in sources):
+        elif any(context.dictionary[name].meaning is Meaning.PRIOR_VALUE for name in sources):
             evidence = "A prior value may already reflect these sales, and it repeats old errors."
         elif spec.id and len(x) > 30 and np.ptp(x) and np.corrcoef(x, prices)[0, 1] > 0.985:
             evidence = "It follows the price almost exactly, as a transfer tax or a mortgage would."

@@ -29,7 +29,6 @@ from appraisal.formula.syntax import Call, Name, Node, columns_in, node_label, p
 from appraisal.formula.term_options import HybridPart
 from appraisal.serialization import stored_as
 from appraisal.tables.levels import BLANK_CODE, UNKNOWN_CODE, Levels
-from appraisal.tables.names import name_suggests
 from appraisal.tables.text import join_text
 
 MAX_TERM_LEVELS = 5_000
@@ -101,11 +100,12 @@ class TermValues:
     quantity: FloatArray  # all ones for a category
     levels: Levels | None
     flags: list[Flag]
+    has_codes: bool = False  # its levels are codes, even if they look like numbers
 
     def subset(self, mask: BoolArray) -> "TermValues":
         """Return the values of some rows, without their flags."""
         levels = self.levels and Levels.from_spellings(self.levels.codes[mask], self.levels.labels)
-        return TermValues(self.quantity[mask], levels, [])
+        return TermValues(self.quantity[mask], levels, [], self.has_codes)
 
 
 def evaluate_term(term: ParsedTerm, evaluator: Evaluator) -> TermValues:
@@ -113,7 +113,9 @@ def evaluate_term(term: ParsedTerm, evaluator: Evaluator) -> TermValues:
     quantity = evaluator.numbers(term.quantity) if term.quantity else broadcast_ones(size)
     levels = evaluator.levels(term.category) if term.category else None
     missing = np.isnan(quantity) | (levels.codes == BLANK_CODE if levels else False)
-    return TermValues(quantity, levels, evaluator.pop_flags(missing))
+    names = columns_in(term.category) if term.category else []
+    has_codes = any(evaluator.kind(Name(name)) == "text" for name in names)
+    return TermValues(quantity, levels, evaluator.pop_flags(missing), has_codes)
 
 
 def broadcast_ones(rows: int) -> FloatArray:
@@ -261,7 +263,7 @@ def build_term(text: str, values: TermValues, fixed_levels: tuple[str, ...] = ()
         sale_counts = np.bincount(values.levels.positions_in(labels)[nonzero], None, len(labels))
         counts = dict(zip(labels, sale_counts.tolist(), strict=True))
         counts |= {level: 0 for level in fixed_levels if find_level(level, labels) < 0}
-        counts, merged = _merge_rare_levels(parsed, counts, fixed_levels)
+        counts, merged = _merge_rare_levels(parsed, counts, fixed_levels, values.has_codes)
     levels = tuple(counts) if values.levels else ()
     merged_indexes = {old: levels.index(new) for old, new in merged.items()}
     title, base = parsed.label, None
@@ -283,7 +285,7 @@ def build_term(text: str, values: TermValues, fixed_levels: tuple[str, ...] = ()
 
 
 def _merge_rare_levels(
-    term: ParsedTerm, counts: dict[str, int], fixed_levels: tuple[str, ...]
+    term: ParsedTerm, counts: dict[str, int], fixed_levels: tuple[str, ...], has_codes: bool
 ) -> tuple[dict[str, int], dict[str, str]]:
     """Return the sales in each level after merging, and the level that each rare one joined.
 
@@ -296,7 +298,7 @@ def _merge_rare_levels(
     if not rare or not common:
         return counts, {}
     all_numbers = all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", level) for level in counts)
-    if all_numbers and not name_suggests(term.label, "code"):
+    if all_numbers and not has_codes:
         merged = {old: min(common, key=lambda new: abs(float(new) - float(old))) for old in rare}
     else:
         target = OTHER_LEVEL if len(rare) > 1 else max(common, key=lambda level: common[level])

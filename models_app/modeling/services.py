@@ -88,7 +88,7 @@ def open_diagnostic_context(run: Run) -> Iterator[DiagnosticContext]:
     """Yield a finished run together with the rows of its sales."""
     with run.dataset.table() as table:
         calibration = Calibration(run.model, run.results, run.sales())
-        yield DiagnosticContext.for_run(calibration, table, run.dataset.roles)
+        yield DiagnosticContext.for_run(calibration, table, run.dataset.dictionary)
 
 
 def diagnose(run: Run, diagnostic: Callable[[DiagnosticContext], T], variant: object = "") -> T:

@@ -36,7 +36,8 @@ def calibrate_run(run: Run, progress: Progress, fan_out: FanOut = no_fan_out) ->
         fit_progress = stage_progress(progress, 0, 0.9)
         calibration = calibrate(table, run.specification, fit_progress, executor)
         progress(0.9, "Reading the results")
-        findings = diagnose_model(DiagnosticContext.for_run(calibration, table, run.dataset.roles))
+        context = DiagnosticContext.for_run(calibration, table, run.dataset.dictionary)
+        findings = diagnose_model(context)
     run.findings_data = [to_data(finding) for finding in findings]
     run.results_data = to_data(calibration.results)
     model_json = dump_model(calibration.model)

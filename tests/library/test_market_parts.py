@@ -12,7 +12,7 @@ from appraisal.approaches.market.posterior import SmoothTerm, fit_terms
 from appraisal.approaches.market.residual_model import ResidualModel
 from appraisal.approaches.market.scales import infer_scale
 from appraisal.approaches.market.variables import SlotWeights, TableRole, TableVariable
-from appraisal.formula.syntax import Name
+from appraisal.dictionary.definitions import NO_DICTIONARY
 from appraisal.geo.spatial_index import partition_points
 
 COVARIANCE = ResidualCovariance(0.01, (0.004, 0.006), ((2.0, 1.0), (0.3, 0.2, 0.5, 0.4)))
@@ -124,7 +124,7 @@ def test_a_partition_puts_every_point_in_one_of_equal_cells(size, count, stacked
     ],
 )
 def test_the_usual_scales_are_put_in_order(name, worst_to_best):
-    scale = infer_scale(Name(name), sorted(worst_to_best), (), False)
+    scale = infer_scale(NO_DICTIONARY[name].meaning, sorted(worst_to_best), (), False)
     assert np.all(np.diff([scale[level] for level in worst_to_best]) > 0)
 
 
@@ -132,4 +132,4 @@ def test_the_usual_scales_are_put_in_order(name, worst_to_best):
     ("name", "levels"), [("Zone", "ABC"), ("Grade", ["A", "Z9", "M"]), ("Style", "123")]
 )
 def test_plain_codes_get_no_order(name, levels):
-    assert infer_scale(Name(name), list(levels), (), False) == {}
+    assert infer_scale(NO_DICTIONARY[name].meaning, list(levels), (), False) == {}

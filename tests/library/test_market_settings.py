@@ -147,7 +147,6 @@ def test_its_diagnostics_find_no_pattern_left_on_the_map(run):
 @pytest.mark.parametrize(
     ("terms", "settings", "message"),
     [
-        (TERMS, {"id": []}, "needs the parcel id"),
         (TERMS, {"longitude": None}, "both latitude and longitude"),
         (TERMS, {"method": "stepwise", "robust": True}, "leave them out: method and robust"),
         (TERMS, {"price": "price / living_area"}, "takes the price as it is"),

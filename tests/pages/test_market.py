@@ -149,7 +149,8 @@ def test_market_areas_become_one_column_that_the_next_best_model_leaves_unchecke
 
 
 def test_an_uploaded_specification_opens_in_the_market_builder(office, sales):
-    toml = b'form = "market"\nid = "pid"\nprice = "price"\nx = "lon"\ny = "lat"\nterms = ["ln(lot_area)"]'
+    toml = b'form = "market"\nid = "pid"\nprice = "price"\nx = "lon"\ny = "lat"\n'
+    toml += b'terms = ["ln(lot_area)"]'
     form = office.post("models/new/", {"toml": SimpleUploadedFile("m.toml", toml)}).context["form"]
     office.post("models/market/", form_data(form))
     spec = latest_run(office).specification

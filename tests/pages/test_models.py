@@ -246,9 +246,13 @@ def test_every_page_shows_a_run_with_every_setting(office):
 
 @pytest.mark.parametrize(
     ("offered_by", "terms"),
-    [("finding", ("area", "category(grade, merge=5)")), ("suggestion", ("area", "grade", "lot"))],
+    [
+        ("finding", ("area", "category(grade, merge=5)")),
+        ("suggestion", ("area", "grade", "lot_sf")),
+    ],
 )
 def test_one_click_runs_the_model_that_is_offered(office, offered_by, terms):
+    office.add_dataset(houses().rename(columns={"lot": "lot_sf"}))
     run = office.make_run("area", "grade")
     changes = [finding.fix for finding in run.findings if finding.fix]
     if offered_by == "suggestion":

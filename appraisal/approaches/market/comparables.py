@@ -24,12 +24,10 @@ from appraisal.approaches.market.location import Surroundings
 from appraisal.approaches.market.variables import SlotWeights
 from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.errors import error_context
-from appraisal.formula.identity import id_columns
 from appraisal.geo.spatial_index import NearestNeighbors, cell_means, partition_points
 from appraisal.serialization import stored_as
 from appraisal.tables.readers.isolated.parquet import check_parquet, read_parquet
-from appraisal.tables.table import Table
-from appraisal.tables.text import factorize_text, join_text
+from appraisal.tables.text import factorize_text
 
 MAX_BYTES = 2**29  # of the stored sales, unpacked
 _MAX_VALUES = 50_000_000  # rows × columns; enough for over two million sales
@@ -40,24 +38,11 @@ SUBTOTAL_UNIT = 0.3  # about the standard deviation of a county's subtotals
 # and the comparables may take back less than that, so the value cannot fall.
 MIN_SUBTOTAL_SLOPE = 0.6
 _MAX_DECLINE = MIN_SUBTOTAL_SLOPE - 0.05
-_ID_DECORATION = r"^[A-Za-z]{1,2}[\s._-]*(\d)|[\s./_-]+"  # a short prefix, or punctuation
 _POOL_SIZE = 64
 _SALES_PER_CELL = 10
 _SCORE_SEARCH_WEIGHT = 0.1  # enough to tell apart the units of one building
 _NEIGHBORHOOD_SPACING = 30  # distance units
 _BATCH_SIZE = 128
-
-
-def parcel_keys(table: Table, ids: tuple[str, ...]) -> TextArray:
-    """Return keys that match a parcel however two files punctuate, prefix or pad its id.
-
-    Two parcels may share a key. That costs each a comparable, and only if they are neighbors.
-    """
-    parts = [
-        pc.utf8_trim(pc.utf8_upper(pc.replace_substring_regex(part, _ID_DECORATION, r"\1")), "0")
-        for part in id_columns(table, ids).values()
-    ]
-    return join_text(*parts, separator=" ")
 
 
 def distance_unit(points: FloatArray) -> float:
@@ -214,6 +199,7 @@ class ComparableSales:
     distance_unit: Annotated[float, stored_as("unit")]  # see distance_unit
     sales: bytes  # Parquet: key, parcel, date, price, residual, noise, surroundings and point
     cells: bytes  # Parquet: each cell's center
+    key_columns: tuple[str, ...] = ()  # what stands in for the id, in a model with none
 
     @classmethod
     def from_sales(

@@ -16,16 +16,18 @@ from appraisal.approaches.market.variables import (
     parse_knot,
     rank_levels,
 )
+from appraisal.approaches.term_meanings import expression_meaning
 from appraisal.arrays import FloatArray
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.meanings import PLACES, Meaning
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.syntax import Call, Name, Node, columns_in, node_label, quote_column, unparse
+from appraisal.formula.syntax import Call, Node, columns_in, node_label, quote_column, unparse
 from appraisal.formula.term_options import TermOptions
 from appraisal.formula.terms import MAX_TERM_LEVELS, ParsedTerm, find_level, parse_term
 from appraisal.specification import Specification
 from appraisal.tables.levels import UNKNOWN_CODE, Levels
-from appraisal.tables.names import name_suggests
 
 _MONTHS_AGO = Call("months_ago", ())
 _KNOT_QUANTILES = (0.004, 0.02, 0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9, 0.98, 0.996)
@@ -43,6 +45,7 @@ class MarketFeature:
     slot_weights: SlotWeights
     options: TermOptions = TermOptions()  # noqa: RUF009  (it is frozen)
     has_stated_base: bool = False  # the modeler chose its typical level
+    meaning: Meaning = Meaning.CHARACTERISTIC
 
     @property
     def has_stated_factors(self) -> bool:
@@ -70,8 +73,7 @@ def build_features(spec: Specification, evaluator: Evaluator) -> list[MarketFeat
             if node in features:
                 raise AppraisalError("It is listed twice. Remove one.")
             if node != _MONTHS_AGO:  # the time index is added below in any case
-                is_neighborhood = _is_neighborhood(node, spec)
-                features[node] = _term_feature(term, options, evaluator, is_neighborhood)
+                features[node] = _term_feature(term, options, evaluator, _meaning(node, spec))
     variables = [feature.variable for feature in features.values()]
     n_slots = sum(variable.size for variable in variables)
     if n_slots > MAX_TERM_LEVELS:
@@ -86,18 +88,22 @@ def build_features(spec: Specification, evaluator: Evaluator) -> list[MarketFeat
     return all_features
 
 
-def default_variable(term: str, evaluator: Evaluator) -> TableVariable | None:
+def default_variable(
+    term: str, evaluator: Evaluator, dictionary: DataDictionary
+) -> TableVariable | None:
     """Return the variable that a term would get with no options, or None if it is not valid."""
     try:
-        return _term_feature(parse_term(term), TermOptions(), evaluator, False).variable
+        parsed = parse_term(term)
+        meaning = expression_meaning(parsed.nodes[0], dictionary)
+        return _term_feature(parsed, TermOptions(), evaluator, meaning).variable
     except AppraisalError:
         return None
 
 
-def _is_neighborhood(node: Node, spec: Specification) -> bool:
-    if isinstance(node, Name) and name_suggests(node.name, "neighborhood"):
-        return True
-    return bool(spec.neighborhood and node == parse_expression(spec.neighborhood))
+def _meaning(node: Node, spec: Specification) -> Meaning:
+    if spec.neighborhood and node == parse_expression(spec.neighborhood):
+        return Meaning.NEIGHBORHOOD
+    return expression_meaning(node, spec.dictionary)
 
 
 def _add_blanks_feature(features: list[MarketFeature], evaluator: Evaluator) -> list[MarketFeature]:
@@ -128,14 +134,14 @@ def _add_blanks_feature(features: list[MarketFeature], evaluator: Evaluator) -> 
 
 
 def _term_feature(
-    term: ParsedTerm, options: TermOptions, evaluator: Evaluator, is_neighborhood: bool
+    term: ParsedTerm, options: TermOptions, evaluator: Evaluator, meaning: Meaning
 ) -> MarketFeature:
     node = term.nodes[0]
     variable = TableVariable(node_label(node), TableRole.PROPERTY, unparse(node))
-    if term.category or evaluator.kind(node) == "text" or is_neighborhood:
-        if is_neighborhood or name_suggests(variable.title, "district"):
+    if term.category or evaluator.kind(node) == "text" or meaning is Meaning.NEIGHBORHOOD:
+        if meaning in PLACES:
             variable = replace(variable, role=TableRole.NEIGHBORHOOD)
-        feature = _levels_feature(variable, term, options, evaluator.levels(node))
+        feature = _levels_feature(variable, term, options, evaluator.levels(node), meaning)
     else:
         fixed_knots = [parse_knot(text) for text in options.fixed_levels]
         if np.isnan(fixed_knots).any():
@@ -146,19 +152,23 @@ def _term_feature(
     direction = 0
     if options.order and feature.variable.knots:
         direction = {"rising": 1, "falling": -1, "free": 0}[options.order]
-    elif rises_by_default(feature.variable) and options.fixed is None:
+    elif rises_by_default(feature.variable, meaning) and options.fixed is None:
         direction = 1
-    return replace(feature.with_variable(direction=direction), options=options)
+    return replace(feature.with_variable(direction=direction), options=options, meaning=meaning)
 
 
 def _levels_feature(
-    variable: TableVariable, term: ParsedTerm, options: TermOptions, levels: Levels
+    variable: TableVariable,
+    term: ParsedTerm,
+    options: TermOptions,
+    levels: Levels,
+    meaning: Meaning,
 ) -> MarketFeature:
     """Return a grade if the levels have an order, and otherwise a category."""
     names = list(levels.counts())
     names += [level for level in options.fixed_levels if find_level(level, names) < 0]
     variable = replace(variable, levels=tuple(names))
-    if scale := infer_scale(variable.node, names, options.levels, options.is_ordered):
+    if scale := infer_scale(meaning, names, options.levels, options.is_ordered):
         distinct = Levels(np.arange(len(names)), tuple(names))
         if omitted := np.array(names)[distinct.positions_in(list(scale)) == UNKNOWN_CODE].tolist():
             listed = formatting.comma_list(omitted)

@@ -60,7 +60,7 @@ def check_market_model(model: MarketModel) -> None:
         require(all_bounded(MAX_EXTENT, surface.centers, list(surface.centroids.values())))
         require(surface.max_distance >= 0)
     if model.comparables:
-        require(model.specification.id)
+        require(all_distinct(model.comparables.key_columns))
         _check_comparable_sales(model.comparables)
 
 

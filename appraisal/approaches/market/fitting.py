@@ -137,7 +137,8 @@ class MarketFit:
     def _reverse_descending_ratings(self, posterior: Posterior) -> None:
         for feature, term in self._terms_with(TableRole.PROPERTY).items():
             variable = feature.variable
-            if not variable.direction or feature.options.order or not is_numbered_rating(variable):
+            is_numbered = is_numbered_rating(variable, feature.meaning)
+            if not variable.direction or feature.options.order or not is_numbered:
                 continue
             if posterior.slope_t_value(term) < _REVERSED_RATING_T:
                 self._directions[feature] = -1
@@ -257,7 +258,8 @@ class MarketFit:
         inflated = replace(covariance, variances=variances)
         table = pa.table(columns).filter(spatial.located)
         points = self.residual_model.points[spatial.located]
-        return ComparableSales.from_sales(inflated, spatial.distance_unit, table, points)
+        comparables = ComparableSales.from_sales(inflated, spatial.distance_unit, table, points)
+        return replace(comparables, key_columns=spatial.key_columns)
 
     def _add_feature(self, feature: MarketFeature) -> None:
         min_variance = 1e-3 if feature.has_stated_factors else 1e-10  # free enough to reach them

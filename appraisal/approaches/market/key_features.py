@@ -61,5 +61,5 @@ def _z_scores(feature: MarketFeature, effects: FloatArray) -> FloatArray:
 
 def _can_match_on(feature: MarketFeature) -> bool:
     """Return False for a constrained feature, since other comparables could undo its constraint."""
-    must_rise = feature.variable.direction and is_area_or_rating(feature.variable)
+    must_rise = feature.variable.direction and is_area_or_rating(feature.variable, feature.meaning)
     return not (must_rise or feature.has_stated_factors or feature.options.is_ordered)

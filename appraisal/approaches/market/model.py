@@ -18,9 +18,9 @@ from appraisal.approaches.market.comparables import (
     ComparableSales,
     KrigingResult,
     build_points,
-    parcel_keys,
 )
 from appraisal.approaches.market.location import LocationSurface, SurfaceLookup, finest_neighborhood
+from appraisal.approaches.market.parcel_keys import parcel_keys
 from appraisal.approaches.market.prediction_intervals import NORMAL_95, PredictionLimits
 from appraisal.approaches.market.residual_model import relative_noise
 from appraisal.approaches.market.tables import OneWayTable, TwoWayTable
@@ -179,7 +179,8 @@ class MarketModel:
             self._add_derived_tables(effects)
             return effects
         pools = self.comparables.pools
-        parcels = pools.parcel_codes(parcel_keys(evaluator.table, self.specification.id))
+        keys = parcel_keys(evaluator.table, self.specification.id, self.comparables.key_columns)
+        parcels = pools.parcel_codes(keys)
         places = None
         if effects.surface:
             places = effects.surface.points / self.comparables.distance_unit

@@ -7,12 +7,14 @@ import numpy as np
 from appraisal import formatting
 from appraisal.approaches.market.location import finest_neighborhood
 from appraisal.approaches.market.model import MarketModel
-from appraisal.approaches.market.scales import is_rating
 from appraisal.approaches.market.variables import LOCATION_ROLES, TableRole
+from appraisal.approaches.term_meanings import expression_meaning
+from appraisal.dictionary.definitions import NO_DICTIONARY
+from appraisal.dictionary.meanings import RATINGS, Meaning
+from appraisal.dictionary.parcel_id import describe_id_cost
 from appraisal.formula.flags import FlagCode
 from appraisal.sales.selection import SelectedSales
 from appraisal.tables.dates import day_to_date, months_since_1970
-from appraisal.tables.names import name_suggests
 
 
 def location_warnings(model: MarketModel) -> Iterator[str]:
@@ -58,7 +60,10 @@ def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str
         yield "Most sales have no coordinates, or all have the same, so no map is used."
     yield from location_warnings(model)
     for variable in variables:
-        if is_rating(variable.node) and not variable.knots and len(variable.levels) > 2:
+        meaning = expression_meaning(variable.node, spec.dictionary)
+        if meaning is Meaning.PRIOR_VALUE:
+            yield f"{variable.title} is a prior value, so the model inherits its errors."
+        if meaning in RATINGS and not variable.knots and len(variable.levels) > 2:
             yield (
                 f"The order of the levels of {variable.title} is not known, so a better one may "
                 "lower a value. Give their order in Refine."
@@ -67,9 +72,10 @@ def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str
         if unsold := [level for level, count in counts if not count]:
             listed = formatting.comma_list(unsold)
             yield f"{variable.title} {listed} has a fixed factor, but no sale."
-    titles = [variable.title for variable in variables]
-    if priors := [title for title in titles if name_suggests(title, "prior value")]:
-        yield f"{formatting.comma_list(priors)} is a prior value, so the model inherits its errors."
+    if not spec.id:
+        yield describe_id_cost(NO_DICTIONARY)
+    elif spec.dictionary.roles.id and (cost := describe_id_cost(spec.dictionary)):
+        yield cost
     if spec.date and not spec.time and sales.valuation_day is not None:
         latest = float(np.nanmax(sales.days))
         if np.diff(months_since_1970(np.array([latest, sales.valuation_day])))[0] > 1:

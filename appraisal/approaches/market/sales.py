@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from appraisal import formatting
 from appraisal.approaches.sales_used import check_price_unit
+from appraisal.approaches.term_meanings import price_columns
 from appraisal.approaches.time_checks import check_time_adjustment
 from appraisal.arrays import IntArray
 from appraisal.errors import AppraisalError
@@ -18,7 +19,7 @@ from appraisal.formula.syntax import columns_in
 from appraisal.formula.terms import parse_term
 from appraisal.sales.selection import SelectedSales, describe_omissions, select_sales
 from appraisal.specification import Specification
-from appraisal.tables.names import name_key, name_suggests
+from appraisal.tables.names import name_key
 from appraisal.tables.table import Table
 
 _MIN_PARCELS = 20
@@ -32,19 +33,15 @@ def _check_settings(spec: Specification) -> None:
         raise AppraisalError(f"A market model chooses these itself, so leave them out: {listed}.")
     if spec.response.steps:
         raise AppraisalError("A market model takes the price as it is. Name the price column.")
-    if not spec.id:
-        raise AppraisalError(
-            "A market model needs the parcel id, to keep a parcel's own sale out of its value."
-        )
     if bool(spec.latitude) != bool(spec.longitude) or bool(spec.x) != bool(spec.y):
         raise AppraisalError("A location needs both latitude and longitude, or both x and y.")
-    price_keys = set(map(name_key, columns_in(spec.response.price)))
+    price_keys = set(map(name_key, price_columns(spec)))
     for text in spec.terms:
         nodes = parse_term(text).nodes
         if lags_in(nodes):
             raise AppraisalError(f"{text} is for a time series. Use another form.")
         names = [name for node in nodes for name in columns_in(node)]
-        if any(name_key(name) in price_keys and name_suggests(name, "price") for name in names):
+        if any(name_key(name) in price_keys for name in names):
             raise AppraisalError(f"{text} comes from the price, which no unsold parcel has.")
 
 

@@ -1,4 +1,4 @@
-"""What a column's name and labels imply: the order of its grades, and whether more is better."""
+"""What a column's meaning and labels imply: the order of its grades, and whether more is better."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from appraisal.approaches.market.variables import TableVariable, grade_number
-from appraisal.formula.syntax import Call, Name, Node
+from appraisal.dictionary.meanings import FLOOR_AREAS, RATINGS, Meaning
 from appraisal.tables.levels import normalize_label
-from appraisal.tables.names import name_key, name_suggests
 
 _RATING_WORDS = (
     ("unsound", "un", "dilapidated"),
@@ -28,12 +27,10 @@ _LETTER_RANKS = {"x": 8, "aa": 4, "a": 0, "b": -4, "c": -8, "d": -12, "e": -16, 
 _NO_GRADE = re.compile(r"none|n/?a|no\b.*|unknown")
 _MODIFIED_GRADE = re.compile(r"(.*?) ?([+-]*) ?(\d*)%?")  # such as C, C+, C-- and C+10
 _UAD_RATING = re.compile(r"[qc][1-6]")  # of the Uniform Appraisal Dataset, where 1 is the best
-# Does not match a column such as bath_style or pool_age, of which more need not be better.
-_AMENITY_COUNT = re.compile(r".*(bath(room)?s?|fireplaces?|garage(cars|spaces|area))")
 
 
 def infer_scale(
-    node: Node, levels: Sequence[str], stated_order: Sequence[str], ordered: bool
+    meaning: Meaning, levels: Sequence[str], stated_order: Sequence[str], ordered: bool
 ) -> dict[str, float]:
     """Return each level's rank, higher for better, or {} if the levels have no order.
 
@@ -43,10 +40,10 @@ def infer_scale(
         return {level: float(rank) for rank, level in enumerate(stated_order)}
     grades = [level for level in levels if not _NO_GRADE.fullmatch(normalize_label(level))]
     unranked = dict.fromkeys(sorted(set(levels) - set(grades)), np.nan)
-    rated = is_rating(node) or ordered
+    rated = meaning in RATINGS or ordered
     if rated and grades and all(_UAD_RATING.fullmatch(normalize_label(grade)) for grade in grades):
         return {f"{grades[0][0]}{n}": -float(n) for n in range(1, 7)} | unranked
-    # Single letters could be any code, so they need a column name that suggests a rating.
+    # Single letters could be any code, so the column must be a rating.
     has_letters = any(len(grade) <= 1 for grade in grades)
     words = [word for word in _WORD_RANKS if has_letters or len(word) > 1]
     if (rated or not has_letters) and (scale := _rank_grades(grades, words, _WORD_RANKS, 1)):
@@ -86,35 +83,19 @@ def _rank_grades(
     return scale if len(sold) > 1 else {}
 
 
-def _underlying_column(node: Node) -> str:
-    """Return the column that the expression is an increasing function of, or ""."""
-    match node:
-        case Name(name):
-            return name
-        case Call("ln" | "sqrt" | "coalesce" | "bands", (first, *_)):
-            return _underlying_column(first)
-    return ""
-
-
-def is_rating(node: Node) -> bool:
-    return any(name_suggests(_underlying_column(node), meaning) for meaning in ("grade", "rating"))
-
-
-def is_numbered_rating(variable: TableVariable) -> bool:
+def is_numbered_rating(variable: TableVariable, meaning: Meaning) -> bool:
     """Return whether it is a rating ranked by its numbers, of which 1 might be the best."""
     grades = [level for level in variable.levels if level in variable.scale]
     numbered = all(variable.scale[grade] == grade_number(grade) for grade in grades)
-    return is_rating(variable.node) and numbered
+    return meaning in RATINGS and numbered
 
 
-def is_area_or_rating(variable: TableVariable) -> bool:
+def is_area_or_rating(variable: TableVariable, meaning: Meaning) -> bool:
     """Return whether it is living area, a grade or a condition: more must never lower a value."""
-    is_living_area = name_suggests(_underlying_column(variable.node), "floor area")
-    return bool(variable.scale) or is_rating(variable.node) or is_living_area
+    return bool(variable.scale) or meaning in RATINGS or meaning in FLOOR_AREAS
 
 
-def rises_by_default(variable: TableVariable) -> bool:
+def rises_by_default(variable: TableVariable, meaning: Meaning) -> bool:
     """Return whether its table is constrained to rise unless the modeler says otherwise."""
-    name = _underlying_column(variable.node)
-    is_amount = name_suggests(name, "size") or bool(_AMENITY_COUNT.fullmatch(name_key(name)))
-    return bool(variable.knots) and (is_area_or_rating(variable) or is_amount)
+    is_amount = meaning in (Meaning.LOT_SIZE, Meaning.AMENITY)
+    return bool(variable.knots) and (is_area_or_rating(variable, meaning) or is_amount)

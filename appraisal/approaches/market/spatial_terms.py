@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from appraisal.approaches.market.comparables import build_points, distance_unit, parcel_keys
+from appraisal.approaches.market.comparables import build_points, distance_unit
 from appraisal.approaches.market.features import MarketFeature, category_feature
 from appraisal.approaches.market.location import LocationSurface, Surroundings, finest_neighborhood
+from appraisal.approaches.market.parcel_keys import choose_key_columns, parcel_keys
 from appraisal.approaches.market.posterior import SmoothTerm
 from appraisal.approaches.market.priors import surface_basis
 from appraisal.approaches.market.variables import TableRole, TableVariable
@@ -30,13 +31,16 @@ class SpatialTerms:
     ) -> None:
         n_sales = len(evaluator.table)
         self.evaluator = evaluator
-        self.parcel_keys = parcel_keys(evaluator.table, spec.id)
         finest = finest_neighborhood([feature.variable for feature in features])
         self.neighborhoods = None if finest is None else features[finest].slot_weights
         self.plane: MapPlane | None = None
         east, north = spec.longitude or spec.x, spec.latitude or spec.y
         if east and north:
             self.plane = MapPlane(east, north, degrees=bool(spec.latitude)).centered_on(evaluator)
+        coordinates = self.plane.nodes if self.plane else []
+        terms = [feature.variable.node for feature in features]
+        self.key_columns = choose_key_columns(evaluator.table, spec, coordinates, terms)
+        self.parcel_keys = parcel_keys(evaluator.table, spec.id, self.key_columns)
         self.surface: LocationSurface | None = None
         self.areas: MarketAreas | None = None
         self.surface_term: SmoothTerm | None = None

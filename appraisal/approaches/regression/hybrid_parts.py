@@ -5,35 +5,32 @@ from dataclasses import replace
 
 import numpy as np
 
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.meanings import FLOOR_AREAS, LAND, PLACES, RATINGS, Meaning
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import Call, columns_in, walk
 from appraisal.formula.term_options import HybridPart
 from appraisal.formula.terms import EncodedTerm, ModelTerm, ParsedTerm
 from appraisal.specification import Specification
-from appraisal.tables.names import name_suggests
 
 AMOUNT_PARTS = ("building", "land", "other")
 # The other parts are factors. Each is listed with the amounts that it multiplies.
 FACTOR_PARTS = {"building factor": "building", "land factor": "land", "general factor": "all"}
 
 
-def guess_hybrid_part(parsed: ParsedTerm) -> HybridPart:
-    """Return the part where an appraiser would put the term, going by its columns' names."""
+def guess_hybrid_part(parsed: ParsedTerm, dictionary: DataDictionary) -> HybridPart:
+    """Return the part where an appraiser would put the term, going by its columns' meanings."""
     node = parsed.nodes[0]
     functions = {call.function for call in walk(node) if isinstance(call, Call)}
-
-    def named(*meanings: str) -> bool:
-        return any(name_suggests(name, *meanings) for name in columns_in(node))
-
-    if "months_ago" in functions or named("neighborhood"):
+    meanings = {dictionary[name].meaning for name in columns_in(node)}
+    if "months_ago" in functions or meanings & PLACES:
         return "general factor"
-    if named("land"):
+    if meanings & LAND:
         return "land" if parsed.quantity and "ln" not in functions else "land factor"
-    is_age_or_quality = "age" in functions or named("year built", "age", "grade", "rating")
+    is_age_or_quality = "age" in functions or meanings & {Meaning.YEAR_BUILT, Meaning.AGE, *RATINGS}
     if parsed.quantity is None or "ln" in functions or is_age_or_quality:
         return "building factor"
-    is_living_area = named("living area") and not named("amenity")
-    return "building" if parsed.category or is_living_area else "other"
+    return "building" if parsed.category or meanings & FLOOR_AREAS else "other"
 
 
 def assign_hybrid_parts(
@@ -42,7 +39,9 @@ def assign_hybrid_parts(
     """Return the terms with their parts set. Refuse a factor that has no amount to multiply."""
     assigned = []
     for term, encoding in zip(terms, encodings, strict=True):
-        part = spec.term_options(term.spec_index).part or guess_hybrid_part(term.parsed)
+        part = spec.term_options(term.spec_index).part or guess_hybrid_part(
+            term.parsed, spec.dictionary
+        )
         # A factor on a year or a logarithm is 1 for the median sale, not at an absurd zero.
         far_from_zero = not term.levels and (term.is_log or term.minimum > term.maximum / 2)
         needs_center = part in FACTOR_PARTS and far_from_zero

@@ -145,7 +145,7 @@ class MarketForm(SpecificationForm):
         def variables() -> list[TableVariable | None]:
             sales = self.sample.unadjusted_sales
             preview = sales.take(np.arange(0, len(sales), len(sales) // _MAX_PREVIEW_SALES + 1))
-            return [default_variable(term, preview.evaluator()) for term in terms]
+            return [default_variable(term, preview.evaluator(), sales.dictionary) for term in terms]
 
         return list(zip(self.rows, self.sample.cached(terms, variables), strict=True))
 

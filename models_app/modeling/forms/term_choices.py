@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from appraisal.dictionary import DataDictionary, Meaning
 from appraisal.errors import AppraisalError
 from appraisal.formula import (
     Call,
@@ -17,7 +18,7 @@ from appraisal.formula import (
     quote_level,
     unparse,
 )
-from appraisal.tables import ColumnProfile, Table, name_key, name_suggests
+from appraisal.tables import ColumnProfile, Table, name_key
 
 USES = {
     "value": "As it is",
@@ -117,13 +118,14 @@ def parse_level_numbers(text: str) -> dict[str, str]:
     return {level: number_text(number, f"{level}'s value") for level, number in numbers.items()}
 
 
-def suggest_choices(column: ColumnProfile) -> TermChoices:
+def suggest_choices(column: ColumnProfile, dictionary: DataDictionary) -> TermChoices:
     """Return the most likely way to use a column."""
     if column.type == "date":
         return TermChoices(expression="months_ago()")
-    if column.type == "text" or name_suggests(column.name, "code"):
+    definition = dictionary[column.name]
+    if definition.is_code or (definition.is_code is None and column.type == "text"):
         return TermChoices("category", column.name)
-    return TermChoices("age" if name_suggests(column.name, "year built") else "value", column.name)
+    return TermChoices("age" if definition.meaning is Meaning.YEAR_BUILT else "value", column.name)
 
 
 def choices_for(text: str, table: Table) -> TermChoices:

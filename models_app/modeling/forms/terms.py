@@ -7,6 +7,7 @@ from typing import Any
 from django.http import QueryDict
 
 from appraisal.approaches import guess_hybrid_part
+from appraisal.dictionary import NO_DICTIONARY
 from appraisal.errors import AppraisalError
 from appraisal.formula import HYBRID_PARTS, FlagCode, parse_term
 from appraisal.sales import SelectedSales, TermPreview, preview_term
@@ -20,6 +21,7 @@ from models_app.modeling.forms.term_choices import (
 )
 
 _MAX_BASES_OFFERED = 500
+_FILLABLE = (FlagCode.BLANK, FlagCode.UNKNOWN_VALUE)
 _FIELDS_BY_USE = {
     "category": ("base", "merge"),
     "power": ("power",),
@@ -117,14 +119,15 @@ class TermRow:
                 counts = sales.table.column(choices.column).levels().counts()
                 self.bases = counts if len(counts) <= _MAX_BASES_OFFERED else {}
             self.text = choices.text()
-            self.likely_part = guess_hybrid_part(parse_term(self.text))
+            dictionary = sales.dictionary if sales else NO_DICTIONARY
+            self.likely_part = guess_hybrid_part(parse_term(self.text), dictionary)
             self.options.data()
             if sales:
                 self.preview = preview_term(sales, self.text)
-                self.has_blanks = FlagCode.BLANK in self.preview.codes
+                self.has_blanks = not self.preview.codes.isdisjoint(_FILLABLE)
         except AppraisalError as error:
             self.error = str(error)
-            self.has_blanks = error.code is FlagCode.BLANK
+            self.has_blanks = error.code in _FILLABLE
 
     @property
     def visible_fields(self) -> tuple[str, ...]:

@@ -103,7 +103,8 @@ def run_suggestion(request: HttpRequest, sample: ProjectSample, run_id: int) -> 
 
 
 def _choices_for_column(sample: ProjectSample, name: str | None) -> list[TermChoices]:
-    return [suggest_choices(column) for column in sample.columns if column.name == name]
+    columns = [column for column in sample.columns if column.name == name]
+    return [suggest_choices(column, sample.dictionary) for column in columns]
 
 
 @require_POST

@@ -8,7 +8,7 @@ from appraisal.diagnostics.context import DiagnosticContext
 from appraisal.diagnostics.finding import FindingKind, FindingSeverity, ModelFinding
 from appraisal.diagnostics.findings import diagnose_model
 from appraisal.diagnostics.model_review import review
-from appraisal.dictionary.roles import Roles
+from appraisal.dictionary.suggestion import suggest_dictionary
 from appraisal.serialization import from_data, to_data
 from appraisal.tables.frames import as_table
 from appraisal.tables.readers.files import read_table
@@ -19,7 +19,8 @@ from tests.support.tables import fit, houses
 
 
 def findings_by_kind(run, sales):
-    context = DiagnosticContext.for_run(run, as_table(sales), Roles(neighborhood="nbhd"))
+    table = as_table(sales)
+    context = DiagnosticContext.for_run(run, table, suggest_dictionary(table))
     return {finding.kind: finding for finding in diagnose_model(context)}
 
 

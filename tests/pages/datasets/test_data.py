@@ -216,11 +216,10 @@ def test_sales_with_no_parcel_id_can_be_studied(office, sales_without_ids):
     assert "0.900" in office.get("ratios/").text
 
 
-def test_sales_with_no_parcel_id_suit_a_regression_but_not_the_market_model(
-    office, sales_without_ids
-):
-    assert "parcel id" in office.post("models/market/", {"action": "best"}).text
-    assert not office.project.runs.exists()
+def test_sales_with_no_parcel_id_suit_every_form(office, sales_without_ids):
+    office.post("models/market/", {"action": "best"})
+    office.run_jobs()
+    assert "each row counts as a different parcel" in office.project.runs.get().results.notes[-1]
     assert office.make_run("area", id="", date="").results.summary.n == 120
 
 
