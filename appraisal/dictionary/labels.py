@@ -25,7 +25,7 @@ _TYPED = (
     r"|--[a-z-]+ \S+"
 )
 _LEVEL_AFTER_NAME = re.compile(r"( = |: )(.+?)(?=\)?$| with | × | and | or |\) )")
-_VERB = re.compile(r" (?:is|has|was|holds)\b")
+_VERB = re.compile(r" (?:is|has|was|holds)\b| = ")
 _SINGULAR_UNITS = {
     Unit.ACRES: "acre",
     Unit.HECTARES: "hectare",
@@ -92,7 +92,13 @@ def label_sentence(text: str, dictionary: DataDictionary) -> str:
             return match[0]
         label = dictionary.label(name)
         is_labeled = name in label and text.startswith(label, match.start() - label.index(name))
-        return name if is_labeled else label
+        if is_labeled:
+            return match[0]
+        if match["code"]:
+            level = label_level(name, match["code"], dictionary)
+            has_label = text.startswith(level, match.start("code"))
+            return f"{label} = {match['code'] if has_label else level}"
+        return label
 
     return _sentence_pattern(_names(dictionary)).sub(replace, text)
 
@@ -149,7 +155,8 @@ def _term_pattern(names: tuple[str, ...]) -> re.Pattern[str]:
 def _sentence_pattern(names: tuple[str, ...]) -> re.Pattern[str]:
     # The name must not be a function's, or part of a file's.
     name = rf"(?<![\w./-])(?P<name>{_any_name(names)})(?![\w(]|[.'-]\w)"
-    return re.compile(rf"{_QUOTED}|{_TYPED}|{name}")
+    code = r"(?: = (?P<code>\w+)(?![\w(]|[.,-]\w| [-+*/×]))?"
+    return re.compile(rf"{_QUOTED}|{_TYPED}|{name}{code}")
 
 
 def _means_the_column(match: re.Match[str]) -> bool:
@@ -157,7 +164,7 @@ def _means_the_column(match: re.Match[str]) -> bool:
     name, text = match["name"], match.string
     if len(name) > 1 and not _is_ordinary(name):
         return True
-    before, after = text[: match.start()], text[match.end() :]
+    before, after = text[: match.start()], text[match.end("name") :]
     if re.search(r"\w\($", before):  # a function's argument
         return True
     if re.search(r"(^|[.:;?] )$", before):

@@ -16,6 +16,7 @@ from appraisal.diagnostics import (
     compare_held_out_cod,
     suggest_next_models,
 )
+from appraisal.dictionary import label_sentence
 from appraisal.serialization import to_data
 from appraisal.specification import Specification, specification_from_dict, without_decisions
 from models_app.core.models.user import User
@@ -77,7 +78,8 @@ def apply_change(sample: ProjectSample, source: Run, change: SpecificationChange
     """Return the specification of `source` with one change, on the project's current sample."""
     changed = change.applied_to(source.specification)
     data = starting_point(sample, source, changed.as_dict())
-    spec = specification_from_dict(data | {"name": changed.name})
+    name = label_sentence(changed.name, sample.dictionary)
+    spec = specification_from_dict(data | {"name": name})
     if source.own_decisions:
         return replace(spec, columns=sample.dictionary.updated(spec.columns).columns)
     return replace(spec, time=changed.time).with_decisions_from(sample.definition)

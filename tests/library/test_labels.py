@@ -57,6 +57,7 @@ def test_a_term_is_shown_with_labels(term, shown):
     ("text", "shown"),
     [
         ("RES_AREA is blank; nbhd is blank", "Living area is blank; Neighborhood is blank"),
+        ("USE_CODE = 102 was left out.", "Use code = 102 Condominium was left out."),
         ("Add Lot Area.", "Add Lot size."),
         ("area is blank", "District is blank"),
         ("Remove ln(area)", "Remove ln(District)"),

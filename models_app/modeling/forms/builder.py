@@ -75,7 +75,7 @@ class BuilderForm(SpecificationForm):
         groups = {"": "No: one model"}
         for column in sample.characteristics:
             if 1 < column.distinct <= MAX_TERM_LEVELS:
-                groups[quote_column(column.name)] = column.name
+                groups[quote_column(column.name)] = sample.dictionary.label(column.name)
         chosen = data.get("group_by", "")
         groups.setdefault(chosen, chosen)  # an uploaded specification may group by an expression
         self.fields["group_by"].widget.choices = list(groups.items())
