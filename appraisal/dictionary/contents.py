@@ -232,13 +232,19 @@ def _holds_dates_as_numbers(sample: ColumnSample) -> bool:
     return _share((days > _EARLIEST_SALE_DAY) & (days < date_to_day(dt.date.today()) + 366)) > 0.8
 
 
+def plainly_holds_dates(sample: ColumnSample) -> bool:
+    """Return whether it holds dates, or numbers such as 20240131 that can be nothing else."""
+    has_eight_digits = sample.share_between(19_000_101, 21_000_101) > 0.9 and sample.distinct > 5
+    return sample.column.kind == "date" or (has_eight_digits and _holds_dates_as_numbers(sample))
+
+
 def _is_in_round_hundreds(sample: ColumnSample) -> bool:
     return _share(sample.positives % 100 == 0) > 0.6
 
 
 def meaning_from_contents(sample: ColumnSample) -> tuple[Meaning, str] | None:
     """Return a meaning that the cells show whatever the name, with the evidence, or None."""
-    if sample.column.kind == "date":
+    if plainly_holds_dates(sample):
         return Meaning.IDENTIFIER, ""
     if sample.column.kind == "text" and sample.share_matching("^https?://") > 0.5:
         return Meaning.IDENTIFIER, ""

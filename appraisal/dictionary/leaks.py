@@ -12,6 +12,7 @@ from appraisal.dictionary.contents import MIN_VALUES, ColumnSample, rank_correla
 from appraisal.tables.column import Column
 
 _MAX_SALES = 300  # the relations are exact, so a few sales show them
+_MAX_PARTNERS = 200  # each column is paired with this many, or the time would grow as a square
 _MIN_PRICE = 1_000  # below it a transfer is a gift, or the regression is not of property
 _MIN_RANK_CORRELATION = 0.995
 _MAX_TOLERANCE = 0.02  # in logs: the error that rounding a ratio or a price per foot may cause
@@ -31,10 +32,11 @@ def find_price_leaks(
     rows = sold[:: len(sold) // _MAX_SALES + 1]
     samples = [ColumnSample(column.take(rows)) for column in columns if column.kind != "date"]
     numeric = [sample for sample in samples if sample.is_numeric and sample.distinct >= 10]
+    partners = sorted(numeric, key=lambda sample: sample.name not in measured)[:_MAX_PARTNERS]
     evidence = [
         *_functions_of_price(samples, prices[rows]),
-        *_quotients(numeric, prices[rows], measured),
-        *_differences(numeric, prices[rows], measured),
+        *_quotients(numeric, partners, prices[rows], measured),
+        *_differences(numeric, partners, prices[rows], measured),
     ]
     return {name: sentence for name, sentence in reversed(evidence) if name not in measured}
 
@@ -60,35 +62,41 @@ def _functions_of_price(
 
 
 def _quotients(
-    samples: Sequence[ColumnSample], prices: FloatArray, measured: Collection[str]
+    samples: Sequence[ColumnSample],
+    partners: Sequence[ColumnSample],
+    prices: FloatArray,
+    measured: Collection[str],
 ) -> Iterator[tuple[str, str]]:
     """Yield each column x that is price ÷ z or z ÷ price, for another column z.
 
     Then ln x + ln z − ln price, or ln x − ln z + ln price, is constant.
     """
-    logs = np.array([_logs(sample.values) for sample in samples])
-    per_price = logs - np.log(prices) if samples else logs
-    for sample, log in zip(samples, logs, strict=True):
+    per_price = np.array([_logs(partner.values / prices) for partner in partners])
+    for sample in samples:
+        log = _logs(sample.values)
         tolerance = min(_spread(log) / 20, _MAX_TOLERANCE)
         for sign, relation in ((1, "the sale price divided by {}"), (-1, "{} over the sale price")):
             for index in _nearly_constant(log + sign * per_price, tolerance):
-                other = samples[index]
+                other = partners[index]
                 is_quotient = other.name in measured or _decimals(sample) >= _decimals(other)
                 if is_quotient and other is not sample:
                     yield sample.name, f"It is {relation.format(other.name)}."
 
 
 def _differences(
-    samples: Sequence[ColumnSample], prices: FloatArray, measured: Collection[str]
+    samples: Sequence[ColumnSample],
+    partners: Sequence[ColumnSample],
+    prices: FloatArray,
+    measured: Collection[str],
 ) -> Iterator[tuple[str, str]]:
     """Yield each column that is the price less another, such as a gain or a land residual."""
-    values = np.array([sample.values for sample in samples])
+    values = np.array([partner.values for partner in partners])
     for sample in samples:
         is_informative = (sample.values != 0) & (values != 0)
         for gaps in (prices - values - sample.values, prices - values + sample.values):
             exact = np.sum((np.abs(gaps) <= 1) & is_informative, axis=1)
             for index in np.flatnonzero(exact > max(len(prices) / 2, MIN_VALUES - 1)):
-                other = samples[int(index)]
+                other = partners[int(index)]
                 if other.name in measured or _roundness(sample) <= _roundness(other):
                     yield sample.name, f"It is the gap between the sale price and {other.name}."
 

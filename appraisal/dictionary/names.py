@@ -84,6 +84,7 @@ _RULES = (
     _Rule(Meaning.VALIDITY, STRONG, "=(.* )?(nal|nu)( code)?"),  # non-arm's-length, non-usable
     _Rule(Meaning.VALIDITY, STRONG, "arm|arms length"),
     _Rule(Meaning.VALIDITY, LIKELY, "verification|verified|terms|usable", _AREA),
+    _Rule(Meaning.VALIDITY, WEAK, "=excl(ude|uded|usion)?( code)?"),
     _Rule(Meaning.VALIDITY, LIKELY, "sale condition|quality"),
     _Rule(Meaning.VALIDITY, WEAK, "=sale (code|description|value)"),
     _Rule(Meaning.DEED, STRONG, "book|page", "map|plat|date"),

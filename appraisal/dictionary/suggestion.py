@@ -13,13 +13,22 @@ from appraisal.dictionary.contents import (
     ColumnSample,
     can_mean,
     meaning_from_contents,
+    plainly_holds_dates,
     rank_correlation,
     sample_column,
     sample_rows,
 )
 from appraisal.dictionary.definitions import NO_DICTIONARY, ColumnDefinition, DataDictionary
 from appraisal.dictionary.leaks import find_price_leaks
-from appraisal.dictionary.meanings import CHARACTERISTICS, LAND, PLACES, ROLES, SIZES, Meaning
+from appraisal.dictionary.meanings import (
+    CHARACTERISTICS,
+    LAND,
+    PLACES,
+    ROLES,
+    SIZES,
+    VALUES,
+    Meaning,
+)
 from appraisal.dictionary.parcel_id import suggest_id
 from appraisal.dictionary.quantities import classes_without, complete_definition
 from appraisal.tables.groups import group_codes, is_first_in_group
@@ -27,6 +36,7 @@ from appraisal.tables.table import Table, map_in_threads
 
 _SECOND_CHOICE_WORDS = {"previous", "adjusted", "effective", "commercial", "2", "3", "4"}
 _VAGUE_PLACE = names.NameGuess(Meaning.DISTRICT, names.WEAK)  # as "County" in "County total" is
+_MAX_PARTS_TRIED = 30
 _MIN_ROWS_FOR_THREADS = 20_000
 # A mistake in one of these changes every value, so a close choice is worth a look.
 _KEY_ROLES = (
@@ -132,6 +142,7 @@ def _settle_meanings(
         name = _award_role(role, drafts, known.find(role), prices)
         return samples[name] if name else None
 
+    _promote_lone_price(drafts)
     price = award(Meaning.SALE_PRICE)
     prices = price.values if price else None
     if price:
@@ -226,7 +237,8 @@ def _prefer_parts_that_add_up(drafts: list[_Draft], total: ColumnSample) -> None
         gaps = np.abs(pair[0].sample.values + pair[1].sample.values - total.values)
         return float(np.mean(np.fmin(gaps / np.fmax(total.values, 1), 1)))
 
-    if best := min(product(lands, improvements), key=shortfall, default=None):
+    pairs = product(lands[:_MAX_PARTS_TRIED], improvements[:_MAX_PARTS_TRIED])
+    if best := min(pairs, key=shortfall, default=None):
         for draft in (*lands, *improvements):
             if draft is not best[0] and draft is not best[1]:
                 draft.change(Meaning.MONEY)
@@ -269,16 +281,29 @@ def _mark_money(drafts: list[_Draft], reference: ColumnSample) -> None:
                 draft.change(Meaning.MONEY, f"It follows {reference.name} as a value or tax would.")
 
 
-def _promote_lone_date(drafts: list[_Draft]) -> None:
-    """If nothing is named as the sale's date or year, take a date whose name says nothing."""
-    if _with_meaning(drafts, Meaning.SALE_DATE, Meaning.SALE_YEAR):
-        return
+def _unexplained_dates(drafts: list[_Draft]) -> list[_Draft]:
+    """Return the dates whose names do not say what they are the dates of, the most varied first."""
+    dates = []
     for draft in drafts:
         other_words = set(names.own_words(draft.sample.name)) - {"date", "of", "last"}
-        is_explained = any(map(names.is_recognized, other_words))
-        if draft.sample.column.kind == "date" and not is_explained:
+        if plainly_holds_dates(draft.sample) and not any(map(names.is_recognized, other_words)):
+            dates.append(draft)
+    return sorted(dates, key=lambda draft: -draft.sample.distinct)
+
+
+def _promote_lone_date(drafts: list[_Draft]) -> None:
+    """If nothing is named as the sale's date or year, take a date whose name says nothing."""
+    if not _with_meaning(drafts, Meaning.SALE_DATE, Meaning.SALE_YEAR):
+        for draft in _unexplained_dates(drafts)[:1]:
             draft.change(Meaning.SALE_DATE, "No column is named as the sale date.")
-            return
+
+
+def _promote_lone_price(drafts: list[_Draft]) -> None:
+    """Beside a date, the only dollars in a file whose names say nothing are likely the price."""
+    dollars = _with_meaning(drafts, Meaning.SALE_PRICE, *VALUES)
+    has_date = _with_meaning(drafts, Meaning.SALE_DATE) or _unexplained_dates(drafts)
+    if has_date and len(dollars) == 1 and not dollars[0].strength:
+        dollars[0].change(Meaning.SALE_PRICE, "No column is named as the sale price.")
 
 
 def _read_quality_code_as_validity(drafts: list[_Draft]) -> None:
