@@ -11,10 +11,10 @@ from appraisal.charts.figure import (
     DOLLAR_TICKS,
     ORANGE,
     Figure,
-    escape_label,
     line_trace,
     make_axis,
     make_figure,
+    tick_label,
 )
 from appraisal.charts.scatter import diverging_map, scatter_trace
 from appraisal.exploration.scatter import PlotAxis
@@ -67,7 +67,7 @@ def residuals_against(sales: pd.DataFrame, variable: PlotAxis) -> Figure:
     if variable.levels:
         trend |= {"mode": "markers", "marker": {"symbol": "diamond", "size": 8, "color": ORANGE}}
         x_axis["tickvals"] = list(range(len(variable.levels)))
-        x_axis["ticktext"] = [escape_label(level) for level in variable.levels]
+        x_axis["ticktext"] = [tick_label(level) for level in variable.levels]
         x_axis |= {"automargin": True, "showgrid": False, "tickfont": {"size": 10}}
     points = scatter_trace(x, y, pa.array(sales["parcel"]).filter(known), _HOVER)
     return make_figure([points, trend], x_axis, make_axis(_TITLE, zeroline=True))

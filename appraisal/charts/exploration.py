@@ -17,6 +17,7 @@ from appraisal.charts.figure import (
     line_trace,
     make_axis,
     make_figure,
+    tick_label,
 )
 from appraisal.charts.scatter import points_to_draw, scatter_trace
 from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
@@ -47,7 +48,7 @@ def _axis_layout(variable: PlotAxis) -> dict[str, Any]:
         return make_axis(
             variable.title,
             tickvals=list(range(len(variable.levels))),
-            ticktext=list(map(escape_label, variable.levels)),
+            ticktext=list(map(tick_label, variable.levels)),
             showgrid=False,
             automargin=True,
             tickfont={"size": 12 if len(variable.levels) < 40 else 8},
@@ -223,18 +224,20 @@ def levels_figure(
     sale_counts = sales.counts()
     common = set(sorted(sale_counts, key=lambda level: -sale_counts[level])[:_MAX_BARS])
     labels = [level for level in sale_counts if level in common]
-    ticks = [escape_label(label_level(name, level, dictionary)) for level in labels]
+    names = [label_level(name, level, dictionary) for level in labels]
+    x = list(map(escape_label, names))
     traces = []
     for series, levels in (("Sales", sales), ("Parcels", parcels)):
         if levels is not None:
             positions = levels.positions_in(labels)
             counts = np.bincount(positions[positions >= 0], minlength=len(labels))
             total = None if parcels is None else len(positions)
-            traces.append(_bar_trace(series, ticks, counts, total))
+            traces.append(_bar_trace(series, x, counts, total))
     title = label_term(name, dictionary)
     if len(sale_counts) > _MAX_BARS:
         title += f": the {_MAX_BARS} most common"
-    return _bar_figure(traces, make_axis(title, **_CATEGORY_AXIS))
+    x_axis = make_axis(title, **_CATEGORY_AXIS, tickvals=x, ticktext=list(map(tick_label, names)))
+    return _bar_figure(traces, x_axis)
 
 
 def box_figure(plot: Scatterplot, groups: dict[str, DescriptiveStatistics]) -> Figure:

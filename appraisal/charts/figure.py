@@ -11,6 +11,7 @@ PALETTE = (BLUE, ORANGE, GREEN, "#e69f00", "#cc79a7", "#56b4e9", "#b8a900", "#00
 TEXT_COLOR = "#1c2733"
 GRID_COLOR = "#e6eaee"
 DOLLAR_TICKS = {"tickformat": "$~s"}  # $200k and $1.5M fit the fixed margin at any price
+_MAX_TICK_LENGTH = 28
 _GRAY = "#aab4be"
 _FONT = "Inter, system-ui, 'Segoe UI', sans-serif"
 
@@ -18,6 +19,12 @@ _FONT = "Inter, system-ui, 'Segoe UI', sans-serif"
 def escape_label(text: str) -> str:
     """Escape a user's text, since Plotly reads labels as markup and %{...} as a placeholder."""
     return html.escape(text, quote=False).replace("%{", "&#37;{")
+
+
+def tick_label(text: str) -> str:
+    """Escape a level's name, and shorten one that would squeeze the plot."""
+    is_long = len(text) > _MAX_TICK_LENGTH
+    return escape_label(f"{text[: _MAX_TICK_LENGTH - 1].rstrip()}…" if is_long else text)
 
 
 def make_axis(title: str, **settings: Any) -> dict[str, Any]:

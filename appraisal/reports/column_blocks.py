@@ -3,10 +3,12 @@
 from appraisal import formatting
 from appraisal.approaches.protocol import ValuationModel
 from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
+from appraisal.dictionary.meanings import Meaning
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
 from appraisal.preparation.edits import source_columns
 from appraisal.reports.blocks import ReportTable, make_row
+from appraisal.tables.numbers import format_plain_number
 
 
 def columns_table(title: str, model: ValuationModel, current: DataDictionary) -> ReportTable:
@@ -28,14 +30,16 @@ def columns_table(title: str, model: ValuationModel, current: DataDictionary) ->
 
 
 def _describe_unknown(definition: ColumnDefinition | None) -> str:
-    """Return the values that are read as blank, as in "Under 1,600; over 2,030"."""
+    """Return the values that are read as blank, as in "Under 1600; over 2100"."""
     if definition is None or not definition.marks_unknown:
         return "Blanks only"
+    is_year = definition.meaning is Meaning.YEAR_BUILT
+    format_limit = format_plain_number if is_year else formatting.quantity
     parts = [f'"{marker}"' for marker in definition.unknown]
     if definition.minimum is not None:
-        parts.append(f"under {formatting.quantity(definition.minimum)}")
+        parts.append(f"under {format_limit(definition.minimum)}")
     if definition.maximum is not None:
-        parts.append(f"over {formatting.quantity(definition.maximum)}")
+        parts.append(f"over {format_limit(definition.maximum)}")
     text = "; ".join(parts)
     if definition.zero_for:
         text += f", but 0 is real in class {formatting.comma_list(definition.zero_for, 12)}"

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from appraisal.dictionary import ColumnDefinition, DataDictionary
 from models_app.models import Run
-from tests.support.crawl import Page, crawl, texts_with_names
+from tests.support.crawl import Page
 from tests.support.market import town
 
 RAW_NAMES = {
@@ -153,3 +153,16 @@ def test_the_market_workbook_has_labels_beside_the_codes(office, sales):
     rows = openpyxl.load_workbook(io.BytesIO(response.getvalue()))["Tables"].rows
     (label,) = [row[-1] for row in rows if (row[0].value, row[1].value) == ("STYLE_CD", "1")]
     assert (label.value, label.data_type) == ("=1+1: 1 Ranch", "s")
+
+
+@pytest.mark.parametrize("path", ["explore/", "models/new/"])
+def test_a_list_of_columns_starts_with_the_characteristics(office, sales, path):
+    html = office.get(path).text
+    assert html.index("Style code STYLE_CD") < html.index("Sale date LS_DATE")
+
+
+def test_a_long_label_is_shortened_on_an_axis(office, sales):
+    relabel(sales, "STYLE_CD", levels={"1": "One story, with an attached garage and a porch"})
+    page = shown(office, "explore/groups/", column="STYLE_CD")
+    assert "1 One story, with an attach…" in page.charts
+    assert "attached garage and a porch" in page.text

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from django import template
 
 from appraisal.dictionary import (
+    CHARACTERISTICS,
     NO_DICTIONARY,
     DataDictionary,
     format_with_unit,
@@ -41,6 +42,14 @@ _label_filter("label", label_term)
 _label_filter("labeled", label_sentence)
 _label_filter("label_choice", label_choice)
 _label_filter("label_with_unit", label_with_unit)
+
+
+@register.filter
+def characteristics_first(
+    columns: list[ColumnProfile], dictionary: DataDictionary
+) -> list[ColumnProfile]:
+    """Order a list of columns so that ids, values and facts about the sale come last."""
+    return sorted(columns, key=lambda c: dictionary[c.name].meaning not in CHARACTERISTICS)
 
 
 @register.filter
