@@ -136,7 +136,7 @@ def roll_tour(appraiser):
     appraiser.press("Override the value")
     appraiser.press("Back to Roll 2")
     appraiser.open_parcel("0000010010")
-    appraiser.fill({"living_area": "2000"})
+    appraiser.fill({"Living area (sq ft)": "2000"})
     appraiser.expect_text("It would be")
     page.evaluate("scrollTo(0, 0)")
     yield "parcel"

@@ -9,8 +9,8 @@ import pandas as pd
 
 from appraisal.approaches.protocol import ValuationModel
 from appraisal.arrays import FloatArray, IntArray
-from appraisal.dictionary.roles import Roles
-from appraisal.evidence.columns import characteristic_columns, guess_address_columns, is_categorical
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.evidence.columns import characteristic_columns, is_categorical
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
 from appraisal.tables.numbers import format_plain_number
@@ -31,23 +31,32 @@ class CandidateSales:
     transactions: pd.DataFrame  # row, parcel, date and sold_for
     x: FloatArray
     y: FloatArray
+    address_columns: list[str]
 
     @classmethod
     def load(
-        cls, model: ValuationModel, sales_file: Table, transactions: pd.DataFrame, roles: Roles
+        cls,
+        model: ValuationModel,
+        sales_file: Table,
+        transactions: pd.DataFrame,
+        dictionary: DataDictionary,
     ) -> Self:
-        """Load the transactions' rows from the sales file, with only the columns needed."""
-        spec = model.specification
+        """Load the transactions' rows from the sales file, with only the columns needed.
+
+        `dictionary` is the sales file's, which says where the addresses and coordinates are.
+        """
+        spec, roles = model.specification, dictionary.roles
         at_sale_date = ParcelEstimator(model, spec.id, at_sale_date=True)
         table = sales_file.take(np.searchsorted(sales_file.row_numbers, transactions["row"]))
-        names = at_sale_date.needed_columns() + guess_address_columns(table.names)
+        names = [*at_sale_date.file_names(table).values(), *dictionary.address_columns]
         for node in filter(None, [*map(parse_expression, spec.id), spec.date_node]):
             names += [name for name in columns_in(node) if table.find(name)]
         unknown = np.full(len(table), np.nan)
         x = table.column(roles.longitude).values if roles.longitude else unknown
         y = table.column(roles.latitude).values if roles.latitude else unknown
         in_memory = table_from_columns([table.column(name) for name in names], table.row_numbers)
-        return cls(ParcelEstimator(model, spec.id), at_sale_date, in_memory, transactions, x, y)
+        estimator, addresses = ParcelEstimator(model, spec.id), dictionary.address_columns
+        return cls(estimator, at_sale_date, in_memory, transactions, x, y, addresses)
 
     @cached_property
     def prepared(self) -> Table:
@@ -87,7 +96,7 @@ class CandidateSales:
             if is_categorical(self.estimator, column)
         }
 
-    def parcel_positions(self, parcel_id: str) -> IntArray:
+    def parcel_positions(self, parcel_id: str | None) -> IntArray:
         return np.flatnonzero(self.transactions["parcel"] == parcel_id)
 
     def latest_row(self, parcel_id: str) -> int | None:

@@ -1,22 +1,21 @@
 """Find the columns that describe a property, and format their cells for display."""
 
-import re
-from functools import lru_cache
+from collections.abc import Sequence
 
 import pyarrow.compute as pc
 
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.meanings import PLACES, Meaning
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Name, columns_in
 from appraisal.formula.terms import parse_term
 from appraisal.tables.column import Column
-from appraisal.tables.names import best_name_match, name_key, name_suggests
+from appraisal.tables.names import name_key
 from appraisal.tables.table import Table
 from appraisal.tables.text import join_text
 from appraisal.valuation.estimator import ParcelEstimator
 
-_FULL_ADDRESS = r"(site|situs|prop(erty)?)?addr(ess)?1?|situs"
-_STREET_NUMBER = r"st(reet)?(number|num|no)"
-_STREET_NAME = r"st(reet)?name|street"
+_ALWAYS_CODES = PLACES | {Meaning.PROPERTY_CLASS}
 
 
 def location_columns(estimator: ParcelEstimator) -> list[str]:
@@ -36,35 +35,30 @@ def characteristic_columns(estimator: ParcelEstimator) -> list[str]:
 
 
 def is_categorical(estimator: ParcelEstimator, column: Column) -> bool:
-    """Return whether the column is not numeric, is named like a code, or is a model category."""
-    if column.kind != "number" or name_suggests(column.name, "code"):
+    """Return whether the column is a code, or is a category in the model."""
+    meaning = estimator.model.specification.dictionary[column.name].meaning
+    if column.kind != "number" or meaning in _ALWAYS_CODES:
         return True
     terms = map(parse_term, estimator.model.specification.terms)
     categories = {name_key(term.category.name) for term in terms if isinstance(term.category, Name)}
     return name_key(column.name) in categories
 
 
-def guess_floor_area_column(names: list[str], table: Table) -> str | None:
-    """Return the one of `names` that seems to be the building's floor area, if any does."""
-    numeric = [name for name in names if table.column(name).kind == "number"]
-    candidates = [name for name in numeric if not name_suggests(name, "land")]
-    name = best_name_match(candidates, "floor area")
-    return name or best_name_match(candidates, "living area")
+def find_size_column(
+    names: Sequence[str], dictionary: DataDictionary, is_vacant: bool = False
+) -> str | None:
+    """Return the one of `names` that is the building's size, or for vacant land the lot's."""
+    meanings = [Meaning.LIVING_AREA, Meaning.FLOOR_AREA]
+    for meaning in [Meaning.LOT_SIZE, *meanings] if is_vacant else meanings:
+        candidates = [name for name in names if dictionary[name].meaning is meaning]
+        if candidates:  # an area that cannot be 0, unlike a basement's, is of the whole building
+            return max(candidates, key=lambda name: bool(dictionary[name].minimum))
+    return None
 
 
-@lru_cache(maxsize=16)
-def guess_address_columns(names: tuple[str, ...]) -> list[str]:
-    """Return the column of the full address, or else those of the street number and name."""
-
-    def first_match(pattern: str) -> list[str]:
-        return [name for name in names if re.fullmatch(pattern, name_key(name))][:1]
-
-    return first_match(_FULL_ADDRESS) or first_match(_STREET_NUMBER) + first_match(_STREET_NAME)
-
-
-def street_addresses(table: Table) -> list[str]:
-    """Return each row's address. They are all empty if the table has no address column."""
-    parts = [table.column(name).text for name in guess_address_columns(table.names)]
+def street_addresses(table: Table, address_columns: Sequence[str]) -> list[str]:
+    """Return each row's address. They are all empty if there is no address column."""
+    parts = [table.column(name).text for name in address_columns if table.find(name)]
     if not parts:
         return [""] * len(table)
     return list(pc.utf8_trim_whitespace(join_text(*parts, separator=" ")).to_pylist())
@@ -72,7 +66,7 @@ def street_addresses(table: Table) -> list[str]:
 
 def display_cells(column: Column) -> list[str]:
     """Return the cells as they were written, but with fractions cut to six significant digits."""
-    texts = column.clean_text.fill_null("").to_pylist()
+    texts = pc.if_else(column.unknown(), "unknown", column.clean_text).fill_null("").to_pylist()
     return [
         f"{value:.6g}" if column.kind == "number" and abs(value) < 1e5 and value % 1 > 0 else text
         for text, value in zip(texts, column.values, strict=True)

@@ -91,11 +91,14 @@ class AdjustmentGrid:
 def build_adjustment_grid(
     sales: CandidateSales,
     subject: Table,
-    parcel_id: str,
+    parcel_id: str | None,
     location: tuple[float, float],
     chosen_rows: Sequence[int] = (),
 ) -> AdjustmentGrid:
-    """Return the grid for the chosen rows of the sales file, or else for the five best sales."""
+    """Return the grid for the chosen rows of the sales file, or else for the five best sales.
+
+    `parcel_id` is the subject's among the sales, or None if its own sales cannot be recognized.
+    """
     estimator = sales.estimator
     east, north = ground_offsets(sales.x, sales.y, location)
     parcel_ids = sales.transactions["parcel"].array
@@ -103,7 +106,7 @@ def build_adjustment_grid(
     prices = sales.transactions["sold_for"].to_numpy()
 
     def summarize(positions: IntArray) -> list[SaleSummary]:
-        addresses = street_addresses(sales.table.take(positions))
+        addresses = street_addresses(sales.table.take(positions), sales.address_columns)
         return [
             SaleSummary(
                 row=int(sales.table.row_numbers[i]),

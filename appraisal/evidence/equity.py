@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.dictionary.definitions import DataDictionary
 from appraisal.evidence.adjustments import adjust_to_subject, ground_offsets, rank_comparables
 from appraisal.evidence.columns import (
     characteristic_columns,
     display_cells,
-    guess_floor_area_column,
+    find_size_column,
     street_addresses,
 )
 from appraisal.roll.ledger import Ledger
 from appraisal.roll.schema import NEIGHBORHOOD, LedgerEntry
 from appraisal.roll.valuation import OpenRoll
-from appraisal.tables.names import best_name_match
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import to_floats
@@ -33,7 +33,7 @@ class EquityComparable:
     row: int
     parcel: str
     address: str
-    cells: list[str]
+    cells: dict[str, str]  # by column
     value: float
     value_per_unit: float  # value / size, such as $/sq ft; NaN if the size is unknown
     adjusted_value: float  # its value plus the model's adjustments to the subject
@@ -72,9 +72,12 @@ def entry_coordinates(entry: LedgerEntry) -> tuple[float, float]:
 
 
 def find_equity_comparables(
-    roll: OpenRoll, entry: LedgerEntry, subject: Table
+    roll: OpenRoll, entry: LedgerEntry, subject: Table, dictionary: DataDictionary
 ) -> EquityComparison | None:
-    """Compare the subject with the most similar of its nearest parcels, if there are any."""
+    """Compare the subject with the most similar of its nearest parcels, if there are any.
+
+    `dictionary` is the parcels file's, which says where the addresses are.
+    """
     rows = nearest_candidate_rows(roll, entry)
     if not len(rows):
         return None
@@ -87,31 +90,31 @@ def find_equity_comparables(
     if not len(best):
         return None
     names = characteristic_columns(estimator)
-    size_name = guess_floor_area_column(names, subject)
-    if property_class.vacant:
-        numeric = [name for name in names if subject.column(name).kind == "number"]
-        lot_size = best_name_match(numeric, "size") or best_name_match(numeric, "land")
-        size_name = lot_size or size_name
+    in_model = estimator.model.specification.dictionary
+    numeric = [name for name in names if subject.column(name).kind == "number"]
+    size_name = find_size_column(
+        numeric, in_model if in_model.columns else dictionary, property_class.vacant
+    )
     names = sorted(names, key=lambda name: name != size_name)[:_MAX_COLUMNS]  # the size first
 
     def describe(
         table: Table, ids: list[str], values: FloatArray, adjusted: FloatArray, offsets: FloatArray
     ) -> list[EquityComparable]:
-        columns = [display_cells(table.column(name)) for name in names]
+        columns = {name: display_cells(table.column(name)) for name in names}
         sizes = table.column(size_name).values if size_name else np.zeros(len(table))
         return [
             EquityComparable(
                 row=int(table.row_numbers[i]),
                 parcel=ids[i],
                 address=address,
-                cells=[column[i] for column in columns],
+                cells={name: cells[i] for name, cells in columns.items()},
                 value=values[i],
                 value_per_unit=values[i] / sizes[i] if sizes[i] > 0 else np.nan,
                 adjusted_value=adjusted[i],
                 east=offsets[0, i],
                 north=offsets[1, i],
             )
-            for i, address in enumerate(street_addresses(table))
+            for i, address in enumerate(street_addresses(table, dictionary.address_columns))
         ]
 
     value = np.array([entry.value])

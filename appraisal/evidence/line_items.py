@@ -1,6 +1,7 @@
 """The line items that add up to one parcel's value."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -9,6 +10,8 @@ import pandas as pd
 
 from appraisal import formatting
 from appraisal.approaches.protocol import INTERACTION_PART, ValuationModel, ValueEstimate
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.labels import label_level, label_term
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import EXTRAPOLATION_CODES
 from appraisal.roll.plan import BuildingRule, RollRules
@@ -58,12 +61,32 @@ class ValueBreakdown:
         return combined
 
 
+def label_line_items(items: Sequence[LineItem], dictionary: DataDictionary) -> list[LineItem]:
+    """Return a model's line items for display, with labels, units and the labels of levels."""
+    labeled = []
+    for item in items:
+        is_quantity = item.term in dictionary and not item.level
+        term = (
+            dictionary.label_with_unit(item.term)
+            if is_quantity
+            else label_term(item.term, dictionary)
+        )
+        category = item.term.rpartition(" by ")[2]  # as in "area by grade"
+        level = label_level(category, item.level, dictionary)
+        components = tuple(label_line_items(item.components, dictionary))
+        labeled.append(replace(item, term=term, level=level, components=components))
+    return labeled
+
+
 def explain(
-    model: ValuationModel, parcels: Table | pd.DataFrame, position: int = 0
+    model: ValuationModel,
+    parcels: Table | pd.DataFrame,
+    position: int = 0,
+    dictionary: DataDictionary = NO_DICTIONARY,
 ) -> pd.DataFrame:
     """Return the line items of the parcel at that position in the frame that `value` returns.
 
-    The amounts add up to its value exactly.
+    The amounts add up to its value exactly. `dictionary` is that of the parcels, as for `value`.
     """
     table = as_table(parcels)
     rows = np.sort(np.r_[table.row_numbers, [row.row for row in table.set_aside if row.broken]])
@@ -72,10 +95,11 @@ def explain(
     parcel = table.take(np.flatnonzero(table.row_numbers == rows[position]))
     if not len(parcel):
         raise AppraisalError(f"Row {rows[position]:.0f} is broken, so it has no value.")
-    result = value(model, parcel).iloc[0]
+    result = value(model, parcel, dictionary=dictionary).iloc[0]
     if result["status"] == ValueStatus.UNVALUED:
         raise AppraisalError(f"That parcel has no value: {result['reason']}.")
-    items = itemize_parcel(ParcelEstimator(model, model.specification.id), parcel, 0).items
+    estimator = ParcelEstimator(model, model.specification.id, dictionary=dictionary)
+    items = itemize_parcel(estimator, parcel, 0).items
     columns = ["term", "level", "quantity", "rate", "amount", "factor"]
     return pd.DataFrame(map(vars, items), columns=columns)
 

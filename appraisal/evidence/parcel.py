@@ -10,20 +10,26 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.arrays import IntArray
+from appraisal.dictionary.applying import apply_dictionary
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.labels import format_with_unit
 from appraisal.errors import AppraisalError
 from appraisal.evidence.columns import street_addresses
 from appraisal.evidence.line_items import LineItem, ValueBreakdown, itemize_estimate, itemize_rules
 from appraisal.roll.changes import changes_to_record
 from appraisal.roll.estimates import EstimatedParcels, RollEstimator
 from appraisal.roll.overrides import attach_overrides
-from appraisal.roll.plan import PropertyClass
+from appraisal.roll.plan import IdKind, PropertyClass
 from appraisal.roll.rules import apply_rules
 from appraisal.roll.schema import NO_CLASS, LedgerEntry
 from appraisal.roll.valuation import OpenRoll
+from appraisal.tables.column import Column
 from appraisal.tables.table import Table
 from appraisal.valuation.cells import replace_record_cells
+from appraisal.valuation.sources import ColumnSource
 
 _MAX_SHARED_ROWS = 100  # a bad id can be shared by thousands
+_UNKNOWN = "taken as unknown"
 
 
 @dataclass(frozen=True)
@@ -89,9 +95,10 @@ class RollParcel:
         """The line items that add up to the value: the model's, and then the rules'."""
         return self.model_items + self.rule_items if self.entry.model_value else self.rule_items
 
-    @property
-    def address(self) -> str:
-        return street_addresses(self.record)[0] if len(self.record) else ""
+    def address(self, dictionary: DataDictionary) -> str:
+        return (
+            street_addresses(self.record, dictionary.address_columns)[0] if len(self.record) else ""
+        )
 
     @property
     def used_columns(self) -> list[str]:
@@ -104,18 +111,34 @@ class RollParcel:
             return {}
         return {name: self.record.column(name).clean_text[0].as_py() or "" for name in names}
 
-    def replaced_cells(self) -> dict[str, str]:
-        """Return what the model read in each column where an edit or a rule replaced the cell."""
-        if not self.model_result:
+    def cell_notes(self) -> dict[str, str]:
+        """Return a note, such as "taken as unknown", on each cell that is not read as it stands."""
+        if not len(self.record):
             return {}
-        aliases = self.estimator.plan.aliases
-        cells = {}
-        for model_name in self.model_result.estimator.model_columns():
-            if file_name := self.record.find(aliases.get(model_name, model_name)):
-                text = self.model_result.table.column(model_name).clean_text
-                if not text.equals(self.record.column(file_name).clean_text):
-                    cells[file_name] = text[0].as_py() or "a blank"
-        return cells
+        dictionary = self.estimator.plan.dictionary
+        described = apply_dictionary(self.record, dictionary)
+        limited = [column.name for column in dictionary.columns if column.marks_unknown]
+        notes = {name: _UNKNOWN for name in limited if described.column(name).unknown()[0]}
+        if self.model_result:
+            estimator = self.model_result.estimator
+            conformed = estimator.conform(self.record)
+            for name, source in estimator.sources(self.record).items():
+                before, after = conformed.column(name), self.model_result.table.column(name)
+                if note := _describe_reading(source, before, after):
+                    notes[source.in_file.name] = note
+        return notes
+
+
+def _describe_reading(source: ColumnSource, conformed: Column, edited: Column) -> str:
+    """Say whether a cell is unknown, and what the model reads if that differs from the file."""
+    phrases = [_UNKNOWN] if conformed.unknown()[0] else []
+    is_converted = source.factor != 1 and not np.isnan(edited.values[0])
+    if is_converted or not edited.clean_text.equals(conformed.clean_text):
+        text = edited.clean_text[0].as_py() or "a blank"
+        if source.in_model.unit and not np.isnan(edited.values[0]):
+            text = format_with_unit(edited.values[0], source.in_model.unit)
+        phrases.append(f"read as {text}")
+    return ", and ".join(phrases)
 
 
 def entries_sharing_id(roll: OpenRoll, entry: LedgerEntry) -> list[LedgerEntry]:
@@ -129,7 +152,7 @@ def entries_sharing_id(roll: OpenRoll, entry: LedgerEntry) -> list[LedgerEntry]:
 def value_what_if(roll: OpenRoll, row: int, cells: Mapping[str, str]) -> RollParcel:
     """Value the parcel in that row as if it had those cells. Nothing is saved."""
     rows = np.array([row])
-    edits = changes_to_record(roll.records(rows), cells, roll.plan.roles.id)
+    edits = changes_to_record(roll.records(rows), cells, roll.plan)
     edited_roll = replace(roll, changes=pa.concat_tables([roll.changes, edits]))
     entries = roll.revalue(rows, edited_roll.changes).after
     entry = LedgerEntry.from_table(entries.filter(np.asarray(entries["row"]) == row))[0]
@@ -152,7 +175,8 @@ def _value_new_parcel(roll: OpenRoll, cells: Mapping[str, str]) -> RollParcel:
     blank = Table(
         template.names, np.zeros(1, np.intp), lambda n: template.column(n).take_or_blank(no_row)
     )
-    record = replace_record_cells(blank, dict.fromkeys(roll.plan.roles.id, "new"))
+    ids = () if roll.plan.id_kind is IdKind.COORDINATES else roll.plan.roles.id
+    record = replace_record_cells(blank, dict.fromkeys(ids, "new"))
     record = replace_record_cells(record, cells)
     entries = apply_rules(attach_overrides(roll.estimator.estimate_entries(record)), roll.plan)
     entry = LedgerEntry.from_table(entries.append_column("concerns", [[0]]))[0]

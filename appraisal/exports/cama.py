@@ -18,6 +18,7 @@ from appraisal.exports.text_files import apply_widths, write_text_file
 from appraisal.progress import Progress, no_progress
 from appraisal.roll.ledger import Ledger
 from appraisal.roll.overrides import has_id
+from appraisal.roll.plan import ROW_COLUMN
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.text import factorize_text
@@ -46,12 +47,16 @@ def standard_layouts(roll: OpenRoll) -> dict[str, ExportLayout]:
     if roll.plan.rules.assessment_level:
         components.append("assessed")
 
+    # Whoever loads the file must not take it for the id. A roll with no dictionary is as it was.
+    has_stand_in = roll.plan.columns and not roll.plan.has_parcel_id
+    stand_in = " (in place of a parcel id)" if has_stand_in else ""
+
     def layout(name: str, rows: str, sources: list[str]) -> ExportLayout:
         fields = []
         for column in roll.plan.roles.id:
-            title = f"{column} (id)" if column in sources else column
+            title = f"{column} (id)" if column in sources and not stand_in else column + stand_in
             fields.append(LayoutField(name=title, source="column", columns=(column,)))
-        fields = fields or [LayoutField(name="row", source="id")]
+        fields = fields or [LayoutField(name=ROW_COLUMN + stand_in, source="id")]
         fields += [LayoutField(name=source, source=source) for source in sources]
         return ExportLayout(name=name, fields=(*fields,), rows=rows, quoting="text", line_end="lf")
 

@@ -23,6 +23,7 @@ from .plan import (
     FALLBACK_LABELS as FALLBACK_LABELS,
     MAX_CLASSES as MAX_CLASSES,
     BuildingRule as BuildingRule,
+    IdKind as IdKind,
     PropertyClass as PropertyClass,
     RollPlan as RollPlan,
     RollRules as RollRules,

@@ -8,10 +8,12 @@ import pyarrow.compute as pc
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, IntArray, TextArray
+from appraisal.dictionary.applying import retype_column
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import FlagCode
 from appraisal.formula.identity import read_parcel_ids, strip_leading_zeros
 from appraisal.roll.changes import ADDED, RETIRED, cell_changes, parcel_events
+from appraisal.roll.plan import ROW_COLUMN, IdKind, RollPlan
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.table import Table
 from appraisal.valuation.ids import flag_bad_ids, is_repeated
@@ -39,11 +41,13 @@ def read_changes(file: Table, roll: OpenRoll, last_row_used: int = 0) -> ChangeF
 
     New parcels are numbered after the roll's last row, and after `last_row_used`.
     """
-    _check_ids_and_rows(file, roll.plan.roles.id)
-    labels = read_parcel_ids(file, roll.plan.roles.id_expressions)
+    plan = roll.plan
+    labels = _read_labels(file, plan)
     actions = _read_actions(file)
     rows = _match_rows(file, labels, roll)
     new, retired = rows < 0, actions["retire"]
+    if not plan.has_parcel_id:
+        _check_new_parcels(file, labels, new, actions["add"], plan.id_kind)
     _refuse(file, labels, new & (retired | actions["change"]), "is not in the roll")
     _refuse(file, labels, ~new & actions["add"], "is in the roll already")
     rows[new] = max(roll.last_row, last_row_used) + 1 + np.arange(new.sum())
@@ -56,13 +60,17 @@ def read_changes(file: Table, roll: OpenRoll, last_row_used: int = 0) -> ChangeF
         parcel_events(rows[~has_record & ~retired], ADDED),
         parcel_events(rows[retired], RETIRED),
     ]
-    for name in filter(parcels.find, file.names):
+    row_column = file.find(ROW_COLUMN) if plan.id_kind is IdKind.ROW else None
+    names = [name for name in file.names if name != row_column]
+    for name in filter(parcels.find, names):
         current, uploaded = parcels.column(name).take_or_blank(sources), file.column(name)
         uploaded.numbers()  # raises if it can be read two ways, so that the user is asked
+        if definition := plan.dictionary.get(name):
+            current = retype_column(current, definition)
         cells = uploaded.clean_text if current.kind in ("number", "date") else uploaded.text
         filled = np.asarray(cells.is_valid()) & ~retired
         cells = pc.if_else(pc.equal(pc.utf8_lower(cells), _CLEAR_CELL), "", cells)
-        tables.append(cell_changes(current, rows, cells, filled, file))
+        tables.append(cell_changes(current, rows, cells, filled, plan.dictionary, file))
     changes = pa.concat_tables(tables)
     if not len(changes):
         raise AppraisalError("The file changes nothing: all of its cells match the roll's records.")
@@ -72,24 +80,40 @@ def read_changes(file: Table, roll: OpenRoll, last_row_used: int = 0) -> ChangeF
     masks["already the same"] = ~touched
     summary = ", ".join(f"{mask.sum():,} {label}" for label, mask in masks.items() if mask.any())
     notes = list(file.remarks())
-    unused = [n for n in file.names if not parcels.find(n) and n != file.find(_ACTION_COLUMN)]
+    unused = [n for n in names if not parcels.find(n) and n != file.find(_ACTION_COLUMN)]
     if unused:
-        names = formatting.comma_list(unused)
-        notes.append(f"Not used, as the parcels file has no such column: {names}.")
+        listed = formatting.comma_list(unused)
+        notes.append(f"Not used, as the parcels file has no such column: {listed}.")
     return ChangeFile(changes, summary, notes)
 
 
-def _check_ids_and_rows(file: Table, ids: tuple[str, ...]) -> None:
-    if not ids:
-        raise AppraisalError("This roll's parcels have no id by which to match the changes.")
-    if missing := [f'"{name}"' for name in ids if not file.find(name)]:
-        raise AppraisalError(f"The file needs the parcel id, {formatting.comma_list(missing)}.")
+def _read_labels(file: Table, plan: RollPlan) -> TextArray:
+    """Return each row's parcel as the ledger names it, or null for a new one with no row number."""
+    ids = plan.roles.id
+    if missing := [f'"{name}"' for name in ids or [ROW_COLUMN] if not file.find(name)]:
+        raise AppraisalError(
+            f"The file needs the {plan.id_kind}, {formatting.comma_list(missing)}."
+        )
     for row in file.set_aside:
         if row.broken:
             raise AppraisalError(f"Row {row.row} {row.reason}. Correct it, and upload it again.")
+    if not ids:
+        return pc.binary_join_element_wise("Row", file.column(ROW_COLUMN).clean_text, " ")
     for flag in flag_bad_ids({name: file.column(name).text for name in ids}):
         if len(flag.rows) and flag.code in (FlagCode.BLANK, FlagCode.ID_SHORTENED):
             raise AppraisalError(f"Row {file.row_numbers[flag.rows[0]]}: {flag.message}.")
+    return read_parcel_ids(file, plan.roles.id_expressions)
+
+
+def _check_new_parcels(
+    file: Table, labels: TextArray, new: BoolArray, added: BoolArray, id_kind: IdKind
+) -> None:
+    """A stand-in for an id is easily written another way, so a new parcel must be marked as one."""
+    if id_kind is IdKind.ROW:
+        problem = "is not in the roll. For a new parcel, leave the row number empty"
+        _refuse(file, labels, new & np.asarray(labels.is_valid()), problem)
+    problem = 'is not in the roll. If it is new, put "add" in a column named "action"'
+    _refuse(file, labels.fill_null("(blank)"), new & ~added, problem)
 
 
 def _read_actions(file: Table) -> dict[str, BoolArray]:

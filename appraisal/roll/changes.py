@@ -8,7 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, IntArray, TextArray
+from appraisal.dictionary.applying import retype_column, unknown_cells
+from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.errors import AppraisalError
+from appraisal.roll.plan import RollPlan
 from appraisal.tables.column import Column
 from appraisal.tables.table import Table
 from appraisal.valuation.cells import parse_cells, replace_cells
@@ -63,13 +66,21 @@ def apply_changes(parcels: Table, changes: pa.Table) -> Table:
 
 
 def cell_changes(
-    column: Column, rows: IntArray, cells: TextArray, mask: BoolArray, file: Table | None = None
+    column: Column,
+    rows: IntArray,
+    cells: TextArray,
+    mask: BoolArray,
+    dictionary: DataDictionary,
+    file: Table | None = None,
 ) -> pa.Table:
     """Return a change for each masked cell that differs. An error names its row in any `file`."""
+    definition = dictionary.get(column.name) or ColumnDefinition(name=column.name)
+    column = retype_column(column, definition)
     new = parse_cells(column, cells)
     if new.ambiguity:
         raise AppraisalError(f"Write the date in {column.name} year first, like 2024-01-31.")
-    if (unreadable := new.unreadable() & mask).any():
+    unreadable = new.unreadable() & mask & ~unknown_cells(new, definition)
+    if unreadable.any():
         first = int(unreadable.argmax())
         place = "" if file is None else f"Row {file.row_numbers[first]}: "
         expected = "yes or no" if column.kind == "boolean" else f"a {column.kind}"
@@ -80,15 +91,21 @@ def cell_changes(
     return pa.table(columns, schema=CHANGE_SCHEMA).filter(mask & differs)
 
 
-def changes_to_record(record: Table, cells: Mapping[str, str], ids: tuple[str, ...]) -> pa.Table:
-    """Return the changes that give one parcel these cells. An empty cell makes a blank."""
+def changes_to_record(record: Table, cells: Mapping[str, str], plan: RollPlan) -> pa.Table:
+    """Return the changes that give one parcel these cells, in the file's units. Empty is blank."""
     if not len(record):
         raise AppraisalError("Its row is broken. Upload its whole record in a file of changes.")
     by_column = [
-        cell_changes(record.column(name), record.row_numbers, pa.array([cell]), np.ones(1, bool))
+        cell_changes(
+            record.column(name),
+            record.row_numbers,
+            pa.array([cell]),
+            np.ones(1, bool),
+            plan.dictionary,
+        )
         for name, cell in cells.items()
     ]
     changes = pa.concat_tables([CHANGE_SCHEMA.empty_table(), *by_column])
-    if set(changes["column"].to_pylist()) & set(ids):
+    if set(changes["column"].to_pylist()) & set(plan.roles.id):
         raise AppraisalError("An id cannot be edited. Retire the parcel, and add the new id.")
     return changes

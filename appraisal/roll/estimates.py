@@ -131,6 +131,15 @@ class RollEstimator:
         file_names = dict.fromkeys(parcels.column(name).name for name in names if name)
         return [name for name in file_names if name not in plan.roles.id]
 
+    def describe_reading(self, parcels: Table) -> list[str]:
+        """Return a sentence for each column that a model reads under another name or unit."""
+        sentences = [source.describe_match() for source in self.sources(parcels)]
+        if any(self.estimator_for(key).absent_id_columns(parcels) for key in self.plan.models):
+            sentences.append(
+                "With no parcel id, a parcel's own sale may be among the sales that move its value."
+            )
+        return list(filter(None, dict.fromkeys(sentences)))
+
     def check(self, parcels: Table) -> None:
         """Raise AppraisalError if the plan cannot value the file, by trying its first rows."""
         if any(map(has_lags, self.models.values())):

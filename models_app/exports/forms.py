@@ -15,7 +15,7 @@ from appraisal.exports import (
     ExportLayout,
     LayoutField,
 )
-from models_app.core.forms import FastSelect, errors_to_form, name_choices, set_choices
+from models_app.core.forms import FastSelect, errors_to_form, set_choices
 from models_app.rolls.models.roll import Roll
 
 _COLUMN_PREFIX = "column:"  # marks a choice of source as a column of the parcels file
@@ -25,7 +25,7 @@ _LABELS = {"rows": "Parcels", "line_end": "Line ends"}
 
 
 class LayoutFieldForm(forms.Form):
-    """One field of a layout. `columns` are the parcels file's."""
+    """One field of a layout. `columns` has the label of each of the parcels file's."""
 
     order = forms.FloatField(required=False)
     name = forms.CharField(max_length=120, required=False)
@@ -40,14 +40,14 @@ class LayoutFieldForm(forms.Form):
     width = forms.IntegerField(min_value=0, required=False)
     fill = forms.ChoiceField(choices=_FILLS, required=False, widget=FastSelect)
 
-    def __init__(self, *args: Any, columns: list[str], **kwargs: Any) -> None:
+    def __init__(self, *args: Any, columns: dict[str, str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         from_roll = [(key, label) for key, label in FIELD_SOURCES.items() if key != "column"]
-        from_file = [(_COLUMN_PREFIX + name, name) for name in columns]
+        from_file = [(_COLUMN_PREFIX + name, label) for name, label in columns.items()]
         groups: Any = [("From the roll", from_roll), ("From the parcels file", from_file)]
         set_choices(self, "source", [("", "(no field)"), *groups])
-        set_choices(self, "second", name_choices(columns, ""))
-        set_choices(self, "third", name_choices(columns, ""))
+        set_choices(self, "second", [("", ""), *columns.items()])
+        set_choices(self, "third", [("", ""), *columns.items()])
         for name, field in self.fields.items():
             field.widget.attrs["aria-label"] = self[name].label
 
@@ -84,7 +84,7 @@ class LayoutForm(forms.Form):
     delimiter = forms.ChoiceField()
     header = forms.BooleanField(label="Start with a line of names", required=False)
 
-    def __init__(self, layout: ExportLayout, columns: list[str], data: Any = None) -> None:
+    def __init__(self, layout: ExportLayout, columns: dict[str, str], data: Any = None) -> None:
         delimiter = layout.delimiter.replace("\t", "tab")
         super().__init__(data, initial=vars(layout) | {"delimiter": delimiter})
         set_choices(self, "delimiter", list(({delimiter: delimiter} | _DELIMITERS).items()))
@@ -93,7 +93,7 @@ class LayoutForm(forms.Form):
         self.order_fields(["name", "format", "rows", "delimiter", *LAYOUT_CHOICES, "header"])
         # A layout from another project may name columns that this file lacks.
         in_layout = [name for field in layout.fields for name in field.columns]
-        form_kwargs = {"columns": list(dict.fromkeys([*columns, *in_layout]))}
+        form_kwargs = {"columns": columns | {name: columns.get(name, name) for name in in_layout}}
         initial = None if data else [_initial(f, order) for order, f in enumerate(layout.fields, 1)]
         self.field_forms = _LayoutFieldFormSet(data, initial=initial, form_kwargs=form_kwargs)
 

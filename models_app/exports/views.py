@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
+from appraisal.dictionary import column_choices
 from appraisal.errors import AppraisalError
 from appraisal.exports import (
     MAX_LAYOUT_BYTES,
@@ -95,7 +96,8 @@ def edit_layout(request: HttpRequest, roll: Roll, layout_id: int = 0) -> HttpRes
         if saved:
             delete_layout(saved)
         return redirect(export_url)
-    columns = [column.name for column in roll.dataset.profile.columns]
+    names = [column.name for column in roll.dataset.profile.columns]
+    columns = dict(column_choices(names, roll.dictionary))
     with roll.open() as open_roll:
         fields = standard_layouts(open_roll)["values"].fields
         layout = saved.layout if saved else ExportLayout(name="New layout", fields=fields)

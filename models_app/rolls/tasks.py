@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from appraisal import formatting
 from appraisal.approaches import held_out_cod_warnings
+from appraisal.dictionary import describe_id_cost
 from appraisal.exports import CamaExport, ExportLayout, ModelExportOptions, export_model
 from appraisal.progress import Progress, stage_progress
 from appraisal.roll import compare_rolls, compute_ledger, roll_subtasks, verify_roll, write_ledger
@@ -66,7 +67,11 @@ def value_roll(
 
 
 def _roll_notes(roll: Roll, amendments: list[Amendment], entries: pa.Table) -> Iterator[str]:
-    """Warn of empty classes, weak models, and overrides of parcels that are not in the roll."""
+    """Say how the file was read. Warn of empty classes, weak models and stray overrides."""
+    if not roll.plan.has_parcel_id:
+        yield describe_id_cost(roll.plan.dictionary.with_id(roll.plan.roles.id))
+    with roll.dataset.table(around_row=0) as table:
+        yield from roll.estimator.describe_reading(table)
     for index, (property_class, run, _) in enumerate(roll.classes):
         if property_class.where and not pc.any(pc.equal(entries["part"], index)).as_py():
             yield f"No parcel meets {property_class.where}, so {run.title} values none. Check it."
@@ -93,6 +98,8 @@ def make_output(output: Output, progress: Progress) -> Output:
 
 def _compute_result(output: Output, progress: Progress) -> object:
     """Write the output's file, if its kind has one, and return the dataclass that summarizes it."""
+    if output.earlier:
+        output.roll.check_can_match(output.earlier)
     open_earlier = output.earlier.open() if output.earlier else nullcontext()
     with output.roll.open() as roll, open_earlier as earlier:
         match output.kind:

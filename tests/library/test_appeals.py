@@ -9,6 +9,7 @@ import pytest
 
 from appraisal.charts.locator import build_locator_map
 from appraisal.dictionary.roles import Roles
+from appraisal.dictionary.suggestion import suggest_dictionary
 from appraisal.evidence.comparables import adjust_typical_sale, build_adjustment_grid
 from appraisal.evidence.equity import entry_coordinates, find_equity_comparables
 from appraisal.evidence.parcel import RollParcel, value_what_if
@@ -40,7 +41,7 @@ def gather_evidence(run, frame, row=1, roles=ROLES, chosen_rows=()):
         entry=entry,
         values=value(run.model, frame).value,
         grid=build_adjustment_grid(sales, subject, entry.parcel, location, chosen_rows),
-        equity=find_equity_comparables(roll, entry, subject),
+        equity=find_equity_comparables(roll, entry, subject, suggest_dictionary(roll.parcels())),
         typical=adjust_typical_sale(sales, subject),
     )
 

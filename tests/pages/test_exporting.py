@@ -91,7 +91,7 @@ def test_a_model_is_exported_with_its_reconciliation(office, roll):
     assert reason == "The rates are rounded"  # as reconciliation.csv has it
     assert reason in page.text
     names = zipfile.ZipFile(io.BytesIO(file.getvalue())).namelist()
-    assert names == ["rates.xlsx", "rates.csv", "reconciliation.csv"]
+    assert names == ["columns.csv", "rates.xlsx", "rates.csv", "reconciliation.csv"]
 
 
 def test_an_export_is_marked_stale_once_a_value_changes(office, roll):

@@ -80,19 +80,19 @@ def download(office, path, **parameters):
 
 def test_a_column_under_another_name_is_asked_for_and_then_used(office):
     run = office.make_run("area")
-    renamed = houses().rename(columns={"area": "SFLA", "pid": "PIN"})
+    renamed = houses().rename(columns={"area": "F17", "pid": "PIN"})
     parcels = office.add_dataset(renamed, "parcels", id="PIN")
     form = office.post("values/", {"run": run.pk, "dataset": parcels.pk}).context["form"]
     assert form.has_error(NON_FIELD_ERRORS, "missing_columns")
     assert [field.name for field in form.alias_fields] == ["column area"]
     assert not Roll.objects.exists()
 
-    roll = office.make_roll(run, parcels, **{"column area": "SFLA"})
+    roll = office.make_roll(run, parcels, **{"column area": "F17"})
     assert roll.totals.total_value == value(run.model, houses()).value.sum()
     context = office.get(url(roll, "rows/2/")).context
     assert sum(item.amount for item in context["parcel"].items) == context["entry"].value
     (area,) = context["used_inputs"]
-    assert (area["name"], float(area["value"])) == ("SFLA", houses().area[0])
+    assert (area["name"], float(area["value"])) == ("F17", houses().area[0])
 
 
 def test_the_form_adds_and_removes_a_class_and_checks_its_condition(office):
@@ -228,15 +228,15 @@ def test_by_default_a_parcel_with_several_rows_counts_once_everywhere(office):
 
 
 def test_vacant_land_is_all_land_and_its_packet_mentions_no_building(office):
-    lots = houses().eval("price = lot * 9 + area")
+    lots = houses().eval("price = lot * 9 + area").rename(columns={"lot": "lot_area"})
     office.add_dataset(lots)
     roll = office.make_roll(
-        office.make_run("lot"), office.add_dataset(lots, "parcels"), land="vacant", share=5
+        office.make_run("lot_area"), office.add_dataset(lots, "parcels"), land="vacant", share=5
     )
     cama = download(office, f"export/{roll.pk}/values.csv")
     assert cama.land.equals(cama.value)
     assert not cama.building.any()
-    assert office.get(url(roll, "rows/2/evidence/")).context["equity"].size_column == "lot"
+    assert office.get(url(roll, "rows/2/evidence/")).context["equity"].size_column == "lot_area"
     packet = office.get(url(roll, "rows/2/packet/")).text
     assert not re.search("home|house|building|improvement", packet, re.IGNORECASE)
 

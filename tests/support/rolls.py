@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.dictionary.roles import Roles
+from appraisal.dictionary.suggestion import suggest_dictionary
 from appraisal.evidence.candidate_sales import CandidateSales
 from appraisal.roll.changes import CHANGE_SCHEMA, changes_to_record
 from appraisal.roll.estimates import RollEstimator
@@ -82,7 +83,7 @@ class InMemoryRoll:
 
     def edit(self, row, **cells):
         record = self.roll.records(np.array([row]))
-        return self.apply_changes(changes_to_record(record, cells, self.roll.plan.roles.id))
+        return self.apply_changes(changes_to_record(record, cells, self.roll.plan))
 
     def override(self, kind, rows, amount=0):
         overrides = make_overrides(kind, self.roll.ledger.entries(np.array(rows)), amount)
@@ -98,7 +99,9 @@ class InMemoryRoll:
 
 
 def model_sales(run, frame, roles=ID_ROLE):
-    return CandidateSales.load(run.model, as_table(frame), run.sales, roles)
+    table = as_table(frame)
+    dictionary = suggest_dictionary(table).with_roles(roles)
+    return CandidateSales.load(run.model, table, run.sales, dictionary)
 
 
 @cache

@@ -28,7 +28,7 @@ from models_app.modeling.tasks import calibrate_run
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.services.amendments import carry_over_amendments
-from models_app.rolls.services.model_sales import with_typical_sales
+from models_app.rolls.services.plans import complete_plan
 from models_app.rolls.tasks import make_output, value_roll
 from models_app.samples.services import open_sample
 
@@ -145,13 +145,13 @@ class RevaluationRunner:
         for old in source.plan.classes:
             land_model = runs[old.land_model].pk if old.land_model else None
             classes.append(replace(old, model=runs[old.model].pk, land_model=land_model))
-        plan = with_typical_sales(replace(source.plan, classes=tuple(classes)), [*runs.values()])
+        plan = complete_plan(
+            replace(source.plan, classes=tuple(classes)), parcels, [*runs.values()]
+        )
         roll = Roll(run=runs[source.run_id], dataset=parcels, source=source, **self.owner)
         roll.plan_data = to_data(plan)
         roll.revision = source.revision
         roll.inherited_amendments = carry_over_amendments(source, roll)
-        with parcels.table(around_row=0) as table:
-            roll.estimator.check(table)
         progress = stage_progress(self.progress, 0.5, 0.85)
         return value_roll(roll, roll.inherited_amendments, progress, self.fan_out)
 
@@ -160,7 +160,10 @@ class RevaluationRunner:
         output = Output(kind=Job.Kind.EXPORT, roll=roll, title=layout["name"], **self.owner)
         output.request = layout
         if layout.get("rows") == "changed":
-            if any(export.revisions[0] == source.revision for export in finished_exports(source)):
+            if not roll.can_match(source):
+                output.request = layout | {"rows": "valued"}
+                output.title += " (every parcel, since they have no id)"
+            elif any(export.revisions[0] == source.revision for export in finished_exports(source)):
                 output.earlier = source
             else:  # the CAMA system may lack the source's values, so the changes are not enough
                 output.request = layout | {"rows": "valued"}

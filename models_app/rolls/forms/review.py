@@ -7,6 +7,7 @@ from django import forms
 from django.http import QueryDict
 
 from appraisal import formatting
+from appraisal.dictionary import label_sentence
 from appraisal.roll import Concern, EntryTag, QueueFilter
 from appraisal.tables import american_spelling, check_file_size
 from appraisal.valuation import ValueStatus
@@ -58,6 +59,9 @@ class QueueFilterForm(forms.Form):
             for index, (property_class, run, _) in enumerate(roll.classes)
         }
         set_choices(self, "part", [("", "Any model"), *self._class_labels.items()])
+        self._roll = roll
+        searched = roll.plan.id_kind.capitalize()
+        self.fields["search"].widget.attrs |= {"placeholder": searched, "aria-label": searched}
 
     def _filled_in(self) -> dict[str, Any]:
         """Return the filters that are set. One that is invalid shows its error, and is left out."""
@@ -95,7 +99,7 @@ class QueueFilterForm(forms.Form):
             case "part":
                 return self._class_labels[value]
             case "cause":
-                return str(value)
+                return label_sentence(value, self._roll.reason_dictionary)
         return f"{self.fields[name].label} {formatting.quantity(value)}".lower()
 
 

@@ -7,9 +7,16 @@ from typing import Any
 from django import forms
 
 from appraisal import formatting
-from appraisal.dictionary import Roles
+from appraisal.dictionary import (
+    ROLES,
+    DataDictionary,
+    Roles,
+    column_choices,
+    describe_id_cost,
+    label_choice,
+)
 from appraisal.errors import AppraisalError
-from appraisal.evidence import guess_floor_area_column
+from appraisal.evidence import find_size_column
 from appraisal.formula import Name, parse_expression
 from appraisal.roll import (
     BUILDING_RULE_LABELS,
@@ -24,12 +31,12 @@ from appraisal.roll import (
 )
 from appraisal.serialization import stored_fields, to_data
 from appraisal.tables import Table
-from models_app.core.forms import errors_to_form, expression_field, name_choices, set_choices
+from models_app.core.forms import errors_to_form, expression_field, set_choices
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.modeling.models import Run, finished_runs
 from models_app.rolls.models.roll import Roll
-from models_app.rolls.services.model_sales import with_typical_sales
+from models_app.rolls.services.plans import complete_plan
 
 _TIER_COUNT = 4
 _SUFFIXES = [str(number) for number in range(1, MAX_CLASSES)]
@@ -109,15 +116,31 @@ class RollForm(forms.Form):
 
         datasets = self.parcel_files or confirmed_datasets(project.pk, Dataset.Kind.SALES)
         self.fields["dataset"].queryset = datasets  # type: ignore[attr-defined]
-        types = {c.name: c.type for dataset in datasets for c in dataset.profile.columns}
-        set_choices(self, "identical", name_choices(types))
-        numeric = [name for name in types if types[name] == "number"]
-        set_choices(self, "size", name_choices(numeric, "The model's floor area"))
+        self._set_column_choices(list(datasets))
         for suffix in ("", *self.added_classes):
             self._add_class_fields(suffix)
         for index in range(_TIER_COUNT):
             self.fields[f"start{index}"] = _dollars_field(label="Values from ($)", min_value=0)
             self.fields[f"step{index}"] = _dollars_field(label="Round to ($)")
+
+    def _set_column_choices(self, datasets: list[Dataset]) -> None:
+        """Offer the columns of all the files, with the labels of the first that has each."""
+        columns: dict[str, str] = {}
+        quantities: dict[str, str] = {}
+        for dataset in datasets:
+            for column in dataset.profile.columns:
+                label = columns.setdefault(
+                    column.name, label_choice(column.name, dataset.dictionary)
+                )
+                is_code = dataset.dictionary[column.name].is_code
+                if is_code is False or (is_code is None and column.type == "number"):
+                    quantities[column.name] = label
+        set_choices(self, "identical", list(columns.items()))
+        set_choices(
+            self, "size", [("", "The living area that the model uses"), *quantities.items()]
+        )
+        if datasets and not self.source:
+            self.initial.setdefault("buildings", _default_building_rule(datasets[0]))
 
     def _add_class_fields(self, suffix: str) -> None:
         groups: dict[str, list[tuple[int, str]]] = {}
@@ -154,15 +177,15 @@ class RollForm(forms.Form):
             runs = [self.runs[key] for property_class in classes for key in property_class.models]
             models = {run.pk: run.model for run in runs}
             roles = _parcel_roles(dataset, table, runs[-1])
-            plan = RollPlan(classes=classes, roles=roles, rules=self._build_rules())
+            rules, columns = self._build_rules(), dataset.dictionary.columns
+            plan = RollPlan(classes=classes, roles=roles, rules=rules, columns=columns)
             plan = replace(plan, aliases=self._match_columns(RollEstimator(plan, models), table))
             if self.errors:
                 return
             if plan.rules.building_rule.merges_rows:
                 size = self._size_column(RollEstimator(plan, models), table)
                 plan = replace(plan, rules=replace(plan.rules, size_column=size))
-            self.plan = with_typical_sales(plan, runs)
-            RollEstimator(self.plan, models).check(table)
+            self.plan = complete_plan(plan, dataset, runs)
 
     def _build_class(self, suffix: str) -> PropertyClass:
         run, where, land, percent = (self.cleaned_data[name + suffix] for name in _CLASS_FIELDS)
@@ -185,7 +208,9 @@ class RollForm(forms.Form):
         return RollRules(
             if_blank=data["blank"] or "unvalued",
             if_unknown_level=data["unseen"] or "unvalued",
-            building_rule=BuildingRule(data["buildings"] or BuildingRule.ADD_AREA),
+            building_rule=BuildingRule(
+                data["buildings"] or _default_building_rule(data["dataset"])
+            ),
             identical_columns=tuple(data["identical"]),
             tiers=tuple(RoundingTier(start, step) for start, step in tiers),
             round_down=data["round_down"],
@@ -197,12 +222,18 @@ class RollForm(forms.Form):
         chosen = self.cleaned_data["size"]
         if chosen and not table.find(chosen):
             raise AppraisalError(f'The file has no "{chosen}". Say where a building\'s size is.')
-        return chosen or guess_floor_area_column(estimator.used_columns(table), table) or ""
+        return (
+            chosen
+            or find_size_column(estimator.used_columns(table), estimator.plan.dictionary)
+            or ""
+        )
 
     def _match_columns(self, estimator: RollEstimator, table: Table) -> dict[str, str]:
         """Return the file's name for each model column that it lacks, adding a field to ask."""
         dataset = self.cleaned_data["dataset"]
-        suggestions = _aliases_from_roles(estimator, dataset.roles)
+        suggestions: dict[str, str] = {}
+        for run_id in estimator.models:
+            suggestions |= _suggest_aliases(self.runs[run_id], dataset.dictionary, dataset.roles)
         if self.source:
             suggestions |= self.source.plan.aliases
         self.data = self.data.copy()  # type: ignore[attr-defined]
@@ -210,7 +241,7 @@ class RollForm(forms.Form):
         unmatched = []
         for name in estimator.missing_columns(table):
             key = f"column {name}"
-            choices = name_choices(table.names, "Choose…")
+            choices = [("", "Choose…"), *column_choices(table.names, dataset.dictionary)]
             self.fields[key] = forms.ChoiceField(label=name, choices=choices)
             self.alias_fields.append(self[key])
             column = self.data.get(key) or suggestions.get(name)
@@ -246,18 +277,27 @@ def _parcel_roles(parcels: Dataset, table: Table, run: Run) -> Roles:
     return replace(parcels.roles, neighborhood=neighborhood)
 
 
-def _aliases_from_roles(estimator: RollEstimator, roles: Roles) -> dict[str, str]:
-    """Match the models' id and coordinate columns to the file's columns with those roles."""
+def _default_building_rule(parcels: Dataset) -> BuildingRule:
+    """Rows that share only an address or a point may well be different parcels."""
+    has_stand_in = describe_id_cost(parcels.dictionary)
+    return BuildingRule.EVERY_ROW if has_stand_in else BuildingRule.ADD_AREA
+
+
+def _suggest_aliases(run: Run, parcels: DataDictionary, roles: Roles) -> dict[str, str]:
+    """Match the sales' id, coordinates and other roles to the parcels' columns with those roles."""
     aliases = {}
-    for model in estimator.models.values():
-        spec = model.specification
-        pairs = [(spec.latitude, roles.latitude), (spec.longitude, roles.longitude)]
-        if len(spec.id) == len(roles.id):
-            pairs += zip(spec.id, roles.id, strict=True)
-        for expression, column in pairs:
-            node = parse_expression(expression) if expression else None
-            if isinstance(node, Name):
-                aliases[node.name] = column
+    for role in ROLES:
+        in_sales, in_parcels = run.dataset.dictionary.find(role), parcels.find(role)
+        if in_sales and in_parcels:
+            aliases[in_sales] = in_parcels
+    spec = run.model.specification
+    pairs = [(spec.latitude, roles.latitude), (spec.longitude, roles.longitude)]
+    if len(spec.id) == len(roles.id):
+        pairs += zip(spec.id, roles.id, strict=True)
+    for expression, column in pairs:
+        node = parse_expression(expression) if expression else None
+        if isinstance(node, Name):
+            aliases.setdefault(node.name, column)
     return aliases
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +11,17 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from appraisal.dictionary import DataDictionary
 from appraisal.errors import AppraisalError
-from appraisal.roll import CHANGE_SCHEMA, Ledger, OpenRoll, PropertyClass, RollEstimator, RollPlan
+from appraisal.roll import (
+    CHANGE_SCHEMA,
+    IdKind,
+    Ledger,
+    OpenRoll,
+    PropertyClass,
+    RollEstimator,
+    RollPlan,
+)
 from appraisal.serialization import from_data
 from appraisal.valuation import ValuationTotals
 from models_app.core.models.audit_event import AuditKind
@@ -82,13 +92,51 @@ class Roll(NumberedJobResult):
         return from_data(RollPlan, self.plan_data)
 
     @cached_property
+    def dictionary(self) -> DataDictionary:
+        """What its pages call the parcels file's columns."""
+        return _with_current_labels(self.plan.dictionary, self.dataset.dictionary)
+
+    @cached_property
+    def model_dictionaries(self) -> dict[int, DataDictionary]:
+        """What its pages call each model's columns, by the run's id."""
+        return {
+            pk: _with_current_labels(run.model.specification.dictionary, run.dataset.dictionary)
+            for pk, run in self.runs.items()
+        }
+
+    @property
+    def reason_dictionary(self) -> DataDictionary:
+        """That of its main model, since a reason names a column as the model does."""
+        return self.model_dictionaries[self.run_id]
+
+    def can_match(self, other: "Roll") -> bool:
+        """Return whether the two rolls name a parcel in the same way."""
+        plan, other_plan = self.plan, other.plan
+        if plan.id_kind is IdKind.ROW and self.dataset_id != other.dataset_id:
+            return False
+        return plan.roles.id == other_plan.roles.id or plan.id_kind is other_plan.id_kind
+
+    def check_can_match(self, other: "Roll") -> None:
+        if not self.can_match(other):
+            problem = (
+                f"{other} goes by the {other.plan.id_kind}, and {self} by the {self.plan.id_kind}"
+            )
+            if self.plan.id_kind is other.plan.id_kind:
+                problem = "a row number is not the same parcel in two files"
+            raise AppraisalError(
+                f"The parcels of {self} cannot be matched with those of {other}: {problem}. "
+                "Give both files the same kind of parcel id, and make the rolls again."
+            )
+
+    @cached_property
     def totals(self) -> ValuationTotals:
         return from_data(ValuationTotals, self.totals_data)
 
     @cached_property
     def runs(self) -> dict[int, Run]:
         """The runs of its models, by id."""
-        return Run.objects.defer("results_data", "findings_data").in_bulk(self.plan.models)
+        runs = Run.objects.select_related("dataset").defer("results_data", "findings_data")
+        return runs.in_bulk(self.plan.models)
 
     @property
     def classes(self) -> list[tuple[PropertyClass, Run, Run | None]]:
@@ -124,6 +172,14 @@ class Roll(NumberedJobResult):
         """
         with self.open_ledger() as ledger:
             return ledger.table(columns)
+
+
+def _with_current_labels(frozen: DataDictionary, current: DataDictionary) -> DataDictionary:
+    """Return the current dictionary, with all but the labels as they were when they were frozen."""
+    return current.updated(
+        replace(column, label=current[column.name].label, levels=current[column.name].levels)
+        for column in frozen.columns
+    )
 
 
 def finished_rolls(project_id: int) -> models.QuerySet[Roll]:

@@ -43,7 +43,7 @@ def carry_over_amendments(source: Roll, roll: Roll) -> list[Amendment]:
     old_ids, new_ids = source.plan.roles.id, roll.plan.roles.id
     if source.dataset_id == roll.dataset_id and old_ids == new_ids:
         return amendments
-    ids_match = len(old_ids) == len(new_ids) > 0
+    ids_match = len(old_ids) == len(new_ids) > 0 and roll.can_match(source)
     carried = [amendment for amendment in amendments if ids_match and not amendment.changes_data]
     if dropped := [a.parcel or str(a) for a in amendments if a not in carried]:
         roll.notes.append(
@@ -108,7 +108,7 @@ def _read_request(amendment: Amendment, roll: OpenRoll) -> None:
     data = amendment.data
     if amendment.kind == Amendment.Kind.EDIT:
         record = roll.records(np.array([data["row"]]))
-        changes = changes_to_record(record, data["cells"], roll.plan.roles.id)
+        changes = changes_to_record(record, data["cells"], roll.plan)
         if not len(changes):
             raise AppraisalError("Nothing differs from the parcel's record.")
         amendment.store_contents(changes)

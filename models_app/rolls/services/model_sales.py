@@ -16,18 +16,19 @@ from models_app.rolls.models.comparable_choice import ComparableChoice
 
 def load_model_sales(run: Run) -> CandidateSales:
     """Return the sales that the run used. They are cached and shared, so do not modify them."""
-    roles = run.dataset.roles
+    dictionary = run.dataset.dictionary
 
     def load() -> CandidateSales:
         with run.dataset.table() as table:
             transactions = run.sales("row", "parcel", "date", "sold_for")
-            return CandidateSales.load(run.model, table, transactions, roles)
+            return CandidateSales.load(run.model, table, transactions, dictionary)
 
     def size(sales: CandidateSales) -> int:  # 8 bytes a cell, and 200 a row for ids and addresses
         return len(sales.table) * (8 * len(sales.table.names) + 200)
 
     # A run never changes, and no other run's file has the same name.
-    return cached(("model sales", run.model_file.name, roles), load, size)
+    key = ("model sales", run.model_file.name, dictionary.roles, *dictionary.address_columns)
+    return cached(key, load, size)
 
 
 def with_typical_sales(plan: RollPlan, runs: Iterable[Run]) -> RollPlan:

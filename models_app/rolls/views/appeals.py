@@ -13,6 +13,7 @@ from django.template.loader import render_to_string
 
 from appraisal import formatting
 from appraisal.charts import build_locator_map
+from appraisal.dictionary import singular_unit
 from appraisal.errors import AppraisalError
 from appraisal.evidence import (
     MAX_GRID_SALES,
@@ -23,7 +24,7 @@ from appraisal.evidence import (
     find_equity_comparables,
 )
 from appraisal.geo import is_in_degrees
-from appraisal.roll import OpenRoll, filter_queue
+from appraisal.roll import IdKind, LedgerEntry, OpenRoll, filter_queue
 from models_app.core.pages import current_user, parse_int
 from models_app.modeling.models import Run
 from models_app.rolls.forms.review import QueueFilterForm
@@ -32,14 +33,25 @@ from models_app.rolls.models.roll import Roll
 from models_app.rolls.services.history import parcel_histories
 from models_app.rolls.services.model_sales import choose_comparables, load_model_sales
 from models_app.rolls.views.base import render_roll_tab, roll_view
-from models_app.rolls.views.parcels import get_parcel_or_404, parcel_context
+from models_app.rolls.views.parcels import describe_record, get_parcel_or_404, parcel_context
 
 MAX_PACKETS = 200
 _Choices: TypeAlias = dict[tuple[int, str], ComparableChoice]  # by run id and parcel id
 
 
+def _choice_key(roll: Roll, entry: LedgerEntry) -> str:
+    """Return what a parcel's comparables are saved under. A row number is of one file only."""
+    by_row = roll.plan.id_kind is IdKind.ROW
+    return f"{entry.parcel} of file {roll.dataset_id}" if by_row else entry.parcel
+
+
+def _id_among_sales(roll: Roll, run: Run, entry: LedgerEntry) -> str | None:
+    is_row_of_other_file = roll.plan.id_kind is IdKind.ROW and run.dataset_id != roll.dataset_id
+    return None if is_row_of_other_file else entry.parcel
+
+
 def _load_choices(roll: Roll, parcels: list[RollParcel]) -> _Choices:
-    ids = [parcel.entry.parcel for parcel in parcels]
+    ids = [_choice_key(roll, parcel.entry) for parcel in parcels]
     choices = ComparableChoice.objects.filter(run__in=roll.plan.models, parcel__in=ids)
     return {(choice.run_id, choice.parcel): choice for choice in choices.select_related("author")}
 
@@ -54,18 +66,24 @@ def _evidence_context(
     run = roll.runs[parcel.property_class.model]
     subject = parcel.model_result.table
     location = entry_coordinates(entry)
-    choice = choices.get((run.pk, entry.parcel))
+    choice = choices.get((run.pk, _choice_key(roll, entry)))
     chosen = choice.rows if choice else ()
-    grid = build_adjustment_grid(load_model_sales(run), subject, entry.parcel, location, chosen)
-    has_one_building = entry.value and entry.by_buildings <= 0
-    equity = find_equity_comparables(open_roll, entry, subject) if has_one_building else None
+    sold_as = _id_among_sales(roll, run, entry)
+    grid = build_adjustment_grid(load_model_sales(run), subject, sold_as, location, chosen)
+    equity = None
+    if entry.value and entry.by_buildings <= 0:  # it has one building
+        equity = find_equity_comparables(open_roll, entry, subject, roll.dictionary)
+    dictionary = roll.model_dictionaries[run.pk]
+    size_unit = dictionary[equity.size_column].unit if equity and equity.size_column else None
     peers = list(zip(string.ascii_uppercase, equity.comparables if equity else (), strict=False))
     pins = {str(n): (c.sale.east, c.sale.north) for n, c in enumerate(grid.comparables, 1)}
     pins |= {letter: (peer.east, peer.north) for letter, peer in peers}
     return {
         "grid": grid,
         "choice": choice,
+        "dictionary": dictionary,
         "equity": equity,
+        "size_unit": singular_unit(size_unit),
         "peers": peers,
         "locator": build_locator_map(pins),
         "unit": "mi" if is_in_degrees(*location) else "units",
@@ -82,15 +100,19 @@ def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
         if request.method == "POST" and parcel.property_class:
             run = roll.runs[parcel.property_class.model]
             try:
-                rows = _posted_comparables(request.POST, run, parcel.entry.parcel)
-                choose_comparables(run, parcel.entry.parcel, rows, current_user(request))
+                rows = _posted_comparables(
+                    request.POST, run, _id_among_sales(roll, run, parcel.entry)
+                )
+                choose_comparables(
+                    run, _choice_key(roll, parcel.entry), rows, current_user(request)
+                )
             except AppraisalError as error:
                 context["error"] = str(error)
         context |= _evidence_context(roll, open_roll, parcel, _load_choices(roll, [parcel]))
         return render(request, "rolls/_evidence.html", context)
 
 
-def _posted_comparables(data: QueryDict, run: Run, parcel_id: str) -> list[int]:
+def _posted_comparables(data: QueryDict, run: Run, parcel_id: str | None) -> list[int]:
     """Return the rows of the sales that the appraiser wants, or none for the usual sales."""
     if "usual" in data:
         return []
@@ -120,7 +142,9 @@ def _render_packets(
     packets = []
     for parcel, history in zip(parcels, histories, strict=True):
         context = parcel_context(roll, parcel) | _evidence_context(roll, open_roll, parcel, choices)
-        context |= {"roll": roll, "history": history, "facts": parcel.cells(parcel.used_columns)}
+        record = describe_record(roll, parcel, {})
+        facts = [record[name] for name in parcel.used_columns]
+        context |= {"roll": roll, "history": history, "facts": facts}
         run = context["run"]
         if "grid" in context and parcel.model_result and not run.form.starts_from_typical:
             subject = parcel.model_result.table
@@ -144,11 +168,19 @@ def packet(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
         return _render_packets(request, roll, open_roll, [parcel])
 
 
+def _split_ids(typed: str, id_kind: IdKind) -> list[str]:
+    separators = r"[\r\n\t]" if id_kind is IdKind.ADDRESS else r"[\r\n,;\t]"
+    ids = list(filter(None, map(str.strip, re.split(separators, typed))))
+    if id_kind is IdKind.ROW:
+        ids = [f"Row {number}" if number.isdecimal() else number for number in ids]
+    return list(dict.fromkeys(ids))
+
+
 @roll_view
 def packets(request: HttpRequest, roll: Roll) -> HttpResponse:
     """Print packets for a typed list of parcel ids, or for the URL's filters."""
     typed = request.POST.get("parcels", "")
-    ids = list(dict.fromkeys(filter(None, map(str.strip, re.split(r"[\r\n,;\t]", typed)))))
+    ids = _split_ids(typed, roll.plan.id_kind)
     rows = np.empty(0, np.int64)
     error = ""
     with roll.open() as open_roll:

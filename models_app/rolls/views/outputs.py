@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
+from appraisal.errors import AppraisalError
 from appraisal.roll import CHANGE_SOURCES, largest_changes
 from models_app.core.downloads import file_download, tables_csv_download
 from models_app.core.pages import parse_int, render_project_page
@@ -49,6 +51,11 @@ def compare(request: HttpRequest, roll: Roll) -> HttpResponse:
     """Start a comparison with the posted roll, or show the latest one."""
     others = finished_rolls(roll.project_id).exclude(pk=roll.pk)
     if earlier := others.filter(pk=parse_int(request.POST.get("earlier"))).first():
+        try:
+            roll.check_can_match(earlier)
+        except AppraisalError as error:
+            messages.error(request, str(error))
+            return redirect("compare_rolls", roll.project_id, roll.pk)
         output = Output(project=roll.project, roll=roll, earlier=earlier, kind=Job.Kind.COMPARE)
         output.title = f"Change from {earlier}"
         return redirect(save_and_submit(request, output, output.kind))

@@ -8,8 +8,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from appraisal.dictionary import label_level
 from appraisal.errors import AppraisalError
-from appraisal.evidence import RollParcel, entries_sharing_id, value_what_if
+from appraisal.evidence import RollParcel, entries_sharing_id, label_line_items, value_what_if
 from appraisal.roll import CHANGE_SOURCES, PAST_LAST_ROW, OpenRoll, OverrideKind, make_overrides
 from models_app.core.forms import errors_to_form
 from models_app.core.pages import current_user
@@ -32,8 +33,13 @@ def get_parcel_or_404(roll: OpenRoll, row: int) -> RollParcel:
 
 def parcel_context(roll: Roll, parcel: RollParcel) -> dict[str, Any]:
     """Return the context that a parcel's page and its packet share."""
+    run_id = parcel.property_class.model if parcel.property_class else roll.run_id
+    dictionary = roll.model_dictionaries[run_id]
     return {
         "parcel": parcel,
+        "address": parcel.address(roll.dictionary),
+        "dictionary": dictionary,
+        "model_items": label_line_items(parcel.model_items, dictionary),
         "entry": parcel.entry,
         "run": roll.runs[parcel.property_class.model] if parcel.property_class else None,
         "estimate": parcel.model_result.estimate if parcel.model_result else None,
@@ -68,7 +74,7 @@ def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
                 prepare_amendment(amendment).complete()
                 messages.success(request, f"Saved: {amendment}.")
                 return redirect("parcel", roll.project_id, roll.pk, row)
-        inputs = _record_inputs(roll, parcel, _changed_cells(request))
+        inputs = describe_record(roll, parcel, _changed_cells(request))
         context = parcel_context(roll, parcel) | {
             "forms": forms,
             "history": parcel_histories(roll, [parcel.entry])[0],
@@ -88,20 +94,23 @@ def _changed_cells(request: HttpRequest) -> dict[str, str]:
     return {name: cell for name, cell in cells.items() if cell != data.get(f"was {name}")}
 
 
-def _record_inputs(roll: Roll, parcel: RollParcel, changed: dict[str, str]) -> dict[str, Any]:
-    """Describe the input for each column of the parcel's record, apart from its id."""
+def describe_record(roll: Roll, parcel: RollParcel, changed: dict[str, str]) -> dict[str, Any]:
+    """Describe each cell of the parcel's record, apart from its id, and the input for it."""
     levels = {}
-    if parcel.property_class:
-        for name, labels in load_model_sales(roll.runs[parcel.property_class.model]).levels.items():
-            levels[parcel.record.find(roll.plan.aliases.get(name, name))] = labels
-    read_as = parcel.replaced_cells()
+    if parcel.property_class and parcel.model_result:
+        file_names = parcel.model_result.estimator.file_names(parcel.record)
+        for name, codes in load_model_sales(roll.runs[parcel.property_class.model]).levels.items():
+            levels[file_names.get(name)] = codes
+    dictionary, notes = roll.dictionary, parcel.cell_notes()
     return {
         name: {
             "name": name,
+            "label": dictionary.label_with_unit(name),
             "saved": cell,
+            "with_level_label": label_level(name, cell, dictionary) if cell else "",
             "value": changed.get(name, cell),
-            "read_as": read_as.get(name),
-            "levels": levels.get(name),
+            "note": notes.get(name),
+            "levels": [(code, dictionary[name].level_label(code)) for code in levels.get(name, ())],
         }
         for name, cell in parcel.cells(parcel.record.names).items()
         if name not in roll.plan.roles.id
