@@ -3,7 +3,7 @@ from .approaches.model_file import dump_model as dump_model, load_model as load_
 from .diagnostics.model_review import review as review
 from .errors import AmbiguousError as AmbiguousError, AppraisalError as AppraisalError
 from .evidence.line_items import explain as explain
-from .ratios.study import ratio_study as ratio_study
+from .ratios.table_study import ratio_study as ratio_study
 from .specification import Specification as Specification, read_specification as read_specification
 from .tables.options import ReadOptions as ReadOptions
 from .tables.readers.files import read_table as read_table

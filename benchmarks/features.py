@@ -8,7 +8,7 @@ from django.core.files import File
 from appraisal.approaches.forms import calibrate
 from appraisal.approaches.model_file import load_model
 from appraisal.diagnostics.model_review import review
-from appraisal.ratios.study import ratio_study
+from appraisal.ratios.table_study import ratio_study
 from appraisal.reports.group_blocks import grouping_blocks
 from appraisal.tables.profile import profile_table
 from appraisal.tables.readers.files import read_table

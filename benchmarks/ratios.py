@@ -47,7 +47,7 @@ def cpu_seconds(action, repeats):
 def library(cook):
     import pandas as pd
 
-    from appraisal.ratios.study import ratio_study
+    from appraisal.ratios.table_study import ratio_study
     from appraisal.reports.group_blocks import grouping_blocks
     from appraisal.reports.ratio_blocks import summary_blocks
     from appraisal.tables.column import Column

@@ -2,7 +2,10 @@ from .characteristics import (
     CandidateColumn as CandidateColumn,
     candidate_columns as candidate_columns,
 )
-from .cross_validation import held_out_cod_warnings as held_out_cod_warnings
+from .cross_validation import (
+    held_out_cod_warnings as held_out_cod_warnings,
+    value_at_sale_date as value_at_sale_date,
+)
 from .forms import (
     FORMS as FORMS,
     FunctionalForm as FunctionalForm,

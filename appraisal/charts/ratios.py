@@ -128,7 +128,7 @@ def ratio_boxplot(ratios: FloatArray, groups: RowGrouping, median: float, bounds
         "hoverinfo": "y",
         "yhoverformat": ".3f",
     }
-    x_axis = _category_axis(groups.title, [groups.names[code] for code in codes])
+    x_axis = _category_axis(groups.title, [groups.labels[code] for code in codes])
     shapes = [_band(*bounds, "y"), _reference_line(median, "y")]
     return make_figure([boxes], x_axis, make_axis(_RATIO_TITLE), shapes=shapes)
 

@@ -1,6 +1,7 @@
 from .applying import (
     apply_dictionary as apply_dictionary,
     conform_table as conform_table,
+    describe_unknown as describe_unknown,
     describe_unknown_cells as describe_unknown_cells,
 )
 from .class_words import HOMES as HOMES, PropertyKind as PropertyKind
@@ -27,6 +28,7 @@ from .labels import (
 from .meanings import (
     CHARACTERISTICS as CHARACTERISTICS,
     ROLES as ROLES,
+    VALUES as VALUES,
     Meaning as Meaning,
     Unit as Unit,
 )

@@ -1,5 +1,6 @@
 from .context import StudyContext as StudyContext, StudyOptions as StudyOptions
 from .definitions import RANGE_NAMES as RANGE_NAMES
+from .description import describe_study_sample as describe_study_sample
 from .estimates import estimate_ratios as estimate_ratios
 from .listing import SalesListing as SalesListing
 from .population import ParcelPopulation as ParcelPopulation
@@ -15,6 +16,7 @@ from .standard import (
     describe_range as describe_range,
     guess_property_class as guess_property_class,
 )
+from .study import RatioStudy as RatioStudy
 from .trimming import OutlierTrim as OutlierTrim
 from .verdicts import (
     MEETS as MEETS,

@@ -27,10 +27,18 @@ def studies_on_same_sales(study: RatioStudy, earlier: SaleValues) -> tuple[Ratio
     if study.trim:
         earlier_outliers = study.trim.outliers(replace(pairs, source=earlier).ratios)
         pairs = pairs.exclude({TRIMMED: study.trim.outliers(pairs.ratios) | earlier_outliers})
+    with_outliers = None
+    if study.without_trimming:
+        with_outliers = study.without_trimming.pairs.exclude_unvalued(earlier)
 
     def study_at_market(values: SaleValues) -> RatioStudy:
-        market_values = replace(values, amounts=values.amounts / values.level, level=1)
-        return replace(study, untrimmed_pairs=replace(pairs, source=market_values), trim=None)
+        at_market = replace(values, amounts=values.amounts / values.level, level=1)
+        return replace(
+            study,
+            untrimmed_pairs=replace(pairs, source=at_market),
+            pairs_with_outliers=with_outliers and replace(with_outliers, source=at_market),
+            trim=None,
+        )
 
     return study_at_market(earlier), study_at_market(pairs.source)
 
@@ -123,7 +131,7 @@ class TaxBase:
         before, after = strata.sum(self.before[order]), strata.sum(self.after[order])
         growth = self.growth[order]
         rows = zip(
-            grouping.names if grouping else ["All"],
+            grouping.labels if grouping else ["All"],
             strata.sizes.tolist(),
             before.tolist(),
             after.tolist(),

@@ -175,5 +175,7 @@ def _test_low_cod(study: RatioStudy) -> ChasingTest:
     test = ChasingTest("A COD too good to be true", rule)
     if len(study.untrimmed_pairs) < _MIN_SALES:
         return test.with_too_few(len(study.untrimmed_pairs))
-    cod, low, high = study.measure(study.untrimmed_pairs, only=["cod"])[0]["cod"]
+    pairs = study.untrimmed_pairs
+    estimates = study.measure(pairs, only=["cod"])[0] if study.trim else study.overall
+    cod, low, high = estimates["cod"]
     return test.with_result(high < minimum, f"The COD is {cod:.2f} ({low:.2f} to {high:.2f}).")

@@ -2,16 +2,29 @@
 
 import datetime as dt
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
+import numpy as np
+
+from appraisal.arrays import IntArray
 from appraisal.cache import cached
-from appraisal.dictionary.roles import Roles
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.meanings import Meaning
 from appraisal.ratios.change import TaxBase, studies_on_same_sales
 from appraisal.ratios.chasing import ChasingTest, run_chasing_tests
+from appraisal.ratios.checks import SalesChecks, check_sales
+from appraisal.ratios.description import read_through
 from appraisal.ratios.listing import SalesListing
-from appraisal.ratios.pairs import SaleValues, pair_values
+from appraisal.ratios.pairs import (
+    SaleValues,
+    ValuePricePairs,
+    drop_sales,
+    pair_values,
+    positions_among,
+    sales_at,
+)
 from appraisal.ratios.population import ParcelMatch, ParcelPopulation
 from appraisal.ratios.sources import StudySales, ValueSet
 from appraisal.ratios.standard import RatioStandard
@@ -19,7 +32,6 @@ from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.time_adjustment import adjust_by_ratio_trend, rebase_prices, sold_between
 from appraisal.ratios.trimming import OutlierTrim
 from appraisal.sales.selection import SelectedSales
-from appraisal.tables.names import name_suggests
 from appraisal.tables.profile import ColumnProfile, profile_column
 
 T = TypeVar("T")
@@ -27,13 +39,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, kw_only=True)
 class StudyOptions:
-    """The user's choices of time adjustment, study period and trimming."""
+    """The user's choices of time adjustment, study period, trimming and screens."""
 
     time: Literal["sample", "none", "trend"] = "sample"  # "sample" leaves prices as they come
     as_of: dt.date | None = None
     first_sale: dt.date | None = None
     last_sale: dt.date | None = None
     trim: OutlierTrim | None = None
+    default_screens: bool = False  # leave out repeated rows and multi-parcel deeds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +60,7 @@ class StudyContext:
     values: ValueSet
     earlier: ValueSet | None = None
     load_parcels: Callable[[], ParcelPopulation] | None = None  # if `values` has none of its own
-    roles: Roles  # of the sales file
+    dictionary: DataDictionary  # of the sales file
     standard: RatioStandard
     options: StudyOptions = field(default_factory=StudyOptions)
     data_key: str | None = None  # identifies the sales, parcels and values; None disables caching
@@ -65,13 +78,19 @@ class StudyContext:
     def _sales(self) -> StudySales:
         return self.load_sales()
 
+    @cached_property
+    def _screened_outliers(self) -> IntArray:
+        return self._sales.screened_outliers()
+
     def _match(self, population: ParcelPopulation, name: str) -> ParcelMatch:
         """Match the sales to the parcels. It is the slowest step, so all options share it."""
-        rows = cached(
-            self.data_key and (self.data_key, "match", name),
-            lambda: population.match_sales(self._sales.selection),
-            lambda rows: rows.nbytes,
-        )
+
+        def find_rows() -> IntArray:
+            sales = _with_rows(self._sales.selection, self._screened_outliers)
+            return population.match_sales(sales)
+
+        key = self.data_key and (self.data_key, "match", name)
+        rows = cached(key, find_rows, lambda rows: rows.nbytes)
         return ParcelMatch(population, rows)
 
     @cached_property
@@ -88,19 +107,67 @@ class StudyContext:
 
     @cached_property
     def study(self) -> RatioStudy:
-        """Find each sale's value, limit the sales to the period, adjust prices, and pair them."""
-        options, roles = self.options, self.roles
-        sales, values = self._sales.selection, self._sales.model_values
-        if match := self._value_match:
-            values = match.sale_values(sales)
-            sales = match.add_parcel_columns(sales)
-            sales_roles = {role: name for role, name in asdict(roles).items() if name}
-            roles = replace(match.population.roles, **sales_roles)
+        """Find each sale's value, limit the sales to the period, check, adjust and pair them."""
+        options, match = self.options, self._value_match
+        sales = read_through(self._sales.selection, self.dictionary)
+        values = match.sale_values(sales) if match else self._sales.model_values
         sales = sold_between(sales, options.first_sale, options.last_sale)
         values = values or SaleValues.from_column(sales, self.values.column, self.values.level)
+        checks, outliers = self._check(sales, values)
+        left_out = positions_among(checks.left_out, sales)
+        if left_out:
+            masks = {reason: np.isin(sales.positions, rows) for reason, rows in left_out.items()}
+            sales = drop_sales(sales, masks)
+        if match:
+            sales = match.add_parcel_columns(sales)
         sales, method = self._adjust_for_time(sales, values)
-        pairs = pair_values(sales, values, self._sales.unpriced())
-        return RatioStudy(pairs, self.standard, options.trim, roles, method, self.values.in_sample)
+        return RatioStudy(
+            pair_values(sales, values, self._sales.unpriced() | left_out),
+            self.standard,
+            options.trim,
+            time_method=method,
+            in_sample=self.values.in_sample,
+            checks=replace(checks, left_out=left_out, notes=tuple(self._sales.notes())),
+            screened_outlier_count=len(outliers),
+            pairs_with_outliers=self._pair_with_outliers(sales, values, outliers),
+        )
+
+    def _check(self, sales: SelectedSales, values: SaleValues) -> tuple[SalesChecks, IntArray]:
+        """Check the sales and the period's screened outliers. Return those outliers that pass."""
+        options, sample = self.options, self._sales.sample
+        if len(self._screened_outliers):
+            sales = _with_rows(sales, self._screened_outliers)
+            sales = sold_between(sales, options.first_sale, options.last_sale)
+        checks = cached(
+            self.data_key and (self.data_key, "checks", replace(options, trim=None)),
+            lambda: check_sales(sales, values.amounts, sample, options.default_screens),
+        )
+        outliers = self._screened_outliers[np.isin(self._screened_outliers, sales.positions)]
+        for rows in checks.left_out.values():
+            outliers = np.setdiff1d(outliers, rows)
+        return checks, outliers
+
+    def _pair_with_outliers(
+        self, sales: SelectedSales, values: SaleValues, positions: IntArray
+    ) -> ValuePricePairs | None:
+        """Pair the adjusted sales and the screened outliers, which take the same time index."""
+        if not len(positions):
+            return None
+        combined = _with_rows(sales, positions)
+        if sales.time_factors is None or values.at_sale_date:
+            return pair_values(combined, values)
+        if sales.time_index is None:
+            return None
+        outliers = sales_at(sales, positions)
+        factors = sales.time_index.lookup(outliers.days, outliers.table)
+        if self.options.time == "sample":
+            day = self._sales.selection.valuation_day
+            outliers = replace(outliers, time_factors=factors, valuation_day=day)
+            rebased = rebase_prices(outliers, self.options.as_of).time_factors
+            factors = factors if rebased is None else rebased
+        factors = np.r_[sales.time_factors, factors]
+        combined = replace(combined, time_factors=factors)
+        return pair_values(combined.take(np.flatnonzero(~np.isnan(factors))), values)
 
     def _adjust_for_time(
         self, sales: SelectedSales, values: SaleValues
@@ -162,13 +229,18 @@ class StudyContext:
         def compute() -> list[ColumnProfile]:
             profiles = {profile.name: profile for profile in stored}
             edited = {edit.column for edit in self._sales.sample.edits}
-            table, roles = self.study.pairs.sales.table, self.study.roles
-            skipped = (roles.price, self.values.column, *roles.id[-1:])
+            table, dictionary = self.study.pairs.sales.table, self.study.dictionary
+            skipped = [dictionary.roles.price, self.values.column, *dictionary.roles.id[-1:]]
+            skipped += dictionary.find_all(Meaning.RECORD_NUMBER)
             columns = [
                 profile_column(table.column(name)) if name in edited else profiles.get(name)
                 for name in table.names
-                if name not in skipped and not name_suggests(name, "record number")
+                if name not in skipped
             ]
             return [column for column in columns if column and column.distinct > 1]
 
         return self.cached("columns", compute)
+
+
+def _with_rows(sales: SelectedSales, positions: IntArray) -> SelectedSales:
+    return sales_at(sales, np.r_[sales.positions, positions]) if len(positions) else sales

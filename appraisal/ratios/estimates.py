@@ -18,6 +18,7 @@ from appraisal.ratios.statistics import StratifiedRatios
 from appraisal.ratios.strata import Strata
 
 MIN_SALES_FOR_INTERVAL = 5
+_MAX_WHOLE_DOLLARS = 2**31  # two such amounts fit in one 64-bit key
 _ROUNDING_ERROR = 1e-12  # 110 / 100 is within 10%, though not in floating point
 
 
@@ -45,10 +46,18 @@ def price_order(values: FloatArray, prices: FloatArray) -> IntArray:
     n, steps = len(prices), np.diff(prices)
     if np.all((steps > 0) | ((steps == 0) & (np.diff(values) >= 0))):
         return np.arange(n)
+    if _are_whole_dollars(prices) and _are_whole_dollars(values):
+        return np.argsort(prices.astype(np.int64) * _MAX_WHOLE_DOLLARS + values.astype(np.int64))
     # Sorting one integer key, price rank × n + value rank, is several times faster than np.lexsort.
     by_value = np.argsort(values)
     price_ranks = np.unique(prices, return_inverse=True)[1][by_value].astype(np.int64)
     return by_value.take(np.sort(price_ranks * n + np.arange(n)) % n)
+
+
+def _are_whole_dollars(amounts: FloatArray) -> bool:
+    """Return whether the amounts can serve as their own ranks in a key."""
+    is_in_range = amounts.min() >= 0 and amounts.max() < _MAX_WHOLE_DOLLARS
+    return bool(is_in_range and np.array_equal(amounts, np.floor(amounts)))
 
 
 def estimate_ratios(

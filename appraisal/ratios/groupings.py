@@ -8,6 +8,8 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.labels import label_level
 from appraisal.errors import AppraisalError
 from appraisal.tables.column import Column
 from appraisal.tables.dates import day_to_date, months_since_1970
@@ -18,6 +20,7 @@ from appraisal.trends.adjustment import format_month
 
 MAX_GROUPS = 20_000
 MONTHS_IN_PERIOD = {"year": 12, "quarter": 3, "month": 1}
+UNKNOWN_GROUP = "(unknown)"
 _AGE_BREAKS = (5, 10, 20, 30, 50, 75, 100)
 
 
@@ -27,10 +30,12 @@ class RowGrouping:
 
     title: str
     codes: IntArray  # each row's index into `names`
-    names: tuple[str, ...]  # in display order
+    names: tuple[str, ...]  # in display order, with codes as the file has them
     nonblank_count: int  # of the groups
-    is_column: bool = False  # the title is a column's name, so it keeps its capitals
+    is_column: bool = False  # the title is a column's label, so it keeps its capitals
     key: str = ""  # by which a study's pages ask for it
+    level_labels: tuple[str, ...] = ()  # to show in place of `names`
+    breaks: tuple[float, ...] = ()  # between its bands, if it has bands
 
     @classmethod
     def from_keys(cls, title: str, keys: IntArray, name: Callable[[int], str]) -> Self:
@@ -43,12 +48,24 @@ class RowGrouping:
         return cls(title, (np.cumsum(occurs) - 1)[keys], names, int(occurs[:blank_key].sum()))
 
     @property
+    def labels(self) -> tuple[str, ...]:
+        """What pages and reports call each group."""
+        return self.level_labels or self.names
+
+    @property
     def phrase(self) -> str:
         """The title for use within a sentence, as in "by value decile"."""
         return f"by {self.title if self.is_column else self.title.lower()}"
 
 
-def group_by_level(column: Column) -> RowGrouping:
+def _labeled(grouping: RowGrouping, column: Column, labels: Sequence[str] = ()) -> RowGrouping:
+    """Label a column's groups. The last is called unknown if it holds values that mean that."""
+    count = grouping.nonblank_count
+    blank = (UNKNOWN_GROUP,) if column.unknown().any() else grouping.names[count:]
+    return replace(grouping, level_labels=(*(labels or grouping.names)[:count], *blank))
+
+
+def group_by_level(column: Column, dictionary: DataDictionary = NO_DICTIONARY) -> RowGrouping:
     """Make a group for each distinct value of the column, in natural order."""
     levels = column.levels()
     labels = levels.labels
@@ -59,8 +76,10 @@ def group_by_level(column: Column) -> RowGrouping:
         )
     order = sorted(range(len(labels)), key=lambda code: natural_sort_key(labels[code]))
     ranks = np.append(np.argsort(order), -1)[levels.codes]  # a blank has the code −1
-    grouping = RowGrouping.from_keys(column.name, ranks, lambda rank: labels[order[rank]])
-    return replace(grouping, is_column=True)
+    title = dictionary.label_with_unit(column.name)
+    grouping = RowGrouping.from_keys(title, ranks, lambda rank: labels[order[rank]])
+    level_labels = [label_level(column.name, name, dictionary) for name in grouping.names]
+    return _labeled(replace(grouping, is_column=True), column, level_labels)
 
 
 def _bands(
@@ -81,12 +100,19 @@ def _bands(
         return low if low == high else f"{low} to {high}"
 
     keys = np.where(np.isnan(x), -1, cuts.searchsorted(x, "right"))
-    return RowGrouping.from_keys(title, keys, name)
+    return replace(RowGrouping.from_keys(title, keys, name), breaks=tuple(cuts.tolist()))
 
 
-def group_by_bands(column: Column, count: int = 10) -> RowGrouping:
-    """Cut a column of numbers or dates into bands with about the same number of rows."""
-    if column.kind not in ("number", "date"):
+def group_by_bands(
+    column: Column,
+    breaks: int | Sequence[float] = 10,
+    dictionary: DataDictionary = NO_DICTIONARY,
+) -> RowGrouping:
+    """Cut a column of numbers or dates at the breaks, or into that many bands of equal size."""
+    is_numbered_code = column.kind == "text" and (
+        2 * np.sum(~np.isnan(column.values)) > np.sum(~column.blank())
+    )
+    if column.kind not in ("number", "date") and not is_numbered_code:
         raise AppraisalError(f"{column.name} is not a number, so it cannot be cut into bands.")
     numbers = column.values
     are_years = not np.any((numbers > 2100) | ((numbers < 1600) & (numbers != 0)))
@@ -98,11 +124,12 @@ def group_by_bands(column: Column, count: int = 10) -> RowGrouping:
             return format_plain_number(float(f"{number:.7g}"))
         return formatting.fixed(number)
 
-    return replace(_bands(column.name, column.numbers(), count, to_text), is_column=True)
+    bands = _bands(dictionary.label_with_unit(column.name), column.numbers(), breaks, to_text)
+    return _labeled(replace(bands, is_column=True), column)
 
 
-def group_by_value_decile(values: FloatArray) -> RowGrouping:
-    bands = _bands("Value decile", values, 10, formatting.dollars)
+def group_by_value_decile(values: FloatArray, breaks: int | Sequence[float] = 10) -> RowGrouping:
+    bands = _bands("Value decile", values, breaks, formatting.dollars)
     count = bands.nonblank_count
     numbered = [f"{number}: {name}" for number, name in enumerate(bands.names[:count], 1)]
     return replace(bands, names=(*numbered, *bands.names[count:]))
@@ -111,7 +138,7 @@ def group_by_value_decile(values: FloatArray) -> RowGrouping:
 def group_by_age(year_built: Column, year: int) -> RowGrouping:
     years = year_built.numbers()
     ages = np.where(years > 1000, np.maximum(year - years, 0), np.nan)  # a year of 0 means unknown
-    return _bands(f"Age in {year}", ages, _AGE_BREAKS, formatting.quantity)
+    return _labeled(_bands(f"Age in {year}", ages, _AGE_BREAKS, formatting.quantity), year_built)
 
 
 def group_by_period(days: FloatArray, period: str) -> RowGrouping:
@@ -153,7 +180,7 @@ def group_by_all(title: str, groupings: Sequence[RowGrouping], min_size: int) ->
     order = np.lexsort([grouping.codes[examples] for grouping in reversed(groupings)])
     name_parts = []
     for grouping in groupings:
-        labels = np.array([f"{grouping.title} {name}" for name in grouping.names], object)
+        labels = np.array([f"{grouping.title} {label}" for label in grouping.labels], object)
         name_parts.append(labels[grouping.codes[examples[order]]])
     keys = np.where(is_grouped, np.argsort(order)[codes], -1)
     return RowGrouping.from_keys(title, keys, lambda key: "; ".join([p[key] for p in name_parts]))

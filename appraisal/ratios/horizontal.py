@@ -11,7 +11,6 @@ from appraisal.ratios.estimates import RatioEstimates
 from appraisal.ratios.groupings import RowGrouping, group_by_all, group_by_bands, group_by_level
 from appraisal.ratios.strata import Strata
 from appraisal.ratios.study import RatioStudy
-from appraisal.tables.names import name_suggests
 
 LEVEL_TOLERANCE = 0.05  # how far a group's median may be from the overall median
 LIKE_PROPERTIES = "like"  # the key of that grouping
@@ -51,14 +50,14 @@ def kruskal_wallis(study: RatioStudy, grouping: RowGrouping) -> tuple[float, flo
 def group_like_properties(study: RatioStudy, columns: Sequence[str]) -> RowGrouping:
     """Group sales that are alike in all the columns, or with no columns, in value decile."""
 
+    sales = study.pairs.sales
+
     def group_by_column(name: str) -> RowGrouping:
-        column = study.pairs.sales.table.column(name)
-        is_neighborhood = column.name == study.characteristics.get("neighborhood")
-        is_code = is_neighborhood or name_suggests(name, "code")
-        is_quantity = column.kind in ("number", "date") and not is_code
+        column = sales.table.column(name)
+        is_quantity = column.kind in ("number", "date")
         if is_quantity and len(np.unique(column.values)) > _MAX_DISTINCT_NUMBERS:
-            return group_by_bands(column, 3)
-        return group_by_level(column)
+            return group_by_bands(column, 3, sales.dictionary)
+        return group_by_level(column, sales.dictionary)
 
     groupings = [group_by_column(name) for name in columns] or [study.grouping("decile")]
     sets = group_by_all("Like properties", groupings, study.standard.min_sales)

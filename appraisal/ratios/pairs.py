@@ -113,6 +113,20 @@ def drop_sales(sales: SelectedSales, masks: dict[str, BoolArray]) -> SelectedSal
     return sales.drop_flagged(flags)[0]
 
 
+def sales_at(sales: SelectedSales, positions: IntArray) -> SelectedSales:
+    """Return other rows of the same file as sales, with no time factors."""
+    table = sales.transfers.table.take(positions)
+    return replace(sales, positions=positions, table=table, time_factors=None)
+
+
+def positions_among(groups: dict[str, IntArray], sales: SelectedSales) -> dict[str, IntArray]:
+    """Keep only the positions in the file that are of these sales, and the groups that have any."""
+    is_sale = np.zeros(len(sales.transfers.table), bool)
+    is_sale[sales.positions] = True
+    kept = {key: np.sort(positions[is_sale[positions]]) for key, positions in groups.items()}
+    return {key: positions for key, positions in kept.items() if len(positions)}
+
+
 def pair_values(
     sales: SelectedSales, values: SaleValues, unpriced: dict[str, IntArray] | None = None
 ) -> ValuePricePairs:

@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.dictionary.applying import apply_dictionary
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.meanings import CHARACTERISTICS
 from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.formula.identity import read_parcel_ids, strip_leading_zeros
@@ -35,10 +38,20 @@ class ParcelPopulation:
     level: float = 1
     missing: dict[str, BoolArray] = field(default_factory=dict)  # by reason, other than a blank
     id_parts: int | None = None  # how many parts of an id name the parcel, if the last is a card
+    dictionary: DataDictionary = NO_DICTIONARY
 
     @classmethod
-    def from_table(cls, name: str, table: Table, roles: Roles) -> Self:
-        return cls(name, table, read_parcel_ids(table, roles.id_expressions), roles)
+    def from_table(cls, name: str, table: Table, dictionary: DataDictionary) -> Self:
+        roles = dictionary.roles
+        ids = read_parcel_ids(table, roles.id_expressions)
+        return cls(name, table, ids, roles).with_dictionary(dictionary)
+
+    def with_dictionary(self, dictionary: DataDictionary) -> Self:
+        """Read the characteristics as their file's dictionary says. The parcels' roles stand."""
+        dictionary = dictionary.with_roles(self.roles)
+        characteristics = tuple(c for c in dictionary.columns if c.meaning in CHARACTERISTICS)
+        table = apply_dictionary(self.table, DataDictionary(characteristics))
+        return replace(self, table=table, dictionary=dictionary)
 
     def with_values(self, column_name: str, level: float) -> Self:
         column = self.table.column(column_name)
@@ -150,11 +163,13 @@ class ParcelMatch:
         return is_sold
 
     def add_parcel_columns(self, sales: SelectedSales) -> SelectedSales:
-        """Return the sales with the population's columns that they lack."""
+        """Return the sales with the population's columns that they lack, and their definitions."""
         table, parcels = sales.transfers.table, self.population.table
         added = [name for name in parcels.names if not table.find(name)]
         joined = table.with_lazy_columns(
             added, lambda name: parcels.column(name).take_or_blank(self.rows)
         )
-        transfers = replace(sales.transfers, table=joined)
+        definitions = [c for c in self.population.dictionary.columns if c.name in added]
+        dictionary = DataDictionary(tuple(definitions)).updated(sales.dictionary.columns)
+        transfers = replace(sales.transfers, table=joined, dictionary=dictionary)
         return replace(sales, transfers=transfers, table=joined.take(sales.positions))

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import special
 
 from appraisal.arrays import IntArray
+from appraisal.dictionary.meanings import CHARACTERISTICS, VALUES
 from appraisal.preparation.representation import Representation, compare_columns
 from appraisal.ratios.groupings import RowGrouping, group_by_level, group_by_value_decile
 from appraisal.ratios.population import ParcelMatch
-from appraisal.ratios.sources import PRIOR_VALUE
+from appraisal.ratios.sources import ROLL_VALUE
 from appraisal.ratios.study import RatioStudy
-from appraisal.tables.names import name_suggests
 from appraisal.tables.table import Table, map_in_threads
 
 MAX_SHARE_RATIO = 1.5  # between a group's share of the sales and its share of the parcels
@@ -72,9 +72,10 @@ class Representativeness:
         """Group the parcels by neighborhood and by value decile, where those are known."""
         population = self.match.population
         groupings = []
-        neighborhood = population.roles.neighborhood or self.study.roles.neighborhood
+        neighborhood = population.roles.neighborhood or self.study.dictionary.roles.neighborhood
         if self.parcels.find(neighborhood):
-            groupings.append(group_by_level(self.parcels.column(neighborhood)))
+            column = self.parcels.column(neighborhood)
+            groupings.append(group_by_level(column, population.dictionary))
         values = population.values[population.parcel_rows]
         if np.any(values > 0):
             groupings.append(group_by_value_decile(np.where(values > 0, values, np.nan)))
@@ -95,7 +96,7 @@ class Representativeness:
             Proportionality.IN_PROPORTION,
         )
         columns = [column.tolist() for column in (parcels, sold, expected, observed)]
-        rows = zip(grouping.names, *columns, map(Proportionality, verdicts), strict=True)
+        rows = zip(grouping.labels, *columns, map(Proportionality, verdicts), strict=True)
         return [GroupShare(*row) for row in rows]
 
     def reweighted_median(self, grouping: RowGrouping) -> float:
@@ -112,14 +113,13 @@ class Representativeness:
 
     def compare_columns(self) -> list[Representation]:
         """Compare sold parcels with all in each characteristic, the most different first."""
-        roles, main_columns = self.match.population.roles, self.study.characteristics.values()
-        skipped = (*roles.id, roles.latitude, roles.longitude, PRIOR_VALUE)
-        meanings = ("id", "record number", "about the sale")
-        names = [
-            name
-            for name in sorted(self.parcels.names, key=lambda name: name not in main_columns)
-            if name not in skipped and not any(name_suggests(name, meaning) for meaning in meanings)
-        ]
+        main_columns = self.study.characteristics.values()
+        compared = {
+            *self.match.population.dictionary.find_all(CHARACTERISTICS | VALUES),
+            ROLL_VALUE,
+        }
+        names = [name for name in self.parcels.names if name in compared]
+        names.sort(key=lambda name: name not in main_columns)
 
         def compare(name: str) -> Representation | None:
             column = self.parcels.column_uncached(name)

@@ -2,28 +2,34 @@
 
 import datetime as dt
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from appraisal.arrays import IntArray
+from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
+from appraisal.formula.functions import parse_expression
+from appraisal.formula.spelling import misspelling_warnings
 from appraisal.formula.syntax import node_label
-from appraisal.ratios.pairs import SaleValues
+from appraisal.ratios.pairs import SaleValues, sales_at
 from appraisal.ratios.population import ParcelPopulation
+from appraisal.sales.exclusions import ManualScreen
 from appraisal.sales.sample import SampleDefinition, screen_sales
-from appraisal.sales.screen_rules import ConditionScreen
-from appraisal.sales.screening import Screening
+from appraisal.sales.screen_rules import ConditionScreen, OutlierScreen
+from appraisal.sales.screening import Screen, Screening
 from appraisal.sales.selection import (
     STRAY_DATE_REASON,
     Omission,
     SelectedSales,
     adjust_for_time,
+    describe_strays,
     restore_sales,
     select_screened,
 )
+from appraisal.sales.stray_dates import usual_day_range
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeIndex
 
@@ -43,8 +49,20 @@ class StudySales:
 
     @classmethod
     def from_table(cls, table: Table, sample: SampleDefinition) -> Self:
+        """Select the sales. If the sample names no date, its dictionary's does not select any."""
         screening = screen_sales(table, sample)
         selection = adjust_for_time(select_screened(screening, sample), sample.time)
+        if sample.date is None and (date := sample.dictionary.roles.date_expression):
+            dated = replace(selection.transfers, date_node=parse_expression(date))
+            with suppress(AppraisalError):  # dates in doubt must not stop a study that needs none
+                dated.require_days()
+                selection = SelectedSales(
+                    dated,
+                    selection.positions,
+                    selection.table,
+                    sample.valuation_day,
+                    selection.omissions,
+                )
         return cls(selection, sample, screening)
 
     @classmethod
@@ -72,15 +90,51 @@ class StudySales:
             selection = replace(selection, time_index=index, time_factors=price / sold_for)
         return cls(selection, sample, screening)
 
-    def with_model_values(self, results: pd.DataFrame, held_out: bool) -> Self:
-        """Attach the run's held-out or in-sample estimate of each of its sales."""
+    def with_model_values(
+        self,
+        results: pd.DataFrame,
+        held_out: bool,
+        value_at_sale_date: Callable[[SelectedSales], FloatArray],
+    ) -> Self:
+        """Attach the run's held-out or in-sample estimate of each of its sales.
+
+        The model never saw the screened outliers, so its own values for them are held out too.
+        """
         amounts = np.full(len(self.selection.transfers.table), np.nan)
         amounts[self.selection.positions] = results["held_out" if held_out else "estimate"]
+        if len(positions := self.screened_outliers()):
+            outliers = sales_at(self.selection, positions)
+            amounts[positions] = value_at_sale_date(outliers)
+            if outliers.time_index and not held_out:
+                amounts[positions] *= outliers.time_index.lookup(outliers.days, outliers.table)
         if not held_out:
             return replace(self, model_values=SaleValues("the model's value", amounts))
         missing = {"the model could not value it from the other sales": np.isnan(amounts)}
         values = SaleValues("the held-out value", amounts, at_sale_date=True, missing=missing)
         return replace(self, model_values=values)
+
+    def screened_outliers(self) -> IntArray:
+        """Return the positions in the file of the sales that only an outlier rule keeps out."""
+        transfers, screens = self.screening.transfers, self.sample.screens
+        rules = [index for index, rule in enumerate(screens) if isinstance(rule, OutlierScreen)]
+        if not rules:
+            return np.zeros(0, np.intp)
+        is_outlier = np.isin(self.screening.excluded_by, rules) & (transfers.price > 0)
+        is_outlier[self.selection.positions] = False
+        later_rules: list[Screen] = [rule for rule in screens if isinstance(rule, ManualScreen)]
+        if self.sample.keep:
+            later_rules.append(ConditionScreen(keep=self.sample.keep))
+        for rule in later_rules:
+            is_outlier &= ~rule.excludes(transfers, is_outlier)
+        first, last = usual_day_range(np.r_[self.selection.days, transfers.days[is_outlier]])
+        return np.flatnonzero(is_outlier & ~((transfers.days < first) | (transfers.days > last)))
+
+    def notes(self) -> list[str]:
+        """Return the notes on the `keep` condition and on stray dates that a model would have."""
+        notes = [describe_strays(self.selection)]
+        if keep := self.sample.keep:
+            notes += misspelling_warnings(parse_expression(keep), self.selection.transfers.table)
+        return list(filter(None, notes))
 
     def unpriced(self) -> dict[str, IntArray]:
         """Return, by reason, the rows that pass the screening but lack a usable price or date."""

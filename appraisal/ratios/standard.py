@@ -1,11 +1,11 @@
 """The acceptable ranges of the ratio statistics: the IAAO's, and any that an office sets."""
 
 import math
-import re
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal, TypeAlias
 
 from appraisal import formatting, versions
+from appraisal.dictionary.class_words import PropertyKind, kind_from_words
 from appraisal.errors import AppraisalError
 from appraisal.ratios.definitions import LEVEL, RANGE_NAMES, RATIO_STATISTICS
 from appraisal.ratios.estimates import MIN_SALES_FOR_INTERVAL
@@ -38,12 +38,12 @@ _RANGES_FOR_EVERY_CLASS: dict[str, Bounds] = {
     "vei": (-10, 10),
     "mki": (0.95, 1.05),
 }
-_CLASS_PATTERNS = {
-    "vacant": r"vacant|^land$",
-    "agricultural": r"agricultur|farm",
-    "commercial": r"commercial|industrial|retail|office",
-    "apartments": r"apartment|multi.?family",
-    "rural": r"rural",
+_CLASS_OF_KIND = {
+    PropertyKind.VACANT_LAND: "vacant",
+    PropertyKind.FARM: "agricultural",
+    PropertyKind.COMMERCIAL: "commercial",
+    PropertyKind.INDUSTRIAL: "commercial",
+    PropertyKind.APARTMENTS: "apartments",
 }
 
 
@@ -119,12 +119,12 @@ class RatioStandard:
         return text
 
 
-def guess_property_class(description: str) -> str:
-    """Return the key of the IAAO class that an office's own name for a class suggests."""
-    for key, pattern in _CLASS_PATTERNS.items():
-        if re.search(pattern, description, re.IGNORECASE):
-            return key
-    return "residential"
+def guess_property_class(description: str, kind: PropertyKind | None = None) -> str:
+    """Return the key of the IAAO class for an office's own class, whose `kind` may be known."""
+    kind = kind or kind_from_words(description)
+    if kind in _CLASS_OF_KIND:
+        return _CLASS_OF_KIND[kind]
+    return "rural" if "rural" in description.casefold() else "residential"
 
 
 def describe_range(bounds: Bounds | None) -> str:

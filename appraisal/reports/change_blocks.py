@@ -2,6 +2,7 @@
 
 from appraisal import formatting
 from appraisal.charts.ratios import tax_shift_chart
+from appraisal.dictionary.definitions import DataDictionary
 from appraisal.ratios.change import EstimateChange, TaxBase, TaxShift, classify_change
 from appraisal.ratios.context import StudyContext
 from appraisal.ratios.definitions import RATIO_STATISTICS
@@ -36,13 +37,14 @@ def before_and_after_blocks(context: StudyContext) -> list[Block]:
     deciles = group_by_value_decile((before.value_proxy + after.value_proxy) / 2)
     base = context.full_tax_base or TaxBase.from_sales(before.pairs, after.pairs)
     neighborhood = after.characteristics.get("neighborhood", "")
+    noun = "parcel" if context.full_tax_base else "sold parcel"
     warnings = level_warnings(before, "The earlier values")
     blocks = [
         Paragraph(text),
         *(Paragraph(warning, "caution") for warning in warnings),
         before_and_after_table(before, after),
         decile_chart({"Before": before, "After": after}, deciles),
-        *_tax_base_blocks(base, neighborhood, "parcel" if context.full_tax_base else "sold parcel"),
+        *_tax_base_blocks(base, after.dictionary, noun),
     ]
     return [*blocks, _neighborhood_table(before, after)] if neighborhood else blocks
 
@@ -54,9 +56,15 @@ def before_and_after_table(before: RatioStudy, after: RatioStudy) -> ReportTable
         for study in (before, after):
             verdict = statistic_verdict(study.overall, key, study.standard)
             cells += [estimate_cell(study.overall, key), verdict_cell(verdict.word)]
+            if study.without_trimming:
+                cells.insert(-1, estimate_cell(study.untrimmed, key)._replace(limits=None))
         change = classify_change(before.overall[key], after.overall[key], statistic.kind.ideal)
         rows.append(make_row(*cells, _CHANGE_CELLS[change]))
-    headings = "Statistic", "Range", "Before", "Verdict before", "After", "Verdict after", "Change"
+    headings = ["Statistic", "Range"]
+    for side in ("Before", "After"):
+        headings += [side, f"{side}, untrimmed"] if after.without_trimming else [side]
+        headings.append(f"Verdict {side.lower()}")
+    headings.append("Change")
     note = "A change is called better or worse only if the two confidence intervals do not overlap."
     title, keys = "Before and after", list(RATIO_STATISTICS)
     return ReportTable(title, headings, rows, note, sortable=False, statistic_keys=keys)
@@ -66,14 +74,19 @@ def _neighborhood_table(before: RatioStudy, after: RatioStudy) -> ReportTable:
     grouping, keys = after.grouping("neighborhood"), ("median", "cod")
     groups_before, groups_after = before.by_group(grouping, keys), after.by_group(grouping, keys)
     rows = []
-    for name, old, new in zip(grouping.names, groups_before, groups_after, strict=True):
+    for name, old, new in zip(grouping.labels, groups_before, groups_after, strict=True):
         cells = [estimate_cell(estimates, key) for key in keys for estimates in (old, new)]
         rows.append(make_row(name, Cell(old.n, 0), *cells))
-    headings = (grouping.title, "Sales", "Median before", "Median after", "COD before", "COD after")
+    headings = [grouping.title, "Sales", "Median before", "Median after", "COD before", "COD after"]
+    if after.without_trimming:
+        for side, study in (("before", before), ("after", after)):
+            headings.append(f"COD {side}, untrimmed")
+            cods = [group["cod"].point for group in study.untrimmed_by_group(grouping, ["cod"])]
+            rows = [(*row, Cell(cod, 2)) for row, cod in zip(rows, cods, strict=True)]
     return ReportTable(f"Before and after {grouping.phrase}", headings, rows, statistic_keys=keys)
 
 
-def _tax_base_blocks(base: TaxBase, neighborhood: str, noun: str) -> list[Block]:
+def _tax_base_blocks(base: TaxBase, dictionary: DataDictionary, noun: str) -> list[Block]:
     total, deciles = base.shifts()[0], base.deciles()
     note = f"This covers the {formatting.pluralize(total.parcels, noun)} with both values."
     if base.excluded_count:
@@ -100,7 +113,8 @@ def _tax_base_blocks(base: TaxBase, neighborhood: str, noun: str) -> list[Block]
     caption = f"The change in each decile's share of the total value of the {noun}s."
     blocks: list[Block] = [ReportChart("Shift in the tax base", figure, caption)]
     blocks.append(table(deciles, shifts))
+    neighborhood = dictionary.roles.neighborhood
     if neighborhood and base.table.find(neighborhood):
-        neighborhoods = group_by_level(base.table.column(neighborhood))
+        neighborhoods = group_by_level(base.table.column(neighborhood), dictionary)
         blocks.append(table(neighborhoods, base.shifts(neighborhoods)))
     return blocks

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from appraisal import formatting
+from appraisal.dictionary.definitions import DataDictionary
 from appraisal.preparation.representation import Representation
 from appraisal.ratios.chasing import ChasingTest
 from appraisal.ratios.context import StudyContext
@@ -26,7 +27,7 @@ def like_property_blocks(study: RatioStudy, columns: Sequence[str]) -> list[Bloc
     """Summarize the dispersion within sets of like properties, and list the worst sets."""
     sets = group_like_properties(study, columns)
     count, min_sales = sets.nonblank_count, study.standard.min_sales
-    alike = formatting.comma_list(columns, 9) or "value decile"
+    alike = formatting.comma_list(list(map(study.dictionary.label, columns)), 9) or "value decile"
     if count == 0:
         text = f"No {min_sales} sales are alike in {alike}. Use fewer columns."
         return [Paragraph(text, "plain")]
@@ -47,6 +48,11 @@ def like_property_blocks(study: RatioStudy, columns: Sequence[str]) -> list[Bloc
         f"average. The COD within sets is {dispersion.cod:.2f}, compared with "
         f"{study.overall['cod'].point:.2f} overall. Sets that fail on COD: {failing:,}."
     )
+    if untrimmed := study.without_trimming:
+        untrimmed_sets = group_like_properties(untrimmed, columns)
+        if untrimmed_sets.nonblank_count:
+            cod = within_set_dispersion(untrimmed, untrimmed_sets).cod
+            text += f" Untrimmed, the COD within sets is {cod:.2f}."
     return [Paragraph(text, "caution" if failing else "plain"), table]
 
 
@@ -69,7 +75,7 @@ def chasing_blocks(tests: Sequence[ChasingTest]) -> list[Block]:
         for test in tests
     ]
     headings = ("Sign", "Verdict", "Evidence")
-    note = "These tests use the untrimmed ratios."
+    note = "These tests ignore the study's own trimming."
     return [summary, ReportTable("Tests for sales chasing", headings, rows, note, sortable=False)]
 
 
@@ -90,8 +96,9 @@ def representativeness_blocks(context: StudyContext) -> list[Block]:
         text += f" Sales with no matching parcel: {unmatched:,}."
     columns = comparison.compare_columns()
     warnings = []
-    tables = [_column_table(columns)] if columns else []
-    if differing := [result.column for result in columns if result.is_notable]:
+    dictionary = match.population.dictionary
+    tables = [_column_table(columns, dictionary)] if columns else []
+    if differing := [_label(result.column, dictionary) for result in columns if result.is_notable]:
         warnings.append(f"Sold parcels differ from the rest in {formatting.comma_list(differing)}.")
     for grouping in comparison.groupings():
         shares, reweighted = comparison.shares(grouping), comparison.reweighted_median(grouping)
@@ -112,13 +119,18 @@ def representativeness_blocks(context: StudyContext) -> list[Block]:
     return [Paragraph(f"{text} {conclusion}", "caution" if warnings else "good"), *tables]
 
 
-def _column_table(comparisons: Sequence[Representation]) -> ReportTable:
+def _label(name: str, dictionary: DataDictionary) -> str:
+    """A roll's own columns have no definition, and need none."""
+    return dictionary.label_with_unit(name) if name in dictionary else name
+
+
+def _column_table(comparisons: Sequence[Representation], dictionary: DataDictionary) -> ReportTable:
     rows = []
     for result in comparisons:
         verdict = Cell("Differs", tone="caution") if result.is_notable else Cell("Similar")
         summaries = result.sales_summary, result.parcels_summary
         numbers = Cell(result.gap, "share"), Cell(result.uncovered_parcels, 0)
-        rows.append(make_row(result.column, *summaries, *numbers, verdict))
+        rows.append(make_row(_label(result.column, dictionary), *summaries, *numbers, verdict))
     headings = ("Column", "Sold", "All parcels", "Gap", "Parcels unlike any sold", "Verdict")
     note = "The gap is the largest difference between the two distributions, as a percentage."
     return ReportTable("Sold parcels and all parcels", headings, rows, note)

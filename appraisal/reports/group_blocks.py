@@ -29,6 +29,15 @@ from appraisal.reports.blocks import Block, Cell, Paragraph, ReportChart, Report
 from appraisal.reports.ratio_blocks import estimate_cell, verdict_cell
 
 _PRINTED_KEYS = ("median", "weighted_mean", "cod", "prd", "prb", "vei")
+_UNTRIMMED_KEYS = ("median", "prd", "prb", "vei")  # in the workbook; the COD is printed
+
+
+def _heading(key: str) -> str:
+    return RATIO_STATISTICS[key].name.removesuffix(" ratio")
+
+
+def _point_cell(estimates: RatioEstimates, key: str) -> Cell:
+    return estimate_cell(estimates, key)._replace(limits=None)
 
 
 def group_table(study: RatioStudy, grouping: RowGrouping, codes: Sequence[int] = ()) -> ReportTable:
@@ -40,8 +49,13 @@ def group_table(study: RatioStudy, grouping: RowGrouping, codes: Sequence[int] =
     unprinted = [key for key in keys if key not in _PRINTED_KEYS]
     standard, overall_median = study.standard, study.overall["median"].point
     deciding = standard.deciding_keys
+    # Putting outliers back would make other sets of like properties, so those have no such column.
+    shows_untrimmed = bool(study.without_trimming) and grouping.key != LIKE_PROPERTIES
+    untrimmed_keys = [key for key in _UNTRIMMED_KEYS if key in keys]
 
-    def group_row(name: str, estimates: RatioEstimates, is_total: bool = False) -> Row:
+    def group_row(
+        name: str, estimates: RatioEstimates, untrimmed: RatioEstimates, is_total: bool = False
+    ) -> Row:
         verdict = overall_verdict(estimates, standard, spans_values or is_total)
         has_failed = verdict.word == FAILS
         cells = [Cell(estimates.n, 0)]
@@ -52,24 +66,39 @@ def group_table(study: RatioStudy, grouping: RowGrouping, codes: Sequence[int] =
                 cells.append(estimate_cell(estimates, key, "bad"))
             else:
                 cells.append(estimate_cell(estimates, key))
+            if key == "cod" and shows_untrimmed:
+                cells.append(_point_cell(untrimmed, key))
+        if untrimmed.n > estimates.n and not has_failed:
+            other = overall_verdict(untrimmed, standard, spans_values or is_total)
+            if other.word == FAILS:
+                verdict = verdict._replace(remark=f"Untrimmed, it fails on {other.remark}")
         is_compared = estimates.n >= standard.min_sales and not is_total
         level = relative_level(estimates, overall_median) if is_compared else ""
         differs = level in (RelativeLevel.HIGHER, RelativeLevel.LOWER)
         cells += [Cell(level, tone="caution" if differs else ""), verdict_cell(*verdict)]
-        return make_row(name, *cells, *(estimate_cell(estimates, key) for key in unprinted))
+        cells += [estimate_cell(estimates, key) for key in unprinted]
+        if shows_untrimmed:
+            cells += [Cell(untrimmed.n, 0), *(_point_cell(untrimmed, k) for k in untrimmed_keys)]
+        return make_row(name, *cells)
 
-    names = [grouping.names[code] for code in codes] or grouping.names
-    groups = study.for_groups(grouping, codes) if codes else study.by_group(grouping)
-    labels = [RATIO_STATISTICS[key].name.removesuffix(" ratio") for key in printed + unprinted]
-    headings = [grouping.title, "Sales", *labels[: len(printed)], "Level vs. overall", "Verdict"]
+    names = [grouping.labels[code] for code in codes] or grouping.labels
+    groups = untrimmed = study.for_groups(grouping, codes) if codes else study.by_group(grouping)
+    headings = [grouping.title, "Sales", *map(_heading, printed), "Level vs. overall", "Verdict"]
+    unprinted_headings = list(map(_heading, unprinted))
+    if shows_untrimmed:
+        untrimmed = study.untrimmed_by_group(grouping, deciding)
+        untrimmed = [untrimmed[code] for code in codes] or untrimmed
+        headings.insert(printed.index("cod") + 3, "COD, untrimmed")
+        unprinted_headings.append("Sales, untrimmed")
+        unprinted_headings += [f"{_heading(key)}, untrimmed" for key in untrimmed_keys]
     return ReportTable(
         f"Statistics {grouping.phrase}",
-        headings + labels[len(printed) :],
-        list(map(group_row, names, groups)),
+        headings + unprinted_headings,
+        list(map(group_row, names, groups, untrimmed)),
         f"Below a statistic is its {standard.confidence_text} confidence interval. A group is "
         f"higher or lower if its median's whole interval is over {LEVEL_TOLERANCE:.0%} from the "
         "overall median.",
-        total=group_row("All sales", study.overall, is_total=True),
+        total=group_row("All sales", study.overall, study.untrimmed, is_total=True),
         printed_columns=len(headings),
         grouping_key=grouping.key,
         group_codes=codes,
@@ -111,11 +140,11 @@ def time_block(study: RatioStudy) -> Block:
 
 
 def map_block(study: RatioStudy) -> Block:
-    pairs, table = study.pairs, study.pairs.sales.table
+    pairs, table, roles = study.pairs, study.pairs.sales.table, study.dictionary.roles
     no_map = Paragraph("A map needs the latitude and longitude, or x and y, of the sales.", "plain")
     try:
-        x = table.column(study.roles.longitude).numbers()
-        y = table.column(study.roles.latitude).numbers()
+        x = table.column(roles.longitude).numbers()
+        y = table.column(roles.latitude).numbers()
     except AppraisalError:
         return no_map
     located = np.flatnonzero(~np.isnan(x + y) & ((x != 0) | (y != 0)))

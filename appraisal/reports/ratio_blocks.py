@@ -74,8 +74,9 @@ def _warnings(study: RatioStudy) -> Iterator[str]:
     # An unrecognized class is guessed to be residential, so that guess is no evidence.
     apparent_class = study.predominant_class()
     if apparent_class and apparent_class not in ("residential", chosen_class):
+        class_label = study.dictionary.label(study.characteristics["class"])
         yield (
-            f"According to {study.characteristics['class']}, most of these sales are "
+            f"According to {class_label}, most of these sales are "
             f'"{PROPERTY_CLASSES[apparent_class]}", but the ranges are for '
             f'"{PROPERTY_CLASSES[chosen_class]}". Check the class.'
         )
@@ -105,7 +106,7 @@ def statistics_table(study: RatioStudy, with_meanings: bool = True) -> ReportTab
     for key, statistic in RATIO_STATISTICS.items():
         decimals = estimate_cell(study.overall, key).format
         cells = [Cell(statistic.name), *Cell.several(decimals, *study.overall[key])]
-        if study.trim:
+        if study.without_trimming:
             cells.append(Cell(study.untrimmed[key].point, decimals))
         bounds = standard.range_for(key)
         verdict = verdict_cell(*statistic_verdict(study.overall, key, standard))
@@ -117,7 +118,9 @@ def statistics_table(study: RatioStudy, with_meanings: bool = True) -> ReportTab
         rows.append(tuple(cells))
     confidence = standard.confidence_text
     headings = ["Statistic", "Estimate", f"{confidence} low", f"{confidence} high"]
-    headings += ["Untrimmed", "Range", "Verdict"] if study.trim else ["Range", "Verdict"]
+    if study.without_trimming:
+        headings.append("Untrimmed")
+    headings += ["Range", "Verdict"]
     if with_meanings:
         headings.append("What it measures")
     deciding = [RATIO_STATISTICS[key].name for key in standard.deciding_keys]
@@ -125,6 +128,9 @@ def statistics_table(study: RatioStudy, with_meanings: bool = True) -> ReportTab
         f"{standard.describe()}. A statistic fails only if its whole interval is outside "
         f"the range. The overall verdict is based on: {formatting.comma_list(deciding, 9)}."
     )
+    if study.without_trimming:
+        sales = formatting.pluralize(study.untrimmed.n, "sale")
+        note += f" The untrimmed figures are for {sales}, with every outlier put back."
     return ReportTable("Statistics", headings, rows, note, sortable=False)
 
 

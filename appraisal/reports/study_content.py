@@ -1,12 +1,14 @@
 """Each part of a ratio study, computed once for its tab and for the reports."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from appraisal import formatting
 from appraisal.arrays import IntArray
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.labels import label_level, label_sentence
 from appraisal.errors import AppraisalError
 from appraisal.ratios.chasing import run_chasing_tests
 from appraisal.ratios.context import StudyContext
@@ -23,6 +25,7 @@ from appraisal.reports.equity_blocks import (
 from appraisal.reports.front_matter import screening_table
 from appraisal.reports.group_blocks import group_table, grouping_blocks, map_block, time_block
 from appraisal.reports.ratio_blocks import study_findings, summary_blocks
+from appraisal.tables.column import Column
 from appraisal.tables.dates import day_to_date
 
 _MAX_LISTED_SALES = 5_000
@@ -30,15 +33,27 @@ _FORMATS: dict[str, CellFormat] = {"Row": "id", "Ratio": 3}
 _FORMATS |= dict.fromkeys(["Price", "Adjusted price", "Value"], "dollars")
 
 
-def sales_table(title: str, listing: SalesListing, names: list[str]) -> ReportTable:
-    columns = [listing.column(name).to_pylist() for name in names]
+def sales_table(
+    title: str, listing: SalesListing, names: list[str], dictionary: DataDictionary
+) -> ReportTable:
+    headings, columns = [], []
+    for name in names:
+        heading, cells = name, listing.column(name).to_pylist()
+        if name == REASON_COLUMN:
+            reasons = {reason: label_sentence(reason, dictionary) for reason in listing.reasons}
+            cells = list(map(reasons.get, cells))
+        elif isinstance(listing.columns[name], Column):  # one of the file's own
+            heading = dictionary.label_with_unit(name)
+            cells = [cell and label_level(name, cell, dictionary) for cell in cells]
+        headings.append(heading)
+        columns.append(cells)
     formats = [_FORMATS.get(name, "text") for name in names]
     rows = [tuple(map(Cell, values, formats)) for values in zip(*columns, strict=True)]
-    return ReportTable(title, names, rows, printed_rows=40 if REASON_COLUMN in names else 400)
+    return ReportTable(title, headings, rows, printed_rows=40 if REASON_COLUMN in names else 400)
 
 
 class StudyOutline:
-    """What is known about a study before any statistic is computed. It holds no sales."""
+    """What every tab of a study shows or needs. It holds no sales."""
 
     def __init__(self, study: RatioStudy) -> None:
         sales = study.pairs.sales
@@ -47,7 +62,10 @@ class StudyOutline:
         self.date_range = [day_to_date(days.min()), day_to_date(days.max())] if len(days) else []
         self.excluded_count = sum(map(len, study.pairs.excluded.values()))
         self.omissions = sales.omissions
-        self.disclosure = study.disclosure()
+        self.dictionary = dictionary = study.dictionary
+        self.disclosure = label_sentence(study.disclosure(), dictionary)
+        self.screening_remarks = [label_sentence(t, dictionary) for t in study.screening_remarks()]
+        self.doubtful_remarks = [label_sentence(t, dictionary) for t in study.doubtful_remarks()]
         self.standard = study.standard
         self.characteristics = columns = study.characteristics
         self.groupings = study.standard_groupings()
@@ -81,19 +99,34 @@ class StudyContent:
         ]
 
     def screening(self, remarks: dict[str, str]) -> Block:
-        omissions, used = self.outline.omissions, self.outline.sale_count
-        return screening_table("Sales screening", omissions, used, remarks)
+        outline = self.outline
+        label = partial(label_sentence, dictionary=outline.dictionary)
+        omissions = [replace(item, reason=label(item.reason)) for item in outline.omissions]
+        remarks = {label(rule): remark for rule, remark in remarks.items()}
+        return screening_table("Sales screening", omissions, outline.sale_count, remarks)
 
-    def findings(self, use_parcels: bool = True) -> list[Paragraph]:
-        """Return the verdict and warnings. `use_parcels` adds the slow test of unsold parcels."""
+    def findings(self) -> list[Paragraph]:
+        """Return the verdict and every warning, as a report gives them."""
+        context = self.context
+        findings = context.cached(
+            "findings", lambda: study_findings(self._study, context.chasing_tests)
+        )
+        doubts = " ".join(self.outline.doubtful_remarks)
+        warnings = filter(None, [doubts, *self.outline.screening_remarks])
+        return [*findings, *(Paragraph(text, "caution") for text in warnings)]
+
+    def summary_findings(self) -> list[Paragraph]:
+        """Return the findings without the slow test of unsold parcels, or the doubtful sales.
+
+        A page has a notice of its own for those sales.
+        """
 
         def compute() -> list[Paragraph]:
-            if use_parcels:
-                return study_findings(self._study, self.context.chasing_tests)
             tests = run_chasing_tests(self._study, None, self.context.as_of)
-            return study_findings(self._study, tests)
+            notes = [Paragraph(text, "caution") for text in self.outline.screening_remarks]
+            return [*study_findings(self._study, tests), *notes]
 
-        return self.context.cached(("findings", use_parcels), compute)
+        return self.context.cached("summary findings", compute)
 
     def summary(self, with_meanings: bool) -> list[Block]:
         key = "summary", with_meanings
@@ -123,10 +156,11 @@ class StudyContent:
             count = self.outline.excluded_count
             listing = SalesListing.from_pairs(self._study.pairs).excluded()
             listing = listing.take(np.arange(min(count, _MAX_LISTED_SALES)))
-            text = f"Sales that were trimmed, or that have no value or no price: {count:,}."
+            text = f"Sales that were trimmed, or that have no usable ratio: {count:,}."
             if len(listing) < count:
                 text += f" The first {len(listing):,} are listed. The sales download has them all."
-            return [Paragraph(text), sales_table("Sales left out", listing, listing.names)]
+            table = sales_table("Sales left out", listing, listing.names, self.outline.dictionary)
+            return [Paragraph(text), table]
 
         return self.context.cached("excluded", compute) if self.outline.excluded_count else []
 
@@ -142,7 +176,7 @@ class StudyContent:
                 raise AppraisalError("That group is no longer in the study. Choose it again.")
             table = group_table(study, groups, [code])
             table = replace(table, title="Group statistics", grouping_key="", sortable=False)
-            title = groups.names[code] if is_like else f"{groups.title}: {groups.names[code]}"
+            title = groups.labels[code] if is_like else f"{groups.title}: {groups.labels[code]}"
             return title, np.flatnonzero(groups.codes == code), table
 
         return self.context.cached(("group", key, code, like_columns), compute)

@@ -1,6 +1,7 @@
 """A ratio study as the `ratio` command prints it: JSON data, or text and tables."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from appraisal.ratios.context import StudyContext
@@ -8,12 +9,15 @@ from appraisal.ratios.definitions import RATIO_STATISTICS
 from appraisal.ratios.estimates import RatioEstimates
 from appraisal.ratios.groupings import RowGrouping
 from appraisal.ratios.standard import RatioStandard
+from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.verdicts import NO_RANGE, overall_verdict, statistic_verdict
 from appraisal.reports.blocks import ReportTable
 from appraisal.reports.change_blocks import before_and_after_table
 from appraisal.reports.group_blocks import group_table
 from appraisal.reports.ratio_blocks import statistics_table
-from appraisal.serialization import to_plain
+from appraisal.serialization import stored_fields
+
+_MAX_ROWS = 20  # as for the omissions
 
 
 def study_tables(context: StudyContext, grouping: RowGrouping | None) -> Iterator[ReportTable]:
@@ -29,18 +33,33 @@ def study_json(context: StudyContext, grouping: RowGrouping | None) -> dict[str,
     study = context.study
     groups = []
     if grouping:
-        for name, estimates in zip(grouping.names, study.by_group(grouping), strict=True):
-            groups.append({"group": name} | _estimates_json(estimates, study.standard))
+        estimates = study.by_group(grouping)
+        untrimmed = study.untrimmed_by_group(grouping) if study.without_trimming else None
+        for code, name in enumerate(grouping.names):
+            figures = _estimates_json(estimates[code], study.standard)
+            other = _estimates_json(untrimmed[code], study.standard) if untrimmed else None
+            groups.append({"group": name} | figures | {"untrimmed": other})
     before, after = context.before_and_after or (None, None)
-    return _estimates_json(study.overall, study.standard) | {
+    row_numbers = study.pairs.sales.transfers.table.row_numbers
+    doubtful = [
+        {"reason": text, "count": len(rows), "first_rows": row_numbers[rows[:_MAX_ROWS]].tolist()}
+        for text, rows in study.doubtful.items()
+    ]
+    return _overall_json(study) | {
         "groups": groups,
-        "omissions": to_plain(study.pairs.sales.omissions),
-        "chasing": to_plain(context.chasing_tests),
+        "omissions": list(map(stored_fields, study.omissions)),
+        "chasing": list(map(stored_fields, context.chasing_tests)),
         "disclosure": study.disclosure(),
-        "untrimmed": _estimates_json(study.untrimmed, study.standard) if study.trim else None,
-        "before": _estimates_json(before.overall, before.standard) if before else None,
-        "after": _estimates_json(after.overall, after.standard) if after else None,
+        "doubtful": doubtful,
+        "without_doubtful": asdict(study.without_doubtful) if study.without_doubtful else None,
+        "before": _overall_json(before) if before else None,
+        "after": _overall_json(after) if after else None,
     }
+
+
+def _overall_json(study: RatioStudy) -> dict[str, Any]:
+    untrimmed = _estimates_json(study.untrimmed, study.standard) if study.without_trimming else None
+    return _estimates_json(study.overall, study.standard) | {"untrimmed": untrimmed}
 
 
 def _estimates_json(estimates: RatioEstimates, standard: RatioStandard) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Give a sample a dictionary of the columns that it reads, where nobody has confirmed one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -34,10 +34,13 @@ _ALWAYS_DESCRIBED = {
 }
 
 
-def describe_sample(table: Table, sample: S, nodes: Sequence[Node] = ()) -> S:
+def describe_sample(
+    table: Table, sample: S, nodes: Sequence[Node] = (), meanings: Collection[Meaning] = ()
+) -> S:
     """Return the sample with a definition of each column that it, or one of `nodes`, reads.
 
-    The definitions that it has already stand. Other columns are not parsed, since that is slow.
+    So does each column whose name suggests one of the `meanings`. The definitions that it has
+    already stand. Other columns are not parsed, since that is slow.
     """
     read = [name for node in nodes for name in columns_in(node)]
     read += [name for screen in sample.screens for name in screen_columns(screen)]
@@ -46,8 +49,9 @@ def describe_sample(table: Table, sample: S, nodes: Sequence[Node] = ()) -> S:
     if sample.time:
         read += filter(None, [*sample.time.columns, sample.time.value, sample.time.by])
     wanted = {table.find(name) or "" for name in source_columns(read, sample.edits)}
+    described = _ALWAYS_DESCRIBED.union(meanings)
     for name in table.names:
-        if any(guess.meaning in _ALWAYS_DESCRIBED for guess in guess_meanings(name)):
+        if any(guess.meaning in described for guess in guess_meanings(name)):
             wanted.add(name)
     dictionary = suggest_dictionary(table, _with_stated_roles(sample), only=list(wanted))
     computed = [edit.expression for edit in sample.edits if isinstance(edit, ComputedColumn)]

@@ -9,6 +9,7 @@ from appraisal import formatting
 from appraisal.arrays import BoolArray, IntArray
 from appraisal.sales.screening import Screen
 from appraisal.sales.selection import SelectedSales
+from appraisal.sales.stray_dates import usual_day_range
 from appraisal.sales.suggestions import find_non_market_sales
 
 _MAX_SALES_NAMED = 3
@@ -46,3 +47,11 @@ def find_later_sales(sales: SelectedSales) -> Iterator[DoubtfulSales]:
     if sales.valuation_day is not None and np.any(sales.days > sales.valuation_day):
         is_later = sales.days > sales.valuation_day
         yield DoubtfulSales("Sales after the valuation date are in use", is_later)
+
+
+def find_stray_sales(sales: SelectedSales) -> Iterator[DoubtfulSales]:
+    """Yield the sales with stray dates, if there are any. Selecting by a date leaves none."""
+    first, last = usual_day_range(sales.days)
+    is_stray = (sales.days < first) | (sales.days > last)
+    if is_stray.any():
+        yield DoubtfulSales("A sale date far from all the others is probably mistyped", is_stray)

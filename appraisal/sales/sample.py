@@ -12,6 +12,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.response import Response
 from appraisal.formula.syntax import Node
 from appraisal.preparation.edits import Edit, EditContext, apply_edits
+from appraisal.sales.screen_rules import OutlierScreen
 from appraisal.sales.screening import Screen, Screening, apply_screens
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.dates import date_to_day
@@ -66,6 +67,10 @@ class SampleDefinition:
     @property
     def valuation_day(self) -> float | None:
         return date_to_day(self.valuation_date) if self.valuation_date else None
+
+    @property
+    def screens_outliers(self) -> bool:
+        return any(isinstance(screen, OutlierScreen) for screen in self.screens)
 
     @property
     def edit_context(self) -> EditContext:

@@ -24,6 +24,8 @@ from appraisal.tables.options import DateOrder
 
 WEEKDAY = r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?[.,]*\s+"
 _EPOCH = dt.date(1970, 1, 1)
+# The first day of each month from 1600. Looking it up is several times faster than converting.
+_MONTH_STARTS = np.arange("1600-01", "2401-02", dtype="M8[M]").astype("M8[D]").astype(np.float64)
 _SPREADSHEET_EPOCH = -25_569  # December 30, 1899
 _MONTH_NUMBERS = {
     name.lower(): number
@@ -77,9 +79,8 @@ def days_from_parts(year: FloatArray, month: FloatArray, day: FloatArray) -> Flo
     """Return the date of each year, month and day, or NaN where they make no date."""
     valid = (year >= 1600) & (year <= 2400) & (month >= 1) & (month <= 12) & (day >= 1)
     valid &= (np.floor(year) == year) & (np.floor(month) == month) & (np.floor(day) == day)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
-    start = months.astype("datetime64[M]").astype("datetime64[D]").astype(np.float64)
-    next_start = (months + 1).astype("datetime64[M]").astype("datetime64[D]").astype(np.float64)
+    months = np.where(valid, (year - 1600) * 12 + month - 1, 0).astype(np.intp)
+    start, next_start = _MONTH_STARTS[months], _MONTH_STARTS[months + 1]
     return np.where(valid & (start + day <= next_start), start + day - 1, np.nan)
 
 

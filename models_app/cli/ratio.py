@@ -2,30 +2,36 @@
 
 import datetime as dt
 from argparse import Namespace
+from dataclasses import fields, replace
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
-from appraisal.dictionary import Roles
+from appraisal.dictionary import Roles, describe_unknown
 from appraisal.errors import AppraisalError
 from appraisal.formula import quote_column
 from appraisal.ratios import (
     OutlierTrim,
     RatioStandard,
+    RatioStudy,
     SalesListing,
     StudyContext,
     StudyOptions,
     StudySales,
     ValueSet,
+    describe_study_sample,
 )
 from appraisal.reports import ReportTable, study_findings, study_json, study_tables
-from appraisal.sales import SampleDefinition, describe_omissions, roles_from_names
+from appraisal.sales import SampleDefinition, describe_omissions
 from appraisal.tables import Table, day_to_date
 from appraisal.trends import TimeAdjustment, check_direction
 from models_app.cli.files import (
     print_json,
     print_remarks,
     print_table,
+    read_input_dictionary,
     read_input_table,
+    read_limited,
     write_atomically,
 )
 from models_app.cli.terminal import progress_line
@@ -63,9 +69,9 @@ def ratio(arguments: Namespace) -> None:
         if arguments.report or arguments.workbook:
             progress(0.7, "Writing the report")
             _write_report(arguments, table, context, sample)
-    print_remarks(filter(None, [*table.remarks(), describe_omissions(study.pairs.sales.omissions)]))
+    print_remarks(filter(None, [*table.remarks(), *_study_remarks(arguments, sample, study)]))
     print_remarks(warning.text for warning in warnings)
-    date = ValuationDate(arguments.as_of, is_stated=True)
+    date = ValuationDate(sample.valuation_date, is_stated=True)
     if not date.date and study.pairs.is_time_adjusted:
         date = ValuationDate(day_to_date(study.pairs.sales.valuation_day or 0), is_stated=False)
     if data:
@@ -84,30 +90,59 @@ def _check_arguments(arguments: Namespace) -> None:
         raise AppraisalError("--trim-logs and --trim-cap need --trim, such as --trim 3.")
     if arguments.trend and arguments.monthly_rate is not None:
         raise AppraisalError("Choose --trend or --monthly-rate, not both.")
-    adjusts_prices = arguments.trend or arguments.monthly_rate is not None
-    if (adjusts_prices or arguments.period or arguments.as_of) and not arguments.date:
-        raise AppraisalError("That option needs the sale date. Add --date COLUMN.")
-    paths = [arguments.file, arguments.out, arguments.report, arguments.workbook]
+    paths = [arguments.file, arguments.spec, arguments.dictionary]
+    paths += [arguments.out, arguments.report, arguments.workbook]
     paths = [path.resolve() for path in paths if path]
     if len(set(paths)) < len(paths):
         raise AppraisalError("One file would overwrite another. Give each a different name.")
 
 
 def _sample(arguments: Namespace, table: Table) -> SampleDefinition:
-    rate = arguments.monthly_rate
-    roles = Roles()
+    """Return the sample that the options describe, with a dictionary of what it reads."""
+    sample = _stated_sample(arguments, table)
+    values = list(filter(None, [arguments.value, arguments.before]))
+    sample = describe_study_sample(table, sample, values, arguments.by or arguments.bands)
+    if sample.date or not (arguments.trend or arguments.period or arguments.as_of or sample.time):
+        return sample
+    date = sample.dictionary.roles.date_expression
+    if not date:
+        raise AppraisalError("That option needs the sale date. Add --date COLUMN.")
+    return replace(sample, date=date)
+
+
+def _stated_sample(arguments: Namespace, table: Table) -> SampleDefinition:
+    """Return the specification's sample, if one is given, overridden by the other options."""
+    price = quote_column(table.column(arguments.price).name)
+    sample = _read_sample(arguments.spec) if arguments.spec else SampleDefinition(price=price)
+    dictionary = sample.dictionary.updated(read_input_dictionary(arguments).columns)
+    if arguments.id:
+        dictionary = dictionary.with_id([table.column(arguments.id).name])
+        sample = replace(sample, id=dictionary.roles.id_expressions)
     if arguments.date:
         date = table.column(arguments.date)
         holds_years = date.kind == "number" and not (date.values > _MAX_YEAR).any()
         roles = Roles(year=date.name) if holds_years else Roles(date=date.name)
-    return SampleDefinition(
-        id=(quote_column(table.column(arguments.id).name),) if arguments.id else (),
-        price=quote_column(table.column(arguments.price).name),
-        date=roles.date_expression,
-        valuation_date=arguments.as_of,
-        keep=arguments.keep,
-        time=None if rate is None else TimeAdjustment(method="rate", rate=rate),
+        sample = replace(sample, date=roles.date_expression)
+    if arguments.monthly_rate is not None:
+        sample = replace(sample, time=TimeAdjustment(method="rate", rate=arguments.monthly_rate))
+    keep = arguments.keep or sample.keep
+    if arguments.keep and sample.keep:
+        keep = f"({sample.keep}) and ({arguments.keep})"
+    return replace(
+        sample,
+        price=price,
+        columns=dictionary.columns,
+        keep=keep,
+        valuation_date=arguments.as_of or sample.valuation_date,
     )
+
+
+def _read_sample(path: Path) -> SampleDefinition:
+    # This is imported here so that the command starts faster without a specification.
+    from appraisal.specification import MAX_SPECIFICATION_BYTES, read_specification
+
+    spec = read_specification(read_limited(path, MAX_SPECIFICATION_BYTES))
+    return SampleDefinition(**{f.name: getattr(spec, f.name) for f in fields(SampleDefinition)})
 
 
 def _study_context(
@@ -125,10 +160,30 @@ def _study_context(
         load_sales=partial(StudySales.from_table, table, sample),
         values=value_set(arguments.value),
         earlier=value_set(arguments.before) if arguments.before else None,
-        roles=roles_from_names(list(table.names)),
+        dictionary=sample.dictionary,
         standard=standard,
-        options=StudyOptions(time=time, as_of=arguments.as_of, trim=trim),
+        options=StudyOptions(
+            time=time,
+            as_of=sample.valuation_date,
+            trim=trim,
+            default_screens=not arguments.no_default_screens,
+        ),
     )
+
+
+def _study_remarks(arguments: Namespace, sample: SampleDefinition, study: RatioStudy) -> list[str]:
+    """Return remarks on the date, the rows left out, the doubtful sales and unknown cells."""
+    remarks = []
+    if sample.date and not arguments.date:
+        remarks.append(f"The sale date is {sample.date}. To use another, add --date COLUMN.")
+    remarks += [describe_omissions(study.omissions), *study.screening_remarks()]
+    if study.checks.left_out:
+        remarks.append("To keep repeated rows and multi-parcel deeds, add --no-default-screens.")
+    remarks += study.doubtful_remarks()
+    if name := arguments.by or arguments.bands:
+        sales = study.pairs.sales.table
+        remarks.append(describe_unknown(sales.column(name), sales.row_numbers))
+    return remarks
 
 
 def _grouping_key(arguments: Namespace) -> str:

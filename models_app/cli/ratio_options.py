@@ -26,7 +26,7 @@ def add_ratio_options(parser: ArgumentParser) -> None:
     add("file", type=Path, metavar="FILE")
     add("--value", required=True, metavar="COLUMN", help="the appraised or assessed value")
     add("--price", required=True, metavar="COLUMN", help="the sale price")
-    add("--id", metavar="COLUMN", help="the parcel id, for the lists of sales")
+    add("--id", metavar="COLUMN", help="the parcel id; default: the dictionary's")
     add("--before", metavar="COLUMN", help="earlier values to compare with")
 
     add = parser.add_argument_group("groups").add_mutually_exclusive_group().add_argument
@@ -37,7 +37,9 @@ def add_ratio_options(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("sales and prices").add_argument
     add("--keep", metavar="EXPRESSION", help="use only the sales that meet this condition")
-    add("--date", metavar="COLUMN", help="the sale date")
+    add("--spec", type=Path, metavar="SPEC.toml", help="screen and adjust the sales as it does")
+    add("--no-default-screens", action="store_true", help="keep repeats and multi-parcel deeds")
+    add("--date", metavar="COLUMN", help="the sale date; default: the dictionary's")
     add("--as-of", type=_parse_date, metavar="DATE", help="valuation date; default: latest sale")
     add("--trend", action="store_true", help="adjust prices by the trend of the ratios")
     add("--monthly-rate", type=float, metavar="PERCENT", help="adjust prices by this rate")

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from models_app.studies.views import ratios, reports, standard
+from models_app.studies.views import ratios, reports, runs, standard
 
 project_patterns = [
     path("ratios/", ratios.summary, name="ratios"),
@@ -14,6 +14,7 @@ project_patterns = [
     path("ratios/representation/", ratios.representativeness, name="ratio_representation"),
     path("ratios/sales/", ratios.sales, name="ratio_sales"),
     path("ratios/sales.csv", ratios.sales_csv, name="ratio_sales_csv"),
+    path("runs/<int:run_id>/untrimmed/", runs.untrimmed_cod, name="untrimmed_cod"),
     path("ratios/standard/", standard.edit, name="ratio_standard"),
     path("ratios/reports/", reports.index, name="reports"),
     path("ratios/reports/<slug:kind>.<slug:suffix>", reports.document, name="report"),

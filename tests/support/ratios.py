@@ -1,11 +1,12 @@
 """Simulated values and sales for ratio studies, with faults planted in them."""
 
 import datetime as dt
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from appraisal.dictionary.roles import Roles
+from appraisal.dictionary.suggestion import suggest_dictionary
 from appraisal.ratios.context import StudyContext, StudyOptions
 from appraisal.ratios.population import ParcelMatch, ParcelPopulation
 from appraisal.ratios.sources import StudySales, ValueSet
@@ -13,9 +14,6 @@ from appraisal.ratios.standard import RatioStandard
 from appraisal.tables.frames import as_table
 from tests.support.tables import make_specification
 
-ROLES = Roles(
-    id=("pid",), price="price", date="sold", neighborhood="nbhd", latitude="lat", longitude="lon"
-)
 AS_OF = dt.date(2024, 1, 1)
 
 
@@ -48,13 +46,25 @@ def simulate_town(size=600, seed=0, **faults):
     )
 
 
-def sales_context(sales, values=None, earlier=None, **options):
+def plant_multi_parcel_deeds(town, count):
+    """Give each sale a deed. The first `count` are sold in pairs, each row at the pair's price."""
+    deeds = np.where(town.index < count, town.index // 2, town.index) + 70_001
+    by_deed = town.groupby(deeds)
+    return town.assign(
+        deed=deeds, price=by_deed.price.transform("sum"), sold=by_deed.sold.transform("first")
+    )
+
+
+def sales_context(sales, values=None, earlier=None, settings=None, **options):
     """Return the context for a study of the sales, by default of their column "assessed"."""
+    table = as_table(sales)
+    dictionary = suggest_dictionary(table)
+    sample = replace(make_specification(**settings or {}), columns=dictionary.columns)
     return StudyContext(
-        load_sales=lambda: StudySales.from_table(as_table(sales), make_specification()),
+        load_sales=lambda: StudySales.from_table(table, sample),
         values=values or ValueSet("assessed", "assessed"),
         earlier=earlier,
-        roles=ROLES,
+        dictionary=dictionary,
         standard=RatioStandard(),
         options=StudyOptions(**options),
     )
@@ -65,7 +75,8 @@ def make_study(sales, **options):
 
 
 def make_population(frame, column="assessed", level=1):
-    population = ParcelPopulation.from_table("parcels.csv", as_table(frame), ROLES)
+    table = as_table(frame)
+    population = ParcelPopulation.from_table("parcels.csv", table, suggest_dictionary(table))
     return population.with_values(column, level)
 
 

@@ -47,7 +47,7 @@ class StudyForm(forms.Form):
         for name, kind in (("run", "held"), ("roll", "roll")):  # other pages link here with these
             if name in query:
                 data.setdefault("values", f"{kind}:{query[name]}")
-        likely = (source.key for source in sources if source.looks_like_values or not source.column)
+        likely = (source.key for source in sources if source.holds_values)
         data.setdefault("values", next(likely, ""))
         self.source = next((source for source in sources if source.key == data["values"]), None)
         unused = self._unused_fields(project, data)

@@ -4,6 +4,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
+from appraisal.approaches import value_at_sale_date
+from appraisal.arrays import FloatArray
 from appraisal.errors import AppraisalError
 from appraisal.ratios import (
     PRIOR_VALUE,
@@ -16,14 +18,15 @@ from appraisal.ratios import (
 )
 from appraisal.reports import StudyContent
 from appraisal.roll import roll_population
-from appraisal.sales import SampleDefinition
+from appraisal.sales import SampleDefinition, SelectedSales
 from appraisal.tables import ColumnProfile
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.services.decisions import active_decisions
+from models_app.modeling.models import Run
 from models_app.rolls.models.roll import Roll
 from models_app.samples.services import ProjectSample
-from models_app.studies.services.value_sources import ValueSource
+from models_app.studies.services.value_sources import ValueSource, held_out_source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +63,10 @@ class ProjectStudy:
         return self.choices.values.parcels_file or current.first()
 
     @property
+    def uses_run_sales(self) -> bool:
+        return self._run is not None
+
+    @property
     def sample(self) -> SampleDefinition:
         return self._run.specification if self._run else self._current_sample.definition
 
@@ -71,7 +78,7 @@ class ProjectStudy:
             values=self._value_set(choices.values),
             earlier=self._value_set(choices.earlier) if choices.earlier else None,
             load_parcels=partial(self._open_parcels, parcels) if parcels else None,
-            roles=self.sales_file.roles,
+            dictionary=self.sales_file.dictionary,
             standard=self.project.standard,
             options=choices.options,
             data_key=self._data_key(),
@@ -101,13 +108,20 @@ class ProjectStudy:
         date, basis = model.valuation_date, model.basis
         index, trend = basis.time_index, basis.fitted_time_index
         sales = StudySales.from_run(table, run.specification, rows, omissions, date, index, trend)
-        is_held_out = source.kind == "held"
-        return sales.with_model_values(rows, is_held_out) if source.run else sales
+        if not source.run:
+            return sales
+
+        def value_outliers(outliers: SelectedSales) -> FloatArray:
+            return run.cached("outlier values", lambda: value_at_sale_date(model, outliers))
+
+        return sales.with_model_values(rows, source.kind == "held", value_outliers)
 
     def _load_parcels(self, owner: Roll | Dataset) -> ParcelPopulation:
         if isinstance(owner, Dataset):
-            return ParcelPopulation.from_table(str(owner), self._open_table(owner), owner.roles)
-        return roll_population(str(owner), self._files.enter_context(owner.open()))
+            table = self._open_table(owner)
+            return ParcelPopulation.from_table(str(owner), table, owner.dictionary)
+        population = roll_population(str(owner), self._files.enter_context(owner.open()))
+        return population.with_dictionary(owner.dataset.dictionary)
 
     def _value_set(self, source: ValueSource) -> ValueSet:
         at_legal_level = source.is_uploaded and not self.choices.uploads_at_market
@@ -137,3 +151,23 @@ class ProjectStudy:
             (choices.options.time, choices.uploads_at_market, self.project.valuation_date),
         )
         return repr(key)
+
+
+def untrimmed_held_out_cod(run: Run) -> tuple[float, int] | None:
+    """Return a run's held-out COD with its screened outliers put back, and how many those are."""
+
+    def compute() -> tuple[float, int] | None:
+        choices = StudyChoices(
+            values=held_out_source(run),
+            earlier=None,
+            use_current_sample=False,
+            uploads_at_market=False,
+            options=StudyOptions(),
+        )
+        with ExitStack() as files:
+            study = ProjectStudy(run.project, choices, files).content.context.study
+            untrimmed = study.without_trimming or study
+            added = len(untrimmed.pairs) - len(study.pairs)
+            return (untrimmed.cod, added) if added else None
+
+    return run.cached("untrimmed COD", compute)

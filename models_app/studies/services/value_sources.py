@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from appraisal.tables import name_suggests
+from appraisal.dictionary import VALUES, label_choice
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.modeling.models import Run, finished_runs
 from models_app.rolls.models.roll import Roll
-
-_VALUE_WORDS = ("assess", "apprais", "val", "estimate")
 
 
 @dataclass(frozen=True)
@@ -24,11 +22,15 @@ class ValueSource:
     roll: Roll | None = None
     dataset: Dataset | None = None
     column: str = ""
-    looks_like_values: bool = False  # for a column, by its name or role
 
     @property
     def name(self) -> str:
-        return f"{self.column} in {self.dataset}" if self.column else self.label
+        return f"{self.label} in {self.dataset}" if self.column else self.label
+
+    @property
+    def holds_values(self) -> bool:
+        """Whether it can be studied by default. Of a file's columns, only the prior value can."""
+        return self.dataset is None or self.column == self.dataset.roles.prior_value
 
     @property
     def is_single_model_roll(self) -> bool:
@@ -65,12 +67,16 @@ class ValueSource:
         return self.run
 
 
+def held_out_source(run: Run) -> ValueSource:
+    return ValueSource(f"held:{run.pk}", "held", f"{run}, held out", "Models", run)
+
+
 def value_sources(project: Project) -> list[ValueSource]:
     """Return the project's runs, rolls and columns, with the newest of each kind first."""
     sources = []
     runs = finished_runs(project.pk).defer("results_data", "findings_data")
     for run in runs.select_related("dataset").reverse():
-        sources.append(ValueSource(f"held:{run.pk}", "held", f"{run}, held out", "Models", run))
+        sources.append(held_out_source(run))
         if run.form.has_in_sample_values:
             sources.append(ValueSource(f"fit:{run.pk}", "fit", f"{run}, in sample", "Models", run))
     for roll in project.rolls.exclude(number=None).select_related("run", "dataset").reverse():
@@ -92,19 +98,13 @@ def column_sources(dataset: Dataset) -> list[ValueSource]:
         ValueSource(
             f"sales:{column.name}" if is_sales else f"parcels:{dataset.pk}:{column.name}",
             "sales" if is_sales else "parcels",
-            column.name,
+            label_choice(column.name, dataset.dictionary),
             f"Columns of {dataset}",
             dataset=dataset,
             column=column.name,
-            looks_like_values=column.name == roles.prior_value or _is_named_as_value(column.name),
         )
         for column in dataset.profile.columns
         if column.type == "number" and column.name not in skipped
     ]
-    return sorted(sources, key=lambda s: (s.column != roles.prior_value, not s.looks_like_values))
-
-
-def _is_named_as_value(name: str) -> bool:
-    other_meanings = ("land", "validity", "code", "any date")
-    is_other = any(name_suggests(name, meaning) for meaning in other_meanings)
-    return not is_other and any(word in name.lower() for word in _VALUE_WORDS)
+    money = dataset.dictionary.find_all(VALUES)
+    return sorted(sources, key=lambda s: (s.column != roles.prior_value, s.column not in money))

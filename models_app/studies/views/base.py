@@ -76,6 +76,7 @@ class StudyPage:
                 report = Report(block.title, self.project.name, [disclosure, paged.table], {})
                 filename = f"{slugify(block.title)}.xlsx"
                 return generated_download(partial(write_report_workbook, report), filename)
+        context["uses_run_sales"] = study.uses_run_sales
         return self.render(template, outline=outline, blocks=page_blocks, **context)
 
 

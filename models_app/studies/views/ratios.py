@@ -4,6 +4,7 @@ import numpy as np
 from django.http import HttpResponseBase
 from django.utils.text import slugify
 
+from appraisal.dictionary import column_choices, label_choice
 from appraisal.ratios import SalesListing
 from appraisal.reports import Block, Paragraph, sales_table
 from models_app.core.downloads import generated_download
@@ -22,10 +23,11 @@ def grouping_choices(study: ProjectStudy) -> dict[str, dict[str, str]]:
     """Return the keys and names of the groupings on offer, under their menu headings."""
     levels, bands = {}, {}
     for column in study.groupable_columns():
+        label = label_choice(column.name, study.content.outline.dictionary)
         if column.distinct <= _MAX_LEVELS:
-            levels[f"levels:{column.name}"] = column.name
+            levels[f"levels:{column.name}"] = label
         if column.type in _ORDERED_TYPES and column.distinct >= _MIN_DISTINCT_FOR_BANDS:
-            bands[f"bands:{column.name}"] = column.name
+            bands[f"bands:{column.name}"] = label
     standard = study.content.outline.groupings
     return {"Standard": standard, "Each value of": levels, "Ten bands of": bands}
 
@@ -41,7 +43,7 @@ def like_columns(tab: StudyPage, study: ProjectStudy) -> tuple[str, ...]:
 @study_view
 def summary(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
     content, form = study.content, RatioStandardForm(tab.project.standard)
-    findings = content.findings(use_parcels=False)
+    findings = content.summary_findings()
     blocks = [*findings, *content.summary(with_meanings=True), content.screening({})]
     return tab.render_study(study, "ratios/summary", blocks, standard_form=form)
 
@@ -77,7 +79,8 @@ def like_properties(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
     ]
     names.sort(key=lambda name: name not in alike)
     blocks = study.content.like_properties(alike)
-    return tab.render_study(study, "ratios/like", blocks, alike=alike, column_names=names)
+    choices = column_choices(names, study.content.outline.dictionary)
+    return tab.render_study(study, "ratios/like", blocks, alike=alike, column_choices=choices)
 
 
 @study_view
@@ -101,7 +104,8 @@ def sales(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
         sort, descending = names.index("Ratio"), True
     if sort is not None:
         listing = listing.sorted_by(names[sort], descending)
-    table = sales_table(title, listing.take(np.array(page, np.intp)), names)
+    listing = listing.take(np.array(page, np.intp))
+    table = sales_table(title, listing, names, study.content.outline.dictionary)
     rows = list(enumerate(table.rows))
     paged = PagedReportTable(table, "sales", page, rows, sort, descending, download_label="CSV")
     return tab.render_study(study, "ratios/sales", blocks, sales=paged)

@@ -117,12 +117,12 @@ def test_the_workbook_has_every_table_with_its_figures_as_numbers():
     workbook = to_workbook(report)
     table_count = sum(isinstance(block, ReportTable) for block in report.blocks())
     assert len(workbook.sheetnames) == 1 + table_count
-    headings, *_, last_row = workbook["Statistics by nbhd"].values
+    headings, *_, last_row = workbook["Statistics by Neighborhood"].values
     total = dict(zip(headings, last_row, strict=True))
     cod = total["COD"], total["COD, low"], total["COD, high"]
     assert cod == pytest.approx(context.study.overall["cod"])
     assert {"MKI", "COV", "Mean", "Within 10% of price"} <= set(headings)
-    headings, east, *_ = workbook["Tax base by nbhd"].values
+    headings, east, *_ = workbook["Tax base by Neighborhood"].values
     share = town.assessed[town.nbhd == "East"].sum() / town.assessed.sum()
     assert east[headings.index("Share after, %")] == pytest.approx(100 * share)
     assert dict(workbook["About"].values)["Prices and trimming"] == context.study.disclosure()

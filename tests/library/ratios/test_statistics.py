@@ -10,9 +10,9 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from appraisal.ratios.definitions import LEVEL, RATIO_STATISTICS
-from appraisal.ratios.estimates import estimate_ratios
+from appraisal.ratios.estimates import estimate_ratios, price_order
 from appraisal.ratios.statistics import ratio_statistics
-from appraisal.ratios.study import ratio_study
+from appraisal.ratios.table_study import ratio_study
 from appraisal.tables.readers.files import read_table
 from tests.support.ratios import simulate_sales
 from tests.support.real_data import real_data_path
@@ -199,3 +199,12 @@ def test_a_ratio_exactly_on_the_limit_is_within_it():
 def test_a_negative_value_leaves_a_models_statistics_finite():
     statistics = ratio_statistics(np.array([-500.0, 80, 170, 260, 450]), np.arange(50.0, 500, 100))
     assert np.isfinite([statistics.cod, statistics.prb]).all()
+
+
+@given(seeds, st.sampled_from([0.37, 1, 10_000, 2**30]))
+def test_sales_are_ordered_by_price_and_then_value_at_any_scale(seed, scale):
+    values, prices = np.random.default_rng(seed).integers(1, 9, (2, 60)) * float(scale)
+    order = price_order(values, prices)
+    assert list(zip(prices[order], values[order], strict=True)) == sorted(
+        zip(prices, values, strict=True)
+    )

@@ -12,7 +12,7 @@ from appraisal.errors import AppraisalError
 from appraisal.ratios.groupings import group_by_bands, group_by_level
 from appraisal.ratios.listing import SalesListing
 from appraisal.ratios.pairs import pair_values
-from appraisal.ratios.study import ratio_study
+from appraisal.ratios.table_study import ratio_study
 from appraisal.ratios.time_adjustment import ratio_drift, rebase_prices
 from appraisal.ratios.trimming import TRIMMED, OutlierTrim
 from appraisal.tables.column import Column

@@ -164,7 +164,7 @@ def test_groups_sort_and_link_to_their_sales(office, town):
     medians = sales.groupby("nbhd").ratio.median().sort_values(ascending=False)
     page = office.get("ratios/groups/", table="t1", sort=2, down=1)
     assert [(row[0], row[2]) for row in table_rows(page, "Statistics by")] == list(medians.items())
-    listed = table_rows(follow_link(office, page, medians.index[0]), "nbhd: ")
+    listed = table_rows(follow_link(office, page, medians.index[0]), "Neighborhood: ")
     expected = sales[sales.nbhd == medians.index[0]].nlargest(100, "ratio")
     assert [row[1] for row in listed] == expected.pid.tolist()
 
@@ -182,7 +182,7 @@ def test_a_set_of_like_properties_links_to_its_sales(office, town):
 
 def test_the_tax_base_of_uploaded_values_covers_the_unsold_parcels(office, town):
     earlier = f"parcels:{office.project.datasets.first().pk}:prior_value"
-    rows = table_rows(office.get("ratios/change/", before=earlier), "Tax base by nbhd")
+    rows = table_rows(office.get("ratios/change/", before=earlier), "Tax base by Neighborhood")
     assert [row[3] for row in rows] == town.groupby("nbhd").assessed.sum().tolist()
 
 
@@ -205,7 +205,7 @@ def test_a_roll_is_studied_on_its_models_sales_or_the_current_sample(office, rol
 
 
 def test_a_rolls_total_is_in_its_tax_base_and_its_report(office, roll):
-    rows = table_rows(office.get("ratios/change/", roll=roll.pk), "Tax base by nbhd")
+    rows = table_rows(office.get("ratios/change/", roll=roll.pk), "Tax base by Neighborhood")
     assert sum(row[2] for row in rows) == houses(400).area.sum() * 100
     assert sum(row[3] for row in rows) == roll.totals.total_value
     assert f"${roll.totals.total_value:,}" in appraisal_report(office, roll=roll.pk)
@@ -294,9 +294,9 @@ def test_excluded_sales_are_listed_with_their_reasons(office):
     rows = table_rows(office.get("ratios/sales/", left_out="", trim=3, logs="on"), "Sales left out")
     assert [(row[1], row[-1]) for row in rows] == [
         ("000002", TRIMMED),
-        ("000000", "assessed is zero or less"),
-        ("000001", "assessed is blank"),
-        ("000003", "price is zero or less"),
+        ("000000", "Prior value is zero or less"),
+        ("000001", "Prior value is blank"),
+        ("000003", "Sale price is zero or less"),
     ]
     assert sale_count(office) == 197
     assert sales_csv(office).Parcel.tolist() == town.pid.tolist()
@@ -314,7 +314,7 @@ def test_a_report_has_the_statements_and_options_that_were_sent_with_its_button(
     response = office.post("ratios/reports/?trim=3", data)
     assert response["Content-Disposition"] == 'attachment; filename="made-up-town-ratio-study.html"'
     report = response.getvalue().decode()
-    assert all(text in report for text in ("For the &lt;b&gt;state", "Untrimmed", "by lat"))
+    assert all(text in report for text in ("For the &lt;b&gt;state", "Untrimmed", "by Lat"))
 
 
 def test_a_stale_page_does_not_erase_a_statement(office, town):
