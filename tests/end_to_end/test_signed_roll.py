@@ -131,7 +131,7 @@ def defend(appraiser, picture):
     page = appraiser.page
     appraiser.press("Review")
     appraiser.open_parcel(HOME)
-    page.get_by_label(AREA).fill("2900")
+    page.get_by_label("Living area (sq ft)").fill("2900")
     expect(page.locator("#trial")).to_contain_text("less")
     promised = page.locator("#trial strong").inner_text()
     picture("what-if")
