@@ -11,6 +11,7 @@ GROUPS = (
     "commands",
     "library",
     "pages",
+    "raw_files",
     "trends",
     "ratios",
     "roll",

@@ -64,7 +64,8 @@ class ColumnSample:
     @cached_property
     def filled_share(self) -> float:
         """The share of the rows that hold anything but a blank or a zero."""
-        return _share(self.filled & (self.values != 0))
+        stated = np.isfinite(self.values) if self.is_numeric else self.filled
+        return _share(stated & (self.values != 0))
 
     @cached_property
     def codes(self) -> IntArray:

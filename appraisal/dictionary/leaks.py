@@ -13,6 +13,7 @@ from appraisal.tables.column import Column
 
 _MAX_SALES = 300  # the relations are exact, so a few sales show them
 _MAX_PARTNERS = 200  # each column is paired with this many, or the time would grow as a square
+_MAX_RESIDUALS = 3
 _MIN_PRICE = 1_000  # below it a transfer is a gift, or the regression is not of property
 _MIN_RANK_CORRELATION = 0.995
 _MAX_TOLERANCE = 0.02  # in logs: the error that rounding a ratio or a price per foot may cause
@@ -33,11 +34,16 @@ def find_price_leaks(
     samples = [ColumnSample(column.take(rows)) for column in columns if column.kind != "date"]
     numeric = [sample for sample in samples if sample.is_numeric and sample.distinct >= 10]
     partners = sorted(numeric, key=lambda sample: sample.name not in measured)[:_MAX_PARTNERS]
+    residuals = dict(_differences(numeric, partners, prices[rows], measured))
     evidence = [
         *_functions_of_price(samples, prices[rows]),
-        *_quotients(numeric, partners, prices[rows], measured),
-        *_differences(numeric, partners, prices[rows], measured),
+        *_quotients(numeric, partners, "the sale price", prices[rows], measured),
+        *residuals.items(),
     ]
+    # A building residual over its cost is a leak at one remove.
+    for residual in [sample for sample in numeric if sample.name in residuals][:_MAX_RESIDUALS]:
+        others = [sample for sample in numeric if sample is not residual]
+        evidence += _quotients(others, partners, residual.name, residual.values, measured)
     return {name: sentence for name, sentence in reversed(evidence) if name not in measured}
 
 
@@ -64,6 +70,7 @@ def _functions_of_price(
 def _quotients(
     samples: Sequence[ColumnSample],
     partners: Sequence[ColumnSample],
+    price_name: str,
     prices: FloatArray,
     measured: Collection[str],
 ) -> Iterator[tuple[str, str]]:
@@ -71,16 +78,17 @@ def _quotients(
 
     Then ln x + ln z − ln price, or ln x − ln z + ln price, is constant.
     """
-    per_price = np.array([_logs(partner.values / prices) for partner in partners])
+    per_price = np.array([_logs(partner.values) - _logs(prices) for partner in partners])
     for sample in samples:
         log = _logs(sample.values)
         tolerance = min(_spread(log) / 20, _MAX_TOLERANCE)
-        for sign, relation in ((1, "the sale price divided by {}"), (-1, "{} over the sale price")):
+        for sign in (1, -1):
             for index in _nearly_constant(log + sign * per_price, tolerance):
                 other = partners[index]
                 is_quotient = other.name in measured or _decimals(sample) >= _decimals(other)
                 if is_quotient and other is not sample:
-                    yield sample.name, f"It is {relation.format(other.name)}."
+                    top, bottom = (price_name, other.name) if sign > 0 else (other.name, price_name)
+                    yield sample.name, f"It is {top} divided by {bottom}."
 
 
 def _differences(

@@ -109,6 +109,9 @@ _RULES = (
     _Rule(Meaning.MONEY, STRONG, "tax|taxes|mortgage|loan|stamps|rcn|rcnld|sev|ppsf", _NOT_A_VALUE),
     _Rule(Meaning.MONEY, STRONG, "income|expense|rent|fee|fees|hoa", _NOT_A_VALUE),
     _Rule(Meaning.IDENTIFIER, STRONG, "exempt|homestead"),
+    _Rule(
+        Meaning.IDENTIFIER, STRONG, "=(adjusted )?pre( percent)?( [0-9])*"
+    ),  # principal residence
     # Which parcel it is
     _Rule(
         Meaning.PARCEL_ID,
@@ -245,6 +248,12 @@ def names_a_code(name: str) -> bool:
     words = own_words(name)
     ends_as_code = bool(words) and words[-1] in ("code", "id", "type", "style", "class")
     return ends_as_code or (_has_any(words, _CODE_WORDS) and not names_a_quantity(name))
+
+
+def could_qualify_a_sale(name: str) -> bool:
+    """Return whether a fact about a sale may say how it came about, and not what, when or who."""
+    others = f"class|use|year|month|quarter|days|number|count|key|id|book|page|{_SOMEONE_ELSE}"
+    return not _has_any(own_words(name), others)
 
 
 def names_an_area(name: str) -> bool:

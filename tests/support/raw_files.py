@@ -102,7 +102,7 @@ RAW_FILES = (
         "dewitt/dewitt_roll.csv",
         "pnum; lastSalePrice; lastSaleDate; -; esttcv; propclass; resb_floorarea; totalacres;"
         "resb_yearbuilt",
-        ".*(val|value|price.*|(sev|ass|tax)_.*)|AdjPRE.*|home.*|.*exempt.*|date.*|.*unit.*"
+        ".*(val|value|price.*|(sev|ass|tax)_[0-9_]+)|AdjPRE.*|home.*|.*exempt.*|date.*|.*unit.*"
         "|prop(street|addr|sta).*",
     ),
     RawFile(

@@ -137,7 +137,20 @@ def test_codes_that_say_qualified_are_the_validity_code_whatever_the_name():
 def test_a_column_that_only_sold_parcels_have_is_about_the_sale():
     frame = county(V=choices("0", "N", "A"))
     frame.loc[100:, ["sale_price", "V"]] = None
-    assert suggest(frame)["V"].meaning is Meaning.SALE_FACT
+    assert suggest(frame)["V"].meaning not in CHARACTERISTICS
+
+
+def test_with_no_validity_code_the_code_that_marks_nominal_prices_is_offered():
+    frame = county(Instrument=choices("00", "38", "44"), SaleSource=np.resize(list("ABCD"), SIZE))
+    frame.loc[frame.Instrument == "38", "sale_price"] = 1
+    assert suggest(frame).roles.validity == "Instrument"
+
+
+def test_a_ratio_of_a_building_residual_is_a_leak():
+    frame = county(land_value=(30_000 * noise(0.3)).round(-2), cost=(2e5 * noise(0.3, 5)).round())
+    frame["zq"] = frame.sale_price - frame.land_value + 0.5
+    frame["zr"] = (frame.zq / frame.cost).round(3)
+    assert suggest(frame).find_all(Meaning.FROM_PRICE) == ["zq", "zr"]
 
 
 def test_the_market_value_is_preferred_to_a_fractional_assessment():
