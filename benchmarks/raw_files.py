@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from appraisal import AppraisalError, ReadOptions, calibrate, read_table
+import pandas as pd
+
+from appraisal import AppraisalError, calibrate, read_table
 from appraisal.approaches import candidate_columns, default_market_specification
 from appraisal.dictionary import suggest_dictionary
 from appraisal.formula import quote_column
-from appraisal.preparation import join_tables, joined_dictionary, suggest_join
 from appraisal.sales import (
     CodesScreen,
     SampleDefinition,
@@ -15,23 +16,10 @@ from appraisal.sales import (
     suggest_screens,
     suggest_valid_codes,
 )
-from benchmarks.measure import heading, row
-from tests.support.raw_files import RAW_FILES, ROLES, roles_of
-from tests.support.real_data import real_data_path
-
-
-def read_described(file):
-    """The file, joined to its parcels if it needs them, and its suggested dictionary."""
-    table = read_table(real_data_path(file.path), ReadOptions(**file.settings))
-    dictionary = suggest_dictionary(table)
-    if not file.joined_to:
-        return table, dictionary
-    other = read_table(real_data_path(file.joined_to))
-    other_dictionary = suggest_dictionary(other)
-    plan = suggest_join(table, other, dictionary, other_dictionary)
-    table = join_tables(table, other, "parcels", plan, other_dictionary)
-    known = joined_dictionary(table, dictionary, other_dictionary, "parcels")
-    return table, suggest_dictionary(table, known)
+from appraisal.tables import open_table, store_table
+from benchmarks.measure import heading, row, seconds
+from benchmarks.places import write_place
+from tests.support.raw_files import RAW_FILES, ROLES, read_described, roles_of
 
 
 def default_sample(table, dictionary):
@@ -59,6 +47,26 @@ def held_out_cod(table, sample):
 
 
 def main(folder):
+    defaults_table()
+    print()
+    suggestion_time(folder)
+
+
+def suggestion_time(folder):
+    """Against the least that any reading of the same stored table must cost."""
+    write_place("large", folder / "large")
+    stored = folder / "large" / "sales.parquet"
+    with stored.open("wb") as file:
+        store_table(read_table(folder / "large" / "sales.csv"), file)
+    with stored.open("rb") as file:
+        ours = seconds(lambda: suggest_dictionary(open_table(file)), 3)
+    peer = seconds(lambda: pd.read_parquet(stored), 3)
+    heading("500,000 rows of 150 columns", "Seconds")
+    row("Suggest the dictionary, from the stored table", f"{ours:.2f}")
+    row("pandas reads the stored table", f"{peer:.2f}")
+
+
+def defaults_table():
     heading("File", "Wrong roles", "Wrongly used", "Rows", "Sales kept", "COD", "With outliers")
     for file in RAW_FILES:
         table, dictionary = read_described(file)

@@ -180,10 +180,13 @@ def can_mean(sample: ColumnSample, meaning: Meaning) -> bool:
         case Meaning.SALE_PRICE:  # and not a code, as "SaleVal" may be
             is_code = sample.typical < 100 and sample.is_whole and sample.distinct_share < 0.2
             return sample.is_numeric and (is_few or not is_code)
-        case Meaning.MONEY | Meaning.PARCEL_COUNT | Meaning.AMENITY:
+        case Meaning.MONEY:
+            return sample.is_numeric and not _holds_years(sample)
+        case Meaning.PARCEL_COUNT | Meaning.AMENITY:
             return sample.is_numeric
         case Meaning.PRIOR_VALUE | Meaning.PRIOR_LAND | Meaning.PRIOR_IMPROVEMENTS:
-            return sample.is_numeric and sample.typical > 0 and not _holds_years(sample)
+            is_count = sample.is_whole and sample.typical < 20
+            return sample.is_numeric and not is_count and not _holds_years(sample)
         case Meaning.SALE_YEAR:
             return _holds_years(sample)
         case Meaning.YEAR_BUILT:  # many may be unknown, and written as 1 or 9999

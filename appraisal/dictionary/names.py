@@ -20,13 +20,13 @@ _PART_OF_BUILDING = (
 )
 _KEY = "id|number|key|code"
 _DOLLARS = "value|assessed|appraised"
-_NOT_A_VALUE = f"year|date|id|key|code|class|type|district|status|flag|name|neighborhood|{_AREA}"
+_NOT_A_VALUE = f"date|id|key|code|class|type|district|status|flag|name|neighborhood|{_AREA}"
 _NOT_MARKET_VALUE = (
     "taxable|exempt|homestead|ratio|per|percent|other|misc|change|difference|school|use|cost"
-    f"|depreciation|{_NOT_A_VALUE}"
+    f"|depreciation|special|feature|{_NOT_A_VALUE}"
 )
 _SALE = "sale|deed|transfer|transaction|closing|close|purchase"
-_SOMEONE_ELSE = "owner|mailing|buyer|seller|grantor|grantee|taxpayer|agent"
+_SOMEONE_ELSE = "owner|mailing|buyer|seller|grantor|grantee|taxpayer|agent|notice|billing"
 
 
 def _has_any(words: tuple[str, ...], group: str) -> bool:
@@ -62,7 +62,7 @@ _RULES = (
     _Rule(Meaning.RECORD_NUMBER, STRONG, "unnamed"),
     _Rule(Meaning.SALE_FACT, STRONG, "buyer|seller|grantor|grantee"),
     _Rule(Meaning.IDENTIFIER, STRONG, _SOMEONE_ELSE),
-    _Rule(Meaning.IDENTIFIER, STRONG, "geom|geometry|image|photo|url|permit"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "geom|geometry|image|photo|url|link|permit|inspection"),
     # The sale
     _Rule(Meaning.PARCEL_COUNT, STRONG, "parcels"),
     _Rule(Meaning.PARCEL_COUNT, STRONG, "parcel count"),
@@ -85,11 +85,18 @@ _RULES = (
     _Rule(Meaning.VALIDITY, STRONG, "arm|arms length"),
     _Rule(Meaning.VALIDITY, LIKELY, "verification|verified|terms|usable", _AREA),
     _Rule(Meaning.VALIDITY, WEAK, "=excl(ude|uded|usion)?( code)?"),
-    _Rule(Meaning.VALIDITY, LIKELY, "sale condition|quality"),
+    _Rule(Meaning.VALIDITY, LIKELY, "sale condition|quality|term|warning|distress"),
     _Rule(Meaning.VALIDITY, WEAK, "=sale (code|description|value)"),
     _Rule(Meaning.DEED, STRONG, "book|page", "map|plat|date"),
-    _Rule(Meaning.DEED, STRONG, "deed|instrument|document|clerk|reception", "date|type|code"),
-    _Rule(Meaning.SALE_FACT, STRONG, f"{_SALE}|instrument|certificate|listing|mls", "age"),
+    _Rule(
+        Meaning.DEED, STRONG, "deed|instrument|document|clerk|reception", f"date|type|code|{_AREA}"
+    ),
+    _Rule(
+        Meaning.SALE_FACT,
+        STRONG,
+        f"{_SALE}|instrument|certificate|listing|mls|conveyance",
+        f"age|{_AREA}",
+    ),
     _Rule(Meaning.DEED, LIKELY, "recording|excise number|id"),
     _Rule(Meaning.SALE_FACT, STRONG, "=c?dom|days on market|vi code"),
     # Money
@@ -107,8 +114,8 @@ _RULES = (
     _Rule(Meaning.PRIOR_IMPROVEMENTS, WEAK, f"=((current|previous|total) )?({_BUILDING})"),
     _Rule(Meaning.MONEY, STRONG, f"{_DOLLARS}|price|amount|cost|taxable|ratio", _NOT_A_VALUE),
     _Rule(Meaning.MONEY, STRONG, "tax|taxes|mortgage|loan|stamps|rcn|rcnld|sev|ppsf", _NOT_A_VALUE),
-    _Rule(Meaning.MONEY, STRONG, "income|expense|rent|fee|fees|hoa", _NOT_A_VALUE),
-    _Rule(Meaning.IDENTIFIER, STRONG, "exempt|homestead"),
+    _Rule(Meaning.MONEY, STRONG, "income|expense|rent|fee|fees|charges|hoa", _NOT_A_VALUE),
+    _Rule(Meaning.IDENTIFIER, STRONG, "exempt|homestead|abatement|taxable"),
     _Rule(
         Meaning.IDENTIFIER, STRONG, "=(adjusted )?pre( percent)?( [0-9])*"
     ),  # principal residence
@@ -119,10 +126,11 @@ _RULES = (
         f"parcel|account|tax|schedule {_KEY}",
         "class|use|district|type|area",
     ),
-    _Rule(Meaning.PARCEL_ID, STRONG, "=parcel|account|print key|(borough|map)( block)? lot"),
+    _Rule(Meaning.PARCEL_ID, STRONG, "=account|print key|(borough|map)( block)? lot"),
+    _Rule(Meaning.PARCEL_ID, LIKELY, "=parcel|reid|real estate id"),
     _Rule(Meaning.PARCEL_ID, LIKELY, "property id|number|key", "address|street|house|type|use"),
     _Rule(Meaning.PARCEL_ID, WEAK, "=id|key|(map|location|gis|unique) id|tax map"),
-    _Rule(Meaning.HOUSE_NUMBER, STRONG, "street|address|house|situs|site number"),
+    _Rule(Meaning.HOUSE_NUMBER, STRONG, "street|address|house|situs|site|location number"),
     _Rule(
         Meaning.APARTMENT, STRONG, "unit|apartment|suite", "count|type|total|style|area|sqft|floor"
     ),
@@ -143,6 +151,7 @@ _RULES = (
     _Rule(Meaning.NEIGHBORHOOD, STRONG, "neighborhood"),
     _Rule(Meaning.NEIGHBORHOOD, LIKELY, "market area"),
     _Rule(Meaning.CHARACTERISTIC, STRONG, "zoning"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "zip 4|plus|four"),
     _Rule(Meaning.DISTRICT, LIKELY, "zip|subdivision|tract|census|ward|district"),
     _Rule(Meaning.DISTRICT, LIKELY, "=map( page| number)?|((tax|assessed|sub) )?area( code| id)?"),
     _Rule(Meaning.DISTRICT, WEAK, "borough|city|town|township|municipality|village|school"),
@@ -181,12 +190,16 @@ _RULES = (
     _Rule(Meaning.IDENTIFIER, STRONG, "=(block|lot|section|plat|major|minor)( number)?|sub"),
     _Rule(Meaning.IDENTIFIER, STRONG, "=range|(.* )?state( or .*| code)?"),
     _Rule(Meaning.IDENTIFIER, STRONG, "=location|label|text|building number"),
-    _Rule(Meaning.LAND_FACT, STRONG, "lot|land|frontage|depth|topography"),
+    _Rule(Meaning.LAND_FACT, STRONG, "lot|land|frontage|depth|topography", "year"),
     # The office's own bookkeeping
-    _Rule(Meaning.IDENTIFIER, STRONG, "legal|note|status|card|source"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "legal|note|status|card|source|process|batch|user"),
     _Rule(Meaning.IDENTIFIER, STRONG, "date|modified|created|updated|edited|fiscal"),
-    _Rule(Meaning.IDENTIFIER, STRONG, "=shape.*|(.* )?name( [0-9])?", "type|class|style"),
-    _Rule(Meaning.IDENTIFIER, STRONG, f"tax|taxable|roll|report|{_DOLLARS} year|type|code|flag"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "=shape.*|(.* )?(name( [0-9])?|pk)", "type|class|style"),
+    _Rule(
+        Meaning.IDENTIFIER,
+        STRONG,
+        f"tax|roll|report|base|{_DOLLARS} year|type|code|flag|description",
+    ),
     _Rule(Meaning.IDENTIFIER, LIKELY, "id|key", f"type|style|class|model|{_PART_OF_BUILDING}"),
 )
 _CODE_WORDS = (

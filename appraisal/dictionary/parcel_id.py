@@ -39,10 +39,12 @@ def _candidates(
 ) -> Iterator[tuple[tuple[str, ...], str]]:
     """Yield the possible ids, the best first."""
 
-    def rank(name: str) -> tuple[bool, int, float, int]:
+    def rank(name: str) -> tuple[bool, bool, int, float, int]:
         sample = samples[name]
         distinct = round(sample.distinct / max(len(sample.values), 1), 1)
-        return sample.filled_share > 0.8, _strength(name), distinct, -len(own_words(name))
+        words = own_words(name)
+        is_current = "previous" not in words
+        return sample.filled_share > 0.8, is_current, _strength(name), distinct, -len(words)
 
     named = sorted(dictionary.find_all(Meaning.PARCEL_ID), key=rank, reverse=True)
     yield from (((name,), "") for name in named if _strength(name) >= LIKELY)

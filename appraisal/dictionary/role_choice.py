@@ -61,7 +61,7 @@ def _merit(draft: Draft, prices: FloatArray | None) -> tuple[float, ...]:
     is_worded = (
         draft.meaning is Meaning.PROPERTY_CLASS and sample.share_matching("[A-Za-z]{4}") > 0.5
     )
-    is_whole = "total" in words or "overall" in words
+    is_whole = not {"total", "overall", "property", "site", "situs"}.isdisjoint(words)
     filled = round(sample.filled_share, 1)
     return (
         is_usable,

@@ -18,10 +18,10 @@ amount: amt
 apartment: apt
 appraised: appraisal app appr apr aprd
 area: ar surface
-assessed: assessment assess asmt asmnt assmt assmnt assd asd assr ass asst assessor
+assessed: assessment assess asmt asmnt assmt assmnt assd asd assr ass asst
 assessed value: av
 average: avg ave
-basement: bsmt bsmnt bsm bmt basmt
+basement: basemt bsmt bsmnt bsm bmt basmt
 baths: bath bathroom bathrooms bth bths bthrm bthrms bathrm bathrms ba
 bedrooms: bedroom bed beds bdrm bdrms bedrm bedrms br bdr
 block: blk
@@ -37,9 +37,10 @@ code: cd cde
 commercial: com comm
 condition: cond cndtn cdu cnd
 condominium: condo
-coordinate: coord crd
 consideration: consid
 construction: const constr cnstr
+conveyance: convey
+coordinate: coord cord crd
 count: cnt
 current: curr cur
 date: dt dte
@@ -55,6 +56,7 @@ effective year built: eyb
 estimated: est estimate
 exempt: exemption exempts exemptions exmpt xmpt
 exterior: ext exter
+feature: feat features
 feet: ft foot footage
 finished: fin finish
 fireplaces: fireplace fp fpl frpl wbfp
@@ -64,16 +66,17 @@ foundation: found fndtn
 frontage: front
 full baths: fbath fbaths
 garage: gar
-grade: grd
+grade: grd grad
 gross: grs
 gross building area: gba
 half: hlf hf
 half baths: hbath hbaths
 heating: heat htg
 height: hgt ht
-id: identifier identification oid
 homestead: hmstd hstd hmst
+id: identifier identification oid
 improvements: improvement imp impr imps imprv improv
+inspection: insp inspected
 instrument: instr inst
 jurisdiction: jur juris
 land: lnd terrain
@@ -113,10 +116,12 @@ sale: sales sold selling sal sl mutation
 schedule: sched
 school: sch schl
 sequence: seq
+special: spec
 sqft: sf sqfeet sqfoot sqrft
 square: sq sqr
 stories: story storey storeys sty stry
-street: st str
+street: st str strt
+structure: struct strc stru
 subdivision: subdiv subd
 taxable: txbl
 total: tot ttl totl
@@ -132,20 +137,20 @@ zoning: zone zon
 """
 # Other words, which let a name that is run together be split in the right places.
 _WORDS = """
-age air alley arms arm attic balance base bill buyer cama card cars census city clerk close closing
-combined community contract cooling coordinate cost council county created days deck deed depth
-division edited entry fiscal fixtures flag frame fuel full gis good grantee grantor ground
-hectares heated home homestead house index just key kind kitchen last latest legal length level line
-list listing loan lot main map material meters miles mls model modified mortgage name new net note
-object occupancy of on order overall parcels parking patio per permit pool porch purchase qualified
-qualification range rank rate rating ratio recent recorded recording region registry rent road roll
-roof row section seller shape site situs size slope source spaces split stamp stamps state status
-structure style suffix tax taxes terms time to topography town tract transaction transfer under
-unfinished unit units updated usable use user utilities vacant valid validity verification verified
-view village wall walls ward water width
-fair fee fix geom geometry image major minor photo physical reason reception suite unnamed url
-certified excise hoa local plat present principal warning
-certificate expense external functional income internal island label operating text update
+abatement age air alley arm arms assessor attic balance base bill billing buyer cama card cars
+census certificate certified charges city clerk close closing combined community contract cooling
+coordinate cost council county created days deck deed depth distress division edited entry excise
+expense external fair fee fiscal fix fixtures flag frame fuel full functional geom geometry gis good
+grantee grantor ground heated hectares hoa home homestead house image income index internal island
+just key kind kitchen label last latest legal length level line link list listing loan local lot
+main major map material meters miles minor mls model modified mortgage name net new note notice
+object occupancy of on operating order overall parcels parking patio per permit photo physical plat
+pool porch present principal purchase qualification qualified range rank rate rating ratio reason
+recent reception recorded recording region registry rent road roll roof row section seller shape
+site situs size slope source spaces split stamp stamps state status structure style suffix suite tax
+taxes term terms text time to topography town tract transaction transfer under unfinished unit units
+unnamed update updated url usable use user utilities vacant valid validity verification verified
+view village wall walls ward warning water width
 """
 # A label spells out only the abbreviations that can mean one thing. "Dist" can be a distance.
 _UNAMBIGUOUS = """

@@ -6,6 +6,11 @@ They were made from each file's own notes and cells. A role lists every column t
 import re
 from dataclasses import dataclass, field
 
+from appraisal import ReadOptions, read_table
+from appraisal.dictionary import suggest_dictionary
+from appraisal.preparation import join_tables, joined_dictionary, suggest_join
+from tests.support.real_data import real_data_path
+
 ROLES = ("id", "price", "date", "validity", "prior value", "class", "area", "lot", "built")
 
 
@@ -30,6 +35,20 @@ class RawFile:
         others.append([parts.split("+")[-1] for parts in self.accepted["id"]])
         in_role = any(name in names for names in others)
         return not in_role and not re.fullmatch(self.not_characteristics, name, re.IGNORECASE)
+
+
+def read_described(file):
+    """The file, joined to its parcels if it needs them, and its suggested dictionary."""
+    table = read_table(real_data_path(file.path), ReadOptions(**file.settings))
+    dictionary = suggest_dictionary(table)
+    if not file.joined_to:
+        return table, dictionary
+    other = read_table(real_data_path(file.joined_to))
+    other_dictionary = suggest_dictionary(other)
+    plan = suggest_join(table, other, dictionary, other_dictionary)
+    table = join_tables(table, other, "parcels", plan, other_dictionary)
+    known = joined_dictionary(table, dictionary, other_dictionary, "parcels")
+    return table, suggest_dictionary(table, known)
 
 
 def roles_of(dictionary):
