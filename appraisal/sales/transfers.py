@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
@@ -17,6 +19,7 @@ from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text
 
 DAYS_PER_MONTH = 365.25 / 12
+_MAX_INTEGER_DIGITS = 18
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,21 @@ class Transfers:
     @cached_property
     def parcel_codes(self) -> IntArray:
         """An integer code for each row's parcel. Each row with no id gets a code to itself."""
+        if (numbers := self._id_numbers()) is not None:
+            return np.asarray(pd.factorize(numbers)[0])
         codes = factorize_text(self.parcel_ids)[0]
         blank = np.asarray(pc.equal(pc.utf8_trim(self.parcel_ids, "-"), ""))
         return np.where(blank, -1 - np.arange(len(codes)), codes)
+
+    def _id_numbers(self) -> IntArray | None:
+        """Return the ids as integers if all have the same number of digits. Those hash faster."""
+        ids = self.parcel_ids
+        shortest, longest = pc.min_max(pc.binary_length(ids)).as_py().values()
+        if shortest != longest or not 0 < (longest or 0) <= _MAX_INTEGER_DIGITS:
+            return None
+        if not pc.all(pc.ascii_is_decimal(ids)).as_py():
+            return None
+        return np.asarray(ids.cast(pa.int64()))
 
     @cached_property
     def has_repeated_parcel(self) -> BoolArray:

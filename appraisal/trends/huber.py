@@ -7,7 +7,7 @@ iteratively reweighted least squares: w = min(1, 1.345·s / |e|), where s = medi
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from appraisal.arrays import FloatArray
 
@@ -75,6 +75,8 @@ def _solve(gram: sparse.csr_array, penalty: FloatArray, xty: FloatArray) -> Floa
 
     D is the block of the absorbed dummies. It is diagonal, so thousands of them cost very little.
     """
+    from scipy import linalg  # slow to load, and many commands estimate no trend
+
     k = len(penalty)
     a, b = np.hsplit(gram[:k].toarray(), [k])
     d = gram.diagonal()[k:] + _RIDGE

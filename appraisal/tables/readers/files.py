@@ -11,7 +11,6 @@ from appraisal.tables.readers.delimited import read_delimited
 from appraisal.tables.readers.fixed_width import read_fixed_width
 from appraisal.tables.readers.grid import table_from_grid
 from appraisal.tables.readers.isolated.dbase import is_dbase, read_dbase
-from appraisal.tables.readers.isolated.parquet import read_parquet
 from appraisal.tables.readers.isolated.runner import run_isolated
 from appraisal.tables.readers.isolated.sheets import XLS_SIGNATURE
 from appraisal.tables.readers.isolated.spss import parse_spss
@@ -50,6 +49,8 @@ def _read_typed_file(content: bytes, options: ReadOptions) -> Table:
     """Read Parquet, SPSS or dBase, whose columns have names and types of their own."""
     notes: list[str] = []
     if content.startswith(_PARQUET):
+        from appraisal.tables.readers.isolated.parquet import read_parquet  # slow to load
+
         arrow = read_parquet(content)
     elif content.startswith(_SPSS):
         [arrow] = run_isolated("SPSS file", parse_spss, content)

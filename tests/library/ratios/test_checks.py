@@ -160,3 +160,9 @@ def test_unknown_sizes_in_the_parcels_file_form_no_band():
     values = ValueSet("new", "assessed", load_parcels=lambda: make_population(parcels))
     grouping = make_study(TOWN[["pid", "sold", "price"]], values=values).grouping("size")
     assert (grouping.title, grouping.labels[-1]) == ("Living area (sq ft)", "(unknown)")
+
+
+@pytest.mark.parametrize("ids", [("0017", "17"), ("1.10", "01.1"), ("9" * 19, "9" * 18 + "8")])
+def test_ids_that_are_equal_only_as_numbers_are_different_parcels(ids):
+    sales = pd.concat([TOWN[:1], TOWN[:1]]).assign(pid=ids)
+    assert study(sales).overall.n == 2
