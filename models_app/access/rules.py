@@ -36,13 +36,14 @@ class RouteRule:
 
 _READ, _REVIEW, _MODEL = Permission.READ, Permission.REVIEW, Permission.MODEL
 _READ_ONLY_ROUTES = """
-    read_settings validity_codes original left_out screened_rows explore distribution groups map
+    read_settings dictionary_file original left_out screened_rows explore distribution groups map
     correlations models market_tables market_workbook market_location run next_steps diagnostics
     stability run_specification run_model run_sales lesson ratios ratio_groups ratio_places
     ratio_change ratio_like ratio_chasing ratio_representation ratio_sales ratio_sales_csv report
     untrimmed_cod
     roll roll_areas amendment_file packet output output_file download batch job trail trail_csv
-    api:project api:run api:roll api:parcels api:values api:revaluation api:output_file"""
+    api:project api:run api:roll api:parcels api:values api:revaluation api:output_file
+    api:dictionary"""
 # Each key lists the names of the routes that share a rule.
 _RULE_GROUPS = {
     "health sso_return": RouteRule(Permission.PUBLIC),
@@ -55,7 +56,8 @@ _RULE_GROUPS = {
     "users user": RouteRule(Permission.MANAGE_OFFICE, Permission.MANAGE_OFFICE),
     # Reading a project, and POSTs that save nothing.
     _READ_ONLY_ROUTES: RouteRule(_READ),
-    "rule_form selection term sales_in_use what_if api:value": RouteRule(None, _READ),
+    """dictionary_draft rule_form selection term sales_in_use what_if
+    api:value""": RouteRule(None, _READ),
     "packets": RouteRule(_READ, _READ),
     # Data, the sample, models and making rolls.
     "data append join dataset reading audit column screening values": RouteRule(_READ, _MODEL),

@@ -24,6 +24,7 @@ from models_app.batch.services.start import RevaluationOptions, start_revaluatio
 from models_app.core.models.membership import visible_projects
 from models_app.core.models.project import Project
 from models_app.core.pages import current_user
+from models_app.datasets.models.dataset import imported_datasets
 from models_app.exports.views import download_values
 from models_app.modeling.models import Run
 from models_app.rolls.models.roll import finished_rolls
@@ -63,6 +64,18 @@ def project(request: HttpRequest, project_id: int) -> Any:
     runs = Prefetch("runs", Run.objects.defer("results_data", "findings_data"))  # megabytes each
     with_jobs = Project.objects.prefetch_related("datasets__job", runs, "runs__job", "rolls__job")
     return get_object_or_404(with_jobs, pk=project_id)
+
+
+@api.get(
+    _PROJECT + "/datasets/{int:dataset_id}/dictionary",
+    response={200: schemas.DictionaryOut, **_REFUSALS},
+)
+def dictionary(request: HttpRequest, project_id: int, dataset_id: int) -> Any:
+    """Return what each of a dataset's columns means: as stored, or else as suggested."""
+    dataset = get_object_or_404(imported_datasets(project_id), pk=dataset_id)
+    described = dataset.dictionary_with_doubts
+    columns = [vars(c) | {"label": described.label(c.name)} for c in described.columns]
+    return {"confirmed": dataset.confirmed, "id": described.roles.id, "columns": columns}
 
 
 @api.get(_PROJECT + "/runs/{int:run_id}", response=schemas.RunDetail)

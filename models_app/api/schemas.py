@@ -49,6 +49,26 @@ class DatasetOut(Schema):
     job: JobOut | None
 
 
+class ColumnOut(Schema):
+    name: str
+    meaning: str
+    label: str
+    unit: str | None
+    code: bool | None = Field(validation_alias="is_code", description="False for a quantity")
+    least: _FiniteOrNull = Field(validation_alias="minimum")
+    most: _FiniteOrNull = Field(validation_alias="maximum")
+    unknown: list[str] = Field(description="The markers for unknown")
+    zero_for: list[str] = Field(description="The property classes in which 0 is real")
+    levels: dict[str, str] = Field(description="The label of each code")
+    doubt: str = Field(description="Why someone should check it, or empty")
+
+
+class DictionaryOut(Schema):
+    confirmed: dt.datetime | None
+    id: list[str] = Field(description="The columns of the parcel id, in order")
+    columns: list[ColumnOut]
+
+
 class RunOut(Schema):
     id: int
     number: int | None
@@ -181,9 +201,14 @@ class RevaluationOut(Schema):
         description='Empty, "ratio study", "unvalued parcels" or "missing parcels"'
     )
     studies: list[dict[str, Any]]
+    notes: list[str] = Field(description="Changed columns, and missing parcels")
     roll: RollOut | None = Field(alias="new_roll")
     export: ExportOut | None
 
     @staticmethod
     def resolve_studies(revaluation: Revaluation) -> Any:
         return (revaluation.result or {}).get("studies", [])
+
+    @staticmethod
+    def resolve_notes(revaluation: Revaluation) -> Any:
+        return (revaluation.result or {}).get("notes", [])

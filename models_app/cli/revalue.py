@@ -142,7 +142,8 @@ def _summary_lines(revaluation: "Revaluation") -> list[str]:
         lines.append(f"{study['model']} {verdict} the ratio study: {', '.join(rows)}.")
     if roll := revaluation.new_roll:
         totals, *causes = describe_totals(roll.totals)
-        lines += [f"{roll}: {totals}", *causes, *roll.notes, *result.get("notes", ())]
+        lines += [f"{roll}: {totals}", *causes, *roll.notes]
+    lines += result.get("notes", ())
     if (export := revaluation.export) and (control := export.result):
         figures = [formatting.pluralize(control["parcels"], "row")]
         figures += [f"{name} {formatting.dollars(sum_)}" for name, sum_ in control["sums"].items()]

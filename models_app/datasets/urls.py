@@ -11,7 +11,12 @@ project_patterns = [
     path("data/<int:dataset_id>/", datasets.detail, name="dataset"),
     path("data/<int:dataset_id>/rebuild/", combine.rebuild, name="rebuild"),
     path("data/<int:dataset_id>/settings.toml", reading.download_settings, name="read_settings"),
-    path("data/<int:dataset_id>/codes/", datasets.validity_codes, name="validity_codes"),
+    path("data/<int:dataset_id>/draft/", datasets.dictionary_draft, name="dictionary_draft"),
+    path(
+        "data/<int:dataset_id>/dictionary.toml",
+        datasets.download_dictionary,
+        name="dictionary_file",
+    ),
     path("data/<int:dataset_id>/reading/", reading.import_settings, name="reading"),
     path("data/<int:dataset_id>/original/", datasets.download, name="original"),
     path("data/<int:dataset_id>/remove/", datasets.remove, name="remove_dataset"),

@@ -13,7 +13,7 @@ from django.db import transaction
 from appraisal import formatting
 from appraisal.dictionary import DataDictionary, Roles
 from appraisal.errors import AppraisalError
-from appraisal.formula import find_parcel_rows, quote_column
+from appraisal.formula import find_parcel_rows
 from appraisal.preparation import CellCorrection, Edit, LevelRecode, count_changed_cells
 from appraisal.sales import (
     SampleDefinition,
@@ -35,7 +35,12 @@ from models_app.core.models.project import Project
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.models.decision import Decision
-from models_app.datasets.services.decisions import active_decisions, add_decision, undo_decisions
+from models_app.datasets.services.decisions import (
+    active_decisions,
+    add_decision,
+    define_sample,
+    undo_decisions,
+)
 
 T = TypeVar("T")
 
@@ -62,17 +67,7 @@ class ProjectSample:
 
     @cached_property
     def definition(self) -> SampleDefinition:
-        time_decisions = self.decisions_of_kind("time")
-        return SampleDefinition(
-            id=self.roles.id_expressions,
-            price=quote_column(self.roles.price),
-            date=self.roles.date_expression,
-            valuation_date=self.project.valuation_date,
-            columns=self.dictionary.columns,
-            edits=tuple(decision.step for decision in self.decisions_of_kind("edits")),
-            screens=tuple(decision.step for decision in self.decisions_of_kind("screens")),
-            time=time_decisions[-1].step if time_decisions else None,
-        )
+        return define_sample(self.project, self.roles, self.dictionary, self.decisions)
 
     def cached(self, key: object, compute: Callable[[], T]) -> T:
         """Cache a result of the file, edits, screens and `key`. It is shared: do not modify it."""

@@ -22,8 +22,9 @@ from tests.support.office import OfficeClient
 from tests.support.server import ServerProcess
 
 FILES = """health office_trail_csv trail_csv read_settings original screened_rows market_workbook
-    run_specification run_model run_sales ratio_sales_csv amendment_file output_file download"""
-PARTS_OF_PAGES = "validity_codes next_steps untrimmed_cod stability evidence job"
+    run_specification run_model run_sales ratio_sales_csv amendment_file output_file download
+    dictionary_file"""
+PARTS_OF_PAGES = "next_steps untrimmed_cod stability evidence job"
 NOT_PAGES = {
     *FILES.split(),
     *PARTS_OF_PAGES.split(),
@@ -92,6 +93,9 @@ def _every_state(visit):
     yield "bad filter", visit("roll", "least_value=x")
     for output in records.outputs:
         yield f"output {output}", visit("output", output_id=output)
+    (appraiser := visit("dataset")).press("lot")
+    appraiser.expect_text("Markers for unknown")
+    yield "open column", appraiser
     yield "terms", visit("build", f"from={records.run.pk}")
     (appraiser := visit("ratio_standard")).page.locator("#id_level").fill("")
     with appraiser.page.expect_navigation():

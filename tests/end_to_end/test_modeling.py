@@ -120,7 +120,7 @@ def test_a_forecast_of_rents(appraiser, picture, tmp_path):
     appraiser.create_project("Rents")
     appraiser.upload("sales", path)
     appraiser.page.get_by_label("Parcel id").select_option("date")
-    appraiser.press("Confirm roles")
+    appraiser.press("Confirm the columns")
     appraiser.press("Models")
     appraiser.press("Build Model 1")
     appraiser.pick(appraiser.add_term("Add a typed expression", use="lag"), "Column", "price")

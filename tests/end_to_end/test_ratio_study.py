@@ -18,7 +18,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     appraiser.create_project("Charlottesville")
     appraiser.upload("parcels", real_data_path("charlottesville/parcels_joined.csv"))
     page.get_by_label("Neighborhood").select_option("MapPage")
-    appraiser.press("Confirm roles")
+    appraiser.press("Confirm the columns")
     page.wait_for_url("**/values/")
     appraiser.import_file("sales", real_data_path("charlottesville/sales.csv"))
     page.get_by_role("button", name="Apply all").click()

@@ -41,7 +41,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     appraiser.expect_text("58,937 rows")
     page.get_by_label("Neighborhood").select_option("MapPage")
     picture("joined")
-    appraiser.press("Confirm roles")
+    appraiser.press("Confirm the columns")
 
     assert sample_size(appraiser) == (transfers.SaleAmount.astype(float) > 0).sum()
     picture("suggestions")
@@ -189,5 +189,5 @@ def test_a_printed_report_and_a_mixed_record_file_read_with_the_previews_correct
     picture("types")
     appraiser.press("Read it again")
     appraiser.expect_text("2001-04-12")
-    appraiser.press("Confirm roles")
+    appraiser.press("Confirm the columns")
     assert appraiser.table("#waterfall")[0][3] == "1,653"

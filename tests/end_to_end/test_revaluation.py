@@ -73,7 +73,7 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
     for role, column in suggested.items():
         expect(page.get_by_label(role, exact=True)).to_have_value(column)
     expect(page.get_by_label("Normal (2,413)")).to_be_checked()
-    appraiser.press("Confirm roles")
+    appraiser.press("Confirm the columns")
     appraiser.press("Explore the sample")
 
     appraiser.expect_text("Price = $15,784 + $108.15 × Living area (sq ft)")
@@ -173,7 +173,7 @@ def test_bad_input_is_explained_and_what_was_typed_is_kept(appraiser, tmp_path):
     sales.write_text("\n".join(["parcel,sale date,price,area,<b>style</b>", *rows]))
     appraiser.upload("sales", sales)
     appraiser.press("Day first: 01/02/2024 is February 1, 2024")
-    appraiser.press("Confirm roles")
+    appraiser.press("Confirm the columns")
     appraiser.press("Explore the sample")
     appraiser.press("<b>style</b>")
     expect(page.locator(".xtick").first).to_have_text("<img src=x>0")

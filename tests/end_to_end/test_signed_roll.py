@@ -28,7 +28,7 @@ def join(appraiser, main, other):
         appraiser.page.wait_for_load_state("networkidle")
         appraiser.pick(appraiser.page.locator("#plan"), label, name)
     appraiser.press("Join")
-    appraiser.expect_text("Confirm roles")  # the page before it also names both files
+    appraiser.expect_text("Confirm the columns")  # the page before it also names both files
     appraiser.expect_text("Joined to")
 
 
@@ -46,14 +46,14 @@ def prepare_the_files(appraiser, folder):
         ("sales", raw_file("sales")),
     ]:
         appraiser.upload(kind, path)
-        appraiser.expect_text("Confirm roles")
+        appraiser.expect_text("Confirm the columns")
     join(appraiser, "residential_details.csv", "assessments.csv")
     join(appraiser, "residential details + assessments", "places.csv")
     appraiser.fill({"Neighborhood": "MapPage"})
-    appraiser.press("Confirm roles")
+    appraiser.press("Confirm the columns")
     appraiser.page.wait_for_url("**/values/")
     join(appraiser, "sales.csv", "residential details + assessments + places")
-    appraiser.press("Confirm roles")
+    appraiser.press("Confirm the columns")
     appraiser.page.get_by_role("button", name="Apply all").click()
     appraiser.page.get_by_role("button", name="Apply all").wait_for(state="detached")
     appraiser.press("Time")

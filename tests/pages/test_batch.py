@@ -222,7 +222,12 @@ def test_progress_is_printed_by_its_share_and_not_by_its_wording(capsys):
             4,
             "Stopped",
         ),
-        ("--parcels p.csv", {"p": b"pid,size\n000001,900\n000002,950\n"}, 1, 'no column "area"'),
+        (
+            "--parcels p.csv",
+            {"p": b"pid,size\n000001,900\n000002,950\n"},
+            1,
+            "area, which was the living area",
+        ),
         ("--sales missing.csv", {}, 1, "No such file"),
         ("--replace old.csv p.csv", {"p": b"a"}, 1, 'uses no file "old.csv"'),
         ("--roll 9", {}, 1, "has no Roll 9"),

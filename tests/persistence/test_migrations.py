@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from appraisal.sales.screen_rules import CodesScreen, DateScreen
 from models_app.backup import schema
-from models_app.datasets.services.roles import validity_decisions
+from models_app.datasets.services.validity import validity_decisions
 from models_app.models import (
     AuditEvent,
     Decision,

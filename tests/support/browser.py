@@ -111,7 +111,7 @@ class BrowserUser:
 
     def import_file(self, kind, path):
         self.upload(kind, path)
-        self.press("Confirm roles")
+        self.press("Confirm the columns")
         self.page.wait_for_url("**/screening/" if kind == "sales" else "**/values/")
 
     def term(self, number=-1):

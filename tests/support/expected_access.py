@@ -111,7 +111,7 @@ def _reading(records):
         *_gets(
             MEMBERS,
             """data edit_project members trail trail_csv append join dataset read_settings
-            validity_codes reading original audit screening left_out screened_rows time explore
+            dictionary_file reading original audit screening left_out screened_rows time explore
             distribution groups map correlations models build build_market run next_steps
             diagnostics stability run_specification run_model run_sales lesson ratios ratio_groups
             ratio_places ratio_change ratio_like ratio_chasing ratio_representation ratio_sales
@@ -119,7 +119,7 @@ def _reading(records):
             ratio_sales_csv ratio_standard reports report values roll roll_areas changes amendment
             amendment_file compare_rolls packets sign_off parcel evidence packet output output_file
             export download new_layout layout export_model batch job api:project api:run api:roll
-            api:parcels api:values api:revaluation api:output_file""",
+            api:parcels api:values api:revaluation api:output_file api:dictionary""",
             status=(200,),
         ),
         RouteCase("column", "GET", MEMBERS, query="name=lot"),
@@ -128,6 +128,7 @@ def _reading(records):
             "market_tables market_workbook market_location",
             ids={"run_id": records.market.pk},
         ),
+        _read_only_post("dictionary_draft", {"id": "pid", "price": "price", "open": "lot"}),
         _read_only_post("rule_form", {"rule": "prices"}),
         _read_only_post("selection", row),
         _read_only_post("term", {"add": "lot"}),

@@ -17,6 +17,7 @@ from appraisal.progress import Progress, stage_progress
 from appraisal.ratios import MEETS, check_intervals, estimate_ratios, overall_verdict
 from appraisal.serialization import from_data, to_data
 from models_app.batch.models import Revaluation, StopReason
+from models_app.batch.services.new_columns import follow_dictionary
 from models_app.batch.services.start import RevaluationOptions, finished_exports, first_version_id
 from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.tasks import import_dataset
@@ -49,7 +50,7 @@ class RevaluationRunner:
         self.options = from_data(RevaluationOptions, revaluation.request)
         self.owner = {"project": revaluation.project, "author": revaluation.author}
         self.new_dataset_ids: set[int] = set()
-        self.result: dict[str, Any] = {}
+        self.result: dict[str, Any] = {"notes": []}
 
     def run(self) -> Revaluation:
         """Do the remaining steps, and return the revaluation with its result, unsaved."""
@@ -68,7 +69,8 @@ class RevaluationRunner:
         unvalued = roll.totals.counts["unvalued"]
         if options.max_unvalued is not None and unvalued > options.max_unvalued:
             return StopReason.UNVALUED_PARCELS
-        passed, self.result["notes"] = _check_missing_parcels(source, roll, options.max_missing)
+        passed, notes = _check_missing_parcels(source, roll, options.max_missing)
+        self.result["notes"] += notes
         if not passed:
             return StopReason.MISSING_PARCELS
         self._run_once(Output, "export", lambda: self._export(roll))
@@ -101,8 +103,7 @@ class RevaluationRunner:
         while successor := latest.successors.first():
             latest = successor
         new = Dataset(kind=old.kind, previous=latest, version=latest.version + 1, **self.owner)
-        new.name, new.roles_data, new.read_options = old.name, old.roles_data, old.read_options
-        new.dictionary_data = old.dictionary_data
+        new.name, new.read_options = old.name, old.read_options
         if upload:
             new.name, new.original = upload
         else:
@@ -111,7 +112,10 @@ class RevaluationRunner:
         def read() -> Dataset:
             self.progress(0, f"Reading {new.name}")
             with error_context(f"the new {new.name}"):
-                return import_dataset(new, stage_progress(self.progress, 0, 0.2))
+                import_dataset(new, stage_progress(self.progress, 0, 0.2))
+                if old.is_described:
+                    self.result["notes"] += follow_dictionary(new, old, self.source)
+            return new
 
         saved = self._run_once(Dataset, f"dataset {first_version_id(old)}", read)
         self.new_dataset_ids.add(saved.pk)
@@ -126,6 +130,11 @@ class RevaluationRunner:
         if not old.own_decisions:
             with open_sample(project, dataset) as sample:
                 spec = spec.with_decisions_from(sample.definition)
+        if dataset == old.dataset and not (old.specification.columns or dataset.dictionary_data):
+            spec = replace(spec, columns=())  # a guessed dictionary is no reason to refit
+        elif dataset != old.dataset and old.own_decisions:
+            own = [c for c in spec.columns if c != old.dataset.dictionary.get(c.name)]
+            spec = replace(spec, columns=dataset.dictionary.updated(own).columns)
         if dataset == old.dataset and spec == old.specification:
             return old
         new = Run(dataset=dataset, parent=old, own_decisions=old.own_decisions, **self.owner)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePath
 from typing import TypeVar
@@ -16,6 +17,12 @@ from appraisal.errors import AppraisalError
 from appraisal.serialization import from_data, to_data
 from appraisal.tables import ReadOptions, Table, TableProfile, open_table
 from models_app.core.models.audit_event import AuditKind
+from models_app.datasets.models.inheritance import (
+    SuggestedDictionary,
+    inherit_dictionary,
+    inheritance_key,
+    last_described_version,
+)
 from models_app.jobs.models.job_result import JobResult, open_field_file, stored_name
 
 T = TypeVar("T")
@@ -83,19 +90,31 @@ class Dataset(JobResult):
         """Its dictionary, with the reasons to check whatever nobody has confirmed."""
         if self.dictionary_data:
             return from_data(DataDictionary, self.dictionary_data)
-        return self.cached(("dictionary", self.roles_data), self._suggest_dictionary)
+        if self.roles_data:
+            return self.cached(("dictionary", self.roles_data), self._dictionary_from_roles)
+        return self.suggested.dictionary
+
+    @cached_property
+    def suggested(self) -> SuggestedDictionary:
+        """The dictionary that it inherits from its last version and its sources, or is guessed."""
+        return self.cached(
+            ("suggested dictionary", inheritance_key(self)),
+            lambda: inherit_dictionary(self, last_described_version(self)),
+        )
 
     @property
     def description_key(self) -> object:
         """What a cache key must hold, if the result depends on the roles or the dictionary."""
         return self.dictionary_data or self.roles_data
 
-    def _suggest_dictionary(self) -> DataDictionary:
+    def _dictionary_from_roles(self) -> DataDictionary:
         with self.table() as table:
-            suggested = suggest_dictionary(table)
-            if not self.roles_data:
-                return suggested
-            return suggest_dictionary(table, suggested.with_roles(self.roles))
+            known = suggest_dictionary(table).with_roles(self.roles)
+            columns = suggest_dictionary(table, known).columns
+        confirmed = {*self.roles.id, *vars(self.roles).values()}
+        return DataDictionary(
+            tuple(replace(c, doubt="") if c.name in confirmed else c for c in columns)
+        )
 
     def set_dictionary(self, dictionary: DataDictionary) -> None:
         """Give it a dictionary, which replaces any roles. The caller saves both fields."""

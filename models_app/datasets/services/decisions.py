@@ -1,9 +1,14 @@
 """Add and undo the decisions that define a project's sample of sales."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from appraisal.dictionary import DataDictionary, Roles
+from appraisal.formula import quote_column
+from appraisal.sales import SampleDefinition
 from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.project import Project, lock_project
 from models_app.core.models.user import User
@@ -16,6 +21,26 @@ def active_decisions(project: Project) -> QuerySet[Decision]:
 
 def undone_decisions(project: Project, kind: str) -> QuerySet[Decision]:
     return project.decisions.filter(kind=kind).exclude(undone=None).select_related("undone_by")
+
+
+def define_sample(
+    project: Project, roles: Roles, dictionary: DataDictionary, decisions: list[Decision]
+) -> SampleDefinition:
+    """Return the sample that these decisions make of a sales file."""
+
+    def steps(kind: str) -> tuple[Any, ...]:
+        return tuple(decision.step for decision in decisions if decision.kind == kind)
+
+    return SampleDefinition(
+        id=roles.id_expressions,
+        price=quote_column(roles.price),
+        date=roles.date_expression,
+        valuation_date=project.valuation_date,
+        columns=dictionary.columns,
+        edits=steps("edits"),
+        screens=steps("screens"),
+        time=steps("time")[-1] if steps("time") else None,
+    )
 
 
 @transaction.atomic

@@ -36,7 +36,7 @@ def reimport(dataset: Dataset, options: dict[str, object], user: User) -> Datase
     changes = settings_changes(dataset.read_options, options)
     text = f"Changed how to read {dataset}"
     record_event(dataset.project, AuditKind.DATA, text, changes, ("file", dataset.pk))
-    if dataset.in_use or dataset.confirmed or dataset.job is None or dataset.job.active:
+    if dataset.in_use or dataset.is_described or dataset.job is None or dataset.job.active:
         version = Dataset(project=dataset.project, kind=dataset.kind, name=dataset.name)
         version.read_options = options
         with open_field_file(dataset.original) as file:

@@ -1,31 +1,28 @@
-"""Pages to upload a project's files, preview them and confirm their roles."""
+"""Pages to upload a project's files, preview them and confirm their dictionaries."""
 
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 
-from appraisal.dictionary import suggest_dictionary
+from appraisal import formatting
+from appraisal.dictionary import MAX_DICTIONARY_BYTES, dump_dictionary
 from appraisal.errors import AppraisalError
 from appraisal.tables import Column, write_clean_csv
-from models_app.core.changes import form_changes
-from models_app.core.downloads import file_download, generated_download
-from models_app.core.forms import errors_to_form, selected_codes
-from models_app.core.models.audit_event import AuditKind, record_event
+from models_app.core.downloads import file_download, generated_download, toml_download
+from models_app.core.forms import errors_to_form
 from models_app.core.models.project import Project
 from models_app.core.pages import current_user, render_project_page
 from models_app.core.pagination import requested_sort, sort_indices, wants_full_table
-from models_app.datasets.forms import RolesForm, SalesRolesForm, UploadForm
+from models_app.datasets.forms.draft import DictionaryDraft
+from models_app.datasets.forms.files import UploadForm
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets, imported_datasets
 from models_app.datasets.services.imports import needs_rebuild, start_import
-from models_app.datasets.services.roles import set_valid_codes
 from models_app.jobs.models.job_result import open_field_file
 from models_app.jobs.views.waiting import render_waiting_page
 
@@ -61,7 +58,7 @@ def index(request: HttpRequest, project_id: int) -> HttpResponse:
 
 
 def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponseBase:
-    """Show a dataset's preview and roles, or the state of its import."""
+    """Show a dataset's dictionary and preview, or the state of its import."""
     dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id)
     if dataset.profile_data is None and dataset.job:
         return render_waiting_page(
@@ -69,19 +66,69 @@ def detail(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespon
         )
     if wants_full_table(request, "rows"):
         return _clean_csv_response(dataset)
-    is_sales = dataset.kind == Dataset.Kind.SALES
     with dataset.table() as table:
-        form_class = SalesRolesForm if is_sales else RolesForm
-        form = form_class(dataset, table, request.POST or None)
-        if form.is_valid():
-            with errors_to_form(form):
-                _confirm_roles(request, dataset, form)
-                return redirect("screening" if is_sales else "values", project_id)
-    sort = requested_sort(request, [str(number) for number in range(len(table.names) + 1)], "0")
-    rows = dataset.cached(("preview", sort), partial(_preview_rows, dataset, sort))
-    current = confirmed_datasets(project_id, dataset.kind).first()
-    context = {"form": form, "rows": rows, "sort": sort, "dataset": dataset, "current": current}
+        draft = DictionaryDraft(dataset, table)
+        if request.method == "POST":
+            draft.read_post(request.POST, is_confirming=True)
+            if draft.check():
+                with errors_to_form(draft.form):
+                    draft.confirm(current_user(request))
+                    is_sales = dataset.kind == Dataset.Kind.SALES
+                    return redirect("screening" if is_sales else "values", project_id)
+        return _render_draft(request, draft)
+
+
+@require_POST
+def dictionary_draft(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
+    """Show the page with the changes that it posted, or with an uploaded dictionary, unsaved."""
+    dataset = get_object_or_404(imported_datasets(project_id), pk=dataset_id)
+    with dataset.table() as table:
+        draft = DictionaryDraft(dataset, table)
+        if file := request.FILES.get("toml"):
+            try:
+                unmatched = draft.read_file(file.read(MAX_DICTIONARY_BYTES + 1))
+            except AppraisalError as error:
+                messages.error(request, f"{file.name} was not loaded. {error}")
+                return redirect(dataset)
+            messages.success(request, f"Loaded {file.name}. Check it, and then confirm it.")
+            if unmatched:
+                names = formatting.comma_list(unmatched)
+                messages.warning(request, f"It also defines {names}, which this file lacks.")
+        elif "id" in request.POST:
+            draft.read_post(request.POST, is_confirming=False)
+            draft.open_column(
+                request.POST.get("column" if "keep_open" in request.POST else "open", "")
+            )
+        else:
+            messages.error(request, "Choose a dictionary file to upload.")
+            return redirect(dataset)
+        draft.check()
+        return _render_draft(request, draft)
+
+
+def _render_draft(request: HttpRequest, draft: DictionaryDraft) -> HttpResponse:
+    dataset = draft.dataset
+    open_name = draft.column_form.definition.name if draft.column_form else None
+    context = {"dataset": dataset, "draft": draft, "form": draft.form, "open_name": open_name}
+    if not open_name:  # the keyboard's focus returns to the column that was just closed
+        context["closed_name"] = request.POST.get("column")
+    if request.method == "POST" and "HX-Request" in request.headers:
+        return render(request, "datasets/draft.html", context | {"project": dataset.project})
+    sort = requested_sort(request, list(map(str, range(len(draft.table.names) + 1))), "0")
+    context |= {
+        "rows": dataset.cached(("preview", sort), partial(_preview_rows, dataset, sort)),
+        "sort": sort,
+        "address": dataset.get_absolute_url(),  # for the preview's links, also from a draft
+        "current": confirmed_datasets(dataset.project_id, dataset.kind).first(),
+        "lost_roles": () if dataset.is_described else dataset.suggested.lost_roles,
+    }
     return render_project_page(request, dataset.project, "data", "datasets/dataset", **context)
+
+
+def download_dictionary(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
+    dataset = get_object_or_404(imported_datasets(project_id), pk=dataset_id)
+    content = dump_dictionary(dataset.dictionary_with_doubts)
+    return toml_download(content, f"{dataset.stem} dictionary")
 
 
 def _preview_rows(dataset: Dataset, sort: str) -> list[tuple[int, list[tuple[str, bool]]]]:
@@ -112,31 +159,6 @@ def _clean_csv_response(dataset: Dataset) -> HttpResponseBase:
     name = f"{dataset.stem}, as read" if dataset.original else dataset.name
     with dataset.table() as table:
         return generated_download(partial(write_clean_csv, table), f"{name}.csv")
-
-
-@transaction.atomic
-def _confirm_roles(request: HttpRequest, dataset: Dataset, form: RolesForm) -> None:
-    # The first time, the form's initial values are only guesses, so they are not logged.
-    changes = form_changes(form, is_new=not dataset.is_described)
-    text = f"Confirmed the roles of {dataset}, now the current {dataset.kind} file"
-    record_event(dataset.project, AuditKind.DATA, text, changes, ("file", dataset.pk))
-    known = dataset.dictionary.with_roles(form.roles())
-    dataset.set_dictionary(suggest_dictionary(form.table, known).without_doubts())
-    dataset.confirmed = timezone.now()
-    dataset.save(update_fields=["dictionary_data", "roles_data", "confirmed"])
-    if isinstance(form, SalesRolesForm):
-        codes = selected_codes(form.cleaned_data["valid_codes"])
-        column = form.cleaned_data["validity"]
-        set_valid_codes(dataset.project, column, codes, current_user(request))
-
-
-def validity_codes(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
-    """Render the check boxes for the codes of the validity column that was just chosen."""
-    dataset = get_object_or_404(imported_datasets(project_id), pk=dataset_id)
-    with dataset.table() as table:
-        form = SalesRolesForm(dataset, table)
-        form.offer_codes(request.GET.get("validity", ""))
-    return render(request, "datasets/_codes.html", {"form": form})
 
 
 def download(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponseBase:

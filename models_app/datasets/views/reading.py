@@ -13,7 +13,7 @@ from models_app.core.forms import errors_to_form
 from models_app.core.models.membership import visible_projects
 from models_app.core.models.project import lock_project
 from models_app.core.pages import current_user, parse_int, render_project_page
-from models_app.datasets.forms import KIND_CHOICES, ReadOptionsForm
+from models_app.datasets.forms.files import KIND_CHOICES, ReadOptionsForm
 from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.services.imports import reimport
 from models_app.jobs.models.job_result import open_field_file

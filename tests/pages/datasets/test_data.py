@@ -135,7 +135,8 @@ def test_a_new_version_inherits_the_neighborhood_role(office):
 
 
 def test_choosing_a_validity_column_lists_its_codes_with_their_counts(office):
-    form = office.get(f"data/{office.upload(houses()).pk}/codes/", validity="nbhd").context["form"]
+    url = f"data/{office.upload(houses()).pk}/draft/"
+    form = office.post(url, COLUMN_ROLES | {"validity": "nbhd"}).context["form"]
     assert form.fields["valid_codes"].choices[0] == ("East", "East (24)")
 
 

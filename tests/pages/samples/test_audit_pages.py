@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from models_app.datasets.services.roles import validity_decisions
+from models_app.datasets.services.validity import validity_decisions
 from models_app.models import Decision
 from tests.support.tables import houses
 
