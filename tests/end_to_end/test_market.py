@@ -84,7 +84,7 @@ def test_ames_is_controlled_simplified_and_lends_its_areas_to_a_regression(appra
     appraiser.import_file("sales", real_data_path("ames/ames.csv"))
     appraiser.press("Models")
     appraiser.press("Choose its columns first")
-    for column in ("Order", "PID", "Sale Type", "Sale Condition"):
+    for column in ("Order", "PID", "Sale type", "Validity code"):
         expect(page.get_by_role("checkbox", name=column, exact=True)).not_to_be_checked()
     picture("market-builder")
     appraiser.press("Models")
@@ -96,8 +96,8 @@ def test_ames_is_controlled_simplified_and_lends_its_areas_to_a_regression(appra
     picture("market-ames")
 
     appraiser.press("Tables")
-    appraiser.press("Central Air")
-    appraiser.expect_heading("Central Air")
+    appraiser.press("Central air")
+    appraiser.expect_heading("Central air")
     page.get_by_label("At", exact=True).fill("No")
     page.get_by_label("fix the factor at").fill("0.9")
     appraiser.press("Fix and run")
@@ -106,11 +106,11 @@ def test_ames_is_controlled_simplified_and_lends_its_areas_to_a_regression(appra
     assert held_out_cod(appraiser, 3) > first_cod - 0.05
     appraiser.expect_text("so doing without them costs")
     appraiser.press("Tables")
-    appraiser.press("Central Air")
-    appraiser.expect_heading("Central Air")
+    appraiser.press("Central air")
+    appraiser.expect_heading("Central air")
     assert appraiser.table("#factors")[0][1] == "0.9000"
-    appraiser.press("Kitchen Qual")
-    appraiser.expect_heading("Kitchen Qual")
+    appraiser.press("Kitchen quality")
+    appraiser.expect_heading("Kitchen quality")
     assert [row[0][:2] for row in appraiser.table("#factors")] == ["Po", "Fa", "TA", "Gd", "Ex"]
     picture("market-grades")
 

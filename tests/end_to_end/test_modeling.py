@@ -21,7 +21,7 @@ def test_a_multiplicative_model_of_vacant_land(appraiser, picture):
     appraiser.add_term("LAND SQUARE FEET", use="ln")
     appraiser.add_term("BOROUGH", use="category")
     appraiser.run(1)
-    expect(page.locator("#equation")).to_contain_text("of LAND SQUARE FEET, as a multiplier")
+    expect(page.locator("#equation")).to_contain_text("of Lot size, as a multiplier")
     expect(page.locator("#equation .rates")).to_contain_text("%")
     appraiser.expect_text("1.000")
     expect(page.locator("#next")).not_to_contain_text("Trying")
@@ -39,8 +39,8 @@ def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, pictur
     appraiser.expect_text("The constant is negative")
     expect(page.locator("#next button").first).to_be_visible()
     picture("findings")
-    appraiser.press("Use Overall Qual as binaries")
-    appraiser.expect_heading("Model 2: Use Overall Qual as binaries")
+    appraiser.press("Use Overall quality as binaries")
+    appraiser.expect_heading("Model 2: Use Overall quality as binaries")
     appraiser.expect_text("Better, beyond noise")
     page.locator("#next button").first.click()
     appraiser.expect_heading("Model 3")
@@ -48,7 +48,7 @@ def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, pictur
     appraiser.press("Diagnostics")
     appraiser.expect_charts(6)
     page.get_by_label("Term", exact=True).select_option("3")
-    expect(page.locator("#against .xtitle")).to_have_text("Overall Qual")
+    expect(page.locator("#against .xtitle")).to_have_text("Overall quality")
     expect(page.locator("#stability")).to_be_visible()
     picture("diagnostics")
     page.locator("#influential").get_by_role("checkbox").first.check()
@@ -65,7 +65,7 @@ def test_ames_by_findings_and_suggestions_and_then_as_a_hybrid(appraiser, pictur
     page.evaluate("scrollTo(0, 0)")
     picture("builder")
     appraiser.run(4)
-    expect(page.locator("#equation")).to_contain_text("if Pool Area > 0 (fixed by the appraiser)")
+    expect(page.locator("#equation")).to_contain_text("if Pool area > 0 (fixed by the appraiser)")
     expect(page.get_by_text("did not converge")).to_have_count(0)
     picture("hybrid")
     appraiser.press("Compare")
@@ -102,8 +102,8 @@ def test_stepwise_models_by_neighborhood_with_weights_and_a_hold_out(appraiser, 
     page.get_by_label("Also test on the latest share").fill("0.1")
     page.get_by_label("Robust fit").check()
     appraiser.run(1)
-    assert appraiser.table("#steps")[0][1] == "Gr Liv Area"
-    assert [row[0] for row in appraiser.table("#excluded")] == ["Misc Val"]
+    assert appraiser.table("#steps")[0][1] == "Living area"
+    assert [row[0] for row in appraiser.table("#excluded")] == ["Misc value"]
     assert len(appraiser.table("#held-out")) == 3
     assert sum(parse_amount(row[1]) for row in appraiser.table("#group-models")) == 2413
     picture("groups")

@@ -95,7 +95,7 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
         figures = [parse_amount(cell) for cell in (*row[2:5], *row[6:10])]
         assert figures == [2413, predictors, adj_r2, see, cov, f, cod]
         assert parse_amount(constant) == round(intercept)
-    assert progression[7][1] == "added Lot Area ^ 0.75\nremoved Lot Area"
+    assert progression[7][1] == "added Lot size ^ 0.75\nremoved Lot size"
 
     appraiser.press("Ratios")
     appraiser.expect_charts(2)
