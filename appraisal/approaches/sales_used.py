@@ -18,7 +18,7 @@ from appraisal.formula.syntax import Name, columns_in
 from appraisal.sales.doubtful_sales import DoubtfulSales, find_later_sales, find_unscreened_sales
 from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.screen_rules import CodesScreen, ConditionScreen
-from appraisal.sales.selection import SelectedSales, describe_strays
+from appraisal.sales.selection import SelectedSales, describe_strays, describe_trimming
 from appraisal.serialization import stored_as
 from appraisal.specification import Specification
 from appraisal.tables.column import Column
@@ -111,6 +111,8 @@ def sales_notes(sales: SelectedSales, spec: Specification, frame: pd.DataFrame) 
             yield doubtful.describe(sales)
     if strays := describe_strays(sales):
         yield strays
+    if trimming := describe_trimming(sales, spec):
+        yield trimming
     yield from time_notes(sales, spec)
 
 

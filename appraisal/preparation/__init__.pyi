@@ -38,4 +38,4 @@ from .join_defaults import (
     short_name as short_name,
     suggest_join as suggest_join,
 )
-from .representation import compare_tables as compare_tables
+from .representation import compare_tables as compare_tables, matching_column as matching_column

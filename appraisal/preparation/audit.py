@@ -10,18 +10,36 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.dictionary.contents import EARLIEST_YEAR_BUILT
+from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
+from appraisal.dictionary.labels import label_level
+from appraisal.dictionary.meanings import PLACES, SIZES, Meaning
+from appraisal.dictionary.quantities import is_placeholder_of_nines
 from appraisal.tables.column import Column
 from appraisal.tables.dates import date_to_day, day_to_date
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.levels import MAX_CATEGORY_LEVELS, count_codes, normalize_label
-from appraisal.tables.names import name_suggests
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text, join_text
 
 _MAX_PLACEHOLDERS = 6  # more different values than this, such as many early dates, are real ones
 _SPARKLINE_BARS = 24
 _QUANTILES = np.array([0.005, 0.5, 0.995])  # the sparkline's ends, and the median
-_NOT_QUANTITIES = ("code", "record number")
+_MAX_VALUES_NAMED = 4
+# Numbers that only name something, so none of them is too large or too small.
+_LABELS = PLACES | {
+    Meaning.PARCEL_ID,
+    Meaning.HOUSE_NUMBER,
+    Meaning.APARTMENT,
+    Meaning.RECORD_NUMBER,
+    Meaning.IDENTIFIER,
+    Meaning.VALIDITY,
+    Meaning.DEED,
+    Meaning.SALE_FACT,
+    Meaning.PROPERTY_CLASS,
+}
+_NEVER_ZERO = (Meaning.LIVING_AREA, Meaning.LOT_SIZE, Meaning.YEAR_BUILT)
+_MAX_DEGREES = {Meaning.LATITUDE: 90, Meaning.LONGITUDE: 180}
 _WORD_FOR_BLANK = re.compile(r"no dat(a)?|unknown|unk|missing|not available|n/a|\?")
 
 
@@ -30,6 +48,7 @@ class AuditCode(Enum):
 
     DUPLICATE_ROW = "rows that repeat an earlier row"
     DUPLICATE_ID = "rows that repeat a parcel id"
+    UNKNOWN = "taken as unknown"
     NOT_A_NUMBER = "not a number"
     NOT_A_DATE = "not a date"
     NOT_YES_OR_NO = "not a yes or no"
@@ -58,11 +77,11 @@ class SuspectCells:
     placeholders: tuple[str, ...]  # the levels to recode to blank, if they only mean "unknown"
 
 
-def find_suspect_cells(column: Column) -> list[SuspectCells]:
+def find_suspect_cells(column: Column, definition: ColumnDefinition) -> list[SuspectCells]:
     """Return a column's problems. Each cell is reported once, for the first that it has."""
     suspects = []
     reported = np.zeros(len(column), bool)
-    for code, mask in _checks(column):
+    for code, mask in _checks(column, definition):
         rows = np.flatnonzero(mask & ~reported)
         if len(rows):
             levels = column.take(rows).levels().labels if code in _MEANS_UNKNOWN else ()
@@ -72,12 +91,12 @@ def find_suspect_cells(column: Column) -> list[SuspectCells]:
     return suspects
 
 
-def _checks(column: Column) -> Iterator[tuple[AuditCode, BoolArray]]:
-    name, values = column.name, column.values
-    today = dt.date.today()
+def _checks(column: Column, definition: ColumnDefinition) -> Iterator[tuple[AuditCode, BoolArray]]:
+    values = column.values
+    yield AuditCode.UNKNOWN, column.unknown()
     yield _UNREADABLE.get(column.kind, AuditCode.NOT_A_NUMBER), column.unreadable()
     if column.kind == "date":
-        yield AuditCode.FUTURE_DATE, values > date_to_day(today)
+        yield AuditCode.FUTURE_DATE, values > date_to_day(dt.date.today())
         yield AuditCode.NO_DATE, values <= date_to_day(dt.date(1900, 1, 1))
     elif column.kind == "text":
         codes, spellings = column.factorize()  # a blank's code is -1, which picks the last False
@@ -89,23 +108,31 @@ def _checks(column: Column) -> Iterator[tuple[AuditCode, BoolArray]]:
             variants = _spacing_variants(levels, codes)
             if any(variants):
                 yield AuditCode.SPACING, np.array([*variants, False])[codes]
-    elif column.kind != "number" or any(name_suggests(name, kind) for kind in _NOT_QUANTITIES):
+    elif column.kind == "number" and not definition.is_code and definition.meaning not in _LABELS:
+        yield from _number_checks(column, definition)
+
+
+def _number_checks(
+    column: Column, definition: ColumnDefinition
+) -> Iterator[tuple[AuditCode, BoolArray]]:
+    values, meaning = column.values, definition.meaning
+    if meaning in _MAX_DEGREES:
+        beyond = np.abs(values) > _MAX_DEGREES[meaning]
+        is_in_degrees = 2 * np.count_nonzero(beyond) < np.count_nonzero(~np.isnan(values))
+        yield AuditCode.OFF_THE_MAP, (beyond & is_in_degrees) | (values == 0)
         return
-    elif name_suggests(name, "latitude") or name_suggests(name, "longitude"):
-        limit = 90 if name_suggests(name, "latitude") else 180
-        yield AuditCode.OFF_THE_MAP, (np.abs(values) > limit) | (values == 0)
-    elif name_suggests(name, "year built"):
+    # Under a lower limit, a zero that is left is real: in a class with no lots, or typed in.
+    if meaning in _NEVER_ZERO and definition.minimum is None:
         yield AuditCode.ZERO, values == 0
-        yield AuditCode.IMPOSSIBLE_YEAR, (values < 1600) | (values > today.year + 2)
-    else:
-        is_size = name_suggests(name, "size") or name_suggests(name, "whole area")
-        if is_size:
-            yield AuditCode.ZERO, values == 0
-        if is_size or np.count_nonzero(values < 0) < 0.02 * len(values):
-            yield AuditCode.NEGATIVE, values < 0
-        ascending = column.sorted_numbers()
-        yield AuditCode.NINES, values >= _nines_placeholder(ascending)
-        yield AuditCode.EXTREME, values > _largest_plausible(ascending)
+    if meaning is Meaning.YEAR_BUILT:
+        is_late = values > dt.date.today().year + 2
+        yield AuditCode.IMPOSSIBLE_YEAR, (values < EARLIEST_YEAR_BUILT) | is_late
+        return
+    if meaning in SIZES or np.count_nonzero(values < 0) < 0.02 * len(values):
+        yield AuditCode.NEGATIVE, values < 0
+    ascending = column.sorted_numbers()
+    yield AuditCode.NINES, values >= _nines_placeholder(ascending)
+    yield AuditCode.EXTREME, values > _largest_plausible(ascending)
 
 
 def _spacing_variants(levels: list[str], codes: IntArray) -> list[bool]:
@@ -120,11 +147,10 @@ def _spacing_variants(levels: list[str], codes: IntArray) -> list[bool]:
 
 
 def _nines_placeholder(ascending: FloatArray) -> float:
-    """Return the largest value if it is all nines and over 1.5 times the next, or else infinity."""
+    """Return the largest value if it is a placeholder such as 9999, or else infinity."""
     largest = ascending[-1:].max(initial=0)
     second = ascending[: ascending.searchsorted(largest)][-1:].max(initial=0)
-    all_nines = re.fullmatch(r"9{2,}", f"{largest:.0f}")
-    return largest if all_nines and largest > 1.5 * second > 0 else np.inf
+    return largest if is_placeholder_of_nines(largest, second) else np.inf
 
 
 def _largest_plausible(ascending: FloatArray) -> float:
@@ -137,14 +163,16 @@ def _largest_plausible(ascending: FloatArray) -> float:
     return top[jumps[0]] if len(jumps) else np.inf
 
 
-def _find_duplicates(table: Table, parcel_ids: TextArray) -> dict[AuditCode, IntArray]:
+def _find_duplicates(
+    table: Table, parcel_ids: TextArray, dictionary: DataDictionary
+) -> dict[AuditCode, IntArray]:
     """Return the rows that repeat an earlier id, and those that repeat all but a record number."""
     groups = factorize_text(parcel_ids)[0].astype(np.int64)
     repeated_ids = np.flatnonzero(~is_first_in_group(group_codes(groups)))
     rows = np.flatnonzero(np.isin(groups, groups[repeated_ids]))
     for name in table.names:  # each column splits the groups, and a row left alone drops out
-        if len(rows) and not name_suggests(name, "record number"):
-            cells = table.column_uncached(name).take(rows).equality_keys()
+        if len(rows) and dictionary[name].meaning is not Meaning.RECORD_NUMBER:
+            cells = table.column_uncached(name).as_written.take(rows).equality_keys()
             codes = group_codes(groups[rows], cells)
             groups[rows] = codes
             rows = rows[np.bincount(codes)[codes] > 1]
@@ -161,6 +189,7 @@ class AuditFinding:
     count: int
     examples: tuple[str, ...]
     placeholders: tuple[str, ...] = ()
+    unknown_values: str = ""  # a list of what the cells that are taken as unknown hold
 
 
 @dataclass(frozen=True)
@@ -169,34 +198,47 @@ class ColumnAudit:
 
     name: str
     kind: str
-    blank_count: int
+    blank_count: int  # as written
+    unknown_count: int
     suspect_count: int
     bars: tuple[float, ...]  # heights from 0 to 1: a histogram, or the most common levels
     summary: str
 
 
-def audit_table(table: Table, ids: TextArray) -> tuple[list[AuditFinding], list[ColumnAudit]]:
+def audit_table(
+    table: Table, ids: TextArray, dictionary: DataDictionary
+) -> tuple[list[AuditFinding], list[ColumnAudit]]:
     """Return the problems in a table, and a summary of each column. `ids` names the parcels."""
     findings = [
         AuditFinding("", code, len(rows), tuple(ids.take(rows[:3]).to_pylist()))
-        for code, rows in _find_duplicates(table, ids).items()
+        for code, rows in _find_duplicates(table, ids, dictionary).items()
         if len(rows)
     ]
     summaries = []
     for column in map(table.column_uncached, table.names):
-        suspects = find_suspect_cells(column)
-        for cells in suspects:
-            first = cells.rows[:3]
-            quoted = join_text('"', column.take(first).clean_text, '" at ', ids.take(first))
-            examples = tuple(quoted.to_pylist())
-            findings.append(
-                AuditFinding(column.name, cells.code, len(cells.rows), examples, cells.placeholders)
-            )
-        summaries.append(_summarize(column, sum(len(cells.rows) for cells in suspects)))
+        suspects = find_suspect_cells(column, dictionary[column.name])
+        findings += [_finding(column, cells, ids) for cells in suspects]
+        summaries.append(_summarize(column, suspects, dictionary))
     return findings, summaries
 
 
-def _summarize(column: Column, suspect_count: int) -> ColumnAudit:
+def _finding(column: Column, cells: SuspectCells, ids: TextArray) -> AuditFinding:
+    written, first = column.as_written, cells.rows[:3]
+    quoted = join_text('"', written.take(first).clean_text, '" at ', ids.take(first))
+    values = ""
+    if cells.code is AuditCode.UNKNOWN:
+        distinct = written.take(cells.rows).clean_text.unique()
+        named = distinct[:_MAX_VALUES_NAMED].to_pylist()
+        values = formatting.comma_list(named, total=len(distinct))
+    examples = tuple(quoted.to_pylist())
+    return AuditFinding(
+        column.name, cells.code, len(cells.rows), examples, cells.placeholders, values
+    )
+
+
+def _summarize(
+    column: Column, suspects: list[SuspectCells], dictionary: DataDictionary
+) -> ColumnAudit:
     values = column.sorted_numbers() if column.kind in ("number", "date") else np.empty(0)
     if len(values):
         low, median, high = values[np.rint(_QUANTILES * (len(values) - 1)).astype(np.intp)]
@@ -208,11 +250,14 @@ def _summarize(column: Column, suspect_count: int) -> ColumnAudit:
         levels, counts = column.level_counts()
         summary = formatting.pluralize(len(levels), "level")
         if counts.max(initial=0) > 1:
-            summary += f"; most common {levels[int(counts.argmax())].as_py()[:30]}"
+            level = label_level(column.name, levels[int(counts.argmax())].as_py(), dictionary)
+            summary += f"; most common {level[:30]}"
         counts = -np.sort(-counts)[:_SPARKLINE_BARS]
     bars = tuple((counts / counts.max(initial=1)).round(2).tolist())
-    blank_count = int(np.count_nonzero(column.blank()))
-    return ColumnAudit(column.name, column.kind, blank_count, suspect_count, bars, summary)
+    unknown = sum(len(cells.rows) for cells in suspects if cells.code is AuditCode.UNKNOWN)
+    blank = int(np.count_nonzero(column.blank())) - unknown
+    suspect = sum(len(cells.rows) for cells in suspects) - unknown
+    return ColumnAudit(column.name, column.kind, blank, unknown, suspect, bars, summary)
 
 
 def _format_day(day: float) -> str:

@@ -6,12 +6,16 @@ import numpy as np
 
 from appraisal import formatting
 from appraisal.arrays import FloatArray
+from appraisal.dictionary.applying import convert_unit, match_columns
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.labels import label_level
+from appraisal.dictionary.meanings import CHARACTERISTICS, VALUES, Meaning, Unit, conversion_factor
 from appraisal.tables.column import Column
 from appraisal.tables.levels import MAX_CATEGORY_LEVELS, UNKNOWN_CODE, Levels, natural_sort_key
-from appraisal.tables.names import name_suggests
 from appraisal.tables.table import Table
 
 _MIN_NOTABLE_GAP = 0.1
+_COMPARED = CHARACTERISTICS | VALUES | {Meaning.LATITUDE, Meaning.LONGITUDE}
 
 
 @dataclass(frozen=True)
@@ -27,24 +31,51 @@ class Representation:
     is_notable: bool  # the gap is large, and more than chance would give with this many sales
 
 
-def compare_tables(sales: Table, parcels: Table) -> list[Representation]:
-    """Compare the columns that both tables have. Those that differ most come first."""
-    results = [
-        compare_columns(sales.column_uncached(name), parcels.column_uncached(name))
-        for name in filter(parcels.find, sales.names)
-        if not (name_suggests(name, "id") or name_suggests(name, "record number"))
-    ]
+def compare_tables(
+    sales: Table, parcels: Table, dictionary: DataDictionary, parcels_dictionary: DataDictionary
+) -> list[Representation]:
+    """Compare the characteristics and values that both have. Those that differ most come first.
+
+    `dictionary` is that of the sales. Each table's dictionary must have been applied to it.
+    """
+
+    def compare(name: str) -> Representation | None:
+        match = matching_column(name, dictionary, parcels, parcels_dictionary)
+        if match is None:
+            return None
+        return compare_columns(sales.column_uncached(name), match, dictionary)
+
+    results = [compare(name) for name in sales.names if dictionary[name].meaning in _COMPARED]
     return sorted(filter(None, results), key=lambda result: (not result.is_notable, -result.gap))
 
 
-def compare_columns(sales: Column, parcels: Column) -> Representation | None:
+def matching_column(
+    name: str, dictionary: DataDictionary, other: Table, other_dictionary: DataDictionary
+) -> Column | None:
+    """Return another table's column of the same name or role, in the same unit, or None."""
+    match = other.find(name) or match_columns(other, other_dictionary, dictionary).get(name)
+    if not match:
+        return None
+    source, target = other_dictionary[match].unit, dictionary[name].unit
+    if conversion_factor(source or Unit.NONE, target or Unit.NONE) is None:
+        return None
+    return convert_unit(other.column_uncached(match), source, target)
+
+
+def compare_columns(
+    sales: Column, parcels: Column, dictionary: DataDictionary = NO_DICTIONARY
+) -> Representation | None:
     """Compare two columns. Returns None where that means nothing, as for dates or addresses."""
-    if sales.kind == parcels.kind == "number" and not name_suggests(sales.name, "code"):
+    if sales.kind == parcels.kind == "number":
         return _compare_numbers(sales.name, sales.sorted_numbers(), parcels.sorted_numbers())
-    return None if "date" in (sales.kind, parcels.kind) else _compare_levels(sales, parcels)
+    if "date" in (sales.kind, parcels.kind):
+        return None
+    return _compare_levels(sales, parcels, dictionary)
 
 
-def _compare_levels(sales: Column, parcels: Column) -> Representation | None:
+def _compare_levels(
+    sales: Column, parcels: Column, dictionary: DataDictionary
+) -> Representation | None:
     parcel_levels, parcel_counts = parcels.level_counts()
     if not 0 < len(parcel_levels) <= MAX_CATEGORY_LEVELS:
         return None
@@ -64,10 +95,11 @@ def _compare_levels(sales: Column, parcels: Column) -> Representation | None:
     # The expected distance of a random sample, Σ√(p / 2πn), plus a margin of 1 / √n.
     critical_value = 0.4 * np.sqrt(parcel_shares / n).sum() + 1 / np.sqrt(n)
     widest = int(np.abs(sale_shares - parcel_shares).argmax())
+    widest_label = label_level(sales.name, levels[widest], dictionary)
     return Representation(
         sales.name,
-        f"{sale_shares[widest]:.1%} {levels[widest]}",
-        f"{parcel_shares[widest]:.1%} {levels[widest]}",
+        f"{sale_shares[widest]:.1%} {widest_label}",
+        f"{parcel_shares[widest]:.1%} {widest_label}",
         gap,
         int(parcel_counts[unsold].sum()),
         tuple(parcel_levels.filter(unsold).to_pylist()),

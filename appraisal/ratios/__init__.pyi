@@ -16,6 +16,7 @@ from .standard import (
     describe_range as describe_range,
     guess_property_class as guess_property_class,
 )
+from .statistics import coefficient_of_dispersion as coefficient_of_dispersion
 from .study import RatioStudy as RatioStudy
 from .trimming import OutlierTrim as OutlierTrim
 from .verdicts import (

@@ -17,8 +17,9 @@ from appraisal.formula.syntax import node_label
 from appraisal.ratios.pairs import SaleValues, sales_at
 from appraisal.ratios.population import ParcelPopulation
 from appraisal.sales.exclusions import ManualScreen
+from appraisal.sales.outlier_screen import OutlierScreen
 from appraisal.sales.sample import SampleDefinition, screen_sales
-from appraisal.sales.screen_rules import ConditionScreen, OutlierScreen
+from appraisal.sales.screen_rules import ConditionScreen
 from appraisal.sales.screening import Screen, Screening
 from appraisal.sales.selection import (
     STRAY_DATE_REASON,

@@ -1,12 +1,13 @@
 from .description import describe_sample as describe_sample
 from .exclusions import sale_key as sale_key
+from .outlier_screen import OutlierScreen as OutlierScreen
 from .roles import (
     check_roles as check_roles,
     roles_from_names as roles_from_names,
     suggest_roles as suggest_roles,
 )
 from .sample import SampleDefinition as SampleDefinition, screen_sales as screen_sales
-from .screen_rules import CodesScreen as CodesScreen
+from .screen_rules import CodesScreen as CodesScreen, RangeScreen as RangeScreen
 from .screening import (
     Screen as Screen,
     Screening as Screening,

@@ -12,7 +12,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.response import Response
 from appraisal.formula.syntax import Node
 from appraisal.preparation.edits import Edit, EditContext, apply_edits
-from appraisal.sales.screen_rules import OutlierScreen
+from appraisal.sales.outlier_screen import OutlierScreen
 from appraisal.sales.screening import Screen, Screening, apply_screens
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.dates import date_to_day

@@ -13,6 +13,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
 from appraisal.preparation.edits import LevelRecode
 from appraisal.sales.exclusions import ManualScreen
+from appraisal.sales.outlier_screen import OutlierScreen
 from appraisal.sales.screen_rules import (
     BuiltAfterScreen,
     CodesScreen,
@@ -20,7 +21,6 @@ from appraisal.sales.screen_rules import (
     DateScreen,
     DuplicateScreen,
     MultiParcelScreen,
-    OutlierScreen,
     PriceScreen,
     RangeScreen,
     ResaleScreen,

@@ -17,6 +17,7 @@ from appraisal.formula.flags import Flag, FlagCode, Severity, raise_for_errors
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import Node, columns_in, node_label
 from appraisal.sales.exclusions import ManualScreen, sale_key
+from appraisal.sales.outlier_screen import OutlierScreen
 from appraisal.sales.sample import SampleDefinition, screen_sales
 from appraisal.sales.screen_rules import DateScreen
 from appraisal.sales.screening import Screening, screen_order
@@ -133,6 +134,19 @@ def describe_omissions(omissions: Sequence[Omission]) -> str:
     """Return a sentence that counts the rows left out for each reason, or "" if there are none."""
     parts = [f"{formatting.pluralize(item.count, 'row')} ({item.reason})" for item in omissions]
     return f"Left out: {formatting.comma_list(parts, 20)}." if parts else ""
+
+
+def describe_trimming(sales: SelectedSales, sample: SampleDefinition) -> str:
+    """Count the sales that outlier screens left out, for a model's figures. It is "" if none."""
+    reasons = {screen.describe() for screen in sample.screens if isinstance(screen, OutlierScreen)}
+    trimmed = sum(omission.count for omission in sales.omissions if omission.reason in reasons)
+    if not trimmed:
+        return ""
+    return (
+        f"Outlier rules left out {formatting.pluralize(trimmed, 'sale')}, or "
+        f"{trimmed / (trimmed + len(sales)):.1%}. The model's COD is of the other {len(sales):,}, "
+        "and would probably be higher with them."
+    )
 
 
 def describe_strays(sales: SelectedSales) -> str:

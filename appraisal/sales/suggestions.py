@@ -9,13 +9,13 @@ import numpy as np
 from appraisal.arrays import BoolArray, IntArray
 from appraisal.dictionary.meanings import Meaning
 from appraisal.errors import AppraisalError
+from appraisal.sales.outlier_screen import OutlierScreen
 from appraisal.sales.proposals import outliers, properties, transfers
 from appraisal.sales.proposals.remaining import RemainingSales
 from appraisal.sales.screen_rules import (
     CodesScreen,
     ConditionScreen,
     MultiParcelScreen,
-    OutlierScreen,
     RangeScreen,
 )
 from appraisal.sales.screening import Screen, Screening

@@ -24,11 +24,12 @@ _NOT_VALID = re.compile(
 )
 _YES = ("q", "y", "yes", "true")
 _MIN_SALES = 20
+_RECENT_SALES = 1_000
 _FEW_NOMINAL = 0.05
 _MANY_NOMINAL = 0.15
 _MIN_SHARE_OF_PRICES = 1 / 3
 _MAX_LEVEL_GAP = 0.05  # in log ratios
-_SIMILAR_SPREAD = 1.2
+_SIMILAR_SPREAD = 1.3
 _WIDER_SPREAD = 1.5
 
 
@@ -74,7 +75,7 @@ def _says_valid(text: str) -> bool:
 
 
 def _sales_by_code(table: Table, dictionary: DataDictionary, levels: Levels) -> pd.DataFrame:
-    """Return each transfer's code, whether its price is real, and its log ratio in its year."""
+    """Return each recent transfer's code, whether its price is real, and its log ratio."""
 
     def values(meaning: Meaning) -> FloatArray:
         name = table.find(dictionary.find(meaning) or "")
@@ -90,7 +91,10 @@ def _sales_by_code(table: Table, dictionary: DataDictionary, levels: Levels) -> 
     ratios[rows] = deviations(np.log(prior[rows] / prices[rows]), is_priced[rows], [], periods)
     codes = pd.Categorical.from_codes(levels.codes + 1, pd.Index(["", *levels.labels]))
     sales = pd.DataFrame({"code": codes, "priced": is_priced, "ratio": ratios})
-    return sales[(levels.codes >= 0) | (prices > 0) | (years > 0)]  # and not an unsold parcel
+    is_sale = (levels.codes >= 0) | (prices > 0) | (years > 0)  # and not an unsold parcel
+    if np.count_nonzero(years > 0) > _RECENT_SALES:  # old prices are low, and old codes differ
+        is_sale &= years >= np.sort(years[years > 0])[-_RECENT_SALES]
+    return sales[is_sale]
 
 
 def _evidence(sales: pd.DataFrame) -> _Evidence:

@@ -7,9 +7,9 @@ import numpy as np
 
 from appraisal.arrays import BoolArray
 from appraisal.dictionary.meanings import Meaning
+from appraisal.sales.outlier_screen import OutlierScreen
 from appraisal.sales.outliers import MIN_SALES_TO_TRIM
 from appraisal.sales.proposals.remaining import CLEAR_MAJORITY, RemainingSales
-from appraisal.sales.screen_rules import OutlierScreen
 from appraisal.sales.screening import Screen
 
 _MIN_SALES = 30

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 from django import forms
 
+from appraisal.dictionary import column_choices
 from appraisal.errors import AppraisalError
 from appraisal.preparation import (
     BlankFill,
@@ -21,7 +22,6 @@ from appraisal.tables import MAX_CATEGORY_LEVELS, Column, profile_column
 from models_app.core.forms import (
     errors_to_form,
     expression_field,
-    name_choices,
     reason_field,
     set_choices,
 )
@@ -46,6 +46,10 @@ class EditForm(forms.Form):
     def column(self) -> Column:
         return self.file.table.column(self.column_name)
 
+    @property
+    def label(self) -> str:
+        return self.file.dictionary.label(self.column_name)
+
     def build_edit(self, reason: str) -> Edit:
         raise NotImplementedError
 
@@ -54,7 +58,7 @@ class EditForm(forms.Form):
         kind = self.column.kind
         became_text = result.kind == "text" and kind in ("number", "date")
         if became_text or result.unreadable().sum() > self.column.unreadable().sum():
-            raise AppraisalError(f"{self.column_name} holds {kind}s, and that is not one.")
+            raise AppraisalError(f"{self.label} holds {kind}s, and that is not one.")
 
     def clean(self) -> None:
         if self.errors:
@@ -63,7 +67,9 @@ class EditForm(forms.Form):
             self.edit = self.build_edit(self.cleaned_data["reason"])
             for name in self.edit.input_columns():
                 self.file.table.column(name)  # raises if it is missing; a replay would just skip
-            trial = replace(self.sample.definition, id=self.file.id_expressions, edits=(self.edit,))
+            ids, edits = self.file.id_expressions, (self.edit,)
+            # The file has been read by its own dictionary already.
+            trial = replace(self.sample.definition, id=ids, columns=(), edits=edits)
             self.check_result(trial.read_transfers(self.file.table).table.column(self.edit.column))
 
 
@@ -80,14 +86,14 @@ class CellCorrectionForm(EditForm):
     def build_edit(self, reason: str) -> Edit:
         parcel, old = self.cleaned_data["parcel"], self.cleaned_data["old"]
         rows = np.flatnonzero(np.asarray(pc.equal(self.file.parcel_ids, parcel)))
-        cells = self.column.take(rows).clean_text.fill_null("").unique().to_pylist()
+        cells = self.column.as_written.take(rows).clean_text.fill_null("").unique().to_pylist()
         if not cells:
             raise AppraisalError(f'There is no parcel "{parcel}" in this file.')
         if not old and len(cells) == 1:
             old = cells[0]
         if old not in cells:
             listed = ", ".join(f'"{cell}"' for cell in cells[:6])
-            raise AppraisalError(f"That parcel's {self.column_name} is {listed}. Say which to fix.")
+            raise AppraisalError(f"That parcel's {self.label} is {listed}. Say which to fix.")
         name, new = self.column_name, self.cleaned_data["new"]
         return CellCorrection(column=name, parcel=parcel, old=old, new=new, reason=reason)
 
@@ -102,7 +108,9 @@ class BlankFillForm(EditForm):
     def __init__(self, sample: ProjectSample, *args: Any) -> None:
         super().__init__(sample, *args)
         categories = [c.name for c in sample.columns if c.distinct <= MAX_CATEGORY_LEVELS]
-        set_choices(self, "by", name_choices(categories, "The whole sample"))
+        set_choices(
+            self, "by", [("", "The whole sample"), *column_choices(categories, sample.dictionary)]
+        )
 
     def build_edit(self, reason: str) -> Edit:
         value, by = self.cleaned_data["value"], self.cleaned_data["by"]
@@ -122,7 +130,7 @@ class LevelRecodeForm(EditForm):
         """Return each level, its number of rows, and the name that was typed for it."""
         if profile_column(self.column).distinct > _MAX_LEVELS_TO_RECODE:
             return []
-        counts = self.column.levels().counts()
+        counts = self.column.as_written.levels().counts()
         return [(level, n, self.data.get(f"level {level}", level)) for level, n in counts.items()]
 
     def build_edit(self, reason: str) -> Edit:

@@ -4,14 +4,15 @@ from typing import Any, ClassVar
 
 from django import forms
 
+from appraisal.dictionary import Meaning, column_choices, label_level
 from appraisal.sales import Screen
 from appraisal.serialization import from_data
+from appraisal.tables import ColumnProfile
 from models_app.core.forms import (
     DateInput,
     code_choices,
     errors_to_form,
     expression_field,
-    name_choices,
     reason_field,
     selected_codes,
     set_choices,
@@ -44,13 +45,20 @@ class ScreenForm(forms.Form):
         self.order_fields([name for name in self.fields if name != "reason"])
         self.columns = {
             "any": [column.name for column in sample.columns],
-            "numbers": [column.name for column in sample.columns if column.type == "number"],
+            "numbers": [column.name for column in sample.columns if self._is_quantity(column)],
             "codes": [column.name for column in sample.columns if column.distinct <= _MAX_CODES],
         }
         for field in self.fields.values():
             if isinstance(field, _ColumnField):
                 blank = "Choose…" if field.required else "None"
-                field.choices = name_choices(self.columns[field.kind], blank)
+                field.choices = [
+                    ("", blank),
+                    *column_choices(self.columns[field.kind], sample.dictionary),
+                ]
+
+    def _is_quantity(self, column: ColumnProfile) -> bool:
+        is_code = self.sample.dictionary[column.name].is_code
+        return column.type == "number" if is_code is None else not is_code
 
     def screen_data(self) -> dict[str, Any]:
         return {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
@@ -78,7 +86,11 @@ class CodesScreenForm(ScreenForm):
         super().__init__(sample, data)
         name = self["column"].value()
         if name in self.columns["codes"]:
-            set_choices(self, "valid", code_choices(sample.edited_table.column(name).levels()))
+            choices = [
+                (code, label_level(name, code, sample.dictionary) + text.removeprefix(code))
+                for code, text in code_choices(sample.edited_table.column(name).levels())
+            ]
+            set_choices(self, "valid", choices)
 
     def screen_data(self) -> dict[str, Any]:
         return super().screen_data() | {"valid": selected_codes(self.cleaned_data["valid"])}
@@ -141,18 +153,64 @@ class BuiltAfterScreenForm(ScreenForm):
 class OutlierScreenForm(ScreenForm):
     title = "Outliers"
     rule = "outliers"
-    measure = forms.ChoiceField(choices=_MEASURES)
+    measure = forms.ChoiceField(choices=_MEASURES, initial="price")
     column = _ColumnField("The units, or the value", "numbers", required=False)
     method = forms.ChoiceField(
         choices=[("iqr", "Interquartile ranges"), ("sd", "Standard deviations")],
+        initial="iqr",
         help_text="An interquartile range is the spread of the middle half of the sales. "
         "Unlike a standard deviation, the outliers themselves do not widen it.",
     )
     multiple = forms.FloatField(label="How many", initial=3, min_value=0.1, max_value=100)
-    by = _ColumnField("Within each", required=False)
     log = forms.BooleanField(
         label="In logs, so that half and double are equally far out", initial=True, required=False
     )
+    by = _ColumnField("Within each", required=False)
+    period = forms.ChoiceField(
+        label="And within each period",
+        choices=[("", "None"), ("year", "Year"), ("quarter", "Quarter")],
+        required=False,
+    )
+    pool = forms.BooleanField(
+        label="Judge a group of under 30 sales with a wider one", required=False
+    )
+    neighborhood = _ColumnField("Allow for the level of each neighborhood in", required=False)
+    margin = forms.FloatField(
+        label="Keep any sale this near its median, in percent",
+        min_value=0,
+        max_value=1000,
+        required=False,
+    )
+    max_share = forms.FloatField(
+        label="Trim at most, in percent of the sales", min_value=0.1, max_value=100, required=False
+    )
+    year_built = _ColumnField("Keep low ratios of new buildings, by", "numbers", required=False)
+    improvements = _ColumnField(
+        "Keep low ratios of those valued as lots, by", "numbers", required=False
+    )
+
+    def __init__(self, sample: ProjectSample, data: Any = None) -> None:
+        """Start from a rule on the ratio to the prior value, if there is one."""
+        super().__init__(sample, data)
+        find = sample.dictionary.find
+        if find(Meaning.PRIOR_VALUE):
+            is_dated = bool(sample.definition.date)
+            self.initial = {
+                "measure": "ratio",
+                "column": find(Meaning.PRIOR_VALUE),
+                "by": find(Meaning.PROPERTY_CLASS),
+                "period": "year" if is_dated else None,
+                "pool": True,
+                "neighborhood": find(Meaning.NEIGHBORHOOD),
+                "margin": 25,
+                "max_share": 10,
+                "year_built": find(Meaning.YEAR_BUILT) if is_dated else None,
+                "improvements": find(Meaning.PRIOR_IMPROVEMENTS),
+            }
+
+    def screen_data(self) -> dict[str, Any]:
+        data = super().screen_data()
+        return data | {key: data[key] / 100 for key in ("margin", "max_share") if key in data}
 
 
 class RangeScreenForm(ScreenForm):

@@ -1,7 +1,6 @@
 """The audit page, and a page for each column with its suspect cells and the forms to edit it."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import repeat
 
 from django.contrib import messages
@@ -10,6 +9,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from appraisal.charts import Figure, histogram_figure, levels_figure
+from appraisal.dictionary import apply_dictionary, label_sentence
 from appraisal.exploration import PlotAxis
 from appraisal.preparation import (
     SuspectCells,
@@ -17,6 +17,7 @@ from appraisal.preparation import (
     compare_tables,
     count_changed_cells,
     find_suspect_cells,
+    matching_column,
 )
 from appraisal.sales import Transfers
 from appraisal.tables import MAX_CATEGORY_LEVELS, Column, profile_column
@@ -45,29 +46,35 @@ def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         add_decision(sample.project, form.edit, current_user(request))
         return redirect("audit", sample.project.pk)
     definition = sample.definition
-    counts = count_changed_cells(sample.raw_table, definition.edits, definition.edit_context)
+    unedited = apply_dictionary(sample.raw_table, sample.dictionary)
+    counts = count_changed_cells(unedited, definition.edits, definition.edit_context)
     with open_audit_files(sample, request.GET.get("of") == "parcels") as files:
-        dataset = files.parcels_dataset
-        parcels_key = (dataset.parquet.name, dataset.roles.id) if dataset else None
+        dataset, audited = files.parcels_dataset, files.audited
+        parcels_key = (dataset.parquet.name, dataset.description_key) if dataset else None
         findings, columns = sample.cached(
             ("audit", files.of_parcels, parcels_key),
-            lambda: audit_table(files.audited.table, files.audited.parcel_ids),
+            lambda: audit_table(audited.table, audited.parcel_ids, audited.dictionary),
         )
         context = {
             "sample": sample,
             "files": files,
+            "dictionary": audited.dictionary,
             "findings": findings,
             "columns": columns,
             "edits": list(zip(sample.decisions_of_kind("edits"), counts, strict=True)),
             "undone": undone_decisions(sample.project, "edits"),
             "form": form,
         }
-        if files.parcels:
-            if len(files.parcels.table) > _MAX_INLINE_PARCELS and "compared" not in request.GET:
+        if parcels := files.parcels:
+            if len(parcels.table) > _MAX_INLINE_PARCELS and "compared" not in request.GET:
                 context["comparison_deferred"] = True
             else:
-                compare = partial(compare_tables, files.sales.table, files.parcels.table)
-                context["comparisons"] = sample.cached(("comparisons", parcels_key), compare)
+                context["comparisons"] = sample.cached(
+                    ("comparisons", parcels_key),
+                    lambda: compare_tables(
+                        files.sales.table, parcels.table, sample.dictionary, parcels.dictionary
+                    ),
+                )
         return render_project_page(request, sample.project, "data", "samples/audit", **context)
 
 
@@ -84,11 +91,12 @@ def column_detail(request: HttpRequest, sample: ProjectSample) -> HttpResponseBa
             form = form_class(sample, editable, column.name, data)
             if form.is_valid():
                 message = record_edit(sample, files.parcels, form.edit, current_user(request))
-                messages.success(request, message)
+                messages.success(request, label_sentence(message, editable.dictionary))
                 return redirect(_return_url(request, sample, column))
             forms[str(form.prefix)] = form
         forms["correct"].initial = {key: request.GET.get(key) for key in ("parcel", "old")}
-        suspects = find_suspect_cells(column)
+        dictionary = files.audited.dictionary
+        suspects = find_suspect_cells(column, dictionary[column.name])
         if wants_full_table(request, "odd"):
             rows = _list_cells(files.audited, column, suspects)
             return rows_csv_download(("row", "parcel", "reads", "what"), rows, "odd-cells.csv")
@@ -96,7 +104,9 @@ def column_detail(request: HttpRequest, sample: ProjectSample) -> HttpResponseBa
         is_plottable = column.kind != "text" or profile.distinct <= MAX_CATEGORY_LEVELS
         context: dict[str, object] = {
             "files": files,
+            "dictionary": dictionary,
             "profile": profile,
+            "unknown_count": int(column.unknown().sum()),
             "suspects": suspects,
             "cells": list(_list_cells(files.audited, column, suspects, _MAX_CELLS_LISTED)),
             "has_more_cells": any(len(cells.rows) > _MAX_CELLS_LISTED for cells in suspects),
@@ -121,17 +131,20 @@ def _list_cells(
         rows = cells.rows[:limit]
         row_numbers = transfers.table.row_numbers[rows].tolist()
         parcels = transfers.parcel_ids.take(rows).to_pylist()
-        contents = column.take(rows).clean_text.to_pylist()
+        contents = column.as_written.take(rows).clean_text.to_pylist()
         yield from zip(row_numbers, parcels, contents, repeat(cells.code.value))
 
 
 def _distribution_figure(files: AuditFiles, column: Column) -> Figure:
     """Return the column's distribution, with sales beside parcels if both files have it."""
-    name = column.name
+    name, dictionary = column.name, files.audited.dictionary
     first, second = column, None
-    if files.parcels and files.parcels.table.find(name) and files.sales.table.find(name):
-        first, second = files.sales.table.column(name), files.parcels.table.column(name)
+    other = files.sales if files.audited is files.parcels else files.parcels
+    if other and (match := matching_column(name, dictionary, other.table, other.dictionary)):
+        first, second = (match, column) if other is files.sales else (column, match)
     if column.kind in ("number", "date"):
-        variable = PlotAxis(name, first.values, is_date=column.kind == "date")
+        title = dictionary.label_with_unit(name)
+        variable = PlotAxis(title, first.values, is_date=column.kind == "date")
         return histogram_figure(variable, None if second is None else second.values)
-    return levels_figure(name, first.levels(), None if second is None else second.levels())
+    parcel_levels = None if second is None else second.levels()
+    return levels_figure(name, first.levels(), parcel_levels, dictionary)

@@ -13,15 +13,18 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from appraisal.arrays import IntArray
+from appraisal.dictionary import DataDictionary, label_level
 from appraisal.errors import AppraisalError
 from appraisal.exports import write_screened_rows
 from appraisal.sales import Transfers, import_omissions, sale_key, screen_columns, screen_order
+from appraisal.tables import Column
 from models_app.core.downloads import generated_download, tables_csv_download
 from models_app.core.pages import current_user, parse_int, render_project_page
 from models_app.core.pagination import requested_sort, sort_indices, wants_full_table
 from models_app.datasets.models.decision import Decision
 from models_app.datasets.services.decisions import add_decision, undo_decisions, undone_decisions
 from models_app.samples.forms.screens import SCREEN_FORMS, ScreenForm
+from models_app.samples.rule_notes import describe_rule, rule_notes
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 
@@ -36,11 +39,14 @@ def screening(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     if form and form.is_valid() and form.screen:
         add_decision(sample.project, form.screen, current_user(request))
         return redirect("screening", sample.project.pk)
+    notes = rule_notes(sample)
     context = _waterfall(sample) | {
         "sample": sample,
+        "dictionary": sample.dictionary,
         "form": form,
         "rules": [(rule, form_class.title) for rule, form_class in SCREEN_FORMS.items()],
         "suggestions": sample.suggestions,
+        "suggested": [(item, notes[item.screen]) for item in sample.suggestions],
         "undone": undone_decisions(sample.project, "screens"),
     }
     return render_project_page(request, sample.project, "data", "samples/screening", **context)
@@ -56,8 +62,14 @@ def _waterfall(sample: ProjectSample) -> dict[str, Any]:
     steps: list[dict[str, Any]] = [
         {"label": f"Not a record: {item.reason}", "count": item.count} for item in unread
     ]
+    notes = rule_notes(sample)
     steps += [
-        {"decision": decisions[index], "count": counts[index], "error": errors.get(index)}
+        {
+            "decision": decisions[index],
+            "note": notes[sample.definition.screens[index]],
+            "count": counts[index],
+            "error": errors.get(index),
+        }
         for index in screen_order(sample.definition.screens)
     ]
     context: dict[str, Any] = {"waterfall": steps}
@@ -132,6 +144,7 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
     positions = np.flatnonzero(sample.screening.excluded_by == index)
     names = list(filter(sample.edited_table.find, screen_columns(decisions[index].step)))
     titles = {f"column{i}": name for i, name in enumerate(names)}
+    dictionary = sample.dictionary
     columns = _sort_columns(sample.transfers, positions, titles)
     sort = requested_sort(request, columns, "row")
     order = sort_indices(columns[sort.removeprefix("-")], sort)
@@ -141,14 +154,25 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
     page_number = parse_int(request.GET.get("page"), 1)
     page_obj = Paginator(positions[order], _PAGE_SIZE).get_page(page_number)
     listed = sample.edited_table.take(np.asarray(page_obj.object_list))
-    cells = [listed.column(name).text.to_pylist() for name in names]
+    cells = [_labeled_cells(listed.column(name), dictionary) for name in names]
     rows = [
         (listed.row_numbers[i], sale_key(sample.transfers, position), [texts[i] for texts in cells])
         for i, position in enumerate(page_obj.object_list)
     ]
-    context = {"decision": decisions[index], "page_obj": page_obj, "titles": titles, "rows": rows}
-    context["sort"] = sort
+    context = {
+        "decision": decisions[index],
+        "rule": describe_rule(decisions[index].step, dictionary),
+        "page_obj": page_obj,
+        "titles": {key: dictionary.label_with_unit(name) for key, name in titles.items()},
+        "rows": rows,
+        "sort": sort,
+    }
     return render_project_page(request, sample.project, "data", "samples/left_out", **context)
+
+
+def _labeled_cells(column: Column, dictionary: DataDictionary) -> list[str]:
+    cells = column.as_written.text.fill_null("").to_pylist()
+    return [label_level(column.name, cell, dictionary) if cell else "" for cell in cells]
 
 
 def _sort_columns(sales: Transfers, rows: IntArray, titles: dict[str, str]) -> dict[str, pa.Array]:
@@ -160,7 +184,7 @@ def _sort_columns(sales: Transfers, rows: IntArray, titles: dict[str, str]) -> d
         "price": pa.array(sales.price[rows], from_pandas=True),
     }
     for key, name in titles.items():
-        column = sales.table.column(name).take(rows)
+        column = sales.table.column(name).as_written.take(rows)
         all_numbers = column.kind == "number" and not column.unreadable().any()
         columns[key] = pa.array(column.values, from_pandas=True) if all_numbers else column.text
     return columns

@@ -84,17 +84,42 @@ def test_the_roles_form_still_owns_its_validity_rule_after_a_recode(office):
     assert decision.step.valid == ("East", "Eastside")
 
 
-def test_the_audit_blanks_a_size_of_zero_only_when_asked(office):
+def add_houses_with_no_lot(office):
     frame = houses(400).rename(columns={"lot": "lot_sf"})
     frame.loc[:4, "lot_sf"] = 0
     office.add_dataset(frame)
+
+
+def test_a_size_of_zero_is_listed_as_unknown_under_its_label(office):
+    add_houses_with_no_lot(office)
     page = office.get("audit/")
-    assert [finding.placeholders for finding in page.context["findings"]] == [("0",)]
+    assert [(finding.column, finding.count) for finding in page.context["findings"]] == [
+        ("lot_sf", 5)
+    ]
+    assert re.search(r">Lot size</a>.{0,40}Taken as unknown where it is 0", page.text)
     assert not Decision.objects.exists()
-    fields = re.findall(r'name="(level 0|recode-reason|to_audit)"(?: value="(.*?)")?', page.text)
-    context = post_edit(office, "lot_sf", dict(fields, recode="")).context
+
+
+def test_an_unknown_cell_is_corrected_from_what_the_file_says(office):
+    add_houses_with_no_lot(office)
+    assert "parcel=000000&amp;old=0" in office.get("audit/column/", name="lot_sf").text
+    post_edit(office, "lot_sf", CORRECT | {"correct-new": "5000"})
+    context = office.get("audit/").context
     ((decision, cell_count),) = context["edits"]
-    assert (decision.step.levels, cell_count) == ({"0": ""}, 5)
+    assert (decision.step.old, cell_count, context["findings"][0].count) == ("0", 1, 4)
+
+
+def test_the_audit_blanks_a_word_for_unknown_only_when_asked(office):
+    frame = houses(400)
+    frame.loc[:4, "nbhd"] = "Unk"
+    office.add_dataset(frame)
+    page = office.get("audit/")
+    assert [finding.placeholders for finding in page.context["findings"]] == [("Unk",)]
+    assert not Decision.objects.exists()
+    fields = re.findall(r'name="(level Unk|recode-reason|to_audit)"(?: value="(.*?)")?', page.text)
+    context = post_edit(office, "nbhd", dict(fields, recode="")).context
+    ((decision, cell_count),) = context["edits"]
+    assert (decision.step.levels, cell_count) == ({"Unk": ""}, 5)
     assert not context["findings"]
 
 

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from appraisal.ratios.statistics import coefficient_of_dispersion
-from appraisal.sales.screen_rules import MultiParcelScreen, OutlierScreen
+from appraisal.sales.outlier_screen import OutlierScreen
+from appraisal.sales.screen_rules import MultiParcelScreen
 from appraisal.tables.frames import as_table
 from appraisal.trends.adjustment import TimeAdjustment
 from appraisal.valuation.estimator import ParcelEstimator
