@@ -36,10 +36,37 @@ def shares_deed(
     Unless `exact`, a deed is the same whatever its case, punctuation and leading zeros, and with
     or without a prefix.
     """
+    cells = [column.text for column in columns]
+    if exact:
+        return _shares_spelling(cells, keys, parcels, exact)
+    # Every spelling of a deed has the same digits from 1 to 9, which rules out most rows quickly.
+    digits = [factorize_text(_nonzero_digits(texts))[0] for texts in cells]
+    rows = np.flatnonzero(_has_several_parcels(group_codes(*keys, *digits), parcels))
+    shared = np.zeros(len(parcels), bool)
+    if len(rows):
+        cells = [texts.take(rows) for texts in cells]
+        shared[rows] = _shares_spelling(cells, [key[rows] for key in keys], parcels[rows], exact)
+    return shared
+
+
+def _nonzero_digits(cells: TextArray) -> TextArray:
+    """Return each cell with all but its digits from 1 to 9 removed. A regex is ten times slower."""
+    cells = pa.concat_arrays([cells.fill_null("").cast(pa.large_string())])
+    _, offsets, data = cells.buffers()
+    characters = np.frombuffer(data, np.uint8)
+    positions = np.flatnonzero((characters > ord("0")) & (characters <= ord("9")))
+    starts = positions.searchsorted(np.frombuffer(offsets, np.int64, len(cells) + 1))
+    buffers = [None, pa.py_buffer(starts.astype(np.int64)), pa.py_buffer(characters[positions])]
+    return pa.Array.from_buffers(pa.large_string(), len(cells), buffers)
+
+
+def _shares_spelling(
+    columns: Sequence[TextArray], keys: Sequence[FloatArray], parcels: IntArray, exact: bool
+) -> BoolArray:
     has_deed = np.ones(len(parcels), bool)
     comparisons = []
-    for column in columns:
-        codes, texts = factorize_text(column.text)  # a blank's code is -1
+    for cells in columns:
+        codes, texts = factorize_text(cells)  # a blank's code is -1
         has_deed &= ~np.append(match_regex(texts, _NO_DEED), True)[codes]
         comparisons.append([_Spellings(codes)] * 3 if exact else _comparisons(codes, texts))
     shared = np.zeros(len(parcels), bool)
@@ -62,8 +89,6 @@ def _has_several_parcels(deeds: IntArray, parcels: IntArray) -> BoolArray:
 def _comparisons(codes: IntArray, texts: TextArray) -> list[_Spellings]:
     """Return three comparisons: in full, without any prefix, and without prefix or punctuation."""
     is_number = np.asarray(pc.ascii_is_decimal(texts))
-    if _has_one_format(texts, is_number):
-        return [_Spellings(codes)] * 3
     others = pc.utf8_upper(texts.filter(~is_number))
     numbers = pc.utf8_ltrim(texts, "0")
 
@@ -72,10 +97,7 @@ def _comparisons(codes: IntArray, texts: TextArray) -> list[_Spellings]:
         by_row = np.append(key_codes, -1)[codes]
         return _Spellings(by_row, None if is_plain is None else np.append(is_plain, False)[codes])
 
-    def without(pattern: str, cells: TextArray) -> TextArray:
-        return pc.replace_substring_regex(cells, pattern, "")
-
-    # "Bk 0012, p. 7a" becomes "BK12-P7-A": a dash follows each number but the last.
+    # "Bk 0012, p. 7a" becomes "BK12-P7-A".
     dashed = pc.replace_substring_regex(others, r"0*(\d+)[^\pL\d]*|[^\pL\d]+", r"\1-")
     dashed = pc.utf8_trim(pc.replace_substring_regex(dashed, r"(\pL)-", r"\1"), "-")
     in_full = unprefixed = run_together = compare(dashed)
@@ -84,18 +106,9 @@ def _comparisons(codes: IntArray, texts: TextArray) -> list[_Spellings]:
         bare = pc.replace_substring_regex(dashed, r"\pL+(\d)", r"\1")
         unprefixed = compare(bare, is_plain=~has_prefix)
     if is_number.any() and match_regex(others, r"\d\D+\d").any():
-        digits = pc.utf8_ltrim(without(r"^\D+|[^\pL\d]+", others), "0")
+        digits = pc.utf8_ltrim(pc.replace_substring_regex(others, r"^\D+|[^\pL\d]+", ""), "0")
         run_together = compare(digits, is_plain=is_number)
     return [in_full, unprefixed, run_together]
-
-
-def _has_one_format(texts: TextArray, is_number: BoolArray) -> bool:
-    """Return whether different texts must be different deeds, which saves rewriting them all."""
-    if is_number.all():
-        return not pc.any(pc.starts_with(texts, "0")).as_py()
-    first = texts[0].as_py()
-    pattern = "".join(r"\d" if char.isdecimal() else rf"\x{{{ord(char):x}}}" for char in first)
-    return bool(match_regex(texts, f"^{pattern}$").all())
 
 
 def deed_column_sets(table: Table, names: Sequence[str]) -> list[tuple[str, ...]]:
@@ -133,7 +146,7 @@ def deed_column_sets(table: Table, names: Sequence[str]) -> list[tuple[str, ...]
     return results
 
 
-def _deed_codes(cells: pa.Array) -> IntArray:
+def _deed_codes(cells: TextArray) -> IntArray:
     """Return a code for each cell's text, or -1 if it names no deed."""
     codes, texts = factorize_text(cells)
     return np.where(np.append(match_regex(texts, _NO_DEED), True)[codes], -1, codes)

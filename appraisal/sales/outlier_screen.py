@@ -13,7 +13,7 @@ from appraisal.errors import AppraisalError
 from appraisal.sales.outliers import deviations, fences, most_extreme
 from appraisal.sales.screen_rules import BaseScreen
 from appraisal.sales.transfers import Transfers
-from appraisal.tables.dates import calendar_years, months_since_1970
+from appraisal.tables.dates import months_since_1970
 from appraisal.tables.groups import group_codes
 
 _NEW_BUILDING_YEARS = 5  # a prior value may be a whole revaluation cycle old
@@ -116,7 +116,7 @@ class OutlierScreen(BaseScreen):
         is_new = np.zeros(len(sales.table), bool)
         if self.measure == "ratio" and self.year_built:
             built = sales.table.column(self.year_built).numbers()
-            is_new |= built >= calendar_years(sales.require_days()) - _NEW_BUILDING_YEARS
+            is_new |= built >= sales.years - _NEW_BUILDING_YEARS
         if self.measure == "ratio" and self.improvements and self.column:
             total = sales.table.column(self.column).numbers()
             is_new |= sales.table.column(self.improvements).numbers() < MIN_BUILDING_SHARE * total
@@ -132,5 +132,5 @@ class OutlierScreen(BaseScreen):
             measure = measure / other if self.measure == "per-unit" else other / measure
         if self.measure == "ratio" and self.year_built:  # the value may be of a later building
             built = sales.table.column(self.year_built).numbers()
-            measure = np.where(built > calendar_years(sales.require_days()), np.nan, measure)
+            measure = np.where(built > sales.years, np.nan, measure)
         return np.log(measure) if self.log else measure

@@ -23,7 +23,7 @@ from appraisal.preparation.join import match_count_column
 from appraisal.sales.deeds import shares_deed
 from appraisal.sales.transfers import DAYS_PER_MONTH, Transfers
 from appraisal.serialization import stored_as
-from appraisal.tables.dates import calendar_years, date_to_day
+from appraisal.tables.dates import date_to_day
 from appraisal.tables.groups import group_codes, is_first_in_group
 
 _MAX_CODES_LISTED = 6
@@ -257,7 +257,7 @@ class BuiltAfterScreen(BaseScreen):
 
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         built = sales.table.column(self.column).numbers()
-        sold = calendar_years(sales.require_days())
+        sold = sales.years
         return (built >= MIN_YEAR_BUILT) & (built <= sold) if self.land else built > sold
 
 

@@ -15,6 +15,7 @@ from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.identity import read_parcel_ids
 from appraisal.formula.syntax import Node
 from appraisal.sales.stray_dates import latest_sale_day
+from appraisal.tables.dates import calendar_years
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text
 
@@ -56,6 +57,11 @@ class Transfers:
         if self.date_node is None:
             raise AppraisalError("This needs the sale date. Say which column holds it.")
         return self.days
+
+    @cached_property
+    def years(self) -> FloatArray:
+        """The year of each sale. Raises AppraisalError as `require_days` does."""
+        return calendar_years(self.require_days())
 
     @cached_property
     def parcel_ids(self) -> TextArray:

@@ -1,6 +1,6 @@
 import pytest
 
-from appraisal.cache import cache
+from appraisal.cache import clear_cache
 from appraisal.sales import deeds, screen_rules
 from models_app.modeling.services import open_diagnostic_context
 from tests.support.tables import houses
@@ -22,7 +22,7 @@ def old_run(office, monkeypatch):
         patch.setattr(screen_rules, "shares_deed", shares_spelling)
         office.post("screening/", rule)
         run = office.make_run("area", "age(built)")
-    cache.clear()
+    clear_cache()
     assert (run.results.summary.n, office.get("screening/").context["remaining"]) == (118, 117)
     return run
 
@@ -33,5 +33,5 @@ def test_a_stored_run_keeps_the_sales_that_it_stored(old_run):
 
 
 def test_the_ratio_study_of_a_stored_run_has_all_its_sales(office, old_run):
-    study = office.get(f"runs/{old_run.pk}/ratios/").context["study"]
+    study = office.get("ratios/", run=old_run.pk).context["study"]
     assert len(study.pairs) == 118
