@@ -5,6 +5,7 @@ from .applying import (
     describe_unknown_cells as describe_unknown_cells,
 )
 from .class_words import HOMES as HOMES, PropertyKind as PropertyKind
+from .contents import MAX_VALIDITY_CODES as MAX_VALIDITY_CODES
 from .definitions import (
     NO_DICTIONARY as NO_DICTIONARY,
     ColumnDefinition as ColumnDefinition,

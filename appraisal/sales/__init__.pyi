@@ -1,11 +1,7 @@
 from .description import describe_sample as describe_sample
 from .exclusions import sale_key as sale_key
 from .outlier_screen import OutlierScreen as OutlierScreen
-from .roles import (
-    check_roles as check_roles,
-    roles_from_names as roles_from_names,
-    suggest_roles as suggest_roles,
-)
+from .roles import check_roles as check_roles
 from .sample import SampleDefinition as SampleDefinition, screen_sales as screen_sales
 from .screen_rules import CodesScreen as CodesScreen, RangeScreen as RangeScreen
 from .screening import (
@@ -30,7 +26,6 @@ from .suggestions import ScreenSuggestion as ScreenSuggestion, suggest_screens a
 from .term_preview import TermPreview as TermPreview, preview_term as preview_term
 from .transfers import Transfers as Transfers
 from .valid_codes import (
-    MAX_VALIDITY_CODES as MAX_VALIDITY_CODES,
     UNQUALIFIED_REASON as UNQUALIFIED_REASON,
     suggest_valid_codes as suggest_valid_codes,
 )

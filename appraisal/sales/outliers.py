@@ -61,11 +61,12 @@ def fences(
         needed = np.bincount(codes[rows], minlength=codes.max() + 1)[codes] > 0
         groups = pd.Series(values[needed]).groupby(codes[needed])
         if method == "iqr":
-            lower, upper = groups.quantile([0.25, 0.75]).to_numpy().reshape(-1, 2).T
-            spread = upper - lower
+            quartiles = groups.quantile(np.array([0.25, 0.75]))
+            lower, upper = quartiles.to_numpy(np.float64).reshape(-1, 2).T
+            spread = np.asarray(upper - lower, np.float64)
         else:
-            lower = upper = groups.mean().to_numpy()
-            spread = groups.std().to_numpy()
+            lower = upper = groups.mean().to_numpy(np.float64)
+            spread = groups.std().to_numpy(np.float64)
         counts = groups.count()
         least = MIN_SALES_TO_TRIM if codes is groupings[-1] else _MIN_SALES_FOR_OWN_FENCES
         reach = np.where((counts >= least) & (spread > 0), multiple * spread, np.nan)

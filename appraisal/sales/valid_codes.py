@@ -15,7 +15,6 @@ from appraisal.tables.dates import calendar_years
 from appraisal.tables.levels import Levels
 from appraisal.tables.table import Table
 
-MAX_VALIDITY_CODES = 100
 UNQUALIFIED_REASON = "Not coded as an arm's-length sale"
 _VALID = re.compile(r"\b(normal|valid|qualified|arm ?s? ?length|market|usable|good sale)\b")
 _NOT_VALID = re.compile(

@@ -47,7 +47,7 @@ class RemainingSales:
         """
         priced = self.mask & ~self._is_nominal
         sales = priced if priced.any() else self.mask
-        return np.count_nonzero(rows & sales) / max(np.count_nonzero(sales), 1)
+        return int(np.count_nonzero(rows & sales)) / max(int(np.count_nonzero(sales)), 1)
 
     @property
     def days(self) -> FloatArray:

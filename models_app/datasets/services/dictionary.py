@@ -6,6 +6,7 @@ from dataclasses import replace
 from django.utils import timezone
 
 from appraisal.dictionary import (
+    MAX_VALIDITY_CODES,
     ROLES,
     ColumnDefinition,
     DataDictionary,
@@ -15,7 +16,6 @@ from appraisal.dictionary import (
 )
 from appraisal.errors import AppraisalError, error_context
 from appraisal.sales import (
-    MAX_VALIDITY_CODES,
     SampleDefinition,
     Screening,
     adjust_for_time,

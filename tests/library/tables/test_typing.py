@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
+from appraisal.dictionary.suggestion import suggest_dictionary
 from appraisal.errors import AmbiguousError
-from appraisal.sales.roles import suggest_roles
 from appraisal.tables.dates import day_to_date
 from appraisal.tables.levels import UNKNOWN_CODE
 from appraisal.tables.profile import profile_table
@@ -175,7 +175,7 @@ def test_y_and_n_are_a_boolean():
     ],
 )
 def test_roles_are_suggested_for_real_files(name, ids, price, date):
-    roles = suggest_roles(profile_table(read_table(real_data_path(name))))
+    roles = suggest_dictionary(read_table(real_data_path(name))).roles
     assert (roles.id, roles.price, roles.date_expression) == (ids, price, date)
 
 

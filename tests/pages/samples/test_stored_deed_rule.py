@@ -33,5 +33,4 @@ def test_a_stored_run_keeps_the_sales_that_it_stored(old_run):
 
 
 def test_the_ratio_study_of_a_stored_run_has_all_its_sales(office, old_run):
-    study = office.get("ratios/", run=old_run.pk).context["study"]
-    assert len(study.pairs) == 118
+    assert "118 sales" in office.get("ratios/", run=old_run.pk).text
