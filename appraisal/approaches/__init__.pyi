@@ -3,7 +3,7 @@ from .characteristics import (
     candidate_columns as candidate_columns,
 )
 from .cross_validation import (
-    held_out_cod_warnings as held_out_cod_warnings,
+    accuracy_warnings as accuracy_warnings,
     value_at_sale_date as value_at_sale_date,
 )
 from .forms import (

@@ -137,7 +137,7 @@ def _repeats(columns: Sequence[Column], dictionary: DataDictionary) -> Iterator[
 
     def says_the_same(name: str, other: str) -> bool:
         if name in numbers and other in numbers:
-            return bool(correlations.loc[name, other] > _REPEAT_CORRELATION)
+            return bool(correlations[name][other] > _REPEAT_CORRELATION)
         if distinct[name] != distinct[other] or distinct[name] > len(codes[name]) / 3:
             return False
         return len(np.unique(group_codes(codes[name], codes[other]))) == distinct[name]

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from appraisal import formatting
 from appraisal.approaches.goodness_of_fit import anova_table, model_summary, response_fingerprint
+from appraisal.approaches.leaks import MIN_CREDIBLE_COD
 from appraisal.approaches.protocol import Calibration, ValuationModel, ValueEstimate
 from appraisal.approaches.results import CalibrationResults, HeldOutResults, SignificanceTest
 from appraisal.approaches.sales_used import SALE_ORDER, sales_frame, sales_notes
@@ -24,7 +25,6 @@ from appraisal.tables.text import factorize_text
 
 FOLDS = 5
 _MIN_SALES_TO_REPORT = 5
-_MIN_CREDIBLE_COD = 3
 _MAX_USABLE_COD = 25  # the highest in any IAAO range
 
 
@@ -110,22 +110,28 @@ def held_out_results(values: FloatArray, prices: FloatArray) -> HeldOutResults |
     return HeldOutResults(len(values), int(np.sum(~valued)), ratios, mse**0.5, r2)
 
 
-def held_out_cod_warnings(results: HeldOutResults | None) -> Iterator[str]:
-    """Yield a warning if the held-out COD is too low to believe, or too high to use."""
-    if results is None:
-        return
-    cod = formatting.fixed(results.ratios.cod, 1)
-    if results.ratios.cod < _MIN_CREDIBLE_COD:
+def high_cod_warnings(results: HeldOutResults | None) -> Iterator[str]:
+    """Yield a warning if the held-out COD is too high to use."""
+    if results and results.ratios.cod > _MAX_USABLE_COD:
         yield (
-            f"A held-out COD of {cod} is too good to be true. Some column probably comes from "
-            "the price: check what drives value."
+            f"A held-out COD of {formatting.fixed(results.ratios.cod, 1)} is too high to value "
+            "with. Screen out the sales that are not at market, model one kind of property at a "
+            "time, and add size and location. Vacant land also needs its zoning, and whether it "
+            "can be built on."
         )
-    elif results.ratios.cod > _MAX_USABLE_COD:
+
+
+def accuracy_warnings(results: CalibrationResults) -> Iterator[str]:
+    """Yield the reasons to distrust a run's values, for a roll to repeat."""
+    yield from (leak.message for leak in results.leaks)
+    held_out = results.cross_validated
+    # Runs from before leaks were recorded have only their COD to go by.
+    if held_out and held_out.ratios.cod < MIN_CREDIBLE_COD and not results.leaks:
         yield (
-            f"A held-out COD of {cod} is too high to value with. Screen out the sales that are "
-            "not at market, model one kind of property at a time, and add size and location. "
-            "Vacant land also needs its zoning, and whether it can be built on."
+            f"A held-out COD of {formatting.fixed(held_out.ratios.cod, 1)} is too good to be true. "
+            "Some column probably comes from the price: check what drives value."
         )
+    yield from high_cod_warnings(held_out)
 
 
 def calibration_from_held_out(

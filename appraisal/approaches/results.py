@@ -163,6 +163,33 @@ class MarketResults:
 
 
 @dataclass(frozen=True)
+class PriceLeak:
+    """A column of the model that comes from the sale price, or is suspected to."""
+
+    column: str
+    evidence: str
+    is_proven: bool = True  # if not, the only evidence is a fit that is too good
+
+    @property
+    def title(self) -> str:
+        if self.is_proven:
+            return f"{self.column} comes from the sale price"
+        return "The fit is too good to be true"
+
+    @property
+    def explanation(self) -> str:
+        if self.is_proven:
+            advice = "An unsold parcel has no price, so its value would be wrong. Leave it out."
+        else:
+            advice = "Check that no column was worked out from the price, or set after the sale."
+        return f"{self.evidence} {advice}"
+
+    @property
+    def message(self) -> str:
+        return f"{self.title}. {self.explanation}"
+
+
+@dataclass(frozen=True)
 class CalibrationResults:
     """All the statistics of a run. They are stored, and `appraisal fit --json` prints them."""
 
@@ -182,6 +209,7 @@ class CalibrationResults:
     grouping: GroupComparison | None
     fingerprint: str  # equal between runs on the same sales and dependent variable
     market: MarketResults | None = None
+    leaks: tuple[PriceLeak, ...] = ()  # the notes have them too
 
     @property
     def is_held_out(self) -> bool:

@@ -48,7 +48,7 @@ class DiagnosticContext:
 
     @property
     def is_regression(self) -> bool:
-        """Only a regression, whose terms the appraiser chose, has findings and suggestions."""
+        """Only a regression, whose terms the appraiser chose, has suggestions and most findings."""
         return isinstance(self.run.model, RegressionModel)
 
     @property

@@ -26,6 +26,7 @@ class FindingKind(StrEnum):
     STALE_SALES = "stale"
     THIN_LEVEL = "thin level"
     TOO_FEW_SALES = "too few sales"
+    TOO_GOOD = "too good"
     WEAK_TERM = "weak term"
     WRONG_SIGN = "sign"
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from appraisal import formatting
+from appraisal.approaches.leaks import MIN_CREDIBLE_COD
 from appraisal.diagnostics.changes import SpecificationChange, merge_thin_levels, to_multiplicative
 from appraisal.diagnostics.context import DiagnosticContext
 from appraisal.diagnostics.finding import NOTE, SERIOUS, WORTH_FIXING, FindingKind, ModelFinding
@@ -15,6 +16,7 @@ from appraisal.diagnostics.term_findings import (
     check_curvature,
     check_levels,
     check_price_leaks,
+    check_prior_values,
     check_signs_and_significance,
 )
 from appraisal.formula.lags import lags_in
@@ -31,12 +33,13 @@ _COV_RATINGS = {12.5: "very good", 17.5: "good", 22.5: "acceptable"}  # by their
 
 
 def diagnose_model(context: DiagnosticContext) -> list[ModelFinding]:
-    """Return a regression's findings, the most serious first. Other forms have none."""
+    """Return the findings, the most serious first. Only a regression has any but its leaks."""
     if not context.is_regression:
-        return []
+        return list(check_price_leaks(context))
     checks = (
         _check_convergence,
         check_price_leaks,
+        check_prior_values,
         _check_sample_size,
         _check_overfitting,
         _check_constant,
@@ -218,8 +221,10 @@ def _check_stale_sales(context: DiagnosticContext) -> Iterator[ModelFinding]:
 
 
 def _rate_cov(context: DiagnosticContext) -> Iterator[ModelFinding]:
-    summary = context.run.results.summary
-    if context.run.results.ratios:
+    results = context.run.results
+    summary = results.summary
+    # The ratings are for models of real sales, which a leak or a near-exact fit is not.
+    if results.ratios and not results.leaks and results.ratios.cod >= MIN_CREDIBLE_COD:
         rating = next((word for cov, word in _COV_RATINGS.items() if summary.cov <= cov), None)
         yield ModelFinding(
             FindingKind.COV_RATING,

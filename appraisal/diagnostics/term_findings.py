@@ -17,7 +17,7 @@ from appraisal.dictionary.definitions import ColumnDefinition
 from appraisal.dictionary.meanings import RATINGS, SIZES, Meaning
 from appraisal.formula.lags import lags_in
 from appraisal.formula.syntax import Call, Name, Number, columns_in, unparse
-from appraisal.formula.terms import OTHER_LEVEL, EncodedTerm, ModelTerm
+from appraisal.formula.terms import OTHER_LEVEL, EncodedTerm, ModelTerm, parse_term
 from appraisal.preparation.edits import source_columns
 from appraisal.specification import Specification
 from appraisal.tables.names import name_key
@@ -212,22 +212,36 @@ def _check_order(
 
 
 def check_price_leaks(context: DiagnosticContext) -> Iterator[ModelFinding]:
-    """Find terms that come from the sale price. A lagged price in a time series is allowed."""
-    spec, prices = context.spec, context.subsample.adjusted_price
-    price_columns = {name_key(name) for name in columns_in(spec.response.price)}
-    for term, x in context.term_quantities():
-        if lags_in(term.parsed.nodes):
-            continue
+    """Report the leaks that the fit found, in a model of any form."""
+    spec = context.spec
+    for leak in context.run.results.leaks:
+        kind = FindingKind.PRICE_LEAK if leak.is_proven else FindingKind.TOO_GOOD
+        fix = None
+        rest = [term for term in spec.terms_with_options if not _reads(term[0], leak.column)]
+        if 0 < len(rest) < len(spec.terms):
+            label = f"Remove {leak.column}"
+            fix = SpecificationChange.from_specification(spec.with_terms(rest), label)
+        yield ModelFinding(kind, SERIOUS, leak.title, leak.explanation, fix)
+
+
+def _reads(term: str, column: str) -> bool:
+    names = [name for node in parse_term(term).nodes for name in columns_in(node)]
+    return name_key(column) in map(name_key, names)
+
+
+def check_prior_values(context: DiagnosticContext) -> Iterator[ModelFinding]:
+    """Find terms that read a prior value, even if nothing shows that it follows these prices."""
+    leaks = {leak.column for leak in context.run.results.leaks if leak.is_proven}
+    for term in context.equation.terms:
         columns = [name for node in term.parsed.nodes for name in columns_in(node)]
-        sources = source_columns(columns, spec.edits)
-        if any(name_key(name) in price_columns for name in sources):
-            evidence = "It is computed from the sale price, which an unsold parcel does not have."
-        elif any(context.dictionary[name].meaning is Meaning.PRIOR_VALUE for name in sources):
-            evidence = "A prior value may already reflect these sales, and it repeats old errors."
-        elif spec.id and len(x) > 30 and np.ptp(x) and np.corrcoef(x, prices)[0, 1] > 0.985:
-            evidence = "It follows the price almost exactly, as a transfer tax or a mortgage would."
-        else:
-            continue
-        title = f"{term.title} may be derived from the sale price"
-        fix = _removal_fix(context, term)
-        yield ModelFinding(FindingKind.PRICE_LEAK, SERIOUS, title, evidence, fix)
+        sources = source_columns(columns, context.spec.edits)
+        meanings = [context.dictionary[name].meaning for name in sources]
+        is_lag = bool(lags_in(term.parsed.nodes))
+        if Meaning.PRIOR_VALUE in meanings and leaks.isdisjoint(columns) and not is_lag:
+            yield ModelFinding(
+                FindingKind.PRICE_LEAK,
+                SERIOUS,
+                f"{term.title} may be derived from the sale price",
+                "A prior value may already reflect these sales, and it repeats old errors.",
+                _removal_fix(context, term),
+            )

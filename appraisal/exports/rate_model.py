@@ -20,7 +20,7 @@ from appraisal.exports.market_tables import MarketTables
 from appraisal.exports.translation import ExpressionTranslator
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.response import Response
-from appraisal.formula.syntax import Call, Node, node_label
+from appraisal.formula.syntax import Call, Name, Node, node_label
 from appraisal.formula.terms import ModelTerm
 from appraisal.tables.numbers import format_plain_number
 
@@ -52,8 +52,17 @@ class RateTerm:
     by: Node | None = None  # the expression that gives the level
     center: float = 0
     zero_only_levels: tuple[str, ...] = ()  # where every sale's quantity was 0
+    skipped_without: str = ""  # a column that, where it is 0, makes the term have no effect
 
     def formula(self, translator: ExpressionTranslator, group: str) -> str:
+        formula = self._formula_where_used(translator, group)
+        if not self.skipped_without:
+            return formula
+        dialect = translator.dialect
+        is_skipped = dialect.compare(translator.number(Name(self.skipped_without)), "=", "0")
+        return dialect.if_else(is_skipped, "0" if self.kind == "amount" else "1", formula)
+
+    def _formula_where_used(self, translator: ExpressionTranslator, group: str) -> str:
         dialect = translator.dialect
         title = f"{group}: {self.title}" if group else self.title
         if self.by:
@@ -77,6 +86,10 @@ class RateTerm:
         return f"{rate} * {quantity}"
 
     def describe_use(self, level: str) -> str:
+        use = self._use(level)
+        return f"{use}, unless {self.skipped_without} is 0" if self.skipped_without else use
+
+    def _use(self, level: str) -> str:
         if level in self.zero_only_levels:
             return "only where the quantity is 0"
         if self.quantity is None:
@@ -250,6 +263,7 @@ def _to_rate_term(term: ModelTerm, coefficients: tuple[float, ...]) -> RateTerm:
         quantity=term.parsed.quantity,
         by=term.parsed.category,
         center=term.center,
+        skipped_without=term.skipped_without,
         zero_only_levels=tuple(zero_only) if term.parsed.category else (),
     )
     if amount.part in AMOUNT_PARTS:

@@ -6,7 +6,7 @@ level, and the row's amount is that level's coefficient × the quantity.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Annotated, Literal
 
@@ -102,6 +102,12 @@ class TermValues:
     flags: list[Flag]
     has_codes: bool = False  # its levels are codes, even if they look like numbers
 
+    @property
+    def missing(self) -> BoolArray:
+        """The rows that lack a quantity or a level."""
+        is_blank = self.levels.codes == BLANK_CODE if self.levels else False
+        return np.asarray(np.isnan(self.quantity) | is_blank)
+
     def subset(self, mask: BoolArray) -> "TermValues":
         """Return the values of some rows, without their flags."""
         levels = self.levels and Levels.from_spellings(self.levels.codes[mask], self.levels.labels)
@@ -112,10 +118,14 @@ def evaluate_term(term: ParsedTerm, evaluator: Evaluator) -> TermValues:
     size = len(evaluator.table)
     quantity = evaluator.numbers(term.quantity) if term.quantity else broadcast_ones(size)
     levels = evaluator.levels(term.category) if term.category else None
-    missing = np.isnan(quantity) | (levels.codes == BLANK_CODE if levels else False)
     names = columns_in(term.category) if term.category else []
     has_codes = any(evaluator.kind(Name(name)) == "text" for name in names)
-    return TermValues(quantity, levels, evaluator.pop_flags(missing), has_codes)
+    values = TermValues(quantity, levels, [], has_codes)
+    return replace(values, flags=evaluator.pop_flags(values.missing))
+
+
+def is_zero_in(column: str, evaluator: Evaluator) -> BoolArray:
+    return np.asarray(evaluator.table.column(column).values == 0)
 
 
 def broadcast_ones(rows: int) -> FloatArray:
@@ -166,6 +176,8 @@ class ModelTerm:
     part: HybridPart | None = None
     center: Annotated[float, stored_as("centre")] = 0  # the quantity where a hybrid's factor is 1
     fixed: dict[int, float] = field(default_factory=dict)  # the appraiser's rates, by level index
+    # A column that, where it is 0, makes the term have no effect: a hybrid model's living area.
+    skipped_without: str = ""
 
     @cached_property
     def parsed(self) -> ParsedTerm:
@@ -213,7 +225,13 @@ class ModelTerm:
         values = evaluate_term(self.parsed, evaluator)
         encoded = self.encode(values)
         flags = values.flags + self._flag_unknown_levels(values, encoded)
-        return encoded, flags + self._flag_out_of_range(values, evaluator)
+        flags += self._flag_out_of_range(values, evaluator)
+        if not self.skipped_without:
+            return encoded, flags
+        skipped = is_zero_in(self.skipped_without, evaluator)
+        # At its center an amount is 0, and a factor is 1.
+        encoded = replace(encoded, quantity=np.where(skipped, self.center, encoded.quantity))
+        return encoded, [flag.among(~skipped) for flag in flags]
 
     def _flag_unknown_levels(self, values: TermValues, encoded: EncodedTerm) -> list[Flag]:
         if values.levels is None or self.parsed.category is None:

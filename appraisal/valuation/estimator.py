@@ -143,10 +143,14 @@ class ParcelEstimator:
         if not dictionary.columns:
             return self._flag_unknown_taken_as_real(parcels)
         names = [name for name in self.needed_columns() if dictionary[name].meaning in _ESSENTIAL]
-        return [
-            unknown_value_flag(Severity.WARNING, column, np.flatnonzero(column.unknown()))
-            for column in map(parcels.column, names)
-        ]
+        area = parcels.find(dictionary.find(Meaning.LIVING_AREA) or "")
+        flags = []
+        for column in map(parcels.column, names):
+            unknown = column.unknown()
+            if area and dictionary[column.name].meaning is Meaning.YEAR_BUILT:
+                unknown &= parcels.column(area).values != 0  # vacant land has no year built
+            flags.append(unknown_value_flag(Severity.WARNING, column, np.flatnonzero(unknown)))
+        return flags
 
     def _flag_unknown_taken_as_real(self, parcels: Table) -> list[Flag]:
         """A model with no dictionary was fitted with its zeros, and still values them."""

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal import formatting
-from appraisal.approaches import held_out_cod_warnings
+from appraisal.approaches import accuracy_warnings
 from appraisal.dictionary import describe_id_cost
 from appraisal.exports import CamaExport, ExportLayout, ModelExportOptions, export_model
 from appraisal.progress import Progress, stage_progress
@@ -76,8 +76,7 @@ def _roll_notes(roll: Roll, amendments: list[Amendment], entries: pa.Table) -> I
         if property_class.where and not pc.any(pc.equal(entries["part"], index)).as_py():
             yield f"No parcel meets {property_class.where}, so {run.title} values none. Check it."
     for run in roll.runs.values():
-        cod_warnings = held_out_cod_warnings(run.results.cross_validated)
-        for warning in (*cod_warnings, *run.form.model_warnings(run.model)):
+        for warning in (*accuracy_warnings(run.results), *run.form.model_warnings(run.model)):
             yield f"{run.title}: {warning}"
     if parcels := [a.parcel for a in amendments if a.kind == Amendment.Kind.VALUE]:
         overridden = pa.array(parcels).unique()

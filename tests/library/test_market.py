@@ -155,7 +155,7 @@ def test_a_house_with_one_blank_is_not_valued_as_the_vacant_lots_that_have_many(
 
 def test_a_copy_of_the_price_draws_a_warning():
     sales = SALES[:300].assign(copy=SALES.price * 0.9)
-    assert "too good to be true" in fit_market(sales, "copy").results.notes[0]
+    assert "copy comes from the sale price" in fit_market(sales, "copy").results.notes[0]
 
 
 def test_a_poor_model_with_no_location_draws_both_warnings():

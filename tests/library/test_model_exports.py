@@ -39,7 +39,7 @@ from tests.support.compose import ComposeServices, find_program
 from tests.support.market import TERMS, fit_market, town
 from tests.support.real_data import real_data_path, real_spec_path
 from tests.support.rolls import InMemoryRoll
-from tests.support.tables import fit, houses
+from tests.support.tables import fit, houses, houses_and_vacant_lots
 
 STYLE = 'style"; --\n=1'
 STYLES = ["O'Neil", "=1+1", "A*", "Ab", "École"]
@@ -130,7 +130,7 @@ DESCRIBED = {
         ],
     ),
 }
-ALL_MODELS = [*MODELS, *DESCRIBED, *MARKETS, "ames"]
+ALL_MODELS = [*MODELS, *DESCRIBED, *MARKETS, "ames", "hybrid with vacant lots"]
 RULES = {
     "tiers": (RoundingTier(0, 10), RoundingTier(300_000, 500)),
     "minimum": 150_000,
@@ -172,6 +172,12 @@ def roll_for(name):
         parcels = read_table(real_data_path("ames/ames.csv"))
         model = calibrate(parcels, read_specification(real_spec_path("ames-9").read_bytes())).model
         return InMemoryRoll(model, parcels, roles=Roles(id=("PID",)), **RULES)
+    if name == "hybrid with vacant lots":
+        sales = houses_and_vacant_lots(200)
+        terms = ("rate(living_area, by=grade)", "lot_area", "age(year_built)", "category(nbhd)")
+        model = fit(sales, *terms, form="hybrid").model
+        sales.loc[1, "living_area"] = 0  # of a house, so it is unknown
+        return InMemoryRoll(model, sales[:60], **RULES)
     if name in MARKETS:
         sales = town(900).assign(pool=lambda f: f.built % 4 == 0)
         parcels = town(60, 1).assign(pool=lambda f: f.built % 4 == 0)

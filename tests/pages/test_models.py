@@ -262,7 +262,7 @@ def test_one_click_runs_the_model_that_is_offered(office, offered_by, terms):
     office.post(run.get_absolute_url() + "follow/", {"change": change.label})
     office.run_jobs()
     next_run = Run.objects.latest("id")
-    assert (next_run.name, next_run.parent) == (change.label, run)
+    assert (next_run.name, next_run.parent) == (change.label.replace("lot_sf", "Lot size"), run)
     assert next_run.specification.terms == terms
 
 

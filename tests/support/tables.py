@@ -41,6 +41,20 @@ def houses(size=120, seed=0):
     return frame.assign(price=(signal + random.normal(0, 12_000, size)).round())
 
 
+def houses_and_vacant_lots(size=600):
+    """Return sales with land at $4 a foot. Every fourth is vacant, with no area, year or grade."""
+    names = {"area": "living_area", "lot": "lot_area", "built": "year_built"}
+    sales = houses(size).rename(columns=names).assign(grade=np.resize([1.0, 2, 3], size))
+    is_vacant = sales.index % 4 == 0
+    building = sales.living_area * (70 + 20 * sales.grade) * 0.995 ** (2024 - sales.year_built)
+    sales.loc[is_vacant, ["living_area", "year_built", "grade"]] = [0, 0, np.nan]
+    value = 20_000 + 4 * sales.lot_area + building.mask(is_vacant, 0)
+    return sales.assign(
+        property_class=np.where(is_vacant, "Vacant land", "House"),
+        price=(value * np.random.default_rng(1).lognormal(0, 0.05, size)).round(),
+    )
+
+
 def fit(sales, *terms, **settings):
     """Calibrate a model with these terms."""
     return calibrate(sales, make_specification(*terms, **settings))

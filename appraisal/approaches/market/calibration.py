@@ -11,10 +11,11 @@ from appraisal.approaches.cross_validation import (
     calibration_from_held_out,
     combine_fold_results,
     fold_subtasks,
-    held_out_cod_warnings,
     held_out_results,
+    high_cod_warnings,
     validate_on_latest_sales,
 )
+from appraisal.approaches.leaks import with_leaks
 from appraisal.approaches.market.constraints import stated_bounds
 from appraisal.approaches.market.features import build_features
 from appraisal.approaches.market.fitting import MarketFit
@@ -30,6 +31,7 @@ from appraisal.approaches.protocol import Calibration
 from appraisal.approaches.results import Coefficient, MarketResults, ValueDriver
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError
+from appraisal.formula.syntax import Node
 from appraisal.geo.market_areas import MarketAreas, cluster_market_areas
 from appraisal.progress import Progress, stage_progress
 from appraisal.sales.selection import adjust_for_time
@@ -93,17 +95,19 @@ class MarketCalibrator:
         if spec.location != "comparables":
             other_values, _ = combine_fold_results(folds, fold_results[n_folds:])
             with_comparables = held_out_results(other_values, sales.sale_price)
-        notes = [*held_out_cod_warnings(run.results.cross_validated), *fit.notes]
+        notes = [*high_cod_warnings(run.results.cross_validated), *fit.notes]
         notes += [*market_model_notes(model, sales), *run.results.notes]
         coverage = interval_coverage(standardized, values[valued], folds[valued])
         latest = validate_on_latest_sales(sales, spec, lambda train: MarketFit(train, spec).model)
+        drivers = _value_drivers(fit)
         results = replace(
             run.results,
             notes=tuple(notes),
             coefficients=(_constant(model, len(sales)),),
             latest_holdout=latest,
-            market=MarketResults(_value_drivers(fit), coverage, with_comparables),
+            market=MarketResults(drivers, coverage, with_comparables),
         )
+        results = with_leaks(results, model, sales, _importance(model, drivers))
         in_file_order = run.sales.assign(**map_columns).iloc[np.argsort(self.order)]
         return Calibration(model, results, in_file_order.reset_index(drop=True))
 
@@ -129,6 +133,12 @@ def _value_drivers(fit: MarketFit) -> tuple[ValueDriver, ...]:
         if np.ptp(effects)
     ]
     return tuple(sorted(drivers, key=lambda driver: -driver.mean_absolute_effect))
+
+
+def _importance(model: MarketModel, drivers: tuple[ValueDriver, ...]) -> dict[Node, float]:
+    effects = {driver.name: driver.mean_absolute_effect for driver in drivers}
+    variables = [table.variable for table in model.tables if table.variable.expression]
+    return {variable.node: effects.get(variable.title, 0) for variable in variables}
 
 
 def _map_sales(fit: MarketFit) -> tuple[MarketAreas | None, dict[str, FloatArray]]:

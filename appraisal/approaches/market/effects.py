@@ -146,4 +146,5 @@ class FittedEffects:
             prior[:blank] /= len(variable.knots)
         variances: FloatArray = 1 / (counts / noise_variance + 1 / prior)
         variances[blank:] += np.where(counts[blank:] == 0, _UNSEEN_VARIANCE, 0)
+        variances[blank] = max(variances[blank], feature.blank_variance(self.one_way[feature]))
         return variances

@@ -35,6 +35,7 @@ _MANY_BLANKS = 3  # in one sale, which suggests a vacant lot
 _MAX_BLANK_COLUMNS = 12  # that are counted toward it
 _MAX_TIME_KNOTS = 48
 _MAX_MONTHS_AHEAD = 12
+_NEVER_NONE = (Meaning.LIVING_AREA, Meaning.LOT_SIZE, Meaning.YEAR_BUILT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,17 @@ class MarketFeature:
     def by_sale(self, by_slot: FloatArray) -> Any:
         """Return each sale's value, given a value for each slot."""
         return self.slot_weights.interpolate(by_slot)
+
+    def blank_variance(self, effects: FloatArray) -> float:
+        """Return the variance that a blank leaves unexplained, if every house has this fact.
+
+        It is that of the table's effects over the sales that have it. Another blank may mean none.
+        """
+        if self.meaning not in _NEVER_NONE:
+            return 0.0
+        known = slice(self.variable.blank_slot)
+        counts = np.array(self.variable.sale_counts[known]) + 1e-9
+        return float(np.cov(effects[known], aweights=counts, ddof=0)) if len(counts) else 0.0
 
     def with_variable(self, **changes: Any) -> Self:
         return replace(self, variable=replace(self.variable, **changes))

@@ -103,8 +103,12 @@ class MarketFit:
         # A first fit, with independent residuals, shows which features matter.
         posterior = self._fit([*self._terms.values(), *spatial.terms])
         residuals = self._residuals(posterior)
-        self._fit_noise(residuals)
         effects = {feature: posterior.effects(term) for feature, term in self._terms.items()}
+        # A sale with no living area says little about its neighbors, since its size is unknown.
+        for feature, by_slot in effects.items():
+            is_blank = feature.slot_weights.slots[0] == feature.variable.blank_slot
+            self.residual_model.blank_variance += is_blank * feature.blank_variance(by_slot)
+        self._fit_noise(residuals)
         self._key_features = KeyFeatures(effects)
         self._reverse_descending_ratings(posterior)
         if spec.location == "comparables":

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from appraisal import formatting
+from appraisal.approaches.column_notes import unknown_value_notes
 from appraisal.approaches.market.location import finest_neighborhood
 from appraisal.approaches.market.model import MarketModel
 from appraisal.approaches.market.variables import LOCATION_ROLES, TableRole
@@ -45,11 +46,13 @@ def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str
     flags = [flag for lookup in lookups for flag in lookup.flags if len(flag.rows)]
     # Two terms of one column raise the same flag.
     for flag in {(flag.code, flag.column, flag.content): flag for flag in flags}.values():
-        if flag.code is not FlagCode.EXTREME:  # that compares a parcel with these very sales
+        # The first compares a parcel with these very sales, and the second has its own notes.
+        if flag.code not in (FlagCode.EXTREME, FlagCode.UNKNOWN_VALUE):
             rows = np.sort(sales.table.row_numbers[flag.rows])
             listed = formatting.comma_list([str(row) for row in rows[:3]], total=len(rows))
             where = f"rows {listed}" if len(rows) > 1 else f"row {listed}"
             yield f"In {formatting.pluralize(len(rows), 'sale')}, {flag.message} ({where})."
+    yield from unknown_value_notes(sales, spec, [variable.node for variable in variables])
     if model.surface:
         finest = finest_neighborhood(variables)
         neighborhoods = None if finest is None else lookups[finest].slot_weights

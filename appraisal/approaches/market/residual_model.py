@@ -42,6 +42,7 @@ class ResidualModel:
         self.noise_coefficients = np.zeros(0)
         self.relative_noise = np.ones(n_sales)
         self.outlier_variance = np.zeros(n_sales)
+        self.blank_variance = np.zeros(n_sales)  # see MarketFeature.blank_variance
 
     def _set_blocks(self, blocks: list[IntArray]) -> None:
         """Store the blocks as a matrix of rows. A short block is padded with its first sale."""
@@ -65,7 +66,9 @@ class ResidualModel:
 
     @property
     def noise(self) -> FloatArray:
-        return self.noise_variance * self.relative_noise + self.outlier_variance
+        return (
+            self.noise_variance * self.relative_noise + self.outlier_variance + self.blank_variance
+        )
 
     def batches(self) -> Iterator[slice]:
         for start in range(0, len(self.block_rows), _BLOCKS_PER_BATCH):
@@ -139,13 +142,14 @@ class ResidualModel:
     def fit_noise(self, residuals: FloatArray, predictors: FloatArray) -> None:
         """Update the noise and the outliers from the leave-one-out errors. Predictors are rows."""
         errors, precision = self.leave_one_out(residuals)
-        kriging_variance = np.maximum(1 / precision - self.noise, 0)
+        # The variance from everything but the noise: the kriging, and any blank.
+        other_variance = np.maximum(1 / precision - self.noise, 0) + self.blank_variance
         deviations = np.abs(errors - np.median(errors))
         # Five scoring steps of a ridge regression of the absolute deviations, with a log link.
         coefficients = np.zeros(len(predictors))
         gram = predictors @ predictors.T + _NOISE_RIDGE * np.eye(len(predictors))
         for _ in range(5):
-            variance = kriging_variance + self.noise_variance * self.relative_noise
+            variance = other_variance + self.noise_variance * self.relative_noise
             z = deviations / np.sqrt(variance) if coefficients.any() else deviations
             ratios = np.minimum(z / (z.mean() or 1), 5)  # capped, to resist outliers
             # The 2 turns a change in the log of a deviation into one in the log of a variance.
@@ -154,11 +158,13 @@ class ResidualModel:
             self.relative_noise = relative_noise(coefficients @ predictors)
         self.noise_coefficients = coefficients
         if self.covariance is None:  # otherwise REML estimates the noise variance
-            scaled = deviations / np.sqrt(self.relative_noise)
+            scaled = deviations / np.sqrt(
+                self.relative_noise + self.blank_variance / self.noise_variance
+            )
             winsorized = np.minimum(scaled, 6 * np.median(scaled))
             sd = float(_MEAN_DEVIATION_TO_SD * np.mean(winsorized))
             self.noise_variance = max(sd, _MIN_SD) ** 2
-        variance = kriging_variance + self.noise_variance * self.relative_noise
+        variance = other_variance + self.noise_variance * self.relative_noise
         z = deviations / np.sqrt(variance)
         z /= max(MAD_TO_SD * np.median(z), 0.3)  # the floor: a near-exact fit has few outliers
         self.outlier_variance = variance * (np.maximum(z / _OUTLIER_Z, 1) ** 2.5 - 1)

@@ -1,5 +1,6 @@
 """Calibrate a regression model, and assemble its results."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from appraisal.approaches.goodness_of_fit import (
     partial_f_test,
     response_fingerprint,
 )
+from appraisal.approaches.leaks import with_leaks
 from appraisal.approaches.protocol import Calibration
 from appraisal.approaches.regression.constraints import MIN_HYBRID_FACTOR
 from appraisal.approaches.regression.design import select_regression_sales
@@ -31,6 +33,7 @@ from appraisal.approaches.regression.statistics import EquationResults, breusch_
 from appraisal.approaches.results import CalibrationResults, GroupComparison, GroupResults
 from appraisal.approaches.sales_used import SALE_ORDER, sales_frame, sales_notes
 from appraisal.arrays import IntArray
+from appraisal.formula.syntax import Node
 from appraisal.progress import Progress, stage_progress
 from appraisal.ratios.statistics import coefficient_of_dispersion, ratio_statistics
 from appraisal.specification import Specification
@@ -43,7 +46,7 @@ class RegressionCalibrator:
 
     def __init__(self, table: Table, spec: Specification) -> None:
         self.spec = spec
-        self.sales, self.fill_notes = select_regression_sales(table, spec)
+        self.sales, self.column_notes = select_regression_sales(table, spec)
         self.folds = RegressionFolds(self.sales, spec)
         self.groups = group_rows(self.sales, spec)
         # Without groups, the folds' R factors are nearly all of the work, so workers share those.
@@ -83,6 +86,7 @@ class RegressionCalibrator:
 
         equations = {name: fits[name].equation if name in fits else None for name in self.groups}
         model = build_regression_model(self.sales, pooled, equations)
+        results = with_leaks(results, model, self.sales, _importance(pooled, results))
         return Calibration(replace(model, pooled=pooled_results.equation), results, frame)
 
     def _results(
@@ -116,7 +120,7 @@ class RegressionCalibrator:
         return CalibrationResults(
             row_count=len(sales) + sum(omission.count for omission in sales.omissions),
             omissions=sales.omissions,
-            notes=(*_fit_notes(pooled), *self.fill_notes, *sales_notes(sales, spec, frame)),
+            notes=(*_fit_notes(pooled), *self.column_notes, *sales_notes(sales, spec, frame)),
             converged=pooled.converged,
             summary=model_summary(anova, frame["residual"].to_numpy()[order], prices, estimates),
             anova=anova,
@@ -130,6 +134,17 @@ class RegressionCalibrator:
             grouping=grouping,
             fingerprint=response_fingerprint(pooled.design.y, pooled.weights),
         )
+
+
+def _importance(fit: RegressionFit, results: CalibrationResults) -> dict[Node, float]:
+    """Return each expression's sum of squared t values, which is near its share of the fit."""
+    t_values = {coefficient.name: coefficient.t for coefficient in results.coefficients}
+    importance: dict[Node, float] = defaultdict(float)
+    for term in fit.equation.terms:
+        squares = np.nansum([t_values.get(name, 0) ** 2 for name in term.coefficient_names])
+        for node in term.parsed.nodes:
+            importance[node] += float(squares)
+    return importance
 
 
 def _group_results(

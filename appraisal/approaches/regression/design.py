@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from appraisal import formatting
+from appraisal.approaches.column_notes import code_as_number_notes, unknown_value_notes
 from appraisal.approaches.least_squares import (
     LeastSquaresSolution,
     solve_least_squares,
@@ -22,10 +23,16 @@ from appraisal.approaches.regression.constraints import (
 from appraisal.approaches.regression.hybrid_parts import assign_hybrid_parts
 from appraisal.approaches.regression.matrix import DesignMatrix
 from appraisal.approaches.regression.splines import expand_terms
+from appraisal.approaches.regression.vacant_land import (
+    building_area_column,
+    describes_building,
+    vacant_rows,
+)
 from appraisal.approaches.sales_used import check_price_unit
 from appraisal.approaches.time_checks import check_time_adjustment
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.errors import AppraisalError, error_context
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity, raise_for_errors
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import id_columns
@@ -103,17 +110,20 @@ class RegressionDesign:
 
 
 def select_regression_sales(table: Table, spec: Specification) -> tuple[SelectedSales, list[str]]:
-    """Return the sales in which every term has a result, and notes on blanks that were filled."""
+    """Return the sales in which every term has a result, and notes on the terms' columns."""
     id_columns(table.take(np.arange(0)), spec.id)  # refuses an id column that is not there
     sales = select_sales(table, spec, allow_negative=not spec.id and spec.response.is_linear)
     evaluator = sales.evaluator()
     expressions = [(f"term {text}", text) for text in spec.terms]
     if spec.group_by:
         expressions.append(("group_by", f"category({spec.group_by})"))
+    vacant = vacant_rows(spec, evaluator)
     flags = []
-    for subject, text in expressions:
+    for position, (subject, text) in enumerate(expressions):
         with error_context(subject):
             term_flags = evaluate_term(parse_term(text), evaluator).flags
+            if vacant.any() and describes_building(spec, position):
+                term_flags = [flag.among(~vacant) for flag in term_flags]
             raise_for_errors(term_flags, sales.table.row_numbers)
         flags += term_flags
     flags += spec.response.evaluate(evaluator)[1]
@@ -123,11 +133,14 @@ def select_regression_sales(table: Table, spec: Specification) -> tuple[Selected
             flags += evaluator.pop_flags(np.isnan(weights))
         rows = np.flatnonzero(weights <= 0)
         flags.append(Flag(Severity.MISSING, FlagCode.NOT_POSITIVE, rows, "its weight"))
+    nodes = [node for _, text in expressions for node in parse_term(text).nodes]
+    built_on = sales.take(np.flatnonzero(~vacant)) if vacant.any() else sales
+    notes = list(unknown_value_notes(built_on, spec, [*nodes, *spec.response.divisors]))
     sales, in_use = sales.drop_flagged(flags)
     check_time_adjustment(sales, spec)
     fills = {f.message: int(in_use[f.rows].sum()) for f in flags if f.severity is Severity.WARNING}
-    notes = [f"In {formatting.pluralize(n, 'sale')}, {fill}." for fill, n in fills.items() if n]
-    return sales, notes
+    notes += [f"In {formatting.pluralize(n, 'sale')}, {fill}." for fill, n in fills.items() if n]
+    return sales, [*code_as_number_notes(sales, spec), *notes]
 
 
 def build_design(sales: SelectedSales, spec: Specification) -> RegressionDesign:
@@ -141,15 +154,7 @@ def build_design(sales: SelectedSales, spec: Specification) -> RegressionDesign:
     if spec.weight:
         weights = evaluator.numbers(parse_expression(spec.weight))
         weights = weights / weights.mean()
-    terms, encodings = [], []
-    for spec_index, text, title in expand_terms(spec, evaluator, y, weights):
-        with error_context(f"term {spec.terms[spec_index]}"):
-            values = evaluate_term(parse_term(text), evaluator)
-            term = build_term(text, values, spec.term_options(spec_index).fixed_levels)
-            terms.append(replace(term, spec_index=spec_index, title=title or term.title))
-            encodings.append(term.encode(values))
-    if spec.form == "hybrid":
-        terms = assign_hybrid_parts(spec, terms, encodings)
+    terms, encodings = _build_terms(spec, evaluator, y, weights)
     terms = [replace(term, fixed=stated_rates(spec, term)) for term in terms]
     matrix = DesignMatrix.from_terms(terms, encodings, len(y))
     design = RegressionDesign(spec, tuple(terms), matrix, y, weights, transform)
@@ -157,6 +162,38 @@ def build_design(sales: SelectedSales, spec: Specification) -> RegressionDesign:
     check_price_unit(sales, spec)
     _check_rate_units(design)
     return design
+
+
+def _build_terms(
+    spec: Specification, evaluator: Evaluator, y: FloatArray, weights: FloatArray | None
+) -> tuple[list[ModelTerm], list[EncodedTerm]]:
+    vacant = vacant_rows(spec, evaluator)
+    if vacant.any() and not vacant.all():  # they may lack what knots and powers are chosen on
+        rows = np.flatnonzero(~vacant)
+        row_weights = None if weights is None else weights[rows]
+        expanded = expand_terms(spec, evaluator.take(rows), y[rows], row_weights)
+    else:
+        expanded = expand_terms(spec, evaluator, y, weights)
+    terms, encodings = [], []
+    for spec_index, text, title in expanded:
+        with error_context(f"term {spec.terms[spec_index]}"):
+            values = evaluate_term(parse_term(text), evaluator)
+            is_skipped = vacant.any() and values.missing.any()  # only vacant sales can lack it
+            if is_skipped and vacant.all():
+                raise AppraisalError("Every sale is vacant, so leave out the building's terms.")
+            fixed_levels = spec.term_options(spec_index).fixed_levels
+            term = build_term(text, values.subset(~vacant) if is_skipped else values, fixed_levels)
+            term = replace(term, spec_index=spec_index, title=title or term.title)
+            if is_skipped:
+                term = replace(term, skipped_without=building_area_column(spec))
+            terms.append(term)
+            encodings.append(term.encode(values))
+    if spec.form == "hybrid":
+        terms = assign_hybrid_parts(spec, terms, encodings)
+        for index, term in enumerate(terms):
+            if term.skipped_without:  # the value that it takes there depends on its center
+                encodings[index] = term.evaluate(evaluator)[0]
+    return terms, encodings
 
 
 def check_regression(table: Table, spec: Specification) -> None:

@@ -10,7 +10,7 @@ from appraisal.dictionary.meanings import FLOOR_AREAS, LAND, PLACES, RATINGS, Me
 from appraisal.errors import AppraisalError
 from appraisal.formula.syntax import Call, columns_in, walk
 from appraisal.formula.term_options import HybridPart
-from appraisal.formula.terms import EncodedTerm, ModelTerm, ParsedTerm
+from appraisal.formula.terms import EncodedTerm, ModelTerm, ParsedTerm, parse_term
 from appraisal.specification import Specification
 
 AMOUNT_PARTS = ("building", "land", "other")
@@ -33,19 +33,23 @@ def guess_hybrid_part(parsed: ParsedTerm, dictionary: DataDictionary) -> HybridP
     return "building" if parsed.category or meanings & FLOOR_AREAS else "other"
 
 
+def hybrid_part(spec: Specification, position: int) -> HybridPart:
+    """Return the part that a specification gives one of its terms, or else the likely one."""
+    stated = spec.term_options(position).part
+    return stated or guess_hybrid_part(parse_term(spec.terms[position]), spec.dictionary)
+
+
 def assign_hybrid_parts(
     spec: Specification, terms: Sequence[ModelTerm], encodings: Sequence[EncodedTerm]
 ) -> list[ModelTerm]:
     """Return the terms with their parts set. Refuse a factor that has no amount to multiply."""
     assigned = []
     for term, encoding in zip(terms, encodings, strict=True):
-        part = spec.term_options(term.spec_index).part or guess_hybrid_part(
-            term.parsed, spec.dictionary
-        )
+        part = hybrid_part(spec, term.spec_index)
         # A factor on a year or a logarithm is 1 for the median sale, not at an absurd zero.
         far_from_zero = not term.levels and (term.is_log or term.minimum > term.maximum / 2)
         needs_center = part in FACTOR_PARTS and far_from_zero
-        center = float(np.median(encoding.quantity)) if needs_center else 0
+        center = float(np.nanmedian(encoding.quantity)) if needs_center else 0
         assigned.append(replace(term, part=part, center=center))
     parts = {term.part for term in assigned}
     for factor, example in (("building factor", "living area"), ("land factor", "lot area")):

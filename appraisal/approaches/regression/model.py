@@ -21,7 +21,7 @@ from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity, flagged
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.syntax import Node, node_label
+from appraisal.formula.syntax import Name, Node, node_label
 from appraisal.sales.selection import SelectedSales
 from appraisal.specification import Specification
 from appraisal.tables.dates import day_to_date
@@ -51,6 +51,7 @@ class RegressionModel:
         spec = self.specification
         terms = [term for equation in self.equations for term in equation.terms]
         nodes = [node for term in terms for node in term.parsed.nodes] + spec.response.divisors
+        nodes += [Name(term.skipped_without) for term in terms if term.skipped_without]
         if spec.group_by:
             nodes.append(parse_expression(spec.group_by))
         return list(dict.fromkeys(nodes))

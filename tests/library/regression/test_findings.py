@@ -83,6 +83,9 @@ def plant_fault(kind):
             sales.loc[:300, "sold"] = np.datetime64("2018-01-01")
         case FindingKind.PRICE_LEAK:
             terms += ["price / area"]
+        case FindingKind.TOO_GOOD:
+            sales["score"] = (sales.price - 90 * sales.area) / 1000 + 3 * noise
+            terms = ["area", "score"]
     return sales, terms
 
 
