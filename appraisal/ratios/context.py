@@ -154,7 +154,7 @@ class StudyContext:
         if not len(positions):
             return None
         combined = _with_rows(sales, positions)
-        if sales.time_factors is None or values.at_sale_date:
+        if sales.time_factors is None:
             return pair_values(combined, values)
         if sales.time_index is None:
             return None

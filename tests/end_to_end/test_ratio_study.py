@@ -66,7 +66,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     busiest = sales.MapPage.value_counts()
     assert appraiser.table(".figures")[0][:2] == [busiest.index[0], str(busiest.iloc[0])]
     page.locator("tbody a").first.click()
-    appraiser.expect_heading(f"MapPage: {busiest.index[0]}")
+    appraiser.expect_heading(f"Map page: {busiest.index[0]}")
     assert {row[1] for row in appraiser.table("#sales")} == set(
         sales.Parcel[sales.MapPage == busiest.index[0]]
     )
@@ -100,7 +100,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     requests = []
     reader.on("request", lambda request: requests.append(request.url))
     reader.goto(report.as_uri())
-    neighborhoods = reader.locator("h3:text-is('Statistics by MapPage') + form")
+    neighborhoods = reader.locator("h3:text-is('Statistics by Map page') + form")
     for _ in range(2):
         neighborhoods.get_by_role("columnheader").nth(1).click()
     rows = neighborhoods.locator("tbody tr").evaluate_all(

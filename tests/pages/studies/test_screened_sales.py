@@ -27,8 +27,8 @@ def decide(office, *steps):
         add_decision(office.project, step, User.objects.first())
 
 
-def cod_row(office, **query):
-    blocks = office.get("ratios/", **query).context["blocks"]
+def cod_row(office, tab="", **query):
+    blocks = office.get(f"ratios/{tab}", **query).context["blocks"]
     table = next(block.table for block in blocks if block.kind == "table")
     row = next(row for row in table.rows if row[0].value == "COD")
     return {heading: cell.value for heading, cell in zip(table.headings, row, strict=True)}
@@ -97,7 +97,7 @@ def test_a_model_values_the_outliers_that_it_never_saw(office, screened, form):
     expected = cod(values, pd.concat([used.sold_for, outliers.price]))
     assert cod_row(office)["Untrimmed"] == pytest.approx(expected)
     assert f"runs/{run.pk}/untrimmed/" in office.get(f"runs/{run.pk}/").text
-    assert f"{expected:.2f} untrimmed" in office.get(f"runs/{run.pk}/untrimmed/").text
+    assert f"Untrimmed: {expected:.2f}" in office.get(f"runs/{run.pk}/untrimmed/").text
 
 
 def test_in_sample_and_roll_values_have_the_untrimmed_cod_of_all_the_sales(office, screened):
@@ -106,6 +106,12 @@ def test_in_sample_and_roll_values_have_the_untrimmed_cod_of_all_the_sales(offic
     roll = office.make_roll(run, office.add_dataset(SALES.drop(columns="price"), "parcels"))
     assert cod_row(office, values=f"fit:{run.pk}")["Untrimmed"] == pytest.approx(expected)
     assert cod_row(office, roll=roll.pk)["Untrimmed"] == pytest.approx(expected, abs=0.01)
+
+
+def test_prior_values_beside_held_out_ones_are_untrimmed_at_adjusted_prices(office, screened):
+    expected = cod_row(office)["Untrimmed"]
+    office.make_run("area", "lot")
+    assert cod_row(office, "change/")["Before, untrimmed"] == pytest.approx(expected)
 
 
 def test_a_run_with_no_outlier_rule_shows_no_untrimmed_cod(office):
