@@ -8,18 +8,23 @@ from appraisal.dictionary.applying import apply_dictionary
 from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.dictionary.meanings import CHARACTERISTICS, Meaning
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.syntax import Name
-from appraisal.sales.description import describe_sample
+from appraisal.formula.syntax import Name, Node
+from appraisal.sales.description import CHECKED_MEANINGS, describe_sample
 from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.selection import SelectedSales
 from appraisal.tables.table import Table
 
 _DATES = {Meaning.SALE_DATE, Meaning.SALE_YEAR, Meaning.SALE_MONTH}
+_COORDINATES = {Meaning.LATITUDE, Meaning.LONGITUDE}
 _ID_PARTS = {Meaning.PARCEL_ID, Meaning.ADDRESS, Meaning.HOUSE_NUMBER, Meaning.APARTMENT}
 
 
 def describe_study_sample(
-    table: Table, sample: SampleDefinition, values: list[str], grouped_by: str | None = None
+    table: Table,
+    sample: SampleDefinition,
+    values: list[str],
+    grouped_by: str | None = None,
+    with_map: bool = False,
 ) -> SampleDefinition:
     """Return the sample with a dictionary of the columns that a study reads, and with its id.
 
@@ -29,16 +34,19 @@ def describe_study_sample(
     stated = [ColumnDefinition(name=name, meaning=Meaning.MONEY) for name in names]
     stated = [column for column in stated if column.name not in sample.dictionary]
     sample = replace(sample, columns=(*sample.columns, *stated))
-    nodes = [Name(grouped_by)] if grouped_by else []
-    conditions = [parse_expression(sample.keep)] if sample.keep else []
-    meanings = {Meaning.AGE, Meaning.GRADE} | _DATES
+    nodes: list[Node] = [Name(grouped_by)] if grouped_by else []
+    if sample.keep:  # a condition such as "area = 0" asks for the zeros themselves
+        nodes.append(parse_expression(sample.keep))
+    meanings = CHECKED_MEANINGS | _DATES | {Meaning.AGE, Meaning.GRADE}
+    if not with_map:
+        meanings -= _COORDINATES
     if sample.id:
-        return describe_sample(table, sample, [*nodes, *conditions], meanings)
-    described = describe_sample(table, sample, [*nodes, *conditions], meanings | _ID_PARTS)
+        return describe_sample(table, sample, nodes, meanings)
+    described = describe_sample(table, sample, nodes, meanings | _ID_PARTS)
     if not described.dictionary.find(Meaning.PARCEL_ID):
         # An id may be made of a block and a lot, or have an odd name. There are many such columns.
-        meanings |= _ID_PARTS | {Meaning.IDENTIFIER}
-        described = describe_sample(table, sample, [*nodes, *conditions], meanings)
+        meanings |= _ID_PARTS | _COORDINATES | {Meaning.IDENTIFIER}
+        described = describe_sample(table, sample, nodes, meanings)
     return replace(described, id=described.dictionary.roles.id_expressions)
 
 

@@ -17,7 +17,7 @@ from appraisal.tables.table import Table
 
 S = TypeVar("S", bound=SampleDefinition)
 # Checks on the sales read these, whether or not a model does.
-_ALWAYS_DESCRIBED = {
+CHECKED_MEANINGS = {
     Meaning.DEED,
     Meaning.PARCEL_COUNT,
     Meaning.VALIDITY,
@@ -35,7 +35,10 @@ _ALWAYS_DESCRIBED = {
 
 
 def describe_sample(
-    table: Table, sample: S, nodes: Sequence[Node] = (), meanings: Collection[Meaning] = ()
+    table: Table,
+    sample: S,
+    nodes: Sequence[Node] = (),
+    meanings: Collection[Meaning] = CHECKED_MEANINGS,
 ) -> S:
     """Return the sample with a definition of each column that it, or one of `nodes`, reads.
 
@@ -49,9 +52,8 @@ def describe_sample(
     if sample.time:
         read += filter(None, [*sample.time.columns, sample.time.value, sample.time.by])
     wanted = {table.find(name) or "" for name in source_columns(read, sample.edits)}
-    described = _ALWAYS_DESCRIBED.union(meanings)
     for name in table.names:
-        if any(guess.meaning in described for guess in guess_meanings(name)):
+        if any(guess.meaning in meanings for guess in guess_meanings(name)):
             wanted.add(name)
     dictionary = suggest_dictionary(table, _with_stated_roles(sample), only=list(wanted))
     computed = [edit.expression for edit in sample.edits if isinstance(edit, ComputedColumn)]

@@ -101,7 +101,9 @@ def _sample(arguments: Namespace, table: Table) -> SampleDefinition:
     """Return the sample that the options describe, with a dictionary of what it reads."""
     sample = _stated_sample(arguments, table)
     values = list(filter(None, [arguments.value, arguments.before]))
-    sample = describe_study_sample(table, sample, values, arguments.by or arguments.bands)
+    grouped_by = arguments.by or arguments.bands
+    with_map = bool(arguments.report or arguments.workbook)
+    sample = describe_study_sample(table, sample, values, grouped_by, with_map)
     if sample.date or not (arguments.trend or arguments.period or arguments.as_of or sample.time):
         return sample
     date = sample.dictionary.roles.date_expression

@@ -155,6 +155,16 @@ def test_unknown_sizes_and_years_are_a_group_of_their_own(key, cells):
     assert np.bincount(grouping.codes)[-1] == 3
 
 
+def test_columns_that_a_study_does_not_need_are_not_described():
+    dictionary = study(TOWN.assign(owner="Ames", bedrooms=3)).dictionary
+    assert not any(name in dictionary for name in ("owner", "bedrooms", "lat"))
+
+
+def test_a_block_and_a_lot_serve_as_the_id():
+    town = TOWN.drop(columns="pid").assign(block=TOWN.index // 10 + 1, lot=TOWN.index % 10 + 1)
+    assert study(pd.concat([town, town[:2]])).overall == study(TOWN).overall
+
+
 def test_unknown_sizes_in_the_parcels_file_form_no_band():
     parcels = changed(TOWN, [0, 1, 2], living_area=0)
     values = ValueSet("new", "assessed", load_parcels=lambda: make_population(parcels))

@@ -126,3 +126,10 @@ def test_a_run_with_no_dictionary_has_no_band_of_unknown_sizes(office):
     Run.objects.update(specification_data=run.specification_data | {"columns": []})
     *_, paged = office.get("ratios/groups/", by="size").context["blocks"]
     assert [cell.value for cell in paged.table.rows[-1][:2]] == ["(unknown)", 5]
+
+
+def test_outliers_that_a_model_cannot_value_are_counted(office):
+    office.add_dataset(SALES.assign(lot=SALES.lot.mask(SALES.index == 0)), prior_value="old")
+    decide(office, OutlierScreen(measure="ratio", column="old"))
+    office.make_run("area", "lot")
+    assert "6 sales (1 with no ratio)" in office.get("ratios/").context["outline"].disclosure
