@@ -59,7 +59,8 @@ def build_the_nine_models(appraiser):
     published = tomllib.loads(real_spec_path("ames-9").read_text())
     assert downloaded.pop("screens")[0]["valid"] == ["Normal"]
     assert published.pop("keep").endswith("'Normal'")
-    assert downloaded == published | {"format_version": 1}
+    assert downloaded.pop("columns")  # the dictionary of the sales file
+    assert downloaded == published | {"format_version": 2}
     appraiser.run(9)
 
 
