@@ -78,7 +78,7 @@ def test_a_codes_rule_follows_a_recode(office):
 
 
 def test_the_roles_form_still_owns_its_validity_rule_after_a_recode(office):
-    dataset = office.add_dataset(validity="nbhd", valid_codes=["East"])
+    dataset = office.add_dataset(neighborhood="", validity="nbhd", valid_codes=["East"])
     post_edit(office, "nbhd", RECODE | {"level East": "Eastside"})
     (decision,) = validity_decisions(dataset.project)
     assert decision.step.valid == ("East", "Eastside")
