@@ -147,6 +147,8 @@ class ParcelEstimator:
         flags = []
         for column in map(parcels.column, names):
             unknown = column.unknown()
+            if not unknown.any():
+                continue
             if area and dictionary[column.name].meaning is Meaning.YEAR_BUILT:
                 unknown &= parcels.column(area).values != 0  # vacant land has no year built
             flags.append(unknown_value_flag(Severity.WARNING, column, np.flatnonzero(unknown)))
