@@ -65,12 +65,10 @@ def label_line_items(items: Sequence[LineItem], dictionary: DataDictionary) -> l
     """Return a model's line items for display, with labels, units and the labels of levels."""
     labeled = []
     for item in items:
-        is_quantity = item.term in dictionary and not item.level
-        term = (
-            dictionary.label_with_unit(item.term)
-            if is_quantity
-            else label_term(item.term, dictionary)
-        )
+        if item.term in dictionary:
+            term = dictionary.label_with_unit(item.term)
+        else:
+            term = label_term(item.term, dictionary)
         category = item.term.rpartition(" by ")[2]  # as in "area by grade"
         level = label_level(category, item.level, dictionary)
         components = tuple(label_line_items(item.components, dictionary))
