@@ -10,9 +10,10 @@ import pandas as pd
 from appraisal.approaches.protocol import ValuationModel
 from appraisal.arrays import FloatArray, IntArray
 from appraisal.dictionary.definitions import DataDictionary
-from appraisal.evidence.columns import characteristic_columns, is_categorical
+from appraisal.evidence.columns import characteristic_columns, is_categorical, street_addresses
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
+from appraisal.tables.levels import normalize_label
 from appraisal.tables.numbers import format_plain_number
 from appraisal.tables.table import Table
 from appraisal.valuation.cells import table_from_columns
@@ -98,6 +99,17 @@ class CandidateSales:
 
     def parcel_positions(self, parcel_id: str | None) -> IntArray:
         return np.flatnonzero(self.transactions["parcel"] == parcel_id)
+
+    def parcel_at(self, address: str) -> str | None:
+        """Return the id of the parcel that sold at an address, or None unless just one did."""
+        parcels = self.transactions["parcel"][
+            self._address_keys == normalize_label(address)
+        ].unique()
+        return str(parcels[0]) if address and len(parcels) == 1 else None
+
+    @cached_property
+    def _address_keys(self) -> "pd.Index[str]":
+        return pd.Index(map(normalize_label, street_addresses(self.table, self.address_columns)))
 
     def latest_row(self, parcel_id: str) -> int | None:
         """Return the row number of the parcel's latest sale, or None if it has no sale."""

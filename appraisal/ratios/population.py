@@ -19,7 +19,7 @@ from appraisal.formula.identity import read_parcel_ids, strip_leading_zeros
 from appraisal.ratios.pairs import SaleValues
 from appraisal.sales.selection import SelectedSales
 from appraisal.tables.table import Table
-from appraisal.tables.text import factorize_text
+from appraisal.tables.text import factorize_text, join_text
 
 _UNMATCHED = -1  # in place of a row: no row has that id
 _AMBIGUOUS = -2  # in place of a row: the rows with that id have different values
@@ -52,6 +52,10 @@ class ParcelPopulation:
         characteristics = tuple(c for c in dictionary.columns if c.meaning in CHARACTERISTICS)
         table = apply_dictionary(self.table, DataDictionary(characteristics))
         return replace(self, table=table, dictionary=dictionary)
+
+    def with_distinct_row_ids(self) -> Self:
+        """Return it with ids that no sale matches, where row numbers stand in for them."""
+        return replace(self, ids=join_text(self.ids, " of another file"))
 
     def with_values(self, column_name: str, level: float) -> Self:
         column = self.table.column(column_name)

@@ -4,19 +4,16 @@ import datetime as dt
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.approaches.protocol import ValuationModel, ValueEstimate
-from appraisal.arrays import BoolArray, FloatArray, IntArray
-from appraisal.dictionary.applying import apply_dictionary
+from appraisal.arrays import BoolArray, FloatArray
 from appraisal.dictionary.definitions import DataDictionary
 from appraisal.dictionary.quantities import check_units
-from appraisal.errors import AppraisalError, error_context
-from appraisal.formula.evaluator import Evaluator
+from appraisal.errors import AppraisalError
 from appraisal.formula.flags import (
     EXTRAPOLATION_CODES,
     NO_RESULT,
@@ -26,23 +23,22 @@ from appraisal.formula.flags import (
     flagged,
 )
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.identity import id_columns, read_parcel_ids
+from appraisal.formula.identity import id_columns
 from appraisal.formula.syntax import columns_in
 from appraisal.progress import Progress, no_progress
 from appraisal.roll.plan import BuildingRule, Fallback, PropertyClass, RollPlan
-from appraisal.roll.schema import LEDGER_SCHEMA, NEIGHBORHOOD, NO_CLASS
-from appraisal.sales.description import compared_with_zero
-from appraisal.tables.table import SetAsideRow, Table
+from appraisal.roll.records import broken_entry, classify_parcels, file_columns
+from appraisal.roll.schema import LEDGER_SCHEMA, NO_CLASS
+from appraisal.tables.table import Table
 from appraisal.tables.text import join_text
 from appraisal.valuation.amounts import round_to_dollars, to_dollar_column, to_floats
 from appraisal.valuation.cells import append_records, replace_cells, set_columns
 from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.forecasting import has_lags
-from appraisal.valuation.ids import KEY_SEPARATOR, flag_bad_ids
+from appraisal.valuation.ids import flag_bad_ids
 from appraisal.valuation.outcomes import (
     ValueStatus,
     add_warning,
-    broken_row_outcome,
     build_outcomes,
     describe_flags,
 )
@@ -192,24 +188,6 @@ class RollEstimator:
             return self.plan.rules.if_unknown_level
         return "unvalued"
 
-    def _classify(self, parcels: Table) -> tuple[IntArray, list[Flag]]:
-        """Return the position of each row's class, and flags for the rows that have none."""
-        classes = np.full(len(parcels), NO_CLASS)
-        remaining = np.ones(len(parcels), bool)
-        flags: list[Flag] = []
-        described = apply_dictionary(parcels, self.plan.dictionary)
-        for index, property_class in enumerate(self.plan.classes):
-            with error_context("the condition on the parcels"):
-                condition = parse_expression(property_class.where or "1")
-                # "area = 0" asks for the zeros, as of vacant land, so there they are not unknown.
-                tested = [described.column(n).as_written for n in compared_with_zero([condition])]
-                evaluator = Evaluator(described.with_columns(tested))
-                truth = evaluator.booleans(condition)
-            flags += [flag.among(remaining) for flag in evaluator.pop_flags(np.isnan(truth))]
-            classes[remaining & (truth == 1)] = index
-            remaining &= truth == 0  # where it is unknown, the next model must not take the row
-        return classes, [*flags, Flag(Severity.ERROR, FlagCode.NO_MODEL, np.flatnonzero(remaining))]
-
     def estimate_entries(self, parcels: Table, progress: Progress = no_progress) -> pa.Table:
         """Return the ledger's columns from the models and the file, with broken rows included."""
         chunks = []
@@ -217,11 +195,11 @@ class RollEstimator:
             progress(start / max(len(parcels), 1), f"Valued {start:,} of {len(parcels):,} parcels")
             chunks.append(self._estimate_chunk(chunk))
         entries = pa.concat_tables(chunks)
-        broken = [self._broken_entry(parcels, row) for row in parcels.set_aside if row.broken]
+        broken = [broken_entry(self.plan, parcels, row) for row in parcels.set_aside if row.broken]
         return append_records(entries, broken).sort_by("row") if broken else entries
 
     def _estimate_chunk(self, parcels: Table) -> pa.Table:
-        classes, flags = self._classify(parcels)
+        classes, flags = classify_parcels(self.plan, parcels)
         pieces = [_unclassified_entries(parcels, classes == NO_CLASS, flags)]
         for index in np.unique(classes[classes != NO_CLASS]).tolist():
             in_class = classes == index
@@ -230,7 +208,7 @@ class RollEstimator:
         entries = pa.concat_tables(pieces)
         if sum(len(piece) > 0 for piece in pieces) > 1:
             entries = entries.sort_by("row")
-        return set_columns(entries, **self._file_columns(parcels))
+        return set_columns(entries, **file_columns(self.plan, parcels))
 
     def _estimate_class(self, index: int, parcels: Table) -> pa.Table:
         size = len(parcels)
@@ -269,42 +247,6 @@ class RollEstimator:
             outcomes = add_warning(outcomes, mask, f"For its land: {cause}")
         outcomes = add_warning(outcomes, land > values, "Its land model gives more than its value")
         return outcomes, np.minimum(land, values)
-
-    def _file_columns(self, parcels: Table) -> dict[str, Any]:
-        """Return the ledger's columns that are copied from the parcels file."""
-        roles, rules = self.plan.roles, self.plan.rules
-        ids = id_columns(parcels, roles.id_expressions).values()
-        labels = read_parcel_ids(parcels, roles.id_expressions)
-        parcels = apply_dictionary(parcels, self.plan.dictionary)
-
-        def numbers(name: str) -> pa.Array:
-            values = parcels.column(name).values if name else np.full(len(parcels), np.nan)
-            return pa.array(np.ascontiguousarray(values), from_pandas=True)
-
-        blank = pa.nulls(len(parcels), pa.string())
-        units = [pc.utf8_lower(parcels.column(name).clean_text) for name in rules.identical_columns]
-        columns = {
-            "parcel": labels,
-            **dict(zip(self.plan.id_columns, ids, strict=True)),
-            NEIGHBORHOOD: parcels.column(roles.neighborhood).text if roles.neighborhood else blank,
-            "prior": numbers(roles.prior_value),
-            "x": numbers(roles.longitude),
-            "y": numbers(roles.latitude),
-            "unit": pc.binary_join_element_wise(*units, KEY_SEPARATOR) if units else blank,
-        }
-        if rules.size_column:
-            columns["size"] = numbers(rules.size_column)
-        return columns
-
-    def _broken_entry(self, parcels: Table, broken: SetAsideRow) -> dict[str, Any]:
-        cells = dict(zip(parcels.names, broken.cells, strict=False))
-        ids = [cells.get(name, "") for name in self.plan.roles.id]
-        return (
-            {"row": broken.row, "parcel": "-".join(ids) if ids else f"Row {broken.row}"}
-            | {name: cell or None for name, cell in zip(self.plan.id_columns, ids, strict=True)}
-            | {f"model_{name}": text for name, text in broken_row_outcome(broken).items()}
-            | {"part": NO_CLASS, "extrapolated": False, "carried": False}
-        )
 
 
 def _substitution_warning(flag: Flag, typical_cell: str) -> Flag:

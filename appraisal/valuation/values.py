@@ -123,6 +123,8 @@ def write_values(
         for chunk in chunks:
             if not offsets:  # a later chunk may hold only farms
                 check_units(chunk, dictionary, model.specification.dictionary)
+                matches = [source.describe_match() for source in estimator.sources(chunk).values()]
+                notes += filter(None, matches)
             ids, outcomes = _value_rows(estimator, chunk)
             offsets.append(spool.tell())
             for table in (ids, outcomes):

@@ -24,6 +24,7 @@ from appraisal.roll.change_file import read_changes
 from appraisal.roll.plan import IdKind, PropertyClass
 from appraisal.tables.column import Column
 from appraisal.tables.frames import as_table
+from appraisal.valuation.values import write_values
 from tests.support import market
 from tests.support.rolls import InMemoryRoll, model_sales, model_values
 from tests.support.tables import fit, houses, table
@@ -79,6 +80,14 @@ def test_acres_are_converted_to_the_square_feet_of_the_sales(name):
     assert draft.frame.value.tolist() == expected_values(in_square_feet())
     (sentence,) = draft.roll.estimator.describe_reading(draft.roll.parcels())
     assert "is converted from acres to sq ft" in sentence
+
+
+def test_valuing_a_file_says_that_it_converts_a_column():
+    parcels = as_table(in_acres(in_square_feet()))
+    dictionary = suggest_dictionary(parcels)
+    totals, remarks = write_values(run().model, [parcels], io.BytesIO(), dictionary=dictionary)
+    assert totals.total_value == sum(expected_values(in_square_feet()))
+    assert "is converted from acres to sq ft" in remarks[0]
 
 
 def test_a_column_that_is_matched_by_hand_is_converted_too():

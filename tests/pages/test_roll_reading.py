@@ -171,3 +171,26 @@ def test_parcels_that_share_only_an_address_are_each_valued(office, run):
     assert roll.totals.total_value == value(run.model, SALES).value.sum()
     packets = office.post(roll.get_absolute_url() + "packets/", {"parcels": "7 Made-up St, Town"})
     assert "How parcel 7 Made-up St, Town was valued" in packets.text
+
+
+def test_the_form_does_not_carry_a_rule_for_buildings_over_to_a_file_with_no_id(office, run):
+    office.make_roll(run, add_parcels(office), buildings="area")
+    add_parcels(office, PARCELS.drop(columns="pid"))
+    assert office.get("values/").context["form"]["buildings"].value() == "review"
+
+
+def test_a_ratio_study_does_not_match_the_sales_to_another_files_rows(office):
+    office.add_dataset(SALES.drop(columns="pid"), id="")
+    parcels = add_parcels(office, PARCELS.drop(columns="pid")[::-1])
+    roll = office.make_roll(office.make_run("area", id=""), parcels)
+    assert "parcel is in Roll 1" in office.get("ratios/", roll=roll.pk).text
+
+
+def test_a_parcel_with_no_id_finds_its_own_sale_by_its_address(office):
+    addresses = [f"{n} Made-up St" for n in range(1, len(SALES) + 1)]
+    office.add_dataset(SALES.assign(address=addresses))
+    parcels = add_parcels(office, PARCELS.drop(columns="pid").assign(address=addresses))
+    roll = office.make_roll(office.make_run("area"), parcels)
+    grid = page(office, roll, "rows/2/evidence/").context["grid"]
+    assert [sale.parcel for sale in grid.subject_sales] == ["000000"]
+    assert "000000" not in [comparable.sale.parcel for comparable in grid.comparables]

@@ -8,16 +8,11 @@ from django import forms
 
 from appraisal import formatting
 from appraisal.dictionary import (
-    ROLES,
-    DataDictionary,
-    Roles,
     column_choices,
-    describe_id_cost,
     label_choice,
 )
 from appraisal.errors import AppraisalError
 from appraisal.evidence import find_size_column
-from appraisal.formula import Name, parse_expression
 from appraisal.roll import (
     BUILDING_RULE_LABELS,
     FALLBACK_LABELS,
@@ -34,9 +29,14 @@ from appraisal.tables import Table
 from models_app.core.forms import errors_to_form, expression_field, set_choices
 from models_app.core.models.project import Project
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
-from models_app.modeling.models import Run, finished_runs
+from models_app.modeling.models import finished_runs
 from models_app.rolls.models.roll import Roll
-from models_app.rolls.services.plans import complete_plan
+from models_app.rolls.services.plans import (
+    complete_plan,
+    default_building_rule,
+    parcel_roles,
+    suggest_aliases,
+)
 
 _TIER_COUNT = 4
 _SUFFIXES = [str(number) for number in range(1, MAX_CLASSES)]
@@ -96,6 +96,11 @@ class RollForm(forms.Form):
             initial["level"] = f"{100 * project.standard.level:g}"
         if run_id:
             initial["run"] = run_id
+        self.parcel_files = confirmed_datasets(project.pk, Dataset.Kind.PARCELS)
+        datasets = self.parcel_files or confirmed_datasets(project.pk, Dataset.Kind.SALES)
+        if datasets and (not source or source.plan.has_parcel_id):
+            rule = initial.get("buildings", BuildingRule.ADD_AREA)
+            initial["buildings"] = default_building_rule(datasets[0], rule)
         self.added_classes = [suffix for suffix in _SUFFIXES if f"run{suffix}" in (data or initial)]
         if data and ("add" in data or "remove" in data):
             # Show the form again with a class more or less, unbound so that nothing is validated.
@@ -112,9 +117,7 @@ class RollForm(forms.Form):
         self.alias_fields: list[forms.BoundField] = []
         runs = finished_runs(project.pk).defer("results_data").order_by("-number")
         self.runs = {run.pk: run for run in runs}
-        self.parcel_files = confirmed_datasets(project.pk, Dataset.Kind.PARCELS)
 
-        datasets = self.parcel_files or confirmed_datasets(project.pk, Dataset.Kind.SALES)
         self.fields["dataset"].queryset = datasets  # type: ignore[attr-defined]
         self._set_column_choices(list(datasets))
         for suffix in ("", *self.added_classes):
@@ -139,8 +142,6 @@ class RollForm(forms.Form):
         set_choices(
             self, "size", [("", "The living area that the model uses"), *quantities.items()]
         )
-        if datasets and not self.source:
-            self.initial.setdefault("buildings", _default_building_rule(datasets[0]))
 
     def _add_class_fields(self, suffix: str) -> None:
         groups: dict[str, list[tuple[int, str]]] = {}
@@ -176,7 +177,7 @@ class RollForm(forms.Form):
             classes = tuple(self._build_class(suffix) for suffix in (*self.added_classes, ""))
             runs = [self.runs[key] for property_class in classes for key in property_class.models]
             models = {run.pk: run.model for run in runs}
-            roles = _parcel_roles(dataset, table, runs[-1])
+            roles = parcel_roles(dataset, table, runs[-1])
             rules, columns = self._build_rules(), dataset.dictionary.columns
             plan = RollPlan(classes=classes, roles=roles, rules=rules, columns=columns)
             plan = replace(plan, aliases=self._match_columns(RollEstimator(plan, models), table))
@@ -208,9 +209,7 @@ class RollForm(forms.Form):
         return RollRules(
             if_blank=data["blank"] or "unvalued",
             if_unknown_level=data["unseen"] or "unvalued",
-            building_rule=BuildingRule(
-                data["buildings"] or _default_building_rule(data["dataset"])
-            ),
+            building_rule=BuildingRule(data["buildings"] or default_building_rule(data["dataset"])),
             identical_columns=tuple(data["identical"]),
             tiers=tuple(RoundingTier(start, step) for start, step in tiers),
             round_down=data["round_down"],
@@ -233,7 +232,7 @@ class RollForm(forms.Form):
         dataset = self.cleaned_data["dataset"]
         suggestions: dict[str, str] = {}
         for run_id in estimator.models:
-            suggestions |= _suggest_aliases(self.runs[run_id], dataset.dictionary, dataset.roles)
+            suggestions |= suggest_aliases(self.runs[run_id], dataset.dictionary, dataset.roles)
         if self.source:
             suggestions |= self.source.plan.aliases
         self.data = self.data.copy()  # type: ignore[attr-defined]
@@ -268,37 +267,6 @@ class RollForm(forms.Form):
             source=source,
             revision=source.revision if source else 0,
         )
-
-
-def _parcel_roles(parcels: Dataset, table: Table, run: Run) -> Roles:
-    """Return the parcels' roles, with the sales' neighborhood column if they name none."""
-    in_sales = run.dataset.roles.neighborhood
-    neighborhood = parcels.roles.neighborhood or (in_sales and table.find(in_sales)) or ""
-    return replace(parcels.roles, neighborhood=neighborhood)
-
-
-def _default_building_rule(parcels: Dataset) -> BuildingRule:
-    """Rows that share only an address or a point may well be different parcels."""
-    has_stand_in = describe_id_cost(parcels.dictionary)
-    return BuildingRule.EVERY_ROW if has_stand_in else BuildingRule.ADD_AREA
-
-
-def _suggest_aliases(run: Run, parcels: DataDictionary, roles: Roles) -> dict[str, str]:
-    """Match the sales' id, coordinates and other roles to the parcels' columns with those roles."""
-    aliases = {}
-    for role in ROLES:
-        in_sales, in_parcels = run.dataset.dictionary.find(role), parcels.find(role)
-        if in_sales and in_parcels:
-            aliases[in_sales] = in_parcels
-    spec = run.model.specification
-    pairs = [(spec.latitude, roles.latitude), (spec.longitude, roles.longitude)]
-    if len(spec.id) == len(roles.id):
-        pairs += zip(spec.id, roles.id, strict=True)
-    for expression, column in pairs:
-        node = parse_expression(expression) if expression else None
-        if isinstance(node, Name):
-            aliases.setdefault(node.name, column)
-    return aliases
 
 
 def _initial_data(roll: Roll) -> dict[str, Any]:

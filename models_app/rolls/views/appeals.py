@@ -45,9 +45,12 @@ def _choice_key(roll: Roll, entry: LedgerEntry) -> str:
     return f"{entry.parcel} of file {roll.dataset_id}" if by_row else entry.parcel
 
 
-def _id_among_sales(roll: Roll, run: Run, entry: LedgerEntry) -> str | None:
-    is_row_of_other_file = roll.plan.id_kind is IdKind.ROW and run.dataset_id != roll.dataset_id
-    return None if is_row_of_other_file else entry.parcel
+def _id_among_sales(roll: Roll, run: Run, parcel: RollParcel) -> str | None:
+    """Return the id that the parcel's own sales have. With no parcel id, its address may tell."""
+    if roll.plan.has_parcel_id or run.dataset_id == roll.dataset_id:
+        return parcel.entry.parcel
+    by_address = load_model_sales(run).parcel_at(parcel.address(roll.dictionary))
+    return by_address or (None if roll.plan.id_kind is IdKind.ROW else parcel.entry.parcel)
 
 
 def _load_choices(roll: Roll, parcels: list[RollParcel]) -> _Choices:
@@ -68,7 +71,7 @@ def _evidence_context(
     location = entry_coordinates(entry)
     choice = choices.get((run.pk, _choice_key(roll, entry)))
     chosen = choice.rows if choice else ()
-    sold_as = _id_among_sales(roll, run, entry)
+    sold_as = _id_among_sales(roll, run, parcel)
     grid = build_adjustment_grid(load_model_sales(run), subject, sold_as, location, chosen)
     equity = None
     if entry.value and entry.by_buildings <= 0:  # it has one building
@@ -100,9 +103,7 @@ def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
         if request.method == "POST" and parcel.property_class:
             run = roll.runs[parcel.property_class.model]
             try:
-                rows = _posted_comparables(
-                    request.POST, run, _id_among_sales(roll, run, parcel.entry)
-                )
+                rows = _posted_comparables(request.POST, run, _id_among_sales(roll, run, parcel))
                 choose_comparables(
                     run, _choice_key(roll, parcel.entry), rows, current_user(request)
                 )

@@ -11,7 +11,14 @@ from django.views.decorators.http import require_POST
 from appraisal.dictionary import label_level
 from appraisal.errors import AppraisalError
 from appraisal.evidence import RollParcel, entries_sharing_id, label_line_items, value_what_if
-from appraisal.roll import CHANGE_SOURCES, PAST_LAST_ROW, OpenRoll, OverrideKind, make_overrides
+from appraisal.roll import (
+    CHANGE_SOURCES,
+    PAST_LAST_ROW,
+    IdKind,
+    OpenRoll,
+    OverrideKind,
+    make_overrides,
+)
 from models_app.core.forms import errors_to_form
 from models_app.core.pages import current_user
 from models_app.rolls.forms.review import AmendmentForm, OverrideForm
@@ -37,7 +44,7 @@ def parcel_context(roll: Roll, parcel: RollParcel) -> dict[str, Any]:
     dictionary = roll.model_dictionaries[run_id]
     return {
         "parcel": parcel,
-        "address": parcel.address(roll.dictionary),
+        "address": "" if roll.plan.id_kind is IdKind.ADDRESS else parcel.address(roll.dictionary),
         "dictionary": dictionary,
         "model_items": label_line_items(parcel.model_items, dictionary),
         "entry": parcel.entry,

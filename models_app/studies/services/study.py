@@ -119,9 +119,13 @@ class ProjectStudy:
     def _load_parcels(self, owner: Roll | Dataset) -> ParcelPopulation:
         if isinstance(owner, Dataset):
             table = self._open_table(owner)
-            return ParcelPopulation.from_table(str(owner), table, owner.dictionary)
-        population = roll_population(str(owner), self._files.enter_context(owner.open()))
-        return population.with_dictionary(owner.dataset.dictionary)
+            file, parcels = owner, ParcelPopulation.from_table(str(owner), table, owner.dictionary)
+        else:
+            parcels = roll_population(str(owner), self._files.enter_context(owner.open()))
+            file, parcels = owner.dataset, parcels.with_dictionary(owner.dictionary)
+        # A row number is not the same parcel in two files.
+        is_matchable = parcels.roles.id or file == self.sales_file
+        return parcels if is_matchable else parcels.with_distinct_row_ids()
 
     def _value_set(self, source: ValueSource) -> ValueSet:
         at_legal_level = source.is_uploaded and not self.choices.uploads_at_market
