@@ -194,3 +194,15 @@ def test_a_parcel_with_no_id_finds_its_own_sale_by_its_address(office):
     grid = page(office, roll, "rows/2/evidence/").context["grid"]
     assert [sale.parcel for sale in grid.subject_sales] == ["000000"]
     assert "000000" not in [comparable.sale.parcel for comparable in grid.comparables]
+
+
+def test_a_roll_by_coordinates_is_edited_defended_and_exported(office, run):
+    offsets = (PARCELS.index + 1) / 1024
+    frame = PARCELS.drop(columns="pid").assign(latitude=47 + offsets, longitude=-87 - offsets)
+    roll = office.make_roll(run, add_parcels(office, frame))
+    edit = {"action": "edit", "edit-reason": "Measured", "cell area": 2000, "was area": ""}
+    office.post(roll.get_absolute_url() + "rows/2/", edit)
+    expected = value(run.model, SALES[:1].assign(area=2000)).value[0]
+    assert f"${expected:,}" in page(office, roll, "rows/2/packet/").text
+    exported = pd.read_csv(io.BytesIO(office.get(f"export/{roll.pk}/values.csv").getvalue()))
+    assert exported.iloc[0].tolist() == [frame.latitude[0], frame.longitude[0], expected]
