@@ -63,10 +63,10 @@ def fences(
         if method == "iqr":
             quartiles = groups.quantile(np.array([0.25, 0.75]))
             lower, upper = quartiles.to_numpy(np.float64).reshape(-1, 2).T
-            spread = np.asarray(upper - lower, np.float64)
+            spread = upper - lower
         else:
             lower = upper = groups.mean().to_numpy(np.float64)
-            spread = groups.std().to_numpy(np.float64)
+            spread = np.asarray(groups.std(), np.float64)
         counts = groups.count()
         least = MIN_SALES_TO_TRIM if codes is groupings[-1] else _MIN_SALES_FOR_OWN_FENCES
         reach = np.where((counts >= least) & (spread > 0), multiple * spread, np.nan)
