@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from appraisal.dictionary.meanings import Meaning
-from appraisal.formula.syntax import quote_column
+from appraisal.formula.syntax import Call, Name, Node, Number, quote_column, unparse
 from appraisal.serialization import stored_as
 
 _DEFAULT_MONTH = 7  # a sale with only a year is put in the middle of it
@@ -41,8 +41,12 @@ class Roles:
         return tuple(map(quote_column, self.id))
 
     @property
-    def date_expression(self) -> str | None:
+    def date_node(self) -> Node | None:
         if self.date:
-            return quote_column(self.date)
-        month = quote_column(self.month) if self.month else _DEFAULT_MONTH
-        return f"date({quote_column(self.year)}, {month})" if self.year else None
+            return Name(self.date)
+        month = Name(self.month) if self.month else Number(_DEFAULT_MONTH, str(_DEFAULT_MONTH))
+        return Call("date", (Name(self.year), month)) if self.year else None
+
+    @property
+    def date_expression(self) -> str | None:
+        return unparse(self.date_node) if self.date_node else None

@@ -167,6 +167,8 @@ def parse_syntax(text: str) -> Node:
         raise AppraisalError(f"The expression is longer than {MAX_LENGTH:,} characters.")
     if not text.strip():
         raise AppraisalError("The expression is empty.")
+    if quote_column(text) == text:  # a bare name needs no parser, which is slow to build
+        return Name(text)
     try:
         return _parser().parse(text)  # type: ignore[return-value]
     except lark.UnexpectedInput as error:

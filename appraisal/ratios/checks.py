@@ -39,7 +39,9 @@ def check_sales(
 
     With `default_screens`, those that are certainly not one sale of one parcel are to be left out.
     """
-    sales = sales.take(np.flatnonzero(amounts[sales.positions] > 0))
+    has_value = amounts[sales.positions] > 0
+    if not has_value.all():
+        sales = sales.take(np.flatnonzero(has_value))
     findings = [*find_unscreened_sales(sales), *find_later_sales(sales)]
     if sample.date is None:  # a sample that has a date has already left its strays out
         findings += find_stray_sales(sales)

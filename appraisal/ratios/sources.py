@@ -53,8 +53,8 @@ class StudySales:
         """Select the sales. If the sample names no date, its dictionary's does not select any."""
         screening = screen_sales(table, sample)
         selection = adjust_for_time(select_screened(screening, sample), sample.time)
-        if sample.date is None and (date := sample.dictionary.roles.date_expression):
-            dated = replace(selection.transfers, date_node=parse_expression(date))
+        if sample.date is None and (date := sample.dictionary.roles.date_node):
+            dated = replace(selection.transfers, date_node=date)
             with suppress(AppraisalError):  # dates in doubt must not stop a study that needs none
                 dated.require_days()
                 selection = SelectedSales(

@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -26,7 +26,9 @@ from appraisal.sales.transfers import Transfers
 from appraisal.tables.dates import date_to_day, day_to_date
 from appraisal.tables.table import Table
 from appraisal.trends.adjustment import TimeAdjustment, TimeIndex
-from appraisal.trends.estimation import TrendSales, estimate_time_index
+
+if TYPE_CHECKING:  # it is slow to load, and many commands estimate no trend
+    from appraisal.trends.estimation import TrendSales
 
 _MAX_EXAMPLE_ROWS = 20
 _MAX_STRAYS_NAMED = 5
@@ -107,8 +109,10 @@ class SelectedSales:
             time_factors=None if self.time_factors is None else self.time_factors[rows],
         )
 
-    def trend_sales(self) -> TrendSales:
+    def trend_sales(self) -> "TrendSales":
         """Return what is needed to estimate a time trend. Raises if the sales have no dates."""
+        from appraisal.trends.estimation import TrendSales
+
         self.transfers.require_days()
         if self.valuation_day is None:
             raise AppraisalError("No sale has a date.")
@@ -253,6 +257,8 @@ def adjust_for_time(
     """Bring the prices to the valuation date. The index is estimated unless it is passed in."""
     if time is None:
         return sales
+    from appraisal.trends.estimation import estimate_time_index
+
     with error_context("time adjustment"):
         sales.transfers.require_days()
         undated = _missing(FlagCode.BLANK, np.isnan(sales.days), "the sale date")

@@ -24,7 +24,7 @@ from appraisal.ratios import (
 from appraisal.reports import ReportTable, study_findings, study_json, study_tables
 from appraisal.sales import SampleDefinition, describe_omissions
 from appraisal.tables import Table, day_to_date
-from appraisal.trends import TimeAdjustment, check_direction
+from appraisal.trends import TimeAdjustment
 from models_app.cli.files import (
     print_json,
     print_remarks,
@@ -57,6 +57,8 @@ def ratio(arguments: Namespace) -> None:
         study = context.study
         sales = study.untrimmed_pairs.sales
         if sample.time and sales.time_index:
+            from appraisal.trends import check_direction  # slow to load, and seldom wanted
+
             check_direction(sales.trend_sales(), sample.time, sales.time_index, [arguments.value])
         grouping = study.grouping(key) if key else None
         verdict, *warnings = study_findings(study, context.chasing_tests)
@@ -125,6 +127,8 @@ def _stated_sample(arguments: Namespace, table: Table) -> SampleDefinition:
         holds_years = date.kind == "number" and not (date.values > _MAX_YEAR).any()
         roles = Roles(year=date.name) if holds_years else Roles(date=date.name)
         sample = replace(sample, date=roles.date_expression)
+    if arguments.trend:
+        sample = replace(sample, time=None)
     if arguments.monthly_rate is not None:
         sample = replace(sample, time=TimeAdjustment(method="rate", rate=arguments.monthly_rate))
     keep = arguments.keep or sample.keep
