@@ -19,6 +19,7 @@ from appraisal.specification import Specification
 from appraisal.subtasks import PendingResults, Subtask
 
 INTERACTION_PART = "interaction"  # the `part` of a line that depends on several characteristics
+EQUATION_FOR = "Equation for"  # starts the `level` of a line that names its group's equation
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,14 @@ import numpy as np
 import pandas as pd
 
 from appraisal import formatting
-from appraisal.approaches.protocol import INTERACTION_PART, ValuationModel, ValueEstimate
+from appraisal.approaches.protocol import (
+    EQUATION_FOR,
+    INTERACTION_PART,
+    ValuationModel,
+    ValueEstimate,
+)
 from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
-from appraisal.dictionary.labels import label_level, label_term
+from appraisal.dictionary.labels import label_level, label_sentence, label_term
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import EXTRAPOLATION_CODES
 from appraisal.roll.plan import BuildingRule, RollRules
@@ -71,6 +76,8 @@ def label_line_items(items: Sequence[LineItem], dictionary: DataDictionary) -> l
             term = label_term(item.term, dictionary)
         category = item.term.rpartition(" by ")[2]  # as in "area by grade"
         level = label_level(category, item.level, dictionary)
+        if item.level.startswith(EQUATION_FOR):
+            level = label_sentence(item.level, dictionary)
         components = tuple(label_line_items(item.components, dictionary))
         labeled.append(replace(item, term=term, level=level, components=components))
     return labeled

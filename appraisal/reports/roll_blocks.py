@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal import formatting
+from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
+from appraisal.dictionary.labels import label_sentence, label_term
 from appraisal.ratios.context import StudyContext
 from appraisal.reports.blocks import Block, Cell, FactList, Paragraph, ReportTable, make_row
 from appraisal.roll.plan import RollPlan
@@ -67,6 +69,7 @@ class RollRecord:
     notes: Sequence[str]
     amendments: Sequence[AmendmentRecord]
     override_counts: tuple[int, int]  # from `count_overrides`
+    dictionary: DataDictionary = NO_DICTIONARY  # the parcels', for the labels
 
     def facts(self) -> list[tuple[str, str]]:
         parcels = formatting.pluralize(self.totals.parcels, "parcel")
@@ -77,17 +80,17 @@ class RollRecord:
     def blocks(self) -> list[Block]:
         sums, facts = self.totals.sums, [*self.facts(), ("SHA-256 seal", self.seal)]
         facts += [(_TOTALS[key], formatting.dollars(sums[key])) for key in _TOTALS if sums.get(key)]
-        facts.append(("Rules", ". ".join(self.rules) + "."))
+        facts.append(("Rules", label_sentence(". ".join(self.rules) + ".", self.dictionary)))
         overrides = [amendment for amendment in self.amendments if not amendment.changes_data]
         edits = [amendment for amendment in self.amendments if amendment.changes_data]
         return [
             FactList.without_blanks(facts),
-            *(Paragraph(note, "caution") for note in self.notes),
+            *(Paragraph(label_sentence(note, self.dictionary), "caution") for note in self.notes),
             self._model_table(),
             *self._status_tables(),
             Paragraph(self._describe_overrides()),
-            _amendment_table("Overrides and acceptances", overrides),
-            _amendment_table("Changes to parcel data", edits),
+            _amendment_table("Overrides and acceptances", overrides, self.dictionary),
+            _amendment_table("Changes to parcel data", edits, self.dictionary),
         ]
 
     def _model_table(self) -> ReportTable:
@@ -96,7 +99,8 @@ class RollRecord:
             land = "" if roll_class.land_model is None else self.model_titles[roll_class.land_model]
             if roll_class.land_share is not None:
                 land = f"{formatting.quantity(100 * roll_class.land_share)}% of the value"
-            parcels = roll_class.where or ("All others" if index else "All")
+            where = label_term(roll_class.where or "", self.dictionary)
+            parcels = where or ("All others" if index else "All")
             rows.append(make_row(parcels, self.model_titles[roll_class.model], land))
         headings = ("Parcels", "Model", "Land value from")
         return ReportTable("Models used", headings, rows, sortable=False)
@@ -106,7 +110,11 @@ class RollRecord:
         counts = [make_row(_STATUSES[status], Cell(n, 0)) for status, n in totals.counts.items()]
         total = make_row("All", Cell(totals.parcels, 0))
         causes = [
-            make_row(cause.status.capitalize(), cause.cause, Cell(cause.parcels, 0))
+            make_row(
+                cause.status.capitalize(),
+                label_sentence(cause.cause, self.dictionary),
+                Cell(cause.parcels, 0),
+            )
             for cause in totals.causes
         ]
         headings = ("Status", "First reason", "Parcels")
@@ -123,12 +131,17 @@ class RollRecord:
         return f"{text} Of those, in the ratio study: {sold:,}."
 
 
-def _amendment_table(title: str, amendments: Sequence[AmendmentRecord]) -> ReportTable:
+def _amendment_table(
+    title: str, amendments: Sequence[AmendmentRecord], dictionary: DataDictionary
+) -> ReportTable:
     rows = [
         make_row(
             Cell(amendment.date, remark=amendment.author),
             amendment.parcel or formatting.pluralize(amendment.row_count, "parcel"),
-            Cell(amendment.description, remark="Later withdrawn" if amendment.is_withdrawn else ""),
+            Cell(
+                label_sentence(amendment.description, dictionary),
+                remark="Later withdrawn" if amendment.is_withdrawn else "",
+            ),
             amendment.reason,
             *Cell.several("dollars", amendment.value_before, amendment.value_after),
         )

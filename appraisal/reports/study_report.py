@@ -79,7 +79,11 @@ def ratio_study_report(front: FrontMatter, study: StudySections) -> Report:
     facts = [("Values as of", formatting.long_date(content.context.as_of)), *content.facts()]
     cover = [*front.cover(facts, STUDY_STATEMENTS), *content.findings()]
     screening = content.screening(front.screening_remarks(study.sample))
-    data = [*front.file_tables(), front.edits_block(study.sample), screening]
+    data = [
+        *front.file_tables(),
+        front.edits_block(study.sample, content.outline.dictionary),
+        screening,
+    ]
     sections: Sections = {
         "Purpose and data": [statements.block("purpose"), *data],
         **study.body(),

@@ -1,6 +1,7 @@
 """Pages show columns by their labels."""
 
 import io
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -10,8 +11,12 @@ from django.template import Context, Template
 from django.utils import timezone
 
 from appraisal.dictionary import ColumnDefinition, DataDictionary
+from appraisal.preparation import BlankFill, LevelRecode
+from appraisal.trends import TimeAdjustment
+from models_app.datasets.services.decisions import add_decision
 from models_app.models import Run
-from tests.support.crawl import Page
+from tests.support.crawl import Page, crawl, texts_with_names
+from tests.support.full_project import uploaded_file
 from tests.support.market import town
 
 RAW_NAMES = {
@@ -166,3 +171,49 @@ def test_a_long_label_is_shortened_on_an_axis(office, sales):
     page = shown(office, "explore/groups/", column="STYLE_CD")
     assert "1 One story, with an attach…" in page.charts
     assert "attached garage and a porch" in page.text
+
+
+def build_raw_project(office, sales):
+    """Take the file through every step, so that each kind of page has something to show."""
+    parcels = add_raw_file(office, "parcels")
+    suggested = [suggestion.key for suggestion in office.get("screening/").context["suggestions"]]
+    office.post("screening/accept/", {"suggested": suggested})
+    for step in (
+        BlankFill(column="LOT_SQFT", value="8000", by="NBHD_CD", reason="Not measured"),
+        LevelRecode(column="BLDG_COND", levels={"Poor": "Fair"}, reason="Too few"),
+        TimeAdjustment(method="regression", columns=("RES_AREA",), by="STYLE_CD"),
+    ):
+        add_decision(office.project, step, office.user)
+    terms = "curve(RES_AREA)", "ln(LOT_SQFT)", "age(YR_BLT)", "BLDG_GRADE", "category(BLDG_COND)"
+    regression = make_run(office, *terms, method="stepwise", group_by="STYLE_CD")
+    first_roll = office.make_roll(regression, parcels)
+    roll = office.make_roll(make_market_run(office), parcels)
+    changes = uploaded_file("PARCEL_NO,RES_AREA\n0000005,9234\n")
+    office.post(f"values/{roll.pk}/changes/", {"file": changes, "reason": "Permits"})
+    office.run_jobs()
+    reports = [f"ratios/reports/{kind}.html" for kind in ("mass-appraisal", "ratio-study")]
+    reports += [f"{reports[0]}?values=roll:{first_roll.pk}", f"{reports[0]}?values=roll:{roll.pk}"]
+    return crawl(office, *reports, f"values/{first_roll.pk}/rows/9/packet/")
+
+
+def test_every_page_chart_and_report_shows_labels_as_plain_text(office, sales):
+    pages = build_raw_project(office, sales)
+    for part in (
+        "/explore/groups/",
+        "/diagnostics/",
+        "/ratios/like/",
+        "/packet/",
+        "/audit/column/",
+    ):
+        assert any(part in url for url in pages), part
+    assert not [url for url, page in pages.items() if "b" in page.tags]
+    assert not [url for url, page in pages.items() if MARKUP in " ".join(page.chart_texts)]
+    # These are about the file itself, or are the permanent record.
+    exempt = re.compile(r"/data/|/history/")
+    checked = {url: page for url, page in pages.items() if not exempt.search(url)}
+    found = [
+        (url, text)
+        for url, text in texts_with_names(checked, RAW_NAMES.values())
+        if not ("mass-appraisal" in url and text in RAW_NAMES.values())  # its table of columns
+    ]
+    assert found == []

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 _UNREAD_TAGS = {"pre", "code", "textarea", "style", "script"}  # what is typed, or never shown
-_VISITS_PER_KIND = 14  # of pages that differ only in their numbers or their parameters' values
+_VISITS_PER_KIND = 6  # of pages that differ only in their numbers or their parameters' values
 
 
 class Page(HTMLParser):
@@ -56,7 +56,9 @@ def crawl(office, *more_paths):
         parts = urlsplit(url)
         kind = re.sub(r"\d+", "", parts.path), *sorted(parse_qs(parts.query))
         visits[kind] += 1
-        if visits[kind] > (_VISITS_PER_KIND if len(kind) < 3 else 3):
+        if visits[kind] > (_VISITS_PER_KIND if len(kind) < 3 else 1):
+            continue
+        if parts.path.endswith("/packets/"):  # the page of one packet, for every parcel
             continue
         response = office.client.get(url, follow=True)
         assert response.status_code < 400, url

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from appraisal.approaches.protocol import EquationClause, LineItemArray, ValueEstimate
+from appraisal.approaches.protocol import EQUATION_FOR, EquationClause, LineItemArray, ValueEstimate
 from appraisal.approaches.regression.design import RegressionDesign, build_design
 from appraisal.approaches.regression.equation import RegressionEquation
 from appraisal.approaches.regression.fitting import RegressionFit, fit_equation
@@ -105,7 +105,7 @@ def _name_the_equation(estimate: ValueEstimate, group: str) -> ValueEstimate:
     for i, line in enumerate(lines):
         if not line.levels:
             index = np.zeros(len(line.amount), np.intp)
-            lines[i] = replace(line, levels=(f"Equation for {group}",), level_index=index)
+            lines[i] = replace(line, levels=(f"{EQUATION_FOR} {group}",), level_index=index)
             break
     return replace(estimate, line_items=lines)
 

@@ -135,4 +135,5 @@ def _roll_record(roll: Roll, study: ProjectStudy) -> RollRecord:
         notes=roll.notes,
         amendments=records,
         override_counts=override_counts,
+        dictionary=roll.dictionary,
     )
