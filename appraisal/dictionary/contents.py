@@ -9,6 +9,7 @@ import numpy as np
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.dictionary.meanings import Meaning
+from appraisal.dictionary.names import names_an_area
 from appraisal.tables.column import Column
 from appraisal.tables.dates import date_to_day, days_from_numbers
 from appraisal.tables.groups import group_codes
@@ -204,7 +205,10 @@ def can_mean(sample: ColumnSample, meaning: Meaning) -> bool:
             return not sample.is_numeric and (
                 sample.distinct > 12 or sample.share_matching(r"\s") > 0.5
             )
-        case Meaning.LATITUDE | Meaning.LONGITUDE | Meaning.AGE | Meaning.LOT_SIZE:
+        case Meaning.LOT_SIZE:  # and not the lot's number
+            is_large = sample.typical > 2_000 and sample.distinct_share > 0.1
+            return sample.is_numeric and (is_large or names_an_area(sample.name))
+        case Meaning.LATITUDE | Meaning.LONGITUDE | Meaning.AGE:
             return sample.is_numeric
         case Meaning.LIVING_AREA | Meaning.FLOOR_AREA:
             return sample.is_numeric and (sample.typical > 100 or sample.distinct > 12 or is_few)

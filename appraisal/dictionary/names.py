@@ -173,10 +173,12 @@ _RULES = (
     _Rule(Meaning.LOT_SIZE, STRONG, f"lot|land|parcel|site {_AREA}"),
     _Rule(Meaning.LOT_SIZE, STRONG, "acres|hectares"),
     _Rule(Meaning.LOT_SIZE, WEAK, "shape area|sqft"),
+    _Rule(Meaning.LOT_SIZE, WEAK, "=lot"),
     _Rule(Meaning.AMENITY, STRONG, "=(.* )?(baths|fireplaces|garage (cars|spaces|area|sqft))"),
     _Rule(Meaning.LIVING_AREA, STRONG, "living", f"units|rooms|{_PART_OF_BUILDING}"),
     _Rule(Meaning.LIVING_AREA, STRONG, f"finished|heated {_AREA}", f"quality|{_PART_OF_BUILDING}"),
     _Rule(Meaning.FLOOR_AREA, STRONG, f"1st|2nd|3rd|first|second|ground {_AREA}"),
+    _Rule(Meaning.FLOOR_AREA, STRONG, f"finished {_AREA}"),  # as of a basement
     _Rule(Meaning.LIVING_AREA, WEAK, f"above {_AREA}"),
     _Rule(Meaning.LIVING_AREA, LIKELY, f"residential|floor {_AREA}", _PART_OF_BUILDING),
     _Rule(Meaning.LIVING_AREA, LIKELY, f"=(total )?({_AREA})"),

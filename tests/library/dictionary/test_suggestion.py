@@ -241,6 +241,12 @@ def test_a_lot_sizes_unit_comes_from_its_numbers(divisor, unit):
     assert suggest(county(lot_size=lambda f: f.lot_size / divisor))["lot_size"].unit is unit
 
 
+def test_lot_is_a_size_or_a_number_by_its_contents():
+    frame = county().rename(columns={"lot_size": "lot"})
+    assert suggest(frame)["lot"].meaning is Meaning.LOT_SIZE
+    assert suggest(frame.assign(lot=np.arange(SIZE) % 60))["lot"].meaning is Meaning.IDENTIFIER
+
+
 def test_a_name_that_contradicts_its_numbers_is_doubted():
     definition = suggest(county().rename(columns={"lot_size": "acres"}))["acres"]
     assert (definition.unit, bool(definition.doubt)) == (Unit.SQUARE_FEET, True)
