@@ -27,6 +27,7 @@ _RECENT_SALES = 1_000
 _FEW_NOMINAL = 0.05
 _MANY_NOMINAL = 0.15
 _MIN_SHARE_OF_PRICES = 1 / 3
+_MIN_SHARE_IF_MARKED = 0.1
 _MAX_LEVEL_GAP = 0.05  # in log ratios
 _SIMILAR_SPREAD = 1.3
 _WIDER_SPREAD = 1.5
@@ -63,7 +64,9 @@ def suggest_valid_codes(table: Table, dictionary: DataDictionary, column: str) -
     if yes := tuple(code for code in labels if labels[code].casefold() in _YES):
         # Yes may answer "Is it excluded?"
         is_yes = sales["code"].isin(yes)
-        if not _evidence(sales[is_yes]).is_worse_than(_evidence(sales[~is_yes])):
+        marked, others = _evidence(sales[is_yes]), _evidence(sales[~is_yes])
+        is_common = marked.priced >= _MIN_SHARE_IF_MARKED * (marked.priced + others.priced)
+        if is_common and not marked.is_worse_than(others):
             return yes
     return _codes_like_valid_sales(sales)
 

@@ -16,9 +16,7 @@ from .metadata import (
 )
 from .names import (
     american_spelling as american_spelling,
-    best_name_match as best_name_match,
     name_key as name_key,
-    name_suggests as name_suggests,
 )
 from .numbers import format_plain_number as format_plain_number
 from .options import FixedWidthField as FixedWidthField, ReadOptions as ReadOptions

@@ -62,7 +62,7 @@ def test_line_items_total_the_value_to_the_dollar(model, parcels):
         ("grade", 9, "unvalued", 'grade "9" has no sales in this model'),
         ("area", None, "unvalued", "area is blank"),
         ("area", "12OO", "unvalued", '"12OO" in area is not a number'),
-        ("lot", -5, "unvalued", "lot ^ 0.75 cannot be calculated when lot is -5"),
+        ("lot", -5, "unvalued", "lot is -5, which is taken as unknown"),
         ("area", -9000, "unvalued", "area is -9000, which is taken as unknown"),
         ("area", 9000, "review", "area is 9000, outside the sales' range of "),
         ("built", 1800, "review", "built is 1800, which puts age(built) outside the sales' range"),

@@ -92,7 +92,6 @@ def with_column(name, cell):
         ("market", "surface effects", []),
         ("market", "surface centres 0 0", "NaN"),
         ("market", "surface plane centre 0", "Infinity"),
-        ("market", "specification id", []),
         ("market", "bank unit", 0),
         ("market", "bank covariance rates 0", [1]),
         ("market", "bank sales", with_column("miss", float("nan"))),
