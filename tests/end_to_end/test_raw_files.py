@@ -47,7 +47,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     picture("suggestions")
     suggested = appraiser.table("#suggestions")
     appraiser.press(f"Apply all {len(suggested)}")
-    appraiser.expect_text("Several parcels share its BookPage and date")
+    appraiser.expect_text("Several parcels share its Book page and date")
     steps = appraiser.table("#waterfall")[1:]
     assert [row[2] for row in steps] == [row[1] for row in suggested]
     assert (
