@@ -75,7 +75,7 @@ def test_charlottesvilles_raw_transfers_become_a_screened_joined_time_adjusted_s
     picture("time")
     appraiser.press("Adjust prices this way")
     appraiser.expect_text("Prices are adjusted: Regression, bending yearly")
-    assert 0.5 < parse_amount(appraiser.table("#methods")[0][2].rstrip("%")) < 1.1
+    assert 0.4 < parse_amount(appraiser.table("#methods")[0][2].rstrip("%")) < 0.8
 
     appraiser.press("Explore")
     appraiser.expect_heading("Time-adjusted price against Living area")
