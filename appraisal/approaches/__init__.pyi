@@ -42,3 +42,8 @@ from .model_file import (
 from .protocol import Calibration as Calibration, ValuationModel as ValuationModel
 from .regression.hybrid_parts import guess_hybrid_part as guess_hybrid_part
 from .results import CalibrationResults as CalibrationResults
+from .stated_values import (
+    StatedValues as StatedValues,
+    ValueSource as ValueSource,
+    prior_values as prior_values,
+)

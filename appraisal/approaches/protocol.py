@@ -61,7 +61,7 @@ class ValueEstimate:
     line_items: list[LineItemArray]
     flags: list[Flag]
     # In dollars: the 90% prediction interval (low, high), the 90% confidence interval of the mean
-    # (mean_low, mean_high), and the land value (land), if the form separates it.
+    # (mean_low, mean_high), and the land value (land). An approach gives those that it has.
     columns: dict[str, FloatArray]
     comparables: Callable[[int], list[WeightedComparable]] | None = None  # of a row, by weight
 
@@ -98,7 +98,17 @@ class EquationClause:
     levels: tuple[LevelRate, ...] = ()
 
 
-class ValuationModel(Protocol):
+class Approach(Protocol):
+    """Anything that turns parcels into line items. It need have no sales, no fit and no range."""
+
+    def nodes(self) -> list[Node]:
+        """Return the parsed expressions that it evaluates for a parcel."""
+
+    def estimate(self, evaluator: Evaluator, ranges: bool = True) -> ValueEstimate:
+        """Value every row. Without `ranges` it is faster, and the intervals are not to be used."""
+
+
+class ValuationModel(Approach, Protocol):
     """A calibrated model. It is plain data, and holds all that was learned from the sales."""
 
     @property
@@ -109,12 +119,6 @@ class ValuationModel(Protocol):
 
     @property
     def basis(self) -> SalesBasis: ...
-
-    def nodes(self) -> list[Node]:
-        """Return the parsed expressions that it evaluates for a parcel."""
-
-    def estimate(self, evaluator: Evaluator, ranges: bool = True) -> ValueEstimate:
-        """Value every row. Without `ranges` it is faster, and the intervals are not to be used."""
 
     def equation(
         self, group: str = "", dictionary: DataDictionary = NO_DICTIONARY

@@ -19,7 +19,7 @@ from appraisal.evidence.line_items import LineItem, ValueBreakdown, itemize_esti
 from appraisal.roll.changes import changes_to_record
 from appraisal.roll.estimates import EstimatedParcels, RollEstimator
 from appraisal.roll.overrides import attach_overrides
-from appraisal.roll.plan import IdKind, PropertyClass
+from appraisal.roll.plan import ClassPlan, IdKind
 from appraisal.roll.rules import apply_rules
 from appraisal.roll.schema import NO_CLASS, LedgerEntry
 from appraisal.roll.valuation import OpenRoll
@@ -57,7 +57,7 @@ class RollParcel:
         return parcels
 
     @property
-    def property_class(self) -> PropertyClass | None:
+    def property_class(self) -> ClassPlan | None:
         index = self.entry.part
         return None if index == NO_CLASS else self.estimator.plan.classes[index]
 

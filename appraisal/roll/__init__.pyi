@@ -21,10 +21,9 @@ from .overrides import (
 from .plan import (
     BUILDING_RULE_LABELS as BUILDING_RULE_LABELS,
     FALLBACK_LABELS as FALLBACK_LABELS,
-    MAX_CLASSES as MAX_CLASSES,
     BuildingRule as BuildingRule,
+    ClassPlan as ClassPlan,
     IdKind as IdKind,
-    PropertyClass as PropertyClass,
     RollPlan as RollPlan,
     RollRules as RollRules,
     RoundingTier as RoundingTier,

@@ -11,9 +11,11 @@ import pyarrow.compute as pc
 
 from appraisal.approaches.protocol import ValuationModel, ValueEstimate
 from appraisal.arrays import BoolArray, FloatArray
+from appraisal.dictionary.applying import apply_dictionary
 from appraisal.dictionary.definitions import DataDictionary
 from appraisal.dictionary.quantities import check_units
 from appraisal.errors import AppraisalError
+from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import (
     EXTRAPOLATION_CODES,
     NO_RESULT,
@@ -26,7 +28,7 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import id_columns
 from appraisal.formula.syntax import columns_in
 from appraisal.progress import Progress, no_progress
-from appraisal.roll.plan import BuildingRule, Fallback, PropertyClass, RollPlan
+from appraisal.roll.plan import BuildingRule, ClassPlan, Fallback, RollPlan
 from appraisal.roll.records import broken_entry, classify_parcels, file_columns
 from appraisal.roll.schema import LEDGER_SCHEMA, NO_CLASS
 from appraisal.tables.table import Table
@@ -94,14 +96,17 @@ class RollEstimator:
             )
         return estimators
 
-    def has_land_value(self, property_class: PropertyClass) -> bool:
+    def has_land_value(self, property_class: ClassPlan) -> bool:
         """Return whether the class's values are split into land and improvements."""
         stated = property_class.land_model is not None or property_class.land_share is not None
-        return stated or self.models[property_class.model].specification.form == "hybrid"
+        if stated or property_class.model is None:
+            return stated or bool(property_class.stated and property_class.stated.has_land_value)
+        return self.models[property_class.model].specification.form == "hybrid"
 
     @property
     def valuation_date(self) -> dt.date | None:
-        return self.models[self.plan.classes[-1].model].valuation_date
+        keys = [c.model for c in self.plan.classes if c.model is not None]
+        return self.plan.valuation_date or (self.models[keys[-1]].valuation_date if keys else None)
 
     def missing_columns(self, parcels: Table) -> list[str]:
         """Return the models' columns that the file has under no name, role or alias."""
@@ -212,7 +217,10 @@ class RollEstimator:
 
     def _estimate_class(self, index: int, parcels: Table) -> pa.Table:
         size = len(parcels)
-        estimated = self.apply_model(self.plan.classes[index].model, parcels)
+        property_class = self.plan.classes[index]
+        if property_class.model is None:
+            return self._estimate_without_model(index, parcels)
+        estimated = self.apply_model(property_class.model, parcels)
         estimated.warnings.extend(flag_bad_ids(id_columns(parcels, self.plan.roles.id_expressions)))
         outcomes, land = self._value_land(self.plan.classes[index], parcels, estimated.outcomes())
         outcomes = set_columns(outcomes, land=to_dollar_column(land))
@@ -229,8 +237,30 @@ class RollEstimator:
         }
         return pa.table(columns, schema=_ESTIMATE_SCHEMA)
 
+    def _estimate_without_model(self, index: int, parcels: Table) -> pa.Table:
+        size = len(parcels)
+        property_class = self.plan.classes[index]
+        if property_class.stated is None:
+            no_model = Flag(Severity.ERROR, FlagCode.NO_MODEL, np.arange(size))
+            entries = _unclassified_entries(parcels, np.ones(size, bool), [no_model])
+            return set_columns(entries, part=np.full(size, index, np.int8))
+        evaluator = Evaluator(apply_dictionary(parcels, self.plan.dictionary))
+        warnings = flag_bad_ids(id_columns(parcels, self.plan.roles.id_expressions))
+        estimate = property_class.stated.estimate(evaluator)
+        outcomes = build_outcomes(None, parcels, estimate, warnings)
+        outcomes, land = self._value_land(property_class, parcels, outcomes)
+        outcomes = set_columns(outcomes, land=to_dollar_column(land))
+        columns = {
+            "row": outcomes["row"],
+            "part": np.full(size, index, np.int8),
+            **{f"model_{name}": outcomes[name] for name in _FROM_MODEL},
+            "extrapolated": np.zeros(size, bool),
+            "carried": np.zeros(size, bool),
+        }
+        return pa.table(columns, schema=_ESTIMATE_SCHEMA)
+
     def _value_land(
-        self, property_class: PropertyClass, parcels: Table, outcomes: pa.Table
+        self, property_class: ClassPlan, parcels: Table, outcomes: pa.Table
     ) -> tuple[pa.Table, FloatArray]:
         """Return the outcomes with any warnings about the land, and the land values."""
         values = to_floats(outcomes["value"])

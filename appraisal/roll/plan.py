@@ -1,5 +1,6 @@
 """How a roll is made: which model values each property class, and the office's rules."""
 
+import datetime as dt
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +10,8 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 import pydantic
 
 from appraisal import formatting, versions
+from appraisal.approaches.stated_values import StatedValues
+from appraisal.classes.definitions import MAX_CLASSES
 from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.dictionary.meanings import Meaning
 from appraisal.dictionary.roles import Roles
@@ -16,7 +19,6 @@ from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.functions import parse_expression
 from appraisal.serialization import stored_as
 
-MAX_CLASSES = 20
 ROW_COLUMN = "row"  # holds the row number, in a file about parcels that have no id
 _CellsByModel: TypeAlias = dict[int, dict[str, str]]
 # What to do with a parcel that has a blank, or a level with no sales.
@@ -62,10 +64,13 @@ BUILDING_RULE_LABELS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class PropertyClass:
-    """A set of parcels that one model values, such as the condominiums."""
+class ClassPlan:
+    """A set of parcels that one approach values, such as the condominiums."""
 
-    model: int  # a key into the roll's models, as is land_model
+    name: str = ""
+    # Its approach is a model, or else stated values. With neither, its parcels are unvalued.
+    model: int | None = None  # a key into the roll's models, as is land_model
+    stated: StatedValues | None = None
     where: str = ""  # empty for all the parcels that earlier classes leave
     land_model: int | None = None
     land_share: float | None = None
@@ -74,6 +79,8 @@ class PropertyClass:
         if self.where:
             with error_context("the condition on the parcels"):
                 parse_expression(self.where)
+        if self.model is not None and self.stated:
+            raise AppraisalError("A class is valued by a model or by stated values, not both.")
         if self.land_share is not None and self.land_model is not None:
             raise AppraisalError("Take the land value from a land model or a share, not both.")
         if not 0 <= (self.land_share or 0) <= 1:
@@ -85,7 +92,7 @@ class PropertyClass:
 
     @property
     def models(self) -> list[int]:
-        return [self.model] if self.land_model is None else [self.model, self.land_model]
+        return [key for key in (self.model, self.land_model) if key is not None]
 
 
 @dataclass(frozen=True)
@@ -183,7 +190,7 @@ class RollPlan:
     """All that a roll's values depend on, apart from its models, parcels and overrides."""
 
     # A parcel is in the first class whose condition it meets.
-    classes: Annotated[tuple[PropertyClass, ...], stored_as("parts")]
+    classes: Annotated[tuple[ClassPlan, ...], stored_as("parts")]
     roles: Roles = field(default_factory=Roles)
     aliases: dict[str, str] = field(default_factory=dict)  # a model's column name: the file's
     rules: Annotated[
@@ -194,6 +201,7 @@ class RollPlan:
     columns: tuple[ColumnDefinition, ...] = ()
     # The models whose sales file is the parcels file, so that a row number means the same in both.
     models_of_same_file: tuple[int, ...] = ()
+    valuation_date: dt.date | None = None  # a version 1 plan has that of its last model
     format_version: int = versions.PLAN.version
     FORMAT: ClassVar = versions.PLAN
 

@@ -1,3 +1,4 @@
+from .class_screen import ClassScreen as ClassScreen
 from .description import describe_sample as describe_sample
 from .exclusions import sale_key as sale_key
 from .outlier_screen import OutlierScreen as OutlierScreen

@@ -12,6 +12,7 @@ from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
 from appraisal.preparation.edits import LevelRecode
+from appraisal.sales.class_screen import ClassScreen
 from appraisal.sales.exclusions import ManualScreen
 from appraisal.sales.outlier_screen import OutlierScreen
 from appraisal.sales.screen_rules import (
@@ -40,6 +41,7 @@ _OrderedScreens: TypeAlias = (
     | DuplicateScreen
     | MultiParcelScreen
     | ResaleScreen
+    | ClassScreen
     | DateScreen
     | RangeScreen
     | BuiltAfterScreen
@@ -89,7 +91,7 @@ def apply_screens(sales: Transfers, screens: tuple[Screen, ...]) -> tuple[IntArr
 
 def screen_columns(screen: Screen) -> list[str]:
     """Return the columns that a screen reads, other than the id, price and date."""
-    if isinstance(screen, ConditionScreen):
+    if isinstance(screen, ConditionScreen | ClassScreen):
         return columns_in(parse_expression(screen.keep))
     if isinstance(screen, MultiParcelScreen):
         return list(screen.deed)

@@ -39,26 +39,33 @@ def has_status(statuses: TextArray, status: ValueStatus) -> BoolArray:
 
 
 def build_outcomes(
-    model: ValuationModel, parcels: Table, estimate: ValueEstimate, warnings: list[Flag]
+    model: ValuationModel | None, parcels: Table, estimate: ValueEstimate, warnings: list[Flag]
 ) -> pa.Table:
-    """Return the row, OUTCOME_COLUMNS and cause, and land and building if the model has them."""
+    """Return the row, OUTCOME_COLUMNS and cause, and land and building if the estimate has them.
+
+    `model` is None for an approach that was not fitted to sales, which may give a value of zero.
+    """
     size = len(parcels)
     values = round_to_dollars(estimate.total)
-    flags = [*estimate.flags, *_flag_implausible_values(model, estimate, values), *warnings]
+    flags = [*estimate.flags, _flag_impossible_values(estimate, values, least=1 if model else 0)]
+    flags += [*(_flag_implausible_values(model, estimate, values) if model else ()), *warnings]
     # Errors are listed first, and an unknown cell before whatever follows from it.
     flags.sort(key=lambda f: (f.severity is Severity.WARNING, f.code is not FlagCode.UNKNOWN_VALUE))
     unvalued = flagged(flags, size, *NO_RESULT)
     status_positions = np.where(unvalued, 2, flagged(flags, size, Severity.WARNING))
 
-    def to_column(amounts: FloatArray) -> pa.Array:
+    def to_column(amounts: FloatArray | None) -> pa.Array:
+        if amounts is None:
+            return pa.nulls(size, pa.int64())
+        is_blank = unvalued if model else unvalued | np.isnan(amounts)
         amounts = np.minimum(np.fmax(np.floor(amounts + 0.5), 0), 2**62)
-        return pa.array(amounts.astype(np.int64), mask=unvalued)
+        return pa.array(amounts.astype(np.int64), mask=is_blank)
 
     columns = {
         "row": parcels.row_numbers.astype(np.int64),
         "value": to_column(estimate.total),
-        "low": to_column(estimate.columns["low"]),
-        "high": to_column(estimate.columns["high"]),
+        "low": to_column(estimate.columns.get("low")),
+        "high": to_column(estimate.columns.get("high")),
         "status": pa.array(list(ValueStatus)).take(status_positions),
     }
     columns["reason"], columns["cause"] = describe_flags(flags, size)
@@ -68,15 +75,19 @@ def build_outcomes(
     return pa.table(columns)
 
 
+def _flag_impossible_values(estimate: ValueEstimate, values: FloatArray, least: int) -> Flag:
+    has_result = ~flagged(estimate.flags, len(values), *NO_RESULT)
+    impossible = np.flatnonzero(has_result & ~((values >= least) & (values < MAX_VALUE)))
+    amounts = pa.array([formatting.dollars(amount) for amount in values[impossible]], pa.string())
+    details = join_text("The model gives ", amounts, ", which cannot be a value")
+    return Flag(Severity.ERROR, FlagCode.IMPOSSIBLE_VALUE, impossible, details=details)
+
+
 def _flag_implausible_values(
     model: ValuationModel, estimate: ValueEstimate, values: FloatArray
 ) -> list[Flag]:
-    has_result = ~flagged(estimate.flags, len(values), *NO_RESULT)
     positive = values > 0
-    impossible = np.flatnonzero(has_result & ~(positive & (values < MAX_VALUE)))
-    amounts = pa.array([formatting.dollars(amount) for amount in values[impossible]], pa.string())
-    details = join_text("The model gives ", amounts, ", which cannot be a value")
-    flags = [Flag(Severity.ERROR, FlagCode.IMPOSSIBLE_VALUE, impossible, details=details)]
+    flags = []
 
     def warn(code: FlagCode, mask: BoolArray, content: str = "") -> None:
         flags.append(Flag(Severity.WARNING, code, np.flatnonzero(mask), content=content))

@@ -20,7 +20,7 @@ from appraisal.exports.layout import ExportLayout, LayoutField, read_layout
 from appraisal.exports.text_files import write_text_file
 from appraisal.progress import no_progress
 from appraisal.roll.change_file import read_changes
-from appraisal.roll.plan import PropertyClass
+from appraisal.roll.plan import ClassPlan
 from tests.support.rolls import InMemoryRoll
 from tests.support.tables import fit, houses, table
 
@@ -40,7 +40,7 @@ def draft(model):
     draft = InMemoryRoll(
         model,
         parcels,
-        [PropertyClass(model=0, land_share=0.2)],
+        [ClassPlan(model=0, land_share=0.2)],
         Roles(id=("pid",), prior_value="price"),
     )
     draft.override("value", [1], 1_000_000)
@@ -208,7 +208,7 @@ def test_the_cama_file_gives_each_parcel_one_value_or_none(
     model, rules, parcel_ids, repeats, withheld
 ):
     parcels = houses().iloc[[0, 0, 1, 2, 3, 4]].assign(pid=["a", "a", "b", "b", None, "c"])
-    roll = InMemoryRoll(model, parcels, [PropertyClass(model=0, land_share=0.2)], **rules).roll
+    roll = InMemoryRoll(model, parcels, [ClassPlan(model=0, land_share=0.2)], **rules).roll
     export = CamaExport(roll, standard_layouts(roll)["values"])
     rows = pd.read_csv(io.StringIO(export.preview(10)))
     assert list(rows) == ["pid", "value", "land", "building"]

@@ -21,7 +21,7 @@ from appraisal.evidence.parcel import RollParcel, value_what_if
 from appraisal.exports.cama import CamaExport, standard_layouts
 from appraisal.roll.attribution import compare_rolls
 from appraisal.roll.change_file import read_changes
-from appraisal.roll.plan import IdKind, PropertyClass
+from appraisal.roll.plan import ClassPlan, IdKind
 from appraisal.tables.column import Column
 from appraisal.tables.frames import as_table
 from appraisal.valuation.values import write_values
@@ -99,7 +99,7 @@ def test_a_column_that_is_matched_by_hand_is_converted_too():
 
 def test_units_that_do_not_convert_are_refused_even_for_a_class_late_in_the_file():
     models = [run().model, fit(houses(), "area").model]
-    classes = [PropertyClass(model=0, where="pid = '000099'"), PropertyClass(model=1)]
+    classes = [ClassPlan(model=0, where="pid = '000099'"), ClassPlan(model=1)]
     parcels = in_square_feet(100)
     estimator = InMemoryRoll(models, parcels, classes).roll.estimator
     plan = replace(estimator.plan, columns=(ColumnDefinition(name="lot_area", unit=Unit.FEET),))
@@ -196,7 +196,7 @@ def test_a_condition_can_ask_for_the_zeros_that_are_otherwise_unknown():
     parcels = in_square_feet()
     parcels.loc[0, "area"] = 0
     models = [run().model, fit(in_square_feet(), "lot_area").model]
-    classes = [PropertyClass(model=1, where="area = 0"), PropertyClass(model=0)]
+    classes = [ClassPlan(model=1, where="area = 0"), ClassPlan(model=0)]
     frame = make_roll(parcels, models, classes=classes).frame
     assert (frame.part[0], frame.status[0]) == (0, "ok")
 
@@ -204,7 +204,7 @@ def test_a_condition_can_ask_for_the_zeros_that_are_otherwise_unknown():
 def test_a_condition_does_not_take_an_unknown_year_for_an_old_one():
     parcels = in_square_feet()
     parcels.loc[0, "built"] = 0
-    classes = [PropertyClass(model=0, where="built < 1950"), PropertyClass(model=0)]
+    classes = [ClassPlan(model=0, where="built < 1950"), ClassPlan(model=0)]
     frame = make_roll(parcels, fit(houses(), "area").model, classes=classes).frame
     assert (frame.status[0], frame.reason[0]) == (
         "unvalued",

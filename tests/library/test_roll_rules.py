@@ -13,7 +13,7 @@ from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import RollParcel
 from appraisal.roll.areas import total_by_neighborhood
-from appraisal.roll.plan import BuildingRule, PropertyClass, RollPlan, RollRules, RoundingTier
+from appraisal.roll.plan import BuildingRule, ClassPlan, RollPlan, RollRules, RoundingTier
 from appraisal.roll.rules import assessed_values, round_by_tiers
 from appraisal.roll.schema import LEDGER_SCHEMA
 from appraisal.roll.worksheet import RuleCause
@@ -49,8 +49,8 @@ def test_each_class_is_valued_by_its_model_and_other_parcels_are_unvalued(run):
     land, parcels = fit(houses().eval("price = lot * 3"), "lot").model, houses(12)
     parcels["use"] = ["Vacant", "House", None, "Shop"] * 3
     classes = [
-        PropertyClass(model=1, where="use = 'vacant'"),
-        PropertyClass(model=0, where="use = 'House'"),
+        ClassPlan(model=1, where="use = 'vacant'"),
+        ClassPlan(model=0, where="use = 'House'"),
     ]
     frame = InMemoryRoll([run.model, land], parcels, classes).frame
     expected = [model_values(model, parcels) for model in (land, run.model)]
@@ -222,7 +222,7 @@ def test_identical_units_get_their_median(run):
 
 def test_land_comes_from_a_land_model_and_never_exceeds_the_value(run):
     land, parcels = fit(houses().eval("price = lot * 9"), "lot").model, houses()
-    frame = InMemoryRoll([run.model, land], parcels, [PropertyClass(model=0, land_model=1)]).frame
+    frame = InMemoryRoll([run.model, land], parcels, [ClassPlan(model=0, land_model=1)]).frame
     assert frame.land.tolist() == np.minimum(parcels.lot * 9, frame.value).tolist()
     over = frame.reason.fillna("").str.contains("land model gives more")
     assert 0 < over.sum() == np.sum(parcels.lot * 9 > frame.value)
@@ -266,8 +266,8 @@ def test_line_items_total_every_parcels_value_under_every_rule(form):
 @pytest.mark.parametrize(
     ("classes", "roles", "rules", "message"),
     [
-        ([PropertyClass(model=0), PropertyClass(model=0)], ALL_ROLES, {}, "Say which parcels"),
-        ([PropertyClass(model=0, where="klass = 1")], ALL_ROLES, {}, 'no column "klass"'),
+        ([ClassPlan(model=0), ClassPlan(model=0)], ALL_ROLES, {}, "Say which parcels"),
+        ([ClassPlan(model=0, where="klass = 1")], ALL_ROLES, {}, 'no column "klass"'),
         (None, replace(ALL_ROLES, prior_value=""), {"if_blank": "prior"}, "prior value role"),
         (QUARTER_LAND, ALL_ROLES, {"buildings": "cards"}, "a parcel and then a card"),
         (None, ALL_ROLES, {"buildings": "together"}, "must know its land value"),

@@ -14,7 +14,7 @@ from appraisal.roll.changes import CHANGE_SCHEMA, changes_to_record
 from appraisal.roll.estimates import RollEstimator
 from appraisal.roll.ledger import Ledger, write_ledger
 from appraisal.roll.overrides import make_overrides
-from appraisal.roll.plan import BuildingRule, PropertyClass, RollPlan, RollRules, RoundingTier
+from appraisal.roll.plan import BuildingRule, ClassPlan, RollPlan, RollRules, RoundingTier
 from appraisal.roll.valuation import OpenRoll, compute_ledger
 from appraisal.tables.frames import as_table
 from appraisal.tables.storage import open_table, store_table
@@ -24,7 +24,7 @@ from tests.support.tables import fit, houses
 
 ID_ROLE = Roles(id=("pid",))
 ALL_ROLES = replace(ID_ROLE, neighborhood="nbhd", prior_value="price", latitude="y", longitude="x")
-QUARTER_LAND = [PropertyClass(model=0, land_share=0.25)]
+QUARTER_LAND = [ClassPlan(model=0, land_share=0.25)]
 TIERS = (RoundingTier(0, 100), RoundingTier(250_000, 1000))
 
 
@@ -44,7 +44,7 @@ class InMemoryRoll:
         **rules,
     ):
         plan = RollPlan(
-            classes=tuple(classes or [PropertyClass(model=0)]),
+            classes=tuple(classes or [ClassPlan(model=0)]),
             roles=roles,
             rules=RollRules(building_rule=BuildingRule(buildings), **rules),
             typical_sales=typical or {},

@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 
 from appraisal import formatting
+from appraisal.classes import MAX_CLASSES
 from appraisal.dictionary import (
     column_choices,
     label_choice,
@@ -16,9 +17,8 @@ from appraisal.evidence import find_size_column
 from appraisal.roll import (
     BUILDING_RULE_LABELS,
     FALLBACK_LABELS,
-    MAX_CLASSES,
     BuildingRule,
-    PropertyClass,
+    ClassPlan,
     RollEstimator,
     RollPlan,
     RollRules,
@@ -188,7 +188,7 @@ class RollForm(forms.Form):
                 plan = replace(plan, rules=replace(plan.rules, size_column=size))
             self.plan = complete_plan(plan, dataset, runs)
 
-    def _build_class(self, suffix: str) -> PropertyClass:
+    def _build_class(self, suffix: str) -> ClassPlan:
         run, where, land, percent = (self.cleaned_data[name + suffix] for name in _CLASS_FIELDS)
         land_share = 1.0 if land == "vacant" else None
         if land == "share":
@@ -196,9 +196,7 @@ class RollForm(forms.Form):
                 raise AppraisalError("Give the land's share of the value.")
             land_share = percent / 100
         land_model = None if land in _LAND_CHOICES else int(land)
-        return PropertyClass(
-            model=int(run), where=where, land_model=land_model, land_share=land_share
-        )
+        return ClassPlan(model=int(run), where=where, land_model=land_model, land_share=land_share)
 
     def _build_rules(self) -> RollRules:
         data = self.cleaned_data

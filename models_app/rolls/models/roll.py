@@ -15,10 +15,10 @@ from appraisal.dictionary import DataDictionary
 from appraisal.errors import AppraisalError
 from appraisal.roll import (
     CHANGE_SCHEMA,
+    ClassPlan,
     IdKind,
     Ledger,
     OpenRoll,
-    PropertyClass,
     RollEstimator,
     RollPlan,
 )
@@ -139,7 +139,7 @@ class Roll(NumberedJobResult):
         return runs.in_bulk(self.plan.models)
 
     @property
-    def classes(self) -> list[tuple[PropertyClass, Run, Run | None]]:
+    def classes(self) -> list[tuple[ClassPlan, Run, Run | None]]:
         """Each property class, with the runs of its model and its land model."""
         runs = self.runs
         return [(c, runs[c.model], runs.get(c.land_model or 0)) for c in self.plan.classes]
