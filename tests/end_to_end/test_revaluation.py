@@ -107,8 +107,8 @@ def test_ames_from_the_sales_file_to_the_cama_file(appraiser, tmp_path):
 
     appraiser.import_file("parcels", ames)
     appraiser.press("Value the parcels")
-    appraiser.press("Garage Cars is blank")
-    appraiser.expect_heading("1 parcel: status unvalued; Garage Cars is blank")
+    appraiser.press("Garage cars is blank")
+    appraiser.expect_heading("1 parcel: status unvalued; Garage cars is blank")
     appraiser.press("Show all")
     appraiser.open_parcel("0526301100")
     appraiser.expect_heading("How the value adds up")
