@@ -12,7 +12,7 @@ from tests.support.browser import BrowserUser, launch_chromium
 from tests.support.server import ServerProcess
 
 IN_THE_MANUAL = {
-    "roles",
+    "dictionary",
     "screening",
     "audit",
     "time",
@@ -51,7 +51,7 @@ def tour(appraiser):
     appraiser.press("Data")
     yield "data"
     appraiser.press("made-up-sales.csv")
-    yield "roles"
+    yield "dictionary"
     appraiser.press("Screening")
     yield "screening"
     appraiser.press("Audit")

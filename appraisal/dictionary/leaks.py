@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from appraisal.arrays import FloatArray
+from appraisal.arrays import FloatArray, IntArray
 from appraisal.dictionary.contents import MIN_VALUES, ColumnSample, rank_correlation
 from appraisal.tables.column import Column
 
@@ -16,6 +16,7 @@ _MAX_PARTNERS = 200  # each column is paired with this many, or the time would g
 _MAX_RESIDUALS = 3
 _MIN_PRICE = 1_000  # below it a transfer is a gift, or the regression is not of property
 _MIN_RANK_CORRELATION = 0.995
+_MAX_GAP_BETWEEN_BANDS = 0.1  # in logs
 _MAX_TOLERANCE = 0.02  # in logs: the error that rounding a ratio or a price per foot may cause
 
 
@@ -52,6 +53,7 @@ def _functions_of_price(
 ) -> Iterator[tuple[str, str]]:
     """Yield the columns that the price alone decides, such as a transfer tax or a price band."""
     by_price = np.argsort(prices, kind="stable")
+    log_prices = np.log(prices[by_price])
     for sample in samples:
         if sample.is_numeric and sample.distinct >= 10:
             log_ratios = _logs(sample.values) - np.log(prices)
@@ -59,12 +61,26 @@ def _functions_of_price(
                 yield sample.name, "It is the sale price, or a fixed share of it, in most sales."
             elif abs(rank_correlation(sample.values, prices)) > _MIN_RANK_CORRELATION:
                 yield sample.name, "It moves in step with the sale price."
-        if sample.distinct <= len(prices) / 5:
-            changes = np.count_nonzero(np.diff(sample.codes[by_price]))
-            shares = np.bincount(sample.codes) / len(prices)
-            changes_by_chance = len(prices) * (1 - np.sum(shares**2))
-            if changes < len(shares) + 0.01 * len(prices) and changes_by_chance > 5 * changes + 10:
-                yield sample.name, "Each of its values is a band of sale prices."
+        if sample.distinct <= len(prices) / 5 and _is_price_band(
+            sample.codes[by_price], log_prices
+        ):
+            yield sample.name, "Each of its values is a band of sale prices."
+
+
+def _is_price_band(codes: IntArray, log_prices: FloatArray) -> bool:
+    """Return whether a code, in order of price, changes only to enter its next level.
+
+    Bands cut through a run of similar prices. Two markets that lie far apart are not bands.
+    """
+    changes = np.flatnonzero(np.diff(codes))
+    shares = np.bincount(codes) / len(codes)
+    changes_by_chance = len(codes) * (1 - np.sum(shares**2))
+    if (
+        len(changes) >= len(shares) + 0.01 * len(codes)
+        or changes_by_chance <= 5 * len(changes) + 10
+    ):
+        return False
+    return bool(np.median(np.diff(log_prices)[changes]) < _MAX_GAP_BETWEEN_BANDS)
 
 
 def _quotients(

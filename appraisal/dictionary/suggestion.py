@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from appraisal.dictionary import names
 from appraisal.dictionary.contents import (
@@ -21,6 +22,7 @@ from appraisal.dictionary.meanings import (
 from appraisal.dictionary.parcel_id import suggest_id
 from appraisal.dictionary.quantities import classes_without, complete_definition
 from appraisal.dictionary.settling import settle_meanings
+from appraisal.tables.frames import as_table
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.table import Table, map_in_threads
 
@@ -28,13 +30,16 @@ _MIN_ROWS_FOR_THREADS = 20_000
 
 
 def suggest_dictionary(
-    table: Table, known: DataDictionary = NO_DICTIONARY, only: Sequence[str] | None = None
+    table: Table | pd.DataFrame,
+    known: DataDictionary = NO_DICTIONARY,
+    only: Sequence[str] | None = None,
 ) -> DataDictionary:
     """Return a definition for each of the table's columns, or `only` for some.
 
     The `known` definitions stand, and only what they leave open is filled in. Those of columns
     that the table lacks are dropped.
     """
+    table = as_table(table)
     stated = [replace(c, name=name) for c in known.columns if (name := table.find(c.name))]
     known = DataDictionary(tuple(stated))
     wanted = [name for name in table.names if only is None or name in only or name in known]

@@ -211,6 +211,12 @@ def test_honest_columns_are_never_taken_for_leaks(seed):
     assert suggest(county(seed, **extras)).find_all(Meaning.FROM_PRICE) == []
 
 
+def test_a_district_with_far_higher_prices_is_not_a_leak():
+    frame = county(district=choices("A", "B"))
+    frame.loc[frame.district == "B", "sale_price"] *= 30
+    assert suggest(frame)["district"].meaning in CHARACTERISTICS
+
+
 def test_a_size_with_leading_zeros_is_a_quantity():
     padded = county(living_area=lambda f: f.living_area.map("{:06.0f}".format))
     definition = suggest(padded)["living_area"]

@@ -39,6 +39,10 @@ def test_yes_is_not_valid_where_it_marks_the_nominal_prices():
     assert valid_codes(as_table(coded_sales("Y", "N", nominal=["Y"]))) == ("N",)
 
 
+def test_a_rare_yes_is_not_the_valid_code():
+    assert valid_codes(as_table(coded_sales(*[None] * 19, "Yes"))) != ("Yes",)
+
+
 @pytest.mark.parametrize("valid", ["00", "7", None])
 def test_the_bare_code_with_no_nominal_prices_is_valid(valid):
     sales = coded_sales(valid, valid, "11", "38", nominal=["11", "38"])
