@@ -9,6 +9,7 @@ import numpy as np
 from appraisal.arrays import BoolArray, IntArray
 from appraisal.dictionary.meanings import Meaning
 from appraisal.errors import AppraisalError
+from appraisal.sales.class_screen import ClassScreen
 from appraisal.sales.outlier_screen import OutlierScreen
 from appraisal.sales.proposals import outliers, properties, transfers
 from appraisal.sales.proposals.remaining import RemainingSales
@@ -68,7 +69,10 @@ def suggest_screens(screening: Screening, in_force: Sequence[Screen]) -> list[Sc
     validity = screening.transfers.dictionary.find(Meaning.VALIDITY)
     is_verified = ("column", validity) in map(_subject, in_force)
     sales = RemainingSales(screening.transfers, screening.passed, is_verified)
-    results = _try_in_turn(sales, _PROPOSERS, in_force)
+    proposers = list(_PROPOSERS)
+    if any(isinstance(screen, ClassScreen) for screen in in_force):
+        proposers.remove(properties.other_classes)
+    results = _try_in_turn(sales, proposers, in_force)
     return [ScreenSuggestion(screen, np.flatnonzero(mask)) for screen, mask in results]
 
 

@@ -1,0 +1,9 @@
+"""From raw files to a draft roll, with every suggestion accepted.
+
+`jurisdiction` runs the steps in order: `joining`, `screening`, `pooling`, `class_models` and
+`approach_choice`. The command and the browser call the same ones.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
