@@ -19,7 +19,7 @@ from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
 from appraisal.dictionary.labels import label_level, label_sentence, label_term
 from appraisal.errors import AppraisalError
 from appraisal.formula.flags import EXTRAPOLATION_CODES
-from appraisal.roll.plan import BuildingRule, RollRules
+from appraisal.roll.office_rules import BuildingRule, RollRules
 from appraisal.roll.schema import ADJUSTMENT_COLUMNS, LedgerEntry
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import Table

@@ -24,7 +24,7 @@ from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import to_floats
 from appraisal.valuation.outcomes import OUTCOME_COLUMNS, ValueStatus, has_status
-from appraisal.valuation.totals import AMOUNT_COLUMNS
+from appraisal.valuation.parcel_rows import AMOUNT_COLUMNS
 
 
 @dataclass(frozen=True)

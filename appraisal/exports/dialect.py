@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from appraisal.errors import AppraisalError
-from appraisal.roll.plan import RollRules
+from appraisal.roll.office_rules import RollRules
 from appraisal.tables.numbers import format_plain_number
 
 ROW_PLACEHOLDER = "\0"  # stands for the row's number in a spreadsheet formula

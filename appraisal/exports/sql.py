@@ -20,7 +20,7 @@ from appraisal.exports.model_inputs import ExportInputs, input_cells
 from appraisal.exports.rate_model import RateEquation, RateModel
 from appraisal.exports.translation import ExpressionTranslator
 from appraisal.progress import Progress, no_progress
-from appraisal.roll.plan import RollRules
+from appraisal.roll.office_rules import RollRules
 from appraisal.tables.column import Column
 
 _BATCH_ROWS = 20_000

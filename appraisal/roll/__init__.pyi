@@ -13,21 +13,20 @@ from .change_file import read_changes as read_changes
 from .changes import CHANGE_SCHEMA as CHANGE_SCHEMA, changes_to_record as changes_to_record
 from .estimates import RollEstimator as RollEstimator
 from .ledger import Ledger as Ledger, LedgerRevision as LedgerRevision, write_ledger as write_ledger
+from .office_rules import (
+    BUILDING_RULE_LABELS as BUILDING_RULE_LABELS,
+    COVERAGE_FALLBACK_LABELS as COVERAGE_FALLBACK_LABELS,
+    FALLBACK_LABELS as FALLBACK_LABELS,
+    BuildingRule as BuildingRule,
+    RollRules as RollRules,
+    RoundingTier as RoundingTier,
+)
 from .overrides import (
     OVERRIDE_SCHEMA as OVERRIDE_SCHEMA,
     OverrideKind as OverrideKind,
     make_overrides as make_overrides,
 )
-from .plan import (
-    BUILDING_RULE_LABELS as BUILDING_RULE_LABELS,
-    FALLBACK_LABELS as FALLBACK_LABELS,
-    BuildingRule as BuildingRule,
-    ClassPlan as ClassPlan,
-    IdKind as IdKind,
-    RollPlan as RollPlan,
-    RollRules as RollRules,
-    RoundingTier as RoundingTier,
-)
+from .plan import ClassPlan as ClassPlan, IdKind as IdKind, RollPlan as RollPlan
 from .population import roll_population as roll_population
 from .review import (
     QUEUE_SORT_KEYS as QUEUE_SORT_KEYS,
@@ -42,6 +41,13 @@ from .schema import (
     Concern as Concern,
     EntryTag as EntryTag,
     LedgerEntry as LedgerEntry,
+)
+from .totals import (
+    ClassMove as ClassMove,
+    find_large_moves as find_large_moves,
+    ledger_totals as ledger_totals,
+    revise_totals as revise_totals,
+    suggest_district as suggest_district,
 )
 from .valuation import (
     PAST_LAST_ROW as PAST_LAST_ROW,

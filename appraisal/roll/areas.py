@@ -13,7 +13,7 @@ from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.levels import natural_sort_key
 from appraisal.valuation.amounts import change_from_prior, nan_to_zero
 from appraisal.valuation.outcomes import ValueStatus, has_status
-from appraisal.valuation.totals import is_merged, values_whole_parcel
+from appraisal.valuation.parcel_rows import is_merged, values_whole_parcel
 
 _MAX_CELLS_ACROSS = 90
 _SAMPLE_SIZE = 20_000  # enough parcels to find the edges of the map

@@ -11,7 +11,7 @@ from appraisal.dictionary.roles import Roles
 from appraisal.errors import error_context
 from appraisal.progress import Progress, no_progress, stage_progress
 from appraisal.roll.estimates import RollEstimator
-from appraisal.roll.plan import RollRules
+from appraisal.roll.office_rules import RollRules
 from appraisal.roll.schema import NEIGHBORHOOD
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.groups import group_codes, is_first_in_group

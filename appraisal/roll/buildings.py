@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
-from appraisal.roll.plan import BuildingRule, RollPlan, RollRules
+from appraisal.roll.office_rules import BuildingRule, RollRules
+from appraisal.roll.plan import RollPlan
 from appraisal.roll.worksheet import RuleCause, Worksheet
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.text import factorize_text

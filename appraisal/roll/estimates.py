@@ -28,7 +28,8 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import id_columns
 from appraisal.formula.syntax import columns_in
 from appraisal.progress import Progress, no_progress
-from appraisal.roll.plan import BuildingRule, ClassPlan, Fallback, RollPlan
+from appraisal.roll.office_rules import BuildingRule, Fallback
+from appraisal.roll.plan import ClassPlan, RollPlan
 from appraisal.roll.records import broken_entry, classify_parcels, file_columns
 from appraisal.roll.schema import LEDGER_SCHEMA, NO_CLASS
 from appraisal.tables.table import Table

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from appraisal import versions
-from appraisal.arrays import FloatArray, IntArray
+from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.cache import cached
 from appraisal.roll.risk import RiskBaseline
 from appraisal.roll.schema import NEIGHBORHOOD, LedgerEntry
@@ -19,7 +19,7 @@ from appraisal.tables.metadata import read_metadata, with_metadata
 from appraisal.tables.storage import find_row_groups
 from appraisal.valuation.amounts import to_floats
 from appraisal.valuation.cells import set_columns
-from appraisal.valuation.totals import is_merged
+from appraisal.valuation.parcel_rows import is_merged
 
 MAX_PATCH_ROWS = 20_000  # past this, writing the ledger again is as quick
 _ROW_GROUP_SIZE = 16_384
@@ -169,12 +169,22 @@ class Ledger:
 
     def find_rows(self, parcels: pa.Array) -> IntArray:
         """Return all the rows that have these parcel ids."""
-        return np.asarray(self.rows[np.asarray(pc.is_in(self.column("parcel"), parcels))])
+        # The patch is searched apart, since patching a million ids takes longer than the search.
+        stored_rows = np.asarray(self._stored_column("row"))
+        rows = stored_rows[_find_ids(self._stored_column("parcel"), parcels)]
+        updates = self._updates
+        updated_rows = np.asarray(updates["row"])[_find_ids(updates["parcel"], parcels)]
+        return np.sort(np.append(rows[~np.isin(rows, self._patch["row"])], updated_rows))
 
     def find_main_rows(self, parcels: pa.Array) -> IntArray:
         """Return the parcels' rows, without those that were merged into a main row."""
         entries = self.entries(self.find_rows(parcels), ["value", "status"])
         return np.asarray(entries["row"].filter(~is_merged(entries)))
+
+    def find_main_row(self, parcel: str) -> int | None:
+        """Return the row that stands for the parcel with this id, or None if there is none."""
+        rows = self.find_main_rows(pa.array([parcel], pa.string()))
+        return int(rows[0]) if len(rows) else None
 
     def fits_in_patch(self, revision: LedgerRevision) -> bool:
         return len(self._patch) + len(revision.effects) <= MAX_PATCH_ROWS
@@ -204,6 +214,12 @@ def find_positions(sorted_rows: IntArray, wanted: IntArray) -> IntArray:
     positions = np.searchsorted(sorted_rows, wanted)
     inside = positions < len(sorted_rows)
     return np.asarray(positions[inside][sorted_rows[positions[inside]] == wanted[inside]])
+
+
+def _find_ids(ids: TextArray, wanted: pa.Array) -> IntArray:
+    """Return the positions of the wanted ids. For one, comparing is quicker than hashing."""
+    matches = pc.equal(ids, wanted[0]) if len(wanted) == 1 else pc.is_in(ids, wanted)
+    return np.flatnonzero(matches.fill_null(False))
 
 
 def _as_patch(entries: pa.Table, retired: bool) -> pa.Table:

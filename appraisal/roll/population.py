@@ -6,7 +6,7 @@ from appraisal.arrays import IntArray
 from appraisal.formula.identity import read_parcel_ids
 from appraisal.ratios.population import ParcelPopulation
 from appraisal.ratios.sources import PRIOR_VALUE, ROLL_VALUE
-from appraisal.roll.plan import BuildingRule
+from appraisal.roll.office_rules import BuildingRule
 from appraisal.roll.schema import NEIGHBORHOOD
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.column import Column, nan_values

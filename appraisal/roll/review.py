@@ -15,7 +15,7 @@ from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.levels import Levels, natural_sort_key, normalize_label
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import change_from_prior
-from appraisal.valuation.totals import is_merged
+from appraisal.valuation.parcel_rows import is_merged
 
 QUEUE_PAGE_SIZE = 50
 QUEUE_SORT_KEYS = ("risk", "row", "parcel", "neighborhood", "value", "prior", "change")

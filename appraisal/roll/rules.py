@@ -6,7 +6,8 @@ import pyarrow as pa
 
 from appraisal.arrays import BoolArray, FloatArray
 from appraisal.roll.buildings import apply_building_rule, is_secondary, parcel_keys
-from appraisal.roll.plan import RollPlan, RollRules
+from appraisal.roll.office_rules import RollRules
+from appraisal.roll.plan import RollPlan
 from appraisal.roll.schema import ADJUSTMENT_COLUMNS
 from appraisal.roll.worksheet import RuleCause, Worksheet
 from appraisal.tables.groups import group_codes

@@ -17,8 +17,9 @@ from appraisal.roll.buildings import combined_sizes, parcel_keys
 from appraisal.roll.changes import apply_changes
 from appraisal.roll.estimates import RollEstimator
 from appraisal.roll.ledger import Ledger, LedgerRevision, find_positions
+from appraisal.roll.office_rules import BuildingRule
 from appraisal.roll.overrides import attach_overrides
-from appraisal.roll.plan import BuildingRule, RollPlan
+from appraisal.roll.plan import RollPlan
 from appraisal.roll.risk import RiskBaseline, add_neighbor_statistics, compute_baseline, score_risk
 from appraisal.roll.rules import apply_rules
 from appraisal.subtasks import Executor, Subtask, run_serially

@@ -14,7 +14,7 @@ from appraisal.roll.ledger import Ledger, join_entries
 from appraisal.roll.valuation import OpenRoll, compute_ledger
 from appraisal.tables.text import join_text
 from appraisal.valuation.amounts import to_floats
-from appraisal.valuation.totals import AMOUNT_COLUMNS
+from appraisal.valuation.parcel_rows import AMOUNT_COLUMNS
 
 _MAX_EXAMPLES = 20
 

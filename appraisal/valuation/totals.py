@@ -1,19 +1,20 @@
 """Control totals of a valuation or a roll."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import Annotated
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from appraisal.arrays import BoolArray
 from appraisal.serialization import stored_as
-from appraisal.valuation.amounts import change_from_prior, to_floats
+from appraisal.tables.groups import BLANK_GROUP
+from appraisal.valuation.amounts import change_from_prior, nan_to_zero, round_to_dollars, to_floats
+from appraisal.valuation.cells import set_columns
 from appraisal.valuation.outcomes import ValueStatus
+from appraisal.valuation.parcel_rows import AMOUNT_COLUMNS, combine_rows
 
-AMOUNT_COLUMNS = ("value", "land", "building", "assessed")
+_Key = TypeVar("_Key", int, str)
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,15 @@ class ValuationTotals:
 
     `sums` has the AMOUNT_COLUMNS. For a roll it also has "with_prior" and "prior", the two totals
     of the parcels that have both values, and "shared_rows" and "shared_value", the number and
-    total of the valued rows that share a parcel id.
+    total of the valued rows that share a parcel id. "all_prior" and "all_with_prior" are the two
+    totals of every parcel with a prior value, and "lost_parcels" counts those now unvalued.
     """
 
     by_cause: Annotated[tuple[CauseCount, ...], stored_as("tallies")] = ()  # unvalued first
     sums: dict[str, int] = field(default_factory=dict)
+    # A roll's own: by the class's position in the plan (-1 for none), and by the plan's district.
+    by_class: dict[int, "ValuationTotals"] = field(default_factory=dict)
+    by_district: dict[str, "ValuationTotals"] = field(default_factory=dict)
 
     @property
     def parcels(self) -> int:
@@ -66,6 +71,17 @@ class ValuationTotals:
         prior = self.sums.get("prior")
         return float(change_from_prior(self.sums["with_prior"], prior)) if prior else None
 
+    @property
+    def prior_total(self) -> int:
+        """The total of the prior values, including those of parcels that are now unvalued."""
+        return self.sums.get("all_prior", 0)
+
+    @property
+    def total_change(self) -> float | None:
+        """The change from `prior_total`, in which an unvalued parcel has lost all of its value."""
+        prior = self.prior_total
+        return float(change_from_prior(self.sums["all_with_prior"], prior)) if prior else None
+
     def __add__(self, other: "ValuationTotals") -> "ValuationTotals":
         return self._combine(other, 1)
 
@@ -79,36 +95,65 @@ class ValuationTotals:
         counts = [CauseCount(*key, number) for key, number in parcels.items() if number]
         counts.sort(key=lambda c: (c.status != ValueStatus.UNVALUED, -c.parcels, c.cause, c.status))
         sums = {name: self.sums.get(name, 0) + sign * total for name, total in other.sums.items()}
-        return ValuationTotals(tuple(counts), self.sums | sums)
+        by_class = _combine_groups(self.by_class, other.by_class, sign)
+        by_district = _combine_groups(self.by_district, other.by_district, sign)
+        return ValuationTotals(tuple(counts), self.sums | sums, by_class, by_district)
 
 
-def values_whole_parcel(entries: pa.Table) -> BoolArray:
-    """Return a mask of the rows whose value is all of the parcel's, as its prior value is."""
-    mask = pc.or_(pc.invert(entries["shared"]), pc.greater(entries["by_buildings"], 0))
-    if "model_whole" in entries.column_names:
-        mask = pc.or_(mask, entries["model_whole"].is_valid())
-    return np.asarray(mask)
-
-
-def is_merged(entries: pa.Table) -> BoolArray:
-    """Return a mask of the rows whose parcel has its value in another row. They are not counted."""
-    is_ok = pc.equal(entries["status"], ValueStatus.OK)
-    return np.asarray(pc.and_(entries["value"].is_null(), is_ok))
+def _combine_groups(
+    first: dict[_Key, ValuationTotals], second: dict[_Key, ValuationTotals], sign: int
+) -> dict[_Key, ValuationTotals]:
+    """Add or subtract each group's totals. A group that is left with no parcels is dropped."""
+    groups = dict(first)
+    for key, totals in second.items():
+        groups[key] = groups.get(key, ValuationTotals())._combine(totals, sign)
+    return {key: groups[key] for key in sorted(groups) if groups[key].by_cause}
 
 
 def compute_totals(outcomes: pa.Table) -> ValuationTotals:
-    """Total a table of outcomes, or of ledger entries."""
-    parcels = outcomes.select(["status", "cause"]).filter(~is_merged(outcomes))
-    groups = parcels.group_by(["status", "cause"]).aggregate([([], "count_all")]).to_pylist()
-    counts = tuple(
-        CauseCount(ValueStatus(g["status"]), g["cause"] or "", g["count_all"]) for g in groups
-    )
-    amounts = {name: outcomes[name] for name in AMOUNT_COLUMNS if name in outcomes.column_names}
-    if "prior" in outcomes.column_names:
-        values, priors = to_floats(outcomes["value"]), to_floats(outcomes["prior"])
-        comparable = (priors > 0) & ~np.isnan(values) & values_whole_parcel(outcomes)
-        amounts |= {"with_prior": values[comparable], "prior": np.round(priors[comparable])}
-        shared = outcomes["value"].filter(outcomes["shared"])
-        amounts |= {"shared_value": shared, "shared_rows": shared.is_valid().cast(pa.int8())}
-    sums = {name: int(pc.sum(column).as_py() or 0) for name, column in amounts.items()}
-    return ValuationTotals() + ValuationTotals(counts, sums)  # adding sorts the counts
+    """Total a table of outcomes, or of ledger entries that include all of each parcel's rows."""
+    if "prior" not in outcomes.column_names:
+        names = [name for name in AMOUNT_COLUMNS if name in outcomes.column_names]
+        return _total(_aggregate(outcomes, ["status", "cause"], names))
+    parcels = combine_rows(outcomes)
+    values, priors = to_floats(parcels["value"]), round_to_dollars(to_floats(parcels["prior"]))
+    has_prior = priors >= 0
+    comparable = (priors > 0) & ~np.isnan(values) & np.asarray(parcels["whole"])
+    amounts = {
+        "with_prior": np.where(comparable, values, 0),
+        "prior": np.where(comparable, priors, 0),
+        "all_prior": np.where(has_prior, priors, 0),
+        "all_with_prior": np.where(has_prior, nan_to_zero(values), 0),
+        "lost_parcels": (priors > 0) & np.isnan(values),
+    }
+    parcels = set_columns(parcels, **{n: amount.astype(np.int64) for n, amount in amounts.items()})
+    names = [*AMOUNT_COLUMNS, "shared_value", "shared_rows", *amounts]
+    groups = _aggregate(parcels, ["parcel_class", "status", "cause"], names)
+    by_district = {}
+    if "district" in parcels.column_names:  # without causes, since there can be hundreds
+        by_district = _total_by("district", _aggregate(parcels, ["district", "status"], names))
+    by_class = _total_by("parcel_class", groups)
+    return replace(_total(groups), by_class=by_class, by_district=by_district)
+
+
+def _aggregate(parcels: pa.Table, keys: list[str], amounts: list[str]) -> list[dict[str, Any]]:
+    aggregates = [([], "count_all"), *((name, "sum") for name in amounts)]
+    grouped = parcels.select([*keys, *amounts]).group_by(keys, use_threads=False)
+    return list(grouped.aggregate(aggregates).to_pylist())
+
+
+def _total(groups: list[dict[str, Any]]) -> ValuationTotals:
+    counts = []
+    sums: Counter[str] = Counter()
+    for group in groups:
+        status, cause = ValueStatus(group["status"]), group.get("cause") or ""
+        counts.append(CauseCount(status, cause, group["count_all"]))
+        sums.update({n.removesuffix("_sum"): group[n] or 0 for n in group if n.endswith("_sum")})
+    return ValuationTotals() + ValuationTotals(tuple(counts), dict(sums))  # adding sorts the counts
+
+
+def _total_by(key: str, groups: list[dict[str, Any]]) -> dict[Any, ValuationTotals]:
+    members = defaultdict(list)
+    for group in groups:
+        members[BLANK_GROUP if group[key] is None else group[key]].append(group)
+    return {name: _total(members[name]) for name in sorted(members)}

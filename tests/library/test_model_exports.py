@@ -29,7 +29,7 @@ from appraisal.exports.translation import ExpressionTranslator
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
 from appraisal.preparation.edits import MarketAreaColumn
-from appraisal.roll.plan import RoundingTier
+from appraisal.roll.office_rules import RoundingTier
 from appraisal.serialization import to_data
 from appraisal.specification import read_specification
 from appraisal.tables.frames import as_table

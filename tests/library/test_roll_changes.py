@@ -11,7 +11,7 @@ from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import value_what_if
 from appraisal.roll.attribution import compare_rolls
 from appraisal.roll.change_file import read_changes
-from appraisal.roll.plan import BuildingRule
+from appraisal.roll.office_rules import BuildingRule
 from appraisal.roll.verification import compute_seal, verify_roll
 from appraisal.valuation.totals import compute_totals
 from tests.support.rolls import (

@@ -13,7 +13,8 @@ from appraisal.dictionary.roles import Roles
 from appraisal.errors import AppraisalError
 from appraisal.evidence.parcel import RollParcel
 from appraisal.roll.areas import total_by_neighborhood
-from appraisal.roll.plan import BuildingRule, ClassPlan, RollPlan, RollRules, RoundingTier
+from appraisal.roll.office_rules import BuildingRule, RollRules, RoundingTier
+from appraisal.roll.plan import ClassPlan, RollPlan
 from appraisal.roll.rules import assessed_values, round_by_tiers
 from appraisal.roll.schema import LEDGER_SCHEMA
 from appraisal.roll.worksheet import RuleCause
@@ -298,7 +299,7 @@ def test_the_building_rule_is_stored_as_the_first_release_stored_it(
         rules=RollRules(building_rule=rule),
     )
     stored = to_data(plan)
-    assert stored["rules"] == {
+    first_release = {
         "blank": "unvalued",
         "unseen": "unvalued",
         "buildings": buildings,
@@ -311,6 +312,7 @@ def test_the_building_rule_is_stored_as_the_first_release_stored_it(
         "minimum": 0,
         "level": None,
     }
+    assert first_release.items() <= stored["rules"].items()
     assert from_data(RollPlan, stored) == plan
 
 

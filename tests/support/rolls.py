@@ -13,8 +13,9 @@ from appraisal.evidence.candidate_sales import CandidateSales
 from appraisal.roll.changes import CHANGE_SCHEMA, changes_to_record
 from appraisal.roll.estimates import RollEstimator
 from appraisal.roll.ledger import Ledger, write_ledger
+from appraisal.roll.office_rules import BuildingRule, RollRules, RoundingTier
 from appraisal.roll.overrides import make_overrides
-from appraisal.roll.plan import BuildingRule, ClassPlan, RollPlan, RollRules, RoundingTier
+from appraisal.roll.plan import ClassPlan, RollPlan
 from appraisal.roll.valuation import OpenRoll, compute_ledger
 from appraisal.tables.frames import as_table
 from appraisal.tables.storage import open_table, store_table

@@ -14,10 +14,9 @@ from django.db import transaction
 from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, no_progress
-from appraisal.roll import LedgerRevision, OpenRoll, changes_to_record, read_changes
+from appraisal.roll import LedgerRevision, OpenRoll, changes_to_record, read_changes, revise_totals
 from appraisal.serialization import from_data, to_data
 from appraisal.tables import ReadOptions, read_table
-from appraisal.valuation import compute_totals
 from models_app.core.errors import EditConflictError
 from models_app.jobs.models.job_result import open_field_file, write_field_file
 from models_app.rolls.models.amendment import Amendment, collect_changes, collect_overrides
@@ -97,8 +96,7 @@ def _revise_roll(amendment: Amendment, progress: Progress) -> tuple[Roll, set[st
         else:
             write_field_file(roll.ledger, "ledger.parquet", partial(ledger.rewrite, revision))
             roll.patch = ""
-    totals = roll.totals - compute_totals(revision.before) + compute_totals(revision.after)
-    roll.totals_data = to_data(totals)
+        roll.totals_data = to_data(revise_totals(roll.totals, ledger, revision))
     _store_effects(amendment, revision)
     return roll, old_files
 
