@@ -6,6 +6,7 @@ from models_app.batch.models import Revaluation
 from models_app.core.models.audit_event import AuditEvent
 from models_app.core.models.membership import Membership
 from models_app.core.models.project import Project
+from models_app.core.models.property_class import PropertyClass
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.models.decision import Decision

@@ -84,8 +84,14 @@ ROUTE_RULES = {name: rule for names, rule in _RULE_GROUPS.items() for name in na
 
 @cache
 def route_paths() -> dict[str, str]:
-    """Return each route's path by its name, such as "user": "/users/<int:user_id>/"."""
-    return dict(_walk(get_resolver(), "", "/"))
+    """Return each route's path by its name, such as "user": "/users/<int:user_id>/".
+
+    Of a route's two paths, with and without a property class, it gives the one without.
+    """
+    paths: dict[str, str] = {}
+    for name, path in _walk(get_resolver(), "", "/"):
+        paths.setdefault(name, path)
+    return paths
 
 
 def _walk(resolver: URLResolver, namespace: str, prefix: str) -> Iterator[tuple[str, str]]:

@@ -34,7 +34,8 @@ def forbidden_routes(context: Any) -> str:
         if rule and rule.post and path.startswith("/projects/<"):
             required = job_permission(job.kind) if job and rule.job_action else rule.post
             if required not in permissions:
-                pattern = re.sub("<[^>]+>", "[^/]+", path)
+                in_any_class = path.replace(">/", ">/(?:classes/[0-9]+/)?", 1)
+                pattern = re.sub("<[^>]+>", "[^/]+", in_any_class)
                 reason = DENIAL_MESSAGES[required]
                 forbidden.append({"path": pattern, "changing": rule.saving_fields, "why": reason})
     return json_script(forbidden, "locks")

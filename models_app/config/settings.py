@@ -99,6 +99,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 "django.templatetags.static",
+                "models_app.core.templatetags.classes",
                 "models_app.core.templatetags.figures",
                 "models_app.core.templatetags.glossary",
                 "models_app.core.templatetags.labels",

@@ -15,12 +15,17 @@ from models_app.studies import urls as studies
 
 _PROJECT_FEATURES = (jobs, projects, datasets, samples, modeling, rolls, studies, exports)
 _project_patterns = [route for urls in _PROJECT_FEATURES for route in urls.project_patterns]
+# Each of these has two addresses. The one without a class means the project's first.
+_class_patterns = [
+    route for urls in _PROJECT_FEATURES for route in getattr(urls, "class_patterns", [])
+]
 
 urlpatterns = [
     *accounts.urlpatterns,
     *jobs.urlpatterns,
     *projects.urlpatterns,
     *modeling.urlpatterns,
-    path("projects/<int:project_id>/", include(_project_patterns)),
+    path("projects/<int:project_id>/", include(_project_patterns + _class_patterns)),
+    path("projects/<int:project_id>/classes/<int:class_id>/", include(_class_patterns)),
     path("api/", api.urls),
 ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 from django.db import models
@@ -21,6 +21,7 @@ from appraisal.serialization import from_data
 from appraisal.specification import Specification, specification_from_dict
 from appraisal.tables import read_run_sales
 from models_app.core.models.audit_event import AuditKind
+from models_app.core.models.property_class import PropertyClass, first_class
 from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.models.job_result import NumberedJobResult, open_field_file, stored_name
 
@@ -28,8 +29,9 @@ T = TypeVar("T")
 
 
 class Run(NumberedJobResult):
-    """One calibration. Once it has a number it never changes."""
+    """One calibration. Once it has a number within its class, it never changes."""
 
+    property_class = models.ForeignKey(PropertyClass, models.PROTECT, related_name="runs")
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="runs")
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     specification_data = models.JSONField()
@@ -41,8 +43,28 @@ class Run(NumberedJobResult):
     model_file = models.FileField(upload_to=stored_name)
     sales_file = models.FileField(upload_to=stored_name)
 
+    class Meta:
+        ordering = ("number", "id")
+        constraints = (
+            models.UniqueConstraint("property_class", "number", name="run_number_in_class"),
+        )
+
     def __str__(self) -> str:
         return ": ".join(filter(None, [self.title, self.name]))
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self._set_default_class()
+        super().save(*args, **kwargs)
+
+    def _set_default_class(self) -> None:
+        """Put a run that was given no class in its parent's, or else in the project's first."""
+        if self.property_class_id is None:
+            parent = self.parent
+            self.property_class = parent.property_class if parent else first_class(self.project)
+
+    def numbered_with(self) -> models.QuerySet["Run"]:
+        self._set_default_class()
+        return self.property_class.runs.all()
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.project_id, self.pk])
@@ -51,6 +73,8 @@ class Run(NumberedJobResult):
         title = self.title if self.number else "a model"
         if self.name:
             title += f" ({self.name})"
+        if not self.property_class.is_only_class:
+            title += f" for {self.property_class}"
         return AuditKind.MODELS, f"{title} on {self.dataset}"
 
     def dependencies(self) -> list[models.Model]:
@@ -59,6 +83,13 @@ class Run(NumberedJobResult):
     @property
     def title(self) -> str:
         return f"Model {self.number}" if self.number else "Next model"
+
+    @property
+    def full_title(self) -> str:
+        """Its title, with its class if the project has several, such as "Model 2 for Houses"."""
+        if self.property_class.is_only_class:
+            return self.title
+        return f"{self.title} for {self.property_class}"
 
     @property
     def name(self) -> str:

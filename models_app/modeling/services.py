@@ -40,6 +40,7 @@ def queue_run(
     spec = spec.with_dictionary_for(sample.raw_table)
     return Run.objects.create(
         project=sample.project,
+        property_class=sample.property_class,
         author=user,
         dataset=sample.dataset,
         parent=source,

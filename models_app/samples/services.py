@@ -32,12 +32,15 @@ from appraisal.sales import (
 from appraisal.tables import ColumnProfile, Table, day_to_date, profile_column
 from appraisal.trends import TimeAdjustment
 from models_app.core.models.project import Project
+from models_app.core.models.property_class import PropertyClass, first_class
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.models.decision import Decision
 from models_app.datasets.services.decisions import (
     active_decisions,
     add_decision,
+    add_decision_like,
+    class_decisions,
     define_sample,
     undo_decisions,
 )
@@ -49,10 +52,14 @@ T = TypeVar("T")
 class ProjectSample:
     """Each stage from the sales file to the time-adjusted sales, computed when it is first used."""
 
-    project: Project
+    property_class: PropertyClass
     dataset: Dataset
     raw_table: Table  # as it was read, before the edits
-    decisions: list[Decision]
+    decisions: list[Decision]  # the shared ones and the class's own
+
+    @property
+    def project(self) -> Project:
+        return self.property_class.project
 
     @cached_property
     def roles(self) -> Roles:
@@ -67,7 +74,7 @@ class ProjectSample:
 
     @cached_property
     def definition(self) -> SampleDefinition:
-        return define_sample(self.project, self.roles, self.dictionary, self.decisions)
+        return define_sample(self.property_class, self.roles, self.dictionary, self.decisions)
 
     def cached(self, key: object, compute: Callable[[], T]) -> T:
         """Cache a result of the file, edits, screens and `key`. It is shared: do not modify it."""
@@ -141,10 +148,22 @@ class ProjectSample:
         return [column for column in self.columns if column.name not in excluded]
 
 
+def class_sample(property_class: PropertyClass, dataset: Dataset, table: Table) -> ProjectSample:
+    """Return a class's sample of a sales file whose table is already open."""
+    return ProjectSample(property_class, dataset, table, list(class_decisions(property_class)))
+
+
 @contextmanager
-def open_sample(project: Project, dataset: Dataset) -> Iterator[ProjectSample]:
+def open_sample(
+    project: Project, dataset: Dataset, property_class: PropertyClass | None = None
+) -> Iterator[ProjectSample]:
+    """Yield the sample of a class, by default the first.
+
+    Its definition has the shared decisions, the class's own, and the class's `ClassScreen`. A
+    class that is pooled with another has only its own sales, under the other's decisions.
+    """
     with dataset.table() as table:
-        yield ProjectSample(project, dataset, table, list(active_decisions(project)))
+        yield class_sample(property_class or first_class(project), dataset, table)
 
 
 @dataclass(frozen=True)
@@ -187,11 +206,11 @@ def record_edit(sample: ProjectSample, parcels: Transfers | None, edit: Edit, us
     """Record an edit. Return a message about what it changed, which may be less than was meant."""
     add_decision(sample.project, edit, user)
     if isinstance(edit, LevelRecode):
-        for decision in sample.decisions_of_kind("screens"):
+        for decision in active_decisions(sample.project).filter(kind="screens"):
             screen = recode_screen(decision.step, edit)
             if screen != decision.step:
                 undo_decisions(sample.project.decisions.filter(pk=decision.pk), user)
-                add_decision(sample.project, screen, user, decision.from_roles)
+                add_decision_like(decision, screen, user)
     sentences = [f"Recorded: {edit.describe()}."]
     for name, file in (("sales", sample.transfers), ("parcels", parcels)):
         if file is None:
@@ -204,7 +223,9 @@ def record_edit(sample: ProjectSample, parcels: Transfers | None, edit: Edit, us
         if len(find_parcel_rows(file.parcel_ids, [edit.parcel])):
             sentences.append(f"The parcel has another value in the {name}: correct it there too.")
     before = sample.screening.passed.sum()
-    after = replace(sample, decisions=list(active_decisions(sample.project))).screening.passed.sum()
+    after = class_sample(
+        sample.property_class, sample.dataset, sample.raw_table
+    ).screening.passed.sum()
     if before != after:
         sentences.append(f"The sales that screening keeps go from {before:,} to {after:,}.")
     return " ".join(sentences)

@@ -128,7 +128,7 @@ class RevaluationRunner:
         date = self.options.valuation_date or project.valuation_date or spec.valuation_date
         spec = replace(spec, valuation_date=date)
         if not old.own_decisions:
-            with open_sample(project, dataset) as sample:
+            with open_sample(project, dataset, old.property_class) as sample:
                 spec = spec.with_decisions_from(sample.definition)
         if dataset == old.dataset and not (old.specification.columns or dataset.dictionary_data):
             spec = replace(spec, columns=())  # a guessed dictionary is no reason to refit

@@ -1,26 +1,27 @@
 """The project, to which every dataset, model and roll belongs."""
 
-from django.db import models
+from typing import Any
+
+from django.db import models, transaction
 from django.urls import reverse
 
-from appraisal.ratios import RatioStandard, guess_property_class
+from appraisal.ratios import RatioStandard
 from appraisal.reports import ReportStatements
 from appraisal.serialization import from_data
 
 
 class Project(models.Model):
-    """One revaluation: a property class in a jurisdiction, with a valuation date."""
+    """One jurisdiction's revaluation, with one valuation date."""
 
     name = models.CharField(max_length=120)
     jurisdiction = models.CharField(max_length=120, blank=True)
-    property_class = models.CharField(max_length=120, blank=True)
+    property_class = models.CharField(max_length=120, blank=True)  # names its only class
     valuation_date = models.DateField(null=True, blank=True)
     is_sample = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
     deleted = models.DateTimeField(null=True)  # nobody can open it, but it can be restored
     erased = models.DateTimeField(null=True)  # only its name and its audit trail are left
     created = models.DateTimeField(auto_now_add=True)
-    standard_data = models.JSONField(null=True)  # None until someone sets the ranges
     statements_data = models.JSONField(default=dict)
 
     class Meta:
@@ -29,15 +30,21 @@ class Project(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """For a new project, also make its first property class."""
+        is_new = self._state.adding
+        with transaction.atomic():
+            super().save(*args, **kwargs)
+            if is_new:
+                self.classes.create()
+
     def get_absolute_url(self) -> str:
         return reverse("data", args=[self.pk])
 
     @property
     def standard(self) -> RatioStandard:
-        """The ranges that its ratio studies must meet, and the legal assessment level."""
-        if self.standard_data is None:
-            return RatioStandard(property_class=guess_property_class(self.property_class))
-        return from_data(RatioStandard, self.standard_data)
+        """The ratio ranges and legal assessment level of its first class."""
+        return self.classes.all()[0].standard
 
     @property
     def statements(self) -> ReportStatements:

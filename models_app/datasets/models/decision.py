@@ -11,6 +11,7 @@ from appraisal.sales import Screen
 from appraisal.serialization import from_data, to_data
 from appraisal.trends import TimeAdjustment
 from models_app.core.models.project import Project
+from models_app.core.models.property_class import PropertyClass
 from models_app.core.models.user import User
 
 SampleStep: TypeAlias = Edit | Screen | TimeAdjustment
@@ -18,9 +19,13 @@ _STEP_TYPES: dict[str, Any] = {"edits": Edit, "screens": Screen, "time": TimeAdj
 
 
 class Decision(models.Model):
-    """An edit, screening rule or time adjustment. It can be undone, but is never deleted."""
+    """An edit, screening rule or time adjustment. Undoing it does not delete it."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="decisions")
+    # None if every class shares it.
+    property_class = models.ForeignKey(
+        PropertyClass, models.CASCADE, null=True, related_name="decisions"
+    )
     kind = models.CharField(max_length=20, choices=[(kind, kind) for kind in _STEP_TYPES])
     data = models.JSONField()
     from_roles = models.BooleanField(default=False)  # the rule on the validity column's codes

@@ -26,8 +26,9 @@ from appraisal.sales import (
 from appraisal.tables import Table
 from models_app.core.changes import FieldChange
 from models_app.core.models.audit_event import AuditKind, record_event
+from models_app.core.models.property_class import PropertyClass, project_classes
 from models_app.datasets.models.dataset import Dataset
-from models_app.datasets.services.decisions import active_decisions, define_sample
+from models_app.datasets.services.decisions import class_decisions, define_sample
 from models_app.datasets.services.summaries import describe_definition
 from models_app.datasets.services.validity import default_valid_codes
 
@@ -131,20 +132,25 @@ def _check_quantity(applied: Table, definition: ColumnDefinition) -> None:
 def check_decisions_still_work(dataset: Dataset, table: Table, dictionary: DataDictionary) -> None:
     """Refuse a change that would break an edit, rule or time adjustment that works now."""
     is_changed = dataset.is_described and dictionary.without_doubts() != dataset.dictionary
-    decisions = list(active_decisions(dataset.project))
-    if not (is_changed and decisions and dataset.kind == Dataset.Kind.SALES):
+    if not (is_changed and dataset.kind == Dataset.Kind.SALES):
         return
+    for property_class in project_classes(dataset.project):
+        error = _class_error(property_class, table, dictionary)
+        if error and not _class_error(property_class, table, dataset.dictionary):
+            raise AppraisalError(
+                f"{error} Undo that decision first, or leave its columns as they were."
+            )
 
-    def error_with(candidate: DataDictionary) -> str:
-        return _decision_error(
-            table, define_sample(dataset.project, candidate.roles, candidate, decisions)
-        )
 
-    error = error_with(dictionary)
-    if error and not error_with(dataset.dictionary):
-        raise AppraisalError(
-            f"{error} Undo that decision first, or leave its columns as they were."
-        )
+def _class_error(property_class: PropertyClass, table: Table, dictionary: DataDictionary) -> str:
+    decisions = list(class_decisions(property_class))
+    if not decisions and property_class.is_only_class:
+        return ""
+    try:
+        sample = define_sample(property_class, dictionary.roles, dictionary, decisions)
+    except AppraisalError as error:
+        return str(error)
+    return _decision_error(table, sample)
 
 
 def _decision_error(table: Table, sample: SampleDefinition) -> str:

@@ -133,8 +133,11 @@ class NumberedJobResult(JobResult):
         # Rolls name models in their JSON plans, where no foreign key would protect them.
         return self.number is not None
 
+    def numbered_with(self) -> models.QuerySet[Any]:
+        """Return the records that share this one's sequence of numbers."""
+        return type(self)._default_manager.filter(project=self.project_id)
+
     def complete(self) -> None:
         lock_project(self.project_id)
-        siblings = type(self)._default_manager.filter(project=self.project_id)
-        self.number = (siblings.aggregate(last=models.Max("number"))["last"] or 0) + 1
+        self.number = (self.numbered_with().aggregate(last=models.Max("number"))["last"] or 0) + 1
         super().complete()

@@ -69,8 +69,9 @@ def _erase_records(project_id: int, even_if_signed: bool) -> None:
         token.revoke()
     for related in (project.decisions, project.layouts, project.jobs, project.memberships):
         related.all().delete()
+    project.classes.all().delete()
+    project.classes.create()  # every project has one
     project.erased = timezone.now()
-    project.standard_data = None
     project.statements_data = {}
     project.save()
 

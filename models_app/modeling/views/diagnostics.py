@@ -129,7 +129,7 @@ def exclude(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     if run.own_decisions:  # such a run ignores the project's sample, so it gets the rule itself
         spec = run.specification
         spec = replace(spec, name="Without the checked sales", screens=(*spec.screens, rule))
-        with open_sample(run.project, run.dataset) as sample:
+        with open_sample(run.project, run.dataset, run.property_class) as sample:
             return submit(request, sample, spec, run, own_decisions=True)
     add_decision(run.project, rule, current_user(request))
     count = formatting.pluralize(len(rule.sales), "sale")

@@ -62,7 +62,7 @@ def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
             "findings": findings,
             "columns": columns,
             "edits": list(zip(sample.decisions_of_kind("edits"), counts, strict=True)),
-            "undone": undone_decisions(sample.project, "edits"),
+            "undone": undone_decisions(sample.property_class, "edits"),
             "form": form,
         }
         if parcels := files.parcels:

@@ -47,7 +47,7 @@ def screening(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         "rules": [(rule, form_class.title) for rule, form_class in SCREEN_FORMS.items()],
         "suggestions": sample.suggestions,
         "suggested": [(item, notes[item.screen]) for item in sample.suggestions],
-        "undone": undone_decisions(sample.project, "screens"),
+        "undone": undone_decisions(sample.property_class, "screens"),
     }
     return render_project_page(request, sample.project, "data", "samples/screening", **context)
 

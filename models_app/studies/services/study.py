@@ -21,11 +21,12 @@ from appraisal.roll import roll_population
 from appraisal.sales import SampleDefinition, SelectedSales
 from appraisal.tables import ColumnProfile
 from models_app.core.models.project import Project
+from models_app.core.models.property_class import first_class
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.services.decisions import active_decisions
 from models_app.modeling.models import Run
 from models_app.rolls.models.roll import Roll
-from models_app.samples.services import ProjectSample
+from models_app.samples.services import ProjectSample, class_sample
 from models_app.studies.services.value_sources import ValueSource, held_out_source
 
 
@@ -93,8 +94,7 @@ class ProjectStudy:
     @cached_property
     def _current_sample(self) -> ProjectSample:
         table = self._open_table(self.sales_file)
-        decisions = list(active_decisions(self.project))
-        return ProjectSample(self.project, self.sales_file, table, decisions)
+        return class_sample(first_class(self.project), self.sales_file, table)
 
     def _load_sales(self) -> StudySales:
         run, source = self._run, self.choices.values

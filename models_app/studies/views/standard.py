@@ -11,6 +11,7 @@ from models_app.core.changes import form_changes
 from models_app.core.forms import errors_to_form
 from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.project import Project
+from models_app.core.models.property_class import first_class
 from models_app.core.pages import render_project_page
 from models_app.studies.forms.standard import RatioStandardForm
 
@@ -33,5 +34,6 @@ def edit(request: HttpRequest, project_id: int) -> HttpResponse:
 def _save(project: Project, form: RatioStandardForm) -> None:
     changes = form_changes(form)
     record_event(project, AuditKind.PROJECT, "Set the ratio ranges", changes, ("ranges",))
-    project.standard_data = to_data(form.standard)
-    project.save(update_fields=["standard_data"])
+    property_class = first_class(project)
+    property_class.standard_data = to_data(form.standard)
+    property_class.save(update_fields=["standard_data"])

@@ -237,7 +237,7 @@ def test_fractional_values_are_tested_against_the_projects_level_and_ranges(offi
 )
 def test_invalid_ranges_are_not_saved(office, data, field):
     assert office.post("ratios/standard/", RANGES | data).context["form"].has_error(field)
-    assert Project.objects.get().standard_data is None
+    assert Project.objects.get().classes.get().standard_data is None
 
 
 @pytest.fixture
