@@ -14,7 +14,9 @@ from models_app.samples import urls as samples
 from models_app.studies import urls as studies
 
 _PROJECT_FEATURES = (jobs, projects, datasets, samples, modeling, rolls, studies, exports)
-_project_patterns = [route for urls in _PROJECT_FEATURES for route in urls.project_patterns]
+_project_patterns = [
+    route for urls in _PROJECT_FEATURES for route in getattr(urls, "project_patterns", [])
+]
 # Each of these has two addresses. The one without a class means the project's first.
 _class_patterns = [
     route for urls in _PROJECT_FEATURES for route in getattr(urls, "class_patterns", [])

@@ -133,3 +133,8 @@ class Run(NumberedJobResult):
 def finished_runs(project_id: int) -> models.QuerySet[Run]:
     """Return the project's runs whose calibration succeeded."""
     return Run.objects.filter(project=project_id, number__isnull=False)
+
+
+def class_runs(property_class: PropertyClass) -> models.QuerySet[Run]:
+    """Return a class's Model 1 to n."""
+    return property_class.runs.filter(number__isnull=False)

@@ -17,6 +17,7 @@ from appraisal.diagnostics import (
     suggest_next_models,
 )
 from appraisal.dictionary import label_sentence
+from appraisal.sales import ClassScreen
 from appraisal.serialization import to_data
 from appraisal.specification import Specification, specification_from_dict, without_decisions
 from models_app.core.models.user import User
@@ -37,6 +38,10 @@ def queue_run(
         source = source.parent
     # An uploaded specification may define some columns its own way, and leave the rest open.
     spec = replace(spec, columns=sample.dictionary.updated(spec.columns).columns)
+    if own_decisions and (class_screen := sample.property_class.screen(sample.dictionary)):
+        # Its own rules replace the project's, but it is still a model of this class.
+        others = [screen for screen in spec.screens if not isinstance(screen, ClassScreen)]
+        spec = replace(spec, screens=(*others, class_screen))
     spec = spec.with_dictionary_for(sample.raw_table)
     return Run.objects.create(
         project=sample.project,
@@ -72,7 +77,7 @@ def starting_point(sample: ProjectSample, source: Run, spec: dict[str, Any]) -> 
         return dict(spec)
     roles = blank_specification(sample) if source.dataset != sample.dataset else {}
     date = sample.project.valuation_date or spec.get("valuation_date")
-    return {**spec, **roles, "name": "", "valuation_date": date}
+    return {**spec, **roles, "valuation_date": date}
 
 
 def apply_change(sample: ProjectSample, source: Run, change: SpecificationChange) -> Specification:

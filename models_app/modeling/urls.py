@@ -12,12 +12,15 @@ from models_app.modeling.views import (
     runs,
 )
 
-project_patterns = [
+class_patterns = [
     path("models/", comparison.compare, name="models"),
     path("models/new/", builder.build, name="build"),
     path("models/new/term/", builder.term, name="term"),
     path("models/new/sales/", builder.sales_in_use, name="sales_in_use"),
     path("models/market/", market_builder.build, name="build_market"),
+]
+
+project_patterns = [
     path("runs/<int:run_id>/control/", market_builder.change_model, name="market_control"),
     path("runs/<int:run_id>/tables/", market.tables, name="market_tables"),
     path("runs/<int:run_id>/tables.xlsx", market.workbook, name="market_workbook"),

@@ -11,8 +11,9 @@ import numpy as np
 from django.db import transaction
 
 from appraisal import formatting
+from appraisal.arrays import FloatArray
 from appraisal.dictionary import DataDictionary, Roles
-from appraisal.errors import AppraisalError
+from appraisal.errors import AppraisalError, error_context
 from appraisal.formula import find_parcel_rows
 from appraisal.preparation import CellCorrection, Edit, LevelRecode, count_changed_cells
 from appraisal.sales import (
@@ -35,7 +36,7 @@ from models_app.core.models.project import Project
 from models_app.core.models.property_class import PropertyClass, first_class
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
-from models_app.datasets.models.decision import Decision
+from models_app.datasets.models.decision import Decision, SampleStep
 from models_app.datasets.services.decisions import (
     active_decisions,
     add_decision,
@@ -71,6 +72,10 @@ class ProjectSample:
 
     def decisions_of_kind(self, kind: str) -> list[Decision]:
         return [decision for decision in self.decisions if decision.kind == kind]
+
+    def decide(self, step: SampleStep, user: User | None, shared: bool | None = None) -> None:
+        """Add a decision for this class or, if it is shared, for all. See `add_decision`."""
+        add_decision(self.project, step, user, property_class=self.property_class, shared=shared)
 
     @cached_property
     def definition(self) -> SampleDefinition:
@@ -168,12 +173,13 @@ def open_sample(
 
 @dataclass(frozen=True)
 class AuditFiles:
-    """The screened sales and the project's parcels, if it has any, with the edits applied."""
+    """A class's screened sales and its parcels, if there are any, with the edits applied."""
 
     sales: Transfers
     parcels: Transfers | None = None
     parcels_dataset: Dataset | None = None
     of_parcels: bool = False  # whether it is the parcels that are being audited
+    all_parcels: Transfers | None = None  # of every class, since edits are shared
 
     @property
     def audited(self) -> Transfers:
@@ -187,18 +193,34 @@ def open_audit_files(sample: ProjectSample, of_parcels: bool) -> Iterator[AuditF
     if dataset is None:
         yield AuditFiles(sales)
         return
-    days = np.append(sales.days, 0)  # the extra day stands in when no sale has a date
-    date = sample.definition.valuation_date or day_to_date(latest_sale_day(days))
-    ids = dataset.roles.id_expressions
+    with dataset.table() as table:
+        parcels = read_parcels(sample.definition, dataset, table, sales.days)
+        in_class = _parcels_in_class(sample.property_class, parcels)
+        yield AuditFiles(sales, in_class, dataset, of_parcels, parcels)
+
+
+def read_parcels(
+    sample: SampleDefinition, dataset: Dataset, table: Table, sale_days: FloatArray
+) -> Transfers:
+    """Return a parcels file with the sample's edits applied, as of its valuation date."""
+    days = np.append(sale_days, 0)  # the extra day stands in when no sale has a date
     definition = replace(
-        sample.definition,
-        id=ids,
+        sample,
+        id=dataset.roles.id_expressions,
         date=None,
-        valuation_date=date,
+        valuation_date=sample.valuation_date or day_to_date(latest_sale_day(days)),
         columns=dataset.dictionary.columns,
     )
-    with dataset.table() as table:
-        yield AuditFiles(sales, definition.read_transfers(table), dataset, of_parcels)
+    return definition.read_transfers(table)
+
+
+def _parcels_in_class(property_class: PropertyClass, parcels: Transfers) -> Transfers:
+    with error_context("the parcels file"):
+        screen = property_class.screen(parcels.dictionary)
+        if screen is None:
+            return parcels
+        is_other = screen.excludes(parcels, np.ones(len(parcels.table), bool))
+    return replace(parcels, table=parcels.table.take(np.flatnonzero(~is_other)))
 
 
 @transaction.atomic

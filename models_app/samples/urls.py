@@ -4,7 +4,7 @@ from django.urls import path
 
 from models_app.samples.views import audit, exclusion, explore, screening, trends
 
-project_patterns = [
+class_patterns = [
     path("audit/", audit.audit, name="audit"),
     path("audit/column/", audit.column_detail, name="column"),
     path("screening/", screening.screening, name="screening"),
@@ -12,7 +12,7 @@ project_patterns = [
     path("screening/accept/", screening.accept_suggestions, name="accept"),
     path("screening/<int:decision_id>/", screening.excluded, name="left_out"),
     path("screening/rows.csv", screening.download_rows, name="screened_rows"),
-    path("decisions/<int:decision_id>/", screening.undo_or_restore, name="reverse"),
+    path("decisions/<int:decision_id>/", screening.change_decision, name="reverse"),
     path("time/", trends.time_adjustment, name="time"),
     path("explore/", explore.scatter, name="explore"),
     path("explore/distribution/", explore.distribution, name="distribution"),

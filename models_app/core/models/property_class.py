@@ -1,6 +1,8 @@
 """A project's property classes, each with its own screening, models, ranges and approach."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.urls import NoReverseMatch, reverse
@@ -35,17 +37,17 @@ class PropertyClass(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def url(self, route: str, *args: object) -> str:
+    def url(self, route: str, *args: object, query: Mapping[str, Any] | None = None) -> str:
         """Return a route's address within this class. `args` are those after the project's id.
 
         It is the project's own address if this is the only class, or the route takes no class.
         """
         if not self.is_only_class:
             try:
-                return reverse(route, args=[self.project_id, self.pk, *args])
+                return reverse(route, args=[self.project_id, self.pk, *args], query=query)
             except NoReverseMatch:
                 pass
-        return reverse(route, args=[self.project_id, *args])
+        return reverse(route, args=[self.project_id, *args], query=query)
 
     @cached_property
     def definition(self) -> ClassDefinition:
@@ -71,6 +73,12 @@ class PropertyClass(models.Model):
         """The class whose rules and models serve this one: itself, unless it is pooled."""
         partner = self.definition.pooled_with
         return next((other for other in self.project_classes if other.name == partner), self)
+
+    @property
+    def pooled_classes(self) -> list["PropertyClass"]:
+        """The other classes that share this one's rules and models."""
+        classes = self.project_classes
+        return [other for other in classes if other.definition.pooled_with == self.name]
 
     def screen(self, dictionary: DataDictionary) -> ClassScreen | None:
         """Return the screen for its sales and those pooled with them, or None if that is all."""

@@ -6,17 +6,19 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from appraisal.dictionary import DataDictionary, Roles
+from appraisal.dictionary import DataDictionary, Meaning, Roles
 from appraisal.formula import quote_column
 from appraisal.sales import SampleDefinition
 from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.project import Project, lock_project
-from models_app.core.models.property_class import PropertyClass, first_class
+from models_app.core.models.property_class import PropertyClass, first_class, project_classes
 from models_app.core.models.user import User
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.models.decision import Decision, SampleStep
 
 # A duplicate, a deed for several parcels or a quick resale is a fact of the transfer, in any class.
 _SHARED_RULES = ("duplicates", "multi-parcel", "resales")
+_TRANSFER_MEANINGS = (Meaning.VALIDITY, Meaning.DEED, Meaning.PARCEL_COUNT, Meaning.SALE_FACT)
 
 
 def active_decisions(project: Project) -> QuerySet[Decision]:
@@ -38,9 +40,13 @@ def _in_class(property_class: PropertyClass) -> Q:
     return Q(property_class=None) | Q(property_class=property_class.modeled_in)
 
 
-def is_shared_by_default(step: SampleStep) -> bool:
-    """Return whether a step is an edit or a rule on the transfer, which no class would vary."""
-    return hasattr(step, "edit") or getattr(step, "rule", "") in _SHARED_RULES
+def is_shared_by_default(project: Project, rule: str, column: str = "") -> bool:
+    """Return whether a kind of screening rule, on a column if it has one, is about the transfer."""
+    if rule not in ("codes", "range"):
+        return rule in _SHARED_RULES
+    sales = confirmed_datasets(project.pk, Dataset.Kind.SALES).first()
+    definition = sales.dictionary.get(column) if sales else None
+    return definition is not None and definition.meaning in _TRANSFER_MEANINGS
 
 
 def define_sample(
@@ -85,8 +91,11 @@ def add_decision(
     property_class = (property_class or first_class(project)).modeled_in
     decision = Decision.from_step(project, step, author)
     decision.from_roles = from_roles
-    if shared is None or decision.kind != "screens":
-        shared = from_roles or is_shared_by_default(step)
+    if decision.kind != "screens":
+        shared = decision.kind == "edits"
+    elif shared is None:
+        rule, column = decision.data["rule"], decision.data.get("column") or ""
+        shared = from_roles or is_shared_by_default(project, rule, column)
     if shared:
         same_kind = active_decisions(project).filter(kind=decision.kind, property_class=None)
     else:
@@ -110,6 +119,18 @@ def add_decision_like(earlier: Decision, step: SampleStep, author: User | None) 
     """Save a step for the same class as an earlier decision, or for all if that was shared."""
     owner = earlier.property_class
     add_decision(earlier.project, step, author, earlier.from_roles, owner, shared=owner is None)
+
+
+@transaction.atomic
+def set_shared(decision: Decision, shared: bool, author: User | None) -> None:
+    """Extend a class's rule to every class, or give each class its own copy of a shared rule."""
+    project = lock_project(decision.project_id)
+    active = active_decisions(project).filter(pk=decision.pk, kind="screens", from_roles=False)
+    if not active.exists() or shared == (decision.property_class_id is None):
+        return
+    undo_decisions(active, author)
+    for property_class in project_classes(project):
+        add_decision(project, decision.step, author, property_class=property_class, shared=shared)
 
 
 @transaction.atomic

@@ -70,7 +70,6 @@ def _erase_records(project_id: int, even_if_signed: bool) -> None:
     for related in (project.decisions, project.layouts, project.jobs, project.memberships):
         related.all().delete()
     project.classes.all().delete()
-    project.classes.create()  # every project has one
     project.erased = timezone.now()
     project.statements_data = {}
     project.save()

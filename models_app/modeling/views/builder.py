@@ -5,7 +5,6 @@ from dataclasses import replace
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from appraisal.errors import AppraisalError
@@ -17,7 +16,6 @@ from appraisal.specification import (
     without_decisions,
 )
 from models_app.core.downloads import toml_download
-from models_app.core.pages import parse_int
 from models_app.modeling.forms.builder import BuilderForm
 from models_app.modeling.forms.term_choices import TermChoices, suggest_choices
 from models_app.modeling.forms.terms import TermRow
@@ -31,7 +29,7 @@ from models_app.modeling.services import (
 )
 from models_app.modeling.views.model_pages import get_model_pages
 from models_app.modeling.views.regression import render_regression_builder
-from models_app.modeling.views.submitting import submit
+from models_app.modeling.views.submitting import requested_source, submit
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 
@@ -39,8 +37,9 @@ from models_app.samples.views.base import sample_view
 @sample_view("models")
 def build(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Show the builder, or run or download what it holds."""
-    project = sample.project
-    source = project.runs.filter(pk=parse_int((request.POST or request.GET).get("from"))).first()
+    source = requested_source(request, sample)
+    if source and source.property_class.modeled_in != sample.property_class:
+        return redirect(source.property_class.url("build", query={"from": source.pk}))
     if request.method != "POST":
         return _start_from(request, sample, source)
     if file := request.FILES.get("toml"):
@@ -64,7 +63,7 @@ def _start_from(request: HttpRequest, sample: ProjectSample, source: Run | None)
     if source:
         url_name = get_model_pages(source.specification.form).builder_url_name
         if url_name != "build":
-            return redirect(reverse(url_name, args=[sample.project.pk], query={"from": source.pk}))
+            return redirect(sample.property_class.url(url_name, query={"from": source.pk}))
         data = starting_point(sample, source, source.specification_data)
     form = BuilderForm.from_specification(sample, data)
     if column := request.GET.get("add"):
@@ -125,6 +124,7 @@ def term(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     row.check(BuilderForm(sample, request.POST, []).select_sales())
     template = "modeling/_term_check.html" if "check" in request.GET else "modeling/_term.html"
     context = {"row": row, "sample": sample, "is_new": not key}
+    context["current_class"] = sample.property_class
     return render(request, template, context | {"options_open": f"{key}-more" in request.POST})
 
 
@@ -134,4 +134,5 @@ def sales_in_use(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Render the count of sales and every term's preview, after the choice of sales changed."""
     form = BuilderForm(sample, request.POST)
     form.check_rows()
-    return render(request, "modeling/_sales_changed.html", {"form": form, "sample": sample})
+    context = {"form": form, "sample": sample, "current_class": sample.property_class}
+    return render(request, "modeling/_sales_changed.html", context)

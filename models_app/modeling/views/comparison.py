@@ -3,12 +3,11 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 
 from appraisal.charts import error_progression, fit_progression
 from appraisal.diagnostics import align_coefficients, diff_specifications, fits_are_comparable
-from models_app.core.models.project import Project
-from models_app.core.pages import render_project_page
+from models_app.core.models.property_class import PropertyClass
+from models_app.core.pages import class_view, render_class_page
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.modeling.models import Run
 from models_app.modeling.services import compare_held_out
@@ -16,12 +15,14 @@ from models_app.modeling.services import compare_held_out
 _MAX_SIDE_BY_SIDE = 12
 
 
-def compare(request: HttpRequest, project_id: int) -> HttpResponse:
-    """Show the project's runs step by step, and their coefficients side by side."""
-    project = get_object_or_404(Project, pk=project_id)
-    if not confirmed_datasets(project_id, Dataset.Kind.SALES).exists():
-        return render_project_page(request, project, "models", "empty/no_sales")
-    all_runs = list(project.runs.select_related("job").prefetch_related("dataset"))
+@class_view
+def compare(request: HttpRequest, property_class: PropertyClass) -> HttpResponse:
+    """Show a class's runs step by step, and their coefficients side by side."""
+    if not confirmed_datasets(property_class.project_id, Dataset.Kind.SALES).exists():
+        return render_class_page(request, property_class, "models", "empty/no_sales")
+    if not property_class.runs.exists():
+        property_class = property_class.modeled_in
+    all_runs = list(property_class.runs.select_related("job").prefetch_related("dataset"))
     runs = {run.pk: run for run in all_runs if run.number}
     rows = []
     previous = None
@@ -42,7 +43,7 @@ def compare(request: HttpRequest, project_id: int) -> HttpResponse:
         "dictionary": compared[-1].dataset.dictionary if compared else None,
         "coefficients": list(align_coefficients([run.results for run in compared]).items()),
     }
-    return render_project_page(request, project, "models", "modeling/compare", **context)
+    return render_class_page(request, property_class, "models", "modeling/compare", **context)
 
 
 def _progression_row(before: Run | None, run: Run) -> dict[str, Any]:

@@ -10,7 +10,6 @@ import pyarrow as pa
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from appraisal import formatting
@@ -34,7 +33,7 @@ from appraisal.diagnostics import (
 from appraisal.exploration import PlotAxis
 from appraisal.sales import exclude_sales
 from models_app.core.downloads import tables_csv_download
-from models_app.core.pages import current_user, parse_int, render_project_page
+from models_app.core.pages import current_user, parse_int, render_class_page
 from models_app.core.pagination import wants_full_table
 from models_app.datasets.services.decisions import add_decision
 from models_app.modeling.models import finished_runs
@@ -70,7 +69,7 @@ def diagnostics(request: HttpRequest, project_id: int, run_id: int) -> HttpRespo
     by_term = residuals["axes"] and diagnose(run, against, (chosen, run.dataset.description_key))
     page = residuals | {"run": run, "results": run.results, "chosen": chosen, "against": by_term}
     page["dictionary"] = dictionary
-    return render_project_page(request, run.project, "models", "modeling/diagnostics", **page)
+    return render_class_page(request, run.property_class, "models", "modeling/diagnostics", **page)
 
 
 def _residual_context(context: DiagnosticContext) -> dict[str, Any]:
@@ -131,7 +130,7 @@ def exclude(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
         spec = replace(spec, name="Without the checked sales", screens=(*spec.screens, rule))
         with open_sample(run.project, run.dataset, run.property_class) as sample:
             return submit(request, sample, spec, run, own_decisions=True)
-    add_decision(run.project, rule, current_user(request))
+    add_decision(run.project, rule, current_user(request), property_class=run.property_class)
     count = formatting.pluralize(len(rule.sales), "sale")
     messages.success(request, f"Excluded {count} from the sample. Run the model again.")
-    return redirect(reverse("build", args=[project_id], query={"from": run_id}))
+    return redirect(run.property_class.url("build", query={"from": run_id}))

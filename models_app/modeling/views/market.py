@@ -23,8 +23,7 @@ from appraisal.formula import columns_in, parse_syntax
 from appraisal.preparation import MarketAreaColumn, source_columns
 from appraisal.tables import name_key, write_xlsx
 from models_app.core.downloads import generated_download
-from models_app.core.pages import current_user, parse_int, render_project_page
-from models_app.datasets.services.decisions import add_decision
+from models_app.core.pages import current_user, parse_int, render_class_page
 from models_app.modeling.forms.market import DIRECTION_CHOICES, LOCATION_CHOICES
 from models_app.modeling.models import Run, finished_runs
 from models_app.samples.services import ProjectSample
@@ -104,7 +103,7 @@ def tables(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse:
     else:
         grid = display_two_way_table(labeled, model.two_way_tables[selected - len(model.tables)])
         context |= {"grid": grid, "figure": two_way_figure(grid)}
-    return render_project_page(request, run.project, "models", "market/tables", **context)
+    return render_class_page(request, run.property_class, "models", "market/tables", **context)
 
 
 def workbook(request: HttpRequest, project_id: int, run_id: int) -> HttpResponseBase:
@@ -123,7 +122,7 @@ def location(request: HttpRequest, project_id: int, run_id: int) -> HttpResponse
         context["location_map"] = location_map(sales)
         context["areas_map"] = market_areas_map(sales)
         context["areas"] = summarize_market_areas(sales)
-    return render_project_page(request, run.project, "models", "market/location", **context)
+    return render_class_page(request, run.property_class, "models", "market/location", **context)
 
 
 @require_POST
@@ -139,7 +138,7 @@ def adopt_areas(request: HttpRequest, sample: ProjectSample, run_id: int) -> Htt
         names = (f"Market area {n}" if n > 1 else "Market area" for n in count(1))
         name = next(name for name in names if not sample.edited_table.find(name))
         edit = MarketAreaColumn(column=name, areas=model.areas, reason=f"Suggested by {run.title}")
-        add_decision(sample.project, edit, current_user(request))
+        sample.decide(edit, current_user(request))
     message = f'Any model can now use the column "{name}". Parcels get it from their coordinates.'
     messages.success(request, message)
     return redirect("market_location", sample.project.pk, run_id)

@@ -25,14 +25,14 @@ from appraisal.preparation import source_columns
 from appraisal.specification import Specification
 from appraisal.tables import name_key
 from models_app.core.downloads import toml_download
-from models_app.core.pages import parse_int, render_project_page
+from models_app.core.pages import parse_int, render_class_page
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.modeling.forms.market import DIRECTION_CHOICES, LOCATION_CHOICES, MarketForm
 from models_app.modeling.forms.term_choices import number_text
-from models_app.modeling.models import Run, finished_runs
+from models_app.modeling.models import Run, class_runs
 from models_app.modeling.services import apply_change, starting_point
 from models_app.modeling.views.market import get_market_run_or_404
-from models_app.modeling.views.submitting import submit
+from models_app.modeling.views.submitting import requested_source, submit
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 
@@ -40,8 +40,9 @@ from models_app.samples.views.base import sample_view
 @sample_view("models")
 def build(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Show the builder, or act on it: "run" or "download" the form, or run the default "best"."""
-    parent_id = parse_int((request.POST or request.GET).get("from"))
-    parent = sample.project.runs.filter(pk=parent_id).first()
+    parent = requested_source(request, sample)
+    if parent and parent.property_class.modeled_in != sample.property_class:
+        return redirect(parent.property_class.url("build_market", query={"from": parent.pk}))
     action = request.POST.get("action")
     if action in ("run", "download"):
         form = MarketForm(sample, request.POST)
@@ -57,7 +58,7 @@ def build(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         return toml_download(spec.as_toml(), spec.name or "specification")
     if action == "best":
         spec = replace(spec, name="The market model")
-        parent = finished_runs(sample.project.pk).last()
+        parent = class_runs(sample.property_class).last()
         _warn_of_missing_columns(request, sample, spec)
     return submit(request, sample, spec, parent, form.cleaned_data["own_decisions"])
 
@@ -80,10 +81,10 @@ def _warn_of_missing_columns(
 def render_market_builder(
     request: HttpRequest, form: MarketForm, parent: Run | None
 ) -> HttpResponse:
-    project = form.sample.project
+    property_class = form.sample.property_class
     context = {"form": form, "sample": form.sample, "parent": parent}
-    context |= {"number": finished_runs(project.pk).count() + 1, "directions": DIRECTION_CHOICES}
-    return render_project_page(request, project, "models", "market/builder", **context)
+    context |= {"number": class_runs(property_class).count() + 1, "directions": DIRECTION_CHOICES}
+    return render_class_page(request, property_class, "models", "market/builder", **context)
 
 
 @require_POST

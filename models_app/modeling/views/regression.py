@@ -10,25 +10,25 @@ from appraisal.dictionary import label_level
 from appraisal.errors import AppraisalError
 from appraisal.formula import BUILTINS, TERM_FUNCTIONS
 from appraisal.valuation import forecast, has_lags
-from models_app.core.pages import render_project_page
+from models_app.core.pages import render_class_page
 from models_app.modeling.forms.builder import BuilderForm
-from models_app.modeling.models import Run, finished_runs
+from models_app.modeling.models import Run, class_runs
 
 
 def render_regression_builder(
     request: HttpRequest, form: BuilderForm, source: Run | None
 ) -> HttpResponse:
     form.check_rows()
-    project = form.sample.project
+    property_class = form.sample.property_class
     usages = [entry.usage for name, entry in BUILTINS.items() if entry.usage.startswith(f"{name}(")]
     context = {
         "form": form,
         "sample": form.sample,
         "source": source,
-        "number": finished_runs(project.pk).count() + 1,
+        "number": class_runs(property_class).count() + 1,
         "functions": [*usages, *TERM_FUNCTIONS.values()],
     }
-    return render_project_page(request, project, "models", "modeling/builder", **context)
+    return render_class_page(request, property_class, "models", "modeling/builder", **context)
 
 
 def regression_results_context(request: HttpRequest, run: Run) -> dict[str, Any]:

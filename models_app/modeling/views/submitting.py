@@ -4,10 +4,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from appraisal.specification import Specification
-from models_app.core.pages import current_user
+from models_app.core.pages import current_user, parse_int
 from models_app.modeling.models import Run
 from models_app.modeling.services import queue_run
 from models_app.samples.services import ProjectSample
+
+
+def requested_source(request: HttpRequest, sample: ProjectSample) -> Run | None:
+    """Return the run that a builder starts from, if the request names one."""
+    return sample.project.runs.filter(
+        pk=parse_int((request.POST or request.GET).get("from"))
+    ).first()
 
 
 def submit(

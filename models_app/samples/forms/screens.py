@@ -17,6 +17,7 @@ from models_app.core.forms import (
     selected_codes,
     set_choices,
 )
+from models_app.datasets.services.decisions import is_shared_by_default
 from models_app.samples.services import ProjectSample
 
 _MAX_CODES = 300
@@ -55,6 +56,16 @@ class ScreenForm(forms.Form):
                     ("", blank),
                     *column_choices(self.columns[field.kind], sample.dictionary),
                 ]
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the rule is for every class: as the user chose, or else as is usual for it."""
+        scope = self.data.get("scope")
+        return scope == "shared" if scope else self.is_shared_by_default
+
+    @property
+    def is_shared_by_default(self) -> bool:
+        return is_shared_by_default(self.sample.project, self.rule, self.data.get("column") or "")
 
     def _is_quantity(self, column: ColumnProfile) -> bool:
         is_code = self.sample.dictionary[column.name].is_code

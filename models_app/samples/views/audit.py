@@ -6,7 +6,6 @@ from itertools import repeat
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import reverse
 
 from appraisal.charts import Figure, histogram_figure, levels_figure
 from appraisal.dictionary import apply_dictionary, label_sentence
@@ -22,9 +21,9 @@ from appraisal.preparation import (
 from appraisal.sales import Transfers
 from appraisal.tables import MAX_CATEGORY_LEVELS, Column, profile_column
 from models_app.core.downloads import rows_csv_download
-from models_app.core.pages import current_user, render_project_page
+from models_app.core.pages import current_user, render_class_page
 from models_app.core.pagination import wants_full_table
-from models_app.datasets.services.decisions import add_decision, undone_decisions
+from models_app.datasets.services.decisions import undone_decisions
 from models_app.samples.forms.edits import (
     BlankFillForm,
     CellCorrectionForm,
@@ -43,8 +42,8 @@ def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Show the problems, the edits, and sales against parcels. A POST adds a computed column."""
     form = ComputedColumnForm(sample, sample.transfers, "", request.POST or None)
     if form.is_valid():
-        add_decision(sample.project, form.edit, current_user(request))
-        return redirect("audit", sample.project.pk)
+        sample.decide(form.edit, current_user(request))
+        return redirect(sample.property_class.url("audit"))
     definition = sample.definition
     unedited = apply_dictionary(sample.raw_table, sample.dictionary)
     counts = count_changed_cells(unedited, definition.edits, definition.edit_context)
@@ -75,7 +74,7 @@ def audit(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
                         files.sales.table, parcels.table, sample.dictionary, parcels.dictionary
                     ),
                 )
-        return render_project_page(request, sample.project, "data", "samples/audit", **context)
+        return render_class_page(request, sample.property_class, "data", "samples/audit", **context)
 
 
 @sample_view("data")
@@ -83,14 +82,14 @@ def column_detail(request: HttpRequest, sample: ProjectSample) -> HttpResponseBa
     """Show one column of the sales or parcels. A POST records an edit to it."""
     with open_audit_files(sample, request.GET.get("of") == "parcels") as files:
         column = files.audited.table.column(request.GET.get("name", ""))
-        # All the sales, since one that a bad cell got screened out must still be correctable.
-        editable = files.audited if files.of_parcels else sample.transfers
+        # Every row, since one that a bad cell got screened out must still be correctable.
+        editable = files.all_parcels if files.of_parcels and files.all_parcels else sample.transfers
         forms = {}
         for form_class in (CellCorrectionForm, BlankFillForm, LevelRecodeForm):
             data = request.POST if form_class.prefix in request.POST else None
             form = form_class(sample, editable, column.name, data)
             if form.is_valid():
-                message = record_edit(sample, files.parcels, form.edit, current_user(request))
+                message = record_edit(sample, files.all_parcels, form.edit, current_user(request))
                 messages.success(request, label_sentence(message, editable.dictionary))
                 return redirect(_return_url(request, sample, column))
             forms[str(form.prefix)] = form
@@ -113,14 +112,16 @@ def column_detail(request: HttpRequest, sample: ProjectSample) -> HttpResponseBa
             "figure": _distribution_figure(files, column) if is_plottable else None,
         }
         context |= forms
-        return render_project_page(request, sample.project, "data", "samples/column", **context)
+        return render_class_page(
+            request, sample.property_class, "data", "samples/column", **context
+        )
 
 
 def _return_url(request: HttpRequest, sample: ProjectSample, column: Column) -> str:
     query = {"of": request.GET.get("of", "sales")}
     if "to_audit" in request.POST:
-        return reverse("audit", args=[sample.project.pk], query=query)
-    return reverse("column", args=[sample.project.pk], query={"name": column.name} | query)
+        return sample.property_class.url("audit", query=query)
+    return sample.property_class.url("column", query={"name": column.name} | query)
 
 
 def _list_cells(

@@ -9,32 +9,39 @@ from django.shortcuts import get_object_or_404
 
 from appraisal.errors import AppraisalError
 from models_app.core.errors import EditConflictError, RateLimitError
-from models_app.core.models.project import Project
-from models_app.core.pages import render_project_page
+from models_app.core.models.property_class import PropertyClass
+from models_app.core.pages import View, class_view, render_class_page
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.samples.services import open_sample
 
-_View = Callable[..., HttpResponseBase]
 
+def sample_view(step: str) -> Callable[[View], View]:
+    """Pass a view its class's sample. If there is none, or it has an error, say so instead.
 
-def sample_view(step: str) -> Callable[[_View], _View]:
-    """Pass a view the project's sample. If there is none, or it has an error, say so instead."""
+    The class is the run's if the address names a run. A pooled class gets its partner's sample.
+    """
 
-    def decorate(view: _View) -> _View:
+    def decorate(view: View) -> View:
+        @class_view
         @wraps(view)
-        def respond(request: HttpRequest, project_id: int, **kwargs: Any) -> HttpResponseBase:
-            project = get_object_or_404(Project, pk=project_id)
-            dataset = confirmed_datasets(project_id, Dataset.Kind.SALES).first()
+        def respond(
+            request: HttpRequest, property_class: PropertyClass, **kwargs: Any
+        ) -> HttpResponseBase:
+            project = property_class.project
+            if "run_id" in kwargs:
+                property_class = get_object_or_404(project.classes, runs=kwargs["run_id"])
+            property_class = property_class.modeled_in
+            dataset = confirmed_datasets(project.pk, Dataset.Kind.SALES).first()
             if dataset is None:
-                return render_project_page(request, project, step, "empty/no_sales")
-            with open_sample(project, dataset) as sample:
+                return render_class_page(request, property_class, step, "empty/no_sales")
+            with open_sample(project, dataset, property_class) as sample:
                 try:
                     return view(request, sample, **kwargs)
                 except (EditConflictError, RateLimitError):
                     raise  # these are not errors in the sample
                 except AppraisalError as error:
-                    return render_project_page(
-                        request, project, step, "empty/no_sample", error=str(error)
+                    return render_class_page(
+                        request, property_class, step, "empty/no_sample", error=str(error)
                     )
 
         return respond

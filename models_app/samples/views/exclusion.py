@@ -16,7 +16,6 @@ from appraisal.arrays import IntArray
 from appraisal.charts import MILLISECONDS_PER_DAY
 from appraisal.sales import exclude_sales
 from models_app.core.pages import current_user, parse_int
-from models_app.datasets.services.decisions import add_decision
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
 from models_app.samples.views.explore import requested_map, requested_scatterplot
@@ -52,7 +51,7 @@ def exclude(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     if not reason:
         return _render_panel(request, sample, selected, "Give a reason, for the record.")
     screen = exclude_sales(sample.sales, selected, reason)
-    add_decision(sample.project, screen, current_user(request))
+    sample.decide(screen, current_user(request))
     count = formatting.pluralize(len(selected), "sale")
     messages.success(request, f"Excluded {count}. You can undo that under Data, Screening.")
     return HttpResponseClientRefresh()
@@ -88,6 +87,7 @@ def _render_panel(
 ) -> HttpResponse:
     context = {
         "sample": sample,
+        "current_class": sample.property_class,
         "count": len(selected),
         "max_count": _MAX_SELECTED,
         "rows": " ".join(map(str, sample.sales.table.row_numbers[selected[:_MAX_SELECTED]])),

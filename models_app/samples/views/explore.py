@@ -33,7 +33,7 @@ from appraisal.exploration import (
 )
 from appraisal.tables import Column, ColumnProfile
 from models_app.core.downloads import rows_csv_download
-from models_app.core.pages import render_project_page
+from models_app.core.pages import render_class_page
 from models_app.core.pagination import wants_full_table
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
@@ -76,7 +76,7 @@ def _chart_view(
             for table, (headings, rows) in context.get("downloads", {}).items():
                 if wants_full_table(request, table):
                     return rows_csv_download(headings, rows, f"{table}.csv")
-            return render_project_page(request, sample.project, "explore", template, **context)
+            return render_class_page(request, sample.property_class, "explore", template, **context)
 
         return sample_view("explore")(view)
 

@@ -19,10 +19,16 @@ from appraisal.exports import write_screened_rows
 from appraisal.sales import Transfers, import_omissions, sale_key, screen_columns, screen_order
 from appraisal.tables import Column
 from models_app.core.downloads import generated_download, tables_csv_download
-from models_app.core.pages import current_user, parse_int, render_project_page
+from models_app.core.models.property_class import PropertyClass
+from models_app.core.pages import class_view, current_user, parse_int, render_class_page
 from models_app.core.pagination import requested_sort, sort_indices, wants_full_table
 from models_app.datasets.models.decision import Decision
-from models_app.datasets.services.decisions import add_decision, undo_decisions, undone_decisions
+from models_app.datasets.services.decisions import (
+    add_decision_like,
+    set_shared,
+    undo_decisions,
+    undone_decisions,
+)
 from models_app.samples.forms.screens import SCREEN_FORMS, ScreenForm
 from models_app.samples.rule_notes import describe_rule, rule_notes
 from models_app.samples.services import ProjectSample
@@ -37,8 +43,8 @@ def screening(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
     """Show the waterfall and the suggested screens. A POST adds a screen."""
     form = _posted_form(request, sample)
     if form and form.is_valid() and form.screen:
-        add_decision(sample.project, form.screen, current_user(request))
-        return redirect("screening", sample.project.pk)
+        sample.decide(form.screen, current_user(request), form.is_shared)
+        return redirect(sample.property_class.url("screening"))
     notes = rule_notes(sample)
     context = _waterfall(sample) | {
         "sample": sample,
@@ -49,14 +55,15 @@ def screening(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
         "suggested": [(item, notes[item.screen]) for item in sample.suggestions],
         "undone": undone_decisions(sample.property_class, "screens"),
     }
-    return render_project_page(request, sample.project, "data", "samples/screening", **context)
+    return render_class_page(request, sample.property_class, "data", "samples/screening", **context)
 
 
 def _waterfall(sample: ProjectSample) -> dict[str, Any]:
     """Return the rows lost at each step: on import, to each screen, and then as unusable."""
-    decisions = sample.decisions_of_kind("screens")
+    screens = sample.definition.screens
+    decisions = dict(enumerate(sample.decisions_of_kind("screens")))  # the class's screen has none
     bins = sample.screening.excluded_by + 1  # bin 0 has the rows that passed
-    counts = np.bincount(bins, minlength=len(decisions) + 1)[1:].tolist()
+    counts = np.bincount(bins, minlength=len(screens) + 1)[1:].tolist()
     errors = sample.screening.errors
     unread = import_omissions(sample.raw_table)
     steps: list[dict[str, Any]] = [
@@ -65,12 +72,12 @@ def _waterfall(sample: ProjectSample) -> dict[str, Any]:
     notes = rule_notes(sample)
     steps += [
         {
-            "decision": decisions[index],
-            "note": notes[sample.definition.screens[index]],
+            "decision": decisions.get(index),
+            "note": notes[screens[index]],
             "count": counts[index],
             "error": errors.get(index),
         }
-        for index in screen_order(sample.definition.screens)
+        for index in screen_order(screens)
     ]
     context: dict[str, Any] = {"waterfall": steps}
     try:
@@ -105,7 +112,7 @@ def rule_form(request: HttpRequest, sample: ProjectSample) -> HttpResponse:
             form = type(form)(sample, {name: form[name].initial for name in form.fields})
         problems = list(form.non_field_errors())  # this cleans the form
         form.errors.clear()  # the user has not submitted it yet
-    context = {"form": form, "problems": problems, "project": sample.project}
+    context = {"form": form, "problems": problems, "current_class": sample.property_class}
     return render(request, "samples/_rule.html", context)
 
 
@@ -117,21 +124,29 @@ def accept_suggestions(request: HttpRequest, sample: ProjectSample) -> HttpRespo
     keys = request.POST.getlist("only") or request.POST.getlist("suggested")
     for suggestion in sample.suggestions:
         if suggestion.key in keys:
-            add_decision(sample.project, suggestion.screen, current_user(request))
-    return redirect("screening", sample.project.pk)
+            sample.decide(suggestion.screen, current_user(request))
+    return redirect(sample.property_class.url("screening"))
 
 
 @require_POST
+@class_view
 @transaction.atomic
-def undo_or_restore(request: HttpRequest, project_id: int, decision_id: int) -> HttpResponse:
-    """Undo a decision, or record an undone one again."""
-    decision = get_object_or_404(Decision, project=project_id, pk=decision_id)
+def change_decision(
+    request: HttpRequest, property_class: PropertyClass, decision_id: int
+) -> HttpResponse:
+    """Undo a decision, record an undone one again, or change which classes a rule is for."""
+    decision = get_object_or_404(property_class.project.decisions, pk=decision_id)
+    user = current_user(request)
     if "restore" in request.POST:
-        add_decision(decision.project, decision.step, current_user(request), decision.from_roles)
+        add_decision_like(decision, decision.step, user)
+    elif "shared" in request.POST:
+        set_shared(decision, request.POST["shared"] == "yes", user)
     else:
-        undo_decisions(Decision.objects.filter(pk=decision_id), current_user(request))
-        messages.success(request, f"Undone: {decision}. Models already run keep it.")
-    return redirect(_URL_NAME_BY_KIND[decision.kind], project_id)
+        undo_decisions(Decision.objects.filter(pk=decision_id), user)
+        is_for_several = decision.property_class_id is None and not property_class.is_only_class
+        undone = "Undone in every class" if is_for_several else "Undone"
+        messages.success(request, f"{undone}: {decision}. Models already run keep it.")
+    return redirect(property_class.url(_URL_NAME_BY_KIND[decision.kind]))
 
 
 @sample_view("data")
@@ -167,7 +182,7 @@ def excluded(request: HttpRequest, sample: ProjectSample, decision_id: int) -> H
         "rows": rows,
         "sort": sort,
     }
-    return render_project_page(request, sample.project, "data", "samples/left_out", **context)
+    return render_class_page(request, sample.property_class, "data", "samples/left_out", **context)
 
 
 def _labeled_cells(column: Column, dictionary: DataDictionary) -> list[str]:

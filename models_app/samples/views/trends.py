@@ -23,8 +23,7 @@ from appraisal.trends import (
     find_disagreements,
 )
 from models_app.core.forms import errors_to_form
-from models_app.core.pages import current_user, render_project_page
-from models_app.datasets.services.decisions import add_decision
+from models_app.core.pages import current_user, render_class_page
 from models_app.samples.forms.trends import TimeAdjustmentForm
 from models_app.samples.services import ProjectSample
 from models_app.samples.views.base import sample_view
@@ -60,11 +59,11 @@ def time_adjustment(request: HttpRequest, sample: ProjectSample) -> HttpResponse
                 context["reversed_trend"] = error
                 adopted = error.inverse if "invert" in request.POST else None
             if adopted:
-                add_decision(sample.project, adopted, current_user(request))
+                sample.decide(adopted, current_user(request))
                 messages.success(request, "Charts and new models now use time-adjusted prices.")
-                return redirect("time", sample.project.pk)
+                return redirect(sample.property_class.url("time"))
             context |= _preview(sample, form.time, index, form.controls)
-    return render_project_page(request, sample.project, "data", "samples/time", **context)
+    return render_class_page(request, sample.property_class, "data", "samples/time", **context)
 
 
 def _preview(
