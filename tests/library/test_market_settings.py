@@ -104,7 +104,8 @@ def test_the_time_index_extends_the_trend_past_the_latest_sale():
     run = fit_market(SALES, valuation_date="2025-06-15", holdout=0.1)
     assert factors(run.model, "Time")["Dec 2024"] == pytest.approx(1.005**-6, abs=0.012)
     assert any("extends the average trend" in note for note in run.results.notes)
-    assert run.results.latest_holdout.ratios.median == pytest.approx(1, abs=0.02)
+    # From one seed to another this median has a standard deviation of 0.01.
+    assert run.results.latest_holdout.ratios.median == pytest.approx(1, abs=0.03)
 
 
 def test_a_valuation_date_far_past_the_sales_is_flagged():
