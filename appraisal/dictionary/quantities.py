@@ -70,7 +70,7 @@ def _meaning_for_range(meaning: Meaning, sample: ColumnSample) -> Meaning:
     """A second measure of the whole building or lot, such as its gross area, cannot be 0 either."""
     by_name = names.likeliest_meaning(sample.name)
     is_second_measure = by_name in _NEVER_ZERO and ROLES[by_name] is meaning
-    return by_name if is_second_measure and sample.filled_share > 0.8 else meaning
+    return by_name if is_second_measure and sample.filled_share > 0.6 else meaning
 
 
 def _is_code(
