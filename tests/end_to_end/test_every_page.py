@@ -215,7 +215,7 @@ def test_a_slow_request_shows_progress_until_it_is_answered(visit):
     appraiser, held = visit("explore"), []
     page, sign = appraiser.page, appraiser.page.locator("#working")
     page.route("**/explore/?*", lambda route: held.append(route), times=1)
-    appraiser.press("Lot")
+    appraiser.press("Lot size")
     expect(sign).to_have_text("Working…")
     held[0].continue_()
     appraiser.expect_heading("Price against Lot")

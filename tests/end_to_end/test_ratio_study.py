@@ -22,7 +22,7 @@ def test_charlottesvilles_assessments_from_upload_to_report(appraiser, browser, 
     page.wait_for_url("**/values/")
     appraiser.import_file("sales", real_data_path("charlottesville/sales.csv"))
     page.get_by_role("button", name="Apply all").click()
-    appraiser.expect_text("Several parcels share its BookPage and date")
+    appraiser.expect_text("Several parcels share its Book page and date")
 
     appraiser.press("Ratios")
     appraiser.expect_text("Adjust the prices for time")

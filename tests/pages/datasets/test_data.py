@@ -208,7 +208,7 @@ def test_removing_an_unused_file_deletes_its_original(office):
 @pytest.fixture
 def sales_without_ids(office):
     frame = houses()[["area", "price"]].assign(assessed=lambda sales: sales.price * 0.9)
-    office.add_dataset(frame, id="", date="", neighborhood="")
+    office.add_dataset(frame, id="", date="", neighborhood="", prior_value="assessed")
 
 
 def test_sales_with_no_parcel_id_can_be_studied(office, sales_without_ids):
