@@ -1,9 +1,19 @@
 """The meanings that a column can have, and the units that it can be in."""
 
 from enum import StrEnum
+from typing import Self
 
 
-class Meaning(StrEnum):
+class _TypedByHand(StrEnum):
+    """An enum whose values people type into a file, in any case."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        typed = " ".join(str(value).casefold().replace("_", " ").split())
+        return next((member for member in cls if member == typed), None)
+
+
+class Meaning(_TypedByHand):
     """What a column holds. Dictionary files store these values."""
 
     # Which parcel it is
@@ -112,7 +122,7 @@ CHARACTERISTICS = (
 )
 
 
-class Unit(StrEnum):
+class Unit(_TypedByHand):
     """What a quantity is measured in. Dictionary files store these values."""
 
     NONE = ""

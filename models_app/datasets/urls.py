@@ -9,6 +9,7 @@ project_patterns = [
     path("data/append/", combine.append, name="append"),
     path("data/join/", combine.join, name="join"),
     path("data/<int:dataset_id>/", datasets.detail, name="dataset"),
+    path("data/<int:dataset_id>/rename/", combine.rename, name="rename_dataset"),
     path("data/<int:dataset_id>/rebuild/", combine.rebuild, name="rebuild"),
     path("data/<int:dataset_id>/settings.toml", reading.download_settings, name="read_settings"),
     path("data/<int:dataset_id>/draft/", datasets.dictionary_draft, name="dictionary_draft"),

@@ -178,6 +178,9 @@ def _modeling(records):
         *(_writing_post(route, MODELERS, data) for route, data in posts.items()),
         _writing_post("column", MODELERS, recode, query="name=style"),
         _writing_post("build_market", MODELERS, {"action": ["download", "best"]}),
+        _writing_post(
+            "rename_dataset", MODELERS, data={"name": "Both"}, ids={"dataset_id": records.joined.pk}
+        ),
         _writing_post("rebuild", MODELERS, ids={"dataset_id": records.joined.pk}),
         _writing_post("remove_dataset", MODELERS, ids=spare),
         _writing_post("market_control", MODELERS, {"table": 2, "drop": ""}, ids=market),

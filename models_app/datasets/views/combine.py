@@ -7,6 +7,7 @@ form's choices were made for. When the files change, the choices are suggested a
 from contextlib import ExitStack
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
@@ -30,14 +31,17 @@ from appraisal.preparation import (
 )
 from appraisal.serialization import to_data
 from appraisal.tables import Table
+from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.project import Project
 from models_app.core.pages import current_user, parse_int, render_project_page
 from models_app.datasets.models.dataset import Dataset, imported_datasets
 from models_app.datasets.services.imports import check_no_shared_rows, latest_version, start_import
 
+_MAX_NAME = 255
+
 
 def _combine(request: HttpRequest, name: str, sources: list[Dataset], **plan: Any) -> HttpResponse:
-    dataset = Dataset(project=sources[0].project, kind=sources[0].kind, name=name[:255])
+    dataset = Dataset(project=sources[0].project, kind=sources[0].kind, name=name[:_MAX_NAME])
     dataset.recipe = plan | {"sources": [source.pk for source in sources]}
     start_import(dataset, current_user(request))
     return redirect(dataset)
@@ -176,3 +180,16 @@ def rebuild(request: HttpRequest, project_id: int, dataset_id: int) -> HttpRespo
     version.recipe = (dataset.recipe or {}) | {"sources": sources}
     start_import(version, current_user(request), dataset)
     return redirect(version)
+
+
+@require_POST
+@transaction.atomic
+def rename(request: HttpRequest, project_id: int, dataset_id: int) -> HttpResponse:
+    """Rename an appended or joined table. An upload keeps the name of its file."""
+    dataset = get_object_or_404(Dataset, project=project_id, pk=dataset_id, recipe__isnull=False)
+    name = _typed_name(request.POST, "name")[:_MAX_NAME]
+    if name and name != dataset.name:
+        record_event(dataset.project, AuditKind.DATA, f"Renamed {dataset} to {name}")
+        dataset.name = name
+        dataset.save(update_fields=["name"])
+    return redirect(dataset)

@@ -122,6 +122,11 @@ def test_a_dictionary_file_reads_back_the_same():
     assert read_dictionary(dump_dictionary(dictionary).encode()) == dictionary
 
 
+def test_a_meaning_and_a_unit_may_be_typed_in_any_case():
+    typed = read_dictionary(b'[[columns]]\nname = "a"\nmeaning = "Lot_Size"\nunit = "Acres"')
+    assert (typed["a"].meaning, typed["a"].unit) == (Meaning.LOT_SIZE, Unit.ACRES)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
