@@ -6,35 +6,16 @@ import pandas as pd
 
 from appraisal import AppraisalError, calibrate, read_table
 from appraisal.approaches import candidate_columns, default_market_specification
+from appraisal.automatic import default_sample
 from appraisal.dictionary import suggest_dictionary
-from appraisal.formula import quote_column
 from appraisal.sales import (
-    CodesScreen,
-    SampleDefinition,
     screen_sales,
     select_screened,
-    suggest_screens,
-    suggest_valid_codes,
 )
 from appraisal.tables import open_table, store_table
 from benchmarks.measure import heading, row, seconds
 from benchmarks.places import write_place
 from tests.support.raw_files import RAW_FILES, ROLES, read_described, roles_of
-
-
-def default_sample(table, dictionary):
-    """The sample that accepting the dictionary and every suggested rule gives."""
-    roles = dictionary.roles
-    sample = SampleDefinition(
-        id=roles.id_expressions,
-        price=quote_column(roles.price),
-        date=roles.date_expression,
-        columns=dictionary.without_doubts().columns,
-    )
-    if roles.validity and (valid := suggest_valid_codes(table, dictionary, roles.validity)):
-        sample = replace(sample, screens=(CodesScreen(column=roles.validity, valid=valid),))
-    suggestions = suggest_screens(screen_sales(table, sample), sample.screens)
-    return replace(sample, screens=(*sample.screens, *(item.screen for item in suggestions)))
 
 
 def held_out_cod(table, sample):

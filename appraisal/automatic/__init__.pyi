@@ -1,1 +1,38 @@
+from .approach_choice import (
+    ClassChoice as ClassChoice,
+    choice_decisions as choice_decisions,
+    choose_approaches as choose_approaches,
+)
+from .class_sales import (
+    Jurisdiction as Jurisdiction,
+    choose_classes as choose_classes,
+    class_decisions as class_decisions,
+)
+from .decisions import AutomaticDecision as AutomaticDecision, DecisionTopic as DecisionTopic
+from .draft_roll import (
+    DraftRoll as DraftRoll,
+    check_files as check_files,
+    default_land_share as default_land_share,
+    rules_decision as rules_decision,
+    value_jurisdiction as value_jurisdiction,
+)
+from .files import (
+    DescribedFile as DescribedFile,
+    choose_join as choose_join,
+    describe_file as describe_file,
+    dictionary_decisions as dictionary_decisions,
+    with_parcel_roles as with_parcel_roles,
+)
+from .outputs import (
+    ClassSummary as ClassSummary,
+    roll_summary as roll_summary,
+    write_outputs as write_outputs,
+)
+from .screening import (
+    default_sample as default_sample,
+    latest_sale_date as latest_sale_date,
+    screen_decisions as screen_decisions,
+    valuation_date_decision as valuation_date_decision,
+    with_shared_screens as with_shared_screens,
+)
 from .trend_factor import TrendFactor as TrendFactor, measure_trend_factor as measure_trend_factor

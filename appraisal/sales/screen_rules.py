@@ -167,6 +167,7 @@ class ResaleScreen(BaseScreen):
     months: Annotated[int, pydantic.Field(ge=1, le=1200)] = 6
     both: bool = False  # by default the later sale stays, since the property record describes it
     unit: tuple[str, ...] = ()  # the columns that tell apart the homes on one parcel
+    ignore_later: bool = False  # a resale after the valuation date does not count
 
     def describe(self) -> str:
         event = "Sold twice" if self.both else "Sold again"
@@ -176,6 +177,8 @@ class ResaleScreen(BaseScreen):
     def excludes(self, sales: Transfers, remaining: BoolArray) -> BoolArray:
         days = sales.require_days()
         rows = np.flatnonzero(remaining & sales.has_repeated_parcel)
+        if self.ignore_later and sales.valuation_day is not None:
+            rows = rows[days[rows] <= sales.valuation_day]
         units = _unit_codes(sales, self.unit, rows)
         order = np.lexsort((sales.price[rows], days[rows], units))
         rows = rows[order]

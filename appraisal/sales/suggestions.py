@@ -38,6 +38,15 @@ _PROPOSERS = (
     transfers.parcel_counts,
     outliers.outliers,
 )
+# These judge the transfer and its record, whatever its property class.
+_SHARED_PROPOSERS = (
+    transfers.nominal_prices,
+    transfers.duplicates,
+    transfers.multi_parcel_deeds,
+    transfers.quick_resales,
+    properties.unmatched_rows,
+    transfers.parcel_counts,
+)
 _NON_MARKET_PROPOSERS = (
     transfers.nominal_prices,
     transfers.duplicates,
@@ -64,13 +73,20 @@ class ScreenSuggestion:
         return json.dumps(to_data(self.screen))
 
 
-def suggest_screens(screening: Screening, in_force: Sequence[Screen]) -> list[ScreenSuggestion]:
-    """Return screens that would exclude some rows, on subjects that none in force deals with."""
+def suggest_screens(
+    screening: Screening, in_force: Sequence[Screen], shared_only: bool = False
+) -> list[ScreenSuggestion]:
+    """Return screens that would exclude some rows, on subjects that none in force deals with.
+
+    With `shared_only`, return just those that suit every property class alike.
+    """
     validity = screening.transfers.dictionary.find(Meaning.VALIDITY)
     is_verified = ("column", validity) in map(_subject, in_force)
     sales = RemainingSales(screening.transfers, screening.passed, is_verified)
     proposers = list(_PROPOSERS)
-    if any(isinstance(screen, ClassScreen) for screen in in_force):
+    if shared_only:
+        proposers = list(_SHARED_PROPOSERS)
+    elif any(isinstance(screen, ClassScreen) for screen in in_force):
         proposers.remove(properties.other_classes)
     results = _try_in_turn(sales, proposers, in_force)
     return [ScreenSuggestion(screen, np.flatnonzero(mask)) for screen, mask in results]

@@ -94,6 +94,11 @@ def _parser() -> argparse.ArgumentParser:
     manage = command("manage", "office", "run a Django command, such as changepassword", stored)
     manage.add_argument("words", nargs=argparse.REMAINDER)
 
+    auto = command("auto", "auto", "value every parcel from raw files", printing, reading)
+    auto.add_argument("file", type=Path, metavar="SALES")
+    auto.add_argument("parcels", type=Path, nargs="?", metavar="PARCELS", help="by default SALES")
+    auto.add_argument("--out", type=Path, required=True, metavar="FOLDER")
+    auto.add_argument("--valuation-date", type=date.fromisoformat, metavar="YYYY-MM-DD")
     inspect = command("inspect", "inspect", "show how a file is read", printing, reading)
     inspect.add_argument("file", type=Path, metavar="FILE")
     inspect.add_argument("--out", type=Path, metavar="CLEAN.csv", help="write a clean copy")
