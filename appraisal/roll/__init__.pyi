@@ -38,6 +38,7 @@ from .review import (
 )
 from .schema import (
     NEIGHBORHOOD as NEIGHBORHOOD,
+    NO_CLASS as NO_CLASS,
     Concern as Concern,
     EntryTag as EntryTag,
     LedgerEntry as LedgerEntry,

@@ -105,7 +105,7 @@ class TotalsOut(Schema):
 class RollOut(Schema):
     id: int
     number: int | None
-    run_id: int
+    run_id: int | None = Field(description="That of its last class with a model, if any")
     dataset_id: int
     job: JobOut | None
     version: int

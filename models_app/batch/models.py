@@ -47,10 +47,10 @@ class Revaluation(JobResult):
         return StopReason(self.result["stopped"]) if self.result else StopReason.NONE
 
     @property
-    def run(self) -> Run:
-        """The source roll's main model, or its refit if there was one."""
+    def run(self) -> Run | None:
+        """The source roll's main model, or its refit if there was one. A roll may have none."""
         old_id = self.source.run_id
-        return Run.objects.get(pk=self.made.get(f"run {old_id}", old_id))
+        return Run.objects.filter(pk=self.made.get(f"run {old_id}", old_id)).first()
 
     @property
     def new_roll(self) -> Roll | None:

@@ -55,7 +55,7 @@ def revalue(arguments: Namespace) -> int:
             record_event(export.project, AuditKind.DOWNLOAD, summary)
     files.print_remarks(_summary_lines(revaluation))
     if arguments.json:
-        date = ValuationDate.from_model(revaluation.run.model)
+        date = _valuation_date(revaluation)
         files.print_json(RevaluationOut.from_orm(revaluation).model_dump() | date.as_json())
     return _EXIT_CODES[revaluation.stopped]
 
@@ -130,12 +130,18 @@ def _progress_printer() -> Progress:
     return progress
 
 
+def _valuation_date(revaluation: "Revaluation") -> ValuationDate:
+    if run := revaluation.run:
+        return ValuationDate.from_model(run.model)
+    return ValuationDate((revaluation.new_roll or revaluation.source).valuation_date, True)
+
+
 def _summary_lines(revaluation: "Revaluation") -> list[str]:
     result = revaluation.result or {}
     run = revaluation.run
-    lines = [f"Followed {revaluation.source}.", ValuationDate.from_model(run.model).describe()]
-    if omissions := describe_omissions(run.results.omissions):
-        lines.append(f"{run.title}: {omissions}")
+    lines = [f"Followed {revaluation.source}.", _valuation_date(revaluation).describe()]
+    if run and (omissions := describe_omissions(run.results.omissions)):
+        lines.append(f"{run.full_title}: {omissions}")
     for study in result["studies"]:
         rows = [f"{s['name']} {s['figure']} ({s['verdict'].lower()})" for s in study["standings"]]
         verdict = "passes" if study["passed"] else "FAILS"

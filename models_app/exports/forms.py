@@ -136,5 +136,9 @@ class ModelExportForm(forms.Form):
 
     def __init__(self, roll: Roll, data: Any = None) -> None:
         super().__init__(data)
-        models = [(str(index), str(run)) for index, (_, run, _) in enumerate(roll.classes)]
+        models = [
+            (str(each.index), f"{each.name}: {each.run}" if roll.classes[1:] else str(each.run))
+            for each in roll.classes
+            if each.run
+        ]
         set_choices(self, "part", models[::-1])  # the last property class is the main one

@@ -133,10 +133,11 @@ def export_model(request: HttpRequest, roll: Roll) -> HttpResponse:
     if form.is_valid():
         with errors_to_form(form):
             options = ModelExportOptions(**form.cleaned_data)
-            _, run, _ = roll.classes[options.part]
+            run = roll.classes[options.part].run
+            assert run  # the form offers only the classes that have a model
             to_rate_model(roll.estimator.models[run.pk])  # to fail now if it cannot be exported
             output = Output(project=roll.project, roll=roll, kind=Job.Kind.MODEL_EXPORT)
-            output.title = f"{run.title}: {MODEL_EXPORT_KINDS[options.kind]}"
+            output.title = f"{run.full_title}: {MODEL_EXPORT_KINDS[options.kind]}"
             output.request = to_data(options)
             return redirect(save_and_submit(request, output, output.kind))
     recent = _recent_outputs(roll, Job.Kind.MODEL_EXPORT)

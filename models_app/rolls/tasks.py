@@ -72,12 +72,13 @@ def _roll_notes(roll: Roll, amendments: list[Amendment], entries: pa.Table) -> I
         yield describe_id_cost(roll.plan.dictionary.with_id(roll.plan.roles.id))
     with roll.dataset.table(around_row=0) as table:
         yield from roll.estimator.describe_reading(table)
-    for index, (property_class, run, _) in enumerate(roll.classes):
-        if property_class.where and not pc.any(pc.equal(entries["part"], index)).as_py():
-            yield f"No parcel meets {property_class.where}, so {run.title} values none. Check it."
+    for roll_class in roll.classes:
+        where, run = roll_class.plan.where, roll_class.run
+        if where and run and not pc.any(pc.equal(entries["part"], roll_class.index)).as_py():
+            yield f"No parcel meets {where}, so {run.full_title} values none. Check it."
     for run in roll.runs.values():
         for warning in (*accuracy_warnings(run.results), *run.form.model_warnings(run.model)):
-            yield f"{run.title}: {warning}"
+            yield f"{run.full_title}: {warning}"
     if parcels := [a.parcel for a in amendments if a.kind == Amendment.Kind.VALUE]:
         overridden = pa.array(parcels).unique()
         present = entries["parcel"].filter(pc.is_in(entries["parcel"], overridden)).combine_chunks()
@@ -110,7 +111,7 @@ def _compute_result(output: Output, progress: Progress) -> object:
                 return replace(export.control_totals, remarks=remarks)
             case Job.Kind.MODEL_EXPORT:
                 request = from_data(ModelExportOptions, output.request)
-                _, run, _ = output.roll.classes[request.part]
+                run = output.roll.classes[request.part].run
                 title = f"{output.project.name}, {output.roll}: {run}"
                 write_model = partial(export_model, roll, request, title, progress=progress)
                 return write_field_file(output.file, "model.zip", write_model)

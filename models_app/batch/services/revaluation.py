@@ -15,7 +15,7 @@ from appraisal.errors import error_context
 from appraisal.formula import strip_leading_zeros
 from appraisal.progress import Progress, stage_progress
 from appraisal.ratios import MEETS, check_intervals, estimate_ratios, overall_verdict
-from appraisal.serialization import from_data, to_data
+from appraisal.serialization import from_data
 from models_app.batch.models import Revaluation, StopReason
 from models_app.batch.services.new_columns import follow_dictionary
 from models_app.batch.services.start import RevaluationOptions, finished_exports, first_version_id
@@ -29,7 +29,7 @@ from models_app.modeling.tasks import calibrate_run
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.services.amendments import carry_over_amendments
-from models_app.rolls.services.plans import complete_plan
+from models_app.rolls.services.plans import complete_plan, current_rules, new_roll
 from models_app.rolls.tasks import make_output, value_roll
 from models_app.samples.services import open_sample
 
@@ -75,7 +75,8 @@ class RevaluationRunner:
             return StopReason.MISSING_PARCELS
         self._run_once(Output, "export", lambda: self._export(roll))
         # Only now do the new files become the project's current ones.
-        current_ids = {parcels.pk, runs[source.run_id].dataset_id} & self.new_dataset_ids
+        current_ids = {parcels.pk, *(run.dataset_id for run in runs.values())}
+        current_ids &= self.new_dataset_ids
         Dataset.objects.filter(pk__in=current_ids).update(confirmed=timezone.now())
         return StopReason.NONE
 
@@ -141,8 +142,8 @@ class RevaluationRunner:
         new.specification_data = spec.as_dict()
 
         def fit() -> Run:
-            self.progress(0.2, f"Running {old.title} again")
-            with error_context(f"running {old.title} again"):
+            self.progress(0.2, f"Running {old.full_title} again")
+            with error_context(f"running {old.full_title} again"):
                 return calibrate_run(new, stage_progress(self.progress, 0.2, 0.5), self.fan_out)
 
         return self._run_once(Run, f"run {old.pk}", fit)
@@ -150,16 +151,25 @@ class RevaluationRunner:
     def _value(self, parcels: Dataset, runs: dict[int, Run]) -> Roll:
         """Value a new roll with the source's plan. `runs` are by the ids of those they replace."""
         source = self.source
-        classes = []
-        for old in source.plan.classes:
-            land_model = runs[old.land_model].pk if old.land_model else None
-            classes.append(replace(old, model=runs[old.model].pk, land_model=land_model))
-        plan = complete_plan(
-            replace(source.plan, classes=tuple(classes)), parcels, [*runs.values()]
+        new_ids = {old_id: run.pk for old_id, run in runs.items()}
+        classes = [
+            replace(
+                old, model=new_ids.get(old.model or 0), land_model=new_ids.get(old.land_model or 0)
+            )
+            for old in source.plan.classes
+        ]
+        date = self.options.valuation_date or source.project.valuation_date
+        plan = replace(
+            source.plan,
+            classes=tuple(classes),
+            rules=current_rules(source.plan.rules),
+            valuation_date=date or source.plan.valuation_date,
         )
-        roll = Roll(run=runs[source.run_id], dataset=parcels, source=source, **self.owner)
-        roll.plan_data = to_data(plan)
-        roll.revision = source.revision
+        plan = complete_plan(plan, parcels, [*runs.values()])
+        roll = new_roll(source.project, parcels, plan, source)
+        roll.author = self.revaluation.author
+        if parcels != source.dataset:
+            roll.notes += _carried_factor_notes(source)
         roll.inherited_amendments = carry_over_amendments(source, roll)
         progress = stage_progress(self.progress, 0.5, 0.85)
         return value_roll(roll, roll.inherited_amendments, progress, self.fan_out)
@@ -180,16 +190,26 @@ class RevaluationRunner:
         return make_output(output, stage_progress(self.progress, 0.85, 1))
 
 
+def _carried_factor_notes(source: Roll) -> list[str]:
+    """Warn of each trend factor, since a new file's prior values may include it already."""
+    return [
+        f"{each.name}: its factor of {formatting.fixed(each.plan.stated.factor, 4)} is carried "
+        f"over from {source}. Check that this file's prior values still need it."
+        for each in source.classes
+        if each.plan.stated and each.plan.stated.factor != 1
+    ]
+
+
 def _check_ratios(run: Run) -> dict[str, Any]:
     """Return the run's ratio study as the Ratios step does: held out, by the project's ranges."""
     held_out = bool(run.results.cross_validated)
     sales = run.sales("held_out", "sold_for") if held_out else run.sales("estimate", "price")
     values, prices = sales[(sales > 0).all(axis=1)].to_numpy().T
     statistics = estimate_ratios(values, prices)[0]
-    standard = replace(run.project.standard, level=1)
+    standard = replace(run.property_class.standard, level=1)
     return {
         "run": run.pk,
-        "model": run.title,
+        "model": run.full_title,
         "sales": statistics.n,
         "held_out": held_out,
         "passed": overall_verdict(statistics, standard).word == MEETS,

@@ -116,7 +116,11 @@ def _find_layout(roll: Roll, name: str) -> ExportLayout:
 def _find_dataset(roll: Roll, name: str) -> Dataset:
     """Return the upload of that name. "sales" and "parcels" mean the main file of any join."""
     if name in Dataset.Kind.values:
-        dataset = roll.run.dataset if name == Dataset.Kind.SALES else roll.dataset
+        dataset = roll.dataset
+        if name == Dataset.Kind.SALES:
+            if roll.run is None:
+                raise AppraisalError(f"{roll} has no model, so it reads no sales. Leave them out.")
+            dataset = roll.run.dataset
         while dataset.recipe and "join" in dataset.recipe:
             dataset = dataset.sources[0]
         return dataset

@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from appraisal import formatting
 from appraisal.dictionary import label_sentence
-from appraisal.roll import Concern, EntryTag, QueueFilter
+from appraisal.roll import NO_CLASS, Concern, EntryTag, QueueFilter
 from appraisal.tables import american_spelling, check_file_size
 from appraisal.valuation import ValueStatus
 from models_app.core.forms import errors_to_form, name_choices, reason_field, set_choices
@@ -42,7 +42,7 @@ class QueueFilterForm(forms.Form):
     search = _text_field("Parcel id", forms.SearchInput(), max_length=200)
     status = _select_field("Status", name_choices(ValueStatus, "Any status"))
     concern = _select_field("Concern", [("", "Any concern"), *_CONCERNS.items()])
-    part = _select_field("Model", [])
+    part = _select_field("Class", [])
     neighborhood = _text_field("Neighborhood", forms.TextInput({"list": "areas"}))
     cause = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
     least_value = _limit_field("Value from")
@@ -54,11 +54,10 @@ class QueueFilterForm(forms.Form):
         data = {american_spelling(name): value for name, value in parameters.items()}
         data["concern"] = american_spelling(parameters.get("concern", ""))
         super().__init__(data, auto_id=False)
-        self._class_labels = {
-            str(index): f"{run.title}: {property_class.where or 'the rest'}"
-            for index, (property_class, run, _) in enumerate(roll.classes)
-        }
-        set_choices(self, "part", [("", "Any model"), *self._class_labels.items()])
+        self._class_labels = {str(each.index): each.name for each in roll.classes}
+        if NO_CLASS in roll.class_totals:
+            self._class_labels[str(NO_CLASS)] = roll.plan.class_name(NO_CLASS)
+        set_choices(self, "part", [("", "Any class"), *self._class_labels.items()])
         self._roll = roll
         searched = roll.plan.id_kind.capitalize()
         self.fields["search"].widget.attrs |= {"placeholder": searched, "aria-label": searched}

@@ -177,7 +177,7 @@ class RollForm(forms.Form):
             classes = tuple(self._build_class(suffix) for suffix in (*self.added_classes, ""))
             runs = [self.runs[key] for property_class in classes for key in property_class.models]
             models = {run.pk: run.model for run in runs}
-            roles = parcel_roles(dataset, table, runs[-1])
+            roles = parcel_roles(dataset, table, runs)
             rules, columns = self._build_rules(), dataset.dictionary.columns
             plan = RollPlan(classes=classes, roles=roles, rules=rules, columns=columns)
             plan = replace(plan, aliases=self._match_columns(RollEstimator(plan, models), table))

@@ -1,5 +1,6 @@
 """The record of a roll: its plan, its totals, its files and its signature."""
 
+import datetime as dt
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -11,16 +12,20 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from appraisal.cache import cached
 from appraisal.dictionary import DataDictionary
 from appraisal.errors import AppraisalError
 from appraisal.roll import (
     CHANGE_SCHEMA,
-    ClassPlan,
+    ClassMove,
     IdKind,
     Ledger,
+    LedgerEntry,
     OpenRoll,
     RollEstimator,
     RollPlan,
+    find_large_moves,
+    ledger_totals,
 )
 from appraisal.serialization import from_data
 from appraisal.valuation import ValuationTotals
@@ -28,13 +33,15 @@ from models_app.core.models.audit_event import AuditKind
 from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.models.job_result import NumberedJobResult, open_field_file, stored_name
 from models_app.modeling.models import Run
+from models_app.rolls.models.roll_class import RollClass
 from models_app.rolls.models.table_files import read_table_file
 
 
 class Roll(NumberedJobResult):
     """The values of all the parcels in a file. It can be amended until it is signed."""
 
-    run = models.ForeignKey(Run, models.PROTECT, related_name="rolls")  # that of its last class
+    # The run of its last class that has a model, if any has.
+    run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="rolls")
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="rolls")
     plan_data = models.JSONField(default=dict)  # a RollPlan, which names models by their runs' ids
     source = models.ForeignKey("self", models.PROTECT, null=True, related_name="successors")
@@ -46,6 +53,8 @@ class Roll(NumberedJobResult):
     changes = models.FileField(upload_to=stored_name, blank=True)  # all the data changes in force
     revision = models.PositiveIntegerField(default=0)  # each amendment adds one
     superseded = models.JSONField(default=dict)  # replaced files not yet deleted, with timestamps
+    # Each large move that someone has acknowledged: its class's position, prior total and total.
+    acknowledged = models.JSONField(default=list)
     signed = models.DateTimeField(null=True)
     signed_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
@@ -64,7 +73,7 @@ class Roll(NumberedJobResult):
         title = self if self.number else "a roll"
         if self.version > 1:
             return AuditKind.VALUES, f"{title}, a draft to correct {self.source}"
-        return AuditKind.VALUES, f"{title} of {self.dataset}, valued with {self.run.title}"
+        return AuditKind.VALUES, f"{title} of {self.dataset}, valued with {self.valued_with}"
 
     def dependencies(self) -> list[models.Model]:
         return [self.dataset]
@@ -91,6 +100,20 @@ class Roll(NumberedJobResult):
     def plan(self) -> RollPlan:
         return from_data(RollPlan, self.plan_data)
 
+    @property
+    def valuation_date(self) -> dt.date | None:
+        return self.plan.valuation_date or self.estimator.valuation_date
+
+    @property
+    def valued_with(self) -> str:
+        """Its approaches in a few words, such as "Model 2" or "the prior value"."""
+        if len(self.plan.classes) > 1:
+            return f"an approach for each of {len(self.plan.classes)} classes"
+        if self.run:
+            return self.run.title
+        stated = self.plan.classes[0].stated
+        return f"the {stated.source}" if stated else "no approach"
+
     @cached_property
     def dictionary(self) -> DataDictionary:
         """What its pages call the parcels file's columns."""
@@ -107,7 +130,7 @@ class Roll(NumberedJobResult):
     @property
     def reason_dictionary(self) -> DataDictionary:
         """That of its main model, since a reason names a column as the model does."""
-        return self.model_dictionaries[self.run_id]
+        return self.model_dictionaries[self.run_id] if self.run_id else self.dictionary
 
     def can_match(self, other: "Roll") -> bool:
         """Return whether the two rolls name a parcel in the same way."""
@@ -135,14 +158,50 @@ class Roll(NumberedJobResult):
     @cached_property
     def runs(self) -> dict[int, Run]:
         """The runs of its models, by id."""
-        runs = Run.objects.select_related("dataset").defer("results_data", "findings_data")
-        return runs.in_bulk(self.plan.models)
+        runs = Run.objects.select_related("dataset", "property_class")
+        return runs.defer("results_data", "findings_data").in_bulk(self.plan.models)
+
+    @cached_property
+    def class_totals(self) -> dict[int, ValuationTotals]:
+        """The totals of each class that has parcels, by its position in the plan or NO_CLASS."""
+        if self.totals_data is None:
+            return {}
+        if self.totals.by_class:
+            return self.totals.by_class
+
+        def total_ledger() -> dict[int, ValuationTotals]:  # version 1 stored no totals by class
+            with self.open_ledger() as ledger:
+                return ledger_totals(ledger).by_class
+
+        return cached((self.ledger.name, self.revision, "totals by class"), total_ledger)
+
+    @cached_property
+    def classes(self) -> list[RollClass]:
+        return [
+            RollClass(
+                index=index,
+                name=self.plan.class_name(index),
+                plan=class_plan,
+                rules=self.plan.class_rules[index],
+                run=self.runs.get(class_plan.model or 0),
+                land_run=self.runs.get(class_plan.land_model or 0),
+                totals=self.class_totals.get(index, ValuationTotals()),
+            )
+            for index, class_plan in enumerate(self.plan.classes)
+        ]
+
+    def run_for(self, entry: LedgerEntry) -> Run | None:
+        """Return the run of the entry's class, or None if no model values it."""
+        return self.runs.get(self.plan.classes[entry.part].model or 0) if entry.part >= 0 else None
+
+    @cached_property
+    def large_moves(self) -> list[ClassMove]:
+        return find_large_moves(self.totals, self.plan) if self.totals_data else []
 
     @property
-    def classes(self) -> list[tuple[ClassPlan, Run, Run | None]]:
-        """Each property class, with the runs of its model and its land model."""
-        runs = self.runs
-        return [(c, runs[c.model], runs.get(c.land_model or 0)) for c in self.plan.classes]
+    def unacknowledged_moves(self) -> list[ClassMove]:
+        """The large moves that nobody has acknowledged at their present totals."""
+        return [m for m in self.large_moves if [m.index, m.prior, m.value] not in self.acknowledged]
 
     @property
     def rule_descriptions(self) -> list[str]:

@@ -33,7 +33,7 @@ def load_model_sales(run: Run) -> CandidateSales:
 
 def with_typical_sales(plan: RollPlan, runs: Iterable[Run]) -> RollPlan:
     """Return the plan with each model's typical sale, if its rules fall back on that."""
-    if "typical" not in (plan.rules.if_blank, plan.rules.if_unknown_level):
+    if not any("typical" in (r.if_blank, r.if_unknown_level) for r in plan.class_rules):
         return replace(plan, typical_sales={})
     typical_sales = {run.pk: load_model_sales(run).typical_cells for run in runs}
     return replace(plan, typical_sales=typical_sales)

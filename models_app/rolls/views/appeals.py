@@ -64,9 +64,9 @@ def _evidence_context(
 ) -> dict[str, Any]:
     """Return the comparable sales, the equity comparables and their map, for a valued parcel."""
     entry = parcel.entry
-    if not (parcel.property_class and parcel.model_result and entry.model_value):
+    run = roll.run_for(entry)
+    if not (run and parcel.model_result and entry.model_value):
         return {}
-    run = roll.runs[parcel.property_class.model]
     subject = parcel.model_result.table
     location = entry_coordinates(entry)
     choice = choices.get((run.pk, _choice_key(roll, entry)))
@@ -100,8 +100,8 @@ def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
         parcel = get_parcel_or_404(open_roll, row)
         context: dict[str, Any] = {"roll": roll, "entry": parcel.entry, "editable": True}
         context["max_comparables"] = MAX_GRID_SALES
-        if request.method == "POST" and parcel.property_class:
-            run = roll.runs[parcel.property_class.model]
+        run = roll.run_for(parcel.entry)
+        if request.method == "POST" and run:
             try:
                 rows = _posted_comparables(request.POST, run, _id_among_sales(roll, run, parcel))
                 choose_comparables(

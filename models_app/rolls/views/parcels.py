@@ -40,16 +40,18 @@ def get_parcel_or_404(roll: OpenRoll, row: int) -> RollParcel:
 
 def parcel_context(roll: Roll, parcel: RollParcel) -> dict[str, Any]:
     """Return the context that a parcel's page and its packet share."""
-    run_id = parcel.property_class.model if parcel.property_class else roll.run_id
-    dictionary = roll.model_dictionaries[run_id]
+    run = roll.run_for(parcel.entry)
+    dictionary = roll.model_dictionaries[run.pk] if run else roll.dictionary
     return {
         "parcel": parcel,
         "address": "" if roll.plan.id_kind is IdKind.ADDRESS else parcel.address(roll.dictionary),
         "dictionary": dictionary,
         "model_items": label_line_items(parcel.model_items, dictionary),
         "entry": parcel.entry,
-        "run": roll.runs[parcel.property_class.model] if parcel.property_class else None,
-        "estimate": parcel.model_result.estimate if parcel.model_result else None,
+        "run": run,
+        "roll_class": roll.classes[parcel.entry.part] if parcel.property_class else None,
+        "rules": roll.plan.class_rules[parcel.entry.part],
+        "estimate": parcel.model_result.estimate if run and parcel.model_result else None,
     }
 
 
@@ -104,9 +106,10 @@ def _changed_cells(request: HttpRequest) -> dict[str, str]:
 def describe_record(roll: Roll, parcel: RollParcel, changed: dict[str, str]) -> dict[str, Any]:
     """Describe each cell of the parcel's record, apart from its id, and the input for it."""
     levels = {}
-    if parcel.property_class and parcel.model_result:
+    run = roll.run_for(parcel.entry)
+    if run and parcel.model_result:
         file_names = parcel.model_result.estimator.file_names(parcel.record)
-        for name, codes in load_model_sales(roll.runs[parcel.property_class.model]).levels.items():
+        for name, codes in load_model_sales(run).levels.items():
             levels[file_names.get(name)] = codes
     dictionary, notes = roll.dictionary, parcel.cell_notes()
     return {

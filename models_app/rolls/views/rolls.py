@@ -83,7 +83,7 @@ def _remember_run(request: HttpRequest, project: Project) -> str:
 def detail(request: HttpRequest, project_id: int, roll_id: int) -> HttpResponseBase:
     roll = get_object_or_404(Roll, project=project_id, pk=roll_id)
     if roll.number is None and roll.job:
-        title = f"Values from {roll.run.title}"
+        title = f"Values from {roll.valued_with}"
         return render_waiting_page(
             request, "values", title, roll.job, template="rolls/waiting", roll=roll
         )
