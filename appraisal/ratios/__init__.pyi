@@ -1,3 +1,4 @@
+from .class_results import ClassResult as ClassResult
 from .context import StudyContext as StudyContext, StudyOptions as StudyOptions
 from .definitions import RANGE_NAMES as RANGE_NAMES
 from .description import describe_study_sample as describe_study_sample
@@ -20,6 +21,7 @@ from .statistics import coefficient_of_dispersion as coefficient_of_dispersion
 from .study import RatioStudy as RatioStudy
 from .trimming import OutlierTrim as OutlierTrim
 from .verdicts import (
+    FAILS as FAILS,
     MEETS as MEETS,
     check_intervals as check_intervals,
     check_point_estimates as check_point_estimates,

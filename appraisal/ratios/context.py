@@ -25,8 +25,8 @@ from appraisal.ratios.pairs import (
     positions_among,
     sales_at,
 )
-from appraisal.ratios.population import ParcelMatch, ParcelPopulation
-from appraisal.ratios.sources import StudySales, ValueSet
+from appraisal.ratios.population import OTHER_CLASS_REASON, ParcelMatch, ParcelPopulation
+from appraisal.ratios.sources import MODEL_INDEX, StudySales, ValueSet
 from appraisal.ratios.standard import RatioStandard
 from appraisal.ratios.study import RatioStudy
 from appraisal.ratios.time_adjustment import adjust_by_ratio_trend, rebase_prices, sold_between
@@ -111,6 +111,9 @@ class StudyContext:
         options, match = self.options, self._value_match
         sales = read_through(self._sales.selection, self.dictionary)
         values = match.sale_values(sales) if match else self._sales.model_values
+        if match:
+            is_other = match.is_of_other_class[sales.positions]
+            sales = drop_sales(sales, {OTHER_CLASS_REASON: is_other})
         sales = sold_between(sales, options.first_sale, options.last_sale)
         values = values or SaleValues.from_column(sales, self.values.column, self.values.level)
         checks, outliers = self._check(sales, values)
@@ -126,23 +129,31 @@ class StudyContext:
             self.standard,
             options.trim,
             time_method=method,
-            in_sample=self.values.in_sample,
+            in_sample=self._is_in_sample(sales),
             checks=replace(checks, left_out=left_out, notes=tuple(self._sales.notes())),
             screened_outlier_count=len(outliers),
             pairs_with_outliers=self._pair_with_outliers(sales, values, outliers),
         )
 
+    def _is_in_sample(self, sales: SelectedSales) -> bool:
+        last_day = self.values.fitted_through
+        return self.values.in_sample or (
+            last_day is not None and bool(np.any(sales.days <= last_day))
+        )
+
     def _check(self, sales: SelectedSales, values: SaleValues) -> tuple[SalesChecks, IntArray]:
         """Check the sales and the period's screened outliers. Return those outliers that pass."""
-        options, sample = self.options, self._sales.sample
-        if len(self._screened_outliers):
-            sales = _with_rows(sales, self._screened_outliers)
+        options, sample, outliers = self.options, self._sales.sample, self._screened_outliers
+        if self._value_match:
+            outliers = outliers[~self._value_match.is_of_other_class[outliers]]
+        if len(outliers):
+            sales = _with_rows(sales, outliers)
             sales = sold_between(sales, options.first_sale, options.last_sale)
         checks = cached(
             self.data_key and (self.data_key, "checks", replace(options, trim=None)),
             lambda: check_sales(sales, values.amounts, sample, options.default_screens),
         )
-        outliers = self._screened_outliers[np.isin(self._screened_outliers, sales.positions)]
+        outliers = outliers[np.isin(outliers, sales.positions)]
         for rows in checks.left_out.values():
             outliers = np.setdiff1d(outliers, rows)
         return checks, outliers
@@ -178,8 +189,8 @@ class StudyContext:
             return adjust_by_ratio_trend(sales, values, as_of), "by the trend of these ratios"
         if self.options.time == "none":
             return replace(sales, time_index=None, time_factors=None), ""
-        model_index = "by the model's own index" if sales.time_index else ""
-        return rebase_prices(sales, as_of), time.describe() if time else model_index
+        method = self._sales.time_method or (time.describe() if time else MODEL_INDEX)
+        return rebase_prices(sales, as_of), method if sales.time_index or time else ""
 
     @cached_property
     def _earlier_population(self) -> ParcelPopulation | None:

@@ -21,8 +21,10 @@ from appraisal.sales.selection import SelectedSales
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text, join_text
 
+OTHER_CLASS_REASON = "the parcel is in another class"
 _UNMATCHED = -1  # in place of a row: no row has that id
 _AMBIGUOUS = -2  # in place of a row: the rows with that id have different values
+_OTHER_CLASS = -3  # in place of a row: the parcel is in the file, but in another class
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class ParcelPopulation:
     missing: dict[str, BoolArray] = field(default_factory=dict)  # by reason, other than a blank
     id_parts: int | None = None  # how many parts of an id name the parcel, if the last is a card
     dictionary: DataDictionary = NO_DICTIONARY
+    other_classes: "ParcelPopulation | None" = None  # the rest of the file, if this is one class
 
     @classmethod
     def from_table(cls, name: str, table: Table, dictionary: DataDictionary) -> Self:
@@ -55,7 +58,19 @@ class ParcelPopulation:
 
     def with_distinct_row_ids(self) -> Self:
         """Return it with ids that no sale matches, where row numbers stand in for them."""
-        return replace(self, ids=join_text(self.ids, " of another file"))
+        ids = join_text(self.ids, " of another file")
+        return replace(self, ids=ids, other_classes=None)
+
+    def in_class(self, is_member: BoolArray) -> Self:
+        """Return one class's parcels. Call it before `with_values`."""
+        if is_member.all():
+            return self
+
+        def take(mask: BoolArray) -> Self:
+            rows = np.flatnonzero(mask)
+            return replace(self, table=self.table.take(rows), ids=self.ids.take(rows))
+
+        return replace(take(is_member), other_classes=take(~is_member))
 
     def with_values(self, column_name: str, level: float) -> Self:
         column = self.table.column(column_name)
@@ -115,7 +130,12 @@ class ParcelPopulation:
         """Return the parcel's row for every row of the sales file, or a negative number."""
         rows = np.full(len(sales.transfers.table), _UNMATCHED)
         ids = read_parcel_ids(sales.table, sales.transfers.id_expressions[: self.id_parts])
-        rows[sales.positions] = self.find_rows(ids)
+        sale_rows = self.find_rows(ids)
+        unmatched = np.flatnonzero(sale_rows == _UNMATCHED)
+        if self.other_classes and len(unmatched):
+            is_elsewhere = self.other_classes.find_rows(ids.take(unmatched)) != _UNMATCHED
+            sale_rows[unmatched[is_elsewhere]] = _OTHER_CLASS
+        rows[sales.positions] = sale_rows
         return rows
 
 
@@ -140,6 +160,11 @@ class ParcelMatch:
     population: ParcelPopulation
     rows: IntArray
 
+    @property
+    def is_of_other_class(self) -> BoolArray:
+        """Mask the rows of the sales file whose parcel is in another class."""
+        return np.asarray(self.rows == _OTHER_CLASS)
+
     def sale_values(self, sales: SelectedSales) -> SaleValues:
         """Return the value of each sale's parcel."""
         parcels, rows = self.population, self.rows
@@ -153,10 +178,11 @@ class ParcelMatch:
         missing = {
             f"the parcel is not in {parcels.name}": rows == _UNMATCHED,
             f"the parcel has several values in {parcels.name}": rows == _AMBIGUOUS,
+            OTHER_CLASS_REASON: self.is_of_other_class,
         }
         for reason, mask in parcels.missing.items():
-            missing[reason] = (rows >= 0) & mask[np.maximum(rows, 0)]
-        amounts = np.where(rows < 0, np.nan, parcels.values[np.maximum(rows, 0)])
+            missing[reason] = np.append(mask, False)[np.maximum(rows, -1)]
+        amounts = np.append(parcels.values, np.nan)[np.maximum(rows, -1)]
         return SaleValues(parcels.value_name, amounts, parcels.level, missing=missing)
 
     def is_sold(self, sales: SelectedSales) -> BoolArray:

@@ -102,7 +102,7 @@ class Representativeness:
     def reweighted_median(self, grouping: RowGrouping) -> float:
         """Return the median ratio, weighting each sale by its group's parcels per sale."""
         population, pairs = self.match.population, self.study.pairs
-        row_codes = np.full(len(population.table) + 2, -1)  # unmatched sales index the last two
+        row_codes = np.full(len(population.table) + 3, -1)  # unmatched sales index the last three
         row_codes[population.parcel_rows] = grouping.codes
         codes = row_codes[self.match.rows[pairs.sales.positions]]
         ratios, codes = pairs.ratios[codes >= 0], codes[codes >= 0]

@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from appraisal.arrays import FloatArray, IntArray
+from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.errors import AppraisalError
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.spelling import misspelling_warnings
 from appraisal.formula.syntax import node_label
-from appraisal.ratios.pairs import SaleValues, sales_at
+from appraisal.ratios.pairs import SaleValues, drop_sales, sales_at
 from appraisal.ratios.population import ParcelPopulation
 from appraisal.sales.exclusions import ManualScreen
 from appraisal.sales.outlier_screen import OutlierScreen
@@ -37,6 +37,7 @@ from appraisal.trends.adjustment import TimeIndex
 # The columns that `roll_population` adds to a roll's parcels.
 ROLL_VALUE = "The roll's value"
 PRIOR_VALUE = "The prior value"
+MODEL_INDEX = "by the model's own index"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class StudySales:
     sample: SampleDefinition
     screening: Screening
     model_values: SaleValues | None = None  # if the values under study are a run's own
+    in_class: BoolArray | None = None  # of the file's rows, if the sample has other classes too
+    time_method: str = ""  # how prices are adjusted, if not by the sample's own method
 
     @classmethod
     def from_table(cls, table: Table, sample: SampleDefinition) -> Self:
@@ -114,6 +117,18 @@ class StudySales:
         values = SaleValues("the held-out value", amounts, at_sale_date=True, missing=missing)
         return replace(self, model_values=values)
 
+    def of_class(self, name: str, in_class: BoolArray) -> Self:
+        """Keep one of the classes that the sample pools. Their shared time trend stands."""
+        others = {f"pooled from a class other than {name}": ~in_class[self.selection.positions]}
+        return replace(self, selection=drop_sales(self.selection, others), in_class=in_class)
+
+    def with_model_index(self, index: TimeIndex) -> Self:
+        """Adjust the prices by a model's index, in place of any adjustment that they had."""
+        factors = index.lookup(self.selection.days, self.selection.table)
+        selection = replace(self.selection, time_index=index, time_factors=factors)
+        selection = drop_sales(selection, {"the sale date has no time factor": np.isnan(factors)})
+        return replace(self, selection=selection, time_method=MODEL_INDEX)
+
     def screened_outliers(self) -> IntArray:
         """Return the positions in the file of the sales that only an outlier rule keeps out."""
         transfers, screens = self.screening.transfers, self.sample.screens
@@ -122,6 +137,8 @@ class StudySales:
             return np.zeros(0, np.intp)
         is_outlier = np.isin(self.screening.excluded_by, rules) & (transfers.price > 0)
         is_outlier[self.selection.positions] = False
+        if self.in_class is not None:
+            is_outlier &= self.in_class
         later_rules: list[Screen] = [rule for rule in screens if isinstance(rule, ManualScreen)]
         if self.sample.keep:
             later_rules.append(ConditionScreen(keep=self.sample.keep))
@@ -140,6 +157,8 @@ class StudySales:
     def unpriced(self) -> dict[str, IntArray]:
         """Return, by reason, the rows that pass the screening but lack a usable price or date."""
         transfers, passed = self.screening.transfers, self.screening.passed
+        if self.in_class is not None:
+            passed = passed & self.in_class
         if self.sample.keep:
             passed = passed & ~ConditionScreen(keep=self.sample.keep).excludes(transfers, passed)
         name = node_label(transfers.price_node)
@@ -162,6 +181,8 @@ class ValueSet:
     load_parcels: Callable[[], ParcelPopulation] | None = None  # None if they are with the sales
     as_of: dt.date | None = None  # when they were set
     in_sample: bool = False  # they come from a model that was fitted to the sales under study
+    # If the model was fitted to another file: the day of its last sale. Later ones are new to it.
+    fitted_through: float | None = None
 
     def load_population(self) -> ParcelPopulation | None:
         if self.load_parcels is None:

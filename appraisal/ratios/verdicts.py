@@ -14,6 +14,7 @@ from appraisal.ratios.statistics import RatioStatistics
 MEETS = "Meets"
 FAILS = "Fails"
 TOO_FEW = "Too few sales to tell"
+NOT_STUDIED = "Not studied"  # of a class whose study could not be made
 NO_RANGE = ""
 
 

@@ -6,6 +6,12 @@ from .blocks import (
     ReportTable as ReportTable,
     Row as Row,
 )
+from .class_blocks import ClassRecord as ClassRecord, class_ratio_table as class_ratio_table
+from .class_reports import (
+    ClassChapter as ClassChapter,
+    appraisal_report_by_class as appraisal_report_by_class,
+    ratio_report_by_class as ratio_report_by_class,
+)
 from .front_matter import (
     FrontMatter as FrontMatter,
     SourceFile as SourceFile,

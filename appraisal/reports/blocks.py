@@ -132,6 +132,13 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Subheading:
+    """The title of a part of a section."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class FactList:
     """Labels with their values."""
 
@@ -163,8 +170,17 @@ class Narrative:
     has_signature_lines: bool = False
 
 
-Block: TypeAlias = ReportTable | Paragraph | FactList | ReportChart | Narrative
+Block: TypeAlias = ReportTable | Paragraph | Subheading | FactList | ReportChart | Narrative
 Sections: TypeAlias = dict[str, list[Block]]  # by title
+
+
+def without_empty(sections: Sections) -> Sections:
+    """Leave out tables with no rows, and then sections with no blocks."""
+    filled = {
+        heading: [block for block in blocks if not isinstance(block, ReportTable) or block.rows]
+        for heading, blocks in sections.items()
+    }
+    return {heading: blocks for heading, blocks in filled.items() if blocks}
 
 
 @dataclass(frozen=True)
@@ -178,12 +194,7 @@ class Report:
 
     @classmethod
     def assemble(cls, title: str, subject: str, cover: list[Block], sections: Sections) -> Self:
-        """Make a report, leaving out tables with no rows and then sections with no blocks."""
-        filled = {
-            heading: [block for block in blocks if not isinstance(block, ReportTable) or block.rows]
-            for heading, blocks in sections.items()
-        }
-        return cls(title, subject, cover, {key: blocks for key, blocks in filled.items() if blocks})
+        return cls(title, subject, cover, without_empty(sections))
 
     def blocks(self) -> list[Block]:
         return [*self.cover, *(block for blocks in self.sections.values() for block in blocks)]

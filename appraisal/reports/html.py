@@ -16,6 +16,7 @@ from appraisal.reports.blocks import (
     Report,
     ReportChart,
     ReportTable,
+    Subheading,
 )
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -73,6 +74,8 @@ def _add_block(parent: Element, block: Block) -> None:
     match block:
         case Paragraph():
             _add(parent, "p", block.text, f"notice {block.tone}" if block.tone else "")
+        case Subheading():
+            _add(parent, "h3", block.text, "subheading")
         case FactList():
             facts = _add(parent, "dl")
             for label, value in block.facts:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from appraisal import formatting
 from appraisal.ratios.definitions import RATIO_STATISTICS
 from appraisal.ratios.intervals import MIN_SALES_FOR_VEI
+from appraisal.ratios.standard import RatioStandard
 from appraisal.ratios.verdicts import FAILS, MEETS, TOO_FEW
 from appraisal.reports.blocks import Block, FactList, Paragraph, Report, ReportTable, Sections
 from appraisal.reports.front_matter import FrontMatter
@@ -53,25 +54,28 @@ class StudySections:
                 yield table
 
     def appendices(self) -> Sections:
-        standard = self.content.outline.standard
-        terms = {statistic.name: statistic.meaning for statistic in RATIO_STATISTICS.values()} | {
-            "Ratio": "A parcel's value divided by its sale price.",
-            "Value decile": "A tenth of the sales, ranked by the mean of price and market value.",
-            "Interval": f"It holds the true figure with {standard.confidence_text} confidence.",
-            MEETS: "The statistic is in the range, and its interval does not extend past both ends "
-            "of the range. A COD below the range also meets.",
-            FAILS: "The whole interval is outside the range.",
-            TOO_FEW: "The statistic neither meets nor fails, or there are fewer than "
-            f"{standard.min_sales} sales. The VEI needs {MIN_SALES_FOR_VEI}.",
-        }
-        caveat = Paragraph(
-            "The ranges are as commonly cited from the IAAO Standard on Ratio Studies, except the "
-            "MKI's and any that the office set. State and local requirements may differ."
-        )
         return {
-            "Appendix: definitions": [FactList(list(terms.items())), caveat],
+            "Appendix: definitions": definitions(self.content.outline.standard),
             "Appendix: sales left out of the study": self.content.excluded_sales(),
         }
+
+
+def definitions(standard: RatioStandard) -> list[Block]:
+    terms = {statistic.name: statistic.meaning for statistic in RATIO_STATISTICS.values()} | {
+        "Ratio": "A parcel's value divided by its sale price.",
+        "Value decile": "A tenth of the sales, ranked by the mean of price and market value.",
+        "Interval": f"It holds the true figure with {standard.confidence_text} confidence.",
+        MEETS: "The statistic is in the range, and its interval does not extend past both ends "
+        "of the range. A COD below the range also meets.",
+        FAILS: "The whole interval is outside the range.",
+        TOO_FEW: "The statistic neither meets nor fails, or there are fewer than "
+        f"{standard.min_sales} sales. The VEI needs {MIN_SALES_FOR_VEI}.",
+    }
+    caveat = Paragraph(
+        "The ranges are as commonly cited from the IAAO Standard on Ratio Studies, except the "
+        "MKI's and any that the office set. State and local requirements may differ."
+    )
+    return [FactList(list(terms.items())), caveat]
 
 
 def ratio_study_report(front: FrontMatter, study: StudySections) -> Report:

@@ -6,7 +6,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from appraisal.reports.blocks import Cell, FactList, Paragraph, Report, ReportTable
+from appraisal.reports.blocks import Cell, FactList, Paragraph, Report, ReportTable, Subheading
 from appraisal.tables.writers.xlsx import add_sheet, create_workbook
 
 _MIN_WIDTH, _MAX_WIDTH = 14, 90  # of a column, in characters
@@ -19,6 +19,8 @@ def write_report_workbook(report: Report, file: IO[bytes]) -> None:
     for block in report.blocks():
         if isinstance(block, FactList):
             about += block.facts
+        elif isinstance(block, Subheading):
+            about.append(("Section", block.text))
         elif isinstance(block, Paragraph) and block.tone:
             about.append(("Note", block.text))
     about += [(table.title, table.note) for table in tables if table.note]

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -33,6 +34,12 @@ if TYPE_CHECKING:  # it is slow to load, and many commands estimate no trend
 _MAX_EXAMPLE_ROWS = 20
 _MAX_STRAYS_NAMED = 5
 STRAY_DATE_REASON = "the sale date is far from all the others"
+
+
+class SelectionProblem(Enum):
+    """The code of an error in selecting sales."""
+
+    NO_SALES = auto()
 
 
 @dataclass(frozen=True)
@@ -96,7 +103,8 @@ class SelectedSales:
                 omissions.append(_omission(flag.message, self.table.row_numbers[rows]))
                 remaining[rows] = False
         if not remaining.any():
-            raise AppraisalError(f"No sale is left. {describe_omissions(omissions)}")
+            message = f"No sale is left. {describe_omissions(omissions)}"
+            raise AppraisalError(message, SelectionProblem.NO_SALES)
         if remaining.all():
             return self, remaining
         return replace(self.take(np.flatnonzero(remaining)), omissions=tuple(omissions)), remaining
