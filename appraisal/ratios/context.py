@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
@@ -12,6 +13,7 @@ from appraisal.arrays import IntArray
 from appraisal.cache import cached
 from appraisal.dictionary.definitions import DataDictionary
 from appraisal.dictionary.meanings import Meaning
+from appraisal.errors import AppraisalError
 from appraisal.ratios.change import TaxBase, studies_on_same_sales
 from appraisal.ratios.chasing import ChasingTest, run_chasing_tests
 from appraisal.ratios.checks import SalesChecks, check_sales
@@ -35,6 +37,7 @@ from appraisal.sales.selection import SelectedSales
 from appraisal.tables.profile import ColumnProfile, profile_column
 
 T = TypeVar("T")
+_RATIO_TREND = "by the trend of these ratios"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,9 +189,12 @@ class StudyContext:
         """Return the sales with the chosen time adjustment, and a description of its method."""
         time, as_of = self._sales.sample.time, self.options.as_of
         if self.options.time == "trend":
-            return adjust_by_ratio_trend(sales, values, as_of), "by the trend of these ratios"
+            return adjust_by_ratio_trend(sales, values, as_of), _RATIO_TREND
         if self.options.time == "none":
             return replace(sales, time_index=None, time_factors=None), ""
+        if self.values.needs_time_adjustment and sales.time_factors is None:
+            with suppress(AppraisalError):  # too few sales for one, as the disclosure then shows
+                return adjust_by_ratio_trend(sales, values, as_of, "best"), _RATIO_TREND
         method = self._sales.time_method or (time.describe() if time else MODEL_INDEX)
         return rebase_prices(sales, as_of), method if sales.time_index or time else ""
 

@@ -181,8 +181,9 @@ class ValueSet:
     load_parcels: Callable[[], ParcelPopulation] | None = None  # None if they are with the sales
     as_of: dt.date | None = None  # when they were set
     in_sample: bool = False  # they come from a model that was fitted to the sales under study
-    # If the model was fitted to another file: the day of its last sale. Later ones are new to it.
+    # The day of their model's last sale, if the sales under study may be others.
     fitted_through: float | None = None
+    needs_time_adjustment: bool = False  # if the sample has none, use the trend of these ratios
 
     def load_population(self) -> ParcelPopulation | None:
         if self.load_parcels is None:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -35,7 +36,10 @@ def sold_between(
 
 
 def adjust_by_ratio_trend(
-    sales: SelectedSales, values: SaleValues, as_of: dt.date | None
+    sales: SelectedSales,
+    values: SaleValues,
+    as_of: dt.date | None,
+    shape: Literal["best", "quarterly"] = "quarterly",
 ) -> SelectedSales:
     """Adjust prices by sales ratio trend analysis of these values, which needs no model."""
     table = sales.transfers.table.with_columns([Column(_VALUE_COLUMN, "number", values.amounts)])
@@ -47,7 +51,7 @@ def adjust_by_ratio_trend(
         table=table.take(sales.positions),
         valuation_day=date_to_day(as_of) if as_of else sales.valuation_day,
     )
-    adjustment = TimeAdjustment(method="ratio", shape="quarterly", value=_VALUE_COLUMN)
+    adjustment = TimeAdjustment(method="ratio", shape=shape, value=_VALUE_COLUMN)
     return adjust_for_time(sales, adjustment)
 
 

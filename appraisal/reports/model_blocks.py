@@ -51,7 +51,7 @@ class ModelRecord:
     model: ValuationModel
     history: Sequence[RunRecord]  # each is the parent of the next, and the last is this model's
     findings: Sequence[ModelFinding] = ()
-    other_run_count: int = 0  # of the project's runs that are not in the history
+    other_run_count: int = 0  # of the class's runs that are not in the history
     dictionary: DataDictionary = NO_DICTIONARY  # the sales file's current one, for the labels
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from appraisal import formatting
+from appraisal.errors import AppraisalError
 from appraisal.ratios.definitions import RATIO_STATISTICS
 from appraisal.ratios.intervals import MIN_SALES_FOR_VEI
 from appraisal.ratios.standard import RatioStandard
@@ -32,11 +33,17 @@ class StudySections:
             "Level, uniformity and vertical equity": [*content.findings(), *content.summary(False)],
             "Ratios by group": list(self._group_blocks()),
             "Ratios by time and location": content.time_and_place(),
-            "Before and after": content.before_and_after(),
+            "Before and after": self._before_and_after(),
             "Equity among like properties": content.like_properties(columns),
             "Sales chasing": content.chasing(),
             "Representativeness of the sales": content.representativeness(),
         }
+
+    def _before_and_after(self) -> list[Block]:
+        try:
+            return self.content.before_and_after()
+        except AppraisalError as error:  # one class may have no earlier values
+            return [Paragraph(f"The earlier values cannot be compared. {error}", "caution")]
 
     def _group_blocks(self) -> Iterator[Block]:
         """Yield a table for each grouping, and charts for neighborhoods and the extra grouping."""

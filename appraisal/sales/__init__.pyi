@@ -15,6 +15,7 @@ from .screening import (
 )
 from .selection import (
     SelectedSales as SelectedSales,
+    SelectionProblem as SelectionProblem,
     adjust_for_time as adjust_for_time,
     describe_omissions as describe_omissions,
     describe_strays as describe_strays,

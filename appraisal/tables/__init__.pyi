@@ -1,5 +1,5 @@
 from .column import Column as Column
-from .dates import day_to_date as day_to_date
+from .dates import date_to_day as date_to_day, day_to_date as day_to_date
 from .encoding import decode_text as decode_text
 from .groups import BLANK_GROUP as BLANK_GROUP, rows_by_level as rows_by_level
 from .levels import MAX_CATEGORY_LEVELS as MAX_CATEGORY_LEVELS, Levels as Levels

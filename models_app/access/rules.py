@@ -40,7 +40,7 @@ _READ_ONLY_ROUTES = """
     correlations models market_tables market_workbook market_location run next_steps diagnostics
     stability run_specification run_model run_sales lesson ratios ratio_groups ratio_places
     ratio_change ratio_like ratio_chasing ratio_representation ratio_sales ratio_sales_csv report
-    untrimmed_cod
+    untrimmed_cod roll_ratios
     roll roll_areas amendment_file packet output output_file download batch job trail trail_csv
     api:project api:run api:roll api:parcels api:values api:revaluation api:output_file
     api:dictionary"""

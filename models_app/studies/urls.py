@@ -2,9 +2,13 @@
 
 from django.urls import path
 
-from models_app.studies.views import ratios, reports, runs, standard
+from models_app.studies.views import classes, ratios, reports, runs, standard
 
 project_patterns = [
+    path("runs/<int:run_id>/untrimmed/", runs.untrimmed_cod, name="untrimmed_cod"),
+    path("values/<int:roll_id>/ratios/", classes.roll_ratios, name="roll_ratios"),
+]
+class_patterns = [
     path("ratios/", ratios.summary, name="ratios"),
     path("ratios/groups/", ratios.groups, name="ratio_groups"),
     path("ratios/places/", ratios.time_and_place, name="ratio_places"),
@@ -14,7 +18,6 @@ project_patterns = [
     path("ratios/representation/", ratios.representativeness, name="ratio_representation"),
     path("ratios/sales/", ratios.sales, name="ratio_sales"),
     path("ratios/sales.csv", ratios.sales_csv, name="ratio_sales_csv"),
-    path("runs/<int:run_id>/untrimmed/", runs.untrimmed_cod, name="untrimmed_cod"),
     path("ratios/standard/", standard.edit, name="ratio_standard"),
     path("ratios/reports/", reports.index, name="reports"),
     path("ratios/reports/<slug:kind>.<slug:suffix>", reports.document, name="report"),

@@ -115,7 +115,7 @@ def _reading(records):
             distribution groups map correlations models build build_market run next_steps
             diagnostics stability run_specification run_model run_sales lesson ratios ratio_groups
             ratio_places ratio_change ratio_like ratio_chasing ratio_representation ratio_sales
-            untrimmed_cod
+            untrimmed_cod roll_ratios
             ratio_sales_csv ratio_standard reports report values roll roll_areas changes amendment
             amendment_file compare_rolls packets sign_off parcel evidence packet output output_file
             export download new_layout layout export_model batch job api:project api:run api:roll

@@ -14,12 +14,12 @@ from appraisal import formatting
 from appraisal.errors import error_context
 from appraisal.formula import strip_leading_zeros
 from appraisal.progress import Progress, stage_progress
-from appraisal.ratios import MEETS, check_intervals, estimate_ratios, overall_verdict
 from appraisal.serialization import from_data
 from models_app.batch.models import Revaluation, StopReason
 from models_app.batch.services.new_columns import follow_dictionary
+from models_app.batch.services.ratio_checks import check_models, check_other_classes
 from models_app.batch.services.start import RevaluationOptions, finished_exports, first_version_id
-from models_app.datasets.models.dataset import Dataset
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.tasks import import_dataset
 from models_app.jobs.fan_out import FanOut
 from models_app.jobs.models.job import Job
@@ -62,10 +62,15 @@ class RevaluationRunner:
         source, options = self.source, self.options
         parcels = self._update_dataset(source.dataset)
         runs = {old_id: self._refit(run) for old_id, run in source.runs.items()}
-        studies = self.result["studies"] = [_check_ratios(run) for run in runs.values()]
+        studies = self.result["studies"] = check_models(source, runs)
         if options.stop_on_ratio_failure and not all(study["passed"] for study in studies):
             return StopReason.RATIO_STUDY
         roll = self._run_once(Roll, "roll", lambda: self._value(parcels, runs))
+        if any(plan.stated for plan in roll.plan.classes):
+            sales = confirmed_datasets(roll.project_id, Dataset.Kind.SALES).first()
+            studies += check_other_classes(roll, self._update_dataset(sales) if sales else None)
+        if options.stop_on_ratio_failure and not all(study["passed"] for study in studies):
+            return StopReason.RATIO_STUDY
         unvalued = roll.totals.counts["unvalued"]
         if options.max_unvalued is not None and unvalued > options.max_unvalued:
             return StopReason.UNVALUED_PARCELS
@@ -198,26 +203,6 @@ def _carried_factor_notes(source: Roll) -> list[str]:
         for each in source.classes
         if each.plan.stated and each.plan.stated.factor != 1
     ]
-
-
-def _check_ratios(run: Run) -> dict[str, Any]:
-    """Return the run's ratio study as the Ratios step does: held out, by the project's ranges."""
-    held_out = bool(run.results.cross_validated)
-    sales = run.sales("held_out", "sold_for") if held_out else run.sales("estimate", "price")
-    values, prices = sales[(sales > 0).all(axis=1)].to_numpy().T
-    statistics = estimate_ratios(values, prices)[0]
-    standard = replace(run.property_class.standard, level=1)
-    return {
-        "run": run.pk,
-        "model": run.full_title,
-        "sales": statistics.n,
-        "held_out": held_out,
-        "passed": overall_verdict(statistics, standard).word == MEETS,
-        "standings": [
-            {"name": c.name, "figure": c.estimate, "range": c.range, "verdict": c.verdict}
-            for c in check_intervals(statistics, standard)
-        ],
-    }
 
 
 def _check_missing_parcels(old: Roll, new: Roll, max_missing: int | None) -> tuple[bool, list[str]]:

@@ -10,7 +10,9 @@ from django.http import QueryDict
 from appraisal.ratios import OutlierTrim, StudyOptions
 from models_app.core.forms import DateInput, set_choices
 from models_app.core.models.project import Project
+from models_app.core.models.property_class import PropertyClass
 from models_app.studies.services.study import StudyChoices
+from models_app.studies.services.study_classes import StudyClass, study_classes
 from models_app.studies.services.value_sources import ValueSource, column_sources, value_sources
 
 _NO_COMPARISON = "none"
@@ -26,8 +28,32 @@ def _option_groups(sources: Iterable[ValueSource]) -> list[Any]:
     return [(title, [(source.key, source.label) for source in group]) for title, group in groups]
 
 
+def _default_values(sources: list[ValueSource], property_class: PropertyClass | None) -> str:
+    """Return the key of the class's newest model or, for all classes at once, the newest roll."""
+    likely = [source for source in sources if source.holds_values]
+    if property_class is None:
+        likely.sort(key=lambda source: source.kind != "roll")
+    else:
+        own = None if property_class.stated else property_class.modeled_in.pk
+        likely = [s for s in likely if s.run is None or s.run.property_class_id == own] or likely
+    return likely[0].key if likely else ""
+
+
+def _choose_class(
+    classes: list[StudyClass], property_class: PropertyClass | None, part: str | None
+) -> StudyClass | None:
+    if len(classes) == 1:
+        return classes[0]
+    typed = [c for c in classes if c.is_typed and str(c.position) == part]
+    named = [c for c in classes if not c.is_typed and c.property_class == property_class]
+    return next(iter(typed + named), None)
+
+
 class StudyForm(forms.Form):
-    """`source` is the chosen values, and `parameters` has the choices that apply to them."""
+    """`source` is the chosen values, and `parameters` has the choices that apply to them.
+
+    `classes` are those that have the values. `chosen_class` is None if the address names none.
+    """
 
     values = _choice("Values", {})
     before = _choice("Earlier values", {})
@@ -41,16 +67,19 @@ class StudyForm(forms.Form):
     cap = _choice("Trim at most", {"": "5%", "10": "10%"})
     market = _choice("Uploaded values are", {"": "At the legal level", "on": "Full market values"})
 
-    def __init__(self, project: Project, query: QueryDict) -> None:
+    def __init__(
+        self, project: Project, property_class: PropertyClass | None, query: QueryDict
+    ) -> None:
         sources = value_sources(project)
         data = {name: str(query[name]) for name in self.base_fields if query.get(name)}
         for name, kind in (("run", "held"), ("roll", "roll")):  # other pages link here with these
             if name in query:
                 data.setdefault("values", f"{kind}:{query[name]}")
-        likely = (source.key for source in sources if source.holds_values)
-        data.setdefault("values", next(likely, ""))
+        data.setdefault("values", _default_values(sources, property_class))
         self.source = next((source for source in sources if source.key == data["values"]), None)
-        unused = self._unused_fields(project, data)
+        self.classes = study_classes(project, self.source) if self.source else []
+        self.chosen_class = _choose_class(self.classes, property_class, query.get("part"))
+        unused = self._unused_fields(data)
         self.parameters = {name: value for name, value in data.items() if name not in unused}
         self._earlier = {source.key: source for source in self._earlier_sources(sources)}
         # A comparison that was chosen for other values may not apply to these.
@@ -69,13 +98,18 @@ class StudyForm(forms.Form):
             if not isinstance(field, forms.DateField):  # a date changes with each key pressed
                 field.widget.attrs["data-submit"] = True
 
-    def _unused_fields(self, project: Project, data: dict[str, str]) -> list[str]:
-        unused = [] if self.source and self.source.is_single_model_roll else ["sales"]
+    @property
+    def _classes_in_view(self) -> list[StudyClass]:
+        return [self.chosen_class] if self.chosen_class else self.classes
+
+    def _unused_fields(self, data: dict[str, str]) -> list[str]:
+        has_models = any(study_class.run for study_class in self.classes)
+        unused = [] if self.source and self.source.roll and has_models else ["sales"]
         if self.source and self.source.run:
             unused += ["time", "as_of"]
         if "trim" not in data:
             unused += ["logs", "cap"]
-        if project.standard.level == 1:
+        if all(study_class.standard.level == 1 for study_class in self.classes):
             unused.append("market")
         return unused
 
@@ -84,7 +118,8 @@ class StudyForm(forms.Form):
         if self.source is None:
             return []
         candidates = [source for source in sources if not source.run]
-        if run := self.source.sales_run(use_current_sample="sales" in self.parameters):
+        run = next((c.run for c in self._classes_in_view if c.run), None)
+        if run and "sales" not in self.parameters:
             candidates = [source for source in candidates if source.kind != "sales"]
             candidates += column_sources(run.dataset)
         return [source for source in candidates if source.key != self.source.key]

@@ -1,7 +1,6 @@
-"""Loads a project's stored data for a ratio study. The study itself is never stored."""
+"""Loads a project's stored data for the ratio study of one class. The study is never stored."""
 
-from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
 from appraisal.approaches import value_at_sale_date
@@ -10,6 +9,7 @@ from appraisal.errors import AppraisalError
 from appraisal.ratios import (
     PRIOR_VALUE,
     ROLL_VALUE,
+    ClassResult,
     ParcelPopulation,
     StudyContext,
     StudyOptions,
@@ -17,16 +17,17 @@ from appraisal.ratios import (
     ValueSet,
 )
 from appraisal.reports import StudyContent
-from appraisal.roll import roll_population
-from appraisal.sales import SampleDefinition, SelectedSales
-from appraisal.tables import ColumnProfile
-from models_app.core.models.project import Project
-from models_app.core.models.property_class import first_class
+from appraisal.sales import SampleDefinition, SelectedSales, adjust_for_time, select_screened
+from appraisal.tables import ColumnProfile, date_to_day
+from appraisal.trends import TimeIndex
+from appraisal.valuation import has_time_terms, index_from_time_terms
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
-from models_app.datasets.services.decisions import active_decisions
+from models_app.datasets.services.decisions import class_decisions
 from models_app.modeling.models import Run
 from models_app.rolls.models.roll import Roll
 from models_app.samples.services import ProjectSample, class_sample
+from models_app.studies.services.study_classes import StudyClass, whole_run
+from models_app.studies.services.study_files import StudyFiles, rows_in_class
 from models_app.studies.services.value_sources import ValueSource, held_out_source
 
 
@@ -35,25 +36,26 @@ class StudyChoices:
     """Which stored values and sales to study, and how."""
 
     values: ValueSource
-    earlier: ValueSource | None
-    use_current_sample: bool  # for a roll, instead of the sales that its model used
-    uploads_at_market: bool  # uploaded values are full market values, whatever the legal level
-    options: StudyOptions
+    earlier: ValueSource | None = None
+    use_current_sample: bool = False  # for a roll, instead of the sales that its models used
+    uploads_at_market: bool = False  # uploaded values are market values, whatever the legal level
+    options: StudyOptions = field(default_factory=StudyOptions)
+    sales_file: Dataset | None = None  # for the current sample, in place of the project's own
 
 
 class ProjectStudy:
-    """A study of a project's data. Each file is opened when first needed, and `files` closes it."""
+    """The study of one class, on that class's own sales and time adjustment."""
 
-    def __init__(self, project: Project, choices: StudyChoices, files: ExitStack) -> None:
-        self.project, self.choices, self._files = project, choices, files
-        self._run = choices.values.sales_run(choices.use_current_sample)
-        self._open_table = cache(lambda dataset: files.enter_context(dataset.table()))
+    def __init__(self, study_class: StudyClass, choices: StudyChoices, files: StudyFiles) -> None:
+        self.study_class, self.choices, self.files = study_class, choices, files
+        self.project = study_class.property_class.project
+        self._run = None if choices.use_current_sample else study_class.run
         self._open_parcels = cache(self._load_parcels)
 
     @cached_property
     def sales_file(self) -> Dataset:
         current = confirmed_datasets(self.project.pk, Dataset.Kind.SALES)
-        dataset = self._run.dataset if self._run else current.first()
+        dataset = self._run.dataset if self._run else self.choices.sales_file or current.first()
         if dataset is None:
             raise AppraisalError("A ratio study needs sales. Upload them under Data.")
         return dataset
@@ -80,11 +82,20 @@ class ProjectStudy:
             earlier=self._value_set(choices.earlier) if choices.earlier else None,
             load_parcels=partial(self._open_parcels, parcels) if parcels else None,
             dictionary=self.sales_file.dictionary,
-            standard=self.project.standard,
+            standard=self.study_class.standard,
             options=choices.options,
             data_key=self._data_key(),
         )
         return StudyContent(context)
+
+    @cached_property
+    def result(self) -> ClassResult:
+        """Its main figures and its verdict, or why it has none."""
+        try:
+            context = self.content.context
+        except AppraisalError as error:
+            return ClassResult(self.study_class.standard, problem=str(error))
+        return context.cached("class result", lambda: ClassResult.from_context(context))
 
     def groupable_columns(self) -> list[ColumnProfile]:
         files = filter(None, [self.choices.values.parcels_file, self.sales_file])
@@ -93,18 +104,53 @@ class ProjectStudy:
 
     @cached_property
     def _current_sample(self) -> ProjectSample:
-        table = self._open_table(self.sales_file)
-        return class_sample(first_class(self.project), self.sales_file, table)
+        """For a pooled class it is the whole pool's, from which the time trend is estimated."""
+        modeled_in = self.study_class.property_class.modeled_in
+        return class_sample(modeled_in, self.sales_file, self.files.table(self.sales_file))
 
     def _load_sales(self) -> StudySales:
-        run, source = self._run, self.choices.values
-        if run is None:
-            sample = self._current_sample
-            is_adjusted = self.choices.options.time == "sample"
-            selection = sample.sales if is_adjusted else sample.unadjusted_sales
+        source, study_class = self.choices.values, self.study_class
+        sales = self._run_sales(self._run) if self._run else self._sample_sales()
+        if source.roll and study_class.run and self.choices.options.time == "sample":
+            index = self._model_index(study_class.run)
+            if index and self._lacks_model_index(study_class.run, sales):
+                sales = sales.with_model_index(index)
+        if study_class.shares_sample:
+            in_class = rows_in_class(sales.screening.transfers, study_class.property_class)
+            sales = sales.of_class(study_class.name, in_class)
+        return sales
+
+    def _lacks_model_index(self, run: Run, sales: StudySales) -> bool:
+        """A roll's values are as of one date, so prices must be brought to it in some way."""
+        return has_time_terms(run.model) if self._run else sales.sample.time is None
+
+    def _model_index(self, run: Run) -> TimeIndex | None:
+        model = run.model
+        if not has_time_terms(model):
+            return model.basis.fitted_time_index or model.basis.time_index
+        return run.cached(
+            "index", lambda: index_from_time_terms(model, self._run_sales(run).selection)
+        )
+
+    def _sample_sales(self) -> StudySales:
+        """Return the class's current sample, with its prices as of a roll's own date."""
+        study_class, sample = self.study_class, self._current_sample
+        if study_class.is_typed and not (study_class.run or sample.property_class.is_only_class):
+            raise AppraisalError(f"The project no longer has the class {study_class.name}.")
+        time = sample.definition.time if self.choices.options.time == "sample" else None
+        as_of = study_class.as_of
+        if as_of in (None, sample.definition.valuation_date):
+            selection = sample.sales if time else sample.unadjusted_sales
             return StudySales(selection, sample.definition, sample.screening)
+        definition = replace(sample.definition, valuation_date=as_of)
+        unadjusted = select_screened(sample.screening, definition)
+        index = sample.cached((time, as_of), lambda: adjust_for_time(unadjusted, time).time_index)
+        return StudySales(adjust_for_time(unadjusted, time, index), definition, sample.screening)
+
+    def _run_sales(self, run: Run) -> StudySales:
+        source = self.choices.values
         rows = run.sales("row", "sold_for", "price", "estimate", "held_out")
-        table, omissions, model = self._open_table(run.dataset), run.results.omissions, run.model
+        table, omissions, model = self.files.table(run.dataset), run.results.omissions, run.model
         date, basis = model.valuation_date, model.basis
         index, trend = basis.time_index, basis.fitted_time_index
         sales = StudySales.from_run(table, run.specification, rows, omissions, date, index, trend)
@@ -117,59 +163,76 @@ class ProjectStudy:
         return sales.with_model_values(rows, source.kind == "held", value_outliers)
 
     def _load_parcels(self, owner: Roll | Dataset) -> ParcelPopulation:
-        if isinstance(owner, Dataset):
-            table = self._open_table(owner)
-            file, parcels = owner, ParcelPopulation.from_table(str(owner), table, owner.dictionary)
+        """Return the class's parcels. Earlier values from elsewhere are only looked up by id."""
+        roll, member = self.choices.values.roll, self.study_class.property_class
+        if roll and owner == roll and self.study_class.position is not None:
+            parcels = self.files.roll_class(roll, self.study_class.position)
+        elif (
+            not roll
+            and self.parcels_file
+            and owner == self.parcels_file
+            and not member.is_only_class
+        ):
+            parcels = self.files.file_class(self.parcels_file, member, self._current_sample)
         else:
-            parcels = roll_population(str(owner), self._files.enter_context(owner.open()))
-            file, parcels = owner.dataset, parcels.with_dictionary(owner.dictionary)
+            parcels = self.files.parcels(owner)
         # A row number is not the same parcel in two files.
+        file = owner.dataset if isinstance(owner, Roll) else owner
         is_matchable = parcels.roles.id or file == self.sales_file
         return parcels if is_matchable else parcels.with_distinct_row_ids()
 
     def _value_set(self, source: ValueSource) -> ValueSet:
         at_legal_level = source.is_uploaded and not self.choices.uploads_at_market
         owner = source.roll or source.parcels_file
-        roll = source.roll if source.kind == "roll" else None
-        fitted_to_sales = any(run.dataset_id == self.sales_file.pk for run in source.runs)
-        return ValueSet(
+        values = ValueSet(
             source.name,
             column={"roll": ROLL_VALUE, "prior": PRIOR_VALUE}.get(source.kind, source.column),
-            level=self.project.standard.level if at_legal_level else 1,
+            level=self.study_class.standard.level if at_legal_level else 1,
             load_parcels=partial(self._open_parcels, owner) if owner else None,
-            as_of=roll.run.model.valuation_date if roll else None,
-            in_sample=fitted_to_sales and source.kind != "held",
+            as_of=self.study_class.as_of if source.kind == "roll" else None,
         )
+        run = self.study_class.run
+        if source is not self.choices.values or source.kind not in ("roll", "fit"):
+            return values
+        if run is None:
+            return replace(values, needs_time_adjustment=True)
+        if self._run:
+            return replace(values, in_sample=True)
+        last_day = run.cached("last sale", lambda: _last_sale_day(run))
+        in_sample = last_day is None and run.dataset_id == self.sales_file.pk
+        return replace(values, in_sample=in_sample, fitted_through=last_day)
 
     def _data_key(self) -> str:
         """Return all that decides which sales, parcels and values there are, and their names."""
-        choices, run = self.choices, self._run
+        choices, run, study_class = self.choices, self._run, self.study_class
+        member = study_class.property_class
         sources = [source for source in (choices.values, choices.earlier) if source]
         files = [self.sales_file, self.parcels_file, *(source.dataset for source in sources)]
         rolls = [source.roll for source in sources if source.roll]
         key = (
             [(source.key, source.name) for source in sources],
             [(file.parquet.name, str(file), file.description_key) for file in files if file],
-            run.sales_file.name if run else [d.pk for d in active_decisions(self.project)],
+            (run and run.sales_file.name, [decision.pk for decision in class_decisions(member)]),
             [(roll.ledger.name, roll.revision) for roll in rolls],
             (choices.options.time, choices.uploads_at_market, self.project.valuation_date),
+            (member.pk, study_class.position, study_class.shares_sample),
+            [other.definition for other in member.project_classes],
         )
         return repr(key)
+
+
+def _last_sale_day(run: Run) -> float | None:
+    dates = run.sales("date")["date"].dropna()
+    return date_to_day(dates.max().date()) if len(dates) else None
 
 
 def untrimmed_held_out_cod(run: Run) -> tuple[float, int] | None:
     """Return a run's held-out COD with its screened outliers put back, and how many those are."""
 
     def compute() -> tuple[float, int] | None:
-        choices = StudyChoices(
-            values=held_out_source(run),
-            earlier=None,
-            use_current_sample=False,
-            uploads_at_market=False,
-            options=StudyOptions(),
-        )
-        with ExitStack() as files:
-            study = ProjectStudy(run.project, choices, files).content.context.study
+        choices = StudyChoices(values=held_out_source(run))
+        with StudyFiles() as files:
+            study = ProjectStudy(whole_run(run), choices, files).content.context.study
             untrimmed = study.without_trimming or study
             added = len(untrimmed.pairs) - len(study.pairs)
             return (untrimmed.cod, added) if added else None

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from appraisal.dictionary import VALUES, label_choice
 from models_app.core.models.project import Project
+from models_app.core.models.property_class import project_classes
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.modeling.models import Run, finished_runs
 from models_app.rolls.models.roll import Roll
@@ -33,20 +34,9 @@ class ValueSource:
         return self.dataset is None or self.column == self.dataset.roles.prior_value
 
     @property
-    def is_single_model_roll(self) -> bool:
-        return self.roll is not None and len({c.model for c in self.roll.plan.classes}) == 1
-
-    @property
     def is_uploaded(self) -> bool:
         """Uploaded values are at the legal level, while a model's are at market value."""
         return self.kind in ("prior", "sales", "parcels")
-
-    @property
-    def runs(self) -> list[Run]:
-        """The runs that produced these values."""
-        if self.roll and not self.is_uploaded:
-            return list(self.roll.runs.values())
-        return [self.run] if self.run else []
 
     @property
     def parcels_file(self) -> Dataset | None:
@@ -60,27 +50,34 @@ class ValueSource:
             return self.column == self.dataset.roles.prior_value
         return self.kind == "prior" and self.roll == other.roll
 
-    def sales_run(self, use_current_sample: bool) -> Run | None:
-        """Return the run on whose sales to test these values, or None for the current sample."""
-        if self.roll and self.is_single_model_roll and not use_current_sample:
-            return self.roll.run
-        return self.run
-
 
 def held_out_source(run: Run) -> ValueSource:
-    return ValueSource(f"held:{run.pk}", "held", f"{run}, held out", "Models", run)
+    return ValueSource(f"held:{run.pk}", "held", f"{_run_label(run)}, held out", "Models", run)
+
+
+def in_sample_source(run: Run) -> ValueSource:
+    return ValueSource(f"fit:{run.pk}", "fit", f"{_run_label(run)}, in sample", "Models", run)
+
+
+def roll_source(roll: Roll) -> ValueSource:
+    return ValueSource(f"roll:{roll.pk}", "roll", str(roll), "Rolls", roll=roll)
+
+
+def _run_label(run: Run) -> str:
+    return ": ".join(filter(None, [run.full_title, run.name]))
 
 
 def value_sources(project: Project) -> list[ValueSource]:
     """Return the project's runs, rolls and columns, with the newest of each kind first."""
-    sources = []
+    sources, classes = [], {member.pk: member for member in project_classes(project)}
     runs = finished_runs(project.pk).defer("results_data", "findings_data")
     for run in runs.select_related("dataset").reverse():
+        run.property_class = classes[run.property_class_id]  # which saves two queries a run
         sources.append(held_out_source(run))
         if run.form.has_in_sample_values:
-            sources.append(ValueSource(f"fit:{run.pk}", "fit", f"{run}, in sample", "Models", run))
-    for roll in project.rolls.exclude(number=None).select_related("run", "dataset").reverse():
-        sources.append(ValueSource(f"roll:{roll.pk}", "roll", str(roll), "Rolls", roll=roll))
+            sources.append(in_sample_source(run))
+    for roll in project.rolls.exclude(number=None).select_related("dataset").reverse():
+        sources.append(roll_source(roll))
         if roll.plan.roles.prior_value:
             label = f"Prior values in {roll}"
             sources.append(ValueSource(f"prior:{roll.pk}", "prior", label, "Rolls", roll=roll))

@@ -12,7 +12,14 @@ from models_app.core.pages import parse_int
 from models_app.core.pagination import wants_full_table
 from models_app.studies.forms.standard import RatioStandardForm
 from models_app.studies.services.study import ProjectStudy
-from models_app.studies.views.base import PagedReportTable, StudyPage, page_and_sort, study_view
+from models_app.studies.views.base import (
+    PagedReportTable,
+    StudyPage,
+    classes_view,
+    page_and_sort,
+    study_view,
+)
+from models_app.studies.views.classes import class_table_context
 
 _MAX_LEVELS = 3_000  # of a column that is offered for grouping
 _MIN_DISTINCT_FOR_BANDS = 13
@@ -40,9 +47,13 @@ def like_columns(tab: StudyPage, study: ProjectStudy) -> tuple[str, ...]:
     return tuple(name for name in dict.fromkeys(tab.request.GET.getlist("alike")) if name in names)
 
 
-@study_view
-def summary(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
-    content, form = study.content, RatioStandardForm(tab.project.standard)
+@classes_view
+def summary(tab: StudyPage, studies: list[ProjectStudy]) -> HttpResponseBase:
+    if len(studies) > 1:
+        urls = [tab.class_url(study.study_class) for study in studies]
+        return tab.render("ratios/classes", **class_table_context(studies, urls))
+    study = studies[0]
+    content, form = study.content, RatioStandardForm(study.study_class.property_class.standard)
     findings = content.summary_findings()
     blocks = [*findings, *content.summary(with_meanings=True), content.screening({})]
     return tab.render_study(study, "ratios/summary", blocks, standard_form=form)

@@ -1,12 +1,13 @@
 """The Reports tab, and the reports that an office signs."""
 
 import io
+from typing import Any
 
 from django.contrib import messages
 from django.db import transaction
 from django.http import FileResponse, Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import reverse
+from django.utils.http import urlencode
 from django.utils.text import slugify
 
 from appraisal.reports import (
@@ -24,22 +25,31 @@ from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.project import lock_project
 from models_app.core.pages import current_user
 from models_app.studies.forms.statements import StatementsForm
-from models_app.studies.services.report import build_appraisal_report, build_ratio_report
+from models_app.studies.services.report import (
+    build_appraisal_report,
+    build_appraisal_report_by_class,
+    build_ratio_report,
+    build_ratio_report_by_class,
+)
 from models_app.studies.services.study import ProjectStudy
-from models_app.studies.views.base import StudyPage, study_view
+from models_app.studies.views.base import StudyPage, classes_view
 from models_app.studies.views.ratios import grouping_choices, like_columns
 
 _BUILDERS = {"ratio-study": build_ratio_report, "mass-appraisal": build_appraisal_report}
+_BUILDERS_BY_CLASS = {
+    "ratio-study": build_ratio_report_by_class,
+    "mass-appraisal": build_appraisal_report_by_class,
+}
 _WRITERS = {"html": write_report_html, "xlsx": write_report_workbook}
 # For each button: the suffix of the report's URL, and any query parameters to add.
 _ACTIONS = {"open": ("html", {}), "html": ("html", {"download": 1}), "xlsx": ("xlsx", {})}
 
 
-@study_view
-def index(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
+@classes_view
+def index(tab: StudyPage, studies: list[ProjectStudy]) -> HttpResponseBase:
     """Show the tab. Every button saves the statements first, so no report lacks what was typed."""
     request, project = tab.request, tab.project
-    prompts = ALL_STATEMENTS if study.choices.values.runs else STUDY_STATEMENTS
+    prompts = STUDY_STATEMENTS if studies[0].choices.values.is_uploaded else ALL_STATEMENTS
     form = StatementsForm(prompts, project.statements.texts, request.POST or None)
     if form.is_valid():
         with errors_to_form(form):
@@ -54,15 +64,16 @@ def index(tab: StudyPage, study: ProjectStudy) -> HttpResponseBase:
             return redirect(request.get_full_path())
         suffix, parameters = _ACTIONS[action]
         query = tab.parameters | parameters | {"by": request.POST.get("by", "")}
-        return redirect(reverse("report", args=[project.pk, kind, suffix], query=query))
-    return tab.render_study(
-        study,
-        "reports/index",
-        form=form,
-        study_fields=[field for field in form if field.name in STUDY_STATEMENTS],
-        appraisal_fields=[field for field in form if field.name not in STUDY_STATEMENTS],
-        groupings=grouping_choices(study),
-    )
+        return redirect(f"{tab.url('report', kind, suffix)}?{urlencode(query, doseq=True)}")
+    context: dict[str, Any] = {
+        "form": form,
+        "study_fields": [field for field in form if field.name in STUDY_STATEMENTS],
+        "appraisal_fields": [field for field in form if field.name not in STUDY_STATEMENTS],
+    }
+    if len(studies) > 1:
+        return tab.render("reports/index", **context)
+    groupings = grouping_choices(studies[0])
+    return tab.render_study(studies[0], "reports/index", groupings=groupings, **context)
 
 
 @transaction.atomic
@@ -77,13 +88,19 @@ def _save_statements(project_id: int, texts: dict[str, str]) -> None:
         project.save(update_fields=["statements_data"])
 
 
-@study_view
-def document(tab: StudyPage, study: ProjectStudy, kind: str, suffix: str) -> HttpResponseBase:
+@classes_view
+def document(
+    tab: StudyPage, studies: list[ProjectStudy], kind: str, suffix: str
+) -> HttpResponseBase:
     if kind not in _BUILDERS or suffix not in _WRITERS:
         raise Http404
-    query, columns = tab.request.GET, like_columns(tab, study)
-    sections = StudySections(study.content, study.sample, tab.grouping_key, columns)
-    report = _BUILDERS[kind](study, sections, current_user(tab.request))
+    query, author = tab.request.GET, current_user(tab.request)
+    if len(studies) > 1:
+        report = _BUILDERS_BY_CLASS[kind](studies, author)
+    else:
+        study, columns = studies[0], like_columns(tab, studies[0])
+        sections = StudySections(study.content, study.sample, tab.grouping_key, columns)
+        report = _BUILDERS[kind](study, sections, author)
     file = io.BytesIO()
     _WRITERS[suffix](report, file)
     file.seek(0)
