@@ -145,7 +145,7 @@ def _summary_lines(revaluation: "Revaluation") -> list[str]:
     for study in result["studies"]:
         rows = [f"{s['name']} {s['figure']} ({s['verdict'].lower()})" for s in study["standings"]]
         verdict = "passes" if study["passed"] else "FAILS"
-        has_several = len(result["studies"]) > 1 and "class" in study
+        has_several = len({other.get("class") for other in result["studies"]}) > 1
         name = f"{study['class']} ({study['model']})" if has_several else study["model"]
         lines.append(f"{name} {verdict} the ratio study: {', '.join(rows) or study['verdict']}.")
     if roll := revaluation.new_roll:

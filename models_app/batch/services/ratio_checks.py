@@ -25,7 +25,7 @@ def check_models(source: Roll, runs: Mapping[int, Run]) -> list[dict[str, Any]]:
         # A class is pooled because it has few sales, so only a clear failure counts against it.
         is_pooled = run.property_class != study_class.property_class
         passed = result.verdict.word != FAILS if is_pooled else result.verdict.word == MEETS
-        facts = {"run": run.pk, "model": run.title, "held_out": held_out, "passed": passed}
+        facts = {"run": run.pk, "model": run.full_title, "held_out": held_out, "passed": passed}
         checks.append(facts | _figures(study_class, result))
     return checks
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from appraisal.classes import class_condition
 from appraisal.dictionary import label_term
 from appraisal.errors import AppraisalError
-from appraisal.ratios import RatioStandard
+from appraisal.ratios import RatioStandard, guess_property_class
 from appraisal.roll import ClassPlan
 from models_app.core.models.project import Project
 from models_app.core.models.property_class import PropertyClass, project_classes
@@ -31,10 +31,15 @@ class StudyClass:
 
     @property
     def standard(self) -> RatioStandard:
+        """Its project class's ranges, unless a roll set it apart as property of another kind."""
         standard = self.property_class.standard
-        if self.is_typed and self.plan and self.plan.vacant:
-            return replace(standard, property_class="vacant")
-        return standard
+        if not (self.is_typed and self.plan) or self.plan.name == self.property_class.name:
+            return standard
+        kind = "vacant" if self.plan.vacant else guess_property_class(self.plan.name)
+        if kind in ("residential", standard.property_class):  # the first is also the guess for none
+            return standard
+        edition = "2026" if kind == "agricultural" else standard.edition  # 2013 has no such range
+        return replace(standard, property_class=kind, edition=edition, custom_ranges={})
 
     @property
     def parameters(self) -> dict[str, str]:

@@ -76,16 +76,16 @@ class StudyPage:
         part = self.study_class.parameters if self.study_class else {}
         return self.form.parameters | part | ({"alike": alike} if alike else {})
 
-    def url(self, route: str, *args: str) -> str:
+    def url(self, route: str, *args: str, query: dict[str, Any]) -> str:
         if self.current_class:
-            return self.current_class.url(route, *args)
-        return reverse(route, args=[self.project.pk, *args])
+            return self.current_class.url(route, *args, query=query)
+        return reverse(route, args=[self.project.pk, *args], query=query)
 
     def class_url(self, study_class: StudyClass) -> str:
         """Return this tab's address for another class."""
         route = self.route if self.route in _TABS else "ratios"
-        query = urlencode(self.form.parameters | study_class.parameters)
-        return f"{study_class.property_class.url(route)}?{query}"
+        query = self.form.parameters | study_class.parameters
+        return study_class.property_class.url(route, query=query)
 
     def _class_links(self) -> list[tuple[str, str, bool]]:
         """Return each class's name and address, and whether it is this page's."""

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.utils.http import urlencode
 
 from appraisal.reports import class_ratio_table
 from models_app.rolls.models.roll import finished_rolls
@@ -28,6 +27,6 @@ def roll_ratios(request: HttpRequest, project_id: int, roll_id: int) -> HttpResp
         studies = class_studies(roll.project, StudyChoices(values=roll_source(roll)), files)
         urls = []
         for study_class in (study.study_class for study in studies):
-            query = urlencode({"roll": roll.pk} | study_class.parameters)
-            urls.append(f"{study_class.property_class.url('ratios')}?{query}")
+            query = {"roll": str(roll.pk)} | study_class.parameters
+            urls.append(study_class.property_class.url("ratios", query=query))
         return render(request, "ratios/_classes.html", class_table_context(studies, urls))

@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import FileResponse, Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.utils.http import urlencode
 from django.utils.text import slugify
 
 from appraisal.reports import (
@@ -64,7 +63,7 @@ def index(tab: StudyPage, studies: list[ProjectStudy]) -> HttpResponseBase:
             return redirect(request.get_full_path())
         suffix, parameters = _ACTIONS[action]
         query = tab.parameters | parameters | {"by": request.POST.get("by", "")}
-        return redirect(f"{tab.url('report', kind, suffix)}?{urlencode(query, doseq=True)}")
+        return redirect(tab.url("report", kind, suffix, query=query))
     context: dict[str, Any] = {
         "form": form,
         "study_fields": [field for field in form if field.name in STUDY_STATEMENTS],

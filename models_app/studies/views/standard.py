@@ -17,7 +17,7 @@ from models_app.studies.forms.standard import RatioStandardForm
 @class_view
 def edit(request: HttpRequest, property_class: PropertyClass) -> HttpResponse:
     form = RatioStandardForm(property_class.standard, request.POST or None)
-    study_url = f"{property_class.url('ratios')}?{request.GET.urlencode()}".removesuffix("?")
+    study_url = property_class.url("ratios", query=request.GET)
     if form.is_valid():
         with errors_to_form(form):
             _save(property_class, form)
