@@ -65,12 +65,11 @@ class ParcelPopulation:
         """Return one class's parcels. Call it before `with_values`."""
         if is_member.all():
             return self
+        others = self._take(np.flatnonzero(~is_member))
+        return replace(self._take(np.flatnonzero(is_member)), other_classes=others)
 
-        def take(mask: BoolArray) -> Self:
-            rows = np.flatnonzero(mask)
-            return replace(self, table=self.table.take(rows), ids=self.ids.take(rows))
-
-        return replace(take(is_member), other_classes=take(~is_member))
+    def _take(self, rows: IntArray) -> Self:
+        return replace(self, table=self.table.take(rows), ids=self.ids.take(rows))
 
     def with_values(self, column_name: str, level: float) -> Self:
         column = self.table.column(column_name)

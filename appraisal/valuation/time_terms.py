@@ -53,7 +53,7 @@ def _monthly_factors(model: ValuationModel, sales: SelectedSales) -> tuple[IntAr
     at_sale = model.estimate(sales.evaluator(), ranges=False).total
     usable = (at_valuation > 0) & (at_sale > 0) & ~np.isnan(sales.days)
     factors = pd.Series(at_valuation[usable] / at_sale[usable])
-    medians = factors.groupby(months_since_1970(sales.days[usable])).median().to_dict()
-    medians.setdefault(months_since_1970(np.array([date_to_day(date)]))[0], 1.0)
-    months = sorted(medians)
-    return np.array(months, np.intp), np.array([medians[month] for month in months])
+    medians = factors.groupby(months_since_1970(sales.days[usable])).median()
+    valuation_month = months_since_1970(np.array([date_to_day(date)]))
+    medians = medians.reindex(np.union1d(medians.index, valuation_month), fill_value=1.0)
+    return medians.index.to_numpy(np.intp), medians.to_numpy(np.float64)
