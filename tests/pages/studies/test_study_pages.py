@@ -402,7 +402,8 @@ def test_the_report_records_the_sign_off(office, roll):
 
 def test_a_roll_of_several_models_reports_each(office):
     office.add_dataset(houses(200))
-    low, high = office.make_run("area", keep="grade < 3"), office.make_run("area", keep="grade = 3")
+    low = office.make_run("area", keep="grade < 3", valuation_date="2025-01-01")
+    high = office.make_run("area", keep="grade = 3", valuation_date="2025-01-01")
     parcels = office.add_dataset(houses(200), "parcels")
     roll = office.make_roll(low, parcels, run1=high.pk, where1="grade = 3")
     report = appraisal_report(office, roll=roll.pk)
