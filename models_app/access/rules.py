@@ -63,6 +63,8 @@ _RULE_GROUPS = {
     "data append join dataset reading audit column screening values": RouteRule(_READ, _MODEL),
     """rebuild rename_dataset remove_dataset accept reverse exclude market_control adopt_areas
     follow exclude_influential discard_run discard_roll api:revalue""": RouteRule(None, _MODEL),
+    "overview": RouteRule(_READ),
+    "classes new_class edit_class approach": RouteRule(_READ, _MODEL),
     "time": RouteRule(_READ, _MODEL, {"adopt": ()}),
     "build build_market": RouteRule(_READ, _MODEL, {"action": ("download",)}),
     # Reviewing, reporting on and exporting a roll.

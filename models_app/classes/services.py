@@ -60,7 +60,11 @@ def save_classes(
         saved.position = position
         saved.definition_data = to_data(definition)
         saved.save()
-    return project_classes(project)
+    classes = project_classes(project)
+    for saved in classes:
+        if saved.run and saved.run.property_class_id != saved.modeled_in.pk:  # pooling has changed
+            choose_approach(saved, None, user, saved.land_run, saved.land_share)
+    return classes
 
 
 def _match_classes(
@@ -83,13 +87,14 @@ def _best_fit(only: PropertyClass, definitions: Sequence[ClassDefinition]) -> Cl
     """Return the definition that holds the most sales of the newest run, or else of the sample."""
     run = only.runs.exclude(number=None).last()
     current = confirmed_datasets(only.project_id, Dataset.Kind.SALES).first()
+    namesake = next((other for other in definitions if other.name == only.name), definitions[0])
     if current is None or len(definitions) == 1:
-        return definitions[0]
+        return namesake
     with open_sample(only.project, current, only) as sample:
         try:
             positions = assign_classes(sample.transfers.evaluator(), sample.dictionary, definitions)
         except AppraisalError:  # only the parcels have the column that the classes read
-            return definitions[0]
+            return namesake
         is_used = sample.screening.passed
         if run and run.dataset_id == current.pk:
             is_used = np.isin(sample.edited_table.row_numbers, run.sales("row")["row"])
@@ -122,8 +127,8 @@ def _class_changes(
     changes = [(old.name, _describe(old.definition), "") for old in removed]
     for definition in definitions:
         old = kept.get(definition.name)
-        if old is None or old.definition != definition:
-            before = _describe(old.definition) if old else ""
+        before = _describe(old.definition) if old else ""
+        if before != _describe(definition):
             changes.append((definition.name, before, _describe(definition)))
     new_order = [definition.name for definition in definitions if definition.name in kept]
     old_order = sorted(new_order, key=lambda name: kept[name].position)
@@ -135,7 +140,7 @@ def _class_changes(
 def _describe(definition: ClassDefinition) -> str:
     parts = [f"{definition.name} ({definition.kind})"]
     if definition.codes:
-        parts.append("codes " + ", ".join(code or "blank" for code in definition.codes))
+        parts.append("codes " + ", ".join(code or "blank" for code in sorted(definition.codes)))
     if definition.where:
         parts.append(f"where {definition.where}")
     if definition.takes_the_rest:
@@ -162,7 +167,7 @@ def choose_approach(
     for chosen in filter(None, [run, land_run]):
         if chosen.project_id != property_class.project_id or chosen.number is None:
             raise AppraisalError("Choose one of this project's finished models.")
-    if run and run.property_class_id not in (property_class.pk, property_class.modeled_in.pk):
+    if run and run.property_class_id != property_class.modeled_in.pk:
         raise AppraisalError(f"{run.full_title} cannot value {property_class}. Choose its own.")
     ClassPlan(land_model=land_run.pk if land_run else None, land_share=land_share)  # checks them
     _lock_class(property_class)

@@ -27,6 +27,14 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
             "Leave it blank for the date of the latest sale."
         }
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if (
+            self.instance.pk
+            and self.instance.classes.filter(definition_data__isnull=False).exists()
+        ):
+            del self.fields["property_class"]  # the Classes page now names them
+
 
 class MemberForm(forms.Form):
     """Add a member, change a member's roles, or remove one."""

@@ -53,6 +53,7 @@ def default_url_arguments(records):
         "dataset_id": records.sales.pk,
         "user_id": records.newcomer.pk,
         "job_id": records.queued_roll.job_id,
+        "class_id": records.project.classes.first().pk,
         "row": 3,
         "layout": "values",
         "kind": "ratio-study",
@@ -122,6 +123,7 @@ def _reading(records):
             api:parcels api:values api:revaluation api:output_file api:dictionary""",
             status=(200,),
         ),
+        *_gets(MEMBERS, "overview classes new_class edit_class approach", status=(200,)),
         RouteCase("column", "GET", MEMBERS, query="name=lot"),
         *_gets(
             MEMBERS,
@@ -172,10 +174,14 @@ def _modeling(records):
         "exclude_influential": {"row": 2, "reason": "Odd"},
         "values": {"run": records.run.pk, "dataset": records.parcels.pk},
         "cancel": {},
+        "new_class": {"name": "Large lots", "kind": "house", "where": "lot > 9000"},
+        "edit_class": {"name": "Houses", "kind": "house"},
+        "approach": {"approach": "run", "run": records.run.pk},
     }
     recode = {"recode": "", "level Ranch": "Split", "recode-reason": "Alike"}
     return [
         *(_writing_post(route, MODELERS, data) for route, data in posts.items()),
+        RouteCase("classes", "POST", MODELERS),
         _writing_post("column", MODELERS, recode, query="name=style"),
         _writing_post("build_market", MODELERS, {"action": ["download", "best"]}),
         _writing_post(

@@ -42,6 +42,10 @@ class Project(models.Model):
         return reverse("data", args=[self.pk])
 
     @property
+    def has_several_classes(self) -> bool:
+        return self.classes.count() > 1
+
+    @property
     def standard(self) -> RatioStandard:
         """The ratio ranges and legal assessment level of its first class."""
         return self.classes.all()[0].standard

@@ -16,6 +16,8 @@ from appraisal.sales import ClassScreen
 from appraisal.serialization import from_data
 from models_app.core.models.project import Project
 
+ALL_PARCELS = "All parcels"
+
 
 class PropertyClass(models.Model):
     """One class of a project, such as its houses. Every project has at least one."""
@@ -52,7 +54,7 @@ class PropertyClass(models.Model):
     @cached_property
     def definition(self) -> ClassDefinition:
         if self.definition_data is None:
-            return ClassDefinition(name=self.project.property_class.strip() or "All parcels")
+            return ClassDefinition(name=self.project.property_class.strip() or ALL_PARCELS)
         return from_data(ClassDefinition, self.definition_data)
 
     @property

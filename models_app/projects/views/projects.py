@@ -29,8 +29,9 @@ from models_app.projects.forms import MemberForm, ProjectForm
 
 def home(request: HttpRequest) -> HttpResponse:
     user = current_user(request)
-    model_count = Count("runs", filter=Q(runs__number__isnull=False))
-    projects = visible_projects(user).order_by("-id").annotate(models=model_count)
+    model_count = Count("runs", filter=Q(runs__number__isnull=False), distinct=True)
+    counts = {"models": model_count, "class_count": Count("classes", distinct=True)}
+    projects = visible_projects(user).order_by("-id").annotate(**counts)
     administered = user.memberships.filter(administrator=True)
     context = {
         "projects": [project for project in projects if not project.archived],

@@ -6,14 +6,11 @@ from appraisal.reports import ClassRecord
 from models_app.core.models.project import Project
 from models_app.core.models.property_class import PropertyClass
 from models_app.modeling.models import Run
-from models_app.rolls.models.roll import finished_rolls
 from models_app.studies.services.study import ProjectStudy, StudyChoices
 from models_app.studies.services.study_classes import StudyClass, study_classes
 from models_app.studies.services.study_files import StudyFiles
 from models_app.studies.services.value_sources import (
     ValueSource,
-    held_out_source,
-    roll_source,
 )
 
 
@@ -28,22 +25,9 @@ def study_result(study_class: StudyClass, source: ValueSource) -> ClassResult:
         return ProjectStudy(study_class, StudyChoices(values=source), files).result
 
 
-def current_result(property_class: PropertyClass) -> ClassResult | None:
-    """Return a class's `level`, `cod` and `verdict` as things stand, or None if it has no values.
-
-    They are its chosen or newest model's, held out, or else the newest roll's. They are cached.
-    """
-    project, run = property_class.project, property_class.run
-    if not property_class.has_approach:
-        run = property_class.modeled_in.runs.exclude(number=None).last()
-    roll = finished_rolls(project.pk).last()
-    if run:
-        source = held_out_source(run)
-    elif roll:
-        source = roll_source(roll)
-    else:
-        return None
-    for study_class in study_classes(project, source):
+def class_result(property_class: PropertyClass, source: ValueSource) -> ClassResult | None:
+    """Return a class's `level`, `cod` and `verdict`, or None if the source has no values for it."""
+    for study_class in study_classes(property_class.project, source):
         if study_class.property_class == property_class and not study_class.is_typed:
             return study_result(study_class, source)
     return None

@@ -25,7 +25,8 @@ from models_app.jobs.services import submit_job
 from models_app.models import Roll, Run
 from models_app.rolls.services.class_plans import plan_from_classes
 from models_app.rolls.services.plans import new_roll
-from models_app.studies.services.summary import current_result
+from models_app.studies.services.summary import class_result
+from models_app.studies.services.value_sources import held_out_source
 from tests.support.tables import houses
 
 DATE = dt.date(2024, 12, 15)
@@ -163,7 +164,7 @@ def test_a_pooled_class_has_its_own_held_out_figures(classes, roll):
         .run.sales()
         .merge(SOLD.query("use == 'Town'")[["pid"]], left_on="parcel", right_on="pid")
     )
-    result = current_result(classes[1])
+    result = class_result(classes[1], held_out_source(classes[0].run))
     assert (result.level, result.cod) == pytest.approx(
         median_and_cod(held_out.held_out, held_out.sold_for)
     )

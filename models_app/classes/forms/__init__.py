@@ -1,0 +1,1 @@
+"""Forms for a class's definition and its approach."""

@@ -1,0 +1,1 @@
+"""A project's home page: where each property class stands."""

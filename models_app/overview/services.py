@@ -1,0 +1,154 @@
+"""Where each of a project's classes stands, and what to do next in it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from django.urls import reverse
+
+from appraisal import formatting
+from appraisal.classes import ClassDefinition, assign_classes, class_condition
+from appraisal.dictionary import PropertyKind
+from appraisal.errors import AppraisalError
+from appraisal.ratios import ClassResult
+from appraisal.roll import ClassPlan
+from models_app.classes.counts import ClassFiles
+from models_app.core.models.property_class import PropertyClass, project_classes
+from models_app.modeling.models import Run, class_runs
+from models_app.rolls.models.roll import Roll
+from models_app.rolls.models.roll_class import RollClass
+from models_app.rolls.services.class_plans import default_class_plan
+from models_app.samples.services import open_sample
+from models_app.studies.services.summary import class_result
+from models_app.studies.services.value_sources import held_out_source, roll_source
+
+_MIN_SALES_FOR_MODEL = 30
+
+
+class NextStep(NamedTuple):
+    label: str
+    url: str
+
+
+@dataclass(frozen=True)
+class ClassStatus:
+    """One row of the table of classes. `roll` is the project's newest."""
+
+    property_class: PropertyClass
+    files: ClassFiles
+    roll: Roll | None
+    parcels: int | None
+    in_roll: RollClass | None  # None if the roll has other classes
+
+    @cached_property
+    def sales(self) -> int | None:
+        """The number of sales that its screening keeps, less those of classes pooled with it."""
+        if self.files.sales is None:
+            return None
+        with open_sample(self.files.project, self.files.sales, self.property_class) as sample:
+            passed = sample.screening.passed
+            if not self.property_class.pooled_classes:
+                return int(np.count_nonzero(passed))
+            classes = self.property_class.project_classes
+            definitions = [other.definition for other in classes]
+            positions = assign_classes(sample.transfers.evaluator(), sample.dictionary, definitions)
+            return int(np.count_nonzero(positions[passed] == classes.index(self.property_class)))
+
+    @cached_property
+    def plan(self) -> ClassPlan:
+        """How a new roll would value it."""
+        property_class = self.property_class
+        if self.files.parcels:
+            return default_class_plan(property_class, self.files.parcels)
+        if property_class.stated:
+            return ClassPlan(stated=property_class.stated)
+        run = property_class.run or class_runs(property_class.modeled_in).last()
+        return ClassPlan(model=run.pk if run else None)
+
+    @cached_property
+    def run(self) -> Run | None:
+        return Run.objects.get(pk=self.plan.model) if self.plan.model else None
+
+    @cached_property
+    def ratios(self) -> ClassResult | None:
+        """The study of its model's held-out values or, with no model, of the roll's values."""
+        if self.run:
+            return class_result(self.property_class, held_out_source(self.run))
+        if self.roll and self.is_roll_current and self.sales:
+            return class_result(self.property_class, roll_source(self.roll))
+        return None
+
+    @property
+    def next_step(self) -> NextStep:
+        return self._step_to_an_approach() or self._step_in_the_roll()
+
+    def _step_to_an_approach(self) -> NextStep | None:
+        property_class = self.property_class.modeled_in
+        if self.property_class.has_approach or self.run or self.parcels == 0:
+            return None
+        if self.sales is None:
+            return NextStep("Upload the sales", property_class.url("data"))
+        if class_runs(property_class).exists():  # but none is fit to use
+            return NextStep("Improve its model", property_class.url("models"))
+        is_thin = self.sales < _MIN_SALES_FOR_MODEL and property_class == self.property_class
+        if is_thin or property_class.definition.kind is PropertyKind.EXEMPT:
+            if self.is_roll_current and self.plan.stated:
+                return None
+            return NextStep("Choose an approach", self.property_class.url("approach"))
+        if not property_class.decisions.filter(undone=None).exists():
+            return NextStep("Screen the sales", property_class.url("screening"))
+        return NextStep("Build a model", property_class.url("models"))
+
+    @property
+    def is_roll_current(self) -> bool:
+        """Whether the newest roll values it as a new one would."""
+        if not (self.roll and self.in_roll) or self.roll.dataset != self.files.parcels:
+            return False
+        return _approach_of(self.in_roll.plan) == _approach_of(self.plan)
+
+    def _step_in_the_roll(self) -> NextStep:
+        project_id, roll = self.files.project.pk, self.roll
+        if self.files.parcels is None:
+            return NextStep("Upload the parcels", reverse("data", args=[project_id]))
+        if not (roll and self.in_roll and self.is_roll_current):
+            return NextStep("Value the parcels", reverse("values", args=[project_id]))
+        if roll.signed:
+            return NextStep("Export", reverse("export", args=[project_id], query={"roll": roll.pk}))
+        counts = self.in_roll.totals.counts
+        if to_review := counts["review"] + counts["unvalued"]:
+            label = f"Review {formatting.pluralize(to_review, 'parcel')}"
+            query = {"part": self.in_roll.index}
+            return NextStep(label, reverse("roll", args=[project_id, roll.pk], query=query))
+        return NextStep("Sign the roll", reverse("sign_off", args=[project_id, roll.pk]))
+
+
+def _approach_of(plan: ClassPlan) -> object:
+    stated = plan.stated and (plan.stated.source, plan.stated.factor, plan.stated.nodes())
+    return plan.model, stated, plan.land_model, plan.land_share
+
+
+def class_statuses(files: ClassFiles, roll: Roll | None) -> list[ClassStatus]:
+    """Return a row for each class. Raises AppraisalError if a file cannot be divided into them."""
+    classes = project_classes(files.project)
+    definitions = [property_class.definition for property_class in classes]
+    in_roll = _match_roll_classes(definitions, roll)
+    return [
+        ClassStatus(property_class, files, roll, count.parcels, roll_class)
+        for property_class, count, roll_class in zip(
+            classes, files.count(definitions), in_roll, strict=True
+        )
+    ]
+
+
+def _match_roll_classes(
+    definitions: list[ClassDefinition], roll: Roll | None
+) -> list[RollClass | None]:
+    """Return each class's part of a roll, or all None if the roll had other classes."""
+    if roll:
+        with suppress(AppraisalError):  # its parcels file has no class codes
+            conditions = [class_condition(d, roll.dataset.dictionary) for d in definitions]
+            if conditions == [class_plan.where for class_plan in roll.plan.classes]:
+                return list(roll.classes)
+    return [None] * len(definitions)
