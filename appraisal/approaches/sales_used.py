@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from appraisal import formatting
+from appraisal.approaches.coverage import MAX_CLASS_CODES, Coverage, find_coverage
 from appraisal.approaches.time_checks import time_notes
 from appraisal.arrays import FloatArray
 from appraisal.dictionary.meanings import Meaning
@@ -25,7 +26,6 @@ from appraisal.tables.column import Column
 from appraisal.trends.adjustment import TimeIndex
 
 SALE_ORDER = ["date", "parcel", "price"]  # ties are broken so that the file's order has no effect
-_MAX_CLASSES = 50
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class SalesBasis:
     converged: bool = True
     # A time trend that the model fitted itself, in place of `time_index`.
     fitted_time_index: Annotated[TimeIndex | None, stored_as("trend")] = None
+    coverage: Coverage | None = None  # a version 1 model has none
 
 
 def build_sales_basis(
@@ -55,13 +56,14 @@ def build_sales_basis(
         if _is_a_class(column, sample.dictionary[column.name].meaning)
     }
     low_price = float(np.quantile(sales.adjusted_price, 0.01, method="lower"))
-    return SalesBasis(sales.time_index, classes, low_price, converged)
+    coverage = find_coverage(sales.table, sample)
+    return SalesBasis(sales.time_index, classes, low_price, converged, coverage=coverage)
 
 
 def _is_a_class(column: Column, meaning: Meaning) -> bool:
     """Only one column has the role, but a sample may be chosen by a second, such as the style."""
     if meaning is Meaning.CHARACTERISTIC and column.kind == "text":
-        return len(column.levels().counts()) <= _MAX_CLASSES
+        return len(column.levels().counts()) <= MAX_CLASS_CODES
     return meaning is Meaning.PROPERTY_CLASS
 
 

@@ -78,10 +78,12 @@ def find_equity_comparables(
 
     `dictionary` is the parcels file's, which says where the addresses are.
     """
+    ledger, property_class = roll.ledger, roll.plan.classes[entry.part]
+    if property_class.model is None:  # only a model can adjust one parcel to another
+        return None
     rows = nearest_candidate_rows(roll, entry)
     if not len(rows):
         return None
-    ledger, property_class = roll.ledger, roll.plan.classes[entry.part]
     estimator = roll.estimator.estimator_for(property_class.model)
     candidates = estimator.prepare(roll.records(rows))[0]
     positions = np.searchsorted(ledger.rows, candidates.row_numbers)
@@ -170,6 +172,7 @@ def _eligible(ledger: Ledger, entry: LedgerEntry, positions: IntArray) -> IntArr
     eligible = np.asarray(ledger.take("part", positions)) == entry.part
     eligible &= np.asarray(ledger.take("row", positions)) != entry.row
     eligible &= np.asarray(ledger.take("value", positions).is_valid())
+    eligible &= np.asarray(ledger.take("model_value", positions).is_valid())  # not a kept value
     eligible &= ~np.asarray(ledger.take("shared", positions))
     eligible &= np.asarray(ledger.take("by_override", positions)) == 0  # it marks an unusual one
     return np.asarray(positions[eligible])

@@ -26,7 +26,7 @@ from appraisal.tables.table import Table
 from appraisal.valuation.amounts import round_to_dollars
 from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.outcomes import ValueStatus
-from appraisal.valuation.values import value
+from appraisal.valuation.values import estimator_for_file, value
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class LineItem:
 
 @dataclass(frozen=True)
 class ValueBreakdown:
-    """A model's line items for one parcel."""
+    """An approach's line items for one parcel."""
 
     items: list[LineItem]
     mean_low: float  # the 90% confidence interval for the mean price of identical properties
@@ -103,7 +103,7 @@ def explain(
     result = value(model, parcel, dictionary=dictionary).iloc[0]
     if result["status"] == ValueStatus.UNVALUED:
         raise AppraisalError(f"That parcel has no value: {result['reason']}.")
-    estimator = ParcelEstimator(model, model.specification.id, dictionary=dictionary)
+    estimator = estimator_for_file(model, parcel, at_sale_date=False, dictionary=dictionary)
     items = itemize_parcel(estimator, parcel, 0).items
     columns = ["term", "level", "quantity", "rate", "amount", "factor"]
     return pd.DataFrame(map(vars, items), columns=columns)
@@ -130,7 +130,8 @@ def itemize_estimate(estimate: ValueEstimate) -> ValueBreakdown:
     rounding = float(round_to_dollars(estimate.total)[0]) - sum(item.amount for item in items)
     if abs(rounding) > 0:
         items.append(LineItem("Rounding", amount=rounding))
-    low, high = float(estimate.columns["mean_low"][0]), float(estimate.columns["mean_high"][0])
+    no_range = np.full(1, np.nan)
+    low, high = (float(estimate.columns.get(end, no_range)[0]) for end in ("mean_low", "mean_high"))
     extrapolated = any(len(f.rows) for f in estimate.flags if f.code in EXTRAPOLATION_CODES)
     return ValueBreakdown(items, max(low, 0), high, extrapolated)
 
@@ -142,7 +143,7 @@ def itemize_rules(entry: LedgerEntry, rules: RollRules) -> list[LineItem]:
     unit = next((tier.step for tier in reversed(rules.tiers) if tier.start <= unrounded), 1)
     rounded = "Rounded down" if rules.round_down else "Rounded"
     titles = {
-        "by_buildings": _buildings_title(entry.by_buildings, rules),
+        "by_buildings": _buildings_title(entry, rules),
         "by_prior": "Its prior value, kept",
         "by_identical": "To equal its identical units",
         "by_factor": "Appraiser's factor",
@@ -159,12 +160,13 @@ def itemize_rules(entry: LedgerEntry, rules: RollRules) -> list[LineItem]:
     return items
 
 
-def _buildings_title(amount: float, rules: RollRules) -> str:
+def _buildings_title(entry: LedgerEntry, rules: RollRules) -> str:
+    amount = entry.by_buildings
     if amount > 0 and rules.building_rule is BuildingRule.ADD_AREA:
         return f"The {rules.size_column} of its other buildings, added to this one's"
     if amount > 0:
         return "Its other buildings, without their land"
-    if rules.building_rule is BuildingRule.EACH_CARD:
+    if rules.building_rule is BuildingRule.EACH_CARD and amount != -(entry.model_value or 0):
         return "Land, which is counted on the main card"
     if rules.building_rule is BuildingRule.LARGEST_ONLY:
         return "Left out, since only its main row is valued"

@@ -17,7 +17,9 @@ from appraisal.errors import AppraisalError
 from appraisal.evidence.columns import street_addresses
 from appraisal.evidence.line_items import LineItem, ValueBreakdown, itemize_estimate, itemize_rules
 from appraisal.roll.changes import changes_to_record
-from appraisal.roll.estimates import EstimatedParcels, RollEstimator
+from appraisal.roll.estimates import RollEstimator
+from appraisal.roll.indications import EstimatedParcels
+from appraisal.roll.office_rules import RollRules
 from appraisal.roll.overrides import attach_overrides
 from appraisal.roll.plan import ClassPlan, IdKind
 from appraisal.roll.rules import apply_rules
@@ -26,6 +28,7 @@ from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.column import Column
 from appraisal.tables.table import Table
 from appraisal.valuation.cells import replace_record_cells
+from appraisal.valuation.outcomes import find_uncovered
 from appraisal.valuation.sources import ColumnSource
 
 _MAX_SHARED_ROWS = 100  # a bad id can be shared by thousands
@@ -62,25 +65,38 @@ class RollParcel:
         return None if index == NO_CLASS else self.estimator.plan.classes[index]
 
     @property
+    def rules(self) -> RollRules:
+        """The rules of its parcel's class."""
+        entry = self.entry
+        index = entry.part if entry.parcel_class is None else entry.parcel_class
+        return self.estimator.plan.class_rules[index]
+
+    @property
     def valuation_date(self) -> dt.date | None:
-        return (
-            self.estimator.models[self.property_class.model].valuation_date
-            if self.property_class
-            else None
-        )
+        if self.property_class and self.property_class.model is not None:
+            return self.estimator.models[self.property_class.model].valuation_date
+        return self.estimator.valuation_date if self.property_class else None
 
     @cached_property
+    def approach_result(self) -> EstimatedParcels | None:
+        """Its approach's input and estimate for the parcel, or None if it has no approach."""
+        if not self.property_class:
+            return None
+        return self.estimator.apply_class_approach(self.entry.part, self.record)
+
+    @property
     def model_result(self) -> EstimatedParcels | None:
-        """The model's input and estimate for the parcel, or None if no model is assigned to it."""
-        return (
-            self.estimator.apply_model(self.property_class.model, self.record)
-            if self.property_class
-            else None
-        )
+        """The same, or None if its approach is not a model."""
+        result = self.approach_result
+        return result if result and result.estimator else None
 
     @cached_property
     def breakdown(self) -> ValueBreakdown | None:
-        return itemize_estimate(self.model_result.estimate) if self.model_result else None
+        """Its approach's line items, or None if no approach covers it."""
+        result = self.approach_result
+        if not result or find_uncovered(result.warnings, len(self.record)).any():
+            return None
+        return itemize_estimate(result.estimate)
 
     @property
     def model_items(self) -> list[LineItem]:
@@ -88,12 +104,14 @@ class RollParcel:
 
     @cached_property
     def rule_items(self) -> list[LineItem]:
-        return itemize_rules(self.entry, self.estimator.plan.rules)
+        return itemize_rules(self.entry, self.rules)
 
     @property
     def items(self) -> list[LineItem]:
-        """The line items that add up to the value: the model's, and then the rules'."""
-        return self.model_items + self.rule_items if self.entry.model_value else self.rule_items
+        """The line items that add up to the value: the approach's, and then the rules'."""
+        if self.entry.model_value is None:
+            return self.rule_items
+        return self.model_items + self.rule_items
 
     def address(self, dictionary: DataDictionary) -> str:
         return (
@@ -119,8 +137,7 @@ class RollParcel:
         described = apply_dictionary(self.record, dictionary)
         limited = [column.name for column in dictionary.columns if column.marks_unknown]
         notes = {name: _UNKNOWN for name in limited if described.column(name).unknown()[0]}
-        if self.model_result:
-            estimator = self.model_result.estimator
+        if self.model_result and (estimator := self.model_result.estimator):
             conformed = estimator.conform(self.record)
             for name, source in estimator.sources(self.record).items():
                 before, after = conformed.column(name), self.model_result.table.column(name)

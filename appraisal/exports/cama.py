@@ -19,12 +19,13 @@ from appraisal.progress import Progress, no_progress
 from appraisal.roll.ledger import Ledger
 from appraisal.roll.overrides import has_id
 from appraisal.roll.plan import ROW_COLUMN
+from appraisal.roll.review import repeats_unvalued_parcel
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import to_floats
 from appraisal.valuation.outcomes import OUTCOME_COLUMNS, ValueStatus, has_status
-from appraisal.valuation.parcel_rows import AMOUNT_COLUMNS
+from appraisal.valuation.parcel_rows import AMOUNT_COLUMNS, is_merged
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class ControlTotals:
 def standard_layouts(roll: OpenRoll) -> dict[str, ExportLayout]:
     """Return the built-in layouts: "values" for the CAMA system, and "all" for review."""
     components = ["land", "building"] if has_land_values(roll) else []
-    if roll.plan.rules.assessment_level:
+    if any(rules.assessment_level for rules in roll.plan.class_rules):
         components.append("assessed")
 
     # Whoever loads the file must not take it for the id. A roll with no dictionary is as it was.
@@ -123,6 +124,7 @@ class CamaExport:
         # An id gets one value or none: a load might read a blank as zero, or keep the last of two.
         valued = np.asarray(ledger.column("value").is_valid())
         unvalued = has_status(ledger.column("status"), ValueStatus.UNVALUED)
+        unvalued = unvalued & ~repeats_unvalued_parcel(ledger)
         repeated, conflicting = self._duplicate_ids()
         withheld = valued & (conflicting | ~np.asarray(has_id(ledger.column("parcel"))))
         loadable = valued & ~withheld & ~repeated
@@ -141,7 +143,8 @@ class CamaExport:
         """Return masks of the rows that repeat an earlier id, and of ids with differing values."""
         ledger, plan = self.roll.ledger, self.roll.plan
         repeated, conflicting = np.zeros((2, len(ledger.rows)), bool)
-        shared = np.flatnonzero(ledger.column("shared"))
+        merged = is_merged(ledger.table(["value", "status"]))
+        shared = np.flatnonzero(np.asarray(ledger.column("shared")) & ~merged)
         if len(shared) and not plan.rules.building_rule.merges_rows:
             ids = ledger.entries(ledger.rows[shared], plan.id_columns).select(plan.id_columns)
             codes = group_codes(*(factorize_text(column)[0] for column in ids.columns))

@@ -35,7 +35,7 @@ class FieldReader:
                 return pa.repeat(field.text, len(self.positions))
             case "date":
                 if self.roll.estimator.valuation_date is None:
-                    raise AppraisalError("The model has no valuation date.")
+                    raise AppraisalError("The roll has no valuation date.")
                 return pa.repeat(self.roll.estimator.valuation_date, len(self.positions))
             case "id":
                 ids = self.roll.plan.roles.id

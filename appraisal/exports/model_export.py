@@ -50,6 +50,9 @@ def export_model(
 ) -> ExportSummary:
     """Write the zip. Its reconciliation comes from running the exported rates as SQL."""
     plan, model_key = roll.plan, roll.plan.classes[options.part].model
+    if model_key is None:
+        name = plan.class_name(options.part)
+        raise AppraisalError(f"{name} is not valued by a model. Export the roll's values instead.")
     estimator = roll.estimator.estimator_for(model_key)
     exact = to_rate_model(estimator.model)
     model = exact.rounded(options.dollar_places, options.factor_places)
@@ -62,9 +65,9 @@ def export_model(
     if isinstance(model.pooled, MarketTables):
         market_columns = model.pooled.location_columns(estimator.evaluator(inputs.prepared))
         inputs = replace(inputs, market_columns=tuple(market_columns))
-    query = ValuationQuery(model, inputs, plan.rules)
+    query = ValuationQuery(model, inputs, plan.class_rules[options.part])
     exported = query.run(stage_progress(progress, 0, 0.5))
-    table = reconcile_export(roll, model_key, parcels, exported, model != exact)
+    table = reconcile_export(roll, options.part, model_key, parcels, exported, model != exact)
     summary = summarize_export(table)
     notes = [title, *_scope_notes(roll, options.part, inputs)]
     on_columns = _column_notes(inputs)
@@ -102,6 +105,8 @@ def _scope_notes(roll: OpenRoll, class_index: int, inputs: ExportInputs) -> list
         notes.append(f"It is for the parcels where {condition}.")
     elif class_index > 0:
         notes.append("It is for the parcels that the roll's other models do not value.")
+    coverage = inputs.estimator.model.basis.coverage
+    notes += [f"It covers only {c.description}." for c in (coverage.conditions if coverage else ())]
     if names := [column.name for column in inputs.supplied_columns]:
         notes.append(f"Load {formatting.comma_list(names)} from locations.csv.")
     return notes

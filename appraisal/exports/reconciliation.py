@@ -38,7 +38,12 @@ class ExportSummary:
 
 
 def reconcile_export(
-    roll: OpenRoll, model_key: int, parcels: Table, exported: FloatArray, rates_are_rounded: bool
+    roll: OpenRoll,
+    class_index: int,
+    model_key: int,
+    parcels: Table,
+    exported: FloatArray,
+    rates_are_rounded: bool,
 ) -> pa.Table:
     """Return each parcel's two values, their difference, and the first reason that applies."""
     exported_model_values, exported_values = exported.T
@@ -51,11 +56,12 @@ def reconcile_export(
     corrected = np.asarray(pc.is_in(entries["parcel"], pa.array(corrected_ids, pa.string())))
     # A substitution is a warning, so a parcel whose status is ok cannot have had one.
     suspect = (differences != 0) & ~has_status(entries["model_status"], ValueStatus.OK)
-    substituted = _find_substitutions(roll, model_key, parcels, suspect)
+    substituted = _find_substitutions(roll, class_index, model_key, parcels, suspect)
     reasons = {text: np.asarray(entries[step]) != 0 for step, text in _ROLL_ONLY_STEPS.items()}
     reasons |= {
         "A correction to its data, which the export does not make": corrected,
         "The roll used a typical sale's cell": substituted,
+        "The model does not value it": np.isnan(model_values) & (values == 0),
         "The roll leaves it unvalued": np.isnan(model_values) & np.isnan(values),
         "The rates are rounded": rates_are_rounded & (exported_model_values != model_values),
         "Unexplained": np.ones(len(values), bool),
@@ -71,12 +77,14 @@ def reconcile_export(
     return pa.table(columns)
 
 
-def _find_substitutions(roll: OpenRoll, key: int, parcels: Table, suspect: BoolArray) -> BoolArray:
+def _find_substitutions(
+    roll: OpenRoll, class_index: int, key: int, parcels: Table, suspect: BoolArray
+) -> BoolArray:
     """Mask the parcels given a typical cell. The ledger has no flags, so value suspects again."""
     substituted = np.zeros(len(parcels), bool)
     positions = np.flatnonzero(suspect)
     if len(positions) and roll.plan.typical_sales.get(key):
-        for flag in roll.estimator.apply_model(key, parcels.take(positions)).warnings:
+        for flag in roll.estimator.apply_model(key, parcels.take(positions), class_index).warnings:
             if flag.code is FlagCode.TYPICAL_SUBSTITUTED:
                 substituted[positions[flag.rows]] = True
     return substituted

@@ -55,6 +55,10 @@ class FlagCode(Enum):
     UNKNOWN_LEVEL = "{column} has a level with no sales in this model"
     UNLIKE_GROUP = "Its {column} has no sale like it, so the pooled model is used"
     UNUSUAL_COMBINATION = "Its characteristics, taken together, are outside the sales' range"
+    # Parcels that a model does not cover
+    COVERAGE_UNKNOWN = "The file has no {column}, and the model is only for {content}"
+    NO_MAIN_CHARACTERISTICS = "It has no {content}, so the model does not cover it"
+    NOT_COVERED = "The model is only for {content}"
     # Location and time
     BEYOND_TIME_INDEX = "Its date is beyond the time index"
     FAR_FROM_SALES = "It lies far from every sale"
@@ -70,11 +74,14 @@ class FlagCode(Enum):
     NEGATIVE_COMPONENT = "The model gives its land or improvements a negative value"
     NO_MODEL = "No model is assigned to it"
     NOT_CONVERGED = "The model's fit did not converge"
+    PARTS_EXCEED_TOTAL = "Its land and improvements add up to more than {column}"
+    PRIOR_LEVEL_UNCLEAR = "The roll does not say whether its prior values are market or assessed"
     TYPICAL_SUBSTITUTED = "{column}, so it is valued as if {content}"
     WIDE_RANGE = "Its range reaches over {content} times its value"
 
 
 EXTRAPOLATION_CODES = (FlagCode.OUT_OF_RANGE, FlagCode.UNUSUAL_COMBINATION)
+UNCOVERED_CODES = (FlagCode.NOT_COVERED, FlagCode.NO_MAIN_CHARACTERISTICS)
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,14 @@ import pandas as pd
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.geo.degrees import aspect_ratio_at
 from appraisal.roll.ledger import Ledger
-from appraisal.roll.review import ledger_changes, ledger_neighborhoods
+from appraisal.roll.schema import NEIGHBORHOOD
+from appraisal.roll.totals import parcel_columns
 from appraisal.tables.groups import BLANK_GROUP
-from appraisal.tables.levels import natural_sort_key
-from appraisal.valuation.amounts import change_from_prior, nan_to_zero
+from appraisal.tables.levels import Levels, natural_sort_key
+from appraisal.tables.text import factorize_text
+from appraisal.valuation.amounts import change_from_prior, nan_to_zero, to_floats
 from appraisal.valuation.outcomes import ValueStatus, has_status
-from appraisal.valuation.parcel_rows import is_merged, values_whole_parcel
+from appraisal.valuation.parcel_rows import WHOLE_PARCEL_COLUMNS, combine_rows, values_whole_parcel
 
 _MAX_CELLS_ACROSS = 90
 _SAMPLE_SIZE = 20_000  # enough parcels to find the edges of the map
@@ -36,28 +38,30 @@ class NeighborhoodTotals:
 
 
 def _values_whole_parcel(ledger: Ledger) -> BoolArray:
-    names = [n for n in ("shared", "by_buildings", "model_whole") if n in ledger.column_names]
+    names = [name for name in WHOLE_PARCEL_COLUMNS if name in ledger.column_names]
     return values_whole_parcel(ledger.table(names))
 
 
 def total_by_neighborhood(ledger: Ledger) -> list[NeighborhoodTotals]:
-    levels = ledger_neighborhoods(ledger)
+    parcels = combine_rows(parcel_columns(ledger))
+    spelling_codes, spellings = factorize_text(parcels[NEIGHBORHOOD])
+    levels = Levels.from_spellings(spelling_codes, spellings.to_pylist())
     names = [BLANK_GROUP, *levels.labels]
     codes = levels.codes + 1
 
     def total(amounts: FloatArray | BoolArray) -> FloatArray:
         return np.bincount(codes, amounts, len(names)).astype(np.float64)
 
-    values = ledger.floats("value")
-    changes = np.where(_values_whole_parcel(ledger), ledger_changes(ledger), np.nan)
+    values, prior_values = to_floats(parcels["value"]), to_floats(parcels["prior"])
+    changes = np.where(parcels["whole"], change_from_prior(values, prior_values), np.nan)
     groups = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(len(names))))
     frame = pd.DataFrame({"value": values, "change": changes})
     median_values, median_changes = frame.groupby(groups, observed=False).median().to_numpy().T
-    priors = total(np.where(np.isnan(changes), 0, ledger.floats("prior")))
+    priors = total(np.where(np.isnan(changes), 0, prior_values))
     columns = [  # in the order of the fields
-        total(~is_merged(ledger.table(["value", "status"]))).astype(int),
-        total(has_status(ledger.column("status"), ValueStatus.REVIEW)).astype(int),
-        total(has_status(ledger.column("status"), ValueStatus.UNVALUED)).astype(int),
+        np.bincount(codes, minlength=len(names)),
+        total(has_status(parcels["status"], ValueStatus.REVIEW)).astype(int),
+        total(has_status(parcels["status"], ValueStatus.UNVALUED)).astype(int),
         total(nan_to_zero(values)),
         median_values,
         np.where(priors > 0, priors, np.nan),

@@ -9,12 +9,15 @@ import pyarrow.compute as pc
 from appraisal.arrays import FloatArray
 from appraisal.dictionary.roles import Roles
 from appraisal.errors import error_context
+from appraisal.formula.syntax import columns_in
 from appraisal.progress import Progress, no_progress, stage_progress
 from appraisal.roll.estimates import RollEstimator
 from appraisal.roll.office_rules import RollRules
+from appraisal.roll.plan import ClassPlan
 from appraisal.roll.schema import NEIGHBORHOOD
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.groups import group_codes, is_first_in_group
+from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import to_dollar_column, to_floats
 from appraisal.valuation.ids import is_repeated
@@ -120,14 +123,36 @@ def _earlier_estimator(earlier: OpenRoll, later: OpenRoll) -> RollEstimator:
     """Return the earlier estimator, as it would read the later file."""
     plan, later_file = earlier.plan, later.first_records()
     aliases = {name: column for name, column in plan.aliases.items() if later_file.find(column)}
-    rules = RollRules(
-        if_blank="typical" if plan.rules.if_blank == "typical" else "unvalued",
-        if_unknown_level="typical" if plan.rules.if_unknown_level == "typical" else "unvalued",
-    )
-    roles = Roles(id=later.plan.roles.id)
     aliases |= later.plan.aliases
-    plan = replace(plan, aliases=aliases, roles=roles, rules=rules, columns=later.plan.columns)
+    plan = replace(
+        plan,
+        classes=tuple(_earlier_class(c, later_file) for c in plan.classes),
+        aliases=aliases,
+        roles=Roles(id=later.plan.roles.id),
+        rules=_estimating_rules(plan.rules),
+        columns=later.plan.columns,
+        district="",
+    )
     return replace(earlier.estimator, plan=plan)
+
+
+def _estimating_rules(rules: RollRules) -> RollRules:
+    """Return only the rules that affect an approach's own value."""
+    return RollRules(
+        if_blank="typical" if rules.if_blank == "typical" else "unvalued",
+        if_unknown_level="typical" if rules.if_unknown_level == "typical" else "unvalued",
+        if_not_covered=rules.if_not_covered,
+        prior_level=rules.prior_level,
+    )
+
+
+def _earlier_class(property_class: ClassPlan, later_file: Table) -> ClassPlan:
+    """Return an earlier class, with no stated values if the later file lacks their columns."""
+    stated, rules = property_class.stated, property_class.rules
+    names = [name for node in (stated.nodes() if stated else ()) for name in columns_in(node)]
+    if not all(map(later_file.find, names)):
+        stated = None
+    return replace(property_class, stated=stated, rules=rules and _estimating_rules(rules))
 
 
 def _estimate(

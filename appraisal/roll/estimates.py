@@ -1,4 +1,4 @@
-"""A roll's first stage: each row's value from its class's model. No row depends on another."""
+"""A roll's first stage: each row's value from its class's approach. No row affects another."""
 
 import datetime as dt
 from collections.abc import Mapping
@@ -9,16 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from appraisal.approaches.protocol import ValuationModel, ValueEstimate
+from appraisal.approaches.protocol import ValuationModel
+from appraisal.approaches.stated_values import ValueSource, prior_values
 from appraisal.arrays import BoolArray, FloatArray
-from appraisal.dictionary.applying import apply_dictionary
 from appraisal.dictionary.definitions import DataDictionary
 from appraisal.dictionary.quantities import check_units
-from appraisal.errors import AppraisalError
-from appraisal.formula.evaluator import Evaluator
+from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.flags import (
     EXTRAPOLATION_CODES,
-    NO_RESULT,
     Flag,
     FlagCode,
     Severity,
@@ -27,23 +25,36 @@ from appraisal.formula.flags import (
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import id_columns
 from appraisal.formula.syntax import columns_in
+from appraisal.preparation.edits import source_columns
 from appraisal.progress import Progress, no_progress
-from appraisal.roll.office_rules import BuildingRule, Fallback
+from appraisal.roll.indications import (
+    EstimatedParcels,
+    apply_approach,
+    coverage_flags,
+    estimate_with_typical_cells,
+)
+from appraisal.roll.office_rules import BuildingRule
 from appraisal.roll.plan import ClassPlan, RollPlan
-from appraisal.roll.records import broken_entry, classify_parcels, file_columns
+from appraisal.roll.records import (
+    apply_plan_edits,
+    broken_entry,
+    classify_parcels,
+    file_columns,
+    plan_evaluator,
+    prior_land_shares,
+)
 from appraisal.roll.schema import LEDGER_SCHEMA, NO_CLASS
 from appraisal.tables.table import Table
-from appraisal.tables.text import join_text
 from appraisal.valuation.amounts import round_to_dollars, to_dollar_column, to_floats
-from appraisal.valuation.cells import append_records, replace_cells, set_columns
+from appraisal.valuation.cells import append_records, set_columns
 from appraisal.valuation.estimator import ParcelEstimator
 from appraisal.valuation.forecasting import has_lags
 from appraisal.valuation.ids import flag_bad_ids
 from appraisal.valuation.outcomes import (
     ValueStatus,
     add_warning,
-    build_outcomes,
     describe_flags,
+    find_uncovered,
 )
 from appraisal.valuation.sources import ColumnSource
 from appraisal.valuation.values import split_into_chunks
@@ -51,25 +62,11 @@ from appraisal.valuation.values import split_into_chunks
 _FROM_MODEL = ("value", "low", "high", "land", "status", "reason", "cause")
 _ESTIMATE_COLUMNS = ("row", "part", *(f"model_{n}" for n in _FROM_MODEL), "extrapolated", "carried")
 _ESTIMATE_SCHEMA = pa.schema(map(LEDGER_SCHEMA.field, _ESTIMATE_COLUMNS))
-_REPLACEABLE = (FlagCode.BLANK, FlagCode.UNKNOWN_VALUE, FlagCode.NOT_A_YEAR, FlagCode.UNKNOWN_LEVEL)
-
-
-@dataclass(frozen=True)
-class EstimatedParcels:
-    """Parcels as a model read them, and its estimate of them."""
-
-    estimator: ParcelEstimator
-    table: Table  # after the model's edits and the roll's fallbacks
-    estimate: ValueEstimate
-    warnings: list[Flag]  # about the cells that those filled in
-
-    def outcomes(self) -> pa.Table:
-        return build_outcomes(self.estimator.model, self.table, self.estimate, self.warnings)
 
 
 @dataclass(frozen=True)
 class RollEstimator:
-    """Assigns parcels to a plan's property classes, and applies each class's models."""
+    """Assigns parcels to a plan's property classes, and applies each class's approach."""
 
     plan: RollPlan
     models: Mapping[int, ValuationModel]
@@ -99,9 +96,13 @@ class RollEstimator:
 
     def has_land_value(self, property_class: ClassPlan) -> bool:
         """Return whether the class's values are split into land and improvements."""
-        stated = property_class.land_model is not None or property_class.land_share is not None
-        if stated or property_class.model is None:
-            return stated or bool(property_class.stated and property_class.stated.has_land_value)
+        if property_class.land_model is not None or property_class.land_share is not None:
+            return True
+        priors = prior_values(self.plan.dictionary)
+        if property_class.land_from_prior and priors and priors.has_land_value:
+            return True
+        if property_class.model is None:
+            return bool(property_class.stated and property_class.stated.has_land_value)
         return self.models[property_class.model].specification.form == "hybrid"
 
     @property
@@ -126,10 +127,11 @@ class RollEstimator:
         """Return the file's columns that a value depends on, apart from its id."""
         plan = self.plan
         names = [source.in_file.name for source in self.sources(parcels)]
-        for property_class in plan.classes:
-            if property_class.where:
-                names += columns_in(parse_expression(property_class.where))
-        names += [*plan.rules.identical_columns, plan.rules.size_column]
+        nodes = [parse_expression(c.where) for c in plan.classes if c.where]
+        nodes += [node for c in plan.classes if c.stated for node in c.stated.nodes()]
+        names += source_columns([name for node in nodes for name in columns_in(node)], plan.edits)
+        names += [name for rules in plan.class_rules for name in rules.identical_columns]
+        names.append(plan.rules.size_column)
         file_names = dict.fromkeys(parcels.column(name).name for name in names if name)
         return [name for name in file_names if name not in plan.roles.id]
 
@@ -140,6 +142,12 @@ class RollEstimator:
             sentences.append(
                 "With no parcel id, a parcel's own sale may be among the sales that move its value."
             )
+        has_priors = self.plan.roles.prior_value or prior_values(self.plan.dictionary)
+        if has_priors and any(rules.prior_level_is_unclear for rules in self.plan.class_rules):
+            sentences.append(
+                "The prior values are taken as market values. If they are assessed values, state "
+                "their level and value the roll again."
+            )
         return list(filter(None, dict.fromkeys(sentences)))
 
     def check(self, parcels: Table) -> None:
@@ -148,7 +156,8 @@ class RollEstimator:
             raise AppraisalError("That model is of a time series. Its page has the forecast.")
         rules_needing_land = (BuildingRule.ADD_VALUES, BuildingRule.EACH_CARD)
         needs_land = self.plan.rules.building_rule in rules_needing_land
-        if needs_land and not all(map(self.has_land_value, self.plan.classes)):
+        modeled = [c for c in self.plan.classes if c.model is not None]
+        if needs_land and not all(map(self.has_land_value, modeled)):
             raise AppraisalError(
                 "To count a parcel's land once, the roll must know its land value. Use a hybrid "
                 "model, a land model or a stated share."
@@ -157,10 +166,17 @@ class RollEstimator:
             if source.factor == 1 and self.plan.columns:  # which refuses units that do not convert
                 expected = DataDictionary((replace(source.in_model, name=source.in_file.name),))
                 check_units(parcels, self.plan.dictionary, expected)
-        self.estimate_entries(parcels.take(np.arange(min(len(parcels), 50))))
+        first_rows = parcels.take(np.arange(min(len(parcels), 50)))
+        self.estimate_entries(first_rows)
+        for index, property_class in enumerate(self.plan.classes):
+            if property_class.stated:  # the first rows may have none of its parcels
+                with error_context(f"the class {self.plan.class_name(index)}"):
+                    self.apply_class_approach(index, first_rows)
 
-    def apply_model(self, key: int, parcels: Table) -> EstimatedParcels:
-        """Apply one model, with a typical sale's cell for a bad one where the rules say so."""
+    def apply_model(
+        self, key: int, parcels: Table, class_index: int = NO_CLASS
+    ) -> EstimatedParcels:
+        """Apply one model under a class's rules, or the roll's, whether or not it covers them."""
         estimator = self.estimator_for(key)
         if self.as_of and estimator.at_sale_date:
             parcels = parcels.with_columns(estimator.sale_date_columns(self.as_of, len(parcels)))
@@ -168,31 +184,28 @@ class RollEstimator:
         if not (self.plan.columns or estimator.model.specification.columns):
             # A roll from before there were dictionaries keeps the statuses that it had then.
             warnings = [flag for flag in warnings if flag.code is not FlagCode.UNKNOWN_VALUE]
-        typical = self.plan.typical_sales.get(key, {})
-        replaced = {name: np.zeros(len(table), bool) for name in typical}
-        while True:  # until nothing changes, since a blank can hide an unknown level in its term
-            estimate = estimator.estimate(table)
-            estimated_table = table
-            for flag in estimate.flags:
-                name = next((n for n in typical if n.lower() == flag.column.lower()), None)
-                if not name or flag.code not in _REPLACEABLE or self._fallback(flag) != "typical":
-                    continue
-                new = flag.among(~replaced[name])
-                if len(new.rows):
-                    replaced[name][new.rows] = True
-                    cells = pa.repeat(typical[name], len(new.rows))
-                    table = table.with_columns([replace_cells(table.column(name), new.rows, cells)])
-                    warnings.append(_substitution_warning(new, typical[name]))
-            if table is estimated_table:
-                warnings = [_unless_replaced(flag, replaced) for flag in warnings]
-                return EstimatedParcels(estimator, table, estimate, warnings)
+        typical, rules = self.plan.typical_sales.get(key, {}), self.plan.class_rules[class_index]
+        return estimate_with_typical_cells(estimator, table, warnings, typical, rules)
 
-    def _fallback(self, flag: Flag) -> Fallback:
-        if flag.severity is Severity.MISSING:
-            return self.plan.rules.if_blank
-        if flag.severity is Severity.ERROR and flag.code is FlagCode.UNKNOWN_LEVEL:
-            return self.plan.rules.if_unknown_level
-        return "unvalued"
+    def apply_class_approach(self, index: int, parcels: Table) -> EstimatedParcels | None:
+        """Apply the approach of the class at that position. Return None if it has none."""
+        plan = self.plan
+        property_class, rules = plan.classes[index], plan.class_rules[index]
+        if property_class.model is not None:
+            estimated = self.apply_model(property_class.model, parcels, index)
+            estimator = self.estimator_for(property_class.model)
+            flags = coverage_flags(estimator, parcels, estimated.estimate, property_class, rules)
+            return replace(estimated, warnings=[*flags, *estimated.warnings])
+        if not (stated := property_class.stated):
+            return None
+        reads_priors = stated.source is not ValueSource.COLUMNS
+        if reads_priors and rules.prior_level:
+            stated = replace(stated, level=rules.prior_level)
+        estimated = apply_approach(stated, plan_evaluator(plan, apply_plan_edits(plan, parcels)))
+        if reads_priors and rules.prior_level_is_unclear:
+            rows = np.flatnonzero(estimated.estimate.total > 0)
+            estimated.warnings.append(Flag(Severity.WARNING, FlagCode.PRIOR_LEVEL_UNCLEAR, rows))
+        return estimated
 
     def estimate_entries(self, parcels: Table, progress: Progress = no_progress) -> pa.Table:
         """Return the ledger's columns from the models and the file, with broken rows included."""
@@ -214,84 +227,55 @@ class RollEstimator:
         entries = pa.concat_tables(pieces)
         if sum(len(piece) > 0 for piece in pieces) > 1:
             entries = entries.sort_by("row")
-        return set_columns(entries, **file_columns(self.plan, parcels))
+        return set_columns(entries, **file_columns(self.plan, parcels, classes))
 
     def _estimate_class(self, index: int, parcels: Table) -> pa.Table:
         size = len(parcels)
-        property_class = self.plan.classes[index]
-        if property_class.model is None:
-            return self._estimate_without_model(index, parcels)
-        estimated = self.apply_model(property_class.model, parcels)
-        estimated.warnings.extend(flag_bad_ids(id_columns(parcels, self.plan.roles.id_expressions)))
-        outcomes, land = self._value_land(self.plan.classes[index], parcels, estimated.outcomes())
-        outcomes = set_columns(outcomes, land=to_dollar_column(land))
-        flags = estimated.estimate.flags
-        extrapolations = [flag for flag in flags if flag.code in EXTRAPOLATION_CODES]
-        keep_prior = [flag for flag in flags if self._fallback(flag) == "prior"]
-        others = [flag for flag in flags if self._fallback(flag) != "prior"]
-        columns = {
-            "row": outcomes["row"],
-            "part": np.full(size, index, np.int8),
-            **{f"model_{name}": outcomes[name] for name in _FROM_MODEL},
-            "extrapolated": flagged(extrapolations, size, Severity.WARNING),
-            "carried": flagged(keep_prior, size, *NO_RESULT) & ~flagged(others, size, *NO_RESULT),
-        }
-        return pa.table(columns, schema=_ESTIMATE_SCHEMA)
-
-    def _estimate_without_model(self, index: int, parcels: Table) -> pa.Table:
-        size = len(parcels)
-        property_class = self.plan.classes[index]
-        if property_class.stated is None:
+        part = np.full(size, index, np.int8)
+        estimated = self.apply_class_approach(index, parcels)
+        if estimated is None:
             no_model = Flag(Severity.ERROR, FlagCode.NO_MODEL, np.arange(size))
             entries = _unclassified_entries(parcels, np.ones(size, bool), [no_model])
-            return set_columns(entries, part=np.full(size, index, np.int8))
-        evaluator = Evaluator(apply_dictionary(parcels, self.plan.dictionary))
-        warnings = flag_bad_ids(id_columns(parcels, self.plan.roles.id_expressions))
-        estimate = property_class.stated.estimate(evaluator)
-        outcomes = build_outcomes(None, parcels, estimate, warnings)
-        outcomes, land = self._value_land(property_class, parcels, outcomes)
+            return set_columns(entries, part=part)
+        estimated.warnings.extend(flag_bad_ids(id_columns(parcels, self.plan.roles.id_expressions)))
+        outcomes, land = self._value_land(index, parcels, estimated.outcomes())
         outcomes = set_columns(outcomes, land=to_dollar_column(land))
+        extrapolations = [f for f in estimated.estimate.flags if f.code in EXTRAPOLATION_CODES]
+        uncovered = find_uncovered(estimated.warnings, size)
         columns = {
             "row": outcomes["row"],
-            "part": np.full(size, index, np.int8),
+            "part": part,
             **{f"model_{name}": outcomes[name] for name in _FROM_MODEL},
-            "extrapolated": np.zeros(size, bool),
-            "carried": np.zeros(size, bool),
+            "extrapolated": flagged(extrapolations, size, Severity.WARNING) & ~uncovered,
+            "carried": estimated.keeps_prior(self.plan.class_rules[index]),
         }
         return pa.table(columns, schema=_ESTIMATE_SCHEMA)
 
     def _value_land(
-        self, property_class: ClassPlan, parcels: Table, outcomes: pa.Table
+        self, index: int, parcels: Table, outcomes: pa.Table
     ) -> tuple[pa.Table, FloatArray]:
         """Return the outcomes with any warnings about the land, and the land values."""
+        property_class = self.plan.classes[index]
         values = to_floats(outcomes["value"])
+        land = np.full(len(values), np.nan)
+        if "land" in outcomes.column_names:  # from a hybrid model's land terms, or a stated column
+            land = to_floats(outcomes["land"])
         if property_class.land_share is not None:
-            return outcomes, round_to_dollars(values * property_class.land_share)
+            by_share = round_to_dollars(values * property_class.land_share)
+            has_own = bool(property_class.stated) & ~np.isnan(land)
+            return outcomes, np.where(has_own, land, by_share)
         if property_class.land_model is None:
-            if "land" in outcomes.column_names:  # a hybrid model has land terms
-                return outcomes, to_floats(outcomes["land"])
-            return outcomes, np.full(len(values), np.nan)
-        land_outcomes = self.apply_model(property_class.land_model, parcels).outcomes()
+            if property_class.land_from_prior:
+                by_prior = round_to_dollars(values * prior_land_shares(self.plan, parcels))
+                land = np.where(np.isnan(land), by_prior, land)
+            return outcomes, np.where(values == 0, 0, land)
+        land_outcomes = self.apply_model(property_class.land_model, parcels, index).outcomes()
         land, causes = to_floats(land_outcomes["value"]), land_outcomes["cause"]
         for cause in filter(None, causes.unique().to_pylist()):
             mask = np.asarray(pc.equal(causes, cause).fill_null(False)) & (values > 0)
             outcomes = add_warning(outcomes, mask, f"For its land: {cause}")
         outcomes = add_warning(outcomes, land > values, "Its land model gives more than its value")
         return outcomes, np.minimum(land, values)
-
-
-def _substitution_warning(flag: Flag, typical_cell: str) -> Flag:
-    details = join_text(flag.row_messages(), f", so it is valued as if {typical_cell}")
-    code = FlagCode.TYPICAL_SUBSTITUTED
-    return Flag(Severity.WARNING, code, flag.rows, flag.message, typical_cell, details)
-
-
-def _unless_replaced(flag: Flag, replaced: Mapping[str, BoolArray]) -> Flag:
-    """Drop the warning of an unknown cell where that of its substitution says the same."""
-    for name, mask in replaced.items():
-        if flag.code is FlagCode.UNKNOWN_VALUE and name.lower() == flag.column.lower():
-            return flag.among(~mask)
-    return flag
 
 
 def _unclassified_entries(parcels: Table, mask: BoolArray, flags: list[Flag]) -> pa.Table:

@@ -144,6 +144,12 @@ class Ledger:
     def rows(self) -> IntArray:
         return np.asarray(self.column("row"))
 
+    @property
+    def classes(self) -> IntArray:
+        """The position in the plan of the class of each entry's parcel."""
+        is_stored = "parcel_class" in self.column_names  # a version 1 ledger has only each row's
+        return np.asarray(self.column("parcel_class" if is_stored else "part"))
+
     def table(self, names: Sequence[str]) -> pa.Table:
         return _decode_dictionaries(pa.table({name: self.column(name) for name in names}))
 

@@ -7,13 +7,14 @@ from appraisal.formula.identity import read_parcel_ids
 from appraisal.ratios.population import ParcelPopulation
 from appraisal.ratios.sources import PRIOR_VALUE, ROLL_VALUE
 from appraisal.roll.office_rules import BuildingRule
+from appraisal.roll.review import repeats_unvalued_parcel
 from appraisal.roll.schema import NEIGHBORHOOD
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.column import Column, nan_values
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text
-from appraisal.valuation.outcomes import ValueStatus, has_status
+from appraisal.valuation.parcel_rows import is_merged
 
 
 def roll_population(name: str, roll: OpenRoll) -> ParcelPopulation:
@@ -25,16 +26,16 @@ def roll_population(name: str, roll: OpenRoll) -> ParcelPopulation:
     amounts = {ROLL_VALUE: ledger.floats("value"), PRIOR_VALUE: ledger.floats("prior")}
     ids = ledger.column("parcel")
     main_rows = id_parts = None
-    if building_rule.merges_rows:  # a secondary building's value is included in the main one's
-        is_unvalued = has_status(ledger.column("status"), ValueStatus.UNVALUED)
-        main_rows = np.flatnonzero(is_unvalued | ~np.isnan(amounts[ROLL_VALUE]))
-    elif building_rule is BuildingRule.EACH_CARD:  # a price is for all the cards, so add them up
+    if building_rule is BuildingRule.EACH_CARD:  # a price is for all the cards, so add them up
         id_parts = len(roles.id) - 1
         ids = read_parcel_ids(records, roles.id_expressions[:id_parts])
         codes = group_codes(factorize_text(ids)[0])
         for title, by_card in amounts.items():
             amounts[title] = np.bincount(codes, by_card)[codes].astype(np.float64)
         main_rows = np.flatnonzero(is_first_in_group(codes))
+    elif np.any(ledger.column("shared")):  # a secondary row's value is included in the main one's
+        merged = is_merged(ledger.table(["value", "status"]))
+        main_rows = np.flatnonzero(~merged & ~repeats_unvalued_parcel(ledger))
     added = {title: Column(title, "number", numbers) for title, numbers in amounts.items()}
     if roles.neighborhood:
         title = records.find(roles.neighborhood) or roles.neighborhood

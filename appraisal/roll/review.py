@@ -15,7 +15,8 @@ from appraisal.tables.groups import BLANK_GROUP
 from appraisal.tables.levels import Levels, natural_sort_key, normalize_label
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import change_from_prior
-from appraisal.valuation.parcel_rows import is_merged
+from appraisal.valuation.outcomes import ValueStatus, has_status
+from appraisal.valuation.parcel_rows import is_merged, main_positions
 
 QUEUE_PAGE_SIZE = 50
 QUEUE_SORT_KEYS = ("risk", "row", "parcel", "neighborhood", "value", "prior", "change")
@@ -59,6 +60,18 @@ def ledger_neighborhoods(ledger: Ledger) -> Levels:
     return Levels.from_spellings(codes, spellings.to_pylist())
 
 
+def repeats_unvalued_parcel(ledger: Ledger) -> BoolArray:
+    """Return a mask of the unvalued rows whose main row is unvalued too, and stands for them."""
+    unvalued = has_status(ledger.column("status"), ValueStatus.UNVALUED)
+    positions = np.flatnonzero(np.asarray(ledger.column("shared")))
+    repeats = np.zeros(len(unvalued), bool)
+    if unvalued[positions].any():
+        names = {"row", "main_row", "parcel", "shared", "value", "status"} & {*ledger.column_names}
+        main = positions[main_positions(pa.table({n: ledger.take(n, positions) for n in names}))]
+        repeats[positions] = unvalued[positions] & unvalued[main] & (main != positions)
+    return repeats
+
+
 def filter_queue(ledger: Ledger, filters: QueueFilter) -> IntArray:
     """Return the positions in the ledger of the entries that match."""
     mask = np.ones(len(ledger.rows), bool)
@@ -73,11 +86,11 @@ def filter_queue(ledger: Ledger, filters: QueueFilter) -> IntArray:
             matches = [normalize_label(label) == normalize_label(wanted) for label in labels]
             mask &= np.array(matches)[codes]
     if ledger.column("value").null_count and filters.concern is not EntryTag.SHARED:
-        mask &= ~is_merged(ledger.table(["value", "status"]))
+        mask &= ~is_merged(ledger.table(["value", "status"])) & ~repeats_unvalued_parcel(ledger)
     if filters.concern:
         mask &= _has_concern(ledger, filters.concern)
     if filters.class_index is not None:
-        mask &= np.asarray(ledger.column("part")) == filters.class_index
+        mask &= ledger.classes == filters.class_index
     if filters.min_value is not None:
         mask &= ledger.floats("value") >= filters.min_value
     if filters.max_value is not None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from appraisal.arrays import FloatArray, IntArray
+from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.roll.schema import NEIGHBORHOOD, Concern
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import ratio_to_prior, to_floats
@@ -33,14 +33,27 @@ def compute_baseline(entries: pa.Table) -> RiskBaseline:
         known = figures[~np.isnan(figures)]
         return float(np.median(known)) if len(known) else 0
 
-    return RiskBaseline(median(_log_changes(entries)), median(_range_widths(entries)))
+    changes = np.where(_is_stated(entries), np.nan, _log_changes(entries))
+    return RiskBaseline(median(changes), median(_range_widths(entries)))
+
+
+def _is_stated(entries: pa.Table) -> BoolArray:
+    """Return the rows valued with no range. They follow no market, and have no peers to match."""
+    return np.asarray(entries["model_value"].is_valid()) & np.asarray(
+        entries["model_high"].is_null()
+    )
 
 
 def add_neighbor_statistics(entries: pa.Table) -> pa.Table:
     """Add `nearby`, the median value in each parcel's tile, and `spread`, 1.4826 * MAD of logs."""
     log_values = np.log(_positive_values(entries))
-    rows = np.flatnonzero(~np.isnan(log_values))
-    tiles = _assign_tiles(entries.select(["x", "y", NEIGHBORHOOD]).take(rows))
+    rows = np.flatnonzero(~np.isnan(log_values) & ~_is_stated(entries))
+    classes = np.asarray(entries["part"])[rows]
+    tiles = np.zeros(len(rows), np.int64)
+    for index in pd.unique(classes):  # a vacant lot is not unlike its neighbors for being vacant
+        members = np.flatnonzero(classes == index)
+        locations = entries.select(["x", "y", NEIGHBORHOOD]).take(rows[members])
+        tiles[members] = tiles.max() + 1 + _assign_tiles(locations)
     groups = pd.Series(pd.Categorical.from_codes(tiles, pd.RangeIndex(tiles.max(initial=0) + 1)))
 
     def tile_medians(figures: FloatArray) -> FloatArray:
@@ -92,8 +105,9 @@ def score_risk(entries: pa.Table, baseline: RiskBaseline) -> pa.Table:
     deviations = np.abs(np.log(_positive_values(entries) / to_floats(entries["nearby"])))
     spreads = np.maximum(to_floats(entries["spread"]), _MIN_SPREAD)
     relative_widths = _range_widths(entries) / (baseline.width or np.nan)
+    expected_changes = np.where(_is_stated(entries), 0, baseline.change)
     measures = {
-        Concern.CHANGE: np.abs(_log_changes(entries) - baseline.change) / _LARGE_CHANGE,
+        Concern.CHANGE: np.abs(_log_changes(entries) - expected_changes) / _LARGE_CHANGE,
         Concern.EXTRAPOLATION: 1.5 * to_floats(entries["extrapolated"]),
         Concern.RANGE: (relative_widths - 1) / (_WIDE_RANGE - 1),
         Concern.NEIGHBORS: deviations / spreads / _OUTLIER_SDS,

@@ -116,11 +116,13 @@ class LedgerEntry(EntrySummary):
     """One row of the parcels file, and each step from its model's value to its final one."""
 
     # From the parcels file
-    part: Annotated[int, pa.int8()]  # its property class's position in the plan, or NO_CLASS
+    part: Annotated[int, pa.int8()]  # the position in the plan of this row's class, or NO_CLASS
     x: _Number  # longitude
     y: _Number  # latitude
     unit: _Text  # a key that identical units share
     size: _Number = None  # the building's size; stored only if the rules name a size column
+    prior_land: _Number = None  # stored only if the file splits its prior values
+    district: _Text = None  # stored only if the plan names its column
     # From the model, before any rule
     model_value: _Dollars
     model_low: _Dollars
@@ -140,7 +142,10 @@ class LedgerEntry(EntrySummary):
     by_rounding: _Adjustment
     by_minimum: _Adjustment
     by_override: _Adjustment
-    # After the rules
+    # After the rules. A version 1 ledger lacks the first three.
+    main_row: Annotated[int | None, pa.int64()] = None  # the row that stands for its parcel
+    parcel_class: Annotated[int | None, pa.int8()] = None  # as `part`, and the same in all its rows
+    whole: _Boolean = False  # its value was stated, kept or set for the parcel as a whole
     land: _Dollars
     building: _Dollars  # the improvements: the value less the land
     assessed: _Dollars

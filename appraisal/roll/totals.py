@@ -55,12 +55,12 @@ def find_large_moves(
 
 def parcel_columns(ledger: Ledger) -> pa.Table:
     """Return the ledger's columns from which its rows are combined into parcels."""
-    return ledger.table([name for name in PARCEL_COLUMNS if name in ledger.column_names])
+    return pa.table({n: ledger.column(n) for n in PARCEL_COLUMNS if n in ledger.column_names})
 
 
 def ledger_totals(ledger: Ledger) -> ValuationTotals:
     """Total a whole ledger. The stored totals of a version 1 roll are not by class."""
-    return compute_totals(parcel_columns(ledger))
+    return compute_totals(ledger.table(parcel_columns(ledger).column_names))
 
 
 def revise_totals(

@@ -212,7 +212,7 @@ class OpenRoll:
         if has_new_rows or np.any(touched[0]["shared"]):
             all_keys = parcel_keys(ledger.table(plan.id_columns or ["parcel"]), plan)
             rows = rows_with(all_keys, [parcel_keys(entries, plan) for entries in touched])
-        if plan.rules.identical_columns:
+        if any(rules.identical_columns for rules in plan.class_rules):
             # The other buildings count too: a parcel that is left with one joins its set of units.
             units = [entries["unit"] for entries in (*touched, ledger.entries(rows, ["unit"]))]
             identical = rows_with(ledger.column("unit"), units)

@@ -15,6 +15,7 @@ from appraisal.roll.valuation import OpenRoll, compute_ledger
 from appraisal.tables.text import join_text
 from appraisal.valuation.amounts import to_floats
 from appraisal.valuation.parcel_rows import AMOUNT_COLUMNS
+from appraisal.valuation.totals import compute_totals
 
 _MAX_EXAMPLES = 20
 
@@ -58,7 +59,7 @@ def verify_roll(
     mismatches = mismatches.rename_columns({"value": "stored", "value_new": "recomputed"})
     sealed = compute_seal(roll.ledger) == seal if seal else None
     return RollVerification(
-        parcels=len(recomputed),
+        parcels=compute_totals(recomputed).parcels,
         total_value=int(np.nansum(to_floats(recomputed["value"]))),
         differing=len(mismatches),
         examples=mismatches.slice(0, _MAX_EXAMPLES).to_pylist(),

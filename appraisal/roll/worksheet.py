@@ -26,6 +26,11 @@ class RuleCause(StrEnum):
     BUILDING_NEEDS_REVIEW = "Another of its buildings needs review"
     BUILDING_UNVALUED = "Another building on its parcel, or its land, is unvalued"
     CARD_WITHOUT_LAND = "Its land has no value to leave out"
+    ROWS_DIFFER_IN_CLASS = "Its rows are in different classes, and it is in that of its main row"
+    ROWS_DIFFER_IN_VALUE = "Its rows state different values, and only the main row's is counted"
+    ROW_NOT_COUNTED = "Another of its rows could not be valued, and is not counted"
+    LARGE_RISE = "Its value rose by more than {limit}"
+    LARGE_FALL = "Its value fell by more than {limit}"
     PRIOR_VALUE_KEPT = "it keeps its prior value"  # always follows the model's reason
     FAR_FROM_IDENTICAL_UNITS = "It moved by over 10% to equal its identical units"
 
@@ -44,7 +49,7 @@ class Worksheet:
         if mask.any():
             after = np.where(mask, new_values, self.value)
             difference = nan_to_zero(after) - nan_to_zero(self.value)
-            self.adjustments[column] = difference.astype(np.int64)
+            self.adjustments[column] = self.adjustments.get(column, 0) + difference.astype(np.int64)
             self.value = after
 
     def warn(self, mask: BoolArray, cause: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal import formatting
+from appraisal.approaches.coverage import Coverage
 from appraisal.approaches.protocol import LineItemArray, ValuationModel, ValueEstimate
 from appraisal.arrays import FloatArray
 from appraisal.dictionary.applying import conform_table, match_columns
@@ -23,6 +24,7 @@ from appraisal.formula.lags import add_lag_columns, lags_in
 from appraisal.formula.syntax import Call, Name, Node, columns_in, walk
 from appraisal.formula.terms import broadcast_ones, parse_term
 from appraisal.preparation.edits import (
+    BlankFill,
     CellCorrection,
     Edit,
     EditContext,
@@ -32,10 +34,13 @@ from appraisal.preparation.edits import (
 )
 from appraisal.tables.column import Column, nan_values
 from appraisal.tables.dates import date_to_day
-from appraisal.tables.levels import UNKNOWN_CODE
 from appraisal.tables.names import name_key
 from appraisal.tables.table import Table
-from appraisal.tables.text import join_text
+from appraisal.valuation.coverage import (
+    flag_no_main_characteristics,
+    flag_other_classes,
+    flag_unmet_condition,
+)
 from appraisal.valuation.sources import ColumnSource
 
 # A value that lacks one of these is only a guess, even if the model has an effect for a blank.
@@ -169,7 +174,9 @@ class ParcelEstimator:
     def estimate(self, prepared: Table) -> ValueEstimate:
         """Estimate the values of parcels that `prepare` returned."""
         estimate = self.model.estimate(self.evaluator(prepared))
-        estimate = replace(estimate, flags=[*estimate.flags, *self._flag_other_classes(prepared)])
+        for name, classes in self.model.basis.property_classes.items():
+            other_classes = flag_other_classes(prepared, name, classes)
+            estimate = replace(estimate, flags=[*estimate.flags, *other_classes])
         return self._undo_time_adjustment(estimate, prepared) if self.at_sale_date else estimate
 
     def model_columns(self) -> list[str]:
@@ -205,19 +212,22 @@ class ParcelEstimator:
         days, *year_month_day = (np.broadcast_to(float(number), size) for number in numbers)
         return date_columns(self.model.specification.date_node, days, year_month_day)
 
-    def _flag_other_classes(self, parcels: Table) -> list[Flag]:
-        """Flag the parcels of a property class that was screened out of the model's sales."""
+    def flag_uncovered(self, parcels: Table) -> list[Flag]:
+        """Flag the parcels that the model does not cover. They are as the file has them."""
+        coverage = self.model.basis.coverage
+        if coverage is None:
+            return []
+        # A vacant lot does not become a house by having its blanks filled.
+        edits = [edit for edit in self.edits if not _fills_one_of(edit, coverage)]
+        table = apply_edits(self.conform(parcels), edits, EditContext(self.ids, self.evaluator))
+        needed = self.needed_columns()
         flags = []
-        for name, classes in self.model.basis.property_classes.items():
-            if not parcels.find(name):
-                continue
-            levels = parcels.column(name).levels()
-            rows = np.flatnonzero(levels.positions_in(classes) == UNKNOWN_CODE)
-            labels = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
-            sold = formatting.comma_list(classes)
-            ending = f"\", but the model's sales were only {sold}"
-            details = join_text(f'{name} is "', labels, ending)
-            flags.append(Flag(Severity.WARNING, FlagCode.OTHER_CLASS, rows, name, sold, details))
+        for condition in coverage.conditions:
+            flags += flag_unmet_condition(condition, table, self.evaluator)
+        flags += flag_no_main_characteristics(coverage, table, needed)
+        class_column = self.model.specification.dictionary.find(Meaning.PROPERTY_CLASS)
+        if class_column and class_column not in needed:  # as a term, it flags its own new levels
+            flags += flag_other_classes(table, class_column, coverage.classes_sold)
         return flags
 
     def _undo_time_adjustment(self, estimate: ValueEstimate, sales: Table) -> ValueEstimate:
@@ -238,6 +248,11 @@ class ParcelEstimator:
         columns = {name: values * factors for name, values in estimate.columns.items()}
         line_items = [*estimate.line_items, line]
         return replace(estimate, line_items=line_items, flags=flags, columns=columns)
+
+
+def _fills_one_of(edit: Edit, coverage: Coverage) -> bool:
+    names = map(name_key, (*coverage.building_columns, *coverage.lot_columns))
+    return isinstance(edit, BlankFill) and name_key(edit.column) in names
 
 
 def _definition(dictionary: DataDictionary, name: str) -> ColumnDefinition:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from appraisal import formatting
 from appraisal.approaches.protocol import ValuationModel, ValueEstimate
 from appraisal.arrays import BoolArray, FloatArray, TextArray
-from appraisal.formula.flags import NO_RESULT, Flag, FlagCode, Severity, flagged
+from appraisal.formula.flags import NO_RESULT, UNCOVERED_CODES, Flag, FlagCode, Severity, flagged
 from appraisal.tables.groups import group_codes, is_first_in_group
 from appraisal.tables.table import SetAsideRow, Table
 from appraisal.tables.text import factorize_text, join_text
@@ -49,6 +49,7 @@ def build_outcomes(
     values = round_to_dollars(estimate.total)
     flags = [*estimate.flags, _flag_impossible_values(estimate, values, least=1 if model else 0)]
     flags += [*(_flag_implausible_values(model, estimate, values) if model else ()), *warnings]
+    flags = _only_coverage_where_uncovered(flags, size)
     # Errors are listed first, and an unknown cell before whatever follows from it.
     flags.sort(key=lambda f: (f.severity is Severity.WARNING, f.code is not FlagCode.UNKNOWN_VALUE))
     unvalued = flagged(flags, size, *NO_RESULT)
@@ -75,11 +76,25 @@ def build_outcomes(
     return pa.table(columns)
 
 
+def find_uncovered(flags: Sequence[Flag], size: int) -> BoolArray:
+    """Return a mask of the rows that get no value because the model does not cover them."""
+    return flagged([flag for flag in flags if flag.code in UNCOVERED_CODES], size, *NO_RESULT)
+
+
+def _only_coverage_where_uncovered(flags: list[Flag], size: int) -> list[Flag]:
+    """Drop an uncovered parcel's other flags. It is no news that a shop has no bedrooms."""
+    uncovered = find_uncovered(flags, size)
+    if not uncovered.any():
+        return flags
+    return [flag if flag.code in UNCOVERED_CODES else flag.among(~uncovered) for flag in flags]
+
+
 def _flag_impossible_values(estimate: ValueEstimate, values: FloatArray, least: int) -> Flag:
     has_result = ~flagged(estimate.flags, len(values), *NO_RESULT)
     impossible = np.flatnonzero(has_result & ~((values >= least) & (values < MAX_VALUE)))
     amounts = pa.array([formatting.dollars(amount) for amount in values[impossible]], pa.string())
-    details = join_text("The model gives ", amounts, ", which cannot be a value")
+    subject = "The model gives " if least else "The file gives "
+    details = join_text(subject, amounts, ", which cannot be a value")
     return Flag(Severity.ERROR, FlagCode.IMPOSSIBLE_VALUE, impossible, details=details)
 
 

@@ -10,11 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from appraisal import formatting
 from appraisal.approaches.protocol import ValuationModel
 from appraisal.approaches.regression.model import RegressionModel
 from appraisal.dictionary.definitions import NO_DICTIONARY, DataDictionary
 from appraisal.dictionary.quantities import check_units
+from appraisal.formula.functions import parse_expression
 from appraisal.formula.identity import id_columns
+from appraisal.formula.syntax import columns_in
+from appraisal.preparation.edits import source_columns
 from appraisal.tables.frames import as_table
 from appraisal.tables.table import SetAsideRow, Table, reading_remarks
 from appraisal.tables.writers.delimited import write_csv
@@ -42,7 +46,7 @@ def value(
     """
     parcels = as_table(parcels)
     check_units(parcels, dictionary, model.specification.dictionary)
-    estimator = ParcelEstimator(model, model.specification.id, at_sale_date, dictionary)
+    estimator = estimator_for_file(model, parcels, at_sale_date, dictionary)
     ids, outcomes = _value_rows(estimator, parcels)
     if ids.num_columns and not at_sale_date:
         repeated = is_repeated(join_id_parts(ids.columns))
@@ -50,6 +54,44 @@ def value(
     nullable_integers = {pa.int64(): pd.Int64Dtype()}
     frame: pd.DataFrame = _output_table(ids, outcomes).to_pandas(types_mapper=nullable_integers.get)
     return frame.fillna({"reason": ""})
+
+
+def estimator_for_file(
+    model: ValuationModel, parcels: Table, at_sale_date: bool, dictionary: DataDictionary
+) -> ParcelEstimator:
+    """Return an estimator that knows the parcels by the model's id, or else their own, or by row.
+
+    A correction names its parcel by the model's id, so without that id none is made.
+    """
+    ids = model.specification.id
+    names = [name for text in ids for name in columns_in(parse_expression(text))]
+    has_id = bool(ids) and all(map(parcels.find, names))
+    if ids and not has_id:
+        own_id = dictionary.roles
+        ids = own_id.id_expressions if all(map(parcels.find, own_id.id)) else ()
+    return ParcelEstimator(
+        model, ids, at_sale_date, dictionary, has_parcel_id=has_id, makes_corrections=has_id
+    )
+
+
+def _describe_reading(estimator: ParcelEstimator, parcels: Table) -> Iterator[str]:
+    """Yield a sentence on each way in which the file is not read as the model's sales were."""
+    spec, coverage = estimator.model.specification, estimator.model.basis.coverage
+    yield from filter(None, (s.describe_match() for s in estimator.sources(parcels).values()))
+    if spec.id and not estimator.has_parcel_id:
+        stand_in = formatting.comma_list(estimator.ids) or "their row numbers"
+        yield f"The file has no {formatting.comma_list(spec.id)}, so parcels go by {stand_in}."
+    if skipped := len(spec.edits) - len(estimator.edits):
+        corrections = formatting.pluralize(skipped, "correction")
+        yield f"With no parcel id to go by, the model's {corrections} to the sales cannot be made."
+    conformed = estimator.conform(parcels)
+    for condition in coverage.conditions if coverage else ():
+        names = source_columns(columns_in(parse_expression(condition.keep)), spec.edits)
+        if missing := [name for name in names if not conformed.find(name)]:
+            yield (
+                f"The model is only for {condition.description}. The file has no "
+                f"{formatting.comma_list(missing)}, so check that it holds no others."
+            )
 
 
 def chunk_size_multiple(models: Iterable[ValuationModel]) -> int:
@@ -76,7 +118,7 @@ def _value_rows(estimator: ParcelEstimator, parcels: Table) -> tuple[pa.Table, p
     """Return the ids and the outcomes, with broken rows. The caller looks for repeated ids."""
     prepared, warnings = estimator.prepare(parcels)
     id_texts = id_columns(parcels, estimator.ids)
-    warnings += flag_bad_ids(id_texts)
+    warnings += [*estimator.flag_uncovered(parcels), *flag_bad_ids(id_texts)]
     pieces = []
     for start, chunk in split_into_chunks(prepared, [estimator.model]):
         in_chunk = [flag.between(start, start + len(chunk)) for flag in warnings]
@@ -112,7 +154,6 @@ def write_values(
     The values wait in a temporary file until the last id is read, since it may repeat the first.
     Only eight bytes a parcel stay in memory.
     """
-    estimator = ParcelEstimator(model, model.specification.id, at_sale_date, dictionary)
     id_hashes = []
     offsets: list[int] = []
     notes: list[str] = []
@@ -123,8 +164,8 @@ def write_values(
         for chunk in chunks:
             if not offsets:  # a later chunk may hold only farms
                 check_units(chunk, dictionary, model.specification.dictionary)
-                matches = [source.describe_match() for source in estimator.sources(chunk).values()]
-                notes += filter(None, matches)
+                estimator = estimator_for_file(model, chunk, at_sale_date, dictionary)
+                notes += _describe_reading(estimator, chunk)
             ids, outcomes = _value_rows(estimator, chunk)
             offsets.append(spool.tell())
             for table in (ids, outcomes):
