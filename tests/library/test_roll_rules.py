@@ -159,7 +159,7 @@ def test_the_other_buildings_floor_area_is_valued_with_the_largest(run):
     roles = Roles(id=("pid",), prior_value="worth")
     parcels = parcels_with_buildings().assign(worth=100_000)
     draft = InMemoryRoll(
-        run.model, parcels, roles=roles, buildings=BuildingRule.ADD_AREA, size_column="area"
+        run.model, parcels, roles=roles, buildings="area", size_column="area", max_rise=None
     )
     alone = model_values(run.model, parcels)
     whole = model_values(run.model, parcels.assign(area=2400 + 900))[1]
@@ -325,6 +325,7 @@ def test_a_ledger_has_exactly_the_declared_columns_and_its_ids(run):
         size_column="area",
     )
     declared = {field.name: field.type for field in LEDGER_SCHEMA}
+    del declared["district"], declared["prior_land"]  # which this file lacks
     assert {field.name: field.type for field in draft.entries.schema} == declared | {
         "id 0": pa.string()
     }

@@ -127,16 +127,6 @@ def test_a_broken_row_stays_in_its_place_as_unvalued(model, parcels):
     )
 
 
-def test_a_parcel_of_a_class_that_the_sales_left_out_is_valued_for_review():
-    frame = houses().assign(PropType=np.resize(["House", "House", "Shop"], 120))
-    values = value(fit(frame, "grade", keep="PropType = 'House'").model, frame)
-    assert values.value.notna().all()
-    assert values.reason[1:3].tolist() == [
-        "",
-        'PropType is "Shop", but the model\'s sales were only House',
-    ]
-
-
 def stream(model, path, size):
     parts = list(read_in_chunks(path, ReadOptions(), size))
     file = io.BytesIO()

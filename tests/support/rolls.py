@@ -42,6 +42,8 @@ class InMemoryRoll:
         buildings="review",
         columns=(),
         aliases=None,
+        edits=(),
+        district="",
         **rules,
     ):
         plan = RollPlan(
@@ -51,6 +53,8 @@ class InMemoryRoll:
             typical_sales=typical or {},
             columns=tuple(columns),
             aliases=aliases or {},
+            edits=tuple(edits),
+            district=district,
         )
         models = models if isinstance(models, list) else [models]
         estimator = RollEstimator(plan, dict(enumerate(models)))
