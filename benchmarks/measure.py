@@ -42,10 +42,10 @@ def heading(*cells):
 
 
 def large_county(folder):
-    """A million made-up parcels, and 100,000 sales."""
+    """A million made-up houses, and 100,000 sales."""
     county = folder / "county"
     if not county.exists():
-        sizes = ["--parcels", "1000000", "--sales", "100000"]
+        sizes = ["--parcels", "1000000", "--sales", "100000", "--houses-only"]
         subprocess.run(
             [APPRAISAL_COMMAND, "sample", county, *sizes], check=True, capture_output=True
         )

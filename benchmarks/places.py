@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from appraisal.sample_county.generator import make_county
+from appraisal.sample_county.houses import make_houses
 from appraisal.specification import specification_from_dict
 from appraisal.tables.writers.xlsx import write_xlsx
 from tests.support.real_data import real_data_path
@@ -84,7 +84,7 @@ def _write_king(folder):
 
 
 def _write_made_up(folder, sales, parcels, neighborhoods, columns):
-    county = make_county(parcels, sales)
+    county = make_houses(parcels, sales)
     edges = np.quantile(county.parcels["latitude"], np.linspace(0, 1, neighborhoods + 1)[1:-1])
     names = pa.array([f"N{n:04}" for n in range(neighborhoods)])
     others = _other_columns(min(parcels, _BLOCK + 3), columns - county.sales.num_columns)

@@ -1,8 +1,5 @@
-from .generator import (
-    MONTHLY_TREND as MONTHLY_TREND,
-    VALUATION_DATE as VALUATION_DATE,
-    make_county as make_county,
-)
+from .generator import make_county as make_county
+from .houses import MONTHLY_TREND as MONTHLY_TREND, make_houses as make_houses
 from .lesson import (
     PARCEL_ROLES as PARCEL_ROLES,
     SALES_ROLES as SALES_ROLES,
@@ -10,3 +7,4 @@ from .lesson import (
     lesson_steps as lesson_steps,
     true_rates as true_rates,
 )
+from .records import VALUATION_DATE as VALUATION_DATE

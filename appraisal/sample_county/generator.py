@@ -1,6 +1,6 @@
-"""Make up a county of any size. No parcel, sale or place in it is real."""
+"""Make up a county of any size, with five classes. No parcel, sale or place in it is real."""
 
-import datetime as dt
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,123 +8,80 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from appraisal.arrays import FloatArray, IntArray
+from appraisal.sample_county import other_classes
+from appraisal.sample_county.houses import NEIGHBORHOODS, make_houses
+from appraisal.sample_county.records import SampleCounty, make_sales, street_addresses
 
-VALUATION_DATE = dt.date(2026, 1, 1)
-MONTHS_OF_SALES = 24
-MONTHLY_TREND = 0.0025
-PRICE_NOISE = 0.07
-
-# The true rates, in dollars at the valuation date.
-CONSTANT = 48_000
-AREA_RATES = {1: 68, 2: 80, 3: 95, 4: 122, 5: 165}  # a square foot, by quality
-LAND_RATE, LAND_POWER = 42, 0.75
-AGE_RATE = -620
-GARAGE_RATE, POOL_RATE, BATH_RATE = 9_000, 18_000, 8_500
-NEIGHBORHOODS = {  # each one's amount, and its share of the parcels
-    "Midtown": (0, 0.24),
-    "Old Mill": (-24_000, 0.14),
-    "Railside": (-36_000, 0.10),
-    "Fairview": (12_000, 0.16),
-    "Orchard Park": (26_000, 0.12),
-    "Northgate": (-9_000, 0.10),
-    "Hillcrest": (47_000, 0.08),
-    "Lakeshore": (78_000, 0.06),
-}
-UNSOLD_NEIGHBORHOOD = "Quarry Ridge"
-# Each unqualified kind of sale: its share of the sales, and its price as a share of value.
-_BAD_SALES = {"Family": (0.025, 0.55), "Foreclosure": (0.025, 0.68), "Quitclaim": (0.015, 0)}
+HOUSE_CODE = "Single family"
+_MAX_LAND_SHARE = 0.6  # of a house's prior value
 
 
 @dataclass(frozen=True)
-class SampleCounty:
-    parcels: pa.Table
-    sales: pa.Table
-    true_values: FloatArray  # of the parcels, at the valuation date
+class _OtherClass:
+    make_parcels: Callable[[np.random.Generator, int, int], tuple[pa.Table, FloatArray]]
+    parcels_per_thousand: int
+    sales_per_thousand: int = 0
+    monthly_trend: float = 0
+    price_noise: float = 0
 
 
-def make_county(parcels: int = 12_000, sales: int = 2_400, seed: int = 4) -> SampleCounty:
-    """Return a made-up county. The same arguments always give the same one."""
-    random = np.random.default_rng(seed)
-    houses, values = _make_houses(random, parcels)
-    sold = np.sort(random.choice(parcels, sales))
-    roll = _add_data_problems(random, houses, sold)
-    return SampleCounty(roll, _make_sales(random, houses.take(sold), values[sold]), values)
+# The houses are the rest: 800 in a thousand, of both the parcels and the sales.
+_OTHER_CLASSES = (
+    _OtherClass(other_classes.make_condominiums, 100, 150, 0.001, 0.05),
+    _OtherClass(other_classes.make_vacant_land, 50, 45, 0.005, 0.12),
+    _OtherClass(other_classes.make_commercial, 35, 5, 0, 0.12),
+    _OtherClass(other_classes.make_exempt, 15),
+)
 
 
-def _make_houses(random: np.random.Generator, size: int) -> tuple[pa.Table, FloatArray]:
-    """Return the houses and their true values."""
-    amounts, shares = np.array(list(NEIGHBORHOODS.values())).T
-    neighborhood = random.choice(len(amounts), size, p=shares)
-    prestige = amounts[neighborhood] / 60_000 + random.normal(0, 0.85, size)
-    quality = np.clip(np.round(2.9 + prestige * 0.8), 1, 5).astype(np.int64)
-    area = np.round(1_650 * np.exp(0.1 * prestige + random.normal(0, 0.27, size)))
-    lot = np.round(9_000 * (area / 1_650) ** 0.4 * np.exp(random.normal(0, 0.5, size)))
-    lot *= np.where(random.random(size) < 0.04, 5, 1)  # some acreage
-    age = np.clip(np.round(48 - 7 * prestige + random.normal(0, 24, size)), 3, 110)
-    garage = np.clip(np.round(1.5 + 0.2 * prestige + random.normal(0, 0.8, size)), 0, 3)
-    baths = np.clip(np.round(2 * (0.6 + area / 1_200 + random.normal(0, 0.5, size))) / 2, 1, 5)
-    pool = random.random(size) < 0.06 + 0.05 * (quality > 3)
-    values = (
-        CONSTANT
-        + np.array([0, *AREA_RATES.values()])[quality] * area
-        + LAND_RATE * lot**LAND_POWER
-        + AGE_RATE * age
-        + amounts[neighborhood]
-        + GARAGE_RATE * garage
-        + POOL_RATE * pool
-        + BATH_RATE * baths
+def make_county(parcels: int = 15_000, sales: int = 3_000, seed: int = 4) -> SampleCounty:
+    """Return a made-up county. The same arguments always give the same one.
+
+    Its first rows are what `make_houses` gives for the same seed and number of houses.
+    """
+    sizes = [parcels * other.parcels_per_thousand // 1_000 for other in _OTHER_CLASSES]
+    sale_counts = [
+        sales * other.sales_per_thousand // 1_000 if size else 0
+        for other, size in zip(_OTHER_CLASSES, sizes, strict=True)
+    ]
+    first = parcels - sum(sizes)
+    classes = [_complete_houses(make_houses(first, sales - sum(sale_counts), seed))]
+    random = np.random.default_rng([seed, 1])  # a stream apart from the houses'
+    for other, size, sale_count in zip(_OTHER_CLASSES, sizes, sale_counts, strict=True):
+        rows, values = other.make_parcels(random, first, size)
+        sold = np.sort(random.choice(size, sale_count))
+        sale_rows = make_sales(
+            random, rows.take(sold), values[sold], other.monthly_trend, other.price_noise
+        )
+        classes.append(SampleCounty(rows, sale_rows, values))
+        first += size
+    return SampleCounty(
+        pa.concat_tables([part.parcels for part in classes], promote_options="default"),
+        pa.concat_tables([part.sales for part in classes], promote_options="default"),
+        np.concatenate([part.true_values for part in classes]),
     )
-    prior = values * 0.86 * (values / 260_000) ** -0.08 * np.exp(random.normal(0, 0.11, size))
-    angle = neighborhood * 2.4
-    radius = np.sqrt(neighborhood) * 0.018
-    # Open water in Lake Superior, so that no real home is at these coordinates.
-    latitude = 47.7 + radius * np.sin(angle) + random.normal(0, 0.005, size)
-    longitude = -87.5 + 1.5 * radius * np.cos(angle) + random.normal(0, 0.007, size)
-    ids = pa.array(np.arange(size) * 10 + 10_010).cast(pa.string())
-    houses = {
-        "parcel_id": pc.utf8_lpad(ids, 10, "0"),
-        "neighborhood": pa.array(list(NEIGHBORHOODS)).take(neighborhood),
-        "living_area": area.astype(np.int64),
-        "lot_area": lot.astype(np.int64),
-        "year_built": (VALUATION_DATE.year - age).astype(np.int64),
-        "quality": quality,
-        "garage_spaces": garage.astype(np.int64),
-        "pool": pa.array(["N", "Y"]).take(pool.astype(np.int8)),
-        "baths": baths,
-        "latitude": latitude.round(5),
-        "longitude": longitude.round(5),
-        "prior_value": prior.round(-2).astype(np.int64),
+
+
+def _complete_houses(houses: SampleCounty) -> SampleCounty:
+    """Add the columns that the other classes have: class, address, and the prior value's parts."""
+    parcels, sales = houses.parcels, houses.sales
+    # A neighborhood with no sales has the land prices of the first.
+    neighborhood = pc.index_in(parcels["neighborhood"], pa.array(list(NEIGHBORHOODS))).fill_null(0)
+    land = other_classes.land_values(parcels["lot_area"].to_numpy(), neighborhood.to_numpy())
+    prior = parcels["prior_value"].to_numpy()
+    prior_land = np.minimum(0.85 * land, _MAX_LAND_SHARE * prior).round(-2).astype(np.int64)
+    added = {
+        "prior_land_value": pa.array(prior_land),
+        "prior_improvement_value": pa.array(prior - prior_land),
+        "property_class": pa.repeat(HOUSE_CODE, len(parcels)),
+        "address": street_addresses(np.arange(len(parcels))),
     }
-    return pa.table(houses), values
+    sold = np.searchsorted(_id_numbers(parcels), _id_numbers(sales))
+    for name, column in added.items():
+        parcels = parcels.append_column(name, column)
+        sales = sales.append_column(name, column.take(sold))
+    return SampleCounty(parcels, sales, houses.true_values)
 
 
-def _make_sales(random: np.random.Generator, houses: pa.Table, values: FloatArray) -> pa.Table:
-    """Return a sale of each house: its true value on the sale date, with noise."""
-    size = len(values)
-    months_ago = random.integers(1, MONTHS_OF_SALES + 1, size)
-    months = np.datetime64(VALUATION_DATE, "M") - months_ago
-    years_younger = np.ceil(months_ago / 12)  # the valuation date is January 1
-    value_at_sale = (values - AGE_RATE * years_younger) / (1 + MONTHLY_TREND) ** months_ago
-    price = value_at_sale * random.normal(1, PRICE_NOISE, size)
-    shares, factors = np.array(list(_BAD_SALES.values())).T
-    kind = random.choice(len(shares) + 1, size, p=[1 - shares.sum(), *shares])
-    price = np.maximum((price * np.array([1, *factors])[kind]).round(-2), 1)
-    dates = months.astype("datetime64[D]") + random.integers(0, 28, size)
-    return (
-        houses.add_column(1, "sale_date", pa.array(dates))
-        .add_column(2, "sale_price", pa.array(price.astype(np.int64)))
-        .add_column(3, "validity", pa.array(["Valid", *_BAD_SALES]).take(kind))
-    )
-
-
-def _add_data_problems(random: np.random.Generator, houses: pa.Table, sold: IntArray) -> pa.Table:
-    """Give a few unsold parcels no area, or a neighborhood with no sales, as in a real roll."""
-    chance = random.random(len(houses))
-    chance[sold] = 1
-    for name, rows, content in (
-        ("living_area", chance < 0.001, None),
-        ("neighborhood", (chance >= 0.001) & (chance < 0.003), UNSOLD_NEIGHBORHOOD),
-    ):
-        position = houses.column_names.index(name)
-        houses = houses.set_column(position, name, pc.if_else(rows, content, houses[name]))
-    return houses
+def _id_numbers(rows: pa.Table) -> IntArray:
+    return np.asarray(rows["parcel_id"].cast(pa.int64()))

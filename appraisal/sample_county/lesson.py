@@ -1,13 +1,16 @@
-"""Models 1 to 9 on the made-up county, each with what it teaches."""
+"""Models 1 to 9 on the made-up county's houses, each with what it teaches."""
 
 from dataclasses import dataclass, replace
 
 from appraisal.approaches.regression.matrix import CONSTANT_NAME
 from appraisal.dictionary.roles import Roles
 from appraisal.formula.syntax import quote_column
+from appraisal.sales.class_screen import ClassScreen
 from appraisal.sales.screen_rules import CodesScreen
 from appraisal.sales.valid_codes import UNQUALIFIED_REASON
-from appraisal.sample_county import generator as truth
+from appraisal.sample_county import houses as truth
+from appraisal.sample_county.generator import HOUSE_CODE
+from appraisal.sample_county.records import VALUATION_DATE
 from appraisal.specification import Specification
 
 PARCEL_ROLES = Roles(
@@ -19,6 +22,7 @@ PARCEL_ROLES = Roles(
 )
 SALES_ROLES = replace(PARCEL_ROLES, price="sale_price", date="sale_date", validity="validity")
 VALID_SALES = CodesScreen(column="validity", valid=("Valid",), reason=UNQUALIFIED_REASON)
+HOUSES = ClassScreen(name="Houses", keep=f"property_class = '{HOUSE_CODE}'")
 
 
 @dataclass(frozen=True)
@@ -98,14 +102,14 @@ _STEPS: tuple[tuple[str, list[str], list[str], str], ...] = (
         [],
         ["garage_spaces", "pool", "baths"],
         "Last come the features. The model now has the same terms as the formula that made up "
-        "the county, and what it cannot explain is mostly the noise in the prices. No further "
+        "the houses, and what it cannot explain is mostly the noise in the prices. No further "
         "term can remove that, so this is the place to stop.",
     ),
 )
 
 
-def lesson_steps() -> list[LessonStep]:
-    """Return the nine steps in order."""
+def lesson_steps(houses: ClassScreen | None = HOUSES) -> list[LessonStep]:
+    """Return the nine steps in order. `houses` selects the class; give None for `make_houses`."""
     steps: list[LessonStep] = []
     terms: list[str] = []
     for name, removed, added, teaching in _STEPS:
@@ -117,8 +121,8 @@ def lesson_steps() -> list[LessonStep]:
             id=SALES_ROLES.id_expressions,
             price=quote_column(SALES_ROLES.price),
             date=SALES_ROLES.date_expression,
-            valuation_date=truth.VALUATION_DATE,
-            screens=(VALID_SALES,),
+            valuation_date=VALUATION_DATE,
+            screens=(houses, VALID_SALES) if houses else (VALID_SALES,),
             terms=tuple(terms),
         )
         steps.append(LessonStep(spec, teaching))
@@ -126,7 +130,7 @@ def lesson_steps() -> list[LessonStep]:
 
 
 def true_rates() -> dict[str, float]:
-    """Return the rates that made the county, by the names of the last model's coefficients."""
+    """Return the rates that made the houses, by the names of the last model's coefficients."""
     return {
         CONSTANT_NAME: truth.CONSTANT,
         **{f"living_area × (quality = {grade})": r for grade, r in truth.AREA_RATES.items()},

@@ -120,8 +120,9 @@ def _parser() -> argparse.ArgumentParser:
     ratio_options.add_ratio_options(ratio)
     sample = command("sample", "sample", "write a made-up county's files")
     sample.add_argument("folder", type=Path, metavar="FOLDER")
-    sample.add_argument("--parcels", type=int, default=12_000, metavar="N")
-    sample.add_argument("--sales", type=int, default=2_400, metavar="N")
+    sample.add_argument("--parcels", type=int, metavar="N", help="15,000, or 12,000 houses")
+    sample.add_argument("--sales", type=int, metavar="N", help="3,000, or 2,400 of houses")
+    sample.add_argument("--houses-only", action="store_true", help="leave out the other classes")
     return parser
 
 

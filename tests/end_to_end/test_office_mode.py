@@ -33,7 +33,7 @@ def test_compose_publishes_only_the_web_server_and_only_on_loopback():
 @pytest.fixture(scope="module")
 def county(tmp_path_factory):
     folder = tmp_path_factory.mktemp("county")
-    sizes = ["--parcels", str(PARCELS), "--sales", "300"]
+    sizes = ["--parcels", str(PARCELS), "--sales", "300", "--houses-only"]
     subprocess.run([APPRAISAL_COMMAND, "sample", folder, *sizes], check=True, capture_output=True)
     return folder / "made-up-sales.csv", folder / "made-up-parcels.csv"
 

@@ -10,7 +10,7 @@ from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.dictionary.meanings import Meaning
 from appraisal.errors import AppraisalError
 from appraisal.sales.selection import select_sales
-from appraisal.sample_county.generator import MONTHLY_TREND, make_county
+from appraisal.sample_county.houses import MONTHLY_TREND, make_houses
 from appraisal.sample_county.lesson import lesson_steps
 from appraisal.tables.frames import as_table
 from appraisal.trends.adjustment import (
@@ -35,18 +35,18 @@ RATIO = TimeAdjustment(method="ratio", value="prior_value")
 
 def county_monthly_rate(sales, time):
     return select_sales(
-        sales, replace(lesson_steps()[0].specification, time=time)
+        sales, replace(lesson_steps(None)[0].specification, time=time)
     ).time_index.monthly_rate()
 
 
 @pytest.fixture(scope="module")
 def county_sales():
-    return as_table(make_county().sales.to_pandas())
+    return as_table(make_houses().sales.to_pandas())
 
 
 @pytest.fixture(scope="module")
 def large_county_sales():
-    return as_table(make_county(parcels=60_000, sales=40_000, seed=9).sales.to_pandas())
+    return as_table(make_houses(parcels=60_000, sales=40_000, seed=9).sales.to_pandas())
 
 
 @pytest.mark.parametrize(("time", "tolerance"), [(HEDONIC, 0.06), (RATIO, 0.1)])

@@ -37,7 +37,7 @@ def demo(tmp_path_factory):
     with chdir(folder := tmp_path_factory.mktemp("docs")):
         for line in examples("README.md")[1].splitlines():
             assert main(words_of(line.removeprefix("python run.py"))) == 0
-        assert len(Path("demo/values.csv").read_text().splitlines()) == 1 + 12_000
+        assert len(Path("demo/values.csv").read_text().splitlines()) == 1 + 15_000
         yield folder / "demo"
 
 
@@ -89,7 +89,7 @@ def test_the_examples_on_a_stored_project_run(demo, office, server, capsys):
     office.post(f"values/{roll.pk}/changes/", {"reason": "Permits", "file": changes})
     office.run_jobs()
     roll.refresh_from_db()
-    assert roll.totals.parcels == 12_000 - 1
+    assert roll.totals.parcels == 15_000 - 1
 
     command, *calls = examples("docs/batch.md")
     token = office.post("/tokens/", {"name": "Manual"}).context["secret"]
