@@ -53,7 +53,7 @@ class ApproachForm(forms.Form):
     def __init__(self, property_class: PropertyClass, data: Any) -> None:
         super().__init__(data, initial=_initial(property_class))
         self.property_class = property_class
-        self.files = ClassFiles(property_class.project)
+        self.class_files = ClassFiles(property_class.project)
         runs = finished_runs(property_class.project_id).defer("results_data", "findings_data")
         self.runs = {str(run.pk): run for run in runs.order_by("property_class", "-number")}
         classes = {other.pk: other for other in property_class.project_classes}
@@ -66,7 +66,7 @@ class ApproachForm(forms.Form):
         set_choices(self, "run", own or [("", "It has no model yet")])
         set_choices(self, "land_run", every)
         columns = [("", "None")]
-        if parcels := self.files.parcels:
+        if parcels := self.class_files.parcels:
             numbers = [column.name for column in parcels.profile.columns if column.type == "number"]
             columns += column_choices(numbers, parcels.dictionary)
         for name in _COLUMN_FIELDS:
@@ -89,12 +89,12 @@ class ApproachForm(forms.Form):
             if not data["run"]:
                 raise AppraisalError(f"{self.property_class} has no model. Build one first.")
             return self.runs[data["run"]]
-        if self.files.parcels is None:
+        if self.class_files.parcels is None:
             raise AppraisalError("These values come from the parcels. Upload them under Data.")
         if data["approach"] == "columns":
             columns = {name: data[name] for name in _COLUMN_FIELDS}
             return StatedValues(source=ValueSource.COLUMNS, basis=self._basis(), **columns)
-        return self._prior_values(self.files.parcels)
+        return self._prior_values(self.class_files.parcels)
 
     def _prior_values(self, parcels: Dataset) -> StatedValues:
         factor, basis = 1.0, self._basis()
@@ -103,9 +103,11 @@ class ApproachForm(forms.Form):
             if factor is None:
                 raise AppraisalError("Give the factor, such as 1.05.")
         elif self.cleaned_data["approach"] == "measured":
-            if self.files.sales is None:
+            if self.class_files.sales is None:
                 raise AppraisalError("Measuring a factor takes sales. Upload them under Data.")
-            with open_sample(parcels.project, self.files.sales, self.property_class) as sample:
+            with open_sample(
+                parcels.project, self.class_files.sales, self.property_class
+            ) as sample:
                 measured = measure_trend_factor(sample.sales)
             factor, basis = measured.factor, measured.basis
         stated = prior_values(parcels.dictionary, factor, basis)

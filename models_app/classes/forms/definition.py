@@ -51,7 +51,7 @@ class ClassForm(forms.Form):
         data: Any,
     ) -> None:
         super().__init__(data)
-        self.files, self.current, self.old = files, current, old
+        self.class_files, self.current, self.old = files, current, old
         self.definitions = current
         self.codes_listed = list(files.codes)
         if old:
@@ -102,4 +102,6 @@ class ClassForm(forms.Form):
             else:
                 self.definitions = with_new_class(self.current, definition)
             check_classes(self.definitions)
-            self.files.count(self.definitions)  # refuses a condition that a file cannot answer
+            self.class_files.count(
+                self.definitions
+            )  # refuses a condition that a file cannot answer
