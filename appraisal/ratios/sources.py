@@ -122,9 +122,10 @@ class StudySales:
         others = {f"pooled from a class other than {name}": ~in_class[self.selection.positions]}
         return replace(self, selection=drop_sales(self.selection, others), in_class=in_class)
 
-    def with_model_index(self, index: TimeIndex) -> Self:
-        """Adjust the prices by a model's index, in place of any adjustment that they had."""
-        factors = index.lookup(self.selection.days, self.selection.table)
+    def with_model_index(self, index: TimeIndex, factors: FloatArray | None = None) -> Self:
+        """Replace any time adjustment with a model's index, or with its factor for each sale."""
+        if factors is None:
+            factors = index.lookup(self.selection.days, self.selection.table)
         selection = replace(self.selection, time_index=index, time_factors=factors)
         selection = drop_sales(selection, {"the sale date has no time factor": np.isnan(factors)})
         return replace(self, selection=selection, time_method=MODEL_INDEX)

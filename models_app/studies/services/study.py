@@ -19,8 +19,7 @@ from appraisal.ratios import (
 from appraisal.reports import StudyContent
 from appraisal.sales import SampleDefinition, SelectedSales, adjust_for_time, select_screened
 from appraisal.tables import ColumnProfile, date_to_day
-from appraisal.trends import TimeIndex
-from appraisal.valuation import has_time_terms, index_from_time_terms
+from appraisal.valuation import FittedTrend, fits_own_trend, measure_fitted_trend
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.services.decisions import class_decisions
 from models_app.modeling.models import Run
@@ -112,25 +111,27 @@ class ProjectStudy:
         source, study_class = self.choices.values, self.study_class
         sales = self._run_sales(self._run) if self._run else self._sample_sales()
         if source.roll and study_class.run and self.choices.options.time == "sample":
-            index = self._model_index(study_class.run)
-            if index and self._lacks_model_index(study_class.run, sales):
-                sales = sales.with_model_index(index)
+            sales = self._with_model_trend(sales, study_class.run)
         if study_class.shares_sample:
             in_class = rows_in_class(sales.screening.transfers, study_class.property_class)
             sales = sales.of_class(study_class.name, in_class)
         return sales
 
-    def _lacks_model_index(self, run: Run, sales: StudySales) -> bool:
-        """A roll's values are as of one date, so prices must be brought to it in some way."""
-        return has_time_terms(run.model) if self._run else sales.sample.time is None
-
-    def _model_index(self, run: Run) -> TimeIndex | None:
+    def _with_model_trend(self, sales: StudySales, run: Run) -> StudySales:
+        """Bring prices to the date of a roll's values as its model does, unless the sample does."""
+        if not self._run and sales.sample.time:
+            return sales
         model = run.model
-        if not has_time_terms(model):
-            return model.basis.fitted_time_index or model.basis.time_index
-        return run.cached(
-            "index", lambda: index_from_time_terms(model, self._run_sales(run).selection)
-        )
+        if not fits_own_trend(model):
+            index = None if self._run else model.basis.time_index
+            return sales.with_model_index(index) if index else sales
+
+        def measure() -> FittedTrend:
+            own_sales = sales if self._run else self._run_sales(run)
+            return measure_fitted_trend(model, own_sales.selection)
+
+        trend = run.cached("fitted trend", measure)
+        return sales.with_model_index(trend.index, trend.factors if self._run else None)
 
     def _sample_sales(self) -> StudySales:
         """Return the class's current sample, with its prices as of a roll's own date."""

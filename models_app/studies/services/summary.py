@@ -53,12 +53,12 @@ def _describe_model(study_class: StudyClass, run: Run) -> tuple[str, str]:
     sales = formatting.pluralize(run.results.summary.n, "qualified sale")
     reason = f"Its {run.specification.form} model was fitted to {sales}."
     if run.property_class_id != study_class.property_class.pk:
-        reason = f"Its sales are pooled with those of {run.property_class}. {reason}"
-    return run.full_title, reason
+        return run.full_title, f"Its sales are pooled with those of {run.property_class}. {reason}"
+    return run.title, reason
 
 
 def _describe_stated(study_class: StudyClass) -> tuple[str, str]:
     stated = study_class.plan.stated if study_class.plan else None
     if stated is None:
-        return "None", "No approach was chosen, so its parcels are unvalued."
+        return "Not valued", "It has no model, and no prior or stated values."
     return stated.describe(), stated.basis or "No reason was recorded."

@@ -296,3 +296,14 @@ def test_the_current_sample_is_adjusted_to_the_rolls_date_and_not_the_projects(o
     sales = sales_of(roll, "House")
     expected = median_and_cod(sales.value, sales.price * sales.factor)[0]
     assert pd.read_csv(io.BytesIO(listing)).Ratio.median() == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_trend_that_varies_by_property_adjusts_each_price_by_its_own_factor(office):
+    parcels = upload(office)
+    terms = "area", 'area * months_ago() * (nbhd = "East")', "area * months_ago()"
+    run = office.make_run(*terms, keep='use = "Land"')
+    roll = office.make_roll(run, parcels)
+    listing = office.get("ratios/sales.csv", roll=roll.pk, part=len(roll.plan.classes) - 1)
+    ratios = pd.read_csv(io.BytesIO(listing.getvalue())).Ratio.dropna()
+    fitted = run.sales()
+    assert sorted(ratios) == pytest.approx(sorted(fitted.estimate / fitted.sold_for), rel=1e-4)
