@@ -3,6 +3,7 @@
 import datetime as dt
 import html
 import io
+import json
 import re
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from appraisal.sales.screen_rules import ConditionScreen
 from appraisal.trends.adjustment import TimeAdjustment
 from models_app.batch.services.ratio_checks import check_models, check_other_classes
 from models_app.classes.services import choose_approach, save_classes
+from models_app.cli.main import main
 from models_app.datasets.services.decisions import add_decision
 from models_app.jobs.models.job import Job
 from models_app.jobs.services import submit_job
@@ -219,6 +221,18 @@ def test_a_revaluation_fails_the_class_that_fails_and_not_one_with_no_sales(roll
     assert checks[1]["sales"] == len(SOLD.query("use == 'Town'"))
 
 
+def test_the_command_stops_for_a_class_whose_kept_values_fail(roll, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("models_app.cli.office.open_office", lambda _: None)
+    monkeypatch.setattr("models_app.cli.office.migrate", lambda: None)
+    sales = tmp_path / "sales.csv"
+    SOLD[:400][["pid", "sold", "price", "use", "area", "lot", "nbhd"]].to_csv(sales, index=False)
+    options = ["--sales", str(sales), "--stop-on-ratio-failure", "--json"]
+    assert main(["revalue", "Made-up town", *options]) == 3
+    failed = [s for s in json.loads(capsys.readouterr().out)["studies"] if not s["passed"]]
+    land_sales = len(SOLD[:400].query("use == 'Land'"))
+    assert [(s["class"], s["sales"]) for s in failed] == [("Land", land_sales)]
+
+
 @pytest.mark.parametrize("kind", ["ratio-study", "mass-appraisal"])
 def test_a_report_has_a_summary_and_then_each_class(office, roll, kind):
     report = office.get(f"ratios/reports/{kind}.html", roll=roll.pk).getvalue().decode()
@@ -236,6 +250,8 @@ def test_a_reports_totals_by_class_and_district_add_up_the_values(office, roll):
     values = roll.final_values("value")["value"].to_pandas()
     by_class = [row[4] for row in list(workbook["Totals by class"].values)[1:]]
     assert by_class == [*(values[TOWN.use == use].sum() for use in RATES), values.sum()]
+    by_district = {row[0]: row[4] for row in list(workbook["Totals by district"].values)[1:-1]}
+    assert by_district == values.groupby(TOWN.nbhd).sum().to_dict()
 
 
 def test_a_roll_with_no_model_has_a_mass_appraisal_report(office):
