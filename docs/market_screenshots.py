@@ -17,7 +17,7 @@ def tour(appraiser):
     yield "market-location"
     appraiser.press("Value parcels")
     appraiser.press("Value the parcels")
-    appraiser.page.locator('a[href*="/rows/"]').first.click()
+    appraiser.page.locator('a[href*="/parcel/"]').first.click()
     appraiser.expect_heading("Equity comparables")
     appraiser.page.locator("#weighted-sales").evaluate("card => card.scrollIntoView()")
     yield "market-parcel"

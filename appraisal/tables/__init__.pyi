@@ -2,7 +2,11 @@ from .column import Column as Column
 from .dates import date_to_day as date_to_day, day_to_date as day_to_date
 from .encoding import decode_text as decode_text
 from .groups import BLANK_GROUP as BLANK_GROUP, rows_by_level as rows_by_level
-from .levels import MAX_CATEGORY_LEVELS as MAX_CATEGORY_LEVELS, Levels as Levels
+from .levels import (
+    MAX_CATEGORY_LEVELS as MAX_CATEGORY_LEVELS,
+    Levels as Levels,
+    natural_sort_key as natural_sort_key,
+)
 from .limits import (
     MAX_FILE_BYTES as MAX_FILE_BYTES,
     MAX_ROWS as MAX_ROWS,

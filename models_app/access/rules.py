@@ -43,7 +43,7 @@ _READ_ONLY_ROUTES = """
     untrimmed_cod roll_ratios
     roll roll_areas amendment_file packet output output_file download batch job trail trail_csv
     api:project api:run api:roll api:parcels api:values api:revaluation api:output_file
-    api:dictionary"""
+    api:dictionary row_packet"""
 # Each key lists the names of the routes that share a rule.
 _RULE_GROUPS = {
     "health sso_return": RouteRule(Permission.PUBLIC),
@@ -56,7 +56,7 @@ _RULE_GROUPS = {
     "users user": RouteRule(Permission.MANAGE_OFFICE, Permission.MANAGE_OFFICE),
     # Reading a project, and POSTs that save nothing.
     _READ_ONLY_ROUTES: RouteRule(_READ),
-    """dictionary_draft rule_form selection term sales_in_use what_if
+    """dictionary_draft rule_form selection term sales_in_use what_if row_what_if
     api:value""": RouteRule(None, _READ),
     "packets": RouteRule(_READ, _READ),
     # Data, the sample, models and making rolls.
@@ -69,8 +69,9 @@ _RULE_GROUPS = {
     "build build_market": RouteRule(_READ, _MODEL, {"action": ("download",)}),
     # Reviewing, reporting on and exporting a roll.
     "changes amendment parcel evidence compare_rolls": RouteRule(_READ, _REVIEW),
+    "row_parcel row_evidence": RouteRule(_READ, _REVIEW),
     "export export_model": RouteRule(_READ, _REVIEW),
-    "roll_selection verify correction": RouteRule(None, _REVIEW),
+    "roll_selection verify correction api:acknowledge": RouteRule(None, _REVIEW),
     "layout new_layout": RouteRule(_READ, _REVIEW, {"action": ("download", "more")}),
     "reports": RouteRule(_READ, _REVIEW, dict.fromkeys([*ALL_STATEMENTS, "save"], ())),
     "cancel": RouteRule(None, _REVIEW, job_action="Asked to cancel"),

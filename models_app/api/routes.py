@@ -28,6 +28,7 @@ from models_app.datasets.models.dataset import imported_datasets
 from models_app.exports.views import download_values
 from models_app.modeling.models import Run
 from models_app.rolls.models.roll import finished_rolls
+from models_app.rolls.services.large_moves import acknowledge_moves, moves_of_classes
 from models_app.rolls.views.outputs import download
 
 
@@ -83,9 +84,21 @@ def run(request: HttpRequest, project_id: int, run_id: int) -> Any:
     return get_object_or_404(Run, project=project_id, pk=run_id)
 
 
-@api.get(_ROLL, response={200: schemas.RollOut, **_REFUSALS})
+@api.get(_ROLL, response={200: schemas.RollDetail, **_REFUSALS})
 def roll(request: HttpRequest, project_id: int, roll_id: int) -> Any:
     return get_object_or_404(finished_rolls(project_id), pk=roll_id)
+
+
+@api.post(_ROLL + "/acknowledgments", response={200: schemas.RollDetail, **_REFUSALS})
+def acknowledge(
+    request: HttpRequest, project_id: int, roll_id: int, given: schemas.AcknowledgmentIn
+) -> Any:
+    """Acknowledge the large moves of these classes, so that the roll can be exported."""
+    roll = get_object_or_404(finished_rolls(project_id), pk=roll_id)
+    revision = roll.revision if given.revision is None else given.revision
+    moves = moves_of_classes(roll, given.classes)
+    acknowledge_moves(roll, moves, revision, current_user(request).pk)
+    return roll
 
 
 @api.get(_ROLL + "/parcels", response={200: schemas.QueueOut, **_REFUSALS})

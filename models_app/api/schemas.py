@@ -9,6 +9,7 @@ from ninja import Field, Schema
 from pydantic import AfterValidator, ConfigDict
 
 from appraisal.serialization import to_plain
+from appraisal.valuation import ValuationTotals
 from models_app.batch.models import Revaluation
 from models_app.modeling.models import Run
 from models_app.rolls.models.output import Output
@@ -102,6 +103,46 @@ class TotalsOut(Schema):
     causes: list[CauseOut]
 
 
+class GroupTotalsOut(Schema):
+    name: str
+    parcels: int
+    counts: dict[str, int]
+    total_value: int
+    prior_total: int
+    change: float | None = Field(description="As a share. A parcel now unvalued counts at 0.")
+
+
+class ClassOut(GroupTotalsOut):
+    approach: str
+    basis: str = Field(description="Why it has no model, or how its factor was measured")
+    run_id: int | None
+
+
+class MoveOut(Schema):
+    name: str = Field(description="The class's")
+    prior: int
+    value: int
+    change: float | None
+    acknowledged: bool
+
+
+class AcknowledgmentIn(Schema):
+    model_config = ConfigDict(extra="forbid")
+    classes: list[_Text] = Field(max_length=100, description="Their names, as in `large_moves`")
+    revision: int | None = Field(None, description="Refuse if the roll is no longer at this one")
+
+
+def _group_totals(name: str, totals: ValuationTotals) -> dict[str, Any]:
+    return {
+        "name": name,
+        "parcels": totals.parcels,
+        "counts": totals.counts,
+        "total_value": totals.total_value,
+        "prior_total": totals.prior_total,
+        "change": totals.total_change,
+    }
+
+
 class RollOut(Schema):
     id: int
     number: int | None
@@ -117,6 +158,31 @@ class RollOut(Schema):
     @staticmethod
     def resolve_totals(roll: Roll) -> Any:
         return roll.totals if roll.number else None
+
+
+class RollDetail(RollOut):
+    revision: int = Field(description="Each amendment adds one")
+    valuation_date: dt.date | None
+    classes: list[ClassOut]
+    districts: list[GroupTotalsOut]
+    large_moves: list[MoveOut] = Field(description="Each must be acknowledged before an export")
+
+    @staticmethod
+    def resolve_classes(roll: Roll) -> Any:
+        return [
+            _group_totals(each.name, each.totals)
+            | {"approach": each.approach, "basis": each.basis, "run_id": each.plan.model}
+            for each in roll.classes_with_parcels
+        ]
+
+    @staticmethod
+    def resolve_districts(roll: Roll) -> Any:
+        return [_group_totals(name, totals) for name, totals in roll.district_totals]
+
+    @staticmethod
+    def resolve_large_moves(roll: Roll) -> Any:
+        pending = roll.unacknowledged_moves
+        return [vars(move) | {"acknowledged": move not in pending} for move in roll.large_moves]
 
 
 class ProjectDetail(ProjectOut):
@@ -182,6 +248,9 @@ class RevaluationIn(Schema):
     max_unvalued: int | None = Field(None, ge=0, description="Stop if more are unvalued")
     max_missing: int | None = Field(None, ge=0, description="Stop if more are gone; by default 2%")
     layout: _Text = Field("", description="A saved layout's name; by default the CAMA file")
+    acknowledge: list[_Text] = Field(
+        [], max_length=100, description="The classes whose totals may make a large move"
+    )
 
 
 class ExportOut(Schema):
@@ -198,11 +267,11 @@ class RevaluationOut(Schema):
     id: int
     job: JobOut | None
     stopped: str = Field(
-        description='Empty, "ratio study", "unvalued parcels" or "missing parcels"'
+        description='Empty, "ratio study", "unvalued parcels", "missing parcels" or "large move"'
     )
     studies: list[dict[str, Any]]
     notes: list[str] = Field(description="Changed columns, and missing parcels")
-    roll: RollOut | None = Field(alias="new_roll")
+    roll: RollDetail | None = Field(alias="new_roll")
     export: ExportOut | None
 
     @staticmethod

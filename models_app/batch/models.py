@@ -19,6 +19,7 @@ class StopReason(StrEnum):
     RATIO_STUDY = "ratio study"
     UNVALUED_PARCELS = "unvalued parcels"
     MISSING_PARCELS = "missing parcels"
+    LARGE_MOVE = "large move"
 
 
 class Revaluation(JobResult):

@@ -57,6 +57,13 @@ def _add_revalue_options(parser: _ArgumentParser) -> None:
     add("--stop-on-ratio-failure", action="store_true", help="exit with 3, before valuing")
     add("--max-unvalued", type=int, metavar="N", help="with more, exit with 4, before exporting")
     add("--max-missing", type=int, metavar="N", help="if more parcels are missing, exit with 5")
+    add(
+        "--acknowledge",
+        action="append",
+        default=[],
+        metavar="CLASS",
+        help="a class whose total may make a large move; with any other, exit with 6",
+    )
     add("--layout", default="", metavar="NAME", help="a saved layout; by default the CAMA file")
     add("--out", type=Path, metavar="FILE", help="write the export here too")
 

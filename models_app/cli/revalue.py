@@ -25,7 +25,13 @@ if TYPE_CHECKING:
     from models_app.core.models.project import Project
 
 # By the value of StopReason.
-_EXIT_CODES = {"": 0, "ratio study": 3, "unvalued parcels": 4, "missing parcels": 5}
+_EXIT_CODES = {
+    "": 0,
+    "ratio study": 3,
+    "unvalued parcels": 4,
+    "missing parcels": 5,
+    "large move": 6,
+}
 _SECONDS_BETWEEN_LINES = 2
 
 
@@ -85,6 +91,7 @@ def _start(arguments: Namespace, paths: dict[str, Path]) -> "Revaluation":
         stop_on_ratio_failure=arguments.stop_on_ratio_failure,
         max_unvalued=arguments.max_unvalued,
         max_missing=arguments.max_missing,
+        acknowledge=arguments.acknowledge,
     )
     with ExitStack() as stack:
         uploads = {n: File(stack.enter_context(p.open("rb")), p.name) for n, p in paths.items()}
@@ -137,6 +144,8 @@ def _valuation_date(revaluation: "Revaluation") -> ValuationDate:
 
 
 def _summary_lines(revaluation: "Revaluation") -> list[str]:
+    from models_app.batch.models import StopReason
+
     result = revaluation.result or {}
     run = revaluation.run
     lines = [f"Followed {revaluation.source}.", _valuation_date(revaluation).describe()]
@@ -158,4 +167,8 @@ def _summary_lines(revaluation: "Revaluation") -> list[str]:
         lines += [f"{export}: {', '.join(figures)}.", *control["remarks"]]
     if revaluation.stopped:
         lines.append(f"Stopped by the {revaluation.stopped}. Nothing was exported.")
+    if roll and revaluation.stopped == StopReason.LARGE_MOVE:
+        names = [move.name for move in roll.unacknowledged_moves]
+        options = " ".join(f'--acknowledge "{name}"' for name in names)
+        lines.append(f"Check {roll}. If its totals are right, run this again with {options}.")
     return lines

@@ -103,6 +103,7 @@ TEMPLATES = [
                 "models_app.core.templatetags.figures",
                 "models_app.core.templatetags.glossary",
                 "models_app.core.templatetags.labels",
+                "models_app.rolls.templatetags",
                 "models_app.access.templatetags",
             ],
         },

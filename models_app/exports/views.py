@@ -32,8 +32,10 @@ from models_app.core.pages import current_user, parse_int, render_project_page
 from models_app.exports.forms import LayoutForm, ModelExportForm
 from models_app.exports.services import delete_layout, layout_ever_existed, save_layout
 from models_app.jobs.models.job import Job
+from models_app.rolls.forms.review import LargeMovesForm
 from models_app.rolls.models.output import Output, download_name
 from models_app.rolls.models.roll import Roll, finished_rolls
+from models_app.rolls.services.large_moves import acknowledge_moves, check_acknowledged
 from models_app.rolls.views.base import roll_view, save_and_submit
 
 _PREVIEW_ROWS = 5
@@ -56,9 +58,22 @@ def with_selected_roll(view: Callable[..., HttpResponseBase]) -> Callable[..., H
 
 @with_selected_roll
 def export_values(request: HttpRequest, roll: Roll) -> HttpResponse:
-    """Preview the built-in layouts and list the saved ones. A POST exports in a saved one."""
+    """Preview the built-in layouts and list the saved ones. A POST exports in a saved one.
+
+    Any large moves in the roll's totals must be acknowledged first, by a POST of their own.
+    """
+    moves = roll.unacknowledged_moves
+    moves_form = LargeMovesForm(roll, moves, request.POST or None) if moves else None
+    if moves_form and moves_form.is_valid():
+        try:
+            revision = moves_form.cleaned_data["revision"]
+            acknowledge_moves(roll, moves, revision, current_user(request).pk)
+        except AppraisalError as error:
+            messages.error(request, str(error))
+        return redirect(f"{reverse('export', args=[roll.project_id])}?roll={roll.pk}")
     layouts = roll.project.layouts.all()
-    if saved := layouts.filter(pk=parse_int(request.POST.get("layout"))).first():
+    saved = layouts.filter(pk=parse_int(request.POST.get("layout"))).first()
+    if saved and not moves:
         earlier = finished_rolls(roll.project_id).filter(pk=parse_int(request.POST.get("earlier")))
         output = Output(project=roll.project, roll=roll, kind=Job.Kind.EXPORT, title=saved.name)
         output.request, output.earlier = saved.data, earlier.first()
@@ -67,12 +82,15 @@ def export_values(request: HttpRequest, roll: Roll) -> HttpResponse:
         built_in = standard_layouts(open_roll)
         previews = {key: _preview(open_roll, layout) for key, layout in built_in.items()}
     recent = _recent_outputs(roll, Job.Kind.EXPORT)
-    return _render_tab(request, roll, "index", previews=previews, layouts=layouts, recent=recent)
+    context = {"previews": previews, "layouts": layouts, "moves_form": moves_form}
+    return _render_tab(request, roll, "index", recent=recent, **context)
 
 
 @roll_view
 def download_values(request: HttpRequest, roll: Roll, layout: str) -> HttpResponseBase:
-    """Send the values in a built-in layout."""
+    """Send the values in a built-in layout. The review file needs no acknowledgment."""
+    if layout == "values":
+        check_acknowledged(roll)
     with roll.open() as open_roll:
         built_in = standard_layouts(open_roll)
         if layout not in built_in:

@@ -27,6 +27,7 @@ from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.models.table_files import write_table_file
 from models_app.rolls.services.amendments import amendments_in_force
+from models_app.rolls.services.large_moves import check_acknowledged
 
 
 @contextmanager
@@ -104,6 +105,7 @@ def _compute_result(output: Output, progress: Progress) -> object:
     with output.roll.open() as roll, open_earlier as earlier:
         match output.kind:
             case Job.Kind.EXPORT:
+                check_acknowledged(output.roll)
                 layout = from_data(ExportLayout, output.request)
                 export = CamaExport(roll, layout, earlier.ledger if earlier else None)
                 write_values = partial(export.write, progress=progress)

@@ -18,10 +18,16 @@ _ROLL_PATTERNS = [
     path("sign-off/reviewer/", sign_off.become_reviewer, name="become_reviewer"),
     path("verify/", sign_off.verify, name="verify"),
     path("correction/", sign_off.correction, name="correction"),
-    path("rows/<int:row>/", parcels.detail, name="parcel"),
-    path("rows/<int:row>/what-if/", parcels.preview_edit, name="what_if"),
-    path("rows/<int:row>/evidence/", appeals.evidence, name="evidence"),
-    path("rows/<int:row>/packet/", appeals.packet, name="packet"),
+    # These name a parcel by its id, in the query. See `Roll.parcel_url`.
+    path("parcel/", parcels.detail, name="parcel"),
+    path("parcel/what-if/", parcels.preview_edit, name="what_if"),
+    path("parcel/evidence/", appeals.evidence, name="evidence"),
+    path("parcel/packet/", appeals.packet, name="packet"),
+    # These are for a parcel with no id.
+    path("rows/<int:row>/", parcels.detail, name="row_parcel"),
+    path("rows/<int:row>/what-if/", parcels.preview_edit, name="row_what_if"),
+    path("rows/<int:row>/evidence/", appeals.evidence, name="row_evidence"),
+    path("rows/<int:row>/packet/", appeals.packet, name="row_packet"),
 ]
 
 project_patterns: list[URLPattern | URLResolver] = [

@@ -101,7 +101,8 @@ class RouteTester:
         for value in case.data.values():
             if hasattr(value, "seek"):
                 value.seek(0)
-        as_json = {"content_type": "application/json"} if case.route == "api:value" else {}
+        is_json = case.route in ("api:value", "api:acknowledge")
+        as_json = {"content_type": "application/json"} if is_json else {}
         return client.post(url, case.data, headers=headers, **as_json)
 
     def try_request(self, case, user, **options):
@@ -286,7 +287,7 @@ def test_nul_and_huge_numbers_in_forms_and_queries_are_never_a_server_error(test
 
 @pytest.mark.parametrize("text", ["9" * 40, "%00", "%ED%A0%80"])
 def test_unstorable_text_and_huge_numbers_in_a_path_are_refused(tester, text):
-    for route, name in (("parcel", "row"), ("run", "run_id"), ("api:values", "layout")):
+    for route, name in (("row_parcel", "row"), ("run", "run_id"), ("api:values", "layout")):
         effect = tester.try_request(RouteCase(route, "GET", ()), SUPERUSER, **{name: text})
         assert effect.status in (400, 404, 422)
 

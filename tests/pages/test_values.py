@@ -143,17 +143,18 @@ def test_every_rule_is_stored_under_its_released_key_and_shown_again(
     roll = office.make_roll(run, parcels, **typed)
     stored = roll.plan_data
     assert stored.keys() >= {"parts", "roles", "aliases", "rules", "typical", "format_version"}
-    assert stored["parts"] == [
-        {"model": run.pk, "where": "", "land_model": None, "land_share": 0.25}
-    ]
+    (part,) = stored["parts"]
+    released = {"model": run.pk, "where": "", "land_model": None, "land_share": 0.25}
+    assert {key: part[key] for key in released} == released
     assert stored["typical"][str(run.pk)].keys() == {"area", "lot"}
-    assert stored["rules"] == same | {
+    released = same | {
         "buildings": "together",
         "main_only": main_only,
         "add_area": add_area,
         "tiers": [{"start": 10, "step": 100}],
         "level": 0.4,
     }
+    assert {key: stored["rules"][key] for key in released} == released
 
     form = office.get("values/", **{"from": roll.pk}).context["form"]
     assert {name: form[name].value() for name in typed} == typed | {"identical": ("nbhd",)}
@@ -223,8 +224,8 @@ def test_by_default_a_parcel_with_several_rows_counts_once_everywhere(office):
     assert "?concern=shared" in page.text
     assert "CAMA" not in page.context["form"]["knowing"].label
     assert queue_ids(office, roll, concern="shared") == ["000000", "000000"]
-    rows = office.get(url(roll, "rows/3/")).context["parcel_rows"]
-    assert [entry.size for entry in rows] == [700, houses().area[0]]
+    rows = office.get(url(roll, "rows/3/")).context["buildings"]
+    assert [entry.size for entry, _ in rows] == [700, houses().area[0]]
 
 
 def test_vacant_land_is_all_land_and_its_packet_mentions_no_building(office):

@@ -17,6 +17,7 @@ EDITORS = ("reviewer", *MODELERS)
 MEMBERS = ("read-only", *EDITORS)
 SIGNED_IN = (OUTSIDER, *MEMBERS)
 EVERYONE = (ANONYMOUS, *SIGNED_IN)
+_PARCEL = "id=0000001"
 PASSWORD = "a made-up phrase"
 
 
@@ -118,12 +119,14 @@ def _reading(records):
             ratio_places ratio_change ratio_like ratio_chasing ratio_representation ratio_sales
             untrimmed_cod roll_ratios
             ratio_sales_csv ratio_standard reports report values roll roll_areas changes amendment
-            amendment_file compare_rolls packets sign_off parcel evidence packet output output_file
+            amendment_file compare_rolls packets sign_off output output_file
             export download new_layout layout export_model batch job api:project api:run api:roll
-            api:parcels api:values api:revaluation api:output_file api:dictionary""",
+            api:parcels api:values api:revaluation api:output_file api:dictionary
+            row_parcel row_evidence row_packet""",
             status=(200,),
         ),
         *_gets(MEMBERS, "overview classes new_class edit_class approach", status=(200,)),
+        *_gets(MEMBERS, "parcel evidence packet", query=_PARCEL, status=(200,)),
         RouteCase("column", "GET", MEMBERS, query="name=lot"),
         *_gets(
             MEMBERS,
@@ -135,7 +138,8 @@ def _reading(records):
         _read_only_post("selection", row),
         _read_only_post("term", {"add": "lot"}),
         _read_only_post("sales_in_use", {"price": "price"}),
-        _read_only_post("what_if", {"cell living_area": "900"}),
+        _read_only_post("what_if", {"cell living_area": "900"}, query=_PARCEL),
+        _read_only_post("row_what_if", {"cell living_area": "900"}),
         _read_only_post("packets", {"parcels": "0000001"}),
         _read_only_post("api:value", {"parcel": "0000001"}),
         _read_only_post("time", {"method": "rate", "rate": "1"}),
@@ -202,9 +206,9 @@ def _reviewing(records):
     posts = {
         "changes": {"file": uploaded_file("pid,lot\n0000001,5\n"), "reason": "Survey"},
         "amendment": {"reason": "Mistaken"},
-        "parcel": {"action": "value", "amount": "9000", "reason": "Fire"},
+        "row_parcel": {"action": "value", "amount": "9000", "reason": "Fire"},
         "roll_selection": {"amount": "0.9", "seen": 120, "reason": "Flood"},
-        "evidence": {"shown": [5, 6]},
+        "row_evidence": {"shown": [5, 6]},
         "compare_rolls": {"earlier": records.signed.pk},
         "verify": {},
         "export": {"layout": records.layout.pk},
@@ -215,6 +219,9 @@ def _reviewing(records):
     }
     return [
         *(_writing_post(route, EDITORS, data) for route, data in posts.items()),
+        _writing_post("parcel", EDITORS, posts["row_parcel"], query=_PARCEL),
+        _writing_post("evidence", EDITORS, posts["row_evidence"], query=_PARCEL),
+        RouteCase("api:acknowledge", "POST", EDITORS, {"classes": ["All parcels"]}),
         _writing_post("layout", EDITORS, {"action": "delete"}),
         _writing_post("correction", EDITORS, ids={"roll_id": records.signed.pk}),
         RouteCase("cancel", "POST", EDITORS, ids={"job_id": records.output.job_id}),

@@ -29,6 +29,7 @@ from models_app.modeling.tasks import calibrate_run
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.services.amendments import carry_over_amendments
+from models_app.rolls.services.large_moves import acknowledge_moves, moves_of_classes
 from models_app.rolls.services.plans import complete_plan, current_rules, new_roll
 from models_app.rolls.tasks import make_output, value_roll
 from models_app.samples.services import open_sample
@@ -78,6 +79,11 @@ class RevaluationRunner:
         self.result["notes"] += notes
         if not passed:
             return StopReason.MISSING_PARCELS
+        allowed = moves_of_classes(roll, options.acknowledge)
+        acknowledge_moves(roll, allowed, roll.revision, self.revaluation.author_id)
+        if moves := roll.unacknowledged_moves:
+            self.result["notes"] += [move.describe() for move in moves]
+            return StopReason.LARGE_MOVE
         self._run_once(Output, "export", lambda: self._export(roll))
         # Only now do the new files become the project's current ones.
         current_ids = {parcels.pk, *(run.dataset_id for run in runs.values())}

@@ -26,6 +26,7 @@ from models_app.jobs.services import submit_job
 from models_app.rolls.models.amendment import Amendment
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll, finished_rolls
+from models_app.rolls.services.large_moves import moves_of_classes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +37,7 @@ class RevaluationOptions:
     stop_on_ratio_failure: bool = False
     max_unvalued: int | None = None
     max_missing: int | None = None
+    acknowledge: list[str] = field(default_factory=list)  # the classes that may make a large move
     layout: dict[str, Any] = field(default_factory=dict)
     # Each new file's name and stored name, by the first version of the dataset that it replaces.
     files: dict[int, tuple[str, str]] = field(default_factory=dict)
@@ -53,6 +55,7 @@ def start_revaluation(
     """Save a revaluation with its job. The keys of `files` are "sales", "parcels" or an upload."""
     source = _find_source_roll(project, roll_number)
     layout = _find_layout(source, layout_name)
+    moves_of_classes(source, options.acknowledge)  # to refuse a misspelled name at once
     by_dataset = {first_version_id(_find_dataset(source, name)): files[name] for name in files}
     if len(by_dataset) < len(files):
         raise AppraisalError("Two of the files would replace the same upload.")

@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from appraisal import formatting
 from appraisal.dictionary import label_sentence
-from appraisal.roll import NO_CLASS, Concern, EntryTag, QueueFilter
+from appraisal.roll import NO_CLASS, ClassMove, Concern, EntryTag, QueueFilter
 from appraisal.tables import american_spelling, check_file_size
 from appraisal.valuation import ValueStatus
 from models_app.core.forms import errors_to_form, name_choices, reason_field, set_choices
@@ -148,15 +148,30 @@ class ChangeFileForm(AmendmentForm):
         return file
 
 
-class SignOffForm(forms.Form):
-    """Signs a roll. The signer must acknowledge any parcels that are unvalued or unreviewed."""
+class LargeMovesForm(forms.Form):
+    """A box to check for each large move in a class's total."""
 
     revision = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, roll: Roll, moves: list[ClassMove], data: Any = None) -> None:
+        super().__init__(data, initial={"revision": roll.revision}, use_required_attribute=False)
+        self.moves = moves
+        for move in moves:
+            self.fields[f"move{move.index}"] = forms.BooleanField(
+                label=f"I know of this move. {label_sentence(move.describe(), roll.dictionary)}",
+                label_suffix="",
+                error_messages={"required": "Check the class's values, and then this box."},
+            )
+
+
+class SignOffForm(LargeMovesForm):
+    """Signs a roll. The signer acknowledges its large moves, and its unreviewed parcels."""
+
     note = forms.CharField(label="Note for the record", max_length=2_000, required=False)
     knowing = forms.BooleanField(error_messages={"required": "Fix them first, or check this box."})
 
     def __init__(self, roll: Roll, data: Any = None) -> None:
-        super().__init__(data, initial={"revision": roll.revision}, use_required_attribute=False)
+        super().__init__(roll, roll.large_moves, data)  # whoever else has acknowledged them
         unvalued, review = roll.totals.counts["unvalued"], roll.totals.counts["review"]
         label = f"I know that {unvalued:,} are unvalued and {review:,} await review"
         if withheld := count_withheld_rows(roll):

@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlencode
 
 import pyarrow as pa
 from django.conf import settings
@@ -17,7 +18,9 @@ from appraisal.dictionary import DataDictionary
 from appraisal.errors import AppraisalError
 from appraisal.roll import (
     CHANGE_SCHEMA,
+    NO_CLASS,
     ClassMove,
+    ClassPlan,
     IdKind,
     Ledger,
     LedgerEntry,
@@ -28,6 +31,7 @@ from appraisal.roll import (
     ledger_totals,
 )
 from appraisal.serialization import from_data
+from appraisal.tables import natural_sort_key
 from appraisal.valuation import ValuationTotals
 from models_app.core.models.audit_event import AuditKind
 from models_app.datasets.models.dataset import Dataset
@@ -68,6 +72,19 @@ class Roll(NumberedJobResult):
 
     def get_absolute_url(self) -> str:
         return reverse("roll", args=[self.project_id, self.pk])
+
+    def parcel_url(
+        self, parcel: str, row: int, page: str = "parcel", building: bool = False
+    ) -> str:
+        """Return the address of one of a parcel's pages. It has the row only if there is no id.
+
+        With `building`, it also says which of the parcel's rows is meant. The id is in the query,
+        since browsers and proxies rewrite a path that has "..", "//" or an escaped slash.
+        """
+        if self.plan.id_kind is IdKind.ROW or not parcel.strip("-"):
+            return reverse(f"row_{page}", args=[self.project_id, self.pk, row])
+        query = {"id": parcel, "building": row} if building else {"id": parcel}
+        return f"{reverse(page, args=[self.project_id, self.pk])}?{urlencode(query)}"
 
     def audit_label(self) -> tuple[AuditKind, str]:
         title = self if self.number else "a roll"
@@ -189,6 +206,21 @@ class Roll(NumberedJobResult):
             )
             for index, class_plan in enumerate(self.plan.classes)
         ]
+
+    @property
+    def classes_with_parcels(self) -> list[RollClass]:
+        """Its classes that have parcels, and then any parcels that are in no class."""
+        classes = [roll_class for roll_class in self.classes if roll_class.totals.parcels]
+        if totals := self.class_totals.get(NO_CLASS):
+            name = self.plan.class_name(NO_CLASS)
+            classes.append(
+                RollClass(NO_CLASS, name, ClassPlan(), self.plan.rules, None, None, totals)
+            )
+        return classes
+
+    @property
+    def district_totals(self) -> list[tuple[str, ValuationTotals]]:
+        return sorted(self.totals.by_district.items(), key=lambda item: natural_sort_key(item[0]))
 
     def run_for(self, entry: LedgerEntry) -> Run | None:
         """Return the run of the entry's class, or None if no model values it."""

@@ -34,4 +34,4 @@ class RollClass:
         """Why it has no model, or how its factor was measured."""
         if self.plan.stated:
             return self.plan.stated.basis
-        return "" if self.run else "It has no model, and the file has no prior values to keep."
+        return ""

@@ -13,10 +13,14 @@ from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.user import User
 from models_app.jobs.models.job_result import open_field_file, write_field_file
 from models_app.rolls.models.roll import Roll
+from models_app.rolls.services.large_moves import acknowledge_moves
 
 
 def sign_roll(roll: Roll, user: User, revision: int, note: str) -> None:
-    """Sign the roll, unless it has changed since `revision`, which the signer saw."""
+    """Sign the roll, unless it has changed since `revision`, which the signer saw.
+
+    The signer has acknowledged each of its large moves.
+    """
     with roll.open_ledger() as ledger:
         seal = compute_seal(ledger)
     draft = Roll.objects.filter(pk=roll.pk, revision=revision, signed=None)
@@ -24,6 +28,7 @@ def sign_roll(roll: Roll, user: User, revision: int, note: str) -> None:
     with transaction.atomic():
         if revision != roll.revision or not draft.update(**signature):
             raise AppraisalError(f"{roll} changed while you were reading. Check it and sign again.")
+        acknowledge_moves(roll, roll.large_moves, revision, user.pk, "sign-off")
         sentences = [f"Signed {roll}", describe_signers_work(roll, user.pk)]
         sentences += [f"Note: {note}" if note else "", f"Seal: {seal}"]
         summary = ". ".join(filter(None, sentences))
@@ -49,7 +54,7 @@ def start_correction(signed: Roll, user: User) -> Roll:
     if not signed.signed:
         raise AppraisalError(f"{signed} is not signed, so it can be changed as it is.")
     draft = Roll(project=signed.project, author=user, source=signed, version=signed.version + 1)
-    for name in ("run", "dataset", "plan_data", "totals_data", "revision", "notes"):
+    for name in ("run", "dataset", "plan_data", "totals_data", "revision", "notes", "acknowledged"):
         setattr(draft, name, getattr(signed, name))
     for original in signed.files():
         with open_field_file(original) as file:

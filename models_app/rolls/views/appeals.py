@@ -33,7 +33,12 @@ from models_app.rolls.models.roll import Roll
 from models_app.rolls.services.history import parcel_histories
 from models_app.rolls.services.model_sales import choose_comparables, load_model_sales
 from models_app.rolls.views.base import render_roll_tab, roll_view
-from models_app.rolls.views.parcels import describe_record, get_parcel_or_404, parcel_context
+from models_app.rolls.views.parcels import (
+    describe_record,
+    get_parcel_or_404,
+    main_building,
+    parcel_context,
+)
 
 MAX_PACKETS = 200
 _Choices: TypeAlias = dict[tuple[int, str], ComparableChoice]  # by run id and parcel id
@@ -94,10 +99,10 @@ def _evidence_context(
 
 
 @roll_view
-def evidence(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
+def evidence(request: HttpRequest, roll: Roll, row: int | None = None) -> HttpResponse:
     """Render the evidence on a parcel's page, after saving any change to its comparables."""
     with roll.open() as open_roll:
-        parcel = get_parcel_or_404(open_roll, row)
+        parcel = get_parcel_or_404(request, open_roll, row)
         context: dict[str, Any] = {"roll": roll, "entry": parcel.entry, "editable": True}
         context["max_comparables"] = MAX_GRID_SALES
         run = roll.run_for(parcel.entry)
@@ -159,13 +164,10 @@ def _render_packets(
 
 
 @roll_view
-def packet(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
+def packet(request: HttpRequest, roll: Roll, row: int | None = None) -> HttpResponse:
     """Print one parcel's packet, from its main row if this row was merged into that."""
     with roll.open() as open_roll:
-        parcel = get_parcel_or_404(open_roll, row)
-        if parcel.entry.shared and parcel.entry.value is None:
-            main_row = open_roll.ledger.find_main_rows(pa.array([parcel.entry.parcel]))[0]
-            parcel = get_parcel_or_404(open_roll, main_row)
+        parcel = main_building(open_roll, get_parcel_or_404(request, open_roll, row))
         return _render_packets(request, roll, open_roll, [parcel])
 
 

@@ -19,8 +19,9 @@ from appraisal.roll import (
     OverrideKind,
     make_overrides,
 )
+from appraisal.valuation import ValueStatus
 from models_app.core.forms import errors_to_form
-from models_app.core.pages import current_user
+from models_app.core.pages import current_user, parse_int
 from models_app.rolls.forms.review import AmendmentForm, OverrideForm
 from models_app.rolls.models.output import latest_comparison
 from models_app.rolls.models.roll import Roll
@@ -30,12 +31,45 @@ from models_app.rolls.services.history import parcel_histories
 from models_app.rolls.services.model_sales import load_model_sales
 from models_app.rolls.views.base import render_roll_tab, roll_view
 
+_MAX_BUILDING_COLUMNS = 3
 
-def get_parcel_or_404(roll: OpenRoll, row: int) -> RollParcel:
-    parcel = RollParcel.load(roll, min(row, PAST_LAST_ROW))
-    if parcel is None:
+
+def get_parcel_or_404(request: HttpRequest, roll: OpenRoll, row: int | None) -> RollParcel:
+    """Return the building that the address names: by default, the parcel's main one."""
+    parcel_id = None
+    if row is None:
+        parcel_id = request.GET.get("id", "")
+        row = parse_int(request.GET.get("building")) or roll.ledger.find_main_row(parcel_id)
+    parcel = RollParcel.load(roll, min(row, PAST_LAST_ROW)) if row else None
+    if parcel is None or parcel_id not in (None, parcel.entry.parcel):
         raise Http404
     return parcel
+
+
+def main_building(roll: OpenRoll, building: RollParcel) -> RollParcel:
+    """Return the row that holds the building's value, which may be its own."""
+    entry = building.entry
+    if entry.shared and entry.value is None and entry.status is ValueStatus.OK:
+        main_row = roll.ledger.find_main_row(entry.parcel)
+        return (RollParcel.load(roll, main_row) if main_row else None) or building
+    return building
+
+
+def _describe_buildings(roll: OpenRoll, parcel: RollParcel) -> dict[str, Any]:
+    """Return the context for a parcel's buildings, with the columns in which they differ."""
+    entries = entries_sharing_id(roll, parcel.entry)
+    buildings = RollParcel.load_many(roll, np.array([e.row for e in entries])) if entries else []
+    names = parcel.used_columns if buildings else []
+    cells = [building.cells(names) for building in buildings]
+    differing = [name for name in names if len({row.get(name) for row in cells}) > 1]
+    columns = differing[:_MAX_BUILDING_COLUMNS]
+    return {
+        "building_columns": columns,
+        "buildings": [
+            (building.entry, [(name, row.get(name, "")) for name in columns])
+            for building, row in zip(buildings, cells, strict=True)
+        ],
+    }
 
 
 def parcel_context(roll: Roll, parcel: RollParcel) -> dict[str, Any]:
@@ -56,7 +90,7 @@ def parcel_context(roll: Roll, parcel: RollParcel) -> dict[str, Any]:
 
 
 @roll_view
-def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
+def detail(request: HttpRequest, roll: Roll, row: int | None = None) -> HttpResponse:
     """Show a parcel, and take an edit of its record, an override or an acceptance."""
     action = request.POST.get("action", "")
     forms = {
@@ -67,7 +101,8 @@ def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
     if action == "accept":  # its button is in the override form, so keep what was typed there
         forms["value"].initial = request.POST.dict()
     with roll.open() as open_roll:
-        parcel = get_parcel_or_404(open_roll, row)
+        building = get_parcel_or_404(request, open_roll, row)
+        parcel, row = main_building(open_roll, building), building.entry.row
         if (form := forms.get(action)) and form.is_valid():
             with errors_to_form(form):
                 amendment = form.build_amendment(roll, action, current_user(request))
@@ -77,20 +112,23 @@ def detail(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
                 if action == "edit":
                     amendment.data["cells"] = _changed_cells(request)
                 else:
-                    entries = open_roll.ledger.entries(np.array([row]))
+                    entries = open_roll.ledger.entries(np.array([parcel.entry.row]))
                     kind: OverrideKind = "accept" if action == "accept" else "value"
                     amendment.store_contents(make_overrides(kind, entries, amount))
                 prepare_amendment(amendment).complete()
                 messages.success(request, f"Saved: {amendment}.")
-                return redirect("parcel", roll.project_id, roll.pk, row)
-        inputs = describe_record(roll, parcel, _changed_cells(request))
+                return redirect(
+                    roll.parcel_url(parcel.entry.parcel, row, building=parcel.entry.shared)
+                )
+        inputs = describe_record(roll, building, _changed_cells(request))
         context = parcel_context(roll, parcel) | {
             "forms": forms,
             "history": parcel_histories(roll, [parcel.entry])[0],
-            "used_inputs": [inputs.pop(name) for name in parcel.used_columns],
+            "used_inputs": [inputs.pop(name) for name in building.used_columns],
             "unused_inputs": list(inputs.values()),
-            "parcel_rows": entries_sharing_id(open_roll, parcel.entry),
-            "comparison": _change_since_earlier_roll(roll, row),
+            "building": building.entry,
+            **_describe_buildings(open_roll, parcel),
+            "comparison": _change_since_earlier_roll(roll, parcel.entry.row),
         }
         return render_roll_tab(request, roll, "parcel", **context)
 
@@ -141,16 +179,14 @@ def _change_since_earlier_roll(roll: Roll, row: int) -> dict[str, Any] | None:
 
 @require_POST
 @roll_view
-def preview_edit(request: HttpRequest, roll: Roll, row: int) -> HttpResponse:
+def preview_edit(request: HttpRequest, roll: Roll, row: int | None = None) -> HttpResponse:
     """Show what the value would be with the posted cells. Nothing is saved."""
     context: dict[str, Any] = {"roll": roll}
     with roll.open() as open_roll:
-        before = open_roll.ledger.entry(min(row, PAST_LAST_ROW))
-        if before is None:
-            raise Http404
+        before = get_parcel_or_404(request, open_roll, row).entry
         try:
             if cells := _changed_cells(request):
-                after = value_what_if(open_roll, row, cells).entry
+                after = value_what_if(open_roll, before.row, cells).entry
                 difference = (after.value or np.nan) - (before.value or np.nan)
                 context |= {"entry": after, "difference": difference}
         except AppraisalError as error:

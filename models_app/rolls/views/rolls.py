@@ -26,10 +26,12 @@ from appraisal.tables import american_spelling
 from models_app.core.downloads import rows_csv_download, tables_csv_download
 from models_app.core.forms import errors_to_form
 from models_app.core.models.project import Project
-from models_app.core.pages import parse_int, render_project_page
+from models_app.core.pages import current_user, parse_int, render_project_page
 from models_app.core.pagination import requested_sort, wants_full_table
+from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.jobs.models.job import Job
 from models_app.jobs.views.waiting import render_waiting_page
+from models_app.modeling.models import finished_runs
 from models_app.rolls.forms.review import AmendSelectionForm, QueueFilterForm
 from models_app.rolls.forms.rolls import RollForm
 from models_app.rolls.models.output import download_name
@@ -50,15 +52,17 @@ def index(request: HttpRequest, project_id: int) -> HttpResponse:
     run_id = None if requested else _remember_run(request, project)
     if "remember" in request.GET:
         return HttpResponse(status=204)
-    source = requested or finished.last()
-    form = RollForm(project, source, request.POST or None, run_id)
-    if not form.runs:
+    has_runs = finished_runs(project_id).exists()
+    if not (has_runs or confirmed_datasets(project_id, Dataset.Kind.PARCELS).exists()):
         return render_project_page(request, project, "values", "empty/no_models")
+    source = requested or finished.last()
+    form = RollForm(project, source, request.POST or None, run_id, repeats_source=bool(requested))
     if form.is_valid():
         roll = form.build_roll()
         carried = carry_over_amendments(roll.source, roll) if roll.source else []
         with errors_to_form(form):
             with transaction.atomic():
+                form.save_class_choices(current_user(request))
                 save_and_submit(request, roll, Job.Kind.VALUE).amendments.set(carried)
             return redirect(roll)
     rolls = project.rolls.select_related("run", "dataset", "job", "source").order_by("-id")
@@ -70,14 +74,16 @@ def index(request: HttpRequest, project_id: int) -> HttpResponse:
     return render_project_page(request, project, "values", "rolls/index", form=form, **context)
 
 
-def _remember_run(request: HttpRequest, project: Project) -> str:
-    """Return the id of the run last chosen, even before an upload, or of a newer one if any."""
-    newest = str(project.runs.exclude(number=None).values_list("pk", flat=True).last())
+def _remember_run(request: HttpRequest, project: Project) -> str | None:
+    """Return the id of the run last chosen, even before an upload, unless there is a newer one."""
+    if project.classes.count() > 1:  # each class keeps its own choice
+        return (request.POST or request.GET).get("run")
+    newest = str(finished_runs(project.pk).values_list("pk", flat=True).last())
     key = f"model to value with in {project.pk}"
     if run_id := request.GET.get("run"):
         request.session[key] = run_id[:20], newest
-    chosen, newest_when_chosen = request.session.get(key, (newest, newest))
-    return str(chosen) if newest_when_chosen == newest else newest
+    chosen, newest_when_chosen = request.session.get(key, (None, newest))
+    return chosen if newest_when_chosen == newest else None
 
 
 def detail(request: HttpRequest, project_id: int, roll_id: int) -> HttpResponseBase:
