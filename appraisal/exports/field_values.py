@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.errors import AppraisalError
 from appraisal.exports.layout import FIELD_SOURCES, LayoutField
+from appraisal.roll.schema import NO_CLASS
 from appraisal.roll.valuation import OpenRoll
 from appraisal.tables.column import Column
 from appraisal.tables.table import Table
@@ -42,6 +43,8 @@ class FieldReader:
                 return self._file_columns(field, ids) if ids else self.ledger_column("row")
             case "column":
                 return self._file_columns(field, field.columns)
+            case "class" | "approach":
+                return self._class_cells(field.source)
             case "prior":
                 return _round(to_floats(self.ledger_column("prior")), field.decimals)
             case "change" | "percent":
@@ -61,6 +64,20 @@ class FieldReader:
     def ledger_column(self, name: str) -> pa.Array:
         cells = self.roll.ledger.take(name, self.positions)
         return cells.cast(pa.string()) if pa.types.is_dictionary(cells.type) else cells
+
+    def _class_cells(self, source: str) -> pa.Array:
+        """Return the name of each row's class, or of its approach. Both are null with no class."""
+        plan = self.roll.plan
+        names: list[str | None] = []
+        for index, property_class in enumerate(plan.classes):
+            if source == "class":
+                names.append(plan.class_name(index))
+            elif property_class.stated:
+                names.append(property_class.stated.source.value)
+            else:
+                names.append(None if property_class.model is None else "model")
+        indices = np.asarray(self.ledger_column("part"))
+        return pa.array(names, pa.string()).take(pa.array(indices, mask=indices == NO_CLASS))
 
     def _file_columns(self, field: LayoutField, names: tuple[str, ...]) -> pa.Array:
         """Return one column of the parcels file with its type, or a key as text."""

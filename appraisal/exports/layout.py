@@ -29,6 +29,8 @@ FIELD_SOURCES = {
     "high": "90% range: high",
     "status": "Status",
     "reason": "Reason",
+    "class": "Property class",
+    "approach": "Approach",
     "date": "Valuation date",
     "constant": "The same text in every row",
 }

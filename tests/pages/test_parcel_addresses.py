@@ -28,7 +28,7 @@ def test_an_address_names_the_same_parcel_in_a_reordered_file(office):
     for frame in (houses(), houses()[::-1]):
         roll = roll_of(office, frame)
         page = office.get(f"values/{roll.pk}/parcel/", id="000007")
-        assert page.context["used_inputs"][0]["saved"] == str(houses().area[7])
+        assert float(page.context["used_inputs"][0]["saved"]) == houses().area[7]
 
 
 def test_a_parcel_with_no_id_is_found_by_its_row(office):

@@ -227,9 +227,7 @@ def test_the_forms_thresholds_decide_what_needs_review(office, parcels, shops):
 
 
 def test_models_with_different_valuation_dates_are_refused(office, run, parcels):
-    office.project.valuation_date = dt.date(2031, 1, 1)
-    office.project.save()
-    later = office.make_run("area")
+    later = office.make_run("area", valuation_date="2031-01-01")
     data = {"dataset": parcels.pk, "run": run.pk, "run1": later.pk, "where1": "grade = 1"}
     (error,) = office.post("values/", data).context["form"].non_field_errors()
     assert "Model 2 as of January 1, 2031" in error
@@ -254,7 +252,7 @@ def test_a_layout_exports_the_class_and_the_approach(office, parcels, shops):
     fields = layout_form_data(office.get("export/layouts/new/"))
     fields |= {"form-0-source": "class", "form-1-source": "approach"}
     preview = office.post("export/layouts/new/", fields).context["preview"]
-    assert preview["text"].splitlines()[1].startswith("Houses,")
+    assert preview["text"].splitlines()[1].startswith("Houses,model")
 
 
 def test_a_revaluation_refits_the_model_and_carries_the_factor(office, run, parcels, shops):
