@@ -24,8 +24,8 @@ from appraisal.formula.syntax import (
 )
 from appraisal.preparation.edits import source_columns
 from appraisal.sales.class_screen import ClassScreen
-from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.screen_rules import CodesScreen, ConditionScreen
+from appraisal.specification import Specification
 from appraisal.tables.column import Column
 from appraisal.tables.names import name_key
 from appraisal.tables.table import Table
@@ -57,17 +57,21 @@ class Coverage:
     classes_sold: tuple[str, ...] = ()
 
 
-def find_coverage(sales: Table, sample: SampleDefinition) -> Coverage:
-    """Return the coverage of a model of these sales, which have had the sample's edits."""
-    conditions = tuple(dict.fromkeys(_coverage_conditions(sales, sample)))
+def find_coverage(sales: Table, spec: Specification) -> Coverage:
+    """Return the coverage of a model of these sales, which have had the spec's edits."""
+    conditions = tuple(dict.fromkeys(_coverage_conditions(sales, spec)))
 
     def columns(*meanings: Meaning) -> list[str]:
         """Return the sales' columns that have the first of these meanings that any has."""
-        by_meaning = (list(filter(sales.find, sample.dictionary.find_all(m))) for m in meanings)
+        by_meaning = (list(filter(sales.find, spec.dictionary.find_all(m))) for m in meanings)
         return next(filter(None, by_meaning), [])
 
     def if_nearly_all_have(names: list[str]) -> tuple[str, ...]:
-        lacking = lacks_all([sales.column(name) for name in names]) if names else True
+        if not names:
+            return ()
+        lacking = lacks_all([sales.column(name) for name in names])
+        if spec.form == "market":  # it takes in blanks unasked, so only real zeros count
+            lacking &= ~sales.column(names[0]).blank()
         return tuple(names) if np.mean(lacking) <= _MAX_SHARE_LACKING else ()
 
     area = columns(Meaning.LIVING_AREA, Meaning.FLOOR_AREA)
@@ -86,10 +90,10 @@ def lacks_all(columns: Sequence[Column]) -> BoolArray:
     return np.asarray(~has_any)
 
 
-def _coverage_conditions(sales: Table, sample: SampleDefinition) -> Iterator[CoverageCondition]:
-    reader = _ConditionReader(sales, sample)
-    typed = [sample.keep] if sample.keep else []
-    for screen in sample.screens:
+def _coverage_conditions(sales: Table, spec: Specification) -> Iterator[CoverageCondition]:
+    reader = _ConditionReader(sales, spec)
+    typed = [spec.keep] if spec.keep else []
+    for screen in spec.screens:
         if isinstance(screen, ConditionScreen):
             typed.append(screen.keep)
         elif isinstance(screen, ClassScreen):
@@ -129,20 +133,20 @@ class _ConditionReader:
     """Tells the parts of a condition apart, by what the dictionary says of their columns."""
 
     sales: Table
-    sample: SampleDefinition
+    spec: Specification
 
     def is_about_property(self, names: list[str]) -> bool:
-        sample = self.sample
-        price_and_date = filter(None, [sample.response.price, sample.date_node])
+        spec = self.spec
+        price_and_date = filter(None, [spec.response.price, spec.date_node])
         of_sale = {name_key(name) for node in price_and_date for name in columns_in(node)}
         return bool(names) and all(
-            sample.dictionary[name].meaning in _ABOUT_THE_PROPERTY and name_key(name) not in of_sale
-            for name in source_columns(names, sample.edits)
+            spec.dictionary[name].meaning in _ABOUT_THE_PROPERTY and name_key(name) not in of_sale
+            for name in source_columns(names, spec.edits)
         )
 
     def reads_class(self, names: list[str]) -> bool:
-        sources = source_columns(names, self.sample.edits)
-        return any(self.sample.dictionary[n].meaning is Meaning.PROPERTY_CLASS for n in sources)
+        sources = source_columns(names, self.spec.edits)
+        return any(self.spec.dictionary[n].meaning is Meaning.PROPERTY_CLASS for n in sources)
 
     def property_part(
         self, node: Node, keeps_ranges: bool = False, negated: bool = False

@@ -17,7 +17,6 @@ from appraisal.formula.functions import parse_expression
 from appraisal.formula.spelling import misspelling_warnings
 from appraisal.formula.syntax import Name, columns_in
 from appraisal.sales.doubtful_sales import DoubtfulSales, find_later_sales, find_unscreened_sales
-from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.screen_rules import CodesScreen, ConditionScreen
 from appraisal.sales.selection import SelectedSales, describe_strays, describe_trimming
 from appraisal.serialization import stored_as
@@ -42,9 +41,7 @@ class SalesBasis:
     coverage: Coverage | None = None  # a version 1 model has none
 
 
-def build_sales_basis(
-    sales: SelectedSales, sample: SampleDefinition, converged: bool
-) -> SalesBasis:
+def build_sales_basis(sales: SelectedSales, sample: Specification, converged: bool) -> SalesBasis:
     """Return the basis of a model that was fitted to these sales."""
     conditions = [sample.keep, *(s.keep for s in sample.screens if isinstance(s, ConditionScreen))]
     names = [name for text in conditions if text for name in columns_in(parse_expression(text))]

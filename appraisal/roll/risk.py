@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.roll.schema import NEIGHBORHOOD, Concern
@@ -39,9 +40,7 @@ def compute_baseline(entries: pa.Table) -> RiskBaseline:
 
 def _is_stated(entries: pa.Table) -> BoolArray:
     """Return the rows valued with no range. They follow no market, and have no peers to match."""
-    return np.asarray(entries["model_value"].is_valid()) & np.asarray(
-        entries["model_high"].is_null()
-    )
+    return np.asarray(pc.and_(entries["model_value"].is_valid(), entries["model_high"].is_null()))
 
 
 def add_neighbor_statistics(entries: pa.Table) -> pa.Table:

@@ -41,8 +41,23 @@ class Worksheet:
 
     value: FloatArray
     land: FloatArray
-    outcomes: pa.Table  # status, reason and cause
+    _outcomes: pa.Table
     adjustments: dict[str, IntArray] = field(default_factory=dict)  # by ledger column
+    _warnings: list[tuple[BoolArray, str]] = field(default_factory=list)  # not yet in the outcomes
+
+    @property
+    def outcomes(self) -> pa.Table:
+        """Each row's status, reason and cause."""
+        if self._warnings:  # they are added together, since rewriting a million texts is slow
+            is_warned = np.logical_or.reduce([mask for mask, _ in self._warnings])
+            warned = self._outcomes.filter(is_warned)
+            for mask, cause in self._warnings:
+                warned = add_warning(warned, mask[is_warned], cause)
+            sources = np.arange(len(is_warned))
+            sources[is_warned] = len(is_warned) + np.arange(len(warned))
+            self._outcomes = pa.concat_tables([self._outcomes, warned]).take(sources)
+            self._warnings = []
+        return self._outcomes
 
     def adjust(self, column: str, mask: BoolArray, new_values: FloatArray | float) -> None:
         """Give the masked rows new values, and record the differences in a ledger column."""
@@ -53,10 +68,14 @@ class Worksheet:
             self.value = after
 
     def warn(self, mask: BoolArray, cause: str) -> None:
-        self.outcomes = add_warning(self.outcomes, mask, cause)
+        """Add a reason to the masked rows, which then need review unless they are unvalued."""
+        if mask.any():
+            self._warnings.append((mask.copy(), cause))
 
     def mark_unvalued(self, mask: BoolArray, cause: str) -> None:
         """Mark rows as unvalued, and put the cause before any reasons that they have."""
+        if not mask.any():
+            return
         reasons = pc.binary_join_element_wise(cause, self.outcomes["reason"], "; ")
         self.set(mask, status=ValueStatus.UNVALUED, reason=pc.coalesce(reasons, cause), cause=cause)
 
@@ -64,4 +83,4 @@ class Worksheet:
         """Set the status, reason or cause of the masked rows."""
         if mask.any():
             columns = {n: pc.if_else(mask, text, self.outcomes[n]) for n, text in texts.items()}
-            self.outcomes = set_columns(self.outcomes, **columns)
+            self._outcomes = set_columns(self.outcomes, **columns)

@@ -67,6 +67,8 @@ def flag_other_classes(parcels: Table, name: str, classes: Sequence[str]) -> lis
         return []
     levels = parcels.column(name).levels()
     rows = np.flatnonzero(levels.positions_in(classes) == UNKNOWN_CODE)
+    if not len(rows):
+        return []
     labels = pa.array(levels.labels, pa.string()).take(levels.codes[rows])
     sold = formatting.comma_list(classes)
     details = join_text(f'{name} is "', labels, f"\", but the model's sales were only {sold}")

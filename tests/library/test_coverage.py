@@ -139,6 +139,13 @@ def test_a_model_fitted_to_vacant_lots_too_covers_them():
     assert not any(unvalued(model_of(sales, ("living_area", "lot_area")), sales))
 
 
+def test_a_market_model_does_not_cover_parcels_for_which_its_sales_were_blank_too():
+    sales = town().astype({"year_built": float})
+    sales.loc[:29, ["living_area", "year_built"]] = np.nan
+    model = calibrate(sales, make_specification("living_area", "lot", form="market")).model
+    assert unvalued(model, sales) == [True] * 30 + [False] * 150
+
+
 def roll_of(model, where="", **rules):
     classes = [ClassPlan(model=0, where=where)]
     return InMemoryRoll(model, town(), classes, WITH_PRIOR, **rules)

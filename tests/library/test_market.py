@@ -150,7 +150,7 @@ def test_a_house_with_one_blank_is_not_valued_as_the_vacant_lots_that_have_many(
     model = fit_market(sales).model
     house = values(model, UNSOLD[:50])
     assert values(model, UNSOLD[:50].assign(style=None)) == pytest.approx(house, rel=0.05)
-    assert np.median(values(model, sales[:12]) / sales.price[:12]) < 2
+    assert np.isnan(values(model, sales[:12])).all()
 
 
 def test_a_copy_of_the_price_draws_a_warning():
