@@ -1,5 +1,6 @@
 """Save a project's property classes, and choose how each one is valued."""
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,7 +12,9 @@ from appraisal.approaches import StatedValues
 from appraisal.classes import ClassDefinition, assign_classes, check_classes
 from appraisal.errors import AppraisalError
 from appraisal.roll import ClassPlan, RollRules
+from appraisal.sales import latest_sale_day
 from appraisal.serialization import to_data
+from appraisal.tables import day_to_date
 from models_app.core.changes import FieldChange
 from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.project import Project, lock_project
@@ -19,7 +22,7 @@ from models_app.core.models.property_class import PropertyClass, project_classes
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.services.decisions import undo_decisions
-from models_app.modeling.models import Run
+from models_app.modeling.models import Run, class_runs
 from models_app.samples.services import open_sample
 
 
@@ -85,7 +88,7 @@ def _match_classes(
 
 def _best_fit(only: PropertyClass, definitions: Sequence[ClassDefinition]) -> ClassDefinition:
     """Return the definition that holds the most sales of the newest run, or else of the sample."""
-    run = only.runs.exclude(number=None).last()
+    run = class_runs(only).last()
     current = confirmed_datasets(only.project_id, Dataset.Kind.SALES).first()
     namesake = next((other for other in definitions if other.name == only.name), definitions[0])
     if current is None or len(definitions) == 1:
@@ -148,6 +151,34 @@ def _describe(definition: ClassDefinition) -> str:
     if definition.pooled_with:
         parts.append(f"pooled with {definition.pooled_with}")
     return "; ".join(parts)
+
+
+@transaction.atomic
+def set_common_valuation_date(property_class: PropertyClass, user: User | None) -> dt.date | None:
+    """Give a project that has no valuation date one, and return it. Otherwise return None.
+
+    Without it, each class's models would value as of their own latest sale, and no roll could
+    combine them. It is the date of the class's newest run, or else of the latest transfer.
+    """
+    project = lock_project(property_class.project_id)
+    sales = confirmed_datasets(project.pk, Dataset.Kind.SALES).first()
+    if project.valuation_date or sales is None:
+        return None
+    run = class_runs(property_class).filter(dataset=sales).last()
+    date = run.model.valuation_date if run else None
+    if date is None:
+        with open_sample(project, sales, property_class) as sample:
+            days = sample.transfers.days
+        if not np.isfinite(days).any():
+            return None
+        date = day_to_date(latest_sale_day(days))
+    change = ("Valuation date", "", str(date))
+    user_id = user.pk if user else None
+    description = "Gave every class one valuation date"
+    record_event(project, AuditKind.PROJECT, description, [change], ("settings",), user_id)
+    project.valuation_date = date
+    project.save(update_fields=["valuation_date"])
+    return date
 
 
 @transaction.atomic

@@ -15,7 +15,12 @@ from models_app.classes.counts import ClassCount, ClassFiles, match_codes
 from models_app.classes.editing import with_class_moved_up, without_class
 from models_app.classes.forms.approach import ApproachForm
 from models_app.classes.forms.definition import ClassForm
-from models_app.classes.services import choose_approach, describe_approach, save_classes
+from models_app.classes.services import (
+    choose_approach,
+    describe_approach,
+    save_classes,
+    set_common_valuation_date,
+)
 from models_app.core.forms import errors_to_form
 from models_app.core.models.project import Project, lock_project
 from models_app.core.models.property_class import PropertyClass, project_classes
@@ -105,6 +110,7 @@ def _same_kinds(
     return {new.name: by_kind[new.kind] for new in unpaired if by_kind[new.kind] not in taken}
 
 
+@transaction.atomic
 def _save(
     request: HttpRequest,
     before: list[PropertyClass],
@@ -124,6 +130,11 @@ def _save(
             sentences.append(
                 f"{heir} keeps the project's {formatting.comma_list(work)}, since it has the most "
                 "of their sales. Edits and the rules on the transfer apply to every class."
+            )
+        if date := set_common_valuation_date(heir, current_user(request)):
+            sentences.append(
+                f"Every class will be valued as of {formatting.long_date(date)}. You can change "
+                "that under Settings."
             )
     if any(class_runs(property_class).exists() for property_class in saved):
         sentences.append("Models already run keep the sales that they were fitted to.")
@@ -163,5 +174,11 @@ def approach(request: HttpRequest, property_class: PropertyClass) -> HttpRespons
             choose_approach(property_class, form.chosen, current_user(request), *land)
             chosen = describe_approach(property_class) or "the default"
             messages.success(request, f"{property_class} in new rolls: {chosen}.")
+            if form.unapplied_rules:
+                messages.warning(
+                    request,
+                    f"Screening suggests {formatting.pluralize(form.unapplied_rules, 'more rule')} "
+                    f"for the sales of {property_class}. If you apply any, measure the factor again.",
+                )
             return redirect("overview", property_class.project_id)
     return render_class_page(request, property_class, "overview", "classes/approach", form=form)

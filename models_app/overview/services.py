@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from django.db.models import Q
 from django.urls import reverse
 
 from appraisal import formatting
@@ -14,13 +15,15 @@ from appraisal.dictionary import PropertyKind
 from appraisal.errors import AppraisalError
 from appraisal.ratios import ClassResult
 from appraisal.roll import ClassPlan
+from appraisal.sales import ClassScreen, SelectionProblem
 from models_app.classes.counts import ClassFiles
 from models_app.core.models.property_class import PropertyClass, project_classes
+from models_app.datasets.services.decisions import class_decisions
 from models_app.modeling.models import Run, class_runs
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.models.roll_class import RollClass
 from models_app.rolls.services.class_plans import default_class_plan
-from models_app.samples.services import open_sample
+from models_app.samples.services import ProjectSample, open_sample
 from models_app.studies.services.summary import class_result
 from models_app.studies.services.value_sources import held_out_source, roll_source
 
@@ -44,17 +47,12 @@ class ClassStatus:
 
     @cached_property
     def sales(self) -> int | None:
-        """The number of sales that its screening keeps, less those of classes pooled with it."""
+        """The number of sales in its sample, less those of the classes pooled with it."""
         if self.files.sales is None:
             return None
+        key = "sales in the class", [c.definition for c in self.property_class.project_classes]
         with open_sample(self.files.project, self.files.sales, self.property_class) as sample:
-            passed = sample.screening.passed
-            if not self.property_class.pooled_classes:
-                return int(np.count_nonzero(passed))
-            classes = self.property_class.project_classes
-            definitions = [other.definition for other in classes]
-            positions = assign_classes(sample.transfers.evaluator(), sample.dictionary, definitions)
-            return int(np.count_nonzero(positions[passed] == classes.index(self.property_class)))
+            return sample.cached(key, lambda: _count_own_sales(sample))
 
     @cached_property
     def plan(self) -> ClassPlan:
@@ -76,17 +74,23 @@ class ClassStatus:
         """The study of its model's held-out values or, with no model, of the roll's values."""
         if self.run:
             return class_result(self.property_class, held_out_source(self.run))
-        if self.roll and self.is_roll_current and self.sales:
+        # Unscreened transfers, such as gifts for $1, would give figures that mean nothing.
+        if self.roll and self.is_roll_current and self.sales and self._is_screened:
             return class_result(self.property_class, roll_source(self.roll))
         return None
 
     @property
-    def next_step(self) -> NextStep:
+    def next_step(self) -> NextStep | None:
+        if not (self.parcels or self.sales) and self.files.datasets:
+            return None
         return self._step_to_an_approach() or self._step_in_the_roll()
 
     def _step_to_an_approach(self) -> NextStep | None:
         property_class = self.property_class.modeled_in
-        if self.property_class.has_approach or self.run or self.parcels == 0:
+        if self.run and not self.is_roll_current and not self._is_fitted_to_class(self.run):
+            url = property_class.url("build", query={"from": self.run.pk})
+            return NextStep("Refit to the class", url)
+        if self.property_class.has_approach or self.run:
             return None
         if self.sales is None:
             return NextStep("Upload the sales", property_class.url("data"))
@@ -97,9 +101,21 @@ class ClassStatus:
             if self.is_roll_current and self.plan.stated:
                 return None
             return NextStep("Choose an approach", self.property_class.url("approach"))
-        if not property_class.decisions.filter(undone=None).exists():
+        if not self._is_screened:
             return NextStep("Screen the sales", property_class.url("screening"))
         return NextStep("Build a model", property_class.url("models"))
+
+    @cached_property
+    def _is_screened(self) -> bool:
+        """Whether it has a rule of its own, or shares one on prices."""
+        rules = class_decisions(self.property_class).filter(kind="screens")
+        return rules.filter(Q(property_class__isnull=False) | Q(data__rule="prices")).exists()
+
+    def _is_fitted_to_class(self, run: Run) -> bool:
+        """Return whether the class has the codes and pooling that it had when the run was made."""
+        screen = self.property_class.modeled_in.screen(run.dataset.dictionary)
+        fitted = [s.keep for s in run.specification.screens if isinstance(s, ClassScreen)]
+        return screen is None or fitted == [screen.keep]
 
     @property
     def is_roll_current(self) -> bool:
@@ -122,6 +138,24 @@ class ClassStatus:
             query = {"part": self.in_roll.index}
             return NextStep(label, reverse("roll", args=[project_id, roll.pk], query=query))
         return NextStep("Sign the roll", reverse("sign_off", args=[project_id, roll.pk]))
+
+
+def _count_own_sales(sample: ProjectSample) -> int:
+    property_class = sample.property_class
+    try:
+        sales = sample.unadjusted_sales
+    except AppraisalError as error:
+        if error.code is SelectionProblem.NO_SALES:
+            return 0
+        raise AppraisalError(
+            f"The sales of {property_class} cannot be screened. {error}"
+        ) from error
+    if not property_class.pooled_classes:
+        return len(sales)
+    classes = property_class.project_classes
+    definitions = [other.definition for other in classes]
+    positions = assign_classes(sales.evaluator(), sales.dictionary, definitions)
+    return int(np.count_nonzero(positions == classes.index(property_class)))
 
 
 def _approach_of(plan: ClassPlan) -> object:

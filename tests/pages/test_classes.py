@@ -102,6 +102,39 @@ def test_splitting_keeps_runs_and_rules_with_the_class_of_their_sales(office, fi
     assert "Condominiums keeps the project&#x27;s 1 model and 1 decision" in page.text
 
 
+def test_splitting_gives_every_class_one_valuation_date(office, classes):
+    dates = {
+        run_in(office, classes[name]).model.valuation_date for name in ("Houses", "Commercial")
+    }
+    assert dates == {town().sold.max().date()}
+
+
+def test_a_run_from_before_its_class_changed_is_to_be_refitted(office, classes):
+    run_in(office, classes["Houses"])
+    assert statuses(office)["Houses"].next_step.label == "Value the parcels"
+    change(office, classes["Condominiums"], pooled_with="Houses")
+    assert statuses(office)["Houses"].next_step.label == "Refit to the class"
+
+
+def test_the_overview_has_each_classs_total_in_the_newest_roll(office, files, classes):
+    run_in(office, classes["Houses"])
+    office.post(classes["Commercial"].url("approach"), {"approach": "stated", "factor": 1.1})
+    office.post("values/", {"dataset": files[1].pk})
+    office.run_jobs()
+    shops = statuses(office)["Commercial"]
+    prior = town().query("use == @SHOP").prior.sum()
+    assert shops.in_roll.totals.total_value == pytest.approx(1.1 * prior, abs=20)
+    assert shops.next_step.label == "Sign the roll"
+    office.post(classes["Commercial"].url("approach"), {"approach": "keep"})
+    assert "Out of date" in office.get("overview/").text
+
+
+def test_with_a_large_file_the_overviews_figures_follow_the_page(office, classes, monkeypatch):
+    monkeypatch.setattr("models_app.overview.views._MAX_INLINE_ROWS", 100)
+    assert 'hx-get="?figures"' in office.get("overview/").text
+    assert office.get("overview/", figures="").context["parcels"] == 200
+
+
 def test_each_class_numbers_its_own_models_and_fits_its_own_sales(office, classes):
     runs = [run_in(office, classes[name]) for name in ("Houses", "Condominiums", "Houses")]
     assert [(run.number, run.results.summary.n) for run in runs] == [(1, 120), (1, 60), (2, 120)]

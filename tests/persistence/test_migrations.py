@@ -59,7 +59,7 @@ def fill_database_of_first_release():
         return apps.get_model("models_app", model).objects.create(**fields)
 
     user = create("User", username="clerk")
-    project = create("Project", name="Made-up town")
+    project = create("Project", name="Made-up town", standard_data={"level": 0.4})
     create("Membership", project=project, user=user, modeller=True)
     create("Token", user=user, used=TIME)
     create("Job", project=project, kind="value", notice="{}")
@@ -108,6 +108,13 @@ def test_renamed_fields_keep_their_values(old_backup):
     assert Token.objects.get().last_used == TIME
     assert Job.objects.get().workload == "{}"
     assert SharedSubtask.objects.get().number == 3
+
+
+def test_a_project_gets_one_class_with_its_runs_its_ranges_and_its_own_rules(old_backup):
+    only = Project.objects.get().classes.get()
+    assert [run.number for run in only.runs.order_by("id")] == [1, 2, None, 3]
+    assert only.standard.level == 0.4
+    assert [decision.data for decision in only.decisions.all()] == [USERS_RULE]
 
 
 def test_the_roles_form_still_owns_its_validity_rule(old_backup):

@@ -53,6 +53,7 @@ class ApproachForm(forms.Form):
     def __init__(self, property_class: PropertyClass, data: Any) -> None:
         super().__init__(data, initial=_initial(property_class))
         self.property_class = property_class
+        self.unapplied_rules = 0  # those suggested for the sales that a factor was measured from
         self.class_files = ClassFiles(property_class.project)
         runs = finished_runs(property_class.project_id).defer("results_data", "findings_data")
         self.runs = {str(run.pk): run for run in runs.order_by("property_class", "-number")}
@@ -109,6 +110,7 @@ class ApproachForm(forms.Form):
                 parcels.project, self.class_files.sales, self.property_class
             ) as sample:
                 measured = measure_trend_factor(sample.sales)
+                self.unapplied_rules = len(sample.suggestions)
             factor, basis = measured.factor, measured.basis
         stated = prior_values(parcels.dictionary, factor, basis)
         if stated is None:
