@@ -178,7 +178,7 @@ def approach(request: HttpRequest, property_class: PropertyClass) -> HttpRespons
                 messages.warning(
                     request,
                     f"Screening suggests {formatting.pluralize(form.unapplied_rules, 'more rule')} "
-                    f"for the sales of {property_class}. If you apply any, measure the factor again.",
+                    f"for the sales of {property_class}. If you apply any, measure it again.",
                 )
             return redirect("overview", property_class.project_id)
     return render_class_page(request, property_class, "overview", "classes/approach", form=form)

@@ -103,10 +103,11 @@ def test_splitting_keeps_runs_and_rules_with_the_class_of_their_sales(office, fi
 
 
 def test_splitting_gives_every_class_one_valuation_date(office, classes):
-    dates = {
-        run_in(office, classes[name]).model.valuation_date for name in ("Houses", "Commercial")
-    }
-    assert dates == {town().sold.max().date()}
+    forms = [
+        office.get(each.url("build")).context["form"]
+        for each in (classes["Houses"], classes["Commercial"])
+    ]
+    assert {form["valuation_date"].value() for form in forms} == {town().sold.max().date()}
 
 
 def test_a_run_from_before_its_class_changed_is_to_be_refitted(office, classes):
