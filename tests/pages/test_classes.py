@@ -107,7 +107,7 @@ def test_splitting_gives_every_class_one_valuation_date(office, classes):
         office.get(each.url("build")).context["form"]
         for each in (classes["Houses"], classes["Commercial"])
     ]
-    assert {form["valuation_date"].value() for form in forms} == {town().sold.max().date()}
+    assert {form["valuation_date"].value() for form in forms} == {str(town().sold.max().date())}
 
 
 def test_a_run_from_before_its_class_changed_is_to_be_refitted(office, classes):

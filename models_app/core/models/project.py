@@ -5,7 +5,6 @@ from typing import Any
 from django.db import models, transaction
 from django.urls import reverse
 
-from appraisal.ratios import RatioStandard
 from appraisal.reports import ReportStatements
 from appraisal.serialization import from_data
 
@@ -44,11 +43,6 @@ class Project(models.Model):
     @property
     def has_several_classes(self) -> bool:
         return self.classes.count() > 1
-
-    @property
-    def standard(self) -> RatioStandard:
-        """The ratio ranges and legal assessment level of its first class."""
-        return self.classes.all()[0].standard
 
     @property
     def statements(self) -> ReportStatements:

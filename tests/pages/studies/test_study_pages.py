@@ -249,13 +249,15 @@ def vacant_land(office):
 def test_changing_the_class_from_the_summary_keeps_every_other_setting(office, vacant_land):
     custom = {"property_class": "residential", "level": 100, "fewest": 8}
     office.post("ratios/standard/", RANGES | custom | {"prd_low": 0.9, "prd_high": 1.1})
-    standard, summary = Project.objects.get().standard, office.get("ratios/", trim=3)
+    standard, summary = Project.objects.get().classes.get().standard, office.get("ratios/", trim=3)
     form = re.search(
         r'<form class="actions property-class".*?action="(.*?)"(.*?)</form>', summary.text
     )
     hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', form[2]))
     response = office.post(html.unescape(form[1]), hidden | {"property_class": "vacant"})
-    assert Project.objects.get().standard == replace(standard, property_class="vacant")
+    assert Project.objects.get().classes.get().standard == replace(
+        standard, property_class="vacant"
+    )
     assert response.context["parameters"]["trim"] == "3"
     assert response.context["outline"].standard.range_for("cod") == (5, 25)
     assert warning_count(response) == warning_count(summary) - 1  # that the class seems wrong
