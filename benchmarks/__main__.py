@@ -12,6 +12,7 @@ GROUPS = (
     "library",
     "pages",
     "raw_files",
+    "automatic",
     "trends",
     "ratios",
     "roll",

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 from models_app.accounts.models import Identity, SignInAttempt, Token
+from models_app.automatic.models import AutomaticValuation
 from models_app.batch.models import Revaluation
 from models_app.core.models.audit_event import AuditEvent
 from models_app.core.models.membership import Membership

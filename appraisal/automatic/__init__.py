@@ -1,6 +1,6 @@
 """From raw files to a draft roll, with every suggestion accepted.
 
-`jurisdiction` runs the steps in order: `joining`, `screening`, `pooling`, `class_models` and
+`draft_roll` runs the steps in order: `files`, `screening`, `class_sales`, `class_models` and
 `approach_choice`. The command and the browser call the same ones.
 """
 

@@ -4,6 +4,7 @@ from .approach_choice import (
     choose_approaches as choose_approaches,
 )
 from .class_sales import (
+    EarlierScreens as EarlierScreens,
     Jurisdiction as Jurisdiction,
     choose_classes as choose_classes,
     class_decisions as class_decisions,
@@ -11,8 +12,6 @@ from .class_sales import (
 from .decisions import AutomaticDecision as AutomaticDecision, DecisionTopic as DecisionTopic
 from .draft_roll import (
     DraftRoll as DraftRoll,
-    check_files as check_files,
-    default_land_share as default_land_share,
     rules_decision as rules_decision,
     value_jurisdiction as value_jurisdiction,
 )
@@ -20,8 +19,8 @@ from .files import (
     DescribedFile as DescribedFile,
     choose_join as choose_join,
     describe_file as describe_file,
+    describe_join as describe_join,
     dictionary_decisions as dictionary_decisions,
-    with_parcel_roles as with_parcel_roles,
 )
 from .outputs import (
     ClassSummary as ClassSummary,
@@ -32,6 +31,7 @@ from .screening import (
     default_sample as default_sample,
     latest_sale_date as latest_sale_date,
     screen_decisions as screen_decisions,
+    unscreened_sample as unscreened_sample,
     valuation_date_decision as valuation_date_decision,
     with_shared_screens as with_shared_screens,
 )

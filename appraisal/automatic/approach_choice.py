@@ -1,7 +1,6 @@
 """Choose each class's approach: its model, its prior values, or none."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -12,20 +11,16 @@ from appraisal.approaches.stated_values import StatedValues, ValueSource, prior_
 from appraisal.automatic.class_models import ClassModel, Fitter, model_classes
 from appraisal.automatic.class_sales import ClassSample, Jurisdiction, choose_pools
 from appraisal.automatic.decisions import AutomaticDecision, DecisionTopic
+from appraisal.automatic.model_review import class_standard, is_doubtful
+from appraisal.automatic.prior_level import fractional_level, measured_factor
 from appraisal.automatic.screening import screen_decisions
-from appraisal.automatic.trend_factor import TrendFactor, measure_trend_factor
+from appraisal.automatic.trend_factor import TrendFactor
 from appraisal.classes.definitions import ClassDefinition
-from appraisal.dictionary.class_words import HOMES
-from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, no_progress
+from appraisal.roll.office_rules import RollRules
 
 MODEL = "market model"
 UNVALUED = "unvalued"
-# Prior values are plainly a fraction of market if their median ratio is under the first of these,
-# and its whole confidence interval is under the second.
-_FRACTION_LEVEL, _FRACTION_LIMIT = 0.75, 0.85
-_MAX_LEVEL_GAP = 3  # times, between classes. Some states assess business at 2.5 times homes.
-_MAX_FACTOR = 1_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +33,15 @@ class ClassChoice:
     stated: StatedValues | None
     reason: str
     prior_level: float | None = None  # their share of market, if plainly a fraction of it
+    in_doubt: bool = False  # whether all of its values need review
+
+    def own_rules(self, rules: RollRules) -> RollRules | None:
+        """Return its rules, or None if they are the roll's. A level that the roll states stands."""
+        if rules.prior_level is not None:
+            own = replace(rules, review_all=self.in_doubt and self.is_modeled)
+        else:
+            own = replace(rules, prior_level=self.prior_level, review_all=self.in_doubt)
+        return None if own == rules else own
 
     @property
     def is_modeled(self) -> bool:
@@ -86,7 +90,7 @@ def choose_approaches(
         models |= pool
         for member in pool.keys() - {index}:
             definitions[member] = replace(classes[member], pooled_with=name)
-    factors = [_measured_factor(sample) for sample in samples]
+    factors = [measured_factor(sample) for sample in samples]
     return [
         _choose(jurisdiction, definitions[index], index, models[index], factors)
         for index in range(len(classes))
@@ -110,46 +114,6 @@ def _model_pool(
     return models
 
 
-def _measured_factor(sample: ClassSample | None) -> TrendFactor | None:
-    if sample and sample.sales:
-        with suppress(AppraisalError):
-            measured = measure_trend_factor(sample.sales)
-            return measured if 1 / _MAX_FACTOR < measured.factor < _MAX_FACTOR else None
-    return None
-
-
-def _is_fraction(measured: TrendFactor) -> bool:
-    return 1 / measured.factor < _FRACTION_LEVEL and 1 / measured.low < _FRACTION_LIMIT
-
-
-def _market_factor(
-    classes: Sequence[ClassDefinition], index: int, factors: Sequence[TrendFactor | None]
-) -> tuple[float, str]:
-    """Return what brings a class's prior values to market, if they are plainly a fraction of it.
-
-    The class with the most sales shows whether the office assesses at a fraction. The few sales of
-    land or of stores do not show it alone, since those that sell are often unlike the rest.
-    """
-    measured = {
-        other.name: factor for other, factor in zip(classes, factors, strict=True) if factor
-    }
-    if not measured:
-        return 1, ""
-    leader = max(measured, key=lambda name: measured[name].sales)
-    usual, own = measured[leader], factors[index]
-    is_own_fraction = own and classes[index].kind in HOMES and _is_fraction(own)
-    if not (_is_fraction(usual) or is_own_fraction):
-        return 1, ""
-    if own and (is_own_fraction or 1 / _MAX_LEVEL_GAP < own.factor / usual.factor < _MAX_LEVEL_GAP):
-        level = f"Its prior values are at {1 / own.factor:.0%} of market, and are brought up to it."
-        return (own.factor, f"{level} {own.basis}") if own.factor > 1 else (1, "")
-    return usual.factor, (
-        f"The prior values of {leader} are at {1 / usual.factor:.0%} of market. This class's own "
-        "sales cannot show its level, so its prior values are brought up by as much. Check that "
-        "the two are assessed at the same level."
-    )
-
-
 def _choose(
     jurisdiction: Jurisdiction,
     definition: ClassDefinition,
@@ -159,20 +123,27 @@ def _choose(
 ) -> ClassChoice:
     in_use = model.sample.sales if model.sample else None
     sales = int(np.sum(jurisdiction.sale_classes[in_use.positions] == index)) if in_use else 0
-    factor, trending = _market_factor(jurisdiction.classes, index, factors)
-    level = round(1 / factor, 4) if factor > 1 else None
-    if not model.objection and model.accuracy:
-        reason = f"{model.accuracy.describe()} {trending}".strip()
-        return ClassChoice(definition, sales, model, None, reason, level)
-    measured = factors[index]
-    if measured and not trending and not measured.low <= 1 <= measured.high:
-        trending = f"Its sales suggest a trend factor of {formatting.fixed(measured.factor, 2)}."
-    accuracy = model.accuracy.describe() if model.accuracy and model.accuracy.sales else ""
-    reason = " ".join(filter(None, [model.objection, accuracy, trending]))
-    stated = prior_values(jurisdiction.parcels.dictionary, basis=reason)
-    if stated is None:
-        reason = f"{reason} The parcels have no prior values to keep."
-    return ClassChoice(definition, sales, model, stated, reason, level)
+    accuracy, measured = model.accuracy, factors[index]
+    level = fractional_level(jurisdiction.classes, index, factors)
+    reasons = [model.objection, accuracy.describe() if accuracy and accuracy.sales else ""]
+    if level:
+        reasons.append(level.basis)
+    elif model.objection and measured and not measured.low <= 1 <= measured.high:
+        reasons.append(f"Its sales suggest a trend factor of {measured.factor:.2f}.")
+    stated = None
+    if accuracy and not model.objection:
+        in_doubt = is_doubtful(accuracy, class_standard(definition.name, definition.kind))
+    else:
+        stated = prior_values(jurisdiction.parcels.dictionary)
+        in_doubt = bool(stated and level and level.is_borrowed)
+        if stated is None:
+            reasons.append("The parcels have no prior values to keep.")
+    if in_doubt:
+        reasons.append("Every value in the class needs review.")
+    reason = " ".join(filter(None, reasons))
+    stated = stated and replace(stated, basis=reason)
+    share = level.share if level else None
+    return ClassChoice(definition, sales, model, stated, reason, share, in_doubt)
 
 
 def choice_decisions(
@@ -196,9 +167,8 @@ def _decisions(jurisdiction: Jurisdiction, choice: ClassChoice) -> list[Automati
         decisions.append(
             AutomaticDecision(DecisionTopic.CLASSES, f"Pooled with {host}", reason, name)
         )
-    elif sample is not None and transfers and name not in jurisdiction.settled_screens:
-        first = len(sample.definition.screens) - len(sample.own_screens)
-        decisions += screen_decisions(transfers, sample.definition, first, name)
+    elif sample is not None and transfers:
+        decisions += screen_decisions(transfers, sample.definition, sample.own_screens, name)
     if spec and choice.model.calibration and not host:
         summary = f"Fitted a market model of {formatting.comma_list(spec.terms, 40)}"
         reason = "These describe the property, vary among the sales, and are known for the parcels."

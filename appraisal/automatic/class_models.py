@@ -11,6 +11,7 @@ from appraisal.approaches.characteristics import candidate_columns
 from appraisal.approaches.market.defaults import default_market_specification
 from appraisal.approaches.protocol import Calibration
 from appraisal.automatic.class_sales import MIN_SALES_FOR_MODEL, ClassSample, Jurisdiction
+from appraisal.automatic.files import id_aliases
 from appraisal.automatic.model_review import (
     HeldOutAccuracy,
     accuracy_objection,
@@ -21,16 +22,19 @@ from appraisal.automatic.model_review import (
 )
 from appraisal.dictionary.applying import match_columns
 from appraisal.dictionary.class_words import HOMES, PropertyKind
-from appraisal.errors import AppraisalError
+from appraisal.dictionary.parcel_id import describe_id_cost
+from appraisal.errors import AmbiguousError, AppraisalError
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
 from appraisal.preparation.edits import source_columns
 from appraisal.sales.selection import SelectedSales
 from appraisal.specification import Specification
+from appraisal.tables.column import Column
 from appraisal.tables.table import Table
 
 Fitter: TypeAlias = Callable[[Table, Specification], Calibration]
 _MAX_BLANK_GAP = 0.5  # between the shares of a column's cells that are blank, unsold and sold
+_MIN_SHARED_CODES = 0.2  # of the sales. Those of a pooled class have codes of their own.
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,8 @@ def model_classes(
         spec = class_specification(jurisdiction, members[0], sample, sample.sales)
         calibration = fit(jurisdiction.sales.table, spec)
         held_out = held_out_sales(jurisdiction.sales.table, calibration)
+    except AmbiguousError:
+        raise  # an import setting settles it
     except AppraisalError as error:
         return unmodeled(f"No model could be fitted. {error}", spec)
     models = {}
@@ -110,10 +116,10 @@ def class_specification(
     def is_available(column: str) -> bool:
         for name in source_columns([column], definition.edits):
             in_file = parcels.find(in_parcels.get(name, name))
-            if not in_file:
+            if not in_file or not _is_recorded_alike(
+                sales.table.column(name), parcels.column(in_file)
+            ):
                 return False
-            if _blank_share(parcels, in_file) > _blank_share(sales.table, name) + _MAX_BLANK_GAP:
-                return False  # it is recorded when a property sells
         return True
 
     candidates = [
@@ -133,9 +139,19 @@ def class_specification(
         spec = replace(spec, latitude=None, longitude=None)
     if not can_read(spec.neighborhood):
         spec = replace(spec, neighborhood=None)
+    aliases = id_aliases(jurisdiction.sales, jurisdiction.parcels)
+    has_id = all(name in aliases or parcels.find(name) for name in definition.dictionary.roles.id)
+    if not has_id and not describe_id_cost(jurisdiction.parcels.dictionary):
+        spec = replace(spec, id=())  # the files identify parcels in different ways
     return replace(spec, name=jurisdiction.classes[index].name)
 
 
-def _blank_share(table: Table, name: str) -> float:
-    """Return the share of a column's cells that the file leaves empty."""
-    return float(np.mean(table.column(name).as_written.levels().codes < 0))
+def _is_recorded_alike(sold: Column, of_parcels: Column) -> bool:
+    """Return false if a column is filled in only when a property sells, or is coded another way."""
+    if of_parcels.as_written.blank().mean() > sold.as_written.blank().mean() + _MAX_BLANK_GAP:
+        return False
+    if sold.kind != "text":
+        return True
+    levels = sold.levels()
+    is_shared = levels.positions_in(of_parcels.levels().labels) >= 0
+    return bool(is_shared.sum() >= _MIN_SHARED_CODES * np.sum(levels.codes >= 0))

@@ -48,11 +48,20 @@ def choose_classes(parcels: DescribedFile, sales: DescribedFile) -> tuple[ClassD
 
 
 @dataclass(frozen=True)
+class EarlierScreens:
+    """What has been decided already about one class's own rules."""
+
+    in_force: tuple[Screen, ...] = ()
+    declined: tuple[Screen, ...] = ()
+    is_final: bool = False  # if so, no more are suggested
+
+
+@dataclass(frozen=True)
 class ClassSample:
     """The sales of a class and of those pooled with it."""
 
     definition: SampleDefinition
-    own_screens: tuple[Screen, ...]  # the last of its screens, after the shared and class ones
+    own_screens: tuple[Screen, ...]  # those of its screens that no other class shares
     sales: SelectedSales | None  # None if no sale is left
 
     def __len__(self) -> int:
@@ -67,8 +76,7 @@ class Jurisdiction:
     parcels: DescribedFile
     shared: SampleDefinition | None  # with the rules for every class; None if there are no prices
     classes: tuple[ClassDefinition, ...]
-    # By class, the rules that someone has settled already. None is suggested for such a class.
-    settled_screens: Mapping[str, tuple[Screen, ...]] = field(default_factory=dict)
+    earlier_screens: Mapping[str, EarlierScreens] = field(default_factory=dict)  # by class
 
     @cached_property
     def transfers(self) -> Transfers | None:
@@ -118,16 +126,18 @@ class Jurisdiction:
         if not shared or not transfers or not np.isin(self.sale_classes, [index, *pooled]).any():
             return None
         name = self.classes[index].name
-        sample = shared
+        screen = None
         if not self.sales_lack_class:
-            classes = with_pool(self.classes, index, pooled)
-            if screen := class_screen(classes, name, shared.dictionary):
-                sample = replace(shared, screens=(*shared.screens, screen))
-        first_own = len(sample.screens)
-        if name in self.settled_screens:
-            sample = replace(sample, screens=(*sample.screens, *self.settled_screens[name]))
-        else:
-            sample = with_class_screens(transfers, sample)
+            screen = class_screen(with_pool(self.classes, index, pooled), name, shared.dictionary)
+        of_class = (screen,) if screen else ()
+        earlier = self.earlier_screens.get(name, EarlierScreens())
+        own = earlier.in_force
+        if not earlier.is_final:
+            start = replace(shared, screens=(*shared.screens, *own, *of_class))
+            own += with_class_screens(transfers, start, earlier.declined).screens[
+                len(start.screens) :
+            ]
+        sample = replace(shared, screens=(*shared.screens, *own, *of_class))
         screening = screen_transfers(transfers, sample.screens)
         sales = None
         if np.any(screening.passed & (transfers.price > 0)):
@@ -136,7 +146,7 @@ class Jurisdiction:
             except AppraisalError:
                 if index == self.main_class:  # the fault is the file's, and must be seen
                     raise
-        return ClassSample(sample, sample.screens[first_own:], sales)
+        return ClassSample(sample, own, sales)
 
 
 def class_decisions(jurisdiction: Jurisdiction) -> list[AutomaticDecision]:

@@ -25,6 +25,7 @@ from appraisal.automatic.files import (
     DescribedFile,
     choose_join,
     dictionary_decisions,
+    id_aliases,
     join_parcels,
 )
 from appraisal.automatic.screening import (
@@ -36,9 +37,9 @@ from appraisal.automatic.screening import (
 )
 from appraisal.classes.definitions import class_condition
 from appraisal.dictionary.class_words import PropertyKind
-from appraisal.dictionary.meanings import Meaning
 from appraisal.dictionary.parcel_id import describe_id_cost
 from appraisal.errors import AppraisalError
+from appraisal.evidence.columns import find_size_column
 from appraisal.progress import Progress, no_progress, stage_progress
 from appraisal.roll.changes import CHANGE_SCHEMA
 from appraisal.roll.estimates import RollEstimator
@@ -98,7 +99,7 @@ def value_jurisdiction(
 ) -> DraftRoll:
     """Accept every suggestion, and value each parcel. With no `parcels`, the sales are both."""
     parcels = parcels or sales
-    check_files(sales, parcels)
+    _check_files(sales, parcels)
     decisions = dictionary_decisions(sales.name, sales.dictionary)
     if parcels is not sales:
         progress(0, "Joining the sales to the parcels")
@@ -115,7 +116,7 @@ def value_jurisdiction(
     jurisdiction = Jurisdiction(sales, parcels, shared, choose_classes(parcels, sales))
     decisions.append(valuation_date_decision(date, is_stated=valuation_date is not None))
     if shared and jurisdiction.transfers:
-        decisions += screen_decisions(jurisdiction.transfers, shared, 0)
+        decisions += screen_decisions(jurisdiction.transfers, shared, shared.screens)
     decisions += class_decisions(jurisdiction)
     choices = choose_approaches(jurisdiction, calibrate, stage_progress(progress, 0.1, 0.7))
     decisions += choice_decisions(jurisdiction, choices)
@@ -131,7 +132,7 @@ def value_jurisdiction(
     return DraftRoll(jurisdiction, date, choices, plan, entries, decisions)
 
 
-def check_files(sales: DescribedFile, parcels: DescribedFile) -> None:
+def _check_files(sales: DescribedFile, parcels: DescribedFile) -> None:
     """Refuse files from which no parcel could get a value."""
     if not len(parcels.table):
         raise AppraisalError(f"{parcels.name} has no rows, so there is nothing to value.")
@@ -147,11 +148,6 @@ def rules_decision(rules: RollRules) -> AutomaticDecision:
     return AutomaticDecision(DecisionTopic.ROLL, summary, "These are the usual rules.")
 
 
-def default_land_share(choice: ClassChoice) -> float | None:
-    """Return 1 for vacant land that a model values, since all of its value is land."""
-    return 1 if choice.is_modeled and choice.definition.kind is PropertyKind.VACANT_LAND else None
-
-
 def _plan_roll(
     jurisdiction: Jurisdiction, choices: Sequence[ClassChoice], date: dt.date | None
 ) -> tuple[RollPlan, dict[int, ValuationModel]]:
@@ -159,20 +155,20 @@ def _plan_roll(
     dictionary = jurisdiction.parcels.dictionary.without_doubts()
     rules = RollRules()
     if not describe_id_cost(dictionary):  # rows that share only an address may be two parcels
-        size = dictionary.find(Meaning.LIVING_AREA) or ""
-        rules = RollRules(building_rule=BuildingRule.ADD_AREA, size_column=size)
+        rules = RollRules(building_rule=BuildingRule.ADD_AREA)
     models, classes = {}, []
     for index, choice in enumerate(choices):
         if choice.is_modeled and choice.model.calibration:
             models[index] = choice.model.calibration.model
+        is_vacant = choice.definition.kind is PropertyKind.VACANT_LAND
         class_plan = ClassPlan(
             name=choice.definition.name,
             where=class_condition(choice.definition, dictionary),
             model=index if choice.is_modeled else None,
             stated=choice.stated,
-            land_share=default_land_share(choice),
-            land_from_prior=True,
-            rules=replace(rules, prior_level=choice.prior_level) if choice.prior_level else None,
+            land_share=1 if choice.is_modeled and is_vacant else None,
+            land_from_prior=choice.is_modeled,
+            rules=choice.own_rules(rules),
         )
         classes.append(class_plan)
     plan = RollPlan(
@@ -184,10 +180,7 @@ def _plan_roll(
         models_of_same_file=tuple(models) if jurisdiction.sales is jurisdiction.parcels else (),
         valuation_date=date,
     )
-    return plan, models
-
-
-def id_aliases(sales: DescribedFile, parcels: DescribedFile) -> dict[str, str]:
-    """Return the parcels' name for each part of the sales' id that they have under another."""
-    parts = zip(sales.dictionary.roles.id, parcels.dictionary.roles.id, strict=False)
-    return {name: other for name, other in parts if not parcels.table.find(name)}
+    if rules.building_rule.merges_rows:
+        used = RollEstimator(plan, models).used_columns(jurisdiction.parcels.table)
+        rules = replace(rules, size_column=find_size_column(used, dictionary) or "")
+    return replace(plan, rules=rules), models

@@ -18,6 +18,14 @@ from appraisal.tables.table import Table
 
 _PRIOR_ROLES = (Meaning.PRIOR_VALUE, Meaning.PRIOR_LAND, Meaning.PRIOR_IMPROVEMENTS)
 _WORTH_JOINING = CHARACTERISTICS | {*_PRIOR_ROLES, Meaning.LATITUDE, Meaning.LONGITUDE}
+_SALE_ROLES = (
+    Meaning.SALE_PRICE,
+    Meaning.SALE_DATE,
+    Meaning.SALE_YEAR,
+    Meaning.SALE_MONTH,
+    Meaning.VALIDITY,
+    Meaning.PARCEL_COUNT,
+)
 _MIN_MATCH_RATE = 0.5  # for sales that have characteristics of their own
 _MIN_SHARED_CODES = 0.8  # of the sales, for their class codes to be those of the parcels
 
@@ -125,24 +133,38 @@ def join_parcels(
 ) -> DescribedFile:
     """Return the sales with their parcels' columns. `short_name` marks a column that both have."""
     table = join_tables(sales.table, parcels.table, short_name, plan, parcels.dictionary)
-    known = joined_dictionary(table, sales.dictionary, parcels.dictionary, short_name)
-    joined = describe_file(f"{sales.name} + {parcels.name}", table, known)
-    return replace(joined, dictionary=with_parcel_roles(joined, sales, parcels, short_name))
+    dictionary = describe_join(table, sales, parcels, short_name)
+    return DescribedFile(f"{sales.name} + {parcels.name}", table, dictionary)
 
 
-def with_parcel_roles(
-    joined: DescribedFile, sales: DescribedFile, parcels: DescribedFile, short_name: str
+def describe_join(
+    joined: Table, sales: DescribedFile, parcels: DescribedFile, short_name: str
 ) -> DataDictionary:
-    """Return the joined dictionary, with the prior values that the roll will start from.
+    """Return the joined table's dictionary, with the prior values that the roll will start from.
 
     It takes the parcels' class too, if the sales code theirs in another way.
     """
     roles = list(_PRIOR_ROLES)
     if not has_same_class_codes(sales, parcels):
         roles.append(Meaning.PROPERTY_CLASS)
-    dictionary = joined.dictionary
+    of_parcels = parcels.dictionary
+    for role in _SALE_ROLES:  # they are of a parcel's last sale, which may be another one
+        of_parcels = of_parcels.with_role(role, None)
+    known = joined_dictionary(joined, sales.dictionary, of_parcels, short_name)
+    deeds = [name for name in known.find_all(Meaning.DEED) if name not in sales.dictionary]
+    known = known.updated(known[name].with_meaning(Meaning.SALE_FACT) for name in deeds)
+    dictionary = suggest_dictionary(joined, known)
     for name in parcels.dictionary.find_all(roles):
-        in_joined = joined.table.find(qualified_name(name, short_name)) or joined.table.find(name)
+        in_joined = joined.find(qualified_name(name, short_name)) or joined.find(name)
         if in_joined:
             dictionary = dictionary.updated([replace(parcels.dictionary[name], name=in_joined)])
     return dictionary
+
+
+def id_aliases(sales: DescribedFile, parcels: DescribedFile) -> dict[str, str]:
+    """Return the parcels' name for each part of the sales' id that they have under another."""
+    in_sales, in_parcels = sales.dictionary.roles.id, parcels.dictionary.roles.id
+    if len(in_sales) != len(in_parcels):
+        return {}
+    parts = zip(in_sales, in_parcels, strict=True)
+    return {name: other for name, other in parts if not parcels.table.find(name)}

@@ -21,7 +21,7 @@ from appraisal.tables.table import Table
 
 _MAX_COD = 35  # above this, or twice the top of the IAAO range, no model is used
 _LEVEL_RANGE = (0.85, 1.15)  # wider than the IAAO's, since a pooled class may have few sales
-_NEAR_LIMIT = 1.25  # times the top of the IAAO range
+_NEAR_LIMIT, _DOUBTFUL = 1.25, 1.5  # times the top of the IAAO range
 # The share of the model's COD that prior values must be under: near that limit, and beyond.
 _FAR_BETTER, _CLEARLY_BETTER = 0.55, 0.9
 _CHASED_COD = 4  # prior values that are this close to the prices were set from them
@@ -120,7 +120,7 @@ def accuracy_objection(accuracy: HeldOutAccuracy, standard: RatioStandard) -> st
     Raw sales include some that are not at market, so a COD somewhat above the IAAO range passes,
     unless the prior values do clearly better. They were often set from these very sales.
     """
-    _, limit = standard.range_for("cod") or (0, _MAX_COD)
+    limit = _cod_limit(standard)
     if not accuracy.sales:
         return "The model could value none of its sales."
     if accuracy.cod > min(2 * limit, _MAX_COD):
@@ -134,6 +134,15 @@ def accuracy_objection(accuracy: HeldOutAccuracy, standard: RatioStandard) -> st
             "values are closer to the sales."
         )
     return ""
+
+
+def is_doubtful(accuracy: HeldOutAccuracy, standard: RatioStandard) -> bool:
+    """Return whether a model that is the best to be had is still too loose to go unreviewed."""
+    return accuracy.cod > _DOUBTFUL * _cod_limit(standard)
+
+
+def _cod_limit(standard: RatioStandard) -> float:
+    return (standard.range_for("cod") or (0, _MAX_COD))[1]
 
 
 def representation_objection(

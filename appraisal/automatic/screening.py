@@ -23,6 +23,7 @@ from appraisal.tables.table import Table
 _MAX_YEARS = 7  # of sales, counting back from the jurisdiction's latest
 _LATER_REASON = "Not known on the valuation date"
 _OLD_REASON = "Too far from the valuation date to show its market"
+_UNDATED = DateScreen(first=dt.date(1800, 1, 1), reason="Its date is blank or cannot be read")
 
 
 def unscreened_sample(
@@ -39,35 +40,53 @@ def unscreened_sample(
     )
 
 
-def with_shared_screens(table: Table, sample: SampleDefinition) -> SampleDefinition:
+def with_shared_screens(
+    table: Table, sample: SampleDefinition, declined: Sequence[Screen] = ()
+) -> SampleDefinition:
     """Add the rules that suit every class: valid codes, prices, duplicates, deeds and resales.
 
-    Sales after a stated valuation date are left out. The sample's own rules stand.
+    Sales after a stated valuation date are left out. The sample's own rules stand, and none is
+    added on the subject of one that was `declined`.
     """
     transfers = sample.read_transfers(table)
     screens = list(sample.screens)
     validity = sample.dictionary.roles.validity
-    is_decided = any(isinstance(s, CodesScreen) and s.column == validity for s in screens)
+    is_decided = any(
+        isinstance(s, CodesScreen) and s.column == validity for s in (*screens, *declined)
+    )
     if validity and not is_decided:
         valid = suggest_valid_codes(table, sample.dictionary, validity)
         if valid:
             screens.append(CodesScreen(column=validity, valid=valid, reason=UNQUALIFIED_REASON))
-    has_end = any(isinstance(screen, DateScreen) and screen.last for screen in screens)
+    has_end = any(
+        isinstance(screen, DateScreen) and screen.last for screen in (*screens, *declined)
+    )
     if sample.valuation_day and not has_end and np.any(transfers.days > sample.valuation_day):
         screens.append(DateScreen(last=sample.valuation_date, reason=_LATER_REASON))
-    screens += _suggested(screen_transfers(transfers, screens), screens, shared_only=True)
+    screens += _suggested(
+        screen_transfers(transfers, screens), [*screens, *declined], shared_only=True
+    )
+    is_undated = screen_transfers(transfers, screens).passed & np.isnan(transfers.days)
+    if np.any(is_undated & (transfers.price > 0)) and not np.isnan(transfers.days).all():
+        screens += [] if _UNDATED in declined else [_UNDATED]
     return replace(sample, screens=tuple(screens))
 
 
-def with_class_screens(transfers: Transfers, sample: SampleDefinition) -> SampleDefinition:
+def with_class_screens(
+    transfers: Transfers, sample: SampleDefinition, declined: Sequence[Screen] = ()
+) -> SampleDefinition:
     """Add the rules for one class's sales, such as its date window and its outliers.
 
     The sample has the shared rules, and the class's screen unless there is only one class.
     """
     screens = list(sample.screens)
     screening = screen_transfers(transfers, screens)
-    # The rule against later sales leaves open how far back to go.
-    decided = [s for s in screens if not isinstance(s, DateScreen) or s.first]
+    # The rules against later and undated sales leave open how far back to go.
+    decided = [
+        s
+        for s in (*screens, *declined)
+        if not isinstance(s, DateScreen) or (s.first and s != _UNDATED)
+    ]
     suggested = _suggested(screening, decided)
     if not any(isinstance(screen, DateScreen) for screen in decided):
         suggested = _without_stale_sales(screening, suggested)
@@ -127,17 +146,20 @@ def valuation_date_decision(date: dt.date | None, is_stated: bool) -> AutomaticD
 
 
 def screen_decisions(
-    transfers: Transfers, sample: SampleDefinition, first: int, property_class: str = ""
+    transfers: Transfers,
+    sample: SampleDefinition,
+    screens: Sequence[Screen],
+    property_class: str = "",
 ) -> list[AutomaticDecision]:
-    """Return a decision for each of the sample's rules, from the one at position `first`."""
+    """Return a decision for each of these rules of the sample, with the rows that it leaves out."""
     excluded_by = screen_transfers(transfers, sample.screens).excluded_by
     return [
         AutomaticDecision(
             DecisionTopic.SCREENING,
             f"Left out {np.count_nonzero(excluded_by == index):,}: {screen.describe()}",
-            f"{screen.reason}.",
+            f"{screen.reason or 'No reason was given'}.",
             property_class,
         )
         for index, screen in enumerate(sample.screens)
-        if index >= first
+        if screen in screens
     ]

@@ -20,6 +20,7 @@ from appraisal.trends.adjustment import TimeAdjustment
 
 MIN_SALES_FOR_FACTOR = 10
 _MAX_INTERVAL_RATIO = 1.5  # between the ends of the factor's 90% confidence interval
+_MAX_QUARTILE_RATIO = 2
 _TOKEN_VALUE = 100  # a value of this or less only holds a place
 _PRIOR_COLUMN = "the prior value under study"
 
@@ -62,6 +63,12 @@ def measure_trend_factor(sales: SelectedSales) -> TrendFactor:
         raise AppraisalError(
             f"The {len(ratios):,} sales disagree too much: the factor could be from {interval}. "
             "Screen them, state the factor, or keep the prior values."
+        )
+    lower, upper = np.quantile(ratios, [0.25, 0.75])
+    if upper > _MAX_QUARTILE_RATIO * lower:
+        raise AppraisalError(
+            f"The sales disagree too much: the middle half are from {lower:.2f} to {upper:.2f} "
+            "times their prior values. Screen them, state the factor, or keep the prior values."
         )
     prices = "not adjusted for time"
     if sales.time_factors is not None and sales.valuation_day is not None:

@@ -102,7 +102,7 @@ _NUMBERINGS: dict[str, Mapping[PropertyKind, str]] = {
         PropertyKind.TWO_TO_FOUR_FAMILY: r"10[45]\w?|010[45]",
         PropertyKind.APARTMENTS: r"1[12]\d\w?|011\d",
         PropertyKind.VACANT_LAND: r"(106|13\d|2\d\d|39[0-2]|44[0-2])\w?",
-        PropertyKind.FARM: r"([678]\d\d|393)\w?|0[678]\d\d|01[678]",
+        PropertyKind.FARM: r"([678]\d\d|393)\w?|0[678]\d\d|01[678]\w?",
         PropertyKind.COMMERCIAL: r"(3\d\d|140|013|03\d)\w?",
         PropertyKind.INDUSTRIAL: r"(4\d\d|04\d)\w?",
         PropertyKind.EXEMPT: r"9\d\d\w?",

@@ -91,6 +91,7 @@ class RollRules:
     max_fall: float | None = 0.25
     min_dollar_change: int = 10_000  # and by at least this much.
     max_class_change: float | None = 0.2  # a class's total that moves further is announced
+    review_all: bool = False  # for a class whose approach is in doubt
     # A version 1 roll gives the values and statuses that it was signed with: it puts an override or
     # a kept value on each of a parcel's rows, raises a kept value to the minimum, and checks no
     # model's coverage.
@@ -151,6 +152,8 @@ class RollRules:
         if moves:
             least = formatting.dollars(self.min_dollar_change)
             phrases.append(f"Review {' or '.join(moves)}, if it is {least} or more")
+        if self.review_all:
+            phrases.append("Review every value, since the approach is in doubt")
         return phrases
 
     def describe_value_rules(self) -> list[str]:

@@ -78,6 +78,9 @@ def apply_rules(entries: pa.Table, plan: RollPlan) -> pa.Table:
     sheet.adjust("by_override", is_set, np.where(repeats, np.nan, set_values))
     merged |= repeats
     _warn_of_large_changes(sheet, entries, main, rule_masks)
+    for rules, mask in rule_masks.items():
+        if rules.review_all:
+            sheet.warn(mask & (sheet.value > 0), RuleCause.APPROACH_IN_DOUBT)
     valued = ~np.isnan(sheet.value)
     reviewed = is_set | np.asarray(entries["accepted"])
     sheet.set(valued & reviewed, status=ValueStatus.OK, reason=None, cause=None)

@@ -29,6 +29,7 @@ class RuleCause(StrEnum):
     ROWS_DIFFER_IN_CLASS = "Its rows are in different classes, and it is in that of its main row"
     ROWS_DIFFER_IN_VALUE = "Its rows state different values, and only the main row's is counted"
     ROW_NOT_COUNTED = "Another of its rows could not be valued, and is not counted"
+    APPROACH_IN_DOUBT = "The approach to its class is in doubt"
     LARGE_RISE = "Its value rose by more than {limit}"
     LARGE_FALL = "Its value fell by more than {limit}"
     PRIOR_VALUE_KEPT = "it keeps its prior value"  # always follows the model's reason

@@ -65,6 +65,7 @@ _RULE_GROUPS = {
     follow exclude_influential discard_run discard_roll api:revalue""": RouteRule(None, _MODEL),
     "overview": RouteRule(_READ),
     "classes new_class edit_class approach": RouteRule(_READ, _MODEL),
+    "value_everything": RouteRule(_READ, _MODEL),
     "time": RouteRule(_READ, _MODEL, {"adopt": ()}),
     "build build_market": RouteRule(_READ, _MODEL, {"action": ("download",)}),
     # Reviewing, reporting on and exporting a roll.

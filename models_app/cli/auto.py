@@ -51,7 +51,8 @@ def auto(arguments: Namespace) -> None:
     print(valuation_date.describe())
     _print_classes(summary.classes)
     count = formatting.pluralize(len(summary.decisions), "decision")
-    print(printable(f"\nThe values are in {out / 'values.csv'}, and {count} in decisions.csv."))
+    print()
+    print(printable(f"The values are in {out / 'values.csv'}, and {count} in decisions.csv."))
 
 
 def _read(path: Path, arguments: Namespace) -> DescribedFile:
@@ -66,6 +67,8 @@ def _move_files(draft: Path, out: Path, inputs: Sequence[Path | None]) -> None:
         files.check_output_path(target, inputs)
         if target.is_dir():
             raise AppraisalError(f"{target} is a folder. Move it, or give --out another name.")
+    for report in set(out.glob("*-ratio-study.html")).difference(targets.values()):
+        report.unlink()  # it is of a model that no longer values its class
     for path, target in targets.items():
         path.replace(target)
 

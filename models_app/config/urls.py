@@ -4,6 +4,7 @@ from django.urls import include, path
 
 from models_app.accounts import urls as accounts
 from models_app.api.routes import api
+from models_app.automatic import urls as automatic
 from models_app.classes import urls as classes
 from models_app.datasets import urls as datasets
 from models_app.exports import urls as exports
@@ -26,6 +27,7 @@ _PROJECT_FEATURES = (
     rolls,
     studies,
     exports,
+    automatic,
 )
 _project_patterns = [
     route for urls in _PROJECT_FEATURES for route in getattr(urls, "project_patterns", [])

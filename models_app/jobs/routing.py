@@ -20,7 +20,7 @@ def choose_queue(job: Job) -> JobQueue:
     """Choose a job's queue from its kind and the size of its data."""
     result = job.result
     match job.kind:
-        case Job.Kind.REVALUE:
+        case Job.Kind.REVALUE | Job.Kind.AUTOMATIC:
             return JobQueue.BULK
         case Job.Kind.CALIBRATE if result:
             spec = result.specification_data

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.db.models import Model
 
 from appraisal.progress import Progress
+from models_app.automatic.services.valuation import ValuationRunner
 from models_app.batch.services.revaluation import RevaluationRunner
 from models_app.datasets.tasks import import_dataset
 from models_app.jobs.fan_out import FanOut
@@ -28,6 +29,8 @@ def dispatch_job(job: Job, progress: Progress, fan_out: FanOut) -> Sequence[Mode
             return [prepare_amendment(job.amendment, progress)]
         case Job.Kind.REVALUE:
             return [RevaluationRunner(job.revaluation, progress, fan_out).run()]
+        case Job.Kind.AUTOMATIC:
+            return [ValuationRunner(job.automaticvaluation, progress, fan_out).run()]
         case Job.Kind.SAMPLE:
             return make_sample(job, progress)
         case _:  # an export, a comparison or a check of a roll

@@ -127,6 +127,7 @@ def _reading(records):
         ),
         *_gets(MEMBERS, "overview classes new_class edit_class approach", status=(200,)),
         *_gets(MEMBERS, "parcel evidence packet", query=_PARCEL, status=(200,)),
+        RouteCase("value_everything", "GET", MEMBERS),
         RouteCase("column", "GET", MEMBERS, query="name=lot"),
         *_gets(
             MEMBERS,
@@ -181,6 +182,7 @@ def _modeling(records):
         "new_class": {"name": "Large lots", "kind": "house", "where": "lot > 9000"},
         "edit_class": {"name": "Houses", "kind": "house"},
         "approach": {"approach": "run", "run": records.run.pk},
+        "value_everything": {},
     }
     recode = {"recode": "", "level Ranch": "Split", "recode-reason": "Alike"}
     return [

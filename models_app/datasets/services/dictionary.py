@@ -177,6 +177,7 @@ def confirm_dictionary(
     dictionary: DataDictionary,
     start: DataDictionary,
     key_changes: list[FieldChange],
+    user_id: int | None = None,  # by default, the user of the request
 ) -> None:
     """Store the dictionary, and make the dataset the current one. Call it in a transaction."""
     confirmed = dictionary.without_doubts()
@@ -187,7 +188,8 @@ def confirm_dictionary(
         if (old := before[column.name]) != column
     ]
     text = f"Confirmed the dictionary of {dataset}, now the current {dataset.kind} file"
-    record_event(dataset.project, AuditKind.DATA, text, key_changes + changes, ("file", dataset.pk))
+    subject = ("file", dataset.pk)
+    record_event(dataset.project, AuditKind.DATA, text, key_changes + changes, subject, user_id)
     dataset.set_dictionary(confirmed)
     dataset.confirmed = timezone.now()
     dataset.save(update_fields=["dictionary_data", "roles_data", "confirmed"])

@@ -8,7 +8,15 @@ from django.urls import reverse
 from models_app.core.models.project import Project
 
 # The reverse one-to-one accessors from Job to each subclass of JobResult.
-RESULT_RELATIONS = ("dataset", "run", "roll", "amendment", "output", "revaluation")
+RESULT_RELATIONS = (
+    "dataset",
+    "run",
+    "roll",
+    "amendment",
+    "output",
+    "revaluation",
+    "automaticvaluation",
+)
 
 
 class Job(models.Model):
@@ -24,6 +32,7 @@ class Job(models.Model):
         COMPARE = "compare", "Comparing the rolls"
         VERIFY = "verify", "Recomputing the roll"
         REVALUE = "revalue", "Running the revaluation"
+        AUTOMATIC = "automatic", "Valuing everything"
         SAMPLE = "sample", "Generating the sample county"
 
     class Status(models.TextChoices):

@@ -10,6 +10,7 @@ from django.utils import timezone
 from appraisal import formatting
 from appraisal.errors import AppraisalError
 from models_app.accounts.models import Token
+from models_app.automatic.models import AutomaticValuation
 from models_app.batch.models import Revaluation
 from models_app.core.models.audit_event import AuditKind, record_event
 from models_app.core.models.project import Project, lock_project
@@ -22,7 +23,7 @@ from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 
 # Each depends only on those after it, and on older records of its own model.
-_DELETION_ORDER = (Output, Revaluation, Amendment, Roll, Run, Dataset)
+_DELETION_ORDER = (Output, Revaluation, AutomaticValuation, Amendment, Roll, Run, Dataset)
 
 
 class Command(AuditedCommand):

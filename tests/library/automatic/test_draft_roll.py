@@ -160,3 +160,49 @@ def test_any_few_columns_and_rows_give_a_roll_with_no_absurd_value(seed):
     kept = [name for name in both if name == "sale_price" or random.random() < 0.6]
     ratios = (values_of(draft_roll(both[kept]))["value"] / truth).dropna()
     assert ratios.empty or 0.7 < ratios.median() < 1.3
+
+
+@cache
+def fractional_values():
+    parcels, sales, truth = make_county(prior_level=0.35, prior_noise=0.05)
+    return values_of(draft_roll(sales, parcels)).assign(truth=truth)
+
+
+def test_prior_values_at_a_fraction_of_market_are_brought_up_to_it():
+    values = fractional_values()
+    medians = (values["value"] / values["truth"]).groupby(values["class"]).median()
+    assert medians.to_numpy() == pytest.approx(1, abs=0.06)
+
+
+def test_prior_values_at_a_fraction_of_market_do_not_make_every_house_a_large_change():
+    houses = fractional_values().query("`class` == 'Houses'")
+    assert (houses["status"] == "ok").mean() > 0.9
+
+
+def test_a_level_that_is_taken_from_another_class_needs_review():
+    assert set(fractional_values().query("`class` == 'Exempt'")["status"]) == {"review"}
+
+
+def test_a_sale_whose_date_cannot_be_read_is_left_out_and_counted():
+    parcels, sales, _ = make_county()
+    sales["sale_date"] = sales["sale_date"].dt.strftime("%Y-%m-%d")
+    sales.loc[3:5, "sale_date"] = "see deed"
+    roll = draft_roll(sales, parcels)
+    assert choice_of(roll, "Houses").is_modeled
+    assert any(decision.summary.startswith("Left out 3:") for decision in roll.decisions)
+
+
+def test_files_that_identify_parcels_differently_are_still_valued():
+    parcels, sales, _ = make_county()
+    sales = sales.merge(parcels)
+    ids = sales.pop("parcel_id")
+    roll = draft_roll(sales.assign(block=ids.str[:7], lot=ids.str[7:]), parcels)
+    assert choice_of(roll, "Houses").is_modeled and roll.values["value"].null_count == 0
+
+
+def test_a_class_that_the_sales_code_differently_is_matched_by_its_kind():
+    parcels, sales, _ = make_county()
+    sales = sales.merge(parcels).drop(columns="parcel_id")
+    sales["property_class"] = sales["property_class"].replace({"Single family": "House"})
+    houses = values_of(draft_roll(sales, parcels)).query("`class` == 'Houses'")
+    assert ((houses["approach"] == "market model") & (houses["status"] == "ok")).mean() > 0.85

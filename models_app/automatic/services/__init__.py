@@ -1,0 +1,1 @@
+"""The steps of Value everything. `valuation` runs them in order."""
