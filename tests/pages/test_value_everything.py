@@ -6,12 +6,15 @@ import re
 
 import pytest
 
+from appraisal import read_table
 from appraisal.approaches import prior_values
+from appraisal.automatic import describe_file, value_jurisdiction
 from appraisal.sales import RangeScreen
 from models_app.classes.services import choose_approach
 from models_app.datasets.services.decisions import active_decisions, add_decision, undo_decisions
 from models_app.models import AutomaticValuation, Dataset, Decision, Job, Roll, Run
 from tests.support.five_classes import draft_roll, make_county
+from tests.support.real_data import real_data_path
 
 PAGE = "value-everything/"
 
@@ -138,3 +141,11 @@ def test_a_file_with_no_price_stops_it_with_the_reason(office):
     office.run_jobs()
     page = office.get(PAGE).text
     assert "Value everything stopped" in page and "price" in page
+
+
+def test_charlottesvilles_raw_files_give_the_values_that_the_command_gives(office):
+    paths = [real_data_path(f"charlottesville/{n}.csv") for n in ("sales", "residential_details")]
+    upload(office, *(path.read_bytes() for path in paths))
+    values = press(office).roll.final_values("value")["value"]
+    files = [describe_file(path.name, read_table(path)) for path in paths]
+    assert values.to_pylist() == value_jurisdiction(*files).entries["value"].to_pylist()
