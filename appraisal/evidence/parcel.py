@@ -13,6 +13,7 @@ from appraisal.arrays import IntArray
 from appraisal.dictionary.applying import apply_dictionary
 from appraisal.dictionary.definitions import DataDictionary
 from appraisal.dictionary.labels import format_with_unit
+from appraisal.dictionary.meanings import Meaning
 from appraisal.errors import AppraisalError
 from appraisal.evidence.columns import street_addresses
 from appraisal.evidence.line_items import LineItem, ValueBreakdown, itemize_estimate, itemize_rules
@@ -136,6 +137,7 @@ class RollParcel:
         dictionary = self.estimator.plan.dictionary
         described = apply_dictionary(self.record, dictionary)
         limited = [column.name for column in dictionary.columns if column.marks_unknown]
+        limited = list(filter(described.find, limited))
         notes = {name: _UNKNOWN for name in limited if described.column(name).unknown()[0]}
         if self.model_result and (estimator := self.model_result.estimator):
             conformed = estimator.conform(self.record)
@@ -189,9 +191,15 @@ def value_one_parcel(roll: OpenRoll, parcel_id: str | None, cells: Mapping[str, 
 
 def _value_new_parcel(roll: OpenRoll, cells: Mapping[str, str]) -> RollParcel:
     template, no_row = roll.first_records(), np.array([-1])
-    blank = Table(
-        template.names, np.zeros(1, np.intp), lambda n: template.column(n).take_or_blank(no_row)
-    )
+    # A class that is not given is left out, not blank, so that the parcel is valued for review.
+    class_column = template.find(roll.plan.dictionary.find(Meaning.PROPERTY_CLASS) or "")
+    needed = {
+        *map(template.find, cells),
+        *roll.estimator.used_columns(template),
+        roll.plan.district,
+    }
+    names = tuple(name for name in template.names if name != class_column or name in needed)
+    blank = Table(names, np.zeros(1, np.intp), lambda n: template.column(n).take_or_blank(no_row))
     ids = () if roll.plan.id_kind is IdKind.COORDINATES else roll.plan.roles.id
     record = replace_record_cells(blank, dict.fromkeys(ids, "new"))
     record = replace_record_cells(record, cells)

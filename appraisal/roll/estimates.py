@@ -265,9 +265,11 @@ class RollEstimator:
             has_own = bool(property_class.stated) & ~np.isnan(land)
             return outcomes, np.where(has_own, land, by_share)
         if property_class.land_model is None:
-            if property_class.land_from_prior:
+            if property_class.land_from_prior and self.has_land_value(property_class):
                 by_prior = round_to_dollars(values * prior_land_shares(self.plan, parcels))
                 land = np.where(np.isnan(land), by_prior, land)
+                unsplit = np.isnan(land) & (values > 0)
+                outcomes = add_warning(outcomes, unsplit, "It has no prior land value to go by")
             return outcomes, np.where(values == 0, 0, land)
         land_outcomes = self.apply_model(property_class.land_model, parcels, index).outcomes()
         land, causes = to_floats(land_outcomes["value"]), land_outcomes["cause"]

@@ -12,7 +12,7 @@ from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.dictionary.meanings import Meaning
 from appraisal.dictionary.roles import Roles
 from appraisal.evidence.line_items import explain
-from appraisal.evidence.parcel import RollParcel
+from appraisal.evidence.parcel import RollParcel, value_one_parcel
 from appraisal.preparation.edits import BlankFill, CellCorrection, ComputedColumn
 from appraisal.roll.office_rules import RollRules
 from appraisal.roll.plan import ClassPlan, RollPlan
@@ -174,6 +174,13 @@ def test_a_model_that_was_chosen_for_another_class_values_it_for_review(choice):
     shop = roll_of(model, **choice).frame.iloc[2]
     as_house = value(model, town().assign(use="Single family")).value[2]
     assert (shop.value, shop.status) == (as_house, "review")
+
+
+def test_a_new_parcel_whose_class_is_not_given_is_valued_for_review():
+    model = model_of(town(), keep=HOUSES_ONLY)
+    roll = roll_of(model, columns=model.specification.columns).roll
+    assert value_one_parcel(roll, None, {"living_area": "1500"}).entry.status == "review"
+    assert value_one_parcel(roll, None, {"living_area": "1500", "use": "Shop"}).entry.value is None
 
 
 def test_a_land_model_of_vacant_lots_values_the_land_under_houses():

@@ -20,6 +20,7 @@ from appraisal.preparation.edits import ComputedColumn
 from appraisal.roll.areas import total_by_neighborhood
 from appraisal.roll.attribution import compare_rolls
 from appraisal.roll.change_file import read_changes
+from appraisal.roll.ledger import Ledger, write_ledger
 from appraisal.roll.office_rules import BuildingRule, RollRules, RoundingTier
 from appraisal.roll.plan import ClassPlan
 from appraisal.roll.review import QueueFilter, filter_queue
@@ -27,7 +28,7 @@ from appraisal.roll.totals import find_large_moves, ledger_totals, revise_totals
 from appraisal.roll.valuation import compute_ledger
 from appraisal.roll.verification import verify_roll
 from appraisal.serialization import from_data, to_data
-from appraisal.valuation.totals import ValuationTotals
+from appraisal.valuation.totals import CauseCount, ValuationTotals
 from tests.support.rolls import InMemoryRoll, basic_run, model_values
 from tests.support.tables import houses, table
 
@@ -139,6 +140,11 @@ def test_a_models_value_is_split_as_the_prior_value_was():
     assert entry.land == np.floor(entry.value / 4 + 0.5)
 
 
+def test_a_value_with_no_prior_split_to_go_by_needs_review():
+    entry = first_entry(parcels(2, use="House", worth=[np.nan, 200_000]))
+    assert (entry.land, entry.status) == (None, "review")
+
+
 @pytest.mark.parametrize(
     ("prior", "new", "cause"),
     [
@@ -245,6 +251,20 @@ def test_a_version_1_roll_keeps_an_override_on_each_row():
     draft = roll_of(parcels(2, pid="a", use="House"), from_version_1=True)
     draft.override("value", [1], 99_000)
     assert draft.frame.value.tolist() == [99_000, 99_000]
+
+
+def test_amending_a_version_1_ledger_corrects_its_stored_totals():
+    frame = parcels(3, pid=list("aab"), use="House", nbhd=["Unheard of"] * 2 + ["East"])
+    draft = roll_of(frame, from_version_1=True, buildings="main")
+    draft.ledger_file = io.BytesIO()
+    entries = draft.entries.drop_columns(["main_row", "parcel_class", "whole"])
+    write_ledger(entries, draft.ledger_file, draft.roll.ledger.baseline)
+    ledger = Ledger(draft.ledger_file)
+    draft.roll = replace(draft.roll, ledger=ledger)
+    stored = ValuationTotals((CauseCount("unvalued", "counted twice", 2),))
+    totals = revise_totals(stored, ledger, draft.override("value", [3], 99_000))
+    assert totals.by_class[1].counts == {"ok": 1, "review": 0, "unvalued": 1}
+    assert totals.total_value == 99_000
 
 
 def test_a_class_that_lost_values_is_named_as_a_large_move():

@@ -145,7 +145,7 @@ def describe_record(roll: Roll, parcel: RollParcel, changed: dict[str, str]) -> 
     """Describe each cell of the parcel's record, apart from its id, and the input for it."""
     levels = {}
     run = roll.run_for(parcel.entry)
-    if run and parcel.model_result:
+    if run and parcel.model_result and parcel.model_result.estimator:
         file_names = parcel.model_result.estimator.file_names(parcel.record)
         for name, codes in load_model_sales(run).levels.items():
             levels[file_names.get(name)] = codes
