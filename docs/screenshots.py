@@ -113,7 +113,7 @@ def roll_tour(appraiser):
     """The tutorial's later steps."""
     page = appraiser.page
     appraiser.press("Values")
-    appraiser.fill({"Model": page.locator("#id_run option").nth(1).inner_text()})
+    appraiser.fill({"Approach": page.locator("#id_run option").nth(1).inner_text()})
     appraiser.press("Value the parcels")
     appraiser.expect_heading("Roll 1")
     appraiser.press("Values")

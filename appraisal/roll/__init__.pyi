@@ -44,6 +44,7 @@ from .schema import (
     LedgerEntry as LedgerEntry,
 )
 from .totals import (
+    MAX_DISTRICTS as MAX_DISTRICTS,
     ClassMove as ClassMove,
     find_large_moves as find_large_moves,
     ledger_totals as ledger_totals,

@@ -33,7 +33,7 @@ def test_southampton_goes_from_upload_to_a_signed_roll_and_one_export(appraiser,
     appraiser.expect_text("Commercial: the total rose 30.0%")
     page.get_by_text("By district").click()
     picture("roll-classes")
-    *classes, whole = appraiser.table("#classes")
+    classes = appraiser.table("#classes")
     parcels = pd.read_csv(path, dtype=str).PROP_ID.nunique()
     assert sum(parse_amount(row[2]) for row in classes) == parcels
     total = parse_amount(page.locator(".tiles dd").first.inner_text())
@@ -60,4 +60,4 @@ def test_southampton_goes_from_upload_to_a_signed_roll_and_one_export(appraiser,
     appraiser.expect_heading("Signed by admin")
     appraiser.press("Export these values")
     cama = pd.read_csv(appraiser.download("Download the CAMA file"))
-    assert (len(cama), cama.value.sum()) == (parcels - parse_amount(whole[-4]), total)
+    assert (len(cama), cama.value.sum()) == (parcels, total)

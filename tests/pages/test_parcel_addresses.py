@@ -62,3 +62,11 @@ def test_editing_a_smaller_building_changes_its_parcels_value(office, with_cotta
     before = office.client.get(office.url + address).context["entry"].value
     edit = {"action": "edit", "edit-reason": "Measured", "cell area": "500", "was area": "400"}
     assert office.post(address, edit).context["entry"].value > before
+
+
+def test_a_parcels_cards_are_listed_on_each_ones_page(office):
+    frame = pd.concat([houses()[:1].assign(card=2), houses().assign(card=1)])
+    run, parcels = office.make_run("area"), office.add_dataset(frame, "parcels", id_2="card")
+    roll = office.make_roll(run, parcels, buildings="cards", land="share", share=20)
+    buildings = office.get(f"values/{roll.pk}/parcel/", id="000000-1").context["buildings"]
+    assert [entry.parcel for entry, _ in buildings] == ["000000-2", "000000-1"]

@@ -218,6 +218,18 @@ def test_a_class_with_its_own_rules_ignores_the_rolls(office, parcels, shops):
     assert roll.final_values("value")["value"][0].as_py() % 7 == 0
 
 
+def test_a_class_with_its_own_rules_keeps_the_rolls_assessment_level(office, parcels, shops):
+    own = {f"run_{shops.pk}": ValueSource.PRIOR, f"own_rules_{shops.pk}": "on"}
+    roll = value_parcels(office, parcels, level=40, prior_level=100, **own)
+    assert roll.final_values("assessed")["assessed"][-1].as_py() == 0.4 * SHOP_VALUE
+
+
+def test_the_roll_is_totaled_by_the_chosen_district(office, run):
+    frame = parcels_frame().assign(ward=lambda parcels: "W" + (parcels.index % 7).astype(str))
+    roll = value_parcels(office, add_parcels(office, frame), district="ward")
+    assert {name: t.parcels for name, t in roll.district_totals} == dict(frame.ward.value_counts())
+
+
 def test_the_forms_thresholds_decide_what_needs_review(office, parcels, shops):
     def shops_for_review(**thresholds):
         roll = value_parcels(office, parcels, **trend(shops, 1.1), **thresholds)

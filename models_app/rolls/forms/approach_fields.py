@@ -9,7 +9,7 @@ from django import forms
 from appraisal.approaches import StatedValues, ValueSource, prior_values
 from appraisal.errors import AppraisalError
 from appraisal.roll import ClassPlan
-from models_app.core.forms import expression_field
+from models_app.core.forms import FastSelect, expression_field
 from models_app.datasets.models.dataset import Dataset
 from models_app.modeling.models import Run
 from models_app.rolls.forms.rule_fields import FieldSet, optional_choice, percent_field
@@ -68,7 +68,9 @@ class ApproachFields(FieldSet):
             "share": percent_field(label="Land's share (%)"),
         }
         for name, label in _COLUMN_LABELS.items():
-            fields[f"from_{name}"] = optional_choice(label=label, choices={"": ""} | quantities)
+            fields[f"from_{name}"] = optional_choice(
+                label=label, choices={"": ""} | quantities, widget=FastSelect
+            )
         super().__init__(form, suffix, fields)
         self.start = start
         self.set_initial(_initial_data(start))

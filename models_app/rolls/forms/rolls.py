@@ -7,9 +7,16 @@ from django import forms
 
 from appraisal import formatting
 from appraisal.classes import MAX_CLASSES, class_condition
-from appraisal.dictionary import column_choices, label_choice
-from appraisal.errors import error_context
-from appraisal.roll import BUILDING_RULE_LABELS, BuildingRule, ClassPlan, RollEstimator, RollPlan
+from appraisal.dictionary import Meaning, column_choices, label_choice
+from appraisal.errors import AppraisalError, error_context
+from appraisal.roll import (
+    BUILDING_RULE_LABELS,
+    MAX_DISTRICTS,
+    BuildingRule,
+    ClassPlan,
+    RollEstimator,
+    RollPlan,
+)
 from models_app.core.forms import errors_to_form, set_choices
 from models_app.core.models.project import Project
 from models_app.core.models.property_class import PropertyClass, project_classes
@@ -57,6 +64,7 @@ class RollForm(forms.Form):
         label="If a parcel has several buildings", choices=BUILDING_RULE_LABELS
     )
     size = optional_choice(label="A building's size is in")
+    district = optional_choice(label="Total by district in")
     all_kinds = forms.BooleanField(label="Value them with this model anyway", required=False)
     carry = forms.BooleanField(required=False, initial=True)
 
@@ -86,6 +94,13 @@ class RollForm(forms.Form):
         set_choices(
             self, "size", [("", "The living area that the model uses"), *self.quantities.items()]
         )
+        self.districts = {
+            name: label
+            for name, label in self.columns.items()
+            if self.parcels.dictionary[name].meaning in (Meaning.DISTRICT, Meaning.NEIGHBORHOOD)
+        }
+        set_choices(self, "district", [("", "The one with the fewest"), *self.districts.items()])
+        self.fields["district"].initial = source.plan.district if source else ""
 
         rules = current_rules(source.plan.rules) if source else default_rules(project, self.parcels)
         if source and source.plan.has_parcel_id:
@@ -171,11 +186,22 @@ class RollForm(forms.Form):
                 building_rule=BuildingRule(data["buildings"] or default_building_rule(parcels)),
                 size_column=data["size"],
             )
-            plan = draft_plan(self.project, parcels, self._build_classes(), rules)
+            self.class_plans = self._build_classes()
+            plan = draft_plan(self.project, parcels, self.class_plans, rules)
+            if data["district"]:
+                plan = replace(plan, district=self._checked_district(data["district"]))
             runs = runs_of(plan.classes)
             plan = replace(plan, aliases=self._match_columns(plan, runs))
             if not self.errors:
                 self.plan = complete_plan(with_size_column(plan, parcels, runs), parcels, runs)
+
+    def _checked_district(self, name: str) -> str:
+        with self.parcels.table() as table:
+            if len(table.column(name).levels().labels) > MAX_DISTRICTS:
+                raise AppraisalError(
+                    f"{name} has over {MAX_DISTRICTS} codes. Choose another column to total by."
+                )
+        return name
 
     def _build_classes(self) -> list[ClassPlan]:
         if self.class_rows:
@@ -231,7 +257,7 @@ class RollForm(forms.Form):
 
     def save_class_choices(self, user: User) -> None:
         """Keep what was changed for each class, for the project's page and the next roll."""
-        for row, plan in zip(self.class_rows, self.plan.classes, strict=False):
+        for row, plan in zip(self.class_rows, self.class_plans, strict=False):
             remember_choices(row.property_class, row.approach.start, plan, user)
 
 

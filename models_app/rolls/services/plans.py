@@ -75,7 +75,7 @@ def draft_plan(
     runs = runs_of(classes)
     with parcels.table(around_row=0) as table:
         plan = RollPlan(
-            classes=tuple(classes),
+            classes=tuple(_with_legal_levels(each, rules) for each in classes),
             roles=parcel_roles(parcels, table, runs),
             rules=rules,
             columns=parcels.dictionary.columns,
@@ -89,6 +89,19 @@ def draft_plan(
         aliases = {name: suggested[name] for name in missing if suggested.get(name) in table.names}
     with parcels.table() as table:
         return replace(plan, aliases=aliases, district=suggest_district(table, parcels.dictionary))
+
+
+def _with_legal_levels(class_plan: ClassPlan, roll_rules: RollRules) -> ClassPlan:
+    """Give a class's own rules the roll's levels where they state none, so that none is dropped."""
+    own = class_plan.rules
+    if own is None:
+        return class_plan
+    own = replace(
+        own,
+        assessment_level=own.assessment_level or roll_rules.assessment_level,
+        prior_level=own.prior_level or roll_rules.prior_level,
+    )
+    return replace(class_plan, rules=own)
 
 
 def _edits_for_conditions(project: Project, classes: Sequence[ClassPlan]) -> tuple[Edit, ...]:
@@ -114,6 +127,8 @@ def complete_plan(plan: RollPlan, parcels: Dataset, runs: Sequence[Run]) -> Roll
     same_file = sorted({run.pk for run in runs if run.dataset_id == parcels.pk})
     plan = replace(plan, columns=parcels.dictionary.columns, models_of_same_file=tuple(same_file))
     plan = replace(plan, valuation_date=_common_valuation_date(runs) or plan.valuation_date)
+    if plan.district and parcels.dictionary.get(plan.district) is None:  # a later file may lack it
+        plan = replace(plan, district="")
     plan = with_typical_sales(plan, runs)
     estimator = RollEstimator(plan, {run.pk: run.model for run in runs})
     with parcels.table(around_row=0) as table:

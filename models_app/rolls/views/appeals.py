@@ -34,6 +34,7 @@ from models_app.rolls.services.history import parcel_histories
 from models_app.rolls.services.model_sales import choose_comparables, load_model_sales
 from models_app.rolls.views.base import render_roll_tab, roll_view
 from models_app.rolls.views.parcels import (
+    columns_behind_value,
     describe_record,
     get_parcel_or_404,
     main_building,
@@ -149,7 +150,7 @@ def _render_packets(
     for parcel, history in zip(parcels, histories, strict=True):
         context = parcel_context(roll, parcel) | _evidence_context(roll, open_roll, parcel, choices)
         record = describe_record(roll, parcel, {})
-        facts = [record[name] for name in parcel.used_columns]
+        facts = [record[name] for name in columns_behind_value(roll, parcel)]
         context |= {"roll": roll, "history": history, "facts": facts}
         run = context["run"]
         if "grid" in context and parcel.model_result and not run.form.starts_from_typical:

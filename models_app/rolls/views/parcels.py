@@ -3,18 +3,21 @@
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from appraisal.dictionary import label_level
+from appraisal.dictionary import Meaning, label_level
 from appraisal.errors import AppraisalError
 from appraisal.evidence import RollParcel, entries_sharing_id, label_line_items, value_what_if
 from appraisal.roll import (
     CHANGE_SOURCES,
     PAST_LAST_ROW,
+    BuildingRule,
     IdKind,
+    LedgerEntry,
     OpenRoll,
     OverrideKind,
     make_overrides,
@@ -32,6 +35,7 @@ from models_app.rolls.services.model_sales import load_model_sales
 from models_app.rolls.views.base import render_roll_tab, roll_view
 
 _MAX_BUILDING_COLUMNS = 3
+_MAX_CARDS = 100
 
 
 def get_parcel_or_404(request: HttpRequest, roll: OpenRoll, row: int | None) -> RollParcel:
@@ -55,9 +59,19 @@ def main_building(roll: OpenRoll, building: RollParcel) -> RollParcel:
     return building
 
 
+def _cards_of_parcel(roll: OpenRoll, entry: LedgerEntry) -> list[LedgerEntry]:
+    """Return the entries of the parcel's cards, if it has several."""
+    ledger, names = roll.ledger, roll.plan.id_columns[:-1]
+    own = ledger.entries(np.array([entry.row]), names)
+    matches = [pc.equal(ledger.column(name), own[name][0]).fill_null(False) for name in names]
+    rows = ledger.rows[np.logical_and.reduce(matches)][:_MAX_CARDS]
+    return LedgerEntry.from_table(ledger.entries(rows)) if len(rows) > 1 else []
+
+
 def _describe_buildings(roll: OpenRoll, parcel: RollParcel) -> dict[str, Any]:
     """Return the context for a parcel's buildings, with the columns in which they differ."""
-    entries = entries_sharing_id(roll, parcel.entry)
+    has_cards = roll.plan.rules.building_rule is BuildingRule.EACH_CARD
+    entries = (_cards_of_parcel if has_cards else entries_sharing_id)(roll, parcel.entry)
     buildings = RollParcel.load_many(roll, np.array([e.row for e in entries])) if entries else []
     names = parcel.used_columns if buildings else []
     cells = [building.cells(names) for building in buildings]
@@ -70,6 +84,16 @@ def _describe_buildings(roll: OpenRoll, parcel: RollParcel) -> dict[str, Any]:
             for building, row in zip(buildings, cells, strict=True)
         ],
     }
+
+
+def columns_behind_value(roll: Roll, parcel: RollParcel) -> list[str]:
+    """Return the columns that the value rests on. A stated one reads no characteristic."""
+    stated = parcel.property_class.stated if parcel.property_class else None
+    if stated is None:
+        return parcel.used_columns
+    class_column = roll.plan.dictionary.find(Meaning.PROPERTY_CLASS)
+    names = (class_column, stated.value, stated.land, stated.improvements)
+    return [name for name in parcel.used_columns if name in names]
 
 
 def parcel_context(roll: Roll, parcel: RollParcel) -> dict[str, Any]:
@@ -124,7 +148,7 @@ def detail(request: HttpRequest, roll: Roll, row: int | None = None) -> HttpResp
         context = parcel_context(roll, parcel) | {
             "forms": forms,
             "history": parcel_histories(roll, [parcel.entry])[0],
-            "used_inputs": [inputs.pop(name) for name in building.used_columns],
+            "used_inputs": [inputs.pop(name) for name in columns_behind_value(roll, building)],
             "unused_inputs": list(inputs.values()),
             "building": building.entry,
             **_describe_buildings(open_roll, parcel),
