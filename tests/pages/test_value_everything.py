@@ -9,7 +9,9 @@ import pytest
 from appraisal import read_table
 from appraisal.approaches import prior_values
 from appraisal.automatic import describe_file, value_jurisdiction
+from appraisal.ratios import RatioStandard
 from appraisal.sales import RangeScreen
+from appraisal.serialization import to_data
 from models_app.classes.services import choose_approach
 from models_app.datasets.services.decisions import active_decisions, add_decision, undo_decisions
 from models_app.models import AutomaticValuation, Dataset, Decision, Job, Roll, Run
@@ -128,6 +130,20 @@ def test_the_projects_valuation_date_is_that_of_the_roll(office):
     upload(office, sales, parcels)
     values = press(office).roll.final_values("value")["value"]
     assert values.to_pylist() == draft_roll(sales, parcels, date).values["value"].to_pylist()
+
+
+def test_the_values_page_shows_that_a_class_is_all_for_review(office):
+    upload(office, *county(prior_level=0.35))
+    press(office)
+    assert re.search(r'name="review_all[^"]+"[^>]* checked', office.get("values/").text)
+
+
+def test_an_office_that_assesses_at_a_fraction_gets_market_values(office):
+    office.project.classes.update(standard_data=to_data(RatioStandard(level=0.35)))
+    sales, parcels = county(prior_level=0.35)
+    upload(office, sales, parcels)
+    values = press(office).roll.final_values("value")["value"]
+    assert values.to_pylist() == draft_roll(sales, parcels).values["value"].to_pylist()
 
 
 def test_without_sales_it_says_what_to_upload(office):

@@ -80,6 +80,7 @@ class RuleFields(FieldSet):
             "max_class_change": percent_field(
                 label="Announce a class's move of over (%)", max_value=10**6
             ),
+            "review_all": forms.BooleanField(label="Review every value", required=False),
         }
         for index in range(_TIER_COUNT):
             fields[f"start{index}"] = _dollars_field(label="Values from ($)", min_value=0)
@@ -112,6 +113,7 @@ class RuleFields(FieldSet):
             minimum=data["minimum"] or 0,
             assessment_level=shares["level"],
             prior_level=shares["prior_level"],
+            review_all=data["review_all"],
             **sent,
         )
 
