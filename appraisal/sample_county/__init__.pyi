@@ -7,4 +7,5 @@ from .lesson import (
     lesson_steps as lesson_steps,
     true_rates as true_rates,
 )
+from .other_models import other_specification as other_specification
 from .records import VALUATION_DATE as VALUATION_DATE

@@ -122,7 +122,7 @@ def lesson_steps(houses: ClassScreen | None = HOUSES) -> list[LessonStep]:
             price=quote_column(SALES_ROLES.price),
             date=SALES_ROLES.date_expression,
             valuation_date=VALUATION_DATE,
-            screens=(houses, VALID_SALES) if houses else (VALID_SALES,),
+            screens=(VALID_SALES, houses) if houses else (VALID_SALES,),
             terms=tuple(terms),
         )
         steps.append(LessonStep(spec, teaching))

@@ -7,10 +7,10 @@ from django.db.models import Model
 from appraisal.progress import Progress
 from models_app.automatic.services.valuation import ValuationRunner
 from models_app.batch.services.revaluation import RevaluationRunner
+from models_app.classes.sample_county import make_sample
 from models_app.datasets.tasks import import_dataset
 from models_app.jobs.fan_out import FanOut
 from models_app.jobs.models.job import Job
-from models_app.modeling.sample_county import make_sample
 from models_app.modeling.tasks import calibrate_run
 from models_app.rolls.services.amendments import amendments_in_force, prepare_amendment
 from models_app.rolls.tasks import make_output, value_roll

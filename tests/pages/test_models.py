@@ -168,7 +168,7 @@ def test_the_sample_county_comes_with_nine_models_and_says_that_it_is_made_up(of
     office.post("/projects/sample/")
     office.run_jobs()
     project = Project.objects.get(is_sample=True)
-    assert [run.number for run in project.runs.order_by("id")] == list(range(1, 10))
+    assert [run.number for run in project.classes.first().runs.all()] == list(range(1, 10))
     assert "made up" in office.get(f"{project.get_absolute_url()}lesson/").text
 
 
