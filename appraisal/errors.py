@@ -21,7 +21,7 @@ class AmbiguousError(AppraisalError):
 
     def __init__(self, message: str, option: str, choices: dict[str, str]) -> None:
         super().__init__(message)
-        self.option = option  # the field of ReadOptions that decides it
+        self.option = option  # the field of ReadOptions, or the argument, that decides it
         self.choices = choices  # each value for that field, with its description
 
 

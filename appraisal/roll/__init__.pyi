@@ -21,6 +21,12 @@ from .office_rules import (
     RollRules as RollRules,
     RoundingTier as RoundingTier,
 )
+from .override_file import (
+    OverrideFile as OverrideFile,
+    count_earlier_overrides as count_earlier_overrides,
+    override_effects as override_effects,
+    read_overrides as read_overrides,
+)
 from .overrides import (
     OVERRIDE_SCHEMA as OVERRIDE_SCHEMA,
     OverrideKind as OverrideKind,

@@ -71,6 +71,8 @@ _RULE_GROUPS = {
     # Reviewing, reporting on and exporting a roll.
     "changes amendment parcel evidence compare_rolls": RouteRule(_READ, _REVIEW),
     "row_parcel row_evidence": RouteRule(_READ, _REVIEW),
+    "override_file": RouteRule(_READ, _REVIEW),
+    "apply_overrides": RouteRule(None, _REVIEW),
     "export export_model": RouteRule(_READ, _REVIEW),
     "roll_selection verify correction api:acknowledge": RouteRule(None, _REVIEW),
     "layout new_layout": RouteRule(_READ, _REVIEW, {"action": ("download", "more")}),

@@ -80,8 +80,8 @@ def _roll_notes(roll: Roll, amendments: list[Amendment], entries: pa.Table) -> I
     for run in roll.runs.values():
         for warning in (*accuracy_warnings(run.results), *run.form.model_warnings(run.model)):
             yield f"{run.full_title}: {warning}"
-    if parcels := [a.parcel for a in amendments if a.kind == Amendment.Kind.VALUE]:
-        overridden = pa.array(parcels).unique()
+    if overrides := collect_overrides([a for a in amendments if a.kind == Amendment.Kind.VALUE]):
+        overridden = pa.concat_tables(overrides)["parcel"].unique()
         present = entries["parcel"].filter(pc.is_in(entries["parcel"], overridden)).combine_chunks()
         if missing := overridden.filter(pc.invert(pc.is_in(overridden, present))).to_pylist():
             yield f"Overridden, but not among these parcels: {formatting.comma_list(missing)}."

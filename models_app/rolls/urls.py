@@ -2,7 +2,15 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from models_app.rolls.views import amendments, appeals, outputs, parcels, rolls, sign_off
+from models_app.rolls.views import (
+    amendments,
+    appeals,
+    outputs,
+    override_files,
+    parcels,
+    rolls,
+    sign_off,
+)
 
 _ROLL_PATTERNS = [
     path("", rolls.detail, name="roll"),
@@ -12,6 +20,10 @@ _ROLL_PATTERNS = [
     path("changes/", amendments.index, name="changes"),
     path("changes/<int:amendment_id>/", amendments.detail, name="amendment"),
     path("changes/<int:amendment_id>/original/", amendments.download, name="amendment_file"),
+    path("changes/overrides/", override_files.upload, name="override_file"),
+    path(
+        "changes/<int:amendment_id>/apply/", override_files.apply_or_discard, name="apply_overrides"
+    ),
     path("compare/", outputs.compare, name="compare_rolls"),
     path("packets/", appeals.packets, name="packets"),
     path("sign-off/", sign_off.sign_off, name="sign_off"),

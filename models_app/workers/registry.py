@@ -13,6 +13,7 @@ from models_app.jobs.fan_out import FanOut
 from models_app.jobs.models.job import Job
 from models_app.modeling.tasks import calibrate_run
 from models_app.rolls.services.amendments import amendments_in_force, prepare_amendment
+from models_app.rolls.services.override_files import prepare_override_file
 from models_app.rolls.tasks import make_output, value_roll
 
 
@@ -25,6 +26,8 @@ def dispatch_job(job: Job, progress: Progress, fan_out: FanOut) -> Sequence[Mode
             return [calibrate_run(job.run, progress, fan_out)]
         case Job.Kind.VALUE:
             return [value_roll(job.roll, amendments_in_force(job.roll), progress, fan_out)]
+        case Job.Kind.AMEND if job.amendment.is_override_file:
+            return [prepare_override_file(job.amendment, progress)]
         case Job.Kind.AMEND:
             return [prepare_amendment(job.amendment, progress)]
         case Job.Kind.REVALUE:

@@ -52,7 +52,7 @@ def test_a_wheel_works_and_a_git_url_installs_the_same_files(clone, browser, tmp
     with ServerProcess(tmp_path, [environment / SCRIPTS / "appraisal", "serve"]) as server:
         appraiser = BrowserUser(browser, server).create_administrator()
         rows = appraiser.value_and_export_the_sample()
-        assert (len(rows), rows[0]["parcel_id"], appraiser.errors) == (12_000, "0000010010", [])
+        assert (len(rows), rows[0]["parcel_id"], appraiser.errors) == (15_000, "0000010010", [])
     from_the_wheel = installed()
     uv(*install, "--reinstall-package", "appraisal-workbench", f"git+{clone.as_uri()}")
     assert installed() == from_the_wheel

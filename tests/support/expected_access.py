@@ -207,6 +207,7 @@ def _modeling(records):
 def _reviewing(records):
     posts = {
         "changes": {"file": uploaded_file("pid,lot\n0000001,5\n"), "reason": "Survey"},
+        "override_file": {"file": uploaded_file("pid,value\n0000001,5\n"), "reason": "Appeal"},
         "amendment": {"reason": "Mistaken"},
         "row_parcel": {"action": "value", "amount": "9000", "reason": "Fire"},
         "roll_selection": {"amount": "0.9", "seen": 120, "reason": "Flood"},
@@ -226,6 +227,8 @@ def _reviewing(records):
         RouteCase("api:acknowledge", "POST", EDITORS, {"classes": ["All parcels"]}),
         _writing_post("layout", EDITORS, {"action": "delete"}),
         _writing_post("correction", EDITORS, ids={"roll_id": records.signed.pk}),
+        *_gets(MEMBERS, "override_file", status=(200,)),
+        RouteCase("apply_overrides", "POST", EDITORS),
         RouteCase("cancel", "POST", EDITORS, ids={"job_id": records.output.job_id}),
         _writing_post("sign_off", ["reviewer"], {"revision": 1, "knowing": "on"}),
     ]

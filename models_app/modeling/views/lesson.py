@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from appraisal.sample_county import MONTHLY_TREND, VALUATION_DATE, true_rates
 from models_app.core.models.membership import save_new_project, visible_projects
 from models_app.core.models.project import Project
-from models_app.core.pages import current_user, render_class_page
+from models_app.core.pages import current_user, render_project_page
 from models_app.jobs.models.job import Job
 from models_app.jobs.services import submit_job
 from models_app.jobs.views.waiting import render_waiting_page
@@ -42,6 +42,4 @@ def lesson(request: HttpRequest, project_id: int) -> HttpResponse:
     truth = true_rates()
     rates = [(fitted, truth.get(fitted.name)) for fitted in runs[-1].results.coefficients]
     context = {"runs": runs, "last": runs[-1], "rates": rates, "trend": 100 * MONTHLY_TREND}
-    return render_class_page(
-        request, runs[-1].property_class, "lesson", "modeling/lesson", **context
-    )
+    return render_project_page(request, job.project, "lesson", "modeling/lesson", **context)

@@ -36,7 +36,7 @@ class Amendment(JobResult):
     withdraws = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     # The request, and the totals before and after. For one parcel, its contents are here too.
     data = models.JSONField(default=dict)
-    original = models.FileField(upload_to=stored_name)  # an uploaded file of changes
+    original = models.FileField(upload_to=stored_name)  # an uploaded file of changes or overrides
     contents_file = models.FileField(upload_to=stored_name)
     effects = models.FileField(upload_to=stored_name)  # each parcel's value before and after
     commit: Callable[[], None]  # set by `prepare_amendment`
@@ -54,6 +54,11 @@ class Amendment(JobResult):
                 return f"{data['name']}{summary}"
             case self.Kind.WITHDRAWAL:
                 return f"Withdrew: {self.withdraws}"
+            case self.Kind.VALUE if self.is_override_file:
+                if self.sequence is None:
+                    return f"Overrides from {data['name']}"
+                count = formatting.pluralize(data["preview"]["parcels"], "override")
+                return f"{count} from {data['name']}"
             case self.Kind.VALUE:
                 return f"Value set to {formatting.dollars(data['amount'])}"
             case self.Kind.FACTOR:
@@ -72,7 +77,10 @@ class Amendment(JobResult):
         return ("roll", self.roll_id, self.parcel) if self.parcel else ("roll", self.roll_id)
 
     def audit_start(self) -> None:
-        self.audit("Started changing", self.audit_subject)
+        if self.is_override_file:  # a preview changes nothing, so it conflicts with no edit
+            self.audit("Uploaded a file to preview on")
+        else:
+            self.audit("Started changing", self.audit_subject)
 
     def is_protected(self) -> bool:
         return self.sequence is not None
@@ -82,7 +90,7 @@ class Amendment(JobResult):
 
     def files(self) -> list[FieldFile]:
         """Return the files to delete if its job is canceled. A selection predates the job."""
-        if self.pk and self.kind != self.Kind.FILE:
+        if self.pk and not self.original:
             return [file for file in super().files() if file != self.contents_file]
         return super().files()
 
@@ -90,6 +98,10 @@ class Amendment(JobResult):
     def changes_data(self) -> bool:
         """Whether it changes parcels' records, rather than overriding their values."""
         return self.kind in (self.Kind.EDIT, self.Kind.FILE)
+
+    @property
+    def is_override_file(self) -> bool:
+        return self.kind == self.Kind.VALUE and bool(self.original)
 
     @property
     def contents(self) -> pa.Table:
@@ -112,7 +124,8 @@ def collect_changes(amendments: list[Amendment]) -> pa.Table:
 
 
 def collect_overrides(amendments: list[Amendment]) -> list[pa.Table]:
-    return [amendment.contents for amendment in amendments if not amendment.changes_data]
+    tables = [amendment.contents for amendment in amendments if not amendment.changes_data]
+    return [table.select(OVERRIDE_SCHEMA.names) for table in tables]  # a file's also has reasons
 
 
 def describe_changes(changes: list[dict[str, Any]]) -> str:

@@ -14,7 +14,14 @@ from django.db import transaction
 from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress, no_progress
-from appraisal.roll import LedgerRevision, OpenRoll, changes_to_record, read_changes, revise_totals
+from appraisal.roll import (
+    LedgerRevision,
+    OpenRoll,
+    changes_to_record,
+    override_effects,
+    read_changes,
+    revise_totals,
+)
 from appraisal.serialization import from_data, to_data
 from appraisal.tables import ReadOptions, read_table
 from models_app.core.errors import EditConflictError
@@ -124,11 +131,14 @@ def _read_request(amendment: Amendment, roll: OpenRoll) -> None:
 
 
 def _store_effects(amendment: Amendment, revision: LedgerRevision) -> None:
+    effects, subject = revision.effects, amendment.withdraws or amendment
+    if subject.is_override_file:
+        effects = override_effects(revision, subject.contents["parcel"].combine_chunks())
     for side in ("before", "after"):
-        amendment.data[side] = int(np.sum(revision.effects[side].fill_null(0)))
-    amendment.data["rows"] = len(revision.effects)
+        amendment.data[side] = int(np.sum(effects[side].fill_null(0)))
+    amendment.data["rows"] = len(effects)
     if not amendment.parcel:
-        write_table_file(amendment.effects, revision.effects)
+        write_table_file(amendment.effects, effects)
     if amendment.kind == Amendment.Kind.FILE:
         # A new wing does not change a value that an appraiser has set, and someone should know.
         after = revision.after

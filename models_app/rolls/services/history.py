@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from appraisal import formatting
 from appraisal.roll import LedgerEntry
 from models_app.rolls.models.amendment import Amendment, describe_changes
 from models_app.rolls.models.roll import Roll
@@ -14,6 +15,7 @@ class ParcelEvent:
 
     amendment: Amendment
     description: str
+    reason: str
     before: int | None
     after: int | None
     withdrawn: bool
@@ -41,12 +43,20 @@ def _parcel_history(
             effects = read_table_file(amendment.effects, parcel=entry.parcel).to_pylist()
         if not effects:
             continue
-        description = str(amendment)
+        description, reason = str(amendment), amendment.reason
+        if amendment.is_override_file:
+            for override in read_table_file(
+                amendment.contents_file, parcel=entry.parcel
+            ).to_pylist():
+                amount = formatting.dollars(override["amount"])
+                description = f"{amendment.data['name']}: Value set to {amount}"
+                reason = override["reason"] or reason
         if amendment.kind == Amendment.Kind.FILE:
             changes = read_table_file(amendment.contents_file, row=entry.row).to_pylist()
             if changes and not changes[0]["column"]:  # say "Added", and not each new cell
                 changes = changes[:1]
             description = f"{amendment.data['name']}: {describe_changes(changes)}"
         before, after = effects[0]["before"] or None, effects[0]["after"] or None
-        events.append(ParcelEvent(amendment, description, before, after, amendment.pk in withdrawn))
+        is_withdrawn = amendment.pk in withdrawn
+        events.append(ParcelEvent(amendment, description, reason, before, after, is_withdrawn))
     return events

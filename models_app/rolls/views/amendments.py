@@ -33,6 +33,7 @@ from models_app.rolls.models.roll import Roll
 from models_app.rolls.models.table_files import read_table_file
 from models_app.rolls.services.amendments import prepare_amendment
 from models_app.rolls.views.base import render_roll_tab, roll_view, save_and_submit
+from models_app.rolls.views.override_files import render_preview
 from models_app.rolls.views.rolls import render_queue
 
 _MAX_PARCELS_IN_REQUEST = 5_000  # an amendment of more goes to a worker
@@ -117,6 +118,8 @@ def detail(request: HttpRequest, roll: Roll, amendment_id: int) -> HttpResponseB
     amendments = (roll.amendments.all() | roll.own_amendments.all()).distinct()
     amendment = get_object_or_404(amendments, pk=amendment_id)
     if amendment.sequence is None and amendment.job:
+        if amendment.is_override_file and amendment.job.status == Job.Status.DONE:
+            return render_preview(request, roll, amendment)
         return _pending_amendment(request, amendment, amendment.job)
     form = AmendmentForm(request.POST or None)
     if form.is_valid() and not amendment.withdraws_id:
