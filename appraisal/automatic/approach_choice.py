@@ -130,12 +130,13 @@ def _choose(
         reasons.append(level.basis)
     elif model.objection and measured and not measured.low <= 1 <= measured.high:
         reasons.append(f"Its sales suggest a trend factor of {measured.factor:.2f}.")
-    stated = None
+    stated, standard = None, class_standard(definition.name, definition.kind)
     if accuracy and not model.objection:
-        in_doubt = is_doubtful(accuracy, class_standard(definition.name, definition.kind))
+        in_doubt = is_doubtful(accuracy.cod, standard)
     else:
         stated = prior_values(jurisdiction.parcels.dictionary)
-        in_doubt = bool(stated and level and level.is_borrowed)
+        is_loose = accuracy and is_doubtful(accuracy.prior_cods[0], standard)
+        in_doubt = bool(stated and level and (level.is_borrowed or is_loose))
         if stated is None:
             reasons.append("The parcels have no prior values to keep.")
     if in_doubt:

@@ -136,9 +136,9 @@ def accuracy_objection(accuracy: HeldOutAccuracy, standard: RatioStandard) -> st
     return ""
 
 
-def is_doubtful(accuracy: HeldOutAccuracy, standard: RatioStandard) -> bool:
-    """Return whether a model that is the best to be had is still too loose to go unreviewed."""
-    return accuracy.cod > _DOUBTFUL * _cod_limit(standard)
+def is_doubtful(cod: float, standard: RatioStandard) -> bool:
+    """Return whether values that are the best to be had are still too loose to go unreviewed."""
+    return cod > _DOUBTFUL * _cod_limit(standard)
 
 
 def _cod_limit(standard: RatioStandard) -> float:

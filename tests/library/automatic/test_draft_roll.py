@@ -206,3 +206,13 @@ def test_a_class_that_the_sales_code_differently_is_matched_by_its_kind():
     sales["property_class"] = sales["property_class"].replace({"Single family": "House"})
     houses = values_of(draft_roll(sales, parcels)).query("`class` == 'Houses'")
     assert ((houses["approach"] == "market model") & (houses["status"] == "ok")).mean() > 0.85
+
+
+def test_loose_prior_values_that_are_brought_up_to_market_need_review():
+    parcels, sales, _ = make_county(prior_level=0.5)
+    sales["sale_price"] *= np.random.default_rng(0).lognormal(0, 0.42, len(sales))
+    houses = values_of(draft_roll(sales.round({"sale_price": 0}), parcels)).query(
+        "`class` == 'Houses'"
+    )
+    assert set(houses["approach"]) == {"trended prior value"}
+    assert set(houses["status"]) == {"review"}
