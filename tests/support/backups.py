@@ -125,7 +125,7 @@ def crawl_pages():
     pages = {}
     while waiting:
         address = waiting.pop(0)
-        match = resolve(address)
+        match = resolve(urlsplit(address).path)
         record_ids = [
             match.kwargs.get(f"{kind}_id") for kind in ("run", "roll", "output", "amendment")
         ]
@@ -137,6 +137,9 @@ def crawl_pages():
         if response.get("Content-Type", "").startswith("text/html") and not response.streaming:
             pages[address] = response.text
             links = re.findall(r'<a\s[^>]*?href="(/[^"]*)"', response.text)
-            paths = (urlsplit(unescape(link)).path for link in links)
-            waiting += [path for path in paths if path.endswith("/")]
+            for url in map(urlsplit, map(unescape, links)):
+                if "/parcel/" in url.path:  # the query names the parcel
+                    waiting.append(url.geturl())
+                elif url.path.endswith("/"):
+                    waiting.append(url.path)
     return pages
