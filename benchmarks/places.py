@@ -53,7 +53,7 @@ def write_place(name, folder):
     if name == "king":
         _write_king(folder)
     else:
-        _write_made_up(folder, *MADE_UP[name])
+        write_made_up(folder, *MADE_UP[name])
 
 
 def write_workbook(folder):
@@ -83,12 +83,13 @@ def _write_king(folder):
     parcels.to_csv(folder / "parcels.csv", index=False)
 
 
-def _write_made_up(folder, sales, parcels, neighborhoods, columns):
+def write_made_up(folder, sales, parcels, neighborhoods, columns, kinds=("sales", "parcels")):
     county = make_county(parcels, sales)
     edges = np.quantile(county.parcels["latitude"], np.linspace(0, 1, neighborhoods + 1)[1:-1])
     names = pa.array([f"N{n:04}" for n in range(neighborhoods)])
     others = _other_columns(min(parcels, _BLOCK + 3), columns - county.sales.num_columns)
-    for kind, table in (("sales", county.sales), ("parcels", county.parcels)):
+    for kind in kinds:
+        table = getattr(county, kind)
         places = names.take(np.searchsorted(edges, table["latitude"]))
         table = table.set_column(table.column_names.index("neighborhood"), "neighborhood", places)
         with (folder / f"{kind}.csv").open("wb") as file:

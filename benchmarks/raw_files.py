@@ -18,7 +18,7 @@ from appraisal.sales import (
 )
 from appraisal.tables import open_table, store_table
 from benchmarks.measure import heading, row, seconds
-from benchmarks.places import write_place
+from benchmarks.places import MADE_UP, write_made_up
 from tests.support.raw_files import RAW_FILES, ROLES, read_described, roles_of
 
 
@@ -54,10 +54,10 @@ def main(folder):
 
 def suggestion_time(folder):
     """Against the least that any reading of the same stored table must cost."""
-    write_place("large", folder / "large")
-    stored = folder / "large" / "sales.parquet"
+    write_made_up(folder, *MADE_UP["large"], kinds=["sales"])
+    stored = folder / "sales.parquet"
     with stored.open("wb") as file:
-        store_table(read_table(folder / "large" / "sales.csv"), file)
+        store_table(read_table(folder / "sales.csv"), file)
     with stored.open("rb") as file:
         ours = seconds(lambda: suggest_dictionary(open_table(file)), 3)
     peer = seconds(lambda: pd.read_parquet(stored), 3)
