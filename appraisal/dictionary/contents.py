@@ -183,7 +183,9 @@ def can_mean(sample: ColumnSample, meaning: Meaning) -> bool:
             return sample.is_numeric and (is_few or not is_code)
         case Meaning.MONEY:
             return sample.is_numeric and not _holds_years(sample)
-        case Meaning.PARCEL_COUNT | Meaning.AMENITY:
+        case Meaning.PARCEL_COUNT:  # and not the parcel's number
+            return sample.is_numeric and sample.typical < 100
+        case Meaning.AMENITY:
             return sample.is_numeric
         case Meaning.PRIOR_VALUE | Meaning.PRIOR_LAND | Meaning.PRIOR_IMPROVEMENTS:
             is_count = sample.is_whole and sample.typical < 20

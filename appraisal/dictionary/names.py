@@ -66,6 +66,7 @@ _RULES = (
     # The sale
     _Rule(Meaning.PARCEL_COUNT, STRONG, "parcels"),
     _Rule(Meaning.PARCEL_COUNT, STRONG, "parcel count"),
+    _Rule(Meaning.PARCEL_COUNT, STRONG, "=number (of )?parcel"),
     _Rule(Meaning.SALE_FACT, STRONG, "multiple parcel|sale"),
     _Rule(Meaning.MONEY, STRONG, "price|amount per|sqft|floor|ground|acres|ratio|list|tax|stamps"),
     _Rule(Meaning.MONEY, STRONG, f"{_SALE} tax|ratio|stamps", "class"),
@@ -87,7 +88,7 @@ _RULES = (
     _Rule(Meaning.VALIDITY, WEAK, "=excl(ude|uded|usion)?( code)?"),
     _Rule(Meaning.VALIDITY, LIKELY, "sale condition|quality|term|warning|distress"),
     _Rule(Meaning.VALIDITY, WEAK, "=sale (code|description|value)"),
-    _Rule(Meaning.DEED, STRONG, "book|page", "map|plat|date"),
+    _Rule(Meaning.DEED, STRONG, "book|page", "map|plat|date|census"),
     _Rule(
         Meaning.DEED, STRONG, "deed|instrument|document|clerk|reception", f"date|type|code|{_AREA}"
     ),
@@ -98,7 +99,7 @@ _RULES = (
         f"age|{_AREA}",
     ),
     _Rule(Meaning.DEED, LIKELY, "recording|excise number|id"),
-    _Rule(Meaning.SALE_FACT, STRONG, "=c?dom|days on market|vi code"),
+    _Rule(Meaning.SALE_FACT, STRONG, "=c?dom|days on market|vi code( [0-9])?"),
     # Money
     _Rule(Meaning.PRIOR_LAND, LIKELY, f"land|site|lot {_DOLLARS}|market", _NOT_MARKET_VALUE),
     _Rule(Meaning.PRIOR_IMPROVEMENTS, LIKELY, f"{_BUILDING} {_DOLLARS}|market", _NOT_MARKET_VALUE),
@@ -115,6 +116,7 @@ _RULES = (
     _Rule(Meaning.MONEY, STRONG, f"{_DOLLARS}|price|amount|cost|taxable|ratio", _NOT_A_VALUE),
     _Rule(Meaning.MONEY, STRONG, "tax|taxes|mortgage|loan|stamps|rcn|rcnld|sev|ppsf", _NOT_A_VALUE),
     _Rule(Meaning.MONEY, STRONG, "income|expense|rent|fee|fees|charges|hoa", _NOT_A_VALUE),
+    _Rule(Meaning.MONEY, STRONG, "cap", f"{_PART_OF_BUILDING}|{_NOT_A_VALUE}"),
     _Rule(Meaning.IDENTIFIER, STRONG, "exempt|homestead|abatement|taxable"),
     _Rule(
         Meaning.IDENTIFIER, STRONG, "=(adjusted )?pre( percent)?( [0-9])*"
@@ -132,12 +134,15 @@ _RULES = (
     _Rule(Meaning.PARCEL_ID, WEAK, "=id|key|(map|location|gis|unique) id|tax map"),
     _Rule(Meaning.HOUSE_NUMBER, STRONG, "street|address|house|situs|site|location number"),
     _Rule(
-        Meaning.APARTMENT, STRONG, "unit|apartment|suite", "count|type|total|style|area|sqft|floor"
+        Meaning.APARTMENT,
+        STRONG,
+        "unit|apartment|suite",
+        "count|type|total|style|area|sqft|floor|living|dwelling|residential",
     ),
     _Rule(
         Meaning.IDENTIFIER,
         STRONG,
-        "street|address|house direction|suffix|prefix|alpha|designation|extension",
+        "street|address|house|situs direction|suffix|prefix|alpha|designation|extension",
     ),
     _Rule(Meaning.IDENTIFIER, STRONG, "street|address type|code"),
     _Rule(Meaning.ADDRESS, STRONG, "address|situs", "city|zip|state"),
@@ -152,6 +157,7 @@ _RULES = (
     _Rule(Meaning.NEIGHBORHOOD, LIKELY, "market area"),
     _Rule(Meaning.CHARACTERISTIC, STRONG, "zoning"),
     _Rule(Meaning.IDENTIFIER, STRONG, "zip 4|plus|four"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "tract|block lot", _AREA),  # of a legal description
     _Rule(Meaning.DISTRICT, LIKELY, "zip|subdivision|tract|census|ward|district"),
     _Rule(Meaning.DISTRICT, LIKELY, "=map( page| number)?|((tax|assessed|sub) )?area( code| id)?"),
     _Rule(Meaning.DISTRICT, WEAK, "borough|city|town|township|municipality|village|school"),
@@ -162,6 +168,7 @@ _RULES = (
     _Rule(
         Meaning.PROPERTY_CLASS, STRONG, "=class( code| description)?|state (class|code)( code)?|lu"
     ),
+    _Rule(Meaning.PROPERTY_CLASS, LIKELY, "=(improvements|building|land) state (class|code)"),
     _Rule(Meaning.PROPERTY_CLASS, LIKELY, "building|home|dwelling category|type"),
     _Rule(Meaning.PROPERTY_CLASS, LIKELY, "=category( code)?( description)?|type( local)?"),
     _Rule(Meaning.PROPERTY_CLASS, WEAK, "class", "construction|quality|grade"),
@@ -189,12 +196,14 @@ _RULES = (
     _Rule(Meaning.CONDITION, STRONG, "=(overall |physical |building )?condition( code)?"),
     _Rule(Meaning.CONDITION, LIKELY, "condition", f"1|2|{_PART_OF_BUILDING}"),
     _Rule(Meaning.RATING, STRONG, "quality|condition|grade|view|rating", f"1|2|above|{_AREA}"),
-    _Rule(Meaning.IDENTIFIER, STRONG, "=(block|lot|section|plat|major|minor)( number)?|sub"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "=(block|lot|section|plat|major|minor)( number| suffix)?"),
     _Rule(Meaning.IDENTIFIER, STRONG, "=range|(.* )?state( or .*| code)?"),
-    _Rule(Meaning.IDENTIFIER, STRONG, "=location|label|text|building number"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "=location|label|text|sub|building number"),
     _Rule(Meaning.LAND_FACT, STRONG, "lot|land|frontage|depth|topography", "year"),
     # The office's own bookkeeping
     _Rule(Meaning.IDENTIFIER, STRONG, "legal|note|status|card|source|process|batch|user"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "appraiser|reviewer|operator|initials|who|serial|reason"),
+    _Rule(Meaning.IDENTIFIER, STRONG, "protest|error|confidential"),
     _Rule(Meaning.IDENTIFIER, STRONG, "date|modified|created|updated|edited|fiscal"),
     _Rule(Meaning.IDENTIFIER, STRONG, "=shape.*|(.* )?(name( [0-9])?|pk)", "type|class|style"),
     _Rule(

@@ -14,6 +14,7 @@ from appraisal.dictionary.meanings import (
     ROLES,
     Meaning,
 )
+from appraisal.dictionary.quantities import suggest_unit
 
 _SECOND_CHOICE_WORDS = {"previous", "adjusted", "effective", "commercial", "2", "3", "4"}
 _MAX_PARTS_TRIED = 30
@@ -58,6 +59,9 @@ def _merit(draft: Draft, prices: FloatArray | None) -> tuple[float, ...]:
         fit = _is_near_market_level(sample, prices)
     elif draft.meaning is Meaning.ADDRESS:
         fit = sample.has_house_numbers
+    elif draft.meaning is Meaning.LOT_SIZE:  # acres may be written with no decimal point
+        _, doubt_about_unit = suggest_unit(draft.meaning, sample)
+        fit = not doubt_about_unit
     is_worded = (
         draft.meaning is Meaning.PROPERTY_CLASS and sample.share_matching("[A-Za-z]{4}") > 0.5
     )

@@ -56,6 +56,7 @@ def settle_meanings(
         prefer_parts_that_add_up(drafts, total)
     if reference := price or total:
         _mark_money(drafts, reference)
+        _mark_document_numbers(drafts)
     _promote_district(drafts)
     _drop_lone_coordinate(drafts, known)
     holders = {role: award(role) for role in ROLES}
@@ -101,6 +102,17 @@ def _mark_money(drafts: list[Draft], reference: ColumnSample) -> None:
             # Even living area seldom has a rank correlation with price of over 0.85.
             if rank_correlation(sample.values, reference.values) > (0.4 if in_dollars else 0.93):
                 draft.change(Meaning.MONEY, f"It follows {reference.name} as a value or tax would.")
+
+
+def _mark_document_numbers(drafts: list[Draft]) -> None:
+    """Long whole numbers that never repeat, and are not money or a measure, were handed out."""
+    for draft in drafts_of(drafts, Meaning.CHARACTERISTIC):
+        sample = draft.sample
+        is_long = sample.is_whole and sample.typical >= 100_000
+        is_unique = sample.distinct >= MIN_VALUES and sample.distinct_share > 0.9
+        is_measure = names.names_an_area(sample.name) or names.unit_in_name(sample.name)
+        if is_long and is_unique and not is_measure:
+            draft.change(Meaning.IDENTIFIER, "Nearly every row has a long number of its own.")
 
 
 def _unexplained_dates(drafts: list[Draft]) -> list[Draft]:

@@ -104,10 +104,13 @@ page: pg
 parcel: par parc prcl pcl
 parcel id: pid pin pinx apn ain gpin pnum parno strap folio sbl ssl tms upi
 percent: pct perc
+prefix: prefx pfx
 previous: prev prior prv old
 price: prc
 property: prop
 quality: qual qlty qc qu
+range: rng
+reason: reas rsn
 record: rec
 remodeled: remod remodel rmdl renovated renovation reno renov
 residential: res
@@ -115,6 +118,7 @@ rooms: room rms rm
 sale: sales sold selling sal sl mutation
 schedule: sched
 school: sch schl
+section: sec sect
 sequence: seq
 special: spec
 sqft: sf sqfeet sqfoot sqrft
@@ -123,10 +127,11 @@ stories: story storey storeys sty stry
 street: st str strt
 structure: struct strc stru
 subdivision: subdiv subd
+suffix: suf sfx
 taxable: txbl
 total: tot ttl totl
 total living area: tla
-township: twp
+township: twp twn
 type: typ
 use code: uc
 value: val values valuation valeur vl
@@ -137,13 +142,13 @@ zoning: zone zon
 """
 # Other words, which let a name that is run together be split in the right places.
 _WORDS = """
-abatement age air alley arm arms assessor attic balance base bill billing buyer cama card cars
-census certificate certified charges city clerk close closing combined community contract cooling
-coordinate cost council county created days deck deed depth distress division edited entry excise
-expense external fair fee fiscal fix fixtures flag frame fuel full functional geom geometry gis good
-grantee grantor ground heated hectares hoa home homestead house image income index internal island
-just key kind kitchen label last latest legal length level line link list listing loan local lot
-main major map material meters miles minor mls model modified mortgage name net new note notice
+abatement age air alley appraiser arm arms assessor attic balance base bill billing buyer cama card
+cars census certificate certified charges city clerk close closing combined community contract
+cooling coordinate cost council county created days deck deed depth distress division edited entry
+excise expense external fair fee fiscal fix fixtures flag frame fuel full functional geom geometry
+gis good grantee grantor ground heated hectares hoa home homestead house image income index internal
+island just key kind kitchen label last latest legal length level line link list listing loan local
+lot main major map material meters miles minor mls model modified mortgage name net new note notice
 object occupancy of on operating order overall parcels parking patio per permit photo physical plat
 pool porch present principal purchase qualification qualified range rank rate rating ratio reason
 recent reception recorded recording region registry rent road roll roof row section seller shape

@@ -320,3 +320,49 @@ def test_suggesting_again_changes_nothing():
     sales = as_table(county(use=choices("A", "B"), rooms=choices(-1, 3, 4, 5, 6)))
     first = suggest_dictionary(sales)
     assert suggest_dictionary(sales, first) == first
+
+
+@pytest.mark.parametrize(
+    "name", ["ADRSUF", "situs_street_prefx", "appraiser", "OPERATOR-INITIALS", "BLOCK-SUFFIX"]
+)
+def test_parts_of_an_address_and_the_offices_own_notes_are_not_characteristics(name):
+    dictionary = suggest(county(**{name: choices("AB", "CD", "EF")}))
+    assert dictionary[name].meaning is Meaning.IDENTIFIER
+
+
+def test_a_long_document_number_is_an_identifier_whatever_its_name():
+    numbers = np.random.default_rng(3).integers(1_000_000, 9_000_000, SIZE)
+    assert suggest(county(zqx=numbers))["zqx"].meaning is Meaning.IDENTIFIER
+
+
+def test_a_census_block_is_not_part_of_the_deed():
+    blocks = choices(*range(120010001000, 120010001060))
+    assert suggest(county(CENSUS_BK=blocks)).find_all(Meaning.DEED) == []
+
+
+def test_living_units_are_a_characteristic_and_not_an_apartment_number():
+    assert suggest(county(LIVUNIT=choices(1, 2, 3)))["LIVUNIT"].meaning in CHARACTERISTICS
+
+
+def test_a_number_of_parcels_is_told_from_a_parcels_number():
+    counts = suggest(county(NOPAR=choices(1, 1, 1, 2)))
+    numbers = suggest(county(NOPAR=np.arange(SIZE) * 7 + 50_000))
+    assert counts.find(Meaning.PARCEL_COUNT) == "NOPAR"
+    assert numbers.find(Meaning.PARCEL_COUNT) is None
+
+
+def test_a_homestead_cap_is_money_and_a_garages_capacity_is_not():
+    dictionary = suggest(county(ten_percent_cap=choices(0, 0, 4120, 977), gar_cap=choices(0, 1, 2)))
+    assert dictionary["ten_percent_cap"].meaning is Meaning.MONEY
+    assert dictionary["gar_cap"].meaning in CHARACTERISTICS
+
+
+def test_the_states_code_is_the_class_before_a_buildings_own():
+    frame = county(imprv_det_class_cd=choices("R2", "R3", "R4"), imprv_state_cd=choices("A1", "B2"))
+    assert suggest(frame).find(Meaning.PROPERTY_CLASS) == "imprv_state_cd"
+
+
+def test_the_lot_size_is_the_column_whose_numbers_bear_out_its_unit():
+    frame = county(legal_acreage=lambda frame: (frame.lot_size / 4.356).round())  # implied decimals
+    frame = frame.assign(land_sqft=frame.pop("lot_size"))
+    assert suggest(frame).find(Meaning.LOT_SIZE) == "land_sqft"
