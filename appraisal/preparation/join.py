@@ -263,4 +263,9 @@ def _describe_join(report: MatchReport, other_name: str, plan: JoinPlan) -> list
             f"Rows that match several records: {report.multiple_matches:,}. "
             f"Each takes the record {choice}."
         )
+    if report.key_is_doubtful:
+        notes.append(
+            "Most rows match several records, so the key may not identify a parcel. If those "
+            "are different parcels, such as a condominium's units, join again on other keys."
+        )
     return notes

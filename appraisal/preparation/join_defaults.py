@@ -1,24 +1,28 @@
 """What the two files' dictionaries suggest for a join: its keys, its name and its dictionary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+
+import numpy as np
 
 from appraisal.dictionary.contents import sample_rows
 from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
-from appraisal.dictionary.meanings import FLOOR_AREAS, ROLES, Meaning, Unit
+from appraisal.dictionary.meanings import CHARACTERISTICS, FLOOR_AREAS, ROLES, Meaning, Unit
 from appraisal.dictionary.quantities import classes_without
 from appraisal.preparation.join import MAX_JOIN_KEYS, JoinPlan, match_report, qualified_name
 from appraisal.tables.table import Table
 
 MAX_SHORT_NAME = 24
 _MAX_KEYS_TRIED = 6
+_MAX_DAYS_TO_RECORD = 90  # one file may date a sale by its deed, and the other by its recording
 _SUMMED = FLOOR_AREAS | {
     Meaning.AMENITY,
     Meaning.CHARACTERISTIC,
     Meaning.PRIOR_IMPROVEMENTS,
     Meaning.MONEY,
 }
+_SCREENING_FACTS = (Meaning.DEED, Meaning.VALIDITY, Meaning.PARCEL_COUNT)
 _SIZE_ROLES = (Meaning.LIVING_AREA, Meaning.LOT_SIZE)
 _FILLER_WORDS = {"all", "data", "export", "extract", "file", "final", "of", "table", "the"}
 
@@ -79,12 +83,20 @@ def joined_dictionary(
     joined: Table, main: DataDictionary, other: DataDictionary, other_name: str
 ) -> DataDictionary:
     """Return the two files' definitions for their joined table. The main file keeps its roles."""
-    added = []
+    new_names = {}
     for definition in other.columns:
         name = joined.find(qualified_name(definition.name, other_name))
         name = name or joined.find(definition.name)
         if name and name not in main:
-            added.append(replace(_beside(main, definition), name=name))
+            new_names[definition.name] = name
+    is_another_sale = _describes_other_sales(joined, main, other, new_names)
+    added = []
+    for old_name, name in new_names.items():
+        definition = other[old_name]
+        if is_another_sale and definition.meaning in _SCREENING_FACTS:
+            doubt = f"It belongs to the sale that {other_name} records, which may be another one."
+            definition = replace(definition.with_meaning(Meaning.SALE_FACT), doubt=doubt)
+        added.append(replace(_beside(main, definition), name=name))
     dictionary = DataDictionary((*main.columns, *added))
     class_name = dictionary.find(Meaning.PROPERTY_CLASS)
     if not class_name:
@@ -97,11 +109,43 @@ def joined_dictionary(
     )
 
 
+def _describes_other_sales(
+    joined: Table, main: DataDictionary, other: DataDictionary, new_names: Mapping[str, str]
+) -> bool:
+    """Return whether the two files often differ in the sale's price, or else in its date.
+
+    A parcels file has only each parcel's last sale, whose deed and code must not screen the rest.
+    """
+    for role in (Meaning.SALE_PRICE, Meaning.SALE_DATE):
+        main_name, other_name = main.find(role), other.find(role)
+        if not (main_name and other_name):
+            continue
+        if other_name not in new_names:  # it is a key, or the same in both files
+            return False
+        columns = [joined.column(main_name), joined.column(new_names[other_name])]
+        if role is Meaning.SALE_PRICE:
+            gaps = np.abs(columns[0].values - columns[1].values)
+            differs = gaps > 1
+        else:
+            gaps = np.abs(columns[0].days() - columns[1].days())
+            differs = gaps > _MAX_DAYS_TO_RECORD
+        return bool(differs.sum() > 0.05 * np.isfinite(gaps).sum())
+    return False
+
+
+def _has_same(main: DataDictionary, definition: ColumnDefinition) -> bool:
+    """Return whether the main file has a column of the same name and meaning."""
+    return definition.name in main and main[definition.name].meaning is definition.meaning
+
+
 def _beside(main: DataDictionary, definition: ColumnDefinition) -> ColumnDefinition:
     """Return another file's definition, without any role that the main file fills."""
     meaning = definition.meaning
     if meaning is Meaning.PARCEL_ID:
         meaning = Meaning.IDENTIFIER
+    elif meaning in CHARACTERISTICS and meaning in ROLES and _has_same(main, definition):
+        doubt = f"The other file has it too, and that one is the {meaning}."
+        return replace(definition.with_meaning(Meaning.IDENTIFIER), id_part=0, doubt=doubt)
     elif meaning in ROLES and main.find(meaning):
         meaning = ROLES[meaning]
     return replace(definition, meaning=meaning, id_part=0)

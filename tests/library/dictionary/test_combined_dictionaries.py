@@ -4,7 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from appraisal.dictionary import ColumnDefinition, Meaning, Unit, suggest_dictionary
+from appraisal.dictionary import (
+    CHARACTERISTICS,
+    ColumnDefinition,
+    Meaning,
+    Unit,
+    suggest_dictionary,
+)
 from appraisal.errors import AppraisalError
 from appraisal.preparation import (
     AppendPlan,
@@ -113,3 +119,45 @@ def test_an_unknown_area_is_not_added_to_a_parcels_other_buildings():
 )
 def test_a_file_gets_a_short_name(name, expected):
     assert short_name(name) == expected
+
+
+def join_by_default(main, other):
+    (main_table, main_dictionary), (other_table, other_dictionary) = main, other
+    plan = suggest_join(main_table, other_table, main_dictionary, other_dictionary)
+    joined = join_tables(main_table, other_table, "roll", plan, other_dictionary)
+    return joined, joined_dictionary(joined, main_dictionary, other_dictionary, "roll")
+
+
+@pytest.mark.parametrize(
+    ("last_sales", "deed", "validity"),
+    [
+        (["2009-03-01", "2011-07-15"], None, None),
+        (["2024-01-20", "2024-06-12"], "book_page", "validity"),  # recorded a few days later
+    ],
+)
+def test_a_joined_deed_and_code_screen_only_the_sale_that_they_belong_to(
+    last_sales, deed, validity
+):
+    dates = pd.to_datetime(["2024-01-10", "2024-06-03"])
+    sales = described(pid=["a", "b"], sale_price=[200_000, 300_000], sale_date=dates)
+    roll = described(
+        pid=["a", "b"],
+        last_sale_date=pd.to_datetime(last_sales),
+        book_page=["12/345", "13/7"],
+        validity=["Q", "U"],
+    )
+    _, dictionary = join_by_default(sales, roll)
+    assert (dictionary.find(Meaning.DEED), dictionary.find(Meaning.VALIDITY)) == (deed, validity)
+
+
+def test_a_model_is_not_offered_both_files_copies_of_a_role():
+    sales = described(pid=["a", "b"], living_area=[1200, 1800])
+    roll = described(pid=["a", "b"], LivingArea=[1200, 2400])
+    _, dictionary = join_by_default(sales, roll)
+    assert dictionary.find_all(CHARACTERISTICS) == ["living_area"]
+
+
+def test_a_joined_table_says_when_its_key_matched_several_records_in_most_rows():
+    units = described(pid=["a", "a", "b", "b"], living_area=[700, 800, 900, 950])
+    joined, _ = join_by_default(described(pid=["a", "b"]), units)
+    assert "may not identify a parcel" in joined.notes[-1]
