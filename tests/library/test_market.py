@@ -292,6 +292,18 @@ def run_with_gaps():
     return fit_market(sales, "living_area", "lot_twice", *TERMS[2:])
 
 
+def test_blanks_in_many_columns_share_one_note():
+    sales = town(200)
+    names = [f"extra{number}" for number in range(5)]
+    for number, name in enumerate(names):
+        sales[name] = np.random.default_rng(number).normal(size=200)
+        sales.loc[:number, name] = np.nan
+    notes = [note for note in fit_market(sales, *names).results.notes if "blank" in note]
+    assert notes == [
+        "Some sales have a blank: extra4 in 5; extra3 in 4; extra2 in 3; extra1 in 2; extra0 in 1."
+    ]
+
+
 def test_sales_with_blanks_or_no_location_are_used_and_counted(run_with_gaps):
     notes = " ".join(run_with_gaps.results.notes)
     assert run_with_gaps.results.summary.n == 400

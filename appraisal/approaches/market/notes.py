@@ -17,6 +17,8 @@ from appraisal.formula.flags import FlagCode
 from appraisal.sales.selection import SelectedSales
 from appraisal.tables.dates import day_to_date, months_since_1970
 
+_MAX_NOTES_ON_BLANKS = 4  # more would bury the notes that need action
+
 
 def location_warnings(model: MarketModel) -> Iterator[str]:
     """Yield a warning if the model has no location term, or only ones with almost no effect."""
@@ -45,7 +47,14 @@ def market_model_notes(model: MarketModel, sales: SelectedSales) -> Iterator[str
     lookups = [variable.look_up(evaluator) for variable in variables]
     flags = [flag for lookup in lookups for flag in lookup.flags if len(flag.rows)]
     # Two terms of one column raise the same flag.
-    for flag in {(flag.code, flag.column, flag.content): flag for flag in flags}.values():
+    flags = list({(flag.code, flag.column, flag.content): flag for flag in flags}.values())
+    blanks = [flag for flag in flags if flag.code is FlagCode.BLANK]
+    if len(blanks) > _MAX_NOTES_ON_BLANKS:
+        blanks.sort(key=lambda flag: -len(flag.rows))
+        counts_text = "; ".join(f"{flag.column} in {len(flag.rows):,}" for flag in blanks)
+        yield f"Some sales have a blank: {counts_text}."
+        flags = [flag for flag in flags if flag.code is not FlagCode.BLANK]
+    for flag in flags:
         # The first compares a parcel with these very sales, and the second has its own notes.
         if flag.code not in (FlagCode.EXTREME, FlagCode.UNKNOWN_VALUE):
             rows = np.sort(sales.table.row_numbers[flag.rows])
