@@ -1,6 +1,7 @@
 """Give a revaluation's new file its dictionary. Nobody sees that, so a guess must not be used."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from appraisal import formatting
 from appraisal.dictionary import ROLES, Meaning
@@ -12,6 +13,7 @@ from models_app.datasets.models.inheritance import inherit_dictionary
 from models_app.datasets.services.dictionary import SALE_ROLES
 from models_app.rolls.models.roll import Roll
 
+_MAX_CODES_NAMED = 5
 _ADVICE = (
     "Export the file as before, or upload it under Data as a new version, confirm its columns, "
     "and make the roll from there."
@@ -34,7 +36,26 @@ def follow_dictionary(new: Dataset, old: Dataset, roll: Roll) -> list[str]:
             f"{new.name} has {formatting.pluralize(len(names), 'new column')}, for someone to "
             f"check under Data: {formatting.comma_list(names)}."
         )
-    return remarks
+    return remarks + list(_describe_new_codes(new, old))
+
+
+def _describe_new_codes(new: Dataset, old: Dataset) -> Iterator[str]:
+    """Yield a remark on new validity codes and classes, which the rules were not written for."""
+    for role in (Meaning.VALIDITY, Meaning.PROPERTY_CLASS):
+        old_name, name = old.dictionary.find(role), new.dictionary.find(role)
+        if not (old_name and name):
+            continue
+        with old.table() as old_table, new.table() as table:
+            known = old_table.column(old_name).levels().labels
+            levels = table.column(name).levels()
+        is_new = (levels.positions_in(known) < 0) & (levels.codes >= 0)
+        if counts := replace(levels, codes=levels.codes[is_new]).counts():
+            codes = formatting.comma_list(list(counts)[:_MAX_CODES_NAMED], total=len(counts))
+            yield (
+                f"{new.name}: {name} has a code that the earlier file lacked in "
+                f"{formatting.pluralize(int(is_new.sum()), 'row')}: {codes}. Check that the rules "
+                "treat them as they should."
+            )
 
 
 def _needed_roles(dataset: Dataset, roll: Roll) -> set[Meaning]:

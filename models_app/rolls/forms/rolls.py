@@ -8,6 +8,7 @@ from django import forms
 
 from appraisal import formatting
 from appraisal.dictionary import (
+    Meaning,
     column_choices,
     label_choice,
 )
@@ -101,6 +102,8 @@ class RollForm(forms.Form):
         if datasets and (not source or source.plan.has_parcel_id):
             rule = initial.get("buildings", BuildingRule.ADD_AREA)
             initial["buildings"] = default_building_rule(datasets[0], rule)
+        if source and datasets:
+            initial["size"] = _follow_size_column(source, datasets[0])
         self.added_classes = [suffix for suffix in _SUFFIXES if f"run{suffix}" in (data or initial)]
         if data and ("add" in data or "remove" in data):
             # Show the form again with a class more or less, unbound so that nothing is validated.
@@ -267,6 +270,13 @@ class RollForm(forms.Form):
             source=source,
             revision=source.revision if source else 0,
         )
+
+
+def _follow_size_column(roll: Roll, dataset: Dataset) -> str:
+    """Return the roll's size column, or "" for the default if it is a living area since renamed."""
+    name = roll.plan.rules.size_column
+    was_living_area = name == roll.dataset.dictionary.find(Meaning.LIVING_AREA)
+    return "" if was_living_area and name not in dataset.dictionary else name
 
 
 def _initial_data(roll: Roll) -> dict[str, Any]:

@@ -189,6 +189,22 @@ def test_a_revaluation_refuses_a_lot_size_in_another_unit(office, roll, kind):
     assert "now look like acres" in result["job"]["error"]
 
 
+def test_a_revaluation_names_a_class_that_the_earlier_file_lacked(office, roll):
+    parcels = described_houses(seed=1)
+    parcels.loc[:2, "use_code"] = 109
+    notes = " ".join(revalue(office, parcels=parcels)["notes"])
+    assert "use_code has a code that the earlier file lacked in 3 rows: 109." in notes
+
+
+def test_the_next_roll_does_not_ask_for_a_living_area_that_was_renamed(office, roll):
+    for name in ("HeatedArea", "SFLA"):
+        renamed = described_houses().rename(columns={"living_area": name})
+        parcels = DictionaryPage(office, new_version(office, roll.dataset, renamed)).confirm()
+        size = office.get("values/").context["form"]["size"].value()
+        roll = office.make_roll(roll.run, parcels, size=size)
+        assert roll.plan.rules.size_column == name
+
+
 def test_new_parcels_alone_do_not_refit_the_model(office, roll):
     assert revalue(office, parcels=described_houses(seed=1))["roll"]["run_id"] == roll.run_id
 
