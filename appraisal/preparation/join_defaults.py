@@ -23,6 +23,7 @@ _SUMMED = FLOOR_AREAS | {
     Meaning.MONEY,
 }
 _SCREENING_FACTS = (Meaning.DEED, Meaning.VALIDITY, Meaning.PARCEL_COUNT)
+_MODELED_ROLES = CHARACTERISTICS.intersection(ROLES)
 _SIZE_ROLES = (Meaning.LIVING_AREA, Meaning.LOT_SIZE)
 _FILLER_WORDS = {"all", "data", "export", "extract", "file", "final", "of", "table", "the"}
 
@@ -112,39 +113,32 @@ def joined_dictionary(
 def _describes_other_sales(
     joined: Table, main: DataDictionary, other: DataDictionary, new_names: Mapping[str, str]
 ) -> bool:
-    """Return whether the two files often differ in the sale's price, or else in its date.
+    """Return whether the other file dates its sales, and often differs from the main one.
 
     A parcels file has only each parcel's last sale, whose deed and code must not screen the rest.
     """
-    for role in (Meaning.SALE_PRICE, Meaning.SALE_DATE):
-        main_name, other_name = main.find(role), other.find(role)
-        if not (main_name and other_name):
-            continue
-        if other_name not in new_names:  # it is a key, or the same in both files
-            return False
-        columns = [joined.column(main_name), joined.column(new_names[other_name])]
-        if role is Meaning.SALE_PRICE:
-            gaps = np.abs(columns[0].values - columns[1].values)
-            differs = gaps > 1
-        else:
-            gaps = np.abs(columns[0].days() - columns[1].days())
-            differs = gaps > _MAX_DAYS_TO_RECORD
-        return bool(differs.sum() > 0.05 * np.isfinite(gaps).sum())
-    return False
-
-
-def _has_same(main: DataDictionary, definition: ColumnDefinition) -> bool:
-    """Return whether the main file has a column of the same name and meaning."""
-    return definition.name in main and main[definition.name].meaning is definition.meaning
+    sale_date = main.find(Meaning.SALE_DATE)
+    if not sale_date:
+        return False
+    days = joined.column(sale_date).days()
+    often_differs = []
+    # In a parcels file, the date of the last sale is only a fact about it.
+    for name in other.find_all((Meaning.SALE_DATE, Meaning.SALE_FACT)):
+        joined_name = new_names.get(name) or joined.find(name)
+        if joined_name and joined.column(joined_name).kind == "date":
+            gaps = np.abs(joined.column(joined_name).days() - days)
+            differing = np.sum(gaps > _MAX_DAYS_TO_RECORD)
+            often_differs.append(differing > 0.05 * np.isfinite(gaps).sum())
+    return bool(often_differs) and all(often_differs)
 
 
 def _beside(main: DataDictionary, definition: ColumnDefinition) -> ColumnDefinition:
     """Return another file's definition, without any role that the main file fills."""
-    meaning = definition.meaning
+    meaning, namesake = definition.meaning, main.get(definition.name)
     if meaning is Meaning.PARCEL_ID:
         meaning = Meaning.IDENTIFIER
-    elif meaning in CHARACTERISTICS and meaning in ROLES and _has_same(main, definition):
-        doubt = f"The other file has it too, and that one is the {meaning}."
+    elif meaning in CHARACTERISTICS and namesake and namesake.meaning in _MODELED_ROLES:
+        doubt = f"The first file has it too, and that one is the {namesake.meaning}."
         return replace(definition.with_meaning(Meaning.IDENTIFIER), id_part=0, doubt=doubt)
     elif meaning in ROLES and main.find(meaning):
         meaning = ROLES[meaning]

@@ -150,6 +150,13 @@ def test_a_joined_deed_and_code_screen_only_the_sale_that_they_belong_to(
     assert (dictionary.find(Meaning.DEED), dictionary.find(Meaning.VALIDITY)) == (deed, validity)
 
 
+def test_a_parcels_last_deed_is_not_the_sales_even_if_its_date_has_no_role():
+    sales = described(pid=["a"], sale_price=[200_000], sale_date=pd.to_datetime(["2024-01-10"]))
+    roll, known = described(pid=["a"], SaleDate=pd.to_datetime(["2009-03-01"]), book=["12/345"])
+    _, dictionary = join_by_default(sales, (roll, known.with_role(Meaning.SALE_DATE, None)))
+    assert dictionary["book"].meaning is Meaning.SALE_FACT
+
+
 def test_a_model_is_not_offered_both_files_copies_of_a_role():
     sales = described(pid=["a", "b"], living_area=[1200, 1800])
     roll = described(pid=["a", "b"], LivingArea=[1200, 2400])
