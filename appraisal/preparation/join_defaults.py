@@ -1,24 +1,29 @@
 """What the two files' dictionaries suggest for a join: its keys, its name and its dictionary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+
+import numpy as np
 
 from appraisal.dictionary.contents import sample_rows
 from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
-from appraisal.dictionary.meanings import FLOOR_AREAS, ROLES, Meaning, Unit
+from appraisal.dictionary.meanings import CHARACTERISTICS, FLOOR_AREAS, ROLES, Meaning, Unit
 from appraisal.dictionary.quantities import classes_without
 from appraisal.preparation.join import MAX_JOIN_KEYS, JoinPlan, match_report, qualified_name
 from appraisal.tables.table import Table
 
 MAX_SHORT_NAME = 24
 _MAX_KEYS_TRIED = 6
+_MAX_DAYS_TO_RECORD = 90  # one file may date a sale by its deed, and the other by its recording
 _SUMMED = FLOOR_AREAS | {
     Meaning.AMENITY,
     Meaning.CHARACTERISTIC,
     Meaning.PRIOR_IMPROVEMENTS,
     Meaning.MONEY,
 }
+_SCREENING_FACTS = (Meaning.DEED, Meaning.VALIDITY, Meaning.PARCEL_COUNT)
+_MODELED_ROLES = CHARACTERISTICS.intersection(ROLES)
 _SIZE_ROLES = (Meaning.LIVING_AREA, Meaning.LOT_SIZE)
 _FILLER_WORDS = {"all", "data", "export", "extract", "file", "final", "of", "table", "the"}
 
@@ -79,12 +84,20 @@ def joined_dictionary(
     joined: Table, main: DataDictionary, other: DataDictionary, other_name: str
 ) -> DataDictionary:
     """Return the two files' definitions for their joined table. The main file keeps its roles."""
-    added = []
+    new_names = {}
     for definition in other.columns:
         name = joined.find(qualified_name(definition.name, other_name))
         name = name or joined.find(definition.name)
         if name and name not in main:
-            added.append(replace(_beside(main, definition), name=name))
+            new_names[definition.name] = name
+    is_another_sale = _describes_other_sales(joined, main, other, new_names)
+    added = []
+    for old_name, name in new_names.items():
+        definition = other[old_name]
+        if is_another_sale and definition.meaning in _SCREENING_FACTS:
+            doubt = f"It belongs to the sale that {other_name} records, which may be another one."
+            definition = replace(definition.with_meaning(Meaning.SALE_FACT), doubt=doubt)
+        added.append(replace(_beside(main, definition), name=name))
     dictionary = DataDictionary((*main.columns, *added))
     class_name = dictionary.find(Meaning.PROPERTY_CLASS)
     if not class_name:
@@ -97,11 +110,36 @@ def joined_dictionary(
     )
 
 
+def _describes_other_sales(
+    joined: Table, main: DataDictionary, other: DataDictionary, new_names: Mapping[str, str]
+) -> bool:
+    """Return whether the other file dates its sales, and often differs from the main one.
+
+    A parcels file has only each parcel's last sale, whose deed and code must not screen the rest.
+    """
+    sale_date = main.find(Meaning.SALE_DATE)
+    if not sale_date:
+        return False
+    days = joined.column(sale_date).days()
+    often_differs = []
+    # In a parcels file, the date of the last sale is only a fact about it.
+    for name in other.find_all((Meaning.SALE_DATE, Meaning.SALE_FACT)):
+        joined_name = new_names.get(name) or joined.find(name)
+        if joined_name and joined.column(joined_name).kind == "date":
+            gaps = np.abs(joined.column(joined_name).days() - days)
+            differing = np.sum(gaps > _MAX_DAYS_TO_RECORD)
+            often_differs.append(differing > 0.05 * np.isfinite(gaps).sum())
+    return bool(often_differs) and all(often_differs)
+
+
 def _beside(main: DataDictionary, definition: ColumnDefinition) -> ColumnDefinition:
     """Return another file's definition, without any role that the main file fills."""
-    meaning = definition.meaning
+    meaning, namesake = definition.meaning, main.get(definition.name)
     if meaning is Meaning.PARCEL_ID:
         meaning = Meaning.IDENTIFIER
+    elif meaning in CHARACTERISTICS and namesake and namesake.meaning in _MODELED_ROLES:
+        doubt = f"The first file has it too, and that one is the {namesake.meaning}."
+        return replace(definition.with_meaning(Meaning.IDENTIFIER), id_part=0, doubt=doubt)
     elif meaning in ROLES and main.find(meaning):
         meaning = ROLES[meaning]
     return replace(definition, meaning=meaning, id_part=0)

@@ -94,6 +94,8 @@ class RollForm(forms.Form):
         set_choices(
             self, "size", [("", "The living area that the model uses"), *self.quantities.items()]
         )
+        if source:
+            self.fields["size"].initial = _follow_size_column(source, self.parcels)
         self.districts = {
             name: label
             for name, label in self.columns.items()
@@ -272,3 +274,10 @@ def _column_labels(datasets: list[Dataset]) -> tuple[dict[str, str], dict[str, s
             if is_code is False or (is_code is None and column.type == "number"):
                 quantities[column.name] = label
     return columns, quantities
+
+
+def _follow_size_column(roll: Roll, dataset: Dataset) -> str:
+    """Return the roll's size column, or "" for the default if it is a living area since renamed."""
+    name = roll.plan.rules.size_column
+    was_living_area = name == roll.dataset.dictionary.find(Meaning.LIVING_AREA)
+    return "" if was_living_area and name not in dataset.dictionary else name
