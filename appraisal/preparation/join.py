@@ -44,6 +44,7 @@ class MatchReport:
     multiple_matches: int  # rows that match more than one distinct record
     repairable: int  # more rows that a repair would match
     cause: str  # why those do not match now
+    ambiguous: int = 0  # unmatched rows whose key is that of several parcels, such as a condo's lot
 
     @property
     def unmatched(self) -> int:
@@ -120,6 +121,24 @@ def _distinct_records(other: Table, dictionary: DataDictionary, keys: IntArray) 
     return rows[~np.isin(rows, suspects[~is_first_in_group(group_codes(groups))])]
 
 
+def _keys_of_several_parcels(
+    other: Table, dictionary: DataDictionary, plan: JoinPlan, keys: IntArray
+) -> IntArray:
+    """Return the keys whose records are told apart only by an address that the join does not use.
+
+    Those are different parcels, and not one parcel's buildings, so none of them can be chosen.
+    """
+    key_names = [name for _, name in plan.keys]
+    unused = [
+        n for n in dictionary.roles.id if n in dictionary.address_columns and n not in key_names
+    ]
+    if not unused:
+        return np.empty(0, np.intp)
+    parcels = group_codes(keys, *(other.column(name).equality_keys() for name in unused))
+    parcel_keys = keys[is_first_in_group(parcels) & (keys >= 0)]
+    return np.flatnonzero(np.bincount(parcel_keys) > 1)
+
+
 def match_report(
     main: Table, other: Table, plan: JoinPlan, dictionary: DataDictionary = NO_DICTIONARY
 ) -> MatchReport:
@@ -135,10 +154,13 @@ def _match(
     if plan.repair:
         codes = _repair_keys(main, other, plan, codes)
     records = _distinct_records(other, dictionary, codes.other)
-    matched = codes.main >= 0
-    matched_if_repaired = matched
-    if not (plan.repair or matched.all()):
+    matched_if_repaired = codes.main >= 0
+    if not (plan.repair or matched_if_repaired.all()):
         matched_if_repaired = _repair_keys(main, other, plan, codes).main >= 0
+    ambiguous = np.isin(codes.main, _keys_of_several_parcels(other, dictionary, plan, codes.other))
+    codes = _KeyCodes(np.where(ambiguous, -1, codes.main), codes.other)
+    matched = codes.main >= 0
+    matched_if_repaired &= ~ambiguous
     repairable = int(matched_if_repaired.sum() - matched.sum())
     cause = ""
     if repairable:
@@ -157,6 +179,7 @@ def _match(
         multiple_matches=int(np.sum(records_per_key[codes.main[matched]] > 1)),
         repairable=repairable,
         cause=cause,
+        ambiguous=int(ambiguous.sum()),
     )
     return codes, records, report
 
@@ -255,6 +278,11 @@ def _describe_join(report: MatchReport, other_name: str, plan: JoinPlan) -> list
         f"Joined to {other_name} on {keys}: {report.matched:,} of {report.rows:,} rows "
         f"matched ({report.rate:.1%}). The rest are kept, with blanks."
     ]
+    if report.ambiguous:
+        notes.append(
+            f"Rows left blank because their key is that of several parcels: {report.ambiguous:,}. "
+            "To match a condominium's units, add the address or the unit as a second key."
+        )
     if report.multiple_matches:
         choice = f"with the largest {plan.largest}" if plan.largest else "that comes first"
         if plan.total:

@@ -100,6 +100,19 @@ def test_a_join_learns_which_classes_have_no_lot():
     assert dictionary["lot_sqft"].zero_for == ("Condo",)
 
 
+def test_a_sale_does_not_take_the_areas_of_all_the_units_on_its_lot():
+    main, main_dictionary = described(pid=["L1", "L2"])
+    other, other_dictionary = described(
+        pid=["L1", "L2", "L2"],
+        address=["1 Elm St", "2 Elm St #1", "2 Elm St #2"],
+        living_area=[1500, 700, 900],
+    )
+    plan = suggest_join(main, other, main_dictionary, other_dictionary)
+    joined = join_tables(main, other, "roll", plan, other_dictionary)
+    np.testing.assert_array_equal(joined.column("living_area").values, [1500, np.nan])
+    assert "their key is that of several parcels: 1." in joined.notes[1]
+
+
 def test_an_unknown_area_is_not_added_to_a_parcels_other_buildings():
     main, main_dictionary = described(pid=["a"])
     other, other_dictionary = described(pid=["a", "a", "a"], living_area=[1500, -1, 500])
