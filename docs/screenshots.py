@@ -113,13 +113,13 @@ def roll_tour(appraiser):
     """The tutorial's later steps."""
     page = appraiser.page
     appraiser.press("Values")
-    appraiser.fill({"Approach": page.locator("#id_run option").nth(1).inner_text()})
+    appraiser.fill({"Approach": "Model 8: Diminishing land"})
     appraiser.press("Value the parcels")
     appraiser.expect_heading("Roll 1")
     appraiser.press("Values")
     rules = {"If a characteristic is blank": "Use a typical sale's, and review it"}
     rules |= {"If a level had no sales": "Keep its prior value, and review it"}
-    rules |= {"Land value from": "A stated share", "Land's share (%)": "25", "Round to ($)": "100"}
+    rules |= {"Approach": "Model 9: Garage, pool and baths", "Round to ($)": "100"}
     appraiser.fill(rules)
     yield "plan"
     appraiser.press("Value the parcels")
