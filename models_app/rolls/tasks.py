@@ -80,6 +80,12 @@ def _roll_notes(roll: Roll, amendments: list[Amendment], entries: pa.Table) -> I
     for run in roll.runs.values():
         for warning in (*accuracy_warnings(run.results), *run.form.model_warnings(run.model)):
             yield f"{run.full_title}: {warning}"
+    unsplit = entries["land"].null_count - entries["value"].null_count
+    if unsplit > 0 and entries["land"].null_count < len(entries):
+        yield (
+            f"Valued, but not split into land and improvements: {unsplit:,}. An export leaves "
+            "those two blank. To fill them, give their classes a land model or a stated share."
+        )
     if overrides := collect_overrides([a for a in amendments if a.kind == Amendment.Kind.VALUE]):
         overridden = pa.concat_tables(overrides)["parcel"].unique()
         present = entries["parcel"].filter(pc.is_in(entries["parcel"], overridden)).combine_chunks()

@@ -169,8 +169,9 @@ def sign_and_export(appraiser, picture):
     appraiser.press("Sign the roll")
     appraiser.expect_heading("Signed by admin")
     total = parse_amount(page.locator(".tiles dd").first.inner_text())
+    parcels = sum(map(parse_amount, page.locator(".tiles a").all_inner_texts()))
     appraiser.press("Recompute and check")
-    appraiser.expect_text("All 8,387 rows agree to the dollar")
+    appraiser.expect_text(f"All {parcels:,.0f} parcels agree to the dollar")
     picture("verdict")
 
     appraiser.press("Export these values")

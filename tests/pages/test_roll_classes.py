@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import json
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from appraisal.approaches import ValueSource
 from appraisal.classes import ClassDefinition
 from appraisal.errors import AppraisalError
 from models_app.classes.services import choose_approach, save_classes
+from models_app.cli.main import main
 from models_app.core.models.property_class import project_classes
 from models_app.models import Revaluation, Roll
 from models_app.rolls.services.class_plans import plan_from_classes
@@ -230,6 +232,12 @@ def test_the_roll_is_totaled_by_the_chosen_district(office, run):
     assert {name: t.parcels for name, t in roll.district_totals} == dict(frame.ward.value_counts())
 
 
+def test_a_roll_counts_the_values_that_have_no_land_where_others_do(office, parcels, shops):
+    land = {f"land_{shops.pk}": "share", f"share_{shops.pk}": 20}
+    (note,) = value_parcels(office, parcels, **trend(shops, 1.1), **land).notes
+    assert f"not split into land and improvements: {len(homes())}." in note
+
+
 def test_the_forms_thresholds_decide_what_needs_review(office, parcels, shops):
     def shops_for_review(**thresholds):
         roll = value_parcels(office, parcels, **trend(shops, 1.1), **thresholds)
@@ -336,6 +344,26 @@ def test_a_revaluation_stops_at_a_large_move(office, moved):
 
 def test_a_revaluation_exports_a_move_that_it_was_told_of(office, moved):
     assert revalue(office, acknowledge=["Shops"]).export
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run `appraisal revalue` on the project. Return its exit code, its output and its errors."""
+    monkeypatch.setattr("models_app.cli.office.open_office", lambda _: None)
+    monkeypatch.setattr("models_app.cli.office.migrate", lambda: None)
+    return lambda *words: (main(["revalue", "Made-up town", *words]), *capsys.readouterr())
+
+
+def test_the_command_stops_at_a_large_move_and_says_how_to_go_on(moved, command):
+    code, _, errors = command()
+    assert code == 6
+    assert '--acknowledge "Shops"' in errors
+    assert command("--acknowledge", "Shops")[0] == 0
+
+
+def test_the_command_gives_the_date_of_a_roll_with_no_model(kept, command):
+    code, output, _ = command("--json", "--valuation-date", "2031-01-01")
+    assert (code, json.loads(output)["valuation_date"]) == (0, "2031-01-01")
 
 
 def test_classes_by_code_need_the_parcels_class_column(office, run, shops):
