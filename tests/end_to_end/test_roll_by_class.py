@@ -38,6 +38,14 @@ def test_southampton_goes_from_upload_to_a_signed_roll_and_one_export(appraiser,
     assert sum(parse_amount(row[2]) for row in classes) == parcels
     total = parse_amount(page.locator(".tiles dd").first.inner_text())
 
+    appraiser.press("Parcels with several rows")
+    page.locator("#queue tbody a").first.click()
+    value = page.locator("#value").inner_text()
+    page.locator("#buildings a").click()
+    expect(page.locator("#value")).to_have_text(value)
+    picture("parcel-buildings")
+    appraiser.press("Back to Roll 1")
+
     page.locator("#classes").get_by_role("link", name="Commercial").click()
     page.locator("#queue tbody a").first.click()
     appraiser.expect_text("Prior values × 1.3000")

@@ -127,6 +127,15 @@ def test_a_roll_with_no_model_is_signed_and_exported(office, kept):
     assert cama.value.sum() == kept.totals.total_value
 
 
+def test_a_value_of_zero_is_shown_as_a_value(office):
+    roll = value_parcels(office, add_parcels(office, parcels_frame().assign(prior_value=0)))
+    address = f"values/{roll.pk}/parcel/"
+    assert '<dd id="value">$0</dd>' in office.get(address, id="S1").text
+    assert "<dd>$0</dd>" in office.get(f"{address}packet/", id="S1").text
+    edit = {"cell prior_value": "500", "was prior_value": "0"}
+    assert "$500 more" in office.post(f"{address}what-if/?id=S1", edit).text
+
+
 def test_the_api_values_a_parcel_with_no_model(office, kept):
     address = api(office, f"rolls/{kept.pk}")
     assert office.get(address).json()["run_id"] is None

@@ -211,7 +211,9 @@ def preview_edit(request: HttpRequest, roll: Roll, row: int | None = None) -> Ht
         try:
             if cells := _changed_cells(request):
                 after = value_what_if(open_roll, before.row, cells).entry
-                difference = (after.value or np.nan) - (before.value or np.nan)
+                difference = None
+                if after.value is not None and before.value is not None:
+                    difference = after.value - before.value
                 context |= {"entry": after, "difference": difference}
         except AppraisalError as error:
             context["error"] = str(error)
