@@ -9,7 +9,7 @@ def tour(appraiser):
     appraiser.press("Build the best model")
     appraiser.expect_charts(8)
     yield "market"
-    appraiser.press("living_area")
+    appraiser.press("Living area")
     appraiser.expect_charts(1)
     yield "market-table"
     appraiser.press("Location")
@@ -17,7 +17,7 @@ def tour(appraiser):
     yield "market-location"
     appraiser.press("Value parcels")
     appraiser.press("Value the parcels")
-    appraiser.page.locator('a[href*="/parcel/"]').first.click()
+    appraiser.open_parcel("0000010010")
     appraiser.expect_heading("Equity comparables")
     appraiser.page.locator("#weighted-sales").evaluate("card => card.scrollIntoView()")
     yield "market-parcel"

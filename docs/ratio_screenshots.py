@@ -13,6 +13,7 @@ def tour(appraiser):
     values = page.get_by_label("Values", exact=True)
     values.select_option("sales:prior_value")
     page.wait_for_url("**prior_value**")
+    appraiser.press("Houses")
     appraiser.expect_charts(2)
     yield "ratios"
     appraiser.press("Groups")

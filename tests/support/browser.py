@@ -180,7 +180,8 @@ class BrowserUser:
         """Fill in fields, which are given by their labels."""
         self.page.wait_for_load_state()
         for label, content in fields.items():
-            field = (within or self.page).get_by_label(label, exact=True).first
+            labeled = (within or self.page).get_by_label(label, exact=True)
+            field = labeled.filter(visible=True).first
             if field.evaluate("field => field.tagName") == "SELECT":
                 field.select_option(label=content)
             else:
