@@ -37,13 +37,13 @@ from appraisal.automatic.screening import (
 )
 from appraisal.classes.definitions import class_condition
 from appraisal.dictionary.class_words import PropertyKind
-from appraisal.dictionary.parcel_id import describe_id_cost
 from appraisal.errors import AppraisalError
 from appraisal.evidence.columns import find_size_column
 from appraisal.progress import Progress, no_progress, stage_progress
+from appraisal.roll.buildings import suggest_building_rule
 from appraisal.roll.changes import CHANGE_SCHEMA
 from appraisal.roll.estimates import RollEstimator
-from appraisal.roll.office_rules import BuildingRule, RollRules
+from appraisal.roll.office_rules import RollRules
 from appraisal.roll.plan import ROW_COLUMN, ClassPlan, RollPlan
 from appraisal.roll.valuation import compute_ledger
 from appraisal.tables.storage import store_table
@@ -153,9 +153,7 @@ def _plan_roll(
 ) -> tuple[RollPlan, dict[int, ValuationModel]]:
     """Return the plan, and its models under the positions of their classes."""
     dictionary = jurisdiction.parcels.dictionary.without_doubts()
-    rules = RollRules()
-    if not describe_id_cost(dictionary):  # rows that share only an address may be two parcels
-        rules = RollRules(building_rule=BuildingRule.ADD_AREA)
+    rules = RollRules(building_rule=suggest_building_rule(jurisdiction.parcels.table, dictionary))
     models, classes = {}, []
     for index, choice in enumerate(choices):
         if choice.is_modeled and choice.model.calibration:

@@ -10,15 +10,40 @@ import numpy as np
 import pyarrow as pa
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
+from appraisal.dictionary.definitions import DataDictionary
+from appraisal.dictionary.meanings import Meaning
+from appraisal.dictionary.parcel_id import describe_id_cost
 from appraisal.roll.office_rules import BuildingRule, RollRules
 from appraisal.roll.plan import ClassPlan, RollPlan
 from appraisal.roll.schema import NO_CLASS
 from appraisal.roll.worksheet import RuleCause, Worksheet
 from appraisal.tables.groups import group_codes, is_first_in_group
+from appraisal.tables.table import Table
 from appraisal.tables.text import factorize_text
 from appraisal.valuation.amounts import to_floats
 from appraisal.valuation.ids import describe_repeated_id, is_repeated, join_id_parts
 from appraisal.valuation.outcomes import ValueStatus, has_status
+
+
+def suggest_building_rule(parcels: Table, dictionary: DataDictionary) -> BuildingRule:
+    """Return the rule that suits what the file's repeated ids stand for."""
+    if describe_id_cost(dictionary):  # rows that share only an address may be two parcels
+        return BuildingRule.EVERY_ROW
+    dates = dictionary.find_all({Meaning.SALE_DATE, Meaning.SALE_YEAR, Meaning.SALE_MONTH})
+    if not dates or not dictionary.roles.id:
+        return BuildingRule.ADD_AREA
+
+    def count_distinct(names: list[str]) -> int:
+        codes = group_codes(*(parcels.column(name).levels().codes for name in names))
+        return int(np.count_nonzero(is_first_in_group(codes)))
+
+    # A parcel's buildings share its last sale. Rows with different dates are its resales.
+    ids = list(dictionary.roles.id)
+    distinct_parcels = count_distinct(ids)
+    repeats = len(parcels) - distinct_parcels
+    if repeats and count_distinct([*ids, *dates]) - distinct_parcels > repeats / 2:
+        return BuildingRule.LARGEST_ONLY
+    return BuildingRule.ADD_AREA
 
 
 def parcel_keys(entries: pa.Table, plan: RollPlan) -> TextArray:

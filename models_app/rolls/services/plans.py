@@ -16,6 +16,7 @@ from appraisal.roll import (
     RollEstimator,
     RollPlan,
     RollRules,
+    suggest_building_rule,
     suggest_district,
 )
 from appraisal.serialization import to_data
@@ -186,12 +187,16 @@ def parcel_roles(parcels: Dataset, table: Table, runs: Sequence[Run]) -> Roles:
     return replace(parcels.roles, neighborhood=neighborhood)
 
 
-def default_building_rule(
-    parcels: Dataset, usual: BuildingRule = BuildingRule.ADD_AREA
-) -> BuildingRule:
-    """Rows that share only an address or a point may well be different parcels."""
-    has_stand_in = describe_id_cost(parcels.dictionary)
-    return BuildingRule.EVERY_ROW if has_stand_in else usual
+def default_building_rule(parcels: Dataset, usual: BuildingRule | None = None) -> BuildingRule:
+    """Return the office's usual rule if the file has a real id, or else the one that suits it."""
+    if usual and not describe_id_cost(parcels.dictionary):
+        return usual
+
+    def suggest() -> BuildingRule:
+        with parcels.table() as table:
+            return suggest_building_rule(table, parcels.dictionary)
+
+    return parcels.cached(("building rule", parcels.description_key), suggest)
 
 
 def suggest_aliases(run: Run, parcels: DataDictionary, roles: Roles) -> dict[str, str]:
