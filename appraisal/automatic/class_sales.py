@@ -12,7 +12,7 @@ from appraisal.automatic.decisions import AutomaticDecision, DecisionTopic
 from appraisal.automatic.files import DescribedFile, has_same_class_codes
 from appraisal.automatic.screening import screen_transfers, with_class_screens
 from appraisal.classes.definitions import ClassDefinition, assign_classes, class_screen
-from appraisal.classes.suggestion import suggest_classes
+from appraisal.classes.suggestion import split_houses, suggest_classes
 from appraisal.dictionary.class_words import HOMES, PropertyKind
 from appraisal.dictionary.meanings import Meaning
 from appraisal.dictionary.property_classes import classify_properties
@@ -34,7 +34,8 @@ def choose_classes(parcels: DescribedFile, sales: DescribedFile) -> tuple[ClassD
     """Return the parcels' classes, with the sales' codes too if those are written another way."""
     classes = suggest_classes(parcels.applied, parcels.dictionary)
     if sales is parcels or has_same_class_codes(sales, parcels):
-        return classes
+        in_both = [c.name for c in parcels.dictionary.columns if c.name in sales.dictionary]
+        return split_houses(classes, parcels.applied, parcels.dictionary, in_both)
     in_sales = classify_properties(sales.applied, sales.dictionary)
     if in_sales is None:
         return classes
@@ -158,6 +159,8 @@ def class_decisions(jurisdiction: Jurisdiction) -> list[AutomaticDecision]:
         if definition.codes:
             codes = formatting.comma_list([code or "blank" for code in definition.codes], 12)
             reason = f"Their {column} is {codes}."
+        elif definition.where:
+            reason = f"They meet the condition {definition.where}."
         elif column:
             reason = "It takes every parcel that is in no other class."
         else:

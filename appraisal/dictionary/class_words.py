@@ -57,7 +57,8 @@ _WORDS = (
     (
         PropertyKind.INDUSTRIAL,
         r"indust\w*|ind|manufacturing|mfg|factor(y|ies)|warehous\w+|whse|utilit(y|ies)|util"
-        r"|plants?|mining|quarr(y|ies)|railroads?",
+        r"|plants?|mining|quarr(y|ies)|railroads?|corporation commission"
+        r"|(state|centrally) assessed",
     ),
     (PropertyKind.UNKNOWN, r"common (area|element|land)s?|condo\w* (main|master|billing)"),
     (PropertyKind.CONDOMINIUM, r"condo\w*|cndo|co ?ops?|cooperatives?"),

@@ -9,6 +9,7 @@ import pytest
 
 from appraisal import AppraisalError
 from appraisal.automatic import DecisionTopic, roll_summary
+from appraisal.roll import BuildingRule
 from tests.support.five_classes import draft_roll, make_county
 
 
@@ -216,3 +217,30 @@ def test_loose_prior_values_that_are_brought_up_to_market_need_review():
     )
     assert set(houses["approach"]) == {"trended prior value"}
     assert set(houses["status"]) == {"review"}
+
+
+def with_second_rows(**changes):
+    """Return a file of sold parcels, in which the first 20 have a smaller second row."""
+    parcels, sales, _ = make_county()
+    sold = sales.merge(parcels[parcels["property_class"] == "Single family"])
+    return pd.concat([sold, sold[:20].assign(living_area=600, **changes)])
+
+
+def test_a_resale_is_not_taken_for_a_second_building():
+    file = with_second_rows(sale_date=pd.Timestamp("2012-05-01"), sale_price=90_000)
+    roll = draft_roll(file)
+    assert roll.plan.rules.building_rule is BuildingRule.LARGEST_ONLY
+    assert len(roll.values) == file["parcel_id"].nunique()
+
+
+def test_rows_that_share_their_last_sale_are_buildings():
+    assert draft_roll(with_second_rows()).plan.rules.building_rule is BuildingRule.ADD_AREA
+
+
+def test_a_use_code_takes_condominiums_and_lots_out_of_a_residential_class():
+    parcels, sales, _ = make_county()
+    use = parcels["property_class"]
+    is_residential = ~use.isin(["Commercial", "Exempt"])
+    parcels["use_code"] = use.where(is_residential)
+    parcels["property_class"] = use.mask(is_residential, "Residential")
+    assert values_of(draft_roll(sales, parcels))["class"].equals(values_of(usual_roll())["class"])
