@@ -56,6 +56,13 @@ class ClassFiles:
     def sales(self) -> Dataset | None:
         return confirmed_datasets(self.project.pk, Dataset.Kind.SALES).first()
 
+    @cached_property
+    def to_value(self) -> Dataset | None:
+        """The file of parcels. With none, it is the sales file once a roll has valued one."""
+        if self.parcels is None and self.project.datasets.filter(rolls__number__gt=0).exists():
+            return self.sales
+        return self.parcels
+
     @property
     def datasets(self) -> list[Dataset]:
         return [dataset for dataset in (self.parcels, self.sales) if dataset]

@@ -58,8 +58,8 @@ class ClassStatus:
     def plan(self) -> ClassPlan:
         """How a new roll would value it."""
         property_class = self.property_class
-        if self.files.parcels:
-            return default_class_plan(property_class, self.files.parcels)
+        if self.files.to_value:
+            return default_class_plan(property_class, self.files.to_value)
         if property_class.stated:
             return ClassPlan(stated=property_class.stated)
         run = property_class.run or class_runs(property_class.modeled_in).last()
@@ -120,13 +120,13 @@ class ClassStatus:
     @property
     def is_roll_current(self) -> bool:
         """Whether the newest roll values it as a new one would."""
-        if not (self.roll and self.in_roll) or self.roll.dataset != self.files.parcels:
+        if not (self.roll and self.in_roll) or self.roll.dataset != self.files.to_value:
             return False
         return _approach_of(self.in_roll.plan) == _approach_of(self.plan)
 
     def _step_in_the_roll(self) -> NextStep:
         project_id, roll = self.files.project.pk, self.roll
-        if self.files.parcels is None:
+        if self.files.to_value is None:
             return NextStep("Upload the parcels", reverse("data", args=[project_id]))
         if not (roll and self.in_roll and self.is_roll_current):
             return NextStep("Value the parcels", reverse("values", args=[project_id]))
@@ -168,11 +168,12 @@ def class_statuses(files: ClassFiles, roll: Roll | None) -> list[ClassStatus]:
     classes = project_classes(files.project)
     definitions = [property_class.definition for property_class in classes]
     in_roll = _match_roll_classes(definitions, roll)
+    counts = [count.parcels for count in files.count(definitions)]
+    if roll and files.parcels is None and roll.dataset == files.sales:
+        counts = [sum(each.totals.counts.values()) if each else None for each in in_roll]
     return [
-        ClassStatus(property_class, files, roll, count.parcels, roll_class)
-        for property_class, count, roll_class in zip(
-            classes, files.count(definitions), in_roll, strict=True
-        )
+        ClassStatus(property_class, files, roll, count, roll_class)
+        for property_class, count, roll_class in zip(classes, counts, in_roll, strict=True)
     ]
 
 

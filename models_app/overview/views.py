@@ -24,9 +24,10 @@ def overview(request: HttpRequest, project_id: int) -> HttpResponse:
     if not is_large or "figures" in request.GET:
         try:
             statuses = class_statuses(files, roll)
+            counts = [s.parcels for s in statuses if s.parcels is not None]
             context |= {
                 "statuses": statuses,
-                "parcels": sum(s.parcels or 0 for s in statuses) if files.parcels else None,
+                "parcels": sum(counts) if counts else None,
                 "sales": sum(s.sales or 0 for s in statuses) if files.sales else None,
             }
         except AppraisalError as error:

@@ -12,6 +12,7 @@ from appraisal.automatic import describe_file, value_jurisdiction
 from appraisal.ratios import RatioStandard
 from appraisal.sales import RangeScreen
 from appraisal.serialization import to_data
+from models_app.classes.forms.approach import ApproachForm
 from models_app.classes.services import choose_approach
 from models_app.datasets.services.decisions import active_decisions, add_decision, undo_decisions
 from models_app.models import AutomaticValuation, Dataset, Decision, Job, Roll, Run
@@ -165,3 +166,23 @@ def test_charlottesvilles_raw_files_give_the_values_that_the_command_gives(offic
     values = press(office).roll.final_values("value")["value"]
     files = [describe_file(path.name, read_table(path)) for path in paths]
     assert values.to_pylist() == value_jurisdiction(*files).entries["value"].to_pylist()
+
+
+def value_one_file(office):
+    sales, parcels = county()
+    upload(office, parcels.merge(sales, how="left"))
+    press(office)
+
+
+def test_the_overview_of_one_file_counts_its_parcels_and_is_up_to_date(office):
+    value_one_file(office)
+    context = office.get("overview/").context
+    assert context["parcels"] == 700
+    assert all(status.is_roll_current for status in context["statuses"])
+
+
+def test_a_class_of_one_file_can_have_its_prior_values_trended(office):
+    value_one_file(office)
+    form = ApproachForm(class_named(office, "Commercial"), {"approach": "stated", "factor": 1.1})
+    assert form.is_valid(), form.errors
+    assert form.chosen.factor == 1.1

@@ -67,7 +67,7 @@ class ApproachForm(forms.Form):
         set_choices(self, "run", own or [("", "It has no model yet")])
         set_choices(self, "land_run", every)
         columns = [("", "None")]
-        if parcels := self.class_files.parcels:
+        if parcels := self.class_files.to_value:
             numbers = [column.name for column in parcels.profile.columns if column.type == "number"]
             columns += column_choices(numbers, parcels.dictionary)
         for name in _COLUMN_FIELDS:
@@ -90,12 +90,12 @@ class ApproachForm(forms.Form):
             if not data["run"]:
                 raise AppraisalError(f"{self.property_class} has no model. Build one first.")
             return self.runs[data["run"]]
-        if self.class_files.parcels is None:
+        if self.class_files.to_value is None:
             raise AppraisalError("These values come from the parcels. Upload them under Data.")
         if data["approach"] == "columns":
             columns = {name: data[name] for name in _COLUMN_FIELDS}
             return StatedValues(source=ValueSource.COLUMNS, basis=self._basis(), **columns)
-        return self._prior_values(self.class_files.parcels)
+        return self._prior_values(self.class_files.to_value)
 
     def _prior_values(self, parcels: Dataset) -> StatedValues:
         factor, basis = 1.0, self._basis()
