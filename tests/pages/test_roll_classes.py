@@ -292,6 +292,13 @@ def test_a_revaluation_refits_the_model_and_carries_the_factor(office, run, parc
     assert shop_values(roll) == {5_500_000}
 
 
+def test_a_class_that_chose_a_model_takes_its_refit(office, run, parcels, shops):
+    value_parcels(office, parcels, **trend(shops, 1.1))
+    choose_approach(project_classes(office.project)[0], run, None)
+    roll = revalue(office, sales=uploaded_file(homes()[5:].to_csv(index=False))).new_roll
+    assert project_classes(office.project)[0].run == roll.run != run
+
+
 # Large moves
 
 

@@ -19,6 +19,8 @@ from models_app.batch.models import Revaluation, StopReason
 from models_app.batch.services.new_columns import follow_dictionary
 from models_app.batch.services.ratio_checks import check_models, check_other_classes
 from models_app.batch.services.start import RevaluationOptions, finished_exports, first_version_id
+from models_app.classes.services import choose_approach
+from models_app.core.models.property_class import project_classes
 from models_app.datasets.models.dataset import Dataset, confirmed_datasets
 from models_app.datasets.tasks import import_dataset
 from models_app.jobs.fan_out import FanOut
@@ -89,7 +91,19 @@ class RevaluationRunner:
         current_ids = {parcels.pk, *(run.dataset_id for run in runs.values())}
         current_ids &= self.new_dataset_ids
         Dataset.objects.filter(pk__in=current_ids).update(confirmed=timezone.now())
+        self._choose_refitted_models(runs)
         return StopReason.NONE
+
+    def _choose_refitted_models(self, runs: dict[int, Run]) -> None:
+        """Give each class the refit of the model that it chose, lest a new roll use the old one."""
+        refits = {old_id: run for old_id, run in runs.items() if run.pk != old_id}
+        for each in project_classes(self.source.project):
+            run, land_run = refits.get(each.run_id or 0), refits.get(each.land_run_id or 0)
+            if run and run.property_class_id != each.modeled_in.pk:
+                continue
+            if run or land_run:
+                approach, user = run or each.run or each.stated, self.revaluation.author
+                choose_approach(each, approach, user, land_run or each.land_run, each.land_share)
 
     def _run_once(self, model: type[T], step: str, create: Callable[[], T]) -> T:
         """Return the step's record, creating and saving it unless that is already done."""
