@@ -42,7 +42,10 @@ class Evaluator(CellReader):
         self._valuation_day = valuation_day
 
     def take(self, rows: IntArray) -> "Evaluator":
-        return Evaluator(self.table.take(rows), self._sale_date, self._valuation_day)
+        return self.with_table(self.table.take(rows))
+
+    def with_table(self, table: Table) -> "Evaluator":
+        return Evaluator(table, self._sale_date, self._valuation_day)
 
     def kind(self, node: Node) -> ColumnKind:
         match node:

@@ -11,6 +11,7 @@ from appraisal.approaches.stated_values import prior_values, to_market_level
 from appraisal.arrays import FloatArray, IntArray, TextArray
 from appraisal.dictionary.applying import apply_dictionary
 from appraisal.errors import error_context
+from appraisal.formula.conditions import evaluate_condition
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import (
     Flag,
@@ -22,7 +23,6 @@ from appraisal.formula.identity import id_columns, read_parcel_ids
 from appraisal.preparation.edits import CellCorrection, EditContext, apply_edits
 from appraisal.roll.plan import RollPlan
 from appraisal.roll.schema import NEIGHBORHOOD, NO_CLASS
-from appraisal.sales.description import compared_with_zero
 from appraisal.tables.dates import date_to_day
 from appraisal.tables.table import SetAsideRow, Table
 from appraisal.valuation.amounts import ratio_to_prior
@@ -54,11 +54,8 @@ def classify_parcels(plan: RollPlan, parcels: Table) -> tuple[IntArray, list[Fla
     for index, property_class in enumerate(plan.classes):
         with error_context("the condition on the parcels"):
             condition = parse_expression(property_class.where or "1")
-            # "area = 0" asks for the zeros, as of vacant land, so there they are not unknown.
-            tested = [described.column(n).as_written for n in compared_with_zero([condition])]
-            evaluator = plan_evaluator(plan, described.with_columns(tested))
-            truth = evaluator.booleans(condition)
-        flags += [flag.among(remaining) for flag in evaluator.pop_flags(np.isnan(truth))]
+            truth, blanks = evaluate_condition(plan_evaluator(plan, described), condition)
+        flags += [flag.among(remaining) for flag in blanks]
         classes[remaining & (truth == 1)] = index
         remaining &= truth == 0  # where it is unknown, the next model must not take the row
     return classes, [*flags, Flag(Severity.ERROR, FlagCode.NO_MODEL, np.flatnonzero(remaining))]

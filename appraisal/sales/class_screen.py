@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from appraisal.arrays import BoolArray
+from appraisal.formula.conditions import evaluate_condition
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
 from appraisal.sales.screen_rules import BaseScreen
@@ -32,6 +33,5 @@ class ClassScreen(BaseScreen):
 
 def meets_condition(evaluator: Evaluator, condition: str) -> BoolArray:
     """Return the rows where a class's condition is true. An empty one is true of them all."""
-    is_true = evaluator.booleans(parse_expression(condition or "1")) == 1
-    evaluator.pop_flags(np.zeros(len(is_true), bool))  # a blank only means "not this class"
-    return np.asarray(is_true)
+    truth, _ = evaluate_condition(evaluator, parse_expression(condition or "1"))
+    return np.asarray(truth == 1)  # a blank only means "not this class"

@@ -1,6 +1,6 @@
 """Give a sample a dictionary of the columns that it reads, where nobody has confirmed one."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -8,8 +8,9 @@ from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.dictionary.meanings import Meaning
 from appraisal.dictionary.names import guess_meanings
 from appraisal.dictionary.suggestion import suggest_dictionary
+from appraisal.formula.conditions import compared_with_zero
 from appraisal.formula.functions import parse_expression
-from appraisal.formula.syntax import Call, Name, Node, Number, columns_in, walk
+from appraisal.formula.syntax import Name, Node, columns_in
 from appraisal.preparation.edits import ComputedColumn, source_columns
 from appraisal.sales.sample import SampleDefinition
 from appraisal.sales.screening import screen_columns
@@ -57,7 +58,7 @@ def describe_sample(
             wanted.add(name)
     dictionary = suggest_dictionary(table, _with_stated_roles(sample), only=list(wanted))
     computed = [edit.expression for edit in sample.edits if isinstance(edit, ComputedColumn)]
-    handled = [
+    handled = [  # the modeler has dealt with their zeros already
         replace(dictionary[name], minimum=0)
         for name in compared_with_zero([*nodes, *map(parse_expression, computed)])
         if dictionary[name].minimum and name not in sample.dictionary
@@ -77,13 +78,3 @@ def _with_stated_roles(sample: SampleDefinition) -> DataDictionary:
         # A part of an id may also be a district, which only its name can say.
         dictionary = dictionary.updated(dictionary[name] for name in parts[:-1]).with_id(parts)
     return dictionary
-
-
-def compared_with_zero(nodes: Sequence[Node]) -> Iterator[str]:
-    """Yield each column that is tested against 0. The modeler has dealt with its zeros already."""
-    names = set()
-    for node in (inner for outer in nodes for inner in walk(outer)):
-        match node:
-            case Call("=" | "<>" | ">" | "<=", (Name(name), Number(0))):
-                names.add(name)
-    yield from sorted(names)

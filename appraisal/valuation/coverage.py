@@ -8,11 +8,11 @@ import pyarrow as pa
 from appraisal import formatting
 from appraisal.approaches.coverage import Coverage, CoverageCondition, lacks_all
 from appraisal.dictionary.applying import is_zero_or_one
+from appraisal.formula.conditions import evaluate_condition
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.flags import Flag, FlagCode, Severity
 from appraisal.formula.functions import parse_expression
 from appraisal.formula.syntax import columns_in
-from appraisal.sales.description import compared_with_zero
 from appraisal.tables.levels import UNKNOWN_CODE
 from appraisal.tables.names import name_key
 from appraisal.tables.table import Table
@@ -29,10 +29,7 @@ def flag_unmet_condition(
         rows = np.arange(len(parcels) if condition.is_class else 0)
         code = FlagCode.COVERAGE_UNKNOWN
         return [Flag(Severity.WARNING, code, rows, missing[0], condition.description)]
-    truth = make_evaluator(parcels).booleans(node)
-    # "area = 0" asks for the zeros, as of vacant land, so there they are not unknown.
-    if zeros := [parcels.column(name).as_written for name in compared_with_zero([node])]:
-        truth = np.fmax(truth, make_evaluator(parcels.with_columns(zeros)).booleans(node))
+    truth, _ = evaluate_condition(make_evaluator(parcels), node)
     rows = np.flatnonzero(truth != 1 if condition.is_class else truth == 0)
     details = None
     if len(rows) and len(names) == 1:

@@ -9,12 +9,19 @@ from appraisal.classes import (
     ClassDefinition,
     assign_classes,
     check_classes,
+    class_condition,
     class_screen,
     suggest_classes,
 )
+from appraisal.dictionary.applying import apply_dictionary
+from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.formula.evaluator import Evaluator
+from appraisal.roll import ClassPlan, RollPlan
+from appraisal.roll.records import classify_parcels
 from appraisal.sales import SampleDefinition, screen_sales, suggest_screens
 from appraisal.sales.class_screen import meets_condition
+from appraisal.tables.column import Column
+from appraisal.valuation.cells import table_from_columns
 from tests.support.five_classes import described, make_county
 
 REST = ClassDefinition(name="Other")
@@ -94,3 +101,25 @@ def test_a_class_screen_takes_the_place_of_the_rule_against_other_classes():
     sample = SampleDefinition(price="sale_price", columns=file.dictionary.columns, screens=screens)
     suggestions = suggest_screens(screen_sales(file.table, sample), screens)
     assert "codes" not in {suggestion.screen.rule for suggestion in suggestions}
+
+
+def test_a_class_of_zeros_has_the_same_rows_in_the_counts_the_sales_and_the_roll():
+    area = ColumnDefinition(name="area", minimum=100)
+    dictionary = DataDictionary((area,))
+    table = table_from_columns(
+        [Column("area", "number", np.array([0, 1, 500, 2000, np.nan]))], np.arange(2, 7)
+    )
+    classes = [
+        ClassDefinition(name="Vacant", where="area = 0"),
+        ClassDefinition(name="Small", where="area < 1000"),
+        REST,
+    ]
+    expected = np.array([0, 2, 1, 2, 2])  # an area of 1 is unknown, and so not small
+    evaluator = Evaluator(apply_dictionary(table, dictionary))
+    assert assign_classes(evaluator, dictionary, classes).tolist() == expected.tolist()
+    for position, definition in enumerate(classes):
+        keep = class_screen(classes, definition.name, dictionary).keep
+        assert (meets_condition(evaluator, keep) == (expected == position)).all()
+    class_plans = tuple(ClassPlan(where=class_condition(c, dictionary)) for c in classes)
+    in_roll, _ = classify_parcels(RollPlan(classes=class_plans, columns=(area,)), table)
+    assert in_roll.tolist() == expected.tolist()
