@@ -90,6 +90,7 @@ def _evidence_context(
     return {
         "grid": grid,
         "choice": choice,
+        "sales_run": run,
         "dictionary": dictionary,
         "equity": equity,
         "size_unit": singular_unit(size_unit),
@@ -121,6 +122,9 @@ def evidence(request: HttpRequest, roll: Roll, row: int | None = None) -> HttpRe
 
 def _posted_comparables(data: QueryDict, run: Run, parcel_id: str | None) -> list[int]:
     """Return the rows of the sales that the appraiser wants, or none for the usual sales."""
+    # An edit can move the parcel to another class, in whose sales file these rows are other sales.
+    if parse_int(data.get("run"), run.pk) != run.pk:
+        raise AppraisalError(f"This parcel is now valued by {run.title}. Choose its sales again.")
     if "usual" in data:
         return []
     rows = [parse_int(row) for row in data.getlist("shown") if row != data.get("drop")]
