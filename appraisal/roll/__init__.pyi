@@ -10,6 +10,7 @@ from .attribution import (
     largest_changes as largest_changes,
 )
 from .buildings import suggest_building_rule as suggest_building_rule
+from .carry_over import ParcelsFile as ParcelsFile, carry_changes as carry_changes
 from .change_file import read_changes as read_changes
 from .changes import CHANGE_SCHEMA as CHANGE_SCHEMA, changes_to_record as changes_to_record
 from .estimates import RollEstimator as RollEstimator

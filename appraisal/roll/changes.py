@@ -30,7 +30,7 @@ def parcel_events(rows: IntArray, event: str) -> pa.Table:
     return pa.table([rows.astype(np.int64), blank, blank, events], schema=CHANGE_SCHEMA)
 
 
-def _rows_with_event(changes: pa.Table, event: str) -> IntArray:
+def rows_with_event(changes: pa.Table, event: str) -> IntArray:
     wanted = pc.and_(pc.equal(changes["column"], ""), pc.equal(changes["new"], event))
     return np.asarray(changes["row"].filter(wanted))
 
@@ -39,7 +39,7 @@ def apply_changes(parcels: Table, changes: pa.Table) -> Table:
     """Return the parcels with the changes made. Each column is changed when it is first read."""
     if not len(changes):
         return parcels
-    added, retired = _rows_with_event(changes, ADDED), _rows_with_event(changes, RETIRED)
+    added, retired = rows_with_event(changes, ADDED), rows_with_event(changes, RETIRED)
     # Not np.union1d, which takes a second for each million rows.
     new_rows = np.unique(added[~np.isin(added, parcels.row_numbers)])
     rows = np.append(parcels.row_numbers, new_rows)

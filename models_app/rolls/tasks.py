@@ -27,17 +27,17 @@ from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
 from models_app.rolls.models.table_files import write_table_file
 from models_app.rolls.services.amendments import amendments_in_force
+from models_app.rolls.services.carry_over import restate_amendments
 from models_app.rolls.services.large_moves import check_acknowledged
 
 
 @contextmanager
 def open_roll_subtasks(
-    dataset_id: int, plan_data: dict[str, Any], amendment_ids: list[int]
+    dataset_id: int, plan_data: dict[str, Any], changes_file: str
 ) -> Iterator[list[Subtask]]:
     """Yield the subtasks of valuing a roll, for a worker that helps with it."""
-    roll = Roll(dataset_id=dataset_id, plan_data=plan_data)
-    amendments = Amendment.objects.in_bulk(amendment_ids)
-    changes = collect_changes([amendments[pk] for pk in amendment_ids])
+    roll = Roll(dataset_id=dataset_id, plan_data=plan_data, changes=changes_file)
+    changes = roll.read_changes()
     with open_field_file(roll.dataset.parquet) as file:
         yield roll_subtasks(roll.estimator, file, changes)
 
@@ -45,12 +45,27 @@ def open_roll_subtasks(
 def value_roll(
     roll: Roll, amendments: list[Amendment], progress: Progress, fan_out: FanOut = no_fan_out
 ) -> Roll:
-    """Value the roll's parcels and write its files. Return it unsaved."""
+    """Value the roll's parcels with its source's amendments. Return it unsaved, with its files."""
+    roll.inherited_amendments = amendments = restate_amendments(roll, amendments)
+    try:
+        _write_values(roll, amendments, progress, fan_out)
+    except BaseException:
+        for file in roll.files():
+            file.delete(save=False)
+        raise
+    return roll
+
+
+def _write_values(
+    roll: Roll, amendments: list[Amendment], progress: Progress, fan_out: FanOut
+) -> None:
     changes, overrides = collect_changes(amendments), collect_overrides(amendments)
+    if len(changes):  # first, since the workers that help read it
+        write_table_file(roll.changes, changes)
     arguments = {
         "dataset_id": roll.dataset_id,
         "plan_data": roll.plan_data,
-        "amendment_ids": [amendment.pk for amendment in amendments if amendment.changes_data],
+        "changes_file": roll.changes.name or "",
     }
     executor = fan_out(Workload("roll", arguments))
     with open_field_file(roll.dataset.parquet) as file:
@@ -60,11 +75,8 @@ def value_roll(
     progress(0.9, "Saving the values")
     write_entries = partial(write_ledger, entries, baseline=baseline)
     write_field_file(roll.ledger, "ledger.parquet", write_entries)
-    if len(changes):
-        write_table_file(roll.changes, changes)
     roll.totals_data = to_data(compute_totals(entries))
     roll.notes += _roll_notes(roll, amendments, entries)
-    return roll
 
 
 def _roll_notes(roll: Roll, amendments: list[Amendment], entries: pa.Table) -> Iterator[str]:

@@ -369,12 +369,12 @@ def next_roll(office, amended_roll):
 def test_overrides_carry_over_to_a_new_file_where_they_can_be_withdrawn(
     office, amended_roll, next_roll
 ):
-    from_model = value(next_roll.run.model, houses()).set_index("pid").value
+    edited = houses().assign(area=houses().area.mask(houses().pid == "000001", 1000))
+    from_model = value(next_roll.run.model, edited).set_index("pid").value
     expected = from_model.mask(IN_EAST, (from_model * 0.9 + 0.5) // 1)
     expected[UNVALUED] = 123_456
     assert current_values(next_roll).sort_index().tolist() == expected.tolist()
-    (edit_not_carried,) = next_roll.notes
-    assert "000001" in edit_not_carried
+    assert not next_roll.notes
     flood = Amendment.objects.get(kind="factor")
     (event,) = office.get(url(next_roll, "rows/121/")).context["history"]
     assert event.amendment == flood

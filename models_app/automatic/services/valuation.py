@@ -52,7 +52,7 @@ from models_app.jobs.fan_out import FanOut
 from models_app.jobs.models.job import Job
 from models_app.jobs.services import submit_job
 from models_app.rolls.models.roll import Roll, finished_rolls
-from models_app.rolls.services.amendments import carry_over_amendments
+from models_app.rolls.services.carry_over import carry_over_amendments
 from models_app.rolls.services.class_plans import plan_from_classes
 from models_app.rolls.services.plans import current_rules, default_rules, new_roll
 from models_app.rolls.tasks import value_roll
@@ -245,9 +245,9 @@ class ValuationRunner:
             return
         roll = new_roll(self.project, parcels, plan, latest)
         roll.author = valuation.author
-        roll.inherited_amendments = carry_over_amendments(latest, roll) if latest else []
+        amendments = carry_over_amendments(latest, roll) if latest else []
         progress = stage_progress(self.progress, 0.75, 1)
-        value_roll(roll, roll.inherited_amendments, progress, self.fan_out)
+        value_roll(roll, amendments, progress, self.fan_out)
         self.progress(0, "")
         with transaction.atomic():
             roll.complete()

@@ -30,7 +30,7 @@ from models_app.modeling.models import Run
 from models_app.modeling.tasks import calibrate_run
 from models_app.rolls.models.output import Output
 from models_app.rolls.models.roll import Roll
-from models_app.rolls.services.amendments import carry_over_amendments
+from models_app.rolls.services.carry_over import carry_over_amendments
 from models_app.rolls.services.large_moves import acknowledge_moves, moves_of_classes
 from models_app.rolls.services.plans import complete_plan, current_rules, new_roll
 from models_app.rolls.tasks import make_output, value_roll
@@ -121,7 +121,7 @@ class RevaluationRunner:
         """Return a new version if the dataset's file, or one that it is built from, is replaced."""
         upload = self.options.files.get(first_version_id(old))
         if upload and old.original and _digest(upload[1]) == _digest(str(old.original.name)):
-            upload = None  # the same file again keeps its dataset, so the roll's edits carry over
+            upload = None  # the same file again keeps its dataset
         sources = [] if upload else [self._update_dataset(source) for source in old.sources]
         if not upload and sources == old.sources:
             return old
@@ -195,9 +195,9 @@ class RevaluationRunner:
         roll.author = self.revaluation.author
         if parcels != source.dataset:
             roll.notes += _carried_factor_notes(source)
-        roll.inherited_amendments = carry_over_amendments(source, roll)
+        amendments = carry_over_amendments(source, roll)
         progress = stage_progress(self.progress, 0.5, 0.85)
-        return value_roll(roll, roll.inherited_amendments, progress, self.fan_out)
+        return value_roll(roll, amendments, progress, self.fan_out)
 
     def _export(self, roll: Roll) -> Output:
         source, layout = self.source, self.options.layout

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from django.db import models
 from django.db.models.fields.files import FieldFile
@@ -94,6 +95,18 @@ class Amendment(JobResult):
             return [file for file in super().files() if file != self.contents_file]
         return super().files()
 
+    def save_copy(self) -> None:
+        """Save a copy of an earlier roll's amendment, with the date of the original."""
+        created = self.created
+        self.save()
+        self.created = created
+        self.save(update_fields=["created"])
+
+    @property
+    def made_in(self) -> str:
+        """The name of the roll that it was made in. A copy belongs to a later one."""
+        return str(self.data.get("made_in") or self.roll)
+
     @property
     def changes_data(self) -> bool:
         """Whether it changes parcels' records, rather than overriding their values."""
@@ -110,6 +123,11 @@ class Amendment(JobResult):
             return read_table_file(self.contents_file)
         schema = CHANGE_SCHEMA if self.changes_data else OVERRIDE_SCHEMA
         return pa.Table.from_pylist(self.data.get("contents", []), schema)
+
+    def store_totals(self, effects: pa.Table) -> None:
+        for side in ("before", "after"):
+            self.data[side] = int(np.sum(effects[side].fill_null(0)))
+        self.data["rows"] = len(effects)
 
     def store_contents(self, contents: pa.Table) -> None:
         if self.parcel:

@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 import pyarrow as pa
 from django.conf import settings
 from django.db import models
+from django.db.models.fields.files import FieldFile
 from django.urls import reverse
 
 from appraisal.cache import cached
@@ -97,7 +98,17 @@ class Roll(NumberedJobResult):
 
     def complete(self) -> None:
         super().complete()
-        self.amendments.add(*self.inherited_amendments)
+        for copy in self._unsaved_amendments():
+            copy.save_copy()
+        self.amendments.set(self.inherited_amendments)
+
+    def files(self) -> list[FieldFile]:
+        """Return its files, and those of the amendments that are yet to be saved with it."""
+        copied = [file for a in self._unsaved_amendments() for file in (a.contents_file, a.effects)]
+        return [*super().files(), *filter(None, copied)]
+
+    def _unsaved_amendments(self) -> list[Any]:
+        return [amendment for amendment in self.inherited_amendments if amendment.pk is None]
 
     def check_unsigned(self) -> None:
         if self.signed:
@@ -249,11 +260,14 @@ class Roll(NumberedJobResult):
         with patch_file as patch, open_field_file(self.ledger) as file:
             yield Ledger(file, patch, str(self.ledger.name))
 
+    def read_changes(self) -> pa.Table:
+        return read_table_file(self.changes) if self.changes else CHANGE_SCHEMA.empty_table()
+
     @contextmanager
     def open(self) -> Iterator[OpenRoll]:
         """Open its ledger, its parcels file and its changes, and load its models."""
         with self.open_ledger() as ledger, open_field_file(self.dataset.parquet) as file:
-            changes = read_table_file(self.changes) if self.changes else CHANGE_SCHEMA.empty_table()
+            changes = self.read_changes()
             yield OpenRoll(self.estimator, file, changes, ledger, str(self.dataset.parquet.name))
 
     def final_values(self, *columns: str) -> pa.Table:

@@ -40,26 +40,6 @@ def amendments_in_force(roll: Roll) -> list[Amendment]:
     return [a for a in amendments if a.pk not in withdrawn and not a.withdraws_id]
 
 
-def carry_over_amendments(source: Roll, roll: Roll) -> list[Amendment]:
-    """Return the source's amendments that apply to a new roll, and note the others on it.
-
-    Overrides go by id, so they outlast a new parcels file. That file is assumed to have the edits.
-    """
-    amendments = amendments_in_force(source)
-    old_ids, new_ids = source.plan.roles.id, roll.plan.roles.id
-    if source.dataset_id == roll.dataset_id and old_ids == new_ids:
-        return amendments
-    ids_match = len(old_ids) == len(new_ids) > 0 and roll.can_match(source)
-    carried = [amendment for amendment in amendments if ids_match and not amendment.changes_data]
-    if dropped := [a.parcel or str(a) for a in amendments if a not in carried]:
-        roll.notes.append(
-            f"Not carried over from {source}, whose parcels file or ids differ: "
-            f"the changes to {formatting.comma_list(list(dict.fromkeys(dropped)))}. "
-            "Check that this file has them."
-        )
-    return carried
-
-
 def prepare_amendment(amendment: Amendment, progress: Progress = no_progress) -> Amendment:
     """Write the roll's revised files. Calling the amendment's `complete` then commits them."""
     amendment.commit = partial(_commit, amendment, *_revise_roll(amendment, progress))
@@ -134,9 +114,7 @@ def _store_effects(amendment: Amendment, revision: LedgerRevision) -> None:
     effects, subject = revision.effects, amendment.withdraws or amendment
     if subject.is_override_file:
         effects = override_effects(revision, subject.contents["parcel"].combine_chunks())
-    for side in ("before", "after"):
-        amendment.data[side] = int(np.sum(effects[side].fill_null(0)))
-    amendment.data["rows"] = len(effects)
+    amendment.store_totals(effects)
     if not amendment.parcel:
         write_table_file(amendment.effects, effects)
     if amendment.kind == Amendment.Kind.FILE:

@@ -36,7 +36,8 @@ from models_app.rolls.forms.review import AmendSelectionForm, QueueFilterForm
 from models_app.rolls.forms.rolls import RollForm
 from models_app.rolls.models.output import download_name
 from models_app.rolls.models.roll import Roll, finished_rolls
-from models_app.rolls.services.amendments import amendments_in_force, carry_over_amendments
+from models_app.rolls.services.amendments import amendments_in_force
+from models_app.rolls.services.carry_over import carry_over_amendments
 from models_app.rolls.views.base import render_roll_tab, roll_view, save_and_submit
 
 _MAX_CAUSES = 8
