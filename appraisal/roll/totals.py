@@ -76,7 +76,13 @@ def suggest_district(parcels: Table, dictionary: DataDictionary) -> str:
     """Return the district column with the fewest codes, or else the neighborhood, or else ""."""
     for meaning in (Meaning.DISTRICT, Meaning.NEIGHBORHOOD):
         names = filter(parcels.find, dictionary.find_all(meaning))
-        counts = {name: len(parcels.column(name).levels().labels) for name in names}
-        if usable := [name for name, count in counts.items() if 1 < count <= MAX_DISTRICTS]:
-            return min(usable, key=counts.__getitem__)
+        counts = {name: parcels.column(name).levels().counts() for name in names}
+        if usable := [name for name in counts if _divides_parcels(counts[name], len(parcels))]:
+            return min(usable, key=lambda name: len(counts[name]))
     return ""
+
+
+def _divides_parcels(counts: dict[str, int], parcels: int) -> bool:
+    """A town's name with a few misspellings does not, nor does a mostly blank column."""
+    is_varied = max(counts.values(), default=0) < 0.95 * sum(counts.values())
+    return is_varied and len(counts) <= MAX_DISTRICTS and sum(counts.values()) > parcels / 2
