@@ -93,7 +93,7 @@ class CarriedChanges:
         if self.retired:
             count = formatting.pluralize(len(self.retired), "parcel")
             names = formatting.comma_list(self.retired, _MAX_NAMED)
-            yield f"Retired in {source}, and so left out though this file lists {count}: {names}."
+            yield f"This file still lists {count} that {source} retired. Left out: {names}."
         for reason in NotCarried:
             if left := self.left.get(reason):
                 count = formatting.pluralize(len(left), "change")

@@ -283,6 +283,15 @@ def test_changed_rows_are_counted_from_the_last_exported_roll(office, roll, reva
     assert rows_exported(with_new_parcels) == 140
 
 
+def test_an_edit_reaches_a_reordered_file_even_after_a_revaluation_stopped(office, roll, revalue):
+    edit = {"action": "edit", "edit-reason": "Measured", "cell area": 1234, "was area": ""}
+    office.post(f"values/{roll.pk}/rows/3/", edit)
+    assert revalue("--parcels p.csv", parcels_file(lambda frame: frame[:40]))[0] != 0
+    assert revalue("--parcels p.csv", parcels_file(lambda frame: frame[::-1]))[0] == 0
+    with Roll.objects.latest("id").open() as open_roll:
+        assert open_roll.parcels().column("area").values[-2] == 1234
+
+
 def test_a_later_change_to_an_earlier_roll_is_not_skipped(office, roll, revalue):
     assert revalue("", {})[0] == 0
     office.post(

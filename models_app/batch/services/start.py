@@ -97,6 +97,7 @@ def _find_source_roll(project: Project, number: int | None) -> Roll:
     else:
         raise AppraisalError(f"{project} has no roll to follow.")
     applied = Amendment.objects.filter(project=project, sequence__isnull=False)
+    applied = applied.exclude(data__has_key="made_in")  # a carried-over copy is no new change
     if missed := applied.filter(created__gt=roll.created).exclude(rolls=roll).last():
         raise AppraisalError(
             f"{missed.roll} has a change that {roll} lacks ({missed}). Say which roll to follow."
