@@ -32,16 +32,11 @@ def suggest_building_rule(parcels: Table, dictionary: DataDictionary) -> Buildin
     dates = dictionary.find_all({Meaning.SALE_DATE, Meaning.SALE_YEAR, Meaning.SALE_MONTH})
     if not dates or not dictionary.roles.id:
         return BuildingRule.ADD_AREA
-
-    def count_distinct(names: list[str]) -> int:
-        codes = group_codes(*(parcels.column(name).levels().codes for name in names))
-        return int(np.count_nonzero(is_first_in_group(codes)))
-
+    ids = group_codes(*(parcels.column(name).equality_keys() for name in dictionary.roles.id))
+    repeats = ~is_first_in_group(ids)
+    sales = group_codes(ids, *(parcels.column(name).equality_keys() for name in dates))
     # A parcel's buildings share its last sale. Rows with different dates are its resales.
-    ids = list(dictionary.roles.id)
-    distinct_parcels = count_distinct(ids)
-    repeats = len(parcels) - distinct_parcels
-    if repeats and count_distinct([*ids, *dates]) - distinct_parcels > repeats / 2:
+    if repeats.any() and is_first_in_group(sales)[repeats].mean() > 0.5:
         return BuildingRule.LARGEST_ONLY
     return BuildingRule.ADD_AREA
 
