@@ -23,6 +23,7 @@ IN_THE_MANUAL = {
     "diagnostics",
     "compare",
     "plan",
+    "overview",
     "roll",
     "roll-map",
     "parcel",
@@ -121,10 +122,15 @@ def roll_tour(appraiser):
     rules |= {"If a level had no sales": "Keep its prior value, and review it"}
     rules |= {"Approach": "Model 9: Garage, pool and baths", "Round to ($)": "100"}
     appraiser.fill(rules)
+    page.evaluate("scrollTo(0, 0)")
     yield "plan"
     appraiser.press("Value the parcels")
     appraiser.expect_heading("Roll 2")
     yield "roll"
+    appraiser.press("Overview")
+    appraiser.expect_text("Next step")
+    yield "overview"
+    page.go_back()
     appraiser.press("Neighborhoods")
     appraiser.expect_charts(1, ".hm")
     yield "roll-map"

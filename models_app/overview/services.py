@@ -80,6 +80,12 @@ class ClassStatus:
         return None
 
     @property
+    def shown_ratios(self) -> ClassResult | None:
+        """Its study, unless that has too few sales for its figures to mean anything."""
+        result = self.ratios
+        return result if result and result.sale_count >= result.standard.min_sales else None
+
+    @property
     def next_step(self) -> NextStep | None:
         if not (self.parcels or self.sales) and self.files.datasets:
             return None

@@ -24,7 +24,7 @@ from tests.support.server import ServerProcess
 FILES = """health office_trail_csv trail_csv read_settings original screened_rows market_workbook
     run_specification run_model run_sales ratio_sales_csv amendment_file output_file download
     dictionary_file"""
-PARTS_OF_PAGES = "next_steps untrimmed_cod stability evidence job"
+PARTS_OF_PAGES = "next_steps untrimmed_cod stability evidence row_evidence roll_ratios job"
 NOT_PAGES = {
     *FILES.split(),
     *PARTS_OF_PAGES.split(),

@@ -31,7 +31,6 @@ def test_southampton_goes_from_upload_to_a_signed_roll_and_one_export(appraiser,
     picture("plan-classes")
     appraiser.press("Value the parcels")
     appraiser.expect_text("Commercial: the total rose 30.0%")
-    page.get_by_text("By district").click()
     picture("roll-classes")
     classes = appraiser.table("#classes")
     parcels = pd.read_csv(path, dtype=str).PROP_ID.nunique()

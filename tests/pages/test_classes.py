@@ -8,12 +8,14 @@ import pytest
 from appraisal.approaches import ValueSource
 from appraisal.classes import ClassDefinition, check_classes
 from appraisal.errors import AppraisalError
+from appraisal.roll.records import classify_parcels
 from appraisal.sales import ClassScreen
 from appraisal.sales.screen_rules import DuplicateScreen, PriceScreen
 from models_app.classes import editing
 from models_app.core.models.property_class import project_classes
 from models_app.datasets.services.decisions import add_decision, class_decisions
 from models_app.models import Decision, Run
+from models_app.rolls.services.class_plans import plan_from_classes
 from tests.support.office import edit_version_field
 from tests.support.tables import houses
 
@@ -229,6 +231,17 @@ def test_a_condition_can_read_a_computed_column(office, classes):
     count = ((town().use == HOUSE) & (town().area > 3000)).sum()
     rows = statuses(office)
     assert (rows["Mansions"].parcels, rows["Houses"].parcels) == (count, 120 - count)
+
+
+def test_a_corrected_class_code_moves_the_parcel_in_the_roll_too(office, classes):
+    correction = {"correct": "", "correct-parcel": "000000", "correct-reason": "A store"}
+    office.post("audit/column/?name=use", correction | {"correct-new": SHOP})
+    parcels = office.project.datasets.get(kind="parcels")
+    plan = plan_from_classes(office.project, parcels)
+    with parcels.table() as table:
+        positions, _ = classify_parcels(plan, table)
+    assert plan.classes[positions[0]].name == "Commercial"
+    assert statuses(office)["Commercial"].parcels == 21
 
 
 def test_a_condition_that_the_parcels_cannot_answer_is_refused(office, classes):

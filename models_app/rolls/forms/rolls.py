@@ -94,8 +94,6 @@ class RollForm(forms.Form):
         set_choices(
             self, "size", [("", "The living area that the model uses"), *self.quantities.items()]
         )
-        if source:
-            self.fields["size"].initial = _follow_size_column(source, self.parcels)
         self.districts = {
             name: label
             for name, label in self.columns.items()
@@ -108,6 +106,8 @@ class RollForm(forms.Form):
         if source and source.plan.has_parcel_id:
             rule = default_building_rule(self.parcels, rules.building_rule)
             rules = replace(rules, building_rule=rule)
+        if source:
+            rules = replace(rules, size_column=_follow_size_column(source, self.parcels))
         self.rules = RuleFields(self, "", self.columns, rules)
         self.class_rows: list[ClassRow] = []
         self.approaches: list[ApproachFields] = []

@@ -9,7 +9,7 @@ from appraisal.dictionary import ROLES, DataDictionary, Roles, describe_id_cost
 from appraisal.errors import AppraisalError
 from appraisal.evidence import find_size_column
 from appraisal.formula import Name, columns_in, parse_expression
-from appraisal.preparation import CellCorrection, Edit
+from appraisal.preparation import Edit
 from appraisal.roll import (
     BuildingRule,
     ClassPlan,
@@ -112,8 +112,7 @@ def _edits_for_conditions(project: Project, classes: Sequence[ClassPlan]) -> tup
     if not (conditions and sales):
         return ()
     with open_sample(project, sales) as sample:
-        # A correction is of one sale, and not of the parcel as it stands.
-        edits = [edit for edit in sample.definition.edits if not isinstance(edit, CellCorrection)]
+        edits = sample.definition.edits
     read = {name.lower() for condition in conditions for name in columns_in(condition)}
     while True:
         needed = [edit for edit in edits if edit.column.lower() in read]
