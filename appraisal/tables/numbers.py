@@ -17,6 +17,7 @@ _REPLACEMENTS = (
     ("\N{MINUS SIGN}", "-"),
     (r"^[$€£]\s*-+$", "0"),  # a spreadsheet's accounting format
     (r"\s*[$€£]\s*", ""),
+    (r"^(\d[\d,]*\.\d+)-$", r"-\1"),  # only with decimals, since 3- may be a grade
     (r"^\(\s*(.*?)\s*\)$", r"-\1"),
 )
 

@@ -184,3 +184,8 @@ def test_the_profile_counts_levels_as_a_model_does():
     profile = profile_table(result).columns[1]
     assert (profile.distinct, profile.span) == (2, "Valid and Estate")
     assert result.column("validity").levels().labels == ("Valid", "Estate")
+
+
+def test_a_trailing_minus_makes_a_decimal_negative_but_not_a_grade():
+    assert column("82.99-", "1,083.01-").values.tolist() == [-82.99, -1083.01]
+    assert column("3-", "4-", "3").kind == "text"
