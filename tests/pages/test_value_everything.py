@@ -18,6 +18,7 @@ from models_app.datasets.services.decisions import active_decisions, add_decisio
 from models_app.models import AutomaticValuation, Dataset, Decision, Job, Roll, Run
 from tests.support.five_classes import draft_roll, make_county
 from tests.support.real_data import real_data_path
+from tests.support.tables import houses
 
 PAGE = "value-everything/"
 
@@ -186,3 +187,13 @@ def test_a_class_of_one_file_can_have_its_prior_values_trended(office):
     form = ApproachForm(class_named(office, "Commercial"), {"approach": "stated", "factor": 1.1})
     assert form.is_valid(), form.errors
     assert form.chosen.factor == 1.1
+
+
+def test_a_class_left_with_a_poor_model_is_said_to_fall_back_on_prior_values(office):
+    sales = houses()
+    sales["price"] *= [1, 4] * (len(sales) // 2)
+    office.add_dataset(sales.assign(prior=200_000), prior_value="prior")
+    office.make_run("area")
+    roll = press(office).roll
+    assert set(roll.final_values("value")["value"].to_pylist()) == {200_000}
+    assert "its latest usable model, or else its prior values" in office.get(PAGE).text

@@ -205,7 +205,8 @@ class ValuationRunner:
             if each.name in settled:
                 if decision.topic is not DecisionTopic.APPROACH:
                     continue
-                summary = f"Left as it was: {describe_approach(each) or 'its latest usable model'}"
+                default = "its latest usable model, or else its prior values"
+                summary = f"Left as it was: {describe_approach(each) or default}"
                 reason = "Someone has modeled it or chosen its approach."
                 decision = AutomaticDecision(decision.topic, summary, reason, each.name)
             self._record([decision], self._page_for(decision.topic, each), jurisdiction.sales)
