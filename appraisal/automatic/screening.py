@@ -10,6 +10,7 @@ from appraisal import formatting
 from appraisal.automatic.decisions import AutomaticDecision, DecisionTopic
 from appraisal.dictionary.definitions import DataDictionary
 from appraisal.formula.syntax import quote_column
+from appraisal.sales.class_screen import ClassScreen
 from appraisal.sales.sample import SampleDefinition, screen_sales
 from appraisal.sales.screen_rules import CodesScreen, DateScreen, ResaleScreen
 from appraisal.sales.screening import Screen, Screening, apply_screens
@@ -153,6 +154,12 @@ def screen_decisions(
 ) -> list[AutomaticDecision]:
     """Return a decision for each of these rules of the sample, with the rows that it leaves out."""
     excluded_by = screen_transfers(transfers, sample.screens).excluded_by
+    # A class's price rule comes before the rule that picks the class, and so sees every class.
+    for screen in sample.screens:
+        if isinstance(screen, ClassScreen) and screen not in screens:
+            in_class = ~screen.excludes(transfers, np.ones(len(excluded_by), bool))
+            excluded_by = excluded_by[in_class]
+            break
     return [
         AutomaticDecision(
             DecisionTopic.SCREENING,

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from appraisal import formatting
 from appraisal.errors import AppraisalError
 from appraisal.progress import Progress
+from appraisal.ratios import MEETS
 from appraisal.sales import describe_omissions
 from models_app.cli import files, office
 from models_app.cli.valuation_date import ValuationDate
@@ -154,6 +155,8 @@ def _summary_lines(revaluation: "Revaluation") -> list[str]:
     for study in result["studies"]:
         rows = [f"{s['name']} {s['figure']} ({s['verdict'].lower()})" for s in study["standings"]]
         verdict = "passes" if study["passed"] else "FAILS"
+        if study["passed"] and study["verdict"] != MEETS.lower():
+            verdict = "has too few sales to pass or fail"
         has_several = len({other.get("class") for other in result["studies"]}) > 1
         name = f"{study['class']} ({study['model']})" if has_several else study["model"]
         lines.append(f"{name} {verdict} the ratio study: {', '.join(rows) or study['verdict']}.")
