@@ -10,7 +10,7 @@ from appraisal import formatting
 from appraisal.arrays import IntArray
 from appraisal.automatic.decisions import AutomaticDecision, DecisionTopic
 from appraisal.automatic.files import DescribedFile, has_same_class_codes
-from appraisal.automatic.screening import screen_transfers, with_class_screens
+from appraisal.automatic.screening import with_class_screens
 from appraisal.classes.definitions import ClassDefinition, assign_classes, class_screen
 from appraisal.classes.suggestion import split_houses, suggest_classes
 from appraisal.dictionary.class_words import HOMES, PropertyKind
@@ -20,7 +20,7 @@ from appraisal.errors import AppraisalError
 from appraisal.formula.evaluator import Evaluator
 from appraisal.preparation.edits import apply_edits
 from appraisal.sales.sample import SampleDefinition
-from appraisal.sales.screening import Screen
+from appraisal.sales.screening import Screen, screen_transfers
 from appraisal.sales.selection import SelectedSales, select_screened
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.table import Table

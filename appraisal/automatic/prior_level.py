@@ -10,7 +10,8 @@ from appraisal.classes.definitions import ClassDefinition
 from appraisal.dictionary.class_words import HOMES
 from appraisal.errors import AppraisalError
 
-# They are if their median ratio is under the first, and its confidence interval under the second.
+# Prior values are a fraction of market if their median ratio is under the level, and its whole
+# confidence interval is under the limit.
 _FRACTION_LEVEL, _FRACTION_LIMIT = 0.75, 0.85
 _MAX_LEVEL_GAP = 3  # times, between classes. Some states assess business at 2.5 times homes.
 _MAX_FACTOR = 1_000

@@ -13,7 +13,7 @@ from appraisal.formula.syntax import quote_column
 from appraisal.sales.class_screen import ClassScreen
 from appraisal.sales.sample import SampleDefinition, screen_sales
 from appraisal.sales.screen_rules import CodesScreen, DateScreen, ResaleScreen
-from appraisal.sales.screening import Screen, Screening, apply_screens
+from appraisal.sales.screening import Screen, Screening, screen_transfers
 from appraisal.sales.stray_dates import latest_sale_day
 from appraisal.sales.suggestions import suggest_screens
 from appraisal.sales.transfers import Transfers
@@ -67,9 +67,11 @@ def with_shared_screens(
     screens += _suggested(
         screen_transfers(transfers, screens), [*screens, *declined], shared_only=True
     )
-    is_undated = screen_transfers(transfers, screens).passed & np.isnan(transfers.days)
-    if np.any(is_undated & (transfers.price > 0)) and not np.isnan(transfers.days).all():
-        screens += [] if _UNDATED in declined else [_UNDATED]
+    is_undated = np.isnan(transfers.days)
+    undated_sales = is_undated & (transfers.price > 0)
+    may_need_rule = _UNDATED not in declined and undated_sales.any() and not is_undated.all()
+    if may_need_rule and np.any(undated_sales & screen_transfers(transfers, screens).passed):
+        screens.append(_UNDATED)
     return replace(sample, screens=tuple(screens))
 
 
@@ -100,10 +102,6 @@ def default_sample(
     """Return the sample that every suggested rule gives, for a file that is taken as one class."""
     sample = with_shared_screens(table, unscreened_sample(dictionary, valuation_date))
     return with_class_screens(sample.read_transfers(table), sample)
-
-
-def screen_transfers(transfers: Transfers, screens: Sequence[Screen]) -> Screening:
-    return Screening(transfers, *apply_screens(transfers, tuple(screens)))
 
 
 def _suggested(

@@ -12,6 +12,7 @@ from appraisal.arrays import FloatArray
 from appraisal.dictionary.definitions import DataDictionary
 from appraisal.errors import AppraisalError
 from appraisal.formula.evaluator import Evaluator
+from appraisal.sales.outliers import TOKEN_VALUE
 from appraisal.sales.selection import SelectedSales, adjust_for_time
 from appraisal.tables.column import Column
 from appraisal.tables.dates import day_to_date
@@ -21,7 +22,6 @@ from appraisal.trends.adjustment import TimeAdjustment
 MIN_SALES_FOR_FACTOR = 10
 _MAX_INTERVAL_RATIO = 1.5  # between the ends of the factor's 90% confidence interval
 _MAX_QUARTILE_RATIO = 2
-_TOKEN_VALUE = 100  # a value of this or less only holds a place
 _PRIOR_COLUMN = "the prior value under study"
 
 
@@ -86,7 +86,7 @@ def read_prior_values(table: Table, dictionary: DataDictionary) -> FloatArray | 
     if approach is None:
         return None
     values = approach.estimate(Evaluator(table)).total
-    return np.where(values > _TOKEN_VALUE, values, np.nan)
+    return np.where(values > TOKEN_VALUE, values, np.nan)
 
 
 def _at_valuation_date(sales: SelectedSales, priors: FloatArray) -> SelectedSales:

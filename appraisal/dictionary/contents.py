@@ -144,6 +144,11 @@ class ColumnSample:
         return float(counts[matches].sum() / max(counts.sum(), 1))
 
     @property
+    def is_worded(self) -> bool:
+        """Whether most of its cells are words, such as "Duplex", and not bare codes."""
+        return self.share_matching("[A-Za-z]{4}") > 0.5
+
+    @property
     def has_house_numbers(self) -> bool:
         return self.share_matching(_STREET_ADDRESS) > 0.5
 

@@ -87,6 +87,8 @@ ROLES = {
     Meaning.GRADE: Meaning.RATING,
     Meaning.CONDITION: Meaning.RATING,
 }
+# A building always has these, so a 0 stands for unknown, and a value without one is only a guess.
+NEVER_ZERO = (Meaning.LIVING_AREA, Meaning.LOT_SIZE, Meaning.YEAR_BUILT)
 PLACES = frozenset({Meaning.NEIGHBORHOOD, Meaning.DISTRICT})
 FLOOR_AREAS = frozenset({Meaning.LIVING_AREA, Meaning.FLOOR_AREA})
 SIZES = FLOOR_AREAS | {Meaning.LOT_SIZE}

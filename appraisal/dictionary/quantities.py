@@ -20,6 +20,7 @@ from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.dictionary.meanings import (
     CHARACTERISTICS,
     FLOOR_AREAS,
+    NEVER_ZERO,
     PLACES,
     RATINGS,
     ROLES,
@@ -37,7 +38,6 @@ from appraisal.tables.table import Table
 _ALWAYS_CODES = PLACES | {Meaning.PROPERTY_CLASS, Meaning.VALIDITY}
 _IN_DOLLARS = VALUES | {Meaning.SALE_PRICE}
 _ALWAYS_QUANTITIES = SIZES | _IN_DOLLARS | {Meaning.YEAR_BUILT, Meaning.AGE, Meaning.AMENITY}
-_NEVER_ZERO = (Meaning.LIVING_AREA, Meaning.LOT_SIZE, Meaning.YEAR_BUILT)
 _LOT_UNITS = (Unit.ACRES, Unit.SQUARE_FEET)
 _SMALLEST_SQUARE_FEET = 10.0
 _SMALLEST_OTHER_SIZE = 0.0001  # four square feet, in acres
@@ -69,7 +69,7 @@ def complete_definition(
 def _meaning_for_range(meaning: Meaning, sample: ColumnSample) -> Meaning:
     """A second measure of the whole building or lot, such as its gross area, cannot be 0 either."""
     by_name = names.likeliest_meaning(sample.name)
-    is_second_measure = by_name in _NEVER_ZERO and ROLES[by_name] is meaning
+    is_second_measure = by_name in NEVER_ZERO and ROLES[by_name] is meaning
     return by_name if is_second_measure and sample.filled_share > 0.6 else meaning
 
 

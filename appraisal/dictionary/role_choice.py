@@ -38,6 +38,7 @@ def award_role(
     if candidates and not holder:
         best = candidates.pop(0)
         holder = best.sample.name
+        # A rival ties on the first four measures of merit. The others only break ties.
         rivals = [d for d in candidates if _merit(d, prices)[:4] == _merit(best, prices)[:4]]
         if role in _KEY_ROLES and rivals:
             best.doubt = f"{rivals[0].sample.name} could also be the {role}."
@@ -62,9 +63,7 @@ def _merit(draft: Draft, prices: FloatArray | None) -> tuple[float, ...]:
     elif draft.meaning is Meaning.LOT_SIZE:  # acres may be written with no decimal point
         _, doubt_about_unit = suggest_unit(draft.meaning, sample)
         fit = not doubt_about_unit
-    is_worded = (
-        draft.meaning is Meaning.PROPERTY_CLASS and sample.share_matching("[A-Za-z]{4}") > 0.5
-    )
+    is_worded = draft.meaning is Meaning.PROPERTY_CLASS and sample.is_worded
     is_whole = not {"total", "overall", "property", "site", "situs"}.isdisjoint(words)
     filled = round(sample.filled_share, 1)
     return (

@@ -115,7 +115,7 @@ def _with_class_details(
 
 def _description_of(codes: ColumnSample, samples: Mapping[str, ColumnSample]) -> str | None:
     """Return a column of words that has one value for each of the codes, or None."""
-    if codes.distinct < 2 or codes.share_matching("[A-Za-z]{4}") > 0.5:
+    if codes.distinct < 2 or codes.is_worded:
         return None
     for name, sample in samples.items():
         is_comparable = 0.7 * codes.distinct <= sample.distinct <= 1.3 * codes.distinct

@@ -13,7 +13,7 @@ from appraisal.arrays import BoolArray, FloatArray, IntArray, TextArray
 from appraisal.dictionary.contents import EARLIEST_YEAR_BUILT
 from appraisal.dictionary.definitions import ColumnDefinition, DataDictionary
 from appraisal.dictionary.labels import label_level
-from appraisal.dictionary.meanings import PLACES, SIZES, Meaning
+from appraisal.dictionary.meanings import NEVER_ZERO, PLACES, SIZES, Meaning
 from appraisal.dictionary.quantities import is_placeholder_of_nines
 from appraisal.tables.column import Column
 from appraisal.tables.dates import date_to_day, day_to_date
@@ -38,7 +38,6 @@ _LABELS = PLACES | {
     Meaning.SALE_FACT,
     Meaning.PROPERTY_CLASS,
 }
-_NEVER_ZERO = (Meaning.LIVING_AREA, Meaning.LOT_SIZE, Meaning.YEAR_BUILT)
 _MAX_DEGREES = {Meaning.LATITUDE: 90, Meaning.LONGITUDE: 180}
 _WORD_FOR_BLANK = re.compile(r"no dat(a)?|unknown|unk|missing|not available|n/a|\?")
 
@@ -122,7 +121,7 @@ def _number_checks(
         yield AuditCode.OFF_THE_MAP, (beyond & is_in_degrees) | (values == 0)
         return
     # Under a lower limit, a zero that is left is real: in a class with no lots, or typed in.
-    if meaning in _NEVER_ZERO and definition.minimum is None:
+    if meaning in NEVER_ZERO and definition.minimum is None:
         yield AuditCode.ZERO, values == 0
     if meaning is Meaning.YEAR_BUILT:
         is_late = values > dt.date.today().year + 2

@@ -12,6 +12,7 @@ from .screening import (
     recode_screen as recode_screen,
     screen_columns as screen_columns,
     screen_order as screen_order,
+    screen_transfers as screen_transfers,
 )
 from .selection import (
     SelectedSales as SelectedSales,

@@ -10,14 +10,13 @@ from appraisal import formatting
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 from appraisal.dictionary.property_classes import MIN_BUILDING_SHARE
 from appraisal.errors import AppraisalError
-from appraisal.sales.outliers import deviations, fences, most_extreme
+from appraisal.sales.outliers import TOKEN_VALUE, deviations, fences, most_extreme
 from appraisal.sales.screen_rules import BaseScreen
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.dates import months_since_1970
 from appraisal.tables.groups import group_codes
 
 _NEW_BUILDING_YEARS = 5  # a prior value may be a whole revaluation cycle old
-_TOKEN_VALUE = 100  # a value of this or less only holds a place
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +126,7 @@ class OutlierScreen(BaseScreen):
         measure = sales.price
         if self.column and self.measure != "price":
             other = sales.table.column(self.column).numbers()
-            least = _TOKEN_VALUE if self.pool and self.measure == "ratio" else 0
+            least = TOKEN_VALUE if self.pool and self.measure == "ratio" else 0
             other = np.where(other > least, other, np.nan)
             measure = measure / other if self.measure == "per-unit" else other / measure
         if self.measure == "ratio" and self.year_built:  # the value may be of a later building

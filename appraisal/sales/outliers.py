@@ -8,6 +8,7 @@ import pandas as pd
 
 from appraisal.arrays import BoolArray, FloatArray, IntArray
 
+TOKEN_VALUE = 100  # a value of this or less only holds a place
 MIN_SALES_TO_TRIM = 10
 _MIN_SALES_FOR_OWN_FENCES = 30  # quartiles of fewer are too erratic, if there is a wider group
 _MIN_SALES_FOR_MEDIAN = 5

@@ -13,7 +13,7 @@ from appraisal.formula.response import Response
 from appraisal.formula.syntax import Node
 from appraisal.preparation.edits import Edit, EditContext, apply_edits
 from appraisal.sales.outlier_screen import OutlierScreen
-from appraisal.sales.screening import Screen, Screening, apply_screens
+from appraisal.sales.screening import Screen, Screening, screen_transfers
 from appraisal.sales.transfers import Transfers
 from appraisal.tables.dates import date_to_day
 from appraisal.tables.table import Table
@@ -91,4 +91,4 @@ class SampleDefinition:
 def screen_sales(table: Table, sample: SampleDefinition) -> Screening:
     """Apply a sample's edits and screens to a table."""
     transfers = sample.read_transfers(table)
-    return Screening(transfers, *apply_screens(transfers, sample.screens))
+    return screen_transfers(transfers, sample.screens)

@@ -1,5 +1,6 @@
 """Apply screens in their fixed order, and record which one excluded each row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, TypeAlias, get_args
@@ -73,6 +74,10 @@ def screen_rank(screen: Screen) -> int:
 def screen_order(screens: tuple[Screen, ...]) -> list[int]:
     """Return the screens' indexes in the order in which they apply."""
     return sorted(range(len(screens)), key=lambda index: screen_rank(screens[index]))
+
+
+def screen_transfers(transfers: Transfers, screens: Sequence[Screen]) -> Screening:
+    return Screening(transfers, *apply_screens(transfers, tuple(screens)))
 
 
 def apply_screens(sales: Transfers, screens: tuple[Screen, ...]) -> tuple[IntArray, dict[int, str]]:

@@ -14,7 +14,7 @@ from appraisal.approaches.protocol import LineItemArray, ValuationModel, ValueEs
 from appraisal.arrays import FloatArray
 from appraisal.dictionary.applying import conform_table, match_columns
 from appraisal.dictionary.definitions import NO_DICTIONARY, ColumnDefinition, DataDictionary
-from appraisal.dictionary.meanings import Meaning
+from appraisal.dictionary.meanings import NEVER_ZERO, Meaning
 from appraisal.errors import AppraisalError
 from appraisal.formula.cell_reader import unknown_value_flag
 from appraisal.formula.evaluator import Evaluator
@@ -42,9 +42,6 @@ from appraisal.valuation.coverage import (
     flag_unmet_condition,
 )
 from appraisal.valuation.sources import ColumnSource
-
-# A value that lacks one of these is only a guess, even if the model has an effect for a blank.
-_ESSENTIAL = (Meaning.LIVING_AREA, Meaning.LOT_SIZE, Meaning.YEAR_BUILT)
 
 
 @dataclass(frozen=True)
@@ -147,7 +144,7 @@ class ParcelEstimator:
         dictionary = self.model.specification.dictionary
         if not dictionary.columns:
             return self._flag_unknown_taken_as_real(parcels)
-        names = [name for name in self.needed_columns() if dictionary[name].meaning in _ESSENTIAL]
+        names = [name for name in self.needed_columns() if dictionary[name].meaning in NEVER_ZERO]
         area = parcels.find(dictionary.find(Meaning.LIVING_AREA) or "")
         flags = []
         for column in map(parcels.column, names):

@@ -27,8 +27,6 @@ from models_app.core.models.property_class import PropertyClass, project_classes
 from models_app.core.pages import class_view, current_user, render_class_page, render_project_page
 from models_app.modeling.models import class_runs
 
-_MAX_CODES_NAMED = 6
-
 
 def index(request: HttpRequest, project_id: int) -> HttpResponse:
     """List the classes and those suggested. A POST takes those, or removes or moves a class."""
@@ -50,8 +48,9 @@ def index(request: HttpRequest, project_id: int) -> HttpResponse:
         rows = [{"definition": d, "codes": _list_codes(d.codes)} for d in current]
     context["rows"] = [row | {"class": saved} for row, saved in zip(rows, classes, strict=True)]
     try:
-        if _memberships(files.suggest()) != _memberships(current):
-            context["suggested"] = _rows(files, files.suggest())
+        suggested = files.suggest()
+        if _memberships(suggested) != _memberships(current):
+            context["suggested"] = _rows(files, suggested)
     except AppraisalError as error:
         context["no_suggestion"] = str(error)
     return render_project_page(request, project, "data", "classes/index", **context)
@@ -73,11 +72,7 @@ def _rows(files: ClassFiles, definitions: Sequence[ClassDefinition]) -> list[dic
 
 
 def _list_codes(codes: Sequence[str]) -> str:
-    return (
-        formatting.comma_list([code or "Blank" for code in codes], _MAX_CODES_NAMED)
-        if codes
-        else ""
-    )
+    return formatting.comma_list([code or "Blank" for code in codes])
 
 
 @transaction.atomic
@@ -85,8 +80,9 @@ def _change_list(request: HttpRequest, files: ClassFiles) -> HttpResponse:
     project = lock_project(files.project.pk)
     classes = project_classes(project)
     if "suggest" in request.POST:
-        files.count(files.suggest())  # refuses classes that one of the files cannot be divided by
-        saved = _save(request, classes, files.suggest(), _same_kinds(classes, files.suggest()))
+        suggested = files.suggest()
+        files.count(suggested)  # refuses classes that one of the files cannot be divided by
+        saved = _save(request, classes, suggested, _same_kinds(classes, suggested))
         return redirect("overview" if len(saved) > 1 else "classes", project.pk)
     current = [property_class.definition for property_class in classes]
     for property_class in classes:

@@ -27,6 +27,7 @@ from appraisal.sales import (
     apply_screens,
     latest_sale_day,
     recode_screen,
+    screen_transfers,
     select_screened,
     suggest_screens,
 )
@@ -131,7 +132,7 @@ class ProjectSample:
         """Return how many fewer sales there would be with one more screen."""
         # Building the definition enforces its limit on the number of screens.
         screens = replace(self.definition, screens=(*self.definition.screens, screen)).screens
-        after = Screening(self.transfers, *apply_screens(self.transfers, screens))
+        after = screen_transfers(self.transfers, screens)
         if error := after.errors.get(len(screens) - 1):
             raise AppraisalError(error)
         return int(self.screening.passed.sum() - after.passed.sum())

@@ -19,7 +19,7 @@ from appraisal.approaches.market.variables import (
 from appraisal.approaches.term_meanings import expression_meaning
 from appraisal.arrays import FloatArray
 from appraisal.dictionary.definitions import DataDictionary
-from appraisal.dictionary.meanings import PLACES, Meaning
+from appraisal.dictionary.meanings import NEVER_ZERO, PLACES, Meaning
 from appraisal.errors import AppraisalError, error_context
 from appraisal.formula.evaluator import Evaluator
 from appraisal.formula.functions import parse_expression
@@ -35,7 +35,6 @@ _MANY_BLANKS = 3  # in one sale, which suggests a vacant lot
 _MAX_BLANK_COLUMNS = 12  # that are counted toward it
 _MAX_TIME_KNOTS = 48
 _MAX_MONTHS_AHEAD = 12
-_NEVER_NONE = (Meaning.LIVING_AREA, Meaning.LOT_SIZE, Meaning.YEAR_BUILT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +62,7 @@ class MarketFeature:
 
         It is that of the table's effects over the sales that have it. Another blank may mean none.
         """
-        if self.meaning not in _NEVER_NONE:
+        if self.meaning not in NEVER_ZERO:
             return 0.0
         known = slice(self.variable.blank_slot)
         counts = np.array(self.variable.sale_counts[known]) + 1e-9

@@ -27,7 +27,7 @@ from models_app.datasets.models.dataset import Dataset
 from models_app.datasets.models.decision import Decision
 from models_app.datasets.services.decisions import active_decisions, add_decision
 from models_app.jobs.fan_out import FanOut
-from models_app.modeling.models import Run
+from models_app.modeling.models import Run, class_runs
 from models_app.modeling.tasks import calibrate_run
 
 
@@ -62,7 +62,7 @@ def _settings(property_class: PropertyClass) -> dict[str, Any]:
         "stated": property_class.stated_data,
         "land": [property_class.land_run_id, property_class.land_share],
         "rules": property_class.rules_data,
-        "runs": property_class.runs.exclude(number=None).count(),
+        "runs": class_runs(property_class).count(),
     }
 
 

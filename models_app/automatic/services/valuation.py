@@ -51,6 +51,7 @@ from models_app.datasets.models.dataset import Dataset
 from models_app.jobs.fan_out import FanOut
 from models_app.jobs.models.job import Job
 from models_app.jobs.services import submit_job
+from models_app.modeling.models import class_runs
 from models_app.rolls.models.roll import Roll, finished_rolls
 from models_app.rolls.services.carry_over import carry_over_amendments
 from models_app.rolls.services.class_plans import plan_from_classes
@@ -155,7 +156,7 @@ class ValuationRunner:
         date = self.project.valuation_date or latest_sale_date(sales.table, shared)
         decision = valuation_date_decision(date, self.project.valuation_date is not None)
         for each in classes:
-            run = each.run or each.runs.exclude(number=None).last()
+            run = each.run or class_runs(each).last()
             stays = run and not each.stated and is_settled(self.valuation, each)
             if run and stays and run.model.valuation_date and not self.project.valuation_date:
                 date = run.model.valuation_date

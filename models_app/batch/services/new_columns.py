@@ -1,4 +1,4 @@
-"""Give a revaluation's new file its dictionary. Nobody sees that, so a guess must not be used."""
+"""Give a revaluation's new file its dictionary. No one confirms it, so no guess may be used."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

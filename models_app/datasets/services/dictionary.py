@@ -17,10 +17,9 @@ from appraisal.dictionary import (
 from appraisal.errors import AppraisalError, error_context
 from appraisal.sales import (
     SampleDefinition,
-    Screening,
     adjust_for_time,
-    apply_screens,
     check_roles,
+    screen_transfers,
     select_screened,
 )
 from appraisal.tables import Table
@@ -91,7 +90,8 @@ def fill_in(dictionary: DataDictionary, before: DataDictionary, table: Table) ->
     if class_name:
         changed[class_name] = dictionary[class_name]
     if class_name != before.find(Meaning.PROPERTY_CLASS):
-        # The classes in which 0 is real were another column's codes. An open minimum renews them.
+        # The classes in which 0 is real were another column's codes. Clearing a column's minimum
+        # has them suggested again.
         for column in dictionary.columns:
             if column.name not in changed and (column.minimum or 0) > 0:
                 minimums[column.name] = column.minimum
@@ -161,7 +161,7 @@ def _decision_error(table: Table, sample: SampleDefinition) -> str:
             if transfers.table.find(edit.column):
                 with error_context(f'the edit "{edit.describe()}"'):
                     transfers.table.column(edit.column)
-        screening = Screening(transfers, *apply_screens(transfers, sample.screens))
+        screening = screen_transfers(transfers, sample.screens)
         for index, error in screening.errors.items():
             return f'The rule "{sample.screens[index].describe()}" would fail. {error}'
         if sample.time:

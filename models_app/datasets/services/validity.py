@@ -42,7 +42,8 @@ def set_valid_codes(
     project: Project, table: Table, column: str, codes: tuple[str, ...], user: User
 ) -> None:
     """Replace the project's rule on validity codes. With no column, only undo the old one."""
-    for decision in validity_decisions(project):
+    current = validity_decisions(project)
+    for decision in current:
         # A rule that keeps these codes stays. It may also list codes that an edit renames them to.
         is_on_column = decision.step.column == column
         if is_on_column and set(_codes_kept(decision.step, table.column(column).levels())) == set(
@@ -50,7 +51,7 @@ def set_valid_codes(
         ):
             return
     rule = CodesScreen(column=column, valid=codes, reason=UNQUALIFIED_REASON) if column else None
-    replaced = [decision.pk for decision in validity_decisions(project) if decision.step != rule]
+    replaced = [decision.pk for decision in current if decision.step != rule]
     undo_decisions(project.decisions.filter(pk__in=replaced), user)
     if rule:
         add_decision(project, rule, user, from_roles=True)

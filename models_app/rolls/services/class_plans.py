@@ -12,7 +12,7 @@ from models_app.core.models.project import Project
 from models_app.core.models.property_class import PropertyClass, project_classes
 from models_app.core.models.user import User
 from models_app.datasets.models.dataset import Dataset
-from models_app.modeling.models import Run
+from models_app.modeling.models import Run, class_runs
 from models_app.rolls.services.other_kinds import set_aside_other_kinds
 from models_app.rolls.services.plans import (
     complete_plan,
@@ -58,7 +58,7 @@ def default_approach(
             stated = prior_values(parcels.dictionary, stated.factor, stated.basis)
         return replace(plan, stated=stated)
     modeled_in = property_class.modeled_in
-    runs = modeled_in.runs.exclude(number=None).defer("results_data").reverse()
+    runs = class_runs(modeled_in).defer("results_data").reverse()
     run_id = run.pk if run else property_class.run_id or modeled_in.run_id
     if run_id is None:
         run_id = next((other.pk for other in runs if not _why_unusable(other)), None)
